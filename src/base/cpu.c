@@ -1,0 +1,37 @@
+/* Looks at the processor once. */
+#include "base/cpu.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/parse.h"
+
+static bool has_features(void)
+{
+#if CPU_X86_64
+    /* Every processor with AVX2 and BMI2 has the rest of CPU_TUNED's list. */
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("pclmul");
+#else
+    return false;
+#endif
+}
+
+bool cpu_is_tuned(void)
+{
+    /* Relaxed: threads that race here all find the same answer. */
+    static atomic_int known;
+    int answer = atomic_load_explicit(&known, memory_order_relaxed);
+
+    if (!answer) {
+        const char *setting = getenv("LITL_PORTABLE");
+        bool portable = false;
+
+        if (setting)
+            parse_switch(setting, &portable);
+        answer = !portable && has_features() ? 1 : -1;
+        atomic_store_explicit(&known, answer, memory_order_relaxed);
+    }
+    return answer > 0;
+}

@@ -1,0 +1,152 @@
+/* Buffers output and formats numbers without printf. */
+#include "config.h"
+
+#include "base/out.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+bool out_init(struct out *out, int fd)
+{
+    size_t size = fd < 0 ? 2 * OUT_ROOM_MAX : 128 << 10;
+    char *start = malloc(size);
+
+    *out = (struct out){start, start, start ? start + size : NULL, fd, 0};
+    return start;
+}
+
+void out_free(struct out *out)
+{
+    free(out->start);
+    *out = (struct out){.fd = -1};
+}
+
+int write_fully(int fd, const void *data, size_t size)
+{
+    for (const char *at = data; size;) {
+        ssize_t done = write(fd, at, size);
+
+        if (done < 0 && errno == EINTR)
+            continue;
+        if (done <= 0)
+            return done ? -errno : -EIO;
+        at += done;
+        size -= (size_t)done;
+    }
+    return 0;
+}
+
+int out_flush(struct out *out)
+{
+    if (!out->error)
+        out->error = -write_fully(out->fd, out->start, (size_t)(out->at - out->start));
+    out->at = out->start;
+    return -out->error;
+}
+
+void out_make_room(struct out *out)
+{
+    if (out->fd >= 0 || out->error) {
+        out_flush(out);
+        return;
+    }
+    size_t used = (size_t)(out->at - out->start), size = 2 * (size_t)(out->end - out->start);
+    char *start = realloc(out->start, size);
+    if (start)
+        *out = (struct out){start, start + used, start + size, -1, 0};
+    else
+        *out = (struct out){out->start, out->start, out->end, -1, ENOMEM};
+}
+
+void out_long_bytes(struct out *out, const void *data, size_t size)
+{
+    for (const char *from = data; size;) {
+        size_t piece = MIN(size, OUT_ROOM_MAX);
+
+        memcpy(out_room(out, piece), from, piece);
+        out->at += piece;
+        from += piece;
+        size -= piece;
+    }
+}
+
+/* Spreads a number below 10^8 over eight bytes, the leading digit in the lowest. */
+static uint64_t eight_digits(uint32_t number)
+{
+    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t high = (fours * 10486 >> 20) & 0x7f0000007fu;
+    uint64_t twos = high | (fours - high * 100) << 16;
+
+    high = (twos * 103 >> 10) & 0xf000f000f000fu;
+    return high | (twos - high * 10) << 8;
+}
+
+#define ZEROS 0x3030303030303030u
+
+static char *put_leading(char *to, uint32_t number)
+{
+    uint64_t digits = eight_digits(number);
+    unsigned skipped = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+
+    store64(to, (digits | ZEROS) >> 8 * skipped);
+    return to + 8 - skipped;
+}
+
+char *put_uint(char *to, uint64_t number)
+{
+    const uint64_t group = 100000000;
+    uint64_t high = number / group;
+
+    if (!high)
+        return put_leading(to, (uint32_t)number);
+    if (high < group) {
+        to = put_leading(to, (uint32_t)high);
+    } else {
+        to = put_leading(to, (uint32_t)(high / group));
+        store64(to, eight_digits((uint32_t)(high % group)) | ZEROS);
+        to += 8;
+    }
+    store64(to, eight_digits((uint32_t)(number % group)) | ZEROS);
+    return to + 8;
+}
+
+char *put_hex(char *to, uint64_t number)
+{
+    char *end = to + (63 - __builtin_clzll(number | 1)) / 4 + 1;
+
+    for (char *at = end; at > to; number >>= 4)
+        *--at = "0123456789abcdef"[number & 15];
+    return end;
+}
+
+void out_uint(struct out *out, uint64_t number)
+{
+    out->at = put_uint(out_room(out, PUT_MAX), number);
+}
+
+void out_int(struct out *out, int64_t number)
+{
+    if (number < 0)
+        out_char(out, '-');
+    out_uint(out, number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+}
+
+void out_hex(struct out *out, uint64_t number)
+{
+    out_text(out, "0x");
+    out->at = put_hex(out_room(out, PUT_MAX), number);
+}
+
+void out_format(struct out *out, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    int size = vsnprintf(out_room(out, OUT_ROOM_MAX), OUT_ROOM_MAX, format, arguments);
+    va_end(arguments);
+    if (size > 0)
+        out->at += MIN(size, OUT_ROOM_MAX - 1);
+}

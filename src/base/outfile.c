@@ -1,0 +1,125 @@
+/* Writes to a temporary name, then renames. */
+#include "config.h"
+
+#include "base/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+
+static char *_Atomic unfinished;
+
+static int create_temporary(struct outfile *file)
+{
+    int folder_size = (int)(path_base(file->target) - file->target);
+
+    for (unsigned attempt = 0; attempt < 1000; attempt++) {
+        if (asprintf(&file->temporary, "%.*s.litl-%ld-%u.tmp", folder_size, file->target,
+                     (long)getpid(), attempt) < 0)
+            break;
+        file->fd = open(file->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file->fd >= 0) {
+            unfinished = file->temporary;
+            return 0;
+        }
+        free(file->temporary);
+        if (errno != EEXIST)
+            break;
+    }
+    file->temporary = NULL;
+    return errno;
+}
+
+int outfile_open(struct outfile *file, const char *path, struct report *report)
+{
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    int errnum;
+
+    *file = (struct outfile){.fd = -1, .name = path};
+    if (exists && !S_ISREG(old.st_mode)) {
+        file->fd = open(path, O_WRONLY | O_CLOEXEC);
+        errnum = file->fd < 0 ? errno : 0;
+    } else {
+        /* Following a link keeps the link. */
+        file->target = exists ? realpath(path, NULL) : strdup(path);
+        errnum = file->target ? create_temporary(file) : errno;
+    }
+    if (errnum) {
+        free(file->target);
+        return report_failure(report, errnum, "%s: cannot create: %s", path, strerror(errnum));
+    }
+    if (exists && file->target)
+        fchmod(file->fd, old.st_mode & 0777);
+    return 0;
+}
+
+int outfile_write_failed(const struct outfile *file, int errnum, struct report *report)
+{
+    return report_failure(report, errnum, "%s: cannot write: %s", file->name, strerror(errnum));
+}
+
+int outfile_close(struct outfile *file, int result, struct report *report)
+{
+    if (close(file->fd) && !result)
+        result = outfile_write_failed(file, errno, report);
+    if (file->target && !result && rename(file->temporary, file->target))
+        result = outfile_write_failed(file, errno, report);
+    if (file->target && result)
+        unlink(file->temporary);
+    unfinished = NULL;
+    free(file->target);
+    free(file->temporary);
+    return result;
+}
+
+void outfile_abandon(void)
+{
+    const char *path = unfinished;
+
+    if (path)
+        unlink(path);
+}
+
+int outfile_check_inputs(const char *path, char *const *inputs, size_t count, struct report *report)
+{
+    struct stat output, input;
+
+    if (stat(path, &output) || !S_ISREG(output.st_mode))
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        if (!stat(inputs[i], &input) && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return report_failure(report, EINVAL,
+                                  "%s: the output is also an input; choose another name", path);
+    return 0;
+}
+
+int outfile_make_folder(const char *path, struct report *report)
+{
+    char *copy = strdup(path);
+    struct stat status;
+
+    if (!copy)
+        return report_no_memory(report);
+    for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(copy, 0777);
+        *slash = '/';
+    }
+    free(copy);
+    if (!mkdir(path, 0777))
+        return 0;
+    int errnum = errno;
+    if (!stat(path, &status) && S_ISDIR(status.st_mode))
+        return 0;
+    return report_failure(report, errnum, "%s: cannot create the folder: %s", path,
+                          strerror(errnum));
+}

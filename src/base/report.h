@@ -1,0 +1,28 @@
+/* The error path of everything that reads traces: messages go to a callback, and trouble sticks. */
+#ifndef BASE_REPORT_H
+#define BASE_REPORT_H
+
+#include "litl_reader.h"
+
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+
+struct report {
+    litl_message_fn *function; /* hears notes and damage; may be null */
+    void *context;
+    int trouble;        /* the first damage, as a negative errno value, or 0 */
+    char message[5120]; /* the latest failure or damage */
+};
+
+void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+
+/* Part of the input cannot be read, and the work goes on. */
+void report_damage(struct report *report, const char *format, ...) PRINTF_LIKE(2);
+
+/* The work stops. Only stores the message, for whoever receives the returned -errnum to show. */
+int report_failure(struct report *report, int errnum, const char *format, ...) PRINTF_LIKE(3);
+int report_no_memory(struct report *report);
+
+/* A callback that prints to stderr, after the program name given as its context. */
+litl_message_fn report_to_stderr;
+
+#endif

@@ -1,0 +1,55 @@
+/* Open addressing with linear probing. */
+#include "base/table.h"
+
+#include <stdlib.h>
+
+static struct table_slot *find_slot(const struct table *table, uint64_t key)
+{
+    size_t mask = table->capacity - 1;
+    uint64_t hash = key * 0x9e3779b97f4a7c15u;
+
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93u;
+    for (size_t at = (size_t)(hash >> 32) & mask;; at = (at + 1) & mask)
+        if (!table->slots[at].value || table->slots[at].key == key)
+            return &table->slots[at];
+}
+
+void *table_get(const struct table *table, uint64_t key)
+{
+    return table->count ? find_slot(table, key)->value : NULL;
+}
+
+static bool grow(struct table *table)
+{
+    struct table grown = {.capacity = table->capacity ? table->capacity * 2 : 4,
+                          .count = table->count};
+
+    grown.slots = calloc(grown.capacity, sizeof *grown.slots);
+    if (!grown.slots)
+        return false;
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->slots[i].value)
+            *find_slot(&grown, table->slots[i].key) = table->slots[i];
+    free(table->slots);
+    *table = grown;
+    return true;
+}
+
+bool table_put(struct table *table, uint64_t key, void *value)
+{
+    if (table->count * 2 >= table->capacity && !grow(table))
+        return false;
+    struct table_slot *slot = find_slot(table, key);
+    table->count += !slot->value;
+    *slot = (struct table_slot){key, value};
+    return true;
+}
+
+void table_free(struct table *table, void (*free_value)(void *))
+{
+    for (size_t i = 0; free_value && i < table->capacity; i++)
+        if (table->slots[i].value)
+            free_value(table->slots[i].value);
+    free(table->slots);
+    *table = (struct table){0};
+}

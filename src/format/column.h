@@ -1,0 +1,47 @@
+/* Columns: runs of 64-bit values, each coded in the way that suits it. See doc/format.md. */
+#ifndef FORMAT_COLUMN_H
+#define FORMAT_COLUMN_H
+
+#include <stdbool.h>
+
+#include "base/bytes.h"
+
+/* The bits of a column's first byte. */
+#define COLUMN_WIDTH_MASK 0x0f
+#define COLUMN_PREDICTOR_SHIFT 4
+#define COLUMN_HAS_VARINTS 0x40
+
+enum predictor {
+    PREDICT_BASE = 0,  /* value = base + residual */
+    PREDICT_DELTA = 1, /* value = previous + signed residual */
+    PREDICT_RISING = 2 /* value = previous + residual */
+};
+
+#define COLUMN_HEAD_BOUND (2 + VARINT_MAX + 3)
+#define COLUMN_VALUE_BOUND (7 + VARINT_MAX)
+
+/* Room to read or write past the end of coded data. */
+#define COLUMN_SLACK 32
+
+/* Codes `count` values, at least one, and returns the end. `spare` holds as many. */
+uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool rising,
+                     uint64_t *spare);
+
+/* A place in a coded column. Offsets count from the start of the chunk's body. */
+struct column {
+    uint64_t last;
+    uint32_t dense, varints, end;
+    uint8_t width, shift, predictor;
+    bool has_varints;
+};
+
+/* Reads the column's head at `*offset` and moves that past the column. False if it is invalid. */
+bool column_open(struct column *column, const uint8_t *body, size_t body_size, size_t *offset,
+                 size_t count);
+
+/* Decodes the next values to every `stride`th word. In all, take no more than were opened. False
+ * if the data runs out. */
+bool column_read(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
+                 size_t count);
+
+#endif

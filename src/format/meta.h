@@ -1,0 +1,84 @@
+/* The payload of metadata chunks: tagged items that a reader can skip. */
+#ifndef FORMAT_META_H
+#define FORMAT_META_H
+
+#include "base/bytes.h"
+#include <stdbool.h>
+
+enum process_tag {
+    PROCESS_PID = 1,
+    PROCESS_RANK = 2,
+    PROCESS_HOST = 3,
+    PROCESS_NAME = 4,
+    PROCESS_COMMAND = 5,
+    PROCESS_SYSTEM = 6,
+    PROCESS_BUFFER_SIZE = 7,
+    PROCESS_BACKING = 8,
+    PROCESS_CLOCK = 9,
+    PROCESS_START = 10,
+    PROCESS_START_WALL = 11,
+    PROCESS_PARENT = 12,
+    PROCESS_SIDE_FILE = 13,
+    PROCESS_WORD_SIZE = 14,
+    PROCESS_BIG_ENDIAN = 15
+};
+
+enum thread_tag { THREAD_NUMBER = 1, THREAD_TID = 2, THREAD_HANDLE = 3, THREAD_NAME = 4 };
+
+/* An id opens each definition, and a type follows each field name. */
+enum definition_tag {
+    DEFINITION_ID = 1,
+    DEFINITION_KIND = 2,
+    DEFINITION_NAME = 3,
+    DEFINITION_FIELD_NAME = 4,
+    DEFINITION_FIELD_TYPE = 5
+};
+
+/* Events are defined with their litl_kind_t; these name other things. */
+enum { DEFINES_HEAP = 64, DEFINES_TYPE = 65 };
+
+/* Room that an item needs beyond its own bytes. */
+#define META_OVERHEAD ((size_t)3 * VARINT_MAX)
+
+static inline uint8_t *meta_put_bytes(uint8_t *to, unsigned tag, const void *data, size_t size)
+{
+    to = varint_put(varint_put(to, tag), size);
+    memcpy(to, data, size);
+    return to + size;
+}
+
+static inline uint8_t *meta_put_text(uint8_t *to, unsigned tag, const char *text)
+{
+    return meta_put_bytes(to, tag, text, strlen(text));
+}
+
+static inline uint8_t *meta_put_number(uint8_t *to, unsigned tag, uint64_t number)
+{
+    return varint_put(varint_put(varint_put(to, tag), varint_size(number)), number);
+}
+
+struct meta_item {
+    uint64_t tag;
+    const uint8_t *data;
+    size_t size;
+    uint64_t number; /* the data read as a varint */
+};
+
+/* False at the end, or at an item that runs past it. VARINT_MAX bytes past `end` are readable. */
+static inline bool meta_next(const uint8_t **at, const uint8_t *end, struct meta_item *item)
+{
+    const uint8_t *from = *at;
+    uint64_t size;
+
+    if (from >= end || (from = varint_get(from, &item->tag)) >= end ||
+        (from = varint_get(from, &size)) > end || size > (uint64_t)(end - from))
+        return false;
+    item->data = from;
+    item->size = (size_t)size;
+    if (varint_get(from, &item->number) > from + size)
+        item->number = 0;
+    *at = from + size;
+    return true;
+}
+
+#endif

@@ -1,0 +1,238 @@
+/* Sorts records by shape, and codes each shape's words as columns. */
+#include "format/pack.h"
+
+#include "format/column.h"
+#include "format/compress.h"
+#include "format/record.h"
+
+#define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
+#define SLOT_BITS 14
+_Static_assert(MAX_RECORDS <= MAX_CHUNK_EVENTS && MAX_RECORDS < 1 << SLOT_BITS, "records fit");
+
+/* Records of one shape have the same code, type and layout. The layout is twice the number of
+ * bytes that go into columns, plus 1 if a tail of any length follows them. */
+struct pack_shape {
+    uint64_t key; /* code | type << 32 | layout << 40 */
+    uint32_t count, next;
+    uint32_t slot;
+};
+
+struct packer {
+    uint16_t slots[1 << SLOT_BITS]; /* a hash table of shape numbers, plus 1 */
+    size_t shape_count;
+    struct pack_shape shapes[MAX_RECORDS];
+    uint64_t times[MAX_RECORDS], tags[MAX_RECORDS], values[MAX_RECORDS], spare[MAX_RECORDS];
+    uint32_t offsets[MAX_RECORDS], sorted[MAX_RECORDS];
+};
+
+size_t packer_size(void)
+{
+    return sizeof(struct packer);
+}
+
+size_t pack_bound(size_t size)
+{
+    /* At worst, a record has a shape of its own and each value takes COLUMN_VALUE_BOUND. */
+    return 1024 + size + 4 * MIN(size, PACK_MAX_BYTES);
+}
+
+ALWAYS_INLINE size_t find_shape(struct packer *packer, uint64_t key)
+{
+    uint32_t slot = (uint32_t)(key * 0x9e3779b97f4a7c15u >> (64 - SLOT_BITS));
+
+    for (; likely(packer->slots[slot]); slot = (slot + 1) % COUNT_OF(packer->slots))
+        if (likely(packer->shapes[packer->slots[slot] - 1].key == key))
+            return packer->slots[slot] - 1u;
+    packer->shapes[packer->shape_count] = (struct pack_shape){.key = key, .slot = slot};
+    packer->slots[slot] = (uint16_t)(packer->shape_count + 1);
+    return packer->shape_count++;
+}
+
+/* Returns the size of the record and its shape's key, or 0 if it does not fit in `left`. */
+ALWAYS_INLINE size_t measure(const uint8_t *record, size_t left, uint64_t *key)
+{
+    if (unlikely(left < RECORD_REGULAR_HEAD))
+        return 0;
+    unsigned type = record[RECORD_TYPE] & ~RECORD_UNCONFIRMED;
+    uint64_t payload = load_host32(record + RECORD_SIZE), layout = payload * 2;
+    uint64_t size = RECORD_HEAD + payload;
+
+    if (unlikely(type == RECORD_REGULAR)) {
+        size = RECORD_REGULAR_HEAD + record[RECORD_SIZE] * sizeof(litl_param_t);
+        layout = (uint64_t)record[RECORD_SIZE] * 16;
+        if (record[RECORD_SIZE] > RECORD_MAX_WORDS)
+            return 0;
+    } else if (unlikely(type == RECORD_NAMED_TEXT)) {
+        layout = (uint64_t)record[RECORD_HEAD] * 16 + 1;
+        if (record[RECORD_HEAD] > RECORD_MAX_WORDS || layout / 2 >= payload)
+            return 0;
+    } else if (unlikely(type == RECORD_RAW || payload > RECORD_MAX_WORD_BYTES)) {
+        layout = 1;
+    }
+    *key = load_host32(record + RECORD_CODE) | (uint64_t)record[RECORD_TYPE] << 32 | layout << 40;
+    return likely(size <= left) ? (size_t)size : 0;
+}
+
+/* Takes the records at the start that repeat the first one's head, as in a program's hot loop.
+ * Their places are known in advance, so this runs far ahead of the general walk. */
+static size_t take_opening_run(struct packer *packer, struct pack_job *job)
+{
+    const uint8_t *records = job->records;
+    uint64_t key;
+    size_t size = measure(records, job->size, &key), count = 0;
+
+    if (!size || key >> 40 & 1)
+        return 0;
+    /* Two loads that overlap cover the code, the type and the size. */
+    size_t last_word = record_head_size(records[RECORD_TYPE]) - 4;
+    uint32_t head = load_host32(records + RECORD_CODE), more = load_host32(records + last_word);
+    uint8_t type = records[RECORD_TYPE];
+    for (size_t at = 0, limit = job->size - size; at <= limit; at += size, count++) {
+        if (load_host32(records + at + RECORD_CODE) != head || records[at + RECORD_TYPE] != type ||
+            load_host32(records + at + last_word) != more)
+            break;
+        packer->times[count] = record_time(records + at);
+        packer->offsets[count] = (uint32_t)at;
+    }
+    packer->shapes[find_shape(packer, key)].count = (uint32_t)count;
+    job->packed = count * size;
+    if (job->packed < job->size)
+        memset(packer->tags, 0, count * sizeof *packer->tags);
+    return count;
+}
+
+/* Notes each record's time, place and shape, and returns how many there are. */
+static size_t survey(struct packer *packer, struct pack_job *job)
+{
+    const uint8_t *records = job->records;
+    size_t count = take_opening_run(packer, job), at = job->packed, end = job->size, size;
+    uint64_t key;
+
+    for (; (size = measure(records + at, end - at, &key)); at += size, count++) {
+        size_t shape = find_shape(packer, key);
+
+        packer->shapes[shape].count++;
+        packer->tags[count] = shape;
+        packer->times[count] = record_time(records + at);
+        packer->offsets[count] = (uint32_t)at;
+    }
+    job->packed = at;
+    return count;
+}
+
+/* Returns the records' offsets, grouped by shape. */
+static const uint32_t *sort_by_shape(struct packer *packer, size_t count)
+{
+    if (packer->shape_count == 1)
+        return packer->offsets;
+    for (size_t i = 1; i < packer->shape_count; i++)
+        packer->shapes[i].next = packer->shapes[i - 1].next + packer->shapes[i - 1].count;
+    for (size_t i = 0; i < count; i++)
+        packer->sorted[packer->shapes[packer->tags[i]].next++] = packer->offsets[i];
+    return packer->sorted;
+}
+
+static uint8_t *put_tails(struct packer *packer, uint8_t *to, const uint8_t *records,
+                          const uint32_t *offsets, size_t count, size_t start)
+{
+    size_t total = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        packer->values[i] = RECORD_HEAD + load_host32(records + offsets[i] + RECORD_SIZE) - start;
+        total += (size_t)packer->values[i];
+    }
+    to = varint_put(column_pack(to, packer->values, count, false, packer->spare), total);
+    for (size_t i = 0; i < count; to += packer->values[i++])
+        memcpy(to, records + offsets[i] + start, (size_t)packer->values[i]);
+    return to;
+}
+
+static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_shape *shape,
+                          const uint8_t *records, const uint32_t *offsets)
+{
+    unsigned type = (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
+    size_t layout = (size_t)(shape->key >> 40), bytes = layout / 2, count = shape->count;
+    size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
+    uint64_t *restrict values = packer->values;
+
+    to = varint_put(to, (uint32_t)shape->key);
+    *to++ = (uint8_t)(shape->key >> 32);
+    to = varint_put(varint_put(to, layout), count);
+    for (size_t at = 0; at < bytes; at += 8) {
+        const uint8_t *word = records + start + at;
+        uint64_t mask = low_bytes_mask((unsigned)(bytes - at));
+
+        if (sizeof(litl_param_t) == 4 && type == RECORD_REGULAR)
+            for (size_t i = 0; i < count; i++)
+                values[i] = load_host32(word - at / 2 + offsets[i]);
+        else if (HOST_IS_BIG_ENDIAN && type != RECORD_PACKED)
+            for (size_t i = 0; i < count; i++)
+                values[i] = load_host64(word + offsets[i]);
+        else
+#pragma GCC unroll 4
+            for (size_t i = 0; i < count; i++)
+                values[i] = load64(word + offsets[i]) & mask;
+        to = column_pack(to, values, count, false, packer->spare);
+    }
+    return layout & 1 ? put_tails(packer, to, records, offsets, count, start + bytes) : to;
+}
+
+static void find_time_range(const uint64_t *times, size_t count, struct span *span)
+{
+    uint64_t signs = times[0];
+
+    for (size_t i = 1; i < count; i++)
+        signs |= times[i] | (times[i] - times[i - 1]);
+    span->earliest = (int64_t)times[0];
+    span->latest = (int64_t)times[count - 1];
+    for (size_t i = 0; signs >> 63 && i < count; i++) {
+        span->earliest = MIN(span->earliest, (int64_t)times[i]);
+        span->latest = MAX(span->latest, (int64_t)times[i]);
+    }
+}
+
+static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *job, size_t count)
+{
+    const uint32_t *offsets = sort_by_shape(packer, count);
+
+    if (job->scale)
+        scale_convert(job->scale, packer->times, count);
+    find_time_range(packer->times, count, &job->head.span);
+    to = varint_put(to, packer->shape_count);
+    to = column_pack(to, packer->times, count, true, packer->spare);
+    if (packer->shape_count > 1)
+        to = column_pack(to, packer->tags, count, false, packer->spare);
+    for (size_t i = 0; i < packer->shape_count; offsets += packer->shapes[i++].count) {
+        to = put_shape(packer, to, &packer->shapes[i], job->records, offsets);
+        packer->slots[packer->shapes[i].slot] = 0;
+    }
+    packer->shape_count = 0;
+    return to;
+}
+
+void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
+{
+    uint8_t *body = chunk + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
+
+    job->packed = 0;
+    size_t count = survey(packer, job);
+    job->head.span.count = (uint32_t)count;
+    job->head.body_size = count ? (uint32_t)(put_body(packer, body, job, count) - body) : 0;
+    job->head.codec = CODEC_NONE;
+    events_head_encode(chunk + CHUNK_HEAD_SIZE, &job->head);
+    chunk_wrap(chunk, CHUNK_EVENTS, EVENTS_HEAD_SIZE + (size_t)job->head.body_size);
+}
+
+bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to)
+{
+    const size_t skip = CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
+    struct events_head head = job->head;
+    size_t size = compress_body(workspace, to + skip, head.body_size, chunk + skip, head.body_size);
+
+    if (!size)
+        return false;
+    head.codec = CODEC_ZSTD;
+    events_head_encode(to + CHUNK_HEAD_SIZE, &head);
+    chunk_wrap(to, CHUNK_EVENTS, EVENTS_HEAD_SIZE + size);
+    return true;
+}

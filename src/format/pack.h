@@ -1,0 +1,33 @@
+/* Packs the records of one segment into an events chunk. Never allocates; safe in handlers. */
+#ifndef FORMAT_PACK_H
+#define FORMAT_PACK_H
+
+#include "format/layout.h"
+#include "format/scale.h"
+
+/* The most that pack_records takes at once, unless it is all one record. */
+#define PACK_MAX_BYTES ((size_t)129 << 10)
+
+/* Working memory. It is large but used sparsely: give it fresh zero pages, and then reuse it. */
+struct packer;
+size_t packer_size(void);
+
+/* Room for the chunk made from this many bytes of records. */
+size_t pack_bound(size_t size);
+
+struct pack_job {
+    const uint8_t *records; /* 8 more bytes past their end must be readable */
+    size_t size;
+    const struct scale *scale; /* null if the times are nanoseconds already */
+    struct events_head head;   /* the caller says whose they are; packing fills in the rest */
+    size_t packed;             /* set to `size`, or to where the records stopped making sense */
+};
+
+/* Writes a wrapped chunk. */
+void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk);
+
+/* Writes a compressed copy of a job's chunk to `to`, which is as large. False if it is no smaller.
+ */
+bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to);
+
+#endif

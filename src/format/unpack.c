@@ -1,0 +1,173 @@
+/* Checks a chunk's shapes, and turns its columns back into rows. */
+#include "format/unpack.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "format/layout.h"
+#include "format/record.h"
+
+struct parser {
+    const uint8_t *body;
+    size_t size, offset;
+};
+
+static bool take_number(struct parser *parser, uint64_t limit, uint64_t *number)
+{
+    if (parser->offset >= parser->size)
+        return false;
+    parser->offset = (size_t)(varint_get(parser->body + parser->offset, number) - parser->body);
+    return parser->offset <= parser->size && *number <= limit;
+}
+
+static bool take_column(struct parser *parser, struct column *column, size_t count)
+{
+    return column_open(column, parser->body, parser->size, &parser->offset, count);
+}
+
+static int take_shape(struct parser *parser, struct unpacker *unpacker, size_t max_count)
+{
+    uint64_t code, layout, count, tail_bytes = 0;
+
+    if (!take_number(parser, UINT32_MAX, &code))
+        return -EBADMSG;
+    uint8_t type = parser->body[parser->offset++];
+    if (!take_number(parser, 2 * RECORD_MAX_WORD_BYTES + 1, &layout) ||
+        !take_number(parser, max_count, &count) || !count)
+        return -EBADMSG;
+
+    struct shape shape = {.code = (uint32_t)code,
+                          .type = type,
+                          .has_tail = layout & 1,
+                          .bytes = (uint8_t)(layout / 2),
+                          .stride = (uint8_t)((layout / 2 + 7) / 8 + (layout & 1)),
+                          .first_column = (uint32_t)unpacker->columns.count,
+                          .left = (uint32_t)count};
+    if (!vec_reserve(&unpacker->columns, unpacker->columns.count + shape.stride))
+        return -ENOMEM;
+    for (unsigned i = 0; i < shape.stride; i++)
+        if (!take_column(parser, &unpacker->columns.items[unpacker->columns.count++], shape.left))
+            return -EBADMSG;
+    if (shape.has_tail && (!take_number(parser, parser->size, &tail_bytes) ||
+                           tail_bytes > parser->size - parser->offset))
+        return -EBADMSG;
+    shape.tail = (uint32_t)parser->offset;
+    parser->offset += (size_t)tail_bytes;
+    shape.tail_end = (uint32_t)parser->offset;
+    return vec_push(&unpacker->shapes, shape) ? 0 : -ENOMEM;
+}
+
+int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, size_t event_count,
+                size_t window)
+{
+    struct parser parser = {body, size, 0};
+    size_t unclaimed = event_count, widest = 0;
+    uint64_t shape_count;
+
+    unpacker->left = unpacker->present_count = 0;
+    unpacker->shapes.count = unpacker->columns.count = 0;
+    if (event_count > MAX_CHUNK_EVENTS || !take_number(&parser, event_count, &shape_count) ||
+        !take_column(&parser, &unpacker->time_column, event_count) ||
+        (shape_count > 1 && !take_column(&parser, &unpacker->tag_column, event_count)))
+        return -EBADMSG;
+    for (size_t i = 0; i < shape_count; i++) {
+        int result = take_shape(&parser, unpacker, unclaimed);
+
+        if (result)
+            return result;
+        unclaimed -= unpacker->shapes.items[i].left;
+        widest = MAX(widest, unpacker->shapes.items[i].stride);
+    }
+    if (unclaimed || parser.offset != size)
+        return -EBADMSG;
+
+    window = MIN(window, event_count);
+    size_t present = MIN(window, (size_t)shape_count);
+    if (!vec_reserve(&unpacker->memory, window * (2 + widest) + present + 1))
+        return -ENOMEM;
+    unpacker->present = unpacker->memory.items;
+    unpacker->times = unpacker->present + present;
+    unpacker->tags = unpacker->times + window;
+    memset(unpacker->tags, 0, window * sizeof *unpacker->tags);
+    unpacker->body = body;
+    unpacker->window = window;
+    unpacker->left = event_count;
+    return 0;
+}
+
+static bool count_rows(struct unpacker *unpacker, size_t count)
+{
+    struct shape *shapes = unpacker->shapes.items;
+    size_t shape_count = unpacker->shapes.count, present_count = 0;
+
+    if (shape_count == 1) {
+        shapes->row_count = (uint32_t)count;
+        unpacker->present[0] = 0;
+        unpacker->present_count = 1;
+        return true;
+    }
+    for (size_t i = 0; i < unpacker->present_count; i++)
+        shapes[unpacker->present[i]].row_count = 0;
+    if (!column_read(&unpacker->tag_column, unpacker->body, unpacker->tags, 1, count))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t tag = unpacker->tags[i];
+
+        if (tag >= shape_count)
+            return false;
+        if (!shapes[tag].row_count++)
+            unpacker->present[present_count++] = tag;
+    }
+    unpacker->present_count = present_count;
+    return true;
+}
+
+static bool read_rows(struct unpacker *unpacker, struct shape *shape, uint64_t *rows)
+{
+    if (shape->row_count > shape->left)
+        return false;
+    shape->left -= shape->row_count;
+    shape->rows = rows;
+    shape->tails = unpacker->body + shape->tail;
+    for (unsigned i = 0; i < shape->stride; i++)
+        if (!column_read(&unpacker->columns.items[shape->first_column + i], unpacker->body,
+                         rows + i, shape->stride, shape->row_count))
+            return false;
+    for (size_t row = 1; shape->has_tail && row <= shape->row_count; row++) {
+        uint64_t length = rows[row * shape->stride - 1];
+
+        if (length > shape->tail_end - shape->tail)
+            return false;
+        shape->tail += (uint32_t)length;
+    }
+    return true;
+}
+
+int unpack_window(struct unpacker *unpacker)
+{
+    size_t count = MIN(unpacker->window, unpacker->left);
+
+    if (!count)
+        return 0;
+    uint64_t *rows = unpacker->tags + unpacker->window;
+    if (!column_read(&unpacker->time_column, unpacker->body, unpacker->times, 1, count) ||
+        !count_rows(unpacker, count))
+        return -EBADMSG;
+    for (size_t i = 0; i < unpacker->present_count; i++) {
+        struct shape *shape = &unpacker->shapes.items[unpacker->present[i]];
+
+        if (!read_rows(unpacker, shape, rows))
+            return -EBADMSG;
+        rows += (size_t)shape->row_count * shape->stride;
+    }
+    unpacker->left -= count;
+    return (int)count;
+}
+
+void unpack_free(struct unpacker *unpacker)
+{
+    free(unpacker->shapes.items);
+    free(unpacker->columns.items);
+    free(unpacker->memory.items);
+    memset(unpacker, 0, sizeof *unpacker);
+}

@@ -1,0 +1,49 @@
+/* Decodes the body of an events chunk, one window of events at a time. It trusts no byte. */
+#ifndef FORMAT_UNPACK_H
+#define FORMAT_UNPACK_H
+
+#include "base/vec.h"
+#include "format/column.h"
+
+/* The events of a chunk that have one code, type and layout. */
+struct shape {
+    uint32_t code;
+    uint8_t type;
+    bool has_tail;
+    uint8_t bytes;  /* held in words */
+    uint8_t stride; /* words in a row; a tail's length is the last */
+    uint32_t first_column;
+    uint32_t left;           /* events not decoded yet */
+    uint32_t tail, tail_end; /* offsets of the tails not decoded yet */
+
+    /* The shape's events in the window, in order. */
+    uint32_t row_count;
+    uint64_t *rows;
+    const uint8_t *tails;
+};
+
+/* A zeroed one is ready for unpack_open, and can be reused for chunk after chunk. */
+struct unpacker {
+    const uint8_t *body;
+    size_t left, window;
+    struct column time_column, tag_column;
+    VEC(struct shape) shapes;
+    VEC(struct column) columns;
+    VEC(uint64_t) memory;
+
+    /* The window: each event's time and shape number, and the numbers that occur. */
+    uint64_t *times, *tags, *present;
+    size_t present_count;
+};
+
+/* `body` stays the caller's, and has COLUMN_SLACK readable bytes past its end. Returns 0,
+ * -EBADMSG or -ENOMEM. */
+int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, size_t event_count,
+                size_t window);
+
+/* Returns how many events the new window holds: 0 at the end, or -EBADMSG. */
+int unpack_window(struct unpacker *unpacker);
+
+void unpack_free(struct unpacker *unpacker);
+
+#endif

@@ -1,0 +1,70 @@
+/* Lays out a member: header, chunks, and an index chunk after every few hundred. */
+#include "format/writer.h"
+
+#include "base/bytes.h"
+
+void writer_init(struct writer *writer, writer_fn *write, void *context)
+{
+    writer->write = write;
+    writer->context = context;
+    writer->header = (struct header){.version = FORMAT_VERSION, .kind = HEADER_PROCESS};
+    writer->end = HEADER_SIZE;
+    writer->last_index = 0;
+    writer->entry_count = 0;
+}
+
+int writer_put_header(struct writer *writer)
+{
+    uint8_t bytes[HEADER_SIZE];
+
+    header_encode(bytes, &writer->header);
+    return writer->write(writer->context, 0, bytes, sizeof bytes);
+}
+
+static int put_chunk(struct writer *writer, uint8_t *chunk)
+{
+    chunk_place(chunk, load32(writer->header.id), writer->end);
+    int result = writer->write(writer->context, writer->end, chunk, chunk_total_size(chunk));
+    if (!result)
+        writer->end += chunk_total_size(chunk);
+    return result;
+}
+
+static int put_index(struct writer *writer)
+{
+    uint64_t offset = writer->end;
+
+    store64(writer->index + CHUNK_HEAD_SIZE, writer->last_index);
+    chunk_wrap(writer->index, CHUNK_INDEX,
+               INDEX_LINK_SIZE + (size_t)writer->entry_count * INDEX_ENTRY_SIZE);
+    int result = put_chunk(writer, writer->index);
+    if (!result) {
+        writer->last_index = offset;
+        writer->entry_count = 0;
+    }
+    return result;
+}
+
+int writer_append(struct writer *writer, uint8_t *chunk)
+{
+    int result = writer->entry_count == INDEX_MAX_ENTRIES ? put_index(writer) : 0;
+
+    if (result || (result = put_chunk(writer, chunk)))
+        return result;
+    uint8_t *entry = writer->index + CHUNK_HEAD_SIZE + INDEX_LINK_SIZE +
+                     (size_t)writer->entry_count++ * INDEX_ENTRY_SIZE;
+    memcpy(entry, chunk + 4, 8); /* type and size */
+    if (load16(chunk + 4) == CHUNK_EVENTS)
+        memcpy(entry + 8, chunk + CHUNK_HEAD_SIZE, SPAN_SIZE);
+    else
+        memset(entry + 8, 0, SPAN_SIZE);
+    return 0;
+}
+
+int writer_close(struct writer *writer)
+{
+    writer->header.index = put_index(writer) ? 0 : writer->last_index;
+    writer->header.length = writer->end;
+    writer->header.flags |= HEADER_CLOSED;
+    return writer_put_header(writer);
+}

@@ -1,0 +1,70 @@
+/* FxT's masks and reserved codes, for programs that name them. The recorder gives them no meaning.
+ */
+#ifndef FUT_H_
+#define FUT_H_
+
+#include "fxt.h"
+
+#define FUT_ENABLE 0xCE03
+#define FUT_DISABLE 0xCE04
+#define FUT_SETMASK 0xCE05
+
+#define FUT_KEYMASK0 0x1
+#define FUT_KEYMASK1 0x2
+#define FUT_KEYMASK2 0x4
+#define FUT_KEYMASK3 0x8
+#define FUT_KEYMASK4 0x10
+#define FUT_KEYMASK5 0x20
+#define FUT_KEYMASK6 0x40
+#define FUT_KEYMASK7 0x80
+#define FUT_KEYMASK8 0x100
+#define FUT_KEYMASK9 0x200
+#define FUT_KEYMASK10 0x400
+#define FUT_KEYMASK11 0x800
+#define FUT_KEYMASK12 0x1000
+#define FUT_KEYMASK13 0x2000
+#define FUT_KEYMASK14 0x4000
+#define FUT_KEYMASK15 0x8000
+#define FUT_KEYMASK16 0x10000
+#define FUT_KEYMASK17 0x20000
+#define FUT_KEYMASK18 0x40000
+#define FUT_KEYMASK19 0x80000
+#define FUT_KEYMASK20 0x100000
+#define FUT_KEYMASK21 0x200000
+#define FUT_KEYMASK22 0x400000
+#define FUT_KEYMASK23 0x800000
+#define FUT_KEYMASK24 0x1000000
+#define FUT_KEYMASK25 0x2000000
+#define FUT_KEYMASK26 0x4000000
+#define FUT_KEYMASK27 0x8000000
+#define FUT_KEYMASK28 0x10000000
+#define FUT_KEYMASK29 0x20000000
+#define FUT_KEYMASK30 0x40000000
+#define FUT_KEYMASK31 0x80000000
+#define FUT_KEYMASKALL 0xffffffff
+#define FUT_GCC_INSTRUMENT_KEYMASK FUT_KEYMASK29
+
+#define FUT_SETUP_CODE 0xffff
+#define FUT_KEYCHANGE_CODE 0xfffe
+#define FUT_RESET_CODE 0xfffd
+#define FUT_CALIBRATE0_CODE 0xfffc
+#define FUT_CALIBRATE1_CODE 0xfffb
+#define FUT_CALIBRATE2_CODE 0xfffa
+#define FUT_THREAD_BIRTH_CODE 0xfff9
+#define FUT_THREAD_DEATH_CODE 0xfff8
+#define FUT_SET_THREAD_NAME_CODE 0xfff7
+#define FUT_NEW_LWP_CODE 0xfff6
+#define FUT_START_FLUSH_CODE 0xfff5
+#define FUT_STOP_FLUSH_CODE 0xfff4
+
+#define FUT_RQS_NEWLEVEL 0xffef
+#define FUT_RQS_NEWLWPRQ 0xffee
+#define FUT_RQS_NEWRQ 0xffed
+
+#define FUT_GENERIC_EXIT_OFFSET 0x100
+#define FUT_MAIN_ENTRY_CODE 0x301
+#define FUT_SWITCH_TO_CODE 0x31a
+#define FUT_MAIN_EXIT_CODE 0x401
+#define FUT_UNPAIRED_LIMIT_CODE 0xf000
+
+#endif

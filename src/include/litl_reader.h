@@ -1,0 +1,113 @@
+/* Reading traces: every thread and process of any number of files, in time order.
+ *
+ * A reader takes litl-ng's files and LiTL's, finished or not. It never prints and never ends the
+ * program. One thread at a time may use a reader. The structs below belong to the reader and later
+ * releases add members at their ends, so use them only through the pointers that it gives. */
+#ifndef LITL_READER_H
+#define LITL_READER_H
+
+#include "litl_field.h"
+#include "litl_probe.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct litl_reader litl_reader_t;
+
+typedef enum litl_ending {
+    LITL_ENDING_FINISHED = 0,   /* the program finalized its trace */
+    LITL_ENDING_UNFINISHED = 1, /* it was killed, or exited or called exec first */
+    LITL_ENDING_RUNNING = 2     /* it is still recording */
+} litl_ending_t;
+
+/* Valid until the reader is freed. Unknown strings are empty, never null. */
+typedef struct litl_process_info {
+    const char *name; /* of its trace file when it was recorded */
+    const char *host;
+    const char *command;
+    const char *clock;   /* "counter", or the timing method that the program chose */
+    const char *backing; /* of its buffers: "file", "populate", "touch" or "malloc" */
+    int64_t pid;         /* -1 if unknown */
+    int64_t rank;        /* -1 if unknown */
+    uint64_t lost;       /* events that the recorder could not keep */
+    litl_ending_t ending;
+} litl_process_info_t;
+
+/* Valid until the reader is freed. */
+typedef struct litl_thread_info {
+    const litl_process_info_t *process;
+    const char *name;
+    uint64_t tid;    /* the kernel's id; in LiTL's files, the same as `handle` */
+    uint64_t handle; /* pthread_self() */
+} litl_thread_info_t;
+
+/* An event flag: a binary built against LiTL 0.1 may not have finished filling in `data`. */
+#define LITL_UNCONFIRMED 0x100u
+
+/* Valid, with its values and data, until the next call on the reader. `name` and the field names
+ * last until the reader is freed. Members that do not apply to the kind are zero. */
+typedef struct litl_event {
+    int64_t time; /* nanoseconds on the scale of litl_get_time(); never goes back in a thread */
+    const litl_thread_info_t *thread;
+    litl_kind_t kind;
+    unsigned flags;   /* LITL_POINTER_FREE, LITL_UNCONFIRMED */
+    const char *name; /* of the event or its heap; empty for the 0.1 kinds */
+    uint32_t code;    /* of the 0.1 kinds */
+
+    /* Named, regular, flush and lost events. */
+    uint32_t field_count;
+    const litl_field_t *fields;
+    const litl_value_t *values;
+
+    /* Raw and packed events. A raw event's data includes the zero byte that its probe added. */
+    const void *data;
+    size_t data_size;
+
+    /* Allocation and region events. A failed allocation has address 0. */
+    uint64_t address;
+    uint64_t size;
+    uint64_t old_address;  /* of a reallocation */
+    const char *type_name; /* null if none was given */
+} litl_event_t;
+
+typedef enum litl_severity {
+    LITL_NOTE = 0,  /* worth telling the user: a killed program, lost events, a clock step */
+    LITL_DAMAGE = 1 /* part of the input could not be read */
+} litl_severity_t;
+
+typedef void litl_message_fn(void *context, litl_severity_t severity, const char *message);
+
+/* A reader flag: also deliver LITL_KIND_FLUSH and LITL_KIND_LOST events. */
+#define LITL_READER_RECORDER_EVENTS 1u
+
+/* Returns null when out of memory. */
+LITL_API litl_reader_t *litl_reader_new(unsigned flags);
+LITL_API void litl_reader_free(litl_reader_t *reader);
+
+/* Has `function` called with each note and each piece of damage as the reader meets it. */
+LITL_API void litl_reader_on_message(litl_reader_t *reader, litl_message_fn *function,
+                                     void *context);
+
+/* Adds a trace or an archive, and goes back to the first event. Returns 0 or a negative errno
+ * value. A damaged file is added with what can be read of it. */
+LITL_API int litl_reader_add(litl_reader_t *reader, const char *path);
+
+/* Returns 1 and the next event, or 0 at the end. If there was damage or a failure on the way, the
+ * end is a negative errno value instead, after all the events that could be read. */
+LITL_API int litl_reader_next(litl_reader_t *reader, const litl_event_t **event);
+
+/* Moves, in either direction, to the first event at or after `time`. */
+LITL_API int litl_reader_seek(litl_reader_t *reader, int64_t time);
+
+/* Describes the latest failure or damage, naming the file and the cause; empty if none. */
+LITL_API const char *litl_reader_error(const litl_reader_t *reader);
+
+/* These return null past the last one. */
+LITL_API const litl_process_info_t *litl_reader_process(const litl_reader_t *reader, size_t index);
+LITL_API const litl_thread_info_t *litl_reader_thread(const litl_reader_t *reader, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
