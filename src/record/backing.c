@@ -1,0 +1,151 @@
+/* Creates side files, and maps regions in them or in plain memory. */
+#include "config.h"
+
+#include "record/backing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "record/guard.h"
+#include "record/sys.h"
+
+/* Writing a mapping back over a network would stall probes, so there the node's memory holds it. */
+static const char *choose_folder(const struct settings *settings, struct held *trace_file)
+{
+    if (settings->buffer_folder[0])
+        return settings->buffer_folder;
+    return sys_is_network_file(held_fd(trace_file)) ? "/dev/shm" : NULL;
+}
+
+static int map_more(struct held *file, uint64_t offset, size_t size, void **start)
+{
+    int fd = held_fd(file), result = fd < 0 ? fd : sys_reserve(fd, offset, size);
+
+    if (!result && !(*start = sys_map_file(fd, offset, size)))
+        result = errno ? -errno : -ENOMEM;
+    guard_swallow_signal(-result);
+    /* Part of a failed reservation may have been made, and the trace needs that space. */
+    if (result && fd >= 0 && ftruncate(fd, (off_t)offset))
+        guard_swallow_signal(errno);
+    return result;
+}
+
+static size_t header_size(void)
+{
+    return round_up(sizeof(struct side_header), sys_page_size());
+}
+
+int side_file_create(struct side_file *side, const struct settings *settings,
+                     struct held *trace_file, const uint8_t id[FORMAT_ID_SIZE])
+{
+    void *start = NULL;
+
+    side->folder = choose_folder(settings, trace_file);
+    if (!side_path(side->file.path, PATH_MAX, side->folder, trace_file->path, id))
+        return -ENAMETOOLONG;
+    int result = held_open(&side->file, O_EXCL);
+    /* Others can list a shared folder, but the events are not theirs to read. */
+    if (!result && side->folder)
+        fchmod(side->file.fd, 0600);
+    if (result || (result = map_more(&side->file, 0, header_size(), &start))) {
+        side_file_remove(side);
+        return result;
+    }
+    side->header = start;
+    side->header->abi = SIDE_ABI;
+    side->header->end = side->header->size = (uint32_t)header_size();
+    memcpy(side->header->id, id, FORMAT_ID_SIZE);
+    memcpy(side->header->magic, SIDE_MAGIC, FORMAT_MAGIC_SIZE);
+    return 0;
+}
+
+void side_file_follow(struct side_file *side, const char *trace_path)
+{
+    if (side->header &&
+        side_path(side->scratch, PATH_MAX, side->folder, trace_path, side->header->id) &&
+        !rename(side->file.path, side->scratch))
+        memcpy(side->file.path, side->scratch, PATH_MAX);
+}
+
+void side_file_remove_stale(struct side_file *side, const struct settings *settings,
+                            struct held *trace_file, const uint8_t id[FORMAT_ID_SIZE])
+{
+    const char *folders[] = {NULL, choose_folder(settings, trace_file)};
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (side_path(side->scratch, PATH_MAX, folders[i], trace_file->path, id))
+            unlink(side->scratch);
+}
+
+static void unmap_header(struct side_file *side)
+{
+    if (side->header)
+        sys_unmap(side->header, header_size());
+    side->header = NULL;
+}
+
+void side_file_remove(struct side_file *side)
+{
+    if (held_is(&side->file, side->file.path))
+        unlink(side->file.path);
+    unmap_header(side);
+    held_close(&side->file);
+}
+
+void side_file_disown(struct side_file *side)
+{
+    unmap_header(side);
+    held_disown(&side->file);
+}
+
+int region_map_in_file(struct region *region, struct side_file *side)
+{
+    void *start = NULL;
+    int result = map_more(&side->file, side->header->end, region->size, &start);
+
+    if (result)
+        return result;
+    region->head = start;
+    region->backing = BACKING_FILE;
+    region->head->size = region->size;
+    /* Release: a reader that sees the new end can step over the region. */
+    __atomic_store_n(&side->header->end, side->header->end + region->size, __ATOMIC_RELEASE);
+    return 0;
+}
+
+int region_map_anonymous(struct region *region, enum backing backing)
+{
+    if (backing == BACKING_POPULATE && !sys_can_populate())
+        backing = BACKING_TOUCH;
+    for (; backing < BACKING_MALLOC; backing++)
+        if ((region->head = sys_map_anonymous(region->size, backing == BACKING_POPULATE)))
+            break;
+    if (backing == BACKING_MALLOC) {
+        char *start = region->allocation = calloc(1, region->size + SIDE_HEAD_SIZE);
+
+        if (!start)
+            return -ENOMEM;
+        region->head =
+            (void *)(start + (round_up((uintptr_t)start, SIDE_HEAD_SIZE) - (uintptr_t)start));
+    }
+    region->backing = backing;
+    return 0;
+}
+
+void region_blank(struct region *region)
+{
+    if (region->head && region->backing != BACKING_MALLOC)
+        sys_blank(region->head, region->size);
+}
+
+void region_unmap(struct region *region)
+{
+    if (region->head && region->backing != BACKING_MALLOC)
+        sys_unmap(region->head, region->size);
+    free(region->allocation);
+}

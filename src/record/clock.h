@@ -1,0 +1,36 @@
+/* Which clock stamps events: the processor's counter, or a function that the user chose. */
+#ifndef RECORD_CLOCK_H
+#define RECORD_CLOCK_H
+
+#include <stdbool.h>
+#include <time.h>
+
+#include "litl_timer.h"
+
+int64_t clock_read(clockid_t clock);
+
+/* The scale of the default timing method. */
+int64_t clock_now(void);
+
+static inline uint64_t clock_ticks(void)
+{
+#if LITL_HAVE_COUNTER_
+    return litl_counter_();
+#else
+    return 0;
+#endif
+}
+
+/* Asks the kernel whether it trusts the counter. Call inside a guard, before the next one. */
+void clock_examine_counter(void);
+bool clock_has_counter(void);
+bool clock_wants_counter(void);
+
+/* Calls the timing method, and leaves errno alone. */
+uint64_t clock_stamp(void);
+
+void clock_choose(litl_timing_method_t method);
+litl_timing_method_t clock_find_method(const char *name);
+const char *clock_name(void);
+
+#endif

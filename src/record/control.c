@@ -1,0 +1,303 @@
+/* The calls that act on a whole trace, and the end of the process. */
+#include "config.h"
+
+#include "record/control.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "litl.h"
+#include "record/name.h"
+#include "record/probe.h"
+#include "record/warn.h"
+
+static struct litl_gate_ no_trace = {LITL_KEY_OFF_};
+struct litl_gate_ *litl_process_gate_ = &no_trace;
+
+static atomic_bool is_used;
+
+/* Gives the locked registry, or null if the call comes from the recorder's own work. */
+static struct registry *enter(struct guard *guard)
+{
+    return guard_enter(guard) ? registry_lock() : NULL;
+}
+
+static void leave(const struct guard *guard)
+{
+    registry_unlock();
+    guard_leave(guard);
+}
+
+static void apply_timing(struct registry *registry, litl_timing_method_t method)
+{
+    if (method)
+        clock_choose(method);
+    else
+        settings_apply_timing();
+    for (struct trace *trace = registry->traces; trace; trace = trace->next)
+        gate_change_key(trace->gate);
+}
+
+static struct trace *open_trace(struct registry *registry, uint32_t buffer_size)
+{
+    if (!atomic_exchange(&is_used, true))
+        thread_set_up();
+    warn_note_stderr();
+    clock_examine_counter();
+    apply_timing(registry, NULL);
+
+    struct gate *gate = gate_new();
+    struct trace *trace = gate ? trace_new(gate, buffer_size) : NULL;
+    if (!trace) {
+        warn_once(&(atomic_bool){false}, "no memory for a trace; recording nothing");
+        return NULL;
+    }
+    trace->next = registry->traces;
+    atomic_signal_fence(memory_order_seq_cst);
+    registry->traces = trace;
+    gate_change_key(gate);
+    return trace;
+}
+
+static int finish_trace(struct registry *registry, struct trace *trace, bool finalized)
+{
+    gate_shut(trace->gate);
+    if (trace == registry->process_trace) {
+        __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
+        registry->process_trace = NULL;
+    }
+    thread_visit_lanes(lane_describe_thread);
+    for (struct lane *lane = registry->first; lane; lane = lane->next) {
+        if (lane->trace != trace)
+            continue;
+        lock_take(&lane->lock);
+        if (lane->shared)
+            lane_flush_all(lane);
+        lane_orphan(lane);
+        lock_release(&lane->lock);
+    }
+    struct trace **link = &registry->traces;
+    while (*link != trace)
+        link = &(*link)->next;
+    *link = trace->next;
+    return trace_finish(trace, finalized);
+}
+
+/* Also frees the lanes that nobody can be using any more. */
+static int finalize(struct registry *registry, const struct guard *guard, struct trace *trace,
+                    uintptr_t caller_frame)
+{
+    bool in_probe = guard->was_busy;
+
+    for (unsigned level = 0; level < LEVELS; level++) {
+        struct lane *lane = thread_lane(trace->gate, level);
+
+        in_probe |= level && *self_busy(level);
+        if (lane && lane->shared->pending &&
+            record_fill_of(lane->shared->pending) == RECORD_UNSURE && !sys_on_signal_stack() &&
+            caller_frame + 1024 > lane->pending_frame)
+            lane->shared->pending = NULL; /* too close for a signal handler's frame */
+    }
+    int result = finish_trace(registry, trace, true);
+    for (unsigned level = 0; level < LEVELS && !in_probe; level++)
+        thread_drop_orphans(registry, level);
+    thread_sweep(registry);
+    return result;
+}
+
+struct gate *control_open(uint32_t buffer_size)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return NULL;
+    struct trace *trace = open_trace(registry, buffer_size);
+    struct gate *gate = trace ? trace->gate : NULL;
+    leave(&guard);
+    return gate;
+}
+
+/* Gives the gate's trace with the registry locked, or null with nothing to leave. */
+static struct trace *enter_trace(struct guard *guard, struct gate *gate, struct registry **registry)
+{
+    if (!gate || !(*registry = enter(guard)))
+        return NULL;
+    struct trace *trace = registry_find(*registry, gate);
+    if (!trace)
+        leave(guard);
+    return trace;
+}
+
+void control_set_name(struct gate *gate, const char *pattern)
+{
+    struct guard guard;
+    struct registry *registry;
+    struct trace *trace = pattern && *pattern ? enter_trace(&guard, gate, &registry) : NULL;
+
+    if (trace) {
+        trace_set_name(trace, pattern, CLAIM_REPLACE);
+        leave(&guard);
+    }
+}
+
+void control_set_flush(struct gate *gate, bool on)
+{
+    struct guard guard;
+    struct registry *registry;
+    struct trace *trace = enter_trace(&guard, gate, &registry);
+
+    if (trace) {
+        trace->flushes = on;
+        gate_change_key(gate);
+        leave(&guard);
+    }
+}
+
+void control_finalize(struct gate *gate, uintptr_t caller_frame)
+{
+    struct guard guard;
+    struct registry *registry;
+    struct trace *trace = enter_trace(&guard, gate, &registry);
+
+    if (trace) {
+        finalize(registry, &guard, trace, caller_frame);
+        leave(&guard);
+    }
+}
+
+void control_set_timing(litl_timing_method_t method)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return;
+    if (!is_used)
+        warn_note_stderr();
+    apply_timing(registry, method);
+    leave(&guard);
+}
+
+static int start_process_trace(struct registry *registry, const char *pattern, bool is_preloaded)
+{
+    const char *folder = is_preloaded ? settings_get(RECORD_FOLDER_VARIABLE) : NULL;
+
+    if (registry->process_trace)
+        return registry->process_trace->is_preloaded ? 0 : -EALREADY;
+    struct trace *trace = open_trace(registry, DEFAULT_BUFFER_SIZE);
+    if (!trace)
+        return -ENOMEM;
+    trace->takes_definitions = true;
+    trace->is_preloaded = is_preloaded;
+    if (folder)
+        snprintf(trace->sink.folder, sizeof trace->sink.folder, "%s", folder);
+    if (!pattern || !*pattern)
+        pattern = settings_get("LITL_OUTPUT");
+    trace_set_name(trace, pattern ? pattern : DEFAULT_NAME,
+                   pattern && !folder ? CLAIM_REPLACE : CLAIM_IF_EMPTY);
+
+    int result = trace_start(trace);
+    if (result) {
+        finish_trace(registry, trace, true);
+        return result;
+    }
+    registry->process_trace = trace;
+    __atomic_store_n(&litl_process_gate_, &trace->gate->public, __ATOMIC_RELEASE);
+    return 0;
+}
+
+int litl_start(const char *path)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return -EDEADLK;
+    int result = start_process_trace(registry, path, false);
+    leave(&guard);
+    return result;
+}
+
+bool litl_private_start_(void)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return false;
+    start_process_trace(registry, NULL, true);
+    leave(&guard);
+    return true;
+}
+
+int litl_stop(void)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return -EDEADLK;
+    struct trace *trace = registry->process_trace;
+    int result =
+        trace && !trace->is_preloaded ? finalize(registry, &guard, trace, CALLER_FRAME()) : 0;
+    leave(&guard);
+    return result;
+}
+
+static void set_process_paused(bool paused)
+{
+    struct litl_gate_ *gate = litl_gate_now_();
+
+    if (gate != &no_trace)
+        gate_set_paused((struct gate *)gate, paused);
+}
+
+void litl_pause(void)
+{
+    set_process_paused(true);
+}
+
+void litl_resume(void)
+{
+    set_process_paused(false);
+}
+
+static bool has_other_threads(const struct registry *registry, const struct trace *trace)
+{
+    for (const struct lane *lane = registry->first; lane; lane = lane->next)
+        if (lane->trace == trace && lane->tid != sys_thread_id() && !sys_thread_is_gone(lane->tid))
+            return true;
+    return false;
+}
+
+/* Threads that still run will probe until the kernel stops them. Where the side file will have
+ * all of that, it is left to do so. */
+static void at_exit(void *unused)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    (void)unused;
+    if (!registry)
+        return;
+    for (struct trace *trace = registry->traces, *next; trace; trace = next) {
+        next = trace->next;
+        if (trace->is_preloaded || trace->backing != BACKING_FILE ||
+            !has_other_threads(registry, trace))
+            finish_trace(registry, trace, trace->is_preloaded);
+    }
+    leave(&guard);
+}
+
+int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+
+/* A handler added now runs after every other module's destructors, which may probe or finalize.
+ * That is only safe in the shared library, which is never unloaded. */
+__attribute__((destructor(101))) static void on_unload(void)
+{
+    extern const bool library_is_resident __attribute__((weak));
+
+    if (is_used && (!&library_is_resident || __cxa_atexit(at_exit, NULL, NULL)))
+        at_exit(NULL);
+}

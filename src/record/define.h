@@ -1,0 +1,42 @@
+/* The process's definitions: names of events, heaps and types. They only ever grow in number, so
+ * looking one up takes no lock and is safe anywhere. */
+#ifndef RECORD_DEFINE_H
+#define RECORD_DEFINE_H
+
+#include <stdbool.h>
+
+#include "litl.h"
+
+#define MAX_DEFINITIONS (1u << 20)
+
+struct definition_key {
+    unsigned kind; /* a litl_kind_t, DEFINES_HEAP or DEFINES_TYPE */
+    const char *name;
+    const litl_field_t *fields;
+    size_t field_count;
+};
+
+struct definition {
+    struct definition *next; /* with the same hash */
+    struct definition_key key;
+    litl_id_t id;
+    bool has_text;
+    uint8_t *chunk;
+};
+
+bool define_is_valid(const struct definition_key *key);
+
+/* These give 0 or null if there is none. */
+litl_id_t define_find(const struct definition_key *key);
+const struct definition *define_get(litl_id_t id);
+
+/* Ids run from 1 to this. */
+uint32_t define_count(void);
+uint8_t *define_chunk(litl_id_t id);
+
+/* Both need the registry's lock. Between them the caller writes the definition to the trace, so
+ * that no thread can find and use it sooner. The first gives null when there is no room. */
+struct definition *define_add(const struct definition_key *key);
+void define_publish(struct definition *definition);
+
+#endif

@@ -1,0 +1,49 @@
+/* Builds the chunk that tells readers which process a trace is from. */
+#include "config.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "format/meta.h"
+#include "record/clock.h"
+#include "record/name.h"
+#include "record/trace.h"
+
+static uint8_t *put_system(uint8_t *to)
+{
+    struct utsname system;
+    char text[sizeof system];
+
+    if (uname(&system))
+        return to;
+    snprintf(text, sizeof text, "%s %s %s %s %s", system.sysname, system.nodename, system.release,
+             system.version, system.machine);
+    return meta_put_text(meta_put_text(to, PROCESS_HOST, system.nodename), PROCESS_SYSTEM, text);
+}
+
+void trace_describe(struct trace *trace)
+{
+    uint8_t *payload = trace->chunk + CHUNK_HEAD_SIZE, *to = put_system(payload);
+    size_t command_size = sys_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
+    int64_t rank = name_rank();
+
+    to = meta_put_number(to, PROCESS_PID, (uint64_t)getpid());
+    if (rank >= 0)
+        to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
+    to = meta_put_text(to, PROCESS_NAME, path_base(trace->sink.file.path));
+    to = meta_put_bytes(to, PROCESS_COMMAND, trace->command, command_size);
+    to = meta_put_number(to, PROCESS_BUFFER_SIZE, trace->settings.buffer_size);
+    to = meta_put_text(to, PROCESS_BACKING, backing_names[trace->backing]);
+    to = meta_put_text(to, PROCESS_CLOCK, clock_name());
+    to = meta_put_number(to, PROCESS_START, (uint64_t)trace->start_time);
+    to = meta_put_number(to, PROCESS_START_WALL, (uint64_t)trace->start_wall_time);
+    if (trace->has_parent)
+        to = meta_put_bytes(to, PROCESS_PARENT, trace->parent, FORMAT_ID_SIZE);
+    if (trace->side.header)
+        to = meta_put_text(to, PROCESS_SIDE_FILE, trace->side.file.path);
+    to = meta_put_number(to, PROCESS_WORD_SIZE, sizeof(litl_param_t));
+    to = meta_put_number(to, PROCESS_BIG_ENDIAN, HOST_IS_BIG_ENDIAN);
+    chunk_wrap(trace->chunk, CHUNK_PROCESS, (size_t)(to - payload));
+}

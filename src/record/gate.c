@@ -1,0 +1,65 @@
+/* Hands out gates and their keys. */
+#include "record/gate.h"
+
+#include "record/guard.h"
+#include "record/sys.h"
+
+static size_t page_size;
+
+/* Being paused must survive a fork, so that flag lies one page on, where nothing is wiped. */
+static atomic_bool *paused_flag(struct gate *gate)
+{
+    return (atomic_bool *)((char *)gate + page_size);
+}
+
+struct gate *gate_new(void)
+{
+    static struct gate *next;
+    static size_t left;
+
+    if (!page_size)
+        page_size = sys_page_size();
+    if (!left) {
+        if ((next = sys_map_anonymous(2 * page_size, false)))
+            sys_wipe_on_fork(next, page_size);
+        else if (!(next = sys_alloc(2 * page_size)))
+            return NULL;
+        left = page_size / sizeof *next;
+    }
+    left--;
+    gate_shut(next);
+    return next++;
+}
+
+/* Goes round again if another thread, or a handler, changed either input meanwhile. */
+static void publish(struct gate *gate)
+{
+    uintptr_t running;
+    bool paused;
+
+    do {
+        running = gate->running_key;
+        paused = *paused_flag(gate);
+        __atomic_store_n(&gate->public.key, paused ? LITL_KEY_OFF_ : running, __ATOMIC_SEQ_CST);
+    } while (running != gate->running_key || paused != *paused_flag(gate));
+}
+
+void gate_change_key(struct gate *gate)
+{
+    static uintptr_t last_key = KEY_NEVER;
+
+    gate->running_key = ++last_key;
+    publish(gate);
+}
+
+void gate_shut(struct gate *gate)
+{
+    gate->running_key = LITL_KEY_OFF_;
+    publish(gate);
+}
+
+void gate_set_paused(struct gate *gate, bool paused)
+{
+    *paused_flag(gate) = paused;
+    publish(gate);
+}

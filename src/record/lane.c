@@ -1,0 +1,366 @@
+/* Moves a lane from segment to segment.
+ *
+ * Stores to the shared heads are ordered so that a kill after any of them leaves a state that
+ * recovery reads correctly, and so does another thread that finalizes meanwhile. */
+#include "config.h"
+
+#include "record/lane.h"
+
+#include "format/compress.h"
+#include "format/meta.h"
+#include "format/record.h"
+#include "record/clock.h"
+#include "record/warn.h"
+
+#define SEGMENT_BYTES ((size_t)128 << 10) /* two, and their packing, fit a core's cache */
+#define SMALLEST_SEGMENT_BYTES ((size_t)4 << 10)
+#define NESTED_LANE_BYTES ((size_t)64 << 10)
+#define END_WASTE 256 /* more than a common record leaves unused at the end of a segment */
+#define READ_SLACK 64 /* the packer reads whole words */
+
+#define publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+
+static size_t ring_bytes(const struct trace *trace, unsigned level)
+{
+    size_t asked = trace->settings.buffer_size;
+
+    return level && trace->flushes ? MIN(asked, NESTED_LANE_BYTES) : asked;
+}
+
+static size_t ring_count(size_t bytes)
+{
+    return MAX(bytes / SEGMENT_BYTES + (bytes % SEGMENT_BYTES != 0), 2);
+}
+
+static size_t region_size(size_t capacity, size_t count)
+{
+    return round_up(SIDE_HEAD_SIZE + count * (SIDE_HEAD_SIZE + capacity + READ_SLACK),
+                    sys_page_size());
+}
+
+struct lane *lane_new(struct trace *trace, unsigned level)
+{
+    size_t own = round_up(sizeof(struct lane), 64), packer = round_up(packer_size(), 64);
+    size_t compressor = trace->settings.compress ? round_up(compress_workspace_size(), 64) : 0;
+    size_t chunks = pack_bound(PACK_MAX_BYTES) * (compressor ? 2 : 1);
+    char *memory = sys_alloc(own + packer + compressor + chunks);
+    struct lane *lane = (struct lane *)memory;
+
+    if (!lane)
+        return NULL;
+    size_t bytes = ring_bytes(trace, level), count = ring_count(bytes);
+    lane->trace = trace;
+    lane->gate = trace->gate;
+    lane->key = KEY_NEVER;
+    lane->is_nested = level > 0;
+    lane->budget = trace->settings.buffer_size;
+    lane->capacity = round_up(MAX(bytes / count, SMALLEST_SEGMENT_BYTES) + END_WASTE, 64);
+    lane->region.size = region_size(lane->capacity, count);
+    lane->packer = (struct packer *)(memory + own);
+    lane->compressor = compressor ? memory + own + packer : NULL;
+    lane->chunks = (uint8_t *)memory + own + packer + compressor;
+    return lane;
+}
+
+void lane_free(struct lane *lane)
+{
+    for (struct region *region = lane->region.next, *next; region; region = next) {
+        next = region->next;
+        region_unmap(region);
+        sys_free(region);
+    }
+    region_unmap(&lane->region);
+    sys_free(lane);
+}
+
+static void release_segment(struct lane *lane, struct side_segment *segment)
+{
+    publish(segment->state, SEGMENT_FREE);
+    segment->next = lane->free;
+    lane->free = segment;
+}
+
+static bool add_region(struct lane *lane, struct region *region, size_t capacity,
+                       enum backing backing)
+{
+    size_t stride = SIDE_HEAD_SIZE + capacity + READ_SLACK;
+    size_t count = (region->size - SIDE_HEAD_SIZE) / stride;
+
+    if (!trace_map_region(lane->trace, region, backing))
+        return false;
+    sys_touch(region->head, region->size);
+    region->head->segment_size = stride;
+    publish(region->head->segment_count, (uint32_t)count);
+    while (count--) {
+        struct side_segment *segment =
+            (void *)((char *)region->head + SIDE_HEAD_SIZE + count * stride);
+
+        segment->capacity = (uint32_t)capacity;
+        segment->address = (uintptr_t)segment_records(segment);
+        release_segment(lane, segment);
+    }
+    return true;
+}
+
+bool lane_map(struct lane *lane)
+{
+    if (!add_region(lane, &lane->region, lane->capacity, lane->trace->settings.backing))
+        return false;
+    lane->shared = lane->region.head;
+    lane->shared->lane.key = KEY_NEVER;
+    trace_check_clock(lane->trace, &lane->scale, &lane->scale_version);
+    return true;
+}
+
+void lane_describe_thread(struct lane *lane)
+{
+    uint8_t chunk[CHUNK_HEAD_SIZE + 4 * META_OVERHEAD + THREAD_NAME_SIZE];
+    uint8_t *payload = chunk + CHUNK_HEAD_SIZE, *to;
+    char kernel_name[16];
+
+    if (!self.name[0])
+        sys_thread_name(kernel_name);
+    const char *name = self.name[0] ? self.name : kernel_name;
+    uint64_t hash = hash_bytes(lane->thread, name, strlen(name) + 1);
+    if (hash == lane->name_hash)
+        return;
+    lane->name_hash = hash;
+    to = meta_put_number(payload, THREAD_NUMBER, lane->thread);
+    to = meta_put_number(to, THREAD_TID, lane->tid);
+    to = meta_put_number(to, THREAD_HANDLE, lane->handle);
+    to = meta_put_text(to, THREAD_NAME, name);
+    chunk_wrap(chunk, CHUNK_THREAD, (size_t)(to - payload));
+    trace_append(lane->trace, chunk, 0);
+}
+
+void lane_adopt(struct lane *lane, uint32_t stream)
+{
+    lane->thread = self.number;
+    lane->handle = (uint64_t)(uintptr_t)pthread_self();
+    lane->key = KEY_NEVER;
+    lane->name_hash = 0;
+    lane->is_streaming = false;
+    lane->shared->pending = NULL;
+    publish(lane->shared->sequence, 0);
+    publish(lane->shared->stream, stream);
+    lane_describe_thread(lane);
+}
+
+static size_t open_bytes(const struct lane *lane)
+{
+    uintptr_t cursor = (uintptr_t)__atomic_load_n(&lane->shared->lane.cursor, __ATOMIC_RELAXED);
+
+    return lane->open ? cursor - (uintptr_t)segment_records(lane->open) : 0;
+}
+
+/* Large events get a power of two, so that a few such segments serve them all. */
+static size_t capacity_for(const struct lane *lane, size_t size)
+{
+    size_t capacity = SEGMENT_BYTES;
+
+    while (capacity < size)
+        capacity *= 2;
+    return size <= lane->capacity ? lane->capacity : capacity;
+}
+
+static void set_limit(struct lane *lane, size_t size)
+{
+    /* Past PACK_MAX_BYTES, a segment holds just the one event that needed it. */
+    size_t room = MIN(lane->open->capacity, MAX(size, PACK_MAX_BYTES));
+
+    if (!lane->flushes)
+        room = MIN(room, lane->budget - lane->held);
+    publish(lane->shared->lane.limit, segment_records(lane->open) + room);
+}
+
+static void close_open_segment(struct lane *lane)
+{
+    struct side_segment *segment = lane->open;
+
+    publish(lane->shared->lane.limit, NULL);
+    if (segment && segment->state == SEGMENT_OPEN) {
+        segment->used = (uint32_t)open_bytes(lane);
+        publish(segment->state, SEGMENT_FULL);
+        lane->held += segment->used;
+    }
+}
+
+/* Each step may be done twice, so that lane_mend can start over. */
+static void open_segment(struct lane *lane, struct side_segment *segment)
+{
+    struct side_region *shared = lane->shared;
+    struct side_segment *old = lane->open;
+
+    lane->opening = segment;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (old != segment) {
+        close_open_segment(lane);
+        if (lane->free == segment)
+            lane->free = segment->next;
+        atomic_signal_fence(memory_order_seq_cst);
+        segment->next = NULL;
+        segment->in_ticks = lane->in_ticks;
+        segment->stream = shared->stream;
+        segment->sequence = (old ? old->sequence : shared->sequence) + 1;
+        segment->thread = lane->thread;
+        segment->tid = lane->tid;
+        segment->handle = lane->handle;
+        segment->opened = clock_ticks();
+        segment->lost = segment->pause = segment->used = 0;
+        publish(shared->lane.cursor, segment_records(segment));
+        publish(segment->state, SEGMENT_OPEN);
+        publish(shared->sequence, segment->sequence);
+        if (old)
+            publish(old->next, segment);
+        else
+            lane->oldest = segment;
+        atomic_signal_fence(memory_order_seq_cst);
+        lane->open = segment;
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->opening = NULL;
+}
+
+void lane_mend(struct lane *lane)
+{
+    if (lane->opening)
+        open_segment(lane, lane->opening);
+}
+
+static bool is_over_budget(const struct lane *lane, size_t size)
+{
+    return !lane->flushes && lane->held + open_bytes(lane) + size > lane->budget;
+}
+
+bool lane_advance(struct lane *lane, size_t size)
+{
+    struct side_segment *segment = lane->free;
+
+    if (!segment || !lane->open || (lane->is_streaming && lane->flushes) ||
+        segment->capacity != capacity_for(lane, size) || is_over_budget(lane, size) ||
+        lane->in_ticks != clock_wants_counter())
+        return false;
+    open_segment(lane, segment);
+    set_limit(lane, size);
+    return true;
+}
+
+static void flush_oldest(struct lane *lane)
+{
+    struct side_segment *segment = lane->oldest;
+
+    lane_flush_segment(lane, segment, segment->used);
+    lane->oldest = segment->next;
+    lane->held -= MIN(lane->held, segment->used);
+    release_segment(lane, segment);
+}
+
+/* Brings a free segment of this capacity to the front of the free list. */
+static bool find_free(struct lane *lane, size_t capacity)
+{
+    for (struct side_segment **link = &lane->free, *segment; (segment = *link);
+         link = &segment->next)
+        if (segment->capacity == capacity) {
+            *link = segment->next;
+            release_segment(lane, segment);
+            return true;
+        }
+    return false;
+}
+
+static bool grow(struct lane *lane, size_t capacity)
+{
+    struct region *region = sys_alloc(sizeof *region);
+
+    if (!region)
+        return false;
+    region->size = region_size(capacity, 1);
+    if (!add_region(lane, region, capacity, lane->region.backing)) {
+        sys_free(region);
+        return false;
+    }
+    region->next = lane->region.next;
+    publish(lane->region.next, region);
+    return true;
+}
+
+/* Never flushes the open segment: its last record may be in its caller's hands. Flushing two for
+ * each one taken works off a large buffer gradually, with no long pause. */
+static bool next_segment(struct lane *lane, size_t size)
+{
+    size_t capacity = capacity_for(lane, size);
+    unsigned flushed = 0;
+    int64_t start = clock_now();
+
+    if (lane->flushes && (lane->is_streaming || !find_free(lane, capacity)))
+        for (; lane->oldest != lane->open && (flushed < 2 || !find_free(lane, capacity)); flushed++)
+            flush_oldest(lane);
+    lane->is_streaming |= flushed > 0;
+    if (!find_free(lane, capacity) && !grow(lane, capacity))
+        return false;
+    open_segment(lane, lane->free);
+    int64_t pause = clock_now() - start;
+    lane->open->pause = flushed ? (uint32_t)MIN(MAX(pause, 1), (int64_t)UINT32_MAX) : 0;
+    return true;
+}
+
+bool lane_make_room(struct lane *lane, size_t size)
+{
+    struct side_region *shared = lane->shared;
+
+    /* The key first: a change of settings after this also changes the key again. */
+    lane->key = lane->gate->running_key;
+    lane->flushes = lane->trace->flushes;
+    lane->in_ticks = clock_wants_counter();
+    publish(shared->lane.key, lane->in_ticks ? lane->key : KEY_NEVER);
+
+    if (is_over_budget(lane, size) || (lane->is_full && !lane->flushes)) {
+        /* Smaller events stop too, so that the trace has no holes. */
+        lane->is_full |= size <= lane->budget;
+        publish(shared->lane.limit, NULL);
+        warn_once(&lane->trace->has_warned,
+                  "a thread's buffer of %zu bytes is full and flushing is off; its further events "
+                  "are counted as lost (see LITL_BUFFER_SIZE and LITL_BUFFER_FLUSH)",
+                  lane->budget);
+        return false;
+    }
+    lane->is_full = false;
+
+    const struct side_segment *open = lane->open;
+    uint64_t lost = shared->lost - lane->lost_noted;
+    if (!open || open->in_ticks != lane->in_ticks || (lost && lane->flushes) ||
+        open_bytes(lane) + size > MIN(open->capacity, PACK_MAX_BYTES)) {
+        if (!next_segment(lane, size)) {
+            warn_once(&lane->trace->has_warned,
+                      "no memory for an event of %zu bytes; such events are counted as lost", size);
+            return false;
+        }
+        lane->open->lost = lost;
+        lane->lost_noted += lost;
+        if (lost)
+            trace_note_lane_losses(lane->trace, lost);
+    }
+    set_limit(lane, size);
+    return true;
+}
+
+void lane_drain(struct lane *lane)
+{
+    lane_mend(lane);
+    lane->shared->pending = NULL;
+    close_open_segment(lane);
+    while (lane->oldest)
+        flush_oldest(lane);
+    lane->open = NULL;
+    lane->is_full = false;
+    if (lane->shared->lost != lane->lost_noted)
+        trace_note_lane_losses(lane->trace, lane->shared->lost - lane->lost_noted);
+    lane->lost_noted = lane->shared->lost;
+}
+
+void lane_orphan(struct lane *lane)
+{
+    lane->trace = NULL;
+    for (struct region *region = &lane->region; region; region = region->next)
+        region_blank(region);
+}

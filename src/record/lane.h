@@ -1,0 +1,95 @@
+/* A lane: one thread's buffer for one trace, as a pool of segments that fill one after another.
+ *
+ * The owner records and moves on to free segments without a lock. Anything that writes out or
+ * frees a segment is done inside a guard, with the lane's lock. */
+#ifndef RECORD_LANE_H
+#define RECORD_LANE_H
+
+#include "format/pack.h"
+#include "record/guard.h"
+#include "record/trace.h"
+
+struct lane {
+    /* The owner's own. */
+    struct side_region *shared;
+    struct gate *gate;
+    uintptr_t key; /* the gate's key when the lane last looked at the trace's settings */
+    struct lane *sibling;
+    uintptr_t pending_frame; /* of the call that handed out the pending record */
+    bool in_ticks, flushes;
+    bool is_full;        /* flushing is off, and the buffer has had all that it may hold */
+    bool is_streaming;   /* it has filled once, and from now on keeps to two cached segments */
+    size_t budget, held; /* bytes asked for, and bytes in full segments */
+    size_t capacity;     /* of a segment, apart from those made for large events */
+    uint64_t lost_noted;
+    struct side_segment *free, *open;
+    struct side_segment *opening; /* set for the few instructions that replace `open` */
+
+    /* Under the registry's lock. */
+    struct lane *previous, *next;
+    bool is_exiting, is_nested;
+    bool must_stay; /* its trace is gone, but its owner may still fill in a record */
+
+    struct lock lock;
+    struct trace *trace;         /* null once finished; changing it takes both locks */
+    struct side_segment *oldest; /* leads, through the full ones, to `open` */
+    struct region region;
+    uint32_t thread, tid;
+    uint64_t handle, name_hash;
+
+    struct packer *packer;
+    void *compressor;
+    uint8_t *chunks;
+    uint64_t scale_version;
+    struct scale scale;
+};
+
+/* Has no buffer yet. Null when out of memory. */
+struct lane *lane_new(struct trace *trace, unsigned level);
+void lane_free(struct lane *lane);
+
+/* Gets and pre-faults the buffer, from the thread that will use it. */
+bool lane_map(struct lane *lane);
+
+/* Starts a new stream for the calling thread, in a lane that holds no events. */
+void lane_adopt(struct lane *lane, uint32_t stream);
+
+/* Writes the calling thread's name to the trace, if it is new. */
+void lane_describe_thread(struct lane *lane);
+
+/* For the owner, with no guard and no system call: moves on to a free segment with room for `size`
+ * bytes. False if that takes lane_make_room. */
+bool lane_advance(struct lane *lane, size_t size);
+
+/* Completes a lane_advance that a signal handler left by longjmp. */
+void lane_mend(struct lane *lane);
+
+/* Catches up with the trace's settings, and flushes if need be. False if the event is lost. */
+bool lane_make_room(struct lane *lane, size_t size);
+
+static inline void lane_count_loss(struct lane *lane)
+{
+    uint64_t *lost = &lane->shared->lost;
+
+    /* Relaxed, and not one instruction: only the owner writes it. */
+    __atomic_store_n(lost, __atomic_load_n(lost, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+}
+
+/* Writes out every event and frees every segment. The owner is the caller, or has ended. */
+void lane_drain(struct lane *lane);
+
+/* Writes out every committed event, while the owner may still be recording. */
+void lane_flush_all(struct lane *lane);
+
+/* Cuts the lane off from its trace, and gives back its pages. */
+void lane_orphan(struct lane *lane);
+
+/* Packs and writes the first `used` bytes of a segment. */
+void lane_flush_segment(struct lane *lane, const struct side_segment *segment, size_t used);
+
+static inline uint8_t *segment_records(const struct side_segment *segment)
+{
+    return (uint8_t *)segment + SIDE_HEAD_SIZE;
+}
+
+#endif

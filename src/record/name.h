@@ -1,0 +1,26 @@
+/* The names of trace files. Buffers have PATH_MAX bytes; false means that the name is too long. */
+#ifndef RECORD_NAME_H
+#define RECORD_NAME_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DEFAULT_NAME "trace.%p.litl"
+
+/* The rank that the launcher gave this process, or -1. */
+int64_t name_rank(void);
+
+/* Makes a pattern absolute, so that a later chdir does not matter. */
+bool name_anchor(char *absolute_pattern, const char *pattern);
+
+/* Replaces %p, %h, %r and %% by the process id, the host, the rank and a percent sign. */
+bool name_expand(char *path, const char *pattern);
+
+/* Both of those. */
+bool name_resolve(char *path, const char *pattern);
+
+/* Derives run.PID.litl from run.litl, then run.PID-1.litl and so on; in `folder` unless empty. */
+bool name_derive(char *path, const char *from, const char *folder, unsigned attempt);
+
+#endif

@@ -1,0 +1,166 @@
+/* The probes of litl.h that are functions: definitions, events with strings, and heaps. */
+#include "config.h"
+
+#include "format/meta.h"
+#include "litl.h"
+#include "record/define.h"
+#include "record/probe.h"
+
+static litl_id_t define(const struct definition_key *key)
+{
+    struct guard guard;
+
+    if (!define_is_valid(key))
+        return 0;
+    litl_id_t id = define_find(key);
+    if (id || !guard_enter(&guard))
+        return id;
+    struct registry *registry = registry_lock();
+    struct definition *definition = (id = define_find(key)) ? NULL : define_add(key);
+    if (definition) {
+        if (registry->process_trace)
+            trace_write_definitions(registry->process_trace);
+        define_publish(definition);
+        id = definition->id;
+    }
+    registry_unlock();
+    guard_leave(&guard);
+    return id;
+}
+
+litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
+                      size_t field_count)
+{
+    if (kind < LITL_KIND_EVENT || kind > LITL_KIND_COUNTER)
+        return 0;
+    return define(&(struct definition_key){kind, name, fields, field_count});
+}
+
+static void emit_with_text(struct gate *gate, const struct definition *definition,
+                           const litl_value_t *values, uintptr_t frame)
+{
+    const litl_field_t *fields = definition->key.fields;
+    size_t count = definition->key.field_count, size = 1 + 8 * count, lengths[LITL_MAX_FIELDS];
+    struct claim claim;
+
+    for (size_t i = 0; i < count; i++) {
+        bool is_text = fields[i].type == LITL_FIELD_STRING;
+
+        lengths[i] = is_text && values[i].s ? strnlen(values[i].s, MAX_EVENT_BYTES) : 0;
+        size += lengths[i] + is_text;
+    }
+    if (!probe_claim(&claim, gate, definition->id, RECORD_NAMED_TEXT, size, frame))
+        return;
+    uint8_t *words = claim.payload + 1, *text = words + 8 * count;
+    claim.payload[0] = (uint8_t)count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = fields[i].type == LITL_FIELD_STRING ? 0 : values[i].u;
+
+        memcpy(words + 8 * i, &word, 8);
+        if (fields[i].type != LITL_FIELD_STRING)
+            continue;
+        /* Another thread may have shortened the string, and a zero would split it in two. */
+        size_t length = lengths[i];
+        if (length)
+            memcpy(text, values[i].s, length);
+        for (uint8_t *zero = text; (zero = memchr(zero, 0, length - (size_t)(zero - text)));)
+            *zero = '?';
+        text[length] = 0;
+        text += length + 1;
+    }
+    probe_commit(&claim);
+}
+
+void litl_emit(litl_id_t event, const litl_value_t *values)
+{
+    struct litl_gate_ *gate = litl_gate_now_();
+
+    if (litl_key_(gate) == LITL_KEY_OFF_)
+        return;
+    const struct definition *definition = define_get(event);
+    if (!definition || definition->key.kind > LITL_KIND_COUNTER ||
+        (definition->key.field_count && !values))
+        probe_lose((struct gate *)gate, "an event has no valid definition");
+    else if (definition->has_text)
+        emit_with_text((struct gate *)gate, definition, values, CALLER_FRAME());
+    else
+        probe_put_words(gate, event, RECORD_NAMED, (const uint64_t *)values,
+                        definition->key.field_count);
+}
+
+void litl_name_thread(const char *name)
+{
+    struct guard guard;
+
+    if (!name || !guard_enter(&guard))
+        return;
+    size_t size = strnlen(name, THREAD_NAME_SIZE - 1);
+    while (size && ((unsigned char)name[size] & 0xc0) == 0x80)
+        size--; /* not in the middle of a UTF-8 character */
+    memcpy(self.name, name, size);
+    self.name[size] = '\0';
+    registry_lock();
+    thread_visit_lanes(lane_describe_thread);
+    registry_unlock();
+    guard_leave(&guard);
+}
+
+litl_id_t litl_heap_define(const char *name)
+{
+    return define(&(struct definition_key){.kind = DEFINES_HEAP, .name = name});
+}
+
+ALWAYS_INLINE void put_heap_event(litl_id_t heap, enum record_type type, const uint64_t *words,
+                                  size_t count)
+{
+    struct litl_gate_ *gate = litl_gate_now_();
+
+    if (likely(heap))
+        probe_put_words(gate, heap, type, words, count);
+    else if (litl_key_(gate) != LITL_KEY_OFF_)
+        probe_lose((struct gate *)gate, "a heap has no valid definition");
+}
+
+static litl_id_t define_type(const char *type)
+{
+    if (!type || litl_key_(litl_gate_now_()) == LITL_KEY_OFF_)
+        return 0;
+    return define(&(struct definition_key){.kind = DEFINES_TYPE, .name = type});
+}
+
+void litl_heap_alloc(litl_id_t heap, const void *block, size_t size, const char *type,
+                     unsigned flags)
+{
+    const uint64_t words[] = {(uintptr_t)block, size, define_type(type), flags & LITL_POINTER_FREE};
+
+    put_heap_event(heap, RECORD_ALLOC, words, COUNT_OF(words));
+}
+
+void litl_heap_realloc(litl_id_t heap, const void *old_block, const void *block, size_t size,
+                       const char *type, unsigned flags)
+{
+    const uint64_t words[] = {(uintptr_t)old_block, (uintptr_t)block, size, define_type(type),
+                              flags & LITL_POINTER_FREE};
+
+    put_heap_event(heap, RECORD_REALLOC, words, COUNT_OF(words));
+}
+
+void litl_heap_free(litl_id_t heap, const void *block)
+{
+    put_heap_event(heap, RECORD_FREE, (const uint64_t[]){(uintptr_t)block}, 1);
+}
+
+void litl_heap_free_all(litl_id_t heap)
+{
+    put_heap_event(heap, RECORD_FREE_ALL, NULL, 0);
+}
+
+void litl_heap_add_region(litl_id_t heap, const void *start, size_t size)
+{
+    put_heap_event(heap, RECORD_REGION_ADD, (const uint64_t[]){(uintptr_t)start, size}, 2);
+}
+
+void litl_heap_remove_region(litl_id_t heap, const void *start, size_t size)
+{
+    put_heap_event(heap, RECORD_REGION_REMOVE, (const uint64_t[]){(uintptr_t)start, size}, 2);
+}

@@ -1,0 +1,154 @@
+/* Chooses the lane for an event, and gets it room. */
+#include "config.h"
+
+#include "record/probe.h"
+
+bool probe_is_nested(uintptr_t frame, uintptr_t mark)
+{
+    /* A frame far above the mark is on another stack, and says nothing. */
+    const uintptr_t same_stack = 256 << 10;
+
+    return frame < mark || frame - mark > same_stack || (frame != mark && sys_on_signal_stack());
+}
+
+void probe_lose(struct gate *gate, const char *reason)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+    struct trace *trace = registry_find(registry_lock(), gate);
+    if (trace) {
+        trace_start(trace);
+        trace_lose(trace, 1, reason);
+    }
+    registry_unlock();
+    guard_leave(&guard);
+}
+
+/* Binaries built against LiTL 0.1 fill a record after we return it. While one may still be doing
+ * so, its lane must not move on: this probe is in a handler, or in one of its arguments. */
+static bool settle_pending(struct lane *lane, unsigned level, uintptr_t frame)
+{
+    uint8_t *pending = lane->shared->pending;
+
+    if (unlikely(record_fill_of(pending) != RECORD_FILLED) &&
+        probe_is_nested(frame, lane->pending_frame)) {
+        if (level < LEVELS - 1)
+            return false;
+        pending[RECORD_TYPE] |= RECORD_UNCONFIRMED;
+    }
+    __atomic_store_n(&lane->shared->pending, NULL, __ATOMIC_RELEASE);
+    return true;
+}
+
+static inline uint8_t *room_in(const struct lane *lane, size_t size)
+{
+    const struct litl_lane_ *open = &lane->shared->lane;
+    uint8_t *cursor = __atomic_load_n(&open->cursor, __ATOMIC_RELAXED);
+    uint8_t *limit = __atomic_load_n(&open->limit, __ATOMIC_RELAXED);
+
+    return (uintptr_t)cursor + size <= (uintptr_t)limit ? cursor : NULL;
+}
+
+/* Returns the lane with its settings up to date and room for the event, or null. */
+static __attribute__((noinline)) struct lane *refill(struct gate *gate, struct lane *lane,
+                                                     unsigned level, size_t size)
+{
+    struct guard guard;
+    bool has_room = false;
+
+    if (!guard_enter(&guard))
+        return NULL;
+    if (!lane || lane->key != gate->running_key)
+        lane = thread_attach(gate, level);
+    if (lane) {
+        lock_take(&lane->lock);
+        if (lane->trace && !(has_room = lane_make_room(lane, size)))
+            lane_count_loss(lane);
+        lock_release(&lane->lock);
+    }
+    guard_leave(&guard);
+    return has_room ? lane : NULL;
+}
+
+static inline bool take_room(struct claim *claim, struct gate *gate, struct lane *lane, size_t size)
+{
+    /* A key that differs may mean a fork, and then the lane's memory is the parent's. */
+    bool is_current = lane && lane->key == litl_key_(&gate->public);
+
+    if (unlikely(!is_current || !(claim->record = room_in(lane, size)))) {
+        if (is_current && lane->is_full) {
+            lane_count_loss(lane);
+            return false;
+        }
+        if (!(is_current && lane_advance(lane, size)) &&
+            !(lane = refill(gate, lane, claim->level, size)))
+            return false;
+        if (!(claim->record = room_in(lane, size)))
+            return false; /* another thread has just finalized the trace */
+    }
+    claim->lane = lane;
+    if (!claim->level)
+        litl_self_.lane = &lane->shared->lane;
+    return true;
+}
+
+bool probe_find_room(struct claim *claim, struct gate *gate, size_t size, uintptr_t frame)
+{
+    if (unlikely(self.guarded))
+        return false;
+    for (unsigned level = 0; level < LEVELS; level++) {
+        volatile uintptr_t *busy = self_busy(level);
+        uintptr_t mark = *busy;
+
+        if (unlikely(mark) && probe_is_nested(frame, mark))
+            continue;
+        *busy = frame;
+        atomic_signal_fence(memory_order_seq_cst);
+
+        struct lane *lane = thread_lane(gate, level);
+        bool is_usable = true;
+        if (likely(lane && atomic_load_explicit(&gate->running_key, memory_order_relaxed))) {
+            if (unlikely(lane->opening))
+                lane_mend(lane);
+            is_usable = !lane->shared->pending || settle_pending(lane, level, frame);
+        }
+        claim->level = level;
+        if (likely(is_usable) && take_room(claim, gate, lane, size))
+            return true;
+        atomic_signal_fence(memory_order_seq_cst);
+        *busy = 0;
+        if (is_usable)
+            return false;
+    }
+    probe_lose(gate, "signal handlers interrupted probes more than 3 deep");
+    return false;
+}
+
+litl_t *probe_commit_unfilled(const struct claim *claim, uintptr_t frame)
+{
+    size_t size = (size_t)(claim->end - claim->payload);
+
+    if (size >= RECORD_CANARY_SIZE)
+        memcpy(claim->end - RECORD_CANARY_SIZE, RECORD_CANARY, RECORD_CANARY_SIZE);
+    else
+        memcpy(claim->payload, &RECORD_CANARY[RECORD_CANARY_SIZE - size], size);
+    if (size) {
+        claim->lane->pending_frame = frame;
+        __atomic_store_n(&claim->lane->shared->pending, claim->record, __ATOMIC_RELEASE);
+    }
+    return probe_commit(claim);
+}
+
+void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type, const void *payload,
+                     size_t size)
+{
+    struct claim claim;
+
+    if (!probe_claim(&claim, (struct gate *)gate, code, type, size, CALLER_FRAME()))
+        return NULL;
+    if (size)
+        memcpy(claim.payload, payload, size);
+    return probe_commit(&claim);
+}

@@ -1,0 +1,111 @@
+/* Keeps the lists, and starts over after a fork.
+ *
+ * Nothing is locked across a fork: that could deadlock with the allocator's own fork handlers, and
+ * _Fork and clone run no handlers. So the child follows only forward links, which are whole
+ * between any two stores, and zeroes the locks. */
+#include "config.h"
+
+#include "record/registry.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+struct wiped {
+    struct lock lock;
+    bool is_this_process;
+};
+
+static struct registry registry;
+static struct wiped *_Atomic wiped;
+static pid_t pid;
+
+static void start_over(void)
+{
+    pid = getpid();
+    /* One of these is the forking thread's, which frees it. The other threads are gone. */
+    for (struct lane *lane = registry.first, *next; lane; lane = next) {
+        next = lane->next;
+        lane->previous = lane->next = lane;
+        lane->lock = (struct lock){0};
+        lane->is_exiting = false;
+        lane_orphan(lane);
+    }
+    registry.first = registry.last = NULL;
+    registry.lane_count = registry.sweep_at = 0;
+    for (struct trace *trace = registry.traces; trace; trace = trace->next) {
+        trace_renew(trace);
+        gate_change_key(trace->gate);
+    }
+}
+
+static void in_child(void)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+    /* For kernels that do not wipe. An earlier handler's probe may have started over already. */
+    if (pid != getpid())
+        *wiped = (struct wiped){0};
+    registry_lock();
+    registry_unlock();
+    guard_leave(&guard);
+}
+
+static void set_up(void)
+{
+    static struct wiped fallback;
+    struct wiped *page = sys_map_anonymous(sizeof *page, false), *none = NULL;
+
+    if (page)
+        sys_wipe_on_fork(page, sizeof *page);
+    if (atomic_compare_exchange_strong(&wiped, &none, page ? page : &fallback))
+        pthread_atfork(NULL, NULL, in_child);
+    else if (page)
+        sys_unmap(page, sizeof *page);
+}
+
+struct registry *registry_lock(void)
+{
+    if (!wiped)
+        set_up();
+    lock_take(&wiped->lock);
+    if (!wiped->is_this_process) {
+        start_over();
+        wiped->is_this_process = true;
+    }
+    return &registry;
+}
+
+void registry_unlock(void)
+{
+    lock_release(&wiped->lock);
+}
+
+struct trace *registry_find(const struct registry *all, const struct gate *gate)
+{
+    struct trace *trace = all->traces;
+
+    while (trace && trace->gate != gate)
+        trace = trace->next;
+    return trace;
+}
+
+void registry_add_lane(struct registry *all, struct lane *lane, bool in_front)
+{
+    lane->previous = in_front ? NULL : all->last;
+    lane->next = in_front ? all->first : NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    *(lane->previous ? &lane->previous->next : &all->first) = lane;
+    *(lane->next ? &lane->next->previous : &all->last) = lane;
+    all->lane_count++;
+}
+
+void registry_remove_lane(struct registry *all, struct lane *lane)
+{
+    if (lane->next == lane)
+        return; /* left over from before a fork */
+    *(lane->previous ? &lane->previous->next : &all->first) = lane->next;
+    *(lane->next ? &lane->next->previous : &all->last) = lane->previous;
+    all->lane_count--;
+}

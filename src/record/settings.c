@@ -1,0 +1,117 @@
+/* Reads and checks the recorder's environment variables. */
+#include "config.h"
+
+#include "record/settings.h"
+
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "base/parse.h"
+#include "format/compress.h"
+#include "record/clock.h"
+#include "record/name.h"
+#include "record/warn.h"
+
+const char *const backing_names[] = {"file", "populate", "touch", "malloc"};
+
+const char *settings_get(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value && !parse_is_word(value, "") ? value : NULL;
+}
+
+static bool read_switch(const char *variable, bool fallback, atomic_bool *warned)
+{
+    const char *value = settings_get(variable);
+
+    if (value && !parse_switch(value, &fallback))
+        warn_once(warned, "%s=\"%.100s\" is neither on nor off; using %s", variable, value,
+                  fallback ? "on" : "off");
+    return fallback;
+}
+
+static uint32_t read_buffer_size(uint32_t fallback)
+{
+    static atomic_bool warned;
+    const char *value = settings_get("LITL_BUFFER_SIZE");
+    uint64_t size = 0;
+
+    if (!value)
+        return fallback;
+    if (parse_size(value, &size) && size && size <= UINT32_MAX)
+        return (uint32_t)size;
+    unsigned power = !fallback || fallback % 1024 ? 0 : fallback % (1 << 20) ? 1 : 2;
+    warn_once(&warned, "LITL_BUFFER_SIZE=\"%.100s\" is not a size%s (try 16M); using %u%s", value,
+              size ? " below 4G" : "", (unsigned)(fallback >> 10 * power),
+              (const char *[]){"", "K", "M"}[power]);
+    return fallback;
+}
+
+static enum backing read_backing(void)
+{
+    static atomic_bool warned;
+    const char *value = settings_get("LITL_BUFFER_BACKING");
+
+    for (enum backing backing = 0; value && backing <= BACKING_MALLOC; backing++)
+        if (parse_is_word(value, backing_names[backing]))
+            return backing;
+    if (value)
+        warn_once(
+            &warned,
+            "LITL_BUFFER_BACKING=\"%.100s\" is not file, populate, touch or malloc; using file",
+            value);
+    return BACKING_FILE;
+}
+
+static bool read_compress(void)
+{
+    static atomic_bool warned;
+    const char *value = settings_get("LITL_COMPRESS");
+    bool on = value && parse_is_word(value, "zstd");
+
+    if (value && !on && !parse_is_word(value, "none") && !parse_switch(value, &on))
+        warn_once(&warned, "LITL_COMPRESS=\"%.100s\" is not zstd or none; using none", value);
+    if (on && !compress_is_available())
+        warn_once(&warned, "LITL_COMPRESS: this build lacks zstd (install libzstd-dev and build "
+                           "again); using none");
+    return on && compress_is_available();
+}
+
+void settings_read(struct settings *settings, uint32_t buffer_size)
+{
+    /* These change nothing here, but a mistake in one is still worth a word. */
+    static atomic_bool warned[4];
+    read_switch("LITL_THREAD_SAFETY", true, &warned[0]);
+    read_switch("LITL_TID_RECORDING", true, &warned[1]);
+    read_switch("LITL_PORTABLE", false, &warned[2]);
+
+    settings->flush = read_switch("LITL_BUFFER_FLUSH", true, &warned[3]);
+    settings->buffer_size = read_buffer_size(buffer_size);
+    settings->backing = read_backing();
+    settings->compress = read_compress();
+
+    const char *folder = settings_get("LITL_BUFFER_DIR");
+    if (!folder || !name_resolve(settings->buffer_folder, folder))
+        settings->buffer_folder[0] = '\0';
+}
+
+void settings_apply_timing(void)
+{
+    static atomic_bool warned;
+    static _Atomic uint64_t applied;
+    const char *value = settings_get("LITL_TIMING_METHOD");
+
+    /* Only once, so that a later trace does not undo the program's litl_set_timing_method. */
+    if (!value || atomic_exchange(&applied, hash_bytes(1, value, strlen(value))) ==
+                      hash_bytes(1, value, strlen(value)))
+        return;
+    litl_timing_method_t method = clock_find_method(value);
+    if (method)
+        clock_choose(method);
+    else
+        warn_once(&warned,
+                  "LITL_TIMING_METHOD=\"%.100s\" is not ticks, monotonic_raw, monotonic, realtime, "
+                  "process_cputime, thread_cputime or none; using ticks",
+                  value);
+}

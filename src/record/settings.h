@@ -1,0 +1,32 @@
+/* The environment variables that steer a trace. Call these inside a guard. */
+#ifndef RECORD_SETTINGS_H
+#define RECORD_SETTINGS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* From the most wanted to the least. */
+enum backing { BACKING_FILE, BACKING_POPULATE, BACKING_TOUCH, BACKING_MALLOC };
+extern const char *const backing_names[];
+
+#define DEFAULT_BUFFER_SIZE ((uint32_t)256 << 10)
+
+struct settings {
+    uint32_t buffer_size;
+    enum backing backing;
+    bool flush, compress;
+    char buffer_folder[PATH_MAX]; /* absolute, or empty */
+};
+
+/* A value that makes no sense gets one warning, and the default. */
+void settings_read(struct settings *settings, uint32_t buffer_size);
+
+/* Null if the variable is unset or blank. */
+const char *settings_get(const char *variable);
+
+/* Applies LITL_TIMING_METHOD, the first time that it has a given value. */
+void settings_apply_timing(void);
+
+#endif

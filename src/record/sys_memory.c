@@ -1,0 +1,132 @@
+/* Memory and mappings. */
+#include "config.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "record/sys.h"
+
+#ifndef MAP_ANONYMOUS
+#define MAP_ANONYMOUS MAP_ANON
+#endif
+#ifndef MAP_POPULATE
+#define MAP_POPULATE 0
+#endif
+#ifndef MAP_NORESERVE
+#define MAP_NORESERVE 0
+#endif
+
+#define ALIGNMENT ((size_t)64)
+
+/* Lies just before what sys_alloc returns. */
+struct allocation {
+    void *start;
+    size_t mapped; /* 0 if it came from malloc */
+};
+
+size_t sys_page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void *sys_alloc(size_t size)
+{
+    struct allocation allocation = {.mapped = size + 2 * ALIGNMENT};
+
+    if (allocation.mapped < size)
+        return NULL;
+    allocation.start = sys_map_anonymous(allocation.mapped, false);
+    if (!allocation.start)
+        allocation = (struct allocation){calloc(1, allocation.mapped), 0};
+    if (!allocation.start)
+        return NULL;
+    uintptr_t start = (uintptr_t)allocation.start;
+    char *memory =
+        (char *)allocation.start + (round_up(start + sizeof allocation, ALIGNMENT) - start);
+    memcpy(memory - sizeof allocation, &allocation, sizeof allocation);
+    return memory;
+}
+
+void sys_free(void *memory)
+{
+    struct allocation allocation;
+
+    if (!memory)
+        return;
+    memcpy(&allocation, (char *)memory - sizeof allocation, sizeof allocation);
+    if (allocation.mapped)
+        sys_unmap(allocation.start, allocation.mapped);
+    else
+        free(allocation.start);
+}
+
+static void *map(size_t size, int flags, int fd, uint64_t offset)
+{
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+
+    return start == MAP_FAILED ? NULL : start;
+}
+
+void *sys_map_anonymous(size_t size, bool populate)
+{
+    return map(size, MAP_PRIVATE | MAP_ANONYMOUS | (populate ? MAP_POPULATE : 0), -1, 0);
+}
+
+void *sys_map_file(int fd, uint64_t offset, size_t size)
+{
+    return map(size, MAP_SHARED, fd, offset);
+}
+
+void sys_unmap(void *start, size_t size)
+{
+    munmap(start, size);
+}
+
+bool sys_can_populate(void)
+{
+    return MAP_POPULATE != 0;
+}
+
+void sys_touch(void *start, size_t size)
+{
+    volatile char *bytes = start;
+    size_t page = sys_page_size();
+
+    for (size_t at = 0; at < size; at += page)
+        bytes[at] = bytes[at];
+    bytes[size - 1] = bytes[size - 1];
+}
+
+void sys_blank(void *start, size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+
+#ifdef __SANITIZE_THREAD__
+    /* The sanitizer would take the new mapping for a write that races with the owner. */
+    syscall(SYS_mmap, start, size, PROT_READ | PROT_WRITE, flags, -1, 0L);
+#else
+    (void)mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+#endif
+}
+
+void sys_wipe_on_fork(void *start, size_t size)
+{
+#ifdef MADV_WIPEONFORK
+    madvise(start, size, MADV_WIPEONFORK);
+#else
+    (void)start, (void)size;
+#endif
+}
+
+void sys_drop_on_fork(void *start, size_t size)
+{
+#ifdef MADV_DONTFORK
+    madvise(start, size, MADV_DONTFORK);
+#else
+    (void)start, (void)size;
+#endif
+}

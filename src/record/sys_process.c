@@ -1,0 +1,133 @@
+/* Files, threads and the process. */
+#include "config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "record/sys.h"
+
+int sys_reserve(int fd, uint64_t offset, uint64_t size)
+{
+    int errnum;
+
+    /* Where the file system cannot reserve, glibc writes to each block instead. */
+    do
+        errnum = posix_fallocate(fd, (off_t)offset, (off_t)size);
+    while (errnum == EINTR);
+    return -errnum;
+}
+
+bool sys_is_network_file(int fd)
+{
+    static const uint32_t magics[] = {
+        0x6969 /* NFS */,          0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */,
+        0x19830326 /* BeeGFS */,   0xaad7aaea /* PanFS */,  0x00c36400 /* Ceph */,
+        0xff534d42 /* CIFS */,     0xfe534d42 /* SMB2 */,   0x5346414f /* AFS */,
+        0x20030528 /* OrangeFS */, 0x01021997 /* 9P */,     0x65735546 /* FUSE */};
+    struct statfs status;
+
+    if (fstatfs(fd, &status))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(magics); i++)
+        if ((uint32_t)status.f_type == magics[i])
+            return true;
+    return false;
+}
+
+size_t sys_read_text(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+
+    if (fd >= 0)
+        close(fd);
+    length = MAX(length, 0);
+    text[length] = '\0';
+    return (size_t)length;
+}
+
+uint32_t sys_thread_id(void)
+{
+    return (uint32_t)syscall(SYS_gettid);
+}
+
+bool sys_thread_is_gone(uint32_t tid)
+{
+    return syscall(SYS_tgkill, getpid(), tid, 0) && errno == ESRCH;
+}
+
+void sys_thread_name(char name[16])
+{
+    if (prctl(PR_GET_NAME, name))
+        name[0] = '\0';
+}
+
+bool sys_on_signal_stack(void)
+{
+    int saved = errno;
+    stack_t stack;
+    bool on = sigaltstack(NULL, &stack) || stack.ss_flags & SS_ONSTACK;
+
+    errno = saved;
+    return on;
+}
+
+uint64_t sys_process_mark(void)
+{
+    enum { FIELDS_TO_START_TIME = 20 };
+    char text[512];
+    size_t size = sys_read_text("/proc/sys/kernel/random/boot_id", text, sizeof text);
+    uint64_t mark = hash_bytes((uint64_t)getpid() << 32, text, size);
+
+    sys_read_text("/proc/self/stat", text, sizeof text);
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < FIELDS_TO_START_TIME; i++)
+        field = strchr(field + 1, ' ');
+    return field ? hash_bytes(mark, field, strcspn(field + 1, " ") + 1) : mark;
+}
+
+void sys_random(void *bytes, size_t size)
+{
+    enum { DO_NOT_BLOCK = 1 };
+    struct timespec now;
+
+    if (syscall(SYS_getrandom, bytes, size, DO_NOT_BLOCK) == (long)size)
+        return;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t state = hash_bytes(sys_process_mark(), &now, sizeof now);
+    for (size_t i = 0; i < size; i++) {
+        state = hash_bytes(state, &now, sizeof now);
+        ((uint8_t *)bytes)[i] = (uint8_t)(state >> 32);
+    }
+}
+
+const char *sys_error_text(int errnum)
+{
+#ifdef HAVE_STRERRORDESC_NP
+    const char *text = strerrordesc_np(errnum); /* strerror may load translations */
+
+    return text ? text : "unknown error";
+#else
+    return strerror(errnum);
+#endif
+}
+
+enum { FUTEX_WAIT_HERE = 128, FUTEX_WAKE_HERE = 129 };
+
+void sys_wait(atomic_uint *word, unsigned while_equal)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT_HERE, while_equal, NULL);
+}
+
+void sys_wake(atomic_uint *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_HERE, 1);
+}

@@ -1,0 +1,299 @@
+/* The life of a trace's files, and the account of what it lost. */
+#include "config.h"
+
+#include "record/trace.h"
+
+#include <errno.h>
+
+#include "base/bytes.h"
+#include "record/clock.h"
+#include "record/define.h"
+#include "record/name.h"
+#include "record/warn.h"
+
+static void begin(struct trace *trace)
+{
+    trace->backing = trace->settings.backing;
+    trace->start_time = clock_now();
+    trace->start_wall_time = clock_read(CLOCK_REALTIME);
+    if (clock_has_counter())
+        calibrate_start(&trace->calibration);
+    trace->scale_version++;
+}
+
+struct trace *trace_new(struct gate *gate, uint32_t buffer_size)
+{
+    struct trace *trace = sys_alloc(sizeof *trace);
+
+    if (!trace)
+        return NULL;
+    trace->gate = gate;
+    settings_read(&trace->settings, buffer_size);
+    trace->flushes = trace->settings.flush;
+    trace_set_name(trace, DEFAULT_NAME, CLAIM_IF_EMPTY);
+    trace->is_named = false;
+    begin(trace);
+    return trace;
+}
+
+static void fail(struct trace *trace, int failure)
+{
+    const struct sink *sink = &trace->sink;
+
+    trace->failure = failure;
+    warn_once(&trace->has_warned, "cannot write %.400s: %s; events that cannot be written are lost",
+              sink->file.is_open ? sink->file.path : sink->wanted, sys_error_text(-failure));
+}
+
+static bool append(struct trace *trace, uint8_t *chunk)
+{
+    struct writer *writer = &trace->sink.writer;
+    int result = trace->sink.file.is_open ? writer_append(writer, chunk) : trace->failure;
+
+    if (result)
+        fail(trace, result);
+    else if (trace->side.header)
+        __atomic_store_n(&trace->side.header->written, writer->end, __ATOMIC_RELEASE);
+    return !result;
+}
+
+static void write_definitions(struct trace *trace)
+{
+    while (trace->takes_definitions && trace->sink.file.is_open &&
+           trace->definitions_written < define_count() &&
+           append(trace, define_chunk(trace->definitions_written + 1)))
+        trace->definitions_written++;
+}
+
+static void write_description(struct trace *trace)
+{
+    trace_describe(trace);
+    append(trace, trace->chunk);
+}
+
+/* The header is rewritten in place, which works on a full disk too. */
+static void write_header(struct trace *trace)
+{
+    trace->sink.writer.header.lost = trace->lost + trace->lanes_lost;
+    if (trace->side.header)
+        trace->side.header->lost = trace->lost;
+    if (trace->sink.file.is_open)
+        writer_put_header(&trace->sink.writer);
+}
+
+static int open_sink(struct trace *trace)
+{
+    struct sink *sink = &trace->sink;
+    int result = sink->wanted[0] ? sink_open(sink) : -ENAMETOOLONG;
+
+    if (result)
+        return result;
+    if (sink->replaced.kind)
+        side_file_remove_stale(&trace->side, &trace->settings, &sink->file, sink->replaced.id);
+    if (sink->was_taken)
+        warn_once(&(atomic_bool){false}, "%.250s is being written by another trace; using %.250s",
+                  sink->wanted, sink->file.path);
+    return 0;
+}
+
+static void rename_started(struct trace *trace)
+{
+    struct sink *sink = &trace->sink;
+    bool was_open = sink->file.is_open;
+    int result = open_sink(trace);
+
+    if (result && was_open) {
+        warn_once(&trace->has_warned, "cannot write %.250s: %s; keeping the trace in %.250s",
+                  sink->wanted, sys_error_text(-result), sink->file.path);
+    } else if (result) {
+        fail(trace, result);
+    } else {
+        if (!trace->lost)
+            trace->failure = 0;
+        if (sink->file.is_regular)
+            side_file_follow(&trace->side, sink->file.path);
+        write_description(trace);
+    }
+}
+
+void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim claim)
+{
+    lock_take(&trace->lock);
+    if (!name_anchor(trace->pattern, pattern) || !name_expand(trace->sink.wanted, trace->pattern))
+        trace->pattern[0] = trace->sink.wanted[0] = '\0';
+    trace->sink.claim = claim;
+    trace->is_named = true;
+    if (trace->is_started)
+        rename_started(trace);
+    lock_release(&trace->lock);
+}
+
+static void start(struct trace *trace)
+{
+    struct sink *sink = &trace->sink;
+
+    trace->is_started = true;
+    sink_reset(sink);
+    if ((trace->failure = open_sink(trace))) {
+        /* Without a name, the program may yet give one that works. */
+        if (trace->is_named)
+            fail(trace, trace->failure);
+    } else if (trace->backing == BACKING_FILE && sink->file.is_regular) {
+        trace->side_failure =
+            side_file_create(&trace->side, &trace->settings, &sink->file, sink->writer.header.id);
+    }
+    if (!trace->side.header) {
+        trace->backing = MAX(trace->backing, BACKING_POPULATE);
+        sink->writer.header.flags |= HEADER_VOLATILE;
+        write_header(trace);
+    }
+    if (sink->file.is_open)
+        write_description(trace);
+    write_definitions(trace);
+}
+
+int trace_start(struct trace *trace)
+{
+    lock_take(&trace->lock);
+    if (!trace->is_started)
+        start(trace);
+    int result = trace->sink.file.is_open ? 0 : trace->failure;
+    lock_release(&trace->lock);
+    return result;
+}
+
+bool trace_map_region(struct trace *trace, struct region *region, enum backing backing)
+{
+    int result = -ENOENT;
+
+    lock_take(&trace->lock);
+    if (backing == BACKING_FILE && trace->side.header &&
+        (result = region_map_in_file(region, &trace->side)))
+        trace->side_failure = result;
+    lock_release(&trace->lock);
+    if (!result)
+        return true;
+    if (region_map_anonymous(region, MAX(backing, BACKING_POPULATE)))
+        return false;
+
+    lock_take(&trace->lock);
+    if (region->backing > trace->backing) {
+        trace->backing = region->backing;
+        trace->sink.writer.header.flags |= HEADER_VOLATILE;
+        write_header(trace);
+    }
+    lock_release(&trace->lock);
+    return true;
+}
+
+void trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
+{
+    lock_take(&trace->lock);
+    write_definitions(trace);
+    if ((event_count || trace->sink.file.is_open) && !append(trace, chunk) && event_count) {
+        trace->lost += event_count;
+        write_header(trace);
+    }
+    lock_release(&trace->lock);
+}
+
+void trace_write_definitions(struct trace *trace)
+{
+    lock_take(&trace->lock);
+    write_definitions(trace);
+    lock_release(&trace->lock);
+}
+
+static void add_losses(struct trace *trace, uint64_t *total, uint64_t count)
+{
+    lock_take(&trace->lock);
+    *total += count;
+    write_header(trace);
+    lock_release(&trace->lock);
+}
+
+void trace_lose(struct trace *trace, uint64_t count, const char *reason)
+{
+    warn_once(&trace->has_warned, "%s; such events are counted as lost", reason);
+    add_losses(trace, &trace->lost, count);
+}
+
+void trace_note_lane_losses(struct trace *trace, uint64_t count)
+{
+    add_losses(trace, &trace->lanes_lost, count);
+}
+
+void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *version)
+{
+    struct side_header *side = trace->side.header;
+
+    if (!clock_has_counter())
+        return;
+    lock_take(&trace->clock_lock);
+    bool changed = calibrate_check(&trace->calibration);
+    trace->scale_version += changed;
+    if (side && (changed || !side->scales[side->current_scale % 2].count)) {
+        side->scales[(side->current_scale + 1) % 2] = trace->calibration.scale;
+        /* Release: a kill at any point leaves the current scale whole. */
+        __atomic_store_n(&side->current_scale, side->current_scale + 1, __ATOMIC_RELEASE);
+    }
+    if (*version != trace->scale_version)
+        *copy = trace->calibration.scale;
+    *version = trace->scale_version;
+    lock_release(&trace->clock_lock);
+}
+
+int trace_finish(struct trace *trace, bool finalized)
+{
+    struct sink *sink = &trace->sink;
+
+    if (sink->file.is_open) {
+        write_definitions(trace);
+        /* A second copy, so that one damaged chunk does not cost the process its identity. */
+        trace_describe(trace);
+        writer_append(&sink->writer, trace->chunk);
+        sink->writer.header.flags |= finalized ? 0 : HEADER_NOT_FINALIZED;
+        int result = sink_close(sink);
+        if (result)
+            fail(trace, result);
+    }
+    side_file_remove(&trace->side);
+    /* Said last, so that worse trouble gets the one warning. */
+    if (trace->side_failure)
+        warn_once(
+            &trace->has_warned,
+            "could not keep buffers in %.400s: %s; the trace is whole, but a crash would have "
+            "lost its last events (see LITL_BUFFER_DIR)",
+            trace->side.file.path, sys_error_text(-trace->side_failure));
+    int result = trace->lost ? trace->failure : 0;
+    if (!(sink->writer.header.flags & HEADER_CLOSED))
+        result = trace->failure;
+    sys_free(trace);
+    return result;
+}
+
+void trace_renew(struct trace *trace)
+{
+    struct sink *sink = &trace->sink;
+
+    trace->lock = trace->clock_lock = (struct lock){0};
+    if (trace->is_started) {
+        memcpy(trace->parent, sink->writer.header.id, FORMAT_ID_SIZE);
+        trace->has_parent = true;
+    }
+    held_disown(&sink->file);
+    side_file_disown(&trace->side);
+
+    /* A pattern with %p gives the child a name of its own. Any other, it derives one from. */
+    char *renewed = trace->side.scratch;
+    if (name_expand(renewed, trace->pattern) && strcmp(renewed, sink->wanted) != 0)
+        memcpy(sink->wanted, renewed, PATH_MAX);
+    else
+        sink->claim = CLAIM_DERIVED;
+
+    trace->is_started = trace->has_warned = false;
+    trace->failure = trace->side_failure = 0;
+    trace->stream_count = trace->definitions_written = 0;
+    trace->lost = trace->lanes_lost = 0;
+    begin(trace);
+}

@@ -1,0 +1,78 @@
+/* A trace being recorded: what its threads share. Call these inside a guard. They take the trace's
+ * lock themselves, deal with their own failures, and warn at most once for each trace. */
+#ifndef RECORD_TRACE_H
+#define RECORD_TRACE_H
+
+#include "record/backing.h"
+#include "record/calibrate.h"
+#include "record/gate.h"
+#include "record/lock.h"
+#include "record/sink.h"
+
+#define COMMAND_SIZE 4096
+
+struct trace {
+    /* Under the registry's lock. */
+    struct trace *next;
+    uint32_t stream_count;
+    bool takes_definitions;
+    bool is_preloaded; /* liblitl-alloc started it, so litl_stop leaves it running */
+
+    struct gate *gate;
+    struct settings settings;
+    atomic_bool flushes, has_warned;
+
+    struct lock clock_lock;
+    struct calibration calibration;
+    uint64_t scale_version;
+
+    struct lock lock; /* over all that follows */
+    bool is_started, is_named, has_parent;
+    int failure;      /* the latest, as a negative errno value */
+    int side_failure; /* why some buffers are not in the side file */
+    enum backing backing;
+    uint32_t definitions_written;
+    uint64_t lost;       /* by the trace as a whole */
+    uint64_t lanes_lost; /* what its lanes have reported of their own counts */
+    int64_t start_time, start_wall_time;
+    uint8_t parent[FORMAT_ID_SIZE];
+    char pattern[PATH_MAX];
+    struct sink sink;
+    struct side_file side;
+    char command[COMMAND_SIZE];
+    uint8_t chunk[COMMAND_SIZE + 2 * PATH_MAX];
+};
+
+/* Creates no file yet. Null when out of memory. */
+struct trace *trace_new(struct gate *gate, uint32_t buffer_size);
+
+/* Takes a pattern, as name.h describes. A file that exists already moves. */
+void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim claim);
+
+/* Creates the trace's files, unless that has been tried. Returns 0 or a negative errno value. */
+int trace_start(struct trace *trace);
+
+/* Maps a region with the best backing available, from `backing` down. False if there is none. */
+bool trace_map_region(struct trace *trace, struct region *region, enum backing backing);
+
+/* Appends a wrapped chunk. If that fails, its `event_count` events count as lost. */
+void trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count);
+void trace_write_definitions(struct trace *trace);
+
+/* Counts events that no lane counts, or passes on part of a lane's count. */
+void trace_lose(struct trace *trace, uint64_t count, const char *reason);
+void trace_note_lane_losses(struct trace *trace, uint64_t count);
+
+/* Makes the times of all earlier ticks final, and refreshes a copy of the scale if it is old. */
+void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *version);
+
+/* Closes the file and frees the trace. Returns 0, or a negative errno value if it is not whole. */
+int trace_finish(struct trace *trace, bool finalized);
+
+/* In a forked child: leaves the parent's files alone, and becomes a trace that has not started. */
+void trace_renew(struct trace *trace);
+
+/* Writes a chunk that describes the process into `trace->chunk`. Needs the trace's lock. */
+void trace_describe(struct trace *trace);
+
+#endif

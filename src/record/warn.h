@@ -1,0 +1,15 @@
+/* The recorder's warnings. Call these inside a guard. */
+#ifndef RECORD_WARN_H
+#define RECORD_WARN_H
+
+#include <stdatomic.h>
+
+#include "base/report.h"
+
+/* Notes which file is stderr now. If the program later puts another there, we keep out of it. */
+void warn_note_stderr(void);
+
+/* Writes one line to stderr, unless `given` is set already; sets it. Never waits. */
+void warn_once(atomic_bool *given, const char *format, ...) PRINTF_LIKE(2);
+
+#endif
