@@ -1,0 +1,98 @@
+/* Gives each process of an archive a file name that is safe and its own. */
+#include "config.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "archive/archive.h"
+#include "base/bytes.h"
+#include "base/path.h"
+
+/* The name comes from the file, so it may try to leave the folder. */
+static void make_safe(char name[NAME_MAX + 1], const char *recorded)
+{
+    snprintf(name, NAME_MAX + 1, "%s", path_base(recorded));
+    for (char *at = name; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == 0x7f)
+            *at = '_';
+    if (!name[strspn(name, ".")])
+        snprintf(name, NAME_MAX + 1, "process.litl");
+}
+
+static bool is_the_archive(const struct source *source, const char *path)
+{
+    struct stat status;
+
+    return !stat(path, &status) && status.st_dev == source->device &&
+           status.st_ino == source->inode;
+}
+
+struct namer {
+    const char *folder;
+    struct table uses; /* by a name's hash: the last number that was tried after it */
+    char path[PATH_MAX];
+};
+
+static unsigned *uses_of(struct namer *namer, struct input *input, const char *name)
+{
+    uint64_t key = hash_bytes(0, name, strlen(name));
+    unsigned *uses = table_get(&namer->uses, key);
+
+    if (!uses && (uses = input_alloc(input, sizeof *uses)) && !table_put(&namer->uses, key, uses))
+        return NULL;
+    return uses;
+}
+
+/* Equal names become run.litl, run.2.litl and so on. */
+static int choose_path(struct namer *namer, struct process *process)
+{
+    struct input *input = process->input;
+    char name[NAME_MAX + 1], numbered[NAME_MAX + 1];
+    struct stat status;
+
+    make_safe(name, process->info.name);
+    const char *ending = path_ending(name), *candidate = name;
+    unsigned *counter = uses_of(namer, input, name), *uses = counter;
+    while (uses) {
+        if (snprintf(namer->path, PATH_MAX, "%s/%s", namer->folder, candidate) >= PATH_MAX)
+            return report_failure(&input->report, ENAMETOOLONG, "%s: the folder's name is too long",
+                                  namer->folder);
+        /* A link, pipe or device that is there already would take the data somewhere else. */
+        if (!(*uses)++ && !is_the_archive(process->source, namer->path) &&
+            (lstat(namer->path, &status) || S_ISREG(status.st_mode)))
+            return 0;
+        *counter += uses != counter || *counter < 2;
+        snprintf(numbered, sizeof numbered, "%.*s.%u%.20s", (int)MIN(ending - name, 200), name,
+                 *counter, ending);
+        uses = uses_of(namer, input, candidate = numbered);
+    }
+    return report_no_memory(&input->report);
+}
+
+static int write_process(struct namer *namer, struct process *process)
+{
+    struct report *report = &process->input->report;
+    struct outfile file;
+    uint64_t offset = 0;
+    int result = choose_path(namer, process);
+
+    if (result || (result = outfile_open(&file, namer->path, report)))
+        return result;
+    return outfile_close(&file, archive_copy(process, &file, &offset, false), report);
+}
+
+int archive_split(struct input *input, const char *path, const char *folder)
+{
+    struct namer namer = {.folder = folder};
+    int result = input_add(input, path);
+
+    if (!result)
+        result = outfile_make_folder(folder, &input->report);
+    for (size_t i = 0; !result && i < input->processes.count; i++)
+        result = write_process(&namer, input->processes.items[i]);
+    table_free(&namer.uses, NULL);
+    return result;
+}

@@ -1,0 +1,36 @@
+/* The merging and splitting calls of LiTL 0.1. */
+#include "archive/archive.h"
+#include "compat/fatal.h"
+#include "litl_merge.h"
+#include "litl_split.h"
+
+/* Damage has been reported already, and what could be saved is written. */
+static void conclude(struct input *input, int result)
+{
+    int trouble = input->report.trouble;
+
+    input_free(input);
+    if (result)
+        compat_fail(input->report.message);
+    if (trouble)
+        compat_fail("the output has only what could be read");
+}
+
+void litl_merge_traces(const char *archive, char **traces, int trace_count)
+{
+    struct input input = {.report = REPORT_TO_STDERR};
+
+    if (!archive)
+        compat_fail("the archive has no name");
+    conclude(&input,
+             archive_merge(&input, archive, traces, trace_count > 0 ? (size_t)trace_count : 0));
+}
+
+void litl_split_archive(const char *archive, const char *folder)
+{
+    struct input input = {.report = REPORT_TO_STDERR};
+
+    if (!archive || !folder)
+        compat_fail("splitting needs an archive and a folder");
+    conclude(&input, archive_split(&input, archive, folder));
+}

@@ -1,0 +1,149 @@
+/* Matches shapes with their definitions. One that fits none reads as unknown, never as wrong. */
+#include "read/form.h"
+
+#include "format/meta.h"
+#include "format/record.h"
+
+#define FIELD(number)                \
+    {                                \
+        "p" #number, LITL_FIELD_UINT \
+    }
+const litl_field_t form_numbered_fields[LITL_MAX_FIELDS] = {
+    FIELD(1), FIELD(2),  FIELD(3),  FIELD(4),  FIELD(5),  FIELD(6),  FIELD(7),  FIELD(8),
+    FIELD(9), FIELD(10), FIELD(11), FIELD(12), FIELD(13), FIELD(14), FIELD(15), FIELD(16)};
+
+static const char *name_of(const struct process *process, uint64_t id, unsigned kind)
+{
+    const struct definition *definition = table_get(&process->definitions, id);
+
+    return definition && definition->kind == kind ? definition->name : "unknown";
+}
+
+static bool prepare_named(struct form *form, const struct shape *shape,
+                          const struct process *process)
+{
+    const struct definition *definition = table_get(&process->definitions, shape->code);
+    bool has_text = false;
+
+    if (!definition || definition->kind < LITL_KIND_EVENT || definition->kind > LITL_KIND_COUNTER ||
+        shape->bytes != 8 * definition->field_count)
+        return false;
+    for (uint32_t i = 0; i < definition->field_count; i++)
+        has_text |= definition->fields[i].type == LITL_FIELD_STRING;
+    if (has_text != shape->has_tail)
+        return false;
+    form->style = has_text ? FORM_TEXT : FORM_VALUES;
+    form->event.kind = (litl_kind_t)definition->kind;
+    form->event.name = definition->name;
+    form->event.field_count = definition->field_count;
+    form->event.fields = definition->fields;
+    return true;
+}
+
+static bool prepare_known(struct form *form, const struct shape *shape,
+                          const struct process *process)
+{
+    unsigned type = shape->type & ~RECORD_UNCONFIRMED;
+    litl_event_t *event = &form->event;
+
+    if (type == RECORD_NAMED || type == RECORD_NAMED_TEXT)
+        return prepare_named(form, shape, process);
+    if ((type == RECORD_RAW || type == RECORD_PACKED) && !(shape->has_tail && shape->bytes)) {
+        form->style = shape->has_tail ? FORM_TAIL : FORM_BYTES;
+        event->kind = type == RECORD_RAW ? LITL_KIND_RAW : LITL_KIND_PACKED;
+        event->code = shape->code;
+        event->data_size = shape->bytes;
+        return true;
+    }
+    if (shape->has_tail || shape->bytes % 8)
+        return false;
+    if (type == RECORD_REGULAR) {
+        form->style = FORM_VALUES;
+        event->kind = LITL_KIND_REGULAR;
+        event->code = shape->code;
+        event->field_count = shape->stride;
+        event->fields = form_numbered_fields;
+        return true;
+    }
+    if (type < RECORD_ALLOC || type > RECORD_FREE_ALL)
+        return false;
+    form->style = FORM_HEAP;
+    event->kind = (litl_kind_t)(LITL_KIND_ALLOC + (type - RECORD_ALLOC));
+    event->name = name_of(process, shape->code, DEFINES_HEAP);
+    return true;
+}
+
+void form_prepare(struct form *form, const struct shape *shape, const struct thread *thread,
+                  struct form_scratch *scratch)
+{
+    form->scratch = scratch;
+    form->event = (litl_event_t){.thread = &thread->info,
+                                 .flags = shape->type & RECORD_UNCONFIRMED ? LITL_UNCONFIRMED : 0,
+                                 .name = ""};
+    if (prepare_known(form, shape, thread->process))
+        return;
+    form->style = FORM_OPAQUE;
+    form->event.field_count = shape->stride - shape->has_tail;
+    form->event.fields = form_numbered_fields;
+}
+
+static void take_tail(struct form *form, struct shape *shape, const uint64_t *row)
+{
+    form->event.data = shape->tails;
+    form->event.data_size = (size_t)row[shape->stride - 1];
+    shape->tails += form->event.data_size;
+}
+
+static void fill_text(struct form *form, struct shape *shape, const uint64_t *row)
+{
+    const char *text = (const char *)shape->tails, *end = text + row[shape->stride - 1];
+    litl_value_t *values = form->scratch->values;
+
+    shape->tails = (const uint8_t *)end;
+    for (uint32_t i = 0; i < form->event.field_count; i++) {
+        values[i].u = row[i];
+        if (form->event.fields[i].type != LITL_FIELD_STRING)
+            continue;
+        const char *zero = memchr(text, 0, (size_t)(end - text));
+        values[i].s = zero ? text : "";
+        text = zero ? zero + 1 : end;
+    }
+    form->event.values = values;
+}
+
+static void fill_heap(struct form *form, const struct shape *shape, const uint64_t *row)
+{
+    litl_event_t *event = &form->event;
+    uint64_t words[HEAP_WORDS] = {0};
+    size_t count = shape->stride;
+
+    if (event->kind == LITL_KIND_REALLOC && count) {
+        event->old_address = *row++;
+        count--;
+    }
+    for (size_t i = 0; i < MIN(count, HEAP_WORDS); i++)
+        words[i] = row[i];
+    event->address = words[HEAP_ADDRESS];
+    event->size = words[HEAP_SIZE];
+    event->flags = (unsigned)words[HEAP_FLAGS] & LITL_POINTER_FREE;
+    const struct process *process = ((const struct thread *)event->thread)->process;
+    event->type_name = words[HEAP_TYPE] ? name_of(process, words[HEAP_TYPE], DEFINES_TYPE) : NULL;
+}
+
+void form_fill_rest(struct form *form, struct shape *shape, const uint64_t *row)
+{
+    if (form->style == FORM_HEAP) {
+        fill_heap(form, shape, row);
+    } else if (form->style == FORM_TEXT) {
+        fill_text(form, shape, row);
+    } else if (form->style == FORM_BYTES) {
+        for (size_t i = 0; i < shape->stride; i++)
+            store64(&form->scratch->values[i], row[i]);
+        form->event.data = form->scratch->values;
+    } else {
+        if (form->style == FORM_OPAQUE)
+            form->event.values = (const litl_value_t *)row;
+        if (shape->has_tail)
+            take_tail(form, shape, row);
+    }
+}

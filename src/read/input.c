@@ -1,0 +1,236 @@
+/* Tells files apart by content, and owns what is learned from them. */
+#include "config.h"
+
+#include "read/input.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "format/compress.h"
+#include "format/side.h"
+#include "read/legacy.h"
+#include "read/member.h"
+#include "read/stream.h"
+
+void *input_alloc(struct input *input, size_t size)
+{
+    void *block = calloc(1, size);
+
+    if (block && vec_push(&input->owned, block))
+        return block;
+    free(block);
+    return NULL;
+}
+
+char *input_copy_text(struct input *input, const void *text, size_t size)
+{
+    char *copy = input_alloc(input, size + 1);
+
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
+struct process *input_new_process(struct input *input, struct source *source)
+{
+    struct process *process = input_alloc(input, sizeof *process);
+
+    if (!process || !vec_push(&input->processes, process))
+        return NULL;
+    process->info = (litl_process_info_t){
+        .name = "", .host = "", .command = "", .clock = "", .backing = "", .pid = -1, .rank = -1};
+    process->input = input;
+    process->source = source;
+    process->version = "0.1.9";
+    process->system = "";
+    return process;
+}
+
+void input_drop_last_process(struct input *input)
+{
+    struct process *process = input->processes.items[--input->processes.count];
+
+    for (size_t i = 0; i < process->threads.count; i++)
+        for (struct stream *at = process->threads.items[i]->streams; at; at = at->sibling) {
+            stream_close(at);
+            input->stream_count--;
+        }
+    for (size_t i = 0; i < process->recovered.count; i++)
+        free(process->recovered.items[i]);
+    if (process->legacy)
+        free(process->legacy->starts.items);
+    free(process->recovered.items);
+    free(process->threads.items);
+    table_free(&process->thread_numbers, NULL);
+    table_free(&process->stream_numbers, NULL);
+    table_free(&process->definitions, NULL);
+}
+
+struct thread *input_thread(struct process *process, uint32_t number)
+{
+    struct thread *thread = table_get(&process->thread_numbers, number);
+
+    if (thread)
+        return thread;
+    if (!(thread = input_alloc(process->input, sizeof *thread)) ||
+        !table_put(&process->thread_numbers, number, thread) ||
+        !vec_push(&process->threads, thread))
+        return NULL;
+    thread->info = (litl_thread_info_t){.process = &process->info, .name = ""};
+    thread->process = process;
+    thread->number = number;
+    return thread;
+}
+
+struct stream *input_new_stream(struct thread *thread, uint32_t number)
+{
+    struct stream *stream = input_alloc(thread->process->input, sizeof *stream);
+
+    if (!stream)
+        return NULL;
+    stream->thread = thread;
+    stream->number = number;
+    stream->earliest = INT64_MAX;
+    stream->sibling = thread->streams;
+    thread->streams = stream;
+    thread->process->input->stream_count++;
+    return stream;
+}
+
+static int refuse(struct input *input, struct source *source, const uint8_t *bytes, size_t size)
+{
+    const char *reason = "is not a trace: it starts like neither litl-ng's files nor LiTL's";
+    size_t text = 0;
+
+    while (text < size && (bytes[text] >= ' ' || (bytes[text] >= '\t' && bytes[text] <= '\r')))
+        text++;
+    if (!size)
+        reason = "is empty, not a trace";
+    else if (size >= FORMAT_MAGIC_SIZE && !memcmp(bytes, SIDE_MAGIC, FORMAT_MAGIC_SIZE))
+        reason = "holds a trace's buffers; name the trace itself, and they are read with it";
+    else if (!memcmp(bytes, FORMAT_MAGIC, MIN(size, FORMAT_MAGIC_SIZE)))
+        reason = "is cut short inside its header";
+    else if (legacy_refusal(bytes, size))
+        reason = legacy_refusal(bytes, size);
+    else if (text == size)
+        reason = "is a text file, not a trace";
+    return report_failure(&input->report, EINVAL, "%s: %s", source->path, reason);
+}
+
+static int read_source(struct input *input, struct source *source)
+{
+    uint8_t bytes[LEGACY_HEADERS_MAX];
+    size_t size = source_read(source, 0, bytes, sizeof bytes);
+
+    if (size < sizeof bytes && errno)
+        return report_failure(&input->report, errno, "%s: cannot read: %s", source->path,
+                              strerror(errno));
+    if (legacy_recognize(bytes, size))
+        return legacy_open(input, source, &(struct legacy_view){.size = source->size});
+    if (member_recognize(source))
+        return member_open_all(input, source);
+    return refuse(input, source, bytes, size);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    uint32_t first = (*(struct thread *const *)a)->number;
+    uint32_t second = (*(struct thread *const *)b)->number;
+
+    return (first > second) - (first < second);
+}
+
+/* Without an id, a process is known by its place in its file. */
+static uint64_t identity_of(const struct process *process)
+{
+    static const uint8_t no_id[FORMAT_ID_SIZE];
+    const struct source *source = process->source;
+    const struct legacy_process *legacy = process->legacy;
+    uint64_t place[] = {source->device, source->inode,
+                        legacy ? legacy->view.start + legacy->body : process->base};
+
+    if (!legacy && memcmp(process->header.id + 4, no_id, FORMAT_ID_SIZE - 4) != 0)
+        return hash_bytes(0, process->header.id, FORMAT_ID_SIZE);
+    return hash_bytes(1, place, sizeof place);
+}
+
+/* Entries of a file that was refused stay in the table, but are no longer in the list. */
+static bool is_listed(const struct input *input, const struct process *process)
+{
+    for (size_t i = 0; i < input->processes.count; i++)
+        if (input->processes.items[i] == process)
+            return true;
+    return false;
+}
+
+static int admit(struct input *input, struct process *process)
+{
+    const struct process *twin = table_get(&input->identities, identity_of(process));
+
+    if (twin && (!twin->legacy || twin->source != process->source) && is_listed(input, twin))
+        return report_failure(&input->report, EINVAL,
+                              "%s: its process \"%s\" is in %s already; give each only once",
+                              process->source->path, process->info.name, twin->source->path);
+    if (!table_put(&input->identities, identity_of(process), process))
+        return report_no_memory(&input->report);
+    if (process->threads.count)
+        qsort(process->threads.items, process->threads.count, sizeof(struct thread *),
+              compare_threads);
+    for (size_t i = 0; i < process->threads.count; i++)
+        if (!vec_push(&input->threads, process->threads.items[i]))
+            return report_no_memory(&input->report);
+    return 0;
+}
+
+int input_add(struct input *input, const char *path)
+{
+    size_t process_count = input->processes.count, thread_count = input->threads.count;
+    struct source *source;
+
+    if (!vec_reserve(&input->sources, input->sources.count + 1))
+        return report_no_memory(&input->report);
+    int result = source_open(&source, &input->pool, path, &input->report);
+    if (result)
+        return result;
+    result = read_source(input, source);
+    for (size_t i = process_count; !result && i < input->processes.count; i++)
+        result = admit(input, input->processes.items[i]);
+    if (!result) {
+        input->sources.items[input->sources.count++] = source;
+        return 0;
+    }
+    while (input->processes.count > process_count)
+        input_drop_last_process(input);
+    input->threads.count = thread_count;
+    source_free(source);
+    return result;
+}
+
+int64_t input_origin(const struct input *input)
+{
+    int64_t origin = INT64_MAX;
+
+    for (size_t i = 0; i < input->processes.count; i++)
+        if (input->processes.items[i]->has_start)
+            origin = MIN(origin, input->processes.items[i]->start);
+    for (size_t i = 0; i < input->threads.count; i++)
+        for (const struct stream *at = input->threads.items[i]->streams; at; at = at->sibling)
+            origin = MIN(origin, at->earliest);
+    return origin == INT64_MAX ? 0 : origin;
+}
+
+void input_free(struct input *input)
+{
+    while (input->processes.count)
+        input_drop_last_process(input);
+    for (size_t i = 0; i < input->sources.count; i++)
+        source_free(input->sources.items[i]);
+    for (size_t i = 0; i < input->owned.count; i++)
+        free(input->owned.items[i]);
+    free(input->sources.items);
+    free(input->processes.items);
+    free(input->threads.items);
+    free(input->owned.items);
+    free(input->scratch.items);
+    table_free(&input->identities, NULL);
+    catalog_free(&input->catalog);
+    decompress_free(input->decompressor);
+}

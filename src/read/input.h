@@ -1,0 +1,97 @@
+/* What is known about a set of trace files before any event is decoded: their processes, threads,
+ * definitions and streams. Everything here lives until input_free. */
+#ifndef READ_INPUT_H
+#define READ_INPUT_H
+
+#include "base/table.h"
+#include "format/layout.h"
+#include "read/catalog.h"
+#include "read/source.h"
+
+struct definition {
+    unsigned kind;
+    const char *name;
+    uint32_t field_count;
+    litl_field_t fields[];
+};
+
+struct thread {
+    litl_thread_info_t info;
+    struct process *process;
+    uint32_t number;
+    bool is_described;
+    struct stream *streams;
+};
+
+/* The part of a file that holds a LiTL trace or archive. */
+struct legacy_view {
+    uint64_t start, size;
+    bool is_checked; /* it is wrapped in one of our archives, with block checksums after it */
+};
+
+#define LEGACY_HEADERS_MAX 424
+
+struct legacy_process {
+    struct legacy_view view;
+    unsigned word_size;
+    bool is_big_endian;
+    uint64_t body, body_size; /* in the view */
+    unsigned stated_threads;
+    uint8_t headers[LEGACY_HEADERS_MAX]; /* as they would be in a file of its own */
+    size_t headers_size;
+    VEC(uint64_t) starts; /* of first chunks and table blocks, sorted: no chunk runs over one */
+    uint64_t bytes_read;  /* more than the body holds means that chunks are shared */
+};
+
+struct process {
+    litl_process_info_t info;
+    struct input *input;
+    struct source *source;
+    const char *version, *system, *side_path;
+    uint32_t buffer_size;
+    bool has_start; /* of recording, on the events' own clock */
+    int64_t start;
+    VEC(struct thread *) threads; /* in the order that they first recorded */
+
+    /* The member that holds it. A plain LiTL file has none, and `header.kind` is 0. */
+    struct header header;
+    uint64_t base, size;
+    bool is_intact; /* closed and with no damage seen, so it can be copied as it is */
+    bool has_tag;
+    struct table thread_numbers, stream_numbers, definitions;
+    VEC(uint8_t *) recovered; /* wrapped chunks made from its side file */
+
+    struct legacy_process *legacy; /* null for our own format */
+};
+
+struct input {
+    struct report report;
+    bool wants_recorder_events;
+    struct source_pool pool;
+    struct catalog catalog;
+    VEC(struct source *) sources;
+    VEC(struct process *) processes;
+    VEC(struct thread *) threads;
+    VEC(void *) owned; /* blocks to free */
+    struct table identities;
+    size_t stream_count;
+    void *decompressor;
+    VEC(uint8_t) scratch;
+};
+
+/* A zeroed input is empty. Returns 0, or reports a failure and adds nothing. */
+int input_add(struct input *input, const char *path);
+void input_free(struct input *input);
+
+/* The time that relative times count from: when the first process started recording. */
+int64_t input_origin(const struct input *input);
+
+/* For the code that opens files. Each gives null when out of memory. */
+void *input_alloc(struct input *input, size_t size);
+char *input_copy_text(struct input *input, const void *text, size_t size);
+struct process *input_new_process(struct input *input, struct source *source);
+void input_drop_last_process(struct input *input);
+struct thread *input_thread(struct process *process, uint32_t number);
+struct stream *input_new_stream(struct thread *thread, uint32_t number);
+
+#endif

@@ -1,0 +1,207 @@
+/* Builds a process's description, threads, definitions and streams from its chunks. */
+#include "config.h"
+
+#include "read/learn.h"
+
+#include "format/meta.h"
+#include "read/stream.h"
+
+struct items {
+    const uint8_t *at, *end;
+    struct input *input;
+    bool is_out_of_memory;
+};
+
+static void take_text(struct items *items, const struct meta_item *item, const char **text)
+{
+    size_t size = MIN(item->size, MAX_NAME_BYTES);
+
+    if (*text && strlen(*text) == size && !memcmp(*text, item->data, size))
+        return;
+    const char *copy = input_copy_text(items->input, item->data, size);
+    if (copy)
+        *text = copy;
+    items->is_out_of_memory |= !copy;
+}
+
+/* The arguments are separated by zero bytes. */
+static void take_command(struct items *items, const struct meta_item *item, const char **command)
+{
+    size_t size = MIN(item->size, MAX_NAME_BYTES);
+    char *copy = input_copy_text(items->input, item->data, size);
+
+    for (size_t i = 0; copy && i + 1 < size; i++)
+        if (!copy[i])
+            copy[i] = ' ';
+    if (copy)
+        *command = copy;
+    items->is_out_of_memory |= !copy;
+}
+
+static void learn_process(struct process *process, struct items *items)
+{
+    litl_process_info_t *info = &process->info;
+    const char **texts[] = {
+        [PROCESS_HOST] = &info->host,        [PROCESS_NAME] = &info->name,
+        [PROCESS_SYSTEM] = &process->system, [PROCESS_BACKING] = &info->backing,
+        [PROCESS_CLOCK] = &info->clock,      [PROCESS_SIDE_FILE] = &process->side_path};
+    struct meta_item item;
+
+    while (meta_next(&items->at, items->end, &item))
+        if (item.tag < COUNT_OF(texts) && texts[item.tag])
+            take_text(items, &item, texts[item.tag]);
+        else if (item.tag == PROCESS_COMMAND)
+            take_command(items, &item, &info->command);
+        else if (item.tag == PROCESS_PID)
+            info->pid = (uint32_t)item.number;
+        else if (item.tag == PROCESS_RANK)
+            info->rank = (uint32_t)item.number;
+        else if (item.tag == PROCESS_BUFFER_SIZE)
+            process->buffer_size = (uint32_t)item.number;
+        else if (item.tag == PROCESS_START)
+            process->start = (int64_t)item.number;
+    process->has_start = !strcmp(info->clock, "counter") || !strcmp(info->clock, "monotonic_raw");
+}
+
+static void learn_thread(struct process *process, struct items *items)
+{
+    struct thread *thread = NULL;
+    struct meta_item item;
+
+    while (meta_next(&items->at, items->end, &item) && !items->is_out_of_memory)
+        if (item.tag == THREAD_NUMBER) {
+            thread = input_thread(process, (uint32_t)item.number);
+            items->is_out_of_memory = !thread;
+        } else if (thread && item.tag == THREAD_TID) {
+            thread->info.tid = item.number;
+            thread->is_described = true;
+        } else if (thread && item.tag == THREAD_HANDLE) {
+            thread->info.handle = item.number;
+        } else if (thread && item.tag == THREAD_NAME) {
+            take_text(items, &item, &thread->info.name);
+        }
+}
+
+struct draft {
+    uint64_t id, kind;
+    const char *name;
+    uint32_t field_count;
+    litl_field_t fields[LITL_MAX_FIELDS + 1]; /* the last takes any that are too many */
+};
+
+/* A definition that this release cannot use is left out, and its events read as unknown. */
+static void keep_definition(struct process *process, struct items *items, const struct draft *draft)
+{
+    if (!draft->id || !draft->name || draft->field_count > LITL_MAX_FIELDS ||
+        draft->kind > UINT8_MAX)
+        return;
+    for (uint32_t i = 0; i < draft->field_count; i++)
+        if (!draft->fields[i].name || !draft->fields[i].type)
+            return;
+    size_t fields_size = draft->field_count * sizeof(litl_field_t);
+    struct definition *definition = input_alloc(items->input, sizeof *definition + fields_size);
+    if (!definition || !table_put(&process->definitions, draft->id, definition)) {
+        items->is_out_of_memory = true;
+        return;
+    }
+    definition->kind = (unsigned)draft->kind;
+    definition->name = draft->name;
+    definition->field_count = draft->field_count;
+    memcpy(definition->fields, draft->fields, fields_size);
+}
+
+static void learn_definitions(struct process *process, struct items *items)
+{
+    struct draft draft = {0};
+    struct meta_item item;
+
+    while (meta_next(&items->at, items->end, &item))
+        if (item.tag == DEFINITION_ID) {
+            keep_definition(process, items, &draft);
+            draft = (struct draft){.id = item.number};
+        } else if (item.tag == DEFINITION_KIND) {
+            draft.kind = item.number;
+        } else if (item.tag == DEFINITION_NAME) {
+            take_text(items, &item, &draft.name);
+        } else if (item.tag == DEFINITION_FIELD_NAME && draft.field_count <= LITL_MAX_FIELDS) {
+            take_text(items, &item, &draft.fields[draft.field_count++].name);
+        } else if (item.tag == DEFINITION_FIELD_TYPE && draft.field_count &&
+                   item.number <= LITL_FIELD_STRING) {
+            draft.fields[draft.field_count - 1].type = (litl_field_type_t)item.number;
+        }
+    keep_definition(process, items, &draft);
+}
+
+static int learn_metadata(struct process *process, const struct chunk_ref *chunk,
+                          const uint8_t *bytes)
+{
+    const uint8_t *payload = bytes + CHUNK_HEAD_SIZE;
+    struct items items = {payload, payload + chunk->size, process->input, false};
+
+    if (chunk->type == CHUNK_PROCESS)
+        learn_process(process, &items);
+    else if (chunk->type == CHUNK_THREAD)
+        learn_thread(process, &items);
+    else
+        learn_definitions(process, &items);
+    return items.is_out_of_memory ? report_no_memory(&process->input->report) : 0;
+}
+
+/* Events chunks repeat their thread's ids, for when its own chunk is lost. */
+static void describe_from_events(struct thread *thread, const struct chunk_ref *chunk)
+{
+    const uint8_t *bytes = walk_peek(thread->process, chunk);
+    struct events_head head;
+
+    if (!bytes || chunk->size < EVENTS_HEAD_SIZE)
+        return;
+    events_head_decode(bytes + CHUNK_HEAD_SIZE, &head);
+    thread->info.tid = head.tid;
+    thread->info.handle = head.handle;
+    thread->is_described = true;
+}
+
+static int learn_events(struct process *process, const struct chunk_ref *chunk)
+{
+    const struct span *span = &chunk->span;
+    struct stream *stream = table_get(&process->stream_numbers, span->stream);
+    struct catalog_entry entry = {0,           chunk->offset,  chunk->size,
+                                  span->count, span->earliest, span->latest};
+
+    if (!stream) {
+        struct thread *thread = input_thread(process, span->thread);
+
+        if (!thread || !(stream = input_new_stream(thread, span->stream)) ||
+            !table_put(&process->stream_numbers, span->stream, stream))
+            return report_no_memory(&process->input->report);
+    }
+    if (!stream->thread->is_described)
+        describe_from_events(stream->thread, chunk);
+    if (!(stream->last_entry = catalog_add(&process->input->catalog, stream->last_entry, &entry)))
+        return report_no_memory(&process->input->report);
+    if (!stream->first)
+        stream->first = stream->last_entry;
+    stream->last_sequence = span->sequence;
+    stream->earliest = MIN(stream->earliest, span->earliest);
+    return 0;
+}
+
+int learn_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
+{
+    (void)context;
+    if (chunk->type == CHUNK_EVENTS)
+        return learn_events(process, chunk);
+    if (chunk->type != CHUNK_PROCESS && chunk->type != CHUNK_THREAD &&
+        chunk->type != CHUNK_DEFINITIONS)
+        return 0;
+    const uint8_t *bytes = walk_load(process, chunk);
+    return bytes ? learn_metadata(process, chunk, bytes) : 0;
+}
+
+int learn_process_only(struct process *process, const struct chunk_ref *chunk, void *context)
+{
+    const uint8_t *bytes = chunk->type == CHUNK_PROCESS ? walk_peek(process, chunk) : NULL;
+
+    (void)context;
+    return bytes ? learn_metadata(process, chunk, bytes) : 0;
+}

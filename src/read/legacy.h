@@ -1,0 +1,36 @@
+/* Reads LiTL's own files, in their four layouts and either byte order. They have no checksums, so
+ * every position is checked against its bounds and every link must lead forward. */
+#ifndef READ_LEGACY_H
+#define READ_LEGACY_H
+
+#include <string.h>
+
+#include "read/input.h"
+
+/* Both look at a file's first LEGACY_HEADERS_MAX bytes. The second says what is wrong with one
+ * that starts like a LiTL file but is not recognized, and otherwise gives null. */
+bool legacy_recognize(const uint8_t *bytes, size_t size);
+const char *legacy_refusal(const uint8_t *bytes, size_t size);
+
+/* Adds the view's processes. Returns 0, -EINVAL if it is not recognized, or reports a failure. */
+int legacy_open(struct input *input, struct source *source, const struct legacy_view *view);
+
+/* Returns how many bytes could be read, and have good checksums if the view has any. */
+size_t legacy_read(struct source *source, const struct legacy_view *view, uint64_t offset,
+                   void *data, size_t size);
+
+static inline uint64_t legacy_number(const uint8_t *bytes, unsigned size, bool is_big_endian)
+{
+    uint64_t number = 0;
+
+    memcpy(&number, bytes, size);
+    number = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap64(number) : number;
+    return is_big_endian ? __builtin_bswap64(number) >> (64 - 8 * size) : number;
+}
+
+/* The cursor of a stream, for stream.c. Each window is one event. */
+void *legacy_new_decoder(struct stream *stream);
+bool legacy_next(struct stream *stream);
+void legacy_close(struct stream *stream);
+
+#endif

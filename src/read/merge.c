@@ -1,0 +1,69 @@
+/* A heap of streams. A stream decodes nothing until its turn comes. */
+#include "read/merge.h"
+
+#include <stdlib.h>
+
+void merge_heapify(struct merge_item *items, size_t count)
+{
+    for (size_t at = count / 2; at-- > 0;)
+        merge_sift(items, count, at);
+}
+
+void merge_clear(struct merge *merge)
+{
+    merge->current = NULL;
+    merge->heap.count = 0;
+}
+
+void merge_free(struct merge *merge)
+{
+    free(merge->heap.items);
+    memset(merge, 0, sizeof *merge);
+}
+
+bool merge_add(struct merge *merge, const struct thread *thread, int64_t time, bool keep_steps)
+{
+    size_t first = merge->heap.count;
+
+    merge->is_sorted = false;
+    for (struct stream *stream = thread->streams; stream; stream = stream->sibling) {
+        struct merge_item item = {.order = merge->heap.count, .owner = stream};
+
+        stream->keeps_steps = keep_steps && thread->process->legacy;
+        if (stream_seek(stream, time, &item.time) && !vec_push(&merge->heap, item))
+            return false;
+    }
+    /* A thread lists its newest stream first. */
+    for (size_t i = first; i < merge->heap.count; i++)
+        merge->heap.items[i].order = first + (merge->heap.count - 1 - i);
+    return true;
+}
+
+const litl_event_t *merge_switch(struct merge *merge)
+{
+    struct merge_item *items = merge->heap.items;
+
+    if (unlikely(!merge->is_sorted))
+        merge_heapify(items, merge->heap.count);
+    merge->is_sorted = true;
+    merge->current = NULL;
+    while (merge->heap.count) {
+        struct stream *stream = items->owner;
+
+        if (stream->at < stream->count || stream_refill(stream))
+            items->time = stream->times[stream->at];
+        else
+            *items = items[--merge->heap.count];
+        merge_sift(items, merge->heap.count, 0);
+
+        stream = items->owner;
+        if (merge->heap.count && stream->at < stream->count) {
+            merge->current = stream;
+            merge->bound = merge->heap.count > 1 ? items[1].time : INT64_MAX;
+            if (merge->heap.count > 2)
+                merge->bound = MIN(merge->bound, items[2].time);
+            return stream_take(stream);
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,61 @@
+/* Merges streams by time. Equal times go to the stream that was added first. */
+#ifndef READ_MERGE_H
+#define READ_MERGE_H
+
+#include "read/stream.h"
+
+struct merge_item {
+    int64_t time; /* of the item's next event; only a lower bound until it has a window */
+    size_t order;
+    void *owner;
+};
+
+static inline bool merge_precedes(const struct merge_item *a, const struct merge_item *b)
+{
+    return (a->time < b->time) | ((a->time == b->time) & (a->order < b->order));
+}
+
+/* Restores a binary heap after the item at `at` has grown. */
+static inline void merge_sift(struct merge_item *items, size_t count, size_t at)
+{
+    struct merge_item item = items[at];
+
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count)
+            child += merge_precedes(&items[child + 1], &items[child]);
+        if (!merge_precedes(&items[child], &item))
+            break;
+        items[at] = items[child];
+    }
+    items[at] = item;
+}
+
+void merge_heapify(struct merge_item *items, size_t count);
+
+/* A zeroed one is empty. A stream is in only one merge at a time. */
+struct merge {
+    struct stream *current;
+    int64_t bound; /* the current stream leads until this time */
+    VEC(struct merge_item) heap;
+    bool is_sorted;
+};
+
+void merge_clear(struct merge *merge);
+void merge_free(struct merge *merge);
+
+/* Adds a thread's events from `time` on. False when out of memory. */
+bool merge_add(struct merge *merge, const struct thread *thread, int64_t time, bool keep_steps);
+
+const litl_event_t *merge_switch(struct merge *merge);
+
+/* Null at the end. The event is valid until the next call. */
+ALWAYS_INLINE const litl_event_t *merge_next(struct merge *merge)
+{
+    struct stream *stream = merge->current;
+
+    if (likely(stream && stream->at < stream->count && stream->times[stream->at] < merge->bound))
+        return stream_take(stream);
+    return merge_switch(merge);
+}
+
+#endif

@@ -1,0 +1,84 @@
+/* The calls of litl_reader.h. */
+#include <stdlib.h>
+
+#include "read/merge.h"
+
+struct litl_reader {
+    struct merge merge;
+    bool is_positioned;
+    struct input input;
+};
+
+litl_reader_t *litl_reader_new(unsigned flags)
+{
+    litl_reader_t *reader = calloc(1, sizeof *reader);
+
+    if (reader)
+        reader->input.wants_recorder_events = flags & LITL_READER_RECORDER_EVENTS;
+    return reader;
+}
+
+void litl_reader_free(litl_reader_t *reader)
+{
+    if (!reader)
+        return;
+    merge_free(&reader->merge);
+    input_free(&reader->input);
+    free(reader);
+}
+
+void litl_reader_on_message(litl_reader_t *reader, litl_message_fn *function, void *context)
+{
+    reader->input.report.function = function;
+    reader->input.report.context = context;
+}
+
+int litl_reader_add(litl_reader_t *reader, const char *path)
+{
+    merge_clear(&reader->merge);
+    reader->is_positioned = false;
+    return input_add(&reader->input, path);
+}
+
+int litl_reader_seek(litl_reader_t *reader, int64_t time)
+{
+    merge_clear(&reader->merge);
+    reader->is_positioned = false;
+    for (size_t i = 0; i < reader->input.threads.count; i++)
+        if (!merge_add(&reader->merge, reader->input.threads.items[i], time, false)) {
+            merge_clear(&reader->merge);
+            return report_no_memory(&reader->input.report);
+        }
+    reader->is_positioned = true;
+    return 0;
+}
+
+static __attribute__((noinline)) int start_or_end(litl_reader_t *reader, const litl_event_t **event)
+{
+    int result = reader->is_positioned ? 0 : litl_reader_seek(reader, INT64_MIN);
+
+    if (result)
+        return result;
+    return (*event = merge_switch(&reader->merge)) ? 1 : reader->input.report.trouble;
+}
+
+int litl_reader_next(litl_reader_t *reader, const litl_event_t **event)
+{
+    return likely(*event = merge_next(&reader->merge)) ? 1 : start_or_end(reader, event);
+}
+
+const char *litl_reader_error(const litl_reader_t *reader)
+{
+    return reader->input.report.message;
+}
+
+const litl_process_info_t *litl_reader_process(const litl_reader_t *reader, size_t index)
+{
+    return index < reader->input.processes.count ? &reader->input.processes.items[index]->info
+                                                 : NULL;
+}
+
+const litl_thread_info_t *litl_reader_thread(const litl_reader_t *reader, size_t index)
+{
+    return index < reader->input.threads.count ? &reader->input.threads.items[index]->info : NULL;
+}

@@ -1,0 +1,339 @@
+/* Packs a side file's segments into the chunks that their flushes would have written.
+ *
+ * The recorder may be running. So each lane's position is read first, and only what it had
+ * committed by then is taken; and a segment counts only if its head is the same after the copy. */
+#include "config.h"
+
+#include "read/recover.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "format/pack.h"
+#include "format/record.h"
+#include "format/side.h"
+#include "read/learn.h"
+#include "read/stream.h"
+
+struct place {
+    uint64_t offset;
+    struct side_region head;
+};
+
+struct side {
+    struct process *process;
+    struct recovery *recovery;
+    struct source *source;
+    struct side_header header;
+    struct scale scale;
+    VEC(struct place) regions;
+    struct table lanes; /* stream number to region head */
+    struct packer *packer;
+    VEC(uint8_t) records;
+    VEC(uint8_t) chunk;
+};
+
+static bool read_at(struct side *side, uint64_t offset, void *data, size_t size)
+{
+    return source_read(side->source, offset, data, size) == size;
+}
+
+static void report_bad(struct side *side, uint64_t from, uint64_t to)
+{
+    side->recovery->saw_damage = true;
+    report_damage(&side->process->input->report,
+                  "%s: bytes %" PRIu64 " to %" PRIu64 " are damaged; skipped any events in them",
+                  side->source->path, from, to - 1);
+}
+
+static bool try_path(struct side *side, const char *path)
+{
+    struct report unheard = {0};
+    struct stat status;
+
+    if (stat(path, &status) || !S_ISREG(status.st_mode) ||
+        source_open(&side->source, &side->process->input->pool, path, &unheard))
+        return false;
+    if (read_at(side, 0, &side->header, sizeof side->header) &&
+        !memcmp(side->header.magic, SIDE_MAGIC, FORMAT_MAGIC_SIZE) &&
+        side->header.abi == SIDE_ABI &&
+        !memcmp(side->header.id, side->process->header.id, FORMAT_ID_SIZE))
+        return true;
+    source_free(side->source);
+    side->source = NULL;
+    return false;
+}
+
+/* Beside the trace first: the two may have been moved or copied together. */
+static bool find_file(struct side *side)
+{
+    const struct process *process = side->process;
+    const char *trace = process->source->path, *recorded = process->side_path;
+    char path[PATH_MAX], folder[PATH_MAX];
+
+    if (side_path(path, sizeof path, NULL, trace, process->header.id) && try_path(side, path))
+        return true;
+    if (!recorded)
+        return false;
+    snprintf(path, sizeof path, "%.*s%s", (int)(path_base(trace) - trace), trace,
+             path_base(recorded));
+    if (try_path(side, path) || try_path(side, recorded))
+        return true;
+    /* A kill may have come between renaming the side file and saying so. */
+    snprintf(folder, sizeof folder, "%.*s", (int)(path_base(recorded) - recorded), recorded);
+    return side_path(path, sizeof path, folder, trace, process->header.id) && try_path(side, path);
+}
+
+static void take_scale(struct side *side)
+{
+    for (int tries = 0; tries < 100; tries++) {
+        uint64_t current = side->header.current_scale;
+
+        if (!read_at(side, 0, &side->header, sizeof side->header) ||
+            side->header.current_scale == current)
+            break;
+    }
+    side->scale = side->header.scales[side->header.current_scale % 2];
+    if (side->scale.count > SCALE_PIECES)
+        side->scale.count = 0;
+    for (size_t i = 1; i < side->scale.count; i++)
+        if (side->scale.pieces[i].tick <= side->scale.pieces[i - 1].tick)
+            side->scale.count = 0;
+}
+
+/* Two readings that agree show that the cursor belongs to that segment or a later one. */
+static bool read_region(struct side *side, struct place *place)
+{
+    struct side_region *head = &place->head, earlier;
+
+    if (!read_at(side, place->offset, head, sizeof *head))
+        return false;
+    for (int tries = 0; tries < 1000; tries++) {
+        earlier = *head;
+        if (!read_at(side, place->offset, head, sizeof *head))
+            return false;
+        if (head->stream == earlier.stream && head->sequence == earlier.sequence)
+            break;
+    }
+    if (head->size < SIDE_HEAD_SIZE || head->size > side->source->size - place->offset)
+        return false;
+    return !head->segment_count ||
+           (head->segment_size > SIDE_HEAD_SIZE &&
+            head->segment_count <= (head->size - SIDE_HEAD_SIZE) / head->segment_size);
+}
+
+/* Lists the regions from `*offset` on. */
+static bool list_regions(struct side *side, uint64_t *offset)
+{
+    if (!read_at(side, 0, &side->header, sizeof side->header))
+        return true;
+    source_refresh(side->source);
+    while (*offset < side->header.end) {
+        struct place place = {.offset = *offset};
+
+        if (*offset >= side->source->size || !read_region(side, &place)) {
+            report_bad(side, *offset, side->header.end);
+            *offset = UINT64_MAX;
+            break;
+        }
+        if (!vec_push(&side->regions, place))
+            return false;
+        side->recovery->lost += place.head.lost;
+        *offset += place.head.size;
+    }
+    return true;
+}
+
+/* A side file has no checksums, and after a power cut its pages may be old or blank. Returns how
+ * many bytes are records that this segment can hold. */
+static size_t check_records(const uint8_t *records, size_t used, const struct side_segment *segment,
+                            uintptr_t pending, size_t *pending_at)
+{
+    const uint64_t skew_between_cores = 1 << 20;
+    uint64_t floor =
+        segment->in_ticks ? segment->opened - MIN(segment->opened, skew_between_cores) : 0;
+    size_t at = 0;
+
+    while (used - at >= RECORD_REGULAR_HEAD && (!at || used <= PACK_MAX_BYTES)) {
+        unsigned type = records[at + RECORD_TYPE] & ~RECORD_UNCONFIRMED;
+        uint64_t size = (uint64_t)record_head_size(type) + record_payload_size(records + at);
+
+        if (size > used - at || type > RECORD_LAST || type == LITL_TYPE_OFFSET ||
+            record_time(records + at) < floor)
+            break;
+        if (segment->address + at == pending)
+            *pending_at = at;
+        at += (size_t)size;
+    }
+    return at;
+}
+
+static bool keep_chunk(struct side *side, uint64_t offset, size_t used,
+                       const struct side_segment *segment, const struct side_region *lane)
+{
+    uint8_t *records = side->records.items;
+    size_t pending_at = SIZE_MAX;
+    struct pack_job job = {
+        .records = records,
+        .size = check_records(records, used, segment, (uintptr_t)lane->pending, &pending_at),
+        .scale = segment->in_ticks ? &side->scale : NULL,
+        .head = side_events_head(segment)};
+
+    if (pending_at != SIZE_MAX)
+        records[pending_at + RECORD_TYPE] |= RECORD_UNCONFIRMED;
+    if (job.scale && !job.scale->count)
+        job.size = 0;
+    if (!vec_reserve(&side->chunk, pack_bound(job.size)))
+        return false;
+    pack_records(side->packer, &job, side->chunk.items);
+    if (job.packed < used)
+        report_bad(side, offset + SIDE_HEAD_SIZE + job.packed, offset + SIDE_HEAD_SIZE + used);
+    if (!job.packed)
+        return true;
+    uint8_t *copy = malloc(chunk_total_size(side->chunk.items));
+    if (!copy || !vec_push(&side->recovery->chunks, copy)) {
+        free(copy);
+        return false;
+    }
+    memcpy(copy, side->chunk.items, chunk_total_size(side->chunk.items));
+    return true;
+}
+
+static bool is_same_segment(struct side *side, uint64_t offset, const struct side_segment *segment)
+{
+    struct side_segment again;
+
+    return read_at(side, offset, &again, sizeof again) && again.state != SEGMENT_FREE &&
+           again.stream == segment->stream && again.sequence == segment->sequence;
+}
+
+/* False only when out of memory. */
+static bool read_segment(struct side *side, uint64_t offset, uint64_t room)
+{
+    struct side_segment segment;
+
+    if (!read_at(side, offset, &segment, sizeof segment) || segment.state == SEGMENT_FREE)
+        return true;
+    /* The first reading may have caught the head in mid-change; one that follows it has not. */
+    struct side_segment first = segment;
+    if (!read_at(side, offset, &segment, sizeof segment) || segment.state == SEGMENT_FREE ||
+        segment.stream != first.stream || segment.sequence != first.sequence)
+        return true;
+    const struct side_region *lane = table_get(&side->lanes, segment.stream);
+    if (!lane || (int32_t)(segment.sequence - lane->sequence) > 0)
+        return true;
+    uint64_t used =
+        first.state == SEGMENT_OPEN ? (uintptr_t)lane->lane.cursor - segment.address : segment.used;
+    if (first.state > SEGMENT_FULL || used > room || used > MAX_CHUNK_BYTES - 4096) {
+        report_bad(side, offset, offset + SIDE_HEAD_SIZE + room);
+        return true;
+    }
+    if (!vec_reserve(&side->records, (size_t)used + 32))
+        return false;
+    memset(side->records.items + used, 0, 32);
+    if (!used || !read_at(side, offset + SIDE_HEAD_SIZE, side->records.items, (size_t)used) ||
+        !is_same_segment(side, offset, &segment))
+        return true;
+    return keep_chunk(side, offset, (size_t)used, &segment, lane);
+}
+
+static bool read_segments(struct side *side)
+{
+    uint64_t offset = MAX(side->header.size, sizeof side->header);
+
+    if (!list_regions(side, &offset))
+        return false;
+    /* Those lanes may have added regions while they were listed. New lanes are left out. */
+    size_t lane_count = side->regions.count;
+    if (!list_regions(side, &offset))
+        return false;
+    take_scale(side);
+    for (size_t i = 0; i < lane_count; i++) {
+        struct side_region *head = &side->regions.items[i].head;
+
+        if (head->stream && !table_put(&side->lanes, head->stream, head))
+            return false;
+    }
+    for (size_t i = 0; i < side->regions.count; i++) {
+        const struct place *place = &side->regions.items[i];
+
+        for (uint64_t n = 0; n < place->head.segment_count; n++)
+            if (!read_segment(side, place->offset + SIDE_HEAD_SIZE + n * place->head.segment_size,
+                              place->head.segment_size - SIDE_HEAD_SIZE))
+                return false;
+    }
+    return true;
+}
+
+int recover_read(struct process *process, struct recovery *recovery)
+{
+    struct side side = {.process = process, .recovery = recovery};
+
+    if (!(recovery->is_found = find_file(&side)))
+        return 0;
+    recovery->is_live = source_is_locked(side.source);
+    bool has_memory = (side.packer = calloc(1, packer_size())) && read_segments(&side);
+    read_at(&side, 0, &side.header, sizeof side.header);
+    recovery->written = MAX(side.header.written, HEADER_SIZE);
+    recovery->lost += side.header.lost;
+
+    source_free(side.source);
+    table_free(&side.lanes, NULL);
+    free(side.packer);
+    free(side.regions.items);
+    free(side.records.items);
+    free(side.chunk.items);
+    return has_memory ? 0 : report_no_memory(&process->input->report);
+}
+
+static struct span span_of(const uint8_t *chunk)
+{
+    struct span span;
+
+    span_decode(chunk + CHUNK_HEAD_SIZE, &span);
+    return span;
+}
+
+static int compare_chunks(const void *a, const void *b)
+{
+    struct span first = span_of(*(uint8_t *const *)a), second = span_of(*(uint8_t *const *)b);
+
+    if (first.stream != second.stream)
+        return first.stream < second.stream ? -1 : 1;
+    return (int32_t)(first.sequence - second.sequence);
+}
+
+int recover_adopt(struct process *process, struct recovery *recovery)
+{
+    int result = 0;
+
+    if (recovery->chunks.count)
+        qsort(recovery->chunks.items, recovery->chunks.count, sizeof(uint8_t *), compare_chunks);
+    for (size_t i = 0; !result && i < recovery->chunks.count; i++) {
+        uint8_t *bytes = recovery->chunks.items[i];
+        struct chunk_ref chunk = {.offset = CATALOG_RECOVERED | process->recovered.count,
+                                  .size = (uint32_t)(chunk_total_size(bytes) - CHUNK_HEAD_SIZE),
+                                  .type = CHUNK_EVENTS,
+                                  .span = span_of(bytes)};
+        const struct stream *stream = table_get(&process->stream_numbers, chunk.span.stream);
+
+        if (stream && (int32_t)(chunk.span.sequence - stream->last_sequence) <= 0)
+            continue;
+        if (!vec_push(&process->recovered, bytes))
+            return report_no_memory(&process->input->report);
+        recovery->chunks.items[i] = NULL;
+        result = learn_chunk(process, &chunk, NULL);
+    }
+    return result;
+}
+
+void recover_free(struct recovery *recovery)
+{
+    for (size_t i = 0; i < recovery->chunks.count; i++)
+        free(recovery->chunks.items[i]);
+    free(recovery->chunks.items);
+}

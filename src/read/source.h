@@ -1,0 +1,47 @@
+/* Input files. Any number can be in use, while only a few hold a descriptor at a time. */
+#ifndef READ_SOURCE_H
+#define READ_SOURCE_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/report.h"
+
+#define SOURCE_OPEN_MAX 32
+
+struct source_pool {
+    struct source *open[SOURCE_OPEN_MAX];
+    unsigned next;
+};
+
+struct source {
+    struct source_pool *pool;
+    char *path;     /* as given, for messages */
+    char *absolute; /* for opening again; null if it keeps its descriptor */
+    int fd;
+    dev_t device;
+    ino_t inode;
+    uint64_t size;
+};
+
+/* A pipe is first copied to a temporary file. Returns 0 or reports a failure. */
+int source_open(struct source **source, struct source_pool *pool, const char *path,
+                struct report *report);
+void source_free(struct source *source);
+
+/* Valid until another source of the pool is used. Negative on failure. */
+int source_fd(struct source *source);
+
+/* Returns how many bytes were read. If that is fewer, errno is the cause, or 0 at the end. */
+size_t source_read(struct source *source, uint64_t offset, void *data, size_t size);
+
+/* Looks at the size again, for a file that is still being written. */
+void source_refresh(struct source *source);
+
+/* Whether a recorder holds the file's lock. */
+bool source_is_locked(struct source *source);
+
+/* A descriptor of a nameless file in TMPDIR, or -1. */
+int source_temporary(void);
+
+#endif

@@ -1,0 +1,278 @@
+/* Loads a stream's chunks one after another. */
+#include "config.h"
+
+#include "read/stream.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "format/compress.h"
+#include "read/legacy.h"
+#include "read/walk.h"
+
+struct decoder {
+    struct catalog_entry entry;
+    struct events_head head;
+    VEC(uint8_t) bytes;
+    VEC(struct form) forms;
+    struct unpacker unpacker;
+    uint32_t held_back; /* size of a window that waits behind the recorder's own events */
+    struct form_scratch scratch;
+    litl_event_t own;
+};
+
+void stream_close(struct stream *stream)
+{
+    struct decoder *decoder = stream->decoder;
+
+    if (decoder && stream->thread->process->legacy) {
+        legacy_close(stream);
+    } else if (decoder) {
+        unpack_free(&decoder->unpacker);
+        free(decoder->bytes.items);
+        free(decoder->forms.items);
+        free(decoder);
+    }
+    stream->decoder = NULL;
+    stream->at = stream->count = 0;
+    stream->next = 0;
+}
+
+static bool get_entry(struct stream *stream, struct catalog_entry *entry)
+{
+    struct process *process = stream->thread->process;
+
+    if (!stream->next || catalog_get(&process->input->catalog, stream->next, entry))
+        return stream->next;
+    report_damage(
+        &process->input->report,
+        "%s: cannot read back a temporary file in TMPDIR; skipped the rest of thread %" PRIu64,
+        process->source->path, stream->thread->info.tid);
+    return false;
+}
+
+bool stream_seek(struct stream *stream, int64_t time, int64_t *bound)
+{
+    struct legacy_process *legacy = stream->thread->process->legacy;
+    struct catalog_entry entry;
+
+    stream_close(stream);
+    stream->next = stream->first;
+    stream->floor = INT64_MIN;
+    stream->from = time;
+    if (legacy) {
+        legacy->bytes_read = 0;
+        *bound = stream->earliest == INT64_MAX ? time : MAX(time, stream->earliest);
+        return stream->next;
+    }
+    for (; get_entry(stream, &entry); stream->next = entry.next) {
+        if (entry.latest >= time) {
+            *bound = MAX(time, MAX(stream->floor, entry.earliest));
+            return true;
+        }
+        stream->floor = MAX(stream->floor, entry.latest);
+    }
+    return false;
+}
+
+void stream_clamp(struct stream *stream, int64_t *times, size_t count)
+{
+    const struct process *process = stream->thread->process;
+    uint64_t signs = (uint64_t)times[0];
+
+    for (size_t i = 1; i < count; i++)
+        signs |= (uint64_t)times[i] | ((uint64_t)times[i] - (uint64_t)times[i - 1]);
+    if (likely(!(signs >> 63) && times[0] >= stream->floor)) {
+        stream->floor = times[count - 1];
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (times[i] < stream->floor && !stream->told_of_step) {
+            report_note(&process->input->report,
+                        "%s: the clock of thread %" PRIu64 " stepped back by %" PRIu64
+                        " ns at time %" PRId64 "%s",
+                        process->source->path, stream->thread->info.tid,
+                        (uint64_t)stream->floor - (uint64_t)times[i], stream->floor,
+                        stream->keeps_steps
+                            ? ""
+                            : "; its events keep that time until the clock catches up");
+            stream->told_of_step = true;
+        }
+        stream->floor = MAX(stream->floor, times[i]);
+        if (!stream->keeps_steps)
+            times[i] = stream->floor;
+    }
+}
+
+static void skip_chunk(struct stream *stream, const char *problem, uint64_t count)
+{
+    struct decoder *decoder = stream->decoder;
+    char consequence[80];
+
+    snprintf(consequence, sizeof consequence, "%" PRIu64 " events of thread %" PRIu64, count,
+             stream->thread->info.tid);
+    walk_report(stream->thread->process, decoder->entry.offset, decoder->entry.size, problem,
+                consequence);
+    decoder->unpacker.left = 0;
+    decoder->head.lost = decoder->head.pause = 0;
+}
+
+#define NO_MEMORY "does not fit in memory"
+#define MALFORMED "is malformed"
+
+/* Leaves the body at the start of `bytes`. */
+static const char *decompress(struct input *input, struct decoder *decoder, size_t packed_size)
+{
+    size_t size = decoder->head.body_size;
+
+    if (decoder->head.codec != CODEC_ZSTD)
+        return "needs a newer litl-ng";
+    if (!compress_is_available())
+        return "needs zstd, which this build lacks (install libzstd-dev and build again)";
+    if (size > MAX_CHUNK_BYTES)
+        return MALFORMED;
+    if (!vec_reserve(&input->scratch, packed_size + 1))
+        return NO_MEMORY;
+    memcpy(input->scratch.items, decoder->bytes.items + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE,
+           packed_size);
+    if (!vec_reserve(&decoder->bytes, size + COLUMN_SLACK))
+        return NO_MEMORY;
+    memset(decoder->bytes.items + size, 0, COLUMN_SLACK);
+    return decompress_body(&input->decompressor, decoder->bytes.items, size, input->scratch.items,
+                           packed_size)
+               ? NULL
+               : MALFORMED;
+}
+
+static void tell_of_unconfirmed(struct stream *stream)
+{
+    const struct process *process = stream->thread->process;
+
+    if (!stream->told_of_unconfirmed)
+        report_note(&process->input->report,
+                    "%s: thread %" PRIu64
+                    " has an event marked unconfirmed: a binary built against LiTL 0.1 "
+                    "may not have finished writing its values",
+                    process->source->path, stream->thread->info.tid);
+    stream->told_of_unconfirmed = true;
+}
+
+static const char *load_chunk(struct stream *stream, struct decoder *decoder)
+{
+    const size_t heads = CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
+    struct process *process = stream->thread->process;
+    struct unpacker *unpacker = &decoder->unpacker;
+    size_t size = decoder->entry.size;
+    const char *problem;
+
+    if (!vec_reserve(&decoder->bytes, heads + size + COLUMN_SLACK))
+        return NO_MEMORY;
+    if ((problem =
+             walk_read(process, decoder->entry.offset, decoder->entry.size, decoder->bytes.items)))
+        return problem;
+    if (size < EVENTS_HEAD_SIZE)
+        return MALFORMED;
+    events_head_decode(decoder->bytes.items + CHUNK_HEAD_SIZE, &decoder->head);
+    size -= EVENTS_HEAD_SIZE;
+    if (decoder->head.codec ? (problem = decompress(process->input, decoder, size)) != NULL
+                            : size != decoder->head.body_size)
+        return problem ? problem : MALFORMED;
+
+    /* With many streams taking turns, small windows keep them all in the cache. */
+    size_t window = process->input->stream_count <= 16 ? 256 : 64;
+    int result = unpack_open(unpacker, decoder->bytes.items + (decoder->head.codec ? 0 : heads),
+                             decoder->head.body_size, decoder->head.span.count, window);
+    if (result || !vec_reserve(&decoder->forms, unpacker->shapes.count))
+        return result == -EBADMSG ? MALFORMED : NO_MEMORY;
+    for (size_t i = 0; i < unpacker->shapes.count; i++) {
+        form_prepare(&decoder->forms.items[i], &unpacker->shapes.items[i], stream->thread,
+                     &decoder->scratch);
+        if (decoder->forms.items[i].event.flags & LITL_UNCONFIRMED)
+            tell_of_unconfirmed(stream);
+    }
+    stream->shapes = unpacker->shapes.items;
+    stream->forms = decoder->forms.items;
+    stream->tags = unpacker->tags;
+    stream->times = (const int64_t *)unpacker->times;
+    if (!process->input->wants_recorder_events)
+        decoder->head.lost = decoder->head.pause = 0;
+    return NULL;
+}
+
+/* A chunk's head may tell of a loss and of a flush. They come just before its first event. */
+static bool offer_own_event(struct stream *stream, struct decoder *decoder)
+{
+    static const litl_field_t count = {"count", LITL_FIELD_UINT},
+                              duration = {"duration_ns", LITL_FIELD_UINT};
+    struct events_head *head = &decoder->head;
+
+    if (!head->lost && !head->pause)
+        return false;
+    decoder->scratch.values[0].u = head->lost ? head->lost : head->pause;
+    decoder->own = (litl_event_t){.time = stream->times[0],
+                                  .thread = &stream->thread->info,
+                                  .kind = head->lost ? LITL_KIND_LOST : LITL_KIND_FLUSH,
+                                  .name = "",
+                                  .field_count = 1,
+                                  .fields = head->lost ? &count : &duration,
+                                  .values = decoder->scratch.values};
+    if (head->lost)
+        head->lost = 0;
+    else
+        head->pause = 0;
+    stream->ready = &decoder->own;
+    stream->count = 1;
+    return true;
+}
+
+static bool next_window(struct stream *stream, struct decoder *decoder)
+{
+    while (!decoder->held_back) {
+        size_t left = decoder->unpacker.left;
+        int count = unpack_window(&decoder->unpacker);
+
+        if (count > 0) {
+            decoder->held_back = (uint32_t)count;
+            stream_clamp(stream, (int64_t *)decoder->unpacker.times, (size_t)count);
+        } else if (count < 0) {
+            skip_chunk(stream, MALFORMED, left);
+        } else if (get_entry(stream, &decoder->entry)) {
+            const char *problem = load_chunk(stream, decoder);
+
+            stream->next = decoder->entry.next;
+            if (problem)
+                skip_chunk(stream, problem, decoder->entry.count);
+        } else {
+            return false;
+        }
+    }
+    if (!offer_own_event(stream, decoder)) {
+        stream->ready = NULL;
+        stream->count = decoder->held_back;
+        decoder->held_back = 0;
+    }
+    return true;
+}
+
+bool stream_refill(struct stream *stream)
+{
+    struct process *process = stream->thread->process;
+
+    if (!stream->decoder && !stream->next)
+        return false;
+    if (!stream->decoder &&
+        !(stream->decoder =
+              process->legacy ? legacy_new_decoder(stream) : calloc(1, sizeof(struct decoder))))
+        report_damage(&process->input->report, "%s: out of memory; skipped thread %" PRIu64,
+                      process->source->path, stream->thread->info.tid);
+    while (stream->decoder &&
+           (process->legacy ? legacy_next(stream) : next_window(stream, stream->decoder))) {
+        for (stream->at = 0; stream->at < stream->count; stream_take(stream))
+            if (likely(stream->times[stream->at] >= stream->from))
+                return true;
+    }
+    stream_close(stream);
+    return false;
+}
