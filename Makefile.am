@@ -1,0 +1,198 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+AM_CPPFLAGS = -I$(top_builddir) -I$(top_srcdir)/src -I$(top_srcdir)/src/include $(ZSTD_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-fvisibility=hidden -pthread $(TUNING_CFLAGS)
+
+include_HEADERS = \
+	src/include/fut.h \
+	src/include/fxt.h \
+	src/include/litl.h \
+	src/include/litl_config.h \
+	src/include/litl_field.h \
+	src/include/litl_merge.h \
+	src/include/litl_probe.h \
+	src/include/litl_read.h \
+	src/include/litl_reader.h \
+	src/include/litl_split.h \
+	src/include/litl_timer.h \
+	src/include/litl_tools.h \
+	src/include/litl_types.h \
+	src/include/litl_write.h
+
+pkgconfig_DATA = litl.pc
+
+# All of liblitl. The commands link it whole, since they use its hidden parts.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_LIBADD = $(ZSTD_LIBS)
+libcore_la_SOURCES = \
+	src/archive/archive.h \
+	src/archive/copy.c \
+	src/archive/merge.c \
+	src/archive/split.c \
+	src/base/bytes.h \
+	src/base/cpu.c \
+	src/base/cpu.h \
+	src/base/out.c \
+	src/base/out.h \
+	src/base/outfile.c \
+	src/base/outfile.h \
+	src/base/parse.c \
+	src/base/parse.h \
+	src/base/path.h \
+	src/base/report.c \
+	src/base/report.h \
+	src/base/table.c \
+	src/base/table.h \
+	src/base/vec.c \
+	src/base/vec.h \
+	src/compat/archive.c \
+	src/compat/fatal.h \
+	src/compat/read.c \
+	src/compat/write.c \
+	src/format/column.h \
+	src/format/column_pack.c \
+	src/format/column_read.c \
+	src/format/compress.c \
+	src/format/compress.h \
+	src/format/crc32c.c \
+	src/format/crc32c.h \
+	src/format/layout.c \
+	src/format/layout.h \
+	src/format/meta.h \
+	src/format/pack.c \
+	src/format/pack.h \
+	src/format/record.h \
+	src/format/scale.c \
+	src/format/scale.h \
+	src/format/side.c \
+	src/format/side.h \
+	src/format/unpack.c \
+	src/format/unpack.h \
+	src/format/writer.c \
+	src/format/writer.h \
+	src/read/catalog.c \
+	src/read/catalog.h \
+	src/read/describe.c \
+	src/read/describe.h \
+	src/read/form.c \
+	src/read/form.h \
+	src/read/input.c \
+	src/read/input.h \
+	src/read/learn.c \
+	src/read/learn.h \
+	src/read/legacy.h \
+	src/read/legacy_events.c \
+	src/read/legacy_open.c \
+	src/read/member.c \
+	src/read/member.h \
+	src/read/merge.c \
+	src/read/merge.h \
+	src/read/reader.c \
+	src/read/recover.c \
+	src/read/recover.h \
+	src/read/source.c \
+	src/read/source.h \
+	src/read/stream.c \
+	src/read/stream.h \
+	src/read/walk.c \
+	src/read/walk.h \
+	src/record/backing.c \
+	src/record/backing.h \
+	src/record/calibrate.c \
+	src/record/calibrate.h \
+	src/record/clock.c \
+	src/record/clock.h \
+	src/record/control.c \
+	src/record/control.h \
+	src/record/define.c \
+	src/record/define.h \
+	src/record/describe.c \
+	src/record/flush.c \
+	src/record/gate.c \
+	src/record/gate.h \
+	src/record/guard.c \
+	src/record/guard.h \
+	src/record/held.c \
+	src/record/held.h \
+	src/record/lane.c \
+	src/record/lane.h \
+	src/record/lock.h \
+	src/record/name.c \
+	src/record/name.h \
+	src/record/named.c \
+	src/record/probe.c \
+	src/record/probe.h \
+	src/record/registry.c \
+	src/record/registry.h \
+	src/record/settings.c \
+	src/record/settings.h \
+	src/record/sink.c \
+	src/record/sink.h \
+	src/record/sys.h \
+	src/record/sys_memory.c \
+	src/record/sys_process.c \
+	src/record/thread.c \
+	src/record/thread.h \
+	src/record/trace.c \
+	src/record/trace.h \
+	src/record/warn.c \
+	src/record/warn.h
+
+# Binding at load keeps the loader out of signal handlers and allocator hooks. Threads keep our
+# destructors, so dlclose must not unload us.
+GUEST_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
+
+lib_LTLIBRARIES = liblitl.la liblitl-alloc.la
+liblitl_la_SOURCES = src/record/resident.c
+liblitl_la_LIBADD = libcore.la
+liblitl_la_LDFLAGS = $(GUEST_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$(top_srcdir)/src/liblitl.map
+EXTRA_liblitl_la_DEPENDENCIES = src/liblitl.map
+
+liblitl_alloc_la_SOURCES = src/alloc/hooks.c
+liblitl_alloc_la_LIBADD = liblitl.la
+liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc
+liblitl_alloc_la_LDFLAGS = $(GUEST_LDFLAGS) -module -avoid-version -Wl,-rpath,'$$ORIGIN'
+
+# One object with only the public names global, so that no internal one meets a program's own.
+staticdir = $(libdir)
+static_DATA = liblitl.a
+liblitl.a: libcore.la
+	$(AM_V_GEN)$(CC) -r -nostdlib -o liblitl.o -Wl,--whole-archive .libs/libcore.a && \
+	$(OBJCOPY) -w -G 'litl_*' -G '__litl_*' -G '__x86.*' liblitl.o && \
+	rm -f $@ && $(AR) rcs $@ liblitl.o
+CLEANFILES = liblitl.a liblitl.o
+
+noinst_LTLIBRARIES += libcommands.la
+libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBDIR='"$(libdir)"' \
+	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
+libcommands_la_SOURCES = \
+	src/print/classic.c \
+	src/print/csv.c \
+	src/print/filter.c \
+	src/print/filter.h \
+	src/print/jsonl.c \
+	src/print/print.h \
+	src/print/summary.c \
+	src/print/text.c \
+	src/launch/gather.c \
+	src/launch/launch.h \
+	src/launch/prepare.c \
+	src/launch/run.c \
+	utils/cli.c \
+	utils/cli.h
+
+bin_PROGRAMS = litl_print litl_merge litl_split litl_record
+LDADD = libcommands.la libcore.la
+litl_print_SOURCES = utils/litl_print.c
+litl_merge_SOURCES = utils/litl_merge.c
+litl_split_SOURCES = utils/litl_split.c
+litl_record_SOURCES = utils/litl_record.c
+
+EXTRA_DIST = COPYING README.md dev src/liblitl.map
+EXTRA_DIST += examples/demo.sql
+
+noinst_PROGRAMS = examples/hello examples/workers
+examples_hello_LDADD = liblitl.la
+examples_workers_LDADD = liblitl.la
+
+include tests/tests.am

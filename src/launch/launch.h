@@ -1,0 +1,30 @@
+/* Runs a command with liblitl-alloc preloaded, and gathers its processes' traces into one file.
+ * Calls that take a report return 0 or report a failure. */
+#ifndef LAUNCH_LAUNCH_H
+#define LAUNCH_LAUNCH_H
+
+#include <limits.h>
+
+#include "read/input.h"
+
+struct launch {
+    char output[PATH_MAX]; /* absolute; the first process records straight into it */
+    char folder[PATH_MAX]; /* where the others record */
+    char library[PATH_MAX];
+    int library_fd; /* of its folder, when the path has characters that LD_PRELOAD cannot take */
+};
+
+/* Finds the library, empties the output, and sets the environment for the command. */
+int launch_prepare(struct launch *launch, const char *pattern, struct report *report);
+
+/* Runs it to its end, passing signals on. On failure to start, gives errno in `*errnum`. Returns
+ * the status as waitpid gives it. */
+int launch_run(char *const *arguments, int *errnum);
+
+/* Folds in the children's traces and the side files of killed processes. */
+int launch_gather(struct launch *launch, struct input *input);
+
+/* Removes what launch_prepare made, when there is nothing to gather. */
+void launch_discard(const struct launch *launch);
+
+#endif

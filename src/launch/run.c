@@ -1,0 +1,64 @@
+/* Starts the command and waits for it. */
+#include "config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "launch/launch.h"
+
+static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD};
+
+/* A pipe that exec closes tells a command that could not start from one that exits with 127. */
+static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int), int *errnum)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC)) {
+        *errnum = errno;
+        return -1;
+    }
+    pid_t child = fork();
+    if (!child) {
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(arguments[0], arguments);
+        *errnum = errno;
+        _exit(write(ends[1], errnum, sizeof *errnum) < 0 ? 126 : 127);
+    }
+    *errnum = child < 0 ? errno : 0;
+    close(ends[1]);
+    while (read(ends[0], errnum, sizeof *errnum) < 0 && errno == EINTR)
+        continue;
+    close(ends[0]);
+    return child;
+}
+
+int launch_run(char *const *arguments, int *errnum)
+{
+    sigset_t signals, old;
+    siginfo_t info;
+    int status = 0;
+
+    /* They stay blocked afterwards, so that a second Ctrl-C does not cost the trace. */
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
+        sigaddset(&signals, forwarded[i]);
+    sigprocmask(SIG_BLOCK, &signals, &old);
+
+    pid_t child = start(arguments, &old, signal(SIGCHLD, SIG_DFL), errnum);
+    while (child > 0 && !waitpid(child, &status, WNOHANG)) {
+        int number = sigwaitinfo(&signals, &info);
+        /* The terminal signals the whole group, so the command has had those already. */
+        bool is_from_keyboard =
+            number > 0 && info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+
+        if (number > 0 && number != SIGCHLD && !is_from_keyboard && info.si_pid != child)
+            kill(child, number);
+    }
+    return status;
+}

@@ -1,0 +1,159 @@
+/* Parses filters and applies them. */
+#include "config.h"
+
+#include "print/filter.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/parse.h"
+#include "read/describe.h"
+
+static bool parse_range(const char *text, size_t size, struct filter_range *range)
+{
+    char copy[64];
+
+    if (size >= sizeof copy)
+        return false;
+    memcpy(copy, text, size);
+    copy[size] = '\0';
+    char *dash = strchr(copy, '-');
+    if (dash)
+        *dash = '\0';
+    return parse_number(copy, &range->first) &&
+           parse_number(dash ? dash + 1 : copy, &range->last) && range->first <= range->last;
+}
+
+static bool parse_ranges(struct filter_set *set, const char *text)
+{
+    size_t count = set->numbers.count;
+
+    do {
+        size_t size = strcspn(text, ",");
+        struct filter_range range;
+
+        if (!parse_range(text, size, &range) || !vec_push(&set->numbers, range)) {
+            set->numbers.count = count;
+            return false;
+        }
+        text += size;
+    } while (*text++);
+    return true;
+}
+
+bool filter_parse_set(struct filter_set *set, const char *text, bool allow_pattern)
+{
+    /* A name may look like a number, so text counts as both where it can. */
+    bool is_numbers = parse_ranges(set, text);
+
+    return allow_pattern ? vec_push(&set->patterns, text) : is_numbers;
+}
+
+bool filter_parse_time(struct filter_time *time, const char *text)
+{
+    time->is_set = true;
+    time->is_absolute = text[0] == '@';
+    return (time->is_absolute ? parse_number(text + 1, &time->nanoseconds)
+                              : parse_duration(text, &time->nanoseconds)) &&
+           time->nanoseconds <= INT64_MAX;
+}
+
+void filter_free(struct filter *filter)
+{
+    struct filter_set *sets[] = {&filter->ranks, &filter->threads, &filter->names};
+
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        free(sets[i]->numbers.items);
+        free(sets[i]->patterns.items);
+    }
+    table_free(&filter->verdicts, NULL);
+}
+
+static bool is_empty(const struct filter_set *set)
+{
+    return !set->numbers.count && !set->patterns.count;
+}
+
+static bool has_number(const struct filter_set *set, uint64_t number)
+{
+    for (size_t i = 0; i < set->numbers.count; i++)
+        if (number >= set->numbers.items[i].first && number <= set->numbers.items[i].last)
+            return true;
+    return false;
+}
+
+static bool has_name(const struct filter_set *set, const char *name)
+{
+    for (size_t i = 0; i < set->patterns.count; i++)
+        if (!strcmp(set->patterns.items[i], name) || !fnmatch(set->patterns.items[i], name, 0))
+            return true;
+    return false;
+}
+
+bool filter_cuts_processes(const struct filter *filter)
+{
+    return !is_empty(&filter->threads) || !is_empty(&filter->names) || filter->from.is_set ||
+           filter->until.is_set;
+}
+
+bool filter_wants_process(const struct filter *filter, const struct process *process)
+{
+    return is_empty(&filter->ranks) ||
+           (process->info.rank >= 0 && has_number(&filter->ranks, (uint64_t)process->info.rank));
+}
+
+bool filter_wants_thread(const struct filter *filter, const struct thread *thread)
+{
+    const struct filter_set *set = &filter->threads;
+
+    return filter_wants_process(filter, thread->process) &&
+           (is_empty(set) || has_number(set, thread->info.tid) ||
+            has_number(set, thread->info.handle) || has_name(set, thread->info.name));
+}
+
+bool filter_wants_name(struct filter *filter, const litl_event_t *event)
+{
+    static char yes, no;
+
+    if (event_has_code(event))
+        return has_number(&filter->names, event->code);
+    if (event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST)
+        return true; /* asked for separately */
+    char *verdict = table_get(&filter->verdicts, (uintptr_t)event->name);
+    if (!verdict)
+        table_put(&filter->verdicts, (uintptr_t)event->name,
+                  verdict = has_name(&filter->names, event->name) ? &yes : &no);
+    return verdict == &yes;
+}
+
+static int64_t resolve(const struct filter_time *time, int64_t origin)
+{
+    int64_t result;
+
+    if (__builtin_add_overflow(time->is_absolute ? 0 : origin, (int64_t)time->nanoseconds, &result))
+        return INT64_MAX;
+    return result;
+}
+
+void selection_init(struct selection *selection, struct filter *filter, const struct input *input,
+                    bool keep_steps)
+{
+    int64_t origin = input_origin(input), until = resolve(&filter->until, origin);
+
+    *selection =
+        (struct selection){.filter = filter,
+                           .from = filter->from.is_set ? resolve(&filter->from, origin) : INT64_MIN,
+                           .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
+                           .keep_steps = keep_steps,
+                           .has_names = !is_empty(&filter->names)};
+}
+
+bool selection_start(struct selection *selection, struct thread *const *threads, size_t count)
+{
+    merge_clear(&selection->merge);
+    for (size_t i = 0; i < count; i++)
+        if (filter_wants_thread(selection->filter, threads[i]) &&
+            !merge_add(&selection->merge, threads[i], selection->from, selection->keep_steps))
+            return false;
+    return true;
+}

@@ -1,0 +1,135 @@
+/* One JSON object for each event. Addresses are strings: many parsers round large numbers. */
+#include <math.h>
+
+#include "print/print.h"
+
+static void put_string(struct out *out, const char *text, size_t size)
+{
+    const uint8_t *at = (const uint8_t *)text, *end = at + size;
+
+    out_char(out, '"');
+    while (at < end) {
+        size_t length = *at < 0x80 ? 1 : describe_utf8(at, (size_t)(end - at));
+
+        if (!length) {
+            out_text(out, "\\ufffd");
+        } else if (*at < ' ' || *at == 0x7f) {
+            out_text(out, "\\u00");
+            describe_hex_bytes(out, at, 1);
+        } else {
+            if (*at == '"' || *at == '\\')
+                out_char(out, '\\');
+            out_bytes(out, at, length);
+        }
+        at += MAX(length, 1);
+    }
+    out_char(out, '"');
+}
+
+static void put_name(struct out *out, const char *name)
+{
+    put_string(out, name, strlen(name));
+}
+
+static void put_address(struct out *out, const char *key, uint64_t address)
+{
+    out_text(out, key);
+    out_char(out, '"');
+    out_hex(out, address);
+    out_char(out, '"');
+}
+
+static void put_if_known(struct out *out, const char *key, int64_t number)
+{
+    out_text(out, key);
+    if (number >= 0)
+        out_int(out, number);
+    else
+        out_text(out, "null");
+}
+
+static void put_value(struct out *out, litl_field_type_t type, litl_value_t value)
+{
+    if (type == LITL_FIELD_INT)
+        out_int(out, value.i);
+    else if (type == LITL_FIELD_UINT)
+        out_uint(out, value.u);
+    else if (type == LITL_FIELD_POINTER)
+        put_address(out, "", value.u);
+    else if (type == LITL_FIELD_STRING)
+        put_name(out, value.s);
+    else if (isfinite(value.d))
+        describe_double(out, value.d);
+    else
+        put_name(out, isnan(value.d) ? "NaN" : value.d > 0 ? "Infinity" : "-Infinity");
+}
+
+static void put_fields(struct out *out, const litl_event_t *event)
+{
+    out_text(out, ",\"fields\":{");
+    for (uint32_t i = 0; i < event->field_count; i++) {
+        if (i)
+            out_char(out, ',');
+        put_name(out, event->fields[i].name);
+        out_char(out, ':');
+        put_value(out, event->fields[i].type, event->values[i]);
+    }
+    out_char(out, '}');
+}
+
+static void put_heap(struct out *out, const litl_event_t *event)
+{
+    if (event_has_address(event))
+        put_address(out, ",\"address\":", event->address);
+    if (event_has_size(event)) {
+        out_text(out, ",\"size\":");
+        out_uint(out, event->size);
+    }
+    if (event->kind == LITL_KIND_REALLOC)
+        put_address(out, ",\"old_address\":", event->old_address);
+    if (event->type_name) {
+        out_text(out, ",\"type\":");
+        put_name(out, event->type_name);
+    }
+    if (event->flags & LITL_POINTER_FREE)
+        out_text(out, ",\"pointer_free\":true");
+}
+
+static void put_row(struct out *out, const litl_event_t *event, void *context)
+{
+    (void)context;
+    out_text(out, "{\"time_ns\":");
+    out_int(out, event->time);
+    put_if_known(out, ",\"rank\":", event->thread->process->rank);
+    put_if_known(out, ",\"pid\":", event->thread->process->pid);
+    out_text(out, ",\"tid\":");
+    out_uint(out, event->thread->tid);
+    out_text(out, ",\"kind\":\"");
+    out_text(out, describe_kind(event->kind));
+    put_if_known(out, "\",\"code\":", event_has_code(event) ? (int64_t)event->code : -1);
+    out_text(out, ",\"name\":");
+    put_name(out, event->name);
+    if (event->fields)
+        put_fields(out, event);
+    if (event_is_heap(event))
+        put_heap(out, event);
+    if (event->kind == LITL_KIND_RAW) {
+        out_text(out, ",\"text\":");
+        put_string(out, event->data, event_text_size(event));
+    }
+    if (event->data) {
+        out_text(out, ",\"data\":\"");
+        describe_hex_bytes(out, event->data,
+                           event->kind == LITL_KIND_RAW ? event_text_size(event)
+                                                        : event->data_size);
+        out_char(out, '"');
+    }
+    if (event->flags & LITL_UNCONFIRMED)
+        out_text(out, ",\"unconfirmed\":true");
+    out_text(out, "}\n");
+}
+
+bool print_jsonl(struct input *input, struct filter *filter, struct out *out)
+{
+    return print_rows(input, filter, out, put_row, NULL);
+}

@@ -1,0 +1,28 @@
+/* The output formats of litl_print. Each returns false when out of memory, and stops early if the
+ * output fails. */
+#ifndef PRINT_PRINT_H
+#define PRINT_PRINT_H
+
+#include "print/filter.h"
+#include "read/describe.h"
+
+typedef bool print_fn(struct input *input, struct filter *filter, struct out *out);
+
+print_fn print_text, print_classic, print_csv, print_jsonl, print_summary;
+
+/* Calls `row` for each event that passes the filter, all processes in time order. */
+ALWAYS_INLINE bool print_rows(struct input *input, struct filter *filter, struct out *out,
+                              void (*row)(struct out *, const litl_event_t *, void *),
+                              void *context)
+{
+    struct selection selection;
+
+    selection_init(&selection, filter, input, false);
+    bool started = selection_start(&selection, input->threads.items, input->threads.count);
+    for (const litl_event_t *event; started && !out->error && (event = selection_next(&selection));)
+        row(out, event, context);
+    merge_free(&selection.merge);
+    return started;
+}
+
+#endif

@@ -1,0 +1,159 @@
+/* litl_print: shows the events of traces. */
+#include "config.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/outfile.h"
+#include "base/parse.h"
+#include "cli.h"
+#include "print/print.h"
+
+enum { FORMAT = 256, SUMMARY, FLUSHES, RANK, THREAD, NAME, FROM, UNTIL };
+
+static const struct command command = {
+    "litl_print",
+    "Usage: litl_print [OPTION]... FILE...\n"
+    "Print the events of traces and archives, litl-ng's or LiTL's, in time order.\n\n"
+    "      --format=FORMAT  text (the default), classic, csv or jsonl\n"
+    "  -f FILE              read FILE, and default to classic, as LiTL 0.1 does\n"
+    "      --summary        show totals, processes, threads and counts instead\n"
+    "      --flushes        also show the recorder's flush pauses and losses\n"
+    "  -o, --output=FILE    write to FILE instead of stdout\n"
+    "      --rank=LIST      only these ranks, such as 0,8-15\n"
+    "      --thread=WHICH   only these thread ids, or names that match a pattern\n"
+    "      --name=WHICH     only events or heaps that match a pattern, or these 0.1 codes\n"
+    "      --from=TIME      only events from TIME on: 1.5s or 20ms after the start,\n"
+    "                       or @ and a time_ns value\n"
+    "      --until=TIME     only events before TIME\n",
+    ":f:o:",
+    (const struct option[]){{"format", required_argument, NULL, FORMAT},
+                            {"summary", no_argument, NULL, SUMMARY},
+                            {"flushes", no_argument, NULL, FLUSHES},
+                            {"output", required_argument, NULL, 'o'},
+                            {"rank", required_argument, NULL, RANK},
+                            {"thread", required_argument, NULL, THREAD},
+                            {"name", required_argument, NULL, NAME},
+                            {"from", required_argument, NULL, FROM},
+                            {"until", required_argument, NULL, UNTIL},
+                            CLI_COMMON_OPTIONS}};
+
+static struct {
+    VEC(char *) paths;
+    const char *output;
+    print_fn *format;
+    bool wants_summary;
+    struct filter filter;
+} job;
+static struct input input;
+
+static print_fn *find_format(const char *name)
+{
+    static const struct {
+        const char *name;
+        print_fn *function;
+    } formats[] = {{"text", print_text},
+                   {"classic", print_classic},
+                   {"csv", print_csv},
+                   {"jsonl", print_jsonl}};
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (parse_is_word(name, formats[i].name))
+            return formats[i].function;
+    cli_usage_error(&command, "\"%s\" is not a format; use text, classic, csv or jsonl", name);
+}
+
+static void add_path(char *path)
+{
+    if (!vec_push(&job.paths, path))
+        exit(cli_finish(&command, &input, report_no_memory(&input.report)));
+}
+
+static void add_filter(int option, const char *value)
+{
+    struct filter *filter = &job.filter;
+
+    if (option == FROM || option == UNTIL) {
+        if (!filter_parse_time(option == FROM ? &filter->from : &filter->until, value))
+            cli_usage_error(
+                &command, "\"%s\" is not a time; try 1.5s, 20ms, or @ and a time_ns value", value);
+    } else if (!filter_parse_set(option == RANK     ? &filter->ranks
+                                 : option == THREAD ? &filter->threads
+                                                    : &filter->names,
+                                 value, option != RANK)) {
+        cli_usage_error(&command, "\"%s\" is not a list of ranks; try 0,8-15", value);
+    }
+}
+
+static void read_options(int argc, char **argv)
+{
+    for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
+        if (option == 'f')
+            add_path(optarg);
+        else if (option == 'o')
+            job.output = optarg;
+        else if (option == FORMAT)
+            job.format = find_format(optarg);
+        else if (option == SUMMARY)
+            job.wants_summary = true;
+        else if (option == FLUSHES)
+            input.wants_recorder_events = true;
+        else
+            add_filter(option, optarg);
+
+    if (job.wants_summary && job.format && job.format != print_text)
+        cli_usage_error(&command, "--summary is text only; leave out --format");
+    if (job.wants_summary)
+        job.format = print_summary;
+    if (!job.format)
+        job.format = job.paths.count ? print_classic : print_text;
+    while (optind < argc)
+        add_path(argv[optind++]);
+    if (!job.paths.count)
+        cli_usage_error(&command, "name a trace to print");
+}
+
+static int print_to(const struct outfile *file)
+{
+    bool has_match = !input.threads.count;
+    struct out out;
+
+    for (size_t i = 0; i < input.threads.count; i++)
+        has_match |= filter_wants_thread(&job.filter, input.threads.items[i]);
+    if (!has_match)
+        report_note(&input.report,
+                    "no thread passes --rank and --thread; --summary without them lists all");
+    int result = out_init(&out, file->fd) && job.format(&input, &job.filter, &out)
+                     ? 0
+                     : report_no_memory(&input.report);
+    if (!result && out_flush(&out))
+        result = outfile_write_failed(file, out.error, &input.report);
+    out_free(&out);
+    return result;
+}
+
+static int run(void)
+{
+    struct outfile file = {.fd = STDOUT_FILENO, .name = "stdout"};
+    int result = job.output ? outfile_check_inputs(job.output, job.paths.items, job.paths.count,
+                                                   &input.report)
+                            : 0;
+
+    for (size_t i = 0; !result && i < job.paths.count; i++)
+        result = input_add(&input, job.paths.items[i]);
+    if (result || !job.output)
+        return result ? result : print_to(&file);
+    if ((result = outfile_open(&file, job.output, &input.report)))
+        return result;
+    return outfile_close(&file, print_to(&file), &input.report);
+}
+
+int main(int argc, char **argv)
+{
+    read_options(argc, argv);
+    cli_start(&command, &input);
+    int result = run();
+    filter_free(&job.filter);
+    free(job.paths.items);
+    return cli_finish(&command, &input, result);
+}
