@@ -1,0 +1,101 @@
+"""Builds the benchmark programs, runs them in turn, and prints rows of results."""
+
+import os
+import shutil
+import statistics
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Optional
+
+Figures = dict[str, float]
+Job = Callable[[], Figures]
+
+HERE = Path(__file__).resolve().parent
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", "7"))
+
+
+@dataclass
+class Program:
+    """A benchmark program, and the folder of the liblitl that it runs on."""
+
+    path: Path
+    library: Optional[Path] = None
+
+
+@dataclass
+class Rig:
+    """The programs, by name, and the folder that their traces go to."""
+
+    folder: Path
+    programs: dict[str, Program] = field(default_factory=dict)
+
+    def compile(self, name: str, source: str, flags: list[str], library: Optional[Path] = None) -> None:
+        output = self.folder / name
+        link = [f"-L{library}", "-llitl"] if library else []
+        compiler = os.environ.get("CC", "cc")
+        command = [compiler, "-O2", "-pthread", "-o", str(output), str(HERE / source)]
+        subprocess.run(command + flags + link, check=True)
+        self.programs[name] = Program(output, library)
+
+    def environment(self, name: str, settings: Optional[dict[str, str]] = None) -> dict[str, str]:
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("LITL_")}
+        if self.programs[name].library:
+            environment["LD_LIBRARY_PATH"] = str(self.programs[name].library)
+        return environment | (settings or {})
+
+    def trace(self, name: str) -> Path:
+        return self.folder / f"{name}.trace"
+
+    def remove(self, name: str) -> None:
+        shutil.rmtree(self.trace(name), ignore_errors=True)
+        self.trace(name).unlink(missing_ok=True)
+
+    def run(
+        self,
+        name: str,
+        measure: str,
+        events: int,
+        values: str = "random",
+        threads: int = 1,
+        settings: Optional[dict[str, str]] = None,
+        keep: bool = False,
+        trace_of: Optional[str] = None,
+        wrapper: Optional[list[str]] = None,
+    ) -> Figures:
+        """Runs one measure, which also reads its trace back, and adds the bytes per event."""
+        trace = self.trace(trace_of or name)
+        if measure != "read":
+            self.remove(name)
+        command = [str(self.programs[name].path), measure, str(trace), values, str(threads), str(events)]
+        done = subprocess.run(
+            (wrapper or []) + command, env=self.environment(name, settings), text=True, capture_output=True
+        )
+        if done.returncode:
+            raise SystemExit(f"{' '.join(command)} failed:\n{done.stderr}")
+        words = [line.split() for line in done.stdout.splitlines()]
+        figures = {pair[0]: float(pair[1]) for pair in words if len(pair) == 2}
+        files = [path for path in trace.rglob("*") if path.is_file()] if trace.is_dir() else [trace]
+        figures["bytes"] = sum(path.stat().st_size for path in files) / (events * threads)
+        if measure != "read" and not keep:
+            self.remove(name)
+        return figures
+
+
+def in_turn(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, Figures]:
+    """Runs the jobs one after another, several times over, and gives the median of each figure."""
+    results = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
+    return {
+        name: {key: statistics.median(result[name][key] for result in results) for key in results[0][name]}
+        for name in jobs
+    }
+
+
+def heading(text: str) -> None:
+    print(f"\n{text}", flush=True)
+
+
+def row(label: str, result: str, target: str = "", is_met: Optional[bool] = None) -> None:
+    verdict = "" if is_met is None else f"{'met' if is_met else 'MISSED'}: {target}"
+    print(f"  {label:<36} {result:<58} {verdict}".rstrip(), flush=True)

@@ -1,0 +1,187 @@
+"""The benchmarks of ./dev bench. Usage: run.py BUILD_FOLDER PEER_FOLDER [BENCHMARK]..."""
+
+import re
+import resource
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from rig import HERE, Figures, Program, Rig, heading, in_turn, row
+
+EVENTS = 10_000_000
+VALUES = ("counting", "random")
+OURS = {"named": "litl.h", "packed": "0.1 macros"}
+LABELS = OURS | {"old": "binary built for LiTL", "litl": "LiTL", "fxt": "FxT", "otf2": "OTF2"}
+
+
+def set_up(build: Path, peer: Path) -> Rig:
+    rig = Rig(build / "bench")
+    shutil.rmtree(rig.folder, ignore_errors=True)
+    rig.folder.mkdir()
+    ours, theirs = build / ".libs", next(peer.glob("usr/lib/*/liblitl.so.0")).parent
+    include = [f"-I{HERE.parent}/src/include"]
+    otf2 = subprocess.check_output(["pkg-config", "--cflags", "--libs", "otf2"], text=True)
+    rig.compile("named", "named.c", include, ours)
+    rig.compile("packed", "packed.c", include, ours)
+    rig.compile("litl", "packed.c", [f"-I{peer}/usr/include"], theirs)
+    rig.compile("fxt", "fxt.c", ["-lfxt"])
+    rig.compile("otf2", "otf2.c", otf2.split())
+    rig.compile("table", "table.c", [])
+    rig.programs["old"] = Program(rig.programs["litl"].path, ours)
+    rig.programs["print"] = Program(build / "litl_print")
+    rig.programs["their print"] = Program(peer / "usr/bin/litl_print", theirs)
+    return rig
+
+
+def probe(rig: Rig) -> None:
+    heading("A probe into the buffer, flushes left out")
+    for values in VALUES:
+        names = (*OURS, "old", "litl")
+        results = in_turn({name: partial(rig.run, name, "probe", EVENTS // 2, values) for name in names})
+        for name, got in results.items():
+            ratio = got["ns"] / got["floor_ns"]
+            text = f"{got['ns']:.1f} ns, {ratio:.2f}x a counter read of {got['floor_ns']:.1f} ns"
+            row(f"{LABELS[name]}, {values}", text, "at most 1.3x", ratio <= 1.3 if name in OURS else None)
+
+
+def file(rig: Rig) -> None:
+    heading("CPU and bytes per event, to the finished file")
+    for values in VALUES:
+        jobs = {name: partial(rig.run, name, "file", EVENTS, values) for name in LABELS}
+        jobs["zstd"] = partial(jobs["packed"], settings={"LITL_COMPRESS": "zstd"})
+        jobs["portable"] = partial(jobs["packed"], settings={"LITL_PORTABLE": "1"})
+        results = in_turn(jobs)
+        cpu = {name: got["cpu_ns"] for name, got in results.items()}
+        for name, got in results.items():
+            text = f"{cpu[name]:.1f} ns, 1/{cpu['litl'] / cpu[name]:.2f} of LiTL's, {got['bytes']:.2f} bytes"
+            is_met = cpu[name] <= min(cpu["litl"] / 2.3, cpu["fxt"], cpu["otf2"]) and got["bytes"] <= 7
+            label = LABELS.get(name, f"0.1 macros, {name}")
+            row(f"{label}, {values}", text, "1/2.3, below FxT and OTF2, 7 bytes", is_met if name in OURS else None)
+
+
+def threads(rig: Rig) -> None:
+    heading("A second recording thread: time per event in each, flushes included")
+    for name in (*OURS, "litl"):
+        results = in_turn({str(n): partial(rig.run, name, "threads", EVENTS, threads=n) for n in (1, 2)})
+        one, two = results["1"], results["2"]
+        slowing, floor = (100 * (two[key] / one[key] - 1) for key in ("wall_ns", "floor_ns"))
+        text = f"{one['wall_ns']:.1f} to {two['wall_ns']:.1f} ns, {slowing:+.1f}% (counter reads {floor:+.1f}%)"
+        row(LABELS[name], text, "at most 10%", slowing <= 10 if name in OURS else None)
+
+
+def calls_between_flushes(log: Path) -> int:
+    batches = re.split(r"^getrusage.*\n", log.read_text(), flags=re.MULTILINE)[1::2]
+    if not any("pwrite" in batch for batch in batches):
+        raise SystemExit(f"{log} shows no flush, so strace did not see the run")
+    return sum(batch.count("\n") for batch in batches if "pwrite" not in batch)
+
+
+def faults(rig: Rig) -> None:
+    heading("Page faults and system calls between flushes, in 500,000 events")
+    log = rig.folder / "strace.log"
+    for backing in ("file", "populate", "touch", "malloc"):
+        settings = {"LITL_BUFFER_BACKING": backing}
+        got = rig.run("packed", "faults", 1_000_000, settings=settings, wrapper=["strace", "-o", str(log)])
+        calls = calls_between_flushes(log)
+        text = f"{got['faults']:.0f} faults, {calls} calls; {got['writeback_faults']:.0f} faults after a writeback"
+        row(backing, text, "none", got["faults"] + calls == 0)
+
+
+def paused(rig: Rig) -> None:
+    heading("A paused probe")
+    for name, got in in_turn({name: partial(rig.run, name, "paused", 1000) for name in (*OURS, "old", "litl")}).items():
+        row(LABELS[name], f"{got['ns']:.2f} ns", "at most 2 ns", got["ns"] <= 2 if name in OURS else None)
+
+
+def start(rig: Rig) -> None:
+    heading("Init, first probe and finalize")
+    log = rig.folder / "strace.log"
+    for name, got in in_turn({name: partial(rig.run, name, "start", 1) for name in (*OURS, "litl")}).items():
+        rig.run(name, "start", 1, wrapper=["strace", "-o", str(log)])
+        sleeps = len(re.findall(r"^(\w*sleep|p?select\w*|pause)\(", log.read_text(), flags=re.MULTILINE))
+        is_met = got["ms"] <= 15 and not sleeps
+        row(LABELS[name], f"{got['ms']:.2f} ms, {sleeps} sleeps", "15 ms, no sleep", is_met if name in OURS else None)
+
+
+def latency(rig: Rig) -> None:
+    heading("Probe latency with one counter read, flushes included: median, 99.99th percentile, maximum")
+    for name, got in in_turn({name: partial(rig.run, name, "latency", EVENTS // 2) for name in (*OURS, "litl")}, 3).items():
+        row(LABELS[name], f"{got['median_ns']:.0f} ns, {got['p9999_ns'] / 1e3:.1f} us, {got['max_ns'] / 1e3:.0f} us")
+
+
+def read(rig: Rig) -> None:
+    heading("Reading and checking events, each library from its own file")
+    cases = [(1, values, {}, 1.5) for values in VALUES]
+    cases += [(256, "random", {}, 5), (256, "random", {"BENCH_TAKE_TURNS": "1"}, 5)]
+    for count, values, settings, target in cases:
+        events = EVENTS if count == 1 else 10_000
+        for name in ("packed", "litl"):
+            rig.run(name, "file", events, values, count, settings, keep=True)
+        sources = {"named": "packed", "packed": "packed", "litl": "litl"}
+        results = in_turn(
+            {name: partial(rig.run, name, "read", events, values, count, trace_of=of) for name, of in sources.items()},
+            5,
+        )
+        theirs = results["litl"]["read_ns"]
+        for name, label in (("named", "litl_reader.h"), ("packed", "0.1 calls")):
+            ns = results[name]["read_ns"]
+            shape = f"{count} in turns" if settings else f"{count} x {values}"
+            text = f"{ns:.1f} ns, {theirs / ns:.2f}x the rate of LiTL's {theirs:.1f} ns"
+            row(f"{label}, {shape}", text, f"{target}x", theirs / ns >= target)
+    for name in ("packed", "litl"):
+        rig.remove(name)
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_print(rig: Rig, name: str, trace_of: str, values: str, events: int) -> Figures:
+    command = [str(rig.programs[name].path), "-f", str(rig.trace(trace_of))]
+    table = rig.folder / "table.txt"
+    before = children_cpu()
+    subprocess.run(command, env=rig.environment(name), stdout=subprocess.DEVNULL, check=True)
+    discarded = children_cpu()
+    with table.open("wb") as output:
+        subprocess.run(command, env=rig.environment(name), stdout=output, check=True)
+    written = children_cpu()
+    with table.open("rb") as text:
+        subprocess.run([str(rig.programs["table"].path), values, str(events)], stdin=text, check=True)
+    table.unlink()
+    return {"/dev/null": (discarded - before) * 1e9 / events, "a file": (written - discarded) * 1e9 / events}
+
+
+def printing(rig: Rig) -> None:
+    heading("litl_print -f")
+    events = 1_000_000
+    for values in VALUES:
+        for name in ("packed", "litl"):
+            rig.run(name, "file", events, values, keep=True)
+        sources = {"print": "packed", "their print": "litl"}
+        results = in_turn({name: partial(time_print, rig, name, of, values, events) for name, of in sources.items()}, 3)
+        for place, ns in results["print"].items():
+            theirs = results["their print"][place]
+            text = f"{ns:.0f} ns, {theirs / ns:.1f}x the rate of LiTL's {theirs:.0f} ns"
+            row(f"{values}, to {place}", text, "10x", theirs / ns >= 10)
+    for name in ("packed", "litl"):
+        rig.remove(name)
+
+
+BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
+
+
+def main() -> None:
+    build, peer, *chosen = sys.argv[1:]
+    for name in chosen:
+        if name not in BENCHMARKS:
+            raise SystemExit(f"no benchmark \"{name}\"; there are: {' '.join(BENCHMARKS)}")
+    rig = set_up(Path(build), Path(peer))
+    for name in chosen or BENCHMARKS:
+        BENCHMARKS[name](rig)
+
+
+if __name__ == "__main__":
+    main()
