@@ -46,6 +46,8 @@ libcore_la_SOURCES = \
 	src/base/vec.c \
 	src/base/vec.h \
 	src/compat/archive.c \
+	src/compat/cursor.c \
+	src/compat/cursor.h \
 	src/compat/fatal.h \
 	src/compat/read.c \
 	src/compat/write.c \

@@ -47,9 +47,14 @@ struct litl_thread_ {
 #endif
 LITL_API extern __thread struct litl_thread_ litl_self_ LITL_TLS_MODEL_;
 
+/* Keeps the slow path out of the way in programs, without making the library build it small. */
+#ifndef LITL_RARE_
+#define LITL_RARE_ __attribute__((cold))
+#endif
+
 /* Records one event, whatever that takes. Returns the record, or null if there is none. */
-LITL_API void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type,
-                              const void *payload, size_t size);
+LITL_API LITL_RARE_ void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type,
+                                         const void *payload, size_t size);
 
 #define LITL_RECORD_HEAD_ 17
 #define LITL_RECORD_PACKED_ 2
@@ -57,7 +62,7 @@ LITL_API void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned t
 
 #if defined(__x86_64__) && defined(__LP64__)
 #define LITL_HAVE_COUNTER_ 1
-#define LITL_STACK_POINTER_(into) __asm__ __volatile__("mov %%rsp, %0" : "=r"(into))
+#define LITL_STACK_POINTER_(into) __asm__ __volatile__("mov %%rsp, %0" : "=m"(into))
 LITL_INLINE_ uint64_t litl_counter_(void)
 {
     return __builtin_ia32_rdtsc();
@@ -88,19 +93,18 @@ LITL_INLINE_ unsigned char *litl_open_(uintptr_t key, uint32_t code, unsigned ty
 #if LITL_HAVE_COUNTER_
     struct litl_lane_ *lane;
     unsigned char *record;
-    uintptr_t stack;
 
     if (size >> 24 || !LITL_LIKELY_(!litl_self_.busy))
         return LITL_NULL_;
-    LITL_STACK_POINTER_(stack);
-    litl_self_.busy = stack;
-    /* From here to the next fence, a signal handler's probes keep off this lane. */
+    LITL_STACK_POINTER_(litl_self_.busy);
+    /* From here to the last fence, a signal handler's probes keep off this lane. */
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     *claimed = lane = litl_self_.lane;
-    record = __atomic_load_n(&lane->cursor, __ATOMIC_RELAXED);
-    if (LITL_LIKELY_(__atomic_load_n(&lane->key, __ATOMIC_RELAXED) == key) &&
-        LITL_LIKELY_((uintptr_t)record + LITL_RECORD_HEAD_ + size <=
-                     (uintptr_t)__atomic_load_n(&lane->limit, __ATOMIC_RELAXED))) {
+    record = lane->cursor;
+    /* The cursor first: finalize may swap the lane for zeros, and the limit must then be 0 too. */
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (LITL_LIKELY_(lane->key == key) &&
+        LITL_LIKELY_((uintptr_t)record + LITL_RECORD_HEAD_ + size <= (uintptr_t)lane->limit)) {
         uint64_t head = code | (uint64_t)type << 32 | (uint64_t)size << 40;
         uint64_t time = litl_counter_();
 

@@ -11,6 +11,7 @@ void merge_heapify(struct merge_item *items, size_t count)
 
 void merge_clear(struct merge *merge)
 {
+    merge->run.time = merge->run.end;
     merge->current = NULL;
     merge->heap.count = 0;
 }
@@ -39,7 +40,32 @@ bool merge_add(struct merge *merge, const struct thread *thread, int64_t time, b
     return true;
 }
 
-const litl_event_t *merge_switch(struct merge *merge)
+/* A program's hot loop leaves long stretches of one shape, which need no look at each event. */
+static void find_run(struct merge *merge, struct stream *stream)
+{
+    uint32_t first = stream->at, end = first;
+    uint64_t tag = stream->tags[first];
+    struct form *form = &stream->forms[tag];
+    struct shape *shape = &stream->shapes[tag];
+
+    if (form->style != FORM_VALUES && (form->style != FORM_BYTES || HOST_IS_BIG_ENDIAN))
+        return;
+    if (shape->row_count == stream->count && stream->times[stream->count - 1] < merge->bound)
+        end = stream->count;
+    while (end < stream->count && stream->tags[end] == tag && stream->times[end] < merge->bound)
+        end++;
+    merge->run = (struct run){.time = stream->times + first,
+                              .end = stream->times + end,
+                              .row = shape->rows,
+                              .stride = shape->stride,
+                              .event = &form->event,
+                              .row_member = form->style == FORM_VALUES ? (void *)&form->event.values
+                                                                       : (void *)&form->event.data};
+    shape->rows += (size_t)(end - first) * shape->stride;
+    stream->at = end;
+}
+
+static __attribute__((noinline)) const litl_event_t *switch_stream(struct merge *merge)
 {
     struct merge_item *items = merge->heap.items;
 
@@ -62,8 +88,22 @@ const litl_event_t *merge_switch(struct merge *merge)
             merge->bound = merge->heap.count > 1 ? items[1].time : INT64_MAX;
             if (merge->heap.count > 2)
                 merge->bound = MIN(merge->bound, items[2].time);
-            return stream_take(stream);
+            const litl_event_t *event = stream_take(stream);
+            if (!stream->ready && stream->at < stream->count &&
+                stream->times[stream->at] < merge->bound &&
+                stream->tags[stream->at] == stream->tags[stream->at - 1])
+                find_run(merge, stream);
+            return event;
         }
     }
     return NULL;
+}
+
+const litl_event_t *merge_step(struct merge *merge)
+{
+    struct stream *stream = merge->current;
+
+    if (likely(stream && stream->at < stream->count && stream->times[stream->at] < merge->bound))
+        return stream_take(stream);
+    return switch_stream(merge);
 }

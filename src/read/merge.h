@@ -32,8 +32,18 @@ static inline void merge_sift(struct merge_item *items, size_t count, size_t at)
 
 void merge_heapify(struct merge_item *items, size_t count);
 
+/* Events, already taken from their stream, that differ only in their time and their row. */
+struct run {
+    const int64_t *time, *end;
+    const uint64_t *row;
+    size_t stride;
+    litl_event_t *event;
+    void *row_member; /* the event's `values` or `data` */
+};
+
 /* A zeroed one is empty. A stream is in only one merge at a time. */
 struct merge {
+    struct run run;
     struct stream *current;
     int64_t bound; /* the current stream leads until this time */
     VEC(struct merge_item) heap;
@@ -46,16 +56,24 @@ void merge_free(struct merge *merge);
 /* Adds a thread's events from `time` on. False when out of memory. */
 bool merge_add(struct merge *merge, const struct thread *thread, int64_t time, bool keep_steps);
 
-const litl_event_t *merge_switch(struct merge *merge);
+/* The next event, when the run is empty. */
+const litl_event_t *merge_step(struct merge *merge);
+
+ALWAYS_INLINE const litl_event_t *run_take(struct run *run)
+{
+    litl_event_t *event = run->event;
+    const uint64_t *row = run->row;
+
+    run->row = row + run->stride;
+    event->time = *run->time++;
+    memcpy(run->row_member, &row, sizeof row);
+    return event;
+}
 
 /* Null at the end. The event is valid until the next call. */
 ALWAYS_INLINE const litl_event_t *merge_next(struct merge *merge)
 {
-    struct stream *stream = merge->current;
-
-    if (likely(stream && stream->at < stream->count && stream->times[stream->at] < merge->bound))
-        return stream_take(stream);
-    return merge_switch(merge);
+    return likely(merge->run.time != merge->run.end) ? run_take(&merge->run) : merge_step(merge);
 }
 
 #endif

@@ -53,18 +53,22 @@ int litl_reader_seek(litl_reader_t *reader, int64_t time)
     return 0;
 }
 
-static __attribute__((noinline)) int start_or_end(litl_reader_t *reader, const litl_event_t **event)
+static __attribute__((noinline)) int step(litl_reader_t *reader, const litl_event_t **event)
 {
-    int result = reader->is_positioned ? 0 : litl_reader_seek(reader, INT64_MIN);
+    int result = likely(reader->is_positioned) ? 0 : litl_reader_seek(reader, INT64_MIN);
 
-    if (result)
-        return result;
-    return (*event = merge_switch(&reader->merge)) ? 1 : reader->input.report.trouble;
+    *event = result ? NULL : merge_step(&reader->merge);
+    return *event ? 1 : result ? result : reader->input.report.trouble;
 }
 
 int litl_reader_next(litl_reader_t *reader, const litl_event_t **event)
 {
-    return likely(*event = merge_next(&reader->merge)) ? 1 : start_or_end(reader, event);
+    struct run *run = &reader->merge.run;
+
+    if (run->time == run->end)
+        return step(reader, event);
+    *event = run_take(run);
+    return 1;
 }
 
 const char *litl_reader_error(const litl_reader_t *reader)

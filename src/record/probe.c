@@ -1,6 +1,7 @@
 /* Chooses the lane for an event, and gets it room. */
 #include "config.h"
 
+#define LITL_RARE_
 #include "record/probe.h"
 
 bool probe_is_nested(uintptr_t frame, uintptr_t mark)
