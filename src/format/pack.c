@@ -83,17 +83,19 @@ static size_t take_opening_run(struct packer *packer, struct pack_job *job)
 
     if (!size || key >> 40 & 1)
         return 0;
-    /* Two loads that overlap cover the code, the type and the size. */
-    size_t last_word = record_head_size(records[RECORD_TYPE]) - 4;
-    uint32_t head = load_host32(records + RECORD_CODE), more = load_host32(records + last_word);
-    uint8_t type = records[RECORD_TYPE];
-    for (size_t at = 0, limit = job->size - size; at <= limit; at += size, count++) {
-        if (load_host32(records + at + RECORD_CODE) != head || records[at + RECORD_TYPE] != type ||
-            load_host32(records + at + last_word) != more)
+    /* One word has the code, the type and the size, and after a short head the payload's start. */
+    uint64_t mask =
+        low_bytes_mask((unsigned)(record_head_size(records[RECORD_TYPE]) - RECORD_CODE));
+    uint64_t head = load64(records + RECORD_CODE) & mask, *times = packer->times;
+    size_t most = job->size / size;
+#pragma GCC unroll 4
+    for (; count < most; count++, records += size) {
+        if ((load64(records + RECORD_CODE) & mask) != head)
             break;
-        packer->times[count] = record_time(records + at);
-        packer->offsets[count] = (uint32_t)at;
+        times[count] = record_time(records);
     }
+    for (uint32_t i = 0; i < (uint32_t)count; i++)
+        packer->offsets[i] = i * (uint32_t)size;
     packer->shapes[find_shape(packer, key)].count = (uint32_t)count;
     job->packed = count * size;
     if (job->packed < job->size)

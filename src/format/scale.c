@@ -51,7 +51,11 @@ void scale_convert(const struct scale *scale, uint64_t *ticks, size_t count)
         uint64_t length = next - piece.tick;
 
         *ticks = (uint64_t)scale_time(scale, *ticks);
-        for (ticks++; ticks < end && *ticks - piece.tick < length; ticks++)
+#pragma GCC unroll 4
+        for (ticks++; ticks < end; ticks++) {
+            if (*ticks - piece.tick >= length)
+                break;
             *ticks = (uint64_t)piece.time + apply_rate(*ticks - piece.tick, piece.rate);
+        }
     }
 }

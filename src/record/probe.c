@@ -43,15 +43,6 @@ static bool settle_pending(struct lane *lane, unsigned level, uintptr_t frame)
     return true;
 }
 
-static inline uint8_t *room_in(const struct lane *lane, size_t size)
-{
-    const struct litl_lane_ *open = &lane->shared->lane;
-    uint8_t *cursor = __atomic_load_n(&open->cursor, __ATOMIC_RELAXED);
-    uint8_t *limit = __atomic_load_n(&open->limit, __ATOMIC_RELAXED);
-
-    return (uintptr_t)cursor + size <= (uintptr_t)limit ? cursor : NULL;
-}
-
 /* Returns the lane with its settings up to date and room for the event, or null. */
 static __attribute__((noinline)) struct lane *refill(struct gate *gate, struct lane *lane,
                                                      unsigned level, size_t size)
@@ -78,7 +69,7 @@ static inline bool take_room(struct claim *claim, struct gate *gate, struct lane
     /* A key that differs may mean a fork, and then the lane's memory is the parent's. */
     bool is_current = lane && lane->key == litl_key_(&gate->public);
 
-    if (unlikely(!is_current || !(claim->record = room_in(lane, size)))) {
+    if (unlikely(!is_current || !(claim->record = lane_room(lane->shared, size)))) {
         if (is_current && lane->is_full) {
             lane_count_loss(lane);
             return false;
@@ -86,12 +77,10 @@ static inline bool take_room(struct claim *claim, struct gate *gate, struct lane
         if (!(is_current && lane_advance(lane, size)) &&
             !(lane = refill(gate, lane, claim->level, size)))
             return false;
-        if (!(claim->record = room_in(lane, size)))
+        if (!(claim->record = lane_room(lane->shared, size)))
             return false; /* another thread has just finalized the trace */
     }
     claim->lane = lane;
-    if (!claim->level)
-        litl_self_.lane = &lane->shared->lane;
     return true;
 }
 
@@ -127,21 +116,6 @@ bool probe_find_room(struct claim *claim, struct gate *gate, size_t size, uintpt
     return false;
 }
 
-litl_t *probe_commit_unfilled(const struct claim *claim, uintptr_t frame)
-{
-    size_t size = (size_t)(claim->end - claim->payload);
-
-    if (size >= RECORD_CANARY_SIZE)
-        memcpy(claim->end - RECORD_CANARY_SIZE, RECORD_CANARY, RECORD_CANARY_SIZE);
-    else
-        memcpy(claim->payload, &RECORD_CANARY[RECORD_CANARY_SIZE - size], size);
-    if (size) {
-        claim->lane->pending_frame = frame;
-        __atomic_store_n(&claim->lane->shared->pending, claim->record, __ATOMIC_RELEASE);
-    }
-    return probe_commit(claim);
-}
-
 void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type, const void *payload,
                      size_t size)
 {
@@ -149,6 +123,8 @@ void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type, cons
 
     if (!probe_claim(&claim, (struct gate *)gate, code, type, size, CALLER_FRAME()))
         return NULL;
+    if (!claim.level)
+        litl_self_.lane = &claim.lane->shared->lane;
     if (size)
         memcpy(claim.payload, payload, size);
     return probe_commit(&claim);
