@@ -14,4 +14,28 @@
 /* Whether functions marked CPU_TUNED may run. LITL_PORTABLE=1 makes it false. */
 bool cpu_is_tuned(void);
 
+/* Defines `name` to run the always-inline `name##_body`, compiled once for each kind of processor.
+ */
+#if CPU_X86_64
+#define CPU_DISPATCH(type, name, parameters, arguments)                             \
+    CPU_TUNED static type name##_tuned parameters                                   \
+    {                                                                               \
+        return name##_body arguments;                                               \
+    }                                                                               \
+    static __attribute__((noinline)) type name##_portable parameters                \
+    {                                                                               \
+        return name##_body arguments;                                               \
+    }                                                                               \
+    static type name parameters                                                     \
+    {                                                                               \
+        return cpu_is_tuned() ? name##_tuned arguments : name##_portable arguments; \
+    }
+#else
+#define CPU_DISPATCH(type, name, parameters, arguments) \
+    static type name parameters                         \
+    {                                                   \
+        return name##_body arguments;                   \
+    }
+#endif
+
 #endif

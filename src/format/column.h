@@ -17,15 +17,14 @@ enum predictor {
     PREDICT_RISING = 2 /* value = previous + residual */
 };
 
-#define COLUMN_HEAD_BOUND (2 + VARINT_MAX + 3)
+#define COLUMN_LENGTH_SIZE 3
 #define COLUMN_VALUE_BOUND (7 + VARINT_MAX)
 
 /* Room to read or write past the end of coded data. */
 #define COLUMN_SLACK 32
 
-/* Codes `count` values, at least one, and returns the end. `spare` holds as many. */
-uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool rising,
-                     uint64_t *spare);
+/* Codes `count` values, at least one, and returns the end. */
+uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool rising);
 
 /* A place in a coded column. Offsets count from the start of the chunk's body. */
 struct column {

@@ -63,14 +63,18 @@ ALWAYS_INLINE struct plan make_plan(const uint64_t *values, size_t count, bool r
     return (struct plan){predictor, shift, choose_width(steps, size, bytes)};
 }
 
-/* Returns all the residuals ORed together. */
+/* Takes values that have one before them. The result exceeds a width's mark if any residual
+ * reaches that mark. */
 ALWAYS_INLINE uint64_t find_residuals(uint64_t *restrict to, const uint64_t *restrict values,
-                                      size_t count, enum predictor predictor, uint64_t shift)
+                                      size_t count, enum predictor predictor, unsigned shift)
 {
-    uint64_t bits = to[0] = predictor == PREDICT_BASE ? values[0] >> shift : 0;
+    uint64_t bits = 0;
 
-    for (size_t i = 1; i < count; i++)
-        bits |= to[i] = residual(predictor, values + i, (unsigned)shift);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++) {
+        to[i] = residual(predictor, values + i, shift);
+        bits |= to[i] | (to[i] + 1);
+    }
     return bits;
 }
 
@@ -88,89 +92,83 @@ ALWAYS_INLINE void put_dense(uint8_t *restrict to, const uint64_t *restrict from
             store64(to + width * i, from[i]);
 }
 
-/* Marks each residual that does not fit with all ones, and appends it as a varint. */
-ALWAYS_INLINE uint8_t *put_escapes(uint8_t *dense, const uint64_t *from, size_t count,
-                                   unsigned width)
+/* A residual that does not fit is marked with all ones, and goes among the varints. */
+ALWAYS_INLINE uint8_t *put_block(uint8_t *dense, uint8_t *varints, const uint64_t *residuals,
+                                 size_t count, unsigned width, uint64_t bits)
 {
-    enum { GROUP = 16 };
-    uint8_t *to = dense + count * width;
     uint64_t mark = low_bytes_mask(width);
 
-    for (size_t start = 0; start < count; start += GROUP) {
-        if (start + GROUP <= count) {
-            uint64_t bits = 0;
-
-            for (size_t i = 0; i < GROUP; i++)
-                bits |= from[start + i] | (from[start + i] + 1);
-            if (bits <= mark)
-                continue;
-        }
-        for (size_t i = start; i < MIN(start + GROUP, count); i++)
-            if (from[i] >= mark) {
-                store64(dense + i * width, load64(dense + i * width) | mark);
-                to = varint_put(to, from[i]);
-            }
+    if (width == VARINTS_ONLY) {
+        for (size_t i = 0; i < count; i++)
+            varints = varint_put(varints, residuals[i]);
+        return varints;
     }
-    return to;
+    uint64_t after = load64(dense + count * width); /* which whole-word stores run over */
+    put_dense(dense, residuals, count, width);
+    store64(dense + count * width, after);
+    for (size_t i = 0; unlikely(bits > mark) && i < count; i++)
+        if (residuals[i] >= mark) {
+            memset(dense + i * width, 0xff, width);
+            varints = varint_put(varints, residuals[i]);
+        }
+    return varints;
 }
 
-ALWAYS_INLINE uint8_t *pack(uint8_t *to, const uint64_t *values, size_t count, bool rising,
-                            uint64_t *residuals)
+/* Returns the end of the varints. Small blocks keep the residuals in the nearest cache. */
+ALWAYS_INLINE uint8_t *put_values(uint8_t *dense, uint8_t *varints, const uint64_t *values,
+                                  size_t count, struct plan plan)
 {
-    uint64_t first = values[0], bits = 0;
+    enum { BLOCK = 64 };
+    uint64_t residuals[BLOCK], bits;
 
-    for (size_t i = 0; i < count; i++)
-        bits |= values[i] ^ first;
-    if (!bits) {
-        *to++ = 0;
-        return varint_put(to, first);
+    residuals[0] = plan.predictor == PREDICT_BASE ? values[0] >> plan.shift : 0;
+    varints =
+        put_block(dense, varints, residuals, 1, plan.width, residuals[0] | (residuals[0] + 1));
+    for (size_t at = 1, size; at < count; at += size) {
+        size = MIN(count - at, BLOCK);
+        if (plan.predictor == PREDICT_BASE)
+            bits = find_residuals(residuals, values + at, size, PREDICT_BASE, plan.shift);
+        else if (plan.predictor == PREDICT_DELTA)
+            bits = find_residuals(residuals, values + at, size, PREDICT_DELTA, plan.shift);
+        else
+            bits = find_residuals(residuals, values + at, size, PREDICT_RISING, plan.shift);
+        varints = put_block(dense + at * plan.width, varints, residuals, size, plan.width, bits);
     }
+    return varints;
+}
+
+ALWAYS_INLINE uint8_t *pack_body(uint8_t *to, const uint64_t *values, size_t count, bool rising)
+{
+    uint64_t base = values[0], bits = 0;
+    uint8_t *mode = to++;
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        bits |= values[i] ^ base;
+    *mode = 0;
+    if (!bits)
+        return varint_put(to, base);
 
     struct plan plan = make_plan(values, count, rising, (unsigned)__builtin_ctzll(bits));
-    if (plan.predictor == PREDICT_BASE) {
-        bits = find_residuals(residuals, values, count, PREDICT_BASE, plan.shift);
-        first &= ((uint64_t)1 << plan.shift) - 1;
-    } else if (plan.predictor == PREDICT_DELTA) {
-        bits = find_residuals(residuals, values, count, PREDICT_DELTA, plan.shift);
-    } else {
-        bits = find_residuals(residuals, values, count, PREDICT_RISING, plan.shift);
-    }
-
-    bool has_varints = bits > low_bytes_mask(plan.width);
-    *to++ = (uint8_t)(plan.width | (unsigned)plan.predictor << COLUMN_PREDICTOR_SHIFT |
-                      (has_varints ? COLUMN_HAS_VARINTS : 0));
+    *mode = (uint8_t)(plan.width | (unsigned)plan.predictor << COLUMN_PREDICTOR_SHIFT);
     *to++ = (uint8_t)plan.shift;
-    to = varint_put(to, first);
-    uint8_t *data = has_varints ? to + 3 : to, *varints = data + count * plan.width, *end = varints;
-    if (plan.width == VARINTS_ONLY) {
-        for (size_t i = 0; i < count; i++)
-            end = varint_put(end, residuals[i]);
-    } else {
-        put_dense(data, residuals, count, plan.width);
-        if (has_varints)
-            end = put_escapes(data, residuals, count, plan.width);
-    }
-    if (has_varints) {
-        store16(to, (uint16_t)(end - varints));
-        to[2] = (uint8_t)((end - varints) >> 16);
-    }
-    return end;
+    to = varint_put(to, plan.predictor == PREDICT_BASE ? base & (((uint64_t)1 << plan.shift) - 1)
+                                                       : base);
+
+    uint8_t *length = to + count * plan.width, *varints = length + COLUMN_LENGTH_SIZE;
+    size_t size = (size_t)(put_values(to, varints, values, count, plan) - varints);
+    if (!size)
+        return length;
+    *mode |= COLUMN_HAS_VARINTS;
+    store16(length, (uint16_t)size);
+    length[2] = (uint8_t)(size >> 16);
+    return varints + size;
 }
 
-#if CPU_X86_64
-CPU_TUNED static uint8_t *pack_tuned(uint8_t *to, const uint64_t *values, size_t count, bool rising,
-                                     uint64_t *spare)
-{
-    return pack(to, values, count, rising, spare);
-}
-#endif
+CPU_DISPATCH(uint8_t *, pack, (uint8_t * to, const uint64_t *values, size_t count, bool rising),
+             (to, values, count, rising))
 
-uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool rising,
-                     uint64_t *spare)
+uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool rising)
 {
-#if CPU_X86_64
-    if (cpu_is_tuned())
-        return pack_tuned(to, values, count, rising, spare);
-#endif
-    return pack(to, values, count, rising, spare);
+    return pack(to, values, count, rising);
 }

@@ -15,12 +15,11 @@ bool column_open(struct column *column, const uint8_t *body, size_t body_size, s
                               .has_varints = mode & COLUMN_HAS_VARINTS,
                               .shift = mode ? *at++ : 0};
     at = varint_get(at, &column->last);
-    if (column->has_varints) {
-        varint_bytes = load32(at) & 0xffffff;
-        at += 3;
-    }
     column->dense = (uint32_t)(at - body);
     column->varints = column->dense + (uint32_t)count * column->width;
+    if (column->has_varints && column->varints < body_size)
+        varint_bytes = load32(body + column->varints) & low_bytes_mask(COLUMN_LENGTH_SIZE);
+    column->varints += column->has_varints ? COLUMN_LENGTH_SIZE : 0;
     *offset = column->end = column->varints + (uint32_t)varint_bytes;
     return mode < 0x80 && column->width <= 8 && column->predictor <= PREDICT_RISING &&
            column->shift < 64 && *offset <= body_size;

@@ -21,7 +21,10 @@ struct packer {
     uint16_t slots[1 << SLOT_BITS]; /* a hash table of shape numbers, plus 1 */
     size_t shape_count;
     struct pack_shape shapes[MAX_RECORDS];
-    uint64_t times[MAX_RECORDS], tags[MAX_RECORDS], values[MAX_RECORDS], spare[MAX_RECORDS];
+    uint64_t times[MAX_RECORDS], tags[MAX_RECORDS], values[MAX_RECORDS];
+    /* Set if the records are all alike. Their words are then in `columns`, one after another. */
+    bool is_uniform;
+    uint64_t columns[PACK_MAX_BYTES / 8];
     uint32_t offsets[MAX_RECORDS], sorted[MAX_RECORDS];
 };
 
@@ -73,33 +76,44 @@ ALWAYS_INLINE size_t measure(const uint8_t *record, size_t left, uint64_t *key)
     return likely(size <= left) ? (size_t)size : 0;
 }
 
-/* Takes the records at the start that repeat the first one's head, as in a program's hot loop.
- * Their places are known in advance, so this runs far ahead of the general walk. */
-static size_t take_opening_run(struct packer *packer, struct pack_job *job)
+/* Returns false at the first record whose code, type or size differs from the first one's. */
+ALWAYS_INLINE bool split_uniform(struct packer *packer, const uint8_t *records, size_t size,
+                                 size_t count, size_t words)
 {
-    const uint8_t *records = job->records;
-    uint64_t key;
-    size_t size = measure(records, job->size, &key), count = 0;
+    size_t head_size = record_head_size(records[RECORD_TYPE]);
+    uint64_t head_mask = low_bytes_mask((unsigned)(head_size - RECORD_CODE));
+    uint64_t head = load64(records + RECORD_CODE);
+    uint64_t last_mask = low_bytes_mask((unsigned)(size - head_size + 7) % 8 + 1);
+    uint64_t *restrict times = packer->times, *restrict columns = packer->columns;
 
-    if (!size || key >> 40 & 1)
-        return 0;
-    /* One word has the code, the type and the size, and after a short head the payload's start. */
-    uint64_t mask =
-        low_bytes_mask((unsigned)(record_head_size(records[RECORD_TYPE]) - RECORD_CODE));
-    uint64_t head = load64(records + RECORD_CODE) & mask, *times = packer->times;
-    size_t most = job->size / size;
-#pragma GCC unroll 4
-    for (; count < most; count++, records += size) {
-        if ((load64(records + RECORD_CODE) & mask) != head)
-            break;
-        times[count] = record_time(records);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++, records += size) {
+        if ((load64(records + RECORD_CODE) ^ head) & head_mask)
+            return false;
+        times[i] = record_time(records);
+        for (size_t word = 0; word < words; word++)
+            columns[word * count + i] = load64(records + head_size + 8 * word) &
+                                        (word + 1 < words ? UINT64_MAX : last_mask);
     }
-    for (uint32_t i = 0; i < (uint32_t)count; i++)
-        packer->offsets[i] = i * (uint32_t)size;
+    return true;
+}
+
+/* A program's hot loop fills segments with one shape, which a single pass turns into columns.
+ * Returns how many records there are, or 0 if the general way is needed. */
+static size_t survey_uniform(struct packer *packer, struct pack_job *job)
+{
+    uint64_t key;
+    size_t size = measure(job->records, job->size, &key);
+
+    if (HOST_IS_BIG_ENDIAN || RECORD_LITL_T || !size || key >> 40 & 1 || job->size % size)
+        return 0;
+    size_t count = job->size / size, words = (size_t)((key >> 41) + 7) / 8;
+    if (!(words == 1   ? split_uniform(packer, job->records, size, count, 1)
+          : words == 2 ? split_uniform(packer, job->records, size, count, 2)
+                       : split_uniform(packer, job->records, size, count, words)))
+        return 0;
     packer->shapes[find_shape(packer, key)].count = (uint32_t)count;
-    job->packed = count * size;
-    if (job->packed < job->size)
-        memset(packer->tags, 0, count * sizeof *packer->tags);
+    job->packed = job->size;
     return count;
 }
 
@@ -107,7 +121,7 @@ static size_t take_opening_run(struct packer *packer, struct pack_job *job)
 static size_t survey(struct packer *packer, struct pack_job *job)
 {
     const uint8_t *records = job->records;
-    size_t count = take_opening_run(packer, job), at = job->packed, end = job->size, size;
+    size_t count = 0, at = 0, end = job->size, size;
     uint64_t key;
 
     for (; (size = measure(records + at, end - at, &key)); at += size, count++) {
@@ -143,10 +157,35 @@ static uint8_t *put_tails(struct packer *packer, uint8_t *to, const uint8_t *rec
         packer->values[i] = RECORD_HEAD + load_host32(records + offsets[i] + RECORD_SIZE) - start;
         total += (size_t)packer->values[i];
     }
-    to = varint_put(column_pack(to, packer->values, count, false, packer->spare), total);
+    to = varint_put(column_pack(to, packer->values, count, false), total);
     for (size_t i = 0; i < count; to += packer->values[i++])
         memcpy(to, records + offsets[i] + start, (size_t)packer->values[i]);
     return to;
+}
+
+/* Collects the word that starts `at` bytes into each payload of a shape. */
+static const uint64_t *gather(struct packer *packer, const struct pack_shape *shape,
+                              const uint8_t *payloads, const uint32_t *offsets, size_t at)
+{
+    unsigned type = (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
+    uint64_t mask = low_bytes_mask((unsigned)((shape->key >> 41) - at)), *restrict values =
+                                                                             packer->values;
+    size_t count = shape->count;
+
+    if (packer->is_uniform)
+        return packer->columns + at / 8 * count;
+    if (sizeof(litl_param_t) == 4 && type == RECORD_REGULAR) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = load_host32(payloads + at / 2 + offsets[i]);
+    } else if (HOST_IS_BIG_ENDIAN && type != RECORD_PACKED) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = load_host64(payloads + at + offsets[i]);
+    } else {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            values[i] = load64(payloads + at + offsets[i]) & mask;
+    }
+    return values;
 }
 
 static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_shape *shape,
@@ -155,27 +194,12 @@ static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_
     unsigned type = (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
     size_t layout = (size_t)(shape->key >> 40), bytes = layout / 2, count = shape->count;
     size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
-    uint64_t *restrict values = packer->values;
 
     to = varint_put(to, (uint32_t)shape->key);
     *to++ = (uint8_t)(shape->key >> 32);
     to = varint_put(varint_put(to, layout), count);
-    for (size_t at = 0; at < bytes; at += 8) {
-        const uint8_t *word = records + start + at;
-        uint64_t mask = low_bytes_mask((unsigned)(bytes - at));
-
-        if (sizeof(litl_param_t) == 4 && type == RECORD_REGULAR)
-            for (size_t i = 0; i < count; i++)
-                values[i] = load_host32(word - at / 2 + offsets[i]);
-        else if (HOST_IS_BIG_ENDIAN && type != RECORD_PACKED)
-            for (size_t i = 0; i < count; i++)
-                values[i] = load_host64(word + offsets[i]);
-        else
-#pragma GCC unroll 4
-            for (size_t i = 0; i < count; i++)
-                values[i] = load64(word + offsets[i]) & mask;
-        to = column_pack(to, values, count, false, packer->spare);
-    }
+    for (size_t at = 0; at < bytes; at += 8)
+        to = column_pack(to, gather(packer, shape, records + start, offsets, at), count, false);
     return layout & 1 ? put_tails(packer, to, records, offsets, count, start + bytes) : to;
 }
 
@@ -201,9 +225,9 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
         scale_convert(job->scale, packer->times, count);
     find_time_range(packer->times, count, &job->head.span);
     to = varint_put(to, packer->shape_count);
-    to = column_pack(to, packer->times, count, true, packer->spare);
+    to = column_pack(to, packer->times, count, true);
     if (packer->shape_count > 1)
-        to = column_pack(to, packer->tags, count, false, packer->spare);
+        to = column_pack(to, packer->tags, count, false);
     for (size_t i = 0; i < packer->shape_count; offsets += packer->shapes[i++].count) {
         to = put_shape(packer, to, &packer->shapes[i], job->records, offsets);
         packer->slots[packer->shapes[i].slot] = 0;
@@ -215,9 +239,10 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
 void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
 {
     uint8_t *body = chunk + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
+    size_t count = survey_uniform(packer, job);
 
-    job->packed = 0;
-    size_t count = survey(packer, job);
+    if (!(packer->is_uniform = count > 0))
+        count = survey(packer, job);
     job->head.span.count = (uint32_t)count;
     job->head.body_size = count ? (uint32_t)(put_body(packer, body, job, count) - body) : 0;
     job->head.codec = CODEC_NONE;
