@@ -190,7 +190,7 @@ litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
 litl_record_SOURCES = utils/litl_record.c
 
-EXTRA_DIST = COPYING README.md dev src/liblitl.map
+EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
 EXTRA_DIST += examples/demo.sql
 
 noinst_PROGRAMS = examples/hello examples/workers
