@@ -100,7 +100,9 @@ LITL_CALL_(void litl_heap_remove_region(litl_id_t heap, const void *start, size_
 
 /* The rest of this file serves the macros. */
 
-#define LITL_IS_REAL_(value) (__builtin_classify_type(value) == __builtin_classify_type(0.0))
+/* Looks at a zero of the value's type: g++ finds no constant where there is a call. */
+#define LITL_IS_REAL_(value) \
+    (__builtin_classify_type((__typeof__((value) + 0))0) == __builtin_classify_type(0.0))
 #define LITL_VALUE_MAKER_(function, type, member) \
     LITL_INLINE_ litl_value_t function(type from) \
     {                                             \
