@@ -13,7 +13,11 @@ extern "C" {
 
 typedef litl_write_trace_t *fxt_t;
 
+#ifndef LITL_DISABLE
 LITL_API extern fxt_t __trace __asm__("litl_fxt_trace_");
+#else
+static fxt_t __trace __attribute__((unused));
+#endif
 
 /* Recording starts when the file is named. */
 #define fut_setup(bytes, keymask, thread) \

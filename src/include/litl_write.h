@@ -1,6 +1,7 @@
 /* LiTL 0.1 interface: recording events by numeric code.
  *
- * Any thread and any signal handler may call everything here. Nothing changes errno. */
+ * Any thread and any signal handler may call everything here. Nothing changes errno. Define
+ * LITL_DISABLE to compile it all out: no argument is evaluated, and no liblitl is needed. */
 #ifndef LITL_WRITE_H_
 #define LITL_WRITE_H_
 
@@ -105,17 +106,51 @@ LITL_API litl_t *__litl_write_get_event(litl_write_trace_t *trace, litl_type_t t
 #define litl_write_probe_pack_10(trace, code, p1, p2, p3, p4, p5, p6, p7, p8, p9, p10, result) \
     LITL_PACK_(trace, result, code, p1, p2, p3, p4, p5, p6, p7, p8, p9, p10)
 
+#ifndef LITL_DISABLE
+
 #define LITL_HOLD_(value, variable) __typeof__(value) variable = value;
 
-#ifndef LITL_DISABLE
-#define LITL_KEY_OF_(gate) (LITL_LIKELY_(gate) ? litl_key_(gate) : LITL_KEY_OFF_)
+/* The arguments after `result` are the code and then the values. */
+#define LITL_PACK_(trace, result, ...)                                                       \
+    do {                                                                                     \
+        struct litl_gate_ *litl_at_ = (struct litl_gate_ *)(trace);                          \
+        uintptr_t litl_with_ = LITL_LIKELY_(litl_at_) ? litl_key_(litl_at_) : LITL_KEY_OFF_; \
+        void *litl_record_ = LITL_NULL_;                                                     \
+        if (LITL_LIKELY_(litl_with_ != LITL_KEY_OFF_)) {                                     \
+            litl_code_t litl_code_ = (litl_code_t)(LITL_FIRST_(__VA_ARGS__, ~));             \
+            LITL_EACH_(LITL_HOLD_, __VA_ARGS__)                                              \
+            LITL_PUT_(litl_record_, litl_at_, litl_with_, litl_code_, LITL_RECORD_PACKED_,   \
+                      __VA_ARGS__);                                                          \
+        }                                                                                    \
+        (result) = (litl_t *)litl_record_;                                                   \
+    } while (0)
+
 #else
-#define LITL_KEY_OF_(gate) LITL_KEY_OFF_
+
+/* The arguments are still checked, and count as used. */
+#define LITL_NO_CALL_(call) (0 ? (void)(call) : (void)0)
+LITL_INLINE_ litl_write_trace_t *litl_no_trace_(size_t unused)
+{
+    (void)unused;
+    return LITL_NULL_;
+}
 LITL_INLINE_ litl_t *litl_no_event_(size_t unused)
 {
     (void)unused;
     return LITL_NULL_;
 }
+
+#define litl_write_init_trace(bytes) litl_no_trace_(sizeof litl_write_init_trace(bytes))
+#define litl_write_set_filename(...) LITL_NO_CALL_(litl_write_set_filename(__VA_ARGS__))
+#define litl_write_finalize_trace(trace) LITL_NO_CALL_(litl_write_finalize_trace(trace))
+#define litl_write_pause_recording(trace) LITL_NO_CALL_(litl_write_pause_recording(trace))
+#define litl_write_resume_recording(trace) LITL_NO_CALL_(litl_write_resume_recording(trace))
+#define litl_write_buffer_flush_on(trace) LITL_NO_CALL_(litl_write_buffer_flush_on(trace))
+#define litl_write_buffer_flush_off(trace) LITL_NO_CALL_(litl_write_buffer_flush_off(trace))
+#define litl_write_thread_safety_on(trace) LITL_NO_CALL_(litl_write_thread_safety_on(trace))
+#define litl_write_thread_safety_off(trace) LITL_NO_CALL_(litl_write_thread_safety_off(trace))
+#define litl_write_tid_recording_on(trace) LITL_NO_CALL_(litl_write_tid_recording_on(trace))
+#define litl_write_tid_recording_off(trace) LITL_NO_CALL_(litl_write_tid_recording_off(trace))
 #define litl_write_probe_reg_0(...) litl_no_event_(sizeof litl_write_probe_reg_0(__VA_ARGS__))
 #define litl_write_probe_reg_1(...) litl_no_event_(sizeof litl_write_probe_reg_1(__VA_ARGS__))
 #define litl_write_probe_reg_2(...) litl_no_event_(sizeof litl_write_probe_reg_2(__VA_ARGS__))
@@ -128,22 +163,17 @@ LITL_INLINE_ litl_t *litl_no_event_(size_t unused)
 #define litl_write_probe_reg_9(...) litl_no_event_(sizeof litl_write_probe_reg_9(__VA_ARGS__))
 #define litl_write_probe_reg_10(...) litl_no_event_(sizeof litl_write_probe_reg_10(__VA_ARGS__))
 #define litl_write_probe_raw(...) litl_no_event_(sizeof litl_write_probe_raw(__VA_ARGS__))
-#endif
+#define __litl_write_get_event(...) litl_no_event_(sizeof __litl_write_get_event(__VA_ARGS__))
 
-/* The arguments after `result` are the code and then the values. */
-#define LITL_PACK_(trace, result, ...)                                                     \
-    do {                                                                                   \
-        struct litl_gate_ *litl_at_ = (struct litl_gate_ *)(trace);                        \
-        uintptr_t litl_with_ = LITL_KEY_OF_(litl_at_);                                     \
-        void *litl_record_ = LITL_NULL_;                                                   \
-        if (LITL_LIKELY_(litl_with_ != LITL_KEY_OFF_)) {                                   \
-            litl_code_t litl_code_ = (litl_code_t)(LITL_FIRST_(__VA_ARGS__, ~));           \
-            LITL_EACH_(LITL_HOLD_, __VA_ARGS__)                                            \
-            LITL_PUT_(litl_record_, litl_at_, litl_with_, litl_code_, LITL_RECORD_PACKED_, \
-                      __VA_ARGS__);                                                        \
-        }                                                                                  \
-        (result) = (litl_t *)litl_record_;                                                 \
+#define LITL_MENTION_(value, unused) LITL_NO_CALL_(value);
+#define LITL_PACK_(trace, result, ...)                                   \
+    do {                                                                 \
+        LITL_EACH_(LITL_MENTION_, ~, trace, LITL_FIRST_(__VA_ARGS__, ~)) \
+        LITL_EACH_(LITL_MENTION_, __VA_ARGS__)                           \
+        (result) = LITL_NULL_;                                           \
     } while (0)
+
+#endif
 
 #ifdef __cplusplus
 }
