@@ -24,12 +24,39 @@ void cli_usage_error(const struct command *command, const char *format, ...)
     exit(STATUS_USAGE);
 }
 
+/* Explains why getopt_long gave '?'. Returns only if that was a short way to ask for help. */
+static void refuse_option(const struct command *command, const char *word)
+{
+    bool is_long = !strncmp(word, "--", 2);
+    int size = (int)strcspn(word, "=");
+    char matches[256] = "";
+
+    for (const struct option *option = command->options; is_long && option->name; option++) {
+        size_t used = strlen(matches);
+
+        if (strncmp(option->name, word + 2, (size_t)size - 2) != 0)
+            continue;
+        if (option->val == optopt && option->has_arg == no_argument && word[size])
+            cli_usage_error(command, "--%s takes no value", option->name);
+        snprintf(matches + used, sizeof matches - used, "%s--%s", used ? ", " : "", option->name);
+    }
+    if (!optopt && matches[0])
+        cli_usage_error(command, "%.*s could be %s", size, word, matches);
+    if (!optopt)
+        cli_usage_error(command, "unknown option %s", word);
+    if (optopt != 'h' && optopt != '?')
+        cli_usage_error(command, "unknown option -%c",
+                        optopt > ' ' && optopt < 0x7f ? optopt : '.');
+}
+
 int cli_next_option(const struct command *command, int argc, char **argv)
 {
     int option = getopt_long(argc, argv, command->letters, command->options, NULL);
 
-    if (option == '?' && (optopt == 'h' || optopt == '?'))
+    if (option == '?') {
+        refuse_option(command, argv[optind - 1]);
         option = 'h';
+    }
     if (option == 'h' || option == 'V') {
         if (option == 'h')
             printf("%s  -h, --help           show this help\n      --version        show the "
@@ -41,10 +68,6 @@ int cli_next_option(const struct command *command, int argc, char **argv)
     }
     if (option == ':')
         cli_usage_error(command, "%s needs a value", argv[optind - 1]);
-    if (option == '?' && optopt > ' ' && optopt < 0x7f && strncmp(argv[optind - 1], "--", 2) != 0)
-        cli_usage_error(command, "unknown option -%c", optopt);
-    if (option == '?')
-        cli_usage_error(command, "unknown option %s", argv[optind - 1]);
     return option;
 }
 
