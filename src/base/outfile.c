@@ -37,6 +37,15 @@ static int create_temporary(struct outfile *file)
     return errno;
 }
 
+/* Replacing the file behind /dev/stdout would lose what the shell has appended to it. */
+static bool is_link_to_stdout(const char *path, const struct stat *target)
+{
+    struct stat link, standard;
+
+    return !lstat(path, &link) && S_ISLNK(link.st_mode) && !fstat(STDOUT_FILENO, &standard) &&
+           standard.st_dev == target->st_dev && standard.st_ino == target->st_ino;
+}
+
 int outfile_open(struct outfile *file, const char *path, struct report *report)
 {
     struct stat old;
@@ -44,7 +53,10 @@ int outfile_open(struct outfile *file, const char *path, struct report *report)
     int errnum;
 
     *file = (struct outfile){.fd = -1, .name = path};
-    if (exists && !S_ISREG(old.st_mode)) {
+    if (exists && is_link_to_stdout(path, &old)) {
+        file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        errnum = file->fd < 0 ? errno : 0;
+    } else if (exists && !S_ISREG(old.st_mode)) {
         file->fd = open(path, O_WRONLY | O_CLOEXEC);
         errnum = file->fd < 0 ? errno : 0;
     } else {

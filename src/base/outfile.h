@@ -9,7 +9,7 @@
 struct outfile {
     int fd;
     const char *name; /* the caller's, for messages */
-    char *target;     /* null when writing straight to a device or pipe */
+    char *target;     /* null when writing straight to a device, a pipe or stdout */
     char *temporary;
 };
 
