@@ -37,6 +37,12 @@ static int pass_on(int status)
     return 128 + WTERMSIG(status);
 }
 
+static int cannot_run(const char *program, int errnum)
+{
+    fprintf(stderr, "%s: cannot run %s: %s\n", command.name, program, strerror(errnum));
+    return errnum == ENOENT ? 127 : 126;
+}
+
 static int finish(struct launch *launch, struct input *input, const char *program)
 {
     struct stat status;
@@ -62,6 +68,8 @@ int main(int argc, char **argv)
         cli_usage_error(&command, "name a command to run");
     if (output && !*output)
         cli_usage_error(&command, "the trace's name is empty");
+    if ((errnum = launch_find_program(&launch, argv[optind])))
+        return cannot_run(argv[optind], errnum);
     int result = launch_prepare(&launch, output ? output : "trace.%p.litl", &input.report);
     if (result)
         return cli_finish(&command, &input, result);
@@ -69,8 +77,7 @@ int main(int argc, char **argv)
     int status = launch_run(argv + optind, &errnum);
     if (errnum) {
         launch_discard(&launch);
-        fprintf(stderr, "%s: cannot run %s: %s\n", command.name, argv[optind], strerror(errnum));
-        return errnum == ENOENT ? 127 : 126;
+        return cannot_run(argv[optind], errnum);
     }
     cli_start(&command, &input);
     result = finish(&launch, &input, argv[optind]);

@@ -8,11 +8,16 @@
 #include "read/input.h"
 
 struct launch {
+    char program[PATH_MAX];
     char output[PATH_MAX]; /* absolute; the first process records straight into it */
     char folder[PATH_MAX]; /* where the others record */
     char library[PATH_MAX];
     int library_fd; /* of its folder, when the path has characters that LD_PRELOAD cannot take */
 };
+
+/* Looks for the command as execvp will, and returns 0 or an errno value. Call it first, so that a
+ * mistyped command does not cost the trace of an earlier run. */
+int launch_find_program(struct launch *launch, const char *name);
 
 /* Finds the library, empties the output, and sets the environment for the command. */
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report);

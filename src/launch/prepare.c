@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/outfile.h"
 #include "base/path.h"
 #include "format/side.h"
 #include "launch/launch.h"
@@ -110,7 +111,8 @@ int launch_prepare(struct launch *launch, const char *pattern, struct report *re
         return result;
     if (!name_resolve(launch->output, pattern))
         return report_failure(report, ENAMETOOLONG, "%s: the name is too long", pattern);
-    if ((result = empty_output(launch->output, report)))
+    if ((result = outfile_check_inputs(launch->output, (char *[]){launch->program}, 1, report)) ||
+        (result = empty_output(launch->output, report)))
         return result;
     const char *base = path_base(launch->output);
     snprintf(launch->folder, PATH_MAX, "%.*s%.200s.children-XXXXXX", (int)(base - launch->output),

@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +15,42 @@
 
 static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD};
+
+static int check_program(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) || access(path, X_OK))
+        return errno;
+    return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
+
+int launch_find_program(struct launch *launch, const char *name)
+{
+    const char *folders = getenv("PATH");
+    int errnum = ENOENT;
+
+    if (!*name)
+        return ENOENT;
+    if (strchr(name, '/'))
+        return snprintf(launch->program, PATH_MAX, "%s", name) < PATH_MAX ? check_program(name)
+                                                                          : ENAMETOOLONG;
+    if (!folders)
+        folders = "/bin:/usr/bin";
+    do {
+        int size = (int)strcspn(folders, ":");
+        int length =
+            snprintf(launch->program, PATH_MAX, "%.*s%s%s", size, folders, size ? "/" : "", name);
+        int problem = length < PATH_MAX ? check_program(launch->program) : ENAMETOOLONG;
+
+        if (!problem)
+            return 0;
+        if (problem == EACCES)
+            errnum = problem;
+        folders += size;
+    } while (*folders++);
+    return errnum;
+}
 
 /* A pipe that exec closes tells a command that could not start from one that exits with 127. */
 static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int), int *errnum)
