@@ -1,0 +1,94 @@
+# shellcheck shell=bash source=tests/core/common.sh
+# The installed headers, from C and C++, with probes compiled in and out.
+. "$LITL_SOURCE/tests/core/common.sh"
+
+strict=(-Wall -Wextra -Wpedantic -Wshadow -Werror)
+languages=("gcc -xc -std=c99 -O0" "clang -xc -std=c11 -O2" "g++ -xc++ -std=c++11 -O2"
+    "clang++ -xc++ -std=c++20 -O0")
+
+# Arguments: one of the languages, then the compiler's.
+compile_as() {
+    CC=$1 compile "${strict[@]}" "${@:2}"
+}
+
+test_each_header_stands_alone() {
+    local language
+    for language in "${languages[@]}"; do
+        for header in "$LITL_SOURCE"/src/include/*.h; do
+            printf '#include "%s"\nextern int not_empty;\n' "$header" >"$(basename "$header").c"
+        done
+        compile_as "$language" -fsyntax-only ./*.h.c
+    done
+}
+
+test_every_macro_works_in_each_language() {
+    local language
+    for language in "${languages[@]}"; do
+        compile_as "$language" "$core/programs/every_probe.c" "${our_flags[@]}"
+        ./a.out >out
+        { seq 55 && echo "evaluated 65, recorded"; } | expect_text out
+        columns 5,7,11 named.litl >out
+        expect_text out <<'END'
+begin,record_named,i=58 u=59
+begin,span,
+event,event,"d=60 p=0x3d s=""text"""
+end,span,
+counter,counter,value=63
+end,record_named,
+alloc,heap,"type=""byte"" pointer-free"
+END
+    done
+}
+
+test_disabled_probes_need_no_library_and_evaluate_nothing() {
+    local language
+    for language in "${languages[@]}"; do
+        compile_as "$language" -DLITL_DISABLE "-I$LITL_SOURCE/src/include" "$core/programs/every_probe.c"
+        expect_equal "$(./a.out)" "evaluated 0, not recorded"
+        expect_files a.out
+    done
+}
+
+test_a_name_that_varies_does_not_compile() {
+    local language
+    printf '#include <litl.h>\nvoid f(const char *name) { (void)name; LITL_EVENT(NAME); }\n' >name.c
+    for language in "${languages[@]}"; do
+        compile_as "$language" -fsyntax-only "-I$LITL_SOURCE/src/include" '-DNAME="fixed"' name.c
+        expect_status 1 compile_as "$language" -fsyntax-only "-I$LITL_SOURCE/src/include" -DNAME=name name.c
+    done
+}
+
+test_fxt_macros_share_one_trace_across_source_files() {
+    compile "${strict[@]}" "$core"/programs/fxt_{main,other}.c "${our_flags[@]}"
+    ./a.out
+    expect_files a.out fxt.litl
+    columns 5,6,11 fxt.litl >out
+    expect_text out <<'END'
+packed,769,
+packed,1,data=0a
+packed,2,data=0a0b
+packed,3,data=0a0b0c
+packed,4,data=0a0b0c0a
+packed,5,data=0a0b0c0a0b
+packed,6,data=0a0b0c0a0b0c
+packed,7,data=0c0b
+raw,1025,"text=""done"""
+END
+}
+
+test_the_merging_call_leaves_its_arguments_to_the_caller() {
+    sample coded one
+    cat >merge.c <<'END'
+#include <litl_merge.h>
+int main(int argc, char **argv)
+{
+    litl_merge_traces("archive", argv + 1, argc - 1);
+    return puts(argv[1]) < 0;
+}
+END
+    compile merge.c "${our_flags[@]}"
+    expect_equal "$(./a.out one)" one
+    expect_equal "$(columns 6 archive | xargs)" "16 17 4294967295"
+}
+
+run_tests
