@@ -164,19 +164,20 @@ CASE(zigzag_interleaves_the_signs)
 }
 
 #define COLUMN_MAX 2000
+#define HEAD_BOUND (2 + VARINT_MAX + COLUMN_LENGTH_SIZE)
 
 /* Reads it back in pieces of random length, and returns the coded size. */
 static size_t check_column(enum shape shape, size_t count, bool rising, uint64_t *seed)
 {
-    static uint64_t values[COLUMN_MAX], spare[COLUMN_MAX], back[2 * COLUMN_MAX];
-    static uint8_t body[COLUMN_HEAD_BOUND + COLUMN_MAX * COLUMN_VALUE_BOUND + COLUMN_SLACK];
+    static uint64_t values[COLUMN_MAX], back[2 * COLUMN_MAX];
+    static uint8_t body[HEAD_BOUND + COLUMN_MAX * COLUMN_VALUE_BOUND + COLUMN_SLACK];
     struct column column;
     size_t offset = 0;
 
     for (size_t i = 0; i < count; i++)
         values[i] = shaped_value(shape, i, seed) + (rising && i ? values[i - 1] : 0);
-    size_t size = (size_t)(column_pack(body, values, count, rising, spare) - body);
-    assert_in_range(size, 1, COLUMN_HEAD_BOUND + count * COLUMN_VALUE_BOUND);
+    size_t size = (size_t)(column_pack(body, values, count, rising) - body);
+    assert_in_range(size, 1, HEAD_BOUND + count * COLUMN_VALUE_BOUND);
     assert_true(column_open(&column, body, size, &offset, count));
     assert_int_equal(offset, size);
     for (size_t done = 0, piece; done < count; done += piece) {
