@@ -73,7 +73,7 @@ int cli_next_option(const struct command *command, int argc, char **argv)
 
 static void on_signal(int number)
 {
-    outfile_abandon();
+    outfile_abandon(); /* NOLINT(bugprone-signal-handler): it only calls unlink */
     signal(number, SIG_DFL);
     raise(number);
 }

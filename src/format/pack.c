@@ -28,6 +28,11 @@ struct packer {
     uint32_t offsets[MAX_RECORDS], sorted[MAX_RECORDS];
 };
 
+static unsigned type_of(const struct pack_shape *shape)
+{
+    return (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
+}
+
 size_t packer_size(void)
 {
     return sizeof(struct packer);
@@ -167,17 +172,16 @@ static uint8_t *put_tails(struct packer *packer, uint8_t *to, const uint8_t *rec
 static const uint64_t *gather(struct packer *packer, const struct pack_shape *shape,
                               const uint8_t *payloads, const uint32_t *offsets, size_t at)
 {
-    unsigned type = (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
     uint64_t mask = low_bytes_mask((unsigned)((shape->key >> 41) - at)), *restrict values =
                                                                              packer->values;
     size_t count = shape->count;
 
     if (packer->is_uniform)
         return packer->columns + at / 8 * count;
-    if (sizeof(litl_param_t) == 4 && type == RECORD_REGULAR) {
+    if (sizeof(litl_param_t) == 4 && type_of(shape) == RECORD_REGULAR) {
         for (size_t i = 0; i < count; i++)
             values[i] = load_host32(payloads + at / 2 + offsets[i]);
-    } else if (HOST_IS_BIG_ENDIAN && type != RECORD_PACKED) {
+    } else if (HOST_IS_BIG_ENDIAN && type_of(shape) != RECORD_PACKED) {
         for (size_t i = 0; i < count; i++)
             values[i] = load_host64(payloads + at + offsets[i]);
     } else {
@@ -191,7 +195,7 @@ static const uint64_t *gather(struct packer *packer, const struct pack_shape *sh
 static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_shape *shape,
                           const uint8_t *records, const uint32_t *offsets)
 {
-    unsigned type = (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
+    unsigned type = type_of(shape);
     size_t layout = (size_t)(shape->key >> 40), bytes = layout / 2, count = shape->count;
     size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
 

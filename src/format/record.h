@@ -28,7 +28,7 @@ enum record_type {
 enum heap_word { HEAP_ADDRESS, HEAP_SIZE, HEAP_TYPE, HEAP_FLAGS, HEAP_WORDS };
 
 #define RECORD_MAX_WORDS LITL_MAX_FIELDS
-#define RECORD_MAX_WORD_BYTES (8 * RECORD_MAX_WORDS)
+#define RECORD_MAX_WORD_BYTES ((size_t)8 * RECORD_MAX_WORDS)
 
 /* Where a litl_t has only 32 bits of time, the other 32 go in front of it. */
 #define RECORD_LITL_T (8 - sizeof(litl_time_t))
@@ -61,10 +61,11 @@ static inline size_t record_payload_size(const uint8_t *record)
 static inline uint8_t *record_put_head(uint8_t *record, uint64_t time, uint32_t code, unsigned type,
                                        size_t payload_size)
 {
-    uint32_t halves[2] = {(uint32_t)(time >> 32), (uint32_t)time};
     litl_size_t size = (litl_size_t)payload_size;
 
-    memcpy(record, RECORD_LITL_T ? (void *)halves : (void *)&time, sizeof time);
+    if (RECORD_LITL_T && !HOST_IS_BIG_ENDIAN)
+        time = time << 32 | time >> 32;
+    memcpy(record, &time, sizeof time);
     memcpy(record + RECORD_CODE, &code, sizeof code);
     record[RECORD_TYPE] = (uint8_t)type;
     if (type == RECORD_REGULAR)
