@@ -170,6 +170,10 @@ static void set_limit(struct lane *lane, size_t size)
 
     if (!lane->flushes)
         room = MIN(room, lane->budget - lane->held);
+    /* If longjmp abandons that event, lane_mend takes its room away before small ones fill it. */
+    if (room > PACK_MAX_BYTES)
+        lane->opening = lane->open;
+    atomic_signal_fence(memory_order_seq_cst);
     publish(lane->shared->lane.limit, segment_records(lane->open) + room);
 }
 
@@ -223,8 +227,10 @@ static void open_segment(struct lane *lane, struct side_segment *segment)
 
 void lane_mend(struct lane *lane)
 {
-    if (lane->opening)
-        open_segment(lane, lane->opening);
+    if (!lane->opening)
+        return;
+    publish(lane->shared->lane.limit, NULL);
+    open_segment(lane, lane->opening);
 }
 
 static bool is_over_budget(const struct lane *lane, size_t size)

@@ -23,7 +23,7 @@ struct lane {
     size_t capacity;     /* of a segment, apart from those made for large events */
     uint64_t lost_noted;
     struct side_segment *free, *open;
-    struct side_segment *opening; /* set for the few instructions that replace `open` */
+    struct side_segment *opening; /* set while it replaces `open`, or awaits a large event */
 
     /* Under the registry's lock. */
     struct lane *previous, *next;
@@ -61,7 +61,7 @@ void lane_describe_thread(struct lane *lane);
  * bytes. False if that takes lane_make_room. */
 bool lane_advance(struct lane *lane, size_t size);
 
-/* Completes a lane_advance that a signal handler left by longjmp. */
+/* Puts the lane in order after a probe that a signal handler may have left by longjmp. */
 void lane_mend(struct lane *lane);
 
 /* Catches up with the trace's settings, and flushes if need be. False if the event is lost. */
