@@ -177,7 +177,8 @@ struct lane *thread_attach(struct gate *gate, unsigned level)
 
     thread_drop_orphans(registry, level);
     struct lane *lane = thread_lane(gate, level);
-    if (trace && !lane)
+    /* A fork wipes the key, so only now does a child's probe learn that it is paused. */
+    if (trace && !lane && litl_key_(&gate->public) != LITL_KEY_OFF_)
         return add_lane(registry, trace, level);
     if (!trace)
         gate_shut(gate); /* a fork wiped its key */

@@ -17,7 +17,8 @@ static inline struct lane *thread_lane(const struct gate *gate, unsigned level)
     return lane;
 }
 
-/* The same, made if need be. Null if the trace has finished, or after counting the event lost. */
+/* The same, made if need be. Null if the trace is paused or has finished, or after counting the
+ * event lost. */
 struct lane *thread_attach(struct gate *gate, unsigned level);
 
 /* The rest need the registry's lock. */
