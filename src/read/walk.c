@@ -197,8 +197,6 @@ uint64_t walk_resync(struct process *process, const struct scan *scan, uint64_t 
 
 static void report_range(struct process *process, struct scan *scan, uint64_t from, uint64_t to)
 {
-    if (to == scan->end && scan->tail_may_tear)
-        return;
     scan->saw_damage = true;
     if (!scan->is_quiet)
         report_damage(&process->input->report,
@@ -236,15 +234,17 @@ int walk_scan(struct process *process, struct scan *scan, walk_fn *visit, void *
         size_t size = source_read(process->source, process->base + offset, bytes,
                                   (size_t)MIN(sizeof bytes, scan->end - offset));
         struct chunk_head head;
+        bool is_sound = size >= CHUNK_HEAD_SIZE && head_is_sound(process, bytes, offset, &head);
 
         if (scan->seeks_header && is_file_header(bytes, size)) {
             scan->end = offset;
-        } else if (size >= CHUNK_HEAD_SIZE && head_is_sound(process, bytes, offset, &head) &&
-                   CHUNK_HEAD_SIZE + head.size <= scan->end - offset) {
+        } else if (is_sound && CHUNK_HEAD_SIZE + head.size <= scan->end - offset) {
             struct chunk_ref chunk = {.offset = offset, .size = head.size, .type = head.type};
 
             result = scan_chunk(process, scan, &chunk, visit, context);
             offset += CHUNK_HEAD_SIZE + head.size;
+        } else if (scan->tail_may_tear && (is_sound || scan->end - offset < CHUNK_HEAD_SIZE)) {
+            break;
         } else {
             uint64_t next = walk_resync(process, scan, offset + 1);
 

@@ -21,7 +21,7 @@ int walk_index(struct process *process, walk_fn *visit, void *context);
 struct scan {
     uint64_t end;       /* in the member; lowered if `seeks_header` finds one */
     bool seeks_header;  /* the member's length is unknown: it ends where another begins */
-    bool tail_may_tear; /* an incomplete last chunk is no damage */
+    bool tail_may_tear; /* a last chunk that stops short is no damage */
     bool is_quiet;      /* report nothing */
     bool skips_events;  /* neither read nor visit events chunks */
     bool saw_damage;

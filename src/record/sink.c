@@ -13,9 +13,24 @@
 #include "record/name.h"
 #include "record/sys.h"
 
+/* Removes what a failed write left past `end`, which readers would take for damage. */
+static int trim(struct held *file, uint64_t end)
+{
+    struct stat status;
+    int fd = held_fd(file);
+
+    if (fd < 0 || fstat(fd, &status) || (uint64_t)status.st_size <= end)
+        return 0;
+    return ftruncate(fd, (off_t)end) ? -errno : 0;
+}
+
 static int write_at(void *context, uint64_t offset, const void *data, size_t size)
 {
-    return held_write(context, offset, data, size);
+    int result = held_write(context, offset, data, size);
+
+    if (result && offset)
+        trim(context, offset);
+    return result;
 }
 
 void sink_reset(struct sink *sink)
@@ -145,6 +160,7 @@ int sink_open(struct sink *sink)
         struct header header = sink->writer.header;
 
         if ((result = writer_put_header(&sink->writer))) {
+            trim(&sink->file, 0);
             held_close(&sink->file);
         } else {
             held_close(&sink->previous);
@@ -160,13 +176,9 @@ int sink_open(struct sink *sink)
 
 int sink_close(struct sink *sink)
 {
-    struct stat status;
-    int result = writer_close(&sink->writer), fd = held_fd(&sink->file);
-
-    /* A failed write may have left the start of a chunk. */
-    if (fd >= 0 && !fstat(fd, &status) && (uint64_t)status.st_size > sink->writer.end &&
-        ftruncate(fd, (off_t)sink->writer.end))
-        result = -errno;
+    int result = writer_close(&sink->writer);
+    int trimmed = trim(&sink->file, sink->writer.end);
     int closed = held_close(&sink->file);
-    return result ? result : closed;
+
+    return result ? result : trimmed ? trimmed : closed;
 }
