@@ -51,9 +51,8 @@ static int clear(struct sink *sink)
         return 0;
     if (sink->claim == CLAIM_IF_EMPTY)
         return -EEXIST;
-    if (size == HEADER_SIZE && header_decode(bytes, &old) == HEADER_VALID &&
-        !(old.flags & HEADER_CLOSED)) {
-        if (old.owner == sink->writer.header.owner)
+    if (size == HEADER_SIZE && header_decode(bytes, &old) == HEADER_VALID) {
+        if (!(old.flags & HEADER_CLOSED) && old.owner == sink->writer.header.owner)
             return -EEXIST; /* this very process wrote it, before an exec */
         sink->replaced = old;
     }

@@ -18,7 +18,7 @@ struct sink {
     enum sink_claim claim;
     char wanted[PATH_MAX];
     char folder[PATH_MAX];  /* for derived names; empty for beside the wanted one */
-    struct header replaced; /* of the unfinished trace that the file held; else its kind is 0 */
+    struct header replaced; /* of the trace that the file held; else its kind is 0 */
     bool was_taken;         /* a live trace has the wanted name */
     struct held previous;   /* during a move */
 };
