@@ -89,12 +89,17 @@ static void unmap_header(struct side_file *side)
     side->header = NULL;
 }
 
+void side_file_close(struct side_file *side)
+{
+    unmap_header(side);
+    held_close(&side->file);
+}
+
 void side_file_remove(struct side_file *side)
 {
     if (held_is(&side->file, side->file.path))
         unlink(side->file.path);
-    unmap_header(side);
-    held_close(&side->file);
+    side_file_close(side);
 }
 
 void side_file_disown(struct side_file *side)

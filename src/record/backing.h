@@ -25,6 +25,7 @@ void side_file_follow(struct side_file *side, const char *trace_path);
 void side_file_remove_stale(struct side_file *side, const struct settings *settings,
                             struct held *trace_file, const uint8_t id[FORMAT_ID_SIZE]);
 
+void side_file_close(struct side_file *side);
 void side_file_remove(struct side_file *side);
 void side_file_disown(struct side_file *side);
 

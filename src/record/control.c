@@ -62,6 +62,7 @@ static struct trace *open_trace(struct registry *registry, uint32_t buffer_size)
 static int finish_trace(struct registry *registry, struct trace *trace, bool finalized)
 {
     gate_shut(trace->gate);
+    trace->is_finishing = true;
     if (trace == registry->process_trace) {
         __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
         registry->process_trace = NULL;

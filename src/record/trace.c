@@ -75,7 +75,7 @@ static void write_description(struct trace *trace)
 static void write_header(struct trace *trace)
 {
     trace->sink.writer.header.lost = trace->lost + trace->lanes_lost;
-    if (trace->side.header)
+    if (trace->side.header && !trace->is_finishing)
         trace->side.header->lost = trace->lost;
     if (trace->sink.file.is_open)
         writer_put_header(&trace->sink.writer);
@@ -246,6 +246,7 @@ void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *versio
 int trace_finish(struct trace *trace, bool finalized)
 {
     struct sink *sink = &trace->sink;
+    bool is_in_place = held_is(&sink->file, sink->file.path), is_closed = false;
 
     if (sink->file.is_open) {
         write_definitions(trace);
@@ -256,8 +257,13 @@ int trace_finish(struct trace *trace, bool finalized)
         int result = sink_close(sink);
         if (result)
             fail(trace, result);
+        is_closed = !result;
     }
-    side_file_remove(&trace->side);
+    /* A trace that could not be closed reads as a killed one, and its count of losses is there. */
+    if (is_in_place && !is_closed)
+        side_file_close(&trace->side);
+    else
+        side_file_remove(&trace->side);
     /* Said last, so that worse trouble gets the one warning. */
     if (trace->side_failure)
         warn_once(
@@ -265,9 +271,7 @@ int trace_finish(struct trace *trace, bool finalized)
             "could not keep buffers in %.400s: %s; the trace is whole, but a crash would have "
             "lost its last events (see LITL_BUFFER_DIR)",
             trace->side.file.path, sys_error_text(-trace->side_failure));
-    int result = trace->lost ? trace->failure : 0;
-    if (!(sink->writer.header.flags & HEADER_CLOSED))
-        result = trace->failure;
+    int result = trace->lost || !is_closed ? trace->failure : 0;
     sys_free(trace);
     return result;
 }

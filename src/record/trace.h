@@ -21,6 +21,7 @@ struct trace {
     struct gate *gate;
     struct settings settings;
     atomic_bool flushes, has_warned;
+    atomic_bool is_finishing; /* so events that cannot be written stay in their buffers */
 
     struct lock clock_lock;
     struct calibration calibration;
