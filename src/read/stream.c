@@ -242,6 +242,8 @@ static bool next_window(struct stream *stream, struct decoder *decoder)
             const char *problem = load_chunk(stream, decoder);
 
             stream->next = decoder->entry.next;
+            /* The merge has relied on this bound, so it holds even where the chunk disagrees. */
+            stream->floor = MAX(stream->floor, decoder->entry.earliest);
             if (problem)
                 skip_chunk(stream, problem, decoder->entry.count);
         } else {
