@@ -19,6 +19,9 @@ int legacy_open(struct input *input, struct source *source, const struct legacy_
 size_t legacy_read(struct source *source, const struct legacy_view *view, uint64_t offset,
                    void *data, size_t size);
 
+/* After a failed read of the body: names the blocks there that fail their checksums, if any. */
+void legacy_report_blocks(const struct process *process, uint64_t position, size_t size);
+
 static inline uint64_t legacy_number(const uint8_t *bytes, unsigned size, bool is_big_endian)
 {
     uint64_t number = 0;

@@ -100,7 +100,8 @@ static bool cannot_read(struct stream *stream, size_t size)
                        "is missing: the file is cut short, or LiTL was paused when it finalized");
     if (stream->next > body_size || size > body_size - stream->next)
         return give_up(stream, "lies past the end: the file is cut short or damaged");
-    return give_up(stream, "fails its checksum or cannot be read");
+    legacy_report_blocks(stream->thread->process, stream->next, size);
+    return give_up(stream, "cannot be read");
 }
 
 /* 32 bits of time wrap every 4.3 s; each event is taken to be the first after the one before. */

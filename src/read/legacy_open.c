@@ -88,10 +88,30 @@ size_t legacy_read(struct source *source, const struct legacy_view *view, uint64
     return done;
 }
 
+void legacy_report_blocks(const struct process *process, uint64_t position, size_t size)
+{
+    const struct legacy_process *legacy = process->legacy;
+    const struct legacy_view *view = &legacy->view;
+
+    if (!view->is_checked || position >= legacy->body_size)
+        return;
+    uint64_t from = legacy->body + position, end = MIN(from + size, view->size);
+    for (uint64_t at = from - from % LEGACY_BLOCK_SIZE; at < end; at += LEGACY_BLOCK_SIZE) {
+        uint8_t byte;
+
+        if (!legacy_read(process->source, view, at, &byte, 1))
+            report_damage(&process->input->report,
+                          "%s: the block at bytes %" PRIu64 " to %" PRIu64 " fails its checksum",
+                          process->source->path, view->start + at,
+                          view->start + MIN(at + LEGACY_BLOCK_SIZE, view->size) - 1);
+    }
+}
+
 static void report_table(struct process *process, uint64_t position)
 {
     const struct legacy_process *legacy = process->legacy;
 
+    legacy_report_blocks(process, position, (size_t)2 * legacy->word_size);
     report_damage(&process->input->report,
                   "%s: the thread table at byte %" PRIu64
                   " is cut short or damaged; skipped the threads after it",
