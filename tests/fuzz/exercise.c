@@ -1,0 +1,174 @@
+/* Runs every consumer of a trace over one file, and compares what they see. */
+#include "config.h"
+
+#include "fuzz/exercise.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "archive/archive.h"
+#include "print/print.h"
+
+/* A hundred valid bytes can hold 32,768 events, and printing those finds nothing new. */
+#define MAX_WORK 5000
+
+#define insist(promise) ((promise) ? (void)0 : broken(#promise, __LINE__))
+
+static _Noreturn void broken(const char *promise, int line)
+{
+    fprintf(stderr, "exercise.c:%d: broken promise: %s\n", line, promise);
+    abort();
+}
+
+static char folder[PATH_MAX];
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type;
+    return place->level ? remove(path) : 0;
+}
+
+static void empty_folder(void)
+{
+    insist(!nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS));
+}
+
+static void remove_folder(void)
+{
+    empty_folder();
+    rmdir(folder);
+}
+
+/* libFuzzer writes findings by relative paths unless it is told otherwise, and run.sh tells it. */
+void exercise_prepare(void)
+{
+    const char *parent = getenv("TMPDIR");
+
+    if (!folder[0]) {
+        snprintf(folder, sizeof folder, "%s/litl-fuzz-XXXXXX", parent ? parent : "/tmp");
+        insist(mkdtemp(folder) && !chdir(folder) && getcwd(folder, sizeof folder));
+        atexit(remove_folder);
+    }
+    empty_folder();
+}
+
+void exercise_put_file(const char *path, const void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+    insist(fd >= 0 && !write_fully(fd, data, size) && !close(fd));
+}
+
+struct digest {
+    uint64_t work, sum; /* neither depends on the order of events */
+    int64_t middle;
+    int status;
+};
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text, strlen(text));
+}
+
+/* Also touches every byte that the event points to, for the sanitizer to see. */
+static uint64_t hash_event(const litl_event_t *event)
+{
+    const uint64_t words[] = {(uint64_t)event->time, event->kind, event->flags,      event->code,
+                              event->address,        event->size, event->old_address};
+    uint64_t hash = hash_text(hash_bytes(0, words, sizeof words), event->name);
+
+    insist(event->field_count <= LITL_MAX_FIELDS);
+    for (uint32_t i = 0; i < event->field_count; i++) {
+        hash = hash_text(hash, event->fields[i].name);
+        hash = event->fields[i].type == LITL_FIELD_STRING
+                   ? hash_text(hash, event->values[i].s)
+                   : hash_bytes(hash, &event->values[i].u, 8);
+    }
+    hash = hash_text(hash, event->type_name ? event->type_name : "");
+    return hash_bytes(hash_text(hash, event->thread->name), event->data, event->data_size);
+}
+
+static struct digest read_from(litl_reader_t *reader, int64_t time)
+{
+    struct digest digest = {0};
+    const litl_event_t *event;
+
+    insist(!litl_reader_seek(reader, time));
+    while (digest.work < MAX_WORK && (digest.status = litl_reader_next(reader, &event)) == 1) {
+        insist(event->time >= time);
+        time = event->time;
+        digest.sum += hash_event(event);
+        if (!(digest.work & (digest.work - 1)))
+            digest.middle = time;
+        digest.work += 1 + event->data_size / 64;
+    }
+    insist(digest.status >= 0 || *litl_reader_error(reader));
+    return digest;
+}
+
+static struct digest read_and_seek(const char *path)
+{
+    litl_reader_t *reader = litl_reader_new(LITL_READER_RECORDER_EVENTS);
+    struct digest digest = {.status = litl_reader_add(reader, path)};
+
+    if (digest.status) {
+        insist(*litl_reader_error(reader) && !litl_reader_process(reader, 0));
+    } else {
+        digest = read_from(reader, INT64_MIN);
+        read_from(reader, digest.middle);
+        read_from(reader, INT64_MAX);
+        struct digest again = read_from(reader, INT64_MIN);
+        insist(again.work == digest.work && again.sum == digest.sum);
+    }
+    litl_reader_free(reader);
+    return digest;
+}
+
+static void print_every_way(struct input *input)
+{
+    static print_fn *const formats[] = {print_text, print_classic, print_csv, print_jsonl,
+                                        print_summary};
+    struct filter everything = {0}, some = {0};
+    struct out out;
+
+    insist(filter_parse_time(&some.from, "1us") && filter_parse_time(&some.until, "1h") &&
+           filter_parse_set(&some.names, "*e*", true));
+    insist(out_init(&out, -1));
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        insist(formats[i](input, &everything, &out));
+        out.at = out.start;
+    }
+    insist(print_text(input, &some, &out));
+    out_free(&out);
+    filter_free(&everything);
+    filter_free(&some);
+}
+
+void exercise(const char *path)
+{
+    struct digest digest = read_and_seek(path);
+    struct input *input = calloc(1, sizeof *input);
+
+    insist(input);
+    if (!input_add(input, path)) {
+        int result = archive_write(input, "merged");
+
+        insist(!result || *input->report.message);
+        if (!result) {
+            struct digest merged = read_and_seek("merged");
+
+            insist(digest.status || (merged.work == digest.work && merged.sum == digest.sum));
+        }
+        if (digest.work < MAX_WORK)
+            print_every_way(input);
+    }
+    input_free(input);
+    memset(input, 0, sizeof *input);
+    insist(!archive_split(input, path, "parts") || *input->report.message);
+    input_free(input);
+    free(input);
+}

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# A quick seeded pass of both fuzz targets, which abort when a reader breaks a promise.
+# shellcheck source=tests/lib.sh
+. "$LITL_SOURCE/tests/lib.sh"
+
+make_seeds() {
+    bash "$LITL_SOURCE/tests/fuzz/seeds.sh" "$LITL_BUILD" "$LITL_BUILD/tests/fuzz/sample" seeds
+}
+
+# Arguments: the target, and how many mutations of each seed.
+mutate_all() {
+    local seed
+    make_seeds
+    for seed in "seeds/$1"/*; do
+        TMPDIR=$PWD expect_status 0 "$LITL_BUILD/tests/fuzz/$1" "$seed" "$2"
+        expect_equal "$(cat out)" "$2"
+    done
+}
+
+test_survives_mutations_of_our_format() {
+    mutate_all native 250
+}
+
+test_survives_mutations_of_litl_files() {
+    mutate_all legacy 125
+}
+
+test_seeds_in_every_litl_layout_are_valid() {
+    local number
+    make_seeds
+    for number in $(seq 0 15); do
+        expect_status 0 litl_print --format=jsonl "seeds/legacy/layout-$number"
+        expect_equal "$(wc -l <out)" $((9 + number % 2 * 9))
+    done
+}
+
+run_tests

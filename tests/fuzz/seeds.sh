@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Makes the seed inputs of both fuzz targets. Arguments: the build folder, the program made from
+# sample.c, and a folder that gets "native" and "legacy" inside it.
+set -euo pipefail
+
+build=$1 sample=$2 seeds=$3
+mkdir -p "$seeds/native" "$seeds/legacy"
+python3 "$(dirname "$0")/legacy_seeds.py" "$seeds/legacy"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export LITL_BUFFER_SIZE=1k
+
+# Arguments: the trace's name, then those for the sample.
+record() {
+    "$sample" "$scratch/$1" "${@:2}" 2>/dev/null
+}
+
+record plain 2 finish
+record chunks 24 finish
+LITL_COMPRESS=zstd record compressed 24 finish
+record killed 12 die
+LITL_TIMING_METHOD=monotonic record killed-timed 2 die
+LITL_BUFFER_BACKING=malloc record volatile 12 die
+"$build/litl_merge" -o "$scratch/archive" "$scratch"/{plain,killed-timed} "$seeds/legacy/layout-0" \
+    2>/dev/null
+"$build/litl_merge" -o "$scratch/wrapped" "$seeds/legacy/layout-5"
+
+shopt -s nullglob
+for name in plain chunks compressed killed killed-timed volatile archive wrapped; do
+    { printf '\1' && cat "$scratch/$name" "$scratch/$name".*.buffers; } >"$seeds/native/$name"
+done
