@@ -79,8 +79,10 @@ static uint64_t hash_event(const litl_event_t *event)
 {
     const uint64_t words[] = {(uint64_t)event->time, event->kind, event->flags,      event->code,
                               event->address,        event->size, event->old_address};
-    uint64_t hash = hash_text(hash_bytes(0, words, sizeof words), event->name);
+    uint64_t hash = hash_text(0, event->name);
 
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        hash = (hash ^ words[i]) * 0x9e3779b97f4a7c15u;
     insist(event->field_count <= LITL_MAX_FIELDS);
     for (uint32_t i = 0; i < event->field_count; i++) {
         hash = hash_text(hash, event->fields[i].name);

@@ -63,7 +63,7 @@ static void expect_no_loss(void (*program)(void))
         start_round("API %d", api);
         child_run(program, 0);
         expect_clean_trace(TRACE);
-        require_equal(tally.writers[1].count, SIGNALS / 100 * (99 * 3 + 300));
+        require_equal(tally.writers[1].count, (uint64_t)SIGNALS / 100 * (99 * 3 + 300));
         require_equal(tally.threads, 1);
     }
 }

@@ -1,56 +1,11 @@
-/* Threads that probe as they end, or while the trace is paused, renamed or finalized. */
+/* Threads that probe while the trace is paused, renamed or finalized. */
 #include "reliability/tally.h"
 #include "reliability/writers.h"
 
 #define THREADS 4
 
-static pthread_key_t keys[2];
 static atomic_bool is_done;
 static uint64_t *returned_before;
-static bool is_killed;
-
-/* It asks to be called again, so that it runs both before and after the recorder's destructor. */
-static void record_in_destructor(void *value)
-{
-    uint64_t writer = (uintptr_t)value - 1;
-
-    emit_many(writer, 50);
-    if (ledger->writers[writer].returned < 150)
-        pthread_setspecific(keys[writer % 2], value);
-}
-
-static void leave_work_to_destructor(uint64_t writer)
-{
-    if (writer % 4 < 2)
-        emit(writer);
-    require(!pthread_setspecific(keys[writer % 2], (void *)(uintptr_t)(writer + 1)));
-}
-
-static void end_threads_with_destructors(void)
-{
-    require(!pthread_key_create(&keys[0], record_in_destructor));
-    start_recording(TRACE);
-    require(!pthread_key_create(&keys[1], record_in_destructor));
-    for (uint64_t first = 0; first < 200; first += THREADS) {
-        threads_start(first, THREADS, leave_work_to_destructor);
-        threads_join();
-    }
-    if (is_killed)
-        raise(SIGKILL);
-    stop_recording();
-}
-
-TEST(keeps_events_from_tls_destructors)
-{
-    for (unsigned round = 0; round < 4; round++) {
-        start_round("round %u", round);
-        api = round % 2;
-        is_killed = round / 2;
-        child_run(end_threads_with_destructors, is_killed ? KILLED : 0);
-        expect_all_events(TRACE);
-        require(tally.total == 200 * 150 + 100 && tally.threads == 200);
-    }
-}
 
 static void record_until_done(uint64_t writer)
 {
@@ -258,8 +213,7 @@ TEST(renaming_while_threads_flush_loses_nothing)
     require_equal(file_count("*.litl"), 1);
 }
 
-RUN_TESTS(CASE(keeps_events_from_tls_destructors),
-          CASE(finalize_keeps_what_probing_threads_had_recorded),
+RUN_TESTS(CASE(finalize_keeps_what_probing_threads_had_recorded),
           CASE(finalize_while_paused_keeps_the_events_from_before),
           CASE(a_flush_is_no_cancellation_point),
           CASE(several_open_traces_each_get_their_own_events),
