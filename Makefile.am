@@ -61,6 +61,7 @@ libcore_la_SOURCES = \
 	src/format/layout.c \
 	src/format/layout.h \
 	src/format/meta.h \
+	src/format/mount.h \
 	src/format/pack.c \
 	src/format/pack.h \
 	src/format/record.h \
@@ -74,6 +75,8 @@ libcore_la_SOURCES = \
 	src/format/writer.h \
 	src/read/catalog.c \
 	src/read/catalog.h \
+	src/read/chunk.c \
+	src/read/chunk.h \
 	src/read/describe.c \
 	src/read/describe.h \
 	src/read/form.c \
@@ -89,11 +92,14 @@ libcore_la_SOURCES = \
 	src/read/member.h \
 	src/read/merge.c \
 	src/read/merge.h \
+	src/read/modules.c \
 	src/read/reader.c \
 	src/read/recover.c \
 	src/read/recover.h \
 	src/read/source.c \
 	src/read/source.h \
+	src/read/stacks.c \
+	src/read/stacks.h \
 	src/read/stream.c \
 	src/read/stream.h \
 	src/read/walk.c \
@@ -122,8 +128,12 @@ libcore_la_SOURCES = \
 	src/record/name.c \
 	src/record/name.h \
 	src/record/named.c \
+	src/record/named.h \
+	src/record/preload.c \
+	src/record/preload.h \
 	src/record/probe.c \
 	src/record/probe.h \
+	src/record/put.h \
 	src/record/registry.c \
 	src/record/registry.h \
 	src/record/settings.c \
@@ -150,10 +160,38 @@ liblitl_la_LIBADD = libcore.la
 liblitl_la_LDFLAGS = $(GUEST_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$(top_srcdir)/src/liblitl.map
 EXTRA_liblitl_la_DEPENDENCIES = src/liblitl.map
 
-liblitl_alloc_la_SOURCES = src/alloc/hooks.c
+liblitl_alloc_la_SOURCES = \
+	src/alloc/alloc.h \
+	src/alloc/cfi.c \
+	src/alloc/cfi.h \
+	src/alloc/children.c \
+	src/alloc/intern.c \
+	src/alloc/intern.h \
+	src/alloc/malloc.c \
+	src/alloc/mapping.c \
+	src/alloc/modules.c \
+	src/alloc/modules.h \
+	src/alloc/mounts.c \
+	src/alloc/new.c \
+	src/alloc/options.c \
+	src/alloc/options.h \
+	src/alloc/order.c \
+	src/alloc/order.h \
+	src/alloc/private_api.c \
+	src/alloc/resident.c \
+	src/alloc/sample.c \
+	src/alloc/sample.h \
+	src/alloc/stack.c \
+	src/alloc/stack.h \
+	src/alloc/start.c \
+	src/alloc/unwind.h \
+	src/alloc/unwind_cached.c \
+	src/alloc/unwind_general.c \
+	src/base/cpu.c \
+	src/base/parse.c
 liblitl_alloc_la_LIBADD = liblitl.la
-liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc
-liblitl_alloc_la_LDFLAGS = $(GUEST_LDFLAGS) -module -avoid-version -Wl,-rpath,'$$ORIGIN'
+liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions
+liblitl_alloc_la_LDFLAGS = $(GUEST_LDFLAGS) -module -avoid-version -Wc,-static-libgcc -Wl,-rpath,'$$ORIGIN'
 
 # One object with only the public names global, so that no internal one meets a program's own.
 staticdir = $(libdir)
@@ -165,23 +203,38 @@ liblitl.a: libcore.la
 CLEANFILES = liblitl.a liblitl.o
 
 noinst_LTLIBRARIES += libcommands.la
-libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) -DLIBDIR='"$(libdir)"' \
+libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
+	src/launch/gather.c \
+	src/launch/launch.h \
+	src/launch/prepare.c \
+	src/launch/program.c \
+	src/launch/run.c \
 	src/print/classic.c \
 	src/print/csv.c \
 	src/print/filter.c \
 	src/print/filter.h \
 	src/print/jsonl.c \
+	src/print/maps.c \
 	src/print/print.h \
+	src/print/stack.c \
+	src/print/stack.h \
 	src/print/summary.c \
 	src/print/text.c \
-	src/launch/gather.c \
-	src/launch/launch.h \
-	src/launch/prepare.c \
-	src/launch/run.c \
+	src/symbols/locate.c \
+	src/symbols/store.c \
+	src/symbols/symbols.c \
+	src/symbols/symbols.h \
+	src/alloc/options.c \
 	utils/cli.c \
-	utils/cli.h
+	utils/cli.h \
+	utils/symbol_options.c \
+	utils/symbol_options.h
+libcommands_la_LIBADD = $(DW_LIBS) -lm
+if HAVE_LIBDW
+libcommands_la_SOURCES += src/symbols/files.c src/symbols/lookup.c src/symbols/object.h
+endif
 
 bin_PROGRAMS = litl_print litl_merge litl_split litl_record
 LDADD = libcommands.la libcore.la

@@ -23,6 +23,7 @@ PKG_INSTALLDIR
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
 AC_SEARCH_LIBS([dlsym], [dl])
 AC_CHECK_FUNCS([copy_file_range strerrordesc_np])
+AC_CHECK_HEADERS([sys/single_threaded.h])
 
 AC_ARG_WITH([zstd],
   [AS_HELP_STRING([--without-zstd], [build without LITL_COMPRESS=zstd])], [], [with_zstd=check])
@@ -32,6 +33,16 @@ AS_IF([test "$with_zstd" = no], [have_zstd=no],
     [have_zstd=yes
      AC_DEFINE([HAVE_ZSTD], [1], [Define to compress chunks with zstd.])],
     [AS_IF([test "$with_zstd" = yes], [AC_MSG_ERROR([zstd is missing; install libzstd-dev])])])])
+
+AC_ARG_WITH([libdw],
+  [AS_HELP_STRING([--without-libdw], [show stacks without names])], [], [with_libdw=check])
+have_libdw="no (install libdw-dev)"
+AS_IF([test "$with_libdw" = no], [have_libdw=no],
+  [PKG_CHECK_MODULES([DW], [libdw >= 0.171 libelf],
+    [have_libdw=yes
+     AC_DEFINE([HAVE_LIBDW], [1], [Define to name functions with libdw.])],
+    [AS_IF([test "$with_libdw" = yes], [AC_MSG_ERROR([libdw is missing; install libdw-dev])])])])
+AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka="no (install libcmocka-dev)"])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -58,5 +69,6 @@ $PACKAGE_STRING
   prefix:   $prefix
   compiler: $CC $CFLAGS
   zstd:     $have_zstd
+  libdw:    $have_libdw
   tests:    $have_cmocka
 ])

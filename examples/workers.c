@@ -8,7 +8,7 @@ enum { WORKERS = 3, JOBS = 200, ARENA_SIZE = 1 << 16 };
 
 struct worker {
     pthread_t thread;
-    char name[16];
+    char name[24];
     litl_id_t heap;
     size_t used;
     double total;

@@ -1,27 +1,44 @@
 /* litl_merge: joins traces into one archive. */
 #include "archive/archive.h"
-#include "cli.h"
+#include "symbol_options.h"
+
+enum { SYMBOLIZE = 256 };
 
 static const struct command command = {
     "litl_merge",
     "Usage: litl_merge -o OUT IN...\n"
     "Join traces and archives, litl-ng's or LiTL's, into one archive. A killed\n"
     "program's trace goes in whole, and no longer needs its side file.\n\n"
-    "  -o, --output=OUT     the archive to write\n",
-    ":o:", (const struct option[]){{"output", required_argument, NULL, 'o'}, CLI_COMMON_OPTIONS}};
+    "  -o, --output=OUT     the archive to write\n"
+    "      --symbolize      store the names of all frames, so that stacks read "
+    "anywhere\n" SYMBOL_HELP,
+    ":o:",
+    (const struct option[]){{"output", required_argument, NULL, 'o'},
+                            {"symbolize", no_argument, NULL, SYMBOLIZE},
+                            SYMBOL_OPTIONS,
+                            CLI_COMMON_OPTIONS}};
 
 int main(int argc, char **argv)
 {
     static struct input input;
+    static struct symbols symbols;
     const char *output = NULL;
 
-    while (cli_next_option(&command, argc, argv) != -1)
-        output = optarg;
+    for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
+        if (option == SYMBOLIZE)
+            symbols_attach(&symbols, &input);
+        else if (!symbol_option(&command, &symbols, option, optarg))
+            output = optarg;
     if (!output)
         cli_usage_error(&command, "name the archive with -o");
     if (optind == argc)
         cli_usage_error(&command, "name the traces to merge");
     cli_start(&command, &input);
-    return cli_finish(&command, &input,
-                      archive_merge(&input, output, argv + optind, (size_t)(argc - optind)));
+    int result = archive_open_inputs(&input, output, argv + optind, (size_t)(argc - optind));
+    if (!result && input.name_site)
+        result = symbols_store(&input);
+    if (!result)
+        result = archive_write(&input, output);
+    symbols_free(&symbols);
+    return cli_finish(&command, &input, result);
 }

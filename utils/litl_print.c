@@ -8,8 +8,9 @@
 #include "base/parse.h"
 #include "cli.h"
 #include "print/print.h"
+#include "symbol_options.h"
 
-enum { FORMAT = 256, SUMMARY, FLUSHES, RANK, THREAD, NAME, FROM, UNTIL };
+enum { FORMAT = 256, SUMMARY, MAPS, STACKS, FLUSHES, RANK, THREAD, NAME, FROM, UNTIL };
 
 static const struct command command = {
     "litl_print",
@@ -18,6 +19,8 @@ static const struct command command = {
     "      --format=FORMAT  text (the default), classic, csv or jsonl\n"
     "  -f FILE              read FILE, and default to classic, as LiTL 0.1 does\n"
     "      --summary        show totals, processes, threads and counts instead\n"
+    "      --maps           show each process's programs and libraries instead\n"
+    "      --stacks         also show call stacks, with names where they can be found\n"
     "      --flushes        also show the recorder's flush pauses and losses\n"
     "  -o, --output=FILE    write to FILE instead of stdout\n"
     "      --rank=LIST      only these ranks, such as 0,8-15\n"
@@ -25,10 +28,12 @@ static const struct command command = {
     "      --name=WHICH     only events or heaps that match a pattern, or these 0.1 codes\n"
     "      --from=TIME      only events from TIME on: 1.5s or 20ms after the start,\n"
     "                       or @ and a time_ns value\n"
-    "      --until=TIME     only events before TIME\n",
+    "      --until=TIME     only events before TIME\n" SYMBOL_HELP,
     ":f:o:",
     (const struct option[]){{"format", required_argument, NULL, FORMAT},
                             {"summary", no_argument, NULL, SUMMARY},
+                            {"maps", no_argument, NULL, MAPS},
+                            {"stacks", no_argument, NULL, STACKS},
                             {"flushes", no_argument, NULL, FLUSHES},
                             {"output", required_argument, NULL, 'o'},
                             {"rank", required_argument, NULL, RANK},
@@ -36,13 +41,15 @@ static const struct command command = {
                             {"name", required_argument, NULL, NAME},
                             {"from", required_argument, NULL, FROM},
                             {"until", required_argument, NULL, UNTIL},
+                            SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
 
 static struct {
     VEC(char *) paths;
     const char *output;
     print_fn *format;
-    bool wants_summary;
+    bool wants_summary, wants_maps;
+    struct symbols symbols;
     struct filter filter;
 } job;
 static struct input input;
@@ -98,15 +105,24 @@ static void read_options(int argc, char **argv)
             job.wants_summary = true;
         else if (option == FLUSHES)
             input.wants_recorder_events = true;
-        else
+        else if (option == MAPS)
+            job.wants_maps = true;
+        else if (option == STACKS)
+            symbols_attach(&job.symbols, &input);
+        else if (!symbol_option(&command, &job.symbols, option, optarg))
             add_filter(option, optarg);
 
-    if (job.wants_summary && job.format && job.format != print_text)
-        cli_usage_error(&command, "--summary is text only; leave out --format");
-    if (job.wants_summary)
-        job.format = print_summary;
+    if (job.wants_summary && job.wants_maps)
+        cli_usage_error(&command, "choose one of --summary and --maps");
+    if ((job.wants_summary || job.wants_maps) && job.format && job.format != print_text)
+        cli_usage_error(&command, "--%s is text only; leave out --format",
+                        job.wants_maps ? "maps" : "summary");
+    if (job.wants_summary || job.wants_maps)
+        job.format = job.wants_maps ? print_maps : print_summary;
     if (!job.format)
         job.format = job.paths.count ? print_classic : print_text;
+    if (job.format == print_classic && input.name_site)
+        cli_usage_error(&command, "the classic format has no stacks; add --format=text");
     while (optind < argc)
         add_path(argv[optind++]);
     if (!job.paths.count)
@@ -154,6 +170,7 @@ int main(int argc, char **argv)
     cli_start(&command, &input);
     int result = run();
     filter_free(&job.filter);
+    symbols_free(&job.symbols);
     free(job.paths.items);
     return cli_finish(&command, &input, result);
 }

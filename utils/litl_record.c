@@ -4,22 +4,56 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "alloc/options.h"
 #include "cli.h"
 #include "launch/launch.h"
 
+#define SETTING 256 /* plus an option_name */
+
 static const struct command command = {
     "litl_record",
-    "Usage: litl_record [-o FILE] [--] COMMAND [ARGUMENT]...\n"
-    "Run COMMAND and record every allocation and free of it and its children, with\n"
-    "any litl.h events. The exit status is the command's.\n\n"
+    "Usage: litl_record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "Run COMMAND and record every allocation, free and mapping of it and its\n"
+    "children, with call stacks and any litl.h events. The exit status is its own.\n\n"
     "  -o, --output=FILE    the trace to write (default: trace.%p.litl); %p, %h and %r\n"
-    "                       stand for a process id, the host and the rank\n",
-    "+:o:", (const struct option[]){{"output", required_argument, NULL, 'o'}, CLI_COMMON_OPTIONS}};
+    "                       stand for a process id, the host and the rank\n"
+    "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
+    "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
+    "      --free-stacks    take a stack at each free too\n"
+    "      --event-stacks   take a stack at each litl.h event and named heap's event too\n"
+    "      --no-children    record only the first process\n"
+    "      --paused         start paused; the toggle signal starts and stops recording\n"
+    "      --toggle-signal=SIGNAL  which signal that is (default with --paused: USR2)\n"
+    "      --check-stacks   unwind each stack in two ways, and report the agreement\n",
+    "+:o:",
+    (const struct option[]){
+        {"output", required_argument, NULL, 'o'},
+        {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
+        {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
+        {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
+        {"event-stacks", no_argument, NULL, SETTING + OPTION_EVENT_STACKS},
+        {"no-children", no_argument, NULL, SETTING + OPTION_CHILDREN},
+        {"paused", no_argument, NULL, SETTING + OPTION_PAUSED},
+        {"toggle-signal", required_argument, NULL, SETTING + OPTION_TOGGLE_SIGNAL},
+        {"check-stacks", no_argument, NULL, SETTING + OPTION_CHECK_STACKS},
+        CLI_COMMON_OPTIONS}};
+
+/* An option is handed on as its variable. One with no value turns a switch from its default. */
+static void set_variable(const struct option_rule *rule, const char *text)
+{
+    uint64_t value;
+
+    if (text && !rule->parse(text, &value))
+        cli_usage_error(&command, "\"%s\" is not %s", text, rule->expected);
+    if (setenv(rule->variable, text ? text : rule->fallback ? "off" : "on", 1))
+        cli_usage_error(&command, "cannot set %s: %s", rule->variable, strerror(errno));
+}
 
 /* Ends as the command did, so that a shell sees the same signal. */
 static int pass_on(int status)
@@ -52,7 +86,8 @@ static int finish(struct launch *launch, struct input *input, const char *progra
     launch_discard(launch);
     return report_failure(
         &input->report, ENOEXEC,
-        "%s recorded nothing: a static or setuid program does not load liblitl-alloc", program);
+        "%s recorded nothing: it ended, or failed to load, before liblitl-alloc could start",
+        program);
 }
 
 int main(int argc, char **argv)
@@ -62,16 +97,20 @@ int main(int argc, char **argv)
     const char *output = NULL;
     int errnum;
 
-    while (cli_next_option(&command, argc, argv) != -1)
-        output = optarg;
+    for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
+        if (option >= SETTING)
+            set_variable(&option_rules[option - SETTING], optarg);
+        else
+            output = optarg;
     if (optind == argc)
         cli_usage_error(&command, "name a command to run");
     if (output && !*output)
         cli_usage_error(&command, "the trace's name is empty");
     if ((errnum = launch_find_program(&launch, argv[optind])))
         return cannot_run(argv[optind], errnum);
-    int result = launch_prepare(&launch, output ? output : "trace.%p.litl", &input.report);
-    if (result)
+    int result = launch_check_program(&launch, &input.report);
+    if (result ||
+        (result = launch_prepare(&launch, output ? output : "trace.%p.litl", &input.report)))
         return cli_finish(&command, &input, result);
 
     int status = launch_run(argv + optind, &errnum);

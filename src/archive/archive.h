@@ -12,7 +12,7 @@
 int archive_write(struct input *input, const char *output);
 
 /* Opens the paths, and refuses an output that is one of them. */
-int archive_merge(struct input *input, const char *output, char *const *paths, size_t count);
+int archive_open_inputs(struct input *input, const char *output, char *const *paths, size_t count);
 
 /* Writes each process to a file of its own in `folder`, which is created if need be. */
 int archive_split(struct input *input, const char *path, const char *folder);

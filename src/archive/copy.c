@@ -102,7 +102,9 @@ static int copy_rewriting(struct process *process, struct outfile *file, uint64_
     int result = walk_scan(process, &scan, rewrite_chunk, &rewrite);
     for (size_t i = 0; !result && i < process->recovered.count; i++)
         result = writer_append(writer, process->recovered.items[i]);
-    if (!was_unfinished || scan.saw_damage || rewrite.saw_damage)
+    for (size_t i = 0; !result && i < process->additions.count; i++)
+        result = writer_append(writer, process->additions.items[i]);
+    if ((!was_unfinished && !process->is_intact) || scan.saw_damage || rewrite.saw_damage)
         writer->header.flags |= HEADER_INCOMPLETE;
     if (!result && !(result = writer_close(writer)) && !writer->header.index)
         result = -EIO; /* write_member has said why */
@@ -156,7 +158,7 @@ int archive_copy(struct process *process, struct outfile *file, uint64_t *offset
 {
     if (process->legacy && !(wrap && process->is_intact))
         return copy_legacy(process, file, offset, wrap);
-    if (!process->is_intact)
+    if (!process->is_intact || process->additions.count)
         return copy_rewriting(process, file, offset);
     *offset += process->size;
     return copy_intact(process, file, *offset - process->size);

@@ -50,11 +50,11 @@ int archive_write(struct input *input, const char *output)
     return outfile_close(&file, result, &input->report);
 }
 
-int archive_merge(struct input *input, const char *output, char *const *paths, size_t count)
+int archive_open_inputs(struct input *input, const char *output, char *const *paths, size_t count)
 {
     int result = outfile_check_inputs(output, paths, count, &input->report);
 
     for (size_t i = 0; !result && i < count; i++)
         result = input_add(input, paths[i]);
-    return result ? result : archive_write(input, output);
+    return result;
 }

@@ -18,6 +18,14 @@ static bool has_features(void)
 #endif
 }
 
+bool cpu_wants_portable(void)
+{
+    const char *setting = getenv("LITL_PORTABLE");
+    bool portable = false;
+
+    return setting && parse_switch(setting, &portable) && portable;
+}
+
 bool cpu_is_tuned(void)
 {
     /* Relaxed: threads that race here all find the same answer. */
@@ -25,12 +33,7 @@ bool cpu_is_tuned(void)
     int answer = atomic_load_explicit(&known, memory_order_relaxed);
 
     if (!answer) {
-        const char *setting = getenv("LITL_PORTABLE");
-        bool portable = false;
-
-        if (setting)
-            parse_switch(setting, &portable);
-        answer = !portable && has_features() ? 1 : -1;
+        answer = !cpu_wants_portable() && has_features() ? 1 : -1;
         atomic_store_explicit(&known, answer, memory_order_relaxed);
     }
     return answer > 0;

@@ -11,6 +11,9 @@
 #define CPU_X86_64 0
 #endif
 
+/* Whether LITL_PORTABLE is on. */
+bool cpu_wants_portable(void);
+
 /* Whether functions marked CPU_TUNED may run. LITL_PORTABLE=1 makes it false. */
 bool cpu_is_tuned(void);
 

@@ -22,8 +22,9 @@ void litl_merge_traces(const char *archive, char **traces, int trace_count)
 
     if (!archive)
         compat_fail("the archive has no name");
-    conclude(&input,
-             archive_merge(&input, archive, traces, trace_count > 0 ? (size_t)trace_count : 0));
+    int result =
+        archive_open_inputs(&input, archive, traces, trace_count > 0 ? (size_t)trace_count : 0);
+    conclude(&input, result ? result : archive_write(&input, archive));
 }
 
 void litl_split_archive(const char *archive, const char *folder)

@@ -117,7 +117,7 @@ litl_t *__litl_write_get_event(litl_write_trace_t *trace, litl_type_t type, litl
     if (type == LITL_TYPE_REGULAR)
         size = round_up(size, sizeof(litl_param_t));
     if (unlikely(type > LITL_TYPE_PACKED || payload_bytes < 0 ||
-                 (type == LITL_TYPE_REGULAR && size > RECORD_MAX_WORDS * sizeof(litl_param_t)))) {
+                 (type == LITL_TYPE_REGULAR && size > LITL_MAX_FIELDS * sizeof(litl_param_t)))) {
         if (trace && litl_key_(&gate_of(trace)->public) != LITL_KEY_OFF_)
             probe_lose(gate_of(trace), "an event's type or size is not valid");
         return NULL;

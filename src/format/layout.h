@@ -56,8 +56,17 @@ enum chunk_type {
     CHUNK_INDEX = 2,
     CHUNK_PROCESS = 3,
     CHUNK_THREAD = 4,
-    CHUNK_DEFINITIONS = 5
+    CHUNK_DEFINITIONS = 5,
+    CHUNK_STACKS = 6,
+    CHUNK_MODULES = 7,
+    CHUNK_SYMBOLS = 8
 };
+
+/* Stacks are stored as events are. */
+static inline bool chunk_has_span(unsigned type)
+{
+    return type == CHUNK_EVENTS || type == CHUNK_STACKS;
+}
 
 struct chunk_head {
     uint16_t type;

@@ -20,7 +20,9 @@ enum process_tag {
     PROCESS_PARENT = 12,
     PROCESS_SIDE_FILE = 13,
     PROCESS_WORD_SIZE = 14,
-    PROCESS_BIG_ENDIAN = 15
+    PROCESS_BIG_ENDIAN = 15,
+    PROCESS_FORK_TIME = 16,
+    PROCESS_SAMPLE_INTERVAL = 17
 };
 
 enum thread_tag { THREAD_NUMBER = 1, THREAD_TID = 2, THREAD_HANDLE = 3, THREAD_NAME = 4 };
@@ -33,6 +35,21 @@ enum definition_tag {
     DEFINITION_FIELD_NAME = 4,
     DEFINITION_FIELD_TYPE = 5
 };
+
+/* An id opens each module. A mount stands alone. */
+enum module_tag {
+    MODULE_ID = 1,
+    MODULE_PATH = 2,
+    MODULE_BUILD_ID = 3,
+    MODULE_BIAS = 4,
+    MODULE_SEGMENT = 5,
+    MODULE_LOADED = 6,
+    MODULE_UNLOADED = 7,
+    MODULE_MOUNT = 8
+};
+
+/* A site opens each place, and a function each of its frames. */
+enum symbol_tag { SYMBOL_SITE = 1, SYMBOL_FUNCTION = 2, SYMBOL_FILE = 3, SYMBOL_LINE = 4 };
 
 /* Events are defined with their litl_kind_t; these name other things. */
 enum { DEFINES_HEAP = 64, DEFINES_TYPE = 65 };

@@ -68,7 +68,7 @@ ALWAYS_INLINE size_t measure(const uint8_t *record, size_t left, uint64_t *key)
     if (unlikely(type == RECORD_REGULAR)) {
         size = RECORD_REGULAR_HEAD + record[RECORD_SIZE] * sizeof(litl_param_t);
         layout = (uint64_t)record[RECORD_SIZE] * 16;
-        if (record[RECORD_SIZE] > RECORD_MAX_WORDS)
+        if (record[RECORD_SIZE] > LITL_MAX_FIELDS)
             return 0;
     } else if (unlikely(type == RECORD_NAMED_TEXT)) {
         layout = (uint64_t)record[RECORD_HEAD] * 16 + 1;
@@ -240,6 +240,13 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
     return to;
 }
 
+static enum chunk_type type_of_chunk(const struct pack_job *job)
+{
+    unsigned type = job->packed ? job->records[RECORD_TYPE] : 0;
+
+    return type == RECORD_SITE || type == RECORD_FRAME ? CHUNK_STACKS : CHUNK_EVENTS;
+}
+
 void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
 {
     uint8_t *body = chunk + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
@@ -251,7 +258,7 @@ void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
     job->head.body_size = count ? (uint32_t)(put_body(packer, body, job, count) - body) : 0;
     job->head.codec = CODEC_NONE;
     events_head_encode(chunk + CHUNK_HEAD_SIZE, &job->head);
-    chunk_wrap(chunk, CHUNK_EVENTS, EVENTS_HEAD_SIZE + (size_t)job->head.body_size);
+    chunk_wrap(chunk, type_of_chunk(job), EVENTS_HEAD_SIZE + (size_t)job->head.body_size);
 }
 
 bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to)
@@ -264,6 +271,6 @@ bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *c
         return false;
     head.codec = CODEC_ZSTD;
     events_head_encode(to + CHUNK_HEAD_SIZE, &head);
-    chunk_wrap(to, CHUNK_EVENTS, EVENTS_HEAD_SIZE + size);
+    chunk_wrap(to, type_of_chunk(job), EVENTS_HEAD_SIZE + size);
     return true;
 }

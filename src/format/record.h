@@ -19,15 +19,36 @@ enum record_type {
     RECORD_REGION_ADD = 9,
     RECORD_REGION_REMOVE = 10,
     RECORD_FREE_ALL = 11,
-    RECORD_LAST = RECORD_FREE_ALL,
+    RECORD_SITE = 12, /* these two define stacks, in lanes of their own; the time is the id */
+    RECORD_FRAME = 13,
+    RECORD_LAST = RECORD_FRAME,
     RECORD_UNCONFIRMED = 0x80 /* a flag */
 };
 
-/* The words of heap records. Trailing ones may be left out, and then read as 0. A reallocation
- * has the old address first, and then these. */
-enum heap_word { HEAP_ADDRESS, HEAP_SIZE, HEAP_TYPE, HEAP_FLAGS, HEAP_WORDS };
+/* The words of heap records. Trailing ones may be left out, and then read as 0; but a usable size
+ * that is left out is the usual one. A reallocation has the old address first, and then these. */
+enum heap_word {
+    HEAP_ADDRESS,
+    HEAP_SIZE,
+    HEAP_STACK,
+    HEAP_USABLE,
+    HEAP_TYPE,
+    HEAP_FLAGS,
+    HEAP_OLD_SIZE,
+    HEAP_WORDS
+};
 
-#define RECORD_MAX_WORDS LITL_MAX_FIELDS
+/* What glibc's allocator gives on 64-bit machines. */
+static inline uint64_t heap_usual_size(uint64_t size)
+{
+    return size < 24 ? 24 : ((size + 7) & ~(uint64_t)15) + 8;
+}
+
+/* Where a stack's id or a frame's caller would be: there is none, or it was cut off. */
+enum { STACK_NONE = 0, STACK_CUT = 1 };
+
+/* A named event may have its stack in a word after its fields. */
+#define RECORD_MAX_WORDS (LITL_MAX_FIELDS + 1)
 #define RECORD_MAX_WORD_BYTES ((size_t)8 * RECORD_MAX_WORDS)
 
 /* Where a litl_t has only 32 bits of time, the other 32 go in front of it. */

@@ -32,6 +32,14 @@ typedef struct litl_process_info {
     int64_t rank;        /* -1 if unknown */
     uint64_t lost;       /* events that the recorder could not keep */
     litl_ending_t ending;
+
+    /* A forked child starts with the blocks that its parent had at `fork_time`. */
+    const struct litl_process_info *parent; /* null if it was not forked, or that trace is absent */
+    int64_t fork_time;
+
+    /* If not 0, a block of n bytes on the malloc heap was recorded with chance 1 - exp(-n / this).
+     */
+    uint64_t sample_interval;
 } litl_process_info_t;
 
 /* Valid until the reader is freed. */
@@ -64,12 +72,27 @@ typedef struct litl_event {
     const void *data;
     size_t data_size;
 
-    /* Allocation and region events. A failed allocation has address 0. */
+    /* Allocation and region events. A failed allocation has address 0. A free has a size only if it
+     * gives back a range, as munmap does. */
     uint64_t address;
     uint64_t size;
     uint64_t old_address;  /* of a reallocation */
     const char *type_name; /* null if none was given */
+    uint64_t usable_size;  /* what the allocator really gave; 0 if unknown */
+    uint64_t old_size;     /* of a mapping that was resized */
+
+    /* In one process, equal numbers mean equal call stacks; 0 if it has none. */
+    uint32_t stack;
 } litl_event_t;
+
+/* A frame of a call stack. Valid until the reader is freed. */
+typedef struct litl_frame {
+    const struct litl_frame *caller; /* null for the outermost */
+    const char *path;                /* of its program or library; empty if it was in none */
+    uint64_t address;                /* the return address */
+    uint64_t offset; /* the same as an address in that file, as addr2line takes it */
+    int is_cut;      /* it is the outermost here, but the real stack went on */
+} litl_frame_t;
 
 typedef enum litl_severity {
     LITL_NOTE = 0,  /* worth telling the user: a killed program, lost events, a clock step */
@@ -99,6 +122,9 @@ LITL_API int litl_reader_next(litl_reader_t *reader, const litl_event_t **event)
 
 /* Moves, in either direction, to the first event at or after `time`. */
 LITL_API int litl_reader_seek(litl_reader_t *reader, int64_t time);
+
+/* The innermost frame of an event that the reader has just given; null if it has no stack. */
+LITL_API const litl_frame_t *litl_reader_stack(litl_reader_t *reader, const litl_event_t *event);
 
 /* Describes the latest failure or damage, naming the file and the cause; empty if none. */
 LITL_API const char *litl_reader_error(const litl_reader_t *reader);

@@ -19,6 +19,9 @@ struct launch {
  * mistyped command does not cost the trace of an earlier run. */
 int launch_find_program(struct launch *launch, const char *name);
 
+/* Fails if the loader would not preload anything into that program. */
+int launch_check_program(const struct launch *launch, struct report *report);
+
 /* Finds the library, empties the output, and sets the environment for the command. */
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report);
 

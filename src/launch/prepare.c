@@ -14,8 +14,8 @@
 #include "base/path.h"
 #include "format/side.h"
 #include "launch/launch.h"
-#include "record/control.h"
 #include "record/name.h"
+#include "record/preload.h"
 
 #define LIBRARY "liblitl-alloc.so"
 

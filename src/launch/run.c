@@ -6,56 +6,22 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "alloc/options.h"
 #include "base/bytes.h"
 #include "launch/launch.h"
 
 static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD};
 
-static int check_program(const char *path)
-{
-    struct stat status;
-
-    if (stat(path, &status) || access(path, X_OK))
-        return errno;
-    return S_ISREG(status.st_mode) ? 0 : EACCES;
-}
-
-int launch_find_program(struct launch *launch, const char *name)
-{
-    const char *folders = getenv("PATH");
-    int errnum = ENOENT;
-
-    if (!*name)
-        return ENOENT;
-    if (strchr(name, '/'))
-        return snprintf(launch->program, PATH_MAX, "%s", name) < PATH_MAX ? check_program(name)
-                                                                          : ENAMETOOLONG;
-    if (!folders)
-        folders = "/bin:/usr/bin";
-    do {
-        int size = (int)strcspn(folders, ":");
-        int length =
-            snprintf(launch->program, PATH_MAX, "%.*s%s%s", size, folders, size ? "/" : "", name);
-        int problem = length < PATH_MAX ? check_program(launch->program) : ENAMETOOLONG;
-
-        if (!problem)
-            return 0;
-        if (problem == EACCES)
-            errnum = problem;
-        folders += size;
-    } while (*folders++);
-    return errnum;
-}
-
 /* A pipe that exec closes tells a command that could not start from one that exits with 127. */
-static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int), int *errnum)
+static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int), int toggle,
+                   int *errnum)
 {
     int ends[2];
+    char pid[24];
 
     if (pipe2(ends, O_CLOEXEC)) {
         *errnum = errno;
@@ -64,6 +30,11 @@ static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child
     pid_t child = fork();
     if (!child) {
         signal(SIGCHLD, on_child);
+        /* Until liblitl-alloc has its handler, the signal must not end the command. */
+        if (toggle)
+            signal(toggle, SIG_IGN);
+        snprintf(pid, sizeof pid, "%ld", (long)getpid());
+        setenv(FIRST_PID_VARIABLE, pid, 1);
         sigprocmask(SIG_SETMASK, mask, NULL);
         execvp(arguments[0], arguments);
         *errnum = errno;
@@ -81,15 +52,20 @@ int launch_run(char *const *arguments, int *errnum)
 {
     sigset_t signals, old;
     siginfo_t info;
+    struct options options;
     int status = 0;
 
     /* They stay blocked afterwards, so that a second Ctrl-C does not cost the trace. */
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(forwarded); i++)
         sigaddset(&signals, forwarded[i]);
+    options_read(&options, NULL);
+    if (options.toggle_signal)
+        sigaddset(&signals, (int)options.toggle_signal);
     sigprocmask(SIG_BLOCK, &signals, &old);
 
-    pid_t child = start(arguments, &old, signal(SIGCHLD, SIG_DFL), errnum);
+    pid_t child =
+        start(arguments, &old, signal(SIGCHLD, SIG_DFL), (int)options.toggle_signal, errnum);
     while (child > 0 && !waitpid(child, &status, WNOHANG)) {
         int number = sigwaitinfo(&signals, &info);
         /* The terminal signals the whole group, so the command has had those already. */

@@ -1,5 +1,6 @@
 /* Comma-separated values, quoted as RFC 4180 says. Cells that do not apply are empty. */
 #include "print/print.h"
+#include "print/stack.h"
 
 static void put_cell(struct out *out, const char *text, size_t size)
 {
@@ -64,6 +65,18 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     describe_details(cell, event, false);
     if (cell->at > cell->start)
         put_cell(out, cell->start + 1, (size_t)(cell->at - cell->start) - 1);
+    out_char(out, ',');
+    if (event->usable_size)
+        out_uint(out, event->usable_size);
+    out_char(out, ',');
+    if (event_weight(event) != 1)
+        describe_double(out, event_weight(event));
+    out_char(out, ',');
+
+    cell->at = cell->start;
+    stack_describe(cell, event, " < ", "");
+    if (cell->at > cell->start)
+        put_cell(out, cell->start + 3, (size_t)(cell->at - cell->start) - 3);
     out_char(out, '\n');
 }
 
@@ -71,7 +84,8 @@ bool print_csv(struct input *input, struct filter *filter, struct out *out)
 {
     struct out cell;
 
-    out_text(out, "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields\n");
+    out_text(out, "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields,usable_size,"
+                  "weight,stack\n");
     bool done =
         out_init(&cell, -1) && print_rows(input, filter, out, put_row, &cell) && !cell.error;
     out_free(&cell);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "print/print.h"
+#include "print/stack.h"
 
 static void put_string(struct out *out, const char *text, size_t size)
 {
@@ -77,6 +78,43 @@ static void put_fields(struct out *out, const litl_event_t *event)
     out_char(out, '}');
 }
 
+static void put_unless_zero(struct out *out, const char *key, uint64_t number)
+{
+    if (number) {
+        out_text(out, key);
+        out_uint(out, number);
+    }
+}
+
+static void put_unless_empty(struct out *out, const char *key, const char *name)
+{
+    if (*name) {
+        out_text(out, key);
+        put_name(out, name);
+    }
+}
+
+static void put_stack(struct out *out, const litl_event_t *event)
+{
+    struct stack_cursor cursor;
+
+    if (!stack_begin(&cursor, event))
+        return;
+    out_text(out, ",\"stack\":[");
+    for (const char *start = "{"; stack_next(&cursor); start = ",{") {
+        out_text(out, start);
+        put_address(out, "\"address\":", cursor.frame->public.address);
+        put_unless_empty(out, ",\"module\":", cursor.frame->public.path);
+        if (*cursor.frame->public.path)
+            put_address(out, ",\"offset\":", cursor.frame->public.offset);
+        put_unless_empty(out, ",\"function\":", cursor.item.function);
+        put_unless_empty(out, ",\"file\":", cursor.item.file);
+        put_unless_zero(out, ",\"line\":", cursor.item.line);
+        out_text(out, cursor.is_inlined ? ",\"inlined\":true}" : "}");
+    }
+    out_text(out, cursor.is_cut ? "],\"stack_cut\":true" : "]");
+}
+
 static void put_heap(struct out *out, const litl_event_t *event)
 {
     if (event_has_address(event))
@@ -87,6 +125,12 @@ static void put_heap(struct out *out, const litl_event_t *event)
     }
     if (event->kind == LITL_KIND_REALLOC)
         put_address(out, ",\"old_address\":", event->old_address);
+    put_unless_zero(out, ",\"old_size\":", event->old_size);
+    put_unless_zero(out, ",\"usable_size\":", event->usable_size);
+    if (event_weight(event) != 1) {
+        out_text(out, ",\"weight\":");
+        describe_double(out, event_weight(event));
+    }
     if (event->type_name) {
         out_text(out, ",\"type\":");
         put_name(out, event->type_name);
@@ -126,6 +170,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     }
     if (event->flags & LITL_UNCONFIRMED)
         out_text(out, ",\"unconfirmed\":true");
+    put_stack(out, event);
     out_text(out, "}\n");
 }
 

@@ -8,7 +8,10 @@
 
 typedef bool print_fn(struct input *input, struct filter *filter, struct out *out);
 
-print_fn print_text, print_classic, print_csv, print_jsonl, print_summary;
+print_fn print_text, print_classic, print_csv, print_jsonl, print_summary, print_maps;
+
+/* How many blocks a sampled allocation stands for; 1 for any other event. */
+double event_weight(const litl_event_t *event);
 
 /* Calls `row` for each event that passes the filter, all processes in time order. */
 ALWAYS_INLINE bool print_rows(struct input *input, struct filter *filter, struct out *out,

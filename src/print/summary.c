@@ -1,5 +1,6 @@
 /* What a trace holds, on one page. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "print/print.h"
@@ -9,6 +10,8 @@ struct tally {
     uint32_t code;
     const char *name;
     uint64_t count;
+    double blocks, bytes; /* that its allocations stand for */
+    bool is_sampled;
 };
 
 struct summary {
@@ -17,6 +20,17 @@ struct summary {
     int64_t first, last;
     bool is_out_of_memory;
 };
+
+double event_weight(const litl_event_t *event)
+{
+    uint64_t interval = event->thread->process->sample_interval;
+
+    if (likely(!interval) || !event->size ||
+        (event->kind != LITL_KIND_ALLOC && event->kind != LITL_KIND_REALLOC) ||
+        strcmp(event->name, "malloc") != 0)
+        return 1;
+    return -1 / expm1(-(double)event->size / (double)interval);
+}
 
 static void count_in(struct summary *summary, struct table *table, uint64_t key,
                      const litl_event_t *event)
@@ -29,9 +43,16 @@ static void count_in(struct summary *summary, struct table *table, uint64_t key,
             summary->is_out_of_memory = true;
             return;
         }
-        *tally = (struct tally){event->kind, event->code, event->name, 0};
+        *tally = (struct tally){.kind = event->kind, .code = event->code, .name = event->name};
     }
     tally->count++;
+    if ((event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC) && event->address) {
+        double weight = event_weight(event);
+
+        tally->blocks += weight;
+        tally->bytes += weight * (double)event->size;
+        tally->is_sampled |= weight != 1;
+    }
 }
 
 static void count_event(struct out *out, const litl_event_t *event, void *context)
@@ -131,6 +152,12 @@ static void put_process(struct out *out, const struct process *process, const st
     put_labelled(out, ", backing ", info->backing);
     if (info->lost)
         out_format(out, ", lost %" PRIu64, info->lost);
+    if (info->parent)
+        out_format(out, ", forked from %" PRId64, info->parent->pid);
+    if (info->sample_interval) {
+        out_text(out, ", sampled every ");
+        describe_size(out, info->sample_interval);
+    }
     put_labelled(out, "\n  command ", info->command);
     out_char(out, '\n');
     for (size_t i = 0; i < process->threads.count; i++) {
@@ -164,6 +191,22 @@ static int compare_counts(const void *a, const void *b)
     return first->count > second->count ? -1 : 1;
 }
 
+static void add_tally(struct tally *sum, const struct tally *part)
+{
+    sum->count += part->count;
+    sum->blocks += part->blocks;
+    sum->bytes += part->bytes;
+    sum->is_sampled |= part->is_sampled;
+}
+
+static void put_amount(struct out *out, const struct tally *tally)
+{
+    if (tally->is_sampled)
+        out_format(out, "  (sampled; about %.0f blocks, %.0f bytes)", tally->blocks, tally->bytes);
+    else if (tally->blocks > 0)
+        out_format(out, "  (%.0f bytes)", tally->bytes);
+}
+
 static bool put_counts(struct out *out, const struct table *events)
 {
     struct tally *tallies = calloc(events->count + 1, sizeof *tallies);
@@ -178,7 +221,7 @@ static bool put_counts(struct out *out, const struct table *events)
     qsort(tallies, count, sizeof *tallies, compare_identities);
     for (size_t i = 0; i < count; i++)
         if (distinct && !compare_identities(&tallies[distinct - 1], &tallies[i]))
-            tallies[distinct - 1].count += tallies[i].count;
+            add_tally(&tallies[distinct - 1], &tallies[i]);
         else
             tallies[distinct++] = tallies[i];
     qsort(tallies, distinct, sizeof *tallies, compare_counts);
@@ -191,6 +234,7 @@ static bool put_counts(struct out *out, const struct table *events)
             out_hex(out, tally->code);
         else
             describe_name(out, tally->name);
+        put_amount(out, tally);
         out_char(out, '\n');
     }
     free(tallies);

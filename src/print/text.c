@@ -1,5 +1,6 @@
 /* The format for people: aligned columns, with seconds since the start. */
 #include "print/print.h"
+#include "print/stack.h"
 
 #define TIME_WIDTH 14
 #define KIND_WIDTH 8
@@ -75,6 +76,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     }
     describe_details(out, event, true);
     out_char(out, '\n');
+    stack_describe(out, event, "        ", "\n");
 }
 
 bool print_text(struct input *input, struct filter *filter, struct out *out)

@@ -173,6 +173,10 @@ void describe_details(struct out *out, const litl_event_t *event, bool with_rang
 {
     if (with_range && event_has_address(event))
         describe_range(out, event);
+    if (event->old_size) {
+        out_text(out, " old_size=");
+        out_uint(out, event->old_size);
+    }
     if (event->type_name) {
         out_text(out, " type=");
         describe_quoted(out, event->type_name, strlen(event->type_name));

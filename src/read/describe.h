@@ -23,7 +23,7 @@ static inline bool event_has_address(const litl_event_t *event)
 
 static inline bool event_has_size(const litl_event_t *event)
 {
-    return event_has_address(event) && event->kind != LITL_KIND_FREE;
+    return event_has_address(event) && (event->kind != LITL_KIND_FREE || event->size);
 }
 
 /* A raw event's data without the zero byte that its probe added. */

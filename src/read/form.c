@@ -26,13 +26,14 @@ static bool prepare_named(struct form *form, const struct shape *shape,
     bool has_text = false;
 
     if (!definition || definition->kind < LITL_KIND_EVENT || definition->kind > LITL_KIND_COUNTER ||
-        shape->bytes != 8 * definition->field_count)
+        (shape->bytes != 8 * definition->field_count &&
+         shape->bytes != 8 * definition->field_count + 8))
         return false;
     for (uint32_t i = 0; i < definition->field_count; i++)
         has_text |= definition->fields[i].type == LITL_FIELD_STRING;
     if (has_text != shape->has_tail)
         return false;
-    form->style = has_text ? FORM_TEXT : FORM_VALUES;
+    form->style = has_text || shape->bytes > 8 * definition->field_count ? FORM_NAMED : FORM_VALUES;
     form->event.kind = (litl_kind_t)definition->kind;
     form->event.name = definition->name;
     form->event.field_count = definition->field_count;
@@ -57,7 +58,7 @@ static bool prepare_known(struct form *form, const struct shape *shape,
     }
     if (shape->has_tail || shape->bytes % 8)
         return false;
-    if (type == RECORD_REGULAR) {
+    if (type == RECORD_REGULAR && shape->stride <= LITL_MAX_FIELDS) {
         form->style = FORM_VALUES;
         event->kind = LITL_KIND_REGULAR;
         event->code = shape->code;
@@ -83,7 +84,7 @@ void form_prepare(struct form *form, const struct shape *shape, const struct thr
     if (prepare_known(form, shape, thread->process))
         return;
     form->style = FORM_OPAQUE;
-    form->event.field_count = shape->stride - shape->has_tail;
+    form->event.field_count = MIN(shape->stride - shape->has_tail, LITL_MAX_FIELDS);
     form->event.fields = form_numbered_fields;
 }
 
@@ -94,9 +95,10 @@ static void take_tail(struct form *form, struct shape *shape, const uint64_t *ro
     shape->tails += form->event.data_size;
 }
 
-static void fill_text(struct form *form, struct shape *shape, const uint64_t *row)
+static void fill_named(struct form *form, struct shape *shape, const uint64_t *row)
 {
-    const char *text = (const char *)shape->tails, *end = text + row[shape->stride - 1];
+    const char *text = (const char *)shape->tails,
+               *end = text + (shape->has_tail ? row[shape->stride - 1] : 0);
     litl_value_t *values = form->scratch->values;
 
     shape->tails = (const uint8_t *)end;
@@ -109,6 +111,8 @@ static void fill_text(struct form *form, struct shape *shape, const uint64_t *ro
         text = zero ? zero + 1 : end;
     }
     form->event.values = values;
+    if (shape->bytes > 8 * form->event.field_count)
+        form->event.stack = (uint32_t)row[form->event.field_count];
 }
 
 static void fill_heap(struct form *form, const struct shape *shape, const uint64_t *row)
@@ -125,6 +129,11 @@ static void fill_heap(struct form *form, const struct shape *shape, const uint64
         words[i] = row[i];
     event->address = words[HEAP_ADDRESS];
     event->size = words[HEAP_SIZE];
+    event->old_size = words[HEAP_OLD_SIZE];
+    event->stack = (uint32_t)words[HEAP_STACK];
+    if (event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC)
+        event->usable_size =
+            count > HEAP_USABLE ? words[HEAP_USABLE] : heap_usual_size(event->size);
     event->flags = (unsigned)words[HEAP_FLAGS] & LITL_POINTER_FREE;
     const struct process *process = ((const struct thread *)event->thread)->process;
     event->type_name = words[HEAP_TYPE] ? name_of(process, words[HEAP_TYPE], DEFINES_TYPE) : NULL;
@@ -134,8 +143,8 @@ void form_fill_rest(struct form *form, struct shape *shape, const uint64_t *row)
 {
     if (form->style == FORM_HEAP) {
         fill_heap(form, shape, row);
-    } else if (form->style == FORM_TEXT) {
-        fill_text(form, shape, row);
+    } else if (form->style == FORM_NAMED) {
+        fill_named(form, shape, row);
     } else if (form->style == FORM_BYTES) {
         for (size_t i = 0; i < shape->stride; i++)
             store64(&form->scratch->values[i], row[i]);

@@ -2,15 +2,16 @@
 #ifndef READ_FORM_H
 #define READ_FORM_H
 
+#include "format/record.h"
 #include "format/unpack.h"
 #include "read/input.h"
 
 /* Holds the values of a stream's current event, where its row cannot. */
 struct form_scratch {
-    litl_value_t values[LITL_MAX_FIELDS];
+    litl_value_t values[RECORD_MAX_WORDS];
 };
 
-enum form_style { FORM_VALUES, FORM_BYTES, FORM_TAIL, FORM_TEXT, FORM_HEAP, FORM_OPAQUE };
+enum form_style { FORM_VALUES, FORM_BYTES, FORM_TAIL, FORM_NAMED, FORM_HEAP, FORM_OPAQUE };
 
 struct form {
     litl_event_t event;

@@ -35,6 +35,7 @@ struct process *input_new_process(struct input *input, struct source *source)
 
     if (!process || !vec_push(&input->processes, process))
         return NULL;
+    process->is_listed = true;
     process->info = (litl_process_info_t){
         .name = "", .host = "", .command = "", .clock = "", .backing = "", .pid = -1, .rank = -1};
     process->input = input;
@@ -47,6 +48,8 @@ struct process *input_new_process(struct input *input, struct source *source)
 void input_drop_last_process(struct input *input)
 {
     struct process *process = input->processes.items[--input->processes.count];
+
+    process->is_listed = false;
 
     for (size_t i = 0; i < process->threads.count; i++)
         for (struct stream *at = process->threads.items[i]->streams; at; at = at->sibling) {
@@ -62,6 +65,14 @@ void input_drop_last_process(struct input *input)
     table_free(&process->thread_numbers, NULL);
     table_free(&process->stream_numbers, NULL);
     table_free(&process->definitions, NULL);
+    free(process->additions.items);
+    free(process->modules.items);
+    free(process->mounts.items);
+    free(process->stack_chunks.items);
+    table_free(&process->module_ids, NULL);
+    table_free(&process->sites, NULL);
+    table_free(&process->frames, NULL);
+    table_free(&process->stored_places, NULL);
 }
 
 struct thread *input_thread(struct process *process, uint32_t number)
@@ -152,20 +163,11 @@ static uint64_t identity_of(const struct process *process)
     return hash_bytes(1, place, sizeof place);
 }
 
-/* Entries of a file that was refused stay in the table, but are no longer in the list. */
-static bool is_listed(const struct input *input, const struct process *process)
-{
-    for (size_t i = 0; i < input->processes.count; i++)
-        if (input->processes.items[i] == process)
-            return true;
-    return false;
-}
-
 static int admit(struct input *input, struct process *process)
 {
     const struct process *twin = table_get(&input->identities, identity_of(process));
 
-    if (twin && (!twin->legacy || twin->source != process->source) && is_listed(input, twin))
+    if (twin && (!twin->legacy || twin->source != process->source) && twin->is_listed)
         return report_failure(&input->report, EINVAL,
                               "%s: its process \"%s\" is in %s already; give each only once",
                               process->source->path, process->info.name, twin->source->path);
@@ -178,6 +180,30 @@ static int admit(struct input *input, struct process *process)
         if (!vec_push(&input->threads, process->threads.items[i]))
             return report_no_memory(&input->report);
     return 0;
+}
+
+/* A parent's file may come before its child's or after. Links wait until a file is accepted. */
+static void link_families(struct input *input, size_t first_new)
+{
+    size_t waiting = 0;
+
+    for (size_t i = first_new; i < input->processes.count; i++)
+        if (input->processes.items[i]->has_parent &&
+            !vec_push(&input->orphans, input->processes.items[i]))
+            break;
+    for (size_t i = 0; i < input->orphans.count; i++) {
+        struct process *child = input->orphans.items[i];
+        const struct process *parent =
+            table_get(&input->identities, hash_bytes(0, child->parent_id, FORMAT_ID_SIZE));
+
+        /* Forks come in order of time, which rules out loops. */
+        if (parent && parent->is_listed &&
+            (!parent->has_parent || parent->info.fork_time < child->info.fork_time))
+            child->info.parent = &parent->info;
+        else
+            input->orphans.items[waiting++] = child;
+    }
+    input->orphans.count = waiting;
 }
 
 int input_add(struct input *input, const char *path)
@@ -195,6 +221,7 @@ int input_add(struct input *input, const char *path)
         result = admit(input, input->processes.items[i]);
     if (!result) {
         input->sources.items[input->sources.count++] = source;
+        link_families(input, process_count);
         return 0;
     }
     while (input->processes.count > process_count)
@@ -230,6 +257,7 @@ void input_free(struct input *input)
     free(input->threads.items);
     free(input->owned.items);
     free(input->scratch.items);
+    free(input->orphans.items);
     table_free(&input->identities, NULL);
     catalog_free(&input->catalog);
     decompress_free(input->decompressor);

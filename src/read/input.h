@@ -58,11 +58,25 @@ struct process {
     uint64_t base, size;
     bool is_intact; /* closed and with no damage seen, so it can be copied as it is */
     bool has_tag;
+    bool is_listed; /* false once its file has been refused */
     struct table thread_numbers, stream_numbers, definitions;
     VEC(uint8_t *) recovered; /* wrapped chunks made from its side file */
 
+    VEC(uint8_t *) additions; /* wrapped chunks that merging is to write with it */
+    bool has_parent;
+    uint8_t parent_id[FORMAT_ID_SIZE];
+
+    /* See stacks.h. The tables go by id. */
+    VEC(struct module *) modules;
+    VEC(const char *) mounts;
+    VEC(struct catalog_entry) stack_chunks;
+    struct table module_ids, sites, frames, stored_places;
+    bool has_loaded_stacks;
+
     struct legacy_process *legacy; /* null for our own format */
 };
+
+struct site;
 
 struct input {
     struct report report;
@@ -77,6 +91,11 @@ struct input {
     size_t stream_count;
     void *decompressor;
     VEC(uint8_t) scratch;
+    VEC(struct process *) orphans; /* whose parent has not been met */
+
+    /* Set when stacks are to be shown. */
+    const struct place *(*name_site)(void *namer, struct site *site);
+    void *namer;
 };
 
 /* A zeroed input is empty. Returns 0, or reports a failure and adds nothing. */

@@ -4,6 +4,7 @@
 #include "read/learn.h"
 
 #include "format/meta.h"
+#include "read/stacks.h"
 #include "read/stream.h"
 
 struct items {
@@ -60,6 +61,12 @@ static void learn_process(struct process *process, struct items *items)
             process->buffer_size = (uint32_t)item.number;
         else if (item.tag == PROCESS_START)
             process->start = (int64_t)item.number;
+        else if (item.tag == PROCESS_FORK_TIME)
+            info->fork_time = (int64_t)item.number;
+        else if (item.tag == PROCESS_SAMPLE_INTERVAL)
+            info->sample_interval = item.number;
+        else if (item.tag == PROCESS_PARENT && (process->has_parent = item.size == FORMAT_ID_SIZE))
+            memcpy(process->parent_id, item.data, FORMAT_ID_SIZE);
     process->has_start = !strcmp(info->clock, "counter") || !strcmp(info->clock, "monotonic_raw");
 }
 
@@ -142,6 +149,10 @@ static int learn_metadata(struct process *process, const struct chunk_ref *chunk
         learn_process(process, &items);
     else if (chunk->type == CHUNK_THREAD)
         learn_thread(process, &items);
+    else if (chunk->type == CHUNK_MODULES)
+        items.is_out_of_memory = !stacks_learn_modules(process, payload, chunk->size);
+    else if (chunk->type == CHUNK_SYMBOLS)
+        items.is_out_of_memory = !stacks_learn_symbols(process, payload, chunk->size);
     else
         learn_definitions(process, &items);
     return items.is_out_of_memory ? report_no_memory(&process->input->report) : 0;
@@ -168,7 +179,7 @@ static int learn_events(struct process *process, const struct chunk_ref *chunk)
     struct catalog_entry entry = {0,           chunk->offset,  chunk->size,
                                   span->count, span->earliest, span->latest};
 
-    if (!stream) {
+    if (!stream || !stream->thread) {
         struct thread *thread = input_thread(process, span->thread);
 
         if (!thread || !(stream = input_new_stream(thread, span->stream)) ||
@@ -186,13 +197,31 @@ static int learn_events(struct process *process, const struct chunk_ref *chunk)
     return 0;
 }
 
+/* A stream of stacks has no thread, and serves only to tell which chunks a side file adds. */
+static int learn_stacks(struct process *process, const struct chunk_ref *chunk)
+{
+    struct stream *stream = table_get(&process->stream_numbers, chunk->span.stream);
+
+    if (!stream && (!(stream = input_alloc(process->input, sizeof *stream)) ||
+                    !table_put(&process->stream_numbers, chunk->span.stream, stream)))
+        return report_no_memory(&process->input->report);
+    stream->last_sequence = chunk->span.sequence;
+    /* Checked now, so that damage is reported whether or not stacks are asked for. */
+    if (walk_load(process, chunk) &&
+        !vec_push(&process->stack_chunks,
+                  ((struct catalog_entry){.offset = chunk->offset, .size = chunk->size})))
+        return report_no_memory(&process->input->report);
+    return 0;
+}
+
 int learn_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
 {
     (void)context;
     if (chunk->type == CHUNK_EVENTS)
         return learn_events(process, chunk);
-    if (chunk->type != CHUNK_PROCESS && chunk->type != CHUNK_THREAD &&
-        chunk->type != CHUNK_DEFINITIONS)
+    if (chunk->type == CHUNK_STACKS)
+        return learn_stacks(process, chunk);
+    if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_SYMBOLS)
         return 0;
     const uint8_t *bytes = walk_load(process, chunk);
     return bytes ? learn_metadata(process, chunk, bytes) : 0;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "read/merge.h"
+#include "read/stacks.h"
 
 struct litl_reader {
     struct merge merge;
@@ -69,6 +70,14 @@ int litl_reader_next(litl_reader_t *reader, const litl_event_t **event)
         return step(reader, event);
     *event = run_take(run);
     return 1;
+}
+
+const litl_frame_t *litl_reader_stack(litl_reader_t *reader, const litl_event_t *event)
+{
+    const struct frame *frame = stacks_of(event);
+
+    (void)reader;
+    return frame ? &frame->public : NULL;
 }
 
 const char *litl_reader_error(const litl_reader_t *reader)

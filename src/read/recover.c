@@ -317,7 +317,7 @@ int recover_adopt(struct process *process, struct recovery *recovery)
         uint8_t *bytes = recovery->chunks.items[i];
         struct chunk_ref chunk = {.offset = CATALOG_RECOVERED | process->recovered.count,
                                   .size = (uint32_t)(chunk_total_size(bytes) - CHUNK_HEAD_SIZE),
-                                  .type = CHUNK_EVENTS,
+                                  .type = load16(bytes + 4),
                                   .span = span_of(bytes)};
         const struct stream *stream = table_get(&process->stream_numbers, chunk.span.stream);
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,7 +45,10 @@ static int spool(struct source *source)
 
 static void enter_pool(struct source *source)
 {
-    struct source **slot = &source->pool->open[source->pool->next++ % SOURCE_OPEN_MAX];
+    struct rlimit limit;
+    rlim_t share = getrlimit(RLIMIT_NOFILE, &limit) ? SOURCE_OPEN_MAX : limit.rlim_cur / 4;
+    struct source **slot =
+        &source->pool->open[source->pool->next++ % MAX(MIN(share, SOURCE_OPEN_MAX), 2)];
 
     if (*slot) {
         close((*slot)->fd);
@@ -110,7 +114,7 @@ int source_fd(struct source *source)
 {
     struct stat status;
 
-    if (source->fd >= 0)
+    if (source->fd >= 0 || !source->absolute)
         return source->fd;
     int fd = open(source->absolute, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)

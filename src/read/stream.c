@@ -3,21 +3,18 @@
 
 #include "read/stream.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "format/compress.h"
+#include "read/chunk.h"
 #include "read/legacy.h"
 #include "read/walk.h"
 
 struct decoder {
     struct catalog_entry entry;
-    struct events_head head;
-    VEC(uint8_t) bytes;
+    struct open_chunk chunk;
     VEC(struct form) forms;
-    struct unpacker unpacker;
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
     struct form_scratch scratch;
     litl_event_t own;
@@ -30,8 +27,7 @@ void stream_close(struct stream *stream)
     if (decoder && stream->thread->process->legacy) {
         legacy_close(stream);
     } else if (decoder) {
-        unpack_free(&decoder->unpacker);
-        free(decoder->bytes.items);
+        chunk_free(&decoder->chunk);
         free(decoder->forms.items);
         free(decoder);
     }
@@ -115,35 +111,8 @@ static void skip_chunk(struct stream *stream, const char *problem, uint64_t coun
              stream->thread->info.tid);
     walk_report(stream->thread->process, decoder->entry.offset, decoder->entry.size, problem,
                 consequence);
-    decoder->unpacker.left = 0;
-    decoder->head.lost = decoder->head.pause = 0;
-}
-
-#define NO_MEMORY "does not fit in memory"
-#define MALFORMED "is malformed"
-
-/* Leaves the body at the start of `bytes`. */
-static const char *decompress(struct input *input, struct decoder *decoder, size_t packed_size)
-{
-    size_t size = decoder->head.body_size;
-
-    if (decoder->head.codec != CODEC_ZSTD)
-        return "needs a newer litl-ng";
-    if (!compress_is_available())
-        return "needs zstd, which this build lacks (install libzstd-dev and build again)";
-    if (size > MAX_CHUNK_BYTES)
-        return MALFORMED;
-    if (!vec_reserve(&input->scratch, packed_size + 1))
-        return NO_MEMORY;
-    memcpy(input->scratch.items, decoder->bytes.items + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE,
-           packed_size);
-    if (!vec_reserve(&decoder->bytes, size + COLUMN_SLACK))
-        return NO_MEMORY;
-    memset(decoder->bytes.items + size, 0, COLUMN_SLACK);
-    return decompress_body(&input->decompressor, decoder->bytes.items, size, input->scratch.items,
-                           packed_size)
-               ? NULL
-               : MALFORMED;
+    decoder->chunk.unpacker.left = 0;
+    decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
 }
 
 static void tell_of_unconfirmed(struct stream *stream)
@@ -161,31 +130,16 @@ static void tell_of_unconfirmed(struct stream *stream)
 
 static const char *load_chunk(struct stream *stream, struct decoder *decoder)
 {
-    const size_t heads = CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
     struct process *process = stream->thread->process;
-    struct unpacker *unpacker = &decoder->unpacker;
-    size_t size = decoder->entry.size;
-    const char *problem;
-
-    if (!vec_reserve(&decoder->bytes, heads + size + COLUMN_SLACK))
-        return NO_MEMORY;
-    if ((problem =
-             walk_read(process, decoder->entry.offset, decoder->entry.size, decoder->bytes.items)))
-        return problem;
-    if (size < EVENTS_HEAD_SIZE)
-        return MALFORMED;
-    events_head_decode(decoder->bytes.items + CHUNK_HEAD_SIZE, &decoder->head);
-    size -= EVENTS_HEAD_SIZE;
-    if (decoder->head.codec ? (problem = decompress(process->input, decoder, size)) != NULL
-                            : size != decoder->head.body_size)
-        return problem ? problem : MALFORMED;
-
+    struct unpacker *unpacker = &decoder->chunk.unpacker;
     /* With many streams taking turns, small windows keep them all in the cache. */
-    size_t window = process->input->stream_count <= 16 ? 256 : 64;
-    int result = unpack_open(unpacker, decoder->bytes.items + (decoder->head.codec ? 0 : heads),
-                             decoder->head.body_size, decoder->head.span.count, window);
-    if (result || !vec_reserve(&decoder->forms, unpacker->shapes.count))
-        return result == -EBADMSG ? MALFORMED : NO_MEMORY;
+    const char *problem = chunk_open(&decoder->chunk, process, &decoder->entry,
+                                     process->input->stream_count <= 16 ? 256 : 64);
+
+    if (problem)
+        return problem;
+    if (!vec_reserve(&decoder->forms, unpacker->shapes.count))
+        return CHUNK_NO_MEMORY;
     for (size_t i = 0; i < unpacker->shapes.count; i++) {
         form_prepare(&decoder->forms.items[i], &unpacker->shapes.items[i], stream->thread,
                      &decoder->scratch);
@@ -197,7 +151,7 @@ static const char *load_chunk(struct stream *stream, struct decoder *decoder)
     stream->tags = unpacker->tags;
     stream->times = (const int64_t *)unpacker->times;
     if (!process->input->wants_recorder_events)
-        decoder->head.lost = decoder->head.pause = 0;
+        decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
     return NULL;
 }
 
@@ -206,7 +160,7 @@ static bool offer_own_event(struct stream *stream, struct decoder *decoder)
 {
     static const litl_field_t count = {"count", LITL_FIELD_UINT},
                               duration = {"duration_ns", LITL_FIELD_UINT};
-    struct events_head *head = &decoder->head;
+    struct events_head *head = &decoder->chunk.head;
 
     if (!head->lost && !head->pause)
         return false;
@@ -230,14 +184,14 @@ static bool offer_own_event(struct stream *stream, struct decoder *decoder)
 static bool next_window(struct stream *stream, struct decoder *decoder)
 {
     while (!decoder->held_back) {
-        size_t left = decoder->unpacker.left;
-        int count = unpack_window(&decoder->unpacker);
+        size_t left = decoder->chunk.unpacker.left;
+        int count = unpack_window(&decoder->chunk.unpacker);
 
         if (count > 0) {
             decoder->held_back = (uint32_t)count;
-            stream_clamp(stream, (int64_t *)decoder->unpacker.times, (size_t)count);
+            stream_clamp(stream, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
         } else if (count < 0) {
-            skip_chunk(stream, MALFORMED, left);
+            skip_chunk(stream, CHUNK_MALFORMED, left);
         } else if (get_entry(stream, &decoder->entry)) {
             const char *problem = load_chunk(stream, decoder);
 

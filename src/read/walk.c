@@ -77,7 +77,9 @@ uint8_t *walk_load(struct process *process, const struct chunk_ref *chunk)
     if (!problem)
         return process->input->scratch.items;
     walk_report(process, chunk->offset, chunk->size, problem,
-                chunk->type == CHUNK_EVENTS ? "its events" : "the names in it");
+                chunk->type == CHUNK_EVENTS   ? "its events"
+                : chunk->type == CHUNK_STACKS ? "the stacks in it"
+                                              : "the names in it");
     return NULL;
 }
 
@@ -210,7 +212,7 @@ static void report_range(struct process *process, struct scan *scan, uint64_t fr
 static int scan_chunk(struct process *process, struct scan *scan, struct chunk_ref *chunk,
                       walk_fn *visit, void *context)
 {
-    bool is_events = chunk->type == CHUNK_EVENTS;
+    bool is_events = chunk_has_span(chunk->type);
 
     if (is_events && scan->skips_events)
         return 0;

@@ -49,7 +49,7 @@ static struct trace *open_trace(struct registry *registry, uint32_t buffer_size)
     struct gate *gate = gate_new();
     struct trace *trace = gate ? trace_new(gate, buffer_size) : NULL;
     if (!trace) {
-        warn_once(&(atomic_bool){false}, "no memory for a trace; recording nothing");
+        warn_once(NULL, "no memory for a trace; recording nothing");
         return NULL;
     }
     trace->next = registry->traces;
@@ -180,9 +180,10 @@ void control_set_timing(litl_timing_method_t method)
     leave(&guard);
 }
 
-static int start_process_trace(struct registry *registry, const char *pattern, bool is_preloaded)
+static int start_process_trace(struct registry *registry, const char *pattern,
+                               const struct preload *preload)
 {
-    const char *folder = is_preloaded ? settings_get(RECORD_FOLDER_VARIABLE) : NULL;
+    const char *folder = preload ? settings_get(RECORD_FOLDER_VARIABLE) : NULL;
 
     if (registry->process_trace)
         return registry->process_trace->is_preloaded ? 0 : -EALREADY;
@@ -190,7 +191,12 @@ static int start_process_trace(struct registry *registry, const char *pattern, b
     if (!trace)
         return -ENOMEM;
     trace->takes_definitions = true;
-    trace->is_preloaded = is_preloaded;
+    if (preload) {
+        trace->is_preloaded = true;
+        trace->preload = *preload;
+        probe_event_stack = preload->event_stack;
+        gate_set_paused(trace->gate, preload->starts_paused);
+    }
     if (folder)
         snprintf(trace->sink.folder, sizeof trace->sink.folder, "%s", folder);
     if (!pattern || !*pattern)
@@ -215,21 +221,20 @@ int litl_start(const char *path)
 
     if (!registry)
         return -EDEADLK;
-    int result = start_process_trace(registry, path, false);
+    int result = start_process_trace(registry, path, NULL);
     leave(&guard);
     return result;
 }
 
-bool litl_private_start_(void)
+void control_start_preloaded(const struct preload *preload)
 {
     struct guard guard;
     struct registry *registry = enter(&guard);
 
     if (!registry)
-        return false;
-    start_process_trace(registry, NULL, true);
+        return;
+    start_process_trace(registry, NULL, preload);
     leave(&guard);
-    return true;
 }
 
 int litl_stop(void)

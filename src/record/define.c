@@ -114,25 +114,48 @@ static void encode(struct definition *definition)
     chunk_wrap(definition->chunk, CHUNK_DEFINITIONS, (size_t)(to - payload));
 }
 
+/* It has the next id, and `extra` bytes after it, but is not counted yet. */
+static struct definition *new_definition(size_t extra)
+{
+    litl_id_t id = count + 1;
+    struct definition *definition;
+
+    if (id > MAX_DEFINITIONS ||
+        (!pages[id / PAGE_IDS] && !(pages[id / PAGE_IDS] = take(PAGE_IDS * sizeof(void *)))) ||
+        !(definition = take(sizeof *definition + extra)))
+        return NULL;
+    definition->id = id;
+    return pages[id / PAGE_IDS][id % PAGE_IDS] = definition;
+}
+
+bool define_add_chunk(enum chunk_type type, const uint8_t *payload, size_t size)
+{
+    struct definition *definition = new_definition(CHUNK_HEAD_SIZE + size);
+
+    if (!definition)
+        return false;
+    definition->key.kind = UINT8_MAX;
+    definition->chunk = (uint8_t *)(definition + 1);
+    memcpy(definition->chunk + CHUNK_HEAD_SIZE, payload, size);
+    chunk_wrap(definition->chunk, type, size);
+    count = definition->id;
+    return true;
+}
+
 struct definition *define_add(const struct definition_key *key)
 {
     size_t text_size = strlen(key->name) + 1, field_count = key->field_count;
-    litl_id_t id = count + 1;
 
     for (size_t i = 0; i < field_count; i++)
         text_size += strlen(key->fields[i].name) + 1;
-    if (id > MAX_DEFINITIONS ||
-        (!pages[id / PAGE_IDS] && !(pages[id / PAGE_IDS] = take(PAGE_IDS * sizeof(void *)))))
-        return NULL;
     struct definition *definition =
-        take(sizeof *definition + field_count * sizeof *key->fields + 2 * text_size +
-             CHUNK_HEAD_SIZE + (3 + field_count) * META_OVERHEAD);
+        new_definition(field_count * sizeof *key->fields + 2 * text_size + CHUNK_HEAD_SIZE +
+                       (3 + field_count) * META_OVERHEAD);
     if (!definition)
         return NULL;
 
     litl_field_t *fields = (litl_field_t *)(definition + 1);
     char *text = (char *)(fields + field_count);
-    definition->id = id;
     definition->key =
         (struct definition_key){key->kind, copy_text(&text, key->name), fields, field_count};
     for (size_t i = 0; i < field_count; i++) {
@@ -141,8 +164,7 @@ struct definition *define_add(const struct definition_key *key)
     }
     definition->chunk = (uint8_t *)text;
     encode(definition);
-    pages[id / PAGE_IDS][id % PAGE_IDS] = definition;
-    count = id;
+    count = definition->id;
     return definition;
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include "format/layout.h"
 #include "litl.h"
 
 #define MAX_DEFINITIONS (1u << 20)
@@ -38,5 +39,9 @@ uint8_t *define_chunk(litl_id_t id);
  * that no thread can find and use it sooner. The first gives null when there is no room. */
 struct definition *define_add(const struct definition_key *key);
 void define_publish(struct definition *definition);
+
+/* Keeps a chunk of any type in line with the definitions, so that every trace gets it. Needs the
+ * registry's lock. */
+bool define_add_chunk(enum chunk_type type, const uint8_t *payload, size_t size);
 
 #endif

@@ -39,8 +39,12 @@ void trace_describe(struct trace *trace)
     to = meta_put_text(to, PROCESS_CLOCK, clock_name());
     to = meta_put_number(to, PROCESS_START, (uint64_t)trace->start_time);
     to = meta_put_number(to, PROCESS_START_WALL, (uint64_t)trace->start_wall_time);
-    if (trace->has_parent)
+    if (trace->has_parent) {
         to = meta_put_bytes(to, PROCESS_PARENT, trace->parent, FORMAT_ID_SIZE);
+        to = meta_put_number(to, PROCESS_FORK_TIME, (uint64_t)trace->fork_time);
+    }
+    if (trace->preload.sample_interval)
+        to = meta_put_number(to, PROCESS_SAMPLE_INTERVAL, trace->preload.sample_interval);
     if (trace->side.header)
         to = meta_put_text(to, PROCESS_SIDE_FILE, trace->side.file.path);
     to = meta_put_number(to, PROCESS_WORD_SIZE, sizeof(litl_param_t));

@@ -32,7 +32,8 @@ void lane_flush_segment(struct lane *lane, const struct side_segment *segment, s
     bool compressed =
         lane->compressor && pack_compress(lane->compressor, &job, chunk, chunk + bound);
     if (job.head.span.count)
-        trace_append(lane->trace, compressed ? chunk + bound : chunk, job.head.span.count);
+        trace_append(lane->trace, compressed ? chunk + bound : chunk,
+                     lane_holds_stacks(lane) ? 0 : job.head.span.count);
     if (job.packed < used)
         trace_lose(lane->trace, count_records(job.records + job.packed, used - job.packed),
                    "the program wrote over an event's type or size");

@@ -22,7 +22,7 @@ bool guard_enter(struct guard *guard)
     pthread_sigmask(SIG_BLOCK, &all, &guard->signals);
     self.guarded = true;
     guard->was_busy = *self_busy(0);
-    *self_busy(0) = UINTPTR_MAX;
+    *self_busy(0) = GUARD_BUSY;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
     return true;
 }

@@ -9,12 +9,15 @@
 
 /* A probe that interrupts another records at the next level, into a lane of its own. */
 #define LEVELS 4
+/* The definitions of stacks have lanes of their own, at the levels after those. */
+#define STACK_LANES 2
+#define LANE_LEVELS (LEVELS + STACK_LANES)
 #define THREAD_NAME_SIZE 64
 
 struct self {
-    uintptr_t busy[LEVELS - 1]; /* as litl_self_.busy, for the levels after the first */
-    struct lane *lanes[LEVELS]; /* for each level, a list with one lane per trace */
-    uint32_t number;            /* of the thread in its process, from 1; 0 until it records */
+    uintptr_t busy[LEVELS - 1];      /* as litl_self_.busy, for the levels after the first */
+    struct lane *lanes[LANE_LEVELS]; /* for each level, a list with one lane per trace */
+    uint32_t number;                 /* of the thread in its process, from 1; 0 until it records */
     bool guarded;
     char name[THREAD_NAME_SIZE];
 };
@@ -29,6 +32,9 @@ static inline volatile uintptr_t *self_busy(unsigned level)
 {
     return level ? &self.busy[level - 1] : &litl_self_.busy;
 }
+
+/* What litl_self_.busy is inside a guard. */
+#define GUARD_BUSY UINTPTR_MAX
 
 struct guard {
     sigset_t signals;

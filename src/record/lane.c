@@ -24,6 +24,8 @@ static size_t ring_bytes(const struct trace *trace, unsigned level)
 {
     size_t asked = trace->settings.buffer_size;
 
+    if (level >= LEVELS)
+        return NESTED_LANE_BYTES;
     return level && trace->flushes ? MIN(asked, NESTED_LANE_BYTES) : asked;
 }
 
@@ -52,7 +54,7 @@ struct lane *lane_new(struct trace *trace, unsigned level)
     lane->trace = trace;
     lane->gate = trace->gate;
     lane->key = KEY_NEVER;
-    lane->is_nested = level > 0;
+    lane->level = level;
     lane->budget = trace->settings.buffer_size;
     lane->capacity = round_up(MAX(bytes / count, SMALLEST_SEGMENT_BYTES) + END_WASTE, 64);
     lane->region.size = region_size(lane->capacity, count);
@@ -122,7 +124,7 @@ void lane_describe_thread(struct lane *lane)
         sys_thread_name(kernel_name);
     const char *name = self.name[0] ? self.name : kernel_name;
     uint64_t hash = hash_bytes(lane->thread, name, strlen(name) + 1);
-    if (hash == lane->name_hash)
+    if (hash == lane->name_hash || lane_holds_stacks(lane))
         return;
     lane->name_hash = hash;
     to = meta_put_number(payload, THREAD_NUMBER, lane->thread);
@@ -233,6 +235,11 @@ void lane_mend(struct lane *lane)
     open_segment(lane, lane->opening);
 }
 
+static bool wants_ticks(const struct lane *lane)
+{
+    return !lane_holds_stacks(lane) && clock_wants_counter();
+}
+
 static bool is_over_budget(const struct lane *lane, size_t size)
 {
     return !lane->flushes && lane->held + open_bytes(lane) + size > lane->budget;
@@ -244,7 +251,7 @@ bool lane_advance(struct lane *lane, size_t size)
 
     if (!segment || !lane->open || (lane->is_streaming && lane->flushes) ||
         segment->capacity != capacity_for(lane, size) || is_over_budget(lane, size) ||
-        lane->in_ticks != clock_wants_counter())
+        lane->in_ticks != wants_ticks(lane))
         return false;
     open_segment(lane, segment);
     set_limit(lane, size);
@@ -316,9 +323,11 @@ bool lane_make_room(struct lane *lane, size_t size)
 
     /* The key first: a change of settings after this also changes the key again. */
     lane->key = lane->gate->running_key;
-    lane->flushes = lane->trace->flushes;
-    lane->in_ticks = clock_wants_counter();
-    publish(shared->lane.key, lane->in_ticks ? lane->key : KEY_NEVER);
+    lane->flushes = lane->trace->flushes || lane_holds_stacks(lane);
+    lane->in_ticks = wants_ticks(lane);
+    /* The inline probe knows only the counter, and takes no stack. */
+    publish(shared->lane.key,
+            lane->in_ticks && !lane->trace->preload.event_stack ? lane->key : KEY_NEVER);
 
     if (is_over_budget(lane, size) || (lane->is_full && !lane->flushes)) {
         /* Smaller events stop too, so that the trace has no holes. */

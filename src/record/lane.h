@@ -15,6 +15,7 @@ struct lane {
     struct gate *gate;
     uintptr_t key; /* the gate's key when the lane last looked at the trace's settings */
     struct lane *sibling;
+    void *attachment;        /* of a stack lane: what its thread knows of stacks */
     uintptr_t pending_frame; /* of the call that handed out the pending record */
     bool in_ticks, flushes;
     bool is_full;        /* flushing is off, and the buffer has had all that it may hold */
@@ -27,7 +28,8 @@ struct lane {
 
     /* Under the registry's lock. */
     struct lane *previous, *next;
-    bool is_exiting, is_nested;
+    unsigned level;
+    bool is_exiting;
     bool must_stay; /* its trace is gone, but its owner may still fill in a record */
 
     struct lock lock;
@@ -43,6 +45,11 @@ struct lane {
     uint64_t scale_version;
     struct scale scale;
 };
+
+static inline bool lane_holds_stacks(const struct lane *lane)
+{
+    return lane->level >= LEVELS;
+}
 
 /* Has no buffer yet. Null when out of memory. */
 struct lane *lane_new(struct trace *trace, unsigned level);

@@ -4,7 +4,18 @@
 #include "format/meta.h"
 #include "litl.h"
 #include "record/define.h"
+#include "record/named.h"
 #include "record/probe.h"
+#include "record/put.h"
+
+/* For the function that the program calls. */
+#define STACK_IF_ASKED() \
+    (unlikely(probe_event_stack) && is_recording() ? probe_event_stack(&CALLER()) : STACK_NONE)
+
+static bool is_recording(void)
+{
+    return litl_key_(litl_gate_now_()) != LITL_KEY_OFF_ && !self.guarded;
+}
 
 static litl_id_t define(const struct definition_key *key)
 {
@@ -37,10 +48,11 @@ litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fi
 }
 
 static void emit_with_text(struct gate *gate, const struct definition *definition,
-                           const litl_value_t *values, uintptr_t frame)
+                           const litl_value_t *values, uint64_t stack, uintptr_t frame)
 {
     const litl_field_t *fields = definition->key.fields;
-    size_t count = definition->key.field_count, size = 1 + 8 * count, lengths[LITL_MAX_FIELDS];
+    size_t count = definition->key.field_count, word_count = count + (stack != STACK_NONE);
+    size_t size = 1 + 8 * word_count, lengths[LITL_MAX_FIELDS];
     struct claim claim;
 
     for (size_t i = 0; i < count; i++) {
@@ -51,8 +63,9 @@ static void emit_with_text(struct gate *gate, const struct definition *definitio
     }
     if (!probe_claim(&claim, gate, definition->id, RECORD_NAMED_TEXT, size, frame))
         return;
-    uint8_t *words = claim.payload + 1, *text = words + 8 * count;
-    claim.payload[0] = (uint8_t)count;
+    uint8_t *words = claim.payload + 1, *text = words + 8 * word_count;
+    claim.payload[0] = (uint8_t)word_count;
+    memcpy(words + 8 * count, &stack, 8 * (word_count - count));
     for (size_t i = 0; i < count; i++) {
         uint64_t word = fields[i].type == LITL_FIELD_STRING ? 0 : values[i].u;
 
@@ -79,13 +92,20 @@ void litl_emit(litl_id_t event, const litl_value_t *values)
         return;
     const struct definition *definition = define_get(event);
     if (!definition || definition->key.kind > LITL_KIND_COUNTER ||
-        (definition->key.field_count && !values))
+        (definition->key.field_count && !values)) {
         probe_lose((struct gate *)gate, "an event has no valid definition");
-    else if (definition->has_text)
-        emit_with_text((struct gate *)gate, definition, values, CALLER_FRAME());
-    else
-        probe_put_words(gate, event, RECORD_NAMED, (const uint64_t *)values,
-                        definition->key.field_count);
+        return;
+    }
+    uint64_t words[RECORD_MAX_WORDS], stack = STACK_IF_ASKED();
+    size_t count = definition->key.field_count;
+    if (definition->has_text) {
+        emit_with_text((struct gate *)gate, definition, values, stack, CALLER_FRAME());
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        words[i] = values[i].u;
+    words[count] = stack;
+    put_words(gate, event, RECORD_NAMED, words, count + (stack != STACK_NONE));
 }
 
 void litl_name_thread(const char *name)
@@ -116,14 +136,14 @@ ALWAYS_INLINE void put_heap_event(litl_id_t heap, enum record_type type, const u
     struct litl_gate_ *gate = litl_gate_now_();
 
     if (likely(heap))
-        probe_put_words(gate, heap, type, words, count);
+        put_words(gate, heap, type, words, count);
     else if (litl_key_(gate) != LITL_KEY_OFF_)
         probe_lose((struct gate *)gate, "a heap has no valid definition");
 }
 
-static litl_id_t define_type(const char *type)
+litl_id_t named_type(const char *type)
 {
-    if (!type || litl_key_(litl_gate_now_()) == LITL_KEY_OFF_)
+    if (!type || !is_recording())
         return 0;
     return define(&(struct definition_key){.kind = DEFINES_TYPE, .name = type});
 }
@@ -131,7 +151,8 @@ static litl_id_t define_type(const char *type)
 void litl_heap_alloc(litl_id_t heap, const void *block, size_t size, const char *type,
                      unsigned flags)
 {
-    const uint64_t words[] = {(uintptr_t)block, size, define_type(type), flags & LITL_POINTER_FREE};
+    const uint64_t words[] = {(uintptr_t)block,         size, STACK_IF_ASKED(), 0, named_type(type),
+                              flags & LITL_POINTER_FREE};
 
     put_heap_event(heap, RECORD_ALLOC, words, COUNT_OF(words));
 }
@@ -139,28 +160,31 @@ void litl_heap_alloc(litl_id_t heap, const void *block, size_t size, const char 
 void litl_heap_realloc(litl_id_t heap, const void *old_block, const void *block, size_t size,
                        const char *type, unsigned flags)
 {
-    const uint64_t words[] = {(uintptr_t)old_block, (uintptr_t)block, size, define_type(type),
-                              flags & LITL_POINTER_FREE};
+    const uint64_t words[] = {
+        (uintptr_t)old_block, (uintptr_t)block,         size, STACK_IF_ASKED(), 0,
+        named_type(type),     flags & LITL_POINTER_FREE};
 
     put_heap_event(heap, RECORD_REALLOC, words, COUNT_OF(words));
 }
 
 void litl_heap_free(litl_id_t heap, const void *block)
 {
-    put_heap_event(heap, RECORD_FREE, (const uint64_t[]){(uintptr_t)block}, 1);
+    put_heap_event(heap, RECORD_FREE, (const uint64_t[]){(uintptr_t)block, 0, STACK_IF_ASKED()}, 3);
 }
 
 void litl_heap_free_all(litl_id_t heap)
 {
-    put_heap_event(heap, RECORD_FREE_ALL, NULL, 0);
+    put_heap_event(heap, RECORD_FREE_ALL, (const uint64_t[]){0, 0, STACK_IF_ASKED()}, 3);
 }
 
 void litl_heap_add_region(litl_id_t heap, const void *start, size_t size)
 {
-    put_heap_event(heap, RECORD_REGION_ADD, (const uint64_t[]){(uintptr_t)start, size}, 2);
+    put_heap_event(heap, RECORD_REGION_ADD,
+                   (const uint64_t[]){(uintptr_t)start, size, STACK_IF_ASKED()}, 3);
 }
 
 void litl_heap_remove_region(litl_id_t heap, const void *start, size_t size)
 {
-    put_heap_event(heap, RECORD_REGION_REMOVE, (const uint64_t[]){(uintptr_t)start, size}, 2);
+    put_heap_event(heap, RECORD_REGION_REMOVE,
+                   (const uint64_t[]){(uintptr_t)start, size, STACK_IF_ASKED()}, 3);
 }

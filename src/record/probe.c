@@ -4,6 +4,11 @@
 #define LITL_RARE_
 #include "record/probe.h"
 
+#include "litl.h"
+#include "record/put.h"
+
+stack_fn *probe_event_stack;
+
 bool probe_is_nested(uintptr_t frame, uintptr_t mark)
 {
     /* A frame far above the mark is on another stack, and says nothing. */
@@ -56,7 +61,7 @@ static __attribute__((noinline)) struct lane *refill(struct gate *gate, struct l
         lane = thread_attach(gate, level);
     if (lane) {
         lock_take(&lane->lock);
-        if (lane->trace && !(has_room = lane_make_room(lane, size)))
+        if (lane->trace && !(has_room = lane_make_room(lane, size)) && !lane_holds_stacks(lane))
             lane_count_loss(lane);
         lock_release(&lane->lock);
     }
@@ -119,13 +124,47 @@ bool probe_find_room(struct claim *claim, struct gate *gate, size_t size, uintpt
 void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type, const void *payload,
                      size_t size)
 {
+    bool has_stack = unlikely(probe_event_stack) && type == RECORD_NAMED && !self.guarded;
+    uint64_t stack = has_stack ? probe_event_stack(&CALLER()) : STACK_NONE;
     struct claim claim;
 
-    if (!probe_claim(&claim, (struct gate *)gate, code, type, size, CALLER_FRAME()))
+    if (!probe_claim(&claim, (struct gate *)gate, code, type & ~PUT_AS_IT_IS,
+                     size + (has_stack ? 8 : 0), CALLER_FRAME()))
         return NULL;
     if (!claim.level)
         litl_self_.lane = &claim.lane->shared->lane;
     if (size)
         memcpy(claim.payload, payload, size);
+    if (has_stack)
+        memcpy(claim.payload + size, &stack, 8);
     return probe_commit(&claim);
+}
+
+void **probe_stack_lane_slot(unsigned number)
+{
+    struct gate *gate = (struct gate *)litl_gate_now_();
+    struct lane *lane = thread_lane(gate, LEVELS + number);
+
+    if (!lane || lane->key != gate->running_key)
+        lane = refill(gate, lane, LEVELS + number, RECORD_HEAD);
+    return lane ? &lane->attachment : NULL;
+}
+
+/* The unwinder that owns the lane keeps signal handlers off it. */
+bool probe_put_stack_record(unsigned number, unsigned type, uint32_t id, uint64_t first,
+                            uint64_t second)
+{
+    struct gate *gate = (struct gate *)litl_gate_now_();
+    struct lane *lane = thread_lane(gate, LEVELS + number);
+    struct claim claim = {.level = LEVELS + number};
+    const uint64_t words[] = {first, second};
+
+    if (lane && unlikely(lane->opening) && gate->running_key)
+        lane_mend(lane);
+    if (!take_room(&claim, gate, lane, RECORD_HEAD + sizeof words))
+        return false;
+    uint8_t *payload = record_put_head(claim.record, id, 0, type, sizeof words);
+    memcpy(payload, words, sizeof words);
+    __atomic_store_n(&claim.lane->shared->lane.cursor, payload + sizeof words, __ATOMIC_RELEASE);
+    return true;
 }

@@ -6,8 +6,8 @@
 #include "record/clock.h"
 #include "record/thread.h"
 
-/* The caller's stack pointer. Use it in the function that the program calls. */
-#define CALLER_FRAME() ((uintptr_t)__builtin_dwarf_cfa())
+/* Set once, at the start, if the events of litl.h are to have stacks. */
+extern stack_fn *probe_event_stack;
 
 struct claim {
     struct lane *lane;
@@ -111,22 +111,9 @@ ALWAYS_INLINE litl_t *probe_commit_unfilled(const struct claim *claim, uintptr_t
  * returned, or was left by longjmp. */
 bool probe_is_nested(uintptr_t frame, uintptr_t mark);
 
-/* Records whole words: inline if it can, through the slow path if not. */
-ALWAYS_INLINE void *probe_put_words(struct litl_gate_ *gate, uint32_t code, unsigned type,
-                                    const uint64_t *words, size_t count)
-{
-    struct litl_lane_ *lane = NULL;
-    uintptr_t key = litl_key_(gate);
-
-    if (key == LITL_KEY_OFF_)
-        return NULL;
-    uint8_t *record = litl_open_(key, code, type, 8 * count, &lane);
-    if (unlikely(!record))
-        return litl_put_slow_(gate, code, type, words, 8 * count);
-    for (size_t i = 0; i < count; i++)
-        memcpy(record + RECORD_HEAD + 8 * i, &words[i], 8);
-    litl_commit_(lane, record + RECORD_HEAD + 8 * count);
-    return record;
-}
+/* The stack lanes, as preload.h describes them. */
+void **probe_stack_lane_slot(unsigned number);
+bool probe_put_stack_record(unsigned number, unsigned type, uint32_t id, uint64_t first,
+                            uint64_t second);
 
 #endif

@@ -10,6 +10,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "record/clock.h"
+
 struct wiped {
     struct lock lock;
     bool is_this_process;
@@ -18,6 +20,19 @@ struct wiped {
 static struct registry registry;
 static struct wiped *_Atomic wiped;
 static pid_t pid;
+
+/* Taken in the parent, so that none of its later events pass for the child's past. */
+static __thread int64_t fork_time LITL_TLS_MODEL_;
+
+static void before_fork(void)
+{
+    fork_time = clock_now();
+}
+
+static void in_parent(void)
+{
+    fork_time = 0;
+}
 
 static void start_over(void)
 {
@@ -32,10 +47,17 @@ static void start_over(void)
     }
     registry.first = registry.last = NULL;
     registry.lane_count = registry.sweep_at = 0;
-    for (struct trace *trace = registry.traces; trace; trace = trace->next) {
-        trace_renew(trace);
-        gate_change_key(trace->gate);
+    for (struct trace **link = &registry.traces, *trace; (trace = *link);) {
+        trace_renew(trace, fork_time ? fork_time : clock_now());
+        if (trace->preload.stops_at_fork) {
+            gate_shut(trace->gate);
+            *link = trace->next;
+        } else {
+            gate_change_key(trace->gate);
+            link = &trace->next;
+        }
     }
+    fork_time = 0;
 }
 
 static void in_child(void)
@@ -60,7 +82,7 @@ static void set_up(void)
     if (page)
         sys_wipe_on_fork(page, sizeof *page);
     if (atomic_compare_exchange_strong(&wiped, &none, page ? page : &fallback))
-        pthread_atfork(NULL, NULL, in_child);
+        pthread_atfork(before_fork, in_parent, in_child);
     else if (page)
         sys_unmap(page, sizeof *page);
 }

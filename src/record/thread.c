@@ -34,7 +34,7 @@ void thread_drop_orphans(struct registry *registry, unsigned level)
 
 void thread_visit_lanes(void (*function)(struct lane *))
 {
-    for (unsigned level = 0; level < LEVELS; level++)
+    for (unsigned level = 0; level < LANE_LEVELS; level++)
         for (struct lane *lane = self.lanes[level]; lane; lane = lane->sibling) {
             lock_take(&lane->lock);
             if (lane->trace)
@@ -58,7 +58,7 @@ static void on_thread_exit(void *unused)
     if (!guard_enter(&guard))
         return;
     struct registry *registry = registry_lock();
-    for (unsigned level = 0; level < LEVELS; level++) {
+    for (unsigned level = 0; level < LANE_LEVELS; level++) {
         thread_drop_orphans(registry, level);
         for (struct lane *lane = self.lanes[level]; lane; lane = lane->sibling)
             mark_exiting(registry, lane);
@@ -100,8 +100,7 @@ void thread_sweep(struct registry *registry)
 static struct lane *take_over(struct registry *registry, struct trace *trace, unsigned level)
 {
     for (struct lane *lane = registry->first; lane && lane->is_exiting; lane = lane->next)
-        if (lane->trace == trace && lane->is_nested == (level > 0) &&
-            sys_thread_is_gone(lane->tid)) {
+        if (lane->trace == trace && lane->level == level && sys_thread_is_gone(lane->tid)) {
             registry_remove_lane(registry, lane);
             lane->is_exiting = false;
             return lane;
@@ -121,14 +120,14 @@ static struct lane *find_spare(struct registry *registry, struct trace *trace, u
     return lane ? lane : lane_new(trace, level);
 }
 
-static void give_up(struct gate *gate, struct lane *lane)
+static void give_up(struct gate *gate, struct lane *lane, unsigned level)
 {
     struct registry *registry = registry_lock();
     struct trace *trace = registry_find(registry, gate);
 
     if (lane)
         destroy(registry, lane);
-    if (trace)
+    if (trace && level < LEVELS)
         trace_lose(trace, 1, "no memory for a thread's buffer");
     registry_unlock();
 }
@@ -142,7 +141,7 @@ static struct lane *add_lane(struct registry *registry, struct trace *trace, uns
     struct lane *lane = find_spare(registry, trace, level);
     if (!lane) {
         registry_unlock();
-        give_up(gate, NULL);
+        give_up(gate, NULL, level);
         return NULL;
     }
     uint32_t stream = ++trace->stream_count;
@@ -160,7 +159,7 @@ static struct lane *add_lane(struct registry *registry, struct trace *trace, uns
     }
     lock_release(&lane->lock);
     if (!is_mapped) {
-        give_up(gate, lane);
+        give_up(gate, lane, level);
         return NULL;
     }
     lane->sibling = self.lanes[level];

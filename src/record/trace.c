@@ -91,8 +91,8 @@ static int open_sink(struct trace *trace)
     if (sink->replaced.kind)
         side_file_remove_stale(&trace->side, &trace->settings, &sink->file, sink->replaced.id);
     if (sink->was_taken)
-        warn_once(&(atomic_bool){false}, "%.250s is being written by another trace; using %.250s",
-                  sink->wanted, sink->file.path);
+        warn_once(NULL, "%.250s is being written by another trace; using %.250s", sink->wanted,
+                  sink->file.path);
     return 0;
 }
 
@@ -276,7 +276,7 @@ int trace_finish(struct trace *trace, bool finalized)
     return result;
 }
 
-void trace_renew(struct trace *trace)
+void trace_renew(struct trace *trace, int64_t fork_time)
 {
     struct sink *sink = &trace->sink;
 
@@ -284,6 +284,7 @@ void trace_renew(struct trace *trace)
     if (trace->is_started) {
         memcpy(trace->parent, sink->writer.header.id, FORMAT_ID_SIZE);
         trace->has_parent = true;
+        trace->fork_time = fork_time;
     }
     held_disown(&sink->file);
     side_file_disown(&trace->side);
@@ -295,7 +296,8 @@ void trace_renew(struct trace *trace)
     else
         sink->claim = CLAIM_DERIVED;
 
-    trace->is_started = trace->has_warned = false;
+    trace->is_started = false;
+    atomic_store(&trace->has_warned, false);
     trace->failure = trace->side_failure = 0;
     trace->stream_count = trace->definitions_written = 0;
     trace->lost = trace->lanes_lost = 0;

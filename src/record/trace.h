@@ -7,6 +7,7 @@
 #include "record/calibrate.h"
 #include "record/gate.h"
 #include "record/lock.h"
+#include "record/preload.h"
 #include "record/sink.h"
 
 #define COMMAND_SIZE 4096
@@ -20,6 +21,7 @@ struct trace {
 
     struct gate *gate;
     struct settings settings;
+    struct preload preload;
     atomic_bool flushes, has_warned;
     atomic_bool is_finishing; /* so events that cannot be written stay in their buffers */
 
@@ -35,7 +37,7 @@ struct trace {
     uint32_t definitions_written;
     uint64_t lost;       /* by the trace as a whole */
     uint64_t lanes_lost; /* what its lanes have reported of their own counts */
-    int64_t start_time, start_wall_time;
+    int64_t start_time, start_wall_time, fork_time;
     uint8_t parent[FORMAT_ID_SIZE];
     char pattern[PATH_MAX];
     struct sink sink;
@@ -71,7 +73,7 @@ void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *versio
 int trace_finish(struct trace *trace, bool finalized);
 
 /* In a forked child: leaves the parent's files alone, and becomes a trace that has not started. */
-void trace_renew(struct trace *trace);
+void trace_renew(struct trace *trace, int64_t fork_time);
 
 /* Writes a chunk that describes the process into `trace->chunk`. Needs the trace's lock. */
 void trace_describe(struct trace *trace);

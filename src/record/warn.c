@@ -36,7 +36,7 @@ void warn_once(atomic_bool *given, const char *format, ...)
     size_t size = strlen(line), room = sizeof line - size - 1;
     va_list arguments;
 
-    if (atomic_exchange(given, true) || identify_stderr() != noted_stderr ||
+    if ((given && atomic_exchange(given, true)) || identify_stderr() != noted_stderr ||
         poll(&ready, 1, 0) != 1 || ready.revents != POLLOUT)
         return;
     va_start(arguments, format);

@@ -9,7 +9,8 @@
 /* Notes which file is stderr now. If the program later puts another there, we keep out of it. */
 void warn_note_stderr(void);
 
-/* Writes one line to stderr, unless `given` is set already; sets it. Never waits. */
+/* Writes one line to stderr, unless `given` is set already; sets it. It may be null. Never waits.
+ */
 void warn_once(atomic_bool *given, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

@@ -145,7 +145,7 @@ CASE(reads_more_files_than_it_may_have_open)
 
     deal(100, 1, 200000);
     require(!getrlimit(RLIMIT_NOFILE, &old));
-    require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, old.rlim_max}));
+    require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){20, old.rlim_max}));
     expect_all(open_dealt(100), 200000);
     require(!setrlimit(RLIMIT_NOFILE, &old));
 }

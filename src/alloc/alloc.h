@@ -1,0 +1,120 @@
+/* What the hooks of liblitl-alloc share: the settings, the next allocator, and recording. */
+#ifndef ALLOC_ALLOC_H
+#define ALLOC_ALLOC_H
+
+#include "alloc/options.h"
+#include "format/record.h"
+#include "litl.h"
+#include "record/preload.h"
+#include "record/put.h"
+
+#pragma GCC visibility push(hidden)
+
+#define recorder litl_private_services_
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+struct range {
+    uintptr_t start, size;
+};
+
+static inline bool range_has(struct range range, uintptr_t address)
+{
+    return address - range.start < range.size;
+}
+
+/* The first call comes before main, when there is one thread; a constructor makes sure of one. */
+enum alloc_state {
+    ALLOC_UNTOUCHED,
+    ALLOC_RESOLVING, /* there is no next allocator yet */
+    ALLOC_RESOLVED,
+    ALLOC_IDLE, /* calls are only passed on */
+    ALLOC_EXACT,
+    ALLOC_SAMPLING
+};
+
+/* Constant once recording has started. */
+extern struct alloc {
+    enum alloc_state state;
+    bool quick; /* sampling over the C library's allocator */
+    struct options options;
+    litl_id_t heap, mapping_heap;
+    struct range loader;
+    struct range allocator; /* its code, unless it is the C library's */
+    struct {
+        void *(*malloc)(size_t);
+        void *(*calloc)(size_t, size_t);
+        void *(*realloc)(void *, size_t);
+        void (*free)(void *);
+        int (*posix_memalign)(void **, size_t, size_t);
+        void *(*aligned_alloc)(size_t, size_t);
+        void *(*memalign)(size_t, size_t);
+        void *(*valloc)(size_t);
+        void *(*pvalloc)(size_t);
+        size_t (*malloc_usable_size)(void *); /* null if the allocator has none */
+    } next;
+} alloc;
+
+/* Set while another allocator than the C library's runs: what it calls for itself is not recorded.
+ */
+extern THREAD_LOCAL bool alloc_is_passing_on;
+
+#define PASS_ON(statement)                          \
+    do {                                            \
+        bool was_passing_on = alloc_is_passing_on;  \
+        alloc_is_passing_on = alloc.allocator.size; \
+        atomic_signal_fence(memory_order_seq_cst);  \
+        statement;                                  \
+        atomic_signal_fence(memory_order_seq_cst);  \
+        alloc_is_passing_on = was_passing_on;       \
+    } while (0)
+
+/* Takes the state as far as it can go. False while there is no next allocator. */
+bool alloc_start(void);
+
+ALWAYS_INLINE bool alloc_is_ready(void)
+{
+    return likely(alloc.state >= ALLOC_IDLE) || alloc_start();
+}
+
+/* Whether a call is the program's, rather than the recorder's or the allocator's own. */
+ALWAYS_INLINE bool alloc_is_programs(void)
+{
+    return likely(alloc.state > ALLOC_IDLE && litl_self_.busy != GUARD_BUSY &&
+                  !alloc_is_passing_on);
+}
+
+ALWAYS_INLINE bool alloc_is_recording(void)
+{
+    return litl_key_(litl_gate_now_()) != LITL_KEY_OFF_;
+}
+
+/* The next definition of a function after ours, or null. What dlsym allocates is not recorded. */
+void *alloc_find_next(const char *name);
+
+/* Memory that no hook sees, zeroed. Null on failure; errno is left alone. */
+void *alloc_pages(size_t size);
+void alloc_free_pages(void *pages, size_t size);
+
+void mapping_start(void);
+
+/* mmap without the C library, whose function may not have been found yet. */
+void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
+                             int64_t offset);
+
+/* Each of these comes after the real call, or for a free before it, and leaves errno alone. */
+void note_allocation(void *block, size_t size, const struct caller *caller);
+void note_free(void *block, const struct caller *caller);
+
+/* Records the resident memory, if that has not been done lately. */
+void note_resident(bool at_once);
+
+/* Warns if a module has calls to an allocator that bypass the hooks. Call in a guard. */
+struct dl_phdr_info;
+void private_api_check(const struct dl_phdr_info *module, const char *path);
+
+/* Keeps the variables that children need, in case the program drops them. */
+void children_remember_environment(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,26 @@
+/* Reduces the DWARF call frame information of an x86-64 return address to one small rule. */
+#ifndef ALLOC_CFI_H
+#define ALLOC_CFI_H
+
+#include <stdint.h>
+
+/* The CFA is the caller's stack pointer, and the return address lies just below it. */
+enum rule_kind {
+    RULE_SP,      /* CFA = rsp + offset */
+    RULE_FP,      /* CFA = rbp + offset */
+    RULE_ALIGNED, /* CFA = *(rbp + offset), and the caller's rbp = *rbp: a realigned stack */
+    RULE_ROOT,    /* the outermost frame */
+    RULE_NONE,    /* no information */
+    RULE_UNUSUAL  /* takes a general unwinder */
+};
+
+struct rule {
+    int32_t offset;
+    int16_t fp_offset; /* from the CFA to the caller's saved rbp; 0 if rbp still holds it */
+    uint8_t kind;
+};
+
+/* `table` is the module's .eh_frame_hdr, or null. Never allocates or locks. */
+struct rule cfi_rule(const uint8_t *table, uintptr_t return_address);
+
+#endif

@@ -1,0 +1,216 @@
+/* Keeps recording across exec and posix_spawn when the program passes an environment of its own.
+ *
+ * These hooks may run in a vfork child, so they use only the stack. */
+#include "config.h"
+
+#include <alloca.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "alloc/alloc.h"
+#include "base/path.h"
+
+#define PRELOAD "LD_PRELOAD="
+#define MAX_KEPT 32
+#define MAX_ENTRIES 16384 /* a longer environment is passed on as it is */
+
+static struct {
+    const char *entries[MAX_KEPT];
+    size_t count;
+    const char *library; /* our own entry of LD_PRELOAD */
+    char first_pid[64];
+    char text[16 << 10];
+    size_t used;
+} kept;
+
+typedef int exec_fn(const char *, char *const[], char *const[]);
+typedef int spawn_fn(pid_t *, const char *, const posix_spawn_file_actions_t *,
+                     const posix_spawnattr_t *, char *const[], char *const[]);
+static struct {
+    exec_fn *execve, *execvpe;
+    int (*fexecve)(int, char *const[], char *const[]);
+    spawn_fn *posix_spawn, *posix_spawnp;
+} next;
+
+static const char *keep_text(const char *text)
+{
+    size_t size = strlen(text) + 1;
+
+    if (size > sizeof kept.text - kept.used)
+        return NULL;
+    kept.used += size;
+    return memcpy(kept.text + kept.used - size, text, size);
+}
+
+static void keep_entry(const char *entry)
+{
+    if (kept.count < MAX_KEPT && (kept.entries[kept.count] = keep_text(entry)))
+        kept.count++;
+}
+
+static void resolve(void)
+{
+    *(void **)&next.execvpe = alloc_find_next("execvpe");
+    *(void **)&next.fexecve = alloc_find_next("fexecve");
+    *(void **)&next.posix_spawn = alloc_find_next("posix_spawn");
+    *(void **)&next.posix_spawnp = alloc_find_next("posix_spawnp");
+    *(void **)&next.execve = alloc_find_next("execve");
+}
+
+void children_remember_environment(void)
+{
+    Dl_info info;
+
+    resolve();
+    for (char **entry = environ; *entry; entry++)
+        if (!strncmp(*entry, "LITL_", 5))
+            keep_entry(*entry);
+    if (!alloc.options.children && !getenv(FIRST_PID_VARIABLE)) {
+        snprintf(kept.first_pid, sizeof kept.first_pid, FIRST_PID_VARIABLE "=%ld", (long)getpid());
+        keep_entry(kept.first_pid);
+    }
+    if (getenv("LD_PRELOAD") && dladdr((void *)resolve, &info))
+        kept.library = keep_text(info.dli_fname);
+}
+
+static size_t count_entries(char *const *entries)
+{
+    size_t count = 0;
+
+    while (entries && entries[count])
+        count++;
+    return count;
+}
+
+/* The index of the entry with the same name, or `count`. */
+static size_t find_entry(char *const *entries, size_t count, const char *like)
+{
+    size_t at = 0;
+
+    while (at < count && strncmp(entries[at], like, strcspn(like, "=") + 1) != 0)
+        at++;
+    return at;
+}
+
+/* How much stack restore() needs; 0 if nothing is missing. */
+static size_t room_to_restore(char *const *entries)
+{
+    size_t count = count_entries(entries), preload = find_entry(entries, count, PRELOAD);
+    const char *old = preload < count ? entries[preload] : "";
+    bool is_whole = kept.library && strstr(old, path_base(kept.library));
+
+    for (size_t i = 0; is_whole && i < kept.count; i++)
+        is_whole = find_entry(entries, count, kept.entries[i]) < count;
+    if (is_whole || !kept.library || count > MAX_ENTRIES)
+        return 0;
+    return (count + kept.count + 2) * sizeof(char *) + strlen(old) + strlen(kept.library) +
+           sizeof PRELOAD + 1;
+}
+
+static char *const *restore(char *const *given, void *room)
+{
+    size_t count = count_entries(given);
+    char **entries = room, *text = (char *)(entries + count + kept.count + 2);
+
+    for (size_t i = 0; i < count; i++)
+        entries[i] = given[i];
+    for (size_t i = 0; i < kept.count; i++)
+        if (find_entry(entries, count, kept.entries[i]) == count)
+            entries[count++] = (char *)kept.entries[i];
+    size_t preload = find_entry(entries, count, PRELOAD);
+    const char *others = preload < count ? entries[preload] + strlen(PRELOAD) : "";
+    if (!strstr(others, path_base(kept.library))) {
+        stpcpy(stpcpy(stpcpy(stpcpy(text, PRELOAD), kept.library), *others ? ":" : ""), others);
+        entries[preload] = text;
+        count += preload == count;
+    }
+    entries[count] = NULL;
+    return entries;
+}
+
+#define RESTORE(entries)                                \
+    do {                                                \
+        if (!alloc_is_ready() || !next.execve)          \
+            resolve();                                  \
+        size_t room = room_to_restore(entries);         \
+        if (room)                                       \
+            (entries) = restore(entries, alloca(room)); \
+    } while (0)
+
+static int run(bool searches, const char *path, char *const arguments[], char *const *entries)
+{
+    RESTORE(entries);
+    return (searches ? next.execvpe : next.execve)(path, arguments, entries);
+}
+
+LITL_API int execve(const char *path, char *const arguments[], char *const entries[])
+{
+    return run(false, path, arguments, entries);
+}
+
+LITL_API int execvpe(const char *file, char *const arguments[], char *const entries[])
+{
+    return run(true, file, arguments, entries);
+}
+
+LITL_API int execv(const char *path, char *const arguments[])
+{
+    return run(false, path, arguments, environ);
+}
+
+LITL_API int execvp(const char *file, char *const arguments[])
+{
+    return run(true, file, arguments, environ);
+}
+
+LITL_API int fexecve(int fd, char *const arguments[], char *const entries[])
+{
+    RESTORE(entries);
+    return next.fexecve(fd, arguments, entries);
+}
+
+static int run_list(bool searches, bool has_environment, const char *path, const char *first,
+                    va_list list)
+{
+    size_t count = 1;
+    va_list copy;
+
+    va_copy(copy, list);
+    for (const char *argument = first; argument; argument = va_arg(copy, const char *))
+        count++;
+    va_end(copy);
+    char **arguments = alloca(count * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(list, char *);
+    return run(searches, path, arguments, has_environment ? va_arg(list, char *const *) : environ);
+}
+
+#define LIST_HOOK(name, searches, has_environment)                           \
+    LITL_API int name(const char *path, const char *first, ...)              \
+    {                                                                        \
+        va_list list;                                                        \
+        va_start(list, first);                                               \
+        int result = run_list(searches, has_environment, path, first, list); \
+        va_end(list);                                                        \
+        return result;                                                       \
+    }
+LIST_HOOK(execl, false, false)
+LIST_HOOK(execlp, true, false)
+LIST_HOOK(execle, false, true)
+
+#define SPAWN_HOOK(name)                                                                       \
+    LITL_API int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
+                      const posix_spawnattr_t *attributes, char *const arguments[],            \
+                      char *const entries[])                                                   \
+    {                                                                                          \
+        RESTORE(entries);                                                                      \
+        return next.name(pid, path, actions, attributes, arguments, entries);                  \
+    }
+SPAWN_HOOK(posix_spawn)
+SPAWN_HOOK(posix_spawnp)

@@ -1,0 +1,82 @@
+/* One thread's tables of return addresses and of stacks. What is new goes to the trace.
+ *
+ * A stack is a node: a site, and the node of its caller. Ids are unique in the process. */
+#ifndef ALLOC_INTERN_H
+#define ALLOC_INTERN_H
+
+#include "alloc/cfi.h"
+#include "alloc/modules.h"
+#include "base/cpu.h"
+
+#pragma GCC visibility push(hidden)
+
+#define CAN_UNWIND_CACHED CPU_X86_64
+
+struct site {
+    uintptr_t address; /* 0 in an empty slot */
+    struct rule rule;
+    uint32_t id, module;
+    uint32_t last_parent, last_node; /* the node that it was last part of */
+};
+
+struct node {
+    uint32_t parent, site, id;
+};
+
+struct id_block {
+    uint32_t next, end;
+};
+
+/* A zeroed one is ready for intern_reset. */
+struct intern {
+    struct site *sites;
+    struct node *nodes;
+    size_t site_mask, node_mask;
+    size_t site_count, node_count;
+    struct id_block site_ids, node_ids;
+    unsigned lane; /* the stack lane that it writes to */
+};
+
+/* Empties the tables. False when out of memory. */
+bool intern_reset(struct intern *intern);
+
+/* Forgets the sites whose module has changed. This moves sites, and so may intern_add_site. */
+bool intern_refresh(struct intern *intern);
+
+/* These give null or 0 when out of memory or ids. */
+struct site *intern_add_site(struct intern *intern, uintptr_t address);
+uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site);
+
+/* For a frame that has no unwind data: the loader's entry point is one, and is the outermost. */
+static inline bool intern_is_entry(uintptr_t address)
+{
+    return range_has(alloc.loader, address);
+}
+
+ALWAYS_INLINE size_t intern_hash(uint64_t key)
+{
+    return (size_t)(key * 0x9e3779b97f4a7c15u >> 32);
+}
+
+/* Null if the address is new. */
+ALWAYS_INLINE struct site *intern_known_site(const struct intern *intern, uintptr_t address)
+{
+    for (size_t at = intern_hash(address);; at++) {
+        struct site *site = &intern->sites[at & intern->site_mask];
+
+        if (likely(site->address == address))
+            return site;
+        if (!site->address)
+            return NULL;
+    }
+}
+
+ALWAYS_INLINE uint32_t intern_node(struct intern *intern, uint32_t parent, struct site *site)
+{
+    return likely(site->last_parent == parent) ? site->last_node
+                                               : intern_find_node(intern, parent, site);
+}
+
+#pragma GCC visibility pop
+
+#endif

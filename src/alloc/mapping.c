@@ -1,0 +1,177 @@
+/* The program's own calls to mmap, munmap, mremap, sbrk and brk, recorded as the heap "mmap". */
+#include "config.h"
+
+#undef _FILE_OFFSET_BITS /* both mmap and mmap64 are defined here */
+
+#include <errno.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "alloc/order.h"
+#include "alloc/stack.h"
+
+void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
+                             int64_t offset)
+{
+#if defined(SYS_mmap2)
+    return (void *)syscall(SYS_mmap2, wanted, size, protection, flags, fd, (long)(offset / 4096));
+#elif defined(__s390x__)
+    return (void *)syscall(SYS_mmap,
+                           (long[]){(long)wanted, (long)size, protection, flags, fd, offset});
+#else
+    return (void *)syscall(SYS_mmap, wanted, size, protection, flags, fd, offset);
+#endif
+}
+
+/* An allocator maps memory as it starts, maybe from inside dlsym. So these hooks neither start the
+ * trace nor look anything up: until the constructor has, they go to the kernel. */
+static struct {
+    void *(*mmap64)(void *, size_t, int, int, int, int64_t);
+    int (*munmap)(void *, size_t);
+    void *(*mremap)(void *, size_t, size_t, int, ...);
+    int (*brk)(void *);
+} next;
+
+void *__sbrk(intptr_t change);
+
+void mapping_start(void)
+{
+    *(void **)&next.mmap64 = alloc_find_next("mmap64");
+    *(void **)&next.munmap = alloc_find_next("munmap");
+    *(void **)&next.mremap = alloc_find_next("mremap");
+    *(void **)&next.brk = alloc_find_next("brk");
+}
+
+static bool is_wanted(const struct caller *caller)
+{
+    return alloc_is_programs() && alloc_is_recording() && !range_has(alloc.allocator, caller->pc);
+}
+
+static uint64_t in_pages(size_t size)
+{
+    return round_up(size, (size_t)sysconf(_SC_PAGESIZE));
+}
+
+static uint64_t stack_if_any(const struct caller *caller)
+{
+    return alloc.options.depth ? stack_of(caller) : STACK_NONE;
+}
+
+static void put(enum record_type type, const uint64_t *words, size_t count)
+{
+    order_before_stamp();
+    put_words(litl_gate_now_(), alloc.mapping_heap, type, words, count);
+}
+
+static void note_mapping(void *start, size_t size, uint64_t usable, const char *type,
+                         const struct caller *caller)
+{
+    uintptr_t address = start == MAP_FAILED ? 0 : (uintptr_t)start;
+    const uint64_t words[] = {address, size, stack_if_any(caller), address ? usable : 0,
+                              recorder.define_type(type)};
+
+    order_acquire(address);
+    put(RECORD_ALLOC, words, COUNT_OF(words));
+    note_resident(false);
+}
+
+static void note_unmapping(void *start, uint64_t size, const struct caller *caller)
+{
+    put(RECORD_FREE, (const uint64_t[]){(uintptr_t)start, size, stack_if_any(caller)}, 3);
+    note_resident(false);
+}
+
+static void *map(void *wanted, size_t size, int protection, int flags, int fd, int64_t offset,
+                 const struct caller *caller)
+{
+    void *start = (next.mmap64 ? next.mmap64 : mapping_by_system_call)(wanted, size, protection,
+                                                                       flags, fd, offset);
+
+    if (is_wanted(caller))
+        note_mapping(start, size, in_pages(size), flags & MAP_ANONYMOUS ? "anonymous" : "file",
+                     caller);
+    return start;
+}
+
+LITL_API void *mmap(void *wanted, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return map(wanted, size, protection, flags, fd, offset, &CALLER());
+}
+
+LITL_API void *mmap64(void *wanted, size_t size, int protection, int flags, int fd, off64_t offset)
+{
+    return map(wanted, size, protection, flags, fd, offset, &CALLER());
+}
+
+LITL_API int munmap(void *start, size_t size)
+{
+    const struct caller caller = CALLER();
+    uintptr_t address = (uintptr_t)start;
+
+    /* It is stamped first, like a free, so the calls that the kernel will refuse are left out. */
+    if (is_wanted(&caller) && in_pages(address) == address && address + in_pages(size) > address)
+        note_unmapping(start, in_pages(size), &caller);
+    return next.munmap ? next.munmap(start, size) : (int)syscall(SYS_munmap, start, size);
+}
+
+LITL_API void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+{
+    const struct caller caller = CALLER();
+    bool is_recorded = is_wanted(&caller);
+    _Atomic uintptr_t *held = is_recorded ? order_hold((uintptr_t)old) : NULL;
+    va_list arguments;
+
+    va_start(arguments, flags);
+    void *wanted = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
+    va_end(arguments);
+    void *start = next.mremap ? next.mremap(old, old_size, size, flags, wanted)
+                              : (void *)syscall(SYS_mremap, old, old_size, size, flags, wanted);
+    if (!is_recorded)
+        return start;
+
+    /* With no old size, or with MREMAP_DONTUNMAP, the old mapping stays. */
+    uintptr_t address = start == MAP_FAILED ? 0 : (uintptr_t)start;
+    bool keeps_old = !old_size || flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED);
+    const uint64_t words[] = {
+        keeps_old ? 0 : (uintptr_t)old, address, size, stack_if_any(&caller),
+        address ? in_pages(size) : 0,   0,       0,    keeps_old ? 0 : in_pages(old_size)};
+    if (start != old)
+        order_acquire(address);
+    put(RECORD_REALLOC, words, COUNT_OF(words));
+    order_release(held);
+    note_resident(false);
+    return start;
+}
+
+static void note_break(char *old, intptr_t change, bool has_failed, const struct caller *caller)
+{
+    if (change > 0)
+        note_mapping(has_failed ? MAP_FAILED : old, (size_t)change, (uint64_t)change, "sbrk",
+                     caller);
+    else if (change < 0 && !has_failed)
+        note_unmapping(old + change, 0 - (uint64_t)change, caller);
+}
+
+LITL_API void *sbrk(intptr_t change)
+{
+    const struct caller caller = CALLER();
+    void *old = __sbrk(change);
+
+    if (is_wanted(&caller))
+        note_break(old, change, old == MAP_FAILED, &caller);
+    return old;
+}
+
+LITL_API int brk(void *end)
+{
+    const struct caller caller = CALLER();
+    char *old = __sbrk(0);
+    intptr_t change = (intptr_t)((uintptr_t)end - (uintptr_t)old);
+    int result = next.brk ? next.brk(end) : __sbrk(change) == MAP_FAILED ? -1 : 0;
+
+    if (is_wanted(&caller))
+        note_break(old, change, __sbrk(0) != end, &caller);
+    return result;
+}

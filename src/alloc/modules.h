@@ -1,0 +1,45 @@
+/* The program and its libraries as they come and go, for the unwinder and for the trace.
+ *
+ * dlopen is not hooked, since the loader's search depends on who calls it. The loader allocates
+ * and frees while it works, and the hooks take that as their cue to look. */
+#ifndef ALLOC_MODULES_H
+#define ALLOC_MODULES_H
+
+#include "alloc/alloc.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Never freed, so that it can be read without a lock. */
+struct module {
+    struct module *_Atomic next;
+    struct range range;
+    uintptr_t bias;
+    const uint8_t *unwind_table; /* its .eh_frame_hdr, or null */
+    const void *headers, *name;  /* the loader's, which tell it from a successor */
+    uint32_t id;                 /* from 1, and never reused */
+    bool is_seen;
+};
+
+/* Grows with each load and unload. Whatever was learned about an address may then be wrong. */
+extern atomic_uint modules_generation;
+
+/* Call in a guard. */
+void modules_start(void);
+
+/* For calls from the loader. */
+void modules_notice_loader(void);
+
+/* Null if no module has the address. Safe anywhere. */
+const struct module *modules_find(uintptr_t address);
+
+/* Asks the loader directly, so it also works before modules_start. */
+struct range modules_range_of(uintptr_t address);
+
+/* Records the mounts that lead to these files, which let a reader outside a container find them.
+ * Call the first for each new module, then the second, in a guard. */
+void mounts_note_path(const char *path);
+void mounts_done(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,168 @@
+/* C++'s operators new and delete.
+ *
+ * The C++ runtime builds them on malloc and free, and on each other, and a program may replace any
+ * of them. So a call goes on to the next definition, and is recorded here only if that belongs to
+ * an allocator that would not call malloc. The runtime's two basic forms are done here instead, to
+ * keep the size that was asked for. No exception ever passes through a hook's bookkeeping. */
+#include "config.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "alloc/modules.h"
+#include "alloc/sample.h"
+
+enum owner {
+    OWNER_UNKNOWN,
+    OWNER_OTHER,   /* whatever it gets from malloc is recorded there */
+    OWNER_RUNTIME, /* libstdc++ or libc++, or nobody: a plugin has brought its runtime privately */
+    OWNER_ALLOCATOR
+};
+
+struct operator_hook {
+    const char *name;
+    void *_Atomic next;
+    _Atomic enum owner owner;
+};
+
+static __attribute__((noinline)) enum owner resolve(struct operator_hook *hook)
+{
+    alloc_is_ready();
+    uintptr_t next = (uintptr_t)(hook->next = alloc_find_next(hook->name));
+    const struct module *runtime =
+        modules_find((uintptr_t)alloc_find_next("_ZSt15get_new_handlerv"));
+
+    if (range_has(alloc.allocator, next))
+        return hook->owner = OWNER_ALLOCATOR;
+    return hook->owner =
+               !next || (runtime && range_has(runtime->range, next)) ? OWNER_RUNTIME : OWNER_OTHER;
+}
+
+ALWAYS_INLINE enum owner owner_of(struct operator_hook *hook)
+{
+    enum owner owner = hook->owner;
+
+    return likely(owner) ? owner : resolve(hook);
+}
+
+/* The definition that the caller's own libraries have, for a runtime that is not in the global
+ * scope. */
+static void *find_for_caller(const struct operator_hook *hook, const struct caller *caller)
+{
+    static const char *const runtimes[] = {"libstdc++.so.6", "libc++abi.so.1", "libc++.so.1"};
+    struct guard guard;
+    void *function = hook->next;
+    Dl_info info;
+
+    if (function || !recorder.guard_enter(&guard))
+        return function;
+    for (size_t i = 0; i <= COUNT_OF(runtimes) && !function; i++) {
+        const char *name = i                                   ? runtimes[i - 1]
+                           : dladdr((void *)caller->pc, &info) ? info.dli_fname
+                                                               : NULL;
+        void *library = name && *name ? dlopen(name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+
+        function = library ? dlsym(library, hook->name) : NULL;
+        if (library)
+            dlclose(library);
+    }
+    recorder.guard_leave(&guard);
+    return function;
+}
+
+/* Every form takes at most two more arguments, each in a register. */
+typedef void *new_fn(size_t, uintptr_t, uintptr_t);
+typedef void delete_fn(void *, uintptr_t, uintptr_t);
+
+enum form { PLAIN = 0, DERIVED = 1, ALIGNED = 2 };
+
+/* When memory runs out, the real operator calls the program's handler, tries again and throws. */
+static __attribute__((noinline)) void *retry(struct operator_hook *hook, size_t size,
+                                             uintptr_t second, uintptr_t third,
+                                             const struct caller *caller)
+{
+    new_fn *next = (new_fn *)find_for_caller(hook, caller);
+
+    if (hook->owner != OWNER_ALLOCATOR)
+        return next ? next(size, second, third) : NULL;
+    note_allocation(NULL, size, caller);
+    void *block = next(size, second, third);
+    if (block)
+        note_allocation(block, size, caller);
+    return block;
+}
+
+ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t size,
+                             uintptr_t second, uintptr_t third, const struct caller *caller)
+{
+    enum owner owner = owner_of(hook);
+    void *block = NULL;
+
+    if (owner == OWNER_OTHER || (owner == OWNER_RUNTIME && form & DERIVED && hook->next))
+        return ((new_fn *)hook->next)(size, second, third);
+    if (form & ALIGNED)
+        PASS_ON(block = alloc.next.posix_memalign(&block, MAX(second, sizeof block), MAX(size, 1))
+                            ? NULL
+                            : block);
+    else
+        PASS_ON(block = alloc.next.malloc(MAX(size, 1)));
+    if (unlikely(!block))
+        return retry(hook, size, second, third, caller);
+    if (!(alloc.quick && sample_skips(size)))
+        note_allocation(block, size, caller);
+    return block;
+}
+
+ALWAYS_INLINE void hook_delete(struct operator_hook *hook, unsigned form, void *block,
+                               uintptr_t second, uintptr_t third, const struct caller *caller)
+{
+    enum owner owner = owner_of(hook);
+
+    if (owner == OWNER_OTHER || (owner == OWNER_RUNTIME && form & DERIVED && hook->next)) {
+        ((delete_fn *)hook->next)(block, second, third);
+        return;
+    }
+    if (!alloc.quick || sample_may_have(block))
+        note_free(block, caller);
+    PASS_ON(alloc.next.free(block));
+}
+
+#if __SIZEOF_SIZE_T__ == 8 || defined(__s390__)
+#define SIZE "m"
+#else
+#define SIZE "j"
+#endif
+#define ALIGN "St11align_val_t"
+#define NOTHROW "RKSt9nothrow_t"
+
+#define HOOK(result, first_type, call, function, symbol, form)                                     \
+    LITL_API result function(first_type first, uintptr_t second, uintptr_t third) __asm__(symbol); \
+    result function(first_type first, uintptr_t second, uintptr_t third)                           \
+    {                                                                                              \
+        static struct operator_hook hook = {.name = symbol};                                       \
+        call(&hook, form, first, second, third, &CALLER());                                        \
+    }
+#define NEW(function, symbol, form) HOOK(void *, size_t, return hook_new, function, symbol, form)
+#define DELETE(function, symbol, form) HOOK(void, void *, hook_delete, function, symbol, form)
+
+NEW(new_plain, "_Znw" SIZE, PLAIN)
+NEW(new_nothrow, "_Znw" SIZE NOTHROW, DERIVED)
+NEW(new_aligned, "_Znw" SIZE ALIGN, ALIGNED)
+NEW(new_aligned_nothrow, "_Znw" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)
+NEW(new_array, "_Zna" SIZE, DERIVED)
+NEW(new_array_nothrow, "_Zna" SIZE NOTHROW, DERIVED)
+NEW(new_array_aligned, "_Zna" SIZE ALIGN, ALIGNED | DERIVED)
+NEW(new_array_aligned_nothrow, "_Zna" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)
+
+DELETE(delete_plain, "_ZdlPv", PLAIN)
+DELETE(delete_sized, "_ZdlPv" SIZE, DERIVED)
+DELETE(delete_nothrow, "_ZdlPv" NOTHROW, DERIVED)
+DELETE(delete_aligned, "_ZdlPv" ALIGN, ALIGNED)
+DELETE(delete_sized_aligned, "_ZdlPv" SIZE ALIGN, DERIVED)
+DELETE(delete_aligned_nothrow, "_ZdlPv" ALIGN NOTHROW, DERIVED)
+DELETE(delete_array, "_ZdaPv", DERIVED)
+DELETE(delete_array_sized, "_ZdaPv" SIZE, DERIVED)
+DELETE(delete_array_nothrow, "_ZdaPv" NOTHROW, DERIVED)
+DELETE(delete_array_aligned, "_ZdaPv" ALIGN, DERIVED)
+DELETE(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGN, DERIVED)
+DELETE(delete_array_aligned_nothrow, "_ZdaPv" ALIGN NOTHROW, DERIVED)

@@ -1,0 +1,107 @@
+/* Finds calls to an allocator's own interface, which bypass the hooks. */
+#include "config.h"
+
+#include <link.h>
+
+#include "alloc/modules.h"
+
+static bool is_private(const char *name)
+{
+    static const char *const prefixes[] = {"mallocx",
+                                           "rallocx",
+                                           "xallocx",
+                                           "dallocx",
+                                           "sdallocx",
+                                           "je_malloc",
+                                           "je_calloc",
+                                           "je_realloc",
+                                           "je_free",
+                                           "tc_malloc",
+                                           "tc_calloc",
+                                           "tc_realloc",
+                                           "tc_free",
+                                           "tc_new",
+                                           "tc_delete",
+                                           "tc_memalign",
+                                           "tc_posix_memalign",
+                                           "mi_malloc",
+                                           "mi_calloc",
+                                           "mi_zalloc",
+                                           "mi_realloc",
+                                           "mi_free",
+                                           "mi_new",
+                                           "mi_heap_malloc",
+                                           "mi_heap_calloc",
+                                           "mi_heap_zalloc",
+                                           "mi_aligned_alloc",
+                                           "mi_posix_memalign",
+                                           "scalable_malloc",
+                                           "scalable_aligned_malloc"};
+
+    if (!strchr("mrxdsjt", name[0]) || strstr(name, "size") || strstr(name, "stats"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+            return true;
+    return false;
+}
+
+struct dynamic {
+    uintptr_t values[DT_JMPREL + 1];
+    uintptr_t bias;
+};
+
+/* The loader has added the bias to these addresses on most processors, but not on all. */
+static const void *address_of(const struct dynamic *dynamic, int tag)
+{
+    uintptr_t value = dynamic->values[tag];
+
+    return (const void *)(value && value < dynamic->bias ? value + dynamic->bias : value);
+}
+
+static const char *find_call(const struct dynamic *dynamic, int table, size_t size,
+                             size_t entry_size)
+{
+    const ElfW(Sym) *symbols = address_of(dynamic, DT_SYMTAB);
+    const char *names = address_of(dynamic, DT_STRTAB), *entries = address_of(dynamic, table);
+
+    for (size_t at = 0; entries && symbols && names && at + entry_size <= size; at += entry_size) {
+        uint64_t info = ((const ElfW(Rel) *)(entries + at))->r_info;
+        size_t index = (size_t)(info >> (sizeof(void *) == 8 ? 32 : 8));
+        const ElfW(Sym) *symbol = &symbols[index];
+
+        /* A weak reference is a test for an allocator that may well be absent. */
+        if (index && symbol->st_shndx == SHN_UNDEF &&
+            (alloc.allocator.size || symbol->st_info >> 4 != STB_WEAK) &&
+            is_private(names + symbol->st_name))
+            return names + symbol->st_name;
+    }
+    return NULL;
+}
+
+void private_api_check(const struct dl_phdr_info *module, const char *path)
+{
+    static atomic_bool given;
+    struct dynamic dynamic = {.bias = module->dlpi_addr};
+
+    for (const ElfW(Phdr) *header = module->dlpi_phdr;
+         header < module->dlpi_phdr + module->dlpi_phnum; header++)
+        if (header->p_type == PT_DYNAMIC)
+            for (const ElfW(Dyn) *entry = (const void *)(dynamic.bias + header->p_vaddr);
+                 entry->d_tag; entry++)
+                if ((size_t)entry->d_tag < COUNT_OF(dynamic.values))
+                    dynamic.values[entry->d_tag] = entry->d_un.d_val;
+
+    const uintptr_t *values = dynamic.values;
+    const char *name =
+        find_call(&dynamic, DT_JMPREL, values[DT_PLTRELSZ],
+                  values[DT_PLTREL] == DT_RELA ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel)));
+    /* Code built without a PLT has its calls here, among many other entries. */
+    if (!name && (alloc.allocator.size || values[DT_PLTRELSZ] < 16 * sizeof(ElfW(Rela))))
+        name = find_call(&dynamic, DT_RELA, values[DT_RELASZ], sizeof(ElfW(Rela)));
+    if (name)
+        recorder.warn_once(
+            &given,
+            "%.400s calls %.50s, which is private to its allocator; those calls are not recorded",
+            path, name);
+}

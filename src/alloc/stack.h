@@ -1,0 +1,19 @@
+/* Gives call stacks their ids. */
+#ifndef ALLOC_STACK_H
+#define ALLOC_STACK_H
+
+#include "alloc/alloc.h"
+
+#pragma GCC visibility push(hidden)
+
+void stack_start(void);
+
+/* Safe in signal handlers, and leaves errno alone. */
+stack_fn stack_of;
+
+/* In check mode, says on stderr how often the two unwinders agreed. */
+void stack_report_check(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,176 @@
+/* Finds the next allocator, and starts the trace. */
+#include "config.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "alloc/alloc.h"
+#include "alloc/modules.h"
+#include "alloc/stack.h"
+#include "base/parse.h"
+
+struct alloc alloc;
+THREAD_LOCAL bool alloc_is_passing_on;
+
+void *alloc_pages(size_t size)
+{
+    int saved = errno;
+    void *pages = mapping_by_system_call(NULL, size, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    errno = saved;
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void alloc_free_pages(void *pages, size_t size)
+{
+    if (pages)
+        syscall(SYS_munmap, pages, size);
+}
+
+void *alloc_find_next(const char *name)
+{
+    struct guard guard;
+    bool is_guarded = recorder.guard_enter(&guard);
+    void *function = dlsym(RTLD_NEXT, name);
+
+    /* A failure must not be left for the program's next dlerror. The second call frees its text. */
+    if (!function && dlerror())
+        dlerror();
+    if (is_guarded)
+        recorder.guard_leave(&guard);
+    return function;
+}
+
+#define RESOLVE(name) (*(void **)&alloc.next.name = alloc_find_next(#name))
+
+static void resolve(void)
+{
+    RESOLVE(malloc), RESOLVE(calloc), RESOLVE(realloc), RESOLVE(free);
+    RESOLVE(posix_memalign), RESOLVE(aligned_alloc), RESOLVE(memalign);
+    RESOLVE(valloc), RESOLVE(pvalloc), RESOLVE(malloc_usable_size);
+
+    struct range allocator = modules_range_of((uintptr_t)alloc.next.malloc);
+    if (!range_has(allocator, (uintptr_t)alloc.next.malloc_usable_size))
+        alloc.next.malloc_usable_size = NULL; /* it would misread another allocator's blocks */
+    if (!range_has(allocator, (uintptr_t)alloc_find_next("getauxval")))
+        alloc.allocator = allocator;
+    alloc.loader = modules_range_of(_r_debug.r_ldbase);
+}
+
+static void complain(const struct option_rule *rule, const char *text)
+{
+    static atomic_bool given[OPTION_COUNT];
+
+    recorder.warn_once(&given[rule - option_rules], "%s=\"%.100s\" is not %s; using the default",
+                       rule->variable, text, rule->expected);
+}
+
+/* After an exec, the first process is still the first. */
+static bool is_left_out(void)
+{
+    const char *first = getenv(FIRST_PID_VARIABLE);
+    uint64_t pid;
+
+    return !alloc.options.children && first && parse_number(first, &pid) &&
+           pid != (uint64_t)getpid();
+}
+
+static void on_toggle(int number)
+{
+    (void)number;
+    recorder.toggle_pause();
+}
+
+static enum alloc_state begin(void)
+{
+    struct options *options = &alloc.options;
+    struct guard guard;
+
+    options_read(options, NULL);
+    children_remember_environment();
+    if (is_left_out())
+        return ALLOC_IDLE;
+    stack_start();
+    mapping_start();
+    alloc.heap = litl_heap_define("malloc");
+    alloc.mapping_heap = litl_heap_define("mmap");
+    recorder.start(
+        &(struct preload){.sample_interval = options->sample,
+                          .event_stack = options->event_stacks && options->depth ? stack_of : NULL,
+                          .starts_paused = options->paused,
+                          .stops_at_fork = !options->children});
+    if (options->toggle_signal)
+        sigaction((int)options->toggle_signal,
+                  &(struct sigaction){.sa_handler = on_toggle, .sa_flags = SA_RESTART}, NULL);
+    if (recorder.guard_enter(&guard)) {
+        options_read(options, complain);
+        modules_start();
+        recorder.guard_leave(&guard);
+    }
+    if (!alloc.heap || !alloc.mapping_heap)
+        return ALLOC_IDLE;
+    return options->sample ? ALLOC_SAMPLING : ALLOC_EXACT;
+}
+
+bool alloc_start(void)
+{
+    int saved = errno;
+
+    if (alloc.state == ALLOC_UNTOUCHED) {
+        alloc.state = ALLOC_RESOLVING;
+        resolve();
+        alloc.state = ALLOC_RESOLVED;
+    }
+    /* The settings are in the environment, which the C library may not have set up yet. */
+    if (alloc.state == ALLOC_RESOLVED && environ && litl_self_.busy != GUARD_BUSY) {
+        alloc.state = ALLOC_IDLE;
+        alloc.state = begin();
+        alloc.quick = alloc.state == ALLOC_SAMPLING && !alloc.allocator.size;
+    }
+    errno = saved;
+    return alloc.state != ALLOC_RESOLVING;
+}
+
+static void check_malloc_is_ours(void)
+{
+    static atomic_bool given;
+    struct guard guard;
+    ElfW(Sym) *symbol = NULL;
+    Dl_info found;
+
+    if (!recorder.guard_enter(&guard))
+        return;
+    void *function = dlsym(RTLD_DEFAULT, "malloc");
+    /* A program that takes the address of malloc has an entry of that name without defining it. */
+    if (!range_has(modules_range_of((uintptr_t)alloc_start), (uintptr_t)function) &&
+        dladdr1(function, &found, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+        symbol->st_shndx != SHN_UNDEF)
+        recorder.warn_once(
+            &given,
+            "%.400s has its own malloc, which comes before ours; what it serves is not recorded",
+            found.dli_fname);
+    recorder.guard_leave(&guard);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    alloc_start();
+    if (alloc.state > ALLOC_IDLE) {
+        check_malloc_is_ours();
+        note_resident(true);
+    }
+}
+
+__attribute__((destructor)) static void on_unload(void)
+{
+    if (alloc.state > ALLOC_IDLE) {
+        note_resident(true);
+        stack_report_check();
+    }
+}

@@ -1,0 +1,51 @@
+/* The two unwinders, and the state that a thread keeps for them. */
+#ifndef ALLOC_UNWIND_H
+#define ALLOC_UNWIND_H
+
+#include "alloc/intern.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A frame of the stack that was unwound last. */
+struct frame {
+    uintptr_t sp, pc, fp;
+    uint32_t node;
+    uint16_t check_count; /* of the checks that cover the frames outside it */
+    bool needs_fp;        /* it, or a frame outside it, is found through this value of rbp */
+};
+
+/* A word that an unwinding read, and depended on. */
+struct check {
+    const uintptr_t *place;
+    uintptr_t value;
+};
+
+/* A frame that has just been stepped through. */
+struct step {
+    uintptr_t sp, fp;
+    struct site *site;
+};
+
+struct unwinder {
+    struct intern intern;
+    size_t depth;
+    size_t frame_count;
+    struct frame *frames; /* from the outermost; frames[-1] stops searches */
+    struct check *checks;
+    struct step *steps;
+    uintptr_t *addresses;
+    uintptr_t readable[64]; /* stack pages that have been tested */
+
+    uintptr_t key; /* the trace's, when the tables were started */
+    unsigned generation;
+};
+
+#define UNWIND_UNUSUAL UINT32_MAX
+
+/* Both give the stack's id, or 0 when out of memory. The first may give UNWIND_UNUSUAL instead. */
+uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller);
+uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,179 @@
+/* Unwinds x86-64 stacks by cached rules, and only as far as they differ from the last one.
+ *
+ * When the walk meets a frame of the last stack, it reads again just the words that led on from
+ * there. Those loads do not depend on each other, and if they agree, the rest is known. */
+#include "config.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "alloc/unwind.h"
+
+#define PAGE_BITS 12
+
+/* The kernel reads the new signal mask before it finds that the request makes no sense. */
+static __attribute__((noinline)) bool test_page(struct unwinder *unwinder, uintptr_t page)
+{
+    int saved = errno;
+    bool is_readable =
+        page && syscall(SYS_rt_sigprocmask, -1, page << PAGE_BITS, NULL, 8) && errno != EFAULT;
+
+    errno = saved;
+    if (is_readable)
+        unwinder->readable[page % COUNT_OF(unwinder->readable)] = ~page;
+    return is_readable;
+}
+
+/* Wrong unwind data, as at the foot of some fibres, must not make us fault. */
+ALWAYS_INLINE bool can_read(struct unwinder *unwinder, uintptr_t address)
+{
+    uintptr_t page = address >> PAGE_BITS;
+
+    return likely(unwinder->readable[page % COUNT_OF(unwinder->readable)] == ~page) ||
+           test_page(unwinder, page);
+}
+
+ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
+{
+    return *(const uintptr_t *)address;
+}
+
+/* Moves to the caller's frame. False if the rule leads nowhere. */
+ALWAYS_INLINE bool step_out(struct unwinder *unwinder, struct rule rule, struct caller *at)
+{
+    uintptr_t cfa = (rule.kind == RULE_SP ? at->sp : at->fp) + (uintptr_t)(intptr_t)rule.offset;
+    uintptr_t fp_place = cfa + (uintptr_t)(intptr_t)rule.fp_offset;
+
+    if (unlikely(rule.kind == RULE_ALIGNED)) {
+        if (cfa % 8 || !can_read(unwinder, cfa) || !can_read(unwinder, at->fp))
+            return false;
+        cfa = word_at(cfa);
+        at->fp = word_at(at->fp);
+    }
+    if (unlikely(cfa <= at->sp || cfa % 8 || !can_read(unwinder, cfa - 8)))
+        return false;
+    if (rule.fp_offset) {
+        if (unlikely((fp_place ^ (cfa - 8)) >> PAGE_BITS) && !can_read(unwinder, fp_place))
+            return false;
+        at->fp = word_at(fp_place);
+    }
+    at->sp = cfa;
+    at->pc = word_at(cfa - 8);
+    return true;
+}
+
+/* Goes from the inside out, so that each load is one that a full walk would make too. Returns how
+ * many checks lie outside the first that fails, plus 1; or 0 if none does. */
+ALWAYS_INLINE size_t find_change(const struct check *checks, size_t count)
+{
+#pragma GCC unroll 4
+    for (; count; count--)
+        if (unlikely(*checks[count - 1].place != checks[count - 1].value))
+            break;
+    return count;
+}
+
+ALWAYS_INLINE struct check *add_check(struct check *check, uintptr_t place, uintptr_t value)
+{
+    *check = (struct check){(const uintptr_t *)place, value};
+    return check + 1;
+}
+
+/* Puts the new frames on top of the `kept` ones, and returns the innermost one's node. */
+ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const struct step *step,
+                                  uint32_t root)
+{
+    struct frame *outer = unwinder->frames + kept - 1;
+    struct check *check = unwinder->checks + outer->check_count;
+    uint32_t node = kept ? outer->node : root;
+
+    for (; step-- > unwinder->steps; outer++) {
+        struct rule rule = step->site->rule;
+        bool has_outer = outer >= unwinder->frames;
+
+        if (!(node = intern_node(&unwinder->intern, node, step->site)))
+            return 0;
+        if (likely(has_outer)) {
+            if (outer->needs_fp && rule.fp_offset)
+                check =
+                    add_check(check, outer->sp + (uintptr_t)(intptr_t)rule.fp_offset, outer->fp);
+            check = add_check(check, outer->sp - 8, outer->pc);
+            if (unlikely(rule.kind == RULE_ALIGNED))
+                check = add_check(add_check(check, step->fp, outer->fp),
+                                  step->fp + (uintptr_t)(intptr_t)rule.offset, outer->sp);
+        }
+        outer[1] = (struct frame){.sp = step->sp,
+                                  .pc = step->site->address,
+                                  .fp = step->fp,
+                                  .node = node,
+                                  .check_count = (uint16_t)(check - unwinder->checks),
+                                  .needs_fp = rule.kind == RULE_FP || rule.kind == RULE_ALIGNED ||
+                                              (outer->needs_fp && !rule.fp_offset)};
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    unwinder->frame_count = (size_t)(outer + 1 - unwinder->frames);
+    return node;
+}
+
+#define START_OVER (UNWIND_UNUSUAL - 1)
+
+ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
+{
+    const struct frame *known = unwinder->frames + unwinder->frame_count - 1;
+    struct step *step = unwinder->steps, *const limit = step + unwinder->depth;
+    size_t changed_at = SIZE_MAX;
+    uint32_t root = STACK_CUT;
+    bool is_reusable = false;
+
+    /* Until the end, there is no last stack: a handler may leave by longjmp. */
+    unwinder->frame_count = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    while (step < limit) {
+        while (known->sp < at.sp)
+            known--;
+        if (known->sp == at.sp && known->pc == at.pc && (known->fp == at.fp || !known->needs_fp) &&
+            known->check_count < changed_at && known - unwinder->frames < limit - step) {
+            if (!(changed_at = find_change(unwinder->checks, known->check_count)))
+                return push_steps(unwinder, (size_t)(known + 1 - unwinder->frames), step, 0);
+        }
+        struct site *site = intern_known_site(&unwinder->intern, at.pc);
+        if (unlikely(!site)) {
+            const struct site *table = unwinder->intern.sites;
+
+            if (!(site = intern_add_site(&unwinder->intern, at.pc)))
+                return 0;
+            if (unwinder->intern.sites != table)
+                return START_OVER;
+        }
+        *step++ = (struct step){at.sp, at.fp, site};
+        if (unlikely(site->rule.kind > RULE_ALIGNED)) {
+            if (site->rule.kind == RULE_UNUSUAL)
+                return UNWIND_UNUSUAL;
+            root = site->rule.kind == RULE_ROOT ? STACK_NONE : STACK_CUT;
+            is_reusable = true;
+            break;
+        }
+        if (unlikely(!step_out(unwinder, site->rule, &at)))
+            break;
+        if (unlikely(!at.pc)) {
+            root = STACK_NONE;
+            break;
+        }
+    }
+    /* A stack that ended for a reason which no check covers cannot stand in for the next. */
+    uint32_t node = push_steps(unwinder, 0, step, root);
+    if (!is_reusable)
+        unwinder->frame_count = 0;
+    return node;
+}
+
+uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
+{
+    uint32_t node;
+
+    do
+        node = walk(unwinder, *caller);
+    while (unlikely(node == START_OVER));
+    return node;
+}

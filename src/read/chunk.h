@@ -1,0 +1,23 @@
+/* A chunk of events or stacks, in memory and ready to be unpacked. */
+#ifndef READ_CHUNK_H
+#define READ_CHUNK_H
+
+#include "format/unpack.h"
+#include "read/input.h"
+
+/* A zeroed one is ready, and can be reused for chunk after chunk. */
+struct open_chunk {
+    struct events_head head;
+    VEC(uint8_t) bytes;
+    struct unpacker unpacker;
+};
+
+#define CHUNK_NO_MEMORY "does not fit in memory"
+#define CHUNK_MALFORMED "is malformed"
+
+/* Returns null, or what is wrong in words that follow "the chunk". */
+const char *chunk_open(struct open_chunk *chunk, struct process *process,
+                       const struct catalog_entry *entry, size_t window);
+void chunk_free(struct open_chunk *chunk);
+
+#endif

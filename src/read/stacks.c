@@ -1,0 +1,93 @@
+/* Decodes a process's stack chunks into a tree of frames. */
+#include "read/stacks.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "format/record.h"
+#include "read/chunk.h"
+
+static bool add_site(struct process *process, struct site *site, uint32_t id, const uint64_t *row)
+{
+    *site = (struct site){.process = process,
+                          .module = table_get(&process->module_ids, row[0]),
+                          .id = id,
+                          .offset = row[1],
+                          .place = table_get(&process->stored_places, id)};
+    return table_put(&process->sites, id, site);
+}
+
+static bool add_frame(struct process *process, struct frame *frame, uint32_t id,
+                      const uint64_t *row)
+{
+    /* A caller has a lower id, which rules out loops. */
+    *frame = (struct frame){.caller_id = row[0] && row[0] <= id ? id - (uint32_t)row[0] : STACK_CUT,
+                            .site_id = (uint32_t)row[1]};
+    return table_put(&process->frames, id, frame);
+}
+
+static bool add_window(struct process *process, struct unpacker *unpacker, size_t count)
+{
+    union entry {
+        struct site site;
+        struct frame frame;
+    } *entries = input_alloc(process->input, count * sizeof *entries);
+    bool has_memory = entries;
+
+    for (size_t i = 0; has_memory && i < count; i++) {
+        struct shape *shape = &unpacker->shapes.items[unpacker->tags[i]];
+        uint32_t id = (uint32_t)unpacker->times[i];
+
+        if (shape->bytes >= 16 && id > STACK_CUT && shape->type == RECORD_SITE)
+            has_memory = add_site(process, &entries[i].site, id, shape->rows);
+        else if (shape->bytes >= 16 && id > STACK_CUT && shape->type == RECORD_FRAME)
+            has_memory = add_frame(process, &entries[i].frame, id, shape->rows);
+        shape->rows += shape->stride;
+    }
+    return has_memory;
+}
+
+static void link_frame(const struct process *process, struct frame *frame)
+{
+    const struct frame *caller = table_get(&process->frames, frame->caller_id);
+    struct site *site = frame->site = table_get(&process->sites, frame->site_id);
+
+    frame->public.caller = caller ? &caller->public : NULL;
+    frame->public.is_cut = !caller && frame->caller_id != STACK_NONE;
+    frame->public.path = site && site->module ? site->module->path : "";
+    frame->public.offset = site ? site->offset : 0;
+    frame->public.address = frame->public.offset + (site && site->module ? site->module->bias : 0);
+}
+
+void stacks_load(struct process *process)
+{
+    struct open_chunk chunk = {0};
+
+    if (process->has_loaded_stacks)
+        return;
+    process->has_loaded_stacks = true;
+    for (size_t i = 0; i < process->stack_chunks.count; i++) {
+        const struct catalog_entry *entry = &process->stack_chunks.items[i];
+        const char *problem = chunk_open(&chunk, process, entry, 1024);
+
+        for (int count; !problem && (count = unpack_window(&chunk.unpacker));)
+            if (count < 0 || !add_window(process, &chunk.unpacker, (size_t)count))
+                problem = count < 0 ? CHUNK_MALFORMED : CHUNK_NO_MEMORY;
+        if (problem)
+            walk_report(process, entry->offset, entry->size, problem, "the stacks in it");
+    }
+    chunk_free(&chunk);
+    for (size_t i = 0; i < process->frames.capacity; i++)
+        if (process->frames.slots[i].value)
+            link_frame(process, process->frames.slots[i].value);
+}
+
+const struct frame *stacks_of(const litl_event_t *event)
+{
+    struct process *process = ((const struct thread *)event->thread)->process;
+
+    if (!event->stack)
+        return NULL;
+    stacks_load(process);
+    return table_get(&process->frames, event->stack);
+}

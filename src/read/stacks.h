@@ -1,0 +1,62 @@
+/* A process's modules and call stacks. Stacks are decoded when the first one is asked for. */
+#ifndef READ_STACKS_H
+#define READ_STACKS_H
+
+#include "read/walk.h"
+
+struct segment {
+    uint64_t address, size, offset, flags; /* the address is the one in the file */
+};
+
+struct module {
+    uint32_t id;
+    const char *path;
+    const char *build_id; /* in hexadecimal; empty if it has none */
+    uint64_t bias;
+    int64_t loaded, unloaded; /* on CLOCK_MONOTONIC_RAW; INT64_MAX while it stays */
+    struct segment *segments;
+    size_t segment_count;
+};
+
+/* What is at an address: the innermost inlined function first. Unknown names are empty. */
+struct place {
+    size_t count;
+    struct place_item {
+        const char *function, *file;
+        uint32_t line;
+    } items[];
+};
+
+#define PLACE_MAX_ITEMS 64
+
+/* A return address. */
+struct site {
+    const struct process *process;
+    const struct module *module; /* null if it was in none, or that part of the trace is lost */
+    uint32_t id;
+    uint64_t offset;           /* as an address in the module's file; with no module, as it was */
+    const struct place *place; /* null until it is looked up */
+};
+
+struct frame {
+    litl_frame_t public;
+    struct site *site;
+    uint32_t caller_id, site_id;
+};
+
+/* Take in the metadata chunks of these types. Each returns false when out of memory. */
+bool stacks_learn_modules(struct process *process, const uint8_t *payload, size_t size);
+bool stacks_learn_symbols(struct process *process, const uint8_t *payload, size_t size);
+
+/* Fills `process->sites` and `process->frames`, once. Trouble is reported as damage. */
+void stacks_load(struct process *process);
+
+/* The innermost frame; null if the event has no stack or that is lost. */
+const struct frame *stacks_of(const litl_event_t *event);
+
+static inline const struct frame *frame_caller(const struct frame *frame)
+{
+    return (const struct frame *)frame->public.caller;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* The table of services for liblitl-alloc. */
+#include "config.h"
+
+#include "record/control.h"
+#include "record/define.h"
+#include "record/named.h"
+#include "record/probe.h"
+#include "record/warn.h"
+
+static void toggle_pause(void)
+{
+    struct gate *gate = (struct gate *)litl_gate_now_();
+
+    if (litl_key_(&gate->public) != LITL_KEY_OFF_)
+        litl_pause();
+    else
+        litl_resume();
+}
+
+static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
+{
+    struct registry *registry = registry_lock();
+    bool is_added = define_add_chunk(type, payload, size);
+
+    if (registry->process_trace)
+        trace_write_definitions(registry->process_trace);
+    registry_unlock();
+    return is_added;
+}
+
+const struct preload_services litl_private_services_ = {.start = control_start_preloaded,
+                                                        .toggle_pause = toggle_pause,
+                                                        .define_type = named_type,
+                                                        .guard_enter = guard_enter,
+                                                        .guard_leave = guard_leave,
+                                                        .is_nested = probe_is_nested,
+                                                        .add_metadata = add_metadata,
+                                                        .warn_once = warn_once,
+                                                        .stack_lane_slot = probe_stack_lane_slot,
+                                                        .put_stack_record = probe_put_stack_record};

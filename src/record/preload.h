@@ -1,0 +1,60 @@
+/* What liblitl offers liblitl-alloc, and nobody else. The two must be of the same release. */
+#ifndef RECORD_PRELOAD_H
+#define RECORD_PRELOAD_H
+
+#include <stdatomic.h>
+
+#include "format/layout.h"
+#include "record/guard.h"
+
+/* How litl_record tells the processes under it where to put all traces but the first. */
+#define RECORD_FOLDER_VARIABLE "LITL_RECORD_FOLDER"
+
+/* The state of a function's caller, from which its stack can be unwound. */
+struct caller {
+    uintptr_t pc, sp, fp;
+};
+
+#define CALLER_FRAME() ((uintptr_t)__builtin_dwarf_cfa())
+#ifdef __x86_64__
+#define CALLER_FP() (*(uintptr_t *)__builtin_frame_address(0))
+#else
+#define CALLER_FP() 0
+#endif
+/* Use these in the function that the program calls. */
+#define CALLER() \
+    ((struct caller){(uintptr_t)__builtin_return_address(0), CALLER_FRAME(), CALLER_FP()})
+
+/* Gives the id of the caller's stack, or 0. */
+typedef uint32_t stack_fn(const struct caller *caller);
+
+struct preload {
+    uint64_t sample_interval;
+    stack_fn *event_stack; /* set to give the events of litl.h a stack */
+    bool starts_paused, stops_at_fork;
+};
+
+struct preload_services {
+    /* Starts the process's trace, which then runs until the process ends. Call outside a guard. */
+    void (*start)(const struct preload *preload);
+    void (*toggle_pause)(void);
+    uint32_t (*define_type)(const char *name);
+
+    bool (*guard_enter)(struct guard *guard);
+    void (*guard_leave)(const struct guard *guard);
+    bool (*is_nested)(uintptr_t frame, uintptr_t mark);
+
+    /* In a guard. The first writes a chunk to this trace, and to those of forked children. */
+    bool (*add_metadata)(enum chunk_type type, const uint8_t *payload, size_t size);
+    void (*warn_once)(atomic_bool *given, const char *format, ...);
+
+    /* Each thread has STACK_LANES lanes for the definitions of stacks. A lane has room for one
+     * pointer, which passes with it to another thread once its own has ended. */
+    void **(*stack_lane_slot)(unsigned lane);
+    bool (*put_stack_record)(unsigned lane, unsigned type, uint32_t id, uint64_t first,
+                             uint64_t second);
+};
+
+LITL_API extern const struct preload_services litl_private_services_;
+
+#endif

@@ -1,0 +1,225 @@
+/* Looks an address up in a module's symbol tables and DWARF. */
+#include "config.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "symbols/object.h"
+
+#define MAX_NESTING 256
+
+static bool add_functions(struct object *object, Elf *elf)
+{
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Sym symbol;
+        Elf_Data *data;
+
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
+            !(data = elf_getdata(section, NULL)))
+            continue;
+        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            unsigned type = GELF_ST_TYPE(symbol.st_info);
+
+            if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
+                (type != STT_FUNC && type != STT_GNU_IFUNC))
+                continue;
+            /* Prefer strdup to __strdup, and both to a local or versioned alias. */
+            unsigned rank = (unsigned)strspn(name, "_") +
+                            (GELF_ST_BIND(symbol.st_info) == STB_LOCAL) * 100u +
+                            !!strchr(name, '@') * 200u;
+            if (!vec_push(&object->functions,
+                          ((struct function_symbol){symbol.st_value, symbol.st_size, name, rank})))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Not from .debug_aranges, which Clang leaves out. */
+static bool add_units(struct object *object)
+{
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die die;
+
+    while (object->dwarf && !dwarf_get_units(object->dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+        Dwarf_Addr base, start, end;
+
+        for (ptrdiff_t at = 0; die.addr && (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+            /* The linker leaves 0 or 1 for code that it dropped. */
+            if (start > 1 && end > start &&
+                !vec_push(&object->units, ((struct unit_range){start, end, die})))
+                return false;
+    }
+    return true;
+}
+
+/* The best name for an address sorts last, where the search ends. */
+static int compare_functions(const void *a, const void *b)
+{
+    const struct function_symbol *first = a, *second = b;
+
+    if (first->address != second->address)
+        return first->address < second->address ? -1 : 1;
+    if (!first->size != !second->size)
+        return first->size ? 1 : -1;
+    return first->rank != second->rank ? (int)second->rank - (int)first->rank
+                                       : strcmp(second->name, first->name);
+}
+
+static int compare_units(const void *a, const void *b)
+{
+    uint64_t first = ((const struct unit_range *)a)->start,
+             second = ((const struct unit_range *)b)->start;
+
+    return (first > second) - (first < second);
+}
+
+bool object_index(struct object *object)
+{
+    if (!add_functions(object, object->main) || !add_functions(object, object->debug) ||
+        !add_units(object))
+        return false;
+    if (object->functions.count)
+        qsort(object->functions.items, object->functions.count, sizeof *object->functions.items,
+              compare_functions);
+    if (object->units.count)
+        qsort(object->units.items, object->units.count, sizeof *object->units.items, compare_units);
+    return true;
+}
+
+/* The last of sorted items, each starting with its address, that is not past `address`. */
+static void *last_up_to(void *items, size_t count, size_t item_size, uint64_t address)
+{
+    size_t low = 0;
+
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+
+        if (load_host64((char *)items + middle * item_size) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? (char *)items + (low - 1) * item_size : NULL;
+}
+
+/* In a stripped file, the nearest exported symbol is another function's, so the size decides. */
+static const char *symbol_at(struct object *object, uint64_t address)
+{
+    const struct function_symbol *symbol =
+        last_up_to(object->functions.items, object->functions.count, sizeof *symbol, address);
+
+    return symbol && address - symbol->address < symbol->size ? symbol->name : NULL;
+}
+
+struct chain {
+    Dwarf_Die dies[PLACE_MAX_ITEMS]; /* the function, then each one inlined in the one before */
+    size_t count;
+};
+
+static bool descend(Dwarf_Die *parent, uint64_t address, struct chain *chain, unsigned nesting)
+{
+    Dwarf_Die die;
+
+    for (int end = nesting < MAX_NESTING ? dwarf_child(parent, &die) : 1; !end;
+         end = dwarf_siblingof(&die, &die)) {
+        int tag = dwarf_tag(&die);
+        bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+        bool is_code = is_function || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                       tag == DW_TAG_catch_block;
+
+        if (is_code && dwarf_haspc(&die, address) == 1) {
+            if (is_function && chain->count < PLACE_MAX_ITEMS)
+                chain->dies[chain->count++] = die;
+            descend(&die, address, chain, nesting + 1);
+            return true;
+        }
+        /* Lambdas, OpenMP regions and Fortran's inner procedures lie inside another function's
+         * entry. */
+        if (!chain->count &&
+            (is_code || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+             (nesting && (tag == DW_TAG_structure_type || tag == DW_TAG_class_type))) &&
+            !dwarf_hasattr(&die, DW_AT_declaration) && descend(&die, address, chain, nesting + 1))
+            return true;
+    }
+    return false;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word fallback)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? fallback : number;
+}
+
+/* A C++ function with internal linkage has its full name only in the symbol table. */
+static const char *function_name(Dwarf_Die *die, const char *symbol)
+{
+    const char *linkage = text_of(die, DW_AT_linkage_name), *name = text_of(die, DW_AT_name);
+
+    if (!linkage)
+        linkage = text_of(die, DW_AT_MIPS_linkage_name);
+    if (linkage && !strncmp(linkage, "_Z", 2))
+        return linkage;
+    if (symbol && (!name || !strncmp(symbol, "_Z", 2)))
+        return symbol;
+    return name ? name : "";
+}
+
+static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place_item *item)
+{
+    Dwarf_Files *files;
+    const char *file =
+        dwarf_getsrcfiles(unit, &files, NULL)
+            ? NULL
+            : dwarf_filesrc(files, (size_t)number_of(inlined, DW_AT_call_file, SIZE_MAX), NULL,
+                            NULL);
+
+    item->file = file ? file : "";
+    item->line = (uint32_t)number_of(inlined, DW_AT_call_line, 0);
+}
+
+size_t object_look_up(struct object *object, uint64_t address, struct place_item *items)
+{
+    struct unit_range *range =
+        last_up_to(object->units.items, object->units.count, sizeof *range, address);
+    const char *symbol = symbol_at(object, address);
+    struct chain chain = {.count = 0};
+
+    items[0] = (struct place_item){symbol ? symbol : "", "", 0};
+    if (!range || address >= range->end)
+        return symbol != NULL;
+
+    Dwarf_Line *line = dwarf_getsrc_die(&range->unit, address);
+    const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+    int number = 0;
+    if (file && !dwarf_lineno(line, &number))
+        items[0] = (struct place_item){items[0].function, file, (uint32_t)number};
+
+    Dwarf_Die unit = range->unit, split;
+    uint8_t type;
+    if (!dwarf_cu_info(unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
+        type == DW_UT_skeleton && split.addr)
+        unit = split;
+    descend(&unit, address, &chain, 0);
+    for (size_t i = 0; i < chain.count; i++) {
+        Dwarf_Die *die = &chain.dies[chain.count - 1 - i];
+
+        items[i].function = function_name(die, i + 1 == chain.count ? symbol : NULL);
+        if (i)
+            find_call(&range->unit, die + 1, &items[i]);
+    }
+    return MAX(chain.count, 1);
+}

@@ -1,0 +1,40 @@
+/* One module's files on this machine, opened with libelf and libdw. */
+#ifndef SYMBOLS_OBJECT_H
+#define SYMBOLS_OBJECT_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "symbols/symbols.h"
+
+struct function_symbol {
+    uint64_t address, size;
+    const char *name;
+    unsigned rank; /* among names for one address, the lowest is shown */
+};
+
+struct unit_range {
+    uint64_t start, end;
+    Dwarf_Die unit;
+};
+
+struct object {
+    Elf *main, *debug; /* either may be null */
+    Dwarf *dwarf;
+    VEC(struct function_symbol) functions; /* both sorted by address */
+    VEC(struct unit_range) units;
+    struct table places; /* by offset */
+};
+
+/* Finds the module's file and its separate debug file, and tells the user of any that it cannot
+ * use. */
+void object_find_files(struct object *object, struct symbols *symbols,
+                       const struct process *process, const struct module *module);
+
+/* False when out of memory. */
+bool object_index(struct object *object);
+
+/* Fills up to PLACE_MAX_ITEMS items for an instruction, with names as the files have them. */
+size_t object_look_up(struct object *object, uint64_t address, struct place_item *items);
+
+#endif

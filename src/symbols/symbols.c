@@ -1,0 +1,125 @@
+/* Names sites, opening each module's files once and keeping each answer. */
+#include "config.h"
+
+#include "symbols/symbols.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+
+static const struct place nowhere;
+
+#ifdef HAVE_LIBDW
+
+#include "symbols/object.h"
+
+static void free_object(void *pointer)
+{
+    struct object *object = pointer;
+
+    dwarf_end(object->dwarf);
+    elf_end(object->main);
+    elf_end(object->debug);
+    free(object->functions.items);
+    free(object->units.items);
+    table_free(&object->places, NULL);
+    free(object);
+}
+
+static struct object *object_of(struct symbols *symbols, const struct site *site)
+{
+    const struct module *module = site->module;
+    uint64_t key = hash_bytes(hash_bytes(0, module->path, strlen(module->path) + 1),
+                              module->build_id, strlen(module->build_id));
+    struct object *object = table_get(&symbols->objects, key);
+
+    if (object || !(object = calloc(1, sizeof *object)))
+        return object;
+    object_find_files(object, symbols, site->process, module);
+    if (object_index(object) && table_put(&symbols->objects, key, object))
+        return object;
+    free_object(object);
+    return NULL;
+}
+
+/* The C++ runtime has the demangler. It is loaded only when a trace has such names. */
+static const char *copy_demangled(struct input *input, const char *name)
+{
+    static char *(*demangle)(const char *, char *, size_t *, int *);
+    static bool has_looked;
+
+    if (!has_looked && !strncmp(name, "_Z", 2)) {
+        void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY);
+
+        has_looked = true;
+        if (!runtime || !(*(void **)&demangle = dlsym(runtime, "__cxa_demangle")))
+            report_note(&input->report, "C++ names stay mangled; install libstdc++6");
+    }
+    int status;
+    char *plain = demangle && !strncmp(name, "_Z", 2) ? demangle(name, NULL, NULL, &status) : NULL;
+    const char *copy = plain ? input_copy_text(input, plain, strlen(plain)) : name;
+    free(plain);
+    return copy ? copy : name;
+}
+
+static const struct place *look_up(struct symbols *symbols, const struct site *site)
+{
+    struct place_item items[PLACE_MAX_ITEMS];
+    struct object *object = object_of(symbols, site);
+    struct place *place = object ? table_get(&object->places, site->offset) : NULL;
+
+    if (place || !object)
+        return place ? place : &nowhere;
+    /* The call is the instruction before the return address. */
+    size_t count = object_look_up(object, site->offset - 1, items);
+    if (!(place = input_alloc(symbols->input, sizeof *place + count * sizeof *items)))
+        return &nowhere;
+    for (place->count = 0; place->count < count; place->count++) {
+        place->items[place->count] = items[place->count];
+        place->items[place->count].function =
+            copy_demangled(symbols->input, items[place->count].function);
+    }
+    table_put(&object->places, site->offset, place);
+    return place;
+}
+
+#else
+
+#define free_object NULL
+
+static const struct place *look_up(struct symbols *symbols, const struct site *site)
+{
+    static bool has_told;
+
+    (void)site;
+    if (!has_told)
+        report_note(&symbols->input->report,
+                    "this build cannot name functions; install libdw-dev and build again");
+    has_told = true;
+    return &nowhere;
+}
+
+#endif
+
+static const struct place *name_site(void *context, struct site *site)
+{
+    if (!site->place)
+        site->place = site->module ? look_up(context, site) : &nowhere;
+    return site->place;
+}
+
+void symbols_attach(struct symbols *symbols, struct input *input)
+{
+    symbols->input = input;
+    input->name_site = name_site;
+    input->namer = symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    table_free(&symbols->objects, free_object);
+    free(symbols->debug_folders.items);
+    free(symbols->path_maps.items);
+    free(symbols->host_mounts);
+}
