@@ -12,6 +12,7 @@
 
 #include "archive/archive.h"
 #include "print/print.h"
+#include "symbols/symbols.h"
 
 /* A hundred valid bytes can hold 32,768 events, and printing those finds nothing new. */
 #define MAX_WORK 5000
@@ -94,6 +95,17 @@ static uint64_t hash_event(const litl_event_t *event)
     return hash_bytes(hash_text(hash, event->thread->name), event->data, event->data_size);
 }
 
+static uint64_t hash_stack(const litl_frame_t *frame)
+{
+    uint64_t hash = 0;
+
+    for (int left = 64; frame && left; frame = frame->caller, left--) {
+        insist(!frame->is_cut || !frame->caller);
+        hash = hash_text(hash ^ frame->address ^ frame->offset << 1, frame->path);
+    }
+    return hash;
+}
+
 static struct digest read_from(litl_reader_t *reader, int64_t time)
 {
     struct digest digest = {0};
@@ -103,7 +115,7 @@ static struct digest read_from(litl_reader_t *reader, int64_t time)
     while (digest.work < MAX_WORK && (digest.status = litl_reader_next(reader, &event)) == 1) {
         insist(event->time >= time);
         time = event->time;
-        digest.sum += hash_event(event);
+        digest.sum += hash_event(event) ^ hash_stack(litl_reader_stack(reader, event));
         if (!(digest.work & (digest.work - 1)))
             digest.middle = time;
         digest.work += 1 + event->data_size / 64;
@@ -132,8 +144,8 @@ static struct digest read_and_seek(const char *path)
 
 static void print_every_way(struct input *input)
 {
-    static print_fn *const formats[] = {print_text, print_classic, print_csv, print_jsonl,
-                                        print_summary};
+    static print_fn *const formats[] = {print_text,  print_classic, print_csv,
+                                        print_jsonl, print_summary, print_maps};
     struct filter everything = {0}, some = {0};
     struct out out;
 
@@ -150,8 +162,41 @@ static void print_every_way(struct input *input)
     filter_free(&some);
 }
 
+static bool count_path(void *context, const char *path)
+{
+    *(size_t *)context += strlen(path);
+    return false;
+}
+
+/* Works out where a module may lie, but opens no file that an input names. */
+static const struct place *name_site(void *symbols, struct site *site)
+{
+    static const struct place nowhere;
+    struct input *input = site->process->input;
+    struct place *place;
+    size_t bytes = 0;
+
+    if (site->place || !site->module)
+        return site->place ? site->place : &nowhere;
+    insist(!locate_module(symbols, site->process, site->module->path, count_path, &bytes));
+    insist((place = input_alloc(input, sizeof *place + sizeof *place->items)));
+    place->count = 1;
+    place->items[0] = (struct place_item){site->module->build_id, site->module->path, site->id};
+    return site->place = place;
+}
+
+static bool has_new_names(const struct input *input)
+{
+    for (size_t i = 0; i < input->processes.count; i++)
+        if (input->processes.items[i]->additions.count)
+            return true;
+    return false;
+}
+
 void exercise(const char *path)
 {
+    static char host_mounts[] = "1 0 8:1 / /host rw - ext4 /dev/sda1 rw\n";
+    struct symbols symbols = {.sysroot = "/root", .host_mounts = host_mounts};
     struct digest digest = read_and_seek(path);
     struct input *input = calloc(1, sizeof *input);
 
@@ -165,6 +210,11 @@ void exercise(const char *path)
 
             insist(digest.status || (merged.work == digest.work && merged.sum == digest.sum));
         }
+        input->name_site = name_site;
+        input->namer = &symbols;
+        insist(!symbols_store(input));
+        if (has_new_names(input) && !archive_write(input, "named"))
+            read_and_seek("named");
         if (digest.work < MAX_WORK)
             print_every_way(input);
     }

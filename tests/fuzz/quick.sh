@@ -34,4 +34,13 @@ test_seeds_in_every_litl_layout_are_valid() {
     done
 }
 
+test_seeds_have_stacks_modules_and_symbols() {
+    make_seeds
+    tail -c +2 seeds/native/stacks >trace
+    expect_status 0 litl_print --stacks --format=csv trace
+    expect_in out 'outer(int, char) (/opt/x y/lib.so+0xe)'
+    expect_status 0 litl_print --maps trace
+    expect_in out '1234ab'
+}
+
 run_tests

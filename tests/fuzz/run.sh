@@ -11,10 +11,11 @@ seconds=$3
 
 flags=(-std=gnu11 -g -O1 -D_GNU_SOURCE "-I$build" "-I$root/src" "-I$root/src/include" "-I$root/tests")
 checks=("-fsanitize=address,undefined" -fno-sanitize-recover=all)
-read -ra libraries <<<"$(sed -n 's/^ZSTD_LIBS = //p' "$build/Makefile")"
+read -ra libraries <<<"$(sed -n 's/^ZSTD_LIBS = //p' "$build/Makefile") -lm"
 
 objects=()
-for source in "$root"/src/{archive,base,format,print,read}/*.c "$root/tests/fuzz/exercise.c"; do
+for source in "$root"/src/{archive,base,format,print,read}/*.c "$root"/src/symbols/{locate,store}.c \
+    "$root/tests/fuzz/exercise.c"; do
     object=$work/objects/$(basename "$(dirname "$source")")-$(basename "$source" .c).o
     objects+=("$object")
     if [ ! -e "$object" ] || [ "$source" -nt "$object" ] ||
@@ -23,9 +24,16 @@ for source in "$root"/src/{archive,base,format,print,read}/*.c "$root/tests/fuzz
     fi
 done
 
-clang "${flags[@]}" -pthread -o "$work/sample" "$root/tests/fuzz/sample.c" "$build/liblitl.a" \
-    "${libraries[@]}"
+for sample in sample sample_stacks; do
+    clang "${flags[@]}" -pthread -o "$work/$sample" "$root/tests/fuzz/$sample.c" "$build/liblitl.a" \
+        "${libraries[@]}"
+done
 bash "$root/tests/fuzz/seeds.sh" "$build" "$work/sample" "$work/seeds"
+
+# A real program's trace, with its forked child. A sanitized build could not record this seed.
+"$build/litl_record" -o "$work/shell.litl" --free-stacks -- sh -c '(:); :'
+"$build/litl_merge" --symbolize -o "$work/named.litl" "$work/shell.litl"
+{ printf '\1' && cat "$work/named.litl"; } >"$work/seeds/native/shell"
 
 # Each input is written to files, which is several times faster in memory.
 scratch=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the seed inputs of both fuzz targets. Arguments: the build folder, the program made from
-# sample.c, and a folder that gets "native" and "legacy" inside it.
+# sample.c (sample_stacks lies beside it), and a folder that gets "native" and "legacy" inside it.
 set -euo pipefail
 
 build=$1 sample=$2 seeds=$3
@@ -21,11 +21,15 @@ LITL_COMPRESS=zstd record compressed 24 finish
 record killed 12 die
 LITL_TIMING_METHOD=monotonic record killed-timed 2 die
 LITL_BUFFER_BACKING=malloc record volatile 12 die
+LITL_OUTPUT=$scratch/stacks "${sample}_stacks" finish
+LITL_OUTPUT=$scratch/stacks-killed "${sample}_stacks" die
+LITL_OUTPUT=$scratch/stacks-compressed LITL_COMPRESS=zstd "${sample}_stacks" finish
 "$build/litl_merge" -o "$scratch/archive" "$scratch"/{plain,killed-timed} "$seeds/legacy/layout-0" \
     2>/dev/null
 "$build/litl_merge" -o "$scratch/wrapped" "$seeds/legacy/layout-5"
 
 shopt -s nullglob
-for name in plain chunks compressed killed killed-timed volatile archive wrapped; do
+for name in plain chunks compressed killed killed-timed volatile archive wrapped \
+    stacks stacks-killed stacks-compressed; do
     { printf '\1' && cat "$scratch/$name" "$scratch/$name".*.buffers; } >"$seeds/native/$name"
 done
