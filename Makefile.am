@@ -30,6 +30,8 @@ libcore_la_SOURCES = \
 	src/archive/merge.c \
 	src/archive/split.c \
 	src/base/bytes.h \
+	src/base/counter.c \
+	src/base/counter.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
 	src/base/out.c \
@@ -77,6 +79,7 @@ libcore_la_SOURCES = \
 	src/read/catalog.h \
 	src/read/chunk.c \
 	src/read/chunk.h \
+	src/read/companions.c \
 	src/read/describe.c \
 	src/read/describe.h \
 	src/read/form.c \
@@ -206,6 +209,7 @@ noinst_LTLIBRARIES += libcommands.la
 libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
+	src/launch/claim.c \
 	src/launch/gather.c \
 	src/launch/launch.h \
 	src/launch/prepare.c \

@@ -155,8 +155,8 @@ static int run(void)
                                                    &input.report)
                             : 0;
 
-    for (size_t i = 0; !result && i < job.paths.count; i++)
-        result = input_add(&input, job.paths.items[i]);
+    if (!result)
+        result = input_add_all(&input, job.paths.items, job.paths.count);
     if (result || !job.output)
         return result ? result : print_to(&file);
     if ((result = outfile_open(&file, job.output, &input.report)))

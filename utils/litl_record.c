@@ -119,9 +119,10 @@ int main(int argc, char **argv)
         return cannot_run(argv[optind], errnum);
     }
     cli_start(&command, &input);
+    input.was_killed = WIFSIGNALED(status);
     result = finish(&launch, &input, argv[optind]);
     if (!result && !output)
         report_note(&input.report, "wrote %s", launch.output);
-    int own_status = cli_finish(&command, &input, result);
-    return status ? pass_on(status) : own_status;
+    cli_finish(&command, &input, result);
+    return pass_on(status);
 }

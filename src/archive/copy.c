@@ -94,7 +94,8 @@ static int copy_rewriting(struct process *process, struct outfile *file, uint64_
     struct rewrite rewrite = {.file = file, .report = &process->input->report, .base = *offset};
     struct writer *writer = &rewrite.writer;
     bool was_closed = process->header.flags & HEADER_CLOSED;
-    bool was_unfinished = !was_closed && process->header.flags & HEADER_NOT_FINALIZED;
+    bool was_unfinished =
+        !was_closed && process->header.flags & (HEADER_NOT_FINALIZED | HEADER_EXITED);
     struct scan scan = {.end = process->size, .is_quiet = true, .tail_may_tear = was_unfinished};
 
     writer_init(writer, write_member, &rewrite);
@@ -154,8 +155,29 @@ static int copy_legacy(struct process *process, struct outfile *file, uint64_t *
     return result;
 }
 
+static int check_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
+{
+    (void)context;
+    if (chunk->type == CHUNK_EVENTS)
+        walk_load(process, chunk);
+    return 0;
+}
+
+/* People delete what they have merged, so damage must not pass unseen. */
+static int check_intact(struct process *process)
+{
+    if (process->legacy)
+        legacy_report_blocks(process, 0, (size_t)MIN(process->legacy->body_size, SIZE_MAX / 2));
+    int result = process->legacy ? 0 : walk_index(process, check_chunk, NULL);
+    return MIN(result, 0); /* without an index, opening has checked every chunk */
+}
+
 int archive_copy(struct process *process, struct outfile *file, uint64_t *offset, bool wrap)
 {
+    int result = process->is_intact ? check_intact(process) : 0;
+
+    if (result)
+        return result;
     if (process->legacy && !(wrap && process->is_intact))
         return copy_legacy(process, file, offset, wrap);
     if (!process->is_intact || process->additions.count)

@@ -9,8 +9,9 @@
 
 static int write_members(struct input *input, struct outfile *file)
 {
-    struct header header = {FORMAT_VERSION, HEADER_ARCHIVE, HEADER_CLOSED, .length = HEADER_SIZE,
-                            .index = input->processes.count};
+    struct header header = {FORMAT_VERSION, HEADER_ARCHIVE,
+                            HEADER_CLOSED | (input->was_killed ? HEADER_NOT_FINALIZED : 0),
+                            .length = HEADER_SIZE, .index = input->processes.count};
     uint8_t bytes[HEADER_SIZE];
     int result = 0;
 
@@ -54,7 +55,5 @@ int archive_open_inputs(struct input *input, const char *output, char *const *pa
 {
     int result = outfile_check_inputs(output, paths, count, &input->report);
 
-    for (size_t i = 0; !result && i < count; i++)
-        result = input_add(input, paths[i]);
-    return result;
+    return result ? result : input_add_all(input, paths, count);
 }

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,6 +47,16 @@ static bool is_link_to_stdout(const char *path, const struct stat *target)
            standard.st_dev == target->st_dev && standard.st_ino == target->st_ino;
 }
 
+bool outfile_is_being_recorded(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+    if (fd >= 0)
+        close(fd);
+    return is_locked;
+}
+
 int outfile_open(struct outfile *file, const char *path, struct report *report)
 {
     struct stat old;
@@ -53,6 +64,9 @@ int outfile_open(struct outfile *file, const char *path, struct report *report)
     int errnum;
 
     *file = (struct outfile){.fd = -1, .name = path};
+    if (exists && S_ISREG(old.st_mode) && outfile_is_being_recorded(path))
+        return report_failure(report, EBUSY,
+                              "%s: a process is recording to it; choose another name", path);
     if (exists && is_link_to_stdout(path, &old)) {
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
         errnum = file->fd < 0 ? errno : 0;

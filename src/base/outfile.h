@@ -25,6 +25,9 @@ int outfile_write_failed(const struct outfile *file, int errnum, struct report *
 int outfile_check_inputs(const char *path, char *const *inputs, size_t count,
                          struct report *report);
 
+/* Whether a recorder holds the file's lock. */
+bool outfile_is_being_recorded(const char *path);
+
 /* Creates a folder and those above it. */
 int outfile_make_folder(const char *path, struct report *report);
 

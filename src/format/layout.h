@@ -26,7 +26,8 @@ enum header_flag {
     HEADER_NOT_FINALIZED = 2, /* closed, but not by the program's own finalize */
     HEADER_VOLATILE = 4,      /* some buffers were not in a side file */
     HEADER_INCOMPLETE = 8,    /* made from a damaged input, or without its side file */
-    HEADER_TAIL_LOST = 16     /* made from a run whose volatile buffers died with it */
+    HEADER_TAIL_LOST = 16,    /* made from a run whose volatile buffers died with it */
+    HEADER_EXITED = 32        /* the process reached its exit while other threads still recorded */
 };
 
 struct header {

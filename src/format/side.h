@@ -11,6 +11,9 @@
 
 #define SIDE_MAGIC "\x89LiTLbuf"
 #define SIDE_ENDING ".buffers"
+/* Until litl_record has gathered them, the traces of a command's other processes lie in
+ * TRACE.children/RUN, where RUN is in the process chunk. This takes the folder and the name. */
+#define CHILDREN_FORMAT "%.*s%.200s.children"
 /* Differs between byte orders and pointer sizes. */
 #define SIDE_ABI (0x4c420000u | FORMAT_VERSION << 8 | (unsigned)sizeof(void *))
 
@@ -26,6 +29,8 @@ struct side_header {
     /* The writer changes the one that is not current, and then switches. */
     uint64_t current_scale;
     struct scale scales[2];
+    uint64_t checked; /* the tick up to which the scale has been checked */
+    uint64_t boot;    /* see counter_boot */
 };
 
 #define SIDE_HEAD_SIZE ((size_t)128)

@@ -44,8 +44,8 @@ LITL_CALL_(void litl_resume(void), return )
 LITL_CALL_(void litl_name_thread(const char *name), return )
 
 /* Defines an event whose name is known only at run time. `kind` is one of EVENT, BEGIN, END and
- * COUNTER; a counter has one numeric field. Equal definitions give equal ids. Returns 0 for a
- * definition that is not valid. */
+ * COUNTER; a counter has one numeric field, and field names differ. Equal definitions give equal
+ * ids. Returns 0 for a definition that is not valid. */
 LITL_CALL_(litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
                                  size_t field_count),
            return 0)
@@ -85,11 +85,14 @@ LITL_CALL_(void litl_heap_remove_region(litl_id_t heap, const void *start, size_
 /* A span from here to the end of the enclosing block, however the block is left. */
 #define LITL_SCOPE(...) LITL_SCOPE_(LITL_JOIN_(litl_scope_, __COUNTER__), __VA_ARGS__)
 
-/* The value's type decides whether the counter holds integers or doubles. */
-#define LITL_COUNTER(name, value)                                            \
-    LITL_PROBE_(                                                             \
-        LITL_KIND_COUNTER, name,                                             \
-        (LITL_IS_REAL_(value) ? LITL_FIELD_DOUBLE : LITL_FIELD_INT, "value", \
+/* The value's type decides whether the counter holds signed or unsigned integers, or doubles. */
+#define LITL_COUNTER(name, value)                       \
+    LITL_PROBE_(                                        \
+        LITL_KIND_COUNTER, name,                        \
+        (LITL_IS_REAL_(value)       ? LITL_FIELD_DOUBLE \
+         : LITL_IS_UNSIGNED_(value) ? LITL_FIELD_UINT   \
+                                    : LITL_FIELD_INT,   \
+         "value",                                       \
          LITL_IS_REAL_(value) ? litl_double_((double)(value)) : litl_int_((int64_t)(value))))
 
 #define LITL_INT(name, value) (LITL_FIELD_INT, name, litl_int_((int64_t)(value)))
@@ -103,6 +106,7 @@ LITL_CALL_(void litl_heap_remove_region(litl_id_t heap, const void *start, size_
 /* Looks at a zero of the value's type: g++ finds no constant where there is a call. */
 #define LITL_IS_REAL_(value) \
     (__builtin_classify_type((__typeof__((value) + 0))0) == __builtin_classify_type(0.0))
+#define LITL_IS_UNSIGNED_(value) ((__typeof__(+(value)))-1 > 0)
 #define LITL_VALUE_MAKER_(function, type, member) \
     LITL_INLINE_ litl_value_t function(type from) \
     {                                             \
@@ -122,7 +126,7 @@ LITL_VALUE_MAKER_(litl_string_, const char *, s)
 #define LITL_VALUE_PART_(type, name, ...) __VA_ARGS__
 #define LITL_TEXT_OF_(field, variable) LITL_TEXT_PART_ field
 #define LITL_TEXT_PART_(type, ...) | ((type) == LITL_FIELD_STRING)
-#define LITL_LIST_(field, variable) variable,
+#define LITL_LIST_(field, variable) LITL_VALUE_PART_ field,
 
 /* A name that varies must not compile: the first one would stick. */
 #if defined(__cplusplus) && __cplusplus >= 201103L
@@ -135,8 +139,14 @@ LITL_VALUE_MAKER_(litl_string_, const char *, s)
 #define LITL_SITE_(site, ...)                                                            \
     LITL_CONSTANT_ litl_field_t site[] = {{LITL_FIRST_(__VA_ARGS__, ~), LITL_FIELD_INT}, \
                                           LITL_EACH_(LITL_FIELD_OF_, __VA_ARGS__)}
+
+/* One expression, so that C++ temporaries behind the strings last through the call that takes it.
+ */
+struct litl_list_ {
+    litl_value_t values[LITL_MAX_FIELDS + 1];
+};
 #define LITL_VALUES_(...) \
-    const litl_value_t litl_values_[] = {LITL_EACH_(LITL_LIST_, __VA_ARGS__){0}}
+    (__extension__(struct litl_list_){{LITL_EACH_(LITL_LIST_, __VA_ARGS__){0}}}).values
 
 #ifndef LITL_DISABLE
 
@@ -167,15 +177,14 @@ LITL_INLINE_ litl_id_t litl_site_id_(litl_id_t *cache, litl_kind_t kind, const l
         uintptr_t litl_with_ = litl_key_(litl_at_);                                          \
         if (LITL_LIKELY_(litl_with_ != LITL_KEY_OFF_)) {                                     \
             litl_id_t litl_id_ = litl_site_id_(cache, kind, site, LITL_COUNT_(__VA_ARGS__)); \
-            LITL_EACH_(LITL_EVALUATE_, __VA_ARGS__)                                          \
             if (LITL_LIKELY_(litl_id_ && !(0 LITL_EACH_(LITL_TEXT_OF_, __VA_ARGS__)))) {     \
                 void *litl_record_;                                                          \
+                LITL_EACH_(LITL_EVALUATE_, __VA_ARGS__)                                      \
                 LITL_PUT_(litl_record_, litl_at_, litl_with_, litl_id_, LITL_RECORD_NAMED_,  \
                           __VA_ARGS__);                                                      \
                 (void)litl_record_;                                                          \
             } else {                                                                         \
-                LITL_VALUES_(__VA_ARGS__);                                                   \
-                litl_emit(litl_id_, litl_values_);                                           \
+                litl_emit(litl_id_, LITL_VALUES_(__VA_ARGS__));                              \
             }                                                                                \
         }                                                                                    \
     } while (0)
@@ -190,30 +199,36 @@ LITL_INLINE_ litl_id_t litl_site_id_(litl_id_t *cache, litl_kind_t kind, const l
 struct litl_scope_ {
     litl_id_t *cache;
     const litl_field_t *site;
+    struct litl_gate_ *gate; /* of the trace that has its beginning, if any does */
 };
+
+LITL_INLINE_ struct litl_gate_ *litl_gate_if_on_(void)
+{
+    struct litl_gate_ *gate = litl_gate_now_();
+
+    return litl_key_(gate) != LITL_KEY_OFF_ ? gate : LITL_NULL_;
+}
 
 LITL_INLINE_ void litl_leave_scope_(const struct litl_scope_ *scope)
 {
-    LITL_FIRE_(scope->cache, LITL_KIND_END, scope->site, ~);
+    if (scope->gate == litl_gate_now_())
+        LITL_FIRE_(scope->cache, LITL_KIND_END, scope->site, ~);
 }
 
-#define LITL_SCOPE_(scope, ...)                                                         \
-    static litl_id_t LITL_JOIN_(scope, id);                                             \
-    LITL_SITE_(LITL_JOIN_(scope, site), LITL_FIRST_(__VA_ARGS__, ~));                   \
-    __attribute__((cleanup(litl_leave_scope_), unused))                                 \
-    const struct litl_scope_ scope = {&LITL_JOIN_(scope, id), LITL_JOIN_(scope, site)}; \
+#define LITL_SCOPE_(scope, ...)                                                            \
+    static litl_id_t LITL_JOIN_(scope, id);                                                \
+    LITL_SITE_(LITL_JOIN_(scope, site), LITL_FIRST_(__VA_ARGS__, ~));                      \
+    __attribute__((cleanup(litl_leave_scope_), unused)) const struct litl_scope_ scope = { \
+        &LITL_JOIN_(scope, id), LITL_JOIN_(scope, site), litl_gate_if_on_()};              \
     LITL_BEGIN(__VA_ARGS__)
 
 #else
 
 /* The values are still checked, and count as used. */
-#define LITL_PROBE_(kind, ...)                      \
-    do {                                            \
-        if (0) {                                    \
-            LITL_EACH_(LITL_EVALUATE_, __VA_ARGS__) \
-            LITL_VALUES_(__VA_ARGS__);              \
-            (void)litl_values_;                     \
-        }                                           \
+#define LITL_PROBE_(kind, ...)                       \
+    do {                                             \
+        if (0)                                       \
+            litl_emit(0, LITL_VALUES_(__VA_ARGS__)); \
     } while (0)
 #define LITL_SCOPE_(scope, ...) LITL_BEGIN(__VA_ARGS__)
 

@@ -104,7 +104,7 @@ typedef void litl_message_fn(void *context, litl_severity_t severity, const char
 /* A reader flag: also deliver LITL_KIND_FLUSH and LITL_KIND_LOST events. */
 #define LITL_READER_RECORDER_EVENTS 1u
 
-/* Returns null when out of memory. */
+/* Returns null when out of memory, or for a flag that this release does not know. */
 LITL_API litl_reader_t *litl_reader_new(unsigned flags);
 LITL_API void litl_reader_free(litl_reader_t *reader);
 

@@ -10,7 +10,9 @@
 struct launch {
     char program[PATH_MAX];
     char output[PATH_MAX]; /* absolute; the first process records straight into it */
-    char folder[PATH_MAX]; /* where the others record */
+    char claim[PATH_MAX];  /* a folder beside it, whose lock says that the name is ours */
+    char folder[PATH_MAX]; /* in that one: where the other processes record */
+    int claim_fd;
     char library[PATH_MAX];
     int library_fd; /* of its folder, when the path has characters that LD_PRELOAD cannot take */
 };
@@ -22,7 +24,8 @@ int launch_find_program(struct launch *launch, const char *name);
 /* Fails if the loader would not preload anything into that program. */
 int launch_check_program(const struct launch *launch, struct report *report);
 
-/* Finds the library, empties the output, and sets the environment for the command. */
+/* Finds the library, claims the output or a name derived from it, empties that, and sets the
+ * environment for the command. */
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report);
 
 /* Runs it to its end, passing signals on. On failure to start, gives errno in `*errnum`. Returns
@@ -34,5 +37,11 @@ int launch_gather(struct launch *launch, struct input *input);
 
 /* Removes what launch_prepare made, when there is nothing to gather. */
 void launch_discard(const struct launch *launch);
+
+/* Removes the folders and all in them that nobody is recording to. False if anything stays. */
+bool launch_release(const struct launch *launch);
+
+/* Sets `claim`, `folder` and `output`. */
+int launch_claim(struct launch *launch, const char *wanted, struct report *report);
 
 #endif

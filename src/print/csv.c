@@ -14,7 +14,7 @@ static void put_cell(struct out *out, const char *text, size_t size)
     size_t first = 0;
     while (first < size && text[first] == ' ')
         first++;
-    if (first < size && strchr("=+-@", text[first]))
+    if (first < size && strchr("=+-@'", text[first]))
         out_char(out, '\'');
     for (const char *quote; size && (quote = memchr(text, '"', size)); text = quote + 1) {
         out_bytes(out, text, (size_t)(quote + 1 - text));

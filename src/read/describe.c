@@ -75,7 +75,7 @@ void describe_text(struct out *out, const char *text, size_t size, bool quoted)
             out_text(out, "\\x");
             describe_hex_bytes(out, at, length = 1);
         } else {
-            if (quoted && (*at == '"' || *at == '\\'))
+            if (*at == '\\' || (quoted && *at == '"'))
                 out_char(out, '\\');
             out_bytes(out, at, length);
         }
@@ -112,6 +112,8 @@ void describe_double(struct out *out, double value)
             break;
     }
     out_text(out, text);
+    if (!text[strspn(text, "-0123456789")])
+        out_text(out, ".0");
 }
 
 void describe_size(struct out *out, uint64_t bytes)
@@ -195,7 +197,7 @@ void describe_details(struct out *out, const litl_event_t *event, bool with_rang
         describe_hex_bytes(out, event->data, event->data_size);
     }
     if (event->flags & LITL_POINTER_FREE)
-        out_text(out, " pointer-free");
+        out_text(out, " pointer_free=true");
     if (event->flags & LITL_UNCONFIRMED)
-        out_text(out, " unconfirmed");
+        out_text(out, " unconfirmed=true");
 }

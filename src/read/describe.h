@@ -35,13 +35,13 @@ bool event_is_unfilled(const litl_event_t *event);
 /* The length of the well-formed UTF-8 character of two bytes or more at `text`, or 0. */
 size_t describe_utf8(const uint8_t *text, size_t size);
 
-/* Backslash escapes for control bytes and broken UTF-8, and for quotes if `quoted`. */
+/* Backslash escapes for backslashes, control bytes and broken UTF-8, and for quotes if `quoted`. */
 void describe_text(struct out *out, const char *text, size_t size, bool quoted);
 
 /* As a bare word if it is one, and in quotes if not. */
 void describe_name(struct out *out, const char *name);
 
-/* The fewest digits that read back as the same value. */
+/* The fewest digits that read back as the same value, and never as an integer. */
 void describe_double(struct out *out, double value);
 
 void describe_hex_bytes(struct out *out, const void *data, size_t size);

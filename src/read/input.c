@@ -206,7 +206,7 @@ static void link_families(struct input *input, size_t first_new)
     input->orphans.count = waiting;
 }
 
-int input_add(struct input *input, const char *path)
+int input_add_file(struct input *input, const char *path)
 {
     size_t process_count = input->processes.count, thread_count = input->threads.count;
     struct source *source;

@@ -47,7 +47,7 @@ struct process {
     litl_process_info_t info;
     struct input *input;
     struct source *source;
-    const char *version, *system, *side_path;
+    const char *version, *system, *side_path, *run;
     uint32_t buffer_size;
     bool has_start; /* of recording, on the events' own clock */
     int64_t start;
@@ -81,6 +81,7 @@ struct site;
 struct input {
     struct report report;
     bool wants_recorder_events;
+    bool was_killed; /* set by litl_record, for the archive that it writes */
     struct source_pool pool;
     struct catalog catalog;
     VEC(struct source *) sources;
@@ -99,7 +100,13 @@ struct input {
 };
 
 /* A zeroed input is empty. Returns 0, or reports a failure and adds nothing. */
+int input_add_file(struct input *input, const char *path);
+
+/* The same, with the traces of children that litl_record has not gathered. */
 int input_add(struct input *input, const char *path);
+
+/* Adds each path, but passes over the side files and folders of the traces among them. */
+int input_add_all(struct input *input, char *const *paths, size_t count);
 void input_free(struct input *input);
 
 /* The time that relative times count from: when the first process started recording. */

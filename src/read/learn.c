@@ -45,7 +45,8 @@ static void learn_process(struct process *process, struct items *items)
     const char **texts[] = {
         [PROCESS_HOST] = &info->host,        [PROCESS_NAME] = &info->name,
         [PROCESS_SYSTEM] = &process->system, [PROCESS_BACKING] = &info->backing,
-        [PROCESS_CLOCK] = &info->clock,      [PROCESS_SIDE_FILE] = &process->side_path};
+        [PROCESS_CLOCK] = &info->clock,      [PROCESS_SIDE_FILE] = &process->side_path,
+        [PROCESS_RUN] = &process->run};
     struct meta_item item;
 
     while (meta_next(&items->at, items->end, &item))

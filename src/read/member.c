@@ -141,7 +141,10 @@ static int open_unclosed(struct process *process)
     } else if (!result) {
         result = recovery.is_found ? open_with_side_file(process, &recovery)
                                    : open_without_side_file(process);
-        process->header.flags |= HEADER_NOT_FINALIZED;
+        if (!(process->header.flags & HEADER_EXITED))
+            process->header.flags |= HEADER_NOT_FINALIZED;
+        else if (process->info.ending == LITL_ENDING_UNFINISHED)
+            process->info.ending = LITL_ENDING_FINISHED;
         if (process->header.flags & HEADER_VOLATILE)
             process->header.flags |= HEADER_TAIL_LOST;
     }
@@ -269,6 +272,11 @@ int member_open_all(struct input *input, struct source *source)
             result = open_process(input, source, &base, NULL, archive_end);
         } else if (header.kind == HEADER_ARCHIVE) {
             archive_end = base + header.length;
+            if (header.flags & HEADER_NOT_FINALIZED)
+                report_note(&input->report,
+                            "%s: the command did not finish (it was killed); read its events up to "
+                            "that point",
+                            source->path);
             base += HEADER_SIZE;
         } else if (header.kind == HEADER_LEGACY) {
             result = open_wrapped(input, source, &base, &header);

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/counter.h"
 #include "base/path.h"
 #include "format/pack.h"
 #include "format/record.h"
@@ -86,6 +87,31 @@ static bool find_file(struct side *side)
     /* A kill may have come between renaming the side file and saying so. */
     snprintf(folder, sizeof folder, "%.*s", (int)(path_base(recorded) - recorded), recorded);
     return side_path(path, sizeof path, folder, trace, process->header.id) && try_path(side, path);
+}
+
+/* A recorder that never flushed knows the rate only from its first moments, to some parts in a
+ * million. On the same boot we can measure it over all the time since. The kernel's own rate has 24
+ * bits of fraction, so rounding to those makes every reading of the trace agree. */
+static void refine_rate(struct side *side)
+{
+    const uint64_t second = 1000000000, grain = (uint64_t)1 << (SCALE_RATE_BITS - 24);
+    struct scale *scale = &side->scale;
+
+    if (!scale->count || !side->header.boot || side->header.boot != counter_boot())
+        return;
+    const struct scale_piece last = scale->pieces[scale->count - 1];
+    struct clock_pair now = counter_read_pair(CAREFULLY);
+    uint64_t from = MAX(side->header.checked, last.tick), rate = 0;
+    if (last.rate >= grain)
+        from += (second << 24) / (last.rate / grain);
+    if (now.tick > from && last.time >= 0)
+        rate = (scale_rate(now.tick - last.tick, now.time - last.time) + grain / 2) / grain * grain;
+    if (from <= last.tick || MAX(rate, last.rate) - MIN(rate, last.rate) > last.rate / 2000)
+        return; /* too soon to matter, or the machine has slept */
+    struct scale_piece piece = {from, scale_time(scale, from), rate};
+    if (scale->count == SCALE_PIECES)
+        return;
+    scale->pieces[scale->count++] = piece;
 }
 
 static void take_scale(struct side *side)
@@ -252,6 +278,7 @@ static bool read_segments(struct side *side)
     if (!list_regions(side, &offset))
         return false;
     take_scale(side);
+    refine_rate(side);
     for (size_t i = 0; i < lane_count; i++) {
         struct side_region *head = &side->regions.items[i].head;
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/counter.h"
 #include "record/guard.h"
 #include "record/sys.h"
 
@@ -58,6 +59,7 @@ int side_file_create(struct side_file *side, const struct settings *settings,
     }
     side->header = start;
     side->header->abi = SIDE_ABI;
+    side->header->boot = counter_boot();
     side->header->end = side->header->size = (uint32_t)header_size();
     memcpy(side->header->id, id, FORMAT_ID_SIZE);
     memcpy(side->header->magic, SIDE_MAGIC, FORMAT_MAGIC_SIZE);

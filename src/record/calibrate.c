@@ -4,29 +4,10 @@
 #include "record/calibrate.h"
 
 #include "base/bytes.h"
-#include "record/clock.h"
-
-/* Returns the tightest of several readings. */
-static struct clock_pair read_pair(unsigned tries)
-{
-    struct clock_pair best = {.width = UINT64_MAX};
-
-    while (tries--) {
-        uint64_t before = clock_ticks();
-        int64_t time = clock_now();
-        uint64_t width = clock_ticks() - before;
-
-        if (width < best.width)
-            best = (struct clock_pair){before + width / 2, width, time};
-    }
-    return best;
-}
-
-#define CAREFULLY 12
 
 void calibrate_start(struct calibration *calibration)
 {
-    struct clock_pair first = read_pair(CAREFULLY), second = read_pair(CAREFULLY);
+    struct clock_pair first = counter_read_pair(CAREFULLY), second = counter_read_pair(CAREFULLY);
     uint64_t rate = scale_rate(second.tick - first.tick, second.time - first.time);
 
     calibration->scale.count = 1;
@@ -64,7 +45,7 @@ static bool has_jumped(const struct calibration *calibration, const struct clock
 static void correct(struct calibration *calibration)
 {
     struct scale *scale = &calibration->scale;
-    struct clock_pair pair = read_pair(CAREFULLY);
+    struct clock_pair pair = counter_read_pair(CAREFULLY);
     uint64_t from = calibration->checked, rate = scale->pieces[scale->count - 1].rate;
     int64_t from_time = scale_time(scale, from);
 
@@ -84,7 +65,7 @@ static void correct(struct calibration *calibration)
 bool calibrate_check(struct calibration *calibration)
 {
     const uint64_t skew_between_cores = 1 << 20;
-    struct clock_pair pair = read_pair(2);
+    struct clock_pair pair = counter_read_pair(2);
     uint64_t reach = MIN(pair.width, calibration->anchor.width) / 2 + 1;
 
     if (pair.tick + skew_between_cores < calibration->checked) {

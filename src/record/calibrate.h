@@ -7,12 +7,8 @@
 
 #include <stdbool.h>
 
+#include "base/counter.h"
 #include "format/scale.h"
-
-struct clock_pair {
-    uint64_t tick, width; /* the middle and the length of the reading */
-    int64_t time;
-};
 
 struct calibration {
     struct scale scale;

@@ -5,21 +5,13 @@
 #include <stdbool.h>
 #include <time.h>
 
+#include "base/counter.h"
 #include "litl_timer.h"
 
 int64_t clock_read(clockid_t clock);
 
 /* The scale of the default timing method. */
 int64_t clock_now(void);
-
-static inline uint64_t clock_ticks(void)
-{
-#if LITL_HAVE_COUNTER_
-    return litl_counter_();
-#else
-    return 0;
-#endif
-}
 
 /* Asks the kernel whether it trusts the counter. Call inside a guard, before the next one. */
 void clock_examine_counter(void);

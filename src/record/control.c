@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "litl.h"
 #include "record/name.h"
@@ -287,11 +288,14 @@ static void at_exit(void *unused)
     (void)unused;
     if (!registry)
         return;
-    for (struct trace *trace = registry->traces, *next; trace; trace = next) {
+    /* A vfork child shares these traces, and they are not its to finish. */
+    for (struct trace *trace = registry->traces, *next; trace && registry->pid == getpid();
+         trace = next) {
         next = trace->next;
-        if (trace->is_preloaded || trace->backing != BACKING_FILE ||
-            !has_other_threads(registry, trace))
+        if (trace->backing != BACKING_FILE || !has_other_threads(registry, trace))
             finish_trace(registry, trace, trace->is_preloaded);
+        else if (trace->is_preloaded)
+            trace_note_exit(trace);
     }
     leave(&guard);
 }

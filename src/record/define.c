@@ -27,6 +27,10 @@ bool define_is_valid(const struct definition_key *key)
         if (!is_valid_name(key->fields[i].name) || key->fields[i].type < LITL_FIELD_INT ||
             key->fields[i].type > LITL_FIELD_STRING)
             return false;
+    for (size_t i = 0; i < key->field_count; i++)
+        for (size_t other = 0; other < i; other++)
+            if (!strcmp(key->fields[i].name, key->fields[other].name))
+                return false;
     return key->kind != LITL_KIND_COUNTER ||
            (key->field_count == 1 && key->fields->type <= LITL_FIELD_DOUBLE);
 }

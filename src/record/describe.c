@@ -43,6 +43,8 @@ void trace_describe(struct trace *trace)
         to = meta_put_bytes(to, PROCESS_PARENT, trace->parent, FORMAT_ID_SIZE);
         to = meta_put_number(to, PROCESS_FORK_TIME, (uint64_t)trace->fork_time);
     }
+    if (trace->sink.folder[0])
+        to = meta_put_text(to, PROCESS_RUN, path_base(trace->sink.folder));
     if (trace->preload.sample_interval)
         to = meta_put_number(to, PROCESS_SAMPLE_INTERVAL, trace->preload.sample_interval);
     if (trace->side.header)

@@ -54,6 +54,13 @@ bool held_is(const struct held *file, const char *path)
     return file->is_open && !stat(path, &status) && matches(file, &status);
 }
 
+bool held_is_removed(const struct held *file)
+{
+    struct stat status;
+
+    return file->is_open && !fstat(file->fd, &status) && matches(file, &status) && !status.st_nlink;
+}
+
 int held_open(struct held *file, int flags)
 {
     struct stat status;

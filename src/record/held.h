@@ -29,6 +29,9 @@ int held_write(struct held *file, uint64_t offset, const void *data, size_t size
 /* Whether `path` is this file. */
 bool held_is(const struct held *file, const char *path);
 
+/* Whether it has no name left. */
+bool held_is_removed(const struct held *file);
+
 /* Gives the failure of a write that the system had put off. */
 int held_close(struct held *file);
 

@@ -19,7 +19,6 @@ struct wiped {
 
 static struct registry registry;
 static struct wiped *_Atomic wiped;
-static pid_t pid;
 
 /* Taken in the parent, so that none of its later events pass for the child's past. */
 static __thread int64_t fork_time LITL_TLS_MODEL_;
@@ -36,7 +35,7 @@ static void in_parent(void)
 
 static void start_over(void)
 {
-    pid = getpid();
+    registry.pid = getpid();
     /* One of these is the forking thread's, which frees it. The other threads are gone. */
     for (struct lane *lane = registry.first, *next; lane; lane = next) {
         next = lane->next;
@@ -67,7 +66,7 @@ static void in_child(void)
     if (!guard_enter(&guard))
         return;
     /* For kernels that do not wipe. An earlier handler's probe may have started over already. */
-    if (pid != getpid())
+    if (registry.pid != getpid())
         *wiped = (struct wiped){0};
     registry_lock();
     registry_unlock();

@@ -11,6 +11,7 @@ struct registry {
     size_t lane_count;
     size_t sweep_at; /* the lane count at which to look for threads that ended unseen */
     uint32_t thread_count;
+    pid_t pid;
 };
 
 /* The first call in a forked child makes the child's traces its own. */

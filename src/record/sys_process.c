@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/counter.h"
 #include "record/sys.h"
 
 int sys_reserve(int fd, uint64_t offset, uint64_t size)
@@ -84,8 +85,7 @@ uint64_t sys_process_mark(void)
 {
     enum { FIELDS_TO_START_TIME = 20 };
     char text[512];
-    size_t size = sys_read_text("/proc/sys/kernel/random/boot_id", text, sizeof text);
-    uint64_t mark = hash_bytes((uint64_t)getpid() << 32, text, size);
+    uint64_t mark = counter_boot() + (uint64_t)getpid();
 
     sys_read_text("/proc/self/stat", text, sizeof text);
     const char *field = strrchr(text, ')');

@@ -69,9 +69,21 @@ static void on_thread_exit(void *unused)
     guard_leave(&guard);
 }
 
-void thread_set_up(void)
+/* As early as can be, to get a low key: glibc calls malloc to set a higher one, and a thread's
+ * first probe may be in a signal handler. Without a key, thread_sweep finds the ended threads. */
+__attribute__((constructor(101))) void thread_set_up(void)
 {
+    enum { KEYS_WITHOUT_MALLOC = 32 };
+    static bool is_done;
+
+    if (is_done)
+        return;
+    is_done = true;
     has_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+    if (has_exit_key && exit_key >= KEYS_WITHOUT_MALLOC) {
+        pthread_key_delete(exit_key);
+        has_exit_key = false;
+    }
 }
 
 /* A module that holds its own copy of the library may be unloaded before its threads end. */

@@ -4,7 +4,7 @@
 
 #include "record/registry.h"
 
-/* Call once, with the registry's lock, before any thread attaches. */
+/* Call with the registry's lock before any thread attaches. */
 void thread_set_up(void);
 
 /* The calling thread's lane for this gate and level, or null. Needs no guard. */

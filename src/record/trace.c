@@ -237,10 +237,20 @@ void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *versio
         /* Release: a kill at any point leaves the current scale whole. */
         __atomic_store_n(&side->current_scale, side->current_scale + 1, __ATOMIC_RELEASE);
     }
+    if (side)
+        side->checked = trace->calibration.checked;
     if (*version != trace->scale_version)
         *copy = trace->calibration.scale;
     *version = trace->scale_version;
     lock_release(&trace->clock_lock);
+}
+
+void trace_note_exit(struct trace *trace)
+{
+    lock_take(&trace->lock);
+    trace->sink.writer.header.flags |= HEADER_EXITED;
+    write_header(trace);
+    lock_release(&trace->lock);
 }
 
 int trace_finish(struct trace *trace, bool finalized)
@@ -248,6 +258,12 @@ int trace_finish(struct trace *trace, bool finalized)
     struct sink *sink = &trace->sink;
     bool is_in_place = held_is(&sink->file, sink->file.path), is_closed = false;
 
+    bool is_removed = held_is_removed(&sink->file);
+
+    if (is_removed)
+        warn_once(&trace->has_warned,
+                  "%.400s was removed while it was being written; the trace is lost",
+                  sink->file.path);
     if (sink->file.is_open) {
         write_definitions(trace);
         /* A second copy, so that one damaged chunk does not cost the process its identity. */
@@ -271,7 +287,7 @@ int trace_finish(struct trace *trace, bool finalized)
             "could not keep buffers in %.400s: %s; the trace is whole, but a crash would have "
             "lost its last events (see LITL_BUFFER_DIR)",
             trace->side.file.path, sys_error_text(-trace->side_failure));
-    int result = trace->lost || !is_closed ? trace->failure : 0;
+    int result = is_removed ? -ENOENT : trace->lost || !is_closed ? trace->failure : 0;
     sys_free(trace);
     return result;
 }

@@ -43,7 +43,7 @@ struct trace {
     struct sink sink;
     struct side_file side;
     char command[COMMAND_SIZE];
-    uint8_t chunk[COMMAND_SIZE + 2 * PATH_MAX];
+    uint8_t chunk[COMMAND_SIZE + 3 * PATH_MAX];
 };
 
 /* Creates no file yet. Null when out of memory. */
@@ -68,6 +68,9 @@ void trace_note_lane_losses(struct trace *trace, uint64_t count);
 
 /* Makes the times of all earlier ticks final, and refreshes a copy of the scale if it is old. */
 void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *version);
+
+/* Says that the process is ending as it should, though its trace stays open to the last. */
+void trace_note_exit(struct trace *trace);
 
 /* Closes the file and frees the trace. Returns 0, or a negative errno value if it is not whole. */
 int trace_finish(struct trace *trace, bool finalized);

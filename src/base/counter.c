@@ -1,0 +1,42 @@
+/* Reads the two clocks together. */
+#include "config.h"
+
+#include "base/counter.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+
+struct clock_pair counter_read_pair(unsigned tries)
+{
+    struct clock_pair best = {.width = UINT64_MAX};
+
+    while (tries--) {
+        struct timespec now = {0};
+        uint64_t before = clock_ticks();
+
+        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+        uint64_t width = clock_ticks() - before;
+        if (width < best.width)
+            best = (struct clock_pair){before + width / 2, width,
+                                       (int64_t)now.tv_sec * 1000000000 + now.tv_nsec};
+    }
+    return best;
+}
+
+uint64_t counter_boot(void)
+{
+    char id[40];
+    struct stat space;
+    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, id, sizeof id);
+
+    if (fd >= 0)
+        close(fd);
+    return size > 0
+               ? hash_bytes(stat("/proc/self/ns/time", &space) ? 0 : space.st_ino, id, (size_t)size)
+               : 0;
+}
