@@ -11,6 +11,15 @@
 #define COLUMN_PREDICTOR_SHIFT 4
 #define COLUMN_HAS_VARINTS 0x40
 
+/* Widths 9, 10 and 11 stand for residuals of 1, 2 and 4 bits. */
+#define COLUMN_NARROW 9
+#define COLUMN_WIDTH_MAX 11
+
+static inline unsigned column_bits(unsigned width)
+{
+    return width < COLUMN_NARROW ? 8 * width : 1u << (width - COLUMN_NARROW);
+}
+
 enum predictor {
     PREDICT_BASE = 0,  /* value = base + residual */
     PREDICT_DELTA = 1, /* value = previous + signed residual */
@@ -30,6 +39,7 @@ uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool ris
 struct column {
     uint64_t last;
     uint32_t dense, varints, end;
+    uint32_t taken; /* of narrow residuals */
     uint8_t width, shift, predictor;
     bool has_varints;
 };

@@ -137,6 +137,39 @@ ALWAYS_INLINE uint8_t *put_values(uint8_t *dense, uint8_t *varints, const uint64
     return varints;
 }
 
+/* For values that differ only in four bits or fewer, as shape numbers mostly do. */
+ALWAYS_INLINE uint8_t *put_narrow(uint8_t *to, const uint64_t *values, size_t count, unsigned shift,
+                                  unsigned bits)
+{
+    const size_t per_byte = 8 / bits;
+    size_t at = 0;
+
+    for (; at + per_byte <= count; at += per_byte) {
+        unsigned byte = 0;
+
+        for (size_t i = 0; i < per_byte; i++)
+            byte |= (unsigned)(values[at + i] >> shift & ((1u << bits) - 1)) << i * bits;
+        *to++ = (uint8_t)byte;
+    }
+    *to = 0;
+    for (size_t i = 0; at + i < count; i++)
+        *to |= (uint8_t)((values[at + i] >> shift & ((1u << bits) - 1)) << i * bits);
+    return to + (at < count);
+}
+
+ALWAYS_INLINE uint8_t *pack_narrow(uint8_t *to, const uint64_t *values, size_t count,
+                                   unsigned shift, uint64_t varying)
+{
+    unsigned width = COLUMN_NARROW + (varying > 1) + (varying > 3);
+
+    *to++ = (uint8_t)width;
+    *to++ = (uint8_t)shift;
+    to = varint_put(to, values[0] & ~((((uint64_t)1 << column_bits(width)) - 1) << shift));
+    return varying > 3   ? put_narrow(to, values, count, shift, 4)
+           : varying > 1 ? put_narrow(to, values, count, shift, 2)
+                         : put_narrow(to, values, count, shift, 1);
+}
+
 ALWAYS_INLINE uint8_t *pack_body(uint8_t *to, const uint64_t *values, size_t count, bool rising)
 {
     uint64_t base = values[0], bits = 0;
@@ -149,7 +182,11 @@ ALWAYS_INLINE uint8_t *pack_body(uint8_t *to, const uint64_t *values, size_t cou
     if (!bits)
         return varint_put(to, base);
 
-    struct plan plan = make_plan(values, count, rising, (unsigned)__builtin_ctzll(bits));
+    unsigned shift = (unsigned)__builtin_ctzll(bits);
+    if (bits >> shift < 16)
+        return pack_narrow(mode, values, count, shift, bits >> shift);
+
+    struct plan plan = make_plan(values, count, rising, shift);
     *mode = (uint8_t)(plan.width | (unsigned)plan.predictor << COLUMN_PREDICTOR_SHIFT);
     *to++ = (uint8_t)plan.shift;
     to = varint_put(to, plan.predictor == PREDICT_BASE ? base & (((uint64_t)1 << plan.shift) - 1)

@@ -16,13 +16,13 @@ bool column_open(struct column *column, const uint8_t *body, size_t body_size, s
                               .shift = mode ? *at++ : 0};
     at = varint_get(at, &column->last);
     column->dense = (uint32_t)(at - body);
-    column->varints = column->dense + (uint32_t)count * column->width;
+    column->varints = column->dense + ((uint32_t)count * column_bits(column->width) + 7) / 8;
     if (column->has_varints && column->varints < body_size)
         varint_bytes = load32(body + column->varints) & low_bytes_mask(COLUMN_LENGTH_SIZE);
     column->varints += column->has_varints ? COLUMN_LENGTH_SIZE : 0;
     *offset = column->end = column->varints + (uint32_t)varint_bytes;
-    return mode < 0x80 && column->width <= 8 && column->predictor <= PREDICT_RISING &&
-           column->shift < 64 && *offset <= body_size;
+    return mode < 0x80 && (column->width < COLUMN_NARROW || mode <= COLUMN_WIDTH_MAX) &&
+           column->predictor <= PREDICT_RISING && column->shift < 64 && *offset <= body_size;
 }
 
 enum storage { DENSE, DENSE_WITH_ESCAPES, VARINTS };
@@ -69,9 +69,26 @@ ALWAYS_INLINE bool read_predicted(struct column *column, const uint8_t *body, ui
     return read_run(column, body, to, stride, count, predictor, VARINTS);
 }
 
+static void read_narrow(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
+                        size_t count)
+{
+    const uint8_t *dense = body + column->dense;
+    unsigned bits = column_bits(column->width), mask = (1u << bits) - 1, shift = column->shift;
+    uint64_t base = column->last;
+
+    for (size_t at = (size_t)column->taken * bits, end = at + count * bits; at < end;
+         at += bits, to += stride)
+        *to = base + ((uint64_t)(dense[at / 8] >> at % 8 & mask) << shift);
+    column->taken += (uint32_t)count;
+}
+
 bool column_read(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
                  size_t count)
 {
+    if (column->width >= COLUMN_NARROW) {
+        read_narrow(column, body, to, stride, count);
+        return true;
+    }
     if (column->predictor == PREDICT_BASE)
         return read_predicted(column, body, to, stride, count, PREDICT_BASE);
     if (column->predictor == PREDICT_DELTA)

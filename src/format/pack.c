@@ -20,6 +20,8 @@ struct pack_shape {
 struct packer {
     uint16_t slots[1 << SLOT_BITS]; /* a hash table of shape numbers, plus 1 */
     size_t shape_count;
+    struct pack_job *job;
+    const uint8_t *body;
     struct pack_shape shapes[MAX_RECORDS];
     uint64_t times[MAX_RECORDS], tags[MAX_RECORDS], values[MAX_RECORDS];
     /* Set if the records are all alike. Their words are then in `columns`, one after another. */
@@ -153,6 +155,17 @@ static const uint32_t *sort_by_shape(struct packer *packer, size_t count)
     return packer->sorted;
 }
 
+static uint8_t *put_column(struct packer *packer, uint8_t *to, const uint64_t *values, size_t count,
+                           bool rising)
+{
+    struct pack_job *job = packer->job;
+    uint8_t *end = column_pack(to, values, count, rising);
+
+    if (end - to >= 512 && job->cut_count < COUNT_OF(job->cuts))
+        job->cuts[job->cut_count++] = (uint32_t)(end - packer->body);
+    return end;
+}
+
 static uint8_t *put_tails(struct packer *packer, uint8_t *to, const uint8_t *records,
                           const uint32_t *offsets, size_t count, size_t start)
 {
@@ -162,7 +175,7 @@ static uint8_t *put_tails(struct packer *packer, uint8_t *to, const uint8_t *rec
         packer->values[i] = RECORD_HEAD + load_host32(records + offsets[i] + RECORD_SIZE) - start;
         total += (size_t)packer->values[i];
     }
-    to = varint_put(column_pack(to, packer->values, count, false), total);
+    to = varint_put(put_column(packer, to, packer->values, count, false), total);
     for (size_t i = 0; i < count; to += packer->values[i++])
         memcpy(to, records + offsets[i] + start, (size_t)packer->values[i]);
     return to;
@@ -203,7 +216,8 @@ static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_
     *to++ = (uint8_t)(shape->key >> 32);
     to = varint_put(varint_put(to, layout), count);
     for (size_t at = 0; at < bytes; at += 8)
-        to = column_pack(to, gather(packer, shape, records + start, offsets, at), count, false);
+        to = put_column(packer, to, gather(packer, shape, records + start, offsets, at), count,
+                        false);
     return layout & 1 ? put_tails(packer, to, records, offsets, count, start + bytes) : to;
 }
 
@@ -225,13 +239,16 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
 {
     const uint32_t *offsets = sort_by_shape(packer, count);
 
+    packer->job = job;
+    packer->body = to;
+    job->cut_count = 0;
     if (job->scale)
         scale_convert(job->scale, packer->times, count);
     find_time_range(packer->times, count, &job->head.span);
     to = varint_put(to, packer->shape_count);
-    to = column_pack(to, packer->times, count, true);
+    to = put_column(packer, to, packer->times, count, true);
     if (packer->shape_count > 1)
-        to = column_pack(to, packer->tags, count, false);
+        to = put_column(packer, to, packer->tags, count, false);
     for (size_t i = 0; i < packer->shape_count; offsets += packer->shapes[i++].count) {
         to = put_shape(packer, to, &packer->shapes[i], job->records, offsets);
         packer->slots[packer->shapes[i].slot] = 0;
@@ -265,10 +282,16 @@ bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *c
 {
     const size_t skip = CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
     struct events_head head = job->head;
-    size_t size = compress_body(workspace, to + skip, head.body_size, chunk + skip, head.body_size);
+    size_t size = 0;
 
-    if (!size)
-        return false;
+    for (size_t i = 0, from = 0, end; from < head.body_size; i++, from = end) {
+        end = i < job->cut_count ? job->cuts[i] : head.body_size;
+        size_t frame = compress_body(workspace, to + skip + size, head.body_size - size,
+                                     chunk + skip + from, end - from);
+        if (!frame)
+            return false;
+        size += frame;
+    }
     head.codec = CODEC_ZSTD;
     events_head_encode(to + CHUNK_HEAD_SIZE, &head);
     chunk_wrap(to, type_of_chunk(job), EVENTS_HEAD_SIZE + size);
