@@ -66,6 +66,7 @@ libcore_la_SOURCES = \
 	src/format/mount.h \
 	src/format/pack.c \
 	src/format/pack.h \
+	src/format/recall.h \
 	src/format/record.h \
 	src/format/scale.c \
 	src/format/scale.h \

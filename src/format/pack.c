@@ -3,7 +3,7 @@
 
 #include "format/column.h"
 #include "format/compress.h"
-#include "format/record.h"
+#include "format/recall.h"
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
 #define SLOT_BITS 14
@@ -27,6 +27,10 @@ struct packer {
     /* Set if the records are all alike. Their words are then in `columns`, one after another. */
     bool is_uniform;
     uint64_t columns[PACK_MAX_BYTES / 8];
+    /* Set if, instead, `columns` has the code of each heap record's address, by offset / 16. */
+    bool recalls;
+    struct recall recall;
+    uint16_t places[4 * RECALL_DEPTH];
     uint32_t offsets[MAX_RECORDS], sorted[MAX_RECORDS];
 };
 
@@ -143,6 +147,27 @@ static size_t survey(struct packer *packer, struct pack_job *job)
     return count;
 }
 
+static bool is_recallable(const struct pack_shape *shape)
+{
+    return recall_applies((uint8_t)(shape->key >> 32)) && shape->key >> 41 >= 8;
+}
+
+static bool recall_addresses(struct packer *packer, const uint8_t *records, size_t count)
+{
+    memset(&packer->recall, 0, sizeof packer->recall);
+    for (size_t i = 0; i < count; i++) {
+        const struct pack_shape *shape = &packer->shapes[packer->tags[i]];
+        uint32_t offset = packer->offsets[i];
+
+        if (is_recallable(shape) &&
+            !recall_encode(&packer->recall, packer->places, type_of(shape) == RECORD_FREE,
+                           load_host64(records + offset + RECORD_HEAD),
+                           &packer->columns[offset / 16]))
+            return false;
+    }
+    return true;
+}
+
 /* Returns the records' offsets, grouped by shape. */
 static const uint32_t *sort_by_shape(struct packer *packer, size_t count)
 {
@@ -191,7 +216,10 @@ static const uint64_t *gather(struct packer *packer, const struct pack_shape *sh
 
     if (packer->is_uniform)
         return packer->columns + at / 8 * count;
-    if (sizeof(litl_param_t) == 4 && type_of(shape) == RECORD_REGULAR) {
+    if (!at && packer->recalls && is_recallable(shape)) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = packer->columns[offsets[i] / 16];
+    } else if (sizeof(litl_param_t) == 4 && type_of(shape) == RECORD_REGULAR) {
         for (size_t i = 0; i < count; i++)
             values[i] = load_host32(payloads + at / 2 + offsets[i]);
     } else if (HOST_IS_BIG_ENDIAN && type_of(shape) != RECORD_PACKED) {
@@ -213,7 +241,8 @@ static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_
     size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
 
     to = varint_put(to, (uint32_t)shape->key);
-    *to++ = (uint8_t)(shape->key >> 32);
+    *to++ = (uint8_t)(shape->key >> 32) |
+            (packer->recalls && is_recallable(shape) ? RECORD_RECALLED : 0);
     to = varint_put(varint_put(to, layout), count);
     for (size_t at = 0; at < bytes; at += 8)
         to = put_column(packer, to, gather(packer, shape, records + start, offsets, at), count,
@@ -239,6 +268,8 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
 {
     const uint32_t *offsets = sort_by_shape(packer, count);
 
+    packer->recalls = job->is_for_compression && !packer->is_uniform &&
+                      recall_addresses(packer, job->records, count);
     packer->job = job;
     packer->body = to;
     job->cut_count = 0;

@@ -19,8 +19,9 @@ struct pack_job {
     const uint8_t *records; /* 8 more bytes past their end must be readable */
     size_t size;
     const struct scale *scale; /* null if the times are nanoseconds already */
-    struct events_head head;   /* the caller says whose they are; packing fills in the rest */
-    size_t packed;             /* set to `size`, or to where the records stopped making sense */
+    bool is_for_compression;
+    struct events_head head; /* the caller says whose they are; packing fills in the rest */
+    size_t packed;           /* set to `size`, or to where the records stopped making sense */
 
     /* Set to the ends of the body's long columns. Each compresses best with a code of its own. */
     uint32_t cuts[15];

@@ -22,6 +22,7 @@ enum record_type {
     RECORD_SITE = 12, /* these two define stacks, in lanes of their own; the time is the id */
     RECORD_FRAME = 13,
     RECORD_LAST = RECORD_FRAME,
+    RECORD_RECALLED = 0x40,   /* a flag, in files only: see recall.h */
     RECORD_UNCONFIRMED = 0x80 /* a flag */
 };
 

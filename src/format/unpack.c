@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "format/layout.h"
-#include "format/record.h"
+#include "format/recall.h"
 
 struct parser {
     const uint8_t *body;
@@ -37,12 +37,16 @@ static int take_shape(struct parser *parser, struct unpacker *unpacker, size_t m
         return -EBADMSG;
 
     struct shape shape = {.code = (uint32_t)code,
-                          .type = type,
+                          .type = type & ~RECORD_RECALLED,
+                          .is_recalled = type & RECORD_RECALLED,
                           .has_tail = layout & 1,
                           .bytes = (uint8_t)(layout / 2),
                           .stride = (uint8_t)((layout / 2 + 7) / 8 + (layout & 1)),
                           .first_column = (uint32_t)unpacker->columns.count,
                           .left = (uint32_t)count};
+    if (shape.is_recalled && shape.bytes < 8)
+        return -EBADMSG;
+    unpacker->recalls |= shape.is_recalled;
     if (!vec_reserve(&unpacker->columns, unpacker->columns.count + shape.stride))
         return -ENOMEM;
     for (unsigned i = 0; i < shape.stride; i++)
@@ -65,6 +69,7 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     uint64_t shape_count;
 
     unpacker->left = unpacker->present_count = 0;
+    unpacker->recalls = false;
     unpacker->shapes.count = unpacker->columns.count = 0;
     if (event_count > MAX_CHUNK_EVENTS || !take_number(&parser, event_count, &shape_count) ||
         !take_column(&parser, &unpacker->time_column, event_count) ||
@@ -80,6 +85,12 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     }
     if (unclaimed || parser.offset != size)
         return -EBADMSG;
+
+    if (unpacker->recalls && !unpacker->recall &&
+        !(unpacker->recall = malloc(sizeof *unpacker->recall)))
+        return -ENOMEM;
+    if (unpacker->recalls)
+        memset(unpacker->recall, 0, sizeof *unpacker->recall);
 
     window = MIN(window, event_count);
     size_t present = MIN(window, (size_t)shape_count);
@@ -143,6 +154,24 @@ static bool read_rows(struct unpacker *unpacker, struct shape *shape, uint64_t *
     return true;
 }
 
+/* Goes through the rows in the order of their events, and leaves each shape at its first again. */
+static void recall_addresses(struct unpacker *unpacker, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct shape *shape = &unpacker->shapes.items[unpacker->tags[i]];
+
+        if (shape->is_recalled)
+            shape->rows[0] =
+                recall_decode(unpacker->recall, shape->type == RECORD_FREE, shape->rows[0]);
+        shape->rows += shape->stride;
+    }
+    for (size_t i = 0; i < unpacker->present_count; i++) {
+        struct shape *shape = &unpacker->shapes.items[unpacker->present[i]];
+
+        shape->rows -= (size_t)shape->row_count * shape->stride;
+    }
+}
+
 int unpack_window(struct unpacker *unpacker)
 {
     size_t count = MIN(unpacker->window, unpacker->left);
@@ -160,6 +189,8 @@ int unpack_window(struct unpacker *unpacker)
             return -EBADMSG;
         rows += (size_t)shape->row_count * shape->stride;
     }
+    if (unpacker->recalls)
+        recall_addresses(unpacker, count);
     unpacker->left -= count;
     return (int)count;
 }
@@ -169,5 +200,6 @@ void unpack_free(struct unpacker *unpacker)
     free(unpacker->shapes.items);
     free(unpacker->columns.items);
     free(unpacker->memory.items);
+    free(unpacker->recall);
     memset(unpacker, 0, sizeof *unpacker);
 }

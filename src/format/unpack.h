@@ -10,6 +10,7 @@ struct shape {
     uint32_t code;
     uint8_t type;
     bool has_tail;
+    bool is_recalled;
     uint8_t bytes;  /* held in words */
     uint8_t stride; /* words in a row; a tail's length is the last */
     uint32_t first_column;
@@ -30,6 +31,8 @@ struct unpacker {
     VEC(struct shape) shapes;
     VEC(struct column) columns;
     VEC(uint64_t) memory;
+    bool recalls;
+    struct recall *recall;
 
     /* The window: each event's time and shape number, and the numbers that occur. */
     uint64_t *times, *tags, *present;

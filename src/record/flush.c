@@ -15,6 +15,7 @@ void lane_flush_segment(struct lane *lane, const struct side_segment *segment, s
 {
     struct pack_job job = {.records = segment_records(segment),
                            .size = used,
+                           .is_for_compression = lane->compressor,
                            .scale = segment->in_ticks ? &lane->scale : NULL,
                            .head = side_events_head(segment)};
     size_t bound = pack_bound(MAX(used, PACK_MAX_BYTES));
