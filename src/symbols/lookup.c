@@ -191,7 +191,8 @@ static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place_item *it
     item->line = (uint32_t)number_of(inlined, DW_AT_call_line, 0);
 }
 
-size_t object_look_up(struct object *object, uint64_t address, struct place_item *items)
+size_t object_look_up(struct object *object, uint64_t address, struct place_item *items,
+                      const char **folder)
 {
     struct unit_range *range =
         last_up_to(object->units.items, object->units.count, sizeof *range, address);
@@ -199,6 +200,7 @@ size_t object_look_up(struct object *object, uint64_t address, struct place_item
     struct chain chain = {.count = 0};
 
     items[0] = (struct place_item){symbol ? symbol : "", "", 0};
+    *folder = range ? text_of(&range->unit, DW_AT_comp_dir) : NULL;
     if (!range || address >= range->end)
         return symbol != NULL;
 

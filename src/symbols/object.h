@@ -34,7 +34,9 @@ void object_find_files(struct object *object, struct symbols *symbols,
 /* False when out of memory. */
 bool object_index(struct object *object);
 
-/* Fills up to PLACE_MAX_ITEMS items for an instruction, with names as the files have them. */
-size_t object_look_up(struct object *object, uint64_t address, struct place_item *items);
+/* Fills up to PLACE_MAX_ITEMS items for an instruction, with names as the files have them. Sets
+ * `folder` to the one in which it was compiled, or to null. */
+size_t object_look_up(struct object *object, uint64_t address, struct place_item *items,
+                      const char **folder);
 
 #endif

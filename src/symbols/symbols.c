@@ -4,6 +4,7 @@
 #include "symbols/symbols.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/bytes.h"
@@ -63,22 +64,38 @@ static const char *copy_demangled(struct input *input, const char *name)
     return copy ? copy : name;
 }
 
+/* A relative folder, as in Debian's packages, may be part of the file's name already. */
+static const char *copy_whole_path(struct input *input, const char *folder, const char *file)
+{
+    if (!folder || *folder != '/' || !*file || *file == '/')
+        return file;
+    size_t size = strlen(folder) + strlen(file) + 2;
+    char *path = input_alloc(input, size);
+
+    if (path)
+        snprintf(path, size, "%s/%s", folder, strncmp(file, "./", 2) ? file : file + 2);
+    return path ? path : file;
+}
+
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
     struct place_item items[PLACE_MAX_ITEMS];
+    const char *folder;
     struct object *object = object_of(symbols, site);
     struct place *place = object ? table_get(&object->places, site->offset) : NULL;
 
     if (place || !object)
         return place ? place : &nowhere;
     /* The call is the instruction before the return address. */
-    size_t count = object_look_up(object, site->offset - 1, items);
+    size_t count = object_look_up(object, site->offset - 1, items, &folder);
     if (!(place = input_alloc(symbols->input, sizeof *place + count * sizeof *items)))
         return &nowhere;
     for (place->count = 0; place->count < count; place->count++) {
-        place->items[place->count] = items[place->count];
-        place->items[place->count].function =
-            copy_demangled(symbols->input, items[place->count].function);
+        const struct place_item *item = &items[place->count];
+
+        place->items[place->count] =
+            (struct place_item){copy_demangled(symbols->input, item->function),
+                                copy_whole_path(symbols->input, folder, item->file), item->line};
     }
     table_put(&object->places, site->offset, place);
     return place;
