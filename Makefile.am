@@ -188,6 +188,7 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/stack.c \
 	src/alloc/stack.h \
 	src/alloc/start.c \
+	src/alloc/step.h \
 	src/alloc/unwind.h \
 	src/alloc/unwind_cached.c \
 	src/alloc/unwind_general.c \

@@ -5,7 +5,6 @@
 
 #include "base/bytes.h"
 
-enum { RBP = 6, RSP = 7, RIP = 16 };
 enum { ENCODING_UDATA4 = 0x03, ENCODING_PCREL = 0x10, ENCODING_TABLE = 0x3b };
 enum { OP_DEREF = 0x06, OP_BREG_RBP = 0x70 + RBP };
 
@@ -74,7 +73,7 @@ struct machine {
     uintptr_t location, target;
     int64_t code_factor, data_factor;
     unsigned encoding, depth;
-    bool has_failed;
+    bool has_failed, is_invalid, is_signal; /* each of the last two comes with the first */
     struct row row, initial, remembered[4];
 };
 
@@ -196,8 +195,10 @@ static void run(struct machine *machine, const uint8_t *at, const uint8_t *end)
             machine->row = machine->remembered[--machine->depth];
         else if (code == 0x2e) /* GNU_args_size */
             take_unsigned(&at);
-        else
-            machine->has_failed = code != 0x00;
+        else if (code == 0x0a)
+            machine->has_failed = true;
+        else if (code != 0x00) /* nop */
+            machine->has_failed = machine->is_invalid = true;
     }
 }
 
@@ -225,7 +226,8 @@ static bool run_common(struct machine *machine, const uint8_t *entry)
             else if (*letter == 'P')
                 take_pointer(&data, encoding);
             else
-                machine->has_failed = *letter != 'L'; /* 'S' marks a signal's frame */
+                machine->has_failed = *letter != 'L';
+            machine->is_signal = *letter == 'S';
         }
     }
     run(machine, at, end);
@@ -248,7 +250,15 @@ static struct rule rule_of(const struct row *row)
     if ((row->cfa_register == RSP || row->cfa_register == RBP) &&
         (row->rbp.how == SAME || rule.fp_offset))
         rule.kind = row->cfa_register == RSP ? RULE_SP : RULE_FP;
+    else if (row->cfa_register >= 0 && row->cfa_register < RIP)
+        rule.base = (uint8_t)(BASE_REGISTER + row->cfa_register);
     return rule;
+}
+
+static struct rule rule_after_failure(const struct machine *machine)
+{
+    return (struct rule){.kind = machine->is_invalid ? RULE_INVALID : RULE_UNUSUAL,
+                         .base = machine->is_signal ? BASE_SIGNAL : BASE_UNKNOWN};
 }
 
 /* The table is sorted pairs of offsets from its head: a function's start, and its FDE. */
@@ -288,7 +298,7 @@ struct rule cfi_rule(const uint8_t *table, uintptr_t return_address)
 
     bool has_data = run_common(&machine, entry + 4 - load_host32(entry + 4));
     if (machine.has_failed)
-        return unusual;
+        return rule_after_failure(&machine);
     at = entry + 8;
     machine.location = (uintptr_t)take_pointer(&at, machine.encoding);
     if (machine.target - machine.location >= take_pointer(&at, machine.encoding & 0x0f))
@@ -299,5 +309,5 @@ struct rule cfi_rule(const uint8_t *table, uintptr_t return_address)
         at += size;
     }
     run(&machine, at, entry + 4 + load_host32(entry));
-    return machine.has_failed ? unusual : rule_of(&machine.row);
+    return machine.has_failed ? rule_after_failure(&machine) : rule_of(&machine.row);
 }

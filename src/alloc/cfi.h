@@ -11,13 +11,19 @@ enum rule_kind {
     RULE_ALIGNED, /* CFA = *(rbp + offset), and the caller's rbp = *rbp: a realigned stack */
     RULE_ROOT,    /* the outermost frame */
     RULE_NONE,    /* no information */
+    RULE_INVALID, /* information that no unwinder can follow */
     RULE_UNUSUAL  /* takes a general unwinder */
 };
+
+/* Registers have their DWARF numbers. */
+enum { RBX = 3, RBP = 6, RSP = 7, R12 = 12, RIP = 16 };
+enum { BASE_UNKNOWN, BASE_SIGNAL, BASE_REGISTER };
 
 struct rule {
     int32_t offset;
     int16_t fp_offset; /* from the CFA to the caller's saved rbp; 0 if rbp still holds it */
     uint8_t kind;
+    uint8_t base; /* of an unusual rule; with BASE_REGISTER + n, CFA = register n + offset */
 };
 
 /* `table` is the module's .eh_frame_hdr, or null. Never allocates or locks. */

@@ -5,9 +5,10 @@
 #include "config.h"
 
 #include <errno.h>
+#include <ucontext.h>
 #include <unwind.h>
 
-#include "alloc/unwind.h"
+#include "alloc/step.h"
 
 struct trail {
     struct unwinder *unwinder;
@@ -15,6 +16,63 @@ struct trail {
     size_t count;
     bool is_whole;
 };
+
+#if CAN_UNWIND_CACHED
+
+static struct rule rule_at(const struct unwinder *unwinder, uintptr_t address)
+{
+    const struct site *site = address ? intern_known_site(&unwinder->intern, address) : NULL;
+    const struct module *module = site ? NULL : modules_find(address - 1);
+
+    return site ? site->rule : cfi_rule(module ? module->unwind_table : NULL, address);
+}
+
+/* Where a frame has no unwind data, the compiler's unwinder reads some bytes of its code. */
+static bool can_enter(struct trail *trail, uintptr_t pc, bool is_interrupted)
+{
+    uintptr_t address = pc + is_interrupted;
+    unsigned kind = rule_at(trail->unwinder, address).kind;
+
+    if (!address || (kind == RULE_NONE ? page_is_readable(pc >> PAGE_BITS) &&
+                                             page_is_readable((pc + 8) >> PAGE_BITS)
+                                       : kind != RULE_INVALID))
+        return true;
+    if (trail->count < trail->unwinder->depth)
+        trail->unwinder->addresses[trail->count++] = address;
+    return false;
+}
+
+/* The compiler's unwinder trusts what it reads, and faults or aborts if that is wrong. So each
+ * step is tried here first, unless it takes a DWARF expression. */
+static bool can_leave(struct trail *trail, struct _Unwind_Context *context, bool is_interrupted)
+{
+    struct unwinder *unwinder = trail->unwinder;
+    struct rule rule = rule_at(unwinder, unwinder->addresses[trail->count - 1]);
+    struct caller at = {.sp = _Unwind_GetCFA(context)};
+    int base = rule.kind == RULE_SP ? RSP : RBP;
+
+    if (rule.kind == RULE_UNUSUAL && rule.base == BASE_SIGNAL) {
+        uintptr_t place = at.sp + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]);
+
+        return can_read(unwinder, at.sp) && can_read(unwinder, place) &&
+               can_enter(trail, word_at(place), true);
+    }
+    if (rule.kind == RULE_UNUSUAL && rule.base >= BASE_REGISTER) {
+        base = rule.base - BASE_REGISTER;
+        rule.kind = RULE_FP;
+    }
+    if (rule.kind > RULE_ALIGNED)
+        return true;
+    /* The other registers do not outlast a call. */
+    if (!is_interrupted && base != RSP && base != RBP && base != RBX && base < R12)
+        return false;
+    at.fp = base == RSP ? at.sp : _Unwind_GetGR(context, base);
+    return step_out(unwinder, rule, &at) && can_enter(trail, at.pc, false);
+}
+
+#else
+#define can_leave(trail, context, is_interrupted) true
+#endif
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument)
 {
@@ -29,7 +87,20 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *argument
         return _URC_END_OF_STACK;
     /* Readers look up the byte before an address, which for a signal would be the wrong one. */
     trail->unwinder->addresses[trail->count++] = pc + (is_interrupted != 0);
-    return _URC_NO_REASON;
+    return can_leave(trail, context, is_interrupted) ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static _Unwind_Reason_Code stop(struct _Unwind_Context *context, void *argument)
+{
+    (void)context, (void)argument;
+    return _URC_END_OF_STACK;
+}
+
+/* The first walk fills a table under pthread_once, on which a handler that interrupted it would
+ * wait for ever. */
+__attribute__((constructor)) static void prepare(void)
+{
+    _Unwind_Backtrace(stop, NULL);
 }
 
 uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller)
