@@ -1,0 +1,110 @@
+# shellcheck shell=bash
+# Programs that leave, switch, interrupt or misdescribe their frames run as they do untraced.
+# shellcheck source=tests/stacks/common.sh
+. "$LITL_SOURCE/tests/stacks/common.sh"
+
+test_unwinds_while_exceptions_pass() {
+    local compiler
+    for compiler in g++ clang++; do
+        build "$compiler" classes.cpp
+        with_both_unwinders check_known '140 agree, 0 cut' throw
+    done
+}
+
+test_unwinds_around_longjmp() {
+    build gcc jumps.c
+    with_both_unwinders check_known '40 agree, 0 cut' longjmp
+}
+
+check_fibres() {
+    record ./program fibres
+    read_stacks trace
+    expect_equal "$(stacks compare known | cut -d, -f1)" '60 agree'
+}
+
+test_unwinds_fibres_that_come_and_go() {
+    build gcc jumps.c
+    with_both_unwinders check_fibres
+}
+
+test_unwinds_through_signal_frames_on_either_stack() {
+    build gcc jumps.c
+    record ./program handlers
+    expect_known '10 agree, 0 cut' 512 1
+}
+
+# Arguments: those of stepped.c.
+check_steps() {
+    local rounds
+    record ./program "$@"
+    rounds=$(cat known)
+    [ "$rounds" -gt 8 ] || fail "only $rounds rounds"
+    read_stacks trace
+    stacks show name=mmap,size=8192 >out
+    expect_equal "$(uniq -c out | xargs)" "$rounds map < other_way < run_round < main"
+    stacks show name=mmap,size=4096 >out
+    expect_equal "$(sort -u out)" 'map < one_way < run_round < main'
+    [ "$1" = leave ] || expect_equal "$(wc -l <out)" "$rounds"
+    stacks show name=mmap,size=12288 >out
+    [ "$(wc -l <out)" -gt $((rounds / 2)) ] || fail "the handler ran $(wc -l <out) times"
+    expect_equal "$(grep -v '^map < in_handler < on_trap < .*run_round < main$' out)" ''
+}
+
+test_survives_a_handler_that_records_in_mid_unwinding() {
+    build gcc stepped.c -Wl,-z,now
+    check_steps return 3
+    LITL_PORTABLE=1 check_steps return 1499
+}
+
+test_survives_a_handler_that_leaves_in_mid_unwinding() {
+    build gcc stepped.c -Wl,-z,now
+    check_steps leave 3
+    LITL_PORTABLE=1 check_steps leave 1499
+}
+
+# Arguments: the frame's number in foreign.c, and a pattern for the stack from that frame on.
+expect_through() {
+    expect_equal "$(stacks show "size=$((4000 + $1))" |
+        grep -cE "^allocate_size < direct < both_ways < $2$")" 5
+    expect_equal "$(stacks show "size=$((5000 + $1))" |
+        grep -cE "^allocate_size < on_signal < .* < both_ways < $2$")" 5
+}
+
+check_foreign_frames() {
+    record ./program
+    read_stacks trace
+    expect_through 1 '\? < cut'
+    expect_through 2 'without_data < cut'
+    expect_through 3 'junk_for_address( < \?)? < cut'
+    expect_through 4 'junk_for_frame < cut'
+    expect_through 5 'huge_frame.* < cut'
+    expect_through 6 'empty_frame < cut'
+    expect_through 7 'junk_for_aligned_frame < cut'
+    expect_through 8 'by_expression < call_through < main'
+    expect_through 9 'junk_in_other_register < cut'
+    expect_through 10 'lost_register < cut'
+    expect_through 11 'invalid_program < cut'
+    stacks show size=5099 >out
+    expect_in out 'allocate_size < on_signal < '
+}
+
+test_cuts_stacks_at_missing_or_wrong_unwind_data() {
+    build gcc foreign.c
+    with_both_unwinders check_foreign_frames
+}
+
+check_small_stack() {
+    LITL_BUFFER_SIZE=4k record ./program 6144
+    read_stacks trace
+    stacks show size=4321 >out
+    expect_in out 'allocate_size < one_block < '
+    expect_equal "$(stacks show size=4322 | grep -c 'branch < many_blocks')" 4096
+}
+
+test_fits_in_a_stack_of_6_kib() {
+    build gcc shallow.c -Wl,-z,now -fno-builtin
+    with_both_unwinders check_small_stack
+    LITL_COMPRESS=zstd check_small_stack
+}
+
+run_tests

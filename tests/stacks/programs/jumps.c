@@ -1,0 +1,108 @@
+/* Allocates around longjmp, in fibres and in signal handlers. Usage: jumps MODE */
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "known.h"
+
+enum { STACK_BYTES = 256 << 10 };
+
+static sigjmp_buf landing;
+static ucontext_t scheduler, fibres[3];
+
+static void *new_stack(void)
+{
+    return mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static FRAME void descend(int depth, void (*at_bottom)(void))
+{
+    if (depth)
+        descend(depth - 1, at_bottom);
+    else
+        at_bottom();
+    USE(depth);
+}
+
+static FRAME void leap(void)
+{
+    allocate();
+    siglongjmp(landing, 1);
+}
+
+static void run_jumps(void)
+{
+    for (volatile int round = 0; round < 20; round++) {
+        if (!sigsetjmp(landing, 0))
+            descend(round % 7, leap);
+        allocate();
+    }
+}
+
+static int current;
+
+static FRAME void yield(void)
+{
+    allocate();
+    swapcontext(&fibres[current], &scheduler);
+}
+
+static FRAME void fibre_main(void)
+{
+    for (int round = 0;; round++)
+        descend((round + current) % 4, yield);
+}
+
+/* Each batch drops its fibres in mid-flight, and unmaps their stacks. */
+static void run_fibres(void)
+{
+    for (volatile int batch = 0; batch < 4; batch++) {
+        for (current = 0; current < 3; current++) {
+            getcontext(&fibres[current]);
+            fibres[current].uc_stack = (stack_t){.ss_sp = new_stack(), .ss_size = STACK_BYTES};
+            makecontext(&fibres[current], fibre_main, 0);
+        }
+        for (volatile int turn = 0; turn < 15; turn++) {
+            current = turn % 3;
+            swapcontext(&scheduler, &fibres[current]);
+        }
+        for (int i = 0; i < 3; i++)
+            munmap(fibres[i].uc_stack.ss_sp, STACK_BYTES);
+    }
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+    allocate();
+}
+
+static FRAME void interrupt(void)
+{
+    raise(SIGUSR1);
+}
+
+static void run_handlers(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = new_stack(), .ss_size = STACK_BYTES}, NULL);
+    for (int round = 0; round < 10; round++) {
+        struct sigaction action = {.sa_handler = on_signal, .sa_flags = round % 2 ? SA_ONSTACK : 0};
+
+        sigaction(SIGUSR1, &action, NULL);
+        descend(round, interrupt);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+
+    if (!strcmp(mode, "longjmp"))
+        run_jumps();
+    if (!strcmp(mode, "fibres"))
+        run_fibres();
+    if (!strcmp(mode, "handlers"))
+        run_handlers();
+    return 0;
+}
