@@ -35,7 +35,7 @@ event,event,"d=60 p=0x3d s=""text"""
 end,span,
 counter,counter,value=63
 end,record_named,
-alloc,heap,"type=""byte"" pointer-free"
+alloc,heap,"type=""byte"" pointer_free=true"
 END
     done
 }

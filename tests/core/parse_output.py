@@ -7,14 +7,15 @@ import subprocess
 import sys
 
 SAMPLE = os.path.join(os.environ["LITL_BUILD"], "tests/core/sample")
-HEADING = "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields".split(",")
+HEADING = ("time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields,"
+           "usable_size,weight,stack").split(",")
 
 # Each text, as JSON must give it, and as a CSV cell must.
 AWKWARD = [
     (b"a,b;c", "a,b;c", "a,b;c"),
     (b'say "hi"', 'say "hi"', 'say "hi"'),
     (b"two\nlines\r\t", "two\nlines\r\t", "two\\nlines\\x0d\\t"),
-    (b"back\\slash", "back\\slash", "back\\slash"),
+    (b"back\\slash", "back\\slash", "back\\\\slash"),
     ("é漢😀".encode(), "é漢😀", "é漢😀"),
     (b"\x01\x1b[0m\x7f", "\x01\x1b[0m\x7f", "\\x01\\x1b[0m\\x7f"),
     (b"cut\xe2\x82", "cut\ufffd\ufffd", "cut\\xe2\\x82"),

@@ -14,7 +14,7 @@ test_tuned_and_portable_code_read_each_others_traces() {
     local writer
     for writer in 0 1; do
         LITL_PORTABLE=$writer "$LITL_BUILD/tests/core/sample" count run.litl 30000
-        LITL_PORTABLE=$((1 - writer)) litl_print --format=csv run.litl | sed '1d; s/.*=//' >got
+        LITL_PORTABLE=$((1 - writer)) litl_print --format=csv run.litl | cut -d, -f11 | sed '1d; s/.*=//' >got
         seq 0 29999 | cmp - got
     done
 }

@@ -26,7 +26,7 @@ seconds rank thread kind event
 0.002000000 0 TID main counter residual value=0.1
 0.002500000 7 TID main packed 0xffffffff data=ab01
 0.003000000 0 TID worker region_add pool 0x10000-0x110000 1.0 MiB
-0.004000000 0 TID worker alloc pool 0x10000-0x10030 48 B type="node" pointer-free
+0.004000000 0 TID worker alloc pool 0x10000-0x10030 48 B type="node" pointer_free=true
 0.005000000 0 TID worker realloc pool 0x10000 -> 0x10100-0x10700 1.5 KiB
 0.006000000 0 TID worker free pool 0x10100
 0.007000000 0 TID worker free_all pool
@@ -51,13 +51,13 @@ test_csv_has_its_columns_in_order() {
     write_samples
     columns 1,2,5- named coded --name=pool --name=16 >out
     expect_text out <<'END'
-1001500000,7,regular,16,,,,,p1=1 p2=255
-1004000000,0,region_add,,pool,0x10000,1048576,,
-1005000000,0,alloc,,pool,0x10000,48,,"type=""node"" pointer-free"
-1006000000,0,realloc,,pool,0x10100,1536,0x10000,
-1007000000,0,free,,pool,0x10100,,,
-1008000000,0,free_all,,pool,,,,
-1009000000,0,region_remove,,pool,0x10000,1048576,,
+1001500000,7,regular,16,,,,,p1=1 p2=255,,,
+1004000000,0,region_add,,pool,0x10000,1048576,,,,,
+1005000000,0,alloc,,pool,0x10000,48,,"type=""node"" pointer_free=true",,,
+1006000000,0,realloc,,pool,0x10100,1536,0x10000,,,,
+1007000000,0,free,,pool,0x10100,,,,,,
+1008000000,0,free_all,,pool,,,,,,,
+1009000000,0,region_remove,,pool,0x10000,1048576,,,,,
 END
 }
 

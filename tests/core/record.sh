@@ -6,7 +6,7 @@ allocator=$LITL_BUILD/tests/core/allocator
 
 # Checks that what the allocator said, in the file "said", is a run of the trace's events.
 expect_allocations() {
-    columns 5,8-10 "$@" >all
+    columns 5,8-10 --name=malloc "$@" >all
     grep -m1 -A $(($(wc -l <said) - 1)) -xF "$(head -n 1 said)" all | expect_text said
 }
 
@@ -14,7 +14,7 @@ test_records_each_function_of_the_malloc_family() {
     litl_record -o run.litl -- "$allocator" >said
     expect_equal "$(wc -l <said)" 24
     expect_allocations run.litl
-    expect_equal "$(columns 7 run.litl | sort -u)" malloc
+    expect_equal "$(columns 7 run.litl | sort -u | xargs)" "malloc resident_bytes"
     expect_files all run.litl said
 }
 
@@ -22,7 +22,7 @@ test_sqlite_gives_its_answer_and_frees_only_what_it_holds() {
     local query="WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
         SELECT count(DISTINCT printf('%0100d', i)), length(randomblob(1234567)) FROM n"
     expect_equal "$(litl_record -o run.litl sqlite3 :memory: "$query")" "20000|1234567"
-    columns 5,8-10 run.litl | awk -F, '
+    columns 5,8-10 --name=malloc run.litl | awk -F, '
         { old = $1 == "free" ? $2 : $4 }
         old != "" && old != "0x0" { wrong += !(old in live); delete live[old] }
         $1 != "free" { wrong += $2 in live; live[$2]; count++; blob += $3 >= 1234567 && $3 < 1234600 }
@@ -116,7 +116,7 @@ test_never_writes_the_trace_over_the_command() {
 test_says_why_a_static_program_records_nothing() {
     echo 'int main(void) { return 0; }' | compile -static -xc - -o static
     expect_status 1 litl_record -o run.litl ./static
-    expect_in err "static or setuid"
+    expect_in err "is statically linked"
     expect_files static
 }
 
