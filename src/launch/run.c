@@ -13,8 +13,9 @@
 #include "base/bytes.h"
 #include "launch/launch.h"
 
-static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGXCPU, SIGCHLD};
+static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGTERM, SIGUSR1,
+                                SIGUSR2, SIGALRM, SIGXCPU,   SIGABRT, SIGWINCH,
+                                SIGURG,  SIGPROF, SIGVTALRM, SIGPWR,  SIGCHLD};
 
 /* A pipe that exec closes tells a command that could not start from one that exits with 127. */
 static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int), int toggle,
@@ -59,9 +60,9 @@ int launch_run(char *const *arguments, int *errnum)
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(forwarded); i++)
         sigaddset(&signals, forwarded[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&signals, number);
     options_read(&options, NULL);
-    if (options.toggle_signal)
-        sigaddset(&signals, (int)options.toggle_signal);
     sigprocmask(SIG_BLOCK, &signals, &old);
 
     pid_t child =
@@ -69,10 +70,10 @@ int launch_run(char *const *arguments, int *errnum)
     while (child > 0 && !waitpid(child, &status, WNOHANG)) {
         int number = sigwaitinfo(&signals, &info);
         /* The terminal signals the whole group, so the command has had those already. */
-        bool is_from_keyboard =
-            number > 0 && info.si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+        bool is_from_terminal = number > 0 && info.si_code == SI_KERNEL &&
+                                (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
 
-        if (number > 0 && number != SIGCHLD && !is_from_keyboard && info.si_pid != child)
+        if (number > 0 && number != SIGCHLD && !is_from_terminal && info.si_pid != child)
             kill(child, number);
     }
     return status;
