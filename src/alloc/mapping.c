@@ -34,6 +34,10 @@ static struct {
     int (*brk)(void *);
 } next;
 
+/* A range that mremap gives up can come back as part of any other, so all share one place in the
+ * order. The kernel takes these calls one at a time anyway. */
+#define ANY_MAPPING ((uintptr_t)1)
+
 void *__sbrk(intptr_t change);
 
 void mapping_start(void)
@@ -72,7 +76,7 @@ static void note_mapping(void *start, size_t size, uint64_t usable, const char *
     const uint64_t words[] = {address, size, stack_if_any(caller), address ? usable : 0,
                               recorder.define_type(type)};
 
-    order_acquire(address);
+    order_acquire(ANY_MAPPING);
     put(RECORD_ALLOC, words, COUNT_OF(words));
     note_resident(false);
 }
@@ -120,7 +124,7 @@ LITL_API void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     const struct caller caller = CALLER();
     bool is_recorded = is_wanted(&caller);
-    _Atomic uintptr_t *held = is_recorded ? order_hold((uintptr_t)old) : NULL;
+    _Atomic uintptr_t *held = is_recorded ? order_hold(ANY_MAPPING) : NULL;
     va_list arguments;
 
     va_start(arguments, flags);
@@ -137,8 +141,6 @@ LITL_API void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     const uint64_t words[] = {
         keeps_old ? 0 : (uintptr_t)old, address, size, stack_if_any(&caller),
         address ? in_pages(size) : 0,   0,       0,    keeps_old ? 0 : in_pages(old_size)};
-    if (start != old)
-        order_acquire(address);
     put(RECORD_REALLOC, words, COUNT_OF(words));
     order_release(held);
     note_resident(false);

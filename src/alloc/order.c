@@ -13,7 +13,7 @@ static atomic_bool is_used;
 
 static void wait_while(_Atomic uintptr_t *slot, uintptr_t address)
 {
-    const long patience_ms = 200;
+    const long patience_ms = 1000;
     struct timespec start, now;
 
     for (unsigned spins = 0; spins < 2000; spins++)
