@@ -105,6 +105,9 @@ void *mapping_by_system_call(void *wanted, size_t size, int protection, int flag
 void note_allocation(void *block, size_t size, const struct caller *caller);
 void note_free(void *block, const struct caller *caller);
 
+/* Opens the file that gives the resident memory. Call in a guard. */
+void resident_open(void);
+
 /* Records the resident memory, if that has not been done lately. */
 void note_resident(bool at_once);
 

@@ -2,9 +2,11 @@
  */
 #include "config.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,14 +14,73 @@
 
 #define INTERVAL_MS 10
 
+/* It stays open on a high number: opening it for each reading would take the lowest one, which
+ * another thread may be about to get or to replace. */
+static struct {
+    int fd;
+    pid_t pid;
+    dev_t device;
+    ino_t inode;
+} statm = {.fd = -1};
+static atomic_bool is_reading;
+
+static bool is_still_ours(void)
+{
+    struct stat status;
+
+    return !fstat(statm.fd, &status) && status.st_dev == statm.device &&
+           status.st_ino == statm.inode;
+}
+
+void resident_open(void)
+{
+    struct rlimit limit;
+    struct stat status;
+    int low =
+        getrlimit(RLIMIT_NOFILE, &limit) ? -1 : open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+
+    statm.fd = -1;
+    statm.pid = getpid();
+    if (low < 0)
+        return;
+    if (!fstat(low, &status)) {
+        statm.fd = fcntl(low, F_DUPFD_CLOEXEC, (int)(MIN(limit.rlim_cur, 1024) * 3 / 4));
+        statm.device = status.st_dev;
+        statm.inode = status.st_ino;
+    }
+    close(low);
+}
+
+static void renew_in_child(void)
+{
+    struct guard guard;
+
+    if (!recorder.guard_enter(&guard))
+        return;
+    is_reading = false;
+    if (is_still_ours())
+        close(statm.fd);
+    if (alloc.options.children)
+        resident_open();
+    recorder.guard_leave(&guard);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, renew_in_child);
+}
+
+/* Gives 0 if there is no reading. A child of vfork shares `statm` and must leave it alone. */
 static uint64_t read_resident(void)
 {
     char text[128];
-    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
 
-    if (fd >= 0)
-        close(fd);
+    if (statm.pid != getpid() || atomic_exchange(&is_reading, true))
+        return 0;
+    if (!is_still_ours())
+        resident_open();
+    ssize_t size = pread(statm.fd, text, sizeof text - 1, 0);
+    is_reading = false;
     text[MAX(size, 0)] = '\0';
     return strtoull(text + strcspn(text, " "), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
 }

@@ -111,6 +111,7 @@ static enum alloc_state begin(void)
     if (recorder.guard_enter(&guard)) {
         options_read(options, complain);
         modules_start();
+        resident_open();
         recorder.guard_leave(&guard);
     }
     if (!alloc.heap || !alloc.mapping_heap)
