@@ -118,6 +118,10 @@ void private_api_check(const struct dl_phdr_info *module, const char *path);
 /* Keeps the variables that children need, in case the program drops them. */
 void children_remember_environment(void);
 
+/* Tells the shells of system and popen that they are children, if those are left out. It allocates,
+ * so no hook may call it. */
+void children_mark_first_process(void);
+
 #pragma GCC visibility pop
 
 #endif

@@ -1,21 +1,24 @@
-/* Keeps recording across exec and posix_spawn when the program passes an environment of its own.
+/* Keeps recording in the programs that this one starts with an environment of its own.
  *
- * These hooks may run in a vfork child, so they use only the stack. */
+ * The exec hooks may run in a vfork child, so they use only the stack. */
 #include "config.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <paths.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "alloc/alloc.h"
 #include "base/path.h"
 
 #define PRELOAD "LD_PRELOAD="
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define MAX_KEPT 32
 #define MAX_ENTRIES 16384 /* a longer environment is passed on as it is */
 
@@ -34,7 +37,10 @@ typedef int spawn_fn(pid_t *, const char *, const posix_spawn_file_actions_t *,
 static struct {
     exec_fn *execve, *execvpe;
     int (*fexecve)(int, char *const[], char *const[]);
+    int (*execveat)(int, const char *, char *const[], char *const[], int);
     spawn_fn *posix_spawn, *posix_spawnp;
+    int (*system)(const char *);
+    FILE *(*popen)(const char *, const char *);
 } next;
 
 static const char *keep_text(const char *text)
@@ -59,6 +65,9 @@ static void resolve(void)
     *(void **)&next.fexecve = alloc_find_next("fexecve");
     *(void **)&next.posix_spawn = alloc_find_next("posix_spawn");
     *(void **)&next.posix_spawnp = alloc_find_next("posix_spawnp");
+    *(void **)&next.execveat = alloc_find_next("execveat");
+    *(void **)&next.system = alloc_find_next("system");
+    *(void **)&next.popen = alloc_find_next("popen");
     *(void **)&next.execve = alloc_find_next("execve");
 }
 
@@ -68,7 +77,7 @@ void children_remember_environment(void)
 
     resolve();
     for (char **entry = environ; *entry; entry++)
-        if (!strncmp(*entry, "LITL_", 5))
+        if (!strncmp(*entry, "LITL_", 5) && (*entry)[strspn(*entry, NAME_LETTERS)] == '=')
             keep_entry(*entry);
     if (!alloc.options.children && !getenv(FIRST_PID_VARIABLE)) {
         snprintf(kept.first_pid, sizeof kept.first_pid, FIRST_PID_VARIABLE "=%ld", (long)getpid());
@@ -76,6 +85,12 @@ void children_remember_environment(void)
     }
     if (getenv("LD_PRELOAD") && dladdr((void *)resolve, &info))
         kept.library = keep_text(info.dli_fname);
+}
+
+void children_mark_first_process(void)
+{
+    if (kept.first_pid[0])
+        putenv(kept.first_pid);
 }
 
 static size_t count_entries(char *const *entries)
@@ -174,6 +189,19 @@ LITL_API int fexecve(int fd, char *const arguments[], char *const entries[])
     return next.fexecve(fd, arguments, entries);
 }
 
+#if !__GLIBC_PREREQ(2, 34)
+int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
+             int flags);
+#endif
+
+LITL_API int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
+                      int flags)
+{
+    RESTORE(entries);
+    return next.execveat ? next.execveat(folder, path, arguments, entries, flags)
+                         : (int)syscall(SYS_execveat, folder, path, arguments, entries, flags);
+}
+
 static int run_list(bool searches, bool has_environment, const char *path, const char *first,
                     va_list list)
 {
@@ -214,3 +242,68 @@ LIST_HOOK(execle, false, true)
     }
 SPAWN_HOOK(posix_spawn)
 SPAWN_HOOK(posix_spawnp)
+
+/* Writes at most 4 bytes for each of the text's, and 3 more. */
+static char *put_quoted(char *to, const char *text)
+{
+    *to++ = '\'';
+    for (; *text; text++)
+        if (*text == '\'')
+            to = stpcpy(to, "'\\''");
+        else
+            *to++ = *text;
+    return stpcpy(to, "'");
+}
+
+struct script {
+    char *text;
+    size_t size;
+};
+
+static void script_free(const struct script *script)
+{
+    alloc_free_pages(script->text, script->size);
+}
+
+/* system and popen take `environ` past our hooks, and changing that would disturb other threads.
+ * So their shell gets a script that sets what is missing and starts the command's shell. The text
+ * is null if the command can stay as it is. */
+static struct script script_for(const char *command)
+{
+    const size_t longest_argument = 128 << 10;
+    char *const *given = environ, *const *entries = given;
+    struct script script = {0};
+
+    RESTORE(entries);
+    if (!command || entries == given)
+        return script;
+    size_t count = count_entries(given);
+    script.size = 4 * strlen(command) + 64;
+    for (size_t i = 0; entries[i]; i++)
+        script.size += 4 * strlen(entries[i]) + 4;
+    if (!(script.text = alloc_pages(script.size)))
+        return script;
+    char *to = stpcpy(script.text, "export");
+    for (size_t i = 0; entries[i]; i++)
+        if (i >= count || entries[i] != given[i])
+            to = put_quoted(stpcpy(to, " "), entries[i]);
+    to = stpcpy(put_quoted(stpcpy(to, "; exec " _PATH_BSHELL " -c "), command), " sh");
+    if ((size_t)(to - script.text) < longest_argument)
+        return script;
+    script_free(&script);
+    return (struct script){0};
+}
+
+LITL_API int system(const char *command)
+{
+    __attribute__((cleanup(script_free))) const struct script script = script_for(command);
+
+    return next.system(script.text ? script.text : command);
+}
+
+LITL_API FILE *popen(const char *command, const char *mode)
+{
+    __attribute__((cleanup(script_free))) const struct script script = script_for(command);
+
+    return next.popen(script.text ? script.text : command, mode);
+}

@@ -164,6 +164,7 @@ __attribute__((constructor)) static void on_load(void)
     alloc_start();
     if (alloc.state > ALLOC_IDLE) {
         check_malloc_is_ours();
+        children_mark_first_process();
         note_resident(true);
     }
 }
