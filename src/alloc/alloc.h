@@ -95,6 +95,10 @@ void *alloc_find_next(const char *name);
 void *alloc_pages(size_t size);
 void alloc_free_pages(void *pages, size_t size);
 
+/* Finds the next operators new and delete. Left until their first use, that would clear the text
+ * that the program has, or is about to get, from dlerror. */
+void operators_resolve(void);
+
 void mapping_start(void);
 
 /* mmap without the C library, whose function may not have been found yet. */

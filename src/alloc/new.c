@@ -21,28 +21,15 @@ enum owner {
 
 struct operator_hook {
     const char *name;
-    void *_Atomic next;
-    _Atomic enum owner owner;
+    void *next;
+    enum owner owner;
 };
 
-static __attribute__((noinline)) enum owner resolve(struct operator_hook *hook)
+ALWAYS_INLINE enum owner owner_of(const struct operator_hook *hook)
 {
-    alloc_is_ready();
-    uintptr_t next = (uintptr_t)(hook->next = alloc_find_next(hook->name));
-    const struct module *runtime =
-        modules_find((uintptr_t)alloc_find_next("_ZSt15get_new_handlerv"));
-
-    if (range_has(alloc.allocator, next))
-        return hook->owner = OWNER_ALLOCATOR;
-    return hook->owner =
-               !next || (runtime && range_has(runtime->range, next)) ? OWNER_RUNTIME : OWNER_OTHER;
-}
-
-ALWAYS_INLINE enum owner owner_of(struct operator_hook *hook)
-{
-    enum owner owner = hook->owner;
-
-    return likely(owner) ? owner : resolve(hook);
+    if (unlikely(!hook->owner))
+        alloc_start();
+    return hook->owner;
 }
 
 /* The definition that the caller's own libraries have, for a runtime that is not in the global
@@ -63,6 +50,9 @@ static void *find_for_caller(const struct operator_hook *hook, const struct call
         void *library = name && *name ? dlopen(name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 
         function = library ? dlsym(library, hook->name) : NULL;
+        /* We are the caller ourselves when one of the runtime's operators jumps to another. */
+        if (range_has(modules_range_of((uintptr_t)hook), (uintptr_t)function))
+            function = NULL;
         if (library)
             dlclose(library);
     }
@@ -76,14 +66,17 @@ typedef void delete_fn(void *, uintptr_t, uintptr_t);
 
 enum form { PLAIN = 0, DERIVED = 1, ALIGNED = 2 };
 
+/* jemalloc's operators do, unless they align, and so their attempts are recorded there. */
+static bool retries_through_malloc;
+
 /* When memory runs out, the real operator calls the program's handler, tries again and throws. */
-static __attribute__((noinline)) void *retry(struct operator_hook *hook, size_t size,
+static __attribute__((noinline)) void *retry(struct operator_hook *hook, unsigned form, size_t size,
                                              uintptr_t second, uintptr_t third,
                                              const struct caller *caller)
 {
     new_fn *next = (new_fn *)find_for_caller(hook, caller);
 
-    if (hook->owner != OWNER_ALLOCATOR)
+    if (hook->owner != OWNER_ALLOCATOR || (retries_through_malloc && !(form & ALIGNED)))
         return next ? next(size, second, third) : NULL;
     note_allocation(NULL, size, caller);
     void *block = next(size, second, third);
@@ -107,7 +100,7 @@ ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t s
     else
         PASS_ON(block = alloc.next.malloc(MAX(size, 1)));
     if (unlikely(!block))
-        return retry(hook, size, second, third, caller);
+        return retry(hook, form, size, second, third, caller);
     if (!(alloc.quick && sample_skips(size)))
         note_allocation(block, size, caller);
     return block;
@@ -135,34 +128,58 @@ ALWAYS_INLINE void hook_delete(struct operator_hook *hook, unsigned form, void *
 #define ALIGN "St11align_val_t"
 #define NOTHROW "RKSt9nothrow_t"
 
+#define OPERATORS(NEW, DELETE)                                                   \
+    NEW(new_plain, "_Znw" SIZE, PLAIN)                                           \
+    NEW(new_nothrow, "_Znw" SIZE NOTHROW, DERIVED)                               \
+    NEW(new_aligned, "_Znw" SIZE ALIGN, ALIGNED)                                 \
+    NEW(new_aligned_nothrow, "_Znw" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)       \
+    NEW(new_array, "_Zna" SIZE, DERIVED)                                         \
+    NEW(new_array_nothrow, "_Zna" SIZE NOTHROW, DERIVED)                         \
+    NEW(new_array_aligned, "_Zna" SIZE ALIGN, ALIGNED | DERIVED)                 \
+    NEW(new_array_aligned_nothrow, "_Zna" SIZE ALIGN NOTHROW, ALIGNED | DERIVED) \
+    DELETE(delete_plain, "_ZdlPv", PLAIN)                                        \
+    DELETE(delete_sized, "_ZdlPv" SIZE, DERIVED)                                 \
+    DELETE(delete_nothrow, "_ZdlPv" NOTHROW, DERIVED)                            \
+    DELETE(delete_aligned, "_ZdlPv" ALIGN, ALIGNED)                              \
+    DELETE(delete_sized_aligned, "_ZdlPv" SIZE ALIGN, DERIVED)                   \
+    DELETE(delete_aligned_nothrow, "_ZdlPv" ALIGN NOTHROW, DERIVED)              \
+    DELETE(delete_array, "_ZdaPv", DERIVED)                                      \
+    DELETE(delete_array_sized, "_ZdaPv" SIZE, DERIVED)                           \
+    DELETE(delete_array_nothrow, "_ZdaPv" NOTHROW, DERIVED)                      \
+    DELETE(delete_array_aligned, "_ZdaPv" ALIGN, DERIVED)                        \
+    DELETE(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGN, DERIVED)             \
+    DELETE(delete_array_aligned_nothrow, "_ZdaPv" ALIGN NOTHROW, DERIVED)
+
 #define HOOK(result, first_type, call, function, symbol, form)                                     \
+    static struct operator_hook function##_hook = {.name = symbol};                                \
     LITL_API result function(first_type first, uintptr_t second, uintptr_t third) __asm__(symbol); \
     result function(first_type first, uintptr_t second, uintptr_t third)                           \
     {                                                                                              \
-        static struct operator_hook hook = {.name = symbol};                                       \
-        call(&hook, form, first, second, third, &CALLER());                                        \
+        call(&function##_hook, form, first, second, third, &CALLER());                             \
     }
-#define NEW(function, symbol, form) HOOK(void *, size_t, return hook_new, function, symbol, form)
-#define DELETE(function, symbol, form) HOOK(void, void *, hook_delete, function, symbol, form)
+#define NEW_HOOK(function, symbol, form) \
+    HOOK(void *, size_t, return hook_new, function, symbol, form)
+#define DELETE_HOOK(function, symbol, form) HOOK(void, void *, hook_delete, function, symbol, form)
+#define LIST(function, symbol, form) &function##_hook,
 
-NEW(new_plain, "_Znw" SIZE, PLAIN)
-NEW(new_nothrow, "_Znw" SIZE NOTHROW, DERIVED)
-NEW(new_aligned, "_Znw" SIZE ALIGN, ALIGNED)
-NEW(new_aligned_nothrow, "_Znw" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)
-NEW(new_array, "_Zna" SIZE, DERIVED)
-NEW(new_array_nothrow, "_Zna" SIZE NOTHROW, DERIVED)
-NEW(new_array_aligned, "_Zna" SIZE ALIGN, ALIGNED | DERIVED)
-NEW(new_array_aligned_nothrow, "_Zna" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)
+OPERATORS(NEW_HOOK, DELETE_HOOK)
 
-DELETE(delete_plain, "_ZdlPv", PLAIN)
-DELETE(delete_sized, "_ZdlPv" SIZE, DERIVED)
-DELETE(delete_nothrow, "_ZdlPv" NOTHROW, DERIVED)
-DELETE(delete_aligned, "_ZdlPv" ALIGN, ALIGNED)
-DELETE(delete_sized_aligned, "_ZdlPv" SIZE ALIGN, DERIVED)
-DELETE(delete_aligned_nothrow, "_ZdlPv" ALIGN NOTHROW, DERIVED)
-DELETE(delete_array, "_ZdaPv", DERIVED)
-DELETE(delete_array_sized, "_ZdaPv" SIZE, DERIVED)
-DELETE(delete_array_nothrow, "_ZdaPv" NOTHROW, DERIVED)
-DELETE(delete_array_aligned, "_ZdaPv" ALIGN, DERIVED)
-DELETE(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGN, DERIVED)
-DELETE(delete_array_aligned_nothrow, "_ZdaPv" ALIGN NOTHROW, DERIVED)
+void operators_resolve(void)
+{
+    static struct operator_hook *const hooks[] = {OPERATORS(LIST, LIST)};
+    bool has_any = alloc_find_next(new_plain_hook.name);
+    struct range runtime =
+        modules_range_of(has_any ? (uintptr_t)alloc_find_next("_ZSt15get_new_handlerv") : 0);
+
+    retries_through_malloc =
+        alloc.allocator.size && range_has(alloc.allocator, (uintptr_t)alloc_find_next("mallctl"));
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+        struct operator_hook *hook = hooks[i];
+        uintptr_t next = (uintptr_t)(hook->next = has_any ? alloc_find_next(hook->name) : NULL);
+
+        if (range_has(alloc.allocator, next))
+            hook->owner = OWNER_ALLOCATOR;
+        else
+            hook->owner = !next || range_has(runtime, next) ? OWNER_RUNTIME : OWNER_OTHER;
+    }
+}

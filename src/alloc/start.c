@@ -47,6 +47,17 @@ void *alloc_find_next(const char *name)
     return function;
 }
 
+static size_t (*next_usable_size)(void *);
+
+/* tcmalloc's allocates on its first call. */
+static size_t usable_size_unrecorded(void *block)
+{
+    size_t size;
+
+    PASS_ON(size = next_usable_size(block));
+    return size;
+}
+
 #define RESOLVE(name) (*(void **)&alloc.next.name = alloc_find_next(#name))
 
 static void resolve(void)
@@ -60,7 +71,10 @@ static void resolve(void)
         alloc.next.malloc_usable_size = NULL; /* it would misread another allocator's blocks */
     if (!range_has(allocator, (uintptr_t)alloc_find_next("getauxval")))
         alloc.allocator = allocator;
+    if (alloc.allocator.size && (next_usable_size = alloc.next.malloc_usable_size))
+        alloc.next.malloc_usable_size = usable_size_unrecorded;
     alloc.loader = modules_range_of(_r_debug.r_ldbase);
+    operators_resolve();
 }
 
 static void complain(const struct option_rule *rule, const char *text)
