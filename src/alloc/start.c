@@ -133,6 +133,19 @@ static enum alloc_state begin(void)
     return options->sample ? ALLOC_SAMPLING : ALLOC_EXACT;
 }
 
+/* A program's .preinit_array runs before the C library sets `environ`, to what follows the
+ * arguments on the first stack. */
+static bool has_environment(void)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    extern void *__libc_stack_end;
+
+    if (!environ && !*program_invocation_name)
+        environ = (char **)__libc_stack_end + *(const uintptr_t *)__libc_stack_end + 2;
+#endif
+    return environ;
+}
+
 bool alloc_start(void)
 {
     int saved = errno;
@@ -142,14 +155,31 @@ bool alloc_start(void)
         resolve();
         alloc.state = ALLOC_RESOLVED;
     }
-    /* The settings are in the environment, which the C library may not have set up yet. */
-    if (alloc.state == ALLOC_RESOLVED && environ && litl_self_.busy != GUARD_BUSY) {
+    if (alloc.state == ALLOC_RESOLVED && litl_self_.busy != GUARD_BUSY && has_environment()) {
         alloc.state = ALLOC_IDLE;
         alloc.state = begin();
         alloc.quick = alloc.state == ALLOC_SAMPLING && !alloc.allocator.size;
     }
     errno = saved;
     return alloc.state != ALLOC_RESOLVING;
+}
+
+LITL_API int __register_atfork(void (*before)(void), void (*in_parent)(void),
+                               void (*in_child)(void), void *module);
+
+/* This is pthread_atfork. Past 48 handlers it allocates while holding a lock that starting needs,
+ * so we start before that; but not at once, since allocators call it while they start. */
+int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
+                      void *module)
+{
+    static __typeof__(__register_atfork) *next;
+    static unsigned early_calls;
+
+    if (!next)
+        *(void **)&next = alloc_find_next("__register_atfork");
+    if (alloc.state < ALLOC_IDLE && ++early_calls > 16)
+        alloc_start();
+    return next(before, in_parent, in_child, module);
 }
 
 static void check_malloc_is_ours(void)
