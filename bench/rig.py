@@ -1,6 +1,7 @@
 """Builds the benchmark programs, runs them in turn, and prints rows of results."""
 
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -90,6 +91,11 @@ def in_turn(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, Figures]:
         name: {key: statistics.median(result[name][key] for result in results) for key in results[0][name]}
         for name in jobs
     }
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def heading(text: str) -> None:

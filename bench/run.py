@@ -1,14 +1,14 @@
 """The benchmarks of ./dev bench. Usage: run.py BUILD_FOLDER PEER_FOLDER [BENCHMARK]..."""
 
 import re
-import resource
 import shutil
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-from rig import HERE, Figures, Program, Rig, heading, in_turn, row
+import allocations
+from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
 VALUES = ("counting", "random")
@@ -31,6 +31,8 @@ def set_up(build: Path, peer: Path) -> Rig:
     rig.compile("table", "table.c", [])
     rig.programs["old"] = Program(rig.programs["litl"].path, ours)
     rig.programs["print"] = Program(build / "litl_print")
+    rig.compile("storm", "storm.c", [])
+    rig.programs["record"] = Program(build / "litl_record")
     rig.programs["their print"] = Program(peer / "usr/bin/litl_print", theirs)
     return rig
 
@@ -134,11 +136,6 @@ def read(rig: Rig) -> None:
         rig.remove(name)
 
 
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def time_print(rig: Rig, name: str, trace_of: str, values: str, events: int) -> Figures:
     command = [str(rig.programs[name].path), "-f", str(rig.trace(trace_of))]
     table = rig.folder / "table.txt"
@@ -171,6 +168,7 @@ def printing(rig: Rig) -> None:
 
 
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
+BENCHMARKS["allocations"] = allocations.run
 
 
 def main() -> None:

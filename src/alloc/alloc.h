@@ -35,7 +35,8 @@ enum alloc_state {
 /* Constant once recording has started. */
 extern struct alloc {
     enum alloc_state state;
-    bool quick; /* sampling over the C library's allocator */
+    bool quick; /* sampling over the C library's allocator, which never calls back */
+    struct range quick_callers; /* if so, all addresses but the loader's */
     struct options options;
     litl_id_t heap, mapping_heap;
     struct range loader;

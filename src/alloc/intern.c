@@ -3,6 +3,8 @@
 
 #include "alloc/intern.h"
 
+#include <sys/mman.h>
+
 #define FIRST_SLOTS 256
 #define ID_BLOCK 64
 #define NO_PARENT UINT32_MAX
@@ -78,6 +80,10 @@ static bool rebuild_nodes(struct intern *intern, size_t slots)
 
     if (!nodes)
         return false;
+#ifdef MADV_HUGEPAGE
+    /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
+    madvise(nodes, slots * sizeof *nodes, MADV_HUGEPAGE);
+#endif
     for (size_t i = 0; i < old_slots && intern->node_count; i++)
         if (old[i].id)
             *find_node(nodes, slots - 1, old[i].parent, old[i].site) = old[i];

@@ -81,13 +81,19 @@ ALWAYS_INLINE void put_allocation(void *block, size_t size, const struct caller 
     count_toward_resident(size);
 }
 
-void note_allocation(void *block, size_t size, const struct caller *caller)
+ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct caller *caller)
 {
     if (!alloc_is_programs())
         return;
     watch_loader(caller);
     if (wants_block(block, size))
         put_allocation(block, size, caller);
+}
+
+__attribute__((noinline)) void note_allocation(void *block, size_t size,
+                                               const struct caller *caller)
+{
+    after_allocation(block, size, caller);
 }
 
 ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
@@ -103,7 +109,7 @@ ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
     }
 }
 
-void note_free(void *block, const struct caller *caller)
+ALWAYS_INLINE void before_free(void *block, const struct caller *caller)
 {
     if (!alloc_is_programs())
         return;
@@ -111,6 +117,11 @@ void note_free(void *block, const struct caller *caller)
     if (block && (likely(alloc.state == ALLOC_EXACT) || sample_remove(block)) &&
         alloc_is_recording())
         put_free((uintptr_t)block, caller);
+}
+
+void note_free(void *block, const struct caller *caller)
+{
+    before_free(block, caller);
 }
 
 #define ALLOCATE(caller, size, call)      \
@@ -121,27 +132,46 @@ void note_free(void *block, const struct caller *caller)
     note_allocation(block, size, caller); \
     return block
 
-/* A call that sampling skips goes straight on. The loader's calls never do, nor those to another
- * allocator than the C library's, which may call back. */
-#define IS_QUICK() (alloc.quick && !range_has(alloc.loader, (uintptr_t)__builtin_return_address(0)))
+/* A call that sampling skips goes straight on. The rest of the work is in another function, which
+ * gets the caller in registers, so that this path saves none. */
+#define IS_QUICK() range_has(alloc.quick_callers, (uintptr_t)__builtin_return_address(0))
+#define CALLER_WORDS() (uintptr_t) __builtin_return_address(0), CALLER_FRAME(), CALLER_FP()
+#define CALLER_PARAMETERS uintptr_t pc, uintptr_t sp, uintptr_t fp
+#define SLOW static __attribute__((noinline))
 
 static size_t product(size_t count, size_t size)
 {
     return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
 }
 
+SLOW void *slow_malloc(size_t size, CALLER_PARAMETERS)
+{
+    void *block;
+
+    if (!alloc_is_ready())
+        return early_alloc(size);
+    PASS_ON(block = alloc.next.malloc(size));
+    after_allocation(block, size, &(struct caller){pc, sp, fp});
+    return block;
+}
+
 LITL_API void *malloc(size_t size)
 {
-    if (IS_QUICK() && sample_skips(size))
+    if (likely(IS_QUICK() && sample_skips(size)))
         return alloc.next.malloc(size);
-    ALLOCATE(&CALLER(), size, alloc.next.malloc(size));
+    return slow_malloc(size, CALLER_WORDS());
+}
+
+SLOW void *slow_calloc(size_t count, size_t size, CALLER_PARAMETERS)
+{
+    ALLOCATE((&(struct caller){pc, sp, fp}), product(count, size), alloc.next.calloc(count, size));
 }
 
 LITL_API void *calloc(size_t count, size_t size)
 {
-    if (IS_QUICK() && sample_skips(product(count, size)))
+    if (likely(IS_QUICK() && sample_skips(product(count, size))))
         return alloc.next.calloc(count, size);
-    ALLOCATE(&CALLER(), product(count, size), alloc.next.calloc(count, size));
+    return slow_calloc(count, size, CALLER_WORDS());
 }
 
 LITL_API void *aligned_alloc(size_t alignment, size_t size)
@@ -185,17 +215,21 @@ LITL_API int posix_memalign(void **block, size_t alignment, size_t size)
     return result;
 }
 
-LITL_API void free(void *block)
+SLOW void slow_free(void *block, CALLER_PARAMETERS)
 {
-    if (IS_QUICK() && !sample_may_have(block)) {
-        alloc.next.free(block);
-        return;
-    }
     if (unlikely(is_early(block)) || !alloc_is_ready())
         return;
     /* Stamp before the real free: afterwards another thread may already own this address. */
-    note_free(block, &CALLER());
+    before_free(block, &(struct caller){pc, sp, fp});
     PASS_ON(alloc.next.free(block));
+}
+
+LITL_API void free(void *block)
+{
+    if (likely(IS_QUICK() && !sample_may_have(block)))
+        alloc.next.free(block);
+    else
+        slow_free(block, CALLER_WORDS());
 }
 
 static void *move_early(void *old, size_t size)
@@ -208,8 +242,9 @@ static void *move_early(void *old, size_t size)
 }
 
 /* Under sampling, the old and the new block are picked apart, so either may be all that is left. */
-static void *reallocate(void *old, size_t size, const struct caller *caller)
+SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
 {
+    const struct caller *caller = &(struct caller){pc, sp, fp};
     uintptr_t old_address = (uintptr_t)old;
     void *block;
 
@@ -247,10 +282,10 @@ LITL_API void *realloc(void *old, size_t size)
 {
     if (IS_QUICK() && !sample_may_have(old) && sample_skips(size))
         return alloc.next.realloc(old, size);
-    return reallocate(old, size, &CALLER());
+    return reallocate(old, size, CALLER_WORDS());
 }
 
 LITL_API void *reallocarray(void *old, size_t count, size_t size)
 {
-    return reallocate(old, product(count, size), &CALLER());
+    return reallocate(old, product(count, size), CALLER_WORDS());
 }

@@ -159,6 +159,9 @@ bool alloc_start(void)
         alloc.state = ALLOC_IDLE;
         alloc.state = begin();
         alloc.quick = alloc.state == ALLOC_SAMPLING && !alloc.allocator.size;
+        if (alloc.quick)
+            alloc.quick_callers = (struct range){alloc.loader.start + alloc.loader.size,
+                                                 UINTPTR_MAX - alloc.loader.size};
     }
     errno = saved;
     return alloc.state != ALLOC_RESOLVING;
