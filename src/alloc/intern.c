@@ -28,6 +28,18 @@ static uint32_t module_of(uintptr_t address, const struct module **module)
     return *module ? (*module)->id : 0;
 }
 
+static void *new_table(size_t size)
+{
+    void *table = alloc_pages(size);
+
+#ifdef MADV_HUGEPAGE
+    /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
+    if (table)
+        madvise(table, size, MADV_HUGEPAGE);
+#endif
+    return table;
+}
+
 static struct site *empty_site(struct site *sites, size_t mask, uintptr_t address)
 {
     size_t at = intern_hash(address);
@@ -46,7 +58,7 @@ static bool is_stale(const struct site *site)
 
 static bool rebuild_sites(struct intern *intern, size_t slots, bool drop_stale)
 {
-    struct site *old = intern->sites, *sites = alloc_pages(slots * sizeof *sites);
+    struct site *old = intern->sites, *sites = new_table(slots * sizeof *sites);
     size_t old_slots = old ? intern->site_mask + 1 : 0, count = 0;
 
     if (!sites)
@@ -75,15 +87,11 @@ static struct node *find_node(struct node *nodes, size_t mask, uint32_t parent, 
 
 static bool rebuild_nodes(struct intern *intern, size_t slots)
 {
-    struct node *old = intern->nodes, *nodes = alloc_pages(slots * sizeof *nodes);
+    struct node *old = intern->nodes, *nodes = new_table(slots * sizeof *nodes);
     size_t old_slots = old ? intern->node_mask + 1 : 0;
 
     if (!nodes)
         return false;
-#ifdef MADV_HUGEPAGE
-    /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
-    madvise(nodes, slots * sizeof *nodes, MADV_HUGEPAGE);
-#endif
     for (size_t i = 0; i < old_slots && intern->node_count; i++)
         if (old[i].id)
             *find_node(nodes, slots - 1, old[i].parent, old[i].site) = old[i];

@@ -26,6 +26,18 @@ struct step {
     struct site *site;
 };
 
+/* A short stack that once followed another, with all that its unwinding read. */
+#define GUESSES 128
+#define GUESS_CHECKS 32
+
+struct guess {
+    uintptr_t pc, sp, fp;
+    uint32_t node;
+    uint32_t epoch;
+    uint16_t check_count;
+    bool needs_fp;
+};
+
 struct unwinder {
     struct intern intern;
     size_t depth;
@@ -38,6 +50,12 @@ struct unwinder {
 
     uintptr_t key; /* the trace's, when the tables were started */
     unsigned generation;
+
+    uint32_t previous; /* the id given last */
+    uint32_t epoch;    /* guesses from another are void */
+    uint32_t misses;   /* grows with wrong guesses, and shrinks with right ones */
+    struct guess guesses[GUESSES];
+    struct check guess_checks[GUESSES][GUESS_CHECKS];
 };
 
 #define UNWIND_UNUSUAL UINT32_MAX

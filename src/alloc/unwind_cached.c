@@ -1,7 +1,8 @@
 /* Unwinds x86-64 stacks by cached rules, and only as far as they differ from the last one.
  *
  * When the walk meets a frame of the last stack, it reads again just the words that led on from
- * there. Those loads do not depend on each other, and if they agree, the rest is known. */
+ * there. Those loads do not depend on each other, and if they agree, the rest is known. Programs
+ * also repeat sequences, so first of all the stack that came next last time is tried that way. */
 #include "config.h"
 
 #include <errno.h>
@@ -168,12 +169,47 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     return node;
 }
 
-uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
+/* A program that keeps surprising us pays for few of these copies. */
+static void remember(struct unwinder *unwinder, size_t slot, uint32_t node)
+{
+    const struct frame *top = unwinder->frames + unwinder->frame_count - 1;
+    struct guess *guess = &unwinder->guesses[slot];
+
+    if (++unwinder->misses > 256 && unwinder->misses % 16)
+        return;
+    unwinder->misses = MIN(unwinder->misses, 512);
+    if (!unwinder->frame_count || top->check_count > GUESS_CHECKS)
+        return;
+    guess->epoch = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    memcpy(unwinder->guess_checks[slot], unwinder->checks, top->check_count * sizeof(struct check));
+    *guess = (struct guess){top->pc, top->sp, top->fp, node, 0, top->check_count, top->needs_fp};
+    atomic_signal_fence(memory_order_seq_cst);
+    guess->epoch = unwinder->epoch;
+}
+
+static __attribute__((noinline)) uint32_t
+walk_and_remember(struct unwinder *unwinder, const struct caller *caller, size_t slot)
 {
     uint32_t node;
 
     do
         node = walk(unwinder, *caller);
     while (unlikely(node == START_OVER));
-    return node;
+    remember(unwinder, slot, node);
+    return unwinder->previous = node;
+}
+
+uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
+{
+    size_t slot =
+        intern_hash(caller->pc ^ caller->sp << 7 ^ unwinder->previous) >> 16 & (GUESSES - 1);
+    const struct guess *guess = &unwinder->guesses[slot];
+
+    if (guess->sp != caller->sp || guess->pc != caller->pc || guess->epoch != unwinder->epoch ||
+        (guess->needs_fp && guess->fp != caller->fp) ||
+        find_change(unwinder->guess_checks[slot], guess->check_count))
+        return walk_and_remember(unwinder, caller, slot);
+    unwinder->misses -= unwinder->misses > 0;
+    return unwinder->previous = guess->node;
 }

@@ -24,8 +24,13 @@ ALWAYS_INLINE void put_words(struct litl_gate_ *gate, uint32_t code, unsigned ty
         litl_put_slow_(gate, code, type | PUT_AS_IT_IS, count ? copy : NULL, 8 * count);
         return;
     }
-    for (size_t i = 0; i < count; i++)
-        memcpy(record + RECORD_HEAD + 8 * i, &words[i], 8);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = words[i];
+
+        /* Word by word: a vector load would stall on the stores that have just made these. */
+        __asm__("" : "+r"(word));
+        memcpy(record + RECORD_HEAD + 8 * i, &word, 8);
+    }
     litl_commit_(lane, record + RECORD_HEAD + 8 * count);
 }
 
