@@ -90,7 +90,7 @@ test_keeps_the_stack_of_every_kept_event_with_flushing_off() {
     LITL_BUFFER_FLUSH=0 LITL_BUFFER_SIZE=4k record ./program wander
     read_stacks trace
     stacks show kind=alloc >out
-    [ "$(wc -l <out)" -gt 20 ] && [ "$(wc -l <out)" -lt 500 ] || fail "kept $(wc -l <out) blocks"
+    (($(wc -l <out) > 20 && $(wc -l <out) < 500)) || fail "kept $(wc -l <out) blocks"
     expect_equal "$(grep -cv 'main$' out)" 0
 }
 

@@ -76,8 +76,8 @@ int main(void)
     if (mprotect(pages, 1 << 12, PROT_READ | PROT_EXEC) ||
         mprotect(pages + (1 << 12), 1 << 12, PROT_NONE))
         return 1;
-    signal(SIGUSR1, on_signal);
-    signal(SIGSEGV, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_signal}, NULL);
     size = 99;
     if (!sigsetjmp(landing, 1))
         call_through((through_fn *)junk[1], 0);
