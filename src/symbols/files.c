@@ -11,7 +11,10 @@
 
 #include "base/bytes.h"
 #include "base/path.h"
+#include "format/mount.h"
 #include "symbols/object.h"
+
+#define SYSTEM_FOLDER "/usr/lib/debug"
 
 struct finder {
     const char *build_id;
@@ -39,15 +42,23 @@ static Elf *open_elf(const char *path)
     return elf;
 }
 
+#define ID_TEXT_SIZE 129
+
+static const char *id_text(char text[ID_TEXT_SIZE], const uint8_t *bytes, ssize_t size)
+{
+    text[0] = '\0';
+    for (ssize_t i = 0; i < MIN(size, ID_TEXT_SIZE / 2); i++)
+        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    return text;
+}
+
 static bool has_build_id(Elf *elf, const char *wanted)
 {
-    const void *bytes;
+    const void *bytes = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    char text[129] = "";
+    char text[ID_TEXT_SIZE];
 
-    for (ssize_t i = 0; i < MIN(size, 64); i++)
-        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
-    return !strcmp(text, wanted);
+    return !strcmp(id_text(text, bytes, size), wanted);
 }
 
 /* The CRC-32 of zlib, which debug links use. */
@@ -115,7 +126,6 @@ static bool search_folder(struct finder *finder, const char *root, const char *f
 static bool search_debug_file(struct finder *finder, const struct symbols *symbols,
                               const char *recorded, const char *link)
 {
-    const char *system = "/usr/lib/debug";
     char beside[PATH_MAX];
 
     snprintf(beside, sizeof beside, "%.*s", (int)(path_base(finder->path) - finder->path),
@@ -126,8 +136,9 @@ static bool search_debug_file(struct finder *finder, const struct symbols *symbo
     return (link && (attempt_format(finder, "%s.debug/%s", beside, link) ||
                      (strcmp(link, path_base(finder->path)) != 0 &&
                       attempt_format(finder, "%s%s", beside, link)))) ||
-           (symbols->sysroot && search_folder(finder, symbols->sysroot, system, recorded, link)) ||
-           search_folder(finder, "", system, recorded, link);
+           (symbols->sysroot &&
+            search_folder(finder, symbols->sysroot, SYSTEM_FOLDER, recorded, link)) ||
+           search_folder(finder, "", SYSTEM_FOLDER, recorded, link);
 }
 
 static Dwarf *open_dwarf(Elf *elf)
@@ -139,6 +150,37 @@ static Dwarf *open_dwarf(Elf *elf)
         return dwarf;
     dwarf_end(dwarf);
     return NULL;
+}
+
+/* Debian's and Fedora's debug files keep many of their names in a file that several share. libdw
+ * would look for it only on this system, and take any build. `owner` is the file that names it. */
+static void find_shared_file(struct object *object, struct symbols *symbols,
+                             const struct process *process, const char *owner)
+{
+    const char *name = NULL;
+    const void *bytes = NULL;
+    ssize_t size = object->dwarf ? dwelf_dwarf_gnu_debugaltlink(object->dwarf, &name, &bytes) : 0;
+    char id[ID_TEXT_SIZE];
+    struct finder finder = {.build_id = id_text(id, bytes, size)};
+
+    if (size <= 0)
+        return;
+    const char *inner = mount_strip(SYSTEM_FOLDER, name);
+    if (*name == '/')
+        locate_module(symbols, process, name, attempt, &finder);
+    else
+        attempt_format(&finder, "%.*s%s", (int)(path_base(owner) - owner), owner, name);
+    if (finder.found ||
+        search_debug_file(&finder, symbols, inner ? inner : name, path_base(name))) {
+        object->shared = finder.found;
+        if ((object->shared_dwarf = dwarf_begin_elf(object->shared, DWARF_C_READ, NULL)))
+            dwarf_setalt(object->dwarf, object->shared_dwarf);
+    } else {
+        report_note(&symbols->input->report,
+                    "cannot find the %s that belongs to %s; try --debug-dir", name, owner);
+        dwarf_end(object->dwarf);
+        object->dwarf = NULL;
+    }
 }
 
 static void tell_of_refusal(struct report *report, const struct finder *finder,
@@ -163,8 +205,10 @@ void object_find_files(struct object *object, struct symbols *symbols,
     if (locate_module(symbols, process, module->path, attempt, &finder))
         finder.refused[0] = '\0';
     object->main = finder.found;
-    if ((object->dwarf = open_dwarf(object->main)))
+    if ((object->dwarf = open_dwarf(object->main))) {
+        find_shared_file(object, symbols, process, finder.path);
         return;
+    }
 
     const char *link =
         object->main ? dwelf_elf_gnu_debuglink(object->main, &finder.link_checksum) : NULL;
@@ -172,6 +216,7 @@ void object_find_files(struct object *object, struct symbols *symbols,
     if (search_debug_file(&finder, symbols, module->path, link)) {
         object->debug = finder.found;
         object->dwarf = open_dwarf(object->debug);
+        find_shared_file(object, symbols, process, finder.path);
     } else if (finder.refused[0]) {
         tell_of_refusal(report, &finder, module);
     } else if (!object->main) {

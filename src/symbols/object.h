@@ -19,8 +19,8 @@ struct unit_range {
 };
 
 struct object {
-    Elf *main, *debug; /* either may be null */
-    Dwarf *dwarf;
+    Elf *main, *debug, *shared; /* any may be null; dwz moves common DWARF to the last */
+    Dwarf *dwarf, *shared_dwarf;
     VEC(struct function_symbol) functions; /* both sorted by address */
     VEC(struct unit_range) units;
     struct table places; /* by offset */

@@ -20,6 +20,8 @@ static void free_object(void *pointer)
     struct object *object = pointer;
 
     dwarf_end(object->dwarf);
+    dwarf_end(object->shared_dwarf);
+    elf_end(object->shared);
     elf_end(object->main);
     elf_end(object->debug);
     free(object->functions.items);
