@@ -37,6 +37,7 @@ extern struct alloc {
     enum alloc_state state;
     bool quick; /* sampling over the C library's allocator, which never calls back */
     struct range quick_callers; /* if so, all addresses but the loader's */
+    bool has_operators;         /* a library loaded with the program has operator new */
     struct options options;
     litl_id_t heap, mapping_heap;
     struct range loader;
@@ -116,7 +117,8 @@ void resident_open(void);
 /* Records the resident memory, if that has not been done lately. */
 void note_resident(bool at_once);
 
-/* Warns if a module has calls to an allocator that bypass the hooks. Call in a guard. */
+/* Warns if a module has calls to an allocator that bypass the hooks, or operators that they
+ * bypass. Call in a guard. */
 struct dl_phdr_info;
 void private_api_check(const struct dl_phdr_info *module, const char *path);
 

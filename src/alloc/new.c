@@ -167,7 +167,7 @@ OPERATORS(NEW_HOOK, DELETE_HOOK)
 void operators_resolve(void)
 {
     static struct operator_hook *const hooks[] = {OPERATORS(LIST, LIST)};
-    bool has_any = alloc_find_next(new_plain_hook.name);
+    bool has_any = alloc.has_operators = alloc_find_next(new_plain_hook.name);
     struct range runtime =
         modules_range_of(has_any ? (uintptr_t)alloc_find_next("_ZSt15get_new_handlerv") : 0);
 

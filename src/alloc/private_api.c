@@ -1,4 +1,5 @@
-/* Finds calls to an allocator's own interface, which bypass the hooks. */
+/* Finds calls to an allocator's own interface, which bypass the hooks, and operators that the hooks
+ * bypass. */
 #include "config.h"
 
 #include <link.h>
@@ -59,8 +60,27 @@ static const void *address_of(const struct dynamic *dynamic, int tag)
     return (const void *)(value && value < dynamic->bias ? value + dynamic->bias : value);
 }
 
+typedef bool match_fn(const ElfW(Sym) * symbol, const char *name);
+
+/* A weak reference is a test for an allocator that may well be absent. */
+static bool is_private_import(const ElfW(Sym) * symbol, const char *name)
+{
+    return symbol->st_shndx == SHN_UNDEF &&
+           (alloc.allocator.size || symbol->st_info >> 4 != STB_WEAK) && is_private(name);
+}
+
+static bool is_own_new(const ElfW(Sym) * symbol, const char *name)
+{
+    return symbol->st_shndx != SHN_UNDEF && (!strcmp(name, "_Znwm") || !strcmp(name, "_Znwj"));
+}
+
+static bool is_part_of_runtime(const ElfW(Sym) * symbol, const char *name)
+{
+    return symbol->st_shndx != SHN_UNDEF && !strcmp(name, "_ZSt15get_new_handlerv");
+}
+
 static const char *find_call(const struct dynamic *dynamic, int table, size_t size,
-                             size_t entry_size)
+                             size_t entry_size, match_fn *matches)
 {
     const ElfW(Sym) *symbols = address_of(dynamic, DT_SYMTAB);
     const char *names = address_of(dynamic, DT_STRTAB), *entries = address_of(dynamic, table);
@@ -70,13 +90,30 @@ static const char *find_call(const struct dynamic *dynamic, int table, size_t si
         size_t index = (size_t)(info >> (sizeof(void *) == 8 ? 32 : 8));
         const ElfW(Sym) *symbol = &symbols[index];
 
-        /* A weak reference is a test for an allocator that may well be absent. */
-        if (index && symbol->st_shndx == SHN_UNDEF &&
-            (alloc.allocator.size || symbol->st_info >> 4 != STB_WEAK) &&
-            is_private(names + symbol->st_name))
+        if (index && matches(symbol, names + symbol->st_name))
             return names + symbol->st_name;
     }
     return NULL;
+}
+
+static const char *find_in_plt(const struct dynamic *dynamic, match_fn *matches)
+{
+    return find_call(dynamic, DT_JMPREL, dynamic->values[DT_PLTRELSZ],
+                     dynamic->values[DT_PLTREL] == DT_RELA ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel)),
+                     matches);
+}
+
+/* Untraced, such a plugin's calls would find no other operator before its own. */
+static void check_operators(const struct dynamic *dynamic, const char *path)
+{
+    static atomic_bool given;
+
+    if (!alloc.has_operators && find_in_plt(dynamic, is_own_new) &&
+        !find_in_plt(dynamic, is_part_of_runtime))
+        recorder.warn_once(&given,
+                           "%.400s has its own operator new, but ours comes first and uses malloc; "
+                           "add it to LD_PRELOAD to keep its own",
+                           path);
 }
 
 void private_api_check(const struct dl_phdr_info *module, const char *path)
@@ -93,15 +130,15 @@ void private_api_check(const struct dl_phdr_info *module, const char *path)
                     dynamic.values[entry->d_tag] = entry->d_un.d_val;
 
     const uintptr_t *values = dynamic.values;
-    const char *name =
-        find_call(&dynamic, DT_JMPREL, values[DT_PLTRELSZ],
-                  values[DT_PLTREL] == DT_RELA ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel)));
+    const char *name = find_in_plt(&dynamic, is_private_import);
     /* Code built without a PLT has its calls here, among many other entries. */
     if (!name && (alloc.allocator.size || values[DT_PLTRELSZ] < 16 * sizeof(ElfW(Rela))))
-        name = find_call(&dynamic, DT_RELA, values[DT_RELASZ], sizeof(ElfW(Rela)));
+        name =
+            find_call(&dynamic, DT_RELA, values[DT_RELASZ], sizeof(ElfW(Rela)), is_private_import);
     if (name)
         recorder.warn_once(
             &given,
             "%.400s calls %.50s, which is private to its allocator; those calls are not recorded",
             path, name);
+    check_operators(&dynamic, path);
 }

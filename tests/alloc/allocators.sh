@@ -110,6 +110,15 @@ test_a_librarys_own_operators_stay_in_use() {
     expect_said
 }
 
+test_warns_that_a_c_programs_plugin_loses_its_own_operators_unless_preloaded() {
+    build replaced.so replaced.cpp -shared -fPIC
+    build host host.c
+    expect_status 99 litl_record -o run.litl host "$built/replaced.so"
+    expect_in err "replaced.so has its own operator new"
+    LD_PRELOAD=$built/replaced.so litl_record -o run.litl host "$built/replaced.so" >said
+    expect_said
+}
+
 test_warns_of_calls_to_a_private_interface() {
     local pair name
     for pair in "mallocx $jemalloc" "tc_malloc $tcmalloc" "mi_malloc $mimalloc"; do
