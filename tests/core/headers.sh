@@ -31,7 +31,7 @@ test_every_macro_works_in_each_language() {
         expect_text out <<'END'
 begin,record_named,i=58 u=59
 begin,span,
-event,event,"d=60 p=0x3d s=""text"""
+event,event,"d=60.0 p=0x3d s=""text"""
 end,span,
 counter,counter,value=63
 end,record_named,
