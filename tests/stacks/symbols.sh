@@ -133,6 +133,24 @@ test_finds_a_debug_file_by_link_and_checksum() {
     check_debug_link -Wl,--build-id=none
 }
 
+test_finds_the_file_that_dwz_shares_between_programs() {
+    mkdir -p root/usr/lib/debug/.dwz
+    build gcc inlined.c -gdwarf-4
+    cp program twin
+    dwz -m root/usr/lib/debug/.dwz/both.debug -M /usr/lib/debug/.dwz/both.debug program twin
+    record ./program
+    expect_names --sysroot=root trace
+    expect_names --debug-dir=root/usr/lib/debug trace
+    read_stacks trace
+    expect_stack 'outer < main' size=4321
+    expect_in err 'cannot find the /usr/lib/debug/.dwz/both.debug'
+    build gcc inlined.c
+    cp program twin
+    dwz -m both.debug -r program twin
+    record ./program
+    expect_names trace
+}
+
 test_finds_moved_files_through_sysroot_and_map_path() {
     record_inlined
     mkdir -p "root$(pwd -P)"
