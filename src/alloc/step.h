@@ -29,12 +29,15 @@ static __attribute__((noinline, unused)) bool test_page(struct unwinder *unwinde
     return true;
 }
 
-/* Wrong unwind data, as at the foot of some fibres, must not make us fault. */
-ALWAYS_INLINE bool can_read(struct unwinder *unwinder, uintptr_t address)
+/* Wrong unwind data, as at the foot of some fibres, must not make us fault. A place far from the
+ * frame may be on another stack that has gone since it was tested, so it is tested every time. */
+ALWAYS_INLINE bool can_read(struct unwinder *unwinder, uintptr_t sp, uintptr_t address)
 {
+    const uintptr_t near = 16 << 10;
     uintptr_t page = address >> PAGE_BITS;
 
-    return likely(unwinder->readable[page % COUNT_OF(unwinder->readable)] == ~page) ||
+    return likely(address - sp < near &&
+                  unwinder->readable[page % COUNT_OF(unwinder->readable)] == ~page) ||
            test_page(unwinder, page);
 }
 
@@ -50,15 +53,15 @@ ALWAYS_INLINE bool step_out(struct unwinder *unwinder, struct rule rule, struct 
     uintptr_t fp_place = cfa + (uintptr_t)(intptr_t)rule.fp_offset;
 
     if (unlikely(rule.kind == RULE_ALIGNED)) {
-        if (cfa % 8 || !can_read(unwinder, cfa) || !can_read(unwinder, at->fp))
+        if (cfa % 8 || !can_read(unwinder, at->sp, cfa) || !can_read(unwinder, at->sp, at->fp))
             return false;
         cfa = word_at(cfa);
         at->fp = word_at(at->fp);
     }
-    if (unlikely(cfa <= at->sp || cfa % 8 || !can_read(unwinder, cfa - 8)))
+    if (unlikely(cfa <= at->sp || cfa % 8 || !can_read(unwinder, at->sp, cfa - 8)))
         return false;
     if (rule.fp_offset) {
-        if (unlikely((fp_place ^ (cfa - 8)) >> PAGE_BITS) && !can_read(unwinder, fp_place))
+        if (unlikely((fp_place ^ (cfa - 8)) >> PAGE_BITS) && !can_read(unwinder, at->sp, fp_place))
             return false;
         at->fp = word_at(fp_place);
     }

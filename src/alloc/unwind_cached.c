@@ -5,64 +5,7 @@
  * also repeat sequences, so first of all the stack that came next last time is tried that way. */
 #include "config.h"
 
-#include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "alloc/unwind.h"
-
-#define PAGE_BITS 12
-
-/* The kernel reads the new signal mask before it finds that the request makes no sense. */
-static __attribute__((noinline)) bool test_page(struct unwinder *unwinder, uintptr_t page)
-{
-    int saved = errno;
-    bool is_readable =
-        page && syscall(SYS_rt_sigprocmask, -1, page << PAGE_BITS, NULL, 8) && errno != EFAULT;
-
-    errno = saved;
-    if (is_readable)
-        unwinder->readable[page % COUNT_OF(unwinder->readable)] = ~page;
-    return is_readable;
-}
-
-/* Wrong unwind data, as at the foot of some fibres, must not make us fault. */
-ALWAYS_INLINE bool can_read(struct unwinder *unwinder, uintptr_t address)
-{
-    uintptr_t page = address >> PAGE_BITS;
-
-    return likely(unwinder->readable[page % COUNT_OF(unwinder->readable)] == ~page) ||
-           test_page(unwinder, page);
-}
-
-ALWAYS_INLINE uintptr_t word_at(uintptr_t address)
-{
-    return *(const uintptr_t *)address;
-}
-
-/* Moves to the caller's frame. False if the rule leads nowhere. */
-ALWAYS_INLINE bool step_out(struct unwinder *unwinder, struct rule rule, struct caller *at)
-{
-    uintptr_t cfa = (rule.kind == RULE_SP ? at->sp : at->fp) + (uintptr_t)(intptr_t)rule.offset;
-    uintptr_t fp_place = cfa + (uintptr_t)(intptr_t)rule.fp_offset;
-
-    if (unlikely(rule.kind == RULE_ALIGNED)) {
-        if (cfa % 8 || !can_read(unwinder, cfa) || !can_read(unwinder, at->fp))
-            return false;
-        cfa = word_at(cfa);
-        at->fp = word_at(at->fp);
-    }
-    if (unlikely(cfa <= at->sp || cfa % 8 || !can_read(unwinder, cfa - 8)))
-        return false;
-    if (rule.fp_offset) {
-        if (unlikely((fp_place ^ (cfa - 8)) >> PAGE_BITS) && !can_read(unwinder, fp_place))
-            return false;
-        at->fp = word_at(fp_place);
-    }
-    at->sp = cfa;
-    at->pc = word_at(cfa - 8);
-    return true;
-}
+#include "alloc/step.h"
 
 /* Goes from the inside out, so that each load is one that a full walk would make too. Returns how
  * many checks lie outside the first that fails, plus 1; or 0 if none does. */

@@ -54,7 +54,7 @@ static bool can_leave(struct trail *trail, struct _Unwind_Context *context, bool
     if (rule.kind == RULE_UNUSUAL && rule.base == BASE_SIGNAL) {
         uintptr_t place = at.sp + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]);
 
-        return can_read(unwinder, at.sp) && can_read(unwinder, place) &&
+        return can_read(unwinder, at.sp, at.sp) && can_read(unwinder, at.sp, place) &&
                can_enter(trail, word_at(place), true);
     }
     if (rule.kind == RULE_UNUSUAL && rule.base >= BASE_REGISTER) {

@@ -20,7 +20,7 @@ expect_hello_to_work() {
     compile "$2" "$LITL_SOURCE/examples/hello.c" "${flags[@]}"
     LD_LIBRARY_PATH=$libdir ./a.out
     "$bindir/litl_print" --format=csv --name=residual hello.litl | cut -d, -f11 >out
-    expect_equal "$(xargs <out)" "fields value=1 value=0.5"
+    expect_equal "$(xargs <out)" "fields value=1.0 value=0.5"
 }
 
 test_installs_the_libraries_headers_and_commands() {
