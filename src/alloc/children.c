@@ -79,7 +79,7 @@ void children_remember_environment(void)
     for (char **entry = environ; *entry; entry++)
         if (!strncmp(*entry, "LITL_", 5) && (*entry)[strspn(*entry, NAME_LETTERS)] == '=')
             keep_entry(*entry);
-    if (!alloc.options.children && !getenv(FIRST_PID_VARIABLE)) {
+    if (!getenv(FIRST_PID_VARIABLE)) {
         snprintf(kept.first_pid, sizeof kept.first_pid, FIRST_PID_VARIABLE "=%ld", (long)getpid());
         keep_entry(kept.first_pid);
     }

@@ -25,11 +25,17 @@ struct operator_hook {
     enum owner owner;
 };
 
-ALWAYS_INLINE enum owner owner_of(const struct operator_hook *hook)
+enum form { PLAIN = 0, DERIVED = 1, ALIGNED = 2 };
+
+/* jemalloc's operators do, unless they align, and so their attempts are recorded there. */
+static bool retries_through_malloc;
+
+ALWAYS_INLINE bool is_passed_on(const struct operator_hook *hook, unsigned form)
 {
     if (unlikely(!hook->owner))
         alloc_start();
-    return hook->owner;
+    return hook->owner == OWNER_OTHER ||
+           (hook->owner == OWNER_RUNTIME && form & DERIVED && hook->next);
 }
 
 /* The definition that the caller's own libraries have, for a runtime that is not in the global
@@ -62,12 +68,6 @@ static void *find_for_caller(const struct operator_hook *hook, const struct call
 
 /* Every form takes at most two more arguments, each in a register. */
 typedef void *new_fn(size_t, uintptr_t, uintptr_t);
-typedef void delete_fn(void *, uintptr_t, uintptr_t);
-
-enum form { PLAIN = 0, DERIVED = 1, ALIGNED = 2 };
-
-/* jemalloc's operators do, unless they align, and so their attempts are recorded there. */
-static bool retries_through_malloc;
 
 /* When memory runs out, the real operator calls the program's handler, tries again and throws. */
 static __attribute__((noinline)) void *retry(struct operator_hook *hook, unsigned form, size_t size,
@@ -88,11 +88,8 @@ static __attribute__((noinline)) void *retry(struct operator_hook *hook, unsigne
 ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t size,
                              uintptr_t second, uintptr_t third, const struct caller *caller)
 {
-    enum owner owner = owner_of(hook);
     void *block = NULL;
 
-    if (owner == OWNER_OTHER || (owner == OWNER_RUNTIME && form & DERIVED && hook->next))
-        return ((new_fn *)hook->next)(size, second, third);
     if (form & ALIGNED)
         PASS_ON(block = alloc.next.posix_memalign(&block, MAX(second, sizeof block), MAX(size, 1))
                             ? NULL
@@ -106,15 +103,8 @@ ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t s
     return block;
 }
 
-ALWAYS_INLINE void hook_delete(struct operator_hook *hook, unsigned form, void *block,
-                               uintptr_t second, uintptr_t third, const struct caller *caller)
+ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
 {
-    enum owner owner = owner_of(hook);
-
-    if (owner == OWNER_OTHER || (owner == OWNER_RUNTIME && form & DERIVED && hook->next)) {
-        ((delete_fn *)hook->next)(block, second, third);
-        return;
-    }
     if (!alloc.quick || sample_may_have(block))
         note_free(block, caller);
     PASS_ON(alloc.next.free(block));
@@ -150,16 +140,23 @@ ALWAYS_INLINE void hook_delete(struct operator_hook *hook, unsigned form, void *
     DELETE(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGN, DERIVED)             \
     DELETE(delete_array_aligned_nothrow, "_ZdaPv" ALIGN NOTHROW, DERIVED)
 
-#define HOOK(result, first_type, call, function, symbol, form)                                     \
+#define HOOK(result, first_type, finish, call, function, symbol, form)                             \
     static struct operator_hook function##_hook = {.name = symbol};                                \
     LITL_API result function(first_type first, uintptr_t second, uintptr_t third) __asm__(symbol); \
     result function(first_type first, uintptr_t second, uintptr_t third)                           \
     {                                                                                              \
-        call(&function##_hook, form, first, second, third, &CALLER());                             \
+        if (is_passed_on(&function##_hook, form)) { /* a jump, which leaves no frame of ours */    \
+            finish((__typeof__(&function))function##_hook.next)(first, second, third);             \
+        } else {                                                                                   \
+            finish call;                                                                           \
+        }                                                                                          \
     }
-#define NEW_HOOK(function, symbol, form) \
-    HOOK(void *, size_t, return hook_new, function, symbol, form)
-#define DELETE_HOOK(function, symbol, form) HOOK(void, void *, hook_delete, function, symbol, form)
+#define NEW_HOOK(function, symbol, form)                                                      \
+    HOOK(void *, size_t, return,                                                              \
+         hook_new(&function##_hook, form, first, second, third, &CALLER()), function, symbol, \
+         form)
+#define DELETE_HOOK(function, symbol, form) \
+    HOOK(void, void *, (void), hook_delete(first, &CALLER()), function, symbol, form)
 #define LIST(function, symbol, form) &function##_hook,
 
 OPERATORS(NEW_HOOK, DELETE_HOOK)

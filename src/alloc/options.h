@@ -8,7 +8,7 @@
 #define DEFAULT_DEPTH 512
 #define MAX_DEPTH 4096
 
-/* Under litl_record or with LITL_CHILDREN off: the process id of the first process. */
+/* The process id of the first process, as it is passed to the others. */
 #define FIRST_PID_VARIABLE "LITL_RECORD_PID"
 
 struct options {

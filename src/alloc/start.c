@@ -86,13 +86,12 @@ static void complain(const struct option_rule *rule, const char *text)
 }
 
 /* After an exec, the first process is still the first. */
-static bool is_left_out(void)
+static bool is_child(void)
 {
     const char *first = getenv(FIRST_PID_VARIABLE);
     uint64_t pid;
 
-    return !alloc.options.children && first && parse_number(first, &pid) &&
-           pid != (uint64_t)getpid();
+    return first && parse_number(first, &pid) && pid != (uint64_t)getpid();
 }
 
 static void on_toggle(int number)
@@ -108,7 +107,7 @@ static enum alloc_state begin(void)
 
     options_read(options, NULL);
     children_remember_environment();
-    if (is_left_out())
+    if (!options->children && is_child())
         return ALLOC_IDLE;
     stack_start();
     mapping_start();
@@ -118,6 +117,7 @@ static enum alloc_state begin(void)
         &(struct preload){.sample_interval = options->sample,
                           .event_stack = options->event_stacks && options->depth ? stack_of : NULL,
                           .starts_paused = options->paused,
+                          .is_child = is_child(),
                           .stops_at_fork = !options->children});
     if (options->toggle_signal)
         sigaction((int)options->toggle_signal,

@@ -203,7 +203,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
     if (!pattern || !*pattern)
         pattern = settings_get("LITL_OUTPUT");
     trace_set_name(trace, pattern ? pattern : DEFAULT_NAME,
-                   pattern && !folder ? CLAIM_REPLACE : CLAIM_IF_EMPTY);
+                   pattern && !folder && !trace->preload.is_child ? CLAIM_REPLACE : CLAIM_IF_EMPTY);
 
     int result = trace_start(trace);
     if (result) {

@@ -32,6 +32,7 @@ struct preload {
     uint64_t sample_interval;
     stack_fn *event_stack; /* set to give the events of litl.h a stack */
     bool starts_paused, stops_at_fork;
+    bool is_child; /* of another traced process, whose file it must not replace */
 };
 
 struct preload_services {
