@@ -9,7 +9,8 @@ enum { SLOTS = 256, MAX_THREADS = 64 };
 
 static size_t allocations;
 
-/* Each level has two calls, so there are 2^depth stacks. The writes keep the calls from being jumps. */
+/* Each level has two calls, so there are 2^depth stacks. The writes keep the calls from being
+ * jumps. */
 static __attribute__((noinline)) char *make(unsigned depth, uint64_t path, size_t size)
 {
     char *block;
@@ -43,7 +44,8 @@ static void *work(void *result)
     clock_gettime(CLOCK_MONOTONIC, &end);
     for (size_t i = 0; i < SLOTS; i++)
         free(slots[i]);
-    *(double *)result = (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
+    *(double *)result =
+        (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9;
     return NULL;
 }
 

@@ -117,8 +117,9 @@ static void find_path(const struct dl_phdr_info *info, struct range range)
     }
     if (name && name[0] != '[' && realpath(name, path))
         return;
-    path[0] = '\0';
-    strncat(path, name ? name : "", sizeof path - 1);
+    size_t size = name ? strnlen(name, sizeof path - 1) : 0;
+    memcpy(path, name ? name : "", size);
+    path[size] = '\0';
 }
 
 static void describe(struct module *module, const struct dl_phdr_info *info)

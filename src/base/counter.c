@@ -29,7 +29,7 @@ struct clock_pair counter_read_pair(unsigned tries)
 
 uint64_t counter_boot(void)
 {
-    char id[40];
+    char id[40] = "";
     struct stat space;
     int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
     ssize_t size = fd < 0 ? 0 : read(fd, id, sizeof id);

@@ -84,7 +84,7 @@ bool sys_on_signal_stack(void)
 uint64_t sys_process_mark(void)
 {
     enum { FIELDS_TO_START_TIME = 20 };
-    char text[512];
+    char text[512] = "";
     uint64_t mark = counter_boot() + (uint64_t)getpid();
 
     sys_read_text("/proc/self/stat", text, sizeof text);

@@ -25,6 +25,14 @@ test_matches_backtrace_with_clang_at_a_fixed_address() {
     check_shapes clang -fno-PIE -no-pie
 }
 
+test_no_frame_of_ours_tops_the_stack_of_an_array() {
+    echo 'int main() { char *volatile text = new char[7777]; delete[] text; }' >array.cpp
+    g++ -g -o program array.cpp
+    record ./program
+    read_stacks trace
+    expect_equal "$(grep -F '"size":7777' events | grep -o '"function":"[^"]*"' | head -n 1)" '"function":"main"'
+}
+
 test_matches_backtrace_in_threads_and_their_successors() {
     build gcc shapes.c
     with_both_unwinders check_known '3000 agree, 0 cut' threads
