@@ -169,6 +169,7 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/cfi.c \
 	src/alloc/cfi.h \
 	src/alloc/children.c \
+	src/alloc/deep_bind.c \
 	src/alloc/intern.c \
 	src/alloc/intern.h \
 	src/alloc/malloc.c \
@@ -189,6 +190,7 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/stack.h \
 	src/alloc/start.c \
 	src/alloc/step.h \
+	src/alloc/toggle.c \
 	src/alloc/unwind.h \
 	src/alloc/unwind_cached.c \
 	src/alloc/unwind_general.c \

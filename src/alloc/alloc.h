@@ -103,6 +103,16 @@ void operators_resolve(void);
 
 void mapping_start(void);
 
+/* Records the mappings that were made before the trace started. */
+void mapping_catch_up(void);
+
+/* Call in a guard, after the last alloc_find_next for a hooked function. */
+void deep_bind_start(void);
+
+/* An untraced child handles the toggle signal too, since it may be sent to the whole group. */
+void toggle_start(void);
+bool toggle_starts_paused(void);
+
 /* mmap without the C library, whose function may not have been found yet. */
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
                              int64_t offset);

@@ -87,15 +87,38 @@ static void note_unmapping(void *start, uint64_t size, const struct caller *call
     note_resident(false);
 }
 
+/* Libraries' constructors run before ours. There is one thread then. */
+static struct early_mapping {
+    void *start;
+    size_t size;
+    const char *type;
+    uintptr_t caller;
+} early[64];
+static size_t early_count;
+
+void mapping_catch_up(void)
+{
+    for (const struct early_mapping *at = early; at < early + early_count; at++)
+        if (at->size && is_wanted(&(struct caller){.pc = at->caller}))
+            put(RECORD_ALLOC,
+                (const uint64_t[]){(uintptr_t)at->start, at->size, STACK_NONE, in_pages(at->size),
+                                   recorder.define_type(at->type)},
+                5);
+}
+
 static void *map(void *wanted, size_t size, int protection, int flags, int fd, int64_t offset,
                  const struct caller *caller)
 {
     void *start = (next.mmap64 ? next.mmap64 : mapping_by_system_call)(wanted, size, protection,
                                                                        flags, fd, offset);
 
+    const char *type = flags & MAP_ANONYMOUS ? "anonymous" : "file";
+
     if (is_wanted(caller))
-        note_mapping(start, size, in_pages(size), flags & MAP_ANONYMOUS ? "anonymous" : "file",
-                     caller);
+        note_mapping(start, size, in_pages(size), type, caller);
+    else if (alloc.state < ALLOC_IDLE && litl_self_.busy != GUARD_BUSY && start != MAP_FAILED &&
+             early_count < COUNT_OF(early))
+        early[early_count++] = (struct early_mapping){start, size, type, caller->pc};
     return start;
 }
 
@@ -114,6 +137,9 @@ LITL_API int munmap(void *start, size_t size)
     const struct caller caller = CALLER();
     uintptr_t address = (uintptr_t)start;
 
+    for (size_t i = 0; alloc.state < ALLOC_IDLE && i < early_count; i++)
+        if (early[i].start == start && in_pages(size) >= early[i].size)
+            early[i].size = 0;
     /* It is stamped first, like a free, so the calls that the kernel will refuse are left out. */
     if (is_wanted(&caller) && in_pages(address) == address && address + in_pages(size) > address)
         note_unmapping(start, in_pages(size), &caller);

@@ -94,12 +94,6 @@ static bool is_child(void)
     return first && parse_number(first, &pid) && pid != (uint64_t)getpid();
 }
 
-static void on_toggle(int number)
-{
-    (void)number;
-    recorder.toggle_pause();
-}
-
 static enum alloc_state begin(void)
 {
     struct options *options = &alloc.options;
@@ -107,6 +101,7 @@ static enum alloc_state begin(void)
 
     options_read(options, NULL);
     children_remember_environment();
+    toggle_start();
     if (!options->children && is_child())
         return ALLOC_IDLE;
     stack_start();
@@ -116,16 +111,14 @@ static enum alloc_state begin(void)
     recorder.start(
         &(struct preload){.sample_interval = options->sample,
                           .event_stack = options->event_stacks && options->depth ? stack_of : NULL,
-                          .starts_paused = options->paused,
+                          .starts_paused = toggle_starts_paused(),
                           .is_child = is_child(),
                           .stops_at_fork = !options->children});
-    if (options->toggle_signal)
-        sigaction((int)options->toggle_signal,
-                  &(struct sigaction){.sa_handler = on_toggle, .sa_flags = SA_RESTART}, NULL);
     if (recorder.guard_enter(&guard)) {
         options_read(options, complain);
         modules_start();
         resident_open();
+        deep_bind_start();
         recorder.guard_leave(&guard);
     }
     if (!alloc.heap || !alloc.mapping_heap)
@@ -158,6 +151,7 @@ bool alloc_start(void)
     if (alloc.state == ALLOC_RESOLVED && litl_self_.busy != GUARD_BUSY && has_environment()) {
         alloc.state = ALLOC_IDLE;
         alloc.state = begin();
+        mapping_catch_up();
         alloc.quick = alloc.state == ALLOC_SAMPLING && !alloc.allocator.size;
         if (alloc.quick)
             alloc.quick_callers = (struct range){alloc.loader.start + alloc.loader.size,
@@ -222,4 +216,18 @@ __attribute__((destructor)) static void on_unload(void)
         note_resident(true);
         stack_report_check();
     }
+}
+
+/* A shell, or a forked child, that leaves this way has still come to its own end. */
+LITL_API void _exit(int status)
+{
+    if (alloc.state > ALLOC_IDLE)
+        recorder.note_exit();
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+LITL_API void _Exit(int status)
+{
+    _exit(status);
 }

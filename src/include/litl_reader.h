@@ -90,8 +90,8 @@ typedef struct litl_frame {
     const struct litl_frame *caller; /* null for the outermost */
     const char *path;                /* of its program or library; empty if it was in none */
     uint64_t address;                /* the return address */
-    uint64_t offset; /* the same as an address in that file, as addr2line takes it */
-    int is_cut;      /* it is the outermost here, but the real stack went on */
+    uint64_t offset;                 /* the same as an address in that file */
+    int is_cut;                      /* it is the outermost here, but the real stack went on */
 } litl_frame_t;
 
 typedef enum litl_severity {

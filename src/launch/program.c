@@ -108,6 +108,9 @@ static int check_file(const char *path, unsigned scripts, struct report *report)
         return 0;
     char *interpreter = start.text + 2 + strspn(start.text + 2, " \t");
     interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    if (*interpreter && access(interpreter, X_OK))
+        return report_failure(report, errno, "cannot run %s: its interpreter %s: %s", path,
+                              interpreter, strerror(errno));
     return check_file(interpreter, scripts + 1, report);
 }
 

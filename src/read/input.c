@@ -155,11 +155,13 @@ static uint64_t identity_of(const struct process *process)
     static const uint8_t no_id[FORMAT_ID_SIZE];
     const struct source *source = process->source;
     const struct legacy_process *legacy = process->legacy;
-    uint64_t place[] = {source->device, source->inode,
-                        legacy ? legacy->view.start + legacy->body : process->base};
+    uint8_t place[24] = {0};
 
     if (!legacy && memcmp(process->header.id + 4, no_id, FORMAT_ID_SIZE - 4) != 0)
         return hash_bytes(0, process->header.id, FORMAT_ID_SIZE);
+    store64(place, source->device);
+    store64(place + 8, source->inode);
+    store64(place + 16, legacy ? legacy->view.start + legacy->body : process->base);
     return hash_bytes(1, place, sizeof place);
 }
 

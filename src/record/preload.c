@@ -1,20 +1,25 @@
 /* The table of services for liblitl-alloc. */
 #include "config.h"
 
+#include <unistd.h>
+
 #include "record/control.h"
 #include "record/define.h"
 #include "record/named.h"
 #include "record/probe.h"
 #include "record/warn.h"
 
-static void toggle_pause(void)
+static void note_exit(void)
 {
-    struct gate *gate = (struct gate *)litl_gate_now_();
+    struct guard guard;
 
-    if (litl_key_(&gate->public) != LITL_KEY_OFF_)
-        litl_pause();
-    else
-        litl_resume();
+    if (!guard_enter(&guard))
+        return;
+    struct registry *registry = registry_lock();
+    if (registry->process_trace && registry->pid == getpid())
+        trace_note_exit(registry->process_trace);
+    registry_unlock();
+    guard_leave(&guard);
 }
 
 static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
@@ -29,7 +34,7 @@ static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t si
 }
 
 const struct preload_services litl_private_services_ = {.start = control_start_preloaded,
-                                                        .toggle_pause = toggle_pause,
+                                                        .note_exit = note_exit,
                                                         .define_type = named_type,
                                                         .guard_enter = guard_enter,
                                                         .guard_leave = guard_leave,

@@ -38,7 +38,7 @@ struct preload {
 struct preload_services {
     /* Starts the process's trace, which then runs until the process ends. Call outside a guard. */
     void (*start)(const struct preload *preload);
-    void (*toggle_pause)(void);
+    void (*note_exit)(void);
     uint32_t (*define_type)(const char *name);
 
     bool (*guard_enter)(struct guard *guard);

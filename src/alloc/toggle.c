@@ -1,0 +1,77 @@
+/* The signal that pauses and resumes recording. */
+#include "config.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "alloc/alloc.h"
+
+/* Under litl_record, a file that exists while the run is not as it started. It tells programs that
+ * start later. */
+static char flipped[PATH_MAX];
+
+bool toggle_starts_paused(void)
+{
+    const char *folder = getenv(RECORD_FOLDER_VARIABLE);
+
+    if (!alloc.options.toggle_signal || !folder ||
+        snprintf(flipped, sizeof flipped, "%s/flipped", folder) >= PATH_MAX)
+        flipped[0] = '\0';
+    return alloc.options.paused != (flipped[0] && !access(flipped, F_OK));
+}
+
+/* A signal sent to the process group comes a second time, passed on by litl_record. */
+static bool is_echo(pid_t sender)
+{
+    const int64_t echo_ms = 100;
+    static _Atomic int64_t last_ms;
+    static _Atomic pid_t last_sender;
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    pid_t other = atomic_exchange(&last_sender, sender), parent = getppid();
+    bool is_soon = ms - atomic_exchange(&last_ms, ms) < echo_ms;
+    return flipped[0] && is_soon && (sender == parent) != (other == parent);
+}
+
+/* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
+static void mark(const char *name)
+{
+    litl_id_t id = litl_define(LITL_KIND_EVENT, name, NULL, 0);
+
+    if (id)
+        put_words(litl_gate_now_(), id, RECORD_NAMED, NULL, 0);
+}
+
+static void on_toggle(int number, siginfo_t *info, void *context)
+{
+    int saved = errno;
+    bool pauses = alloc_is_recording();
+
+    (void)number, (void)context;
+    if (alloc.state > ALLOC_IDLE && !is_echo(info->si_pid)) {
+        mark("recording_paused");
+        (pauses ? litl_pause : litl_resume)();
+        mark("recording_resumed");
+        if (flipped[0] && pauses == (bool)alloc.options.paused)
+            unlink(flipped);
+        else if (flipped[0])
+            mknod(flipped, S_IFREG | 0666, 0);
+    }
+    errno = saved;
+}
+
+void toggle_start(void)
+{
+    if (alloc.options.toggle_signal)
+        sigaction(
+            (int)alloc.options.toggle_signal,
+            &(struct sigaction){.sa_sigaction = on_toggle, .sa_flags = SA_RESTART | SA_SIGINFO},
+            NULL);
+}
