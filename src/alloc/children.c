@@ -87,12 +87,6 @@ void children_remember_environment(void)
         kept.library = keep_text(info.dli_fname);
 }
 
-void children_mark_first_process(void)
-{
-    if (kept.first_pid[0])
-        putenv(kept.first_pid);
-}
-
 static size_t count_entries(char *const *entries)
 {
     size_t count = 0;
@@ -100,6 +94,20 @@ static size_t count_entries(char *const *entries)
     while (entries && entries[count])
         count++;
     return count;
+}
+
+/* Not by putenv, whose allocation would pass for the program's. */
+void children_mark_first_process(void)
+{
+    size_t count = count_entries(environ);
+    char **entries = kept.first_pid[0] ? alloc_pages((count + 2) * sizeof *entries) : NULL;
+
+    if (!entries)
+        return;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = environ[i];
+    entries[count] = kept.first_pid;
+    environ = entries;
 }
 
 /* The index of the entry with the same name, or `count`. */
