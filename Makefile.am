@@ -1,5 +1,6 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
-AM_CPPFLAGS = -I$(top_builddir) -I$(top_srcdir)/src -I$(top_srcdir)/src/include $(ZSTD_CFLAGS)
+AM_CPPFLAGS = -I$(top_builddir) -I$(top_srcdir)/src -I$(top_srcdir)/src/include $(ZSTD_CFLAGS) \
+	$(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fvisibility=hidden -pthread $(TUNING_CFLAGS)
 
@@ -21,13 +22,16 @@ include_HEADERS = \
 
 pkgconfig_DATA = litl.pc
 
-# All of liblitl. The commands link it whole, since they use its hidden parts.
-noinst_LTLIBRARIES = libcore.la
-libcore_la_LIBADD = $(ZSTD_LIBS)
-libcore_la_SOURCES = \
+# What liblitl-mpi shares with liblitl, where it is hidden.
+noinst_LTLIBRARIES = libfiles.la
+libfiles_la_LIBADD = $(ZSTD_LIBS)
+libfiles_la_SOURCES = \
 	src/archive/archive.h \
 	src/archive/copy.c \
+	src/archive/copy.h \
+	src/archive/copy_legacy.c \
 	src/archive/merge.c \
+	src/archive/plan.c \
 	src/archive/split.c \
 	src/base/bytes.h \
 	src/base/counter.c \
@@ -45,14 +49,10 @@ libcore_la_SOURCES = \
 	src/base/report.h \
 	src/base/table.c \
 	src/base/table.h \
+	src/base/text_file.c \
+	src/base/text_file.h \
 	src/base/vec.c \
 	src/base/vec.h \
-	src/compat/archive.c \
-	src/compat/cursor.c \
-	src/compat/cursor.h \
-	src/compat/fatal.h \
-	src/compat/read.c \
-	src/compat/write.c \
 	src/format/column.h \
 	src/format/column_pack.c \
 	src/format/column_read.c \
@@ -72,10 +72,14 @@ libcore_la_SOURCES = \
 	src/format/scale.h \
 	src/format/side.c \
 	src/format/side.h \
+	src/format/sync.c \
+	src/format/sync.h \
 	src/format/unpack.c \
 	src/format/unpack.h \
 	src/format/writer.c \
 	src/format/writer.h \
+	src/read/align.c \
+	src/read/align.h \
 	src/read/catalog.c \
 	src/read/catalog.h \
 	src/read/chunk.c \
@@ -97,7 +101,8 @@ libcore_la_SOURCES = \
 	src/read/merge.c \
 	src/read/merge.h \
 	src/read/modules.c \
-	src/read/reader.c \
+	src/read/paths.c \
+	src/read/paths.h \
 	src/read/recover.c \
 	src/read/recover.h \
 	src/read/source.c \
@@ -106,8 +111,26 @@ libcore_la_SOURCES = \
 	src/read/stacks.h \
 	src/read/stream.c \
 	src/read/stream.h \
+	src/read/topology.c \
+	src/read/topology.h \
 	src/read/walk.c \
 	src/read/walk.h \
+	src/record/name.c \
+	src/record/name.h \
+	src/record/rank.c \
+	src/record/rank.h
+
+# All of liblitl. The commands link it whole, since they use its hidden parts.
+noinst_LTLIBRARIES += libcore.la
+libcore_la_LIBADD = libfiles.la
+libcore_la_SOURCES = \
+	src/compat/archive.c \
+	src/compat/cursor.c \
+	src/compat/cursor.h \
+	src/compat/fatal.h \
+	src/compat/read.c \
+	src/compat/write.c \
+	src/read/reader.c \
 	src/record/backing.c \
 	src/record/backing.h \
 	src/record/calibrate.c \
@@ -119,6 +142,7 @@ libcore_la_SOURCES = \
 	src/record/define.c \
 	src/record/define.h \
 	src/record/describe.c \
+	src/record/discover.c \
 	src/record/flush.c \
 	src/record/gate.c \
 	src/record/gate.h \
@@ -129,10 +153,14 @@ libcore_la_SOURCES = \
 	src/record/lane.c \
 	src/record/lane.h \
 	src/record/lock.h \
-	src/record/name.c \
-	src/record/name.h \
+	src/record/machine.c \
+	src/record/machine.h \
+	src/record/measured.c \
+	src/record/measured.h \
 	src/record/named.c \
 	src/record/named.h \
+	src/record/placement.c \
+	src/record/placement.h \
 	src/record/preload.c \
 	src/record/preload.h \
 	src/record/probe.c \
@@ -220,6 +248,7 @@ libcommands_la_SOURCES = \
 	src/launch/program.c \
 	src/launch/run.c \
 	src/print/classic.c \
+	src/print/clocks.c \
 	src/print/csv.c \
 	src/print/filter.c \
 	src/print/filter.h \
@@ -230,6 +259,7 @@ libcommands_la_SOURCES = \
 	src/print/stack.h \
 	src/print/summary.c \
 	src/print/text.c \
+	src/print/topology.c \
 	src/symbols/locate.c \
 	src/symbols/store.c \
 	src/symbols/symbols.c \
@@ -250,6 +280,29 @@ litl_print_SOURCES = utils/litl_print.c
 litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
 litl_record_SOURCES = utils/litl_record.c
+
+if HAVE_MPI
+include_HEADERS += src/include/litl_mpi.h
+pkgconfig_DATA += litl-mpi.pc
+lib_LTLIBRARIES += liblitl-mpi.la
+liblitl_mpi_la_SOURCES = \
+	src/mpi/clocks.c \
+	src/mpi/clocks.h \
+	src/mpi/gather.c \
+	src/mpi/gather.h \
+	src/mpi/job.c \
+	src/mpi/job.h \
+	src/mpi/merge.c \
+	src/mpi/wait.h
+liblitl_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+liblitl_mpi_la_LIBADD = libfiles.la liblitl.la $(MPI_LIBS)
+liblitl_mpi_la_LDFLAGS = -Wl,-z,nodelete -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN'
+
+bin_PROGRAMS += litl_merge_mpi
+litl_merge_mpi_SOURCES = utils/litl_merge_mpi.c src/mpi/gather.c
+litl_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
+endif
 
 EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
 EXTRA_DIST += examples/demo.sql

@@ -7,9 +7,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/counter.h"
 #include "base/outfile.h"
+
+/* Ten thousand killed ranks must not bury the message that matters. */
+#define NOTES_SHOWN 20
+
+static uint64_t note_count;
+static bool is_on_terminal;
 
 void cli_usage_error(const struct command *command, const char *format, ...)
 {
@@ -78,11 +86,56 @@ static void on_signal(int number)
     raise(number);
 }
 
+static void show_progress(void *context, const char *work, uint64_t done, uint64_t total)
+{
+    static const char *shown;
+    static int64_t shown_at;
+    int64_t now = clock_now();
+
+    if (work == shown && (!work || now - shown_at < 100000000))
+        return;
+    if (work)
+        fprintf(stderr, "\r%s: %s, %d%%\033[K", (const char *)context, work,
+                done < total ? (int)(100 * (double)done / (double)total) : 100);
+    else
+        fputs("\r\033[K", stderr);
+    shown = work;
+    shown_at = now;
+}
+
+static void show_message(void *context, litl_severity_t severity, const char *message)
+{
+    show_progress(context, NULL, 0, 0);
+    if (severity != LITL_NOTE || ++note_count <= NOTES_SHOWN)
+        report_to_stderr(context, severity, message);
+}
+
+static void end_notes(const char *name)
+{
+    show_progress(NULL, NULL, 0, 0);
+    if (note_count > NOTES_SHOWN)
+        fprintf(stderr,
+                "%s: left out %llu more notes; litl_print --summary describes each process\n", name,
+                (unsigned long long)(note_count - NOTES_SHOWN));
+    note_count = 0;
+}
+
+/* Each piece of work has its own count of notes. */
+static void on_progress(void *context, const char *work, uint64_t done, uint64_t total)
+{
+    if (!work)
+        end_notes(context);
+    else if (is_on_terminal)
+        show_progress(context, work, done, total);
+}
+
 void cli_start(const struct command *command, struct input *input)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
 
-    input->report.function = report_to_stderr;
+    input->report.function = show_message;
+    input->report.progress = on_progress;
+    is_on_terminal = isatty(STDERR_FILENO);
     input->report.context = (void *)command->name;
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
         if (signal(fatal[i], on_signal) == SIG_IGN)
@@ -92,7 +145,8 @@ void cli_start(const struct command *command, struct input *input)
 
 int cli_finish(const struct command *command, struct input *input, int result)
 {
-    if (result)
+    end_notes(command->name);
+    if (result && input->report.message[0])
         fprintf(stderr, "%s: %s\n", command->name, input->report.message);
     int status = result || input->report.trouble ? STATUS_FAILURE : 0;
     input_free(input);

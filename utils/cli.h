@@ -27,7 +27,8 @@ int cli_next_option(const struct command *command, int argc, char **argv);
 _Noreturn void cli_usage_error(const struct command *command, const char *format, ...)
     PRINTF_LIKE(2);
 
-/* Sends the input's messages to stderr, and has a signal remove any half-written output. */
+/* Sends the input's messages and progress to stderr, and has a signal remove any half-written
+ * output. */
 void cli_start(const struct command *command, struct input *input);
 
 /* Shows the failure, if `result` is one, frees the input, and gives the exit status. */

@@ -7,7 +7,8 @@ enum { SYMBOLIZE = 256 };
 static const struct command command = {
     "litl_merge",
     "Usage: litl_merge -o OUT IN...\n"
-    "Join traces and archives, litl-ng's or LiTL's, into one archive. A killed\n"
+    "Join traces and archives, litl-ng's or LiTL's, into one archive. Each IN is a\n"
+    "file, a folder of traces, or @LIST with a path on each line. A killed\n"
     "program's trace goes in whole, and no longer needs its side file.\n\n"
     "  -o, --output=OUT     the archive to write\n"
     "      --symbolize      store the names of all frames, so that stacks read "
@@ -20,7 +21,7 @@ static const struct command command = {
 
 int main(int argc, char **argv)
 {
-    static struct input input;
+    static struct input input = {.expects_all_ranks = true};
     static struct symbols symbols;
     const char *output = NULL;
 
@@ -34,7 +35,7 @@ int main(int argc, char **argv)
     if (optind == argc)
         cli_usage_error(&command, "name the traces to merge");
     cli_start(&command, &input);
-    int result = archive_open_inputs(&input, output, argv + optind, (size_t)(argc - optind));
+    int result = input_add_all(&input, argv + optind, (size_t)(argc - optind), output);
     if (!result && input.name_site)
         result = symbols_store(&input);
     if (!result)

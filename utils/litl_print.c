@@ -10,16 +10,18 @@
 #include "print/print.h"
 #include "symbol_options.h"
 
-enum { FORMAT = 256, SUMMARY, MAPS, STACKS, FLUSHES, RANK, THREAD, NAME, FROM, UNTIL };
+enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, STACKS, FLUSHES, RANK, THREAD, NAME, FROM, UNTIL };
 
 static const struct command command = {
     "litl_print",
     "Usage: litl_print [OPTION]... FILE...\n"
-    "Print the events of traces and archives, litl-ng's or LiTL's, in time order.\n\n"
+    "Print the events of traces and archives, litl-ng's or LiTL's, in time order.\n"
+    "A FILE may also be a folder of traces, or @LIST with a path on each line.\n\n"
     "      --format=FORMAT  text (the default), classic, csv or jsonl\n"
     "  -f FILE              read FILE, and default to classic, as LiTL 0.1 does\n"
     "      --summary        show totals, processes, threads and counts instead\n"
     "      --maps           show each process's programs and libraries instead\n"
+    "      --topology[=xml] show where ranks and threads ran, or the machine for lstopo -i\n"
     "      --stacks         also show call stacks, with names where they can be found\n"
     "      --flushes        also show the recorder's flush pauses and losses\n"
     "  -o, --output=FILE    write to FILE instead of stdout\n"
@@ -33,6 +35,7 @@ static const struct command command = {
     (const struct option[]){{"format", required_argument, NULL, FORMAT},
                             {"summary", no_argument, NULL, SUMMARY},
                             {"maps", no_argument, NULL, MAPS},
+                            {"topology", optional_argument, NULL, TOPOLOGY},
                             {"stacks", no_argument, NULL, STACKS},
                             {"flushes", no_argument, NULL, FLUSHES},
                             {"output", required_argument, NULL, 'o'},
@@ -48,7 +51,8 @@ static struct {
     VEC(char *) paths;
     const char *output;
     print_fn *format;
-    bool wants_summary, wants_maps;
+    print_fn *page; /* shown instead of the events */
+    const char *page_option;
     struct symbols symbols;
     struct filter filter;
 } job;
@@ -92,6 +96,21 @@ static void add_filter(int option, const char *value)
     }
 }
 
+static void choose_page(print_fn *page, const char *option)
+{
+    if (job.page && strcmp(job.page_option, option) != 0)
+        cli_usage_error(&command, "choose one of --summary, --maps and --topology");
+    job.page = page;
+    job.page_option = option;
+}
+
+static print_fn *find_topology_format(const char *name)
+{
+    if (name && !parse_is_word(name, "text") && !parse_is_word(name, "xml"))
+        cli_usage_error(&command, "\"%s\" is not a form of --topology; use text or xml", name);
+    return name && parse_is_word(name, "xml") ? print_topology_xml : print_topology;
+}
+
 static void read_options(int argc, char **argv)
 {
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
@@ -102,23 +121,22 @@ static void read_options(int argc, char **argv)
         else if (option == FORMAT)
             job.format = find_format(optarg);
         else if (option == SUMMARY)
-            job.wants_summary = true;
+            choose_page(print_summary, "summary");
         else if (option == FLUSHES)
             input.wants_recorder_events = true;
         else if (option == MAPS)
-            job.wants_maps = true;
+            choose_page(print_maps, "maps");
+        else if (option == TOPOLOGY)
+            choose_page(find_topology_format(optarg), "topology");
         else if (option == STACKS)
             symbols_attach(&job.symbols, &input);
         else if (!symbol_option(&command, &job.symbols, option, optarg))
             add_filter(option, optarg);
 
-    if (job.wants_summary && job.wants_maps)
-        cli_usage_error(&command, "choose one of --summary and --maps");
-    if ((job.wants_summary || job.wants_maps) && job.format && job.format != print_text)
-        cli_usage_error(&command, "--%s is text only; leave out --format",
-                        job.wants_maps ? "maps" : "summary");
-    if (job.wants_summary || job.wants_maps)
-        job.format = job.wants_maps ? print_maps : print_summary;
+    if (job.page && job.format && job.format != print_text)
+        cli_usage_error(&command, "--%s is text only; leave out --format", job.page_option);
+    if (job.page)
+        job.format = job.page;
     if (!job.format)
         job.format = job.paths.count ? print_classic : print_text;
     if (job.format == print_classic && input.name_site)
@@ -151,12 +169,8 @@ static int print_to(const struct outfile *file)
 static int run(void)
 {
     struct outfile file = {.fd = STDOUT_FILENO, .name = "stdout"};
-    int result = job.output ? outfile_check_inputs(job.output, job.paths.items, job.paths.count,
-                                                   &input.report)
-                            : 0;
+    int result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
 
-    if (!result)
-        result = input_add_all(&input, job.paths.items, job.paths.count);
     if (result || !job.output)
         return result ? result : print_to(&file);
     if ((result = outfile_open(&file, job.output, &input.report)))

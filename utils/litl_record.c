@@ -9,12 +9,17 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "alloc/options.h"
 #include "cli.h"
 #include "launch/launch.h"
+#include "record/name.h"
+#include "record/rank.h"
+#include "record/settings.h"
+#include "record/warn.h"
 
-#define SETTING 256 /* plus an option_name */
+enum { MPI = 256, RANKS, SETTING /* plus an option_name */ };
 
 static const struct command command = {
     "litl_record",
@@ -22,7 +27,10 @@ static const struct command command = {
     "Run COMMAND and record every allocation, free and mapping of it and its\n"
     "children, with call stacks and any litl.h events. The exit status is its own.\n\n"
     "  -o, --output=FILE    the trace to write (default: trace.%p.litl); %p, %h and %r\n"
-    "                       stand for a process id, the host and the rank\n"
+    "                       stand for a process id, the host and the rank. Under an MPI\n"
+    "                       launcher, run.litl becomes run.r0.litl, run.r1.litl and so on\n"
+    "      --mpi            measure each node's clock against rank 0's\n"
+    "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
     "      --free-stacks    take a stack at each free too\n"
@@ -34,6 +42,8 @@ static const struct command command = {
     "+:o:",
     (const struct option[]){
         {"output", required_argument, NULL, 'o'},
+        {"mpi", no_argument, NULL, MPI},
+        {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
         {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
@@ -90,6 +100,43 @@ static int finish(struct launch *launch, struct input *input, const char *progra
         program);
 }
 
+static void choose_ranks(const char *list)
+{
+    bool has;
+
+    if (!rank_look_up(list, &has))
+        cli_usage_error(&command, "\"%s\" is not a list of ranks; try 0,8-15", list);
+    if (setenv(RANKS_VARIABLE, list, 1))
+        cli_usage_error(&command, "cannot set " RANKS_VARIABLE ": %s", strerror(errno));
+}
+
+static int run_unrecorded(const struct launch *launch, struct input *input, char *const *arguments)
+{
+    int result = launch_prepare_idle(launch, &input->report);
+
+    if (result)
+        return cli_finish(&command, input, result);
+    execvp(arguments[0], arguments);
+    return cannot_run(arguments[0], errno);
+}
+
+static int prepare(struct launch *launch, const char *output, struct report *report)
+{
+    char pattern[PATH_MAX];
+    int result = launch_check_program(launch, report);
+
+    if (result)
+        return result;
+    if (!rank_is_launched())
+        return launch_prepare(launch, output ? output : DEFAULT_NAME, report);
+    /* Process ids repeat from host to host. */
+    if (!output)
+        return launch_prepare(launch, "trace.%p.r%r.litl", report);
+    if (!name_for_ranks(pattern, output))
+        return report_failure(report, ENAMETOOLONG, "%s: the name is too long", output);
+    return launch_prepare(launch, pattern, report);
+}
+
 int main(int argc, char **argv)
 {
     static struct input input;
@@ -100,6 +147,10 @@ int main(int argc, char **argv)
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
         if (option >= SETTING)
             set_variable(&option_rules[option - SETTING], optarg);
+        else if (option == MPI)
+            launch.measures_clocks = true;
+        else if (option == RANKS)
+            choose_ranks(optarg);
         else
             output = optarg;
     if (optind == argc)
@@ -108,9 +159,11 @@ int main(int argc, char **argv)
         cli_usage_error(&command, "the trace's name is empty");
     if ((errnum = launch_find_program(&launch, argv[optind])))
         return cannot_run(argv[optind], errnum);
-    int result = launch_check_program(&launch, &input.report);
-    if (result ||
-        (result = launch_prepare(&launch, output ? output : "trace.%p.litl", &input.report)))
+    warn_note_stderr();
+    if (!settings_want_rank())
+        return run_unrecorded(&launch, &input, argv + optind);
+    int result = prepare(&launch, output, &input.report);
+    if (result)
         return cli_finish(&command, &input, result);
 
     int status = launch_run(argv + optind, &errnum);

@@ -8,9 +8,9 @@
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/counter.h"
 #include "format/meta.h"
 
 #define MAX_SEGMENTS 32
@@ -96,11 +96,8 @@ static uint8_t *put_segment(uint8_t *to, const ElfW(Phdr) * header)
 
 static uint8_t *start_payload(const struct module *module, enum module_tag event)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
     return meta_put_number(meta_put_number(payload, MODULE_ID, module->id), event,
-                           (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec);
+                           (uint64_t)clock_now());
 }
 
 static void find_path(const struct dl_phdr_info *info, struct range range)

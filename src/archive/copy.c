@@ -1,187 +1,221 @@
-/* Copies one process: as it is when it is intact, and as a new, closed member when not. */
+/* Copies one process as a closed member, and checks each chunk on the way: people delete what they
+ * have merged, so damage must not pass unseen. */
 #include "config.h"
 
-#include <errno.h>
+#include "archive/copy.h"
+
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "archive/archive.h"
-#include "base/bytes.h"
 #include "format/crc32c.h"
-#include "format/writer.h"
-#include "read/legacy.h"
-#include "read/walk.h"
+#include "read/topology.h"
 
-#define PIECE ((size_t)64 * LEGACY_BLOCK_SIZE)
+#define FOUND_DAMAGE 1
 
-int archive_put(struct outfile *file, uint64_t offset, const void *data, size_t size,
-                struct report *report)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count =
-            pwrite(file->fd, (const char *)data + done, size - done, (off_t)(offset + done));
-
-        if (count > 0)
-            done += (size_t)count;
-        else if (!count || errno != EINTR)
-            return outfile_write_failed(file, count ? errno : EIO, report);
-    }
-    return 0;
-}
-
-static int cannot_read(const struct process *process)
-{
-    return report_failure(&process->input->report, errno, "%s: cannot read: %s",
-                          process->source->path,
-                          errno ? strerror(errno) : "it is damaged, or changed meanwhile");
-}
-
-static int copy_intact(struct process *process, struct outfile *file, uint64_t offset)
-{
-    struct input *input = process->input;
-    uint64_t done = 0;
-
-#ifdef HAVE_COPY_FILE_RANGE
-    /* The kernel copies, or only shares the blocks. On any trouble, the loop below takes over. */
-    for (ssize_t count = 1; count > 0 && done < process->size; done += (uint64_t)MAX(count, 0)) {
-        off_t from = (off_t)(process->base + done), to = (off_t)(offset + done);
-
-        count = copy_file_range(source_fd(process->source), &from, file->fd, &to,
-                                (size_t)MIN(process->size - done, 1 << 30), 0);
-    }
-#endif
-    while (done < process->size) {
-        size_t size = (size_t)MIN(process->size - done, PIECE);
-
-        if (!vec_reserve(&input->scratch, size))
-            return report_no_memory(&input->report);
-        if (source_read(process->source, process->base + done, input->scratch.items, size) < size)
-            return cannot_read(process);
-        int result = archive_put(file, offset + done, input->scratch.items, size, &input->report);
-        if (result)
-            return result;
-        done += size;
-    }
-    return 0;
-}
-
-struct rewrite {
+struct copy {
     struct writer writer;
-    struct outfile *file;
-    struct report *report;
-    uint64_t base;
-    bool saw_damage;
+    struct process *process;
+    struct archive_target *target;
+    bool owes_topology, saw_damage;
+
+    /* Chunks that follow each other in the piece leave it in one write. */
+    VEC(uint8_t) piece;
+    const uint8_t *run;
+    uint64_t run_offset;
+    size_t run_size;
 };
+
+static int flush_run(struct copy *copy)
+{
+    size_t size = copy->run_size;
+
+    copy->run_size = 0;
+    return copy_put(copy->target, copy->target->end + copy->run_offset, copy->run, size);
+}
 
 static int write_member(void *context, uint64_t offset, const void *data, size_t size)
 {
-    struct rewrite *rewrite = context;
+    struct copy *copy = context;
+    bool is_in_piece = (uintptr_t)data - (uintptr_t)copy->piece.items < copy->piece.capacity;
 
-    return archive_put(rewrite->file, rewrite->base + offset, data, size, rewrite->report);
+    if (is_in_piece && copy->run_size && data == copy->run + copy->run_size &&
+        offset == copy->run_offset + copy->run_size) {
+        copy->run_size += size;
+        return 0;
+    }
+    int result = flush_run(copy);
+    copy->run = data;
+    copy->run_offset = offset;
+    copy->run_size = size;
+    return result || is_in_piece ? result : flush_run(copy);
 }
 
-static int rewrite_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
+static int pay_topology(struct copy *copy)
 {
-    struct rewrite *rewrite = context;
-    uint8_t *bytes = walk_peek(process, chunk);
+    uint8_t *chunk = copy->owes_topology ? topology_load(copy->process) : NULL;
 
-    rewrite->saw_damage |= !bytes;
-    return bytes ? writer_append(&rewrite->writer, bytes) : 0;
+    copy->owes_topology = false;
+    return chunk ? writer_append(&copy->writer, chunk) : 0;
 }
 
-static int copy_rewriting(struct process *process, struct outfile *file, uint64_t *offset)
+/* The topology goes where the recorder puts it, so that splitting gives back the same bytes. */
+static int copy_chunk(struct copy *copy, uint8_t *chunk)
 {
-    struct rewrite rewrite = {.file = file, .report = &process->input->report, .base = *offset};
-    struct writer *writer = &rewrite.writer;
-    bool was_closed = process->header.flags & HEADER_CLOSED;
-    bool was_unfinished =
-        !was_closed && process->header.flags & (HEADER_NOT_FINALIZED | HEADER_EXITED);
-    struct scan scan = {.end = process->size, .is_quiet = true, .tail_may_tear = was_unfinished};
+    unsigned type = load16(chunk + 4);
+    int result =
+        type == CHUNK_INDEX || type == CHUNK_TOPOLOGY ? 0 : writer_append(&copy->writer, chunk);
 
-    writer_init(writer, write_member, &rewrite);
-    writer->header = process->header;
-    int result = walk_scan(process, &scan, rewrite_chunk, &rewrite);
-    for (size_t i = 0; !result && i < process->recovered.count; i++)
-        result = writer_append(writer, process->recovered.items[i]);
-    for (size_t i = 0; !result && i < process->additions.count; i++)
-        result = writer_append(writer, process->additions.items[i]);
-    if ((!was_unfinished && !process->is_intact) || scan.saw_damage || rewrite.saw_damage)
-        writer->header.flags |= HEADER_INCOMPLETE;
-    if (!result && !(result = writer_close(writer)) && !writer->header.index)
-        result = -EIO; /* write_member has said why */
-    *offset += writer->end;
+    return result || type != CHUNK_PROCESS ? result : pay_topology(copy);
+}
+
+/* Copies the whole chunks from `*offset` on that one read brings. */
+static int copy_piece(struct copy *copy, uint64_t *offset)
+{
+    struct process *process = copy->process;
+    size_t size = (size_t)MIN(process->size - *offset, copy->piece.capacity), at = 0;
+    struct chunk_head head = {0};
+    int result = 0;
+
+    if (source_read(process->source, process->base + *offset, copy->piece.items, size) < size)
+        return copy_cannot_read(process);
+    for (; !result && size - at >= CHUNK_HEAD_SIZE; at += CHUNK_HEAD_SIZE + head.size) {
+        uint8_t *chunk = copy->piece.items + at;
+
+        if (!chunk_head_decode(chunk, *offset + at, &head) ||
+            head.tag != load32(process->header.id) ||
+            CHUNK_HEAD_SIZE + head.size > process->size - *offset - at)
+            return FOUND_DAMAGE;
+        if (CHUNK_HEAD_SIZE + head.size > size - at)
+            break;
+        if (head.payload != crc32c(0, chunk + CHUNK_HEAD_SIZE, head.size))
+            return FOUND_DAMAGE;
+        result = copy_chunk(copy, chunk);
+    }
+    *offset += at;
+    if (result || (result = flush_run(copy)) || at)
+        return result;
+    if (size < CHUNK_HEAD_SIZE)
+        return FOUND_DAMAGE;
+    return vec_reserve(&copy->piece, CHUNK_HEAD_SIZE + (size_t)head.size)
+               ? 0
+               : report_no_memory(&process->input->report);
+}
+
+static int copy_intact(struct copy *copy)
+{
+    struct process *process = copy->process;
+    int result = vec_reserve(&copy->piece, (size_t)MIN(process->size, COPY_PIECE))
+                     ? 0
+                     : report_no_memory(&process->input->report);
+
+    for (uint64_t offset = HEADER_SIZE; !result && offset < process->size;)
+        result = copy_piece(copy, &offset);
     return result;
 }
 
-static size_t read_plain(struct process *process, uint64_t offset, uint8_t *bytes, size_t size)
+static int rescue_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
 {
-    const struct legacy_process *legacy = process->legacy;
-    size_t headers = offset ? 0 : legacy->headers_size;
+    struct copy *copy = context;
+    uint8_t *bytes = walk_peek(process, chunk);
 
-    memcpy(bytes, legacy->headers, headers);
-    return headers + legacy_read(process->source, &legacy->view,
-                                 legacy->body + (offset + headers - legacy->headers_size),
-                                 bytes + headers, size - headers);
+    copy->saw_damage |= !bytes;
+    return bytes ? copy_chunk(copy, bytes) : 0;
 }
 
-static int copy_legacy(struct process *process, struct outfile *file, uint64_t *offset, bool wrap)
+static int copy_what_is_sound(struct copy *copy)
 {
-    struct input *input = process->input;
-    uint64_t total = process->legacy->headers_size + process->legacy->body_size;
-    uint64_t start = *offset + (wrap ? HEADER_SIZE : 0), end = start + total;
-    int result = vec_reserve(&input->scratch, PIECE) ? 0 : report_no_memory(&input->report);
+    struct process *process = copy->process;
+    bool was_unfinished = !(process->header.flags & HEADER_CLOSED) &&
+                          process->header.flags & (HEADER_NOT_FINALIZED | HEADER_EXITED);
+    struct scan scan = {.end = process->size, .is_quiet = true, .tail_may_tear = was_unfinished};
+    int result = walk_scan(process, &scan, rescue_chunk, copy);
 
-    for (uint64_t done = 0; !result && done < total; done += PIECE) {
-        uint8_t *bytes = input->scratch.items, sums[4 * PIECE / LEGACY_BLOCK_SIZE], *sum = sums;
-        size_t size = (size_t)MIN(total - done, PIECE);
+    for (size_t i = 0; !result && i < process->recovered.count; i++)
+        result = writer_append(&copy->writer, process->recovered.items[i]);
+    if (!was_unfinished || scan.saw_damage || copy->saw_damage)
+        copy->writer.header.flags |= HEADER_INCOMPLETE;
+    return result;
+}
 
-        if (read_plain(process, done, bytes, size) < size)
-            return cannot_read(process);
-        for (size_t at = 0; wrap && at < size; at += LEGACY_BLOCK_SIZE, sum += 4)
-            store32(sum, crc32c(0, bytes + at, MIN(size - at, LEGACY_BLOCK_SIZE)));
-        if (!(result = archive_put(file, start + done, bytes, size, &input->report)))
-            result = archive_put(file, end, sums, (size_t)(sum - sums), &input->report);
-        end += (size_t)(sum - sums);
-    }
-    if (!result && wrap) {
-        struct header header = {FORMAT_VERSION, HEADER_LEGACY, HEADER_CLOSED,
-                                .length = end - *offset, .index = total};
-        uint8_t bytes[HEADER_SIZE];
+static int copy_member(struct process *process, struct archive_target *target)
+{
+    struct copy copy = {
+        .process = process, .target = target, .owes_topology = process->stores_topology};
+    struct writer *writer = &copy.writer;
 
-        header_encode(bytes, &header);
-        result = archive_put(file, *offset, bytes, sizeof bytes, &input->report);
-    }
-    *offset = end;
+    writer_init(writer, write_member, &copy);
+    writer->header = process->header;
+    int result = process->is_intact ? copy_intact(&copy) : copy_what_is_sound(&copy);
+    if (!result)
+        result = pay_topology(&copy);
+    for (size_t i = 0; !result && i < process->additions.count; i++)
+        result = writer_append(writer, process->additions.items[i]);
+    if (!result && !(result = writer_close(writer)) && !writer->header.index)
+        result = -EIO; /* the target has said why */
+    if (!result)
+        target->end += writer->end;
+    free(copy.piece.items);
     return result;
 }
 
 static int check_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
 {
     (void)context;
-    if (chunk->type == CHUNK_EVENTS)
-        walk_load(process, chunk);
+    walk_load(process, chunk);
     return 0;
 }
 
-/* People delete what they have merged, so damage must not pass unseen. */
-static int check_intact(struct process *process)
+int archive_copy(struct process *process, struct archive_target *target, bool wrap)
 {
     if (process->legacy)
-        legacy_report_blocks(process, 0, (size_t)MIN(process->legacy->body_size, SIZE_MAX / 2));
-    int result = process->legacy ? 0 : walk_index(process, check_chunk, NULL);
-    return MIN(result, 0); /* without an index, opening has checked every chunk */
+        return copy_legacy(process, target, wrap);
+    int result = copy_member(process, target);
+    if (result != FOUND_DAMAGE)
+        return result;
+    if ((result = walk_index(process, check_chunk, NULL)) < 0)
+        return result;
+    if (process->is_intact)
+        report_damage(&process->input->report,
+                      "%s: its chunks and its index disagree; copied the chunks that are sound",
+                      process->source->path);
+    process->is_intact = false;
+    return copy_member(process, target);
 }
 
-int archive_copy(struct process *process, struct outfile *file, uint64_t *offset, bool wrap)
-{
-    int result = process->is_intact ? check_intact(process) : 0;
+struct measure {
+    uint64_t chunks, bytes;
+};
 
-    if (result)
-        return result;
-    if (process->legacy && !(wrap && process->is_intact))
-        return copy_legacy(process, file, offset, wrap);
-    if (!process->is_intact || process->additions.count)
-        return copy_rewriting(process, file, offset);
-    *offset += process->size;
-    return copy_intact(process, file, *offset - process->size);
+static void count_bytes(struct measure *measure, size_t size)
+{
+    measure->chunks++;
+    measure->bytes += size;
+}
+
+static int count_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
+{
+    (void)process;
+    if (chunk->type != CHUNK_TOPOLOGY)
+        count_bytes(context, CHUNK_HEAD_SIZE + (size_t)chunk->size);
+    return 0;
+}
+
+int archive_measure(struct process *process, struct archive_target *target)
+{
+    struct measure measure = {0};
+    struct archive_target counter = {.end = target->end};
+    int result = process->is_intact && !process->legacy && !process->additions.count
+                     ? walk_index(process, count_chunk, &measure)
+                     : 1;
+
+    if (!result) {
+        const uint8_t *topology = process->stores_topology ? topology_load(process) : NULL;
+
+        if (topology)
+            count_bytes(&measure, chunk_total_size(topology));
+        counter.end += writer_member_size(measure.chunks, measure.bytes);
+    } else if (result == 1) {
+        result = archive_copy(process, &counter, true);
+    }
+    target->end = counter.end;
+    return result;
 }

@@ -2,23 +2,80 @@
 #include "config.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "archive/archive.h"
 #include "base/out.h"
 
-static int write_members(struct input *input, struct outfile *file)
+struct filling {
+    struct outfile *file;
+    struct report *report;
+    uint64_t total; /* expected, for showing progress; else 0 */
+};
+
+static int write_at(void *context, uint64_t offset, const void *data, size_t size)
 {
-    struct header header = {FORMAT_VERSION, HEADER_ARCHIVE,
-                            HEADER_CLOSED | (input->was_killed ? HEADER_NOT_FINALIZED : 0),
-                            .length = HEADER_SIZE, .index = input->processes.count};
+    struct filling *filling = context;
+
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pwrite(filling->file->fd, (const char *)data + done, size - done,
+                               (off_t)(offset + done));
+
+        if (count > 0)
+            done += (size_t)count;
+        else if (!count || errno != EINTR)
+            return outfile_write_failed(filling->file, count ? errno : EIO, filling->report);
+    }
+    if (filling->total && size > HEADER_SIZE)
+        report_progress(filling->report, "merging", offset + size, filling->total);
+    return 0;
+}
+
+void archive_encode_header(uint8_t bytes[HEADER_SIZE], uint64_t length, uint64_t members,
+                           bool was_killed)
+{
+    header_encode(bytes, &(struct header){FORMAT_VERSION, HEADER_ARCHIVE,
+                                          HEADER_CLOSED | (was_killed ? HEADER_NOT_FINALIZED : 0),
+                                          .length = length, .index = members});
+}
+
+int archive_fill(struct outfile *file, struct process *const *processes, size_t count,
+                 struct input *input, bool is_archive)
+{
+    struct filling filling = {file, &input->report, 0};
+    struct archive_target target = {write_at, &filling, is_archive ? HEADER_SIZE : 0};
     uint8_t bytes[HEADER_SIZE];
     int result = 0;
 
-    for (size_t i = 0; !result && i < input->processes.count; i++)
-        result = archive_copy(input->processes.items[i], file, &header.length, true);
-    header_encode(bytes, &header);
-    return result ? result : archive_put(file, 0, bytes, sizeof bytes, &input->report);
+    for (size_t i = 0; is_archive && i < count; i++)
+        filling.total += processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
+    for (size_t i = 0; !result && i < count; i++)
+        result = archive_copy(processes[i], &target, is_archive);
+    if (!result && ftruncate(file->fd, (off_t)target.end))
+        result = outfile_write_failed(file, errno, &input->report);
+    archive_encode_header(bytes, target.end, count, input->was_killed);
+    return result || !is_archive ? result : write_at(&filling, 0, bytes, sizeof bytes);
+}
+
+static int write_members(struct input *input, struct outfile *file)
+{
+    size_t count = input->processes.count;
+    struct archive_entry *entries = calloc(count + 1, sizeof *entries);
+
+    for (size_t i = 0; entries && i < count; i++)
+        entries[i] = archive_entry_of(input->processes.items[i]);
+    if (!entries || !archive_plan(entries, count)) {
+        free(entries);
+        return report_no_memory(&input->report);
+    }
+    for (size_t i = 0; i < count; i++)
+        input->processes.items[i]->stores_topology = entries[i].topology;
+    int result = archive_fill(file, input->processes.items, count, input, true);
+    if (!result && input->expects_all_ranks)
+        archive_note_missing_ranks(entries, count, &input->report);
+    free(entries);
+    return result;
 }
 
 /* Headers are written last, which a pipe or a device does not allow. */
@@ -49,11 +106,4 @@ int archive_write(struct input *input, const char *output)
         return result;
     result = file.target ? write_members(input, &file) : write_in_order(input, &file);
     return outfile_close(&file, result, &input->report);
-}
-
-int archive_open_inputs(struct input *input, const char *output, char *const *paths, size_t count)
-{
-    int result = outfile_check_inputs(output, paths, count, &input->report);
-
-    return result ? result : input_add_all(input, paths, count);
 }

@@ -76,12 +76,13 @@ static int write_process(struct namer *namer, struct process *process)
 {
     struct report *report = &process->input->report;
     struct outfile file;
-    uint64_t offset = 0;
+
     int result = choose_path(namer, process);
 
     if (result || (result = outfile_open(&file, namer->path, report)))
         return result;
-    return outfile_close(&file, archive_copy(process, &file, &offset, false), report);
+    process->stores_topology = true;
+    return outfile_close(&file, archive_fill(&file, &process, 1, process->input, false), report);
 }
 
 int archive_split(struct input *input, const char *path, const char *folder)
@@ -91,8 +92,10 @@ int archive_split(struct input *input, const char *path, const char *folder)
 
     if (!result)
         result = outfile_make_folder(folder, &input->report);
-    for (size_t i = 0; !result && i < input->processes.count; i++)
+    for (size_t i = 0; !result && i < input->processes.count; i++) {
+        report_progress(&input->report, "splitting", i, input->processes.count);
         result = write_process(&namer, input->processes.items[i]);
+    }
     table_free(&namer.uses, NULL);
     return result;
 }

@@ -15,14 +15,12 @@ struct clock_pair counter_read_pair(unsigned tries)
     struct clock_pair best = {.width = UINT64_MAX};
 
     while (tries--) {
-        struct timespec now = {0};
         uint64_t before = clock_ticks();
-
-        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+        int64_t now = clock_now();
         uint64_t width = clock_ticks() - before;
+
         if (width < best.width)
-            best = (struct clock_pair){before + width / 2, width,
-                                       (int64_t)now.tv_sec * 1000000000 + now.tv_nsec};
+            best = (struct clock_pair){before + width / 2, width, now};
     }
     return best;
 }

@@ -60,6 +60,27 @@ bool parse_number(const char *text, uint64_t *number)
     return true;
 }
 
+bool parse_range(const char **list, uint64_t *first, uint64_t *last)
+{
+    size_t size = strcspn(*list, ",");
+    uint64_t low, high;
+    char copy[64];
+
+    if (size >= sizeof copy)
+        return false;
+    memcpy(copy, *list, size);
+    copy[size] = '\0';
+    char *dash = strchr(copy, '-');
+    if (dash)
+        *dash = '\0';
+    if (!parse_number(copy, &low) || !parse_number(dash ? dash + 1 : copy, &high) || low > high)
+        return false;
+    *first = low;
+    *last = high;
+    *list = (*list)[size] ? *list + size + 1 : NULL;
+    return true;
+}
+
 static bool parse_quantity(const char *text, const struct unit *units, uint64_t *result)
 {
     uint64_t whole = 0, part = 0;

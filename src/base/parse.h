@@ -11,6 +11,9 @@
 /* Decimal, or hexadecimal after 0x. */
 bool parse_number(const char *text, uint64_t *number);
 
+/* The first item of a list such as 0,8-15. Moves `*list` to the next, or sets it to null. */
+bool parse_range(const char **list, uint64_t *first, uint64_t *last);
+
 /* 4096, 64k, 1.5M, 16MB, 16 MiB. Units are powers of 1024. */
 bool parse_size(const char *text, uint64_t *bytes);
 

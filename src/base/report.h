@@ -9,6 +9,7 @@
 struct report {
     litl_message_fn *function; /* hears notes and damage; may be null */
     void *context;
+    void (*progress)(void *context, const char *work, uint64_t done, uint64_t total); /* or null */
     int trouble;        /* the first damage, as a negative errno value, or 0 */
     char message[5120]; /* the latest failure or damage */
 };
@@ -21,6 +22,14 @@ void report_damage(struct report *report, const char *format, ...) PRINTF_LIKE(2
 /* The work stops. Only stores the message, for whoever receives the returned -errnum to show. */
 int report_failure(struct report *report, int errnum, const char *format, ...) PRINTF_LIKE(3);
 int report_no_memory(struct report *report);
+
+/* A null `work` says that it has ended. */
+static inline void report_progress(struct report *report, const char *work, uint64_t done,
+                                   uint64_t total)
+{
+    if (report->progress)
+        report->progress(report->context, work, done, total);
+}
 
 /* A callback that prints to stderr, after the program name given as its context. */
 litl_message_fn report_to_stderr;

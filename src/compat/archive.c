@@ -22,8 +22,7 @@ void litl_merge_traces(const char *archive, char **traces, int trace_count)
 
     if (!archive)
         compat_fail("the archive has no name");
-    int result =
-        archive_open_inputs(&input, archive, traces, trace_count > 0 ? (size_t)trace_count : 0);
+    int result = input_add_all(&input, traces, trace_count > 0 ? (size_t)trace_count : 0, archive);
     conclude(&input, result ? result : archive_write(&input, archive));
 }
 

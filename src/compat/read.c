@@ -2,6 +2,7 @@
 #include "compat/cursor.h"
 #include "compat/fatal.h"
 #include "litl_read.h"
+#include "read/align.h"
 
 /* What LiTL's reader adds to the recorded buffer size: its largest and smallest regular events. */
 #define BUFFER_MARGIN ((litl_size_t)(2 * (LITL_BASE_SIZE + 1) + LITL_MAX_DATA))
@@ -77,6 +78,7 @@ litl_read_trace_t *litl_read_open_trace(const char *path)
     input->report = (struct report)REPORT_TO_STDERR;
     if (input_add(input, path ? path : ""))
         compat_fail(input->report.message);
+    align_input(input);
     size_t count = input->processes.count;
     if (!count)
         compat_fail("the trace has no process that can be read");

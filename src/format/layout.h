@@ -60,7 +60,9 @@ enum chunk_type {
     CHUNK_DEFINITIONS = 5,
     CHUNK_STACKS = 6,
     CHUNK_MODULES = 7,
-    CHUNK_SYMBOLS = 8
+    CHUNK_SYMBOLS = 8,
+    CHUNK_CLOCK = 9,
+    CHUNK_TOPOLOGY = 10
 };
 
 /* Stacks are stored as events are. */

@@ -23,10 +23,26 @@ enum process_tag {
     PROCESS_BIG_ENDIAN = 15,
     PROCESS_FORK_TIME = 16,
     PROCESS_SAMPLE_INTERVAL = 17,
-    PROCESS_RUN = 18
+    PROCESS_RUN = 18,
+    PROCESS_WORLD_SIZE = 19,
+    PROCESS_BOOT = 20,
+    PROCESS_TOPOLOGY = 21,
+    PROCESS_ALLOWED = 22
 };
 
-enum thread_tag { THREAD_NUMBER = 1, THREAD_TID = 2, THREAD_HANDLE = 3, THREAD_NAME = 4 };
+enum thread_tag {
+    THREAD_NUMBER = 1,
+    THREAD_TID = 2,
+    THREAD_HANDLE = 3,
+    THREAD_NAME = 4,
+    THREAD_BINDING = 5,
+    THREAD_SEEN = 6,
+    THREAD_NODE = 7
+};
+
+/* The key comes first. */
+enum topology_tag { TOPOLOGY_KEY = 1, TOPOLOGY_PROCESSOR = 2, TOPOLOGY_XML = 3 };
+#define MAX_PROCESSORS 4096
 
 /* An id opens each definition, and a type follows each field name. */
 enum definition_tag {

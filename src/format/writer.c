@@ -68,3 +68,11 @@ int writer_close(struct writer *writer)
     writer->header.flags |= HEADER_CLOSED;
     return writer_put_header(writer);
 }
+
+uint64_t writer_member_size(uint64_t chunks, uint64_t bytes)
+{
+    uint64_t indexes = MAX((chunks + INDEX_MAX_ENTRIES - 1) / INDEX_MAX_ENTRIES, 1);
+
+    return HEADER_SIZE + bytes + chunks * INDEX_ENTRY_SIZE +
+           indexes * (CHUNK_HEAD_SIZE + INDEX_LINK_SIZE);
+}

@@ -30,4 +30,7 @@ int writer_append(struct writer *writer, uint8_t *chunk);
  * whole: readers scan it instead. */
 int writer_close(struct writer *writer);
 
+/* How long a closed member is that holds these chunks, whose heads count among the bytes. */
+uint64_t writer_member_size(uint64_t chunks, uint64_t bytes);
+
 #endif

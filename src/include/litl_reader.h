@@ -21,6 +21,14 @@ typedef enum litl_ending {
     LITL_ENDING_RUNNING = 2     /* it is still recording */
 } litl_ending_t;
 
+/* How a process's times were put on the timeline, which is the clock of rank 0's node. */
+typedef enum litl_alignment {
+    LITL_ALIGNED_NONE = 0, /* as recorded: there is one host, or the program chose its own clock */
+    LITL_ALIGNED_WALL = 1, /* by the hosts' wall clocks, with an unknown error */
+    LITL_ALIGNED_OFFSET = 2, /* by a measurement at MPI_Init */
+    LITL_ALIGNED_DRIFT = 3   /* by that and one at MPI_Finalize */
+} litl_alignment_t;
+
 /* Valid until the reader is freed. Unknown strings are empty, never null. */
 typedef struct litl_process_info {
     const char *name; /* of its trace file when it was recorded */
@@ -40,6 +48,10 @@ typedef struct litl_process_info {
     /* If not 0, a block of n bytes on the malloc heap was recorded with chance 1 - exp(-n / this).
      */
     uint64_t sample_interval;
+
+    /* Adding a file may change these two, `fork_time` and the times of events. */
+    litl_alignment_t alignment;
+    uint64_t clock_error; /* if measured: no event's time is further off, in nanoseconds */
 } litl_process_info_t;
 
 /* Valid until the reader is freed. */
@@ -56,7 +68,7 @@ typedef struct litl_thread_info {
 /* Valid, with its values and data, until the next call on the reader. `name` and the field names
  * last until the reader is freed. Members that do not apply to the kind are zero. */
 typedef struct litl_event {
-    int64_t time; /* nanoseconds on the scale of litl_get_time(); never goes back in a thread */
+    int64_t time; /* nanoseconds on the scale of rank 0's litl_get_time(); never goes back */
     const litl_thread_info_t *thread;
     litl_kind_t kind;
     unsigned flags;   /* LITL_POINTER_FREE, LITL_UNCONFIRMED */

@@ -13,8 +13,7 @@ struct launch {
     char claim[PATH_MAX];  /* a folder beside it, whose lock says that the name is ours */
     char folder[PATH_MAX]; /* in that one: where the other processes record */
     int claim_fd;
-    char library[PATH_MAX];
-    int library_fd; /* of its folder, when the path has characters that LD_PRELOAD cannot take */
+    bool measures_clocks;
 };
 
 /* Looks for the command as execvp will, and returns 0 or an errno value. Call it first, so that a
@@ -24,7 +23,10 @@ int launch_find_program(struct launch *launch, const char *name);
 /* Fails if the loader would not preload anything into that program. */
 int launch_check_program(const struct launch *launch, struct report *report);
 
-/* Finds the library, claims the output or a name derived from it, empties that, and sets the
+/* Sets the environment of a rank that is not recorded, but takes part in measuring the clocks. */
+int launch_prepare_idle(const struct launch *launch, struct report *report);
+
+/* Finds the libraries, claims the output or a name derived from it, empties that, and sets the
  * environment for the command. */
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report);
 

@@ -8,51 +8,90 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/out.h"
 #include "base/outfile.h"
 #include "base/path.h"
 #include "launch/launch.h"
+#include "record/machine.h"
 #include "record/name.h"
 #include "record/preload.h"
-
-#define LIBRARY "liblitl-alloc.so"
+#include "record/sys.h"
 
 /* Relative to this program first, so that a build folder or a moved installation uses its own. */
-static int find_library(struct launch *launch, struct report *report)
+static bool find_library(char found[PATH_MAX], const char *name)
 {
     static const char *const places[] = {".libs", LIBDIR_FROM_BINDIR};
     char program[PATH_MAX], path[2 * PATH_MAX];
 
     for (size_t i = 0; i < COUNT_OF(places) && realpath("/proc/self/exe", program); i++) {
-        snprintf(path, sizeof path, "%.*s%s/" LIBRARY, (int)(path_base(program) - program), program,
-                 places[i]);
-        if (realpath(path, launch->library))
-            return 0;
+        snprintf(path, sizeof path, "%.*s%s/%s", (int)(path_base(program) - program), program,
+                 places[i], name);
+        if (realpath(path, found))
+            return true;
     }
-    if (realpath(LIBDIR "/" LIBRARY, launch->library))
-        return 0;
-    return report_failure(report, ENOENT,
-                          "cannot find " LIBRARY " beside this command or in " LIBDIR
-                          "; install litl-ng again");
+    snprintf(path, sizeof path, LIBDIR "/%s", name);
+    return realpath(path, found);
 }
 
-/* The loader splits LD_PRELOAD at spaces and colons, so such a folder is named by a descriptor. */
-static bool set_preload(struct launch *launch)
+static int cannot_set(struct report *report)
 {
-    const char *others = getenv("LD_PRELOAD"), *base = path_base(launch->library);
-    char name[PATH_MAX + 64], *value;
+    return report_failure(report, errno, "cannot set the environment: %s", strerror(errno));
+}
 
-    snprintf(name, sizeof name, "%s", launch->library);
-    if (strpbrk(name, " :")) {
-        name[base - launch->library] = '\0';
-        if ((launch->library_fd = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-            return false;
-        snprintf(name, sizeof name, "/proc/%ld/fd/%d/%s", (long)getpid(), launch->library_fd, base);
+/* Puts a library first in LD_PRELOAD. The loader splits that at spaces and colons, so such a folder
+ * is named by a descriptor, which stays open as long as this process lives. */
+static int preload(const char *name, const char *advice, int open_flags, struct report *report)
+{
+    const char *others = getenv("LD_PRELOAD");
+    char path[PATH_MAX], entry[PATH_MAX + 64], *value;
+
+    if (!find_library(path, name))
+        return report_failure(report, ENOENT,
+                              "cannot find %s beside this command or in " LIBDIR "; %s", name,
+                              advice);
+    const char *base = path_base(path);
+    snprintf(entry, sizeof entry, "%s", path);
+    if (strpbrk(entry, " :")) {
+        entry[base - path] = '\0';
+        int fd = open(entry, O_RDONLY | O_DIRECTORY | open_flags);
+        if (fd < 0)
+            return cannot_set(report);
+        snprintf(entry, sizeof entry, "/proc/%ld/fd/%d/%s", (long)getpid(), fd, base);
     }
-    if (asprintf(&value, "%s%s%s", name, others && *others ? ":" : "", others ? others : "") < 0)
-        return false;
-    bool is_set = !setenv("LD_PRELOAD", value, 1);
+    if (asprintf(&value, "%s%s%s", entry, others && *others ? ":" : "", others ? others : "") < 0)
+        return report_no_memory(report);
+    int result = setenv("LD_PRELOAD", value, 1) ? cannot_set(report) : 0;
     free(value);
-    return is_set;
+    return result;
+}
+
+static int preload_mpi(const struct launch *launch, int open_flags, struct report *report)
+{
+    if (!launch->measures_clocks)
+        return 0;
+    return preload("liblitl-mpi.so", "install an MPI (libopenmpi-dev) and build litl-ng again",
+                   open_flags, report);
+}
+
+int launch_prepare_idle(const struct launch *launch, struct report *report)
+{
+    return preload_mpi(launch, 0, report);
+}
+
+/* hwloc runs here, so that it does not disturb the command's heap. Without it, recording goes on.
+ */
+static void pass_on_machine(void)
+{
+    struct machine *machine = machine_discover();
+    int fd = machine ? source_temporary() : -1;
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/%ld/fd/%d", (long)getpid(), fd);
+    if (fd >= 0 && !write_fully(fd, machine, (size_t)machine->size))
+        setenv(MACHINE_VARIABLE, path, 1);
+    else
+        unsetenv(MACHINE_VARIABLE);
+    sys_free(machine);
 }
 
 static bool set_output(const struct launch *launch)
@@ -67,19 +106,21 @@ static bool set_output(const struct launch *launch)
 
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report)
 {
-    int result = find_library(launch, report);
+    int result = preload_mpi(launch, O_CLOEXEC, report);
     char wanted[PATH_MAX];
 
-    if (result)
+    if (result ||
+        (result = preload("liblitl-alloc.so", "install litl-ng again", O_CLOEXEC, report)))
         return result;
     if (!name_resolve(wanted, pattern))
         return report_failure(report, ENAMETOOLONG, "%s: the name is too long", pattern);
     if ((result = outfile_check_inputs(wanted, (char *[]){launch->program}, 1, report)) ||
         (result = launch_claim(launch, wanted, report)))
         return result;
-    if (set_preload(launch) && set_output(launch))
+    pass_on_machine();
+    if (set_output(launch))
         return 0;
-    result = report_failure(report, errno, "cannot set the environment: %s", strerror(errno));
+    result = cannot_set(report);
     launch_discard(launch);
     return result;
 }

@@ -9,35 +9,15 @@
 #include "base/parse.h"
 #include "read/describe.h"
 
-static bool parse_range(const char *text, size_t size, struct filter_range *range)
-{
-    char copy[64];
-
-    if (size >= sizeof copy)
-        return false;
-    memcpy(copy, text, size);
-    copy[size] = '\0';
-    char *dash = strchr(copy, '-');
-    if (dash)
-        *dash = '\0';
-    return parse_number(copy, &range->first) &&
-           parse_number(dash ? dash + 1 : copy, &range->last) && range->first <= range->last;
-}
-
 static bool parse_ranges(struct filter_set *set, const char *text)
 {
     size_t count = set->numbers.count;
 
-    do {
-        size_t size = strcspn(text, ",");
-        struct filter_range range;
-
-        if (!parse_range(text, size, &range) || !vec_push(&set->numbers, range)) {
+    for (struct filter_range range; text;)
+        if (!parse_range(&text, &range.first, &range.last) || !vec_push(&set->numbers, range)) {
             set->numbers.count = count;
             return false;
         }
-        text += size;
-    } while (*text++);
     return true;
 }
 

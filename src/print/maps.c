@@ -4,15 +4,16 @@
 #include "print/print.h"
 #include "read/stacks.h"
 
-static void put_time(struct out *out, int64_t time, int64_t start)
+static void put_time(struct out *out, int64_t time, const struct sync_line *line, int64_t start)
 {
     if (time == INT64_MAX)
         out_format(out, " %12s", "-");
     else
-        out_format(out, " %12.6f", time > start ? ((double)time - (double)start) / 1e9 : 0);
+        out_format(out, " %12.6f", MAX((double)sync_time(line, time) - (double)start, 0) / 1e9);
 }
 
-static void put_module(struct out *out, const struct module *module, int64_t origin)
+static void put_module(struct out *out, const struct module *module, const struct sync_line *line,
+                       int64_t origin)
 {
     uint64_t start = UINT64_MAX, end = 0;
 
@@ -23,8 +24,8 @@ static void put_module(struct out *out, const struct module *module, int64_t ori
     }
     out_format(out, "  0x%012" PRIx64 "-0x%012" PRIx64, module->bias + MIN(start, end),
                module->bias + end);
-    put_time(out, module->loaded, origin);
-    put_time(out, module->unloaded, origin);
+    put_time(out, module->loaded, line, origin);
+    put_time(out, module->unloaded, line, origin);
     out_format(out, "  %-40s  ", *module->build_id ? module->build_id : "-");
     describe_text(out, module->path, strlen(module->path), false);
     out_char(out, '\n');
@@ -45,7 +46,7 @@ bool print_maps(struct input *input, struct filter *filter, struct out *out)
         out_format(out, "\n  %-29s %12s %12s  %-40s  file\n", "addresses", "loaded", "unloaded",
                    "build id");
         for (size_t n = 0; n < process->modules.count; n++)
-            put_module(out, process->modules.items[n],
+            put_module(out, process->modules.items[n], &process->line,
                        process->has_start ? origin : process->start);
         has_any = true;
     }

@@ -9,6 +9,11 @@
 typedef bool print_fn(struct input *input, struct filter *filter, struct out *out);
 
 print_fn print_text, print_classic, print_csv, print_jsonl, print_summary, print_maps;
+print_fn print_topology, print_topology_xml;
+
+/* The summary's line on clocks, and a process's; both write nothing if there is nothing to say. */
+void print_clocks(struct out *out, const struct input *input, const struct filter *filter);
+void print_process_clock(struct out *out, const struct process *process);
 
 /* How many blocks a sampled allocation stands for; 1 for any other event. */
 double event_weight(const litl_event_t *event);

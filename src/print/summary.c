@@ -75,17 +75,6 @@ static void count_event(struct out *out, const litl_event_t *event, void *contex
     }
 }
 
-static void put_duration(struct out *out, uint64_t nanoseconds)
-{
-    static const char *const units[] = {"us", "ms", "s"};
-    double amount = (double)nanoseconds / 1000;
-    size_t unit = 0;
-
-    for (; amount >= 1000 && unit + 1 < COUNT_OF(units); unit++)
-        amount /= 1000;
-    out_format(out, "%.3f %s", amount, units[unit]);
-}
-
 static void put_totals(struct out *out, const struct input *input, const struct filter *filter,
                        const struct summary *summary)
 {
@@ -108,7 +97,7 @@ static void put_totals(struct out *out, const struct input *input, const struct 
     out_format(out, "processes        %zu\nthreads          %zu\nevents           %" PRIu64 "\n",
                processes, threads, summary->count);
     out_format(out, "lost events      %" PRIu64 "\nduration         ", lost);
-    put_duration(out, (uint64_t)summary->last - (uint64_t)summary->first);
+    describe_duration(out, (uint64_t)summary->last - (uint64_t)summary->first);
     out_text(out, "\nsize             ");
     describe_size(out, bytes);
     /* The size is that of whole processes, so it says nothing about a part of their events. */
@@ -117,11 +106,12 @@ static void put_totals(struct out *out, const struct input *input, const struct 
     out_format(out, "\nflush pauses     %" PRIu64, summary->flushes);
     if (summary->flushes) {
         out_text(out, ", in all ");
-        put_duration(out, summary->flush_total);
+        describe_duration(out, summary->flush_total);
         out_text(out, ", longest ");
-        put_duration(out, summary->flush_longest);
+        describe_duration(out, summary->flush_longest);
     }
     out_char(out, '\n');
+    print_clocks(out, input, filter);
 }
 
 static void put_labelled(struct out *out, const char *label, const char *text)
@@ -159,6 +149,7 @@ static void put_process(struct out *out, const struct process *process, const st
         describe_size(out, info->sample_interval);
     }
     put_labelled(out, "\n  command ", info->command);
+    print_process_clock(out, process);
     out_char(out, '\n');
     for (size_t i = 0; i < process->threads.count; i++) {
         const struct thread *thread = process->threads.items[i];

@@ -8,20 +8,15 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/outfile.h"
 #include "base/path.h"
 #include "format/side.h"
-#include "read/input.h"
-
-static bool ends_in(const char *name, const char *ending)
-{
-    size_t size = strlen(name), ending_size = strlen(ending);
-
-    return size >= ending_size && !strcmp(name + size - ending_size, ending);
-}
+#include "read/align.h"
+#include "read/paths.h"
 
 static int is_trace(const struct dirent *entry)
 {
-    return !ends_in(entry->d_name, SIDE_ENDING);
+    return strcmp(path_ending(entry->d_name), SIDE_ENDING) != 0;
 }
 
 /* A process killed as it started leaves an empty file, which holds no event. */
@@ -62,11 +57,7 @@ int input_add(struct input *input, const char *path)
     return 0;
 }
 
-static bool may_be_companion(const char *path)
-{
-    return ends_in(path, SIDE_ENDING) || ends_in(path, ".children");
-}
-
+/* For those that paths_expand cannot tell by name, because their trace was renamed. */
 static bool is_companion(const struct input *input, const char *path)
 {
     const char *name = path_base(path);
@@ -86,15 +77,26 @@ static bool is_companion(const struct input *input, const char *path)
     return false;
 }
 
-int input_add_all(struct input *input, char *const *paths, size_t count)
+int input_add_all(struct input *input, char *const *arguments, size_t count, const char *output)
 {
-    int result = 0;
+    struct paths paths = {0};
+    int result = paths_expand(&paths, arguments, count, &input->report);
+    char **names = paths.names.items;
 
+    count = paths.names.count;
+    if (!result && output)
+        result = outfile_check_inputs(output, names, count, &input->report);
+    for (size_t i = 0; !result && i < count; i++) {
+        if (count > 1)
+            report_progress(&input->report, "opening", i, count);
+        if (!paths_may_be_companion(names[i]))
+            result = input_add(input, names[i]);
+    }
     for (size_t i = 0; !result && i < count; i++)
-        if (!may_be_companion(paths[i]))
-            result = input_add(input, paths[i]);
-    for (size_t i = 0; !result && i < count; i++)
-        if (may_be_companion(paths[i]) && !is_companion(input, paths[i]))
-            result = input_add(input, paths[i]);
+        if (paths_may_be_companion(names[i]) && !is_companion(input, names[i]))
+            result = input_add(input, names[i]);
+    report_progress(&input->report, NULL, 0, 0);
+    paths_free(&paths);
+    align_input(input);
     return result;
 }

@@ -136,6 +136,17 @@ void describe_size(struct out *out, uint64_t bytes)
     out_text(out, units[unit]);
 }
 
+void describe_duration(struct out *out, uint64_t nanoseconds)
+{
+    static const char *const units[] = {"us", "ms", "s"};
+    double amount = (double)nanoseconds / 1000;
+    size_t unit = 0;
+
+    for (; amount >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1000;
+    out_format(out, "%.3f %s", amount, units[unit]);
+}
+
 static void describe_range(struct out *out, const litl_event_t *event)
 {
     if (event->kind == LITL_KIND_REALLOC) {

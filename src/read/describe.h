@@ -49,6 +49,9 @@ void describe_hex_bytes(struct out *out, const void *data, size_t size);
 /* 48 B, 1.5 KiB, 3.0 MiB. */
 void describe_size(struct out *out, uint64_t bytes);
 
+/* 1.500 us, 20.000 ms, 3.000 s. */
+void describe_duration(struct out *out, uint64_t nanoseconds);
+
 /* All that follows the name, each part after a space. `with_range` includes addresses and size. */
 void describe_details(struct out *out, const litl_event_t *event, bool with_range);
 

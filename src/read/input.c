@@ -100,6 +100,7 @@ struct stream *input_new_stream(struct thread *thread, uint32_t number)
     stream->thread = thread;
     stream->number = number;
     stream->earliest = INT64_MAX;
+    stream->latest = INT64_MIN;
     stream->sibling = thread->streams;
     thread->streams = stream;
     thread->process->input->stream_count++;
@@ -149,8 +150,8 @@ static int compare_threads(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Without an id, a process is known by its place in its file. */
-static uint64_t identity_of(const struct process *process)
+/* Without an id, a process is known by its system and its place in its file. */
+uint64_t input_identity(const struct process *process)
 {
     static const uint8_t no_id[FORMAT_ID_SIZE];
     const struct source *source = process->source;
@@ -162,18 +163,18 @@ static uint64_t identity_of(const struct process *process)
     store64(place, source->device);
     store64(place + 8, source->inode);
     store64(place + 16, legacy ? legacy->view.start + legacy->body : process->base);
-    return hash_bytes(1, place, sizeof place);
+    return hash_bytes(hash_bytes(1, process->system, strlen(process->system)), place, sizeof place);
 }
 
 static int admit(struct input *input, struct process *process)
 {
-    const struct process *twin = table_get(&input->identities, identity_of(process));
+    const struct process *twin = table_get(&input->identities, input_identity(process));
 
     if (twin && (!twin->legacy || twin->source != process->source) && twin->is_listed)
         return report_failure(&input->report, EINVAL,
                               "%s: its process \"%s\" is in %s already; give each only once",
                               process->source->path, process->info.name, twin->source->path);
-    if (!table_put(&input->identities, identity_of(process), process))
+    if (!table_put(&input->identities, input_identity(process), process))
         return report_no_memory(&input->report);
     if (process->threads.count)
         qsort(process->threads.items, process->threads.count, sizeof(struct thread *),
@@ -200,7 +201,7 @@ static void link_families(struct input *input, size_t first_new)
 
         /* Forks come in order of time, which rules out loops. */
         if (parent && parent->is_listed &&
-            (!parent->has_parent || parent->info.fork_time < child->info.fork_time))
+            (!parent->has_parent || parent->fork_time < child->fork_time))
             child->info.parent = &parent->info;
         else
             input->orphans.items[waiting++] = child;
@@ -239,10 +240,11 @@ int64_t input_origin(const struct input *input)
 
     for (size_t i = 0; i < input->processes.count; i++)
         if (input->processes.items[i]->has_start)
-            origin = MIN(origin, input->processes.items[i]->start);
+            origin = MIN(origin, sync_time(&input->processes.items[i]->line,
+                                           input->processes.items[i]->start));
     for (size_t i = 0; i < input->threads.count; i++)
         for (const struct stream *at = input->threads.items[i]->streams; at; at = at->sibling)
-            origin = MIN(origin, at->earliest);
+            origin = MIN(origin, sync_time(&at->thread->process->line, at->earliest));
     return origin == INT64_MAX ? 0 : origin;
 }
 
@@ -261,6 +263,7 @@ void input_free(struct input *input)
     free(input->scratch.items);
     free(input->orphans.items);
     table_free(&input->identities, NULL);
+    table_free(&input->topologies, NULL);
     catalog_free(&input->catalog);
     decompress_free(input->decompressor);
 }

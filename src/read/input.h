@@ -4,7 +4,7 @@
 #define READ_INPUT_H
 
 #include "base/table.h"
-#include "format/layout.h"
+#include "format/sync.h"
 #include "read/catalog.h"
 #include "read/source.h"
 
@@ -15,11 +15,19 @@ struct definition {
     litl_field_t fields[];
 };
 
+/* Processor n is bit n % 8 of byte n / 8. */
+struct processor_set {
+    uint8_t *bits;
+    size_t size;
+};
+
 struct thread {
     litl_thread_info_t info;
     struct process *process;
     uint32_t number;
-    bool is_described;
+    bool is_described, has_node;
+    uint32_t node; /* the NUMA node of its buffer */
+    struct processor_set binding, seen;
     struct stream *streams;
 };
 
@@ -53,6 +61,16 @@ struct process {
     int64_t start;
     VEC(struct thread *) threads; /* in the order that they first recorded */
 
+    /* Its own times, as those of its modules and its chunks, go through `line`; see align.h. */
+    int64_t start_wall, fork_time;
+    uint64_t boot;
+    struct sync sync;
+    struct sync_line line;
+
+    uint32_t world_size, allowed_processors;
+    uint64_t topology;    /* its machine's key, or 0 */
+    bool stores_topology; /* when it is copied */
+
     /* The member that holds it. A plain LiTL file has none, and `header.kind` is 0. */
     struct header header;
     uint64_t base, size;
@@ -81,15 +99,16 @@ struct site;
 struct input {
     struct report report;
     bool wants_recorder_events;
-    bool was_killed; /* set by litl_record, for the archive that it writes */
+    bool was_killed;        /* set by litl_record, for the archive that it writes */
+    bool expects_all_ranks; /* so that merging tells of those that are missing */
     struct source_pool pool;
     struct catalog catalog;
     VEC(struct source *) sources;
     VEC(struct process *) processes;
     VEC(struct thread *) threads;
     VEC(void *) owned; /* blocks to free */
-    struct table identities;
-    size_t stream_count;
+    struct table identities, topologies;
+    size_t stream_count, aligned_count;
     void *decompressor;
     VEC(uint8_t) scratch;
     VEC(struct process *) orphans; /* whose parent has not been met */
@@ -105,12 +124,16 @@ int input_add_file(struct input *input, const char *path);
 /* The same, with the traces of children that litl_record has not gathered. */
 int input_add(struct input *input, const char *path);
 
-/* Adds each path, but passes over the side files and folders of the traces among them. */
-int input_add_all(struct input *input, char *const *paths, size_t count);
+/* Adds all that paths_expand makes of the arguments, and aligns it. Fails if `output`, unless null,
+ * is one of the files. */
+int input_add_all(struct input *input, char *const *arguments, size_t count, const char *output);
 void input_free(struct input *input);
 
 /* The time that relative times count from: when the first process started recording. */
 int64_t input_origin(const struct input *input);
+
+/* Equal only for the same process given twice. */
+uint64_t input_identity(const struct process *process);
 
 /* For the code that opens files. Each gives null when out of memory. */
 void *input_alloc(struct input *input, size_t size);

@@ -6,6 +6,7 @@
 #include "format/meta.h"
 #include "read/stacks.h"
 #include "read/stream.h"
+#include "read/topology.h"
 
 struct items {
     const uint8_t *at, *end;
@@ -56,19 +57,62 @@ static void learn_process(struct process *process, struct items *items)
             take_command(items, &item, &info->command);
         else if (item.tag == PROCESS_PID)
             info->pid = (uint32_t)item.number;
-        else if (item.tag == PROCESS_RANK)
+        else if (item.tag == PROCESS_RANK && !process->sync.count)
             info->rank = (uint32_t)item.number;
         else if (item.tag == PROCESS_BUFFER_SIZE)
             process->buffer_size = (uint32_t)item.number;
         else if (item.tag == PROCESS_START)
             process->start = (int64_t)item.number;
         else if (item.tag == PROCESS_FORK_TIME)
-            info->fork_time = (int64_t)item.number;
+            info->fork_time = process->fork_time = (int64_t)item.number;
+        else if (item.tag == PROCESS_START_WALL)
+            process->start_wall = (int64_t)item.number;
+        else if (item.tag == PROCESS_BOOT)
+            process->boot = item.number;
+        else if (item.tag == PROCESS_WORLD_SIZE && !process->sync.count)
+            process->world_size = (uint32_t)item.number;
+        else if (item.tag == PROCESS_TOPOLOGY)
+            process->topology = item.number;
+        else if (item.tag == PROCESS_ALLOWED)
+            process->allowed_processors = (uint32_t)item.number;
         else if (item.tag == PROCESS_SAMPLE_INTERVAL)
             info->sample_interval = item.number;
         else if (item.tag == PROCESS_PARENT && (process->has_parent = item.size == FORMAT_ID_SIZE))
             memcpy(process->parent_id, item.data, FORMAT_ID_SIZE);
     process->has_start = !strcmp(info->clock, "counter") || !strcmp(info->clock, "monotonic_raw");
+}
+
+/* MPI knows the rank better than the launcher's variables do. */
+static void learn_clock(struct process *process, const uint8_t *payload, size_t size)
+{
+    struct sync sync = {0};
+
+    if (size >= SYNC_SIZE)
+        sync_decode(payload, &sync);
+    if (!sync.count)
+        return;
+    process->sync = sync;
+    process->info.rank = sync.rank;
+    process->world_size = sync.world_size;
+}
+
+static void add_processors(struct items *items, const struct meta_item *item,
+                           struct processor_set *set)
+{
+    size_t size = MIN(item->size, MAX_PROCESSORS / 8);
+
+    if (size > set->size) {
+        uint8_t *bits = input_alloc(items->input, size);
+
+        items->is_out_of_memory |= !bits;
+        if (!bits)
+            return;
+        if (set->size)
+            memcpy(bits, set->bits, set->size);
+        *set = (struct processor_set){bits, size};
+    }
+    for (size_t i = 0; i < size; i++)
+        set->bits[i] |= item->data[i];
 }
 
 static void learn_thread(struct process *process, struct items *items)
@@ -87,6 +131,15 @@ static void learn_thread(struct process *process, struct items *items)
             thread->info.handle = item.number;
         } else if (thread && item.tag == THREAD_NAME) {
             take_text(items, &item, &thread->info.name);
+        } else if (thread && item.tag == THREAD_BINDING) {
+            if (thread->binding.size)
+                memset(thread->binding.bits, 0, thread->binding.size);
+            add_processors(items, &item, &thread->binding);
+        } else if (thread && item.tag == THREAD_SEEN) {
+            add_processors(items, &item, &thread->seen);
+        } else if (thread && item.tag == THREAD_NODE) {
+            thread->has_node = true;
+            thread->node = (uint32_t)item.number;
         }
 }
 
@@ -150,6 +203,8 @@ static int learn_metadata(struct process *process, const struct chunk_ref *chunk
         learn_process(process, &items);
     else if (chunk->type == CHUNK_THREAD)
         learn_thread(process, &items);
+    else if (chunk->type == CHUNK_CLOCK)
+        learn_clock(process, payload, chunk->size);
     else if (chunk->type == CHUNK_MODULES)
         items.is_out_of_memory = !stacks_learn_modules(process, payload, chunk->size);
     else if (chunk->type == CHUNK_SYMBOLS)
@@ -195,6 +250,7 @@ static int learn_events(struct process *process, const struct chunk_ref *chunk)
         stream->first = stream->last_entry;
     stream->last_sequence = span->sequence;
     stream->earliest = MIN(stream->earliest, span->earliest);
+    stream->latest = MAX(stream->latest, span->latest);
     return 0;
 }
 
@@ -222,7 +278,9 @@ int learn_chunk(struct process *process, const struct chunk_ref *chunk, void *co
         return learn_events(process, chunk);
     if (chunk->type == CHUNK_STACKS)
         return learn_stacks(process, chunk);
-    if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_SYMBOLS)
+    if (chunk->type == CHUNK_TOPOLOGY)
+        return topology_learn(process, chunk);
+    if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_CLOCK)
         return 0;
     const uint8_t *bytes = walk_load(process, chunk);
     return bytes ? learn_metadata(process, chunk, bytes) : 0;

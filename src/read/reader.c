@@ -1,6 +1,7 @@
 /* The calls of litl_reader.h. */
 #include <stdlib.h>
 
+#include "read/align.h"
 #include "read/merge.h"
 #include "read/stacks.h"
 
@@ -45,6 +46,7 @@ int litl_reader_seek(litl_reader_t *reader, int64_t time)
 {
     merge_clear(&reader->merge);
     reader->is_positioned = false;
+    align_input(&reader->input);
     for (size_t i = 0; i < reader->input.threads.count; i++)
         if (!merge_add(&reader->merge, reader->input.threads.items[i], time, false)) {
             merge_clear(&reader->merge);
@@ -85,13 +87,16 @@ const char *litl_reader_error(const litl_reader_t *reader)
     return reader->input.report.message;
 }
 
+/* Aligning waits until here, so that adding many files does not take quadratic time. */
 const litl_process_info_t *litl_reader_process(const litl_reader_t *reader, size_t index)
 {
+    align_input((struct input *)&reader->input);
     return index < reader->input.processes.count ? &reader->input.processes.items[index]->info
                                                  : NULL;
 }
 
 const litl_thread_info_t *litl_reader_thread(const litl_reader_t *reader, size_t index)
 {
+    align_input((struct input *)&reader->input);
     return index < reader->input.threads.count ? &reader->input.threads.items[index]->info : NULL;
 }

@@ -40,8 +40,13 @@ static bool get_entry(struct stream *stream, struct catalog_entry *entry)
 {
     struct process *process = stream->thread->process;
 
-    if (!stream->next || catalog_get(&process->input->catalog, stream->next, entry))
-        return stream->next;
+    if (!stream->next)
+        return false;
+    if (catalog_get(&process->input->catalog, stream->next, entry)) {
+        entry->earliest = sync_time(&process->line, entry->earliest);
+        entry->latest = sync_time(&process->line, entry->latest);
+        return true;
+    }
     report_damage(
         &process->input->report,
         "%s: cannot read back a temporary file in TMPDIR; skipped the rest of thread %" PRIu64,
@@ -181,6 +186,14 @@ static bool offer_own_event(struct stream *stream, struct decoder *decoder)
     return true;
 }
 
+static void align_times(const struct sync_line *shared, int64_t *times, size_t count)
+{
+    const struct sync_line line = *shared;
+
+    for (size_t i = 0; (line.offset || line.drift != 0) && i < count; i++)
+        times[i] = sync_time(&line, times[i]);
+}
+
 static bool next_window(struct stream *stream, struct decoder *decoder)
 {
     while (!decoder->held_back) {
@@ -189,6 +202,8 @@ static bool next_window(struct stream *stream, struct decoder *decoder)
 
         if (count > 0) {
             decoder->held_back = (uint32_t)count;
+            align_times(&stream->thread->process->line, (int64_t *)decoder->chunk.unpacker.times,
+                        (size_t)count);
             stream_clamp(stream, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
         } else if (count < 0) {
             skip_chunk(stream, CHUNK_MALFORMED, left);

@@ -27,7 +27,7 @@ struct stream {
     struct stream *sibling;
     uint32_t number, last_sequence;
     uint64_t first, last_entry;
-    int64_t earliest;
+    int64_t earliest, latest; /* on the process's own clock */
 };
 
 /* Puts the cursor before the first event at or after `time`, without decoding anything. Gives a

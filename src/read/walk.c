@@ -77,9 +77,11 @@ uint8_t *walk_load(struct process *process, const struct chunk_ref *chunk)
     if (!problem)
         return process->input->scratch.items;
     walk_report(process, chunk->offset, chunk->size, problem,
-                chunk->type == CHUNK_EVENTS   ? "its events"
-                : chunk->type == CHUNK_STACKS ? "the stacks in it"
-                                              : "the names in it");
+                chunk->type == CHUNK_EVENTS     ? "its events"
+                : chunk->type == CHUNK_STACKS   ? "the stacks in it"
+                : chunk->type == CHUNK_CLOCK    ? "its clock measurement"
+                : chunk->type == CHUNK_TOPOLOGY ? "the topology in it"
+                                                : "the names in it");
     return NULL;
 }
 

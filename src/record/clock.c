@@ -9,9 +9,6 @@
 #include "base/parse.h"
 #include "record/sys.h"
 
-#ifndef CLOCK_MONOTONIC_RAW
-#define CLOCK_MONOTONIC_RAW CLOCK_MONOTONIC
-#endif
 #define NO_CLOCK (-1)
 
 litl_timing_method_t litl_get_time = litl_get_time_monotonic_raw;
@@ -19,19 +16,6 @@ litl_timing_method_t litl_get_time = litl_get_time_monotonic_raw;
 /* Tells a user's choice of monotonic_raw from the default, which only shares its scale. */
 static atomic_bool chosen;
 static atomic_int counter_trust; /* 0 until examined */
-
-int64_t clock_read(clockid_t clock)
-{
-    struct timespec now = {0};
-
-    clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
-int64_t clock_now(void)
-{
-    return clock_read(CLOCK_MONOTONIC_RAW);
-}
 
 #define METHODS(each)                                                         \
     each(monotonic_raw, CLOCK_MONOTONIC_RAW) each(ticks, CLOCK_MONOTONIC_RAW) \

@@ -8,11 +8,6 @@
 #include "base/counter.h"
 #include "litl_timer.h"
 
-int64_t clock_read(clockid_t clock);
-
-/* The scale of the default timing method. */
-int64_t clock_now(void);
-
 /* Asks the kernel whether it trusts the counter. Call inside a guard, before the next one. */
 void clock_examine_counter(void);
 bool clock_has_counter(void);

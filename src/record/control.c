@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "litl.h"
+#include "record/machine.h"
 #include "record/name.h"
 #include "record/probe.h"
 #include "record/warn.h"
@@ -21,6 +22,19 @@ static atomic_bool is_used;
 static struct registry *enter(struct guard *guard)
 {
     return guard_enter(guard) ? registry_lock() : NULL;
+}
+
+/* The same, for the calls that start and finish traces. hwloc loads libraries, and the loader may
+ * be running a constructor that waits for the registry. */
+static struct registry *enter_with_machine(struct guard *guard, bool is_starting)
+{
+    if (!guard_enter(guard))
+        return NULL;
+    if (is_starting)
+        warn_note_stderr();
+    if ((is_starting || is_used) && settings_want_rank())
+        machine_look(guard, is_starting);
+    return registry_lock();
 }
 
 static void leave(const struct guard *guard)
@@ -110,12 +124,13 @@ static int finalize(struct registry *registry, const struct guard *guard, struct
 struct gate *control_open(uint32_t buffer_size)
 {
     struct guard guard;
-    struct registry *registry = enter(&guard);
+    struct registry *registry = enter_with_machine(&guard, true);
 
     if (!registry)
         return NULL;
-    struct trace *trace = open_trace(registry, buffer_size);
-    struct gate *gate = trace ? trace->gate : NULL;
+    bool is_wanted = settings_want_rank();
+    struct trace *trace = is_wanted ? open_trace(registry, buffer_size) : NULL;
+    struct gate *gate = trace ? trace->gate : is_wanted ? NULL : gate_new();
     leave(&guard);
     return gate;
 }
@@ -159,13 +174,14 @@ void control_set_flush(struct gate *gate, bool on)
 void control_finalize(struct gate *gate, uintptr_t caller_frame)
 {
     struct guard guard;
-    struct registry *registry;
-    struct trace *trace = enter_trace(&guard, gate, &registry);
+    struct registry *registry = gate ? enter_with_machine(&guard, false) : NULL;
 
-    if (trace) {
+    if (!registry)
+        return;
+    struct trace *trace = registry_find(registry, gate);
+    if (trace)
         finalize(registry, &guard, trace, caller_frame);
-        leave(&guard);
-    }
+    leave(&guard);
 }
 
 void control_set_timing(litl_timing_method_t method)
@@ -188,6 +204,8 @@ static int start_process_trace(struct registry *registry, const char *pattern,
 
     if (registry->process_trace)
         return registry->process_trace->is_preloaded ? 0 : -EALREADY;
+    if (!settings_want_rank())
+        return 0;
     struct trace *trace = open_trace(registry, DEFAULT_BUFFER_SIZE);
     if (!trace)
         return -ENOMEM;
@@ -218,7 +236,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
 int litl_start(const char *path)
 {
     struct guard guard;
-    struct registry *registry = enter(&guard);
+    struct registry *registry = enter_with_machine(&guard, true);
 
     if (!registry)
         return -EDEADLK;
@@ -234,6 +252,7 @@ void control_start_preloaded(const struct preload *preload)
 
     if (!registry)
         return;
+    machine_inherit();
     start_process_trace(registry, NULL, preload);
     leave(&guard);
 }
@@ -241,7 +260,7 @@ void control_start_preloaded(const struct preload *preload)
 int litl_stop(void)
 {
     struct guard guard;
-    struct registry *registry = enter(&guard);
+    struct registry *registry = enter_with_machine(&guard, false);
 
     if (!registry)
         return -EDEADLK;

@@ -8,7 +8,8 @@
 #include "base/path.h"
 #include "format/meta.h"
 #include "record/clock.h"
-#include "record/name.h"
+#include "record/machine.h"
+#include "record/rank.h"
 #include "record/trace.h"
 
 static uint8_t *put_system(uint8_t *to)
@@ -27,11 +28,19 @@ void trace_describe(struct trace *trace)
 {
     uint8_t *payload = trace->chunk + CHUNK_HEAD_SIZE, *to = put_system(payload);
     size_t command_size = sys_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
-    int64_t rank = name_rank();
+    int64_t rank = rank_of_process(), world_size = rank_world_size();
+    const struct machine *machine = machine_get();
 
     to = meta_put_number(to, PROCESS_PID, (uint64_t)getpid());
     if (rank >= 0)
         to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
+    if (world_size > 0)
+        to = meta_put_number(to, PROCESS_WORLD_SIZE, (uint64_t)world_size);
+    to = meta_put_number(to, PROCESS_BOOT, counter_boot());
+    if (machine) {
+        to = meta_put_number(to, PROCESS_TOPOLOGY, machine->key);
+        to = meta_put_number(to, PROCESS_ALLOWED, machine->allowed);
+    }
     to = meta_put_text(to, PROCESS_NAME, path_base(trace->sink.file.path));
     to = meta_put_bytes(to, PROCESS_COMMAND, trace->command, command_size);
     to = meta_put_number(to, PROCESS_BUFFER_SIZE, trace->settings.buffer_size);

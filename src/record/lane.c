@@ -40,7 +40,7 @@ static size_t region_size(size_t capacity, size_t count)
                     sys_page_size());
 }
 
-struct lane *lane_new(struct trace *trace, unsigned level)
+struct lane *lane_new(struct trace *trace, unsigned level, unsigned node)
 {
     size_t own = round_up(sizeof(struct lane), 64), packer = round_up(packer_size(), 64);
     size_t compressor = trace->settings.compress ? round_up(compress_workspace_size(), 64) : 0;
@@ -55,6 +55,7 @@ struct lane *lane_new(struct trace *trace, unsigned level)
     lane->gate = trace->gate;
     lane->key = KEY_NEVER;
     lane->level = level;
+    lane->node = node;
     lane->budget = trace->settings.buffer_size;
     lane->capacity = round_up(MAX(bytes / count, SMALLEST_SEGMENT_BYTES) + END_WASTE, 64);
     lane->region.size = region_size(lane->capacity, count);
@@ -90,7 +91,11 @@ static bool add_region(struct lane *lane, struct region *region, size_t capacity
 
     if (!trace_map_region(lane->trace, region, backing))
         return false;
-    sys_touch(region->head, region->size);
+    if (region->backing == BACKING_MALLOC)
+        sys_touch(region->head,
+                  region->size); /* its pages go back to the program, and must get no policy */
+    else
+        placement_fill(region->head, region->size, lane->node);
     region->head->segment_size = stride;
     publish(region->head->segment_count, (uint32_t)count);
     while (count--) {
@@ -116,21 +121,24 @@ bool lane_map(struct lane *lane)
 
 void lane_describe_thread(struct lane *lane)
 {
-    uint8_t chunk[CHUNK_HEAD_SIZE + 4 * META_OVERHEAD + THREAD_NAME_SIZE];
-    uint8_t *payload = chunk + CHUNK_HEAD_SIZE, *to;
+    uint8_t *chunk = lane->chunks, *payload = chunk + CHUNK_HEAD_SIZE, *to;
     char kernel_name[16];
 
+    if (lane_holds_stacks(lane))
+        return;
     if (!self.name[0])
         sys_thread_name(kernel_name);
-    const char *name = self.name[0] ? self.name : kernel_name;
-    uint64_t hash = hash_bytes(lane->thread, name, strlen(name) + 1);
-    if (hash == lane->name_hash || lane_holds_stacks(lane))
-        return;
-    lane->name_hash = hash;
     to = meta_put_number(payload, THREAD_NUMBER, lane->thread);
     to = meta_put_number(to, THREAD_TID, lane->tid);
     to = meta_put_number(to, THREAD_HANDLE, lane->handle);
-    to = meta_put_text(to, THREAD_NAME, name);
+    to = meta_put_text(to, THREAD_NAME, self.name[0] ? self.name : kernel_name);
+    to = placement_put(&lane->placement, to);
+    if (!lane->level)
+        to = meta_put_number(to, THREAD_NODE, lane->node);
+    uint64_t hash = hash_bytes(1, payload, (size_t)(to - payload));
+    if (hash == lane->description_hash)
+        return;
+    lane->description_hash = hash;
     chunk_wrap(chunk, CHUNK_THREAD, (size_t)(to - payload));
     trace_append(lane->trace, chunk, 0);
 }
@@ -140,7 +148,8 @@ void lane_adopt(struct lane *lane, uint32_t stream)
     lane->thread = self.number;
     lane->handle = (uint64_t)(uintptr_t)pthread_self();
     lane->key = KEY_NEVER;
-    lane->name_hash = 0;
+    lane->description_hash = 0;
+    memset(&lane->placement, 0, sizeof lane->placement);
     lane->is_streaming = false;
     lane->shared->pending = NULL;
     publish(lane->shared->sequence, 0);
@@ -309,6 +318,8 @@ static bool next_segment(struct lane *lane, size_t size)
         for (; lane->oldest != lane->open && (flushed < 2 || !find_free(lane, capacity)); flushed++)
             flush_oldest(lane);
     lane->is_streaming |= flushed > 0;
+    if (placement_look(&lane->placement))
+        lane_describe_thread(lane);
     if (!find_free(lane, capacity) && !grow(lane, capacity))
         return false;
     open_segment(lane, lane->free);

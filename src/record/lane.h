@@ -7,6 +7,7 @@
 
 #include "format/pack.h"
 #include "record/guard.h"
+#include "record/placement.h"
 #include "record/trace.h"
 
 struct lane {
@@ -29,6 +30,7 @@ struct lane {
     /* Under the registry's lock. */
     struct lane *previous, *next;
     unsigned level;
+    unsigned node; /* the NUMA node of its buffer */
     bool is_exiting;
     bool must_stay; /* its trace is gone, but its owner may still fill in a record */
 
@@ -37,7 +39,8 @@ struct lane {
     struct side_segment *oldest; /* leads, through the full ones, to `open` */
     struct region region;
     uint32_t thread, tid;
-    uint64_t handle, name_hash;
+    uint64_t handle, description_hash;
+    struct placement placement;
 
     struct packer *packer;
     void *compressor;
@@ -52,7 +55,7 @@ static inline bool lane_holds_stacks(const struct lane *lane)
 }
 
 /* Has no buffer yet. Null when out of memory. */
-struct lane *lane_new(struct trace *trace, unsigned level);
+struct lane *lane_new(struct trace *trace, unsigned level, unsigned node);
 void lane_free(struct lane *lane);
 
 /* Gets and pre-faults the buffer, from the thread that will use it. */
@@ -61,7 +64,7 @@ bool lane_map(struct lane *lane);
 /* Starts a new stream for the calling thread, in a lane that holds no events. */
 void lane_adopt(struct lane *lane, uint32_t stream);
 
-/* Writes the calling thread's name to the trace, if it is new. */
+/* Writes the calling thread's name and placement to the trace, if they are new. */
 void lane_describe_thread(struct lane *lane);
 
 /* For the owner, with no guard and no system call: moves on to a free segment with room for `size`

@@ -4,29 +4,13 @@
 #include "record/name.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "base/parse.h"
 #include "base/path.h"
-
-int64_t name_rank(void)
-{
-    /* Slurm's comes last: mpirun inside a job passes the job's own value to every rank. */
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    uint64_t rank;
-
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-
-        if (value && parse_number(value, &rank) && rank <= UINT32_MAX)
-            return (int64_t)rank;
-    }
-    return -1;
-}
+#include "record/rank.h"
 
 static bool append(char *path, const char *text, size_t size)
 {
@@ -59,7 +43,7 @@ bool name_anchor(char *absolute_pattern, const char *pattern)
     return append(absolute_pattern, pattern, strlen(pattern));
 }
 
-static bool append_expanded(char *path, const char *pattern)
+static bool append_expanded(char *path, const char *pattern, int64_t rank)
 {
     struct utsname system;
     char number[24];
@@ -73,7 +57,7 @@ static bool append_expanded(char *path, const char *pattern)
         } else if (letter == 'h') {
             text = uname(&system) ? "unknown" : system.nodename;
         } else if (letter == 'p' || letter == 'r') {
-            int64_t value = letter == 'p' ? getpid() : name_rank();
+            int64_t value = letter == 'p' ? getpid() : rank;
 
             snprintf(number, sizeof number, "%lld", (long long)MAX(value, 0));
             text = number;
@@ -85,16 +69,35 @@ static bool append_expanded(char *path, const char *pattern)
     return true;
 }
 
-bool name_expand(char *path, const char *pattern)
+bool name_expand_as(char *path, const char *pattern, int64_t rank)
 {
     path[0] = '\0';
-    return append_expanded(path, pattern);
+    return append_expanded(path, pattern, rank);
+}
+
+bool name_expand(char *path, const char *pattern)
+{
+    return name_expand_as(path, pattern, rank_of_process());
 }
 
 bool name_resolve(char *path, const char *pattern)
 {
     start_in_working_folder(path, pattern);
-    return append_expanded(path, pattern);
+    return append_expanded(path, pattern, rank_of_process());
+}
+
+bool name_for_ranks(char *new_pattern, const char *pattern)
+{
+    const char *ending = path_ending(pattern), *mark = ".r%r";
+
+    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2)
+        if (at[1] == 'r' || at[1] == 'p')
+            mark = "";
+    if (strchr(ending, '%'))
+        ending += strlen(ending);
+    new_pattern[0] = '\0';
+    return append(new_pattern, pattern, (size_t)(ending - pattern)) &&
+           append(new_pattern, mark, strlen(mark)) && append(new_pattern, ending, strlen(ending));
 }
 
 bool name_derive(char *path, const char *from, const char *folder, unsigned attempt)

@@ -8,17 +8,18 @@
 
 #define DEFAULT_NAME "trace.%p.litl"
 
-/* The rank that the launcher gave this process, or -1. */
-int64_t name_rank(void);
-
 /* Makes a pattern absolute, so that a later chdir does not matter. */
 bool name_anchor(char *absolute_pattern, const char *pattern);
 
 /* Replaces %p, %h, %r and %% by the process id, the host, the rank and a percent sign. */
 bool name_expand(char *path, const char *pattern);
+bool name_expand_as(char *path, const char *pattern, int64_t rank);
 
-/* Both of those. */
+/* Anchors and expands. */
 bool name_resolve(char *path, const char *pattern);
+
+/* Makes run.r%r.litl of run.litl, unless %r or %p keeps the ranks of a job apart already. */
+bool name_for_ranks(char *new_pattern, const char *pattern);
 
 /* Derives run.PID.litl from run.litl, then run.PID-1.litl and so on; in `folder` unless empty. */
 bool name_derive(char *path, const char *from, const char *folder, unsigned attempt);

@@ -1,10 +1,11 @@
-/* The table of services for liblitl-alloc. */
+/* The table of services for liblitl-alloc and liblitl-mpi. */
 #include "config.h"
 
 #include <unistd.h>
 
 #include "record/control.h"
 #include "record/define.h"
+#include "record/measured.h"
 #include "record/named.h"
 #include "record/probe.h"
 #include "record/warn.h"
@@ -33,6 +34,27 @@ static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t si
     return is_added;
 }
 
+static void note_clocks(const struct sync *sync)
+{
+    struct guard guard;
+    struct scale scale;
+    uint64_t version = 0;
+
+    if (!guard_enter(&guard))
+        return;
+    struct registry *registry = registry_lock();
+    if (!sync->count)
+        warn_note_stderr();
+    measured_update(sync);
+    for (struct trace *trace = registry->traces; trace && sync->count; trace = trace->next) {
+        trace_note_clocks(trace);
+        /* A job that aborts before its first flush then has a scale as good as the measurement. */
+        trace_check_clock(trace, &scale, &version);
+    }
+    registry_unlock();
+    guard_leave(&guard);
+}
+
 const struct preload_services litl_private_services_ = {.start = control_start_preloaded,
                                                         .note_exit = note_exit,
                                                         .define_type = named_type,
@@ -42,4 +64,5 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .add_metadata = add_metadata,
                                                         .warn_once = warn_once,
                                                         .stack_lane_slot = probe_stack_lane_slot,
-                                                        .put_stack_record = probe_put_stack_record};
+                                                        .put_stack_record = probe_put_stack_record,
+                                                        .note_clocks = note_clocks};

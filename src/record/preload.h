@@ -1,10 +1,11 @@
-/* What liblitl offers liblitl-alloc, and nobody else. The two must be of the same release. */
+/* What liblitl offers liblitl-alloc and liblitl-mpi, and nobody else. All must be of the same
+ * release. */
 #ifndef RECORD_PRELOAD_H
 #define RECORD_PRELOAD_H
 
 #include <stdatomic.h>
 
-#include "format/layout.h"
+#include "format/sync.h"
 #include "record/guard.h"
 
 /* How litl_record tells the processes under it where to put all traces but the first. */
@@ -54,6 +55,9 @@ struct preload_services {
     void **(*stack_lane_slot)(unsigned lane);
     bool (*put_stack_record)(unsigned lane, unsigned type, uint32_t id, uint64_t first,
                              uint64_t second);
+
+    /* Gives a measurement of the node's clock to every trace. Call outside a guard. */
+    void (*note_clocks)(const struct sync *sync);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

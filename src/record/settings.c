@@ -10,6 +10,7 @@
 #include "format/compress.h"
 #include "record/clock.h"
 #include "record/name.h"
+#include "record/rank.h"
 #include "record/warn.h"
 
 const char *const backing_names[] = {"file", "populate", "touch", "malloc"};
@@ -94,6 +95,26 @@ void settings_read(struct settings *settings, uint32_t buffer_size)
     const char *folder = settings_get("LITL_BUFFER_DIR");
     if (!folder || !name_resolve(settings->buffer_folder, folder))
         settings->buffer_folder[0] = '\0';
+}
+
+bool settings_want_rank(void)
+{
+    static atomic_bool warned;
+    const char *list = settings_get(RANKS_VARIABLE);
+    bool is_wanted = true;
+
+    if (list && !rank_look_up(list, &is_wanted))
+        warn_once(&warned,
+                  RANKS_VARIABLE "=\"%.100s\" is not a list of ranks (try 0,8-15); recording all",
+                  list);
+    return is_wanted;
+}
+
+bool settings_want_topology(void)
+{
+    static atomic_bool warned;
+
+    return read_switch("LITL_TOPOLOGY", true, &warned);
 }
 
 void settings_apply_timing(void)

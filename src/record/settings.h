@@ -26,6 +26,10 @@ void settings_read(struct settings *settings, uint32_t buffer_size);
 /* Null if the variable is unset or blank. */
 const char *settings_get(const char *variable);
 
+/* Whether LITL_RANKS lets this process record, and LITL_TOPOLOGY lets it ask hwloc. */
+bool settings_want_rank(void);
+bool settings_want_topology(void);
+
 /* Applies LITL_TIMING_METHOD, the first time that it has a given value. */
 void settings_apply_timing(void);
 

@@ -1,5 +1,5 @@
 /* A lane stays its thread's until the kernel says that the thread is gone, because destructors
- * that run after ours may still probe. Then the next new thread takes it over. */
+ * that run after ours may still probe. Then the next new thread on its NUMA node takes it over. */
 #include "config.h"
 
 #include "record/thread.h"
@@ -109,10 +109,12 @@ void thread_sweep(struct registry *registry)
     registry->sweep_at = MAX(2 * registry->lane_count, 16);
 }
 
-static struct lane *take_over(struct registry *registry, struct trace *trace, unsigned level)
+static struct lane *take_over(struct registry *registry, struct trace *trace, unsigned level,
+                              unsigned node)
 {
     for (struct lane *lane = registry->first; lane && lane->is_exiting; lane = lane->next)
-        if (lane->trace == trace && lane->level == level && sys_thread_is_gone(lane->tid)) {
+        if (lane->trace == trace && lane->level == level && lane->node == node &&
+            sys_thread_is_gone(lane->tid)) {
             registry_remove_lane(registry, lane);
             lane->is_exiting = false;
             return lane;
@@ -122,14 +124,15 @@ static struct lane *take_over(struct registry *registry, struct trace *trace, un
 
 static struct lane *find_spare(struct registry *registry, struct trace *trace, unsigned level)
 {
-    struct lane *lane = take_over(registry, trace, level);
+    unsigned node = placement_node();
+    struct lane *lane = take_over(registry, trace, level, node);
 
     /* A thread whose first probe came after its destructors never told us that it ended. */
     if (!lane && registry->lane_count >= registry->sweep_at) {
         thread_sweep(registry);
-        lane = take_over(registry, trace, level);
+        lane = take_over(registry, trace, level, node);
     }
-    return lane ? lane : lane_new(trace, level);
+    return lane ? lane : lane_new(trace, level, node);
 }
 
 static void give_up(struct gate *gate, struct lane *lane, unsigned level)

@@ -8,6 +8,8 @@
 #include "base/bytes.h"
 #include "record/clock.h"
 #include "record/define.h"
+#include "record/machine.h"
+#include "record/measured.h"
 #include "record/name.h"
 #include "record/warn.h"
 
@@ -69,6 +71,21 @@ static void write_description(struct trace *trace)
 {
     trace_describe(trace);
     append(trace, trace->chunk);
+}
+
+/* litl_record gathers its command's processes in one archive, so there the first one's serves. */
+static void write_topology(struct trace *trace)
+{
+    struct machine *machine = machine_get();
+
+    if (machine && !trace->has_topology && trace->sink.file.is_open &&
+        !(trace->sink.folder[0] && (trace->preload.is_child || trace->has_parent)))
+        trace->has_topology = append(trace, machine->chunk);
+}
+
+static bool write_clocks(struct trace *trace)
+{
+    return trace->sink.file.is_open && measured_wrap(trace->chunk) && append(trace, trace->chunk);
 }
 
 /* The header is rewritten in place, which works on a full disk too. */
@@ -149,6 +166,8 @@ static void start(struct trace *trace)
     }
     if (sink->file.is_open)
         write_description(trace);
+    write_topology(trace);
+    write_clocks(trace);
     write_definitions(trace);
 }
 
@@ -245,6 +264,13 @@ void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *versio
     lock_release(&trace->clock_lock);
 }
 
+void trace_note_clocks(struct trace *trace)
+{
+    lock_take(&trace->lock);
+    write_clocks(trace);
+    lock_release(&trace->lock);
+}
+
 void trace_note_exit(struct trace *trace)
 {
     lock_take(&trace->lock);
@@ -269,6 +295,9 @@ int trace_finish(struct trace *trace, bool finalized)
         /* A second copy, so that one damaged chunk does not cost the process its identity. */
         trace_describe(trace);
         writer_append(&sink->writer, trace->chunk);
+        write_topology(trace);
+        if (write_clocks(trace))
+            measured_remember(sink);
         sink->writer.header.flags |= finalized ? 0 : HEADER_NOT_FINALIZED;
         int result = sink_close(sink);
         if (result)
@@ -312,7 +341,7 @@ void trace_renew(struct trace *trace, int64_t fork_time)
     else
         sink->claim = CLAIM_DERIVED;
 
-    trace->is_started = false;
+    trace->is_started = trace->has_topology = false;
     atomic_store(&trace->has_warned, false);
     trace->failure = trace->side_failure = 0;
     trace->stream_count = trace->definitions_written = 0;

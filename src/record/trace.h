@@ -30,7 +30,7 @@ struct trace {
     uint64_t scale_version;
 
     struct lock lock; /* over all that follows */
-    bool is_started, is_named, has_parent;
+    bool is_started, is_named, has_parent, has_topology;
     int failure;      /* the latest, as a negative errno value */
     int side_failure; /* why some buffers are not in the side file */
     enum backing backing;
@@ -52,7 +52,8 @@ struct trace *trace_new(struct gate *gate, uint32_t buffer_size);
 /* Takes a pattern, as name.h describes. A file that exists already moves. */
 void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim claim);
 
-/* Creates the trace's files, unless that has been tried. Returns 0 or a negative errno value. */
+/* Creates the trace's files, unless that has been tried. Needs the registry's lock. Returns 0 or a
+ * negative errno value. */
 int trace_start(struct trace *trace);
 
 /* Maps a region with the best backing available, from `backing` down. False if there is none. */
@@ -68,6 +69,9 @@ void trace_note_lane_losses(struct trace *trace, uint64_t count);
 
 /* Makes the times of all earlier ticks final, and refreshes a copy of the scale if it is old. */
 void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *version);
+
+/* Appends the latest measurement of the node's clock. Needs the registry's lock. */
+void trace_note_clocks(struct trace *trace);
 
 /* Says that the process is ending as it should, though its trace stays open to the last. */
 void trace_note_exit(struct trace *trace);

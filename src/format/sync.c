@@ -1,0 +1,93 @@
+/* Encodes clock measurements, and fits a line to them. */
+#include "format/sync.h"
+
+#include "base/bytes.h"
+
+#define POINTS_AT 48
+#define POINT_SIZE 24
+
+void sync_encode(uint8_t bytes[SYNC_SIZE], const struct sync *sync)
+{
+    memset(bytes, 0, SYNC_SIZE);
+    store64(bytes, sync->job);
+    store64(bytes + 8, sync->reference);
+    store64(bytes + 16, (uint64_t)sync->reference_wall);
+    store32(bytes + 24, sync->rank);
+    store32(bytes + 28, sync->world_size);
+    store32(bytes + 32, sync->count);
+    for (size_t i = 0; i < MIN(sync->count, 2); i++) {
+        uint8_t *to = bytes + POINTS_AT + i * POINT_SIZE;
+
+        store64(to, (uint64_t)sync->points[i].local);
+        store64(to + 8, (uint64_t)sync->points[i].reference);
+        store64(to + 16, sync->points[i].error);
+    }
+}
+
+void sync_decode(const uint8_t bytes[SYNC_SIZE], struct sync *sync)
+{
+    *sync = (struct sync){.job = load64(bytes),
+                          .reference = load64(bytes + 8),
+                          .reference_wall = (int64_t)load64(bytes + 16),
+                          .rank = load32(bytes + 24),
+                          .world_size = load32(bytes + 28),
+                          .count = MIN(load32(bytes + 32), 2)};
+    for (size_t i = 0; i < sync->count; i++) {
+        const uint8_t *from = bytes + POINTS_AT + i * POINT_SIZE;
+
+        sync->points[i] = (struct sync_point){(int64_t)load64(from), (int64_t)load64(from + 8),
+                                              load64(from + 16)};
+    }
+}
+
+uint64_t sync_node(const char *host, uint64_t boot)
+{
+    return hash_bytes(boot, host, strlen(host) + 1);
+}
+
+static double magnitude(double value)
+{
+    return MAX(value, -value);
+}
+
+struct sync_line sync_fit(const struct sync *sync)
+{
+    const struct sync_point *first = &sync->points[0], *last = &sync->points[1];
+    struct sync_line line = {.anchor = first->local,
+                             .offset = time_between(first->local, first->reference),
+                             .first = first->local,
+                             .last = first->local,
+                             .error = (double)first->error,
+                             .doubt = SYNC_MAX_DRIFT};
+    int64_t span = time_between(first->local, last->local);
+
+    if (sync->count < 2 || span <= 0)
+        return line;
+    int64_t gain = time_between(line.offset, time_between(last->local, last->reference));
+    double errors = (double)first->error + (double)last->error;
+    double low = ((double)gain - errors) / (double)span,
+           high = ((double)gain + errors) / (double)span;
+
+    /* Measurements close together say less about the drift than is known of any crystal. */
+    if (low < SYNC_MAX_DRIFT && high > -SYNC_MAX_DRIFT) {
+        low = MAX(low, -SYNC_MAX_DRIFT);
+        high = MIN(high, SYNC_MAX_DRIFT);
+    }
+    /* No drift is this large: a node slept. The bound takes what the line leaves out. */
+    line.drift = MIN(MAX((low + high) / 2, -0.01), 0.01);
+    line.doubt = (high - low) / 2;
+    line.anchor = time_between(-(span / 2), first->local);
+    line.offset = time_between(-(gain / 2), line.offset);
+    line.last = last->local;
+    line.error = (double)MAX(first->error, last->error) +
+                 magnitude((double)gain - line.drift * (double)span) / 2;
+    return line;
+}
+
+uint64_t sync_error(const struct sync_line *line, int64_t local)
+{
+    double outside = MAX((double)line->first - (double)local, (double)local - (double)line->last);
+    double error = line->error + line->doubt * MAX(outside, 0);
+
+    return error <= 0 ? 0 : error < 1e18 ? (uint64_t)error + 1 : (uint64_t)1e18;
+}

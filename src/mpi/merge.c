@@ -1,0 +1,67 @@
+/* The call of litl_mpi.h. */
+#include "config.h"
+
+#include "litl_mpi.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "mpi/gather.h"
+#include "mpi/job.h"
+#include "record/name.h"
+
+static int add_own_trace(struct input *input, const char *pattern, int world_rank)
+{
+    char path[PATH_MAX];
+
+    if (!pattern)
+        return 0;
+    if (!name_expand_as(path, pattern, world_rank))
+        return report_failure(&input->report, ENAMETOOLONG, "%.200s...: the name is too long",
+                              pattern);
+    return input_add(input, path);
+}
+
+static int merge(MPI_Comm comm, const char *archive, const char *trace)
+{
+    struct input input = {.report = {report_to_stderr, (void *)"litl"}};
+    int rank, world_rank, relation, trouble;
+
+    PMPI_Comm_rank(comm, &rank);
+    PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+    PMPI_Comm_compare(comm, MPI_COMM_WORLD, &relation);
+    /* The measurement at MPI_Finalize comes too late for the archive. */
+    if (relation != MPI_UNEQUAL)
+        job_measure();
+    int result = !rank && (!archive || !*archive)
+                     ? report_failure(&input.report, EINVAL, "the archive has no name")
+                     : add_own_trace(&input, trace, world_rank);
+    if (!(result = gather_agree(comm, result, &input.report)))
+        result = gather_archive(comm, &input, archive);
+    if (result && input.report.message[0])
+        report_to_stderr(input.report.context, LITL_DAMAGE, input.report.message);
+    PMPI_Allreduce(&input.report.trouble, &trouble, 1, MPI_INT, MPI_MIN, comm);
+    input_free(&input);
+    return result ? result : trouble;
+}
+
+int litl_mpi_merge(MPI_Comm comm, const char *archive, const char *trace)
+{
+    int saved = errno, is_started = 0, is_over = 1, is_inter = 1, result = -EINVAL;
+    MPI_Comm own;
+
+    PMPI_Initialized(&is_started);
+    PMPI_Finalized(&is_over);
+    if (!is_started || is_over || comm == MPI_COMM_NULL ||
+        PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter ||
+        PMPI_Comm_dup(comm, &own) != MPI_SUCCESS) {
+        fputs(
+            "litl: litl_mpi_merge needs an intracommunicator, between MPI_Init and MPI_Finalize\n",
+            stderr);
+    } else {
+        result = merge(own, archive, trace);
+        PMPI_Comm_free(&own);
+    }
+    errno = saved;
+    return result;
+}

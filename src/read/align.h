@@ -1,0 +1,11 @@
+/* Puts the processes of several nodes on one timeline: the clock of rank 0's node. */
+#ifndef READ_ALIGN_H
+#define READ_ALIGN_H
+
+#include "read/input.h"
+
+/* Sets each process's line, alignment, error bound and fork time. Call it after the last file has
+ * been added and before any event is read. It costs nothing when no file is new. */
+void align_input(struct input *input);
+
+#endif

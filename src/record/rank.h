@@ -1,0 +1,21 @@
+/* What the launcher of a parallel job tells each process. Safe in signal handlers. */
+#ifndef RECORD_RANK_H
+#define RECORD_RANK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RANKS_VARIABLE "LITL_RANKS"
+
+/* Both give -1 if there is no launcher. */
+int64_t rank_of_process(void);
+int64_t rank_world_size(void);
+
+/* Whether this is one of a job's ranks, and not the script that starts them. */
+bool rank_is_launched(void);
+
+/* Whether a list such as 0,8-15 has this process. Every list has a process that is no rank. Gives
+ * false, and leaves `*has` alone, if the list is not valid. */
+bool rank_look_up(const char *list, bool *has);
+
+#endif

@@ -1,0 +1,95 @@
+/* litl_merge_mpi: joins traces into one archive, with many ranks sharing the work. */
+#include "config.h"
+
+#include <stdlib.h>
+
+#include "base/out.h"
+#include "base/outfile.h"
+#include "cli.h"
+#include "mpi/gather.h"
+#include "read/paths.h"
+
+static const struct command command = {
+    "litl_merge_mpi",
+    "Usage: mpirun litl_merge_mpi -o OUT IN...\n"
+    "Join traces as litl_merge does, in parallel, through MPI-IO. Each IN is a file,\n"
+    "a folder of traces, or @LIST. Every rank must reach OUT and the inputs.\n\n"
+    "  -o, --output=OUT     the archive to write\n",
+    ":o:", (const struct option[]){{"output", required_argument, NULL, 'o'}, CLI_COMMON_OPTIONS}};
+
+/* Gives the paths end to end, each with its zero. */
+static int list_inputs(struct out *list, char *const *arguments, size_t count, const char *output,
+                       struct report *report)
+{
+    struct paths paths = {0};
+    int result = out_init(list, -1) ? paths_expand(&paths, arguments, count, report)
+                                    : report_no_memory(report);
+
+    if (!result)
+        result = outfile_check_inputs(output, paths.names.items, paths.names.count, report);
+    for (size_t i = 0; !result && i < paths.names.count; i++)
+        out_bytes(list, paths.names.items[i], strlen(paths.names.items[i]) + 1);
+    paths_free(&paths);
+    return !result && list->error ? report_no_memory(report) : result;
+}
+
+/* Each rank takes a stretch of the list, so the archive keeps its order. */
+static int open_share(struct input *input, const char *list, uint64_t list_size, int rank, int size)
+{
+    uint64_t count = 0, number = 0;
+    int result = 0;
+
+    for (uint64_t at = 0; at < list_size; at++)
+        count += !list[at];
+    for (const char *path = list; !result && number < count; path += strlen(path) + 1, number++)
+        if (number * (uint64_t)size / count == (uint64_t)rank)
+            result = input_add(input, path);
+    return result;
+}
+
+static int merge(struct input *input, char *const *arguments, size_t count, const char *output)
+{
+    struct report *report = &input->report;
+    struct out list = {0};
+    char *shared = NULL;
+    uint64_t shared_size;
+    int rank, size;
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (rank)
+        report->progress = NULL;
+    int result = gather_agree(
+        MPI_COMM_WORLD, rank ? 0 : list_inputs(&list, arguments, count, output, report), report);
+    if (!result)
+        result =
+            gather_share(MPI_COMM_WORLD, list.start, (uintptr_t)list.at - (uintptr_t)list.start,
+                         &shared, &shared_size, report);
+    if (!result)
+        result = gather_agree(MPI_COMM_WORLD, open_share(input, shared, shared_size, rank, size),
+                              report);
+    out_free(&list);
+    free(shared);
+    return result ? result : gather_archive(MPI_COMM_WORLD, input, output);
+}
+
+int main(int argc, char **argv)
+{
+    static struct input input = {.expects_all_ranks = true};
+    const char *output = NULL;
+
+    while (cli_next_option(&command, argc, argv) != -1)
+        output = optarg;
+    if (!output || !*output)
+        cli_usage_error(&command, "name the archive with -o");
+    if (optind == argc)
+        cli_usage_error(&command, "name the traces to merge");
+    char *const *arguments = argv + optind;
+    size_t count = (size_t)(argc - optind);
+
+    MPI_Init(NULL, NULL);
+    cli_start(&command, &input);
+    int status = cli_finish(&command, &input, merge(&input, arguments, count, output));
+    MPI_Finalize();
+    return status;
+}
