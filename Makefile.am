@@ -293,6 +293,8 @@ liblitl_mpi_la_SOURCES = \
 	src/mpi/job.c \
 	src/mpi/job.h \
 	src/mpi/merge.c \
+	src/mpi/roll_call.c \
+	src/mpi/roll_call.h \
 	src/mpi/wait.h
 liblitl_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 liblitl_mpi_la_LIBADD = libfiles.la liblitl.la $(MPI_LIBS)

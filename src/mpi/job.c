@@ -5,11 +5,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <mpi.h>
 #include <stdlib.h>
 
 #include "base/parse.h"
 #include "mpi/clocks.h"
-#include "mpi/wait.h"
+#include "mpi/roll_call.h"
 #include "record/preload.h"
 
 #define recorder litl_private_services_
@@ -70,12 +71,10 @@ static bool has_every_rank(void)
 {
     const char *text = getenv("LITL_MPI_TIMEOUT");
     uint64_t patience = DEFAULT_PATIENCE;
-    MPI_Request request;
 
     if (text && (!parse_duration(text, &patience) || !patience || patience > INT64_MAX))
         patience = DEFAULT_PATIENCE;
-    return PMPI_Ibarrier(MPI_COMM_WORLD, &request) == MPI_SUCCESS &&
-           wait_asleep(&request, (int64_t)patience);
+    return roll_call((int64_t)patience);
 }
 
 static void begin(void)
