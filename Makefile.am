@@ -244,6 +244,7 @@ libcommands_la_SOURCES = \
 	src/launch/claim.c \
 	src/launch/gather.c \
 	src/launch/launch.h \
+	src/launch/mpi_family.c \
 	src/launch/prepare.c \
 	src/launch/program.c \
 	src/launch/run.c \

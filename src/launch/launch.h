@@ -23,6 +23,9 @@ int launch_find_program(struct launch *launch, const char *name);
 /* Fails if the loader would not preload anything into that program. */
 int launch_check_program(const struct launch *launch, struct report *report);
 
+/* Whether that program and the library are plainly linked to MPIs that do not mix. */
+bool launch_has_other_mpi(const struct launch *launch, const char *library);
+
 /* Sets the environment of a rank that is not recorded, but takes part in measuring the clocks. */
 int launch_prepare_idle(const struct launch *launch, struct report *report);
 

@@ -67,10 +67,21 @@ static int preload(const char *name, const char *advice, int open_flags, struct 
 
 static int preload_mpi(const struct launch *launch, int open_flags, struct report *report)
 {
+    static const char name[] = "liblitl-mpi.so";
+    char path[PATH_MAX];
+
     if (!launch->measures_clocks)
         return 0;
-    return preload("liblitl-mpi.so", "install an MPI (libopenmpi-dev) and build litl-ng again",
-                   open_flags, report);
+    /* The library's MPI would come before one that the program needs only through its Fortran
+     * binding, and each rank would then run as a job of its own. */
+    if (find_library(path, name) && launch_has_other_mpi(launch, path)) {
+        fputs("litl_record: liblitl-mpi was built for another MPI than the program's (configure "
+              "with its MPICC); hosts will be aligned by the wall clock\n",
+              stderr);
+        return 0;
+    }
+    return preload(name, "install an MPI (libopenmpi-dev) and build litl-ng again", open_flags,
+                   report);
 }
 
 int launch_prepare_idle(const struct launch *launch, struct report *report)

@@ -18,8 +18,10 @@
 
 #ifdef OPEN_MPI
 #define IS_BUILT_FOR_OPEN_MPI true
+#define SYMBOL_OF_OTHER_MPI "MPIR_Dup_fn"
 #else
 #define IS_BUILT_FOR_OPEN_MPI false
+#define SYMBOL_OF_OTHER_MPI "ompi_mpi_comm_world"
 #endif
 
 static void warn(const char *problem)
@@ -63,6 +65,9 @@ static bool is_our_mpi(void)
     static char version[16 << 10];
     int size;
 
+    if (dlsym(RTLD_DEFAULT, SYMBOL_OF_OTHER_MPI))
+        return false;
+    dlerror();
     return PMPI_Get_library_version(version, &size) == MPI_SUCCESS &&
            (strstr(version, "Open MPI") != NULL) == IS_BUILT_FOR_OPEN_MPI;
 }
