@@ -18,7 +18,8 @@ extern "C" {
  *
  * `archive` counts on rank 0 only. `trace` is the calling rank's own, or null if it has none; %r,
  * %p and %h in it mean what they do to litl_start. Finish the trace first: one that still runs goes
- * in with its events so far. The traces stay where they are.
+ * in with its events so far. Ranks that LITL_RANKS leaves out bring none. The traces stay where
+ * they are.
  *
  * Returns 0, or the same negative errno value on every rank after a message on stderr. With
  * -EBADMSG a trace was damaged, and the archive has what could be read; with any other, there is

@@ -84,16 +84,36 @@ static int check_io(struct gathering *all, int code)
                           all->output, all->rank, text);
 }
 
-/* Returns the first entry that repeats an earlier one, or the number of entries. */
-static uint64_t find_twin(struct gathering *all)
+/* Gives the first entry that repeats an earlier one, or the number of entries; then that one. */
+static void find_twins(struct gathering *all, uint64_t twins[2])
 {
     struct table seen = {0};
+    const struct archive_entry *earlier = NULL;
     uint64_t at = 0;
 
-    while (at < all->members && !table_get(&seen, all->entries[at].identity))
-        table_put(&seen, all->entries[at++].identity, all);
+    for (; at < all->members && !(earlier = table_get(&seen, all->entries[at].identity)); at++)
+        table_put(&seen, all->entries[at].identity, &all->entries[at]);
     table_free(&seen, NULL);
-    return at;
+    twins[0] = at;
+    twins[1] = earlier ? (uint64_t)(earlier - all->entries) : at;
+}
+
+/* `first` is the number of this rank's first entry. The two may be on different ranks. */
+static int refuse_twins(struct gathering *all, const uint64_t twins[2], uint64_t first)
+{
+    struct process **processes = all->input->processes.items;
+    size_t count = all->input->processes.count;
+    char earlier[PATH_MAX] = "";
+
+    if (twins[1] - first < count)
+        snprintf(earlier, sizeof earlier, "%s", processes[twins[1] - first]->source->path);
+    PMPI_Allreduce(MPI_IN_PLACE, earlier, sizeof earlier, MPI_BYTE, MPI_BOR, all->comm);
+    if (twins[0] - first >= count)
+        return 0;
+    const struct process *later = processes[twins[0] - first];
+    return report_failure(all->report, EINVAL,
+                          "%s: its process \"%s\" is in %s already; give each only once",
+                          later->source->path, later->info.name, earlier);
 }
 
 static int collect(struct gathering *all, struct archive_entry *own, int words)
@@ -130,7 +150,7 @@ static int plan(struct gathering *all)
     struct process **processes = all->input->processes.items;
     size_t count = all->input->processes.count;
     struct archive_entry *own = calloc(count + 1, sizeof *own);
-    uint64_t first = sum_before(all, count, &all->members), twin = 0;
+    uint64_t first = sum_before(all, count, &all->members), twins[2] = {0};
 
     for (size_t i = 0; own && i < count; i++)
         own[i] = archive_entry_of(processes[i]);
@@ -140,17 +160,13 @@ static int plan(struct gathering *all)
         return result;
     }
     if (!all->rank) {
-        twin = find_twin(all);
+        find_twins(all, twins);
         if (!archive_plan(all->entries, (size_t)all->members))
             result = report_no_memory(all->report);
     }
-    PMPI_Bcast(&twin, 1, MPI_UINT64_T, 0, all->comm);
-    if (twin - first < count)
-        result = report_failure(all->report, EINVAL,
-                                "%s: its process \"%s\" is in an earlier input already; give each "
-                                "only once",
-                                processes[twin - first]->source->path,
-                                processes[twin - first]->info.name);
+    PMPI_Bcast(twins, 2, MPI_UINT64_T, 0, all->comm);
+    if (twins[0] < all->members)
+        result = refuse_twins(all, twins, first);
     PMPI_Scatterv(all->entries, all->counts, all->places, MPI_UINT64_T, own,
                   (int)count * ENTRY_WORDS, MPI_UINT64_T, 0, all->comm);
     for (size_t i = 0; i < count; i++)

@@ -5,16 +5,23 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "mpi/gather.h"
 #include "mpi/job.h"
 #include "record/name.h"
+#include "record/rank.h"
 
 static int add_own_trace(struct input *input, const char *pattern, int world_rank)
 {
     char path[PATH_MAX];
+    const char *ranks = getenv(RANKS_VARIABLE);
+    bool is_recorded = true;
 
-    if (!pattern)
+    /* A file of that name on a rank that was left out is from an earlier run. */
+    if (ranks)
+        rank_look_up(ranks, &is_recorded);
+    if (!pattern || !is_recorded)
         return 0;
     if (!name_expand_as(path, pattern, world_rank))
         return report_failure(&input->report, ENAMETOOLONG, "%.200s...: the name is too long",
