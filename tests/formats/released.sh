@@ -33,4 +33,17 @@ test_reads_version_1_killed_with_its_side_file() {
     expect_in err "did not finish"
 }
 
+# From tests/mpi/programs/job.c. Ranks 1 and 2 had a clock that was 3 s ahead and 100 ppm fast, and
+# each event has the true time just before it in its field "truth".
+test_reads_version_1_with_clock_measurements_and_a_topology() {
+    local job=$here/v1/job
+    litl_print --format=csv "$job.litl" | cut -d, -f1,2,11 | diff -u "$job.csv" -
+    litl_print --topology=xml --rank 1 "$job.litl" | diff -u "$job.xml" -
+    litl_print --summary "$job.litl" >summary
+    expect_in summary "-99.757 ppm, error at most 0.558 us"
+    litl_print --topology "$job.litl" >places
+    expect_in places "host n1: 2 packages, 2 NUMA nodes, 2 cores, 2 processors"
+    expect_in places "ranks 1 and 2 share core 1"
+}
+
 run_tests
