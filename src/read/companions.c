@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/bytes.h"
 #include "base/outfile.h"
 #include "base/path.h"
 #include "format/side.h"
@@ -57,24 +58,41 @@ int input_add(struct input *input, const char *path)
     return 0;
 }
 
-/* For those that paths_expand cannot tell by name, because their trace was renamed. */
-static bool is_companion(const struct input *input, const char *path)
+static uint64_t key_of(const char *path)
 {
-    const char *name = path_base(path);
-    char expected[PATH_MAX];
+    return hash_bytes(0, path_base(path), strlen(path_base(path)));
+}
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-        const char *trace = path_base(process->source->path);
+static bool list_companions(struct table *names, struct process *process)
+{
+    const char *trace = path_base(process->source->path);
+    char name[PATH_MAX];
 
-        snprintf(expected, sizeof expected, CHILDREN_FORMAT, 0, "", trace);
-        if (!strcmp(name, expected) ||
-            (process->side_path && !strcmp(name, path_base(process->side_path))) ||
-            (side_path(expected, sizeof expected, NULL, trace, process->header.id) &&
-             !strcmp(name, expected)))
-            return true;
+    snprintf(name, sizeof name, CHILDREN_FORMAT, 0, "", trace);
+    return table_put(names, key_of(name), process) &&
+           (!process->side_path || table_put(names, key_of(process->side_path), process)) &&
+           (!side_path(name, sizeof name, NULL, trace, process->header.id) ||
+            table_put(names, key_of(name), process));
+}
+
+/* For those that paths_expand cannot tell by name, because their trace was renamed. */
+static int add_unless_companions(struct input *input, char *const *paths, size_t count)
+{
+    struct table companions = {0};
+    size_t listed = 0;
+    int result = 0;
+
+    for (size_t i = 0; !result && i < count; i++) {
+        if (!paths_may_be_companion(paths[i]))
+            continue;
+        while (!result && listed < input->processes.count)
+            if (!list_companions(&companions, input->processes.items[listed++]))
+                result = report_no_memory(&input->report);
+        if (!result && !table_get(&companions, key_of(paths[i])))
+            result = input_add(input, paths[i]);
     }
-    return false;
+    table_free(&companions, NULL);
+    return result;
 }
 
 int input_add_all(struct input *input, char *const *arguments, size_t count, const char *output)
@@ -92,9 +110,8 @@ int input_add_all(struct input *input, char *const *arguments, size_t count, con
         if (!paths_may_be_companion(names[i]))
             result = input_add(input, names[i]);
     }
-    for (size_t i = 0; !result && i < count; i++)
-        if (paths_may_be_companion(names[i]) && !is_companion(input, names[i]))
-            result = input_add(input, names[i]);
+    if (!result)
+        result = add_unless_companions(input, names, count);
     report_progress(&input->report, NULL, 0, 0);
     paths_free(&paths);
     align_input(input);
