@@ -60,6 +60,8 @@ libfiles_la_SOURCES = \
 	src/format/compress.h \
 	src/format/crc32c.c \
 	src/format/crc32c.h \
+	src/format/excerpt.c \
+	src/format/excerpt.h \
 	src/format/layout.c \
 	src/format/layout.h \
 	src/format/meta.h \
@@ -87,6 +89,8 @@ libfiles_la_SOURCES = \
 	src/read/companions.c \
 	src/read/describe.c \
 	src/read/describe.h \
+	src/read/excerpts.c \
+	src/read/excerpts.h \
 	src/read/form.c \
 	src/read/form.h \
 	src/read/input.c \
@@ -101,10 +105,13 @@ libfiles_la_SOURCES = \
 	src/read/merge.c \
 	src/read/merge.h \
 	src/read/modules.c \
+	src/read/parcel.h \
 	src/read/paths.c \
 	src/read/paths.h \
 	src/read/recover.c \
 	src/read/recover.h \
+	src/read/shelf.c \
+	src/read/shelf.h \
 	src/read/source.c \
 	src/read/source.h \
 	src/read/stacks.c \
@@ -115,6 +122,8 @@ libfiles_la_SOURCES = \
 	src/read/topology.h \
 	src/read/walk.c \
 	src/read/walk.h \
+	src/read/wide.c \
+	src/read/wide.h \
 	src/record/name.c \
 	src/record/name.h \
 	src/record/rank.c \

@@ -121,6 +121,17 @@ static int rescue_chunk(struct process *process, const struct chunk_ref *chunk, 
     return bytes ? copy_chunk(copy, bytes) : 0;
 }
 
+static int copy_recovered(struct copy *copy, size_t number)
+{
+    size_t size = copy->process->recovered.items[number].size - CHUNK_HEAD_SIZE;
+    struct chunk_ref chunk = {
+        .offset = CATALOG_RECOVERED | number, .size = (uint32_t)size, .type = CHUNK_EVENTS};
+    uint8_t *bytes = walk_load(copy->process, &chunk);
+
+    copy->saw_damage |= !bytes;
+    return bytes ? writer_append(&copy->writer, bytes) : 0;
+}
+
 static int copy_what_is_sound(struct copy *copy)
 {
     struct process *process = copy->process;
@@ -130,7 +141,7 @@ static int copy_what_is_sound(struct copy *copy)
     int result = walk_scan(process, &scan, rescue_chunk, copy);
 
     for (size_t i = 0; !result && i < process->recovered.count; i++)
-        result = writer_append(&copy->writer, process->recovered.items[i]);
+        result = copy_recovered(copy, i);
     if (!was_unfinished || scan.saw_damage || copy->saw_damage)
         copy->writer.header.flags |= HEADER_INCOMPLETE;
     return result;

@@ -172,9 +172,9 @@ static void recall_addresses(struct unpacker *unpacker, size_t count)
     }
 }
 
-int unpack_window(struct unpacker *unpacker)
+int unpack_up_to(struct unpacker *unpacker, size_t limit)
 {
-    size_t count = MIN(unpacker->window, unpacker->left);
+    size_t count = MIN(MIN(unpacker->window, limit), unpacker->left);
 
     if (!count)
         return 0;

@@ -23,6 +23,16 @@ struct shape {
     const uint8_t *tails;
 };
 
+/* The total length of the tails of its rows. */
+static inline size_t shape_tail_size(const struct shape *shape)
+{
+    size_t size = 0;
+
+    for (size_t row = 1; shape->has_tail && row <= shape->row_count; row++)
+        size += (size_t)shape->rows[row * shape->stride - 1];
+    return size;
+}
+
 /* A zeroed one is ready for unpack_open, and can be reused for chunk after chunk. */
 struct unpacker {
     const uint8_t *body;
@@ -45,7 +55,12 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
                 size_t window);
 
 /* Returns how many events the new window holds: 0 at the end, or -EBADMSG. */
-int unpack_window(struct unpacker *unpacker);
+int unpack_up_to(struct unpacker *unpacker, size_t limit);
+
+static inline int unpack_window(struct unpacker *unpacker)
+{
+    return unpack_up_to(unpacker, SIZE_MAX);
+}
 
 void unpack_free(struct unpacker *unpacker);
 

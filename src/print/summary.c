@@ -90,7 +90,7 @@ static void put_totals(struct out *out, const struct input *input, const struct 
         lost += process->info.lost;
         bytes += process->size;
         for (size_t n = 0; n < process->recovered.count; n++)
-            bytes += chunk_total_size(process->recovered.items[n]);
+            bytes += process->recovered.items[n].size;
     }
     for (size_t i = 0; i < input->threads.count; i++)
         threads += filter_wants_thread(filter, input->threads.items[i]);

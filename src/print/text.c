@@ -34,11 +34,12 @@ static void build_prefix(struct page *page, const litl_thread_info_t *thread)
 
     page->thread = thread;
     out->at = out->start;
+    out_char(out, ' ');
     if (thread->process->rank < 0)
-        out_text(out, "     - ");
+        out_text(out, "    -");
     else
-        out_format(out, " %5lld ", (long long)thread->process->rank);
-    put_right(out, thread->tid, page->tid_width + 1);
+        put_right(out, (uint64_t)thread->process->rank, 5);
+    put_right(out, thread->tid, page->tid_width + 2);
     out_char(out, ' ');
     size_t start = (size_t)(out->at - out->start), columns = 0;
     describe_text(out, thread->name, strlen(thread->name), false);

@@ -4,7 +4,6 @@
 #include "read/catalog.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "read/source.h"
@@ -19,16 +18,8 @@ static off_t place_of(uint64_t number)
 /* If this fails, the entries stay in memory. */
 static void spill(struct catalog *catalog)
 {
-    size_t size = catalog->recent.count * sizeof(struct catalog_entry);
-    off_t place = place_of(catalog->spilled + 1);
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_FSIZE, &limit) || (uint64_t)place + size > limit.rlim_cur)
-        return;
-    if (!catalog->has_file)
-        catalog->has_file = (catalog->fd = source_temporary()) >= 0;
-    if (catalog->has_file &&
-        pwrite(catalog->fd, catalog->recent.items, size, place) == (ssize_t)size) {
+    if (source_spill(&catalog->has_file, &catalog->fd, (uint64_t)place_of(catalog->spilled + 1),
+                     catalog->recent.items, catalog->recent.count * sizeof(struct catalog_entry))) {
         catalog->spilled += catalog->recent.count;
         catalog->recent.count = 0;
     }

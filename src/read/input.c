@@ -8,6 +8,7 @@
 
 #include "format/compress.h"
 #include "format/side.h"
+#include "read/excerpts.h"
 #include "read/legacy.h"
 #include "read/member.h"
 #include "read/stream.h"
@@ -27,6 +28,23 @@ char *input_copy_text(struct input *input, const void *text, size_t size)
     char *copy = input_alloc(input, size + 1);
 
     return copy ? memcpy(copy, text, size) : NULL;
+}
+
+const void *input_intern(struct input *input, const void *data, size_t size)
+{
+    uint64_t hash = hash_bytes(0, data, size);
+    struct interned {
+        uint64_t size;
+        uint8_t bytes[];
+    } *copy = table_get(&input->interned, hash);
+
+    if (copy && copy->size == size && !memcmp(copy->bytes, data, size))
+        return copy->bytes;
+    if (!(copy = input_alloc(input, sizeof *copy + size + 1)) ||
+        !table_put(&input->interned, hash, copy))
+        return NULL;
+    copy->size = size;
+    return memcpy(copy->bytes, data, size);
 }
 
 struct process *input_new_process(struct input *input, struct source *source)
@@ -57,7 +75,7 @@ void input_drop_last_process(struct input *input)
             input->stream_count--;
         }
     for (size_t i = 0; i < process->recovered.count; i++)
-        free(process->recovered.items[i]);
+        free(process->recovered.items[i].bytes);
     if (process->legacy)
         free(process->legacy->starts.items);
     free(process->recovered.items);
@@ -185,28 +203,29 @@ static int admit(struct input *input, struct process *process)
     return 0;
 }
 
-/* A parent's file may come before its child's or after. Links wait until a file is accepted. */
-static void link_families(struct input *input, size_t first_new)
+static void adopt(const struct process *parent, struct process *child)
 {
-    size_t waiting = 0;
+    /* Forks come in order of time, which rules out loops. */
+    if (!parent->has_parent || parent->fork_time < child->fork_time)
+        child->info.parent = &parent->info;
+}
 
-    for (size_t i = first_new; i < input->processes.count; i++)
-        if (input->processes.items[i]->has_parent &&
-            !vec_push(&input->orphans, input->processes.items[i]))
-            break;
-    for (size_t i = 0; i < input->orphans.count; i++) {
-        struct process *child = input->orphans.items[i];
-        const struct process *parent =
-            table_get(&input->identities, hash_bytes(0, child->parent_id, FORMAT_ID_SIZE));
-
-        /* Forks come in order of time, which rules out loops. */
-        if (parent && parent->is_listed &&
-            (!parent->has_parent || parent->fork_time < child->fork_time))
-            child->info.parent = &parent->info;
-        else
-            input->orphans.items[waiting++] = child;
+/* A parent's file may come before its child's or after. Links wait until a file is accepted. */
+static void link_family(struct input *input, struct process *process)
+{
+    for (struct process *child = table_get(&input->orphans, input_identity(process)); child;
+         child = child->next_orphan)
+        adopt(process, child);
+    if (!process->has_parent)
+        return;
+    uint64_t identity = hash_bytes(0, process->parent_id, FORMAT_ID_SIZE);
+    const struct process *parent = table_get(&input->identities, identity);
+    if (parent && parent->is_listed) {
+        adopt(parent, process);
+    } else {
+        process->next_orphan = table_get(&input->orphans, identity);
+        table_put(&input->orphans, identity, process);
     }
-    input->orphans.count = waiting;
 }
 
 int input_add_file(struct input *input, const char *path)
@@ -224,7 +243,8 @@ int input_add_file(struct input *input, const char *path)
         result = admit(input, input->processes.items[i]);
     if (!result) {
         input->sources.items[input->sources.count++] = source;
-        link_families(input, process_count);
+        for (size_t i = process_count; i < input->processes.count; i++)
+            link_family(input, input->processes.items[i]);
         return 0;
     }
     while (input->processes.count > process_count)
@@ -261,9 +281,12 @@ void input_free(struct input *input)
     free(input->threads.items);
     free(input->owned.items);
     free(input->scratch.items);
-    free(input->orphans.items);
+    table_free(&input->orphans, NULL);
     table_free(&input->identities, NULL);
     table_free(&input->topologies, NULL);
+    table_free(&input->interned, NULL);
     catalog_free(&input->catalog);
+    shelf_free(&input->shelf);
+    excerpts_free(input);
     decompress_free(input->decompressor);
 }

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "format/sync.h"
 #include "read/catalog.h"
+#include "read/shelf.h"
 #include "read/source.h"
 
 struct definition {
@@ -78,11 +79,12 @@ struct process {
     bool has_tag;
     bool is_listed; /* false once its file has been refused */
     struct table thread_numbers, stream_numbers, definitions;
-    VEC(uint8_t *) recovered; /* wrapped chunks made from its side file */
+    VEC(struct shelved) recovered; /* wrapped chunks made from its side file */
 
     VEC(uint8_t *) additions; /* wrapped chunks that merging is to write with it */
     bool has_parent;
     uint8_t parent_id[FORMAT_ID_SIZE];
+    struct process *next_orphan; /* of the same parent */
 
     /* See stacks.h. The tables go by id. */
     VEC(struct module *) modules;
@@ -103,20 +105,38 @@ struct input {
     bool expects_all_ranks; /* so that merging tells of those that are missing */
     struct source_pool pool;
     struct catalog catalog;
+    struct shelf shelf;
     VEC(struct source *) sources;
     VEC(struct process *) processes;
     VEC(struct thread *) threads;
     VEC(void *) owned; /* blocks to free */
     struct table identities, topologies;
+    struct table interned; /* by the hash of their bytes */
     size_t stream_count, aligned_count;
+    size_t budget; /* see input_budget; 0 for the usual one */
+    size_t held;   /* bytes of whole chunks that streams hold */
+    struct excerpts *excerpts;
     void *decompressor;
     VEC(uint8_t) scratch;
-    VEC(struct process *) orphans; /* whose parent has not been met */
+    struct table orphans; /* by the identity of a parent that has not been met: its first child */
 
     /* Set when stacks are to be shown. */
     const struct place *(*name_site)(void *namer, struct site *site);
     void *namer;
 };
+
+/* Overlapping streams may hold this many bytes of excerpts, as many of parcels, and half as many of
+ * whole chunks. */
+static inline size_t input_budget(const struct input *input)
+{
+    return input->budget ? input->budget : (size_t)96 << 20;
+}
+
+/* With this many streams open, some 500 on the usual budget, a merge is wide. */
+static inline size_t input_wide_count(const struct input *input)
+{
+    return input_budget(input) / (192 << 10) + 1;
+}
 
 /* A zeroed input is empty. Returns 0, or reports a failure and adds nothing. */
 int input_add_file(struct input *input, const char *path);
@@ -138,6 +158,8 @@ uint64_t input_identity(const struct process *process);
 /* For the code that opens files. Each gives null when out of memory. */
 void *input_alloc(struct input *input, size_t size);
 char *input_copy_text(struct input *input, const void *text, size_t size);
+/* A copy with a zero after it, shared by all who ask for the same bytes. */
+const void *input_intern(struct input *input, const void *data, size_t size);
 struct process *input_new_process(struct input *input, struct source *source);
 void input_drop_last_process(struct input *input);
 struct thread *input_thread(struct process *process, uint32_t number);

@@ -20,7 +20,7 @@ static void take_text(struct items *items, const struct meta_item *item, const c
 
     if (*text && strlen(*text) == size && !memcmp(*text, item->data, size))
         return;
-    const char *copy = input_copy_text(items->input, item->data, size);
+    const char *copy = input_intern(items->input, item->data, size);
     if (copy)
         *text = copy;
     items->is_out_of_memory |= !copy;
@@ -159,16 +159,24 @@ static void keep_definition(struct process *process, struct items *items, const 
     for (uint32_t i = 0; i < draft->field_count; i++)
         if (!draft->fields[i].name || !draft->fields[i].type)
             return;
-    size_t fields_size = draft->field_count * sizeof(litl_field_t);
-    struct definition *definition = input_alloc(items->input, sizeof *definition + fields_size);
-    if (!definition || !table_put(&process->definitions, draft->id, definition)) {
-        items->is_out_of_memory = true;
-        return;
+
+    /* The ranks of a job define the same things, and one copy stays in the cache. */
+    union {
+        struct definition definition;
+        uint8_t bytes[sizeof(struct definition) + sizeof draft->fields];
+    } built;
+    size_t size = sizeof built.definition + draft->field_count * sizeof(litl_field_t);
+    memset(&built, 0, size);
+    built.definition.kind = (unsigned)draft->kind;
+    built.definition.name = draft->name;
+    built.definition.field_count = draft->field_count;
+    for (uint32_t i = 0; i < draft->field_count; i++) {
+        built.definition.fields[i].name = draft->fields[i].name;
+        built.definition.fields[i].type = draft->fields[i].type;
     }
-    definition->kind = (unsigned)draft->kind;
-    definition->name = draft->name;
-    definition->field_count = draft->field_count;
-    memcpy(definition->fields, draft->fields, fields_size);
+    const void *definition = input_intern(items->input, &built, size);
+    if (!definition || !table_put(&process->definitions, draft->id, (void *)definition))
+        items->is_out_of_memory = true;
 }
 
 static void learn_definitions(struct process *process, struct items *items)

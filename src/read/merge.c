@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "read/wide.h"
+
 void merge_heapify(struct merge_item *items, size_t count)
 {
     for (size_t at = count / 2; at-- > 0;)
@@ -13,11 +15,14 @@ void merge_clear(struct merge *merge)
 {
     merge->run.time = merge->run.end;
     merge->current = NULL;
-    merge->heap.count = 0;
+    merge->heap.count = merge->open_count = 0;
+    wide_free(merge->wide);
+    merge->wide = NULL;
 }
 
 void merge_free(struct merge *merge)
 {
+    wide_free(merge->wide);
     free(merge->heap.items);
     memset(merge, 0, sizeof *merge);
 }
@@ -65,6 +70,21 @@ static void find_run(struct merge *merge, struct stream *stream)
     stream->at = end;
 }
 
+static bool go_wide(struct merge *merge, const struct input *input)
+{
+    if (merge->open_count >= input_wide_count(input))
+        merge->wide = wide_new(merge->heap.items, merge->heap.count, input_budget(input));
+    return merge->wide;
+}
+
+static bool refill(struct merge *merge, struct stream *stream)
+{
+    bool was_open = stream->decoder, is_open = stream_refill(stream);
+
+    merge->open_count = merge->open_count + is_open - was_open;
+    return is_open;
+}
+
 static __attribute__((noinline)) const litl_event_t *switch_stream(struct merge *merge)
 {
     struct merge_item *items = merge->heap.items;
@@ -76,7 +96,9 @@ static __attribute__((noinline)) const litl_event_t *switch_stream(struct merge 
     while (merge->heap.count) {
         struct stream *stream = items->owner;
 
-        if (stream->at < stream->count || stream_refill(stream))
+        if (unlikely(!stream->decoder) && go_wide(merge, stream->thread->process->input))
+            return wide_next(merge->wide);
+        if (stream->at < stream->count || refill(merge, stream))
             items->time = stream->times[stream->at];
         else
             *items = items[--merge->heap.count];
@@ -105,5 +127,5 @@ const litl_event_t *merge_step(struct merge *merge)
 
     if (likely(stream && stream->at < stream->count && stream->times[stream->at] < merge->bound))
         return stream_take(stream);
-    return switch_stream(merge);
+    return merge->wide ? wide_next(merge->wide) : switch_stream(merge);
 }

@@ -48,12 +48,14 @@ struct merge {
     int64_t bound; /* the current stream leads until this time */
     VEC(struct merge_item) heap;
     bool is_sorted;
+    size_t open_count; /* of the streams that it has started and not finished */
+    struct wide *wide; /* takes over from the heap once many are open */
 };
 
 void merge_clear(struct merge *merge);
 void merge_free(struct merge *merge);
 
-/* Adds a thread's events from `time` on. False when out of memory. */
+/* Adds a thread's events from `time` on, before any is taken. False when out of memory. */
 bool merge_add(struct merge *merge, const struct thread *thread, int64_t time, bool keep_steps);
 
 /* The next event, when the run is empty. */

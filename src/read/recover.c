@@ -336,6 +336,7 @@ static int compare_chunks(const void *a, const void *b)
 
 int recover_adopt(struct process *process, struct recovery *recovery)
 {
+    struct input *input = process->input;
     int result = 0;
 
     if (recovery->chunks.count)
@@ -350,8 +351,10 @@ int recover_adopt(struct process *process, struct recovery *recovery)
 
         if (stream && (int32_t)(chunk.span.sequence - stream->last_sequence) <= 0)
             continue;
-        if (!vec_push(&process->recovered, bytes))
-            return report_no_memory(&process->input->report);
+        if (!vec_reserve(&process->recovered, process->recovered.count + 1))
+            return report_no_memory(&input->report);
+        process->recovered.items[process->recovered.count++] =
+            shelf_put(&input->shelf, bytes, chunk_total_size(bytes), input_budget(input) / 4);
         recovery->chunks.items[i] = NULL;
         result = learn_chunk(process, &chunk, NULL);
     }

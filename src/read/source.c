@@ -28,6 +28,17 @@ int source_temporary(void)
     return fd;
 }
 
+bool source_spill(bool *is_open, int *fd, uint64_t offset, const void *data, size_t size)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_FSIZE, &limit) || offset + size > limit.rlim_cur)
+        return false;
+    if (!*is_open)
+        *is_open = (*fd = source_temporary()) >= 0;
+    return *is_open && pwrite(*fd, data, size, (off_t)offset) == (ssize_t)size;
+}
+
 static int spool(struct source *source)
 {
     char buffer[16 << 10];

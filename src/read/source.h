@@ -44,4 +44,8 @@ bool source_is_locked(struct source *source);
 /* A descriptor of a nameless file in TMPDIR, or -1. */
 int source_temporary(void);
 
+/* Writes to such a file, which it opens at need. False if that fails or the size limit forbids it.
+ */
+bool source_spill(bool *is_open, int *fd, uint64_t offset, const void *data, size_t size);
+
 #endif

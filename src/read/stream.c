@@ -7,13 +7,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "read/chunk.h"
+#include "format/recall.h"
+#include "read/excerpts.h"
 #include "read/legacy.h"
 #include "read/walk.h"
 
 struct decoder {
     struct catalog_entry entry;
     struct open_chunk chunk;
+    size_t held;   /* its part of the input's */
+    size_t resume; /* if it holds an excerpt and more follow, the number of the next one's event */
     VEC(struct form) forms;
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
     struct form_scratch scratch;
@@ -27,6 +30,7 @@ void stream_close(struct stream *stream)
     if (decoder && stream->thread->process->legacy) {
         legacy_close(stream);
     } else if (decoder) {
+        stream->thread->process->input->held -= decoder->held;
         chunk_free(&decoder->chunk);
         free(decoder->forms.items);
         free(decoder);
@@ -116,7 +120,7 @@ static void skip_chunk(struct stream *stream, const char *problem, uint64_t coun
              stream->thread->info.tid);
     walk_report(stream->thread->process, decoder->entry.offset, decoder->entry.size, problem,
                 consequence);
-    decoder->chunk.unpacker.left = 0;
+    decoder->chunk.unpacker.left = decoder->resume = 0;
     decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
 }
 
@@ -133,13 +137,39 @@ static void tell_of_unconfirmed(struct stream *stream)
     stream->told_of_unconfirmed = true;
 }
 
+/* Opens the whole chunk while the budget lasts, and otherwise its next excerpt. */
+static const char *open_entry(struct stream *stream, struct decoder *decoder)
+{
+    struct process *process = stream->thread->process;
+    struct input *input = process->input;
+    struct open_chunk *chunk = &decoder->chunk;
+    /* With many streams taking turns, small windows keep them all in the cache. */
+    size_t window = input->stream_count <= 16 ? 256 : 64;
+    struct excerpt_request request = {decoder->resume, INT64_MIN, window};
+    const char *problem;
+
+    input->held -= decoder->held;
+    decoder->held = 0;
+    if (!decoder->resume &&
+        (input->held + decoder->entry.size <= input_budget(input) / 2 || !decoder->entry.count)) {
+        problem = chunk_open(chunk, process, &decoder->entry, window);
+        decoder->held =
+            chunk->bytes.capacity + (chunk->unpacker.recall ? sizeof(struct recall) : 0);
+        input->held += decoder->held;
+        return problem;
+    }
+    if (stream->floor < stream->from)
+        request.from = stream->from;
+    if (!(problem = excerpts_open(chunk, process, &decoder->entry, &request)))
+        decoder->resume = request.first < chunk->head.span.count ? request.first : 0;
+    return problem;
+}
+
 static const char *load_chunk(struct stream *stream, struct decoder *decoder)
 {
     struct process *process = stream->thread->process;
     struct unpacker *unpacker = &decoder->chunk.unpacker;
-    /* With many streams taking turns, small windows keep them all in the cache. */
-    const char *problem = chunk_open(&decoder->chunk, process, &decoder->entry,
-                                     process->input->stream_count <= 16 ? 256 : 64);
+    const char *problem = open_entry(stream, decoder);
 
     if (problem)
         return problem;
@@ -207,14 +237,15 @@ static bool next_window(struct stream *stream, struct decoder *decoder)
             stream_clamp(stream, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
         } else if (count < 0) {
             skip_chunk(stream, CHUNK_MALFORMED, left);
-        } else if (get_entry(stream, &decoder->entry)) {
+        } else if (decoder->resume || get_entry(stream, &decoder->entry)) {
+            uint64_t unread = decoder->entry.count - MIN(decoder->resume, decoder->entry.count);
             const char *problem = load_chunk(stream, decoder);
 
             stream->next = decoder->entry.next;
             /* The merge has relied on this bound, so it holds even where the chunk disagrees. */
             stream->floor = MAX(stream->floor, decoder->entry.earliest);
             if (problem)
-                skip_chunk(stream, problem, decoder->entry.count);
+                skip_chunk(stream, problem, unread);
         } else {
             return false;
         }

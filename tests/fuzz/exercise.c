@@ -215,6 +215,7 @@ void exercise(const char *path)
         insist(!symbols_store(input));
         if (has_new_names(input) && !archive_write(input, "named"))
             read_and_seek("named");
+        input->budget = 400; /* so that printing goes through excerpts and the wide merge */
         if (digest.work < MAX_WORK)
             print_every_way(input);
     }
