@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import allocations
+import archives
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
@@ -169,6 +170,7 @@ def printing(rig: Rig) -> None:
 
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
 BENCHMARKS["allocations"] = allocations.run
+BENCHMARKS["archives"] = archives.run
 
 
 def main() -> None:
