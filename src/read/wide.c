@@ -54,7 +54,12 @@ static inline uint32_t lane_of(struct key key)
 
 static inline bool precedes(struct key a, struct key b)
 {
+#ifdef __SIZEOF_INT128__
+    return (__int128)((unsigned __int128)a.time << 64 | a.place) <
+           (__int128)((unsigned __int128)b.time << 64 | b.place);
+#else
     return (a.time < b.time) | ((a.time == b.time) & (a.place < b.place));
+#endif
 }
 
 /* Puts a key in the winner's place, and returns the winner. The path is known from the start, and
