@@ -16,6 +16,8 @@ struct copy {
     struct process *process;
     struct archive_target *target;
     bool owes_topology, saw_damage;
+    uint32_t listed,
+        found; /* checksums of the index's entries, and of those that the chunks give */
 
     /* Chunks that follow each other in the piece leave it in one write. */
     VEC(uint8_t) piece;
@@ -67,6 +69,20 @@ static int copy_chunk(struct copy *copy, uint8_t *chunk)
     return result || type != CHUNK_PROCESS ? result : pay_topology(copy);
 }
 
+static void compare_with_index(struct copy *copy, const uint8_t *chunk,
+                               const struct chunk_head *head)
+{
+    uint8_t entry[INDEX_ENTRY_SIZE];
+
+    if (head->type == CHUNK_INDEX && head->size >= INDEX_LINK_SIZE) {
+        copy->listed = crc32c(copy->listed, chunk + CHUNK_HEAD_SIZE + INDEX_LINK_SIZE,
+                              head->size - INDEX_LINK_SIZE);
+        return;
+    }
+    index_entry_encode(entry, chunk);
+    copy->found = crc32c(copy->found, entry, sizeof entry);
+}
+
 /* Copies the whole chunks from `*offset` on that one read brings. */
 static int copy_piece(struct copy *copy, uint64_t *offset)
 {
@@ -88,6 +104,7 @@ static int copy_piece(struct copy *copy, uint64_t *offset)
             break;
         if (head.payload != crc32c(0, chunk + CHUNK_HEAD_SIZE, head.size))
             return FOUND_DAMAGE;
+        compare_with_index(copy, chunk, &head);
         result = copy_chunk(copy, chunk);
     }
     *offset += at;
@@ -109,7 +126,7 @@ static int copy_intact(struct copy *copy)
 
     for (uint64_t offset = HEADER_SIZE; !result && offset < process->size;)
         result = copy_piece(copy, &offset);
-    return result;
+    return !result && process->header.index && copy->listed != copy->found ? FOUND_DAMAGE : result;
 }
 
 static int rescue_chunk(struct process *process, const struct chunk_ref *chunk, void *context)

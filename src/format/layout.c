@@ -112,3 +112,12 @@ void events_head_decode(const uint8_t bytes[EVENTS_HEAD_SIZE], struct events_hea
     head->body_size = load32(bytes + 56);
     head->codec = load32(bytes + 60);
 }
+
+void index_entry_encode(uint8_t entry[INDEX_ENTRY_SIZE], const uint8_t *chunk)
+{
+    memcpy(entry, chunk + 4, 8); /* type and size */
+    if (chunk_has_span(load16(chunk + 4)) && load32(chunk + 8) >= SPAN_SIZE)
+        memcpy(entry + 8, chunk + CHUNK_HEAD_SIZE, SPAN_SIZE);
+    else
+        memset(entry + 8, 0, SPAN_SIZE);
+}

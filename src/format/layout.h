@@ -123,4 +123,6 @@ void events_head_decode(const uint8_t bytes[EVENTS_HEAD_SIZE], struct events_hea
 #define INDEX_MAX_ENTRIES 256
 #define INDEX_MAX_SIZE (CHUNK_HEAD_SIZE + INDEX_LINK_SIZE + INDEX_MAX_ENTRIES * INDEX_ENTRY_SIZE)
 
+void index_entry_encode(uint8_t entry[INDEX_ENTRY_SIZE], const uint8_t *chunk);
+
 #endif

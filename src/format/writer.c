@@ -51,13 +51,9 @@ int writer_append(struct writer *writer, uint8_t *chunk)
 
     if (result || (result = put_chunk(writer, chunk)))
         return result;
-    uint8_t *entry = writer->index + CHUNK_HEAD_SIZE + INDEX_LINK_SIZE +
-                     (size_t)writer->entry_count++ * INDEX_ENTRY_SIZE;
-    memcpy(entry, chunk + 4, 8); /* type and size */
-    if (chunk_has_span(load16(chunk + 4)))
-        memcpy(entry + 8, chunk + CHUNK_HEAD_SIZE, SPAN_SIZE);
-    else
-        memset(entry + 8, 0, SPAN_SIZE);
+    index_entry_encode(writer->index + CHUNK_HEAD_SIZE + INDEX_LINK_SIZE +
+                           (size_t)writer->entry_count++ * INDEX_ENTRY_SIZE,
+                       chunk);
     return 0;
 }
 

@@ -12,12 +12,13 @@ compile_as() {
 }
 
 test_each_header_stands_alone() {
-    local language
+    local language mpi
+    read -ra mpi <<<"$(pkg-config --cflags-only-I ompi-c | sed 's/-I/-isystem /g') -DOMPI_SKIP_MPICXX"
     for language in "${languages[@]}"; do
         for header in "$LITL_SOURCE"/src/include/*.h; do
             printf '#include "%s"\nextern int not_empty;\n' "$header" >"$(basename "$header").c"
         done
-        compile_as "$language" -fsyntax-only ./*.h.c
+        compile_as "$language" "${mpi[@]}" -fsyntax-only ./*.h.c
     done
 }
 

@@ -208,7 +208,8 @@ void exercise(const char *path)
         if (!result) {
             struct digest merged = read_and_seek("merged");
 
-            insist(digest.status || (merged.work == digest.work && merged.sum == digest.sum));
+            insist(digest.status || input->report.trouble ||
+                   (merged.work == digest.work && merged.sum == digest.sum));
         }
         input->name_site = name_site;
         input->namer = &symbols;
