@@ -277,6 +277,8 @@ libcommands_la_SOURCES = \
 	src/alloc/options.c \
 	utils/cli.c \
 	utils/cli.h \
+	utils/filter_options.c \
+	utils/filter_options.h \
 	utils/symbol_options.c \
 	utils/symbol_options.h
 libcommands_la_LIBADD = $(DW_LIBS) -lm
@@ -284,12 +286,85 @@ if HAVE_LIBDW
 libcommands_la_SOURCES += src/symbols/files.c src/symbols/lookup.c src/symbols/object.h
 endif
 
-bin_PROGRAMS = litl_print litl_merge litl_split litl_record
+noinst_LTLIBRARIES += libheap.la
+libheap_la_SOURCES = \
+	src/heap/blocks.c \
+	src/heap/blocks.h \
+	src/heap/calls.c \
+	src/heap/calls.h \
+	src/heap/layout.c \
+	src/heap/layout.h \
+	src/heap/ledger.c \
+	src/heap/ledger.h \
+	src/heap/ledger_open.c \
+	src/heap/moment.c \
+	src/heap/moment.h \
+	src/heap/must.c \
+	src/heap/must.h \
+	src/heap/names.c \
+	src/heap/names.h \
+	src/heap/ranges.c \
+	src/heap/ranges.h \
+	src/heap/raster.c \
+	src/heap/raster.h \
+	src/heap/replay.c \
+	src/heap/replay.h \
+	src/heap/shares.c \
+	src/heap/shares.h \
+	src/heap/suppress.c \
+	src/heap/suppress.h \
+	src/heap/touched.c \
+	src/heap/touched.h \
+	src/heap/tree.c \
+	src/heap/tree.h
+
+bin_PROGRAMS = litl_print litl_merge litl_split litl_record litl_heap
 LDADD = libcommands.la libcore.la
 litl_print_SOURCES = utils/litl_print.c
 litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
 litl_record_SOURCES = utils/litl_record.c
+litl_heap_SOURCES = \
+	src/answer/answer.h \
+	src/answer/bitmap.c \
+	src/answer/block.c \
+	src/answer/canvas.c \
+	src/answer/canvas.h \
+	src/answer/churn.c \
+	src/answer/diff.c \
+	src/answer/flames.c \
+	src/answer/flames.h \
+	src/answer/leaks.c \
+	src/answer/overview.c \
+	src/answer/pages.c \
+	src/answer/part.c \
+	src/answer/picture.c \
+	src/answer/picture.h \
+	src/answer/ranks.c \
+	src/answer/report.c \
+	src/answer/sheet.c \
+	src/answer/sheet.h \
+	src/answer/stats.c \
+	src/answer/study.c \
+	src/answer/study.h \
+	src/answer/timeline.c \
+	src/answer/timeline.h \
+	src/answer/top.c \
+	utils/heap_options.c \
+	utils/heap_options.h \
+	utils/litl_heap.c
+litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS)
+litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS)
+
+# The report's page, with its styles and scripts in place, as the bytes of a C array.
+page_styles = src/page/page.css
+page_scripts = src/page/main.js
+BUILT_SOURCES = page.inc
+CLEANFILES += page.inc
+page.inc: src/page/page.html $(page_styles) $(page_scripts)
+	$(AM_V_GEN)(cd $(srcdir) && sed $(patsubst %,-e '/STYLES/r %',$(page_styles)) \
+		$(patsubst %,-e '/SCRIPTS/r %',$(page_scripts)) src/page/page.html) >$@.html && \
+	od -An -v -td1 $@.html | sed 's/[0-9]\{1,\}/&,/g' >$@ && rm $@.html
 
 if HAVE_MPI
 include_HEADERS += src/include/litl_mpi.h
@@ -317,7 +392,7 @@ litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif
 
 EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
-EXTRA_DIST += examples/demo.sql
+EXTRA_DIST += examples/demo.sql src/page
 
 noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la

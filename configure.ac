@@ -44,6 +44,15 @@ AS_IF([test "$with_libdw" = no], [have_libdw=no],
     [AS_IF([test "$with_libdw" = yes], [AC_MSG_ERROR([libdw is missing; install libdw-dev])])])])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
+AC_ARG_WITH([libpng],
+  [AS_HELP_STRING([--without-libpng], [build without litl_heap bitmap])], [], [with_libpng=check])
+have_libpng="no (install libpng-dev)"
+AS_IF([test "$with_libpng" = no], [have_libpng=no],
+  [PKG_CHECK_MODULES([PNG], [libpng >= 1.6.22],
+    [have_libpng=yes
+     AC_DEFINE([HAVE_LIBPNG], [1], [Define to write pictures with libpng.])],
+    [AS_IF([test "$with_libpng" = yes], [AC_MSG_ERROR([libpng is missing; install libpng-dev])])])])
+
 AC_ARG_WITH([hwloc],
   [AS_HELP_STRING([--without-hwloc], [record no topology])], [], [with_hwloc=yes])
 AS_IF([test "$with_hwloc" != no],
@@ -107,6 +116,7 @@ $PACKAGE_STRING
   compiler: $CC $CFLAGS
   zstd:     $have_zstd
   libdw:    $have_libdw
+  libpng:   $have_libpng
   hwloc:    $with_hwloc
   MPI:      $have_mpi
   tests:    $have_cmocka

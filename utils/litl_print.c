@@ -7,10 +7,11 @@
 #include "base/outfile.h"
 #include "base/parse.h"
 #include "cli.h"
+#include "filter_options.h"
 #include "print/print.h"
 #include "symbol_options.h"
 
-enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, STACKS, FLUSHES, RANK, THREAD, NAME, FROM, UNTIL };
+enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, STACKS, FLUSHES };
 
 static const struct command command = {
     "litl_print",
@@ -24,13 +25,7 @@ static const struct command command = {
     "      --topology[=xml] show where ranks and threads ran, or the machine for lstopo -i\n"
     "      --stacks         also show call stacks, with names where they can be found\n"
     "      --flushes        also show the recorder's flush pauses and losses\n"
-    "  -o, --output=FILE    write to FILE instead of stdout\n"
-    "      --rank=LIST      only these ranks, such as 0,8-15\n"
-    "      --thread=WHICH   only these thread ids, or names that match a pattern\n"
-    "      --name=WHICH     only events or heaps that match a pattern, or these 0.1 codes\n"
-    "      --from=TIME      only events from TIME on: 1.5s or 20ms after the start,\n"
-    "                       or @ and a time_ns value\n"
-    "      --until=TIME     only events before TIME\n" SYMBOL_HELP,
+    "  -o, --output=FILE    write to FILE instead of stdout\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
     ":f:o:",
     (const struct option[]){{"format", required_argument, NULL, FORMAT},
                             {"summary", no_argument, NULL, SUMMARY},
@@ -39,11 +34,8 @@ static const struct command command = {
                             {"stacks", no_argument, NULL, STACKS},
                             {"flushes", no_argument, NULL, FLUSHES},
                             {"output", required_argument, NULL, 'o'},
-                            {"rank", required_argument, NULL, RANK},
-                            {"thread", required_argument, NULL, THREAD},
-                            {"name", required_argument, NULL, NAME},
-                            {"from", required_argument, NULL, FROM},
-                            {"until", required_argument, NULL, UNTIL},
+                            FILTER_OPTIONS,
+                            NAME_OPTION,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
 
@@ -78,22 +70,6 @@ static void add_path(char *path)
 {
     if (!vec_push(&job.paths, path))
         exit(cli_finish(&command, &input, report_no_memory(&input.report)));
-}
-
-static void add_filter(int option, const char *value)
-{
-    struct filter *filter = &job.filter;
-
-    if (option == FROM || option == UNTIL) {
-        if (!filter_parse_time(option == FROM ? &filter->from : &filter->until, value))
-            cli_usage_error(
-                &command, "\"%s\" is not a time; try 1.5s, 20ms, or @ and a time_ns value", value);
-    } else if (!filter_parse_set(option == RANK     ? &filter->ranks
-                                 : option == THREAD ? &filter->threads
-                                                    : &filter->names,
-                                 value, option != RANK)) {
-        cli_usage_error(&command, "\"%s\" is not a list of ranks; try 0,8-15", value);
-    }
 }
 
 static void choose_page(print_fn *page, const char *option)
@@ -131,7 +107,7 @@ static void read_options(int argc, char **argv)
         else if (option == STACKS)
             symbols_attach(&job.symbols, &input);
         else if (!symbol_option(&command, &job.symbols, option, optarg))
-            add_filter(option, optarg);
+            filter_option(&command, &job.filter, option, optarg);
 
     if (job.page && job.format && job.format != print_text)
         cli_usage_error(&command, "--%s is text only; leave out --format", job.page_option);

@@ -40,7 +40,7 @@ bool filter_parse_time(struct filter_time *time, const char *text)
 
 void filter_free(struct filter *filter)
 {
-    struct filter_set *sets[] = {&filter->ranks, &filter->threads, &filter->names};
+    struct filter_set *sets[] = {&filter->ranks, &filter->pids, &filter->threads, &filter->names};
 
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
         free(sets[i]->numbers.items);
@@ -76,10 +76,15 @@ bool filter_cuts_processes(const struct filter *filter)
            filter->until.is_set;
 }
 
+static bool lets_through(const struct filter_set *set, int64_t number)
+{
+    return is_empty(set) || (number >= 0 && has_number(set, (uint64_t)number));
+}
+
 bool filter_wants_process(const struct filter *filter, const struct process *process)
 {
-    return is_empty(&filter->ranks) ||
-           (process->info.rank >= 0 && has_number(&filter->ranks, (uint64_t)process->info.rank));
+    return lets_through(&filter->ranks, process->info.rank) &&
+           lets_through(&filter->pids, process->info.pid);
 }
 
 bool filter_wants_thread(const struct filter *filter, const struct thread *thread)
@@ -106,7 +111,7 @@ bool filter_wants_name(struct filter *filter, const litl_event_t *event)
     return verdict == &yes;
 }
 
-static int64_t resolve(const struct filter_time *time, int64_t origin)
+int64_t filter_resolve(const struct filter_time *time, int64_t origin)
 {
     int64_t result;
 
@@ -118,14 +123,14 @@ static int64_t resolve(const struct filter_time *time, int64_t origin)
 void selection_init(struct selection *selection, struct filter *filter, const struct input *input,
                     bool keep_steps)
 {
-    int64_t origin = input_origin(input), until = resolve(&filter->until, origin);
+    int64_t origin = input_origin(input), until = filter_resolve(&filter->until, origin);
 
-    *selection =
-        (struct selection){.filter = filter,
-                           .from = filter->from.is_set ? resolve(&filter->from, origin) : INT64_MIN,
-                           .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
-                           .keep_steps = keep_steps,
-                           .has_names = !is_empty(&filter->names)};
+    *selection = (struct selection){
+        .filter = filter,
+        .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
+        .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
+        .keep_steps = keep_steps,
+        .has_names = !is_empty(&filter->names)};
 }
 
 bool selection_start(struct selection *selection, struct thread *const *threads, size_t count)

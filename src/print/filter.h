@@ -20,7 +20,7 @@ struct filter_time {
 
 /* A zeroed one lets everything through. */
 struct filter {
-    struct filter_set ranks, threads, names;
+    struct filter_set ranks, pids, threads, names;
     struct filter_time from, until;
     struct table verdicts; /* by the address of a name */
 };
@@ -31,6 +31,8 @@ bool filter_parse_set(struct filter_set *set, const char *text, bool allow_patte
 
 /* A duration since the start of the trace, or @ and a time_ns value. */
 bool filter_parse_time(struct filter_time *time, const char *text);
+
+int64_t filter_resolve(const struct filter_time *time, int64_t origin);
 
 void filter_free(struct filter *filter);
 

@@ -4,32 +4,9 @@
 #include "print/print.h"
 #include "print/stack.h"
 
-static void put_string(struct out *out, const char *text, size_t size)
-{
-    const uint8_t *at = (const uint8_t *)text, *end = at + size;
-
-    out_char(out, '"');
-    while (at < end) {
-        size_t length = *at < 0x80 ? 1 : describe_utf8(at, (size_t)(end - at));
-
-        if (!length) {
-            out_text(out, "\\ufffd");
-        } else if (*at < ' ' || *at == 0x7f) {
-            out_text(out, "\\u00");
-            describe_hex_bytes(out, at, 1);
-        } else {
-            if (*at == '"' || *at == '\\')
-                out_char(out, '\\');
-            out_bytes(out, at, length);
-        }
-        at += MAX(length, 1);
-    }
-    out_char(out, '"');
-}
-
 static void put_name(struct out *out, const char *name)
 {
-    put_string(out, name, strlen(name));
+    describe_json(out, name, strlen(name));
 }
 
 static void put_address(struct out *out, const char *key, uint64_t address)
@@ -159,7 +136,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
         put_heap(out, event);
     if (event->kind == LITL_KIND_RAW) {
         out_text(out, ",\"text\":");
-        put_string(out, event->data, event_text_size(event));
+        describe_json(out, event->data, event_text_size(event));
     }
     if (event->data) {
         out_text(out, ",\"data\":\"");

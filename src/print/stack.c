@@ -3,8 +3,6 @@
 
 #include "read/describe.h"
 
-#define MAX_FRAMES 4096 /* the recorder's limit */
-
 bool stack_begin(struct stack_cursor *cursor, const litl_event_t *event)
 {
     if (!event->stack)

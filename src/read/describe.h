@@ -38,6 +38,9 @@ size_t describe_utf8(const uint8_t *text, size_t size);
 /* Backslash escapes for backslashes, control bytes and broken UTF-8, and for quotes if `quoted`. */
 void describe_text(struct out *out, const char *text, size_t size, bool quoted);
 
+/* As a JSON string, with U+FFFD for broken UTF-8. */
+void describe_json(struct out *out, const char *text, size_t size);
+
 /* As a bare word if it is one, and in quotes if not. */
 void describe_name(struct out *out, const char *name);
 

@@ -54,6 +54,7 @@ struct process *input_new_process(struct input *input, struct source *source)
     if (!process || !vec_push(&input->processes, process))
         return NULL;
     process->is_listed = true;
+    process->index = input->processes.count - 1;
     process->info = (litl_process_info_t){
         .name = "", .host = "", .command = "", .clock = "", .backing = "", .pid = -1, .rank = -1};
     process->input = input;

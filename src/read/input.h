@@ -55,6 +55,7 @@ struct legacy_process {
 struct process {
     litl_process_info_t info;
     struct input *input;
+    size_t index; /* among its processes */
     struct source *source;
     const char *version, *system, *side_path, *run;
     uint32_t buffer_size;

@@ -82,12 +82,10 @@ void stacks_load(struct process *process)
             link_frame(process, process->frames.slots[i].value);
 }
 
-const struct frame *stacks_of(const litl_event_t *event)
+const struct frame *stacks_find(struct process *process, uint32_t stack)
 {
-    struct process *process = ((const struct thread *)event->thread)->process;
-
-    if (!event->stack)
+    if (!stack)
         return NULL;
     stacks_load(process);
-    return table_get(&process->frames, event->stack);
+    return table_get(&process->frames, stack);
 }

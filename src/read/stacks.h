@@ -51,8 +51,16 @@ bool stacks_learn_symbols(struct process *process, const uint8_t *payload, size_
 /* Fills `process->sites` and `process->frames`, once. Trouble is reported as damage. */
 void stacks_load(struct process *process);
 
-/* The innermost frame; null if the event has no stack or that is lost. */
-const struct frame *stacks_of(const litl_event_t *event);
+/* The innermost frame; null if there is no stack or that is lost. */
+const struct frame *stacks_find(struct process *process, uint32_t stack);
+
+static inline const struct frame *stacks_of(const litl_event_t *event)
+{
+    return stacks_find(((const struct thread *)event->thread)->process, event->stack);
+}
+
+/* The recorder's limit. */
+#define MAX_FRAMES 4096
 
 static inline const struct frame *frame_caller(const struct frame *frame)
 {

@@ -135,10 +135,15 @@ void symbols_attach(struct symbols *symbols, struct input *input)
     input->namer = symbols;
 }
 
-void symbols_free(struct symbols *symbols)
+void symbols_close(struct symbols *symbols)
 {
     table_free(&symbols->objects, free_object);
+    free(symbols->host_mounts);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    symbols_close(symbols);
     free(symbols->debug_folders.items);
     free(symbols->path_maps.items);
-    free(symbols->host_mounts);
 }

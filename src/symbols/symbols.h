@@ -17,6 +17,9 @@ struct symbols {
 
 /* Makes it the input's way to name sites. */
 void symbols_attach(struct symbols *symbols, struct input *input);
+
+/* The first leaves the options alone, for when they are shared. */
+void symbols_close(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
 /* Looks up every site of every process, and gives each process chunks that store the answers.

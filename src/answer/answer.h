@@ -1,0 +1,83 @@
+/* The commands of litl_heap. Each fills in an open sheet, and returns 0 or reports a failure. */
+#ifndef ANSWER_ANSWER_H
+#define ANSWER_ANSWER_H
+
+#include "answer/study.h"
+#include "heap/suppress.h"
+#include "heap/tree.h"
+
+enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
+enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
+enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE };
+
+struct question {
+    struct study *study;
+    struct study *older; /* for diff: the run to compare with, or the same one */
+    struct sheet *sheet;
+    struct out *file; /* for a picture or a page */
+
+    struct moment at, since;
+    size_t limit;   /* of the rows in a table */
+    bool has_limit; /* the user has chosen it */
+    enum measure measure;
+    enum tree_form tree;
+    enum colouring colouring;
+    struct suppressions suppressions;
+    uint64_t fail_over, address;
+
+    bool has_failed; /* the answer is whole, and the status is to be 1 */
+};
+
+typedef int answer_fn(struct question *question);
+
+answer_fn answer_overview, answer_stats, answer_top, answer_leaks, answer_churn, answer_block,
+    answer_pages, answer_part, answer_bitmap, answer_diff, answer_ranks, answer_report;
+
+/* What the commands share. */
+
+static inline struct report *question_report(const struct question *question)
+{
+    return &question->study->subject.input->report;
+}
+
+/* Goes to the moment, and describes it. */
+int question_visit(struct question *question);
+
+/* All but the account of the blocks that the filter hides. */
+#define FOR_EACH_ACCOUNT(each, ledger)                                \
+    for (const struct account *(each) = (ledger)->accounts.items + 1; \
+         (each) < (ledger)->accounts.items + (ledger)->accounts.count; (each)++)
+
+/* Sorts the shares and writes the first `limit`, with a value for each heading. A heading of
+ * UNIT_SHARE gets the part that the ranking value has of its total. */
+void answer_shares(struct sheet *sheet, const char *key, struct shares *shares,
+                   const struct heading *headings, size_t count, size_t limit, bool with_stacks);
+
+/* Writes a summed tree, without its small branches unless `is_whole`. */
+void answer_tree(struct sheet *sheet, const char *key, const struct tree *tree,
+                 const struct heading *heading, bool is_whole);
+
+/* A row for each of the ranks or processes with the highest peaks. */
+void answer_members(const struct question *question, size_t limit);
+
+/* The top-level keys of stats, and its text if the sheet is text. */
+void answer_figures(const struct question *question, const struct holdings *holdings);
+
+/* How unevenly the ranks' peaks are spread. */
+struct spread {
+    const struct member *largest;
+    uint64_t most, mean;
+    size_t count;
+    bool is_of_ranks;
+};
+struct spread answer_spread_of_peaks(const struct ledger *ledger);
+
+/* The overview's biggest finding: its kind, a sentence, and the command that says more. */
+struct finding {
+    const char *kind, *next;
+    double weight;
+    char text[600];
+};
+struct finding answer_finding(const struct question *question, const struct holdings *holdings);
+
+#endif

@@ -1,0 +1,196 @@
+/* litl_heap block: the story of the block at one address. */
+#include "config.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "answer/answer.h"
+
+struct happening {
+    int64_t time;
+    uint32_t stack, thread;
+};
+
+struct story {
+    VEC(struct happening) births; /* by slot: a reallocated block keeps its first allocation */
+    struct block block;           /* the latest to cover the address */
+    struct happening born, reallocated, freed;
+    bool was_reallocated, is_freed, is_unseen;
+    uint64_t moved_to, holders;
+    const char *type;
+};
+
+struct watcher {
+    uint64_t address;
+    struct story *stories;       /* for each space */
+    const litl_event_t *passing; /* the event whose old block has just gone */
+    int64_t passing_time;
+    struct happening passed;
+};
+
+static struct happening happening_of(const litl_event_t *event)
+{
+    return (struct happening){event->time, event->stack,
+                              ((const struct thread *)event->thread)->number};
+}
+
+static bool holds(const struct block *block, uint64_t address)
+{
+    return address == block->address || (address > block->address && address < block_end(block));
+}
+
+static void see_going(struct watcher *watcher, struct story *story, const struct block *block,
+                      size_t slot, const litl_event_t *event)
+{
+    bool is_moving = event->kind == LITL_KIND_REALLOC && event->old_address == block->address;
+
+    if (is_moving || (event->kind == LITL_KIND_FREE && event->size)) {
+        watcher->passing = event;
+        watcher->passing_time = event->time;
+        watcher->passed = story->births.items[slot];
+    }
+    if (story->holders && block->address == story->block.address && !story->is_freed) {
+        story->is_freed = true;
+        story->is_unseen = !is_moving && event->kind <= LITL_KIND_REALLOC;
+        story->freed = happening_of(event);
+        story->moved_to = is_moving ? event->address : 0;
+    }
+}
+
+static void watch(void *context, struct space *space, const struct block *block, bool has_come,
+                  const litl_event_t *event)
+{
+    struct watcher *watcher = context;
+    struct story *story = &watcher->stories[space->process->index];
+    size_t slot = (size_t)(block - space->blocks.slots.items);
+
+    if (!has_come) {
+        see_going(watcher, story, block, slot, event);
+        return;
+    }
+    bool goes_on = watcher->passing == event && watcher->passing_time == event->time &&
+                   (event->old_address || event->kind == LITL_KIND_FREE);
+    must(vec_reserve(&story->births, slot + 1));
+    story->births.items[slot] = goes_on ? watcher->passed : happening_of(event);
+    if (!holds(block, watcher->address))
+        return;
+    story->holders += !goes_on || !story->holders || story->born.time != watcher->passed.time;
+    story->block = *block;
+    story->born = story->births.items[slot];
+    story->reallocated = happening_of(event);
+    story->was_reallocated = goes_on && event->kind == LITL_KIND_REALLOC;
+    story->is_freed = false;
+    story->type = event->type_name;
+}
+
+static void put_happening(const struct question *question, struct process *process, const char *key,
+                          const char *verb, const struct happening *happening)
+{
+    const struct thread *thread = table_get(&process->thread_numbers, happening->thread);
+    struct origin origin = {.process = process, .stack = happening->stack};
+    struct sheet *sheet = question->sheet;
+    uint64_t elapsed = study_elapsed(question->study, happening->time);
+
+    sheet_say(sheet, "%s at %s by thread %" PRIu64 " %s", verb, TIME(elapsed), thread->info.tid,
+              thread->info.name);
+    sheet_begin(sheet, key, '{');
+    sheet_number(sheet, "time_ns", UNIT_TIME, elapsed);
+    sheet_number(sheet, "tid", UNIT_COUNT, thread->info.tid);
+    if (origin.stack) {
+        sheet_site(sheet, calls_site(sheet->calls, &origin));
+        sheet_stack(sheet, &origin);
+        sheet_end_row(sheet);
+    } else {
+        sheet_end(sheet, '}');
+    }
+}
+
+static void put_ending(const struct question *question, struct process *process,
+                       const struct story *story)
+{
+    struct sheet *sheet = question->sheet;
+
+    put_happening(question, process, "freed",
+                  story->is_unseen  ? "taken as freed when its address was handed out again"
+                  : story->moved_to ? "given up by realloc"
+                                    : "freed",
+                  &story->freed);
+    if (story->moved_to) {
+        sheet_number(sheet, "moved_to", UNIT_ADDRESS, story->moved_to);
+        sheet_say(sheet, "  its contents went on at 0x%" PRIx64, story->moved_to);
+    } else if (!story->freed.stack && !story->is_unseen && process->modules.count) {
+        sheet_say(sheet, "  (litl_record --free-stacks says where)");
+    }
+}
+
+static void put_story(const struct question *question, struct process *process,
+                      const struct story *story)
+{
+    const struct block *block = &story->block;
+    struct sheet *sheet = question->sheet;
+    uint64_t end = end_of(block->address, block->size);
+
+    sheet_say(sheet, "0x%" PRIx64 " is at offset %s of a block that is %s %s, in %s",
+              question->address, COUNT(question->address - block->address),
+              story->is_freed ? "freed" : "live", study_when(question->study).text,
+              process_phrase(process).text);
+    sheet_say(sheet, "  0x%" PRIx64 "-0x%" PRIx64 ": %s bytes requested, %s usable%s%s",
+              block->address, end, COUNT(block->size), COUNT(block->size + block->slack),
+              story->type ? ", of the type " : "", story->type ? story->type : "");
+    if (question->address >= end && block->size)
+        sheet_say(sheet, "  the address is past the requested bytes");
+    if (story->holders > 1)
+        sheet_say(sheet, "  %s earlier block%s held it too; --at chooses a moment",
+                  COUNT(story->holders - 1), PLURAL(story->holders - 1));
+    sheet_number(sheet, "pid", UNIT_COUNT_CHANGE, (uint64_t)process->info.pid);
+    if (process->info.rank >= 0)
+        sheet_number(sheet, "rank", UNIT_COUNT, (uint64_t)process->info.rank);
+    sheet_number(sheet, "start", UNIT_ADDRESS, block->address);
+    sheet_number(sheet, "end", UNIT_ADDRESS, end);
+    sheet_number(sheet, "size", UNIT_BYTES, block->size);
+    sheet_number(sheet, "usable_size", UNIT_BYTES, block->size + block->slack);
+    sheet_flag(sheet, "live", !story->is_freed);
+    sheet_number(sheet, "earlier_blocks", UNIT_COUNT, story->holders - 1);
+    if (story->type)
+        sheet_string(sheet, "type", story->type);
+    put_happening(question, process, "allocated", "allocated", &story->born);
+    if (story->was_reallocated)
+        put_happening(question, process, "reallocated", "last reallocated", &story->reallocated);
+    if (story->is_freed)
+        put_ending(question, process, story);
+}
+
+int answer_block(struct question *question)
+{
+    struct study *study = question->study;
+    struct sheet *sheet = question->sheet;
+    struct input *input = study->subject.input;
+    struct watcher watcher = {.address = question->address,
+                              .stories = must_alloc(input->processes.count, sizeof(struct story))};
+    int result = study_visit(study, &question->at, watch, &watcher);
+    size_t found = 0;
+
+    if (!result)
+        study_describe(study, sheet);
+    sheet_number(sheet, "address", UNIT_ADDRESS, question->address);
+    sheet_begin(sheet, "blocks", '[');
+    for (size_t i = 0; i < input->processes.count; i++) {
+        const struct story *story = &watcher.stories[i];
+
+        if (!result && story->holders && story->block.account && found++ < question->limit) {
+            sheet_break(sheet);
+            sheet_begin(sheet, NULL, '{');
+            put_story(question, input->processes.items[i], story);
+            sheet_end(sheet, '}');
+        }
+        free(story->births.items);
+    }
+    sheet_end_table(sheet, found - MIN(found, question->limit));
+    free(watcher.stories);
+    if (!result && !found)
+        return report_failure(&input->report, ENOENT,
+                              "no block of the heap \"%s\" holds 0x%" PRIx64
+                              " %s, or held it before; --heap chooses another, such as mmap",
+                              study->subject.heap, question->address, study_when(study).text);
+    return result;
+}

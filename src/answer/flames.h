@@ -1,0 +1,41 @@
+/* The flame graphs of a report: one tree of calls, and for each moment the bytes at its nodes.
+ * Their size is bounded, whatever the trace. */
+#ifndef ANSWER_FLAMES_H
+#define ANSWER_FLAMES_H
+
+#include "answer/sheet.h"
+#include "heap/tree.h"
+
+struct flame_share {
+    uint32_t node;
+    uint64_t bytes; /* its own, and those of the children that are left out */
+};
+
+struct flame {
+    const char *kind;
+    uint64_t elapsed, bytes;
+    size_t first, end; /* among the shares */
+};
+
+/* A zeroed one is empty. */
+struct flames {
+    struct tree tree;
+    VEC(uint32_t) leaves; /* for each account; 0 until it is needed */
+    VEC(struct flame_share) shares;
+    VEC(struct flame) list;
+};
+
+/* Adds an account's bytes to the graph that is being made. */
+void flames_count(struct flames *flames, struct calls *calls, size_t account,
+                  const struct origin *origin, uint64_t bytes);
+
+/* Ends that graph, and keeps its largest nodes. */
+void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes);
+
+/* Writes "names", "nodes" and "flames", and frees them. */
+void flames_close(struct flames *flames, struct sheet *sheet);
+
+/* Writes a user's text, cut to a length that suits a page. Returns the most that this can take. */
+size_t page_put_text(struct sheet *sheet, const char *key, const char *text);
+
+#endif

@@ -1,0 +1,98 @@
+/* litl_heap leaks: the blocks that were never freed. */
+#include "config.h"
+
+#include <inttypes.h>
+
+#include "answer/answer.h"
+
+/* For each account, what it had allocated by the moment and still has at the end. */
+static struct amount *find_leaks(const struct replay *whole)
+{
+    const struct ledger *ledger = &whole->ledger;
+    struct amount *leaks = must_alloc(ledger->accounts.count, sizeof *leaks);
+
+    for (size_t i = 0; i < ledger->by_end.count; i++) {
+        const struct space *space = ledger->by_end.items[i];
+        int64_t time = replay_time_of_sought(whole, space);
+
+        for (size_t n = 0; replay_counts(whole, space) && n < space->blocks.slots.count; n++) {
+            const struct block *block = &space->blocks.slots.items[n];
+
+            if (block->address && block->time <= time)
+                amount_add(&leaks[block->account], ledger_weigh(space, block));
+        }
+    }
+    return leaks;
+}
+
+static void put_suppressions(struct sheet *sheet, const struct suppressions *suppressions)
+{
+    static const struct heading headings[] = {{"bytes", "bytes", UNIT_BYTES},
+                                              {"blocks", "blocks", UNIT_COUNT}};
+
+    if (!suppressions->list.count && !sheet->is_json)
+        return;
+    sheet_break(sheet);
+    sheet_table(sheet, "suppressions", headings, COUNT_OF(headings), "suppressed by");
+    for (size_t i = 0; i < suppressions->list.count; i++) {
+        const struct suppression *at = &suppressions->list.items[i];
+
+        sheet_row(sheet, (uint64_t[]){at->matched.bytes, at->matched.blocks});
+        sheet_name(sheet, "pattern", at->pattern);
+        sheet_end_row(sheet);
+    }
+    sheet_end_table(sheet, 0);
+}
+
+int answer_leaks(struct question *question)
+{
+    static const struct heading headings[] = {{"bytes", "bytes", UNIT_BYTES},
+                                              {"blocks", "blocks", UNIT_COUNT},
+                                              {"share", "share", UNIT_SHARE}};
+    struct study *study = question->study;
+    struct sheet *sheet = question->sheet;
+    struct shares shares = {sheet->calls, .by_stack = true};
+    struct amount suppressed = {0};
+    int result = study_finish(study, &question->at);
+
+    if (result)
+        return result;
+    study_describe(study, sheet);
+    struct amount *leaks = find_leaks(&study->whole);
+    FOR_EACH_ACCOUNT (account, &study->whole.ledger) {
+        struct amount leak = leaks[account - study->whole.ledger.accounts.items];
+        struct suppression *suppression =
+            leak.blocks ? suppress_match(&question->suppressions, sheet->calls, &account->origin)
+                        : NULL;
+
+        if (suppression) {
+            amount_add(&suppression->matched, leak);
+            amount_add(&suppressed, leak);
+        } else {
+            shares_add(&shares, &account->origin,
+                       (uint64_t[SHARE_VALUES]){leak.bytes, leak.blocks});
+        }
+    }
+    free(leaks);
+
+    uint64_t bytes = shares.totals[0], blocks = shares.totals[1];
+    sheet_say(sheet, "Never freed%s%s: %s bytes in %s block%s, from %s stack%s",
+              question->at.kind == MOMENT_END ? "" : ", of what was live ",
+              question->at.kind == MOMENT_END ? "" : study_when(study).text, COUNT(bytes),
+              COUNT(blocks), PLURAL(blocks), COUNT(shares.list.count), PLURAL(shares.list.count));
+    sheet_number(sheet, "bytes", UNIT_BYTES, bytes);
+    sheet_number(sheet, "blocks", UNIT_COUNT, blocks);
+    sheet_number(sheet, "suppressed_bytes", UNIT_BYTES, suppressed.bytes);
+    sheet_number(sheet, "suppressed_blocks", UNIT_COUNT, suppressed.blocks);
+    if (blocks || sheet->is_json) {
+        sheet_break(sheet);
+        answer_shares(sheet, "leaks", &shares, headings, COUNT_OF(headings), question->limit, true);
+    }
+    put_suppressions(sheet, &question->suppressions);
+    if ((question->has_failed = bytes > question->fail_over))
+        report_note(question_report(question),
+                    "%" PRIu64 " bytes have leaked, and --fail-over allows %" PRIu64, bytes,
+                    question->fail_over);
+    shares_free(&shares);
+    return 0;
+}

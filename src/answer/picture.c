@@ -1,0 +1,163 @@
+/* Colours cells by state, site or age. */
+#include "config.h"
+
+#include "answer/picture.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#define AGES 6
+
+int picture_layout(struct question *question, struct layout *layout)
+{
+    const struct study *study = question->study;
+    struct space *space = layout_largest_space(study->state);
+    size_t processes = study_holdings(study, false).processes;
+
+    if (!space)
+        return report_failure(question_report(question), ENOENT, "no process runs %s",
+                              study_when(study).text);
+    layout_build(layout, &study->state->ledger, space);
+    sheet_number(question->sheet, "pid", UNIT_COUNT_CHANGE, (uint64_t)space->process->info.pid);
+    if (processes > 1)
+        sheet_note(
+            question->sheet,
+            "the map is of %s, the largest of %s processes; --rank or --pid chooses another.",
+            process_phrase(space->process).text, COUNT(processes));
+    return 0;
+}
+
+int picture_build(struct picture *picture, struct question *question, size_t max_cells)
+{
+    struct layout *layout = &picture->layout;
+    int result = picture_layout(question, layout);
+
+    if (!result)
+        raster_build(&picture->raster, layout, layout->regions.items, layout->regions.count,
+                     max_cells);
+    return result;
+}
+
+void picture_free(struct picture *picture)
+{
+    raster_free(&picture->raster);
+    layout_free(&picture->layout);
+}
+
+PRINTF_LIKE(3)
+static uint8_t add_entry(struct legend *legend, uint32_t colour, const char *format, ...)
+{
+    struct legend_entry *entry = &legend->entries[legend->count];
+    va_list arguments;
+
+    entry->colour = colour;
+    va_start(arguments, format);
+    vsnprintf(entry->label, sizeof entry->label, format, arguments);
+    va_end(arguments);
+    return (uint8_t)legend->count++;
+}
+
+/* Gives each account's entry, to be freed. */
+static uint8_t *colour_sites(const struct space *space, const struct ledger *ledger,
+                             struct sheet *sheet, struct legend *legend)
+{
+    static const uint32_t colours[] = {0x2a6fb0, 0xe8821e, 0x2f9a55, 0xcf3f3f,
+                                       0x8a5fbf, 0x1fb0bd, 0xd867ad, 0xb5a419};
+    struct shares shares = {.calls = sheet->calls};
+    uint8_t *entries = must_alloc(ledger->accounts.count, 1), first = (uint8_t)legend->count;
+
+    FOR_EACH_ACCOUNT (at, ledger)
+        if (&ledger->spaces[at->space] == space)
+            shares_add(&shares, &at->origin,
+                       (uint64_t[SHARE_VALUES]){at->live.bytes, at->live.blocks});
+    shares_sort(&shares);
+    size_t count = MIN(shares.list.count, COUNT_OF(colours));
+    for (size_t i = 0; i < count; i++)
+        add_entry(legend, colours[i], "%s: %s", BYTES(shares.list.items[i].values[0]),
+                  sheet_location_text(sheet, shares.list.items[i].site));
+    memset(entries, add_entry(legend, 0x7d8590, "other sites"), ledger->accounts.count);
+    FOR_EACH_ACCOUNT (at, ledger) {
+        const struct location *site =
+            at->live.blocks ? calls_site(sheet->calls, &at->origin) : NULL;
+
+        for (size_t i = 0; i < count; i++)
+            if (shares.list.items[i].site == site)
+                entries[at - ledger->accounts.items] = (uint8_t)(first + i);
+    }
+    shares_free(&shares);
+    return entries;
+}
+
+static uint64_t age_of(const struct block *block, int64_t now)
+{
+    return now > block->time ? (uint64_t)time_between(block->time, now) : 0;
+}
+
+/* Gives the width of each of the equal bands of age. */
+static uint64_t colour_ages(const struct raster *raster, int64_t now, struct legend *legend)
+{
+    static const uint32_t colours[AGES] = {0xf5c842, 0xf08c3a, 0xd9524f,
+                                           0xa83279, 0x64278c, 0x1f1a5e};
+    uint64_t oldest = 0;
+
+    for (size_t i = 0; i < raster->cells.count; i++)
+        if (raster->cells.items[i].block)
+            oldest = MAX(oldest, age_of(raster->cells.items[i].block, now));
+    uint64_t band = oldest / AGES + 1;
+    for (uint64_t i = 0; i < AGES; i++)
+        add_entry(legend, colours[i], "%s to %s old", TIME(i * band), TIME((i + 1) * band));
+    return band;
+}
+
+uint8_t *picture_colour(const struct picture *picture, struct question *question,
+                        enum colouring colouring, struct legend *legend)
+{
+    const struct raster *raster = &picture->raster;
+    const struct space *space = picture->layout.space;
+    int64_t now = MIN(question->study->state->time, space->end);
+    uint8_t *cells = must_alloc(raster->cells.count, 1), *sites = NULL;
+    uint64_t band = 0;
+
+    /* These follow enum cell_state. */
+    legend->count = 0;
+    add_entry(legend, 0xffffff, "outside the heap");
+    add_entry(legend, 0x24292f, "a gap, folded");
+    add_entry(legend, 0xdfe3e8, space->sample_interval ? "free, or not sampled" : "free");
+    if (colouring == COLOUR_SITE) {
+        sites = colour_sites(space, picture->layout.ledger, question->sheet, legend);
+    } else if (colouring == COLOUR_AGE) {
+        band = colour_ages(raster, now, legend);
+    } else {
+        add_entry(legend, 0xf0a04b, "less than half used");
+        add_entry(legend, 0x7fb0dd, "half used or more");
+        add_entry(legend, 0x2a6fb0, "used");
+    }
+    for (size_t i = 0; i < raster->cells.count; i++) {
+        const struct cell *cell = &raster->cells.items[i];
+
+        cells[i] = (uint8_t)cell_state(cell);
+        if (cell->block && sites)
+            cells[i] = sites[cell->block->account];
+        else if (cell->block && band)
+            cells[i] = (uint8_t)(CELL_SPARSE + age_of(cell->block, now) / band);
+    }
+    free(sites);
+    return cells;
+}
+
+void picture_put_legend(struct sheet *sheet, const struct legend *legend)
+{
+    sheet_begin(sheet, "legend", '[');
+    for (size_t i = 0; i < legend->count; i++) {
+        char colour[16];
+
+        snprintf(colour, sizeof colour, "#%06" PRIx32, legend->entries[i].colour);
+        sheet_begin(sheet, NULL, '{');
+        sheet_string(sheet, "color", colour);
+        sheet_string(sheet, "label", legend->entries[i].label);
+        sheet_end(sheet, '}');
+    }
+    sheet_end(sheet, ']');
+}

@@ -1,0 +1,97 @@
+/* The live blocks of one heap, by address, in 44 to 48 bytes each. A zeroed set is empty. */
+#ifndef HEAP_BLOCKS_H
+#define HEAP_BLOCKS_H
+
+#include "heap/must.h"
+
+#define BLOCK_THREAD_MASK ((1u << 20) - 1)
+#define BLOCK_GROWTHS_MAX 4095u
+
+struct block {
+    uint64_t address; /* 0 in a slot that is not in use */
+    uint64_t size;
+    int64_t time;
+    uint32_t account;
+    uint32_t slack; /* usable bytes past its size */
+    uint32_t next;  /* in its bucket or the free list: a slot's number plus 1 */
+    uint32_t thread : 20, growths : 12;
+};
+
+/* The slot removed last is the next to be used, so a reallocated block keeps its slot. */
+struct blocks {
+    VEC(struct block) slots;
+    uint32_t *buckets;
+    uint32_t mask, shift, spare;
+    size_t count;
+};
+
+static inline uint64_t end_of(uint64_t start, uint64_t size)
+{
+    return start + MIN(size, UINT64_MAX - start);
+}
+
+static inline uint64_t block_end(const struct block *block)
+{
+    return end_of(end_of(block->address, block->size), block->slack);
+}
+
+/* Neighbours in memory get neighbouring buckets, so the cache follows the program's own locality.
+ */
+ALWAYS_INLINE uint32_t *blocks_bucket(const struct blocks *blocks, uint64_t address)
+{
+    uint64_t far = (address >> blocks->shift ^ address << 60) * 0x9e3779b97f4a7c15u;
+
+    return &blocks->buckets[((address >> 4) + (far >> 32 ^ far >> 52)) & blocks->mask];
+}
+
+ALWAYS_INLINE struct block *blocks_find(const struct blocks *blocks, uint64_t address)
+{
+    for (uint32_t at = blocks->count ? *blocks_bucket(blocks, address) : 0; at;) {
+        struct block *block = &blocks->slots.items[at - 1];
+
+        if (block->address == address)
+            return block;
+        at = block->next;
+    }
+    return NULL;
+}
+
+ALWAYS_INLINE void blocks_remove(struct blocks *blocks, struct block *block)
+{
+    uint32_t *link = blocks_bucket(blocks, block->address);
+    uint32_t number = (uint32_t)(block - blocks->slots.items) + 1;
+
+    while (*link != number)
+        link = &blocks->slots.items[*link - 1].next;
+    *link = block->next;
+    block->address = 0;
+    block->next = blocks->spare;
+    blocks->spare = number;
+    blocks->count--;
+}
+
+void blocks_add_slot(struct blocks *blocks);
+
+/* No block may have that address yet. Pointers to the others become invalid. */
+ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, struct block block)
+{
+    if (unlikely(!blocks->spare))
+        blocks_add_slot(blocks);
+    uint32_t number = blocks->spare, *bucket = blocks_bucket(blocks, block.address);
+    struct block *slot = &blocks->slots.items[number - 1];
+
+    blocks->spare = slot->next;
+    block.next = *bucket;
+    *bucket = number;
+    *slot = block;
+    blocks->count++;
+    return slot;
+}
+
+/* Leaves exactly the live blocks in `slots`, by address. After that, nothing can be found, added or
+ * removed. */
+void blocks_sort(struct blocks *blocks);
+
+void blocks_free(struct blocks *blocks);
+
+#endif

@@ -1,0 +1,377 @@
+/* Enters events in a ledger. */
+#include "config.h"
+
+#include "heap/ledger.h"
+
+#include <math.h>
+
+#define FREED_LATELY 8192
+
+/* The count is rounded by a hash of the block: without bias, and the same way when it is freed. */
+static __attribute__((noinline)) struct amount estimate(const struct space *space,
+                                                        const struct block *block)
+{
+    double weight = -1 / expm1(-(double)block->size / (double)space->sample_interval);
+    double dither = (double)((block->address ^ (uint64_t)block->time) * 0x9e3779b97f4a7c15u >> 40);
+
+    return (struct amount){(uint64_t)MIN(weight + dither / (1 << 24), 1e18),
+                           (uint64_t)MIN(weight * (double)block->size + 0.5, 1e18)};
+}
+
+ALWAYS_INLINE struct amount weigh(const struct space *space, const struct block *block)
+{
+    return likely(!space->sample_interval) || !block->size ? (struct amount){1, block->size}
+                                                           : estimate(space, block);
+}
+
+struct amount ledger_weigh(const struct space *space, const struct block *block)
+{
+    return weigh(space, block);
+}
+
+ALWAYS_INLINE void remember(struct remembered *remembered, const struct level *level,
+                            const struct account *account)
+{
+    if (remembered->step != level->peak_step)
+        *remembered = (struct remembered){level->peak_step, account->live};
+}
+
+/* Adds a block to the live figures, or with a sign of -1 takes it out. */
+ALWAYS_INLINE struct amount post(struct ledger *ledger, struct space *space,
+                                 const struct block *block, uint64_t sign)
+{
+    struct account *account = &ledger->accounts.items[block->account];
+    struct amount amount = weigh(space, block);
+    struct amount change = {sign * amount.blocks, sign * amount.bytes};
+
+    remember(&account->at_peak, &ledger->level, account);
+    remember(&account->at_own_peak, &space->member->level, account);
+    amount_add(&account->live, change);
+    amount_add(&space->live, change);
+    space->usable += change.bytes + change.blocks * block->slack;
+    if (likely(!space->is_gone)) {
+        ledger->level.bytes += change.bytes;
+        space->member->level.bytes += change.bytes;
+    }
+    return amount;
+}
+
+ALWAYS_INLINE void note_peak(struct level *level, uint64_t step, int64_t time)
+{
+    if (level->bytes > level->peak)
+        *level = (struct level){level->bytes, level->bytes, step, time};
+}
+
+ALWAYS_INLINE uint32_t thread_of(const litl_event_t *event)
+{
+    return ((const struct thread *)event->thread)->number & BLOCK_THREAD_MASK;
+}
+
+ALWAYS_INLINE uint32_t account_for(struct ledger *ledger, struct space *space,
+                                   const litl_event_t *event)
+{
+    uint64_t key = event->stack;
+
+    if (unlikely(event->thread != ledger->thread)) {
+        ledger->thread = event->thread;
+        ledger->wants_thread = filter_wants_thread(ledger->filter, (void *)event->thread);
+    }
+    if (unlikely(!ledger->wants_thread || event->time < ledger->from))
+        return 0;
+    if (unlikely(event->type_name || event->flags))
+        key += ((uintptr_t)event->type_name * 2 + event->flags) * 0x9e3779b97f4a7c15u;
+    uintptr_t number = (uintptr_t)table_get(&space->accounts, key);
+    if (unlikely(!number)) {
+        number = ledger->accounts.count;
+        must_push(&ledger->accounts, (struct account){.space = (uint32_t)(space - ledger->spaces),
+                                                      .origin = {space->process, event->type_name,
+                                                                 event->stack, event->flags}});
+        must(number < UINT32_MAX && table_put(&space->accounts, key, (void *)number));
+    }
+    return (uint32_t)number;
+}
+
+ALWAYS_INLINE uint64_t *freed_lately(struct ledger *ledger, uint64_t key)
+{
+    if (unlikely(!ledger->freed_lately))
+        ledger->freed_lately = must_alloc(FREED_LATELY, sizeof *ledger->freed_lately);
+    return &ledger->freed_lately[(key >> 4 ^ key >> 17) % FREED_LATELY];
+}
+
+ALWAYS_INLINE uint64_t freed_key(const struct space *space, uint64_t address)
+{
+    return address ^ (uint64_t)(uintptr_t)space << 24;
+}
+
+/* `is_freed` is false if nobody was seen to free it. */
+ALWAYS_INLINE void release(struct ledger *ledger, struct space *space, struct block *block,
+                           const litl_event_t *event, bool is_freed)
+{
+    if (unlikely(ledger->watch))
+        ledger->watch(ledger->watcher, space, block, false, event);
+    if (likely(block->account)) {
+        struct account *account = &ledger->accounts.items[block->account];
+        struct amount amount = post(ledger, space, block, UINT64_MAX);
+        uint64_t life = (uint64_t)event->time - (uint64_t)block->time;
+
+        *(is_freed ? &space->member->counts.frees : &space->member->counts.missed) += amount.blocks;
+        ledger->lifetimes[class_of(life)] += is_freed ? amount.blocks : 0;
+        if (event->kind == LITL_KIND_FREE && life <= ledger->short_life)
+            amount_add(&account->short_lived, amount);
+        if (unlikely(block->thread != thread_of(event)) && is_freed)
+            amount_add(&account->freed_elsewhere, amount);
+    }
+    *freed_lately(ledger, freed_key(space, block->address)) = freed_key(space, block->address);
+    blocks_remove(&space->blocks, block);
+}
+
+static void count_stray_free(struct ledger *ledger, struct space *space, uint64_t address,
+                             const litl_event_t *event)
+{
+    struct counts *counts = &space->member->counts;
+    uint64_t key = freed_key(space, address);
+    bool is_repeated = !ledger->is_mappings && *freed_lately(ledger, key) == key;
+
+    *freed_lately(ledger, key) = key;
+    if (event->time < ledger->from || !filter_wants_thread(ledger->filter, (void *)event->thread))
+        return;
+    if (space->process->has_parent && !is_repeated) {
+        counts->inherited++;
+    } else {
+        counts->unmatched++;
+        counts->repeated += is_repeated;
+        if (is_repeated && !ledger->first_repeated)
+            ledger->first_repeated = address;
+    }
+}
+
+ALWAYS_INLINE void allocate(struct ledger *ledger, struct space *space, const litl_event_t *event,
+                            struct block **added)
+{
+    uint64_t slack = event->usable_size - MIN(event->size, event->usable_size);
+    struct block *block = blocks_find(&space->blocks, event->address);
+
+    if (unlikely(block))
+        release(ledger, space, block, event, false);
+    uint32_t account = account_for(ledger, space, event);
+    *added = block =
+        blocks_add(&space->blocks,
+                   (struct block){event->address, event->size, event->time, account,
+                                  (uint32_t)MIN(slack, UINT32_MAX), .thread = thread_of(event)});
+    if (likely(!block_stands_alone(ledger, block))) {
+        touched_add(&space->touched, block->address >> PAGE_BITS,
+                    end_of(block->address, block->size - (block->size > 0)) >> PAGE_BITS);
+        space->lowest = MIN(space->lowest, block->address);
+    }
+    if (likely(account)) {
+        struct amount amount = post(ledger, space, block, 1);
+
+        amount_add(&ledger->accounts.items[account].allocated, amount);
+        amount_add(&space->member->counts.allocated, amount);
+        amount_add(&ledger->sizes[class_of(block->size)], amount);
+        note_peak(&ledger->level, ledger->step, event->time);
+        note_peak(&space->member->level, ledger->step, event->time);
+        ledger->highest = MAX(ledger->highest, ledger->level.bytes);
+    }
+    if (unlikely(ledger->watch))
+        ledger->watch(ledger->watcher, space, block, true, event);
+}
+
+ALWAYS_INLINE void free_at(struct ledger *ledger, struct space *space, uint64_t address,
+                           const litl_event_t *event, struct block *was)
+{
+    struct block *block = blocks_find(&space->blocks, address);
+
+    if (likely(block)) {
+        *was = *block;
+        release(ledger, space, block, event, true);
+    } else if (address) {
+        count_stray_free(ledger, space, address, event);
+    }
+}
+
+static void note_growth(struct ledger *ledger, const struct space *space, struct block *block,
+                        const struct block *old)
+{
+    struct account *account = &ledger->accounts.items[block->account];
+    uint64_t count = weigh(space, block).blocks;
+
+    block->growths = MIN(old->growths + 1u, BLOCK_GROWTHS_MAX);
+    account->longest_growth = MAX(account->longest_growth, (uint32_t)block->growths);
+    amount_add(&account->grown,
+               (struct amount){count, block->address == old->address ? 0 : count * old->size});
+}
+
+static void count_failure(struct ledger *ledger, struct space *space, const litl_event_t *event)
+{
+    space->member->counts.failed +=
+        event->time >= ledger->from && filter_wants_thread(ledger->filter, (void *)event->thread);
+}
+
+static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct space *space,
+                                                 const litl_event_t *event)
+{
+    struct extent range = {event->address, end_of(event->address, event->size)};
+    struct block old = {0}, *block;
+
+    if (event->kind == LITL_KIND_REGION_ADD) {
+        ranges_add(&space->regions, range);
+    } else if (event->kind == LITL_KIND_REGION_REMOVE) {
+        ranges_cut(&space->regions, range, NULL, NULL);
+    } else if (event->kind == LITL_KIND_FREE_ALL) {
+        for (size_t i = 0; i < space->blocks.slots.count; i++)
+            if (space->blocks.slots.items[i].address)
+                release(ledger, space, &space->blocks.slots.items[i], event, true);
+        blocks_free(&space->blocks);
+    } else if (!event->address && (event->size || !event->old_address)) {
+        if (event->size)
+            count_failure(ledger, space, event);
+    } else {
+        free_at(ledger, space, event->old_address, event, &old);
+        if (!event->address)
+            return;
+        allocate(ledger, space, event, &block);
+        if (old.address && block->size > old.size)
+            note_growth(ledger, space, block, &old);
+    }
+}
+
+struct cutting {
+    struct ledger *ledger;
+    struct space *space;
+    const litl_event_t *event;
+};
+
+/* A mapping can lose a part, and go on as one block or two. */
+static void cut_mapping(void *context, struct extent whole, struct extent part)
+{
+    const struct cutting *cutting = context;
+    struct ledger *ledger = cutting->ledger;
+    struct space *space = cutting->space;
+    struct block *block = blocks_find(&space->blocks, whole.start);
+    const struct extent pieces[] = {{whole.start, part.start}, {part.end, whole.end}};
+
+    if (!block)
+        return;
+    struct block old = *block;
+    if (whole.start == part.start && whole.end == part.end) {
+        release(ledger, space, block, cutting->event, true);
+        return;
+    }
+    if (ledger->watch)
+        ledger->watch(ledger->watcher, space, block, false, cutting->event);
+    if (old.account)
+        post(ledger, space, block, UINT64_MAX);
+    blocks_remove(&space->blocks, block);
+    for (const struct extent *at = pieces; at < pieces + 2; at++) {
+        struct block piece = old;
+
+        if (at->start == at->end)
+            continue;
+        piece.address = at->start;
+        piece.size = MIN(at->end, MAX(at->start, end_of(old.address, old.size))) - at->start;
+        piece.slack = (uint32_t)(at->end - at->start - piece.size);
+        if (piece.account)
+            post(ledger, space, &piece, 1);
+        block = blocks_add(&space->blocks, piece);
+        if (ledger->watch)
+            ledger->watch(ledger->watcher, space, block, true, cutting->event);
+    }
+}
+
+/* Mappings are followed beside any heap, for their total. */
+static void enter_mapping(struct ledger *ledger, struct space *space, const litl_event_t *event)
+{
+    struct cutting cutting = {ledger, space, event};
+    ranges_fn *on_cut = ledger->is_mappings ? cut_mapping : NULL;
+    bool is_free = event->kind == LITL_KIND_FREE;
+    uint64_t start = is_free ? event->address : event->old_address, before = space->mappings.bytes;
+    struct extent old = {start, end_of(start, is_free ? event->size : event->old_size)};
+    struct extent new = {event->address,
+                         end_of(event->address, MAX(MAX(event->size, event->usable_size), 1))};
+    size_t at = ranges_find(&space->mappings, start);
+    struct block *block;
+
+    if (event->kind > LITL_KIND_FREE || !event->address) {
+        if (on_cut && event->kind < LITL_KIND_FREE)
+            count_failure(ledger, space, event);
+        return;
+    }
+    if (old.start == old.end && at < space->mappings.list.count &&
+        space->mappings.list.items[at].start == start)
+        old = space->mappings.list.items[at];
+    if (start && !ranges_cut(&space->mappings, old, on_cut, &cutting) && on_cut)
+        count_stray_free(ledger, space, start, event);
+    if (!is_free) {
+        ranges_cut(&space->mappings, new, on_cut, &cutting); /* as MAP_FIXED does */
+        ranges_add(&space->mappings, new);
+        if (on_cut)
+            allocate(ledger, space, event, &block);
+    }
+    if (!space->is_gone)
+        ledger->mapped += space->mappings.bytes - before;
+}
+
+static void enter_other(struct ledger *ledger, struct space *space, const litl_event_t *event)
+{
+    if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 && !space->is_gone &&
+        event->fields->type == LITL_FIELD_UINT && !strcmp(event->name, "resident_bytes")) {
+        ledger->resident += event->values->u - space->resident;
+        ledger->peak_resident = MAX(ledger->peak_resident, ledger->resident);
+        space->resident = event->values->u;
+    } else if (event->kind == LITL_KIND_EVENT && (!strcmp(event->name, "recording_paused") ||
+                                                  !strcmp(event->name, "recording_resumed"))) {
+        space->was_paused = true;
+    }
+}
+
+void ledger_pass(struct ledger *ledger, int64_t time)
+{
+    for (; ledger->gone_count < ledger->by_end.count; ledger->gone_count++) {
+        struct space *space = ledger->by_end.items[ledger->gone_count];
+
+        if ((ledger->next_end = space->end) >= time)
+            return;
+        if (space->is_frozen)
+            continue;
+        space->is_gone = true;
+        space->gone_step = ledger->step;
+        space->member->level.bytes -= space->live.bytes;
+        ledger->level.bytes -= space->live.bytes;
+        ledger->resident -= space->resident;
+        ledger->mapped -= space->mappings.bytes;
+    }
+    ledger->next_end = INT64_MAX;
+}
+
+void ledger_enter(struct ledger *ledger, const litl_event_t *event)
+{
+    struct space *space = ledger_space(ledger, event);
+    struct block old, *block;
+
+    if (unlikely(event->time > ledger->next_end))
+        ledger_pass(ledger, event->time);
+    ledger->step++;
+    if (unlikely(space->is_frozen))
+        return;
+    if (unlikely(event->kind < LITL_KIND_ALLOC || event->kind > LITL_KIND_FREE_ALL)) {
+        enter_other(ledger, space, event);
+        return;
+    }
+    if (unlikely(event->name != space->heap_name)) {
+        if (!strcmp(event->name, "mmap")) {
+            ledger->heap_events += ledger->is_mappings;
+            enter_mapping(ledger, space, event);
+        }
+        if (ledger->is_mappings || strcmp(event->name, ledger->heap) != 0)
+            return;
+        space->heap_name = event->name;
+    }
+    ledger->heap_events++;
+    if (event->kind == LITL_KIND_FREE)
+        free_at(ledger, space, event->address, event, &old);
+    else if (likely(event->kind == LITL_KIND_ALLOC && event->address))
+        allocate(ledger, space, event, &block);
+    else
+        enter_rare(ledger, space, event);
+}

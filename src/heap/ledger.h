@@ -1,0 +1,168 @@
+/* The books of one heap: what each process, rank and call stack holds, and has held.
+ *
+ * The filter's threads and times choose which blocks count. The others are still followed, in
+ * account 0, so that their frees match and their bytes are not taken for free space. Sampled blocks
+ * count as all those that they stand for. */
+#ifndef HEAP_LEDGER_H
+#define HEAP_LEDGER_H
+
+#include "heap/blocks.h"
+#include "heap/ranges.h"
+#include "heap/touched.h"
+#include "print/filter.h"
+
+/* Class 0 is the number 0, and class n is from 2^(n-1) to 2^n - 1. */
+#define CLASSES 65
+
+static inline unsigned class_of(uint64_t number)
+{
+    return number ? 64 - (unsigned)__builtin_clzll(number) : 0;
+}
+
+struct amount {
+    uint64_t blocks, bytes;
+};
+
+static inline void amount_add(struct amount *sum, struct amount part)
+{
+    sum->blocks += part.blocks;
+    sum->bytes += part.bytes;
+}
+
+/* Where blocks came from. */
+struct origin {
+    struct process *process;
+    const char *type; /* null if none was given */
+    uint32_t stack, flags;
+};
+
+/* Steps count the ledger's events, from 1. */
+struct level {
+    uint64_t bytes, peak, peak_step;
+    int64_t peak_time;
+};
+
+/* What an account held at a peak. It is noted at the account's first change after that peak, so a
+ * new peak costs nothing. */
+struct remembered {
+    uint64_t step;
+    struct amount live;
+};
+
+struct account {
+    struct amount live, allocated;
+    struct remembered at_peak, at_own_peak;
+    struct amount short_lived, freed_elsewhere;
+    struct amount grown; /* by realloc; the bytes are those that it had to move */
+    uint32_t longest_growth;
+    uint32_t space;
+    struct origin origin;
+};
+
+struct counts {
+    struct amount allocated;
+    uint64_t frees, failed;
+    uint64_t unmatched, repeated; /* the second are among the first */
+    uint64_t inherited;           /* a forked child's frees of blocks that it did not allocate */
+    uint64_t missed;              /* an address was handed out again with no free in between */
+};
+
+/* A rank with its children, or a process that has no rank. */
+struct member {
+    const struct process *process; /* its first */
+    struct level level;
+    struct counts counts;
+};
+
+/* One process's heap. */
+struct space {
+    struct process *process;
+    struct member *member; /* null if the filter leaves the process out */
+    struct blocks blocks;
+    struct table accounts; /* by stack and type */
+    struct amount live;
+    uint64_t usable, resident, lowest;
+    uint64_t sample_interval;
+    struct touched touched;
+    struct ranges regions, mappings;
+    const char *heap_name; /* the process's own copy, once it has been met */
+
+    int64_t end; /* of its last event */
+    uint64_t gone_step;
+    bool is_gone;     /* the ledger has passed its end */
+    bool is_replaced; /* by exec */
+    bool is_frozen;   /* it ignores further events, and never goes */
+    bool was_paused;
+};
+
+/* Hears of a block that has come, or is about to go. For a realloc it hears of both, in turn. */
+typedef void ledger_fn(void *context, struct space *space, const struct block *block, bool has_come,
+                       const litl_event_t *event);
+
+struct ledger {
+    struct filter *filter;
+    const char *heap;
+    bool is_malloc, is_mappings;
+    int64_t from;
+    uint64_t short_life; /* nanoseconds */
+    ledger_fn *watch;
+    void *watcher;
+
+    struct space *spaces; /* one for each of the input's processes */
+    size_t space_count;
+    VEC(struct member) members;
+    VEC(struct account) accounts;
+
+    /* Of the processes that are not gone. */
+    struct level level;
+    uint64_t highest; /* of the level, since its user last set this */
+    uint64_t resident, peak_resident, mapped;
+
+    uint64_t step, heap_events;
+    uint64_t first_repeated; /* the first address to be freed twice */
+    struct amount sizes[CLASSES];
+    uint64_t lifetimes[CLASSES];
+
+    VEC(struct space *) by_end;
+    size_t gone_count;
+    int64_t next_end;
+    uint64_t *freed_lately;
+    const litl_thread_info_t *thread; /* of the latest event */
+    bool wants_thread;
+};
+
+void ledger_open(struct ledger *ledger, struct input *input, struct filter *filter,
+                 const char *heap);
+void ledger_close(struct ledger *ledger);
+
+/* Takes every event of the filter's processes, whichever thread it is from, in the order of time.
+ */
+void ledger_enter(struct ledger *ledger, const litl_event_t *event);
+
+/* Lets go of the processes that ended before this time. */
+void ledger_pass(struct ledger *ledger, int64_t time);
+
+/* Frees the memory of the blocks. The accounts stay. */
+void ledger_drop_blocks(struct ledger *ledger);
+
+struct amount ledger_weigh(const struct space *space, const struct block *block);
+
+/* At the peak of all together, and at that of the account's own rank. */
+struct amount ledger_at_peak(const struct ledger *ledger, const struct account *account);
+struct amount ledger_at_own_peak(const struct ledger *ledger, const struct account *account);
+
+struct counts ledger_counts(const struct ledger *ledger);
+
+/* Whether the allocator has given it pages of its own, which go when it goes. */
+static inline bool block_stands_alone(const struct ledger *ledger, const struct block *block)
+{
+    return ledger->is_mappings || block->size > 64 << 20 ||
+           (ledger->is_malloc && block->size >= 64 << 10 && !(block_end(block) % PAGE_BYTES));
+}
+
+static inline struct space *ledger_space(const struct ledger *ledger, const litl_event_t *event)
+{
+    return &ledger->spaces[((const struct thread *)event->thread)->process->index];
+}
+
+#endif

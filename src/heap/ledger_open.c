@@ -1,0 +1,151 @@
+/* Sets up a ledger's processes and ranks, and sums it up. */
+#include "config.h"
+
+#include "heap/ledger.h"
+
+#define DEFAULT_SHORT_LIFE 1000000
+
+static int64_t end_of_process(const struct process *process)
+{
+    int64_t end = INT64_MIN;
+
+    for (size_t i = 0; i < process->threads.count; i++)
+        for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
+            end = MAX(end, sync_time(&process->line, at->latest));
+    return end;
+}
+
+static int compare_ends(const void *a, const void *b)
+{
+    int64_t first = (*(struct space *const *)a)->end, second = (*(struct space *const *)b)->end;
+
+    return (first > second) - (first < second);
+}
+
+static struct member *member_for(struct ledger *ledger, struct table *ranks,
+                                 const struct process *process)
+{
+    int64_t rank = process->info.rank;
+    struct member *member = rank < 0 ? NULL : table_get(ranks, (uint64_t)rank);
+
+    if (member)
+        return member;
+    member = &ledger->members.items[ledger->members.count++];
+    *member = (struct member){.process = process};
+    must(table_put(ranks, (uint64_t)rank, member));
+    return member;
+}
+
+/* The images of one process share an owner, and exec leaves all but the last unfinished. */
+static void find_replaced(struct ledger *ledger)
+{
+    struct table last_images = {0};
+
+    for (size_t i = ledger->by_end.count; i-- > 0;) {
+        struct space *space = ledger->by_end.items[i];
+        uint64_t owner = space->process->header.owner;
+
+        space->is_replaced = owner && table_get(&last_images, owner) &&
+                             space->process->info.ending == LITL_ENDING_UNFINISHED;
+        must(table_put(&last_images, owner, space));
+    }
+    table_free(&last_images, NULL);
+}
+
+void ledger_open(struct ledger *ledger, struct input *input, struct filter *filter,
+                 const char *heap)
+{
+    struct selection selection;
+    struct table ranks = {0};
+
+    selection_init(&selection, filter, input, false);
+    *ledger = (struct ledger){.filter = filter,
+                              .heap = heap,
+                              .is_malloc = !strcmp(heap, "malloc"),
+                              .is_mappings = !strcmp(heap, "mmap"),
+                              .from = selection.from,
+                              .short_life = DEFAULT_SHORT_LIFE,
+                              .spaces = must_alloc(input->processes.count, sizeof(struct space)),
+                              .space_count = input->processes.count,
+                              .next_end = INT64_MIN};
+    must(vec_reserve(&ledger->members, ledger->space_count + 1));
+    must_push(&ledger->accounts, (struct account){0});
+    for (size_t i = 0; i < ledger->space_count; i++) {
+        struct process *process = input->processes.items[i];
+        struct space *space = &ledger->spaces[i];
+
+        space->process = process;
+        space->end = end_of_process(process);
+        space->lowest = UINT64_MAX;
+        space->sample_interval = ledger->is_malloc ? process->info.sample_interval : 0;
+        if (!filter_wants_process(filter, process))
+            continue;
+        space->member = member_for(ledger, &ranks, process);
+        must_push(&ledger->by_end, space);
+    }
+    table_free(&ranks, NULL);
+    vec_sort(&ledger->by_end, compare_ends);
+    find_replaced(ledger);
+}
+
+void ledger_drop_blocks(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->space_count; i++) {
+        blocks_free(&ledger->spaces[i].blocks);
+        table_free(&ledger->spaces[i].accounts, NULL);
+        table_free(&ledger->spaces[i].touched.spans, free);
+    }
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    ledger_drop_blocks(ledger);
+    for (size_t i = 0; i < ledger->space_count; i++) {
+        free(ledger->spaces[i].regions.list.items);
+        free(ledger->spaces[i].mappings.list.items);
+    }
+    free(ledger->spaces);
+    free(ledger->members.items);
+    free(ledger->accounts.items);
+    free(ledger->by_end.items);
+    free(ledger->freed_lately);
+    memset(ledger, 0, sizeof *ledger);
+}
+
+static struct amount recall(const struct space *space, const struct account *account,
+                            const struct remembered *remembered, const struct level *level)
+{
+    if (space->is_gone && space->gone_step < level->peak_step)
+        return (struct amount){0};
+    return remembered->step == level->peak_step ? remembered->live : account->live;
+}
+
+struct amount ledger_at_peak(const struct ledger *ledger, const struct account *account)
+{
+    return recall(&ledger->spaces[account->space], account, &account->at_peak, &ledger->level);
+}
+
+struct amount ledger_at_own_peak(const struct ledger *ledger, const struct account *account)
+{
+    const struct space *space = &ledger->spaces[account->space];
+
+    return recall(space, account, &account->at_own_peak, &space->member->level);
+}
+
+struct counts ledger_counts(const struct ledger *ledger)
+{
+    struct counts sum = {0};
+
+    for (size_t i = 0; i < ledger->members.count; i++) {
+        const struct counts *part = &ledger->members.items[i].counts;
+
+        amount_add(&sum.allocated, part->allocated);
+        sum.frees += part->frees;
+        sum.failed += part->failed;
+        sum.unmatched += part->unmatched;
+        sum.repeated += part->repeated;
+        sum.inherited += part->inherited;
+        sum.missed += part->missed;
+    }
+    return sum;
+}

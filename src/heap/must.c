@@ -1,0 +1,13 @@
+/* Ends a command that has run out of memory. */
+#include "heap/must.h"
+
+#include <stdio.h>
+
+#include "base/outfile.h"
+
+void must_give_up(void)
+{
+    outfile_abandon();
+    fputs("litl: out of memory; --rank, --pid or --until takes a part of the trace\n", stderr);
+    _Exit(1);
+}

@@ -1,0 +1,30 @@
+/* Finds the names that are nearest to one that the user has mistyped. */
+#ifndef HEAP_NAMES_H
+#define HEAP_NAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define NAMES_KEPT 6
+#define NAMES_LETTERS 100 /* that are compared, and shown */
+
+/* Set the first two, and zero the rest. */
+struct names {
+    const char *wanted;
+    size_t wanted_size;
+
+    bool has_wanted, has_more;
+    size_t count;
+    struct {
+        const char *name;
+        size_t distance;
+    } nearest[NAMES_KEPT];
+    char list[NAMES_KEPT * (NAMES_LETTERS + 4) + 8];
+};
+
+void names_offer(struct names *names, const char *name);
+
+/* "a", "b", "c", the nearest first. Empty if none was offered. */
+const char *names_list(struct names *names);
+
+#endif

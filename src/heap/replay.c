@@ -1,0 +1,223 @@
+/* Reads events for a ledger. */
+#include "config.h"
+
+#include "heap/replay.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "format/meta.h"
+#include "heap/names.h"
+
+#define PROGRESS_STEPS (1 << 20)
+
+void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought)
+{
+    struct input *input = subject->input;
+    struct ledger *ledger = &replay->ledger;
+    struct selection selection;
+
+    selection_init(&selection, subject->filter, input, false);
+    *replay = (struct replay){.subject = subject, .origin = input_origin(input), .sought = sought};
+    ledger_open(ledger, input, subject->filter, subject->heap);
+    if (subject->short_life)
+        ledger->short_life = subject->short_life;
+    replay->last = selection.last;
+    replay->time = replay->first = MAX(replay->origin, selection.from);
+    replay->sightings = must_alloc(ledger->space_count, sizeof *replay->sightings);
+    /* Every thread and every earlier event, since any of them may free a block that counts. */
+    for (size_t i = 0; i < input->threads.count; i++)
+        if (filter_wants_process(subject->filter, input->threads.items[i]->process))
+            must(merge_add(&replay->merge, input->threads.items[i], INT64_MIN, false));
+    if (ledger->by_end.count)
+        replay->last = MIN(replay->last, ledger->by_end.items[ledger->by_end.count - 1]->end);
+    replay->first = MIN(replay->first, replay->last);
+}
+
+void replay_close(struct replay *replay)
+{
+    ledger_close(&replay->ledger);
+    merge_free(&replay->merge);
+    free(replay->sightings);
+    replay->sightings = NULL;
+}
+
+static void see_mark(struct replay *replay, const litl_event_t *event)
+{
+    const struct moment *sought = replay->sought;
+    struct space *space = ledger_space(&replay->ledger, event);
+    struct sighting *sighting = &replay->sightings[space - replay->ledger.spaces];
+
+    if (replay->on_mark)
+        replay->on_mark(replay->context, event);
+    if (!sought || sought->kind != MOMENT_MARK || event->time < replay->ledger.from ||
+        !moment_matches(sought, event))
+        return;
+    if (++sighting->count == sought->occurrence || sought->occurrence == MOMENT_LAST)
+        *sighting = (struct sighting){sighting->count, replay->ledger.step, event->time};
+}
+
+static void run(struct replay *replay, int64_t time, uint64_t step)
+{
+    struct ledger *ledger = &replay->ledger;
+    const litl_event_t *event = replay->waiting ? replay->waiting : merge_next(&replay->merge);
+
+    time = MIN(time, replay->last);
+    for (; event && event->time <= time && ledger->step < step;
+         event = merge_next(&replay->merge)) {
+        ledger_enter(ledger, event);
+        if (unlikely(event_is_mark(event)))
+            see_mark(replay, event);
+        if (unlikely(!(ledger->step % PROGRESS_STEPS)))
+            report_progress(&replay->subject->input->report, "replaying",
+                            (uint64_t)time_between(replay->origin, event->time),
+                            (uint64_t)time_between(replay->origin, replay->last));
+    }
+    replay->waiting = event;
+}
+
+void replay_until(struct replay *replay, int64_t time)
+{
+    run(replay, time, UINT64_MAX);
+    replay->time = MIN(time, replay->last);
+    ledger_pass(&replay->ledger, replay->time);
+}
+
+static void list_definitions(const struct replay *replay, struct names *names, unsigned first_kind,
+                             unsigned last_kind)
+{
+    for (size_t i = 0; i < replay->ledger.by_end.count; i++) {
+        const struct table *definitions = &replay->ledger.by_end.items[i]->process->definitions;
+
+        for (size_t n = 0; n < definitions->capacity; n++) {
+            const struct definition *definition = definitions->slots[n].value;
+
+            if (definition && definition->kind >= first_kind && definition->kind <= last_kind)
+                names_offer(names, definition->name);
+        }
+    }
+}
+
+static int refuse_heap(const struct replay *replay)
+{
+    const struct ledger *ledger = &replay->ledger;
+    struct report *report = &replay->subject->input->report;
+    struct names names = {.wanted = ledger->heap, .wanted_size = strlen(ledger->heap)};
+
+    if (!ledger->by_end.count && ledger->space_count)
+        return report_failure(
+            report, ENOENT, "no process passes --rank and --pid; litl_print --summary lists them");
+    list_definitions(replay, &names, DEFINES_HEAP, DEFINES_HEAP);
+    if (names.has_wanted || !names.count)
+        return report_failure(report, ENODATA,
+                              "there are no allocations%s; record some with: litl_record -o "
+                              "run.litl -- COMMAND",
+                              replay->subject->filter->until.is_set ? " before --until"
+                              : names.count                         ? " on this heap"
+                                                                    : " in the trace");
+    return report_failure(report, ENOENT, "there is no heap \"%s\"; --heap takes %s%s",
+                          ledger->heap, names_list(&names),
+                          ledger->is_malloc ? ", and litl_record records malloc" : "");
+}
+
+static int refuse_mark(const struct replay *replay)
+{
+    const struct moment *mark = replay->sought;
+    struct report *report = &replay->subject->input->report;
+    struct names names = {.wanted = mark->name, .wanted_size = mark->name_size};
+    uint64_t most = 0;
+
+    for (size_t i = 0; i < replay->ledger.space_count; i++)
+        most = MAX(most, replay->sightings[i].count);
+    if (most)
+        return report_failure(report, ENOENT, "there is no %s: the mark occurs %" PRIu64 " time%s",
+                              mark->text, most, most == 1 ? "" : "s");
+    list_definitions(replay, &names, LITL_KIND_EVENT, LITL_KIND_BEGIN);
+    return report_failure(
+        report, ENOENT,
+        "there is no mark \"%s\"; --at takes end, peak, a time such as 1.5s, or %s%s", mark->text,
+        names.count ? "" : "an event that the program records with LITL_EVENT", names_list(&names));
+}
+
+static const struct sighting *last_sighting(const struct replay *replay)
+{
+    const struct sighting *last = NULL;
+
+    for (size_t i = 0; i < replay->ledger.space_count; i++)
+        if (replay->sightings[i].step > (last ? last->step : 0))
+            last = &replay->sightings[i];
+    return last;
+}
+
+int replay_finish(struct replay *replay)
+{
+    replay_until(replay, INT64_MAX);
+    replay->is_at_end = true;
+    report_progress(&replay->subject->input->report, NULL, 0, 0);
+    if (!replay->ledger.heap_events)
+        return refuse_heap(replay);
+    if (replay->sought && replay->sought->kind == MOMENT_MARK && !last_sighting(replay))
+        return refuse_mark(replay);
+    return 0;
+}
+
+int64_t replay_time_of_sought(const struct replay *whole, const struct space *space)
+{
+    const struct moment *moment = whole->sought;
+    const struct sighting *own = space ? &whole->sightings[space - whole->ledger.spaces] : NULL;
+
+    if (!moment || moment->kind == MOMENT_END)
+        return whole->last;
+    if (moment->kind == MOMENT_PEAK)
+        return whole->ledger.level.peak_step ? whole->ledger.level.peak_time : whole->first;
+    if (moment->kind == MOMENT_TIME)
+        return MIN(filter_resolve(&moment->time, whole->origin), whole->last);
+    return own && own->step ? own->time : last_sighting(whole)->time;
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return larger_first((*(const struct sighting *const *)b)->step,
+                        (*(const struct sighting *const *)a)->step);
+}
+
+static void stop_at_marks(struct replay *replay, const struct replay *whole)
+{
+    VEC(const struct sighting *) order = {0};
+
+    for (size_t i = 0; i < whole->ledger.space_count; i++)
+        if (whole->sightings[i].step)
+            must_push(&order, &whole->sightings[i]);
+    vec_sort(&order, compare_steps);
+    for (size_t i = 0; i < order.count; i++) {
+        run(replay, INT64_MAX, order.items[i]->step);
+        replay->ledger.spaces[order.items[i] - whole->sightings].is_frozen = true;
+    }
+    free(order.items);
+}
+
+void replay_revisit(struct replay *replay, const struct replay *whole)
+{
+    struct report *report = &replay->subject->input->report;
+    litl_message_fn *function = report->function;
+    int64_t time = replay_time_of_sought(whole, NULL);
+
+    report->function = NULL; /* the first reading has told of all trouble */
+    if (whole->sought->kind == MOMENT_PEAK)
+        run(replay, INT64_MAX, whole->ledger.level.peak_step);
+    else if (whole->sought->kind == MOMENT_MARK)
+        stop_at_marks(replay, whole);
+    else
+        replay_until(replay, time);
+    replay->time = time;
+    replay->is_at_end = whole->sought->kind != MOMENT_PEAK && whole->sought->kind != MOMENT_MARK &&
+                        time == whole->last;
+    report->function = function;
+    report_progress(report, NULL, 0, 0);
+}
+
+struct amount replay_live(const struct replay *replay, const struct account *account)
+{
+    return replay_counts(replay, &replay->ledger.spaces[account->space]) ? account->live
+                                                                         : (struct amount){0};
+}

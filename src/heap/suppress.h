@@ -1,0 +1,28 @@
+/* Suppression files in LeakSanitizer's form: leak:PATTERN on each line. */
+#ifndef HEAP_SUPPRESS_H
+#define HEAP_SUPPRESS_H
+
+#include "heap/calls.h"
+
+struct suppression {
+    char *pattern;
+    char *wildcard; /* the same for fnmatch */
+    struct amount matched;
+};
+
+/* A zeroed one has none. */
+struct suppressions {
+    VEC(struct suppression) list;
+    struct table verdicts; /* by location */
+};
+
+/* Returns 0 or reports a failure, with the line. */
+int suppress_read(struct suppressions *suppressions, const char *path, struct report *report);
+
+/* The first that matches the function, file or module of any frame; null if none does. */
+struct suppression *suppress_match(struct suppressions *suppressions, struct calls *calls,
+                                   const struct origin *origin);
+
+void suppress_free(struct suppressions *suppressions);
+
+#endif

@@ -1,0 +1,267 @@
+/* Parses the command line of litl_heap. */
+#include "config.h"
+
+#include "heap_options.h"
+
+#include <unistd.h>
+
+#include "base/parse.h"
+#include "filter_options.h"
+#include "heap/names.h"
+#include "symbol_options.h"
+
+enum {
+    AT = 256,
+    HEAP,
+    JSON,
+    DEPTH,
+    SKIP,
+    NO_SKIP,
+    FUNCTIONS,
+    BY,
+    TREE,
+    SUPPRESSIONS,
+    FAIL_OVER,
+    WITHIN,
+    COLOUR,
+    SINCE
+};
+
+const struct command heap_command = {
+    "litl_heap",
+    "Usage: litl_heap [COMMAND] [OPTION]... FILE...\n"
+    "Say where a traced program's memory went. With no command, give an overview.\n\n"
+    "  stats                totals, the peak, and used against free space\n"
+    "  top                  call sites, with their stacks\n"
+    "      --by=WHAT          live (bytes, the default), allocated (bytes) or calls\n"
+    "      --tree=FORM        a tree instead: top-down or bottom-up\n"
+    "  leaks                blocks never freed, by stack\n"
+    "      --suppressions=F   leave out what the leak:PATTERN lines of F match\n"
+    "      --fail-over=SIZE   exit with 1 if more than SIZE has leaked\n"
+    "  churn                short-lived blocks, growth by realloc, frees by other threads\n"
+    "      --within=TIME      what is short-lived (default: 1ms)\n"
+    "  block ADDRESS        the block that holds or held this address\n"
+    "  pages                size classes, free runs, and the sites that pin pages\n"
+    "  part                 a text map of each region\n"
+    "  bitmap -o F.png      the address space as a picture\n"
+    "      --color=WHAT       state (the default), site or age\n"
+    "  diff OLD NEW         two runs by call site; takes --by\n"
+    "  diff --since=MOMENT  the same for two moments of one run\n"
+    "  ranks                each rank's memory, the imbalance, and its causes\n"
+    "  report -o F.html     all of it on one page that works offline\n\n"
+    "      --at=MOMENT      end (the default), peak, a time such as 1.5s, or a mark: the\n"
+    "                       name of an event, NAME#3, NAME#last, or /NAME for a span's end\n"
+    "      --heap=NAME      malloc (the default), mmap, or one that the program named\n"
+    "      --json           write one JSON object\n"
+    "  -o, --output=FILE    write to FILE instead of stdout\n"
+    "  -n, --limit=N        rows in each table; 0 for all\n"
+    "      --depth=N        frames in each stack or tree; 0 for all\n"
+    "      --skip=PATTERN   charge what this function or library allocates to its caller\n"
+    "      --no-skip        do not do so for operator new, strdup and the C++ library\n"
+    "      --functions      take all lines of a function together\n" FILTER_HELP SYMBOL_HELP,
+    ":o:n:",
+    (const struct option[]){{"at", required_argument, NULL, AT},
+                            {"heap", required_argument, NULL, HEAP},
+                            {"json", no_argument, NULL, JSON},
+                            {"output", required_argument, NULL, 'o'},
+                            {"limit", required_argument, NULL, 'n'},
+                            {"depth", required_argument, NULL, DEPTH},
+                            {"skip", required_argument, NULL, SKIP},
+                            {"no-skip", no_argument, NULL, NO_SKIP},
+                            {"functions", no_argument, NULL, FUNCTIONS},
+                            {"by", required_argument, NULL, BY},
+                            {"tree", required_argument, NULL, TREE},
+                            {"suppressions", required_argument, NULL, SUPPRESSIONS},
+                            {"fail-over", required_argument, NULL, FAIL_OVER},
+                            {"within", required_argument, NULL, WITHIN},
+                            {"color", required_argument, NULL, COLOUR},
+                            {"colour", required_argument, NULL, COLOUR},
+                            {"since", required_argument, NULL, SINCE},
+                            FILTER_OPTIONS,
+                            SYMBOL_OPTIONS,
+                            CLI_COMMON_OPTIONS}};
+#define command (&heap_command)
+
+static const struct verb verbs[] = {
+    {"overview", answer_overview, 3, 1, NULL}, {"stats", answer_stats, 5, 1, NULL},
+    {"top", answer_top, 10, 6, NULL},          {"leaks", answer_leaks, 20, 12, NULL},
+    {"churn", answer_churn, 5, 4, NULL},       {"block", answer_block, 10, 0, NULL},
+    {"pages", answer_pages, 5, 4, NULL},       {"part", answer_part, 10, 1, NULL},
+    {"bitmap", answer_bitmap, 1, 1, "png"},    {"diff", answer_diff, 10, 4, NULL},
+    {"ranks", answer_ranks, 5, 4, NULL},       {"report", answer_report, 1, 1, "html"}};
+
+/* The options that only some commands take. An option that did nothing would pass for an answer. */
+static const struct {
+    int option;
+    const char *name, *verbs;
+} owners[] = {{BY, "by", "top and diff"},
+              {TREE, "tree", "top"},
+              {SUPPRESSIONS, "suppressions", "leaks"},
+              {FAIL_OVER, "fail-over", "leaks"},
+              {WITHIN, "within", "churn, overview and report"},
+              {COLOUR, "color", "bitmap"},
+              {SINCE, "since", "diff"}};
+
+static unsigned choose(const char *option, const char *text, const char *const *words, size_t count)
+{
+    struct names names = {.wanted = text, .wanted_size = strlen(text)};
+
+    for (unsigned i = 0; i < count; i++) {
+        if (parse_is_word(text, words[i]))
+            return i;
+        names_offer(&names, words[i]);
+    }
+    cli_usage_error(command, "--%s takes %s, not \"%s\"", option, names_list(&names), text);
+}
+
+#define CHOOSE(option, text, ...)                            \
+    choose(option, text, (const char *const[]){__VA_ARGS__}, \
+           COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
+static size_t read_count(const char *text)
+{
+    uint64_t count;
+
+    if (!parse_number(text, &count))
+        cli_usage_error(command, "\"%s\" is not a number", text);
+    return (size_t)MIN(count, SIZE_MAX);
+}
+
+static void read_moment(struct moment *moment, const char *text)
+{
+    if (!moment_parse(moment, text))
+        cli_usage_error(command, "\"%s\" is not a moment; try peak, end, 1.5s or a mark", text);
+}
+
+static void read_question(struct request *request, int option, char *value)
+{
+    struct question *question = &request->question;
+
+    if (option == AT && question->at.text && !request->has_since) {
+        question->since = question->at; /* two moments, for diff */
+        request->has_since = true;
+    }
+    if (option == AT || option == SINCE)
+        read_moment(option == AT ? &question->at : &question->since, value);
+    else if (option == 'n' && (question->has_limit = true) &&
+             !(question->limit = read_count(value)))
+        question->limit = SIZE_MAX;
+    else if (option == BY)
+        question->measure = CHOOSE("by", value, "live", "allocated", "calls");
+    else if (option == TREE)
+        question->tree = TREE_TOP_DOWN + CHOOSE("tree", value, "top-down", "bottom-up");
+    else if (option == COLOUR)
+        question->colouring = CHOOSE("color", value, "state", "site", "age");
+    else if (option == SUPPRESSIONS)
+        must_push(&request->suppression_files, value);
+    else if (option == FAIL_OVER && !parse_size(value, &question->fail_over))
+        cli_usage_error(command, "\"%s\" is not a size; try 0 or 64K", value);
+    else if (option == WITHIN &&
+             (!parse_duration(value, &request->subject.short_life) || !request->subject.short_life))
+        cli_usage_error(command, "\"%s\" is not a length of time; try 100us", value);
+    request->has_since |= option == SINCE;
+}
+
+static void read_option(struct request *request, int option, char *value)
+{
+    if (option == HEAP)
+        request->subject.heap = value;
+    else if (option == JSON)
+        request->is_json = true;
+    else if (option == 'o')
+        request->output = value;
+    else if (option == DEPTH && (request->has_depth = true))
+        request->depth = read_count(value);
+    else if (option == SKIP)
+        must_push(&request->calls.skips, value);
+    else if (option == NO_SKIP)
+        request->calls.keeps_usual_wrappers = true;
+    else if (option == FUNCTIONS)
+        request->calls.by_function = true;
+    else if (!filter_option(command, &request->filter, option, value) &&
+             !symbol_option(command, &request->symbols, option, value))
+        read_question(request, option, value);
+}
+
+/* A first word that is no command is a trace, unless it looks like a slip of the hand. */
+static const struct verb *read_verb(int argc, char **argv)
+{
+    const char *word = optind < argc ? argv[optind] : "";
+    struct names names = {.wanted = word, .wanted_size = strlen(word)};
+
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (!strcmp(word, verbs[i].name)) {
+            optind++;
+            return &verbs[i];
+        }
+        names_offer(&names, verbs[i].name);
+    }
+    if (optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
+        cli_usage_error(command, "\"%s\" is not a command; did you mean \"%s\"?", word,
+                        names.nearest->name);
+    return verbs;
+}
+
+/* Debuggers and sanitizers print addresses in hexadecimal, not always with 0x. */
+static uint64_t read_address(const char *text)
+{
+    char prefixed[64] = "0x";
+    uint64_t address;
+
+    strncat(prefixed, text, sizeof prefixed - 3);
+    if (!parse_number(text, &address) && !parse_number(prefixed, &address))
+        cli_usage_error(command, "\"%s\" is not an address; try 0x55d0c0a012a0", text);
+    return address;
+}
+
+static void check_request(struct request *request, uint32_t given)
+{
+    const struct verb *verb = request->verb;
+    bool is_diff = verb->answer == answer_diff;
+
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        if (given >> (owners[i].option - AT) & 1 && !strstr(owners[i].verbs, verb->name))
+            cli_usage_error(command, "--%s belongs to %s", owners[i].name, owners[i].verbs);
+    if (verb->ending && !request->output)
+        cli_usage_error(command, "name the file to write: %s -o FILE.%s", verb->name, verb->ending);
+    if (is_diff && !request->has_since && request->path_count != 2)
+        cli_usage_error(command, "diff takes two runs, or one with --since=MOMENT");
+    if (!request->path_count)
+        cli_usage_error(command, "name a trace");
+    if (!request->question.has_limit)
+        request->question.limit = verb->limit;
+    if (!request->has_depth)
+        request->depth = request->question.tree ? 0 : verb->depth;
+    if (!request->has_since)
+        request->question.since = request->question.at;
+}
+
+void request_parse(struct request *request, int argc, char **argv)
+{
+    uint32_t given = 0;
+
+    request->subject = (struct subject){.filter = &request->filter, .heap = "malloc"};
+    request->question.fail_over = UINT64_MAX;
+    for (int option; (option = cli_next_option(command, argc, argv)) != -1;) {
+        given |= option >= AT && option <= SINCE ? 1u << (option - AT) : 0;
+        read_option(request, option, optarg);
+    }
+    request->verb = read_verb(argc, argv);
+    if (request->verb->answer == answer_block) {
+        if (optind + 1 >= argc)
+            cli_usage_error(command, "block takes an address and a trace");
+        request->question.address = read_address(argv[optind++]);
+    }
+    request->paths = argv + optind;
+    request->path_count = (size_t)(argc - optind);
+    check_request(request, given);
+}
+
+void request_free(struct request *request)
+{
+    suppress_free(&request->question.suppressions);
+    calls_free(&request->calls);
+    filter_free(&request->filter);
+    symbols_free(&request->symbols);
+    free(request->suppression_files.items);
+}

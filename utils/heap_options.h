@@ -1,0 +1,38 @@
+/* The command line of litl_heap. */
+#ifndef UTILS_HEAP_OPTIONS_H
+#define UTILS_HEAP_OPTIONS_H
+
+#include "answer/answer.h"
+#include "cli.h"
+#include "symbols/symbols.h"
+
+extern const struct command heap_command;
+
+struct verb {
+    const char *name;
+    answer_fn *answer;
+    size_t limit, depth; /* the defaults */
+    const char *ending;  /* of the file that it must be given with -o; null if it needs none */
+};
+
+/* A zeroed one is ready. */
+struct request {
+    const struct verb *verb;
+    struct question question;
+    struct calls calls;
+    struct filter filter;
+    struct symbols symbols;
+    struct subject subject;
+    VEC(char *) suppression_files;
+    const char *output;
+    bool is_json, has_depth, has_since;
+    size_t depth;
+    char **paths;
+    size_t path_count;
+};
+
+/* Exits on a mistake. */
+void request_parse(struct request *request, int argc, char **argv);
+void request_free(struct request *request);
+
+#endif
