@@ -156,4 +156,14 @@ test_a_signal_handler_does_not_load_hwloc() {
     expect_in calls libhwloc
 }
 
+test_a_trace_that_starts_in_a_wrapper_gets_its_topology_at_the_end() {
+    timeout -s KILL 20 "$(program wrapper)"
+    expect_equal "$(count_machines run.litl) $(columns 1 run.litl | wc -l)" "1 1"
+}
+
+test_a_handler_that_has_removed_itself_does_not_load_hwloc() {
+    timeout -s KILL 20 "$(program wrapper)" handler
+    expect_equal "$(count_machines run.litl) $(columns 1 run.litl | wc -l)" "0 1"
+}
+
 run_tests
