@@ -8,6 +8,7 @@
 #include "cli.h"
 #include "mpi/gather.h"
 #include "read/paths.h"
+#include "record/rank.h"
 
 static const struct command command = {
     "litl_merge_mpi",
@@ -73,9 +74,8 @@ static int merge(struct input *input, char *const *arguments, size_t count, cons
     return result ? result : gather_archive(MPI_COMM_WORLD, input, output);
 }
 
-int main(int argc, char **argv)
+static const char *read_options(int argc, char **argv)
 {
-    static struct input input = {.expects_all_ranks = true};
     const char *output = NULL;
 
     while (cli_next_option(&command, argc, argv) != -1)
@@ -84,12 +84,52 @@ int main(int argc, char **argv)
         cli_usage_error(&command, "name the archive with -o");
     if (optind == argc)
         cli_usage_error(&command, "name the traces to merge");
-    char *const *arguments = argv + optind;
-    size_t count = (size_t)(argc - optind);
+    return output;
+}
 
+static int has_work;
+
+/* For when the options end rank 0. Its status alone is the job's: a launcher that saw another rank
+ * fail first might drop the message. */
+static void dismiss_ranks(void)
+{
+    if (has_work)
+        return;
+    MPI_Bcast(&has_work, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    MPI_Finalize();
+}
+
+/* Only rank 0 reads the options, so that help and mistakes show once. */
+static const char *start_job(int argc, char **argv)
+{
+    const char *output = "";
+    int rank;
+
+    /* Help needs no working MPI when there is no job. */
+    if (rank_world_size() < 2)
+        output = read_options(argc, argv);
     MPI_Init(NULL, NULL);
-    cli_start(&command, &input);
-    int status = cli_finish(&command, &input, merge(&input, arguments, count, output));
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (!rank && !*output) {
+        atexit(dismiss_ranks);
+        output = read_options(argc, argv);
+    }
+    has_work = !rank;
+    MPI_Bcast(&has_work, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return output;
+}
+
+int main(int argc, char **argv)
+{
+    static struct input input = {.expects_all_ranks = true};
+    const char *output = start_job(argc, argv);
+    int status = 0;
+
+    if (has_work) {
+        cli_start(&command, &input);
+        status = cli_finish(&command, &input,
+                            merge(&input, argv + optind, (size_t)(argc - optind), output));
+    }
     MPI_Finalize();
     return status;
 }

@@ -60,7 +60,11 @@ static int add_entry(struct paths *paths, const char *folder, const char *name,
         return 0;
     if (asprintf(&path, "%s%s%s", folder, *path_base(folder) ? "/" : "", name) < 0)
         return report_no_memory(report);
-    if (stat(path, &status) || (S_ISREG(status.st_mode) && may_be_trace(path)))
+    bool is_there = !stat(path, &status);
+    /* One rank that was killed as it started must not cost a job all its traces. */
+    if (is_there && S_ISREG(status.st_mode) && !status.st_size)
+        report_note(report, "%s: is empty; left it out", path);
+    else if (!is_there || (S_ISREG(status.st_mode) && may_be_trace(path)))
         result = add_copy(paths, path, report);
     else if (S_ISDIR(status.st_mode))
         report_note(report, "%s: left out this folder; name it too if it has traces", path);

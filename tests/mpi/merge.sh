@@ -75,6 +75,22 @@ test_bad_inputs_are_refused_as_by_litl_merge() {
     expect_refusal -o absent/all.litl one.litl two.litl
 }
 
+test_help_and_usage_errors_show_once() {
+    expect_status 2 launch -n 3 litl_merge_mpi one.litl
+    expect_times err "name the archive with -o" 1
+    expect_status 0 launch -n 2 litl_merge_mpi --help
+    expect_times out Usage: 1
+}
+
+test_the_empty_file_of_a_killed_rank_does_not_stop_a_folders_merge() {
+    mkdir folder
+    PMI_RANK=0 serial named 'folder/%r.litl'
+    : >folder/1.litl
+    expect_status 0 litl_merge -o all.litl folder
+    expect_in err "folder/1.litl: is empty"
+    expect_same_events all.litl folder/0.litl
+}
+
 test_a_job_merges_its_own_traces_with_a_fresh_measurement() {
     mkdir n0 n1 n2
     LITL_OUTPUT='%h/%r-%p.litl' launch_on_nodes 3 "$(program job)" start init talk stop \

@@ -108,8 +108,8 @@ static void merge(MPI_Comm comm, const char *archive, const char *trace)
 {
     int result = litl_mpi_merge(comm, archive, strcmp(trace, "-") ? trace : NULL);
 
-    printf("%s\n", result > 0 ? "positive" : strerror(-result));
-    fflush(stdout);
+    /* In one write: MPICH unbuffers stdout, and the ranks' lines would mix. */
+    dprintf(STDOUT_FILENO, "%s\n", result > 0 ? "positive" : strerror(-result));
 }
 
 static void merge_halves(const char *trace)
