@@ -24,14 +24,17 @@
 #define SYMBOL_OF_OTHER_MPI "ompi_mpi_comm_world"
 #endif
 
-static void warn(const char *problem)
+#define OTHER_MPI \
+    "liblitl-mpi was built for another MPI than the program's (configure with its MPICC)"
+#define UNMEASURED "hosts will be aligned by the wall clock"
+
+static void warn(const char *problem, const char *consequence)
 {
-    static atomic_bool given;
     struct guard guard;
 
     if (!recorder.guard_enter(&guard))
         return;
-    recorder.warn_once(&given, "%s; hosts will be aligned by the wall clock", problem);
+    recorder.warn_once(NULL, "%s; %s", problem, consequence);
     recorder.guard_leave(&guard);
 }
 
@@ -59,15 +62,20 @@ static int on_finalize(MPI_Comm comm, int key, void *value, void *context)
     return MPI_SUCCESS;
 }
 
+static bool is_other_mpi_loaded(void)
+{
+    bool is_loaded = dlsym(RTLD_DEFAULT, SYMBOL_OF_OTHER_MPI);
+
+    dlerror();
+    return is_loaded;
+}
+
 /* Open MPI's handles are pointers and the others' are numbers, so one crashes on the other's. */
-static bool is_our_mpi(void)
+static bool does_our_mpi_answer(void)
 {
     static char version[16 << 10];
     int size;
 
-    if (dlsym(RTLD_DEFAULT, SYMBOL_OF_OTHER_MPI))
-        return false;
-    dlerror();
     return PMPI_Get_library_version(version, &size) == MPI_SUCCESS &&
            (strstr(version, "Open MPI") != NULL) == IS_BUILT_FOR_OPEN_MPI;
 }
@@ -77,8 +85,10 @@ static bool has_every_rank(void)
     const char *text = getenv("LITL_MPI_TIMEOUT");
     uint64_t patience = DEFAULT_PATIENCE;
 
-    if (text && (!parse_duration(text, &patience) || !patience || patience > INT64_MAX))
+    if (text && *text && (!parse_duration(text, &patience) || !patience || patience > INT64_MAX)) {
+        warn("LITL_MPI_TIMEOUT is not a time above zero (try 90s)", "using 60s");
         patience = DEFAULT_PATIENCE;
+    }
     return roll_call((int64_t)patience);
 }
 
@@ -86,15 +96,18 @@ static void begin(void)
 {
     int key;
 
-    if (!is_our_mpi())
-        warn("liblitl-mpi was built for another MPI than the program's (configure with its MPICC)");
+    if (!does_our_mpi_answer())
+        warn(OTHER_MPI, UNMEASURED);
+    else if (is_other_mpi_loaded())
+        warn(OTHER_MPI, "its own MPI gets the program's calls, which may crash; run without it");
     else if (!has_every_rank())
-        warn("not every rank has liblitl-mpi, or they start too far apart (see LITL_MPI_TIMEOUT)");
+        warn("not every rank has liblitl-mpi, or they start too far apart (see LITL_MPI_TIMEOUT)",
+             UNMEASURED);
     else if (!clocks_open() ||
              PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL) !=
                  MPI_SUCCESS ||
              PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL) != MPI_SUCCESS)
-        warn("MPI refused a call that measuring the clocks needs");
+        warn("MPI refused a call that measuring the clocks needs", UNMEASURED);
     else
         job_measure();
 }

@@ -86,6 +86,12 @@ test_ranks_give_up_on_one_that_lacks_the_library() {
     expect_aligned none 30 0
 }
 
+test_a_bad_timeout_gets_a_warning_and_the_default() {
+    LITL_MPI_TIMEOUT=soon expect_status 0 launch -n 1 "$(program job)" start init mark finalize stop
+    expect_in err "LITL_MPI_TIMEOUT is not a time"
+    expect_equal "$(describe 4 run.r0.litl)" drift
+}
+
 test_ranks_agree_to_give_up_on_one_that_comes_late() {
     local rank
     mpicc.openmpi -shared -fPIC -o late.so "$here/programs/late.c"

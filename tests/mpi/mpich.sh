@@ -48,6 +48,7 @@ test_a_library_for_open_mpi_warns_and_leaves_the_job_alone() {
     # Through env, so that litl_record cannot tell.
     expect_status 0 launch -n 2 litl_record --mpi -o run.litl -- env ./job init talk finalize
     expect_times err "built for another MPI" 2
+    expect_times err "aligned by the wall clock" 2
     expect_aligned none 20 0
 }
 
@@ -60,6 +61,10 @@ test_litl_record_keeps_open_mpi_out_of_a_fortran_program_for_mpich() {
     litl_print --maps all.litl >maps
     expect_in maps libmpich.so
     expect_times maps libmpi.so 0
+
+    # Behind another command it cannot tell, and the warning must not promise a sound run.
+    launch -n 1 litl_record --mpi -o run.litl -- env ./job >out 2>&1 || true
+    expect_in out "run without it"
 }
 
 run_tests
