@@ -287,6 +287,8 @@ libcommands_la_SOURCES += src/symbols/files.c src/symbols/lookup.c src/symbols/o
 endif
 
 noinst_LTLIBRARIES += libheap.la
+# Counters that are stored one at a time and then loaded in pairs would stall every event.
+libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
 	src/heap/blocks.c \
 	src/heap/blocks.h \

@@ -1,6 +1,8 @@
 /* Grows and sorts a set of blocks, both without a second copy of it. */
 #include "heap/blocks.h"
 
+#define ROOMY_BUCKETS_EACH 8
+
 static void double_buckets(struct blocks *blocks)
 {
     size_t count = blocks->buckets ? 2 * ((size_t)blocks->mask + 1) : 8;
@@ -20,7 +22,9 @@ static void double_buckets(struct blocks *blocks)
 void blocks_add_slot(struct blocks *blocks)
 {
     must(blocks->slots.count < INT32_MAX);
-    if (!blocks->buckets || blocks->slots.count > blocks->mask)
+    if (!blocks->buckets || blocks->slots.count > blocks->mask ||
+        MIN(blocks->slots.count, blocks->roomy / 2 / ROOMY_BUCKETS_EACH) * ROOMY_BUCKETS_EACH >
+            blocks->mask)
         double_buckets(blocks);
     must_push(&blocks->slots, (struct block){0});
     blocks->spare = (uint32_t)blocks->slots.count;
@@ -92,5 +96,5 @@ void blocks_free(struct blocks *blocks)
 {
     free(blocks->slots.items);
     free(blocks->buckets);
-    memset(blocks, 0, sizeof *blocks);
+    *blocks = (struct blocks){.roomy = blocks->roomy};
 }

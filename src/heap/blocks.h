@@ -23,6 +23,7 @@ struct blocks {
     uint32_t *buckets;
     uint32_t mask, shift, spare;
     size_t count;
+    size_t roomy; /* up to this many buckets, it spends more memory to keep them nearly empty */
 };
 
 static inline uint64_t end_of(uint64_t start, uint64_t size)
@@ -72,18 +73,19 @@ ALWAYS_INLINE void blocks_remove(struct blocks *blocks, struct block *block)
 
 void blocks_add_slot(struct blocks *blocks);
 
-/* No block may have that address yet. Pointers to the others become invalid. */
-ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, struct block block)
+/* The caller fills in all but `address` and `next`. No block may have that address yet. Pointers
+ * to the others become invalid. */
+ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, uint64_t address)
 {
     if (unlikely(!blocks->spare))
         blocks_add_slot(blocks);
-    uint32_t number = blocks->spare, *bucket = blocks_bucket(blocks, block.address);
+    uint32_t number = blocks->spare, *bucket = blocks_bucket(blocks, address);
     struct block *slot = &blocks->slots.items[number - 1];
 
     blocks->spare = slot->next;
-    block.next = *bucket;
+    slot->address = address;
+    slot->next = *bucket;
     *bucket = number;
-    *slot = block;
     blocks->count++;
     return slot;
 }

@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-#define FREED_LATELY 8192
-
 /* The count is rounded by a hash of the block: without bias, and the same way when it is freed. */
 static __attribute__((noinline)) struct amount estimate(const struct space *space,
                                                         const struct block *block)
@@ -67,40 +65,55 @@ ALWAYS_INLINE uint32_t thread_of(const litl_event_t *event)
     return ((const struct thread *)event->thread)->number & BLOCK_THREAD_MASK;
 }
 
+/* Stacks are numbered closely, so most fit in an array. One that is far out must not stretch it. */
+static __attribute__((noinline)) uint32_t find_account(struct ledger *ledger, struct space *space,
+                                                       const litl_event_t *event)
+{
+    uint64_t kind = (uintptr_t)event->type_name * 2 + event->flags;
+    uint64_t key = event->stack + kind * 0x9e3779b97f4a7c15u;
+    uintptr_t number = (uintptr_t)table_get(&space->accounts, key);
+    bool is_new = !number;
+
+    if (is_new) {
+        must((number = ledger->accounts.count) < UINT32_MAX);
+        must_push(&ledger->accounts, (struct account){.space = (uint32_t)(space - ledger->spaces),
+                                                      .origin = {space->process, event->type_name,
+                                                                 event->stack, event->flags}});
+        space->account_count++;
+    }
+    if (!kind && event->stack / 32 < space->account_count + 8) {
+        while (space->by_stack.count <= event->stack)
+            must_push(&space->by_stack, 0);
+        space->by_stack.items[event->stack] = (uint32_t)number;
+    } else if (is_new) {
+        must(table_put(&space->accounts, key, (void *)number));
+    }
+    return (uint32_t)number;
+}
+
 ALWAYS_INLINE uint32_t account_for(struct ledger *ledger, struct space *space,
                                    const litl_event_t *event)
 {
-    uint64_t key = event->stack;
-
-    if (unlikely(event->thread != ledger->thread)) {
+    if (unlikely(ledger->picks_threads) && event->thread != ledger->thread) {
         ledger->thread = event->thread;
         ledger->wants_thread = filter_wants_thread(ledger->filter, (void *)event->thread);
     }
     if (unlikely(!ledger->wants_thread || event->time < ledger->from))
         return 0;
-    if (unlikely(event->type_name || event->flags))
-        key += ((uintptr_t)event->type_name * 2 + event->flags) * 0x9e3779b97f4a7c15u;
-    uintptr_t number = (uintptr_t)table_get(&space->accounts, key);
-    if (unlikely(!number)) {
-        number = ledger->accounts.count;
-        must_push(&ledger->accounts, (struct account){.space = (uint32_t)(space - ledger->spaces),
-                                                      .origin = {space->process, event->type_name,
-                                                                 event->stack, event->flags}});
-        must(number < UINT32_MAX && table_put(&space->accounts, key, (void *)number));
-    }
-    return (uint32_t)number;
+    if (likely(!event->type_name && !event->flags && event->stack < space->by_stack.count &&
+               space->by_stack.items[event->stack]))
+        return space->by_stack.items[event->stack];
+    return find_account(ledger, space, event);
 }
 
 ALWAYS_INLINE uint64_t *freed_lately(struct ledger *ledger, uint64_t key)
 {
-    if (unlikely(!ledger->freed_lately))
-        ledger->freed_lately = must_alloc(FREED_LATELY, sizeof *ledger->freed_lately);
     return &ledger->freed_lately[(key >> 4 ^ key >> 17) % FREED_LATELY];
 }
 
 ALWAYS_INLINE uint64_t freed_key(const struct space *space, uint64_t address)
 {
-    return address ^ (uint64_t)(uintptr_t)space << 24;
+    return address ^ space->salt;
 }
 
 /* `is_freed` is false if nobody was seen to free it. */
@@ -154,10 +167,13 @@ ALWAYS_INLINE void allocate(struct ledger *ledger, struct space *space, const li
     if (unlikely(block))
         release(ledger, space, block, event, false);
     uint32_t account = account_for(ledger, space, event);
-    *added = block =
-        blocks_add(&space->blocks,
-                   (struct block){event->address, event->size, event->time, account,
-                                  (uint32_t)MIN(slack, UINT32_MAX), .thread = thread_of(event)});
+    *added = block = blocks_add(&space->blocks, event->address);
+    block->size = event->size;
+    block->time = event->time;
+    block->account = account;
+    block->slack = (uint32_t)MIN(slack, UINT32_MAX);
+    block->thread = thread_of(event);
+    block->growths = 0;
     if (likely(!block_stands_alone(ledger, block))) {
         touched_add(&space->touched, block->address >> PAGE_BITS,
                     end_of(block->address, block->size - (block->size > 0)) >> PAGE_BITS);
@@ -273,7 +289,9 @@ static void cut_mapping(void *context, struct extent whole, struct extent part)
         piece.slack = (uint32_t)(at->end - at->start - piece.size);
         if (piece.account)
             post(ledger, space, &piece, 1);
-        block = blocks_add(&space->blocks, piece);
+        block = blocks_add(&space->blocks, piece.address);
+        piece.next = block->next;
+        *block = piece;
         if (ledger->watch)
             ledger->watch(ledger->watcher, space, block, true, cutting->event);
     }

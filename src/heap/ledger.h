@@ -79,7 +79,10 @@ struct space {
     struct process *process;
     struct member *member; /* null if the filter leaves the process out */
     struct blocks blocks;
-    struct table accounts; /* by stack and type */
+    VEC(uint32_t) by_stack; /* the accounts of the lower stacks that have no type; 0 for none */
+    struct table accounts;  /* the others, by stack and type */
+    size_t account_count;
+    uint64_t salt;          /* tells its addresses from the same ones in other processes */
     struct amount live;
     uint64_t usable, resident, lowest;
     uint64_t sample_interval;
@@ -94,6 +97,9 @@ struct space {
     bool is_frozen;   /* it ignores further events, and never goes */
     bool was_paused;
 };
+
+/* How many freed addresses are remembered, to tell a double free from an unknown one. */
+#define FREED_LATELY 8192
 
 /* Hears of a block that has come, or is about to go. For a realloc it hears of both, in turn. */
 typedef void ledger_fn(void *context, struct space *space, const struct block *block, bool has_come,
@@ -128,7 +134,7 @@ struct ledger {
     int64_t next_end;
     uint64_t *freed_lately;
     const litl_thread_info_t *thread; /* of the latest event */
-    bool wants_thread;
+    bool picks_threads, wants_thread;
 };
 
 void ledger_open(struct ledger *ledger, struct input *input, struct filter *filter,

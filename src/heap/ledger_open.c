@@ -4,6 +4,7 @@
 #include "heap/ledger.h"
 
 #define DEFAULT_SHORT_LIFE 1000000
+#define ROOMY_BUCKETS (4 << 20) /* for all processes together */
 
 static int64_t end_of_process(const struct process *process)
 {
@@ -63,6 +64,9 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
                               .heap = heap,
                               .is_malloc = !strcmp(heap, "malloc"),
                               .is_mappings = !strcmp(heap, "mmap"),
+                              .picks_threads = filter->threads.patterns.count || filter->threads.numbers.count,
+                              .wants_thread = true,
+                              .freed_lately = must_alloc(FREED_LATELY, sizeof(uint64_t)),
                               .from = selection.from,
                               .short_life = DEFAULT_SHORT_LIFE,
                               .spaces = must_alloc(input->processes.count, sizeof(struct space)),
@@ -75,8 +79,10 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
         struct space *space = &ledger->spaces[i];
 
         space->process = process;
+        space->salt = i * 0x9e3779b97f4a7c15u;
         space->end = end_of_process(process);
         space->lowest = UINT64_MAX;
+        space->blocks.roomy = ROOMY_BUCKETS / ledger->space_count;
         space->sample_interval = ledger->is_malloc ? process->info.sample_interval : 0;
         if (!filter_wants_process(filter, process))
             continue;
@@ -93,6 +99,8 @@ void ledger_drop_blocks(struct ledger *ledger)
     for (size_t i = 0; i < ledger->space_count; i++) {
         blocks_free(&ledger->spaces[i].blocks);
         table_free(&ledger->spaces[i].accounts, NULL);
+        free(ledger->spaces[i].by_stack.items);
+        memset(&ledger->spaces[i].by_stack, 0, sizeof ledger->spaces[i].by_stack);
         table_free(&ledger->spaces[i].touched.spans, free);
     }
 }

@@ -64,7 +64,7 @@ static void run(struct replay *replay, int64_t time, uint64_t step)
 
     time = MIN(time, replay->last);
     for (; event && event->time <= time && ledger->step < step;
-         event = merge_next(&replay->merge)) {
+         event = merge_next_mixed(&replay->merge)) {
         ledger_enter(ledger, event);
         if (unlikely(event_is_mark(event)))
             see_mark(replay, event);

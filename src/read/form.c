@@ -68,7 +68,10 @@ static bool prepare_known(struct form *form, const struct shape *shape,
     }
     if (type < RECORD_ALLOC || type > RECORD_FREE_ALL)
         return false;
-    form->style = FORM_HEAP;
+    form->style = type == RECORD_ALLOC && shape->stride == HEAP_STACK + 1    ? FORM_ALLOC
+                  : type == RECORD_FREE && shape->stride == HEAP_ADDRESS + 1 ? FORM_FREE
+                                                                             : FORM_HEAP;
+    event->flags = 0;
     event->kind = (litl_kind_t)(LITL_KIND_ALLOC + (type - RECORD_ALLOC));
     event->name = name_of(process, shape->code, DEFINES_HEAP);
     return true;
@@ -118,25 +121,22 @@ static void fill_named(struct form *form, struct shape *shape, const uint64_t *r
 static void fill_heap(struct form *form, const struct shape *shape, const uint64_t *row)
 {
     litl_event_t *event = &form->event;
-    uint64_t words[HEAP_WORDS] = {0};
     size_t count = shape->stride;
 
     if (event->kind == LITL_KIND_REALLOC && count) {
         event->old_address = *row++;
         count--;
     }
-    for (size_t i = 0; i < MIN(count, HEAP_WORDS); i++)
-        words[i] = row[i];
-    event->address = words[HEAP_ADDRESS];
-    event->size = words[HEAP_SIZE];
-    event->old_size = words[HEAP_OLD_SIZE];
-    event->stack = (uint32_t)words[HEAP_STACK];
+    event->address = count > HEAP_ADDRESS ? row[HEAP_ADDRESS] : 0;
+    event->size = count > HEAP_SIZE ? row[HEAP_SIZE] : 0;
+    event->stack = count > HEAP_STACK ? (uint32_t)row[HEAP_STACK] : 0;
     if (event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC)
-        event->usable_size =
-            count > HEAP_USABLE ? words[HEAP_USABLE] : heap_usual_size(event->size);
-    event->flags = (unsigned)words[HEAP_FLAGS] & LITL_POINTER_FREE;
+        event->usable_size = count > HEAP_USABLE ? row[HEAP_USABLE] : heap_usual_size(event->size);
+    event->flags = count > HEAP_FLAGS ? (unsigned)row[HEAP_FLAGS] & LITL_POINTER_FREE : 0;
+    event->old_size = count > HEAP_OLD_SIZE ? row[HEAP_OLD_SIZE] : 0;
     const struct process *process = ((const struct thread *)event->thread)->process;
-    event->type_name = words[HEAP_TYPE] ? name_of(process, words[HEAP_TYPE], DEFINES_TYPE) : NULL;
+    event->type_name =
+        count > HEAP_TYPE && row[HEAP_TYPE] ? name_of(process, row[HEAP_TYPE], DEFINES_TYPE) : NULL;
 }
 
 void form_fill_rest(struct form *form, struct shape *shape, const uint64_t *row)

@@ -11,7 +11,16 @@ struct form_scratch {
     litl_value_t values[RECORD_MAX_WORDS];
 };
 
-enum form_style { FORM_VALUES, FORM_BYTES, FORM_TAIL, FORM_NAMED, FORM_HEAP, FORM_OPAQUE };
+enum form_style {
+    FORM_VALUES,
+    FORM_BYTES,
+    FORM_TAIL,
+    FORM_NAMED,
+    FORM_HEAP,
+    FORM_ALLOC, /* this and the next are the shapes of nearly all of malloc's events */
+    FORM_FREE,
+    FORM_OPAQUE
+};
 
 struct form {
     litl_event_t event;
@@ -27,6 +36,14 @@ void form_prepare(struct form *form, const struct shape *shape, const struct thr
 
 void form_fill_rest(struct form *form, struct shape *shape, const uint64_t *row);
 
+ALWAYS_INLINE void form_fill_alloc(litl_event_t *event, const uint64_t *row)
+{
+    event->address = row[HEAP_ADDRESS];
+    event->size = row[HEAP_SIZE];
+    event->usable_size = heap_usual_size(row[HEAP_SIZE]);
+    event->stack = (uint32_t)row[HEAP_STACK];
+}
+
 /* Takes the shape's next row. */
 ALWAYS_INLINE const litl_event_t *form_fill(struct form *form, struct shape *shape, int64_t time)
 {
@@ -38,6 +55,10 @@ ALWAYS_INLINE const litl_event_t *form_fill(struct form *form, struct shape *sha
         form->event.values = (const litl_value_t *)row;
     else if (likely(form->style == FORM_BYTES && !HOST_IS_BIG_ENDIAN))
         form->event.data = row;
+    else if (form->style == FORM_FREE)
+        form->event.address = row[HEAP_ADDRESS];
+    else if (form->style == FORM_ALLOC)
+        form_fill_alloc(&form->event, row);
     else
         form_fill_rest(form, shape, row);
     return &form->event;

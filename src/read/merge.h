@@ -78,4 +78,15 @@ ALWAYS_INLINE const litl_event_t *merge_next(struct merge *merge)
     return likely(merge->run.time != merge->run.end) ? run_take(&merge->run) : merge_step(merge);
 }
 
+/* The same in more code, and faster where shapes alternate, as allocations and frees do. */
+ALWAYS_INLINE const litl_event_t *merge_next_mixed(struct merge *merge)
+{
+    struct stream *stream = merge->current;
+
+    if (likely(merge->run.time == merge->run.end && stream && stream->at < stream->count &&
+               stream->times[stream->at] < merge->bound))
+        return stream_take(stream);
+    return merge_next(merge);
+}
+
 #endif
