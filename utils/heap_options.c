@@ -222,6 +222,8 @@ static void check_request(struct request *request, uint32_t given)
     for (size_t i = 0; i < COUNT_OF(owners); i++)
         if (given >> (owners[i].option - AT) & 1 && !strstr(owners[i].verbs, verb->name))
             cli_usage_error(command, "--%s belongs to %s", owners[i].name, owners[i].verbs);
+    if (request->has_since && !is_diff)
+        cli_usage_error(command, "only diff takes two moments");
     if (verb->ending && !request->output)
         cli_usage_error(command, "name the file to write: %s -o FILE.%s", verb->name, verb->ending);
     if (is_diff && !request->has_since && request->path_count != 2)

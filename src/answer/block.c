@@ -22,10 +22,10 @@ struct story {
 
 struct watcher {
     uint64_t address;
-    struct story *stories;       /* for each space */
-    const litl_event_t *passing; /* the event whose old block has just gone */
-    int64_t passing_time;
-    struct happening passed;
+    struct story *stories;   /* for each space */
+    struct happening went;   /* the birth of the block that went last, for what is left of it */
+    struct happening moving; /* and of the one that a realloc has given up, if `is_moving` */
+    bool is_moving;
 };
 
 static struct happening happening_of(const litl_event_t *event)
@@ -42,12 +42,13 @@ static bool holds(const struct block *block, uint64_t address)
 static void see_going(struct watcher *watcher, struct story *story, const struct block *block,
                       size_t slot, const litl_event_t *event)
 {
-    bool is_moving = event->kind == LITL_KIND_REALLOC && event->old_address == block->address;
+    bool is_moving =
+        event->kind == LITL_KIND_REALLOC && holds(block, event->old_address) && !watcher->is_moving;
 
-    if (is_moving || (event->kind == LITL_KIND_FREE && event->size)) {
-        watcher->passing = event;
-        watcher->passing_time = event->time;
-        watcher->passed = story->births.items[slot];
+    watcher->went = story->births.items[slot];
+    if (is_moving && event->address) {
+        watcher->is_moving = true;
+        watcher->moving = watcher->went;
     }
     if (story->holders && block->address == story->block.address && !story->is_freed) {
         story->is_freed = true;
@@ -68,18 +69,27 @@ static void watch(void *context, struct space *space, const struct block *block,
         see_going(watcher, story, block, slot, event);
         return;
     }
-    bool goes_on = watcher->passing == event && watcher->passing_time == event->time &&
-                   (event->old_address || event->kind == LITL_KIND_FREE);
+    /* What a mapping keeps after a part is unmapped or mapped over. */
+    bool is_remnant = event->kind == LITL_KIND_FREE || block->address != event->address ||
+                      block->time != event->time;
+    bool goes_on = is_remnant || watcher->is_moving;
+    struct happening born = is_remnant ? watcher->went
+                            : goes_on  ? watcher->moving
+                                       : happening_of(event);
+
+    watcher->is_moving &= is_remnant;
     must(vec_reserve(&story->births, slot + 1));
-    story->births.items[slot] = goes_on ? watcher->passed : happening_of(event);
+    story->births.items[slot] = born;
     if (!holds(block, watcher->address))
         return;
-    story->holders += !goes_on || !story->holders || story->born.time != watcher->passed.time;
+    story->holders += !goes_on || !story->holders || story->born.time != born.time;
     story->block = *block;
-    story->born = story->births.items[slot];
-    story->reallocated = happening_of(event);
-    story->was_reallocated = goes_on && event->kind == LITL_KIND_REALLOC;
+    story->born = born;
     story->is_freed = false;
+    if (is_remnant)
+        return;
+    story->reallocated = happening_of(event);
+    story->was_reallocated = goes_on;
     story->type = event->type_name;
 }
 

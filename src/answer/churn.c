@@ -23,7 +23,7 @@ int answer_churn(struct question *question)
                                             {"share", "share", UNIT_SHARE}};
     static const struct heading growths[] = {{"reallocations", "reallocs", UNIT_COUNT},
                                              {"bytes_moved", "moved", UNIT_BYTES},
-                                             {"longest_run", "in a row", UNIT_COUNT}};
+                                             {"most_in_a_row", "in a row", UNIT_COUNT}};
     struct sheet *sheet = question->sheet;
     struct shares brief = {.calls = sheet->calls}, foreign = brief, grown = brief;
     int result = question_visit(question);

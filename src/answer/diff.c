@@ -29,6 +29,9 @@ static int add_side(struct question *question, struct study *study, const struct
         shares_add(shares, &account->origin, values);
     }
     *when = study_when(study);
+    if (side == BEFORE)
+        sheet_number(question->sheet, "since_ns", UNIT_TIME,
+                     study_elapsed(study, replay_time_of_sought(&study->whole, NULL)));
     (side == AFTER ? study_describe : study_add_notes)(study, question->sheet);
     study_close(study);
     return 0;

@@ -15,7 +15,9 @@ static struct amount *find_leaks(const struct replay *whole)
         const struct space *space = ledger->by_end.items[i];
         int64_t time = replay_time_of_sought(whole, space);
 
-        for (size_t n = 0; replay_counts(whole, space) && n < space->blocks.slots.count; n++) {
+        if (!replay_counts(whole, space) || (space->end < time && !replay_seeks_end(whole)))
+            continue;
+        for (size_t n = 0; n < space->blocks.slots.count; n++) {
             const struct block *block = &space->blocks.slots.items[n];
 
             if (block->address && block->time <= time)

@@ -19,7 +19,8 @@ struct survey {
     } sizes[CLASSES + 1];   /* the last is of all together */
     struct amount runs[CLASSES];
     uint64_t longest_run;
-    struct pins *pins; /* for each account */
+    struct pins *pins;            /* for each account */
+    const struct block *last_pin; /* it may lie on the next page too */
 };
 
 /* Class n is of the sizes above 2^(n-1), up to 2^n. */
@@ -83,7 +84,8 @@ static void judge_page(struct survey *survey, uint64_t page, const struct block 
         return;
     survey->pins[holder->account].pages++;
     for (const struct block *at = first; at < first + count; at++)
-        if (at->account == holder->account && (at->address >= start || at == holder)) {
+        if (at->account == holder->account && at != survey->last_pin) {
+            survey->last_pin = at;
             survey->pins[at->account].blocks++;
             survey->pins[at->account].bytes += at->size;
         }
@@ -118,12 +120,12 @@ static void survey_space(struct survey *survey, struct space *space)
 
 static void put_classes(struct sheet *sheet, const struct survey *survey)
 {
-    static const struct heading sizes[] = {{"up_to", "size up to", UNIT_BYTES},
+    static const struct heading sizes[] = {{"up_to_bytes", "size up to", UNIT_BYTES},
                                            {"blocks", "blocks", UNIT_COUNT},
                                            {"bytes", "bytes", UNIT_BYTES},
-                                           {"waste", "waste", UNIT_BYTES},
+                                           {"waste_bytes", "waste", UNIT_BYTES},
                                            {"pages", "pages", UNIT_COUNT}};
-    static const struct heading runs[] = {{"up_to", "size up to", UNIT_BYTES},
+    static const struct heading runs[] = {{"up_to_bytes", "size up to", UNIT_BYTES},
                                           {"runs", "runs", UNIT_COUNT},
                                           {"bytes", "bytes", UNIT_BYTES}};
 
@@ -138,7 +140,7 @@ static void put_classes(struct sheet *sheet, const struct survey *survey)
     sheet_end_table(sheet, 0);
     sheet_break(sheet);
     sheet_say(sheet, "Runs of free space; the longest is %s", BYTES(survey->longest_run));
-    sheet_number(sheet, "longest_free_run", UNIT_BYTES, survey->longest_run);
+    sheet_number(sheet, "longest_free_bytes", UNIT_BYTES, survey->longest_run);
     sheet_table(sheet, "free_runs", runs, COUNT_OF(runs), "");
     for (unsigned i = 0; i < CLASSES; i++)
         if (survey->runs[i].blocks) {

@@ -80,11 +80,12 @@ struct phrase study_when(const struct study *study)
 struct doubts {
     uint64_t lost, sample_interval;
     size_t unfinished, running, paused;
-    bool is_incomplete;
+    bool is_incomplete, is_cut_short;
 };
 
-static struct doubts find_doubts(const struct ledger *ledger)
+static struct doubts find_doubts(const struct replay *whole)
 {
+    const struct ledger *ledger = &whole->ledger;
     struct doubts doubts = {0};
 
     for (size_t i = 0; i < ledger->by_end.count; i++) {
@@ -95,6 +96,7 @@ static struct doubts find_doubts(const struct ledger *ledger)
         doubts.sample_interval = MAX(doubts.sample_interval, space->sample_interval);
         doubts.unfinished += process->info.ending == LITL_ENDING_UNFINISHED && !space->is_replaced;
         doubts.running += process->info.ending == LITL_ENDING_RUNNING;
+        doubts.is_cut_short |= space->end > whole->last;
         doubts.paused += space->was_paused;
         doubts.is_incomplete |= process->header.flags & (HEADER_INCOMPLETE | HEADER_TAIL_LOST) ||
                                 process->input->report.trouble;
@@ -104,14 +106,14 @@ static struct doubts find_doubts(const struct ledger *ledger)
 
 bool study_has_finished(const struct study *study)
 {
-    struct doubts doubts = find_doubts(&study->whole.ledger);
+    struct doubts doubts = find_doubts(&study->whole);
 
-    return !doubts.unfinished && !doubts.running;
+    return !doubts.unfinished && !doubts.running && !doubts.is_cut_short;
 }
 
 bool study_is_complete(const struct study *study)
 {
-    struct doubts doubts = find_doubts(&study->whole.ledger);
+    struct doubts doubts = find_doubts(&study->whole);
 
     return !doubts.lost && !doubts.paused && !doubts.is_incomplete;
 }
@@ -141,7 +143,7 @@ static void note_frees(struct sheet *sheet, struct counts counts)
 
 void study_add_notes(const struct study *study, struct sheet *sheet)
 {
-    struct doubts doubts = find_doubts(&study->whole.ledger);
+    struct doubts doubts = find_doubts(&study->whole);
 
     if (doubts.sample_interval)
         sheet_note(
@@ -165,18 +167,21 @@ void study_add_notes(const struct study *study, struct sheet *sheet)
                    COUNT(doubts.unfinished), doubts.unfinished == 1 ? "" : "es");
     if (doubts.running)
         sheet_note(sheet, "the program is still running: the end is its latest event.");
+    if (doubts.is_cut_short)
+        sheet_note(sheet, "--until ends the run early: what was live then need not have leaked.");
     note_frees(sheet, ledger_counts(&study->whole.ledger));
 }
 
 void study_describe(const struct study *study, struct sheet *sheet)
 {
-    struct doubts doubts = find_doubts(&study->whole.ledger);
+    struct doubts doubts = find_doubts(&study->whole);
 
     sheet_string(sheet, "heap", study->subject.heap);
     sheet_string(sheet, "at", study->moment->text ? study->moment->text : "end");
     sheet_number(sheet, "at_ns", UNIT_TIME, elapsed_at_moment(study));
     sheet_flag(sheet, "sampled", doubts.sample_interval);
     sheet_flag(sheet, "finished", study_has_finished(study));
+    sheet_flag(sheet, "complete", study_is_complete(study));
     sheet_number(sheet, "lost_events", UNIT_COUNT, doubts.lost);
     study_add_notes(study, sheet);
 }

@@ -82,7 +82,7 @@ struct space {
     VEC(uint32_t) by_stack; /* the accounts of the lower stacks that have no type; 0 for none */
     struct table accounts;  /* the others, by stack and type */
     size_t account_count;
-    uint64_t salt;          /* tells its addresses from the same ones in other processes */
+    uint64_t salt; /* tells its addresses from the same ones in other processes */
     struct amount live;
     uint64_t usable, resident, lowest;
     uint64_t sample_interval;

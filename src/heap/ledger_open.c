@@ -64,7 +64,8 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
                               .heap = heap,
                               .is_malloc = !strcmp(heap, "malloc"),
                               .is_mappings = !strcmp(heap, "mmap"),
-                              .picks_threads = filter->threads.patterns.count || filter->threads.numbers.count,
+                              .picks_threads =
+                                  filter->threads.patterns.count || filter->threads.numbers.count,
                               .wants_thread = true,
                               .freed_lately = must_alloc(FREED_LATELY, sizeof(uint64_t)),
                               .from = selection.from,

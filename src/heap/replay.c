@@ -175,6 +175,12 @@ int64_t replay_time_of_sought(const struct replay *whole, const struct space *sp
     return own && own->step ? own->time : last_sighting(whole)->time;
 }
 
+bool replay_seeks_end(const struct replay *whole)
+{
+    return whole->sought->kind != MOMENT_PEAK && whole->sought->kind != MOMENT_MARK &&
+           replay_time_of_sought(whole, NULL) == whole->last;
+}
+
 static int compare_steps(const void *a, const void *b)
 {
     return larger_first((*(const struct sighting *const *)b)->step,
@@ -210,8 +216,7 @@ void replay_revisit(struct replay *replay, const struct replay *whole)
     else
         replay_until(replay, time);
     replay->time = time;
-    replay->is_at_end = whole->sought->kind != MOMENT_PEAK && whole->sought->kind != MOMENT_MARK &&
-                        time == whole->last;
+    replay->is_at_end = replay_seeks_end(whole);
     report->function = function;
     report_progress(report, NULL, 0, 0);
 }

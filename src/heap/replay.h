@@ -56,11 +56,16 @@ void replay_revisit(struct replay *replay, const struct replay *whole);
 /* When the moment that a finished replay has sought was, for one space or, with null, for all. */
 int64_t replay_time_of_sought(const struct replay *whole, const struct space *space);
 
+/* Whether that moment is the end, or a time that is no earlier. */
+bool replay_seeks_end(const struct replay *whole);
+
 /* At the end, every process counts as it was at its own end. Before, only those that are running.
  */
 static inline bool replay_counts(const struct replay *replay, const struct space *space)
 {
-    return space->member && (replay->is_at_end ? !space->is_replaced : !space->is_gone);
+    if (!space->member || !replay->is_at_end)
+        return space->member && !space->is_gone;
+    return !space->is_replaced || space->end > replay->last;
 }
 
 /* Where the replay stands. */
