@@ -394,6 +394,7 @@ litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif
 
 EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
+EXTRA_DIST += examples/fragments.c examples/leak.c examples/peak.c
 EXTRA_DIST += examples/demo.sql src/page
 
 noinst_PROGRAMS = examples/hello examples/workers

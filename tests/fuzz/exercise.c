@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "archive/archive.h"
+#include "heap/raster.h"
+#include "heap/shares.h"
 #include "print/print.h"
 #include "symbols/symbols.h"
 
@@ -162,6 +164,51 @@ static void print_every_way(struct input *input)
     filter_free(&some);
 }
 
+/* The accounts, the processes and the blocks must all come to the same sum. */
+static void check_books(struct replay *replay)
+{
+    struct ledger *ledger = &replay->ledger;
+    struct calls calls = {0};
+    struct shares shares = {&calls, .by_stack = true};
+    uint64_t in_spaces = 0, in_blocks = 0;
+
+    for (const struct account *at = ledger->accounts.items + 1;
+         at < ledger->accounts.items + ledger->accounts.count; at++)
+        shares_add(&shares, &at->origin, (uint64_t[SHARE_VALUES]){at->live.bytes, 1});
+    for (struct space *at = ledger->spaces; at < ledger->spaces + ledger->space_count; at++) {
+        struct layout layout;
+        struct raster raster;
+
+        layout_build(&layout, ledger, at);
+        raster_build(&raster, &layout, layout.regions.items, layout.regions.count, 64);
+        insist(layout.free.bytes <= layout.bytes);
+        in_spaces += at->live.bytes;
+        for (size_t i = 0; i < at->blocks.slots.count; i++)
+            in_blocks += ledger_weigh(at, &at->blocks.slots.items[i]).bytes;
+        raster_free(&raster);
+        layout_free(&layout);
+    }
+    insist(shares.totals[0] == in_spaces && in_spaces == in_blocks);
+    shares_free(&shares);
+    calls_free(&calls);
+}
+
+static void replay_heaps(struct input *input)
+{
+    static const char *const heaps[] = {"malloc", "mmap", "pool"};
+    struct filter everything = {0};
+
+    for (size_t i = 0; i < COUNT_OF(heaps); i++) {
+        struct subject subject = {input, &everything, .heap = heaps[i]};
+        struct replay replay;
+
+        replay_open(&replay, &subject, NULL);
+        if (!replay_finish(&replay))
+            check_books(&replay);
+        replay_close(&replay);
+    }
+}
+
 static bool count_path(void *context, const char *path)
 {
     *(size_t *)context += strlen(path);
@@ -217,8 +264,10 @@ void exercise(const char *path)
         if (has_new_names(input) && !archive_write(input, "named"))
             read_and_seek("named");
         input->budget = 400; /* so that printing goes through excerpts and the wide merge */
-        if (digest.work < MAX_WORK)
+        if (digest.work < MAX_WORK) {
             print_every_way(input);
+            replay_heaps(input);
+        }
     }
     input_free(input);
     memset(input, 0, sizeof *input);

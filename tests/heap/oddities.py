@@ -1,0 +1,201 @@
+"""Made-up traces that are incomplete, hostile or damaged. Usage: oddities.py FUNCTION"""
+
+import random
+import sys
+from pathlib import Path
+
+import history
+from traces import PAGE, START, Event, Process, ask, expect, parse, run, write
+
+BASE = 0x10000000
+COMMANDS = ["overview", "stats", "top", "top --tree=top-down", "leaks", "churn", "pages", "part", "ranks"]
+COMMANDS += ["diff --since=peak", "bitmap -o out.png --color=site", "bitmap -o out.png --color=age", "report -o out.html"]
+
+
+def trace(*events, path="t.litl", **about):
+    """The events are a microsecond apart."""
+    for number, event in enumerate(events):
+        event.time = START + 1000 * number
+    return write(Process(7, events=list(events), **about), path)
+
+
+def alloc(address, size, *stack, heap="malloc", **details):
+    return Event(0, "alloc", heap, address, size, size, stack, **details)
+
+
+def free(address, heap="malloc"):
+    return Event(0, "free", heap, address)
+
+
+def expect_note(path, words, *options):
+    for command in COMMANDS:
+        notes = ask(*command.split(), *options, path)["notes"]
+        assert any(words in note for note in notes), (command, words, notes)
+        done = run(*command.split(), *options, path)
+        assert words.encode() in done.stdout + done.stderr, (command, done)
+
+
+def expect_failure(status, message, *words):
+    done = run(*words)
+    assert (done.returncode, done.stdout) == (status, b"") and message.encode() in done.stderr, (words, done)
+
+
+def stray_frees():
+    path = trace(free(BASE + 512), alloc(BASE, 10), free(BASE), free(BASE), alloc(BASE + 64, 7), alloc(BASE + 64, 5))
+    wanted = dict(allocations=3, frees=1, unmatched_frees=2, double_frees=1, missed_frees=1, bytes_used=5, peak_bytes=10)
+    expect(ask(path), wanted | dict(finding_kind="double_free", finding=f"1 block is freed twice, the first at {BASE:#x}"))
+    for words in ("1 free of an unknown block", "1 free of a block that was freed already", "1 block handed out again"):
+        expect_note(path, words)
+    expect(ask("stats", trace(free(BASE), free(BASE + 16))), dict(unmatched_frees=2, frees=0, bytes_total=0, peak_bytes=0))
+    expect_note(path, "2 frees of an unknown block")
+
+
+def incomplete_runs():
+    path = trace(alloc(BASE, 10), free(BASE), free(BASE), alloc(BASE + 64, 20), lost=1234)
+    expect(ask(path), dict(lost_events=1234, complete=False, bytes_used=20, finding_kind="leak"))
+    expect_note(path, "1,234 events lost")
+    path = trace(alloc(BASE, 10), is_finished=False)
+    expect(ask(path), dict(finished=False, complete=True, finding="10 B in 1 block is live when the trace ends, 100.0% from (no stack)"))
+    expect_note(path, "1 process did not finish")
+    expect_note(trace(alloc(BASE, 10), Event(0, "event", "recording_paused")), "recording was paused")
+    expect_note(trace(alloc(BASE, 10), free(BASE)), "--until ends the run early", "--until=1us")
+
+
+def samples():
+    """A block as large as the interval is picked with the chance 1 - 1/e, so it stands for 1.582."""
+    blocks = [alloc(BASE + 2000 * number, 1000) for number in range(500)]
+    path = trace(*blocks, *(free(block.address) for block in blocks[1:]), sample=1000)
+    got = ask("stats", path)
+    expect(got, dict(sampled=True, bytes_allocated=791_000, peak_bytes=791_000, bytes_used=1582, bytes_free=0))
+    assert abs(got["allocations"] - 791) < 40 and got["allocations"] - got["frees"] == got["chunks_used"], got
+    expect_note(path, "the figures are estimates")
+
+
+def missing_things():
+    path = trace(Event(0, "event", "step"))
+    for command in COMMANDS:
+        expect_failure(1, "no allocations in the trace; record some with: litl_record", *command.split(), path)
+    assert not list(Path().glob("out.*"))
+    path = trace(Event(0, "event", "step"), alloc(BASE, 10, heap="pool"))
+    expect_failure(1, 'there is no heap "malloc"; --heap takes "pool"', path)
+    expect_failure(1, 'no mark "stop"; --at takes end, peak, a time such as 1.5s, or "step"', "--heap=pool", "--at=stop", path)
+    expect_failure(1, "the mark occurs 1 time", "--heap=pool", "--at=step#2", path)
+    expect_failure(1, "no allocations before --until", "--heap=pool", "--until=1us", path)
+    expect_failure(1, "no process passes --rank", "--heap=pool", "--rank=3", path)
+    expect_failure(1, "no block of the heap", "--heap=pool", "block", hex(BASE + 10), path)
+    expect_failure(1, "absent.litl", "absent.litl")
+    expect_failure(1, "absent.litl", "diff", "absent.litl", path)
+    expect_failure(1, path, "--heap=pool", "-o", path, path)
+    expect(ask("--heap=pool", path)["bytes_used"], 10)
+
+
+def usage_errors():
+    for words, message in {
+        "": "name a trace",
+        "stats": "name a trace",
+        "laeks t.litl": 'did you mean "leaks"',
+        "--frobnicate t.litl": "--frobnicate",
+        "t.litl --at": "--at",
+        "--at= t.litl": "is not a moment",
+        "--at=step#0 t.litl": "is not a moment",
+        "--at=peak --at=end t.litl": "only diff takes two moments",
+        "top --by=size t.litl": '--by takes "live"',
+        "top --tree=sideways t.litl": "--tree takes",
+        "top -n many t.litl": "is not a number",
+        "stats --by=calls t.litl": "--by belongs to top and diff",
+        "top --fail-over=0 t.litl": "--fail-over belongs to leaks",
+        "leaks --fail-over=lots t.litl": "is not a size",
+        "churn --within=0 t.litl": "is not a length of time",
+        "block t.litl": "block takes an address and a trace",
+        "block there t.litl": "is not an address",
+        "bitmap t.litl": "bitmap -o FILE.png",
+        "report t.litl": "report -o FILE.html",
+        "diff t.litl": "diff takes two runs",
+        "--pid=first t.litl": "first",
+    }.items():
+        expect_failure(2, message, *words.split())
+
+
+def suppressions():
+    stacks = [("read_config", "main"), ("intern", "parse[2]", "main"), (history.NEW, "solve", "main")]
+    path = trace(*(alloc(BASE + 512 * number, 10**number, *stack) for number, stack in enumerate(stacks)))
+    for text, suppressed in {
+        "": 0,
+        "leak:config": 1,
+        "leak:^config": 0,
+        "leak:read$": 0,
+        "leak:^read_config$": 1,
+        "leak:r*_c*g": 1,
+        "leak:parse[2]": 10,
+        "leak:i?tern": 0,
+        "leak:intern.c": 10,
+        "leak:operator new": 100,
+        "leak:/nowhere/solver": 111,
+        "\ufeff# Known\r\n\r\n  leak:config  \r\nleak: solve$": 101,
+    }.items():
+        Path("known").write_bytes(text.encode())
+        got = ask("leaks", "--suppressions=known", path)
+        expect(got, dict(bytes=111 - suppressed, suppressed_bytes=suppressed), text)
+    expect(got["suppressions"], [dict(bytes=1, blocks=1, pattern="config"), dict(bytes=100, blocks=1, pattern="solve$")])
+    expect(run("leaks", "--suppressions=known", "--fail-over=10", path).returncode, 0)
+    done = run("leaks", "--json", "--suppressions=known", "--fail-over=9", path)
+    expect((done.returncode, parse(done.stdout)["bytes"]), (1, 10))
+    assert b"10 bytes have leaked, and --fail-over allows 9" in done.stderr
+    for text in ("config", "race:config", "leak:"):
+        Path("known").write_text(f"# Known\n{text}\n")
+        expect_failure(1, "known:2: expected leak:PATTERN", "leaks", "--suppressions=known", path)
+    expect_failure(1, "absent", "leaks", "--suppressions=absent", path)
+
+
+def hostile_names():
+    name = '</script>"\\%s%n\n\x1b[2J\udcff' + "é" * 400
+    region = Event(0, "region_add", name, BASE, PAGE)
+    blocks = alloc(BASE, 10, name, name, heap=name, type=name), alloc(BASE + 16, 5, heap=name, type=name)
+    path = trace(region, *blocks, Event(0, "event", name), command=name, thread_prefix=name[:20])
+    for command in COMMANDS + [f"block {BASE:#x}"]:
+        words = [*command.split(), f"--heap={name}", f"--at=mark:{name}", path]
+        expect(ask(*words)["heap"], name.replace("\udcff", "\ufffd"))
+        done = run(*words)
+        assert done.returncode == 0 and "\x1b" not in (done.stdout + done.stderr).decode(), done
+    expect(ask("top", f"--heap={name}", path)["sites"][0]["function"], name.replace("\udcff", "\ufffd"))
+    assert b'</script>"\\\\%s%n\\n\\x1b[2J\\xff' in run("top", f"--heap={name}", path).stdout
+
+
+def expect_survival(*words):
+    """Gives the answer, if there is one. A sanitizer's report has lines that are not ours."""
+    done = run("--json", *words)
+    assert done.returncode in (0, 1) and (done.stdout or done.stderr), (words, done)
+    assert all(line.startswith(b"litl_heap: ") for line in done.stderr.splitlines()), (words, done.stderr)
+    return parse(done.stdout) if done.stdout else None
+
+
+def impossible_figures():
+    edges = [0, 1, 8, PAGE - 1, PAGE, 1 << 26, 1 << 32, (1 << 63) - 1, 1 << 63, (1 << 64) - PAGE, (1 << 64) - 1]
+    kinds = ["alloc"] * 6 + ["realloc", "realloc", "free", "free", "region_add", "region_remove"]
+    for seed in range(12):
+        draw, heap = random.Random(seed), ("malloc", "mmap", "pool")[seed % 3]
+        events = [
+            Event(0, draw.choice(kinds), heap, *draw.choices(edges, k=3), draw.choice(history.STACKS), 0, *draw.choices(edges, k=2))
+            for _ in range(40)
+        ]
+        path = trace(*events, sample=draw.choice([0, 0, 1, 1 << 55]))
+        for command in COMMANDS:
+            assert expect_survival(*command.split(), f"--heap={heap}", path), command
+        expect_survival("block", hex(draw.choice(edges)), f"--heap={heap}", path)
+
+
+def damage():
+    whole = Path(write(history.make(4)[0], "whole.litl")).read_bytes()
+    allocations, draw, partial = ask("whole.litl")["allocations"], random.Random(1), 0
+    for _ in range(30):
+        at = draw.randrange(len(whole))
+        Path("t.litl").write_bytes(whole[:at] + draw.choice([b"", bytes([whole[at] ^ 16]) + whole[at + 1 :]]))
+        expect_survival(*draw.choice(COMMANDS).split(), "t.litl")
+        if (got := expect_survival("t.litl")) and got["allocations"] != allocations:
+            assert got["allocations"] < allocations and any("damaged or missing" in note for note in got["notes"]), got
+            partial += 1
+    assert partial
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
