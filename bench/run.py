@@ -9,6 +9,7 @@ from pathlib import Path
 
 import allocations
 import archives
+import heap
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
@@ -34,6 +35,7 @@ def set_up(build: Path, peer: Path) -> Rig:
     rig.programs["print"] = Program(build / "litl_print")
     rig.compile("storm", "storm.c", [])
     rig.programs["record"] = Program(build / "litl_record")
+    rig.programs["heap"] = Program(build / "litl_heap")
     rig.programs["their print"] = Program(peer / "usr/bin/litl_print", theirs)
     return rig
 
@@ -171,6 +173,7 @@ def printing(rig: Rig) -> None:
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
 BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["archives"] = archives.run
+BENCHMARKS["heap"] = heap.run
 
 
 def main() -> None:
