@@ -359,8 +359,19 @@ litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS)
 
 # The report's page, with its styles and scripts in place, as the bytes of a C array.
-page_styles = src/page/page.css
-page_scripts = src/page/main.js
+page_styles = src/page/page.css src/page/figures.css
+page_scripts = \
+	src/page/helpers.js \
+	src/page/header.js \
+	src/page/marks.js \
+	src/page/chart.js \
+	src/page/flame.js \
+	src/page/tables.js \
+	src/page/sites.js \
+	src/page/histograms.js \
+	src/page/ranks.js \
+	src/page/map.js \
+	src/page/main.js
 BUILT_SOURCES = page.inc
 CLEANFILES += page.inc
 page.inc: src/page/page.html $(page_styles) $(page_scripts)

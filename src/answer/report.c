@@ -147,6 +147,8 @@ static int put_data(struct question *question)
     struct holdings holdings = study_holdings(study, true);
     page_put_text(sheet, "command", study->whole.ledger.members.items->process->info.command);
     sheet_string(sheet, "finding", answer_finding(question, &holdings).text);
+    sheet_string(sheet, "when", study_when(study).text);
+    sheet_number(sheet, "short_life_ns", UNIT_TIME, study->whole.ledger.short_life);
     answer_figures(question, &holdings);
     put_sites(study, sheet);
     put_histograms(&study->whole.ledger, sheet);

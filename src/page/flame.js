@@ -1,0 +1,225 @@
+// A flame graph with its own zoom and search, of any tree of calls. A page may have several.
+
+const FLAME_ROW = 19; // pixels
+const FLAME_NARROWEST = 1 / 600; // of the width
+const FLAME_TRUNK_ROWS = 14; // a longer trunk starts scrolled, or it would be all that shows
+
+/**
+ * @typedef {object} FlameNode
+ * @property {number} id
+ * @property {string} name
+ * @property {number} bytes With those of its callees.
+ * @property {number} depth
+ * @property {FlameNode | undefined} parent
+ * @property {FlameNode[]} children The largest first.
+ */
+
+/**
+ * Gives the nodes that have bytes, by number.
+ * @param {Calls} calls
+ * @param {number[]} self
+ */
+function growFlameTree({ names, nodes }, self) {
+    const bytes = new Float64Array(nodes.length / 2);
+    /** @type {Map<number, FlameNode>} */
+    const tree = new Map();
+
+    for (let i = 0; i < self.length; i += 2) bytes[self[i]] += self[i + 1];
+    for (let id = bytes.length - 1; id > 0; id--) bytes[nodes[2 * id]] += bytes[id];
+    for (let id = 0; id < bytes.length; id++) {
+        if (id && !bytes[id]) continue;
+        const parent = tree.get(nodes[2 * id]), name = id ? names[nodes[2 * id + 1]] : "all";
+        const depth = parent ? parent.depth + 1 : 0;
+        const node = { id, name, bytes: bytes[id], depth, parent, children: [] };
+
+        parent?.children.push(node);
+        tree.set(id, node);
+    }
+    for (const node of tree.values()) node.children.sort((a, b) => b.bytes - a.bytes);
+    return tree;
+}
+
+/**
+ * A match below another counts once.
+ * @param {FlameNode} root
+ * @param {(node: FlameNode) => boolean} matches
+ */
+function sumFlameMatches(root, matches) {
+    const waiting = [root];
+    let bytes = 0;
+
+    for (const node of waiting)
+        if (matches(node)) bytes += node.bytes;
+        else waiting.push(...node.children);
+    return bytes;
+}
+
+/**
+ * The deepest node that has nearly all the bytes.
+ * @param {FlameNode} root
+ */
+function trunkEnd(root) {
+    let node = root;
+
+    while (node.children[0]?.bytes > 0.9 * root.bytes) node = node.children[0];
+    return node;
+}
+
+/**
+ * A function keeps its colour wherever it stands.
+ * @param {string} name
+ */
+function flameHue(name) {
+    let hash = 0;
+
+    for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 9973;
+    return 12 + (hash % 38);
+}
+
+/** @param {FlameNode} node @param {number} offset @param {number} whole bytes across the graph */
+function makeFlameFrame(node, offset, whole) {
+    const frame = make("div", "frame");
+
+    if (node.bytes > whole / 60) frame.append(make("span", "name", node.name));
+    if (node.bytes > whole / 7) frame.append(make("span", "bytes", bytesText(node.bytes)));
+    frame.dataset.node = `${node.id}`;
+    frame.style.top = `${node.depth * FLAME_ROW}px`;
+    frame.style.left = cssPercent(offset, whole);
+    frame.style.width = cssPercent(Math.min(node.bytes, whole), whole);
+    frame.style.setProperty("--hue", `${flameHue(node.name)}`);
+    return frame;
+}
+
+/**
+ * Gives the frames of a node's callers, of itself, and of its callees that are wide enough to see.
+ * @param {FlameNode} top
+ */
+function layOutFlame(top) {
+    /** @type {Map<FlameNode, HTMLElement>} */
+    const frames = new Map();
+    const waiting = [{ node: top, offset: 0 }];
+
+    for (let node = top.parent; node; node = node.parent) {
+        const frame = makeFlameFrame(node, 0, top.bytes);
+
+        frame.classList.add("caller");
+        frames.set(node, frame);
+    }
+    for (let { node, offset } of top.bytes ? waiting : []) {
+        frames.set(node, makeFlameFrame(node, offset, top.bytes));
+        for (const child of node.children) {
+            if (child.bytes < top.bytes * FLAME_NARROWEST) break;
+            waiting.push({ node: child, offset });
+            offset += child.bytes;
+        }
+    }
+    return frames;
+}
+
+/**
+ * Adds the graph and its controls to a section. `show` fills it, and keeps the zoom and the search.
+ * @param {HTMLElement} section
+ * @param {Calls} calls
+ */
+function makeFlameGraph(section, calls) {
+    const stack = make("div", "frames"), view = make("div", "flame", stack);
+    const caption = make("span", "caption"), found = make("span", "found"), readout = makeReadout();
+    const reset = makeButton("Reset zoom", () => zoom(root()));
+    const hint = "Click a frame to zoom, or use the arrow keys, Enter and Escape.";
+    let tree = growFlameTree(calls, []), sought = "";
+    const root = () => /** @type {FlameNode} */ (tree.get(0));
+    let top = root(), cursor = top, frames = layOutFlame(top);
+
+    /** @param {FlameNode} node */
+    const matches = (node) => !!sought && !!node.id && node.name.toLowerCase().includes(sought);
+
+    /** @param {Event} event */
+    function nodeOf({ target }) {
+        const frame = target instanceof Element && target.closest(".frame");
+
+        return frame instanceof HTMLElement ? tree.get(Number(frame.dataset.node)) : undefined;
+    }
+
+    /** @param {FlameNode} [node] */
+    function describe(node) {
+        readout.textContent = !node ? hint
+            : `${bytesText(node.bytes)} (${shareText(node.bytes, root().bytes)}): ${node.name}`;
+    }
+
+    function highlight() {
+        const bytes = sumFlameMatches(root(), matches);
+
+        for (const [node, frame] of frames) frame.classList.toggle("match", matches(node));
+        view.classList.toggle("searched", !!sought);
+        found.textContent = !sought ? "" : !bytes ? "No match"
+            : `${bytesText(bytes)} (${shareText(bytes, root().bytes)}) under matching frames`;
+    }
+
+    /** @param {FlameNode | undefined} node */
+    function moveCursor(node) {
+        if (!node || !frames.has(node)) return;
+        frames.get(cursor)?.classList.remove("cursor");
+        frames.get(node)?.classList.add("cursor");
+        cursor = node;
+        const y = node.depth * FLAME_ROW;
+        view.scrollTop = clamp(view.scrollTop, y + FLAME_ROW - view.clientHeight, y);
+        describe(node);
+    }
+
+    /** @param {number} step */
+    function moveSideways(step) {
+        const row = [...frames.keys()].filter((node) => node.depth === cursor.depth);
+
+        moveCursor(row[row.indexOf(cursor) + step]);
+    }
+
+    /** @param {FlameNode} node */
+    function zoom(node) {
+        let rows = 1;
+
+        top = node;
+        frames = layOutFlame(node);
+        stack.replaceChildren(node.bytes ? "" : make("p", "hint", "No memory to show."));
+        for (const [each, frame] of frames) {
+            stack.append(frame);
+            rows = Math.max(rows, each.depth + 1);
+        }
+        stack.style.height = `${rows * FLAME_ROW}px`;
+        view.scrollTop = (node.depth - 3) * FLAME_ROW;
+        reset.disabled = !node.id;
+        highlight();
+        moveCursor(node);
+    }
+
+    withAttributes(view, { role: "application", "aria-label": "Flame graph" });
+    onKeys(view, {
+        ArrowUp: () => moveCursor(cursor.parent),
+        ArrowDown: () => moveCursor(cursor.children.find((node) => frames.has(node))),
+        ArrowLeft: () => moveSideways(-1),
+        ArrowRight: () => moveSideways(1),
+        Enter: () => zoom(cursor),
+        Escape: () => zoom(root()),
+    });
+    view.addEventListener("click", (event) => {
+        const node = nodeOf(event);
+
+        if (node) zoom(node);
+    });
+    view.addEventListener("pointermove", (event) => describe(nodeOf(event)));
+    view.addEventListener("pointerleave", () => describe());
+    addControls(section, reset, makeSearch("Search functions", (text) => {
+        sought = text;
+        highlight();
+    }));
+    section.append(make("p", "status", caption, found), view, readout);
+    return {
+        /** @param {number[]} self pairs of a node and its own bytes @param {string} title */
+        show(self, title) {
+            tree = growFlameTree(calls, self);
+            caption.textContent = title;
+            zoom(tree.get(top.id) ?? root());
+            if (!top.id) view.scrollTop = (trunkEnd(top).depth - FLAME_TRUNK_ROWS) * FLAME_ROW;
+            describe();
+        },
+    };
+}
