@@ -9,8 +9,11 @@
 #define STEPS_PER_FLAME 10
 #define STEP_FLAME_NODES 900
 #define MAIN_FLAME_NODES 8000
-#define MARKS_PER_STEP 2
-#define MARKS_MAX 500
+#define NEW_MARKS_MAX 125
+#define RARE_MARKS_MAX 125
+#define RARE_MARKS_PER_STEP 2
+#define RARE_COUNT 50 /* a name is rare until it has come this often */
+#define STEPS_PER_OTHER_MARK 4
 
 struct mark {
     const char *name;
@@ -21,13 +24,29 @@ struct timeline {
     struct question *question;
     uint64_t heap[STEPS], resident[STEPS], mapped[STEPS];
     VEC(struct mark) marks;
-    size_t marks_in_step;
+    size_t new_marks, rare_marks, rare_marks_in_step;
+    bool takes_other_mark;
     uint64_t mark_count;
     struct table name_counts;
     struct flames flames;
 };
 
-/* A name that comes again and again is thinned out, and never crowds out a new one. */
+/* New and rare names have room of their own, so that a loop's marks cannot crowd them out. The rest
+ * are thinned out evenly over the run. `count` is how often the name has come. */
+static bool admit_mark(struct timeline *timeline, uintptr_t count)
+{
+    if (count == 1 && timeline->new_marks < NEW_MARKS_MAX)
+        timeline->new_marks++;
+    else if (count <= RARE_COUNT && timeline->rare_marks < RARE_MARKS_MAX &&
+             timeline->rare_marks_in_step++ < RARE_MARKS_PER_STEP)
+        timeline->rare_marks++;
+    else if (timeline->takes_other_mark)
+        timeline->takes_other_mark = false;
+    else
+        return false;
+    return true;
+}
+
 static void see_mark(void *context, const litl_event_t *event)
 {
     struct timeline *timeline = context;
@@ -38,10 +57,7 @@ static void see_mark(void *context, const litl_event_t *event)
     uintptr_t count = (uintptr_t)table_get(&timeline->name_counts, key) + 1;
     must(table_put(&timeline->name_counts, key, (void *)count));
     timeline->mark_count++;
-    if (count == 1 ? timeline->marks.count < MARKS_MAX
-                   : timeline->marks.count < MARKS_MAX * 3 / 4 &&
-                         (count <= 50 || !(count & (count - 1))) &&
-                         timeline->marks_in_step++ < MARKS_PER_STEP)
+    if (admit_mark(timeline, count))
         must_push(&timeline->marks, (struct mark){event->name, event->time});
 }
 
@@ -70,7 +86,8 @@ static void step_through(struct timeline *timeline, struct replay *replay)
     replay->context = timeline;
     for (uint64_t i = 1; i <= STEPS; i++) {
         ledger->highest = ledger->level.bytes;
-        timeline->marks_in_step = 0;
+        timeline->rare_marks_in_step = 0;
+        timeline->takes_other_mark |= i % STEPS_PER_OTHER_MARK == 0;
         replay_until(replay, (int64_t)((uint64_t)replay->first + span / STEPS * i +
                                        span % STEPS * i / STEPS));
         timeline->heap[i - 1] = ledger->highest;
