@@ -12,20 +12,21 @@
 
 #define DOT ((size_t)2)
 
-/* From the space to the tilde: seven rows of five dots, each row a digit in base 32. */
-static const char glyphs[][8] = {
-    "0000000", "4444404", "aa00000", "0avava0", "4fke5u4", "pp248jj", "8kk8lid", "4400000",
-    "2444442", "8444448", "0a4v4a0", "044v440", "0000048", "000e000", "0000004", "122488g",
-    "ehhlhhe", "4ck444v", "eh168gv", "u11e11u", "iiiv222", "vggu11u", "egguhhe", "v122444",
-    "ehhehhe", "ehhf11e", "0040040", "0040048", "0248420", "00v0v00", "0842480", "eh16404",
-    "ehnlngf", "4ahhvhh", "uhhuhhu", "fgggggf", "uhhhhhu", "vgguggv", "vgguggg", "fggjhhf",
-    "hhhvhhh", "v44444v", "11111he", "hiksihh", "ggggggv", "hrlhhhh", "hppljjh", "ehhhhhe",
-    "uhhuggg", "ehhhhid", "uhhuihh", "fgge11u", "v444444", "hhhhhhe", "hhhaa44", "hhhhlrh",
-    "haa4aah", "hha4444", "v1248gv", "6444446", "g884221", "c44444c", "4a00000", "000000v",
-    "8400000", "00fhhjd", "gguhhhu", "00fgggf", "11fhhhf", "00ehvgf", "78u8888", "00fhf1u",
-    "gguhhhh", "40c444f", "206222s", "gghisih", "c444443", "00ullll", "00uhhhh", "00ehhhe",
-    "00uhhug", "00fhhf1", "00noggg", "00fge1u", "88u8887", "00hhhhf", "00hhaa4", "00hllla",
-    "00ha4ah", "00hhf1u", "00v248v", "344o443", "4444444", "o44344o", "00di000"};
+/* From the space to the tilde: seven rows of five dots, each row a digit in base 32. Two more
+ * rows hang below the line. */
+static const char glyphs[][10] = {
+    "0000000",   "4444404",   "aa00000",   "0avava0", "4fke5u4", "pp248jj", "8kk8lid", "4400000",
+    "2444442",   "8444448",   "0a4v4a0",   "044v440", "0000048", "000e000", "0000004", "122488g",
+    "ehhlhhe",   "4ck444v",   "eh168gv",   "u11e11u", "iiiv222", "vggu11u", "egguhhe", "v122444",
+    "ehhehhe",   "ehhf11e",   "0040040",   "0040048", "0248420", "00v0v00", "0842480", "eh16404",
+    "ehnlngf",   "4ahhvhh",   "uhhuhhu",   "fgggggf", "uhhhhhu", "vgguggv", "vgguggg", "fggjhhf",
+    "hhhvhhh",   "v44444v",   "11111he",   "hiksihh", "ggggggv", "hrlhhhh", "hppljjh", "ehhhhhe",
+    "uhhuggg",   "ehhhhid",   "uhhuihh",   "fgge11u", "v444444", "hhhhhhe", "hhhaa44", "hhhhlrh",
+    "haa4aah",   "hha4444",   "v1248gv",   "6444446", "g884221", "c44444c", "4a00000", "000000v",
+    "8400000",   "00fhhjd",   "gguhhhu",   "00fgggf", "11fhhhf", "00ehvgf", "78u8888", "00fhhhf1e",
+    "gguhhhh",   "40c444f",   "2062222ic", "gghisih", "c444443", "00ullll", "00uhhhh", "00ehhhe",
+    "00uhhhugg", "00fhhhf11", "00noggg",   "00fge1u", "88u8887", "00hhhhf", "00hhaa4", "00hllla",
+    "00ha4ah",   "00hhhhf1e", "00v248v",   "344o443", "4444444", "o44344o", "00di000"};
 
 void canvas_open(struct canvas *canvas, size_t width, size_t height)
 {
