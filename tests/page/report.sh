@@ -1,0 +1,5 @@
+# shellcheck shell=bash source=tests/lib.sh
+# Runs the page's cases in one Python process, so that they share one browser.
+. "$LITL_SOURCE/tests/lib.sh"
+
+exec python3 -B "$LITL_SOURCE/tests/page/harness.py" figures extremes
