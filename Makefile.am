@@ -408,8 +408,11 @@ EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
 EXTRA_DIST += examples/fragments.c examples/leak.c examples/peak.c
 EXTRA_DIST += examples/demo.sql src/page
 
-noinst_PROGRAMS = examples/hello examples/workers
+noinst_PROGRAMS = examples/hello examples/solver examples/workers
 examples_hello_LDADD = liblitl.la
+examples_solver_LDADD = liblitl.la
+# The demo records the program itself, and not libtool's script around it.
+examples_solver_LDFLAGS = -no-install
 examples_workers_LDADD = liblitl.la
 
 include tests/tests.am
