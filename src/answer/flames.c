@@ -44,6 +44,14 @@ static int compare_sizes(const void *a, const void *b)
     return order ? order : larger_first(second->node, first->node);
 }
 
+static void widen_name(struct flames *flames, const struct location *location, uint64_t width)
+{
+    while (flames->names.count <= location->id)
+        must_push(&flames->names, (struct flame_name){0});
+    if (width > flames->names.items[location->id].width)
+        flames->names.items[location->id] = (struct flame_name){location, width};
+}
+
 void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes)
 {
     VEC(struct flame_share) kept = {0};
@@ -57,8 +65,12 @@ void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size
     vec_sort(&kept, compare_sizes);
     kept.count = MIN(kept.count, max_nodes);
     for (size_t i = 0; i < kept.count; i++)
-        if (kept.items[i].node)
-            nodes[nodes[kept.items[i].node].parent].value -= kept.items[i].bytes;
+        if (kept.items[i].node) {
+            const struct tree_node *node = &nodes[kept.items[i].node];
+
+            nodes[node->parent].value -= kept.items[i].bytes;
+            widen_name(flames, node->location, share_of(kept.items[i].bytes, flame.bytes));
+        }
     for (size_t i = 0; i < kept.count; i++)
         if (nodes[kept.items[i].node].value)
             must_push(&flames->shares,
@@ -85,31 +97,32 @@ static void number_nodes(struct flames *flames)
             nodes[i].value = ++count;
 }
 
-/* Gives each location's number among the names, to be freed. The last graphs get theirs first. */
-static uint32_t *put_names(const struct flames *flames, struct sheet *sheet)
+static int compare_widths(const void *a, const void *b)
 {
-    const struct tree_node *nodes = flames->tree.nodes.items;
-    uint32_t *numbers = must_alloc(sheet->calls->locations.count, sizeof *numbers), count = 1;
-    bool *is_named = must_alloc(flames->tree.nodes.count, sizeof *is_named);
+    return larger_first(((const struct flame_name *)a)->width,
+                        ((const struct flame_name *)b)->width);
+}
+
+/* Gives each location's number among the names, to be freed. If they do not all fit, those of the
+ * narrowest frames are left out. */
+static uint32_t *put_names(struct flames *flames, struct sheet *sheet)
+{
+    uint32_t *numbers = must_alloc(sheet->calls->locations.count, sizeof *numbers);
     size_t cost = 0;
 
+    vec_sort(&flames->names, compare_widths);
     sheet_begin(sheet, "names", '[');
     sheet_string(sheet, NULL, "(name left out)");
-    for (size_t i = flames->shares.count; i-- > 0 && cost < NAMES_BUDGET;)
-        for (uint32_t at = flames->shares.items[i].node; at && !is_named[at] && cost < NAMES_BUDGET;
-             at = nodes[at].parent) {
-            const struct location *location = nodes[at].location;
+    for (uint32_t i = 0;
+         i < flames->names.count && flames->names.items[i].width && cost < NAMES_BUDGET; i++) {
+        const struct location *location = flames->names.items[i].location;
 
-            is_named[at] = true;
-            if (numbers[location->id])
-                continue;
-            numbers[location->id] = count++;
-            cost += page_put_text(sheet, NULL,
-                                  *location->function ? location->function
-                                                      : sheet_location_text(sheet, location));
-        }
+        numbers[location->id] = i + 1;
+        cost += page_put_text(sheet, NULL,
+                              *location->function ? location->function
+                                                  : sheet_location_text(sheet, location));
+    }
     sheet_end(sheet, ']');
-    free(is_named);
     return numbers;
 }
 
@@ -149,4 +162,5 @@ void flames_close(struct flames *flames, struct sheet *sheet)
     free(flames->leaves.items);
     free(flames->shares.items);
     free(flames->list.items);
+    free(flames->names.items);
 }

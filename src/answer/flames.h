@@ -17,12 +17,18 @@ struct flame {
     size_t first, end; /* among the shares */
 };
 
+struct flame_name {
+    const struct location *location;
+    uint64_t width; /* of its widest frame in any graph, in millionths; 0 if it has none */
+};
+
 /* A zeroed one is empty. */
 struct flames {
     struct tree tree;
     VEC(uint32_t) leaves; /* for each account; 0 until it is needed */
     VEC(struct flame_share) shares;
     VEC(struct flame) list;
+    VEC(struct flame_name) names; /* for each location, until they are written */
 };
 
 /* Adds an account's bytes to the graph that is being made. */
