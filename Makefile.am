@@ -74,6 +74,7 @@ libfiles_la_SOURCES = \
 	src/format/scale.h \
 	src/format/side.c \
 	src/format/side.h \
+	src/format/snapshot.h \
 	src/format/sync.c \
 	src/format/sync.h \
 	src/format/unpack.c \
@@ -112,6 +113,8 @@ libfiles_la_SOURCES = \
 	src/read/recover.h \
 	src/read/shelf.c \
 	src/read/shelf.h \
+	src/read/snapshot.c \
+	src/read/snapshot.h \
 	src/read/source.c \
 	src/read/source.h \
 	src/read/stacks.c \
@@ -181,6 +184,7 @@ libcore_la_SOURCES = \
 	src/record/settings.h \
 	src/record/sink.c \
 	src/record/sink.h \
+	src/record/snapshot.c \
 	src/record/sys.h \
 	src/record/sys_memory.c \
 	src/record/sys_process.c \
@@ -232,7 +236,17 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/unwind_cached.c \
 	src/alloc/unwind_general.c \
 	src/base/cpu.c \
-	src/base/parse.c
+	src/base/parse.c \
+	src/snapshot/clear.c \
+	src/snapshot/context.c \
+	src/snapshot/describe.c \
+	src/snapshot/describe.h \
+	src/snapshot/scan.c \
+	src/snapshot/scan.h \
+	src/snapshot/snapshot.h \
+	src/snapshot/take.c \
+	src/snapshot/world.c \
+	src/snapshot/world.h
 liblitl_alloc_la_LIBADD = liblitl.la
 liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions
 liblitl_alloc_la_LDFLAGS = $(GUEST_LDFLAGS) -module -avoid-version -Wc,-static-libgcc -Wl,-rpath,'$$ORIGIN'
@@ -290,6 +304,14 @@ noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
+	src/graph/collect.c \
+	src/graph/dominators.c \
+	src/graph/graph.c \
+	src/graph/graph.h \
+	src/graph/link.c \
+	src/graph/owners.c \
+	src/graph/roots.c \
+	src/graph/roots.h \
 	src/heap/blocks.c \
 	src/heap/blocks.h \
 	src/heap/calls.c \
@@ -332,11 +354,15 @@ litl_heap_SOURCES = \
 	src/answer/block.c \
 	src/answer/canvas.c \
 	src/answer/canvas.h \
+	src/answer/chains.c \
 	src/answer/churn.c \
 	src/answer/diff.c \
+	src/answer/false.c \
 	src/answer/flames.c \
 	src/answer/flames.h \
+	src/answer/holders.h \
 	src/answer/leaks.c \
+	src/answer/lost.c \
 	src/answer/overview.c \
 	src/answer/pages.c \
 	src/answer/part.c \
@@ -346,17 +372,24 @@ litl_heap_SOURCES = \
 	src/answer/report.c \
 	src/answer/sheet.c \
 	src/answer/sheet.h \
+	src/answer/snapshot_diff.c \
 	src/answer/stats.c \
 	src/answer/study.c \
 	src/answer/study.h \
+	src/answer/tally.c \
 	src/answer/timeline.c \
 	src/answer/timeline.h \
 	src/answer/top.c \
+	src/answer/tour.c \
+	src/answer/types.c \
+	src/answer/why.c \
 	utils/heap_options.c \
 	utils/heap_options.h \
+	utils/heap_shell.c \
+	utils/heap_shell.h \
 	utils/litl_heap.c
-litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS)
-litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS)
+litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
+litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 
 # The report's page, with its styles and scripts in place, as the bytes of a C array.
 page_styles = src/page/page.css src/page/figures.css

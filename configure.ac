@@ -25,33 +25,20 @@ AC_SEARCH_LIBS([dlsym], [dl])
 AC_CHECK_FUNCS([copy_file_range strerrordesc_np])
 AC_CHECK_HEADERS([sys/single_threaded.h])
 
-AC_ARG_WITH([zstd],
-  [AS_HELP_STRING([--without-zstd], [build without LITL_COMPRESS=zstd])], [], [with_zstd=check])
-have_zstd="no (install libzstd-dev)"
-AS_IF([test "$with_zstd" = no], [have_zstd=no],
-  [PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.3],
-    [have_zstd=yes
-     AC_DEFINE([HAVE_ZSTD], [1], [Define to compress chunks with zstd.])],
-    [AS_IF([test "$with_zstd" = yes], [AC_MSG_ERROR([zstd is missing; install libzstd-dev])])])])
-
-AC_ARG_WITH([libdw],
-  [AS_HELP_STRING([--without-libdw], [show stacks without names])], [], [with_libdw=check])
-have_libdw="no (install libdw-dev)"
-AS_IF([test "$with_libdw" = no], [have_libdw=no],
-  [PKG_CHECK_MODULES([DW], [libdw >= 0.171 libelf],
-    [have_libdw=yes
-     AC_DEFINE([HAVE_LIBDW], [1], [Define to name functions with libdw.])],
-    [AS_IF([test "$with_libdw" = yes], [AC_MSG_ERROR([libdw is missing; install libdw-dev])])])])
+dnl Arguments: its name, its pkg-config prefix and modules, its Debian package, what it gives.
+AC_DEFUN([LITL_OPTIONAL],
+  [AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $5])], [], [with_$1=check])
+   have_$1="no (install $4)"
+   AS_IF([test "$with_$1" = no], [have_$1=no],
+     [PKG_CHECK_MODULES([$2], [$3],
+       [have_$1=yes
+        AC_DEFINE(m4_toupper([HAVE_$1]), [1], [Define to build with $5.])],
+       [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$1 is missing; install $4])])])])])
+LITL_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.3], [libzstd-dev], [LITL_COMPRESS=zstd])
+LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf], [libdw-dev], [names in stacks])
+LITL_OPTIONAL([libpng], [PNG], [libpng >= 1.6.22], [libpng-dev], [litl_heap bitmap])
+LITL_OPTIONAL([libedit], [EDIT], [libedit], [libedit-dev], [line editing in litl_heap shell])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
-
-AC_ARG_WITH([libpng],
-  [AS_HELP_STRING([--without-libpng], [build without litl_heap bitmap])], [], [with_libpng=check])
-have_libpng="no (install libpng-dev)"
-AS_IF([test "$with_libpng" = no], [have_libpng=no],
-  [PKG_CHECK_MODULES([PNG], [libpng >= 1.6.22],
-    [have_libpng=yes
-     AC_DEFINE([HAVE_LIBPNG], [1], [Define to write pictures with libpng.])],
-    [AS_IF([test "$with_libpng" = yes], [AC_MSG_ERROR([libpng is missing; install libpng-dev])])])])
 
 AC_ARG_WITH([hwloc],
   [AS_HELP_STRING([--without-hwloc], [record no topology])], [], [with_hwloc=yes])
@@ -117,6 +104,7 @@ $PACKAGE_STRING
   zstd:     $have_zstd
   libdw:    $have_libdw
   libpng:   $have_libpng
+  libedit:  $have_libedit
   hwloc:    $with_hwloc
   MPI:      $have_mpi
   tests:    $have_cmocka

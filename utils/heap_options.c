@@ -3,8 +3,11 @@
 
 #include "heap_options.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
+#include "answer/holders.h"
 #include "base/parse.h"
 #include "filter_options.h"
 #include "heap/names.h"
@@ -24,6 +27,7 @@ enum {
     FAIL_OVER,
     WITHIN,
     COLOUR,
+    SNAPSHOT,
     SINCE
 };
 
@@ -44,11 +48,22 @@ const struct command heap_command = {
     "  pages                size classes, free runs, and the sites that pin pages\n"
     "  part                 a text map of each region\n"
     "  bitmap -o F.png      the address space as a picture\n"
-    "      --color=WHAT       state (the default), site or age\n"
+    "      --color=WHAT       state (the default), site, age, or pointers in a snapshot\n"
     "  diff OLD NEW         two runs by call site; takes --by\n"
     "  diff --since=MOMENT  the same for two moments of one run\n"
     "  ranks                each rank's memory, the imbalance, and its causes\n"
-    "  report -o F.html     all of it on one page that works offline\n\n"
+    "  report -o F.html     all of it on one page that works offline\n"
+    "  shell                a prompt that loads once; it also reads commands from a pipe\n\n"
+    "With a snapshot (litl_record --snapshot), stats and leaks say more, and there are:\n"
+    "  types                count, bytes and retained bytes by type\n"
+    "  locate TYPE [UP]     the chains of owners of that type's blocks (default: 3 up)\n"
+    "  parents TYPE         every type that points at it\n"
+    "  subs TYPE [DOWN]     what it holds (default: 3 down)\n"
+    "  why ADDRESS          the path from a root to this block\n"
+    "  unknown              blocks with no given or dynamic type, by typed owner\n"
+    "  false [TYPE]         words that probably only look like pointers\n"
+    "  diff                 the first and the last snapshot, by type and owner\n"
+    "      --snapshot=N       which one (default: the last); diff takes it twice\n\n"
     "      --at=MOMENT      end (the default), peak, a time such as 1.5s, or a mark: the\n"
     "                       name of an event, NAME#3, NAME#last, or /NAME for a span's end\n"
     "      --heap=NAME      malloc (the default), mmap, or one that the program named\n"
@@ -77,18 +92,25 @@ const struct command heap_command = {
                             {"color", required_argument, NULL, COLOUR},
                             {"colour", required_argument, NULL, COLOUR},
                             {"since", required_argument, NULL, SINCE},
+                            {"snapshot", required_argument, NULL, SNAPSHOT},
                             FILTER_OPTIONS,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
 #define command (&heap_command)
 
 static const struct verb verbs[] = {
-    {"overview", answer_overview, 3, 1, NULL}, {"stats", answer_stats, 5, 1, NULL},
-    {"top", answer_top, 10, 6, NULL},          {"leaks", answer_leaks, 20, 12, NULL},
-    {"churn", answer_churn, 5, 4, NULL},       {"block", answer_block, 10, 0, NULL},
-    {"pages", answer_pages, 5, 4, NULL},       {"part", answer_part, 10, 1, NULL},
-    {"bitmap", answer_bitmap, 1, 1, "png"},    {"diff", answer_diff, 10, 4, NULL},
-    {"ranks", answer_ranks, 5, 4, NULL},       {"report", answer_report, 1, 1, "html"}};
+    {"overview", answer_overview, 3, 1, "", NULL},  {"stats", answer_stats, 5, 1, "", NULL},
+    {"top", answer_top, 10, 6, "", NULL},           {"leaks", answer_leaks, 20, 12, "", NULL},
+    {"churn", answer_churn, 5, 4, "", NULL},        {"block", answer_block, 10, 0, "A", NULL},
+    {"pages", answer_pages, 5, 4, "", NULL},        {"part", answer_part, 10, 1, "", NULL},
+    {"bitmap", answer_bitmap, 1, 1, "", "png"},     {"diff", answer_diff, 10, 4, "", NULL},
+    {"ranks", answer_ranks, 5, 4, "", NULL},        {"report", answer_report, 1, 1, "", "html"},
+    {"types", answer_types, 20, 1, "S", NULL},      {"locate", answer_locate, 20, 1, "STL", NULL},
+    {"parents", answer_parents, 20, 1, "ST", NULL}, {"subs", answer_subs, 20, 1, "STL", NULL},
+    {"why", answer_why, 10, 1, "SA", NULL},         {"unknown", answer_unknown, 20, 1, "S", NULL},
+    {"false", answer_false, 20, 1, "St", NULL},     {"shell", NULL, 0, 0, "", NULL}};
+
+#define DEFAULT_LEVELS 3
 
 /* The options that only some commands take. An option that did nothing would pass for an answer. */
 static const struct {
@@ -133,6 +155,19 @@ static void read_moment(struct moment *moment, const char *text)
         cli_usage_error(command, "\"%s\" is not a moment; try peak, end, 1.5s or a mark", text);
 }
 
+static void read_snapshot(struct request *request, const char *text)
+{
+    struct question *question = &request->question;
+
+    question->older_snapshot = question->snapshot;
+    request->has_two_snapshots = request->has_snapshot;
+    request->has_snapshot = true;
+    if (parse_is_word(text, "last"))
+        question->snapshot = 0;
+    else if (!parse_number(text, &question->snapshot) || !question->snapshot)
+        cli_usage_error(command, "\"%s\" is not a snapshot; they count from 1", text);
+}
+
 static void read_question(struct request *request, int option, char *value)
 {
     struct question *question = &request->question;
@@ -151,7 +186,9 @@ static void read_question(struct request *request, int option, char *value)
     else if (option == TREE)
         question->tree = TREE_TOP_DOWN + CHOOSE("tree", value, "top-down", "bottom-up");
     else if (option == COLOUR)
-        question->colouring = CHOOSE("color", value, "state", "site", "age");
+        question->colouring = CHOOSE("color", value, "state", "site", "age", "pointers");
+    else if (option == SNAPSHOT)
+        read_snapshot(request, value);
     else if (option == SUPPRESSIONS)
         must_push(&request->suppression_files, value);
     else if (option == FAIL_OVER && !parse_size(value, &question->fail_over))
@@ -164,6 +201,9 @@ static void read_question(struct request *request, int option, char *value)
 
 static void read_option(struct request *request, int option, char *value)
 {
+    request->changes_subject |= option == HEAP || option == WITHIN ||
+                                (option >= SKIP && option <= FUNCTIONS) || option > SINCE;
+    request->question.has_heap |= option == HEAP;
     if (option == HEAP)
         request->subject.heap = value;
     else if (option == JSON)
@@ -184,7 +224,7 @@ static void read_option(struct request *request, int option, char *value)
 }
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */
-static const struct verb *read_verb(int argc, char **argv)
+static const struct verb *read_verb(const struct request *request, int argc, char **argv)
 {
     const char *word = optind < argc ? argv[optind] : "";
     struct names names = {.wanted = word, .wanted_size = strlen(word)};
@@ -196,7 +236,8 @@ static const struct verb *read_verb(int argc, char **argv)
         }
         names_offer(&names, verbs[i].name);
     }
-    if (optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
+    if (request->is_in_shell ? *word
+                             : optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
         cli_usage_error(command, "\"%s\" is not a command; did you mean \"%s\"?", word,
                         names.nearest->name);
     return verbs;
@@ -214,6 +255,60 @@ static uint64_t read_address(const char *text)
     return address;
 }
 
+/* An operand that may be left out is there if it is no trace, and the traces still follow it. */
+static void read_operands(struct request *request, int argc, char **argv)
+{
+    const char *operands = request->verb->operands, *name = request->verb->name;
+    struct question *question = &request->question;
+    int end = argc - !request->is_in_shell;
+    uint64_t levels = DEFAULT_LEVELS;
+
+    if (strpbrk(operands, "AT") && optind >= end)
+        cli_usage_error(command, "%s takes %s%s", name,
+                        strchr(operands, 'A') ? "an address" : "a type",
+                        request->is_in_shell ? "" : " and a trace");
+    if (strchr(operands, 'A'))
+        question->address = read_address(argv[optind++]);
+    if (strchr(operands, 'T') ||
+        (strchr(operands, 't') && optind < end &&
+         (request->is_in_shell || (*argv[optind] != '@' && access(argv[optind], F_OK)))))
+        question->type = argv[optind++];
+    if (strchr(operands, 'L') && optind < end && parse_number(argv[optind], &levels))
+        optind++;
+    if (levels > LEVELS_MAX)
+        cli_usage_error(command, "%s goes at most %d levels", name, LEVELS_MAX);
+    question->levels = (size_t)levels;
+}
+
+/* For the commands that replay, a snapshot is the moment of its mark. */
+static void check_snapshots(struct request *request)
+{
+    struct question *question = &request->question;
+    bool is_diff = request->verb->answer == answer_diff;
+
+    request->needs_snapshot = request->has_snapshot || strchr(request->verb->operands, 'S') ||
+                              question->colouring == COLOUR_POINTERS;
+    if (request->has_two_snapshots && !is_diff)
+        cli_usage_error(command, "only diff takes two snapshots");
+    if (request->needs_snapshot && (question->at.text || request->has_since))
+        cli_usage_error(
+            command,
+            "a snapshot is a moment of its own; choose it with --snapshot, not --at or --since");
+    if (request->needs_snapshot && request->filter.until.is_set)
+        cli_usage_error(command, "a snapshot is a moment of its own; leave out --until");
+    request->compares_snapshots =
+        is_diff && !request->has_since && (request->has_snapshot || request->path_count != 2);
+    if (request->compares_snapshots && !request->has_two_snapshots)
+        question->older_snapshot = request->path_count == 2 ? question->snapshot : 1;
+    if (!request->needs_snapshot)
+        return;
+    snprintf(request->snapshot_mark, sizeof request->snapshot_mark,
+             question->snapshot ? SNAPSHOT_MARK "#%" PRIu64 : SNAPSHOT_MARK "#last",
+             question->snapshot);
+    if (request->verb->answer != answer_leaks)
+        moment_parse(&question->at, request->snapshot_mark);
+}
+
 static void check_request(struct request *request, uint32_t given)
 {
     const struct verb *verb = request->verb;
@@ -226,10 +321,14 @@ static void check_request(struct request *request, uint32_t given)
         cli_usage_error(command, "only diff takes two moments");
     if (verb->ending && !request->output)
         cli_usage_error(command, "name the file to write: %s -o FILE.%s", verb->name, verb->ending);
-    if (is_diff && !request->has_since && request->path_count != 2)
-        cli_usage_error(command, "diff takes two runs, or one with --since=MOMENT");
-    if (!request->path_count)
+    if (request->is_in_shell && (request->path_count || !verb->answer))
+        cli_usage_error(command, "\"%s\" is a word too many; the trace is loaded already",
+                        verb->answer ? *request->paths : verb->name);
+    if (!request->is_in_shell && !request->path_count)
         cli_usage_error(command, "name a trace");
+    if (!verb->answer && (request->output || request->has_snapshot || request->question.at.text))
+        cli_usage_error(command, "give -o, --at and --snapshot to the shell's commands");
+    check_snapshots(request);
     if (!request->question.has_limit)
         request->question.limit = verb->limit;
     if (!request->has_depth)
@@ -242,18 +341,17 @@ void request_parse(struct request *request, int argc, char **argv)
 {
     uint32_t given = 0;
 
-    request->subject = (struct subject){.filter = &request->filter, .heap = "malloc"};
+    optind = 0;
+    if (!request->is_in_shell)
+        request->subject = (struct subject){.filter = &request->filter, .heap = "malloc"};
+    request->changes_subject = false;
     request->question.fail_over = UINT64_MAX;
     for (int option; (option = cli_next_option(command, argc, argv)) != -1;) {
         given |= option >= AT && option <= SINCE ? 1u << (option - AT) : 0;
         read_option(request, option, optarg);
     }
-    request->verb = read_verb(argc, argv);
-    if (request->verb->answer == answer_block) {
-        if (optind + 1 >= argc)
-            cli_usage_error(command, "block takes an address and a trace");
-        request->question.address = read_address(argv[optind++]);
-    }
+    request->verb = read_verb(request, argc, argv);
+    read_operands(request, argc, argv);
     request->paths = argv + optind;
     request->path_count = (size_t)(argc - optind);
     check_request(request, given);

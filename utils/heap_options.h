@@ -12,7 +12,10 @@ struct verb {
     const char *name;
     answer_fn *answer;
     size_t limit, depth; /* the defaults */
-    const char *ending;  /* of the file that it must be given with -o; null if it needs none */
+    /* S if it needs a snapshot; A for an address, T for a type, t for one that may be left out, L
+     * for levels. */
+    const char *operands;
+    const char *ending; /* of the file that it must be given with -o; null if it needs none */
 };
 
 /* A zeroed one is ready. */
@@ -25,13 +28,17 @@ struct request {
     struct subject subject;
     VEC(char *) suppression_files;
     const char *output;
-    bool is_json, has_depth, has_since;
+    bool is_json, has_depth, has_since, has_snapshot, has_two_snapshots;
+    bool needs_snapshot, compares_snapshots;
+    bool is_in_shell;     /* so it names no trace */
+    bool changes_subject; /* it has options that what is loaded does not follow */
+    char snapshot_mark[64];
     size_t depth;
     char **paths;
     size_t path_count;
 };
 
-/* Exits on a mistake. */
+/* Exits on a mistake. The verb of the shell has no answer. */
 void request_parse(struct request *request, int argc, char **argv);
 void request_free(struct request *request);
 

@@ -1,10 +1,13 @@
 /* litl_heap: answers questions about a trace's allocations. */
 #include "config.h"
 
+#include <errno.h>
 #include <unistd.h>
 
+#include "answer/holders.h"
 #include "base/outfile.h"
 #include "heap_options.h"
+#include "heap_shell.h"
 
 static struct request request;
 static struct input input, older_input;
@@ -31,7 +34,8 @@ static int answer_to(const struct outfile *file)
     question->sheet = &sheet;
     question->file = &drawing;
     sheet_open(&sheet);
-    int result = request.verb->answer(question);
+    int result =
+        (request.compares_snapshots ? answer_snapshot_diff : request.verb->answer)(question);
     if (request.verb->ending) {
         sheet_string(&sheet, "output", request.output);
         for (size_t i = 0; !result && !sheet.is_json && i < sheet.notes.count; i++)
@@ -63,44 +67,108 @@ static int open_older_run(void)
     return result;
 }
 
-static int run(void)
+static int open_runs(void)
 {
-    struct outfile file;
     int result = 0;
 
     symbols_attach(&request.symbols, &input);
     study.subject = request.subject;
     study.subject.input = &input;
     request.question.older = request.question.study = &study;
+    if (request.verb->answer == answer_diff && !request.has_since && request.path_count == 2)
+        result = open_older_run();
+    return result ? result
+                  : input_add_all(&input, request.paths, request.path_count, request.output);
+}
+
+static int answer(void)
+{
+    struct outfile file;
+    int result =
+        request.needs_snapshot ? study_check_snapshot(&study, request.question.snapshot) : 0;
+
+    if (request.compares_snapshots && !request.has_two_snapshots &&
+        request.question.older == &study && study_snapshot_count(&study) < 2)
+        cli_usage_error(&heap_command,
+                        "diff takes two runs, or one with --since=MOMENT or with two snapshots");
     for (size_t i = 0; !result && i < request.suppression_files.count; i++)
         result = suppress_read(&request.question.suppressions, request.suppression_files.items[i],
                                &input.report);
     if (!result && request.output)
         result = outfile_check_inputs(request.output, request.suppression_files.items,
                                       request.suppression_files.count, &input.report);
-    if (!result && request.verb->answer == answer_diff && !request.has_since)
-        result = open_older_run();
-    if (result ||
-        (result = input_add_all(&input, request.paths, request.path_count, request.output)))
-        return result;
-    if (!request.output)
-        return answer_to(NULL);
+    if (result || !request.output)
+        return result ? result : answer_to(NULL);
     if ((result = outfile_open(&file, request.output, &input.report)))
         return result;
     return outfile_close(&file, answer_to(&file), &input.report);
+}
+
+static int finish(int result)
+{
+    bool has_failed = request.question.has_failed || older_input.report.trouble;
+
+    study_close(&study);
+    study_drop_graph(&study);
+    study_close(&older_study);
+    symbols_close(&older_symbols);
+    request_free(&request);
+    input_free(&older_input);
+    return cli_finish(&heap_command, &input, result) || has_failed ? STATUS_FAILURE : 0;
+}
+
+/* Its options add to those that the shell was started with. */
+static int run_shell_command(int argc, char **argv)
+{
+    int result = 0;
+
+    request.is_in_shell = true;
+    request_parse(&request, argc, argv);
+    cli_start(&heap_command, &input);
+    study.subject = request.subject;
+    study.subject.input = &input;
+    if (request.changes_subject || request.question.at.kind == MOMENT_MARK)
+        study_close(&study);
+    if (request.changes_subject) {
+        study_drop_graph(&study);
+        calls_forget(&request.calls);
+    }
+    for (size_t i = 0; !result && request.output && i < input.sources.count; i++)
+        result =
+            outfile_check_inputs(request.output, &input.sources.items[i]->path, 1, &input.report);
+    return finish(result ? result : answer());
+}
+
+static int run_shell(void)
+{
+    struct out unseen;
+    struct sheet sheet = {.out = &unseen, .calls = &request.calls};
+    struct tour tour = tour_for(&request.question);
+
+    must(out_init(&unseen, -1));
+    sheet_open(request.question.sheet = &sheet);
+    tour.heap = NULL;
+    tour.needs_retained = true;
+    int result = study_snapshot_count(&study) ? tour_run(&tour, NULL, NULL) : 0;
+    sheet_close(&sheet);
+    request.question.sheet = NULL;
+    out_free(&unseen);
+    if (!result)
+        result = study_finish(&study, &request.question.at);
+    /* A trace with named heaps only has no malloc heap, and the commands can still choose one. */
+    if (result == -ENOENT && !request.question.has_heap) {
+        study_close(&study);
+        result = 0;
+    }
+    if (!result)
+        request.question.has_failed = !shell_run(run_shell_command);
+    return result;
 }
 
 int main(int argc, char **argv)
 {
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
-    int result = run();
-    bool has_failed = request.question.has_failed || older_input.report.trouble;
-
-    study_close(&study);
-    study_close(&older_study);
-    symbols_close(&older_symbols);
-    request_free(&request);
-    input_free(&older_input);
-    return cli_finish(&heap_command, &input, result) || has_failed ? STATUS_FAILURE : 0;
+    int result = open_runs();
+    return finish(result ? result : request.verb->answer ? answer() : run_shell());
 }

@@ -35,6 +35,9 @@ static const struct command command = {
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
     "      --free-stacks    take a stack at each free too\n"
     "      --event-stacks   take a stack at each litl.h event and named heap's event too\n"
+    "      --snapshot=WHEN  record who points at which block: at exit, on signal, or only\n"
+    "                       on a call of litl_snapshot(); may be repeated\n"
+    "      --snapshot-signal=SIGNAL  which signal that is (default: USR1)\n"
     "      --no-children    record only the first process\n"
     "      --paused         start paused; the toggle signal starts and stops recording\n"
     "      --toggle-signal=SIGNAL  which signal that is (default with --paused: USR2)\n"
@@ -48,6 +51,8 @@ static const struct command command = {
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
         {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
         {"event-stacks", no_argument, NULL, SETTING + OPTION_EVENT_STACKS},
+        {"snapshot", required_argument, NULL, SETTING + OPTION_SNAPSHOT},
+        {"snapshot-signal", required_argument, NULL, SETTING + OPTION_SNAPSHOT_SIGNAL},
         {"no-children", no_argument, NULL, SETTING + OPTION_CHILDREN},
         {"paused", no_argument, NULL, SETTING + OPTION_PAUSED},
         {"toggle-signal", required_argument, NULL, SETTING + OPTION_TOGGLE_SIGNAL},
@@ -63,6 +68,26 @@ static void set_variable(const struct option_rule *rule, const char *text)
         cli_usage_error(&command, "\"%s\" is not %s", text, rule->expected);
     if (setenv(rule->variable, text ? text : rule->fallback ? "off" : "on", 1))
         cli_usage_error(&command, "cannot set %s: %s", rule->variable, strerror(errno));
+}
+
+static void add_snapshot_cause(const char *text)
+{
+    static char causes[256];
+    size_t used = strlen(causes);
+
+    snprintf(causes + used, sizeof causes - used, "%s%s", used ? "," : "", text);
+    set_variable(&option_rules[OPTION_SNAPSHOT], causes);
+}
+
+static void check_options(void)
+{
+    struct options options;
+
+    options_read(&options, NULL);
+    if (options.snapshots && options.sample)
+        cli_usage_error(&command, "a snapshot needs every block; leave out --sample");
+    if (options.snapshot_signal && options.snapshot_signal == options.toggle_signal)
+        cli_usage_error(&command, "the snapshot signal and the toggle signal must differ");
 }
 
 /* Ends as the command did, so that a shell sees the same signal. */
@@ -145,7 +170,9 @@ int main(int argc, char **argv)
     int errnum;
 
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
-        if (option >= SETTING)
+        if (option == SETTING + OPTION_SNAPSHOT)
+            add_snapshot_cause(optarg);
+        else if (option >= SETTING)
             set_variable(&option_rules[option - SETTING], optarg);
         else if (option == MPI)
             launch.measures_clocks = true;
@@ -153,6 +180,7 @@ int main(int argc, char **argv)
             choose_ranks(optarg);
         else
             output = optarg;
+    check_options();
     if (optind == argc)
         cli_usage_error(&command, "name a command to run");
     if (output && !*output)

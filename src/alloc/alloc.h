@@ -41,6 +41,7 @@ extern struct alloc {
     struct options options;
     litl_id_t heap, mapping_heap;
     struct range loader;
+    uintptr_t real_exit;
     struct range allocator; /* its code, unless it is the C library's */
     struct {
         void *(*malloc)(size_t);
@@ -112,6 +113,13 @@ void deep_bind_start(void);
 /* An untraced child handles the toggle signal too, since it may be sent to the whole group. */
 void toggle_start(void);
 bool toggle_starts_paused(void);
+
+/* A signal sent to the process group comes a second time, passed on by litl_record. */
+struct echo {
+    _Atomic int64_t last_ms;
+    _Atomic int last_sender;
+};
+bool signal_is_echo(struct echo *echo, int sender);
 
 /* mmap without the C library, whose function may not have been found yet. */
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,

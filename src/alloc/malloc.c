@@ -10,6 +10,7 @@
 #include "alloc/order.h"
 #include "alloc/sample.h"
 #include "alloc/stack.h"
+#include "snapshot/snapshot.h"
 
 /* dlsym may allocate before there is anything to pass the call on to. */
 static _Alignas(16) char early[8192];
@@ -86,6 +87,8 @@ ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct calle
     if (!alloc_is_programs())
         return;
     watch_loader(caller);
+    if (snapshots_on() && block)
+        snapshot_clear(block, 0, size);
     if (wants_block(block, size))
         put_allocation(block, size, caller);
 }
@@ -254,9 +257,13 @@ SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
         return alloc.next.realloc(old, size);
     watch_loader(caller);
     bool is_exact = alloc.state == ALLOC_EXACT, has_old = is_exact || (old && sample_remove(old));
+    bool is_watched = snapshots_on();
+    size_t kept = is_watched ? snapshot_begin_realloc(old, size) : 0;
     _Atomic uintptr_t *held = has_old ? order_hold(old_address) : NULL;
 
     PASS_ON(block = alloc.next.realloc(old, size));
+    if (is_watched && block)
+        snapshot_clear(block, kept, size);
     bool keeps_old = !block && size;
     if (keeps_old && has_old && !is_exact)
         sample_add((void *)old_address);
@@ -273,6 +280,8 @@ SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
         put_free(old_address, caller);
     }
     order_release(held);
+    if (is_watched)
+        snapshot_end_move();
     if (has_new)
         count_toward_resident(size);
     return block;

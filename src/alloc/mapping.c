@@ -11,6 +11,7 @@
 
 #include "alloc/order.h"
 #include "alloc/stack.h"
+#include "snapshot/snapshot.h"
 
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
                              int64_t offset)
@@ -149,9 +150,12 @@ LITL_API int munmap(void *start, size_t size)
 LITL_API void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 {
     const struct caller caller = CALLER();
-    bool is_recorded = is_wanted(&caller);
-    _Atomic uintptr_t *held = is_recorded ? order_hold(ANY_MAPPING) : NULL;
+    bool is_recorded = is_wanted(&caller), is_watched = is_recorded && snapshots_on();
     va_list arguments;
+
+    if (is_watched)
+        snapshot_begin_move();
+    _Atomic uintptr_t *held = is_recorded ? order_hold(ANY_MAPPING) : NULL;
 
     va_start(arguments, flags);
     void *wanted = flags & ~MREMAP_MAYMOVE ? va_arg(arguments, void *) : NULL;
@@ -169,6 +173,8 @@ LITL_API void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
         address ? in_pages(size) : 0,   0,       0,    keeps_old ? 0 : in_pages(old_size)};
     put(RECORD_REALLOC, words, COUNT_OF(words));
     order_release(held);
+    if (is_watched)
+        snapshot_end_move();
     note_resident(false);
     return start;
 }

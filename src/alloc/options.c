@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/parse.h"
+#include "format/snapshot.h"
 
 static bool parse_depth(const char *text, uint64_t *value)
 {
@@ -46,20 +47,43 @@ static bool parse_signal(const char *text, uint64_t *value)
     return is_number && *value >= (uint64_t)SIGRTMIN && *value <= (uint64_t)SIGRTMAX;
 }
 
+static bool parse_causes(const char *text, uint64_t *value)
+{
+    *value = 0;
+    do {
+        size_t size = strcspn(text, ",");
+        char word[32] = "";
+
+        memcpy(word, text, MIN(size, sizeof word - 1));
+        unsigned cause = parse_is_word(word, "call")     ? CAUSE_CALL
+                         : parse_is_word(word, "signal") ? CAUSE_SIGNAL
+                         : parse_is_word(word, "exit")   ? CAUSE_EXIT
+                                                         : 0;
+        if (!cause)
+            return false;
+        *value |= cause;
+        text += size;
+    } while (*text++);
+    return true;
+}
+
+#define SIGNALS "USR1, USR2, HUP, URG, WINCH, PROF or a real-time signal's number"
 #define AT(member) offsetof(struct options, member)
 const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, AT(depth),
                       DEFAULT_DEPTH},
     [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval, AT(sample),
                        0},
-    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL",
-                              "USR1, USR2, HUP, URG, WINCH, PROF or a real-time signal's number",
-                              parse_signal, AT(toggle_signal), 0},
+    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL", SIGNALS, parse_signal, AT(toggle_signal), 0},
     [OPTION_CHILDREN] = {"LITL_CHILDREN", "on or off", parse_on_off, AT(children), 1},
     [OPTION_PAUSED] = {"LITL_PAUSED", "on or off", parse_on_off, AT(paused), 0},
     [OPTION_FREE_STACKS] = {"LITL_FREE_STACKS", "on or off", parse_on_off, AT(free_stacks), 0},
     [OPTION_EVENT_STACKS] = {"LITL_EVENT_STACKS", "on or off", parse_on_off, AT(event_stacks), 0},
-    [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off, AT(check_stacks), 0}};
+    [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off, AT(check_stacks), 0},
+    [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
+                         parse_causes, AT(snapshots), 0},
+    [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal, AT(snapshot_signal),
+                                0}};
 
 void options_read(struct options *options,
                   void (*complain)(const struct option_rule *, const char *))
@@ -79,4 +103,8 @@ void options_read(struct options *options,
     }
     if (options->paused && !options->toggle_signal)
         options->toggle_signal = SIGUSR2;
+    if (options->snapshot_signal)
+        options->snapshots |= CAUSE_SIGNAL;
+    else if (options->snapshots & CAUSE_SIGNAL)
+        options->snapshot_signal = options->toggle_signal == SIGUSR1 ? SIGUSR2 : SIGUSR1;
 }

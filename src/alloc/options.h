@@ -13,7 +13,8 @@
 
 struct options {
     uint64_t depth, sample;
-    uint64_t toggle_signal;
+    uint64_t toggle_signal, snapshot_signal;
+    uint64_t snapshots;                                                 /* of enum snapshot_cause */
     uint64_t children, paused, free_stacks, event_stacks, check_stacks; /* switches */
 };
 
@@ -34,6 +35,8 @@ enum option_name {
     OPTION_FREE_STACKS,
     OPTION_EVENT_STACKS,
     OPTION_CHECK_STACKS,
+    OPTION_SNAPSHOT,
+    OPTION_SNAPSHOT_SIGNAL,
     OPTION_COUNT
 };
 

@@ -1,10 +1,11 @@
-/* Finds calls to an allocator's own interface, which bypass the hooks, and operators that the hooks
- * bypass. */
+/* Finds calls to an allocator's own interface, which bypass the hooks, operators that the hooks
+ * bypass, and calls to litl_snapshot. */
 #include "config.h"
 
 #include <link.h>
 
 #include "alloc/modules.h"
+#include "snapshot/snapshot.h"
 
 static bool is_private(const char *name)
 {
@@ -69,6 +70,11 @@ static bool is_private_import(const ElfW(Sym) * symbol, const char *name)
            (alloc.allocator.size || symbol->st_info >> 4 != STB_WEAK) && is_private(name);
 }
 
+static bool is_snapshot_import(const ElfW(Sym) * symbol, const char *name)
+{
+    return symbol->st_shndx == SHN_UNDEF && !strcmp(name, "litl_snapshot");
+}
+
 static bool is_own_new(const ElfW(Sym) * symbol, const char *name)
 {
     return symbol->st_shndx != SHN_UNDEF && (!strcmp(name, "_Znwm") || !strcmp(name, "_Znwj"));
@@ -103,6 +109,16 @@ static const char *find_in_plt(const struct dynamic *dynamic, match_fn *matches)
                      matches);
 }
 
+/* Code built without a PLT has its calls among many other entries. */
+static const char *find_import(const struct dynamic *dynamic, match_fn *matches, bool is_thorough)
+{
+    const char *name = find_in_plt(dynamic, matches);
+
+    if (name || (!is_thorough && dynamic->values[DT_PLTRELSZ] >= 16 * sizeof(ElfW(Rela))))
+        return name;
+    return find_call(dynamic, DT_RELA, dynamic->values[DT_RELASZ], sizeof(ElfW(Rela)), matches);
+}
+
 /* Untraced, such a plugin's calls would find no other operator before its own. */
 static void check_operators(const struct dynamic *dynamic, const char *path)
 {
@@ -129,16 +145,13 @@ void private_api_check(const struct dl_phdr_info *module, const char *path)
                 if ((size_t)entry->d_tag < COUNT_OF(dynamic.values))
                     dynamic.values[entry->d_tag] = entry->d_un.d_val;
 
-    const uintptr_t *values = dynamic.values;
-    const char *name = find_in_plt(&dynamic, is_private_import);
-    /* Code built without a PLT has its calls here, among many other entries. */
-    if (!name && (alloc.allocator.size || values[DT_PLTRELSZ] < 16 * sizeof(ElfW(Rela))))
-        name =
-            find_call(&dynamic, DT_RELA, values[DT_RELASZ], sizeof(ElfW(Rela)), is_private_import);
+    const char *name = find_import(&dynamic, is_private_import, alloc.allocator.size);
     if (name)
         recorder.warn_once(
             &given,
             "%.400s calls %.50s, which is private to its allocator; those calls are not recorded",
             path, name);
     check_operators(&dynamic, path);
+    if (find_import(&dynamic, is_snapshot_import, false))
+        snapshot_expect();
 }

@@ -13,6 +13,7 @@
 #include "alloc/modules.h"
 #include "alloc/stack.h"
 #include "base/parse.h"
+#include "snapshot/snapshot.h"
 
 struct alloc alloc;
 THREAD_LOCAL bool alloc_is_passing_on;
@@ -74,6 +75,7 @@ static void resolve(void)
     if (alloc.allocator.size && (next_usable_size = alloc.next.malloc_usable_size))
         alloc.next.malloc_usable_size = usable_size_unrecorded;
     alloc.loader = modules_range_of(_r_debug.r_ldbase);
+    alloc.real_exit = (uintptr_t)alloc_find_next("exit");
     operators_resolve();
 }
 
@@ -102,6 +104,7 @@ static enum alloc_state begin(void)
     options_read(options, NULL);
     children_remember_environment();
     toggle_start();
+    snapshot_start();
     if (!options->children && is_child())
         return ALLOC_IDLE;
     stack_start();
@@ -111,6 +114,8 @@ static enum alloc_state begin(void)
     recorder.start(
         &(struct preload){.sample_interval = options->sample,
                           .event_stack = options->event_stacks && options->depth ? stack_of : NULL,
+                          .take_snapshot = snapshot_by_call,
+                          .before_exit = snapshot_at_exit,
                           .starts_paused = toggle_starts_paused(),
                           .is_child = is_child(),
                           .stops_at_fork = !options->children});
@@ -221,8 +226,10 @@ __attribute__((destructor)) static void on_unload(void)
 /* A shell, or a forked child, that leaves this way has still come to its own end. */
 LITL_API void _exit(int status)
 {
-    if (alloc.state > ALLOC_IDLE)
+    if (alloc.state > ALLOC_IDLE) {
+        snapshot_at_exit(&CALLER());
         recorder.note_exit();
+    }
     for (;;)
         syscall(SYS_exit_group, status);
 }

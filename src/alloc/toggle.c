@@ -14,6 +14,7 @@
 /* Under litl_record, a file that exists while the run is not as it started. It tells programs that
  * start later. */
 static char flipped[PATH_MAX];
+static bool is_under_record;
 
 bool toggle_starts_paused(void)
 {
@@ -25,19 +26,16 @@ bool toggle_starts_paused(void)
     return alloc.options.paused != (flipped[0] && !access(flipped, F_OK));
 }
 
-/* A signal sent to the process group comes a second time, passed on by litl_record. */
-static bool is_echo(pid_t sender)
+bool signal_is_echo(struct echo *echo, int sender)
 {
     const int64_t echo_ms = 100;
-    static _Atomic int64_t last_ms;
-    static _Atomic pid_t last_sender;
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-    pid_t other = atomic_exchange(&last_sender, sender), parent = getppid();
-    bool is_soon = ms - atomic_exchange(&last_ms, ms) < echo_ms;
-    return flipped[0] && is_soon && (sender == parent) != (other == parent);
+    pid_t other = atomic_exchange(&echo->last_sender, sender), parent = getppid();
+    bool is_soon = ms - atomic_exchange(&echo->last_ms, ms) < echo_ms;
+    return is_under_record && is_soon && (sender == parent) != (other == parent);
 }
 
 /* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
@@ -51,11 +49,12 @@ static void mark(const char *name)
 
 static void on_toggle(int number, siginfo_t *info, void *context)
 {
+    static struct echo echo;
     int saved = errno;
     bool pauses = alloc_is_recording();
 
     (void)number, (void)context;
-    if (alloc.state > ALLOC_IDLE && !is_echo(info->si_pid)) {
+    if (alloc.state > ALLOC_IDLE && !signal_is_echo(&echo, info->si_pid)) {
         mark("recording_paused");
         (pauses ? litl_pause : litl_resume)();
         mark("recording_resumed");
@@ -69,6 +68,7 @@ static void on_toggle(int number, siginfo_t *info, void *context)
 
 void toggle_start(void)
 {
+    is_under_record = getenv(RECORD_FOLDER_VARIABLE);
     if (alloc.options.toggle_signal)
         sigaction(
             (int)alloc.options.toggle_signal,

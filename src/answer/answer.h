@@ -8,7 +8,9 @@
 
 enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
 enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
-enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE };
+enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE, COLOUR_POINTERS };
+
+#define LEVELS_MAX 256
 
 struct question {
     struct study *study;
@@ -24,6 +26,12 @@ struct question {
     enum colouring colouring;
     struct suppressions suppressions;
     uint64_t fail_over, address;
+
+    /* Of snapshots. The number 0 is each process's last. */
+    uint64_t snapshot, older_snapshot;
+    bool has_heap; /* the user has chosen one */
+    const char *type;
+    size_t levels;
 
     bool has_failed; /* the answer is whole, and the status is to be 1 */
 };

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "answer/canvas.h"
+
 #include "answer/picture.h"
 
 #define COLUMNS ((size_t)256)
@@ -61,6 +62,11 @@ int answer_bitmap(struct question *question)
 
     if (result || (result = picture_build(&picture, question, COLUMNS * ROWS_MAX)))
         return result;
+    if (question->colouring == COLOUR_POINTERS &&
+        (result = picture_add_graph(&picture, question))) {
+        picture_free(&picture);
+        return result;
+    }
     uint8_t *cells = picture_colour(&picture, question, question->colouring, &legend);
     size_t rows = (picture.raster.cells.count + COLUMNS - 1) / COLUMNS;
     size_t top = MAP_TOP + rows * CELL + LINE;

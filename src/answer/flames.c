@@ -4,7 +4,7 @@
 #include "answer/flames.h"
 
 #define TEXT_MAX 240
-#define NAMES_BUDGET ((size_t)5 << 19)
+
 #define SMALLEST_PART 50000 /* one in this many is the least that is kept */
 
 size_t page_put_text(struct sheet *sheet, const char *key, const char *text)
@@ -105,7 +105,7 @@ static int compare_widths(const void *a, const void *b)
 
 /* Gives each location's number among the names, to be freed. If they do not all fit, those of the
  * narrowest frames are left out. */
-static uint32_t *put_names(struct flames *flames, struct sheet *sheet)
+static uint32_t *put_names(struct flames *flames, struct sheet *sheet, size_t budget)
 {
     uint32_t *numbers = must_alloc(sheet->calls->locations.count, sizeof *numbers);
     size_t cost = 0;
@@ -113,8 +113,8 @@ static uint32_t *put_names(struct flames *flames, struct sheet *sheet)
     vec_sort(&flames->names, compare_widths);
     sheet_begin(sheet, "names", '[');
     sheet_string(sheet, NULL, "(name left out)");
-    for (uint32_t i = 0;
-         i < flames->names.count && flames->names.items[i].width && cost < NAMES_BUDGET; i++) {
+    for (uint32_t i = 0; i < flames->names.count && flames->names.items[i].width && cost < budget;
+         i++) {
         const struct location *location = flames->names.items[i].location;
 
         numbers[location->id] = i + 1;
@@ -126,12 +126,12 @@ static uint32_t *put_names(struct flames *flames, struct sheet *sheet)
     return numbers;
 }
 
-void flames_close(struct flames *flames, struct sheet *sheet)
+void flames_close(struct flames *flames, struct sheet *sheet, size_t name_bytes)
 {
     tree_sum(&flames->tree);
     number_nodes(flames);
     const struct tree_node *nodes = flames->tree.nodes.items;
-    uint32_t *names = put_names(flames, sheet);
+    uint32_t *names = put_names(flames, sheet, name_bytes);
 
     sheet_begin(sheet, "nodes", '[');
     for (size_t i = 0; i < flames->tree.nodes.count; i++)

@@ -39,7 +39,7 @@ void flames_count(struct flames *flames, struct calls *calls, size_t account,
 void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes);
 
 /* Writes "names", "nodes" and "flames", and frees them. */
-void flames_close(struct flames *flames, struct sheet *sheet);
+void flames_close(struct flames *flames, struct sheet *sheet, size_t name_bytes);
 
 /* Writes a user's text, cut to a length that suits a page. Returns the most that this can take. */
 size_t page_put_text(struct sheet *sheet, const char *key, const char *text);

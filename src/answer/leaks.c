@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "answer/answer.h"
+#include "answer/holders.h"
 
 /* For each account, what it had allocated by the moment and still has at the end. */
 static struct amount *find_leaks(const struct replay *whole)
@@ -96,5 +96,5 @@ int answer_leaks(struct question *question)
                     "%" PRIu64 " bytes have leaked, and --fail-over allows %" PRIu64, bytes,
                     question->fail_over);
     shares_free(&shares);
-    return 0;
+    return holders_add_leaks(question);
 }

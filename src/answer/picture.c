@@ -8,6 +8,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "answer/holders.h"
+
 #define AGES 6
 
 int picture_layout(struct question *question, struct layout *layout)
@@ -38,6 +40,30 @@ int picture_build(struct picture *picture, struct question *question, size_t max
         raster_build(&picture->raster, layout, layout->regions.items, layout->regions.count,
                      max_cells);
     return result;
+}
+
+static void keep_graph(struct tour *tour, struct graph *graph, void *picture)
+{
+    (void)tour;
+    ((struct picture *)picture)->graph = graph;
+}
+
+int picture_add_graph(struct picture *picture, struct question *question)
+{
+    struct tour tour = tour_for(question);
+
+    tour.only = picture->layout.space->process;
+    return tour_run(&tour, keep_graph, picture);
+}
+
+static bool holds_pointers(const struct graph *graph, const struct block *block)
+{
+    uint32_t node = graph_find(graph, block->address);
+
+    while (node != NO_NODE && graph->nodes.items[node].size < block->size)
+        node = graph->outer ? graph->outer[node] : NO_NODE;
+    return node != NO_NODE && graph->first_edge[node] < graph->first_edge[node + 1] &&
+           !graph->edges.items[graph->first_edge[node]].is_denied;
 }
 
 void picture_free(struct picture *picture)
@@ -129,6 +155,9 @@ uint8_t *picture_colour(const struct picture *picture, struct question *question
         sites = colour_sites(space, picture->layout.ledger, question->sheet, legend);
     } else if (colouring == COLOUR_AGE) {
         band = colour_ages(raster, now, legend);
+    } else if (colouring == COLOUR_POINTERS) {
+        add_entry(legend, 0x7fb0dd, "plain data");
+        add_entry(legend, 0xcf3f3f, "holds pointers to blocks");
     } else {
         add_entry(legend, 0xf0a04b, "less than half used");
         add_entry(legend, 0x7fb0dd, "half used or more");
@@ -140,6 +169,8 @@ uint8_t *picture_colour(const struct picture *picture, struct question *question
         cells[i] = (uint8_t)cell_state(cell);
         if (cell->block && sites)
             cells[i] = sites[cell->block->account];
+        else if (cell->block && colouring == COLOUR_POINTERS)
+            cells[i] = (uint8_t)(CELL_SPARSE + holds_pointers(picture->graph, cell->block));
         else if (cell->block && band)
             cells[i] = (uint8_t)(CELL_SPARSE + age_of(cell->block, now) / band);
     }

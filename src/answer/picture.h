@@ -18,6 +18,7 @@ struct legend {
 struct picture {
     struct layout layout;
     struct raster raster;
+    const struct graph *graph; /* for COLOUR_POINTERS */
 };
 
 /* Of the largest process at the moment, and says so if there are others. Returns 0, or reports that
@@ -26,6 +27,9 @@ int picture_layout(struct question *question, struct layout *layout);
 
 int picture_build(struct picture *picture, struct question *question, size_t max_cells);
 void picture_free(struct picture *picture);
+
+/* Reads the snapshot of the picture's process. Returns 0 or reports a failure. */
+int picture_add_graph(struct picture *picture, struct question *question);
 
 /* Gives each cell's entry in the legend, to be freed. Entry 0 is the background. */
 uint8_t *picture_colour(const struct picture *picture, struct question *question,

@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include "answer/flames.h"
+#include "answer/holders.h"
 #include "answer/picture.h"
 #include "answer/timeline.h"
 
@@ -10,6 +11,8 @@
 #define SITE_FRAMES 12
 #define SITES_BUDGET ((size_t)1 << 20)
 #define RANKS_MAX 1024
+#define RETAINED_NODES 3000
+#define RETAINED_NAME_BYTES ((size_t)256 << 10)
 #define MAP_COLUMNS ((size_t)256)
 #define MAP_ROWS_MAX ((size_t)128)
 
@@ -136,6 +139,22 @@ static void put_map(struct question *question)
     sheet_end(sheet, '}');
 }
 
+static int put_retained(struct question *question)
+{
+    struct flames flames = {0};
+
+    if (question->study->whole.ledger.is_mappings || !study_snapshot_count(question->study))
+        return 0;
+    ledger_drop_blocks(&question->study->whole.ledger);
+    ledger_drop_blocks(&question->study->earlier.ledger);
+    sheet_begin(question->sheet, "retained", '{');
+    int result = holders_retained_tree(question, &flames.tree);
+    flames_keep(&flames, "at", 0, RETAINED_NODES);
+    flames_close(&flames, question->sheet, RETAINED_NAME_BYTES);
+    sheet_end(question->sheet, '}');
+    return result;
+}
+
 static int put_data(struct question *question)
 {
     const struct study *study = question->study;
@@ -154,7 +173,7 @@ static int put_data(struct question *question)
     put_histograms(&study->whole.ledger, sheet);
     answer_members(question, RANKS_MAX);
     put_map(question);
-    return 0;
+    return put_retained(question);
 }
 
 /* Inside a script element, only "<" can end the data or change how it is read. */

@@ -1,7 +1,7 @@
 /* litl_heap stats: the totals of a run, and the state of its heap at one moment. */
 #include "config.h"
 
-#include "answer/answer.h"
+#include "answer/holders.h"
 
 int question_visit(struct question *question)
 {
@@ -74,5 +74,5 @@ int answer_stats(struct question *question)
     sheet_say(sheet,
               "Free space is what no live block covers in a heap's declared regions, or else");
     sheet_say(sheet, "among the addresses that it has used, up to the highest live block.");
-    return 0;
+    return holders_add_stats(question);
 }

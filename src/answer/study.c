@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "graph/graph.h"
 
 struct replay *study_begin(struct study *study, const struct moment *moment)
 {
@@ -49,6 +50,14 @@ void study_close(struct study *study)
     replay_close(&study->whole);
     replay_close(&study->earlier);
     study->has_whole = false;
+}
+
+void study_drop_graph(struct study *study)
+{
+    if (study->graph)
+        graph_free(study->graph);
+    free(study->graph);
+    study->graph = NULL;
 }
 
 uint64_t study_elapsed(const struct study *study, int64_t time)

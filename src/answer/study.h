@@ -13,6 +13,7 @@ struct study {
     struct replay whole, earlier;
     const struct replay *state; /* at the moment */
     bool has_whole;
+    struct graph *graph; /* of the snapshot that was read last; may be null */
 };
 
 /* Starts the replay of the whole run, for a caller that wants to step through it or watch it. */
@@ -25,7 +26,9 @@ int study_finish(struct study *study, const struct moment *moment);
  */
 int study_visit(struct study *study, const struct moment *moment, ledger_fn *watch, void *watcher);
 
+/* The first leaves the graph. */
 void study_close(struct study *study);
+void study_drop_graph(struct study *study);
 
 /* "at the end (1.500 s)", to go in a sentence. */
 struct phrase {

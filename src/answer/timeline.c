@@ -9,6 +9,7 @@
 #define STEPS_PER_FLAME 10
 #define STEP_FLAME_NODES 900
 #define MAIN_FLAME_NODES 8000
+#define NAME_BYTES ((size_t)2 << 20)
 #define NEW_MARKS_MAX 125
 #define RARE_MARKS_MAX 125
 #define RARE_MARKS_PER_STEP 2
@@ -145,7 +146,7 @@ int timeline_write(struct question *question)
         take_flame(timeline, &study->whole, "peak");
         put_chart(timeline, study, question->sheet);
     }
-    flames_close(&timeline->flames, question->sheet);
+    flames_close(&timeline->flames, question->sheet, NAME_BYTES);
     table_free(&timeline->name_counts, NULL);
     free(timeline->marks.items);
     free(timeline);

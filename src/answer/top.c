@@ -60,10 +60,14 @@ static void put_children(const struct branches *all, uint32_t parent, size_t lev
     for (const struct branch *at = all->sorted + all->first_child[parent];
          at < all->sorted + all->count && at->parent == parent && at->value >= all->smallest;
          at++) {
-        sheet_row(sheet,
-                  (uint64_t[]){at->value, share_of(at->value, all->tree->nodes.items->value)});
+        sheet_row(sheet, (uint64_t[]){at->value, share_of(at->value, all->tree->nodes.items->value),
+                                      all->tree->nodes.items[at->node].count});
         sheet_indent(sheet, level);
-        sheet_site(sheet, all->tree->nodes.items[at->node].location);
+        if (all->tree->has_counts)
+            sheet_name(sheet, "type",
+                       sheet_location_text(sheet, all->tree->nodes.items[at->node].location));
+        else
+            sheet_site(sheet, all->tree->nodes.items[at->node].location);
         if (!sheet->is_json)
             sheet_end_row(sheet);
         sheet_begin(sheet, "children", '[');
@@ -77,7 +81,8 @@ static void put_children(const struct branches *all, uint32_t parent, size_t lev
 void answer_tree(struct sheet *sheet, const char *key, const struct tree *tree,
                  const struct heading *heading, bool is_whole)
 {
-    const struct heading headings[] = {*heading, {"share", "share", UNIT_SHARE}};
+    const struct heading headings[] = {
+        *heading, {"share", "share", UNIT_SHARE}, {"blocks", "blocks", UNIT_COUNT}};
     uint64_t total = tree->nodes.items->value;
     struct branches all = {sheet,
                            tree,
@@ -92,7 +97,7 @@ void answer_tree(struct sheet *sheet, const char *key, const struct tree *tree,
     qsort(all.sorted, all.count, sizeof *all.sorted, compare_branches);
     for (size_t i = all.count; i-- > 0;)
         all.first_child[all.sorted[i].parent] = i;
-    sheet_table(sheet, key, headings, COUNT_OF(headings), "");
+    sheet_table(sheet, key, headings, 2 + tree->has_counts, "");
     put_children(&all, 0, 0);
     sheet_end_table(sheet, 0);
     if (all.smallest > 1)

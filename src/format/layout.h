@@ -62,7 +62,9 @@ enum chunk_type {
     CHUNK_MODULES = 7,
     CHUNK_SYMBOLS = 8,
     CHUNK_CLOCK = 9,
-    CHUNK_TOPOLOGY = 10
+    CHUNK_TOPOLOGY = 10,
+    CHUNK_SNAPSHOT = 11,
+    CHUNK_POINTERS = 12
 };
 
 /* Stacks are stored as events are. */

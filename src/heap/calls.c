@@ -195,10 +195,16 @@ void location_write(struct out *out, const struct location *location, bool is_br
     }
 }
 
-void calls_free(struct calls *calls)
+void calls_forget(struct calls *calls)
 {
     table_free(&calls->by_text, free);
     table_free(&calls->by_site, free);
+    calls->locations.count = 0;
+}
+
+void calls_free(struct calls *calls)
+{
+    calls_forget(calls);
     free(calls->skips.items);
     free(calls->locations.items);
     free(calls->stack.items);

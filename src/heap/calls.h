@@ -42,6 +42,8 @@ struct location *calls_label(struct calls *calls, const char *text);
 /* "f at a.c:12", "f (libc.so.6)" or "libc.so.6+0x1234", as it is: not yet escaped. */
 void location_write(struct out *out, const struct location *location, bool is_brief);
 
+/* The first keeps the options. */
+void calls_forget(struct calls *calls);
 void calls_free(struct calls *calls);
 
 #endif

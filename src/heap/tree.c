@@ -12,7 +12,7 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, struct location *locatio
         must_push(&tree->nodes, (struct tree_node){0});
     if (!node) {
         node = tree->nodes.count;
-        must_push(&tree->nodes, (struct tree_node){location, parent, 0});
+        must_push(&tree->nodes, (struct tree_node){.location = location, .parent = parent});
         must(node < UINT32_MAX && table_put(&tree->children, key, (void *)node));
     }
     return (uint32_t)node;
@@ -35,8 +35,12 @@ void tree_sum(struct tree *tree)
 {
     if (!tree->nodes.count)
         must_push(&tree->nodes, (struct tree_node){0});
-    for (size_t i = tree->nodes.count; i-- > 1;)
-        tree->nodes.items[tree->nodes.items[i].parent].value += tree->nodes.items[i].value;
+    for (size_t i = tree->nodes.count; i-- > 1;) {
+        struct tree_node *node = &tree->nodes.items[i], *parent = &tree->nodes.items[node->parent];
+
+        parent->value += node->value;
+        parent->count += node->count;
+    }
 }
 
 void tree_free(struct tree *tree)

@@ -7,13 +7,14 @@
 struct tree_node {
     struct location *location; /* null in the root, which is node 0 */
     uint32_t parent;           /* always a lower number */
-    uint64_t value;
+    uint64_t value, count;
 };
 
 /* Set the options of a zeroed one. */
 struct tree {
     bool is_bottom_up; /* call sites are next to the root, and their callers below them */
     bool by_function;
+    bool has_counts; /* of blocks, beside the values */
 
     VEC(struct tree_node) nodes;
     struct table children;

@@ -72,6 +72,15 @@ LITL_CALL_(void litl_heap_free_all(litl_id_t heap), return )
 LITL_CALL_(void litl_heap_add_region(litl_id_t heap, const void *start, size_t size), return )
 LITL_CALL_(void litl_heap_remove_region(litl_id_t heap, const void *start, size_t size), return )
 
+/* Under litl_record, stops the other threads and records who points at which block. Returns the
+ * snapshot's number, from 1, or a negative errno value: -ENODATA if allocations are not being
+ * recorded. */
+LITL_CALL_(int litl_snapshot(void), return 0)
+
+/* Gives a live block of any heap a type, or LITL_POINTER_FREE, for snapshots. `type` may be null.
+ * It lasts until the block is freed or reallocated. */
+LITL_CALL_(void litl_heap_name(const void *block, const char *type, unsigned flags), return )
+
 #ifdef LITL_DISABLE
 #pragma GCC diagnostic pop
 #endif

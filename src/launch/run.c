@@ -18,8 +18,8 @@ static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGTERM, SIGUSR1,
                                 SIGURG,  SIGPROF, SIGVTALRM, SIGPWR,  SIGCHLD};
 
 /* A pipe that exec closes tells a command that could not start from one that exits with 127. */
-static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int), int toggle,
-                   int *errnum)
+static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int),
+                   const struct options *options, int *errnum)
 {
     int ends[2];
     char pid[24];
@@ -31,9 +31,11 @@ static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child
     pid_t child = fork();
     if (!child) {
         signal(SIGCHLD, on_child);
-        /* Until liblitl-alloc has its handler, the signal must not end the command. */
-        if (toggle)
-            signal(toggle, SIG_IGN);
+        /* Until liblitl-alloc has its handlers, these must not end the command. */
+        if (options->toggle_signal)
+            signal((int)options->toggle_signal, SIG_IGN);
+        if (options->snapshot_signal)
+            signal((int)options->snapshot_signal, SIG_IGN);
         snprintf(pid, sizeof pid, "%ld", (long)getpid());
         setenv(FIRST_PID_VARIABLE, pid, 1);
         sigprocmask(SIG_SETMASK, mask, NULL);
@@ -65,8 +67,7 @@ int launch_run(char *const *arguments, int *errnum)
     options_read(&options, NULL);
     sigprocmask(SIG_BLOCK, &signals, &old);
 
-    pid_t child =
-        start(arguments, &old, signal(SIGCHLD, SIG_DFL), (int)options.toggle_signal, errnum);
+    pid_t child = start(arguments, &old, signal(SIGCHLD, SIG_DFL), &options, errnum);
     while (child > 0 && !waitpid(child, &status, WNOHANG)) {
         int number = sigwaitinfo(&signals, &info);
         /* The terminal signals the whole group, so the command has had those already. */

@@ -73,6 +73,7 @@
  * @property {Mark[]} marks
  * @property {number} mark_count
  * @property {Moment[]} flames
+ * @property {Calls & {snapshot: number, flames: Moment[]}} [retained] A tree of dominators.
  * @property {Site[]} sites
  * @property {number} site_count
  * @property {number} short_life_ns

@@ -27,6 +27,15 @@ function showMoments(report) {
 }
 
 /** @param {Report} report */
+function showRetained({ retained }) {
+    if (!retained) return byId("retained").remove();
+    const [{ self, bytes }] = retained.flames;
+
+    makeFlameGraph(byId("retained"), retained).show(self,
+        `${bytesText(bytes)} in snapshot ${retained.snapshot}; each holder is as wide as what would go with it`);
+}
+
+/** @param {Report} report */
 function showReport(report) {
     showHeader(report);
     showSites(byId("sites"), report);
@@ -34,6 +43,7 @@ function showReport(report) {
     showRanks(byId("ranks"), report);
     showMap(byId("map"), report);
     showMoments(report);
+    showRetained(report);
 }
 
 showReport(JSON.parse(byId("data").textContent ?? ""));

@@ -88,6 +88,7 @@ void input_drop_last_process(struct input *input)
     free(process->modules.items);
     free(process->mounts.items);
     free(process->stack_chunks.items);
+    free(process->snapshot_chunks.items);
     table_free(&process->module_ids, NULL);
     table_free(&process->sites, NULL);
     table_free(&process->frames, NULL);

@@ -52,6 +52,12 @@ struct legacy_process {
     uint64_t bytes_read;  /* more than the body holds means that chunks are shared */
 };
 
+struct snapshot_chunk {
+    uint64_t offset;
+    uint32_t size;
+    uint16_t type;
+};
+
 struct process {
     litl_process_info_t info;
     struct input *input;
@@ -94,10 +100,14 @@ struct process {
     struct table module_ids, sites, frames, stored_places;
     bool has_loaded_stacks;
 
+    VEC(struct snapshot_chunk) snapshot_chunks; /* see snapshot.h */
+
     struct legacy_process *legacy; /* null for our own format */
 };
 
 struct site;
+struct module;
+struct variable;
 
 struct input {
     struct report report;
@@ -123,6 +133,8 @@ struct input {
 
     /* Set when stacks are to be shown. */
     const struct place *(*name_site)(void *namer, struct site *site);
+    bool (*name_variable)(void *namer, const struct process *process, const struct module *module,
+                          uint64_t offset, struct variable *variable);
     void *namer;
 };
 

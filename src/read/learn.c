@@ -286,6 +286,11 @@ int learn_chunk(struct process *process, const struct chunk_ref *chunk, void *co
         return learn_events(process, chunk);
     if (chunk->type == CHUNK_STACKS)
         return learn_stacks(process, chunk);
+    if (chunk->type == CHUNK_SNAPSHOT || chunk->type == CHUNK_POINTERS)
+        return vec_push(&process->snapshot_chunks,
+                        ((struct snapshot_chunk){chunk->offset, chunk->size, chunk->type}))
+                   ? 0
+                   : report_no_memory(&process->input->report);
     if (chunk->type == CHUNK_TOPOLOGY)
         return topology_learn(process, chunk);
     if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_CLOCK)

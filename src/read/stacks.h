@@ -29,6 +29,12 @@ struct place {
 
 #define PLACE_MAX_ITEMS 64
 
+/* A symbol of data. Its offset is an address in the module's file. */
+struct variable {
+    const char *name;
+    uint64_t offset, size;
+};
+
 /* A return address. */
 struct site {
     const struct process *process;

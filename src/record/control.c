@@ -17,6 +17,7 @@ static struct litl_gate_ no_trace = {LITL_KEY_OFF_};
 struct litl_gate_ *litl_process_gate_ = &no_trace;
 
 static atomic_bool is_used;
+struct preload control_preload;
 
 /* Gives the locked registry, or null if the call comes from the recorder's own work. */
 static struct registry *enter(struct guard *guard)
@@ -252,6 +253,7 @@ void control_start_preloaded(const struct preload *preload)
 
     if (!registry)
         return;
+    control_preload = *preload;
     machine_inherit();
     start_process_trace(registry, NULL, preload);
     leave(&guard);
@@ -302,9 +304,11 @@ static bool has_other_threads(const struct registry *registry, const struct trac
 static void at_exit(void *unused)
 {
     struct guard guard;
-    struct registry *registry = enter(&guard);
 
     (void)unused;
+    if (control_preload.before_exit)
+        control_preload.before_exit(NULL);
+    struct registry *registry = enter(&guard);
     if (!registry)
         return;
     /* A vfork child shares these traces, and they are not its to finish. */

@@ -19,4 +19,7 @@ void control_set_timing(litl_timing_method_t method);
 /* Starts the process's trace for liblitl-alloc. Unlike one from litl_start, it runs to the end. */
 void control_start_preloaded(const struct preload *preload);
 
+/* What liblitl-alloc has started the trace with; all zero without it. */
+extern struct preload control_preload;
+
 #endif

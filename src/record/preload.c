@@ -34,6 +34,16 @@ static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t si
     return is_added;
 }
 
+static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
+{
+    chunk_wrap(chunk, type, payload_size);
+    struct trace *trace = registry_lock()->process_trace;
+    bool is_added = trace && trace_append(trace, chunk, 0);
+
+    registry_unlock();
+    return is_added;
+}
+
 static void note_clocks(const struct sync *sync)
 {
     struct guard guard;
@@ -65,4 +75,5 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .warn_once = warn_once,
                                                         .stack_lane_slot = probe_stack_lane_slot,
                                                         .put_stack_record = probe_put_stack_record,
-                                                        .note_clocks = note_clocks};
+                                                        .note_clocks = note_clocks,
+                                                        .add_chunk = add_chunk};

@@ -32,6 +32,8 @@ typedef uint32_t stack_fn(const struct caller *caller);
 struct preload {
     uint64_t sample_interval;
     stack_fn *event_stack; /* set to give the events of litl.h a stack */
+    int (*take_snapshot)(const struct caller *caller);
+    void (*before_exit)(const struct caller *caller); /* called after every destructor, with null */
     bool starts_paused, stops_at_fork;
     bool is_child; /* of another traced process, whose file it must not replace */
 };
@@ -58,6 +60,10 @@ struct preload_services {
 
     /* Gives a measurement of the node's clock to every trace. Call outside a guard. */
     void (*note_clocks)(const struct sync *sync);
+
+    /* In a guard. Wraps the payload after CHUNK_HEAD_SIZE bytes, and writes it to this trace only.
+     */
+    bool (*add_chunk)(enum chunk_type type, uint8_t *chunk, size_t payload_size);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -205,15 +205,17 @@ bool trace_map_region(struct trace *trace, struct region *region, enum backing b
     return true;
 }
 
-void trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
+bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
 {
     lock_take(&trace->lock);
     write_definitions(trace);
-    if ((event_count || trace->sink.file.is_open) && !append(trace, chunk) && event_count) {
+    bool is_written = (event_count || trace->sink.file.is_open) && append(trace, chunk);
+    if (!is_written && event_count) {
         trace->lost += event_count;
         write_header(trace);
     }
     lock_release(&trace->lock);
+    return is_written;
 }
 
 void trace_write_definitions(struct trace *trace)

@@ -59,8 +59,9 @@ int trace_start(struct trace *trace);
 /* Maps a region with the best backing available, from `backing` down. False if there is none. */
 bool trace_map_region(struct trace *trace, struct region *region, enum backing backing);
 
-/* Appends a wrapped chunk. If that fails, its `event_count` events count as lost. */
-void trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count);
+/* Appends a wrapped chunk. If that fails, its `event_count` events count as lost, and it gives
+ * false. */
+bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count);
 void trace_write_definitions(struct trace *trace);
 
 /* Counts events that no lane counts, or passes on part of a lane's count. */

@@ -9,8 +9,10 @@
 
 #define MAX_NESTING 256
 
-static bool add_functions(struct object *object, Elf *elf)
+static bool add_symbols(struct object *object, Elf *elf, bool of_data)
 {
+    __typeof__(object->functions) *list = of_data ? &object->variables : &object->functions;
+
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         GElf_Sym symbol;
@@ -25,14 +27,14 @@ static bool add_functions(struct object *object, Elf *elf)
             unsigned type = GELF_ST_TYPE(symbol.st_info);
 
             if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
-                (type != STT_FUNC && type != STT_GNU_IFUNC))
+                (of_data ? type != STT_OBJECT || !symbol.st_size
+                         : type != STT_FUNC && type != STT_GNU_IFUNC))
                 continue;
             /* Prefer strdup to __strdup, and both to a local or versioned alias. */
             unsigned rank = (unsigned)strspn(name, "_") +
                             (GELF_ST_BIND(symbol.st_info) == STB_LOCAL) * 100u +
                             !!strchr(name, '@') * 200u;
-            if (!vec_push(&object->functions,
-                          ((struct function_symbol){symbol.st_value, symbol.st_size, name, rank})))
+            if (!vec_push(list, ((struct symbol){symbol.st_value, symbol.st_size, name, rank})))
                 return false;
         }
     }
@@ -58,9 +60,9 @@ static bool add_units(struct object *object)
 }
 
 /* The best name for an address sorts last, where the search ends. */
-static int compare_functions(const void *a, const void *b)
+static int compare_symbols(const void *a, const void *b)
 {
-    const struct function_symbol *first = a, *second = b;
+    const struct symbol *first = a, *second = b;
 
     if (first->address != second->address)
         return first->address < second->address ? -1 : 1;
@@ -80,12 +82,12 @@ static int compare_units(const void *a, const void *b)
 
 bool object_index(struct object *object)
 {
-    if (!add_functions(object, object->main) || !add_functions(object, object->debug) ||
+    if (!add_symbols(object, object->main, false) || !add_symbols(object, object->debug, false) ||
         !add_units(object))
         return false;
     if (object->functions.count)
         qsort(object->functions.items, object->functions.count, sizeof *object->functions.items,
-              compare_functions);
+              compare_symbols);
     if (object->units.count)
         qsort(object->units.items, object->units.count, sizeof *object->units.items, compare_units);
     return true;
@@ -110,10 +112,25 @@ static void *last_up_to(void *items, size_t count, size_t item_size, uint64_t ad
 /* In a stripped file, the nearest exported symbol is another function's, so the size decides. */
 static const char *symbol_at(struct object *object, uint64_t address)
 {
-    const struct function_symbol *symbol =
+    const struct symbol *symbol =
         last_up_to(object->functions.items, object->functions.count, sizeof *symbol, address);
 
     return symbol && address - symbol->address < symbol->size ? symbol->name : NULL;
+}
+
+const struct symbol *object_variable_at(struct object *object, uint64_t address)
+{
+    if (!object->has_variables) {
+        object->has_variables = true;
+        if (add_symbols(object, object->main, true))
+            add_symbols(object, object->debug, true);
+        if (object->variables.count)
+            qsort(object->variables.items, object->variables.count, sizeof(struct symbol),
+                  compare_symbols);
+    }
+    const struct symbol *symbol =
+        last_up_to(object->variables.items, object->variables.count, sizeof *symbol, address);
+    return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
 struct chain {

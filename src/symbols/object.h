@@ -7,7 +7,7 @@
 
 #include "symbols/symbols.h"
 
-struct function_symbol {
+struct symbol {
     uint64_t address, size;
     const char *name;
     unsigned rank; /* among names for one address, the lowest is shown */
@@ -21,9 +21,10 @@ struct unit_range {
 struct object {
     Elf *main, *debug, *shared; /* any may be null; dwz moves common DWARF to the last */
     Dwarf *dwarf, *shared_dwarf;
-    VEC(struct function_symbol) functions; /* both sorted by address */
+    VEC(struct symbol) functions, variables; /* all sorted by address */
     VEC(struct unit_range) units;
-    struct table places; /* by offset */
+    struct table places, variable_names; /* by offset */
+    bool has_variables;                  /* they are indexed when the first is asked for */
 };
 
 /* Finds the module's file and its separate debug file, and tells the user of any that it cannot
@@ -33,6 +34,9 @@ void object_find_files(struct object *object, struct symbols *symbols,
 
 /* False when out of memory. */
 bool object_index(struct object *object);
+
+/* Null if no symbol of data covers the address. */
+const struct symbol *object_variable_at(struct object *object, uint64_t address);
 
 /* Fills up to PLACE_MAX_ITEMS items for an instruction, with names as the files have them. Sets
  * `folder` to the one in which it was compiled, or to null. */

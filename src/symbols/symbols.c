@@ -25,21 +25,23 @@ static void free_object(void *pointer)
     elf_end(object->main);
     elf_end(object->debug);
     free(object->functions.items);
+    free(object->variables.items);
+    table_free(&object->variable_names, NULL);
     free(object->units.items);
     table_free(&object->places, NULL);
     free(object);
 }
 
-static struct object *object_of(struct symbols *symbols, const struct site *site)
+static struct object *object_of(struct symbols *symbols, const struct process *process,
+                                const struct module *module)
 {
-    const struct module *module = site->module;
     uint64_t key = hash_bytes(hash_bytes(0, module->path, strlen(module->path) + 1),
                               module->build_id, strlen(module->build_id));
     struct object *object = table_get(&symbols->objects, key);
 
     if (object || !(object = calloc(1, sizeof *object)))
         return object;
-    object_find_files(object, symbols, site->process, module);
+    object_find_files(object, symbols, process, module);
     if (object_index(object) && table_put(&symbols->objects, key, object))
         return object;
     free_object(object);
@@ -83,7 +85,7 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
 {
     struct place_item items[PLACE_MAX_ITEMS];
     const char *folder;
-    struct object *object = object_of(symbols, site);
+    struct object *object = object_of(symbols, site->process, site->module);
     struct place *place = object ? table_get(&object->places, site->offset) : NULL;
 
     if (place || !object)
@@ -103,7 +105,30 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
     return place;
 }
 
+/* A copy relocation's symbol has its version after an @. */
+static bool find_variable(void *context, const struct process *process, const struct module *module,
+                          uint64_t offset, struct variable *variable)
+{
+    struct symbols *symbols = context;
+    struct object *object = object_of(symbols, process, module);
+    const struct symbol *symbol = object ? object_variable_at(object, offset) : NULL;
+
+    if (!symbol)
+        return false;
+    const char *name = table_get(&object->variable_names, symbol->address);
+    if (!name) {
+        if (!(name = input_copy_text(symbols->input, symbol->name, strcspn(symbol->name, "@"))))
+            return false;
+        name = copy_demangled(symbols->input, name);
+        table_put(&object->variable_names, symbol->address, (void *)name);
+    }
+    *variable = (struct variable){name, symbol->address, symbol->size};
+    return true;
+}
+
 #else
+
+#define find_variable NULL
 
 #define free_object NULL
 
@@ -132,6 +157,7 @@ void symbols_attach(struct symbols *symbols, struct input *input)
 {
     symbols->input = input;
     input->name_site = name_site;
+    input->name_variable = find_variable;
     input->namer = symbols;
 }
 

@@ -1,0 +1,147 @@
+/* What a snapshot adds to stats and leaks. */
+#include "config.h"
+
+#include "answer/holders.h"
+
+/* The graph needs the memory that the replays' blocks have. */
+static int tour_after_replay(struct tour *tour,
+                             void (*visit)(struct tour *, struct graph *, void *), void *context)
+{
+    tour->heap = tour->study->subject.heap;
+    ledger_drop_blocks(&tour->study->whole.ledger);
+    ledger_drop_blocks(&tour->study->earlier.ledger);
+    return tour_run(tour, visit, context);
+}
+
+static bool has_something_to_add(const struct question *question)
+{
+    return question->snapshot ||
+           (!question->study->whole.ledger.is_mappings && study_snapshot_count(question->study));
+}
+
+struct census {
+    uint64_t roots, stacks, pointers, pause;
+    struct amount blocks, unreferenced;
+    struct table types;
+};
+
+static void take_census(struct tour *tour, struct graph *graph, void *context)
+{
+    struct census *census = context;
+
+    census->roots += graph->nodes.count - graph->block_count - 1;
+    census->stacks += graph->snapshot.threads.count;
+    census->pointers += graph->first_edge[graph->nodes.count - 1];
+    census->pause = MAX(census->pause, graph->snapshot.facts[SNAPSHOT_PAUSE]);
+    for (uint32_t node = 0; node < graph->block_count; node++) {
+        struct amount amount = {1, graph->nodes.items[node].size};
+
+        if (!graph_counts(graph, node))
+            continue;
+        tour->matches[graph->nodes.items[node].type] = true;
+        amount_add(&census->blocks, amount);
+        if (graph->reach[node] < REACH_POSSIBLY_LOST)
+            amount_add(&census->unreferenced, amount);
+    }
+    for (size_t i = 0; i < graph->types.count; i++)
+        must(!tour->matches[i] ||
+             table_put(&census->types, graph->types.items[i].name->id, census));
+}
+
+int holders_add_stats(struct question *question)
+{
+    struct sheet *sheet = question->sheet;
+    struct tour tour = tour_for(question);
+    struct census census = {0};
+
+    if (!has_something_to_add(question))
+        return 0;
+    int result = tour_after_replay(&tour, take_census, &census);
+    sheet_break(sheet);
+    sheet_say(sheet, "The heap %s", tour_describe(&tour).text);
+    sheet_figure(sheet, "snapshots", "snapshots in all", UNIT_COUNT,
+                 study_snapshot_count(question->study));
+    sheet_figure(sheet, "snapshot_pause_ns", "pause", UNIT_TIME, census.pause);
+    sheet_figure(sheet, "snapshot_blocks", "blocks", UNIT_COUNT, census.blocks.blocks);
+    sheet_figure(sheet, "snapshot_bytes", "bytes", UNIT_BYTES, census.blocks.bytes);
+    sheet_figure(sheet, "pointers", "pointers to blocks", UNIT_COUNT, census.pointers);
+    sheet_figure(sheet, "roots", "roots that have any", UNIT_COUNT, census.roots);
+    sheet_figure(sheet, "stacks", "threads' stacks", UNIT_COUNT, census.stacks);
+    sheet_figure(sheet, "types", "types", UNIT_COUNT, census.types.count);
+    sheet_figure(sheet, "unreferenced_blocks", "unreferenced blocks", UNIT_COUNT,
+                 census.unreferenced.blocks);
+    sheet_figure(sheet, "unreferenced_bytes", "unreferenced bytes", UNIT_BYTES,
+                 census.unreferenced.bytes);
+    table_free(&census.types, NULL);
+    return result;
+}
+
+struct verdicts {
+    struct amount totals[REACH_KINDS];
+    struct shares shares;
+};
+
+static void judge_blocks(struct tour *tour, struct graph *graph, void *context)
+{
+    struct verdicts *verdicts = context;
+    struct amount(*amounts)[REACH_KINDS] = must_alloc(graph->lots.count, sizeof *amounts);
+
+    for (uint32_t node = 0; node < graph->block_count; node++)
+        if (graph_counts(graph, node))
+            amount_add(&amounts[graph->nodes.items[node].lot][graph->reach[node]],
+                       (struct amount){1, graph->nodes.items[node].size});
+    for (size_t i = 0; i < graph->lots.count; i++) {
+        const struct origin *origin = &graph->lots.items[i].origin;
+        const struct amount *lot = amounts[i];
+        uint64_t values[SHARE_VALUES] = {0};
+
+        if (!graph->lots.items[i].counts ||
+            suppress_match(&tour->question->suppressions, graph->calls, origin))
+            continue;
+        for (size_t reach = 0; reach < REACH_KINDS; reach++)
+            amount_add(&verdicts->totals[reach], lot[reach]);
+        for (size_t reach = 0; reach < REACH_REACHABLE; reach++) {
+            values[0] += values[reach + 2] = lot[reach].bytes;
+            values[1] += lot[reach].blocks;
+        }
+        shares_add(&verdicts->shares, origin, values);
+    }
+    free(amounts);
+}
+
+int holders_add_leaks(struct question *question)
+{
+    static const char *const keys[] = {"lost", "indirectly_lost", "possibly_lost", "reachable"};
+    static const char *const labels[] = {"lost", "indirectly lost", "possibly lost", "reachable"};
+    static const struct heading headings[] = {{"bytes", NULL, UNIT_BYTES},
+                                              {"blocks", "blocks", UNIT_COUNT},
+                                              {"lost_bytes", "lost", UNIT_BYTES},
+                                              {"indirectly_lost_bytes", "indirectly", UNIT_BYTES},
+                                              {"possibly_lost_bytes", "possibly", UNIT_BYTES}};
+    struct sheet *sheet = question->sheet;
+    struct tour tour = tour_for(question);
+    struct verdicts verdicts = {.shares = {sheet->calls, .by_stack = true}};
+
+    if (!has_something_to_add(question))
+        return 0;
+    int result = tour_after_replay(&tour, judge_blocks, &verdicts);
+    sheet_break(sheet);
+    sheet_say(sheet, "Of the blocks %s", tour_describe(&tour).text);
+    for (size_t i = 0; i < REACH_KINDS; i++) {
+        struct amount total = verdicts.totals[i];
+
+        sheet_say(sheet, "  %-16s%15s bytes in %s block%s", labels[i], COUNT(total.bytes),
+                  COUNT(total.blocks), PLURAL(total.blocks));
+        sheet_begin(sheet, keys[i], '{');
+        sheet_number(sheet, "blocks", UNIT_COUNT, total.blocks);
+        sheet_number(sheet, "bytes", UNIT_BYTES, total.bytes);
+        sheet_end(sheet, '}');
+    }
+    if (verdicts.shares.list.count || sheet->is_json) {
+        sheet_break(sheet);
+        answer_shares(sheet, "lost_stacks", &verdicts.shares, headings, COUNT_OF(headings),
+                      question->limit, true);
+    }
+    shares_free(&verdicts.shares);
+    return result;
+}

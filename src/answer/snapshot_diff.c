@@ -1,0 +1,99 @@
+/* litl_heap diff for two snapshots: by type and owner. */
+#include "config.h"
+
+#include "answer/holders.h"
+
+enum { SIZE_OF_CHANGE, BYTES_CHANGE, BLOCKS_CHANGE, BEFORE, AFTER };
+
+struct comparison {
+    struct tallies tallies;
+    unsigned side;
+    uint64_t totals[AFTER + 1];
+};
+
+/* Thread ids differ from run to run, so threads' roots are compared by their kind. */
+static const struct location *name_of_owner(const struct graph *graph, uint32_t node)
+{
+    const struct type *type = graph_type(graph, node);
+
+    if (type->source == ROOT_TLS)
+        return calls_label(graph->calls, "a thread's TLS");
+    if (type->source == ROOT_STACK || type->source == ROOT_REGISTERS)
+        return calls_label(graph->calls, "a thread's stack or registers");
+    return type->name;
+}
+
+static void count_side(struct tour *tour, struct graph *graph, void *context)
+{
+    struct comparison *comparison = context;
+    uint32_t *above = holders_above(graph, holders_differ_in_type);
+
+    (void)tour;
+    for (uint32_t node = 0; node < graph->block_count; node++)
+        if (graph_counts(graph, node)) {
+            struct tally *tally = tally_for(&comparison->tallies, graph_type(graph, node)->name,
+                                            name_of_owner(graph, above[node]), 0);
+
+            tally->values[comparison->side] += graph->nodes.items[node].size;
+            tally->values[BLOCKS_CHANGE] += comparison->side == AFTER ? 1 : UINT64_MAX;
+            comparison->totals[comparison->side] += graph->nodes.items[node].size;
+        }
+    free(above);
+}
+
+static void put_type_and_owner(struct sheet *sheet, const struct tally *tally)
+{
+    holders_put_name(sheet, "type", tally->first);
+    holders_put_word(sheet, "<-");
+    holders_put_name(sheet, "owner", tally->second);
+}
+
+static uint64_t magnitude(uint64_t change)
+{
+    return (int64_t)change < 0 ? 0 - change : change;
+}
+
+int answer_snapshot_diff(struct question *question)
+{
+    static const struct heading headings[] = {{NULL, NULL, UNIT_COUNT},
+                                              {"bytes_change", "change", UNIT_BYTES_CHANGE},
+                                              {"blocks_change", "blocks", UNIT_COUNT_CHANGE},
+                                              {"bytes_before", "before", UNIT_BYTES},
+                                              {"bytes_after", "after", UNIT_BYTES}};
+    struct sheet *sheet = question->sheet;
+    struct tour after = tour_for(question), before = after;
+    struct comparison comparison = {.side = BEFORE};
+    const uint64_t *totals = comparison.totals;
+
+    before.study = question->older;
+    before.number = question->older_snapshot;
+    int result = tour_run(&before, count_side, &comparison);
+    if (result && question->older != question->study)
+        memcpy(question_report(question)->message, question->older->subject.input->report.message,
+               sizeof question_report(question)->message);
+    if (question->older != question->study)
+        study_drop_graph(question->older);
+    comparison.side = AFTER;
+    if (!result)
+        result = tour_run(&after, count_side, &comparison);
+    for (size_t i = 0; i < comparison.tallies.list.count; i++) {
+        uint64_t *values = comparison.tallies.list.items[i].values;
+
+        values[BYTES_CHANGE] = values[AFTER] - values[BEFORE];
+        values[SIZE_OF_CHANGE] = magnitude(values[BYTES_CHANGE]) + (values[BLOCKS_CHANGE] != 0);
+        if (!values[SIZE_OF_CHANGE])
+            values[BEFORE] = values[AFTER] = 0;
+    }
+    sheet_say(sheet, "Live bytes: %s, from %s in snapshot %s%s to %s %s",
+              words_for(UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]).text,
+              BYTES(totals[BEFORE]), COUNT(before.last_number),
+              question->older != question->study ? " of the first run" : "", BYTES(totals[AFTER]),
+              tour_describe(&after).text);
+    sheet_number(sheet, "snapshot_before", UNIT_COUNT, before.last_number);
+    sheet_number(sheet, "bytes_before", UNIT_BYTES, totals[BEFORE]);
+    sheet_number(sheet, "bytes_after", UNIT_BYTES, totals[AFTER]);
+    sheet_number(sheet, "bytes_change", UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]);
+    tallies_write(&comparison.tallies, question, "types", headings, COUNT_OF(headings),
+                  "type  <-  owner", put_type_and_owner);
+    return result;
+}

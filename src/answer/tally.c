@@ -1,0 +1,75 @@
+/* Sums figures by the names of types, and writes them as a table. */
+#include "config.h"
+
+#include "answer/holders.h"
+
+struct tally *tally_for(struct tallies *tallies, const struct location *first,
+                        const struct location *second, uint64_t number)
+{
+    uint64_t key =
+        ((uint64_t)first->id << 32 | (second ? second->id + 1 : 0)) + number * 0x9e3779b97f4a7c15u;
+    uintptr_t place = (uintptr_t)table_get(&tallies->numbers, key);
+
+    if (!place) {
+        must_push(&tallies->list,
+                  (struct tally){.first = first, .second = second, .number = number});
+        must(table_put(&tallies->numbers, key, (void *)(place = tallies->list.count)));
+    }
+    return &tallies->list.items[place - 1];
+}
+
+static int compare_tallies(const void *a, const void *b)
+{
+    const struct tally *first = a, *second = b;
+    int order = 0;
+
+    for (size_t i = 0; !order && i < TALLY_VALUES; i++)
+        order = larger_first(first->values[i], second->values[i]);
+    if (!order)
+        order = larger_first(second->first->id, first->first->id);
+    if (!order && first->second && second->second)
+        order = larger_first(second->second->id, first->second->id);
+    return order ? order : larger_first(second->number, first->number);
+}
+
+void tallies_write(struct tallies *tallies, struct question *question, const char *key,
+                   const struct heading *headings, size_t count, const char *title,
+                   void (*name_row)(struct sheet *sheet, const struct tally *tally))
+{
+    static const uint64_t zeros[TALLY_VALUES];
+    struct sheet *sheet = question->sheet;
+    size_t rows = tallies->list.count;
+
+    vec_sort(&tallies->list, compare_tallies);
+    while (rows && !memcmp(tallies->list.items[rows - 1].values, zeros, sizeof zeros))
+        rows--;
+    sheet_break(sheet);
+    sheet_table(sheet, key, headings, count, title);
+    for (size_t i = 0; i < MIN(rows, question->limit); i++) {
+        sheet_row(sheet, tallies->list.items[i].values);
+        name_row(sheet, &tallies->list.items[i]);
+        sheet_end_row(sheet);
+    }
+    sheet_end_table(sheet, rows - MIN(rows, question->limit));
+    if (!rows)
+        sheet_say(sheet, "  (none)");
+    tallies_free(tallies);
+}
+
+void tallies_free(struct tallies *tallies)
+{
+    free(tallies->list.items);
+    table_free(&tallies->numbers, NULL);
+    memset(tallies, 0, sizeof *tallies);
+}
+
+void holders_put_word(struct sheet *sheet, const char *word)
+{
+    if (!sheet->is_json)
+        sheet_name(sheet, NULL, word);
+}
+
+void holders_put_name(struct sheet *sheet, const char *key, const struct location *name)
+{
+    sheet_name(sheet, key, sheet_location_text(sheet, name));
+}

@@ -1,0 +1,169 @@
+/* litl_heap types, parents and unknown: a snapshot's blocks by their types. */
+#include "config.h"
+
+#include "answer/holders.h"
+
+static void put_type(struct sheet *sheet, const struct tally *tally)
+{
+    holders_put_name(sheet, "type", tally->first);
+    sheet_string(sheet, "named_by", tally->remark);
+}
+
+static const char *naming_of(const struct type *type)
+{
+    static const char *const namings[] = {"program", "vtable", "site"};
+
+    return type->source <= NAMED_BY_SITE ? namings[type->source] : "root";
+}
+
+/* What a block retains counts once for its type, even if a block of that type retains it in turn.
+ */
+static void count_types(struct tour *tour, struct graph *graph, void *context)
+{
+    enum { RETAINED, SIZE, BLOCKS, DEPTH };
+    struct sum {
+        uint64_t values[DEPTH + 1];
+        size_t covered_until;
+    } *sums = must_alloc(graph->types.count, sizeof *sums);
+
+    (void)tour;
+    for (size_t place = 0; place < graph->nodes.count; place++) {
+        uint32_t node = graph->by_dominator[place];
+        struct sum *sum = &sums[graph->nodes.items[node].type];
+
+        if (!graph_counts(graph, node))
+            continue;
+        sum->values[SIZE] += graph->nodes.items[node].size;
+        sum->values[BLOCKS]++;
+        sum->values[DEPTH] = MAX(sum->values[DEPTH], graph->depth[node]);
+        if (place >= sum->covered_until) {
+            sum->values[RETAINED] += graph->retained[node];
+            sum->covered_until = place + graph->dominated[node];
+        }
+    }
+    for (size_t i = 0; i < graph->types.count; i++) {
+        struct tally *tally =
+            sums[i].values[BLOCKS] ? tally_for(context, graph->types.items[i].name, NULL, 0) : NULL;
+
+        for (size_t n = 0; tally && n <= DEPTH; n++)
+            tally->values[n] = n == DEPTH ? MAX(tally->values[n], sums[i].values[n])
+                                          : tally->values[n] + sums[i].values[n];
+        if (tally)
+            tally->remark = naming_of(&graph->types.items[i]);
+    }
+    free(sums);
+}
+
+int answer_types(struct question *question)
+{
+    static const struct heading headings[] = {{"retained_bytes", "retained", UNIT_BYTES},
+                                              {"bytes", "bytes", UNIT_BYTES},
+                                              {"blocks", "blocks", UNIT_COUNT},
+                                              {"max_depth", "deepest", UNIT_COUNT}};
+    struct tour tour = tour_for(question);
+    struct tallies tallies = {0};
+    struct amount total = {0};
+
+    tour.needs_retained = true;
+    int result = tour_run(&tour, count_types, &tallies);
+    for (size_t i = 0; i < tallies.list.count; i++)
+        amount_add(&total, (struct amount){tallies.list.items[i].values[2],
+                                           tallies.list.items[i].values[1]});
+    sheet_say(question->sheet, "%s in %s block%s of %s type%s, %s", BYTES(total.bytes),
+              COUNT(total.blocks), PLURAL(total.blocks), COUNT(tallies.list.count),
+              PLURAL(tallies.list.count), tour_describe(&tour).text);
+    sheet_number(question->sheet, "bytes", UNIT_BYTES, total.bytes);
+    sheet_number(question->sheet, "blocks", UNIT_COUNT, total.blocks);
+    tallies_write(&tallies, question, "types", headings, COUNT_OF(headings), "type", put_type);
+    return result;
+}
+
+static void count_parents(struct tour *tour, struct graph *graph, void *context)
+{
+    enum { POINTERS, HOLDERS, OWNED };
+
+    for (uint32_t node = 0; node + 1 < graph->nodes.count; node++) {
+        uint64_t pointers = 0;
+
+        FOR_EACH_EDGE (edge, graph, node)
+            pointers += !edge->is_denied && graph_counts(graph, edge->target) &&
+                        tour->matches[graph->nodes.items[edge->target].type];
+        if (!pointers)
+            continue;
+        struct tally *tally = tally_for(context, graph_type(graph, node)->name, NULL, 0);
+        tally->values[POINTERS] += pointers;
+        tally->values[HOLDERS]++;
+        tally->remark = naming_of(graph_type(graph, node));
+    }
+    for (uint32_t node = 0; node < graph->block_count; node++)
+        if (graph_counts(graph, node) && tour->matches[graph->nodes.items[node].type] &&
+            graph->reach[node] != REACH_LOST)
+            tally_for(context, graph_type(graph, graph->owner[node])->name, NULL, 0)
+                ->values[OWNED]++;
+}
+
+int answer_parents(struct question *question)
+{
+    static const struct heading headings[] = {{"pointers", "pointers", UNIT_COUNT},
+                                              {"holders", "holders", UNIT_COUNT},
+                                              {"owned_blocks", "blocks owned", UNIT_COUNT}};
+    struct tour tour = tour_for(question);
+    struct tallies tallies = {0};
+    int result = tour_run(&tour, count_parents, &tallies);
+
+    sheet_say(question->sheet, "What points at %s, %s", question->type, tour_describe(&tour).text);
+    sheet_string(question->sheet, "type", question->type);
+    tallies_write(&tallies, question, "parents", headings, COUNT_OF(headings), "type", put_type);
+    return result;
+}
+
+static bool is_typed(const struct graph *graph, uint32_t owner, uint32_t node)
+{
+    (void)node;
+    return graph_type(graph, owner)->source != NAMED_BY_SITE;
+}
+
+static void count_unknown(struct tour *tour, struct graph *graph, void *context)
+{
+    uint32_t *above = holders_above(graph, is_typed);
+
+    (void)tour;
+    for (uint32_t node = 0; node < graph->block_count; node++)
+        if (graph_counts(graph, node) && !is_typed(graph, node, node)) {
+            struct tally *tally = tally_for(context, graph_type(graph, above[node])->name,
+                                            graph_type(graph, node)->name, 0);
+
+            tally->values[0] += graph->nodes.items[node].size;
+            tally->values[1]++;
+        }
+    free(above);
+}
+
+static void put_owner_and_site(struct sheet *sheet, const struct tally *tally)
+{
+    holders_put_name(sheet, "owner", tally->first);
+    holders_put_word(sheet, "->");
+    holders_put_name(sheet, "site", tally->second);
+}
+
+int answer_unknown(struct question *question)
+{
+    static const struct heading headings[] = {{"bytes", "bytes", UNIT_BYTES},
+                                              {"blocks", "blocks", UNIT_COUNT}};
+    struct tour tour = tour_for(question);
+    struct tallies tallies = {0};
+    struct amount total = {0};
+    int result = tour_run(&tour, count_unknown, &tallies);
+
+    for (size_t i = 0; i < tallies.list.count; i++)
+        amount_add(&total, (struct amount){tallies.list.items[i].values[1],
+                                           tallies.list.items[i].values[0]});
+    sheet_say(question->sheet, "%s in %s block%s with neither a given nor a dynamic type, %s",
+              BYTES(total.bytes), COUNT(total.blocks), PLURAL(total.blocks),
+              tour_describe(&tour).text);
+    sheet_number(question->sheet, "bytes", UNIT_BYTES, total.bytes);
+    sheet_number(question->sheet, "blocks", UNIT_COUNT, total.blocks);
+    tallies_write(&tallies, question, "owners", headings, COUNT_OF(headings),
+                  "nearest typed owner  ->  site", put_owner_and_site);
+    return result;
+}

@@ -1,0 +1,233 @@
+/* Replays every heap of a process up to a snapshot, and makes nodes of the blocks that are live. */
+#include "config.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "graph/graph.h"
+#include "read/describe.h"
+
+#define HEAPS_MAX 256
+#define PROGRESS_STEPS (1 << 20)
+
+struct collector {
+    struct graph *graph;
+    struct input *input;
+    struct filter filter;
+    VEC(struct ledger *) ledgers;
+    struct table by_name; /* of ledgers, by the address of a heap's name */
+    struct table renamed; /* of account numbers, by the old one and the name */
+};
+
+static struct ledger *ledger_for(struct collector *collector, const char *heap)
+{
+    struct ledger *ledger = table_get(&collector->by_name, (uintptr_t)heap);
+
+    for (size_t i = 0; !ledger && i < collector->ledgers.count; i++)
+        if (!strcmp(collector->ledgers.items[i]->heap, heap))
+            must(table_put(&collector->by_name, (uintptr_t)heap,
+                           ledger = collector->ledgers.items[i]));
+    if (ledger || collector->ledgers.count == HEAPS_MAX)
+        return ledger;
+    ledger = must_alloc(1, sizeof *ledger);
+    ledger_open(ledger, collector->input, &collector->filter, heap);
+    must_push(&collector->ledgers, ledger);
+    return ledger;
+}
+
+static bool is_ours(const litl_event_t *event, const char *name, uint32_t field_count)
+{
+    return event->kind == LITL_KIND_EVENT && event->field_count == field_count &&
+           !strcmp(event->name, name);
+}
+
+/* Where a pool's first block has the address of the pool, the smaller is meant. */
+static void rename_block(struct collector *collector, const litl_event_t *event)
+{
+    struct ledger *ledger = NULL;
+    struct block *block = NULL;
+
+    for (size_t i = 0; i < collector->ledgers.count; i++) {
+        struct ledger *each = collector->ledgers.items[i];
+        struct block *found = blocks_find(&ledger_space(each, event)->blocks, event->values[0].u);
+
+        if (found && !each->is_mappings && (!block || found->size < block->size)) {
+            block = found;
+            ledger = each;
+        }
+    }
+    if (!block || !block->account || event->fields[1].type != LITL_FIELD_STRING)
+        return;
+    const char *name = event->values[1].s;
+    const uint64_t parts[] = {(uintptr_t)ledger, block->account, event->values[2].u};
+    uint64_t key = hash_bytes(hash_bytes(0, parts, sizeof parts), name, strlen(name));
+    uintptr_t number = (uintptr_t)table_get(&collector->renamed, key);
+    if (!number) {
+        struct account account = ledger->accounts.items[block->account];
+
+        account.origin.flags = event->values[2].u & LITL_POINTER_FREE;
+        if (*name)
+            must((account.origin.type = input_copy_text(collector->input, name, strlen(name))));
+        must(table_put(&collector->renamed, key, (void *)(number = ledger->accounts.count)));
+        must_push(&ledger->accounts, account);
+    }
+    block->account = (uint32_t)number;
+}
+
+/* Until `last`, or for the snapshot's own process until its mark. False if that never comes. */
+static bool replay_process(struct collector *collector, struct process *process, int64_t last)
+{
+    struct graph *graph = collector->graph;
+    int64_t origin = input_origin(collector->input);
+    struct merge merge = {0};
+    bool is_found = false;
+    uint64_t steps = 0;
+
+    for (size_t i = 0; i < process->threads.count; i++)
+        must(merge_add(&merge, process->threads.items[i], INT64_MIN, false));
+    for (const litl_event_t *event;
+         !is_found && (event = merge_next(&merge)) && event->time <= last;) {
+        struct ledger *ledger = event_is_heap(event) ? ledger_for(collector, event->name) : NULL;
+
+        if (ledger) {
+            ledger_enter(ledger, event);
+            if (!(++steps % PROGRESS_STEPS))
+                report_progress(&collector->input->report, "replaying",
+                                (uint64_t)time_between(origin, event->time),
+                                (uint64_t)time_between(origin, ledger_space(ledger, event)->end));
+        } else if (is_ours(event, NAMING_EVENT, 3)) {
+            rename_block(collector, event);
+        } else if (is_ours(event, "recording_paused", 0) ||
+                   is_ours(event, "recording_resumed", 0)) {
+            graph->was_paused = true;
+        } else if (process == graph->snapshot.process && is_ours(event, SNAPSHOT_MARK, 1)) {
+            is_found = event->values->u == graph->snapshot.facts[SNAPSHOT_NUMBER];
+            graph->time = event->time;
+        }
+    }
+    merge_free(&merge);
+    return is_found;
+}
+
+static void bequeath(struct collector *collector, const struct process *parent,
+                     const struct process *child)
+{
+    for (size_t i = 0; i < collector->ledgers.count; i++) {
+        struct space *from = &collector->ledgers.items[i]->spaces[parent->index];
+        struct space *to = &collector->ledgers.items[i]->spaces[child->index], empty = *to;
+
+        to->blocks = from->blocks;
+        to->regions = from->regions;
+        to->mappings = from->mappings;
+        from->blocks = empty.blocks;
+        from->regions = empty.regions;
+        from->mappings = empty.mappings;
+    }
+}
+
+/* A forked child starts with its parent's blocks, and they may hold its own. */
+static bool replay_lineage(struct collector *collector)
+{
+    VEC(struct process *) lineage = {0};
+
+    for (const litl_process_info_t *at = &collector->graph->snapshot.process->info; at;
+         at = at->parent)
+        must_push(&lineage, (struct process *)at);
+    for (size_t i = lineage.count; i-- > 1;) {
+        replay_process(collector, lineage.items[i], lineage.items[i - 1]->info.fork_time);
+        bequeath(collector, lineage.items[i], lineage.items[i - 1]);
+    }
+    free(lineage.items);
+    return replay_process(collector, collector->graph->snapshot.process, INT64_MAX);
+}
+
+/* The nodes take over the memory of the blocks, which are larger. */
+static struct node *make_nodes(struct blocks *blocks, uint32_t first_lot)
+{
+    char *memory = (char *)blocks->slots.items;
+    size_t count = blocks->slots.count;
+
+    for (size_t i = 0; i < count; i++) {
+        struct block block;
+
+        memcpy(&block, memory + i * sizeof block, sizeof block);
+        memcpy(memory + i * sizeof(struct node),
+               &(struct node){block.address, block.size, first_lot + block.account, NO_NODE},
+               sizeof(struct node));
+    }
+    memset(blocks, 0, sizeof *blocks);
+    must((memory = realloc(memory, (count + 1) * sizeof(struct node))));
+    return (struct node *)memory;
+}
+
+static void merge_nodes(struct graph *graph, struct node *more, size_t count)
+{
+    size_t kept = graph->nodes.count;
+
+    if (!graph->nodes.items) {
+        graph->nodes.items = more;
+        graph->nodes.count = graph->nodes.capacity = count;
+        return;
+    }
+    must(vec_reserve(&graph->nodes, kept + count));
+    graph->nodes.count += count;
+    for (struct node *nodes = graph->nodes.items; count;) {
+        const struct node *new = &more[count - 1], *old = kept ? &nodes[kept - 1] : NULL;
+        size_t to = kept + count - 1;
+
+        if (old &&
+            (old->address != new->address ? old->address > new->address : old->size < new->size))
+            nodes[to] = nodes[--kept];
+        else
+            nodes[to] = more[--count];
+    }
+    free(more);
+}
+
+static void take_heap(struct graph *graph, struct ledger *ledger)
+{
+    struct space *space = &ledger->spaces[graph->snapshot.process->index];
+    const struct ranges *ranges = ledger->is_mappings ? &space->mappings : &space->regions;
+    uint32_t first_lot = (uint32_t)graph->lots.count;
+
+    for (size_t i = 0; i < ranges->list.count; i++)
+        ranges_add(ledger->is_mappings ? &graph->mappings : &graph->pools, ranges->list.items[i]);
+    if (ledger->is_mappings)
+        return;
+    for (size_t i = 0; i < ledger->accounts.count; i++)
+        must_push(&graph->lots,
+                  (struct lot){ledger->accounts.items[i].origin, ledger->heap, NO_NODE, false});
+    blocks_sort(&space->blocks);
+    size_t count = space->blocks.slots.count;
+    merge_nodes(graph, make_nodes(&space->blocks, first_lot), count);
+}
+
+int graph_collect_blocks(struct graph *graph, const struct subject *subject)
+{
+    struct process *process = graph->snapshot.process;
+    struct collector collector = {
+        graph, subject->input,
+        .filter = {.threads = subject->filter->threads, .from = subject->filter->from}};
+
+    ledger_for(&collector, "malloc");
+    bool is_found = replay_lineage(&collector);
+    if (collector.ledgers.count == HEAPS_MAX)
+        report_note(&process->input->report, "a snapshot takes in the first %d heaps only",
+                    HEAPS_MAX);
+    for (size_t i = 0; i < collector.ledgers.count; i++) {
+        take_heap(graph, collector.ledgers.items[i]);
+        ledger_close(collector.ledgers.items[i]);
+        free(collector.ledgers.items[i]);
+    }
+    free(collector.ledgers.items);
+    table_free(&collector.by_name, NULL);
+    table_free(&collector.renamed, NULL);
+    must(graph->nodes.count < INT32_MAX);
+    graph->block_count = (uint32_t)graph->nodes.count;
+    return is_found ? 0
+                    : report_failure(&process->input->report, ENOENT,
+                                     "%s: the event that marks snapshot %" PRIu64
+                                     " of process %" PRId64 " is lost",
+                                     process->source->path, graph->snapshot.facts[SNAPSHOT_NUMBER],
+                                     process->info.pid);
+}

@@ -1,0 +1,129 @@
+/* Builds and frees a graph, and finds blocks by address. */
+#include "config.h"
+
+#include "graph/graph.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* A search goes through every so-manyth address first, since those stay in the cache. */
+#define MILESTONE_STEP 16
+
+uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_of_name source)
+{
+    uint64_t key = (uint64_t)name->id << 8 | source;
+    uintptr_t number = (uintptr_t)table_get(&graph->type_numbers, key);
+
+    if (!number) {
+        must_push(&graph->types, (struct type){name, source});
+        must(table_put(&graph->type_numbers, key, (void *)(number = graph->types.count)));
+    }
+    return (uint32_t)number - 1;
+}
+
+static bool has_address(const struct node *node, uint64_t address)
+{
+    return address - node->address < MAX(node->size, 1);
+}
+
+void graph_index_blocks(struct graph *graph)
+{
+    const struct node *nodes = graph->nodes.items;
+
+    for (uint32_t i = 0; i < graph->block_count; i++) {
+        uint32_t around = i - 1;
+
+        if (i % MILESTONE_STEP == 0)
+            must_push(&graph->milestones, nodes[i].address);
+        /* Blocks of one heap overlap only when a free was lost. */
+        while (around != NO_NODE &&
+               (!has_address(&nodes[around], nodes[i].address) ||
+                graph->lots.items[nodes[around].lot].heap == graph->lots.items[nodes[i].lot].heap))
+            around = graph->outer ? graph->outer[around] : NO_NODE;
+        if (around != NO_NODE && !graph->outer) {
+            graph->outer = must_alloc(graph->block_count, sizeof *graph->outer);
+            memset(graph->outer, 0xff, graph->block_count * sizeof *graph->outer);
+        }
+        if (around != NO_NODE)
+            graph->outer[i] = around;
+    }
+}
+
+uint32_t graph_find(const struct graph *graph, uint64_t address)
+{
+    const uint64_t *low = graph->milestones.items;
+    const struct node *nodes = graph->nodes.items;
+
+    if (!graph->block_count || address < *low)
+        return NO_NODE;
+    for (size_t count = graph->milestones.count; count > 1; count -= count / 2)
+        low += low[count / 2] <= address ? count / 2 : 0;
+    uint32_t at = (uint32_t)(low - graph->milestones.items) * MILESTONE_STEP;
+    while (at + 1 < graph->block_count && nodes[at + 1].address <= address)
+        at++;
+    while (at != NO_NODE && !has_address(&nodes[at], address))
+        at = graph->outer ? graph->outer[at] : NO_NODE;
+    return at;
+}
+
+bool graph_choose_heap(struct graph *graph, const char *heap)
+{
+    bool is_there = false;
+
+    for (size_t i = 0; i < graph->lots.count; i++) {
+        struct lot *lot = &graph->lots.items[i];
+        bool is_chosen = !heap || !strcmp(heap, lot->heap);
+
+        lot->counts = is_chosen && lot->origin.process == graph->snapshot.process;
+        is_there |= is_chosen;
+    }
+    return is_there;
+}
+
+int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
+                struct process *process, uint64_t number)
+{
+    struct report *report = &process->input->report;
+
+    *graph = (struct graph){.calls = calls};
+    if (!snapshot_open(&graph->snapshot, process, number))
+        return report_failure(
+            report, ENOENT, "%s: snapshot %" PRIu64 " of process %" PRId64 " is missing or damaged",
+            process->source->path, number, process->info.pid);
+    int result = graph_collect_blocks(graph, subject);
+    if (!result) {
+        graph_index_blocks(graph);
+        graph_link(graph);
+        report_progress(report, "finding owners", 0, 1);
+        graph_find_owners(graph);
+    }
+    report_progress(report, NULL, 0, 0);
+    return result;
+}
+
+void graph_free(struct graph *graph)
+{
+    void *const arrays[] = {graph->nodes.items,
+                            graph->outer,
+                            graph->milestones.items,
+                            graph->lots.items,
+                            graph->types.items,
+                            graph->pools.list.items,
+                            graph->mappings.list.items,
+                            graph->first_edge,
+                            graph->edges.items,
+                            graph->reach,
+                            graph->owner,
+                            graph->depth,
+                            graph->by_owner,
+                            graph->dominator,
+                            graph->by_dominator,
+                            graph->dominated,
+                            graph->retained};
+
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    table_free(&graph->type_numbers, NULL);
+    snapshot_free(&graph->snapshot);
+    memset(graph, 0, sizeof *graph);
+}

@@ -1,0 +1,85 @@
+/* Reads a thread's registers. Frames of our own are left out: their stale slots hold pointers. */
+#include "config.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <ucontext.h>
+#include <unwind.h>
+
+#include "snapshot/world.h"
+
+/* The DWARF numbers of the registers that a call preserves; elsewhere, our frames have them. */
+#if defined(__x86_64__)
+#define KEPT_REGISTERS 3, 6, 12, 13, 14, 15
+#elif defined(__aarch64__)
+#define KEPT_REGISTERS 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+#endif
+
+static void add_words(struct context *context, const void *words, size_t size)
+{
+    size_t count = MIN(size / sizeof(uintptr_t), CONTEXT_MAX_REGISTERS - context->register_count);
+
+    memcpy(context->registers + context->register_count, words, count * sizeof(uintptr_t));
+    context->register_count += count;
+}
+
+void context_from_signal(struct context *context, const void *signal_context)
+{
+    const mcontext_t *machine = &((const ucontext_t *)signal_context)->uc_mcontext;
+
+    context->handle = (uintptr_t)pthread_self();
+    context->register_count = 0;
+#if defined(__x86_64__)
+    const uintptr_t red_zone = 128;
+
+    context->stack_pointer = (uintptr_t)machine->gregs[REG_RSP] - red_zone;
+    add_words(context, machine->gregs, REG_RSP * sizeof *machine->gregs);
+    if (machine->fpregs)
+        add_words(context, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
+#else
+    /* The kernel has put every register on the stack, above this. */
+    context->stack_pointer = (uintptr_t)signal_context;
+    add_words(context, machine, 0);
+#endif
+}
+
+#ifdef KEPT_REGISTERS
+
+struct search {
+    struct context *context;
+    uintptr_t stack_pointer;
+    bool is_past_exit;
+};
+
+static _Unwind_Reason_Code look_at_frame(struct _Unwind_Context *frame, void *argument)
+{
+    static const int kept[] = {KEPT_REGISTERS};
+    struct search *search = argument;
+    struct context *context = search->context;
+
+    if (search->stack_pointer ? _Unwind_GetCFA(frame) < search->stack_pointer
+                              : !search->is_past_exit) {
+        search->is_past_exit = _Unwind_GetRegionStart(frame) == alloc.real_exit;
+        return _URC_NO_REASON;
+    }
+    context->stack_pointer = _Unwind_GetCFA(frame);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        context->registers[context->register_count++] = _Unwind_GetGR(frame, kept[i]);
+    return _URC_END_OF_STACK;
+}
+
+#endif
+
+void context_from_stack(struct context *context, uintptr_t stack_pointer)
+{
+    context->handle = (uintptr_t)pthread_self();
+    context->stack_pointer = context->register_count = 0;
+#ifdef KEPT_REGISTERS
+    _Unwind_Backtrace(look_at_frame, &(struct search){context, stack_pointer, false});
+#else
+    (void)stack_pointer;
+#endif
+    /* The caller keeps `context` in its frame, below the registers that it has spilled. */
+    if (!context->stack_pointer)
+        context->stack_pointer = (uintptr_t)(context + 1);
+}

@@ -1,0 +1,99 @@
+/* Writes a snapshot's threads, mappings and circumstances. */
+#include "config.h"
+
+#include "snapshot/describe.h"
+
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+/* glibc's thread descriptor, and the room that it keeps for the storage of later libraries. */
+#define DESCRIPTOR_BYTES 2304
+#define SURPLUS_BYTES 2048
+#define STORAGE_MAX ((uintptr_t)1 << 30)
+
+#define ITEM_BYTES (2 + 2 * (size_t)VARINT_MAX)
+
+static uintptr_t tls_below, tls_above = DESCRIPTOR_BYTES;
+
+static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
+{
+    uintptr_t start = (uintptr_t)info->dlpi_tls_data, handle = (uintptr_t)pthread_self();
+
+    (void)size, (void)context;
+    for (size_t i = 0; start && i < info->dlpi_phnum; i++) {
+        if (info->dlpi_phdr[i].p_type != PT_TLS)
+            continue;
+        if (handle - start < STORAGE_MAX)
+            tls_below = MAX(tls_below, handle - start + SURPLUS_BYTES);
+        else if (start - handle < STORAGE_MAX)
+            tls_above = MAX(tls_above, start - handle + info->dlpi_phdr[i].p_memsz + SURPLUS_BYTES);
+    }
+    return 0;
+}
+
+void describe_start(void)
+{
+    dl_iterate_phdr(widen_storage, NULL);
+}
+
+static uint8_t *put_thread(uint8_t *to, struct scan *scan, const struct stopped_thread *thread)
+{
+    const struct context *context = &thread->context;
+
+    to = meta_put_number(to, SNAPSHOT_TID, (uint64_t)thread->tid);
+    to = meta_put_number(to, SNAPSHOT_HANDLE, context->handle);
+    to = meta_put_number(to, SNAPSHOT_STACK_POINTER, context->stack_pointer);
+    if (thread->standing != THREAD_STOPPED)
+        to = meta_put_number(to, SNAPSHOT_NOT_STOPPED, 1);
+    for (size_t i = 0; i < context->register_count; i++)
+        if (scan_is_pointer(scan, context->registers[i]))
+            to = meta_put_number(to, SNAPSHOT_REGISTER, context->registers[i]);
+    return to;
+}
+
+static uint8_t *put_area(uint8_t *to, const struct area *area)
+{
+    uint8_t numbers[3 * VARINT_MAX];
+    uint8_t *end = varint_put(varint_put(numbers, area->start), area->end - area->start);
+
+    return meta_put_bytes(to, SNAPSHOT_AREA, numbers, (size_t)(end - numbers));
+}
+
+int describe_snapshot(struct scan *scan, const struct world *world, enum snapshot_cause cause,
+                      unsigned flags, int64_t pause)
+{
+    const uint64_t facts[] = {[SNAPSHOT_NUMBER] = scan->number,
+                              [SNAPSHOT_CAUSE] = cause,
+                              [SNAPSHOT_PAUSE] = (uint64_t)pause,
+                              [SNAPSHOT_WORD_SIZE] = sizeof(uintptr_t),
+                              [SNAPSHOT_POINTER_CHUNKS] = scan->chunk_count,
+                              [SNAPSHOT_FLAGS] =
+                                  flags | (alloc.allocator.size ? SNAPSHOT_OWN_ALLOCATOR : 0) |
+                                  (scan->is_cut || world->is_cut ? SNAPSHOT_CUT : 0),
+                              [SNAPSHOT_ALLOCATOR] = (uintptr_t)alloc.next.malloc,
+                              [SNAPSHOT_LOADER] = alloc.loader.start,
+                              [SNAPSHOT_TLS_BELOW] = tls_below,
+                              [SNAPSHOT_TLS_ABOVE] = tls_above,
+                              [SNAPSHOT_MAIN_STACK] = getauxval(AT_RANDOM)};
+    size_t size = CHUNK_HEAD_SIZE + ITEM_BYTES * (COUNT_OF(facts) + 1 + scan->area_count +
+                                                  world->count * (4 + CONTEXT_MAX_REGISTERS));
+    uint8_t *chunk = alloc_pages(size);
+
+    if (!chunk)
+        return -ENOMEM;
+    uint8_t *to = chunk + CHUNK_HEAD_SIZE;
+    for (unsigned tag = SNAPSHOT_NUMBER; tag < COUNT_OF(facts); tag++)
+        to = meta_put_number(to, tag, facts[tag]);
+    for (size_t i = 0; i < scan->area_count; i++)
+        if (scan->areas[i].is_scanned)
+            to = put_area(to, &scan->areas[i]);
+    for (size_t i = 0; i < world->count; i++)
+        if (world->threads[i].standing != THREAD_GONE)
+            to = put_thread(to, scan, &world->threads[i]);
+    bool is_written =
+        recorder.add_chunk(CHUNK_SNAPSHOT, chunk, (size_t)(to - chunk) - CHUNK_HEAD_SIZE);
+    alloc_free_pages(chunk, size);
+    return is_written ? 0 : -EIO;
+}
