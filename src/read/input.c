@@ -91,7 +91,8 @@ void input_drop_last_process(struct input *input)
     free(process->snapshot_chunks.items);
     table_free(&process->module_ids, NULL);
     table_free(&process->sites, NULL);
-    table_free(&process->frames, NULL);
+    free(process->frames.items);
+    table_free(&process->far_frames, NULL);
     table_free(&process->stored_places, NULL);
 }
 

@@ -97,7 +97,10 @@ struct process {
     VEC(struct module *) modules;
     VEC(const char *) mounts;
     VEC(struct catalog_entry) stack_chunks;
-    struct table module_ids, sites, frames, stored_places;
+    struct table module_ids, sites, stored_places;
+    VEC(struct frame *) frames; /* by id too, with nulls */
+    struct table far_frames;    /* those whose ids would leave that mostly empty */
+    size_t frame_count;
     bool has_loaded_stacks;
 
     VEC(struct snapshot_chunk) snapshot_chunks; /* see snapshot.h */

@@ -23,7 +23,20 @@ static bool add_frame(struct process *process, struct frame *frame, uint32_t id,
     /* A caller has a lower id, which rules out loops. */
     *frame = (struct frame){.caller_id = row[0] && row[0] <= id ? id - (uint32_t)row[0] : STACK_CUT,
                             .site_id = (uint32_t)row[1]};
-    return table_put(&process->frames, id, frame);
+    if (id / 4 >= ++process->frame_count + 256)
+        return table_put(&process->far_frames, id, frame);
+    while (process->frames.count <= id)
+        if (!vec_push(&process->frames, NULL))
+            return false;
+    process->frames.items[id] = frame;
+    return true;
+}
+
+static struct frame *find_frame(const struct process *process, uint32_t id)
+{
+    return id < process->frames.count && process->frames.items[id]
+               ? process->frames.items[id]
+               : table_get(&process->far_frames, id);
 }
 
 static bool add_window(struct process *process, struct unpacker *unpacker, size_t count)
@@ -49,7 +62,7 @@ static bool add_window(struct process *process, struct unpacker *unpacker, size_
 
 static void link_frame(const struct process *process, struct frame *frame)
 {
-    const struct frame *caller = table_get(&process->frames, frame->caller_id);
+    const struct frame *caller = find_frame(process, frame->caller_id);
     struct site *site = frame->site = table_get(&process->sites, frame->site_id);
 
     frame->public.caller = caller ? &caller->public : NULL;
@@ -77,9 +90,12 @@ void stacks_load(struct process *process)
             walk_report(process, entry->offset, entry->size, problem, "the stacks in it");
     }
     chunk_free(&chunk);
-    for (size_t i = 0; i < process->frames.capacity; i++)
-        if (process->frames.slots[i].value)
-            link_frame(process, process->frames.slots[i].value);
+    for (size_t i = 0; i < process->frames.count; i++)
+        if (process->frames.items[i])
+            link_frame(process, process->frames.items[i]);
+    for (size_t i = 0; i < process->far_frames.capacity; i++)
+        if (process->far_frames.slots[i].value)
+            link_frame(process, process->far_frames.slots[i].value);
 }
 
 const struct frame *stacks_find(struct process *process, uint32_t stack)
@@ -87,5 +103,5 @@ const struct frame *stacks_find(struct process *process, uint32_t stack)
     if (!stack)
         return NULL;
     stacks_load(process);
-    return table_get(&process->frames, stack);
+    return find_frame(process, stack);
 }
