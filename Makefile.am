@@ -297,7 +297,7 @@ libcommands_la_SOURCES = \
 	utils/symbol_options.h
 libcommands_la_LIBADD = $(DW_LIBS) -lm
 if HAVE_LIBDW
-libcommands_la_SOURCES += src/symbols/files.c src/symbols/lookup.c src/symbols/object.h
+libcommands_la_SOURCES += src/symbols/ahead.c src/symbols/files.c src/symbols/lookup.c src/symbols/object.h
 endif
 
 noinst_LTLIBRARIES += libheap.la

@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "answer/holders.h"
@@ -167,8 +168,14 @@ static int run_shell(void)
 
 int main(int argc, char **argv)
 {
+#ifdef M_MMAP_THRESHOLD
+    /* A fixed threshold keeps large arrays in mappings, where they grow without being copied. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
     int result = open_runs();
+    if (!result && request.verb->answer == answer_overview)
+        symbols_open_ahead(&request.symbols);
     return finish(result ? result : request.verb->answer ? answer() : run_shell());
 }

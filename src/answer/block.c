@@ -11,9 +11,15 @@ struct happening {
     uint32_t stack, thread;
 };
 
+/* A happening in 12 bytes, since every live block has one. */
+struct __attribute__((packed)) birth {
+    int64_t time;
+    uint32_t doer;
+};
+
 struct story {
-    VEC(struct happening) births; /* by slot: a reallocated block keeps its first allocation */
-    struct block block;           /* the latest to cover the address */
+    VEC(struct birth) births; /* by slot: a reallocated block keeps its first allocation */
+    struct block block;       /* the latest to cover the address */
     struct happening born, reallocated, freed;
     bool was_reallocated, is_freed, is_unseen;
     uint64_t moved_to, holders;
@@ -22,9 +28,11 @@ struct story {
 
 struct watcher {
     uint64_t address;
-    struct story *stories;   /* for each space */
-    struct happening went;   /* the birth of the block that went last, for what is left of it */
-    struct happening moving; /* and of the one that a realloc has given up, if `is_moving` */
+    struct story *stories;       /* for each space */
+    VEC(struct happening) doers; /* each pair of a stack and a thread, once */
+    struct table doer_numbers;
+    struct birth went;   /* of the block that went last, for what is left of it */
+    struct birth moving; /* of the one that a realloc has given up, if `is_moving` */
     bool is_moving;
 };
 
@@ -32,6 +40,19 @@ static struct happening happening_of(const litl_event_t *event)
 {
     return (struct happening){event->time, event->stack,
                               ((const struct thread *)event->thread)->number};
+}
+
+static struct birth birth_of(struct watcher *watcher, const litl_event_t *event)
+{
+    struct happening happening = happening_of(event);
+    uint64_t key = (uint64_t)happening.stack << 32 | happening.thread;
+    uintptr_t number = (uintptr_t)table_get(&watcher->doer_numbers, key);
+
+    if (!number) {
+        must_push(&watcher->doers, happening);
+        must(table_put(&watcher->doer_numbers, key, (void *)(number = watcher->doers.count)));
+    }
+    return (struct birth){event->time, (uint32_t)number - 1};
 }
 
 static bool holds(const struct block *block, uint64_t address)
@@ -73,9 +94,9 @@ static void watch(void *context, struct space *space, const struct block *block,
     bool is_remnant = event->kind == LITL_KIND_FREE || block->address != event->address ||
                       block->time != event->time;
     bool goes_on = is_remnant || watcher->is_moving;
-    struct happening born = is_remnant ? watcher->went
-                            : goes_on  ? watcher->moving
-                                       : happening_of(event);
+    struct birth born = is_remnant ? watcher->went
+                        : goes_on  ? watcher->moving
+                                   : birth_of(watcher, event);
 
     watcher->is_moving &= is_remnant;
     must(vec_reserve(&story->births, slot + 1));
@@ -84,7 +105,8 @@ static void watch(void *context, struct space *space, const struct block *block,
         return;
     story->holders += !goes_on || !story->holders || story->born.time != born.time;
     story->block = *block;
-    story->born = born;
+    story->born = watcher->doers.items[born.doer];
+    story->born.time = born.time;
     story->is_freed = false;
     if (is_remnant)
         return;
@@ -197,6 +219,8 @@ int answer_block(struct question *question)
     }
     sheet_end_table(sheet, found - MIN(found, question->limit));
     free(watcher.stories);
+    free(watcher.doers.items);
+    table_free(&watcher.doer_numbers, NULL);
     if (!result && !found)
         return report_failure(&input->report, ENOENT,
                               "no block of the heap \"%s\" holds 0x%" PRIx64

@@ -9,6 +9,8 @@ static void double_buckets(struct blocks *blocks)
 
     free(blocks->buckets);
     blocks->buckets = must_alloc(count, sizeof *blocks->buckets);
+    must_prefer_huge_pages(blocks->buckets);
+    must_prefer_huge_pages(blocks->slots.items);
     blocks->mask = (uint32_t)(count - 1);
     blocks->shift = 4 + (uint32_t)__builtin_ctzll(count);
     for (size_t i = 0; i < blocks->slots.count; i++) {

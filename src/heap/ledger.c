@@ -364,9 +364,12 @@ void ledger_pass(struct ledger *ledger, int64_t time)
 
 void ledger_enter(struct ledger *ledger, const litl_event_t *event)
 {
-    struct space *space = ledger_space(ledger, event);
+    struct space *space = ledger->latest;
     struct block old, *block;
 
+    /* A branch, so that the search for the block need not wait for four loads in a row. */
+    if (unlikely(space->process != ((const struct thread *)event->thread)->process))
+        space = ledger->latest = ledger_space(ledger, event);
     if (unlikely(event->time > ledger->next_end))
         ledger_pass(ledger, event->time);
     ledger->step++;

@@ -133,7 +133,8 @@ struct ledger {
     size_t gone_count;
     int64_t next_end;
     uint64_t *freed_lately;
-    const litl_thread_info_t *thread; /* of the latest event */
+    struct space *latest; /* this and the next are of the latest event */
+    const litl_thread_info_t *thread;
     bool picks_threads, wants_thread;
 };
 

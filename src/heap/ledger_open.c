@@ -4,7 +4,7 @@
 #include "heap/ledger.h"
 
 #define DEFAULT_SHORT_LIFE 1000000
-#define ROOMY_BUCKETS (4 << 20) /* for all processes together */
+#define ROOMY_BUCKETS (2 << 20) /* for all processes together */
 
 static int64_t end_of_process(const struct process *process)
 {
@@ -73,6 +73,7 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
                               .spaces = must_alloc(input->processes.count, sizeof(struct space)),
                               .space_count = input->processes.count,
                               .next_end = INT64_MIN};
+    ledger->latest = ledger->spaces;
     must(vec_reserve(&ledger->members, ledger->space_count + 1));
     must_push(&ledger->accounts, (struct account){0});
     for (size_t i = 0; i < ledger->space_count; i++) {

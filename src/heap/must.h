@@ -26,6 +26,10 @@ static inline void *must_alloc(size_t count, size_t size)
     return memory;
 }
 
+/* Asks for huge pages under a block from malloc, if it is large. They save faults and TLB misses.
+ */
+void must_prefer_huge_pages(void *block);
+
 #define must_push(vec, ...) must(vec_push(vec, __VA_ARGS__))
 
 #define vec_sort(vec, compare)                                                                    \

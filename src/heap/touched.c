@@ -15,9 +15,9 @@ void touched_turn_to(struct touched *touched, uint64_t span)
 uint64_t touched_reach(const struct touched *touched, uint64_t page, uint64_t floor)
 {
     for (uint64_t at = page; at-- > floor && page - at <= HOLE_PAGES_MAX + 1;) {
-        const uint8_t *bits = table_get(&touched->spans, at / TOUCHED_SPAN_PAGES);
+        const uint64_t *bits = table_get(&touched->spans, at / TOUCHED_SPAN_PAGES);
 
-        if (bits && bits[at % TOUCHED_SPAN_PAGES / 8] >> at % 8 & 1)
+        if (bits && bits[at % TOUCHED_SPAN_PAGES / 64] >> at % 64 & 1)
             page = at;
     }
     return page;

@@ -12,7 +12,7 @@
 struct touched {
     struct table spans; /* of bitmaps */
     uint64_t latest_span;
-    uint8_t *latest;
+    uint64_t *latest;
 };
 
 /* Makes this span the latest. */
@@ -20,10 +20,11 @@ void touched_turn_to(struct touched *touched, uint64_t span);
 
 ALWAYS_INLINE void touched_add(struct touched *touched, uint64_t first_page, uint64_t last_page)
 {
-    for (uint64_t page = first_page; page <= last_page; page++) {
+    for (uint64_t page = first_page; page <= last_page; page = (page | 63) + 1) {
         if (unlikely(!touched->latest || page / TOUCHED_SPAN_PAGES != touched->latest_span))
             touched_turn_to(touched, page / TOUCHED_SPAN_PAGES);
-        touched->latest[page % TOUCHED_SPAN_PAGES / 8] |= (uint8_t)(1 << page % 8);
+        touched->latest[page % TOUCHED_SPAN_PAGES / 64] |=
+            (((uint64_t)2 << MIN(last_page - page, 63)) - 1) << page % 64;
     }
 }
 

@@ -27,6 +27,17 @@ struct object {
     bool has_variables;                  /* they are indexed when the first is asked for */
 };
 
+/* Finds and indexes a module's files. Null when out of memory. */
+struct object *object_open(struct symbols *symbols, const struct process *process,
+                           const struct module *module);
+void object_free(void *object);
+
+/* In the table of objects. */
+uint64_t object_key(const struct module *module);
+
+/* Waits for symbols_open_ahead, if that is at work: libdw is for one thread at a time. */
+void symbols_catch_up(struct symbols *symbols);
+
 /* Finds the module's file and its separate debug file, and tells the user of any that it cannot
  * use. */
 void object_find_files(struct object *object, struct symbols *symbols,

@@ -15,7 +15,7 @@ static const struct place nowhere;
 
 #include "symbols/object.h"
 
-static void free_object(void *pointer)
+void object_free(void *pointer)
 {
     struct object *object = pointer;
 
@@ -32,19 +32,37 @@ static void free_object(void *pointer)
     free(object);
 }
 
+uint64_t object_key(const struct module *module)
+{
+    return hash_bytes(hash_bytes(0, module->path, strlen(module->path) + 1), module->build_id,
+                      strlen(module->build_id));
+}
+
+struct object *object_open(struct symbols *symbols, const struct process *process,
+                           const struct module *module)
+{
+    struct object *object = calloc(1, sizeof *object);
+
+    if (!object)
+        return NULL;
+    object_find_files(object, symbols, process, module);
+    if (object_index(object))
+        return object;
+    object_free(object);
+    return NULL;
+}
+
 static struct object *object_of(struct symbols *symbols, const struct process *process,
                                 const struct module *module)
 {
-    uint64_t key = hash_bytes(hash_bytes(0, module->path, strlen(module->path) + 1),
-                              module->build_id, strlen(module->build_id));
-    struct object *object = table_get(&symbols->objects, key);
+    uint64_t key = object_key(module);
 
-    if (object || !(object = calloc(1, sizeof *object)))
+    symbols_catch_up(symbols);
+    struct object *object = table_get(&symbols->objects, key);
+    if (object || !(object = object_open(symbols, process, module)) ||
+        table_put(&symbols->objects, key, object))
         return object;
-    object_find_files(object, symbols, process, module);
-    if (object_index(object) && table_put(&symbols->objects, key, object))
-        return object;
-    free_object(object);
+    object_free(object);
     return NULL;
 }
 
@@ -129,8 +147,13 @@ static bool find_variable(void *context, const struct process *process, const st
 #else
 
 #define find_variable NULL
+#define object_free NULL
+#define symbols_catch_up(symbols) (void)0
 
-#define free_object NULL
+void symbols_open_ahead(struct symbols *symbols)
+{
+    (void)symbols;
+}
 
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
@@ -163,7 +186,8 @@ void symbols_attach(struct symbols *symbols, struct input *input)
 
 void symbols_close(struct symbols *symbols)
 {
-    table_free(&symbols->objects, free_object);
+    symbols_catch_up(symbols);
+    table_free(&symbols->objects, object_free);
     free(symbols->host_mounts);
 }
 

@@ -13,10 +13,15 @@ struct symbols {
     struct input *input;
     struct table objects; /* by path and build id */
     char *host_mounts;
+    struct ahead *ahead;
 };
 
 /* Makes it the input's way to name sites. */
 void symbols_attach(struct symbols *symbols, struct input *input);
+
+/* For a caller with much to read before it wants a name: starts on the files that it will need. The
+ * input must have all its traces, and last until symbols_close. */
+void symbols_open_ahead(struct symbols *symbols);
 
 /* The first leaves the options alone, for when they are shared. */
 void symbols_close(struct symbols *symbols);
