@@ -10,6 +10,7 @@
 #include "heap/names.h"
 
 #define PROGRESS_STEPS (1 << 20)
+#define BLOCKS_IN_CACHE 16384
 
 void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought)
 {
@@ -57,6 +58,26 @@ static void see_mark(struct replay *replay, const litl_event_t *event)
         *sighting = (struct sighting){sighting->count, replay->ledger.step, event->time};
 }
 
+/* In a large heap, each free would wait for memory twice. A stream whose window has just been
+ * decoded knows its next frees, so their waits can overlap. */
+static void prefetch_frees(const struct stream *stream, const struct blocks *blocks)
+{
+    uint32_t at = 0;
+
+    if (stream->ready || blocks->count < BLOCKS_IN_CACHE)
+        return;
+    while (at < stream->count && stream->forms[stream->tags[at]].style != FORM_FREE)
+        at++;
+    if (at == stream->count)
+        return;
+    const struct shape *frees = &stream->shapes[stream->tags[at]];
+    for (uint32_t i = 0; i + 1 < frees->row_count; i++) {
+        uint32_t first = *blocks_bucket(blocks, frees->rows[i]);
+
+        __builtin_prefetch(&blocks->slots.items[first - (first > 0)]);
+    }
+}
+
 static void run(struct replay *replay, int64_t time, uint64_t step)
 {
     struct ledger *ledger = &replay->ledger;
@@ -66,6 +87,8 @@ static void run(struct replay *replay, int64_t time, uint64_t step)
     for (; event && event->time <= time && ledger->step < step;
          event = merge_next_mixed(&replay->merge)) {
         ledger_enter(ledger, event);
+        if (replay->merge.current && unlikely(replay->merge.current->at == 1))
+            prefetch_frees(replay->merge.current, &ledger->latest->blocks);
         if (unlikely(event_is_mark(event)))
             see_mark(replay, event);
         if (unlikely(!(ledger->step % PROGRESS_STEPS)))
