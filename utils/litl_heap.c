@@ -10,6 +10,7 @@
 #include "heap_options.h"
 #include "heap_shell.h"
 
+static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct request request;
 static struct input input, older_input;
 static struct study study, older_study;
@@ -26,7 +27,6 @@ static int write_out(const struct outfile *file, const struct out *text)
 /* The answer waits in memory, so that a failure leaves no half of it. */
 static int answer_to(const struct outfile *file)
 {
-    static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
     struct question *question = &request.question;
     struct out text, drawing;
     struct sheet sheet = {&text, &request.calls, request.is_json, .depth = request.depth};
@@ -48,7 +48,7 @@ static int answer_to(const struct outfile *file)
     if (!result && request.verb->ending)
         result = write_out(file, &drawing);
     if (!result && (!request.verb->ending || request.is_json))
-        result = write_out(file && !request.verb->ending ? file : &standard, &text);
+        result = write_out(request.verb->ending ? &standard : file, &text);
     out_free(&text);
     out_free(&drawing);
     return result;
@@ -99,7 +99,7 @@ static int answer(void)
         result = outfile_check_inputs(request.output, request.suppression_files.items,
                                       request.suppression_files.count, &input.report);
     if (result || !request.output)
-        return result ? result : answer_to(NULL);
+        return result ? result : answer_to(&standard);
     if ((result = outfile_open(&file, request.output, &input.report)))
         return result;
     return outfile_close(&file, answer_to(&file), &input.report);

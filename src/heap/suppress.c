@@ -44,9 +44,10 @@ int suppress_read(struct suppressions *suppressions, const char *path, struct re
                                     path, file.line);
             break;
         }
-        must((pattern = strdup(pattern)));
-        must_push(&suppressions->list,
-                  (struct suppression){.pattern = pattern, .wildcard = to_wildcard(pattern)});
+        must_push(&suppressions->list, (struct suppression){0});
+        struct suppression *added = &suppressions->list.items[suppressions->list.count - 1];
+        must((added->pattern = strdup(pattern)));
+        added->wildcard = to_wildcard(pattern);
     }
     text_file_close(&file);
     return result;
