@@ -90,6 +90,7 @@ def missing_things():
 
 
 def usage_errors():
+    trace(alloc(BASE, 10))
     for words, message in {
         "": "name a trace",
         "stats": "name a trace",
