@@ -16,6 +16,7 @@
 
 #include "alloc/alloc.h"
 #include "base/path.h"
+#include "snapshot/snapshot.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -165,10 +166,19 @@ static char *const *restore(char *const *given, void *room)
             (entries) = restore(entries, alloca(room)); \
     } while (0)
 
+#define RETURN_EXEC(call)                       \
+    do {                                        \
+        bool is_moving = snapshot_begin_exec(); \
+        int result = (call);                    \
+        if (is_moving)                          \
+            snapshot_end_move();                \
+        return result;                          \
+    } while (0)
+
 static int run(bool searches, const char *path, char *const arguments[], char *const *entries)
 {
     RESTORE(entries);
-    return (searches ? next.execvpe : next.execve)(path, arguments, entries);
+    RETURN_EXEC((searches ? next.execvpe : next.execve)(path, arguments, entries));
 }
 
 LITL_API int execve(const char *path, char *const arguments[], char *const entries[])
@@ -194,7 +204,7 @@ LITL_API int execvp(const char *file, char *const arguments[])
 LITL_API int fexecve(int fd, char *const arguments[], char *const entries[])
 {
     RESTORE(entries);
-    return next.fexecve(fd, arguments, entries);
+    RETURN_EXEC(next.fexecve(fd, arguments, entries));
 }
 
 #if !__GLIBC_PREREQ(2, 34)
@@ -206,8 +216,9 @@ LITL_API int execveat(int folder, const char *path, char *const arguments[], cha
                       int flags)
 {
     RESTORE(entries);
-    return next.execveat ? next.execveat(folder, path, arguments, entries, flags)
-                         : (int)syscall(SYS_execveat, folder, path, arguments, entries, flags);
+    RETURN_EXEC(next.execveat
+                    ? next.execveat(folder, path, arguments, entries, flags)
+                    : (int)syscall(SYS_execveat, folder, path, arguments, entries, flags));
 }
 
 static int run_list(bool searches, bool has_environment, const char *path, const char *first,

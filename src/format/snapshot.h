@@ -26,7 +26,9 @@ enum snapshot_tag {
     SNAPSHOT_HANDLE = 14,
     SNAPSHOT_STACK_POINTER = 15,
     SNAPSHOT_REGISTER = 16,
-    SNAPSHOT_NOT_STOPPED = 17
+    SNAPSHOT_NOT_STOPPED = 17,
+    SNAPSHOT_STACK_BASE = 18, /* its lowest address; not known for the first thread */
+    SNAPSHOT_TLS_BLOCK = 19   /* the storage of a library that was loaded later */
 };
 
 enum snapshot_cause { CAUSE_CALL = 1, CAUSE_SIGNAL = 2, CAUSE_EXIT = 4 };

@@ -15,6 +15,7 @@ struct linker {
     struct roots roots;
     uint64_t word_size;
     uint32_t latest; /* the block that held the word before */
+    struct extent not_dead, not_supplied;
     VEC(struct link) links;
 };
 
@@ -88,6 +89,17 @@ static void link_from_root(struct linker *linker, struct word word)
                  word.value);
 }
 
+/* `gap` remembers the stretch after the last word that was in none. */
+static bool is_in(const struct ranges *ranges, struct extent *gap, uint64_t where)
+{
+    if (where >= gap->start && where < gap->end)
+        return false;
+    size_t at = ranges_find(ranges, where);
+    *gap =
+        (struct extent){where, at < ranges->list.count ? ranges->list.items[at].start : UINT64_MAX};
+    return gap->end <= where;
+}
+
 static void take_words(void *context, const struct word *words, size_t count)
 {
     struct linker *linker = context;
@@ -96,9 +108,11 @@ static void take_words(void *context, const struct word *words, size_t count)
     for (const struct word *word = words; word < words + count; word++) {
         uint32_t holder = find_holder(linker, word->where);
 
-        if (graph->pools.list.count && is_free_in_pool(graph, holder, word->where))
+        if (is_in(&linker->roots.dead, &linker->not_dead, word->where) ||
+            (graph->pools.list.count && is_free_in_pool(graph, holder, word->where)))
             continue;
-        if (holder == NO_NODE) {
+        if (holder == NO_NODE ||
+            is_in(&linker->roots.supplied, &linker->not_supplied, word->where)) {
             link_from_root(linker, *word);
             continue;
         }
@@ -132,6 +146,21 @@ static void link_registers(struct linker *linker, const struct snapshot_thread *
             root = roots_add(graph, ROOT_REGISTERS, (struct extent){0},
                              "registers of thread %" PRIu64, thread->tid);
         add_link(linker, root, 0, target, i < 2 ? graph->nodes.items[target].address : value);
+    }
+}
+
+static void link_tls_blocks(struct linker *linker, const struct snapshot_thread *thread)
+{
+    struct graph *graph = linker->graph;
+    struct root_area *area = roots_find(&linker->roots, thread->handle);
+
+    for (size_t i = 0; area && area->source == ROOT_TLS && i < thread->tls_block_count; i++) {
+        uint64_t value = graph->snapshot.tls_blocks.items[thread->first_tls_block + i];
+        uint32_t target = graph_find(graph, value);
+
+        if (target != NO_NODE)
+            add_link(linker, roots_node(&linker->roots, area, thread->handle), thread->handle,
+                     target, value);
     }
 }
 
@@ -202,8 +231,10 @@ void graph_link(struct graph *graph)
 
     roots_open(&linker.roots, graph);
     snapshot_read_words(&graph->snapshot, take_words, &linker);
-    for (size_t i = 0; i < graph->snapshot.threads.count; i++)
+    for (size_t i = 0; i < graph->snapshot.threads.count; i++) {
         link_registers(&linker, &graph->snapshot.threads.items[i]);
+        link_tls_blocks(&linker, &graph->snapshot.threads.items[i]);
+    }
     link_loaders_blocks(&linker);
     name_blocks(graph);
     roots_add(graph, ROOT_LOST, (struct extent){0}, "nothing (lost)");

@@ -44,6 +44,8 @@ static void claim(struct roots *roots, struct ranges *taken, struct root_area ar
 {
     struct extent whole = area.extent;
 
+    if (whole.start >= whole.end)
+        return;
     area.node = NO_NODE;
     for (size_t i = ranges_find(taken, whole.start); area.extent.start < whole.end; i++) {
         struct extent next =
@@ -74,34 +76,67 @@ static uint64_t handle_of(const struct process *process, const struct snapshot_t
     return thread->handle;
 }
 
-static void add_thread(struct roots *roots, struct ranges *taken,
-                       const struct snapshot_thread *thread)
+static void add_storage(struct roots *roots, struct ranges *taken,
+                        const struct snapshot_thread *thread)
 {
-    const struct graph *graph = roots->graph;
-    const struct snapshot *snapshot = &graph->snapshot;
-    uint64_t handle = handle_of(snapshot->process, thread), pointer = thread->stack_pointer;
-    bool is_first = thread->tid == (uint64_t)snapshot->process->info.pid;
-    struct extent home = mapping_around(snapshot, is_first ? snapshot->facts[SNAPSHOT_MAIN_STACK]
-                                                  : handle ? handle
-                                                           : pointer);
-    struct extent around = mapping_around(snapshot, handle);
-    struct root_area area = {.source = ROOT_TLS, .tid = thread->tid};
+    const struct snapshot *snapshot = &roots->graph->snapshot;
+    uint64_t handle = handle_of(snapshot->process, thread);
+    struct extent extent = {handle - MIN(handle, snapshot->facts[SNAPSHOT_TLS_BELOW]),
+                            end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE])};
 
-    area.extent = (struct extent){
-        MAX(handle - MIN(handle, snapshot->facts[SNAPSHOT_TLS_BELOW]), around.start),
-        MIN(end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE]), around.end)};
-    claim(roots, taken, area);
-    if (!is_first && handle && handle < home.end)
-        home.end = handle;
-    /* A stack that the program has supplied is one of its blocks, and is read as such. */
-    if (graph_find(graph, home.end - 1) != NO_NODE)
+    if (handle)
+        claim(roots, taken, (struct root_area){extent, ROOT_TLS, .tid = thread->tid});
+}
+
+/* A child that another thread has forked has the process's id, but not its first stack. */
+static bool has_first_stack(const struct snapshot *snapshot, const struct snapshot_thread *thread)
+{
+    return !thread->stack_base && thread->tid == (uint64_t)snapshot->process->info.pid;
+}
+
+static bool has_known_stack(const struct snapshot *snapshot, const struct snapshot_thread *thread)
+{
+    return thread->stack_base || has_first_stack(snapshot, thread);
+}
+
+static void add_stack(struct roots *roots, struct ranges *taken,
+                      const struct snapshot_thread *thread)
+{
+    const struct snapshot *snapshot = &roots->graph->snapshot;
+    uint64_t handle = handle_of(snapshot->process, thread), pointer = thread->stack_pointer;
+    struct extent home = {thread->stack_base, handle};
+
+    if (has_first_stack(snapshot, thread))
+        home = mapping_around(snapshot, snapshot->facts[SNAPSHOT_MAIN_STACK]);
+    else if (!thread->stack_base)
+        home = handle ? (struct extent){mapping_around(snapshot, handle).start, handle}
+                      : mapping_around(snapshot, pointer);
+    if (!home.start)
         return;
     /* Below the pointer all is dead. On a fibre's or a handler's stack, we cannot tell where. */
     if (pointer >= home.start && pointer < home.end) {
-        ranges_add(taken, (struct extent){home.start, pointer});
+        if (has_known_stack(snapshot, thread))
+            ranges_add(&roots->dead, (struct extent){home.start, pointer});
         home.start = pointer;
     }
+    /* Unless we know where it starts in its block, the whole block is read, as any other. */
+    if (graph_find(roots->graph, home.end - 1) != NO_NODE) {
+        if (!thread->stack_base || home.start >= home.end)
+            return;
+        ranges_add(
+            &roots->supplied,
+            (struct extent){home.start, end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE])});
+    }
     claim(roots, taken, (struct root_area){home, ROOT_STACK, .tid = thread->tid});
+}
+
+static void add_stacks(struct roots *roots, struct ranges *taken, bool are_known)
+{
+    const struct snapshot *snapshot = &roots->graph->snapshot;
+
+    for (size_t i = 0; i < snapshot->threads.count; i++)
+        if (has_known_stack(snapshot, &snapshot->threads.items[i]) == are_known)
+            add_stack(roots, taken, &snapshot->threads.items[i]);
 }
 
 static void add_segments(struct roots *roots, bool are_roots, struct ranges *taken)
@@ -142,9 +177,11 @@ void roots_open(struct roots *roots, struct graph *graph)
     vec_sort(&roots->segments, compare_areas);
     roots->allocator = module_at(roots, graph->snapshot.facts[SNAPSHOT_ALLOCATOR]);
     roots->loader = module_at(roots, graph->snapshot.facts[SNAPSHOT_LOADER]);
-    add_segments(roots, true, &taken);
     for (size_t i = 0; i < graph->snapshot.threads.count; i++)
-        add_thread(roots, &taken, &graph->snapshot.threads.items[i]);
+        add_storage(roots, &taken, &graph->snapshot.threads.items[i]);
+    add_stacks(roots, &taken, true);
+    add_segments(roots, true, &taken);
+    add_stacks(roots, &taken, false);
     for (size_t i = 0; i < graph->mappings.list.count; i++)
         claim(roots, &taken,
               (struct root_area){.extent = graph->mappings.list.items[i], .source = ROOT_MAPPING});
@@ -156,6 +193,8 @@ void roots_close(struct roots *roots)
 {
     free(roots->areas.items);
     free(roots->segments.items);
+    free(roots->supplied.list.items);
+    free(roots->dead.list.items);
     table_free(&roots->globals, NULL);
     table_free(&roots->vtables, NULL);
 }

@@ -17,6 +17,8 @@ struct roots {
     struct graph *graph;
     VEC(struct root_area) areas;    /* by address, without overlaps */
     VEC(struct root_area) segments; /* all of the modules', for finding vtables */
+    struct ranges dead;             /* stacks, below their pointers */
+    struct ranges supplied;         /* threads' stacks and storage that lie in blocks */
     const struct module *allocator, *loader;
     struct table globals; /* of nodes plus 1, by address */
     struct table vtables; /* of types plus 2, or 1 for none, by value */

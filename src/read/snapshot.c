@@ -59,11 +59,16 @@ static bool take_item(struct snapshot *snapshot, const struct meta_item *item)
     else if (item->tag == SNAPSHOT_TID)
         return vec_push(&snapshot->threads,
                         ((struct snapshot_thread){.tid = item->number,
-                                                  .first_register = snapshot->registers.count}));
+                                                  .first_register = snapshot->registers.count,
+                                                  .first_tls_block = snapshot->tls_blocks.count}));
     else if (thread && item->tag == SNAPSHOT_HANDLE)
         thread->handle = item->number;
     else if (thread && item->tag == SNAPSHOT_STACK_POINTER)
         thread->stack_pointer = item->number;
+    else if (thread && item->tag == SNAPSHOT_STACK_BASE)
+        thread->stack_base = item->number;
+    else if (thread && item->tag == SNAPSHOT_TLS_BLOCK)
+        return vec_push(&snapshot->tls_blocks, item->number) && ++thread->tls_block_count;
     else if (thread && item->tag == SNAPSHOT_NOT_STOPPED)
         thread->was_running = true;
     else if (thread && item->tag == SNAPSHOT_REGISTER)
@@ -104,6 +109,7 @@ void snapshot_free(struct snapshot *snapshot)
     free(snapshot->areas.items);
     free(snapshot->threads.items);
     free(snapshot->registers.items);
+    free(snapshot->tls_blocks.items);
 }
 
 /* False if the last word is cut short. */

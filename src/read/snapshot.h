@@ -6,9 +6,10 @@
 #include "read/walk.h"
 
 struct snapshot_thread {
-    uint64_t tid, handle, stack_pointer;
+    uint64_t tid, handle, stack_pointer, stack_base;
     bool was_running;
     size_t first_register, register_count;
+    size_t first_tls_block, tls_block_count;
 };
 
 struct snapshot_area {
@@ -20,7 +21,7 @@ struct snapshot {
     uint64_t facts[SNAPSHOT_AREA]; /* by tag */
     VEC(struct snapshot_area) areas;
     VEC(struct snapshot_thread) threads;
-    VEC(uint64_t) registers;
+    VEC(uint64_t) registers, tls_blocks;
     size_t first_chunk, end_chunk; /* of the process's snapshot chunks, those with its pointers */
     bool is_whole;                 /* set by snapshot_read_words */
 };

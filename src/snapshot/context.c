@@ -15,6 +15,25 @@
 #define KEPT_REGISTERS 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
 #endif
 
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+
+/* The parts of the vector registers that AVX and AVX-512 add. memcpy moves pointers through them.
+ */
+static struct {
+    unsigned feature, size, offset;
+} wide_parts[] = {{.feature = 2}, {.feature = 6}, {.feature = 7}};
+
+void context_start(void)
+{
+    unsigned unused;
+
+    for (size_t i = 0; i < COUNT_OF(wide_parts); i++)
+        __get_cpuid_count(13, wide_parts[i].feature, &wide_parts[i].size, &wide_parts[i].offset,
+                          &unused, &unused);
+}
+
 static void add_words(struct context *context, const void *words, size_t size)
 {
     size_t count = MIN(size / sizeof(uintptr_t), CONTEXT_MAX_REGISTERS - context->register_count);
@@ -23,23 +42,47 @@ static void add_words(struct context *context, const void *words, size_t size)
     context->register_count += count;
 }
 
+/* The kernel notes what it has saved in the unused end of the first 512 bytes. */
+static void add_wide_parts(struct context *context, const uint8_t *state)
+{
+    struct _fpx_sw_bytes saved;
+    uint64_t in_use;
+
+    memcpy(&saved, state + 512 - sizeof saved, sizeof saved);
+    if (saved.magic1 != FP_XSTATE_MAGIC1)
+        return;
+    memcpy(&in_use, state + 512, sizeof in_use);
+    for (size_t i = 0; i < COUNT_OF(wide_parts); i++)
+        if (in_use >> wide_parts[i].feature & 1 &&
+            wide_parts[i].offset + wide_parts[i].size <= saved.xstate_size)
+            add_words(context, state + wide_parts[i].offset, wide_parts[i].size);
+}
+
+#else
+
+void context_start(void)
+{
+}
+
+#endif
+
 void context_from_signal(struct context *context, const void *signal_context)
 {
-    const mcontext_t *machine = &((const ucontext_t *)signal_context)->uc_mcontext;
-
     context->handle = (uintptr_t)pthread_self();
     context->register_count = 0;
 #if defined(__x86_64__)
+    const mcontext_t *machine = &((const ucontext_t *)signal_context)->uc_mcontext;
     const uintptr_t red_zone = 128;
 
     context->stack_pointer = (uintptr_t)machine->gregs[REG_RSP] - red_zone;
     add_words(context, machine->gregs, REG_RSP * sizeof *machine->gregs);
-    if (machine->fpregs)
+    if (machine->fpregs) {
         add_words(context, machine->fpregs->_xmm, sizeof machine->fpregs->_xmm);
+        add_wide_parts(context, (const uint8_t *)machine->fpregs);
+    }
 #else
     /* The kernel has put every register on the stack, above this. */
     context->stack_pointer = (uintptr_t)signal_context;
-    add_words(context, machine, 0);
 #endif
 }
 

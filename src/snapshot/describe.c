@@ -8,14 +8,16 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
-/* glibc's thread descriptor, and the room that it keeps for the storage of later libraries. */
+/* Guesses at glibc's thread descriptor, and the room that it keeps for the storage of later
+ * libraries, for when it does not tell. */
 #define DESCRIPTOR_BYTES 2304
 #define SURPLUS_BYTES 2048
 #define STORAGE_MAX ((uintptr_t)1 << 30)
+#define TLS_BLOCKS_MAX 256
 
 #define ITEM_BYTES (2 + 2 * (size_t)VARINT_MAX)
 
-static uintptr_t tls_below, tls_above = DESCRIPTOR_BYTES;
+static uintptr_t tls_below, tls_above, descriptor_size = DESCRIPTOR_BYTES;
 
 static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -35,7 +37,58 @@ static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
 
 void describe_start(void)
 {
+    const uint32_t *true_size = alloc_find_next("_thread_db_sizeof_pthread");
+    void (*get_static_size)(size_t *, size_t *);
+    size_t size = 0, alignment = 0;
+
+    tls_above = descriptor_size = true_size ? *true_size : DESCRIPTOR_BYTES;
     dl_iterate_phdr(widen_storage, NULL);
+    *(void **)&get_static_size = alloc_find_next("_dl_get_tls_static_info");
+    /* Older releases for i386 take its arguments in registers. */
+    if (get_static_size && sizeof(void *) == 8)
+        get_static_size(&size, &alignment);
+    /* Storage that lies below the descriptor is counted with it. */
+    if (size > descriptor_size && tls_below)
+        tls_below = size - descriptor_size;
+    else if (size)
+        tls_above = descriptor_size + size;
+}
+
+/* The descriptor has the start and size of the memory that it ends. Mappings cannot tell that:
+ * stacks without guard pages run into their neighbours. */
+static uintptr_t find_stack_base(struct scan *scan, uintptr_t handle)
+{
+    size_t count = scan_copy(scan, handle, descriptor_size) / sizeof handle;
+
+    for (const uintptr_t *word = scan->piece; word + 1 < scan->piece + count; word++)
+        if (word[0] && word[0] < handle - tls_below &&
+            word[0] + word[1] - (handle + descriptor_size) < tls_above + scan->page &&
+            scan_is_pointer(scan, word[0]))
+            return word[0];
+    return 0;
+}
+
+/* The descriptor leads to a vector of pairs, whose length comes before it. The second of a pair is
+ * what the loader has allocated for a library's storage. */
+static uint8_t *put_tls_blocks(uint8_t *to, struct scan *scan, uintptr_t handle)
+{
+    const size_t pair = 2 * sizeof handle;
+#if defined(__aarch64__)
+    const uintptr_t place = handle + descriptor_size;
+#else
+    const uintptr_t place = handle + sizeof handle;
+#endif
+
+    if (scan_copy(scan, place, sizeof place) != sizeof place)
+        return to;
+    uintptr_t vector = *scan->piece;
+    if (scan_copy(scan, vector - pair, pair) != pair || *scan->piece > TLS_BLOCKS_MAX)
+        return to;
+    size_t count = scan_copy(scan, vector + pair, *scan->piece * pair) / pair;
+    for (size_t i = 0; i < count; i++)
+        if (scan_is_pointer(scan, scan->piece[2 * i + 1]))
+            to = meta_put_number(to, SNAPSHOT_TLS_BLOCK, scan->piece[2 * i + 1]);
+    return to;
 }
 
 static uint8_t *put_thread(uint8_t *to, struct scan *scan, const struct stopped_thread *thread)
@@ -45,8 +98,12 @@ static uint8_t *put_thread(uint8_t *to, struct scan *scan, const struct stopped_
     to = meta_put_number(to, SNAPSHOT_TID, (uint64_t)thread->tid);
     to = meta_put_number(to, SNAPSHOT_HANDLE, context->handle);
     to = meta_put_number(to, SNAPSHOT_STACK_POINTER, context->stack_pointer);
-    if (thread->standing != THREAD_STOPPED)
+    if (thread->standing == THREAD_STOPPED) {
+        to = meta_put_number(to, SNAPSHOT_STACK_BASE, find_stack_base(scan, context->handle));
+        to = put_tls_blocks(to, scan, context->handle);
+    } else {
         to = meta_put_number(to, SNAPSHOT_NOT_STOPPED, 1);
+    }
     for (size_t i = 0; i < context->register_count; i++)
         if (scan_is_pointer(scan, context->registers[i]))
             to = meta_put_number(to, SNAPSHOT_REGISTER, context->registers[i]);
@@ -77,8 +134,9 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
                               [SNAPSHOT_TLS_BELOW] = tls_below,
                               [SNAPSHOT_TLS_ABOVE] = tls_above,
                               [SNAPSHOT_MAIN_STACK] = getauxval(AT_RANDOM)};
-    size_t size = CHUNK_HEAD_SIZE + ITEM_BYTES * (COUNT_OF(facts) + 1 + scan->area_count +
-                                                  world->count * (4 + CONTEXT_MAX_REGISTERS));
+    size_t size = CHUNK_HEAD_SIZE +
+                  ITEM_BYTES * (COUNT_OF(facts) + 1 + scan->area_count +
+                                world->count * (4 + CONTEXT_MAX_REGISTERS + TLS_BLOCKS_MAX));
     uint8_t *chunk = alloc_pages(size);
 
     if (!chunk)

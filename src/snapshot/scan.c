@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -18,28 +19,32 @@ static bool starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
-/* Reading a device's memory may have effects. */
+/* Reading a device's memory may have effects. Memory that is no file's may have been written before
+ * it became read-only. */
 static bool is_worth_scanning(const char *line)
 {
     const char *path = strchr(line, '/');
 
-    return !path || (!strstr(path, SIDE_ENDING) &&
-                     (!starts_with(path, "/dev/") || starts_with(path, "/dev/zero") ||
-                      starts_with(path, "/dev/shm/")));
+    if (!path)
+        return starts_with(line, " r") && !strstr(line, "[v");
+    return starts_with(line, " rw") && !strstr(path, SIDE_ENDING) &&
+           (!starts_with(path, "/dev/") || starts_with(path, "/dev/zero") ||
+            starts_with(path, "/dev/shm/") || starts_with(path, "/dev/hugepages/"));
 }
 
+/* One that cannot be read may still be pointed at, as when a block starts with a guard page. */
 static void add_area(struct scan *scan, const char *line)
 {
     char *at;
     uintptr_t start = (uintptr_t)strtoull(line, &at, 16);
     uintptr_t end = *at == '-' ? (uintptr_t)strtoull(at + 1, &at, 16) : 0;
 
-    if (end <= start || !starts_with(at, " r") ||
+    if (end <= start || strlen(at) < sizeof " rwxp" || strstr(at, "[vsyscall]") ||
         (scan->area_count && start < scan->areas[scan->area_count - 1].end) ||
         (scan->is_cut |= scan->area_count == SCAN_MAX_AREAS))
         return;
     scan->areas[scan->area_count++] =
-        (struct area){start, end, at[2] == 'w' && is_worth_scanning(at)};
+        (struct area){start, end, is_worth_scanning(at), at[4] == 's'};
 }
 
 int scan_find_areas(struct scan *scan)
@@ -62,6 +67,9 @@ int scan_find_areas(struct scan *scan)
     }
     close(fd);
     scan->hit = scan->areas;
+    scan->page = (size_t)sysconf(_SC_PAGESIZE);
+    scan->pipe[0] = scan->pipe[1] = -1;
+    scan->uses_pipe = cpu_wants_portable();
     return scan->area_count ? 0 : -EIO;
 }
 
@@ -114,9 +122,10 @@ static void scan_piece(struct scan *scan, uintptr_t address, size_t size)
     }
 }
 
-/* Gives the bytes before the first that cannot be read. Sandboxes forbid the first way. */
-static size_t copy_piece(struct scan *scan, uintptr_t address, size_t size, size_t page)
+/* Sandboxes forbid the first way. */
+size_t scan_copy(struct scan *scan, uintptr_t address, size_t size)
 {
+    const size_t page = scan->page;
     ssize_t copied = 0;
 
     if (!scan->uses_pipe) {
@@ -131,53 +140,67 @@ static size_t copy_piece(struct scan *scan, uintptr_t address, size_t size, size
         return 0;
     if ((copied = write(scan->pipe[1], (void *)address, size)) < 0 && size > page)
         copied = write(scan->pipe[1], (void *)address, page);
-    return copied > 0 ? (size_t)MAX(read(scan->pipe[0], scan->piece, (size_t)copied), 0) : 0;
+    if (copied > 0)
+        copied = read(scan->pipe[0], scan->piece, (size_t)copied);
+    return (size_t)MAX(copied, 0);
 }
 
-static void scan_range(struct scan *scan, uintptr_t start, uintptr_t end, size_t page)
+static void scan_range(struct scan *scan, uintptr_t start, uintptr_t end)
 {
-    for (size_t size; start < end; start += size ? size : page) {
-        size = copy_piece(scan, start, MIN(end - start, SCAN_PIECE), page);
+    for (size_t size; start < end; start += size ? size : scan->page) {
+        size = scan_copy(scan, start, MIN(end - start, SCAN_PIECE));
         scan_piece(scan, start, size);
     }
 }
 
-/* A page that is neither in memory nor swapped out has never been written. Without the kernel's
- * map of them, all are read. */
-static void scan_used_pages(struct scan *scan, int map_fd, uintptr_t start, uintptr_t end)
+/* A page that is neither in memory nor swapped out has never been written, unless it is shared: a
+ * forked child has those without having them mapped. Without the kernel's map, all are read. */
+static void find_used_pages(struct scan *scan, int map_fd, uintptr_t start, size_t count,
+                            bool is_shared)
 {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    if (pread(map_fd, scan->page_map, 8 * count, (off_t)(start / scan->page * 8)) !=
+        (ssize_t)(8 * count))
+        memset(scan->page_map, 0xff, 8 * count);
+    if (is_shared && !mincore((void *)start, count * scan->page, scan->in_core))
+        for (size_t i = 0; i < count; i++)
+            scan->page_map[i] |= (uint64_t)scan->in_core[i] << 63;
+}
+
+static void scan_used_pages(struct scan *scan, int map_fd, uintptr_t start, uintptr_t end,
+                            bool is_shared)
+{
+    const size_t page = scan->page;
 
     for (size_t count; start < end; start += count * page) {
         count = MIN((end - start) / page, SCAN_MAP_PAGES);
-        if (pread(map_fd, scan->page_map, 8 * count, (off_t)(start / page * 8)) !=
-            (ssize_t)(8 * count))
-            memset(scan->page_map, 0xff, 8 * count);
+        find_used_pages(scan, map_fd, start, count, is_shared);
         for (size_t first = 0, next; first < count; first = next + 1) {
             for (next = first; next < count && scan->page_map[next] >> 62;)
                 next++;
-            scan_range(scan, start + first * page, start + next * page, page);
+            scan_range(scan, start + first * page, start + next * page);
         }
     }
 }
 
 void scan_write_pointers(struct scan *scan)
 {
-    const uintptr_t own = (uintptr_t)scan,
-                    own_end = own + round_up(sizeof *scan, (size_t)sysconf(_SC_PAGESIZE));
+    const uintptr_t own = (uintptr_t)scan, own_end = own + round_up(sizeof *scan, scan->page);
     int map_fd = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 
-    scan->pipe[0] = scan->pipe[1] = -1;
-    scan->uses_pipe = cpu_wants_portable();
     start_chunk(scan);
     for (const struct area *at = scan->areas; at < scan->areas + scan->area_count; at++)
         if (at->is_scanned) {
-            scan_used_pages(scan, map_fd, at->start, MIN(at->end, own));
-            scan_used_pages(scan, map_fd, MAX(at->start, own_end), at->end);
+            scan_used_pages(scan, map_fd, at->start, MIN(at->end, own), at->is_shared);
+            scan_used_pages(scan, map_fd, MAX(at->start, own_end), at->end, at->is_shared);
         }
     write_chunk(scan);
-    const int fds[] = {map_fd, scan->pipe[0], scan->pipe[1]};
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        if (fds[i] >= 0)
-            close(fds[i]);
+    if (map_fd >= 0)
+        close(map_fd);
+}
+
+void scan_close(struct scan *scan)
+{
+    for (size_t i = 0; i < COUNT_OF(scan->pipe); i++)
+        if (scan->pipe[i] >= 0)
+            close(scan->pipe[i]);
 }

@@ -15,7 +15,7 @@
 
 struct area {
     uintptr_t start, end;
-    bool is_scanned;
+    bool is_scanned, is_shared;
 };
 
 /* Large, and used sparsely: give it fresh pages. */
@@ -26,19 +26,25 @@ struct scan {
     uint32_t number, chunk_count;
     struct word last;
     uint8_t *to;
+    size_t page;
     int pipe[2];
     bool uses_pipe;
 
     uintptr_t piece[SCAN_PIECE / sizeof(uintptr_t)];
     uint64_t page_map[SCAN_MAP_PAGES];
+    uint8_t in_core[SCAN_MAP_PAGES];
     uint8_t chunk[CHUNK_HEAD_SIZE + SCAN_CHUNK + 2 * WORD_BOUND];
-    struct area areas[SCAN_MAX_AREAS]; /* the readable mappings, by address */
+    struct area areas[SCAN_MAX_AREAS]; /* the mappings, by address */
 };
 
 /* All of these need a guard. The first returns 0 or a negative errno value. */
 int scan_find_areas(struct scan *scan);
 bool scan_is_pointer(struct scan *scan, uintptr_t value);
 void scan_write_pointers(struct scan *scan);
+void scan_close(struct scan *scan);
+
+/* Copies up to SCAN_PIECE bytes to `piece`, and gives how many it could. */
+size_t scan_copy(struct scan *scan, uintptr_t address, size_t size);
 
 #pragma GCC visibility pop
 

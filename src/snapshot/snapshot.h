@@ -29,6 +29,10 @@ void snapshot_clear(void *block, size_t kept, size_t size);
 void snapshot_begin_move(void);
 void snapshot_end_move(void);
 
+/* The stop signal would outlive an exec, and end the new program. If this gives true, end the move
+ * after a failed exec. */
+bool snapshot_begin_exec(void);
+
 /* Begins a move, and gives how many bytes of the block will be kept. */
 size_t snapshot_begin_realloc(void *old, size_t size);
 

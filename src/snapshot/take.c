@@ -21,7 +21,8 @@ static pid_t owner; /* a child of vfork shares all of this, and must leave it al
 
 static atomic_bool is_taking;
 static atomic_uint move_count;
-static THREAD_LOCAL unsigned own_moves;
+static THREAD_LOCAL volatile unsigned own_moves;
+static THREAD_LOCAL volatile bool is_put_off; /* a signal came amid a move of this thread */
 static uint32_t taken_count;
 
 void snapshot_begin_move(void)
@@ -30,7 +31,7 @@ void snapshot_begin_move(void)
 
     own_moves++;
     /* Sequentially consistent, as in take: one of the two sees the other. */
-    for (move_count++; is_taking && own_moves == 1; move_count++) {
+    for (move_count++; is_taking && own_moves == 1 && owner == getpid(); move_count++) {
         move_count--;
         world_nap(200000);
     }
@@ -40,7 +41,21 @@ void snapshot_begin_move(void)
 void snapshot_end_move(void)
 {
     move_count--;
-    own_moves--;
+    if (!--own_moves && is_put_off) {
+        int saved = errno;
+
+        is_put_off = false;
+        raise((int)alloc.options.snapshot_signal);
+        errno = saved;
+    }
+}
+
+bool snapshot_begin_exec(void)
+{
+    if (!snapshots_on() || owner != getpid())
+        return false;
+    snapshot_begin_move();
+    return true;
 }
 
 static bool wait_for_moves(int64_t patience)
@@ -78,6 +93,7 @@ static int write_snapshot(const struct world *world, enum snapshot_cause cause, 
         if (!(result = scan_find_areas(scan))) {
             scan_write_pointers(scan);
             result = describe_snapshot(scan, world, cause, flags, clock_now() - start);
+            scan_close(scan);
         }
         warn_of_running_threads(world);
         recorder.guard_leave(&guard);
@@ -176,27 +192,32 @@ void snapshot_at_exit(const struct caller *caller)
  * must return for that to end, and a timer brings it back. */
 static void on_signal(int number, siginfo_t *info, void *signal_context)
 {
-    static atomic_int retries;
+    static char tries[RETRIES_MAX + 1]; /* our timers point into it, and so carry their count */
     static struct echo echo;
+    size_t tried = info->si_code == SI_TIMER ? (uintptr_t)info->si_ptr - (uintptr_t)tries : 0;
     int saved = errno, timer = 0;
     struct context context;
 
-    if (info->si_code == SI_TIMER && retries)
+    if (tried && tried <= RETRIES_MAX)
         syscall(SYS_timer_delete, info->si_timerid);
-    context_from_signal(&context, signal_context);
-    if (info->si_code != SI_TIMER && signal_is_echo(&echo, info->si_pid)) {
+    else
+        tried = 0;
+    if (info->si_code == SI_USER && signal_is_echo(&echo, info->si_pid)) {
         errno = saved;
         return;
     }
-    if (take_if_possible(&context, CAUSE_SIGNAL, retries < RETRIES_MAX) != -EAGAIN) {
-        retries = 0;
-    } else if (!syscall(SYS_timer_create, CLOCK_MONOTONIC,
-                        &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number},
-                        &timer)) {
-        retries++;
-        syscall(SYS_timer_settime, timer, 0, (long[]){0, 0, 0, RETRY_NANOSECONDS}, NULL);
-    } else {
-        take_if_possible(&context, CAUSE_SIGNAL, false);
+    context_from_signal(&context, signal_context);
+    if (own_moves) {
+        is_put_off = true;
+    } else if (take_if_possible(&context, CAUSE_SIGNAL, tried < RETRIES_MAX) == -EAGAIN) {
+        struct sigevent event = {.sigev_notify = SIGEV_SIGNAL,
+                                 .sigev_signo = number,
+                                 .sigev_value.sival_ptr = &tries[tried + 1]};
+
+        if (!syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer))
+            syscall(SYS_timer_settime, timer, 0, (long[]){0, 0, 0, RETRY_NANOSECONDS}, NULL);
+        else
+            take_if_possible(&context, CAUSE_SIGNAL, false);
     }
     errno = saved;
 }
@@ -205,6 +226,7 @@ static void renew_in_child(void)
 {
     owner = getpid();
     is_taking = false;
+    is_put_off = false;
     move_count = own_moves;
     taken_count = 0;
 }
@@ -224,6 +246,7 @@ void snapshot_start(void)
 
     owner = getpid();
     describe_start();
+    context_start();
     if (alloc.options.snapshots)
         snapshot_expect();
     if (alloc.options.snapshots & CAUSE_SIGNAL)

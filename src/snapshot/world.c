@@ -10,12 +10,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/counter.h"
 
-#define ANSWER_PATIENCE 1000000000
-#define BLOCKED_PATIENCE 100000000 /* our own guards block signals too, but not for so long */
+/* Our own guards block signals too, and so does the C library as threads start and end, but not for
+ * long. A thread that waits for a processor or a disk gets more time. */
+#define SLEEP_PATIENCE 100000000
+#define CPU_PATIENCE 50000000
+#define LONGEST_PATIENCE ((int64_t)3000000000)
 
 enum { FUTEX_WAIT_HERE = 128, FUTEX_WAKE_HERE = 129 };
 
@@ -24,6 +28,8 @@ static struct stopped_thread *threads;
 static _Atomic size_t thread_count;
 static atomic_uint resumptions;
 static int stop_signal;
+static struct sigaction programs_action;
+static bool may_be_pending;
 
 void world_nap(long nanoseconds)
 {
@@ -33,7 +39,6 @@ void world_nap(long nanoseconds)
 static void on_stop(int number, siginfo_t *info, void *signal_context)
 {
     int saved = errno;
-    unsigned round = resumptions;
     pid_t tid = (pid_t)syscall(SYS_gettid);
 
     (void)number, (void)info;
@@ -44,7 +49,7 @@ static void on_stop(int number, siginfo_t *info, void *signal_context)
             !atomic_compare_exchange_strong(&threads[i].standing, &asked, THREAD_STOPPING))
             continue;
         context_from_signal(&threads[i].context, signal_context);
-        round = resumptions;
+        unsigned round = resumptions;
         threads[i].standing = THREAD_STOPPED;
         while (resumptions == round)
             syscall(SYS_futex, &resumptions, FUTEX_WAIT_HERE, round, NULL);
@@ -53,20 +58,39 @@ static void on_stop(int number, siginfo_t *info, void *signal_context)
     errno = saved;
 }
 
-/* The highest real-time signal that the program has left alone. The handler stays, for latecomers.
- */
+/* The highest real-time signal that the program has left alone. */
 static void claim_signal(void)
 {
-    struct sigaction ours = {.sa_sigaction = on_stop, .sa_flags = SA_SIGINFO | SA_RESTART}, old;
+    struct sigaction ours = {.sa_sigaction = on_stop, .sa_flags = SA_SIGINFO | SA_RESTART};
 
-    if (stop_signal && !sigaction(stop_signal, NULL, &old) && old.sa_sigaction == on_stop)
-        return;
     sigfillset(&ours.sa_mask);
-    for (stop_signal = SIGRTMAX; stop_signal >= SIGRTMIN; stop_signal--)
-        if (!sigaction(stop_signal, NULL, &old) && old.sa_handler == SIG_DFL &&
-            !sigaction(stop_signal, &ours, NULL))
-            return;
+    for (int number = SIGRTMAX; !stop_signal && number >= SIGRTMIN; number--)
+        if (!sigaction(number, NULL, &programs_action) && programs_action.sa_handler == SIG_DFL &&
+            !sigaction(number, &ours, NULL))
+            stop_signal = number;
+}
+
+/* Ignoring a signal discards it where it is still pending. */
+static void release_signal(void)
+{
+    struct sigaction now;
+
+    if (stop_signal && !sigaction(stop_signal, NULL, &now) && now.sa_sigaction == on_stop) {
+        if (may_be_pending)
+            sigaction(stop_signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        sigaction(stop_signal, &programs_action, NULL);
+    }
     stop_signal = 0;
+    may_be_pending = false;
+}
+
+static int64_t cpu_time_of(pid_t tid)
+{
+    const unsigned of_one_thread = 6;
+    struct timespec time = {0};
+
+    clock_gettime((clockid_t)(~(unsigned)tid << 3 | of_one_thread), &time);
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 static char text[8192];
@@ -99,6 +123,8 @@ static void list_new_threads(struct world *world)
             if (!tid || known < thread_count || (world->is_cut |= known == WORLD_MAX_THREADS))
                 continue;
             threads[known].tid = tid;
+            threads[known].first_seen = clock_now();
+            threads[known].first_cpu_time = cpu_time_of(tid);
             threads[known].standing = THREAD_NEW;
             thread_count = known + 1;
         }
@@ -121,46 +147,56 @@ static void learn_without_stopping(struct stopped_thread *thread)
         context->stack_pointer = context->registers[context->register_count -= 2];
 }
 
-/* One that blocks the signal, or waits for signals, might take it for a message of its own. */
-static enum standing examine(pid_t tid, bool *would_hear)
+/* Gives the letter of its state. One that blocks the signal, or waits for signals, might take it
+ * for a message of its own. */
+static char examine(pid_t tid, bool *would_hear)
 {
-    const char *state, *blocked;
+    const char *line;
 
-    if (!read_task_file(tid, "status") ||
-        ((state = strstr(text, "\nState:\t")) && strchr("ZX", state[strlen("\nState:\t")])))
-        return THREAD_GONE;
+    if (!read_task_file(tid, "status") || !(line = strstr(text, "\nState:\t")))
+        return 'X';
+    char state = line[strlen("\nState:\t")];
     *would_hear =
-        stop_signal && (blocked = strstr(text, "\nSigBlk:")) &&
-        !(strtoull(blocked + strlen("\nSigBlk:"), NULL, 16) >> (stop_signal - 1) % 64 & 1) &&
+        stop_signal && (line = strstr(text, "\nSigBlk:")) &&
+        !(strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (stop_signal - 1) % 64 & 1) &&
         !(read_task_file(tid, "syscall") && strtol(text, NULL, 10) == SYS_rt_sigtimedwait);
-    return THREAD_NEW;
+    return state;
 }
 
-/* False while it may yet stop. */
-static bool settle(struct stopped_thread *thread, int64_t waited)
+/* False while it may yet stop. A sleeper may be waiting for a lock whose owner is held up, so its
+ * time counts from when any thread last was. */
+static bool settle(struct stopped_thread *thread, int64_t start, int64_t *last_held_up)
 {
     enum standing standing = thread->standing;
     bool would_hear = false;
 
     if (standing > THREAD_ASKED)
         return standing != THREAD_STOPPING;
-    if (examine(thread->tid, &would_hear) == THREAD_GONE)
+    char state = examine(thread->tid, &would_hear);
+    int64_t now = clock_now();
+    if (state == 'Z' || state == 'X')
         return atomic_compare_exchange_strong(&thread->standing, &standing, THREAD_GONE);
     if (standing == THREAD_NEW && would_hear) {
         thread->standing = THREAD_ASKED;
+        *last_held_up = now;
         syscall(SYS_tgkill, getpid(), thread->tid, stop_signal);
         return false;
     }
-    if (waited < (standing == THREAD_NEW ? BLOCKED_PATIENCE : ANSWER_PATIENCE) ||
+    bool is_busy = cpu_time_of(thread->tid) - thread->first_cpu_time > CPU_PATIENCE;
+    if (!is_busy && (state == 'R' || state == 'D'))
+        *last_held_up = now;
+    if ((!is_busy && now - start < LONGEST_PATIENCE &&
+         now - MAX(*last_held_up, thread->first_seen) < SLEEP_PATIENCE) ||
         !atomic_compare_exchange_strong(&thread->standing, &standing, THREAD_MISSED))
         return false;
+    may_be_pending |= standing == THREAD_ASKED;
     learn_without_stopping(thread);
     return true;
 }
 
 bool world_stop(struct world *world, const struct context *own)
 {
-    int64_t start = clock_now();
+    int64_t start = clock_now(), last_held_up = start;
 
     if (!threads && !(threads = alloc_pages(WORLD_MAX_THREADS * sizeof *threads)))
         return false;
@@ -174,14 +210,14 @@ bool world_stop(struct world *world, const struct context *own)
         size_t known = thread_count;
         int64_t waited = clock_now() - start;
 
-        if (waited < 2 * (int64_t)ANSWER_PATIENCE)
+        if (waited < LONGEST_PATIENCE)
             list_new_threads(world);
         if (thread_count == known && (is_settled || known == 1))
             break;
         claim_signal();
         is_settled = true;
         for (size_t i = 1; i < thread_count; i++)
-            is_settled &= settle(&threads[i], waited);
+            is_settled &= settle(&threads[i], start, &last_held_up);
         if (!is_settled)
             world_nap(waited < 2000000 ? 50000 : 1000000);
     }
@@ -191,6 +227,7 @@ bool world_stop(struct world *world, const struct context *own)
 
 void world_resume(void)
 {
+    release_signal();
     thread_count = 0;
     resumptions++;
     syscall(SYS_futex, &resumptions, FUTEX_WAKE_HERE, INT_MAX);

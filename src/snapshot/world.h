@@ -10,7 +10,7 @@
 #pragma GCC visibility push(hidden)
 
 #define WORLD_MAX_THREADS 16384
-#define CONTEXT_MAX_REGISTERS 64
+#define CONTEXT_MAX_REGISTERS 272
 
 /* What is not known is 0. */
 struct context {
@@ -31,6 +31,7 @@ enum standing {
 struct stopped_thread {
     pid_t tid;
     _Atomic enum standing standing;
+    int64_t first_seen, first_cpu_time;
     struct context context;
 };
 
@@ -40,10 +41,13 @@ struct world {
     bool is_cut;
 };
 
-/* Gives up on a thread that blocks the signal, or does not answer within a second. False if there
+/* Gives up on a thread that blocks the signal, or does not answer in time. False if there
  * is no memory, and nothing is stopped. */
 bool world_stop(struct world *world, const struct context *own);
 void world_resume(void);
+
+/* Call once, before context_from_signal. */
+void context_start(void);
 
 /* The interrupted code's, from a signal handler's third argument. */
 void context_from_signal(struct context *context, const void *signal_context);
