@@ -1,0 +1,438 @@
+/* Ways to come to a snapshot, and awkward states to be in. Usage: cases CASE */
+#include "held.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#define WRITABLE (PROT_READ | PROT_WRITE)
+
+void **volatile a_global;
+
+NOINLINE void make_pair(void)
+{
+    a_global = SHOW(make("held", "global a_global"));
+    make("dropped", "lost");
+    wipe_stack();
+}
+
+static void plain(void)
+{
+    make_pair();
+}
+
+NOINLINE void leave_by(void (*leave)(int))
+{
+    make_pair();
+    void *volatile block = SHOW(make("the frame that leaves", "stack of thread %d"));
+    leave(!block);
+}
+
+static void deep_exit(void)
+{
+    leave_by(exit);
+}
+
+static void bare_exit(void)
+{
+    leave_by(_exit);
+}
+
+static void *run_deep_exit(void *unused)
+{
+    deep_exit();
+    return NULL;
+}
+
+static void thread_exit(void)
+{
+    void *volatile block = SHOW(make("the thread that stays", "stack of thread %d"));
+
+    start_thread(run_deep_exit, NULL);
+    free(block);
+}
+
+static void *outlive(void *first)
+{
+    pthread_join((pthread_t)first, NULL);
+    return run_deep_exit(NULL);
+}
+
+static void first_thread_ends(void)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+/* The signal comes from outside, while this waits for a line. */
+static void wait_for_line(void)
+{
+    char letter;
+
+    make_pair();
+    close(creat("ready", 0600));
+    require(read(STDIN_FILENO, &letter, 1) == 1);
+}
+
+static void several(void)
+{
+    for (int i = 1; i <= 3; i++) {
+        void **node = malloc(1000);
+
+        *node = a_global;
+        litl_heap_name(a_global = node, "node", 0);
+        require(i == 2 ? !raise(SIGUSR1) : litl_snapshot() == i);
+    }
+}
+
+struct state {
+    sigset_t mask, pending;
+    void (*handlers[NSIG])(int);
+    int free_fd, cancel_state;
+};
+
+static void note_state(struct state *state)
+{
+    struct sigaction action;
+
+    memset(state, 0, sizeof *state);
+    pthread_sigmask(SIG_BLOCK, NULL, &state->mask);
+    sigpending(&state->pending);
+    for (int i = 1; i < NSIG; i++)
+        state->handlers[i] = sigaction(i, NULL, &action) ? NULL : action.sa_handler;
+    close(state->free_fd = dup(STDIN_FILENO));
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state->cancel_state);
+}
+
+static int line[2];
+
+static void *read_through_snapshot(void *unused)
+{
+    sigset_t before = {0}, after = {0};
+    char letter;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &before);
+    errno = ENOTTY;
+    ready_count++;
+    require(read(line[0], &letter, 1) == 1 && errno == ENOTTY);
+    pthread_sigmask(SIG_BLOCK, NULL, &after);
+    require(!memcmp(&before, &after, sizeof after));
+    return NULL;
+}
+
+static void on_own_signal(int number)
+{
+    require(!number);
+}
+
+static void unchanged(void)
+{
+    struct state before, after;
+    sigset_t some;
+
+    sigemptyset(&some);
+    sigaddset(&some, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &some, NULL);
+    signal(SIGRTMAX, on_own_signal);
+    require(!pipe(line));
+    pthread_t thread = start_thread(read_through_snapshot, NULL);
+    printf("before ");
+    note_state(&before);
+    errno = EDOM;
+    require(litl_snapshot() == 1 && !raise(SIGUSR1) && litl_snapshot() == 3 && errno == EDOM);
+    note_state(&after);
+    require(!memcmp(&before, &after, sizeof after) && write(line[1], "", 1) == 1);
+    pthread_join(thread, NULL);
+    puts("after");
+}
+
+static void secrets(void)
+{
+    static uint64_t in_data[8];
+    uint64_t on_stack[8],
+        *places[] = {in_data, on_stack, malloc(64), (uint64_t *)map(64, WRITABLE, MAP_PRIVATE)};
+
+    for (size_t i = 0; i < 4; i++) {
+        require(pread(STDIN_FILENO, places[i], 32, 0) == 32);
+        places[i][4] = (uintptr_t)places[2];
+    }
+    require(litl_snapshot() == 1);
+    printf("%ju\n", (uintmax_t)(uintptr_t)places[2]);
+}
+
+static size_t count_resident(char *start, size_t size)
+{
+    size_t page = (size_t)getpagesize(), count = 0;
+    unsigned char *in_core = malloc(size / page);
+
+    require(!mincore(start - (uintptr_t)start % page, size, in_core));
+    for (size_t i = 0; i < size / page; i++)
+        count += in_core[i] & 1;
+    free(in_core);
+    return count * page;
+}
+
+static void awkward_memory(void)
+{
+    const size_t page = (size_t)getpagesize(), huge = (size_t)1 << 30;
+    char *holed = map(3 * page, WRITABLE, MAP_PRIVATE), *block = malloc(huge),
+         *grown = realloc(malloc(8), huge);
+    char *reserved = map(8 * huge, WRITABLE, MAP_PRIVATE | MAP_NORESERVE);
+    int fd = open("short", O_RDWR | O_CREAT, 0600);
+
+    require(block && grown && !ftruncate(fd, (off_t)(8 * page)));
+    char *file = mmap(NULL, 8 * page, WRITABLE, MAP_SHARED, fd, 0);
+    memset(file, 1, 8 * page);
+    require(!ftruncate(fd, (off_t)page) && !mprotect(holed + page, page, PROT_NONE));
+    map(1024 * huge, PROT_NONE, MAP_PRIVATE | MAP_NORESERVE);
+    *(void **)(file + page - 8) = SHOW(make("before a file's end", "a mapping of the program"));
+    *(void **)(holed + 2 * page) = SHOW(make("after a hole", "a mapping of the program"));
+    *(void **)(reserved + 7 * huge) = SHOW(make("far inside", "a mapping of the program"));
+    make_pair();
+    require(litl_snapshot() == 1);
+    require(count_resident(block, huge) + count_resident(grown, huge) < huge / 16);
+    require(count_resident(reserved, 8 * huge) < huge / 16);
+}
+
+static void no_descriptors(void)
+{
+    const size_t page = (size_t)getpagesize();
+    int fd = open("short", O_RDWR | O_CREAT, 0600);
+    struct rlimit limit;
+
+    require(!ftruncate(fd, (off_t)page));
+    char *file = mmap(NULL, 64 * page, WRITABLE, MAP_SHARED, fd, 0);
+    *(void **)(file + page - 8) = SHOW(make("before a file's end", "a mapping of the program"));
+    make_pair();
+    getrlimit(RLIMIT_NOFILE, &limit);
+    require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){1, limit.rlim_max}));
+    require(litl_snapshot() == -EMFILE && !setrlimit(RLIMIT_NOFILE, &limit));
+    require(litl_snapshot() > 0);
+}
+
+static volatile bool is_done;
+
+static void *block_all(void *unused)
+{
+    void *volatile block = SHOW(make("a deaf thread's stack", "stack of thread %d"));
+    sigset_t all, pending;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (ready_count++; !is_done;)
+        continue;
+    require(!sigpending(&pending) && sigisemptyset(&pending));
+    return block;
+}
+
+static void *wait_for_any(void *unused)
+{
+    void *volatile block = SHOW(make("a waiting thread's stack", "stack of thread %d"));
+    sigset_t all;
+    int number;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    ready_count++;
+    require(!sigwait(&all, &number) && number == SIGTERM);
+    return block;
+}
+
+static void deaf(void)
+{
+    pthread_t busy = start_thread(block_all, NULL), waiting = start_thread(wait_for_any, NULL);
+
+    make_pair();
+    require(litl_snapshot() == 1);
+    is_done = true;
+    pthread_kill(waiting, SIGTERM);
+    pthread_join(busy, NULL);
+    pthread_join(waiting, NULL);
+}
+
+static void expect_success(pid_t child)
+{
+    int status = -1;
+
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    require(!status);
+}
+
+static void *fork_and_call(void *unused)
+{
+    pid_t child = fork();
+
+    if (!child) {
+        void *volatile block = SHOW(make("the child's stack", "stack of thread %d"));
+
+        *a_global = SHOW(make("held by an inherited block", "global a_global"));
+        make("dropped by the child", "lost");
+        require(litl_snapshot() == 1);
+        _exit(!block);
+    }
+    expect_success(child);
+    ready_count++;
+    return NULL;
+}
+
+static void forked(void)
+{
+    a_global = malloc(8);
+    fork_and_call(NULL);
+}
+
+static void forked_by_thread(void)
+{
+    a_global = malloc(8);
+    pthread_join(start_thread(fork_and_call, NULL), NULL);
+}
+
+/* Since it cannot be stopped, it forks in the middle of snapshots. */
+static void *fork_all_along(void *unused)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (ready_count++; !is_done; usleep(20000)) {
+        pid_t child = fork();
+
+        if (!child)
+            _exit(!(a_global = realloc(a_global, 5000)) || litl_snapshot() != 1);
+        expect_success(child);
+    }
+    return NULL;
+}
+
+static void fork_amid(void)
+{
+    pthread_t thread = start_thread(fork_all_along, NULL);
+
+    make_pair();
+    require(litl_snapshot() == 1 && litl_snapshot() == 2);
+    is_done = true;
+    pthread_join(thread, NULL);
+}
+
+static void vforked(void)
+{
+    make_pair();
+    for (int i = 0; i < 2; i++) {
+        pid_t child = vfork();
+
+        if (!child)
+            _exit(i && execl("/no/such/program", "", NULL) != -1);
+        expect_success(child);
+    }
+    require(execl("/no/such/program", "", NULL) == -1 && litl_snapshot() == 1);
+}
+
+/* It sees the start of the second snapshot in the file's size. */
+static void *kill_on_growth(void *unused)
+{
+    int fd = open("run.litl", O_RDONLY);
+    off_t size = lseek(fd, 0, SEEK_END);
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (ready_count++; lseek(fd, 0, SEEK_END) < size + (256 << 10);)
+        continue;
+    kill(getpid(), SIGKILL);
+    return NULL;
+}
+
+static void killed(void)
+{
+    const size_t count = 4 << 20;
+
+    make_pair();
+    require(litl_snapshot() == 1);
+    void **words = (void **)map(count * sizeof *words, WRITABLE, MAP_PRIVATE);
+    for (size_t i = 0; i < count; i++)
+        words[i] = words;
+    start_thread(kill_on_growth, NULL);
+    litl_snapshot();
+    rest();
+}
+
+static void result(void)
+{
+    litl_heap_name(a_global = malloc(8), "name", 0);
+    int number = litl_snapshot();
+    puts(number == -ENODATA ? "ENODATA" : number == -ENOTSUP ? "ENOTSUP" : number ? "taken" : "0");
+}
+
+static void paused(void)
+{
+    require(litl_snapshot() == -ENODATA && !raise(SIGUSR1) && !raise(SIGUSR2));
+    make_pair();
+    require(litl_snapshot() == 1);
+}
+
+NOINLINE void name_blocks(void)
+{
+    void **names = a_global = malloc(5 * sizeof *names);
+
+    for (size_t i = 0; i < 5; i++)
+        litl_heap_name(names[i] = malloc(100), "first", 0);
+    litl_heap_name(names[1], "second", 0);
+    litl_heap_name(names[2], NULL, LITL_POINTER_FREE);
+    *(void **)names[2] = SHOW(make("held by a pointer-free block", "lost"));
+    free(names[3]);
+    names[3] = malloc(100);
+    names[4] = realloc(names[4], 200);
+    litl_heap_name(NULL, "nothing", 0);
+    litl_heap_name(&names, "nothing", 0);
+}
+
+static void named(void)
+{
+    name_blocks();
+    wipe_stack();
+    require(litl_snapshot() == 1);
+}
+
+#define CASE(name)  \
+    {               \
+#name, name \
+    }
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {CASE(plain),
+                 CASE(deep_exit),
+                 CASE(bare_exit),
+                 CASE(thread_exit),
+                 CASE(first_thread_ends),
+                 CASE(wait_for_line),
+                 CASE(several),
+                 CASE(unchanged),
+                 CASE(secrets),
+                 CASE(awkward_memory),
+                 CASE(no_descriptors),
+                 CASE(deaf),
+                 CASE(forked),
+                 CASE(forked_by_thread),
+                 CASE(fork_amid),
+                 CASE(vforked),
+                 CASE(killed),
+                 CASE(result),
+                 CASE(paused),
+                 CASE(named)};
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        if (!strcmp(argv[1], cases[i].name)) {
+            cases[i].run();
+            return 0;
+        }
+    return 2;
+}
