@@ -46,4 +46,19 @@ test_reads_version_1_with_clock_measurements_and_a_topology() {
     expect_in places "ranks 1 and 2 share core 1"
 }
 
+# From snapshot.c. Its program is gone, so the global has no name.
+test_reads_version_1_with_a_snapshot() {
+    local trace=$here/v1/snapshot.litl
+    litl_heap leaks "$trace" | tr -s ' ' >leaks
+    expect_in leaks " lost 100 bytes in 1 block"
+    expect_in leaks " indirectly lost 200 bytes in 1 block"
+    litl_heap locate leaf 2 "$trace" >chains
+    expect_in chains "branch"
+    expect_in chains "globals of sample"
+    litl_heap locate local "$trace" >chains
+    expect_in chains "TLS of thread"
+    litl_heap locate automatic "$trace" >chains
+    expect_in chains "stack of thread"
+}
+
 run_tests

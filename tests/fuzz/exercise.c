@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "archive/archive.h"
+#include "graph/graph.h"
 #include "heap/raster.h"
 #include "heap/shares.h"
 #include "print/print.h"
@@ -209,6 +210,39 @@ static void replay_heaps(struct input *input)
     }
 }
 
+/* Every block has an owner one step nearer to a root. */
+static void check_graph(struct graph *graph)
+{
+    graph_choose_heap(graph, NULL);
+    graph_find_retained(graph);
+    for (uint32_t node = 0; node < graph->block_count; node++) {
+        insist(graph->owner[node] < graph->nodes.count);
+        insist(graph->depth[node] == graph->depth[graph->owner[node]] + 1);
+        insist(graph->dominated[node] && graph->dominated[node] <= graph->block_count);
+        insist(graph->nodes.items[node].type < graph->types.count);
+    }
+}
+
+static void build_graphs(struct input *input)
+{
+    struct filter everything = {0};
+    struct subject subject = {input, &everything, .heap = "malloc"};
+
+    for (size_t i = 0; i < MIN(input->processes.count, 8); i++) {
+        struct process *process = input->processes.items[i];
+        uint64_t number = snapshot_last(process);
+        struct calls calls = {0};
+        struct graph graph;
+
+        if (!number)
+            continue;
+        if (!graph_build(&graph, &subject, &calls, process, number))
+            check_graph(&graph);
+        graph_free(&graph);
+        calls_free(&calls);
+    }
+}
+
 static bool count_path(void *context, const char *path)
 {
     *(size_t *)context += strlen(path);
@@ -267,6 +301,7 @@ void exercise(const char *path)
         if (digest.work < MAX_WORK) {
             print_every_way(input);
             replay_heaps(input);
+            build_graphs(input);
         }
     }
     input_free(input);

@@ -27,9 +27,10 @@ LITL_OUTPUT=$scratch/stacks-compressed LITL_COMPRESS=zstd "${sample}_stacks" fin
 "$build/litl_merge" -o "$scratch/archive" "$scratch"/{plain,killed-timed} "$seeds/legacy/layout-0" \
     2>/dev/null
 "$build/litl_merge" -o "$scratch/wrapped" "$seeds/legacy/layout-5"
+cp "$(dirname "$0")/../formats/v1/snapshot.litl" "$scratch/snapshot"
 
 shopt -s nullglob
 for name in plain chunks compressed killed killed-timed volatile archive wrapped \
-    stacks stacks-killed stacks-compressed; do
+    stacks stacks-killed stacks-compressed snapshot; do
     { printf '\1' && cat "$scratch/$name" "$scratch/$name".*.buffers; } >"$seeds/native/$name"
 done
