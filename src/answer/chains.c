@@ -124,7 +124,7 @@ int answer_subs(struct question *question)
     struct tree tree = {.has_counts = true};
     int result = tour_run(&tour, add_holdings, &tree);
 
-    sheet_say(sheet, "What %s holds, %s; bytes include the levels below", question->type,
+    sheet_say(sheet, "What %s holds, %s; figures include the levels below", question->type,
               tour_describe(&tour).text);
     sheet_string(sheet, "type", question->type);
     sheet_break(sheet);
@@ -168,12 +168,8 @@ static void add_dominators(struct tour *tour, struct graph *graph, void *context
     free(places);
 }
 
-int holders_retained_tree(struct question *question, struct tree *tree)
+int holders_retained_tree(struct tour *tour, struct tree *tree)
 {
-    struct tour tour = tour_for(question);
-
-    tour.needs_retained = true;
-    int result = tour_run(&tour, add_dominators, tree);
-    tour_describe(&tour);
-    return result;
+    tour->needs_retained = true;
+    return tour_run(tour, add_dominators, tree);
 }

@@ -9,6 +9,12 @@
 #define FIELDS_END 1024
 
 enum { HELD, POINTERS, WORDS, INTERIOR, OFFSET };
+enum { BLOCKS, FURTHER_WORDS };
+
+struct survey {
+    struct tallies fields; /* by type and field_number */
+    struct tallies sizes;  /* by type and size, up to FIELDS_END */
+};
 
 static bool is_examined(const struct tour *tour, const struct graph *graph, uint32_t node)
 {
@@ -16,62 +22,66 @@ static bool is_examined(const struct tour *tour, const struct graph *graph, uint
            (!tour->type || tour->matches[graph->nodes.items[node].type]);
 }
 
-/* Gives, for each type with pointers, how many words its blocks have at each field. */
-static uint64_t **count_words(const struct tour *tour, const struct graph *graph, size_t word)
+static uint64_t field_number(uint64_t offset, bool is_denied)
 {
-    const size_t last = FIELDS_END / word;
-    uint64_t **counts = must_alloc(graph->types.count, sizeof *counts);
-
-    for (uint32_t node = 0; node < graph->block_count; node++)
-        if (graph->first_edge[node] < graph->first_edge[node + 1] &&
-            !counts[graph->nodes.items[node].type])
-            counts[graph->nodes.items[node].type] = must_alloc(last + 1, sizeof **counts);
-    for (uint32_t node = 0; node < graph->block_count; node++) {
-        uint64_t *count = counts[graph->nodes.items[node].type],
-                 words = graph->nodes.items[node].size / word;
-
-        if (count && words && is_examined(tour, graph, node)) {
-            count[MIN(words, last) - 1]++;
-            count[last] += words - MIN(words, last);
-        }
-    }
-    for (size_t type = 0; type < graph->types.count; type++)
-        for (size_t i = last - 1; counts[type] && i-- > 0;)
-            counts[type][i] += counts[type][i + 1];
-    return counts;
+    return 2 * MIN(offset, FIELDS_END) + is_denied;
 }
 
-static void count_fields(struct tour *tour, struct graph *graph, void *context)
+/* A block that `node` alone holds counts for the first of its words that point at it. */
+static void count_pointers(struct tallies *fields, const struct graph *graph, uint32_t node,
+                           bool *is_counted)
 {
-    size_t word = (size_t)graph->snapshot.facts[SNAPSHOT_WORD_SIZE];
-    uint64_t **words = count_words(tour, graph, word);
-    struct tallies own = {0};
+    FOR_EACH_EDGE (edge, graph, node) {
+        struct tally *tally = tally_for(fields, graph_type(graph, node)->name, NULL,
+                                        field_number(edge->offset, edge->is_denied));
 
-    for (uint32_t node = 0; node < graph->block_count; node++)
-        FOR_EACH_EDGE (edge, graph, node) {
-            uint64_t offset = MIN(edge->offset, FIELDS_END);
-
-            if (!is_examined(tour, graph, node))
-                break;
-            struct tally *tally =
-                tally_for(&own, graph_type(graph, node)->name, NULL, 2 * offset + edge->is_denied);
-            tally->values[POINTERS]++;
-            tally->values[INTERIOR] += edge->is_inner;
-            tally->values[WORDS] = words[graph->nodes.items[node].type][offset / word];
-            if (graph->dominator[edge->target] == node && !edge->is_denied)
-                tally->values[HELD] += graph->retained[edge->target];
+        tally->values[POINTERS]++;
+        tally->values[INTERIOR] += edge->is_inner;
+        if (graph->dominator[edge->target] == node && !edge->is_denied &&
+            !is_counted[edge->target]) {
+            tally->values[HELD] += graph->retained[edge->target];
+            is_counted[edge->target] = true;
         }
-    for (size_t i = 0; i < own.list.count; i++) {
-        struct tally *tally =
-            tally_for(context, own.list.items[i].first, NULL, own.list.items[i].number);
-
-        for (size_t n = 0; n < OFFSET; n++)
-            tally->values[n] += own.list.items[i].values[n];
     }
-    for (size_t i = 0; i < graph->types.count; i++)
-        free(words[i]);
-    free(words);
-    tallies_free(&own);
+}
+
+static void survey_blocks(struct tour *tour, struct graph *graph, void *context)
+{
+    struct survey *survey = context;
+    uint64_t word = graph->snapshot.facts[SNAPSHOT_WORD_SIZE];
+    bool *is_counted = must_alloc(graph->nodes.count, sizeof *is_counted);
+
+    for (uint32_t node = 0; node < graph->block_count; node++) {
+        uint64_t size = graph->nodes.items[node].size & ~(word - 1), start = MIN(size, FIELDS_END);
+
+        if (!is_examined(tour, graph, node))
+            continue;
+        struct tally *tally = tally_for(&survey->sizes, graph_type(graph, node)->name, NULL, start);
+        tally->values[BLOCKS]++;
+        tally->values[FURTHER_WORDS] += (size - start) / word;
+        count_pointers(&survey->fields, graph, node, is_counted);
+    }
+    free(is_counted);
+}
+
+/* Only now are all processes in: one in which a field never has a pointer makes it rarer too. */
+static void count_words(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->sizes.list.count; i++) {
+        const struct tally *size = &survey->sizes.list.items[i];
+
+        for (uint64_t offset = 0; offset < size->number || offset == FIELDS_END;
+             offset += sizeof(uint32_t))
+            for (int is_denied = 0; is_denied < 2; is_denied++) {
+                struct tally *field =
+                    tally_find(&survey->fields, size->first, NULL, field_number(offset, is_denied));
+
+                if (field)
+                    field->values[WORDS] +=
+                        size->values[offset == FIELDS_END ? FURTHER_WORDS : BLOCKS];
+            }
+    }
+    tallies_free(&survey->sizes);
 }
 
 static void put_field(struct sheet *sheet, const struct tally *tally)
@@ -92,15 +102,16 @@ int answer_false(struct question *question)
     static const struct heading headings[] = {{"retained_bytes", "holding", UNIT_BYTES},
                                               {"pointers", "pointers", UNIT_COUNT},
                                               {"words", "of words", UNIT_COUNT},
-                                              {"interior", "interior", UNIT_COUNT},
+                                              {"interior_pointers", "interior", UNIT_COUNT},
                                               {"offset", "offset", UNIT_COUNT}};
     struct tour tour = tour_for(question);
-    struct tallies tallies = {0};
+    struct survey survey = {0};
 
     tour.needs_retained = true;
-    int result = tour_run(&tour, count_fields, &tallies);
-    for (size_t i = 0; i < tallies.list.count; i++) {
-        struct tally *tally = &tallies.list.items[i];
+    int result = tour_run(&tour, survey_blocks, &survey);
+    count_words(&survey);
+    for (size_t i = 0; i < survey.fields.list.count; i++) {
+        struct tally *tally = &survey.fields.list.items[i];
 
         tally->values[OFFSET] = tally->number / 2;
         if (tally->number % 2 == 0 && tally->values[POINTERS] > tally->values[WORDS] / RARITY)
@@ -111,6 +122,7 @@ int answer_false(struct question *question)
               tour_describe(&tour).text, RARITY);
     sheet_say(question->sheet,
               "as a seldom-set pointer does too, and words in blocks declared pointer-free.");
-    tallies_write(&tallies, question, "fields", headings, COUNT_OF(headings), "holder", put_field);
+    tallies_write(&survey.fields, question, "fields", headings, COUNT_OF(headings), "holder",
+                  put_field);
     return result;
 }

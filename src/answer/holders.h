@@ -14,6 +14,7 @@ struct tour {
     uint64_t number;  /* of the snapshot; 0 for each process's last */
     const char *heap; /* whose blocks count; null for all */
     bool needs_retained;
+    bool is_optional; /* it adds to an answer, so a snapshot that cannot be read is only noted */
     const struct process *only; /* if set, the others are passed over */
     const char *type;           /* if set, some process must have a type that matches */
 
@@ -25,6 +26,10 @@ struct tour {
 
 /* The usual one: the question's snapshot and type, and all heaps unless it names one. */
 struct tour tour_for(struct question *question);
+
+/* The one for a command that has replayed the trace, and says more if there is a snapshot. It frees
+ * the replays' blocks, whose memory the graph needs. False if there is nothing to add. */
+bool tour_after_replay(struct tour *tour, struct question *question);
 
 /* Calls `visit`, if given, for each process that has the snapshot, and notes what is doubtful about
  * it. Returns 0, or reports that there is no such snapshot or type. */
@@ -65,6 +70,10 @@ struct tallies {
 struct tally *tally_for(struct tallies *tallies, const struct location *first,
                         const struct location *second, uint64_t number);
 
+/* Null if there is none. */
+struct tally *tally_find(const struct tallies *tallies, const struct location *first,
+                         const struct location *second, uint64_t number);
+
 /* Writes the first rows as a table, the largest first, and frees them all. `name_row` ends each. */
 void tallies_write(struct tallies *tallies, struct question *question, const char *key,
                    const struct heading *headings, size_t count, const char *title,
@@ -82,6 +91,6 @@ answer_fn answer_types, answer_locate, answer_parents, answer_subs, answer_why, 
 answer_fn holders_add_stats, holders_add_leaks;
 
 /* Adds the dominator trees, with the blocks of one type under one holder taken together. */
-int holders_retained_tree(struct question *question, struct tree *tree);
+int holders_retained_tree(struct tour *tour, struct tree *tree);
 
 #endif

@@ -3,22 +3,6 @@
 
 #include "answer/holders.h"
 
-/* The graph needs the memory that the replays' blocks have. */
-static int tour_after_replay(struct tour *tour,
-                             void (*visit)(struct tour *, struct graph *, void *), void *context)
-{
-    tour->heap = tour->study->subject.heap;
-    ledger_drop_blocks(&tour->study->whole.ledger);
-    ledger_drop_blocks(&tour->study->earlier.ledger);
-    return tour_run(tour, visit, context);
-}
-
-static bool has_something_to_add(const struct question *question)
-{
-    return question->snapshot ||
-           (!question->study->whole.ledger.is_mappings && study_snapshot_count(question->study));
-}
-
 struct census {
     uint64_t roots, stacks, pointers, pause;
     struct amount blocks, unreferenced;
@@ -51,12 +35,15 @@ static void take_census(struct tour *tour, struct graph *graph, void *context)
 int holders_add_stats(struct question *question)
 {
     struct sheet *sheet = question->sheet;
-    struct tour tour = tour_for(question);
+    struct tour tour;
     struct census census = {0};
 
-    if (!has_something_to_add(question))
+    if (!tour_after_replay(&tour, question))
         return 0;
-    int result = tour_after_replay(&tour, take_census, &census);
+    tour.heap = question->study->subject.heap;
+    int result = tour_run(&tour, take_census, &census);
+    if (!tour.processes)
+        return result;
     sheet_break(sheet);
     sheet_say(sheet, "The heap %s", tour_describe(&tour).text);
     sheet_figure(sheet, "snapshots", "snapshots in all", UNIT_COUNT,
@@ -119,12 +106,15 @@ int holders_add_leaks(struct question *question)
                                               {"indirectly_lost_bytes", "indirectly", UNIT_BYTES},
                                               {"possibly_lost_bytes", "possibly", UNIT_BYTES}};
     struct sheet *sheet = question->sheet;
-    struct tour tour = tour_for(question);
+    struct tour tour;
     struct verdicts verdicts = {.shares = {sheet->calls, .by_stack = true}};
 
-    if (!has_something_to_add(question))
+    if (!tour_after_replay(&tour, question))
         return 0;
-    int result = tour_after_replay(&tour, judge_blocks, &verdicts);
+    tour.heap = question->study->subject.heap;
+    int result = tour_run(&tour, judge_blocks, &verdicts);
+    if (!tour.processes)
+        return result;
     sheet_break(sheet);
     sheet_say(sheet, "Of the blocks %s", tour_describe(&tour).text);
     for (size_t i = 0; i < REACH_KINDS; i++) {

@@ -142,13 +142,15 @@ static void put_map(struct question *question)
 static int put_retained(struct question *question)
 {
     struct flames flames = {0};
+    struct tour tour;
 
-    if (question->study->whole.ledger.is_mappings || !study_snapshot_count(question->study))
+    if (!tour_after_replay(&tour, question))
         return 0;
-    ledger_drop_blocks(&question->study->whole.ledger);
-    ledger_drop_blocks(&question->study->earlier.ledger);
+    int result = holders_retained_tree(&tour, &flames.tree);
+    if (!tour.processes)
+        return result;
     sheet_begin(question->sheet, "retained", '{');
-    int result = holders_retained_tree(question, &flames.tree);
+    tour_describe(&tour);
     flames_keep(&flames, "at", 0, RETAINED_NODES);
     flames_close(&flames, question->sheet, RETAINED_NAME_BYTES);
     sheet_end(question->sheet, '}');

@@ -27,6 +27,7 @@ static void count_side(struct tour *tour, struct graph *graph, void *context)
 {
     struct comparison *comparison = context;
     uint32_t *above = holders_above(graph, holders_differ_in_type);
+    uint64_t step = comparison->side == AFTER ? 1 : UINT64_MAX;
 
     (void)tour;
     for (uint32_t node = 0; node < graph->block_count; node++)
@@ -35,7 +36,8 @@ static void count_side(struct tour *tour, struct graph *graph, void *context)
                                             name_of_owner(graph, above[node]), 0);
 
             tally->values[comparison->side] += graph->nodes.items[node].size;
-            tally->values[BLOCKS_CHANGE] += comparison->side == AFTER ? 1 : UINT64_MAX;
+            tally->values[BLOCKS_CHANGE] += step;
+            comparison->totals[BLOCKS_CHANGE] += step;
             comparison->totals[comparison->side] += graph->nodes.items[node].size;
         }
     free(above);
@@ -93,6 +95,7 @@ int answer_snapshot_diff(struct question *question)
     sheet_number(sheet, "bytes_before", UNIT_BYTES, totals[BEFORE]);
     sheet_number(sheet, "bytes_after", UNIT_BYTES, totals[AFTER]);
     sheet_number(sheet, "bytes_change", UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]);
+    sheet_number(sheet, "blocks_change", UNIT_COUNT_CHANGE, totals[BLOCKS_CHANGE]);
     tallies_write(&comparison.tallies, question, "types", headings, COUNT_OF(headings),
                   "type  <-  owner", put_type_and_owner);
     return result;

@@ -3,11 +3,24 @@
 
 #include "answer/holders.h"
 
+static uint64_t key_of(const struct location *first, const struct location *second, uint64_t number)
+{
+    return ((uint64_t)first->id << 32 | (second ? second->id + 1 : 0)) +
+           number * 0x9e3779b97f4a7c15u;
+}
+
+struct tally *tally_find(const struct tallies *tallies, const struct location *first,
+                         const struct location *second, uint64_t number)
+{
+    uintptr_t place = (uintptr_t)table_get(&tallies->numbers, key_of(first, second, number));
+
+    return place ? &tallies->list.items[place - 1] : NULL;
+}
+
 struct tally *tally_for(struct tallies *tallies, const struct location *first,
                         const struct location *second, uint64_t number)
 {
-    uint64_t key =
-        ((uint64_t)first->id << 32 | (second ? second->id + 1 : 0)) + number * 0x9e3779b97f4a7c15u;
+    uint64_t key = key_of(first, second, number);
     uintptr_t place = (uintptr_t)table_get(&tallies->numbers, key);
 
     if (!place) {

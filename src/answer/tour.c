@@ -15,6 +15,19 @@ struct tour tour_for(struct question *question)
                          .type = question->type};
 }
 
+bool tour_after_replay(struct tour *tour, struct question *question)
+{
+    struct study *study = question->study;
+
+    *tour = tour_for(question);
+    tour->is_optional = !question->snapshot;
+    if (tour->is_optional && (study->whole.ledger.is_mappings || !study_snapshot_count(study)))
+        return false;
+    ledger_drop_blocks(&study->whole.ledger);
+    ledger_drop_blocks(&study->earlier.ledger);
+    return true;
+}
+
 uint64_t study_snapshot_count(const struct study *study)
 {
     const struct input *input = study->subject.input;
@@ -123,13 +136,52 @@ int study_check_snapshot(const struct study *study, uint64_t number)
         "or --snapshot=signal, or call litl_snapshot()");
 }
 
+/* What a tour has met so far. */
+struct findings {
+    struct names names;
+    bool has_type, has_heap;
+    size_t without; /* the processes that lack the snapshot */
+    int failure;    /* of the latest that could not be read */
+};
+
+static int check_findings(const struct tour *tour, struct findings *findings)
+{
+    struct report *report = &tour->study->subject.input->report;
+
+    if (findings->without)
+        sheet_note(tour->question->sheet, "%s process%s no such snapshot.",
+                   COUNT(findings->without), findings->without == 1 ? " has" : "es have");
+    if (tour->is_optional)
+        return 0;
+    if (!tour->processes) {
+        int result =
+            findings->failure ? findings->failure : study_check_snapshot(tour->study, tour->number);
+
+        return result ? result
+                      : report_failure(report, ENOENT,
+                                       "the largest process has no such snapshot; choose another "
+                                       "with --rank or --pid");
+    }
+    if (!findings->has_heap)
+        return report_failure(report, ENOENT, "the snapshot has no heap \"%s\"%s", tour->heap,
+                              strcmp(tour->heap, "mmap") != 0 ? ""
+                                                              : ": mappings are roots, not blocks");
+    if (!findings->has_type)
+        return report_failure(
+            report, ENOENT,
+            "there is no type \"%s\"; the nearest are %s (litl_heap types lists them)", tour->type,
+            names_list(&findings->names));
+    return 0;
+}
+
 int tour_run(struct tour *tour,
              void (*visit)(struct tour *tour, struct graph *graph, void *context), void *context)
 {
     struct input *input = tour->study->subject.input;
-    struct names names = {.wanted = tour->type, .wanted_size = tour->type ? strlen(tour->type) : 0};
-    bool has_type = !tour->type, has_heap = !tour->heap || !strcmp(tour->heap, "malloc");
-    size_t without = 0;
+    struct findings findings = {
+        .names = {.wanted = tour->type, .wanted_size = tour->type ? strlen(tour->type) : 0},
+        .has_type = !tour->type,
+        .has_heap = !tour->heap || !strcmp(tour->heap, "malloc")};
 
     for (size_t i = 0; i < input->processes.count; i++) {
         struct process *process = input->processes.items[i];
@@ -139,18 +191,21 @@ int tour_run(struct tour *tour,
             continue;
         uint64_t last = snapshot_last(process), number = tour->number ? tour->number : last;
         if (!last || number > last) {
-            without++;
+            findings.without++;
             continue;
         }
         int result = load_graph(tour, process, number);
-        if (result)
-            return result;
+        if (result) {
+            findings.failure = result;
+            sheet_note(tour->question->sheet, "%s, so it is left out.", input->report.message);
+            continue;
+        }
         struct graph *graph = tour->study->graph;
         tour->processes++;
         tour->last_number = MAX(tour->last_number, number);
         tour->matches = must_alloc(graph->types.count, sizeof *tour->matches);
-        has_type |= tour->type && match_types(tour, graph, &names);
-        has_heap |= graph_choose_heap(graph, tour->heap);
+        findings.has_type |= tour->type && match_types(tour, graph, &findings.names);
+        findings.has_heap |= graph_choose_heap(graph, tour->heap);
         if (tour->needs_retained)
             graph_find_retained(graph);
         note_doubts(tour->question->sheet, graph);
@@ -158,27 +213,7 @@ int tour_run(struct tour *tour,
             visit(tour, graph, context);
         free(tour->matches);
     }
-    if (!tour->processes) {
-        int result = study_check_snapshot(tour->study, tour->number);
-
-        return result ? result
-                      : report_failure(&input->report, ENOENT,
-                                       "the largest process has no such snapshot; choose another "
-                                       "with --rank or --pid");
-    }
-    if (without)
-        sheet_note(tour->question->sheet, "%s process%s no such snapshot.", COUNT(without),
-                   without == 1 ? " has" : "es have");
-    if (!has_heap)
-        return report_failure(
-            &input->report, ENOENT, "the snapshot has no heap \"%s\"%s", tour->heap,
-            strcmp(tour->heap, "mmap") != 0 ? "" : ": mappings are roots, not blocks");
-    return has_type
-               ? 0
-               : report_failure(
-                     &input->report, ENOENT,
-                     "there is no type \"%s\"; the nearest are %s (litl_heap types lists them)",
-                     tour->type, names_list(&names));
+    return check_findings(tour, &findings);
 }
 
 struct phrase tour_describe(const struct tour *tour)
@@ -199,7 +234,7 @@ struct phrase tour_describe(const struct tour *tour)
 
 bool holders_differ_in_type(const struct graph *graph, uint32_t owner, uint32_t node)
 {
-    return graph->nodes.items[owner].type != graph->nodes.items[node].type;
+    return graph_type(graph, owner)->name != graph_type(graph, node)->name;
 }
 
 uint32_t *holders_above(const struct graph *graph,

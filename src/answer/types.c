@@ -16,42 +16,34 @@ static const char *naming_of(const struct type *type)
     return type->source <= NAMED_BY_SITE ? namings[type->source] : "root";
 }
 
-/* What a block retains counts once for its type, even if a block of that type retains it in turn.
- */
+enum { RETAINED, SIZE, BLOCKS, DEPTH };
+
+/* What a block retains counts once for its type, even if another of that type retains it. */
 static void count_types(struct tour *tour, struct graph *graph, void *context)
 {
-    enum { RETAINED, SIZE, BLOCKS, DEPTH };
-    struct sum {
-        uint64_t values[DEPTH + 1];
-        size_t covered_until;
-    } *sums = must_alloc(graph->types.count, sizeof *sums);
+    size_t *covered_until = must_alloc(graph->calls->locations.count, sizeof *covered_until);
+    struct tally *tally = NULL;
 
     (void)tour;
     for (size_t place = 0; place < graph->nodes.count; place++) {
         uint32_t node = graph->by_dominator[place];
-        struct sum *sum = &sums[graph->nodes.items[node].type];
+        const struct type *type = graph_type(graph, node);
 
         if (!graph_counts(graph, node))
             continue;
-        sum->values[SIZE] += graph->nodes.items[node].size;
-        sum->values[BLOCKS]++;
-        sum->values[DEPTH] = MAX(sum->values[DEPTH], graph->depth[node]);
-        if (place >= sum->covered_until) {
-            sum->values[RETAINED] += graph->retained[node];
-            sum->covered_until = place + graph->dominated[node];
+        if (!tally || tally->first != type->name)
+            tally = tally_for(context, type->name, NULL, 0);
+        if (!tally->remark || type->source == NAMED_BY_PROGRAM)
+            tally->remark = naming_of(type);
+        tally->values[SIZE] += graph->nodes.items[node].size;
+        tally->values[BLOCKS]++;
+        tally->values[DEPTH] = MAX(tally->values[DEPTH], graph->depth[node]);
+        if (place >= covered_until[type->name->id]) {
+            tally->values[RETAINED] += graph->retained[node];
+            covered_until[type->name->id] = place + graph->dominated[node];
         }
     }
-    for (size_t i = 0; i < graph->types.count; i++) {
-        struct tally *tally =
-            sums[i].values[BLOCKS] ? tally_for(context, graph->types.items[i].name, NULL, 0) : NULL;
-
-        for (size_t n = 0; tally && n <= DEPTH; n++)
-            tally->values[n] = n == DEPTH ? MAX(tally->values[n], sums[i].values[n])
-                                          : tally->values[n] + sums[i].values[n];
-        if (tally)
-            tally->remark = naming_of(&graph->types.items[i]);
-    }
-    free(sums);
+    free(covered_until);
 }
 
 int answer_types(struct question *question)
@@ -67,8 +59,8 @@ int answer_types(struct question *question)
     tour.needs_retained = true;
     int result = tour_run(&tour, count_types, &tallies);
     for (size_t i = 0; i < tallies.list.count; i++)
-        amount_add(&total, (struct amount){tallies.list.items[i].values[2],
-                                           tallies.list.items[i].values[1]});
+        amount_add(&total, (struct amount){tallies.list.items[i].values[BLOCKS],
+                                           tallies.list.items[i].values[SIZE]});
     sheet_say(question->sheet, "%s in %s block%s of %s type%s, %s", BYTES(total.bytes),
               COUNT(total.blocks), PLURAL(total.blocks), COUNT(tallies.list.count),
               PLURAL(tallies.list.count), tour_describe(&tour).text);

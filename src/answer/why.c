@@ -80,6 +80,8 @@ static void put_path(struct tour *tour, struct graph *graph, void *context)
               words[graph->reach[block]], graph->snapshot.facts[SNAPSHOT_NUMBER]);
     sheet_begin(sheet, NULL, '{');
     sheet_number(sheet, "pid", UNIT_COUNT_CHANGE, (uint64_t)process->info.pid);
+    if (process->info.rank >= 0)
+        sheet_number(sheet, "rank", UNIT_COUNT, (uint64_t)process->info.rank);
     sheet_string(sheet, "state", reaches[graph->reach[block]]);
     sheet_number(sheet, "depth", UNIT_COUNT, count - 1);
     sheet_string(sheet, "root", sheet_location_text(sheet, graph_type(graph, *path)->name));
