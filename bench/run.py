@@ -10,6 +10,7 @@ from pathlib import Path
 import allocations
 import archives
 import heap
+import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
@@ -174,6 +175,7 @@ BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused
 BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["archives"] = archives.run
 BENCHMARKS["heap"] = heap.run
+BENCHMARKS["snapshots"] = snapshots.run
 
 
 def main() -> None:

@@ -89,8 +89,8 @@ int answer_locate(struct question *question)
 static void add_holdings(struct tour *tour, struct graph *graph, void *context)
 {
     struct tree *tree = context;
-    uint32_t *places = must_alloc(graph->nodes.count, sizeof *places);
-    uint32_t *queue = must_alloc(graph->nodes.count, sizeof *queue);
+    uint32_t *places = graph_array(graph->nodes.count, sizeof *places);
+    uint32_t *queue = graph_array(graph->nodes.count, sizeof *queue);
     size_t start = 0, end = 0;
 
     for (uint32_t node = 0; node < graph->nodes.count; node++)
@@ -99,16 +99,19 @@ static void add_holdings(struct tour *tour, struct graph *graph, void *context)
     for (size_t level = 0; level < tour->question->levels; level++) {
         size_t level_end = end;
 
-        for (size_t at = start; at < end; at++)
+        for (size_t at = start; at < end; at++) {
+            graph_prefetch(graph, queue, at, end);
             FOR_EACH_EDGE (edge, graph, queue[at]) {
+                if (places[edge->target] || edge->is_denied)
+                    continue;
                 bool is_run = !holders_differ_in_type(graph, queue[at], edge->target);
-
-                if (!places[edge->target] && !edge->is_denied && (at < level_end || is_run))
+                if (at < level_end || is_run)
                     places[queue[end++] = edge->target] =
                         is_run ? places[queue[at]]
                                : tree_child(tree, places[queue[at]],
                                             graph_type(graph, edge->target)->name);
             }
+        }
         start = level_end;
     }
     for (size_t at = 0; at < end; at++)
@@ -149,7 +152,7 @@ static uint32_t place_below(struct tree *tree, uint32_t above, struct location *
 
 static void add_dominators(struct tour *tour, struct graph *graph, void *context)
 {
-    uint32_t *places = must_alloc(graph->nodes.count, sizeof *places);
+    uint32_t *places = graph_array(graph->nodes.count, sizeof *places);
     uint32_t shared = tree_child(context, 0, calls_label(graph->calls, "several roots"));
 
     (void)tour;

@@ -13,6 +13,14 @@ struct search {
     uint32_t *first, *sources; /* the numbers that point at each number */
 };
 
+/* A number's place in the forest of those that are finished. */
+struct shortcut {
+    uint32_t ancestor, least;
+};
+
+#define NO_EDGE UINT32_MAX
+#define PATH_AHEAD 5
+
 /* A lost block keeps nothing alive that is not lost too. */
 static bool holds(const struct graph *graph, uint32_t source, const struct edge *edge)
 {
@@ -20,104 +28,150 @@ static bool holds(const struct graph *graph, uint32_t source, const struct edge 
                                 graph->reach[edge->target] < REACH_POSSIBLY_LOST);
 }
 
-/* Gives each node's number. The way back is through `parent`, so there is no stack. */
-static uint32_t *number_nodes(struct search *search)
+/* The first edge from this one on that leads somewhere new. `seen` is bits, to stay in the cache.
+ */
+static uint32_t find_new_edge(const struct graph *graph, const uint8_t *seen, uint32_t at,
+                              uint32_t end)
+{
+    for (; at < end; at++) {
+        const struct edge *edge = &graph->edges.items[at];
+
+        if (!edge->is_denied && !(seen[edge->target / 8] >> edge->target % 8 & 1))
+            return at;
+    }
+    return NO_EDGE;
+}
+
+/* The way back is through `parent`, so there is no stack. The root of the lost blocks comes last,
+ * when all the others have their numbers. */
+static void number_nodes(struct search *search)
 {
     const struct graph *graph = search->graph;
-    uint32_t *number = must_alloc(graph->nodes.count, sizeof *number);
-    uint32_t *next_edge = must_alloc(graph->nodes.count + 1, sizeof *next_edge);
+    uint8_t *seen = graph_array(graph->nodes.count / 8 + 1, 1);
+    struct {
+        uint32_t next, end;
+    } *left = graph_array(graph->nodes.count + 1, sizeof *left); /* of each number's edges */
+    /* Where each edge's target has its own edges: with that, a step waits for memory only once. */
+    uint32_t *onward = graph_array(graph->edges.count, sizeof *onward);
 
+    for (size_t i = 0; i < graph->edges.count; i++)
+        onward[i] = graph->first_edge[graph->edges.items[i].target];
     search->count = 1;
     for (uint32_t root = graph->block_count; root < graph->nodes.count; root++)
         for (uint32_t at = 0, entering = root; at || entering != NO_NODE;) {
             if (entering != NO_NODE) {
                 search->parent[search->count] = at;
-                at = number[entering] = search->count++;
-                search->node[at] = entering;
-                next_edge[at] = graph->first_edge[entering];
-                entering = NO_NODE;
-            } else if (next_edge[at] == graph->first_edge[search->node[at] + 1]) {
-                at = search->parent[at];
-            } else {
-                const struct edge *edge = &graph->edges.items[next_edge[at]++];
+                search->node[at = search->count++] = entering;
+                seen[entering / 8] |= (uint8_t)(1 << entering % 8);
+                left[at].next = graph->first_edge[entering];
+                left[at].end = graph->first_edge[entering + 1];
+            }
+            uint32_t edge = find_new_edge(graph, seen, left[at].next, left[at].end);
 
-                if (!number[edge->target] && holds(graph, search->node[at], edge))
-                    entering = edge->target;
+            if (edge == NO_EDGE) {
+                entering = NO_NODE;
+                at = search->parent[at];
+                __builtin_prefetch(&graph->edges.items[left[at - MIN(at, GRAPH_AHEAD)].next]);
+            } else {
+                entering = graph->edges.items[edge].target;
+                left[at].next = edge + 1;
+                __builtin_prefetch(&graph->edges.items[onward[edge]]);
+                __builtin_prefetch(&onward[onward[edge]]);
             }
         }
-    free(next_edge);
-    return number;
+    free(onward);
+    free(left);
+    free(seen);
 }
 
-/* The edges of the search itself are left out: `parent` has them. */
-static void list_sources(struct search *search, const uint32_t *number)
+static void list_sources(struct search *search)
 {
     const struct graph *graph = search->graph;
-    uint32_t *first = search->first = must_alloc((size_t)search->count + 2, sizeof *first);
+    const struct edge *edges = graph->edges.items, *end = edges + graph->edges.count;
+    uint32_t *first = search->first = graph_array((size_t)search->count + 2, sizeof *first);
+    uint32_t *number = graph_array(graph->nodes.count, sizeof *number);
 
+    for (uint32_t at = 1; at < search->count; at++)
+        number[search->node[at]] = at;
     for (int is_filling = 0; is_filling < 2; is_filling++) {
         for (uint32_t node = 0; node < graph->nodes.count; node++)
             FOR_EACH_EDGE (edge, graph, node) {
-                uint32_t target = number[edge->target];
-
-                if (!holds(graph, node, edge) || search->parent[target] == number[node])
+                if ((size_t)(end - edge) > 2 * GRAPH_AHEAD) {
+                    __builtin_prefetch(&number[edge[2 * GRAPH_AHEAD].target]);
+                    __builtin_prefetch(&first[number[edge[GRAPH_AHEAD].target] + 1]);
+                }
+                if (!holds(graph, node, edge))
                     continue;
                 if (is_filling)
-                    search->sources[first[target + 1]++] = number[node];
+                    search->sources[first[number[edge->target] + 1]++] = number[node];
                 else
-                    first[target + 2]++;
+                    first[number[edge->target] + 2]++;
             }
         for (size_t i = 2; !is_filling && i < (size_t)search->count + 2; i++)
             first[i] += first[i - 1];
         if (!is_filling)
-            search->sources = must_alloc(first[search->count + 1], sizeof *search->sources);
+            search->sources = graph_array(first[search->count + 1], sizeof *search->sources);
     }
+    free(number);
 }
 
 /* The least semidominator on the path from a finished number up to the unfinished ones. The path is
  * turned round on the way up, and cut short on the way down. */
-static uint32_t least_above(uint32_t *ancestor, uint32_t *least, uint32_t from, uint32_t unfinished)
+static uint32_t least_above(struct shortcut *forest, uint32_t from, uint32_t unfinished)
 {
     uint32_t at = from, below = 0;
 
-    while (ancestor[at] > unfinished) {
-        uint32_t next = ancestor[at];
+    while (forest[at].ancestor > unfinished) {
+        uint32_t next = forest[at].ancestor;
 
-        ancestor[at] = below;
+        forest[at].ancestor = below;
         below = at;
         at = next;
     }
     while (below) {
-        uint32_t next = ancestor[below];
+        uint32_t next = forest[below].ancestor;
 
-        least[below] = MIN(least[below], least[at]);
-        ancestor[below] = ancestor[at];
+        forest[below] =
+            (struct shortcut){forest[at].ancestor, MIN(forest[below].least, forest[at].least)};
         at = below;
         below = next;
     }
-    return least[from];
+    return forest[from].least;
+}
+
+/* The sources are gone through downwards. The sooner one's turn is, the more of its path is
+ * fetched. */
+ALWAYS_INLINE void prefetch_paths(const struct shortcut *forest, const uint32_t *sources,
+                                  size_t turn)
+{
+    for (size_t known = 0; known < PATH_AHEAD && turn >= PATH_AHEAD * GRAPH_AHEAD; known++) {
+        uint32_t at = sources[turn - (PATH_AHEAD - known) * GRAPH_AHEAD];
+
+        for (size_t i = 0; i < known; i++)
+            at = forest[at].ancestor;
+        __builtin_prefetch(&forest[at]);
+    }
 }
 
 /* Gives each number's semidominator, in the memory of `first`. */
 static uint32_t *find_semidominators(struct search *search)
 {
-    uint32_t *ancestor = must_alloc(search->count, sizeof *ancestor);
-    uint32_t *least = must_alloc(search->count, sizeof *least), *semi = search->first + 1;
+    struct shortcut *forest = graph_array(search->count, sizeof *forest);
+    uint32_t *semi = search->first + 1;
 
-    memcpy(ancestor, search->parent, search->count * sizeof *ancestor);
     for (uint32_t at = search->count; at-- > 1;) {
         uint32_t best = search->parent[at];
 
-        for (uint32_t i = search->first[at]; i < search->first[at + 1]; i++) {
+        for (uint32_t i = search->first[at + 1]; i-- > search->first[at];) {
             uint32_t source = search->sources[i];
 
+            prefetch_paths(forest, search->sources, i);
             if (source != at)
-                best = MIN(best, source < at ? source : least_above(ancestor, least, source, at));
+                best = MIN(best, source < at ? source : least_above(forest, source, at));
         }
-        semi[at] = least[at] = best;
+        forest[at] = (struct shortcut){search->parent[at], semi[at] = best};
     }
-    free(ancestor);
-    free(least);
+    free(forest);
     free(search->sources);
     return semi;
 }
@@ -126,8 +180,8 @@ static uint32_t *find_semidominators(struct search *search)
  * of skew-binary lengths find it in logarithmic time, however deep the tree. */
 static void find_dominators(struct search *search, const uint32_t *semi)
 {
-    uint32_t *jump = must_alloc(search->count, sizeof *jump);
-    uint32_t *level = must_alloc(search->count, sizeof *level), *dominator = search->parent;
+    uint32_t *jump = graph_array(search->count, sizeof *jump);
+    uint32_t *level = graph_array(search->count, sizeof *level), *dominator = search->parent;
 
     for (uint32_t at = 1; at < search->count; at++) {
         uint32_t above = dominator[at];
@@ -145,10 +199,10 @@ static void find_dominators(struct search *search, const uint32_t *semi)
 
 static void store_tree(struct graph *graph, const struct search *search)
 {
-    uint32_t *count = graph->dominated = must_alloc(graph->nodes.count, sizeof *count);
-    uint32_t *next = must_alloc(search->count, sizeof *next); /* place for a number's next child */
+    uint32_t *count = graph->dominated = graph_array(graph->nodes.count, sizeof *count);
+    uint32_t *next = graph_array(search->count, sizeof *next); /* place for a number's next child */
 
-    graph->dominator = must_alloc(graph->nodes.count, sizeof *graph->dominator);
+    graph->dominator = graph_array(graph->nodes.count, sizeof *graph->dominator);
     for (uint32_t at = search->count; at-- > 1;) {
         uint32_t node = search->node[at];
         uint32_t above = graph->dominator[node] =
@@ -158,7 +212,7 @@ static void store_tree(struct graph *graph, const struct search *search)
         if (above != NO_NODE)
             count[above] += count[node];
     }
-    graph->by_dominator = must_alloc(graph->nodes.count, sizeof *graph->by_dominator);
+    graph->by_dominator = graph_array(graph->nodes.count, sizeof *graph->by_dominator);
     for (uint32_t at = 1; at < search->count; at++) {
         uint32_t place = next[search->parent[at]];
 
@@ -171,14 +225,13 @@ static void store_tree(struct graph *graph, const struct search *search)
 
 static void dominate(struct graph *graph)
 {
-    struct search search = {graph, .node = must_alloc(graph->nodes.count + 1, sizeof(uint32_t)),
-                            .parent = must_alloc(graph->nodes.count + 1, sizeof(uint32_t))};
+    struct search search = {graph, .node = graph_array(graph->nodes.count + 1, sizeof(uint32_t)),
+                            .parent = graph_array(graph->nodes.count + 1, sizeof(uint32_t))};
     struct report *report = &graph->snapshot.process->input->report;
 
     report_progress(report, "finding dominators", 0, 3);
-    uint32_t *number = number_nodes(&search);
-    list_sources(&search, number);
-    free(number);
+    number_nodes(&search);
+    list_sources(&search);
     report_progress(report, "finding dominators", 1, 3);
     find_dominators(&search, find_semidominators(&search));
     free(search.first);
@@ -194,7 +247,7 @@ void graph_find_retained(struct graph *graph)
     if (!graph->dominator)
         dominate(graph);
     free(graph->retained);
-    graph->retained = must_alloc(graph->nodes.count, sizeof *graph->retained);
+    graph->retained = graph_array(graph->nodes.count, sizeof *graph->retained);
     for (size_t i = graph->nodes.count; i-- > 0;) {
         uint32_t node = graph->by_dominator[i];
 

@@ -9,6 +9,14 @@
 /* A search goes through every so-manyth address first, since those stay in the cache. */
 #define MILESTONE_STEP 16
 
+void *graph_array(size_t count, size_t size)
+{
+    void *memory = must_alloc(count, size);
+
+    must_prefer_huge_pages(memory);
+    return memory;
+}
+
 uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_of_name source)
 {
     uint64_t key = (uint64_t)name->id << 8 | source;
@@ -23,7 +31,7 @@ uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_
 
 static bool has_address(const struct node *node, uint64_t address)
 {
-    return address - node->address < MAX(node->size, 1);
+    return address >= node->address && address - node->address < MAX(node->size, 1);
 }
 
 void graph_index_blocks(struct graph *graph)
@@ -49,21 +57,42 @@ void graph_index_blocks(struct graph *graph)
     }
 }
 
-uint32_t graph_find(const struct graph *graph, uint64_t address)
+/* The searches go in step, so that their cache misses overlap. Each has the last milestone, and
+ * then the last block, that does not start above its address. */
+void graph_find_many(const struct graph *graph, const uint64_t *addresses, uint32_t *found,
+                     size_t count)
 {
-    const uint64_t *low = graph->milestones.items;
+    const uint64_t *milestones = graph->milestones.items;
     const struct node *nodes = graph->nodes.items;
 
-    if (!graph->block_count || address < *low)
-        return NO_NODE;
-    for (size_t count = graph->milestones.count; count > 1; count -= count / 2)
-        low += low[count / 2] <= address ? count / 2 : 0;
-    uint32_t at = (uint32_t)(low - graph->milestones.items) * MILESTONE_STEP;
-    while (at + 1 < graph->block_count && nodes[at + 1].address <= address)
-        at++;
-    while (at != NO_NODE && !has_address(&nodes[at], address))
-        at = graph->outer ? graph->outer[at] : NO_NODE;
-    return at;
+    memset(found, graph->block_count ? 0 : 0xff, count * sizeof *found);
+    if (!graph->block_count)
+        return;
+    for (uint32_t left = (uint32_t)graph->milestones.count; left > 1; left -= left / 2)
+        for (size_t i = 0; i < count; i++)
+            found[i] += left / 2 * (milestones[found[i] + left / 2] <= addresses[i]);
+    for (size_t i = 0; i < count; i++) {
+        found[i] *= MILESTONE_STEP;
+        __builtin_prefetch(&nodes[MIN(found[i] + MILESTONE_STEP / 2, graph->block_count - 1)]);
+    }
+    for (uint32_t step = MILESTONE_STEP / 2; step; step /= 2)
+        for (size_t i = 0; i < count; i++) {
+            uint32_t stride = MIN(step, graph->block_count - 1 - found[i]);
+
+            found[i] += stride * (nodes[found[i] + stride].address <= addresses[i]);
+            __builtin_prefetch(&nodes[MIN(found[i] + step / 2, graph->block_count - 1)]);
+        }
+    for (size_t i = 0; i < count; i++)
+        while (found[i] != NO_NODE && !has_address(&nodes[found[i]], addresses[i]))
+            found[i] = graph->outer ? graph->outer[found[i]] : NO_NODE;
+}
+
+uint32_t graph_find(const struct graph *graph, uint64_t address)
+{
+    uint32_t found;
+
+    graph_find_many(graph, &address, &found, 1);
+    return found;
 }
 
 bool graph_choose_heap(struct graph *graph, const char *heap)

@@ -96,6 +96,11 @@ void graph_find_retained(struct graph *graph);
 
 /* The innermost block with this address; NO_NODE if there is none. */
 uint32_t graph_find(const struct graph *graph, uint64_t address);
+void graph_find_many(const struct graph *graph, const uint64_t *addresses, uint32_t *found,
+                     size_t count);
+
+/* A zeroed array, to be freed, that may be large and read in any order. */
+void *graph_array(size_t count, size_t size);
 
 static inline bool graph_counts(const struct graph *graph, uint32_t node)
 {
@@ -105,6 +110,20 @@ static inline bool graph_counts(const struct graph *graph, uint32_t node)
 static inline const struct type *graph_type(const struct graph *graph, uint32_t node)
 {
     return &graph->types.items[graph->nodes.items[node].type];
+}
+
+/* How many steps before it is needed memory is asked for. Large graphs mostly wait for it. */
+#define GRAPH_AHEAD ((size_t)12)
+
+/* For a search that has come to this place in its queue. GCC would drop a call that only
+ * prefetches. */
+ALWAYS_INLINE void graph_prefetch(const struct graph *graph, const uint32_t *queue, size_t at,
+                                  size_t end)
+{
+    if (at + 2 * GRAPH_AHEAD < end) {
+        __builtin_prefetch(&graph->first_edge[queue[at + 2 * GRAPH_AHEAD]]);
+        __builtin_prefetch(&graph->edges.items[graph->first_edge[queue[at + GRAPH_AHEAD]]]);
+    }
 }
 
 #define FOR_EACH_EDGE(each, graph, node)                                               \

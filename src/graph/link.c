@@ -104,7 +104,12 @@ static void take_words(void *context, const struct word *words, size_t count)
 {
     struct linker *linker = context;
     struct graph *graph = linker->graph;
+    uint64_t values[SNAPSHOT_BATCH] = {0};
+    uint32_t targets[SNAPSHOT_BATCH];
 
+    for (size_t i = 0; i < count; i++)
+        values[i] = words[i].value;
+    graph_find_many(graph, values, targets, count);
     for (const struct word *word = words; word < words + count; word++) {
         uint32_t holder = find_holder(linker, word->where);
 
@@ -120,7 +125,7 @@ static void take_words(void *context, const struct word *words, size_t count)
         uint64_t offset = word->where - node->address;
         if (offset + linker->word_size > node->size)
             continue;
-        uint32_t target = graph_find(graph, word->value);
+        uint32_t target = targets[word - words];
         if (target != NO_NODE)
             add_link(linker, holder, word->where, target, word->value);
         else if (!offset && !graph->lots.items[node->lot].origin.type)
@@ -212,9 +217,10 @@ static void name_blocks(struct graph *graph)
 static void sort_links(struct linker *linker)
 {
     struct graph *graph = linker->graph;
-    uint32_t *first = graph->first_edge = must_alloc(graph->nodes.count + 2, sizeof *first);
+    uint32_t *first = graph->first_edge = graph_array(graph->nodes.count + 2, sizeof *first);
 
     must(vec_reserve(&graph->edges, linker->links.count + 1));
+    must_prefer_huge_pages(graph->edges.items);
     graph->edges.count = linker->links.count;
     for (size_t i = 0; i < linker->links.count; i++)
         first[linker->links.items[i].source + 2]++;

@@ -3,27 +3,30 @@
 
 #include "graph/graph.h"
 
-/* Gives this reach to what the queue's nodes lead to, where it is better than they have. */
-static void spread_reach(struct graph *graph, uint32_t *queue, size_t end, enum reach reach)
+/* Gives this reach to what the queue's nodes lead to, where it is better than they have. Returns
+ * the queue's new end. */
+static size_t spread_reach(struct graph *graph, uint32_t *queue, size_t end, enum reach reach)
 {
-    for (size_t at = 0; at < end; at++)
+    for (size_t at = 0; at < end && end < graph->nodes.count; at++) {
+        graph_prefetch(graph, queue, at, end);
         FOR_EACH_EDGE (edge, graph, queue[at])
             if (graph->reach[edge->target] < reach && !edge->is_denied &&
                 (reach != REACH_REACHABLE || !edge->is_inner)) {
                 graph->reach[edge->target] = (uint8_t)reach;
                 queue[end++] = edge->target;
             }
+    }
+    return end;
 }
 
 static void find_reachable(struct graph *graph, uint32_t *queue)
 {
-    for (enum reach reach = REACH_POSSIBLY_LOST; reach <= REACH_REACHABLE; reach++) {
-        size_t count = 0;
+    size_t end = 0;
 
-        for (uint32_t root = graph->block_count; root < graph->nodes.count; root++)
-            graph->reach[queue[count++] = root] = REACH_REACHABLE;
-        spread_reach(graph, queue, count, reach);
-    }
+    for (uint32_t root = graph->block_count; root < graph->nodes.count; root++)
+        graph->reach[queue[end++] = root] = REACH_REACHABLE;
+    end = spread_reach(graph, queue, end, REACH_REACHABLE);
+    spread_reach(graph, queue, end, REACH_POSSIBLY_LOST);
 }
 
 /* As in valgrind: what a lost block leads to is lost indirectly, and in a cycle that nothing leads
@@ -35,7 +38,8 @@ static void find_lost(struct graph *graph, uint32_t *queue)
     for (uint32_t leader = 0; leader < graph->block_count; leader++) {
         if (graph->reach[leader] != REACH_LOST)
             continue;
-        graph->reach[ *queue = leader] = REACH_INDIRECTLY_LOST;
+        *queue = leader;
+        graph->reach[leader] = REACH_INDIRECTLY_LOST;
         spread_reach(graph, queue, 1, REACH_INDIRECTLY_LOST);
         graph->reach[leader] = REACH_LOST;
     }
@@ -57,13 +61,15 @@ static size_t claim_blocks(struct graph *graph, size_t end, enum source_of_name 
         for (uint32_t root = graph->block_count; root < graph->nodes.count; root++)
             if (graph_type(graph, root)->source == source)
                 queue[end++] = root;
-    for (; at < end; at++)
+    for (; at < end; at++) {
+        graph_prefetch(graph, queue, at, end);
         FOR_EACH_EDGE (edge, graph, queue[at])
             if (graph->owner[edge->target] == NO_NODE && !edge->is_denied) {
                 graph->owner[edge->target] = queue[at];
                 graph->depth[edge->target] = graph->depth[queue[at]] + 1;
                 queue[end++] = edge->target;
             }
+    }
     return end;
 }
 
@@ -71,10 +77,10 @@ void graph_find_owners(struct graph *graph)
 {
     size_t count = graph->nodes.count;
 
-    graph->reach = must_alloc(count, sizeof *graph->reach);
-    graph->owner = must_alloc(count, sizeof *graph->owner);
-    graph->depth = must_alloc(count, sizeof *graph->depth);
-    graph->by_owner = must_alloc(count, sizeof *graph->by_owner);
+    graph->reach = graph_array(count, sizeof *graph->reach);
+    graph->owner = graph_array(count, sizeof *graph->owner);
+    graph->depth = graph_array(count, sizeof *graph->depth);
+    graph->by_owner = graph_array(count, sizeof *graph->by_owner);
     memset(graph->owner, 0xff, count * sizeof *graph->owner);
     find_reachable(graph, graph->by_owner);
     find_lost(graph, graph->by_owner);

@@ -7,8 +7,6 @@
 
 #include "read/chunk.h"
 
-#define BATCH 256
-
 /* Gives its payload and number, or null. A chunk is reported as damaged only once. */
 static const uint8_t *load_description(struct process *process, size_t index, uint64_t *number)
 {
@@ -117,12 +115,12 @@ static bool decode_words(const uint8_t *at, const uint8_t *end,
                          void (*take)(void *context, const struct word *words, size_t count),
                          void *context)
 {
-    struct word words[BATCH], word = {0};
+    struct word words[SNAPSHOT_BATCH], word = {0};
 
     while (at < end) {
         size_t count = 0;
 
-        while (count < BATCH && at < end && (at = word_get(at, &word)) <= end)
+        while (count < SNAPSHOT_BATCH && at < end && (at = word_get(at, &word)) <= end)
             words[count++] = word;
         take(context, words, count);
     }

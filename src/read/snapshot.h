@@ -5,6 +5,8 @@
 #include "format/snapshot.h"
 #include "read/walk.h"
 
+#define SNAPSHOT_BATCH 256
+
 struct snapshot_thread {
     uint64_t tid, handle, stack_pointer, stack_base;
     bool was_running;
@@ -33,7 +35,8 @@ uint64_t snapshot_last(struct process *process);
 bool snapshot_open(struct snapshot *snapshot, struct process *process, uint64_t number);
 void snapshot_free(struct snapshot *snapshot);
 
-/* Gives them in batches, by address unless the file lies. Damage is reported. */
+/* Gives them in batches of up to SNAPSHOT_BATCH, by address unless the file lies. Damage is
+ * reported. */
 void snapshot_read_words(struct snapshot *snapshot,
                          void (*take)(void *context, const struct word *words, size_t count),
                          void *context);
