@@ -387,6 +387,7 @@ litl_heap_SOURCES = \
 	utils/heap_options.h \
 	utils/heap_shell.c \
 	utils/heap_shell.h \
+	utils/heap_verbs.c \
 	utils/litl_heap.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
@@ -438,7 +439,7 @@ litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif
 
 EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
-EXTRA_DIST += examples/fragments.c examples/leak.c examples/peak.c
+EXTRA_DIST += examples/cache.c examples/fragments.c examples/leak.c examples/peak.c
 EXTRA_DIST += examples/demo.sql src/page
 
 noinst_PROGRAMS = examples/hello examples/solver examples/workers

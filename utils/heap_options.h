@@ -42,4 +42,8 @@ struct request {
 void request_parse(struct request *request, int argc, char **argv);
 void request_free(struct request *request);
 
+/* The steps of request_parse after the options: the words from optind on, and then the whole. */
+void request_read_words(struct request *request, int argc, char **argv);
+void request_check(struct request *request);
+
 #endif
