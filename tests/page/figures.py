@@ -233,3 +233,20 @@ def test_fits_a_narrow_window(page):
     page.open(report(*job()), width=360)
     equal(page.each("html", "e.scrollWidth - e.clientWidth"), [0])
     assert max(box["right"] for box in page.boxes("#sites td, .series, canvas, .bar *")) <= 360
+
+
+def test_retained_tree_shows_who_holds_the_memory(page):
+    def drawn():
+        return dict(page.each("#retained .frame", "[e.firstChild?.textContent ?? '', "
+                                                  "Math.round(100 * e.offsetWidth / e.parentNode.offsetWidth)]"))
+
+    run("litl_record", "--snapshot=call", "-o", "holders.litl", "--", program("holders"))
+    page.open(report("holders.litl"))
+    assert page.text("#retained .caption").startswith("1000.0 KiB in snapshot 1;")
+    wanted = {"global scene": 60, "mesh": 60, "texture": 40, "several roots": 30, "font": 30,
+              "nothing (lost)": 10, "draft": 10}
+    equal({name: drawn().get(name) for name in wanted}, wanted)
+    page.click("#retained .frame", "mesh")
+    equal((drawn()["texture"], drawn().get("font")), (67, None))
+    page.open(report(known()))
+    equal(page.texts("#retained"), [])
