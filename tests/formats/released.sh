@@ -49,9 +49,9 @@ test_reads_version_1_with_clock_measurements_and_a_topology() {
 # From snapshot.c. Its program is gone, so the global has no name.
 test_reads_version_1_with_a_snapshot() {
     local trace=$here/v1/snapshot.litl
-    litl_heap leaks "$trace" | tr -s ' ' >leaks
-    expect_in leaks " lost 100 bytes in 1 block"
-    expect_in leaks " indirectly lost 200 bytes in 1 block"
+    litl_heap leaks "$trace" | tr -s ' ' >totals
+    expect_in totals " lost 100 bytes in 1 block"
+    expect_in totals " indirectly lost 200 bytes in 1 block"
     litl_heap locate leaf 2 "$trace" >chains
     expect_in chains "branch"
     expect_in chains "globals of sample"

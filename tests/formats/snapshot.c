@@ -20,7 +20,7 @@ static void *make(const char *type, size_t size, void *child)
 static void *lose(void *unused)
 {
     make("dropped", 100, make("below", 200, NULL));
-    return unused;
+    return unused; /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 static void *take(void *unused)

@@ -9,6 +9,7 @@ build_traced() {
 }
 
 # Checks the program's claims in the file "said". Arguments: options of litl_heap.
+# shellcheck disable=SC2120
 expect_claims() {
     python3 "$here/expect.py" run.litl "$@"
 }

@@ -40,7 +40,7 @@ static void bare_exit(void)
     leave_by(_exit);
 }
 
-static void *run_deep_exit(void *unused)
+static void *run_deep_exit(NO_ARGUMENT)
 {
     deep_exit();
     return NULL;
@@ -110,7 +110,7 @@ static void note_state(struct state *state)
 
 static int line[2];
 
-static void *read_through_snapshot(void *unused)
+static void *read_through_snapshot(NO_ARGUMENT)
 {
     sigset_t before = {0}, after = {0};
     char letter;
@@ -126,7 +126,7 @@ static void *read_through_snapshot(void *unused)
 
 static void on_own_signal(int number)
 {
-    require(!number);
+    _exit(number);
 }
 
 static void unchanged(void)
@@ -216,7 +216,7 @@ static void no_descriptors(void)
 
 static volatile bool is_done;
 
-static void *block_all(void *unused)
+static void *block_all(NO_ARGUMENT)
 {
     void *volatile block = SHOW(make("a deaf thread's stack", "stack of thread %d"));
     sigset_t all, pending;
@@ -229,7 +229,7 @@ static void *block_all(void *unused)
     return block;
 }
 
-static void *wait_for_any(void *unused)
+static void *wait_for_any(NO_ARGUMENT)
 {
     void *volatile block = SHOW(make("a waiting thread's stack", "stack of thread %d"));
     sigset_t all;
@@ -238,7 +238,7 @@ static void *wait_for_any(void *unused)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     ready_count++;
-    require(!sigwait(&all, &number) && number == SIGTERM);
+    require(!sigwait(&all, &number) && number == SIGUSR2);
     return block;
 }
 
@@ -249,7 +249,7 @@ static void deaf(void)
     make_pair();
     require(litl_snapshot() == 1);
     is_done = true;
-    pthread_kill(waiting, SIGTERM);
+    pthread_kill(waiting, SIGUSR2);
     pthread_join(busy, NULL);
     pthread_join(waiting, NULL);
 }
@@ -263,7 +263,7 @@ static void expect_success(pid_t child)
     require(!status);
 }
 
-static void *fork_and_call(void *unused)
+static void *fork_and_call(NO_ARGUMENT)
 {
     pid_t child = fork();
 
@@ -293,7 +293,7 @@ static void forked_by_thread(void)
 }
 
 /* Since it cannot be stopped, it forks in the middle of snapshots. */
-static void *fork_all_along(void *unused)
+static void *fork_all_along(NO_ARGUMENT)
 {
     sigset_t all;
 
@@ -303,7 +303,7 @@ static void *fork_all_along(void *unused)
         pid_t child = fork();
 
         if (!child)
-            _exit(!(a_global = realloc(a_global, 5000)) || litl_snapshot() != 1);
+            _exit(realloc(a_global, 5000) ? litl_snapshot() - 1 : 1);
         expect_success(child);
     }
     return NULL;
@@ -323,7 +323,7 @@ static void vforked(void)
 {
     make_pair();
     for (int i = 0; i < 2; i++) {
-        pid_t child = vfork();
+        pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
 
         if (!child)
             _exit(i && execl("/no/such/program", "", NULL) != -1);
@@ -333,7 +333,7 @@ static void vforked(void)
 }
 
 /* It sees the start of the second snapshot in the file's size. */
-static void *kill_on_growth(void *unused)
+static void *kill_on_growth(NO_ARGUMENT)
 {
     int fd = open("run.litl", O_RDONLY);
     off_t size = lseek(fd, 0, SEEK_END);
@@ -429,6 +429,7 @@ int main(int argc, char **argv)
                  CASE(paused),
                  CASE(named)};
 
+    require(argc == 2);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (!strcmp(argv[1], cases[i].name)) {
             cases[i].run();

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define NOINLINE static __attribute__((noinline, unused))
+#define NO_ARGUMENT void *unused __attribute__((unused))
 #define require(truth) ((truth) ? (void)0 : give_up(#truth, __LINE__))
 
 NOINLINE __attribute__((noreturn)) void give_up(const char *text, int line)
@@ -46,7 +47,7 @@ NOINLINE hidden_t expect(hidden_t block, const char *label, const char *root)
 
 NOINLINE hidden_t make_hidden(size_t size)
 {
-    return HIDE(malloc(size));
+    return HIDE(malloc(size)); /* NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 NOINLINE hidden_t make(const char *label, const char *root)

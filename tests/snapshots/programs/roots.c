@@ -24,13 +24,13 @@ NOINLINE void fill_storage(void)
     pthread_setspecific(keys[39], SHOW(make("a late key", TLS)));
 }
 
-static void *hold_in_storage(void *unused)
+static void *hold_in_storage(NO_ARGUMENT)
 {
     fill_storage();
     return rest();
 }
 
-static void *hold_on_stack(void *unused)
+static void *hold_on_stack(NO_ARGUMENT)
 {
     void *volatile block = SHOW(make("the top of a stack", STACK));
 
@@ -38,7 +38,7 @@ static void *hold_on_stack(void *unused)
     return block;
 }
 
-static void *hold_in_register(void *unused)
+static void *hold_in_register(NO_ARGUMENT)
 {
     void *block = SHOW(make("a register", "registers of thread %d"));
 
@@ -47,7 +47,7 @@ static void *hold_in_register(void *unused)
     return NULL;
 }
 
-static void *hold_in_vector(void *unused)
+static void *hold_in_vector(NO_ARGUMENT)
 {
 #if defined(__x86_64__)
     if (__builtin_cpu_supports("avx")) {
@@ -74,7 +74,7 @@ static void run_fibre(void)
     free(block);
 }
 
-static void *hold_beside_fibre(void *unused)
+static void *hold_beside_fibre(NO_ARGUMENT)
 {
     void *volatile block = SHOW(make("the stack that a fibre has left", STACK));
     ucontext_t home, fibre;
@@ -139,7 +139,7 @@ int main(int argc, char **argv)
     void *plugin = dlopen(argv[1], RTLD_NOW);
     void *volatile block = SHOW(make("the first stack", STACK));
 
-    require(plugin);
+    require(argc == 2 && plugin);
     keep_in_tls = (void (*)(void *))dlsym(plugin, "keep_in_tls");
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
         pthread_key_create(&keys[i], NULL);

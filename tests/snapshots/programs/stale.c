@@ -22,13 +22,13 @@ NOINLINE void leave_on_stack(hidden_t block)
     fill(words, 8, 16, HIDE(0));
 }
 
-static void *rest_above_pointer(void *unused)
+static void *rest_above_pointer(NO_ARGUMENT)
 {
     leave_on_stack(for_thread);
     return rest();
 }
 
-static void *end_above_pointer(void *unused)
+static void *end_above_pointer(NO_ARGUMENT)
 {
     leave_on_stack(for_thread);
     ready_count++;

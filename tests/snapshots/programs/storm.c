@@ -40,7 +40,7 @@ static void *reallocate(void *slots)
     return NULL;
 }
 
-static void *remap(void *unused)
+static void *remap(NO_ARGUMENT)
 {
     char *places = map(2 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE);
     void **at = (void **)places;
@@ -63,7 +63,7 @@ static void *pass(void *block)
     return NULL;
 }
 
-static void *start_and_end(void *unused)
+static void *start_and_end(NO_ARGUMENT)
 {
     for (pthread_t thread; !is_done; usleep(50)) {
         require(!pthread_create(&thread, NULL, pass, malloc(LEAF)));
@@ -109,9 +109,10 @@ int main(int argc, char **argv)
     intptr_t wanted = atoi(argv[2]);
     pthread_t threads[4], caller;
 
+    require(argc == 3);
     for (size_t i = 0; i < count; i++)
         require(!pthread_create(&threads[i], NULL, runs[i], (void *)tables[i % 2]));
-    if (strcmp(argv[1], "call")) {
+    if (strcmp(argv[1], "call") != 0) {
         churn_amid_signals((int)wanted);
     } else {
         require(!pthread_create(&caller, NULL, call, (void *)(wanted / 2)));
