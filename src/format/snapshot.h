@@ -28,7 +28,8 @@ enum snapshot_tag {
     SNAPSHOT_REGISTER = 16,
     SNAPSHOT_NOT_STOPPED = 17,
     SNAPSHOT_STACK_BASE = 18, /* its lowest address; not known for the first thread */
-    SNAPSHOT_TLS_BLOCK = 19   /* the storage of a library that was loaded later */
+    SNAPSHOT_TLS_BLOCK = 19,  /* the storage of a library that was loaded later */
+    SNAPSHOT_UNJOINED = 20    /* the handle of a thread that may have ended; stands alone */
 };
 
 enum snapshot_cause { CAUSE_CALL = 1, CAUSE_SIGNAL = 2, CAUSE_EXIT = 4 };

@@ -128,17 +128,19 @@ static void bequeath(struct collector *collector, const struct process *parent,
 /* A forked child starts with its parent's blocks, and they may hold its own. */
 static bool replay_lineage(struct collector *collector)
 {
+    struct process *own = collector->graph->snapshot.process;
     VEC(struct process *) lineage = {0};
 
-    for (const litl_process_info_t *at = &collector->graph->snapshot.process->info; at;
-         at = at->parent)
+    for (const litl_process_info_t *at = &own->info; at->parent; at = at->parent)
         must_push(&lineage, (struct process *)at);
-    for (size_t i = lineage.count; i-- > 1;) {
-        replay_process(collector, lineage.items[i], lineage.items[i - 1]->info.fork_time);
-        bequeath(collector, lineage.items[i], lineage.items[i - 1]);
+    for (size_t i = lineage.count; i-- > 0;) {
+        struct process *child = lineage.items[i], *parent = (struct process *)child->info.parent;
+
+        replay_process(collector, parent, child->info.fork_time);
+        bequeath(collector, parent, child);
     }
     free(lineage.items);
-    return replay_process(collector, collector->graph->snapshot.process, INT64_MAX);
+    return replay_process(collector, own, INT64_MAX);
 }
 
 /* The nodes take over the memory of the blocks, which are larger. */
@@ -156,15 +158,17 @@ static struct node *make_nodes(struct blocks *blocks, uint32_t first_lot)
                sizeof(struct node));
     }
     memset(blocks, 0, sizeof *blocks);
-    must((memory = realloc(memory, (count + 1) * sizeof(struct node))));
-    return (struct node *)memory;
+    struct node *nodes = realloc(memory, (count + 1) * sizeof *nodes);
+    must(nodes);
+    return nodes;
 }
 
 static void merge_nodes(struct graph *graph, struct node *more, size_t count)
 {
     size_t kept = graph->nodes.count;
 
-    if (!graph->nodes.items) {
+    if (!kept) {
+        free(graph->nodes.items);
         graph->nodes.items = more;
         graph->nodes.count = graph->nodes.capacity = count;
         return;
@@ -172,10 +176,10 @@ static void merge_nodes(struct graph *graph, struct node *more, size_t count)
     must(vec_reserve(&graph->nodes, kept + count));
     graph->nodes.count += count;
     for (struct node *nodes = graph->nodes.items; count;) {
-        const struct node *new = &more[count - 1], *old = kept ? &nodes[kept - 1] : NULL;
+        const struct node *new = &more[count - 1], *old = &nodes[kept ? kept - 1 : 0];
         size_t to = kept + count - 1;
 
-        if (old &&
+        if (kept &&
             (old->address != new->address ? old->address > new->address : old->size < new->size))
             nodes[to] = nodes[--kept];
         else

@@ -88,6 +88,18 @@ static void add_storage(struct roots *roots, struct ranges *taken,
         claim(roots, taken, (struct root_area){extent, ROOT_TLS, .tid = thread->tid});
 }
 
+static void add_unjoined(struct roots *roots, struct ranges *taken)
+{
+    const struct snapshot *snapshot = &roots->graph->snapshot;
+
+    for (size_t i = 0; i < snapshot->unjoined.count; i++) {
+        uint64_t handle = snapshot->unjoined.items[i];
+        struct extent extent = {handle, end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE])};
+
+        claim(roots, taken, (struct root_area){.extent = extent, .source = ROOT_TLS});
+    }
+}
+
 /* A child that another thread has forked has the process's id, but not its first stack. */
 static bool has_first_stack(const struct snapshot *snapshot, const struct snapshot_thread *thread)
 {
@@ -179,6 +191,7 @@ void roots_open(struct roots *roots, struct graph *graph)
     roots->loader = module_at(roots, graph->snapshot.facts[SNAPSHOT_LOADER]);
     for (size_t i = 0; i < graph->snapshot.threads.count; i++)
         add_storage(roots, &taken, &graph->snapshot.threads.items[i]);
+    add_unjoined(roots, &taken);
     add_stacks(roots, &taken, true);
     add_segments(roots, true, &taken);
     add_stacks(roots, &taken, false);
@@ -255,6 +268,9 @@ uint32_t roots_node(struct roots *roots, struct root_area *area, uint64_t addres
         return global_node(roots, area, address);
     if (area->node != NO_NODE)
         return area->node;
+    if (area->source == ROOT_TLS && !area->tid)
+        return area->node = roots_add(roots->graph, area->source, area->extent,
+                                      "a thread that was not joined");
     if (area->source == ROOT_MAPPING)
         return area->node =
                    roots_add(roots->graph, area->source, area->extent, "a mapping of the program");

@@ -54,6 +54,8 @@ static bool take_item(struct snapshot *snapshot, const struct meta_item *item)
         snapshot->facts[item->tag] = item->number;
     else if (item->tag == SNAPSHOT_AREA)
         return take_area(snapshot, item);
+    else if (item->tag == SNAPSHOT_UNJOINED)
+        return vec_push(&snapshot->unjoined, item->number);
     else if (item->tag == SNAPSHOT_TID)
         return vec_push(&snapshot->threads,
                         ((struct snapshot_thread){.tid = item->number,
@@ -107,6 +109,7 @@ void snapshot_free(struct snapshot *snapshot)
     free(snapshot->areas.items);
     free(snapshot->threads.items);
     free(snapshot->registers.items);
+    free(snapshot->unjoined.items);
     free(snapshot->tls_blocks.items);
 }
 

@@ -23,7 +23,7 @@ struct snapshot {
     uint64_t facts[SNAPSHOT_AREA]; /* by tag */
     VEC(struct snapshot_area) areas;
     VEC(struct snapshot_thread) threads;
-    VEC(uint64_t) registers, tls_blocks;
+    VEC(uint64_t) registers, tls_blocks, unjoined;
     size_t first_chunk, end_chunk; /* of the process's snapshot chunks, those with its pointers */
     bool is_whole;                 /* set by snapshot_read_words */
 };

@@ -18,6 +18,7 @@
 #define ITEM_BYTES (2 + 2 * (size_t)VARINT_MAX)
 
 static uintptr_t tls_below, tls_above, descriptor_size = DESCRIPTOR_BYTES;
+static uintptr_t thread_list, link_offset;
 
 static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -35,6 +36,19 @@ static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
+/* Since 2.34, glibc gives debuggers each field's size, count and offset. */
+static void find_thread_list(void)
+{
+    const uint32_t *head = alloc_find_next("_thread_db_rtld_global__dl_stack_used");
+    const uint32_t *link = alloc_find_next("_thread_db_pthread_list");
+    uintptr_t globals = (uintptr_t)alloc_find_next("_rtld_global");
+
+    if (head && link && globals) {
+        thread_list = globals + head[2];
+        link_offset = link[2];
+    }
+}
+
 void describe_start(void)
 {
     const uint32_t *true_size = alloc_find_next("_thread_db_sizeof_pthread");
@@ -42,6 +56,7 @@ void describe_start(void)
     size_t size = 0, alignment = 0;
 
     tls_above = descriptor_size = true_size ? *true_size : DESCRIPTOR_BYTES;
+    find_thread_list();
     dl_iterate_phdr(widen_storage, NULL);
     *(void **)&get_static_size = alloc_find_next("_dl_get_tls_static_info");
     /* Older releases for i386 take its arguments in registers. */
@@ -110,6 +125,20 @@ static uint8_t *put_thread(uint8_t *to, struct scan *scan, const struct stopped_
     return to;
 }
 
+/* What a thread has returned stays in its descriptor, which is on this list until it is joined. */
+static uint8_t *put_unjoined(uint8_t *to, struct scan *scan)
+{
+    uintptr_t link = thread_list;
+
+    for (size_t i = 0; link && i < WORLD_MAX_THREADS; i++) {
+        if (scan_copy(scan, link, sizeof link) != sizeof link ||
+            (link = *scan->piece) == thread_list || !scan_is_pointer(scan, link))
+            break;
+        to = meta_put_number(to, SNAPSHOT_UNJOINED, link - link_offset);
+    }
+    return to;
+}
+
 static uint8_t *put_area(uint8_t *to, const struct area *area)
 {
     uint8_t numbers[3 * VARINT_MAX];
@@ -135,7 +164,7 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
                               [SNAPSHOT_TLS_ABOVE] = tls_above,
                               [SNAPSHOT_MAIN_STACK] = getauxval(AT_RANDOM)};
     size_t size = CHUNK_HEAD_SIZE +
-                  ITEM_BYTES * (COUNT_OF(facts) + 1 + scan->area_count +
+                  ITEM_BYTES * (COUNT_OF(facts) + WORLD_MAX_THREADS + scan->area_count +
                                 world->count * (4 + CONTEXT_MAX_REGISTERS + TLS_BLOCKS_MAX));
     uint8_t *chunk = alloc_pages(size);
 
@@ -150,6 +179,7 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
     for (size_t i = 0; i < world->count; i++)
         if (world->threads[i].standing != THREAD_GONE)
             to = put_thread(to, scan, &world->threads[i]);
+    to = put_unjoined(to, scan);
     bool is_written =
         recorder.add_chunk(CHUNK_SNAPSHOT, chunk, (size_t)(to - chunk) - CHUNK_HEAD_SIZE);
     alloc_free_pages(chunk, size);

@@ -314,7 +314,8 @@ static void fork_amid(void)
     pthread_t thread = start_thread(fork_all_along, NULL);
 
     make_pair();
-    require(litl_snapshot() == 1 && litl_snapshot() == 2);
+    for (int i = 1; i <= 2; i++)
+        require(litl_snapshot() == i);
     is_done = true;
     pthread_join(thread, NULL);
 }

@@ -2,6 +2,7 @@
 #include "held.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 #include <ucontext.h>
 
 #define STACK_SIZE ((size_t)256 << 10)
@@ -86,6 +87,17 @@ static void *hold_beside_fibre(NO_ARGUMENT)
     return block;
 }
 
+static volatile pid_t ending;
+
+static void *hold_as_result(NO_ARGUMENT)
+{
+    void *block = SHOW(make("a thread's result", "a thread that was not joined"));
+
+    ending = gettid();
+    ready_count++;
+    return block;
+}
+
 NOINLINE void start_on(void *(*run)(void *), void *stack)
 {
     pthread_attr_t attributes;
@@ -111,6 +123,9 @@ NOINLINE void start_threads(void)
     start_on(hold_on_stack, stacks + 2 * STACK_SIZE);
     start_on(hold_on_stack, stacks + STACK_SIZE);
     start_on(hold_on_stack, malloc(STACK_SIZE));
+    start_thread(hold_as_result, NULL);
+    while (!tgkill(getpid(), ending, 0))
+        usleep(200);
     start_thread(hold_in_register, NULL);
     start_thread(hold_in_vector, NULL);
 }

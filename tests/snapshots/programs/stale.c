@@ -32,7 +32,7 @@ static void *end_above_pointer(NO_ARGUMENT)
 {
     leave_on_stack(for_thread);
     ready_count++;
-    return NULL;
+    return SHOW(for_thread);
 }
 
 NOINLINE void leave_on_thread(const char *label, void *stack)
@@ -110,7 +110,7 @@ NOINLINE void leave_everywhere(void)
     leave_on_thread("a dead stack in a mapping",
                     map(STACK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE));
     leave_on_thread("a dead stack in a block", malloc(STACK_SIZE));
-    for_thread = make("the stack of a thread that has ended", LOST);
+    for_thread = make("the stack and result of a thread that was joined", LOST);
     pthread_join(start_thread(end_above_pointer, NULL), NULL);
     leave_in_pool("in a block", region = malloc(4096));
     kept[4] = (void **)region + 8;
