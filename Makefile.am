@@ -264,6 +264,7 @@ noinst_LTLIBRARIES += libcommands.la
 libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
+	src/alloc/options.c \
 	src/launch/claim.c \
 	src/launch/gather.c \
 	src/launch/launch.h \
@@ -273,6 +274,10 @@ libcommands_la_SOURCES = \
 	src/launch/run.c \
 	src/print/classic.c \
 	src/print/clocks.c \
+	src/print/codes.h \
+	src/print/codes_apply.c \
+	src/print/codes_read.c \
+	src/print/codes_template.c \
 	src/print/csv.c \
 	src/print/filter.c \
 	src/print/filter.h \
@@ -288,7 +293,6 @@ libcommands_la_SOURCES = \
 	src/symbols/store.c \
 	src/symbols/symbols.c \
 	src/symbols/symbols.h \
-	src/alloc/options.c \
 	utils/cli.c \
 	utils/cli.h \
 	utils/filter_options.c \
@@ -304,6 +308,10 @@ noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
+	src/answer/sheet.c \
+	src/answer/sheet.h \
+	src/answer/study.c \
+	src/answer/study.h \
 	src/graph/collect.c \
 	src/graph/dominators.c \
 	src/graph/graph.c \
@@ -321,6 +329,8 @@ libheap_la_SOURCES = \
 	src/heap/ledger.c \
 	src/heap/ledger.h \
 	src/heap/ledger_open.c \
+	src/heap/ledgers.c \
+	src/heap/ledgers.h \
 	src/heap/moment.c \
 	src/heap/moment.h \
 	src/heap/must.c \
@@ -342,7 +352,7 @@ libheap_la_SOURCES = \
 	src/heap/tree.c \
 	src/heap/tree.h
 
-bin_PROGRAMS = litl_print litl_merge litl_split litl_record litl_heap
+bin_PROGRAMS = litl_print litl_merge litl_split litl_record litl_heap litl_convert
 LDADD = libcommands.la libcore.la
 litl_print_SOURCES = utils/litl_print.c
 litl_merge_SOURCES = utils/litl_merge.c
@@ -370,12 +380,8 @@ litl_heap_SOURCES = \
 	src/answer/picture.h \
 	src/answer/ranks.c \
 	src/answer/report.c \
-	src/answer/sheet.c \
-	src/answer/sheet.h \
 	src/answer/snapshot_diff.c \
 	src/answer/stats.c \
-	src/answer/study.c \
-	src/answer/study.h \
 	src/answer/tally.c \
 	src/answer/timeline.c \
 	src/answer/timeline.h \
@@ -391,6 +397,35 @@ litl_heap_SOURCES = \
 	utils/litl_heap.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
+litl_convert_SOURCES = \
+	src/export/chrome.c \
+	src/export/ctf.c \
+	src/export/export.c \
+	src/export/export.h \
+	src/export/folded.c \
+	src/export/folder.c \
+	src/export/folder.h \
+	src/export/gauges.c \
+	src/export/gauges.h \
+	src/export/items.c \
+	src/export/items.h \
+	src/export/litl.c \
+	src/export/otf2.c \
+	src/export/paje.c \
+	src/export/perfetto.c \
+	src/export/pprof.c \
+	src/export/profile.c \
+	src/export/profile.h \
+	src/export/proto.h \
+	src/export/spans.c \
+	src/export/spans.h \
+	src/export/timeline.c \
+	src/export/timeline.h \
+	src/export/tracks.c \
+	src/export/tracks.h \
+	utils/litl_convert.c
+litl_convert_CPPFLAGS = $(AM_CPPFLAGS) $(OTF2_CFLAGS) $(ZLIB_CFLAGS)
+litl_convert_LDADD = libheap.la $(LDADD) $(OTF2_LIBS) $(ZLIB_LIBS)
 
 # The report's page, with its styles and scripts in place, as the bytes of a C array.
 page_styles = src/page/page.css src/page/figures.css

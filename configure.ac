@@ -38,6 +38,8 @@ LITL_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.3], [libzstd-dev], [LITL_COMPRESS=zs
 LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf], [libdw-dev], [names in stacks])
 LITL_OPTIONAL([libpng], [PNG], [libpng >= 1.6.22], [libpng-dev], [litl_heap bitmap])
 LITL_OPTIONAL([libedit], [EDIT], [libedit], [libedit-dev], [line editing in litl_heap shell])
+LITL_OPTIONAL([otf2], [OTF2], [otf2 >= 3.0], [libopen-trace-format2-dev], [litl_convert --to otf2])
+LITL_OPTIONAL([zlib], [ZLIB], [zlib >= 1.2.9], [zlib1g-dev], [compressed pprof files])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
 AC_ARG_WITH([hwloc],
@@ -105,6 +107,8 @@ $PACKAGE_STRING
   libdw:    $have_libdw
   libpng:   $have_libpng
   libedit:  $have_libedit
+  otf2:     $have_otf2
+  zlib:     $have_zlib
   hwloc:    $with_hwloc
   MPI:      $have_mpi
   tests:    $have_cmocka

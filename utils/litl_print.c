@@ -11,7 +11,7 @@
 #include "print/print.h"
 #include "symbol_options.h"
 
-enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, STACKS, FLUSHES };
+enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, NAMES, NAMES_TEMPLATE, STACKS, FLUSHES };
 
 static const struct command command = {
     "litl_print",
@@ -23,6 +23,8 @@ static const struct command command = {
     "      --summary        show totals, processes, threads and counts instead\n"
     "      --maps           show each process's programs and libraries instead\n"
     "      --topology[=xml] show where ranks and threads ran, or the machine for lstopo -i\n"
+    "      --names=FILE     a table that gives numeric codes names, kinds and fields\n"
+    "      --names-template write such a table to start from instead\n"
     "      --stacks         also show call stacks, with names where they can be found\n"
     "      --flushes        also show the recorder's flush pauses and losses\n"
     "  -o, --output=FILE    write to FILE instead of stdout\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
@@ -31,6 +33,8 @@ static const struct command command = {
                             {"summary", no_argument, NULL, SUMMARY},
                             {"maps", no_argument, NULL, MAPS},
                             {"topology", optional_argument, NULL, TOPOLOGY},
+                            {"names", required_argument, NULL, NAMES},
+                            {"names-template", no_argument, NULL, NAMES_TEMPLATE},
                             {"stacks", no_argument, NULL, STACKS},
                             {"flushes", no_argument, NULL, FLUSHES},
                             {"output", required_argument, NULL, 'o'},
@@ -42,6 +46,7 @@ static const struct command command = {
 static struct {
     VEC(char *) paths;
     const char *output;
+    char *names;
     print_fn *format;
     print_fn *page; /* shown instead of the events */
     const char *page_option;
@@ -75,7 +80,8 @@ static void add_path(char *path)
 static void choose_page(print_fn *page, const char *option)
 {
     if (job.page && strcmp(job.page_option, option) != 0)
-        cli_usage_error(&command, "choose one of --summary, --maps and --topology");
+        cli_usage_error(&command,
+                        "choose one of --summary, --maps, --topology and --names-template");
     job.page = page;
     job.page_option = option;
 }
@@ -104,6 +110,10 @@ static void read_options(int argc, char **argv)
             choose_page(print_maps, "maps");
         else if (option == TOPOLOGY)
             choose_page(find_topology_format(optarg), "topology");
+        else if (option == NAMES)
+            job.names = optarg;
+        else if (option == NAMES_TEMPLATE)
+            choose_page(print_names_template, "names-template");
         else if (option == STACKS)
             symbols_attach(&job.symbols, &input);
         else if (!symbol_option(&command, &job.symbols, option, optarg))
@@ -125,14 +135,9 @@ static void read_options(int argc, char **argv)
 
 static int print_to(const struct outfile *file)
 {
-    bool has_match = !input.threads.count;
     struct out out;
 
-    for (size_t i = 0; i < input.threads.count; i++)
-        has_match |= filter_wants_thread(&job.filter, input.threads.items[i]);
-    if (!has_match)
-        report_note(&input.report,
-                    "no thread passes --rank and --thread; --summary without them lists all");
+    filter_note_no_match(&job.filter, &input);
     int result = out_init(&out, file->fd) && job.format(&input, &job.filter, &out)
                      ? 0
                      : report_no_memory(&input.report);
@@ -145,7 +150,10 @@ static int print_to(const struct outfile *file)
 static int run(void)
 {
     struct outfile file = {.fd = STDOUT_FILENO, .name = "stdout"};
-    int result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
+    int result = job.names ? filter_read_names(&job.filter, job.names, job.output, &input) : 0;
+
+    if (!result)
+        result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
 
     if (result || !job.output)
         return result ? result : print_to(&file);

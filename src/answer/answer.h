@@ -51,11 +51,6 @@ static inline struct report *question_report(const struct question *question)
 /* Goes to the moment, and describes it. */
 int question_visit(struct question *question);
 
-/* All but the account of the blocks that the filter hides. */
-#define FOR_EACH_ACCOUNT(each, ledger)                                \
-    for (const struct account *(each) = (ledger)->accounts.items + 1; \
-         (each) < (ledger)->accounts.items + (ledger)->accounts.count; (each)++)
-
 /* Sorts the shares and writes the first `limit`, with a value for each heading. A heading of
  * UNIT_SHARE gets the part that the ranking value has of its total. */
 void answer_shares(struct sheet *sheet, const char *key, struct shares *shares,

@@ -150,3 +150,20 @@ void out_format(struct out *out, const char *format, ...)
     if (size > 0)
         out->at += MIN(size, OUT_ROOM_MAX - 1);
 }
+
+char *put_hex_bytes(char *to, const void *data, size_t size)
+{
+    for (const uint8_t *byte = data; size--; byte++) {
+        *to++ = "0123456789abcdef"[*byte >> 4];
+        *to++ = "0123456789abcdef"[*byte & 15];
+    }
+    return to;
+}
+
+void out_decimal(struct out *out, uint64_t number, uint64_t unit)
+{
+    char *point = put_uint(out_room(out, (size_t)2 * PUT_MAX), number / unit);
+
+    out->at = put_uint(point, unit + number % unit);
+    *point = '.';
+}

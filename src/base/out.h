@@ -58,13 +58,17 @@ static inline void out_text(struct out *out, const char *text)
 
 void out_uint(struct out *out, uint64_t number);
 void out_int(struct out *out, int64_t number);
-void out_hex(struct out *out, uint64_t number); /* with 0x */
+void out_hex(struct out *out, uint64_t number);                    /* with 0x */
+void out_decimal(struct out *out, uint64_t number, uint64_t unit); /* divided by a power of ten */
 void out_format(struct out *out, const char *format, ...) PRINTF_LIKE(2);
 
 /* These write into out_room's space, may use PUT_MAX bytes of it, and return the text's end. */
 #define PUT_MAX 24
 char *put_uint(char *to, uint64_t number);
 char *put_hex(char *to, uint64_t number); /* without 0x */
+
+/* Two digits for each byte. */
+char *put_hex_bytes(char *to, const void *data, size_t size);
 
 /* Writes all of it, through short and interrupted writes. Returns 0 or a negative errno value. */
 int write_fully(int fd, const void *data, size_t size);

@@ -4,8 +4,6 @@
 #include "compat/fatal.h"
 #include "read/describe.h"
 
-#define NAMED_CODE 0xffffff00u
-
 void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text)
 {
     cursor->thread = thread;
@@ -59,16 +57,11 @@ static void queue_described(struct cursor *cursor, const litl_event_t *event)
     struct out *text = cursor->text;
 
     text->at = text->start;
-    out_text(text, describe_kind(event->kind));
-    out_char(text, ' ');
-    describe_name(text, event->name);
-    describe_details(text, event, true);
-    out_char(text, '\0');
+    uint32_t code = describe_as_raw(text, event);
     if (text->error)
         compat_fail("out of memory");
     size_t size = (size_t)(text->at - text->start);
-    memcpy(queue(cursor, event->time, NAMED_CODE + event->kind, RECORD_RAW, size), text->start,
-           size);
+    memcpy(queue(cursor, event->time, code, RECORD_RAW, size), text->start, size);
 }
 
 static void queue_event(struct cursor *cursor, const litl_event_t *event)

@@ -138,6 +138,11 @@ struct ledger {
     bool picks_threads, wants_thread;
 };
 
+/* All but the account of the blocks that the filter hides. */
+#define FOR_EACH_ACCOUNT(each, ledger)                                \
+    for (const struct account *(each) = (ledger)->accounts.items + 1; \
+         (each) < (ledger)->accounts.items + (ledger)->accounts.count; (each)++)
+
 void ledger_open(struct ledger *ledger, struct input *input, struct filter *filter,
                  const char *heap);
 void ledger_close(struct ledger *ledger);
@@ -151,6 +156,9 @@ void ledger_pass(struct ledger *ledger, int64_t time);
 
 /* Frees the memory of the blocks. The accounts stay. */
 void ledger_drop_blocks(struct ledger *ledger);
+
+/* Makes a process's heap as it was before its first event. */
+void ledger_empty_space(struct space *space);
 
 struct amount ledger_weigh(const struct space *space, const struct block *block);
 

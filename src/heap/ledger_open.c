@@ -96,24 +96,36 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
     find_replaced(ledger);
 }
 
+static void drop_blocks(struct space *space)
+{
+    blocks_free(&space->blocks);
+    table_free(&space->accounts, NULL);
+    free(space->by_stack.items);
+    memset(&space->by_stack, 0, sizeof space->by_stack);
+    table_free(&space->touched.spans, free);
+    space->touched = (struct touched){0};
+}
+
 void ledger_drop_blocks(struct ledger *ledger)
 {
-    for (size_t i = 0; i < ledger->space_count; i++) {
-        blocks_free(&ledger->spaces[i].blocks);
-        table_free(&ledger->spaces[i].accounts, NULL);
-        free(ledger->spaces[i].by_stack.items);
-        memset(&ledger->spaces[i].by_stack, 0, sizeof ledger->spaces[i].by_stack);
-        table_free(&ledger->spaces[i].touched.spans, free);
-    }
+    for (size_t i = 0; i < ledger->space_count; i++)
+        drop_blocks(&ledger->spaces[i]);
+}
+
+void ledger_empty_space(struct space *space)
+{
+    drop_blocks(space);
+    free(space->regions.list.items);
+    free(space->mappings.list.items);
+    space->regions = space->mappings = (struct ranges){0};
+    space->live = (struct amount){0};
+    space->account_count = 0;
 }
 
 void ledger_close(struct ledger *ledger)
 {
-    ledger_drop_blocks(ledger);
-    for (size_t i = 0; i < ledger->space_count; i++) {
-        free(ledger->spaces[i].regions.list.items);
-        free(ledger->spaces[i].mappings.list.items);
-    }
+    for (size_t i = 0; i < ledger->space_count; i++)
+        ledger_empty_space(&ledger->spaces[i]);
     free(ledger->spaces);
     free(ledger->members.items);
     free(ledger->accounts.items);

@@ -45,7 +45,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     out_char(out, ',');
     out_text(out, describe_kind(event->kind));
     out_char(out, ',');
-    put_if_known(out, event_has_code(event) ? (int64_t)event->code : -1);
+    put_if_known(out, event_had_code(event) ? (int64_t)event->code : -1);
 
     cell->at = cell->start;
     describe_text(cell, event->name, strlen(event->name), false);

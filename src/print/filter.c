@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/outfile.h"
 #include "base/parse.h"
 #include "read/describe.h"
 
@@ -47,6 +48,9 @@ void filter_free(struct filter *filter)
         free(sets[i]->patterns.items);
     }
     table_free(&filter->verdicts, NULL);
+    if (filter->codes)
+        codes_free(filter->codes);
+    free(filter->codes);
 }
 
 static bool is_empty(const struct filter_set *set)
@@ -96,12 +100,14 @@ bool filter_wants_thread(const struct filter *filter, const struct thread *threa
             has_number(set, thread->info.handle) || has_name(set, thread->info.name));
 }
 
-bool filter_wants_name(struct filter *filter, const litl_event_t *event)
+static bool wants_name(struct filter *filter, const litl_event_t *event)
 {
     static char yes, no;
 
+    if (event_had_code(event) && has_number(&filter->names, event->code))
+        return true;
     if (event_has_code(event))
-        return has_number(&filter->names, event->code);
+        return false;
     if (event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST)
         return true; /* asked for separately */
     char *verdict = table_get(&filter->verdicts, (uintptr_t)event->name);
@@ -109,6 +115,33 @@ bool filter_wants_name(struct filter *filter, const litl_event_t *event)
         table_put(&filter->verdicts, (uintptr_t)event->name,
                   verdict = has_name(&filter->names, event->name) ? &yes : &no);
     return verdict == &yes;
+}
+
+const litl_event_t *filter_by_name(struct filter *filter, const litl_event_t *event)
+{
+    if (filter->codes)
+        event = codes_apply(filter->codes, event);
+    return is_empty(&filter->names) || wants_name(filter, event) ? event : NULL;
+}
+
+int filter_read_names(struct filter *filter, char *path, const char *output, struct input *input)
+{
+    int result = output ? outfile_check_inputs(output, &path, 1, &input->report) : 0;
+
+    if (!(filter->codes = calloc(1, sizeof *filter->codes)))
+        return report_no_memory(&input->report);
+    return result ? result : codes_read(filter->codes, path, input);
+}
+
+void filter_note_no_match(const struct filter *filter, struct input *input)
+{
+    bool has_match = !input->threads.count;
+
+    for (size_t i = 0; i < input->threads.count; i++)
+        has_match |= filter_wants_thread(filter, input->threads.items[i]);
+    if (!has_match)
+        report_note(&input->report, "no thread passes --rank, --pid and --thread; litl_print "
+                                    "--summary without them lists all");
 }
 
 int64_t filter_resolve(const struct filter_time *time, int64_t origin)
@@ -130,7 +163,7 @@ void selection_init(struct selection *selection, struct filter *filter, const st
         .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
         .keep_steps = keep_steps,
-        .has_names = !is_empty(&filter->names)};
+        .has_names = filter->codes || !is_empty(&filter->names)};
 }
 
 bool selection_start(struct selection *selection, struct thread *const *threads, size_t count)

@@ -2,6 +2,7 @@
 #ifndef PRINT_FILTER_H
 #define PRINT_FILTER_H
 
+#include "print/codes.h"
 #include "read/merge.h"
 
 struct filter_range {
@@ -23,6 +24,7 @@ struct filter {
     struct filter_set ranks, pids, threads, names;
     struct filter_time from, until;
     struct table verdicts; /* by the address of a name */
+    struct codes *codes;   /* names for numeric codes; may be null */
 };
 
 /* Adds numbers and ranges such as 0,8-15; any other text is a shell pattern, if those are allowed.
@@ -33,6 +35,12 @@ bool filter_parse_set(struct filter_set *set, const char *text, bool allow_patte
 bool filter_parse_time(struct filter_time *time, const char *text);
 
 int64_t filter_resolve(const struct filter_time *time, int64_t origin);
+
+/* Reads the table of --names, which `output` must not be. Returns 0 or reports a failure. */
+int filter_read_names(struct filter *filter, char *path, const char *output, struct input *input);
+
+/* Tells the user if no thread passes. */
+void filter_note_no_match(const struct filter *filter, struct input *input);
 
 void filter_free(struct filter *filter);
 
@@ -56,13 +64,20 @@ void selection_init(struct selection *selection, struct filter *filter, const st
 /* Replaces the threads. False when out of memory. */
 bool selection_start(struct selection *selection, struct thread *const *threads, size_t count);
 
-bool filter_wants_name(struct filter *filter, const litl_event_t *event);
+const litl_event_t *filter_by_name(struct filter *filter, const litl_event_t *event);
+
+/* The event, under its name from the table if it has one; null if its name does not pass. */
+ALWAYS_INLINE const litl_event_t *selection_admit(struct selection *selection,
+                                                  const litl_event_t *event)
+{
+    return likely(!selection->has_names) ? event : filter_by_name(selection->filter, event);
+}
 
 ALWAYS_INLINE const litl_event_t *selection_next(struct selection *selection)
 {
     for (const litl_event_t *event;
          (event = merge_next(&selection->merge)) && event->time <= selection->last;)
-        if (likely(!selection->has_names) || filter_wants_name(selection->filter, event))
+        if (likely(event = selection_admit(selection, event)))
             return event;
     return NULL;
 }

@@ -1,5 +1,4 @@
 /* One JSON object for each event. Addresses are strings: many parsers round large numbers. */
-#include <math.h>
 
 #include "print/print.h"
 #include "print/stack.h"
@@ -26,22 +25,6 @@ static void put_if_known(struct out *out, const char *key, int64_t number)
         out_text(out, "null");
 }
 
-static void put_value(struct out *out, litl_field_type_t type, litl_value_t value)
-{
-    if (type == LITL_FIELD_INT)
-        out_int(out, value.i);
-    else if (type == LITL_FIELD_UINT)
-        out_uint(out, value.u);
-    else if (type == LITL_FIELD_POINTER)
-        put_address(out, "", value.u);
-    else if (type == LITL_FIELD_STRING)
-        put_name(out, value.s);
-    else if (isfinite(value.d))
-        describe_double(out, value.d);
-    else
-        put_name(out, isnan(value.d) ? "NaN" : value.d > 0 ? "Infinity" : "-Infinity");
-}
-
 static void put_fields(struct out *out, const litl_event_t *event)
 {
     out_text(out, ",\"fields\":{");
@@ -50,7 +33,7 @@ static void put_fields(struct out *out, const litl_event_t *event)
             out_char(out, ',');
         put_name(out, event->fields[i].name);
         out_char(out, ':');
-        put_value(out, event->fields[i].type, event->values[i]);
+        describe_json_value(out, event->fields[i].type, event->values[i]);
     }
     out_char(out, '}');
 }
@@ -127,7 +110,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     out_uint(out, event->thread->tid);
     out_text(out, ",\"kind\":\"");
     out_text(out, describe_kind(event->kind));
-    put_if_known(out, "\",\"code\":", event_has_code(event) ? (int64_t)event->code : -1);
+    put_if_known(out, "\",\"code\":", event_had_code(event) ? (int64_t)event->code : -1);
     out_text(out, ",\"name\":");
     put_name(out, event->name);
     if (event->fields)

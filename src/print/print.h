@@ -9,7 +9,7 @@
 typedef bool print_fn(struct input *input, struct filter *filter, struct out *out);
 
 print_fn print_text, print_classic, print_csv, print_jsonl, print_summary, print_maps;
-print_fn print_topology, print_topology_xml;
+print_fn print_topology, print_topology_xml, print_names_template;
 
 /* The summary's line on clocks, and a process's; both write nothing if there is nothing to say. */
 void print_clocks(struct out *out, const struct input *input, const struct filter *filter);

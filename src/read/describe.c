@@ -1,6 +1,7 @@
 /* Writes the parts of an event as text. */
 #include "read/describe.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -51,12 +52,9 @@ size_t describe_utf8(const uint8_t *text, size_t size)
 
 void describe_hex_bytes(struct out *out, const void *data, size_t size)
 {
-    for (const uint8_t *byte = data; size--; byte++) {
-        char *to = out_room(out, 2);
-
-        to[0] = "0123456789abcdef"[*byte >> 4];
-        to[1] = "0123456789abcdef"[*byte & 15];
-        out->at += 2;
+    for (size_t done = 0, piece; done < size; done += piece) {
+        piece = MIN(size - done, OUT_ROOM_MAX / 2);
+        out->at = put_hex_bytes(out_room(out, 2 * piece), (const char *)data + done, piece);
     }
 }
 
@@ -83,15 +81,17 @@ void describe_text(struct out *out, const char *text, size_t size, bool quoted)
     }
 }
 
-void describe_json(struct out *out, const char *text, size_t size)
+bool describe_json(struct out *out, const char *text, size_t size)
 {
     const uint8_t *at = (const uint8_t *)text, *end = at + size;
+    bool is_valid = true;
 
     out_char(out, '"');
     while (at < end) {
         size_t length = *at < 0x80 ? 1 : describe_utf8(at, (size_t)(end - at));
 
         if (!length) {
+            is_valid = false;
             out_text(out, "\\ufffd");
         } else if (*at < ' ' || *at == 0x7f) {
             out_text(out, "\\u00");
@@ -104,6 +104,7 @@ void describe_json(struct out *out, const char *text, size_t size)
         at += MAX(length, 1);
     }
     out_char(out, '"');
+    return is_valid;
 }
 
 static void describe_quoted(struct out *out, const char *text, size_t size)
@@ -234,4 +235,35 @@ void describe_details(struct out *out, const litl_event_t *event, bool with_rang
         out_text(out, " pointer_free=true");
     if (event->flags & LITL_UNCONFIRMED)
         out_text(out, " unconfirmed=true");
+}
+
+void describe_json_value(struct out *out, litl_field_type_t type, litl_value_t value)
+{
+    bool is_quoted =
+        type == LITL_FIELD_POINTER || (type == LITL_FIELD_DOUBLE && !isfinite(value.d));
+
+    if (type == LITL_FIELD_STRING) {
+        describe_json(out, value.s, strlen(value.s));
+        return;
+    }
+    if (is_quoted)
+        out_char(out, '"');
+    if (is_quoted && type == LITL_FIELD_DOUBLE)
+        out_text(out, isnan(value.d) ? "NaN" : value.d > 0 ? "Infinity" : "-Infinity");
+    else
+        describe_value(out, type, value);
+    if (is_quoted)
+        out_char(out, '"');
+}
+
+uint32_t describe_as_raw(struct out *out, const litl_event_t *event)
+{
+    const uint32_t first_code = 0xffffff00u;
+
+    out_text(out, describe_kind(event->kind));
+    out_char(out, ' ');
+    describe_name(out, event->name);
+    describe_details(out, event, true);
+    out_char(out, '\0');
+    return first_code + event->kind;
 }

@@ -65,7 +65,10 @@ struct process {
     struct source *source;
     const char *version, *system, *side_path, *run;
     uint32_t buffer_size;
-    bool has_start; /* of recording, on the events' own clock */
+    uint8_t word_size;
+    bool is_big_endian;   /* of the program, and so of its packed data */
+    uint64_t event_count; /* for showing progress: in a LiTL file it is a guess */
+    bool has_start;       /* of recording, on the events' own clock */
     int64_t start;
     VEC(struct thread *) threads; /* in the order that they first recorded */
 

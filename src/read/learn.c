@@ -67,6 +67,10 @@ static void learn_process(struct process *process, struct items *items)
             info->fork_time = process->fork_time = (int64_t)item.number;
         else if (item.tag == PROCESS_START_WALL)
             process->start_wall = (int64_t)item.number;
+        else if (item.tag == PROCESS_WORD_SIZE)
+            process->word_size = (uint8_t)item.number;
+        else if (item.tag == PROCESS_BIG_ENDIAN)
+            process->is_big_endian = item.number;
         else if (item.tag == PROCESS_BOOT)
             process->boot = item.number;
         else if (item.tag == PROCESS_WORLD_SIZE && !process->sync.count)
@@ -258,6 +262,7 @@ static int learn_events(struct process *process, const struct chunk_ref *chunk)
         stream->first = stream->last_entry;
     stream->last_sequence = span->sequence;
     stream->earliest = MIN(stream->earliest, span->earliest);
+    process->event_count += span->count;
     stream->latest = MAX(stream->latest, span->latest);
     return 0;
 }

@@ -207,6 +207,9 @@ static bool describe(struct process *process, const struct layout *layout)
     process->version = version;
     process->system = system;
     process->info.name = name;
+    process->word_size = (uint8_t)layout->word;
+    process->is_big_endian = layout->is_big_endian;
+    process->event_count = process->legacy->body_size / (4 * (uint64_t)layout->word);
     process->buffer_size = (uint32_t)get(layout, own + BUFFER_SIZE_AT, 4);
     process->legacy->stated_threads = (unsigned)get(layout, own + THREAD_COUNT_AT, 2);
 

@@ -1,0 +1,155 @@
+/* Chooses a format, runs it, and says what it has left out. */
+#include "config.h"
+
+#include "export/export.h"
+
+#include <inttypes.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/outfile.h"
+#include "base/parse.h"
+#include "read/describe.h"
+
+volatile sig_atomic_t export_signal;
+
+static const struct exporter *const exporters[] = {
+    &perfetto_exporter, &chrome_exporter, &otf2_exporter,   &ctf_exporter,
+    &paje_exporter,     &pprof_exporter,  &folded_exporter, &litl_exporter};
+
+const struct exporter *exporter_by_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(exporters); i++)
+        if (parse_is_word(name, exporters[i]->name))
+            return exporters[i];
+    return NULL;
+}
+
+const struct exporter *exporter_by_ending(const char *path)
+{
+    size_t length = strlen(path);
+
+    while (length && path[length - 1] == '/')
+        length--;
+    for (size_t i = 0; i < COUNT_OF(exporters); i++)
+        for (const char *at = exporters[i]->endings; (at = strchr(at, ' '));) {
+            size_t size = strcspn(++at, " ");
+
+            if (length >= size && !strncasecmp(path + length - size, at, size))
+                return exporters[i];
+        }
+    return NULL;
+}
+
+uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size)
+{
+    const uint8_t *at = (const uint8_t *)text, *end = at + size;
+    bool is_changed = false;
+
+    while (at < end) {
+        size_t length = *at < 0x80 ? 1 : describe_utf8(at, (size_t)(end - at));
+
+        is_changed |= !length;
+        to = mempcpy(to, length ? (const void *)at : "\xef\xbf\xbd", length ? length : 3);
+        at += MAX(length, 1);
+    }
+    export->omitted[OMITTED_LETTERS] += is_changed;
+    return to;
+}
+
+static void tell_of_omissions(const struct export *export)
+{
+    const char *const texts[OMISSIONS] = {
+        [OMITTED_HEAP_EVENTS] =
+            "allocations and frees appear only in their heap's size (ctf has each)",
+        [OMITTED_HEAP_STEPS] = "changes of a heap's size by under 0.1% of its peak are left out",
+        [OMITTED_STACKS] = "call stacks are left out (pprof and folded have them)",
+        [OMITTED_FIELDS] = "events' fields are left out",
+        [OMITTED_LETTERS] = "texts have characters replaced that the format cannot hold",
+        [OMITTED_LENGTH] = "long texts are cut",
+        [OMITTED_DIGITS] =
+            "counter values above 2^53 are rounded, as the viewer has them as doubles",
+        [OMITTED_VALUES] = "counter values that are not finite are left out",
+        [OMITTED_BEGINS] = "ends with no begin appear as single events, called NAME (end)",
+        [OMITTED_ENDS] = export->exporter->open_spans,
+        [OMITTED_NESTING] = "spans that overlap without nesting have tracks of their own",
+        [OMITTED_IDS] = "processes and threads get other ids, as theirs are taken or do not fit",
+        [OMITTED_KINDS] = "events that have no code become raw events, with their details as text",
+        [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out"};
+
+    for (size_t i = 0; i < OMISSIONS; i++)
+        if (export->omitted[i])
+            report_note(&export->input->report, "%s: %s (%" PRIu64 ")", export->exporter->name,
+                        texts[i], export->omitted[i]);
+}
+
+static void warn_of_size(const struct export *export, int fd)
+{
+    uint64_t limit = export->exporter->viewer_limit;
+    struct stat status;
+
+    if (limit && !fstat(fd, &status) && (uint64_t)status.st_size > limit)
+        report_note(&export->input->report,
+                    "%s has %" PRIu64 " MiB, and its viewer is likely to fail above %" PRIu64
+                    "; take a part with --from and --until, %s",
+                    export->path, (uint64_t)status.st_size >> 20, limit >> 20,
+                    export->input->processes.count > 1 ? "--rank or --name" : "--thread or --name");
+}
+
+static int write_file(struct export *export)
+{
+    struct report *report = &export->input->report;
+    struct outfile file;
+    int result = outfile_open(&file, export->path, report);
+
+    if (result)
+        return result;
+    must(out_init(&export->out, file.fd));
+    result = export->exporter->write(export);
+    if (!result && out_flush(&export->out))
+        result = outfile_write_failed(&file, export->out.error, report);
+    if (!result)
+        warn_of_size(export, file.fd);
+    out_free(&export->out);
+    return outfile_close(&file, result, report);
+}
+
+static void on_signal(int number)
+{
+    export_signal = number;
+}
+
+static int write_folder(struct export *export)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+    void (*handlers[COUNT_OF(fatal)])(int);
+
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if ((handlers[i] = signal(fatal[i], on_signal)) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+    int result = export->exporter->write(export);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        signal(fatal[i], handlers[i]);
+    if (export_signal)
+        raise(export_signal);
+    return result;
+}
+
+int export_run(struct export *export)
+{
+    struct report *report = &export->input->report;
+
+    export->origin = input_origin(export->input);
+    export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
+    int result = export->exporter->is_folder ? write_folder(export) : write_file(export);
+    report_progress(report, NULL, 0, 0);
+    if (!result)
+        tell_of_omissions(export);
+    if (!result && export->shift && !export->exporter->is_profile)
+        report_note(report,
+                    "the trace starts before time 0, so its times count from its start, %" PRId64
+                    " ns",
+                    export->origin);
+    free(export->large.items);
+    return result;
+}

@@ -1,0 +1,87 @@
+/* Makes, checks and removes output folders. */
+#include "config.h"
+
+#include "export/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+
+int folder_start(char temporary[PATH_MAX], const char *path, struct report *report)
+{
+    int size = (int)strlen(path);
+    mode_t mask = umask(0);
+
+    umask(mask);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    while (size && path[size - 1] != '/')
+        size--;
+    errno = ENAMETOOLONG;
+    if (snprintf(temporary, PATH_MAX, "%.*s.litl-XXXXXX", size, path) >= PATH_MAX - 2 * NAME_MAX ||
+        !mkdtemp(temporary))
+        return report_failure(report, errno, "%s: cannot create: %s", path, strerror(errno));
+    chmod(temporary, 0777 & ~mask);
+    return 0;
+}
+
+int folder_check(const char *path, is_ours_fn *is_ours, struct report *report)
+{
+    struct stat status;
+    int result = 0;
+
+    if (lstat(path, &status))
+        return 0;
+    DIR *folder = S_ISDIR(status.st_mode) ? opendir(path) : NULL;
+    if (!folder)
+        return report_failure(
+            report, EEXIST, "%s: is in the way of the output's folder; choose another name", path);
+    for (const struct dirent *entry; !result && (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+            (!is_ours(entry->d_name) || fstatat(dirfd(folder), entry->d_name, &status, 0) ||
+             !S_ISREG(status.st_mode)))
+            result = report_failure(
+                report, ENOTEMPTY,
+                "%s: has %s, which is no part of an earlier output; choose another name", path,
+                entry->d_name);
+    closedir(folder);
+    return result;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+int folder_replace(const char *from, const char *path, struct report *report)
+{
+    char aside[PATH_MAX];
+
+    if (!rename(from, path))
+        return 0;
+    int result =
+        errno == ENOTEMPTY || errno == EEXIST
+            ? folder_start(aside, path, report)
+            : report_failure(report, errno, "%s: cannot create: %s", path, strerror(errno));
+    if (result)
+        return result;
+    if (rename(path, aside) || rename(from, path)) {
+        result = report_failure(report, errno, "%s: cannot replace: %s", path, strerror(errno));
+        if (access(path, F_OK) && rename(aside, path))
+            return result;
+    }
+    folder_remove(aside);
+    return result;
+}

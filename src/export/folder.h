@@ -1,0 +1,24 @@
+/* Output folders that appear whole or not at all, and replace only an earlier output. */
+#ifndef EXPORT_FOLDER_H
+#define EXPORT_FOLDER_H
+
+#include <limits.h>
+
+#include "export/export.h"
+
+/* Whether a format could have written a file of this name. */
+typedef bool is_ours_fn(const char *name);
+
+/* Creates a hidden folder beside `path`. Returns 0 or reports a failure. */
+int folder_start(char temporary[PATH_MAX], const char *path, struct report *report);
+
+/* Returns 0 if nothing is at `path`, or a folder of only such files; else reports a failure. */
+int folder_check(const char *path, is_ours_fn *is_ours, struct report *report);
+
+/* Removes a folder of files and of folders of files. */
+void folder_remove(const char *path);
+
+/* Puts a checked folder in place of any that is there. Returns 0 or reports a failure. */
+int folder_replace(const char *from, const char *path, struct report *report);
+
+#endif

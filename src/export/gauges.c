@@ -1,0 +1,86 @@
+/* Follows heaps with ledgers, and thins out their sizes. */
+#include "config.h"
+
+#include "export/gauges.h"
+
+#define EXACT_STEPS 10000
+#define VISIBLE_PART 1000
+
+void gauges_open(struct gauges *gauges, struct export *export, struct items *items)
+{
+    *gauges = (struct gauges){export, items, .ledgers = {export->input, &gauges->processes}};
+}
+
+static struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event)
+{
+    const struct process *process = ((const struct thread *)event->thread)->process;
+    struct gauge *gauge = gauges->latest;
+
+    if (likely(gauge && gauges->latest_heap == event->name && gauge->space->process == process))
+        return gauge;
+    struct ledger *ledger = ledgers_find(&gauges->ledgers, event->name);
+    if (!ledger)
+        return NULL;
+    struct space *space = ledger_space(ledger, event);
+    if (!(gauge = table_get(&gauges->by_key, (uintptr_t)space))) {
+        gauge = must_alloc(1, sizeof *gauge);
+        *gauge = (struct gauge){.name = items_label_with(gauges->items, event->name, " heap size"),
+                                .space = space,
+                                .ledger = ledger};
+        must(table_put(&gauges->by_key, (uintptr_t)space, gauge));
+    }
+    gauges->latest_heap = event->name;
+    return gauges->latest = gauge;
+}
+
+bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_shown,
+                  bool is_first_reading, struct sample *sample)
+{
+    struct gauge *gauge = find_gauge(gauges, event);
+
+    if (!gauge)
+        return false;
+    uint64_t before = gauge->space->live.bytes;
+    ledger_enter(gauge->ledger, event);
+    uint64_t bytes = gauge->space->live.bytes;
+    if (!is_shown || (bytes == before && gauge->step))
+        return false;
+    gauge->step++;
+    if (is_first_reading) {
+        gauge->last_step = gauge->step;
+        gauge->peak_step = bytes > gauge->peak ? gauge->step : gauge->peak_step;
+        gauge->peak = MAX(gauge->peak, bytes);
+        return false;
+    }
+    if (gauge->step > EXACT_STEPS && gauge->step != gauge->peak_step &&
+        gauge->step != gauge->last_step &&
+        MAX(bytes, gauge->shown) - MIN(bytes, gauge->shown) < gauge->peak / VISIBLE_PART) {
+        gauges->export->omitted[OMITTED_HEAP_STEPS]++;
+        return false;
+    }
+    *sample = (struct sample){
+        gauge->name, event->time, LITL_FIELD_UINT, {.u = gauge->shown = bytes}, true};
+    return true;
+}
+
+void gauges_rewind(struct gauges *gauges, bool forgets)
+{
+    for (size_t i = 0; i < gauges->by_key.capacity; i++) {
+        struct gauge *gauge = gauges->by_key.slots[i].value;
+
+        if (gauge) {
+            ledger_empty_space(gauge->space);
+            gauge->ledger->accounts.count = 1;
+            gauge->step = 0;
+        }
+    }
+    if (forgets)
+        table_free(&gauges->by_key, free);
+    gauges->latest = NULL;
+}
+
+void gauges_close(struct gauges *gauges)
+{
+    table_free(&gauges->by_key, free);
+    ledgers_close(&gauges->ledgers);
+}

@@ -1,0 +1,127 @@
+/* Keeps the labels and classes of a conversion. */
+#include "config.h"
+
+#include "export/items.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "read/describe.h"
+
+struct label *items_label(struct items *items, const char *text)
+{
+    size_t size = strlen(text);
+    const char *shared = input_intern(items->input, text, size);
+    struct label *label = table_get(&items->labels, (uintptr_t)shared);
+
+    must(shared);
+    if (!label) {
+        label = must_alloc(1, sizeof *label);
+        *label =
+            (struct label){.text = shared, .size = size, .id = (uint32_t)items->labels.count + 1};
+        must(table_put(&items->labels, (uintptr_t)shared, label));
+    }
+    return label;
+}
+
+struct label *items_label_with(struct items *items, const char *text, const char *suffix)
+{
+    char *whole;
+
+    must(asprintf(&whole, "%s%s", text, suffix) >= 0);
+    struct label *label = items_label(items, whole);
+    free(whole);
+    return label;
+}
+
+static struct label *name_event(struct items *items, const litl_event_t *event)
+{
+    char code[16];
+
+    snprintf(code, sizeof code, "0x%" PRIx32, event->code);
+    return items_label(items, event_has_code(event)              ? code
+                              : event->kind == LITL_KIND_FLUSH   ? "litl flush"
+                              : event->kind == LITL_KIND_LOST    ? "litl lost events"
+                              : event->kind == LITL_KIND_UNKNOWN ? "unknown"
+                                                                 : event->name);
+}
+
+struct item_class *items_find_class(struct items *items, const litl_event_t *event,
+                                    struct cached_class key)
+{
+    const uint64_t parts[] = {(uintptr_t)key.name, (uintptr_t)key.fields, key.traits};
+    uint64_t hash = hash_bytes(0, parts, sizeof parts);
+    struct item_class *class = table_get(&items->classes, hash);
+    uint32_t count = key.traits >> 16 & 0xff;
+
+    if (class)
+        return class;
+    class = must_alloc(1, sizeof *class + count * sizeof *class->fields);
+    *class = (struct item_class){(uint32_t)items->list.count, event->kind, name_event(items, event),
+                                 .has_data = key.traits & 1, .field_count = count};
+    for (uint32_t i = 0; i < count; i++) {
+        class->fields[i] =
+            (struct item_field){items_label(items, key.fields[i].name), key.fields[i].type};
+        class->has_text |= key.fields[i].type == LITL_FIELD_STRING;
+    }
+    must_push(&items->list, class);
+    must(table_put(&items->classes, hash, class));
+    return class;
+}
+
+static void make_raw(struct items *items, const litl_event_t *event, struct item *item)
+{
+    static const litl_field_t text = {"text", LITL_FIELD_STRING};
+    size_t size = event_text_size(event);
+    bool is_text = size < event->data_size && !memchr(event->data, 0, size);
+
+    items->values->s = event->data;
+    *item = (struct item){items_class(items, event, &text, is_text, !is_text), event->time,
+                          items->values, event->data, is_text ? 0 : size};
+}
+
+void items_make_rare(struct items *items, const litl_event_t *event, struct item *item)
+{
+    static const litl_field_t fields[] = {
+        {"old_address", LITL_FIELD_POINTER}, {"old_size", LITL_FIELD_UINT},
+        {"address", LITL_FIELD_POINTER},     {"size", LITL_FIELD_UINT},
+        {"usable_size", LITL_FIELD_UINT},    {"type", LITL_FIELD_STRING},
+        {"pointer_free", LITL_FIELD_UINT}};
+    litl_value_t *values = items->values;
+
+    if (event->kind == LITL_KIND_RAW) {
+        make_raw(items, event, item);
+        return;
+    }
+    uint32_t first = event->kind == LITL_KIND_REALLOC ? 0 : 2;
+    uint32_t end = event->kind == LITL_KIND_FREE_ALL ? 2
+                   : event->kind >= LITL_KIND_FREE   ? 3 + event_has_size(event)
+                   : event->flags                    ? 7
+                                                     : 5 + (event->type_name != NULL);
+    values[0].u = event->old_address;
+    values[1].u = event->old_size;
+    values[2].u = event->address;
+    values[3].u = event->size;
+    values[4].u = event->usable_size;
+    values[5].s = event->type_name ? event->type_name : "";
+    values[6].u = event->flags & LITL_POINTER_FREE;
+    *item = (struct item){.class = items_class(items, event, fields + first, end - first, false),
+                          .time = event->time,
+                          .values = values + first};
+}
+
+size_t item_text_size(const struct item *item)
+{
+    size_t size = 0;
+
+    for (uint32_t i = 0; i < item->class->field_count; i++)
+        size += item->class->fields[i].type == LITL_FIELD_STRING ? strlen(item->values[i].s) : 0;
+    return size;
+}
+
+void items_free(struct items *items)
+{
+    table_free(&items->labels, free);
+    table_free(&items->classes, free);
+    free(items->list.items);
+}

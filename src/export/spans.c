@@ -1,0 +1,84 @@
+/* The open spans are a linked list, since any of them may end next. */
+#include "config.h"
+
+#include "export/spans.h"
+
+static struct open_span *at(const struct spans *spans, uint32_t place)
+{
+    return &spans->pool.items[place - 1];
+}
+
+static uint32_t swap_latest(struct spans *spans, const struct label *name, uint32_t place)
+{
+    uintptr_t old = (uintptr_t)table_get(&spans->latest, name->id);
+
+    must(table_put(&spans->latest, name->id, (void *)((uintptr_t)place + 1)));
+    return old ? (uint32_t)(old - 1) : 0;
+}
+
+static bool is_crossing(const struct spans *spans, uint64_t number)
+{
+    return number / 8 < spans->crossing.count &&
+           spans->crossing.items[number / 8] >> number % 8 & 1;
+}
+
+uint32_t spans_begin(struct spans *spans, struct label *name, bool is_first_reading)
+{
+    uint32_t place = spans->spare, lane = 0;
+
+    if (place) {
+        spans->spare = at(spans, place)->below;
+    } else {
+        must(spans->pool.count < INT32_MAX);
+        must_push(&spans->pool, (struct open_span){0});
+        place = (uint32_t)spans->pool.count;
+    }
+    if (!is_first_reading && is_crossing(spans, spans->begun))
+        lane = spans->free_lanes.count ? spans->free_lanes.items[--spans->free_lanes.count]
+                                       : ++spans->lane_count;
+    *at(spans, place) = (struct open_span){
+        name, spans->begun++, lane, spans->top, 0, swap_latest(spans, name, place)};
+    if (spans->top)
+        at(spans, spans->top)->above = place;
+    spans->top = place;
+    return lane;
+}
+
+bool spans_end(struct spans *spans, const struct label *name, bool is_first_reading, uint32_t *lane)
+{
+    uintptr_t known = spans_latest(spans) == name ? (uintptr_t)spans->top + 1
+                                                  : (uintptr_t)table_get(&spans->latest, name->id);
+
+    if (known <= 1)
+        return false;
+    uint32_t place = (uint32_t)(known - 1);
+    struct open_span *span = at(spans, place);
+    if (is_first_reading && span->above) {
+        while (spans->crossing.count <= span->number / 8)
+            must_push(&spans->crossing, 0);
+        spans->crossing.items[span->number / 8] |= (uint8_t)(1 << span->number % 8);
+    }
+    swap_latest(spans, name, span->namesake);
+    *(span->above ? &at(spans, span->above)->below : &spans->top) = span->below;
+    if (span->below)
+        at(spans, span->below)->above = span->above;
+    if ((*lane = span->lane))
+        must_push(&spans->free_lanes, span->lane);
+    span->below = spans->spare;
+    spans->spare = place;
+    return true;
+}
+
+void spans_rewind(struct spans *spans)
+{
+    table_free(&spans->latest, NULL);
+    spans->pool.count = spans->begun = spans->top = spans->spare = 0;
+}
+
+void spans_free(struct spans *spans)
+{
+    table_free(&spans->latest, NULL);
+    free(spans->pool.items);
+    free(spans->crossing.items);
+    free(spans->free_lanes.items);
+}

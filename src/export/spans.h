@@ -1,0 +1,45 @@
+/* Pairs one thread's ends with its begins: each with the latest open one of its name.
+ *
+ * Viewers want spans to nest. A first reading finds those that end while a later one is open, and
+ * in the second they go to side lanes, each of which has one span at a time. */
+#ifndef EXPORT_SPANS_H
+#define EXPORT_SPANS_H
+
+#include "export/items.h"
+
+struct open_span {
+    struct label *name;
+    uint64_t number;                 /* among the thread's begins */
+    uint32_t lane;                   /* 0 for the thread's own */
+    uint32_t below, above, namesake; /* places in the pool, from 1 */
+};
+
+/* A zeroed one is empty. */
+struct spans {
+    VEC(struct open_span) pool;
+    uint32_t top, spare;
+    struct table latest; /* by label: its place plus 1 */
+    uint64_t begun;
+    VEC(uint8_t) crossing; /* a bit for each begin, as far as the last that is set */
+    VEC(uint32_t) free_lanes;
+    uint32_t lane_count;
+};
+
+/* Returns its lane, which in the first reading is always 0. */
+uint32_t spans_begin(struct spans *spans, struct label *name, bool is_first_reading);
+
+/* False if none of this name is open. */
+bool spans_end(struct spans *spans, const struct label *name, bool is_first_reading,
+               uint32_t *lane);
+
+/* The name of the latest that is open; null if there is none. */
+static inline struct label *spans_latest(const struct spans *spans)
+{
+    return spans->top ? spans->pool.items[spans->top - 1].name : NULL;
+}
+
+/* Gets ready for the second reading. */
+void spans_rewind(struct spans *spans);
+void spans_free(struct spans *spans);
+
+#endif

@@ -1,0 +1,263 @@
+/* Reads the processes of a timeline, twice if they have spans or heaps, and calls its format. */
+#include "config.h"
+
+#include "export/timeline.h"
+
+#include "export/gauges.h"
+#include "export/tracks.h"
+#include "format/meta.h"
+#include "read/describe.h"
+
+#define PROGRESS_STEPS (1 << 18)
+
+struct reading {
+    struct export *export;
+    struct items *items;
+    struct tracks tracks;
+    struct gauges gauges;
+    struct selection selection;
+    struct thread_tracks *own; /* of the latest event's thread */
+    bool has_heaps, is_first;
+    uint64_t done, total; /* events, for progress */
+};
+
+double sample_as_double(struct export *export, const struct sample *sample)
+{
+    uint64_t size = sample->type == LITL_FIELD_INT && sample->value.i < 0 ? 0 - sample->value.u
+                                                                          : sample->value.u;
+
+    if (sample->type == LITL_FIELD_DOUBLE)
+        return sample->value.d;
+    export->omitted[OMITTED_DIGITS] += size && size >> __builtin_ctzll(size) >> 53;
+    return sample->type == LITL_FIELD_INT ? (double)sample->value.i : (double)sample->value.u;
+}
+
+ALWAYS_INLINE struct track *track_at(struct reading *reading, uint32_t lane, int64_t time)
+{
+    struct track *track = tracks_lane(&reading->tracks, reading->own, lane);
+
+    track->last = track->group->last = time;
+    return track;
+}
+
+/* A copy of the class under another name, for a format that defines each class once. */
+static struct item_class *class_of_stray_end(struct reading *reading, const litl_event_t *event,
+                                             const struct item *item)
+{
+    litl_event_t stray = *event;
+
+    stray.name = items_label_with(reading->items, item->class->name->text, " (end)")->text;
+    stray.kind = LITL_KIND_EVENT;
+    return items_class(reading->items, &stray, event->fields, event->field_count, event->data_size);
+}
+
+static void write_bare(struct reading *reading, struct track *track, struct label *name,
+                       litl_kind_t kind, int64_t time)
+{
+    const struct timeline_format *format = reading->tracks.format;
+    litl_event_t bare = {.kind = kind, .name = name->text};
+    struct item item = {.class = items_class(reading->items, &bare, NULL, 0, false), .time = time};
+
+    (kind == LITL_KIND_BEGIN ? format->begin : format->end)(reading->tracks.writer, track, &item);
+}
+
+/* It is stamped at its end, and began after the thread's previous event. */
+static void write_pause(struct reading *reading, const struct item *item)
+{
+    struct track *track = tracks_lane(&reading->tracks, reading->own, 0);
+    int64_t start = time_between(
+        (int64_t)MIN(item->values->u, (uint64_t)time_between(track->last, item->time)), item->time);
+
+    if (reading->tracks.format->pause) {
+        reading->tracks.format->pause(reading->tracks.writer, track, start, item->time);
+    } else {
+        write_bare(reading, track, item->class->name, LITL_KIND_BEGIN, start);
+        write_bare(reading, track, item->class->name, LITL_KIND_END, item->time);
+    }
+    track_at(reading, 0, item->time);
+}
+
+ALWAYS_INLINE void write_event(struct reading *reading, const litl_event_t *event)
+{
+    const struct timeline_format *format = reading->tracks.format;
+    void *writer = reading->tracks.writer;
+    uint64_t *omitted = reading->export->omitted;
+    struct item item;
+    uint32_t lane;
+
+    items_make(reading->items, event, &item);
+    omitted[OMITTED_STACKS] += event->stack != 0;
+    if (event->kind == LITL_KIND_BEGIN) {
+        lane = spans_begin(&reading->own->spans, item.class->name, false);
+        omitted[OMITTED_NESTING] += lane > 0;
+        format->begin(writer, track_at(reading, lane, item.time), &item);
+    } else if (event->kind == LITL_KIND_END &&
+               spans_end(&reading->own->spans, item.class->name, false, &lane)) {
+        format->end(writer, track_at(reading, lane, item.time), &item);
+    } else if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 &&
+               event->fields->type <= LITL_FIELD_DOUBLE) {
+        struct track *track = track_at(reading, 0, item.time);
+
+        omitted[OMITTED_FIELDS] += event->data_size > 0;
+        format->count(writer, track->group, track,
+                      &(struct sample){item.class->name, item.time, event->fields->type,
+                                       *event->values,
+                                       item.class->name->size == strlen("resident_bytes") &&
+                                           !strcmp(event->name, "resident_bytes")});
+    } else if (event->kind == LITL_KIND_FLUSH) {
+        write_pause(reading, &item);
+    } else {
+        if (unlikely(event->kind == LITL_KIND_END)) {
+            item.class = class_of_stray_end(reading, event, &item);
+            omitted[OMITTED_BEGINS]++;
+        }
+        format->instant(writer, track_at(reading, 0, item.time), &item);
+    }
+}
+
+ALWAYS_INLINE void rehearse_event(struct reading *reading, const litl_event_t *event)
+{
+    struct item item;
+    uint32_t lane;
+
+    if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
+        return;
+    items_make(reading->items, event, &item);
+    if (event->kind == LITL_KIND_BEGIN)
+        spans_begin(&reading->own->spans, item.class->name, true);
+    else
+        spans_end(&reading->own->spans, item.class->name, true, &lane);
+}
+
+static void take_heap_event(struct reading *reading, const litl_event_t *event)
+{
+    bool is_shown =
+        event->time >= reading->selection.from && selection_admit(&reading->selection, event);
+    struct sample sample;
+
+    if (is_shown && !reading->is_first) {
+        reading->export->omitted[OMITTED_HEAP_EVENTS]++;
+        reading->export->omitted[OMITTED_STACKS] += event->stack != 0;
+    }
+    if (!gauges_enter(&reading->gauges, event, is_shown, reading->is_first, &sample))
+        return;
+    struct group *group = tracks_group(&reading->tracks, reading->own->thread->process);
+    group->last = event->time;
+    reading->tracks.format->count(reading->tracks.writer, group, NULL, &sample);
+}
+
+static void read_processes(struct reading *reading, struct process *const *processes, size_t count)
+{
+    struct selection *selection = &reading->selection;
+    struct export *export = reading->export;
+
+    merge_clear(&selection->merge);
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < processes[i]->threads.count; n++) {
+            const struct thread *thread = processes[i]->threads.items[n];
+
+            if (reading->has_heaps || filter_wants_thread(export->filter, thread))
+                must(merge_add(&selection->merge, thread,
+                               reading->has_heaps ? INT64_MIN : selection->from, false));
+        }
+    reading->own = NULL;
+    for (const litl_event_t *event;
+         (event = merge_next(&selection->merge)) && event->time <= selection->last;) {
+        if (unlikely(!(++reading->done % PROGRESS_STEPS))) {
+            report_progress(&export->input->report, "converting", reading->done, reading->total);
+            if (export_must_stop(export))
+                return;
+        }
+        if (unlikely(!reading->own || &reading->own->thread->info != event->thread))
+            reading->own = tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
+        if (event_is_heap(event))
+            take_heap_event(reading, event);
+        else if (unlikely(!reading->own->is_wanted || event->time < selection->from ||
+                          !(event = selection_admit(selection, event))))
+            continue;
+        else if (reading->is_first)
+            rehearse_event(reading, event);
+        else
+            write_event(reading, event);
+    }
+}
+
+static bool defines(struct process *const *processes, size_t count, unsigned kind)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < processes[i]->definitions.capacity; n++) {
+            const struct definition *definition = processes[i]->definitions.slots[n].value;
+
+            if (definition && definition->kind == kind)
+                return true;
+        }
+    return false;
+}
+
+static void end_open_spans(struct reading *reading, struct thread_tracks *own)
+{
+    uint32_t lane;
+
+    for (struct label *name;
+         (name = spans_latest(&own->spans)) && spans_end(&own->spans, name, false, &lane);) {
+        struct track *track = own->lanes.items[lane];
+
+        reading->export->omitted[OMITTED_ENDS]++;
+        if (reading->tracks.format->closes_spans)
+            write_bare(reading, track, name, LITL_KIND_END, track->group->last);
+    }
+}
+
+static void export_processes(struct reading *reading, struct process *const *processes,
+                             size_t count)
+{
+    struct report *report = &reading->export->input->report;
+    litl_message_fn *function = report->function;
+    uint64_t done = reading->done;
+
+    reading->has_heaps = defines(processes, count, DEFINES_HEAP);
+    reading->is_first = reading->has_heaps || reading->export->filter->codes ||
+                        defines(processes, count, LITL_KIND_END);
+    if (reading->is_first) {
+        read_processes(reading, processes, count);
+        for (size_t i = 0; i < reading->tracks.threads.count; i++)
+            spans_rewind(&reading->tracks.threads.items[i]->spans);
+        gauges_rewind(&reading->gauges, false);
+        reading->is_first = false;
+        report->function = NULL; /* all trouble has been told of */
+        done = reading->done;
+    }
+    for (size_t i = 0; i < count; i++)
+        tracks_group(&reading->tracks, processes[i]);
+    read_processes(reading, processes, count);
+    reading->done += report->function ? reading->done - done : 0;
+    report->function = function;
+    for (size_t i = 0; i < reading->tracks.threads.count; i++)
+        end_open_spans(reading, reading->tracks.threads.items[i]);
+    tracks_close(&reading->tracks);
+    gauges_rewind(&reading->gauges, true);
+}
+
+void timeline_export(struct export *export, struct items *items,
+                     const struct timeline_format *format, void *writer)
+{
+    struct reading reading = {export, items, .tracks = {export, items, format, writer}};
+    struct input *input = export->input;
+    VEC(struct process *) wanted = {0};
+
+    input->wants_recorder_events = true;
+    selection_init(&reading.selection, export->filter, input, false);
+    gauges_open(&reading.gauges, export, items);
+    for (size_t i = 0; i < input->processes.count; i++)
+        if (filter_wants_process(export->filter, input->processes.items[i])) {
+            must_push(&wanted, input->processes.items[i]);
+            reading.total += 2 * input->processes.items[i]->event_count;
+        }
+    size_t step = format->needs_one_order ? wanted.count : 1;
+    for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += step)
+        export_processes(&reading, wanted.items + i, step);
+    gauges_close(&reading.gauges);
+    tracks_free(&reading.tracks);
+    merge_free(&reading.selection.merge);
+    free(wanted.items);
+}

@@ -1,0 +1,133 @@
+/* Names processes and threads, and gives them ids that no two share. */
+#include "config.h"
+
+#include "export/tracks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/path.h"
+
+#define FIRST_SPARE_ID 10000000 /* above any that Linux gives */
+
+static char is_taken;
+
+/* Ids repeat from host to host, and across exec. Viewers take equal ids for one process. */
+static uint32_t claim_id(struct tracks *tracks, uint64_t wanted, const void *allowed, void *owner)
+{
+    const void *holder = table_get(&tracks->ids, wanted);
+
+    if (!wanted || wanted >= FIRST_SPARE_ID || (holder && holder != allowed)) {
+        tracks->export->omitted[OMITTED_IDS] += wanted != UINT64_MAX;
+        return FIRST_SPARE_ID + tracks->spare_id++;
+    }
+    must(table_put(&tracks->ids, wanted, owner));
+    return (uint32_t)wanted;
+}
+
+static const char *name_process(struct tracks *tracks, const litl_process_info_t *info)
+{
+    char program[256], name[1024];
+
+    snprintf(program, sizeof program, "%.*s", (int)strcspn(info->command, " "), info->command);
+    const char *base = *program ? path_base(program) : info->name;
+    if (info->rank >= 0)
+        snprintf(name, sizeof name, "rank %" PRId64 " (%.200s on %.200s)", info->rank, base,
+                 info->host);
+    else
+        snprintf(name, sizeof name, "%.200s", *base ? base : "process");
+    return items_label(tracks->items, name)->text;
+}
+
+struct group *tracks_group(struct tracks *tracks, const struct process *process)
+{
+    struct group *group = table_get(&tracks->by_process, (uintptr_t)process);
+
+    if (group)
+        return group;
+    group = must_alloc(1, sizeof *group);
+    *group = (struct group){process,
+                            claim_id(tracks, (uint64_t)process->info.pid, NULL, (void *)process),
+                            ++tracks->numbers,
+                            name_process(tracks, &process->info),
+                            tracks->export->origin,
+                            NULL};
+    must(table_put(&tracks->by_process, (uintptr_t)process, group));
+    must_push(&tracks->groups, group);
+    tracks->format->open_group(tracks->writer, group);
+    return group;
+}
+
+struct thread_tracks *tracks_of_thread(struct tracks *tracks, const struct thread *thread)
+{
+    struct thread_tracks *own = table_get(&tracks->by_thread, (uintptr_t)thread);
+
+    if (own)
+        return own;
+    own = must_alloc(1, sizeof *own);
+    own->thread = thread;
+    own->is_wanted = filter_wants_thread(tracks->export->filter, thread);
+    must(table_put(&tracks->by_thread, (uintptr_t)thread, own));
+    must_push(&tracks->threads, own);
+    return own;
+}
+
+struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own, uint32_t lane)
+{
+    const litl_thread_info_t *info = &own->thread->info;
+    struct group *group = tracks_group(tracks, own->thread->process);
+    char name[400];
+
+    while (own->lanes.count <= lane) {
+        struct track *track = must_alloc(1, sizeof *track),
+                     *main = own->lanes.count ? own->lanes.items[0] : NULL;
+
+        if (main)
+            snprintf(name, sizeof name, "%.300s, overlapping %zu", main->name, own->lanes.count);
+        else if (*info->name)
+            snprintf(name, sizeof name, "%.300s", info->name);
+        else
+            snprintf(name, sizeof name, "thread %" PRIu64, info->tid);
+        *track =
+            (struct track){group,
+                           own->thread,
+                           main,
+                           main ? main->id : claim_id(tracks, info->tid, group->process, &is_taken),
+                           ++tracks->numbers,
+                           items_label(tracks->items, name)->text,
+                           tracks->export->origin,
+                           NULL};
+        must_push(&own->lanes, track);
+        tracks->format->open_track(tracks->writer, track);
+    }
+    return own->lanes.items[lane];
+}
+
+void tracks_close(struct tracks *tracks)
+{
+    const struct timeline_format *format = tracks->format;
+
+    for (size_t i = 0; i < tracks->threads.count; i++) {
+        struct thread_tracks *own = tracks->threads.items[i];
+
+        for (size_t n = 0; n < own->lanes.count; n++) {
+            if (format->close_track)
+                format->close_track(tracks->writer, own->lanes.items[n]);
+            free(own->lanes.items[n]);
+        }
+        free(own->lanes.items);
+        spans_free(&own->spans);
+    }
+    for (size_t i = 0; format->close_group && i < tracks->groups.count; i++)
+        format->close_group(tracks->writer, tracks->groups.items[i]);
+    table_free(&tracks->by_thread, free);
+    table_free(&tracks->by_process, free);
+    tracks->threads.count = tracks->groups.count = 0;
+}
+
+void tracks_free(struct tracks *tracks)
+{
+    table_free(&tracks->ids, NULL);
+    free(tracks->groups.items);
+    free(tracks->threads.items);
+}

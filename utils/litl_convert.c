@@ -1,0 +1,126 @@
+/* litl_convert: writes traces in the formats of other tools. */
+#include "config.h"
+
+#include "base/outfile.h"
+#include "base/parse.h"
+#include "export/export.h"
+#include "filter_options.h"
+#include "symbol_options.h"
+
+enum { TO = 256, NAMES, FLUSHES, AT, HEAP, WEIGHT };
+
+static const struct command command = {
+    "litl_convert",
+    "Usage: litl_convert [--to=FORMAT] -o OUT [OPTION]... FILE...\n"
+    "Write traces for another tool. Without --to, the ending of OUT gives the format.\n\n"
+    "  perfetto  .pftrace   ui.perfetto.dev: spans, events, counters and heap sizes\n"
+    "  chrome    .json      the same for chrome://tracing and others\n"
+    "  otf2      .otf2      the same for Vampir and Score-P's tools\n"
+    "  paje      .paje      the same for ViTE and pj_dump\n"
+    "  ctf       .ctf       a folder with every event, for babeltrace2 and Trace Compass\n"
+    "  pprof     .pb.gz     a heap profile\n"
+    "  folded    .folded    a heap's stacks, for flame graphs\n"
+    "  litl-0.1  .trace     a file for LiTL's own tools\n\n"
+    "      --to=FORMAT      one of those\n"
+    "  -o, --output=OUT     what to write\n"
+    "      --names=FILE     a table that names numeric codes; see litl_print --names-template\n"
+    "      --flushes        ctf: also the recorder's flush pauses, which timelines always have\n"
+    "      --at=MOMENT      pprof and folded: end (the default), peak, a time or a mark\n"
+    "      --heap=NAME      pprof and folded: malloc (the default), mmap or a named heap\n"
+    "      --weight=WHAT    folded: live (bytes, the default), allocated (bytes) or "
+    "calls\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
+    ":o:",
+    (const struct option[]){{"to", required_argument, NULL, TO},
+                            {"output", required_argument, NULL, 'o'},
+                            {"names", required_argument, NULL, NAMES},
+                            {"flushes", no_argument, NULL, FLUSHES},
+                            {"at", required_argument, NULL, AT},
+                            {"heap", required_argument, NULL, HEAP},
+                            {"weight", required_argument, NULL, WEIGHT},
+                            FILTER_OPTIONS,
+                            NAME_OPTION,
+                            SYMBOL_OPTIONS,
+                            CLI_COMMON_OPTIONS}};
+
+static struct input input;
+static struct filter filter;
+static struct symbols symbols;
+static struct export export = {.input = &input, .filter = &filter};
+static char *names;
+static bool has_weight;
+
+static enum weight find_weight(const char *text)
+{
+    static const char *const words[] = {
+        [WEIGHT_LIVE] = "live", [WEIGHT_ALLOCATED] = "allocated", [WEIGHT_CALLS] = "calls"};
+
+    for (enum weight weight = 0; weight < COUNT_OF(words); weight++)
+        if (parse_is_word(text, words[weight]))
+            return weight;
+    cli_usage_error(&command, "--weight takes live, allocated or calls, not \"%s\"", text);
+}
+
+static void read_option(int option, char *value)
+{
+    has_weight |= option == WEIGHT;
+    export.has_flushes |= option == FLUSHES;
+    if (option == TO && !(export.exporter = exporter_by_name(value)))
+        cli_usage_error(&command,
+                        "\"%s\" is not a format; use perfetto, chrome, otf2, paje, ctf, pprof, "
+                        "folded or litl-0.1",
+                        value);
+    else if (option == AT && !moment_parse(&export.at, value))
+        cli_usage_error(&command, "\"%s\" is not a moment; try peak, end, 1.5s or a mark", value);
+    else if (option == 'o')
+        export.path = value;
+    else if (option == NAMES)
+        names = value;
+    else if (option == HEAP)
+        export.heap = value;
+    else if (option == WEIGHT)
+        export.weight = find_weight(value);
+    else if (!symbol_option(&command, &symbols, option, value))
+        filter_option(&command, &filter, option, value);
+}
+
+static void check_options(void)
+{
+    if (!export.path || !*export.path)
+        cli_usage_error(&command, "name the output with -o");
+    if (!export.exporter && !(export.exporter = exporter_by_ending(export.path)))
+        cli_usage_error(&command, "the name %s does not tell the format; give --to", export.path);
+    const struct exporter *exporter = export.exporter;
+    if (!exporter->is_profile && (export.at.text || export.heap))
+        cli_usage_error(&command,
+                        "--at and --heap belong to pprof and folded; use --until and --name");
+    if (has_weight && exporter != &folded_exporter)
+        cli_usage_error(&command, "--weight belongs to folded");
+    if (exporter->is_profile && (names || filter.names.patterns.count))
+        cli_usage_error(&command, "%s takes neither --names nor --name; --heap chooses its heap",
+                        exporter->name);
+    if (names && exporter == &litl_exporter)
+        cli_usage_error(&command, "litl-0.1 keeps codes as they are; leave out --names");
+    if (!export.heap)
+        export.heap = "malloc";
+}
+
+int main(int argc, char **argv)
+{
+    for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
+        read_option(option, optarg);
+    check_options();
+    if (optind == argc)
+        cli_usage_error(&command, "name a trace to convert");
+    cli_start(&command, &input);
+    if (export.exporter->is_profile)
+        symbols_attach(&symbols, &input);
+    int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
+    if (!result &&
+        !(result = input_add_all(&input, argv + optind, (size_t)(argc - optind), export.path))) {
+        filter_note_no_match(&filter, &input);
+        result = export_run(&export);
+    }
+    filter_free(&filter);
+    symbols_free(&symbols);
+    return cli_finish(&command, &input, result);
+}
