@@ -4,6 +4,7 @@
 #include "answer/timeline.h"
 
 #include "answer/flames.h"
+#include "format/snapshot.h"
 
 #define STEPS 1000
 #define STEPS_PER_FLAME 10
@@ -52,7 +53,8 @@ static void see_mark(void *context, const litl_event_t *event)
 {
     struct timeline *timeline = context;
 
-    if (event->kind == LITL_KIND_END || event->time < timeline->question->study->whole.first)
+    if (event->kind == LITL_KIND_END || event->time < timeline->question->study->whole.first ||
+        !strcmp(event->name, NAMING_EVENT))
         return;
     uint64_t key = hash_bytes(0, event->name, strlen(event->name));
     uintptr_t count = (uintptr_t)table_get(&timeline->name_counts, key) + 1;

@@ -120,8 +120,9 @@ function layOutFlame(top) {
  * Adds the graph and its controls to a section. `show` fills it, and keeps the zoom and the search.
  * @param {HTMLElement} section
  * @param {Calls} calls
+ * @param {string} subject What the frames are, in the plural.
  */
-function makeFlameGraph(section, calls) {
+function makeFlameGraph(section, calls, subject) {
     const stack = make("div", "frames"), view = make("div", "flame", stack);
     const caption = make("span", "caption"), found = make("span", "found"), readout = makeReadout();
     const reset = makeButton("Reset zoom", () => zoom(root()));
@@ -207,7 +208,7 @@ function makeFlameGraph(section, calls) {
     });
     view.addEventListener("pointermove", (event) => describe(nodeOf(event)));
     view.addEventListener("pointerleave", () => describe());
-    addControls(section, reset, makeSearch("Search functions", (text) => {
+    addControls(section, reset, makeSearch(`Search ${subject}`, (text) => {
         sought = text;
         highlight();
     }));

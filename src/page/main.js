@@ -8,7 +8,7 @@ function showMoments(report) {
         named.map((moment) => [`At ${titles[moment.kind]}`, moment]), pick);
 
     addControls(byId("live"), choice.element);
-    const graph = makeFlameGraph(byId("live"), report);
+    const graph = makeFlameGraph(byId("live"), report, "functions");
     const chart = makeChart(byId("timeline"), report, pick);
 
     /** @param {Moment} moment */
@@ -31,7 +31,7 @@ function showRetained({ retained }) {
     if (!retained) return byId("retained").remove();
     const [{ self, bytes }] = retained.flames;
 
-    makeFlameGraph(byId("retained"), retained).show(self,
+    makeFlameGraph(byId("retained"), retained, "holders").show(self,
         `${bytesText(bytes)} in snapshot ${retained.snapshot}; each holder is as wide as what would go with it`);
 }
 

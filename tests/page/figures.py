@@ -246,6 +246,7 @@ def test_retained_tree_shows_who_holds_the_memory(page):
     wanted = {"global scene": 60, "mesh": 60, "texture": 40, "several roots": 30, "font": 30,
               "nothing (lost)": 10, "draft": 10}
     equal({name: drawn().get(name) for name in wanted}, wanted)
+    assert page.text("#timeline select").startswith("Marks (1)"), "naming a block is no mark"
     page.click("#retained .frame", "mesh")
     equal((drawn()["texture"], drawn().get("font")), (67, None))
     page.open(report(known()))

@@ -56,7 +56,7 @@ static void add_block(size_t size, const char *type, unsigned flags)
 
     litl_heap_name(block, strcmp(type, "-") != 0 ? type : NULL, flags);
     remember(block, size);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc) */
 
 static void carve(size_t from, size_t offset, size_t size, const char *type)
 {

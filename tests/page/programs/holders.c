@@ -19,7 +19,7 @@ static void build(void)
     second[0] = make(400, "texture");
     second[1] = menu = make(300, "font");
     make(100, "draft");
-}
+} /* NOLINT(clang-analyzer-unix.Malloc) */
 
 int main(void)
 {
