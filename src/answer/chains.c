@@ -89,8 +89,8 @@ int answer_locate(struct question *question)
 static void add_holdings(struct tour *tour, struct graph *graph, void *context)
 {
     struct tree *tree = context;
-    uint32_t *places = graph_array(graph->nodes.count, sizeof *places);
-    uint32_t *queue = graph_array(graph->nodes.count, sizeof *queue);
+    uint32_t *places = must_alloc(graph->nodes.count, sizeof *places);
+    uint32_t *queue = must_alloc(graph->nodes.count, sizeof *queue);
     size_t start = 0, end = 0;
 
     for (uint32_t node = 0; node < graph->nodes.count; node++)
@@ -152,7 +152,7 @@ static uint32_t place_below(struct tree *tree, uint32_t above, struct location *
 
 static void add_dominators(struct tour *tour, struct graph *graph, void *context)
 {
-    uint32_t *places = graph_array(graph->nodes.count, sizeof *places);
+    uint32_t *places = must_alloc(graph->nodes.count, sizeof *places);
     uint32_t shared = tree_child(context, 0, calls_label(graph->calls, "several roots"));
 
     (void)tour;

@@ -49,7 +49,7 @@ static void survey_blocks(struct tour *tour, struct graph *graph, void *context)
 {
     struct survey *survey = context;
     uint64_t word = graph->snapshot.facts[SNAPSHOT_WORD_SIZE];
-    bool *is_counted = graph_array(graph->nodes.count, sizeof *is_counted);
+    bool *is_counted = must_alloc(graph->nodes.count, sizeof *is_counted);
 
     for (uint32_t node = 0; node < graph->block_count; node++) {
         uint64_t size = graph->nodes.items[node].size & ~(word - 1), start = MIN(size, FIELDS_END);

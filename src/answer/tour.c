@@ -240,7 +240,7 @@ bool holders_differ_in_type(const struct graph *graph, uint32_t owner, uint32_t 
 uint32_t *holders_above(const struct graph *graph,
                         bool (*is_other)(const struct graph *graph, uint32_t owner, uint32_t node))
 {
-    uint32_t *above = graph_array(graph->nodes.count, sizeof *above);
+    uint32_t *above = must_alloc(graph->nodes.count, sizeof *above);
 
     for (size_t i = 0; i < graph->nodes.count; i++) {
         uint32_t node = graph->by_owner[i], owner = graph->owner[node];

@@ -27,8 +27,11 @@ static void count_types(struct tour *tour, struct graph *graph, void *context)
     (void)tour;
     for (size_t place = 0; place < graph->nodes.count; place++) {
         uint32_t node = graph->by_dominator[place];
+        uint32_t ahead = graph->by_dominator[MIN(place + GRAPH_AHEAD, graph->nodes.count - 1)];
         const struct type *type = graph_type(graph, node);
 
+        __builtin_prefetch(&graph->nodes.items[ahead].lot);
+        __builtin_prefetch(&graph->depth[ahead]);
         if (!graph_counts(graph, node))
             continue;
         if (!tally || tally->first != type->name)

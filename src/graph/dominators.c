@@ -47,15 +47,19 @@ static uint32_t find_new_edge(const struct graph *graph, const uint8_t *seen, ui
 static void number_nodes(struct search *search)
 {
     const struct graph *graph = search->graph;
-    uint8_t *seen = graph_array(graph->nodes.count / 8 + 1, 1);
+    uint8_t *seen = must_alloc(graph->nodes.count / 8 + 1, 1);
     struct {
         uint32_t next, end;
-    } *left = graph_array(graph->nodes.count + 1, sizeof *left); /* of each number's edges */
+    } *left = must_alloc(graph->nodes.count + 1, sizeof *left); /* of each number's edges */
     /* Where each edge's target has its own edges: with that, a step waits for memory only once. */
-    uint32_t *onward = graph_array(graph->edges.count, sizeof *onward);
+    uint32_t *onward = must_alloc(graph->edges.count, sizeof *onward);
 
-    for (size_t i = 0; i < graph->edges.count; i++)
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        size_t ahead = MIN(i + 2 * GRAPH_AHEAD, graph->edges.count - 1);
+
+        __builtin_prefetch(&graph->first_edge[graph->edges.items[ahead].target]);
         onward[i] = graph->first_edge[graph->edges.items[i].target];
+    }
     search->count = 1;
     for (uint32_t root = graph->block_count; root < graph->nodes.count; root++)
         for (uint32_t at = 0, entering = root; at || entering != NO_NODE;) {
@@ -88,8 +92,8 @@ static void list_sources(struct search *search)
 {
     const struct graph *graph = search->graph;
     const struct edge *edges = graph->edges.items, *end = edges + graph->edges.count;
-    uint32_t *first = search->first = graph_array((size_t)search->count + 2, sizeof *first);
-    uint32_t *number = graph_array(graph->nodes.count, sizeof *number);
+    uint32_t *first = search->first = must_alloc((size_t)search->count + 2, sizeof *first);
+    uint32_t *number = must_alloc(graph->nodes.count, sizeof *number);
 
     for (uint32_t at = 1; at < search->count; at++)
         number[search->node[at]] = at;
@@ -110,7 +114,7 @@ static void list_sources(struct search *search)
         for (size_t i = 2; !is_filling && i < (size_t)search->count + 2; i++)
             first[i] += first[i - 1];
         if (!is_filling)
-            search->sources = graph_array(first[search->count + 1], sizeof *search->sources);
+            search->sources = must_alloc(first[search->count + 1], sizeof *search->sources);
     }
     free(number);
 }
@@ -156,7 +160,7 @@ ALWAYS_INLINE void prefetch_paths(const struct shortcut *forest, const uint32_t 
 /* Gives each number's semidominator, in the memory of `first`. */
 static uint32_t *find_semidominators(struct search *search)
 {
-    struct shortcut *forest = graph_array(search->count, sizeof *forest);
+    struct shortcut *forest = must_alloc(search->count, sizeof *forest);
     uint32_t *semi = search->first + 1;
 
     for (uint32_t at = search->count; at-- > 1;) {
@@ -180,8 +184,8 @@ static uint32_t *find_semidominators(struct search *search)
  * of skew-binary lengths find it in logarithmic time, however deep the tree. */
 static void find_dominators(struct search *search, const uint32_t *semi)
 {
-    uint32_t *jump = graph_array(search->count, sizeof *jump);
-    uint32_t *level = graph_array(search->count, sizeof *level), *dominator = search->parent;
+    uint32_t *jump = must_alloc(search->count, sizeof *jump);
+    uint32_t *level = must_alloc(search->count, sizeof *level), *dominator = search->parent;
 
     for (uint32_t at = 1; at < search->count; at++) {
         uint32_t above = dominator[at];
@@ -199,10 +203,10 @@ static void find_dominators(struct search *search, const uint32_t *semi)
 
 static void store_tree(struct graph *graph, const struct search *search)
 {
-    uint32_t *count = graph->dominated = graph_array(graph->nodes.count, sizeof *count);
-    uint32_t *next = graph_array(search->count, sizeof *next); /* place for a number's next child */
+    uint32_t *count = graph->dominated = must_alloc(graph->nodes.count, sizeof *count);
+    uint32_t *next = must_alloc(search->count, sizeof *next); /* place for a number's next child */
 
-    graph->dominator = graph_array(graph->nodes.count, sizeof *graph->dominator);
+    graph->dominator = must_alloc(graph->nodes.count, sizeof *graph->dominator);
     for (uint32_t at = search->count; at-- > 1;) {
         uint32_t node = search->node[at];
         uint32_t above = graph->dominator[node] =
@@ -212,7 +216,7 @@ static void store_tree(struct graph *graph, const struct search *search)
         if (above != NO_NODE)
             count[above] += count[node];
     }
-    graph->by_dominator = graph_array(graph->nodes.count, sizeof *graph->by_dominator);
+    graph->by_dominator = must_alloc(graph->nodes.count, sizeof *graph->by_dominator);
     for (uint32_t at = 1; at < search->count; at++) {
         uint32_t place = next[search->parent[at]];
 
@@ -225,8 +229,8 @@ static void store_tree(struct graph *graph, const struct search *search)
 
 static void dominate(struct graph *graph)
 {
-    struct search search = {graph, .node = graph_array(graph->nodes.count + 1, sizeof(uint32_t)),
-                            .parent = graph_array(graph->nodes.count + 1, sizeof(uint32_t))};
+    struct search search = {graph, .node = must_alloc(graph->nodes.count + 1, sizeof(uint32_t)),
+                            .parent = must_alloc(graph->nodes.count + 1, sizeof(uint32_t))};
     struct report *report = &graph->snapshot.process->input->report;
 
     report_progress(report, "finding dominators", 0, 3);
@@ -247,10 +251,14 @@ void graph_find_retained(struct graph *graph)
     if (!graph->dominator)
         dominate(graph);
     free(graph->retained);
-    graph->retained = graph_array(graph->nodes.count, sizeof *graph->retained);
+    graph->retained = must_alloc(graph->nodes.count, sizeof *graph->retained);
     for (size_t i = graph->nodes.count; i-- > 0;) {
-        uint32_t node = graph->by_dominator[i];
+        uint32_t node = graph->by_dominator[i],
+                 ahead = graph->by_dominator[i - MIN(i, GRAPH_AHEAD)];
 
+        __builtin_prefetch(&graph->nodes.items[ahead].size);
+        __builtin_prefetch(&graph->retained[ahead]);
+        __builtin_prefetch(&graph->dominator[ahead]);
         graph->retained[node] += graph_counts(graph, node) ? graph->nodes.items[node].size : 0;
         if (graph->dominator[node] != NO_NODE)
             graph->retained[graph->dominator[node]] += graph->retained[node];

@@ -9,14 +9,6 @@
 /* A search goes through every so-manyth address first, since those stay in the cache. */
 #define MILESTONE_STEP 16
 
-void *graph_array(size_t count, size_t size)
-{
-    void *memory = must_alloc(count, size);
-
-    must_prefer_huge_pages(memory);
-    return memory;
-}
-
 uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_of_name source)
 {
     uint64_t key = (uint64_t)name->id << 8 | source;
@@ -69,8 +61,10 @@ void graph_find_many(const struct graph *graph, const uint64_t *addresses, uint3
     if (!graph->block_count)
         return;
     for (uint32_t left = (uint32_t)graph->milestones.count; left > 1; left -= left / 2)
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             found[i] += left / 2 * (milestones[found[i] + left / 2] <= addresses[i]);
+            __builtin_prefetch(&milestones[found[i] + left / 4]);
+        }
     for (size_t i = 0; i < count; i++) {
         found[i] *= MILESTONE_STEP;
         __builtin_prefetch(&nodes[MIN(found[i] + MILESTONE_STEP / 2, graph->block_count - 1)]);

@@ -99,9 +99,6 @@ uint32_t graph_find(const struct graph *graph, uint64_t address);
 void graph_find_many(const struct graph *graph, const uint64_t *addresses, uint32_t *found,
                      size_t count);
 
-/* A zeroed array, to be freed, that may be large and read in any order. */
-void *graph_array(size_t count, size_t size);
-
 static inline bool graph_counts(const struct graph *graph, uint32_t node)
 {
     return node < graph->block_count && graph->lots.items[graph->nodes.items[node].lot].counts;

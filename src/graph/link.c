@@ -217,10 +217,9 @@ static void name_blocks(struct graph *graph)
 static void sort_links(struct linker *linker)
 {
     struct graph *graph = linker->graph;
-    uint32_t *first = graph->first_edge = graph_array(graph->nodes.count + 2, sizeof *first);
+    uint32_t *first = graph->first_edge = must_alloc(graph->nodes.count + 2, sizeof *first);
 
     must(vec_reserve(&graph->edges, linker->links.count + 1));
-    must_prefer_huge_pages(graph->edges.items);
     graph->edges.count = linker->links.count;
     for (size_t i = 0; i < linker->links.count; i++)
         first[linker->links.items[i].source + 2]++;

@@ -77,10 +77,10 @@ void graph_find_owners(struct graph *graph)
 {
     size_t count = graph->nodes.count;
 
-    graph->reach = graph_array(count, sizeof *graph->reach);
-    graph->owner = graph_array(count, sizeof *graph->owner);
-    graph->depth = graph_array(count, sizeof *graph->depth);
-    graph->by_owner = graph_array(count, sizeof *graph->by_owner);
+    graph->reach = must_alloc(count, sizeof *graph->reach);
+    graph->owner = must_alloc(count, sizeof *graph->owner);
+    graph->depth = must_alloc(count, sizeof *graph->depth);
+    graph->by_owner = must_alloc(count, sizeof *graph->by_owner);
     memset(graph->owner, 0xff, count * sizeof *graph->owner);
     find_reachable(graph, graph->by_owner);
     find_lost(graph, graph->by_owner);
