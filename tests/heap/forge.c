@@ -3,7 +3,9 @@
  * Usage: forge FILE OWNER FLAGS LOST. The last three go in the header. The lines of stdin:
  *   m CHUNK_TYPE BYTE...        a chunk of metadata
  *   r TIME CODE TYPE WORD...    a record
- *   p CHUNK_TYPE STREAM THREAD  pack the records so far, as the only chunk of that stream */
+ *   b TIME CODE TYPE BYTE...    a record of any size
+ *   p CHUNK_TYPE STREAM THREAD  pack the records so far, as the only chunk of that stream;
+ *                               SEQUENCE LOST PAUSE may follow, for one of several */
 #include "config.h"
 
 #include <fcntl.h>
@@ -43,24 +45,31 @@ static void put_metadata(size_t count)
     writer_append(&writer, chunk);
 }
 
-static void put_record(size_t count)
+static void put_record(size_t count, size_t width)
 {
-    size_t size = 8 * (count - 3);
+    size_t size = width * (count - 3);
 
     check(count >= 3 && used + RECORD_HEAD + size <= PACK_MAX_BYTES, "a record");
-    memcpy(record_put_head(records + used, numbers[0], (uint32_t)numbers[1], (unsigned)numbers[2],
-                           size),
-           numbers + 3, size);
+    uint8_t *payload = record_put_head(records + used, numbers[0], (uint32_t)numbers[1],
+                                       (unsigned)numbers[2], size);
+    memcpy(payload, numbers + 3, size);
+    for (size_t i = 0; width == 1 && i < size; i++)
+        payload[i] = (uint8_t)numbers[3 + i];
     used += RECORD_HEAD + size;
 }
 
-static void put_packed(void)
+static void put_packed(size_t count)
 {
     struct pack_job job = {
         .records = records,
         .size = used,
         .head.span = {.stream = (uint32_t)numbers[1], .thread = (uint32_t)numbers[2]}};
 
+    if (count == 6) {
+        job.head.span.sequence = (uint32_t)numbers[3];
+        job.head.lost = numbers[4];
+        job.head.pause = (uint32_t)numbers[5];
+    }
     pack_records(packer, &job, chunk);
     chunk_wrap(chunk, (enum chunk_type)numbers[0], chunk_total_size(chunk) - CHUNK_HEAD_SIZE);
     writer_append(&writer, chunk);
@@ -87,10 +96,10 @@ int main(int argc, char **argv)
             numbers[count++] = strtoull(at, &at, 10);
         if (*line == 'm')
             put_metadata(count);
-        else if (*line == 'r')
-            put_record(count);
+        else if (*line == 'r' || *line == 'b')
+            put_record(count, *line == 'r' ? 8 : 1);
         else
-            put_packed();
+            put_packed(count);
     }
     return writer_close(&writer) || close(fd);
 }
