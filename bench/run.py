@@ -9,6 +9,7 @@ from pathlib import Path
 
 import allocations
 import archives
+import convert
 import heap
 import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -37,6 +38,7 @@ def set_up(build: Path, peer: Path) -> Rig:
     rig.compile("storm", "storm.c", [])
     rig.programs["record"] = Program(build / "litl_record")
     rig.programs["heap"] = Program(build / "litl_heap")
+    rig.programs["convert"] = Program(build / "litl_convert")
     rig.programs["their print"] = Program(peer / "usr/bin/litl_print", theirs)
     return rig
 
@@ -176,6 +178,7 @@ BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["archives"] = archives.run
 BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
+BENCHMARKS["convert"] = convert.run
 
 
 def main() -> None:
