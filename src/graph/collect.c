@@ -5,35 +5,18 @@
 #include <inttypes.h>
 
 #include "graph/graph.h"
+#include "heap/ledgers.h"
 #include "read/describe.h"
 
-#define HEAPS_MAX 256
 #define PROGRESS_STEPS (1 << 20)
 
 struct collector {
     struct graph *graph;
     struct input *input;
     struct filter filter;
-    VEC(struct ledger *) ledgers;
-    struct table by_name; /* of ledgers, by the address of a heap's name */
+    struct ledgers ledgers;
     struct table renamed; /* of account numbers, by the old one and the name */
 };
-
-static struct ledger *ledger_for(struct collector *collector, const char *heap)
-{
-    struct ledger *ledger = table_get(&collector->by_name, (uintptr_t)heap);
-
-    for (size_t i = 0; !ledger && i < collector->ledgers.count; i++)
-        if (!strcmp(collector->ledgers.items[i]->heap, heap))
-            must(table_put(&collector->by_name, (uintptr_t)heap,
-                           ledger = collector->ledgers.items[i]));
-    if (ledger || collector->ledgers.count == HEAPS_MAX)
-        return ledger;
-    ledger = must_alloc(1, sizeof *ledger);
-    ledger_open(ledger, collector->input, &collector->filter, heap);
-    must_push(&collector->ledgers, ledger);
-    return ledger;
-}
 
 static bool is_ours(const litl_event_t *event, const char *name, uint32_t field_count)
 {
@@ -47,8 +30,8 @@ static void rename_block(struct collector *collector, const litl_event_t *event)
     struct ledger *ledger = NULL;
     struct block *block = NULL;
 
-    for (size_t i = 0; i < collector->ledgers.count; i++) {
-        struct ledger *each = collector->ledgers.items[i];
+    for (size_t i = 0; i < collector->ledgers.list.count; i++) {
+        struct ledger *each = collector->ledgers.list.items[i];
         struct block *found = blocks_find(&ledger_space(each, event)->blocks, event->values[0].u);
 
         if (found && !each->is_mappings && (!block || found->size < block->size)) {
@@ -87,7 +70,8 @@ static bool replay_process(struct collector *collector, struct process *process,
         must(merge_add(&merge, process->threads.items[i], INT64_MIN, false));
     for (const litl_event_t *event;
          !is_found && (event = merge_next(&merge)) && event->time <= last;) {
-        struct ledger *ledger = event_is_heap(event) ? ledger_for(collector, event->name) : NULL;
+        struct ledger *ledger =
+            event_is_heap(event) ? ledgers_find(&collector->ledgers, event->name) : NULL;
 
         if (ledger) {
             ledger_enter(ledger, event);
@@ -112,9 +96,9 @@ static bool replay_process(struct collector *collector, struct process *process,
 static void bequeath(struct collector *collector, const struct process *parent,
                      const struct process *child)
 {
-    for (size_t i = 0; i < collector->ledgers.count; i++) {
-        struct space *from = &collector->ledgers.items[i]->spaces[parent->index];
-        struct space *to = &collector->ledgers.items[i]->spaces[child->index], empty = *to;
+    for (size_t i = 0; i < collector->ledgers.list.count; i++) {
+        struct space *from = &collector->ledgers.list.items[i]->spaces[parent->index];
+        struct space *to = &collector->ledgers.list.items[i]->spaces[child->index], empty = *to;
 
         to->blocks = from->blocks;
         to->regions = from->regions;
@@ -213,18 +197,12 @@ int graph_collect_blocks(struct graph *graph, const struct subject *subject)
         graph, subject->input,
         .filter = {.threads = subject->filter->threads, .from = subject->filter->from}};
 
-    ledger_for(&collector, "malloc");
+    collector.ledgers = (struct ledgers){collector.input, .filter = &collector.filter};
+    ledgers_find(&collector.ledgers, "malloc");
     bool is_found = replay_lineage(&collector);
-    if (collector.ledgers.count == HEAPS_MAX)
-        report_note(&process->input->report, "a snapshot takes in the first %d heaps only",
-                    HEAPS_MAX);
-    for (size_t i = 0; i < collector.ledgers.count; i++) {
-        take_heap(graph, collector.ledgers.items[i]);
-        ledger_close(collector.ledgers.items[i]);
-        free(collector.ledgers.items[i]);
-    }
-    free(collector.ledgers.items);
-    table_free(&collector.by_name, NULL);
+    for (size_t i = 0; i < collector.ledgers.list.count; i++)
+        take_heap(graph, collector.ledgers.list.items[i]);
+    ledgers_close(&collector.ledgers);
     table_free(&collector.renamed, NULL);
     must(graph->nodes.count < INT32_MAX);
     graph->block_count = (uint32_t)graph->nodes.count;

@@ -66,10 +66,10 @@ struct process {
     const char *version, *system, *side_path, *run;
     uint32_t buffer_size;
     uint8_t word_size;
-    bool is_big_endian;   /* of the program, and so of its packed data */
-    uint64_t event_count; /* for showing progress: in a LiTL file it is a guess */
-    bool has_start;       /* of recording, on the events' own clock */
+    bool is_big_endian; /* of the program, and so of its packed data */
+    bool has_start;     /* of recording, on the events' own clock */
     int64_t start;
+    uint64_t event_count;         /* for showing progress: in a LiTL file it is a guess */
     VEC(struct thread *) threads; /* in the order that they first recorded */
 
     /* Its own times, as those of its modules and its chunks, go through `line`; see align.h. */
