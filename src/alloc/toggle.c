@@ -38,15 +38,6 @@ bool signal_is_echo(struct echo *echo, int sender)
     return is_under_record && is_soon && (sender == parent) != (other == parent);
 }
 
-/* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
-static void mark(const char *name)
-{
-    litl_id_t id = litl_define(LITL_KIND_EVENT, name, NULL, 0);
-
-    if (id)
-        put_words(litl_gate_now_(), id, RECORD_NAMED, NULL, 0);
-}
-
 static void on_toggle(int number, siginfo_t *info, void *context)
 {
     static struct echo echo;
@@ -55,9 +46,7 @@ static void on_toggle(int number, siginfo_t *info, void *context)
 
     (void)number, (void)context;
     if (alloc.state > ALLOC_IDLE && !signal_is_echo(&echo, info->si_pid)) {
-        mark("recording_paused");
         (pauses ? litl_pause : litl_resume)();
-        mark("recording_resumed");
         if (flipped[0] && pauses == (bool)alloc.options.paused)
             unlink(flipped);
         else if (flipped[0])

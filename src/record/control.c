@@ -11,12 +11,13 @@
 #include "record/machine.h"
 #include "record/name.h"
 #include "record/probe.h"
+#include "record/put.h"
 #include "record/warn.h"
 
 static struct litl_gate_ no_trace = {LITL_KEY_OFF_};
 struct litl_gate_ *litl_process_gate_ = &no_trace;
 
-static atomic_bool is_used;
+static atomic_bool is_used, marks_pauses;
 struct preload control_preload;
 
 /* Gives the locked registry, or null if the call comes from the recorder's own work. */
@@ -213,6 +214,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
     trace->takes_definitions = true;
     if (preload) {
         trace->is_preloaded = true;
+        marks_pauses = true;
         trace->preload = *preload;
         probe_event_stack = preload->event_stack;
         gate_set_paused(trace->gate, preload->starts_paused);
@@ -273,12 +275,27 @@ int litl_stop(void)
     return result;
 }
 
+/* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
+static void mark_pause(struct litl_gate_ *gate, const char *name)
+{
+    litl_id_t id = marks_pauses ? litl_define(LITL_KIND_EVENT, name, NULL, 0) : 0;
+
+    if (id)
+        put_words(gate, id, RECORD_NAMED, NULL, 0);
+}
+
 static void set_process_paused(bool paused)
 {
     struct litl_gate_ *gate = litl_gate_now_();
 
-    if (gate != &no_trace)
-        gate_set_paused((struct gate *)gate, paused);
+    if (gate == &no_trace)
+        return;
+    bool was_on = litl_key_(gate) != LITL_KEY_OFF_;
+    if (paused && was_on)
+        mark_pause(gate, "recording_paused");
+    gate_set_paused((struct gate *)gate, paused);
+    if (!paused && !was_on)
+        mark_pause(gate, "recording_resumed");
 }
 
 void litl_pause(void)
