@@ -331,12 +331,16 @@ libheap_la_SOURCES = \
 	src/heap/ledger_open.c \
 	src/heap/ledgers.c \
 	src/heap/ledgers.h \
+	src/heap/mappings.c \
+	src/heap/mappings.h \
 	src/heap/moment.c \
 	src/heap/moment.h \
 	src/heap/must.c \
 	src/heap/must.h \
 	src/heap/names.c \
 	src/heap/names.h \
+	src/heap/range_set.c \
+	src/heap/range_set.h \
 	src/heap/ranges.c \
 	src/heap/ranges.h \
 	src/heap/raster.c \

@@ -81,8 +81,8 @@ static double ratio(uint64_t part, uint64_t whole)
     return (double)share_of(part, whole) / 1e6;
 }
 
-/* Weights are parts of the peak, so that findings about memory compare. A peak that is only a peak
- * weighs a quarter, and churn, which costs time, at most a half. */
+/* Weights are parts of the processes' own peaks, so that findings about memory compare. A peak that
+ * is only a peak weighs a quarter, and churn, which costs time, at most a half. */
 struct finding answer_finding(const struct question *question, const struct holdings *holdings)
 {
     const struct study *study = question->study;
@@ -91,6 +91,7 @@ struct finding answer_finding(const struct question *question, const struct hold
     struct amount left = total_for(study, AT_END), brief = total_for(study, SHORT_LIVED);
     struct spread spread = answer_spread_of_peaks(ledger);
     uint64_t peak = ledger->level.peak, calls = counts.allocated.blocks;
+    uint64_t peaks = ledger_sum_of_peaks(ledger);
     struct finding best = {.kind = "", .next = ""};
     int culprit = AT_PEAK;
 
@@ -99,14 +100,18 @@ struct finding answer_finding(const struct question *question, const struct hold
               "%s of the %s blocks are freed within %s", SHARE(brief.blocks, calls), COUNT(calls),
               TIME(ledger->short_life)))
         culprit = SHORT_LIVED;
-    if (offer(&best, MIN(ratio(left.bytes, peak), 1), "leak", "leaks", "%s in %s block%s %s",
+    if (offer(&best, MIN(ratio(left.bytes, peaks), 1), "leak", "leaks", "%s in %s block%s %s",
               BYTES(left.bytes), COUNT(left.blocks), left.blocks == 1 ? " is" : "s are",
-              study_has_finished(study) ? "never freed" : "live when the trace ends"))
+              !study_has_finished(study) ? "live when the trace ends"
+              : study_is_complete(study) ? "never freed"
+                                         : "not seen to be freed"))
         culprit = AT_END;
-    /* Memory that is free because the program has cleaned up is no fragmentation. */
-    if (holdings->free.bytes > MAX(2 * holdings->live.bytes, WORTH_TELLING) &&
+    /* Memory that is free because the program has cleaned up is no fragmentation, and the gaps
+     * between blocks that a filter leaves out say nothing of the rest. */
+    if (!ledger_is_filtered(ledger) &&
+        holdings->free.bytes > MAX(2 * holdings->live.bytes, WORTH_TELLING) &&
         holdings->free.blocks >= 100 &&
-        offer(&best, MIN(ratio(holdings->free.bytes, peak), 1), "fragmentation", "pages",
+        offer(&best, MIN(ratio(holdings->free.bytes, peaks), 1), "fragmentation", "pages",
               "%s lie free in %s gaps between only %s of live blocks", BYTES(holdings->free.bytes),
               COUNT(holdings->free.blocks), BYTES(holdings->live.bytes)))
         culprit = -1;
@@ -123,6 +128,9 @@ struct finding answer_finding(const struct question *question, const struct hold
         culprit = -1;
     if (culprit >= 0)
         name_culprit(question, &best, (enum aspect)culprit);
+    size_t used = strlen(best.text);
+    if (study_is_sampled(study) && strcmp(best.kind, "double_free") != 0)
+        snprintf(best.text + used, sizeof best.text - used, " (estimated)");
     return best;
 }
 
@@ -146,13 +154,16 @@ static void put_totals(const struct question *question, const struct holdings *h
     const struct study *study = question->study;
     const struct ledger *ledger = &study->whole.ledger;
     struct amount allocated = ledger_counts(ledger).allocated;
+    bool is_sampled = study_is_sampled(study);
 
+    study_note_outside(study, question->sheet, holdings);
     sheet_say(question->sheet, "%s allocation%s of %s in all; peak %s after %s",
               COUNT(allocated.blocks), PLURAL(allocated.blocks), BYTES(allocated.bytes),
               BYTES(ledger->level.peak), TIME(study_elapsed(study, ledger->level.peak_time)));
-    sheet_say(question->sheet, "%s live in %s block%s %s; %s free%s%s", BYTES(holdings->live.bytes),
+    sheet_say(question->sheet, "%s live in %s block%s %s; %s %s%s%s", BYTES(holdings->live.bytes),
               COUNT(holdings->live.blocks), PLURAL(holdings->live.blocks), study_when(study).text,
-              BYTES(holdings->free.bytes), holdings->resident ? ", resident " : "",
+              is_sampled ? "free space" : BYTES(holdings->free.bytes),
+              is_sampled ? "unknown" : "free", holdings->resident ? ", resident " : "",
               holdings->resident ? BYTES(holdings->resident) : "");
 }
 

@@ -16,10 +16,7 @@ static void put_run(const struct study *study, struct sheet *sheet)
 {
     const struct ledger *ledger = &study->whole.ledger;
     struct counts counts = ledger_counts(ledger);
-    uint64_t sum_of_peaks = 0;
 
-    for (size_t i = 0; i < ledger->members.count; i++)
-        sum_of_peaks += ledger->members.items[i].level.peak;
     sheet_say(sheet, "The heap \"%s\", over the whole run", ledger->heap);
     sheet_figure(sheet, "allocations", "allocations", UNIT_COUNT, counts.allocated.blocks);
     sheet_figure(sheet, "frees", "frees", UNIT_COUNT, counts.frees);
@@ -28,7 +25,8 @@ static void put_run(const struct study *study, struct sheet *sheet)
     sheet_figure(sheet, "peak_ns", "  reached after", UNIT_TIME,
                  ledger->level.peak_step ? study_elapsed(study, ledger->level.peak_time) : 0);
     if (sheet->is_json || ledger->members.count > 1)
-        sheet_figure(sheet, "sum_of_peaks", "sum of separate peaks", UNIT_BYTES, sum_of_peaks);
+        sheet_figure(sheet, "sum_of_peaks", "sum of separate peaks", UNIT_BYTES,
+                     ledger_sum_of_peaks(ledger));
     sheet_figure(sheet, "peak_resident_bytes", "peak resident bytes", UNIT_BYTES,
                  ledger->peak_resident);
     sheet_figure(sheet, "failed_allocations", "failed allocations", UNIT_COUNT, counts.failed);
@@ -42,6 +40,7 @@ void answer_figures(const struct question *question, const struct holdings *hold
 {
     struct sheet *sheet = question->sheet;
 
+    study_note_outside(question->study, sheet, holdings);
     put_run(question->study, sheet);
     sheet_break(sheet);
     sheet_say(sheet, "The heap %s", study_when(question->study).text);

@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "graph/graph.h"
 
+#define MAPPED_WORTH_TELLING ((uint64_t)1 << 20)
+
 struct replay *study_begin(struct study *study, const struct moment *moment)
 {
     study_close(study);
@@ -127,6 +129,11 @@ bool study_is_complete(const struct study *study)
     return !doubts.lost && !doubts.paused && !doubts.is_incomplete;
 }
 
+bool study_is_sampled(const struct study *study)
+{
+    return find_doubts(&study->whole).sample_interval;
+}
+
 static void note_frees(struct sheet *sheet, struct counts counts)
 {
     uint64_t unknown = counts.unmatched - counts.repeated;
@@ -181,8 +188,27 @@ void study_add_notes(const struct study *study, struct sheet *sheet)
     note_frees(sheet, ledger_counts(&study->whole.ledger));
 }
 
+static void note_sum(const struct study *study, struct sheet *sheet)
+{
+    sheet_note(sheet, "each process counts at its own %s, so their sum can exceed the peak.",
+               study->moment->kind == MOMENT_MARK ? "mark" : "end");
+}
+
+void study_note_outside(const struct study *study, struct sheet *sheet,
+                        const struct holdings *holdings)
+{
+    const struct ledger *ledger = &study->whole.ledger;
+
+    if (holdings->resident > ledger->peak_resident)
+        note_sum(study, sheet);
+    if (ledger->is_malloc && ledger->peak_mapped > MAX(ledger->level.peak, MAPPED_WORTH_TELLING))
+        sheet_note(sheet, "the program also maps up to %s by itself; --heap mmap shows where.",
+                   BYTES(ledger->peak_mapped));
+}
+
 void study_describe(const struct study *study, struct sheet *sheet)
 {
+    const struct ledger *ledger = &study->whole.ledger;
     struct doubts doubts = find_doubts(&study->whole);
 
     sheet_string(sheet, "heap", study->subject.heap);
@@ -193,6 +219,12 @@ void study_describe(const struct study *study, struct sheet *sheet)
     sheet_flag(sheet, "complete", study_is_complete(study));
     sheet_number(sheet, "lost_events", UNIT_COUNT, doubts.lost);
     study_add_notes(study, sheet);
+    if (ledger_is_filtered(ledger) && !ledger_counts(ledger).allocated.blocks)
+        sheet_note(sheet, "no allocation passes --thread and --from.");
+    bool is_at_moment = study->state == &study->earlier || study->moment->kind == MOMENT_END;
+    if (study->state && is_at_moment &&
+        study_holdings(study, false).live.bytes > ledger->level.peak)
+        note_sum(study, sheet);
 }
 
 struct holdings study_holdings(const struct study *study, bool with_free_space)

@@ -48,6 +48,8 @@ void study_add_notes(const struct study *study, struct sheet *sheet);
 bool study_has_finished(const struct study *study);
 bool study_is_complete(const struct study *study);
 
+bool study_is_sampled(const struct study *study);
+
 /* Of the processes that count at the moment. */
 struct holdings {
     struct amount live, free;
@@ -57,6 +59,10 @@ struct holdings {
 
 /* Free space takes sorting the blocks, after which their replay cannot go on. */
 struct holdings study_holdings(const struct study *study, bool with_free_space);
+
+/* Notes on the memory around the heap, for answers that show it. */
+void study_note_outside(const struct study *study, struct sheet *sheet,
+                        const struct holdings *holdings);
 
 /* "rank 3", or "pid 4711 (sqlite3)". */
 struct phrase process_phrase(const struct process *process);

@@ -175,11 +175,11 @@ static void merge_nodes(struct graph *graph, struct node *more, size_t count)
 static void take_heap(struct graph *graph, struct ledger *ledger)
 {
     struct space *space = &ledger->spaces[graph->snapshot.process->index];
-    const struct ranges *ranges = ledger->is_mappings ? &space->mappings : &space->regions;
+    const struct range_set *ranges = ledger->is_mappings ? &space->mappings : &space->regions;
     uint32_t first_lot = (uint32_t)graph->lots.count;
 
-    for (size_t i = 0; i < ranges->list.count; i++)
-        ranges_add(ledger->is_mappings ? &graph->mappings : &graph->pools, ranges->list.items[i]);
+    FOR_EACH_RANGE (range, ranges)
+        ranges_add(ledger->is_mappings ? &graph->mappings : &graph->pools, *range);
     if (ledger->is_mappings)
         return;
     for (size_t i = 0; i < ledger->accounts.count; i++)

@@ -82,7 +82,7 @@ static const struct block *infer_region(struct layout *layout, const struct bloc
     const struct block *next = first + 1;
 
     if (!block_stands_alone(layout->ledger, first)) {
-        if (!layout->space->regions.list.count)
+        if (!layout->space->regions.bytes)
             extent.start = start_below(layout, first);
         for (; next < end && next->address < limit && is_joined(layout, extent.end, next); next++)
             extent.end = MAX(extent.end, block_end(next));
@@ -101,15 +101,13 @@ void layout_build(struct layout *layout, const struct ledger *ledger, struct spa
     const struct block *at = space->blocks.slots.count ? space->blocks.slots.items : none;
     const struct block *end = at + space->blocks.slots.count;
 
-    for (size_t i = 0; i < space->regions.list.count; i++) {
-        struct extent declared = space->regions.list.items[i];
-
-        while (at < end && at->address < declared.start)
-            at = infer_region(layout, at, end, declared.start);
+    FOR_EACH_RANGE (declared, &space->regions) {
+        while (at < end && at->address < declared->start)
+            at = infer_region(layout, at, end, declared->start);
         const struct block *first = at;
-        while (at < end && at->address < declared.end)
+        while (at < end && at->address < declared->end)
             at++;
-        add_region(layout, (struct heap_region){declared.start, declared.end, first,
+        add_region(layout, (struct heap_region){declared->start, declared->end, first,
                                                 .block_count = (size_t)(at - first)});
     }
     while (at < end)

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include "heap/mappings.h"
+
 /* The count is rounded by a hash of the block: without bias, and the same way when it is freed. */
 static __attribute__((noinline)) struct amount estimate(const struct space *space,
                                                         const struct block *block)
@@ -138,7 +140,7 @@ ALWAYS_INLINE void release(struct ledger *ledger, struct space *space, struct bl
     blocks_remove(&space->blocks, block);
 }
 
-static void count_stray_free(struct ledger *ledger, struct space *space, uint64_t address,
+void ledger_count_stray_free(struct ledger *ledger, struct space *space, uint64_t address,
                              const litl_event_t *event)
 {
     struct counts *counts = &space->member->counts;
@@ -202,7 +204,7 @@ ALWAYS_INLINE void free_at(struct ledger *ledger, struct space *space, uint64_t 
         *was = *block;
         release(ledger, space, block, event, true);
     } else if (address) {
-        count_stray_free(ledger, space, address, event);
+        ledger_count_stray_free(ledger, space, address, event);
     }
 }
 
@@ -218,7 +220,7 @@ static void note_growth(struct ledger *ledger, const struct space *space, struct
                (struct amount){count, block->address == old->address ? 0 : count * old->size});
 }
 
-static void count_failure(struct ledger *ledger, struct space *space, const litl_event_t *event)
+void ledger_count_failure(struct ledger *ledger, struct space *space, const litl_event_t *event)
 {
     space->member->counts.failed +=
         event->time >= ledger->from && filter_wants_thread(ledger->filter, (void *)event->thread);
@@ -231,9 +233,9 @@ static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct s
     struct block old = {0}, *block;
 
     if (event->kind == LITL_KIND_REGION_ADD) {
-        ranges_add(&space->regions, range);
+        range_set_add(&space->regions, range);
     } else if (event->kind == LITL_KIND_REGION_REMOVE) {
-        ranges_cut(&space->regions, range, NULL, NULL);
+        range_set_cut(&space->regions, range, NULL, NULL);
     } else if (event->kind == LITL_KIND_FREE_ALL) {
         for (size_t i = 0; i < space->blocks.slots.count; i++)
             if (space->blocks.slots.items[i].address)
@@ -241,7 +243,7 @@ static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct s
         blocks_free(&space->blocks);
     } else if (!event->address && (event->size || !event->old_address)) {
         if (event->size)
-            count_failure(ledger, space, event);
+            ledger_count_failure(ledger, space, event);
     } else {
         free_at(ledger, space, event->old_address, event, &old);
         if (!event->address)
@@ -252,82 +254,23 @@ static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct s
     }
 }
 
-struct cutting {
-    struct ledger *ledger;
-    struct space *space;
-    const litl_event_t *event;
-};
-
-/* A mapping can lose a part, and go on as one block or two. */
-static void cut_mapping(void *context, struct extent whole, struct extent part)
+void ledger_allocate(struct ledger *ledger, struct space *space, const litl_event_t *event)
 {
-    const struct cutting *cutting = context;
-    struct ledger *ledger = cutting->ledger;
-    struct space *space = cutting->space;
-    struct block *block = blocks_find(&space->blocks, whole.start);
-    const struct extent pieces[] = {{whole.start, part.start}, {part.end, whole.end}};
-
-    if (!block)
-        return;
-    struct block old = *block;
-    if (whole.start == part.start && whole.end == part.end) {
-        release(ledger, space, block, cutting->event, true);
-        return;
-    }
-    if (ledger->watch)
-        ledger->watch(ledger->watcher, space, block, false, cutting->event);
-    if (old.account)
-        post(ledger, space, block, UINT64_MAX);
-    blocks_remove(&space->blocks, block);
-    for (const struct extent *at = pieces; at < pieces + 2; at++) {
-        struct block piece = old;
-
-        if (at->start == at->end)
-            continue;
-        piece.address = at->start;
-        piece.size = MIN(at->end, MAX(at->start, end_of(old.address, old.size))) - at->start;
-        piece.slack = (uint32_t)(at->end - at->start - piece.size);
-        if (piece.account)
-            post(ledger, space, &piece, 1);
-        block = blocks_add(&space->blocks, piece.address);
-        piece.next = block->next;
-        *block = piece;
-        if (ledger->watch)
-            ledger->watch(ledger->watcher, space, block, true, cutting->event);
-    }
-}
-
-/* Mappings are followed beside any heap, for their total. */
-static void enter_mapping(struct ledger *ledger, struct space *space, const litl_event_t *event)
-{
-    struct cutting cutting = {ledger, space, event};
-    ranges_fn *on_cut = ledger->is_mappings ? cut_mapping : NULL;
-    bool is_free = event->kind == LITL_KIND_FREE;
-    uint64_t start = is_free ? event->address : event->old_address, before = space->mappings.bytes;
-    struct extent old = {start, end_of(start, is_free ? event->size : event->old_size)};
-    struct extent new = {event->address,
-                         end_of(event->address, MAX(MAX(event->size, event->usable_size), 1))};
-    size_t at = ranges_find(&space->mappings, start);
     struct block *block;
 
-    if (event->kind > LITL_KIND_FREE || !event->address) {
-        if (on_cut && event->kind < LITL_KIND_FREE)
-            count_failure(ledger, space, event);
-        return;
-    }
-    if (old.start == old.end && at < space->mappings.list.count &&
-        space->mappings.list.items[at].start == start)
-        old = space->mappings.list.items[at];
-    if (start && !ranges_cut(&space->mappings, old, on_cut, &cutting) && on_cut)
-        count_stray_free(ledger, space, start, event);
-    if (!is_free) {
-        ranges_cut(&space->mappings, new, on_cut, &cutting); /* as MAP_FIXED does */
-        ranges_add(&space->mappings, new);
-        if (on_cut)
-            allocate(ledger, space, event, &block);
-    }
-    if (!space->is_gone)
-        ledger->mapped += space->mappings.bytes - before;
+    allocate(ledger, space, event, &block);
+}
+
+void ledger_release(struct ledger *ledger, struct space *space, struct block *block,
+                    const litl_event_t *event)
+{
+    release(ledger, space, block, event, true);
+}
+
+void ledger_post(struct ledger *ledger, struct space *space, const struct block *block,
+                 uint64_t sign)
+{
+    post(ledger, space, block, sign);
 }
 
 static void enter_other(struct ledger *ledger, struct space *space, const litl_event_t *event)
@@ -382,7 +325,7 @@ void ledger_enter(struct ledger *ledger, const litl_event_t *event)
     if (unlikely(event->name != space->heap_name)) {
         if (!strcmp(event->name, "mmap")) {
             ledger->heap_events += ledger->is_mappings;
-            enter_mapping(ledger, space, event);
+            mappings_enter(ledger, space, event);
         }
         if (ledger->is_mappings || strcmp(event->name, ledger->heap) != 0)
             return;

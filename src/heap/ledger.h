@@ -7,7 +7,7 @@
 #define HEAP_LEDGER_H
 
 #include "heap/blocks.h"
-#include "heap/ranges.h"
+#include "heap/range_set.h"
 #include "heap/touched.h"
 #include "print/filter.h"
 
@@ -87,7 +87,7 @@ struct space {
     uint64_t usable, resident, lowest;
     uint64_t sample_interval;
     struct touched touched;
-    struct ranges regions, mappings;
+    struct range_set regions, mappings;
     const char *heap_name; /* the process's own copy, once it has been met */
 
     int64_t end; /* of its last event */
@@ -122,7 +122,7 @@ struct ledger {
     /* Of the processes that are not gone. */
     struct level level;
     uint64_t highest; /* of the level, since its user last set this */
-    uint64_t resident, peak_resident, mapped;
+    uint64_t resident, peak_resident, mapped, peak_mapped;
 
     uint64_t step, heap_events;
     uint64_t first_repeated; /* the first address to be freed twice */
@@ -166,7 +166,14 @@ struct amount ledger_weigh(const struct space *space, const struct block *block)
 struct amount ledger_at_peak(const struct ledger *ledger, const struct account *account);
 struct amount ledger_at_own_peak(const struct ledger *ledger, const struct account *account);
 
+uint64_t ledger_sum_of_peaks(const struct ledger *ledger);
 struct counts ledger_counts(const struct ledger *ledger);
+
+/* Whether some blocks of its processes may not count. */
+static inline bool ledger_is_filtered(const struct ledger *ledger)
+{
+    return ledger->picks_threads || ledger->filter->from.is_set;
+}
 
 /* Whether the allocator has given it pages of its own, which go when it goes. */
 static inline bool block_stands_alone(const struct ledger *ledger, const struct block *block)

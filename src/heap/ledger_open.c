@@ -115,9 +115,9 @@ void ledger_drop_blocks(struct ledger *ledger)
 void ledger_empty_space(struct space *space)
 {
     drop_blocks(space);
-    free(space->regions.list.items);
-    free(space->mappings.list.items);
-    space->regions = space->mappings = (struct ranges){0};
+    range_set_free(&space->regions);
+    range_set_free(&space->mappings);
+    space->regions = space->mappings = (struct range_set){0};
     space->live = (struct amount){0};
     space->account_count = 0;
 }
@@ -152,6 +152,15 @@ struct amount ledger_at_own_peak(const struct ledger *ledger, const struct accou
     const struct space *space = &ledger->spaces[account->space];
 
     return recall(space, account, &account->at_own_peak, &space->member->level);
+}
+
+uint64_t ledger_sum_of_peaks(const struct ledger *ledger)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < ledger->members.count; i++)
+        sum += ledger->members.items[i].level.peak;
+    return sum;
 }
 
 struct counts ledger_counts(const struct ledger *ledger)

@@ -1,4 +1,4 @@
-/* A sorted array: the kernel allows a process only some tens of thousands of mappings. */
+/* A sorted array, for ranges that are few or come in order. */
 #include "heap/ranges.h"
 
 size_t ranges_find(const struct ranges *ranges, uint64_t address)

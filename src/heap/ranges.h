@@ -1,4 +1,4 @@
-/* Ranges of addresses that do not overlap, in order: mappings, and a named heap's regions. */
+/* Ranges of addresses that do not overlap, in order. */
 #ifndef HEAP_RANGES_H
 #define HEAP_RANGES_H
 

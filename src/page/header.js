@@ -31,8 +31,5 @@ function showHeader(report) {
     for (const [label, value, detail] of figures)
         byId("figures").append(make("div", "",
             make("dt", "", label), make("dd", "value", value), make("dd", "", detail)));
-    if (report.at === "end" && report.bytes_used > report.peak_bytes)
-        byId("notes").append(make("li", "",
-            "More is live at the end than at the peak, since each process counts at its own end."));
     byId("notes").append(...report.notes.map((note) => make("li", "", asSentence(note))));
 }

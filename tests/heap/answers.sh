@@ -140,6 +140,18 @@ test_estimates_from_a_sampled_run() {
         leaks run.litl)" 'True True True'
 }
 
+test_labels_a_pause_that_the_program_makes() {
+    echo '#include <litl.h>
+          #include <stdlib.h>
+          int main(void) { void *block = malloc(5000); litl_pause(); free(block); litl_resume(); }' >pause.c
+    gcc -fno-builtin -o pause pause.c "${litl_flags[@]}"
+    record -- ./pause
+    expect_text run.litl <<'END'
+^Biggest finding: 4.9 KiB in 1 block is not seen to be freed
+^Note: recording was paused
+END
+}
+
 # The guide's investigations.
 record_example() {
     build "$1" "../../../examples/$1.c" -g -O0 "${litl_flags[@]}"

@@ -13,9 +13,10 @@ COMMANDS += ["diff --since=peak", "bitmap -o out.png --color=site", "bitmap -o o
 
 
 def trace(*events, path="t.litl", **about):
-    """The events are a microsecond apart."""
+    """The events are a microsecond apart. A thread has one chunk, so many take several."""
     for number, event in enumerate(events):
         event.time = START + 1000 * number
+        event.thread += number // 1000
     return write(Process(7, events=list(events), **about), path)
 
 
@@ -69,6 +70,43 @@ def samples():
     expect(got, dict(sampled=True, bytes_allocated=791_000, peak_bytes=791_000, bytes_used=1582, bytes_free=0))
     assert abs(got["allocations"] - 791) < 40 and got["allocations"] - got["frees"] == got["chunks_used"], got
     expect_note(path, "the figures are estimates")
+
+
+def many_mappings():
+    """More than fit in one part of a range set, downwards as the kernel hands them out."""
+    count, draw = 3000, random.Random(1)
+    events = [alloc(BASE + 4 * PAGE * number, 4 * PAGE, heap="mmap") for number in reversed(range(count))]
+    pages = set(range(4 * count))
+    for length in [1] * 2000 + [3000, 700] + [1, 5] * 300:
+        first, kind = draw.randrange(4 * count), draw.choice(["free", "free", "alloc"])
+        events.append(Event(0, kind, "mmap", BASE + PAGE * first, PAGE * length, PAGE * length))
+        (pages.update if kind == "alloc" else pages.difference_update)(range(first, first + length))
+    expect(ask("stats", "--heap=mmap", trace(*events)), dict(bytes_used=PAGE * len(pages), mapped_bytes=PAGE * len(pages)))
+    regions = [Event(0, "region_add", "pool", BASE + 2 * PAGE * number, PAGE) for number in reversed(range(count))]
+    expect(ask("stats", "--heap=pool", trace(*regions)), dict(chunks_free=count, bytes_free=count * PAGE))
+
+
+def sums_over_processes():
+    paths = []
+    for pid in range(1, 9):
+        events = [alloc(BASE, 1000), alloc(BASE + PAGE, 200), free(BASE)]
+        for number, event in enumerate(events):
+            event.time = START + 1000 * (10 * pid + number)
+        paths.append(write(Process(pid, events=events), f"{pid}.litl"))
+    expect(ask(*paths), dict(peak_bytes=1200, bytes_used=1600, finding_kind="peak"))
+    expect_note(paths[0], "each process counts at its own end", *paths[1:])
+    expect(ask("--at=peak", *paths)["notes"], [])
+
+
+def findings():
+    blocks = [alloc(BASE + 1024 * number, 1024) for number in range(2000)]
+    path = trace(*blocks, *(free(block.address) for block in blocks[::10]), alloc(BASE, 1000), free(BASE))
+    expect(ask("--from=2.1ms", path)["finding_kind"], "peak")
+    expect_note(path, "no allocation passes", "--thread=nobody")
+    path = trace(alloc(BASE, 10), alloc(2 * BASE, 4 << 20, heap="mmap"), free(2 * BASE, "mmap"))
+    expect(ask(path)["notes"], ["the program also maps up to 4.0 MiB by itself; --heap mmap shows where."])
+    path = trace(alloc(BASE, 1000), sample=1000)
+    assert ask(path)["finding"].endswith("(estimated)") and b"free space unknown" in run(path).stdout
 
 
 def missing_things():
