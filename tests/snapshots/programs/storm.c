@@ -92,6 +92,7 @@ static void churn_amid_signals(int count)
     require(!timer_create(CLOCK_MONOTONIC,
                           &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1},
                           &timer));
+    churn(tables[2], &seed); /* so that even the first snapshot has a block */
     for (int i = 0; i < count; i++) {
         timer_settime(timer, 0, &soon, NULL);
         do {
