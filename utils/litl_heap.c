@@ -82,6 +82,16 @@ static int open_runs(void)
                   : input_add_all(&input, request.paths, request.path_count, request.output);
 }
 
+static void check_diff_of_one_run(void)
+{
+    if (study_snapshot_count(&study) < 2)
+        cli_usage_error(&heap_command, "diff takes two runs, or one with --since=MOMENT or with "
+                                       "two snapshots (see litl_record --snapshot)");
+    if (request.question.snapshot == 1)
+        cli_usage_error(&heap_command, "snapshot 1 would be compared with itself; give both, as in "
+                                       "--snapshot=1 --snapshot=last");
+}
+
 static int answer(void)
 {
     struct outfile file;
@@ -89,9 +99,8 @@ static int answer(void)
         request.needs_snapshot ? study_check_snapshot(&study, request.question.snapshot) : 0;
 
     if (request.compares_snapshots && !request.has_two_snapshots &&
-        request.question.older == &study && study_snapshot_count(&study) < 2)
-        cli_usage_error(&heap_command,
-                        "diff takes two runs, or one with --since=MOMENT or with two snapshots");
+        request.question.older == &study)
+        check_diff_of_one_run();
     for (size_t i = 0; !result && i < request.suppression_files.count; i++)
         result = suppress_read(&request.question.suppressions, request.suppression_files.items[i],
                                &input.report);

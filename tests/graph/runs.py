@@ -41,6 +41,8 @@ def test_diff_compares_by_type_and_owner():
     expect(rows(ask("diff", "--snapshot=last", other.record("other.litl").path, path)["types"], "type", "bytes_change"),
            [("buffer", 1000), ("steady", 16)])
     refused(2, "diff takes two runs", "diff", other.path)
+    refused(2, "litl_record --snapshot", "diff", other.path)
+    refused(2, "snapshot 1 would be compared with itself", "diff", "--snapshot=1", path)
 
 
 def test_a_snapshot_is_chosen_by_its_number():
