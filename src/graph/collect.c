@@ -187,7 +187,24 @@ static void take_heap(struct graph *graph, struct ledger *ledger)
                   (struct lot){ledger->accounts.items[i].origin, ledger->heap, NO_NODE, false});
     blocks_sort(&space->blocks);
     size_t count = space->blocks.slots.count;
+    if (ledger->is_malloc && !graph->slack) {
+        graph->slack = must_alloc(count + 1, sizeof *graph->slack);
+        for (size_t i = 0; i < count; i++)
+            graph->slack[i] = space->blocks.slots.items[i].slack;
+    }
     merge_nodes(graph, make_nodes(&space->blocks, first_lot), count);
+}
+
+/* Gives the blocks of other heaps, which have come between those of malloc, no slack. */
+static void spread_slack(struct graph *graph)
+{
+    uint32_t *slack = must_alloc(graph->block_count + 1, sizeof *slack);
+
+    for (uint32_t i = 0, next = 0; i < graph->block_count; i++)
+        if (!strcmp(graph->lots.items[graph->nodes.items[i].lot].heap, "malloc"))
+            slack[i] = graph->slack[next++];
+    free(graph->slack);
+    graph->slack = slack;
 }
 
 int graph_collect_blocks(struct graph *graph, const struct subject *subject)
@@ -206,6 +223,7 @@ int graph_collect_blocks(struct graph *graph, const struct subject *subject)
     table_free(&collector.renamed, NULL);
     must(graph->nodes.count < INT32_MAX);
     graph->block_count = (uint32_t)graph->nodes.count;
+    spread_slack(graph);
     return is_found ? 0
                     : report_failure(&process->input->report, ENOENT,
                                      "%s: the event that marks snapshot %" PRIu64

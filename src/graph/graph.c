@@ -128,6 +128,7 @@ void graph_free(struct graph *graph)
 {
     void *const arrays[] = {graph->nodes.items,
                             graph->outer,
+                            graph->slack,
                             graph->milestones.items,
                             graph->lots.items,
                             graph->types.items,

@@ -61,6 +61,7 @@ struct graph {
     VEC(struct node) nodes; /* the blocks by address, a pool's before those inside it */
     uint32_t block_count;
     uint32_t *outer; /* for each block, the one around it; null if none has any */
+    uint32_t *slack; /* for each block, its usable bytes past its size; only until it is linked */
     VEC(uint64_t) milestones;
     VEC(struct lot) lots;
     VEC(struct type) types;

@@ -15,6 +15,7 @@ struct linker {
     struct roots roots;
     uint64_t word_size;
     uint32_t latest; /* the block that held the word before */
+    uint32_t passed; /* how many blocks start at or below the last word that was in none */
     struct extent not_dead, not_supplied;
     VEC(struct link) links;
 };
@@ -54,6 +55,20 @@ static bool is_free_in_pool(const struct graph *graph, uint32_t holder, uint64_t
            end_of(node->address, node->size) > pool->end;
 }
 
+/* A program may use all that malloc_usable_size grants. */
+static uint32_t find_in_slack(struct linker *linker, uint64_t where)
+{
+    const struct graph *graph = linker->graph;
+    const struct node *nodes = graph->nodes.items;
+
+    while (linker->passed < graph->block_count && nodes[linker->passed].address <= where)
+        linker->passed++;
+    uint32_t at = linker->passed - 1;
+    while (at != NO_NODE && where - nodes[at].address - nodes[at].size >= graph->slack[at])
+        at = graph->outer ? graph->outer[at] : NO_NODE;
+    return at;
+}
+
 /* Words come by address, so the holder is mostly the same block or the next. */
 static uint32_t find_holder(struct linker *linker, uint64_t where)
 {
@@ -64,9 +79,7 @@ static uint32_t find_holder(struct linker *linker, uint64_t where)
         if (where - graph->nodes.items[at].address < graph->nodes.items[at].size)
             return linker->latest = at;
     uint32_t holder = graph_find(graph, where);
-    if (holder != NO_NODE)
-        linker->latest = holder;
-    return holder;
+    return holder == NO_NODE ? find_in_slack(linker, where) : (linker->latest = holder);
 }
 
 /* glibc's bins point at the header of a free chunk, which overlaps the end of the block before. */
@@ -123,7 +136,7 @@ static void take_words(void *context, const struct word *words, size_t count)
         }
         struct node *node = &graph->nodes.items[holder];
         uint64_t offset = word->where - node->address;
-        if (offset + linker->word_size > node->size)
+        if (offset + linker->word_size > node->size + graph->slack[holder])
             continue;
         uint32_t target = targets[word - words];
         if (target != NO_NODE)
@@ -236,6 +249,8 @@ void graph_link(struct graph *graph)
 
     roots_open(&linker.roots, graph);
     snapshot_read_words(&graph->snapshot, take_words, &linker);
+    free(graph->slack);
+    graph->slack = NULL;
     for (size_t i = 0; i < graph->snapshot.threads.count; i++) {
         link_registers(&linker, &graph->snapshot.threads.items[i]);
         link_tls_blocks(&linker, &graph->snapshot.threads.items[i]);

@@ -14,6 +14,7 @@
 #define HANDLER_PATIENCE 20000000
 #define RETRY_NANOSECONDS 2000000
 #define RETRIES_MAX 200
+#define SIGNAL_STACK_MIN ((size_t)24 << 10)
 
 atomic_bool snapshots_are_on;
 static bool was_on_from_the_start;
@@ -190,22 +191,21 @@ void snapshot_at_exit(const struct caller *caller)
 
 /* The handler may have interrupted the allocator, whose lock another thread's realloc needs. It
  * must return for that to end, and a timer brings it back. */
-static void on_signal(int number, siginfo_t *info, void *signal_context)
+static __attribute__((noinline)) void take_on_signal(int number, siginfo_t *info,
+                                                     void *signal_context)
 {
     static char tries[RETRIES_MAX + 1]; /* our timers point into it, and so carry their count */
     static struct echo echo;
     size_t tried = info->si_code == SI_TIMER ? (uintptr_t)info->si_ptr - (uintptr_t)tries : 0;
-    int saved = errno, timer = 0;
+    int timer = 0;
     struct context context;
 
     if (tried && tried <= RETRIES_MAX)
         syscall(SYS_timer_delete, info->si_timerid);
     else
         tried = 0;
-    if (info->si_code == SI_USER && signal_is_echo(&echo, info->si_pid)) {
-        errno = saved;
+    if (info->si_code == SI_USER && signal_is_echo(&echo, info->si_pid))
         return;
-    }
     context_from_signal(&context, signal_context);
     if (own_moves) {
         is_put_off = true;
@@ -218,6 +218,27 @@ static void on_signal(int number, siginfo_t *info, void *signal_context)
             syscall(SYS_timer_settime, timer, 0, (long[]){0, 0, 0, RETRY_NANOSECONDS}, NULL);
         else
             take_if_possible(&context, CAUSE_SIGNAL, false);
+    }
+}
+
+/* A goroutine's stack is too small for a snapshot, so the handler asks for the signal stack. Where
+ * that is too small, as Rust's is, it stops asking and has the signal come again. */
+static void on_signal(int number, siginfo_t *info, void *signal_context)
+{
+    static THREAD_LOCAL bool has_left_signal_stack;
+    struct sigaction action;
+    stack_t stack;
+    int saved = errno;
+
+    if (!has_left_signal_stack && !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK &&
+        stack.ss_size < SIGNAL_STACK_MIN && !sigaction(number, NULL, &action) &&
+        action.sa_sigaction == on_signal) {
+        has_left_signal_stack = true;
+        action.sa_flags &= ~SA_ONSTACK;
+        sigaction(number, &action, NULL);
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info);
+    } else {
+        take_on_signal(number, info, signal_context);
     }
     errno = saved;
 }
@@ -242,7 +263,8 @@ void snapshot_expect(void)
 
 void snapshot_start(void)
 {
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_RESTART | SA_SIGINFO | SA_ONSTACK};
 
     owner = getpid();
     describe_start();

@@ -61,7 +61,9 @@ static void on_stop(int number, siginfo_t *info, void *signal_context)
 /* The highest real-time signal that the program has left alone. */
 static void claim_signal(void)
 {
-    struct sigaction ours = {.sa_sigaction = on_stop, .sa_flags = SA_SIGINFO | SA_RESTART};
+    /* A goroutine's or a fibre's stack may be too small for the signal's frame. */
+    struct sigaction ours = {.sa_sigaction = on_stop,
+                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
 
     sigfillset(&ours.sa_mask);
     for (int number = SIGRTMAX; !stop_signal && number >= SIGRTMIN; number--)

@@ -58,6 +58,14 @@ test_inherited_blocks_hold_those_of_a_forked_child() {
     done
 }
 
+test_all_usable_bytes_of_a_block_hold() {
+    build_traced cases
+    record cases usable_bytes
+    expect_claims
+    LD_PRELOAD=$jemalloc record cases usable_bytes
+    expect_claims
+}
+
 test_a_name_lasts_until_the_block_is_freed_or_moved() {
     build_traced cases
     record cases named

@@ -114,6 +114,14 @@ test_notes_threads_that_cannot_be_stopped() {
     expect_in text "2 threads"
 }
 
+test_spares_a_stack_that_is_too_small() {
+    record --snapshot=signal cases tiny_stack
+    expect_claims
+    record --snapshot=signal cases small_signal_stack
+    expect_equal "$(count_marks)" 2
+    expect_claims
+}
+
 test_children_forked_during_a_snapshot_take_their_own() {
     expect_status 0 timeout 60 litl_record -o run.litl cases fork_amid
     mv out said

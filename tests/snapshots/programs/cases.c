@@ -3,9 +3,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #define WRITABLE (PROT_READ | PROT_WRITE)
 
@@ -254,6 +256,80 @@ static void deaf(void)
     pthread_join(waiting, NULL);
 }
 
+static void spin(void)
+{
+    for (ready_count++; !is_done;)
+        continue;
+}
+
+static char *map_above_guard(size_t size)
+{
+    const size_t guard = 64 << 10;
+    char *memory = map(guard + size, WRITABLE, MAP_PRIVATE);
+
+    require(!mprotect(memory, guard, PROT_NONE));
+    return memory + guard;
+}
+
+/* Like a goroutine's, the fibre's stack has no room for a signal's frame. */
+static void *spin_on_tiny_stack(NO_ARGUMENT)
+{
+    const size_t size = 32 << 10;
+    ucontext_t home, fibre;
+
+    require(!sigaltstack(&(stack_t){map_above_guard(size), 0, size}, NULL));
+    getcontext(&fibre);
+    fibre.uc_stack = (stack_t){map_above_guard(512), 0, 512};
+    fibre.uc_link = NULL;
+    makecontext(&fibre, spin, 0);
+    swapcontext(&home, &fibre);
+    return NULL;
+}
+
+static void tiny_stack(void)
+{
+    pthread_t thread = start_thread(spin_on_tiny_stack, NULL);
+
+    make_pair();
+    require(litl_snapshot() == 1);
+    pthread_kill(thread, SIGUSR1);
+    /* The numbers skip one once the signal has brought its own. */
+    for (int number = 2; litl_snapshot() == number; number++)
+        usleep(10000);
+}
+
+static void small_signal_stack(void)
+{
+    const size_t size = 6 << 10;
+
+    require(!sigaltstack(&(stack_t){map_above_guard(size), 0, size}, NULL));
+    make_pair();
+    raise(SIGUSR1);
+    raise(SIGUSR1);
+}
+
+NOINLINE void fill_usable_bytes(void)
+{
+    size_t size = 1;
+
+    while (malloc_usable_size(a_global = malloc(size)) < size + sizeof *a_global)
+        size++;
+    a_global[malloc_usable_size(a_global) / sizeof *a_global - 1] =
+        SHOW(make("held past the size that was asked for", "global a_global"));
+}
+
+static void usable_bytes(void)
+{
+    static char region[64];
+    litl_id_t pool = litl_heap_define("pool");
+
+    /* A block of another heap comes first by address. */
+    litl_heap_alloc(pool, region, sizeof region, "slot", 0);
+    fill_usable_bytes();
+    wipe_stack();
+    require(litl_snapshot() == 1);
+}
+
 static void expect_success(pid_t child)
 {
     int status = -1;
@@ -421,6 +497,9 @@ int main(int argc, char **argv)
                  CASE(awkward_memory),
                  CASE(no_descriptors),
                  CASE(deaf),
+                 CASE(tiny_stack),
+                 CASE(small_signal_stack),
+                 CASE(usable_bytes),
                  CASE(forked),
                  CASE(forked_by_thread),
                  CASE(fork_amid),
