@@ -272,6 +272,8 @@ libcommands_la_SOURCES = \
 	src/launch/prepare.c \
 	src/launch/program.c \
 	src/launch/run.c \
+	src/print/cells.c \
+	src/print/cells.h \
 	src/print/classic.c \
 	src/print/clocks.c \
 	src/print/codes.h \

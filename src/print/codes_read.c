@@ -6,13 +6,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/parse.h"
 #include "base/text_file.h"
+#include "print/cells.h"
 #include "print/codes.h"
+#include "read/describe.h"
 #include "read/form.h"
-
-#define CELLS_MAX 64
 
 enum column_role { CODE, NAME, KIND, FIELDS, ROLES };
 
@@ -21,8 +22,9 @@ struct parser {
     struct input *input;
     struct text_file file;
     size_t columns[ROLES];
-    char *cells[CELLS_MAX];
-    size_t cell_count;
+    uint64_t other_columns; /* a bit for each whose title means nothing here, such as "notes" */
+    char usual_separator;   /* that of the columns' titles; 0 until they are seen */
+    struct cells row;
 };
 
 PRINTF_LIKE(2) static int refuse(const struct parser *parser, const char *format, ...)
@@ -37,56 +39,10 @@ PRINTF_LIKE(2) static int refuse(const struct parser *parser, const char *format
                           parser->file.line, text);
 }
 
-static void replace_hard_spaces(char *line)
-{
-    for (char *at = line; (at = strstr(at, "\xc2\xa0")); memmove(at + 1, at + 2, strlen(at + 1)))
-        *at = ' ';
-}
-
-/* The first of these in a line separates its cells; with none, spaces do. */
-static char find_separator(const char *line)
-{
-    bool is_quoted = false;
-
-    for (line += strspn(line, " "); *line && (is_quoted || !strchr(",;\t", *line)); line++)
-        is_quoted ^= *line == '"';
-    return *line ? *line : ' ';
-}
-
-static int cut_cells(struct parser *parser, char *line)
-{
-    char separator = find_separator(line);
-
-    for (parser->cell_count = 0; line;) {
-        char *cell = line += strspn(line, separator == '\t' ? " " : " \t"), *to = cell;
-        bool is_quoted = *line == '"';
-
-        for (line += is_quoted; *line && (is_quoted || *line != separator); line++)
-            if (is_quoted && *line == '"' && line[1] != '"')
-                is_quoted = false;
-            else
-                *to++ = *(line += is_quoted && *line == '"');
-        line = *line ? line + 1 : NULL;
-        *to = '\0';
-        cell = text_trim(cell);
-        if (!parser->cell_count && *cell == '#')
-            break;
-        if (is_quoted)
-            return refuse(parser, "a quote is not closed");
-        if (parser->cell_count < CELLS_MAX)
-            parser->cells[parser->cell_count++] = cell;
-        else if (*cell)
-            return refuse(parser, "there are over %d cells", CELLS_MAX);
-    }
-    while (parser->cell_count && !*parser->cells[parser->cell_count - 1])
-        parser->cell_count--;
-    return 0;
-}
-
 static char *cell_of(const struct parser *parser, enum column_role role)
 {
-    return parser->columns[role] < parser->cell_count ? parser->cells[parser->columns[role]]
-                                                      : (char *)"";
+    return parser->columns[role] < parser->row.count ? parser->row.items[parser->columns[role]]
+                                                     : (char *)"";
 }
 
 static litl_kind_t find_kind(const char *text)
@@ -99,24 +55,99 @@ static litl_kind_t find_kind(const char *text)
     return LITL_KIND_UNKNOWN;
 }
 
-/* A row that names the columns may put them in any order. Any other title must not look like a row
- * with a mistyped code. */
-static bool take_title(struct parser *parser)
+/* In an editor, people line columns up with several tabs. A sheet may have an empty margin. */
+static void close_up_cells(struct parser *parser)
 {
-    static const char *const titles[ROLES] = {"code", "name", "kind", "fields"};
-    size_t columns[ROLES] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
+    char *filled[CELLS_MAX];
+    size_t count = 0;
+
+    if (parser->other_columns || parser->columns[CODE] != CODE || parser->columns[NAME] != NAME ||
+        parser->columns[KIND] != KIND)
+        return;
+    while (!**parser->row.items)
+        memmove(parser->row.items, parser->row.items + 1,
+                --parser->row.count * sizeof *parser->row.items);
+    for (size_t i = 0; i < parser->row.count; i++)
+        if (*parser->row.items[i])
+            filled[count++] = parser->row.items[i];
+    if (parser->row.separator == '\t' && count > KIND && find_kind(filled[KIND]))
+        memcpy(parser->row.items, filled, (parser->row.count = count) * sizeof *filled);
+}
+
+static enum column_role find_role(const char *title)
+{
+    static const struct {
+        const char *title;
+        enum column_role role;
+    } titles[] = {{"code", CODE},     {"name", NAME},        {"kind", KIND},
+                  {"type", KIND},     {"args", FIELDS},      {"arguments", FIELDS},
+                  {"params", FIELDS}, {"parameters", FIELDS}};
+
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        if (parse_is_word(title, titles[i].title))
+            return titles[i].role;
+    return strncasecmp(title, "field", strlen("field")) != 0 ? ROLES : FIELDS;
+}
+
+/* A row that names the columns may put them in any order, and add others. */
+static bool take_column_titles(struct parser *parser)
+{
+    size_t columns[ROLES] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX}, next = parser->row.count;
+    uint64_t others = 0;
+
+    for (size_t i = parser->row.count; i-- > 0;)
+        if (find_role(parser->row.items[i]) != ROLES)
+            columns[find_role(parser->row.items[i])] = i;
+        else if (*parser->row.items[i])
+            others |= (uint64_t)1 << i;
+    if (columns[CODE] == SIZE_MAX || columns[NAME] == SIZE_MAX)
+        return false;
+    if (others && (columns[KIND] == SIZE_MAX || columns[FIELDS] == SIZE_MAX))
+        report_note(&parser->input->report,
+                    "%s:%zu: left out the column \"%.100s\"; those that count are code, name, kind "
+                    "and fields",
+                    parser->codes->path, parser->file.line,
+                    parser->row.items[__builtin_ctzll(others)]);
+    if (columns[FIELDS] == SIZE_MAX) {
+        columns[KIND] = columns[KIND] == SIZE_MAX ? next++ : columns[KIND];
+        columns[FIELDS] = next;
+    }
+    memcpy(parser->columns, columns, sizeof columns);
+    parser->other_columns = others;
+    parser->usual_separator = parser->row.separator;
+    return true;
+}
+
+/* Whether a line above the first row is meant as a row, even if with a mistyped code. */
+static bool resembles_row(const struct parser *parser)
+{
     const char *code = cell_of(parser, CODE);
 
-    for (size_t i = parser->cell_count; i-- > 0;)
-        for (size_t role = 0; role < ROLES; role++)
-            if (parse_is_word(parser->cells[i], titles[role]))
-                columns[role] = i;
-    if (columns[CODE] == SIZE_MAX || columns[NAME] == SIZE_MAX)
-        return (*code < '0' || *code > '9') && !find_kind(cell_of(parser, KIND)) &&
-               !strchr(cell_of(parser, FIELDS), ':');
-    if (columns[CODE] != CODE || columns[NAME] != NAME || columns[FIELDS] != SIZE_MAX)
-        memcpy(parser->columns, columns, sizeof columns);
+    return strpbrk(code, "0123456789")
+               ? !strchr(code, ' ') || find_kind(cell_of(parser, KIND))
+               : parser->row.separator != ' ' &&
+                     (find_kind(cell_of(parser, KIND)) || strchr(cell_of(parser, FIELDS), ':'));
+}
+
+static bool is_utf8(const char *text)
+{
+    for (size_t left = strlen(text), size; left; text += size, left -= size)
+        if (!(size = (uint8_t)*text < 0x80 ? 1 : describe_utf8((const uint8_t *)text, left)))
+            return false;
     return true;
+}
+
+static int check_encoding(const struct parser *parser, const char *text)
+{
+    return is_utf8(text) ? 0 : refuse(parser, "a name is not UTF-8; save the table as CSV UTF-8");
+}
+
+static bool has_field(const struct code_name *entry, const char *name)
+{
+    for (uint32_t i = 0; i < entry->field_count; i++)
+        if (!strcmp(entry->fields[i].name, name))
+            return true;
+    return false;
 }
 
 static bool find_type(const char *text, litl_field_type_t *type, uint8_t *size)
@@ -176,10 +207,23 @@ static int take_field(struct parser *parser, struct code_name *entry, char *text
     if (!(field->name =
               input_intern(parser->input, text, (size_t)MIN(colon - text, MAX_NAME_BYTES))))
         return report_no_memory(&parser->input->report);
-    for (uint32_t i = 0; i < entry->field_count; i++)
-        if (!strcmp(entry->fields[i].name, field->name))
-            return refuse(parser, "two fields are called \"%.100s\"", field->name);
+    if (has_field(entry, field->name))
+        return refuse(parser, "two fields are called \"%.100s\"", field->name);
     entry->field_count++;
+    return check_encoding(parser, field->name);
+}
+
+/* The table may have given a parameter's usual name, such as p2, to an earlier one. */
+static int name_further_parameters(struct parser *parser, struct code_name *entry)
+{
+    for (uint32_t i = entry->field_count; i < LITL_MAX_FIELDS; i++)
+        for (unsigned tries = 2; has_field(entry, entry->fields[i].name); tries++) {
+            char name[32];
+
+            snprintf(name, sizeof name, "%s_%u", form_numbered_fields[i].name, tries);
+            if (!(entry->fields[i].name = input_intern(parser->input, name, strlen(name))))
+                return report_no_memory(&parser->input->report);
+        }
     return 0;
 }
 
@@ -193,38 +237,39 @@ static void close_up_colons(char *text)
     *to = '\0';
 }
 
-/* In the cell for them, and in any after the last that has a title. */
+/* In the cell for them, and in any later one that has no other title. */
 static int take_fields(struct parser *parser, struct code_name *entry)
 {
     const size_t *columns = parser->columns;
     int result = 0;
 
-    for (size_t i = columns[FIELDS]; !result && i < parser->cell_count; i++) {
+    for (size_t i = columns[FIELDS]; !result && i < parser->row.count; i++) {
         char *rest;
 
-        if (i == columns[CODE] || i == columns[NAME] || i == columns[KIND])
+        if (i == columns[CODE] || i == columns[NAME] || i == columns[KIND] ||
+            parser->other_columns >> i & 1)
             continue;
-        if (*parser->cells[i] == '#')
-            break;
-        close_up_colons(parser->cells[i]);
-        for (char *word = strtok_r(parser->cells[i], " \t,;", &rest); word && !result;
+        close_up_colons(parser->row.items[i]);
+        for (char *word = strtok_r(parser->row.items[i], " \t,;", &rest); word && !result;
              word = strtok_r(NULL, " \t,;", &rest))
-            result = take_field(parser, entry, word);
+            if (*word == '#')
+                return 0;
+            else
+                result = take_field(parser, entry, word);
     }
-    if (!result && entry->kind == LITL_KIND_COUNTER &&
-        (entry->field_count != 1 || entry->fields->type > LITL_FIELD_DOUBLE))
-        return refuse(parser, "a counter has one field, which is a number, such as value:int64");
     return result;
 }
 
-/* A spreadsheet may turn 256 into 256.0. */
-static bool read_code(char *text, uint64_t *code)
+/* A spreadsheet may turn 256 into 256.0 or 256,00. But 1.000 may be a thousand. */
+static bool read_code(const char *text, uint64_t *code)
 {
-    char *point = strchr(text, '.');
+    size_t size = strcspn(text, ".,"), zeros = text[size] ? strspn(text + size + 1, "0") : 0;
+    char whole[32];
 
-    if (point && !point[1 + strspn(point + 1, "0")])
-        *point = '\0';
-    return parse_number(text, code) && *code <= UINT32_MAX;
+    if (size >= sizeof whole || (text[size] && (text[size + 1 + zeros] || zeros == 3)))
+        return false;
+    *(char *)mempcpy(whole, text, size) = '\0';
+    return parse_number(whole, code) && *code <= UINT32_MAX;
 }
 
 static int take_row(struct parser *parser)
@@ -245,29 +290,68 @@ static int take_row(struct parser *parser)
     if (*kind && !find_kind(kind))
         return refuse(parser, "\"%.100s\" is not a kind; use event, begin, end or counter", kind);
     struct code_name *entry = input_alloc(parser->input, sizeof *entry);
-    if (!entry || !(entry->name = input_intern(parser->input, name, strlen(name))) ||
-        !table_put(&parser->codes->names, code, entry))
+    if (!entry || !(entry->name = input_intern(parser->input, name, strlen(name))))
         return report_no_memory(&parser->input->report);
     entry->line = parser->file.line;
     entry->kind = *kind ? find_kind(kind) : LITL_KIND_EVENT;
     memcpy(entry->fields, form_numbered_fields, sizeof entry->fields);
-    return take_fields(parser, entry);
+    int result = check_encoding(parser, name);
+    if (result || (result = take_fields(parser, entry)))
+        return result;
+    if (entry->kind == LITL_KIND_COUNTER &&
+        (entry->field_count != 1 || entry->fields->type > LITL_FIELD_DOUBLE))
+        return refuse(parser, "a counter has one field, which is a number, such as value:int64");
+    if (!table_put(&parser->codes->names, code, entry))
+        return report_no_memory(&parser->input->report);
+    return name_further_parameters(parser, entry);
+}
+
+/* A faulty row at the top was only a title if the columns' titles come below it. */
+static int take_lines(struct parser *parser)
+{
+    struct report *report = &parser->input->report;
+    char doubt[sizeof report->message] = "";
+    size_t title = 0;
+    int result = 0;
+
+    for (char *line; !result && (line = text_file_line(&parser->file));) {
+        bool is_at_top = !parser->codes->names.count && !parser->usual_separator;
+        const char *fault = cells_cut(&parser->row, line, parser->usual_separator);
+
+        if (fault)
+            return refuse(parser, "%s", fault);
+        if (!parser->row.count)
+            continue;
+        if (take_column_titles(parser)) {
+            if (is_at_top) {
+                title = 0;
+                *doubt = '\0';
+            }
+            continue;
+        }
+        close_up_cells(parser);
+        if (is_at_top && !resembles_row(parser)) {
+            title =
+                parser->row.count > 1 && parser->row.separator != ' ' ? parser->file.line : title;
+        } else if ((result = take_row(parser)) == -EINVAL && is_at_top) {
+            if (!*doubt)
+                memcpy(doubt, report->message, sizeof doubt);
+            result = 0;
+        }
+    }
+    if (title && !result && !*doubt)
+        report_note(report, "%s:%zu: took this line for a title, as it starts with no code",
+                    parser->codes->path, title);
+    return *doubt ? report_failure(report, EINVAL, "%s", doubt) : result;
 }
 
 int codes_read(struct codes *codes, const char *path, struct input *input)
 {
     struct parser parser = {codes, input, .columns = {CODE, NAME, KIND, FIELDS}};
     int result = text_file_open(&parser.file, codes->path = path, &input->report);
-    size_t titles = 0;
 
-    for (char *line; !result && (line = text_file_line(&parser.file));) {
-        replace_hard_spaces(line);
-        if ((result = cut_cells(&parser, line)) || !parser.cell_count)
-            continue;
-        /* A title of the sheet, and one of the columns, after a spreadsheet's own sep= line. */
-        if (codes->names.count || titles++ == 3 || !take_title(&parser))
-            result = take_row(&parser);
-    }
+    if (!result)
+        result = take_lines(&parser);
     text_file_close(&parser.file);
     if (!result && !codes->names.count)
         report_note(&input->report,
