@@ -22,7 +22,7 @@ static const struct command command = {
     "  folded    .folded    a heap's stacks, for flame graphs\n"
     "  litl-0.1  .trace     a file for LiTL's own tools\n\n"
     "      --to=FORMAT      one of those\n"
-    "  -o, --output=OUT     what to write\n"
+    "  -o, --output=OUT     what to write; - is stdout\n"
     "      --names=FILE     a table that names numeric codes; see litl_print --names-template\n"
     "      --flushes        ctf: also the recorder's flush pauses, which timelines always have\n"
     "      --at=MOMENT      pprof and folded: end (the default), peak, a time or a mark\n"
@@ -100,6 +100,12 @@ static void check_options(void)
                         exporter->name);
     if (names && exporter == &litl_exporter)
         cli_usage_error(&command, "litl-0.1 keeps codes as they are; leave out --names");
+    if (export.has_flushes && (exporter->is_profile || exporter == &litl_exporter))
+        cli_usage_error(&command, "%s has no place for --flushes", exporter->name);
+    if (!strcmp(export.path, "-") && exporter->is_folder)
+        cli_usage_error(&command, "%s is a folder, which cannot go to stdout", exporter->name);
+    if (!strcmp(export.path, "-"))
+        export.path = "/dev/stdout";
     if (!export.heap)
         export.heap = "malloc";
 }

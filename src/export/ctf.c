@@ -16,6 +16,7 @@
 #define PACKET_HEAD 76 /* before its texts */
 #define EVENT_HEAD 13
 #define FIELD_NAME_MAX 200
+#define SIGNATURE "tracer_name = \"litl-ng\";"
 
 struct ctf {
     struct export *export;
@@ -196,6 +197,19 @@ static void put_literal(struct ctf *ctf, struct out *out, const struct label *la
     free(text);
 }
 
+static bool is_taken(char names[][FIELD_NAME_MAX + 32], size_t number)
+{
+    static const char *const keywords[] = {"", "Bool", "Complex", "Imaginary"}; /* after a _ */
+
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (!strcmp(names[number], keywords[i]))
+            return true;
+    for (size_t i = 0; i < number; i++)
+        if (!strcmp(names[number], names[i]))
+            return true;
+    return false;
+}
+
 /* An identifier that no earlier field has. The reader takes off the _, which keeps keywords out. */
 static void name_field(struct ctf *ctf, char names[][FIELD_NAME_MAX + 32], size_t number,
                        const char *wanted)
@@ -205,17 +219,13 @@ static void name_field(struct ctf *ctf, char names[][FIELD_NAME_MAX + 32], size_
 
     for (size_t i = 0; i < size; i++) {
         char letter = (char)(wanted[i] | 0x20);
+        bool is_plain = (letter >= 'a' && letter <= 'z') || (wanted[i] >= '0' && wanted[i] <= '9');
 
-        name[i] = (letter >= 'a' && letter <= 'z') || (wanted[i] >= '0' && wanted[i] <= '9')
-                      ? wanted[i]
-                      : '_';
+        name[i] = (char)(is_plain ? wanted[i] : '_');
     }
     name[size] = '\0';
-    for (size_t i = 0, tries = 1; i < number || !*name; i++)
-        if (!*name || !strcmp(names[i], name)) {
-            sprintf(name + size, "_%zu", ++tries);
-            i = SIZE_MAX;
-        }
+    for (size_t tries = 2; is_taken(names, number); tries++)
+        sprintf(name + size, "_%zu", tries);
     ctf->export->omitted[OMITTED_LETTERS] += strcmp(name, wanted) != 0;
 }
 
@@ -256,7 +266,7 @@ static const char prelude[] =
     "typealias floating_point { exp_dig = 11; mant_dig = 53; align = 8; } := real;\n\n"
     "trace {\n    major = 1;\n    minor = 8;\n    byte_order = le;\n"
     "    packet.header := struct { uint32_t magic; uint64_t stream_instance_id; };\n};\n\n"
-    "env {\n    tracer_name = \"litl-ng\";\n};\n\n"
+    "env {\n    " SIGNATURE "\n};\n\n"
     "clock {\n    name = litl;\n    freq = 1000000000;\n};\n\n"
     "typealias integer { size = 64; align = 8; signed = false; map = clock.litl.value; } := "
     "moment;\n\n"
@@ -292,11 +302,31 @@ static bool is_ours(const char *name)
     return !strcmp(name, "metadata") || (*number && !number[strspn(number, "0123456789")]);
 }
 
+/* Other tracers give their files the same names. */
+static int check_folder(const char *path, struct report *report)
+{
+    char name[PATH_MAX], start[2 * sizeof prelude] = "";
+    int result = folder_check(path, is_ours, report);
+
+    if (result || folder_is_vacant(path))
+        return result;
+    snprintf(name, sizeof name, "%s/metadata", path);
+    FILE *file = fopen(name, "re");
+    bool is_signed = file && fread(start, 1, sizeof start - 1, file) && strstr(start, SIGNATURE);
+    if (file)
+        fclose(file);
+    return is_signed
+               ? 0
+               : report_failure(
+                     report, ENOTEMPTY,
+                     "%s: has files that litl_convert did not write; choose another name", path);
+}
+
 static int write_trace(struct export *export)
 {
     struct input *input = export->input;
     struct ctf ctf = {export, .items = {input}};
-    int result = folder_check(export->path, is_ours, &input->report);
+    int result = check_folder(export->path, &input->report);
 
     if (result || (result = folder_start(ctf.folder, export->path, &input->report)))
         return result;
@@ -315,8 +345,11 @@ static int write_trace(struct export *export)
     if (export_must_stop(export))
         result = report_failure(&input->report, export->out.error, "%s: cannot write: %s",
                                 export->path, strerror(export->out.error));
-    if (result || (result = folder_replace(ctf.folder, export->path, &input->report)))
+    if (result || (result = check_folder(export->path, &input->report)) ||
+        (result = folder_replace(ctf.folder, export->path, &input->report)))
         folder_remove(ctf.folder);
+    else
+        export_note_sampling(export);
     merge_free(&ctf.selection.merge);
     items_free(&ctf.items);
     free(ctf.packet.items);

@@ -83,6 +83,22 @@ static void tell_of_omissions(const struct export *export)
                         texts[i], export->omitted[i]);
 }
 
+void export_note_sampling(const struct export *export)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < export->input->processes.count; i++) {
+        const struct process *process = export->input->processes.items[i];
+
+        count += process->info.sample_interval && filter_wants_process(export->filter, process);
+    }
+    if (count)
+        report_note(&export->input->report,
+                    "%s: processes that sampled their allocations lose the weights, which pprof "
+                    "and folded apply (%zu)",
+                    export->exporter->name, count);
+}
+
 static void warn_of_size(const struct export *export, int fd)
 {
     uint64_t limit = export->exporter->viewer_limit;

@@ -73,6 +73,9 @@ const struct exporter *exporter_by_ending(const char *path);
 /* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
 
+/* For a format that has each allocation, but no place for its weight. */
+void export_note_sampling(const struct export *export);
+
 /* Set by a signal while a folder is being written, which has to be removed before the end. */
 extern volatile sig_atomic_t export_signal;
 

@@ -67,7 +67,10 @@ static int write_profile(struct export *export, const struct study *study)
         if (node)
             tree.nodes.items[node].value += weight;
     }
-    if (!tree.nodes.count)
+    if (!tree.nodes.count && export->weight != WEIGHT_LIVE)
+        report_note(&export->input->report, "nothing has been allocated %s",
+                    study_when(study).text);
+    else if (!tree.nodes.count)
         report_note(&export->input->report,
                     "nothing is live %s; try --at peak, or --weight=allocated",
                     study_when(study).text);

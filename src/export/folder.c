@@ -12,7 +12,9 @@
 
 #include "base/path.h"
 
-int folder_start(char temporary[PATH_MAX], const char *path, struct report *report)
+static char unfinished[PATH_MAX];
+
+static int make_beside(char temporary[PATH_MAX], const char *path, struct report *report)
 {
     int size = (int)strlen(path);
     mode_t mask = umask(0);
@@ -30,6 +32,42 @@ int folder_start(char temporary[PATH_MAX], const char *path, struct report *repo
     return 0;
 }
 
+static void abandon(void)
+{
+    folder_remove(unfinished);
+}
+
+int folder_start(char temporary[PATH_MAX], const char *path, struct report *report)
+{
+    int result = make_beside(temporary, path, report);
+
+    if (!result) {
+        snprintf(unfinished, sizeof unfinished, "%s", temporary);
+        must_clean_up = abandon;
+    }
+    return result;
+}
+
+static const struct dirent *next_entry(DIR *folder)
+{
+    const struct dirent *entry;
+
+    while ((entry = readdir(folder)) &&
+           (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")))
+        continue;
+    return entry;
+}
+
+bool folder_is_vacant(const char *path)
+{
+    DIR *folder = opendir(path);
+    bool is_vacant = !folder || !next_entry(folder);
+
+    if (folder)
+        closedir(folder);
+    return is_vacant;
+}
+
 int folder_check(const char *path, is_ours_fn *is_ours, struct report *report)
 {
     struct stat status;
@@ -41,10 +79,9 @@ int folder_check(const char *path, is_ours_fn *is_ours, struct report *report)
     if (!folder)
         return report_failure(
             report, EEXIST, "%s: is in the way of the output's folder; choose another name", path);
-    for (const struct dirent *entry; !result && (entry = readdir(folder));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            (!is_ours(entry->d_name) || fstatat(dirfd(folder), entry->d_name, &status, 0) ||
-             !S_ISREG(status.st_mode)))
+    for (const struct dirent *entry; !result && (entry = next_entry(folder));)
+        if (!is_ours(entry->d_name) || fstatat(dirfd(folder), entry->d_name, &status, 0) ||
+            !S_ISREG(status.st_mode))
             result = report_failure(
                 report, ENOTEMPTY,
                 "%s: has %s, which is no part of an earlier output; choose another name", path,
@@ -73,7 +110,7 @@ int folder_replace(const char *from, const char *path, struct report *report)
         return 0;
     int result =
         errno == ENOTEMPTY || errno == EEXIST
-            ? folder_start(aside, path, report)
+            ? make_beside(aside, path, report)
             : report_failure(report, errno, "%s: cannot create: %s", path, strerror(errno));
     if (result)
         return result;

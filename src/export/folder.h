@@ -9,11 +9,15 @@
 /* Whether a format could have written a file of this name. */
 typedef bool is_ours_fn(const char *name);
 
-/* Creates a hidden folder beside `path`. Returns 0 or reports a failure. */
+/* Creates a hidden folder beside `path`, which goes away if memory runs out. Returns 0 or reports a
+ * failure. */
 int folder_start(char temporary[PATH_MAX], const char *path, struct report *report);
 
 /* Returns 0 if nothing is at `path`, or a folder of only such files; else reports a failure. */
 int folder_check(const char *path, is_ours_fn *is_ours, struct report *report);
+
+/* Whether there is no folder at `path`, or an empty one. */
+bool folder_is_vacant(const char *path);
 
 /* Removes a folder of files and of folders of files. */
 void folder_remove(const char *path);

@@ -49,7 +49,11 @@ static struct label *name_event(struct items *items, const litl_event_t *event)
 struct item_class *items_find_class(struct items *items, const litl_event_t *event,
                                     struct cached_class key)
 {
-    const uint64_t parts[] = {(uintptr_t)key.name, (uintptr_t)key.fields, key.traits};
+    uint8_t parts[24];
+
+    store64(parts, (uintptr_t)key.name);
+    store64(parts + 8, (uintptr_t)key.fields);
+    store64(parts + 16, key.traits);
     uint64_t hash = hash_bytes(0, parts, sizeof parts);
     struct item_class *class = table_get(&items->classes, hash);
     uint32_t count = key.traits >> 16 & 0xff;

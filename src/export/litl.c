@@ -12,10 +12,14 @@
 
 enum { GENERAL_HEADER = 138, PROCESS_HEADER = 280, PAIR = 16, RECORD_BASE = 13, LINK = 22 };
 
-/* LiTL's reader counts the bytes of its headers in 16 bits. */
+/* LiTL's reader counts the bytes of its headers, and of each event, in 16 bits. */
 #define PROCESSES_MAX 233
 #define THREADS_MAX 4000
+#define DATA_MAX (UINT16_MAX - RECORD_BASE - 4)
+
 #define CHUNK_TARGET ((uint64_t)1 << 20)
+#define PROGRESS_STEP 16384
+#define BUFFER_MAX ((uint32_t)1 << 30)
 
 struct planned_thread {
     struct thread *thread;
@@ -25,7 +29,7 @@ struct planned_thread {
 struct planned_process {
     const struct process *process;
     size_t first_thread, thread_count;
-    uint64_t size;
+    uint64_t size, largest_chunk;
 };
 
 struct writer {
@@ -33,7 +37,7 @@ struct writer {
     struct selection selection;
     struct out text;
     bool is_writing;
-    uint64_t largest_chunk, done, total;
+    uint64_t largest_chunk, done, total, unfilled;
     VEC(struct planned_process) processes;
     VEC(struct planned_thread) threads;
 };
@@ -84,6 +88,12 @@ static litl_event_t as_coded(struct writer *writer, const litl_event_t *event)
     text->at = text->start;
     uint32_t code = describe_as_raw(text, event);
     must(!text->error);
+    if (text->at - text->start > DATA_MAX) {
+        for (text->at = text->start + DATA_MAX - 1; (*text->at & 0xc0) == 0x80;)
+            text->at--;
+        *text->at++ = '\0';
+        writer->export->omitted[OMITTED_LENGTH] += writer->is_writing;
+    }
     return (litl_event_t){event->time,         event->thread,
                           LITL_KIND_RAW,       .code = code,
                           .data = text->start, .data_size = (size_t)(text->at - text->start)};
@@ -103,28 +113,40 @@ static int check_event(const struct writer *writer, const litl_event_t *event)
                               "litl-0.1 cannot hold the event 0x%" PRIx32
                               ", which has over %d parameters; leave it out with --name",
                               event->code, LITL_MAX_PARAMS);
+    if (event->data_size > DATA_MAX)
+        return report_failure(report, ENOTSUP,
+                              "litl-0.1 cannot hold the event 0x%" PRIx32
+                              ", which has over %d bytes; leave it out with --name",
+                              event->code, DATA_MAX);
     return 0;
+}
+
+/* A LiTL trace keeps its own, which the old tools show. */
+static uint64_t buffer_size_of(const struct process *process)
+{
+    return process->legacy && process->buffer_size <= BUFFER_MAX ? process->buffer_size
+                                                                 : CHUNK_TARGET;
 }
 
 /* Moves `*position` past the thread's chunks, of which there are none if it has no events. */
 static int go_through(struct writer *writer, struct thread *thread, uint64_t *position)
 {
-    uint64_t chunk = 0;
+    uint64_t chunk = 0, target = MIN(buffer_size_of(thread->process), CHUNK_TARGET);
     int result = 0;
 
     must(selection_start(&writer->selection, &thread, 1));
     for (const litl_event_t *next; !result && !export_must_stop(writer->export) &&
                                    (next = selection_next(&writer->selection));) {
-        if (event_is_unfilled(next))
+        if (event_is_unfilled(next)) {
+            writer->unfilled += writer->is_writing;
             continue;
+        }
         litl_event_t event = as_coded(writer, next);
         uint64_t size =
             RECORD_BASE + (event.kind == LITL_KIND_REGULAR ? 1 + 8 * (size_t)event.field_count
                                                            : 4 + event.data_size);
-        if (chunk && chunk + size > CHUNK_TARGET) {
+        if (chunk && chunk + size > target) {
             put_link(writer, *position += LINK);
-            report_progress(&writer->export->input->report, "converting", writer->done,
-                            writer->total);
             chunk = 0;
         }
         if (writer->is_writing)
@@ -134,7 +156,9 @@ static int go_through(struct writer *writer, struct thread *thread, uint64_t *po
         *position += size;
         chunk += size;
         writer->largest_chunk = MAX(writer->largest_chunk, chunk);
-        writer->done++;
+        if (!(++writer->done % PROGRESS_STEP))
+            report_progress(&writer->export->input->report, "converting", writer->done,
+                            writer->total);
     }
     if (chunk) {
         put_link(writer, 0);
@@ -146,8 +170,9 @@ static int go_through(struct writer *writer, struct thread *thread, uint64_t *po
 static int plan_process(struct writer *writer, const struct process *process)
 {
     struct report *report = &writer->export->input->report;
-    struct planned_process plan = {process, writer->threads.count, 0, PAIR};
+    struct planned_process plan = {process, writer->threads.count, 0, PAIR, 0};
 
+    writer->largest_chunk = 0;
     for (size_t i = 0; i < process->threads.count; i++) {
         struct planned_thread thread = {process->threads.items[i], 0};
         int result = go_through(writer, thread.thread, &thread.size);
@@ -164,6 +189,7 @@ static int plan_process(struct writer *writer, const struct process *process)
         must_push(&writer->threads, thread);
         plan.size += PAIR + thread.size;
     }
+    plan.largest_chunk = writer->largest_chunk;
     if (plan.thread_count)
         must_push(&writer->processes, plan);
     if (writer->processes.count > PROCESSES_MAX)
@@ -190,7 +216,7 @@ static void put_headers(const struct writer *writer)
                  *plan->process->info.name ? plan->process->info.name : "process");
         store16(header + 256, (uint16_t)plan->thread_count);
         store16(header + 258, (uint16_t)plan->thread_count);
-        store32(header + 260, (uint32_t)(writer->largest_chunk + 2 * (uint64_t)LINK));
+        store32(header + 260, (uint32_t)MAX(plan->largest_chunk, buffer_size_of(plan->process)));
         store64(header + 264, plan->size);
         store64(header + 272, position);
         out_bytes(out, header, sizeof header);
@@ -212,6 +238,28 @@ static void put_process(struct writer *writer, const struct planned_process *pla
     put_word(out, 0);
     for (size_t i = 0; i < plan->thread_count; i++)
         go_through(writer, threads[i].thread, &start);
+}
+
+static void tell_of_omissions(const struct writer *writer)
+{
+    struct report *report = &writer->export->input->report;
+    uint64_t lost = 0, described = 0;
+
+    for (size_t i = 0; i < writer->processes.count; i++) {
+        lost += writer->processes.items[i].process->info.lost;
+        described += !writer->processes.items[i].process->legacy;
+    }
+    if (described)
+        report_note(report,
+                    "litl-0.1: processes lose their ranks, pids and threads' names (%" PRIu64 ")",
+                    described);
+    if (lost)
+        report_note(report, "litl-0.1: nothing shows that the recorder lost events (%" PRIu64 ")",
+                    lost);
+    if (writer->unfilled)
+        report_note(report, "litl-0.1: events that were never filled in are left out (%" PRIu64 ")",
+                    writer->unfilled);
+    export_note_sampling(writer->export);
 }
 
 static int write_trace(struct export *export)
@@ -238,6 +286,8 @@ static int write_trace(struct export *export)
         for (size_t i = 0; i < writer.processes.count; i++)
             put_process(&writer, &writer.processes.items[i]);
         input->report.function = function;
+        if (!out_flush(&export->out))
+            tell_of_omissions(&writer);
     }
     merge_free(&writer.selection.merge);
     out_free(&writer.text);

@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include <errno.h>
+#include <strings.h>
 #include <unistd.h>
 #ifdef HAVE_ZLIB
 #include <zlib.h>
@@ -21,7 +22,6 @@ enum {
     LOCATION = 4,
     FUNCTION = 5,
     STRING = 6,
-    DURATION = 10,
     PERIOD_TYPE = 11,
     PERIOD = 12,
     DEFAULT_TYPE = 14
@@ -190,9 +190,9 @@ static uint64_t location_of(struct pprof *pprof, struct site *site)
         return id;
     struct mapping mapping = site->module ? *mapping_of(pprof, site->module) : (struct mapping){0};
     const struct place *place = input->name_site(input->namer, site);
-    const uint64_t parts[] = {mapping.id, site->offset};
-    id = (uintptr_t)put_location(pprof, hash_bytes(0, parts, sizeof parts), mapping.id,
-                                 mapping.bias + site->offset - 1, place->items, place->count);
+    uint64_t key = hash_bytes(mapping.id * 0x9e3779b97f4a7c15u, &site->offset, sizeof site->offset);
+    id = (uintptr_t)put_location(pprof, key, mapping.id, mapping.bias + site->offset - 1,
+                                 place->items, place->count);
     must(table_put(&pprof->sites, (uintptr_t)site, (void *)id));
     return id;
 }
@@ -299,7 +299,7 @@ static int put_compressed(struct export *export, const struct study *study)
 
 static int write_profile(struct export *export, const struct study *study)
 {
-    if (!strcmp(path_ending(export->path), ".gz"))
+    if (!strcasecmp(path_ending(export->path), ".gz"))
         return put_compressed(export, study);
     put_profile(export, study);
     return 0;

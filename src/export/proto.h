@@ -26,7 +26,7 @@ ALWAYS_INLINE uint8_t *proto_varint(uint8_t *to, uint64_t value)
         return to + 9 + (value >> 63);
     }
     unsigned more = varint_size(value) - 1;
-    store64(to, word | (0x8080808080808080u & (((uint64_t)1 << 8 * more) - 1)));
+    store64(to, word | (0x8080808080808080u & (((uint64_t)1 << 8 * (more & 7)) - 1)));
     return to + more + 1;
 }
 

@@ -95,11 +95,32 @@ static int add_unless_companions(struct input *input, char *const *paths, size_t
     return result;
 }
 
+/* The files that are read without being named as traces: lists, children and side files. */
+static int check_unnamed(struct input *input, char *const *arguments, size_t count,
+                         const char *output)
+{
+    struct report *report = &input->report;
+    int result = 0;
+
+    for (size_t i = 0; !result && i < count; i++)
+        if (arguments[i][0] == '@')
+            result = outfile_check_inputs(output, (char *[]){arguments[i] + 1}, 1, report);
+    for (size_t i = 0; !result && i < input->sources.count; i++)
+        result = outfile_check_inputs(output, &input->sources.items[i]->path, 1, report);
+    for (size_t i = 0; !result && i < input->processes.count; i++) {
+        char *side = (char *)input->processes.items[i]->side_path;
+
+        result = side ? outfile_check_inputs(output, &side, 1, report) : 0;
+    }
+    return result;
+}
+
 int input_add_all(struct input *input, char *const *arguments, size_t count, const char *output)
 {
     struct paths paths = {0};
     int result = paths_expand(&paths, arguments, count, &input->report);
     char **names = paths.names.items;
+    size_t argument_count = count;
 
     count = paths.names.count;
     if (!result && output)
@@ -112,6 +133,8 @@ int input_add_all(struct input *input, char *const *arguments, size_t count, con
     }
     if (!result)
         result = add_unless_companions(input, names, count);
+    if (!result && output)
+        result = check_unnamed(input, arguments, argument_count, output);
     report_progress(&input->report, NULL, 0, 0);
     paths_free(&paths);
     align_input(input);
