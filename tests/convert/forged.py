@@ -1,0 +1,55 @@
+"""Writes traces for single cases. Usage: forged.py CASE FILE [NUMBER]..."""
+
+import struct
+import sys
+
+import traces
+from awkward import EVENT, INT, Process
+
+
+def old(path, processes, threads, events, code=1, parameters=1):
+    """In LiTL's format, with times from 0 and the parameters -1, -2 and so on."""
+    event = struct.pack(f"<IBB{parameters}q", code, 0, parameters, *range(-1, -1 - parameters, -1))
+    chunk = b"".join(struct.pack("<Q", time) + event for time in range(events)) + struct.pack("<QIBBQ", 0, 13, 0, 1, 0)
+    table = b"".join(struct.pack("<QQ", n + 1, 16 * (threads + 1) + n * len(chunk)) for n in range(threads))
+    body = table + bytes(16) + threads * chunk
+    with open(path, "wb") as file:
+        file.write(struct.pack("<8s128sH", b"0.1.9", b"Linux node 1 2 x86_64", processes))
+        for n in range(processes):
+            file.write(struct.pack("<256sHHIQQ", b"p%d" % n, threads, threads, len(chunk) + 200, len(body),
+                                   138 + 280 * processes + n * len(body)))
+        file.write(processes * body)
+
+
+def coded(path, code, parameters):
+    process = Process(path, 4000)
+    process.thread(4000, "main")
+    process.record(code, 0, bytes(8 * parameters))
+    process.record(1, 0, b"")
+    process.add(EVENT, "named")
+    process.write()
+
+
+def packed(path, size):
+    process = Process(path, 4000)
+    process.thread(4000, "main")
+    process.record(7, 2, bytes(size))
+    process.record(1, 0, b"")
+    process.write()
+
+
+def keywords(path):
+    process = Process(path, 4000)
+    process.thread(4000, "main")
+    names = ["align", "Bool", "Complex", "Imaginary", "x", "_x", "a b", "a-b", "a_b", "1st", "struct"]
+    process.add(EVENT, "keywords", *((name, INT, n) for n, name in enumerate(names)))
+    process.write()
+
+
+def heap(path, sample=0):
+    events = [traces.Event(traces.START + n, "alloc", "malloc", 4096 * (n + 1), 10**n, stack=stack) for n, stack in enumerate(
+        [("a;b", "main"), ("two\nlines", "main"), ("leaf", "#root"), ("bad\udcff", "f(int, char)", "main"), ()])]
+    traces.write(traces.Process(4000, events=events, sample=sample, lost=5 * bool(sample)), path)
+
+
+globals()[sys.argv[1]](sys.argv[2], *map(int, sys.argv[3:]))
