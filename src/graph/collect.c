@@ -42,8 +42,10 @@ static void rename_block(struct collector *collector, const litl_event_t *event)
     if (!block || !block->account || event->fields[1].type != LITL_FIELD_STRING)
         return;
     const char *name = event->values[1].s;
-    const uint64_t parts[] = {(uintptr_t)ledger, block->account, event->values[2].u};
-    uint64_t key = hash_bytes(hash_bytes(0, parts, sizeof parts), name, strlen(name));
+    uint64_t key = hash_bytes(0, ledger->heap, strlen(ledger->heap) + 1);
+    key = hash_bytes(key, &block->account, sizeof block->account);
+    key = hash_bytes(key, &event->values[2].u, sizeof event->values[2].u);
+    key = hash_bytes(key, name, strlen(name));
     uintptr_t number = (uintptr_t)table_get(&collector->renamed, key);
     if (!number) {
         struct account account = ledger->accounts.items[block->account];
