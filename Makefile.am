@@ -417,6 +417,9 @@ litl_convert_SOURCES = \
 	src/export/items.h \
 	src/export/litl.c \
 	src/export/otf2.c \
+	src/export/otf2.h \
+	src/export/otf2_definitions.c \
+	src/export/otf2_events.c \
 	src/export/paje.c \
 	src/export/perfetto.c \
 	src/export/pprof.c \

@@ -63,10 +63,17 @@ static void open_track(void *writer, struct track *track)
         put_name(writer, "thread_name", track->group->id, track->id, track->name);
 }
 
+/* trace_processor drops a whole event that has such a number. */
+static bool is_subnormal(litl_field_type_t type, litl_value_t value)
+{
+    return type == LITL_FIELD_DOUBLE && fpclassify(value.d) == FP_SUBNORMAL;
+}
+
 static void put_value(struct chrome *chrome, litl_field_type_t type, litl_value_t value)
 {
-    bool is_quoted = type <= LITL_FIELD_UINT &&
-                     (type == LITL_FIELD_INT && value.i < 0 ? 0 - value.u : value.u) > EXACT_MAX;
+    bool is_quoted = is_subnormal(type, value) ||
+                     (type <= LITL_FIELD_UINT &&
+                      (type == LITL_FIELD_INT && value.i < 0 ? 0 - value.u : value.u) > EXACT_MAX);
 
     if (type == LITL_FIELD_STRING) {
         put_string(chrome, value.s);
@@ -101,7 +108,8 @@ static void put_event(struct chrome *chrome, const struct track *track, const st
     }
     if (class->has_data) {
         out_text(out, separator);
-        out_text(out, "\"data\":\"");
+        put_string(chrome, class->data_name->text);
+        out_text(out, ":\"");
         describe_hex_bytes(out, item->data, item->data_size);
         out_char(out, '"');
     }
@@ -135,13 +143,16 @@ static void count(void *writer, struct group *group, struct track *track,
     open_event(chrome, "C", group->id, track ? track->id : group->id, sample->name->text);
     put_time(chrome, sample->time);
     out_text(chrome->out, ",\"args\":{\"value\":");
-    describe_json_value(chrome->out, sample->type, sample->value);
+    describe_json_value(chrome->out, sample->type,
+                        is_subnormal(sample->type, sample->value) ? (litl_value_t){.d = 0}
+                                                                  : sample->value);
     out_text(chrome->out, "}}");
 }
 
 static int write_trace(struct export *export)
 {
-    static const struct timeline_format format = {.open_group = open_group,
+    static const struct timeline_format format = {.merges_fields = true,
+                                                  .open_group = open_group,
                                                   .open_track = open_track,
                                                   .begin = begin,
                                                   .end = end,

@@ -68,6 +68,9 @@ struct item_class *items_find_class(struct items *items, const litl_event_t *eve
             (struct item_field){items_label(items, key.fields[i].name), key.fields[i].type};
         class->has_text |= key.fields[i].type == LITL_FIELD_STRING;
     }
+    class->data_name = items_label(items, "data");
+    while (item_class_has_field(class, class->data_name))
+        class->data_name = items_label_with(items, class->data_name->text, "_");
     must_push(&items->list, class);
     must(table_put(&items->classes, hash, class));
     return class;

@@ -16,6 +16,7 @@ struct item_class {
     uint32_t id; /* from 0 */
     litl_kind_t kind;
     struct label *name;
+    struct label *data_name; /* "data", unless a field has that name */
     bool has_data;
     bool has_text;   /* a field is a string */
     bool is_defined; /* the format's own */
@@ -25,6 +26,14 @@ struct item_class {
         litl_field_type_t type;
     } fields[];
 };
+
+static inline bool item_class_has_field(const struct item_class *class, const struct label *name)
+{
+    for (uint32_t i = 0; i < class->field_count; i++)
+        if (class->fields[i].name == name)
+            return true;
+    return false;
+}
 
 /* A code is named 0x100. A raw event's text, and the parts of a heap event, are fields. */
 struct item {

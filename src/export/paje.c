@@ -215,9 +215,16 @@ static void close_group(void *writer, struct group *group)
 
 static int write_trace(struct export *export)
 {
-    static const struct timeline_format format = {true,  true,        open_group, open_track,
-                                                  begin, end,         instant,    count,
-                                                  NULL,  close_track, close_group};
+    static const struct timeline_format format = {.needs_one_order = true,
+                                                  .closes_spans = true,
+                                                  .open_group = open_group,
+                                                  .open_track = open_track,
+                                                  .begin = begin,
+                                                  .end = end,
+                                                  .instant = instant,
+                                                  .count = count,
+                                                  .close_track = close_track,
+                                                  .close_group = close_group};
     struct paje paje = {export, &export->out, .items = {export->input}, .now = export->origin};
 
     put_header(&export->out);

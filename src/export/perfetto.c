@@ -49,7 +49,6 @@ enum { FIELD_NAME_ID = 1, FIELD_UINT = 3, FIELD_INT = 4, FIELD_DOUBLE = 5, FIELD
 struct perfetto {
     struct export *export;
     struct items items;
-    struct label *data;
     struct table counters; /* of the group that is open, by label */
     uint64_t counter_count;
 };
@@ -125,7 +124,7 @@ static void define_class(struct perfetto *perfetto, struct item_class *class)
     for (uint32_t i = 0; i < class->field_count; i++)
         intern(perfetto, class->fields[i].name, INTERNED_FIELD_NAME);
     if (class->has_data)
-        intern(perfetto, perfetto->data, INTERNED_FIELD_NAME);
+        intern(perfetto, class->data_name, INTERNED_FIELD_NAME);
 }
 
 /* Addresses are text, since trace_processor may cut its own kind to 32 bits. */
@@ -144,11 +143,11 @@ ALWAYS_INLINE uint8_t *put_value(struct perfetto *perfetto, uint8_t *to, litl_fi
     return proto_close(to, (uint8_t *)put_hex(mempcpy(to, "0x", 2), value.u));
 }
 
-static uint8_t *put_data(struct perfetto *perfetto, uint8_t *to, const struct item *item)
+static uint8_t *put_data(uint8_t *to, const struct item *item)
 {
     uint8_t *field = proto_open(to, EVENT_FIELD);
     uint8_t *text =
-        proto_open(proto_number(field, FIELD_NAME_ID, perfetto->data->id), FIELD_STRING);
+        proto_open(proto_number(field, FIELD_NAME_ID, item->class->data_name->id), FIELD_STRING);
 
     return proto_close(field, proto_close(text, (uint8_t *)put_hex_bytes((char *)text, item->data,
                                                                          item->data_size)));
@@ -177,7 +176,7 @@ ALWAYS_INLINE void put_event(struct perfetto *perfetto, const struct track *trac
         to = proto_close(field, put_value(perfetto, to, class->fields[i].type, item->values[i]));
     }
     if (class->has_data)
-        to = put_data(perfetto, to, item);
+        to = put_data(to, item);
     close_packet(perfetto, packet, proto_close(event, to));
 }
 
@@ -243,7 +242,8 @@ static void count(void *writer, struct group *group, struct track *track,
 
 static int write_trace(struct export *export)
 {
-    static const struct timeline_format format = {.open_group = open_group,
+    static const struct timeline_format format = {.merges_fields = true,
+                                                  .open_group = open_group,
                                                   .open_track = open_track,
                                                   .begin = begin,
                                                   .end = end,
@@ -253,7 +253,6 @@ static int write_trace(struct export *export)
     uint8_t *packet = open_packet(&perfetto, 0);
 
     close_packet(&perfetto, packet, proto_number(packet, PACKET_FLAGS, STATE_IS_CLEARED));
-    perfetto.data = items_label(&perfetto.items, "data");
     timeline_export(export, &perfetto.items, &format, &perfetto);
     table_free(&perfetto.counters, NULL);
     items_free(&perfetto.items);

@@ -22,7 +22,7 @@ static bool is_crossing(const struct spans *spans, uint64_t number)
            spans->crossing.items[number / 8] >> number % 8 & 1;
 }
 
-uint32_t spans_begin(struct spans *spans, struct label *name, bool is_first_reading)
+uint32_t spans_begin(struct spans *spans, const struct item_class *class, bool is_first_reading)
 {
     uint32_t place = spans->spare, lane = 0;
 
@@ -37,20 +37,21 @@ uint32_t spans_begin(struct spans *spans, struct label *name, bool is_first_read
         lane = spans->free_lanes.count ? spans->free_lanes.items[--spans->free_lanes.count]
                                        : ++spans->lane_count;
     *at(spans, place) = (struct open_span){
-        name, spans->begun++, lane, spans->top, 0, swap_latest(spans, name, place)};
+        class, spans->begun++, lane, spans->top, 0, swap_latest(spans, class->name, place)};
     if (spans->top)
         at(spans, spans->top)->above = place;
     spans->top = place;
     return lane;
 }
 
-bool spans_end(struct spans *spans, const struct label *name, bool is_first_reading, uint32_t *lane)
+const struct open_span *spans_end(struct spans *spans, const struct label *name,
+                                  bool is_first_reading)
 {
     uintptr_t known = spans_latest(spans) == name ? (uintptr_t)spans->top + 1
                                                   : (uintptr_t)table_get(&spans->latest, name->id);
 
     if (known <= 1)
-        return false;
+        return NULL;
     uint32_t place = (uint32_t)(known - 1);
     struct open_span *span = at(spans, place);
     if (is_first_reading && span->above) {
@@ -62,11 +63,11 @@ bool spans_end(struct spans *spans, const struct label *name, bool is_first_read
     *(span->above ? &at(spans, span->above)->below : &spans->top) = span->below;
     if (span->below)
         at(spans, span->below)->above = span->above;
-    if ((*lane = span->lane))
+    if (span->lane)
         must_push(&spans->free_lanes, span->lane);
     span->below = spans->spare;
     spans->spare = place;
-    return true;
+    return span;
 }
 
 void spans_rewind(struct spans *spans)

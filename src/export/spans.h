@@ -8,7 +8,7 @@
 #include "export/items.h"
 
 struct open_span {
-    struct label *name;
+    const struct item_class *class;
     uint64_t number;                 /* among the thread's begins */
     uint32_t lane;                   /* 0 for the thread's own */
     uint32_t below, above, namesake; /* places in the pool, from 1 */
@@ -26,16 +26,16 @@ struct spans {
 };
 
 /* Returns its lane, which in the first reading is always 0. */
-uint32_t spans_begin(struct spans *spans, struct label *name, bool is_first_reading);
+uint32_t spans_begin(struct spans *spans, const struct item_class *class, bool is_first_reading);
 
-/* False if none of this name is open. */
-bool spans_end(struct spans *spans, const struct label *name, bool is_first_reading,
-               uint32_t *lane);
+/* The span that this ends, valid until the next begin; null if none of this name is open. */
+const struct open_span *spans_end(struct spans *spans, const struct label *name,
+                                  bool is_first_reading);
 
 /* The name of the latest that is open; null if there is none. */
 static inline struct label *spans_latest(const struct spans *spans)
 {
-    return spans->top ? spans->pool.items[spans->top - 1].name : NULL;
+    return spans->top ? spans->pool.items[spans->top - 1].class->name : NULL;
 }
 
 /* Gets ready for the second reading. */

@@ -17,6 +17,7 @@ struct reading {
     struct gauges gauges;
     struct selection selection;
     struct thread_tracks *own; /* of the latest event's thread */
+    struct table end_classes;  /* by the ids of a begin's class and its end's */
     bool has_heaps, is_first;
     uint64_t done, total; /* events, for progress */
 };
@@ -51,6 +52,40 @@ static struct item_class *class_of_stray_end(struct reading *reading, const litl
     return items_class(reading->items, &stray, event->fields, event->field_count, event->data_size);
 }
 
+static bool has_key(const struct item_class *class, const struct label *name)
+{
+    return item_class_has_field(class, name) || (class->has_data && class->data_name == name);
+}
+
+static struct label *name_apart(struct items *items, struct label *name,
+                                const struct item_class *begin, const struct item_class *end)
+{
+    if (has_key(begin, name))
+        do
+            name = items_label_with(items, name->text, " (end)");
+        while (has_key(begin, name) || has_key(end, name));
+    return name;
+}
+
+/* A copy of an end's class in which no field has the name of one of its begin's. */
+static struct item_class *class_apart(struct reading *reading, const struct item_class *begin,
+                                      const struct item_class *end)
+{
+    uint64_t key = (uint64_t)begin->id << 32 | end->id;
+    struct item_class *copy = table_get(&reading->end_classes, key);
+    size_t size = sizeof *end + end->field_count * sizeof *end->fields;
+
+    if (likely(copy))
+        return copy;
+    copy = memcpy(must_alloc(1, size), end, size);
+    copy->is_defined = false;
+    for (uint32_t i = 0; i < end->field_count; i++)
+        copy->fields[i].name = name_apart(reading->items, end->fields[i].name, begin, copy);
+    copy->data_name = name_apart(reading->items, end->data_name, begin, copy);
+    must(table_put(&reading->end_classes, key, copy));
+    return copy;
+}
+
 static void write_bare(struct reading *reading, struct track *track, struct label *name,
                        litl_kind_t kind, int64_t time)
 {
@@ -82,18 +117,21 @@ ALWAYS_INLINE void write_event(struct reading *reading, const litl_event_t *even
     const struct timeline_format *format = reading->tracks.format;
     void *writer = reading->tracks.writer;
     uint64_t *omitted = reading->export->omitted;
+    const struct open_span *span;
     struct item item;
-    uint32_t lane;
 
     items_make(reading->items, event, &item);
     omitted[OMITTED_STACKS] += event->stack != 0;
     if (event->kind == LITL_KIND_BEGIN) {
-        lane = spans_begin(&reading->own->spans, item.class->name, false);
+        uint32_t lane = spans_begin(&reading->own->spans, item.class, false);
+
         omitted[OMITTED_NESTING] += lane > 0;
         format->begin(writer, track_at(reading, lane, item.time), &item);
     } else if (event->kind == LITL_KIND_END &&
-               spans_end(&reading->own->spans, item.class->name, false, &lane)) {
-        format->end(writer, track_at(reading, lane, item.time), &item);
+               (span = spans_end(&reading->own->spans, item.class->name, false))) {
+        if (format->merges_fields && (item.class->field_count || item.class->has_data))
+            item.class = class_apart(reading, span->class, item.class);
+        format->end(writer, track_at(reading, span->lane, item.time), &item);
     } else if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 &&
                event->fields->type <= LITL_FIELD_DOUBLE) {
         struct track *track = track_at(reading, 0, item.time);
@@ -118,15 +156,14 @@ ALWAYS_INLINE void write_event(struct reading *reading, const litl_event_t *even
 ALWAYS_INLINE void rehearse_event(struct reading *reading, const litl_event_t *event)
 {
     struct item item;
-    uint32_t lane;
 
     if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
         return;
     items_make(reading->items, event, &item);
     if (event->kind == LITL_KIND_BEGIN)
-        spans_begin(&reading->own->spans, item.class->name, true);
+        spans_begin(&reading->own->spans, item.class, true);
     else
-        spans_end(&reading->own->spans, item.class->name, true, &lane);
+        spans_end(&reading->own->spans, item.class->name, true);
 }
 
 static void take_heap_event(struct reading *reading, const litl_event_t *event)
@@ -196,11 +233,8 @@ static bool defines(struct process *const *processes, size_t count, unsigned kin
 
 static void end_open_spans(struct reading *reading, struct thread_tracks *own)
 {
-    uint32_t lane;
-
-    for (struct label *name;
-         (name = spans_latest(&own->spans)) && spans_end(&own->spans, name, false, &lane);) {
-        struct track *track = own->lanes.items[lane];
+    for (struct label *name; (name = spans_latest(&own->spans));) {
+        struct track *track = own->lanes.items[spans_end(&own->spans, name, false)->lane];
 
         reading->export->omitted[OMITTED_ENDS]++;
         if (reading->tracks.format->closes_spans)
@@ -257,6 +291,7 @@ void timeline_export(struct export *export, struct items *items,
     for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += step)
         export_processes(&reading, wanted.items + i, step);
     gauges_close(&reading.gauges);
+    table_free(&reading.end_classes, free);
     tracks_free(&reading.tracks);
     merge_free(&reading.selection.merge);
     free(wanted.items);

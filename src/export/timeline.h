@@ -13,6 +13,7 @@ struct group {
     const char *name;
     int64_t last;
     void *own; /* the format's */
+    bool has_first_thread;
 };
 
 /* A thread, or a side lane of one. */
@@ -39,6 +40,8 @@ struct sample {
 struct timeline_format {
     bool needs_one_order; /* of all processes; the others get one process after another */
     bool closes_spans;    /* it cannot leave one open */
+    bool merges_fields;   /* of a begin and its end, so that those of one name would become one */
+    bool has_no_ids;      /* for processes and threads, so their names must tell them apart */
 
     void (*open_group)(void *writer, struct group *group);
     void (*open_track)(void *writer, struct track *track);

@@ -13,16 +13,26 @@
 static char is_taken;
 
 /* Ids repeat from host to host, and across exec. Viewers take equal ids for one process. */
-static uint32_t claim_id(struct tracks *tracks, uint64_t wanted, const void *allowed, void *owner)
+static uint32_t claim_id(struct tracks *tracks, uint64_t wanted)
 {
-    const void *holder = table_get(&tracks->ids, wanted);
-
-    if (!wanted || wanted >= FIRST_SPARE_ID || (holder && holder != allowed)) {
+    if (tracks->format->has_no_ids)
+        return 0;
+    if (!wanted || wanted >= FIRST_SPARE_ID || table_get(&tracks->ids, wanted)) {
         tracks->export->omitted[OMITTED_IDS] += wanted != UINT64_MAX;
         return FIRST_SPARE_ID + tracks->spare_id++;
     }
-    must(table_put(&tracks->ids, wanted, owner));
+    must(table_put(&tracks->ids, wanted, &is_taken));
     return (uint32_t)wanted;
+}
+
+/* Viewers know the first thread by its having the process's id, and make one up if none has. */
+static uint32_t claim_thread_id(struct tracks *tracks, struct group *group, uint64_t tid)
+{
+    if (tid == (uint64_t)group->process->info.pid && !group->has_first_thread) {
+        group->has_first_thread = true;
+        return group->id;
+    }
+    return claim_id(tracks, tid);
 }
 
 static const char *name_process(struct tracks *tracks, const litl_process_info_t *info)
@@ -34,6 +44,8 @@ static const char *name_process(struct tracks *tracks, const litl_process_info_t
     if (info->rank >= 0)
         snprintf(name, sizeof name, "rank %" PRId64 " (%.200s on %.200s)", info->rank, base,
                  info->host);
+    else if (tracks->format->has_no_ids && info->pid >= 0)
+        snprintf(name, sizeof name, "%.200s [%" PRId64 "]", *base ? base : "process", info->pid);
     else
         snprintf(name, sizeof name, "%.200s", *base ? base : "process");
     return items_label(tracks->items, name)->text;
@@ -47,11 +59,12 @@ struct group *tracks_group(struct tracks *tracks, const struct process *process)
         return group;
     group = must_alloc(1, sizeof *group);
     *group = (struct group){process,
-                            claim_id(tracks, (uint64_t)process->info.pid, NULL, (void *)process),
+                            claim_id(tracks, (uint64_t)process->info.pid),
                             ++tracks->numbers,
                             name_process(tracks, &process->info),
                             tracks->export->origin,
-                            NULL};
+                            NULL,
+                            false};
     must(table_put(&tracks->by_process, (uintptr_t)process, group));
     must_push(&tracks->groups, group);
     tracks->format->open_group(tracks->writer, group);
@@ -84,19 +97,20 @@ struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own,
 
         if (main)
             snprintf(name, sizeof name, "%.300s, overlapping %zu", main->name, own->lanes.count);
+        else if (*info->name && tracks->format->has_no_ids)
+            snprintf(name, sizeof name, "%.300s [%" PRIu64 "]", info->name, info->tid);
         else if (*info->name)
             snprintf(name, sizeof name, "%.300s", info->name);
         else
             snprintf(name, sizeof name, "thread %" PRIu64, info->tid);
-        *track =
-            (struct track){group,
-                           own->thread,
-                           main,
-                           main ? main->id : claim_id(tracks, info->tid, group->process, &is_taken),
-                           ++tracks->numbers,
-                           items_label(tracks->items, name)->text,
-                           tracks->export->origin,
-                           NULL};
+        *track = (struct track){group,
+                                own->thread,
+                                main,
+                                main ? main->id : claim_thread_id(tracks, group, info->tid),
+                                ++tracks->numbers,
+                                items_label(tracks->items, name)->text,
+                                tracks->export->origin,
+                                NULL};
         must_push(&own->lanes, track);
         tracks->format->open_track(tracks->writer, track);
     }

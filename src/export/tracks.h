@@ -20,7 +20,7 @@ struct tracks {
     const struct timeline_format *format;
     void *writer;
 
-    struct table ids; /* the group that has each as its pid, or the track as its tid */
+    struct table ids; /* the pids and tids that are taken */
     uint32_t spare_id;
     uint64_t numbers;
     struct table by_process, by_thread;
