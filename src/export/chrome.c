@@ -96,7 +96,7 @@ static void put_event(struct chrome *chrome, const struct track *track, const st
     if (*phase == 'i')
         out_text(out, ",\"s\":\"t\"");
     if (track->main) {
-        out_text(out, ",\"cat\":\"overlapping\",\"id2\":{\"local\":\"");
+        out_text(out, ",\"cat\":\"lane\",\"id2\":{\"local\":\"");
         out_hex(out, track->number);
         out_text(out, "\"}");
     }
@@ -152,6 +152,7 @@ static void count(void *writer, struct group *group, struct track *track,
 static int write_trace(struct export *export)
 {
     static const struct timeline_format format = {.merges_fields = true,
+                                                  .max_depth = TRACE_PROCESSOR_DEPTH,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .begin = begin,

@@ -73,6 +73,7 @@ static void tell_of_omissions(const struct export *export)
         [OMITTED_BEGINS] = "ends with no begin appear as single events, called NAME (end)",
         [OMITTED_ENDS] = export->exporter->open_spans,
         [OMITTED_NESTING] = "spans that overlap without nesting have tracks of their own",
+        [OMITTED_DEPTH] = "spans that nest too deep for the viewer continue on further tracks",
         [OMITTED_IDS] = "processes and threads get other ids, as theirs are taken or do not fit",
         [OMITTED_KINDS] = "events that have no code become raw events, with their details as text",
         [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out"};

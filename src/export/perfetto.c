@@ -243,6 +243,7 @@ static void count(void *writer, struct group *group, struct track *track,
 static int write_trace(struct export *export)
 {
     static const struct timeline_format format = {.merges_fields = true,
+                                                  .max_depth = TRACE_PROCESSOR_DEPTH,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .begin = begin,

@@ -22,9 +22,24 @@ static bool is_crossing(const struct spans *spans, uint64_t number)
            spans->crossing.items[number / 8] >> number % 8 & 1;
 }
 
-uint32_t spans_begin(struct spans *spans, const struct item_class *class, bool is_first_reading)
+static uint32_t take_lane(struct spans *spans, bool crosses)
 {
-    uint32_t place = spans->spare, lane = 0;
+    if (crosses)
+        return spans->free_lanes.count ? spans->free_lanes.items[--spans->free_lanes.count]
+                                       : ++spans->lane_count;
+    uint32_t depth = spans->depth++;
+    if (likely(!spans->max_depth || depth < spans->max_depth))
+        return 0;
+    uint32_t tier = depth / spans->max_depth - 1;
+    if (tier == spans->deep_lanes.count)
+        must_push(&spans->deep_lanes, ++spans->lane_count);
+    return spans->deep_lanes.items[tier];
+}
+
+const struct open_span *spans_begin(struct spans *spans, const struct item_class *class,
+                                    bool is_first_reading)
+{
+    uint32_t place = spans->spare;
 
     if (place) {
         spans->spare = at(spans, place)->below;
@@ -33,15 +48,18 @@ uint32_t spans_begin(struct spans *spans, const struct item_class *class, bool i
         must_push(&spans->pool, (struct open_span){0});
         place = (uint32_t)spans->pool.count;
     }
-    if (!is_first_reading && is_crossing(spans, spans->begun))
-        lane = spans->free_lanes.count ? spans->free_lanes.items[--spans->free_lanes.count]
-                                       : ++spans->lane_count;
-    *at(spans, place) = (struct open_span){
-        class, spans->begun++, lane, spans->top, 0, swap_latest(spans, class->name, place)};
+    bool crosses = !is_first_reading && is_crossing(spans, spans->begun);
+    *at(spans, place) = (struct open_span){class,
+                                           spans->begun++,
+                                           is_first_reading ? 0 : take_lane(spans, crosses),
+                                           spans->top,
+                                           0,
+                                           swap_latest(spans, class->name, place),
+                                           crosses};
     if (spans->top)
         at(spans, spans->top)->above = place;
     spans->top = place;
-    return lane;
+    return at(spans, place);
 }
 
 const struct open_span *spans_end(struct spans *spans, const struct label *name,
@@ -63,8 +81,10 @@ const struct open_span *spans_end(struct spans *spans, const struct label *name,
     *(span->above ? &at(spans, span->above)->below : &spans->top) = span->below;
     if (span->below)
         at(spans, span->below)->above = span->above;
-    if (span->lane)
+    if (span->is_crossing)
         must_push(&spans->free_lanes, span->lane);
+    else if (!is_first_reading)
+        spans->depth--;
     span->below = spans->spare;
     spans->spare = place;
     return span;
@@ -82,4 +102,5 @@ void spans_free(struct spans *spans)
     free(spans->pool.items);
     free(spans->crossing.items);
     free(spans->free_lanes.items);
+    free(spans->deep_lanes.items);
 }

@@ -1,7 +1,8 @@
 /* Pairs one thread's ends with its begins: each with the latest open one of its name.
  *
  * Viewers want spans to nest. A first reading finds those that end while a later one is open, and
- * in the second they go to side lanes, each of which has one span at a time. */
+ * in the second they go to side lanes, each of which has one span at a time. Spans that nest
+ * deeper than a viewer allows continue on further lanes. */
 #ifndef EXPORT_SPANS_H
 #define EXPORT_SPANS_H
 
@@ -12,6 +13,7 @@ struct open_span {
     uint64_t number;                 /* among the thread's begins */
     uint32_t lane;                   /* 0 for the thread's own */
     uint32_t below, above, namesake; /* places in the pool, from 1 */
+    bool is_crossing;
 };
 
 /* A zeroed one is empty. */
@@ -23,10 +25,13 @@ struct spans {
     VEC(uint8_t) crossing; /* a bit for each begin, as far as the last that is set */
     VEC(uint32_t) free_lanes;
     uint32_t lane_count;
+    uint32_t depth, max_depth; /* of those that nest; the second is 0 for no limit */
+    VEC(uint32_t) deep_lanes;
 };
 
-/* Returns its lane, which in the first reading is always 0. */
-uint32_t spans_begin(struct spans *spans, const struct item_class *class, bool is_first_reading);
+/* The span is valid until the next begin. In the first reading, its lane is always 0. */
+const struct open_span *spans_begin(struct spans *spans, const struct item_class *class,
+                                    bool is_first_reading);
 
 /* The span that this ends, valid until the next begin; null if none of this name is open. */
 const struct open_span *spans_end(struct spans *spans, const struct label *name,

@@ -123,10 +123,9 @@ ALWAYS_INLINE void write_event(struct reading *reading, const litl_event_t *even
     items_make(reading->items, event, &item);
     omitted[OMITTED_STACKS] += event->stack != 0;
     if (event->kind == LITL_KIND_BEGIN) {
-        uint32_t lane = spans_begin(&reading->own->spans, item.class, false);
-
-        omitted[OMITTED_NESTING] += lane > 0;
-        format->begin(writer, track_at(reading, lane, item.time), &item);
+        span = spans_begin(&reading->own->spans, item.class, false);
+        omitted[span->is_crossing ? OMITTED_NESTING : OMITTED_DEPTH] += span->lane > 0;
+        format->begin(writer, track_at(reading, span->lane, item.time), &item);
     } else if (event->kind == LITL_KIND_END &&
                (span = spans_end(&reading->own->spans, item.class->name, false))) {
         if (format->merges_fields && (item.class->field_count || item.class->has_data))

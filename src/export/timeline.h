@@ -36,12 +36,17 @@ struct sample {
     bool is_bytes;
 };
 
+/* trace_processor v47 drops slices under 255 others, and then ends the wrong ones. An event or a
+ * pause takes one more level. */
+#define TRACE_PROCESSOR_DEPTH 254
+
 /* Each call gets `writer`. Groups and tracks are opened before their first use. */
 struct timeline_format {
     bool needs_one_order; /* of all processes; the others get one process after another */
     bool closes_spans;    /* it cannot leave one open */
     bool merges_fields;   /* of a begin and its end, so that those of one name would become one */
     bool has_no_ids;      /* for processes and threads, so their names must tell them apart */
+    uint32_t max_depth;   /* of the spans on one track; 0 for any */
 
     void (*open_group)(void *writer, struct group *group);
     void (*open_track)(void *writer, struct track *track);

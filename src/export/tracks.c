@@ -28,7 +28,10 @@ static uint32_t claim_id(struct tracks *tracks, uint64_t wanted)
 /* Viewers know the first thread by its having the process's id, and make one up if none has. */
 static uint32_t claim_thread_id(struct tracks *tracks, struct group *group, uint64_t tid)
 {
-    if (tid == (uint64_t)group->process->info.pid && !group->has_first_thread) {
+    int64_t pid = group->process->info.pid;
+
+    if (!group->has_first_thread && (pid < 0 ? tid >= FIRST_SPARE_ID : tid == (uint64_t)pid)) {
+        tracks->export->omitted[OMITTED_IDS] += tid != group->id && !tracks->format->has_no_ids;
         group->has_first_thread = true;
         return group->id;
     }
@@ -79,6 +82,7 @@ struct thread_tracks *tracks_of_thread(struct tracks *tracks, const struct threa
         return own;
     own = must_alloc(1, sizeof *own);
     own->thread = thread;
+    own->spans.max_depth = tracks->format->max_depth;
     own->is_wanted = filter_wants_thread(tracks->export->filter, thread);
     must(table_put(&tracks->by_thread, (uintptr_t)thread, own));
     must_push(&tracks->threads, own);
@@ -96,7 +100,7 @@ struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own,
                      *main = own->lanes.count ? own->lanes.items[0] : NULL;
 
         if (main)
-            snprintf(name, sizeof name, "%.300s, overlapping %zu", main->name, own->lanes.count);
+            snprintf(name, sizeof name, "%.300s, lane %zu", main->name, own->lanes.count);
         else if (*info->name && tracks->format->has_no_ids)
             snprintf(name, sizeof name, "%.300s [%" PRIu64 "]", info->name, info->tid);
         else if (*info->name)
