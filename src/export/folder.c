@@ -12,7 +12,10 @@
 
 #include "base/path.h"
 
+#define RESERVE_SIZE ((size_t)96 << 10)
+
 static char unfinished[PATH_MAX];
+static void *reserve; /* listing a folder takes memory, even when it has run out */
 
 static int make_beside(char temporary[PATH_MAX], const char *path, struct report *report)
 {
@@ -34,11 +37,14 @@ static int make_beside(char temporary[PATH_MAX], const char *path, struct report
 
 static void abandon(void)
 {
+    free(reserve);
     folder_remove(unfinished);
 }
 
 int folder_start(char temporary[PATH_MAX], const char *path, struct report *report)
 {
+    if (!reserve)
+        reserve = must_alloc(RESERVE_SIZE, 1);
     int result = make_beside(temporary, path, report);
 
     if (!result) {

@@ -123,6 +123,17 @@ test_a_signal_leaves_nothing() {
     done
 }
 
+test_running_out_of_memory_leaves_nothing() {
+    local limit source
+    source=$(trace awkward)
+    for ((limit = 4000; limit < 100000; limit += 100)); do
+        if (ulimit -v "$limit" && litl_convert -o a.ctf "$source") 2>>err; then break; fi
+    done
+    expect_in err "out of memory"
+    rm -r a.ctf
+    expect_files
+}
+
 test_shows_progress_only_on_a_terminal() {
     local output source
     source=$(trace small)
