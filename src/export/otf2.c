@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,6 +51,17 @@ static void take_chunk(void *context, OTF2_FileType type, OTF2_LocationRef locat
     *chunk = NULL;
 }
 
+/* The library keeps a file open for each busy thread of a process. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
 static int write_archive(struct export *export, const char *folder, const char *name)
 {
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
@@ -57,6 +69,7 @@ static int write_archive(struct export *export, const char *folder, const char *
     struct otf2 *otf2 = must_alloc(1, sizeof *otf2);
     int result = 0;
 
+    allow_many_files();
     otf2->export = export;
     otf2->items.input = export->input;
     OTF2_Error_RegisterCallback(hear_error, otf2);

@@ -161,7 +161,7 @@ ALWAYS_INLINE void put_event(struct perfetto *perfetto, const struct track *trac
     if (unlikely(!class->is_defined))
         define_class(perfetto, class);
     uint8_t *packet =
-        open_packet(perfetto, class->field_count * 3 * PROTO_FIELD_BOUND + 2 * item->data_size +
+        open_packet(perfetto, 3 * PROTO_FIELD_BOUND * class->field_count + 2 * item->data_size +
                                   (unlikely(class->has_text) ? 3 * item_text_size(item) : 0));
     uint8_t *event = proto_open(
         proto_number(packet, PACKET_TIME, export_time(perfetto->export, item->time)), PACKET_EVENT);

@@ -54,7 +54,7 @@ class Process:
         return self.ids[key]
 
     def record(self, code, record_type, payload, gap=1):
-        if len(self.records) == 1000 or len(payload) > 1000:
+        if len(self.records) == 800 or len(payload) > 1000:
             self.chunk()
         self.now += gap
         self.records.append(["b", self.now, code, record_type, *payload])

@@ -42,6 +42,17 @@ def crowd():
     process.write()
 
 
+def busy():
+    """Twelve threads, each of which fills more than one of OTF2's chunks."""
+    process = start("busy.litl")
+    fields = [(f"f{n}", INT, 2**62) for n in range(16)]
+    for number in range(1, 13):
+        process.thread(4000 + number, "worker")
+        for _ in range(1500):
+            process.add(EVENT, "wide", *fields)
+    process.write()
+
+
 def bulk():
     """Each event takes 360 kB as JSON."""
     process = start("bulk.litl")

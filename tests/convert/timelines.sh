@@ -35,6 +35,13 @@ test_otf2_holds_many_threads_and_more_text_than_a_chunk() {
     compare otf2 crowd.litl
 }
 
+test_otf2_holds_more_busy_threads_than_the_soft_limit_on_files() {
+    corners busy
+    (ulimit -Sn 12 && litl_convert -o run.otf2 busy.litl)
+    expect_equal "$(find run -name '*.evt' -size +256k | wc -l)" 12
+    expect_equal "$(otf2-print -G run.otf2 | grep -c '# Events: 3000,')" 12
+}
+
 test_otf2_places_each_process_in_the_system_tree() {
     corners check_system_tree
 }

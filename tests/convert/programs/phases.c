@@ -23,7 +23,7 @@ static void step(int rank, int number)
     litl_id_t heap = litl_heap_define("pool");
 
     LITL_SCOPE("step", LITL_INT("number", number));
-    litl_heap_alloc(heap, pool[number], (size_t)(100 * (rank + 1) + number), "cell", 0);
+    litl_heap_alloc(heap, pool[number], 100 * ((size_t)rank + 1) + (size_t)number, "cell", 0);
     LITL_BEGIN("exchange", LITL_STRING("with", "neighbour"), LITL_POINTER("buffer", pool[number]));
     LITL_COUNTER("residual", 1.0 / (number + 1));
     LITL_END("exchange", LITL_UINT("bytes", 64 * number));
