@@ -482,9 +482,7 @@ litl_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif
 
-EXTRA_DIST = COPYING README.md bench dev doc src/liblitl.map
-EXTRA_DIST += examples/cache.c examples/fragments.c examples/leak.c examples/peak.c
-EXTRA_DIST += examples/demo.sql src/page
+EXTRA_DIST = bench dev src/liblitl.map src/page
 
 noinst_PROGRAMS = examples/hello examples/solver examples/workers
 examples_hello_LDADD = liblitl.la
@@ -493,4 +491,5 @@ examples_solver_LDADD = liblitl.la
 examples_solver_LDFLAGS = -no-install
 examples_workers_LDADD = liblitl.la
 
+include packaging/packaging.am
 include tests/tests.am

@@ -1,0 +1,35 @@
+! Makes each call of the module, with each type of value.
+program fields
+    use, intrinsic :: iso_fortran_env
+    use litl
+    implicit none
+    character(len=20) :: name = 'run.litl'
+    integer :: status, thread, i
+
+    call litl_start('no/such/folder/run.litl', status)
+    if (status /= -2) error stop 'expected ENOENT'
+    call litl_start(name, status)
+    if (status /= 0) error stop 'cannot start'
+    call litl_name_thread('main thread  ')
+    call litl_begin('a  ', [litl_field('i', -huge(1_int32)), litl_field('l', huge(1_int64)), &
+                            litl_field('f', 0.5), litl_field('d', 1d300), litl_field('s ', ' x  ')])
+    call litl_end('a', [litl_field('long', repeat('y', 300))])
+    call litl_counter('b', -3)
+    call litl_counter('c', 2_int64**32)
+    call litl_counter('d', 0.25)
+    call litl_event('overfull', [(litl_field(achar(iachar('a') + i), i), i=0, 19)])
+    call litl_pause()
+    call litl_event('paused')
+    call litl_resume()
+    call litl_event('resumed')
+
+    !$omp parallel do num_threads(2) private(i, name)
+    do thread = 0, 1
+        write (name, '(a, i0)') 'thread ', thread
+        do i = 1, 20000
+            call litl_event(name, [litl_field('number', thread)])
+        end do
+    end do
+    call litl_stop(status)
+    if (status /= 0) error stop 'cannot stop'
+end program
