@@ -484,11 +484,8 @@ endif
 
 EXTRA_DIST = bench dev src/liblitl.map src/page
 
-noinst_PROGRAMS = examples/hello examples/solver examples/workers
+noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la
-examples_solver_LDADD = liblitl.la
-# The demo records the program itself, and not libtool's script around it.
-examples_solver_LDFLAGS = -no-install
 examples_workers_LDADD = liblitl.la
 
 include packaging/packaging.am

@@ -45,11 +45,13 @@ AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 AC_ARG_WITH([hwloc],
   [AS_HELP_STRING([--without-hwloc], [record no topology])], [], [with_hwloc=yes])
 AS_IF([test "$with_hwloc" != no],
-  [PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5], [],
-    [AC_MSG_ERROR([hwloc 2.5 or later is missing; install libhwloc-dev, or give --without-hwloc])])
+  [PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.5], [hwloc_libdir=$($PKG_CONFIG --variable=libdir hwloc)],
+    [AC_COMPILE_IFELSE([AC_LANG_PROGRAM([#include <hwloc.h>],
+        [_Static_assert(HWLOC_API_VERSION >= 0x20500, "old");])],
+      [hwloc_libdir=/usr/lib],
+      [AC_MSG_ERROR([hwloc 2.5 or later is missing; install libhwloc-dev, or give --without-hwloc])])])
    AC_DEFINE([HAVE_HWLOC], [1], [Define to record the topology with hwloc.])
-   AC_DEFINE_UNQUOTED([HWLOC_LIBDIR], ["$($PKG_CONFIG --variable=libdir hwloc)"],
-     [Where to look first for hwloc.])])
+   AC_DEFINE_UNQUOTED([HWLOC_LIBDIR], ["$hwloc_libdir"], [Where to look first for hwloc.])])
 
 AC_ARG_WITH([mpi],
   [AS_HELP_STRING([--without-mpi], [build neither liblitl-mpi nor litl_merge_mpi])],
