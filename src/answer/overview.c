@@ -108,7 +108,8 @@ struct finding answer_finding(const struct question *question, const struct hold
         culprit = AT_END;
     /* Memory that is free because the program has cleaned up is no fragmentation, and the gaps
      * between blocks that a filter leaves out say nothing of the rest. */
-    if (!ledger_is_filtered(ledger) &&
+    bool is_over = question->at.kind == MOMENT_END && study_has_finished(study);
+    if (!is_over && !ledger_is_filtered(ledger) &&
         holdings->free.bytes > MAX(2 * holdings->live.bytes, WORTH_TELLING) &&
         holdings->free.blocks >= 100 &&
         offer(&best, MIN(ratio(holdings->free.bytes, peaks), 1), "fragmentation", "pages",
