@@ -9,7 +9,7 @@ struct label {
     const char *text;
     size_t size;
     uint32_t id;      /* from 1 */
-    uint32_t refs[6]; /* the format's own, for what it has defined of this label; 0 at first */
+    uint32_t refs[8]; /* the format's own, for what it has defined of this label; 0 at first */
 };
 
 struct item_class {

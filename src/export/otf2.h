@@ -14,7 +14,12 @@
 #define OTF2_TEXT_MAX ((size_t)MAX_NAME_BYTES)
 
 /* What a label has been defined as: its reference plus 1. */
-enum { OTF2_AS_STRING, OTF2_AS_SPAN, OTF2_AS_INSTANT };
+enum {
+    OTF2_AS_STRING,
+    OTF2_AS_SPAN,
+    OTF2_AS_INSTANT,
+    OTF2_AS_FIELD /* and one for each further type */
+};
 
 struct location {
     OTF2_EvtWriter *writer;

@@ -67,16 +67,18 @@ static void close_group(void *writer, struct group *group)
     otf2->last = MAX(otf2->last, export_time(otf2->export, group->last));
 }
 
-static void add_attribute(struct otf2 *otf2, struct label *name, litl_field_type_t type,
-                          litl_value_t value)
+ALWAYS_INLINE void add_attribute(struct otf2 *otf2, struct label *name, litl_field_type_t type,
+                                 litl_value_t value)
 {
     OTF2_AttributeValue own = {.uint64 = value.u};
+    uint32_t *known = &name->refs[OTF2_AS_FIELD + type - LITL_FIELD_INT];
 
+    if (unlikely(!*known))
+        *known = otf2_attribute(otf2, name, otf2_type(type)) + 1;
     if (type == LITL_FIELD_STRING)
         own.stringRef = otf2_passing_string(otf2, value.s);
-    otf2_check(otf2, OTF2_AttributeList_AddAttribute(otf2->attributes,
-                                                     otf2_attribute(otf2, name, otf2_type(type)),
-                                                     otf2_type(type), own));
+    otf2_check(otf2,
+               OTF2_AttributeList_AddAttribute(otf2->attributes, *known - 1, otf2_type(type), own));
 }
 
 static OTF2_AttributeList *attributes_of(struct otf2 *otf2, const struct item *item)

@@ -49,24 +49,36 @@ const struct open_span *spans_begin(struct spans *spans, const struct item_class
         place = (uint32_t)spans->pool.count;
     }
     bool crosses = !is_first_reading && is_crossing(spans, spans->begun);
-    *at(spans, place) = (struct open_span){class,
-                                           spans->begun++,
-                                           is_first_reading ? 0 : take_lane(spans, crosses),
-                                           spans->top,
-                                           0,
-                                           swap_latest(spans, class->name, place),
-                                           crosses};
+    *at(spans, place) = (struct open_span){
+        class, spans->begun++,        is_first_reading ? 0 : take_lane(spans, crosses), spans->top,
+        0,     .is_crossing = crosses};
     if (spans->top)
         at(spans, spans->top)->above = place;
     spans->top = place;
     return at(spans, place);
 }
 
+/* Spans go into the table only when an end is not the latest one's, so those not in it are on top.
+ */
+static uintptr_t find_latest(struct spans *spans, const struct label *name)
+{
+    uint32_t first = 0;
+
+    for (uint32_t place = spans->top; place && !at(spans, place)->is_in_table;
+         place = at(spans, place)->below)
+        first = place;
+    for (uint32_t place = first; place; place = at(spans, place)->above) {
+        at(spans, place)->namesake = swap_latest(spans, at(spans, place)->class->name, place);
+        at(spans, place)->is_in_table = true;
+    }
+    return (uintptr_t)table_get(&spans->latest, name->id);
+}
+
 const struct open_span *spans_end(struct spans *spans, const struct label *name,
                                   bool is_first_reading)
 {
-    uintptr_t known = spans_latest(spans) == name ? (uintptr_t)spans->top + 1
-                                                  : (uintptr_t)table_get(&spans->latest, name->id);
+    uintptr_t known =
+        likely(spans_latest(spans) == name) ? (uintptr_t)spans->top + 1 : find_latest(spans, name);
 
     if (known <= 1)
         return NULL;
@@ -77,7 +89,8 @@ const struct open_span *spans_end(struct spans *spans, const struct label *name,
             must_push(&spans->crossing, 0);
         spans->crossing.items[span->number / 8] |= (uint8_t)(1 << span->number % 8);
     }
-    swap_latest(spans, name, span->namesake);
+    if (span->is_in_table)
+        swap_latest(spans, name, span->namesake);
     *(span->above ? &at(spans, span->above)->below : &spans->top) = span->below;
     if (span->below)
         at(spans, span->below)->above = span->above;

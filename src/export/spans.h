@@ -13,7 +13,7 @@ struct open_span {
     uint64_t number;                 /* among the thread's begins */
     uint32_t lane;                   /* 0 for the thread's own */
     uint32_t below, above, namesake; /* places in the pool, from 1 */
-    bool is_crossing;
+    bool is_crossing, is_in_table;
 };
 
 /* A zeroed one is empty. */

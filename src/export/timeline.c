@@ -37,7 +37,8 @@ ALWAYS_INLINE struct track *track_at(struct reading *reading, uint32_t lane, int
 {
     struct track *track = tracks_lane(&reading->tracks, reading->own, lane);
 
-    track->last = track->group->last = time;
+    track->last = time;
+    track->group->last = MAX(track->group->last, time);
     return track;
 }
 
@@ -182,27 +183,19 @@ static void take_heap_event(struct reading *reading, const litl_event_t *event)
     reading->tracks.format->count(reading->tracks.writer, group, NULL, &sample);
 }
 
-static void read_processes(struct reading *reading, struct process *const *processes, size_t count)
+/* Reads the threads that are in the merge, and takes them out. */
+static void read_merged(struct reading *reading)
 {
     struct selection *selection = &reading->selection;
     struct export *export = reading->export;
 
-    merge_clear(&selection->merge);
-    for (size_t i = 0; i < count; i++)
-        for (size_t n = 0; n < processes[i]->threads.count; n++) {
-            const struct thread *thread = processes[i]->threads.items[n];
-
-            if (reading->has_heaps || filter_wants_thread(export->filter, thread))
-                must(merge_add(&selection->merge, thread,
-                               reading->has_heaps ? INT64_MIN : selection->from, false));
-        }
     reading->own = NULL;
     for (const litl_event_t *event;
-         (event = merge_next(&selection->merge)) && event->time <= selection->last;) {
+         (event = merge_next_mixed(&selection->merge)) && event->time <= selection->last;) {
         if (unlikely(!(++reading->done % PROGRESS_STEPS))) {
             report_progress(&export->input->report, "converting", reading->done, reading->total);
             if (export_must_stop(export))
-                return;
+                break;
         }
         if (unlikely(!reading->own || &reading->own->thread->info != event->thread))
             reading->own = tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
@@ -216,6 +209,25 @@ static void read_processes(struct reading *reading, struct process *const *proce
         else
             write_event(reading, event);
     }
+    merge_clear(&selection->merge);
+}
+
+/* Merging costs time, so threads come one after another unless they share a heap or an order. */
+static void read_processes(struct reading *reading, struct process *const *processes, size_t count)
+{
+    struct export *export = reading->export;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < processes[i]->threads.count && !export_must_stop(export); n++) {
+            const struct thread *thread = processes[i]->threads.items[n];
+
+            if (reading->has_heaps || filter_wants_thread(export->filter, thread))
+                must(merge_add(&reading->selection.merge, thread,
+                               reading->has_heaps ? INT64_MIN : reading->selection.from, false));
+            if (!reading->has_heaps && !reading->tracks.format->needs_one_order)
+                read_merged(reading);
+        }
+    read_merged(reading);
 }
 
 static bool defines(struct process *const *processes, size_t count, unsigned kind)

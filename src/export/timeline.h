@@ -1,5 +1,6 @@
 /* Turns a trace into what timeline viewers show: tracks with spans that nest, single events, and
- * counters. A format supplies the calls that write them. Time never goes back on a track. */
+ * counters. A format supplies the calls that write them. Time never goes back on a track,
+ * but a process's threads may come one after another. */
 #ifndef EXPORT_TIMELINE_H
 #define EXPORT_TIMELINE_H
 
