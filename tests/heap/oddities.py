@@ -101,7 +101,11 @@ def sums_over_processes():
 def findings():
     blocks = [alloc(BASE + 1024 * number, 1024) for number in range(2000)]
     path = trace(*blocks, *(free(block.address) for block in blocks[::10]), alloc(BASE, 1000), free(BASE))
-    expect(ask("--from=2.1ms", path)["finding_kind"], "peak")
+    expect(ask("--from=2.1ms", "--at=2.2ms", path)["finding_kind"], "peak")
+    blocks = [alloc(block.address, 1024) for block in blocks]
+    leftovers = trace(*blocks, *(free(block.address) for number, block in enumerate(blocks) if number % 10), path="l.litl")
+    expect(ask("--at=1s", leftovers)["finding_kind"], "fragmentation")
+    expect(ask(leftovers)["finding_kind"], "peak")
     expect_note(path, "no allocation passes", "--thread=nobody")
     path = trace(alloc(BASE, 10), alloc(2 * BASE, 4 << 20, heap="mmap"), free(2 * BASE, "mmap"))
     expect(ask(path)["notes"], ["the program also maps up to 4.0 MiB by itself; --heap mmap shows where."])
