@@ -42,6 +42,7 @@ libfiles_la_SOURCES = \
 	src/base/out.h \
 	src/base/outfile.c \
 	src/base/outfile.h \
+	src/base/pages.h \
 	src/base/parse.c \
 	src/base/parse.h \
 	src/base/path.h \
@@ -51,6 +52,7 @@ libfiles_la_SOURCES = \
 	src/base/table.h \
 	src/base/text_file.c \
 	src/base/text_file.h \
+	src/base/thread_id.h \
 	src/base/vec.c \
 	src/base/vec.h \
 	src/format/column.h \
@@ -199,7 +201,7 @@ libcore_la_SOURCES = \
 # destructors, so dlclose must not unload us.
 GUEST_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
 
-lib_LTLIBRARIES = liblitl.la liblitl-alloc.la
+lib_LTLIBRARIES = liblitl.la
 liblitl_la_SOURCES = src/record/resident.c
 liblitl_la_LIBADD = libcore.la
 liblitl_la_LDFLAGS = $(GUEST_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$(top_srcdir)/src/liblitl.map
@@ -358,7 +360,7 @@ libheap_la_SOURCES = \
 	src/heap/tree.c \
 	src/heap/tree.h
 
-bin_PROGRAMS = litl_print litl_merge litl_split litl_record litl_heap litl_convert
+bin_PROGRAMS = litl_print litl_merge litl_split litl_heap litl_convert
 LDADD = libcommands.la libcore.la
 litl_print_SOURCES = utils/litl_print.c
 litl_merge_SOURCES = utils/litl_merge.c
@@ -456,6 +458,12 @@ page.inc: src/page/page.html $(page_styles) $(page_scripts)
 	$(AM_V_GEN)(cd $(srcdir) && sed $(patsubst %,-e '/STYLES/r %',$(page_styles)) \
 		$(patsubst %,-e '/SCRIPTS/r %',$(page_scripts)) src/page/page.html) >$@.html && \
 	od -An -v -td1 $@.html | sed 's/[0-9]\{1,\}/&,/g' >$@ && rm $@.html
+
+# The hooks cannot take their own memory from the allocator that they watch.
+if HAVE_MMAP
+lib_LTLIBRARIES += liblitl-alloc.la
+bin_PROGRAMS += litl_record
+endif
 
 if HAVE_MPI
 include_HEADERS += src/include/litl_mpi.h

@@ -25,6 +25,23 @@ AC_SEARCH_LIBS([dlsym], [dl])
 AC_CHECK_FUNCS([copy_file_range strerrordesc_np])
 AC_CHECK_HEADERS([sys/single_threaded.h])
 
+dnl Arguments: its name, its headers, and a statement that uses it.
+AC_DEFUN([LITL_FEATURE],
+  [AC_CACHE_CHECK([for $1], [litl_cv_$1],
+     [AC_LINK_IFELSE([AC_LANG_PROGRAM([m4_foreach_w([header], [$2], [@%:@include <header>
+])], [$3])], [litl_cv_$1=yes], [litl_cv_$1=no])])
+   AS_IF([test "$litl_cv_$1" = yes],
+     [AC_DEFINE(m4_toupper([HAVE_$1]), [1], [Define if the system has $1.])])])
+LITL_FEATURE([mmap], [sys/mman.h], [return mmap(0, 1, PROT_READ, MAP_SHARED, 0, 0) == MAP_FAILED;])
+LITL_FEATURE([MAP_ANONYMOUS], [sys/mman.h], [return MAP_ANONYMOUS;])
+LITL_FEATURE([MAP_POPULATE], [sys/mman.h], [return MAP_POPULATE;])
+LITL_FEATURE([posix_fallocate], [fcntl.h], [(void)posix_fallocate; return posix_fallocate(0, 0, 1);])
+LITL_FEATURE([SYS_gettid], [sys/syscall.h], [return SYS_gettid;])
+AM_CONDITIONAL([HAVE_MMAP], [test "$litl_cv_mmap" = yes])
+have_mmap=$litl_cv_mmap
+AS_IF([test "$have_mmap" = no],
+  [have_mmap="no (a kill loses buffered events; liblitl-alloc and litl_record are left out)"])
+
 dnl Arguments: its name, its pkg-config prefix and modules, its Debian package, what it gives.
 AC_DEFUN([LITL_OPTIONAL],
   [AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $5])], [], [with_$1=check])
@@ -105,6 +122,7 @@ AC_MSG_RESULT([
 $PACKAGE_STRING
   prefix:   $prefix
   compiler: $CC $CFLAGS
+  mmap:     $have_mmap
   zstd:     $have_zstd
   libdw:    $have_libdw
   libpng:   $have_libpng

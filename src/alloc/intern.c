@@ -2,8 +2,7 @@
 #include "config.h"
 
 #include "alloc/intern.h"
-
-#include <sys/mman.h>
+#include "base/pages.h"
 
 #define FIRST_SLOTS 256
 #define ID_BLOCK 64
@@ -35,7 +34,7 @@ static void *new_table(size_t size)
 #ifdef MADV_HUGEPAGE
     /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
     if (table)
-        madvise(table, size, MADV_HUGEPAGE);
+        pages_prefer_huge(table, size);
 #endif
     return table;
 }

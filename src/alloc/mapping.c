@@ -5,12 +5,12 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "alloc/order.h"
 #include "alloc/stack.h"
+#include "base/pages.h"
 #include "snapshot/snapshot.h"
 
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
@@ -113,7 +113,7 @@ static void *map(void *wanted, size_t size, int protection, int flags, int fd, i
     void *start = (next.mmap64 ? next.mmap64 : mapping_by_system_call)(wanted, size, protection,
                                                                        flags, fd, offset);
 
-    const char *type = flags & MAP_ANONYMOUS ? "anonymous" : "file";
+    const char *type = flags & PAGES_ANONYMOUS ? "anonymous" : "file";
 
     if (is_wanted(caller))
         note_mapping(start, size, in_pages(size), type, caller);

@@ -5,13 +5,13 @@
 #include <errno.h>
 #include <link.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "alloc/alloc.h"
 #include "alloc/modules.h"
 #include "alloc/stack.h"
+#include "base/pages.h"
 #include "base/parse.h"
 #include "snapshot/snapshot.h"
 
@@ -22,7 +22,7 @@ void *alloc_pages(size_t size)
 {
     int saved = errno;
     void *pages = mapping_by_system_call(NULL, size, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                                         MAP_PRIVATE | PAGES_ANONYMOUS, -1, 0);
 
     errno = saved;
     return pages == MAP_FAILED ? NULL : pages;

@@ -5,10 +5,10 @@
 
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/outfile.h"
+#include "base/pages.h"
 
 void (*must_clean_up)(void);
 
@@ -28,5 +28,5 @@ void must_prefer_huge_pages(void *block)
     size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
 
     if (size >= 2 << 20)
-        madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
+        pages_prefer_huge((char *)block - lead, lead + size);
 }

@@ -8,8 +8,8 @@
 #include "read/wide.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "base/pages.h"
 #include "read/parcel.h"
 
 #define BATCH 16
@@ -211,9 +211,7 @@ static void *new_trays(size_t size)
     size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     if (posix_memalign(&trays, HUGE_PAGE, size))
         return NULL;
-#ifdef MADV_HUGEPAGE
-    madvise(trays, size, MADV_HUGEPAGE);
-#endif
+    pages_prefer_huge(trays, size);
     return trays;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/thread_id.h"
 #include "litl.h"
 #include "record/machine.h"
 #include "record/name.h"
@@ -311,7 +312,7 @@ void litl_resume(void)
 static bool has_other_threads(const struct registry *registry, const struct trace *trace)
 {
     for (const struct lane *lane = registry->first; lane; lane = lane->next)
-        if (lane->trace == trace && lane->tid != sys_thread_id() && !sys_thread_is_gone(lane->tid))
+        if (lane->trace == trace && lane->tid != thread_id() && !sys_thread_is_gone(lane->tid))
             return true;
     return false;
 }

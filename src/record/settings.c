@@ -11,6 +11,7 @@
 #include "record/clock.h"
 #include "record/name.h"
 #include "record/rank.h"
+#include "record/sys.h"
 #include "record/warn.h"
 
 const char *const backing_names[] = {"file", "populate", "touch", "malloc"};
@@ -54,6 +55,14 @@ static enum backing read_backing(void)
     static atomic_bool warned;
     const char *value = settings_get("LITL_BUFFER_BACKING");
 
+    if (!sys_can_map()) {
+        if (value && !parse_is_word(value, backing_names[BACKING_MALLOC]))
+            warn_once(&warned,
+                      "LITL_BUFFER_BACKING=\"%.100s\": this system has no mmap; using malloc, "
+                      "so a kill loses what is buffered",
+                      value);
+        return BACKING_MALLOC;
+    }
     for (enum backing backing = 0; value && backing <= BACKING_MALLOC; backing++)
         if (parse_is_word(value, backing_names[backing]))
             return backing;

@@ -1,6 +1,7 @@
 /* What the recorder needs from the system, and every difference between systems.
  *
- * All of it is safe in signal handlers, except that memory comes from malloc when mmap fails. */
+ * All of it is safe in signal handlers, except that memory comes from malloc where mmap fails or
+ * is missing. */
 #ifndef RECORD_SYS_H
 #define RECORD_SYS_H
 
@@ -19,6 +20,7 @@ void sys_free(void *memory);
 void *sys_map_anonymous(size_t size, bool populate);
 void *sys_map_file(int fd, uint64_t offset, size_t size);
 void sys_unmap(void *start, size_t size);
+bool sys_can_map(void);
 bool sys_can_populate(void);
 
 /* Writes to every page, so that none faults later and all lie on the caller's NUMA node. */
@@ -31,14 +33,14 @@ void sys_blank(void *start, size_t size);
 void sys_wipe_on_fork(void *start, size_t size);
 void sys_drop_on_fork(void *start, size_t size);
 
-/* Makes room on the disk, so that writing through a mapping cannot raise SIGBUS. 0 or -errno. */
+/* Makes room on the disk at the file's end, so that writing through a mapping cannot raise SIGBUS.
+ * 0 or -errno. */
 int sys_reserve(int fd, uint64_t offset, uint64_t size);
 bool sys_is_network_file(int fd);
 
 /* Reads a small file as a string, and returns its length; 0 on failure. */
 size_t sys_read_text(const char *path, char *text, size_t size);
 
-uint32_t sys_thread_id(void);
 bool sys_thread_is_gone(uint32_t tid);
 void sys_thread_name(char name[16]);
 bool sys_on_signal_stack(void);

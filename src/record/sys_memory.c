@@ -3,19 +3,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/pages.h"
 #include "record/sys.h"
 
-#ifndef MAP_ANONYMOUS
-#define MAP_ANONYMOUS MAP_ANON
-#endif
-#ifndef MAP_POPULATE
-#define MAP_POPULATE 0
-#endif
 #ifndef MAP_NORESERVE
 #define MAP_NORESERVE 0
 #endif
@@ -64,6 +58,17 @@ void sys_free(void *memory)
         free(allocation.start);
 }
 
+void sys_touch(void *start, size_t size)
+{
+    volatile char *bytes = start;
+    size_t page = sys_page_size();
+
+    for (size_t at = 0; at < size; at += page)
+        bytes[at] = bytes[at];
+    bytes[size - 1] = bytes[size - 1];
+}
+
+#ifdef HAVE_MMAP
 static void *map(size_t size, int flags, int fd, uint64_t offset)
 {
     void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
@@ -73,7 +78,7 @@ static void *map(size_t size, int flags, int fd, uint64_t offset)
 
 void *sys_map_anonymous(size_t size, bool populate)
 {
-    return map(size, MAP_PRIVATE | MAP_ANONYMOUS | (populate ? MAP_POPULATE : 0), -1, 0);
+    return map(size, MAP_PRIVATE | PAGES_ANONYMOUS | (populate ? PAGES_POPULATE : 0), -1, 0);
 }
 
 void *sys_map_file(int fd, uint64_t offset, size_t size)
@@ -86,24 +91,9 @@ void sys_unmap(void *start, size_t size)
     munmap(start, size);
 }
 
-bool sys_can_populate(void)
-{
-    return MAP_POPULATE != 0;
-}
-
-void sys_touch(void *start, size_t size)
-{
-    volatile char *bytes = start;
-    size_t page = sys_page_size();
-
-    for (size_t at = 0; at < size; at += page)
-        bytes[at] = bytes[at];
-    bytes[size - 1] = bytes[size - 1];
-}
-
 void sys_blank(void *start, size_t size)
 {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+    int flags = MAP_PRIVATE | PAGES_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
 
 #ifdef __SANITIZE_THREAD__
     /* The sanitizer would take the new mapping for a write that races with the owner. */
@@ -111,6 +101,43 @@ void sys_blank(void *start, size_t size)
 #else
     (void)mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 #endif
+}
+#else
+void *sys_map_anonymous(size_t size, bool populate)
+{
+    (void)size, (void)populate;
+    return NULL;
+}
+
+void *sys_map_file(int fd, uint64_t offset, size_t size)
+{
+    (void)fd, (void)offset, (void)size;
+    return NULL;
+}
+
+void sys_unmap(void *start, size_t size)
+{
+    (void)start, (void)size;
+}
+
+void sys_blank(void *start, size_t size)
+{
+    (void)start, (void)size;
+}
+#endif
+
+bool sys_can_map(void)
+{
+#ifdef HAVE_MMAP
+    return true;
+#else
+    return false;
+#endif
+}
+
+bool sys_can_populate(void)
+{
+    return PAGES_POPULATE != 0;
 }
 
 void sys_wipe_on_fork(void *start, size_t size)

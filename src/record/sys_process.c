@@ -17,6 +17,7 @@
 
 int sys_reserve(int fd, uint64_t offset, uint64_t size)
 {
+#ifdef HAVE_POSIX_FALLOCATE
     int errnum;
 
     /* Where the file system cannot reserve, glibc writes to each block instead. */
@@ -24,6 +25,20 @@ int sys_reserve(int fd, uint64_t offset, uint64_t size)
         errnum = posix_fallocate(fd, (off_t)offset, (off_t)size);
     while (errnum == EINTR);
     return -errnum;
+#else
+    static char zeros[64 << 10]; /* not const, which would put them in the library's file */
+
+    for (uint64_t done = 0; done < size;) {
+        size_t piece = (size_t)MIN(size - done, sizeof zeros);
+        ssize_t count = pwrite(fd, zeros, piece, (off_t)(offset + done));
+
+        if (count > 0)
+            done += (uint64_t)count;
+        else if (!count || errno != EINTR)
+            return count ? -errno : -EIO;
+    }
+    return 0;
+#endif
 }
 
 bool sys_is_network_file(int fd)
@@ -53,11 +68,6 @@ size_t sys_read_text(const char *path, char *text, size_t size)
     length = MAX(length, 0);
     text[length] = '\0';
     return (size_t)length;
-}
-
-uint32_t sys_thread_id(void)
-{
-    return (uint32_t)syscall(SYS_gettid);
 }
 
 bool sys_thread_is_gone(uint32_t tid)

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "base/bytes.h"
+#include "base/thread_id.h"
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -163,7 +164,7 @@ static struct lane *add_lane(struct registry *registry, struct trace *trace, uns
     if (!self.number)
         self.number = ++registry->thread_count;
     lock_take(&lane->lock);
-    lane->tid = sys_thread_id();
+    lane->tid = thread_id();
     registry_add_lane(registry, lane, false);
     registry_unlock();
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "base/thread_id.h"
 #include "format/side.h"
 
 static bool starts_with(const char *text, const char *start)
@@ -129,9 +130,8 @@ size_t scan_copy(struct scan *scan, uintptr_t address, size_t size)
     ssize_t copied = 0;
 
     if (!scan->uses_pipe) {
-        copied =
-            syscall(SYS_process_vm_readv, syscall(SYS_gettid), &(struct iovec){scan->piece, size},
-                    1ul, &(struct iovec){(void *)address, size}, 1ul, 0ul);
+        copied = syscall(SYS_process_vm_readv, thread_id(), &(struct iovec){scan->piece, size}, 1ul,
+                         &(struct iovec){(void *)address, size}, 1ul, 0ul);
         scan->uses_pipe = copied < 0 && errno != EFAULT;
     }
     if (!scan->uses_pipe)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/counter.h"
+#include "base/thread_id.h"
 #include "snapshot/describe.h"
 #include "snapshot/snapshot.h"
 
@@ -236,7 +237,7 @@ static void on_signal(int number, siginfo_t *info, void *signal_context)
         has_left_signal_stack = true;
         action.sa_flags &= ~SA_ONSTACK;
         sigaction(number, &action, NULL);
-        syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info);
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), thread_id(), number, info);
     } else {
         take_on_signal(number, info, signal_context);
     }

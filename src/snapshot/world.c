@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/counter.h"
+#include "base/thread_id.h"
 
 /* Our own guards block signals too, and so does the C library as threads start and end, but not for
  * long. A thread that waits for a processor or a disk gets more time. */
@@ -39,7 +40,7 @@ void world_nap(long nanoseconds)
 static void on_stop(int number, siginfo_t *info, void *signal_context)
 {
     int saved = errno;
-    pid_t tid = (pid_t)syscall(SYS_gettid);
+    pid_t tid = (pid_t)thread_id();
 
     (void)number, (void)info;
     for (size_t i = 0; i < thread_count; i++) {
@@ -203,7 +204,7 @@ bool world_stop(struct world *world, const struct context *own)
     if (!threads && !(threads = alloc_pages(WORLD_MAX_THREADS * sizeof *threads)))
         return false;
     *world = (struct world){.threads = threads};
-    threads->tid = (pid_t)syscall(SYS_gettid);
+    threads->tid = (pid_t)thread_id();
     threads->standing = THREAD_STOPPED;
     threads->context = *own;
     thread_count = 1;

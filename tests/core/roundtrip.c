@@ -60,13 +60,36 @@ static int64_t reference_time(clockid_t clock)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+static pid_t tid_from_proc(void)
+{
+    char link[64] = "";
+
+    require(readlink("/proc/thread-self", link, sizeof link - 1) > 0);
+    return (pid_t)strtol(strrchr(link, '/') + 1, NULL, 10);
+}
+
+static const char *expected_backing(void)
+{
+#ifdef HAVE_MMAP
+    const char *asked = getenv("LITL_BUFFER_BACKING");
+
+#ifndef HAVE_MAP_POPULATE
+    if (asked && !strcmp(asked, "populate"))
+        return "touch";
+#endif
+    return asked ? asked : "file";
+#else
+    return "malloc";
+#endif
+}
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;
     struct event_stream streams[] = {worker->streams[0], worker->streams[1]};
     uint64_t seed = streams[0].seed;
 
-    worker->tid = gettid();
+    worker->tid = tid_from_proc();
     for (unsigned i = 0; i < worker->trip->events; i++) {
         test_time += random_below(&seed, i % 100 ? 300 : (uint64_t)1 << 50);
         worker->before[i] = reference_time(worker->trip->clock.reference);
@@ -110,10 +133,9 @@ static void compare(const struct trip *trip, unsigned named)
 {
     litl_reader_t *reader = open_reader(paths[named]);
     const litl_process_info_t *process = litl_reader_process(reader, 0);
-    const char *backing = getenv("LITL_BUFFER_BACKING");
     int64_t tolerance = strcmp(trip->clock.name, "counter") ? 0 : COUNTER_TOLERANCE_NS, last = 0;
 
-    assert_string_equal(process->backing, backing ? backing : "file");
+    assert_string_equal(process->backing, expected_backing());
     assert_string_equal(process->clock, trip->clock.name);
     assert_int_equal(process->pid, getpid());
     assert_int_equal(process->lost, 0);
