@@ -238,10 +238,24 @@ static void put_sample(struct pprof *pprof, const struct account *account, struc
     export_commit(pprof->export, proto_close(start, to));
 }
 
+/* The first process may be only a wrapper, such as env or a shell. */
+static const struct process *find_main_process(const struct ledger *ledger)
+{
+    const struct process *process = ledger->members.items->process;
+    uint64_t most = 0;
+
+    FOR_EACH_ACCOUNT (account, ledger)
+        if (account->allocated.bytes > most) {
+            most = account->allocated.bytes;
+            process = account->origin.process;
+        }
+    return process;
+}
+
 static void put_profile(struct export *export, const struct study *study)
 {
     const struct ledger *ledger = &study->state->ledger;
-    const struct process *first = ledger->members.items->process;
+    const struct process *program = find_main_process(ledger);
     struct pprof pprof = {export, .items = {export->input}};
 
     string(&pprof, "");
@@ -252,10 +266,10 @@ static void put_profile(struct export *export, const struct study *study)
     put_type(&pprof, PERIOD_TYPE, "space", "bytes");
     uint64_t usual = string(&pprof, "inuse_space");
     uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DEFAULT_TYPE, usual);
-    export_commit(export, proto_number(to, PERIOD, MAX(first->info.sample_interval, 1)));
+    export_commit(export, proto_number(to, PERIOD, MAX(program->info.sample_interval, 1)));
     /* The first mapping is taken for the program. */
-    for (size_t i = 0; i < first->modules.count; i++)
-        mapping_of(&pprof, first->modules.items[i]);
+    for (size_t i = 0; i < program->modules.count; i++)
+        mapping_of(&pprof, program->modules.items[i]);
     FOR_EACH_ACCOUNT (account, ledger)
         put_sample(&pprof, account, replay_live(study->state, account));
     table_free(&pprof.mappings, free);

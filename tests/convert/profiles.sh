@@ -35,6 +35,14 @@ test_addresses_and_mappings_lead_to_the_source() {
     expect_in line known.c:12
 }
 
+test_the_program_is_not_its_wrapper() {
+    make_known direct.litl
+    litl_record -o run.litl -- env ./known 3
+    litl_convert -o heap.pprof run.litl
+    go tool pprof -top -symbolize=none heap.pprof >top
+    expect_in top "File: known"
+}
+
 test_takes_a_moment() {
     totals "$(trace known)" --at=peak >got
     grep -qE ';main;spike 1048576$' live.folded
