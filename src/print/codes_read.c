@@ -345,6 +345,34 @@ static int take_lines(struct parser *parser)
     return *doubt ? report_failure(report, EINVAL, "%s", doubt) : result;
 }
 
+/* The usual cause is a pair of names such as solve_begin and solve_end. */
+static int note_lone_end(const struct codes *codes, struct report *report)
+{
+    const struct code_name *first = NULL;
+    struct table begins = {0}; /* by name; equal names have one address */
+    bool has_memory = true;
+
+    for (size_t i = 0; has_memory && i < codes->names.capacity; i++) {
+        struct code_name *entry = codes->names.slots[i].value;
+
+        if (entry && entry->kind == LITL_KIND_BEGIN)
+            has_memory = table_put(&begins, (uintptr_t)entry->name, entry);
+    }
+    for (size_t i = 0; has_memory && i < codes->names.capacity; i++) {
+        const struct code_name *entry = codes->names.slots[i].value;
+
+        if (entry && entry->kind == LITL_KIND_END && !table_get(&begins, (uintptr_t)entry->name) &&
+            (!first || entry->line < first->line))
+            first = entry;
+    }
+    table_free(&begins, NULL);
+    if (first)
+        report_note(report,
+                    "%s:%zu: no begin is called \"%.100s\"; give an end the very name of its begin",
+                    codes->path, first->line, first->name);
+    return has_memory ? 0 : report_no_memory(report);
+}
+
 int codes_read(struct codes *codes, const char *path, struct input *input)
 {
     struct parser parser = {codes, input, .columns = {CODE, NAME, KIND, FIELDS}};
@@ -357,7 +385,7 @@ int codes_read(struct codes *codes, const char *path, struct input *input)
         report_note(&input->report,
                     "%s: names no code; litl_print --names-template writes a table to start from",
                     path);
-    return result;
+    return result ? result : note_lone_end(codes, &input->report);
 }
 
 void codes_free(struct codes *codes)

@@ -86,6 +86,12 @@ test_parameters_take_the_types_of_their_fields() {
         "a=-1 p4=254 c=0xfffffffffffffffd p4_2=18446744073709551612"
 }
 
+test_an_end_that_no_begin_matches_names_its_line() {
+    printf '%s\n' 0x100,solve,begin 0x102,solve,end 0x200,Solve,end 0x300,other,end | first_events >got
+    expect_in err 'names.csv:3: no begin is called "Solve"'
+    expect_times err "no begin is called" 1
+}
+
 test_filters_take_the_name_or_the_code() {
     echo 0x102,two >names.csv
     expect_equal "$(columns 7 --names names.csv --name='tw*' "$(trace old)" | uniq -c | xargs)" "180 two"
