@@ -71,6 +71,7 @@ static void open_stream(struct ctf *ctf, const struct process *process, const st
                  head);
     snprintf(file, sizeof file, "stream_%" PRIu64, ctf->stream_count++);
     ctf->fd = create_file(ctf, file);
+    ctf->export->has_events = true;
     ctf->first = ctf->last = time;
     ctf->discarded = ctf->packet_count = 0;
 }
@@ -152,7 +153,8 @@ static uint64_t write_thread(struct ctf *ctf, struct thread *thread)
     for (; event; event = selection_next(&ctf->selection), ctf->done++) {
         if (unlikely(event->kind == LITL_KIND_LOST))
             write_loss(ctf, event->values->u, export_time(ctf->export, event->time));
-        else if (likely(event->kind != LITL_KIND_FLUSH) || ctf->export->has_flushes)
+        else if ((likely(event->kind != LITL_KIND_FLUSH) || ctf->export->has_flushes) &&
+                 export_admit(ctf->export, event))
             add_event(ctf, event);
         if (unlikely(ctf->packet.count >= PACKET_TARGET)) {
             write_packet(ctf);
@@ -302,24 +304,12 @@ static bool is_ours(const char *name)
     return !strcmp(name, "metadata") || (*number && !number[strspn(number, "0123456789")]);
 }
 
-/* Other tracers give their files the same names. */
 static int check_folder(const char *path, struct report *report)
 {
-    char name[PATH_MAX], start[2 * sizeof prelude] = "";
-    int result = folder_check(path, is_ours, report);
+    char metadata[PATH_MAX];
 
-    if (result || folder_is_vacant(path))
-        return result;
-    snprintf(name, sizeof name, "%s/metadata", path);
-    FILE *file = fopen(name, "re");
-    bool is_signed = file && fread(start, 1, sizeof start - 1, file) && strstr(start, SIGNATURE);
-    if (file)
-        fclose(file);
-    return is_signed
-               ? 0
-               : report_failure(
-                     report, ENOTEMPTY,
-                     "%s: has files that litl_convert did not write; choose another name", path);
+    snprintf(metadata, sizeof metadata, "%s/metadata", path);
+    return folder_check(path, is_ours, metadata, SIGNATURE, report);
 }
 
 static int write_trace(struct export *export)

@@ -57,6 +57,14 @@ uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, s
     return to;
 }
 
+bool export_admit_unconfirmed(struct export *export, const litl_event_t *event)
+{
+    bool is_unfilled = event_is_unfilled(event);
+
+    export->omitted[is_unfilled ? OMITTED_UNFILLED : OMITTED_MARKS]++;
+    return !is_unfilled;
+}
+
 static void tell_of_omissions(const struct export *export)
 {
     const char *const texts[OMISSIONS] = {
@@ -76,12 +84,28 @@ static void tell_of_omissions(const struct export *export)
         [OMITTED_DEPTH] = "spans that nest too deep for the viewer continue on further tracks",
         [OMITTED_IDS] = "processes and threads get other ids, as theirs are taken or do not fit",
         [OMITTED_KINDS] = "events that have no code become raw events, with their details as text",
-        [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out"};
+        [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out",
+        [OMITTED_MARKS] = "unconfirmed events lose that mark, which litl_print --format=csv shows",
+        [OMITTED_UNFILLED] = "events that were never filled in are left out"};
 
     for (size_t i = 0; i < OMISSIONS; i++)
         if (export->omitted[i])
             report_note(&export->input->report, "%s: %s (%" PRIu64 ")", export->exporter->name,
                         texts[i], export->omitted[i]);
+}
+
+static void tell_of_emptiness(const struct export *export)
+{
+    const struct filter *filter = export->filter;
+
+    if (!export->has_events && !export->omitted[OMITTED_HEAP_EVENTS] &&
+        !export->exporter->is_profile &&
+        (filter->from.is_set || filter->until.is_set || filter->names.numbers.count ||
+         filter->names.patterns.count))
+        report_note(&export->input->report,
+                    "no event passes the filters, so %s has none; litl_print --summary without "
+                    "them shows the trace's length and names",
+                    export->path);
 }
 
 void export_note_sampling(const struct export *export)
@@ -160,8 +184,10 @@ int export_run(struct export *export)
     export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
     int result = export->exporter->is_folder ? write_folder(export) : write_file(export);
     report_progress(report, NULL, 0, 0);
-    if (!result)
+    if (!result) {
         tell_of_omissions(export);
+        tell_of_emptiness(export);
+    }
     if (!result && export->shift && !export->exporter->is_profile)
         report_note(report,
                     "the trace starts before time 0, so its times count from its start, %" PRId64

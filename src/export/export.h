@@ -27,6 +27,8 @@ enum omission {
     OMITTED_IDS,
     OMITTED_KINDS,
     OMITTED_OTHER_EVENTS,
+    OMITTED_MARKS,
+    OMITTED_UNFILLED,
     OMISSIONS
 };
 
@@ -47,6 +49,7 @@ struct export
     int64_t origin; /* no time is before it */
     uint64_t shift; /* to add to times, so that none is negative */
     uint64_t omitted[OMISSIONS];
+    bool has_events; /* some have passed the filters */
     VEC(uint8_t) large;
     uint8_t *room;
 };
@@ -76,6 +79,14 @@ int export_run(struct export *export);
 
 /* For a format that has each allocation, but no place for its weight. */
 void export_note_sampling(const struct export *export);
+
+/* No format has the mark of an unconfirmed event. Counts one, and tells whether to write it. */
+bool export_admit_unconfirmed(struct export *export, const litl_event_t *event);
+
+ALWAYS_INLINE bool export_admit(struct export *export, const litl_event_t *event)
+{
+    return likely(!(event->flags & LITL_UNCONFIRMED)) || export_admit_unconfirmed(export, event);
+}
 
 /* Set by a signal while a folder is being written, which has to be removed before the end. */
 extern volatile sig_atomic_t export_signal;

@@ -64,19 +64,22 @@ static const struct dirent *next_entry(DIR *folder)
     return entry;
 }
 
-bool folder_is_vacant(const char *path)
+static bool is_signed(const char *path, const char *signature)
 {
-    DIR *folder = opendir(path);
-    bool is_vacant = !folder || !next_entry(folder);
+    char start[4096];
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(start, 1, sizeof start, file) : 0;
 
-    if (folder)
-        closedir(folder);
-    return is_vacant;
+    if (file)
+        fclose(file);
+    return size && memmem(start, size, signature, strlen(signature));
 }
 
-int folder_check(const char *path, is_ours_fn *is_ours, struct report *report)
+int folder_check(const char *path, is_ours_fn *is_ours, const char *signed_path,
+                 const char *signature, struct report *report)
 {
     struct stat status;
+    size_t count = 0;
     int result = 0;
 
     if (lstat(path, &status))
@@ -85,7 +88,7 @@ int folder_check(const char *path, is_ours_fn *is_ours, struct report *report)
     if (!folder)
         return report_failure(
             report, EEXIST, "%s: is in the way of the output's folder; choose another name", path);
-    for (const struct dirent *entry; !result && (entry = next_entry(folder));)
+    for (const struct dirent *entry; !result && (entry = next_entry(folder)); count++)
         if (!is_ours(entry->d_name) || fstatat(dirfd(folder), entry->d_name, &status, 0) ||
             !S_ISREG(status.st_mode))
             result = report_failure(
@@ -93,6 +96,10 @@ int folder_check(const char *path, is_ours_fn *is_ours, struct report *report)
                 "%s: has %s, which is no part of an earlier output; choose another name", path,
                 entry->d_name);
     closedir(folder);
+    if (!result && count && !is_signed(signed_path, signature))
+        return report_failure(report, ENOTEMPTY,
+                              "%s: has files that litl_convert did not write; choose another name",
+                              path);
     return result;
 }
 

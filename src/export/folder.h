@@ -13,11 +13,11 @@ typedef bool is_ours_fn(const char *name);
  * failure. */
 int folder_start(char temporary[PATH_MAX], const char *path, struct report *report);
 
-/* Returns 0 if nothing is at `path`, or a folder of only such files; else reports a failure. */
-int folder_check(const char *path, is_ours_fn *is_ours, struct report *report);
-
-/* Whether there is no folder at `path`, or an empty one. */
-bool folder_is_vacant(const char *path);
+/* Returns 0 if nothing is at `path`, an empty folder or an earlier output; else reports a failure.
+ * Other tracers give their files the same names, so `signature` must be near the start of the file
+ * `signed_path` too. */
+int folder_check(const char *path, is_ours_fn *is_ours, const char *signed_path,
+                 const char *signature, struct report *report);
 
 /* Removes a folder of files and of folders of files. */
 void folder_remove(const char *path);

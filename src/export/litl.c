@@ -37,7 +37,7 @@ struct writer {
     struct selection selection;
     struct out text;
     bool is_writing;
-    uint64_t largest_chunk, done, total, unfilled;
+    uint64_t largest_chunk, done, total;
     VEC(struct planned_process) processes;
     VEC(struct planned_thread) threads;
 };
@@ -137,10 +137,8 @@ static int go_through(struct writer *writer, struct thread *thread, uint64_t *po
     must(selection_start(&writer->selection, &thread, 1));
     for (const litl_event_t *next; !result && !export_must_stop(writer->export) &&
                                    (next = selection_next(&writer->selection));) {
-        if (event_is_unfilled(next)) {
-            writer->unfilled += writer->is_writing;
+        if (writer->is_writing ? event_is_unfilled(next) : !export_admit(writer->export, next))
             continue;
-        }
         litl_event_t event = as_coded(writer, next);
         uint64_t size =
             RECORD_BASE + (event.kind == LITL_KIND_REGULAR ? 1 + 8 * (size_t)event.field_count
@@ -256,9 +254,6 @@ static void tell_of_omissions(const struct writer *writer)
     if (lost)
         report_note(report, "litl-0.1: nothing shows that the recorder lost events (%" PRIu64 ")",
                     lost);
-    if (writer->unfilled)
-        report_note(report, "litl-0.1: events that were never filled in are left out (%" PRIu64 ")",
-                    writer->unfilled);
     export_note_sampling(writer->export);
 }
 
@@ -280,7 +275,7 @@ static int write_trace(struct export *export)
             &input->report, ENODATA,
             "litl-0.1 cannot hold a trace with no events: LiTL writes no file for one");
     if (!result) {
-        writer.is_writing = true;
+        writer.is_writing = export->has_events = true;
         input->report.function = NULL; /* all trouble has been told of */
         put_headers(&writer);
         for (size_t i = 0; i < writer.processes.count; i++)

@@ -142,7 +142,7 @@ static int check_place(const char *stem, struct report *report)
         return report_failure(report, EEXIST,
                               "%s: is in the way of the output's definitions; choose another name",
                               definitions);
-    return folder_check(stem, is_ours, report);
+    return folder_check(stem, is_ours, anchor, PACKAGE_NAME " ", report);
 }
 
 /* run.otf2 gets run.def and run/ beside it. Any other name is a folder, with traces.otf2 in it. */

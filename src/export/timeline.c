@@ -206,7 +206,7 @@ static void read_merged(struct reading *reading)
             continue;
         else if (reading->is_first)
             rehearse_event(reading, event);
-        else
+        else if (export_admit(export, event))
             write_event(reading, event);
     }
     merge_clear(&selection->merge);

@@ -95,6 +95,7 @@ struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own,
     struct group *group = tracks_group(tracks, own->thread->process);
     char name[400];
 
+    tracks->export->has_events = true;
     while (own->lanes.count <= lane) {
         struct track *track = must_alloc(1, sizeof *track),
                      *main = own->lanes.count ? own->lanes.items[0] : NULL;

@@ -44,6 +44,20 @@ END
     expect_files
 }
 
+test_says_when_the_filters_leave_nothing() {
+    local output
+    for output in a.ctf a.json; do
+        expect_status 0 litl_convert -o "$output" --from=100s "$(trace old)"
+        expect_in err "no event passes the filters, so $output has none"
+        expect_status 0 litl_convert -o "$output" --name=missing "$(trace old)"
+        expect_in err "no event passes the filters"
+        expect_status 0 litl_convert -o "$output" --name=0x100 "$(trace old)"
+        expect_times err "no event passes" 0
+        expect_status 0 litl_convert -o "$output" --name=malloc "$(trace awkward)"
+        expect_times err "no event passes" 0
+    done
+}
+
 test_never_overwrites_an_input() {
     local output
     cp "$(trace old)" a.trace

@@ -68,6 +68,19 @@ test_both_tell_of_losses_stacks_and_sampling() {
     expect_in err "lose the weights"
 }
 
+test_every_format_tells_of_unconfirmed_events() {
+    local format
+    forge unconfirmed run.litl
+    for format in perfetto chrome otf2 paje ctf litl-0.1; do
+        expect_status 0 litl_convert --to "$format" -o "$format" run.litl
+        expect_in err "$format: unconfirmed events lose that mark, which litl_print --format=csv shows (1)"
+        expect_in err "$format: events that were never filled in are left out (1)"
+    done
+    expect_equal "$(babeltrace2 ctf | grep -o ' 0x7.: ' | xargs)" "0x70: 0x71:"
+    expect_equal "$(grep -o '"0x7."' chrome | xargs)" "0x70 0x71"
+    expect_equal "$(old_print litl-0.1 | grep -c Packed)" 2
+}
+
 test_a_litl_trace_converted_back_prints_the_same() {
     local source
     write_litl_trace other 1003 0

@@ -38,6 +38,17 @@ def packed(path, size):
     process.write()
 
 
+def unconfirmed(path):
+    """As after a kill: one last event looks whole, and another still has the recorder's filler."""
+    process = Process(path, 4000)
+    process.thread(4000, "main")
+    process.record(0x70, 2, b"whole")
+    process.record(0x71, 0x82, b"unsure")
+    process.thread(4001, "helper")
+    process.record(0x72, 0x82, bytes.fromhex("b7d39dc1eb8fa9d7"))
+    process.write()
+
+
 def keywords(path):
     process = Process(path, 4000)
     process.thread(4000, "main")

@@ -100,6 +100,21 @@ test_otf2_is_an_anchor_or_a_folder_and_replaces_only_its_own() {
     expect_equal "$(echo other*)" other.otf2
 }
 
+test_otf2_keeps_the_archive_of_another_tracer() {
+    /usr/bin/python3 - <<'END'
+import otf2
+with otf2.writer.open("theirs", timer_resolution=1) as archive:
+    node = archive.definitions.system_tree_node("node")
+    process = archive.definitions.location_group("process", system_tree_parent=node)
+    archive.event_writer("thread", group=process).enter(1, archive.definitions.region("work"))
+END
+    cp -r theirs before
+    expect_status 1 litl_convert --to otf2 -o theirs "$(trace empty)"
+    expect_in err "theirs/traces: has files that litl_convert did not write"
+    expect_status 1 litl_convert -o theirs/traces.otf2 "$(trace empty)"
+    diff -r before theirs
+}
+
 test_a_failed_write_leaves_nothing() {
     local ending
     corners crowd
