@@ -213,6 +213,8 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/cfi.h \
 	src/alloc/children.c \
 	src/alloc/deep_bind.c \
+	src/alloc/dynamic.c \
+	src/alloc/dynamic.h \
 	src/alloc/intern.c \
 	src/alloc/intern.h \
 	src/alloc/malloc.c \

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "alloc/alloc.h"
+#include "alloc/dynamic.h"
 
 static const char *const names[] = {
     "malloc",   "calloc", "realloc", "reallocarray", "free",   "posix_memalign", "aligned_alloc",
@@ -36,21 +37,14 @@ static const ElfW(Phdr) * segment_at(const struct dl_phdr_info *info, uintptr_t 
 static int find_symbols(struct dl_phdr_info *info, size_t size, void *context)
 {
     struct symbols *symbols = context;
-    uintptr_t table = 0, text = 0, end = UINTPTR_MAX;
-    const ElfW(Dyn) *entries = NULL;
 
     (void)size;
     if (!segment_at(info, symbols->inside))
         return 0;
-    for (unsigned i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            entries = (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
-    for (const ElfW(Dyn) *entry = entries; entry && entry->d_tag; entry++) {
-        table = entry->d_tag == DT_SYMTAB ? entry->d_un.d_ptr : table;
-        text = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : text;
-    }
+    struct dynamic dynamic = dynamic_read(info);
+    uintptr_t table = dynamic.values[DT_SYMTAB], end = UINTPTR_MAX;
     /* Nothing gives the table's length, but it ends where the loader's next table begins. */
-    for (const ElfW(Dyn) *entry = entries; entry && entry->d_tag; entry++)
+    for (const ElfW(Dyn) *entry = dynamic.entries; entry && entry->d_tag; entry++)
         if (entry->d_un.d_ptr > table && segment_at(info, entry->d_un.d_ptr))
             end = MIN(end, entry->d_un.d_ptr);
     const ElfW(Phdr) *segment = segment_at(info, table);
@@ -59,7 +53,7 @@ static int find_symbols(struct dl_phdr_info *info, size_t size, void *context)
             (struct symbols){.bias = info->dlpi_addr,
                              .first = (ElfW(Sym) *)table,
                              .end = (ElfW(Sym) *)table + (end - table) / sizeof(ElfW(Sym)),
-                             .names = (const char *)text,
+                             .names = (const char *)dynamic.values[DT_STRTAB],
                              .protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) |
                                            (segment->p_flags & PF_W ? PROT_WRITE : 0)};
     return 1;

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "alloc/dynamic.h"
 #include "base/counter.h"
 #include "format/meta.h"
 
@@ -228,12 +229,7 @@ static int update(struct dl_phdr_info *info, size_t size, void *context)
 static int find_loader_state(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size, (void)context;
-    EACH_HEADER(header, info)
-    if (header->p_type == PT_DYNAMIC)
-        for (const ElfW(Dyn) *entry = (const void *)(info->dlpi_addr + header->p_vaddr);
-             entry->d_tag; entry++)
-            if (entry->d_tag == DT_DEBUG)
-                loader_state = (const struct r_debug *)entry->d_un.d_ptr;
+    loader_state = (const struct r_debug *)dynamic_read(info).values[DT_DEBUG];
     return 1;
 }
 

@@ -2,8 +2,7 @@
  * bypass, and calls to litl_snapshot. */
 #include "config.h"
 
-#include <link.h>
-
+#include "alloc/dynamic.h"
 #include "alloc/modules.h"
 #include "snapshot/snapshot.h"
 
@@ -48,19 +47,6 @@ static bool is_private(const char *name)
     return false;
 }
 
-struct dynamic {
-    uintptr_t values[DT_JMPREL + 1];
-    uintptr_t bias;
-};
-
-/* The loader has added the bias to these addresses on most processors, but not on all. */
-static const void *address_of(const struct dynamic *dynamic, int tag)
-{
-    uintptr_t value = dynamic->values[tag];
-
-    return (const void *)(value && value < dynamic->bias ? value + dynamic->bias : value);
-}
-
 typedef bool match_fn(const ElfW(Sym) * symbol, const char *name);
 
 /* A weak reference is a test for an allocator that may well be absent. */
@@ -88,8 +74,9 @@ static bool is_part_of_runtime(const ElfW(Sym) * symbol, const char *name)
 static const char *find_call(const struct dynamic *dynamic, int table, size_t size,
                              size_t entry_size, match_fn *matches)
 {
-    const ElfW(Sym) *symbols = address_of(dynamic, DT_SYMTAB);
-    const char *names = address_of(dynamic, DT_STRTAB), *entries = address_of(dynamic, table);
+    const ElfW(Sym) *symbols = dynamic_address(dynamic, DT_SYMTAB);
+    const char *names = dynamic_address(dynamic, DT_STRTAB),
+               *entries = dynamic_address(dynamic, table);
 
     for (size_t at = 0; entries && symbols && names && at + entry_size <= size; at += entry_size) {
         uint64_t info = ((const ElfW(Rel) *)(entries + at))->r_info;
@@ -135,16 +122,7 @@ static void check_operators(const struct dynamic *dynamic, const char *path)
 void private_api_check(const struct dl_phdr_info *module, const char *path)
 {
     static atomic_bool given;
-    struct dynamic dynamic = {.bias = module->dlpi_addr};
-
-    for (const ElfW(Phdr) *header = module->dlpi_phdr;
-         header < module->dlpi_phdr + module->dlpi_phnum; header++)
-        if (header->p_type == PT_DYNAMIC)
-            for (const ElfW(Dyn) *entry = (const void *)(dynamic.bias + header->p_vaddr);
-                 entry->d_tag; entry++)
-                if ((size_t)entry->d_tag < COUNT_OF(dynamic.values))
-                    dynamic.values[entry->d_tag] = entry->d_un.d_val;
-
+    struct dynamic dynamic = dynamic_read(module);
     const char *name = find_import(&dynamic, is_private_import, alloc.allocator.size);
     if (name)
         recorder.warn_once(
