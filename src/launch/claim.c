@@ -16,6 +16,7 @@
 #include "base/path.h"
 #include "format/side.h"
 #include "launch/launch.h"
+#include "record/backing.h"
 #include "record/name.h"
 
 #define RUN_PREFIX "run-"
@@ -94,9 +95,8 @@ static int empty_output(const char *output)
     if (fd < 0)
         return errno;
     if (pread(fd, bytes, sizeof bytes, 0) == sizeof bytes &&
-        header_decode(bytes, &header) == HEADER_VALID &&
-        side_path(path, sizeof path, NULL, output, header.id))
-        unlink(path);
+        header_decode(bytes, &header) == HEADER_VALID)
+        side_file_remove_stale(path, settings_get("LITL_BUFFER_DIR"), fd, output, header.id);
     int errnum = ftruncate(fd, 0) ? errno : 0;
     close(fd);
     return errnum;

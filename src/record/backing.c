@@ -16,11 +16,11 @@
 #include "record/sys.h"
 
 /* Writing a mapping back over a network would stall probes, so there the node's memory holds it. */
-static const char *choose_folder(const struct settings *settings, struct held *trace_file)
+static const char *choose_folder(const char *buffer_folder, int trace_fd)
 {
-    if (settings->buffer_folder[0])
-        return settings->buffer_folder;
-    return sys_is_network_file(held_fd(trace_file)) ? "/dev/shm" : NULL;
+    if (buffer_folder && buffer_folder[0])
+        return buffer_folder;
+    return sys_is_network_file(trace_fd) ? "/dev/shm" : NULL;
 }
 
 static int map_more(struct held *file, uint64_t offset, size_t size, void **start)
@@ -46,7 +46,7 @@ int side_file_create(struct side_file *side, const struct settings *settings,
 {
     void *start = NULL;
 
-    side->folder = choose_folder(settings, trace_file);
+    side->folder = choose_folder(settings->buffer_folder, held_fd(trace_file));
     if (!side_path(side->file.path, PATH_MAX, side->folder, trace_file->path, id))
         return -ENAMETOOLONG;
     int result = held_open(&side->file, O_EXCL);
@@ -74,14 +74,14 @@ void side_file_follow(struct side_file *side, const char *trace_path)
         memcpy(side->file.path, side->scratch, PATH_MAX);
 }
 
-void side_file_remove_stale(struct side_file *side, const struct settings *settings,
-                            struct held *trace_file, const uint8_t id[FORMAT_ID_SIZE])
+void side_file_remove_stale(char scratch[PATH_MAX], const char *buffer_folder, int trace_fd,
+                            const char *trace_path, const uint8_t id[FORMAT_ID_SIZE])
 {
-    const char *folders[] = {NULL, choose_folder(settings, trace_file)};
+    const char *folders[] = {NULL, choose_folder(buffer_folder, trace_fd)};
 
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (side_path(side->scratch, PATH_MAX, folders[i], trace_file->path, id))
-            unlink(side->scratch);
+        if (side_path(scratch, PATH_MAX, folders[i], trace_path, id))
+            unlink(scratch);
 }
 
 static void unmap_header(struct side_file *side)

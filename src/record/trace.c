@@ -106,7 +106,8 @@ static int open_sink(struct trace *trace)
     if (result)
         return result;
     if (sink->replaced.kind)
-        side_file_remove_stale(&trace->side, &trace->settings, &sink->file, sink->replaced.id);
+        side_file_remove_stale(trace->side.scratch, trace->settings.buffer_folder,
+                               held_fd(&sink->file), sink->file.path, sink->replaced.id);
     if (sink->was_taken)
         warn_once(NULL, "%.250s is being written by another trace; using %.250s", sink->wanted,
                   sink->file.path);

@@ -35,6 +35,18 @@ test_two_recordings_with_one_name_keep_both_traces() {
     expect_equal "$(count_blocks 1111 run.*.litl) $(count_blocks 2222 run.*.litl)" "0 500"
 }
 
+test_litl_record_removes_a_stale_side_file_wherever_it_lies() {
+    local folder
+    build
+    mkdir elsewhere
+    for folder in "" elsewhere; do
+        LITL_BUFFER_DIR=$folder expect_status 137 ./counted late 0
+        expect_equal "$(find "./$folder" -name '*.buffers' | wc -l)" 1
+        LITL_BUFFER_DIR=$folder litl_record -o run.litl -- true
+        expect_equal "$(find . -name '*.buffers')" ""
+    done
+}
+
 test_children_are_read_when_litl_record_dies_with_them() {
     build
     set -m
