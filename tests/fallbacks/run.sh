@@ -19,7 +19,8 @@ build() {
     if [ ! -e Makefile ]; then
         "$here/../../configure" --without-mpi CFLAGS='-O0 -Werror' CPPFLAGS="$2" || return
     fi
-    make -s -j"$jobs" "${@:3}" "${programs[@]}"
+    # "all" starts a second make, which would race with this one for the other targets.
+    make -s -j"$jobs" "${@:3}" && make -s -j"$jobs" "${programs[@]}"
 }
 
 # Runs a command that prints TAP, and counts its cases. A skipped one counts as a failure.
