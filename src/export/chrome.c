@@ -159,7 +159,7 @@ static int write_trace(struct export *export)
                                                   .end = end,
                                                   .instant = instant,
                                                   .count = count};
-    struct chrome chrome = {export, &export->out, .items = {export->input}};
+    struct chrome chrome = {export, &export->out, .items = {.input = export->input}};
 
     out_text(&export->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     timeline_export(export, &chrome.items, &format, &chrome);

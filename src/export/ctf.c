@@ -315,7 +315,7 @@ static int check_folder(const char *path, struct report *report)
 static int write_trace(struct export *export)
 {
     struct input *input = export->input;
-    struct ctf ctf = {export, .items = {input}};
+    struct ctf ctf = {export, .items = {.input = input}};
     int result = check_folder(export->path, &input->report);
 
     if (result || (result = folder_start(ctf.folder, export->path, &input->report)))

@@ -8,7 +8,8 @@
 
 void gauges_open(struct gauges *gauges, struct export *export, struct items *items)
 {
-    *gauges = (struct gauges){export, items, .ledgers = {export->input, &gauges->processes}};
+    *gauges = (struct gauges){export, items,
+                              .ledgers = {.input = export->input, .filter = &gauges->processes}};
 }
 
 static struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event)

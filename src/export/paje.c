@@ -225,7 +225,8 @@ static int write_trace(struct export *export)
                                                   .count = count,
                                                   .close_track = close_track,
                                                   .close_group = close_group};
-    struct paje paje = {export, &export->out, .items = {export->input}, .now = export->origin};
+    struct paje paje = {export, &export->out, .items = {.input = export->input},
+                        .now = export->origin};
 
     put_header(&export->out);
     timeline_export(export, &paje.items, &format, &paje);

@@ -250,7 +250,7 @@ static int write_trace(struct export *export)
                                                   .end = end,
                                                   .instant = instant,
                                                   .count = count};
-    struct perfetto perfetto = {export, .items = {export->input}};
+    struct perfetto perfetto = {export, .items = {.input = export->input}};
     uint8_t *packet = open_packet(&perfetto, 0);
 
     close_packet(&perfetto, packet, proto_number(packet, PACKET_FLAGS, STATE_IS_CLEARED));

@@ -256,7 +256,7 @@ static void put_profile(struct export *export, const struct study *study)
 {
     const struct ledger *ledger = &study->state->ledger;
     const struct process *program = find_main_process(ledger);
-    struct pprof pprof = {export, .items = {export->input}};
+    struct pprof pprof = {export, .items = {.input = export->input}};
 
     string(&pprof, "");
     put_type(&pprof, SAMPLE_TYPE, "alloc_objects", "count");

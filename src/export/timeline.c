@@ -286,7 +286,8 @@ static void export_processes(struct reading *reading, struct process *const *pro
 void timeline_export(struct export *export, struct items *items,
                      const struct timeline_format *format, void *writer)
 {
-    struct reading reading = {export, items, .tracks = {export, items, format, writer}};
+    struct reading reading = {export, items,
+                              .tracks = {export, items, .format = format, .writer = writer}};
     struct input *input = export->input;
     VEC(struct process *) wanted = {0};
 
