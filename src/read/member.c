@@ -97,14 +97,19 @@ static int open_with_side_file(struct process *process, struct recovery *recover
     return result ? result : recover_adopt(process, recovery);
 }
 
-static int open_without_side_file(struct process *process)
+static int open_without_side_file(struct process *process, bool is_foreign)
 {
     struct source *source = process->source;
     struct scan scan = {.end = source->size - process->base, .tail_may_tear = true};
     int result = scan_all(process, &scan);
 
     process->info.ending = source_is_locked(source) ? LITL_ENDING_RUNNING : LITL_ENDING_UNFINISHED;
-    if (process->side_path)
+    if (is_foreign)
+        report_damage(&process->input->report,
+                      "%s: its side file is damaged, or from another kind of processor; run "
+                      "litl_merge on a machine like host %s, and read what that writes",
+                      source->path, process->info.host);
+    else if (process->side_path)
         report_damage(
             &process->input->report,
             "%s: its last events are in %s on host %s, which is out of reach; read the trace "
@@ -140,7 +145,7 @@ static int open_unclosed(struct process *process)
         result = open_closed(process);
     } else if (!result) {
         result = recovery.is_found ? open_with_side_file(process, &recovery)
-                                   : open_without_side_file(process);
+                                   : open_without_side_file(process, recovery.is_foreign);
         if (!(process->header.flags & HEADER_EXITED))
             process->header.flags |= HEADER_NOT_FINALIZED;
         else if (process->info.ending == LITL_ENDING_UNFINISHED)

@@ -61,9 +61,11 @@ static bool try_path(struct side *side, const char *path)
         return false;
     if (read_at(side, 0, &side->header, sizeof side->header) &&
         !memcmp(side->header.magic, SIDE_MAGIC, FORMAT_MAGIC_SIZE) &&
-        side->header.abi == SIDE_ABI &&
-        !memcmp(side->header.id, side->process->header.id, FORMAT_ID_SIZE))
-        return true;
+        !memcmp(side->header.id, side->process->header.id, FORMAT_ID_SIZE)) {
+        if (side->header.abi == SIDE_ABI)
+            return true;
+        side->recovery->is_foreign = true;
+    }
     source_free(side->source);
     side->source = NULL;
     return false;

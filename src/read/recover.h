@@ -7,6 +7,7 @@
 /* Start with a zeroed one. */
 struct recovery {
     bool is_found, is_live, saw_damage;
+    bool is_foreign;  /* the side file is there, with another byte order or pointer size */
     uint64_t written; /* how much of the trace goes with these chunks */
     uint64_t lost;
     VEC(uint8_t *) chunks;
