@@ -199,7 +199,8 @@ libcore_la_SOURCES = \
 
 # Binding at load keeps the loader out of signal handlers and allocator hooks. Threads keep our
 # destructors, so dlclose must not unload us.
-GUEST_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete
+# The unwinder aborts if it cannot find our own frames, and musl-gcc leaves out their index.
+GUEST_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete -Wl,--eh-frame-hdr
 
 lib_LTLIBRARIES = liblitl.la
 liblitl_la_SOURCES = src/record/resident.c
@@ -217,6 +218,7 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/dynamic.h \
 	src/alloc/intern.c \
 	src/alloc/intern.h \
+	src/alloc/libc.h \
 	src/alloc/malloc.c \
 	src/alloc/mapping.c \
 	src/alloc/modules.c \
@@ -228,6 +230,8 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/order.c \
 	src/alloc/order.h \
 	src/alloc/private_api.c \
+	src/alloc/processor.h \
+	src/alloc/readable.h \
 	src/alloc/resident.c \
 	src/alloc/sample.c \
 	src/alloc/sample.h \

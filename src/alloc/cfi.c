@@ -1,12 +1,12 @@
 /* Finds a return address's FDE, and runs its program for the three columns that matter. */
+#include "config.h"
+
 #include "alloc/cfi.h"
 
-#include <stdbool.h>
-
-#include "base/bytes.h"
+#include "alloc/readable.h"
 
 enum { ENCODING_UDATA4 = 0x03, ENCODING_PCREL = 0x10, ENCODING_TABLE = 0x3b };
-enum { OP_DEREF = 0x06, OP_BREG_RBP = 0x70 + RBP };
+enum { OP_DEREF = 0x06, OP_BREG_FP = 0x70 + DWARF_FP };
 
 static uint64_t take_leb(const uint8_t **at, bool is_signed)
 {
@@ -54,7 +54,7 @@ static uint64_t take_pointer(const uint8_t **at, unsigned encoding)
     return base + value;
 }
 
-enum saved { SAME, AT_OFFSET, UNDEFINED, AT_RBP, ELSEWHERE };
+enum saved { SAME, AT_OFFSET, UNDEFINED, AT_FP, ELSEWHERE };
 
 struct place {
     int32_t offset;
@@ -64,10 +64,10 @@ struct place {
 struct row {
     int32_t cfa_offset;
     int16_t cfa_register; /* or one of the two below */
-    struct place rbp, rip;
-    bool moves_rsp;
+    struct place fp, pc;
+    bool moves_sp;
 };
-enum { CFA_THROUGH_RBP = -1, CFA_EXPRESSION = -2 };
+enum { CFA_THROUGH_FP = -1, CFA_EXPRESSION = -2 };
 
 struct machine {
     uintptr_t location, target;
@@ -81,19 +81,19 @@ static void set_place(struct machine *machine, int64_t column, enum saved how, i
 {
     struct place place = {(int32_t)offset, offset == (int32_t)offset ? how : ELSEWHERE};
 
-    if (column == RBP)
-        machine->row.rbp = place;
-    else if (column == RIP)
-        machine->row.rip = place;
-    else if (column == RSP)
-        machine->row.moves_rsp = how != SAME;
+    if (column == DWARF_FP)
+        machine->row.fp = place;
+    else if (column == DWARF_RETURN)
+        machine->row.pc = place;
+    else if (column == DWARF_SP)
+        machine->row.moves_sp = how != SAME;
 }
 
 static void restore_place(struct machine *machine, int64_t column)
 {
-    struct place place = column == RBP   ? machine->initial.rbp
-                         : column == RIP ? machine->initial.rip
-                                         : (struct place){0};
+    struct place place = column == DWARF_FP       ? machine->initial.fp
+                         : column == DWARF_RETURN ? machine->initial.pc
+                                                  : (struct place){0};
 
     set_place(machine, column, place.how, place.offset);
 }
@@ -105,7 +105,7 @@ static void set_cfa(struct machine *machine, int64_t number, int64_t offset)
     machine->has_failed |= offset != (int32_t)offset;
 }
 
-/* Compilers use two expressions for a realigned stack: rbp + n, and what is stored there. */
+/* Compilers use two expressions for a realigned stack: fp + n, and what is stored there. */
 static bool take_expression(const uint8_t **at, bool dereferenced, int64_t *offset)
 {
     int64_t size = take_unsigned(at);
@@ -113,7 +113,7 @@ static bool take_expression(const uint8_t **at, bool dereferenced, int64_t *offs
 
     *at += size;
     *offset = 0;
-    if (size < 2 || *code++ != OP_BREG_RBP)
+    if (size < 2 || *code++ != OP_BREG_FP)
         return false;
     *offset = take_signed(&code);
     return dereferenced ? code + 1 == *at && *code == OP_DEREF : code == *at;
@@ -140,7 +140,7 @@ static void run_column_instruction(struct machine *machine, unsigned code, const
     case 0x16: /* val_expression */
         set_place(
             machine, column,
-            take_expression(at, false, &offset) && !offset && code == 0x10 ? AT_RBP : ELSEWHERE, 0);
+            take_expression(at, false, &offset) && !offset && code == 0x10 ? AT_FP : ELSEWHERE, 0);
         break;
     default: /* register, val_offset, val_offset_sf, GNU_negative_offset_extended */
         take_unsigned(at);
@@ -153,7 +153,7 @@ static void run_cfa_instruction(struct machine *machine, unsigned code, const ui
     int64_t number = machine->row.cfa_register, offset = machine->row.cfa_offset;
 
     if (code == 0x0f) /* def_cfa_expression */
-        number = take_expression(at, true, &offset) ? CFA_THROUGH_RBP : CFA_EXPRESSION;
+        number = take_expression(at, true, &offset) ? CFA_THROUGH_FP : CFA_EXPRESSION;
     if (code == 0x0c || code == 0x0d || code == 0x12) /* def_cfa, def_cfa_register, def_cfa_sf */
         number = take_unsigned(at);
     if (code == 0x0c || code == 0x0e) /* def_cfa, def_cfa_offset */
@@ -195,6 +195,8 @@ static void run(struct machine *machine, const uint8_t *at, const uint8_t *end)
             machine->row = machine->remembered[--machine->depth];
         else if (code == 0x2e) /* GNU_args_size */
             take_unsigned(&at);
+        else if (code == 0x2d && HAS_LINK_REGISTER) /* negate_ra_state: signatures are removed */
+            continue;
         else if (code == 0x0a)
             machine->has_failed = true;
         else if (code != 0x00) /* nop */
@@ -211,14 +213,17 @@ static bool run_common(struct machine *machine, const uint8_t *entry)
     at += strlen(letters) + 1;
     machine->code_factor = take_unsigned(&at);
     machine->data_factor = take_signed(&at);
-    machine->has_failed = load_host32(entry) == UINT32_MAX || entry[8] > 3 || *at++ != RIP ||
-                          (*letters && *letters != 'z');
+    machine->has_failed = load_host32(entry) == UINT32_MAX || entry[8] > 3 ||
+                          *at++ != DWARF_RETURN || (*letters && *letters != 'z');
     if (*letters == 'z') {
         int64_t size = take_unsigned(&at);
         const uint8_t *data = at;
 
         at += size;
         for (const char *letter = letters + 1; *letter && !machine->has_failed; letter++) {
+            /* The key that signs return addresses, and tagged stacks: neither has data. */
+            if (HAS_LINK_REGISTER && (*letter == 'B' || *letter == 'G'))
+                continue;
             unsigned encoding = *data++;
 
             if (*letter == 'R')
@@ -239,18 +244,21 @@ static struct rule rule_of(const struct row *row)
 {
     struct rule rule = {.offset = row->cfa_offset, .kind = RULE_UNUSUAL};
 
-    if (row->rip.how == UNDEFINED)
+    if (row->pc.how == UNDEFINED)
         return (struct rule){.kind = RULE_ROOT};
-    if (row->rip.how != AT_OFFSET || row->rip.offset != -8 || row->moves_rsp)
+    if (HAS_LINK_REGISTER && row->pc.how == SAME)
+        rule.base = BASE_LEAF;
+    if (row->pc.how != AT_OFFSET || row->moves_sp || !rule_set_pc_offset(&rule, row->pc.offset))
         return rule;
-    if (row->cfa_register == CFA_THROUGH_RBP && row->rbp.how == AT_RBP)
+    if (row->cfa_register == CFA_THROUGH_FP && row->fp.how == AT_FP)
         rule.kind = RULE_ALIGNED;
-    if (row->rbp.how == AT_OFFSET && row->rbp.offset < 0 && row->rbp.offset >= INT16_MIN)
-        rule.fp_offset = (int16_t)row->rbp.offset;
-    if ((row->cfa_register == RSP || row->cfa_register == RBP) &&
-        (row->rbp.how == SAME || rule.fp_offset))
-        rule.kind = row->cfa_register == RSP ? RULE_SP : RULE_FP;
-    else if (row->cfa_register >= 0 && row->cfa_register < RIP)
+    if (row->fp.how == AT_OFFSET && row->fp.offset < 0 &&
+        row->fp.offset == (rule_offset_t)row->fp.offset)
+        rule.fp_offset = (rule_offset_t)row->fp.offset;
+    if ((row->cfa_register == DWARF_SP || row->cfa_register == DWARF_FP) &&
+        (row->fp.how == SAME || rule.fp_offset))
+        rule.kind = row->cfa_register == DWARF_SP ? RULE_SP : RULE_FP;
+    else if (row->cfa_register >= 0 && row->cfa_register < DWARF_RETURN)
         rule.base = (uint8_t)(BASE_REGISTER + row->cfa_register);
     return rule;
 }
@@ -278,7 +286,7 @@ static const uint8_t *find_entry(const uint8_t *table, const uint8_t *pairs, siz
     return low ? table + (int32_t)load_host32(pairs + 8 * low - 4) : NULL;
 }
 
-struct rule cfi_rule(const uint8_t *table, uintptr_t return_address)
+static struct rule rule_from_table(const uint8_t *table, uintptr_t return_address)
 {
     const struct rule none = {.kind = RULE_NONE}, unusual = {.kind = RULE_UNUSUAL};
     /* The call itself, since a call that never returns may be its function's last instruction. */
@@ -310,4 +318,14 @@ struct rule cfi_rule(const uint8_t *table, uintptr_t return_address)
     }
     run(&machine, at, entry + 4 + load_host32(entry));
     return machine.has_failed ? rule_after_failure(&machine) : rule_of(&machine.row);
+}
+
+struct rule cfi_rule(const uint8_t *table, uintptr_t return_address)
+{
+    struct rule rule = rule_from_table(table, return_address);
+
+    if (SIGNAL_RETURN_CODE != 0 && rule.kind == RULE_NONE && code_is_readable(return_address) &&
+        load_host64((const void *)return_address) == SIGNAL_RETURN_CODE)
+        return (struct rule){.kind = RULE_UNUSUAL, .base = BASE_SIGNAL};
+    return rule;
 }

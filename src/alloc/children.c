@@ -207,7 +207,7 @@ LITL_API int fexecve(int fd, char *const arguments[], char *const entries[])
     RETURN_EXEC(next.fexecve(fd, arguments, entries));
 }
 
-#if !__GLIBC_PREREQ(2, 34)
+#if !defined(__GLIBC__) || __GLIBC_MINOR__ < 34
 int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
              int flags);
 #endif

@@ -10,8 +10,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#define CAN_UNWIND_CACHED CPU_X86_64
-
 struct site {
     uintptr_t address; /* 0 in an empty slot */
     struct rule rule;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "alloc/libc.h"
 #include "alloc/modules.h"
 #include "alloc/order.h"
 #include "alloc/sample.h"
@@ -197,7 +198,8 @@ static void *next_pvalloc(size_t size)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
 
-    if (!alloc.allocator.size || range_has(alloc.allocator, (uintptr_t)alloc.next.pvalloc))
+    if (alloc.next.pvalloc &&
+        (!alloc.allocator.size || range_has(alloc.allocator, (uintptr_t)alloc.next.pvalloc)))
         return alloc.next.pvalloc(size);
     return alloc.next.memalign(page, size > SIZE_MAX - page ? SIZE_MAX : round_up(size, page));
 }

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "alloc/libc.h"
 #include "alloc/order.h"
 #include "alloc/stack.h"
 #include "base/pages.h"
@@ -128,7 +129,7 @@ LITL_API void *mmap(void *wanted, size_t size, int protection, int flags, int fd
     return map(wanted, size, protection, flags, fd, offset, &CALLER());
 }
 
-LITL_API void *mmap64(void *wanted, size_t size, int protection, int flags, int fd, off64_t offset)
+LITL_API void *mmap64(void *wanted, size_t size, int protection, int flags, int fd, int64_t offset)
 {
     return map(wanted, size, protection, flags, fd, offset, &CALLER());
 }
@@ -179,6 +180,9 @@ LITL_API void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     return start;
 }
 
+/* musl lets no program move the break. */
+#ifdef __GLIBC__
+
 static void note_break(char *old, intptr_t change, bool has_failed, const struct caller *caller)
 {
     if (change > 0)
@@ -209,3 +213,5 @@ LITL_API int brk(void *end)
         note_break(old, change, __sbrk(0) != end, &caller);
     return result;
 }
+
+#endif

@@ -3,12 +3,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "alloc/alloc.h"
+#include "alloc/libc.h"
 #include "alloc/modules.h"
 #include "alloc/stack.h"
 #include "base/pages.h"
@@ -74,7 +74,7 @@ static void resolve(void)
         alloc.allocator = allocator;
     if (alloc.allocator.size && (next_usable_size = alloc.next.malloc_usable_size))
         alloc.next.malloc_usable_size = usable_size_unrecorded;
-    alloc.loader = modules_range_of(_r_debug.r_ldbase);
+    alloc.loader = modules_range_of(libc_loader_address());
     alloc.real_exit = (uintptr_t)alloc_find_next("exit");
     operators_resolve();
 }
@@ -135,7 +135,7 @@ static enum alloc_state begin(void)
  * arguments on the first stack. */
 static bool has_environment(void)
 {
-#if defined(__x86_64__) || defined(__aarch64__)
+#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
     extern void *__libc_stack_end;
 
     if (!environ && !*program_invocation_name)
@@ -188,16 +188,13 @@ static void check_malloc_is_ours(void)
 {
     static atomic_bool given;
     struct guard guard;
-    ElfW(Sym) *symbol = NULL;
     Dl_info found;
 
     if (!recorder.guard_enter(&guard))
         return;
     void *function = dlsym(RTLD_DEFAULT, "malloc");
-    /* A program that takes the address of malloc has an entry of that name without defining it. */
     if (!range_has(modules_range_of((uintptr_t)alloc_start), (uintptr_t)function) &&
-        dladdr1(function, &found, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-        symbol->st_shndx != SHN_UNDEF)
+        libc_find_definition(function, &found))
         recorder.warn_once(
             &given,
             "%.400s has its own malloc, which comes before ours; what it serves is not recorded",

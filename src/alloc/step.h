@@ -1,25 +1,9 @@
-/* Follows an x86-64 frame's rule to its caller, reading only memory that is there. */
+/* Follows a frame's rule to its caller, reading only memory that is there. */
 #ifndef ALLOC_STEP_H
 #define ALLOC_STEP_H
 
-#include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include "alloc/readable.h"
 #include "alloc/unwind.h"
-
-#define PAGE_BITS 12
-
-/* The kernel reads the new signal mask before it finds that the request makes no sense. */
-static inline bool page_is_readable(uintptr_t page)
-{
-    int saved = errno;
-    bool is_readable =
-        page && syscall(SYS_rt_sigprocmask, -1, page << PAGE_BITS, NULL, 8) && errno != EFAULT;
-
-    errno = saved;
-    return is_readable;
-}
 
 static __attribute__((noinline, unused)) bool test_page(struct unwinder *unwinder, uintptr_t page)
 {
@@ -58,15 +42,16 @@ ALWAYS_INLINE bool step_out(struct unwinder *unwinder, struct rule rule, struct 
         cfa = word_at(cfa);
         at->fp = word_at(at->fp);
     }
-    if (unlikely(cfa <= at->sp || cfa % 8 || !can_read(unwinder, at->sp, cfa - 8)))
+    uintptr_t pc_place = rule_pc_place(rule, cfa);
+    if (unlikely(cfa <= at->sp || cfa % 8 || !can_read(unwinder, at->sp, pc_place)))
         return false;
     if (rule.fp_offset) {
-        if (unlikely((fp_place ^ (cfa - 8)) >> PAGE_BITS) && !can_read(unwinder, at->sp, fp_place))
+        if (unlikely((fp_place ^ pc_place) >> PAGE_BITS) && !can_read(unwinder, at->sp, fp_place))
             return false;
         at->fp = word_at(fp_place);
     }
     at->sp = cfa;
-    at->pc = word_at(cfa - 8);
+    at->pc = plain_return_address(word_at(pc_place));
     return true;
 }
 

@@ -11,7 +11,7 @@ struct frame {
     uintptr_t sp, pc, fp;
     uint32_t node;
     uint16_t check_count; /* of the checks that cover the frames outside it */
-    bool needs_fp;        /* it, or a frame outside it, is found through this value of rbp */
+    bool needs_fp;        /* it, or a frame outside it, is found through this value of fp */
 };
 
 /* A word that an unwinding read, and depended on. */

@@ -1,4 +1,4 @@
-/* Unwinds x86-64 stacks by cached rules, and only as far as they differ from the last one.
+/* Unwinds stacks by cached rules, and only as far as they differ from the last one.
  *
  * When the walk meets a frame of the last stack, it reads again just the words that led on from
  * there. Those loads do not depend on each other, and if they agree, the rest is known. Programs
@@ -42,7 +42,9 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
             if (outer->needs_fp && rule.fp_offset)
                 check =
                     add_check(check, outer->sp + (uintptr_t)(intptr_t)rule.fp_offset, outer->fp);
-            check = add_check(check, outer->sp - 8, outer->pc);
+            uintptr_t pc_place = rule_pc_place(rule, outer->sp);
+            /* A saved link register may be signed. */
+            check = add_check(check, pc_place, HAS_LINK_REGISTER ? word_at(pc_place) : outer->pc);
             if (unlikely(rule.kind == RULE_ALIGNED))
                 check = add_check(add_check(check, step->fp, outer->fp),
                                   step->fp + (uintptr_t)(intptr_t)rule.offset, outer->sp);

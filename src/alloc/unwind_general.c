@@ -5,7 +5,6 @@
 #include "config.h"
 
 #include <errno.h>
-#include <ucontext.h>
 #include <unwind.h>
 
 #include "alloc/step.h"
@@ -33,9 +32,7 @@ static bool can_enter(struct trail *trail, uintptr_t pc, bool is_interrupted)
     uintptr_t address = pc + is_interrupted;
     unsigned kind = rule_at(trail->unwinder, address).kind;
 
-    if (!address || (kind == RULE_NONE ? page_is_readable(pc >> PAGE_BITS) &&
-                                             page_is_readable((pc + 8) >> PAGE_BITS)
-                                       : kind != RULE_INVALID))
+    if (!address || (kind == RULE_NONE ? code_is_readable(pc) : kind != RULE_INVALID))
         return true;
     if (trail->count < trail->unwinder->depth)
         trail->unwinder->addresses[trail->count++] = address;
@@ -49,24 +46,27 @@ static bool can_leave(struct trail *trail, struct _Unwind_Context *context, bool
     struct unwinder *unwinder = trail->unwinder;
     struct rule rule = rule_at(unwinder, unwinder->addresses[trail->count - 1]);
     struct caller at = {.sp = _Unwind_GetCFA(context)};
-    int base = rule.kind == RULE_SP ? RSP : RBP;
+    int base = rule.kind == RULE_SP ? DWARF_SP : DWARF_FP;
 
     if (rule.kind == RULE_UNUSUAL && rule.base == BASE_SIGNAL) {
-        uintptr_t place = at.sp + offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP]);
+        uintptr_t place = at.sp + SIGNAL_PC_OFFSET;
 
         return can_read(unwinder, at.sp, at.sp) && can_read(unwinder, at.sp, place) &&
                can_enter(trail, word_at(place), true);
     }
+    /* Only a signal leaves the link register as it was. */
+    if (HAS_LINK_REGISTER && rule.kind == RULE_UNUSUAL && rule.base == BASE_LEAF)
+        return is_interrupted &&
+               can_enter(trail, plain_return_address(_Unwind_GetGR(context, DWARF_RETURN)), false);
     if (rule.kind == RULE_UNUSUAL && rule.base >= BASE_REGISTER) {
         base = rule.base - BASE_REGISTER;
         rule.kind = RULE_FP;
     }
     if (rule.kind > RULE_ALIGNED)
         return true;
-    /* The other registers do not outlast a call. */
-    if (!is_interrupted && base != RSP && base != RBP && base != RBX && base < R12)
+    if (!is_interrupted && !register_outlasts_calls(base))
         return false;
-    at.fp = base == RSP ? at.sp : _Unwind_GetGR(context, base);
+    at.fp = base == DWARF_SP ? at.sp : _Unwind_GetGR(context, base);
     return step_out(unwinder, rule, &at) && can_enter(trail, at.pc, false);
 }
 

@@ -16,8 +16,13 @@ struct caller {
     uintptr_t pc, sp, fp;
 };
 
+/* On aarch64, Clang's __builtin_dwarf_cfa gives the frame pointer. */
+#if defined(__aarch64__) && defined(__clang__)
+#define CALLER_FRAME() ((uintptr_t)__builtin_sponentry())
+#else
 #define CALLER_FRAME() ((uintptr_t)__builtin_dwarf_cfa())
-#ifdef __x86_64__
+#endif
+#if defined(__x86_64__) || defined(__aarch64__)
 #define CALLER_FP() (*(uintptr_t *)__builtin_frame_address(0))
 #else
 #define CALLER_FP() 0

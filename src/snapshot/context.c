@@ -45,11 +45,16 @@ static void add_words(struct context *context, const void *words, size_t size)
 /* The kernel notes what it has saved in the unused end of the first 512 bytes. */
 static void add_wide_parts(struct context *context, const uint8_t *state)
 {
-    struct _fpx_sw_bytes saved;
+    const uint32_t magic = 0x46505853;
+    struct {
+        uint32_t magic, extended_size;
+        uint64_t features;
+        uint32_t xstate_size, unused[7];
+    } saved; /* struct _fpx_sw_bytes, which musl lacks */
     uint64_t in_use;
 
     memcpy(&saved, state + 512 - sizeof saved, sizeof saved);
-    if (saved.magic1 != FP_XSTATE_MAGIC1)
+    if (saved.magic != magic)
         return;
     memcpy(&in_use, state + 512, sizeof in_use);
     for (size_t i = 0; i < COUNT_OF(wide_parts); i++)

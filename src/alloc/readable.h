@@ -1,0 +1,29 @@
+/* Asks the kernel whether memory can be read. */
+#ifndef ALLOC_READABLE_H
+#define ALLOC_READABLE_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define PAGE_BITS 12
+
+/* The kernel reads the new signal mask before it finds that the request makes no sense. */
+static inline bool page_is_readable(uintptr_t page)
+{
+    int saved = errno;
+    bool is_readable =
+        page && syscall(SYS_rt_sigprocmask, -1, page << PAGE_BITS, NULL, 8) && errno != EFAULT;
+
+    errno = saved;
+    return is_readable;
+}
+
+static inline bool code_is_readable(uintptr_t pc)
+{
+    return page_is_readable(pc >> PAGE_BITS) && page_is_readable((pc + 8) >> PAGE_BITS);
+}
+
+#endif
