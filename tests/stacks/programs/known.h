@@ -8,14 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define FRAME __attribute__((noinline, unused))
-#else
-#define FRAME __attribute__((noipa, unused))
-#endif
-
-/* Keeps the compiler from dropping a block or an array. */
-#define USE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+#include "frame.h"
 
 static FRAME void allocate_size(size_t size)
 {

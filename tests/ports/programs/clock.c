@@ -1,0 +1,17 @@
+/* Records events that hold the system's time from just before them. Usage: clock FILE */
+#include <litl.h>
+#include <time.h>
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 || litl_start(argv[1]))
+        return 1;
+    for (int i = 0; i < 20; i++) {
+        struct timespec now;
+
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+        clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+        LITL_EVENT("tick", LITL_INT("before", now.tv_sec * INT64_C(1000000000) + now.tv_nsec));
+    }
+    return litl_stop() != 0;
+}

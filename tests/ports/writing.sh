@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# What a port records is what its programs did.
+# shellcheck source=tests/ports/common.sh
+. "$LITL_SOURCE/tests/ports/common.sh"
+
+export LITL_BUFFER_SIZE=16K
+bits=64
+[ "$PORT" != i686 ] || bits=32
+rm -rf "$traces"
+mkdir -p "$traces"
+for name in events clock heap; do compile "$traces/$name" "$here/programs/$name.c"; done
+if [ "$PORT" = musl ]; then
+    "$cc" -shared -fPIC -o "$traces/find_object.so" "$here/programs/find_object.c"
+    preloaded=$traces/find_object.so
+fi
+
+test_records_named_events_from_threads() {
+    run "$traces/events" named "$traces/named.litl"
+    port litl_print --format=jsonl "$traces/named.litl" | expect named
+    port litl_convert --to=chrome -o - "$traces/named.litl" | expect chrome
+}
+
+test_records_0_1_events_from_threads() {
+    run "$traces/events" coded "$traces/coded.litl"
+    port litl_print --format=jsonl "$traces/coded.litl" | expect coded "$bits"
+    port litl_convert -o old.trace "$traces/coded.litl"
+    expect_as_native litl_print --format=jsonl old.trace
+}
+
+test_keeps_events_after_sigkill() {
+    expect_status 137 run "$traces/events" named killed.litl kill
+    expect_status 0 port litl_print --format=jsonl killed.litl
+    expect_in err "did not finish"
+    expect named <out
+    port litl_merge -o "$traces/recovered.litl" killed.litl
+    litl_print --format=jsonl "$traces/recovered.litl" | expect named
+}
+
+test_merges_and_splits() {
+    run "$traces/events" named named.litl
+    run "$traces/events" coded coded.litl
+    port litl_merge -o "$traces/merged.litl" named.litl coded.litl
+    port litl_split -f "$traces/merged.litl" -d parts
+    litl_print --format=jsonl parts/named.litl | expect named
+    litl_print --format=jsonl parts/coded.litl | expect coded "$bits"
+}
+
+# Under the emulator, the list of trusted counters is the host's.
+test_stamps_events_with_the_systems_time() {
+    local clock=monotonic_raw
+    if [[ $PORT != s390x && $PORT != i686 ]] &&
+        grep -qwE 'tsc|arch_sys_counter' /sys/devices/system/clocksource/*0/available_clocksource; then
+        clock=counter
+    fi
+    run "$traces/clock" clock.litl
+    port litl_print --format=jsonl clock.litl | expect clock
+    port litl_print --summary clock.litl >summary
+    expect_in summary "clock $clock"
+}
+
+# Only the native build has libdw to name frames, and only the port can read a side file.
+keep_with_names() {
+    port litl_merge -o whole.litl "$1"
+    litl_merge --symbolize -o "$traces/$1" whole.litl
+}
+
+test_records_allocations_with_their_stacks() {
+    record heap.litl "$traces/heap"
+    keep_with_names heap.litl
+    port litl_print --format=jsonl --stacks "$traces/heap.litl" | expect heap
+    port litl_heap leaks --json "$traces/heap.litl" | expect leaks
+    port litl_convert --to=folded -o folded "$traces/heap.litl"
+    expect_in folded ";lose;make 70000"
+}
+
+test_finds_lost_blocks_in_a_snapshot() {
+    export LITL_SNAPSHOT=call
+    if [ "$PORT" = i686 ]; then
+        # The emulator moves a 32-bit program's addresses, and /proc shows where they really are.
+        LITL_OUTPUT=snapshot.litl "$built/root/lib/ld-linux.so.2" --library-path "$built/root/lib" \
+            --preload "$built/.libs/liblitl-alloc.so" "$traces/heap" snapshot
+    else
+        record snapshot.litl "$traces/heap" snapshot
+    fi
+    keep_with_names snapshot.litl
+    port litl_heap leaks "$traces/snapshot.litl" | tr -s ' ' >totals
+    expect_in totals " lost 30,000 bytes in 1 block"
+    expect_in totals " indirectly lost 40,000 bytes in 1 block"
+}
+
+run_tests
