@@ -26,7 +26,7 @@ static bool has_address(const struct node *node, uint64_t address)
     return address >= node->address && address - node->address < MAX(node->size, 1);
 }
 
-void graph_index_blocks(struct graph *graph)
+static void index_blocks(struct graph *graph)
 {
     const struct node *nodes = graph->nodes.items;
 
@@ -115,7 +115,7 @@ int graph_build(struct graph *graph, const struct subject *subject, struct calls
             process->source->path, number, process->info.pid);
     int result = graph_collect_blocks(graph, subject);
     if (!result) {
-        graph_index_blocks(graph);
+        index_blocks(graph);
         graph_link(graph);
         report_progress(report, "finding owners", 0, 1);
         graph_find_owners(graph);

@@ -130,7 +130,6 @@ ALWAYS_INLINE void graph_prefetch(const struct graph *graph, const uint32_t *que
 
 /* The steps of graph_build, and what they share. */
 int graph_collect_blocks(struct graph *graph, const struct subject *subject);
-void graph_index_blocks(struct graph *graph);
 void graph_link(struct graph *graph);
 void graph_find_owners(struct graph *graph);
 uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_of_name source);

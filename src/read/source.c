@@ -121,7 +121,8 @@ void source_free(struct source *source)
     free(source);
 }
 
-int source_fd(struct source *source)
+/* Valid until another source of the pool is used. Negative on failure. */
+static int source_fd(struct source *source)
 {
     struct stat status;
 

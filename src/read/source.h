@@ -29,9 +29,6 @@ int source_open(struct source **source, struct source_pool *pool, const char *pa
                 struct report *report);
 void source_free(struct source *source);
 
-/* Valid until another source of the pool is used. Negative on failure. */
-int source_fd(struct source *source);
-
 /* Returns how many bytes were read. If that is fewer, errno is the cause, or 0 at the end. */
 size_t source_read(struct source *source, uint64_t offset, void *data, size_t size);
 
