@@ -54,6 +54,35 @@ test_links_lead_somewhere_in_the_installed_manual() {
     python3 "$here/links.py" "$bindir/../share/doc/litl-ng"
 }
 
+# Arguments: a page, and the program to make of its first block of C.
+build_from_page() {
+    local flags
+    read -ra flags <<<"$(pkg-config --cflags --libs litl)"
+    awk '/^```/ && seen { exit } seen; /^```c$/ { seen = 1 }' "$LITL_SOURCE/$1" >"$2.c"
+    compile -Wall -Werror -o "$2" "$2.c" "${flags[@]}" "-Wl,-rpath,$libdir"
+}
+
+test_the_programs_in_the_manual_run() {
+    local bytes
+    install_once
+    build_from_page README.md hello
+    ./hello
+    expect_equal "$(columns 5 hello.litl | xargs)" "begin counter end begin counter end"
+    build_from_page doc/reading.md total
+    litl_record -o run.litl -- ls >out
+    bytes=$(columns 5,9 run.litl | awk -F, '$1 == "alloc" { sum += $2 } END { print sum }')
+    expect_equal "$(./total run.litl)" "${bytes:?} bytes allocated"
+}
+
+test_the_demo_runs_on_the_installed_copy() {
+    install_once
+    PATH=$bindir:$PATH bash "$bindir/../share/doc/litl-ng/examples/demo.sh" "-I$includedir" "-L$libdir" \
+        -llitl "-Wl,-rpath,$libdir" >out
+    expect_in out "lost events      0"
+    expect_in out "from save_history at solver.c"
+    test -s solver.html -a -s both.pftrace
+}
+
 test_one_page_has_every_variable() {
     grep -rhoE --include='*.[ch]' '"LITL_[A-Z_]+' "$LITL_SOURCE"/{src,utils} | tr -d '"' | grep -vx LITL_DATA |
         sort -u >wanted
