@@ -302,6 +302,11 @@ void timeline_export(struct export *export, struct items *items,
     size_t step = format->needs_one_order ? wanted.count : 1;
     for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += step)
         export_processes(&reading, wanted.items + i, step);
+    if (export->filter->from.is_set &&
+        (export->filter->codes || defines(wanted.items, wanted.count, LITL_KIND_BEGIN)))
+        report_note(&input->report,
+                    "%s: spans that begin before --from and do not end in the window are left out",
+                    export->exporter->name);
     gauges_close(&reading.gauges);
     table_free(&reading.end_classes, free);
     tracks_free(&reading.tracks);

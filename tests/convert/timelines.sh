@@ -84,6 +84,11 @@ test_output_too_big_for_its_viewer_gets_a_warning() {
     expect_equal "$(cat err)" ""
 }
 
+test_a_window_tells_of_the_spans_around_it() {
+    expect_status 0 litl_convert -o part.json --from=@1000013 "$(trace awkward)"
+    expect_in err "spans that begin before --from"
+}
+
 test_otf2_is_an_anchor_or_a_folder_and_replaces_only_its_own() {
     litl_convert -o run.otf2 "$(trace awkward)"
     litl_convert -o run.otf2 "$(trace empty)"
