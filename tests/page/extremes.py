@@ -60,7 +60,7 @@ def test_a_huge_trace_makes_a_small_page_that_works(page):
     page.open(path)
     # Two ranks have 9,800 blocks of 64 bytes and 200 of 8 KiB; the others 2 to 1,030 bytes.
     page.click("#live button", "At the end")
-    assert page.text(".caption").startswith("4.8 MiB live at the end")
+    assert page.text(".caption").startswith("4.8 MiB live at the end"), page.text(".caption")
     page.type("#live input", "descend")
     equal(page.text(".found"), "2.2 MiB (44.8%) under matching frames")
     kept = re.match(r"Marks \((\d+) of 6,000\)", page.text("#timeline select"))
