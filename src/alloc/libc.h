@@ -10,6 +10,8 @@
 
 #ifdef __GLIBC__
 
+#define LIBC_ALLOCATOR_CALLS_HOOKS 0
+
 /* An address in the loader, or 0 if that is not apart from the C library. */
 static inline uintptr_t libc_loader_address(void)
 {
@@ -27,6 +29,9 @@ static inline bool libc_find_definition(void *function, Dl_info *found)
 }
 
 #else
+
+/* musl's calloc calls malloc, so its allocator is treated like any other library's. */
+#define LIBC_ALLOCATOR_CALLS_HOOKS 1
 
 #undef mmap64 /* musl makes it another name for mmap */
 void *mmap64(void *wanted, size_t size, int protection, int flags, int fd, int64_t offset);

@@ -201,7 +201,7 @@ static int add_unknown(struct dl_phdr_info *info, size_t size, void *context)
 /* Runs as the callback for the first module, to hold the loader's lock over all the steps. */
 static int update(struct dl_phdr_info *info, size_t size, void *context)
 {
-    static unsigned long long changes;
+    static unsigned long long changes = ULLONG_MAX; /* musl counts from 0 */
 
     (void)size, (void)context;
     if (changes == info->dlpi_adds + info->dlpi_subs)

@@ -70,7 +70,8 @@ static void resolve(void)
     struct range allocator = modules_range_of((uintptr_t)alloc.next.malloc);
     if (!range_has(allocator, (uintptr_t)alloc.next.malloc_usable_size))
         alloc.next.malloc_usable_size = NULL; /* it would misread another allocator's blocks */
-    if (!range_has(allocator, (uintptr_t)alloc_find_next("getauxval")))
+    if (LIBC_ALLOCATOR_CALLS_HOOKS ||
+        !range_has(allocator, (uintptr_t)alloc_find_next("getauxval")))
         alloc.allocator = allocator;
     if (alloc.allocator.size && (next_usable_size = alloc.next.malloc_usable_size))
         alloc.next.malloc_usable_size = usable_size_unrecorded;

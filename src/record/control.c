@@ -343,12 +343,22 @@ static void at_exit(void *unused)
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 
+/* musl has run its last exit handler before the first destructor. */
+static bool add_last_exit_handler(void)
+{
+#ifdef __GLIBC__
+    return !__cxa_atexit(at_exit, NULL, NULL);
+#else
+    return false;
+#endif
+}
+
 /* A handler added now runs after every other module's destructors, which may probe or finalize.
  * That is only safe in the shared library, which is never unloaded. */
 __attribute__((destructor(101))) static void on_unload(void)
 {
     extern const bool library_is_resident __attribute__((weak));
 
-    if (is_used && (!&library_is_resident || __cxa_atexit(at_exit, NULL, NULL)))
+    if (is_used && (!&library_is_resident || !add_last_exit_handler()))
         at_exit(NULL);
 }

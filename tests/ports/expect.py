@@ -76,7 +76,9 @@ def functions(event):
 
 
 def check_heap():
-    blocks = allocations()
+    events = [event for event in read_events() if event["kind"] == "alloc"]
+    same(sum(event["size"] > 7000 for event in events), 104)
+    blocks = {event["size"]: event for event in events}
     for size in range(7001, 7101):
         same(functions(blocks[size])[:3], ["make", "churn", "main"])
     for size, caller in (10000, "main"), (20000, "main"), (30000, "lose"), (40000, "lose"):

@@ -58,6 +58,12 @@ test_stamps_events_with_the_systems_time() {
     expect_in summary "clock $clock"
 }
 
+test_closes_the_trace_at_exit() {
+    run "$traces/clock" clock.litl
+    port litl_print --format=jsonl clock.litl | expect clock
+    expect_equal "$(echo clock.litl*)" clock.litl
+}
+
 # Only the native build has libdw to name frames, and only the port can read a side file.
 keep_with_names() {
     port litl_merge -o whole.litl "$1"
@@ -84,8 +90,8 @@ test_finds_lost_blocks_in_a_snapshot() {
     fi
     keep_with_names snapshot.litl
     port litl_heap leaks "$traces/snapshot.litl" | tr -s ' ' >totals
-    expect_in totals " lost 30,000 bytes in 1 block"
-    expect_in totals " indirectly lost 40,000 bytes in 1 block"
+    # Of the program's blocks, 30,000 bytes are lost, and 40,000 indirectly.
+    expect_equal "$(sed -n '/^Of the blocks/,$ s/ make at heap.c.*//p' totals)" " 2 29.3 KiB 39.1 KiB 0 B"
 }
 
 run_tests

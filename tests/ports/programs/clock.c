@@ -1,4 +1,5 @@
-/* Records events that hold the system's time from just before them. Usage: clock FILE */
+/* Records events that hold the system's time from just before them, and exits without
+ * litl_stop. Usage: clock FILE */
 #include <litl.h>
 #include <time.h>
 
@@ -13,5 +14,5 @@ int main(int argc, char **argv)
         clock_gettime(CLOCK_MONOTONIC_RAW, &now);
         LITL_EVENT("tick", LITL_INT("before", now.tv_sec * INT64_C(1000000000) + now.tv_nsec));
     }
-    return litl_stop() != 0;
+    return 0;
 }
