@@ -49,7 +49,8 @@ int archive_fill(struct outfile *file, struct process *const *processes, size_t 
     int result = 0;
 
     for (size_t i = 0; is_archive && i < count; i++)
-        filling.total += processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
+        filling.total +=
+            processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
     for (size_t i = 0; !result && i < count; i++)
         result = archive_copy(processes[i], &target, is_archive);
     if (!result && ftruncate(file->fd, (off_t)target.end))
