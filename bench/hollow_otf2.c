@@ -1,7 +1,7 @@
 /* Preloaded, it makes libotf2's calls for events do nothing, which leaves their caller's time. */
 #include <otf2/otf2.h>
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 OTF2_ErrorCode OTF2_EvtWriter_Enter(OTF2_EvtWriter *writer, OTF2_AttributeList *attributeList,
                                     OTF2_TimeStamp time, OTF2_RegionRef region)
@@ -29,3 +29,5 @@ OTF2_ErrorCode OTF2_AttributeList_AddAttribute(OTF2_AttributeList *attributeList
 {
     return OTF2_SUCCESS;
 }
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -257,7 +257,7 @@ static void put_xml(struct out *out, const struct topology *topology, const char
         return;
     out_text(out, "\n    <info name=\"HostName\" value=\"");
     for (; *host; host++)
-        out_char(out, *host < ' ' || *host > '~' || strchr("\"&<>", *host) ? '_' : *host);
+        out_char(out, (char)(*host < ' ' || *host > '~' || strchr("\"&<>", *host) ? '_' : *host));
     out_text(out, "\"/>");
     out_bytes(out, inside, (size_t)(end - inside));
 }

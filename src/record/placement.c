@@ -32,7 +32,7 @@ static void read_binding(struct placement *placement)
 {
     long size = syscall(SYS_sched_getaffinity, 0, sizeof placement->binding, placement->binding);
 
-    for (long at = 0; HOST_IS_BIG_ENDIAN && at < size; at += sizeof(long)) {
+    for (long at = 0; at < size && HOST_IS_BIG_ENDIAN; at += sizeof(long)) {
         uint8_t *word = placement->binding + at;
 
         if (sizeof(long) == 8)
