@@ -45,7 +45,7 @@ test_names_inlined_frames_from_every_compiler_and_dwarf() {
 test_gives_whole_paths_for_sources_named_relatively() {
     local compiler flags
     mkdir sub
-    cp "$programs/inlined.c" "$programs/known.h" sub
+    cp "$programs"/{inlined.c,known.h,frame.h} sub
     for compiler in gcc clang; do
         for flags in -gdwarf-4 -gdwarf-5; do
             "$compiler" -O2 "$flags" -o program sub/inlined.c
