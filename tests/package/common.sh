@@ -7,8 +7,7 @@ here=$LITL_SOURCE/tests/package
 # Sets bindir, libdir and includedir, and points pkg-config at the installation.
 install_once() {
     local pc
-    # Installing links again in the build folder, so scripts take turns.
-    [ -e "$built/root" ] || MAKEFLAGS='' flock "$LITL_BUILD" make -s -C "$LITL_BUILD" install \
+    [ -e "$built/root" ] || MAKEFLAGS='' make -s -C "$LITL_BUILD" install \
         DESTDIR="$built/root" >"$built/log" 2>&1 || fail "$(cat "$built/log")"
     pc=$(find "$built/root" -name litl.pc)
     export PKG_CONFIG_PATH=${pc%/*} PKG_CONFIG_SYSROOT_DIR=$built/root
