@@ -225,8 +225,6 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/modules.h \
 	src/alloc/mounts.c \
 	src/alloc/new.c \
-	src/alloc/options.c \
-	src/alloc/options.h \
 	src/alloc/order.c \
 	src/alloc/order.h \
 	src/alloc/private_api.c \
@@ -245,6 +243,10 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/unwind_general.c \
 	src/base/cpu.c \
 	src/base/parse.c \
+	src/preload/options.c \
+	src/preload/options.h \
+	src/preload/state.c \
+	src/preload/state.h \
 	src/snapshot/clear.c \
 	src/snapshot/context.c \
 	src/snapshot/describe.c \
@@ -272,7 +274,6 @@ noinst_LTLIBRARIES += libcommands.la
 libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
-	src/alloc/options.c \
 	src/launch/claim.c \
 	src/launch/gather.c \
 	src/launch/launch.h \
@@ -280,17 +281,11 @@ libcommands_la_SOURCES = \
 	src/launch/prepare.c \
 	src/launch/program.c \
 	src/launch/run.c \
-	src/print/cells.c \
-	src/print/cells.h \
+	src/preload/options.c \
 	src/print/classic.c \
 	src/print/clocks.c \
-	src/print/codes.h \
-	src/print/codes_apply.c \
-	src/print/codes_read.c \
 	src/print/codes_template.c \
 	src/print/csv.c \
-	src/print/filter.c \
-	src/print/filter.h \
 	src/print/jsonl.c \
 	src/print/maps.c \
 	src/print/print.h \
@@ -299,6 +294,13 @@ libcommands_la_SOURCES = \
 	src/print/summary.c \
 	src/print/text.c \
 	src/print/topology.c \
+	src/select/cells.c \
+	src/select/cells.h \
+	src/select/codes.h \
+	src/select/codes_apply.c \
+	src/select/codes_read.c \
+	src/select/filter.c \
+	src/select/filter.h \
 	src/symbols/locate.c \
 	src/symbols/store.c \
 	src/symbols/symbols.c \

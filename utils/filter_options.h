@@ -3,7 +3,7 @@
 #define UTILS_FILTER_OPTIONS_H
 
 #include "cli.h"
-#include "print/filter.h"
+#include "select/filter.h"
 
 enum { RANK = 768, PID, THREAD, NAME, FROM, UNTIL };
 

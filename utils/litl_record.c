@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "alloc/options.h"
 #include "cli.h"
 #include "launch/launch.h"
+#include "preload/options.h"
 #include "record/name.h"
 #include "record/rank.h"
 #include "record/settings.h"

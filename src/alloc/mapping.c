@@ -14,19 +14,6 @@
 #include "base/pages.h"
 #include "snapshot/snapshot.h"
 
-void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
-                             int64_t offset)
-{
-#if defined(SYS_mmap2)
-    return (void *)syscall(SYS_mmap2, wanted, size, protection, flags, fd, (long)(offset / 4096));
-#elif defined(__s390x__)
-    return (void *)syscall(SYS_mmap,
-                           (long[]){(long)wanted, (long)size, protection, flags, fd, offset});
-#else
-    return (void *)syscall(SYS_mmap, wanted, size, protection, flags, fd, offset);
-#endif
-}
-
 /* An allocator maps memory as it starts, maybe from inside dlsym. So these hooks neither start the
  * trace nor look anything up: until the constructor has, they go to the kernel. */
 static struct {

@@ -11,42 +11,8 @@
 #include "alloc/libc.h"
 #include "alloc/modules.h"
 #include "alloc/stack.h"
-#include "base/pages.h"
 #include "base/parse.h"
 #include "snapshot/snapshot.h"
-
-struct alloc alloc;
-THREAD_LOCAL bool alloc_is_passing_on;
-
-void *alloc_pages(size_t size)
-{
-    int saved = errno;
-    void *pages = mapping_by_system_call(NULL, size, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | PAGES_ANONYMOUS, -1, 0);
-
-    errno = saved;
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-void alloc_free_pages(void *pages, size_t size)
-{
-    if (pages)
-        syscall(SYS_munmap, pages, size);
-}
-
-void *alloc_find_next(const char *name)
-{
-    struct guard guard;
-    bool is_guarded = recorder.guard_enter(&guard);
-    void *function = dlsym(RTLD_NEXT, name);
-
-    /* A failure must not be left for the program's next dlerror. The second call frees its text. */
-    if (!function && dlerror())
-        dlerror();
-    if (is_guarded)
-        recorder.guard_leave(&guard);
-    return function;
-}
 
 static size_t (*next_usable_size)(void *);
 
@@ -103,6 +69,7 @@ static enum alloc_state begin(void)
     struct guard guard;
 
     options_read(options, NULL);
+    alloc.is_under_record = getenv(RECORD_FOLDER_VARIABLE);
     children_remember_environment();
     toggle_start();
     snapshot_start();

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "alloc/alloc.h"
@@ -14,7 +13,6 @@
 /* Under litl_record, a file that exists while the run is not as it started. It tells programs that
  * start later. */
 static char flipped[PATH_MAX];
-static bool is_under_record;
 
 bool toggle_starts_paused(void)
 {
@@ -24,18 +22,6 @@ bool toggle_starts_paused(void)
         snprintf(flipped, sizeof flipped, "%s/flipped", folder) >= PATH_MAX)
         flipped[0] = '\0';
     return alloc.options.paused != (flipped[0] && !access(flipped, F_OK));
-}
-
-bool signal_is_echo(struct echo *echo, int sender)
-{
-    const int64_t echo_ms = 100;
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-    pid_t other = atomic_exchange(&echo->last_sender, sender), parent = getppid();
-    bool is_soon = ms - atomic_exchange(&echo->last_ms, ms) < echo_ms;
-    return is_under_record && is_soon && (sender == parent) != (other == parent);
 }
 
 static void on_toggle(int number, siginfo_t *info, void *context)
@@ -57,7 +43,6 @@ static void on_toggle(int number, siginfo_t *info, void *context)
 
 void toggle_start(void)
 {
-    is_under_record = getenv(RECORD_FOLDER_VARIABLE);
     if (alloc.options.toggle_signal)
         sigaction(
             (int)alloc.options.toggle_signal,

@@ -9,7 +9,7 @@
 #include "heap/blocks.h"
 #include "heap/range_set.h"
 #include "heap/touched.h"
-#include "print/filter.h"
+#include "select/filter.h"
 
 /* Class 0 is the number 0, and class n is from 2^(n-1) to 2^n - 1. */
 #define CLASSES 65

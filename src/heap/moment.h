@@ -2,7 +2,7 @@
 #ifndef HEAP_MOMENT_H
 #define HEAP_MOMENT_H
 
-#include "print/filter.h"
+#include "select/filter.h"
 
 #define MOMENT_LAST UINT64_MAX
 

@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "alloc/options.h"
 #include "base/bytes.h"
 #include "launch/launch.h"
+#include "preload/options.h"
 
 static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGTERM, SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGXCPU,   SIGABRT, SIGWINCH,

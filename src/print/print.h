@@ -3,8 +3,8 @@
 #ifndef PRINT_PRINT_H
 #define PRINT_PRINT_H
 
-#include "print/filter.h"
 #include "read/describe.h"
+#include "select/filter.h"
 
 typedef bool print_fn(struct input *input, struct filter *filter, struct out *out);
 

@@ -3,8 +3,8 @@
 #ifndef SNAPSHOT_SCAN_H
 #define SNAPSHOT_SCAN_H
 
-#include "alloc/alloc.h"
 #include "format/snapshot.h"
+#include "preload/state.h"
 
 #pragma GCC visibility push(hidden)
 

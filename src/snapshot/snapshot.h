@@ -2,7 +2,7 @@
 #ifndef SNAPSHOT_SNAPSHOT_H
 #define SNAPSHOT_SNAPSHOT_H
 
-#include "alloc/alloc.h"
+#include "preload/state.h"
 
 #pragma GCC visibility push(hidden)
 

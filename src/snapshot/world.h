@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "alloc/alloc.h"
+#include "preload/state.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -10,10 +10,10 @@
 
 #include "base/parse.h"
 #include "base/text_file.h"
-#include "print/cells.h"
-#include "print/codes.h"
 #include "read/describe.h"
 #include "read/form.h"
+#include "select/cells.h"
+#include "select/codes.h"
 
 enum column_role { CODE, NAME, KIND, FIELDS, ROLES };
 

@@ -1,7 +1,7 @@
 /* Parses filters and applies them. */
 #include "config.h"
 
-#include "print/filter.h"
+#include "select/filter.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Names for the numeric codes of LiTL 0.1, from a table that people edit. doc/convert.md has its
  * form. */
-#ifndef PRINT_CODES_H
-#define PRINT_CODES_H
+#ifndef SELECT_CODES_H
+#define SELECT_CODES_H
 
 #include "base/out.h"
 #include "read/input.h"

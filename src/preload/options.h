@@ -1,6 +1,6 @@
 /* The variables that steer liblitl-alloc, which litl_record sets from its options. */
-#ifndef ALLOC_OPTIONS_H
-#define ALLOC_OPTIONS_H
+#ifndef PRELOAD_OPTIONS_H
+#define PRELOAD_OPTIONS_H
 
 #include <stdbool.h>
 #include <stdint.h>

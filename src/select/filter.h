@@ -1,9 +1,9 @@
 /* The filters that commands share: which threads, which times and which names. */
-#ifndef PRINT_FILTER_H
-#define PRINT_FILTER_H
+#ifndef SELECT_FILTER_H
+#define SELECT_FILTER_H
 
-#include "print/codes.h"
 #include "read/merge.h"
+#include "select/codes.h"
 
 struct filter_range {
     uint64_t first, last;

@@ -1,6 +1,6 @@
 /* The cells of one line, separated by commas, semicolons, tabs or, with none of those, spaces. */
-#ifndef PRINT_CELLS_H
-#define PRINT_CELLS_H
+#ifndef SELECT_CELLS_H
+#define SELECT_CELLS_H
 
 #include <stddef.h>
 

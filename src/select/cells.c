@@ -1,7 +1,7 @@
 /* Cuts a line of a table into cells. */
 #include "config.h"
 
-#include "print/cells.h"
+#include "select/cells.h"
 
 #include <string.h>
 

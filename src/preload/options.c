@@ -1,7 +1,7 @@
 /* Parses the variables of liblitl-alloc. */
 #include "config.h"
 
-#include "alloc/options.h"
+#include "preload/options.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "print/codes.h"
 #include "read/describe.h"
 #include "read/legacy.h"
+#include "select/codes.h"
 
 static litl_value_t value_from(uint64_t bits, litl_field_type_t type, unsigned size)
 {
