@@ -38,6 +38,8 @@ libfiles_la_SOURCES = \
 	src/base/counter.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
+	src/base/name.c \
+	src/base/name.h \
 	src/base/out.c \
 	src/base/out.h \
 	src/base/outfile.c \
@@ -46,6 +48,8 @@ libfiles_la_SOURCES = \
 	src/base/parse.c \
 	src/base/parse.h \
 	src/base/path.h \
+	src/base/rank.c \
+	src/base/rank.h \
 	src/base/report.c \
 	src/base/report.h \
 	src/base/table.c \
@@ -128,11 +132,7 @@ libfiles_la_SOURCES = \
 	src/read/walk.c \
 	src/read/walk.h \
 	src/read/wide.c \
-	src/read/wide.h \
-	src/record/name.c \
-	src/record/name.h \
-	src/record/rank.c \
-	src/record/rank.h
+	src/read/wide.h
 
 # All of liblitl. The commands link it whole, since they use its hidden parts.
 noinst_LTLIBRARIES += libcore.la

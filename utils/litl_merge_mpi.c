@@ -5,10 +5,10 @@
 
 #include "base/out.h"
 #include "base/outfile.h"
+#include "base/rank.h"
 #include "cli.h"
 #include "mpi/gather.h"
 #include "read/paths.h"
-#include "record/rank.h"
 
 static const struct command command = {
     "litl_merge_mpi",

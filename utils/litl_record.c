@@ -11,11 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/name.h"
+#include "base/rank.h"
 #include "cli.h"
 #include "launch/launch.h"
 #include "preload/options.h"
-#include "record/name.h"
-#include "record/rank.h"
 #include "record/settings.h"
 #include "record/warn.h"
 

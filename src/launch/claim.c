@@ -12,12 +12,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/name.h"
 #include "base/outfile.h"
 #include "base/path.h"
 #include "format/side.h"
 #include "launch/launch.h"
 #include "record/backing.h"
-#include "record/name.h"
 
 #define RUN_PREFIX "run-"
 

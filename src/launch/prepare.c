@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/name.h"
 #include "base/out.h"
 #include "base/outfile.h"
 #include "base/path.h"
 #include "launch/launch.h"
 #include "record/machine.h"
-#include "record/name.h"
 #include "record/preload.h"
 #include "record/sys.h"
 

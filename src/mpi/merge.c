@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/name.h"
+#include "base/rank.h"
 #include "mpi/gather.h"
 #include "mpi/job.h"
-#include "record/name.h"
-#include "record/rank.h"
 
 static int add_own_trace(struct input *input, const char *pattern, int world_rank)
 {

@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/name.h"
 #include "base/thread_id.h"
 #include "litl.h"
 #include "record/machine.h"
-#include "record/name.h"
 #include "record/probe.h"
 #include "record/put.h"
 #include "record/warn.h"

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/rank.h"
 #include "format/meta.h"
 #include "record/clock.h"
 #include "record/machine.h"
-#include "record/rank.h"
 #include "record/trace.h"
 
 static uint8_t *put_system(uint8_t *to)

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "base/name.h"
 #include "base/parse.h"
+#include "base/rank.h"
 #include "format/compress.h"
 #include "record/clock.h"
-#include "record/name.h"
-#include "record/rank.h"
 #include "record/sys.h"
 #include "record/warn.h"
 

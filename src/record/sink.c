@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "record/name.h"
+#include "base/name.h"
 #include "record/sys.h"
 
 /* Removes what a failed write left past `end`, which readers would take for damage. */

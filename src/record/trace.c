@@ -6,11 +6,11 @@
 #include <errno.h>
 
 #include "base/bytes.h"
+#include "base/name.h"
 #include "record/clock.h"
 #include "record/define.h"
 #include "record/machine.h"
 #include "record/measured.h"
-#include "record/name.h"
 #include "record/warn.h"
 
 static void begin(struct trace *trace)

@@ -1,16 +1,15 @@
 /* Builds file names without allocating. */
 #include "config.h"
 
-#include "record/name.h"
+#include "base/name.h"
 
 #include <stdio.h>
-
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/path.h"
-#include "record/rank.h"
+#include "base/rank.h"
 
 static bool append(char *path, const char *text, size_t size)
 {

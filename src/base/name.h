@@ -1,6 +1,6 @@
 /* The names of trace files. Buffers have PATH_MAX bytes; false means that the name is too long. */
-#ifndef RECORD_NAME_H
-#define RECORD_NAME_H
+#ifndef BASE_NAME_H
+#define BASE_NAME_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* What the launcher of a parallel job tells each process. Safe in signal handlers. */
-#ifndef RECORD_RANK_H
-#define RECORD_RANK_H
+#ifndef BASE_RANK_H
+#define BASE_RANK_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* Reads the variables that launchers set. */
 #include "config.h"
 
-#include "record/rank.h"
+#include "base/rank.h"
 
 #include <stdlib.h>
 
