@@ -96,8 +96,7 @@ static int write_archive(struct export *export, const char *folder, const char *
                                               : OTF2_Error_GetDescription(otf2->failure));
     OTF2_Error_RegisterCallback(NULL, NULL);
     OTF2_AttributeList_Delete(otf2->attributes);
-    struct table *tables[] = {&otf2->texts, &otf2->metrics, &otf2->attribute_refs,
-                              &otf2->system_nodes};
+    struct table *tables[] = {&otf2->texts, &otf2->metrics, &otf2->system_nodes};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i], NULL);
     items_free(&otf2->items);

@@ -35,7 +35,7 @@ struct otf2 {
     uint32_t strings, regions, nodes, groups, metric_count, attribute_count;
     uint64_t location_count, last;
     struct table texts; /* recent values of fields, by their hash */
-    struct table metrics, attribute_refs, system_nodes;
+    struct table metrics, system_nodes;
     struct location heap_sizes; /* of the process that is open */
     struct topology topology;
     uint64_t topology_key;
@@ -63,9 +63,11 @@ void otf2_define_basics(struct otf2 *otf2);
 
 /* Each gives a reference, and writes the definition when it is first asked for. */
 OTF2_StringRef otf2_string(struct otf2 *otf2, const char *text);
-OTF2_AttributeRef otf2_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type);
 OTF2_RegionRef otf2_region(struct otf2 *otf2, struct label *name, unsigned role);
 OTF2_MetricRef otf2_metric(struct otf2 *otf2, const struct sample *sample);
+
+/* Writes a definition each time, so the caller keeps the reference in the label. */
+OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type);
 
 /* For a field's value: it is remembered only for a while. */
 OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text);

@@ -126,17 +126,11 @@ void otf2_define_basics(struct otf2 *otf2)
     system_node(otf2, OTF2_UNDEFINED_SYSTEM_TREE_NODE, OTF2_SYSTEM_TREE_DOMAIN_MACHINE, "machine");
 }
 
-OTF2_AttributeRef otf2_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type)
+OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type)
 {
-    uint64_t key = (uint64_t)name->id << 8 | type;
-    uintptr_t known = (uintptr_t)table_get(&otf2->attribute_refs, key);
-
-    if (likely(known))
-        return (OTF2_AttributeRef)(known - 1);
     otf2_check(otf2, OTF2_GlobalDefWriter_WriteAttribute(otf2->definitions, otf2->attribute_count,
                                                          string_of(otf2, name), 0, type));
-    must(table_put(&otf2->attribute_refs, key, (void *)(uintptr_t)++otf2->attribute_count));
-    return otf2->attribute_count - 1;
+    return otf2->attribute_count++;
 }
 
 OTF2_RegionRef otf2_region(struct otf2 *otf2, struct label *name, unsigned role)

@@ -71,10 +71,12 @@ ALWAYS_INLINE void add_attribute(struct otf2 *otf2, struct label *name, litl_fie
                                  litl_value_t value)
 {
     OTF2_AttributeValue own = {.uint64 = value.u};
-    uint32_t *known = &name->refs[OTF2_AS_FIELD + type - LITL_FIELD_INT];
+    /* OTF2 has one type for these two, so they share an attribute. */
+    litl_field_type_t stored = type == LITL_FIELD_POINTER ? LITL_FIELD_UINT : type;
+    uint32_t *known = &name->refs[OTF2_AS_FIELD + stored - LITL_FIELD_INT];
 
     if (unlikely(!*known))
-        *known = otf2_attribute(otf2, name, otf2_type(type)) + 1;
+        *known = otf2_define_attribute(otf2, name, otf2_type(type)) + 1;
     if (type == LITL_FIELD_STRING)
         own.stringRef = otf2_passing_string(otf2, value.s);
     otf2_check(otf2,
