@@ -320,10 +320,6 @@ noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
-	src/answer/sheet.c \
-	src/answer/sheet.h \
-	src/answer/study.c \
-	src/answer/study.h \
 	src/graph/collect.c \
 	src/graph/dominators.c \
 	src/graph/graph.c \
@@ -336,6 +332,8 @@ libheap_la_SOURCES = \
 	src/heap/blocks.h \
 	src/heap/calls.c \
 	src/heap/calls.h \
+	src/heap/doubts.c \
+	src/heap/doubts.h \
 	src/heap/layout.c \
 	src/heap/layout.h \
 	src/heap/ledger.c \
@@ -351,6 +349,8 @@ libheap_la_SOURCES = \
 	src/heap/must.h \
 	src/heap/names.c \
 	src/heap/names.h \
+	src/heap/notes.c \
+	src/heap/notes.h \
 	src/heap/range_set.c \
 	src/heap/range_set.h \
 	src/heap/ranges.c \
@@ -361,12 +361,16 @@ libheap_la_SOURCES = \
 	src/heap/replay.h \
 	src/heap/shares.c \
 	src/heap/shares.h \
+	src/heap/study.c \
+	src/heap/study.h \
 	src/heap/suppress.c \
 	src/heap/suppress.h \
 	src/heap/touched.c \
 	src/heap/touched.h \
 	src/heap/tree.c \
-	src/heap/tree.h
+	src/heap/tree.h \
+	src/heap/words.c \
+	src/heap/words.h
 
 bin_PROGRAMS = litl_print litl_merge litl_split litl_heap litl_convert
 LDADD = libcommands.la libcore.la
@@ -375,6 +379,7 @@ litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
 litl_record_SOURCES = utils/litl_record.c
 litl_heap_SOURCES = \
+	src/answer/answer.c \
 	src/answer/answer.h \
 	src/answer/bitmap.c \
 	src/answer/block.c \
@@ -396,6 +401,8 @@ litl_heap_SOURCES = \
 	src/answer/picture.h \
 	src/answer/ranks.c \
 	src/answer/report.c \
+	src/answer/sheet.c \
+	src/answer/sheet.h \
 	src/answer/snapshot_diff.c \
 	src/answer/stats.c \
 	src/answer/tally.c \

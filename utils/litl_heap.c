@@ -39,8 +39,8 @@ static int answer_to(const struct outfile *file)
         (request.compares_snapshots ? answer_snapshot_diff : request.verb->answer)(question);
     if (request.verb->ending) {
         sheet_string(&sheet, "output", request.output);
-        for (size_t i = 0; !result && !sheet.is_json && i < sheet.notes.count; i++)
-            report_note(&input.report, "%s", sheet.notes.items[i]);
+        if (!result && !sheet.is_json)
+            notes_report(&sheet.notes, &input.report);
     }
     sheet_close(&sheet);
     question->sheet = NULL;

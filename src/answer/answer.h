@@ -2,7 +2,8 @@
 #ifndef ANSWER_ANSWER_H
 #define ANSWER_ANSWER_H
 
-#include "answer/study.h"
+#include "answer/sheet.h"
+#include "heap/doubts.h"
 #include "heap/suppress.h"
 #include "heap/tree.h"
 
@@ -47,6 +48,10 @@ static inline struct report *question_report(const struct question *question)
 {
     return &question->study->subject.input->report;
 }
+
+/* Writes the heap and the moment, and a note on each thing that makes the figures less than exact.
+ */
+void answer_describe(const struct study *study, struct sheet *sheet);
 
 /* Goes to the moment, and describes it. */
 int question_visit(struct question *question);

@@ -203,7 +203,7 @@ int answer_block(struct question *question)
     size_t found = 0;
 
     if (!result)
-        study_describe(study, sheet);
+        answer_describe(study, sheet);
     sheet_number(sheet, "address", UNIT_ADDRESS, question->address);
     sheet_begin(sheet, "blocks", '[');
     for (size_t i = 0; i < input->processes.count; i++) {

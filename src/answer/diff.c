@@ -32,7 +32,10 @@ static int add_side(struct question *question, struct study *study, const struct
     if (side == BEFORE)
         sheet_number(question->sheet, "since_ns", UNIT_TIME,
                      study_elapsed(study, replay_time_of_sought(&study->whole, NULL)));
-    (side == AFTER ? study_describe : study_add_notes)(study, question->sheet);
+    if (side == AFTER)
+        answer_describe(study, question->sheet);
+    else
+        study_note_doubts(study, &question->sheet->notes);
     study_close(study);
     return 0;
 }

@@ -39,6 +39,9 @@ int tour_run(struct tour *tour,
 /* Writes the snapshot's number, and gives "in snapshot 2" to go in a sentence. */
 struct phrase tour_describe(const struct tour *tour);
 
+/* Frees the graph that the last tour has left in the study. */
+void study_drop_graph(struct study *study);
+
 /* The highest number that any process has; 0 if there are no snapshots. */
 uint64_t study_snapshot_count(const struct study *study);
 

@@ -59,7 +59,7 @@ int answer_leaks(struct question *question)
 
     if (result)
         return result;
-    study_describe(study, sheet);
+    answer_describe(study, sheet);
     struct amount *leaks = find_leaks(&study->whole);
     FOR_EACH_ACCOUNT (account, &study->whole.ledger) {
         struct amount leak = leaks[account - study->whole.ledger.accounts.items];

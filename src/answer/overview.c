@@ -157,7 +157,7 @@ static void put_totals(const struct question *question, const struct holdings *h
     struct amount allocated = ledger_counts(ledger).allocated;
     bool is_sampled = study_is_sampled(study);
 
-    study_note_outside(study, question->sheet, holdings);
+    study_note_outside(study, &question->sheet->notes, holdings);
     sheet_say(question->sheet, "%s allocation%s of %s in all; peak %s after %s",
               COUNT(allocated.blocks), PLURAL(allocated.blocks), BYTES(allocated.bytes),
               BYTES(ledger->level.peak), TIME(study_elapsed(study, ledger->level.peak_time)));

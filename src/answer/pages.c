@@ -180,7 +180,7 @@ int answer_pages(struct question *question)
 
     uint64_t pages = survey.sizes[CLASSES].pages, bytes = survey.sizes[CLASSES].live.bytes;
     if (is_sampled)
-        sheet_note(sheet, "only the pages of the sampled blocks are counted.");
+        notes_add(&sheet->notes, "only the pages of the sampled blocks are counted.");
     sheet_number(sheet, "page_size", UNIT_BYTES, PAGE_BYTES);
     sheet_number(sheet, "pages", UNIT_COUNT, pages);
     sheet_number(sheet, "pinned_pages", UNIT_COUNT, shares.totals[0]);

@@ -24,10 +24,9 @@ int picture_layout(struct question *question, struct layout *layout)
     layout_build(layout, &study->state->ledger, space);
     sheet_number(question->sheet, "pid", UNIT_COUNT_CHANGE, (uint64_t)space->process->info.pid);
     if (processes > 1)
-        sheet_note(
-            question->sheet,
-            "the map is of %s, the largest of %s processes; --rank or --pid chooses another.",
-            process_phrase(space->process).text, COUNT(processes));
+        notes_add(&question->sheet->notes,
+                  "the map is of %s, the largest of %s processes; --rank or --pid chooses another.",
+                  process_phrase(space->process).text, COUNT(processes));
     return 0;
 }
 

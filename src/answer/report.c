@@ -205,7 +205,7 @@ int answer_report(struct question *question)
     question->sheet = answer;
     must(!data.error);
     if (!result) {
-        study_describe(question->study, answer);
+        answer_describe(question->study, answer);
         put_page(question->file, &data);
     }
     out_free(&data);

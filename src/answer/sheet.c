@@ -12,44 +12,6 @@
 #define CELL_WIDTH 11
 #define LABEL_WIDTH 26
 
-static void put_grouped(char *to, uint64_t number)
-{
-    char digits[PUT_MAX];
-    size_t count = (size_t)(put_uint(digits, number) - digits);
-
-    for (size_t i = 0; i < count; i++) {
-        if (i && (count - i) % 3 == 0)
-            *to++ = ',';
-        *to++ = digits[i];
-    }
-    *to = '\0';
-}
-
-struct words words_for(enum unit unit, uint64_t value)
-{
-    static char room[2 * OUT_ROOM_MAX];
-    struct out out = {room, room, room + sizeof room, -1, 0};
-    struct words words = {""};
-    char *to = words.text;
-
-    if ((unit == UNIT_COUNT_CHANGE || unit == UNIT_BYTES_CHANGE) && value) {
-        *to++ = (int64_t)value < 0 ? '-' : '+';
-        value = (int64_t)value < 0 ? 0 - value : value;
-    }
-    if (unit == UNIT_COUNT || unit == UNIT_COUNT_CHANGE)
-        put_grouped(to, value);
-    else if (unit == UNIT_TIME)
-        describe_duration(&out, value);
-    else if (unit == UNIT_ADDRESS)
-        out_hex(&out, value);
-    else if (unit == UNIT_SHARE)
-        out_format(&out, "%.1f%%", (double)value / 1e4);
-    else
-        describe_size(&out, value);
-    memcpy(to, room, MIN((size_t)(out.at - room), sizeof words.text - 2));
-    return words;
-}
-
 void sheet_open(struct sheet *sheet)
 {
     must(out_init(&sheet->scratch, -1));
@@ -65,35 +27,29 @@ static void put_escaped(struct sheet *sheet, const char *text)
 void sheet_close(struct sheet *sheet)
 {
     sheet_begin(sheet, "notes", '[');
-    if (sheet->notes.count)
+    if (sheet->notes.list.count)
         sheet_break(sheet);
-    for (size_t i = 0; i < sheet->notes.count; i++) {
-        sheet_string(sheet, NULL, sheet->notes.items[i]);
-        sheet_say(sheet, "Note: %s", sheet->notes.items[i]);
-        free(sheet->notes.items[i]);
+    for (size_t i = 0; i < sheet->notes.list.count; i++) {
+        sheet_string(sheet, NULL, sheet->notes.list.items[i]);
+        sheet_say(sheet, "Note: %s", sheet->notes.list.items[i]);
     }
     sheet_end(sheet, ']');
     sheet_end(sheet, '}');
     out_text(sheet->out, sheet->is_json ? "\n" : "");
-    free(sheet->notes.items);
+    notes_free(&sheet->notes);
     out_free(&sheet->scratch);
 }
 
-#define FORMAT_INTO(text, format)                         \
-    do {                                                  \
-        va_list arguments;                                \
-        va_start(arguments, format);                      \
-        must(vasprintf(&(text), format, arguments) >= 0); \
-        va_end(arguments);                                \
-    } while (0)
-
 void sheet_say(struct sheet *sheet, const char *format, ...)
 {
+    va_list arguments;
     char *text;
 
     if (sheet->is_json)
         return;
-    FORMAT_INTO(text, format);
+    va_start(arguments, format);
+    must(vasprintf(&text, format, arguments) >= 0);
+    va_end(arguments);
     put_escaped(sheet, text);
     out_char(sheet->out, '\n');
     free(text);
@@ -103,19 +59,6 @@ void sheet_break(struct sheet *sheet)
 {
     if (!sheet->is_json && sheet->has_text)
         out_char(sheet->out, '\n');
-}
-
-void sheet_note(struct sheet *sheet, const char *format, ...)
-{
-    char *text;
-
-    FORMAT_INTO(text, format);
-    for (size_t i = 0; i < sheet->notes.count; i++)
-        if (!strcmp(sheet->notes.items[i], text)) {
-            free(text);
-            return;
-        }
-    must_push(&sheet->notes, text);
 }
 
 /* False in text. */

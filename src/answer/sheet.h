@@ -3,33 +3,8 @@
 #define ANSWER_SHEET_H
 
 #include "heap/calls.h"
-
-enum unit {
-    UNIT_COUNT,
-    UNIT_BYTES,
-    UNIT_COUNT_CHANGE, /* these two are signed */
-    UNIT_BYTES_CHANGE,
-    UNIT_TIME,    /* nanoseconds */
-    UNIT_ADDRESS, /* a string in JSON */
-    UNIT_SHARE    /* millionths; a fraction in JSON */
-};
-
-struct words {
-    char text[40];
-};
-
-/* 1,024 or 1.0 KiB. The macros' texts last to the end of the statement. */
-struct words words_for(enum unit unit, uint64_t value);
-#define COUNT(value) (words_for(UNIT_COUNT, value).text)
-#define BYTES(value) (words_for(UNIT_BYTES, value).text)
-#define TIME(value) (words_for(UNIT_TIME, value).text)
-#define SHARE(part, whole) (words_for(UNIT_SHARE, share_of(part, whole)).text)
-#define PLURAL(count) ((count) == 1 ? "" : "s")
-
-static inline uint64_t share_of(uint64_t part, uint64_t whole)
-{
-    return whole ? (uint64_t)MIN(1e6 * (double)part / (double)whole + 0.5, 1e18) : 0;
-}
+#include "heap/notes.h"
+#include "heap/words.h"
 
 /* A column. It is left out of JSON without a key, and out of text without a title. */
 struct heading {
@@ -48,7 +23,7 @@ struct sheet {
     const struct heading *headings;
     size_t heading_count;
     struct out scratch;
-    VEC(char *) notes;
+    struct notes notes;
 };
 
 /* Set the first five members, and zero the rest. Closing writes the notes. */
@@ -60,9 +35,6 @@ void sheet_say(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
 
 /* Text only: an empty line, unless nothing has been written. */
 void sheet_break(struct sheet *sheet);
-
-/* What the figures must be read with. */
-void sheet_note(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
 
 /* These are JSON only. In a list, the key is null. `bracket` is the opening or the closing one. */
 void sheet_number(struct sheet *sheet, const char *key, enum unit unit, uint64_t value);

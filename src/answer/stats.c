@@ -3,15 +3,6 @@
 
 #include "answer/holders.h"
 
-int question_visit(struct question *question)
-{
-    int result = study_visit(question->study, &question->at, NULL, NULL);
-
-    if (!result)
-        study_describe(question->study, question->sheet);
-    return result;
-}
-
 static void put_run(const struct study *study, struct sheet *sheet)
 {
     const struct ledger *ledger = &study->whole.ledger;
@@ -40,7 +31,7 @@ void answer_figures(const struct question *question, const struct holdings *hold
 {
     struct sheet *sheet = question->sheet;
 
-    study_note_outside(question->study, sheet, holdings);
+    study_note_outside(question->study, &sheet->notes, holdings);
     put_run(question->study, sheet);
     sheet_break(sheet);
     sheet_say(sheet, "The heap %s", study_when(question->study).text);

@@ -8,6 +8,14 @@
 
 #include "answer/holders.h"
 
+void study_drop_graph(struct study *study)
+{
+    if (study->graph)
+        graph_free(study->graph);
+    free(study->graph);
+    study->graph = NULL;
+}
+
 struct tour tour_for(struct question *question)
 {
     return (struct tour){question, question->study, question->snapshot,
@@ -68,24 +76,28 @@ static void note_doubts(struct sheet *sheet, const struct graph *graph)
     for (size_t i = 0; i < snapshot->threads.count; i++)
         running += snapshot->threads.items[i].was_running;
     if (running)
-        sheet_note(sheet,
-                   "%s thread%s could not be stopped for the snapshot: blocks that only it held, "
-                   "or that it moved, may look lost.",
-                   COUNT(running), PLURAL(running));
+        notes_add(&sheet->notes,
+                  "%s thread%s could not be stopped for the snapshot: blocks that only it held, "
+                  "or that it moved, may look lost.",
+                  COUNT(running), PLURAL(running));
     if (flags & SNAPSHOT_AMID_REALLOC)
-        sheet_note(sheet,
-                   "the snapshot came during a realloc: what that block holds may look lost.");
+        notes_add(&sheet->notes,
+                  "the snapshot came during a realloc: what that block holds may look lost.");
     if (flags & SNAPSHOT_UNCLEARED)
-        sheet_note(sheet, "early blocks were not cleared, and may hold stale pointers; record with "
-                          "--snapshot=call.");
+        notes_add(&sheet->notes,
+                  "early blocks were not cleared, and may hold stale pointers; record with "
+                  "--snapshot=call.");
     if (flags & SNAPSHOT_CUT || !snapshot->is_whole)
-        sheet_note(sheet, "part of the snapshot is missing: blocks may look lost that are not.");
+        notes_add(&sheet->notes,
+                  "part of the snapshot is missing: blocks may look lost that are not.");
     if (snapshot->process->info.lost || graph->was_paused)
-        sheet_note(sheet, "events were lost, or recording was paused: what the missing blocks hold "
-                          "may look lost.");
+        notes_add(&sheet->notes,
+                  "events were lost, or recording was paused: what the missing blocks hold "
+                  "may look lost.");
     if (snapshot->process->has_parent && !snapshot->process->info.parent)
-        sheet_note(sheet, "a forked child's parent is not in the trace: what its inherited blocks "
-                          "hold may look lost.");
+        notes_add(&sheet->notes,
+                  "a forked child's parent is not in the trace: what its inherited blocks "
+                  "hold may look lost.");
 }
 
 /* A global goes by its bare name too, and a site by its function. */
@@ -149,8 +161,8 @@ static int check_findings(const struct tour *tour, struct findings *findings)
     struct report *report = &tour->study->subject.input->report;
 
     if (findings->without)
-        sheet_note(tour->question->sheet, "%s process%s no such snapshot.",
-                   COUNT(findings->without), findings->without == 1 ? " has" : "es have");
+        notes_add(&tour->question->sheet->notes, "%s process%s no such snapshot.",
+                  COUNT(findings->without), findings->without == 1 ? " has" : "es have");
     if (tour->is_optional)
         return 0;
     if (!tour->processes) {
@@ -197,7 +209,8 @@ int tour_run(struct tour *tour,
         int result = load_graph(tour, process, number);
         if (result) {
             findings.failure = result;
-            sheet_note(tour->question->sheet, "%s, so it is left out.", input->report.message);
+            notes_add(&tour->question->sheet->notes, "%s, so it is left out.",
+                      input->report.message);
             continue;
         }
         struct graph *graph = tour->study->graph;

@@ -2,8 +2,8 @@
 #ifndef EXPORT_PROFILE_H
 #define EXPORT_PROFILE_H
 
-#include "answer/study.h"
 #include "export/export.h"
+#include "heap/study.h"
 
 /* Replays the run, tells the user what is doubtful about it, and has `write` write `study->state`.
  * Returns 0 or reports a failure. */

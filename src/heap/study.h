@@ -1,8 +1,7 @@
 /* A trace that questions are asked of, with the replays that they need. */
-#ifndef ANSWER_STUDY_H
-#define ANSWER_STUDY_H
+#ifndef HEAP_STUDY_H
+#define HEAP_STUDY_H
 
-#include "answer/sheet.h"
 #include "heap/layout.h"
 #include "heap/shares.h"
 
@@ -13,7 +12,7 @@ struct study {
     struct replay whole, earlier;
     const struct replay *state; /* at the moment */
     bool has_whole;
-    struct graph *graph; /* of the snapshot that was read last; may be null */
+    struct graph *graph; /* the caller's, of the snapshot that it read last; may be null */
 };
 
 /* Starts the replay of the whole run, for a caller that wants to step through it or watch it. */
@@ -26,9 +25,8 @@ int study_finish(struct study *study, const struct moment *moment);
  */
 int study_visit(struct study *study, const struct moment *moment, ledger_fn *watch, void *watcher);
 
-/* The first leaves the graph. */
+/* Leaves the graph. */
 void study_close(struct study *study);
-void study_drop_graph(struct study *study);
 
 /* "at the end (1.500 s)", to go in a sentence. */
 struct phrase {
@@ -38,17 +36,7 @@ struct phrase study_when(const struct study *study);
 
 /* Nanoseconds from the start of the trace. */
 uint64_t study_elapsed(const struct study *study, int64_t time);
-
-/* Writes the heap and the moment, and a note on each thing that makes the figures less than exact.
- */
-void study_describe(const struct study *study, struct sheet *sheet);
-void study_add_notes(const struct study *study, struct sheet *sheet);
-
-/* Whether every process came to its end, and whether no event can be missing. */
-bool study_has_finished(const struct study *study);
-bool study_is_complete(const struct study *study);
-
-bool study_is_sampled(const struct study *study);
+uint64_t study_elapsed_at_moment(const struct study *study);
 
 /* Of the processes that count at the moment. */
 struct holdings {
@@ -59,10 +47,6 @@ struct holdings {
 
 /* Free space takes sorting the blocks, after which their replay cannot go on. */
 struct holdings study_holdings(const struct study *study, bool with_free_space);
-
-/* Notes on the memory around the heap, for answers that show it. */
-void study_note_outside(const struct study *study, struct sheet *sheet,
-                        const struct holdings *holdings);
 
 /* "rank 3", or "pid 4711 (sqlite3)". */
 struct phrase process_phrase(const struct process *process);
