@@ -42,42 +42,42 @@ test_mimalloc_holds_nothing() {
 
 test_leaves_unreadable_and_untouched_memory_alone() {
     local setting
-    build_traced cases
+    build_traced contents
     for setting in LITL_PORTABLE=0 LITL_PORTABLE=1 "LD_PRELOAD=$tcmalloc"; do
-        record env "$setting" cases awkward_memory
+        record env "$setting" contents awkward_memory
         expect_claims
     done
 }
 
 test_inherited_blocks_hold_those_of_a_forked_child() {
     local name
-    build_traced cases
+    build_traced contents
     for name in forked forked_by_thread; do
-        record cases "$name"
+        record contents "$name"
         expect_claims
     done
 }
 
 test_all_usable_bytes_of_a_block_hold() {
-    build_traced cases
-    record cases usable_bytes
+    build_traced contents
+    record contents usable_bytes
     expect_claims
-    LD_PRELOAD=$jemalloc record cases usable_bytes
+    LD_PRELOAD=$jemalloc record contents usable_bytes
     expect_claims
 }
 
 test_a_name_lasts_until_the_block_is_freed_or_moved() {
-    build_traced cases
-    record cases named
+    build_traced contents
+    record contents named
     expect_claims
     expect_equal "$(figure '*sorted((t["type"], t["blocks"]) for t in a["types"]
         if t["type"] in ("first", "second", "nothing"))' types run.litl)" "('first', 2) ('second', 1)"
 }
 
 test_stores_pointers_and_no_other_data() {
-    build_traced cases
+    build_traced contents
     python3 "$here/private.py" make >secret
-    record cases secrets <secret
+    record contents secrets <secret
     python3 "$here/private.py" seek run.litl "$(cat said)"
 }
 
