@@ -430,6 +430,8 @@ litl_convert_SOURCES = \
 	src/export/folder.h \
 	src/export/gauges.c \
 	src/export/gauges.h \
+	src/export/gzip.c \
+	src/export/gzip.h \
 	src/export/items.c \
 	src/export/items.h \
 	src/export/litl.c \

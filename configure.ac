@@ -56,7 +56,7 @@ LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf], [libdw-dev], [names in sta
 LITL_OPTIONAL([libpng], [PNG], [libpng >= 1.6.22], [libpng-dev], [litl_heap bitmap])
 LITL_OPTIONAL([libedit], [EDIT], [libedit], [libedit-dev], [line editing in litl_heap shell])
 LITL_OPTIONAL([otf2], [OTF2], [otf2 >= 3.0], [libopen-trace-format2-dev], [litl_convert --to otf2])
-LITL_OPTIONAL([zlib], [ZLIB], [zlib >= 1.2.9], [zlib1g-dev], [compressed pprof files])
+LITL_OPTIONAL([zlib], [ZLIB], [zlib >= 1.2.9], [zlib1g-dev], [.gz files from litl_convert])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
 AC_ARG_WITH([hwloc],

@@ -12,7 +12,8 @@ enum { TO = 256, NAMES, FLUSHES, AT, HEAP, WEIGHT };
 static const struct command command = {
     "litl_convert",
     "Usage: litl_convert [--to=FORMAT] -o OUT [OPTION]... FILE...\n"
-    "Write traces for another tool. Without --to, the ending of OUT gives the format.\n\n"
+    "Write traces for another tool. Without --to, the ending of OUT gives the format.\n"
+    "A file whose name ends in .gz, such as run.json.gz, is compressed.\n\n"
     "  perfetto  .pftrace   ui.perfetto.dev: spans, events, counters and heap sizes\n"
     "  chrome    .json      the same for chrome://tracing and others\n"
     "  otf2      .otf2      the same for Vampir and Score-P's tools\n"

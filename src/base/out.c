@@ -14,7 +14,7 @@ bool out_init(struct out *out, int fd)
     size_t size = fd < 0 ? 2 * OUT_ROOM_MAX : 128 << 10;
     char *start = malloc(size);
 
-    *out = (struct out){start, start, start ? start + size : NULL, fd, 0};
+    *out = (struct out){start, start, start ? start + size : NULL, .fd = fd};
     return start;
 }
 
@@ -41,8 +41,11 @@ int write_fully(int fd, const void *data, size_t size)
 
 int out_flush(struct out *out)
 {
+    size_t size = (size_t)(out->at - out->start);
+
     if (!out->error)
-        out->error = -write_fully(out->fd, out->start, (size_t)(out->at - out->start));
+        out->error = -(out->encode ? out->encode(out->encoder, out->start, size)
+                                   : write_fully(out->fd, out->start, size));
     out->at = out->start;
     return -out->error;
 }
@@ -56,9 +59,9 @@ void out_make_room(struct out *out)
     size_t used = (size_t)(out->at - out->start), size = 2 * (size_t)(out->end - out->start);
     char *start = realloc(out->start, size);
     if (start)
-        *out = (struct out){start, start + used, start + size, -1, 0};
+        *out = (struct out){start, start + used, start + size, .fd = -1};
     else
-        *out = (struct out){out->start, out->start, out->end, -1, ENOMEM};
+        *out = (struct out){out->start, out->start, out->end, .fd = -1, .error = ENOMEM};
 }
 
 void out_long_bytes(struct out *out, const void *data, size_t size)

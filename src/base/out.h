@@ -12,6 +12,10 @@ struct out {
     char *start, *at, *end;
     int fd; /* -1 to keep everything in memory */
     int error;
+
+    /* If set, it takes the bytes on their way to `fd`. Returns 0 or a negative errno value. */
+    int (*encode)(void *encoder, const void *data, size_t size);
+    void *encoder;
 };
 
 /* The most that out_room may be asked for. */

@@ -9,6 +9,8 @@
 
 #include "base/outfile.h"
 #include "base/parse.h"
+#include "base/path.h"
+#include "export/gzip.h"
 #include "read/describe.h"
 
 volatile sig_atomic_t export_signal;
@@ -25,9 +27,15 @@ const struct exporter *exporter_by_name(const char *name)
     return NULL;
 }
 
+static bool wants_gzip(const char *path)
+{
+    return !strcasecmp(path_ending(path), GZIP_ENDING);
+}
+
 const struct exporter *exporter_by_ending(const char *path)
 {
-    size_t length = strlen(path);
+    bool is_packed = wants_gzip(path);
+    size_t length = strlen(path) - (is_packed ? strlen(GZIP_ENDING) : 0);
 
     while (length && path[length - 1] == '/')
         length--;
@@ -36,7 +44,7 @@ const struct exporter *exporter_by_ending(const char *path)
             size_t size = strcspn(++at, " ");
 
             if (length >= size && !strncasecmp(path + length - size, at, size))
-                return exporters[i];
+                return is_packed && exporters[i]->is_folder ? NULL : exporters[i];
         }
     return NULL;
 }
@@ -124,34 +132,46 @@ void export_note_sampling(const struct export *export)
                     export->exporter->name, count);
 }
 
-static void warn_of_size(const struct export *export, int fd)
+static void warn_of_size(const struct export *export, uint64_t size)
 {
     uint64_t limit = export->exporter->viewer_limit;
+
+    if (limit && size > limit)
+        report_note(&export->input->report,
+                    "%s has %" PRIu64 " MiB%s, and its viewer is likely to fail above %" PRIu64
+                    "; take a part with --from and --until, %s",
+                    export->path, size >> 20, wants_gzip(export->path) ? " when unpacked" : "",
+                    limit >> 20,
+                    export->input->processes.count > 1 ? "--rank or --name" : "--thread or --name");
+}
+
+static uint64_t size_of_file(int fd)
+{
     struct stat status;
 
-    if (limit && !fstat(fd, &status) && (uint64_t)status.st_size > limit)
-        report_note(&export->input->report,
-                    "%s has %" PRIu64 " MiB, and its viewer is likely to fail above %" PRIu64
-                    "; take a part with --from and --until, %s",
-                    export->path, (uint64_t)status.st_size >> 20, limit >> 20,
-                    export->input->processes.count > 1 ? "--rank or --name" : "--thread or --name");
+    return fstat(fd, &status) ? 0 : (uint64_t)status.st_size;
 }
 
 static int write_file(struct export *export)
 {
     struct report *report = &export->input->report;
+    struct out *out = &export->out;
     struct outfile file;
     int result = outfile_open(&file, export->path, report);
 
     if (result)
         return result;
-    must(out_init(&export->out, file.fd));
-    result = export->exporter->write(export);
-    if (!result && out_flush(&export->out))
-        result = outfile_write_failed(&file, export->out.error, report);
+    must(out_init(out, file.fd));
+    if (wants_gzip(export->path))
+        result = gzip_start(out, report);
+    if (!result && !(result = export->exporter->write(export)))
+        out_flush(out);
+    uint64_t size = out->encoder ? gzip_finish(out, !result) : size_of_file(file.fd);
+    if (!result && out->error)
+        result = outfile_write_failed(&file, out->error, report);
     if (!result)
-        warn_of_size(export, file.fd);
-    out_free(&export->out);
+        warn_of_size(export, size);
+    out_free(out);
     return outfile_close(&file, result, report);
 }
 

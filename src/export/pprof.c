@@ -2,14 +2,6 @@
  * used. */
 #include "config.h"
 
-#include <errno.h>
-#include <strings.h>
-#include <unistd.h>
-#ifdef HAVE_ZLIB
-#include <zlib.h>
-#endif
-
-#include "base/path.h"
 #include "export/items.h"
 #include "export/profile.h"
 #include "export/proto.h"
@@ -252,7 +244,7 @@ static const struct process *find_main_process(const struct ledger *ledger)
     return process;
 }
 
-static void put_profile(struct export *export, const struct study *study)
+static int write_profile(struct export *export, const struct study *study)
 {
     const struct ledger *ledger = &study->state->ledger;
     const struct process *program = find_main_process(ledger);
@@ -278,44 +270,6 @@ static void put_profile(struct export *export, const struct study *study)
     table_free(&pprof.sites, NULL);
     free(pprof.stack.items);
     items_free(&pprof.items);
-}
-
-#ifdef HAVE_ZLIB
-
-static int put_compressed(struct export *export, const struct study *study)
-{
-    struct out file = export->out;
-
-    must(out_init(&export->out, -1));
-    put_profile(export, study);
-    must(!export->out.error);
-    size_t size = (size_t)(export->out.at - export->out.start);
-    gzFile packed = gzdopen(dup(file.fd), "wb");
-    bool is_written = packed && gzfwrite(export->out.start, 1, size, packed) == size;
-    if (!packed || gzclose(packed) != Z_OK || !is_written)
-        file.error = errno ? errno : EIO;
-    out_free(&export->out);
-    export->out = file;
-    return 0;
-}
-
-#else
-
-static int put_compressed(struct export *export, const struct study *study)
-{
-    (void)study;
-    return report_failure(
-        &export->input->report, ENOTSUP,
-        "this build cannot compress; leave out .gz, or install zlib1g-dev and build again");
-}
-
-#endif
-
-static int write_profile(struct export *export, const struct study *study)
-{
-    if (!strcasecmp(path_ending(export->path), ".gz"))
-        return put_compressed(export, study);
-    put_profile(export, study);
     return 0;
 }
 
@@ -324,5 +278,5 @@ static int write_trace(struct export *export)
     return profile_export(export, write_profile);
 }
 
-const struct exporter pprof_exporter = {"pprof", " .pprof .pprof.gz .pb .pb.gz .prof", write_trace,
+const struct exporter pprof_exporter = {"pprof", " .pprof .pb .prof", write_trace,
                                         .is_profile = true};

@@ -21,7 +21,7 @@ static void put_grouped(char *to, uint64_t number)
 struct words words_for(enum unit unit, uint64_t value)
 {
     static char room[2 * OUT_ROOM_MAX];
-    struct out out = {room, room, room + sizeof room, -1, 0};
+    struct out out = {room, room, room + sizeof room, .fd = -1};
     struct words words = {""};
     char *to = words.text;
 

@@ -22,6 +22,21 @@ test_the_ending_gives_the_format() {
     litl_convert --to=folded -o - "$(trace awkward)" | cmp - a.folded
 }
 
+test_compresses_every_file_that_is_named_gz() {
+    local name
+    for name in a.pftrace a.json a.paje a.folded a.trace; do
+        litl_convert -o "$name" "$(trace awkward)"
+        litl_convert -o "$name.gz" "$(trace awkward)"
+        gzip -d <"$name.gz" | cmp - "$name"
+    done
+    litl_convert --to=chrome -o long.GZ "$(trace small)"
+    litl_convert -o long.json "$(trace small)"
+    gzip -d <long.GZ | cmp - long.json
+    (ulimit -f 16 && expect_status 1 litl_convert -o cut.json.gz "$(trace small)")
+    expect_in err "cut.json.gz: cannot write: File too large"
+    [ ! -e cut.json.gz ]
+}
+
 test_explains_wrong_usage() {
     local words message
     while IFS='|' read -r words message; do
@@ -32,6 +47,7 @@ test_explains_wrong_usage() {
 run.litl|name the output with -o
 -o a.ctf|name a trace to convert
 -o a.txt run.litl|does not tell the format; give --to
+-o a.ctf.gz run.litl|does not tell the format; give --to
 --to=svg -o a run.litl|"svg" is not a format
 -o a.ctf --at=peak run.litl|belong to pprof and folded
 -o a.pprof --weight=calls run.litl|--weight belongs to folded
