@@ -309,6 +309,8 @@ libcommands_la_SOURCES = \
 	utils/cli.h \
 	utils/filter_options.c \
 	utils/filter_options.h \
+	utils/overwrite.c \
+	utils/overwrite.h \
 	utils/symbol_options.c \
 	utils/symbol_options.h
 libcommands_la_LIBADD = $(DW_LIBS) -lm

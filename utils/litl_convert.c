@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "export/export.h"
 #include "filter_options.h"
+#include "overwrite.h"
 #include "symbol_options.h"
 
 enum { TO = 256, NAMES, FLUSHES, AT, HEAP, WEIGHT };
@@ -111,6 +112,14 @@ static void check_options(void)
         export.heap = "malloc";
 }
 
+/* An earlier output in LiTL's format cannot be told from a file that LiTL has recorded. */
+static int check_output(void)
+{
+    return export.exporter == &litl_exporter
+               ? overwrite_check_own_format(export.path, &input.report)
+               : overwrite_check(export.path, &input.report);
+}
+
 int main(int argc, char **argv)
 {
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
@@ -122,8 +131,9 @@ int main(int argc, char **argv)
     if (export.exporter->is_profile)
         symbols_attach(&symbols, &input);
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
-    if (!result &&
-        !(result = input_add_all(&input, argv + optind, (size_t)(argc - optind), export.path))) {
+    if (!result)
+        result = input_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
+    if (!result && !(result = check_output())) {
         filter_note_no_match(&filter, &input);
         result = export_run(&export);
     }

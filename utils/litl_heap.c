@@ -9,6 +9,7 @@
 #include "base/outfile.h"
 #include "heap_options.h"
 #include "heap_shell.h"
+#include "overwrite.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct request request;
@@ -107,6 +108,8 @@ static int answer(void)
     if (!result && request.output)
         result = outfile_check_inputs(request.output, request.suppression_files.items,
                                       request.suppression_files.count, &input.report);
+    if (!result)
+        result = overwrite_check(request.output, &input.report);
     if (result || !request.output)
         return result ? result : answer_to(&standard);
     if ((result = outfile_open(&file, request.output, &input.report)))

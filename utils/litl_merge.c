@@ -1,5 +1,6 @@
 /* litl_merge: joins traces into one archive. */
 #include "archive/archive.h"
+#include "overwrite.h"
 #include "symbol_options.h"
 
 enum { SYMBOLIZE = 256 };
@@ -36,6 +37,8 @@ int main(int argc, char **argv)
         cli_usage_error(&command, "name the traces to merge");
     cli_start(&command, &input);
     int result = input_add_all(&input, argv + optind, (size_t)(argc - optind), output);
+    if (!result)
+        result = overwrite_check_job(output, &input);
     if (!result && input.name_site)
         result = symbols_store(&input);
     if (!result)

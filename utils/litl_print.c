@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "cli.h"
 #include "filter_options.h"
+#include "overwrite.h"
 #include "print/print.h"
 #include "symbol_options.h"
 
@@ -154,7 +155,8 @@ static int run(void)
 
     if (!result)
         result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
-
+    if (!result)
+        result = overwrite_check(job.output, &input.report);
     if (result || !job.output)
         return result ? result : print_to(&file);
     if ((result = outfile_open(&file, job.output, &input.report)))

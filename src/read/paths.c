@@ -31,20 +31,25 @@ bool paths_may_be_companion(const char *path)
     return !strcmp(path_ending(path), SIDE_ENDING) || !strcmp(path_ending(path), ".children");
 }
 
+bool paths_holds_trace(struct source *source)
+{
+    uint8_t bytes[LEGACY_HEADERS_MAX];
+    size_t size = source_read(source, 0, bytes, sizeof bytes);
+
+    return legacy_recognize(bytes, size) || legacy_refusal(bytes, size) || member_recognize(source);
+}
+
 /* A file that cannot be read might be one, and opening it will say why. */
 static bool may_be_trace(const char *path)
 {
     struct source_pool pool = {0};
     struct report unheard = {0};
     struct source *source;
-    uint8_t bytes[LEGACY_HEADERS_MAX];
 
     if (!strcmp(path_ending(path), ".litl") || !strcmp(path_ending(path), ".trace") ||
         source_open(&source, &pool, path, &unheard))
         return true;
-    size_t size = source_read(source, 0, bytes, sizeof bytes);
-    bool is_trace =
-        legacy_recognize(bytes, size) || legacy_refusal(bytes, size) || member_recognize(source);
+    bool is_trace = paths_holds_trace(source);
     source_free(source);
     return is_trace;
 }

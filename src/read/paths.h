@@ -2,8 +2,8 @@
 #ifndef READ_PATHS_H
 #define READ_PATHS_H
 
-#include "base/report.h"
 #include "base/vec.h"
+#include "read/source.h"
 
 /* A zeroed one is empty. It owns its strings. */
 struct paths {
@@ -17,5 +17,8 @@ void paths_free(struct paths *paths);
 
 /* Whether it is named like a side file or a folder of children. */
 bool paths_may_be_companion(const char *path);
+
+/* Whether its bytes look like a trace of either format, even a damaged one. */
+bool paths_holds_trace(struct source *source);
 
 #endif

@@ -89,6 +89,23 @@ test_never_overwrites_an_input() {
     cksum a.trace list names | expect_text sums
 }
 
+test_no_command_writes_its_text_over_a_trace() {
+    local words output
+    cp "$(trace awkward)" ours
+    cp "$(trace old)" theirs
+    for output in ours theirs; do
+        for words in litl_print litl_heap "litl_heap report" "litl_convert --to=chrome"; do
+            # shellcheck disable=SC2086
+            expect_status 1 $words -o "$output" "$(trace awkward)"
+            expect_in err "$output: is a trace, and -o would replace it"
+        done
+    done
+    expect_status 1 litl_convert --to=litl-0.1 -o ours "$(trace old)"
+    cmp ours "$(trace awkward)"
+    cmp theirs "$(trace old)"
+    litl_convert --to=litl-0.1 -o theirs "$(trace awkward)"
+}
+
 test_never_overwrites_the_buffers_of_a_killed_run() {
     make_killed merged.litl
     expect_status 1 litl_convert --to=chrome -o run.litl.*.buffers run.litl

@@ -75,6 +75,35 @@ test_bad_inputs_are_refused_as_by_litl_merge() {
     expect_refusal -o absent/all.litl one.litl two.litl
 }
 
+test_a_forgotten_output_name_costs_no_rank_its_trace() {
+    PMI_RANK=0 serial named east.litl
+    PMI_RANK=1 serial named north.litl
+    PMI_RANK=2 serial named west.litl
+    expect_refusal -o ./*.litl
+    expect_in err "east.litl: is a trace of the same job as the inputs"
+    litl_merge -o all east.litl
+    expect_status 0 launch -n 2 litl_merge_mpi -o all north.litl west.litl
+    expect_equal "$(describe 1 all)" "1 2"
+}
+
+test_a_forgotten_output_name_is_told_from_an_older_archive() {
+    local number name
+    for number in 9 10; do
+        serial named "pid.$number.litl"
+        write_litl_trace "old_$number" 1000 1
+        PMI_RANK=$number litl_record -o gathered.litl -- sh -c '/bin/true; /bin/true'
+    done
+    cksum ./* >sums
+    for name in pid.N.litl old_N gathered.rN.litl; do
+        expect_status 1 litl_merge -o "${name/N/10}" "${name/N/9}"
+        expect_in err "${name/N/10}: is a trace of the same job"
+        litl_merge -o "${name/N/1}" "${name/N/10}"
+        litl_merge -o "${name/N/1}" "${name/N/9}"
+        expect_same_events "${name/N/1}" "${name/N/9}"
+    done
+    cut -d' ' -f3 sums | xargs cksum | expect_text sums
+}
+
 test_help_and_usage_errors_show_once() {
     expect_status 2 launch -n 3 litl_merge_mpi one.litl
     expect_times err "name the archive with -o" 1
