@@ -393,6 +393,7 @@ litl_heap_SOURCES = \
 	src/answer/false.c \
 	src/answer/flames.c \
 	src/answer/flames.h \
+	src/answer/hint.c \
 	src/answer/holders.h \
 	src/answer/leaks.c \
 	src/answer/lost.c \

@@ -182,10 +182,25 @@ static void read_question(struct request *request, int option, char *value)
     request->has_since |= option == SINCE;
 }
 
+static const char *name_of(int option)
+{
+    const struct option *known = command->options;
+
+    while (known->val != option)
+        known++;
+    return known->name;
+}
+
 static void read_option(struct request *request, int option, char *value)
 {
-    request->changes_subject |= option == HEAP || option == WITHIN ||
-                                (option >= SKIP && option <= FUNCTIONS) || option > SINCE;
+    /* Those of filters and of symbols have the numbers after ours. */
+    bool is_scope = (option >= SKIP && option <= FUNCTIONS) || option > SINCE;
+
+    if (is_scope)
+        must_push(&request->question.scope, (struct given_option){name_of(option), value});
+    if (option == WITHIN)
+        request->question.within = value;
+    request->changes_subject |= is_scope || option == HEAP || option == WITHIN;
     request->question.has_heap |= option == HEAP;
     if (option == HEAP)
         request->subject.heap = value;
@@ -232,5 +247,6 @@ void request_free(struct request *request)
     calls_free(&request->calls);
     filter_free(&request->filter);
     symbols_free(&request->symbols);
+    free(request->question.scope.items);
     free(request->suppression_files.items);
 }

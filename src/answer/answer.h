@@ -13,6 +13,10 @@ enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE, COLOUR_POINTERS };
 
 #define LEVELS_MAX 256
 
+struct given_option {
+    const char *name, *value; /* the value is null for a flag */
+};
+
 struct question {
     struct study *study;
     struct study *older; /* for diff: the run to compare with, or the same one */
@@ -33,6 +37,10 @@ struct question {
     bool has_heap; /* the user has chosen one */
     const char *type;
     size_t levels;
+
+    /* As the user typed them, for the command that a hint suggests. */
+    VEC(struct given_option) scope; /* the options that choose events and name sites */
+    const char *within;
 
     bool has_failed; /* the answer is whole, and the status is to be 1 */
 };
@@ -87,5 +95,8 @@ struct finding {
     char text[600];
 };
 struct finding answer_finding(const struct question *question, const struct holdings *holdings);
+
+/* Text only: that command, with the options that make it look at the same events. */
+void answer_hint(const struct question *question, const struct finding *finding);
 
 #endif

@@ -168,27 +168,6 @@ static void put_totals(const struct question *question, const struct holdings *h
               holdings->resident ? BYTES(holdings->resident) : "");
 }
 
-static struct phrase option_phrase(const char *option, const char *value)
-{
-    const char *quote = value && strpbrk(value, " !\"$&()*;<>?[\\`|") ? "'" : "";
-    struct phrase phrase = {""};
-
-    if (value)
-        snprintf(phrase.text, sizeof phrase.text, " %s %s%.150s%s", option, quote, value, quote);
-    return phrase;
-}
-
-/* Of all findings, only fragmentation is of the chosen moment. */
-static void put_next_command(const struct question *question, const struct finding *finding)
-{
-    const struct ledger *ledger = &question->study->whole.ledger;
-
-    sheet_say(
-        question->sheet, "See more with: litl_heap %s%s%s FILE", finding->next,
-        option_phrase("--heap", ledger->is_malloc ? NULL : ledger->heap).text,
-        option_phrase("--at", strcmp(finding->next, "pages") ? NULL : question->at.text).text);
-}
-
 int answer_overview(struct question *question)
 {
     struct sheet *sheet = question->sheet;
@@ -202,7 +181,7 @@ int answer_overview(struct question *question)
 
     sheet->width = NAME_WIDTH;
     sheet_say(sheet, "Biggest finding: %s.", finding.text);
-    put_next_command(question, &finding);
+    answer_hint(question, &finding);
     sheet_string(sheet, "finding", finding.text);
     sheet_string(sheet, "finding_kind", finding.kind);
     sheet_break(sheet);

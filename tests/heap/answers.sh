@@ -16,6 +16,17 @@ END
     (($(wc -l <text) <= 24))
 }
 
+test_the_hint_keeps_the_filters_and_can_be_pasted() {
+    local hint awkward="it's a \\ \"\$pattern\""
+    PMI_RANK=1 record_known
+    hint=$(litl_heap --rank=1 --thread='*' --skip="$awkward" --functions --until=1h -n1 run*.litl |
+        sed -n 's/^See more with: //p')
+    eval "set -- $hint"
+    expect_equal "$(printf '%s|' "$@")" \
+        "litl_heap|top|--at|peak|--rank|1|--thread|*|--skip|$awkward|--functions|--until|1h|FILE|"
+    expect_status 0 "${@:1:$#-1}" run*.litl
+}
+
 test_gives_totals() {
     record_known
     expect_text stats --until "@$(litl_print --format=csv --name=grown run.litl | sed -n '2s/,.*//p')" run.litl <<'END'
