@@ -32,6 +32,7 @@ const struct command heap_command = {
     "litl_heap",
     "Usage: litl_heap [COMMAND] [OPTION]... FILE...\n"
     "Say where a traced program's memory went. With no command, give an overview.\n\n"
+    "  overview             the biggest finding, the totals and the main sites\n"
     "  stats                totals, the peak, and used against free space\n"
     "  top                  call sites, with their stacks\n"
     "      --by=WHAT          live (bytes, the default), allocated (bytes) or calls\n"

@@ -18,6 +18,12 @@ struct verb {
     const char *ending; /* of the file that it must be given with -o; null if it needs none */
 };
 
+/* Null if there is none. */
+const struct verb *verb_find(const char *word);
+
+/* Says that there is none, and which may be meant. */
+struct phrase verb_refusal(const char *word, bool is_in_shell);
+
 /* A zeroed one is ready. */
 struct request {
     const struct verb *verb;

@@ -164,10 +164,51 @@ static bool run_in_child(int (*run)(int argc, char **argv), int count, char **wo
     return !status;
 }
 
-static void show_help(void)
+static bool is_help(const char *word)
 {
-    printf("Give a command and its options, without the trace. quit or Ctrl-D leaves.\n%s",
-           strstr(heap_command.help, "\n\n") + 1);
+    return !strcmp(word, "help") || !strcmp(word, "?");
+}
+
+static bool is_quit(const char *word)
+{
+    return !strcmp(word, "quit") || !strcmp(word, "exit");
+}
+
+/* In the help, a command's line is indented by two, and its options follow, indented further. */
+static void show_lines_of(const struct verb *verb)
+{
+    size_t size = strlen(verb->name);
+    bool is_its = false;
+
+    for (const char *line = heap_command.help, *end; (end = strchr(line, '\n')); line = end + 1) {
+        size_t indent = strspn(line, " ");
+
+        if (indent <= 2)
+            is_its = indent == 2 && !strncmp(line + 2, verb->name, size) && line[2 + size] == ' ';
+        if (is_its)
+            printf("%.*s\n", (int)(end - line), line);
+    }
+    if (strchr(verb->operands, 'S'))
+        puts("It reads the last snapshot, or that of --snapshot=N.");
+    puts("help alone also lists the options that all commands take.");
+}
+
+/* `topic` may be null. False if it is no command. */
+static bool show_help(const char *topic)
+{
+    const struct verb *verb = topic ? verb_find(topic) : NULL;
+
+    if (verb) {
+        show_lines_of(verb);
+    } else if (!topic || is_help(topic) || is_quit(topic) || *topic == '-') {
+        printf("Give a command and its options, without the trace. help COMMAND shows one.\n"
+               "quit or Ctrl-D leaves.\n%s",
+               strstr(heap_command.help, "\n\n") + 1);
+    } else {
+        fprintf(stderr, "%s: %s\n", heap_command.name, verb_refusal(topic, true).text);
+        return false;
+    }
+    return true;
 }
 
 bool shell_run(int (*run)(int argc, char **argv))
@@ -189,10 +230,10 @@ bool shell_run(int (*run)(int argc, char **argv))
             fprintf(stderr, "%s: a quote is not closed\n", heap_command.name);
         if (count < 2)
             all_succeeded &= count;
-        else if (!strcmp(words[1], "quit") || !strcmp(words[1], "exit"))
+        else if (is_quit(words[1]))
             goes_on = false;
-        else if (!strcmp(words[1], "help") || !strcmp(words[1], "?"))
-            show_help();
+        else if (is_help(words[1]))
+            all_succeeded &= show_help(words[2]);
         else
             all_succeeded &= run_in_child(run, count, words);
         free(words);

@@ -26,23 +26,48 @@ static const struct verb verbs[] = {
 
 #define DEFAULT_LEVELS 3
 
+const struct verb *verb_find(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (!strcmp(word, verbs[i].name))
+            return &verbs[i];
+    return NULL;
+}
+
+struct phrase verb_refusal(const char *word, bool is_in_shell)
+{
+    struct names names = {.wanted = word, .wanted_size = strlen(word)};
+    struct phrase phrase;
+
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        names_offer(&names, verbs[i].name);
+    if (is_in_shell) {
+        names_offer(&names, "help");
+        names_offer(&names, "quit");
+    }
+    names_keep_likely(&names);
+    if (names.count)
+        snprintf(phrase.text, sizeof phrase.text,
+                 "\"%.100s\" is not a command; did you mean \"%s\"?", word, names.nearest->name);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "\"%.100s\" is not a command; %s lists them",
+                 word, is_in_shell ? "help" : "--help");
+    return phrase;
+}
+
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */
 static const struct verb *read_verb(const struct request *request, int argc, char **argv)
 {
     const char *word = optind < argc ? argv[optind] : "";
-    struct names names = {.wanted = word, .wanted_size = strlen(word)};
+    const struct verb *verb = verb_find(word);
 
-    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
-        if (!strcmp(word, verbs[i].name)) {
-            optind++;
-            return &verbs[i];
-        }
-        names_offer(&names, verbs[i].name);
+    if (verb) {
+        optind++;
+        return verb;
     }
     if (request->is_in_shell ? *word
                              : optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
-        cli_usage_error(command, "\"%s\" is not a command; did you mean \"%s\"?", word,
-                        names.nearest->name);
+        cli_usage_error(command, "%s", verb_refusal(word, request->is_in_shell).text);
     return verbs;
 }
 

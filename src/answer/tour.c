@@ -156,6 +156,17 @@ struct findings {
     int failure;    /* of the latest that could not be read */
 };
 
+static int refuse_type(const char *type, struct names *names, struct report *report)
+{
+    names_keep_likely(names);
+    if (!names->count)
+        return report_failure(report, ENOENT, "there is no type \"%s\"; litl_heap types lists them",
+                              type);
+    return report_failure(
+        report, ENOENT, "there is no type \"%s\"; the nearest are %s (litl_heap types lists them)",
+        type, names_list(names));
+}
+
 static int check_findings(const struct tour *tour, struct findings *findings)
 {
     struct report *report = &tour->study->subject.input->report;
@@ -178,12 +189,7 @@ static int check_findings(const struct tour *tour, struct findings *findings)
         return report_failure(report, ENOENT, "the snapshot has no heap \"%s\"%s", tour->heap,
                               strcmp(tour->heap, "mmap") != 0 ? ""
                                                               : ": mappings are roots, not blocks");
-    if (!findings->has_type)
-        return report_failure(
-            report, ENOENT,
-            "there is no type \"%s\"; the nearest are %s (litl_heap types lists them)", tour->type,
-            names_list(&findings->names));
-    return 0;
+    return findings->has_type ? 0 : refuse_type(tour->type, &findings->names, report);
 }
 
 int tour_run(struct tour *tour,

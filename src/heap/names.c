@@ -6,25 +6,37 @@
 
 #include "base/bytes.h"
 
-/* Edits within the name count more than letters before or after the match, so a part finds it. */
+#define EDIT 1000
+
+static bool is_same(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Edits within the name count more than letters before or after the match, so a part finds it. Two
+ * letters that have changed places are one edit. */
 static size_t distance_to(const struct names *names, const char *name)
 {
-    size_t size = MIN(names->wanted_size, NAMES_LETTERS), row[NAMES_LETTERS + 1], best = size;
+    size_t size = MIN(names->wanted_size, NAMES_LETTERS), rows[3][NAMES_LETTERS + 1] = {{0}},
+           best = size;
     size_t name_size = strlen(name);
+    const char *wanted = names->wanted;
 
     for (size_t i = 0; i <= size; i++)
-        row[i] = i;
-    for (const char *at = name; *at && at < name + 4 * (size_t)NAMES_LETTERS; at++) {
-        for (size_t i = 1, diagonal = 0; i <= size; i++) {
-            size_t swapped = diagonal + (tolower((unsigned char)*at) !=
-                                         tolower((unsigned char)names->wanted[i - 1]));
+        rows[0][i] = i;
+    for (size_t n = 1; n <= MIN(name_size, 4 * (size_t)NAMES_LETTERS); n++) {
+        size_t *row = rows[n % 3], *last = rows[(n + 2) % 3], *older = rows[(n + 1) % 3];
 
-            diagonal = row[i];
-            row[i] = MIN(swapped, MIN(row[i], row[i - 1]) + 1);
+        for (size_t i = 1; i <= size; i++) {
+            row[i] = MIN(last[i - 1] + !is_same(name[n - 1], wanted[i - 1]),
+                         MIN(last[i], row[i - 1]) + 1);
+            if (n > 1 && i > 1 && is_same(name[n - 1], wanted[i - 2]) &&
+                is_same(name[n - 2], wanted[i - 1]))
+                row[i] = MIN(row[i], older[i - 2] + 1);
         }
         best = MIN(best, row[size]);
     }
-    return 1000 * best + MIN(MAX(name_size, size) - MIN(name_size, size), 999);
+    return EDIT * best + MIN(MAX(name_size, size) - MIN(name_size, size), EDIT - 1);
 }
 
 void names_offer(struct names *names, const char *name)
@@ -45,6 +57,17 @@ void names_offer(struct names *names, const char *name)
     if (at < NAMES_KEPT) {
         names->nearest[at].name = name;
         names->nearest[at].distance = distance;
+    }
+}
+
+void names_keep_likely(struct names *names)
+{
+    size_t most =
+        MIN((MIN(names->wanted_size, NAMES_LETTERS) + 1) / 3, names->nearest->distance / EDIT);
+
+    while (names->count && names->nearest[names->count - 1].distance / EDIT > most) {
+        names->count--;
+        names->has_more = false;
     }
 }
 

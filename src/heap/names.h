@@ -24,6 +24,10 @@ struct names {
 
 void names_offer(struct names *names, const char *name);
 
+/* After the offers: keeps those with the fewest edits, and none if a third of the letters is not
+ * enough. */
+void names_keep_likely(struct names *names);
+
 /* "a", "b", "c", the nearest first. Empty if none was offered. */
 const char *names_list(struct names *names);
 

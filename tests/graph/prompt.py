@@ -66,6 +66,24 @@ def test_a_script_goes_on_after_mistakes_and_fails():
     assert "locate TYPE [UP]" in done.stdout and "neither" not in done.stdout and PROMPT not in done.stdout, done.stdout
 
 
+def test_help_shows_one_command():
+    for command, starts in {"top": ["top", "--by=WHAT", "--tree=FORM"], "overview": ["overview"], "part": ["part"],
+                            "diff": ["diff", "diff", "diff", "--snapshot=N"], "why": ["why"]}.items():
+        done = shell(zoo().path, f"help {command}")
+        expect(done.returncode, 0, done.stderr)
+        expect([line.split()[0] for line in done.stdout.decode().splitlines() if line.startswith(" ")], starts)
+
+
+def test_only_likely_names_are_suggested():
+    for line, message in {"help laeks": '"laeks" is not a command; did you mean "leaks"?',
+                          "qiut": '"qiut" is not a command; did you mean "quit"?',
+                          "frobnicate": '"frobnicate" is not a command; help lists them',
+                          "locate pallete": 'there is no type "pallete"; the nearest are "palette" (litl_heap types lists them)',
+                          "locate xyzzy": 'there is no type "xyzzy"; litl_heap types lists them'}.items():
+        done = shell(zoo().path, line)
+        expect((done.returncode, done.stdout, done.stderr.decode().splitlines()[0]), (1, b"", f"litl_heap: {message}"))
+
+
 class Terminal:
     def __init__(self, *words):
         self.unread = ""
