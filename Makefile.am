@@ -38,6 +38,8 @@ libfiles_la_SOURCES = \
 	src/base/counter.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
+	src/base/describe.c \
+	src/base/describe.h \
 	src/base/name.c \
 	src/base/name.h \
 	src/base/out.c \

@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "read/describe.h"
+#include "base/describe.h"
 
 #define CELL_WIDTH 11
 #define LABEL_WIDTH 26

@@ -3,7 +3,7 @@
 
 #include "heap/words.h"
 
-#include "read/describe.h"
+#include "base/describe.h"
 
 static void put_grouped(char *to, uint64_t number)
 {

@@ -1,7 +1,7 @@
 /* Expands frames into their inlined functions, and writes them as text. */
 #include "print/stack.h"
 
-#include "read/describe.h"
+#include "base/describe.h"
 
 bool stack_begin(struct stack_cursor *cursor, const litl_event_t *event)
 {

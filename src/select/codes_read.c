@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/describe.h"
 #include "base/parse.h"
 #include "base/text_file.h"
-#include "read/describe.h"
 #include "read/form.h"
 #include "select/cells.h"
 #include "select/codes.h"
