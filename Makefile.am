@@ -38,6 +38,10 @@ libfiles_la_SOURCES = \
 	src/base/counter.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
+	src/base/describe.c \
+	src/base/describe.h \
+	src/base/name.c \
+	src/base/name.h \
 	src/base/out.c \
 	src/base/out.h \
 	src/base/outfile.c \
@@ -46,6 +50,8 @@ libfiles_la_SOURCES = \
 	src/base/parse.c \
 	src/base/parse.h \
 	src/base/path.h \
+	src/base/rank.c \
+	src/base/rank.h \
 	src/base/report.c \
 	src/base/report.h \
 	src/base/table.c \
@@ -128,11 +134,7 @@ libfiles_la_SOURCES = \
 	src/read/walk.c \
 	src/read/walk.h \
 	src/read/wide.c \
-	src/read/wide.h \
-	src/record/name.c \
-	src/record/name.h \
-	src/record/rank.c \
-	src/record/rank.h
+	src/read/wide.h
 
 # All of liblitl. The commands link it whole, since they use its hidden parts.
 noinst_LTLIBRARIES += libcore.la
@@ -309,6 +311,8 @@ libcommands_la_SOURCES = \
 	utils/cli.h \
 	utils/filter_options.c \
 	utils/filter_options.h \
+	utils/overwrite.c \
+	utils/overwrite.h \
 	utils/symbol_options.c \
 	utils/symbol_options.h
 libcommands_la_LIBADD = $(DW_LIBS) -lm
@@ -320,10 +324,6 @@ noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
-	src/answer/sheet.c \
-	src/answer/sheet.h \
-	src/answer/study.c \
-	src/answer/study.h \
 	src/graph/collect.c \
 	src/graph/dominators.c \
 	src/graph/graph.c \
@@ -336,6 +336,8 @@ libheap_la_SOURCES = \
 	src/heap/blocks.h \
 	src/heap/calls.c \
 	src/heap/calls.h \
+	src/heap/doubts.c \
+	src/heap/doubts.h \
 	src/heap/layout.c \
 	src/heap/layout.h \
 	src/heap/ledger.c \
@@ -351,6 +353,8 @@ libheap_la_SOURCES = \
 	src/heap/must.h \
 	src/heap/names.c \
 	src/heap/names.h \
+	src/heap/notes.c \
+	src/heap/notes.h \
 	src/heap/range_set.c \
 	src/heap/range_set.h \
 	src/heap/ranges.c \
@@ -361,12 +365,16 @@ libheap_la_SOURCES = \
 	src/heap/replay.h \
 	src/heap/shares.c \
 	src/heap/shares.h \
+	src/heap/study.c \
+	src/heap/study.h \
 	src/heap/suppress.c \
 	src/heap/suppress.h \
 	src/heap/touched.c \
 	src/heap/touched.h \
 	src/heap/tree.c \
-	src/heap/tree.h
+	src/heap/tree.h \
+	src/heap/words.c \
+	src/heap/words.h
 
 bin_PROGRAMS = litl_print litl_merge litl_split litl_heap litl_convert
 LDADD = libcommands.la libcore.la
@@ -375,6 +383,7 @@ litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
 litl_record_SOURCES = utils/litl_record.c
 litl_heap_SOURCES = \
+	src/answer/answer.c \
 	src/answer/answer.h \
 	src/answer/bitmap.c \
 	src/answer/block.c \
@@ -386,6 +395,7 @@ litl_heap_SOURCES = \
 	src/answer/false.c \
 	src/answer/flames.c \
 	src/answer/flames.h \
+	src/answer/hint.c \
 	src/answer/holders.h \
 	src/answer/leaks.c \
 	src/answer/lost.c \
@@ -396,6 +406,8 @@ litl_heap_SOURCES = \
 	src/answer/picture.h \
 	src/answer/ranks.c \
 	src/answer/report.c \
+	src/answer/sheet.c \
+	src/answer/sheet.h \
 	src/answer/snapshot_diff.c \
 	src/answer/stats.c \
 	src/answer/tally.c \
@@ -423,6 +435,8 @@ litl_convert_SOURCES = \
 	src/export/folder.h \
 	src/export/gauges.c \
 	src/export/gauges.h \
+	src/export/gzip.c \
+	src/export/gzip.h \
 	src/export/items.c \
 	src/export/items.h \
 	src/export/litl.c \

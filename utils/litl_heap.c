@@ -9,6 +9,7 @@
 #include "base/outfile.h"
 #include "heap_options.h"
 #include "heap_shell.h"
+#include "overwrite.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct request request;
@@ -39,8 +40,8 @@ static int answer_to(const struct outfile *file)
         (request.compares_snapshots ? answer_snapshot_diff : request.verb->answer)(question);
     if (request.verb->ending) {
         sheet_string(&sheet, "output", request.output);
-        for (size_t i = 0; !result && !sheet.is_json && i < sheet.notes.count; i++)
-            report_note(&input.report, "%s", sheet.notes.items[i]);
+        if (!result && !sheet.is_json)
+            notes_report(&sheet.notes, &input.report);
     }
     sheet_close(&sheet);
     question->sheet = NULL;
@@ -107,6 +108,8 @@ static int answer(void)
     if (!result && request.output)
         result = outfile_check_inputs(request.output, request.suppression_files.items,
                                       request.suppression_files.count, &input.report);
+    if (!result)
+        result = overwrite_check(request.output, &input.report);
     if (result || !request.output)
         return result ? result : answer_to(&standard);
     if ((result = outfile_open(&file, request.output, &input.report)))

@@ -2,7 +2,8 @@
 #ifndef ANSWER_ANSWER_H
 #define ANSWER_ANSWER_H
 
-#include "answer/study.h"
+#include "answer/sheet.h"
+#include "heap/doubts.h"
 #include "heap/suppress.h"
 #include "heap/tree.h"
 
@@ -11,6 +12,10 @@ enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
 enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE, COLOUR_POINTERS };
 
 #define LEVELS_MAX 256
+
+struct given_option {
+    const char *name, *value; /* the value is null for a flag */
+};
 
 struct question {
     struct study *study;
@@ -33,6 +38,10 @@ struct question {
     const char *type;
     size_t levels;
 
+    /* As the user typed them, for the command that a hint suggests. */
+    VEC(struct given_option) scope; /* the options that choose events and name sites */
+    const char *within;
+
     bool has_failed; /* the answer is whole, and the status is to be 1 */
 };
 
@@ -47,6 +56,10 @@ static inline struct report *question_report(const struct question *question)
 {
     return &question->study->subject.input->report;
 }
+
+/* Writes the heap and the moment, and a note on each thing that makes the figures less than exact.
+ */
+void answer_describe(const struct study *study, struct sheet *sheet);
 
 /* Goes to the moment, and describes it. */
 int question_visit(struct question *question);
@@ -82,5 +95,8 @@ struct finding {
     char text[600];
 };
 struct finding answer_finding(const struct question *question, const struct holdings *holdings);
+
+/* Text only: that command, with the options that make it look at the same events. */
+void answer_hint(const struct question *question, const struct finding *finding);
 
 #endif

@@ -22,6 +22,21 @@ test_the_ending_gives_the_format() {
     litl_convert --to=folded -o - "$(trace awkward)" | cmp - a.folded
 }
 
+test_compresses_every_file_that_is_named_gz() {
+    local name
+    for name in a.pftrace a.json a.paje a.folded a.trace; do
+        litl_convert -o "$name" "$(trace awkward)"
+        litl_convert -o "$name.gz" "$(trace awkward)"
+        gzip -d <"$name.gz" | cmp - "$name"
+    done
+    litl_convert --to=chrome -o long.GZ "$(trace small)"
+    litl_convert -o long.json "$(trace small)"
+    gzip -d <long.GZ | cmp - long.json
+    (ulimit -f 16 && expect_status 1 litl_convert -o cut.json.gz "$(trace small)")
+    expect_in err "cut.json.gz: cannot write: File too large"
+    [ ! -e cut.json.gz ]
+}
+
 test_explains_wrong_usage() {
     local words message
     while IFS='|' read -r words message; do
@@ -32,6 +47,7 @@ test_explains_wrong_usage() {
 run.litl|name the output with -o
 -o a.ctf|name a trace to convert
 -o a.txt run.litl|does not tell the format; give --to
+-o a.ctf.gz run.litl|does not tell the format; give --to
 --to=svg -o a run.litl|"svg" is not a format
 -o a.ctf --at=peak run.litl|belong to pprof and folded
 -o a.pprof --weight=calls run.litl|--weight belongs to folded
@@ -71,6 +87,23 @@ test_never_overwrites_an_input() {
     done
     expect_status 1 litl_convert --to=ctf -o . a.trace
     cksum a.trace list names | expect_text sums
+}
+
+test_no_command_writes_its_text_over_a_trace() {
+    local words output
+    cp "$(trace awkward)" ours
+    cp "$(trace old)" theirs
+    for output in ours theirs; do
+        for words in litl_print litl_heap "litl_heap report" "litl_convert --to=chrome"; do
+            # shellcheck disable=SC2086
+            expect_status 1 $words -o "$output" "$(trace awkward)"
+            expect_in err "$output: is a trace, and -o would replace it"
+        done
+    done
+    expect_status 1 litl_convert --to=litl-0.1 -o ours "$(trace old)"
+    cmp ours "$(trace awkward)"
+    cmp theirs "$(trace old)"
+    litl_convert --to=litl-0.1 -o theirs "$(trace awkward)"
 }
 
 test_never_overwrites_the_buffers_of_a_killed_run() {
