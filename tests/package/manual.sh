@@ -1,5 +1,5 @@
 # shellcheck shell=bash source=tests/package/common.sh
-# The installed manual, man pages and completions say what the commands do.
+# The installed manual, man pages and completions say what the commands do. pages.py runs the pages.
 . "$LITL_SOURCE/tests/package/common.sh"
 
 # Arguments: the words of a command line, as bash splits them.
@@ -54,39 +54,164 @@ test_links_lead_somewhere_in_the_installed_manual() {
     python3 "$here/links.py" "$bindir/../share/doc/litl-ng"
 }
 
-# Arguments: a page, and the program to make of its first block of C.
-build_from_page() {
-    local flags
-    read -ra flags <<<"$(pkg-config --cflags --libs litl)"
-    awk '/^```/ && seen { exit } seen; /^```c$/ { seen = 1 }' "$LITL_SOURCE/$1" >"$2.c"
-    compile -Wall -Werror -o "$2" "$2.c" "${flags[@]}" "-Wl,-rpath,$libdir"
-}
-
-test_the_programs_in_the_manual_run() {
-    local bytes
-    install_once
-    build_from_page README.md hello
-    ./hello
-    expect_equal "$(columns 5 hello.litl | xargs)" "begin counter end begin counter end"
-    build_from_page doc/reading.md total
-    litl_record -o run.litl -- ls >out
-    bytes=$(columns 5,9 run.litl | awk -F, '$1 == "alloc" { sum += $2 } END { print sum }')
-    expect_equal "$(./total run.litl)" "${bytes:?} bytes allocated"
-}
-
-test_the_demo_runs_on_the_installed_copy() {
-    install_once
-    PATH=$bindir:$PATH bash "$bindir/../share/doc/litl-ng/examples/demo.sh" "-I$includedir" "-L$libdir" \
-        -llitl "-Wl,-rpath,$libdir" >out
-    expect_in out "lost events      0"
-    expect_in out "from save_history at solver.c"
-    test -s solver.html -a -s both.pftrace
-}
-
 test_one_page_has_every_variable() {
     grep -rhoE --include='*.[ch]' '"LITL_[A-Z_]+' "$LITL_SOURCE"/{src,utils} | tr -d '"' | grep -vx LITL_DATA |
         sort -u >wanted
     grep -oE 'LITL_[A-Z_]+' "$LITL_SOURCE/doc/variables.md" | sort -u | diff wanted -
+    grep -rhoE --include='*.[ch]' 'getenv\("\w+|"(OMPI|PMIX?|SLURM|HWLOC)_\w+' "$LITL_SOURCE"/{src,utils} |
+        cut -d'"' -f2 | sort -u >wanted
+    expect_in wanted PMI_SIZE
+    expect_equal "$(grep -oE '\w+' "$LITL_SOURCE/doc/variables.md" | sort -u | comm -23 wanted -)" ""
+}
+
+# Leaves only what a reader has: a copy in ~/.local, the README's variables, and the examples.
+become_a_reader() {
+    install_once
+    export HOME=$built/home
+    if [ ! -e "$HOME" ]; then
+        mkdir "$HOME"
+        cp -a "$bindir/.." "$HOME/.local"
+        sed -i "s|^prefix=.*|prefix=$HOME/.local|" "$HOME"/.local/lib/pkgconfig/*.pc
+    fi
+    PATH=${PATH#"$LITL_BUILD:"}
+    unset PKG_CONFIG_PATH PKG_CONFIG_SYSROOT_DIR LD_LIBRARY_PATH MAKEFLAGS DISPLAY
+    unset "${!SLURM_@}" "${!PMI_@}" "${!PMIX_@}" "${!OMPI_@}" "${!HWLOC_@}"
+    cp -r "$HOME/.local/share/doc/litl-ng/examples" .
+
+    # Open MPI on this machine alone, with more ranks than cores.
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_plm=isolated \
+        OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_osc=sm OMPI_MCA_oob_tcp_if_include=lo \
+        OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1 \
+        OMPI_MCA_odls_base_sigkill_timeout=0
+}
+
+follow() {
+    python3 "$here/pages.py" "$LITL_SOURCE/$1" | tee -a "$built/followed"
+    echo "$1" >>"$built/pages"
+}
+
+# The pages under doc/ take the README's variables for granted.
+become_a_later_reader() {
+    become_a_reader
+    eval "$(grep '^export ' "$LITL_SOURCE/README.md")"
+}
+
+make_app() {
+    cc -g examples/leak.c -o app -DLITL_DISABLE "-I$includedir"
+}
+
+make_mpi_app() {
+    cp "$here/app.c" .
+    mpicc app.c -o app
+}
+
+make_traces() {
+    local rank
+    make_app
+    for rank in 0 1; do PMI_RANK=$rank litl_record -o run.litl ./app; done
+    write_litl_trace old.trace 1000 1
+}
+
+test_page_readme() {
+    become_a_reader
+    make_mpi_app
+    follow README.md
+    expect_in solver.html save_history
+    expect_equal "$(PATH=$bindir:$PATH columns 2 all.litl | sort -u | xargs)" "0 1 2 3"
+}
+
+test_page_installing() {
+    become_a_reader
+    follow doc/installing.md
+    "$bindir/litl_print" --summary try/both.litl >out
+    expect_in out "lost events      0"
+    expect_in try/solver.html save_history
+    test -s try/both.pftrace
+    test -x try/out/hello
+}
+
+test_page_allocations() {
+    become_a_later_reader
+    make_app
+    follow doc/allocations.md
+    expect_equal "$(columns 5 all.litl | grep -cx alloc)" 10000
+}
+
+test_page_commands() {
+    become_a_later_reader
+    make_traces
+    follow doc/commands.md
+    expect_equal "$(echo ranks/*)" "ranks/old.trace ranks/run.r0.litl ranks/run.r1.litl"
+}
+
+test_page_convert() {
+    become_a_later_reader
+    make_traces
+    litl_record -o run.litl ./app
+    follow doc/convert.md
+    expect_in old.pftrace solve
+}
+
+test_page_heap() {
+    become_a_later_reader
+    follow doc/heap.md
+}
+
+test_page_migrating() {
+    become_a_later_reader
+    printf '#!/bin/sh\nexec %q ./old.trace 1000 1\n' "$(built_on_peer old_writer)" >old_app
+    chmod +x old_app
+    follow doc/migrating.md
+    litl_print --summary old.trace >out
+    expect_in out "backing file"
+}
+
+test_page_mpi() {
+    become_a_later_reader
+    make_mpi_app
+    install "$here/srun.sh" "$HOME/.local/bin/srun"
+    USER=litl SLURM_JOB_ID=${built##*.} SLURM_JOB_NUM_NODES=1 follow doc/mpi.md
+    expect_equal "$(columns 2 run.litl | sort -u | xargs)" "0 1"
+}
+
+test_page_reading() {
+    become_a_later_reader
+    follow doc/reading.md
+}
+
+test_page_recording() {
+    become_a_later_reader
+    follow doc/recording.md
+}
+
+test_page_snapshots() {
+    become_a_later_reader
+    follow doc/snapshots.md
+}
+
+# The cases run in the order of their names, so this one comes after the pages.
+test_pages_leave_out_no_block_and_no_example() {
+    local example name
+    (cd "$LITL_SOURCE" && grep -l '^```' README.md doc/*.md) |
+        grep -vE '/(architecture|format|performance|ports).md' | sort | diff - <(sort "$built/pages")
+    cat "$built/followed" "$LITL_SOURCE/examples/demo.sh" >commands
+    for example in "$LITL_SOURCE"/examples/*.*; do
+        name=${example##*/}
+        [[ $name == *.o ]] || grep -qE "examples/$name|^for name in .*\b${name%.c}\b" commands ||
+            fail "no page runs $name"
+    done
+}
+
+test_a_page_that_has_drifted_fails() {
+    local block
+    become_a_later_reader
+    for block in 'sh\nfalse\ntrue' 'sh\nfalse && true\ntrue' 'sh\nfalse | cat' 'console\n$ echo 1\n2' \
+        'console\n$ seq 2\n1' 'console\n$ seq 3\n...\n2' 'c\nlitl_stop(1);' 'c\nint main(void);' 'text\nlost'; do
+        # shellcheck disable=SC2016
+        printf '`examples/hello.c`:\n\n```%b\n```\n' "$block" >page.md
+        expect_status 1 python3 "$here/pages.py" page.md
+        grep -qE '^the (commands above exit|page shows|page differs)' err || fail "$block: $(cat err)"
+    done
 }
 
 run_tests
