@@ -106,11 +106,17 @@ ALWAYS_INLINE uint8_t *put_block(uint8_t *dense, uint8_t *varints, const uint64_
     uint64_t after = load64(dense + count * width); /* which whole-word stores run over */
     put_dense(dense, residuals, count, width);
     store64(dense + count * width, after);
-    for (size_t i = 0; unlikely(bits > mark) && i < count; i++)
-        if (residuals[i] >= mark) {
-            memset(dense + i * width, 0xff, width);
-            varints = varint_put(varints, residuals[i]);
-        }
+    if (likely(bits <= mark))
+        return varints;
+    uint64_t escapes = 0;
+    for (uint64_t i = 0; i < count; i++)
+        escapes |= (uint64_t)(residuals[i] >= mark) << i;
+    for (; escapes; escapes &= escapes - 1) {
+        size_t i = (size_t)__builtin_ctzll(escapes);
+
+        store64(dense + i * width, load64(dense + i * width) | mark);
+        varints = varint_put(varints, residuals[i]);
+    }
     return varints;
 }
 
@@ -141,20 +147,16 @@ ALWAYS_INLINE uint8_t *put_values(uint8_t *dense, uint8_t *varints, const uint64
 ALWAYS_INLINE uint8_t *put_narrow(uint8_t *to, const uint64_t *values, size_t count, unsigned shift,
                                   unsigned bits)
 {
-    const size_t per_byte = 8 / bits;
-    size_t at = 0;
+    const uint64_t per_word = 64 / bits, mask = ((uint64_t)1 << bits) - 1;
 
-    for (; at + per_byte <= count; at += per_byte) {
-        unsigned byte = 0;
+    for (size_t at = 0; at < count; at += per_word) {
+        uint64_t word = 0, size = MIN(count - at, per_word);
 
-        for (size_t i = 0; i < per_byte; i++)
-            byte |= (unsigned)(values[at + i] >> shift & ((1u << bits) - 1)) << i * bits;
-        *to++ = (uint8_t)byte;
+        for (uint64_t i = 0; i < size; i++)
+            word |= (values[at + i] >> shift & mask) << i * bits;
+        store64(to + at / per_word * 8, word);
     }
-    *to = 0;
-    for (size_t i = 0; at + i < count; i++)
-        *to |= (uint8_t)((values[at + i] >> shift & ((1u << bits) - 1)) << i * bits);
-    return to + (at < count);
+    return to + (count * bits + 7) / 8;
 }
 
 ALWAYS_INLINE uint8_t *pack_narrow(uint8_t *to, const uint64_t *values, size_t count,

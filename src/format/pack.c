@@ -7,6 +7,7 @@
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
 #define SLOT_BITS 14
+#define FEW_SHAPES 8
 _Static_assert(MAX_RECORDS <= MAX_CHUNK_EVENTS && MAX_RECORDS < 1 << SLOT_BITS, "records fit");
 
 /* Records of one shape have the same code, type and layout. The layout is twice the number of
@@ -31,7 +32,9 @@ struct packer {
     bool recalls;
     struct recall recall;
     uint16_t places[4 * RECALL_DEPTH];
-    uint32_t offsets[MAX_RECORDS], sorted[MAX_RECORDS];
+    /* The records' offsets: in order, and by shape. Past FEW_SHAPES, they all go in the first list.
+     */
+    uint32_t offsets[MAX_RECORDS], lists[FEW_SHAPES][MAX_RECORDS];
 };
 
 static unsigned type_of(const struct pack_shape *shape)
@@ -138,7 +141,9 @@ static size_t survey(struct packer *packer, struct pack_job *job)
     for (; (size = measure(records + at, end - at, &key)); at += size, count++) {
         size_t shape = find_shape(packer, key);
 
-        packer->shapes[shape].count++;
+        /* Each record's place follows from the last one's size, so the loads cannot run ahead. */
+        __builtin_prefetch((const void *)((uintptr_t)records + at + 1024));
+        packer->lists[shape % FEW_SHAPES][packer->shapes[shape].count++] = (uint32_t)at;
         packer->tags[count] = shape;
         packer->times[count] = record_time(records + at);
         packer->offsets[count] = (uint32_t)at;
@@ -168,16 +173,12 @@ static bool recall_addresses(struct packer *packer, const uint8_t *records, size
     return true;
 }
 
-/* Returns the records' offsets, grouped by shape. */
-static const uint32_t *sort_by_shape(struct packer *packer, size_t count)
+static void sort_by_shape(struct packer *packer, size_t count)
 {
-    if (packer->shape_count == 1)
-        return packer->offsets;
     for (size_t i = 1; i < packer->shape_count; i++)
         packer->shapes[i].next = packer->shapes[i - 1].next + packer->shapes[i - 1].count;
     for (size_t i = 0; i < count; i++)
-        packer->sorted[packer->shapes[packer->tags[i]].next++] = packer->offsets[i];
-    return packer->sorted;
+        packer->lists[0][packer->shapes[packer->tags[i]].next++] = packer->offsets[i];
 }
 
 static uint8_t *put_column(struct packer *packer, uint8_t *to, const uint64_t *values, size_t count,
@@ -266,8 +267,10 @@ static void find_time_range(const uint64_t *times, size_t count, struct span *sp
 
 static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *job, size_t count)
 {
-    const uint32_t *offsets = sort_by_shape(packer, count);
+    bool are_many = packer->shape_count > FEW_SHAPES;
 
+    if (are_many)
+        sort_by_shape(packer, count);
     packer->recalls = job->is_for_compression && !packer->is_uniform &&
                       recall_addresses(packer, job->records, count);
     packer->job = job;
@@ -280,9 +283,12 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
     to = put_column(packer, to, packer->times, count, true);
     if (packer->shape_count > 1)
         to = put_column(packer, to, packer->tags, count, false);
-    for (size_t i = 0; i < packer->shape_count; offsets += packer->shapes[i++].count) {
-        to = put_shape(packer, to, &packer->shapes[i], job->records, offsets);
-        packer->slots[packer->shapes[i].slot] = 0;
+    for (size_t i = 0; i < packer->shape_count; i++) {
+        const struct pack_shape *shape = &packer->shapes[i];
+
+        to = put_shape(packer, to, shape, job->records,
+                       are_many ? packer->lists[0] + shape->next - shape->count : packer->lists[i]);
+        packer->slots[shape->slot] = 0;
     }
     packer->shape_count = 0;
     return to;

@@ -2,6 +2,7 @@
 #include "format/scale.h"
 
 #include "base/bytes.h"
+#include "base/cpu.h"
 
 static inline uint64_t apply_rate(uint64_t ticks, uint64_t rate)
 {
@@ -43,16 +44,56 @@ int64_t scale_time(const struct scale *scale, uint64_t tick)
                          : (uint64_t)piece->time + apply_rate(tick - piece->tick, piece->rate));
 }
 
+#if CPU_X86_64
+#include <immintrin.h>
+
+/* Converts four at a time while they lie in the piece, and within 2^31 ticks after `first`. Returns
+ * where it stopped. The products have 32 bits a side, and add up to exactly apply_rate's. */
+CPU_TUNED static uint64_t *convert_close(const struct scale_piece *piece, uint64_t length,
+                                         uint64_t first, uint64_t *ticks, const uint64_t *end)
+{
+    uint64_t into = first - piece->tick;
+
+    if (into >= length)
+        return ticks;
+    uint64_t fraction = into * piece->rate & (((uint64_t)1 << SCALE_RATE_BITS) - 1);
+    uint64_t time = (uint64_t)piece->time + apply_rate(into, piece->rate);
+    const __m256i firsts = _mm256_set1_epi64x((long long)first),
+                  fractions = _mm256_set1_epi64x((long long)fraction),
+                  times = _mm256_set1_epi64x((long long)time),
+                  low = _mm256_set1_epi64x((long long)piece->rate),
+                  high = _mm256_srli_epi64(low, 32),
+                  farthest = _mm256_set1_epi64x((long long)MIN(length - into - 1, INT32_MAX));
+
+    for (; end - ticks >= 4; ticks += 4) {
+        __m256i steps = _mm256_sub_epi64(_mm256_loadu_si256((const void *)ticks), firsts);
+
+        if (_mm256_movemask_pd(_mm256_castsi256_pd(steps | _mm256_cmpgt_epi64(steps, farthest))))
+            break;
+        __m256i carry =
+            _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epu32(steps, low), fractions), 32);
+        __m256i sum = _mm256_add_epi64(_mm256_mul_epu32(steps, high), carry);
+        _mm256_storeu_si256((void *)ticks,
+                            _mm256_add_epi64(times, _mm256_srli_epi64(sum, SCALE_RATE_BITS - 32)));
+    }
+    return ticks;
+}
+#endif
+
 void scale_convert(const struct scale *scale, uint64_t *ticks, size_t count)
 {
     for (uint64_t *end = ticks + count; ticks < end;) {
         const struct scale_piece *found = find_piece(scale, *ticks), piece = *found;
         uint64_t next = found + 1 < scale->pieces + scale->count ? found[1].tick : UINT64_MAX;
-        uint64_t length = next - piece.tick;
+        uint64_t length = next - piece.tick, first = *ticks;
 
-        *ticks = (uint64_t)scale_time(scale, *ticks);
+        *ticks++ = (uint64_t)scale_time(scale, first);
+#if CPU_X86_64
+        if (cpu_is_tuned())
+            ticks = convert_close(&piece, length, first, ticks, end);
+#endif
 #pragma GCC unroll 4
-        for (ticks++; ticks < end; ticks++) {
+        for (; ticks < end; ticks++) {
             if (*ticks - piece.tick >= length)
                 break;
             *ticks = (uint64_t)piece.time + apply_rate(*ticks - piece.tick, piece.rate);

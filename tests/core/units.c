@@ -243,6 +243,30 @@ CASE(a_scale_keeps_the_nanosecond_over_a_day)
     }
 }
 
+CASE(a_scale_converts_many_ticks_as_it_converts_each)
+{
+    uint64_t seed = 5, ticks[300];
+    int64_t times[COUNT_OF(ticks)];
+
+    for (unsigned round = 0; round < 2000; round++) {
+        uint64_t tick = random_word(&seed) >> (8 + round % 50), step = (uint64_t)1 << round % 31;
+        struct scale scale = {.count = 3};
+
+        for (uint64_t i = 0, at = tick; i < scale.count; i++) {
+            at += random_below(&seed, 100) * step + 1;
+            scale.pieces[i] = (struct scale_piece){at, (int64_t)(random_word(&seed) >> 2),
+                                                   random_word(&seed) >> (1 + round % 23)};
+        }
+        for (size_t i = 0; i < COUNT_OF(ticks); i++) {
+            tick += random_word(&seed) % (2 * step);
+            ticks[i] = random_below(&seed, 50) ? tick : tick - MIN(tick, 40 * step);
+            times[i] = scale_time(&scale, ticks[i]);
+        }
+        scale_convert(&scale, ticks, COUNT_OF(ticks));
+        assert_memory_equal(ticks, times, sizeof times);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -258,6 +282,7 @@ int main(void)
         cmocka_unit_test(columns_take_little_more_than_their_values_need),
         cmocka_unit_test(a_scale_follows_its_pieces_and_extends_outwards),
         cmocka_unit_test(a_scale_keeps_the_nanosecond_over_a_day),
+        cmocka_unit_test(a_scale_converts_many_ticks_as_it_converts_each),
     };
 
     if (!out_init(&text, -1))
