@@ -218,6 +218,8 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/deep_bind.c \
 	src/alloc/dynamic.c \
 	src/alloc/dynamic.h \
+	src/alloc/guess.c \
+	src/alloc/guess.h \
 	src/alloc/intern.c \
 	src/alloc/intern.h \
 	src/alloc/libc.h \
@@ -260,7 +262,9 @@ liblitl_alloc_la_SOURCES = \
 	src/snapshot/world.c \
 	src/snapshot/world.h
 liblitl_alloc_la_LIBADD = liblitl.la
-liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions
+# An operator that passes its call on must jump, or its frame would show in stacks.
+liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions \
+	-foptimize-sibling-calls
 liblitl_alloc_la_LDFLAGS = $(GUEST_LDFLAGS) -module -avoid-version -Wc,-static-libgcc -Wl,-rpath,'$$ORIGIN'
 
 # One object with only the public names global, so that no internal one meets a program's own.

@@ -1,4 +1,4 @@
-/* Open-addressed tables in memory that the hooks do not see. */
+/* Open-addressed tables and an array of nodes, in memory that the hooks do not see. */
 #include "config.h"
 
 #include "alloc/intern.h"
@@ -55,7 +55,7 @@ static bool is_stale(const struct site *site)
     return module_of(site->address, &module) != site->module;
 }
 
-static bool rebuild_sites(struct intern *intern, size_t slots, bool drop_stale)
+static bool move_sites(struct intern *intern, size_t slots, bool drop_stale)
 {
     struct site *old = intern->sites, *sites = new_table(slots * sizeof *sites);
     size_t old_slots = old ? intern->site_mask + 1 : 0, count = 0;
@@ -74,56 +74,89 @@ static bool rebuild_sites(struct intern *intern, size_t slots, bool drop_stale)
     return true;
 }
 
-static struct node *find_node(struct node *nodes, size_t mask, uint32_t parent, uint32_t site)
+static bool rebuild_sites(struct intern *intern, size_t slots)
+{
+    return move_sites(intern, slots, false);
+}
+
+static bool drop_stale_sites(struct intern *intern, size_t slots)
+{
+    return move_sites(intern, slots, true);
+}
+
+static struct branch *find_branch(struct branch *branches, size_t mask, uint32_t parent,
+                                  uint32_t site)
 {
     for (size_t at = intern_hash((uint64_t)site << 24 ^ parent);; at++) {
-        struct node *node = &nodes[at & mask];
+        struct branch *branch = &branches[at & mask];
 
-        if (!node->id || (node->parent == parent && node->site == site))
-            return node;
+        if (!branch->callee || (branch->parent == parent && branch->site == site))
+            return branch;
     }
 }
 
-static bool rebuild_nodes(struct intern *intern, size_t slots)
+static bool rebuild_branches(struct intern *intern, size_t slots)
 {
-    struct node *old = intern->nodes, *nodes = new_table(slots * sizeof *nodes);
-    size_t old_slots = old ? intern->node_mask + 1 : 0;
+    struct branch *old = intern->branches, *branches = new_table(slots * sizeof *branches);
+    size_t old_slots = old ? intern->branch_mask + 1 : 0;
 
-    if (!nodes)
+    if (!branches)
         return false;
-    for (size_t i = 0; i < old_slots && intern->node_count; i++)
-        if (old[i].id)
-            *find_node(nodes, slots - 1, old[i].parent, old[i].site) = old[i];
-    intern->nodes = nodes;
-    intern->node_mask = slots - 1;
+    for (size_t i = 0; i < old_slots && intern->branch_count; i++)
+        if (old[i].callee)
+            *find_branch(branches, slots - 1, old[i].parent, old[i].site) = old[i];
+    intern->branches = branches;
+    intern->branch_mask = slots - 1;
     alloc_free_pages(old, old_slots * sizeof *old);
     return true;
 }
 
+static bool resize_nodes(struct intern *intern, size_t room)
+{
+    struct node *nodes =
+        alloc_resize_pages(intern->nodes, intern->node_room * sizeof *nodes, room * sizeof *nodes);
+
+    if (!nodes)
+        return false;
+    intern->nodes = nodes;
+    intern->node_room = room;
+    return true;
+}
+
 /* Tables change size in a guard, so that no handler can leave one half moved by longjmp. */
-static bool resize(struct intern *intern, size_t site_slots, size_t node_slots, bool drop_stale)
+static bool resize(struct intern *intern, bool (*how)(struct intern *, size_t), size_t slots)
 {
     struct guard guard;
 
     if (!recorder.guard_enter(&guard))
         return false;
-    bool is_done = (!site_slots || rebuild_sites(intern, site_slots, drop_stale)) &&
-                   (!node_slots || rebuild_nodes(intern, node_slots));
+    bool is_done = how(intern, slots);
     recorder.guard_leave(&guard);
     return is_done;
 }
 
+static bool start_over(struct intern *intern, size_t slots)
+{
+    intern->site_count = intern->branch_count = 0;
+    if (!rebuild_sites(intern, slots) || !rebuild_branches(intern, slots) ||
+        !resize_nodes(intern, slots))
+        return false;
+    intern->nodes[STACK_NONE] = (struct node){.id = STACK_NONE};
+    intern->nodes[STACK_CUT] = (struct node){.id = STACK_CUT};
+    intern->node_count = STACK_CUT + 1;
+    return true;
+}
+
 bool intern_reset(struct intern *intern)
 {
-    intern->site_count = intern->node_count = 0;
-    return resize(intern, FIRST_SLOTS, FIRST_SLOTS, false);
+    return resize(intern, start_over, FIRST_SLOTS);
 }
 
 bool intern_refresh(struct intern *intern)
 {
     for (size_t i = 0; i <= intern->site_mask; i++)
         if (intern->sites[i].address && is_stale(&intern->sites[i]))
-            return resize(intern, intern->site_mask + 1, 0, true);
+            return resize(intern, drop_stale_sites, intern->site_mask + 1);
     return true;
 }
 
@@ -133,7 +166,7 @@ struct site *intern_add_site(struct intern *intern, uintptr_t address)
     const struct module *module;
 
     if (4 * intern->site_count > intern->site_mask &&
-        !resize(intern, 2 * (intern->site_mask + 1), 0, false))
+        !resize(intern, rebuild_sites, 2 * (intern->site_mask + 1)))
         return NULL;
     struct site made = {.id = take_id(&intern->site_ids, &last),
                         .module = module_of(address, &module),
@@ -154,31 +187,57 @@ struct site *intern_add_site(struct intern *intern, uintptr_t address)
     return site;
 }
 
-uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site)
+static uint32_t add_node(struct intern *intern, uint32_t parent, uint32_t site)
 {
     static _Atomic uint64_t last;
-    struct node *node = find_node(intern->nodes, intern->node_mask, parent, site->id);
 
-    if (!node->id) {
-        if (2 * intern->node_count > intern->node_mask) {
-            if (!resize(intern, 0, 2 * (intern->node_mask + 1), false))
-                return 0;
-            node = find_node(intern->nodes, intern->node_mask, parent, site->id);
-        }
-        uint32_t id = take_id(&intern->node_ids, &last);
-        if (!id ||
-            !recorder.put_stack_record(intern->lane, RECORD_FRAME, id, id - parent, site->id))
-            return 0;
-        intern->node_count++;
-        *node = (struct node){parent, site->id, 0};
+    if (intern->node_count == intern->node_room &&
+        !resize(intern, resize_nodes, 2 * intern->node_room))
+        return 0;
+    uint32_t id = take_id(&intern->node_ids, &last);
+    if (!id || !recorder.put_stack_record(intern->lane, RECORD_FRAME, id,
+                                          id - intern_id(intern, parent), site))
+        return 0;
+    intern->nodes[intern->node_count] = (struct node){.id = id};
+    return (uint32_t)intern->node_count++;
+}
+
+static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t site)
+{
+    if (2 * intern->branch_count > intern->branch_mask &&
+        !resize(intern, rebuild_branches, 2 * (intern->branch_mask + 1)))
+        return 0;
+    struct branch *branch = find_branch(intern->branches, intern->branch_mask, parent, site);
+    uint32_t node = branch->callee;
+
+    if (!node && (node = add_node(intern, parent, site))) {
+        intern->branch_count++;
+        *branch = (struct branch){parent, site, 0};
         atomic_signal_fence(memory_order_seq_cst);
-        node->id = id;
+        branch->callee = node;
     }
-    /* In this order, the pair is never wrong if a handler leaves by longjmp. */
+    return node;
+}
+
+/* Here and above, the stores are in an order that is never wrong if a handler leaves by longjmp. */
+uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site)
+{
+    uint32_t first_site = intern->nodes[parent].first_site;
+    uint32_t node = first_site == site->id ? intern->nodes[parent].first_callee
+                    : first_site           ? take_branch(intern, parent, site->id)
+                                           : add_node(intern, parent, site->id);
+
+    if (!node)
+        return 0;
+    if (!first_site) {
+        intern->nodes[parent].first_callee = node;
+        atomic_signal_fence(memory_order_seq_cst);
+        intern->nodes[parent].first_site = site->id;
+    }
     site->last_parent = NO_PARENT;
     atomic_signal_fence(memory_order_seq_cst);
-    site->last_node = node->id;
+    site->last_node = node;
     atomic_signal_fence(memory_order_seq_cst);
     site->last_parent = parent;
-    return node->id;
+    return node;
 }

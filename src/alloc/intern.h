@@ -1,6 +1,7 @@
 /* One thread's tables of return addresses and of stacks. What is new goes to the trace.
  *
- * A stack is a node: a site, and the node of its caller. Ids are unique in the process. */
+ * A stack is a node: a site, and the node of its caller. Ids are unique in the process; a node's
+ * number is its place in the thread's array, where STACK_NONE and STACK_CUT come first. */
 #ifndef ALLOC_INTERN_H
 #define ALLOC_INTERN_H
 
@@ -17,8 +18,16 @@ struct site {
     uint32_t last_parent, last_node; /* the node that it was last part of */
 };
 
+/* Most nodes have one callee, which was made just after them. Keeping that one here lets a path be
+ * followed through neighbouring memory, and leaves the hash table only the branches. */
 struct node {
-    uint32_t parent, site, id;
+    uint32_t id;
+    uint32_t first_site, first_callee; /* the site is 0 if there is none */
+};
+
+struct branch {
+    uint32_t parent, site;
+    uint32_t callee; /* 0 in an empty slot */
 };
 
 struct id_block {
@@ -29,8 +38,9 @@ struct id_block {
 struct intern {
     struct site *sites;
     struct node *nodes;
-    size_t site_mask, node_mask;
-    size_t site_count, node_count;
+    struct branch *branches;
+    size_t site_mask, node_room, branch_mask;
+    size_t site_count, node_count, branch_count;
     struct id_block site_ids, node_ids;
     unsigned lane; /* the stack lane that it writes to */
 };
@@ -41,7 +51,7 @@ bool intern_reset(struct intern *intern);
 /* Forgets the sites whose module has changed. This moves sites, and so may intern_add_site. */
 bool intern_refresh(struct intern *intern);
 
-/* These give null or 0 when out of memory or ids. */
+/* These give null or 0 when out of memory or ids. The second takes and gives numbers. */
 struct site *intern_add_site(struct intern *intern, uintptr_t address);
 uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site);
 
@@ -73,6 +83,11 @@ ALWAYS_INLINE uint32_t intern_node(struct intern *intern, uint32_t parent, struc
 {
     return likely(site->last_parent == parent) ? site->last_node
                                                : intern_find_node(intern, parent, site);
+}
+
+ALWAYS_INLINE uint32_t intern_id(const struct intern *intern, uint32_t node)
+{
+    return intern->nodes[node].id;
 }
 
 #pragma GCC visibility pop

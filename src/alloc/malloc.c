@@ -159,10 +159,28 @@ SLOW void *slow_malloc(size_t size, CALLER_PARAMETERS)
     return block;
 }
 
+/* The usual call of an exact trace needs few of slow_malloc's tests. */
+ALWAYS_INLINE bool is_plain(uintptr_t pc)
+{
+    return likely(range_has(alloc.plain_callers, pc) && !litl_self_.busy && !snapshots_on());
+}
+
+SLOW void *plain_malloc(size_t size, CALLER_PARAMETERS)
+{
+    const struct caller caller = {pc, sp, fp};
+    void *block = alloc.next.malloc(size);
+
+    if (likely(alloc_is_recording()))
+        put_allocation(block, size, &caller);
+    return block;
+}
+
 LITL_API void *malloc(size_t size)
 {
     if (likely(IS_QUICK() && sample_skips(size)))
         return alloc.next.malloc(size);
+    if (is_plain((uintptr_t)__builtin_return_address(0)))
+        return plain_malloc(size, CALLER_WORDS());
     return slow_malloc(size, CALLER_WORDS());
 }
 
@@ -229,10 +247,19 @@ SLOW void slow_free(void *block, CALLER_PARAMETERS)
     PASS_ON(alloc.next.free(block));
 }
 
+SLOW void plain_free(void *block)
+{
+    order_before_stamp();
+    put_words(litl_gate_now_(), alloc.heap, RECORD_FREE, (const uint64_t[]){(uintptr_t)block}, 1);
+    alloc.next.free(block);
+}
+
 LITL_API void free(void *block)
 {
     if (likely(IS_QUICK() && !sample_may_have(block)))
         alloc.next.free(block);
+    else if (is_plain((uintptr_t)__builtin_return_address(0)) && block && !is_early(block))
+        plain_free(block);
     else
         slow_free(block, CALLER_WORDS());
 }

@@ -58,7 +58,7 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     *slot = levels[level].unwinder = unwinder;
     unwinder->intern.lane = level;
     unwinder->frame_count = 0;
-    unwinder->epoch++;
+    guess_forget(&unwinder->guesses);
     if (!(unwinder->key == trace_key() ? intern_refresh(&unwinder->intern)
                                        : intern_reset(&unwinder->intern)))
         return NULL;

@@ -112,6 +112,19 @@ static bool has_environment(void)
     return environ;
 }
 
+static void choose_short_paths(void)
+{
+    const struct range not_loader = {alloc.loader.start + alloc.loader.size,
+                                     UINTPTR_MAX - alloc.loader.size};
+
+    if (alloc.allocator.size)
+        return;
+    if ((alloc.quick = alloc.state == ALLOC_SAMPLING))
+        alloc.quick_callers = not_loader;
+    else if (alloc.state == ALLOC_EXACT && !alloc.options.free_stacks)
+        alloc.plain_callers = not_loader;
+}
+
 bool alloc_start(void)
 {
     int saved = errno;
@@ -125,10 +138,7 @@ bool alloc_start(void)
         alloc.state = ALLOC_IDLE;
         alloc.state = begin();
         mapping_catch_up();
-        alloc.quick = alloc.state == ALLOC_SAMPLING && !alloc.allocator.size;
-        if (alloc.quick)
-            alloc.quick_callers = (struct range){alloc.loader.start + alloc.loader.size,
-                                                 UINTPTR_MAX - alloc.loader.size};
+        choose_short_paths();
     }
     errno = saved;
     return alloc.state != ALLOC_RESOLVING;

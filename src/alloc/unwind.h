@@ -2,7 +2,7 @@
 #ifndef ALLOC_UNWIND_H
 #define ALLOC_UNWIND_H
 
-#include "alloc/intern.h"
+#include "alloc/guess.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -14,28 +14,10 @@ struct frame {
     bool needs_fp;        /* it, or a frame outside it, is found through this value of fp */
 };
 
-/* A word that an unwinding read, and depended on. */
-struct check {
-    const uintptr_t *place;
-    uintptr_t value;
-};
-
 /* A frame that has just been stepped through. */
 struct step {
     uintptr_t sp, fp;
     struct site *site;
-};
-
-/* A short stack that once followed another, with all that its unwinding read. */
-#define GUESSES 128
-#define GUESS_CHECKS 32
-
-struct guess {
-    uintptr_t pc, sp, fp;
-    uint32_t node;
-    uint32_t epoch;
-    uint16_t check_count;
-    bool needs_fp;
 };
 
 struct unwinder {
@@ -51,18 +33,21 @@ struct unwinder {
     uintptr_t key; /* the trace's, when the tables were started */
     unsigned generation;
 
-    uint32_t previous; /* the id given last */
-    uint32_t epoch;    /* guesses from another are void */
-    uint32_t misses;   /* grows with wrong guesses, and shrinks with right ones */
-    struct guess guesses[GUESSES];
-    struct check guess_checks[GUESSES][GUESS_CHECKS];
+    struct guesses guesses;
 };
 
 #define UNWIND_UNUSUAL UINT32_MAX
 
-/* Both give the stack's id, or 0 when out of memory. The first may give UNWIND_UNUSUAL instead. */
-uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller);
+/* These give the stack's id, or 0 when out of memory. All but the first may give UNWIND_UNUSUAL. */
 uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller);
+uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller);
+
+ALWAYS_INLINE uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
+{
+    uint32_t node = guess_in_turn(&unwinder->guesses, caller);
+
+    return likely(node) ? node : unwind_out_of_turn(unwinder, caller);
+}
 
 #pragma GCC visibility pop
 

@@ -1,8 +1,7 @@
 /* Unwinds stacks by cached rules, and only as far as they differ from the last one.
  *
  * When the walk meets a frame of the last stack, it reads again just the words that led on from
- * there. Those loads do not depend on each other, and if they agree, the rest is known. Programs
- * also repeat sequences, so first of all the stack that came next last time is tried that way. */
+ * there. Those loads do not depend on each other, and if they agree, the rest is known. */
 #include "config.h"
 
 #include "alloc/step.h"
@@ -24,7 +23,7 @@ ALWAYS_INLINE struct check *add_check(struct check *check, uintptr_t place, uint
     return check + 1;
 }
 
-/* Puts the new frames on top of the `kept` ones, and returns the innermost one's node. */
+/* Puts the new frames on top of the `kept` ones, and returns the stack's id. */
 ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const struct step *step,
                                   uint32_t root)
 {
@@ -59,7 +58,7 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
     }
     atomic_signal_fence(memory_order_seq_cst);
     unwinder->frame_count = (size_t)(outer + 1 - unwinder->frames);
-    return node;
+    return intern_id(&unwinder->intern, node);
 }
 
 #define START_OVER (UNWIND_UNUSUAL - 1)
@@ -114,47 +113,22 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     return node;
 }
 
-/* A program that keeps surprising us pays for few of these copies. */
-static void remember(struct unwinder *unwinder, size_t slot, uint32_t node)
+uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)
 {
-    const struct frame *top = unwinder->frames + unwinder->frame_count - 1;
-    struct guess *guess = &unwinder->guesses[slot];
+    uint32_t node = guess_by_content(&unwinder->guesses, caller);
 
-    if (++unwinder->misses > 256 && unwinder->misses % 16)
-        return;
-    unwinder->misses = MIN(unwinder->misses, 512);
-    if (!unwinder->frame_count || top->check_count > GUESS_CHECKS)
-        return;
-    guess->epoch = 0;
-    atomic_signal_fence(memory_order_seq_cst);
-    memcpy(unwinder->guess_checks[slot], unwinder->checks, top->check_count * sizeof(struct check));
-    *guess = (struct guess){top->pc, top->sp, top->fp, node, 0, top->check_count, top->needs_fp};
-    atomic_signal_fence(memory_order_seq_cst);
-    guess->epoch = unwinder->epoch;
-}
-
-static __attribute__((noinline)) uint32_t
-walk_and_remember(struct unwinder *unwinder, const struct caller *caller, size_t slot)
-{
-    uint32_t node;
-
+    if (node)
+        return node;
     do
         node = walk(unwinder, *caller);
     while (unlikely(node == START_OVER));
-    remember(unwinder, slot, node);
-    return unwinder->previous = node;
-}
+    if (unwinder->frame_count) {
+        const struct frame *top = &unwinder->frames[unwinder->frame_count - 1];
 
-uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
-{
-    size_t slot =
-        intern_hash(caller->pc ^ caller->sp << 7 ^ unwinder->previous) >> 16 & (GUESSES - 1);
-    const struct guess *guess = &unwinder->guesses[slot];
-
-    if (guess->sp != caller->sp || guess->pc != caller->pc || guess->epoch != unwinder->epoch ||
-        (guess->needs_fp && guess->fp != caller->fp) ||
-        find_change(unwinder->guess_checks[slot], guess->check_count))
-        return walk_and_remember(unwinder, caller, slot);
-    unwinder->misses -= unwinder->misses > 0;
-    return unwinder->previous = guess->node;
+        guess_learn(
+            &unwinder->guesses,
+            &(struct proof){top->pc, top->sp, top->fp, node, top->check_count, top->needs_fp},
+            unwinder->checks);
+    }
+    return unwinder->guesses.previous = node;
 }

@@ -122,5 +122,5 @@ uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller)
             !(node = intern_node(&unwinder->intern, node, site)))
             return 0;
     }
-    return node;
+    return intern_id(&unwinder->intern, node);
 }

@@ -37,6 +37,16 @@ void *alloc_pages(size_t size)
     return pages == MAP_FAILED ? NULL : pages;
 }
 
+void *alloc_resize_pages(void *pages, size_t size, size_t new_size)
+{
+    if (!pages)
+        return alloc_pages(new_size);
+    int saved = errno;
+    pages = (void *)syscall(SYS_mremap, pages, size, new_size, MREMAP_MAYMOVE);
+    errno = saved;
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
 void alloc_free_pages(void *pages, size_t size)
 {
     if (pages)

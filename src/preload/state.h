@@ -37,6 +37,7 @@ extern struct alloc {
     enum alloc_state state;
     bool quick; /* sampling over the C library's allocator, which never calls back */
     struct range quick_callers; /* if so, all addresses but the loader's */
+    struct range plain_callers; /* the same when that allocator is traced exactly */
     bool has_operators;         /* a library loaded with the program has operator new */
     bool is_under_record;       /* litl_record started the program, or an ancestor of it */
     struct options options;
@@ -89,6 +90,7 @@ void *alloc_find_next(const char *name);
 
 /* Memory that no hook sees, zeroed. Null on failure; errno is left alone. */
 void *alloc_pages(size_t size);
+void *alloc_resize_pages(void *pages, size_t size, size_t new_size);
 void alloc_free_pages(void *pages, size_t size);
 
 /* A signal sent to the process group comes a second time, passed on by litl_record. */

@@ -33,6 +33,12 @@ test_no_frame_of_ours_tops_the_stack_of_an_array() {
     expect_equal "$(grep -F '"size":7777' events | grep -o '"function":"[^"]*"' | head -n 1)" '"function":"main"'
 }
 
+test_matches_backtrace_when_stacks_come_again() {
+    build gcc shapes.c
+    check_known '9000 agree, 0 cut' revisit
+    check_known '12 agree, 0 cut' stretch
+}
+
 test_matches_backtrace_in_threads_and_their_successors() {
     build gcc shapes.c
     with_both_unwinders check_known '3000 agree, 0 cut' threads

@@ -27,6 +27,13 @@ test_unwinds_fibres_that_come_and_go() {
     with_both_unwinders check_fibres
 }
 
+test_reads_nothing_of_a_longer_stack_that_was_in_the_same_place() {
+    build gcc jumps.c
+    record ./program shorter
+    read_stacks trace
+    expect_equal "$(stacks compare known | cut -d, -f1)" '5 agree'
+}
+
 test_unwinds_through_signal_frames_on_either_stack() {
     build gcc jumps.c
     record ./program handlers

@@ -72,6 +72,50 @@ static void run_fibres(void)
     }
 }
 
+static uintptr_t reached;
+
+static FRAME void reach(void)
+{
+    char here;
+
+    reached = (uintptr_t)&here;
+    allocate();
+    USE(&here);
+}
+
+static FRAME void reach_from_afar(void)
+{
+    char bytes[3 << 16];
+
+    reach();
+    USE(bytes);
+}
+
+static void run_fibre(void (*function)(void), char *stack, size_t size)
+{
+    getcontext(fibres);
+    fibres->uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    fibres->uc_link = &scheduler;
+    makecontext(fibres, function, 0);
+    swapcontext(&scheduler, fibres);
+}
+
+/* The last fibre allocates from the same place as those before it, whose outer frames are gone. */
+static void run_shorter_fibre(void)
+{
+    char *stack = new_stack();
+
+    run_fibre(reach, stack, STACK_BYTES);
+    uintptr_t near = reached;
+    for (int round = 0; round < 3; round++)
+        run_fibre(reach_from_afar, stack, STACK_BYTES);
+    uintptr_t far = reached;
+    mprotect(stack + STACK_BYTES / 2, STACK_BYTES / 2, PROT_NONE);
+    run_fibre(reach, stack, STACK_BYTES - (near - far));
+    if (reached != far)
+        exit(1);
+}
+
 static void on_signal(int number)
 {
     (void)number;
@@ -102,6 +146,8 @@ int main(int argc, char **argv)
         run_jumps();
     if (!strcmp(mode, "fibres"))
         run_fibres();
+    if (!strcmp(mode, "shorter"))
+        run_shorter_fibre();
     if (!strcmp(mode, "handlers"))
         run_handlers();
     return 0;

@@ -114,6 +114,28 @@ static FRAME void alternate(void)
         }
 }
 
+/* Stacks of one size come again in no order, and in all there are more than a thread remembers. */
+static FRAME void revisit(void)
+{
+    uint64_t state = 1;
+
+    for (uint64_t i = 0; i < 9000; i++) {
+        uint64_t turns = 0;
+
+        state = state * 6364136223846793005u + 1442695040888963407u;
+        for (uint64_t bits = 1 << 16 | i / 24 << 3 | state >> 61; bits; bits >>= 1)
+            turns = turns << 3 | (1 + (bits & 1));
+        go_on((struct route){turns, 0});
+    }
+}
+
+/* Two stacks that differ only beyond 600 KB of large frames. */
+static FRAME void stretch(void)
+{
+    for (uint64_t i = 0; i < 12; i++)
+        go_on((struct route){(uint64_t)1 << 48 | (1 + i / 3 % 2), 0});
+}
+
 static FRAME void recurse(long depth)
 {
     if (depth)
@@ -157,6 +179,10 @@ int main(int argc, char **argv)
         raise(SIGKILL);
     if (!strcmp(mode, "alternate"))
         alternate();
+    if (!strcmp(mode, "revisit"))
+        revisit();
+    if (!strcmp(mode, "stretch"))
+        stretch();
     if (!strcmp(mode, "threads"))
         run_threads();
     if (!strcmp(mode, "fork"))

@@ -1,0 +1,96 @@
+/* Stores proofs, and finds one when the order of stacks gives no clue. */
+#include "config.h"
+
+#include "alloc/guess.h"
+
+#include "alloc/readable.h"
+
+#define MAX_CHECKS 256
+#define CONTENT_CHECKS 8
+#define MAX_WASTE 1024
+
+_Static_assert(GUESS_HINTS == 1 << (64 - 50) && GUESS_BYTES / GUESS_UNIT <= UINT16_MAX + 1,
+               "hints fit");
+
+/* Stacks that end at the same place mostly have frames of the same sizes, so one's proof says where
+ * to look for what tells them apart. A word outside the stack pointer's page may not be there. */
+static uint16_t *hint_by_content(struct guesses *guesses, const struct proof *like)
+{
+    const uintptr_t *stack = (const uintptr_t *)like->sp;
+    size_t in_page = (~like->sp & ((1u << PAGE_BITS) - 1)) / sizeof *stack;
+    uint64_t key = like->pc ^ (uint64_t)like->sp << 7;
+
+    for (size_t i = 0; i < MIN(like->count, CONTENT_CHECKS) && (uint16_t)like->words[i] <= in_page;
+         i++)
+        key = (key << 7 | key >> 57) + stack[(uint16_t)like->words[i]];
+    return guess_hint(guesses, key);
+}
+
+uint32_t guess_by_content(struct guesses *guesses, const struct caller *caller)
+{
+    uint16_t *in_turn = guess_hint_in_turn(guesses, caller);
+    const struct proof *proof = guess_proof(guesses, *in_turn);
+
+    if (!proof_starts_at(proof, caller))
+        return 0;
+    uint16_t hint = *hint_by_content(guesses, proof);
+    if (!proof_holds(proof = guess_proof(guesses, hint), caller))
+        return 0;
+    *in_turn = hint;
+    guesses->waste -= guesses->waste > 0;
+    return guesses->previous = proof->node;
+}
+
+/* One whole hint at a time, since a handler may leave by longjmp. */
+void guess_forget(struct guesses *guesses)
+{
+    for (size_t i = 0; guesses->used && i < GUESS_HINTS; i++)
+        *(volatile uint16_t *)&guesses->hints[i] = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    guesses->used = 0;
+}
+
+/* Returns its hint, or 0 if the stack is too deep or too wide. A program whose stacks seldom come
+ * again pays for few copies. */
+static uint16_t store(struct guesses *guesses, const struct proof *head, const struct check *checks)
+{
+    size_t count = round_up(head->count, PROOF_GROUP);
+    size_t size = round_up(sizeof *head + count * sizeof *head->words, GUESS_UNIT);
+
+    if (count > MAX_CHECKS || (++guesses->waste > MAX_WASTE && guesses->waste % 16))
+        return 0;
+    guesses->waste = MIN(guesses->waste, 2 * MAX_WASTE);
+    if (guesses->used + size > GUESS_BYTES)
+        guess_forget(guesses);
+    size_t at = MAX(guesses->used, round_up(sizeof *head, GUESS_UNIT));
+    struct proof *proof = guess_proof(guesses, at / GUESS_UNIT);
+    *proof = *head;
+    proof->count = (uint16_t)count;
+    for (size_t i = 0; i < count; i++) {
+        struct check check = checks[head->count - 1 - MIN(i, head->count - 1u)];
+        uintptr_t offset = (uintptr_t)check.place - head->sp;
+        uint64_t value = plain_return_address(check.value);
+
+        if (offset & ~(UINT16_MAX * sizeof check.value) || value >> 48)
+            return 0;
+        proof->words[i] = value << 16 | offset / sizeof check.value;
+    }
+    guesses->used = at + size;
+    /* The proof is whole before any hint leads to it. */
+    atomic_signal_fence(memory_order_seq_cst);
+    return (uint16_t)(at / GUESS_UNIT);
+}
+
+void guess_learn(struct guesses *guesses, const struct proof *head, const struct check *checks)
+{
+    const struct caller caller = {head->pc, head->sp, head->fp};
+    uint16_t *by_stack = guess_hint(guesses, (uint64_t)head->node << 28 ^ head->sp);
+    uint16_t hint = *by_stack;
+    const struct proof *known = guess_proof(guesses, hint);
+
+    if ((known->node != head->node || !proof_holds(known, &caller)) &&
+        !(hint = store(guesses, head, checks)))
+        return;
+    *by_stack = *guess_hint_in_turn(guesses, &caller) = hint;
+    *hint_by_content(guesses, guess_proof(guesses, hint)) = hint;
+}
