@@ -1,16 +1,14 @@
 """Merging and printing at scale: 2 GB beside cat, and 20,000 overlapping ranks on 64 descriptors."""
 
 import os
-import resource
 import shutil
 import subprocess
-import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Optional
 
-from rig import HERE, Figures, Rig, heading, in_turn, row
+from rig import HERE, MPIRUN, Figures, Rig, heading, in_turn, row, timed
 
 RANKS = int(os.environ.get("BENCH_RANKS", "20000"))
 CHUNKS = 3
@@ -29,14 +27,10 @@ class Job:
         self.archive.unlink(missing_ok=True)
 
 
-def tool(rig: Rig, name: str) -> str:
-    return str(rig.folder.parent / name)
-
-
 def set_up(rig: Rig) -> None:
     zstd = subprocess.run(["pkg-config", "--libs", "libzstd"], text=True, capture_output=True).stdout.split()
     include = [f"-I{HERE.parent}/src", f"-I{HERE.parent}/src/include", "-D_GNU_SOURCE"]
-    rig.compile("ranks", "../tests/scale/ranks.c", [*include, tool(rig, ".libs/libcore.a"), *zstd])
+    rig.compile("ranks", "../tests/scale/ranks.c", [*include, rig.tool(".libs/libcore.a"), *zstd])
     rig.compile("timeline", "timeline.c", [])
 
 
@@ -47,44 +41,30 @@ def generate(rig: Rig, ranks: int, chunks: int, *words: str) -> Job:
     return Job(folder, folder.with_suffix(".litl"), int(events))
 
 
-def limit_descriptors() -> None:
-    resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
-
-
-def measure(command: list[str], output: Optional[IO[bytes]] = None, is_limited: bool = True) -> Figures:
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        command, stdout=output or subprocess.DEVNULL, preexec_fn=limit_descriptors if is_limited else None
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"{' '.join(command[:8])} failed")
-    return {"wall": time.perf_counter() - started, "cpu": usage.ru_utime + usage.ru_stime, "mib": usage.ru_maxrss / 1024}
+def run_limited(rig: Rig, command: list[str], output: Optional[IO[bytes]] = None) -> Figures:
+    return timed(rig, ["prlimit", "--nofile=64", *command], output)
 
 
 def time_merge(rig: Rig, job: Job) -> Figures:
     job.archive.unlink(missing_ok=True)
-    return measure([tool(rig, "litl_merge"), "-o", str(job.archive), str(job.folder)])
+    return run_limited(rig, [rig.tool("litl_merge"), "-o", str(job.archive), str(job.folder)])
 
 
-def time_cat(job: Job) -> Figures:
+def time_cat(rig: Rig, job: Job) -> Figures:
     job.archive.unlink(missing_ok=True)
     with job.archive.open("wb") as output:
-        return measure(["cat", *map(str, job.folder.iterdir())], output)
+        return run_limited(rig, ["cat", *(str(path.relative_to(rig.folder)) for path in job.folder.iterdir())], output)
 
 
 def time_mpi(rig: Rig, job: Job, *arguments: str) -> Figures:
     job.archive.unlink(missing_ok=True)
-    allowances = ["OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1"]
-    command = ["env", *allowances, "mpirun", "-n", "2", tool(rig, "litl_merge_mpi"), "-o", str(job.archive)]
-    return measure([*command, *arguments], is_limited=False)
+    return timed(rig, [*MPIRUN, rig.tool("litl_merge_mpi"), "-o", str(job.archive), *arguments])
 
 
 def time_print(rig: Rig, path: Path, least: float, most: float, *options: str) -> Figures:
     """Prints as text, and checks that the events are in order and their number within bounds."""
     with subprocess.Popen([str(rig.programs["timeline"].path)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as checker:
-        figures = measure([tool(rig, "litl_print"), *options, str(path)], checker.stdin)
+        figures = run_limited(rig, [rig.tool("litl_print"), *options, str(path)], checker.stdin)
         events = int(checker.communicate()[0] or -1)
     if checker.returncode or not least <= events <= most:
         raise SystemExit(f"{path}: printed {events} events in order, not {least:.0f} to {most:.0f}")
@@ -100,8 +80,8 @@ def bulk(rig: Rig) -> None:
     size = sum(path.stat().st_size for path in job.folder.iterdir())
     heading(f"Merging {size / 1e9:.2f} GB from 64 traces, from and to the page cache")
     os.sync()
-    jobs = {"cat": partial(time_cat, job), "merge": partial(time_merge, rig, job)}
-    if Path(tool(rig, "litl_merge_mpi")).exists():
+    jobs = {"cat": partial(time_cat, rig, job), "merge": partial(time_merge, rig, job)}
+    if Path(rig.tool("litl_merge_mpi")).exists():
         jobs["start"] = partial(time_mpi, rig, job, str(job.folder / "run.r0.litl"))
         jobs["mpi"] = partial(time_mpi, rig, job, str(job.folder))
     got = {name: figures["wall"] for name, figures in in_turn(jobs, 3).items()}
@@ -118,8 +98,9 @@ def growth(label: str, small: Figures, large: Figures) -> None:
 
 
 def memory(label: str, figures: Figures, events: int) -> None:
-    text = f"{figures['mib']:.0f} MiB, {figures['cpu']:.1f} s of CPU, {figures['cpu'] * 1e9 / events:.0f} ns an event"
-    row(label, text, "at most 512 MiB", figures["mib"] <= 512)
+    mib = figures["resident"] / 2**20
+    text = f"{mib:.0f} MiB, {figures['cpu']:.1f} s of CPU, {figures['cpu'] * 1e9 / events:.0f} ns an event"
+    row(label, text, "at most 512 MiB", mib <= 512)
 
 
 def selections(rig: Rig, job: Job, whole: Figures) -> None:
@@ -137,21 +118,25 @@ def selections(rig: Rig, job: Job, whole: Figures) -> None:
 def many_ranks(rig: Rig) -> None:
     small, large = generate(rig, RANKS // 10, CHUNKS), generate(rig, RANKS, CHUNKS)
     heading(f"{RANKS:,} overlapping ranks of {CHUNKS} full chunks, {large.events / 1e6:.0f} M events, ulimit -n 64")
-    merged = in_turn({"small": partial(time_merge, rig, small), "large": partial(time_merge, rig, large)}, 3)
+    jobs = {"small": small, "large": large}
+    work = {f"cat {name}": partial(time_cat, rig, job) for name, job in jobs.items()}
+    merged = in_turn(work | {name: partial(time_merge, rig, job) for name, job in jobs.items()}, 3)
     memory("merged", merged["large"], large.events)
     # The long run is made once, between two short ones.
     before, whole, after = (print_all(rig, job) for job in (small, large, small))
     few = {key: (before[key] + after[key]) / 2 for key in before}
     memory("printed in time order", whole, large.events)
     growth("ten times the ranks, merged", merged["small"], merged["large"])
+    row("  outside the kernel", f"{merged['large']['user'] / merged['small']['user']:.1f}x")
+    row("  cat, on the same files", f"{merged['cat large']['cpu'] / merged['cat small']['cpu']:.1f}x")
     growth("ten times the ranks, printed", few, whole)
     selections(rig, large, whole)
 
     heading("What one more rank costs")
     for label, paths in (("an archive", (small.archive, large.archive)), ("a folder", (small.folder, large.folder))):
-        less, more = (measure([tool(rig, "litl_print"), "--until=@1", str(path)]) for path in paths)
+        less, more = (run_limited(rig, [rig.tool("litl_print"), "--until=@1", str(path)]) for path in paths)
         each = {key: (more[key] - less[key]) / (RANKS - RANKS // 10) for key in more}
-        row(f"opening it, in {label}", f"{each['cpu'] * 1e6:.1f} us, {each['mib'] * 1024:.1f} KiB")
+        row(f"opening it, in {label}", f"{each['cpu'] * 1e6:.1f} us, {each['resident'] / 1024:.1f} KiB")
     small.remove()
     large.remove()
     row("its metadata in an archive", f"{recorded_overhead(rig):.0f} bytes, for a recorded process of one thread")
@@ -161,11 +146,11 @@ def recorded_overhead(rig: Rig) -> float:
     """What a second real trace of a few events adds to an archive, which has the topology already."""
     traces = [rig.folder / f"hello{number}.litl" for number in range(3)]
     for trace in traces[1:]:
-        subprocess.run([tool(rig, "examples/hello")], cwd=rig.folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([rig.tool("examples/hello")], cwd=rig.folder, check=True, stdout=subprocess.DEVNULL)
         (rig.folder / "hello.litl").rename(trace)
     sizes = []
     for count in (1, 2):
-        measure([tool(rig, "litl_merge"), "-o", *map(str, traces[: count + 1])])
+        run_limited(rig, [rig.tool("litl_merge"), "-o", *map(str, traces[: count + 1])])
         sizes.append(traces[0].stat().st_size)
     for trace in traces:
         trace.unlink()

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from allocations import execute, recorded, storm
-from heap import measure
-from rig import HERE, Figures, Rig, heading, in_turn, row
+from rig import HERE, Figures, Rig, heading, in_turn, measure, row
 
 EVENTS = 5_000_000
 FORMATS = ("perfetto", "chrome", "otf2", "ctf", "paje", "litl-0.1")

@@ -1,33 +1,14 @@
 """The time of litl_heap beside heaptrack_print's, and its memory for long runs and large heaps."""
 
 import json
-import os
-import subprocess
-import time
 from functools import partial
-from typing import Any, Optional
+from typing import Any
 
 from allocations import ROUNDS, execute, number, recorded, storm, workloads
-from rig import Figures, Rig, heading, in_turn, row
+from rig import Figures, Rig, heading, in_turn, measure, row
 
 LONG_RUN_EVENTS = 200_000_000
 LIVE_BLOCKS = 10_000_000
-
-
-def measure(rig: Rig, command: list[str], stderr: Optional[int] = None) -> tuple[Figures, str]:
-    """Gives a command's seconds and its largest resident bytes, and what it printed."""
-    output, resident = rig.folder / "answer.txt", rig.folder / "resident.txt"
-    with output.open("wb") as file:
-        start = time.monotonic()
-        # A child of Python starts with Python's own resident size as its largest.
-        child = subprocess.Popen(["time", "-f%M", "-o", str(resident), *command], stdout=file, stderr=stderr, cwd=rig.folder)
-        _, status, usage = os.wait4(child.pid, 0)
-        wall = time.monotonic() - start
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"{' '.join(command)} failed")
-    figures = {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "resident": float(resident.read_text()) * 1024}
-    return figures, output.read_text(errors="replace")
 
 
 def ask(rig: Rig, *words: str) -> tuple[Figures, Any]:

@@ -5,16 +5,19 @@ import resource
 import shutil
 import statistics
 import subprocess
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Optional
+from typing import IO, Optional
 
 Figures = dict[str, float]
 Job = Callable[[], Figures]
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "7"))
+MPIRUN = ["env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1"]
+MPIRUN += ["mpirun", "-n", "2"]
 
 
 @dataclass
@@ -45,6 +48,10 @@ class Rig:
         if self.programs[name].library:
             environment["LD_LIBRARY_PATH"] = str(self.programs[name].library)
         return environment | (settings or {})
+
+    def tool(self, name: str) -> str:
+        """The path of something that the build has made."""
+        return str(self.folder.parent / name)
 
     def trace(self, name: str) -> Path:
         return self.folder / f"{name}.trace"
@@ -91,6 +98,31 @@ def in_turn(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, Figures]:
         name: {key: statistics.median(result[name][key] for result in results) for key in results[0][name]}
         for name in jobs
     }
+
+
+def timed(rig: Rig, command: list[str], output: Optional[IO[bytes]] = None, stderr: Optional[int] = None) -> Figures:
+    """Gives a command's seconds and its largest resident bytes."""
+    resident = rig.folder / "resident.txt"
+    start = time.monotonic()
+    # A child of Python starts with Python's own resident size as its largest.
+    child = subprocess.Popen(
+        ["time", "-f%M", "-o", str(resident), *command], stdout=output or subprocess.DEVNULL, stderr=stderr, cwd=rig.folder
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    wall = time.monotonic() - start
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise SystemExit(f"{' '.join(command[:12])} failed")
+    cpu = {"user": usage.ru_utime, "cpu": usage.ru_utime + usage.ru_stime}
+    return cpu | {"wall": wall, "resident": float(resident.read_text()) * 1024}
+
+
+def measure(rig: Rig, command: list[str], stderr: Optional[int] = None) -> tuple[Figures, str]:
+    """Gives the same, and what it printed."""
+    output = rig.folder / "answer.txt"
+    with output.open("wb") as file:
+        figures = timed(rig, command, file, stderr)
+    return figures, output.read_text(errors="replace")
 
 
 def children_cpu() -> float:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import allocations
+import application
 import archives
 import convert
 import heap
@@ -175,6 +176,7 @@ def printing(rig: Rig) -> None:
 
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
 BENCHMARKS["allocations"] = allocations.run
+BENCHMARKS["application"] = application.run
 BENCHMARKS["archives"] = archives.run
 BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
