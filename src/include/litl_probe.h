@@ -105,14 +105,19 @@ LITL_INLINE_ unsigned char *litl_open_(uintptr_t key, uint32_t code, unsigned ty
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (LITL_LIKELY_(lane->key == key) &&
         LITL_LIKELY_((uintptr_t)record + LITL_RECORD_HEAD_ + size <= (uintptr_t)lane->limit)) {
-        uint64_t head = code | (uint64_t)type << 32 | (uint64_t)size << 40;
+        uint64_t type_and_size = type | (uint64_t)size << 8;
         uint64_t time = litl_counter_();
 
         if (!record)
             __builtin_unreachable();
         memcpy(record, &time, 8);
-        memcpy(record + 8, &head, 8);
-        record[16] = 0;
+        memcpy(record + 8, &code, 4);
+        /* Five bytes count. One store of eight is quicker, where the payload will cover the rest.
+         */
+        if (size >= 3)
+            memcpy(record + 12, &type_and_size, 8);
+        else
+            memcpy(record + 12, &type_and_size, 5);
         return record;
     }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
