@@ -65,6 +65,13 @@ static int preload(const char *name, const char *advice, int open_flags, struct 
     return result;
 }
 
+/* Our other libraries share private symbols with this one, so no search may find them another:
+ * LD_LIBRARY_PATH or the program's own run path may lead to LiTL's, or to another release. */
+static int preload_recorder(int open_flags, struct report *report)
+{
+    return preload("liblitl.so.0", "install litl-ng again", open_flags, report);
+}
+
 static int preload_mpi(const struct launch *launch, int open_flags, struct report *report)
 {
     static const char name[] = "liblitl-mpi.so";
@@ -86,7 +93,9 @@ static int preload_mpi(const struct launch *launch, int open_flags, struct repor
 
 int launch_prepare_idle(const struct launch *launch, struct report *report)
 {
-    return preload_mpi(launch, 0, report);
+    int result = launch->measures_clocks ? preload_recorder(0, report) : 0;
+
+    return result ? result : preload_mpi(launch, 0, report);
 }
 
 /* hwloc runs here, so that it does not disturb the command's heap. Without it, recording goes on.
@@ -117,10 +126,10 @@ static bool set_output(const struct launch *launch)
 
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report)
 {
-    int result = preload_mpi(launch, O_CLOEXEC, report);
+    int result = preload_recorder(O_CLOEXEC, report);
     char wanted[PATH_MAX];
 
-    if (result ||
+    if (result || (result = preload_mpi(launch, O_CLOEXEC, report)) ||
         (result = preload("liblitl-alloc.so", "install litl-ng again", O_CLOEXEC, report)))
         return result;
     if (!name_resolve(wanted, pattern))

@@ -62,6 +62,34 @@ test_an_old_writer_and_an_old_reader_run_on_our_library() {
     on_us "$(built_on_peer old_reader)" run events | expect_text said
 }
 
+test_litl_record_keeps_its_own_library_whatever_the_search_finds() {
+    local maps=(grep -o '/.*/liblitl\.so\.0.*' /proc/self/maps)
+    mkdir -p 'a copy/.libs'
+    cp "$LITL_BUILD/litl_record" 'a copy'
+    cp -a "$our_library"/liblitl{,-alloc,-mpi}.so* 'a copy/.libs'
+    {
+        on_peer 'a copy/litl_record' -o run.litl -- "${maps[@]}"
+        'a copy/litl_record' -o run.litl -- "${maps[@]}"
+        'a copy/litl_record' -o run.litl -- env -i "LD_LIBRARY_PATH=$peer_library" "${maps[@]}"
+        on_peer 'a copy/litl_record' --mpi -o run.litl -- "${maps[@]}"
+        PMI_RANK=1 on_peer 'a copy/litl_record' --mpi --ranks 0 -o run.litl -- "${maps[@]}"
+    } >loaded
+    expect_equal "$(sort -u loaded)" "$(realpath 'a copy/.libs/liblitl.so.0')"
+}
+
+test_litl_record_runs_a_program_whose_run_path_leads_to_debians_library() {
+    echo '#include <litl_write.h>
+          int main(void) {
+              litl_write_trace_t *trace = litl_write_init_trace(4096);
+              litl_write_set_filename(trace, "own");
+              litl_write_probe_reg_0(trace, 77);
+              litl_write_finalize_trace(trace);
+          }' >old.c
+    compile -w old.c "-I$peer/include" "-L$peer_library" -llitl "-Wl,--disable-new-dtags,-rpath,$peer_library"
+    litl_record -o run.litl -- ./a.out
+    expect_equal "$(columns 6 own)" 77
+}
+
 test_old_programs_give_the_same_events_when_recompiled() {
     "$(built_on_us old_writer)" run 1000 3 >said
     "$(built_on_us old_reader)" run events | expect_text said
