@@ -16,19 +16,21 @@
 
 #include "alloc/alloc.h"
 #include "base/path.h"
+#include "record/preload.h"
 #include "snapshot/snapshot.h"
 
 #define PRELOAD "LD_PRELOAD="
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-#define MAX_KEPT 32
+#define MAX_KEPT 64
 #define MAX_ENTRIES 16384 /* a longer environment is passed on as it is */
 
 static struct {
     const char *entries[MAX_KEPT];
     size_t count;
-    const char *library; /* our own entry of LD_PRELOAD */
+    const char *library;  /* our own entry of LD_PRELOAD */
+    const char *recorder; /* that of liblitl; empty if it has none */
     char first_pid[64];
-    char text[16 << 10];
+    char text[32 << 10];
     size_t used;
 } kept;
 
@@ -60,6 +62,29 @@ static void keep_entry(const char *entry)
         kept.count++;
 }
 
+static bool is_read_by_recorder(const char *entry)
+{
+    static const char *const starts[] = {
+        "BUFFER_",          "CHECK_STACKS=",  "CHILDREN=",      "COMPRESS=",      "DEPTH=",
+        "EVENT_STACKS=",    "FREE_STACKS=",   "MPI_TIMEOUT=",   "OUTPUT=",        "PAUSED=",
+        "PORTABLE=",        "RANKS=",         "RECORD_",        "SAMPLE=",        "SNAPSHOT=",
+        "SNAPSHOT_SIGNAL=", "THREAD_SAFETY=", "TID_RECORDING=", "TIMING_METHOD=", "TOGGLE_SIGNAL=",
+        "TOPOLOGY="};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (!strncmp(entry + strlen("LITL_"), starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
+static void keep_variables(bool of_recorder)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (!strncmp(*entry, "LITL_", 5) && (*entry)[strspn(*entry, NAME_LETTERS)] == '=' &&
+            is_read_by_recorder(*entry) == of_recorder)
+            keep_entry(*entry);
+}
+
 static void resolve(void)
 {
     *(void **)&next.execvpe = alloc_find_next("execvpe");
@@ -72,20 +97,31 @@ static void resolve(void)
     *(void **)&next.execve = alloc_find_next("execve");
 }
 
-void children_remember_environment(void)
+static void keep_libraries(void)
 {
+    const char *preload = getenv("LD_PRELOAD");
     Dl_info info;
 
+    if (!preload || !dladdr((void *)resolve, &info))
+        return;
+    kept.library = keep_text(info.dli_fname);
+    if (dladdr(&litl_private_services_, &info) && strstr(preload, info.dli_fname))
+        kept.recorder = keep_text(info.dli_fname);
+    if (!kept.recorder)
+        kept.recorder = "";
+}
+
+/* Room is limited, so what recording needs comes first. */
+void children_remember_environment(void)
+{
     resolve();
-    for (char **entry = environ; *entry; entry++)
-        if (!strncmp(*entry, "LITL_", 5) && (*entry)[strspn(*entry, NAME_LETTERS)] == '=')
-            keep_entry(*entry);
+    keep_libraries();
     if (!getenv(FIRST_PID_VARIABLE)) {
         snprintf(kept.first_pid, sizeof kept.first_pid, FIRST_PID_VARIABLE "=%ld", (long)getpid());
         keep_entry(kept.first_pid);
     }
-    if (getenv("LD_PRELOAD") && dladdr((void *)resolve, &info))
-        kept.library = keep_text(info.dli_fname);
+    keep_variables(true);
+    keep_variables(false);
 }
 
 static size_t count_entries(char *const *entries)
@@ -133,7 +169,7 @@ static size_t room_to_restore(char *const *entries)
     if (is_whole || !kept.library || count > MAX_ENTRIES)
         return 0;
     return (count + kept.count + 2) * sizeof(char *) + strlen(old) + strlen(kept.library) +
-           sizeof PRELOAD + 1;
+           strlen(kept.recorder) + sizeof PRELOAD + 2;
 }
 
 static char *const *restore(char *const *given, void *room)
@@ -149,7 +185,10 @@ static char *const *restore(char *const *given, void *room)
     size_t preload = find_entry(entries, count, PRELOAD);
     const char *others = preload < count ? entries[preload] + strlen(PRELOAD) : "";
     if (!strstr(others, path_base(kept.library))) {
-        stpcpy(stpcpy(stpcpy(stpcpy(text, PRELOAD), kept.library), *others ? ":" : ""), others);
+        char *end = stpcpy(stpcpy(text, PRELOAD), kept.library);
+
+        end = stpcpy(stpcpy(end, *kept.recorder ? ":" : ""), kept.recorder);
+        stpcpy(stpcpy(end, *others ? ":" : ""), others);
         entries[preload] = text;
         count += preload == count;
     }

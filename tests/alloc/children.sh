@@ -51,6 +51,16 @@ test_options_reach_a_child_with_a_cleared_environment() {
     expect_equal "$(count_of 4001) $(check with_stacks)" "1 "
 }
 
+test_the_recorders_variables_are_put_back_before_any_others() {
+    local own=() others=(LITL_{A..E}{A..Z}"=1") name
+    while read -r name; do
+        [[ $name == LITL_RECORD_* ]] || own+=("$name=")
+    done < <(grep -oE 'LITL_[A-Z_]*[A-Z]' "$LITL_SOURCE/doc/variables.md" | sort -u)
+    env "${others[@]}" "${own[@]}" litl_record -o run.litl -- env -i env >said
+    for name in "${own[@]}" LITL_OUTPUT=/ LITL_RECORD_FOLDER= LITL_RECORD_PID= LITL_AA=1; do expect_in said "$name"; done
+    expect_equal "$(echo *)" "run.litl said"
+}
+
 test_a_childs_own_preload_is_kept() {
     build family family.c
     record env LD_PRELOAD="$jemalloc" sh -c 'family; cat /proc/self/maps >maps'
