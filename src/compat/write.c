@@ -25,6 +25,10 @@ void litl_write_set_filename(litl_write_trace_t *trace, const char *name)
 
 void litl_write_finalize_trace(litl_write_trace_t *trace)
 {
+    /* FxT records from fut_setup on; LiTL's programs count on getting nothing before the name. */
+    if (trace == __trace)
+        control_warn_if_unused(gate_of(trace), "fut_endup wrote no trace: recording starts at "
+                                               "fut_set_filename, so call that after fut_setup");
     control_finalize(gate_of(trace), CALLER_FRAME());
 }
 

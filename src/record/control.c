@@ -174,6 +174,19 @@ void control_set_flush(struct gate *gate, bool on)
     }
 }
 
+void control_warn_if_unused(struct gate *gate, const char *warning)
+{
+    struct guard guard;
+    struct registry *registry;
+    struct trace *trace = enter_trace(&guard, gate, &registry);
+
+    if (!trace)
+        return;
+    if (!trace->is_named && !trace->is_started)
+        warn_once(&trace->has_warned, "%s", warning);
+    leave(&guard);
+}
+
 void control_finalize(struct gate *gate, uintptr_t caller_frame)
 {
     struct guard guard;
@@ -227,7 +240,9 @@ static int start_process_trace(struct registry *registry, const char *pattern,
     trace_set_name(trace, pattern ? pattern : DEFAULT_NAME,
                    pattern && !folder && !trace->preload.is_child ? CLAIM_REPLACE : CLAIM_IF_EMPTY);
 
+    trace->is_on_trial = true;
     int result = trace_start(trace);
+    trace->is_on_trial = false;
     if (result) {
         finish_trace(registry, trace, true);
         return result;

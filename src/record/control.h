@@ -13,6 +13,9 @@ void control_set_name(struct gate *gate, const char *pattern);
 void control_set_flush(struct gate *gate, bool on);
 void control_finalize(struct gate *gate, uintptr_t caller_frame);
 
+/* Warns if the trace has had neither a name nor an event. */
+void control_warn_if_unused(struct gate *gate, const char *warning);
+
 /* Null applies LITL_TIMING_METHOD. */
 void control_set_timing(litl_timing_method_t method);
 

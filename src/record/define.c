@@ -18,21 +18,24 @@ static bool is_valid_name(const char *name)
     return name && strlen(name) <= MAX_NAME_BYTES;
 }
 
-bool define_is_valid(const struct definition_key *key)
+const char *define_flaw(const struct definition_key *key)
 {
-    if (!is_valid_name(key->name) || key->field_count > LITL_MAX_FIELDS ||
-        (key->field_count && !key->fields))
-        return false;
+    if (!is_valid_name(key->name))
+        return "its name is null or too long";
+    if (key->field_count > LITL_MAX_FIELDS || (key->field_count && !key->fields))
+        return "its fields are null or too many";
     for (size_t i = 0; i < key->field_count; i++)
         if (!is_valid_name(key->fields[i].name) || key->fields[i].type < LITL_FIELD_INT ||
             key->fields[i].type > LITL_FIELD_STRING)
-            return false;
+            return "a field's name or type is not valid";
     for (size_t i = 0; i < key->field_count; i++)
         for (size_t other = 0; other < i; other++)
             if (!strcmp(key->fields[i].name, key->fields[other].name))
-                return false;
-    return key->kind != LITL_KIND_COUNTER ||
-           (key->field_count == 1 && key->fields->type <= LITL_FIELD_DOUBLE);
+                return "two of its fields have the same name";
+    if (key->kind == LITL_KIND_COUNTER &&
+        (key->field_count != 1 || key->fields->type > LITL_FIELD_DOUBLE))
+        return "a counter takes one numeric field";
+    return NULL;
 }
 
 static struct definition *_Atomic *bucket_of(const struct definition_key *key)

@@ -25,7 +25,8 @@ struct definition {
     uint8_t *chunk;
 };
 
-bool define_is_valid(const struct definition_key *key);
+/* Why the definition is not valid, as a clause; null if it is. */
+const char *define_flaw(const struct definition_key *key);
 
 /* These give 0 or null if there is none. */
 litl_id_t define_find(const struct definition_key *key);

@@ -345,9 +345,9 @@ bool lane_make_room(struct lane *lane, size_t size)
         lane->is_full |= size <= lane->budget;
         publish(shared->lane.limit, NULL);
         warn_once(&lane->trace->has_warned,
-                  "a thread's buffer of %zu bytes is full and flushing is off; its further events "
+                  "a thread's buffer of %zu byte%s is full and flushing is off; its further events "
                   "are counted as lost (see LITL_BUFFER_SIZE and LITL_BUFFER_FLUSH)",
-                  lane->budget);
+                  lane->budget, lane->budget == 1 ? "" : "s");
         return false;
     }
     lane->is_full = false;

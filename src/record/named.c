@@ -1,12 +1,16 @@
 /* The probes of litl.h that are functions: definitions, events with strings, and heaps. */
 #include "config.h"
 
+#include <stdio.h>
+
 #include "format/meta.h"
 #include "litl.h"
 #include "record/define.h"
 #include "record/named.h"
 #include "record/probe.h"
 #include "record/put.h"
+
+#define NO_DEFINITION "an event has no valid definition"
 
 /* For the function that the program calls. */
 #define STACK_IF_ASKED() \
@@ -21,7 +25,7 @@ static litl_id_t define(const struct definition_key *key)
 {
     struct guard guard;
 
-    if (!define_is_valid(key))
+    if (define_flaw(key))
         return 0;
     litl_id_t id = define_find(key);
     if (id || !guard_enter(&guard))
@@ -39,12 +43,38 @@ static litl_id_t define(const struct definition_key *key)
     return id;
 }
 
+/* A refused definition costs nothing until it is emitted, and by then it is only the id 0. So the
+ * first is put into words here, for that warning. */
+static const char *_Atomic refusal = NO_DEFINITION;
+
+static void remember_refusal(const char *name, const char *flaw)
+{
+    static atomic_bool is_taken;
+    static char text[256];
+    struct guard guard;
+
+    if (is_taken || !name || !guard_enter(&guard))
+        return;
+    if (!atomic_exchange(&is_taken, true)) {
+        snprintf(text, sizeof text, "the event \"%.100s\" has no valid definition: %s", name, flaw);
+        refusal = text;
+    }
+    guard_leave(&guard);
+}
+
 litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
                       size_t field_count)
 {
-    if (kind < LITL_KIND_EVENT || kind > LITL_KIND_COUNTER)
-        return 0;
-    return define(&(struct definition_key){kind, name, fields, field_count});
+    const struct definition_key key = {kind, name, fields, field_count};
+    bool has_kind = kind >= LITL_KIND_EVENT && kind <= LITL_KIND_COUNTER;
+    litl_id_t id = has_kind ? define(&key) : 0;
+    const char *flaw = id         ? NULL
+                       : has_kind ? define_flaw(&key)
+                                  : "its kind is not that of an event";
+
+    if (flaw)
+        remember_refusal(name, flaw);
+    return id;
 }
 
 static void emit_with_text(struct gate *gate, const struct definition *definition,
@@ -93,7 +123,7 @@ void litl_emit(litl_id_t event, const litl_value_t *values)
     const struct definition *definition = define_get(event);
     if (!definition || definition->key.kind > LITL_KIND_COUNTER ||
         (definition->key.field_count && !values)) {
-        probe_lose((struct gate *)gate, "an event has no valid definition");
+        probe_lose((struct gate *)gate, event ? NO_DEFINITION : refusal);
         return;
     }
     uint64_t words[RECORD_MAX_WORDS], stack = STACK_IF_ASKED();

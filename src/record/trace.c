@@ -4,6 +4,7 @@
 #include "record/trace.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "base/bytes.h"
 #include "base/name.h"
@@ -38,13 +39,20 @@ struct trace *trace_new(struct gate *gate, uint32_t buffer_size)
     return trace;
 }
 
+static const char *wanted_name(const struct trace *trace)
+{
+    return trace->sink.wanted[0] ? trace->sink.wanted : trace->overlong_name;
+}
+
 static void fail(struct trace *trace, int failure)
 {
-    const struct sink *sink = &trace->sink;
+    const struct held *file = &trace->sink.file;
 
     trace->failure = failure;
-    warn_once(&trace->has_warned, "cannot write %.400s: %s; events that cannot be written are lost",
-              sink->file.is_open ? sink->file.path : sink->wanted, sys_error_text(-failure));
+    warn_once(&trace->has_warned, "cannot write %.400s: %s; %s",
+              file->is_open ? file->path : wanted_name(trace), sys_error_text(-failure),
+              trace->is_on_trial && !file->is_open ? "no trace was started"
+                                                   : "events that cannot be written are lost");
 }
 
 static bool append(struct trace *trace, uint8_t *chunk)
@@ -122,7 +130,7 @@ static void rename_started(struct trace *trace)
 
     if (result && was_open) {
         warn_once(&trace->has_warned, "cannot write %.250s: %s; keeping the trace in %.250s",
-                  sink->wanted, sys_error_text(-result), sink->file.path);
+                  wanted_name(trace), sys_error_text(-result), sink->file.path);
     } else if (result) {
         fail(trace, result);
     } else {
@@ -137,8 +145,10 @@ static void rename_started(struct trace *trace)
 void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim claim)
 {
     lock_take(&trace->lock);
-    if (!name_anchor(trace->pattern, pattern) || !name_expand(trace->sink.wanted, trace->pattern))
+    if (!name_anchor(trace->pattern, pattern) || !name_expand(trace->sink.wanted, trace->pattern)) {
         trace->pattern[0] = trace->sink.wanted[0] = '\0';
+        snprintf(trace->overlong_name, sizeof trace->overlong_name, "%.60s...", pattern);
+    }
     trace->sink.claim = claim;
     trace->is_named = true;
     if (trace->is_started)

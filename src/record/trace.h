@@ -18,6 +18,7 @@ struct trace {
     uint32_t stream_count;
     bool takes_definitions;
     bool is_preloaded; /* liblitl-alloc started it, so litl_stop leaves it running */
+    bool is_on_trial;  /* it is given up if its file cannot be created */
 
     struct gate *gate;
     struct settings settings;
@@ -40,6 +41,7 @@ struct trace {
     int64_t start_time, start_wall_time, fork_time;
     uint8_t parent[FORMAT_ID_SIZE];
     char pattern[PATH_MAX];
+    char overlong_name[64]; /* the start of one that did not fit there */
     struct sink sink;
     struct side_file side;
     char command[COMMAND_SIZE];

@@ -42,7 +42,9 @@ void warn_once(atomic_bool *given, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line + size, room, format, arguments);
     va_end(arguments);
-    size = strlen(line);
+    for (; line[size]; size++)
+        if ((unsigned char)line[size] < ' ' || line[size] == '\x7f')
+            line[size] = '?';
     line[size++] = '\n';
     if (write(STDERR_FILENO, line, size) < 0)
         guard_swallow_signal(errno);

@@ -10,7 +10,7 @@
 void warn_note_stderr(void);
 
 /* Writes one line to stderr, unless `given` is set already; sets it. It may be null. Never waits.
- */
+ * Control bytes, which a user's names may have, become question marks. */
 void warn_once(atomic_bool *given, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

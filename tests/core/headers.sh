@@ -61,7 +61,7 @@ test_a_name_that_varies_does_not_compile() {
 
 test_fxt_macros_share_one_trace_across_source_files() {
     compile "${strict[@]}" "$core"/programs/fxt_{main,other}.c "${our_flags[@]}"
-    ./a.out
+    expect_equal "$(./a.out 2>&1)" ""
     expect_files a.out fxt.litl
     columns 5,6,11 fxt.litl >out
     expect_text out <<'END'
@@ -75,6 +75,21 @@ packed,6,data=0a0b0c0a0b0c
 packed,7,data=0c0b
 raw,1025,"text=""done"""
 END
+}
+
+test_an_fxt_program_that_names_no_file_is_told_why_it_has_no_trace() {
+    echo '#include <fut.h>
+          int main(void) {
+              fut_setup(1 << 20, FUT_KEYMASKALL, 1);
+              FUT_DO_PROBE2(0x100, 1, 2);
+              fut_endup("f.trace");
+              fut_endup("f.trace");
+          }' >unnamed.c
+    compile unnamed.c "${our_flags[@]}"
+    expect_status 0 ./a.out
+    expect_equal "$(cat out err)" \
+        "litl: fut_endup wrote no trace: recording starts at fut_set_filename, so call that after fut_setup"
+    expect_files a.out unnamed.c
 }
 
 test_the_merging_call_leaves_its_arguments_to_the_caller() {

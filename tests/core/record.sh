@@ -121,6 +121,33 @@ test_says_why_a_static_program_records_nothing() {
 }
 
 # Reading the clock is a system call on some machines, and then not the recorder's doing.
+test_warnings_name_what_is_wrong_and_what_follows() {
+    local long
+    long=$(printf 'n%.0s' {1..5000})
+    printf '%s\n' '#include <litl.h>
+          int main(int argc, char **argv) {
+              const litl_field_t twins[] = {{"n", LITL_FIELD_INT}, {"n", LITL_FIELD_INT}};
+              litl_id_t id = litl_define(LITL_KIND_EVENT, "two\nlines", twins, argc - 2);
+              litl_start(argv[1]);
+              for (int i = 0; i < 10000; i++)
+                  litl_emit(id, (litl_value_t[2]){0});
+              litl_stop();
+          }' >start.c
+    compile start.c "${our_flags[@]}"
+    {
+        ./a.out absent/x.litl
+        ./a.out "$long"
+        LITL_BUFFER_SIZE=1 LITL_BUFFER_FLUSH=off ./a.out run.litl
+        ./a.out run.litl two fields
+    } 2>err
+    expect_text err <<END
+litl: cannot write $PWD/absent/x.litl: No such file or directory; no trace was started
+litl: cannot write ${long::60}...: File name too long; no trace was started
+litl: a thread's buffer of 1 byte is full and flushing is off; its further events are counted as lost (see LITL_BUFFER_SIZE and LITL_BUFFER_FLUSH)
+litl: the event "two?lines" has no valid definition: two of its fields have the same name; such events are counted as lost
+END
+}
+
 test_probes_make_no_system_call_on_any_backing() {
     local backing
     for backing in file populate touch malloc; do
