@@ -3,6 +3,8 @@
 const FLAME_ROW = 19; // pixels
 const FLAME_NARROWEST = 1 / 600; // of the width
 const FLAME_TRUNK_ROWS = 14; // a longer trunk starts scrolled, or it would be all that shows
+// The first two only look like the others.
+const NAME_MARKS = /\(anonymous namespace\)|\boperator(?:\(\)|[-<=>]+)|::|[<>(]/g;
 
 /**
  * @typedef {object} FlameNode
@@ -76,11 +78,39 @@ function flameHue(name) {
     return 12 + (hash % 38);
 }
 
+/**
+ * Gives a C++ name's return type and scopes, its own name, and its parameters.
+ * @param {string} name
+ */
+function splitName(name) {
+    let depth = 0, start = 0;
+
+    for (const { 0: mark, index = 0 } of name.matchAll(NAME_MARKS))
+        if (mark === "<") depth++;
+        else if (mark === ">") depth--;
+        else if (mark === "::" && !depth) start = index + mark.length;
+        else if (mark === "(" && !depth)
+            return [name.slice(0, start), name.slice(start, index), name.slice(index)];
+    return [name.slice(0, start), name.slice(start), ""];
+}
+
+/**
+ * A narrow frame gives up the parameters first, and then the scopes from the left.
+ * @param {string} name
+ */
+function makeFrameName(name) {
+    const [scope, own, rest] = splitName(name);
+
+    if (!scope) return make("span", "name", name);
+    return make("span", "name scoped", make("span", "scope", make("bdi", "", scope)),
+        make("span", "own", own), make("span", "rest", rest));
+}
+
 /** @param {FlameNode} node @param {number} offset @param {number} whole bytes across the graph */
 function makeFlameFrame(node, offset, whole) {
     const frame = make("div", "frame");
 
-    if (node.bytes > whole / 60) frame.append(make("span", "name", node.name));
+    if (node.bytes > whole / 60) frame.append(makeFrameName(node.name));
     if (node.bytes > whole / 7) frame.append(make("span", "bytes", bytesText(node.bytes)));
     frame.dataset.node = `${node.id}`;
     frame.style.top = `${node.depth * FLAME_ROW}px`;

@@ -49,6 +49,16 @@ function makeMapLabels(map, columns, rows) {
     return labels;
 }
 
+/**
+ * The page leads with the peak, so a map of a much smaller heap says that it is one.
+ * @param {Report} report
+ */
+function mapAdvice({ at, bytes_used: live, peak_bytes: peak }) {
+    if (at === "peak" || live > peak / 2) return "For another moment, make a report with --at.";
+    return `Only ${bytesText(live)} in all were live then, against ${bytesText(peak)} at the ` +
+        "peak. To map the peak, make a report with --at peak.";
+}
+
 /** @param {HTMLElement} section @param {Report} report */
 function showMap(section, report) {
     if (!report.map.colorings?.state.cells) {
@@ -118,10 +128,11 @@ function showMap(section, report) {
     canvas.addEventListener("pointermove", follow);
     canvas.addEventListener("pointerdown", follow);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => paint(colouring));
+    section.querySelector("h2")?.append(` ${report.when}`);
     addControls(section, choice.element);
     section.append(
-        make("p", "hint", `${asSentence(map.process)} ${report.when}; a cell is ` +
-            `${shortBytesText(map.cell_bytes)}. For another moment, make a report with --at.`),
+        make("p", "hint", `${asSentence(map.process)}; a cell is ` +
+            `${shortBytesText(map.cell_bytes)}. ${mapAdvice(report)}`),
         legend, readout, make("div", "map", makeMapLabels(map, columns, rows), cells));
     paint(colouring);
 }

@@ -60,6 +60,18 @@ def test_flame_graph_zooms_in_and_out(page):
     assert page.text(".caption").startswith("10.0 KiB live at the end (")
 
 
+def test_a_narrow_frame_keeps_the_function_and_gives_up_its_scopes(page):
+    page.open(report(known()))
+    for parts in (["LAMMPS_NS::Memory::", "srealloc", "(void*, std::size_t)"],
+                  ["void mesh::(anonymous namespace)::Grid<a::b>::", "fill<c::d>", "(int) const"],
+                  ["linear_algebra::Matrix::", "operator()", "(int)"],
+                  ["linear_algebra::Matrix::", "operator<<", "(a::b)"]):
+        page.run("""const frame = makeFlameFrame({name: arguments[0], bytes: 1, depth: 0}, 0, 10);
+                    document.querySelector(".frames").replaceChildren(frame);""", "".join(parts))
+        equal(page.each(".name > span", "[e.textContent, e.scrollWidth <= e.clientWidth]"),
+              [[part, part == parts[1]] for part in parts])
+
+
 def test_flame_graph_follows_the_keyboard(page):
     page.open(report(known()))
     page.click(".frame", "load_mesh")
@@ -197,6 +209,15 @@ def test_map_has_three_colourings_in_both_themes(page):
         page.click("#map button", "By age")
         equal([count for label, count in cells_by_label(page).items() if label.endswith(" old")],
               [64, 128])
+
+
+def test_map_says_when_it_shows_much_less_than_the_peak(page):
+    page.open(report(known()))
+    assert page.text("#map h2").startswith("Address map at the end (")
+    assert "Only 10.0 KiB in all were live then, against 8.0 MiB at the" in page.text("#map .hint")
+    page.open(report("--at=peak", known()))
+    assert page.text("#map h2").startswith("Address map at the peak (")
+    assert "Only" not in page.text("#map .hint")
 
 
 def test_map_names_the_address_under_the_pointer(page):
