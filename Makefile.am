@@ -417,6 +417,7 @@ litl_heap_SOURCES = \
 	src/answer/tour.c \
 	src/answer/types.c \
 	src/answer/why.c \
+	src/answer/wrappers.c \
 	utils/heap_options.c \
 	utils/heap_options.h \
 	utils/heap_shell.c \

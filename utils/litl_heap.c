@@ -38,6 +38,8 @@ static int answer_to(const struct outfile *file)
     sheet_open(&sheet);
     int result =
         (request.compares_snapshots ? answer_snapshot_diff : request.verb->answer)(question);
+    if (!result)
+        answer_check_skips(&sheet);
     if (request.verb->ending) {
         sheet_string(&sheet, "output", request.output);
         if (!result && !sheet.is_json)

@@ -1,5 +1,8 @@
-/* What the answers begin with: their heap, their moment and their doubts. */
+/* What the answers begin with: their runs, their heap, their moment and their doubts. */
 #include "config.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "answer/answer.h"
 
@@ -25,4 +28,39 @@ int question_visit(struct question *question)
     if (!result)
         answer_describe(question->study, question->sheet);
     return result;
+}
+
+/* Negative if the run has none, or several. */
+static int64_t only_rank(const struct study *study)
+{
+    const struct input *input = study->subject.input;
+    int64_t rank = -1;
+
+    for (size_t i = 0; i < input->processes.count; i++) {
+        int64_t own = input->processes.items[i]->info.rank;
+
+        if (own >= 0 && rank >= 0 && own != rank)
+            return -1;
+        rank = MAX(rank, own);
+    }
+    return rank;
+}
+
+struct sides question_sides(const struct question *question)
+{
+    struct sides sides = {"", ""};
+
+    if (question->older == question->study)
+        return sides;
+    int64_t before = only_rank(question->older), after = only_rank(question->study);
+    if (before < 0 || after < 0 || before == after)
+        return (struct sides){" of the first run", " of the second"};
+    snprintf(sides.before, sizeof sides.before, " of rank %" PRId64, before);
+    snprintf(sides.after, sizeof sides.after, " of rank %" PRId64, after);
+    notes_add(&question->sheet->notes,
+              "this compares rank %" PRId64 " with rank %" PRId64
+              ". To compare two moments of the whole job, add --since MOMENT; for two of its "
+              "snapshots, give diff the one file that litl_merge makes of the ranks.",
+              before, after);
+    return sides;
 }

@@ -65,7 +65,8 @@ void answer_describe(const struct study *study, struct sheet *sheet);
 int question_visit(struct question *question);
 
 /* Sorts the shares and writes the first `limit`, with a value for each heading. A heading of
- * UNIT_SHARE gets the part that the ranking value has of its total. */
+ * UNIT_SHARE gets the part that the ranking value has of its total. If the shares keep their parts,
+ * a stack is summed over the processes, and says how much of its site it has. */
 void answer_shares(struct sheet *sheet, const char *key, struct shares *shares,
                    const struct heading *headings, size_t count, size_t limit, bool with_stacks);
 
@@ -98,5 +99,21 @@ struct finding answer_finding(const struct question *question, const struct hold
 
 /* Text only: that command, with the options that make it look at the same events. */
 void answer_hint(const struct question *question, const struct finding *finding);
+
+/* " --name value", quoted for a shell and for a sheet. Nothing without a value. */
+void answer_put_option(struct out *line, const char *name, const char *value);
+
+/* Notes a first site that looks like a wrapper. The shares are sorted, and keep their parts. */
+void answer_suggest_skip(struct sheet *sheet, const struct shares *shares);
+
+/* After an answer: notes each --skip that matches none of the frames that it has named. */
+void answer_check_skips(struct sheet *sheet);
+
+/* What follows each side of a diff in a sentence, such as " of rank 0"; empty for one run. Notes it
+ * if the two are ranks. */
+struct sides {
+    char before[40], after[40];
+};
+struct sides question_sides(const struct question *question);
 
 #endif

@@ -25,7 +25,8 @@ int answer_churn(struct question *question)
                                              {"bytes_moved", "moved", UNIT_BYTES},
                                              {"most_in_a_row", "in a row", UNIT_COUNT}};
     struct sheet *sheet = question->sheet;
-    struct shares brief = {.calls = sheet->calls}, foreign = brief, grown = brief;
+    struct shares brief = {.calls = sheet->calls, .keeps_parts = true}, foreign = brief,
+                  grown = brief;
     int result = question_visit(question);
 
     if (result)

@@ -87,7 +87,7 @@ int answer_diff(struct question *question)
 {
     struct sheet *sheet = question->sheet;
     struct shares shares = {.calls = sheet->calls};
-    bool has_two_runs = question->older != question->study;
+    struct sides sides = question_sides(question);
     struct phrase before, after;
     int result = add_side(question, question->older, &question->since, &shares, BEFORE, &before);
 
@@ -97,8 +97,8 @@ int answer_diff(struct question *question)
 
         sheet_say(sheet, "Live bytes: %s, from %s %s%s to %s %s%s",
                   words_for(UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]).text,
-                  BYTES(totals[BEFORE]), before.text, has_two_runs ? " of the first run" : "",
-                  BYTES(totals[AFTER]), after.text, has_two_runs ? " of the second" : "");
+                  BYTES(totals[BEFORE]), before.text, sides.before, BYTES(totals[AFTER]),
+                  after.text, sides.after);
         sheet_break(sheet);
         sheet_number(sheet, "bytes_before", UNIT_BYTES, totals[BEFORE]);
         sheet_number(sheet, "bytes_after", UNIT_BYTES, totals[AFTER]);

@@ -20,8 +20,7 @@ static void put_quoted(struct out *line, const char *word)
     out_char(line, '\'');
 }
 
-/* Nothing without a value. */
-static void put_option(struct out *line, const char *name, const char *value)
+void answer_put_option(struct out *line, const char *name, const char *value)
 {
     if (!value)
         return;
@@ -40,16 +39,16 @@ void answer_hint(const struct question *question, const struct finding *finding)
 
     must(out_init(&line, -1));
     out_text(&line, finding->next);
-    put_option(&line, "heap", ledger->is_malloc ? NULL : ledger->heap);
+    answer_put_option(&line, "heap", ledger->is_malloc ? NULL : ledger->heap);
     if (!strcmp(finding->next, "pages"))
-        put_option(&line, "at", question->at.text);
+        answer_put_option(&line, "at", question->at.text);
     if (!strcmp(finding->next, "churn"))
-        put_option(&line, "within", question->within);
+        answer_put_option(&line, "within", question->within);
     for (size_t i = 0; i < question->scope.count; i++) {
         const struct given_option *option = &question->scope.items[i];
 
         if (option->value)
-            put_option(&line, option->name, option->value);
+            answer_put_option(&line, option->name, option->value);
         else
             out_format(&line, " --%s", option->name);
     }

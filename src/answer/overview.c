@@ -23,10 +23,12 @@ static struct amount amount_for(const struct study *study, const struct account 
 }
 
 /* Each share has its bytes and its blocks. */
-static struct shares rank_sites(const struct question *question, enum aspect aspect)
+static struct shares rank_sites(const struct question *question, enum aspect aspect,
+                                bool keeps_parts)
 {
     const struct study *study = question->study;
-    struct shares shares = {.calls = question->sheet->calls, .order = aspect >= BY_CALLS};
+    struct shares shares = {
+        .calls = question->sheet->calls, .order = aspect >= BY_CALLS, .keeps_parts = keeps_parts};
 
     FOR_EACH_ACCOUNT (account, aspect == AT_MOMENT ? &study->state->ledger : &study->whole.ledger) {
         struct amount amount = amount_for(study, account, aspect);
@@ -66,13 +68,14 @@ static bool offer(struct finding *best, double weight, const char *kind, const c
 static void name_culprit(const struct question *question, struct finding *finding,
                          enum aspect aspect)
 {
-    struct shares shares = rank_sites(question, aspect);
+    struct shares shares = rank_sites(question, aspect, true);
     size_t used = strlen(finding->text);
 
     if (shares.list.count)
         snprintf(finding->text + used, sizeof finding->text - used, ", %s from %.300s",
                  SHARE(shares.list.items->values[shares.order], shares.totals[shares.order]),
                  sheet_location_text(question->sheet, shares.list.items->site));
+    answer_suggest_skip(question->sheet, &shares);
     shares_free(&shares);
 }
 
@@ -142,7 +145,7 @@ static void put_sites(struct question *question, const char *key, const char *ti
         {"bytes", title, UNIT_BYTES},
         {"blocks", aspect == BY_CALLS ? "calls" : "blocks", UNIT_COUNT},
         {"share", "share", UNIT_SHARE}};
-    struct shares shares = rank_sites(question, aspect);
+    struct shares shares = rank_sites(question, aspect, false);
 
     sheet_break(question->sheet);
     answer_shares(question->sheet, key, &shares, headings, COUNT_OF(headings),
@@ -168,6 +171,25 @@ static void put_totals(const struct question *question, const struct holdings *h
               holdings->resident ? BYTES(holdings->resident) : "");
 }
 
+/* Following its pointers would take longer than all the rest, so this only says that there is one.
+ */
+static void note_snapshot(const struct question *question)
+{
+    const struct subject *subject = &question->study->subject;
+
+    if (question->study->whole.ledger.is_mappings)
+        return;
+    for (size_t i = 0; i < subject->input->processes.count; i++) {
+        const struct process *process = subject->input->processes.items[i];
+
+        if (process->snapshot_chunks.count && filter_wants_process(subject->filter, process)) {
+            notes_add(&question->sheet->notes, "there is a snapshot: litl_heap leaks FILE shows "
+                                               "what is lost, and types what holds the rest.");
+            return;
+        }
+    }
+}
+
 int answer_overview(struct question *question)
 {
     struct sheet *sheet = question->sheet;
@@ -179,6 +201,7 @@ int answer_overview(struct question *question)
     struct finding finding = answer_finding(question, &holdings);
     bool has_others = question->study->whole.ledger.members.count > 1;
 
+    note_snapshot(question);
     sheet->width = NAME_WIDTH;
     sheet_say(sheet, "Biggest finding: %s.", finding.text);
     answer_hint(question, &finding);

@@ -157,7 +157,7 @@ int answer_pages(struct question *question)
                                               {"blocks", "blocks", UNIT_COUNT},
                                               {"bytes", "bytes", UNIT_BYTES}};
     struct sheet *sheet = question->sheet;
-    struct shares shares = {.calls = sheet->calls};
+    struct shares shares = {.calls = sheet->calls, .keeps_parts = true};
     int result = question_visit(question);
 
     if (result)

@@ -217,10 +217,32 @@ void sheet_site(struct sheet *sheet, const struct location *location)
     put_members(sheet, location);
 }
 
+static void start_line_under_site(struct sheet *sheet)
+{
+    int indent = 4;
+
+    for (size_t i = 0; i < sheet->heading_count; i++)
+        indent += sheet->headings[i].title ? 1 + width_of(&sheet->headings[i]) : 0;
+    out_format(sheet->out, "\n%*s", indent, "");
+}
+
+void sheet_remark(struct sheet *sheet, const char *format, ...)
+{
+    va_list arguments;
+    char text[200];
+
+    if (sheet->is_json)
+        return;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    start_line_under_site(sheet);
+    put_escaped(sheet, text);
+}
+
 void sheet_stack(struct sheet *sheet, const struct origin *origin)
 {
     struct calls *calls = sheet->calls;
-    int indent = 4;
 
     calls_unfold(calls, origin);
     sheet_begin(sheet, "stack", '[');
@@ -230,15 +252,13 @@ void sheet_stack(struct sheet *sheet, const struct origin *origin)
         sheet_end(sheet, '}');
     }
     sheet_end(sheet, ']');
-    for (size_t i = 0; i < sheet->heading_count; i++)
-        indent += sheet->headings[i].title ? 1 + width_of(&sheet->headings[i]) : 0;
     for (size_t i = 1; !sheet->is_json && i < calls->stack.count; i++) {
         const struct location *callee = calls->stack.items[i - 1];
 
         /* What calls main is the same in every program. */
         if (!strcmp(callee->function, "main"))
             break;
-        out_format(sheet->out, "\n%*s", indent, "");
+        start_line_under_site(sheet);
         if (i == sheet->depth) {
             out_format(sheet->out, "... %zu more", calls->stack.count - i);
             break;

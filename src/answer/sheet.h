@@ -59,6 +59,9 @@ void sheet_indent(struct sheet *sheet, size_t level);               /* before a 
 void sheet_end_row(struct sheet *sheet);
 void sheet_end_table(struct sheet *sheet, size_t rows_left_out);
 
+/* Text only: a short line between a site and its stack. */
+void sheet_remark(struct sheet *sheet, const char *format, ...) PRINTF_LIKE(2);
+
 /* Not escaped, and valid until the next call on the sheet. */
 const char *sheet_location_text(struct sheet *sheet, const struct location *location);
 

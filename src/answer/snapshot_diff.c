@@ -66,6 +66,7 @@ int answer_snapshot_diff(struct question *question)
     struct tour after = tour_for(question), before = after;
     struct comparison comparison = {.side = BEFORE};
     const uint64_t *totals = comparison.totals;
+    struct sides sides = question_sides(question);
 
     before.study = question->older;
     before.number = question->older_snapshot;
@@ -86,11 +87,10 @@ int answer_snapshot_diff(struct question *question)
         if (!values[SIZE_OF_CHANGE])
             values[BEFORE] = values[AFTER] = 0;
     }
-    sheet_say(sheet, "Live bytes: %s, from %s in snapshot %s%s to %s %s",
+    sheet_say(sheet, "Live bytes: %s, from %s in snapshot %s%s to %s %s%s",
               words_for(UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]).text,
-              BYTES(totals[BEFORE]), COUNT(before.last_number),
-              question->older != question->study ? " of the first run" : "", BYTES(totals[AFTER]),
-              tour_describe(&after).text);
+              BYTES(totals[BEFORE]), COUNT(before.last_number), sides.before, BYTES(totals[AFTER]),
+              tour_describe(&after).text, sides.after);
     sheet_number(sheet, "snapshot_before", UNIT_COUNT, before.last_number);
     sheet_number(sheet, "bytes_before", UNIT_BYTES, totals[BEFORE]);
     sheet_number(sheet, "bytes_after", UNIT_BYTES, totals[AFTER]);

@@ -8,6 +8,22 @@
 #define SMALLEST_BRANCH 10000
 #define TREE_DEPTH_MAX 256
 
+/* The row's figures are the whole site's, so a stack that has only some of them says so. */
+static void put_heaviest_stack(struct sheet *sheet, const struct shares *shares,
+                               const struct share *share, const struct heading *heading)
+{
+    struct shares stacks = shares_of_site(shares, share->site);
+    const struct share *heaviest = stacks.list.count ? stacks.list.items : share;
+    bool is_count = heading->unit == UNIT_COUNT;
+
+    if (stacks.list.count > 1 && sheet->depth != 1)
+        sheet_remark(sheet, "(the heaviest of %s stacks, with %s%s%s)", COUNT(stacks.list.count),
+                     words_for(heading->unit, heaviest->values[0]).text, is_count ? " " : "",
+                     is_count ? heading->title : "");
+    sheet_stack(sheet, &heaviest->origin);
+    shares_free(&stacks);
+}
+
 void answer_shares(struct sheet *sheet, const char *key, struct shares *shares,
                    const struct heading *headings, size_t count, size_t limit, bool with_stacks)
 {
@@ -24,7 +40,7 @@ void answer_shares(struct sheet *sheet, const char *key, struct shares *shares,
         sheet_row(sheet, values);
         sheet_site(sheet, at->site);
         if (with_stacks)
-            sheet_stack(sheet, &at->origin);
+            put_heaviest_stack(sheet, shares, at, &headings[shares->order]);
         sheet_end_row(sheet);
     }
     sheet_end_table(sheet, with_stacks ? shares->list.count - limit : 0);
@@ -116,7 +132,8 @@ int answer_top(struct question *question)
 {
     static const char *const titles[] = {"live bytes", "bytes allocated so far", "calls so far"};
     struct sheet *sheet = question->sheet;
-    struct shares shares = {sheet->calls, .order = question->measure + (question->measure > 0)};
+    struct shares shares = {sheet->calls, .order = question->measure + (question->measure > 0),
+                            .keeps_parts = true};
     struct tree tree = {.is_bottom_up = question->tree == TREE_BOTTOM_UP};
     int result = question_visit(question);
 
@@ -148,6 +165,7 @@ int answer_top(struct question *question)
     } else {
         shares.drops_zeros = true;
         answer_shares(sheet, "sites", &shares, headings, COUNT_OF(headings), question->limit, true);
+        answer_suggest_skip(sheet, &shares);
     }
     tree_free(&tree);
     shares_free(&shares);

@@ -8,9 +8,12 @@
 #include "base/path.h"
 #include "read/stacks.h"
 
+#define BARE_SIZE 1024
+
 /* The locations at one return address, the innermost inlined one first. */
 struct unfolded {
     size_t count;
+    bool is_in_litl_mpi, starts_mpi;
     struct location *items[];
 };
 
@@ -49,22 +52,44 @@ static bool is_usual_wrapper(const struct location *location, const char *name)
     return strstr(location->file, "/include/c++/");
 }
 
-static bool is_wrapper(const struct calls *calls, const struct location *location)
+/* Without its return type and parameters. */
+static void write_bare_name(char bare[BARE_SIZE], const struct location *location)
 {
     const char *name = skip_return_type(location->function);
-    char bare[1024]; /* without its parameters */
-    size_t size = MIN(strcspn(name, "("), sizeof bare - 1);
+    size_t size = MIN(strcspn(name, "("), BARE_SIZE - 1);
 
     memcpy(bare, name, size);
     bare[size] = '\0';
-    for (size_t i = 0; i < calls->skips.count; i++) {
-        const char *pattern = calls->skips.items[i];
+}
 
-        if (!strcmp(pattern, location->function) || !fnmatch(pattern, location->function, 0) ||
-            !fnmatch(pattern, bare, 0) || !fnmatch(pattern, path_base(location->module), 0))
+bool location_matches(const struct location *location, const char *pattern)
+{
+    char bare[BARE_SIZE];
+
+    write_bare_name(bare, location);
+    return !strcmp(pattern, location->function) || !fnmatch(pattern, location->function, 0) ||
+           !fnmatch(pattern, bare, 0) || !fnmatch(pattern, path_base(location->module), 0);
+}
+
+char *location_pattern(const struct location *location)
+{
+    char bare[BARE_SIZE];
+
+    write_bare_name(bare, location);
+    /* A parenthesis also starts "(anonymous namespace)", and brackets mean more in a pattern. */
+    bool is_apt = *bare && bare[strlen(bare) - 1] != ':' && !fnmatch(bare, bare, 0);
+    char *pattern = strdup(is_apt ? bare : location->function);
+    must(pattern);
+    return pattern;
+}
+
+static bool is_wrapper(const struct calls *calls, const struct location *location)
+{
+    for (size_t i = 0; i < calls->skips.count; i++)
+        if (location_matches(location, calls->skips.items[i]))
             return true;
-    }
-    return !calls->keeps_usual_wrappers && is_usual_wrapper(location, name);
+    return !calls->keeps_usual_wrappers &&
+           is_usual_wrapper(location, skip_return_type(location->function));
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text)
@@ -125,6 +150,9 @@ static const struct unfolded *unfold_site(struct calls *calls, const struct proc
                                      .module = site && site->module ? site->module->path : "",
                                      .offset = site ? site->offset : 0});
     }
+    const struct location *outermost = unfolded->items[unfolded->count - 1];
+    unfolded->is_in_litl_mpi = starts_with(path_base(outermost->module), "liblitl-mpi.so");
+    unfolded->starts_mpi = strcasestr(outermost->function, "mpi_init");
     must(table_put(&calls->by_site, (uintptr_t)site, unfolded));
     return unfolded;
 }
@@ -137,13 +165,18 @@ static void push(struct calls *calls, struct location *location)
 static void unfold(struct calls *calls, const struct origin *origin, bool skips, size_t wanted)
 {
     const struct frame *frame = stacks_find(origin->process, origin->stack);
-    bool is_cut = origin->stack;
+    bool is_cut = origin->stack, is_starting_mpi = false;
 
     calls->stack.count = 0;
     for (size_t depth = 0; frame && depth < MAX_FRAMES && calls->stack.count < wanted; depth++) {
         const struct unfolded *unfolded = unfold_site(calls, origin->process, frame->site);
 
-        for (size_t i = 0; i < unfolded->count; i++)
+        /* Where liblitl-mpi only passes on the program's call, the stack is as without it. What it
+         * allocates for its own work stays its own. */
+        if (!unfolded->is_in_litl_mpi)
+            is_starting_mpi = unfolded->starts_mpi;
+        bool is_hidden = skips && unfolded->is_in_litl_mpi && is_starting_mpi;
+        for (size_t i = 0; !is_hidden && i < unfolded->count; i++)
             if (calls->stack.count || !skips || !unfolded->items[i]->is_wrapper)
                 push(calls, unfolded->items[i]);
         is_cut = frame_caller(frame) || frame->public.is_cut;
@@ -172,6 +205,12 @@ struct location *calls_site(struct calls *calls, const struct origin *origin)
 {
     unfold(calls, origin, true, 1);
     return calls->stack.items[0];
+}
+
+struct location *calls_caller(struct calls *calls, const struct origin *origin)
+{
+    unfold(calls, origin, true, 2);
+    return calls->stack.count > 1 ? calls->stack.items[1] : NULL;
 }
 
 void location_write(struct out *out, const struct location *location, bool is_brief)

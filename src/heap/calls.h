@@ -36,8 +36,16 @@ void calls_unfold_whole(struct calls *calls, const struct origin *origin);
 /* What would be first in that stack. */
 struct location *calls_site(struct calls *calls, const struct origin *origin);
 
+/* What would be second; null if nothing. */
+struct location *calls_caller(struct calls *calls, const struct origin *origin);
+
 /* A location that stands for no code, such as "(no stack)". The text must outlive `calls`. */
 struct location *calls_label(struct calls *calls, const char *text);
+
+/* Whether one of `skips` would take it; and a short one that would take its function, to be freed.
+ */
+bool location_matches(const struct location *location, const char *pattern);
+char *location_pattern(const struct location *location);
 
 /* "f at a.c:12", "f (libc.so.6)" or "libc.so.6+0x1234", as it is: not yet escaped. */
 void location_write(struct out *out, const struct location *location, bool is_brief);

@@ -38,6 +38,8 @@ void shares_add(struct shares *shares, const struct origin *origin,
                                                     : share->values[i] + values[i];
         shares->totals[i] += values[i];
     }
+    if (shares->keeps_parts && values[shares->order])
+        must_push(&shares->parts, (struct share_part){share->site, *origin, values[shares->order]});
     if (values[shares->order] > share->heaviest) {
         share->heaviest = values[shares->order];
         share->origin = *origin;
@@ -67,8 +69,21 @@ void shares_sort(struct shares *shares)
         shares->list.count--;
 }
 
+struct shares shares_of_site(const struct shares *shares, const struct location *site)
+{
+    struct shares stacks = {.calls = shares->calls, .by_stack = true};
+
+    for (size_t i = 0; i < shares->parts.count; i++)
+        if (shares->parts.items[i].site == site)
+            shares_add(&stacks, &shares->parts.items[i].origin,
+                       (uint64_t[SHARE_VALUES]){shares->parts.items[i].value});
+    shares_sort(&stacks);
+    return stacks;
+}
+
 void shares_free(struct shares *shares)
 {
     table_free(&shares->numbers, NULL);
     free(shares->list.items);
+    free(shares->parts.items);
 }

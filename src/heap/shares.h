@@ -13,6 +13,12 @@ struct share {
     uint64_t heaviest;
 };
 
+struct share_part {
+    const struct location *site;
+    struct origin origin;
+    uint64_t value; /* the one that ranks */
+};
+
 /* Set the options of a zeroed one. */
 struct shares {
     struct calls *calls;
@@ -20,8 +26,10 @@ struct shares {
     unsigned order;   /* the value that ranks shares and their stacks */
     bool drops_zeros; /* sorting leaves out the shares where that is 0 */
     unsigned largest; /* a bit for each value that is a maximum, not a sum */
+    bool keeps_parts; /* each addition to the value that ranks */
 
     VEC(struct share) list;
+    VEC(struct share_part) parts;
     struct table numbers;
     uint64_t totals[SHARE_VALUES];
 };
@@ -32,6 +40,10 @@ void shares_add(struct shares *shares, const struct origin *origin,
 
 /* Puts the largest first. Nothing can be added after that. */
 void shares_sort(struct shares *shares);
+
+/* A site's parts by whole stack, sorted, with the value that ranks as their only one. */
+struct shares shares_of_site(const struct shares *shares, const struct location *site);
+
 void shares_free(struct shares *shares);
 
 #endif

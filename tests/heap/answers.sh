@@ -105,6 +105,28 @@ test_compares_runs_and_moments() {
     expect_text diff --since spike --at grown run.litl <<<'^ \+1000 B 0 B 1000 B \+1 .* grow_table'
 }
 
+test_a_diff_of_two_ranks_says_so() {
+    build known known.c -g -O0 "${litl_flags[@]}"
+    for rank in 0 1; do PMI_RANK=$rank record --snapshot=exit -- known 3; done
+    expect_text diff run.r*.litl <<'END'
+^Live bytes: .* of rank 0 to .* of rank 1$
+^Note: this compares rank 0 with rank 1\. .*--since MOMENT.*litl_merge
+END
+    expect_text diff --snapshot 1 --snapshot 1 run.r*.litl <<'END'
+in snapshot 1 of rank 0 to .* in snapshot 1 of rank 1$
+^Note: this compares rank 0 with rank 1\.
+END
+    expect_text diff run.r0.litl run.r0.litl <<<'of the first run to .* of the second$'
+    expect_equal "$(figure 'a["notes"]' diff run.r0.litl run.r0.litl)" '[]'
+}
+
+test_the_overview_points_to_a_snapshot() {
+    record_known
+    expect_equal "$(figure '[note for note in a["notes"] if "snapshot" in note]' run.litl)" '[]'
+    record --snapshot=exit -- known 3
+    expect_text run.litl <<<'^Note: there is a snapshot: litl_heap leaks FILE shows what is lost'
+}
+
 test_blames_an_imbalance_on_its_site() {
     local rank
     for rank in 0 1 2; do
@@ -125,6 +147,39 @@ test_charges_wrappers_to_their_callers() {
     expect_equal "$(figure "$sites" top --skip '*::checked_*' --skip solver::copy_name run.litl)" \
         'solver::fill_vector solver::make_mesh main'
     [[ $(figure "$sites" top --no-skip run.litl) == *std::*solver::checked_malloc*strdup ]]
+}
+
+record_shared() {
+    build shared shared.cpp -g -O0
+    record -- shared
+}
+
+test_suggests_skipping_a_site_with_many_callers() {
+    local advice='^Note: the top site has many callers; --skip solver::Memory::take charges'
+    record_shared
+    expect_text run.litl <<<"$advice"
+    expect_text top run.litl <<<"$advice"
+    expect_equal "$(figure 'a["peak_sites"][0]["bytes"], a["notes"]' --skip solver::Memory::take run.litl)" \
+        '409600 []'
+}
+
+test_says_that_a_skip_matches_nothing_and_what_is_near() {
+    record_shared
+    expect_text top --skip Memory::take --skip 'Memroy::*' --skip quagga run.litl <<'END'
+^Note: --skip "Memory::take" matches .* no function .*; did you mean "solver::Memory::take"\?$
+^Note: --skip "Memroy::\*" matches .*; did you mean "solver::Memory::take"\?$
+^Note: --skip "quagga" matches .* no function or library here\.$
+END
+}
+
+test_the_heaviest_stack_says_how_much_of_its_site_it_has() {
+    for rank in 0 1; do PMI_RANK=$rank record_shared; done
+    litl_heap top -n1 run.r*.litl | tr -s ' ' | sed -n '4s/ [0-9.]*%//; 4,6p' >rows
+    diff - rows <<'END'
+ 2.0 MiB 8 2.0 MiB 8 solver::Memory::take(unsigned long) at shared.cpp:11
+ (the heaviest of 4 stacks, with 800.0 KiB)
+ void solver::fill<400ul>() at shared.cpp:17
+END
 }
 
 test_counts_a_block_only_where_it_was_allocated() {

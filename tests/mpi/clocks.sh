@@ -52,6 +52,13 @@ test_litl_record_measures_an_unlinked_program_with_ranks_left_out() {
         init mark finalize
     expect_files run.r3.litl
     expect_aligned drift 0 1
+    # litl_heap leaves out our wrapper, which the trace has between the program and MPI's call.
+    litl_heap top --json -n0 --by calls run.r3.litl | python3 -c '
+import json, sys
+stacks = [site["stack"] for site in json.load(sys.stdin)["sites"]]
+print(*{caller["function"] for stack in stacks for callee, caller in zip(stack, stack[1:])
+        if callee.get("function", "").endswith("MPI_Init") and "libmpi" in callee["module"]})' >callers
+    expect_equal "$(cat callers)" main
 }
 
 test_an_aborted_job_keeps_its_events_and_first_measurement() {
