@@ -6,11 +6,11 @@ program relax
     integer :: sweep, i
 
     call litl_start('relax.litl')
-    call litl_event('setup', [litl_field('points', size(rod)), litl_field('method', 'Gauss-Seidel')])
+    call litl_event('setup', litl_field('points', size(rod)), litl_field('method', 'Gauss-Seidel'))
     rod = 0
     rod(0) = 1
     do sweep = 1, 3
-        call litl_begin('sweep', [litl_field('number', sweep)])
+        call litl_begin('sweep', litl_field('number', sweep))
         change = 0
         do i = 1, 63
             before = rod(i)

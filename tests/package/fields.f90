@@ -1,9 +1,12 @@
 ! Makes each call of the module, with each type of value.
 program fields
     use, intrinsic :: iso_fortran_env
+    use, intrinsic :: iso_c_binding, only: c_bool
     use litl
     implicit none
     character(len=20) :: name = 'run.litl'
+    character(len=*), parameter :: two_bytes = char(195) // char(169)
+    character(len=*), parameter :: four_bytes = char(240) // char(159) // char(152) // char(128)
     integer :: status, thread, i
 
     call litl_start('no/such/folder/run.litl', status)
@@ -17,6 +20,13 @@ program fields
     call litl_counter('b', -3)
     call litl_counter('c', 2_int64**32)
     call litl_counter('d', 0.25)
+    call litl_event('e', litl_field('b', -127_int8 - 1_int8), litl_field('h', huge(1_int16)), &
+                    litl_field('yes', .true.), litl_field('no', .false._c_bool), litl_field('5', 5), &
+                    litl_field('6', 6), litl_field('7', 7), litl_field('8', 8))
+    call litl_begin('f', litl_field(repeat('n', 62) // two_bytes, repeat('y', 252) // four_bytes))
+    call litl_end('f', litl_field('whole', repeat('y', 253) // two_bytes // two_bytes))
+    call litl_counter('g', -8_int8)
+    call litl_counter('h', -16_int16)
     call litl_event('overfull', [(litl_field(achar(iachar('a') + i), i), i=0, 19)])
     call litl_pause()
     call litl_event('paused')
