@@ -10,6 +10,7 @@ from pathlib import Path
 import allocations
 import archives
 import convert
+import fortran
 import heap
 import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -179,6 +180,7 @@ BENCHMARKS["archives"] = archives.run
 BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
+BENCHMARKS["fortran"] = fortran.run
 
 
 def main() -> None:
