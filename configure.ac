@@ -22,7 +22,7 @@ PKG_INSTALLDIR
 
 AC_SEARCH_LIBS([pthread_key_create], [pthread])
 AC_SEARCH_LIBS([dlsym], [dl])
-AC_CHECK_FUNCS([copy_file_range strerrordesc_np])
+AC_CHECK_FUNCS([strerrordesc_np])
 AC_CHECK_HEADERS([sys/single_threaded.h])
 
 dnl Arguments: its name, its headers, and a statement that uses it.
@@ -42,15 +42,18 @@ have_mmap=$litl_cv_mmap
 AS_IF([test "$have_mmap" = no],
   [have_mmap="no (a kill loses buffered events; liblitl-alloc and litl_record are left out)"])
 
+# Without pkg-config, a library is not found even if it is installed.
+AS_IF([test -z "$PKG_CONFIG"], [first="pkg-config, which finds "], [first=])
+
 dnl Arguments: its name, its pkg-config prefix and modules, its Debian package, what it gives.
 AC_DEFUN([LITL_OPTIONAL],
   [AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $5])], [], [with_$1=check])
-   have_$1="no (install $4)"
+   have_$1="no (install ${first}$4)"
    AS_IF([test "$with_$1" = no], [have_$1=no],
      [PKG_CHECK_MODULES([$2], [$3],
        [have_$1=yes
         AC_DEFINE(m4_toupper([HAVE_$1]), [1], [Define to build with $5.])],
-       [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$1 is missing; install $4])])])])])
+       [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$1 is not found; install ${first}$4])])])])])
 LITL_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.3], [libzstd-dev], [LITL_COMPRESS=zstd])
 LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf], [libdw-dev], [names in stacks])
 LITL_OPTIONAL([libpng], [PNG], [libpng >= 1.6.22], [libpng-dev], [litl_heap bitmap])
@@ -98,7 +101,8 @@ AS_IF([test "$with_mpi" != no],
      [AC_MSG_ERROR([MPI is missing; install libopenmpi-dev, or set MPICC])])])
 AM_CONDITIONAL([HAVE_MPI], [test "$have_mpi" = yes])
 
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka="no (install libcmocka-dev)"])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
+  [have_cmocka="no (install ${first}libcmocka-dev)"])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_DEFUN([LITL_TRY_CFLAG],
