@@ -18,7 +18,7 @@ as_user() {
 expect_demo() {
     as_user 'rm -r source && mkdir demo && cd demo
         export PATH=$HOME/.local/bin:$PATH PKG_CONFIG_PATH=$HOME/.local/lib/pkgconfig
-        bash ~/.local/share/doc/litl-ng/examples/demo.sh
+        ~/.local/share/doc/litl-ng/examples/demo.sh
         litl_print --topology=xml workers.litl' >out
     expect_in out "lost events      0"
     expect_in out "Biggest finding: "
