@@ -1,14 +1,16 @@
 # shellcheck shell=bash
 # Completes the commands of litl-ng in bash. Their options are read from their own --help.
+# The functions share the variables of _litl.
 
 _litl_offer() {
     mapfile -t COMPREPLY < <(compgen -W "$1" -- "$2")
 }
 
-# Prints the values of an option that takes one of a few, or fails.
+# Prints the values of an option that takes one of a few.
 _litl_values() {
-    case $1 in
+    case $name$1 in
     litl_print--format) echo text classic csv jsonl ;;
+    litl_print--topology) echo xml ;;
     litl_record--snapshot) echo exit signal call ;;
     litl_record--*-signal) echo USR1 USR2 ;;
     litl_convert--to) echo perfetto chrome otf2 paje ctf pprof folded litl-0.1 ;;
@@ -17,54 +19,88 @@ _litl_values() {
     litl_heap--color) echo state site age pointers ;;
     *--at | *--since) echo end peak ;;
     *--heap) echo malloc mmap ;;
-    *) return 1 ;;
     esac
 }
 
-# Prints the place in COMP_WORDS where litl_record's own options end.
-_litl_command_place() {
-    local help=$1 at word
-    for ((at = 1; at < COMP_CWORD; at++)); do
-        word=${COMP_WORDS[at]}
-        if [ "$word" = -- ]; then
-            at=$((at + 1))
-            break
-        fi
-        [[ $word == -* ]] || break
-        if [ "${COMP_WORDS[at + 1]}" = = ]; then
-            at=$((at + 2))
-        elif [[ $word == -o || $help == *" $word="* ]]; then
-            at=$((at + 1))
+# Arguments: an option of litl_heap, and one of its commands.
+_litl_heap_takes() {
+    case $1 in
+    --by) [[ $2 == top || $2 == diff ]] ;;
+    --tree) [[ $2 == top ]] ;;
+    --suppressions | --fail-over) [[ $2 == leaks ]] ;;
+    --within) [[ $2 == churn || $2 == overview || $2 == report ]] ;;
+    --color) [[ $2 == bitmap ]] ;;
+    --since) [[ $2 == diff ]] ;;
+    esac
+}
+
+# Fills in words, up to the cursor. Bash splits --to=ctf into three, which this joins again.
+_litl_join_words() {
+    local rest=${COMP_LINE:0:COMP_POINT} piece at
+    for ((at = 0; at <= COMP_CWORD; at++)); do
+        if [[ $at == 0 || $rest == [[:space:]]* ]]; then words+=(''); fi
+        rest=${rest#"${rest%%[![:space:]]*}"}
+        piece=${rest:0:${#COMP_WORDS[at]}}
+        words[${#words[@]} - 1]+=$piece
+        rest=${rest:${#piece}}
+    done
+}
+
+# Reads the words before the last. Sets operand to the first that is no option or value, option to
+# the one that awaits a value, and has_dashes after a "--".
+_litl_read_words() {
+    local word
+    for word in "${words[@]:1:${#words[@]}-2}"; do
+        if [ -n "$option" ]; then
+            option=''
+        elif [[ -n $has_dashes || $word != -* ]]; then
+            operand=${operand:-$word}
+        elif [ "$word" = -- ]; then
+            has_dashes=yes
+        elif [[ $help == *" $word="* || $word == -[dfno] ]]; then
+            option=$word
         fi
     done
-    echo "$at"
+}
+
+_litl_options() {
+    local option verb=$operand
+    [[ $'\n'$verbs$'\n' == *$'\n'"$verb"$'\n'* ]] || verb=overview
+    grep -oE '^ +(-., )?--[a-z-]+|--since' <<<"$help" | grep -oE -- '--.*' | while read -r option; do
+        if [[ $name != litl_heap || -z $operand ]] || _litl_heap_takes "$option" "$verb"; then
+            echo "$option"
+        fi
+    done
 }
 
 # An empty answer leaves bash to complete file names.
 _litl() {
-    local name=${1##*/} word=${COMP_WORDS[COMP_CWORD]} option=${COMP_WORDS[COMP_CWORD - 1]}
-    local help values place=0
+    local name=${1##*/} words=() operand='' option='' has_dashes='' help word verbs
     COMPREPLY=()
-    help=$("$1" --help 2>/dev/null) || return 0
-    # Bash splits --to=ctf into three words.
-    if [ "$word" = = ]; then
-        word=''
-    elif [ "$option" = = ]; then
-        option=${COMP_WORDS[COMP_CWORD - 2]}
-    fi
-    if [ "$name" = litl_record ]; then
-        place=$(_litl_command_place "$help")
-        if ((place < COMP_CWORD)); then return 0; fi
-    fi
-    if values=$(_litl_values "$name$option"); then
-        _litl_offer "$values" "$word"
-    elif [[ $word == -* ]]; then
-        _litl_offer "$(grep -oE '^ +(-., )?--[a-z-]+|--since' <<<"$help" | grep -oE -- '--.*')" "$word"
-    elif ((place == COMP_CWORD)); then
+    help=$("${1/#\~\//$HOME/}" --help 2>/dev/null || "$name" --help 2>/dev/null) || return 0
+    verbs=$(sed -n 's/^  \([a-z]\{1,\}\) .*/\1/p' <<<"$help" | sort -u)
+    _litl_join_words
+    _litl_read_words
+    word=${words[${#words[@]} - 1]}
+    if [[ $name == litl_record && -n $operand ]]; then
+        return 0
+    elif [ -n "$option" ]; then
+        _litl_offer "$(_litl_values "$option")" "$word"
+    elif [[ -z $has_dashes && $word == --*=* ]]; then
+        _litl_offer "$(_litl_values "${word%%=*}")" "${word#*=}"
+    elif [[ -z $has_dashes && $word == -* ]]; then
+        _litl_offer "$(_litl_options)" "$word"
+    elif [[ -n $operand || $word == *[/~]* ]]; then
+        return 0
+    elif [ "$name" = litl_record ]; then
+        compopt -o filenames
         mapfile -t COMPREPLY < <(compgen -c -- "$word")
-    elif [ "$name" = litl_heap ] && ((COMP_CWORD == 1)); then
-        _litl_offer "$(sed -n 's/^  \([a-z]\{1,\}\) .*/\1/p' <<<"$help" | sort -u)" "$word"
-        if [ -n "$word" ]; then mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$word"); fi
+    elif [ "$name" = litl_heap ]; then
+        _litl_offer "$verbs" "$word"
+        if [[ -n $word && ${#COMPREPLY[@]} != 0 ]]; then
+            compopt -o filenames
+            mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$word")
+        fi
     fi
 }
 
