@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 include, libraries = map(Path, sys.argv[1:])
@@ -59,4 +60,26 @@ def macros():
             yield f"macro {name}" + (f"({count})" if parameters else f" = {body}" if is_number else "")
 
 
-print("\n".join(sorted({*symbols(), *declarations(), *layouts(), *macros()})))
+def probe():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["clang", f"-I{include}", Path(__file__).with_name("head.c"), "-o", f"{folder}/head"], check=True)
+        return subprocess.check_output([f"{folder}/head"], text=True).splitlines()
+
+
+def fortran():
+    """The public names, and each way to call them. Callers may name the arguments."""
+    source = re.sub(r" *!.*|&\n", "", (include / "litl.f90").read_text())
+    for name in re.findall(r"\w+", " ".join(re.findall(r"^ *public ::(.*)", source, re.MULTILINE))):
+        yield f"fortran {name}"
+        generic = re.search(rf"interface {name}\n(.*?)end interface", source, re.DOTALL)
+        for specific in re.findall(r"\w+", generic[1].replace("module procedure", "")) if generic else [name]:
+            pattern = rf"^(.*)(?:subroutine|function) {specific}\((.*?)\)((?s:.*?))end (?:subroutine|function)"
+            prefix, arguments, body = re.search(pattern, source, re.MULTILINE).groups()
+            declared = {variable: shape + " " + kind.strip()
+                        for kind, variables in re.findall(r"(.*) :: (.*)", body)
+                        for variable, shape in re.findall(r"(\w+)(\([^)]*\)|)", variables)}
+            listed = "; ".join(argument + declared[argument] for argument in re.findall(r"\w+", arguments))
+            yield f"fortran {name}({listed})" + " pure" * ("pure" in prefix)
+
+
+print("\n".join(sorted({*symbols(), *declarations(), *layouts(), *macros(), *probe(), *fortran()})))
