@@ -7,10 +7,11 @@
 
 here=$LITL_SOURCE/tests/ports
 built=$LITL_PORTS/$PORT
-# shellcheck disable=SC2034
 traces=$built/traces
 [ "$PORT" != native ] || built=$LITL_BUILD
 choose_port "$PORT"
+preloaded=
+[ "$PORT" != musl ] || preloaded=$traces/find_object.so
 
 # The emulator looks for each file here before it takes the host's. Empty ones hide the host's list
 # of libraries, and its page map where that has another byte order.
@@ -40,7 +41,7 @@ port() {
 # Arguments: the trace, then the program. The emulator cannot follow litl_record's exec.
 record() {
     if [ ${#emulator[@]} = 0 ]; then
-        LD_PRELOAD=${preloaded-} port litl_record -o "$1" -- "${@:2}"
+        LD_PRELOAD=$preloaded port litl_record -o "$1" -- "${@:2}"
     else
         LITL_OUTPUT=$1 run -E LD_PRELOAD="$built/.libs/liblitl-alloc.so" "${@:2}"
     fi

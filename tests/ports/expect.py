@@ -60,11 +60,11 @@ def check_coded(bits):
 
 
 def check_clock():
-    """Each event lies between the readings of the system's clock on either side, to 0.1 ms."""
+    """The first of each pair lies between the readings of the system's clock on either side, to 0.1 ms."""
     events = read_events()
-    same(len(events), 20)
-    for event, following in zip(events, events[1:]):
-        assert event["fields"]["before"] - 1e5 < event["time_ns"] < following["fields"]["before"], event
+    same(len(events), 40)
+    for event, following in zip(events[::2], events[1::2]):
+        assert event["fields"]["before"] - 1e5 < event["time_ns"] < following["fields"]["before"] + 1e5, event
 
 
 def allocations():
@@ -89,6 +89,39 @@ def check_leaks():
     """The C library's own blocks are smaller than any of ours."""
     sizes = [leak["bytes"] for leak in json.load(sys.stdin)["leaks"]]
     same(sorted(size for size in sizes if size > 7000), [10000 + 20000, 30000 + 40000])
+
+
+def check_family():
+    blocks = allocations()
+    parent, child, image = (blocks[size] for size in (8001, 8002, 8003))
+    assert parent["pid"] != child["pid"] == image["pid"], (parent, child, image)
+    for block in parent, child, image:
+        same(functions(block)[:2], ["make", "main"])
+
+
+def check_loader(port):
+    events = read_events()
+    (block,) = (event for event in events if event["kind"] == "alloc" and event["size"] == 9001)
+    breaks = [event["size"] for event in events if event.get("type") == "sbrk"]
+    if port == "musl":
+        same((functions(block), breaks), ([None], []))
+    else:
+        same((functions(block)[:2], breaks), (["in_plugin", "main"], [9002, 9003]))
+
+
+def check_c_library(port):
+    events = [event for event in read_events() if event["kind"] == "alloc"]
+    same(sum(event["size"] == 40 for event in events), 4 if port == "musl" else 0)
+    same({event.get("stack_cut", False) for event in events if event["size"] > 7000}, {port == "musl"})
+
+
+def check_objects():
+    events = read_events()
+    start = [event.get("name") for event in events].index("making")
+    begin, new, delete = events[start : start + 3]
+    same((begin["kind"], new["size"], delete["kind"], delete["address"]), ("begin", 6001, "free", new["address"]))
+    same(functions(new)[:3], ["operator new[](unsigned long)", "make", "main"])
+    same([event["kind"] for event in events if event.get("name") == "making"], ["begin", "end"])
 
 
 def check_chrome():

@@ -56,6 +56,7 @@ for port in $WRITERS; do check "$port" writing; done
 for port in "${built[@]}"; do
     check "$port" reading
     [ "$port" != aarch64 ] || check "$port" unwinding
+    [[ $port != clang && $port != musl ]] || check "$port" hosted
 done
 printf '\n%d passed, %d failed\n' "$passed" "$failed"
 [ "$failed" = 0 ]

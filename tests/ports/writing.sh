@@ -9,10 +9,7 @@ bits=64
 rm -rf "$traces"
 mkdir -p "$traces"
 for name in events clock heap; do compile "$traces/$name" "$here/programs/$name.c"; done
-if [ "$PORT" = musl ]; then
-    "$cc" -shared -fPIC -o "$traces/find_object.so" "$here/programs/find_object.c"
-    preloaded=$traces/find_object.so
-fi
+[ -z "$preloaded" ] || "$cc" -shared -fPIC -o "$preloaded" "$here/programs/find_object.c"
 
 test_records_named_events_from_threads() {
     run "$traces/events" named "$traces/named.litl"
@@ -78,6 +75,13 @@ test_records_allocations_with_their_stacks() {
     port litl_convert --to=folded -o folded "$traces/heap.litl"
     expect_in folded ";lose;make 70000"
 }
+
+if [[ $PORT != s390x && $PORT != i686 ]]; then
+    test_uses_the_cached_unwinder() {
+        LITL_CHECK_STACKS=1 expect_status 0 record checked.litl "$traces/heap"
+        grep -qE ' 1[0-9]{2} agree, 0 differ, ' err || fail "$(cat err)"
+    }
+fi
 
 test_finds_lost_blocks_in_a_snapshot() {
     export LITL_SNAPSHOT=call
