@@ -32,6 +32,14 @@ test_hello_builds_on_the_static_library() {
     expect_hello_to_work --static -static
 }
 
+test_pkg_config_follows_a_moved_copy_when_asked() {
+    install_once
+    cp -a "$bindir/.." moved
+    unset PKG_CONFIG_SYSROOT_DIR
+    PKG_CONFIG_PATH=$PWD/moved/lib/pkgconfig pkg-config --define-prefix --cflags --libs litl-mpi >out
+    expect_equal "$(xargs <out)" "-I$PWD/moved/include -L$PWD/moved/lib -llitl-mpi -llitl"
+}
+
 test_the_libraries_define_only_names_of_their_own() {
     install_once
     { nm -g --defined-only "$libdir/liblitl.a" && nm -D --defined-only "$libdir/liblitl.so"; } |
@@ -57,25 +65,76 @@ test_cmake_builds_on_a_moved_copy() {
     local program
     install_once
     cp -a "$built/root" moved
-    cmake -S "$here" -B . -DCMAKE_PREFIX_PATH="$PWD/moved${bindir#"$built/root"}/.." >log
-    MAKEFLAGS='' make -s -j2
+    cmake -G Ninja -S "$here" -B . -DCMAKE_PREFIX_PATH="$PWD/moved${bindir#"$built/root"}/.." >log
+    ninja -j2 >log || fail "$(cat log)"
     for program in c_litl c_static cpp_litl cpp_static; do
         "./$program"
         expect_equal "$(columns 11 --name=residual hello.litl | xargs)" "value=1.0 value=0.5"
         rm hello.litl
         expect_equal "$(ldd "$program" | grep -c "$PWD/moved.*/liblitl.so.0")" "$(grep -c litl <<<$program)"
     done
-    ./relax
-    expect_equal "$(columns 11 --name=change relax.litl | xargs)" "value=0.5 value=0.125 value=0.078125"
-    expect_status 1 cmake . -DWANTED=99
-    expect_in err 'with requested version "99"'
+    for program in relax_static relax_mpi; do
+        "./$program"
+        expect_equal "$(columns 11 --name=change relax.litl | xargs)" "value=0.5 value=0.125 value=0.078125"
+        rm relax.litl
+    done
+}
+
+# Arguments: those of find_package. Prints litl_FOUND and litl_mpi_FOUND.
+cmake_finds() {
+    cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.19)
+project(asks NONE)
+find_package(litl $* QUIET PATHS "$PWD/lib/cmake/litl" NO_DEFAULT_PATH)
+message("\${litl_FOUND} \${litl_mpi_FOUND}")
+END
+    rm -rf asks
+    cmake -B asks 2>&1 >log | xargs
+}
+
+test_cmake_heeds_versions_and_components() {
+    local wanted
+    install_once
+    cp -a "$libdir" lib
+    for wanted in '' 0.1 0.1...0.3 '0.3...<0.4' 'COMPONENTS litl static mpi' 'OPTIONAL_COMPONENTS nonsense'; do
+        expect_equal "$wanted: $(cmake_finds "$wanted")" "$wanted: 1 TRUE"
+    done
+    for wanted in 99 0.1...0.2 '0.1...<0.3'; do
+        expect_equal "$wanted: $(cmake_finds "$wanted")" "$wanted: 0"
+    done
+    expect_equal "$(cmake_finds COMPONENTS nonsense)" "0 TRUE"
+    rm lib/liblitl-mpi.*
+    expect_equal "$(cmake_finds)" "1 FALSE"
+    expect_equal "$(cmake_finds COMPONENTS mpi)" "0 FALSE"
+}
+
+# Arguments: the compiler's flags for the module, and then for the program.
+build_fortran() {
+    gfortran -std=f2008 -Wall -Wextra -Werror "$1" -c "$includedir/litl.f90"
+    gfortran -fopenmp litl.o "${@:2}" "-L$libdir" -llitl -Wl,--fatal-warnings
+}
+
+test_fortran_looks_a_name_up_once_and_not_while_recording_is_off() {
+    install_once
+    compile -c "-I$includedir" "$here/lookups.c"
+    build_fortran -fcheck=all "$here/names.f90" lookups.o -Wl,--wrap=litl_define
+    LD_LIBRARY_PATH=$libdir ./a.out
+    expect_equal "$(columns 5,11 --name=same names.litl | xargs)" \
+        "$(echo event,early=0 begin,early=0 end, end,value=1 counter,value=2 counter,value=2.5 | sed 's/.*/& &/')"
+    columns 7,11 --name='n*' names.litl | awk -F '[,=]' '
+        { name = sprintf("n%*s%d", $3 % 350, "", $3); gsub(/ /, "_", name); from = length(name) - $3 % 60 - 3 }
+        $1 == name && $2 == substr(name, from < 1 ? 1 : from) { right++ }
+        END { print right }' >out
+    expect_text out <<<12000
 }
 
 test_fortran_records_every_type_from_threads_and_allocates_nothing() {
     install_once
-    gfortran -std=f2008 -Wall -Wextra -Werror -O2 -c "$includedir/litl.f90"
+    build_fortran -O2 "$here/fields.f90"
     expect_equal "$(nm -u litl.o | grep -cE 'alloc|_gfortran_(concat|string_trim)')" 0
-    gfortran -fopenmp litl.o "$here/fields.f90" "-L$libdir" -llitl
+    # On x86-64 this instruction copies a whole field, which takes longer than recording it.
+    objdump -d litl.o | awk '/>:$/ { name = $2 } /rep movs/ { print name }' >copiers
+    expect_equal "$(grep -vE '_(copy_litl|field_text)' copiers)" ""
     LD_LIBRARY_PATH=$libdir ./a.out 2>err
     litl_print --format=jsonl --name='[a-s]*' run.litl 2>err | sed 's/.*"kind"://; s/"code":null,//' >out
     expect_text out <<END
@@ -84,6 +143,11 @@ test_fortran_records_every_type_from_threads_and_allocates_nothing() {
 "counter","name":"b","fields":{"value":-3}}
 "counter","name":"c","fields":{"value":4294967296}}
 "counter","name":"d","fields":{"value":0.25}}
+"event","name":"e","fields":{"b":-128,"h":32767,"yes":1,"no":0,"5":5,"6":6,"7":7,"8":8}}
+"begin","name":"f","fields":{"$(printf 'n%.0s' {1..62})":"$(printf 'y%.0s' {1..252})"}}
+"end","name":"f","fields":{"whole":"$(printf 'y%.0s' {1..253})é"}}
+"counter","name":"g","fields":{"value":-8}}
+"counter","name":"h","fields":{"value":-16}}
 "event","name":"resumed","fields":{}}
 END
     litl_print --summary run.litl >out
@@ -91,6 +155,24 @@ END
     expect_in out " main thread: "
     columns 7,11 --name='thread*' run.litl | sort | uniq -c | xargs >out
     expect_text out <<<"20000 thread 0,number=0 20000 thread 1,number=1"
+}
+
+# In a tarball there is no git, but every file is older than those that a build adds.
+list_sources() {
+    cd "$LITL_SOURCE" || exit
+    if [ -e .git ]; then git ls-files; else find . -type f ! -newer configure -printf '%P\n'; fi |
+        grep -vE '^(\.|autom4te)|__pycache__|~$' | sort
+}
+
+test_the_tarball_holds_every_source_and_asks_for_pkg_config() {
+    MAKEFLAGS='' make -s -C "$LITL_BUILD" dist distdir=tarball-test GZIP_ENV=-1 >log
+    mv "$LITL_BUILD/tarball-test.tar.gz" .
+    tar -xvf tarball-test.tar.gz | cut -d/ -f2- | sort >held
+    (list_sources) >wanted
+    expect_in wanted tests/package/install.sh
+    expect_equal "$(comm -23 wanted held)" ""
+    expect_status 1 tarball-test/configure PKG_CONFIG=false --with-libdw
+    expect_in err "install pkg-config"
 }
 
 test_uninstalling_leaves_no_file() {

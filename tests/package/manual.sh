@@ -2,11 +2,12 @@
 # The installed manual, man pages and completions say what the commands do. pages.py runs the pages.
 . "$LITL_SOURCE/tests/package/common.sh"
 
-# Arguments: the words of a command line, as bash splits them.
+# Arguments: the words of a command line.
 completed() {
     # shellcheck source=packaging/completion.bash
     . "$bindir/../share/bash-completion/completions/$1"
-    COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+    COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMP_LINE=$*
+    COMP_POINT=${#COMP_LINE}
     _litl "$1"
     echo "${COMPREPLY[*]}"
 }
@@ -19,32 +20,76 @@ test_each_option_is_in_its_man_page_and_is_completed() {
         expect_equal "$(groff -man -ww -z "$page" 2>&1)" ""
         "${command##*/}" --help | grep -oE -- '--[a-z][a-z-]*' | sort -u >wanted
         sed '/^.SH EXAMPLES/,$d; s/\\-/-/g' "$page" | grep -oE -- '--[a-z][a-z-]*' | sort -u | diff wanted -
+        grep -A1 -x '\.TP' "$page" >tags
+        expect_equal "$(grep -vE '^(\.TP|--|\\fB.*[[:alnum:]].*\\fR.*|\.B[IR]? .+)$' tags)" ""
         completed "${command##*/}" -- | tr ' ' '\n' | sort -u >offered
         grep -qx -- --version offered
         expect_equal "$(comm -13 wanted offered)" ""
     done
 }
 
-test_the_library_page_has_each_call() {
+test_man_finds_each_call_of_the_library() {
     local name page
     install_once
-    page=$bindir/../share/man/man3/litl.3
-    expect_equal "$(groff -man -ww -z "$page" 2>&1)" ""
-    sed -n 's/^LITL_CALL_([a-z_]* \(litl_[a-z_]*(\).*/\1/p' "$includedir/litl.h" | grep . >names
-    while read -r name; do expect_in "$page" "$name"; done <names
+    export MANPATH=$bindir/../share/man
+    for page in litl litl_reader; do
+        expect_equal "$(groff -man -ww -z "$MANPATH/man3/$page.3" 2>&1)" ""
+        sed -nE 's/^(LITL_CALL_\(|LITL_API )[a-z_ ]* \*?(litl_[a-z_]*)\(.*/\2/p' "$includedir/$page.h" | grep . >names
+        while read -r name; do expect_in "$MANPATH/man3/$page.3" "$name("; done <names
+        expect_equal "$(xargs man -w 3 <names | xargs -n1 basename | sort -u)" "$page.3"
+    done
 }
 
-test_completes_commands_and_values() {
+# Each line has what is typed before a tab, and what the tab adds.
+test_completes_in_an_interactive_bash() {
+    local lines
     install_once
-    expect_equal "$(completed litl_heap le)" leaks
-    expect_equal "$(completed litl_heap top --by = a)" allocated
-    expect_equal "$(completed litl_print --format j)" jsonl
-    expect_equal "$(completed litl_print --names-)" --names-template
-    expect_equal "$(completed litl_print run)" ""
-    expect_equal "$(completed litl_record -o x --depth 3 --sample = 1K --pau)" --paused
-    expect_equal "$(completed litl_record -o x --paused -- litl_spl | xargs -n1 | sort -u)" litl_split
-    expect_equal "$(completed litl_record ls --pau)" ""
-    expect_equal "$(completed litl_convert --to = | xargs -n1 | sort | xargs)" \
+    mkdir demo work 'work/top runs'
+    cp "$bindir/litl_heap" .
+    touch 'work/my run.litl' work/other.litl
+    cat >cases <<'END'
+litl_heap le^aks |
+~/litl_heap le^aks |
+litl_heap --rank 0 -n 3 --heap=mmap ch^urn |
+litl_heap leaks ch^|
+litl_heap ../de^mo/|
+litl_heap my^\ run.litl |
+litl_heap top\ ^runs/|
+litl_heap top my\ r^un.litl |
+litl_heap top --by=a^llocated |
+litl_heap top --b^y |
+litl_heap leaks --b^|
+litl_print --format j^sonl |
+litl_print --names-^template |
+litl_print --names=ot^her.litl |
+litl_print --topology=^xml |
+litl_print --topology ot^her.litl |
+litl_record -o x --depth 3 --sample=1K --pau^sed |
+litl_record -o x --paused -- litl_spl^it |
+litl_record -- ../de^mo/|
+litl_record ls --pau^|
+END
+    mapfile -t lines < <(cut -d^ -f1 cases)
+    HOME=$PWD env -C work python3 "$here/tab.py" "$bindir/../share/bash-completion/completions/litl_heap" \
+        "${lines[@]}" >out
+    tr -d ^ <cases | expect_text out
+}
+
+test_offers_just_the_options_that_a_heap_command_takes() {
+    local verb option
+    install_once
+    for verb in overview stats top leaks churn bitmap diff report; do
+        completed litl_heap "$verb" -- | tr ' ' '\n' >offered
+        for option in by=live tree=top-down suppressions=x fail-over=1 within=1ms color=age since=peak depth=1; do
+            litl_heap "$verb" "--$option" 2>err || true
+            [ "$(grep -cx -- "--${option%=*}" offered)" != "$(grep -c 'belongs to' err)" ] || fail "$verb --$option"
+        done
+    done
+}
+
+test_completes_every_format() {
+    install_once
+    expect_equal "$(completed litl_convert --to '' | xargs -n1 | sort | xargs)" \
         "$(litl_convert --help | sed -n 's/^  \([a-z][^ ]*\) .*/\1/p' | sort | xargs)"
 }
 
@@ -128,6 +173,11 @@ test_page_installing() {
     expect_in try/solver.html save_history
     test -s try/both.pftrace
     test -x try/out/hello
+    readelf -d try/hello-static >out
+    expect_in out "no dynamic section"
+    readelf -d try/hello-mixed >out
+    expect_in out libc.so
+    expect_equal "$(grep -c liblitl out)" 0
 }
 
 test_page_allocations() {
