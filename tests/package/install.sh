@@ -157,11 +157,14 @@ END
     expect_text out <<<"20000 thread 0,number=0 20000 thread 1,number=1"
 }
 
-# In a tarball there is no git, but every file is older than those that a build adds.
+# In a tarball there is no git, but its files are those from before configure ran.
 list_sources() {
     cd "$LITL_SOURCE" || exit
-    if [ -e .git ]; then git ls-files; else find . -type f ! -newer configure -printf '%P\n'; fi |
-        grep -vE '^(\.|autom4te)|__pycache__|~$' | sort
+    if [ -e .git ]; then
+        git ls-files
+    else
+        find . -type f ! -newer "$LITL_BUILD/config.status" -printf '%P\n'
+    fi | grep -vE '^(\.|autom4te|config\.)|__pycache__|~$' | sort
 }
 
 test_the_tarball_holds_every_source_and_asks_for_pkg_config() {
@@ -169,9 +172,11 @@ test_the_tarball_holds_every_source_and_asks_for_pkg_config() {
     mv "$LITL_BUILD/tarball-test.tar.gz" .
     tar -xvf tarball-test.tar.gz | cut -d/ -f2- | sort >held
     (list_sources) >wanted
-    expect_in wanted tests/package/install.sh
+    expect_in wanted src/include/litl.h
     expect_equal "$(comm -23 wanted held)" ""
-    expect_status 1 tarball-test/configure PKG_CONFIG=false --with-libdw
+    # The build's own findings save most of configure's time.
+    grep -E '^(ac|am|lt|litl)_cv_\w+=' "$LITL_BUILD/config.log" | grep -vE '_cv_env_|PKG_CONFIG' >cache
+    expect_status 1 tarball-test/configure --cache-file=cache PKG_CONFIG=false --with-libdw
     expect_in err "install pkg-config"
 }
 
