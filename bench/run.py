@@ -11,6 +11,7 @@ import allocations
 import application
 import archives
 import convert
+import fortran
 import heap
 import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -181,6 +182,7 @@ BENCHMARKS["archives"] = archives.run
 BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
+BENCHMARKS["fortran"] = fortran.run
 
 
 def main() -> None:
