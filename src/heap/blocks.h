@@ -45,25 +45,35 @@ ALWAYS_INLINE uint32_t *blocks_bucket(const struct blocks *blocks, uint64_t addr
     return &blocks->buckets[((address >> 4) + (far >> 32 ^ far >> 52)) & blocks->mask];
 }
 
-ALWAYS_INLINE struct block *blocks_find(const struct blocks *blocks, uint64_t address)
+/* What leads to the block with this address; or, if it holds 0, would. The set must have had one.
+ */
+ALWAYS_INLINE uint32_t *blocks_link(const struct blocks *blocks, uint64_t address)
 {
-    for (uint32_t at = blocks->count ? *blocks_bucket(blocks, address) : 0; at;) {
-        struct block *block = &blocks->slots.items[at - 1];
+    uint32_t *link = blocks_bucket(blocks, address);
 
-        if (block->address == address)
-            return block;
-        at = block->next;
-    }
-    return NULL;
+    while (*link && blocks->slots.items[*link - 1].address != address)
+        link = &blocks->slots.items[*link - 1].next;
+    return link;
 }
 
-ALWAYS_INLINE void blocks_remove(struct blocks *blocks, struct block *block)
+ALWAYS_INLINE struct block *blocks_at(const struct blocks *blocks, const uint32_t *link)
 {
-    uint32_t *link = blocks_bucket(blocks, block->address);
-    uint32_t number = (uint32_t)(block - blocks->slots.items) + 1;
+    return &blocks->slots.items[*link - 1];
+}
 
-    while (*link != number)
-        link = &blocks->slots.items[*link - 1].next;
+ALWAYS_INLINE struct block *blocks_find(const struct blocks *blocks, uint64_t address)
+{
+    const uint32_t *link = blocks->count ? blocks_link(blocks, address) : NULL;
+
+    return link && *link ? blocks_at(blocks, link) : NULL;
+}
+
+/* The link stays good for adding a block of that address. */
+ALWAYS_INLINE void blocks_remove(struct blocks *blocks, uint32_t *link)
+{
+    struct block *block = blocks_at(blocks, link);
+    uint32_t number = *link;
+
     *link = block->next;
     block->address = 0;
     block->next = blocks->spare;
@@ -73,19 +83,25 @@ ALWAYS_INLINE void blocks_remove(struct blocks *blocks, struct block *block)
 
 void blocks_add_slot(struct blocks *blocks);
 
-/* The caller fills in all but `address` and `next`. No block may have that address yet. Pointers
- * to the others become invalid. */
-ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, uint64_t address)
+/* Makes room for a block, which may move the others, and gives its link. */
+ALWAYS_INLINE uint32_t *blocks_prepare(struct blocks *blocks, uint64_t address)
 {
     if (unlikely(!blocks->spare))
         blocks_add_slot(blocks);
-    uint32_t number = blocks->spare, *bucket = blocks_bucket(blocks, address);
+    return blocks_link(blocks, address);
+}
+
+/* Takes what blocks_prepare gave, once no block has that address. The caller fills in all but
+ * `address` and `next`. */
+ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, uint32_t *link, uint64_t address)
+{
+    uint32_t number = blocks->spare;
     struct block *slot = &blocks->slots.items[number - 1];
 
     blocks->spare = slot->next;
     slot->address = address;
-    slot->next = *bucket;
-    *bucket = number;
+    slot->next = *link;
+    *link = number;
     blocks->count++;
     return slot;
 }

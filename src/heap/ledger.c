@@ -119,9 +119,11 @@ ALWAYS_INLINE uint64_t freed_key(const struct space *space, uint64_t address)
 }
 
 /* `is_freed` is false if nobody was seen to free it. */
-ALWAYS_INLINE void release(struct ledger *ledger, struct space *space, struct block *block,
+ALWAYS_INLINE void release(struct ledger *ledger, struct space *space, uint32_t *link,
                            const litl_event_t *event, bool is_freed)
 {
+    const struct block *block = blocks_at(&space->blocks, link);
+
     if (unlikely(ledger->watch))
         ledger->watch(ledger->watcher, space, block, false, event);
     if (likely(block->account)) {
@@ -137,7 +139,7 @@ ALWAYS_INLINE void release(struct ledger *ledger, struct space *space, struct bl
             amount_add(&account->freed_elsewhere, amount);
     }
     *freed_lately(ledger, freed_key(space, block->address)) = freed_key(space, block->address);
-    blocks_remove(&space->blocks, block);
+    blocks_remove(&space->blocks, link);
 }
 
 void ledger_count_stray_free(struct ledger *ledger, struct space *space, uint64_t address,
@@ -164,12 +166,12 @@ ALWAYS_INLINE void allocate(struct ledger *ledger, struct space *space, const li
                             struct block **added)
 {
     uint64_t slack = event->usable_size - MIN(event->size, event->usable_size);
-    struct block *block = blocks_find(&space->blocks, event->address);
+    uint32_t *link = blocks_prepare(&space->blocks, event->address);
 
-    if (unlikely(block))
-        release(ledger, space, block, event, false);
+    if (unlikely(*link))
+        release(ledger, space, link, event, false);
     uint32_t account = account_for(ledger, space, event);
-    *added = block = blocks_add(&space->blocks, event->address);
+    struct block *block = *added = blocks_add(&space->blocks, link, event->address);
     block->size = event->size;
     block->time = event->time;
     block->account = account;
@@ -198,11 +200,11 @@ ALWAYS_INLINE void allocate(struct ledger *ledger, struct space *space, const li
 ALWAYS_INLINE void free_at(struct ledger *ledger, struct space *space, uint64_t address,
                            const litl_event_t *event, struct block *was)
 {
-    struct block *block = blocks_find(&space->blocks, address);
+    uint32_t *link = space->blocks.count ? blocks_link(&space->blocks, address) : NULL;
 
-    if (likely(block)) {
-        *was = *block;
-        release(ledger, space, block, event, true);
+    if (likely(link && *link)) {
+        *was = *blocks_at(&space->blocks, link);
+        release(ledger, space, link, event, true);
     } else if (address) {
         ledger_count_stray_free(ledger, space, address, event);
     }
@@ -239,7 +241,7 @@ static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct s
     } else if (event->kind == LITL_KIND_FREE_ALL) {
         for (size_t i = 0; i < space->blocks.slots.count; i++)
             if (space->blocks.slots.items[i].address)
-                release(ledger, space, &space->blocks.slots.items[i], event, true);
+                ledger_release(ledger, space, &space->blocks.slots.items[i], event);
         blocks_free(&space->blocks);
     } else if (!event->address && (event->size || !event->old_address)) {
         if (event->size)
@@ -264,7 +266,7 @@ void ledger_allocate(struct ledger *ledger, struct space *space, const litl_even
 void ledger_release(struct ledger *ledger, struct space *space, struct block *block,
                     const litl_event_t *event)
 {
-    release(ledger, space, block, event, true);
+    release(ledger, space, blocks_link(&space->blocks, block->address), event, true);
 }
 
 void ledger_post(struct ledger *ledger, struct space *space, const struct block *block,

@@ -29,7 +29,7 @@ static void cut_mapping(void *context, struct extent whole, struct extent part)
         ledger->watch(ledger->watcher, space, block, false, cutting->event);
     if (old.account)
         ledger_post(ledger, space, block, UINT64_MAX);
-    blocks_remove(&space->blocks, block);
+    blocks_remove(&space->blocks, blocks_link(&space->blocks, old.address));
     for (const struct extent *at = pieces; at < pieces + 2; at++) {
         struct block piece = old;
 
@@ -40,7 +40,8 @@ static void cut_mapping(void *context, struct extent whole, struct extent part)
         piece.slack = (uint32_t)(at->end - at->start - piece.size);
         if (piece.account)
             ledger_post(ledger, space, &piece, 1);
-        block = blocks_add(&space->blocks, piece.address);
+        block = blocks_add(&space->blocks, blocks_prepare(&space->blocks, piece.address),
+                           piece.address);
         piece.next = block->next;
         *block = piece;
         if (ledger->watch)
