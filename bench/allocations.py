@@ -8,7 +8,7 @@ from typing import Optional
 
 from rig import HERE, Figures, Rig, children_cpu, heading, in_turn, row
 
-ROUNDS = int(os.environ.get("BENCH_ALLOCATION_ROUNDS", "3"))
+ROUNDS = int(os.environ.get("BENCH_ALLOCATION_ROUNDS", "5"))
 STORM_ALLOCATIONS = 2_000_000
 
 
@@ -47,8 +47,8 @@ def number(pattern: str, text: str) -> float:
     return sum(float(digits) for digits in found)
 
 
-def time_plain(rig: Rig, command: list[str]) -> Figures:
-    return {"cpu": execute(rig, command)[0]}
+def time_plain(rig: Rig, command: list[str], settings: Optional[dict[str, str]] = None) -> Figures:
+    return {"cpu": execute(rig, command, settings)[0]}
 
 
 def time_heaptrack(rig: Rig, command: list[str]) -> Figures:
@@ -80,7 +80,8 @@ def compare(rig: Rig, command: list[str]) -> None:
         "zstd": partial(time_ours, rig, command, compress="zstd"),
         "frees": partial(time_ours, rig, command, "--free-stacks"),
     }
-    got = in_turn(jobs, ROUNDS)
+    # Other work only ever adds time, and a difference of two medians would keep the noise of both.
+    got = in_turn(jobs, ROUNDS, min)
     added = {name: figures["cpu"] - got["plain"]["cpu"] for name, figures in got.items()}
     if abs(got["ours"]["allocations"] / got["heaptrack"]["allocations"] - 1) > 0.01:
         raise SystemExit(f"litl_record and heaptrack count different allocations: {got}")
@@ -94,9 +95,14 @@ def compare(rig: Rig, command: list[str]) -> None:
         row("", f"{size:.2f} bytes an allocation or free", f"at most {most_bytes}", size <= most_bytes if most_bytes else None)
 
     # A small difference needs more rounds than a large one.
-    got = in_turn({"plain": jobs["plain"], "sampled": partial(time_ours, rig, command, "--sample=512K")}, 3 * ROUNDS)
-    share = 100 * (got["sampled"]["cpu"] / got["plain"]["cpu"] - 1)
-    row("--sample 512K", f"adds {share:.1f}% of the untraced run", "at most 10%", share <= 10)
+    jobs = {
+        "plain": jobs["plain"],
+        "sampled": partial(time_ours, rig, command, "--sample=512K"),
+        "relayed": partial(time_plain, rig, command, {"LD_PRELOAD": str(rig.programs["relay"].path)}),
+    }
+    got = in_turn(jobs, 2 * ROUNDS, min)
+    share, floor = (100 * (got[name]["cpu"] / got["plain"]["cpu"] - 1) for name in ("sampled", "relayed"))
+    row("--sample 512K", f"adds {share:.1f}% of the untraced run; empty hooks {floor:.1f}%", "at most 10%", share <= 10)
 
     check = execute(rig, recorded(rig, command, "--check-stacks"))[1]
     stacks, agree = (number(rf"(\d+) {word}", check) for word in ("stacks", "agree"))
@@ -114,6 +120,7 @@ def peak_memory(rig: Rig, allocations: int) -> float:
 
 
 def run(rig: Rig) -> None:
+    rig.compile("relay", "relay.c", ["-D_GNU_SOURCE", "-shared", "-fPIC", "-ldl"])
     for name, command in workloads(rig).items():
         heading(f"Allocation tracing: {name}")
         compare(rig, command)

@@ -13,6 +13,7 @@ from typing import IO, Optional
 
 Figures = dict[str, float]
 Job = Callable[[], Figures]
+Pick = Callable[[list[float]], float]
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "7"))
@@ -91,11 +92,11 @@ class Rig:
         return figures
 
 
-def in_turn(jobs: dict[str, Job], rounds: int = ROUNDS) -> dict[str, Figures]:
-    """Runs the jobs one after another, several times over, and gives the median of each figure."""
+def in_turn(jobs: dict[str, Job], rounds: int = ROUNDS, pick: Pick = statistics.median) -> dict[str, Figures]:
+    """Runs the jobs one after another, several times over, and picks one value of each figure."""
     results = [{name: job() for name, job in jobs.items()} for _ in range(rounds)]
     return {
-        name: {key: statistics.median(result[name][key] for result in results) for key in results[0][name]}
+        name: {key: pick([result[name][key] for result in results]) for key in results[0][name]}
         for name in jobs
     }
 
