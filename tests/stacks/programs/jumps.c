@@ -78,7 +78,7 @@ static FRAME void reach(void)
 {
     char here;
 
-    reached = (uintptr_t)&here;
+    reached = (uintptr_t)&here % STACK_BYTES;
     allocate();
     USE(&here);
 }
@@ -111,7 +111,7 @@ static void run_shorter_fibre(void)
         run_fibre(reach_from_afar, stack, STACK_BYTES);
     uintptr_t far = reached;
     mprotect(stack + STACK_BYTES / 2, STACK_BYTES / 2, PROT_NONE);
-    run_fibre(reach, stack, STACK_BYTES - (near - far));
+    run_fibre(reach, stack, STACK_BYTES - (near - far) % STACK_BYTES);
     if (reached != far)
         exit(1);
 }
