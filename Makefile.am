@@ -231,6 +231,8 @@ liblitl_alloc_la_SOURCES = \
 	src/alloc/new.c \
 	src/alloc/order.c \
 	src/alloc/order.h \
+	src/alloc/own_stack.c \
+	src/alloc/own_stack.h \
 	src/alloc/private_api.c \
 	src/alloc/processor.h \
 	src/alloc/readable.h \

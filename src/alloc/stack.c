@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "alloc/own_stack.h"
 #include "alloc/unwind.h"
 #include "record/gate.h"
 
@@ -120,6 +121,7 @@ uint32_t stack_of(const struct caller *caller)
 
 void stack_start(void)
 {
+    own_stack_start();
     if (!CAN_UNWIND_CACHED || cpu_wants_portable())
         method = GENERAL;
     else if (alloc.options.check_stacks)

@@ -5,6 +5,8 @@
 #include "alloc/readable.h"
 #include "alloc/unwind.h"
 
+#define STEP_NEAR ((uintptr_t)16 << 10)
+
 static __attribute__((noinline, unused)) bool test_page(struct unwinder *unwinder, uintptr_t page)
 {
     if (!page_is_readable(page))
@@ -17,10 +19,9 @@ static __attribute__((noinline, unused)) bool test_page(struct unwinder *unwinde
  * frame may be on another stack that has gone since it was tested, so it is tested every time. */
 ALWAYS_INLINE bool can_read(struct unwinder *unwinder, uintptr_t sp, uintptr_t address)
 {
-    const uintptr_t near = 16 << 10;
     uintptr_t page = address >> PAGE_BITS;
 
-    return likely(address - sp < near &&
+    return likely(address - sp < STEP_NEAR &&
                   unwinder->readable[page % COUNT_OF(unwinder->readable)] == ~page) ||
            test_page(unwinder, page);
 }

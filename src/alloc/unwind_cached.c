@@ -4,6 +4,7 @@
  * there. Those loads do not depend on each other, and if they agree, the rest is known. */
 #include "config.h"
 
+#include "alloc/own_stack.h"
 #include "alloc/step.h"
 
 /* Goes from the inside out, so that each load is one that a full walk would make too. Returns how
@@ -25,7 +26,7 @@ ALWAYS_INLINE struct check *add_check(struct check *check, uintptr_t place, uint
 
 /* Puts the new frames on top of the `kept` ones, and returns the stack's id. */
 ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const struct step *step,
-                                  uint32_t root)
+                                  uint32_t root, bool is_reusable)
 {
     struct frame *outer = unwinder->frames + kept - 1;
     struct check *check = unwinder->checks + outer->check_count;
@@ -57,8 +58,16 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
                                               (outer->needs_fp && !rule.fp_offset)};
     }
     atomic_signal_fence(memory_order_seq_cst);
-    unwinder->frame_count = (size_t)(outer + 1 - unwinder->frames);
+    unwinder->frame_count = is_reusable ? (size_t)(outer + 1 - unwinder->frames) : 0;
     return intern_id(&unwinder->intern, node);
+}
+
+/* A long step by the frame pointer may lead to the stack of another fibre. That can go at any time,
+ * and checks read without testing. */
+ALWAYS_INLINE bool step_lasts(const struct step *step, uintptr_t outer_sp)
+{
+    return likely(outer_sp - step->sp < STEP_NEAR) || step->site->rule.kind == RULE_SP ||
+           own_stack_has(outer_sp);
 }
 
 #define START_OVER (UNWIND_UNUSUAL - 1)
@@ -67,9 +76,9 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
 {
     const struct frame *known = unwinder->frames + unwinder->frame_count - 1;
     struct step *step = unwinder->steps, *const limit = step + unwinder->depth;
-    size_t changed_at = SIZE_MAX;
+    size_t changed_at = SIZE_MAX, kept = 0;
     uint32_t root = STACK_CUT;
-    bool is_reusable = false;
+    bool has_end = false, lasts = true;
 
     /* Until the end, there is no last stack: a handler may leave by longjmp. */
     unwinder->frame_count = 0;
@@ -79,8 +88,11 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
             known--;
         if (known->sp == at.sp && known->pc == at.pc && (known->fp == at.fp || !known->needs_fp) &&
             known->check_count < changed_at && known - unwinder->frames < limit - step) {
-            if (!(changed_at = find_change(unwinder->checks, known->check_count)))
-                return push_steps(unwinder, (size_t)(known + 1 - unwinder->frames), step, 0);
+            if (!(changed_at = find_change(unwinder->checks, known->check_count))) {
+                kept = (size_t)(known + 1 - unwinder->frames);
+                has_end = true;
+                break;
+            }
         }
         struct site *site = intern_known_site(&unwinder->intern, at.pc);
         if (unlikely(!site)) {
@@ -96,21 +108,19 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
             if (site->rule.kind == RULE_UNUSUAL)
                 return UNWIND_UNUSUAL;
             root = site->rule.kind == RULE_ROOT ? STACK_NONE : STACK_CUT;
-            is_reusable = true;
+            has_end = true;
             break;
         }
         if (unlikely(!step_out(unwinder, site->rule, &at)))
             break;
+        lasts &= step_lasts(step - 1, at.sp);
         if (unlikely(!at.pc)) {
             root = STACK_NONE;
             break;
         }
     }
     /* A stack that ended for a reason which no check covers cannot stand in for the next. */
-    uint32_t node = push_steps(unwinder, 0, step, root);
-    if (!is_reusable)
-        unwinder->frame_count = 0;
-    return node;
+    return push_steps(unwinder, kept, step, root, has_end && lasts);
 }
 
 uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)

@@ -34,6 +34,21 @@ test_reads_nothing_of_a_longer_stack_that_was_in_the_same_place() {
     expect_equal "$(stacks compare known | cut -d, -f1)" '5 agree'
 }
 
+test_cuts_a_stack_that_led_into_a_fibre_which_has_gone() {
+    build gcc jumps.c
+    record ./program orphan
+    read_stacks trace
+    grep -F '"size":4321' events >blocks
+    expect_equal "$(wc -l <blocks) $(grep -c start_child blocks) $(grep -c 'libc\.so' blocks)" '12 12 6'
+}
+
+test_tests_a_large_frame_of_a_threads_own_stack_only_once() {
+    build gcc jumps.c
+    strace -f -o calls -e rt_sigprocmask litl_record -o trace ./program array
+    expect_in calls EINVAL
+    [ "$(grep -c EINVAL calls)" -lt 200 ]
+}
+
 test_unwinds_through_signal_frames_on_either_stack() {
     build gcc jumps.c
     record ./program handlers

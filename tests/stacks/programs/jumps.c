@@ -1,4 +1,6 @@
 /* Allocates around longjmp, in fibres and in signal handlers. Usage: jumps MODE */
+#include <alloca.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -116,6 +118,53 @@ static void run_shorter_fibre(void)
         exit(1);
 }
 
+#ifdef __x86_64__
+static char *child_stack;
+
+static FRAME void child_main(void)
+{
+    for (int round = 0; round < 6; round++) {
+        if (round == 3)
+            mprotect(child_stack + STACK_BYTES / 2, STACK_BYTES / 2, PROT_NONE);
+        allocate_size(4321);
+    }
+    setcontext(&scheduler);
+}
+
+/* The child's frames lead on into this one, by its frame pointer. */
+static FRAME void start_child(void)
+{
+    USE(__builtin_frame_address(0));
+    __asm__ volatile("mov %0, %%rsp; call *%1"
+                     :
+                     : "r"(child_stack + STACK_BYTES / 2), "r"(child_main)
+                     : "memory");
+}
+
+static void *outlive_parent(void *unused)
+{
+    child_stack = new_stack();
+    run_fibre(start_child, child_stack + STACK_BYTES / 2, STACK_BYTES / 2);
+    return unused;
+}
+#endif
+
+static FRAME void *allocate_under_array(void *size)
+{
+    USE(alloca((size_t)size));
+    for (int i = 0; i < 5000; i++)
+        allocate_size(4321);
+    return NULL;
+}
+
+static int run_here_and_in_thread(void *(*function)(void *), void *argument)
+{
+    pthread_t thread;
+
+    return function(argument) || pthread_create(&thread, NULL, function, argument) ||
+           pthread_join(thread, NULL);
+}
+
 static void on_signal(int number)
 {
     (void)number;
@@ -148,6 +197,12 @@ int main(int argc, char **argv)
         run_fibres();
     if (!strcmp(mode, "shorter"))
         run_shorter_fibre();
+    if (!strcmp(mode, "array"))
+        return run_here_and_in_thread(allocate_under_array, (void *)100000);
+#ifdef __x86_64__
+    if (!strcmp(mode, "orphan"))
+        return run_here_and_in_thread(outlive_parent, NULL);
+#endif
     if (!strcmp(mode, "handlers"))
         run_handlers();
     return 0;
