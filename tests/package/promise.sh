@@ -15,7 +15,7 @@ test_a_moved_field_a_changed_record_and_a_hidden_fortran_name_show() {
     install_once
     cp -r "$includedir" include
     sed -i 's/litl_field_type_t type;/int extra; &/' include/litl_field.h
-    sed -i 's/size << 40/size << 48/' include/litl_probe.h
+    sed -i 's/size << 8/size << 16/' include/litl_probe.h
     sed -i '/public ::/s/ litl_begin,//; s/, count_int64,/,/' include/litl.f90
     python3 "$here/surface.py" include "$libdir" | comm -23 "$here/surface.txt" - >gone
     expect_in gone "layout struct litl_field at   8: litl_field_type_t type"
