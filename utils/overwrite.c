@@ -4,7 +4,11 @@
 #include "overwrite.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/outfile.h"
@@ -23,12 +27,24 @@ static bool is_finished_file(const char *path)
            !outfile_is_being_recorded(path);
 }
 
-static int refuse(const char *output, const char *what, struct report *report)
+/* A second name, and not a new one, so that a command which then fails has changed nothing. */
+static int keep(const char *output, const char *what, struct report *report)
 {
-    return report_failure(report, EEXIST,
-                          "%s: is %s, and -o would replace it; give -o another name, or remove "
-                          "the file first",
-                          output, what);
+    char name[PATH_MAX + 16];
+
+    for (unsigned number = 1; number < 1000; number++) {
+        snprintf(name, sizeof name, "%s.~%u~", output, number);
+        if (!linkat(AT_FDCWD, output, AT_FDCWD, name, AT_SYMLINK_FOLLOW)) {
+            report_note(report, "%s: -o replaces %s; kept that as %s", output, what, name);
+            return 0;
+        }
+        if (errno != EEXIST)
+            break;
+    }
+    return report_failure(report, errno,
+                          "%s: -o would replace %s, which cannot be kept under another name: %s; "
+                          "remove it first",
+                          output, what, strerror(errno));
 }
 
 struct glimpse {
@@ -57,12 +73,12 @@ static struct glimpse glimpse_of(const char *path)
 
 int overwrite_check(const char *output, struct report *report)
 {
-    return glimpse_of(output).is_trace ? refuse(output, "a trace", report) : 0;
+    return glimpse_of(output).is_trace ? keep(output, "a trace", report) : 0;
 }
 
 int overwrite_check_own_format(const char *output, struct report *report)
 {
-    return glimpse_of(output).header.kind ? refuse(output, "a trace", report) : 0;
+    return glimpse_of(output).header.kind ? keep(output, "a trace", report) : 0;
 }
 
 /* What litl_record has gathered is an archive too, but it has the name of its first process. */
@@ -109,5 +125,5 @@ int overwrite_check_job(const char *output, struct input *input)
                     is_recording(*old.processes.items) &&
                     are_of_one_job(*old.processes.items, *input->processes.items);
     input_free(&old);
-    return is_input ? refuse(output, "a trace of the same job as the inputs", &input->report) : 0;
+    return is_input ? keep(output, "what looks like one more input", &input->report) : 0;
 }

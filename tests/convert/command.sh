@@ -89,21 +89,25 @@ test_never_overwrites_an_input() {
     cksum a.trace list names | expect_text sums
 }
 
-test_no_command_writes_its_text_over_a_trace() {
-    local words output
-    cp "$(trace awkward)" ours
-    cp "$(trace old)" theirs
-    for output in ours theirs; do
+test_a_trace_that_an_output_replaces_is_kept() {
+    local words kind
+    for kind in awkward old; do
         for words in litl_print litl_heap "litl_heap report" "litl_convert --to=chrome"; do
+            cp "$(trace "$kind")" output
             # shellcheck disable=SC2086
-            expect_status 1 $words -o "$output" "$(trace awkward)"
-            expect_in err "$output: is a trace, and -o would replace it"
+            expect_status 0 $words -o output "$(trace awkward)"
+            expect_in err "output: -o replaces a trace; kept that as output.~1~"
+            cmp output.~1~ "$(trace "$kind")"
+            expect_status 1 cmp -s output output.~1~
+            rm output.~1~
         done
     done
-    expect_status 1 litl_convert --to=litl-0.1 -o ours "$(trace old)"
-    cmp ours "$(trace awkward)"
-    cmp theirs "$(trace old)"
-    litl_convert --to=litl-0.1 -o theirs "$(trace awkward)"
+    cp "$(trace awkward)" output
+    echo taken >output.~1~
+    litl_convert --to=litl-0.1 -o output "$(trace old)"
+    litl_convert --to=litl-0.1 -o output "$(trace awkward)"
+    expect_equal "$(echo output*) $(cat output.~1~)" "output output.~1~ output.~2~ taken"
+    cmp output.~2~ "$(trace awkward)"
 }
 
 test_never_overwrites_the_buffers_of_a_killed_run() {

@@ -79,8 +79,11 @@ test_a_forgotten_output_name_costs_no_rank_its_trace() {
     PMI_RANK=0 serial named east.litl
     PMI_RANK=1 serial named north.litl
     PMI_RANK=2 serial named west.litl
-    expect_refusal -o ./*.litl
-    expect_in err "east.litl: is a trace of the same job as the inputs"
+    cp east.litl original
+    expect_status 0 launch -n 2 litl_merge_mpi -o ./*.litl
+    expect_times err "east.litl: -o replaces what looks like one more input" 1
+    mv east.litl.~1~ east.litl
+    cmp original east.litl
     litl_merge -o all east.litl
     expect_status 0 launch -n 2 litl_merge_mpi -o all north.litl west.litl
     expect_equal "$(describe 1 all)" "1 2"
@@ -95,12 +98,14 @@ test_a_forgotten_output_name_is_told_from_an_older_archive() {
     done
     cksum ./* >sums
     for name in pid.N.litl old_N gathered.rN.litl; do
-        expect_status 1 litl_merge -o "${name/N/10}" "${name/N/9}"
-        expect_in err "${name/N/10}: is a trace of the same job"
+        expect_status 0 litl_merge -o "${name/N/10}" "${name/N/9}"
+        expect_in err "kept that as ${name/N/10}.~1~"
+        mv "${name/N/10}.~1~" "${name/N/10}"
         litl_merge -o "${name/N/1}" "${name/N/10}"
         litl_merge -o "${name/N/1}" "${name/N/9}"
         expect_same_events "${name/N/1}" "${name/N/9}"
     done
+    expect_equal "$(find . -name '*~')" ""
     cut -d' ' -f3 sums | xargs cksum | expect_text sums
 }
 
