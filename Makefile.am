@@ -85,6 +85,8 @@ libfiles_la_SOURCES = \
 	src/format/snapshot.h \
 	src/format/sync.c \
 	src/format/sync.h \
+	src/format/transpose.c \
+	src/format/transpose.h \
 	src/format/unpack.c \
 	src/format/unpack.h \
 	src/format/writer.c \

@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 #include "format/column.h"
 
+#define BLOCK 64
 #define SAMPLES 24
 #define VARINTS_ONLY 0
 
@@ -124,7 +125,6 @@ ALWAYS_INLINE uint8_t *put_block(uint8_t *dense, uint8_t *varints, const uint64_
 ALWAYS_INLINE uint8_t *put_values(uint8_t *dense, uint8_t *varints, const uint64_t *values,
                                   size_t count, struct plan plan)
 {
-    enum { BLOCK = 64 };
     uint64_t residuals[BLOCK], bits;
 
     residuals[0] = plan.predictor == PREDICT_BASE ? values[0] >> plan.shift : 0;
@@ -172,14 +172,28 @@ ALWAYS_INLINE uint8_t *pack_narrow(uint8_t *to, const uint64_t *values, size_t c
                          : put_narrow(to, values, count, shift, 1);
 }
 
+/* The bits in which values differ. The first few values may show already that the column has no
+ * shift and is not narrow, which is all that the rest could tell. */
+ALWAYS_INLINE uint64_t find_varying(const uint64_t *values, size_t count)
+{
+    size_t few = MIN(count, BLOCK);
+    uint64_t bits = 0;
+
+    for (size_t i = 0; i < few; i++)
+        bits |= values[i] ^ values[0];
+    if (bits & 1 && bits >= 16)
+        return bits;
+#pragma GCC unroll 4
+    for (size_t i = few; i < count; i++)
+        bits |= values[i] ^ values[0];
+    return bits;
+}
+
 ALWAYS_INLINE uint8_t *pack_body(uint8_t *to, const uint64_t *values, size_t count, bool rising)
 {
-    uint64_t base = values[0], bits = 0;
+    uint64_t base = values[0], bits = find_varying(values, count);
     uint8_t *mode = to++;
 
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        bits |= values[i] ^ base;
     *mode = 0;
     if (!bits)
         return varint_put(to, base);

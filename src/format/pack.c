@@ -1,9 +1,11 @@
 /* Sorts records by shape, and codes each shape's words as columns. */
 #include "format/pack.h"
 
+#include "base/cpu.h"
 #include "format/column.h"
 #include "format/compress.h"
 #include "format/recall.h"
+#include "format/transpose.h"
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
 #define SLOT_BITS 14
@@ -19,15 +21,16 @@ struct pack_shape {
 };
 
 struct packer {
+    /* These two come first, where vector stores find them aligned. */
+    uint64_t columns[PACK_MAX_BYTES / 8], times[MAX_RECORDS];
     uint16_t slots[1 << SLOT_BITS]; /* a hash table of shape numbers, plus 1 */
     size_t shape_count;
     struct pack_job *job;
     const uint8_t *body;
     struct pack_shape shapes[MAX_RECORDS];
-    uint64_t times[MAX_RECORDS], tags[MAX_RECORDS], values[MAX_RECORDS];
+    uint64_t tags[MAX_RECORDS], values[MAX_RECORDS];
     /* Set if the records are all alike. Their words are then in `columns`, one after another. */
     bool is_uniform;
-    uint64_t columns[PACK_MAX_BYTES / 8];
     /* Set if, instead, `columns` has the code of each heap record's address, by offset / 16. */
     bool recalls;
     struct recall recall;
@@ -90,28 +93,6 @@ ALWAYS_INLINE size_t measure(const uint8_t *record, size_t left, uint64_t *key)
     return likely(size <= left) ? (size_t)size : 0;
 }
 
-/* Returns false at the first record whose code, type or size differs from the first one's. */
-ALWAYS_INLINE bool split_uniform(struct packer *packer, const uint8_t *records, size_t size,
-                                 size_t count, size_t words)
-{
-    size_t head_size = record_head_size(records[RECORD_TYPE]);
-    uint64_t head_mask = low_bytes_mask((unsigned)(head_size - RECORD_CODE));
-    uint64_t head = load64(records + RECORD_CODE);
-    uint64_t last_mask = low_bytes_mask((unsigned)(size - head_size + 7) % 8 + 1);
-    uint64_t *restrict times = packer->times, *restrict columns = packer->columns;
-
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++, records += size) {
-        if ((load64(records + RECORD_CODE) ^ head) & head_mask)
-            return false;
-        times[i] = record_time(records);
-        for (size_t word = 0; word < words; word++)
-            columns[word * count + i] = load64(records + head_size + 8 * word) &
-                                        (word + 1 < words ? UINT64_MAX : last_mask);
-    }
-    return true;
-}
-
 /* A program's hot loop fills segments with one shape, which a single pass turns into columns.
  * Returns how many records there are, or 0 if the general way is needed. */
 static size_t survey_uniform(struct packer *packer, struct pack_job *job)
@@ -121,10 +102,8 @@ static size_t survey_uniform(struct packer *packer, struct pack_job *job)
 
     if (HOST_IS_BIG_ENDIAN || RECORD_LITL_T || !size || key >> 40 & 1 || job->size % size)
         return 0;
-    size_t count = job->size / size, words = (size_t)((key >> 41) + 7) / 8;
-    if (!(words == 1   ? split_uniform(packer, job->records, size, count, 1)
-          : words == 2 ? split_uniform(packer, job->records, size, count, 2)
-                       : split_uniform(packer, job->records, size, count, words)))
+    size_t count = job->size / size;
+    if (!transpose_records(job->records, size, count, packer->times, packer->columns))
         return 0;
     packer->shapes[find_shape(packer, key)].count = (uint32_t)count;
     job->packed = job->size;
@@ -216,7 +195,7 @@ static const uint64_t *gather(struct packer *packer, const struct pack_shape *sh
     size_t count = shape->count;
 
     if (packer->is_uniform)
-        return packer->columns + at / 8 * count;
+        return packer->columns + at / 8 * transpose_stride(count);
     if (!at && packer->recalls && is_recallable(shape)) {
         for (size_t i = 0; i < count; i++)
             values[i] = packer->columns[offsets[i] / 16];
@@ -251,15 +230,25 @@ static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_
     return layout & 1 ? put_tails(packer, to, records, offsets, count, start + bytes) : to;
 }
 
-static void find_time_range(const uint64_t *times, size_t count, struct span *span)
+ALWAYS_INLINE bool times_rise_body(const uint64_t *times, size_t count)
 {
     uint64_t signs = times[0];
 
+#pragma GCC unroll 4
     for (size_t i = 1; i < count; i++)
         signs |= times[i] | (times[i] - times[i - 1]);
+    return !(signs >> 63);
+}
+
+CPU_DISPATCH(bool, times_rise, (const uint64_t *times, size_t count), (times, count))
+
+static void find_time_range(const uint64_t *times, size_t count, struct span *span)
+{
+    bool do_rise = times_rise(times, count);
+
     span->earliest = (int64_t)times[0];
     span->latest = (int64_t)times[count - 1];
-    for (size_t i = 0; signs >> 63 && i < count; i++) {
+    for (size_t i = 0; !do_rise && i < count; i++) {
         span->earliest = MIN(span->earliest, (int64_t)times[i]);
         span->latest = MAX(span->latest, (int64_t)times[i]);
     }

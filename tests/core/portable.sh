@@ -4,6 +4,7 @@
 
 test_the_portable_code_passes_the_unit_tests() {
     LITL_PORTABLE=1 "$LITL_BUILD/tests/core/units"
+    LITL_PORTABLE=1 "$LITL_BUILD/tests/core/columns"
 }
 
 test_the_portable_code_passes_the_round_trips() {

@@ -3,7 +3,6 @@
 
 #include "base/cpu.h"
 #include "base/out.h"
-#include "format/column.h"
 #include "format/crc32c.h"
 #include "format/scale.h"
 #include "read/describe.h"
@@ -163,55 +162,6 @@ CASE(zigzag_interleaves_the_signs)
     for_many_numbers(check_zigzag);
 }
 
-#define COLUMN_MAX 2000
-#define HEAD_BOUND (2 + VARINT_MAX + COLUMN_LENGTH_SIZE)
-
-/* Reads it back in pieces of random length, and returns the coded size. */
-static size_t check_column(enum shape shape, size_t count, bool rising, uint64_t *seed)
-{
-    static uint64_t values[COLUMN_MAX], back[2 * COLUMN_MAX];
-    static uint8_t body[HEAD_BOUND + COLUMN_MAX * COLUMN_VALUE_BOUND + COLUMN_SLACK];
-    struct column column;
-    size_t offset = 0;
-
-    for (size_t i = 0; i < count; i++)
-        values[i] = shaped_value(shape, i, seed) + (rising && i ? values[i - 1] : 0);
-    size_t size = (size_t)(column_pack(body, values, count, rising) - body);
-    assert_in_range(size, 1, HEAD_BOUND + count * COLUMN_VALUE_BOUND);
-    assert_true(column_open(&column, body, size, &offset, count));
-    assert_int_equal(offset, size);
-    for (size_t done = 0, piece; done < count; done += piece) {
-        piece = 1 + random_below(seed, count - done);
-        assert_true(column_read(&column, body, back + 2 * done, 2, piece));
-    }
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(back[2 * i], values[i]);
-    return size;
-}
-
-CASE(columns_of_every_shape_and_length_read_back)
-{
-    uint64_t seed = 4;
-
-    for (enum shape shape = 0; shape < SHAPES; shape++)
-        for (size_t count = 1; count <= COLUMN_MAX; count += 1 + count / 40) {
-            check_column(shape, count, false, &seed);
-            check_column(shape, count, true, &seed);
-        }
-}
-
-CASE(columns_take_little_more_than_their_values_need)
-{
-    static const size_t tenths_of_a_byte[SHAPES] = {
-        [CONSTANT] = 0,  [COUNTING] = 10, [FALLING] = 10,   [SMALL] = 20, [POINTERS] = 20,
-        [OUTLIERS] = 20, [EXTREMES] = 80, [ANY_WIDTH] = 80, [NOISE] = 80};
-    uint64_t seed = 5;
-
-    for (enum shape shape = 0; shape < SHAPES; shape++)
-        assert_in_range(check_column(shape, COLUMN_MAX, false, &seed), 1,
-                        32 + COLUMN_MAX * tenths_of_a_byte[shape] / 10);
-}
-
 CASE(a_scale_follows_its_pieces_and_extends_outwards)
 {
     const struct scale scale = {3,
@@ -278,8 +228,6 @@ int main(void)
         cmocka_unit_test(sizes_print_in_the_largest_unit_that_they_reach),
         cmocka_unit_test(varints_take_a_byte_for_seven_bits_and_read_back),
         cmocka_unit_test(zigzag_interleaves_the_signs),
-        cmocka_unit_test(columns_of_every_shape_and_length_read_back),
-        cmocka_unit_test(columns_take_little_more_than_their_values_need),
         cmocka_unit_test(a_scale_follows_its_pieces_and_extends_outwards),
         cmocka_unit_test(a_scale_keeps_the_nanosecond_over_a_day),
         cmocka_unit_test(a_scale_converts_many_ticks_as_it_converts_each),

@@ -1,0 +1,140 @@
+/* Checks that records become columns, and that columns read back. */
+#include "format/column.h"
+#include "format/record.h"
+#include "format/transpose.h"
+#include "values.h"
+
+#define COLUMN_MAX 2000
+#define HEAD_BOUND (2 + VARINT_MAX + COLUMN_LENGTH_SIZE)
+
+/* Reads it back in pieces of random length, and returns the coded size. */
+static size_t check_values(const uint64_t *values, size_t count, bool rising, uint64_t *seed)
+{
+    static uint64_t back[2 * COLUMN_MAX];
+    static uint8_t body[HEAD_BOUND + COLUMN_MAX * COLUMN_VALUE_BOUND + COLUMN_SLACK];
+    struct column column;
+    size_t offset = 0;
+
+    size_t size = (size_t)(column_pack(body, values, count, rising) - body);
+    assert_in_range(size, 1, HEAD_BOUND + count * COLUMN_VALUE_BOUND);
+    assert_true(column_open(&column, body, size, &offset, count));
+    assert_int_equal(offset, size);
+    for (size_t done = 0, piece; done < count; done += piece) {
+        piece = 1 + random_below(seed, count - done);
+        assert_true(column_read(&column, body, back + 2 * done, 2, piece));
+    }
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(back[2 * i], values[i]);
+    return size;
+}
+
+static size_t check_column(enum shape shape, size_t count, bool rising, uint64_t *seed)
+{
+    static uint64_t values[COLUMN_MAX];
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = shaped_value(shape, i, seed) + (rising && i ? values[i - 1] : 0);
+    return check_values(values, count, rising, seed);
+}
+
+CASE(columns_of_every_shape_and_length_read_back)
+{
+    uint64_t seed = 4;
+
+    for (enum shape shape = 0; shape < SHAPES; shape++)
+        for (size_t count = 1; count <= COLUMN_MAX; count += 1 + count / 40) {
+            check_column(shape, count, false, &seed);
+            check_column(shape, count, true, &seed);
+        }
+}
+
+CASE(columns_take_little_more_than_their_values_need)
+{
+    static const size_t tenths_of_a_byte[SHAPES] = {
+        [CONSTANT] = 0,  [COUNTING] = 10, [FALLING] = 10,   [SMALL] = 20, [POINTERS] = 20,
+        [OUTLIERS] = 20, [EXTREMES] = 80, [ANY_WIDTH] = 80, [NOISE] = 80};
+    uint64_t seed = 5;
+
+    for (enum shape shape = 0; shape < SHAPES; shape++)
+        assert_in_range(check_column(shape, COLUMN_MAX, false, &seed), 1,
+                        32 + COLUMN_MAX * tenths_of_a_byte[shape] / 10);
+}
+
+CASE(one_odd_value_reads_back_from_any_place_in_a_column)
+{
+    enum { COUNT = 200 };
+    uint64_t values[COUNT], seed = 6;
+
+    /* All the others would allow a narrow column, a shifted one, or both. */
+    for (unsigned kind = 0; kind < 3; kind++)
+        for (size_t odd = 0; odd < COUNT; odd++) {
+            for (size_t i = 0; i < COUNT; i++)
+                values[i] = random_below(&seed, kind == 1 ? 4000 : 16) << (kind ? 4 : 0);
+            values[odd] = 0x12345;
+            check_values(values, COUNT, false, &seed);
+        }
+}
+
+#define RECORDS 14
+
+/* The block ends 8 bytes after the records, so a sanitizer sees a read that goes further. */
+static uint8_t *make_records(unsigned type, size_t payload, size_t count, uint64_t *seed)
+{
+    size_t size = record_head_size(type) + payload;
+    uint8_t *records = malloc(count * size + 8);
+
+    assert_non_null(records);
+    for (size_t i = 0; i < count * size + 8; i++)
+        records[i] = (uint8_t)random_word(seed);
+    for (size_t i = 0; i < count; i++)
+        record_put_head(records + i * size, 1000 + i, 7, type, payload);
+    return records;
+}
+
+static void check_transposal(unsigned type, size_t payload, size_t count, uint64_t *seed)
+{
+    size_t head = record_head_size(type), size = head + payload;
+    uint64_t times[RECORDS], columns[RECORD_MAX_WORDS * (RECORDS + 3)];
+    uint8_t *records = make_records(type, payload, count, seed);
+
+    assert_true(transpose_records(records, size, count, times, columns));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t words[RECORD_MAX_WORDS] = {0};
+
+        memcpy(words, records + i * size + head, payload);
+        assert_int_equal(times[i], 1000 + i);
+        for (size_t word = 0; 8 * word < payload; word++)
+            assert_int_equal(columns[word * transpose_stride(count) + i], words[word]);
+    }
+    for (size_t i = 1; i < count; i++)
+        for (size_t byte = RECORD_CODE; byte < MIN(head, RECORD_CODE + 8); byte++) {
+            records[i * size + byte] ^= 1;
+            assert_false(transpose_records(records, size, count, times, columns));
+            records[i * size + byte] ^= 1;
+        }
+    free(records);
+}
+
+CASE(like_records_of_every_size_become_columns_and_an_unlike_one_is_noticed)
+{
+    uint64_t seed = 7;
+
+    for (size_t count = 1; count <= RECORDS; count++)
+        for (size_t payload = 0; payload <= RECORD_MAX_WORD_BYTES; payload++) {
+            check_transposal(RECORD_PACKED, payload, count, &seed);
+            if (payload % 8 == 0)
+                check_transposal(RECORD_REGULAR, payload, count, &seed);
+        }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(columns_of_every_shape_and_length_read_back),
+        cmocka_unit_test(columns_take_little_more_than_their_values_need),
+        cmocka_unit_test(one_odd_value_reads_back_from_any_place_in_a_column),
+        cmocka_unit_test(like_records_of_every_size_become_columns_and_an_unlike_one_is_noticed),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
