@@ -164,7 +164,7 @@ list_sources() {
         git ls-files
     else
         find . -type f ! -newer "$LITL_BUILD/config.status" -printf '%P\n'
-    fi | grep -vE '^(\.|autom4te|config\.)|__pycache__|~$' | sort
+    fi | grep -vE '^(\.|_build/|autom4te|config\.)|__pycache__|~$' | sort
 }
 
 test_the_tarball_holds_every_source_and_asks_for_pkg_config() {
