@@ -39,7 +39,7 @@ test_cuts_a_stack_that_led_into_a_fibre_which_has_gone() {
     record ./program orphan
     read_stacks trace
     grep -F '"size":4321' events >blocks
-    expect_equal "$(wc -l <blocks) $(grep -c start_child blocks) $(grep -c 'libc\.so' blocks)" '12 12 6'
+    expect_equal "$(wc -l <blocks) $(grep -c start_child blocks) $(grep -c 'libc\.so' blocks)" '18 18 9'
 }
 
 test_tests_a_large_frame_of_a_threads_own_stack_only_once() {

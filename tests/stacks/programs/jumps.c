@@ -141,11 +141,24 @@ static FRAME void start_child(void)
                      : "memory");
 }
 
-static void *outlive_parent(void *unused)
+static void *outlive_parent(void *stack)
 {
-    child_stack = new_stack();
+    child_stack = stack ? stack : new_stack();
     run_fibre(start_child, child_stack + STACK_BYTES / 2, STACK_BYTES / 2);
-    return unused;
+    return NULL;
+}
+
+/* No guard page lies between the thread's stack and those of its fibres. */
+static int outlive_parent_in_pool(void)
+{
+    static _Alignas(4096) char pool[2][STACK_BYTES];
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    return pthread_attr_init(&attributes) ||
+           pthread_attr_setstack(&attributes, pool[1], STACK_BYTES) ||
+           pthread_create(&thread, &attributes, outlive_parent, pool[0]) ||
+           pthread_join(thread, NULL);
 }
 #endif
 
@@ -201,7 +214,7 @@ int main(int argc, char **argv)
         return run_here_and_in_thread(allocate_under_array, (void *)100000);
 #ifdef __x86_64__
     if (!strcmp(mode, "orphan"))
-        return run_here_and_in_thread(outlive_parent, NULL);
+        return run_here_and_in_thread(outlive_parent, NULL) || outlive_parent_in_pool();
 #endif
     if (!strcmp(mode, "handlers"))
         run_handlers();
