@@ -113,11 +113,12 @@ static void check_options(void)
 }
 
 /* An earlier output in LiTL's format cannot be told from a file that LiTL has recorded. */
-static int check_output(void)
+static void check_output(void)
 {
-    return export.exporter == &litl_exporter
-               ? overwrite_check_own_format(export.path, &input.report)
-               : overwrite_check(export.path, &input.report);
+    if (export.exporter == &litl_exporter)
+        overwrite_check_own_format(export.path);
+    else
+        overwrite_check(export.path);
 }
 
 int main(int argc, char **argv)
@@ -133,7 +134,8 @@ int main(int argc, char **argv)
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
     if (!result)
         result = input_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
-    if (!result && !(result = check_output())) {
+    if (!result) {
+        check_output();
         filter_note_no_match(&filter, &input);
         result = export_run(&export);
     }

@@ -110,10 +110,9 @@ static int answer(void)
     if (!result && request.output)
         result = outfile_check_inputs(request.output, request.suppression_files.items,
                                       request.suppression_files.count, &input.report);
-    if (!result)
-        result = overwrite_check(request.output, &input.report);
     if (result || !request.output)
         return result ? result : answer_to(&standard);
+    overwrite_check(request.output);
     if ((result = outfile_open(&file, request.output, &input.report)))
         return result;
     return outfile_close(&file, answer_to(&file), &input.report);

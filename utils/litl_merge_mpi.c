@@ -70,9 +70,8 @@ static int merge(struct input *input, char *const *arguments, size_t count, cons
     if (!result)
         result = gather_agree(MPI_COMM_WORLD, open_share(input, shared, shared_size, rank, size),
                               report);
-    if (!result)
-        result =
-            gather_agree(MPI_COMM_WORLD, rank ? 0 : overwrite_check_job(output, input), report);
+    if (!result && !rank)
+        overwrite_check_job(output, input);
     out_free(&list);
     free(shared);
     return result ? result : gather_archive(MPI_COMM_WORLD, input, output);

@@ -155,10 +155,9 @@ static int run(void)
 
     if (!result)
         result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
-    if (!result)
-        result = overwrite_check(job.output, &input.report);
     if (result || !job.output)
         return result ? result : print_to(&file);
+    overwrite_check(job.output);
     if ((result = outfile_open(&file, job.output, &input.report)))
         return result;
     return outfile_close(&file, print_to(&file), &input.report);

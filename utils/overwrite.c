@@ -3,12 +3,7 @@
 
 #include "overwrite.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/outfile.h"
@@ -23,28 +18,7 @@ static bool is_finished_file(const char *path)
 {
     struct stat status;
 
-    return path && !stat(path, &status) && S_ISREG(status.st_mode) &&
-           !outfile_is_being_recorded(path);
-}
-
-/* A second name, and not a new one, so that a command which then fails has changed nothing. */
-static int keep(const char *output, const char *what, struct report *report)
-{
-    char name[PATH_MAX + 16];
-
-    for (unsigned number = 1; number < 1000; number++) {
-        snprintf(name, sizeof name, "%s.~%u~", output, number);
-        if (!linkat(AT_FDCWD, output, AT_FDCWD, name, AT_SYMLINK_FOLLOW)) {
-            report_note(report, "%s: -o replaces %s; kept that as %s", output, what, name);
-            return 0;
-        }
-        if (errno != EEXIST)
-            break;
-    }
-    return report_failure(report, errno,
-                          "%s: -o would replace %s, which cannot be kept under another name: %s; "
-                          "remove it first",
-                          output, what, strerror(errno));
+    return !stat(path, &status) && S_ISREG(status.st_mode) && !outfile_is_being_recorded(path);
 }
 
 struct glimpse {
@@ -71,14 +45,14 @@ static struct glimpse glimpse_of(const char *path)
     return glimpse;
 }
 
-int overwrite_check(const char *output, struct report *report)
+void overwrite_check(const char *output)
 {
-    return glimpse_of(output).is_trace ? keep(output, "a trace", report) : 0;
+    outfile_keep_old(glimpse_of(output).is_trace ? "a trace" : NULL);
 }
 
-int overwrite_check_own_format(const char *output, struct report *report)
+void overwrite_check_own_format(const char *output)
 {
-    return glimpse_of(output).header.kind ? keep(output, "a trace", report) : 0;
+    outfile_keep_old(glimpse_of(output).header.kind ? "a trace" : NULL);
 }
 
 /* What litl_record has gathered is an archive too, but it has the name of its first process. */
@@ -113,17 +87,17 @@ static bool are_of_one_job(const struct process *a, const struct process *b)
            differ_only_in_numbers(path_base(a->source->path), path_base(b->source->path));
 }
 
-int overwrite_check_job(const char *output, struct input *input)
+void overwrite_check_job(const char *output, const struct input *input)
 {
     struct glimpse glimpse = glimpse_of(output);
     struct input old = {0};
 
     if (!glimpse.is_trace || !input->processes.count ||
         (glimpse.header.kind == HEADER_ARCHIVE && glimpse.header.index > RANK_PROCESSES_MAX))
-        return 0;
+        return;
     bool is_input = !input_add_file(&old, output) && old.processes.count &&
                     is_recording(*old.processes.items) &&
                     are_of_one_job(*old.processes.items, *input->processes.items);
     input_free(&old);
-    return is_input ? keep(output, "what looks like one more input", &input->report) : 0;
+    outfile_keep_old(is_input ? "what looks like one more input" : NULL);
 }

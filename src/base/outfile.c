@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 #include "base/path.h"
 
 static char *_Atomic unfinished;
+static const char *worth_keeping;
 
 static int create_temporary(struct outfile *file)
 {
@@ -92,12 +94,52 @@ int outfile_write_failed(const struct outfile *file, int errnum, struct report *
     return report_failure(report, errnum, "%s: cannot write: %s", file->name, strerror(errnum));
 }
 
+void outfile_keep_old(const char *what)
+{
+    worth_keeping = what;
+}
+
+bool outfile_is_backup(const char *path)
+{
+    const char *ending = path_ending(path);
+    size_t digits = strncmp(ending, ".~", 2) != 0 ? 0 : strspn(ending + 2, "0123456789");
+
+    return digits && !strcmp(ending + 2 + digits, "~");
+}
+
+static int put_in_place(const struct outfile *file, struct report *report)
+{
+    return rename(file->temporary, file->target) ? outfile_write_failed(file, errno, report) : 0;
+}
+
+static int put_beside_old(const struct outfile *file, struct report *report)
+{
+    char name[PATH_MAX + 16];
+
+    for (unsigned number = 1;; number++) {
+        snprintf(name, sizeof name, "%s.~%u~", file->name, number);
+        if (!link(file->target, name))
+            break;
+        if (errno != EEXIST || number == 999)
+            return report_failure(report, errno,
+                                  "%s: -o would replace %s, which cannot be kept under another "
+                                  "name: %s; remove it first",
+                                  file->name, worth_keeping, strerror(errno));
+    }
+    int result = put_in_place(file, report);
+    if (result)
+        unlink(name);
+    else
+        report_note(report, "%s: -o replaces %s; kept that as %s", file->name, worth_keeping, name);
+    return result;
+}
+
 int outfile_close(struct outfile *file, int result, struct report *report)
 {
     if (close(file->fd) && !result)
         result = outfile_write_failed(file, errno, report);
-    if (file->target && !result && rename(file->temporary, file->target))
-        result = outfile_write_failed(file, errno, report);
+    if (file->target && !result)
+        result = worth_keeping ? put_beside_old(file, report) : put_in_place(file, report);
     if (file->target && result)
         unlink(file->temporary);
     unfinished = NULL;

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/outfile.h"
 #include "base/path.h"
 #include "base/text_file.h"
 #include "format/side.h"
@@ -69,6 +70,8 @@ static int add_entry(struct paths *paths, const char *folder, const char *name,
     /* One rank that was killed as it started must not cost a job all its traces. */
     if (is_there && S_ISREG(status.st_mode) && !status.st_size)
         report_note(report, "%s: is empty; left it out", path);
+    else if (outfile_is_backup(name))
+        report_note(report, "%s: is a backup; left it out", path);
     else if (!is_there || (S_ISREG(status.st_mode) && may_be_trace(path)))
         result = add_copy(paths, path, report);
     else if (S_ISDIR(status.st_mode))

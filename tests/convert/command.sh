@@ -110,6 +110,25 @@ test_a_trace_that_an_output_replaces_is_kept() {
     cmp output.~2~ "$(trace awkward)"
 }
 
+test_a_command_that_fails_keeps_no_second_name() {
+    cp "$(trace awkward)" output
+    expect_status 1 litl_convert --to=ctf -o output "$(trace old)"
+    expect_equal "$(wc -l <err)" 1
+    expect_status 1 litl_heap block 0x1 -o output "$(trace old)"
+    expect_equal "$(echo output*)" output
+    cmp output "$(trace awkward)"
+}
+
+test_a_kept_trace_is_no_part_of_its_folder() {
+    mkdir job
+    cp "$(trace awkward)" job/a.litl
+    litl_print -o job/a.litl "$(trace old)"
+    cp "$(trace awkward)" job/a.litl
+    expect_status 0 litl_print job
+    expect_in err "job/a.litl.~1~: is a backup; left it out"
+    litl_print job/a.litl.~1~ | expect_text out
+}
+
 test_never_overwrites_the_buffers_of_a_killed_run() {
     make_killed merged.litl
     expect_status 1 litl_convert --to=chrome -o run.litl.*.buffers run.litl
