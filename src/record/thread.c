@@ -36,8 +36,10 @@ void thread_drop_orphans(struct registry *registry, unsigned level)
 void thread_visit_lanes(void (*function)(struct lane *))
 {
     for (unsigned level = 0; level < LANE_LEVELS; level++)
-        for (struct lane *lane = self.lanes[level]; lane; lane = lane->sibling) {
+        for (struct lane *lane = self.lanes[level], *next; lane; lane = next) {
             lock_take(&lane->lock);
+            /* Under the lock, which orders an ending thread before the lane's next owner. */
+            next = lane->sibling;
             if (lane->trace)
                 function(lane);
             lock_release(&lane->lock);

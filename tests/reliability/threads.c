@@ -1,6 +1,9 @@
-/* Threads that probe while the trace is paused, renamed or finalized. */
+/* Threads that probe while the trace is paused, renamed or finalized, or while others end. */
 #include "reliability/tally.h"
 #include "reliability/writers.h"
+
+#include <sched.h>
+#include <sys/syscall.h>
 
 #define THREADS 4
 
@@ -191,6 +194,50 @@ TEST(threads_outlive_one_trace_and_record_to_the_next)
     }
 }
 
+/* Relaxed throughout, so that only the recorder orders one thread after another. */
+static long tids[THREADS];
+static const void *buffers[THREADS];
+
+static void record_after_the_last_has_gone(uint64_t writer)
+{
+    while (writer) {
+        long tid = __atomic_load_n(&tids[writer - 1], __ATOMIC_RELAXED);
+
+        if (tid && syscall(SYS_tgkill, getpid(), tid, 0))
+            break;
+        usleep(100);
+    }
+    emit_many(writer, 100);
+    buffers[writer] = litl_self_.lane;
+    __atomic_store_n(&tids[writer], syscall(SYS_gettid), __ATOMIC_RELAXED);
+}
+
+static void pass_a_buffer_along(void)
+{
+    cpu_set_t one; /* a buffer stays on its NUMA node */
+
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    require(!sched_setaffinity(0, sizeof one, &one));
+    start_recording(TRACE);
+    threads_start(0, THREADS, record_after_the_last_has_gone);
+    threads_join();
+    for (size_t i = 0; i < THREADS; i++)
+        require(buffers[i] == buffers[0] && buffers[i] != litl_self_.lane);
+    stop_recording();
+}
+
+TEST(a_thread_takes_over_the_buffer_of_one_that_nobody_has_joined)
+{
+    for (EACH_API) {
+        start_round("API %d", api);
+        child_run(pass_a_buffer_along, 0);
+        expect_clean_trace(TRACE);
+        require_equal(tally.total, THREADS * (uint64_t)100);
+        require_equal(tally.threads, THREADS);
+    }
+}
+
 static void rename_among_threads(void)
 {
     start_recording("a.litl");
@@ -218,4 +265,5 @@ RUN_TESTS(CASE(finalize_keeps_what_probing_threads_had_recorded),
           CASE(a_flush_is_no_cancellation_point),
           CASE(several_open_traces_each_get_their_own_events),
           CASE(threads_outlive_one_trace_and_record_to_the_next),
+          CASE(a_thread_takes_over_the_buffer_of_one_that_nobody_has_joined),
           CASE(renaming_while_threads_flush_loses_nothing))
