@@ -116,7 +116,7 @@ test_filters_apply_to_every_format() {
     write_samples
     for format in text classic csv jsonl; do
         litl_print --format=$format --name='s*' --from=1ms named coded >out
-        expect_equal "$(grep -oE 'solve|send|residual|pool|255' out | xargs)" "send solve"
+        expect_equal "$(grep -vF "$(uname -r)" out | grep -owE 'solve|send|residual|pool|regular|Reg' | xargs)" "send solve"
     done
 }
 
