@@ -26,6 +26,15 @@ expect_in() {
     grep -qF -- "$2" "$1" || fail "'$2' is not in $1: $(head -c 2000 "$1")"
 }
 
+# Runs a command until it succeeds, for at least a minute.
+wait_until() {
+    for _ in $(seq 6000); do
+        ! "$@" || return 0
+        sleep 0.01
+    done
+    fail "never true: $*"
+}
+
 run_tests() {
     local name folder status number=0
     for name in $(compgen -A function test_); do

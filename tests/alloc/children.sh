@@ -79,14 +79,20 @@ started unknown=0 twice=0 made=5 inherited=0 left=1
 END
 }
 
+is_finished() {
+    litl_print --summary "$1" 2>&1 | grep -F ": finished" >/dev/null
+}
+
 test_a_late_child_of_a_preloaded_program_keeps_off_its_finished_trace() {
     mkfifo gate
     LD_PRELOAD=$LITL_BUILD/.libs/liblitl-alloc.so LITL_OUTPUT=run.litl \
         bash -c '(read -r <gate; exec /bin/echo late) & exit 0' | {
-        until [ -s run.litl ] && litl_print --summary run.litl 2>&1 | grep -F ": finished" >/dev/null; do sleep 0.05; done
+        # The child must be let go even if the wait fails.
+        (wait_until is_finished run.litl) || touch unfinished
         echo >gate
         cat
     } >printed
+    [ ! -e unfinished ]
     expect_equal "$(cat printed)" late
     expect_status 0 litl_print --summary run.litl
     expect_in out "command bash"

@@ -9,14 +9,6 @@ build() {
         "$LITL_SOURCE/tests/reliability/counted.c" -L"$LD_LIBRARY_PATH" -llitl
 }
 
-wait_for() {
-    for _ in $(seq 3000); do
-        [ -e "$1" ] && return
-        sleep 0.01
-    done
-    fail "$1 did not appear"
-}
-
 # Arguments: a size, then traces.
 count_blocks() {
     litl_print --format=csv "${@:2}" 2>err | awk -F, -v size="$1" '$5 == "alloc" && $9 == size' | wc -l
@@ -25,9 +17,9 @@ count_blocks() {
 test_two_recordings_with_one_name_keep_both_traces() {
     build
     litl_record -o run.litl -- env ./counted hold 1111 &
-    wait_for ready.1111
+    wait_until test -e ready.1111
     litl_record -o run.litl -- ./counted hold 2222 2>second &
-    wait_for ready.2222
+    wait_until test -e ready.2222
     touch go
     wait
     expect_in second "another process is recording"
@@ -51,7 +43,7 @@ test_children_are_read_when_litl_record_dies_with_them() {
     build
     set -m
     litl_record -o job.litl -- sh -c './counted hold 3333; true' &
-    wait_for ready.3333
+    wait_until test -e ready.3333
     kill -KILL -- "-$!"
     wait || true
     expect_equal "$(count_blocks 3333 job.litl)" 500
@@ -114,7 +106,7 @@ test_an_output_never_replaces_a_live_trace() {
     build
     litl_record -o other.litl -- true
     litl_record -o run.litl -- ./counted hold 6666 &
-    wait_for ready.6666
+    wait_until test -e ready.6666
     expect_status 1 litl_merge -o run.litl other.litl
     touch go
     wait

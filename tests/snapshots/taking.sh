@@ -14,14 +14,6 @@ test_takes_one_at_every_kind_of_exit() {
     done
 }
 
-wait_until() {
-    for _ in $(seq 3000); do
-        ! "$@" || return 0
-        sleep 0.02
-    done
-    fail "never true: $*"
-}
-
 has_mark() {
     [ "$(count_marks 2>/dev/null)" != 0 ]
 }
