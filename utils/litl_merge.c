@@ -38,7 +38,7 @@ int main(int argc, char **argv)
     cli_start(&command, &input);
     int result = input_add_all(&input, argv + optind, (size_t)(argc - optind), output);
     if (!result)
-        overwrite_check_job(output, &input);
+        overwrite_check_recording(output);
     if (!result && input.name_site)
         result = symbols_store(&input);
     if (!result)

@@ -71,7 +71,7 @@ static int merge(struct input *input, char *const *arguments, size_t count, cons
         result = gather_agree(MPI_COMM_WORLD, open_share(input, shared, shared_size, rank, size),
                               report);
     if (!result && !rank)
-        overwrite_check_job(output, input);
+        overwrite_check_recording(output);
     out_free(&list);
     free(shared);
     return result ? result : gather_archive(MPI_COMM_WORLD, input, output);

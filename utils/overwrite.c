@@ -3,11 +3,12 @@
 
 #include "overwrite.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
-#include "base/bytes.h"
 #include "base/outfile.h"
 #include "base/path.h"
+#include "read/input.h"
 #include "read/paths.h"
 
 /* An archive of more is taken for a whole job's, which would be slow to open. */
@@ -55,49 +56,32 @@ void overwrite_check_own_format(const char *output)
     outfile_keep_old(glimpse_of(output).header.kind ? "a trace" : NULL);
 }
 
-/* What litl_record has gathered is an archive too, but it has the name of its first process. */
-static bool is_recording(const struct process *first)
+/* What litl_record has gathered is an archive too, but of one run, and it has the name of its first
+ * process. */
+static bool is_recording(const struct input *input)
 {
-    return (!first->base && first->input->processes.count == 1) ||
-           !strcmp(first->info.name, path_base(first->source->path));
-}
+    const struct process *first = *input->processes.items;
 
-static bool differ_only_in_numbers(const char *a, const char *b)
-{
-    static const char digits[] = "0123456789";
-
-    if (!strcmp(a, b))
+    if (!first->base && input->processes.count == 1)
+        return true;
+    if (!first->run || strcmp(first->info.name, path_base(first->source->path)) != 0)
         return false;
-    while (*a && *b) {
-        size_t in_a = strspn(a, digits), in_b = strspn(b, digits);
-
-        if ((!in_a || !in_b) && *a != *b)
+    for (size_t i = 1; i < input->processes.count; i++)
+        if (input->processes.items[i]->run &&
+            strcmp(input->processes.items[i]->run, first->run) != 0)
             return false;
-        a += MAX(in_a, 1);
-        b += MAX(in_b, 1);
-    }
-    return *a == *b;
+    return true;
 }
 
-/* No trace names its job. LiTL's traces and those named by pid have no rank either. */
-static bool are_of_one_job(const struct process *a, const struct process *b)
-{
-    return (a->info.rank >= 0 && b->info.rank >= 0 && a->info.rank != b->info.rank &&
-            a->world_size == b->world_size) ||
-           differ_only_in_numbers(path_base(a->source->path), path_base(b->source->path));
-}
-
-void overwrite_check_job(const char *output, const struct input *input)
+void overwrite_check_recording(const char *output)
 {
     struct glimpse glimpse = glimpse_of(output);
     struct input old = {0};
 
-    if (!glimpse.is_trace || !input->processes.count ||
+    if (!glimpse.is_trace ||
         (glimpse.header.kind == HEADER_ARCHIVE && glimpse.header.index > RANK_PROCESSES_MAX))
         return;
-    bool is_input = !input_add_file(&old, output) && old.processes.count &&
-                    is_recording(*old.processes.items) &&
-                    are_of_one_job(*old.processes.items, *input->processes.items);
+    bool is_kept = !input_add_file(&old, output) && old.processes.count && is_recording(&old);
     input_free(&old);
-    outfile_keep_old(is_input ? "what looks like one more input" : NULL);
+    outfile_keep_old(is_kept ? "a recording" : NULL);
 }

@@ -3,15 +3,13 @@
 #ifndef UTILS_OVERWRITE_H
 #define UTILS_OVERWRITE_H
 
-#include "read/input.h"
-
 /* For output that is no trace: keeps any trace. */
 void overwrite_check(const char *output);
 
 /* The same, but not a file in LiTL's format. */
 void overwrite_check_own_format(const char *output);
 
-/* For an archive: keeps what seems to be a recording of the first input's job. */
-void overwrite_check_job(const char *output, const struct input *input);
+/* For an archive: keeps a recording, but not the result of an earlier merge. */
+void overwrite_check_recording(const char *output);
 
 #endif

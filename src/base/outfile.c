@@ -16,6 +16,9 @@
 
 #include "base/path.h"
 
+/* Not the .~1~ of cp and mv, which a folder may give to traces that are to be read. */
+#define BACKUP_ENDING ".replaced-"
+
 static char *_Atomic unfinished;
 static const char *worth_keeping;
 
@@ -40,13 +43,20 @@ static int create_temporary(struct outfile *file)
     return errno;
 }
 
+static bool is_link(const char *path)
+{
+    struct stat status;
+
+    return !lstat(path, &status) && S_ISLNK(status.st_mode);
+}
+
 /* Replacing the file behind /dev/stdout would lose what the shell has appended to it. */
 static bool is_link_to_stdout(const char *path, const struct stat *target)
 {
-    struct stat link, standard;
+    struct stat standard;
 
-    return !lstat(path, &link) && S_ISLNK(link.st_mode) && !fstat(STDOUT_FILENO, &standard) &&
-           standard.st_dev == target->st_dev && standard.st_ino == target->st_ino;
+    return is_link(path) && !fstat(STDOUT_FILENO, &standard) && standard.st_dev == target->st_dev &&
+           standard.st_ino == target->st_ino;
 }
 
 bool outfile_is_being_recorded(const char *path)
@@ -99,12 +109,15 @@ void outfile_keep_old(const char *what)
     worth_keeping = what;
 }
 
-bool outfile_is_backup(const char *path)
+size_t outfile_backup_ending(const char *path)
 {
+    const size_t size = strlen(BACKUP_ENDING);
     const char *ending = path_ending(path);
-    size_t digits = strncmp(ending, ".~", 2) != 0 ? 0 : strspn(ending + 2, "0123456789");
 
-    return digits && !strcmp(ending + 2 + digits, "~");
+    if (strncmp(ending, BACKUP_ENDING, size) != 0)
+        return 0;
+    size_t digits = strspn(ending + size, "0123456789");
+    return digits && !ending[size + digits] ? size + digits : 0;
 }
 
 static int put_in_place(const struct outfile *file, struct report *report)
@@ -112,25 +125,40 @@ static int put_in_place(const struct outfile *file, struct report *report)
     return rename(file->temporary, file->target) ? outfile_write_failed(file, errno, report) : 0;
 }
 
+/* With a hard link, the path is never without a file. Some systems refuse one, as for another
+ * user's file. Returns 0 or an errno value. */
+static int set_aside(const char *path, const char *name)
+{
+    struct stat status;
+
+    if (!link(path, name))
+        return 0;
+    if (!lstat(name, &status))
+        return EEXIST;
+    return rename(path, name) ? errno : 0;
+}
+
 static int put_beside_old(const struct outfile *file, struct report *report)
 {
-    char name[PATH_MAX + 16];
+    /* A symbolic link may lead to another file system, or out of a read-only folder. */
+    const char *old = is_link(file->name) ? file->target : file->name;
+    char name[PATH_MAX + 32];
+    int errnum = EEXIST;
 
-    for (unsigned number = 1;; number++) {
-        snprintf(name, sizeof name, "%s.~%u~", file->name, number);
-        if (!link(file->target, name))
-            break;
-        if (errno != EEXIST || number == 999)
-            return report_failure(report, errno,
-                                  "%s: -o would replace %s, which cannot be kept under another "
-                                  "name: %s; remove it first",
-                                  file->name, worth_keeping, strerror(errno));
+    for (unsigned number = 1; number && errnum == EEXIST; number++) {
+        snprintf(name, sizeof name, "%s" BACKUP_ENDING "%u", old, number);
+        errnum = set_aside(old, name);
     }
+    if (errnum)
+        return report_failure(report, errnum,
+                              "%s: -o would replace %s, which cannot be kept: %s; choose another "
+                              "name",
+                              file->name, worth_keeping, strerror(errnum));
     int result = put_in_place(file, report);
-    if (result)
-        unlink(name);
-    else
+    if (!result)
         report_note(report, "%s: -o replaces %s; kept that as %s", file->name, worth_keeping, name);
+    else if (!rename(name, old))
+        unlink(name); /* rename leaves both names of one file */
     return result;
 }
 

@@ -19,12 +19,12 @@ int outfile_open(struct outfile *file, const char *path, struct report *report);
 /* Puts the file in place if `result` is 0, and otherwise removes it and returns `result`. */
 int outfile_close(struct outfile *file, int result, struct report *report);
 
-/* Unless `what` is null, the file that the next output replaces is kept as NAME.~1~, or under the
- * next free number, with a note that calls it `what`. */
+/* Unless `what` is null, the file that the next output replaces is kept as NAME.replaced-1, or
+ * under the next free number, with a note that calls it `what`. */
 void outfile_keep_old(const char *what);
 
-/* Whether a name is of that form. */
-bool outfile_is_backup(const char *path);
+/* The length of what such a name adds to NAME, or 0 for any other. */
+size_t outfile_backup_ending(const char *path);
 
 int outfile_write_failed(const struct outfile *file, int errnum, struct report *report);
 

@@ -33,20 +33,29 @@ static void add_child(struct input *input, const char *folder, const char *name)
     report_damage(&input->report, "%s", message);
 }
 
+/* A trace that an output has replaced has its children where they were. Returns false if the path
+ * does not fit in PATH_MAX. */
+static bool name_children(char *into, const char *trace, const char *run)
+{
+    const char *base = path_base(trace);
+    char name[NAME_MAX + 1];
+
+    snprintf(name, sizeof name, "%.*s", (int)(strlen(base) - outfile_backup_ending(base)), base);
+    return snprintf(into, PATH_MAX, CHILDREN_FORMAT "/%s", (int)(base - trace), trace, name, run) <
+           PATH_MAX;
+}
+
 int input_add(struct input *input, const char *path)
 {
     size_t first = input->processes.count;
     int result = input_add_file(input, path);
     const struct process *process =
         result || input->processes.count == first ? NULL : input->processes.items[first];
-    const char *base = path_base(path);
     char folder[PATH_MAX];
     struct dirent **entries;
 
     if (!process || process->base || !process->run || !*process->run ||
-        strpbrk(process->run, "/.") ||
-        snprintf(folder, sizeof folder, CHILDREN_FORMAT "/%s", (int)(base - path), path, base,
-                 process->run) >= PATH_MAX)
+        strpbrk(process->run, "/.") || !name_children(folder, path, process->run))
         return result;
     int count = scandir(folder, &entries, is_trace, versionsort);
     for (int i = 0; i < count; i++) {

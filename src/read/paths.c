@@ -70,7 +70,7 @@ static int add_entry(struct paths *paths, const char *folder, const char *name,
     /* One rank that was killed as it started must not cost a job all its traces. */
     if (is_there && S_ISREG(status.st_mode) && !status.st_size)
         report_note(report, "%s: is empty; left it out", path);
-    else if (outfile_is_backup(name))
+    else if (outfile_backup_ending(name))
         report_note(report, "%s: is a backup; left it out", path);
     else if (!is_there || (S_ISREG(status.st_mode) && may_be_trace(path)))
         result = add_copy(paths, path, report);

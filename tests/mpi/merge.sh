@@ -81,8 +81,8 @@ test_a_forgotten_output_name_costs_no_rank_its_trace() {
     PMI_RANK=2 serial named west.litl
     cp east.litl original
     expect_status 0 launch -n 2 litl_merge_mpi -o ./*.litl
-    expect_times err "east.litl: -o replaces what looks like one more input" 1
-    mv east.litl.~1~ east.litl
+    expect_times err "east.litl: -o replaces a recording" 1
+    mv east.litl.replaced-1 east.litl
     cmp original east.litl
     litl_merge -o all east.litl
     expect_status 0 launch -n 2 litl_merge_mpi -o all north.litl west.litl
@@ -99,14 +99,39 @@ test_a_forgotten_output_name_is_told_from_an_older_archive() {
     cksum ./* >sums
     for name in pid.N.litl old_N gathered.rN.litl; do
         expect_status 0 litl_merge -o "${name/N/10}" "${name/N/9}"
-        expect_in err "kept that as ${name/N/10}.~1~"
-        mv "${name/N/10}.~1~" "${name/N/10}"
+        expect_in err "kept that as ${name/N/10}.replaced-1"
+        mv "${name/N/10}.replaced-1" "${name/N/10}"
         litl_merge -o "${name/N/1}" "${name/N/10}"
         litl_merge -o "${name/N/1}" "${name/N/9}"
         expect_same_events "${name/N/1}" "${name/N/9}"
     done
-    expect_equal "$(find . -name '*~')" ""
+    expect_equal "$(find . -name '*.replaced-*')" ""
     cut -d' ' -f3 sums | xargs cksum | expect_text sums
+}
+
+test_a_forgotten_output_name_costs_no_run_its_trace() {
+    local name
+    for name in after before fixed; do
+        mkdir $name
+        litl_record -o $name/run.litl -- sh -c '/bin/true; /bin/true'
+        serial named $name.litl
+    done
+    cat after/run.litl after.litl >originals
+    litl_merge -o ./*/run.litl
+    litl_merge -o ./*.litl
+    cat after/run.litl.replaced-1 after.litl.replaced-1 | cmp originals -
+    litl_merge -o after/run.litl {before,fixed}/run.litl
+    expect_equal "$(echo after/*)" "after/run.litl after/run.litl.replaced-1"
+}
+
+test_a_kept_trace_of_a_killed_run_still_has_its_children() {
+    # shellcheck disable=SC2016
+    expect_status 137 litl_record -o run.litl -- sh -c '/bin/true; /bin/true; kill -9 $PPID $$'
+    litl_print --format=csv run.litl >before
+    [ -n "$(find run.litl.children -type f)" ]
+    serial named other.litl
+    litl_merge -o run.litl other.litl
+    litl_print --format=csv run.litl.replaced-1 | cmp before -
 }
 
 test_help_and_usage_errors_show_once() {
