@@ -74,10 +74,13 @@ libfiles_la_SOURCES = \
 	src/format/layout.h \
 	src/format/meta.h \
 	src/format/mount.h \
+	src/format/outcome.h \
 	src/format/pack.c \
 	src/format/pack.h \
 	src/format/recall.h \
 	src/format/record.h \
+	src/format/role.c \
+	src/format/role.h \
 	src/format/scale.c \
 	src/format/scale.h \
 	src/format/side.c \
@@ -116,6 +119,8 @@ libfiles_la_SOURCES = \
 	src/read/merge.c \
 	src/read/merge.h \
 	src/read/modules.c \
+	src/read/outcome.c \
+	src/read/outcome.h \
 	src/read/parcel.h \
 	src/read/paths.c \
 	src/read/paths.h \

@@ -87,7 +87,6 @@ static uint64_t read_resident(void)
 
 void note_resident(bool at_once)
 {
-    static const litl_field_t field = {"value", LITL_FIELD_UINT};
     static _Atomic int64_t due_ms;
     struct timespec now;
     struct guard guard;
@@ -100,7 +99,7 @@ void note_resident(bool at_once)
         return;
     uint64_t bytes = read_resident();
     recorder.guard_leave(&guard);
-    litl_id_t id = litl_define(LITL_KIND_COUNTER, "resident_bytes", &field, 1);
+    litl_id_t id = recorder.define_own(ROLE_RESIDENT);
     if (bytes && id)
         put_words(litl_gate_now_(), id, RECORD_NAMED, &bytes, 1);
 }

@@ -77,8 +77,8 @@ static enum alloc_state begin(void)
         return ALLOC_IDLE;
     stack_start();
     mapping_start();
-    alloc.heap = litl_heap_define("malloc");
-    alloc.mapping_heap = litl_heap_define("mmap");
+    alloc.heap = recorder.define_own(ROLE_MALLOC_HEAP);
+    alloc.mapping_heap = recorder.define_own(ROLE_MAPPING_HEAP);
     recorder.start(
         &(struct preload){.sample_interval = options->sample,
                           .event_stack = options->event_stacks && options->depth ? stack_of : NULL,

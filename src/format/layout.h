@@ -27,7 +27,8 @@ enum header_flag {
     HEADER_VOLATILE = 4,      /* some buffers were not in a side file */
     HEADER_INCOMPLETE = 8,    /* made from a damaged input, or without its side file */
     HEADER_TAIL_LOST = 16,    /* made from a run whose volatile buffers died with it */
-    HEADER_EXITED = 32        /* the process reached its exit while other threads still recorded */
+    HEADER_EXITED = 32,       /* the process reached its exit while other threads still recorded */
+    HEADER_UNSEEN = 64        /* something went unrecorded; outcome chunks say what, if they fit */
 };
 
 struct header {
@@ -64,7 +65,8 @@ enum chunk_type {
     CHUNK_CLOCK = 9,
     CHUNK_TOPOLOGY = 10,
     CHUNK_SNAPSHOT = 11,
-    CHUNK_POINTERS = 12
+    CHUNK_POINTERS = 12,
+    CHUNK_OUTCOME = 13
 };
 
 /* Stacks are stored as events are. */

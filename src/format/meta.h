@@ -27,7 +27,9 @@ enum process_tag {
     PROCESS_WORLD_SIZE = 19,
     PROCESS_BOOT = 20,
     PROCESS_TOPOLOGY = 21,
-    PROCESS_ALLOWED = 22
+    PROCESS_ALLOWED = 22,
+    PROCESS_HAS_ROLES = 23,
+    PROCESS_JOB = 24
 };
 
 enum thread_tag {
@@ -50,7 +52,8 @@ enum definition_tag {
     DEFINITION_KIND = 2,
     DEFINITION_NAME = 3,
     DEFINITION_FIELD_NAME = 4,
-    DEFINITION_FIELD_TYPE = 5
+    DEFINITION_FIELD_TYPE = 5,
+    DEFINITION_ROLE = 6
 };
 
 /* An id opens each module. A mount stands alone. */

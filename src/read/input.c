@@ -85,6 +85,7 @@ void input_drop_last_process(struct input *input)
     table_free(&process->stream_numbers, NULL);
     table_free(&process->definitions, NULL);
     free(process->additions.items);
+    free(process->outcome.unseen.items);
     free(process->modules.items);
     free(process->mounts.items);
     free(process->stack_chunks.items);

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "format/sync.h"
 #include "read/catalog.h"
+#include "read/outcome.h"
 #include "read/shelf.h"
 #include "read/source.h"
 
@@ -64,6 +65,7 @@ struct process {
     size_t index; /* among its processes */
     struct source *source;
     const char *version, *system, *side_path, *run;
+    const char *job; /* the launcher's name for its job; may be null */
     uint32_t buffer_size;
     uint8_t word_size;
     bool is_big_endian; /* of the program, and so of its packed data */
@@ -107,6 +109,7 @@ struct process {
     bool has_loaded_stacks;
 
     VEC(struct snapshot_chunk) snapshot_chunks; /* see snapshot.h */
+    struct outcome outcome;
 
     struct legacy_process *legacy; /* null for our own format */
 };

@@ -47,7 +47,7 @@ static void learn_process(struct process *process, struct items *items)
         [PROCESS_HOST] = &info->host,        [PROCESS_NAME] = &info->name,
         [PROCESS_SYSTEM] = &process->system, [PROCESS_BACKING] = &info->backing,
         [PROCESS_CLOCK] = &info->clock,      [PROCESS_SIDE_FILE] = &process->side_path,
-        [PROCESS_RUN] = &process->run};
+        [PROCESS_RUN] = &process->run,       [PROCESS_JOB] = &process->job};
     struct meta_item item;
 
     while (meta_next(&items->at, items->end, &item))
@@ -221,6 +221,8 @@ static int learn_metadata(struct process *process, const struct chunk_ref *chunk
         items.is_out_of_memory = !stacks_learn_modules(process, payload, chunk->size);
     else if (chunk->type == CHUNK_SYMBOLS)
         items.is_out_of_memory = !stacks_learn_symbols(process, payload, chunk->size);
+    else if (chunk->type == CHUNK_OUTCOME)
+        items.is_out_of_memory = !outcome_learn(process, payload, chunk->size);
     else
         learn_definitions(process, &items);
     return items.is_out_of_memory ? report_no_memory(&process->input->report) : 0;
@@ -298,7 +300,7 @@ int learn_chunk(struct process *process, const struct chunk_ref *chunk, void *co
                    : report_no_memory(&process->input->report);
     if (chunk->type == CHUNK_TOPOLOGY)
         return topology_learn(process, chunk);
-    if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_CLOCK)
+    if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_OUTCOME)
         return 0;
     const uint8_t *bytes = walk_load(process, chunk);
     return bytes ? learn_metadata(process, chunk, bytes) : 0;

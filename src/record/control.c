@@ -11,6 +11,7 @@
 #include "base/thread_id.h"
 #include "litl.h"
 #include "record/machine.h"
+#include "record/named.h"
 #include "record/probe.h"
 #include "record/put.h"
 #include "record/warn.h"
@@ -292,9 +293,9 @@ int litl_stop(void)
 }
 
 /* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
-static void mark_pause(struct litl_gate_ *gate, const char *name)
+static void mark_pause(struct litl_gate_ *gate, enum role role)
 {
-    litl_id_t id = marks_pauses ? litl_define(LITL_KIND_EVENT, name, NULL, 0) : 0;
+    litl_id_t id = marks_pauses ? named_own(role) : 0;
 
     if (id)
         put_words(gate, id, RECORD_NAMED, NULL, 0);
@@ -308,10 +309,10 @@ static void set_process_paused(bool paused)
         return;
     bool was_on = litl_key_(gate) != LITL_KEY_OFF_;
     if (paused && was_on)
-        mark_pause(gate, "recording_paused");
+        mark_pause(gate, ROLE_PAUSED);
     gate_set_paused((struct gate *)gate, paused);
     if (!paused && !was_on)
-        mark_pause(gate, "recording_resumed");
+        mark_pause(gate, ROLE_RESUMED);
 }
 
 void litl_pause(void)
@@ -351,7 +352,7 @@ static void at_exit(void *unused)
         if (trace->backing != BACKING_FILE || !has_other_threads(registry, trace))
             finish_trace(registry, trace, trace->is_preloaded);
         else if (trace->is_preloaded)
-            trace_note_exit(trace);
+            trace_set_flag(trace, HEADER_EXITED);
     }
     leave(&guard);
 }

@@ -45,7 +45,8 @@ static struct definition *_Atomic *bucket_of(const struct definition_key *key)
 
 static bool keys_equal(const struct definition_key *a, const struct definition_key *b)
 {
-    if (a->kind != b->kind || a->field_count != b->field_count || strcmp(a->name, b->name) != 0)
+    if (a->kind != b->kind || a->role != b->role || a->field_count != b->field_count ||
+        strcmp(a->name, b->name) != 0)
         return false;
     for (size_t i = 0; i < a->field_count; i++)
         if (a->fields[i].type != b->fields[i].type ||
@@ -114,6 +115,8 @@ static void encode(struct definition *definition)
 
     to = meta_put_number(to, DEFINITION_KIND, key->kind);
     to = meta_put_text(to, DEFINITION_NAME, key->name);
+    if (key->role)
+        to = meta_put_number(to, DEFINITION_ROLE, key->role);
     for (size_t i = 0; i < key->field_count; i++) {
         to = meta_put_text(to, DEFINITION_FIELD_NAME, key->fields[i].name);
         to = meta_put_number(to, DEFINITION_FIELD_TYPE, key->fields[i].type);
@@ -157,14 +160,14 @@ struct definition *define_add(const struct definition_key *key)
         text_size += strlen(key->fields[i].name) + 1;
     struct definition *definition =
         new_definition(field_count * sizeof *key->fields + 2 * text_size + CHUNK_HEAD_SIZE +
-                       (3 + field_count) * META_OVERHEAD);
+                       (4 + field_count) * META_OVERHEAD);
     if (!definition)
         return NULL;
 
     litl_field_t *fields = (litl_field_t *)(definition + 1);
     char *text = (char *)(fields + field_count);
-    definition->key =
-        (struct definition_key){key->kind, copy_text(&text, key->name), fields, field_count};
+    definition->key = (struct definition_key){key->kind, copy_text(&text, key->name), fields,
+                                              field_count, key->role};
     for (size_t i = 0; i < field_count; i++) {
         fields[i] = (litl_field_t){copy_text(&text, key->fields[i].name), key->fields[i].type};
         definition->has_text |= fields[i].type == LITL_FIELD_STRING;

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "format/layout.h"
-#include "litl.h"
+#include "format/role.h"
 
 #define MAX_DEFINITIONS (1u << 20)
 
@@ -15,6 +15,7 @@ struct definition_key {
     const char *name;
     const litl_field_t *fields;
     size_t field_count;
+    enum role role;
 };
 
 struct definition {

@@ -36,6 +36,7 @@ void trace_describe(struct trace *trace)
         to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
     if (world_size > 0)
         to = meta_put_number(to, PROCESS_WORLD_SIZE, (uint64_t)world_size);
+    to = meta_put_number(to, PROCESS_HAS_ROLES, 1);
     to = meta_put_number(to, PROCESS_BOOT, counter_boot());
     if (machine) {
         to = meta_put_number(to, PROCESS_TOPOLOGY, machine->key);

@@ -43,6 +43,14 @@ static litl_id_t define(const struct definition_key *key)
     return id;
 }
 
+litl_id_t named_own(enum role role)
+{
+    const struct role_definition *own = &role_definitions[role];
+
+    return define(
+        &(struct definition_key){own->kind, own->name, own->fields, own->field_count, role});
+}
+
 /* A refused definition costs nothing until it is emitted, and by then it is only the id 0. So the
  * first is put into words here, for that warning. */
 static const char *_Atomic refusal = NO_DEFINITION;
@@ -65,7 +73,7 @@ static void remember_refusal(const char *name, const char *flaw)
 litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
                       size_t field_count)
 {
-    const struct definition_key key = {kind, name, fields, field_count};
+    const struct definition_key key = {kind, name, fields, field_count, ROLE_NONE};
     bool has_kind = kind >= LITL_KIND_EVENT && kind <= LITL_KIND_COUNTER;
     litl_id_t id = has_kind ? define(&key) : 0;
     const char *flaw = id         ? NULL

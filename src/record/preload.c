@@ -18,7 +18,7 @@ static void note_exit(void)
         return;
     struct registry *registry = registry_lock();
     if (registry->process_trace && registry->pid == getpid())
-        trace_note_exit(registry->process_trace);
+        trace_set_flag(registry->process_trace, HEADER_EXITED);
     registry_unlock();
     guard_leave(&guard);
 }
@@ -42,6 +42,20 @@ static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
 
     registry_unlock();
     return is_added;
+}
+
+static void note_unseen(enum unseen_cause cause, const char *subject)
+{
+    uint8_t chunk[CHUNK_HEAD_SIZE + UNSEEN_ITEMS_MAX], *payload = chunk + CHUNK_HEAD_SIZE;
+
+    chunk_wrap(chunk, CHUNK_OUTCOME,
+               (size_t)(outcome_put_unseen(payload, cause, subject) - payload));
+    struct trace *trace = registry_lock()->process_trace;
+    if (trace) {
+        trace_set_flag(trace, HEADER_UNSEEN);
+        trace_append(trace, chunk, 0);
+    }
+    registry_unlock();
 }
 
 static void note_clocks(const struct sync *sync)
@@ -76,4 +90,6 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .stack_lane_slot = probe_stack_lane_slot,
                                                         .put_stack_record = probe_put_stack_record,
                                                         .note_clocks = note_clocks,
-                                                        .add_chunk = add_chunk};
+                                                        .add_chunk = add_chunk,
+                                                        .define_own = named_own,
+                                                        .note_unseen = note_unseen};

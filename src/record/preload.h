@@ -5,6 +5,8 @@
 
 #include <stdatomic.h>
 
+#include "format/outcome.h"
+#include "format/role.h"
 #include "format/sync.h"
 #include "record/guard.h"
 
@@ -69,6 +71,12 @@ struct preload_services {
     /* In a guard. Wraps the payload after CHUNK_HEAD_SIZE bytes, and writes it to this trace only.
      */
     bool (*add_chunk)(enum chunk_type type, uint8_t *chunk, size_t payload_size);
+
+    /* Outside a guard. */
+    litl_id_t (*define_own)(enum role role);
+
+    /* In a guard. Says in this trace that it is incomplete, and why. */
+    void (*note_unseen)(enum unseen_cause cause, const char *subject);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

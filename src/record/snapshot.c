@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "format/snapshot.h"
 #include "litl.h"
 #include "record/control.h"
+#include "record/named.h"
 #include "record/warn.h"
 
 int litl_snapshot(void)
@@ -28,6 +28,8 @@ int litl_snapshot(void)
 
 void litl_heap_name(const void *block, const char *type, unsigned flags)
 {
-    LITL_EVENT(NAMING_EVENT, LITL_POINTER("block", block), LITL_STRING("type", type),
-               LITL_UINT("flags", flags & LITL_POINTER_FREE));
+    if (litl_key_(litl_gate_now_()) != LITL_KEY_OFF_)
+        litl_emit(named_own(ROLE_NAMING), (litl_value_t[]){{.u = (uintptr_t)block},
+                                                           {.s = type},
+                                                           {.u = flags & LITL_POINTER_FREE}});
 }

@@ -284,10 +284,10 @@ void trace_note_clocks(struct trace *trace)
     lock_release(&trace->lock);
 }
 
-void trace_note_exit(struct trace *trace)
+void trace_set_flag(struct trace *trace, enum header_flag flag)
 {
     lock_take(&trace->lock);
-    trace->sink.writer.header.flags |= HEADER_EXITED;
+    trace->sink.writer.header.flags |= flag;
     write_header(trace);
     lock_release(&trace->lock);
 }

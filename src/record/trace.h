@@ -76,8 +76,8 @@ void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *versio
 /* Appends the latest measurement of the node's clock. Needs the registry's lock. */
 void trace_note_clocks(struct trace *trace);
 
-/* Says that the process is ending as it should, though its trace stays open to the last. */
-void trace_note_exit(struct trace *trace);
+/* The header is rewritten in place, so this works on a full disk too. */
+void trace_set_flag(struct trace *trace, enum header_flag flag);
 
 /* Closes the file and frees the trace. Returns 0, or a negative errno value if it is not whole. */
 int trace_finish(struct trace *trace, bool finalized);

@@ -107,8 +107,7 @@ static int write_snapshot(const struct world *world, enum snapshot_cause cause, 
 /* Gives -EAGAIN, if `may_retry`, when this is a bad moment. */
 static int take(const struct context *own, enum snapshot_cause cause, bool may_retry)
 {
-    static const litl_field_t field = {"number", LITL_FIELD_UINT};
-    litl_id_t mark = litl_define(LITL_KIND_EVENT, SNAPSHOT_MARK, &field, 1);
+    litl_id_t mark = recorder.define_own(ROLE_SNAPSHOT);
     int cancel_state, result = -EAGAIN;
     struct world world;
     sigset_t all, old;
