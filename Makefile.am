@@ -26,32 +26,15 @@ pkgconfig_DATA = litl.pc
 noinst_LTLIBRARIES = libfiles.la
 libfiles_la_LIBADD = $(ZSTD_LIBS)
 libfiles_la_SOURCES = \
-	src/archive/archive.h \
-	src/archive/copy.c \
-	src/archive/copy.h \
-	src/archive/copy_legacy.c \
-	src/archive/merge.c \
-	src/archive/plan.c \
-	src/archive/split.c \
 	src/base/bytes.h \
-	src/base/counter.c \
-	src/base/counter.h \
-	src/base/cpu.c \
-	src/base/cpu.h \
 	src/base/describe.c \
 	src/base/describe.h \
-	src/base/name.c \
-	src/base/name.h \
 	src/base/out.c \
 	src/base/out.h \
-	src/base/outfile.c \
-	src/base/outfile.h \
 	src/base/pages.h \
 	src/base/parse.c \
 	src/base/parse.h \
 	src/base/path.h \
-	src/base/rank.c \
-	src/base/rank.h \
 	src/base/report.c \
 	src/base/report.h \
 	src/base/table.c \
@@ -74,58 +57,30 @@ libfiles_la_SOURCES = \
 	src/format/layout.h \
 	src/format/meta.h \
 	src/format/mount.h \
-	src/format/outcome.h \
-	src/format/pack.c \
-	src/format/pack.h \
 	src/format/recall.h \
 	src/format/record.h \
-	src/format/role.c \
-	src/format/role.h \
 	src/format/scale.c \
 	src/format/scale.h \
-	src/format/side.c \
-	src/format/side.h \
 	src/format/snapshot.h \
-	src/format/sync.c \
-	src/format/sync.h \
 	src/format/transpose.c \
 	src/format/transpose.h \
 	src/format/unpack.c \
 	src/format/unpack.h \
-	src/format/writer.c \
-	src/format/writer.h \
-	src/read/align.c \
-	src/read/align.h \
 	src/read/catalog.c \
 	src/read/catalog.h \
 	src/read/chunk.c \
 	src/read/chunk.h \
-	src/read/companions.c \
 	src/read/describe.c \
 	src/read/describe.h \
 	src/read/excerpts.c \
 	src/read/excerpts.h \
-	src/read/form.c \
-	src/read/form.h \
-	src/read/input.c \
-	src/read/input.h \
-	src/read/learn.c \
-	src/read/learn.h \
 	src/read/legacy.h \
 	src/read/legacy_events.c \
 	src/read/legacy_open.c \
-	src/read/member.c \
-	src/read/member.h \
 	src/read/merge.c \
 	src/read/merge.h \
 	src/read/modules.c \
-	src/read/outcome.c \
-	src/read/outcome.h \
 	src/read/parcel.h \
-	src/read/paths.c \
-	src/read/paths.h \
-	src/read/recover.c \
-	src/read/recover.h \
 	src/read/shelf.c \
 	src/read/shelf.h \
 	src/read/snapshot.c \
@@ -147,64 +102,7 @@ libfiles_la_SOURCES = \
 noinst_LTLIBRARIES += libcore.la
 libcore_la_LIBADD = libfiles.la
 libcore_la_SOURCES = \
-	src/compat/archive.c \
-	src/compat/cursor.c \
-	src/compat/cursor.h \
-	src/compat/fatal.h \
-	src/compat/read.c \
-	src/compat/write.c \
-	src/read/reader.c \
-	src/record/backing.c \
-	src/record/backing.h \
-	src/record/calibrate.c \
-	src/record/calibrate.h \
-	src/record/clock.c \
-	src/record/clock.h \
-	src/record/control.c \
-	src/record/control.h \
-	src/record/define.c \
-	src/record/define.h \
-	src/record/describe.c \
-	src/record/discover.c \
-	src/record/flush.c \
-	src/record/gate.c \
-	src/record/gate.h \
-	src/record/guard.c \
-	src/record/guard.h \
-	src/record/held.c \
-	src/record/held.h \
-	src/record/lane.c \
-	src/record/lane.h \
-	src/record/lock.h \
-	src/record/machine.c \
-	src/record/machine.h \
-	src/record/measured.c \
-	src/record/measured.h \
-	src/record/named.c \
-	src/record/named.h \
-	src/record/placement.c \
-	src/record/placement.h \
-	src/record/preload.c \
-	src/record/preload.h \
-	src/record/probe.c \
-	src/record/probe.h \
-	src/record/put.h \
-	src/record/registry.c \
-	src/record/registry.h \
-	src/record/settings.c \
-	src/record/settings.h \
-	src/record/sink.c \
-	src/record/sink.h \
-	src/record/snapshot.c \
-	src/record/sys.h \
-	src/record/sys_memory.c \
-	src/record/sys_process.c \
-	src/record/thread.c \
-	src/record/thread.h \
-	src/record/trace.c \
-	src/record/trace.h \
-	src/record/warn.c \
-	src/record/warn.h
+	src/read/reader.c
 
 # Binding at load keeps the loader out of signal handlers and allocator hooks. Threads keep our
 # destructors, so dlclose must not unload us.
@@ -218,58 +116,7 @@ liblitl_la_LDFLAGS = $(GUEST_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$
 EXTRA_liblitl_la_DEPENDENCIES = src/liblitl.map
 
 liblitl_alloc_la_SOURCES = \
-	src/alloc/alloc.h \
-	src/alloc/cfi.c \
-	src/alloc/cfi.h \
-	src/alloc/children.c \
-	src/alloc/deep_bind.c \
-	src/alloc/dynamic.c \
-	src/alloc/dynamic.h \
-	src/alloc/guess.c \
-	src/alloc/guess.h \
-	src/alloc/intern.c \
-	src/alloc/intern.h \
-	src/alloc/libc.h \
-	src/alloc/malloc.c \
-	src/alloc/mapping.c \
-	src/alloc/modules.c \
-	src/alloc/modules.h \
-	src/alloc/mounts.c \
-	src/alloc/new.c \
-	src/alloc/order.c \
-	src/alloc/order.h \
-	src/alloc/own_stack.c \
-	src/alloc/own_stack.h \
-	src/alloc/private_api.c \
-	src/alloc/processor.h \
-	src/alloc/readable.h \
-	src/alloc/resident.c \
-	src/alloc/sample.c \
-	src/alloc/sample.h \
-	src/alloc/stack.c \
-	src/alloc/stack.h \
-	src/alloc/start.c \
-	src/alloc/step.h \
-	src/alloc/toggle.c \
-	src/alloc/unwind.h \
-	src/alloc/unwind_cached.c \
-	src/alloc/unwind_general.c \
-	src/base/cpu.c \
-	src/base/parse.c \
-	src/preload/options.c \
-	src/preload/options.h \
-	src/preload/state.c \
-	src/preload/state.h \
-	src/snapshot/clear.c \
-	src/snapshot/context.c \
-	src/snapshot/describe.c \
-	src/snapshot/describe.h \
-	src/snapshot/scan.c \
-	src/snapshot/scan.h \
-	src/snapshot/snapshot.h \
-	src/snapshot/take.c \
-	src/snapshot/world.c \
-	src/snapshot/world.h
+	src/base/parse.c
 liblitl_alloc_la_LIBADD = liblitl.la
 # An operator that passes its call on must jump, or its frame would show in stacks.
 liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions \
@@ -289,14 +136,6 @@ noinst_LTLIBRARIES += libcommands.la
 libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
-	src/launch/claim.c \
-	src/launch/gather.c \
-	src/launch/launch.h \
-	src/launch/mpi_family.c \
-	src/launch/prepare.c \
-	src/launch/program.c \
-	src/launch/run.c \
-	src/preload/options.c \
 	src/print/classic.c \
 	src/print/clocks.c \
 	src/print/codes_template.c \
@@ -306,7 +145,6 @@ libcommands_la_SOURCES = \
 	src/print/print.h \
 	src/print/stack.c \
 	src/print/stack.h \
-	src/print/summary.c \
 	src/print/text.c \
 	src/print/topology.c \
 	src/select/cells.c \
@@ -324,8 +162,6 @@ libcommands_la_SOURCES = \
 	utils/cli.h \
 	utils/filter_options.c \
 	utils/filter_options.h \
-	utils/overwrite.c \
-	utils/overwrite.h \
 	utils/symbol_options.c \
 	utils/symbol_options.h
 libcommands_la_LIBADD = $(DW_LIBS) -lm
@@ -349,17 +185,8 @@ libheap_la_SOURCES = \
 	src/heap/blocks.h \
 	src/heap/calls.c \
 	src/heap/calls.h \
-	src/heap/doubts.c \
-	src/heap/doubts.h \
 	src/heap/layout.c \
 	src/heap/layout.h \
-	src/heap/ledger.c \
-	src/heap/ledger.h \
-	src/heap/ledger_open.c \
-	src/heap/ledgers.c \
-	src/heap/ledgers.h \
-	src/heap/mappings.c \
-	src/heap/mappings.h \
 	src/heap/moment.c \
 	src/heap/moment.h \
 	src/heap/must.c \
@@ -374,12 +201,8 @@ libheap_la_SOURCES = \
 	src/heap/ranges.h \
 	src/heap/raster.c \
 	src/heap/raster.h \
-	src/heap/replay.c \
-	src/heap/replay.h \
 	src/heap/shares.c \
 	src/heap/shares.h \
-	src/heap/study.c \
-	src/heap/study.h \
 	src/heap/suppress.c \
 	src/heap/suppress.h \
 	src/heap/touched.c \
@@ -404,21 +227,17 @@ litl_heap_SOURCES = \
 	src/answer/canvas.h \
 	src/answer/chains.c \
 	src/answer/churn.c \
-	src/answer/diff.c \
 	src/answer/false.c \
 	src/answer/flames.c \
 	src/answer/flames.h \
 	src/answer/hint.c \
 	src/answer/holders.h \
-	src/answer/leaks.c \
 	src/answer/lost.c \
-	src/answer/overview.c \
 	src/answer/pages.c \
 	src/answer/part.c \
 	src/answer/picture.c \
 	src/answer/picture.h \
 	src/answer/ranks.c \
-	src/answer/report.c \
 	src/answer/sheet.c \
 	src/answer/sheet.h \
 	src/answer/snapshot_diff.c \
@@ -445,8 +264,6 @@ litl_convert_SOURCES = \
 	src/export/export.c \
 	src/export/export.h \
 	src/export/folded.c \
-	src/export/folder.c \
-	src/export/folder.h \
 	src/export/gauges.c \
 	src/export/gauges.h \
 	src/export/gzip.c \
@@ -466,8 +283,6 @@ litl_convert_SOURCES = \
 	src/export/proto.h \
 	src/export/spans.c \
 	src/export/spans.h \
-	src/export/timeline.c \
-	src/export/timeline.h \
 	src/export/tracks.c \
 	src/export/tracks.h \
 	utils/litl_convert.c
@@ -501,36 +316,18 @@ lib_LTLIBRARIES += liblitl-alloc.la
 bin_PROGRAMS += litl_record
 endif
 
-if HAVE_MPI
-include_HEADERS += src/include/litl_mpi.h
-pkgconfig_DATA += litl-mpi.pc
-lib_LTLIBRARIES += liblitl-mpi.la
-liblitl_mpi_la_SOURCES = \
-	src/mpi/clocks.c \
-	src/mpi/clocks.h \
-	src/mpi/gather.c \
-	src/mpi/gather.h \
-	src/mpi/job.c \
-	src/mpi/job.h \
-	src/mpi/merge.c \
-	src/mpi/roll_call.c \
-	src/mpi/roll_call.h \
-	src/mpi/wait.h
-liblitl_mpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-liblitl_mpi_la_LIBADD = libfiles.la liblitl.la $(MPI_LIBS)
-liblitl_mpi_la_LDFLAGS = -Wl,-z,nodelete -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN'
-
-bin_PROGRAMS += litl_merge_mpi
-litl_merge_mpi_SOURCES = utils/litl_merge_mpi.c src/mpi/gather.c
-litl_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
-endif
-
 EXTRA_DIST = bench dev src/liblitl.map src/page
 
 noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la
 examples_workers_LDADD = liblitl.la
 
+include mk/answers.am
+include mk/files.am
+include mk/hooks.am
+include mk/launch.am
+include mk/lean.am
+include mk/mpi.am
+include mk/unwind.am
 include packaging/packaging.am
 include tests/tests.am

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # For test scripts: each function named test_* is one case, run in an empty folder of its own with
-# errexit on and the commands on PATH. A script ends by calling run_tests.
+# errexit on and the commands on PATH. A script ends by calling run_tests. LITL_CASES, a
+# regular expression, chooses among them.
 
 : "${LITL_BUILD:?run the tests with make check}" "${LITL_SOURCE:?}"
 export PATH="$LITL_BUILD:$PATH" LC_ALL=C
@@ -37,7 +38,7 @@ wait_until() {
 
 run_tests() {
     local name folder status number=0
-    for name in $(compgen -A function test_); do
+    for name in $(compgen -A function test_ | grep -E -e "${LITL_CASES:-.}"); do
         folder=$(mktemp -d)
         (
             set -euo pipefail

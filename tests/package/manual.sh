@@ -184,6 +184,8 @@ test_page_allocations() {
     become_a_later_reader
     make_app
     follow doc/allocations.md
+    follow doc/children.md
+    follow doc/names.md
     expect_equal "$(columns 5 all.litl | grep -cx alloc)" 10000
 }
 

@@ -1,0 +1,1 @@
+dnl What the hooks need to know of the C library.
