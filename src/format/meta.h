@@ -65,11 +65,19 @@ enum module_tag {
     MODULE_SEGMENT = 5,
     MODULE_LOADED = 6,
     MODULE_UNLOADED = 7,
-    MODULE_MOUNT = 8
+    MODULE_MOUNT = 8,
+    MODULE_LOADED_AS = 9
 };
 
 /* A site opens each place, and a function each of its frames. */
-enum symbol_tag { SYMBOL_SITE = 1, SYMBOL_FUNCTION = 2, SYMBOL_FILE = 3, SYMBOL_LINE = 4 };
+enum symbol_tag {
+    SYMBOL_SITE = 1,
+    SYMBOL_FUNCTION = 2,
+    SYMBOL_FILE = 3,
+    SYMBOL_LINE = 4,
+    SYMBOL_LINKAGE_NAME = 5,
+    SYMBOL_CALLEE = 6
+};
 
 /* Events are defined with their litl_kind_t; these name other things. */
 enum { DEFINES_HEAP = 64, DEFINES_TYPE = 65 };
