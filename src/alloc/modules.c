@@ -23,7 +23,7 @@ static const volatile struct r_debug *loader_state;
 
 /* What follows is used only inside dl_iterate_phdr, whose lock lets one thread in at a time. */
 static char path[PATH_MAX];
-static uint8_t payload[PATH_MAX + MAX_BUILD_ID +
+static uint8_t payload[2 * PATH_MAX + MAX_BUILD_ID +
                        (MAX_SEGMENTS + 8) * (META_OVERHEAD + 4 * (size_t)VARINT_MAX)];
 
 #define EACH_HEADER(header, info)                      \
@@ -128,6 +128,9 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
 
     find_path(info, module->range);
     to = meta_put_number(meta_put_text(to, MODULE_PATH, path), MODULE_BIAS, module->bias);
+    if (info->dlpi_name && *info->dlpi_name && strcmp(info->dlpi_name, path) != 0)
+        to = meta_put_bytes(to, MODULE_LOADED_AS, info->dlpi_name,
+                            strnlen(info->dlpi_name, PATH_MAX));
     EACH_HEADER(header, info)
     {
         const uint8_t *start = (const uint8_t *)(info->dlpi_addr + header->p_vaddr);
