@@ -29,7 +29,8 @@ enum process_tag {
     PROCESS_TOPOLOGY = 21,
     PROCESS_ALLOWED = 22,
     PROCESS_HAS_ROLES = 23,
-    PROCESS_JOB = 24
+    PROCESS_JOB = 24,
+    PROCESS_CLOCK_PAIR = 25
 };
 
 enum thread_tag {

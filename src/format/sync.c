@@ -6,6 +6,18 @@
 #define POINTS_AT 48
 #define POINT_SIZE 24
 
+static void store_point(uint8_t *to, const struct sync_point *point)
+{
+    store64(to, (uint64_t)point->local);
+    store64(to + 8, (uint64_t)point->reference);
+    store64(to + 16, point->error);
+}
+
+static struct sync_point load_point(const uint8_t *from)
+{
+    return (struct sync_point){(int64_t)load64(from), (int64_t)load64(from + 8), load64(from + 16)};
+}
+
 void sync_encode(uint8_t bytes[SYNC_SIZE], const struct sync *sync)
 {
     memset(bytes, 0, SYNC_SIZE);
@@ -15,13 +27,8 @@ void sync_encode(uint8_t bytes[SYNC_SIZE], const struct sync *sync)
     store32(bytes + 24, sync->rank);
     store32(bytes + 28, sync->world_size);
     store32(bytes + 32, sync->count);
-    for (size_t i = 0; i < MIN(sync->count, 2); i++) {
-        uint8_t *to = bytes + POINTS_AT + i * POINT_SIZE;
-
-        store64(to, (uint64_t)sync->points[i].local);
-        store64(to + 8, (uint64_t)sync->points[i].reference);
-        store64(to + 16, sync->points[i].error);
-    }
+    for (size_t i = 0; i < MIN(sync->count, 2); i++)
+        store_point(bytes + POINTS_AT + i * POINT_SIZE, &sync->points[i]);
 }
 
 void sync_decode(const uint8_t bytes[SYNC_SIZE], struct sync *sync)
@@ -32,12 +39,39 @@ void sync_decode(const uint8_t bytes[SYNC_SIZE], struct sync *sync)
                           .rank = load32(bytes + 24),
                           .world_size = load32(bytes + 28),
                           .count = MIN(load32(bytes + 32), 2)};
-    for (size_t i = 0; i < sync->count; i++) {
-        const uint8_t *from = bytes + POINTS_AT + i * POINT_SIZE;
+    for (size_t i = 0; i < sync->count; i++)
+        sync->points[i] = load_point(bytes + POINTS_AT + i * POINT_SIZE);
+}
 
-        sync->points[i] = (struct sync_point){(int64_t)load64(from), (int64_t)load64(from + 8),
-                                              load64(from + 16)};
-    }
+void sync_encode_pair(uint8_t bytes[SYNC_PAIR_SIZE], enum sync_clock clock,
+                      const struct sync_point *pair)
+{
+    store64(bytes, clock);
+    store_point(bytes + 8, pair);
+}
+
+void sync_add_point(struct sync *pairs, const struct sync_point *pair)
+{
+    struct sync_point *first = &pairs->points[0], *last = &pairs->points[1];
+
+    if (!pairs->count)
+        *first = *last = *pair;
+    else if (pair->reference < first->reference)
+        *first = *pair;
+    else if (pair->reference > last->reference)
+        *last = *pair;
+    pairs->count = first->reference == last->reference ? 1 : 2;
+}
+
+void sync_add_pair(struct sync *pairs, const uint8_t *bytes, size_t size)
+{
+    if (size < SYNC_PAIR_SIZE)
+        return;
+    struct sync_point pair = load_point(bytes + 8);
+
+    if (pairs->reference != load64(bytes))
+        *pairs = (struct sync){.reference = load64(bytes)};
+    sync_add_point(pairs, &pair);
 }
 
 uint64_t sync_node(const char *host, uint64_t boot)

@@ -14,11 +14,11 @@ struct sync_point {
 };
 
 struct sync {
-    uint64_t job;           /* the same for all ranks of one run */
-    uint64_t reference;     /* rank 0's node, from sync_node */
-    int64_t reference_wall; /* its CLOCK_REALTIME less its CLOCK_MONOTONIC_RAW */
-    uint32_t rank, world_size;
-    uint32_t count; /* of points; with none, nothing else here is valid */
+    uint64_t job;              /* the same for all ranks of one run, or 0 */
+    uint64_t reference;        /* rank 0's node, from sync_node */
+    int64_t reference_wall;    /* its CLOCK_REALTIME less its CLOCK_MONOTONIC_RAW */
+    uint32_t rank, world_size; /* MPI's own, unless the size is 0 */
+    uint32_t count;            /* of points; with none, only those two are valid */
     struct sync_point points[2];
 };
 
@@ -27,6 +27,18 @@ struct sync {
 
 void sync_encode(uint8_t bytes[SYNC_SIZE], const struct sync *sync);
 void sync_decode(const uint8_t bytes[SYNC_SIZE], struct sync *sync);
+
+/* A reading of a timing method's clock, as `local`, against CLOCK_MONOTONIC_RAW. */
+#define SYNC_PAIR_SIZE 32
+enum sync_clock { SYNC_MONOTONIC = 1, SYNC_REALTIME = 2 };
+
+void sync_encode_pair(uint8_t bytes[SYNC_PAIR_SIZE], enum sync_clock clock,
+                      const struct sync_point *pair);
+
+/* Keeps in `pairs` the earliest and the latest reading of the clock that was read last, and that
+ * clock as its `reference`. */
+void sync_add_pair(struct sync *pairs, const uint8_t *bytes, size_t size);
+void sync_add_point(struct sync *pairs, const struct sync_point *pair);
 
 /* The same for all processes that share CLOCK_MONOTONIC_RAW. `boot` is from counter_boot. */
 uint64_t sync_node(const char *host, uint64_t boot);
