@@ -264,7 +264,7 @@ int64_t input_origin(const struct input *input)
 
     for (size_t i = 0; i < input->processes.count; i++)
         if (input->processes.items[i]->has_start)
-            origin = MIN(origin, sync_time(&input->processes.items[i]->line,
+            origin = MIN(origin, sync_time(&input->processes.items[i]->raw_line,
                                            input->processes.items[i]->start));
     for (size_t i = 0; i < input->threads.count; i++)
         for (const struct stream *at = input->threads.items[i]->streams; at; at = at->sibling)

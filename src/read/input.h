@@ -69,16 +69,17 @@ struct process {
     uint32_t buffer_size;
     uint8_t word_size;
     bool is_big_endian; /* of the program, and so of its packed data */
-    bool has_start;     /* of recording, on the events' own clock */
+    bool has_start;     /* of recording, on a clock that the events' can be related to */
     int64_t start;
     uint64_t event_count;         /* for showing progress: in a LiTL file it is a guess */
     VEC(struct thread *) threads; /* in the order that they first recorded */
 
-    /* Its own times, as those of its modules and its chunks, go through `line`; see align.h. */
+    /* The times in its chunks of events go through `line`. Its start, fork and end, and its
+     * modules' times, are on CLOCK_MONOTONIC_RAW and go through `raw_line`. See align.h. */
     int64_t start_wall, fork_time;
     uint64_t boot;
-    struct sync sync;
-    struct sync_line line;
+    struct sync sync, clock_pairs;
+    struct sync_line line, raw_line;
 
     uint32_t world_size, allowed_processors;
     uint64_t topology;    /* its machine's key, or 0 */

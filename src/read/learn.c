@@ -57,7 +57,7 @@ static void learn_process(struct process *process, struct items *items)
             take_command(items, &item, &info->command);
         else if (item.tag == PROCESS_PID)
             info->pid = (uint32_t)item.number;
-        else if (item.tag == PROCESS_RANK && !process->sync.count)
+        else if (item.tag == PROCESS_RANK && !process->sync.world_size)
             info->rank = (uint32_t)item.number;
         else if (item.tag == PROCESS_BUFFER_SIZE)
             process->buffer_size = (uint32_t)item.number;
@@ -71,9 +71,11 @@ static void learn_process(struct process *process, struct items *items)
             process->word_size = (uint8_t)item.number;
         else if (item.tag == PROCESS_BIG_ENDIAN)
             process->is_big_endian = item.number;
+        else if (item.tag == PROCESS_CLOCK_PAIR)
+            sync_add_pair(&process->clock_pairs, item.data, item.size);
         else if (item.tag == PROCESS_BOOT)
             process->boot = item.number;
-        else if (item.tag == PROCESS_WORLD_SIZE && !process->sync.count)
+        else if (item.tag == PROCESS_WORLD_SIZE && !process->sync.world_size)
             process->world_size = (uint32_t)item.number;
         else if (item.tag == PROCESS_TOPOLOGY)
             process->topology = item.number;
@@ -83,7 +85,10 @@ static void learn_process(struct process *process, struct items *items)
             info->sample_interval = item.number;
         else if (item.tag == PROCESS_PARENT && (process->has_parent = item.size == FORMAT_ID_SIZE))
             memcpy(process->parent_id, item.data, FORMAT_ID_SIZE);
-    process->has_start = !strcmp(info->clock, "counter") || !strcmp(info->clock, "monotonic_raw");
+    if (strcmp(info->clock, "monotonic") != 0 && strcmp(info->clock, "realtime") != 0)
+        process->clock_pairs.count = 0;
+    process->has_start = process->clock_pairs.count || !strcmp(info->clock, "counter") ||
+                         !strcmp(info->clock, "monotonic_raw");
 }
 
 /* MPI knows the rank better than the launcher's variables do. */
@@ -93,7 +98,7 @@ static void learn_clock(struct process *process, const uint8_t *payload, size_t 
 
     if (size >= SYNC_SIZE)
         sync_decode(payload, &sync);
-    if (!sync.count)
+    if (!sync.count && (!sync.world_size || process->sync.count))
         return;
     process->sync = sync;
     process->info.rank = sync.rank;
