@@ -164,9 +164,19 @@ libcommands_la_SOURCES = \
 	utils/filter_options.h \
 	utils/symbol_options.c \
 	utils/symbol_options.h
-libcommands_la_LIBADD = $(DW_LIBS) -lm
+libcommands_la_LIBADD = $(DW_LIBS) $(IBERTY_LIBS) -lm
 if HAVE_LIBDW
-libcommands_la_SOURCES += src/symbols/ahead.c src/symbols/files.c src/symbols/lookup.c src/symbols/object.h
+libcommands_la_SOURCES += \
+	src/symbols/ahead.c \
+	src/symbols/callee.c \
+	src/symbols/demangle.c \
+	src/symbols/demangle.h \
+	src/symbols/demangle_fortran.c \
+	src/symbols/elf_file.c \
+	src/symbols/elf_file.h \
+	src/symbols/files.c \
+	src/symbols/lookup.c \
+	src/symbols/object.h
 endif
 
 noinst_LTLIBRARIES += libheap.la

@@ -62,6 +62,23 @@ LITL_OPTIONAL([otf2], [OTF2], [otf2 >= 3.0], [libopen-trace-format2-dev], [litl_
 LITL_OPTIONAL([zlib], [ZLIB], [zlib >= 1.2.9], [zlib1g-dev], [.gz files from litl_convert])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
+AC_ARG_WITH([libiberty],
+  [AS_HELP_STRING([--without-libiberty], [demangle only Fortran and short C++ names])],
+  [], [with_libiberty=check])
+have_libiberty=no
+AS_IF([test "$with_libiberty" != no],
+  [have_libiberty="no (install libiberty-dev)"
+   AC_CHECK_HEADERS([libiberty/demangle.h demangle.h],
+     [AC_CHECK_LIB([iberty], [dlang_demangle],
+       [AC_CHECK_DECL([DMGL_NO_RECURSE_LIMIT], [have_libiberty=yes], [], [@%:@include <$ac_header>])])
+      break])])
+AS_IF([test "$have_libiberty" = yes],
+  [AC_SUBST([IBERTY_LIBS], [-liberty])
+   AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle with libiberty.])
+   AC_CHECK_LIB([iberty], [rust_demangle_callback],
+     [AC_DEFINE([HAVE_RUST_DEMANGLE_CALLBACK], [1], [Define if libiberty has this function.])])],
+  [test "$with_libiberty" = yes], [AC_MSG_ERROR([libiberty is not found; install libiberty-dev])])
+
 AC_ARG_WITH([hwloc],
   [AS_HELP_STRING([--without-hwloc], [record no topology])], [], [with_hwloc=yes])
 AS_IF([test "$with_hwloc" != no],
@@ -104,6 +121,7 @@ $PACKAGE_STRING
   mmap:     $have_mmap
   zstd:     $have_zstd
   libdw:    $have_libdw
+  libiberty: $have_libiberty
   libpng:   $have_libpng
   libedit:  $have_libedit
   otf2:     $have_otf2

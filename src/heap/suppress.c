@@ -8,8 +8,10 @@
 
 #include "base/parse.h"
 #include "base/text_file.h"
+#include "read/stacks.h"
 
-/* A pattern matches anywhere in a name, unless ^ or $ ties it to an end. Only * is a wildcard. */
+/* A pattern matches anywhere in a name, unless ^ or $ ties it to an end. Only * is a wildcard.
+ * LeakSanitizer ignores what follows a $. */
 static char *to_wildcard(const char *pattern)
 {
     char *wildcard = must_alloc(2 * strlen(pattern) + 3, 1), *to = wildcard;
@@ -18,7 +20,7 @@ static char *to_wildcard(const char *pattern)
         pattern++;
     else
         *to++ = '*';
-    for (; *pattern && strcmp(pattern, "$") != 0; pattern++) {
+    for (; *pattern && *pattern != '$'; pattern++) {
         if (strchr("?[\\", *pattern))
             *to++ = '\\';
         *to++ = *pattern;
@@ -53,44 +55,86 @@ int suppress_read(struct suppressions *suppressions, const char *path, struct re
     return result;
 }
 
-static bool matches(const struct suppression *suppression, const char *text)
+/* Sets `found` to the first rule that matches, unless it has one. */
+static void try_name(struct suppressions *suppressions, const char *name,
+                     struct suppression **found)
 {
-    return *text && !fnmatch(suppression->wildcard, text, 0);
+    for (size_t i = 0; !*found && name && *name && i < suppressions->list.count; i++)
+        if (!fnmatch(suppressions->list.items[i].wildcard, name, 0))
+            *found = &suppressions->list.items[i];
 }
 
-/* The number of the first that matches, or their count. */
-static size_t judge(struct suppressions *suppressions, const struct location *location)
+static void try_lines(struct suppressions *suppressions, const char *lines,
+                      struct suppression **found)
 {
-    uintptr_t verdict = (uintptr_t)table_get(&suppressions->verdicts, location->id);
-    const struct suppression *list = suppressions->list.items;
-    size_t at = 0;
+    char *copy = strdup(lines), *rest = copy;
 
-    if (verdict)
-        return verdict - 1;
-    while (at < suppressions->list.count && !matches(&list[at], location->function) &&
-           !matches(&list[at], location->file) && !matches(&list[at], location->module))
-        at++;
-    must(table_put(&suppressions->verdicts, location->id, (void *)(at + 1)));
-    return at;
+    must(copy);
+    while (rest)
+        try_name(suppressions, strsep(&rest, "\n"), found);
+    free(copy);
+}
+
+static const struct place *place_of(struct site *site)
+{
+    const struct input *input = site ? site->process->input : NULL;
+
+    return input && input->name_site ? input->name_site(input->namer, site) : NULL;
+}
+
+/* In LeakSanitizer's order, which decides the rule that a block counts for. It looks at the
+ * program's end, when a library that was unloaded is no longer known. */
+static struct suppression *judge_site(struct suppressions *suppressions, struct site *site)
+{
+    const struct module *module = site->module;
+    const struct place *place = place_of(site);
+    struct suppression *found = NULL;
+
+    if (!module || module->unloaded != INT64_MAX)
+        try_name(suppressions, "<unknown module>", &found);
+    if (module) {
+        try_name(suppressions, module->loaded_as, &found);
+        try_name(suppressions, module->path, &found);
+    }
+    for (size_t i = 0; place && i < place->count; i++) {
+        try_name(suppressions, place->items[i].function, &found);
+        try_name(suppressions, place->items[i].file, &found);
+    }
+    if (place && place->linkage_names)
+        try_lines(suppressions, place->linkage_names, &found);
+    return found;
+}
+
+static struct suppression *match_site(struct suppressions *suppressions, struct site *site)
+{
+    static struct suppression none;
+    struct suppression *found = table_get(&suppressions->verdicts, (uintptr_t)site);
+
+    if (!found) {
+        found = judge_site(suppressions, site);
+        must(table_put(&suppressions->verdicts, (uintptr_t)site, found ? found : &none));
+    }
+    return found == &none ? NULL : found;
 }
 
 struct suppression *suppress_match(struct suppressions *suppressions, struct calls *calls,
                                    const struct origin *origin)
 {
-    bool by_function = calls->by_function;
+    struct suppression *found = NULL;
 
+    (void)calls;
     if (!suppressions->list.count)
         return NULL;
-    calls->by_function = false;
-    calls_unfold_whole(calls, origin);
-    calls->by_function = by_function;
-    for (size_t i = 0; i < calls->stack.count; i++) {
-        size_t at = judge(suppressions, calls->stack.items[i]);
+    const struct frame *frame = stacks_find(origin->process, origin->stack);
+    const struct place *first = frame ? place_of(frame->site) : NULL;
 
-        if (at < suppressions->list.count)
-            return &suppressions->list.items[at];
+    /* LeakSanitizer's stacks start with the allocation function. */
+    try_name(suppressions, first ? first->callee : frame ? NULL : origin->type, &found);
+    for (size_t depth = 0; !found && frame && depth < MAX_FRAMES; depth++) {
+        found = frame->site ? match_site(suppressions, frame->site) : NULL;
+        frame = frame_caller(frame);
     }
-    return NULL;
+    return found;
 }
 
 void suppress_free(struct suppressions *suppressions)

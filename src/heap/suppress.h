@@ -13,7 +13,7 @@ struct suppression {
 /* A zeroed one has none. */
 struct suppressions {
     VEC(struct suppression) list;
-    struct table verdicts; /* by location */
+    struct table verdicts; /* by site */
 };
 
 /* Returns 0 or reports a failure, with the line. */

@@ -13,7 +13,8 @@ static struct module *find_module(struct process *process, uint32_t id)
     if (!(module = input_alloc(process->input, sizeof *module)) ||
         !table_put(&process->module_ids, id, module) || !vec_push(&process->modules, module))
         return NULL;
-    *module = (struct module){.id = id, .path = "", .build_id = "", .unloaded = INT64_MAX};
+    *module = (struct module){
+        .id = id, .path = "", .loaded_as = "", .build_id = "", .unloaded = INT64_MAX};
     return module;
 }
 
@@ -68,6 +69,8 @@ static bool learn_item(struct process *process, struct module *module, const str
 {
     if (item->tag == MODULE_PATH)
         return take_text(&module->path, copy_item(process, item));
+    if (item->tag == MODULE_LOADED_AS)
+        return take_text(&module->loaded_as, copy_item(process, item));
     if (item->tag == MODULE_BUILD_ID)
         return take_text(&module->build_id, copy_as_hex(process, item));
     if (item->tag == MODULE_SEGMENT)
@@ -98,16 +101,16 @@ bool stacks_learn_modules(struct process *process, const uint8_t *payload, size_
     return has_memory;
 }
 
-static bool keep_place(struct process *process, uint32_t site, const struct place_item *items,
-                       size_t count)
+static bool keep_place(struct process *process, uint32_t site, const struct place *head,
+                       const struct place_item *items)
 {
     struct place *place =
-        site ? input_alloc(process->input, sizeof *place + count * sizeof *items) : NULL;
+        site ? input_alloc(process->input, sizeof *place + head->count * sizeof *items) : NULL;
 
     if (!place)
         return !site;
-    place->count = count;
-    memcpy(place->items, items, count * sizeof *items);
+    *place = *head;
+    memcpy(place->items, items, head->count * sizeof *items);
     return table_put(&process->stored_places, site, place);
 }
 
@@ -115,22 +118,26 @@ bool stacks_learn_symbols(struct process *process, const uint8_t *payload, size_
 {
     struct place_item items[PLACE_MAX_ITEMS];
     struct meta_item item;
-    size_t count = 0;
+    struct place head = {0};
     uint32_t site = 0;
     bool has_memory = true;
 
     for (const uint8_t *at = payload; has_memory && meta_next(&at, payload + size, &item);)
         if (item.tag == SYMBOL_SITE) {
-            has_memory = keep_place(process, site, items, count);
+            has_memory = keep_place(process, site, &head, items);
             site = (uint32_t)item.number;
-            count = 0;
-        } else if (item.tag == SYMBOL_FUNCTION && count < PLACE_MAX_ITEMS) {
-            items[count] = (struct place_item){"", "", 0};
-            has_memory = take_text(&items[count++].function, copy_item(process, &item));
-        } else if (item.tag == SYMBOL_FILE && count) {
-            has_memory = take_text(&items[count - 1].file, copy_item(process, &item));
-        } else if (item.tag == SYMBOL_LINE && count) {
-            items[count - 1].line = (uint32_t)item.number;
+            head = (struct place){0};
+        } else if (item.tag == SYMBOL_FUNCTION && head.count < PLACE_MAX_ITEMS) {
+            items[head.count] = (struct place_item){"", "", 0};
+            has_memory = take_text(&items[head.count++].function, copy_item(process, &item));
+        } else if (item.tag == SYMBOL_FILE && head.count) {
+            has_memory = take_text(&items[head.count - 1].file, copy_item(process, &item));
+        } else if (item.tag == SYMBOL_LINE && head.count) {
+            items[head.count - 1].line = (uint32_t)item.number;
+        } else if (item.tag == SYMBOL_LINKAGE_NAME) {
+            has_memory = take_text(&head.linkage_names, copy_item(process, &item));
+        } else if (item.tag == SYMBOL_CALLEE) {
+            has_memory = take_text(&head.callee, copy_item(process, &item));
         }
-    return has_memory && keep_place(process, site, items, count);
+    return has_memory && keep_place(process, site, &head, items);
 }

@@ -11,7 +11,8 @@ struct segment {
 struct module {
     uint32_t id;
     const char *path;
-    const char *build_id; /* in hexadecimal; empty if it has none */
+    const char *loaded_as; /* the loader's path for it, which may be a link; else empty */
+    const char *build_id;  /* in hexadecimal; empty if it has none */
     uint64_t bias;
     int64_t loaded, unloaded; /* on CLOCK_MONOTONIC_RAW; INT64_MAX while it stays */
     struct segment *segments;
@@ -21,6 +22,9 @@ struct module {
 /* What is at an address: the innermost inlined function first. Unknown names are empty. */
 struct place {
     size_t count;
+    /* Suppressions may also know it by these. Each is null if there is none. */
+    const char *linkage_names; /* the symbols of its functions, unless C++'s, each on a line */
+    const char *callee;        /* the function of another module that it calls */
     struct place_item {
         const char *function, *file;
         uint32_t line;

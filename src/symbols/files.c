@@ -2,16 +2,15 @@
 #include "config.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "base/bytes.h"
 #include "base/path.h"
 #include "format/mount.h"
+#include "symbols/elf_file.h"
 #include "symbols/object.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
@@ -25,68 +24,16 @@ struct finder {
     char refused[PATH_MAX]; /* the first file of another build */
 };
 
-static Elf *open_elf(const char *path)
-{
-    struct stat status;
-    int fd =
-        stat(path, &status) || !S_ISREG(status.st_mode) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-
-    /* Letting go of the descriptor allows any number of modules. */
-    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD))) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    if (fd >= 0)
-        close(fd);
-    return elf;
-}
-
-#define ID_TEXT_SIZE 129
-
-static const char *id_text(char text[ID_TEXT_SIZE], const uint8_t *bytes, ssize_t size)
-{
-    text[0] = '\0';
-    for (ssize_t i = 0; i < MIN(size, ID_TEXT_SIZE / 2); i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
-    return text;
-}
-
-static bool has_build_id(Elf *elf, const char *wanted)
-{
-    const void *bytes = NULL;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    char text[ID_TEXT_SIZE];
-
-    return !strcmp(id_text(text, bytes, size), wanted);
-}
-
-/* The CRC-32 of zlib, which debug links use. */
-static uint32_t link_checksum(Elf *elf)
-{
-    size_t size = 0;
-    const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
-    uint32_t table[256], crc = UINT32_MAX;
-
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        table[byte] = byte;
-        for (int bit = 0; bit < 8; bit++)
-            table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
-    }
-    for (size_t i = 0; bytes && i < size; i++)
-        crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 0xff];
-    return ~crc;
-}
-
 static bool attempt(void *context, const char *path)
 {
     struct finder *finder = context;
-    Elf *elf = open_elf(path);
+    Elf *elf = elf_open(path);
+    char id[ELF_ID_TEXT_SIZE];
 
     if (!elf)
         return false;
-    if (has_build_id(elf, finder->build_id) &&
-        (!finder->checks_link || link_checksum(elf) == finder->link_checksum)) {
+    if (!strcmp(elf_id(elf, id), finder->build_id) &&
+        (!finder->checks_link || elf_link_checksum(elf) == finder->link_checksum)) {
         finder->found = elf;
         snprintf(finder->path, PATH_MAX, "%s", path);
         return true;
@@ -108,21 +55,72 @@ static PRINTF_LIKE(2) bool attempt_format(struct finder *finder, const char *for
     return size < PATH_MAX && attempt(finder, path);
 }
 
-static bool search_folder(struct finder *finder, const char *root, const char *folder,
+/* Where /lib is a link to /usr/lib, a package may still have its debug files under the old path. */
+static bool search_by_path(struct finder *finder, const char *folder, const char *path,
+                           const char *link)
+{
+    const char *base = path_base(path), *outside_usr = mount_strip("/usr", path);
+
+    return (link && attempt_format(finder, "%s%.*s%s", folder, (int)(base - path), path, link)) ||
+           (*finder->build_id && attempt_format(finder, "%s%s.debug", folder, path)) ||
+           (outside_usr && search_by_path(finder, folder, outside_usr, link));
+}
+
+static bool search_folder(struct finder *finder, const char *root, const char *inner,
                           const char *path, const char *link)
 {
     const char *id = finder->build_id, *base = path_base(path);
+    char folder[PATH_MAX];
 
+    if (snprintf(folder, sizeof folder, "%s%s", root, inner) >= PATH_MAX)
+        return false;
     return (strlen(id) > 2 &&
-            attempt_format(finder, "%s%s/.build-id/%.2s/%s.debug", root, folder, id, id + 2)) ||
-           (link &&
-            (attempt_format(finder, "%s%s%.*s%s", root, folder, (int)(base - path), path, link) ||
-             attempt_format(finder, "%s%s/%s", root, folder, link))) ||
-           (*id && (attempt_format(finder, "%s%s/%s.debug", root, folder, base) ||
-                    attempt_format(finder, "%s%s/%s", root, folder, base)));
+            attempt_format(finder, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2)) ||
+           search_by_path(finder, folder, path, link) ||
+           (link && attempt_format(finder, "%s/%s", folder, link)) ||
+           (*id && (attempt_format(finder, "%s/%s.debug", folder, base) ||
+                    attempt_format(finder, "%s/%s", folder, base)));
 }
 
-/* The places are those where gdb looks. */
+/* Nix names the folders of its packages' debug files in a variable. */
+static bool search_nix(struct finder *finder, const char *path, const char *link)
+{
+    const char *list = getenv("NIX_DEBUG_INFO_DIRS");
+    char *copy = list ? strdup(list) : NULL, *rest = copy;
+    bool is_found = false;
+
+    for (const char *folder; !is_found && (folder = strsep(&rest, ":"));)
+        is_found = *folder && search_folder(finder, "", folder, path, link);
+    free(copy);
+    return is_found;
+}
+
+/* What gdb and others have fetched through debuginfod, and what perf has kept. Each has its own
+ * name for a kind of file. */
+static bool search_caches(struct finder *finder, const char *for_debuginfod, const char *for_perf)
+{
+    static const struct {
+        const char *variable, *inner;
+    } caches[] = {{"DEBUGINFOD_CACHE_PATH", ""},
+                  {"HOME", "/.debuginfod_client_cache"},
+                  {"XDG_CACHE_HOME", "/debuginfod_client"},
+                  {"HOME", "/.cache/debuginfod_client"}};
+    const char *id = finder->build_id, *home = getenv("HOME");
+
+    if (strlen(id) <= 2)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        const char *top = getenv(caches[i].variable);
+
+        if (top && *top &&
+            attempt_format(finder, "%s%s/%s/%s", top, caches[i].inner, id, for_debuginfod))
+            return true;
+    }
+    return home &&
+           attempt_format(finder, "%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, for_perf);
+}
+
+/* The places are those where gdb looks, and lib/debug under the prefix that holds the file. */
 static bool search_debug_file(struct finder *finder, const struct symbols *symbols,
                               const char *recorded, const char *link)
 {
@@ -136,20 +134,12 @@ static bool search_debug_file(struct finder *finder, const struct symbols *symbo
     return (link && (attempt_format(finder, "%s.debug/%s", beside, link) ||
                      (strcmp(link, path_base(finder->path)) != 0 &&
                       attempt_format(finder, "%s%s", beside, link)))) ||
+           (*beside && *finder->build_id && attempt_format(finder, "%s.debug", finder->path)) ||
            (symbols->sysroot &&
             search_folder(finder, symbols->sysroot, SYSTEM_FOLDER, recorded, link)) ||
-           search_folder(finder, "", SYSTEM_FOLDER, recorded, link);
-}
-
-static Dwarf *open_dwarf(Elf *elf)
-{
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    Dwarf_CU *unit;
-
-    if (!dwarf || !dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL))
-        return dwarf;
-    dwarf_end(dwarf);
-    return NULL;
+           search_folder(finder, "", SYSTEM_FOLDER, recorded, link) ||
+           (*beside && search_folder(finder, beside, "../lib/debug", recorded, link)) ||
+           search_nix(finder, recorded, link) || search_caches(finder, "debuginfo", "debug");
 }
 
 /* Debian's and Fedora's debug files keep many of their names in a file that several share. libdw
@@ -157,15 +147,16 @@ static Dwarf *open_dwarf(Elf *elf)
 static void find_shared_file(struct object *object, struct symbols *symbols,
                              const struct process *process, const char *owner)
 {
-    const char *name = NULL;
-    const void *bytes = NULL;
-    ssize_t size = object->dwarf ? dwelf_dwarf_gnu_debugaltlink(object->dwarf, &name, &bytes) : 0;
-    char id[ID_TEXT_SIZE];
-    struct finder finder = {.build_id = id_text(id, bytes, size)};
+    char id[ELF_ID_TEXT_SIZE], resolved[PATH_MAX];
+    const char *name = object->dwarf ? elf_shared_file(object->dwarf, id) : NULL;
+    struct finder finder = {.build_id = id};
 
-    if (size <= 0)
+    if (!name)
         return;
     const char *inner = mount_strip(SYSTEM_FOLDER, name);
+    /* Fedora's .build-id folders hold links, and the name is relative to where they lead. */
+    if (realpath(owner, resolved))
+        owner = resolved;
     if (*name == '/')
         locate_module(symbols, process, name, attempt, &finder);
     else
@@ -202,10 +193,13 @@ void object_find_files(struct object *object, struct symbols *symbols,
 
     if (module->path[0] == '[' || !module->path[0] || elf_version(EV_CURRENT) == EV_NONE)
         return;
-    if (locate_module(symbols, process, module->path, attempt, &finder))
+    if (locate_module(symbols, process, module->path, attempt, &finder) ||
+        search_caches(&finder, "executable", "elf"))
         finder.refused[0] = '\0';
     object->main = finder.found;
-    if ((object->dwarf = open_dwarf(object->main))) {
+    if (object->main && !(object->path = strdup(finder.path)))
+        return;
+    if ((object->dwarf = elf_open_dwarf(&object->main, finder.path, NULL, report))) {
         find_shared_file(object, symbols, process, finder.path);
         return;
     }
@@ -215,7 +209,7 @@ void object_find_files(struct object *object, struct symbols *symbols,
     finder.checks_link = !*module->build_id;
     if (search_debug_file(&finder, symbols, module->path, link)) {
         object->debug = finder.found;
-        object->dwarf = open_dwarf(object->debug);
+        object->dwarf = elf_open_dwarf(&object->debug, finder.path, object->path, report);
         find_shared_file(object, symbols, process, finder.path);
     } else if (finder.refused[0]) {
         tell_of_refusal(report, &finder, module);

@@ -5,14 +5,30 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "symbols/elf_file.h"
 #include "symbols/object.h"
 
 #define MAX_NESTING 256
 
-static bool add_symbols(struct object *object, Elf *elf, bool of_data)
+static bool add_symbol(struct object *object, const GElf_Sym *symbol, const char *name,
+                       bool of_data)
 {
     __typeof__(object->functions) *list = of_data ? &object->variables : &object->functions;
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
 
+    if (!name || !*name || symbol->st_shndx == SHN_UNDEF ||
+        (of_data ? type != STT_OBJECT || !symbol->st_size
+                 : type != STT_FUNC && type != STT_GNU_IFUNC))
+        return true;
+    /* Prefer strdup to __strdup, and both to a local or versioned alias. */
+    unsigned rank = (unsigned)strspn(name, "_") +
+                    (GELF_ST_BIND(symbol->st_info) == STB_LOCAL) * 100u +
+                    !!strchr(name, '@') * 200u;
+    return vec_push(list, ((struct symbol){symbol->st_value, symbol->st_size, name, rank}));
+}
+
+static bool add_symbols(struct object *object, Elf *elf, bool of_data)
+{
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         GElf_Sym symbol;
@@ -22,21 +38,41 @@ static bool add_symbols(struct object *object, Elf *elf, bool of_data)
             (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) ||
             !(data = elf_getdata(section, NULL)))
             continue;
-        for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            unsigned type = GELF_ST_TYPE(symbol.st_info);
-
-            if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
-                (of_data ? type != STT_OBJECT || !symbol.st_size
-                         : type != STT_FUNC && type != STT_GNU_IFUNC))
-                continue;
-            /* Prefer strdup to __strdup, and both to a local or versioned alias. */
-            unsigned rank = (unsigned)strspn(name, "_") +
-                            (GELF_ST_BIND(symbol.st_info) == STB_LOCAL) * 100u +
-                            !!strchr(name, '@') * 200u;
-            if (!vec_push(list, ((struct symbol){symbol.st_value, symbol.st_size, name, rank})))
+        for (int i = 0; gelf_getsym(data, i, &symbol); i++)
+            if (!add_symbol(object, &symbol, elf_strptr(elf, header.sh_link, symbol.st_name),
+                            of_data))
                 return false;
-        }
+    }
+    return true;
+}
+
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                              const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
+        (void)found;
+    return -1;
+}
+
+/* Fedora and its kin keep a stripped file's functions in .gnu_debugdata, compressed. libdwfl reads
+ * that, and the symbols of a file that has no section headers. */
+static bool add_hidden_symbols(struct object *object)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file};
+
+    if (!object->path || object->debug ||
+        (elf_nextscn(object->main, NULL) && !elf_section(object->main, ".gnu_debugdata")))
+        return true;
+    if (!(object->hidden_symbols = dwfl_begin(&callbacks)))
+        return false;
+    Dwfl_Module *module = dwfl_report_elf(object->hidden_symbols, "", object->path, -1, 0, true);
+    dwfl_report_end(object->hidden_symbols, NULL, NULL);
+    for (int i = 0, count = module ? dwfl_module_getsymtab(module) : 0; i < count; i++) {
+        GElf_Sym symbol;
+        const char *name = dwfl_module_getsym(module, i, &symbol, NULL);
+
+        if (!add_symbol(object, &symbol, name, false))
+            return false;
     }
     return true;
 }
@@ -83,7 +119,7 @@ static int compare_units(const void *a, const void *b)
 bool object_index(struct object *object)
 {
     if (!add_symbols(object, object->main, false) || !add_symbols(object, object->debug, false) ||
-        !add_units(object))
+        !add_hidden_symbols(object) || !add_units(object))
         return false;
     if (object->functions.count)
         qsort(object->functions.items, object->functions.count, sizeof *object->functions.items,
@@ -166,11 +202,29 @@ static bool descend(Dwarf_Die *parent, uint64_t address, struct chain *chain, un
     return false;
 }
 
+/* libdw reads strings from DWARF 5's supplementary file, but follows no reference into it. */
+static Dwarf_Die *follow(Dwarf_Attribute *reference, Dwarf_Die *die)
+{
+    if (dwarf_whatform(reference) != DW_FORM_ref_sup4)
+        return dwarf_formref_die(reference, die);
+    return dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(reference->cu)),
+                        load_host32(reference->valp), die);
+}
+
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
+    Dwarf_Die origin;
 
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    for (int steps = 0; die && steps < 16; steps++) {
+        if (dwarf_attr_integrate(die, name, &attribute))
+            return dwarf_formstring(&attribute);
+        die = dwarf_attr(die, DW_AT_abstract_origin, &attribute) ||
+                      dwarf_attr(die, DW_AT_specification, &attribute)
+                  ? follow(&attribute, &origin)
+                  : NULL;
+    }
+    return NULL;
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word fallback)
@@ -181,18 +235,14 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word fallback)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? fallback : number;
 }
 
-/* A C++ function with internal linkage has its full name only in the symbol table. */
-static const char *function_name(Dwarf_Die *die, const char *symbol)
+/* A function with internal linkage has its full name only in the symbol table. */
+static const char *linkage_name(Dwarf_Die *die, const char *symbol)
 {
-    const char *linkage = text_of(die, DW_AT_linkage_name), *name = text_of(die, DW_AT_name);
+    const char *linkage = text_of(die, DW_AT_linkage_name);
 
     if (!linkage)
         linkage = text_of(die, DW_AT_MIPS_linkage_name);
-    if (linkage && !strncmp(linkage, "_Z", 2))
-        return linkage;
-    if (symbol && (!name || !strncmp(symbol, "_Z", 2)))
-        return symbol;
-    return name ? name : "";
+    return linkage ? linkage : symbol;
 }
 
 static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place_item *item)
@@ -208,37 +258,59 @@ static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place_item *it
     item->line = (uint32_t)number_of(inlined, DW_AT_call_line, 0);
 }
 
-size_t object_look_up(struct object *object, uint64_t address, struct place_item *items,
-                      const char **folder)
+/* With -gsplit-dwarf, the unit in the file has only the lines. */
+static Dwarf_Die whole_unit(Dwarf_Die *unit, struct lookup *found)
+{
+    Dwarf_Die split;
+    uint8_t type;
+
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) ||
+        type != DW_UT_skeleton)
+        return *unit;
+    if (split.addr)
+        return split;
+    if (!(found->missing_unit = text_of(unit, DW_AT_dwo_name)))
+        found->missing_unit = text_of(unit, DW_AT_GNU_dwo_name);
+    return *unit;
+}
+
+static bool is_ada(Dwarf_Die *unit)
+{
+    const int ada_2005 = 0x2e, ada_2012 = 0x2f, language = dwarf_srclang(unit);
+
+    return language == DW_LANG_Ada83 || language == DW_LANG_Ada95 || language == ada_2005 ||
+           language == ada_2012;
+}
+
+void object_look_up(struct object *object, uint64_t address, struct lookup *found)
 {
     struct unit_range *range =
         last_up_to(object->units.items, object->units.count, sizeof *range, address);
     const char *symbol = symbol_at(object, address);
     struct chain chain = {.count = 0};
 
-    items[0] = (struct place_item){symbol ? symbol : "", "", 0};
-    *folder = range ? text_of(&range->unit, DW_AT_comp_dir) : NULL;
+    *found = (struct lookup){.count = symbol != NULL, .items = {{"", "", 0}}, .symbols = {symbol}};
     if (!range || address >= range->end)
-        return symbol != NULL;
+        return;
 
     Dwarf_Line *line = dwarf_getsrc_die(&range->unit, address);
     const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
     int number = 0;
     if (file && !dwarf_lineno(line, &number))
-        items[0] = (struct place_item){items[0].function, file, (uint32_t)number};
+        found->items[0] = (struct place_item){"", file, (uint32_t)number};
 
-    Dwarf_Die unit = range->unit, split;
-    uint8_t type;
-    if (!dwarf_cu_info(unit.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) &&
-        type == DW_UT_skeleton && split.addr)
-        unit = split;
+    Dwarf_Die unit = whole_unit(&range->unit, found);
     descend(&unit, address, &chain, 0);
     for (size_t i = 0; i < chain.count; i++) {
         Dwarf_Die *die = &chain.dies[chain.count - 1 - i];
+        const char *name = text_of(die, DW_AT_name);
 
-        items[i].function = function_name(die, i + 1 == chain.count ? symbol : NULL);
+        found->items[i].function = name ? name : "";
+        found->symbols[i] = linkage_name(die, i + 1 == chain.count ? symbol : NULL);
         if (i)
-            find_call(&range->unit, die + 1, &items[i]);
+            find_call(&range->unit, die + 1, &found->items[i]);
     }
-    return MAX(chain.count, 1);
+    found->count = MAX(chain.count, 1);
+    found->folder = text_of(&range->unit, DW_AT_comp_dir);
+    found->is_ada = is_ada(&unit);
 }

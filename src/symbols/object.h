@@ -3,6 +3,7 @@
 #define SYMBOLS_OBJECT_H
 
 #include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 
 #include "symbols/symbols.h"
@@ -21,10 +22,13 @@ struct unit_range {
 struct object {
     Elf *main, *debug, *shared; /* any may be null; dwz moves common DWARF to the last */
     Dwarf *dwarf, *shared_dwarf;
+    Dwfl *hidden_symbols; /* owns the names of a stripped file's compressed symbol table */
+    char *path;           /* of the main file, if that was found */
     VEC(struct symbol) functions, variables; /* all sorted by address */
     VEC(struct unit_range) units;
-    struct table places, variable_names; /* by offset */
-    bool has_variables;                  /* they are indexed when the first is asked for */
+    struct table places, variable_names, imports; /* by offset */
+    bool has_variables, has_imports;              /* they are indexed when the first is asked for */
+    bool has_told_of_split_unit;
 };
 
 /* Finds and indexes a module's files. Null when out of memory. */
@@ -49,9 +53,19 @@ bool object_index(struct object *object);
 /* Null if no symbol of data covers the address. */
 const struct symbol *object_variable_at(struct object *object, uint64_t address);
 
-/* Fills up to PLACE_MAX_ITEMS items for an instruction, with names as the files have them. Sets
- * `folder` to the one in which it was compiled, or to null. */
-size_t object_look_up(struct object *object, uint64_t address, struct place_item *items,
-                      const char **folder);
+/* What the files say of an instruction, with names as they have them. */
+struct lookup {
+    size_t count;
+    struct place_item items[PLACE_MAX_ITEMS];
+    const char *symbols[PLACE_MAX_ITEMS]; /* each function's linkage name, or null */
+    const char *folder;                   /* in which it was compiled, or null */
+    const char *missing_unit;             /* the .dwo file that would say more, or null */
+    bool is_ada;
+};
+
+void object_look_up(struct object *object, uint64_t address, struct lookup *found);
+
+/* The imported function that the call before this address goes to; null if that cannot be told. */
+const char *object_callee(struct object *object, uint64_t return_address);
 
 #endif

@@ -6,7 +6,7 @@
 
 #define CHUNK_TARGET ((size_t)256 << 10)
 #define PLACE_BOUND \
-    (META_OVERHEAD + PLACE_MAX_ITEMS * (3 * META_OVERHEAD + 2 * (size_t)MAX_NAME_BYTES))
+    (META_OVERHEAD + (PLACE_MAX_ITEMS + 1) * (3 * META_OVERHEAD + 2 * (size_t)MAX_NAME_BYTES))
 
 static uint8_t *put_name(uint8_t *to, unsigned tag, const char *name)
 {
@@ -21,7 +21,9 @@ static uint8_t *put_place(uint8_t *to, const struct site *site, const struct pla
         if (*item->file)
             to = meta_put_number(put_name(to, SYMBOL_FILE, item->file), SYMBOL_LINE, item->line);
     }
-    return to;
+    if (place->linkage_names)
+        to = put_name(to, SYMBOL_LINKAGE_NAME, place->linkage_names);
+    return place->callee ? put_name(to, SYMBOL_CALLEE, place->callee) : to;
 }
 
 static bool add_chunk(struct process *process, uint8_t *chunk, size_t payload_size)

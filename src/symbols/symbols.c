@@ -3,7 +3,7 @@
 
 #include "symbols/symbols.h"
 
-#include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,6 +13,9 @@ static const struct place nowhere;
 
 #ifdef HAVE_LIBDW
 
+#include <unistd.h>
+
+#include "symbols/demangle.h"
 #include "symbols/object.h"
 
 void object_free(void *pointer)
@@ -21,12 +24,15 @@ void object_free(void *pointer)
 
     dwarf_end(object->dwarf);
     dwarf_end(object->shared_dwarf);
+    dwfl_end(object->hidden_symbols);
     elf_end(object->shared);
     elf_end(object->main);
     elf_end(object->debug);
     free(object->functions.items);
     free(object->variables.items);
     table_free(&object->variable_names, NULL);
+    table_free(&object->imports, NULL);
+    free(object->path);
     free(object->units.items);
     table_free(&object->places, NULL);
     free(object);
@@ -66,24 +72,56 @@ static struct object *object_of(struct symbols *symbols, const struct process *p
     return NULL;
 }
 
-/* The C++ runtime has the demangler. It is loaded only when a trace has such names. */
-static const char *copy_demangled(struct input *input, const char *name)
+/* Null if the symbol is not mangled. Its version, after an @, is left out. */
+static const char *copy_demangled(struct input *input, const char *symbol, bool is_ada)
 {
-    static char *(*demangle)(const char *, char *, size_t *, int *);
-    static bool has_looked;
+    char *bare = strndup(symbol, strcspn(symbol, "@"));
+    char *name = bare ? demangle(bare, is_ada) : NULL;
+    const char *copy = name ? input_intern(input, name, strlen(name)) : NULL;
 
-    if (!has_looked && !strncmp(name, "_Z", 2)) {
-        void *runtime = dlopen("libstdc++.so.6", RTLD_LAZY);
+    free(bare);
+    free(name);
+    return copy;
+}
 
-        has_looked = true;
-        if (!runtime || !(*(void **)&demangle = dlsym(runtime, "__cxa_demangle")))
-            report_note(&input->report, "C++ names stay mangled; install libstdc++6");
-    }
-    int status;
-    char *plain = demangle && !strncmp(name, "_Z", 2) ? demangle(name, NULL, NULL, &status) : NULL;
-    const char *copy = plain ? input_copy_text(input, plain, strlen(plain)) : name;
-    free(plain);
-    return copy ? copy : name;
+/* A symbol that only adds an ending to the name in the debug data, as step_ does, tells no more. */
+static const char *choose_name(struct input *input, const char *name, const char *symbol,
+                               bool is_ada)
+{
+    if (!symbol || (*name && !strncmp(symbol, name, strlen(name))))
+        symbol = name;
+    const char *demangled = copy_demangled(input, symbol, is_ada);
+
+    return demangled ? demangled : *name && strncmp(symbol, "_Z", 2) ? name : symbol;
+}
+
+static void add_linkage_name(struct input *input, struct place *place, const char *symbol)
+{
+    const char *others = place->linkage_names ? place->linkage_names : "";
+    char *names = input_alloc(input, strlen(others) + strlen(symbol) + 2);
+
+    if (!names)
+        return;
+    stpcpy(stpcpy(stpcpy(names, others), *others ? "\n" : ""), symbol);
+    place->linkage_names = names;
+}
+
+static void tell_of_split_unit(struct report *report, struct object *object,
+                               const struct module *module, const char *unit)
+{
+    char package[PATH_MAX];
+
+    if (object->has_told_of_split_unit)
+        return;
+    object->has_told_of_split_unit = true;
+    snprintf(package, sizeof package, "%s.dwp", object->path ? object->path : module->path);
+    if (access(package, F_OK))
+        report_note(report, "cannot find %s or %s, so inlined calls are not shown", unit, package);
+    else
+        report_note(report,
+                    "libdw %s cannot read %s, so inlined calls are not shown; that needs release "
+                    "0.191 or later, and a file of the same build",
+                    dwfl_version(NULL), package);
 }
 
 /* A relative folder, as in Debian's packages, may be part of the file's name already. */
@@ -101,24 +139,31 @@ static const char *copy_whole_path(struct input *input, const char *folder, cons
 
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
-    struct place_item items[PLACE_MAX_ITEMS];
-    const char *folder;
+    struct input *input = symbols->input;
+    struct lookup found;
     struct object *object = object_of(symbols, site->process, site->module);
     struct place *place = object ? table_get(&object->places, site->offset) : NULL;
 
     if (place || !object)
         return place ? place : &nowhere;
     /* The call is the instruction before the return address. */
-    size_t count = object_look_up(object, site->offset - 1, items, &folder);
-    if (!(place = input_alloc(symbols->input, sizeof *place + count * sizeof *items)))
+    object_look_up(object, site->offset - 1, &found);
+    if (found.missing_unit)
+        tell_of_split_unit(&input->report, object, site->module, found.missing_unit);
+    if (!(place = input_alloc(input, sizeof *place + found.count * sizeof *found.items)))
         return &nowhere;
-    for (place->count = 0; place->count < count; place->count++) {
-        const struct place_item *item = &items[place->count];
+    for (place->count = 0; place->count < found.count; place->count++) {
+        const struct place_item *item = &found.items[place->count];
+        const char *symbol = found.symbols[place->count],
+                   *name = choose_name(input, item->function, symbol, found.is_ada);
 
         place->items[place->count] =
-            (struct place_item){copy_demangled(symbols->input, item->function),
-                                copy_whole_path(symbols->input, folder, item->file), item->line};
+            (struct place_item){name, copy_whole_path(input, found.folder, item->file), item->line};
+        if (symbol && strncmp(symbol, "_Z", 2) != 0 && strcmp(symbol, name) != 0)
+            add_linkage_name(input, place, symbol);
     }
+    const char *callee = object_callee(object, site->offset);
+    place->callee = callee ? choose_name(input, "", callee, false) : NULL;
     table_put(&object->places, site->offset, place);
     return place;
 }
@@ -137,7 +182,7 @@ static bool find_variable(void *context, const struct process *process, const st
     if (!name) {
         if (!(name = input_copy_text(symbols->input, symbol->name, strcspn(symbol->name, "@"))))
             return false;
-        name = copy_demangled(symbols->input, name);
+        name = choose_name(symbols->input, "", name, false);
         table_put(&object->variable_names, symbol->address, (void *)name);
     }
     *variable = (struct variable){name, symbol->address, symbol->size};
