@@ -8,9 +8,8 @@
 #include "format/transpose.h"
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
-#define SLOT_BITS 14
 #define FEW_SHAPES 8
-_Static_assert(MAX_RECORDS <= MAX_CHUNK_EVENTS && MAX_RECORDS < 1 << SLOT_BITS, "records fit");
+_Static_assert(MAX_RECORDS <= MAX_CHUNK_EVENTS && MAX_RECORDS < UINT16_MAX, "records fit");
 
 /* Records of one shape have the same code, type and layout. The layout is twice the number of
  * bytes that go into columns, plus 1 if a tail of any length follows them. */
@@ -20,24 +19,29 @@ struct pack_shape {
     uint32_t slot;
 };
 
+struct recalling {
+    struct recall recall;
+    uint16_t places[4 * RECALL_DEPTH];
+};
+
+/* Its arrays follow it, laid out for each job, so that a small job touches few pages. */
 struct packer {
-    /* These two come first, where vector stores find them aligned. */
-    uint64_t columns[PACK_MAX_BYTES / 8], times[MAX_RECORDS];
-    uint16_t slots[1 << SLOT_BITS]; /* a hash table of shape numbers, plus 1 */
+    size_t planned;     /* the bytes of records that the arrays are laid out for */
+    unsigned slot_bits; /* the slots that this allows are all zero between jobs */
+    uint16_t *slots;    /* a hash table of shape numbers, plus 1 */
+    uint64_t *columns, *times, *tags, *values;
     size_t shape_count;
     struct pack_job *job;
     const uint8_t *body;
-    struct pack_shape shapes[MAX_RECORDS];
-    uint64_t tags[MAX_RECORDS], values[MAX_RECORDS];
+    struct pack_shape *shapes;
     /* Set if the records are all alike. Their words are then in `columns`, one after another. */
     bool is_uniform;
     /* Set if, instead, `columns` has the code of each heap record's address, by offset / 16. */
     bool recalls;
-    struct recall recall;
-    uint16_t places[4 * RECALL_DEPTH];
+    struct recalling *recalling;
     /* The records' offsets: in order, and by shape. Past FEW_SHAPES, they all go in the first list.
      */
-    uint32_t offsets[MAX_RECORDS], lists[FEW_SHAPES][MAX_RECORDS];
+    uint32_t *offsets, *lists[FEW_SHAPES];
 };
 
 static unsigned type_of(const struct pack_shape *shape)
@@ -45,9 +49,49 @@ static unsigned type_of(const struct pack_shape *shape)
     return (uint8_t)(shape->key >> 32) & ~RECORD_UNCONFIRMED;
 }
 
+static size_t bytes_to_plan_for(size_t size)
+{
+    size_t bytes = 256;
+
+    while (bytes < size && bytes < PACK_MAX_BYTES)
+        bytes *= 2;
+    return bytes > PACK_MAX_BYTES / 8 ? PACK_MAX_BYTES : bytes;
+}
+
+/* Gives the size of it all. With a null `base`, that is all that is of use. */
+static size_t plan(struct packer *packer, uintptr_t base, size_t bytes)
+{
+    size_t records = bytes / RECORD_REGULAR_HEAD + 1;
+    uintptr_t at = base + sizeof *packer;
+
+    /* Aligned for vector stores. */
+#define PLACE(array, count) \
+    (at = round_up(at, 64), (array) = (void *)at, at += (count) * sizeof *(array))
+    packer->planned = bytes;
+    for (packer->slot_bits = 1; (size_t)1 << packer->slot_bits < records * 3 / 2;)
+        packer->slot_bits++;
+    PLACE(packer->slots, (size_t)1 << packer->slot_bits);
+    PLACE(packer->columns, bytes / 8 + 4 * (size_t)RECORD_MAX_WORDS);
+    PLACE(packer->times, records + 4);
+    PLACE(packer->shapes, records);
+    PLACE(packer->tags, records);
+    PLACE(packer->values, records);
+    PLACE(packer->offsets, records);
+    for (size_t i = 0; i < FEW_SHAPES; i++)
+        PLACE(packer->lists[i], records);
+    PLACE(packer->recalling, 1);
+#undef PLACE
+    return at - base;
+}
+
+size_t packer_size_for(size_t size)
+{
+    return 64 + plan(&(struct packer){0}, 0, bytes_to_plan_for(size));
+}
+
 size_t packer_size(void)
 {
-    return sizeof(struct packer);
+    return packer_size_for(PACK_MAX_BYTES);
 }
 
 size_t pack_bound(size_t size)
@@ -58,9 +102,9 @@ size_t pack_bound(size_t size)
 
 ALWAYS_INLINE size_t find_shape(struct packer *packer, uint64_t key)
 {
-    uint32_t slot = (uint32_t)(key * 0x9e3779b97f4a7c15u >> (64 - SLOT_BITS));
+    uint32_t slot = (uint32_t)(key * 0x9e3779b97f4a7c15u >> (64 - packer->slot_bits));
 
-    for (; likely(packer->slots[slot]); slot = (slot + 1) % COUNT_OF(packer->slots))
+    for (; likely(packer->slots[slot]); slot = (slot + 1) & ((1u << packer->slot_bits) - 1))
         if (likely(packer->shapes[packer->slots[slot] - 1].key == key))
             return packer->slots[slot] - 1u;
     packer->shapes[packer->shape_count] = (struct pack_shape){.key = key, .slot = slot};
@@ -115,18 +159,20 @@ static size_t survey(struct packer *packer, struct pack_job *job)
 {
     const uint8_t *records = job->records;
     size_t count = 0, at = 0, end = job->size, size;
+    struct packer own = *packer; /* no store can change a copy, so it stays in registers */
     uint64_t key;
 
     for (; (size = measure(records + at, end - at, &key)); at += size, count++) {
-        size_t shape = find_shape(packer, key);
+        size_t shape = find_shape(&own, key);
 
         /* Each record's place follows from the last one's size, so the loads cannot run ahead. */
         __builtin_prefetch((const void *)((uintptr_t)records + at + 1024));
-        packer->lists[shape % FEW_SHAPES][packer->shapes[shape].count++] = (uint32_t)at;
-        packer->tags[count] = shape;
-        packer->times[count] = record_time(records + at);
-        packer->offsets[count] = (uint32_t)at;
+        packer->lists[shape % FEW_SHAPES][own.shapes[shape].count++] = (uint32_t)at;
+        own.tags[count] = shape;
+        own.times[count] = record_time(records + at);
+        own.offsets[count] = (uint32_t)at;
     }
+    packer->shape_count = own.shape_count;
     job->packed = at;
     return count;
 }
@@ -138,13 +184,15 @@ static bool is_recallable(const struct pack_shape *shape)
 
 static bool recall_addresses(struct packer *packer, const uint8_t *records, size_t count)
 {
-    memset(&packer->recall, 0, sizeof packer->recall);
+    struct recalling *recalling = packer->recalling;
+
+    memset(recalling, 0, sizeof *recalling);
     for (size_t i = 0; i < count; i++) {
         const struct pack_shape *shape = &packer->shapes[packer->tags[i]];
         uint32_t offset = packer->offsets[i];
 
         if (is_recallable(shape) &&
-            !recall_encode(&packer->recall, packer->places, type_of(shape) == RECORD_FREE,
+            !recall_encode(&recalling->recall, recalling->places, type_of(shape) == RECORD_FREE,
                            load_host64(records + offset + RECORD_HEAD),
                            &packer->columns[offset / 16]))
             return false;
@@ -293,8 +341,12 @@ static enum chunk_type type_of_chunk(const struct pack_job *job)
 void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
 {
     uint8_t *body = chunk + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
-    size_t count = survey_uniform(packer, job);
 
+    if (packer->planned != bytes_to_plan_for(job->size)) {
+        plan(packer, (uintptr_t)packer, bytes_to_plan_for(job->size));
+        memset(packer->slots, 0, sizeof *packer->slots << packer->slot_bits);
+    }
+    size_t count = survey_uniform(packer, job);
     if (!(packer->is_uniform = count > 0))
         count = survey(packer, job);
     job->head.span.count = (uint32_t)count;

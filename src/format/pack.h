@@ -11,6 +11,7 @@
 /* Working memory. It is large but used sparsely: give it fresh zero pages, and then reuse it. */
 struct packer;
 size_t packer_size(void);
+size_t packer_size_for(size_t size); /* enough for jobs of up to this many bytes */
 
 /* Room for the chunk made from this many bytes of records. */
 size_t pack_bound(size_t size);

@@ -12,6 +12,7 @@
 
 #include "base/bytes.h"
 #include "base/counter.h"
+#include "record/address_space.h"
 #include "record/guard.h"
 #include "record/sys.h"
 
@@ -23,12 +24,46 @@ static const char *choose_folder(const char *buffer_folder, int trace_fd)
     return sys_is_network_file(trace_fd) ? "/dev/shm" : NULL;
 }
 
-static int map_more(struct held *file, uint64_t offset, size_t size, void **start)
+static void unmap_window(struct side_file *side)
 {
-    int fd = held_fd(file), result = fd < 0 ? fd : sys_reserve(fd, offset, size);
+    size_t size = side->window_size;
 
-    if (!result && !(*start = sys_map_file(fd, offset, size)))
-        result = errno ? -errno : -ENOMEM;
+    side->window_size = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (size)
+        sys_unmap(side->window, size);
+}
+
+/* Small regions are cut from one mapping, since a process may have only some 65,000. The part past
+ * the file's end costs nothing but addresses. */
+static int move_window(struct side_file *side, int fd, uint64_t offset, size_t size)
+{
+    const size_t least = 32 << 10, most = 4 << 20;
+    size_t wanted = round_up((size_t)MIN(MAX(offset / 8, least), most), sys_page_size());
+
+    unmap_window(side);
+    if (size > least || wanted < size || (wanted > 2 * least && !address_space_allows(wanted)))
+        wanted = size;
+    if (!(side->window = sys_map_file(fd, offset, wanted)))
+        return errno ? -errno : -ENOMEM;
+    atomic_signal_fence(memory_order_seq_cst);
+    side->window_size = wanted;
+    return 0;
+}
+
+static int map_more(struct side_file *side, uint64_t offset, size_t size, void **start)
+{
+    int fd = held_fd(&side->file), result = fd < 0 ? fd : sys_reserve(fd, offset, size);
+
+    if (!result && size > side->window_size)
+        result = move_window(side, fd, offset, size);
+    if (!result) {
+        *start = side->window;
+        /* In this order, a child that is forked meanwhile unmaps nothing but the window. */
+        side->window_size -= size;
+        atomic_signal_fence(memory_order_seq_cst);
+        side->window += size;
+    }
     guard_swallow_signal(-result);
     /* Part of a failed reservation may have been made, and the trace needs that space. */
     if (result && fd >= 0 && ftruncate(fd, (off_t)offset))
@@ -53,7 +88,7 @@ int side_file_create(struct side_file *side, const struct settings *settings,
     /* Others can list a shared folder, but the events are not theirs to read. */
     if (!result && side->folder)
         fchmod(side->file.fd, 0600);
-    if (result || (result = map_more(&side->file, 0, header_size(), &start))) {
+    if (result || (result = map_more(side, 0, header_size(), &start))) {
         side_file_remove(side);
         return result;
     }
@@ -89,6 +124,7 @@ static void unmap_header(struct side_file *side)
     if (side->header)
         sys_unmap(side->header, header_size());
     side->header = NULL;
+    unmap_window(side);
 }
 
 void side_file_close(struct side_file *side)
@@ -113,19 +149,20 @@ void side_file_disown(struct side_file *side)
 int region_map_in_file(struct region *region, struct side_file *side)
 {
     void *start = NULL;
-    int result = map_more(&side->file, side->header->end, region->size, &start);
+    int result = map_more(side, side->header->end, region->size, &start);
 
     if (result)
         return result;
     region->head = start;
     region->backing = BACKING_FILE;
     region->head->size = region->size;
+    address_space_take(region->size);
     /* Release: a reader that sees the new end can step over the region. */
     __atomic_store_n(&side->header->end, side->header->end + region->size, __ATOMIC_RELEASE);
     return 0;
 }
 
-int region_map_anonymous(struct region *region, enum backing backing)
+int region_map_anonymous(struct region *region, enum backing backing, enum backing worst)
 {
     if (backing == BACKING_POPULATE && !sys_can_populate())
         backing = BACKING_TOUCH;
@@ -133,7 +170,8 @@ int region_map_anonymous(struct region *region, enum backing backing)
         if ((region->head = sys_map_anonymous(region->size, backing == BACKING_POPULATE)))
             break;
     if (backing == BACKING_MALLOC) {
-        char *start = region->allocation = calloc(1, region->size + SIDE_HEAD_SIZE);
+        char *start = region->allocation =
+            worst == BACKING_MALLOC ? calloc(1, region->size + SIDE_HEAD_SIZE) : NULL;
 
         if (!start)
             return -ENOMEM;
@@ -141,6 +179,7 @@ int region_map_anonymous(struct region *region, enum backing backing)
             (void *)(start + (round_up((uintptr_t)start, SIDE_HEAD_SIZE) - (uintptr_t)start));
     }
     region->backing = backing;
+    address_space_take(region->size);
     return 0;
 }
 
@@ -154,5 +193,7 @@ void region_unmap(struct region *region)
 {
     if (region->head && region->backing != BACKING_MALLOC)
         sys_unmap(region->head, region->size);
+    if (region->head)
+        address_space_give_back(region->size);
     free(region->allocation);
 }

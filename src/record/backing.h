@@ -10,7 +10,9 @@
 struct side_file {
     struct held file;
     struct side_header *header; /* null if there is no side file */
-    const char *folder;         /* null for beside the trace */
+    char *window;               /* maps the file from the header's `end` on, for regions to come */
+    size_t window_size;
+    const char *folder; /* null for beside the trace */
     char scratch[PATH_MAX];
 };
 
@@ -39,9 +41,10 @@ struct region {
 };
 
 /* Both set `head` and `backing` for a region whose size is a multiple of the page size, and
- * return 0 or a negative errno value. The second tries each backing from the given one down. */
+ * return 0 or a negative errno value. The second tries each backing from `backing` down to `worst`.
+ */
 int region_map_in_file(struct region *region, struct side_file *side);
-int region_map_anonymous(struct region *region, enum backing backing);
+int region_map_anonymous(struct region *region, enum backing backing, enum backing worst);
 
 /* Gives the memory back while leaving its addresses safe to use. */
 void region_blank(struct region *region);

@@ -57,7 +57,7 @@ static void apply_timing(struct registry *registry, litl_timing_method_t method)
         gate_change_key(trace->gate);
 }
 
-static struct trace *open_trace(struct registry *registry, uint32_t buffer_size)
+static struct trace *open_trace(struct registry *registry, const uint32_t *buffer_size)
 {
     if (!atomic_exchange(&is_used, true))
         thread_set_up();
@@ -133,7 +133,7 @@ struct gate *control_open(uint32_t buffer_size)
     if (!registry)
         return NULL;
     bool is_wanted = settings_want_rank();
-    struct trace *trace = is_wanted ? open_trace(registry, buffer_size) : NULL;
+    struct trace *trace = is_wanted ? open_trace(registry, &buffer_size) : NULL;
     struct gate *gate = trace ? trace->gate : is_wanted ? NULL : gate_new();
     leave(&guard);
     return gate;
@@ -223,7 +223,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
         return registry->process_trace->is_preloaded ? 0 : -EALREADY;
     if (!settings_want_rank())
         return 0;
-    struct trace *trace = open_trace(registry, DEFAULT_BUFFER_SIZE);
+    struct trace *trace = open_trace(registry, NULL);
     if (!trace)
         return -ENOMEM;
     trace->takes_definitions = true;

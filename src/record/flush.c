@@ -1,6 +1,7 @@
 /* Turns a lane's segments into chunks in the trace. */
 #include "format/record.h"
 #include "record/lane.h"
+#include "record/workspace.h"
 
 static uint64_t count_records(const uint8_t *records, size_t size)
 {
@@ -11,35 +12,57 @@ static uint64_t count_records(const uint8_t *records, size_t size)
     return count;
 }
 
+static void lose_records(struct lane *lane, const uint8_t *records, size_t size, const char *reason)
+{
+    if (lane_holds_stacks(lane))
+        trace_set_flag(lane->trace, HEADER_UNSEEN);
+    else
+        trace_lose(lane->trace, count_records(records, size), reason);
+}
+
+static void write_packed(struct lane *lane, struct workspace *workspace, struct pack_job *job,
+                         uint8_t *chunk)
+{
+    uint8_t *smaller = chunk + pack_bound(MAX(job->size, workspace->capacity));
+
+    if (job->scale)
+        trace_check_clock(lane->trace, &lane->scale, &lane->scale_version);
+    pack_records(workspace->packer, job, chunk);
+    if (job->is_for_compression && pack_compress(workspace->compressor, job, chunk, smaller))
+        chunk = smaller;
+    if (job->head.span.count)
+        trace_append(lane->trace, chunk, lane_holds_stacks(lane) ? 0 : job->head.span.count);
+    if (job->packed < job->size)
+        lose_records(lane, job->records + job->packed, job->size - job->packed,
+                     "the program wrote over an event's type or size");
+}
+
 void lane_flush_segment(struct lane *lane, const struct side_segment *segment, size_t used)
 {
     struct pack_job job = {.records = segment_records(segment),
                            .size = used,
-                           .is_for_compression = lane->compressor,
                            .scale = segment->in_ticks ? &lane->scale : NULL,
                            .head = side_events_head(segment)};
-    size_t bound = pack_bound(MAX(used, PACK_MAX_BYTES));
-    uint8_t *chunk = lane->chunks;
 
     if (!used)
         return;
-    if (used > PACK_MAX_BYTES && !(chunk = sys_alloc(bound * (lane->compressor ? 2 : 1)))) {
-        trace_lose(lane->trace, 1, "no memory to write a large event");
+    bool compresses = lane->trace->settings.compress;
+    struct workspace *workspace = workspace_take(segment->capacity, compresses);
+    if (!workspace) {
+        lose_records(lane, job.records, used, "no memory to write events");
         return;
     }
-    if (job.scale)
-        trace_check_clock(lane->trace, &lane->scale, &lane->scale_version);
-    pack_records(lane->packer, &job, chunk);
-    bool compressed =
-        lane->compressor && pack_compress(lane->compressor, &job, chunk, chunk + bound);
-    if (job.head.span.count)
-        trace_append(lane->trace, compressed ? chunk + bound : chunk,
-                     lane_holds_stacks(lane) ? 0 : job.head.span.count);
-    if (job.packed < used)
-        trace_lose(lane->trace, count_records(job.records + job.packed, used - job.packed),
-                   "the program wrote over an event's type or size");
-    if (chunk != lane->chunks)
+    job.is_for_compression = compresses && workspace->compressor;
+    uint8_t *chunk = used > PACK_MAX_BYTES
+                         ? sys_alloc(pack_bound(used) * (job.is_for_compression ? 2 : 1))
+                         : workspace->chunks;
+    if (chunk)
+        write_packed(lane, workspace, &job, chunk);
+    else
+        lose_records(lane, job.records, used, "no memory to write a large event");
+    if (chunk != workspace->chunks)
         sys_free(chunk);
+    workspace_release(workspace);
 }
 
 void lane_flush_all(struct lane *lane)

@@ -6,122 +6,24 @@
 
 #include "record/lane.h"
 
-#include "format/compress.h"
 #include "format/meta.h"
 #include "format/record.h"
 #include "record/clock.h"
 #include "record/warn.h"
 
-#define SEGMENT_BYTES ((size_t)128 << 10) /* two, and their packing, fit a core's cache */
-#define SMALLEST_SEGMENT_BYTES ((size_t)4 << 10)
-#define NESTED_LANE_BYTES ((size_t)64 << 10)
-#define END_WASTE 256 /* more than a common record leaves unused at the end of a segment */
-#define READ_SLACK 64 /* the packer reads whole words */
-
 #define publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
-static size_t ring_bytes(const struct trace *trace, unsigned level)
-{
-    size_t asked = trace->settings.buffer_size;
-
-    if (level >= LEVELS)
-        return NESTED_LANE_BYTES;
-    return level && trace->flushes ? MIN(asked, NESTED_LANE_BYTES) : asked;
-}
-
-static size_t ring_count(size_t bytes)
-{
-    return MAX(bytes / SEGMENT_BYTES + (bytes % SEGMENT_BYTES != 0), 2);
-}
-
-static size_t region_size(size_t capacity, size_t count)
-{
-    return round_up(SIDE_HEAD_SIZE + count * (SIDE_HEAD_SIZE + capacity + READ_SLACK),
-                    sys_page_size());
-}
-
-struct lane *lane_new(struct trace *trace, unsigned level, unsigned node)
-{
-    size_t own = round_up(sizeof(struct lane), 64), packer = round_up(packer_size(), 64);
-    size_t compressor = trace->settings.compress ? round_up(compress_workspace_size(), 64) : 0;
-    size_t chunks = pack_bound(PACK_MAX_BYTES) * (compressor ? 2 : 1);
-    char *memory = sys_alloc(own + packer + compressor + chunks);
-    struct lane *lane = (struct lane *)memory;
-
-    if (!lane)
-        return NULL;
-    size_t bytes = ring_bytes(trace, level), count = ring_count(bytes);
-    lane->trace = trace;
-    lane->gate = trace->gate;
-    lane->key = KEY_NEVER;
-    lane->level = level;
-    lane->node = node;
-    lane->budget = trace->settings.buffer_size;
-    lane->capacity = round_up(MAX(bytes / count, SMALLEST_SEGMENT_BYTES) + END_WASTE, 64);
-    lane->region.size = region_size(lane->capacity, count);
-    lane->packer = (struct packer *)(memory + own);
-    lane->compressor = compressor ? memory + own + packer : NULL;
-    lane->chunks = (uint8_t *)memory + own + packer + compressor;
-    return lane;
-}
-
-void lane_free(struct lane *lane)
-{
-    for (struct region *region = lane->region.next, *next; region; region = next) {
-        next = region->next;
-        region_unmap(region);
-        sys_free(region);
-    }
-    region_unmap(&lane->region);
-    sys_free(lane);
-}
-
-static void release_segment(struct lane *lane, struct side_segment *segment)
+void lane_release_segment(struct lane *lane, struct side_segment *segment)
 {
     publish(segment->state, SEGMENT_FREE);
     segment->next = lane->free;
     lane->free = segment;
 }
 
-static bool add_region(struct lane *lane, struct region *region, size_t capacity,
-                       enum backing backing)
-{
-    size_t stride = SIDE_HEAD_SIZE + capacity + READ_SLACK;
-    size_t count = (region->size - SIDE_HEAD_SIZE) / stride;
-
-    if (!trace_map_region(lane->trace, region, backing))
-        return false;
-    if (region->backing == BACKING_MALLOC)
-        sys_touch(region->head,
-                  region->size); /* its pages go back to the program, and must get no policy */
-    else
-        placement_fill(region->head, region->size, lane->node);
-    region->head->segment_size = stride;
-    publish(region->head->segment_count, (uint32_t)count);
-    while (count--) {
-        struct side_segment *segment =
-            (void *)((char *)region->head + SIDE_HEAD_SIZE + count * stride);
-
-        segment->capacity = (uint32_t)capacity;
-        segment->address = (uintptr_t)segment_records(segment);
-        release_segment(lane, segment);
-    }
-    return true;
-}
-
-bool lane_map(struct lane *lane)
-{
-    if (!add_region(lane, &lane->region, lane->capacity, lane->trace->settings.backing))
-        return false;
-    lane->shared = lane->region.head;
-    lane->shared->lane.key = KEY_NEVER;
-    trace_check_clock(lane->trace, &lane->scale, &lane->scale_version);
-    return true;
-}
-
 void lane_describe_thread(struct lane *lane)
 {
-    uint8_t *chunk = lane->chunks, *payload = chunk + CHUNK_HEAD_SIZE, *to;
+    uint8_t chunk[CHUNK_HEAD_SIZE + 8 * META_OVERHEAD + THREAD_NAME_SIZE + sizeof lane->placement];
+    uint8_t *payload = chunk + CHUNK_HEAD_SIZE, *to;
     char kernel_name[16];
 
     if (lane_holds_stacks(lane))
@@ -162,16 +64,6 @@ static size_t open_bytes(const struct lane *lane)
     uintptr_t cursor = (uintptr_t)__atomic_load_n(&lane->shared->lane.cursor, __ATOMIC_RELAXED);
 
     return lane->open ? cursor - (uintptr_t)segment_records(lane->open) : 0;
-}
-
-/* Large events get a power of two, so that a few such segments serve them all. */
-static size_t capacity_for(const struct lane *lane, size_t size)
-{
-    size_t capacity = SEGMENT_BYTES;
-
-    while (capacity < size)
-        capacity *= 2;
-    return size <= lane->capacity ? lane->capacity : capacity;
 }
 
 static void set_limit(struct lane *lane, size_t size)
@@ -259,7 +151,7 @@ bool lane_advance(struct lane *lane, size_t size)
     struct side_segment *segment = lane->free;
 
     if (!segment || !lane->open || (lane->is_streaming && lane->flushes) ||
-        segment->capacity != capacity_for(lane, size) || is_over_budget(lane, size) ||
+        segment->capacity != lane_capacity_for(lane, size) || is_over_budget(lane, size) ||
         lane->in_ticks != wants_ticks(lane))
         return false;
     open_segment(lane, segment);
@@ -273,8 +165,9 @@ static void flush_oldest(struct lane *lane)
 
     lane_flush_segment(lane, segment, segment->used);
     lane->oldest = segment->next;
+    lane->flushed += segment->used;
     lane->held -= MIN(lane->held, segment->used);
-    release_segment(lane, segment);
+    lane_release_segment(lane, segment);
 }
 
 /* Brings a free segment of this capacity to the front of the free list. */
@@ -284,43 +177,38 @@ static bool find_free(struct lane *lane, size_t capacity)
          link = &segment->next)
         if (segment->capacity == capacity) {
             *link = segment->next;
-            release_segment(lane, segment);
+            lane_release_segment(lane, segment);
             return true;
         }
     return false;
 }
 
-static bool grow(struct lane *lane, size_t capacity)
+/* The same for any that has room, when the one that is wanted cannot be had. */
+static bool find_smaller(struct lane *lane, size_t size)
 {
-    struct region *region = sys_alloc(sizeof *region);
-
-    if (!region)
-        return false;
-    region->size = region_size(capacity, 1);
-    if (!add_region(lane, region, capacity, lane->region.backing)) {
-        sys_free(region);
-        return false;
-    }
-    region->next = lane->region.next;
-    publish(lane->region.next, region);
-    return true;
+    for (const struct side_segment *segment = lane->free; segment; segment = segment->next)
+        if (segment->capacity >= size)
+            return find_free(lane, segment->capacity);
+    return false;
 }
 
 /* Never flushes the open segment: its last record may be in its caller's hands. Flushing two for
  * each one taken works off a large buffer gradually, with no long pause. */
 static bool next_segment(struct lane *lane, size_t size)
 {
-    size_t capacity = capacity_for(lane, size);
     unsigned flushed = 0;
     int64_t start = clock_now();
 
+    lane_grow_if_busy(lane);
+    size_t capacity = lane_capacity_for(lane, size);
     if (lane->flushes && (lane->is_streaming || !find_free(lane, capacity)))
         for (; lane->oldest != lane->open && (flushed < 2 || !find_free(lane, capacity)); flushed++)
             flush_oldest(lane);
     lane->is_streaming |= flushed > 0;
     if (placement_look(&lane->placement))
         lane_describe_thread(lane);
-    if (!find_free(lane, capacity) && !grow(lane, capacity))
+    if (!find_free(lane, capacity) && !lane_add_segment(lane, capacity) &&
+        !find_smaller(lane, size))
         return false;
     open_segment(lane, lane->free);
     int64_t pause = clock_now() - start;

@@ -11,18 +11,20 @@
 #include "record/trace.h"
 
 struct lane {
-    /* The owner's own. */
-    struct side_region *shared;
+    /* The owner's own. Aligned, so that neighbours share no cache line. */
+    _Alignas(64) struct side_region *shared;
     struct gate *gate;
     uintptr_t key; /* the gate's key when the lane last looked at the trace's settings */
     struct lane *sibling;
     void *attachment;        /* of a stack lane: what its thread knows of stacks */
     uintptr_t pending_frame; /* of the call that handed out the pending record */
     bool in_ticks, flushes;
-    bool is_full;        /* flushing is off, and the buffer has had all that it may hold */
-    bool is_streaming;   /* it has filled once, and from now on keeps to two cached segments */
-    size_t budget, held; /* bytes asked for, and bytes in full segments */
-    size_t capacity;     /* of a segment, apart from those made for large events */
+    bool is_full;         /* flushing is off, and the buffer has had all that it may hold */
+    bool is_streaming;    /* it has filled once, and from now on keeps to two cached segments */
+    size_t budget, held;  /* bytes asked for, and bytes in full segments */
+    size_t capacity;      /* of the segments in use, apart from those made for large events */
+    size_t full_capacity; /* the same, once the lane has grown */
+    size_t flushed;       /* bytes, since it last tried to grow */
     uint64_t lost_noted;
     struct side_segment *free, *open;
     struct side_segment *opening; /* set while it replaces `open`, or awaits a large event */
@@ -37,14 +39,13 @@ struct lane {
     struct lock lock;
     struct trace *trace;         /* null once finished; changing it takes both locks */
     struct side_segment *oldest; /* leads, through the full ones, to `open` */
-    struct region region;
+    struct region region;        /* leads to the others */
+    struct region grown[2];      /* the first of those */
+    unsigned grown_count;
     uint32_t thread, tid;
     uint64_t handle, description_hash;
     struct placement placement;
 
-    struct packer *packer;
-    void *compressor;
-    uint8_t *chunks;
     uint64_t scale_version;
     struct scale scale;
 };
@@ -54,12 +55,21 @@ static inline bool lane_holds_stacks(const struct lane *lane)
     return lane->level >= LEVELS;
 }
 
-/* Has no buffer yet. Null when out of memory. */
+/* Has no buffer yet. Null when out of memory. Both need the registry's lock. */
 struct lane *lane_new(struct trace *trace, unsigned level, unsigned node);
 void lane_free(struct lane *lane);
 
 /* Gets and pre-faults the buffer, from the thread that will use it. */
 bool lane_map(struct lane *lane);
+
+/* The capacity of the segment that an event of this size should go to. */
+size_t lane_capacity_for(const struct lane *lane, size_t size);
+
+/* For the owner: these put new, pre-faulted segments on the free list. The first does so if the
+ * lane has outgrown its small ones and there is room. The second gives false when out of memory. */
+void lane_grow_if_busy(struct lane *lane);
+bool lane_add_segment(struct lane *lane, size_t capacity);
+void lane_release_segment(struct lane *lane, struct side_segment *segment);
 
 /* Starts a new stream for the calling thread, in a lane that holds no events. */
 void lane_adopt(struct lane *lane, uint32_t stream);

@@ -1,6 +1,7 @@
 /* A lock that tools above us cannot intercept, and that a forked child can reset by zeroing it.
  *
- * Take locks only inside a guard, in this order: the registry, a lane, a trace, its clock. */
+ * Take locks only inside a guard, in this order: the registry, a lane, a workspace, a trace, its
+ * clock. */
 #ifndef RECORD_LOCK_H
 #define RECORD_LOCK_H
 
@@ -28,6 +29,12 @@ static inline void lock_take(struct lock *lock)
     }
     while (atomic_exchange(&lock->state, LOCK_AWAITED) != LOCK_FREE)
         sys_wait(&lock->state, LOCK_AWAITED);
+}
+
+/* Only a hint, unless no other thread runs. */
+static inline bool lock_is_free(struct lock *lock)
+{
+    return atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE;
 }
 
 static inline void lock_release(struct lock *lock)

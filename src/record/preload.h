@@ -41,6 +41,8 @@ struct preload {
     stack_fn *event_stack; /* set to give the events of litl.h a stack */
     int (*take_snapshot)(const struct caller *caller);
     void (*before_exit)(const struct caller *caller); /* called after every destructor, with null */
+    void (*note_failure)(
+        int errnum); /* called in a guard if the trace cannot be created or written */
     bool starts_paused, stops_at_fork;
     bool is_child; /* of another traced process, whose file it must not replace */
 };

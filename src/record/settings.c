@@ -88,7 +88,7 @@ static bool read_compress(void)
     return on && compress_is_available();
 }
 
-void settings_read(struct settings *settings, uint32_t buffer_size)
+void settings_read(struct settings *settings, const uint32_t *buffer_size)
 {
     /* These change nothing here, but a mistake in one is still worth a word. */
     static atomic_bool warned[4];
@@ -97,7 +97,8 @@ void settings_read(struct settings *settings, uint32_t buffer_size)
     read_switch("LITL_PORTABLE", false, &warned[2]);
 
     settings->flush = read_switch("LITL_BUFFER_FLUSH", true, &warned[3]);
-    settings->buffer_size = read_buffer_size(buffer_size);
+    settings->buffer_size = read_buffer_size(buffer_size ? *buffer_size : DEFAULT_BUFFER_SIZE);
+    settings->has_buffer_size = buffer_size || settings_get("LITL_BUFFER_SIZE");
     settings->backing = read_backing();
     settings->compress = read_compress();
 

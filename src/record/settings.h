@@ -16,12 +16,14 @@ extern const char *const backing_names[];
 struct settings {
     uint32_t buffer_size;
     enum backing backing;
+    bool has_buffer_size; /* somebody chose it, so threads get all of it at once */
     bool flush, compress;
     char buffer_folder[PATH_MAX]; /* absolute, or empty */
 };
 
-/* A value that makes no sense gets one warning, and the default. */
-void settings_read(struct settings *settings, uint32_t buffer_size);
+/* A value that makes no sense gets one warning, and the default. `buffer_size` is the program's
+ * choice, or null. */
+void settings_read(struct settings *settings, const uint32_t *buffer_size);
 
 /* Null if the variable is unset or blank. */
 const char *settings_get(const char *variable);

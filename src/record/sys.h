@@ -14,6 +14,7 @@ size_t sys_page_size(void);
 
 /* Zeroed, 64-aligned memory whose pages cost nothing until they are used. Null on failure. */
 void *sys_alloc(size_t size);
+void *sys_alloc_mapped(size_t size); /* never from malloc */
 void sys_free(void *memory);
 
 /* These give null on failure. `populate` asks the kernel for the pages at once. */
@@ -23,7 +24,8 @@ void sys_unmap(void *start, size_t size);
 bool sys_can_map(void);
 bool sys_can_populate(void);
 
-/* Writes to every page, so that none faults later and all lie on the caller's NUMA node. */
+/* Writes to every page, so that none faults later and all lie on the caller's NUMA node. Past its
+ * first page's worth, the memory must hold nothing yet. */
 void sys_touch(void *start, size_t size);
 
 /* Swaps a mapping's pages for zeros that are the process's own, while other threads may use it. */

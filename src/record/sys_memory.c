@@ -27,14 +27,14 @@ size_t sys_page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-void *sys_alloc(size_t size)
+static void *allocate(size_t size, bool may_malloc)
 {
     struct allocation allocation = {.mapped = size + 2 * ALIGNMENT};
 
     if (allocation.mapped < size)
         return NULL;
     allocation.start = sys_map_anonymous(allocation.mapped, false);
-    if (!allocation.start)
+    if (!allocation.start && may_malloc)
         allocation = (struct allocation){calloc(1, allocation.mapped), 0};
     if (!allocation.start)
         return NULL;
@@ -43,6 +43,16 @@ void *sys_alloc(size_t size)
         (char *)allocation.start + (round_up(start + sizeof allocation, ALIGNMENT) - start);
     memcpy(memory - sizeof allocation, &allocation, sizeof allocation);
     return memory;
+}
+
+void *sys_alloc(size_t size)
+{
+    return allocate(size, true);
+}
+
+void *sys_alloc_mapped(size_t size)
+{
+    return allocate(size, false);
 }
 
 void sys_free(void *memory)
@@ -63,9 +73,11 @@ void sys_touch(void *start, size_t size)
     volatile char *bytes = start;
     size_t page = sys_page_size();
 
-    for (size_t at = 0; at < size; at += page)
-        bytes[at] = bytes[at];
-    bytes[size - 1] = bytes[size - 1];
+    bytes[0] = bytes[0];
+    /* Reading first would make each page fault twice. */
+    for (size_t at = page; at < size; at += page)
+        bytes[at] = 0;
+    bytes[size - 1] = size > page ? 0 : bytes[size - 1];
 }
 
 #ifdef HAVE_MMAP

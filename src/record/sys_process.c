@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,30 +16,43 @@
 #include "base/counter.h"
 #include "record/sys.h"
 
+#define ZEROS_AT_ONCE ((size_t)64 << 10)
+
+static int write_zeros(int fd, uint64_t offset, uint64_t size)
+{
+    static const char zeros[4096];
+    struct iovec pieces[ZEROS_AT_ONCE / sizeof zeros];
+
+    for (uint64_t done = 0; done < size;) {
+        size_t left = (size_t)MIN(size - done, ZEROS_AT_ONCE);
+        int count = 0;
+
+        for (; left; left -= pieces[count++].iov_len)
+            pieces[count] = (struct iovec){(void *)zeros, MIN(left, sizeof zeros)};
+        ssize_t written = pwritev(fd, pieces, count, (off_t)(offset + done));
+        if (written > 0)
+            done += (uint64_t)written;
+        else if (!written || errno != EINTR)
+            return written ? -errno : -EIO;
+    }
+    return 0;
+}
+
 int sys_reserve(int fd, uint64_t offset, uint64_t size)
 {
 #ifdef HAVE_POSIX_FALLOCATE
-    int errnum;
+    /* A few pages are quicker to write: a file that is soon removed then never gets blocks. */
+    if (size > ZEROS_AT_ONCE) {
+        int errnum;
 
-    /* Where the file system cannot reserve, glibc writes to each block instead. */
-    do
-        errnum = posix_fallocate(fd, (off_t)offset, (off_t)size);
-    while (errnum == EINTR);
-    return -errnum;
-#else
-    static char zeros[64 << 10]; /* not const, which would put them in the library's file */
-
-    for (uint64_t done = 0; done < size;) {
-        size_t piece = (size_t)MIN(size - done, sizeof zeros);
-        ssize_t count = pwrite(fd, zeros, piece, (off_t)(offset + done));
-
-        if (count > 0)
-            done += (uint64_t)count;
-        else if (!count || errno != EINTR)
-            return count ? -errno : -EIO;
+        /* Where the file system cannot reserve, glibc writes to each block instead. */
+        do
+            errnum = posix_fallocate(fd, (off_t)offset, (off_t)size);
+        while (errnum == EINTR);
+        return -errnum;
     }
-    return 0;
 #endif
+    return write_zeros(fd, offset, size);
 }
 
 bool sys_is_network_file(int fd)

@@ -24,7 +24,7 @@ static void begin(struct trace *trace)
     trace->scale_version++;
 }
 
-struct trace *trace_new(struct gate *gate, uint32_t buffer_size)
+struct trace *trace_new(struct gate *gate, const uint32_t *buffer_size)
 {
     struct trace *trace = sys_alloc(sizeof *trace);
 
@@ -49,6 +49,8 @@ static void fail(struct trace *trace, int failure)
     const struct held *file = &trace->sink.file;
 
     trace->failure = failure;
+    if (trace->preload.note_failure)
+        trace->preload.note_failure(-failure);
     warn_once(&trace->has_warned, "cannot write %.400s: %s; %s",
               file->is_open ? file->path : wanted_name(trace), sys_error_text(-failure),
               trace->is_on_trial && !file->is_open ? "no trace was started"
@@ -192,18 +194,19 @@ int trace_start(struct trace *trace)
     return result;
 }
 
-bool trace_map_region(struct trace *trace, struct region *region, enum backing backing)
+bool trace_map_region(struct trace *trace, struct region *region, enum backing best,
+                      enum backing worst)
 {
     int result = -ENOENT;
 
     lock_take(&trace->lock);
-    if (backing == BACKING_FILE && trace->side.header &&
-        (result = region_map_in_file(region, &trace->side)))
+    if (best == BACKING_FILE && trace->side.header &&
+        (result = region_map_in_file(region, &trace->side)) && worst != BACKING_FILE)
         trace->side_failure = result;
     lock_release(&trace->lock);
     if (!result)
         return true;
-    if (region_map_anonymous(region, MAX(backing, BACKING_POPULATE)))
+    if (worst == BACKING_FILE || region_map_anonymous(region, MAX(best, BACKING_POPULATE), worst))
         return false;
 
     lock_take(&trace->lock);

@@ -49,7 +49,7 @@ struct trace {
 };
 
 /* Creates no file yet. Null when out of memory. */
-struct trace *trace_new(struct gate *gate, uint32_t buffer_size);
+struct trace *trace_new(struct gate *gate, const uint32_t *buffer_size);
 
 /* Takes a pattern, as name.h describes. A file that exists already moves. */
 void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim claim);
@@ -58,8 +58,10 @@ void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim cl
  * negative errno value. */
 int trace_start(struct trace *trace);
 
-/* Maps a region with the best backing available, from `backing` down. False if there is none. */
-bool trace_map_region(struct trace *trace, struct region *region, enum backing backing);
+/* Maps a region with the best backing available, from `best` down to `worst`. False if there is
+ * none. */
+bool trace_map_region(struct trace *trace, struct region *region, enum backing best,
+                      enum backing worst);
 
 /* Appends a wrapped chunk. If that fails, its `event_count` events count as lost, and it gives
  * false. */

@@ -2,6 +2,7 @@
 #include "reliability/faults.h"
 
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 const char *const call_names[CALL_KINDS] = {"mmap", "fallocate", "alloc", "pwrite",
                                             "open", "rename",    "unlink"};
@@ -82,6 +83,17 @@ WRAP(int, posix_fallocate, int fd, off_t offset, off_t size)
     size_t room = take_disk(fd, offset, (size_t)size);
     int result = room ? __real_posix_fallocate(fd, offset, (off_t)room) : 0;
     return room < (size_t)size ? ENOSPC : result;
+}
+
+/* Small reservations are written out. */
+WRAP(ssize_t, pwritev, int fd, const struct iovec *pieces, int count, off_t offset)
+{
+    size_t size = 0;
+
+    for (int i = 0; i < count; i++)
+        size += pieces[i].iov_len;
+    errno = __wrap_posix_fallocate(fd, offset, (off_t)size);
+    return errno ? -1 : __real_pwritev(fd, pieces, count, offset);
 }
 
 WRAP(int, ftruncate, int fd, off_t size)
