@@ -25,9 +25,10 @@ test_adds_blocks_and_cuts_stacks_only_on_musl() {
 }
 
 # Debian has no C++ compiler for musl.
-if [ "$PORT" = clang ]; then
+if [ "$PORT" != musl ]; then
     test_records_new_and_a_scope_that_throws() {
-        cc=clang++ compile objects "$here/programs/objects.cpp"
+        [ "$PORT" != clang ] || cc=clang++
+        LITL_DRIVER=g++ compile objects "$here/programs/objects.cpp"
         events_of ./objects | expect objects
     }
 fi

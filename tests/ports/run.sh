@@ -5,6 +5,7 @@
 set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
+export LITL_SOURCE=${here%/tests/ports}
 # shellcheck source=tests/ports/targets.sh
 . "$here/targets.sh"
 
@@ -18,7 +19,7 @@ if [ "$1" = --packages ]; then
     exit
 fi
 
-export LITL_SOURCE=${here%/tests/ports} LITL_BUILD=$1 LITL_PORTS=$2 PYTHONUTF8=1
+export LITL_BUILD=$1 LITL_PORTS=$2 PYTHONUTF8=1
 shift 2
 [ $# != 0 ] || set -- "${all_ports[@]}"
 passed=0 failed=0 built=()
@@ -56,7 +57,7 @@ for port in $WRITERS; do check "$port" writing; done
 for port in "${built[@]}"; do
     check "$port" reading
     [ "$port" != aarch64 ] || check "$port" unwinding
-    [[ $port != clang && $port != musl ]] || check "$port" hosted
+    [[ $port != clang && $port != musl && $port != glibc217 ]] || check "$port" hosted
 done
 printf '\n%d passed, %d failed\n' "$passed" "$failed"
 [ "$failed" = 0 ]

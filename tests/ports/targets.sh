@@ -2,13 +2,13 @@
 # How each port is installed, configured and started.
 
 # shellcheck disable=SC2034
-all_ports=(aarch64 s390x i686 clang musl)
+all_ports=(aarch64 s390x i686 clang musl glibc217)
 
 # Sets packages, cc, options (for configure) and emulator, which is empty where none is needed.
 choose_port() {
     local qemu=${1/i686/i386}
     options=(--without-hwloc --without-mpi --without-zstd --without-libdw --without-libpng
-        --without-libedit --without-otf2 --without-zlib)
+        --without-libedit --without-otf2 --without-zlib --without-libiberty)
     emulator=()
     case $1 in
     aarch64 | s390x | i686)
@@ -20,6 +20,7 @@ choose_port() {
         ;;
     clang) cc=clang packages=(clang) options=(--without-mpi) ;;
     musl) cc=musl-gcc packages=(musl-tools) ;;
+    glibc217) cc=$LITL_SOURCE/tests/ports/old-glibc-cc.sh packages=() ;;
     native) cc=gcc ;;
     *)
         echo "There is no port named '$1'; choose from: ${all_ports[*]}" >&2
