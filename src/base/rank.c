@@ -3,60 +3,114 @@
 
 #include "base/rank.h"
 
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "base/launcher.h"
 #include "base/parse.h"
 
-/* Slurm comes last: mpirun inside a job passes the job's own values to every rank. */
-enum { OPEN_MPI, PMIX, PMI, PMI_BY_PORT, SLURM, NO_LAUNCHER };
-static const struct {
-    const char *rank, *size;
-} launchers[] = {[OPEN_MPI] = {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                 [PMIX] = {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
-                 [PMI] = {"PMI_RANK", "PMI_SIZE"},
-                 [PMI_BY_PORT] = {"PMI_ID", "PMI_SIZE"},
-                 [SLURM] = {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+static atomic_uint mpi_rank, mpi_size;
 
-static int64_t read_number(const char *variable)
+void rank_take_from_mpi(uint32_t rank, uint32_t world_size)
 {
-    const char *text = getenv(variable);
-    uint64_t number;
-
-    return text && parse_number(text, &number) && number <= UINT32_MAX ? (int64_t)number : -1;
-}
-
-static size_t find_launcher(void)
-{
-    size_t launcher = 0;
-
-    while (launcher < NO_LAUNCHER && read_number(launchers[launcher].rank) < 0)
-        launcher++;
-    return launcher;
+    if (world_size < 2)
+        return;
+    mpi_rank = rank;
+    mpi_size = world_size;
 }
 
 int64_t rank_of_process(void)
 {
-    size_t launcher = find_launcher();
+    if (mpi_size)
+        return mpi_rank;
+    const struct launcher *launcher = launcher_find();
 
-    return launcher == NO_LAUNCHER ? -1 : read_number(launchers[launcher].rank);
+    return launcher ? launcher_number(launcher->rank) : -1;
 }
 
 int64_t rank_world_size(void)
 {
-    size_t launcher = find_launcher();
+    if (mpi_size)
+        return mpi_size;
+    const struct launcher *launcher = launcher_find();
 
-    return launcher == NO_LAUNCHER ? -1 : read_number(launchers[launcher].size);
+    return launcher ? launcher_number(launcher->size) : -1;
 }
 
 bool rank_is_launched(void)
 {
-    size_t launcher = find_launcher();
+    const struct launcher *launcher = launcher_find();
 
-    /* A batch script is task 0 of a job, but of no step. */
-    if (launcher == SLURM && !rank_of_process() && getenv("SLURM_JOB_ID"))
-        return getenv("SLURM_STEP_ID") || getenv("SLURM_STEPID");
-    return launcher != NO_LAUNCHER;
+    return mpi_size || (launcher && !launcher_is_batch_script(launcher));
+}
+
+#define WORD_MAX 64
+
+static void add_word(char *text, const char *name, const char *value)
+{
+    char *to = text + strlen(text);
+
+    if (!value || !*value)
+        return;
+    to += sprintf(to, " %s=", name);
+    for (size_t i = 0; value[i] && i < WORD_MAX; i++)
+        *to++ = (char)(value[i] == ' ' ? '_' : value[i]);
+    *to = '\0';
+}
+
+/* Hydra names a launch only to MPI, and ends the job if a rank asks and then exits without
+ * MPI_Finalize. But the proxies on all nodes are given the same port of mpiexec. */
+static void find_hydra_port(char id[WORD_MAX])
+{
+    static const char option[] = "--control-port";
+    char arguments[512];
+    int fd;
+    pid_t proxy = launcher_hydra_proxy(&fd);
+    size_t size = proxy ? launcher_read_proc(proxy, "cmdline", arguments, sizeof arguments) : 0;
+    const char *at = memmem(arguments, size, option, sizeof option);
+    const char *port = at ? strrchr(at + sizeof option, ':') : NULL;
+
+    if (port)
+        snprintf(id, WORD_MAX, "port%.16s", port);
+}
+
+/* The second variable may be a key to the network, so only a hash of it is kept. */
+static void find_id(const struct launcher *launcher, char id[WORD_MAX])
+{
+    const char *first = getenv(launcher->ids[0]);
+    const char *second = launcher->ids[1] ? getenv(launcher->ids[1]) : NULL;
+    size_t size = first ? strlen(first) : 0;
+
+    /* It is the end of a long name that differs. */
+    int used = sprintf(id, "%s", first ? first + size - MIN(size, WORD_MAX - 10) : "");
+    if (second)
+        sprintf(id + used, "%s%08x", used ? "/" : "",
+                (unsigned)hash_bytes(1, second, strlen(second)));
+    if (!*id && !strcmp(launcher->name, "pmi"))
+        find_hydra_port(id);
+}
+
+void rank_describe_job(char text[RANK_JOB_SIZE])
+{
+    static const char *const batches[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
+    const struct launcher *launcher = launcher_find();
+    const char *batch = NULL;
+    char id[WORD_MAX];
+    int saved = errno;
+
+    *text = '\0';
+    if (!launcher || launcher_is_batch_script(launcher))
+        return;
+    for (size_t i = 0; !batch && i < COUNT_OF(batches); i++)
+        batch = getenv(batches[i]);
+    find_id(launcher, id);
+    sprintf(text, "launcher=%s", launcher->name);
+    add_word(text, "id", id);
+    add_word(text, "batch", batch);
+    errno = saved;
 }
 
 bool rank_look_up(const char *list, bool *has)

@@ -11,6 +11,15 @@
 int64_t rank_of_process(void);
 int64_t rank_world_size(void);
 
+/* MPI has the last word, if it knows of other ranks: a program that it starts alone may still be
+ * one task of many. */
+void rank_take_from_mpi(uint32_t rank, uint32_t world_size);
+
+/* Writes what tells this launch from others, as words of the form launcher=, id= and batch=. The
+ * text is empty for a process that is no rank. */
+#define RANK_JOB_SIZE 192
+void rank_describe_job(char text[RANK_JOB_SIZE]);
+
 /* Whether this is one of a job's ranks, and not the script that starts them. */
 bool rank_is_launched(void);
 

@@ -118,6 +118,23 @@ struct sync_line sync_fit(const struct sync *sync)
     return line;
 }
 
+struct sync_line sync_join(const struct sync_line *first, const struct sync_line *second)
+{
+    bool is_fitted = first->first || first->last || first->doubt > 0; /* or a plain offset */
+    struct sync_line line = is_fitted ? *first : *second;
+
+    if (is_fitted) {
+        line.offset = time_between(line.anchor, sync_time(second, sync_time(first, line.anchor)));
+        line.drift += second->drift + first->drift * second->drift;
+        line.error += second->error;
+        line.doubt += second->doubt;
+    } else {
+        line.anchor = time_between(first->offset, line.anchor);
+        line.offset = (int64_t)((uint64_t)line.offset + (uint64_t)first->offset);
+    }
+    return line;
+}
+
 uint64_t sync_error(const struct sync_line *line, int64_t local)
 {
     double outside = MAX((double)line->first - (double)local, (double)local - (double)line->last);

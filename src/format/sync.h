@@ -53,6 +53,9 @@ struct sync_line {
 
 struct sync_line sync_fit(const struct sync *sync);
 
+/* The line that does what `first` and then `second` do. */
+struct sync_line sync_join(const struct sync_line *first, const struct sync_line *second);
+
 /* Wraps instead of overflowing, since a file may hold any time. */
 static inline int64_t time_between(int64_t from, int64_t to)
 {

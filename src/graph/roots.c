@@ -162,9 +162,9 @@ static void add_segments(struct roots *roots, bool are_roots, struct ranges *tak
         bool is_ours = !strncmp(path_base(module->path), "liblitl", strlen("liblitl")) ||
                        (has_own_allocator && module == roots->allocator);
 
-        if (process->has_start && (sync_time(&process->line, module->loaded) > graph->time ||
+        if (process->has_start && (sync_time(&process->raw_line, module->loaded) > graph->time ||
                                    (module->unloaded != INT64_MAX &&
-                                    sync_time(&process->line, module->unloaded) < graph->time)))
+                                    sync_time(&process->raw_line, module->unloaded) < graph->time)))
             continue;
         for (size_t n = 0; n < module->segment_count; n++) {
             const struct segment *segment = &module->segments[n];

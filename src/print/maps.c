@@ -46,7 +46,7 @@ bool print_maps(struct input *input, struct filter *filter, struct out *out)
         out_format(out, "\n  %-29s %12s %12s  %-40s  file\n", "addresses", "loaded", "unloaded",
                    "build id");
         for (size_t n = 0; n < process->modules.count; n++)
-            put_module(out, process->modules.items[n], &process->line,
+            put_module(out, process->modules.items[n], &process->raw_line,
                        process->has_start ? origin : process->start);
         has_any = true;
     }

@@ -3,12 +3,16 @@
 
 #include "read/align.h"
 
+#include <stdlib.h>
+
+#include "read/jobs.h"
 #include "read/stream.h"
 
 /* The tables hold processes. If one cannot grow, a process makes do with what it has itself. */
 struct survey {
     struct table earliest; /* by node: its wall clock stands for the node's */
     struct table measured; /* by node, and by node and job: the one with the most points */
+    struct table pairs;    /* by node and timing method: struct sync, not processes */
     const struct process *leader;
 };
 
@@ -57,9 +61,30 @@ static void keep_best(struct table *table, uint64_t key, struct process *process
         table_put(table, key, process);
 }
 
+static uint64_t node_and_method(const struct process *process)
+{
+    return node_of(process) * 0x9e3779b97f4a7c15u + process->clock_pairs.reference;
+}
+
+/* Processes that share a clock must share its correction, or their events would change order. */
+static void pool_pairs(struct survey *survey, const struct process *process)
+{
+    struct sync *pairs = table_get(&survey->pairs, node_and_method(process));
+
+    if (!pairs && (!(pairs = calloc(1, sizeof *pairs)) ||
+                   !table_put(&survey->pairs, node_and_method(process), pairs))) {
+        free(pairs);
+        return;
+    }
+    for (size_t i = 0; i < process->clock_pairs.count; i++)
+        sync_add_point(pairs, &process->clock_pairs.points[i]);
+}
+
 static void look_at(struct survey *survey, struct process *process)
 {
     keep_best(&survey->earliest, node_of(process), process, starts_first);
+    if (process->clock_pairs.count)
+        pool_pairs(survey, process);
     if (process->sync.count) {
         keep_best(&survey->measured, node_of(process), process, is_better_measured);
         keep_best(&survey->measured, node_in_job(process), process, is_better_measured);
@@ -90,7 +115,36 @@ static struct base base_of(const struct survey *survey, const struct process *pr
                          NULL};
 }
 
-static uint64_t bound_over_events(const struct process *process)
+/* From the clock of a process's timing method to its node's CLOCK_MONOTONIC_RAW, or back. The wall
+ * clocks give only an offset; then NTP's correction of the rate is better left in. */
+static struct sync_line method_line(const struct survey *survey, const struct process *process,
+                                    bool has_rate, bool is_back)
+{
+    if (!process->clock_pairs.count)
+        return (struct sync_line){0};
+    const struct sync *pooled = table_get(&survey->pairs, node_and_method(process));
+    struct sync pairs = pooled ? *pooled : process->clock_pairs;
+
+    pairs.count = has_rate ? pairs.count : 1;
+    for (struct sync_point *at = pairs.points; is_back && at < pairs.points + 2; at++)
+        *at = (struct sync_point){at->reference, at->local, at->error};
+    return sync_fit(&pairs);
+}
+
+/* An event's time passes through these in turn. */
+enum { TO_RAW, TO_COMMON_NODE, TO_COMMON_METHOD, STAGES };
+
+static uint64_t bound_at(const struct sync_line stages[STAGES], int64_t time)
+{
+    uint64_t bound = 0;
+
+    for (int i = 0; i < STAGES; time = sync_time(&stages[i++], time))
+        bound += sync_error(&stages[i], time);
+    return bound;
+}
+
+static uint64_t bound_over_events(const struct process *process,
+                                  const struct sync_line stages[STAGES])
 {
     int64_t first = INT64_MAX, last = INT64_MIN;
 
@@ -101,28 +155,43 @@ static uint64_t bound_over_events(const struct process *process)
         }
     if (first > last)
         first = last = process->line.first;
-    return MAX(sync_error(&process->line, first), sync_error(&process->line, last));
+    return MAX(bound_at(stages, first), bound_at(stages, last));
 }
 
+/* The common clock is that of the leader's method, so that its own times stay as they are. */
 static void align_process(const struct survey *survey, struct process *process, bool has_others)
 {
-    struct base own = base_of(survey, process), common = base_of(survey, survey->leader);
+    const struct process *leader = survey->leader;
+    struct base own = base_of(survey, process), common = base_of(survey, leader);
     litl_process_info_t *info = &process->info;
+    struct sync_line stages[STAGES] = {0}, *between = &stages[TO_COMMON_NODE];
 
     if (own.sync && own.node != node_of(process))
-        process->line = sync_fit(own.sync);
+        *between = sync_fit(own.sync);
     if (own.node != common.node) {
-        process->line.offset =
-            time_between(time_between(own.wall, common.wall), process->line.offset);
+        between->offset = time_between(time_between(own.wall, common.wall), between->offset);
         info->alignment = LITL_ALIGNED_WALL;
     } else if (own.sync) {
         info->alignment = own.sync->count == 2 ? LITL_ALIGNED_DRIFT : LITL_ALIGNED_OFFSET;
-        info->clock_error = bound_over_events(process);
     } else if (has_others && !common.sync) {
         info->alignment = LITL_ALIGNED_WALL;
     }
+    bool is_by_wall = own.node != common.node;
+    stages[TO_RAW] = method_line(survey, process, !is_by_wall, false);
+    stages[TO_COMMON_METHOD] = method_line(survey, leader, !is_by_wall, true);
+    process->raw_line = sync_join(between, &stages[TO_COMMON_METHOD]);
+
+    bool has_same_method = process->clock_pairs.count && leader->clock_pairs.count &&
+                           process->clock_pairs.reference == leader->clock_pairs.reference;
+    if (has_same_method && (node_of(process) == node_of(leader) ||
+                            (is_by_wall && process->clock_pairs.reference == SYNC_REALTIME)))
+        memset(stages, 0, sizeof stages);
+    else
+        process->line = sync_join(&stages[TO_RAW], &process->raw_line);
+    if (own.sync && !is_by_wall)
+        info->clock_error = bound_over_events(process, stages);
     if (process->fork_time)
-        info->fork_time = sync_time(&process->line, process->fork_time);
+        info->fork_time = sync_time(&process->raw_line, process->fork_time);
 }
 
 void align_input(struct input *input)
@@ -132,13 +201,14 @@ void align_input(struct input *input)
     if (input->aligned_count == input->processes.count)
         return;
     input->aligned_count = input->processes.count;
+    jobs_settle_ranks(input);
     for (size_t i = 0; i < input->processes.count; i++)
         if (input->processes.items[i]->has_start)
             look_at(&survey, input->processes.items[i]);
     for (size_t i = 0; i < input->processes.count; i++) {
         struct process *process = input->processes.items[i];
 
-        process->line = (struct sync_line){0};
+        process->line = process->raw_line = (struct sync_line){0};
         process->info.alignment = LITL_ALIGNED_NONE;
         process->info.clock_error = 0;
         if (process->has_start && survey.leader)
@@ -146,4 +216,5 @@ void align_input(struct input *input)
     }
     table_free(&survey.earliest, NULL);
     table_free(&survey.measured, NULL);
+    table_free(&survey.pairs, free);
 }

@@ -4,8 +4,8 @@
 
 #include "read/input.h"
 
-/* Sets each process's line, alignment, error bound and fork time. Call it after the last file has
- * been added and before any event is read. It costs nothing when no file is new. */
+/* Sets each process's rank, lines, alignment, error bound and fork time. Call it after the last
+ * file has been added and before any event is read. It costs nothing when no file is new. */
 void align_input(struct input *input);
 
 #endif

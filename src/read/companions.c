@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "format/side.h"
 #include "read/align.h"
+#include "read/jobs.h"
 #include "read/paths.h"
 
 static int is_trace(const struct dirent *entry)
@@ -147,5 +148,6 @@ int input_add_all(struct input *input, char *const *arguments, size_t count, con
     report_progress(&input->report, NULL, 0, 0);
     paths_free(&paths);
     align_input(input);
-    return result;
+    /* Whoever made one file of two jobs meant to. */
+    return result ? result : jobs_check(input, count == 1);
 }

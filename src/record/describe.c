@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/rank.h"
 #include "format/meta.h"
+#include "format/sync.h"
 #include "record/clock.h"
 #include "record/machine.h"
 #include "record/trace.h"
@@ -24,18 +25,51 @@ static uint8_t *put_system(uint8_t *to)
     return meta_put_text(meta_put_text(to, PROCESS_HOST, system.nodename), PROCESS_SYSTEM, text);
 }
 
+static uint8_t *put_job(uint8_t *to)
+{
+    int64_t rank = rank_of_process(), world_size = rank < 0 ? -1 : rank_world_size();
+    char job[RANK_JOB_SIZE];
+
+    if (rank < 0)
+        return to;
+    to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
+    if (world_size > 0)
+        to = meta_put_number(to, PROCESS_WORLD_SIZE, (uint64_t)world_size);
+    rank_describe_job(job);
+    return *job ? meta_put_text(to, PROCESS_JOB, job) : to;
+}
+
+/* Nodes are measured on CLOCK_MONOTONIC_RAW, which these two clocks run apart from. A process is
+ * described at its start and at its end, and that gives the rate. */
+static uint8_t *put_clock(uint8_t *to)
+{
+    const char *name = clock_name();
+    bool is_wall = !strcmp(name, "realtime");
+    struct sync_point best = {.error = UINT64_MAX};
+    uint8_t bytes[SYNC_PAIR_SIZE];
+
+    to = meta_put_text(to, PROCESS_CLOCK, name);
+    if (!is_wall && strcmp(name, "monotonic") != 0)
+        return to;
+    for (int i = 0; i < CAREFULLY; i++) {
+        int64_t before = clock_now(), own = clock_read(is_wall ? CLOCK_REALTIME : CLOCK_MONOTONIC);
+        int64_t half = (clock_now() - before + 1) / 2;
+
+        if ((uint64_t)half < best.error)
+            best = (struct sync_point){own, before + half, (uint64_t)half};
+    }
+    sync_encode_pair(bytes, is_wall ? SYNC_REALTIME : SYNC_MONOTONIC, &best);
+    return meta_put_bytes(to, PROCESS_CLOCK_PAIR, bytes, sizeof bytes);
+}
+
 void trace_describe(struct trace *trace)
 {
     uint8_t *payload = trace->chunk + CHUNK_HEAD_SIZE, *to = put_system(payload);
     size_t command_size = sys_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
-    int64_t rank = rank_of_process(), world_size = rank_world_size();
     const struct machine *machine = machine_get();
 
     to = meta_put_number(to, PROCESS_PID, (uint64_t)getpid());
-    if (rank >= 0)
-        to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
-    if (world_size > 0)
-        to = meta_put_number(to, PROCESS_WORLD_SIZE, (uint64_t)world_size);
+    to = put_job(to);
     to = meta_put_number(to, PROCESS_HAS_ROLES, 1);
     to = meta_put_number(to, PROCESS_BOOT, counter_boot());
     if (machine) {
@@ -46,7 +80,7 @@ void trace_describe(struct trace *trace)
     to = meta_put_bytes(to, PROCESS_COMMAND, trace->command, command_size);
     to = meta_put_number(to, PROCESS_BUFFER_SIZE, trace->settings.buffer_size);
     to = meta_put_text(to, PROCESS_BACKING, backing_names[trace->backing]);
-    to = meta_put_text(to, PROCESS_CLOCK, clock_name());
+    to = put_clock(to);
     to = meta_put_number(to, PROCESS_START, (uint64_t)trace->start_time);
     to = meta_put_number(to, PROCESS_START_WALL, (uint64_t)trace->start_wall_time);
     if (trace->has_parent) {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/rank.h"
 #include "record/sys.h"
 
 #define CLOSED_MAX 1024
@@ -78,6 +79,7 @@ void measured_update(const struct sync *sync)
 {
     latest = *sync;
     is_expected = true;
+    rank_take_from_mpi(sync->rank, sync->world_size);
     for (size_t i = 0; i < MIN(closed_count, CLOSED_MAX); i++)
         amend(closed[i]);
 }

@@ -8,7 +8,7 @@
 
 #define MEASURED_CHUNK_SIZE (CHUNK_HEAD_SIZE + SYNC_SIZE)
 
-/* Keeps it, and puts it in the traces that are closed. With no points, it says that some follow. */
+/* Keeps it, and puts it in the traces that are closed. A zeroed one says that others follow. */
 void measured_update(const struct sync *sync);
 
 /* Wraps the latest. False if liblitl-mpi is not in the process. */
