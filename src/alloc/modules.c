@@ -146,7 +146,7 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
             to = end;
         }
     }
-    recorder.add_metadata(CHUNK_MODULES, payload, (size_t)(to - payload));
+    recorder.queue_metadata(CHUNK_MODULES, payload, (size_t)(to - payload));
     mounts_note_path(path);
     private_api_check(info, path);
 }
@@ -216,13 +216,14 @@ static int update(struct dl_phdr_info *info, size_t size, void *context)
             link = &module->next;
         } else {
             *link = module->next;
-            recorder.add_metadata(CHUNK_MODULES, payload,
-                                  (size_t)(start_payload(module, MODULE_UNLOADED) - payload));
+            recorder.queue_metadata(CHUNK_MODULES, payload,
+                                    (size_t)(start_payload(module, MODULE_UNLOADED) - payload));
         }
         module->is_seen = false;
     }
     dl_iterate_phdr(add_unknown, NULL);
     mounts_done();
+    recorder.write_metadata();
     modules_generation++;
     return 1;
 }

@@ -61,7 +61,7 @@ void mounts_note_path(const char *path)
     if (size && size <= MAX_LINE && is_new(best, size)) {
         uint8_t *payload = (uint8_t *)table + TABLE_BYTES;
 
-        recorder.add_metadata(
+        recorder.queue_metadata(
             CHUNK_MODULES, payload,
             (size_t)(meta_put_bytes(payload, MODULE_MOUNT, best, size) - payload));
     }

@@ -4,6 +4,7 @@
 #include "base/counter.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -25,7 +26,7 @@ struct clock_pair counter_read_pair(unsigned tries)
     return best;
 }
 
-uint64_t counter_boot(void)
+static uint64_t read_boot(void)
 {
     char id[40] = "";
     struct stat space;
@@ -37,4 +38,18 @@ uint64_t counter_boot(void)
     return size > 0
                ? hash_bytes(stat("/proc/self/ns/time", &space) ? 0 : space.st_ino, id, (size_t)size)
                : 0;
+}
+
+/* A forked child may be in another time namespace. */
+uint64_t counter_boot(void)
+{
+    static _Atomic uint64_t boot;
+    static atomic_int known_to;
+    pid_t pid = getpid();
+
+    if (known_to != pid || !boot) {
+        boot = read_boot();
+        known_to = pid;
+    }
+    return boot;
 }

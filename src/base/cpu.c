@@ -6,10 +6,17 @@
 
 #include "base/parse.h"
 
+#if CPU_X86_64 && defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+#include <sys/platform/x86.h>
+#endif
+
+/* Every processor with AVX2 and BMI2 has the rest of CPU_TUNED's list. */
 static bool has_features(void)
 {
-#if CPU_X86_64
-    /* Every processor with AVX2 and BMI2 has the rest of CPU_TUNED's list. */
+#if CPU_X86_64 && defined(CPU_FEATURE_ACTIVE)
+    /* glibc has asked already, and in a virtual machine each cpuid takes microseconds. */
+    return CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI2) && CPU_FEATURE_ACTIVE(PCLMULQDQ);
+#elif CPU_X86_64
     __builtin_cpu_init();
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
            __builtin_cpu_supports("pclmul");

@@ -12,7 +12,12 @@
 
 bool compress_is_available(void)
 {
-    return true;
+    return !zstd_load || zstd_load();
+}
+
+bool compress_is_ready(void)
+{
+    return !zstd_is_loaded || zstd_is_loaded();
 }
 
 size_t compress_workspace_size(void)
@@ -41,7 +46,8 @@ bool decompress_body(void **state, void *to, size_t size, const void *from, size
 
 void decompress_free(void *state)
 {
-    ZSTD_freeDCtx(state);
+    if (state)
+        ZSTD_freeDCtx(state);
 }
 
 #else
@@ -49,6 +55,11 @@ void decompress_free(void *state)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 bool compress_is_available(void)
+{
+    return false;
+}
+
+bool compress_is_ready(void)
 {
     return false;
 }

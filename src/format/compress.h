@@ -5,7 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The first may load libzstd, so it is not for signal handlers. One of them must have given true
+ * before any other call. */
 bool compress_is_available(void);
+bool compress_is_ready(void);
+
+/* Only the shared library has these. Everything else is linked to libzstd. */
+__attribute__((weak, visibility("hidden"))) bool zstd_load(void), zstd_is_loaded(void);
 
 /* Compression works in the caller's memory, so that it never calls malloc. */
 size_t compress_workspace_size(void);

@@ -31,6 +31,7 @@ struct side_header {
     struct scale scales[2];
     uint64_t checked; /* the tick up to which the scale has been checked */
     uint64_t boot;    /* see counter_boot */
+    uint64_t flags;   /* HEADER_UNSEEN, in case the trace's own header can no longer be written */
 };
 
 #define SIDE_HEAD_SIZE ((size_t)128)

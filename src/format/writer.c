@@ -21,12 +21,15 @@ int writer_put_header(struct writer *writer)
     return writer->write(writer->context, 0, bytes, sizeof bytes);
 }
 
-static int put_chunk(struct writer *writer, uint8_t *chunk)
+static int put_chunks(struct writer *writer, uint8_t *chunks, unsigned count)
 {
-    chunk_place(chunk, load32(writer->header.id), writer->end);
-    int result = writer->write(writer->context, writer->end, chunk, chunk_total_size(chunk));
+    size_t size = 0;
+
+    for (; count--; size += chunk_total_size(chunks + size))
+        chunk_place(chunks + size, load32(writer->header.id), writer->end + size);
+    int result = writer->write(writer->context, writer->end, chunks, size);
     if (!result)
-        writer->end += chunk_total_size(chunk);
+        writer->end += size;
     return result;
 }
 
@@ -37,7 +40,7 @@ static int put_index(struct writer *writer)
     store64(writer->index + CHUNK_HEAD_SIZE, writer->last_index);
     chunk_wrap(writer->index, CHUNK_INDEX,
                INDEX_LINK_SIZE + (size_t)writer->entry_count * INDEX_ENTRY_SIZE);
-    int result = put_chunk(writer, writer->index);
+    int result = put_chunks(writer, writer->index, 1);
     if (!result) {
         writer->last_index = offset;
         writer->entry_count = 0;
@@ -45,16 +48,22 @@ static int put_index(struct writer *writer)
     return result;
 }
 
-int writer_append(struct writer *writer, uint8_t *chunk)
+int writer_append_run(struct writer *writer, uint8_t *chunks, unsigned count)
 {
     int result = writer->entry_count == INDEX_MAX_ENTRIES ? put_index(writer) : 0;
 
-    if (result || (result = put_chunk(writer, chunk)))
+    if (result || (result = put_chunks(writer, chunks, count)))
         return result;
-    index_entry_encode(writer->index + CHUNK_HEAD_SIZE + INDEX_LINK_SIZE +
-                           (size_t)writer->entry_count++ * INDEX_ENTRY_SIZE,
-                       chunk);
+    for (; count--; chunks += chunk_total_size(chunks))
+        index_entry_encode(writer->index + CHUNK_HEAD_SIZE + INDEX_LINK_SIZE +
+                               (size_t)writer->entry_count++ * INDEX_ENTRY_SIZE,
+                           chunks);
     return 0;
+}
+
+int writer_append(struct writer *writer, uint8_t *chunk)
+{
+    return writer_append_run(writer, chunk, 1);
 }
 
 int writer_close(struct writer *writer)

@@ -26,6 +26,15 @@ int writer_put_header(struct writer *writer);
 /* Takes a chunk that chunk_wrap has prepared, and completes its head. */
 int writer_append(struct writer *writer, uint8_t *chunk);
 
+/* The same in one write, for chunks that follow each other: at most as many as writer_run_limit
+ * gives. All of them are appended, or none. */
+int writer_append_run(struct writer *writer, uint8_t *chunks, unsigned count);
+
+static inline unsigned writer_run_limit(const struct writer *writer)
+{
+    return INDEX_MAX_ENTRIES - writer->entry_count % INDEX_MAX_ENTRIES;
+}
+
 /* Writes the last index chunk and the closed header. If only the index fails, the member is still
  * whole: readers scan it instead. */
 int writer_close(struct writer *writer);

@@ -309,6 +309,7 @@ int recover_read(struct process *process, struct recovery *recovery)
     read_at(&side, 0, &side.header, sizeof side.header);
     recovery->written = MAX(side.header.written, HEADER_SIZE);
     recovery->lost += side.header.lost;
+    process->header.flags |= side.header.flags & HEADER_UNSEEN;
 
     source_free(side.source);
     table_free(&side.lanes, NULL);

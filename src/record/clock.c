@@ -69,16 +69,27 @@ bool clock_has_counter(void)
     return counter_trust > 0;
 }
 
-bool clock_wants_counter(void)
+bool clock_orders_threads(void)
+{
+    litl_timing_method_t function = current_function();
+
+    return function && function != litl_get_time_none &&
+           function != litl_get_time_process_cputime && function != litl_get_time_thread_cputime;
+}
+
+bool clock_wants_counter(bool needs_order)
 {
     litl_timing_method_t function = current_function();
 
     return clock_has_counter() && (function == litl_get_time_ticks ||
-                                   (function == litl_get_time_monotonic_raw && !chosen));
+                                   (function == litl_get_time_monotonic_raw && !chosen) ||
+                                   (needs_order && !clock_orders_threads()));
 }
 
-uint64_t clock_stamp(void)
+uint64_t clock_stamp(bool needs_order)
 {
+    if (needs_order && !clock_orders_threads())
+        return (uint64_t)clock_now();
     int saved = errno;
     /* Where litl_time_t has 32 bits, going to the system's clock keeps all 64. */
     const struct method *method = sizeof(litl_time_t) < 8 ? current_method() : NULL;
@@ -109,7 +120,7 @@ const char *clock_name(void)
 {
     const struct method *method = current_method();
 
-    if (clock_wants_counter())
+    if (clock_wants_counter(false))
         return "counter";
     if (!method)
         return "custom";

@@ -36,6 +36,9 @@ static struct registry *enter_with_machine(struct guard *guard, bool is_starting
         return NULL;
     if (is_starting)
         warn_note_stderr();
+    if (is_starting && settings_get(COMPRESS_VARIABLE) && !compress_is_ready() &&
+        !machine_may_be_in_handler(&guard->signals))
+        settings_load_compressor();
     if ((is_starting || is_used) && settings_want_rank())
         machine_look(guard, is_starting);
     return registry_lock();
@@ -53,8 +56,10 @@ static void apply_timing(struct registry *registry, litl_timing_method_t method)
         clock_choose(method);
     else
         settings_apply_timing();
-    for (struct trace *trace = registry->traces; trace; trace = trace->next)
+    for (struct trace *trace = registry->traces; trace; trace = trace->next) {
+        trace_note_timing(trace);
         gate_change_key(trace->gate);
+    }
 }
 
 static struct trace *open_trace(struct registry *registry, const uint32_t *buffer_size)
@@ -78,14 +83,8 @@ static struct trace *open_trace(struct registry *registry, const uint32_t *buffe
     return trace;
 }
 
-static int finish_trace(struct registry *registry, struct trace *trace, bool finalized)
+static void finish_lanes(struct registry *registry, struct trace *trace)
 {
-    gate_shut(trace->gate);
-    trace->is_finishing = true;
-    if (trace == registry->process_trace) {
-        __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
-        registry->process_trace = NULL;
-    }
     thread_visit_lanes(lane_describe_thread);
     for (struct lane *lane = registry->first; lane; lane = lane->next) {
         if (lane->trace != trace)
@@ -96,6 +95,17 @@ static int finish_trace(struct registry *registry, struct trace *trace, bool fin
         lane_orphan(lane);
         lock_release(&lane->lock);
     }
+}
+
+static int finish_trace(struct registry *registry, struct trace *trace, bool finalized)
+{
+    gate_shut(trace->gate);
+    trace->is_finishing = true;
+    if (trace == registry->process_trace) {
+        __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
+        registry->process_trace = NULL;
+    }
+    finish_lanes(registry, trace);
     struct trace **link = &registry->traces;
     while (*link != trace)
         link = &(*link)->next;
@@ -232,7 +242,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
         marks_pauses = true;
         trace->preload = *preload;
         probe_event_stack = preload->event_stack;
-        gate_set_paused(trace->gate, preload->starts_paused);
+        trace_note_timing(trace);
     }
     if (folder)
         snprintf(trace->sink.folder, sizeof trace->sink.folder, "%s", folder);
@@ -276,6 +286,8 @@ void control_start_preloaded(const struct preload *preload)
     machine_inherit();
     start_process_trace(registry, NULL, preload);
     leave(&guard);
+    if (preload->starts_paused)
+        litl_pause();
 }
 
 int litl_stop(void)
@@ -290,6 +302,11 @@ int litl_stop(void)
         trace && !trace->is_preloaded ? finalize(registry, &guard, trace, CALLER_FRAME()) : 0;
     leave(&guard);
     return result;
+}
+
+void control_mark_pauses(void)
+{
+    marks_pauses = true;
 }
 
 /* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
@@ -353,6 +370,62 @@ static void at_exit(void *unused)
             finish_trace(registry, trace, trace->is_preloaded);
         else if (trace->is_preloaded)
             trace_set_flag(trace, HEADER_EXITED);
+    }
+    leave(&guard);
+}
+
+/* Null in a vfork child, whose parent it belongs to. */
+static struct trace *own_process_trace(const struct registry *registry)
+{
+    return registry->pid == getpid() ? registry->process_trace : NULL;
+}
+
+void control_note_exit(void)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return;
+    struct trace *trace = own_process_trace(registry);
+    if (trace && has_other_threads(registry, trace))
+        trace_set_flag(trace, HEADER_EXITED);
+    else if (trace)
+        finish_trace(registry, trace, true);
+    leave(&guard);
+}
+
+/* If the exec fails, an interrupted probe or another thread would go on in its lane. */
+static bool can_suspend(const struct registry *registry, const struct guard *guard,
+                        const struct trace *trace)
+{
+    bool is_child = trace->sink.folder[0] && (trace->preload.is_child || trace->has_parent);
+    bool in_probe = guard->was_busy;
+
+    for (unsigned level = 1; level < LEVELS; level++)
+        in_probe |= *self_busy(level) != 0;
+    return is_child && !in_probe && trace->side.header && !trace->failure &&
+           !has_other_threads(registry, trace);
+}
+
+void control_note_exec(void)
+{
+    struct guard guard;
+    struct registry *registry = enter(&guard);
+
+    if (!registry)
+        return;
+    struct trace *trace = own_process_trace(registry);
+    if (trace && can_suspend(registry, &guard, trace)) {
+        finish_lanes(registry, trace);
+        /* The gate's key stays, and with it the stacks that the trace knows. */
+        for (unsigned level = 0; level < LANE_LEVELS; level++) {
+            struct lane *lane = thread_lane(trace->gate, level);
+
+            if (lane)
+                lane->key = KEY_NEVER;
+        }
+        trace_suspend(trace);
     }
     leave(&guard);
 }

@@ -22,6 +22,13 @@ void control_set_timing(litl_timing_method_t method);
 /* Starts the process's trace for liblitl-alloc. Unlike one from litl_start, it runs to the end. */
 void control_start_preloaded(const struct preload *preload);
 
+/* For the moments before _exit and exec. They leave no side file behind where they can. */
+void control_note_exit(void);
+void control_note_exec(void);
+
+/* From now on, pauses leave a mark in the process's trace. */
+void control_mark_pauses(void);
+
 /* What liblitl-alloc has started the trace with; all zero without it. */
 extern struct preload control_preload;
 

@@ -46,7 +46,7 @@ void lane_flush_segment(struct lane *lane, const struct side_segment *segment, s
 
     if (!used)
         return;
-    bool compresses = lane->trace->settings.compress;
+    bool compresses = trace_compresses(lane->trace);
     struct workspace *workspace = workspace_take(segment->capacity, compresses);
     if (!workspace) {
         lose_records(lane, job.records, used, "no memory to write events");

@@ -138,7 +138,7 @@ void lane_mend(struct lane *lane)
 
 static bool wants_ticks(const struct lane *lane)
 {
-    return !lane_holds_stacks(lane) && clock_wants_counter();
+    return !lane_holds_stacks(lane) && clock_wants_counter(lane->needs_order);
 }
 
 static bool is_over_budget(const struct lane *lane, size_t size)

@@ -18,7 +18,7 @@ struct lane {
     struct lane *sibling;
     void *attachment;        /* of a stack lane: what its thread knows of stacks */
     uintptr_t pending_frame; /* of the call that handed out the pending record */
-    bool in_ticks, flushes;
+    bool in_ticks, flushes, needs_order;
     bool is_full;         /* flushing is off, and the buffer has had all that it may hold */
     bool is_streaming;    /* it has filled once, and from now on keeps to two cached segments */
     size_t budget, held;  /* bytes asked for, and bytes in full segments */

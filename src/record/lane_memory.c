@@ -78,6 +78,7 @@ struct lane *lane_new(struct trace *trace, unsigned level, unsigned node)
     lane->trace = trace;
     lane->gate = trace->gate;
     lane->key = KEY_NEVER;
+    lane->needs_order = trace->is_preloaded;
     lane->level = level;
     lane->node = node;
     lane->budget = trace->settings.buffer_size;
@@ -130,7 +131,7 @@ static bool add_region(struct lane *lane, struct region *region, size_t capacity
 
 static bool prepare_workspace(const struct lane *lane, size_t capacity, bool is_needed)
 {
-    bool compresses = lane->trace->settings.compress;
+    bool compresses = trace_compresses(lane->trace);
 
     return workspace_prepare(capacity, compresses, is_needed) ||
            (compresses && is_needed && workspace_prepare(capacity, false, true));

@@ -56,7 +56,7 @@ void machine_inherit(void)
 }
 
 /* A running handler has its own signal blocked, unless it was installed not to. */
-static bool may_be_in_handler(const sigset_t *blocked)
+bool machine_may_be_in_handler(const sigset_t *blocked)
 {
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
@@ -116,7 +116,8 @@ static bool may_be_in_hook(void)
 
 void machine_look(const struct guard *guard, bool is_starting)
 {
-    if (is_settled || may_be_in_handler(&guard->signals) || (is_starting && may_be_in_hook()))
+    if (is_settled || machine_may_be_in_handler(&guard->signals) ||
+        (is_starting && may_be_in_hook()))
         return;
     if (!atomic_exchange(&is_settled, true))
         known = machine_discover();

@@ -32,4 +32,7 @@ void machine_look(const struct guard *guard, bool is_starting);
  * Free the result with sys_free. */
 struct machine *machine_discover(void);
 
+/* Whether the caller, which has these signals blocked, may be a signal handler. */
+bool machine_may_be_in_handler(const sigset_t *blocked);
+
 #endif

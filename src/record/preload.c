@@ -1,8 +1,6 @@
 /* The table of services for liblitl-alloc and liblitl-mpi. */
 #include "config.h"
 
-#include <unistd.h>
-
 #include "record/control.h"
 #include "record/define.h"
 #include "record/measured.h"
@@ -10,27 +8,29 @@
 #include "record/probe.h"
 #include "record/warn.h"
 
-static void note_exit(void)
+static bool queue_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
 {
-    struct guard guard;
+    registry_lock();
+    bool is_added = define_add_chunk(type, payload, size);
 
-    if (!guard_enter(&guard))
-        return;
-    struct registry *registry = registry_lock();
-    if (registry->process_trace && registry->pid == getpid())
-        trace_set_flag(registry->process_trace, HEADER_EXITED);
     registry_unlock();
-    guard_leave(&guard);
+    return is_added;
+}
+
+static void write_metadata(void)
+{
+    struct trace *trace = registry_lock()->process_trace;
+
+    if (trace)
+        trace_write_definitions(trace);
+    registry_unlock();
 }
 
 static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
 {
-    struct registry *registry = registry_lock();
-    bool is_added = define_add_chunk(type, payload, size);
+    bool is_added = queue_metadata(type, payload, size);
 
-    if (registry->process_trace)
-        trace_write_definitions(registry->process_trace);
-    registry_unlock();
+    write_metadata();
     return is_added;
 }
 
@@ -47,14 +47,20 @@ static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
 static void note_unseen(enum unseen_cause cause, const char *subject)
 {
     uint8_t chunk[CHUNK_HEAD_SIZE + UNSEEN_ITEMS_MAX], *payload = chunk + CHUNK_HEAD_SIZE;
-
-    chunk_wrap(chunk, CHUNK_OUTCOME,
-               (size_t)(outcome_put_unseen(payload, cause, subject) - payload));
+    size_t size = (size_t)(outcome_put_unseen(payload, cause, subject) - payload);
+    bool holds_after_fork = cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS;
     struct trace *trace = registry_lock()->process_trace;
+
     if (trace) {
+        trace->inherits_unseen |= holds_after_fork;
+        trace_start(trace);
         trace_set_flag(trace, HEADER_UNSEEN);
-        trace_append(trace, chunk, 0);
     }
+    chunk_wrap(chunk, CHUNK_OUTCOME, size);
+    if (trace && holds_after_fork && define_add_chunk(CHUNK_OUTCOME, payload, size))
+        trace_write_definitions(trace);
+    else if (trace)
+        trace_append(trace, chunk, 0);
     registry_unlock();
 }
 
@@ -80,7 +86,7 @@ static void note_clocks(const struct sync *sync)
 }
 
 const struct preload_services litl_private_services_ = {.start = control_start_preloaded,
-                                                        .note_exit = note_exit,
+                                                        .note_exit = control_note_exit,
                                                         .define_type = named_type,
                                                         .guard_enter = guard_enter,
                                                         .guard_leave = guard_leave,
@@ -92,4 +98,7 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .note_clocks = note_clocks,
                                                         .add_chunk = add_chunk,
                                                         .define_own = named_own,
-                                                        .note_unseen = note_unseen};
+                                                        .note_unseen = note_unseen,
+                                                        .note_exec = control_note_exec,
+                                                        .queue_metadata = queue_metadata,
+                                                        .write_metadata = write_metadata};

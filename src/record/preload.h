@@ -50,7 +50,7 @@ struct preload {
 struct preload_services {
     /* Starts the process's trace, which then runs until the process ends. Call outside a guard. */
     void (*start)(const struct preload *preload);
-    void (*note_exit)(void);
+    void (*note_exit)(void); /* just before _exit: finishes it, unless other threads record */
     uint32_t (*define_type)(const char *name);
 
     bool (*guard_enter)(struct guard *guard);
@@ -79,6 +79,13 @@ struct preload_services {
 
     /* In a guard. Says in this trace that it is incomplete, and why. */
     void (*note_unseen)(enum unseen_cause cause, const char *subject);
+
+    /* Outside a guard, just before an exec. Recording goes on if that fails. */
+    void (*note_exec)(void);
+
+    /* In a guard. These are add_metadata in two steps, so that many chunks take one write. */
+    bool (*queue_metadata)(enum chunk_type type, const uint8_t *payload, size_t size);
+    void (*write_metadata)(void);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -76,7 +76,7 @@ ALWAYS_INLINE bool probe_claim(struct claim *claim, struct gate *gate, uint32_t 
             return false;
         *claim = found;
     }
-    uint64_t time = claim->lane->in_ticks ? clock_ticks() : clock_stamp();
+    uint64_t time = claim->lane->in_ticks ? clock_ticks() : clock_stamp(claim->lane->needs_order);
     claim->payload = record_put_head(claim->record, time, code, type, payload_size);
     claim->end = claim->payload + payload_size;
     return true;

@@ -77,15 +77,27 @@ static enum backing read_backing(void)
 static bool read_compress(void)
 {
     static atomic_bool warned;
-    const char *value = settings_get("LITL_COMPRESS");
+    const char *value = settings_get(COMPRESS_VARIABLE);
     bool on = value && parse_is_word(value, "zstd");
 
     if (value && !on && !parse_is_word(value, "none") && !parse_switch(value, &on))
         warn_once(&warned, "LITL_COMPRESS=\"%.100s\" is not zstd or none; using none", value);
-    if (on && !compress_is_available())
+#ifndef HAVE_ZSTD
+    if (on)
         warn_once(&warned, "LITL_COMPRESS: this build lacks zstd (install libzstd-dev and build "
                            "again); using none");
-    return on && compress_is_available();
+#endif
+    return on;
+}
+
+void settings_load_compressor(void)
+{
+#ifdef HAVE_ZSTD
+    static atomic_bool warned;
+
+    if (read_compress() && !compress_is_available())
+        warn_once(&warned, "LITL_COMPRESS: cannot load libzstd.so.1; using none");
+#endif
 }
 
 void settings_read(struct settings *settings, const uint32_t *buffer_size)

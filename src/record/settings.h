@@ -25,6 +25,11 @@ struct settings {
  * choice, or null. */
 void settings_read(struct settings *settings, const uint32_t *buffer_size);
 
+#define COMPRESS_VARIABLE "LITL_COMPRESS"
+
+/* Loads libzstd if that variable asks for it. Not for signal handlers; hold no lock. */
+void settings_load_compressor(void);
+
 /* Null if the variable is unset or blank. */
 const char *settings_get(const char *variable);
 

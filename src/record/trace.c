@@ -35,6 +35,7 @@ struct trace *trace_new(struct gate *gate, const uint32_t *buffer_size)
     trace->flushes = trace->settings.flush;
     trace_set_name(trace, DEFAULT_NAME, CLAIM_IF_EMPTY);
     trace->is_named = false;
+    trace->clock = clock_name();
     begin(trace);
     return trace;
 }
@@ -57,11 +58,59 @@ static void fail(struct trace *trace, int failure)
                                                    : "events that cannot be written are lost");
 }
 
-static bool append(struct trace *trace, uint8_t *chunk)
+/* The header is rewritten in place, which works on a full disk too. */
+static void write_header(struct trace *trace)
+{
+    struct side_header *side = trace->side.header;
+
+    trace->sink.writer.header.lost = trace->lost + trace->lanes_lost;
+    if (side)
+        side->flags = trace->sink.writer.header.flags & HEADER_UNSEEN;
+    if (side && !trace->is_finishing)
+        side->lost = trace->lost;
+    if (trace->sink.file.is_open)
+        writer_put_header(&trace->sink.writer);
+}
+
+static void create_side_file(struct trace *trace)
+{
+    struct sink *sink = &trace->sink;
+
+    if (trace->backing == BACKING_FILE && sink->file.is_open && sink->file.is_regular)
+        trace->side_failure =
+            side_file_create(&trace->side, &trace->settings, &sink->file, sink->writer.header.id);
+    if (trace->side.header) {
+        trace->side.header->written = sink->writer.end;
+    } else {
+        trace->backing = MAX(trace->backing, BACKING_POPULATE);
+        sink->writer.header.flags |= HEADER_VOLATILE;
+        write_header(trace);
+    }
+}
+
+static void resume(struct trace *trace)
+{
+    struct header *header = &trace->sink.writer.header;
+
+    if (likely(!trace->is_suspended))
+        return;
+    trace->is_suspended = false;
+    /* The lanes that counted these are gone. */
+    trace->lost += trace->lanes_lost;
+    trace->lanes_lost = 0;
+    create_side_file(trace);
+    header->flags &= ~(HEADER_CLOSED | HEADER_NOT_FINALIZED);
+    header->length = header->index = 0;
+    write_header(trace);
+}
+
+static bool append_run(struct trace *trace, uint8_t *chunks, unsigned count)
 {
     struct writer *writer = &trace->sink.writer;
-    int result = trace->sink.file.is_open ? writer_append(writer, chunk) : trace->failure;
 
+    resume(trace);
+    int result =
+        trace->sink.file.is_open ? writer_append_run(writer, chunks, count) : trace->failure;
     if (result)
         fail(trace, result);
     else if (trace->side.header)
@@ -69,12 +118,44 @@ static bool append(struct trace *trace, uint8_t *chunk)
     return !result;
 }
 
+static bool append(struct trace *trace, uint8_t *chunk)
+{
+    return append_run(trace, chunk, 1);
+}
+
+/* Copies the next few definitions to `trace->chunk`, for one write, and says how many. */
+static unsigned collect_definitions(struct trace *trace)
+{
+    unsigned count = 0, most = MIN(define_count() - trace->definitions_written,
+                                   writer_run_limit(&trace->sink.writer));
+
+    for (size_t size = 0; count < most; count++) {
+        const uint8_t *chunk = define_chunk(trace->definitions_written + count + 1);
+
+        if (chunk_total_size(chunk) > sizeof trace->chunk - size)
+            break;
+        memcpy(trace->chunk + size, chunk, chunk_total_size(chunk));
+        size += chunk_total_size(chunk);
+    }
+    return count;
+}
+
+static bool owes_definitions(const struct trace *trace)
+{
+    return trace->takes_definitions && trace->sink.file.is_open &&
+           trace->definitions_written < define_count();
+}
+
 static void write_definitions(struct trace *trace)
 {
-    while (trace->takes_definitions && trace->sink.file.is_open &&
-           trace->definitions_written < define_count() &&
-           append(trace, define_chunk(trace->definitions_written + 1)))
-        trace->definitions_written++;
+    while (owes_definitions(trace)) {
+        unsigned count = collect_definitions(trace);
+
+        if (count ? !append_run(trace, trace->chunk, count)
+                  : !append(trace, define_chunk(trace->definitions_written + 1)))
+            return;
+        trace->definitions_written += MAX(count, 1);
+    }
 }
 
 static void write_description(struct trace *trace)
@@ -96,16 +177,6 @@ static void write_topology(struct trace *trace)
 static bool write_clocks(struct trace *trace)
 {
     return trace->sink.file.is_open && measured_wrap(trace->chunk) && append(trace, trace->chunk);
-}
-
-/* The header is rewritten in place, which works on a full disk too. */
-static void write_header(struct trace *trace)
-{
-    trace->sink.writer.header.lost = trace->lost + trace->lanes_lost;
-    if (trace->side.header && !trace->is_finishing)
-        trace->side.header->lost = trace->lost;
-    if (trace->sink.file.is_open)
-        writer_put_header(&trace->sink.writer);
 }
 
 static int open_sink(struct trace *trace)
@@ -164,19 +235,14 @@ static void start(struct trace *trace)
 
     trace->is_started = true;
     sink_reset(sink);
-    if ((trace->failure = open_sink(trace))) {
-        /* Without a name, the program may yet give one that works. */
-        if (trace->is_named)
-            fail(trace, trace->failure);
-    } else if (trace->backing == BACKING_FILE && sink->file.is_regular) {
-        trace->side_failure =
-            side_file_create(&trace->side, &trace->settings, &sink->file, sink->writer.header.id);
-    }
-    if (!trace->side.header) {
-        trace->backing = MAX(trace->backing, BACKING_POPULATE);
-        sink->writer.header.flags |= HEADER_VOLATILE;
+    /* Without a name, the program may yet give one that works. */
+    if ((trace->failure = open_sink(trace)) && trace->is_named)
+        fail(trace, trace->failure);
+    if (trace->inherits_unseen)
+        sink->writer.header.flags |= HEADER_UNSEEN;
+    create_side_file(trace);
+    if (trace->inherits_unseen)
         write_header(trace);
-    }
     if (sink->file.is_open)
         write_description(trace);
     write_topology(trace);
@@ -200,6 +266,7 @@ bool trace_map_region(struct trace *trace, struct region *region, enum backing b
     int result = -ENOENT;
 
     lock_take(&trace->lock);
+    resume(trace);
     if (best == BACKING_FILE && trace->side.header &&
         (result = region_map_in_file(region, &trace->side)) && worst != BACKING_FILE)
         trace->side_failure = result;
@@ -224,8 +291,9 @@ bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
     lock_take(&trace->lock);
     write_definitions(trace);
     bool is_written = (event_count || trace->sink.file.is_open) && append(trace, chunk);
-    if (!is_written && event_count) {
+    if (!is_written && (event_count || trace->sink.file.is_open)) {
         trace->lost += event_count;
+        trace->sink.writer.header.flags |= event_count ? 0 : HEADER_UNSEEN;
         write_header(trace);
     }
     lock_release(&trace->lock);
@@ -295,6 +363,64 @@ void trace_set_flag(struct trace *trace, enum header_flag flag)
     lock_release(&trace->lock);
 }
 
+static const char *clock_in_use(const struct trace *trace)
+{
+    if (!trace->is_preloaded || clock_orders_threads())
+        return clock_name();
+    return clock_has_counter() ? "counter" : "monotonic_raw";
+}
+
+static bool is_raw_clock(const char *name)
+{
+    return !strcmp(name, "counter") || !strcmp(name, "monotonic_raw");
+}
+
+void trace_note_timing(struct trace *trace)
+{
+    static atomic_bool warned;
+    const char *name = clock_in_use(trace);
+
+    if (trace->is_preloaded && !clock_orders_threads())
+        warn_once(&warned, "this timing method cannot order threads, so allocations are timed by "
+                           "the default (see LITL_TIMING_METHOD)");
+    lock_take(&trace->lock);
+    const char *old = trace->clock;
+    /* Events on two scales must not pass for those of one clock that readers know. */
+    if (trace->is_preloaded && trace->stream_count && strcmp(name, old) != 0 &&
+        !(is_raw_clock(name) && is_raw_clock(old)))
+        name = "custom";
+    trace->clock = name;
+    if (trace->is_preloaded && trace->sink.file.is_open && strcmp(name, old) != 0)
+        write_description(trace);
+    lock_release(&trace->lock);
+}
+
+/* What a member gets just before it is closed. */
+static void write_ending(struct trace *trace)
+{
+    resume(trace);
+    write_definitions(trace);
+    if (owes_definitions(trace))
+        trace->sink.writer.header.flags |= HEADER_UNSEEN;
+    /* A second copy, so that one damaged chunk does not cost the process its identity. */
+    trace_describe(trace);
+    writer_append(&trace->sink.writer, trace->chunk);
+    write_topology(trace);
+}
+
+void trace_suspend(struct trace *trace)
+{
+    struct writer *writer = &trace->sink.writer;
+
+    lock_take(&trace->lock);
+    write_ending(trace);
+    writer->header.flags |= HEADER_NOT_FINALIZED;
+    writer_close(writer);
+    side_file_remove(&trace->side);
+    trace->is_suspended = true;
+    lock_release(&trace->lock);
+}
+
 int trace_finish(struct trace *trace, bool finalized)
 {
     struct sink *sink = &trace->sink;
@@ -307,11 +433,7 @@ int trace_finish(struct trace *trace, bool finalized)
                   "%.400s was removed while it was being written; the trace is lost",
                   sink->file.path);
     if (sink->file.is_open) {
-        write_definitions(trace);
-        /* A second copy, so that one damaged chunk does not cost the process its identity. */
-        trace_describe(trace);
-        writer_append(&sink->writer, trace->chunk);
-        write_topology(trace);
+        write_ending(trace);
         if (write_clocks(trace))
             measured_remember(sink);
         sink->writer.header.flags |= finalized ? 0 : HEADER_NOT_FINALIZED;
@@ -357,7 +479,7 @@ void trace_renew(struct trace *trace, int64_t fork_time)
     else
         sink->claim = CLAIM_DERIVED;
 
-    trace->is_started = trace->has_topology = false;
+    trace->is_started = trace->has_topology = trace->is_suspended = false;
     atomic_store(&trace->has_warned, false);
     trace->failure = trace->side_failure = 0;
     trace->stream_count = trace->definitions_written = 0;

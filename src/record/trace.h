@@ -3,6 +3,7 @@
 #ifndef RECORD_TRACE_H
 #define RECORD_TRACE_H
 
+#include "format/compress.h"
 #include "record/backing.h"
 #include "record/calibrate.h"
 #include "record/gate.h"
@@ -17,8 +18,9 @@ struct trace {
     struct trace *next;
     uint32_t stream_count;
     bool takes_definitions;
-    bool is_preloaded; /* liblitl-alloc started it, so litl_stop leaves it running */
-    bool is_on_trial;  /* it is given up if its file cannot be created */
+    bool is_preloaded;    /* liblitl-alloc started it, so litl_stop leaves it running */
+    bool inherits_unseen; /* what bypasses the hooks here does so in forked children too */
+    bool is_on_trial;     /* it is given up if its file cannot be created */
 
     struct gate *gate;
     struct settings settings;
@@ -32,8 +34,10 @@ struct trace {
 
     struct lock lock; /* over all that follows */
     bool is_started, is_named, has_parent, has_topology;
-    int failure;      /* the latest, as a negative errno value */
-    int side_failure; /* why some buffers are not in the side file */
+    bool is_suspended; /* closed for an exec, which may yet fail */
+    const char *clock; /* the name of the timing method that readers should assume */
+    int failure;       /* the latest, as a negative errno value */
+    int side_failure;  /* why some buffers are not in the side file */
     enum backing backing;
     uint32_t definitions_written;
     uint64_t lost;       /* by the trace as a whole */
@@ -47,6 +51,11 @@ struct trace {
     char command[COMMAND_SIZE];
     uint8_t chunk[COMMAND_SIZE + 3 * PATH_MAX];
 };
+
+static inline bool trace_compresses(const struct trace *trace)
+{
+    return trace->settings.compress && compress_is_ready();
+}
 
 /* Creates no file yet. Null when out of memory. */
 struct trace *trace_new(struct gate *gate, const uint32_t *buffer_size);
@@ -64,7 +73,7 @@ bool trace_map_region(struct trace *trace, struct region *region, enum backing b
                       enum backing worst);
 
 /* Appends a wrapped chunk. If that fails, its `event_count` events count as lost, and it gives
- * false. */
+ * false. If it has none, the trace is marked as incomplete. */
 bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count);
 void trace_write_definitions(struct trace *trace);
 
@@ -80,6 +89,13 @@ void trace_note_clocks(struct trace *trace);
 
 /* The header is rewritten in place, so this works on a full disk too. */
 void trace_set_flag(struct trace *trace, enum header_flag flag);
+
+/* Call when the timing method may have changed. */
+void trace_note_timing(struct trace *trace);
+
+/* Closes the member and removes the side file, once no lane is left. Whatever needs either opens
+ * them again. Needs the registry's lock. */
+void trace_suspend(struct trace *trace);
 
 /* Closes the file and frees the trace. Returns 0, or a negative errno value if it is not whole. */
 int trace_finish(struct trace *trace, bool finalized);
