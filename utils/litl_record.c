@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +17,8 @@
 #include "preload/options.h"
 #include "record/settings.h"
 #include "record/warn.h"
+
+#define EXITED(code) ((code) << 8)
 
 enum { MPI = 256, RANKS, SETTING /* plus an option_name */ };
 
@@ -112,19 +113,6 @@ static int cannot_run(const char *program, int errnum)
     return errnum == ENOENT ? 127 : 126;
 }
 
-static int finish(struct launch *launch, struct input *input, const char *program)
-{
-    struct stat status;
-
-    if (!stat(launch->output, &status) && status.st_size)
-        return launch_gather(launch, input);
-    launch_discard(launch);
-    return report_failure(
-        &input->report, ENOEXEC,
-        "%s recorded nothing: it ended, or failed to load, before liblitl-alloc could start",
-        program);
-}
-
 static void choose_ranks(const char *list)
 {
     bool has;
@@ -162,6 +150,28 @@ static int prepare(struct launch *launch, const char *output, struct report *rep
     return launch_prepare(launch, pattern, report);
 }
 
+/* Gives a status as waitpid does. The command's own failure comes before ours. */
+static int record(struct launch *launch, struct input *input, const char *output,
+                  char *const *arguments)
+{
+    int errnum, result = prepare(launch, output, &input->report);
+
+    if (result)
+        return EXITED(cli_finish(&command, input, result));
+    int status = launch_run(launch, arguments, &errnum);
+    if (errnum) {
+        launch_discard(launch);
+        return EXITED(cannot_run(arguments[0], errnum));
+    }
+    cli_start(&command, input);
+    input->was_killed = WIFSIGNALED(status);
+    result = launch_gather(launch, input);
+    if (!result && !output)
+        report_note(&input->report, "wrote %s", launch->output);
+    cli_finish(&command, input, result);
+    return result && !status ? EXITED(STATUS_FAILURE) : status;
+}
+
 int main(int argc, char **argv)
 {
     static struct input input;
@@ -190,20 +200,8 @@ int main(int argc, char **argv)
     warn_note_stderr();
     if (!settings_want_rank())
         return run_unrecorded(&launch, &input, argv + optind);
-    int result = prepare(&launch, output, &input.report);
-    if (result)
-        return cli_finish(&command, &input, result);
-
-    int status = launch_run(argv + optind, &errnum);
-    if (errnum) {
-        launch_discard(&launch);
-        return cannot_run(argv[optind], errnum);
-    }
-    cli_start(&command, &input);
-    input.was_killed = WIFSIGNALED(status);
-    result = finish(&launch, &input, argv[optind]);
-    if (!result && !output)
-        report_note(&input.report, "wrote %s", launch.output);
-    cli_finish(&command, &input, result);
+    launch_block_write_signals(&launch);
+    int status = record(&launch, &input, output, argv + optind);
+    launch_remove_link(&launch);
     return pass_on(status);
 }

@@ -1,44 +1,34 @@
-/* Keeps recording in the programs that this one starts with an environment of its own.
+/* Keeps recording in the programs that this one starts, and tells the journal of each.
  *
  * The exec hooks may run in a vfork child, so they use only the stack. */
 #include "config.h"
 
 #include <alloca.h>
-#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <paths.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "alloc/alloc.h"
-#include "base/path.h"
-#include "record/preload.h"
+#include "alloc/ending.h"
+#include "alloc/environment.h"
+#include "alloc/journal.h"
+#include "alloc/upcoming.h"
 #include "snapshot/snapshot.h"
 
-#define PRELOAD "LD_PRELOAD="
-#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-#define MAX_KEPT 64
-#define MAX_ENTRIES 16384 /* a longer environment is passed on as it is */
-
-static struct {
-    const char *entries[MAX_KEPT];
-    size_t count;
-    const char *library;  /* our own entry of LD_PRELOAD */
-    const char *recorder; /* that of liblitl; empty if it has none */
-    char first_pid[64];
-    char text[32 << 10];
-    size_t used;
-} kept;
-
-typedef int exec_fn(const char *, char *const[], char *const[]);
 typedef int spawn_fn(pid_t *, const char *, const posix_spawn_file_actions_t *,
                      const posix_spawnattr_t *, char *const[], char *const[]);
 static struct {
-    exec_fn *execve, *execvpe;
+    int (*execv)(const char *, char *const[]);
+    int (*execvp)(const char *, char *const[]);
+    int (*execve)(const char *, char *const[], char *const[]);
+    int (*execvpe)(const char *, char *const[], char *const[]);
     int (*fexecve)(int, char *const[], char *const[]);
     int (*execveat)(int, const char *, char *const[], char *const[], int);
     spawn_fn *posix_spawn, *posix_spawnp;
@@ -46,204 +36,160 @@ static struct {
     FILE *(*popen)(const char *, const char *);
 } next;
 
-static const char *keep_text(const char *text)
-{
-    size_t size = strlen(text) + 1;
-
-    if (size > sizeof kept.text - kept.used)
-        return NULL;
-    kept.used += size;
-    return memcpy(kept.text + kept.used - size, text, size);
-}
-
-static void keep_entry(const char *entry)
-{
-    if (kept.count < MAX_KEPT && (kept.entries[kept.count] = keep_text(entry)))
-        kept.count++;
-}
-
-static bool is_read_by_recorder(const char *entry)
-{
-    static const char *const starts[] = {
-        "BUFFER_",          "CHECK_STACKS=",  "CHILDREN=",      "COMPRESS=",      "DEPTH=",
-        "EVENT_STACKS=",    "FREE_STACKS=",   "MPI_TIMEOUT=",   "OUTPUT=",        "PAUSED=",
-        "PORTABLE=",        "RANKS=",         "RECORD_",        "SAMPLE=",        "SNAPSHOT=",
-        "SNAPSHOT_SIGNAL=", "THREAD_SAFETY=", "TID_RECORDING=", "TIMING_METHOD=", "TOGGLE_SIGNAL=",
-        "TOPOLOGY="};
-
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (!strncmp(entry + strlen("LITL_"), starts[i], strlen(starts[i])))
-            return true;
-    return false;
-}
-
-static void keep_variables(bool of_recorder)
-{
-    for (char **entry = environ; *entry; entry++)
-        if (!strncmp(*entry, "LITL_", 5) && (*entry)[strspn(*entry, NAME_LETTERS)] == '=' &&
-            is_read_by_recorder(*entry) == of_recorder)
-            keep_entry(*entry);
-}
+#define RESOLVE(name) (*(void **)&next.name = alloc_find_next(#name))
 
 static void resolve(void)
 {
-    *(void **)&next.execvpe = alloc_find_next("execvpe");
-    *(void **)&next.fexecve = alloc_find_next("fexecve");
-    *(void **)&next.posix_spawn = alloc_find_next("posix_spawn");
-    *(void **)&next.posix_spawnp = alloc_find_next("posix_spawnp");
-    *(void **)&next.execveat = alloc_find_next("execveat");
-    *(void **)&next.system = alloc_find_next("system");
-    *(void **)&next.popen = alloc_find_next("popen");
-    *(void **)&next.execve = alloc_find_next("execve");
+    RESOLVE(execv), RESOLVE(execvp), RESOLVE(execvpe), RESOLVE(fexecve), RESOLVE(execveat);
+    RESOLVE(posix_spawn), RESOLVE(posix_spawnp), RESOLVE(system), RESOLVE(popen);
+    RESOLVE(execve);
 }
 
-static void keep_libraries(void)
+static void get_ready(void)
 {
-    const char *preload = getenv("LD_PRELOAD");
-    Dl_info info;
-
-    if (!preload || !dladdr((void *)resolve, &info))
-        return;
-    kept.library = keep_text(info.dli_fname);
-    if (dladdr(&litl_private_services_, &info) && strstr(preload, info.dli_fname))
-        kept.recorder = keep_text(info.dli_fname);
-    if (!kept.recorder)
-        kept.recorder = "";
+    if (!alloc_is_ready() || !next.execve)
+        resolve();
 }
 
-/* Room is limited, so what recording needs comes first. */
-void children_remember_environment(void)
+void children_start(bool is_recorded)
 {
     resolve();
-    keep_libraries();
-    if (!getenv(FIRST_PID_VARIABLE)) {
-        snprintf(kept.first_pid, sizeof kept.first_pid, FIRST_PID_VARIABLE "=%ld", (long)getpid());
-        keep_entry(kept.first_pid);
-    }
-    keep_variables(true);
-    keep_variables(false);
+    waits_resolve();
+    privileges_resolve();
+    environment_remember();
+    upcoming_start(is_recorded);
+    journal_start(is_recorded);
 }
 
-static size_t count_entries(char *const *entries)
+void children_remember_environment(void)
 {
-    size_t count = 0;
+    const char *first = getenv(FIRST_PID_VARIABLE);
 
-    while (entries && entries[count])
-        count++;
-    return count;
+    children_start(alloc.options.children || !first || strtol(first, NULL, 10) == getpid());
 }
 
-/* Not by putenv, whose allocation would pass for the program's. */
-void children_mark_first_process(void)
+enum way { EXECV, EXECVP, EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP };
+
+struct call {
+    enum way way;
+    const char *path;
+    char *const *arguments, *const *entries;
+    int folder, flags; /* of fexecve and execveat */
+    pid_t *child;      /* this and what follows, of posix_spawn */
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+static int exec_at(const struct call *call, char *const *entries)
 {
-    size_t count = count_entries(environ);
-    char **entries = kept.first_pid[0] ? alloc_pages((count + 2) * sizeof *entries) : NULL;
-
-    if (!entries)
-        return;
-    for (size_t i = 0; i < count; i++)
-        entries[i] = environ[i];
-    entries[count] = kept.first_pid;
-    environ = entries;
+    if (next.execveat)
+        return next.execveat(call->folder, call->path, call->arguments, entries, call->flags);
+#ifdef SYS_execveat
+    return (int)syscall(SYS_execveat, call->folder, call->path, call->arguments, entries,
+                        call->flags);
+#else
+    errno = ENOSYS;
+    return -1;
+#endif
 }
 
-/* The index of the entry with the same name, or `count`. */
-static size_t find_entry(char *const *entries, size_t count, const char *like)
+/* Another library's wrapper of the same function hears the call, unless it takes no environment and
+ * ours must differ. */
+static int pass_on_exec(const struct call *call, char *const *entries)
 {
-    size_t at = 0;
+    bool searches = call->way == EXECVP || call->way == EXECVPE;
 
-    while (at < count && strncmp(entries[at], like, strcspn(like, "=") + 1) != 0)
-        at++;
-    return at;
+    if (call->way == FEXECVE)
+        return next.fexecve(call->folder, call->arguments, entries);
+    if (call->way == EXECVEAT)
+        return exec_at(call, entries);
+    if (call->way <= EXECVP && entries == call->entries)
+        return (searches ? next.execvp : next.execv)(call->path, call->arguments);
+    return (searches ? next.execvpe : next.execve)(call->path, call->arguments, entries);
 }
 
-/* How much stack restore() needs; 0 if nothing is missing. */
-static size_t room_to_restore(char *const *entries)
+static int attempt_exec(const struct call *call, char *const *entries, struct upcoming *program)
 {
-    size_t count = count_entries(entries), preload = find_entry(entries, count, PRELOAD);
-    const char *old = preload < count ? entries[preload] : "";
-    bool is_whole = kept.library && strstr(old, path_base(kept.library));
+    bool is_moving = snapshot_begin_exec();
 
-    for (size_t i = 0; is_whole && i < kept.count; i++)
-        is_whole = find_entry(entries, count, kept.entries[i]) < count;
-    if (is_whole || !kept.library || count > MAX_ENTRIES)
-        return 0;
-    return (count + kept.count + 2) * sizeof(char *) + strlen(old) + strlen(kept.library) +
-           strlen(kept.recorder) + sizeof PRELOAD + 2;
+    upcoming_before_exec(program);
+    int result = pass_on_exec(call, entries);
+    upcoming_after_exec(program);
+    if (is_moving)
+        snapshot_end_move();
+    return result;
 }
 
-static char *const *restore(char *const *given, void *room)
+static int attempt_spawn(const struct call *call, char *const *entries, struct upcoming *program)
 {
-    size_t count = count_entries(given);
-    char **entries = room, *text = (char *)(entries + count + kept.count + 2);
+    pid_t own, *child = call->child ? call->child : &own;
+    int errnum = (call->way == SPAWNP ? next.posix_spawnp : next.posix_spawn)(
+        child, call->path, call->actions, call->attributes, call->arguments, entries);
 
-    for (size_t i = 0; i < count; i++)
-        entries[i] = given[i];
-    for (size_t i = 0; i < kept.count; i++)
-        if (find_entry(entries, count, kept.entries[i]) == count)
-            entries[count++] = (char *)kept.entries[i];
-    size_t preload = find_entry(entries, count, PRELOAD);
-    const char *others = preload < count ? entries[preload] + strlen(PRELOAD) : "";
-    if (!strstr(others, path_base(kept.library))) {
-        char *end = stpcpy(stpcpy(text, PRELOAD), kept.library);
-
-        end = stpcpy(stpcpy(end, *kept.recorder ? ":" : ""), kept.recorder);
-        stpcpy(stpcpy(end, *others ? ":" : ""), others);
-        entries[preload] = text;
-        count += preload == count;
-    }
-    entries[count] = NULL;
-    return entries;
+    if (!errnum)
+        upcoming_note_child(program, *child);
+    return errnum;
 }
 
-#define RESTORE(entries)                                \
-    do {                                                \
-        if (!alloc_is_ready() || !next.execve)          \
-            resolve();                                  \
-        size_t room = room_to_restore(entries);         \
-        if (room)                                       \
-            (entries) = restore(entries, alloca(room)); \
+/* A macro, since the new entries lie in the caller's frame. */
+#define ADAPT(entries, program)                                              \
+    do {                                                                     \
+        bool is_traced = upcoming_takes_preload(program);                    \
+        size_t room = environment_room(entries, is_traced);                  \
+        if (room == ENVIRONMENT_TOO_LONG)                                    \
+            upcoming_add_obstacle(program, OBSTACLE_ENVIRONMENT);            \
+        else if (room)                                                       \
+            (entries) = environment_adapt(entries, is_traced, alloca(room)); \
     } while (0)
 
-#define RETURN_EXEC(call)                       \
-    do {                                        \
-        bool is_moving = snapshot_begin_exec(); \
-        int result = (call);                    \
-        if (is_moving)                          \
-            snapshot_end_move();                \
-        return result;                          \
-    } while (0)
-
-static int run(bool searches, const char *path, char *const arguments[], char *const *entries)
+static int run(const struct call *call)
 {
-    RESTORE(entries);
-    RETURN_EXEC((searches ? next.execvpe : next.execve)(path, arguments, entries));
+    bool is_spawn = call->way >= SPAWN, has_folder = call->way == FEXECVE || call->way == EXECVEAT;
+    __typeof__(attempt_exec) *attempt = is_spawn ? attempt_spawn : attempt_exec;
+    char *const *entries = call->entries;
+    struct upcoming program;
+
+    get_ready();
+    upcoming_inspect(&program, has_folder ? call->folder : AT_FDCWD, call->path,
+                     call->way == EXECVP || call->way == EXECVPE || call->way == SPAWNP);
+    ADAPT(entries, &program);
+    int result = attempt(call, entries, &program);
+    if (entries == call->entries || (is_spawn ? result : errno) != E2BIG)
+        return result;
+    /* It may be our variables that do not fit. */
+    upcoming_add_obstacle(&program, OBSTACLE_ENVIRONMENT);
+    return attempt(call, call->entries, &program);
+}
+
+static int run_plain(enum way way, const char *path, char *const *arguments, char *const *entries)
+{
+    return run(
+        &(struct call){.way = way, .path = path, .arguments = arguments, .entries = entries});
 }
 
 LITL_API int execve(const char *path, char *const arguments[], char *const entries[])
 {
-    return run(false, path, arguments, entries);
+    return run_plain(EXECVE, path, arguments, entries);
 }
 
 LITL_API int execvpe(const char *file, char *const arguments[], char *const entries[])
 {
-    return run(true, file, arguments, entries);
+    return run_plain(EXECVPE, file, arguments, entries);
 }
 
 LITL_API int execv(const char *path, char *const arguments[])
 {
-    return run(false, path, arguments, environ);
+    return run_plain(EXECV, path, arguments, environ);
 }
 
 LITL_API int execvp(const char *file, char *const arguments[])
 {
-    return run(true, file, arguments, environ);
+    return run_plain(EXECVP, file, arguments, environ);
 }
 
 LITL_API int fexecve(int fd, char *const arguments[], char *const entries[])
 {
-    RESTORE(entries);
-    RETURN_EXEC(next.fexecve(fd, arguments, entries));
+    return run(&(struct call){FEXECVE, "", arguments, entries, .folder = fd});
 }
 
 #if !defined(__GLIBC__) || __GLIBC_MINOR__ < 34
@@ -254,14 +200,11 @@ int execveat(int folder, const char *path, char *const arguments[], char *const 
 LITL_API int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
                       int flags)
 {
-    RESTORE(entries);
-    RETURN_EXEC(next.execveat
-                    ? next.execveat(folder, path, arguments, entries, flags)
-                    : (int)syscall(SYS_execveat, folder, path, arguments, entries, flags));
+    return run(
+        &(struct call){EXECVEAT, path, arguments, entries, .folder = folder, .flags = flags});
 }
 
-static int run_list(bool searches, bool has_environment, const char *path, const char *first,
-                    va_list list)
+static int run_list(enum way way, const char *path, const char *first, va_list list)
 {
     size_t count = 1;
     va_list copy;
@@ -274,94 +217,76 @@ static int run_list(bool searches, bool has_environment, const char *path, const
     arguments[0] = (char *)first;
     for (size_t i = 1; i < count; i++)
         arguments[i] = va_arg(list, char *);
-    return run(searches, path, arguments, has_environment ? va_arg(list, char *const *) : environ);
+    return run_plain(way, path, arguments, way == EXECVE ? va_arg(list, char *const *) : environ);
 }
 
-#define LIST_HOOK(name, searches, has_environment)                           \
-    LITL_API int name(const char *path, const char *first, ...)              \
-    {                                                                        \
-        va_list list;                                                        \
-        va_start(list, first);                                               \
-        int result = run_list(searches, has_environment, path, first, list); \
-        va_end(list);                                                        \
-        return result;                                                       \
+#define LIST_HOOK(name, way)                                    \
+    LITL_API int name(const char *path, const char *first, ...) \
+    {                                                           \
+        va_list list;                                           \
+        va_start(list, first);                                  \
+        int result = run_list(way, path, first, list);          \
+        va_end(list);                                           \
+        return result;                                          \
     }
-LIST_HOOK(execl, false, false)
-LIST_HOOK(execlp, true, false)
-LIST_HOOK(execle, false, true)
+LIST_HOOK(execl, EXECV)
+LIST_HOOK(execlp, EXECVP)
+LIST_HOOK(execle, EXECVE)
 
-#define SPAWN_HOOK(name)                                                                       \
-    LITL_API int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
-                      const posix_spawnattr_t *attributes, char *const arguments[],            \
-                      char *const entries[])                                                   \
-    {                                                                                          \
-        RESTORE(entries);                                                                      \
-        return next.name(pid, path, actions, attributes, arguments, entries);                  \
+#define SPAWN_HOOK(name, way)                                                              \
+    LITL_API int name(                                                                     \
+        pid_t *pid, const char *path, const posix_spawn_file_actions_t *file_actions,      \
+        const posix_spawnattr_t *settings, char *const arguments[], char *const entries[]) \
+    {                                                                                      \
+        return run(&(struct call){way, path, arguments, entries, .child = pid,             \
+                                  .actions = file_actions, .attributes = settings});       \
     }
-SPAWN_HOOK(posix_spawn)
-SPAWN_HOOK(posix_spawnp)
-
-/* Writes at most 4 bytes for each of the text's, and 3 more. */
-static char *put_quoted(char *to, const char *text)
-{
-    *to++ = '\'';
-    for (; *text; text++)
-        if (*text == '\'')
-            to = stpcpy(to, "'\\''");
-        else
-            *to++ = *text;
-    return stpcpy(to, "'");
-}
-
-struct script {
-    char *text;
-    size_t size;
-};
-
-static void script_free(const struct script *script)
-{
-    alloc_free_pages(script->text, script->size);
-}
+SPAWN_HOOK(posix_spawn, SPAWN)
+SPAWN_HOOK(posix_spawnp, SPAWNP)
 
 /* system and popen take `environ` past our hooks, and changing that would disturb other threads.
  * So their shell gets a script that sets what is missing and starts the command's shell. The text
  * is null if the command can stay as it is. */
-static struct script script_for(const char *command)
+static struct script prepare_shell(const char *command, struct upcoming *shell)
 {
-    const size_t longest_argument = 128 << 10;
     char *const *given = environ, *const *entries = given;
     struct script script = {0};
 
-    RESTORE(entries);
-    if (!command || entries == given)
-        return script;
-    size_t count = count_entries(given);
-    script.size = 4 * strlen(command) + 64;
-    for (size_t i = 0; entries[i]; i++)
-        script.size += 4 * strlen(entries[i]) + 4;
-    if (!(script.text = alloc_pages(script.size)))
-        return script;
-    char *to = stpcpy(script.text, "export");
-    for (size_t i = 0; entries[i]; i++)
-        if (i >= count || entries[i] != given[i])
-            to = put_quoted(stpcpy(to, " "), entries[i]);
-    to = stpcpy(put_quoted(stpcpy(to, "; exec " _PATH_BSHELL " -c "), command), " sh");
-    if ((size_t)(to - script.text) < longest_argument)
-        return script;
-    script_free(&script);
-    return (struct script){0};
+    get_ready();
+    upcoming_inspect(shell, AT_FDCWD, _PATH_BSHELL, false);
+    if (upcoming_takes_preload(shell))
+        ADAPT(entries, shell);
+    if (command && entries != given && !(script = script_for(command, given, entries)).text)
+        upcoming_add_obstacle(shell, OBSTACLE_ENVIRONMENT);
+    return script;
 }
 
+/* The shell is announced first, since this process may not live to see it end. */
 LITL_API int system(const char *command)
 {
-    __attribute__((cleanup(script_free))) const struct script script = script_for(command);
+    struct upcoming shell;
+    __attribute__((cleanup(script_free))) const struct script script =
+        prepare_shell(command, &shell);
 
-    return next.system(script.text ? script.text : command);
+    if (!command)
+        return next.system(NULL);
+    upcoming_note_child(&shell, 0);
+    waits_begin();
+    int status = next.system(script.text ? script.text : command);
+    waits_end(status < 0 ? -1 : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0, 0);
+    if (status < 0)
+        upcoming_retract(&shell);
+    return status;
 }
 
 LITL_API FILE *popen(const char *command, const char *mode)
 {
-    __attribute__((cleanup(script_free))) const struct script script = script_for(command);
+    struct upcoming shell;
+    __attribute__((cleanup(script_free))) const struct script script =
+        prepare_shell(command, &shell);
+    FILE *stream = next.popen(script.text ? script.text : command, mode);
 
-    return next.popen(script.text ? script.text : command, mode);
+    if (stream)
+        upcoming_note_child(&shell, 0);
+    return stream;
 }

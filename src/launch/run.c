@@ -6,16 +6,18 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/counter.h"
 #include "launch/launch.h"
 #include "preload/options.h"
 
-static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT,   SIGTERM, SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGXCPU,   SIGABRT, SIGWINCH,
-                                SIGURG,  SIGPROF, SIGVTALRM, SIGPWR,  SIGCHLD};
+static const int forwarded[] = {SIGHUP,    SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1, SIGUSR2,
+                                SIGALRM,   SIGXCPU, SIGABRT, SIGWINCH, SIGURG,  SIGPROF,
+                                SIGVTALRM, SIGPWR,  SIGCHLD, SIGPIPE,  SIGXFSZ};
 
 /* A pipe that exec closes tells a command that could not start from one that exits with 127. */
 static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child)(int),
@@ -51,11 +53,34 @@ static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child
     return child;
 }
 
-int launch_run(char *const *arguments, int *errnum)
+void launch_block_write_signals(struct launch *launch)
 {
-    sigset_t signals, old;
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &signals, &launch->mask);
+}
+
+static void note_end(struct launch *launch, int status, const struct rusage *usage)
+{
+    launch_write_journal(
+        launch,
+        &(struct journal_record){.type = JOURNAL_ENDED,
+                                 .pid = (uint32_t)launch->pid,
+                                 .number = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0,
+                                 .time = clock_now(),
+                                 .peak = (uint64_t)usage->ru_maxrss << 10},
+        "");
+}
+
+int launch_run(struct launch *launch, char *const *arguments, int *errnum)
+{
+    sigset_t signals;
     siginfo_t info;
     struct options options;
+    struct rusage usage = {0};
     int status = 0;
 
     /* They stay blocked afterwards, so that a second Ctrl-C does not cost the trace. */
@@ -65,17 +90,29 @@ int launch_run(char *const *arguments, int *errnum)
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&signals, number);
     options_read(&options, NULL);
-    sigprocmask(SIG_BLOCK, &signals, &old);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    launch->follows_children = options.children;
+    launch->start_time = clock_now();
 
-    pid_t child = start(arguments, &old, signal(SIGCHLD, SIG_DFL), &options, errnum);
-    while (child > 0 && !waitpid(child, &status, WNOHANG)) {
+    pid_t child = launch->pid =
+        start(arguments, &launch->mask, signal(SIGCHLD, SIG_DFL), &options, errnum);
+    if (child < 0)
+        return 0;
+    launch_write_journal(launch,
+                         &(struct journal_record){.type = JOURNAL_EXEC,
+                                                  .pid = (uint32_t)child,
+                                                  .time = launch->start_time},
+                         launch->program);
+    while (!wait4(child, &status, WNOHANG, &usage)) {
         int number = sigwaitinfo(&signals, &info);
         /* The terminal signals the whole group, so the command has had those already. */
         bool is_from_terminal = number > 0 && info.si_code == SI_KERNEL &&
                                 (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
 
-        if (number > 0 && number != SIGCHLD && !is_from_terminal && info.si_pid != child)
+        if (number > 0 && number != SIGCHLD && !is_from_terminal && info.si_pid != child &&
+            info.si_pid != getpid())
             kill(child, number);
     }
+    note_end(launch, status, &usage);
     return status;
 }

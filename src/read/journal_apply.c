@@ -1,0 +1,209 @@
+/* Turns a run's journal into the outcomes of its processes. */
+#include "config.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/executable.h"
+#include "read/input.h"
+#include "read/journal.h"
+
+#define UNSEEN_MAX 100
+#define LOADING_NS 1000000000
+
+/* What is known of one pid. */
+struct history {
+    VEC(struct process *) images;
+    uint64_t others_peak; /* what the kernel counts for it, from earlier programs and children */
+    uint32_t shell_of;    /* the pid that ran it by system or popen, or 0 */
+    bool has_failed;
+};
+
+struct run {
+    struct process *first;
+    struct table histories, subjects;
+    bool was_outlived, is_out_of_memory;
+};
+
+static struct history *history_of(struct run *run, uint32_t pid)
+{
+    struct history *history = table_get(&run->histories, pid);
+
+    if (!history && (history = calloc(1, sizeof *history)) &&
+        !table_put(&run->histories, pid, history)) {
+        free(history);
+        history = NULL;
+    }
+    run->is_out_of_memory |= !history;
+    return history;
+}
+
+static void history_free(void *history)
+{
+    free(((struct history *)history)->images.items);
+    free(history);
+}
+
+/* A script may run the same program thousands of times. */
+PRINTF_LIKE(3)
+static void add_unseen(struct run *run, enum unseen_cause cause, const char *format, ...)
+{
+    char subject[UNSEEN_SUBJECT_MAX];
+    uint8_t items[UNSEEN_ITEMS_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(subject, sizeof subject, format, arguments);
+    va_end(arguments);
+    uint64_t key = hash_bytes(cause, subject, strlen(subject));
+    if (table_get(&run->subjects, key) || run->subjects.count >= UNSEEN_MAX)
+        return;
+    run->first->header.flags |= HEADER_UNSEEN;
+    run->is_out_of_memory |=
+        !table_put(&run->subjects, key, run) ||
+        !outcome_add(run->first, items,
+                     (size_t)(outcome_put_unseen(items, cause, subject) - items));
+}
+
+/* As when a script starts a job and ends it at once: none of the program has run. */
+static bool was_killed_while_loading(const struct journal_entry *exec)
+{
+    const struct journal_entry *end = exec->end;
+
+    return end && end->type == JOURNAL_ENDED && !exec->number && !exec->append_error &&
+           (uint64_t)end->time - (uint64_t)exec->time < LOADING_NS &&
+           (end->number == SIGTERM || end->number == SIGKILL || end->number == SIGINT ||
+            end->number == SIGHUP);
+}
+
+static void add_untraced(struct run *run, const struct journal_entry *exec)
+{
+    if (exec->is_settled || was_killed_while_loading(exec))
+        return;
+    if (!exec->number && exec->append_error)
+        add_unseen(run, UNSEEN_TRACE, "%.*s: %s", exec->text_size, exec->text,
+                   strerror((int)exec->append_error));
+    else
+        add_unseen(run, UNSEEN_PROGRAM, "%.*s: it %s%s", exec->text_size, exec->text,
+                   obstacle_text(exec->number),
+                   !exec->number && run->was_outlived ? " before the command ended" : "");
+}
+
+static struct process *image_at(const struct history *history, int64_t time)
+{
+    struct process *found = NULL;
+
+    for (size_t i = 0; i < history->images.count; i++) {
+        struct process *image = history->images.items[i];
+
+        if (image->start <= time && (!found || image->start >= found->start))
+            found = image;
+    }
+    return found;
+}
+
+/* One that has written its own end is an earlier process with the same pid, or had finished. */
+static bool may_have_died(const struct process *image)
+{
+    return image && !image->outcome.end_time && image->info.ending != LITL_ENDING_RUNNING;
+}
+
+/* Null unless only one of that parent's shells can be the dead one. */
+static struct history *find_dead_shell(const struct run *run, const struct journal_entry *end)
+{
+    struct history *found = NULL;
+
+    for (size_t i = 0; i < run->histories.capacity; i++) {
+        struct history *history = run->histories.slots[i].value;
+
+        if (!history || history->shell_of != end->parent ||
+            !may_have_died(image_at(history, end->time)))
+            continue;
+        if (found)
+            return NULL;
+        found = history;
+    }
+    return found;
+}
+
+static void add_end(struct run *run, struct history *history, const struct journal_entry *end)
+{
+    struct process *image = history ? image_at(history, end->time) : NULL;
+    uint8_t items[3 * META_OVERHEAD], *to = items;
+
+    if (!may_have_died(image) && !(image && end->number && end->pid == run->first->info.pid))
+        return;
+    if (end->number)
+        to = meta_put_number(to, OUTCOME_SIGNAL, end->number);
+    to = meta_put_number(to, OUTCOME_END_TIME, (uint64_t)end->time);
+    if (end->peak > history->others_peak)
+        to = meta_put_number(to, OUTCOME_PEAK_RESIDENT, end->peak);
+    run->is_out_of_memory |= !outcome_add(image, items, (size_t)(to - items));
+}
+
+static void apply_entry(struct run *run, const struct journal_entry *entry)
+{
+    struct history *history = history_of(run, entry->pid);
+
+    if (!history)
+        return;
+    if (entry->type == JOURNAL_STARTED || entry->type == JOURNAL_REAPED)
+        history->others_peak = MAX(history->others_peak, entry->peak);
+    if (entry->type == JOURNAL_STARTED && entry->exec && !entry->exec->pid)
+        history->shell_of = entry->parent;
+    if (entry->type == JOURNAL_EXEC)
+        add_untraced(run, entry);
+    if (entry->type == JOURNAL_ENDED)
+        add_end(run, entry->pid ? history : find_dead_shell(run, entry), entry);
+    if (entry->type == JOURNAL_UNWRITTEN) {
+        history->has_failed = true;
+        add_unseen(run, UNSEEN_TRACE, "%.*s: %s", entry->text_size, entry->text,
+                   strerror((int)entry->number));
+    }
+}
+
+static void check_has_trace(struct run *run, const struct journal_entry *start)
+{
+    const struct history *history = table_get(&run->histories, start->pid);
+
+    if (start->type == JOURNAL_STARTED && start->number && start->exec && history &&
+        !history->images.count && !history->has_failed && !run->was_outlived)
+        add_unseen(run, UNSEEN_TRACE, "%.*s: its trace is missing", start->exec->text_size,
+                   start->exec->text);
+}
+
+static void apply(struct run *run, const struct journal *journal)
+{
+    for (size_t i = 0; i < journal->entries.count; i++)
+        apply_entry(run, &journal->entries.items[i]);
+    for (size_t i = 0; i < journal->entries.count; i++)
+        check_has_trace(run, &journal->entries.items[i]);
+    if (journal->lost)
+        add_unseen(run, UNSEEN_TRACE, "more processes: they could not write to the trace's folder");
+    if (run->was_outlived)
+        add_unseen(run, UNSEEN_TRACE,
+                   "children that outlived the command: they went on in the .children folder");
+}
+
+int journal_apply(struct input *input, size_t first, const char *folder)
+{
+    struct journal journal = {0};
+    struct run run = {input->processes.items[first],
+                      .is_out_of_memory = !journal_read(&journal, folder)};
+
+    for (size_t i = first; i < input->processes.count; i++) {
+        struct process *process = input->processes.items[i];
+        struct history *history = history_of(&run, (uint32_t)process->info.pid);
+
+        run.is_out_of_memory |= history && !vec_push(&history->images, process);
+    }
+    run.was_outlived = journal_find(&journal, JOURNAL_OUTLIVED, 0);
+    if (!run.is_out_of_memory)
+        apply(&run, &journal);
+    table_free(&run.histories, history_free);
+    table_free(&run.subjects, NULL);
+    journal_free(&journal);
+    return run.is_out_of_memory ? report_no_memory(&input->report) : 0;
+}
