@@ -62,7 +62,7 @@ LITL_API LITL_RARE_ void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code,
 
 #if defined(__x86_64__) && defined(__LP64__)
 #define LITL_HAVE_COUNTER_ 1
-#define LITL_STACK_POINTER_(into) __asm__ __volatile__("mov %%rsp, %0" : "=m"(into))
+#define LITL_STACK_POINTER_(into) __asm__ __volatile__("mov {%%rsp, %0|%0, rsp}" : "=m"(into))
 LITL_INLINE_ uint64_t litl_counter_(void)
 {
     return __builtin_ia32_rdtsc();
