@@ -1,64 +1,76 @@
-/* Reduces the DWARF call frame information of a return address to one small rule. */
+/* DWARF call frame information: for an instruction, where its caller's registers are.
+ *
+ * No byte of it is trusted. Safe in signal handlers; never calls the allocator or takes a lock. */
 #ifndef ALLOC_CFI_H
 #define ALLOC_CFI_H
 
+#include "alloc/checked_read.h"
+#include "alloc/dwarf_cursor.h"
+#include "alloc/modules.h"
 #include "alloc/processor.h"
 
-/* The CFA is the caller's stack pointer. fp is the frame pointer's register. */
-enum rule_kind {
-    RULE_SP,      /* CFA = sp + offset */
-    RULE_FP,      /* CFA = fp + offset */
-    RULE_ALIGNED, /* CFA = *(fp + offset), and the caller's fp = *fp: a realigned stack */
-    RULE_ROOT,    /* the outermost frame */
-    RULE_NONE,    /* no information */
-    RULE_INVALID, /* information that no unwinder can follow */
-    RULE_UNUSUAL  /* takes a general unwinder */
+#pragma GCC visibility push(hidden)
+
+/* "At" gives the address of a register's value, and "is" the value. Offsets are from the CFA. */
+enum cfi_how {
+    CFI_SAME,
+    CFI_UNDEFINED,
+    CFI_AT_OFFSET,
+    CFI_IS_OFFSET,
+    CFI_IS_REGISTER,
+    CFI_AT_EXPRESSION,
+    CFI_IS_EXPRESSION
 };
 
-/* A leaf has its return address in the link register. Registers have their DWARF numbers. */
-enum { BASE_UNKNOWN, BASE_SIGNAL, BASE_LEAF, BASE_REGISTER };
-
-/* With a link register, registers are saved at the far end of a frame, however large. */
-#if HAS_LINK_REGISTER
-typedef int32_t rule_offset_t;
-#else
-typedef int16_t rule_offset_t;
-#endif
-
-struct rule {
-    int32_t offset;
-    rule_offset_t fp_offset; /* from the CFA to the caller's saved fp; 0 if fp still holds it */
-#if HAS_LINK_REGISTER
-    rule_offset_t pc_offset;
-#endif
-    uint8_t kind;
-    uint8_t base; /* of an unusual rule; with BASE_REGISTER + n, CFA = register n + offset */
+struct cfi_place {
+    int32_t value; /* an offset, a register, or where an expression lies from the row's `entry` */
+    uint8_t how;
 };
 
-/* Where the return address is saved. */
-ALWAYS_INLINE uintptr_t rule_pc_place(struct rule rule, uintptr_t cfa)
-{
-#if HAS_LINK_REGISTER
-    return cfa + (uintptr_t)(intptr_t)rule.pc_offset;
-#else
-    (void)rule;
-    return cfa - 8;
-#endif
-}
+/* The last column serves a return address that is in none of the registers. */
+#define CFI_COLUMNS (DWARF_REGISTERS + 1)
 
-/* False if no rule can have this offset from the CFA. */
-static inline bool rule_set_pc_offset(struct rule *rule, int32_t offset)
-{
-#if HAS_LINK_REGISTER
-    rule->pc_offset = offset;
-    return offset < 0 && offset % 8 == 0;
-#else
-    (void)rule;
-    return offset == -8;
-#endif
-}
+struct cfi_row {
+    uintptr_t function, entry;
+    struct cfi_place cfa; /* an expression; or CFI_IS_REGISTER, for cfa_register + cfa_offset */
+    int32_t cfa_offset;
+    uint8_t cfa_register, return_column;
+    bool is_signal; /* the caller was interrupted */
+    struct cfi_place places[CFI_COLUMNS];
+};
 
-/* `table` is the module's .eh_frame_hdr, or null. Never allocates or locks. */
-struct rule cfi_rule(const uint8_t *table, uintptr_t return_address);
+/* Memory that holds .eh_frame or .debug_frame, and perhaps more. */
+struct cfi_section {
+    struct range range;
+    uintptr_t bias; /* to add to its addresses */
+    bool is_debug;
+};
+
+/* An FDE, with what it takes from its CIE. */
+struct cfi_entry {
+    uintptr_t address, bias;
+    struct range code;
+    struct dwarf_cursor common_program, program;
+    uint64_t code_factor, data_factor, return_register;
+    uint8_t encoding;
+    bool is_signal;
+};
+
+/* False if there is no FDE at `address`. `next` becomes the address of what follows, or 0. */
+bool cfi_read_entry(struct checked_reader *reader, const struct cfi_section *section,
+                    uintptr_t address, struct cfi_entry *entry, uintptr_t *next);
+
+/* Runs an entry's programs as far as `pc`. False if they make no sense. */
+bool cfi_run(const struct cfi_entry *entry, uintptr_t pc, struct cfi_row *row);
+
+/* Looks everywhere for the row of `pc` in `module`, which may be null. */
+bool cfi_find_row(struct checked_reader *reader, const struct module *module, uintptr_t pc,
+                  bool is_interrupted, struct cfi_row *row);
+
+/* The code of a place that is given by an expression. */
+struct dwarf_cursor cfi_expression(struct checked_reader *reader, const struct cfi_row *row,
+                                   struct cfi_place place);
+
+#pragma GCC visibility pop
 
 #endif

@@ -10,8 +10,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#define GUESS_HINTS 16384
-#define GUESS_BYTES ((size_t)512 << 10)
 #define GUESS_UNIT 32
 #define PROOF_GROUP 4
 
@@ -29,18 +27,19 @@ struct proof {
     uint64_t words[]; /* from the innermost: the value << 16, and how many words it lies past sp */
 };
 
-/* A zeroed one is empty. */
+/* The head of a mapping that has the proofs after the hints. */
 struct guesses {
-    uint32_t previous; /* the stack that came last */
-    uint32_t waste;    /* grows with each new proof, and shrinks with each right guess */
-    size_t used;
-    uint16_t hints[GUESS_HINTS]; /* places in `proofs`, in units; nothing matches the one at 0 */
-    _Alignas(64) char proofs[GUESS_BYTES];
+    char no_proof[GUESS_UNIT]; /* zeros, which match nothing */
+    uint32_t previous;         /* the stack that came last */
+    uint32_t waste;            /* grows with each new proof, and shrinks with each right guess */
+    size_t hint_mask, size, used;
+    size_t walks;
+    uint16_t hints[]; /* where proofs lie from the head, in units */
 };
 
 ALWAYS_INLINE uint16_t *guess_hint(struct guesses *guesses, uint64_t key)
 {
-    return &guesses->hints[key * 0x9e3779b97f4a7c15u >> 50];
+    return &guesses->hints[key * 0x9e3779b97f4a7c15u >> 50 & guesses->hint_mask];
 }
 
 /* Programs repeat sequences, so the first try is what followed the previous stack last time. */
@@ -52,7 +51,7 @@ ALWAYS_INLINE uint16_t *guess_hint_in_turn(struct guesses *guesses, const struct
 
 ALWAYS_INLINE struct proof *guess_proof(struct guesses *guesses, size_t hint)
 {
-    return (struct proof *)(guesses->proofs + hint * GUESS_UNIT);
+    return (struct proof *)((char *)guesses + hint * GUESS_UNIT);
 }
 
 ALWAYS_INLINE bool proof_starts_at(const struct proof *proof, const struct caller *caller)
@@ -89,8 +88,12 @@ ALWAYS_INLINE uint32_t guess_in_turn(struct guesses *guesses, const struct calle
 
 uint32_t guess_by_content(struct guesses *guesses, const struct caller *caller);
 
-/* Learns of a stack that had to be walked. `head` has all but the checks. */
-void guess_learn(struct guesses *guesses, const struct proof *head, const struct check *checks);
+/* Gives a small, empty one, or null when out of memory. */
+struct guesses *guess_new(void);
+
+/* Learns of a stack that had to be walked. `head` has all but the checks. This may put larger
+ * guesses in the place of the old. */
+void guess_learn(struct guesses **guesses, const struct proof *head, const struct check *checks);
 
 void guess_forget(struct guesses *guesses);
 

@@ -5,6 +5,7 @@
 #include "base/pages.h"
 
 #define FIRST_SLOTS 256
+#define HUGE_PAGE (2 << 20)
 #define ID_BLOCK 64
 #define NO_PARENT UINT32_MAX
 
@@ -33,7 +34,7 @@ static void *new_table(size_t size)
 
 #ifdef MADV_HUGEPAGE
     /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
-    if (table)
+    if (table && size >= HUGE_PAGE)
         pages_prefer_huge(table, size);
 #endif
     return table;
@@ -123,6 +124,17 @@ static bool resize_nodes(struct intern *intern, size_t room)
     return true;
 }
 
+void intern_warn_of_no_memory(void)
+{
+    static atomic_bool given;
+    struct guard guard;
+
+    if (given || !recorder.guard_enter(&guard))
+        return;
+    recorder.warn_once(&given, "out of memory for call stacks: some are cut short or missing");
+    recorder.guard_leave(&guard);
+}
+
 /* Tables change size in a guard, so that no handler can leave one half moved by longjmp. */
 static bool resize(struct intern *intern, bool (*how)(struct intern *, size_t), size_t slots)
 {
@@ -132,6 +144,8 @@ static bool resize(struct intern *intern, bool (*how)(struct intern *, size_t), 
         return false;
     bool is_done = how(intern, slots);
     recorder.guard_leave(&guard);
+    if (!is_done)
+        intern_warn_of_no_memory();
     return is_done;
 }
 
@@ -160,7 +174,8 @@ bool intern_refresh(struct intern *intern)
     return true;
 }
 
-struct site *intern_add_site(struct intern *intern, uintptr_t address)
+struct site *intern_add_site(struct intern *intern, struct checked_reader *reader,
+                             uintptr_t address)
 {
     static _Atomic uint64_t last;
     const struct module *module;
@@ -175,9 +190,7 @@ struct site *intern_add_site(struct intern *intern, uintptr_t address)
                                                address - (module ? module->bias : 0)))
         return NULL;
     if (CAN_UNWIND_CACHED)
-        made.rule = cfi_rule(module ? module->unwind_table : NULL, address);
-    if (made.rule.kind == RULE_NONE && intern_is_entry(address))
-        made.rule.kind = RULE_ROOT;
+        made.rule = rule_find(reader, module, address);
 
     struct site *site = empty_site(intern->sites, intern->site_mask, address);
     intern->site_count++;

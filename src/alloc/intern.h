@@ -5,9 +5,7 @@
 #ifndef ALLOC_INTERN_H
 #define ALLOC_INTERN_H
 
-#include "alloc/cfi.h"
-#include "alloc/modules.h"
-#include "base/cpu.h"
+#include "alloc/rule.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -51,15 +49,13 @@ bool intern_reset(struct intern *intern);
 /* Forgets the sites whose module has changed. This moves sites, and so may intern_add_site. */
 bool intern_refresh(struct intern *intern);
 
-/* These give null or 0 when out of memory or ids. The second takes and gives numbers. */
-struct site *intern_add_site(struct intern *intern, uintptr_t address);
-uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site);
+/* Says once that stacks are being lost. */
+void intern_warn_of_no_memory(void);
 
-/* For a frame that has no unwind data: the loader's entry point is one, and is the outermost. */
-static inline bool intern_is_entry(uintptr_t address)
-{
-    return range_has(alloc.loader, address);
-}
+/* These give null or 0 when out of memory or ids. The second takes and gives numbers. */
+struct site *intern_add_site(struct intern *intern, struct checked_reader *reader,
+                             uintptr_t address);
+uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site);
 
 ALWAYS_INLINE size_t intern_hash(uint64_t key)
 {

@@ -6,22 +6,36 @@
 
 #include <pthread.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 #include "alloc/readable.h"
-#include "preload/state.h"
 
-#define MAX_PAGES ((64 << 20) >> PAGE_BITS)
+#define LARGEST_STACK ((uintptr_t)1 << (sizeof(void *) == 8 ? 36 : 26))
 #define DESCRIPTOR_BYTES 2048
 #define SMALLEST_STACK (16 << 10)
 #define MOST_ABOVE_DESCRIPTOR (1 << 20)
 
-static pthread_t first_thread;
-static uintptr_t first_top;
+/* Side by side, since each unmapping looks at all. */
+struct block {
+    struct block *_Atomic next;
+    atomic_uint taken; /* may pass the number that there are */
+    struct own_stack stacks[255];
+};
 
+static struct block first_block;
+static pthread_t first_thread;
+static struct range first_stack;
+
+/* The kernel keeps other mappings out of the room that the limit promises. */
 void own_stack_start(void)
 {
+    uintptr_t top = getauxval(AT_RANDOM);
+    struct rlimit limit;
+
     first_thread = pthread_self();
-    first_top = getauxval(AT_RANDOM);
+    if (!getrlimit(RLIMIT_STACK, &limit))
+        first_stack.size = (uintptr_t)MIN(limit.rlim_cur, MIN(top, LARGEST_STACK));
+    first_stack.start = top - first_stack.size;
 }
 
 /* pthread_getattr_np locks and allocates. But the descriptor lies near the top of the thread's
@@ -43,24 +57,48 @@ static uintptr_t find_bottom(uintptr_t descriptor)
     return descriptor;
 }
 
-bool own_stack_has(uintptr_t address)
+struct own_stack *own_stack_new(void)
 {
-    /* The lowest page known to be in the stack, and the highest known not to lie wholly in it. */
-    static THREAD_LOCAL uintptr_t lowest, below;
+    for (struct block *block = &first_block;; block = block->next) {
+        unsigned index = block->taken++;
+        struct block *none = NULL, *added;
+
+        if (index < COUNT_OF(block->stacks))
+            return &block->stacks[index];
+        if (block->next)
+            continue;
+        if (!(added = alloc_pages(sizeof *added)))
+            return NULL;
+        if (!atomic_compare_exchange_strong(&block->next, &none, added))
+            alloc_free_pages(added, sizeof *added);
+    }
+}
+
+void own_stack_find(struct own_stack *stack)
+{
     pthread_t thread = pthread_self();
     bool is_first = pthread_equal(thread, first_thread);
-    uintptr_t top = (is_first ? first_top : (uintptr_t)thread) >> PAGE_BITS;
-    uintptr_t page = address >> PAGE_BITS, known = lowest ? lowest : top;
 
-    if (!is_first && !below)
-        below = (find_bottom((uintptr_t)thread) - 1) >> PAGE_BITS;
-    if (top - page > MAX_PAGES || page <= below)
-        return false;
-    for (uintptr_t at = page; at < known; at++)
-        if (!page_is_readable(at)) {
-            below = at;
-            return false;
+    stack->top = 0;
+    stack->bottom = is_first ? first_stack.start : find_bottom((uintptr_t)thread);
+    stack->top = is_first ? first_stack.start + first_stack.size : (uintptr_t)thread;
+}
+
+bool own_stack_remove(struct range range)
+{
+    uintptr_t end = range.start + MIN(range.size, UINTPTR_MAX - range.start);
+    bool overlaps = false;
+
+    for (struct block *block = &first_block; block; block = block->next)
+        for (size_t i = MIN(block->taken, COUNT_OF(block->stacks)); i--;) {
+            struct own_stack *stack = &block->stacks[i];
+            uintptr_t bottom = stack->bottom, top = stack->top;
+
+            while (bottom < MIN(end, top) && range.start < top) {
+                overlaps = true;
+                if (atomic_compare_exchange_weak(&stack->bottom, &bottom, MIN(end, top)))
+                    break;
+            }
         }
-    lowest = MIN(known, page);
-    return true;
+    return overlaps;
 }

@@ -15,15 +15,10 @@ static inline bool page_is_readable(uintptr_t page)
 {
     int saved = errno;
     bool is_readable =
-        page && syscall(SYS_rt_sigprocmask, -1, page << PAGE_BITS, NULL, 8) && errno != EFAULT;
+        page && syscall(SYS_rt_sigprocmask, -1, page << PAGE_BITS, NULL, 8) && errno == EINVAL;
 
     errno = saved;
     return is_readable;
-}
-
-static inline bool code_is_readable(uintptr_t pc)
-{
-    return page_is_readable(pc >> PAGE_BITS) && page_is_readable((pc + 8) >> PAGE_BITS);
 }
 
 #endif

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "alloc/own_stack.h"
 #include "alloc/unwind.h"
 #include "record/gate.h"
 
@@ -21,23 +20,62 @@ static struct {
     _Atomic uint64_t total, unusual, different;
 } checked;
 
-static struct unwinder *new_unwinder(void)
-{
-    size_t depth = (size_t)alloc.options.depth;
-    struct unwinder *unwinder =
-        alloc_pages(sizeof *unwinder + sizeof(struct frame) +
-                    depth * (sizeof(struct frame) + 3 * sizeof(struct check) + sizeof(struct step) +
-                             sizeof(uintptr_t)));
+#define FRAME_BYTES \
+    (sizeof(uintptr_t) + sizeof(struct frame) + 3 * sizeof(struct check) + sizeof(struct step))
+#define FIRST_ROOM ((4096 - sizeof(struct frame)) / FRAME_BYTES)
 
-    if (!unwinder)
-        return NULL;
-    unwinder->depth = depth;
-    unwinder->frames = (struct frame *)(unwinder + 1) + 1;
-    unwinder->frames[-1].sp = UINTPTR_MAX;
-    unwinder->checks = (struct check *)(unwinder->frames + depth);
-    unwinder->steps = (struct step *)(unwinder->checks + 3 * depth);
-    unwinder->addresses = (uintptr_t *)(unwinder->steps + depth);
-    return unwinder;
+_Static_assert(sizeof(struct unwinder) <= 4096, "an idle thread's takes one page");
+
+static size_t arrays_size(size_t room)
+{
+    return sizeof(struct frame) + room * FRAME_BYTES;
+}
+
+static bool resize_arrays(struct unwinder *unwinder, size_t room)
+{
+    uintptr_t *addresses =
+        alloc_resize_pages(unwinder->addresses, arrays_size(unwinder->room), arrays_size(room));
+
+    if (!addresses)
+        return false;
+    unwinder->room = room;
+    unwinder->frame_count = 0;
+    unwinder->addresses = addresses;
+    unwinder->frames = (struct frame *)(addresses + room) + 1;
+    unwinder->frames[-1] = (struct frame){.sp = UINTPTR_MAX};
+    unwinder->checks = (struct check *)(unwinder->frames + room);
+    unwinder->steps = (struct step *)(unwinder->checks + 3 * room);
+    return true;
+}
+
+/* In a guard, so that no handler can leave the arrays half moved by longjmp. */
+bool unwind_grow(struct unwinder *unwinder)
+{
+    size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), (size_t)alloc.options.depth);
+    struct guard guard;
+
+    if (room == unwinder->room || !recorder.guard_enter(&guard))
+        return false;
+    bool has_grown = resize_arrays(unwinder, room);
+    recorder.guard_leave(&guard);
+    if (!has_grown)
+        intern_warn_of_no_memory();
+    return has_grown;
+}
+
+/* Gets whichever parts it still lacks. */
+static struct unwinder *complete_unwinder(void **slot)
+{
+    struct unwinder *unwinder = *slot ? *slot : (*slot = alloc_pages(sizeof *unwinder));
+
+    if (unwinder && (unwinder->guesses || (unwinder->guesses = guess_new())) &&
+        (unwinder->reader.own || (unwinder->reader.own = own_stack_new())) &&
+        (unwinder->room || unwind_grow(unwinder))) {
+        own_stack_find(unwinder->reader.own);
+        return unwinder;
+    }
+    intern_warn_of_no_memory();
+    return NULL;
 }
 
 static uintptr_t trace_key(void)
@@ -54,12 +92,14 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     unsigned generation = modules_generation;
     void **slot = recorder.stack_lane_slot(level);
 
-    if (!slot || (!unwinder && !(unwinder = *slot) && !(unwinder = new_unwinder())))
+    if (!slot || (!unwinder && !(unwinder = complete_unwinder(slot))))
         return NULL;
     *slot = levels[level].unwinder = unwinder;
     unwinder->intern.lane = level;
     unwinder->frame_count = 0;
-    guess_forget(&unwinder->guesses);
+    guess_forget(unwinder->guesses);
+    memset(unwinder->stack_pages, 0, sizeof unwinder->stack_pages);
+    checked_forget_modules(&unwinder->reader);
     if (!(unwinder->key == trace_key() ? intern_refresh(&unwinder->intern)
                                        : intern_reset(&unwinder->intern)))
         return NULL;
@@ -117,6 +157,17 @@ static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *cal
 uint32_t stack_of(const struct caller *caller)
 {
     return likely(!levels[0].busy) ? unwind_at(0, caller) : unwind_nested(caller);
+}
+
+void stack_before_unmap(const void *start, size_t size)
+{
+    uintptr_t address = (uintptr_t)start;
+
+    /* Every thread then drops what it would read again without checks. */
+    if (own_stack_remove((struct range){address, round_up(size, (size_t)1 << PAGE_BITS)}))
+        modules_generation++;
+    if (modules_find(address))
+        checked_read_epoch++;
 }
 
 void stack_start(void)

@@ -11,6 +11,11 @@ void stack_start(void);
 /* Safe in signal handlers, and leaves errno alone. */
 stack_fn stack_of;
 
+/* Call before the program unmaps memory or makes it unreadable. Safe anywhere; makes no system
+ * call.
+ */
+void stack_before_unmap(const void *start, size_t size);
+
 /* In check mode, says on stderr how often the two unwinders agreed. */
 void stack_report_check(void);
 

@@ -22,19 +22,23 @@ struct step {
 
 struct unwinder {
     struct intern intern;
-    size_t depth;
+    size_t room; /* of the four arrays, in frames; it grows up to the depth limit */
     size_t frame_count;
     struct frame *frames; /* from the outermost; frames[-1] stops searches */
     struct check *checks;
     struct step *steps;
     uintptr_t *addresses;
-    uintptr_t readable[64]; /* stack pages that have been tested */
+    struct guesses *guesses;
 
     uintptr_t key; /* the trace's, when the tables were started */
     unsigned generation;
 
-    struct guesses guesses;
+    uintptr_t stack_pages[64]; /* those that trusted steps have reached, complemented */
+    struct checked_reader reader;
 };
+
+/* Makes more room, keeping only the addresses. False at the depth limit, or when out of memory. */
+bool unwind_grow(struct unwinder *unwinder);
 
 #define UNWIND_UNUSUAL UINT32_MAX
 
@@ -44,7 +48,7 @@ uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *call
 
 ALWAYS_INLINE uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
 {
-    uint32_t node = guess_in_turn(&unwinder->guesses, caller);
+    uint32_t node = guess_in_turn(unwinder->guesses, caller);
 
     return likely(node) ? node : unwind_out_of_turn(unwinder, caller);
 }

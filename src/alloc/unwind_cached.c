@@ -4,7 +4,6 @@
  * there. Those loads do not depend on each other, and if they agree, the rest is known. */
 #include "config.h"
 
-#include "alloc/own_stack.h"
 #include "alloc/step.h"
 
 /* Goes from the inside out, so that each load is one that a full walk would make too. Returns how
@@ -62,32 +61,32 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
     return intern_id(&unwinder->intern, node);
 }
 
-/* A long step by the frame pointer may lead to the stack of another fibre. That can go at any time,
- * and checks read without testing. */
-ALWAYS_INLINE bool step_lasts(const struct step *step, uintptr_t outer_sp)
-{
-    return likely(outer_sp - step->sp < STEP_NEAR) || step->site->rule.kind == RULE_SP ||
-           own_stack_has(outer_sp);
-}
-
 #define START_OVER (UNWIND_UNUSUAL - 1)
 
 ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
 {
     const struct frame *known = unwinder->frames + unwinder->frame_count - 1;
-    struct step *step = unwinder->steps, *const limit = step + unwinder->depth;
+    struct step *step = unwinder->steps, *const limit = step + unwinder->room;
     size_t changed_at = SIZE_MAX, kept = 0;
     uint32_t root = STACK_CUT;
-    bool has_end = false, lasts = true;
+    uintptr_t page = (at.sp - 1) >> PAGE_BITS;
+    bool has_end = false;
 
     /* Until the end, there is no last stack: a handler may leave by longjmp. */
     unwinder->frame_count = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    while (step < limit) {
+    checked_read_restart(&unwinder->reader);
+    for (;;) {
+        if (unlikely(step == limit)) {
+            if (unwind_grow(unwinder))
+                return START_OVER;
+            break;
+        }
         while (known->sp < at.sp)
             known--;
         if (known->sp == at.sp && known->pc == at.pc && (known->fp == at.fp || !known->needs_fp) &&
-            known->check_count < changed_at && known - unwinder->frames < limit - step) {
+            known->check_count < changed_at && known - unwinder->frames < limit - step &&
+            page != PAGE_UNTRUSTED) {
             if (!(changed_at = find_change(unwinder->checks, known->check_count))) {
                 kept = (size_t)(known + 1 - unwinder->frames);
                 has_end = true;
@@ -98,7 +97,7 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
         if (unlikely(!site)) {
             const struct site *table = unwinder->intern.sites;
 
-            if (!(site = intern_add_site(&unwinder->intern, at.pc)))
+            if (!(site = intern_add_site(&unwinder->intern, &unwinder->reader, at.pc)))
                 return 0;
             if (unwinder->intern.sites != table)
                 return START_OVER;
@@ -111,21 +110,22 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
             has_end = true;
             break;
         }
-        if (unlikely(!step_out(unwinder, site->rule, &at)))
+        if (unlikely(!step_out(unwinder, site, &at, &page)))
             break;
-        lasts &= step_lasts(step - 1, at.sp);
         if (unlikely(!at.pc)) {
             root = STACK_NONE;
             break;
         }
     }
+    if (unlikely(page == PAGE_UNTRUSTED) && (has_end ? root == STACK_NONE : step == limit))
+        step_trust_all(unwinder, step);
     /* A stack that ended for a reason which no check covers cannot stand in for the next. */
-    return push_steps(unwinder, kept, step, root, has_end && lasts);
+    return push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED);
 }
 
 uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)
 {
-    uint32_t node = guess_by_content(&unwinder->guesses, caller);
+    uint32_t node = guess_by_content(unwinder->guesses, caller);
 
     if (node)
         return node;
@@ -140,5 +140,5 @@ uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *call
             &(struct proof){top->pc, top->sp, top->fp, node, top->check_count, top->needs_fp},
             unwinder->checks);
     }
-    return unwinder->guesses.previous = node;
+    return unwinder->guesses->previous = node;
 }
