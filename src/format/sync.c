@@ -27,6 +27,7 @@ void sync_encode(uint8_t bytes[SYNC_SIZE], const struct sync *sync)
     store32(bytes + 24, sync->rank);
     store32(bytes + 28, sync->world_size);
     store32(bytes + 32, sync->count);
+    store32(bytes + 36, sync->reference_rank);
     for (size_t i = 0; i < MIN(sync->count, 2); i++)
         store_point(bytes + POINTS_AT + i * POINT_SIZE, &sync->points[i]);
 }
@@ -36,6 +37,7 @@ void sync_decode(const uint8_t bytes[SYNC_SIZE], struct sync *sync)
     *sync = (struct sync){.job = load64(bytes),
                           .reference = load64(bytes + 8),
                           .reference_wall = (int64_t)load64(bytes + 16),
+                          .reference_rank = load32(bytes + 36),
                           .rank = load32(bytes + 24),
                           .world_size = load32(bytes + 28),
                           .count = MIN(load32(bytes + 32), 2)};

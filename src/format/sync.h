@@ -17,6 +17,7 @@ struct sync {
     uint64_t job;              /* the same for all ranks of one run, or 0 */
     uint64_t reference;        /* rank 0's node, from sync_node */
     int64_t reference_wall;    /* its CLOCK_REALTIME less its CLOCK_MONOTONIC_RAW */
+    uint32_t reference_rank;   /* stands in for rank 0, if that took no part */
     uint32_t rank, world_size; /* MPI's own, unless the size is 0 */
     uint32_t count;            /* of points; with none, only those two are valid */
     struct sync_point points[2];

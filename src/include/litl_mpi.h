@@ -1,7 +1,7 @@
 /* Merging the traces of an MPI job from inside it. Link with -llitl-mpi -llitl.
  *
  * The library also measures each node's clock at MPI_Init and MPI_Finalize, with no call from the
- * program. Every rank of the job must have it. */
+ * program, among the ranks that have it. */
 #ifndef LITL_MPI_H
 #define LITL_MPI_H
 

@@ -20,7 +20,8 @@
 
 enum { TAG_TURN, TAG_ASK, TAG_TELL };
 
-static MPI_Comm node = MPI_COMM_NULL, speakers = MPI_COMM_NULL;
+static MPI_Comm node, speakers;
+static bool is_open, is_whole_job;
 static struct sync known;
 static struct sync_point against_parent[2];
 
@@ -40,54 +41,57 @@ static bool split_by_clock(MPI_Comm shared)
     for (;; round++) {
         uint64_t offered = colour < 0 ? own >> 2 : UINT64_MAX >> 1;
 
-        if (PMPI_Allreduce(&offered, &lowest, 1, MPI_UINT64_T, MPI_MIN, shared) != MPI_SUCCESS)
+        if (mpi.Allreduce(&offered, &lowest, 1, MPI_UINT64_T, MPI_MIN, shared) != MPI_SUCCESS)
             return false;
         if (lowest == UINT64_MAX >> 1)
-            return PMPI_Comm_split(shared, colour, 0, &node) == MPI_SUCCESS;
+            return mpi.Comm_split(shared, colour, 0, &node) == MPI_SUCCESS;
         if (lowest == offered)
             colour = round;
     }
 }
 
-bool clocks_open(void)
+bool clocks_open(MPI_Comm members)
 {
     MPI_Comm shared;
-    int rank, size, rank_in_node;
+    int rank, size, count, rank_in_node;
 
-    PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &size);
+    mpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    mpi.Comm_size(MPI_COMM_WORLD, &size);
     known = (struct sync){.rank = (uint32_t)rank, .world_size = (uint32_t)size};
-    if (PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared) !=
+    mpi.Comm_size(members, &count);
+    is_whole_job = count == size && size > 1;
+    if (mpi.Comm_split_type(members, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared) !=
         MPI_SUCCESS)
         return false;
-    PMPI_Comm_set_errhandler(shared, MPI_ERRORS_RETURN);
+    mpi.Comm_set_errhandler(shared, MPI_ERRORS_RETURN);
     bool is_split = split_by_clock(shared);
-    PMPI_Comm_free(&shared);
-    if (!is_split || PMPI_Comm_rank(node, &rank_in_node) != MPI_SUCCESS ||
-        PMPI_Comm_split(MPI_COMM_WORLD, rank_in_node ? MPI_UNDEFINED : 0, 0, &speakers) !=
-            MPI_SUCCESS)
+    mpi.Comm_free(&shared);
+    if (!is_split || mpi.Comm_rank(node, &rank_in_node) != MPI_SUCCESS ||
+        mpi.Comm_split(members, rank_in_node ? MPI_UNDEFINED : 0, 0, &speakers) != MPI_SUCCESS)
         return false;
     if (speakers != MPI_COMM_NULL)
-        PMPI_Comm_set_errhandler(speakers, MPI_ERRORS_RETURN);
-    return true;
+        mpi.Comm_set_errhandler(speakers, MPI_ERRORS_RETURN);
+    return is_open = true;
 }
 
 void clocks_close(void)
 {
+    if (!is_open)
+        return;
+    is_open = false;
     if (speakers != MPI_COMM_NULL)
-        PMPI_Comm_free(&speakers);
-    if (node != MPI_COMM_NULL)
-        PMPI_Comm_free(&node);
+        mpi.Comm_free(&speakers);
+    mpi.Comm_free(&node);
 }
 
 static bool send_word(int64_t word, int to, int tag)
 {
-    return PMPI_Send(&word, 1, MPI_INT64_T, to, tag, speakers) == MPI_SUCCESS;
+    return mpi.Send(&word, 1, MPI_INT64_T, to, tag, speakers) == MPI_SUCCESS;
 }
 
 static bool expect_word(int64_t *word, int from, int tag, MPI_Request *request)
 {
-    return PMPI_Irecv(word, 1, MPI_INT64_T, from, tag, speakers, request) == MPI_SUCCESS;
+    return mpi.Irecv(word, 1, MPI_INT64_T, from, tag, speakers, request) == MPI_SUCCESS;
 }
 
 /* Gives the child what is known here, and then the time as often as it asks. */
@@ -97,9 +101,9 @@ static bool serve(int child)
     MPI_Request request;
 
     sync_encode(bytes, &known);
-    if (PMPI_Issend(bytes, SYNC_SIZE, MPI_BYTE, child, TAG_TURN, speakers, &request) !=
+    if (mpi.Issend(bytes, SYNC_SIZE, MPI_BYTE, child, TAG_TURN, speakers, &request) !=
             MPI_SUCCESS ||
-        !wait_asleep(&request, WAIT_FOR_EVER))
+        !wait_asleep(&request))
         return false;
     for (int64_t wants_time = 1; wants_time;)
         if (!expect_word(&wants_time, child, TAG_ASK, &request) || !wait_awake(&request) ||
@@ -141,9 +145,9 @@ static bool follow(int parent)
     uint8_t bytes[SYNC_SIZE];
     MPI_Request request;
 
-    if (PMPI_Irecv(bytes, SYNC_SIZE, MPI_BYTE, parent, TAG_TURN, speakers, &request) !=
+    if (mpi.Irecv(bytes, SYNC_SIZE, MPI_BYTE, parent, TAG_TURN, speakers, &request) !=
             MPI_SUCCESS ||
-        !wait_asleep(&request, WAIT_FOR_EVER))
+        !wait_asleep(&request))
         return false;
     sync_decode(bytes, &known);
     struct sync_line line = parent ? sync_fit(&known) : (struct sync_line){.error = SCALE_ERROR};
@@ -167,7 +171,8 @@ static void lead(void)
 
         known.reference = own_node();
         known.reference_wall = wall - now;
-        known.job = hash_bytes(known.reference, &wall, sizeof wall);
+        known.reference_rank = known.rank;
+        known.job = is_whole_job ? hash_bytes(known.reference, &wall, sizeof wall) : 0;
     }
     known.count = MIN(known.count + 1, 2);
     known.points[known.count - 1] = (struct sync_point){now, now, 0};
@@ -178,8 +183,8 @@ static bool measure_nodes(void)
     int own, count;
     int64_t step = 1;
 
-    PMPI_Comm_rank(speakers, &own);
-    PMPI_Comm_size(speakers, &count);
+    mpi.Comm_rank(speakers, &own);
+    mpi.Comm_size(speakers, &count);
     while (step <= own)
         step *= 2;
     if (!own)
@@ -198,16 +203,16 @@ const struct sync *clocks_measure(void)
     uint8_t bytes[SYNC_SIZE];
     MPI_Request request;
 
-    if (node == MPI_COMM_NULL)
+    if (!is_open)
         return NULL;
     if (speakers != MPI_COMM_NULL && !measure_nodes())
         known.count = 0;
     /* Ranks that went on with the program would slow the exchanges of the others. */
-    if (speakers != MPI_COMM_NULL && PMPI_Ibarrier(speakers, &request) == MPI_SUCCESS)
-        wait_asleep(&request, WAIT_FOR_EVER);
+    if (speakers != MPI_COMM_NULL && mpi.Ibarrier(speakers, &request) == MPI_SUCCESS)
+        wait_asleep(&request);
     sync_encode(bytes, &known);
-    if (PMPI_Ibcast(bytes, SYNC_SIZE, MPI_BYTE, 0, node, &request) != MPI_SUCCESS ||
-        !wait_asleep(&request, WAIT_FOR_EVER))
+    if (mpi.Ibcast(bytes, SYNC_SIZE, MPI_BYTE, 0, node, &request) != MPI_SUCCESS ||
+        !wait_asleep(&request))
         return NULL;
     sync_decode(bytes, &known);
     known.rank = rank;

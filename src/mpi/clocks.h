@@ -1,13 +1,14 @@
-/* Measures each node's clock against rank 0's. Collective over MPI_COMM_WORLD; one thread calls. */
+/* Measures each node's clock against the lowest member's. All are collective; one thread calls. */
 #ifndef MPI_CLOCKS_H
 #define MPI_CLOCKS_H
 
 #include <stdbool.h>
 
 #include "format/sync.h"
+#include "mpi/calls.h"
 
-/* Sorts the ranks into nodes. False if MPI fails. */
-bool clocks_open(void);
+/* Sorts the members into nodes. False if MPI fails. */
+bool clocks_open(MPI_Comm members);
 
 /* Gives the first measurement, and from then on the first and the latest. Null if MPI fails, or
  * unless clocks_open has succeeded. */

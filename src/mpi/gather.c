@@ -25,23 +25,23 @@ struct gathering {
     uint64_t progress_start, progress_total;
     uint64_t length, members;
 
-    /* On rank 0. Counts and places are in words. */
+    /* On rank 0, from gather_words. */
     struct archive_entry *entries;
-    int *counts, *places;
+    int *layout;
 };
 
 int gather_agree(MPI_Comm comm, int result, struct report *report)
 {
     int rank, size, first;
 
-    PMPI_Comm_rank(comm, &rank);
-    PMPI_Comm_size(comm, &size);
+    mpi.Comm_rank(comm, &rank);
+    mpi.Comm_size(comm, &size);
     /* A failure that was agreed before is told of by the rank that still has its message. */
     int claim = result && report->message[0] ? rank : size;
-    PMPI_Allreduce(&claim, &first, 1, MPI_INT, MPI_MIN, comm);
+    mpi.Allreduce(&claim, &first, 1, MPI_INT, MPI_MIN, comm);
     if (first >= size)
         return result;
-    PMPI_Bcast(&result, 1, MPI_INT, first, comm);
+    mpi.Bcast(&result, 1, MPI_INT, first, comm);
     if (rank != first)
         report->message[0] = '\0';
     return result;
@@ -52,8 +52,8 @@ int gather_share(MPI_Comm comm, const char *bytes, uint64_t size, char **copy, u
 {
     int rank;
 
-    PMPI_Comm_rank(comm, &rank);
-    PMPI_Bcast(&size, 1, MPI_UINT64_T, 0, comm);
+    mpi.Comm_rank(comm, &rank);
+    mpi.Bcast(&size, 1, MPI_UINT64_T, 0, comm);
     *copy = size < INT_MAX ? calloc(1, (size_t)size + 1) : NULL;
     *copy_size = size;
     int result = gather_agree(comm, *copy ? 0 : report_no_memory(report), report);
@@ -61,7 +61,7 @@ int gather_share(MPI_Comm comm, const char *bytes, uint64_t size, char **copy, u
         return result ? result : -ENOMEM;
     if (!rank)
         memcpy(*copy, bytes, (size_t)size);
-    PMPI_Bcast(*copy, (int)size, MPI_CHAR, 0, comm);
+    mpi.Bcast(*copy, (int)size, MPI_CHAR, 0, comm);
     return 0;
 }
 
@@ -77,8 +77,8 @@ static int check_io(struct gathering *all, int code)
 
     if (code == MPI_SUCCESS)
         return 0;
-    PMPI_Error_class(code, &class);
-    PMPI_Error_string(class, text, &size);
+    mpi.Error_class(code, &class);
+    mpi.Error_string(class, text, &size);
     return report_failure(all->report, class == MPI_ERR_NO_SPACE ? ENOSPC : EIO,
                           "%s: cannot write from rank %d: %s; every rank must reach it",
                           all->output, all->rank, text);
@@ -107,7 +107,7 @@ static int refuse_twins(struct gathering *all, const uint64_t twins[2], uint64_t
 
     if (twins[1] - first < count)
         snprintf(earlier, sizeof earlier, "%s", processes[twins[1] - first]->source->path);
-    PMPI_Allreduce(MPI_IN_PLACE, earlier, sizeof earlier, MPI_BYTE, MPI_BOR, all->comm);
+    mpi.Allreduce(MPI_IN_PLACE, earlier, sizeof earlier, MPI_BYTE, MPI_BOR, all->comm);
     if (twins[0] - first >= count)
         return 0;
     const struct process *later = processes[twins[0] - first];
@@ -116,32 +116,41 @@ static int refuse_twins(struct gathering *all, const uint64_t twins[2], uint64_t
                           later->source->path, later->info.name, earlier);
 }
 
-static int collect(struct gathering *all, struct archive_entry *own, int words)
+int gather_words(MPI_Comm comm, const void *own, uint64_t count, uint64_t total, void **all,
+                 int **layout, struct report *report)
 {
-    bool has_memory = own && all->members < INT_MAX / ENTRY_WORDS;
+    bool has_memory = own && total < INT_MAX;
+    int rank, size, words = (int)count, *counts = NULL;
 
-    if (!all->rank && has_memory)
-        has_memory = (all->entries = calloc((size_t)all->members + 1, sizeof *all->entries)) &&
-                     (all->counts = calloc((size_t)all->size, sizeof(int))) &&
-                     (all->places = calloc((size_t)all->size, sizeof(int)));
-    int result = agree(all, has_memory ? 0 : report_no_memory(all->report));
-    if (result || !has_memory)
-        return result ? result : -ENOMEM;
-    PMPI_Gather(&words, 1, MPI_INT, all->counts, 1, MPI_INT, 0, all->comm);
-    for (int i = 1; all->places && i < all->size; i++)
-        all->places[i] = all->places[i - 1] + all->counts[i - 1];
-    PMPI_Gatherv(own, words, MPI_UINT64_T, all->entries, all->counts, all->places, MPI_UINT64_T, 0,
-                 all->comm);
-    return 0;
+    mpi.Comm_rank(comm, &rank);
+    mpi.Comm_size(comm, &size);
+    *all = NULL;
+    if (!rank && has_memory)
+        has_memory = (*all = calloc((size_t)total + 1, sizeof(uint64_t))) &&
+                     (counts = calloc(2 * (size_t)size, sizeof *counts));
+    int result = gather_agree(comm, has_memory ? 0 : report_no_memory(report), report);
+    if (!result && has_memory) {
+        int *places = counts ? counts + size : NULL;
+
+        mpi.Gather(&words, 1, MPI_INT, counts, 1, MPI_INT, 0, comm);
+        for (int i = 1; places && i < size; i++)
+            places[i] = places[i - 1] + counts[i - 1];
+        mpi.Gatherv(own, words, MPI_UINT64_T, *all, counts, places, MPI_UINT64_T, 0, comm);
+    }
+    if (layout)
+        *layout = counts;
+    else
+        free(counts);
+    return result || has_memory ? result : -ENOMEM;
 }
 
 static uint64_t sum_before(struct gathering *all, uint64_t own, uint64_t *total)
 {
     uint64_t through = 0;
 
-    PMPI_Scan(&own, &through, 1, MPI_UINT64_T, MPI_SUM, all->comm);
+    mpi.Scan(&own, &through, 1, MPI_UINT64_T, MPI_SUM, all->comm);
     *total = through;
-    PMPI_Bcast(total, 1, MPI_UINT64_T, all->size - 1, all->comm);
+    mpi.Bcast(total, 1, MPI_UINT64_T, all->size - 1, all->comm);
     return through - own;
 }
 
@@ -151,11 +160,16 @@ static int plan(struct gathering *all)
     size_t count = all->input->processes.count;
     struct archive_entry *own = calloc(count + 1, sizeof *own);
     uint64_t first = sum_before(all, count, &all->members), twins[2] = {0};
+    int result = gather_check_jobs(all->comm, all->input, first, all->members);
+    void *entries = NULL;
 
     for (size_t i = 0; own && i < count; i++)
         own[i] = archive_entry_of(processes[i]);
-    int result = collect(all, own, (int)count * ENTRY_WORDS);
-    if (result) {
+    if (!result)
+        result = gather_words(all->comm, own, count * ENTRY_WORDS, all->members * ENTRY_WORDS,
+                              &entries, &all->layout, all->report);
+    all->entries = entries;
+    if (result || !own) {
         free(own);
         return result;
     }
@@ -164,11 +178,11 @@ static int plan(struct gathering *all)
         if (!archive_plan(all->entries, (size_t)all->members))
             result = report_no_memory(all->report);
     }
-    PMPI_Bcast(twins, 2, MPI_UINT64_T, 0, all->comm);
+    mpi.Bcast(twins, 2, MPI_UINT64_T, 0, all->comm);
     if (twins[0] < all->members)
         result = refuse_twins(all, twins, first);
-    PMPI_Scatterv(all->entries, all->counts, all->places, MPI_UINT64_T, own,
-                  (int)count * ENTRY_WORDS, MPI_UINT64_T, 0, all->comm);
+    mpi.Scatterv(all->entries, all->layout, all->layout ? all->layout + all->size : NULL,
+                 MPI_UINT64_T, own, (int)count * ENTRY_WORDS, MPI_UINT64_T, 0, all->comm);
     for (size_t i = 0; i < count; i++)
         processes[i]->stores_topology = own[i].topology;
     free(own);
@@ -180,10 +194,9 @@ static int write_at(void *context, uint64_t offset, const void *data, size_t siz
     struct gathering *all = context;
     MPI_Status status;
     int written = 0;
-    int code =
-        PMPI_File_write_at(all->file, (MPI_Offset)offset, data, (int)size, MPI_BYTE, &status);
+    int code = mpi.File_write_at(all->file, (MPI_Offset)offset, data, (int)size, MPI_BYTE, &status);
 
-    if (code == MPI_SUCCESS && (PMPI_Get_count(&status, MPI_BYTE, &written), written != (int)size))
+    if (code == MPI_SUCCESS && (mpi.Get_count(&status, MPI_BYTE, &written), written != (int)size))
         code = MPI_ERR_NO_SPACE;
     if (size > HEADER_SIZE)
         report_progress(all->report, "merging", offset + size - all->progress_start,
@@ -208,24 +221,24 @@ static int write_members(struct gathering *all, int *is_misplaced)
     for (size_t i = 0; !result && i < all->input->processes.count; i++)
         result = archive_copy(processes[i], &target, true);
     int has_changed = target.end != all->progress_start + all->progress_total;
-    PMPI_Allreduce(&has_changed, is_misplaced, 1, MPI_INT, MPI_MAX, all->comm);
+    mpi.Allreduce(&has_changed, is_misplaced, 1, MPI_INT, MPI_MAX, all->comm);
     return agree(all, result);
 }
 
 static int write_once(struct gathering *all, const char *path, int *is_misplaced)
 {
     uint8_t header[HEADER_SIZE];
-    int result = agree(all, check_io(all, PMPI_File_open(all->comm, path, MPI_MODE_WRONLY,
-                                                         MPI_INFO_NULL, &all->file)));
+    int result = agree(all, check_io(all, mpi.File_open(all->comm, path, MPI_MODE_WRONLY,
+                                                        MPI_INFO_NULL, &all->file)));
 
     if (result)
         return result;
-    PMPI_File_set_errhandler(all->file, MPI_ERRORS_RETURN);
+    mpi.File_set_errhandler(all->file, MPI_ERRORS_RETURN);
     result = write_members(all, is_misplaced);
     archive_encode_header(header, all->length, all->members, false);
     if (!result && !all->rank)
         result = write_at(all, 0, header, sizeof header);
-    int code = PMPI_File_close(&all->file);
+    int code = mpi.File_close(&all->file);
     return agree(all, result ? result : check_io(all, code));
 }
 
@@ -291,8 +304,8 @@ int gather_archive(MPI_Comm comm, struct input *input, const char *output)
     char *name = NULL;
     uint64_t size;
 
-    PMPI_Comm_rank(comm, &all.rank);
-    PMPI_Comm_size(comm, &all.size);
+    mpi.Comm_rank(comm, &all.rank);
+    mpi.Comm_size(comm, &all.size);
     int result =
         gather_share(comm, output, all.rank ? 0 : strlen(output), &name, &size, all.report);
     all.output = name;
@@ -305,7 +318,6 @@ int gather_archive(MPI_Comm comm, struct input *input, const char *output)
         archive_note_missing_ranks(all.entries, (size_t)all.members, all.report);
     free(name);
     free(all.entries);
-    free(all.counts);
-    free(all.places);
+    free(all.layout);
     return result;
 }

@@ -1,49 +1,24 @@
-/* Steps in when MPI starts, from C or Fortran, and when it ends. */
+/* Steps in when MPI starts and when it ends. */
 #include "config.h"
 
 #include "mpi/job.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <mpi.h>
 #include <stdlib.h>
 
 #include "base/parse.h"
 #include "mpi/clocks.h"
-#include "mpi/roll_call.h"
-#include "record/preload.h"
+#include "mpi/members.h"
+#include "mpi/presence.h"
 
 #define recorder litl_private_services_
-#define DEFAULT_PATIENCE 60000000000
+#define EVERY_RANK_VARIABLE "LITL_MPI_EVERY_RANK"
 
-#ifdef OPEN_MPI
-#define IS_BUILT_FOR_OPEN_MPI true
-#define SYMBOL_OF_OTHER_MPI "MPIR_Dup_fn"
-#else
-#define IS_BUILT_FOR_OPEN_MPI false
-#define SYMBOL_OF_OTHER_MPI "ompi_mpi_comm_world"
-#endif
+static const struct presence *presence;
+static bool is_promised; /* by the user: that every rank has the library */
+static bool has_everyone;
 
-#define OTHER_MPI \
-    "liblitl-mpi was built for another MPI than the program's (configure with its MPICC)"
-#define UNMEASURED "hosts will be aligned by the wall clock"
-
-static void warn(const char *problem, const char *consequence)
-{
-    struct guard guard;
-
-    if (!recorder.guard_enter(&guard))
-        return;
-    recorder.warn_once(NULL, "%s; %s", problem, consequence);
-    recorder.guard_leave(&guard);
-}
-
-__attribute__((constructor)) static void on_load(void)
-{
-    recorder.note_clocks(&(struct sync){0});
-}
-
-void job_measure(void)
+static void measure(void)
 {
     int saved = errno;
     const struct sync *sync = clocks_measure();
@@ -57,153 +32,117 @@ void job_measure(void)
 static int on_finalize(MPI_Comm comm, int key, void *value, void *context)
 {
     (void)comm, (void)key, (void)value, (void)context;
-    job_measure();
+    measure();
     clocks_close();
     return MPI_SUCCESS;
 }
 
-static bool is_other_mpi_loaded(void)
+static int copy_nothing(MPI_Comm comm, int key, void *context, void *value, void *copy,
+                        int *is_copied)
 {
-    bool is_loaded = dlsym(RTLD_DEFAULT, SYMBOL_OF_OTHER_MPI);
-
-    dlerror();
-    return is_loaded;
+    (void)comm, (void)key, (void)context, (void)value, (void)copy;
+    *is_copied = 0;
+    return MPI_SUCCESS;
 }
 
-/* Open MPI's handles are pointers and the others' are numbers, so one crashes on the other's. */
-static bool does_our_mpi_answer(void)
+static bool watch_finalize(void)
 {
-    static char version[16 << 10];
-    int size;
-
-    return PMPI_Get_library_version(version, &size) == MPI_SUCCESS &&
-           (strstr(version, "Open MPI") != NULL) == IS_BUILT_FOR_OPEN_MPI;
-}
-
-static bool has_every_rank(void)
-{
-    const char *text = getenv("LITL_MPI_TIMEOUT");
-    uint64_t patience = DEFAULT_PATIENCE;
-
-    if (text && *text && (!parse_duration(text, &patience) || !patience || patience > INT64_MAX)) {
-        warn("LITL_MPI_TIMEOUT is not a time above zero (try 90s)", "using 60s");
-        patience = DEFAULT_PATIENCE;
-    }
-    return roll_call((int64_t)patience);
-}
-
-static void begin(void)
-{
+    static bool is_watched;
     int key;
 
-    if (!does_our_mpi_answer())
-        warn(OTHER_MPI, UNMEASURED);
-    else if (is_other_mpi_loaded())
-        warn(OTHER_MPI, "its own MPI gets the program's calls, which may crash; run without it");
-    else if (!has_every_rank())
-        warn("not every rank has liblitl-mpi, or they start too far apart (see LITL_MPI_TIMEOUT)",
-             UNMEASURED);
-    else if (!clocks_open() ||
-             PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL) !=
-                 MPI_SUCCESS ||
-             PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL) != MPI_SUCCESS)
-        warn("MPI refused a call that measuring the clocks needs", UNMEASURED);
-    else
-        job_measure();
+    if (!is_watched)
+        is_watched = mpi.Comm_create_keyval(copy_nothing, on_finalize, &key, NULL) == MPI_SUCCESS &&
+                     mpi.Comm_set_attr(MPI_COMM_SELF, key, NULL) == MPI_SUCCESS;
+    return is_watched;
 }
 
-/* A Fortran binding may itself call the C one. */
+/* Frees `members`. */
+static void start_measuring(MPI_Comm members)
+{
+    int count, size;
+
+    if (members == MPI_COMM_NULL)
+        return;
+    mpi.Comm_set_errhandler(members, MPI_ERRORS_RETURN);
+    mpi.Comm_size(members, &count);
+    mpi.Comm_size(MPI_COMM_WORLD, &size);
+    has_everyone = count == size;
+    if (clocks_open(members) && watch_finalize())
+        measure();
+    else
+        mpi_warn("MPI refused a call that measuring the clocks needs", UNMEASURED);
+    mpi.Comm_free(&members);
+}
+
+void job_measure_all(MPI_Comm everyone)
+{
+    MPI_Comm ordered = MPI_COMM_NULL;
+    int rank;
+
+    if (has_everyone) {
+        measure();
+        return;
+    }
+    clocks_close();
+    mpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    mpi.Comm_split(everyone, 0, rank, &ordered);
+    start_measuring(ordered);
+}
+
+static bool is_started(void)
+{
+    int flag = 0;
+
+    return mpi.Initialized(&flag) == MPI_SUCCESS && flag;
+}
+
+static void before_init(mpi_lookup_fn *lookup)
+{
+    static bool is_done;
+    const char *promise = getenv(EVERY_RANK_VARIABLE);
+
+    if (is_done || is_started())
+        return;
+    is_done = true;
+    if (promise && *promise && !parse_switch(promise, &is_promised))
+        mpi_warn(EVERY_RANK_VARIABLE " is neither 1 nor 0", "using 0");
+    (void)lookup;
+#ifdef OPEN_MPI
+    presence = presence_by_pmix(lookup);
+#else
+    presence = presence_by_hydra();
+#endif
+}
+
+static bool is_any_rank(int rank)
+{
+    (void)rank;
+    return true;
+}
+
 static void after_init(void)
 {
     static bool is_done;
-    int saved = errno, is_started = 0;
+    int rank, size;
 
-    if (!is_done && PMPI_Initialized(&is_started) == MPI_SUCCESS && is_started) {
-        is_done = true;
-        begin();
-    }
-    errno = saved;
+    if (is_done || !is_started())
+        return;
+    is_done = true;
+    mpi.Comm_rank(MPI_COMM_WORLD, &rank);
+    mpi.Comm_size(MPI_COMM_WORLD, &size);
+    recorder.note_clocks(&(struct sync){.rank = (uint32_t)rank, .world_size = (uint32_t)size});
+
+    /* What the launcher knows goes before a promise. */
+    if (size > 1 && presence && presence->has(rank))
+        start_measuring(members_join(presence->has));
+    else if (size == 1 || is_promised)
+        start_measuring(members_join(is_any_rank));
+    else if (!rank)
+        mpi_warn("this launcher does not tell which ranks have liblitl-mpi (if all have, "
+                 "set " EVERY_RANK_VARIABLE "=1)",
+                 UNMEASURED);
+    if (presence && presence->close)
+        presence->close();
 }
 
-/* The next tool's wrapper, or MPI's own call. */
-static void *find_next(const char *name)
-{
-    void *function = dlsym(RTLD_NEXT, name);
-
-    if (!function)
-        dlerror();
-    return function;
-}
-
-LITL_API int MPI_Init(int *argc, char ***argv)
-{
-    __typeof__(MPI_Init) *next;
-
-    *(void **)&next = find_next("MPI_Init");
-    int result = (next ? next : PMPI_Init)(argc, argv);
-    after_init();
-    return result;
-}
-
-LITL_API int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    __typeof__(MPI_Init_thread) *next;
-
-    *(void **)&next = find_next("MPI_Init_thread");
-    int result = (next ? next : PMPI_Init_thread)(argc, argv, required, provided);
-    after_init();
-    return result;
-}
-
-/* With mpi_f08 the status is optional. The binding is out of reach if the linker found no other
- * use for it, or a module loaded it for itself; then the C call does its work. */
-static void init_for_fortran(const char *name, MPI_Fint *status)
-{
-    void (*next)(MPI_Fint *);
-
-    *(void **)&next = find_next(name);
-    if (next) {
-        next(status);
-    } else {
-        int result = PMPI_Init(NULL, NULL);
-
-        if (status)
-            *status = result;
-    }
-    after_init();
-}
-
-static void init_thread_for_fortran(const char *name, MPI_Fint *required, MPI_Fint *provided,
-                                    MPI_Fint *status)
-{
-    void (*next)(MPI_Fint *, MPI_Fint *, MPI_Fint *);
-
-    *(void **)&next = find_next(name);
-    if (next) {
-        next(required, provided, status);
-    } else {
-        int level = MPI_THREAD_SINGLE, result = PMPI_Init_thread(NULL, NULL, *required, &level);
-
-        *provided = level;
-        if (status)
-            *status = result;
-    }
-    after_init();
-}
-
-#define FORTRAN_NAMES(init, init_thread)                                                 \
-    LITL_API void init(MPI_Fint *status);                                                \
-    LITL_API void init_thread(MPI_Fint *required, MPI_Fint *provided, MPI_Fint *status); \
-    void init(MPI_Fint *status)                                                          \
-    {                                                                                    \
-        init_for_fortran(#init, status);                                                 \
-    }                                                                                    \
-    void init_thread(MPI_Fint *required, MPI_Fint *provided, MPI_Fint *status)           \
-    {                                                                                    \
-        init_thread_for_fortran(#init_thread, required, provided, status);               \
-    }
-FORTRAN_NAMES(mpi_init_, mpi_init_thread_)
-FORTRAN_NAMES(mpi_init__, mpi_init_thread__)
-FORTRAN_NAMES(mpi_init, mpi_init_thread)
-FORTRAN_NAMES(MPI_INIT, MPI_INIT_THREAD)
-FORTRAN_NAMES(mpi_init_f08_, mpi_init_thread_f08_)
+const struct mpi_module litl_private_mpi_module_ = {mpi_bind, before_init, after_init, job_merge};

@@ -1,8 +1,16 @@
-/* liblitl-mpi's part in the life of a job. */
+/* A module's part in the life of a job. */
 #ifndef MPI_JOB_H
 #define MPI_JOB_H
 
-/* Measures the clocks again, and tells the traces. Collective over MPI_COMM_WORLD. */
-void job_measure(void);
+#include <stdint.h>
+
+#include "mpi/calls.h"
+
+/* Measures the clocks again, and tells the traces. Collective over `everyone`, a communicator of
+ * ours that has all ranks. */
+void job_measure_all(MPI_Comm everyone);
+
+/* litl_mpi_merge, in merge.c. */
+int job_merge(uintptr_t handle, const char *archive, const char *trace);
 
 #endif

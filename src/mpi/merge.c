@@ -1,8 +1,6 @@
 /* The call of litl_mpi.h. */
 #include "config.h"
 
-#include "litl_mpi.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,12 +32,12 @@ static int merge(MPI_Comm comm, const char *archive, const char *trace)
     struct input input = {.report = {report_to_stderr, (void *)"litl"}};
     int rank, world_rank, relation, trouble;
 
-    PMPI_Comm_rank(comm, &rank);
-    PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-    PMPI_Comm_compare(comm, MPI_COMM_WORLD, &relation);
+    mpi.Comm_rank(comm, &rank);
+    mpi.Comm_rank(MPI_COMM_WORLD, &world_rank);
+    mpi.Comm_compare(comm, MPI_COMM_WORLD, &relation);
     /* The measurement at MPI_Finalize comes too late for the archive. */
     if (relation != MPI_UNEQUAL)
-        job_measure();
+        job_measure_all(comm);
     int result = !rank && (!archive || !*archive)
                      ? report_failure(&input.report, EINVAL, "the archive has no name")
                      : add_own_trace(&input, trace, world_rank);
@@ -47,28 +45,28 @@ static int merge(MPI_Comm comm, const char *archive, const char *trace)
         result = gather_archive(comm, &input, archive);
     if (result && input.report.message[0])
         report_to_stderr(input.report.context, LITL_DAMAGE, input.report.message);
-    PMPI_Allreduce(&input.report.trouble, &trouble, 1, MPI_INT, MPI_MIN, comm);
+    mpi.Allreduce(&input.report.trouble, &trouble, 1, MPI_INT, MPI_MIN, comm);
     input_free(&input);
     return result ? result : trouble;
 }
 
-int litl_mpi_merge(MPI_Comm comm, const char *archive, const char *trace)
+int job_merge(uintptr_t handle, const char *archive, const char *trace)
 {
-    int saved = errno, is_started = 0, is_over = 1, is_inter = 1, result = -EINVAL;
+    MPI_Comm comm = (MPI_Comm)handle;
+    int is_started = 0, is_over = 1, is_inter = 1, result = -EINVAL;
     MPI_Comm own;
 
-    PMPI_Initialized(&is_started);
-    PMPI_Finalized(&is_over);
+    mpi.Initialized(&is_started);
+    mpi.Finalized(&is_over);
     if (!is_started || is_over || comm == MPI_COMM_NULL ||
-        PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter ||
-        PMPI_Comm_dup(comm, &own) != MPI_SUCCESS) {
+        mpi.Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter ||
+        mpi.Comm_dup(comm, &own) != MPI_SUCCESS) {
         fputs(
             "litl: litl_mpi_merge needs an intracommunicator, between MPI_Init and MPI_Finalize\n",
             stderr);
     } else {
         result = merge(own, archive, trace);
-        PMPI_Comm_free(&own);
+        mpi.Comm_free(&own);
     }
-    errno = saved;
     return result;
 }

@@ -2,25 +2,21 @@
 #ifndef MPI_WAIT_H
 #define MPI_WAIT_H
 
-#include <mpi.h>
 #include <sched.h>
 #include <stdbool.h>
 
 #include "base/counter.h"
+#include "mpi/calls.h"
 
-#define WAIT_FOR_EVER INT64_MAX
-
-/* Sleeps between looks. False on failure, or after `patience` nanoseconds. */
-static inline bool wait_asleep(MPI_Request *request, int64_t patience)
+/* Sleeps between looks. False on failure. */
+static inline bool wait_asleep(MPI_Request *request)
 {
     int64_t start = clock_now();
 
     for (int is_done = 0;;) {
-        if (PMPI_Test(request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS || is_done)
+        if (mpi.Test(request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS || is_done)
             return is_done;
         int64_t waited = clock_now() - start;
-        if (waited > patience)
-            return false;
         if (waited > 20000)
             nanosleep(&(struct timespec){0, waited < 4000000 ? (long)waited / 4 : 1000000}, NULL);
     }
@@ -31,7 +27,7 @@ static inline bool wait_asleep(MPI_Request *request, int64_t patience)
 static inline bool wait_awake(MPI_Request *request)
 {
     for (int is_done = 0, looks = 0;; looks += looks < 200) {
-        if (PMPI_Test(request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS || is_done)
+        if (mpi.Test(request, &is_done, MPI_STATUS_IGNORE) != MPI_SUCCESS || is_done)
             return is_done;
         if (looks == 200)
             sched_yield();

@@ -14,6 +14,7 @@ void print_clocks(struct out *out, const struct input *input, const struct filte
     const char *host = NULL;
     bool has_hosts = false;
     uint64_t bound = 0;
+    uint32_t reference = 0;
 
     for (size_t i = 0; i < input->processes.count; i++) {
         const struct process *process = input->processes.items[i];
@@ -22,6 +23,8 @@ void print_clocks(struct out *out, const struct input *input, const struct filte
             continue;
         counts[process->info.alignment]++;
         bound = MAX(bound, process->info.clock_error);
+        if (process->sync.count && process->info.alignment != LITL_ALIGNED_WALL)
+            reference = process->sync.reference_rank;
         has_hosts |= host && strcmp(host, process->info.host) != 0;
         host = process->info.host;
     }
@@ -29,7 +32,8 @@ void print_clocks(struct out *out, const struct input *input, const struct filte
     const char *separator = "clocks           ";
 
     if (measured) {
-        out_format(out, "%smeasured against rank 0, error at most ", separator);
+        out_format(out, "%smeasured against rank %" PRIu32 ", error at most ", separator,
+                   reference);
         describe_duration(out, bound);
         out_text(out, counts[LITL_ALIGNED_OFFSET] && bound ? " (drift not measured)" : "");
         separator = "; others ";
