@@ -41,9 +41,8 @@ static uint8_t *put_job(uint8_t *to)
 
 /* Nodes are measured on CLOCK_MONOTONIC_RAW, which these two clocks run apart from. A process is
  * described at its start and at its end, and that gives the rate. */
-static uint8_t *put_clock(uint8_t *to)
+static uint8_t *put_clock(uint8_t *to, const char *name)
 {
-    const char *name = clock_name();
     bool is_wall = !strcmp(name, "realtime");
     struct sync_point best = {.error = UINT64_MAX};
     uint8_t bytes[SYNC_PAIR_SIZE];
@@ -80,7 +79,7 @@ void trace_describe(struct trace *trace)
     to = meta_put_bytes(to, PROCESS_COMMAND, trace->command, command_size);
     to = meta_put_number(to, PROCESS_BUFFER_SIZE, trace->settings.buffer_size);
     to = meta_put_text(to, PROCESS_BACKING, backing_names[trace->backing]);
-    to = put_clock(to);
+    to = put_clock(to, trace->is_preloaded ? trace->clock : clock_name());
     to = meta_put_number(to, PROCESS_START, (uint64_t)trace->start_time);
     to = meta_put_number(to, PROCESS_START_WALL, (uint64_t)trace->start_wall_time);
     if (trace->has_parent) {
