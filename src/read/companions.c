@@ -14,11 +14,13 @@
 #include "format/side.h"
 #include "read/align.h"
 #include "read/jobs.h"
+#include "read/journal.h"
 #include "read/paths.h"
 
 static int is_trace(const struct dirent *entry)
 {
-    return strcmp(path_ending(entry->d_name), SIDE_ENDING) != 0;
+    return strcmp(path_ending(entry->d_name), SIDE_ENDING) != 0 &&
+           strcmp(entry->d_name, JOURNAL_NAME) != 0;
 }
 
 /* A process killed as it started leaves an empty file, which holds no event. */
@@ -65,7 +67,7 @@ int input_add(struct input *input, const char *path)
     }
     if (count >= 0)
         free(entries);
-    return 0;
+    return journal_apply(input, first, folder);
 }
 
 static uint64_t key_of(const char *path)
