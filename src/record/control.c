@@ -377,7 +377,7 @@ static void at_exit(void *unused)
 /* Null in a vfork child, whose parent it belongs to. */
 static struct trace *own_process_trace(const struct registry *registry)
 {
-    return registry->pid == getpid() ? registry->process_trace : NULL;
+    return registry->pid == getpid() ? registry_process_trace(registry) : NULL;
 }
 
 void control_note_exit(void)

@@ -19,7 +19,7 @@ static bool queue_metadata(enum chunk_type type, const uint8_t *payload, size_t 
 
 static void write_metadata(void)
 {
-    struct trace *trace = registry_lock()->process_trace;
+    struct trace *trace = registry_process_trace(registry_lock());
 
     if (trace)
         trace_write_definitions(trace);
@@ -37,7 +37,7 @@ static bool add_metadata(enum chunk_type type, const uint8_t *payload, size_t si
 static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
 {
     chunk_wrap(chunk, type, payload_size);
-    struct trace *trace = registry_lock()->process_trace;
+    struct trace *trace = registry_process_trace(registry_lock());
     bool is_added = trace && trace_append(trace, chunk, 0);
 
     registry_unlock();
@@ -49,7 +49,7 @@ static void note_unseen(enum unseen_cause cause, const char *subject)
     uint8_t chunk[CHUNK_HEAD_SIZE + UNSEEN_ITEMS_MAX], *payload = chunk + CHUNK_HEAD_SIZE;
     size_t size = (size_t)(outcome_put_unseen(payload, cause, subject) - payload);
     bool holds_after_fork = cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS;
-    struct trace *trace = registry_lock()->process_trace;
+    struct trace *trace = registry_process_trace(registry_lock());
 
     if (trace) {
         trace->inherits_unseen |= holds_after_fork;

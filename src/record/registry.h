@@ -24,4 +24,10 @@ struct trace *registry_find(const struct registry *registry, const struct gate *
 void registry_add_lane(struct registry *registry, struct lane *lane, bool in_front);
 void registry_remove_lane(struct registry *registry, struct lane *lane);
 
+/* Null if there is none, or if it stopped at the fork that made this process. */
+static inline struct trace *registry_process_trace(const struct registry *registry)
+{
+    return registry->process_trace ? registry_find(registry, registry->process_trace->gate) : NULL;
+}
+
 #endif
