@@ -1,5 +1,5 @@
 /* Stands in for libzstd in the shared library, and loads it at need. Most traced processes never
- * compress, and loading it would be a seventh of what tracing adds to a short one. */
+ * compress, and loading it would slow the start of each. */
 #include "config.h"
 
 #include "format/compress.h"
