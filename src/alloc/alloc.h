@@ -14,17 +14,23 @@ ALWAYS_INLINE bool alloc_is_ready(void)
     return likely(alloc.state >= ALLOC_IDLE) || alloc_start();
 }
 
-/* Finds the next operators new and delete. Left until their first use, that would clear the text
- * that the program has, or is about to get, from dlerror. */
+/* From now on a hook may be called from within another, which the short paths do not test for. */
+void alloc_expect_nested_calls(void);
+
+/* Finds the next operators new and delete. */
 void operators_resolve(void);
 
-void mapping_start(void);
+/* Leaves their work to the C++ runtime's operators, since its malloc may not be our next one. */
+void operators_pass_all_on(void);
 
-/* Records the mappings that were made before the trace started. */
-void mapping_catch_up(void);
+/* Whether a module other than the C++ runtime defines any of them. */
+struct dynamic;
+bool operators_are_replaced_by(const struct dynamic *module);
 
-/* Call in a guard, after the last alloc_find_next for a hooked function. */
-void deep_bind_start(void);
+static inline size_t alloc_product(size_t count, size_t size)
+{
+    return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
+}
 
 /* An untraced child handles the toggle signal too, since it may be sent to the whole group. */
 void toggle_start(void);
@@ -34,19 +40,22 @@ bool toggle_starts_paused(void);
 void note_allocation(void *block, size_t size, const struct caller *caller);
 void note_free(void *block, const struct caller *caller);
 
+/* For a block that the next allocator does not know. */
+void note_foreign_allocation(void *block, size_t size, const struct caller *caller);
+
+/* Calls `move`, which reallocates, and gives its result. Only for calls of the program's. */
+void *note_reallocation(void *(*move)(const void *), const void *context, void *old, size_t size,
+                        bool is_foreign, const struct caller *caller);
+
 /* Opens the file that gives the resident memory. Call in a guard. */
 void resident_open(void);
 
 /* Records the resident memory, if that has not been done lately. */
 void note_resident(bool at_once);
 
-/* Warns if a module has calls to an allocator that bypass the hooks, or operators that they
- * bypass. Call in a guard. */
+/* Takes a first look at a module that is being loaded. Call in a guard. */
 struct dl_phdr_info;
 void private_api_check(const struct dl_phdr_info *module, const char *path);
-
-/* Keeps the variables that children need, in case the program drops them. */
-void children_remember_environment(void);
 
 /* Tells the shells of system and popen that they are children, if those are left out. It allocates,
  * so no hook may call it. */

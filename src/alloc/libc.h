@@ -6,11 +6,16 @@
 #include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #ifdef __GLIBC__
 
 #define LIBC_ALLOCATOR_CALLS_HOOKS 0
+
+#if __GLIBC_MINOR__ < 26
+void *reallocarray(void *old, size_t count, size_t size);
+#endif
 
 /* An address in the loader, or 0 if that is not apart from the C library. */
 static inline uintptr_t libc_loader_address(void)
@@ -18,14 +23,15 @@ static inline uintptr_t libc_loader_address(void)
     return _r_debug.r_ldbase;
 }
 
-/* Finds the module that defines a function. A program that takes a function's address has an entry
- * of that name without defining it. */
-static inline bool libc_find_definition(void *function, Dl_info *found)
+static inline const struct link_map *libc_first_module(void)
 {
-    ElfW(Sym) *symbol = NULL;
+    return _r_debug.r_map;
+}
 
-    return dladdr1(function, found, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-           symbol->st_shndx != SHN_UNDEF;
+/* Without the flag for a second argument, aarch64's resolvers read only the first. */
+static inline void *libc_call_resolver(void *resolver)
+{
+    return ((void *(*)(unsigned long))resolver)(getauxval(AT_HWCAP));
 }
 
 #else
@@ -33,8 +39,6 @@ static inline bool libc_find_definition(void *function, Dl_info *found)
 /* musl's calloc calls malloc, so its allocator is treated like any other library's. */
 #define LIBC_ALLOCATOR_CALLS_HOOKS 1
 
-#undef mmap64 /* musl makes it another name for mmap */
-void *mmap64(void *wanted, size_t size, int protection, int flags, int fd, int64_t offset);
 void *pvalloc(size_t size);
 
 static inline uintptr_t libc_loader_address(void)
@@ -42,10 +46,27 @@ static inline uintptr_t libc_loader_address(void)
     return 0;
 }
 
-static inline bool libc_find_definition(void *function, Dl_info *found)
+static inline const struct link_map *libc_first_module(void)
 {
-    return dladdr(function, found) && found->dli_saddr;
+    extern struct r_debug *_dl_debug_addr;
+
+    return _dl_debug_addr->r_map;
+}
+
+/* musl has no such functions. */
+static inline void *libc_call_resolver(void *resolver)
+{
+    (void)resolver;
+    return NULL;
 }
 
 #endif
+
+/* The hooks for dlsym, dlmopen and syscall each need a few instructions. */
+#if defined(__GLIBC__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
+#define HAS_ASSEMBLY_HOOKS 1
+#else
+#define HAS_ASSEMBLY_HOOKS 0
+#endif
+
 #endif

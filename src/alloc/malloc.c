@@ -1,36 +1,17 @@
 /* The malloc family, recorded and passed on to the next allocator. */
 #include "config.h"
 
-#include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "alloc/ending.h"
 #include "alloc/libc.h"
 #include "alloc/modules.h"
 #include "alloc/order.h"
 #include "alloc/sample.h"
 #include "alloc/stack.h"
 #include "snapshot/snapshot.h"
-
-/* dlsym may allocate before there is anything to pass the call on to. */
-static _Alignas(16) char early[8192];
-static size_t early_used;
-
-static void *early_alloc(size_t size)
-{
-    if (size >= sizeof early || round_up(size + 1, 16) > sizeof early - early_used)
-        return NULL;
-    early_used += round_up(size + 1, 16);
-    /* This keeps the block from the quick path of free, which would pass it on. */
-    *sample_filter_of(early + early_used - round_up(size + 1, 16)) = UINT16_MAX;
-    return early + early_used - round_up(size + 1, 16);
-}
-
-static bool is_early(const void *block)
-{
-    return range_has((struct range){(uintptr_t)early, sizeof early}, (uintptr_t)block);
-}
 
 ALWAYS_INLINE void watch_loader(const struct caller *caller)
 {
@@ -52,10 +33,11 @@ ALWAYS_INLINE void count_toward_resident(size_t size)
 
 /* `words` has room for a stack and a usable size after the `count` that end in address and size. */
 ALWAYS_INLINE void put_block(enum record_type type, uint64_t *words, size_t count, void *block,
-                             size_t size, const struct caller *caller)
+                             size_t size, bool is_foreign, const struct caller *caller)
 {
-    uint64_t usable =
-        block && alloc.next.malloc_usable_size ? alloc.next.malloc_usable_size(block) : 0;
+    uint64_t usable = block && !is_foreign && alloc.next.malloc_usable_size
+                          ? alloc.next.malloc_usable_size(block)
+                          : 0;
 
     words[count] = alloc.options.depth ? stack_of(caller) : STACK_NONE;
     words[count + 1] = usable;
@@ -74,12 +56,13 @@ ALWAYS_INLINE bool wants_block(void *block, size_t size)
     return sample_picks(size) && alloc_is_recording() && (!block || sample_add(block));
 }
 
-ALWAYS_INLINE void put_allocation(void *block, size_t size, const struct caller *caller)
+ALWAYS_INLINE void put_allocation(void *block, size_t size, bool is_foreign,
+                                  const struct caller *caller)
 {
     uint64_t words[4] = {(uintptr_t)block, size};
 
     order_acquire((uintptr_t)block);
-    put_block(RECORD_ALLOC, words, 2, block, size, caller);
+    put_block(RECORD_ALLOC, words, 2, block, size, is_foreign, caller);
     count_toward_resident(size);
 }
 
@@ -91,13 +74,20 @@ ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct calle
     if (snapshots_on() && block)
         snapshot_clear(block, 0, size);
     if (wants_block(block, size))
-        put_allocation(block, size, caller);
+        put_allocation(block, size, false, caller);
 }
 
 __attribute__((noinline)) void note_allocation(void *block, size_t size,
                                                const struct caller *caller)
 {
     after_allocation(block, size, caller);
+}
+
+void note_foreign_allocation(void *block, size_t size, const struct caller *caller)
+{
+    watch_loader(caller);
+    if (wants_block(block, size))
+        put_allocation(block, size, true, caller);
 }
 
 ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
@@ -130,8 +120,8 @@ void note_free(void *block, const struct caller *caller)
 
 #define ALLOCATE(caller, size, call)      \
     void *block;                          \
-    if (!alloc_is_ready())                \
-        return early_alloc(size);         \
+    (void)alloc_is_ready();               \
+    alloc_slow_calls++;                   \
     PASS_ON(block = (call));              \
     note_allocation(block, size, caller); \
     return block
@@ -143,17 +133,12 @@ void note_free(void *block, const struct caller *caller)
 #define CALLER_PARAMETERS uintptr_t pc, uintptr_t sp, uintptr_t fp
 #define SLOW static __attribute__((noinline))
 
-static size_t product(size_t count, size_t size)
-{
-    return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
-}
-
 SLOW void *slow_malloc(size_t size, CALLER_PARAMETERS)
 {
     void *block;
 
-    if (!alloc_is_ready())
-        return early_alloc(size);
+    (void)alloc_is_ready();
+    alloc_slow_calls++;
     PASS_ON(block = alloc.next.malloc(size));
     after_allocation(block, size, &(struct caller){pc, sp, fp});
     return block;
@@ -171,7 +156,7 @@ SLOW void *plain_malloc(size_t size, CALLER_PARAMETERS)
     void *block = alloc.next.malloc(size);
 
     if (likely(alloc_is_recording()))
-        put_allocation(block, size, &caller);
+        put_allocation(block, size, false, &caller);
     return block;
 }
 
@@ -186,12 +171,13 @@ LITL_API void *malloc(size_t size)
 
 SLOW void *slow_calloc(size_t count, size_t size, CALLER_PARAMETERS)
 {
-    ALLOCATE((&(struct caller){pc, sp, fp}), product(count, size), alloc.next.calloc(count, size));
+    ALLOCATE((&(struct caller){pc, sp, fp}), alloc_product(count, size),
+             alloc.next.calloc(count, size));
 }
 
 LITL_API void *calloc(size_t count, size_t size)
 {
-    if (likely(IS_QUICK() && sample_skips(product(count, size))))
+    if (likely(IS_QUICK() && sample_skips(alloc_product(count, size))))
         return alloc.next.calloc(count, size);
     return slow_calloc(count, size, CALLER_WORDS());
 }
@@ -231,20 +217,40 @@ LITL_API int posix_memalign(void **block, size_t alignment, size_t size)
 {
     int result;
 
-    if (!alloc_is_ready())
-        return ENOMEM;
+    (void)alloc_is_ready();
+    alloc_slow_calls++;
     PASS_ON(result = alloc.next.posix_memalign(block, alignment, size));
     note_allocation(result ? NULL : *block, size, &CALLER());
     return result;
 }
 
+/* glibc keeps a block's size in the word before it, which a pointer with a memory tag cannot read.
+ */
+ALWAYS_INLINE bool is_big_in_libc(const void *block)
+{
+#ifdef __aarch64__
+    if ((uintptr_t)block >> 56)
+        return false;
+#endif
+    return unlikely(((const size_t *)block)[-1] >= RESIDENT_BIG_BLOCK);
+}
+
+/* Whether the resident memory was read, since giving back this block may end a peak. */
+ALWAYS_INLINE bool reads_before_release(const void *block)
+{
+    return !alloc.allocator.size && block && alloc_is_programs() && is_big_in_libc(block) &&
+           resident_before_release();
+}
+
 SLOW void slow_free(void *block, CALLER_PARAMETERS)
 {
-    if (unlikely(is_early(block)) || !alloc_is_ready())
-        return;
+    (void)alloc_is_ready();
     /* Stamp before the real free: afterwards another thread may already own this address. */
     before_free(block, &(struct caller){pc, sp, fp});
+    bool was_read = reads_before_release(block);
     PASS_ON(alloc.next.free(block));
+    if (was_read)
+        note_resident(true);
 }
 
 SLOW void plain_free(void *block)
@@ -258,40 +264,30 @@ LITL_API void free(void *block)
 {
     if (likely(IS_QUICK() && !sample_may_have(block)))
         alloc.next.free(block);
-    else if (is_plain((uintptr_t)__builtin_return_address(0)) && block && !is_early(block))
+    else if (is_plain((uintptr_t)__builtin_return_address(0)) && block && !is_big_in_libc(block))
         plain_free(block);
     else
         slow_free(block, CALLER_WORDS());
 }
 
-static void *move_early(void *old, size_t size)
-{
-    void *block = alloc.state == ALLOC_RESOLVING ? early_alloc(size) : alloc.next.malloc(size);
-
-    if (block && old)
-        memmove(block, old, MIN(size, (size_t)(early + sizeof early - (char *)old)));
-    return block;
-}
-
 /* Under sampling, the old and the new block are picked apart, so either may be all that is left. */
-SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
+ALWAYS_INLINE void *move_and_note(void *(*move)(const void *), const void *context, void *old,
+                                  size_t size, bool is_foreign, const struct caller *caller)
 {
-    const struct caller *caller = &(struct caller){pc, sp, fp};
     uintptr_t old_address = (uintptr_t)old;
     void *block;
 
-    if (!alloc_is_ready() || unlikely(is_early(old)))
-        return move_early(old, size);
-    if (!alloc_is_programs())
-        return alloc.next.realloc(old, size);
     watch_loader(caller);
     bool is_exact = alloc.state == ALLOC_EXACT, has_old = is_exact || (old && sample_remove(old));
     bool is_watched = snapshots_on();
-    size_t kept = is_watched ? snapshot_begin_realloc(old, size) : 0;
+    size_t kept = is_watched ? snapshot_begin_realloc(is_foreign ? NULL : old, size) : 0;
     _Atomic uintptr_t *held = has_old ? order_hold(old_address) : NULL;
 
-    PASS_ON(block = alloc.next.realloc(old, size));
-    if (is_watched && block)
+    if (move)
+        block = move(context);
+    else
+        PASS_ON(block = alloc.next.realloc(old, size));
+    if (is_watched && block && !is_foreign)
         snapshot_clear(block, kept, size);
     bool keeps_old = !block && size;
     if (keeps_old && has_old && !is_exact)
@@ -302,9 +298,9 @@ SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
 
         if ((uintptr_t)block != old_address)
             order_acquire((uintptr_t)block);
-        put_block(RECORD_REALLOC, words, 3, block, size, caller);
+        put_block(RECORD_REALLOC, words, 3, block, size, is_foreign, caller);
     } else if (has_new) {
-        put_allocation(block, size, caller);
+        put_allocation(block, size, is_foreign, caller);
     } else if (has_old && !is_exact && !keeps_old && alloc_is_recording()) {
         put_free(old_address, caller);
     }
@@ -313,6 +309,25 @@ SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
         snapshot_end_move();
     if (has_new)
         count_toward_resident(size);
+    return block;
+}
+
+void *note_reallocation(void *(*move)(const void *), const void *context, void *old, size_t size,
+                        bool is_foreign, const struct caller *caller)
+{
+    alloc_slow_calls++;
+    return move_and_note(move, context, old, size, is_foreign, caller);
+}
+
+SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
+{
+    (void)alloc_is_ready();
+    if (!alloc_is_programs())
+        return alloc.next.realloc(old, size);
+    bool was_read = reads_before_release(old);
+    void *block = move_and_note(NULL, NULL, old, size, false, &(struct caller){pc, sp, fp});
+    if (was_read)
+        note_resident(true);
     return block;
 }
 
@@ -325,5 +340,8 @@ LITL_API void *realloc(void *old, size_t size)
 
 LITL_API void *reallocarray(void *old, size_t count, size_t size)
 {
-    return reallocate(old, product(count, size), CALLER_WORDS());
+    (void)alloc_is_ready();
+    if (unlikely(alloc.next.reallocarray))
+        return alloc.next.reallocarray(old, count, size);
+    return reallocate(old, alloc_product(count, size), CALLER_WORDS());
 }

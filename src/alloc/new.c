@@ -9,7 +9,9 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "alloc/lookup.h"
 #include "alloc/modules.h"
+#include "alloc/routes.h"
 #include "alloc/sample.h"
 
 enum owner {
@@ -161,22 +163,55 @@ ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
 
 OPERATORS(NEW_HOOK, DELETE_HOOK)
 
+static struct operator_hook *const hooks[] = {OPERATORS(LIST, LIST)};
+
+/* The operators of these allocators do what their malloc and free do. */
+static bool is_known_allocator(void)
+{
+    return alloc.allocator.size &&
+           (retries_through_malloc ||
+            range_has(alloc.allocator, (uintptr_t)alloc_find_next("tc_malloc")) ||
+            range_has(alloc.allocator, (uintptr_t)alloc_find_next("mi_malloc")));
+}
+
 void operators_resolve(void)
 {
-    static struct operator_hook *const hooks[] = {OPERATORS(LIST, LIST)};
     bool has_any = alloc.has_operators = alloc_find_next(new_plain_hook.name);
     struct range runtime =
         modules_range_of(has_any ? (uintptr_t)alloc_find_next("_ZSt15get_new_handlerv") : 0);
 
     retries_through_malloc =
         alloc.allocator.size && range_has(alloc.allocator, (uintptr_t)alloc_find_next("mallctl"));
+    bool is_known = is_known_allocator();
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {
         struct operator_hook *hook = hooks[i];
         uintptr_t next = (uintptr_t)(hook->next = has_any ? alloc_find_next(hook->name) : NULL);
 
-        if (range_has(alloc.allocator, next))
+        hook->owner = !next || range_has(runtime, next) ? OWNER_RUNTIME : OWNER_OTHER;
+        if (range_has(alloc.allocator, next) && is_known)
             hook->owner = OWNER_ALLOCATOR;
-        else
-            hook->owner = !next || range_has(runtime, next) ? OWNER_RUNTIME : OWNER_OTHER;
+        else if (range_has(alloc.allocator, next))
+            hook->next = (void *)routes_hook_for(hook->name, function_named(hook->name), next);
     }
+}
+
+void operators_pass_all_on(void)
+{
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        if (hooks[i]->next && hooks[i]->owner == OWNER_RUNTIME)
+            hooks[i]->owner = OWNER_OTHER;
+}
+
+bool operators_are_replaced_by(const struct dynamic *module)
+{
+    const char *name = dynamic_address(module, DT_STRTAB);
+
+    name = module->values[DT_SONAME] ? name + module->values[DT_SONAME] : "";
+    if (!strncmp(name, "libstdc++.", strlen("libstdc++.")) ||
+        !strncmp(name, "libc++", strlen("libc++")))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        if (dynamic_find(module, hooks[i]->name, false))
+            return true;
+    return false;
 }

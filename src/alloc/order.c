@@ -11,24 +11,38 @@ _Atomic uintptr_t order_slots[ORDER_SLOTS];
 
 static atomic_bool is_used;
 
-static void wait_while(_Atomic uintptr_t *slot, uintptr_t address)
+/* False if patience ran out. */
+static bool waits_out(_Atomic uintptr_t *slot, uintptr_t address)
 {
     const long patience_ms = 1000;
     struct timespec start, now;
 
     for (unsigned spins = 0; spins < 2000; spins++)
         if (*slot != address)
-            return;
+            return true;
     clock_gettime(CLOCK_MONOTONIC, &start);
     while (*slot == address) {
         sched_yield();
         clock_gettime(CLOCK_MONOTONIC, &now);
         if ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 >
-            patience_ms) {
-            atomic_compare_exchange_strong(slot, &address, 0);
-            return;
-        }
+            patience_ms)
+            return false;
     }
+    return true;
+}
+
+static void wait_while(_Atomic uintptr_t *slot, uintptr_t address)
+{
+    if (!waits_out(slot, address))
+        atomic_compare_exchange_strong(slot, &address, 0);
+}
+
+bool order_try_lock(_Atomic uintptr_t *lock)
+{
+    for (uintptr_t seen = 0; !atomic_compare_exchange_strong(lock, &seen, 1); seen = 0)
+        if (!waits_out(lock, seen))
+            return false;
+    return true;
 }
 
 void order_wait(uintptr_t address)

@@ -1,20 +1,30 @@
 /* Finds the next allocator, and starts the trace. */
 #include "config.h"
 
-#include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "alloc/alloc.h"
+#include "alloc/bind.h"
+#include "alloc/ending.h"
+#include "alloc/journal.h"
 #include "alloc/libc.h"
+#include "alloc/lookup.h"
+#include "alloc/mapped.h"
+#include "alloc/mapping.h"
 #include "alloc/modules.h"
+#include "alloc/order.h"
+#include "alloc/routes.h"
 #include "alloc/stack.h"
+#include "alloc/unseen.h"
 #include "base/parse.h"
 #include "snapshot/snapshot.h"
 
 static size_t (*next_usable_size)(void *);
+static bool expects_nested_calls;
+static bool is_forked_from_threads;
 
 /* tcmalloc's allocates on its first call. */
 static size_t usable_size_unrecorded(void *block)
@@ -27,23 +37,58 @@ static size_t usable_size_unrecorded(void *block)
 
 #define RESOLVE(name) (*(void **)&alloc.next.name = alloc_find_next(#name))
 
+/* The module of the next malloc; or, if that is the C library, of a wrapper of any other of them.
+ * Only blocks from the module of malloc_usable_size can be given to that. */
+static void find_allocator(void)
+{
+    const uintptr_t others[] = {
+        (uintptr_t)alloc.next.free,           (uintptr_t)alloc.next.calloc,
+        (uintptr_t)alloc.next.realloc,        (uintptr_t)alloc.next.memalign,
+        (uintptr_t)alloc.next.aligned_alloc,  (uintptr_t)alloc.next.valloc,
+        (uintptr_t)alloc.next.posix_memalign, (uintptr_t)alloc.next.pvalloc};
+    struct range home = modules_range_of((uintptr_t)alloc.next.malloc);
+    bool is_libc = range_has(home, (uintptr_t)alloc_find_next("getauxval"));
+
+    if (!range_has(home, (uintptr_t)alloc.next.malloc_usable_size))
+        alloc.next.malloc_usable_size = NULL;
+    if (LIBC_ALLOCATOR_CALLS_HOOKS || !is_libc)
+        alloc.allocator = home;
+    for (size_t i = 0; is_libc && i < COUNT_OF(others); i++)
+        if (others[i] && !range_has(home, others[i])) {
+            alloc.allocator = modules_range_of(others[i]);
+            if (others[i] != (uintptr_t)alloc.next.free)
+                alloc.next.malloc_usable_size = NULL;
+        }
+    if (alloc.allocator.size && (next_usable_size = alloc.next.malloc_usable_size))
+        alloc.next.malloc_usable_size = usable_size_unrecorded;
+}
+
+/* The C library's calls the first realloc, which need not be ours. */
+static void resolve_reallocarray(void)
+{
+    const char *name = "reallocarray";
+    uintptr_t next = (uintptr_t)alloc_find_next(name);
+
+    if (next && !range_has(modules_range_of(next), (uintptr_t)alloc_find_next("getauxval")))
+        *(void **)&alloc.next.reallocarray = (void *)routes_add(name, function_named(name), next);
+    else if (lookup_module_before_us("realloc"))
+        *(void **)&alloc.next.reallocarray = (void *)next;
+}
+
+/* Nothing here allocates. */
 static void resolve(void)
 {
     RESOLVE(malloc), RESOLVE(calloc), RESOLVE(realloc), RESOLVE(free);
     RESOLVE(posix_memalign), RESOLVE(aligned_alloc), RESOLVE(memalign);
     RESOLVE(valloc), RESOLVE(pvalloc), RESOLVE(malloc_usable_size);
-
-    struct range allocator = modules_range_of((uintptr_t)alloc.next.malloc);
-    if (!range_has(allocator, (uintptr_t)alloc.next.malloc_usable_size))
-        alloc.next.malloc_usable_size = NULL; /* it would misread another allocator's blocks */
-    if (LIBC_ALLOCATOR_CALLS_HOOKS ||
-        !range_has(allocator, (uintptr_t)alloc_find_next("getauxval")))
-        alloc.allocator = allocator;
-    if (alloc.allocator.size && (next_usable_size = alloc.next.malloc_usable_size))
-        alloc.next.malloc_usable_size = usable_size_unrecorded;
+    find_allocator();
     alloc.loader = modules_range_of(libc_loader_address());
     alloc.real_exit = (uintptr_t)alloc_find_next("exit");
+    alloc.has_earlier_malloc = lookup_module_before_us("malloc") || lookup_module_before_us("free");
     operators_resolve();
+    resolve_reallocarray();
+    if (alloc.has_earlier_malloc)
+        operators_pass_all_on();
 }
 
 static void complain(const struct option_rule *rule, const char *text)
@@ -63,6 +108,14 @@ static bool is_child(void)
     return first && parse_number(first, &pid) && pid != (uint64_t)getpid();
 }
 
+/* The snapshot's memory is no part of the program's peak. */
+static void before_exit(const struct caller *caller)
+{
+    unseen_finish();
+    resident_note_peak(true);
+    snapshot_at_exit(caller);
+}
+
 static enum alloc_state begin(void)
 {
     struct options *options = &alloc.options;
@@ -70,20 +123,20 @@ static enum alloc_state begin(void)
 
     options_read(options, NULL);
     alloc.is_under_record = getenv(RECORD_FOLDER_VARIABLE);
-    children_remember_environment();
+    children_start(options->children || !is_child());
     toggle_start();
     snapshot_start();
     if (!options->children && is_child())
         return ALLOC_IDLE;
     stack_start();
-    mapping_start();
     alloc.heap = recorder.define_own(ROLE_MALLOC_HEAP);
     alloc.mapping_heap = recorder.define_own(ROLE_MAPPING_HEAP);
     recorder.start(
         &(struct preload){.sample_interval = options->sample,
                           .event_stack = options->event_stacks && options->depth ? stack_of : NULL,
                           .take_snapshot = snapshot_by_call,
-                          .before_exit = snapshot_at_exit,
+                          .before_exit = before_exit,
+                          .note_failure = journal_note_failure,
                           .starts_paused = toggle_starts_paused(),
                           .is_child = is_child(),
                           .stops_at_fork = !options->children});
@@ -91,7 +144,6 @@ static enum alloc_state begin(void)
         options_read(options, complain);
         modules_start();
         resident_open();
-        deep_bind_start();
         recorder.guard_leave(&guard);
     }
     if (!alloc.heap || !alloc.mapping_heap)
@@ -112,12 +164,19 @@ static bool has_environment(void)
     return environ;
 }
 
+void alloc_expect_nested_calls(void)
+{
+    expects_nested_calls = true;
+    alloc.quick = false;
+    alloc.quick_callers.size = alloc.plain_callers.size = 0;
+}
+
 static void choose_short_paths(void)
 {
     const struct range not_loader = {alloc.loader.start + alloc.loader.size,
                                      UINTPTR_MAX - alloc.loader.size};
 
-    if (alloc.allocator.size)
+    if (alloc.allocator.size || expects_nested_calls)
         return;
     if ((alloc.quick = alloc.state == ALLOC_SAMPLING))
         alloc.quick_callers = not_loader;
@@ -138,6 +197,8 @@ bool alloc_start(void)
         alloc.state = ALLOC_IDLE;
         alloc.state = begin();
         mapping_catch_up();
+        bind_start();
+        unseen_start();
         choose_short_paths();
     }
     errno = saved;
@@ -162,29 +223,17 @@ int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_c
     return next(before, in_parent, in_child, module);
 }
 
-static void check_malloc_is_ours(void)
+static void after_fork(void)
 {
-    static atomic_bool given;
-    struct guard guard;
-    Dl_info found;
-
-    if (!recorder.guard_enter(&guard))
-        return;
-    void *function = dlsym(RTLD_DEFAULT, "malloc");
-    if (!range_has(modules_range_of((uintptr_t)alloc_start), (uintptr_t)function) &&
-        libc_find_definition(function, &found))
-        recorder.warn_once(
-            &given,
-            "%.400s has its own malloc, which comes before ours; what it serves is not recorded",
-            found.dli_fname);
-    recorder.guard_leave(&guard);
+    is_forked_from_threads |= HAS_THREADS;
+    mapped_after_fork();
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
+    pthread_atfork(NULL, NULL, after_fork);
     alloc_start();
     if (alloc.state > ALLOC_IDLE) {
-        check_malloc_is_ours();
         children_mark_first_process();
         note_resident(true);
     }
@@ -193,23 +242,31 @@ __attribute__((constructor)) static void on_load(void)
 __attribute__((destructor)) static void on_unload(void)
 {
     if (alloc.state > ALLOC_IDLE) {
+        /* In a forked child, a thread that is gone may hold the loader's lock. */
+        if (!is_forked_from_threads)
+            bind_finish();
         note_resident(true);
         stack_report_check();
     }
 }
 
 /* A shell, or a forked child, that leaves this way has still come to its own end. */
-LITL_API void _exit(int status)
+static _Noreturn void leave(void (*next)(int), int status, const struct caller *caller)
 {
     if (alloc.state > ALLOC_IDLE) {
-        snapshot_at_exit(&CALLER());
+        before_exit(caller);
         recorder.note_exit();
     }
     for (;;)
-        syscall(SYS_exit_group, status);
+        next(status);
+}
+
+LITL_API void _exit(int status)
+{
+    leave(NEXT(void (*)(int), "_exit"), status, &CALLER());
 }
 
 LITL_API void _Exit(int status)
 {
-    _exit(status);
+    leave(NEXT(void (*)(int), "_Exit"), status, &CALLER());
 }

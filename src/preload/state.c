@@ -3,7 +3,6 @@
 
 #include "preload/state.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -13,6 +12,7 @@
 
 struct alloc alloc;
 THREAD_LOCAL bool alloc_is_passing_on;
+THREAD_LOCAL unsigned alloc_slow_calls;
 
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
                              int64_t offset)
@@ -51,20 +51,6 @@ void alloc_free_pages(void *pages, size_t size)
 {
     if (pages)
         syscall(SYS_munmap, pages, size);
-}
-
-void *alloc_find_next(const char *name)
-{
-    struct guard guard;
-    bool is_guarded = recorder.guard_enter(&guard);
-    void *function = dlsym(RTLD_NEXT, name);
-
-    /* A failure must not be left for the program's next dlerror. The second call frees its text. */
-    if (!function && dlerror())
-        dlerror();
-    if (is_guarded)
-        recorder.guard_leave(&guard);
-    return function;
 }
 
 bool signal_is_echo(struct echo *echo, int sender)

@@ -39,6 +39,7 @@ extern struct alloc {
     struct range quick_callers; /* if so, all addresses but the loader's */
     struct range plain_callers; /* the same when that allocator is traced exactly */
     bool has_operators;         /* a library loaded with the program has operator new */
+    bool has_earlier_malloc;    /* the program, or a library before us, has malloc or free */
     bool is_under_record;       /* litl_record started the program, or an ancestor of it */
     struct options options;
     litl_id_t heap, mapping_heap;
@@ -49,6 +50,7 @@ extern struct alloc {
         void *(*malloc)(size_t);
         void *(*calloc)(size_t, size_t);
         void *(*realloc)(void *, size_t);
+        void *(*reallocarray)(void *, size_t, size_t); /* null if realloc will do */
         void (*free)(void *);
         int (*posix_memalign)(void **, size_t, size_t);
         void *(*aligned_alloc)(size_t, size_t);
@@ -62,6 +64,9 @@ extern struct alloc {
 /* Set while another allocator than the C library's runs: what it calls for itself is not recorded.
  */
 extern THREAD_LOCAL bool alloc_is_passing_on;
+
+/* Counts the allocations that take no short path, to tell whether a function made one. */
+extern THREAD_LOCAL unsigned alloc_slow_calls;
 
 #define PASS_ON(statement)                          \
     do {                                            \
@@ -85,7 +90,8 @@ ALWAYS_INLINE bool alloc_is_recording(void)
     return litl_key_(litl_gate_now_()) != LITL_KEY_OFF_;
 }
 
-/* The next definition of a function after ours, or null. What dlsym allocates is not recorded. */
+/* The next definition of a function after ours, or null. It is among the modules that came
+ * with the program, and found without dlsym: this is safe anywhere. */
 void *alloc_find_next(const char *name);
 
 /* Memory that no hook sees, zeroed. Null on failure; errno is left alone. */
@@ -100,7 +106,7 @@ struct echo {
 };
 bool signal_is_echo(struct echo *echo, int sender);
 
-/* mmap without the C library, whose function may not have been found yet. */
+/* mmap, unrecorded and past any wrapper. */
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
                              int64_t offset);
 

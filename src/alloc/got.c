@@ -1,0 +1,190 @@
+/* Keeps our hooks in front of whatever other libraries write to the GOTs. */
+#include "config.h"
+
+#include "alloc/got.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "alloc/bind.h"
+#include "alloc/libc.h"
+#include "alloc/lookup.h"
+#include "alloc/modules.h"
+#include "alloc/routes.h"
+#include "alloc/unseen.h"
+
+struct slot {
+    uintptr_t *address;
+    const char *name;
+    uintptr_t first;        /* its value at the start: for a lazy call, the way to the loader */
+    uintptr_t theirs, ours; /* a patcher's function, and our hook for it */
+    struct function function;
+};
+
+static struct slot few[64], *slots = few;
+static size_t count, room = COUNT_OF(few);
+
+/* For each class of pages, whether a slot has ever been on one. */
+static _Atomic uint8_t page_filter[512];
+#define FILTER_OF(address) page_filter[(address) / 4096 % COUNT_OF(page_filter)]
+
+atomic_bool got_original_is_known;
+
+/* Has the kernel add nothing to the word, which it refuses if the page is read-only. */
+static bool is_writable(uintptr_t *slot)
+{
+    const long add_nothing = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
+
+    return syscall(SYS_futex, slot, FUTEX_WAKE_OP | FUTEX_PRIVATE_FLAG, 0L, 0L, slot,
+                   add_nothing) >= 0;
+}
+
+/* A page that a patcher has left writable must stay so. */
+bool got_write(uintptr_t *slot, uintptr_t value)
+{
+    __typeof__(mprotect) *protect = NEXT(__typeof__(protect), "mprotect");
+    int saved = errno;
+    bool is_open = is_writable(slot), was_read_only = !is_open && errno == EFAULT;
+    char *page = (char *)slot - (uintptr_t)slot % (uintptr_t)sysconf(_SC_PAGESIZE);
+
+    is_open = is_open || !protect(page, 1, PROT_READ | PROT_WRITE);
+    if (is_open)
+        __atomic_store_n(slot, value, __ATOMIC_RELEASE);
+    if (is_open && was_read_only)
+        protect(page, 1, PROT_READ);
+    errno = saved;
+    return is_open;
+}
+
+void got_watch(uintptr_t *slot, const char *name, struct function function)
+{
+    if (count == room) {
+        struct slot *more = alloc_pages(8 * room * sizeof *more);
+
+        if (!more)
+            return;
+        memcpy(more, slots, count * sizeof *more);
+        alloc_free_pages(slots == few ? NULL : slots, room * sizeof *slots);
+        slots = more;
+        room *= 8;
+    }
+    slots[count++] = (struct slot){slot, name, *slot, .function = function};
+    atomic_store_explicit(&FILTER_OF((uintptr_t)slot), 1, memory_order_relaxed);
+}
+
+void got_forget(struct range module)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (!range_has(module, (uintptr_t)slots[i].address))
+            slots[kept++] = slots[i];
+    count = kept;
+}
+
+/* A module's slots lie together in the list. */
+void got_forget_unloaded(void)
+{
+    struct range module = {0};
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!range_has(module, (uintptr_t)slots[i].address))
+            module = modules_range_of((uintptr_t)slots[i].address);
+        if (module.size)
+            slots[kept++] = slots[i];
+    }
+    count = kept;
+}
+
+bool got_has_slots_in(struct range pages)
+{
+    bool may_have = false;
+
+    for (size_t at = 0; !may_have && at < MIN(pages.size, sizeof page_filter * 4096); at += 4096)
+        may_have = atomic_load_explicit(&FILTER_OF(pages.start + at), memory_order_relaxed);
+    return may_have && modules_find(pages.start);
+}
+
+static bool is_rewritten(const struct slot *slot, uintptr_t value)
+{
+    return value && value != slot->first && value != slot->theirs && !lookup_is_ours(value) &&
+           (slot->function.is_private || value != (uintptr_t)lookup_first(slot->name));
+}
+
+static void hook_again(struct slot *slot, uintptr_t value)
+{
+    if (value != slot->theirs)
+        slot->ours = routes_hook_for(slot->name, slot->function, value);
+    slot->theirs = value;
+    got_write(slot->address, slot->ours);
+}
+
+/* GOTCHA finds the original in the first symbol table that has it, which is ours. */
+static bool is_bypassed(const struct slot *slot)
+{
+    if (lookup_first("gotcha_wrap"))
+        return false;
+    return !function_maps(slot->function) || !HAS_ASSEMBLY_HOOKS || got_original_is_known;
+}
+
+struct job {
+    enum { JOB_RESTORE, JOB_HOOK, JOB_CHECK } kind;
+    struct range pages;
+};
+
+static void do_job(const struct job *job, struct slot *slot)
+{
+    static atomic_bool given;
+    uintptr_t value = __atomic_load_n(slot->address, __ATOMIC_RELAXED);
+
+    if (job->kind == JOB_RESTORE) {
+        if (slot->theirs && value == slot->ours)
+            got_write(slot->address, slot->theirs);
+    } else if (value && value == slot->theirs) {
+        hook_again(slot, value);
+    } else if (is_rewritten(slot, value) && (job->kind == JOB_HOOK || is_bypassed(slot))) {
+        if (job->kind == JOB_CHECK)
+            unseen_note(&given, function_maps(slot->function) ? UNSEEN_MAPPINGS : UNSEEN_ALLOCATOR,
+                        lookup_address(value).path, "has taken over the calls of", slot->name);
+        hook_again(slot, value);
+    }
+}
+
+/* Runs as the callback for the first module, to hold the loader's lock. */
+static int run_locked(struct dl_phdr_info *info, size_t size, void *context)
+{
+    const struct job *job = context;
+
+    (void)size;
+    bind_forget_unloaded(info);
+    for (struct slot *slot = slots; slot < slots + count; slot++)
+        if (range_has(job->pages, (uintptr_t)slot->address))
+            do_job(job, slot);
+    return 1;
+}
+
+static void run(struct job job)
+{
+    int saved = errno;
+
+    dl_iterate_phdr(run_locked, &job);
+    errno = saved;
+}
+
+void got_before_rewrite(struct range pages)
+{
+    run((struct job){JOB_RESTORE, pages});
+}
+
+void got_after_rewrite(struct range pages)
+{
+    run((struct job){JOB_HOOK, pages});
+}
+
+void got_check(void)
+{
+    run((struct job){JOB_CHECK, {0, UINTPTR_MAX}});
+}
