@@ -73,10 +73,10 @@ static void note_clocks(const struct sync *sync)
     if (!guard_enter(&guard))
         return;
     struct registry *registry = registry_lock();
-    if (!sync->count)
+    if (!sync->world_size)
         warn_note_stderr();
     measured_update(sync);
-    for (struct trace *trace = registry->traces; trace && sync->count; trace = trace->next) {
+    for (struct trace *trace = registry->traces; trace && sync->world_size; trace = trace->next) {
         trace_note_clocks(trace);
         /* A job that aborts before its first flush then has a scale as good as the measurement. */
         trace_check_clock(trace, &scale, &version);

@@ -348,9 +348,22 @@ void trace_check_clock(struct trace *trace, struct scale *copy, uint64_t *versio
     lock_release(&trace->clock_lock);
 }
 
+/* MPI may have corrected the rank that %r stands for. */
+static void follow_rank(struct trace *trace)
+{
+    char *renewed = trace->side.scratch;
+
+    if (!name_expand(renewed, trace->pattern) || !strcmp(renewed, trace->sink.wanted))
+        return;
+    memcpy(trace->sink.wanted, renewed, PATH_MAX);
+    if (trace->is_started)
+        rename_started(trace);
+}
+
 void trace_note_clocks(struct trace *trace)
 {
     lock_take(&trace->lock);
+    follow_rank(trace);
     write_clocks(trace);
     lock_release(&trace->lock);
 }
