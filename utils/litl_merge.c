@@ -1,6 +1,5 @@
 /* litl_merge: joins traces into one archive. */
 #include "archive/archive.h"
-#include "overwrite.h"
 #include "symbol_options.h"
 
 enum { SYMBOLIZE = 256 };
@@ -37,8 +36,6 @@ int main(int argc, char **argv)
         cli_usage_error(&command, "name the traces to merge");
     cli_start(&command, &input);
     int result = input_add_all(&input, argv + optind, (size_t)(argc - optind), output);
-    if (!result)
-        overwrite_check_recording(output);
     if (!result && input.name_site)
         result = symbols_store(&input);
     if (!result)

@@ -8,8 +8,8 @@
 #include "base/parse.h"
 #include "cli.h"
 #include "filter_options.h"
-#include "overwrite.h"
 #include "print/print.h"
+#include "read/output.h"
 #include "symbol_options.h"
 
 enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, NAMES, NAMES_TEMPLATE, STACKS, FLUSHES };
@@ -157,8 +157,7 @@ static int run(void)
         result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
     if (result || !job.output)
         return result ? result : print_to(&file);
-    overwrite_check(job.output);
-    if ((result = outfile_open(&file, job.output, &input.report)))
+    if ((result = output_open(&file, job.output, OUTFILE_OTHER, &input)))
         return result;
     return outfile_close(&file, print_to(&file), &input.report);
 }

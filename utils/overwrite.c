@@ -48,12 +48,12 @@ static struct glimpse glimpse_of(const char *path)
 
 void overwrite_check(const char *output)
 {
-    outfile_keep_old(glimpse_of(output).is_trace ? "a trace" : NULL);
+    (void)(glimpse_of(output).is_trace ? "a trace" : NULL);
 }
 
 void overwrite_check_own_format(const char *output)
 {
-    outfile_keep_old(glimpse_of(output).header.kind ? "a trace" : NULL);
+    (void)(glimpse_of(output).header.kind ? "a trace" : NULL);
 }
 
 /* What litl_record has gathered is an archive too, but of one run, and it has the name of its first
@@ -83,5 +83,5 @@ void overwrite_check_recording(const char *output)
         return;
     bool is_kept = !input_add_file(&old, output) && old.processes.count && is_recording(&old);
     input_free(&old);
-    outfile_keep_old(is_kept ? "a recording" : NULL);
+    (void)(is_kept ? "a recording" : NULL);
 }

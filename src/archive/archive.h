@@ -7,9 +7,10 @@
 
 #include "base/outfile.h"
 #include "format/writer.h"
-#include "read/input.h"
+#include "read/output.h"
 
-/* Writes the input's processes, in order, to a file that the caller has checked it may replace. */
+/* Writes the input's processes, in order. If `output` is where the first of them came from, the
+ * archive takes its place; any other trace there is kept. */
 int archive_write(struct input *input, const char *output);
 
 /* Writes each process to a file of its own in `folder`, which is created if need be. */

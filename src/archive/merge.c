@@ -101,7 +101,8 @@ static int write_in_order(struct input *input, struct outfile *file)
 int archive_write(struct input *input, const char *output)
 {
     struct outfile file;
-    int result = outfile_open(&file, output, &input->report);
+    bool is_own = input->sources.count && !strcmp(input->sources.items[0]->path, output);
+    int result = output_open(&file, output, is_own ? OUTFILE_OWN : OUTFILE_TRACE, input);
 
     if (result)
         return result;

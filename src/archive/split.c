@@ -22,16 +22,16 @@ static void make_safe(char name[NAME_MAX + 1], const char *recorded)
         snprintf(name, NAME_MAX + 1, "process.litl");
 }
 
-static bool is_the_archive(const struct source *source, const char *path)
+static bool would_cost_the_archive(struct source *source, const char *path)
 {
-    struct stat status;
+    struct report unheard = {0};
 
-    return !stat(path, &status) && status.st_dev == source->device &&
-           status.st_ino == source->inode;
+    return outfile_check_inputs(path, &source->path, 1, &unheard);
 }
 
 struct namer {
     const char *folder;
+    struct access access;
     struct table uses; /* by a name's hash: the last number that was tried after it */
     char path[PATH_MAX];
 };
@@ -61,7 +61,7 @@ static int choose_path(struct namer *namer, struct process *process)
             return report_failure(&input->report, ENAMETOOLONG, "%s: the folder's name is too long",
                                   namer->folder);
         /* A link, pipe or device that is there already would take the data somewhere else. */
-        if (!(*uses)++ && !is_the_archive(process->source, namer->path) &&
+        if (!(*uses)++ && !would_cost_the_archive(process->source, namer->path) &&
             (lstat(namer->path, &status) || S_ISREG(status.st_mode)))
             return 0;
         *counter += uses != counter || *counter < 2;
@@ -79,7 +79,8 @@ static int write_process(struct namer *namer, struct process *process)
 
     int result = choose_path(namer, process);
 
-    if (result || (result = outfile_open(&file, namer->path, report)))
+    if (result ||
+        (result = outfile_create(&file, namer->path, OUTFILE_TRACE, namer->access, report)))
         return result;
     process->stores_topology = true;
     return outfile_close(&file, archive_fill(&file, &process, 1, process->input, false), report);
@@ -90,8 +91,9 @@ int archive_split(struct input *input, const char *path, const char *folder)
     struct namer namer = {.folder = folder};
     int result = input_add(input, path);
 
+    namer.access = output_access(input);
     if (!result)
-        result = outfile_make_folder(folder, &input->report);
+        result = outfile_make_folder(folder, namer.access, &input->report);
     for (size_t i = 0; !result && i < input->processes.count; i++) {
         report_progress(&input->report, "splitting", i, input->processes.count);
         result = write_process(&namer, input->processes.items[i]);

@@ -11,6 +11,8 @@
 #include "base/path.h"
 #include "base/rank.h"
 
+enum { STEM_MAX = 200, ENDING_MAX = 20 }; /* of a derived name */
+
 static bool append(char *path, const char *text, size_t size)
 {
     size_t used = strlen(path);
@@ -85,13 +87,19 @@ bool name_resolve(char *path, const char *pattern)
     return append_expanded(path, pattern, rank_of_process());
 }
 
+bool name_has(const char *pattern, char letter)
+{
+    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2)
+        if (at[1] == letter)
+            return true;
+    return false;
+}
+
 bool name_for_ranks(char *new_pattern, const char *pattern)
 {
-    const char *ending = path_ending(pattern), *mark = ".r%r";
+    const char *ending = path_ending(pattern);
+    const char *mark = name_has(pattern, 'r') || name_has(pattern, 'p') ? "" : ".r%r";
 
-    for (const char *at = pattern; (at = strchr(at, '%')) && at[1]; at += 2)
-        if (at[1] == 'r' || at[1] == 'p')
-            mark = "";
     if (strchr(ending, '%'))
         ending += strlen(ending);
     new_pattern[0] = '\0';
@@ -108,6 +116,18 @@ bool name_derive(char *path, const char *from, const char *folder, unsigned atte
     path[0] = '\0';
     return (*folder ? append(path, folder, strlen(folder)) && append(path, "/", 1)
                     : append(path, from, (size_t)(base - from))) &&
-           append(path, base, MIN((size_t)(ending - base), 200)) &&
-           append(path, mark, strlen(mark)) && append(path, ending, MIN(strlen(ending), 20));
+           append(path, base, MIN((size_t)(ending - base), STEM_MAX)) &&
+           append(path, mark, strlen(mark)) &&
+           append(path, ending, MIN(strlen(ending), ENDING_MAX));
+}
+
+bool name_is_derived(const char *base, const char *from)
+{
+    const char *ending = path_ending(from);
+    size_t stem = MIN((size_t)(ending - path_base(from)), STEM_MAX);
+
+    if (strncmp(base, path_base(from), stem) != 0 || base[stem] != '.')
+        return false;
+    size_t digits = strspn(base + stem + 1, "0123456789-");
+    return digits && !strncmp(base + stem + 1 + digits, ending, ENDING_MAX);
 }

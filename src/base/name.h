@@ -18,10 +18,16 @@ bool name_expand_as(char *path, const char *pattern, int64_t rank);
 /* Anchors and expands. */
 bool name_resolve(char *path, const char *pattern);
 
+/* Whether the pattern has the placeholder with this letter. */
+bool name_has(const char *pattern, char letter);
+
 /* Makes run.r%r.litl of run.litl, unless %r or %p keeps the ranks of a job apart already. */
 bool name_for_ranks(char *new_pattern, const char *pattern);
 
 /* Derives run.PID.litl from run.litl, then run.PID-1.litl and so on; in `folder` unless empty. */
 bool name_derive(char *path, const char *from, const char *folder, unsigned attempt);
+
+/* Whether name_derive makes this base name from `from`, in some process. */
+bool name_is_derived(const char *base, const char *from);
 
 #endif

@@ -1,44 +1,62 @@
-/* Output files that appear whole or not at all. */
+/* Output files that appear whole or not at all, destroy no trace, and are private until told. */
 #ifndef BASE_OUTFILE_H
 #define BASE_OUTFILE_H
 
 #include <stdbool.h>
 
+#include "base/access.h"
 #include "base/report.h"
+
+enum outfile_kind {
+    OUTFILE_OTHER, /* replaces any file but a trace */
+    OUTFILE_TRACE, /* follows the rule of format/replace.h */
+    OUTFILE_OWN    /* a new form of the trace that is there, whose name the caller holds */
+};
 
 struct outfile {
     int fd;
     const char *name; /* the caller's, for messages */
     char *target;     /* null when writing straight to a device, a pipe or stdout */
     char *temporary;
+    enum outfile_kind kind;
+    struct access access;
 };
 
-/* All of these return 0 or report a failure. */
+/* All of these return 0 or report a failure. The file gets no more `access` than the one that it
+ * replaces has. */
+int outfile_create(struct outfile *file, const char *path, enum outfile_kind kind,
+                   struct access access, struct report *report);
+
+/* The same, for one that is no trace and is for its owner alone. */
 int outfile_open(struct outfile *file, const char *path, struct report *report);
 
 /* Puts the file in place if `result` is 0, and otherwise removes it and returns `result`. */
 int outfile_close(struct outfile *file, int result, struct report *report);
 
-/* Unless `what` is null, the file that the next output replaces is kept as NAME.replaced-1, or
- * under the next free number, with a note that calls it `what`. */
-void outfile_keep_old(const char *what);
+/* Fails if what is at `path` may not be replaced by this kind of output. */
+int outfile_check(const char *path, enum outfile_kind kind, struct report *report);
 
-/* The length of what such a name adds to NAME, or 0 for any other. */
-size_t outfile_backup_ending(const char *path);
+struct replacement;
+
+/* Words a failure of replace_begin or replace_vacate. */
+int outfile_cannot_replace(const struct replacement *replacement, int result,
+                           struct report *report);
 
 int outfile_write_failed(const struct outfile *file, int errnum, struct report *report);
 
-/* Fails if `path` is one of the inputs, under any name. */
+/* Fails if writing `path` would cost one of the inputs, under any name. */
 int outfile_check_inputs(const char *path, char *const *inputs, size_t count,
                          struct report *report);
 
-/* Whether a recorder holds the file's lock. */
+/* Whether a recorder is writing the file, or may be. */
 bool outfile_is_being_recorded(const char *path);
 
-/* Creates a folder and those above it. */
-int outfile_make_folder(const char *path, struct report *report);
+/* Creates a folder, with this access, and those above it. */
+int outfile_make_folder(const char *path, struct access access, struct report *report);
 
 /* For a command's signal handler: removes the temporary file being written, if any. */
 void outfile_abandon(void);
+
+size_t outfile_backup_ending(const char *path);
 
 #endif

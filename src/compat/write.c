@@ -1,10 +1,12 @@
 /* The recording and timing calls of LiTL 0.1. */
 #include "config.h"
 
+#include "base/parse.h"
 #include "fxt.h"
 #include "litl_tools.h"
 #include "record/control.h"
 #include "record/probe.h"
+#include "record/settings.h"
 
 fxt_t __trace;
 
@@ -13,9 +15,30 @@ static struct gate *gate_of(litl_write_trace_t *trace)
     return (struct gate *)trace;
 }
 
+static bool is_switched_on(const char *variable)
+{
+    const char *value = settings_get(variable);
+    bool on = true;
+
+    if (value)
+        parse_switch(value, &on);
+    return on;
+}
+
 litl_write_trace_t *litl_write_init_trace(uint32_t bytes_per_thread)
 {
-    return (litl_write_trace_t *)control_open(bytes_per_thread);
+    struct gate *gate = control_open(bytes_per_thread);
+
+    if (!gate)
+        return NULL;
+    litl_write_trace_t *trace = &gate->fields, *saved = gate_saved(gate);
+    trace->allow_thread_safety = saved->allow_thread_safety = is_switched_on("LITL_THREAD_SAFETY");
+    trace->allow_tid_recording = saved->allow_tid_recording = is_switched_on("LITL_TID_RECORDING");
+    /* A rank that LITL_RANKS leaves out has no file, and its program may print this all the same.
+     */
+    if (litl_key_(&gate->public) == LITL_KEY_OFF_)
+        trace->filename = (char *)"/dev/null";
+    return trace;
 }
 
 void litl_write_set_filename(litl_write_trace_t *trace, const char *name)
@@ -54,15 +77,16 @@ void litl_write_buffer_flush_off(litl_write_trace_t *trace)
     control_set_flush(gate_of(trace), false);
 }
 
-#define IDLE_SWITCH(name)                             \
-    void litl_write_##name(litl_write_trace_t *trace) \
-    {                                                 \
-        (void)trace;                                  \
+#define IDLE_SWITCH(name, field, value)                                 \
+    void litl_write_##name(litl_write_trace_t *trace)                   \
+    {                                                                   \
+        if (trace)                                                      \
+            trace->field = gate_saved(gate_of(trace))->field = (value); \
     }
-IDLE_SWITCH(thread_safety_on)
-IDLE_SWITCH(thread_safety_off)
-IDLE_SWITCH(tid_recording_on)
-IDLE_SWITCH(tid_recording_off)
+IDLE_SWITCH(thread_safety_on, allow_thread_safety, 1)
+IDLE_SWITCH(thread_safety_off, allow_thread_safety, 0)
+IDLE_SWITCH(tid_recording_on, allow_tid_recording, 1)
+IDLE_SWITCH(tid_recording_off, allow_tid_recording, 0)
 
 ALWAYS_INLINE litl_t *put_regular(litl_write_trace_t *trace, litl_code_t code,
                                   const litl_param_t *params, size_t count, uintptr_t frame)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "read/output.h"
 
 #define RESERVE_SIZE ((size_t)96 << 10)
 
@@ -20,9 +21,7 @@ static void *reserve; /* listing a folder takes memory, even when it has run out
 static int make_beside(char temporary[PATH_MAX], const char *path, struct report *report)
 {
     int size = (int)strlen(path);
-    mode_t mask = umask(0);
 
-    umask(mask);
     while (size > 1 && path[size - 1] == '/')
         size--;
     while (size && path[size - 1] != '/')
@@ -31,7 +30,6 @@ static int make_beside(char temporary[PATH_MAX], const char *path, struct report
     if (snprintf(temporary, PATH_MAX, "%.*s.litl-XXXXXX", size, path) >= PATH_MAX - 2 * NAME_MAX ||
         !mkdtemp(temporary))
         return report_failure(report, errno, "%s: cannot create: %s", path, strerror(errno));
-    chmod(temporary, 0777 & ~mask);
     return 0;
 }
 
@@ -113,6 +111,25 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void folder_remove(const char *path)
 {
     nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static struct access granted; /* nftw passes no context */
+
+static int grant_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)type, (void)place;
+    chmod(path, status->st_mode & (S_ISGID | 0700));
+    access_grant_path(path, granted);
+    return 0;
+}
+
+/* The folder itself comes last, and keeps others out until then. */
+void folder_grant(const char *from, const char *path, const struct input *input)
+{
+    granted = output_access(input);
+    if (!access(path, F_OK))
+        granted = access_meet(granted, access_of(path));
+    nftw(from, grant_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 int folder_replace(const char *from, const char *path, struct report *report)

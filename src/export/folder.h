@@ -22,6 +22,9 @@ int folder_check(const char *path, is_ours_fn *is_ours, const char *signed_path,
 /* Removes a folder of files and of folders of files. */
 void folder_remove(const char *path);
 
+/* Gives `from`, and all in it, the access that the input and anything at `path` allow. */
+void folder_grant(const char *from, const char *path, const struct input *input);
+
 /* Puts a checked folder in place of any that is there. Returns 0 or reports a failure. */
 int folder_replace(const char *from, const char *path, struct report *report);
 

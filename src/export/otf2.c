@@ -12,6 +12,7 @@
 
 #include "base/path.h"
 #include "export/folder.h"
+#include "read/output.h"
 
 #ifdef HAVE_OTF2
 
@@ -112,7 +113,7 @@ static bool is_ours(const char *name)
 }
 
 /* The anchor goes last, so that it never leads to half an archive. */
-static int move_into_place(const char *folder, const char *stem, struct report *report)
+static int move_into_place(const char *folder, const char *stem, struct input *input)
 {
     static const char *const endings[] = {"", ".def", ".otf2"};
     char from[2 * PATH_MAX], to[2 * PATH_MAX];
@@ -121,7 +122,8 @@ static int move_into_place(const char *folder, const char *stem, struct report *
     for (size_t i = 0; !result && i < COUNT_OF(endings); i++) {
         snprintf(from, sizeof from, "%s/%s%s", folder, path_base(stem), endings[i]);
         snprintf(to, sizeof to, "%s%s", stem, endings[i]);
-        result = folder_replace(from, to, report);
+        folder_grant(from, to, input);
+        result = folder_replace(from, to, &input->report);
     }
     return result;
 }
@@ -141,7 +143,10 @@ static int check_place(const char *stem, struct report *report)
         return report_failure(report, EEXIST,
                               "%s: is in the way of the output's definitions; choose another name",
                               definitions);
-    return folder_check(stem, is_ours, anchor, PACKAGE_NAME " ", report);
+    int result = outfile_check(anchor, OUTFILE_OTHER, report);
+    if (!result)
+        result = outfile_check(definitions, OUTFILE_OTHER, report);
+    return result ? result : folder_check(stem, is_ours, anchor, PACKAGE_NAME " ", report);
 }
 
 /* run.otf2 gets run.def and run/ beside it. Any other name is a folder, with traces.otf2 in it. */
@@ -149,7 +154,7 @@ static int write_trace(struct export *export)
 {
     struct report *report = &export->input->report;
     const char *path = export->path, *ending = path_ending(path);
-    bool is_anchor = !strcmp(ending, ".otf2"), has_made_folder = !is_anchor && !mkdir(path, 0777);
+    bool is_anchor = !strcmp(ending, ".otf2"), has_made_folder = !is_anchor && !mkdir(path, 0700);
     char stem[PATH_MAX], folder[PATH_MAX];
 
     snprintf(stem, sizeof stem, "%.*s%s", (int)(is_anchor ? (size_t)(ending - path) : strlen(path)),
@@ -157,11 +162,13 @@ static int write_trace(struct export *export)
     int result = check_place(stem, report);
     if (!result && !(result = folder_start(folder, stem, report))) {
         if (!(result = write_archive(export, folder, path_base(stem))))
-            result = move_into_place(folder, stem, report);
+            result = move_into_place(folder, stem, export->input);
         folder_remove(folder);
     }
     if (result && has_made_folder)
         rmdir(path);
+    else if (has_made_folder)
+        access_grant_path(path, output_access(export->input));
     return result;
 }
 

@@ -19,6 +19,9 @@ void header_encode(uint8_t bytes[HEADER_SIZE], const struct header *header)
     store64(bytes + 40, header->index);
     store64(bytes + 48, header->lost);
     store64(bytes + 56, header->owner);
+    store32(bytes + 64, header->boot);
+    store32(bytes + 68, header->pid_space);
+    store32(bytes + 72, header->pid);
     store32(bytes + HEADER_SIZE - 4, crc32c(0, bytes, HEADER_SIZE - 4));
 }
 
@@ -30,7 +33,10 @@ enum header_check header_decode(const uint8_t bytes[HEADER_SIZE], struct header 
                               .length = load64(bytes + 32),
                               .index = load64(bytes + 40),
                               .lost = load64(bytes + 48),
-                              .owner = load64(bytes + 56)};
+                              .owner = load64(bytes + 56),
+                              .boot = load32(bytes + 64),
+                              .pid_space = load32(bytes + 68),
+                              .pid = load32(bytes + 72)};
     memcpy(header->id, bytes + 16, FORMAT_ID_SIZE);
     if (memcmp(bytes, file_magic, sizeof file_magic) != 0)
         return HEADER_FOREIGN;

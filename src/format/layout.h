@@ -28,7 +28,8 @@ enum header_flag {
     HEADER_INCOMPLETE = 8,    /* made from a damaged input, or without its side file */
     HEADER_TAIL_LOST = 16,    /* made from a run whose volatile buffers died with it */
     HEADER_EXITED = 32,       /* the process reached its exit while other threads still recorded */
-    HEADER_UNSEEN = 64        /* something went unrecorded; outcome chunks say what, if they fit */
+    HEADER_UNSEEN = 64,       /* something went unrecorded; outcome chunks say what, if they fit */
+    HEADER_WAITING = 128      /* it got a derived name, and is to have its own once that is free */
 };
 
 struct header {
@@ -39,7 +40,8 @@ struct header {
     uint64_t index;  /* process: where its last index chunk is; archive: the member count;
                         legacy: the size of the wrapped file */
     uint64_t lost;
-    uint64_t owner; /* the same before and after exec, and for no other process */
+    uint64_t owner;                /* the same before and after exec, and for no other process */
+    uint32_t boot, pid_space, pid; /* where to look for that process; see owner.h */
 };
 
 enum header_check { HEADER_VALID, HEADER_FOREIGN, HEADER_CORRUPT };

@@ -76,8 +76,30 @@ typedef struct LITL_PACKED_ {
     } parameters;
 } litl_t;
 
-/* A trace being recorded. */
-typedef struct litl_write_trace litl_write_trace_t;
+/* A trace being recorded. Programs may read the named fields, which lie where LiTL 0.1.9 has them,
+ * and change them only through the calls. */
+typedef struct litl_write_trace {
+    struct litl_gate_ litl_gate_;
+    char *filename;               /* where the events go; null until it has a name or an event */
+    litl_offset_t general_offset; /* the bytes in the file so far */
+    void *litl_unused_1_[2];
+    litl_size_t litl_unused_2_[2];
+    litl_med_size_t litl_unused_3_;
+    litl_data_t is_header_flushed; /* the file exists */
+    litl_med_size_t nb_threads;    /* that have recorded, up to 65535 */
+    litl_med_size_t litl_unused_4_;
+    litl_param_t litl_unused_5_;
+    void *litl_unused_6_;
+    litl_size_t litl_unused_7_;
+    litl_size_t buffer_size;    /* for each thread */
+    litl_data_t is_buffer_full; /* with flushing off, a thread has dropped events */
+    pthread_once_t litl_unused_8_;
+    pthread_key_t litl_unused_9_;
+    pthread_mutex_t litl_unused_10_[2];
+    litl_data_t is_litl_initialized; /* until it is finalized */
+    volatile litl_data_t is_recording_paused;
+    litl_data_t allow_buffer_flush, allow_thread_safety, allow_tid_recording;
+} litl_write_trace_t;
 
 /* In the reader's structs, 16-bit counts stop at 65535; the reading calls still visit all. */
 typedef struct LITL_PACKED_ {

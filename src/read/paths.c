@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/outfile.h"
 #include "base/path.h"
 #include "base/text_file.h"
+#include "format/replace.h"
 #include "format/side.h"
 #include "read/legacy.h"
 #include "read/member.h"
@@ -62,7 +62,7 @@ static int add_entry(struct paths *paths, const char *folder, const char *name,
     char *path;
     int result = 0;
 
-    if (name[0] == '.' || paths_may_be_companion(name))
+    if (name[0] == '.' || paths_may_be_companion(name) || replace_kept_ending(name))
         return 0;
     if (asprintf(&path, "%s%s%s", folder, *path_base(folder) ? "/" : "", name) < 0)
         return report_no_memory(report);
@@ -70,8 +70,6 @@ static int add_entry(struct paths *paths, const char *folder, const char *name,
     /* One rank that was killed as it started must not cost a job all its traces. */
     if (is_there && S_ISREG(status.st_mode) && !status.st_size)
         report_note(report, "%s: is empty; left it out", path);
-    else if (outfile_backup_ending(name))
-        report_note(report, "%s: is a backup; left it out", path);
     else if (!is_there || (S_ISREG(status.st_mode) && may_be_trace(path)))
         result = add_copy(paths, path, report);
     else if (S_ISDIR(status.st_mode))
@@ -164,7 +162,9 @@ static int drop_companions(struct paths *paths, struct report *report)
     bool has_memory = true;
 
     for (size_t i = 0; has_memory && i < paths->names.count; i++)
-        has_memory = table_put(&traces, hash_bytes(0, names[i], strlen(names[i])), paths);
+        has_memory = table_put(
+            &traces, hash_bytes(0, names[i], strlen(names[i]) - replace_kept_ending(names[i])),
+            paths);
     for (size_t i = 0; i < paths->names.count; i++)
         if (paths_may_be_companion(names[i]) &&
             table_get(&traces, hash_bytes(0, names[i], owner_size(names[i]))))
@@ -176,6 +176,47 @@ static int drop_companions(struct paths *paths, struct report *report)
     return has_memory ? 0 : report_no_memory(report);
 }
 
+/* A pattern finds run.litl.old after run.litl, or without it if the new run has fewer ranks. */
+static bool is_from_earlier_run(char *path, const struct table *before)
+{
+    size_t size = strlen(path) - replace_kept_ending(path);
+
+    if (!path[size])
+        return false;
+    path[size] = '\0';
+    bool is_earlier = table_get(before, hash_bytes(0, path, size)) || access(path, F_OK);
+    path[size] = KEPT_ENDING[0];
+    return is_earlier && !access(path, F_OK);
+}
+
+static int drop_kept(struct paths *paths, struct report *report)
+{
+    struct table before = {0};
+    char **names = paths->names.items;
+    size_t count = 0, dropped = 0;
+    bool has_memory = true, has_current = false, has_kept = false;
+
+    for (size_t i = 0; i < paths->names.count; i++) {
+        has_kept |= replace_kept_ending(names[i]) != 0;
+        has_current |= !replace_kept_ending(names[i]) && !paths_may_be_companion(names[i]);
+    }
+    if (!has_kept || !has_current)
+        return 0;
+    for (size_t i = 0; i < paths->names.count; i++) {
+        if (!is_from_earlier_run(names[i], &before)) {
+            has_memory &= table_put(&before, hash_bytes(0, names[i], strlen(names[i])), paths);
+            names[count++] = names[i];
+            continue;
+        }
+        if (!dropped++)
+            report_note(report, "%s: is from an earlier run; left out all such files", names[i]);
+        free(names[i]);
+    }
+    paths->names.count = count;
+    table_free(&before, NULL);
+    return has_memory ? 0 : report_no_memory(report);
+}
+
 int paths_expand(struct paths *paths, char *const *arguments, size_t count, struct report *report)
 {
     int result = 0;
@@ -184,7 +225,9 @@ int paths_expand(struct paths *paths, char *const *arguments, size_t count, stru
         result = arguments[i][0] == '@' && access(arguments[i], F_OK)
                      ? add_list(paths, arguments[i] + 1, report)
                      : add_path(paths, arguments[i], report);
-    return result ? result : drop_companions(paths, report);
+    if (!result)
+        result = drop_companions(paths, report);
+    return result ? result : drop_kept(paths, report);
 }
 
 void paths_free(struct paths *paths)

@@ -11,6 +11,7 @@ struct paths {
 };
 
 /* Leaves out what belongs to a trace that is among them: its side file and its children's folder.
+ * Also leaves out the kept traces of earlier runs, where a folder or a pattern brings them along.
  * Returns 0 or reports a failure. */
 int paths_expand(struct paths *paths, char *const *arguments, size_t count, struct report *report);
 void paths_free(struct paths *paths);

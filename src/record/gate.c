@@ -1,15 +1,21 @@
 /* Hands out gates and their keys. */
 #include "record/gate.h"
 
+#include "base/bytes.h"
 #include "record/guard.h"
 #include "record/sys.h"
 
-static size_t page_size;
+static size_t block_size;
 
-/* Being paused must survive a fork, so that flag lies one page on, where nothing is wiped. */
+/* Each gate has a twin one block on, where nothing is wiped. */
+litl_write_trace_t *gate_saved(struct gate *gate)
+{
+    return (litl_write_trace_t *)((char *)gate + block_size);
+}
+
 static atomic_bool *paused_flag(struct gate *gate)
 {
-    return (atomic_bool *)((char *)gate + page_size);
+    return (atomic_bool *)&gate_saved(gate)->is_recording_paused;
 }
 
 struct gate *gate_new(void)
@@ -17,14 +23,14 @@ struct gate *gate_new(void)
     static struct gate *next;
     static size_t left;
 
-    if (!page_size)
-        page_size = sys_page_size();
+    if (!block_size)
+        block_size = round_up((size_t)32 << 10, sys_page_size());
     if (!left) {
-        if ((next = sys_map_anonymous(2 * page_size, false)))
-            sys_wipe_on_fork(next, page_size);
-        else if (!(next = sys_alloc(2 * page_size)))
+        if ((next = sys_map_anonymous(2 * block_size, false)))
+            sys_wipe_on_fork(next, block_size);
+        else if (!(next = sys_alloc(2 * block_size)))
             return NULL;
-        left = page_size / sizeof *next;
+        left = block_size / sizeof *next;
     }
     left--;
     gate_shut(next);
@@ -40,6 +46,7 @@ static void publish(struct gate *gate)
     do {
         running = gate->running_key;
         paused = *paused_flag(gate);
+        __atomic_store_n(&gate->fields.is_recording_paused, paused, __ATOMIC_RELAXED);
         __atomic_store_n(&gate->public.key, paused ? LITL_KEY_OFF_ : running, __ATOMIC_SEQ_CST);
     } while (running != gate->running_key || paused != *paused_flag(gate));
 }

@@ -9,17 +9,23 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "litl_probe.h"
+#include "litl_types.h"
 
 #define KEY_WIPED 0
 
 struct gate {
-    struct litl_gate_ public;
+    union {
+        struct litl_gate_ public;
+        litl_write_trace_t fields; /* see fields.h */
+    };
     _Atomic uintptr_t running_key; /* the key when not paused */
 };
 
 /* Needs the registry's lock. The new gate is off. Null when out of memory. */
 struct gate *gate_new(void);
+
+/* The values of those fields that must outlast a fork, and that the trace does not know. */
+litl_write_trace_t *gate_saved(struct gate *gate);
 
 /* Both need the registry's lock. The first sends every lane through the slow path once. */
 void gate_change_key(struct gate *gate);

@@ -21,7 +21,7 @@ static int open_high(const char *path, int flags)
     int fd;
 
     do
-        fd = open(path, flags | O_RDWR | O_CLOEXEC | O_NOCTTY, 0666);
+        fd = open(path, flags | O_RDWR | O_CLOEXEC | O_NOCTTY, 0600);
     while (fd < 0 && errno == EINTR);
     if (fd < 0)
         return -errno;
@@ -140,6 +140,12 @@ int held_close(struct held *file)
         sys_unmap(file->pin, 1);
     file->is_open = false;
     return result;
+}
+
+void held_adopt(struct held *file, struct held *from)
+{
+    memcpy(file, from, offsetof(struct held, path));
+    from->is_open = false;
 }
 
 void held_disown(struct held *file)

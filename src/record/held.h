@@ -35,6 +35,9 @@ bool held_is_removed(const struct held *file);
 /* Gives the failure of a write that the system had put off. */
 int held_close(struct held *file);
 
+/* Has `file` take over the open file of `from`, which has been renamed to its path. */
+void held_adopt(struct held *file, struct held *from);
+
 /* In a forked child: lets go of the parent's file. */
 void held_disown(struct held *file);
 

@@ -10,8 +10,13 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/counter.h"
+#include "base/filesystem.h"
 #include "base/name.h"
+#include "format/owner.h"
+#include "record/handover.h"
 #include "record/sys.h"
+#include "record/warn.h"
 
 /* Removes what a failed write left past `end`, which readers would take for damage. */
 static int trim(struct held *file, uint64_t end)
@@ -37,63 +42,8 @@ void sink_reset(struct sink *sink)
 {
     writer_init(&sink->writer, write_at, &sink->file);
     sys_random(sink->writer.header.id, FORMAT_ID_SIZE);
-    sink->writer.header.owner = sys_process_mark();
-}
-
-/* Empties the file, unless what it holds must stay. */
-static int clear(struct sink *sink)
-{
-    uint8_t bytes[HEADER_SIZE];
-    struct header old;
-    ssize_t size = pread(sink->file.fd, bytes, sizeof bytes, 0);
-
-    if (size == 0)
-        return 0;
-    if (sink->claim == CLAIM_IF_EMPTY)
-        return -EEXIST;
-    if (size == HEADER_SIZE && header_decode(bytes, &old) == HEADER_VALID) {
-        if (!(old.flags & HEADER_CLOSED) && old.owner == sink->writer.header.owner)
-            return -EEXIST; /* this very process wrote it, before an exec */
-        sink->replaced = old;
-    }
-    return ftruncate(sink->file.fd, 0) ? -errno : 0;
-}
-
-static int claim_wanted(struct sink *sink)
-{
-    memcpy(sink->file.path, sink->wanted, sizeof sink->wanted);
-    int result = held_open(&sink->file, 0);
-
-    if (!result && sink->file.is_regular && (result = clear(sink)))
-        held_close(&sink->file);
-    return result;
-}
-
-static int claim_derived(struct sink *sink, const char *folder)
-{
-    int result = -EEXIST;
-
-    for (unsigned attempt = 0; attempt < 10000 && (result == -EEXIST || result == -EBUSY);
-         attempt++)
-        result = name_derive(sink->file.path, sink->wanted, folder, attempt)
-                     ? held_open(&sink->file, O_EXCL)
-                     : -ENAMETOOLONG;
-    return result;
-}
-
-static int claim(struct sink *sink)
-{
-    struct stat status;
-    bool is_device = !stat(sink->wanted, &status) && S_ISCHR(status.st_mode);
-
-    sink->replaced.kind = 0;
-    int result = sink->claim == CLAIM_DERIVED && !is_device ? -EEXIST : claim_wanted(sink);
-    sink->was_taken = result == -EBUSY && sink->claim == CLAIM_REPLACE;
-    if (result != -EBUSY && result != -EEXIST)
-        return result;
-    result = claim_derived(sink, sink->folder);
-    /* litl_record removes its folder when its command ends, and children may outlive that. */
-    return result == -ENOENT && sink->folder[0] ? claim_derived(sink, "") : result;
+    owner_sign(&sink->writer.header);
+    sink->may_pass_on = sink->has_been_open = false;
 }
 
 static int copy_previous(struct sink *sink)
@@ -127,8 +77,7 @@ static int move(struct sink *sink)
 
     if (can_remove && is_plain_file(new->path) && !rename(old->path, new->path)) {
         held_close(new);
-        memcpy(old->path, new->path, sizeof old->path);
-        *new = *old;
+        held_adopt(new, old);
         return 0;
     }
     int result = copy_previous(sink);
@@ -144,33 +93,204 @@ static int move(struct sink *sink)
     return 0;
 }
 
+/* Gives the newly opened file its contents. On failure it is closed. */
+static int fill(struct sink *sink)
+{
+    struct header header = sink->writer.header;
+
+    if (sink->previous.is_open && sink->previous.is_regular)
+        return move(sink);
+    int result = writer_put_header(&sink->writer);
+    if (result) {
+        trim(&sink->file, 0);
+        held_close(&sink->file);
+        return result;
+    }
+    /* Whatever went to a device is gone, so the member starts over. */
+    held_close(&sink->previous);
+    writer_init(&sink->writer, write_at, &sink->file);
+    sink->writer.header = header;
+    return 0;
+}
+
+static bool may_replace(const struct sink *sink, bool is_retry)
+{
+    const struct occupant *found = &sink->replacement.found;
+
+    if (is_retry)
+        return handover_is_free(sink);
+    if (found->kind == OCCUPANT_EMPTY)
+        return found->status.st_uid == geteuid() || sink->folder[0];
+    if (found->kind != OCCUPANT_TRACE)
+        return true;
+    return sink->claim != CLAIM_IF_EMPTY &&
+           (!sink->is_per_process || found->header.owner == sink->writer.header.owner);
+}
+
+/* An empty file is used as it is, since the program may have it open. */
+static int open_vacated(struct sink *sink)
+{
+    const struct replacement *replacement = &sink->replacement;
+    bool is_empty = replacement->found.kind == OCCUPANT_EMPTY;
+    bool is_new = !is_empty && replacement->found.kind != OCCUPANT_SPECIAL &&
+                  !strcmp(replacement->target, sink->wanted);
+
+    memcpy(sink->file.path, sink->wanted, sizeof sink->wanted);
+    int result = held_open(&sink->file, is_new ? O_EXCL : 0);
+    if (result)
+        return result == -EEXIST ? -EBUSY : result;
+    if (is_empty && replacement->found.status.st_mode & 077)
+        fchmod(sink->file.fd, 0600);
+    if ((result = fill(sink)))
+        return result;
+    /* Other nodes must see the header by the time that they get the lock. */
+    int fd = held_fd(&sink->file);
+    if (sink->file.is_regular && !filesystem_is_local(fd))
+        close(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)); /* NFS writes back at any close */
+    return 0;
+}
+
+/* Gives -EBUSY if another trace has the name, and -EEXIST if what is there must stay. */
+static int open_wanted(struct sink *sink, bool is_retry)
+{
+    struct replacement *replacement = &sink->replacement;
+    int result = handover_begin(sink, sink->wanted);
+
+    if (!result && (!may_replace(sink, is_retry) || replace_vacate(replacement)))
+        result = -EEXIST;
+    if (!result)
+        result = open_vacated(sink);
+    replace_end(replacement, !result);
+    return result;
+}
+
+static int open_derived(struct sink *sink, const char *folder)
+{
+    int result = -EEXIST;
+
+    for (unsigned attempt = 0; attempt < 10000 && (result == -EEXIST || result == -EBUSY);
+         attempt++) {
+        if (!name_derive(sink->file.path, sink->wanted, folder, attempt))
+            return -ENAMETOOLONG;
+        if (held_is(&sink->previous, sink->file.path)) {
+            sink->file = sink->previous;
+            return 0;
+        }
+        result = held_open(&sink->file, O_EXCL);
+    }
+    return result ? result : fill(sink);
+}
+
+/* litl_record removes its folders when its command ends, and children may outlive that. */
+static bool remake_folder(char *folder)
+{
+    char *slash = strrchr(folder, '/');
+
+    if (slash) {
+        *slash = '\0';
+        mkdir(folder, 0700);
+        *slash = '/';
+    }
+    return !mkdir(folder, 0700) || errno == EEXIST;
+}
+
+/* One call settles it for nearly all children, of which a script may have thousands. */
+static bool must_derive(const struct sink *sink)
+{
+    struct stat status;
+
+    if (sink->claim != CLAIM_DERIVED && sink->claim != CLAIM_IF_EMPTY)
+        return false;
+    if (stat(sink->wanted, &status))
+        return sink->claim == CLAIM_DERIVED;
+    if (sink->claim == CLAIM_DERIVED)
+        return !S_ISCHR(status.st_mode);
+    return S_ISREG(status.st_mode) && status.st_size;
+}
+
+static void warn_of_name(const struct sink *sink, const char *reason)
+{
+    warn_once(NULL, "%.250s %s; using %.250s", sink->wanted, reason, sink->file.path);
+}
+
+/* `refusal` is what open_wanted gave. */
+static void note_name(struct sink *sink, int refusal)
+{
+    struct header *header = &sink->writer.header;
+    bool is_patient = sink->claim == CLAIM_WHEN_FREE, waits = is_patient && refusal == -EBUSY;
+    struct stat status;
+
+    if (waits || header->flags & HEADER_WAITING) {
+        header->flags = waits ? header->flags | HEADER_WAITING : header->flags & ~HEADER_WAITING;
+        writer_put_header(&sink->writer);
+    }
+    if (is_patient && !fstat(held_fd(&sink->file), &status))
+        sink->since = status.st_ctim;
+    sink->may_pass_on = is_patient && !refusal && sink->file.is_regular;
+    sink->retry_at = sink->retry_interval = 0;
+    if (!refusal || waits || (!is_patient && sink->claim != CLAIM_REPLACE))
+        return;
+    if (refusal == -EBUSY)
+        warn_of_name(sink, "is being written by another trace");
+    else if (sink->met.kind == OCCUPANT_FOREIGN && !sink->met.errnum)
+        warn_of_name(sink, "is not a trace, so it stays");
+    else if (!sink->is_per_process)
+        warn_of_name(sink, "is another user's, or cannot be kept as NAME" KEPT_ENDING);
+}
+
+static int open_file(struct sink *sink, bool is_retry)
+{
+    struct held *previous = &sink->previous;
+
+    previous->is_open = false;
+    if (sink->file.is_open)
+        *previous = sink->file;
+    sink->file.is_open = false;
+    bool was_open = previous->is_open, is_chosen = !must_derive(sink);
+    int refusal = is_chosen ? open_wanted(sink, is_retry) : -EEXIST, result = refusal;
+    if (!is_retry && (refusal == -EBUSY || refusal == -EEXIST)) {
+        result = open_derived(sink, sink->folder);
+        if (result == -ENOENT && sink->folder[0])
+            result = open_derived(sink, remake_folder(sink->folder) ? sink->folder : "");
+    }
+    if (result && was_open)
+        sink->file = *previous;
+    previous->is_open = false;
+    sink->has_been_open |= !result;
+    if (!result && is_chosen) {
+        struct occupant met = sink->replacement.found;
+
+        if (sink->may_pass_on)
+            handover_pass_on(sink, previous->path);
+        sink->met = met;
+        note_name(sink, refusal);
+    }
+    return result;
+}
+
 int sink_open(struct sink *sink)
 {
-    if (held_is(&sink->file, sink->wanted))
-        return 0;
-    sink->previous = sink->file;
-    sink->file.is_open = false;
+    if (!held_is(&sink->file, sink->wanted))
+        return open_file(sink, false);
+    if (sink->writer.header.flags & HEADER_WAITING)
+        note_name(sink, 0);
+    return 0;
+}
 
-    int result = claim(sink);
-    if (!result && sink->previous.is_open && sink->previous.is_regular) {
-        result = move(sink);
-    } else if (!result) {
-        /* Whatever went to a device is gone, so the member starts over. */
-        struct header header = sink->writer.header;
+bool sink_retry(struct sink *sink, bool last_try)
+{
+    enum { MILLISECOND = 1000000 };
 
-        if ((result = writer_put_header(&sink->writer))) {
-            trim(&sink->file, 0);
-            held_close(&sink->file);
-        } else {
-            held_close(&sink->previous);
-            writer_init(&sink->writer, write_at, &sink->file);
-            sink->writer.header = header;
-        }
-    }
-    if (result)
-        sink->file = sink->previous;
-    sink->previous.is_open = false;
-    return result;
+    if (likely(!(sink->writer.header.flags & HEADER_WAITING)) || !sink->file.is_open)
+        return false;
+    int64_t now = clock_now();
+    if (!last_try && now < sink->retry_at)
+        return false;
+    sink->retry_interval = MAX(2 * sink->retry_interval, 100 * (int64_t)MILLISECOND);
+    sink->retry_at = now + sink->retry_interval;
+    /* Taking the lock may mean a wait, so look first. */
+    occupant_look(&sink->replacement.found, sink->wanted);
+    return handover_is_free(sink) && !open_file(sink, true);
 }
 
 int sink_close(struct sink *sink)
@@ -179,5 +299,7 @@ int sink_close(struct sink *sink)
     int trimmed = trim(&sink->file, sink->writer.end);
     int closed = held_close(&sink->file);
 
+    if (sink->writer.header.flags & HEADER_WAITING && !handover_take_late(sink))
+        warn_of_name(sink, "is taken by another trace");
     return result ? result : trimmed ? trimmed : closed;
 }

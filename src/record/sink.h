@@ -3,32 +3,48 @@
 #ifndef RECORD_SINK_H
 #define RECORD_SINK_H
 
+#include "format/replace.h"
 #include "format/writer.h"
 #include "record/held.h"
 
 enum sink_claim {
-    CLAIM_REPLACE,  /* take the name, unless a live trace has it */
-    CLAIM_IF_EMPTY, /* take it only if nothing is there yet */
-    CLAIM_DERIVED   /* always derive another from it */
+    CLAIM_REPLACE,   /* take the name, by the rule of replace.h */
+    CLAIM_WHEN_FREE, /* the same, now or later: LiTL's clients pass through each other's names */
+    CLAIM_IF_EMPTY,  /* take it only if nothing is there yet */
+    CLAIM_DERIVED    /* always derive another from it */
 };
 
 struct sink {
     struct held file;
     struct writer writer;
     enum sink_claim claim;
+    bool is_per_process; /* the name has %p, so another's trace there is no earlier run */
+    bool has_been_open;
+    struct header replaced;
+    bool was_taken;
+
+    /* For CLAIM_WHEN_FREE. */
+    bool may_pass_on;      /* the file has the very name that was wanted */
+    struct timespec since; /* by the file system's clock: when it was wanted */
+    struct occupant met;   /* what had the name then */
+    int64_t retry_at, retry_interval;
+
     char wanted[PATH_MAX];
-    char folder[PATH_MAX];  /* for derived names; empty for beside the wanted one */
-    struct header replaced; /* of the trace that the file held; else its kind is 0 */
-    bool was_taken;         /* a live trace has the wanted name */
-    struct held previous;   /* during a move */
+    char folder[PATH_MAX]; /* for derived names; empty for beside the wanted one */
+    struct held previous;  /* during a move */
+    struct replacement replacement;
 };
 
 /* Starts a new member, with a fresh id. The file is not touched. */
 void sink_reset(struct sink *sink);
 
-/* Opens `wanted` or a name derived from it. If a file is open already, its contents move there;
- * on failure it stays in use. */
+/* Opens `wanted`, or a name derived from it and warns. If a file is open already, its contents move
+ * there; on failure it stays in use. */
 int sink_open(struct sink *sink);
+
+/* Moves a file that waits for its name, if that is free now, and then gives true. Unless it is the
+ * `last_try`, it looks ever more rarely. */
+bool sink_retry(struct sink *sink, bool last_try);
 
 int sink_close(struct sink *sink);
 

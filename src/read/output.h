@@ -1,0 +1,15 @@
+/* Opens the files that commands make from traces. */
+#ifndef READ_OUTPUT_H
+#define READ_OUTPUT_H
+
+#include "base/outfile.h"
+#include "read/input.h"
+
+/* The strictest of the input's files. */
+struct access output_access(const struct input *input);
+
+/* outfile_create, with that access. It also spares a trace whose header is damaged. */
+int output_open(struct outfile *file, const char *path, enum outfile_kind kind,
+                struct input *input);
+
+#endif
