@@ -85,31 +85,41 @@ test_fortran_is_measured_through_each_binding() {
     done
 }
 
-test_ranks_give_up_on_one_that_lacks_the_library() {
-    local steps=(start init talk finalize stop)
-    LITL_MPI_TIMEOUT=200ms expect_status 0 launch -n 2 "$(program job)" "${steps[@]}" : \
-        -n 1 "$(program unlinked)" "${steps[@]}"
-    expect_in err LITL_MPI_TIMEOUT
-    expect_aligned none 30 0
-}
+# These clocks also run apart from the raw one, each at a rate of its own, as NTP makes them.
+test_the_monotonic_and_realtime_methods_are_measured_too() {
+    nodes=('n0 0 0 0' 'n1 3 100 4000 -100' 'n2 -2 100 -3000 100')
+    local method
+    for method in monotonic realtime; do
+        export LITL_TIMING_METHOD=$method
+        launch_on_nodes 3 "$(program job)" start init talk finalize stop
+        expect_equal "$(describe 4 run.r*.litl)" "drift drift drift"
+        litl_print --summary run.r1.litl >summary
+        expect_in summary "$method"
 
-test_a_bad_timeout_gets_a_warning_and_the_default() {
-    LITL_MPI_TIMEOUT=soon expect_status 0 launch -n 1 "$(program job)" start init mark finalize stop
-    expect_in err "LITL_MPI_TIMEOUT is not a time"
-    expect_equal "$(describe 4 run.r0.litl)" drift
-}
-
-test_ranks_agree_to_give_up_on_one_that_comes_late() {
-    local rank
-    mpicc.openmpi -shared -fPIC -o late.so "$here/programs/late.c"
-    for rank in 0 1; do
-        rm -f gone
-        LITL_MPI_TIMEOUT=100ms expect_status 0 launch -n 2 \
-            env "LATE_RANK=$rank" "LD_PRELOAD=$our_library/liblitl-mpi.so:$PWD/late.so" \
-            "$(program job)" start init mark run 'touch gone' finalize stop
-        expect_times err LITL_MPI_TIMEOUT 2
-        expect_aligned none 0 2
+        # With rank 0 on the default method, the common clock is the true one.
+        launch -n 1 env -u LITL_TIMING_METHOD "$(program job)" start init talk finalize stop : \
+            -n 2 env "NODE=${nodes[1]}" "LD_PRELOAD=$(program node)" \
+            "$(program job)" start init talk finalize stop
+        expect_aligned drift 30 0
     done
+}
+
+test_those_methods_keep_the_leaders_times_and_count_from_the_start() {
+    local rank method first
+    nodes=('n0 5 0 0' 'n1 9000 0 0' 'n2 -2 0 0')
+    for method in monotonic realtime; do
+        for rank in 0 1 2; do
+            LITL_TIMING_METHOD=$method PMI_RANK=$rank on_node "${nodes[rank]}" \
+                "$(program serial)" named 'run.r%r.litl'
+        done
+        expect_equal "$(columns 2 run.r*.litl | xargs)" "0 0 1 1 2 2"
+        expect_equal "$(describe 4 run.r*.litl)" "wall wall wall"
+        # Recording starts before the first event, and all is over within a minute.
+        expect_equal "$(columns 2 --from 1ns --until 1min run.r*.litl | xargs)" "0 0 1 1 2 2"
+    done
+    first=$(columns 1 run.r*.litl | sed -n '1s/.........$//p')
+    ((first <= $(date +%s) && first > $(date +%s) - 600)) || fail "$first is no wall time"
+    expect_equal "$(columns 1 --rank 1 run.r*.litl)" "$(columns 1 run.r1.litl)"
 }
 
 test_hosts_without_measurements_are_aligned_by_the_wall_clock() {

@@ -22,6 +22,7 @@ program() {
     node) compile "${flags[@]}" -shared -fPIC "$sources/node.c" ;;
     job) mpicc.openmpi "${flags[@]}" "$sources/job.c" -llitl-mpi "${our_flags[@]}" ;;
     unlinked) mpicc.openmpi "${flags[@]}" -DUNLINKED "$sources/job.c" "${our_flags[@]}" ;;
+    unlinked_mpich) mpicc.mpich "${flags[@]}" -DUNLINKED "$sources/job.c" "${our_flags[@]}" ;;
     *) compile "${flags[@]}" "$sources/$1.c" "${our_flags[@]}" ;;
     esac
     echo "$path"
@@ -36,9 +37,16 @@ on_node() {
     NODE=$1 LD_PRELOAD=$(program node) "${@:2}"
 }
 
+launcher=(mpirun.openmpi --oversubscribe --bind-to none)
+
+# For the rest of a case. Arguments: more options for its launcher.
+use_mpich() {
+    launcher=(mpirun.mpich -launcher fork -iface lo "$@")
+}
+
 # The limit only turns a hang into a failure.
 launch() {
-    timeout -k 5 120 mpirun.openmpi --oversubscribe --bind-to none "$@"
+    timeout -k 5 120 "${launcher[@]}" "$@"
 }
 
 # Arguments: the number of ranks, then their command. Each runs on its entry in `nodes`.

@@ -4,7 +4,8 @@
 
 test_each_launchers_variable_gives_the_rank_and_the_name() {
     local variable
-    for variable in OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK PMI_ID SLURM_PROCID; do
+    for variable in OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK PMI_ID SLURM_PROCID \
+        MV2_COMM_WORLD_RANK JSM_NAMESPACE_RANK FLUX_TASK_RANK PALS_RANKID ALPS_APP_PE MP_CHILD; do
         env "$variable=12" litl_record -o run.litl -- true
         expect_files run.r12.litl
         expect_equal "$(describe 1 run.r12.litl)" 12
@@ -16,6 +17,65 @@ test_mpirun_inside_a_slurm_job_overrides_the_jobs_rank() {
     SLURM_JOB_ID=5 SLURM_PROCID=0 PMI_RANK=3 litl_record -o run.litl -- true
     SLURM_JOB_ID=5 SLURM_PROCID=0 OMPI_COMM_WORLD_RANK=0 litl_record -o run.litl -- true
     expect_files run.r0.litl run.r3.litl
+}
+
+test_rank_counts_only_under_torchrun() {
+    RANK=3 litl_record -o run.litl -- true
+    RANK=3 TORCHELASTIC_RUN_ID=none litl_record -o run.litl -- true
+    expect_files run.litl run.r3.litl
+}
+
+# A stand-in for a launcher, which stays as the parent. Arguments: variables, then a command.
+start=(sh -c 'env "$@"; exit' sh)
+
+test_the_launcher_that_set_its_variables_last_gives_the_rank() {
+    local outer inner variables=(OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK FLUX_TASK_RANK SLURM_PROCID)
+    for outer in "${variables[@]}"; do
+        for inner in "${variables[@]}"; do
+            "${start[@]}" "$outer=1" "${start[@]}" "$inner=2" "${start[@]}" \
+                "$(program serial)" named "$outer-$inner.%r"
+        done
+    done
+    expect_equal "$(find . -name '*.2' | wc -l)" 25
+}
+
+test_a_daemons_name_tells_when_it_sets_all_variables_at_once() {
+    cp "$(command -v sh)" slurmstepd
+    ./slurmstepd "${start[@]:1}" OMPI_COMM_WORLD_RANK=0 SLURM_PROCID=4 litl_record -o run.litl -- true
+    expect_files run.r4.litl slurmstepd
+}
+
+test_one_real_launcher_inside_another_makes_one_job() {
+    launch -n 1 mpirun.mpich -launcher fork -iface lo -n 3 litl_record -o run.litl -- sh -c /bin/true
+    expect_files run.r0.litl run.r1.litl run.r2.litl
+    expect_status 0 litl_merge -o all.litl run.r*.litl
+    expect_equal "$(cat err)" ""
+}
+
+# Open MPI has its own variables, and needs none of those that are changed here.
+misled=(env -u OMPI_COMM_WORLD_RANK -u OMPI_COMM_WORLD_SIZE MV2_COMM_WORLD_RANK=7)
+
+test_mpi_has_the_last_word_even_if_nothing_is_measured() {
+    export OMPI_MCA_pmix_base_collect_data=0
+    launch -n 3 "${misled[@]}" "$(program job)" start init mark finalize stop
+    expect_files run.r0.litl run.r1.litl run.r2.litl
+    expect_equal "$(describe 1,4 run.r1.litl)" "1 none"
+    rm run.*
+
+    LITL_RANKS=1 launch -n 3 "${misled[@]}" "$(program job)" init start mark finalize stop
+    expect_files run.r1.litl
+    rm run.*
+
+    launch -n 3 "${misled[@]}" litl_record --mpi -o run.litl -- sh -c '"$@"; exit' sh \
+        "$(program unlinked)" init finalize
+    expect_files run.r0.litl run.r1.litl run.r2.litl
+    expect_equal "$(describe 1 run.r2.litl | xargs -n1 | uniq)" 2
+}
+
+test_programs_that_mpi_starts_alone_keep_the_launchers_names() {
+    launch -n 2 litl_record --mpi -o run.litl -- "$(program unlinked_mpich)" init finalize
+    expect_files run.r0.litl run.r1.litl
+    expect_status 0 litl_merge -o all.litl run.r*.litl
 }
 
 test_a_slurm_batch_script_is_no_rank_but_its_steps_are() {

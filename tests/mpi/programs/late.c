@@ -1,4 +1,4 @@
-/* A tool behind liblitl-mpi that holds rank LATE_RANK in MPI_Init until the file "gone" exists. */
+/* A tool behind liblitl-mpi that holds rank LATE_RANK in MPI_Init, after the others have left it. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@ int MPI_Init(int *argc, char ***argv)
     int result = PMPI_Init(argc, argv), rank;
 
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    while (late && rank == strtol(late, NULL, 10) && access("gone", F_OK))
-        usleep(1000);
+    if (late && rank == strtol(late, NULL, 10))
+        usleep(500000);
     return result;
 }

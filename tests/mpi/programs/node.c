@@ -1,7 +1,8 @@
 /* Preloaded, makes a process look as if it ran on another node, with that node's name and clocks.
  *
- * NODE="NAME SECONDS PPM WALL_MS": the monotonic clocks are SECONDS ahead and PPM fast, and the
- * wall clock is WALL_MS ahead. Processes with the same value share their clocks. */
+ * NODE="NAME SECONDS PPM WALL_MS [SLEW]": the monotonic clocks are SECONDS ahead and PPM fast, and the
+ * wall clock is WALL_MS ahead. All but the raw one are another SLEW ppm fast.
+ * Processes with the same value share their clocks. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@
 #define SECOND INT64_C(1000000000)
 
 static char name[64];
-static int64_t seconds, ppm, wall_ms;
+static int64_t seconds, ppm, wall_ms, slew;
 static int (*real_clock)(clockid_t, struct timespec *);
 
 /* Also called on demand, since other libraries' constructors may run first. */
@@ -31,6 +32,7 @@ static __attribute__((constructor)) void learn(void)
     seconds = strtol(text + strlen(name), &text, 10);
     ppm = strtol(text, &text, 10);
     wall_ms = strtol(text, &text, 10);
+    slew = strtol(text, &text, 10);
     real_clock = dlsym(RTLD_NEXT, "clock_gettime");
 }
 
@@ -40,6 +42,11 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     if (real_clock(clock, time))
         return -1;
     int64_t now = time->tv_sec * SECOND + time->tv_nsec;
+    struct timespec since_boot;
+
+    if (slew && (clock == CLOCK_MONOTONIC || clock == CLOCK_REALTIME) &&
+        !real_clock(CLOCK_MONOTONIC, &since_boot))
+        now += since_boot.tv_sec * slew * 1000 + since_boot.tv_nsec * slew / 1000000;
     if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW)
         now += seconds * SECOND + now / 1000000 * ppm + now % 1000000 * ppm / 1000000;
     else if (clock == CLOCK_REALTIME)

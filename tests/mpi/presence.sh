@@ -1,0 +1,85 @@
+# shellcheck shell=bash source=tests/mpi/common.sh
+# Jobs in which only some ranks have liblitl-mpi. job.c receives with any source and any tag, and
+# uses collectives, so a message of ours would fail it.
+. "$LITL_SOURCE/tests/mpi/common.sh"
+
+steps=(start init talk finalize stop)
+
+# Arguments: a word with + for each rank that has the library and - for each other, then a command.
+launch_some() {
+    local rank library words=()
+    for ((rank = 0; rank < ${#1}; rank++)); do
+        library=
+        [ "${1:rank:1}" = - ] || library=:$our_library/liblitl-mpi.so
+        words+=(: -n 1 env "NODE=${nodes[rank]}" "LD_PRELOAD=$(program node)$library" "${@:2}")
+    done
+    expect_status 0 launch "${words[@]:1}"
+}
+
+expect_some_measured() {
+    launch_some -+-++ "$1" "${steps[@]}"
+    expect_equal "$(cat out err)" ""
+    expect_equal "$(describe 1,4 run.r*.litl)" "0 wall 1 drift 2 wall 3 drift 4 drift"
+    litl_print --summary run.r*.litl >summary
+    expect_in summary "measured against rank 1,"
+    rm run.r*.litl
+
+    launch_some -+ "$1" "${steps[@]}"
+    expect_equal "$(cat out err)" ""
+    expect_equal "$(describe 4 run.r*.litl)" "wall wall"
+}
+
+test_open_mpi_measures_among_the_ranks_that_have_the_library() {
+    expect_some_measured "$(program unlinked)"
+}
+
+test_mpich_measures_among_the_ranks_that_have_the_library() {
+    use_mpich
+    expect_some_measured "$(program unlinked_mpich)"
+}
+
+test_every_choice_of_ranks_finds_itself_and_disturbs_no_other() {
+    mpicc.openmpi -O1 -DMPI_IS_LINKED -D_GNU_SOURCE -o members "$here/programs/members.c" \
+        "$LITL_SOURCE"/src/mpi/{members,calls}.c "-I$LITL_BUILD" "-I$LITL_SOURCE"/src{,/include}
+    expect_equal "$(launch -n 6 ./members)" 64
+}
+
+test_a_rank_that_comes_late_is_measured() {
+    mpicc.openmpi -shared -fPIC -o late.so "$here/programs/late.c"
+    expect_status 0 launch -n 3 env LATE_RANK=1 \
+        "LD_PRELOAD=$our_library/liblitl-mpi.so:$PWD/late.so" "$(program unlinked)" "${steps[@]}"
+    expect_equal "$(cat out err)" ""
+    expect_aligned drift 30 0
+}
+
+# Arguments: the program, which runs where the launcher's store is of no use.
+expect_only_a_promise_to_measure() {
+    launch_some ++ "$1" "${steps[@]}"
+    expect_times err LITL_MPI_EVERY_RANK=1 1
+    expect_equal "$(describe 4 run.r*.litl)" "wall wall"
+    LITL_MPI_EVERY_RANK=1 launch_some ++ "$1" "${steps[@]}"
+    expect_equal "$(cat out err)" ""
+    expect_aligned drift 20 0
+}
+
+test_nothing_is_measured_if_open_mpi_exchanges_no_keys() {
+    export OMPI_MCA_pmix_base_collect_data=0
+    expect_only_a_promise_to_measure "$(program unlinked)"
+
+    # Every rank is known to be inside a collective merge.
+    launch_on_nodes 2 "$(program job)" start init talk stop merge inside.litl 'run.r%r.litl' finalize
+    expect_equal "$(describe 4 inside.litl)" "offset offset"
+    expect_aligned drift 20 0
+}
+
+test_nothing_is_measured_without_hydras_socket() {
+    use_mpich -pmi-port
+    expect_only_a_promise_to_measure "$(program unlinked_mpich)"
+}
+
+test_the_launchers_word_goes_before_a_false_promise() {
+    LITL_MPI_EVERY_RANK=1 launch_some +-+ "$(program unlinked)" "${steps[@]}"
+    expect_equal "$(describe 4 run.r*.litl)" "drift wall drift"
+}
+
+run_tests
