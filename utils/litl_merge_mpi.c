@@ -8,7 +8,6 @@
 #include "base/rank.h"
 #include "cli.h"
 #include "mpi/gather.h"
-#include "overwrite.h"
 #include "read/paths.h"
 
 static const struct command command = {
@@ -70,8 +69,6 @@ static int merge(struct input *input, char *const *arguments, size_t count, cons
     if (!result)
         result = gather_agree(MPI_COMM_WORLD, open_share(input, shared, shared_size, rank, size),
                               report);
-    if (!result && !rank)
-        overwrite_check_recording(output);
     out_free(&list);
     free(shared);
     return result ? result : gather_archive(MPI_COMM_WORLD, input, output);

@@ -297,6 +297,18 @@ static int check_output(struct gathering *all)
     return agree(all, result);
 }
 
+/* No more open than any rank's inputs. */
+static int open_output(struct gathering *all, struct outfile *file)
+{
+    uint32_t words[3];
+
+    access_encode(words, output_access(all->input));
+    mpi.Allreduce(MPI_IN_PLACE, words, sizeof words, MPI_BYTE, MPI_BOR, all->comm);
+    return agree(all, all->rank ? 0
+                                : outfile_create(file, all->output, OUTFILE_TRACE,
+                                                 access_decode(words), all->report));
+}
+
 int gather_archive(MPI_Comm comm, struct input *input, const char *output)
 {
     struct gathering all = {.comm = comm, .input = input, .report = &input->report};
@@ -310,7 +322,7 @@ int gather_archive(MPI_Comm comm, struct input *input, const char *output)
         gather_share(comm, output, all.rank ? 0 : strlen(output), &name, &size, all.report);
     all.output = name;
     if (!result && !(result = check_output(&all)) && !(result = plan(&all)) &&
-        !(result = agree(&all, all.rank ? 0 : outfile_open(&file, name, all.report)))) {
+        !(result = open_output(&all, &file))) {
         result = write_file(&all, &file);
         result = agree(&all, all.rank ? result : outfile_close(&file, result, all.report));
     }

@@ -11,6 +11,7 @@
 #include "base/bytes.h"
 #include "base/outfile.h"
 #include "base/path.h"
+#include "format/replace.h"
 #include "format/side.h"
 #include "read/align.h"
 #include "read/jobs.h"
@@ -43,7 +44,7 @@ static bool name_children(char *into, const char *trace, const char *run)
     const char *base = path_base(trace);
     char name[NAME_MAX + 1];
 
-    snprintf(name, sizeof name, "%.*s", (int)(strlen(base) - outfile_backup_ending(base)), base);
+    snprintf(name, sizeof name, "%.*s", (int)(strlen(base) - replace_kept_ending(base)), base);
     return snprintf(into, PATH_MAX, CHILDREN_FORMAT "/%s", (int)(base - trace), trace, name, run) <
            PATH_MAX;
 }
