@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <ucontext.h>
-#include <unwind.h>
 
+#include "alloc/registers.h"
 #include "snapshot/world.h"
 
 /* The DWARF numbers of the registers that a call preserves; elsewhere, our frames have them. */
@@ -93,27 +93,35 @@ void context_from_signal(struct context *context, const void *signal_context)
 
 #ifdef KEPT_REGISTERS
 
-struct search {
-    struct context *context;
-    uintptr_t stack_pointer;
-    bool is_past_exit;
-};
+/* Steps out to the frame that has this stack pointer, or with none, to the caller of exit. */
+static bool find_frame(struct checked_reader *reader, uintptr_t stack_pointer,
+                       struct registers *registers)
+{
+    const int most_frames = 64;
+    bool is_known = registers_here(reader, registers);
 
-static _Unwind_Reason_Code look_at_frame(struct _Unwind_Context *frame, void *argument)
+    for (int i = 0; is_known && i < most_frames; i++) {
+        if (stack_pointer ? registers->values[DWARF_SP] >= stack_pointer
+                          : registers->callee == alloc.real_exit)
+            return true;
+        is_known = registers_step(reader, registers) == STEP_TAKEN;
+    }
+    return false;
+}
+
+static void take_from_frame(struct context *context, uintptr_t stack_pointer)
 {
     static const int kept[] = {KEPT_REGISTERS};
-    struct search *search = argument;
-    struct context *context = search->context;
+    struct checked_reader *reader = alloc_pages(sizeof *reader);
+    struct registers registers;
 
-    if (search->stack_pointer ? _Unwind_GetCFA(frame) < search->stack_pointer
-                              : !search->is_past_exit) {
-        search->is_past_exit = _Unwind_GetRegionStart(frame) == alloc.real_exit;
-        return _URC_NO_REASON;
+    if (reader && find_frame(reader, stack_pointer, &registers)) {
+        context->stack_pointer = registers.values[DWARF_SP];
+        for (size_t i = 0; i < COUNT_OF(kept); i++)
+            if (registers.known >> kept[i] & 1)
+                context->registers[context->register_count++] = registers.values[kept[i]];
     }
-    context->stack_pointer = _Unwind_GetCFA(frame);
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
-        context->registers[context->register_count++] = _Unwind_GetGR(frame, kept[i]);
-    return _URC_END_OF_STACK;
+    alloc_free_pages(reader, sizeof *reader);
 }
 
 #endif
@@ -123,7 +131,7 @@ void context_from_stack(struct context *context, uintptr_t stack_pointer)
     context->handle = (uintptr_t)pthread_self();
     context->stack_pointer = context->register_count = 0;
 #ifdef KEPT_REGISTERS
-    _Unwind_Backtrace(look_at_frame, &(struct search){context, stack_pointer, false});
+    take_from_frame(context, stack_pointer);
 #else
     (void)stack_pointer;
 #endif
