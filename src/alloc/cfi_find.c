@@ -37,13 +37,17 @@ static bool open_table(struct checked_reader *reader, const struct module *modul
            table->count <= (end - table->pairs) / table->size / 2;
 }
 
-/* 0 if it cannot be read. */
-static uintptr_t table_item(struct checked_reader *reader, const struct table *table, size_t index)
+/* 0 if it cannot be read. `page` is the last that has been found readable. */
+ALWAYS_INLINE uintptr_t table_item(struct checked_reader *reader, const struct table *table,
+                                   size_t index, uintptr_t *page)
 {
-    const uint8_t *at = (const uint8_t *)table->pairs + index * table->size;
+    uintptr_t address = table->pairs + index * table->size;
+    const uint8_t *at = (const uint8_t *)address;
 
-    if (!checked_module_bytes(reader, (uintptr_t)at, table->size))
+    if ((address >> PAGE_BITS != *page || (address + table->size - 1) >> PAGE_BITS != *page) &&
+        !checked_module_bytes(reader, address, table->size))
         return 0;
+    *page = address >> PAGE_BITS;
     if (likely(table->size == 4))
         return table->head + (uintptr_t)(int32_t)load_host32(at);
     return table->head + (uintptr_t)dwarf_fixed(&(struct dwarf_cursor){at, at + table->size, false},
@@ -53,17 +57,18 @@ static uintptr_t table_item(struct checked_reader *reader, const struct table *t
 static uintptr_t search_table(struct checked_reader *reader, const struct table *table,
                               uintptr_t pc)
 {
+    uintptr_t page = UINTPTR_MAX;
     size_t low = 0;
 
     for (size_t high = table->count; low < high;) {
         size_t middle = low + (high - low) / 2;
 
-        if (table_item(reader, table, 2 * middle) <= pc)
+        if (table_item(reader, table, 2 * middle, &page) <= pc)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? table_item(reader, table, 2 * low - 1) : 0;
+    return low ? table_item(reader, table, 2 * low - 1, &page) : 0;
 }
 
 static bool covers(struct checked_reader *reader, const struct cfi_section *section,

@@ -6,7 +6,7 @@
 
 #include "base/bytes.h"
 
-/* Once it has failed, it gives zeros. */
+/* Past its end it gives zeros. Once it has failed, nothing that it gave is to be used. */
 struct dwarf_cursor {
     const uint8_t *at, *end;
     bool has_failed;
@@ -46,7 +46,10 @@ static inline uint64_t dwarf_fixed(struct dwarf_cursor *cursor, unsigned size, b
 
 static inline unsigned dwarf_byte(struct dwarf_cursor *cursor)
 {
-    return (unsigned)dwarf_fixed(cursor, 1, false);
+    if (likely(cursor->at != cursor->end))
+        return *cursor->at++;
+    cursor->has_failed = true;
+    return 0;
 }
 
 static inline uint64_t dwarf_leb(struct dwarf_cursor *cursor, bool is_signed)

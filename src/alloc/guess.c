@@ -60,15 +60,18 @@ static void grow(struct guesses **guesses)
 
 /* Stacks that end at the same place mostly have frames of the same sizes, so one's proof says where
  * to look for what tells them apart. A word outside our own frame's page may not be there. */
-static uint16_t *hint_by_content(struct guesses *guesses, const struct proof *like)
+ALWAYS_INLINE uint16_t *hint_by_content(struct guesses *guesses, const struct proof *like)
 {
     const uintptr_t *stack = (const uintptr_t *)like->sp;
     size_t in_page = (-like->sp & ((1u << PAGE_BITS) - 1)) / sizeof *stack;
     uint64_t key = like->pc ^ (uint64_t)like->sp << 7;
 
-    for (size_t i = 0; i < MIN(like->count, CONTENT_CHECKS) && (uint16_t)like->words[i] < in_page;
-         i++)
-        key = (key << 7 | key >> 57) + stack[(uint16_t)like->words[i]];
+    for (size_t group = 0; group < CONTENT_CHECKS && group < like->count; group += PROOF_GROUP)
+        for (size_t i = group; i < group + PROOF_GROUP; i++) {
+            if (unlikely((uint16_t)like->words[i] >= in_page))
+                return guess_hint(guesses, key);
+            key = (key << 7 | key >> 57) + stack[(uint16_t)like->words[i]];
+        }
     return guess_hint(guesses, key);
 }
 
@@ -112,17 +115,23 @@ static uint16_t store(struct guesses *guesses, const struct proof *head, const s
         guess_forget(guesses);
     size_t at = guesses->used;
     struct proof *proof = guess_proof(guesses, at / GUESS_UNIT);
+    uint64_t *word = proof->words, offsets = 0, values = 0;
+    uintptr_t sp = head->sp;
+
     *proof = *head;
     proof->count = (uint16_t)count;
-    for (size_t i = 0; i < count; i++) {
-        struct check check = checks[head->count - 1 - MIN(i, head->count - 1u)];
-        uintptr_t offset = (uintptr_t)check.place - head->sp;
-        uint64_t value = plain_return_address(check.value);
+    for (const struct check *check = checks + head->count; check-- > checks;) {
+        uintptr_t offset = (uintptr_t)check->place - sp;
+        uint64_t value = plain_return_address(check->value);
 
-        if (offset & ~(UINT16_MAX * sizeof check.value) || value >> 48)
-            return 0;
-        proof->words[i] = value << 16 | offset / sizeof check.value;
+        offsets |= offset;
+        values |= value;
+        *word++ = value << 16 | offset / sizeof sp;
     }
+    if (offsets & ~(UINT16_MAX * sizeof sp) || values >> 48)
+        return 0;
+    for (; word < proof->words + count; word++)
+        *word = word[-1];
     guesses->used = at + size;
     /* The proof is whole before any hint leads to it. */
     atomic_signal_fence(memory_order_seq_cst);

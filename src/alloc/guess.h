@@ -31,7 +31,7 @@ struct proof {
 struct guesses {
     char no_proof[GUESS_UNIT]; /* zeros, which match nothing */
     uint32_t previous;         /* the stack that came last */
-    uint32_t waste;            /* grows with each new proof, and shrinks with each right guess */
+    size_t waste;              /* grows with each new proof, and shrinks with each right guess */
     size_t hint_mask, size, used;
     size_t walks;
     uint16_t hints[]; /* where proofs lie from the head, in units */

@@ -122,28 +122,38 @@ static __attribute__((noinline)) uint32_t unwind_checked(struct unwinder *unwind
     return general;
 }
 
-ALWAYS_INLINE uint32_t unwind_at(unsigned level, const struct caller *caller)
+ALWAYS_INLINE void enter(unsigned level, const struct caller *caller)
 {
-    struct unwinder *unwinder = levels[level].unwinder;
-    uint32_t node = UNWIND_UNUSUAL;
-
     levels[level].busy = caller->sp;
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(!unwinder || unwinder->key != trace_key() ||
-                 unwinder->generation !=
-                     atomic_load_explicit(&modules_generation, memory_order_acquire)))
-        unwinder = renew(level);
-    if (unlikely(!unwinder))
-        node = STACK_NONE;
-    else if (likely(method == CACHED))
-        node = unwind_cached(unwinder, caller);
-    else if (method == CHECKED)
-        node = unwind_checked(unwinder, caller);
-    if (unlikely(node == UNWIND_UNUSUAL))
-        node = unwind_general(unwinder, caller);
+}
+
+ALWAYS_INLINE uint32_t leave(unsigned level, uint32_t node)
+{
     atomic_signal_fence(memory_order_seq_cst);
     levels[level].busy = 0;
     return node;
+}
+
+ALWAYS_INLINE bool is_current(const struct unwinder *unwinder)
+{
+    return unwinder && unwinder->key == trace_key() &&
+           unwinder->generation == atomic_load_explicit(&modules_generation, memory_order_acquire);
+}
+
+static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct caller *caller)
+{
+    uint32_t node = UNWIND_UNUSUAL;
+
+    enter(level, caller);
+    struct unwinder *unwinder = levels[level].unwinder;
+    if (!is_current(unwinder) && !(unwinder = renew(level)))
+        node = STACK_NONE;
+    else if (method == CACHED)
+        node = unwind_cached(unwinder, caller);
+    else if (method == CHECKED)
+        node = unwind_checked(unwinder, caller);
+    return leave(level, node == UNWIND_UNUSUAL ? unwind_general(unwinder, caller) : node);
 }
 
 static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *caller)
@@ -154,9 +164,25 @@ static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *cal
     return STACK_CUT;
 }
 
+static __attribute__((noinline)) uint32_t after_wrong_guess(const struct caller *caller,
+                                                            struct unwinder *unwinder)
+{
+    uint32_t node = unwind_out_of_turn(unwinder, caller);
+
+    return leave(0, unlikely(node == UNWIND_UNUSUAL) ? unwind_general(unwinder, caller) : node);
+}
+
+/* The usual course of unwind_at, with only tail calls, so that it saves no registers. */
 uint32_t stack_of(const struct caller *caller)
 {
-    return likely(!levels[0].busy) ? unwind_at(0, caller) : unwind_nested(caller);
+    if (unlikely(levels[0].busy))
+        return unwind_nested(caller);
+    enter(0, caller);
+    struct unwinder *unwinder = levels[0].unwinder;
+    if (unlikely(!is_current(unwinder) || method != CACHED))
+        return unwind_at(0, caller);
+    uint32_t node = guess_in_turn(unwinder->guesses, caller);
+    return likely(node) ? leave(0, node) : after_wrong_guess(caller, unwinder);
 }
 
 void stack_before_unmap(const void *start, size_t size)

@@ -44,7 +44,14 @@ bool unwind_grow(struct unwinder *unwinder);
 
 /* These give the stack's id, or 0 when out of memory. All but the first may give UNWIND_UNUSUAL. */
 uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller);
-uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller);
+uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller);
+
+ALWAYS_INLINE uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)
+{
+    uint32_t node = guess_by_content(unwinder->guesses, caller);
+
+    return node ? node : unwind_by_rules(unwinder, caller);
+}
 
 ALWAYS_INLINE uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
 {

@@ -123,12 +123,10 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     return push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED);
 }
 
-uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)
+uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller)
 {
-    uint32_t node = guess_by_content(unwinder->guesses, caller);
+    uint32_t node;
 
-    if (node)
-        return node;
     do
         node = walk(unwinder, *caller);
     while (unlikely(node == START_OVER));
