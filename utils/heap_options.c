@@ -228,7 +228,7 @@ void request_parse(struct request *request, int argc, char **argv)
 
     optind = 0;
     if (!request->is_in_shell)
-        request->subject = (struct subject){.filter = &request->filter, .heap = "malloc"};
+        request->subject = (struct subject){.filter = &request->filter};
     request->changes_subject = false;
     request->question.fail_over = UINT64_MAX;
     for (int option; (option = cli_next_option(command, argc, argv)) != -1;) {

@@ -131,10 +131,12 @@ static void check_snapshots(struct request *request)
     if (!request->needs_snapshot)
         return;
     snprintf(request->snapshot_mark, sizeof request->snapshot_mark,
-             question->snapshot ? SNAPSHOT_MARK "#%" PRIu64 : SNAPSHOT_MARK "#last",
+             question->snapshot ? "%s#%" PRIu64 : "%s#last", role_definitions[ROLE_SNAPSHOT].name,
              question->snapshot);
-    if (request->verb->answer != answer_leaks)
-        moment_parse(&question->at, request->snapshot_mark);
+    if (request->verb->answer == answer_leaks)
+        return;
+    moment_parse(&question->at, request->snapshot_mark);
+    question->at.role = ROLE_SNAPSHOT;
 }
 
 void request_check(struct request *request)

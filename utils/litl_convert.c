@@ -108,8 +108,6 @@ static void check_options(void)
         cli_usage_error(&command, "%s is a folder, which cannot go to stdout", exporter->name);
     if (!strcmp(export.path, "-"))
         export.path = "/dev/stdout";
-    if (!export.heap)
-        export.heap = "malloc";
 }
 
 /* An earlier output in LiTL's format cannot be told from a file that LiTL has recorded. */

@@ -10,6 +10,7 @@
 #include "heap_options.h"
 #include "heap_shell.h"
 #include "overwrite.h"
+#include "read/roles.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct request request;
@@ -57,16 +58,22 @@ static int answer_to(const struct outfile *file)
     return result;
 }
 
+static void set_subject(struct study *each, struct input *its_input)
+{
+    each->subject = request.subject;
+    each->subject.input = its_input;
+    each->subject.heap = roles_find_heap(its_input, request.subject.heap);
+}
+
 static int open_older_run(void)
 {
     cli_start(&heap_command, &older_input);
     older_symbols = request.symbols;
     symbols_attach(&older_symbols, &older_input);
-    older_study.subject = request.subject;
-    older_study.subject.input = &older_input;
     request.question.older = &older_study;
     request.path_count--;
     int result = input_add_all(&older_input, request.paths++, 1, request.output);
+    set_subject(&older_study, &older_input);
     memcpy(input.report.message, older_input.report.message, sizeof input.report.message);
     return result;
 }
@@ -76,13 +83,13 @@ static int open_runs(void)
     int result = 0;
 
     symbols_attach(&request.symbols, &input);
-    study.subject = request.subject;
-    study.subject.input = &input;
     request.question.older = request.question.study = &study;
     if (request.verb->answer == answer_diff && !request.has_since && request.path_count == 2)
         result = open_older_run();
-    return result ? result
-                  : input_add_all(&input, request.paths, request.path_count, request.output);
+    if (!result)
+        result = input_add_all(&input, request.paths, request.path_count, request.output);
+    set_subject(&study, &input);
+    return result;
 }
 
 static void check_diff_of_one_run(void)
@@ -139,8 +146,7 @@ static int run_shell_command(int argc, char **argv)
     request.is_in_shell = true;
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
-    study.subject = request.subject;
-    study.subject.input = &input;
+    set_subject(&study, &input);
     if (request.changes_subject || request.question.at.kind == MOMENT_MARK)
         study_close(&study);
     if (request.changes_subject) {

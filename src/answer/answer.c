@@ -15,8 +15,9 @@ void answer_describe(const struct study *study, struct sheet *sheet)
     sheet_number(sheet, "at_ns", UNIT_TIME, study_elapsed_at_moment(study));
     sheet_flag(sheet, "sampled", doubts.sample_interval);
     sheet_flag(sheet, "finished", study_has_finished(study));
-    sheet_flag(sheet, "complete", study_is_complete(study));
+    sheet->gaps |= doubts.gaps;
     sheet_number(sheet, "lost_events", UNIT_COUNT, doubts.lost);
+    answer_deaths(study, sheet);
     study_note_doubts(study, &sheet->notes);
     study_note_moment(study, &sheet->notes);
 }

@@ -61,6 +61,27 @@ static inline struct report *question_report(const struct question *question)
  */
 void answer_describe(const struct study *study, struct sheet *sheet);
 
+/* JSON only: the processes that a signal has killed, the first to die first. */
+void answer_deaths(const struct study *study, struct sheet *sheet);
+
+/* What must be read before any figure: deaths, failed allocations, and that the trace is
+ * incomplete. In text, the failures' stacks follow. */
+void answer_alerts(const struct question *question);
+
+/* The stacks whose allocations failed, the largest request first. Nothing in text if there is none.
+ */
+void answer_failures(const struct question *question);
+
+/* The peaks of resident memory. What all held at once is a lower bound: it is read now and then. */
+struct resident_peaks {
+    uint64_t at_once, sum, most;
+    const struct process *largest; /* the one that had `most`; may be null */
+};
+struct resident_peaks answer_resident_peaks(const struct study *study);
+
+/* Applies --fail-over to the bytes that have leaked, once the answer has all its gaps. */
+void answer_check_gate(struct question *question, uint64_t bytes);
+
 /* Goes to the moment, and describes it. */
 int question_visit(struct question *question);
 

@@ -1,8 +1,6 @@
 /* litl_heap leaks: the blocks that were never freed. */
 #include "config.h"
 
-#include <inttypes.h>
-
 #include "answer/holders.h"
 
 /* For each account, what it had allocated by the moment and still has at the end. */
@@ -78,10 +76,14 @@ int answer_leaks(struct question *question)
     free(leaks);
 
     uint64_t bytes = shares.totals[0], blocks = shares.totals[1];
-    sheet_say(sheet, "Never freed%s%s: %s bytes in %s block%s, from %s stack%s",
+    sheet_say(sheet, "%s%s%s: %s%s bytes in %s block%s, from %s stack%s",
+              sheet->gaps                 ? "Not seen to be freed"
+              : study_has_finished(study) ? "Never freed"
+                                          : "Not freed when the trace ends",
               question->at.kind == MOMENT_END ? "" : ", of what was live ",
-              question->at.kind == MOMENT_END ? "" : study_when(study).text, COUNT(bytes),
-              COUNT(blocks), PLURAL(blocks), COUNT(shares.list.count), PLURAL(shares.list.count));
+              question->at.kind == MOMENT_END ? "" : study_when(study).text,
+              study_is_sampled(study) ? "about " : "", COUNT(bytes), COUNT(blocks), PLURAL(blocks),
+              COUNT(shares.list.count), PLURAL(shares.list.count));
     sheet_number(sheet, "bytes", UNIT_BYTES, bytes);
     sheet_number(sheet, "blocks", UNIT_COUNT, blocks);
     sheet_number(sheet, "suppressed_bytes", UNIT_BYTES, suppressed.bytes);
@@ -91,10 +93,8 @@ int answer_leaks(struct question *question)
         answer_shares(sheet, "leaks", &shares, headings, COUNT_OF(headings), question->limit, true);
     }
     put_suppressions(sheet, &question->suppressions);
-    if ((question->has_failed = bytes > question->fail_over))
-        report_note(question_report(question),
-                    "%" PRIu64 " bytes have leaked, and --fail-over allows %" PRIu64, bytes,
-                    question->fail_over);
     shares_free(&shares);
-    return holders_add_leaks(question);
+    if (!(result = holders_add_leaks(question)))
+        answer_check_gate(question, bytes);
+    return result;
 }

@@ -99,9 +99,11 @@ struct finding answer_finding(const struct question *question, const struct hold
     int culprit = AT_PEAK;
 
     offer(&best, 0.25, "peak", "top --at peak", "the heap peaks at %s", BYTES(peak));
-    if (offer(&best, calls < 100000 ? 0 : ratio(brief.blocks, calls) / 2, "churn", "churn",
-              "%s of the %s blocks are freed within %s", SHARE(brief.blocks, calls), COUNT(calls),
-              TIME(ledger->short_life)))
+    if (offer(&best,
+              calls < 100000 || !study_doubts(study).has_lifetimes ? 0
+                                                                   : ratio(brief.blocks, calls) / 2,
+              "churn", "churn", "%s of the %s blocks are freed within %s",
+              SHARE(brief.blocks, calls), COUNT(calls), TIME(ledger->short_life)))
         culprit = SHORT_LIVED;
     if (offer(&best, MIN(ratio(left.bytes, peaks), 1), "leak", "leaks", "%s in %s block%s %s",
               BYTES(left.bytes), COUNT(left.blocks), left.blocks == 1 ? " is" : "s are",
@@ -159,6 +161,7 @@ static void put_totals(const struct question *question, const struct holdings *h
     const struct ledger *ledger = &study->whole.ledger;
     struct amount allocated = ledger_counts(ledger).allocated;
     bool is_sampled = study_is_sampled(study);
+    struct resident_peaks resident = answer_resident_peaks(study);
 
     study_note_outside(study, &question->sheet->notes, holdings);
     sheet_say(question->sheet, "%s allocation%s of %s in all; peak %s after %s",
@@ -169,6 +172,11 @@ static void put_totals(const struct question *question, const struct holdings *h
               is_sampled ? "free space" : BYTES(holdings->free.bytes),
               is_sampled ? "unknown" : "free", holdings->resident ? ", resident " : "",
               holdings->resident ? BYTES(holdings->resident) : "");
+    if (resident.largest && ledger->members.count > 1)
+        sheet_say(question->sheet, "resident peaks of %s in all, the highest %s in %s",
+                  BYTES(resident.sum), BYTES(resident.most), process_phrase(resident.largest).text);
+    else if (resident.largest)
+        sheet_say(question->sheet, "resident peak %s", BYTES(resident.at_once));
 }
 
 /* Following its pointers would take longer than all the rest, so this only says that there is one.
@@ -203,6 +211,7 @@ int answer_overview(struct question *question)
 
     note_snapshot(question);
     sheet->width = NAME_WIDTH;
+    answer_alerts(question);
     sheet_say(sheet, "Biggest finding: %s.", finding.text);
     answer_hint(question, &finding);
     sheet_string(sheet, "finding", finding.text);

@@ -25,8 +25,9 @@ int picture_layout(struct question *question, struct layout *layout)
     sheet_number(question->sheet, "pid", UNIT_COUNT_CHANGE, (uint64_t)space->process->info.pid);
     if (processes > 1)
         notes_add(&question->sheet->notes,
-                  "the map is of %s, the largest of %s processes; --rank or --pid chooses another.",
-                  process_phrase(space->process).text, COUNT(processes));
+                  "the map is of %s, which of %s processes has the most live bytes %s; --rank or "
+                  "--pid chooses another.",
+                  process_phrase(space->process).text, COUNT(processes), study_when(study).text);
     return 0;
 }
 

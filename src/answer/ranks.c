@@ -5,21 +5,27 @@
 
 struct standing {
     const struct member *member; /* in the replay of the whole run */
-    uint64_t live;
+    uint64_t live, peak_resident;
 };
 
 /* In the order of the members, to be freed. */
 static struct standing *find_standings(const struct study *study)
 {
-    const struct ledger *ledger = &study->state->ledger;
+    const struct ledger *ledger = &study->state->ledger, *whole = &study->whole.ledger;
     struct standing *standings = must_alloc(ledger->members.count, sizeof *standings);
 
     for (size_t i = 0; i < ledger->members.count; i++)
-        standings[i].member = &study->whole.ledger.members.items[i];
+        standings[i].member = &whole->members.items[i];
     for (size_t i = 0; i < ledger->space_count; i++)
         if (replay_counts(study->state, &ledger->spaces[i]))
             standings[ledger->spaces[i].member - ledger->members.items].live +=
                 ledger->spaces[i].live.bytes;
+    for (size_t i = 0; i < whole->by_end.count; i++) {
+        const struct space *space = whole->by_end.items[i];
+        uint64_t *peak = &standings[space->member - whole->members.items].peak_resident;
+
+        *peak = MAX(*peak, space_peak_resident(space, study->whole.last));
+    }
     return standings;
 }
 
@@ -57,6 +63,7 @@ void answer_members(const struct question *question, size_t limit)
             sheet_number(sheet, "rank", UNIT_COUNT, (uint64_t)info->rank);
         sheet_number(sheet, "pid", UNIT_COUNT_CHANGE, (uint64_t)info->pid);
         sheet_string(sheet, "host", info->host);
+        sheet_number(sheet, "peak_resident_bytes", UNIT_BYTES, standings[i].peak_resident);
         sheet_end_row(sheet);
     }
     sheet_end_table(sheet, count - MIN(count, limit));

@@ -10,6 +10,7 @@
 #define SITES_PER_COLUMN 100
 #define SITE_FRAMES 12
 #define SITES_BUDGET ((size_t)1 << 20)
+#define FAILURES_MAX 3
 #define RANKS_MAX 1024
 #define RETAINED_NODES 3000
 #define RETAINED_NAME_BYTES ((size_t)256 << 10)
@@ -167,10 +168,15 @@ static int put_data(struct question *question)
         return result;
     struct holdings holdings = study_holdings(study, true);
     page_put_text(sheet, "command", study->whole.ledger.members.items->process->info.command);
+    answer_alerts(question);
     sheet_string(sheet, "finding", answer_finding(question, &holdings).text);
     sheet_string(sheet, "when", study_when(study).text);
     sheet_number(sheet, "short_life_ns", UNIT_TIME, study->whole.ledger.short_life);
-    answer_figures(question, &holdings);
+    /* Whole stacks have no bound, so the page has only the first few. */
+    struct question brief = *question;
+    brief.has_limit = true;
+    brief.limit = FAILURES_MAX;
+    answer_figures(&brief, &holdings);
     put_sites(study, sheet);
     put_histograms(&study->whole.ledger, sheet);
     answer_members(question, RANKS_MAX);

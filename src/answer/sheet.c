@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/describe.h"
+#include "heap/doubts.h"
 
 #define CELL_WIDTH 11
 #define LABEL_WIDTH 26
@@ -26,6 +27,12 @@ static void put_escaped(struct sheet *sheet, const char *text)
 
 void sheet_close(struct sheet *sheet)
 {
+    sheet_flag(sheet, "complete", !sheet->gaps);
+    sheet_begin(sheet, "missing", '[');
+    for (enum gap gap = 0; gap < GAPS; gap++)
+        if (sheet->gaps >> gap & 1)
+            sheet_string(sheet, NULL, gap_names[gap].key);
+    sheet_end(sheet, ']');
     sheet_begin(sheet, "notes", '[');
     if (sheet->notes.list.count)
         sheet_break(sheet);

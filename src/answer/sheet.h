@@ -24,9 +24,10 @@ struct sheet {
     size_t heading_count;
     struct out scratch;
     struct notes notes;
+    unsigned gaps; /* of all the runs and snapshots that the answer rests on; see doubts.h */
 };
 
-/* Set the first five members, and zero the rest. Closing writes the notes. */
+/* Set the first five members, and zero the rest. Closing writes the gaps and the notes. */
 void sheet_open(struct sheet *sheet);
 void sheet_close(struct sheet *sheet);
 

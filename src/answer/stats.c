@@ -7,6 +7,7 @@ static void put_run(const struct study *study, struct sheet *sheet)
 {
     const struct ledger *ledger = &study->whole.ledger;
     struct counts counts = ledger_counts(ledger);
+    struct resident_peaks resident = answer_resident_peaks(study);
 
     sheet_say(sheet, "The heap \"%s\", over the whole run", ledger->heap);
     sheet_figure(sheet, "allocations", "allocations", UNIT_COUNT, counts.allocated.blocks);
@@ -18,8 +19,10 @@ static void put_run(const struct study *study, struct sheet *sheet)
     if (sheet->is_json || ledger->members.count > 1)
         sheet_figure(sheet, "sum_of_peaks", "sum of separate peaks", UNIT_BYTES,
                      ledger_sum_of_peaks(ledger));
-    sheet_figure(sheet, "peak_resident_bytes", "peak resident bytes", UNIT_BYTES,
-                 ledger->peak_resident);
+    sheet_figure(sheet, "peak_resident_bytes", "peak resident bytes", UNIT_BYTES, resident.at_once);
+    if (sheet->is_json || ledger->members.count > 1)
+        sheet_figure(sheet, "sum_of_resident_peaks", "sum of resident peaks", UNIT_BYTES,
+                     resident.sum);
     sheet_figure(sheet, "failed_allocations", "failed allocations", UNIT_COUNT, counts.failed);
     sheet_figure(sheet, "unmatched_frees", "unmatched frees", UNIT_COUNT, counts.unmatched);
     sheet_number(sheet, "double_frees", UNIT_COUNT, counts.repeated);
@@ -33,6 +36,7 @@ void answer_figures(const struct question *question, const struct holdings *hold
 
     study_note_outside(question->study, &sheet->notes, holdings);
     put_run(question->study, sheet);
+    answer_failures(question);
     sheet_break(sheet);
     sheet_say(sheet, "The heap %s", study_when(question->study).text);
     sheet_figure(sheet, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);

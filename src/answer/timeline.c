@@ -4,7 +4,6 @@
 #include "answer/timeline.h"
 
 #include "answer/flames.h"
-#include "format/snapshot.h"
 
 #define STEPS 1000
 #define STEPS_PER_FLAME 10
@@ -54,7 +53,7 @@ static void see_mark(void *context, const litl_event_t *event)
     struct timeline *timeline = context;
 
     if (event->kind == LITL_KIND_END || event->time < timeline->question->study->whole.first ||
-        !strcmp(event->name, NAMING_EVENT))
+        role_of(event->name) == ROLE_NAMING)
         return;
     uint64_t key = hash_bytes(0, event->name, strlen(event->name));
     uintptr_t count = (uintptr_t)table_get(&timeline->name_counts, key) + 1;

@@ -67,8 +67,9 @@ static int load_graph(struct tour *tour, struct process *process, uint64_t numbe
     return result;
 }
 
-static void note_doubts(struct sheet *sheet, const struct graph *graph)
+static void note_doubts(const struct tour *tour, const struct graph *graph)
 {
+    struct sheet *sheet = tour->question->sheet;
     const struct snapshot *snapshot = &graph->snapshot;
     uint64_t flags = snapshot->facts[SNAPSHOT_FLAGS];
     size_t running = 0;
@@ -98,6 +99,16 @@ static void note_doubts(struct sheet *sheet, const struct graph *graph)
         notes_add(&sheet->notes,
                   "a forked child's parent is not in the trace: what its inherited blocks "
                   "hold may look lost.");
+    bool is_unordered = gaps_clock_order(snapshot->process) == CLOCK_CANNOT_ORDER &&
+                        snapshot->process->threads.count > 1;
+    if (is_unordered)
+        notes_add(&sheet->notes, "the clock does not order the events, so the snapshot's blocks "
+                                 "may be those of another moment.");
+    sheet->gaps |= (unsigned)graph->was_paused << GAP_PAUSE | (unsigned)is_unordered << GAP_ORDER;
+    if (!tour->is_optional &&
+        (running || flags & (SNAPSHOT_AMID_REALLOC | SNAPSHOT_CUT) || !snapshot->is_whole ||
+         (snapshot->process->has_parent && !snapshot->process->info.parent)))
+        sheet->gaps |= 1u << GAP_SNAPSHOT;
 }
 
 /* A global goes by its bare name too, and a site by its function. */
@@ -170,25 +181,28 @@ static int refuse_type(const char *type, struct names *names, struct report *rep
 static int check_findings(const struct tour *tour, struct findings *findings)
 {
     struct report *report = &tour->study->subject.input->report;
+    struct sheet *sheet = tour->question->sheet;
 
     if (findings->without)
-        notes_add(&tour->question->sheet->notes, "%s process%s no such snapshot.",
-                  COUNT(findings->without), findings->without == 1 ? " has" : "es have");
+        notes_add(&sheet->notes, "%s process%s no such snapshot.", COUNT(findings->without),
+                  findings->without == 1 ? " has" : "es have");
     if (tour->is_optional)
         return 0;
+    sheet->gaps |= subject_gaps(&tour->study->subject, &sheet->notes) |
+                   (unsigned)(findings->failure != 0) << GAP_SNAPSHOT;
     if (!tour->processes) {
         int result =
             findings->failure ? findings->failure : study_check_snapshot(tour->study, tour->number);
 
         return result ? result
                       : report_failure(report, ENOENT,
-                                       "the largest process has no such snapshot; choose another "
-                                       "with --rank or --pid");
+                                       "the process with the most live bytes has no such snapshot; "
+                                       "choose another with --rank or --pid");
     }
     if (!findings->has_heap)
-        return report_failure(report, ENOENT, "the snapshot has no heap \"%s\"%s", tour->heap,
-                              strcmp(tour->heap, "mmap") != 0 ? ""
-                                                              : ": mappings are roots, not blocks");
+        return report_failure(
+            report, ENOENT, "the snapshot has no heap \"%s\"%s", tour->heap,
+            role_of(tour->heap) != ROLE_MAPPING_HEAP ? "" : ": mappings are roots, not blocks");
     return findings->has_type ? 0 : refuse_type(tour->type, &findings->names, report);
 }
 
@@ -199,7 +213,7 @@ int tour_run(struct tour *tour,
     struct findings findings = {
         .names = {.wanted = tour->type, .wanted_size = tour->type ? strlen(tour->type) : 0},
         .has_type = !tour->type,
-        .has_heap = !tour->heap || !strcmp(tour->heap, "malloc")};
+        .has_heap = !tour->heap || role_of(tour->heap) == ROLE_MALLOC_HEAP};
 
     for (size_t i = 0; i < input->processes.count; i++) {
         struct process *process = input->processes.items[i];
@@ -227,7 +241,7 @@ int tour_run(struct tour *tour,
         findings.has_heap |= graph_choose_heap(graph, tour->heap);
         if (tour->needs_retained)
             graph_find_retained(graph);
-        note_doubts(tour->question->sheet, graph);
+        note_doubts(tour, graph);
         if (visit)
             visit(tour, graph, context);
         free(tour->matches);

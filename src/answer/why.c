@@ -64,7 +64,7 @@ static void put_path(struct tour *tour, struct graph *graph, void *context)
     size_t *found = context;
 
     while (tour->heap && block != NO_NODE &&
-           strcmp(graph->lots.items[graph->nodes.items[block].lot].heap, tour->heap) != 0)
+           !role_names_equal(graph->lots.items[graph->nodes.items[block].lot].heap, tour->heap))
         block = graph->outer ? graph->outer[block] : NO_NODE;
     if (block == NO_NODE || (*found)++ >= tour->question->limit)
         return;

@@ -4,11 +4,13 @@
 #include "export/profile.h"
 
 #include "heap/doubts.h"
+#include "read/roles.h"
 
 int profile_export(struct export *export,
                    int (*write)(struct export *export, const struct study *study))
 {
-    struct study study = {.subject = {export->input, export->filter, export->heap, 0}};
+    struct study study = {.subject = {export->input, export->filter,
+                                      roles_find_heap(export->input, export->heap), 0}};
     int result = study_visit(&study, &export->at, NULL, NULL);
 
     if (!result) {

@@ -139,9 +139,7 @@ ALWAYS_INLINE void write_event(struct reading *reading, const litl_event_t *even
         omitted[OMITTED_FIELDS] += event->data_size > 0;
         format->count(writer, track->group, track,
                       &(struct sample){item.class->name, item.time, event->fields->type,
-                                       *event->values,
-                                       item.class->name->size == strlen("resident_bytes") &&
-                                           !strcmp(event->name, "resident_bytes")});
+                                       *event->values, role_of(event->name) == ROLE_RESIDENT});
     } else if (event->kind == LITL_KIND_FLUSH) {
         write_pause(reading, &item);
     } else {

@@ -6,6 +6,8 @@
 #include "format/meta.h"
 #include "litl.h"
 
+#define ROLE_SUFFIX " (litl)"
+
 enum role {
     ROLE_NONE, /* the program's own */
     ROLE_MALLOC_HEAP = 1,
@@ -20,11 +22,28 @@ enum role {
 
 struct role_definition {
     unsigned kind;
-    const char *name;
+    char name[20];
+    char other_name[28]; /* that readers give it where the program has taken the first */
     size_t field_count;
     litl_field_t fields[3];
 };
 
 extern const struct role_definition role_definitions[ROLE_COUNT];
+
+/* Readers point the names of the recorder's definitions into the table, so the address of a name
+ * tells its role, whatever its text is. */
+static inline enum role role_of(const char *name)
+{
+    uintptr_t offset = (uintptr_t)name - (uintptr_t)role_definitions;
+
+    return offset < sizeof role_definitions ? (enum role)(offset / sizeof *role_definitions)
+                                            : ROLE_NONE;
+}
+
+/* Whether two names that a reader has given are of one thing. */
+static inline bool role_names_equal(const char *a, const char *b)
+{
+    return role_of(a) == role_of(b) && (role_of(a) || !strcmp(a, b));
+}
 
 #endif

@@ -5,9 +5,6 @@
 #include "format/meta.h"
 
 /* The named events that go with snapshots. */
-#define SNAPSHOT_MARK "heap_snapshot"
-#define NAMING_EVENT "heap_name"
-
 /* The number comes first, and a thread's id opens its items. */
 enum snapshot_tag {
     SNAPSHOT_NUMBER = 1,

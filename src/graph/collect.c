@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "heap/ledgers.h"
 #include "read/describe.h"
+#include "read/roles.h"
 
 #define PROGRESS_STEPS (1 << 20)
 
@@ -17,12 +18,6 @@ struct collector {
     struct ledgers ledgers;
     struct table renamed; /* of account numbers, by the old one and the name */
 };
-
-static bool is_ours(const litl_event_t *event, const char *name, uint32_t field_count)
-{
-    return event->kind == LITL_KIND_EVENT && event->field_count == field_count &&
-           !strcmp(event->name, name);
-}
 
 /* Where a pool's first block has the address of the pool, the smaller is meant. */
 static void rename_block(struct collector *collector, const litl_event_t *event)
@@ -39,10 +34,10 @@ static void rename_block(struct collector *collector, const litl_event_t *event)
             ledger = each;
         }
     }
-    if (!block || !block->account || event->fields[1].type != LITL_FIELD_STRING)
+    if (!block || !block->account)
         return;
     const char *name = event->values[1].s;
-    uint64_t key = hash_bytes(0, ledger->heap, strlen(ledger->heap) + 1);
+    uint64_t key = hash_bytes(role_of(ledger->heap), ledger->heap, strlen(ledger->heap) + 1);
     key = hash_bytes(key, &block->account, sizeof block->account);
     key = hash_bytes(key, &event->values[2].u, sizeof event->values[2].u);
     key = hash_bytes(key, name, strlen(name));
@@ -72,6 +67,7 @@ static bool replay_process(struct collector *collector, struct process *process,
         must(merge_add(&merge, process->threads.items[i], INT64_MIN, false));
     for (const litl_event_t *event;
          !is_found && (event = merge_next(&merge)) && event->time <= last;) {
+        enum role role = role_of(event->name);
         struct ledger *ledger =
             event_is_heap(event) ? ledgers_find(&collector->ledgers, event->name) : NULL;
 
@@ -81,12 +77,11 @@ static bool replay_process(struct collector *collector, struct process *process,
                 report_progress(&collector->input->report, "replaying",
                                 (uint64_t)time_between(origin, event->time),
                                 (uint64_t)time_between(origin, ledger_space(ledger, event)->end));
-        } else if (is_ours(event, NAMING_EVENT, 3)) {
+        } else if (role == ROLE_NAMING) {
             rename_block(collector, event);
-        } else if (is_ours(event, "recording_paused", 0) ||
-                   is_ours(event, "recording_resumed", 0)) {
+        } else if (role == ROLE_PAUSED || role == ROLE_RESUMED) {
             graph->was_paused = true;
-        } else if (process == graph->snapshot.process && is_ours(event, SNAPSHOT_MARK, 1)) {
+        } else if (process == graph->snapshot.process && role == ROLE_SNAPSHOT) {
             is_found = event->values->u == graph->snapshot.facts[SNAPSHOT_NUMBER];
             graph->time = event->time;
         }
@@ -203,7 +198,7 @@ static void spread_slack(struct graph *graph)
     uint32_t *slack = must_alloc(graph->block_count + 1, sizeof *slack);
 
     for (uint32_t i = 0, next = 0; i < graph->block_count; i++)
-        if (!strcmp(graph->lots.items[graph->nodes.items[i].lot].heap, "malloc"))
+        if (role_of(graph->lots.items[graph->nodes.items[i].lot].heap) == ROLE_MALLOC_HEAP)
             slack[i] = graph->slack[next++];
     free(graph->slack);
     graph->slack = slack;
@@ -217,7 +212,7 @@ int graph_collect_blocks(struct graph *graph, const struct subject *subject)
         .filter = {.threads = subject->filter->threads, .from = subject->filter->from}};
 
     collector.ledgers = (struct ledgers){collector.input, .filter = &collector.filter};
-    ledgers_find(&collector.ledgers, "malloc");
+    ledgers_find(&collector.ledgers, roles_name(collector.input, ROLE_MALLOC_HEAP));
     bool is_found = replay_lineage(&collector);
     for (size_t i = 0; i < collector.ledgers.list.count; i++)
         take_heap(graph, collector.ledgers.list.items[i]);

@@ -95,7 +95,7 @@ bool graph_choose_heap(struct graph *graph, const char *heap)
 
     for (size_t i = 0; i < graph->lots.count; i++) {
         struct lot *lot = &graph->lots.items[i];
-        bool is_chosen = !heap || !strcmp(heap, lot->heap);
+        bool is_chosen = !heap || role_names_equal(heap, lot->heap);
 
         lot->counts = is_chosen && lot->origin.process == graph->snapshot.process;
         is_there |= is_chosen;

@@ -51,8 +51,8 @@ static bool is_free_in_pool(const struct graph *graph, uint32_t holder, uint64_t
         return true;
     const struct node *node = &graph->nodes.items[holder];
     const struct extent *pool = &graph->pools.list.items[at];
-    return !strcmp(graph->lots.items[node->lot].heap, "malloc") || node->address < pool->start ||
-           end_of(node->address, node->size) > pool->end;
+    return role_of(graph->lots.items[node->lot].heap) == ROLE_MALLOC_HEAP ||
+           node->address < pool->start || end_of(node->address, node->size) > pool->end;
 }
 
 /* A program may use all that malloc_usable_size grants. */

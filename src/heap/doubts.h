@@ -5,10 +5,25 @@
 #include "heap/notes.h"
 #include "heap/study.h"
 
+/* What makes an answer incomplete. A set of them has a bit for each. */
+enum gap { GAP_LOST, GAP_DAMAGE, GAP_PAUSE, GAP_UNSEEN, GAP_RANKS, GAP_ORDER, GAP_SNAPSHOT, GAPS };
+
+extern const struct gap_name {
+    const char *key, *words;
+} gap_names[GAPS];
+
+/* "events were lost, ranks are missing". */
+struct phrase gaps_phrase(unsigned gaps);
+
+/* The gaps that are known before any replay. Notes each, unless `notes` is null. */
+unsigned subject_gaps(const struct subject *subject, struct notes *notes);
+
 struct doubts {
+    unsigned gaps;
     uint64_t lost, sample_interval;
-    size_t unfinished, running, paused;
-    bool is_incomplete, is_cut_short;
+    size_t unfinished, running;
+    bool is_cut_short;
+    bool has_lifetimes; /* the clocks tell how long a block has lived */
 };
 
 struct doubts study_doubts(const struct study *study);

@@ -126,7 +126,10 @@ struct space *layout_largest_space(const struct replay *replay)
     for (size_t i = 0; i < replay->ledger.space_count; i++) {
         struct space *space = &replay->ledger.spaces[i];
 
-        if (replay_counts(replay, space) && (!largest || space->live.bytes > largest->live.bytes))
+        if (replay_counts(replay, space) &&
+            (!largest || space->live.bytes > largest->live.bytes ||
+             (space->live.bytes == largest->live.bytes &&
+              space->member->level.peak > largest->member->level.peak)))
             largest = space;
     }
     return largest;

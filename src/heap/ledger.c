@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "heap/mappings.h"
+#include "heap/reorder.h"
 
 /* The count is rounded by a hash of the block: without bias, and the same way when it is freed. */
 static __attribute__((noinline)) struct amount estimate(const struct space *space,
@@ -142,24 +143,42 @@ ALWAYS_INLINE void release(struct ledger *ledger, struct space *space, uint32_t 
     blocks_remove(&space->blocks, link);
 }
 
+static bool is_wanted(const struct ledger *ledger, const litl_event_t *event)
+{
+    return event->time >= ledger->from &&
+           filter_wants_thread(ledger->filter, (void *)event->thread);
+}
+
 void ledger_count_stray_free(struct ledger *ledger, struct space *space, uint64_t address,
                              const litl_event_t *event)
 {
     struct counts *counts = &space->member->counts;
     uint64_t key = freed_key(space, address);
-    bool is_repeated = !ledger->is_mappings && *freed_lately(ledger, key) == key;
+    bool is_repeated = !ledger->is_mappings && *freed_lately(ledger, key) == key &&
+                       !(space->has_threads && space->clock_order == CLOCK_CANNOT_ORDER);
+    uint64_t *count = NULL;
 
     *freed_lately(ledger, key) = key;
-    if (event->time < ledger->from || !filter_wants_thread(ledger->filter, (void *)event->thread))
-        return;
-    if (space->process->has_parent && !is_repeated) {
-        counts->inherited++;
-    } else {
-        counts->unmatched++;
+    if (is_wanted(ledger, event)) {
+        count =
+            space->process->has_parent && !is_repeated ? &counts->inherited : &counts->unmatched;
+        ++*count;
         counts->repeated += is_repeated;
         if (is_repeated && !ledger->first_repeated)
             ledger->first_repeated = address;
     }
+    if (!ledger->is_mappings)
+        reorder_note_stray_free(space, address, event, count, is_repeated);
+}
+
+static __attribute__((noinline)) void release_unfreed(struct ledger *ledger, struct space *space,
+                                                      uint32_t *link, const litl_event_t *event)
+{
+    uint64_t before = space->member->counts.missed;
+
+    release(ledger, space, link, event, false);
+    if (!ledger->is_mappings)
+        reorder_note_missed_free(space, event, space->member->counts.missed - before);
 }
 
 ALWAYS_INLINE void allocate(struct ledger *ledger, struct space *space, const litl_event_t *event,
@@ -169,7 +188,7 @@ ALWAYS_INLINE void allocate(struct ledger *ledger, struct space *space, const li
     uint32_t *link = blocks_prepare(&space->blocks, event->address);
 
     if (unlikely(*link))
-        release(ledger, space, link, event, false);
+        release_unfreed(ledger, space, link, event);
     uint32_t account = account_for(ledger, space, event);
     struct block *block = *added = blocks_add(&space->blocks, link, event->address);
     block->size = event->size;
@@ -222,10 +241,27 @@ static void note_growth(struct ledger *ledger, const struct space *space, struct
                (struct amount){count, block->address == old->address ? 0 : count * old->size});
 }
 
+static void add_failure(struct failure *failure, const litl_event_t *event)
+{
+    if (!failure->count++)
+        failure->first_time = event->time;
+    failure->largest = MAX(failure->largest, event->size);
+}
+
 void ledger_count_failure(struct ledger *ledger, struct space *space, const litl_event_t *event)
 {
-    space->member->counts.failed +=
-        event->time >= ledger->from && filter_wants_thread(ledger->filter, (void *)event->thread);
+    uint64_t key = (uint64_t)(space - ledger->spaces) << 32 | event->stack;
+    uintptr_t number = (uintptr_t)table_get(&ledger->failure_numbers, key);
+
+    if (!is_wanted(ledger, event))
+        return;
+    if (!number) {
+        must_push(&ledger->failures,
+                  (struct failure){.origin = {space->process, event->type_name, event->stack, 0}});
+        must(table_put(&ledger->failure_numbers, key, (void *)(number = ledger->failures.count)));
+    }
+    add_failure(&ledger->failures.items[number - 1], event);
+    space->member->counts.failed++;
 }
 
 static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct space *space,
@@ -243,16 +279,22 @@ static __attribute__((noinline)) void enter_rare(struct ledger *ledger, struct s
             if (space->blocks.slots.items[i].address)
                 ledger_release(ledger, space, &space->blocks.slots.items[i], event);
         blocks_free(&space->blocks);
+    } else if (event->kind == LITL_KIND_FREE) {
+        if (!reorder_takes_free(space, event->address, event))
+            free_at(ledger, space, event->address, event, &old);
     } else if (!event->address && (event->size || !event->old_address)) {
         if (event->size)
             ledger_count_failure(ledger, space, event);
     } else {
-        free_at(ledger, space, event->old_address, event, &old);
+        if (!space->open_mismatches || !reorder_takes_free(space, event->old_address, event))
+            free_at(ledger, space, event->old_address, event, &old);
         if (!event->address)
             return;
         allocate(ledger, space, event, &block);
         if (old.address && block->size > old.size)
             note_growth(ledger, space, block, &old);
+        if (space->open_mismatches && reorder_takes_allocation(ledger, space, event))
+            ledger_release(ledger, space, block, event);
     }
 }
 
@@ -277,15 +319,39 @@ void ledger_post(struct ledger *ledger, struct space *space, const struct block 
 
 static void enter_other(struct ledger *ledger, struct space *space, const litl_event_t *event)
 {
-    if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 && !space->is_gone &&
-        event->fields->type == LITL_FIELD_UINT && !strcmp(event->name, "resident_bytes")) {
+    enum role role = role_of(event->name);
+
+    if (role == ROLE_RESIDENT && !space->is_gone) {
         ledger->resident += event->values->u - space->resident;
         ledger->peak_resident = MAX(ledger->peak_resident, ledger->resident);
         space->resident = event->values->u;
-    } else if (event->kind == LITL_KIND_EVENT && (!strcmp(event->name, "recording_paused") ||
-                                                  !strcmp(event->name, "recording_resumed"))) {
+        space->highest_resident = MAX(space->highest_resident, space->resident);
+    } else if (role == ROLE_PAUSED || role == ROLE_RESUMED) {
         space->was_paused = true;
     }
+}
+
+/* For a heap event that the fast path does not know. True if that is to take it after all. */
+static __attribute__((noinline)) bool enter_unexpected(struct ledger *ledger, struct space *space,
+                                                       const litl_event_t *event)
+{
+    if (role_of(event->name) == ROLE_MAPPING_HEAP) {
+        ledger->heap_events += ledger->is_mappings;
+        if (!ledger->is_mappings && event->kind < LITL_KIND_FREE && !event->address &&
+            event->size && is_wanted(ledger, event))
+            add_failure(&ledger->failed_mappings, event);
+        mappings_enter(ledger, space, event);
+        return false;
+    }
+    if (!role_names_equal(event->name, ledger->heap))
+        return false;
+    if (!space->open_mismatches) {
+        space->heap_name = event->name;
+        return true;
+    }
+    ledger->heap_events++;
+    enter_rare(ledger, space, event);
+    return false;
 }
 
 void ledger_pass(struct ledger *ledger, int64_t time)
@@ -324,15 +390,8 @@ void ledger_enter(struct ledger *ledger, const litl_event_t *event)
         enter_other(ledger, space, event);
         return;
     }
-    if (unlikely(event->name != space->heap_name)) {
-        if (!strcmp(event->name, "mmap")) {
-            ledger->heap_events += ledger->is_mappings;
-            mappings_enter(ledger, space, event);
-        }
-        if (ledger->is_mappings || strcmp(event->name, ledger->heap) != 0)
-            return;
-        space->heap_name = event->name;
-    }
+    if (unlikely(event->name != space->heap_name) && !enter_unexpected(ledger, space, event))
+        return;
     ledger->heap_events++;
     if (event->kind == LITL_KIND_FREE)
         free_at(ledger, space, event->address, event, &old);

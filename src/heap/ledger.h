@@ -9,6 +9,7 @@
 #include "heap/blocks.h"
 #include "heap/range_set.h"
 #include "heap/touched.h"
+#include "read/gaps.h"
 #include "select/filter.h"
 
 /* Class 0 is the number 0, and class n is from 2^(n-1) to 2^n - 1. */
@@ -67,6 +68,13 @@ struct counts {
     uint64_t missed;              /* an address was handed out again with no free in between */
 };
 
+/* The requests of one stack that were refused. */
+struct failure {
+    struct origin origin;
+    uint64_t count, largest;
+    int64_t first_time;
+};
+
 /* A rank with its children, or a process that has no rank. */
 struct member {
     const struct process *process; /* its first */
@@ -84,7 +92,7 @@ struct space {
     size_t account_count;
     uint64_t salt; /* tells its addresses from the same ones in other processes */
     struct amount live;
-    uint64_t usable, resident, lowest;
+    uint64_t usable, resident, highest_resident, lowest;
     uint64_t sample_interval;
     struct touched touched;
     struct range_set regions, mappings;
@@ -96,6 +104,13 @@ struct space {
     bool is_replaced; /* by exec */
     bool is_frozen;   /* it ignores further events, and never goes */
     bool was_paused;
+
+    /* See reorder.h. */
+    enum clock_order clock_order;
+    bool has_threads, was_reordered;
+    struct table mismatches;
+    size_t open_mismatches;
+    int64_t mismatch_time;
 };
 
 /* How many freed addresses are remembered, to tell a double free from an unknown one. */
@@ -118,6 +133,9 @@ struct ledger {
     size_t space_count;
     VEC(struct member) members;
     VEC(struct account) accounts;
+    VEC(struct failure) failures;
+    struct table failure_numbers;
+    struct failure failed_mappings; /* all together, when the heap is another */
 
     /* Of the processes that are not gone. */
     struct level level;
@@ -143,6 +161,7 @@ struct ledger {
     for (const struct account *(each) = (ledger)->accounts.items + 1; \
          (each) < (ledger)->accounts.items + (ledger)->accounts.count; (each)++)
 
+/* `heap` is an event's name, or comes from roles_find_heap. */
 void ledger_open(struct ledger *ledger, struct input *input, struct filter *filter,
                  const char *heap);
 void ledger_close(struct ledger *ledger);
@@ -168,6 +187,9 @@ struct amount ledger_at_own_peak(const struct ledger *ledger, const struct accou
 
 uint64_t ledger_sum_of_peaks(const struct ledger *ledger);
 struct counts ledger_counts(const struct ledger *ledger);
+
+/* A process's own highest resident memory, up to this time. */
+uint64_t space_peak_resident(const struct space *space, int64_t last);
 
 /* Whether some blocks of its processes may not count. */
 static inline bool ledger_is_filtered(const struct ledger *ledger)

@@ -3,17 +3,19 @@
 
 #include "heap/ledger.h"
 
+#include "heap/reorder.h"
+
 #define DEFAULT_SHORT_LIFE 1000000
 #define ROOMY_BUCKETS (2 << 20) /* for all processes together */
 
-static int64_t end_of_process(const struct process *process)
+static bool has_several_streams(const struct process *process)
 {
-    int64_t end = INT64_MIN;
+    size_t count = 0;
 
     for (size_t i = 0; i < process->threads.count; i++)
         for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
-            end = MAX(end, sync_time(&process->line, at->latest));
-    return end;
+            count++;
+    return count > 1;
 }
 
 static int compare_ends(const void *a, const void *b)
@@ -62,8 +64,8 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
     selection_init(&selection, filter, input, false);
     *ledger = (struct ledger){.filter = filter,
                               .heap = heap,
-                              .is_malloc = !strcmp(heap, "malloc"),
-                              .is_mappings = !strcmp(heap, "mmap"),
+                              .is_malloc = role_of(heap) == ROLE_MALLOC_HEAP,
+                              .is_mappings = role_of(heap) == ROLE_MAPPING_HEAP,
                               .picks_threads =
                                   filter->threads.patterns.count || filter->threads.numbers.count,
                               .wants_thread = true,
@@ -82,7 +84,9 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
 
         space->process = process;
         space->salt = i * 0x9e3779b97f4a7c15u;
-        space->end = end_of_process(process);
+        space->end = input_last_time(process);
+        space->clock_order = gaps_clock_order(process);
+        space->has_threads = has_several_streams(process);
         space->lowest = UINT64_MAX;
         space->blocks.roomy = ROOMY_BUCKETS / ledger->space_count;
         space->sample_interval = ledger->is_malloc ? process->info.sample_interval : 0;
@@ -99,6 +103,7 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
 static void drop_blocks(struct space *space)
 {
     blocks_free(&space->blocks);
+    reorder_forget(space);
     table_free(&space->accounts, NULL);
     free(space->by_stack.items);
     memset(&space->by_stack, 0, sizeof space->by_stack);
@@ -129,6 +134,8 @@ void ledger_close(struct ledger *ledger)
     free(ledger->spaces);
     free(ledger->members.items);
     free(ledger->accounts.items);
+    free(ledger->failures.items);
+    table_free(&ledger->failure_numbers, NULL);
     free(ledger->by_end.items);
     free(ledger->freed_lately);
     memset(ledger, 0, sizeof *ledger);
@@ -161,6 +168,12 @@ uint64_t ledger_sum_of_peaks(const struct ledger *ledger)
     for (size_t i = 0; i < ledger->members.count; i++)
         sum += ledger->members.items[i].level.peak;
     return sum;
+}
+
+uint64_t space_peak_resident(const struct space *space, int64_t last)
+{
+    return MAX(space->highest_resident,
+               space->end <= last ? space->process->info.peak_resident : 0);
 }
 
 struct counts ledger_counts(const struct ledger *ledger)

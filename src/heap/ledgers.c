@@ -8,7 +8,7 @@ struct ledger *ledgers_find(struct ledgers *ledgers, const char *heap)
     struct ledger *ledger = table_get(&ledgers->by_name, (uintptr_t)heap);
 
     for (size_t i = 0; !ledger && i < ledgers->list.count; i++)
-        if (!strcmp(ledgers->list.items[i]->heap, heap))
+        if (role_names_equal(ledgers->list.items[i]->heap, heap))
             must(table_put(&ledgers->by_name, (uintptr_t)heap, ledger = ledgers->list.items[i]));
     if (ledger || ledgers->is_full)
         return ledger;

@@ -32,6 +32,8 @@ bool moment_parse(struct moment *moment, const char *text)
 
 bool moment_matches(const struct moment *moment, const litl_event_t *event)
 {
+    if (moment->role)
+        return role_of(event->name) == moment->role;
     return moment->is_span_end == (event->kind == LITL_KIND_END) &&
            !strncmp(event->name, moment->name, moment->name_size) &&
            !event->name[moment->name_size];

@@ -17,6 +17,7 @@ struct moment {
     size_t name_size;
     uint64_t occurrence; /* from 1, or MOMENT_LAST */
     bool is_span_end;
+    enum role role; /* if set, the mark is the recorder's, whatever its name */
 };
 
 /* end, peak, a time, or a mark: NAME, /NAME for the end of a span, then maybe #3 or #last;

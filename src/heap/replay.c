@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "format/meta.h"
+#include "heap/doubts.h"
 #include "heap/names.h"
 
 #define PROGRESS_STEPS (1 << 20)
@@ -131,6 +132,9 @@ static int refuse_heap(const struct replay *replay)
         return report_failure(
             report, ENOENT, "no process passes --rank and --pid; litl_print --summary lists them");
     list_definitions(replay, &names, DEFINES_HEAP, DEFINES_HEAP);
+    if ((names.has_wanted || !names.count) && subject_gaps(replay->subject, NULL) >> GAP_UNSEEN & 1)
+        return report_failure(report, ENODATA,
+                              "no allocations were seen, and the trace is incomplete");
     if (names.has_wanted || !names.count)
         return report_failure(report, ENODATA,
                               "there are no allocations%s; record some with: litl_record -o "

@@ -29,6 +29,11 @@ typedef enum litl_alignment {
     LITL_ALIGNED_DRIFT = 3   /* by that and one at MPI_Finalize */
 } litl_alignment_t;
 
+/* What a process's trace lacks. Later releases may add to these. */
+#define LITL_GAP_LOST 1u    /* events that the recorder could not keep */
+#define LITL_GAP_DAMAGED 2u /* a part that was damaged before, or buffers that are out of reach */
+#define LITL_GAP_UNSEEN 4u  /* a child, an allocator or mappings that could not be traced */
+
 /* Valid until the reader is freed. Unknown strings are empty, never null. */
 typedef struct litl_process_info {
     const char *name; /* of its trace file when it was recorded */
@@ -52,6 +57,15 @@ typedef struct litl_process_info {
     /* Adding a file may change these two, `fork_time` and the times of events. */
     litl_alignment_t alignment;
     uint64_t clock_error; /* if measured: no event's time is further off, in nanoseconds */
+
+    /* The trace is complete if this is 0 in every process, and litl_reader_next ends with 0. */
+    unsigned gaps;
+    const char *const *unseen; /* a sentence for each thing that was not seen, and then null */
+
+    /* How it ended. Each is 0 if it is not known. */
+    int signal;             /* that killed it */
+    int64_t end_time;       /* adding a file may change it too */
+    uint64_t peak_resident; /* bytes */
 } litl_process_info_t;
 
 /* Valid until the reader is freed. */

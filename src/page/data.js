@@ -30,6 +30,13 @@
  * @property {number} allocations
  * @property {number} short_lived
  *
+ * @typedef {object} Failure The allocations of one stack that failed.
+ * @property {number} largest_bytes
+ * @property {number} failures
+ * @property {Frame[]} stack
+ *
+ * @typedef {{function?: string, file?: string, line?: number, module?: string, offset?: string}} Frame
+ *
  * @typedef {object} Rank
  * @property {string} name
  * @property {number} [rank]
@@ -55,6 +62,8 @@
  * @property {string} command
  * @property {string} heap
  * @property {string} finding
+ * @property {string[]} alerts
+ * @property {Failure[]} failures
  * @property {string[]} notes
  * @property {boolean} sampled
  * @property {string} at The moment of the live figures and the map, as the user gave it.

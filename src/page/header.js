@@ -5,6 +5,22 @@ function asSentence(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** @param {Frame} frame */
+function frameText(frame) {
+    if (!frame.function)
+        return `${frame.module ?? ""}+${frame.offset ?? "?"}`;
+    return frame.file ? `${frame.function} at ${frame.file}:${frame.line}` : frame.function;
+}
+
+/** @param {Report} report */
+function showAlerts(report) {
+    byId("alerts").append(...report.alerts.map((alert) => make("li", "", asSentence(alert))));
+    for (const failure of report.failures)
+        byId("alerts").append(make("li", "",
+            `${pluralText(failure.failures, "failure")} of up to ${bytesText(failure.largest_bytes)} in`,
+            make("pre", "", failure.stack.map(frameText).join("\n"))));
+}
+
 /** @param {Report} report */
 function showHeader(report) {
     const at = ["end", "peak"].includes(report.at) ? `the ${report.at}` : report.at;
@@ -21,12 +37,14 @@ function showHeader(report) {
     ];
 
     if (report.peak_resident_bytes)
-        figures.push(["Peak resident", bytesText(report.peak_resident_bytes), "heap and all else"]);
+        figures.push(["Peak resident", bytesText(report.peak_resident_bytes),
+            report.rank_count > 1 ? "the most seen at once" : "heap and all else"]);
     document.title = `${report.command} - litl_heap report`;
     byId("heap").textContent = `The heap "${report.heap}" of`;
     byId("command").textContent = report.command;
     if (report.rank_count > 1)
         byId("command").after(` and ${countText(report.rank_count - 1)} more, summed`);
+    showAlerts(report);
     byId("finding").textContent = asSentence(report.finding);
     for (const [label, value, detail] of figures)
         byId("figures").append(make("div", "",

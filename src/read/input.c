@@ -9,8 +9,10 @@
 #include "format/compress.h"
 #include "format/side.h"
 #include "read/excerpts.h"
+#include "read/gaps.h"
 #include "read/legacy.h"
 #include "read/member.h"
+#include "read/roles.h"
 #include "read/stream.h"
 
 void *input_alloc(struct input *input, size_t size)
@@ -196,7 +198,8 @@ static int admit(struct input *input, struct process *process)
         return report_failure(&input->report, EINVAL,
                               "%s: its process \"%s\" is in %s already; give each only once",
                               process->source->path, process->info.name, twin->source->path);
-    if (!table_put(&input->identities, input_identity(process), process))
+    if (!table_put(&input->identities, input_identity(process), process) ||
+        !roles_assign(process) || !gaps_describe(process))
         return report_no_memory(&input->report);
     if (process->threads.count)
         qsort(process->threads.items, process->threads.count, sizeof(struct thread *),
@@ -242,7 +245,12 @@ int input_add_file(struct input *input, const char *path)
     int result = source_open(&source, &input->pool, path, &input->report);
     if (result)
         return result;
+    int trouble = input->report.trouble;
+    input->report.trouble = 0;
     result = read_source(input, source);
+    if (!result && input->report.trouble && !gaps_keep_damage(input, process_count))
+        result = report_no_memory(&input->report);
+    input->report.trouble = trouble ? trouble : input->report.trouble;
     for (size_t i = process_count; !result && i < input->processes.count; i++)
         result = admit(input, input->processes.items[i]);
     if (!result) {
@@ -270,6 +278,40 @@ int64_t input_origin(const struct input *input)
         for (const struct stream *at = input->threads.items[i]->streams; at; at = at->sibling)
             origin = MIN(origin, sync_time(&at->thread->process->line, at->earliest));
     return origin == INT64_MAX ? 0 : origin;
+}
+
+int64_t input_last_time(const struct process *process)
+{
+    int64_t last = INT64_MIN;
+
+    for (size_t i = 0; i < process->threads.count; i++)
+        for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
+            last = MAX(last, sync_time(&process->line, at->latest));
+    return last;
+}
+
+int64_t input_end_time(const struct process *process)
+{
+    int64_t last = input_last_time(process), end = process->outcome.end_time;
+
+    return end && process->has_start ? MAX(last, sync_time(&process->raw_line, end)) : last;
+}
+
+/* The clock of a process with no start says nothing of its distance from the origin. */
+int64_t input_date(const struct input *input)
+{
+    const struct process *first = NULL;
+
+    for (size_t i = 0; i < input->processes.count; i++) {
+        const struct process *process = input->processes.items[i];
+
+        if (process->start_wall > 0 && (!first || process->start_wall < first->start_wall))
+            first = process;
+    }
+    if (!first || !first->has_start)
+        return first ? first->start_wall : 0;
+    int64_t lead = time_between(input_origin(input), sync_time(&first->raw_line, first->start));
+    return lead >= 0 && lead < first->start_wall ? first->start_wall - lead : first->start_wall;
 }
 
 void input_free(struct input *input)

@@ -4,6 +4,7 @@
 #define READ_INPUT_H
 
 #include "base/table.h"
+#include "format/role.h"
 #include "format/sync.h"
 #include "read/catalog.h"
 #include "read/outcome.h"
@@ -12,10 +13,21 @@
 
 struct definition {
     unsigned kind;
+    enum role role; /* as it was stored; use role_of on the name */
     const char *name;
     uint32_t field_count;
     litl_field_t fields[];
 };
+
+union definition_room {
+    struct definition definition;
+    uint8_t bytes[sizeof(struct definition) + LITL_MAX_FIELDS * sizeof(litl_field_t)];
+};
+
+static inline size_t definition_size(uint32_t field_count)
+{
+    return sizeof(struct definition) + field_count * sizeof(litl_field_t);
+}
 
 /* Processor n is bit n % 8 of byte n / 8. */
 struct processor_set {
@@ -92,6 +104,9 @@ struct process {
     bool has_tag;
     bool is_listed; /* false once its file has been refused */
     struct table thread_numbers, stream_numbers, definitions;
+    bool has_roles; /* its recorder stored them */
+    unsigned roles,
+        taken_role_names;          /* a bit for each that it has, and whose name the program has */
     VEC(struct shelved) recovered; /* wrapped chunks made from its side file */
 
     VEC(uint8_t *) additions; /* wrapped chunks that merging is to write with it */
@@ -174,6 +189,15 @@ void input_free(struct input *input);
 
 /* The time that relative times count from: when the first process started recording. */
 int64_t input_origin(const struct input *input);
+
+/* The time of its last event; INT64_MIN if it has none. */
+int64_t input_last_time(const struct process *process);
+
+/* When it ended, if that is known on the events' clock; else the same as the above. */
+int64_t input_end_time(const struct process *process);
+
+/* The wall clock at input_origin, in nanoseconds since 1970; 0 if it is not known. */
+int64_t input_date(const struct input *input);
 
 /* Equal only for the same process given twice. */
 uint64_t input_identity(const struct process *process);

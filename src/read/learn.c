@@ -73,6 +73,8 @@ static void learn_process(struct process *process, struct items *items)
             process->is_big_endian = item.number;
         else if (item.tag == PROCESS_CLOCK_PAIR)
             sync_add_pair(&process->clock_pairs, item.data, item.size);
+        else if (item.tag == PROCESS_HAS_ROLES)
+            process->has_roles = true;
         else if (item.tag == PROCESS_BOOT)
             process->boot = item.number;
         else if (item.tag == PROCESS_WORLD_SIZE && !process->sync.world_size)
@@ -154,6 +156,7 @@ static void learn_thread(struct process *process, struct items *items)
 
 struct draft {
     uint64_t id, kind;
+    enum role role;
     const char *name;
     uint32_t field_count;
     litl_field_t fields[LITL_MAX_FIELDS + 1]; /* the last takes any that are too many */
@@ -170,13 +173,11 @@ static void keep_definition(struct process *process, struct items *items, const 
             return;
 
     /* The ranks of a job define the same things, and one copy stays in the cache. */
-    union {
-        struct definition definition;
-        uint8_t bytes[sizeof(struct definition) + sizeof draft->fields];
-    } built;
-    size_t size = sizeof built.definition + draft->field_count * sizeof(litl_field_t);
+    union definition_room built;
+    size_t size = definition_size(draft->field_count);
     memset(&built, 0, size);
     built.definition.kind = (unsigned)draft->kind;
+    built.definition.role = draft->role;
     built.definition.name = draft->name;
     built.definition.field_count = draft->field_count;
     for (uint32_t i = 0; i < draft->field_count; i++) {
@@ -199,6 +200,9 @@ static void learn_definitions(struct process *process, struct items *items)
             draft = (struct draft){.id = item.number};
         } else if (item.tag == DEFINITION_KIND) {
             draft.kind = item.number;
+        } else if (item.tag == DEFINITION_ROLE) {
+            draft.role = item.number < ROLE_COUNT ? (enum role)item.number : ROLE_NONE;
+            process->has_roles = true;
         } else if (item.tag == DEFINITION_NAME) {
             take_text(items, &item, &draft.name);
         } else if (item.tag == DEFINITION_FIELD_NAME && draft.field_count <= LITL_MAX_FIELDS) {

@@ -42,11 +42,24 @@ int litl_reader_add(litl_reader_t *reader, const char *path)
     return input_add(&reader->input, path);
 }
 
+static void align(struct input *input)
+{
+    if (input->aligned_count == input->processes.count)
+        return;
+    align_input(input);
+    for (size_t i = 0; i < input->processes.count; i++) {
+        struct process *process = input->processes.items[i];
+
+        if (process->outcome.end_time && process->has_start)
+            process->info.end_time = input_end_time(process);
+    }
+}
+
 int litl_reader_seek(litl_reader_t *reader, int64_t time)
 {
     merge_clear(&reader->merge);
     reader->is_positioned = false;
-    align_input(&reader->input);
+    align(&reader->input);
     for (size_t i = 0; i < reader->input.threads.count; i++)
         if (!merge_add(&reader->merge, reader->input.threads.items[i], time, false)) {
             merge_clear(&reader->merge);
@@ -90,13 +103,13 @@ const char *litl_reader_error(const litl_reader_t *reader)
 /* Aligning waits until here, so that adding many files does not take quadratic time. */
 const litl_process_info_t *litl_reader_process(const litl_reader_t *reader, size_t index)
 {
-    align_input((struct input *)&reader->input);
+    align((struct input *)&reader->input);
     return index < reader->input.processes.count ? &reader->input.processes.items[index]->info
                                                  : NULL;
 }
 
 const litl_thread_info_t *litl_reader_thread(const litl_reader_t *reader, size_t index)
 {
-    align_input((struct input *)&reader->input);
+    align((struct input *)&reader->input);
     return index < reader->input.threads.count ? &reader->input.threads.items[index]->info : NULL;
 }

@@ -22,6 +22,9 @@ class Process:
     sample: int = 0
     command: str = "./solver"
     thread_prefix: str = "worker-"
+    clock: str = "counter"
+    about: list = field(default_factory=list)  # further items of its description
+    outcome: list = field(default_factory=list)
     events: list = field(default_factory=list)
 
 
@@ -71,9 +74,10 @@ def stack_lines(stacks, frames):
 
 def write(process, path):
     frames, ids = {(): 0}, {}
-    about = [(1, process.pid), (3, "node"), (4, path), (5, process.command), (9, "custom"), (10, START)]
+    about = [(1, process.pid), (3, "node"), (4, path), (5, process.command), (9, process.clock)]
+    about += [(10, min([START + 10**12] + [event.time for event in process.events]))] + process.about
     about += [(2, process.rank)] * (process.rank >= 0) + [(12, "p" * 16)] * process.is_forked
-    lines = [metadata(3, *about, (17, process.sample))]
+    lines = [metadata(3, *about, (17, process.sample))] + [metadata(13, *process.outcome)] * bool(process.outcome)
 
     def define(kind, name):
         if (kind, name) not in ids:
