@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "read/align.h"
+#include "read/jobs.h"
 #include "read/merge.h"
 #include "read/stacks.h"
 
@@ -42,11 +43,13 @@ int litl_reader_add(litl_reader_t *reader, const char *path)
     return input_add(&reader->input, path);
 }
 
+/* A program adds each file by name, so it only hears that they are of two jobs. */
 static void align(struct input *input)
 {
     if (input->aligned_count == input->processes.count)
         return;
     align_input(input);
+    jobs_check(input, true);
     for (size_t i = 0; i < input->processes.count; i++) {
         struct process *process = input->processes.items[i];
 
