@@ -47,13 +47,12 @@ static bool is_link(const char *path)
     return !lstat(path, &status) && S_ISLNK(status.st_mode);
 }
 
-/* Replacing the file behind /dev/stdout would lose what the shell has appended to it. */
-static bool is_link_to_stdout(const char *path, const struct stat *target)
+bool outfile_is_stdout(const char *path)
 {
-    struct stat standard;
+    struct stat standard, target;
 
-    return is_link(path) && !fstat(STDOUT_FILENO, &standard) && standard.st_dev == target->st_dev &&
-           standard.st_ino == target->st_ino;
+    return is_link(path) && !stat(path, &target) && !fstat(STDOUT_FILENO, &standard) &&
+           standard.st_dev == target.st_dev && standard.st_ino == target.st_ino;
 }
 
 bool outfile_is_being_recorded(const char *path)
@@ -120,7 +119,8 @@ int outfile_create(struct outfile *file, const char *path, enum outfile_kind kin
     int errnum;
 
     *file = (struct outfile){.fd = -1, .name = path, .kind = kind, .access = access};
-    if (exists && is_link_to_stdout(path, &old)) {
+    /* Replacing the file behind /dev/stdout would lose what the shell has appended to it. */
+    if (outfile_is_stdout(path)) {
         file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
         errnum = file->fd < 0 ? errno : 0;
     } else if (exists && !S_ISREG(old.st_mode)) {
@@ -150,11 +150,6 @@ int outfile_open(struct outfile *file, const char *path, struct report *report)
 int outfile_write_failed(const struct outfile *file, int errnum, struct report *report)
 {
     return report_failure(report, errnum, "%s: cannot write: %s", file->name, strerror(errnum));
-}
-
-size_t outfile_backup_ending(const char *path)
-{
-    return replace_kept_ending(path);
 }
 
 static int rename_into_place(const struct outfile *file, struct report *report)

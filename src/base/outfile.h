@@ -48,6 +48,9 @@ int outfile_write_failed(const struct outfile *file, int errnum, struct report *
 int outfile_check_inputs(const char *path, char *const *inputs, size_t count,
                          struct report *report);
 
+/* Whether it is a link to standard output, which is then written to as it is. */
+bool outfile_is_stdout(const char *path);
+
 /* Whether a recorder is writing the file, or may be. */
 bool outfile_is_being_recorded(const char *path);
 
@@ -56,7 +59,5 @@ int outfile_make_folder(const char *path, struct access access, struct report *r
 
 /* For a command's signal handler: removes the temporary file being written, if any. */
 void outfile_abandon(void);
-
-size_t outfile_backup_ending(const char *path);
 
 #endif

@@ -108,6 +108,8 @@ static const char *hide_in_url(const struct line *line, const char *at, const ch
         hide(line, colon + 1, sign);
     else if (sign && is_web)
         hide(line, at, sign);
+    else if (!sign && has_password && path == end && *at != '[')
+        hide(line, colon + 1, end); /* the recorder has cut the line short */
     return sign ? sign : at;
 }
 

@@ -143,9 +143,9 @@ static int check_place(const char *stem, struct report *report)
         return report_failure(report, EEXIST,
                               "%s: is in the way of the output's definitions; choose another name",
                               definitions);
-    int result = outfile_check(anchor, OUTFILE_OTHER, report);
+    int result = output_check(anchor, OUTFILE_OTHER, report);
     if (!result)
-        result = outfile_check(definitions, OUTFILE_OTHER, report);
+        result = output_check(definitions, OUTFILE_OTHER, report);
     return result ? result : folder_check(stem, is_ours, anchor, PACKAGE_NAME " ", report);
 }
 

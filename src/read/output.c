@@ -32,10 +32,17 @@ static bool is_damaged_trace(const char *path)
     return is_trace;
 }
 
-int output_open(struct outfile *file, const char *path, enum outfile_kind kind, struct input *input)
+int output_check(const char *path, enum outfile_kind kind, struct report *report)
 {
     if (kind != OUTFILE_OWN && is_damaged_trace(path))
-        return report_failure(&input->report, EEXIST,
+        return report_failure(report, EEXIST,
                               "%s: is a damaged trace; remove it or choose another name", path);
-    return outfile_create(file, path, kind, output_access(input), &input->report);
+    return outfile_check(path, kind, report);
+}
+
+int output_open(struct outfile *file, const char *path, enum outfile_kind kind, struct input *input)
+{
+    int result = outfile_is_stdout(path) ? 0 : output_check(path, kind, &input->report);
+
+    return result ? result : outfile_create(file, path, kind, output_access(input), &input->report);
 }

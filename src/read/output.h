@@ -8,7 +8,10 @@
 /* The strictest of the input's files. */
 struct access output_access(const struct input *input);
 
-/* outfile_create, with that access. It also spares a trace whose header is damaged. */
+/* outfile_check, which also spares a trace whose header is damaged. */
+int output_check(const char *path, enum outfile_kind kind, struct report *report);
+
+/* outfile_create, with that check and that access. */
 int output_open(struct outfile *file, const char *path, enum outfile_kind kind,
                 struct input *input);
 

@@ -5,17 +5,32 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/name.h"
 #include "base/path.h"
+#include "record/preload.h"
+
+/* litl_record holds its output's own lock, so its command's processes take turns in its folder,
+ * NAME.children/RUN. Those that run without our hooks know of that only from the environment. */
+static const char *lock_folder_of(const struct sink *sink, const char *name)
+{
+    const char *folder = sink->folder[0] ? sink->folder : getenv(RECORD_FOLDER_VARIABLE);
+    size_t size = strlen(name);
+
+    if (sink->folder[0] || (folder && !strncmp(folder, name, size) &&
+                            !strncmp(folder + size, ".children/", strlen(".children/"))))
+        return folder;
+    return NULL;
+}
 
 int handover_begin(struct sink *sink, const char *name)
 {
     sink->replacement.name = name;
-    sink->replacement.lock_folder = sink->folder;
+    sink->replacement.lock_folder = lock_folder_of(sink, name);
     /* Clients gather their ranks by a pattern such as log_*, and open all that it finds. */
     sink->replacement.hides_kept = sink->claim == CLAIM_WHEN_FREE && !*path_ending(name);
     return replace_begin(&sink->replacement);

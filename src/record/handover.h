@@ -1,5 +1,6 @@
 /* Gives a name to a trace that asked for it while another had it. The ranks of LiTL's clients all
- * start under one name, which is often the one that one of them ends with.
+ * start under one name, which is often the one that one of them ends with; so do ranks
+ * whose %r only MPI_Init settles.
  * Call these inside a guard, with the trace's lock. */
 #ifndef RECORD_HANDOVER_H
 #define RECORD_HANDOVER_H

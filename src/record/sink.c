@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "base/counter.h"
 #include "base/filesystem.h"
 #include "base/name.h"
 #include "format/owner.h"
@@ -116,14 +115,15 @@ static int fill(struct sink *sink)
 static bool may_replace(const struct sink *sink, bool is_retry)
 {
     const struct occupant *found = &sink->replacement.found;
+    bool is_recorded = sink->replacement.lock_folder; /* litl_record has kept the previous one */
 
     if (is_retry)
         return handover_is_free(sink);
     if (found->kind == OCCUPANT_EMPTY)
-        return found->status.st_uid == geteuid() || sink->folder[0];
+        return found->status.st_uid == geteuid() || is_recorded;
     if (found->kind != OCCUPANT_TRACE)
         return true;
-    return sink->claim != CLAIM_IF_EMPTY &&
+    return sink->claim != CLAIM_IF_EMPTY && !is_recorded &&
            (!sink->is_per_process || found->header.owner == sink->writer.header.owner);
 }
 
@@ -217,24 +217,25 @@ static void warn_of_name(const struct sink *sink, const char *reason)
 static void note_name(struct sink *sink, int refusal)
 {
     struct header *header = &sink->writer.header;
-    bool is_patient = sink->claim == CLAIM_WHEN_FREE, waits = is_patient && refusal == -EBUSY;
+    bool is_named = sink->claim == CLAIM_REPLACE || sink->claim == CLAIM_WHEN_FREE;
+    bool waits = is_named && refusal == -EBUSY;
     struct stat status;
 
     if (waits || header->flags & HEADER_WAITING) {
         header->flags = waits ? header->flags | HEADER_WAITING : header->flags & ~HEADER_WAITING;
         writer_put_header(&sink->writer);
     }
-    if (is_patient && !fstat(held_fd(&sink->file), &status))
+    if (is_named && !fstat(held_fd(&sink->file), &status))
         sink->since = status.st_ctim;
-    sink->may_pass_on = is_patient && !refusal && sink->file.is_regular;
-    sink->retry_at = sink->retry_interval = 0;
-    if (!refusal || waits || (!is_patient && sink->claim != CLAIM_REPLACE))
+    sink->may_pass_on = is_named && !refusal && sink->file.is_regular;
+    sink->retries = 0;
+    if (!refusal || !is_named || (waits && sink->claim == CLAIM_WHEN_FREE))
         return;
     if (refusal == -EBUSY)
         warn_of_name(sink, "is being written by another trace");
     else if (sink->met.kind == OCCUPANT_FOREIGN && !sink->met.errnum)
         warn_of_name(sink, "is not a trace, so it stays");
-    else if (!sink->is_per_process)
+    else if (!sink->is_per_process && !sink->replacement.lock_folder)
         warn_of_name(sink, "is another user's, or cannot be kept as NAME" KEPT_ENDING);
 }
 
@@ -279,15 +280,11 @@ int sink_open(struct sink *sink)
 
 bool sink_retry(struct sink *sink, bool last_try)
 {
-    enum { MILLISECOND = 1000000 };
-
     if (likely(!(sink->writer.header.flags & HEADER_WAITING)) || !sink->file.is_open)
         return false;
-    int64_t now = clock_now();
-    if (!last_try && now < sink->retry_at)
+    sink->retries++;
+    if (!last_try && sink->retries & (sink->retries - 1))
         return false;
-    sink->retry_interval = MAX(2 * sink->retry_interval, 100 * (int64_t)MILLISECOND);
-    sink->retry_at = now + sink->retry_interval;
     /* Taking the lock may mean a wait, so look first. */
     occupant_look(&sink->replacement.found, sink->wanted);
     return handover_is_free(sink) && !open_file(sink, true);
@@ -299,7 +296,8 @@ int sink_close(struct sink *sink)
     int trimmed = trim(&sink->file, sink->writer.end);
     int closed = held_close(&sink->file);
 
-    if (sink->writer.header.flags & HEADER_WAITING && !handover_take_late(sink))
+    if (sink->writer.header.flags & HEADER_WAITING && !handover_take_late(sink) &&
+        sink->claim == CLAIM_WHEN_FREE)
         warn_of_name(sink, "is taken by another trace");
     return result ? result : trimmed ? trimmed : closed;
 }

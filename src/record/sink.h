@@ -8,8 +8,8 @@
 #include "record/held.h"
 
 enum sink_claim {
-    CLAIM_REPLACE,   /* take the name, by the rule of replace.h */
-    CLAIM_WHEN_FREE, /* the same, now or later: LiTL's clients pass through each other's names */
+    CLAIM_REPLACE,   /* take the name by the rule of replace.h, now or once it is free */
+    CLAIM_WHEN_FREE, /* the same for LiTL's clients, to whom a name in use is no news */
     CLAIM_IF_EMPTY,  /* take it only if nothing is there yet */
     CLAIM_DERIVED    /* always derive another from it */
 };
@@ -23,11 +23,11 @@ struct sink {
     struct header replaced;
     bool was_taken;
 
-    /* For CLAIM_WHEN_FREE. */
+    /* See handover.h. */
     bool may_pass_on;      /* the file has the very name that was wanted */
     struct timespec since; /* by the file system's clock: when it was wanted */
     struct occupant met;   /* what had the name then */
-    int64_t retry_at, retry_interval;
+    uint64_t retries;
 
     char wanted[PATH_MAX];
     char folder[PATH_MAX]; /* for derived names; empty for beside the wanted one */
@@ -43,7 +43,7 @@ void sink_reset(struct sink *sink);
 int sink_open(struct sink *sink);
 
 /* Moves a file that waits for its name, if that is free now, and then gives true. Unless it is the
- * `last_try`, it looks ever more rarely. */
+ * `last_try`, it looks only at the 1st, 2nd, 4th call and so on. */
 bool sink_retry(struct sink *sink, bool last_try);
 
 int sink_close(struct sink *sink);
