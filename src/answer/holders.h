@@ -90,8 +90,32 @@ void holders_put_name(struct sheet *sheet, const char *key, const struct locatio
 answer_fn answer_types, answer_locate, answer_parents, answer_subs, answer_why, answer_unknown,
     answer_false, answer_snapshot_diff;
 
-/* These add to stats and leaks, and do nothing if there is no snapshot. */
-answer_fn holders_add_stats, holders_add_leaks;
+/* Adds to stats, and does nothing if there is no snapshot. */
+answer_fn holders_add_stats;
+
+/* Blocks of one origin that only count as suppressed because a suppressed block leads to them. */
+struct held_blocks {
+    struct amount amount;
+    struct suppression *suppression;
+};
+
+/* What a snapshot says of the blocks that were never freed. */
+struct verdicts {
+    struct tour tour;
+    struct amount totals[REACH_KINDS];
+    struct shares shares;
+    struct table held; /* by origin, from snapshots at the exit */
+};
+
+/* Fills a zeroed one, and frees the replays' blocks. Returns 0 or reports a failure. */
+int verdicts_find(struct verdicts *verdicts, struct question *question);
+
+/* Null if there are none. */
+struct held_blocks *verdicts_held(const struct verdicts *verdicts, const struct origin *origin);
+
+/* Writes nothing if there is no snapshot. */
+void verdicts_write(struct verdicts *verdicts, struct question *question);
+void verdicts_free(struct verdicts *verdicts);
 
 /* Adds the dominator trees, with the blocks of one type under one holder taken together. */
 int holders_retained_tree(struct tour *tour, struct tree *tree);

@@ -44,6 +44,27 @@ static void put_suppressions(struct sheet *sheet, const struct suppressions *sup
     sheet_end_table(sheet, 0);
 }
 
+/* Takes out of a leak what the rules suppress, and gives that. */
+static struct amount suppress(struct question *question, const struct verdicts *verdicts,
+                              const struct origin *origin, struct amount *leak)
+{
+    struct suppression *suppression = suppress_match(&question->suppressions, origin);
+    struct held_blocks *held = suppression ? NULL : verdicts_held(verdicts, origin);
+    struct amount part = suppression ? *leak : (struct amount){0};
+
+    if (held && question->at.kind == MOMENT_END) {
+        suppression = held->suppression;
+        part = (struct amount){MIN(held->amount.blocks, leak->blocks),
+                               MIN(held->amount.bytes, leak->bytes)};
+        held->amount =
+            (struct amount){held->amount.blocks - part.blocks, held->amount.bytes - part.bytes};
+    }
+    if (suppression)
+        amount_add(&suppression->matched, part);
+    *leak = (struct amount){leak->blocks - part.blocks, leak->bytes - part.bytes};
+    return part;
+}
+
 int answer_leaks(struct question *question)
 {
     static const struct heading headings[] = {{"bytes", "bytes", UNIT_BYTES},
@@ -53,25 +74,20 @@ int answer_leaks(struct question *question)
     struct sheet *sheet = question->sheet;
     struct shares shares = {sheet->calls, .by_stack = true};
     struct amount suppressed = {0};
+    struct verdicts verdicts = {0};
     int result = study_finish(study, &question->at);
 
     if (result)
         return result;
     answer_describe(study, sheet);
     struct amount *leaks = find_leaks(&study->whole);
+    result = verdicts_find(&verdicts, question);
     FOR_EACH_ACCOUNT (account, &study->whole.ledger) {
         struct amount leak = leaks[account - study->whole.ledger.accounts.items];
-        struct suppression *suppression =
-            leak.blocks ? suppress_match(&question->suppressions, sheet->calls, &account->origin)
-                        : NULL;
 
-        if (suppression) {
-            amount_add(&suppression->matched, leak);
-            amount_add(&suppressed, leak);
-        } else {
-            shares_add(&shares, &account->origin,
-                       (uint64_t[SHARE_VALUES]){leak.bytes, leak.blocks});
-        }
+        if (leak.blocks)
+            amount_add(&suppressed, suppress(question, &verdicts, &account->origin, &leak));
+        shares_add(&shares, &account->origin, (uint64_t[SHARE_VALUES]){leak.bytes, leak.blocks});
     }
     free(leaks);
 
@@ -94,7 +110,9 @@ int answer_leaks(struct question *question)
     }
     put_suppressions(sheet, &question->suppressions);
     shares_free(&shares);
-    if (!(result = holders_add_leaks(question)))
+    verdicts_write(&verdicts, question);
+    verdicts_free(&verdicts);
+    if (!result)
         answer_check_gate(question, bytes);
     return result;
 }

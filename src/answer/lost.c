@@ -63,27 +63,80 @@ int holders_add_stats(struct question *question)
     return result;
 }
 
-struct verdicts {
-    struct amount totals[REACH_KINDS];
-    struct shares shares;
-};
+static uint64_t key_of(const struct origin *origin)
+{
+    return hash_bytes(origin->stack, &origin->process->index, sizeof origin->process->index);
+}
+
+struct held_blocks *verdicts_held(const struct verdicts *verdicts, const struct origin *origin)
+{
+    return table_get(&verdicts->held, key_of(origin));
+}
+
+static void note_held(struct verdicts *verdicts, const struct graph *graph, uint32_t node,
+                      struct suppression *suppression)
+{
+    const struct origin *origin = &graph->lots.items[graph->nodes.items[node].lot].origin;
+
+    /* After an earlier snapshot, the block may have been freed and another one leaked. */
+    if (!graph_counts(graph, node) || graph->snapshot.facts[SNAPSHOT_CAUSE] != CAUSE_EXIT)
+        return;
+    struct held_blocks *held = verdicts_held(verdicts, origin);
+    if (!held) {
+        must(table_put(&verdicts->held, key_of(origin), held = must_alloc(1, sizeof *held)));
+        held->suppression = suppression;
+    }
+    amount_add(&held->amount, (struct amount){1, graph->nodes.items[node].size});
+}
+
+/* For each block, the rule that matches it or a block that leads to it, as in LeakSanitizer. */
+static struct suppression **find_suppressed(struct verdicts *verdicts, const struct graph *graph,
+                                            struct suppressions *suppressions)
+{
+    typedef struct suppression *rule;
+    rule *by_lot = must_alloc(graph->lots.count, sizeof(rule)),
+         *by_block = must_alloc(graph->block_count, sizeof(rule));
+    VEC(uint32_t) pending = {0};
+
+    for (size_t i = 0; i < graph->lots.count; i++)
+        if (graph->lots.items[i].counts)
+            by_lot[i] = suppress_match(suppressions, &graph->lots.items[i].origin);
+    for (uint32_t node = 0; node < graph->block_count; node++)
+        if ((by_block[node] = by_lot[graph->nodes.items[node].lot]))
+            must_push(&pending, node);
+    while (pending.count) {
+        uint32_t node = pending.items[--pending.count];
+
+        FOR_EACH_EDGE (edge, graph, node)
+            if (!edge->is_denied && edge->target < graph->block_count && !by_block[edge->target]) {
+                note_held(verdicts, graph, edge->target, by_block[edge->target] = by_block[node]);
+                must_push(&pending, edge->target);
+            }
+    }
+    free(pending.items);
+    free(by_lot);
+    return by_block;
+}
 
 static void judge_blocks(struct tour *tour, struct graph *graph, void *context)
 {
     struct verdicts *verdicts = context;
+    struct suppressions *suppressions = &tour->question->suppressions;
+    struct suppression **suppressed =
+        suppressions->list.count ? find_suppressed(verdicts, graph, suppressions) : NULL;
     struct amount(*amounts)[REACH_KINDS] = must_alloc(graph->lots.count, sizeof *amounts);
 
     for (uint32_t node = 0; node < graph->block_count; node++)
-        if (graph_counts(graph, node))
+        if (graph_counts(graph, node) && !(suppressed && suppressed[node]))
             amount_add(&amounts[graph->nodes.items[node].lot][graph->reach[node]],
                        (struct amount){1, graph->nodes.items[node].size});
+    free(suppressed);
     for (size_t i = 0; i < graph->lots.count; i++) {
         const struct origin *origin = &graph->lots.items[i].origin;
         const struct amount *lot = amounts[i];
         uint64_t values[SHARE_VALUES] = {0};
 
-        if (!graph->lots.items[i].counts ||
-            suppress_match(&tour->question->suppressions, graph->calls, origin))
+        if (!graph->lots.items[i].counts)
             continue;
         for (size_t reach = 0; reach < REACH_KINDS; reach++)
             amount_add(&verdicts->totals[reach], lot[reach]);
@@ -96,7 +149,16 @@ static void judge_blocks(struct tour *tour, struct graph *graph, void *context)
     free(amounts);
 }
 
-int holders_add_leaks(struct question *question)
+int verdicts_find(struct verdicts *verdicts, struct question *question)
+{
+    verdicts->shares = (struct shares){question->sheet->calls, .by_stack = true};
+    if (!tour_after_replay(&verdicts->tour, question))
+        return 0;
+    verdicts->tour.heap = question->study->subject.heap;
+    return tour_run(&verdicts->tour, judge_blocks, verdicts);
+}
+
+void verdicts_write(struct verdicts *verdicts, struct question *question)
 {
     static const char *const keys[] = {"lost", "indirectly_lost", "possibly_lost", "reachable"};
     static const char *const labels[] = {"lost", "indirectly lost", "possibly lost", "reachable"};
@@ -106,19 +168,13 @@ int holders_add_leaks(struct question *question)
                                               {"indirectly_lost_bytes", "indirectly", UNIT_BYTES},
                                               {"possibly_lost_bytes", "possibly", UNIT_BYTES}};
     struct sheet *sheet = question->sheet;
-    struct tour tour;
-    struct verdicts verdicts = {.shares = {sheet->calls, .by_stack = true}};
 
-    if (!tour_after_replay(&tour, question))
-        return 0;
-    tour.heap = question->study->subject.heap;
-    int result = tour_run(&tour, judge_blocks, &verdicts);
-    if (!tour.processes)
-        return result;
+    if (!verdicts->tour.processes)
+        return;
     sheet_break(sheet);
-    sheet_say(sheet, "Of the blocks %s", tour_describe(&tour).text);
+    sheet_say(sheet, "Of the blocks %s", tour_describe(&verdicts->tour).text);
     for (size_t i = 0; i < REACH_KINDS; i++) {
-        struct amount total = verdicts.totals[i];
+        struct amount total = verdicts->totals[i];
 
         sheet_say(sheet, "  %-16s%15s bytes in %s block%s", labels[i], COUNT(total.bytes),
                   COUNT(total.blocks), PLURAL(total.blocks));
@@ -127,11 +183,15 @@ int holders_add_leaks(struct question *question)
         sheet_number(sheet, "bytes", UNIT_BYTES, total.bytes);
         sheet_end(sheet, '}');
     }
-    if (verdicts.shares.list.count || sheet->is_json) {
+    if (verdicts->shares.list.count || sheet->is_json) {
         sheet_break(sheet);
-        answer_shares(sheet, "lost_stacks", &verdicts.shares, headings, COUNT_OF(headings),
+        answer_shares(sheet, "lost_stacks", &verdicts->shares, headings, COUNT_OF(headings),
                       question->limit, true);
     }
-    shares_free(&verdicts.shares);
-    return result;
+}
+
+void verdicts_free(struct verdicts *verdicts)
+{
+    shares_free(&verdicts->shares);
+    table_free(&verdicts->held, free);
 }

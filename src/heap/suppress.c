@@ -117,12 +117,10 @@ static struct suppression *match_site(struct suppressions *suppressions, struct 
     return found == &none ? NULL : found;
 }
 
-struct suppression *suppress_match(struct suppressions *suppressions, struct calls *calls,
-                                   const struct origin *origin)
+struct suppression *suppress_match(struct suppressions *suppressions, const struct origin *origin)
 {
     struct suppression *found = NULL;
 
-    (void)calls;
     if (!suppressions->list.count)
         return NULL;
     const struct frame *frame = stacks_find(origin->process, origin->stack);

@@ -2,7 +2,7 @@
 #ifndef HEAP_SUPPRESS_H
 #define HEAP_SUPPRESS_H
 
-#include "heap/calls.h"
+#include "heap/ledger.h"
 
 struct suppression {
     char *pattern;
@@ -20,8 +20,7 @@ struct suppressions {
 int suppress_read(struct suppressions *suppressions, const char *path, struct report *report);
 
 /* The first that matches the function, file or module of any frame; null if none does. */
-struct suppression *suppress_match(struct suppressions *suppressions, struct calls *calls,
-                                   const struct origin *origin);
+struct suppression *suppress_match(struct suppressions *suppressions, const struct origin *origin);
 
 void suppress_free(struct suppressions *suppressions);
 

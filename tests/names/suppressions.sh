@@ -79,6 +79,20 @@ test_matches_allocation_calls_in_other_ways_of_linking() {
     done
 }
 
+test_suppresses_what_a_suppressed_block_holds() {
+    build_leaks
+    record --snapshot=exit ./program ./plugin.so
+    expect_suppressed 512 4096 8192 <<'END'
+12288 shop::hold
+0 nothing
+END
+    echo leak:shop::hold >rules
+    litl_heap leaks --json --suppressions rules trace | python3 -c 'import json, sys
+answer = json.load(sys.stdin)
+print(answer["indirectly_lost"]["bytes"], answer["suppressed_bytes"], answer["suppressions"][0]["blocks"])' >out
+    expect_equal "$(cat out)" '0 12288 2'
+}
+
 test_matches_fortrans_symbols() {
     build_both gfortran "$sources/mesh.f90"
     record ./program
