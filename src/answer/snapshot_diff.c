@@ -2,13 +2,15 @@
 #include "config.h"
 
 #include "answer/holders.h"
+#include "heap/site_match.h"
 
-enum { SIZE_OF_CHANGE, BYTES_CHANGE, BLOCKS_CHANGE, BEFORE, AFTER };
+enum { SIZE_OF_CHANGE, BYTES_CHANGE, BLOCKS_CHANGE, BYTES_BEFORE, BYTES_AFTER };
 
 struct comparison {
-    struct tallies tallies;
-    unsigned side;
-    uint64_t totals[AFTER + 1];
+    struct tallies tallies, older;
+    struct site_match match; /* types may be named by their call sites */
+    enum side side;
+    uint64_t totals[BYTES_AFTER + 1];
 };
 
 /* Thread ids differ from run to run, so threads' roots are compared by their kind. */
@@ -28,19 +30,43 @@ static void count_side(struct tour *tour, struct graph *graph, void *context)
     struct comparison *comparison = context;
     uint32_t *above = holders_above(graph, holders_differ_in_type);
     uint64_t step = comparison->side == AFTER ? 1 : UINT64_MAX;
+    struct tallies *tallies = comparison->side == AFTER ? &comparison->tallies : &comparison->older;
+    unsigned bytes = comparison->side == AFTER ? BYTES_AFTER : BYTES_BEFORE;
 
     (void)tour;
     for (uint32_t node = 0; node < graph->block_count; node++)
         if (graph_counts(graph, node)) {
-            struct tally *tally = tally_for(&comparison->tallies, graph_type(graph, node)->name,
+            struct tally *tally = tally_for(tallies, graph_type(graph, node)->name,
                                             name_of_owner(graph, above[node]), 0);
 
-            tally->values[comparison->side] += graph->nodes.items[node].size;
+            tally->values[bytes] += graph->nodes.items[node].size;
             tally->values[BLOCKS_CHANGE] += step;
             comparison->totals[BLOCKS_CHANGE] += step;
-            comparison->totals[comparison->side] += graph->nodes.items[node].size;
+            comparison->totals[bytes] += graph->nodes.items[node].size;
+            site_match_add(&comparison->match, comparison->side, graph_type(graph, node)->name,
+                           (struct amount){1, graph->nodes.items[node].size});
         }
     free(above);
+}
+
+static void add_older(struct comparison *comparison)
+{
+    const struct site_match *match = &comparison->match;
+
+    for (size_t i = 0; i < comparison->older.list.count; i++) {
+        const struct tally *old = &comparison->older.list.items[i];
+        const struct location *type = site_match_partner(match, BEFORE, old->first);
+        const struct location *owner = site_match_partner(match, BEFORE, old->second);
+        /* A site that is gone stays apart from one that has moved to its line. */
+        bool is_displaced = !type && site_match_partner(match, AFTER, old->first);
+        struct tally *tally = tally_for(&comparison->tallies, type ? type : old->first,
+                                        owner ? owner : old->second, is_displaced);
+
+        tally->values[BYTES_BEFORE] += old->values[BYTES_BEFORE];
+        tally->values[BLOCKS_CHANGE] += old->values[BLOCKS_CHANGE];
+    }
+    tallies_free(&comparison->older);
+    site_match_free(&comparison->match);
 }
 
 static void put_type_and_owner(struct sheet *sheet, const struct tally *tally)
@@ -79,22 +105,26 @@ int answer_snapshot_diff(struct question *question)
     comparison.side = AFTER;
     if (!result)
         result = tour_run(&after, count_side, &comparison);
+    site_match_pair(&comparison.match, question->older->subject.input,
+                    question->study->subject.input);
+    add_older(&comparison);
     for (size_t i = 0; i < comparison.tallies.list.count; i++) {
         uint64_t *values = comparison.tallies.list.items[i].values;
 
-        values[BYTES_CHANGE] = values[AFTER] - values[BEFORE];
+        values[BYTES_CHANGE] = values[BYTES_AFTER] - values[BYTES_BEFORE];
         values[SIZE_OF_CHANGE] = magnitude(values[BYTES_CHANGE]) + (values[BLOCKS_CHANGE] != 0);
         if (!values[SIZE_OF_CHANGE])
-            values[BEFORE] = values[AFTER] = 0;
+            values[BYTES_BEFORE] = values[BYTES_AFTER] = 0;
     }
     sheet_say(sheet, "Live bytes: %s, from %s in snapshot %s%s to %s %s%s",
-              words_for(UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]).text,
-              BYTES(totals[BEFORE]), COUNT(before.last_number), sides.before, BYTES(totals[AFTER]),
-              tour_describe(&after).text, sides.after);
+              words_for(UNIT_BYTES_CHANGE, totals[BYTES_AFTER] - totals[BYTES_BEFORE]).text,
+              BYTES(totals[BYTES_BEFORE]), COUNT(before.last_number), sides.before,
+              BYTES(totals[BYTES_AFTER]), tour_describe(&after).text, sides.after);
     sheet_number(sheet, "snapshot_before", UNIT_COUNT, before.last_number);
-    sheet_number(sheet, "bytes_before", UNIT_BYTES, totals[BEFORE]);
-    sheet_number(sheet, "bytes_after", UNIT_BYTES, totals[AFTER]);
-    sheet_number(sheet, "bytes_change", UNIT_BYTES_CHANGE, totals[AFTER] - totals[BEFORE]);
+    sheet_number(sheet, "bytes_before", UNIT_BYTES, totals[BYTES_BEFORE]);
+    sheet_number(sheet, "bytes_after", UNIT_BYTES, totals[BYTES_AFTER]);
+    sheet_number(sheet, "bytes_change", UNIT_BYTES_CHANGE,
+                 totals[BYTES_AFTER] - totals[BYTES_BEFORE]);
     sheet_number(sheet, "blocks_change", UNIT_COUNT_CHANGE, totals[BLOCKS_CHANGE]);
     tallies_write(&comparison.tallies, question, "types", headings, COUNT_OF(headings),
                   "type  <-  owner", put_type_and_owner);

@@ -165,6 +165,8 @@ static int write_trace(struct export *export)
     timeline_export(export, &chrome.items, &format, &chrome);
     out_text(&export->out, "\n],\"otherData\":{\"start_ns\":\"");
     out_int(&export->out, export->origin);
+    if (export->date)
+        out_format(&export->out, "\",\"start_date\":\"%s", export_date_text(export).text);
     out_text(&export->out, "\"}}\n");
     items_free(&chrome.items);
     return 0;

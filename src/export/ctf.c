@@ -268,8 +268,9 @@ static const char prelude[] =
     "typealias floating_point { exp_dig = 11; mant_dig = 53; align = 8; } := real;\n\n"
     "trace {\n    major = 1;\n    minor = 8;\n    byte_order = le;\n"
     "    packet.header := struct { uint32_t magic; uint64_t stream_instance_id; };\n};\n\n"
-    "env {\n    " SIGNATURE "\n};\n\n"
-    "clock {\n    name = litl;\n    freq = 1000000000;\n};\n\n"
+    "env {\n    " SIGNATURE "\n};\n\n";
+
+static const char after_clock[] =
     "typealias integer { size = 64; align = 8; signed = false; map = clock.litl.value; } := "
     "moment;\n\n"
     "stream {\n"
@@ -281,12 +282,29 @@ static const char prelude[] =
     "    event.header := struct { uint32_t id; moment timestamp; };\n"
     "    event.context := struct { enum : uint8_t {";
 
+/* The offset leads from the events' times to dates. Its second part cannot be negative. */
+static void put_clock(const struct export *export, struct out *out)
+{
+    const int64_t second = 1000000000;
+    int64_t offset = time_between((int64_t)export_time(export, export->origin), export->date);
+    int64_t rest = (offset % second + second) % second;
+
+    out_text(out, "clock {\n    name = litl;\n    freq = 1000000000;\n");
+    if (export->date)
+        out_format(out,
+                   "    offset_s = %" PRId64 ";\n    offset = %" PRId64 ";\n    absolute = true;\n",
+                   offset / second - (offset % second < 0), rest);
+    out_text(out, "};\n\n");
+}
+
 static void write_metadata(struct ctf *ctf)
 {
     struct out out;
 
     must(out_init(&out, create_file(ctf, "metadata")));
     out_text(&out, prelude);
+    put_clock(ctf->export, &out);
+    out_text(&out, after_clock);
     for (litl_kind_t kind = 0; kind < LITL_KIND_LOST; kind++)
         out_format(&out, "%s \"%s\" = %d", kind ? "," : "", describe_kind(kind), kind);
     out_text(&out, " } _kind; };\n};\n");

@@ -4,14 +4,17 @@
 #include "export/export.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/outfile.h"
 #include "base/parse.h"
 #include "base/path.h"
 #include "export/gzip.h"
 #include "read/describe.h"
+#include "select/missing.h"
 
 volatile sig_atomic_t export_signal;
 
@@ -88,6 +91,7 @@ static void tell_of_omissions(const struct export *export)
         [OMITTED_VALUES] = "counter values that are not finite are left out",
         [OMITTED_BEGINS] = "ends with no begin appear as single events, called NAME (end)",
         [OMITTED_ENDS] = export->exporter->open_spans,
+        [OMITTED_OUTSIDE] = "spans are clipped at --from or --until",
         [OMITTED_NESTING] = "spans that overlap without nesting have tracks of their own",
         [OMITTED_DEPTH] = "spans that nest too deep for the viewer continue on further tracks",
         [OMITTED_IDS] = "processes and threads get other ids, as theirs are taken or do not fit",
@@ -114,6 +118,30 @@ static void tell_of_emptiness(const struct export *export)
                     "no event passes the filters, so %s has none; litl_print --summary without "
                     "them shows the trace's length and names",
                     export->path);
+}
+
+/* Opening the traces has told of the other gaps, and a profile tells of all. */
+static void tell_of_missing_ranks(const struct export *export)
+{
+    struct missing_ranks ranks = missing_ranks(export->input, export->filter, false);
+
+    if (*ranks.text && !export->exporter->is_profile)
+        report_note(&export->input->report, "%s", ranks.text);
+}
+
+struct date_text export_date_text(const struct export *export)
+{
+    time_t seconds = (time_t)(export->date / 1000000000);
+    struct date_text date = {""};
+    struct tm parts;
+
+    if (export->date && gmtime_r(&seconds, &parts)) {
+        size_t size = strftime(date.text, sizeof date.text, "%Y-%m-%dT%H:%M:%S", &parts);
+
+        snprintf(date.text + size, sizeof date.text - size, ".%09dZ",
+                 (int)(export->date % 1000000000));
+    }
+    return date;
 }
 
 void export_note_sampling(const struct export *export)
@@ -201,10 +229,12 @@ int export_run(struct export *export)
     struct report *report = &export->input->report;
 
     export->origin = input_origin(export->input);
+    export->date = input_date(export->input);
     export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
     int result = export->exporter->is_folder ? write_folder(export) : write_file(export);
     report_progress(report, NULL, 0, 0);
     if (!result) {
+        tell_of_missing_ranks(export);
         tell_of_omissions(export);
         tell_of_emptiness(export);
     }

@@ -22,6 +22,7 @@ enum omission {
     OMITTED_VALUES,
     OMITTED_BEGINS,
     OMITTED_ENDS,
+    OMITTED_OUTSIDE,
     OMITTED_NESTING,
     OMITTED_DEPTH,
     OMITTED_IDS,
@@ -47,6 +48,7 @@ struct export
 
     struct out out; /* to the file; unused by a format that makes a folder */
     int64_t origin; /* no time is before it */
+    int64_t date;   /* the wall clock then, in nanoseconds since 1970; 0 if unknown */
     uint64_t shift; /* to add to times, so that none is negative */
     uint64_t omitted[OMISSIONS];
     bool has_events; /* some have passed the filters */
@@ -76,6 +78,12 @@ const struct exporter *exporter_by_ending(const char *path);
 
 /* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
+
+/* Its `date` in the form of ISO 8601; empty if unknown. */
+struct date_text {
+    char text[48];
+};
+struct date_text export_date_text(const struct export *export);
 
 /* For a format that has each allocation, but no place for its weight. */
 void export_note_sampling(const struct export *export);

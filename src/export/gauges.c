@@ -25,13 +25,43 @@ static struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event
     struct space *space = ledger_space(ledger, event);
     if (!(gauge = table_get(&gauges->by_key, (uintptr_t)space))) {
         gauge = must_alloc(1, sizeof *gauge);
-        *gauge = (struct gauge){.name = items_label_with(gauges->items, event->name, " heap size"),
+        *gauge = (struct gauge){.name = items_own_label(gauges->items, event->name, " heap size"),
                                 .space = space,
                                 .ledger = ledger};
         must(table_put(&gauges->by_key, (uintptr_t)space, gauge));
+        must_push(&gauges->list, gauge);
     }
     gauges->latest_heap = event->name;
     return gauges->latest = gauge;
+}
+
+void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown)
+{
+    struct gauge *gauge = find_gauge(gauges, event);
+
+    if (gauge) {
+        ledger_enter(gauge->ledger, event);
+        gauge->is_due = is_shown;
+    }
+}
+
+const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_t time,
+                                    struct sample *sample)
+{
+    while (*place < gauges->list.count) {
+        struct gauge *gauge = gauges->list.items[(*place)++];
+
+        if (!gauge->is_due || input_end_time(gauge->space->process) < time)
+            continue;
+        gauge->is_due = false;
+        *sample = (struct sample){gauge->name,
+                                  time,
+                                  LITL_FIELD_UINT,
+                                  {.u = gauge->shown = gauge->space->live.bytes},
+                                  true};
+        return gauge;
+    }
+    return NULL;
 }
 
 bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_shown,
@@ -66,22 +96,23 @@ bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_show
 
 void gauges_rewind(struct gauges *gauges, bool forgets)
 {
-    for (size_t i = 0; i < gauges->by_key.capacity; i++) {
-        struct gauge *gauge = gauges->by_key.slots[i].value;
+    for (size_t i = 0; i < gauges->list.count; i++) {
+        struct gauge *gauge = gauges->list.items[i];
 
-        if (gauge) {
-            ledger_empty_space(gauge->space);
-            gauge->ledger->accounts.count = 1;
-            gauge->step = 0;
-        }
+        ledger_empty_space(gauge->space);
+        gauge->ledger->accounts.count = 1;
+        gauge->step = 0;
     }
-    if (forgets)
+    if (forgets) {
         table_free(&gauges->by_key, free);
+        gauges->list.count = 0;
+    }
     gauges->latest = NULL;
 }
 
 void gauges_close(struct gauges *gauges)
 {
     table_free(&gauges->by_key, free);
+    free(gauges->list.items);
     ledgers_close(&gauges->ledgers);
 }

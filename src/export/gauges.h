@@ -12,6 +12,7 @@ struct gauge {
     struct space *space;
     struct ledger *ledger;
     uint64_t step, peak, peak_step, last_step, shown;
+    bool is_due; /* its size from before the window has yet to be shown */
 };
 
 struct gauges {
@@ -20,13 +21,22 @@ struct gauges {
     struct filter processes; /* the true size needs every thread, from the start */
     struct ledgers ledgers;
     struct table by_key;
+    VEC(struct gauge *) list;
     struct gauge *latest;
     const char *latest_heap;
 };
 
 void gauges_open(struct gauges *gauges, struct export *export, struct items *items);
 
-/* Takes every heap event. True if it is to be shown, and then fills in the sample. */
+/* Takes a heap event from before the window. `is_shown` says whether its heap is. */
+void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown);
+
+/* Gives in turn each heap that has a size when the window starts; null after the last. Start with
+ * `*place` at 0. */
+const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_t time,
+                                    struct sample *sample);
+
+/* Takes every later heap event. True if it is to be shown, and then fills in the sample. */
 bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_shown,
                   bool is_first_reading, struct sample *sample);
 

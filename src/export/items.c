@@ -34,16 +34,55 @@ struct label *items_label_with(struct items *items, const char *text, const char
     return label;
 }
 
+static uint64_t hash_name(const char *name)
+{
+    return hash_bytes(0, name, strlen(name));
+}
+
+static void list_program_names(struct items *items)
+{
+    items->has_program_names = true;
+    for (size_t i = 0; i < items->input->processes.count; i++) {
+        const struct table *definitions = &items->input->processes.items[i]->definitions;
+
+        for (size_t n = 0; n < definitions->capacity; n++) {
+            const struct definition *each = definitions->slots[n].value;
+
+            if (each && each->kind < DEFINES_HEAP && !role_of(each->name))
+                must(table_put(&items->program_names, hash_name(each->name), items));
+        }
+    }
+    for (size_t i = 0; items->codes && i < items->codes->names.capacity; i++) {
+        const struct code_name *each = items->codes->names.slots[i].value;
+
+        if (each)
+            must(table_put(&items->program_names, hash_name(each->name), items));
+    }
+}
+
+struct label *items_own_label(struct items *items, const char *text, const char *suffix)
+{
+    struct label *label = items_label_with(items, text, suffix);
+
+    if (!items->has_program_names)
+        list_program_names(items);
+    while (table_get(&items->program_names, hash_name(label->text)))
+        label = items_label_with(items, label->text, ROLE_SUFFIX);
+    return label;
+}
+
 static struct label *name_event(struct items *items, const litl_event_t *event)
 {
     char code[16];
 
     snprintf(code, sizeof code, "0x%" PRIx32, event->code);
-    return items_label(items, event_has_code(event)              ? code
-                              : event->kind == LITL_KIND_FLUSH   ? "litl flush"
-                              : event->kind == LITL_KIND_LOST    ? "litl lost events"
-                              : event->kind == LITL_KIND_UNKNOWN ? "unknown"
-                                                                 : event->name);
+    const char *own = event->kind == LITL_KIND_FLUSH                  ? "litl flush"
+                      : event->kind == LITL_KIND_LOST                 ? "litl lost events"
+                      : event->kind == LITL_KIND_UNKNOWN              ? "unknown"
+                      : role_of(event->name) && !event_is_heap(event) ? event->name
+                                                                      : NULL;
+    return own ? items_own_label(items, own, "")
+               : items_label(items, event_has_code(event) ? code : event->name);
 }
 
 struct item_class *items_find_class(struct items *items, const litl_event_t *event,
@@ -130,5 +169,6 @@ void items_free(struct items *items)
 {
     table_free(&items->labels, free);
     table_free(&items->classes, free);
+    table_free(&items->program_names, NULL);
     free(items->list.items);
 }

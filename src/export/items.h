@@ -49,7 +49,10 @@ struct item {
 /* Set the input of a zeroed one. */
 struct items {
     struct input *input;
+    const struct codes *codes; /* the table of --names; may be null */
     struct table labels, classes;
+    struct table program_names; /* by their hashes */
+    bool has_program_names;
     VEC(struct item_class *) list;
     litl_value_t values[8];
     struct cached_class {
@@ -64,6 +67,9 @@ struct label *items_label(struct items *items, const char *text);
 
 /* The text with a suffix. */
 struct label *items_label_with(struct items *items, const char *text, const char *suffix);
+
+/* The same for a name that we make up, which gets a further suffix if the program uses it. */
+struct label *items_own_label(struct items *items, const char *text, const char *suffix);
 
 /* Valid until the next one is made. */
 void items_make_rare(struct items *items, const litl_event_t *event, struct item *item);

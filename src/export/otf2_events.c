@@ -163,6 +163,7 @@ void otf2_write_contents(struct otf2 *otf2)
 {
     static const struct timeline_format format = {.closes_spans = true,
                                                   .has_no_ids = true,
+                                                  .has_thread_counters = true,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .begin = begin,
@@ -185,9 +186,9 @@ void otf2_write_contents(struct otf2 *otf2)
         open_group(otf2, &none);
         close_group(otf2, &none);
     }
-    otf2_check(otf2, OTF2_GlobalDefWriter_WriteClockProperties(otf2->definitions, 1000000000, first,
-                                                               otf2->last - first + 1,
-                                                               OTF2_UNDEFINED_TIMESTAMP));
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteClockProperties(
+                         otf2->definitions, 1000000000, first, otf2->last - first + 1,
+                         export->date ? (uint64_t) export->date : OTF2_UNDEFINED_TIMESTAMP));
     otf2_check(otf2, OTF2_Archive_CloseEvtFiles(otf2->archive));
     otf2_check(otf2, OTF2_Archive_CloseDefFiles(otf2->archive));
 }

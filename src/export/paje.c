@@ -229,6 +229,8 @@ static int write_trace(struct export *export)
                         .now = export->origin};
 
     put_header(&export->out);
+    if (export->date)
+        out_format(&export->out, "# Time 0 is %s\n", export_date_text(export).text);
     timeline_export(export, &paje.items, &format, &paje);
     items_free(&paje.items);
     return 0;

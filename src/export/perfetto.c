@@ -8,6 +8,7 @@
 
 enum { TRACE_PACKET = 1 };
 enum {
+    PACKET_CLOCKS = 6,
     PACKET_TIME = 8,
     PACKET_SEQUENCE = 10,
     PACKET_EVENT = 11,
@@ -15,6 +16,8 @@ enum {
     PACKET_FLAGS = 13,
     PACKET_TRACK = 60
 };
+enum { CLOCKS_READING = 1, READING_CLOCK = 1, READING_TIME = 2 };
+enum { WALL_CLOCK = 1, TRACE_CLOCK = 6 };
 enum { STATE_IS_CLEARED = 1, NEEDS_STATE = 2 };
 enum { INTERNED_EVENT_NAME = 2, INTERNED_FIELD_NAME = 3, INTERNED_ID = 1, INTERNED_TEXT = 2 };
 enum {
@@ -240,6 +243,24 @@ static void count(void *writer, struct group *group, struct track *track,
     close_packet(perfetto, packet, proto_close(event, to));
 }
 
+static uint8_t *put_reading(uint8_t *to, unsigned clock, uint64_t time)
+{
+    uint8_t *reading = proto_open(to, CLOCKS_READING);
+
+    return proto_close(
+        reading, proto_number(proto_number(reading, READING_CLOCK, clock), READING_TIME, time));
+}
+
+static void put_date(struct perfetto *perfetto)
+{
+    const struct export *export = perfetto->export;
+    uint8_t *packet = open_packet(perfetto, 0), *clocks = proto_open(packet, PACKET_CLOCKS);
+    uint8_t *to = put_reading(clocks, TRACE_CLOCK, export_time(export, export->origin));
+
+    close_packet(perfetto, packet,
+                 proto_close(clocks, put_reading(to, WALL_CLOCK, (uint64_t) export->date)));
+}
+
 static int write_trace(struct export *export)
 {
     static const struct timeline_format format = {.merges_fields = true,
@@ -254,6 +275,8 @@ static int write_trace(struct export *export)
     uint8_t *packet = open_packet(&perfetto, 0);
 
     close_packet(&perfetto, packet, proto_number(packet, PACKET_FLAGS, STATE_IS_CLEARED));
+    if (export->date)
+        put_date(&perfetto);
     timeline_export(export, &perfetto.items, &format, &perfetto);
     table_free(&perfetto.counters, NULL);
     items_free(&perfetto.items);

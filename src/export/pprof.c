@@ -5,6 +5,7 @@
 #include "export/items.h"
 #include "export/profile.h"
 #include "export/proto.h"
+#include "heap/doubts.h"
 #include "read/stacks.h"
 
 enum {
@@ -14,8 +15,11 @@ enum {
     LOCATION = 4,
     FUNCTION = 5,
     STRING = 6,
+    DATE = 9,
+    DURATION = 10,
     PERIOD_TYPE = 11,
     PERIOD = 12,
+    COMMENT = 13,
     DEFAULT_TYPE = 14
 };
 enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
@@ -244,6 +248,23 @@ static const struct process *find_main_process(const struct ledger *ledger)
     return process;
 }
 
+/* A profile is passed on without our notes, so it has them as its comments. */
+static void put_circumstances(struct pprof *pprof, const struct study *study)
+{
+    struct export *export = pprof->export;
+    struct notes notes = {0};
+    uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DATE, (uint64_t) export->date);
+
+    export_commit(export, proto_number(to, DURATION, study_elapsed_at_moment(study)));
+    study_note_doubts(study, &notes);
+    for (size_t i = 0; i < notes.list.count; i++) {
+        uint64_t text = string(pprof, notes.list.items[i]);
+
+        export_commit(export, proto_number(export_room(export, ENTRY_BOUND), COMMENT, text));
+    }
+    notes_free(&notes);
+}
+
 static int write_profile(struct export *export, const struct study *study)
 {
     const struct ledger *ledger = &study->state->ledger;
@@ -259,6 +280,7 @@ static int write_profile(struct export *export, const struct study *study)
     uint64_t usual = string(&pprof, "inuse_space");
     uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DEFAULT_TYPE, usual);
     export_commit(export, proto_number(to, PERIOD, MAX(program->info.sample_interval, 1)));
+    put_circumstances(&pprof, study);
     /* The first mapping is taken for the program. */
     for (size_t i = 0; i < program->modules.count; i++)
         mapping_of(&pprof, program->modules.items[i]);

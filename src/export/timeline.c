@@ -3,10 +3,14 @@
 
 #include "export/timeline.h"
 
+#include <stdio.h>
+
 #include "export/gauges.h"
 #include "export/tracks.h"
+#include "export/window.h"
 #include "format/meta.h"
 #include "read/describe.h"
+#include "read/gaps.h"
 
 #define PROGRESS_STEPS (1 << 18)
 
@@ -16,10 +20,12 @@ struct reading {
     struct tracks tracks;
     struct gauges gauges;
     struct selection selection;
+    struct window window;
     struct thread_tracks *own; /* of the latest event's thread */
     struct table end_classes;  /* by the ids of a begin's class and its end's */
     bool has_heaps, is_first;
-    uint64_t done, total; /* events, for progress */
+    bool is_before_window; /* this reading has yet to start it */
+    uint64_t done, total;  /* events, for progress */
 };
 
 double sample_as_double(struct export *export, const struct sample *sample)
@@ -48,7 +54,7 @@ static struct item_class *class_of_stray_end(struct reading *reading, const litl
 {
     litl_event_t stray = *event;
 
-    stray.name = items_label_with(reading->items, item->class->name->text, " (end)")->text;
+    stray.name = items_own_label(reading->items, item->class->name->text, " (end)")->text;
     stray.kind = LITL_KIND_EVENT;
     return items_class(reading->items, &stray, event->fields, event->field_count, event->data_size);
 }
@@ -164,10 +170,18 @@ ALWAYS_INLINE void rehearse_event(struct reading *reading, const litl_event_t *e
         spans_end(&reading->own->spans, item.class->name, true);
 }
 
+static void write_heap_size(struct reading *reading, const struct process *process,
+                            const struct sample *sample)
+{
+    struct group *group = tracks_group(&reading->tracks, process);
+
+    group->last = sample->time;
+    reading->tracks.format->count(reading->tracks.writer, group, NULL, sample);
+}
+
 static void take_heap_event(struct reading *reading, const litl_event_t *event)
 {
-    bool is_shown =
-        event->time >= reading->selection.from && selection_admit(&reading->selection, event);
+    bool is_shown = selection_admit(&reading->selection, event);
     struct sample sample;
 
     if (is_shown && !reading->is_first) {
@@ -176,53 +190,110 @@ static void take_heap_event(struct reading *reading, const litl_event_t *event)
     }
     if (!gauges_enter(&reading->gauges, event, is_shown, reading->is_first, &sample))
         return;
-    struct group *group = tracks_group(&reading->tracks, reading->own->thread->process);
-    group->last = event->time;
-    reading->tracks.format->count(reading->tracks.writer, group, NULL, &sample);
+    write_heap_size(reading, reading->own->thread->process, &sample);
+}
+
+ALWAYS_INLINE void turn_to_thread(struct reading *reading, const litl_event_t *event)
+{
+    if (unlikely(!reading->own || &reading->own->thread->info != event->thread))
+        reading->own = tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
+}
+
+/* Counts an event. False if the work is to stop. */
+ALWAYS_INLINE bool step(struct reading *reading)
+{
+    if (likely(++reading->done % PROGRESS_STEPS))
+        return true;
+    report_progress(&reading->export->input->report, "converting", reading->done, reading->total);
+    return !export_must_stop(reading->export);
+}
+
+static void start_window(struct reading *reading)
+{
+    int64_t from = reading->selection.from;
+    const struct gauge *gauge;
+    struct sample sample;
+
+    reading->is_before_window = false;
+    if (from > reading->selection.last)
+        return;
+    if (reading->is_first)
+        window_start(&reading->window, from);
+    for (size_t i = 0; i < reading->window.kept.count; i++) {
+        const litl_event_t *event = &reading->window.kept.items[i]->event;
+
+        turn_to_thread(reading, event);
+        if (reading->is_first) {
+            rehearse_event(reading, event);
+        } else if (export_admit(reading->export, event)) {
+            reading->export->omitted[OMITTED_OUTSIDE] += event->kind == LITL_KIND_BEGIN;
+            write_event(reading, event);
+        }
+    }
+    for (size_t place = 0;
+         !reading->is_first && (gauge = gauges_next_due(&reading->gauges, &place, from, &sample));)
+        write_heap_size(reading, gauge->space->process, &sample);
+}
+
+/* Gives the first event in the window, or null. */
+static const litl_event_t *read_up_to_window(struct reading *reading)
+{
+    struct selection *selection = &reading->selection;
+    const litl_event_t *event;
+
+    while ((event = merge_next_mixed(&selection->merge)) && event->time < selection->from) {
+        if (!step(reading))
+            return NULL;
+        turn_to_thread(reading, event);
+        if (event_is_heap(event))
+            gauges_enter_early(&reading->gauges, event, selection_admit(selection, event));
+        else if (reading->is_first && reading->own->is_wanted &&
+                 (event = selection_admit(selection, event)))
+            window_take(&reading->window, event);
+    }
+    start_window(reading);
+    return event;
 }
 
 /* Reads the threads that are in the merge, and takes them out. */
 static void read_merged(struct reading *reading)
 {
     struct selection *selection = &reading->selection;
-    struct export *export = reading->export;
 
     reading->own = NULL;
-    for (const litl_event_t *event;
-         (event = merge_next_mixed(&selection->merge)) && event->time <= selection->last;) {
-        if (unlikely(!(++reading->done % PROGRESS_STEPS))) {
-            report_progress(&export->input->report, "converting", reading->done, reading->total);
-            if (export_must_stop(export))
-                break;
-        }
-        if (unlikely(!reading->own || &reading->own->thread->info != event->thread))
-            reading->own = tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
+    for (const litl_event_t *event = reading->is_before_window ? read_up_to_window(reading)
+                                                               : merge_next(&selection->merge);
+         event && event->time <= selection->last && step(reading);
+         event = merge_next_mixed(&selection->merge)) {
+        turn_to_thread(reading, event);
         if (event_is_heap(event))
             take_heap_event(reading, event);
-        else if (unlikely(!reading->own->is_wanted || event->time < selection->from ||
-                          !(event = selection_admit(selection, event))))
+        else if (unlikely(!reading->own->is_wanted || !(event = selection_admit(selection, event))))
             continue;
         else if (reading->is_first)
             rehearse_event(reading, event);
-        else if (export_admit(export, event))
+        else if (export_admit(reading->export, event))
             write_event(reading, event);
     }
     merge_clear(&selection->merge);
 }
 
-/* Merging costs time, so threads come one after another unless they share a heap or an order. */
+/* Merging costs time, so threads come one after another unless they share a heap, an order, or the
+ * counters that a window starts with. */
 static void read_processes(struct reading *reading, struct process *const *processes, size_t count)
 {
     struct export *export = reading->export;
 
+    reading->is_before_window = export->filter->from.is_set;
+    bool needs_all = reading->has_heaps || (reading->is_first && reading->is_before_window);
     for (size_t i = 0; i < count; i++)
         for (size_t n = 0; n < processes[i]->threads.count && !export_must_stop(export); n++) {
             const struct thread *thread = processes[i]->threads.items[n];
 
             if (reading->has_heaps || filter_wants_thread(export->filter, thread))
                 must(merge_add(&reading->selection.merge, thread,
-                               reading->has_heaps ? INT64_MIN : reading->selection.from, false));
-            if (!reading->has_heaps && !reading->tracks.format->needs_one_order)
+                               needs_all ? INT64_MIN : reading->selection.from, false));
+            if (!needs_all && !reading->tracks.format->needs_one_order)
                 read_merged(reading);
         }
     read_merged(reading);
@@ -242,13 +313,58 @@ static bool defines(struct process *const *processes, size_t count, unsigned kin
 
 static void end_open_spans(struct reading *reading, struct thread_tracks *own)
 {
-    for (struct label *name; (name = spans_latest(&own->spans));) {
-        struct track *track = own->lanes.items[spans_end(&own->spans, name, false)->lane];
+    int64_t last = reading->selection.last;
+    bool is_clipped = spans_latest(&own->spans) && input_end_time(own->thread->process) > last;
 
-        reading->export->omitted[OMITTED_ENDS]++;
-        if (reading->tracks.format->closes_spans)
+    reading->own = own;
+    for (struct label *name; (name = spans_latest(&own->spans));) {
+        uint32_t lane = spans_end(&own->spans, name, false)->lane;
+        struct track *track =
+            is_clipped ? track_at(reading, lane, last + 1) : own->lanes.items[lane];
+
+        reading->export->omitted[is_clipped ? OMITTED_OUTSIDE : OMITTED_ENDS]++;
+        if (is_clipped || reading->tracks.format->closes_spans)
             write_bare(reading, track, name, LITL_KIND_END, track->group->last);
     }
+}
+
+static void write_remark(struct reading *reading, const char *name, const char *why, int64_t time)
+{
+    static const litl_field_t field = {"why", LITL_FIELD_STRING};
+
+    write_event(reading, &(litl_event_t){.time = time,
+                                         .kind = LITL_KIND_EVENT,
+                                         .name = items_own_label(reading->items, name, "")->text,
+                                         .field_count = why != NULL,
+                                         .fields = &field,
+                                         .values = &(litl_value_t){.s = why}});
+}
+
+/* A timeline is passed on without our notes, so it says itself what is missing. */
+static void write_outcome(struct reading *reading, const struct process *process)
+{
+    const struct filter *filter = reading->export->filter;
+    const litl_process_info_t *info = &process->info;
+    const struct thread *thread = NULL;
+    char killed[64];
+
+    if (!info->signal && !*info->unseen)
+        return;
+    for (size_t i = process->threads.count; i-- > 0;)
+        if (filter_wants_thread(filter, process->threads.items[i]))
+            thread = process->threads.items[i];
+    int64_t end = MAX(input_end_time(process), reading->export->origin);
+    if (!thread || end < reading->selection.from ||
+        reading->selection.from > reading->selection.last)
+        return;
+    reading->own = tracks_of_thread(&reading->tracks, thread);
+    int64_t time =
+        MAX(MIN(end, reading->selection.last), tracks_group(&reading->tracks, process)->last);
+    for (const char *const *why = info->unseen; *why; why++)
+        write_remark(reading, "litl incomplete trace", *why, time);
+    snprintf(killed, sizeof killed, "killed by %s", gaps_signal_name(info->signal).text);
+    if (info->signal && end <= reading->selection.last)
+        write_remark(reading, killed, NULL, time);
 }
 
 static void export_processes(struct reading *reading, struct process *const *processes,
@@ -259,8 +375,11 @@ static void export_processes(struct reading *reading, struct process *const *pro
     uint64_t done = reading->done;
 
     reading->has_heaps = defines(processes, count, DEFINES_HEAP);
-    reading->is_first = reading->has_heaps || reading->export->filter->codes ||
-                        defines(processes, count, LITL_KIND_END);
+    reading->is_first =
+        reading->has_heaps || reading->export->filter->codes ||
+        defines(processes, count, LITL_KIND_END) ||
+        (reading->export->filter->from.is_set && (defines(processes, count, LITL_KIND_BEGIN) ||
+                                                  defines(processes, count, LITL_KIND_COUNTER)));
     if (reading->is_first) {
         read_processes(reading, processes, count);
         for (size_t i = 0; i < reading->tracks.threads.count; i++)
@@ -275,6 +394,9 @@ static void export_processes(struct reading *reading, struct process *const *pro
     read_processes(reading, processes, count);
     reading->done += report->function ? reading->done - done : 0;
     report->function = function;
+    window_clear(&reading->window);
+    for (size_t i = 0; i < count; i++)
+        write_outcome(reading, processes[i]);
     for (size_t i = 0; i < reading->tracks.threads.count; i++)
         end_open_spans(reading, reading->tracks.threads.items[i]);
     tracks_close(&reading->tracks);
@@ -285,11 +407,13 @@ void timeline_export(struct export *export, struct items *items,
                      const struct timeline_format *format, void *writer)
 {
     struct reading reading = {export, items,
-                              .tracks = {export, items, .format = format, .writer = writer}};
+                              .tracks = {export, items, .format = format, .writer = writer},
+                              .window = {items, format->has_thread_counters}};
     struct input *input = export->input;
     VEC(struct process *) wanted = {0};
 
     input->wants_recorder_events = true;
+    items->codes = export->filter->codes;
     selection_init(&reading.selection, export->filter, input, false);
     gauges_open(&reading.gauges, export, items);
     for (size_t i = 0; i < input->processes.count; i++)
@@ -297,14 +421,9 @@ void timeline_export(struct export *export, struct items *items,
             must_push(&wanted, input->processes.items[i]);
             reading.total += 2 * input->processes.items[i]->event_count;
         }
-    size_t step = format->needs_one_order ? wanted.count : 1;
-    for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += step)
-        export_processes(&reading, wanted.items + i, step);
-    if (export->filter->from.is_set &&
-        (export->filter->codes || defines(wanted.items, wanted.count, LITL_KIND_BEGIN)))
-        report_note(&input->report,
-                    "%s: spans that begin before --from and do not end in the window are left out",
-                    export->exporter->name);
+    size_t group_size = format->needs_one_order ? wanted.count : 1;
+    for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += group_size)
+        export_processes(&reading, wanted.items + i, group_size);
     gauges_close(&reading.gauges);
     table_free(&reading.end_classes, free);
     tracks_free(&reading.tracks);

@@ -47,7 +47,8 @@ struct timeline_format {
     bool closes_spans;    /* it cannot leave one open */
     bool merges_fields;   /* of a begin and its end, so that those of one name would become one */
     bool has_no_ids;      /* for processes and threads, so their names must tell them apart */
-    uint32_t max_depth;   /* of the spans on one track; 0 for any */
+    bool has_thread_counters; /* else the threads of a process share each */
+    uint32_t max_depth;       /* of the spans on one track; 0 for any */
 
     void (*open_group)(void *writer, struct group *group);
     void (*open_track)(void *writer, struct track *track);
