@@ -5,7 +5,6 @@
 #include "base/parse.h"
 #include "export/export.h"
 #include "filter_options.h"
-#include "overwrite.h"
 #include "symbol_options.h"
 
 enum { TO = 256, NAMES, FLUSHES, AT, HEAP, WEIGHT };
@@ -110,15 +109,6 @@ static void check_options(void)
         export.path = "/dev/stdout";
 }
 
-/* An earlier output in LiTL's format cannot be told from a file that LiTL has recorded. */
-static void check_output(void)
-{
-    if (export.exporter == &litl_exporter)
-        overwrite_check_own_format(export.path);
-    else
-        overwrite_check(export.path);
-}
-
 int main(int argc, char **argv)
 {
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
@@ -133,7 +123,6 @@ int main(int argc, char **argv)
     if (!result)
         result = input_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
     if (!result) {
-        check_output();
         filter_note_no_match(&filter, &input);
         result = export_run(&export);
     }

@@ -9,7 +9,7 @@
 #include "base/outfile.h"
 #include "heap_options.h"
 #include "heap_shell.h"
-#include "overwrite.h"
+#include "read/output.h"
 #include "read/roles.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
@@ -119,9 +119,9 @@ static int answer(void)
                                       request.suppression_files.count, &input.report);
     if (result || !request.output)
         return result ? result : answer_to(&standard);
-    overwrite_check(request.output);
-    if ((result = outfile_open(&file, request.output, &input.report)))
+    if ((result = output_open(&file, request.output, OUTFILE_OTHER, &input)))
         return result;
+    file.access = access_meet(file.access, output_access(&older_input));
     return outfile_close(&file, answer_to(&file), &input.report);
 }
 

@@ -353,6 +353,7 @@ static int write_trace(struct export *export)
     if (export_must_stop(export))
         result = report_failure(&input->report, export->out.error, "%s: cannot write: %s",
                                 export->path, strerror(export->out.error));
+    folder_grant(ctf.folder, export->path, input);
     if (result || (result = check_folder(export->path, &input->report)) ||
         (result = folder_replace(ctf.folder, export->path, &input->report)))
         folder_remove(ctf.folder);

@@ -9,11 +9,11 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "base/outfile.h"
 #include "base/parse.h"
 #include "base/path.h"
 #include "export/gzip.h"
 #include "read/describe.h"
+#include "read/output.h"
 #include "select/missing.h"
 
 volatile sig_atomic_t export_signal;
@@ -185,7 +185,8 @@ static int write_file(struct export *export)
     struct report *report = &export->input->report;
     struct out *out = &export->out;
     struct outfile file;
-    int result = outfile_open(&file, export->path, report);
+    enum outfile_kind kind = export->exporter == &litl_exporter ? OUTFILE_TRACE : OUTFILE_OTHER;
+    int result = output_open(&file, export->path, kind, export->input);
 
     if (result)
         return result;

@@ -3,6 +3,9 @@
 
 #include "read/learn.h"
 
+#include <stdlib.h>
+
+#include "base/secrets.h"
 #include "format/meta.h"
 #include "read/stacks.h"
 #include "read/stream.h"
@@ -26,15 +29,13 @@ static void take_text(struct items *items, const struct meta_item *item, const c
     items->is_out_of_memory |= !copy;
 }
 
-/* The arguments are separated by zero bytes. */
+/* Every output gets its command line from here. Only the traces themselves keep the secrets. */
 static void take_command(struct items *items, const struct meta_item *item, const char **command)
 {
-    size_t size = MIN(item->size, MAX_NAME_BYTES);
-    char *copy = input_copy_text(items->input, item->data, size);
+    char *masked = secrets_mask((const char *)item->data, MIN(item->size, MAX_NAME_BYTES));
+    const char *copy = masked ? input_intern(items->input, masked, strlen(masked)) : NULL;
 
-    for (size_t i = 0; copy && i + 1 < size; i++)
-        if (!copy[i])
-            copy[i] = ' ';
+    free(masked);
     if (copy)
         *command = copy;
     items->is_out_of_memory |= !copy;
