@@ -200,7 +200,7 @@ int main(int argc, char **argv)
     warn_note_stderr();
     if (!settings_want_rank())
         return run_unrecorded(&launch, &input, argv + optind);
-    launch_block_write_signals(&launch);
+    launch_make_writes_safe(&launch);
     int status = record(&launch, &input, output, argv + optind);
     launch_remove_link(&launch);
     return pass_on(status);

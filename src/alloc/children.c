@@ -152,6 +152,8 @@ static int run(const struct call *call)
     get_ready();
     upcoming_inspect(&program, has_folder ? call->folder : AT_FDCWD, call->path,
                      call->way == EXECVP || call->way == EXECVPE || call->way == SPAWNP);
+    if (environment_is_of_other_run(entries))
+        upcoming_add_obstacle(&program, OBSTACLE_OTHER_RUN);
     ADAPT(entries, &program);
     int result = attempt(call, entries, &program);
     if (entries == call->entries || (is_spawn ? result : errno) != E2BIG)

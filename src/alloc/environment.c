@@ -130,6 +130,15 @@ bool environment_can_preload(void)
     return !kept.library || !access(kept.library, R_OK);
 }
 
+bool environment_is_of_other_run(char *const *entries)
+{
+    static const char name[] = RECORD_FOLDER_VARIABLE "=";
+    size_t count = count_entries(entries), theirs = find_entry(entries, count, name),
+           ours = find_entry((char *const *)kept.entries, kept.count, name);
+
+    return theirs < count && ours < kept.count && strcmp(entries[theirs], kept.entries[ours]) != 0;
+}
+
 size_t environment_room(char *const *entries, bool is_traced)
 {
     size_t count = count_entries(entries), preload = find_entry(entries, count, PRELOAD);

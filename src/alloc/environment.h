@@ -17,6 +17,9 @@ void environment_remember(void);
 /* Whether this process can still read our library. It changes errno. */
 bool environment_can_preload(void);
 
+/* Whether they are those of a command under another litl_record than ours. */
+bool environment_is_of_other_run(char *const *entries);
+
 /* The bytes that environment_adapt needs; 0 if the entries are right as they are. */
 #define ENVIRONMENT_TOO_LONG SIZE_MAX
 size_t environment_room(char *const *entries, bool is_traced);

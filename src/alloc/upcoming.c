@@ -3,7 +3,9 @@
 
 #include "alloc/upcoming.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,6 +14,7 @@
 #include "alloc/environment.h"
 #include "alloc/journal.h"
 #include "base/counter.h"
+#include "base/path.h"
 
 static pid_t recorded_pid;
 
@@ -24,27 +27,27 @@ void upcoming_start(bool is_recorded)
     recorded_pid = is_recorded ? getpid() : 0;
 }
 
-/* False if there is no such program. */
-static bool locate(char found[PATH_MAX], int folder, const char *path, bool searches)
+/* Returns 0 or an errno value. */
+static int locate(char found[UPCOMING_PATH_SIZE], int folder, const char *path, bool searches)
 {
     char link[32];
     ssize_t size = 0;
 
     if (searches)
-        return !executable_find(found, path);
+        return executable_find(found, UPCOMING_PATH_SIZE, path);
     if (folder != AT_FDCWD && *path != '/') {
         snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
-        size = readlink(link, found, PATH_MAX - 2);
+        size = readlink(link, found, UPCOMING_PATH_SIZE - 2);
         found[MAX(size, 0)] = '\0';
         if (size <= 0 || access(found, F_OK))
             size = stpcpy(found, link) - found;
         if (*path)
             found[size++] = '/';
     }
-    if ((size_t)size + strlen(path) >= PATH_MAX)
-        return false;
+    if ((size_t)size + strlen(path) >= UPCOMING_PATH_SIZE)
+        return ENAMETOOLONG;
     stpcpy(found + size, path);
-    return true;
+    return 0;
 }
 
 void upcoming_inspect(struct upcoming *program, int folder, const char *path, bool searches)
@@ -54,11 +57,12 @@ void upcoming_inspect(struct upcoming *program, int folder, const char *path, bo
 
     program->is_announced = false;
     program->time = clock_now();
-    if (path && locate(program->path, folder, path, searches)) {
-        program->obstacle = executable_inspect(program->path);
+    int errnum = path ? locate(program->path, folder, path, searches) : ENOENT;
+    if (errnum) {
+        program->obstacle = errnum == ENOENT ? OBSTACLE_MISSING : OBSTACLE_NONE;
+        *stpncpy(program->path, path ? path_base(path) : "", NAME_MAX) = '\0';
     } else {
-        program->obstacle = OBSTACLE_MISSING;
-        program->path[0] = '\0';
+        program->obstacle = executable_inspect(program->path);
     }
     /* Without /proc, a descriptor's file cannot be found but may well run. */
     if (program->obstacle == OBSTACLE_MISSING && folder != AT_FDCWD)
@@ -124,6 +128,7 @@ void upcoming_before_exec(struct upcoming *program)
     program->time = clock_now();
     announce(program, pid, true);
     resident_note_peak(false);
+    recorder.note_exec();
 }
 
 void upcoming_after_exec(struct upcoming *program)

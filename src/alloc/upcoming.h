@@ -10,12 +10,16 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Less than PATH_MAX, since a handler on a small stack may call exec. A program with a longer name
+ * is announced without a look at its file. */
+#define UPCOMING_PATH_SIZE 1024
+
 struct upcoming {
     enum obstacle obstacle;
     int64_t time; /* before it can have started */
     bool is_announced;
     pid_t pid;
-    char path[PATH_MAX];
+    char path[UPCOMING_PATH_SIZE];
 };
 
 void upcoming_start(bool is_recorded);

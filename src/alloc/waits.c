@@ -51,16 +51,11 @@ static long peak_of_children(void)
     return getrusage(RUSAGE_CHILDREN, &usage) ? 0 : usage.ru_maxrss;
 }
 
-static bool is_watching(void)
-{
-    return alloc.options.children && journal_is_open();
-}
-
 void waits_begin(void)
 {
     if (!alloc_is_ready() || !next.pclose)
         waits_resolve();
-    if (is_watching() && largest_child < 0)
+    if (journal_is_open() && largest_child < 0)
         largest_child = peak_of_children();
     waiter_count++;
 }
@@ -90,7 +85,7 @@ static void note_reaped(long child, int signal, long peak)
 
 void waits_end(long child, int signal, long peak)
 {
-    if (child >= 0 && is_watching())
+    if (child >= 0 && journal_is_open())
         note_reaped(child, signal, peak);
     waiter_count--;
 }

@@ -17,7 +17,6 @@
 #include "base/path.h"
 
 #define SCRIPT_DEPTH 5 /* the kernel's limit */
-#define SCRIPT_LINE 256
 
 #ifdef __GLIBC__
 #define IS_MUSL false
@@ -34,15 +33,16 @@ static int check_executable(const char *path)
     return S_ISREG(status.st_mode) ? 0 : EACCES;
 }
 
-static int check_in_folder(char path[PATH_MAX], const char *folder, size_t size, const char *name)
+static int check_in_folder(char *path, size_t room, const char *folder, size_t size,
+                           const char *name)
 {
-    if (size + strlen(name) + 2 > PATH_MAX)
+    if (size + strlen(name) + 2 > room)
         return ENAMETOOLONG;
     stpcpy(stpcpy(mempcpy(path, folder, size), size ? "/" : ""), name);
     return check_executable(path);
 }
 
-int executable_find(char path[PATH_MAX], const char *name)
+int executable_find(char *path, size_t room, const char *name)
 {
     const char *folders = getenv("PATH");
     int errnum = ENOENT;
@@ -50,16 +50,16 @@ int executable_find(char path[PATH_MAX], const char *name)
     if (!*name)
         return ENOENT;
     if (strchr(name, '/'))
-        return check_in_folder(path, "", 0, name);
+        return check_in_folder(path, room, "", 0, name);
     if (!folders)
         folders = "/bin:/usr/bin";
     do {
         size_t size = strcspn(folders, ":");
-        int problem = check_in_folder(path, folders, size, name);
+        int problem = check_in_folder(path, room, folders, size, name);
 
         if (!problem)
             return 0;
-        if (problem == EACCES)
+        if (problem == EACCES || problem == ENAMETOOLONG)
             errnum = problem;
         folders += size;
     } while (*folders++);
@@ -154,7 +154,7 @@ static enum obstacle read_file(struct file *file, const char *path)
     return obstacle;
 }
 
-enum obstacle executable_inspect(char path[PATH_MAX])
+enum obstacle executable_inspect(char *path)
 {
     struct file file;
     struct stat status;
@@ -188,7 +188,8 @@ const char *obstacle_text(uint64_t obstacle)
         [OBSTACLE_LIBC] = "is for another C library than this litl-ng",
         [OBSTACLE_LIBRARY] = "was started by a process that cannot read liblitl-alloc.so",
         [OBSTACLE_ENVIRONMENT] = "has no room in its environment for the recorder's variables",
-        [OBSTACLE_SANITIZER] = "runs under a sanitizer"};
+        [OBSTACLE_SANITIZER] = "runs under a sanitizer",
+        [OBSTACLE_OTHER_RUN] = "is recorded by another litl_record"};
 
     return obstacle < COUNT_OF(texts) && texts[obstacle] ? texts[obstacle]
                                                          : "did not load liblitl-alloc.so";

@@ -3,7 +3,7 @@
 #ifndef BASE_EXECUTABLE_H
 #define BASE_EXECUTABLE_H
 
-#include <limits.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The numbers are stored in journals. */
@@ -18,14 +18,17 @@ enum obstacle {
     /* These are not in the file. */
     OBSTACLE_LIBRARY,
     OBSTACLE_ENVIRONMENT,
-    OBSTACLE_SANITIZER
+    OBSTACLE_SANITIZER,
+    OBSTACLE_OTHER_RUN
 };
 
 /* Looks for a command as execvp will. Returns 0 or an errno value. */
-int executable_find(char path[PATH_MAX], const char *name);
+int executable_find(char *path, size_t room, const char *name);
 
-/* Follows a script to its interpreter, whose name then replaces `path`. */
-enum obstacle executable_inspect(char path[PATH_MAX]);
+/* Follows a script to its interpreter, whose name then replaces `path`. That must have room for
+ * SCRIPT_LINE bytes. */
+#define SCRIPT_LINE 256
+enum obstacle executable_inspect(char *path);
 
 /* Words that follow "it". Any number will do. */
 const char *obstacle_text(uint64_t obstacle);

@@ -53,8 +53,8 @@ int launch_prepare_idle(const struct launch *launch, struct report *report);
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report);
 
 /* Has a write to a closed pipe, or past the limit on a file's size, fail instead of ending this
- * process. Call it before the first write, and before launch_run. */
-void launch_block_write_signals(struct launch *launch);
+ * process, and keeps our files off a closed stderr. Call it before launch_prepare. */
+void launch_make_writes_safe(struct launch *launch);
 
 /* Runs it to its end, passing signals on. On failure to start, gives errno in `*errnum`. Returns
  * the status as waitpid gives it. */

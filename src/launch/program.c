@@ -9,7 +9,7 @@
 
 int launch_find_program(struct launch *launch, const char *name)
 {
-    return executable_find(launch->program, name);
+    return executable_find(launch->program, sizeof launch->program, name);
 }
 
 int launch_check_program(const struct launch *launch, struct report *report)

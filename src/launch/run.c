@@ -12,6 +12,7 @@
 
 #include "base/bytes.h"
 #include "base/counter.h"
+#include "launch/compact.h"
 #include "launch/launch.h"
 #include "preload/options.h"
 
@@ -53,10 +54,14 @@ static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child
     return child;
 }
 
-void launch_block_write_signals(struct launch *launch)
+void launch_make_writes_safe(struct launch *launch)
 {
     sigset_t signals;
 
+    /* The command still finds these closed. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
@@ -103,6 +108,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
                                                   .pid = (uint32_t)child,
                                                   .time = launch->start_time},
                          launch->program);
+    struct compactor *compactor = options.children ? compact_start(launch->folder) : NULL;
     while (!wait4(child, &status, WNOHANG, &usage)) {
         int number = sigwaitinfo(&signals, &info);
         /* The terminal signals the whole group, so the command has had those already. */
@@ -114,5 +120,6 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
             kill(child, number);
     }
     note_end(launch, status, &usage);
+    compact_stop(compactor);
     return status;
 }

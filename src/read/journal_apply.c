@@ -18,7 +18,7 @@ struct history {
     VEC(struct process *) images;
     uint64_t others_peak; /* what the kernel counts for it, from earlier programs and children */
     uint32_t shell_of;    /* the pid that ran it by system or popen, or 0 */
-    bool has_failed;
+    bool needs_no_trace;  /* it has said why it has none, or was killed as it made one */
 };
 
 struct run {
@@ -80,7 +80,7 @@ static bool was_killed_while_loading(const struct journal_entry *exec)
 
 static void add_untraced(struct run *run, const struct journal_entry *exec)
 {
-    if (exec->is_settled || was_killed_while_loading(exec))
+    if (was_killed_while_loading(exec))
         return;
     if (!exec->number && exec->append_error)
         add_unseen(run, UNSEEN_TRACE, "%.*s: %s", exec->text_size, exec->text,
@@ -153,12 +153,16 @@ static void apply_entry(struct run *run, const struct journal_entry *entry)
         history->others_peak = MAX(history->others_peak, entry->peak);
     if (entry->type == JOURNAL_STARTED && entry->exec && !entry->exec->pid)
         history->shell_of = entry->parent;
-    if (entry->type == JOURNAL_EXEC)
+    if (entry->type == JOURNAL_EXEC && !entry->is_settled) {
+        history->others_peak = UINT64_MAX;
         add_untraced(run, entry);
+    }
+    if (entry->type == JOURNAL_ENDED && entry->number)
+        history->needs_no_trace = true;
     if (entry->type == JOURNAL_ENDED)
         add_end(run, entry->pid ? history : find_dead_shell(run, entry), entry);
     if (entry->type == JOURNAL_UNWRITTEN) {
-        history->has_failed = true;
+        history->needs_no_trace = true;
         add_unseen(run, UNSEEN_TRACE, "%.*s: %s", entry->text_size, entry->text,
                    strerror((int)entry->number));
     }
@@ -169,7 +173,7 @@ static void check_has_trace(struct run *run, const struct journal_entry *start)
     const struct history *history = table_get(&run->histories, start->pid);
 
     if (start->type == JOURNAL_STARTED && start->number && start->exec && history &&
-        !history->images.count && !history->has_failed && !run->was_outlived)
+        !history->images.count && !history->needs_no_trace && !run->was_outlived)
         add_unseen(run, UNSEEN_TRACE, "%.*s: its trace is missing", start->exec->text_size,
                    start->exec->text);
 }

@@ -1,9 +1,6 @@
-# shellcheck shell=bash source=tests/alloc/common.sh
+# shellcheck shell=bash source=tests/children/common.sh
 # Following a command's children.
-. "$LITL_SOURCE/tests/alloc/common.sh"
-
-ways=(execve execv execvp execvpe execl execlp execle fexecve execveat vfork posix_spawn posix_spawnp
-    system popen)
+. "$LITL_SOURCE/tests/children/common.sh"
 
 # Arguments: how many blocks of the child the trace must have, an option, and "cleared" if wanted.
 expect_in_each_way() {

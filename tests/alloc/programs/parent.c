@@ -1,6 +1,7 @@
 /* Starts itself again in each way. Usage: parent WAY [cleared]
  *
- * The parent leaves blocks of 5001 bytes, and the new program one of 5002. */
+ * The parent leaves blocks of 5001 bytes, and the new program one of 5002. CHILD_PROGRAM names
+ * another build of this file to start instead. */
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -96,6 +97,8 @@ int main(int argc, char **argv)
         generations();
         return 0;
     }
+    if (getenv("CHILD_PROGRAM"))
+        snprintf(self, sizeof self, "%s", getenv("CHILD_PROGRAM"));
     snprintf(command, sizeof command, "'%s' child \"it's\"' \"$odd\"'", self);
     if (argc > 2)
         clearenv();
