@@ -13,7 +13,7 @@
 #include "base/name.h"
 #include "base/rank.h"
 #include "cli.h"
-#include "launch/launch.h"
+#include "launch/claim.h"
 #include "preload/options.h"
 #include "record/settings.h"
 #include "record/warn.h"
@@ -166,6 +166,7 @@ static int record(struct launch *launch, struct input *input, const char *output
     cli_start(&command, input);
     input->was_killed = WIFSIGNALED(status);
     result = launch_gather(launch, input);
+    launch_unclaim(launch);
     if (!result && !output)
         report_note(&input->report, "wrote %s", launch->output);
     cli_finish(&command, input, result);

@@ -14,9 +14,9 @@
 struct launch {
     char program[PATH_MAX];
     char output[PATH_MAX]; /* absolute; the first process records straight into it */
-    char claim[PATH_MAX];  /* a folder beside it, whose lock says that the name is ours */
+    char claim[PATH_MAX];  /* a folder beside it, with one for each run */
     char folder[PATH_MAX]; /* in that one: where the other processes record */
-    int claim_fd;
+    bool is_per_process;   /* the name has %p, so a trace there is no earlier run */
     bool measures_clocks;
     char link[LAUNCH_LINK_MAX]; /* to the libraries' folder, if the loader cannot take its name */
 
@@ -48,7 +48,7 @@ void launch_remove_link(struct launch *launch);
 /* Sets the environment of a rank that is not recorded, but takes part in measuring the clocks. */
 int launch_prepare_idle(const struct launch *launch, struct report *report);
 
-/* Finds the libraries, claims the output or a name derived from it, empties that, and sets the
+/* Finds the libraries, claims the output or a name derived from it, and sets the
  * environment for the command. */
 int launch_prepare(struct launch *launch, const char *pattern, struct report *report);
 
@@ -75,7 +75,7 @@ void launch_write_journal(struct launch *launch, struct journal_record *record, 
 void launch_await_children(struct launch *launch);
 bool launch_is_alive(int64_t pid);
 
-/* Removes what launch_prepare made, when there is nothing to gather. */
+/* Removes what launch_prepare made, and puts the previous trace back. */
 void launch_discard(const struct launch *launch);
 
 /* Removes the folders and all in them that nobody is recording to. False if anything stays. */

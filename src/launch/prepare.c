@@ -76,6 +76,7 @@ int launch_prepare(struct launch *launch, const char *pattern, struct report *re
         return result;
     if (!name_resolve(wanted, pattern))
         return report_failure(report, ENAMETOOLONG, "%s: the name is too long", pattern);
+    launch->is_per_process = name_has(pattern, 'p');
     if ((result = outfile_check_inputs(wanted, (char *[]){launch->program}, 1, report)) ||
         (result = launch_claim(launch, wanted, report)))
         return result;
