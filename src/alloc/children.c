@@ -19,53 +19,20 @@
 #include "alloc/ending.h"
 #include "alloc/environment.h"
 #include "alloc/journal.h"
+#include "alloc/lookup.h"
 #include "alloc/upcoming.h"
 #include "snapshot/snapshot.h"
 
-typedef int spawn_fn(pid_t *, const char *, const posix_spawn_file_actions_t *,
-                     const posix_spawnattr_t *, char *const[], char *const[]);
-static struct {
-    int (*execv)(const char *, char *const[]);
-    int (*execvp)(const char *, char *const[]);
-    int (*execve)(const char *, char *const[], char *const[]);
-    int (*execvpe)(const char *, char *const[], char *const[]);
-    int (*fexecve)(int, char *const[], char *const[]);
-    int (*execveat)(int, const char *, char *const[], char *const[], int);
-    spawn_fn *posix_spawn, *posix_spawnp;
-    int (*system)(const char *);
-    FILE *(*popen)(const char *, const char *);
-} next;
-
-#define RESOLVE(name) (*(void **)&next.name = alloc_find_next(#name))
-
-static void resolve(void)
-{
-    RESOLVE(execv), RESOLVE(execvp), RESOLVE(execvpe), RESOLVE(fexecve), RESOLVE(execveat);
-    RESOLVE(posix_spawn), RESOLVE(posix_spawnp), RESOLVE(system), RESOLVE(popen);
-    RESOLVE(execve);
-}
-
-static void get_ready(void)
-{
-    if (!alloc_is_ready() || !next.execve)
-        resolve();
-}
+#if !defined(__GLIBC__) || __GLIBC_MINOR__ < 34
+int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
+             int flags);
+#endif
 
 void children_start(bool is_recorded)
 {
-    resolve();
-    waits_resolve();
-    privileges_resolve();
     environment_remember();
     upcoming_start(is_recorded);
     journal_start(is_recorded);
-}
-
-void children_remember_environment(void)
-{
-    const char *first = getenv(FIRST_PID_VARIABLE);
-
-    children_start(alloc.options.children || !first || strtol(first, NULL, 10) == getpid());
 }
 
 enum way { EXECV, EXECVP, EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP };
@@ -82,8 +49,10 @@ struct call {
 
 static int exec_at(const struct call *call, char *const *entries)
 {
-    if (next.execveat)
-        return next.execveat(call->folder, call->path, call->arguments, entries, call->flags);
+    __typeof__(execveat) *next = NEXT_OF(execveat);
+
+    if (next)
+        return next(call->folder, call->path, call->arguments, entries, call->flags);
 #ifdef SYS_execveat
     return (int)syscall(SYS_execveat, call->folder, call->path, call->arguments, entries,
                         call->flags);
@@ -100,12 +69,12 @@ static int pass_on_exec(const struct call *call, char *const *entries)
     bool searches = call->way == EXECVP || call->way == EXECVPE;
 
     if (call->way == FEXECVE)
-        return next.fexecve(call->folder, call->arguments, entries);
+        return NEXT_OF(fexecve)(call->folder, call->arguments, entries);
     if (call->way == EXECVEAT)
         return exec_at(call, entries);
     if (call->way <= EXECVP && entries == call->entries)
-        return (searches ? next.execvp : next.execv)(call->path, call->arguments);
-    return (searches ? next.execvpe : next.execve)(call->path, call->arguments, entries);
+        return (searches ? NEXT_OF(execvp) : NEXT_OF(execv))(call->path, call->arguments);
+    return (searches ? NEXT_OF(execvpe) : NEXT_OF(execve))(call->path, call->arguments, entries);
 }
 
 static int attempt_exec(const struct call *call, char *const *entries, struct upcoming *program)
@@ -123,7 +92,7 @@ static int attempt_exec(const struct call *call, char *const *entries, struct up
 static int attempt_spawn(const struct call *call, char *const *entries, struct upcoming *program)
 {
     pid_t own, *child = call->child ? call->child : &own;
-    int errnum = (call->way == SPAWNP ? next.posix_spawnp : next.posix_spawn)(
+    int errnum = (call->way == SPAWNP ? NEXT_OF(posix_spawnp) : NEXT_OF(posix_spawn))(
         child, call->path, call->actions, call->attributes, call->arguments, entries);
 
     if (!errnum)
@@ -149,7 +118,7 @@ static int run(const struct call *call)
     char *const *entries = call->entries;
     struct upcoming program;
 
-    get_ready();
+    (void)alloc_is_ready();
     upcoming_inspect(&program, has_folder ? call->folder : AT_FDCWD, call->path,
                      call->way == EXECVP || call->way == EXECVPE || call->way == SPAWNP);
     if (environment_is_of_other_run(entries))
@@ -193,11 +162,6 @@ LITL_API int fexecve(int fd, char *const arguments[], char *const entries[])
 {
     return run(&(struct call){FEXECVE, "", arguments, entries, .folder = fd});
 }
-
-#if !defined(__GLIBC__) || __GLIBC_MINOR__ < 34
-int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
-             int flags);
-#endif
 
 LITL_API int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
                       int flags)
@@ -254,7 +218,7 @@ static struct script prepare_shell(const char *command, struct upcoming *shell)
     char *const *given = environ, *const *entries = given;
     struct script script = {0};
 
-    get_ready();
+    (void)alloc_is_ready();
     upcoming_inspect(shell, AT_FDCWD, _PATH_BSHELL, false);
     if (upcoming_takes_preload(shell))
         ADAPT(entries, shell);
@@ -271,10 +235,10 @@ LITL_API int system(const char *command)
         prepare_shell(command, &shell);
 
     if (!command)
-        return next.system(NULL);
+        return NEXT_OF(system)(NULL);
     upcoming_note_child(&shell, 0);
     waits_begin();
-    int status = next.system(script.text ? script.text : command);
+    int status = NEXT_OF(system)(script.text ? script.text : command);
     waits_end(status < 0 ? -1 : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0, 0);
     if (status < 0)
         upcoming_retract(&shell);
@@ -286,7 +250,7 @@ LITL_API FILE *popen(const char *command, const char *mode)
     struct upcoming shell;
     __attribute__((cleanup(script_free))) const struct script script =
         prepare_shell(command, &shell);
-    FILE *stream = next.popen(script.text ? script.text : command, mode);
+    FILE *stream = NEXT_OF(popen)(script.text ? script.text : command, mode);
 
     if (stream)
         upcoming_note_child(&shell, 0);

@@ -9,6 +9,9 @@
 
 #pragma GCC visibility push(hidden)
 
+/* The next definition of one of our hooks; see lookup.h. */
+#define NEXT_OF(function) NEXT(__typeof__(function) *, #function)
+
 /* Call once, before the trace starts. `is_recorded` is false in a child that is left out. */
 void children_start(bool is_recorded);
 
@@ -25,11 +28,6 @@ uint64_t resident_peak_at_start(void);
 
 /* Writes this program's peak to its trace, as it is about to end or to call exec. */
 void resident_note_peak(bool is_exit);
-
-/* These find the next functions in good time, since signal handlers and vfork children call them.
- */
-void waits_resolve(void);
-void privileges_resolve(void);
 
 /* Around a call that may reap a child. `child` is 0 for the shell of system or popen, and negative
  * if none was reaped. `peak` is its ru_maxrss, or 0 if the call does not give that. */

@@ -12,6 +12,7 @@
 
 #include "alloc/alloc.h"
 #include "base/path.h"
+#include "preload/list.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define MAX_KEPT 64
@@ -171,7 +172,7 @@ char *const *environment_adapt(char *const *given, bool is_traced, void *room)
     const char *others = preload < count ? entries[preload] + strlen(PRELOAD) : "";
     if (!is_traced) {
         stpcpy(stpcpy(text, PRELOAD), others);
-        environment_remove_libraries(text + strlen(PRELOAD));
+        preload_list_remove_ours(text + strlen(PRELOAD));
         entries[preload] = text;
     } else if (!strstr(others, path_base(kept.library))) {
         char *end = stpcpy(stpcpy(text, PRELOAD), kept.library);
@@ -183,40 +184,6 @@ char *const *environment_adapt(char *const *given, bool is_traced, void *room)
     }
     entries[count] = NULL;
     return entries;
-}
-
-/* `volatile` keeps the compiler from turning the loops below into calls. */
-const char *environment_after(const volatile char *text, const char *start)
-{
-    for (; *start; start++, text++)
-        if (*text != *start)
-            return NULL;
-    return (const char *)text;
-}
-
-bool environment_remove_libraries(volatile char *list)
-{
-    volatile char *to = list;
-    bool has_removed = false;
-
-    for (const volatile char *from = list, *end; *from; from = end + (*end != '\0')) {
-        const volatile char *base = from;
-
-        for (end = from; *end && *end != ':' && *end != ' '; end++)
-            if (*end == '/')
-                base = end + 1;
-        if (environment_after(base, "liblitl-alloc.so") || environment_after(base, "liblitl-mpi") ||
-            environment_after(base, "liblitl.so.")) {
-            has_removed = true;
-            continue;
-        }
-        if (to > list && from < end)
-            *to++ = ':';
-        while (from < end)
-            *to++ = *from++;
-    }
-    *to = '\0';
-    return has_removed;
 }
 
 /* Writes at most 4 bytes for each of the text's, and 3 more. */

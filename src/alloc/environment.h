@@ -9,8 +9,6 @@
 
 #pragma GCC visibility push(hidden)
 
-#define PRELOAD "LD_PRELOAD="
-
 /* Keeps the variables that children need, in case the program drops them. */
 void environment_remember(void);
 
@@ -26,12 +24,6 @@ size_t environment_room(char *const *entries, bool is_traced);
 
 /* A copy that has all that the recorder needs, or else preloads none of our libraries. */
 char *const *environment_adapt(char *const *given, bool is_traced, void *room);
-
-/* These two call no other library, so they work while the loader is still relocating. The first
- * gives what follows `start` in the text, or null. The second edits a value of LD_PRELOAD, and
- * gives false if nothing in it was ours. */
-const char *environment_after(const volatile char *text, const char *start);
-bool environment_remove_libraries(volatile char *list);
 
 struct script {
     char *text;

@@ -110,7 +110,7 @@ void note_resident(bool at_once)
 
 void resident_note_first(void)
 {
-    if (statm.is_parents)
+    if (alloc.state > ALLOC_IDLE && statm.is_parents)
         note_resident(true);
 }
 

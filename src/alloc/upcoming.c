@@ -13,6 +13,7 @@
 #include "alloc/ending.h"
 #include "alloc/environment.h"
 #include "alloc/journal.h"
+#include "alloc/unseen.h"
 #include "base/counter.h"
 #include "base/path.h"
 
@@ -127,6 +128,8 @@ void upcoming_before_exec(struct upcoming *program)
     process_in_exec = pid;
     program->time = clock_now();
     announce(program, pid, true);
+    if (pid == recorded_pid)
+        unseen_finish();
     resident_note_peak(false);
     recorder.note_exec();
 }

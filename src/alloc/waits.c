@@ -10,28 +10,10 @@
 #include "alloc/alloc.h"
 #include "alloc/ending.h"
 #include "alloc/journal.h"
-
-static struct {
-    pid_t (*wait)(int *);
-    pid_t (*waitpid)(pid_t, int *, int);
-    pid_t (*wait3)(int *, int, struct rusage *);
-    pid_t (*wait4)(pid_t, int *, int, struct rusage *);
-    int (*waitid)(idtype_t, id_t, siginfo_t *, int);
-    int (*pclose)(FILE *);
-} next;
+#include "alloc/lookup.h"
 
 static _Atomic long largest_child = -1; /* in KiB; negative until the first wait */
 static atomic_uint waiter_count;
-
-void waits_resolve(void)
-{
-    *(void **)&next.wait = alloc_find_next("wait");
-    *(void **)&next.waitpid = alloc_find_next("waitpid");
-    *(void **)&next.wait3 = alloc_find_next("wait3");
-    *(void **)&next.wait4 = alloc_find_next("wait4");
-    *(void **)&next.waitid = alloc_find_next("waitid");
-    *(void **)&next.pclose = alloc_find_next("pclose");
-}
 
 static void renew_in_child(void)
 {
@@ -53,8 +35,6 @@ static long peak_of_children(void)
 
 void waits_begin(void)
 {
-    if (!alloc_is_ready() || !next.pclose)
-        waits_resolve();
     if (journal_is_open() && largest_child < 0)
         largest_child = peak_of_children();
     waiter_count++;
@@ -107,7 +87,7 @@ LITL_API pid_t wait(int *status)
 
     OR_OWN(status);
     waits_begin();
-    return end_with_status(next.wait(status), status, NULL);
+    return end_with_status(NEXT_OF(wait)(status), status, NULL);
 }
 
 LITL_API pid_t waitpid(pid_t pid, int *status, int flags)
@@ -116,7 +96,7 @@ LITL_API pid_t waitpid(pid_t pid, int *status, int flags)
 
     OR_OWN(status);
     waits_begin();
-    return end_with_status(next.waitpid(pid, status, flags), status, NULL);
+    return end_with_status(NEXT_OF(waitpid)(pid, status, flags), status, NULL);
 }
 
 LITL_API pid_t wait3(int *status, int flags, struct rusage *usage)
@@ -126,7 +106,7 @@ LITL_API pid_t wait3(int *status, int flags, struct rusage *usage)
 
     OR_OWN(status), OR_OWN(usage);
     waits_begin();
-    return end_with_status(next.wait3(status, flags, usage), status, usage);
+    return end_with_status(NEXT_OF(wait3)(status, flags, usage), status, usage);
 }
 
 LITL_API pid_t wait4(pid_t pid, int *status, int flags, struct rusage *usage)
@@ -136,7 +116,7 @@ LITL_API pid_t wait4(pid_t pid, int *status, int flags, struct rusage *usage)
 
     OR_OWN(status), OR_OWN(usage);
     waits_begin();
-    return end_with_status(next.wait4(pid, status, flags, usage), status, usage);
+    return end_with_status(NEXT_OF(wait4)(pid, status, flags, usage), status, usage);
 }
 
 LITL_API int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
@@ -145,7 +125,7 @@ LITL_API int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
 
     OR_OWN(info);
     waits_begin();
-    int result = next.waitid(type, id, info, flags);
+    int result = NEXT_OF(waitid)(type, id, info, flags);
     bool is_reaped = !result && !(flags & WNOWAIT) && info->si_pid;
     bool is_killed = is_reaped && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED);
     waits_end(is_killed || (is_reaped && info->si_code == CLD_EXITED) ? info->si_pid : -1,
@@ -156,7 +136,7 @@ LITL_API int waitid(idtype_t type, id_t id, siginfo_t *info, int flags)
 LITL_API int pclose(FILE *stream)
 {
     waits_begin();
-    int status = next.pclose(stream);
+    int status = NEXT_OF(pclose)(stream);
     waits_end(status < 0 ? -1 : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0, 0);
     return status;
 }

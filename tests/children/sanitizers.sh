@@ -63,6 +63,12 @@ test_a_runtime_that_the_user_preloads_keeps_working() {
     expect_equal "$(cat out) $(unseen)" "plain 1 $built/plain: it runs under a sanitizer"
 }
 
+test_a_rank_that_only_measures_clocks_runs() {
+    build_own faulty -fsanitize=address
+    OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 record_for 0 --mpi --ranks 0 faulty idle
+    expect_equal "$(cat out) $(echo run*)" "faulty <idle> run*"
+}
+
 test_the_undefined_behaviour_sanitizer_is_traced() {
     build undefined parent.c -fsanitize=undefined
     record undefined generations

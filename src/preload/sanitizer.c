@@ -6,8 +6,8 @@
  * up and nothing has run, so an exec repeats nothing. That holds however the process came by our
  * library or by the sanitizer's.
  *
- * The sanitizer also wraps the C library's functions, and is not ready. So this calls none but
- * syscall, and nothing that the compiler would turn into one. */
+ * The sanitizer also wraps the C library's functions, and is not ready. So this calls none of them,
+ * and does nothing that the compiler would turn into a call. */
 #include "config.h"
 
 #include <fcntl.h>
@@ -19,19 +19,45 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "alloc/environment.h"
 #include "format/journal.h"
+#include "preload/list.h"
 #include "record/preload.h"
 
-#ifdef __GLIBC__
+/* Code that is itself built with a sanitizer cannot run that early. */
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
 extern void *__libc_stack_end;
 
 #define WEAK __attribute__((weak))
 extern WEAK char __asan_init, __hwasan_init, __lsan_init, __msan_init, __tsan_init, __memprof_init;
 
-/* Calls through the PLT may not have been bound yet. */
-static long (*const volatile system_call)(long, ...) = syscall;
+/* Failures are negative. Where it can, this avoids syscall too, which a library may wrap. */
+static long enter_kernel(long number, long first, long second, long third, long fourth)
+{
+#if defined(__x86_64__) && !defined(__ILP32__)
+    register long r10 __asm__("r10") = fourth;
+
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10)
+                     : "rcx", "r11", "memory");
+    return number;
+#elif defined(__aarch64__)
+    register long x0 __asm__("x0") = first, x1 __asm__("x1") = second, x2 __asm__("x2") = third;
+    register long x3 __asm__("x3") = fourth, x8 __asm__("x8") = number;
+
+    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x1), "r"(x2), "r"(x3), "r"(x8) : "memory");
+    return x0;
+#else
+    /* Calls through the PLT may not have been bound yet. */
+    static long (*const volatile function)(long, ...) = syscall;
+
+    return function(number, first, second, third, fourth);
+#endif
+}
+
+#define FIRST_FIVE(number, a, b, c, d, ...) number, (long)(a), (long)(b), (long)(c), (long)(d)
+#define system_call(...) enter_kernel(FIRST_FIVE(__VA_ARGS__, 0, 0, 0, 0, 0))
 
 struct process {
     char **arguments, **entries;
@@ -100,7 +126,7 @@ static const char *find_value(const struct process *process, const char *start)
     const char *value = NULL;
 
     for (char **entry = process->entries; *entry && !value; entry++)
-        value = environment_after(*entry, start);
+        value = text_after(*entry, start);
     return value;
 }
 
@@ -177,9 +203,9 @@ static void leave_if_sanitized(void)
     if (!find_process(&process) || !is_sanitized(&process))
         return;
     for (char **entry = process.entries; *entry; entry++) {
-        char *list = (char *)environment_after(*entry, PRELOAD);
+        char *list = (char *)text_after(*entry, PRELOAD);
 
-        was_preloaded |= list && environment_remove_libraries(list);
+        was_preloaded |= list && preload_list_remove_ours(list);
     }
     if (!was_preloaded)
         return;
