@@ -13,10 +13,18 @@
 
 struct launch {
     char program[PATH_MAX];
+<<<<<<< ours
     char output[PATH_MAX]; /* absolute; the first process records straight into it */
     char claim[PATH_MAX];  /* a folder beside it, with one for each run */
     char folder[PATH_MAX]; /* in that one: where the other processes record */
     bool is_per_process;   /* the name has %p, so a trace there is no earlier run */
+=======
+    const char *given_name; /* by -o, or null */
+    char output[PATH_MAX];  /* absolute; the first process records straight into it */
+    char claim[PATH_MAX];   /* a folder beside it, whose lock says that the name is ours */
+    char folder[PATH_MAX];  /* in that one: where the other processes record */
+    int claim_fd;
+>>>>>>> theirs
     bool measures_clocks;
     char link[LAUNCH_LINK_MAX]; /* to the libraries' folder, if the loader cannot take its name */
 
@@ -34,9 +42,6 @@ int launch_find_program(struct launch *launch, const char *name);
 
 /* Fails if the loader would not preload anything into that program. */
 int launch_check_program(const struct launch *launch, struct report *report);
-
-/* Whether that program and the library are plainly linked to MPIs that do not mix. */
-bool launch_has_other_mpi(const struct launch *launch, const char *library);
 
 /* Puts a library first in LD_PRELOAD. `launch` is null if this process is to become the command. */
 int launch_preload(struct launch *launch, const char *name, const char *advice,
