@@ -201,12 +201,8 @@ int main(int argc, char **argv)
     warn_note_stderr();
     if (!settings_want_rank())
         return run_unrecorded(&launch, &input, argv + optind);
-<<<<<<< ours
-    launch_make_writes_safe(&launch);
-=======
     launch.given_name = output;
-    launch_block_write_signals(&launch);
->>>>>>> theirs
+    launch_make_writes_safe(&launch);
     int status = record(&launch, &input, output, argv + optind);
     launch_remove_link(&launch);
     return pass_on(status);

@@ -13,18 +13,11 @@
 
 struct launch {
     char program[PATH_MAX];
-<<<<<<< ours
-    char output[PATH_MAX]; /* absolute; the first process records straight into it */
-    char claim[PATH_MAX];  /* a folder beside it, with one for each run */
-    char folder[PATH_MAX]; /* in that one: where the other processes record */
-    bool is_per_process;   /* the name has %p, so a trace there is no earlier run */
-=======
     const char *given_name; /* by -o, or null */
     char output[PATH_MAX];  /* absolute; the first process records straight into it */
-    char claim[PATH_MAX];   /* a folder beside it, whose lock says that the name is ours */
+    char claim[PATH_MAX];   /* a folder beside it, with one for each run */
     char folder[PATH_MAX];  /* in that one: where the other processes record */
-    int claim_fd;
->>>>>>> theirs
+    bool is_per_process;    /* the name has %p, so a trace there is no earlier run */
     bool measures_clocks;
     char link[LAUNCH_LINK_MAX]; /* to the libraries' folder, if the loader cannot take its name */
 
