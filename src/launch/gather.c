@@ -9,6 +9,7 @@
 #include "archive/archive.h"
 #include "format/side.h"
 #include "launch/launch.h"
+#include "launch/rank_name.h"
 #include "read/journal.h"
 
 /* While any process lives, a file in the folder may hold more than was gathered. */
@@ -111,6 +112,18 @@ static int fail_with_nothing(struct launch *launch, const struct journal *journa
                               : "it ended, or failed to load, before liblitl-alloc could start");
 }
 
+/* Processes that live on are found by the trace's present name, so then it stays. */
+static void release(struct launch *launch, struct input *input)
+{
+    char wanted[PATH_MAX];
+    bool is_misnamed = !launch->is_outlived && rank_name_step_aside(launch, input, wanted);
+
+    if (launch->is_outlived || !launch_release(launch))
+        report_note(&input->report, "running processes go on recording in %s", launch->folder);
+    if (is_misnamed)
+        rank_name_take(launch, wanted, &input->report);
+}
+
 static int gather(struct launch *launch, const struct journal *journal, struct input *input)
 {
     uint32_t pid = (uint32_t)launch->pid;
@@ -130,8 +143,8 @@ static int gather(struct launch *launch, const struct journal *journal, struct i
     if (result || (result = write_archive(launch, input)))
         report_note(&input->report, "the traces stay ungathered; %s is read together with %s",
                     launch->output, launch->claim);
-    else if (launch->is_outlived || !launch_release(launch))
-        report_note(&input->report, "running processes go on recording in %s", launch->folder);
+    else
+        release(launch, input);
     return result;
 }
 

@@ -1,6 +1,6 @@
 /* The store of Hydra, which launches MPICH and its kin. They keep their PMI calls to themselves, so
- * this speaks PMI 1 on their socket while they do not. Other servers of PMI, such as Slurm's, allow
- * nothing before the "init" that MPI will send, nor a second one. */
+ * this speaks PMI 1 on their socket while they do not. Other servers of PMI, such as Slurm's, do
+ * not allow the second "init" that MPI then sends. */
 #include "config.h"
 
 #include <errno.h>
@@ -61,12 +61,13 @@ static bool has(int rank)
 const struct presence *presence_by_hydra(void)
 {
     static const struct presence presence = {has, NULL};
-    char line[LINE_SIZE] = "cmd=get_my_kvsname\n";
+    char line[LINE_SIZE] = "cmd=init pmi_version=1 pmi_subversion=1\n";
     int64_t rank = launcher_number("PMI_RANK");
     const char *name;
 
     if (rank < 0 || !launcher_hydra_proxy(&server) || !ask(line) ||
-        !(name = strstr(line, " kvsname=")) || sscanf(name, " kvsname=%255s", store) != 1)
+        !ask(strcpy(line, "cmd=get_my_kvsname\n")) || !(name = strstr(line, " kvsname=")) ||
+        sscanf(name, " kvsname=%255s", store) != 1)
         return NULL;
     snprintf(line, sizeof line, "cmd=put kvsname=%s key=litl-%d value=present\n", store, (int)rank);
     ask(line);

@@ -44,7 +44,8 @@ static struct {
 static struct pmix_process own;
 static const bool *collects_all; /* an option of Open MPI; without it keys stay on their nodes */
 
-/* Up to release 4, Open MPI reaches PMIx through a plugin, which it has not loaded yet. */
+/* Up to release 4, Open MPI reaches PMIx through a plugin, which it has not loaded yet. It will
+ * make that global, and a PMIx inside it needs that for plugins of its own. */
 static void *open_plugin(mpi_lookup_fn *lookup)
 {
     char library[PATH_MAX], pattern[PATH_MAX + 64];
@@ -60,7 +61,7 @@ static void *open_plugin(mpi_lookup_fn *lookup)
         glob(pattern, 0, NULL, &found);
     }
     if (found.gl_pathc == 1)
-        plugin = dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
+        plugin = dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_GLOBAL);
     globfree(&found);
     return plugin;
 }

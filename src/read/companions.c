@@ -21,6 +21,7 @@
 static int is_trace(const struct dirent *entry)
 {
     return strcmp(path_ending(entry->d_name), SIDE_ENDING) != 0 &&
+           strcmp(path_ending(entry->d_name), ".lock") != 0 &&
            strcmp(entry->d_name, JOURNAL_NAME) != 0;
 }
 

@@ -19,8 +19,8 @@ expect_one_job() {
 
 test_every_command_refuses_and_names_both_jobs() {
     local command words
-    PMI_RANK=2 PMI_SIZE=4 litl_record -o run.litl -- true
-    PMI_RANK=0 PMI_SIZE=2 litl_record -o run.litl -- true
+    PMI_RANK=2 PMI_SIZE=4 litl_record -o run.litl -- ls
+    PMI_RANK=0 PMI_SIZE=2 litl_record -o run.litl -- ls
     for command in litl_print 'litl_heap ranks' 'litl_merge -o all.litl' \
         'litl_convert -o all.json' 'launch -n 2 litl_merge_mpi -o all.litl'; do
         read -ra words <<<"$command"

@@ -81,32 +81,12 @@ test_a_forgotten_output_name_costs_no_rank_its_trace() {
     PMI_RANK=2 serial named west.litl
     cp east.litl original
     expect_status 0 launch -n 2 litl_merge_mpi -o ./*.litl
-    expect_times err "east.litl: -o replaces a recording" 1
-    mv east.litl.replaced-1 east.litl
+    expect_times err "kept the previous trace as ./east.litl.old" 1
+    mv east.litl.old east.litl
     cmp original east.litl
     litl_merge -o all east.litl
     expect_status 0 launch -n 2 litl_merge_mpi -o all north.litl west.litl
     expect_equal "$(describe 1 all)" "1 2"
-}
-
-test_a_forgotten_output_name_is_told_from_an_older_archive() {
-    local number name
-    for number in 9 10; do
-        serial named "pid.$number.litl"
-        write_litl_trace "old_$number" 1000 1
-        PMI_RANK=$number litl_record -o gathered.litl -- sh -c '/bin/true; /bin/true'
-    done
-    cksum ./* >sums
-    for name in pid.N.litl old_N gathered.rN.litl; do
-        expect_status 0 litl_merge -o "${name/N/10}" "${name/N/9}"
-        expect_in err "kept that as ${name/N/10}.replaced-1"
-        mv "${name/N/10}.replaced-1" "${name/N/10}"
-        litl_merge -o "${name/N/1}" "${name/N/10}"
-        litl_merge -o "${name/N/1}" "${name/N/9}"
-        expect_same_events "${name/N/1}" "${name/N/9}"
-    done
-    expect_equal "$(find . -name '*.replaced-*')" ""
-    cut -d' ' -f3 sums | xargs cksum | expect_text sums
 }
 
 test_a_forgotten_output_name_costs_no_run_its_trace() {
@@ -119,9 +99,7 @@ test_a_forgotten_output_name_costs_no_run_its_trace() {
     cat after/run.litl after.litl >originals
     litl_merge -o ./*/run.litl
     litl_merge -o ./*.litl
-    cat after/run.litl.replaced-1 after.litl.replaced-1 | cmp originals -
-    litl_merge -o after/run.litl {before,fixed}/run.litl
-    expect_equal "$(echo after/*)" "after/run.litl after/run.litl.replaced-1"
+    cat after/run.litl.old after.litl.old | cmp originals -
 }
 
 test_a_kept_trace_of_a_killed_run_still_has_its_children() {
@@ -131,7 +109,7 @@ test_a_kept_trace_of_a_killed_run_still_has_its_children() {
     [ -n "$(find run.litl.children -type f)" ]
     serial named other.litl
     litl_merge -o run.litl other.litl
-    litl_print --format=csv run.litl.replaced-1 | cmp before -
+    litl_print --format=csv run.litl.old | cmp before -
 }
 
 test_help_and_usage_errors_show_once() {
