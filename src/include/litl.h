@@ -151,9 +151,11 @@ LITL_VALUE_MAKER_(litl_string_, const char *, s)
 
 /* One expression, so that C++ temporaries behind the strings last through the call that takes it.
  */
+LITL_LAYOUT_BEGIN_
 struct litl_list_ {
-    litl_value_t values[LITL_MAX_FIELDS + 1];
+    litl_value_t values[LITL_MAX_FIELDS + 1] LITL_ON_WORD_;
 };
+LITL_LAYOUT_END_
 #define LITL_VALUES_(...) \
     (__extension__(struct litl_list_){{LITL_EACH_(LITL_LIST_, __VA_ARGS__){0}}}).values
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "litl_layout.h"
+
 /* Later releases may add kinds, so give a switch over them a default. */
 typedef enum litl_kind {
     LITL_KIND_UNKNOWN = 0, /* its definition is lost, or it comes from a later release */
@@ -22,7 +24,7 @@ typedef enum litl_kind {
     LITL_KIND_FREE_ALL = 13,
     LITL_KIND_FLUSH = 14, /* this and the next are the recorder's own */
     LITL_KIND_LOST = 15
-} litl_kind_t;
+} LITL_WHOLE_INT_ litl_kind_t;
 
 typedef enum litl_field_type {
     LITL_FIELD_INT = 1,
@@ -30,12 +32,14 @@ typedef enum litl_field_type {
     LITL_FIELD_DOUBLE = 3,
     LITL_FIELD_POINTER = 4,
     LITL_FIELD_STRING = 5
-} litl_field_type_t;
+} LITL_WHOLE_INT_ litl_field_type_t;
 
 #define LITL_MAX_FIELDS 16
 
+LITL_LAYOUT_BEGIN_
+
 typedef struct litl_field {
-    const char *name;
+    const char *name LITL_ON_WORD_;
     litl_field_type_t type;
 } litl_field_t;
 
@@ -43,8 +47,10 @@ typedef union litl_value {
     int64_t i;
     uint64_t u; /* also a pointer's address */
     double d;
-    const char *s;
+    const char *s LITL_ON_WORD_;
 } litl_value_t;
+
+LITL_LAYOUT_END_
 
 /* An allocation flag: the block holds no pointers. */
 #define LITL_POINTER_FREE 1u

@@ -10,8 +10,12 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "litl_layout.h"
+
 #define LITL_API __attribute__((visibility("default")))
-#define LITL_INLINE_ static __inline__ __attribute__((always_inline, unused))
+/* Not instrumented, so that the hooks of -finstrument-functions can have probes. */
+#define LITL_INLINE_ \
+    static __inline__ __attribute__((always_inline, unused, no_instrument_function))
 #define LITL_LIKELY_(test) __builtin_expect(!!(test), 1)
 
 #ifdef __cplusplus
@@ -21,23 +25,27 @@ extern "C" {
 #define LITL_NULL_ NULL
 #endif
 
+LITL_LAYOUT_BEGIN_
+
 /* The start of every trace handle. The key changes whenever lanes must stop and look again. */
 struct litl_gate_ {
-    uintptr_t key;
+    uintptr_t key LITL_ON_WORD_;
 };
 #define LITL_KEY_OFF_ 1
 
 /* The part of a thread's buffer that is open for records. */
 struct litl_lane_ {
-    uintptr_t key;
+    uintptr_t key LITL_ON_WORD_;
     unsigned char *cursor; /* records before it are committed */
     unsigned char *limit;
 };
 
 struct litl_thread_ {
-    uintptr_t busy; /* the stack pointer of the probe in progress, or 0 */
+    uintptr_t busy LITL_ON_WORD_; /* the stack pointer of the probe in progress, or 0 */
     struct litl_lane_ *lane;
 };
+
+LITL_LAYOUT_END_
 
 /* Other TLS models may call malloc, but only glibc lets dlopen load a library with this one. */
 #ifdef __GLIBC__
