@@ -166,7 +166,8 @@ static void tell_journal(const char *folder)
 /* The loader has taken its own arguments off the stack. Old kernels give only one page of them. */
 static void exec_loader(const struct process *process)
 {
-    char text[4096], *arguments[256];
+    static char text[4096];
+    char *arguments[256];
     long size = read_start("/proc/self/cmdline", text, sizeof text), at = 0;
     size_t count = 0;
 

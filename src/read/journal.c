@@ -38,7 +38,7 @@ static bool parse(struct journal *journal)
 {
     const char *bytes = journal->bytes.items;
     size_t size = journal->bytes.count;
-    struct journal_record record;
+    struct journal_record record = {0};
 
     if (size >= sizeof(struct journal_reserve))
         memcpy(&journal->lost, bytes + offsetof(struct journal_reserve, lost),

@@ -10,16 +10,20 @@ ways=(execve execv execvp execvpe execl execlp execle fexecve execveat vfork pos
 
 # Arguments: a program of this folder, and flags.
 build_own() {
-    build "$1" "../../children/programs/$1.c" "-I$here/programs" "${@:2}"
+    build "$1" "../../children/programs/$1.c" "${@:2}"
 }
 
 outcomes() {
-    "$LITL_BUILD/tests/children/outcomes" "${1:-run.litl}"
+    "$LITL_BUILD/tests/children/outcomes" "$1"
 }
 
 # Prints the cause and subject of each thing that the trace lacks.
+unseen_in() {
+    outcomes "$1" | sed -n 's/^unseen //p'
+}
+
 unseen() {
-    outcomes "$@" | sed -n 's/^unseen //p'
+    unseen_in run.litl
 }
 
 # Records to run.litl, with the output in "out" and "err". The first argument is the status.

@@ -7,7 +7,7 @@ build_own ender
 # Prints the signal and the peak of the process with that command. Programs need some MiB
 # themselves, so the peak is rounded down to a multiple of 20.
 ending_of() {
-    outcomes | awk -F'|' -v command="process $1" '$1 == command { print $2, int($3 / 20) * 20 }'
+    outcomes run.litl | awk -F'|' -v command="process $1" '$1 == command { print $2, int($3 / 20) * 20 }'
 }
 
 test_a_killed_command_has_its_signal_its_time_and_its_peak() {
@@ -16,7 +16,7 @@ test_a_killed_command_has_its_signal_its_time_and_its_peak() {
         number=$(kill -l "$name")
         record_for $((128 + number)) ender fill 40 sleep 50 kill "$number"
         expect_equal "$(ending_of "ender fill 40 sleep 50 kill $number")" "$number 40"
-        (($(outcomes | cut -d'|' -f4) >= 50))
+        (($(outcomes run.litl | cut -d'|' -f4) >= 50))
     done
 }
 
@@ -35,7 +35,7 @@ test_each_way_to_wait_tells_of_a_killed_child() {
     for way in wait waitpid wait3 wait4 waitid system pclose; do
         record ender "$way" "exec ender fill 40 kill 9"
         expect_equal "$way $(ending_of "ender fill 40 kill 9")" "$way 9 40"
-        expect_equal "$way $(outcomes | grep -c '|9|')" "$way 1"
+        expect_equal "$way $(outcomes run.litl | grep -c '|9|')" "$way 1"
     done
 }
 

@@ -72,7 +72,7 @@ test_closed_descriptors_stay_closed_and_cost_nothing() {
     # Nobody reads its note on the static program.
     python3 -c 'import os, subprocess, sys; r, w = os.pipe(); os.close(r); sys.exit(subprocess.call(sys.argv[1:], stderr=w))' \
         litl_record -o piped.litl env static generations
-    expect_equal "$(unseen piped.litl)" "1 $built/static: it is statically linked"
+    expect_equal "$(unseen_in piped.litl)" "1 $built/static: it is statically linked"
 }
 
 run_tests

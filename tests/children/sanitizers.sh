@@ -9,7 +9,7 @@ record_for() {
 
 # Arguments: a compiler, a sanitizer, its status and words on finding a mistake, and flags.
 expect_checks_work() {
-    "$1" -g -w -D_GNU_SOURCE -pthread "-I$here/programs" "-fsanitize=$2" "${@:5}" -o faulty \
+    "$1" -g -w -D_GNU_SOURCE -pthread "-fsanitize=$2" "${@:5}" -o faulty \
         "$LITL_SOURCE/tests/children/programs/faulty.c"
     record_for 0 ./faulty "" 'a b'
     expect_equal "$(cat out)" "faulty <> <a b>"
@@ -55,7 +55,7 @@ test_however_it_is_reached() {
 test_a_runtime_that_the_user_preloads_keeps_working() {
     local runtime
     runtime=$(gcc -print-file-name=libasan.so)
-    build plain ../../children/programs/faulty.c "-I$here/programs"
+    build plain ../../children/programs/faulty.c
     record_for 1 env "LD_PRELOAD=$runtime" plain leak
     expect_in err "detected memory leaks"
     expect_equal "$(unseen)" "1 $built/plain: it runs under a sanitizer"

@@ -49,7 +49,7 @@ test_an_installation_may_have_any_name() {
         mkdir -p "$name/.libs" "$TMPDIR"
         cp "$LITL_BUILD/litl_record" "$name"
         cp -a "$LITL_BUILD"/.libs/liblitl{,-alloc}.so* "$name/.libs"
-        "./$name/litl_record" -o run.litl sh -c 'env -i "$0"; :' "$built/worker"
+        "./$name/litl_record" -o run.litl sh -c "env -i '$built/worker'; :"
         expect_equal "$(count_of 8001) $(ls "$TMPDIR")" "1 "
         record_and_let_go "./$name/litl_record" '(read -r line <gate; worker; :) &'
         expect_equal "$name $(count_everywhere)" "$name 1"

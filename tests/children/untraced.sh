@@ -65,7 +65,7 @@ test_a_child_that_is_killed_as_it_starts_is_no_gap() {
 
 test_the_command_of_another_litl_record_is_named() {
     record_for 0 litl_record -o inner.litl /bin/true
-    expect_equal "$(unseen), $(unseen inner.litl)" "1 /bin/true: it is recorded by another litl_record, "
+    expect_equal "$(unseen), $(unseen_in inner.litl)" "1 /bin/true: it is recorded by another litl_record, "
 }
 
 test_a_program_that_its_loader_cannot_start_is_noticed() {
@@ -78,7 +78,7 @@ test_a_program_that_its_loader_cannot_start_is_noticed() {
 test_a_program_for_another_c_library_runs_without_our_libraries() {
     # Our own loader stands in for musl's.
     ln -s "$(loader)" ld-musl-any.so.1
-    build other ../../children/programs/ender.c "-I$here/programs" "-Wl,--dynamic-linker=$PWD/ld-musl-any.so.1"
+    build other ../../children/programs/ender.c "-Wl,--dynamic-linker=$PWD/ld-musl-any.so.1"
     LD_PRELOAD=libm.so.6 record_for 0 env other exec printenv LD_PRELOAD
     expect_equal "$(cat out)" libm.so.6
     expect_equal "$(unseen)" "1 $built/other: it is for another C library than this litl-ng"
@@ -137,7 +137,11 @@ test_a_child_that_meets_a_limit_is_noticed() {
 test_a_child_that_gives_up_root_is_traced_and_its_children_are_noticed() {
     local loss
     build_own worker
-    is_root || { ! worker setuid stay; return; }
+    if ! is_root; then
+        record_for 1 worker setuid stay
+        expect_in err "lose(argv[1]) does not hold"
+        return
+    fi
     for loss in setuid seteuid setreuid setresuid chroot; do
         record_for 0 worker "$loss" stay
         expect_equal "$loss $(count_of 8001) $(unseen)" "$loss 1 "
@@ -147,7 +151,7 @@ test_a_child_that_gives_up_root_is_traced_and_its_children_are_noticed() {
     chmod 755 "$built"
     record_for 0 "$built/worker" setuid exec
     [[ $(unseen) == ?" $built/worker: "* ]] || fail "$(unseen)"
-    ! grep -F "cannot be preloaded" err
+    expect_equal "$(grep -c "cannot be preloaded" err)" 0
 }
 
 test_the_journal_is_read_when_litl_record_is_killed_too() {
@@ -156,7 +160,7 @@ test_the_journal_is_read_when_litl_record_is_killed_too() {
     record_for 137 sh -c 'static generations; kill -KILL $PPID'
     expect_equal "$(unseen)" "1 $built/static: it is statically linked"
     litl_merge -o merged.litl run.litl
-    expect_equal "$(unseen merged.litl)" "1 $built/static: it is statically linked"
+    expect_equal "$(unseen_in merged.litl)" "1 $built/static: it is statically linked"
 }
 
 test_without_litl_record_the_parents_trace_says_it() {
@@ -165,7 +169,7 @@ test_without_litl_record_the_parents_trace_says_it() {
     for way in execv vfork posix_spawn system; do
         rm -f ./*.litl*
         CHILD_PROGRAM=$built/static LITL_OUTPUT=run.litl LD_PRELOAD=$preload parent "$way" 2>err
-        expect_equal "$way $(for file in *.litl; do unseen "$file"; done)" \
+        expect_equal "$way $(for file in *.litl; do unseen_in "$file"; done)" \
             "$way 1 $built/static: it is statically linked"
     done
 }

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "say.h"
+#include "../../alloc/programs/say.h"
 
 static char *volatile block;
 static size_t size;

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
-#include "say.h"
+#include "../../alloc/programs/say.h"
 
 static int shared;
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "say.h"
+#include "../../alloc/programs/say.h"
 
 static int lose(const char *loss)
 {

@@ -1,5 +1,5 @@
 /* Another library's wrapper of execv, which says so and calls execve. */
-#include "say.h"
+#include "../../alloc/programs/say.h"
 
 int execv(const char *path, char *const arguments[])
 {
