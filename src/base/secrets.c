@@ -12,6 +12,7 @@
 
 #define MASK "***"
 #define NAME_BYTES_MAX 100
+#define LOGIN_BYTES_MAX 4096
 #define DEPTH_MAX 4
 
 struct line {
@@ -97,7 +98,8 @@ static void hide_login(const struct line *line, const char *at, const char *end)
 static const char *hide_in_url(const struct line *line, const char *at, const char *end,
                                bool is_web)
 {
-    const char *stop = find_any(at, end, " \t\n\""), *path = find_any(at, stop, "/");
+    const char *stop = find_any(at, at + MIN(end - at, LOGIN_BYTES_MAX), " \t\n\"");
+    const char *path = find_any(at, stop, "/");
     const char *colon = find_any(at, path, ":");
     bool has_password = colon < path && skip_any(colon + 1, path, "0123456789") < path;
     const char *sign = memrchr(at, '@', (size_t)(path - at));
@@ -158,7 +160,7 @@ static void hide_within(const struct line *line, const char *start, const char *
             hide(line, name, at);
         else if (at < end && size <= NAME_BYTES_MAX && is_among(*at, "=:\\'\" ") &&
                  secret_is_name(name, size))
-            at = hide_value(line, at, end, name == start ? '\0' : name[-1], may_be_script);
+            at = hide_value(line, at, end, (char)(name == start ? 0 : name[-1]), may_be_script);
     }
 }
 
@@ -272,7 +274,7 @@ char *secrets_mask(const char *arguments, size_t size)
         look_at_arguments(&line, arguments + size);
         for (size_t i = 0; i < size; i++)
             if (!line.is_secret[i])
-                *to++ = arguments[i] ? arguments[i] : ' ';
+                *to++ = (char)(arguments[i] ? arguments[i] : ' ');
             else if (!i || !line.is_secret[i - 1])
                 to = stpcpy(to, MASK);
         *to = '\0';

@@ -55,8 +55,12 @@ static bool read_stat(const char *path, struct sighting *sighting)
 
 static uint64_t mark_of(uint32_t boot, const struct sighting *sighting)
 {
-    const uint64_t parts[] = {boot, sighting->pid_space, sighting->pid, sighting->start};
+    uint8_t parts[20];
 
+    store32(parts, boot);
+    store32(parts + 4, sighting->pid_space);
+    store32(parts + 8, sighting->pid);
+    store64(parts + 12, sighting->start);
     return hash_bytes(0, parts, sizeof parts);
 }
 

@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "record/sys.h"
 
-#define NAMES_SIZE (4 * PATH_MAX)
+#define NAMES_SIZE ((size_t)4 * PATH_MAX)
 
 struct names {
     atomic_size_t used;
