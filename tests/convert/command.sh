@@ -89,56 +89,29 @@ test_never_overwrites_an_input() {
     cksum a.trace list names | expect_text sums
 }
 
-test_a_trace_that_an_output_replaces_is_kept() {
+test_only_a_trace_replaces_a_trace() {
     local words kind
     for kind in awkward old; do
+        cp "$(trace "$kind")" output
         for words in litl_print litl_heap "litl_heap report" "litl_convert --to=chrome"; do
-            cp "$(trace "$kind")" output
             # shellcheck disable=SC2086
-            expect_status 0 $words -o output "$(trace awkward)"
-            expect_in err "output: -o replaces a trace; kept that as output.replaced-1"
-            cmp output.replaced-1 "$(trace "$kind")"
-            expect_status 1 cmp -s output output.replaced-1
-            rm output.replaced-1
+            expect_status 1 $words -o output "$(trace awkward)"
+            expect_in err "output: is a trace, and this output is not"
+            cmp output "$(trace "$kind")"
         done
+        expect_status 0 litl_convert --to=litl-0.1 -o output "$(trace small)"
+        expect_in err "output: kept the previous trace as output.old"
+        cmp output.old "$(trace "$kind")"
     done
-    cp "$(trace awkward)" output
-    echo taken >output.replaced-1
-    litl_convert --to=litl-0.1 -o output "$(trace old)"
-    litl_convert --to=litl-0.1 -o output "$(trace awkward)"
-    expect_equal "$(echo output*) $(cat output.replaced-1)" "output output.replaced-1 output.replaced-2 taken"
-    cmp output.replaced-2 "$(trace awkward)"
 }
 
-test_a_trace_is_kept_without_hard_links() {
-    cp "$(trace awkward)" output
-    echo taken >output.replaced-1
-    strace -o calls -e inject=link,linkat:error=EPERM litl_print -o output "$(trace old)"
-    expect_in calls INJECTED
-    expect_equal "$(cat output.replaced-1)" taken
-    cmp output.replaced-2 "$(trace awkward)"
-    litl_print "$(trace old)" | expect_text output
-}
-
-test_a_trace_stays_if_its_replacement_cannot_be_put_in_place() {
-    local renames=inject=rename,renameat,renameat2:error=EIO:when
-    cp "$(trace awkward)" output
-    expect_status 1 strace -o calls -e $renames=1 litl_print -o output "$(trace old)"
-    expect_equal "$(echo output*)" output
-    expect_status 1 strace -o calls -e inject=link,linkat:error=EPERM -e $renames=2 \
-        litl_print -o output "$(trace old)"
-    expect_equal "$(echo output*)" output
-    cmp output "$(trace awkward)"
-}
-
-test_a_trace_behind_a_link_is_kept_where_it_lies() {
-    mkdir scratch
-    cp "$(trace awkward)" scratch/run
-    ln -s scratch/run output
-    expect_status 0 litl_print -o output "$(trace old)"
-    expect_in err "kept that as $(pwd -P)/scratch/run.replaced-1"
-    cmp scratch/run.replaced-1 "$(trace awkward)"
-    expect_equal "$(echo output*) $(readlink output)" "output scratch/run"
+test_output_needs_no_hard_links() {
+    local run
+    for run in 1 2; do
+        strace -o "calls$run" -e inject=link,linkat:error=EPERM litl_print -o output "$(trace old)"
+        expect_in "calls$run" INJECTED
+        litl_print "$(trace old)" | expect_text output
+    done
 }
 
 test_a_command_that_fails_keeps_no_second_name() {
@@ -150,14 +123,9 @@ test_a_command_that_fails_keeps_no_second_name() {
     cmp output "$(trace awkward)"
 }
 
-test_a_kept_trace_is_no_part_of_its_folder() {
+test_a_backup_of_cp_is_part_of_its_folder() {
     mkdir job
     cp "$(trace awkward)" job/a.litl
-    litl_print -o job/a.litl "$(trace old)"
-    cp "$(trace awkward)" job/a.litl
-    expect_status 0 litl_print job
-    expect_in err "job/a.litl.replaced-1: is a backup; left it out"
-    litl_print job/a.litl.replaced-1 | expect_text out
     cp --backup=numbered "$(trace old)" job/a.litl
     litl_print job/a.litl job/a.litl.~1~ >both
     litl_print job | expect_text both

@@ -35,6 +35,8 @@ test_litl_record_removes_a_stale_side_file_wherever_it_lies() {
         LITL_BUFFER_DIR=$folder expect_status 137 ./counted late 0
         expect_equal "$(find "./$folder" -name '*.buffers' | wc -l)" 1
         LITL_BUFFER_DIR=$folder litl_record -o run.litl -- true
+        expect_status 0 litl_print run.litl.old
+        LITL_BUFFER_DIR=$folder litl_record -o run.litl -- true
         expect_equal "$(find . -name '*.buffers')" ""
     done
 }

@@ -42,16 +42,17 @@ TEST(a_clean_end_leaves_no_side_file)
     }
 }
 
-TEST(a_new_run_removes_the_stale_side_file)
+TEST(a_side_file_goes_when_its_trace_is_no_longer_kept)
 {
     run_as(0, record_and_die);
     forget_writer(0);
     run_as(1, record_and_die);
-    require_equal(file_count("*.buffers"), 1);
+    require_equal(file_count("*.buffers"), 2);
     expect_all_events(TRACE);
-    forget_writer(1);
-    run_as(2, record_and_finish);
-    expect_clean_trace(TRACE);
+    run_as(2, record_and_die);
+    require_equal(file_count("*.buffers"), 2);
+    forget_writer(2);
+    expect_all_events(TRACE ".old");
 }
 
 TEST(a_stale_side_file_under_the_right_name_is_not_mixed_in)
@@ -167,7 +168,8 @@ TEST(a_side_file_that_is_cut_short_is_reported)
     }
 }
 
-RUN_TESTS(CASE(a_clean_end_leaves_no_side_file), CASE(a_new_run_removes_the_stale_side_file),
+RUN_TESTS(CASE(a_clean_end_leaves_no_side_file),
+          CASE(a_side_file_goes_when_its_trace_is_no_longer_kept),
           CASE(a_stale_side_file_under_the_right_name_is_not_mixed_in),
           CASE(a_missing_side_file_is_named_and_the_rest_is_read),
           CASE(finds_the_side_file_of_a_trace_that_was_moved),

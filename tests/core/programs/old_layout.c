@@ -23,6 +23,18 @@ static void show_structs(void)
     MEMBER(litl_t, parameters.packed.param);
     MEMBER(litl_t, parameters.offset.nb_params);
     MEMBER(litl_t, parameters.offset.offset);
+    TYPE(litl_write_trace_t);
+    MEMBER(litl_write_trace_t, filename);
+    MEMBER(litl_write_trace_t, general_offset);
+    MEMBER(litl_write_trace_t, is_header_flushed);
+    MEMBER(litl_write_trace_t, nb_threads);
+    MEMBER(litl_write_trace_t, buffer_size);
+    MEMBER(litl_write_trace_t, is_buffer_full);
+    MEMBER(litl_write_trace_t, is_litl_initialized);
+    MEMBER(litl_write_trace_t, is_recording_paused);
+    MEMBER(litl_write_trace_t, allow_buffer_flush);
+    MEMBER(litl_write_trace_t, allow_thread_safety);
+    MEMBER(litl_write_trace_t, allow_tid_recording);
     TYPE(litl_general_header_t);
     MEMBER(litl_general_header_t, litl_ver);
     MEMBER(litl_general_header_t, sysinfo);
