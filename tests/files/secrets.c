@@ -50,7 +50,7 @@ static const char *const masked[] = {
     "app|`ghp_0123456789abcdefghijklmnopqrstuvwxyz`",
     "sh|-c|TOKEN=`x` app --password `y`; mysql -p`z` && mkdir -p dir",
     "sh|-c|app --password '`two words`' --secret=`\"a b\"` next",
-    "sh|-c|export API_KEY='`a b`'; app",
+    "sh|-c|export API_KEY=`'a b'`; app",
     "bash|-lc|curl -H 'Authorization: `Bearer x`' https://me:`y`@host",
     "ssh|host|sh -c \"app --token `x`\"",
 };
