@@ -142,11 +142,6 @@ int outfile_create(struct outfile *file, const char *path, enum outfile_kind kin
     return 0;
 }
 
-int outfile_open(struct outfile *file, const char *path, struct report *report)
-{
-    return outfile_create(file, path, OUTFILE_OTHER, ACCESS_PRIVATE, report);
-}
-
 int outfile_write_failed(const struct outfile *file, int errnum, struct report *report)
 {
     return report_failure(report, errnum, "%s: cannot write: %s", file->name, strerror(errnum));

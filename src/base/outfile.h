@@ -27,9 +27,6 @@ struct outfile {
 int outfile_create(struct outfile *file, const char *path, enum outfile_kind kind,
                    struct access access, struct report *report);
 
-/* The same, for one that is no trace and is for its owner alone. */
-int outfile_open(struct outfile *file, const char *path, struct report *report);
-
 /* Puts the file in place if `result` is 0, and otherwise removes it and returns `result`. */
 int outfile_close(struct outfile *file, int result, struct report *report);
 

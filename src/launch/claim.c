@@ -151,7 +151,7 @@ static int lock_name(struct launch *launch, const char *wanted)
     replacement.name = launch->output;
     snprintf(launch->output, PATH_MAX, "%s", wanted);
     for (unsigned attempt = 0; attempt < 10000; attempt++) {
-        bool may_replace = !attempt;
+        bool may_replace = !attempt && !launch->is_per_process;
 
         if (!attempt || access(launch->output, F_OK))
             result = replace_begin(&replacement);
@@ -212,7 +212,7 @@ int launch_claim(struct launch *launch, const char *wanted, struct report *repor
     }
     is_claimed = true;
     start_renewing(replacement.lock.fd);
-    if (strcmp(launch->output, wanted) != 0)
+    if (strcmp(launch->output, wanted) != 0 && !launch->is_per_process)
         fprintf(stderr, "litl_record: another process is recording to %s; using %s\n", wanted,
                 launch->output);
     return 0;

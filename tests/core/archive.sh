@@ -84,15 +84,16 @@ test_split_takes_a_plain_trace_and_makes_its_folder() {
     cmp run some/new/folder/run
 }
 
-test_merge_replaces_a_longer_file_but_keeps_it_on_failure() {
+test_merge_replaces_a_longer_trace_but_keeps_it_on_failure() {
     sample coded run
-    seq 100000 | tee old >archive
+    sample count old 50000
+    cp old archive
     expect_status 1 litl_merge -o archive run absent
     cmp old archive
     litl_merge -o archive run
     litl_merge -o fresh run
     cmp archive fresh
-    expect_files archive fresh old run
+    expect_files archive archive.old fresh old run
 }
 
 test_merge_writes_to_a_pipe() {

@@ -209,14 +209,16 @@ TEST(keeps_events_after_a_kill_inside_each_call)
     }
 }
 
-TEST(a_side_file_that_a_kill_left_after_finalize_goes_with_the_next_run)
+TEST(a_side_file_that_a_kill_left_after_finalize_goes_with_its_trace)
 {
     api = API_NAMED;
-    kill_at(CALL_UNLINK, 1);
+    kill_at(CALL_UNLINK, 2); /* the first is that of the name's lock */
     require(tally.ending == LITL_ENDING_FINISHED && file_count("*.buffers") == 1);
     faults_clear();
-    memset(ledger->writers, 0, 2 * sizeof *ledger->writers);
-    child_run(work, OWN_STATUS);
+    for (int run = 0; run < 2; run++) {
+        memset(ledger->writers, 0, 2 * sizeof *ledger->writers);
+        child_run(work, OWN_STATUS);
+    }
     expect_clean_trace(TRACE);
 }
 
@@ -239,5 +241,5 @@ RUN_TESTS(CASE(survives_a_failure_of_each_mmap), CASE(survives_a_failure_of_each
           CASE(a_full_disk_costs_only_what_does_not_fit), CASE(a_file_size_limit_raises_no_signal),
           CASE(a_path_that_cannot_be_written_gets_one_warning_that_names_it),
           CASE(keeps_events_after_a_kill_inside_each_call),
-          CASE(a_side_file_that_a_kill_left_after_finalize_goes_with_the_next_run),
+          CASE(a_side_file_that_a_kill_left_after_finalize_goes_with_its_trace),
           CASE(records_and_recovers_without_a_trusted_counter))

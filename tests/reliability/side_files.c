@@ -121,6 +121,7 @@ TEST(buffer_dir_holds_the_side_file)
     expect_all_events(TRACE);
 
     forget_writer(0);
+    shell(0, "rm fast/*.buffers");
     setenv("LITL_BUFFER_DIR", "fast", 1);
     run_as(1, record_and_finish);
     expect_clean_trace(TRACE);
