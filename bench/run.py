@@ -11,6 +11,7 @@ import allocations
 import application
 import archives
 import convert
+import footprint
 import fortran
 import heap
 import snapshots
@@ -177,6 +178,7 @@ def printing(rig: Rig) -> None:
 
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
 BENCHMARKS["allocations"] = allocations.run
+BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run
 BENCHMARKS["archives"] = archives.run
 BENCHMARKS["heap"] = heap.run
