@@ -109,11 +109,11 @@ static void find_path(const struct dl_phdr_info *info, struct range range)
         name = "[vdso]";
     } else if (!name || !*name) {
         /* When the loader is run as a command, the link names the loader, and it renames us. */
-        if (getauxval(AT_BASE) && realpath("/proc/self/exe", path))
+        if (getauxval(AT_BASE) && resolve_program(path))
             return;
         name = getauxval(AT_BASE) ? (const char *)getauxval(AT_EXECFN) : program_invocation_name;
     }
-    if (name && name[0] != '[' && realpath(name, path))
+    if (name && name[0] != '[' && resolve_path(name, path))
         return;
     size_t size = name ? strnlen(name, sizeof path - 1) : 0;
     memcpy(path, name ? name : "", size);
@@ -223,6 +223,7 @@ static int update(struct dl_phdr_info *info, size_t size, void *context)
     }
     dl_iterate_phdr(add_unknown, NULL);
     mounts_done();
+    resolve_done();
     recorder.write_metadata();
     modules_generation++;
     return 1;

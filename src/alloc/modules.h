@@ -5,6 +5,8 @@
 #ifndef ALLOC_MODULES_H
 #define ALLOC_MODULES_H
 
+#include <limits.h>
+
 #include "alloc/alloc.h"
 
 #pragma GCC visibility push(hidden)
@@ -41,5 +43,10 @@ void mounts_note_path(const char *path);
 void mounts_done(void);
 
 #pragma GCC visibility pop
+
+/* As realpath, for one thread at a time. Until resolve_done, folders are taken not to change. */
+bool resolve_path(const char *name, char path[PATH_MAX]);
+bool resolve_program(char path[PATH_MAX]);
+void resolve_done(void);
 
 #endif

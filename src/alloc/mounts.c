@@ -9,25 +9,37 @@
 #include "format/meta.h"
 #include "format/mount.h"
 
-#define TABLE_BYTES ((size_t)4 << 20)
+#define FIRST_TABLE_BYTES ((size_t)16 << 10)
+#define MAX_TABLE_BYTES ((size_t)4 << 20)
 #define MAX_LINE ((size_t)60 << 10)
 
 /* The text, and after it room to build a chunk. Modules are described by one thread at a time. */
 static char *table;
+static size_t table_size, mapped_size;
 static uint64_t written[256];
 static size_t written_count;
 
-static void read_table(void)
+/* False if it does not fit. */
+static bool read_into(size_t room)
 {
-    size_t size = 0;
     int fd;
 
-    if (!(table = alloc_pages(TABLE_BYTES + MAX_LINE + META_OVERHEAD)) ||
+    table_size = 0;
+    mapped_size = room + MIN(room, MAX_LINE) + META_OVERHEAD;
+    if (!(table = alloc_pages(mapped_size)) ||
         (fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) < 0)
-        return;
-    for (ssize_t count; (count = read(fd, table + size, TABLE_BYTES - 1 - size)) > 0;)
-        size += (size_t)count;
+        return true;
+    for (ssize_t count; (count = read(fd, table + table_size, room - 1 - table_size)) > 0;)
+        table_size += (size_t)count;
     close(fd);
+    return table_size < room - 1;
+}
+
+/* Room for the longest table would cost every process page tables, and some their ulimit -v. */
+static void read_table(void)
+{
+    for (size_t room = FIRST_TABLE_BYTES; !read_into(room) && room < MAX_TABLE_BYTES; room *= 16)
+        mounts_done();
 }
 
 static bool is_new(const char *line, size_t size)
@@ -59,7 +71,7 @@ void mounts_note_path(const char *path)
     }
     size_t size = best ? strcspn(best, "\n") : 0;
     if (size && size <= MAX_LINE && is_new(best, size)) {
-        uint8_t *payload = (uint8_t *)table + TABLE_BYTES;
+        uint8_t *payload = (uint8_t *)table + table_size + 1;
 
         recorder.queue_metadata(
             CHUNK_MODULES, payload,
@@ -69,6 +81,6 @@ void mounts_note_path(const char *path)
 
 void mounts_done(void)
 {
-    alloc_free_pages(table, TABLE_BYTES + MAX_LINE + META_OVERHEAD);
+    alloc_free_pages(table, mapped_size);
     table = NULL;
 }

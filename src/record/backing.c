@@ -133,10 +133,15 @@ void side_file_close(struct side_file *side)
     held_close(&side->file);
 }
 
-void side_file_remove(struct side_file *side)
+void side_file_unlink(struct side_file *side)
 {
     if (held_is(&side->file, side->file.path))
         unlink(side->file.path);
+}
+
+void side_file_remove(struct side_file *side)
+{
+    side_file_unlink(side);
     side_file_close(side);
 }
 

@@ -29,7 +29,8 @@ void side_file_remove_stale(char scratch[PATH_MAX], const char *buffer_folder, i
                             const char *trace_path, const uint8_t id[FORMAT_ID_SIZE]);
 
 void side_file_close(struct side_file *side);
-void side_file_remove(struct side_file *side);
+void side_file_unlink(struct side_file *side);
+void side_file_remove(struct side_file *side); /* both */
 void side_file_disown(struct side_file *side);
 
 struct region {

@@ -101,6 +101,7 @@ static int finish_trace(struct registry *registry, struct trace *trace, bool fin
 {
     gate_shut(trace->gate);
     trace->is_finishing = true;
+    trace->ends_with_process = trace->is_preloaded && trace == registry->process_trace;
     if (trace == registry->process_trace) {
         __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
         registry->process_trace = NULL;

@@ -9,7 +9,7 @@
 #define BUCKETS 4096
 
 /* Sequentially consistent stores publish finished definitions to readers that hold no lock. */
-static struct definition *_Atomic buckets[BUCKETS];
+static struct definition *_Atomic buckets[BUCKETS], *_Atomic own_bucket;
 static struct definition **pages[MAX_DEFINITIONS / PAGE_IDS + 1];
 static _Atomic uint32_t count;
 
@@ -40,6 +40,9 @@ const char *define_flaw(const struct definition_key *key)
 
 static struct definition *_Atomic *bucket_of(const struct definition_key *key)
 {
+    /* Every traced process has these few, which would each cost a page of the table. */
+    if (key->role)
+        return &own_bucket;
     return &buckets[hash_bytes(key->kind, key->name, strlen(key->name)) % BUCKETS];
 }
 

@@ -274,7 +274,9 @@ void lane_drain(struct lane *lane)
 
 void lane_orphan(struct lane *lane)
 {
+    bool is_in_vain = lane->trace && lane->trace->ends_with_process;
+
     lane->trace = NULL;
-    for (struct region *region = &lane->region; region; region = region->next)
+    for (struct region *region = &lane->region; region && !is_in_vain; region = region->next)
         region_blank(region);
 }

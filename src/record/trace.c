@@ -458,6 +458,8 @@ int trace_finish(struct trace *trace, bool finalized)
     /* A trace that could not be closed reads as a killed one, and its count of losses is there. */
     if (is_in_place && !is_closed)
         side_file_close(&trace->side);
+    else if (trace->ends_with_process)
+        side_file_unlink(&trace->side);
     else
         side_file_remove(&trace->side);
     /* Said last, so that worse trouble gets the one warning. */
@@ -468,7 +470,8 @@ int trace_finish(struct trace *trace, bool finalized)
             "lost its last events (see LITL_BUFFER_DIR)",
             trace->side.file.path, sys_error_text(-trace->side_failure));
     int result = is_removed ? -ENOENT : trace->lost || !is_closed ? trace->failure : 0;
-    sys_free(trace);
+    if (!trace->ends_with_process)
+        sys_free(trace);
     return result;
 }
 

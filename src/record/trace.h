@@ -18,9 +18,10 @@ struct trace {
     struct trace *next;
     uint32_t stream_count;
     bool takes_definitions;
-    bool is_preloaded;    /* liblitl-alloc started it, so litl_stop leaves it running */
-    bool inherits_unseen; /* what bypasses the hooks here does so in forked children too */
-    bool is_on_trial;     /* it is given up if its file cannot be created */
+    bool is_preloaded;      /* liblitl-alloc started it, so litl_stop leaves it running */
+    bool ends_with_process; /* so the kernel is about to take back its memory, at less cost */
+    bool inherits_unseen;   /* what bypasses the hooks here does so in forked children too */
+    bool is_on_trial;       /* it is given up if its file cannot be created */
 
     struct gate *gate;
     struct settings settings;
