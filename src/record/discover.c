@@ -35,12 +35,23 @@ struct hwloc {
     CALLS(AS_MEMBER)
 };
 
+/* A second hwloc would have its inner calls bound to the program's, and abort. So the program's
+ * serves, or none does. */
+static void *open_hwloc(void)
+{
+    void *library = dlopen(NULL, RTLD_NOW);
+    __typeof__(hwloc_get_api_version) *get_version;
+
+    if (library && (*(void **)&get_version = dlsym(library, "hwloc_get_api_version")))
+        return get_version() >> 16 == HWLOC_API_VERSION >> 16 ? library : NULL;
+    library = dlopen(HWLOC_LIBDIR "/" SONAME, RTLD_NOW | RTLD_LOCAL);
+    return library ? library : dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
+}
+
 static bool find_calls(struct hwloc *hwloc)
 {
-    void *library = dlopen(HWLOC_LIBDIR "/" SONAME, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_hwloc();
 
-    if (!library)
-        library = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
 #define AND_FOUND(name) &&(*(void **)&hwloc->name = dlsym(library, "hwloc_" #name))
     bool is_whole = library CALLS(AND_FOUND);
     dlerror();
