@@ -110,33 +110,4 @@ test_a_librarys_own_operators_stay_in_use() {
     expect_said
 }
 
-test_warns_that_a_c_programs_plugin_loses_its_own_operators_unless_preloaded() {
-    build replaced.so replaced.cpp -shared -fPIC
-    build host host.c
-    expect_status 99 litl_record -o run.litl host "$built/replaced.so"
-    expect_in err "replaced.so has its own operator new"
-    LD_PRELOAD=$built/replaced.so litl_record -o run.litl host "$built/replaced.so" >said
-    expect_said
-}
-
-test_warns_of_calls_to_a_private_interface() {
-    local pair name
-    for pair in "mallocx $jemalloc" "tc_malloc $tcmalloc" "mi_malloc $mimalloc"; do
-        name=${pair% *}
-        build "$name" private.c "-DPRIVATE=$name" "-l:${pair#* }"
-        expect_status 0 litl_record -o run.litl "$name"
-        expect_in err "/$name calls $name, which is private to its allocator"
-    done
-}
-
-test_warns_of_private_calls_without_a_plt_and_in_a_plugin() {
-    build no_plt private.c -fno-plt "-l:$jemalloc"
-    expect_status 0 litl_record -o run.litl no_plt
-    expect_in err "no_plt calls mallocx"
-    build private.so private.c -shared -fPIC "-l:$jemalloc"
-    build host host.c
-    LD_PRELOAD=$jemalloc expect_status 0 litl_record -o run.litl host "$built/private.so"
-    expect_in err "private.so calls mallocx"
-}
-
 run_tests

@@ -62,6 +62,7 @@ static void remaps(void)
     REQUIRE(remap(start, 2, 4, 0, NULL) == MAP_FAILED);
     REQUIRE(remap(start, 8, 5, 0, NULL) == start);
     start = remap(start, 5, 1000, MREMAP_MAYMOVE, NULL);
+    say("free", (uintptr_t)target, 3 * page, 0, 0);
     REQUIRE(remap(start, 1000, 3, MREMAP_MAYMOVE | MREMAP_FIXED, target) == target);
     mark();
 }
