@@ -94,9 +94,12 @@ static void redirect(const struct module_at_hand *module, const struct import *i
 
     if (!function_prefix_is_allocators(&owner.dynamic, import->name, function))
         return;
-    /* A module's calls to its own allocator are direct, or even inlined, wherever it likes. */
-    bool can_hook = function.kind != FUNCTION_UNSUPPORTED && module->pass->kind == PASS_BIND &&
-                    !range_has(module->is.range, target);
+    /* A module's calls to its own malloc may be direct, or even inlined. That is no loss if it is
+     * nothing but an allocator. */
+    bool is_own = range_has(module->is.range, target);
+    if (is_own && strstr(dynamic_soname(&owner.dynamic), "alloc"))
+        return;
+    bool can_hook = function.kind != FUNCTION_UNSUPPORTED && module->pass->kind == PASS_BIND && !is_own;
     if (!can_hook || !got_write(import->slot, routes_hook_for(import->name, function, target)))
         unseen_note(&given, function_maps(function) ? UNSEEN_MAPPINGS : UNSEEN_ALLOCATOR,
                     module->is.path, "has calls that cannot be hooked, to", import->name);

@@ -79,6 +79,8 @@ static uintptr_t mapping_hook_for(void *handle, const char *name, uintptr_t call
     const struct located module = lookup_address(caller);
     bool is_before_us = lookup_is_before_us(&module.dynamic);
 
+    if (handle == RTLD_NEXT && lookup_is_defined_between(&module.dynamic, name))
+        return 0;
     if (is_before_us && handle != RTLD_DEFAULT && dynamic_find(&module.dynamic, name, false)) {
         void *found = NEXT(dlsym_fn *, "dlsym")(handle, name);
 
@@ -105,7 +107,7 @@ static uintptr_t allocator_hook_for(void *handle, const char *name, struct funct
         lookup_is_before_us(&module.dynamic))
         unseen_note_forwarding();
     if (function.kind == FUNCTION_NEW || function.kind == FUNCTION_DELETE ||
-        (handle == RTLD_NEXT && !lookup_is_before_us(&module.dynamic)) ||
+        (handle == RTLD_NEXT && (!lookup_is_before_us(&module.dynamic) || lookup_is_defined_between(&module.dynamic, name))) ||
         (handle == RTLD_DEFAULT && !function.is_private))
         return 0;
     bool is_scoped = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
@@ -128,7 +130,7 @@ dlsym_fn *dlsym_choose(void *handle, const char *name, uintptr_t caller)
     uintptr_t hook = 0;
     int saved = errno;
 
-    if (function.kind && !lookup_is_ours(caller) && alloc.state != ALLOC_IDLE)
+    if (function.kind && !lookup_is_ours(caller))
         hook = function_maps(function) ? mapping_hook_for(handle, name, caller)
                                        : allocator_hook_for(handle, name, function, caller);
     errno = saved;

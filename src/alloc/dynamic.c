@@ -62,6 +62,13 @@ const void *dynamic_address(const struct dynamic *dynamic, int tag)
     return in_memory(dynamic, dynamic->values[tag]);
 }
 
+const char *dynamic_soname(const struct dynamic *dynamic)
+{
+    uintptr_t offset = dynamic->values[DT_SONAME];
+
+    return offset ? (const char *)dynamic_address(dynamic, DT_STRTAB) + offset : "";
+}
+
 static const ElfW(Sym) *
     match(const struct dynamic *dynamic, size_t index, const char *name, bool even_hidden)
 {

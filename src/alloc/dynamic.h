@@ -21,6 +21,9 @@ struct dynamic dynamic_of(const struct link_map *map);
 /* Where the table with this tag lies in memory, or null. */
 const void *dynamic_address(const struct dynamic *dynamic, int tag);
 
+/* Empty if it has none. */
+const char *dynamic_soname(const struct dynamic *dynamic);
+
 /* The module's definition of a name, or null. dlsym skips those that have a hidden version. */
 const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, const char *name, bool even_hidden);
 

@@ -108,10 +108,22 @@ bool got_has_slots_in(struct range pages)
     return may_have && modules_find(pages.start);
 }
 
+/* Whether a lazy call has been bound since. A plugin may find an operator in any of its libraries. */
+static bool is_from_loader(const struct slot *slot, uintptr_t value)
+{
+    if (value == (uintptr_t)lookup_first(slot->name))
+        return true;
+    const struct located owner = lookup_address(value);
+    const ElfW(Sym) *symbol = dynamic_find(&owner.dynamic, slot->name, false);
+
+    return (slot->function.kind == FUNCTION_NEW || slot->function.kind == FUNCTION_DELETE ||
+            range_has(owner.range, (uintptr_t)slot->address)) &&
+           symbol && value == owner.dynamic.bias + symbol->st_value;
+}
+
 static bool is_rewritten(const struct slot *slot, uintptr_t value)
 {
-    return value && value != slot->first && value != slot->theirs && !lookup_is_ours(value) &&
-           (slot->function.is_private || value != (uintptr_t)lookup_first(slot->name));
+    return value && value != slot->first && !lookup_is_ours(value) && !is_from_loader(slot, value);
 }
 
 static void hook_again(struct slot *slot, uintptr_t value)

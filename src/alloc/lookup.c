@@ -92,6 +92,18 @@ bool lookup_is_before_us(const struct dynamic *module)
     return false;
 }
 
+bool lookup_is_defined_between(const struct dynamic *module, const char *name)
+{
+    bool is_defined = false;
+
+    for (const struct link_map *map = own_map()->l_prev; map; map = map->l_prev) {
+        if (map->l_ld == module->entries)
+            return is_defined;
+        is_defined |= find_in(map, name, false) != NULL;
+    }
+    return false;
+}
+
 size_t lookup_initial_count(void)
 {
     own_map();
@@ -120,7 +132,7 @@ static const struct link_map *needed_by(const struct dynamic *dynamic, const Elf
     for (const struct link_map *map = libc_first_module(); map; map = map->l_next) {
         struct dynamic other = dynamic_of(map);
 
-        if (other.values[DT_SONAME] && !strcmp(text_at(&other, other.values[DT_SONAME]), name))
+        if (!strcmp(dynamic_soname(&other), name))
             return map;
     }
     return NULL;

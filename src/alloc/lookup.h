@@ -14,6 +14,7 @@ void *lookup_first(const char *name);
 void *lookup_own(const char *name);
 const struct link_map *lookup_module_before_us(const char *name);
 bool lookup_is_before_us(const struct dynamic *module);
+bool lookup_is_defined_between(const struct dynamic *module, const char *name); /* it and us */
 size_t lookup_initial_count(void);
 
 /* What a module finds among the libraries that were loaded for the same dlopen. Hold the loader's

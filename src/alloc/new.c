@@ -204,9 +204,8 @@ void operators_pass_all_on(void)
 
 bool operators_are_replaced_by(const struct dynamic *module)
 {
-    const char *name = dynamic_address(module, DT_STRTAB);
+    const char *name = dynamic_soname(module);
 
-    name = module->values[DT_SONAME] ? name + module->values[DT_SONAME] : "";
     if (!strncmp(name, "libstdc++.", strlen("libstdc++.")) ||
         !strncmp(name, "libc++", strlen("libc++")))
         return false;
