@@ -40,13 +40,17 @@ struct module_at_hand {
     bool is_initial, is_deep;
 };
 
-/* Every library has the address of __cxa_finalize, which only a deep one gets from the C library.
- */
+/* Nearly every library has the address of __cxa_finalize, which only a deep one gets from the C
+ * library. Another shows it once one of its calls is bound. */
 static bool is_deep(const struct dynamic *dynamic)
 {
     for (struct import import = {0}; dynamic_next_import(dynamic, &import);)
         if (import.use == IMPORT_ADDRESS && !strcmp(import.name, "__cxa_finalize"))
             return *import.slot && *import.slot != (uintptr_t)lookup_first(import.name);
+    for (struct import import = {0}; dynamic_next_import(dynamic, &import);)
+        if (function_named(import.name).kind && lookup_own(import.name) && *import.slot &&
+            *import.slot == (uintptr_t)alloc_find_next(import.name))
+            return true;
     return false;
 }
 
@@ -92,15 +96,18 @@ static void redirect(const struct module_at_hand *module, const struct import *i
     static atomic_bool given;
     const struct located owner = lookup_address(target);
 
-    if (!function_prefix_is_allocators(&owner.dynamic, import->name, function))
+    if (!function_is_allocators(&owner.dynamic, import->name, function))
         return;
     /* A module's calls to its own malloc may be direct, or even inlined. That is no loss if it is
      * nothing but an allocator. */
     bool is_own = range_has(module->is.range, target);
     if (is_own && strstr(dynamic_soname(&owner.dynamic), "alloc"))
         return;
-    bool can_hook = function.kind != FUNCTION_UNSUPPORTED && module->pass->kind == PASS_BIND && !is_own;
-    if (!can_hook || !got_write(import->slot, routes_hook_for(import->name, function, target)))
+    bool can_hook =
+        function.kind != FUNCTION_UNSUPPORTED && module->pass->kind == PASS_BIND && !is_own;
+    /* A module that gives no cue of its own may have run already. */
+    if (!can_hook || !got_write(import->slot, routes_hook_for(import->name, function, target)) ||
+        !(module->is_initial || dynamic_imports(&module->is.dynamic, "__gmon_start__")))
         unseen_note(&given, function_maps(function) ? UNSEEN_MAPPINGS : UNSEEN_ALLOCATOR,
                     module->is.path, "has calls that cannot be hooked, to", import->name);
 }
@@ -203,7 +210,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
     if (pass->kind == PASS_FIND_OPERATORS)
         has_plugin_operators |= operators_are_replaced_by(&module.is.dynamic);
     else if (!range_has(module.is.range, (uintptr_t)visit) &&
-             !range_has(module.is.range, (uintptr_t)recorder.start))
+             !range_has(alloc.recorder_code, module.is.range.start))
         bind_module(&module);
     return 0;
 }

@@ -107,7 +107,8 @@ static uintptr_t allocator_hook_for(void *handle, const char *name, struct funct
         lookup_is_before_us(&module.dynamic))
         unseen_note_forwarding();
     if (function.kind == FUNCTION_NEW || function.kind == FUNCTION_DELETE ||
-        (handle == RTLD_NEXT && (!lookup_is_before_us(&module.dynamic) || lookup_is_defined_between(&module.dynamic, name))) ||
+        (handle == RTLD_NEXT && (!lookup_is_before_us(&module.dynamic) ||
+                                 lookup_is_defined_between(&module.dynamic, name))) ||
         (handle == RTLD_DEFAULT && !function.is_private))
         return 0;
     bool is_scoped = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
@@ -116,7 +117,7 @@ static uintptr_t allocator_hook_for(void *handle, const char *name, struct funct
     uintptr_t found = (uintptr_t)NEXT(dlsym_fn *, "dlsym")(handle, name);
     const struct located owner = lookup_address(found);
     if (!found || lookup_is_ours(found) || lookup_is_before_us(&owner.dynamic) ||
-        !function_prefix_is_allocators(&owner.dynamic, name, function))
+        !function_is_allocators(&owner.dynamic, name, function))
         return found;
     if (function.kind != FUNCTION_UNSUPPORTED)
         return routes_hook_for(name, function, found);

@@ -188,9 +188,11 @@ struct function function_named(const char *name)
     return unprefixed(name);
 }
 
-bool function_prefix_is_allocators(const struct dynamic *module, const char *name,
-                                   struct function function)
+bool function_is_allocators(const struct dynamic *module, const char *name,
+                            struct function function)
 {
+    if (!strcmp(name, "cfree"))
+        return dynamic_find(module, "free", false);
     if (!function.prefix || name[0] == '_')
         return true;
     return dynamic_find(module,

@@ -36,8 +36,8 @@ struct function {
 struct function function_named(const char *name);
 
 /* Any library may have a tc_free. This tells whether the one that defines it is the allocator. */
-bool function_prefix_is_allocators(const struct dynamic *module, const char *name,
-                                   struct function function);
+bool function_is_allocators(const struct dynamic *module, const char *name,
+                            struct function function);
 
 static inline bool function_maps(struct function function)
 {

@@ -26,9 +26,11 @@ struct slot {
 static struct slot few[64], *slots = few;
 static size_t count, room = COUNT_OF(few);
 
-/* For each class of pages, whether a slot has ever been on one. */
-static _Atomic uint8_t page_filter[512];
-#define FILTER_OF(address) page_filter[(address) / 4096 % COUNT_OF(page_filter)]
+/* For each class of pages, a tag of the one that has had a slot, or ANY_PAGE if several have. */
+static _Atomic uint8_t page_tags[512];
+#define ANY_PAGE UINT8_MAX
+#define CLASS_OF(address) page_tags[(address) / 4096 % COUNT_OF(page_tags)]
+#define TAG_OF(address) ((uint8_t)((address) / 4096 / COUNT_OF(page_tags) % (ANY_PAGE - 1) + 1))
 
 atomic_bool got_original_is_known;
 
@@ -71,7 +73,9 @@ void got_watch(uintptr_t *slot, const char *name, struct function function)
         room *= 8;
     }
     slots[count++] = (struct slot){slot, name, *slot, .function = function};
-    atomic_store_explicit(&FILTER_OF((uintptr_t)slot), 1, memory_order_relaxed);
+    uint8_t tag = TAG_OF((uintptr_t)slot), known = CLASS_OF((uintptr_t)slot);
+    if (known != tag)
+        CLASS_OF((uintptr_t)slot) = known ? ANY_PAGE : tag;
 }
 
 void got_forget(struct range module)
@@ -103,12 +107,16 @@ bool got_has_slots_in(struct range pages)
 {
     bool may_have = false;
 
-    for (size_t at = 0; !may_have && at < MIN(pages.size, sizeof page_filter * 4096); at += 4096)
-        may_have = atomic_load_explicit(&FILTER_OF(pages.start + at), memory_order_relaxed);
+    for (size_t at = 0; !may_have && at < MIN(pages.size, sizeof page_tags * 4096); at += 4096) {
+        uint8_t tag = CLASS_OF(pages.start + at);
+
+        may_have = tag == ANY_PAGE || tag == TAG_OF(pages.start + at);
+    }
     return may_have && modules_find(pages.start);
 }
 
-/* Whether a lazy call has been bound since. A plugin may find an operator in any of its libraries. */
+/* Whether a lazy call has been bound since. A plugin may find an operator in any of its libraries.
+ */
 static bool is_from_loader(const struct slot *slot, uintptr_t value)
 {
     if (value == (uintptr_t)lookup_first(slot->name))
@@ -151,18 +159,16 @@ static void do_job(const struct job *job, struct slot *slot)
 {
     static atomic_bool given;
     uintptr_t value = __atomic_load_n(slot->address, __ATOMIC_RELAXED);
+    bool is_theirs = value && value == slot->theirs, is_late = job->kind != JOB_HOOK;
 
-    if (job->kind == JOB_RESTORE) {
-        if (slot->theirs && value == slot->ours)
-            got_write(slot->address, slot->theirs);
-    } else if (value && value == slot->theirs) {
-        hook_again(slot, value);
-    } else if (is_rewritten(slot, value) && (job->kind == JOB_HOOK || is_bypassed(slot))) {
-        if (job->kind == JOB_CHECK)
+    if (is_theirs || (is_rewritten(slot, value) && (!is_late || is_bypassed(slot)))) {
+        if (is_late)
             unseen_note(&given, function_maps(slot->function) ? UNSEEN_MAPPINGS : UNSEEN_ALLOCATOR,
                         lookup_address(value).path, "has taken over the calls of", slot->name);
         hook_again(slot, value);
     }
+    if (job->kind == JOB_RESTORE && slot->theirs && *slot->address == slot->ours)
+        got_write(slot->address, slot->theirs);
 }
 
 /* Runs as the callback for the first module, to hold the loader's lock. */

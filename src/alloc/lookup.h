@@ -26,7 +26,9 @@ void *lookup_local(const struct dynamic *module, const char *name);
     __extension__({                                                        \
         static void *_Atomic kept_;                                        \
         void *found_ = atomic_load_explicit(&kept_, memory_order_relaxed); \
-        (type)(likely(found_) ? found_ : (kept_ = alloc_find_next(name))); \
+        if (unlikely(!found_))                                             \
+            kept_ = found_ = alloc_find_next(name);                        \
+        (type) found_;                                                     \
     })
 
 /* The module that has an address; its size is 0 if there is none. This takes the loader's lock. */

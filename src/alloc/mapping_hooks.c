@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "alloc/libc.h"
 #include "alloc/lookup.h"
@@ -29,12 +30,27 @@
     LITL_API uintptr_t versioned_##name(__VA_ARGS__);
 #endif
 
+/* Another library's hook would count the recorder's own mappings as the program's, and may take a
+ * lock that the interrupted code holds. */
+static uintptr_t map(enum function_kind kind, const struct call *call, const struct caller *caller)
+{
+    const uintptr_t *words = call->words;
+    bool is_own = litl_self_.busy == GUARD_BUSY && range_has(alloc.recorder_code, caller->pc);
+
+    if (is_own && kind == FUNCTION_MUNMAP)
+        return (uintptr_t)syscall(SYS_munmap, words[0], words[1]);
+    if (is_own && kind == FUNCTION_MMAP && sizeof(void *) == 8)
+        return (uintptr_t)mapping_by_system_call((void *)words[0], words[1], (int)words[2],
+                                                 (int)words[3], (int)words[4], (int64_t)words[5]);
+    return mapping_call(kind, call, caller);
+}
+
 #define HOOK(name, version, kind)                                                              \
     EXPORT(name, version, EACH_WORD(WORD_PARAMETER))                                           \
     uintptr_t versioned_##name(EACH_WORD(WORD_PARAMETER))                                      \
     {                                                                                          \
         const struct call call = {NEXT(any_fn *, #name), .words = {EACH_WORD(WORD_ARGUMENT)}}; \
-        return mapping_call(kind, &call, &CALLER());                                           \
+        return map(kind, &call, &CALLER());                                                    \
     }
 
 HOOK(mmap, LIBC_BASE_VERSION, FUNCTION_MMAP)

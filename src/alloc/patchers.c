@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "alloc/got.h"
 #include "alloc/lookup.h"
@@ -27,6 +28,7 @@ struct walk {
 
 /* What a thread has made writable in a module, and may be rewriting. */
 static THREAD_LOCAL struct range opened;
+static THREAD_LOCAL bool is_opened_in_walk;
 static THREAD_LOCAL unsigned walk_depth;
 
 static struct patcher {
@@ -72,17 +74,13 @@ static void add_patcher(uintptr_t caller, bool rewrites_code)
     }
 }
 
-/* Some patchers give the address itself and some its page, with a size that may be either's. */
-static bool covers(struct range pages, uintptr_t address)
-{
-    return range_has((struct range){pages.start, round_up(pages.size, 4096)}, address);
-}
-
 static bool has_mapping_code(struct range pages)
 {
-    return covers(pages, NEXT(uintptr_t, "munmap")) || covers(pages, NEXT(uintptr_t, "mmap")) ||
-           covers(pages, NEXT(uintptr_t, "mremap")) || covers(pages, NEXT(uintptr_t, "shmat")) ||
-           covers(pages, NEXT(uintptr_t, "shmdt")) || covers(pages, NEXT(uintptr_t, "brk"));
+    return range_has(pages, NEXT(uintptr_t, "munmap")) ||
+           range_has(pages, NEXT(uintptr_t, "mmap")) ||
+           range_has(pages, NEXT(uintptr_t, "mremap")) ||
+           range_has(pages, NEXT(uintptr_t, "shmat")) ||
+           range_has(pages, NEXT(uintptr_t, "shmdt")) || range_has(pages, NEXT(uintptr_t, "brk"));
 }
 
 static void close_opened(void)
@@ -105,22 +103,22 @@ static void after_opening(struct range pages, uintptr_t caller)
     } else if (alloc.state > ALLOC_IDLE && got_has_slots_in(pages)) {
         add_patcher(caller, false);
         opened = pages;
-        if (walk_depth)
-            got_before_rewrite(pages);
+        is_opened_in_walk = walk_depth;
+        got_before_rewrite(pages);
     }
 }
 
 uintptr_t patchers_protect(const struct call *call, uintptr_t caller)
 {
-    const struct range pages = {call->words[0], round_up(call->words[1], 4096)};
+    const struct range pages = {call->words[0], round_up(call->words[1], (size_t)getpagesize())};
     bool is_opening = call->words[2] & PROT_WRITE;
 
     if (!(call->words[2] & PROT_READ))
         stack_before_unmap((const void *)pages.start, pages.size);
     if (litl_self_.busy == GUARD_BUSY)
         return call_make(call);
-    /* Outside a walk, a patcher may open all the GOTs before it writes to any. */
-    if (opened.size && (walk_depth || !is_opening))
+    /* Outside a walk, only this tells when a patcher has done its writing. */
+    if (opened.size && (is_opened_in_walk || (!is_opening && range_has(pages, opened.start))))
         close_opened();
     uintptr_t result = call_make(call);
     if (is_opening && !(int)result) {
@@ -158,7 +156,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *context)
     walk_depth++;
     int result = walk->visit(info, size, walk->context);
     walk_depth--;
-    if (unlikely(opened.size))
+    if (unlikely(opened.size && is_opened_in_walk))
         close_opened();
     return result;
 }

@@ -63,16 +63,18 @@ static void find_allocator(void)
         alloc.next.malloc_usable_size = usable_size_unrecorded;
 }
 
-/* The C library's calls the first realloc, which need not be ours. */
+/* One that is not an allocator's calls the first realloc, which need not be ours. */
 static void resolve_reallocarray(void)
 {
     const char *name = "reallocarray";
     uintptr_t next = (uintptr_t)alloc_find_next(name);
+    struct range module = modules_range_of(next);
 
-    if (next && !range_has(modules_range_of(next), (uintptr_t)alloc_find_next("getauxval")))
-        *(void **)&alloc.next.reallocarray = (void *)routes_add(name, function_named(name), next);
-    else if (lookup_module_before_us("realloc"))
-        *(void **)&alloc.next.reallocarray = (void *)next;
+    if (range_has(module, (uintptr_t)alloc_find_next("getauxval")))
+        next = lookup_module_before_us("realloc") ? next : 0;
+    else if (range_has(module, (uintptr_t)alloc.next.realloc))
+        next = routes_add(name, function_named(name), next);
+    *(void **)&alloc.next.reallocarray = (void *)next;
 }
 
 /* Nothing here allocates. */
@@ -83,6 +85,7 @@ static void resolve(void)
     RESOLVE(valloc), RESOLVE(pvalloc), RESOLVE(malloc_usable_size);
     find_allocator();
     alloc.loader = modules_range_of(libc_loader_address());
+    alloc.recorder_code = modules_range_of((uintptr_t)recorder.start);
     alloc.real_exit = (uintptr_t)alloc_find_next("exit");
     alloc.has_earlier_malloc = lookup_module_before_us("malloc") || lookup_module_before_us("free");
     operators_resolve();

@@ -43,7 +43,7 @@ extern struct alloc {
     bool is_under_record;       /* litl_record started the program, or an ancestor of it */
     struct options options;
     litl_id_t heap, mapping_heap;
-    struct range loader;
+    struct range loader, recorder_code;
     uintptr_t real_exit;
     struct range allocator; /* its code, unless it is the C library's */
     struct {

@@ -256,6 +256,8 @@ void snapshot_expect(void)
 {
     if (alloc.options.sample)
         return;
+    if (!snapshots_are_on)
+        context_start();
     /* The modules that a program starts with are looked at before its first block is recorded. */
     was_on_from_the_start |= alloc.state <= ALLOC_IDLE;
     snapshots_are_on = true;
@@ -268,7 +270,6 @@ void snapshot_start(void)
 
     owner = getpid();
     describe_start();
-    context_start();
     if (alloc.options.snapshots)
         snapshot_expect();
     if (alloc.options.snapshots & CAUSE_SIGNAL)

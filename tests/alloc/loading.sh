@@ -37,7 +37,8 @@ test_a_program_that_starts_after_a_resume_is_recorded() {
     # shellcheck disable=SC2016
     record --paused sh -c './take 7001; kill -USR2 $$; ./take 7002; kill -USR2 $$; ./take 7003'
     expect_equal "$(for size in 7001 7002 7003; do count_events alloc malloc $size; done | xargs)" "0 1 0"
-    expect_equal "$(count_events event recording_resumed) $(count_events event recording_paused)" "1 1"
+    # The shell pauses twice, and two of its children start that way.
+    expect_equal "$(count_events event recording_resumed) $(count_events event recording_paused)" "1 4"
 }
 
 test_leaving_by_underscore_exit_is_a_finish() {

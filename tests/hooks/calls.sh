@@ -129,7 +129,7 @@ test_a_deep_library_is_seen_from_its_constructor_and_when_loaded_again() {
 test_a_plugin_keeps_its_own_operators_which_outlast_it_for_the_runtime() {
     build replaced.so replaced.cpp -shared -fPIC
     build_own loader loader.c
-    for way in lazy now deep; do
+    for way in lazy now deep-now; do
         record loader $way "$built/replaced.so"
         expect_said
     done
@@ -141,6 +141,13 @@ test_a_plugin_keeps_its_own_operators_which_outlast_it_for_the_runtime() {
     g++ -shared -fPIC -o second.so second.cpp
     record loader lazy ./first.so ./second.so
     expect_equal "$(story malloc 1 6001 6007)" "+6001 +6007"
+}
+
+test_a_plugin_without_start_files_makes_the_trace_incomplete_if_it_needs_binding() {
+    build_own loader loader.c
+    build_own bare.so interfaces.c -DGLIBC -shared -fPIC -nostartfiles
+    expect_incomplete "bare.so has calls that cannot be hooked, to __libc_[a-z]*" \
+        loader lazy "$built/bare.so"
 }
 
 test_another_namespace_makes_the_trace_incomplete() {

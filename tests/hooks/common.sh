@@ -18,7 +18,7 @@ story() {
 # The trace has to say, and the run to warn, that something went unseen.
 expect_incomplete() {
     litl_record -o run.litl "${@:2}" >said 2>warned
-    expect_in warned "$1; the trace is incomplete"
-    litl_heap stats --json run.litl >out 2>err || true
-    grep -q '"complete": *false' out || fail "it passes for complete: $(cat out)"
+    grep -q "$1; the trace is incomplete" warned || fail "no warning: $(cat warned)"
+    litl_print --summary run.litl >out 2>err || true
+    grep -q "^incomplete .*$1" out || fail "it passes for complete: $(cat out)"
 }

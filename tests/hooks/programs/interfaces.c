@@ -9,7 +9,8 @@ void *mallocx(size_t, int), *rallocx(void *, size_t, int);
 void dallocx(void *, int), sdallocx(void *, size_t, int);
 void *tc_malloc(size_t), *tc_new(size_t), *tc_realloc(void *, size_t);
 void tc_free_sized(void *, size_t), tc_delete(void *);
-void *mi_heap_new(void), *mi_zalloc_aligned(size_t, size_t), *mi_heap_calloc(void *, size_t, size_t);
+void *mi_heap_new(void), *mi_zalloc_aligned(size_t, size_t),
+    *mi_heap_calloc(void *, size_t, size_t);
 void *mi_heap_realloc(void *, void *, size_t), mi_free_size(void *, size_t), mi_free(void *);
 void mi_heap_destroy(void *);
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);

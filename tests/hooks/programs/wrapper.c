@@ -1,5 +1,5 @@
-/* Wraps the function NAME, and says so for each call that has the argument in `wanted`. It finds the
- * real one at the first call, or with EAGER as it is loaded, or is given it as REAL. */
+/* Wraps the function NAME, and says so for each call that has the argument in `wanted`. It finds
+ * the real one at the first call, or with EAGER as it is loaded, or is given it as REAL. */
 #include <dlfcn.h>
 #include <stdint.h>
 
@@ -23,7 +23,8 @@ word wanted = UINTPTR_MAX;
 #ifdef EAGER
 __attribute__((constructor))
 #endif
-static void find_real(void)
+static void
+find_real(void)
 {
     if (!real)
         *(void **)&real = dlsym(RTLD_NEXT, TEXT(NAME));
