@@ -114,6 +114,12 @@ static void before_init(mpi_lookup_fn *lookup)
 #endif
 }
 
+static void before_commit(void *put, void *get)
+{
+    if (presence && presence->before_commit)
+        presence->before_commit(put, get);
+}
+
 static bool is_any_rank(int rank)
 {
     (void)rank;
@@ -141,8 +147,7 @@ static void after_init(void)
         mpi_warn("this launcher does not tell which ranks have liblitl-mpi (if all have, "
                  "set " EVERY_RANK_VARIABLE "=1)",
                  UNMEASURED);
-    if (presence && presence->close)
-        presence->close();
 }
 
-const struct mpi_module litl_private_mpi_module_ = {mpi_bind, before_init, after_init, job_merge};
+const struct mpi_module litl_private_mpi_module_ = {mpi_bind, before_init, before_commit,
+                                                    after_init, job_merge};

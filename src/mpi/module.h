@@ -16,6 +16,9 @@ struct mpi_module {
     /* Once `before_init` has been called, other ranks wait in `after_init` for this one. Either may
      * be called again, as when a Fortran binding calls the C one. */
     void (*before_init)(mpi_lookup_fn *lookup);
+    /* In between, as MPI is about to call PMIx_Commit. Takes that library's PMIx_Put and PMIx_Get.
+     */
+    void (*before_commit)(void *put, void *get);
     void (*after_init)(void);
 
     /* `comm` holds the handle, whether that is a pointer or an int. */

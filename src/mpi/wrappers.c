@@ -13,6 +13,10 @@
 LITL_API int MPI_Init(int *argc, char ***argv);
 LITL_API int MPI_Init_thread(int *argc, char ***argv, int required, int *provided);
 LITL_API int litl_mpi_merge(uintptr_t comm, const char *archive, const char *trace);
+LITL_API int PMIx_Commit(void);
+LITL_API int OPAL_MCA_PMIX3X_PMIx_Commit(void);
+
+static const struct mpi_module *_Atomic starting; /* during MPI_Init */
 
 __attribute__((constructor)) static void on_load(void)
 {
@@ -36,6 +40,7 @@ static const struct mpi_module *before_init(const void *caller)
 
     if (module)
         module->before_init(loader_look_up);
+    starting = module;
     errno = saved;
     return module;
 }
@@ -44,6 +49,7 @@ static void after_init(const struct mpi_module *module)
 {
     int saved = errno;
 
+    starting = NULL;
     if (module)
         module->after_init();
     errno = saved;
@@ -139,6 +145,26 @@ FORTRAN_NAMES(mpi_init__, mpi_init_thread__)
 FORTRAN_NAMES(mpi_init, mpi_init_thread)
 FORTRAN_NAMES(MPI_INIT, MPI_INIT_THREAD)
 FORTRAN_NAMES(mpi_init_f08_, mpi_init_thread_f08_)
+
+static int commit(const char *name, const char *put, const char *get, const void *caller)
+{
+    int (*next)(void);
+
+    if (!(*(void **)&next = find_next(name, caller)))
+        return -1;
+    const struct mpi_module *module = starting;
+    if (module)
+        module->before_commit(find_next(put, caller), find_next(get, caller));
+    return next();
+}
+
+#define PMIX_NAMES(prefix)                                                             \
+    int prefix##Commit(void)                                                           \
+    {                                                                                  \
+        return commit(#prefix "Commit", #prefix "Put", #prefix "Get", RETURN_ADDRESS); \
+    }
+PMIX_NAMES(PMIx_)
+PMIX_NAMES(OPAL_MCA_PMIX3X_PMIx_) /* as Open MPI may rename its own copy */
 
 /* An int and a pointer are passed in the same place, on every processor that we support. */
 int litl_mpi_merge(uintptr_t comm, const char *archive, const char *trace)

@@ -34,7 +34,7 @@ test_every_kind_of_input_merges_as_with_litl_merge() {
     write_litl_trace older 900 1
     litl_merge -o inner.litl packed.litl older
     echo listed.litl >list
-    seq 300000 >parallel.litl
+    serial named parallel.litl 100000
     expect_as_litl_merge 3 folder killed.litl inner.litl old @list
     litl_split -f serial.litl -d serial
     litl_split -f parallel.litl -d parallel

@@ -166,4 +166,13 @@ test_a_handler_that_has_removed_itself_does_not_load_hwloc() {
     expect_equal "$(count_machines run.litl) $(columns 1 run.litl | wc -l)" "0 1"
 }
 
+# An MPI may hold a copy of another release, and export its calls.
+test_a_programs_own_hwloc_is_never_mixed_with_ours() {
+    printf '%s\n' 'unsigned hwloc_get_api_version(void) { return 0x10b00; }' \
+        'void *hwloc_bitmap_alloc(void) { __builtin_trap(); }' >old.c
+    compile -shared -fPIC -o old.so old.c
+    LD_PRELOAD=$PWD/old.so serial named run.litl
+    expect_equal "$(columns 2 run.litl | wc -l)" 2
+}
+
 run_tests
