@@ -50,10 +50,10 @@ struct journal_reserve {
     uint8_t records[4096 - 2 * sizeof(uint32_t) - JOURNAL_LAUNCHERS_SIZE];
 };
 
-static inline uint32_t journal_check(const struct journal_record *record)
+static inline uint32_t journal_check(const void *record, size_t size)
 {
-    return (uint32_t)hash_bytes(0x4c69544c, (const char *)record + sizeof record->check,
-                                record->size - sizeof record->check);
+    return (uint32_t)hash_bytes(0x4c69544c, (const char *)record + sizeof(uint32_t),
+                                size - sizeof(uint32_t));
 }
 
 /* Adds the text, or the end of a long one, and completes the record. */
@@ -61,9 +61,9 @@ static inline void journal_seal(struct journal_record *record, const char *text)
 {
     size_t length = strlen(text), kept = MIN(length, JOURNAL_TEXT_MAX);
 
-    memcpy(record->text, text + length - kept, kept);
     record->size = (uint16_t)(JOURNAL_HEAD_SIZE + kept);
-    record->check = journal_check(record);
+    memcpy(record->text, text + length - kept, kept);
+    record->check = journal_check(record, record->size);
 }
 
 #endif

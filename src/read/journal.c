@@ -38,17 +38,15 @@ static bool parse(struct journal *journal)
 {
     const char *bytes = journal->bytes.items;
     size_t size = journal->bytes.count;
-    struct journal_record record = {0};
+    struct journal_record record;
 
     if (size >= sizeof(struct journal_reserve))
         memcpy(&journal->lost, bytes + offsetof(struct journal_reserve, lost),
                sizeof journal->lost);
     for (size_t at = 0; at + JOURNAL_HEAD_SIZE <= size; at++) {
         memcpy(&record, bytes + at, JOURNAL_HEAD_SIZE);
-        if (record.size < JOURNAL_HEAD_SIZE || record.size > MIN(size - at, sizeof record))
-            continue;
-        memcpy(&record, bytes + at, record.size);
-        if (record.check != journal_check(&record))
+        if (record.size < JOURNAL_HEAD_SIZE || record.size > MIN(size - at, sizeof record) ||
+            record.check != journal_check(bytes + at, record.size))
             continue;
         if (!vec_push(&journal->entries,
                       (struct journal_entry){record.type, record.pid, record.parent, record.number,

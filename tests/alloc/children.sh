@@ -7,6 +7,7 @@ expect_in_each_way() {
     local way
     build parent parent.c
     for way in "${ways[@]}"; do
+        rm -f run.litl
         record "${@:2:1}" parent "$way" "${@:3}"
         expect_equal "$way $(count_of 5001) $(count_of 5002)" "$way 2 $1"
         expect_equal "$(echo run*)" run.litl
@@ -37,6 +38,7 @@ test_children_are_left_out_under_plain_preloading_too() {
     local way
     build parent parent.c
     for way in "${ways[@]}"; do
+        rm -f run.litl
         LITL_CHILDREN=off LITL_OUTPUT=run.litl LD_PRELOAD=$preload parent "$way"
         expect_equal "$way $(echo run*) $(count_of 5001) $(count_of 5002)" "$way run.litl 2 0"
     done

@@ -18,6 +18,7 @@ test_a_killed_program_keeps_every_event_and_its_signal() {
     local number
     build workloads workloads.c
     for name in KILL SEGV ABRT TERM; do
+        rm -f run.litl
         number=$(kill -l "$name")
         expect_equal "$(exact_status litl_record -o run.litl workloads killed "$number")" "-$number"
         expect_equal "$(replay 7005 7005)" "started unknown=0 twice=0 made=100000 inherited=0 left=0"

@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 {
     for (char **step = argv + 1; step < argv + argc; step++)
         if (is(step, "free"))
-            free(block);
+            free(block), block = NULL;
         else if (is(step, "shrink"))
             block = realloc(block, 1);
         else if (is(step, "unmap"))
