@@ -112,9 +112,9 @@ struct finding answer_finding(const struct question *question, const struct hold
                                          : "not seen to be freed"))
         culprit = AT_END;
     /* Memory that is free because the program has cleaned up is no fragmentation, and the gaps
-     * between blocks that a filter leaves out say nothing of the rest. */
+     * between blocks that a filter or the trace leaves out say nothing of the rest. */
     bool is_over = question->at.kind == MOMENT_END && study_has_finished(study);
-    if (!is_over && !ledger_is_filtered(ledger) &&
+    if (!is_over && !ledger_is_filtered(ledger) && study_is_complete(study) &&
         holdings->free.bytes > MAX(2 * holdings->live.bytes, WORTH_TELLING) &&
         holdings->free.blocks >= 100 &&
         offer(&best, MIN(ratio(holdings->free.bytes, peaks), 1), "fragmentation", "pages",

@@ -98,7 +98,7 @@ struct space {
     struct range_set regions, mappings;
     const char *heap_name; /* the process's own copy, once it has been met */
 
-    int64_t end; /* of its last event */
+    int64_t end; /* of the process, or else of its last event */
     uint64_t gone_step;
     bool is_gone;     /* the ledger has passed its end */
     bool is_replaced; /* by exec */

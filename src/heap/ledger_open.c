@@ -60,6 +60,7 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
 {
     struct selection selection;
     struct table ranks = {0};
+    int64_t last = INT64_MIN;
 
     selection_init(&selection, filter, input, false);
     *ledger = (struct ledger){.filter = filter,
@@ -84,7 +85,8 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
 
         space->process = process;
         space->salt = i * 0x9e3779b97f4a7c15u;
-        space->end = input_last_time(process);
+        space->end = input_end_time(process);
+        last = MAX(last, space->end);
         space->clock_order = gaps_clock_order(process);
         space->has_threads = has_several_streams(process);
         space->lowest = UINT64_MAX;
@@ -96,6 +98,10 @@ void ledger_open(struct ledger *ledger, struct input *input, struct filter *filt
         must_push(&ledger->by_end, space);
     }
     table_free(&ranks, NULL);
+    /* One that is still running holds its blocks, however long ago its last event was. */
+    for (size_t i = 0; i < ledger->space_count; i++)
+        if (ledger->spaces[i].process->info.ending == LITL_ENDING_RUNNING)
+            ledger->spaces[i].end = last;
     vec_sort(&ledger->by_end, compare_ends);
     find_replaced(ledger);
 }

@@ -19,7 +19,7 @@ typedef enum litl_ending {
     LITL_ENDING_FINISHED = 0,   /* the program finalized its trace */
     LITL_ENDING_UNFINISHED = 1, /* it was killed, or exited or called exec first */
     LITL_ENDING_RUNNING = 2     /* it is still recording */
-} litl_ending_t;
+} LITL_WHOLE_INT_ litl_ending_t;
 
 /* How a process's times were put on the timeline, which is the clock of rank 0's node. */
 typedef enum litl_alignment {
@@ -27,12 +27,14 @@ typedef enum litl_alignment {
     LITL_ALIGNED_WALL = 1, /* by the hosts' wall clocks, with an unknown error */
     LITL_ALIGNED_OFFSET = 2, /* by a measurement at MPI_Init */
     LITL_ALIGNED_DRIFT = 3   /* by that and one at MPI_Finalize */
-} litl_alignment_t;
+} LITL_WHOLE_INT_ litl_alignment_t;
 
 /* What a process's trace lacks. Later releases may add to these. */
 #define LITL_GAP_LOST 1u    /* events that the recorder could not keep */
 #define LITL_GAP_DAMAGED 2u /* a part that was damaged before, or buffers that are out of reach */
 #define LITL_GAP_UNSEEN 4u  /* a child, an allocator or mappings that could not be traced */
+
+LITL_LAYOUT_BEGIN_
 
 /* Valid until the reader is freed. Unknown strings are empty, never null. */
 typedef struct litl_process_info {
@@ -47,7 +49,7 @@ typedef struct litl_process_info {
     litl_ending_t ending;
 
     /* A forked child starts with the blocks that its parent had at `fork_time`. */
-    const struct litl_process_info *parent; /* null if it was not forked, or that trace is absent */
+    const struct litl_process_info *parent LITL_ON_WORD_; /* null if not forked, or it is absent */
     int64_t fork_time;
 
     /* If not 0, a block of n bytes on the malloc heap was recorded with chance 1 - exp(-n / this).
@@ -56,7 +58,7 @@ typedef struct litl_process_info {
 
     /* Adding a file may change these two, `fork_time` and the times of events. */
     litl_alignment_t alignment;
-    uint64_t clock_error; /* if measured: no event's time is further off, in nanoseconds */
+    uint64_t clock_error LITL_ON_WORD_; /* if measured: no event's time is further off, in ns */
 
     /* The trace is complete if this is 0 in every process, and litl_reader_next ends with 0. */
     unsigned gaps;
@@ -120,10 +122,12 @@ typedef struct litl_frame {
     int is_cut;                      /* it is the outermost here, but the real stack went on */
 } litl_frame_t;
 
+LITL_LAYOUT_END_
+
 typedef enum litl_severity {
     LITL_NOTE = 0,  /* worth telling the user: a killed program, lost events, a clock step */
     LITL_DAMAGE = 1 /* part of the input could not be read */
-} litl_severity_t;
+} LITL_WHOLE_INT_ litl_severity_t;
 
 typedef void litl_message_fn(void *context, litl_severity_t severity, const char *message);
 

@@ -280,7 +280,7 @@ int64_t input_origin(const struct input *input)
     return origin == INT64_MAX ? 0 : origin;
 }
 
-int64_t input_last_time(const struct process *process)
+static int64_t last_time(const struct process *process)
 {
     int64_t last = INT64_MIN;
 
@@ -292,7 +292,7 @@ int64_t input_last_time(const struct process *process)
 
 int64_t input_end_time(const struct process *process)
 {
-    int64_t last = input_last_time(process), end = process->outcome.end_time;
+    int64_t last = last_time(process), end = process->outcome.end_time;
 
     return end && process->has_start ? MAX(last, sync_time(&process->raw_line, end)) : last;
 }

@@ -190,10 +190,7 @@ void input_free(struct input *input);
 /* The time that relative times count from: when the first process started recording. */
 int64_t input_origin(const struct input *input);
 
-/* The time of its last event; INT64_MIN if it has none. */
-int64_t input_last_time(const struct process *process);
-
-/* When it ended, if that is known on the events' clock; else the same as the above. */
+/* When it ended, if that is known on the events' clock; else its last event, or INT64_MIN. */
 int64_t input_end_time(const struct process *process);
 
 /* The wall clock at input_origin, in nanoseconds since 1970; 0 if it is not known. */

@@ -156,7 +156,7 @@ def main(name, *words):
         subprocess.run(["litl_convert", "-o", path, *case], check=True)
     for word, case, found in zip(words, cases, format.read(paths), strict=True):
         print("comparing", word, file=sys.stderr)
-        origin, wanted = source.read(*case)
+        origin, wanted = source.read(*case, has_thread_counters=name == "otf2")
         assert wanted or "empty" in word, "the case has no events"
         for rank in {*found, *wanted}:
             compare_process(format, found[rank], wanted[rank], format.zero(origin))

@@ -91,17 +91,50 @@ def add_event(process, stack, event):
         slices.append(Slice(name, time, time, fields, kind="instant"))
 
 
-def read(trace, *options):
-    """Gives the origin, and the processes by rank."""
+def ends_of(events):
+    return {event["rank"]: event["time_ns"] for event in events}
+
+
+def carried_over(early, start, has_thread_counters):
+    """The begins that are open at the start of a window, and each counter's latest value."""
+    begins, counters = [], {}
+    for event in early:
+        key = event["rank"], event["tid"], event["name"]
+        places = [i for i, begin in enumerate(begins) if (begin["rank"], begin["tid"], begin["name"]) == key]
+        if event["kind"] == "begin":
+            begins.append(event)
+        elif event["kind"] == "end" and places:
+            del begins[places[-1]]
+        elif event["kind"] == "counter":
+            counters[key if has_thread_counters else key[::2]] = event
+    return [event | {"time_ns": start} for event in [*begins, *counters.values()]]
+
+
+def read(trace, *options, has_thread_counters=False):
+    """Gives the origin, and the processes by rank. A window's times are @TIME or end in ns."""
     whole = events_of(trace)
     events = events_of(trace, *options) if options else whole
-    processes, stacks = defaultdict(Process), defaultdict(list)
+    processes, stacks, ends = defaultdict(Process), defaultdict(list), ends_of(whole)
+    origin = origin_of(trace, whole[0]) if whole else 0
+    window = dict(word.split("=") for word in options if word.startswith(("--from", "--until")))
+    window = {key: int(text[1:]) if text[0] == "@" else origin + int(text[:-2]) for key, text in window.items()}
+    start, until = window.get("--from"), window.get("--until")
     shown = {(event["rank"], event["time_ns"]) for event in events if "address" in event}
     for event, size in heap_sizes(whole):
         if (event["rank"], event["time_ns"]) in shown:
             processes[event["rank"]].samples.append((event["name"] + " heap size", event["time_ns"], size))
+    if start is not None:
+        early = events_of(trace, *(word for word in options if word.split("=")[0] not in window))
+        early = [event for event in early if event["time_ns"] < start <= ends[event["rank"]] and "name" in event]
+        events = carried_over(early, start, has_thread_counters) + events
+        for (rank, name), size in {(event["rank"], event["name"]): size for event, size in heap_sizes(early)}.items():
+            processes[rank].samples.insert(0, (name + " heap size", start, size))
+            processes[rank].last = start
     for event in events:
         processes[event["rank"]].last = event["time_ns"]
         if "address" not in event:
             add_event(processes[event["rank"]], stacks[event["rank"], event["tid"]], event)
-    return origin_of(trace, whole[0]) if whole else 0, processes
+    for (rank, _), stack in stacks.items():
+        for span in stack if until is not None and ends[rank] >= until else ():
+            span.end = until
+    return origin, processes

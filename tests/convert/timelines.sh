@@ -8,7 +8,8 @@ compare_forged() {
     awkward=$(trace awkward)
     corners tangle
     compare "$1" "$awkward" "$(trace empty)" tangle.litl "$awkward --from=@1000017" \
-        "$awkward --from=@1000013 --until=@1000025" "$awkward --name=[abx]"
+        "$awkward --from=@1000013 --until=@1000025" "$awkward --name=[abx]" \
+        "$awkward --from=@1000060 --until=@1000090" "tangle.litl --from=50000ns --until=90000ns"
 }
 
 test_trace_processor_finds_awkward_events_in_perfetto() {
@@ -84,9 +85,9 @@ test_output_too_big_for_its_viewer_gets_a_warning() {
     expect_equal "$(cat err)" ""
 }
 
-test_a_window_tells_of_the_spans_around_it() {
-    expect_status 0 litl_convert -o part.json --from=@1000013 "$(trace awkward)"
-    expect_in err "spans that begin before --from"
+test_a_window_tells_of_the_spans_that_it_clips() {
+    expect_status 0 litl_convert -o part.json --from=@1000017 "$(trace awkward)"
+    expect_in err "spans are clipped at --from or --until"
 }
 
 test_otf2_is_an_anchor_or_a_folder_and_replaces_only_its_own() {

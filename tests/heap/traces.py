@@ -41,9 +41,12 @@ class Event:
     old: int = 0
     old_size: int = 0
     type: str = ""
+    role: int = 0
 
 
 def varint(number):
+    if number >> 56:
+        return b"\0" + number.to_bytes(8, "little")
     size = max(number.bit_length() + 6, 7) // 7
     return ((number << 1 | 1) << size - 1).to_bytes(size, "little")
 
@@ -57,14 +60,15 @@ def metadata(chunk_type, *items):
 
 
 def stack_lines(stacks, frames):
-    """Every function has one site, at line 7 of a file of its name. Fills in the ids of frames."""
+    """Every function has one site, at line 7 of a file of its name; f@9 is at line 9. Fills in the ids of frames."""
     sites, lines = {}, [metadata(7, (1, 1), (2, "/nowhere/solver"))]
     for stack in stacks:
         for depth in reversed(range(len(stack))):
             function = stack[depth]
             if function not in sites:
+                name, _, line = function.partition("@")
                 site = sites[function] = len(sites) + 2
-                lines.append(metadata(8, (1, site), (2, function), (3, function + ".c"), (4, 7)))
+                lines.append(metadata(8, (1, site), (2, name), (3, name + ".c"), (4, int(line or 7))))
             if stack[depth:] not in frames:
                 frames[stack[depth:]] = len(frames) + 1
     lines += [["r", site, 0, 12, 1, 16 * site] for site in sites.values()] + [["p", 6, 100, 0]]
@@ -75,23 +79,23 @@ def stack_lines(stacks, frames):
 def write(process, path):
     frames, ids = {(): 0}, {}
     about = [(1, process.pid), (3, "node"), (4, path), (5, process.command), (9, process.clock)]
-    about += [(10, min([START + 10**12] + [event.time for event in process.events]))] + process.about
+    about += [(10, min((event.time for event in process.events), default=2 * START))] + process.about
     about += [(2, process.rank)] * (process.rank >= 0) + [(12, "p" * 16)] * process.is_forked
     lines = [metadata(3, *about, (17, process.sample))] + [metadata(13, *process.outcome)] * bool(process.outcome)
 
-    def define(kind, name):
-        if (kind, name) not in ids:
-            ids[kind, name] = len(ids) + 1
+    def define(kind, name, role=0):
+        if (kind, name, role) not in ids:
+            ids[kind, name, role] = len(ids) + 1
             fields = [(4, "value"), (5, 2)] * (kind == DEFINED_AS["counter"])
-            lines.append(metadata(5, (1, len(ids)), (2, kind), (3, name), *fields))
-        return ids[kind, name]
+            lines.append(metadata(5, (1, len(ids)), (2, kind), (3, name), *[(6, role)] * bool(role), *fields))
+        return ids[kind, name, role]
 
     def record(event):
         if event.kind in DEFINED_AS:
-            return [define(DEFINED_AS[event.kind], event.name), 4] + [event.size] * (event.kind == "counter")
+            return [define(DEFINED_AS[event.kind], event.name, event.role), 4] + [event.size] * (event.kind == "counter")
         words = [event.address, event.size, frames[event.stack], event.usable]
         words += [define(65, event.type) if event.type else 0, 0, event.old_size]
-        return [define(64, event.name), RECORDS[event.kind]] + [event.old] * (event.kind == "realloc") + words
+        return [define(64, event.name, event.role), RECORDS[event.kind]] + [event.old] * (event.kind == "realloc") + words
 
     stacks = stack_lines(sorted({event.stack for event in process.events}), frames)
     for thread in sorted({event.thread for event in process.events}):
