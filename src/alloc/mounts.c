@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "alloc/modules.h"
+#include "alloc/mount_cache.h"
 #include "format/meta.h"
 #include "format/mount.h"
 
@@ -55,7 +56,13 @@ static bool is_new(const char *line, size_t size)
     return true;
 }
 
-void mounts_note_path(const char *path)
+static void note_line(uint8_t *payload, const char *line, size_t size)
+{
+    recorder.queue_metadata(CHUNK_MODULES, payload,
+                            (size_t)(meta_put_bytes(payload, MODULE_MOUNT, line, size) - payload));
+}
+
+static void note_from_table(const char *path)
 {
     const char *best = NULL, *best_rest = NULL;
 
@@ -73,10 +80,22 @@ void mounts_note_path(const char *path)
     if (size && size <= MAX_LINE && is_new(best, size)) {
         uint8_t *payload = (uint8_t *)table + table_size + 1;
 
-        recorder.queue_metadata(
-            CHUNK_MODULES, payload,
-            (size_t)(meta_put_bytes(payload, MODULE_MOUNT, best, size) - payload));
+        note_line(payload, best, size);
+        mount_cache_add(best, size);
     }
+}
+
+void mounts_note_path(const char *path)
+{
+    uint8_t payload[MOUNT_CACHE_BYTES + META_OVERHEAD];
+
+    if (path[0] != '/')
+        return;
+    const char *line = mount_cache_find(path);
+    if (!line)
+        note_from_table(path);
+    else if (is_new(line, strcspn(line, "\n")))
+        note_line(payload, line, strcspn(line, "\n"));
 }
 
 void mounts_done(void)

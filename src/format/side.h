@@ -14,6 +14,8 @@
 /* Until litl_record has gathered them, the traces of a command's other processes lie in
  * TRACE.children/RUN, where RUN is in the process chunk. This takes the folder and the name. */
 #define CHILDREN_FORMAT "%.*s%.200s.children"
+/* In RUN. The ending keeps readers from taking it for a trace. */
+#define MOUNT_CACHE_NAME ".mounts" SIDE_ENDING
 /* Differs between byte orders and pointer sizes. */
 #define SIDE_ABI (0x4c420000u | FORMAT_VERSION << 8 | (unsigned)sizeof(void *))
 

@@ -1,6 +1,7 @@
 /* The table of services for liblitl-alloc and liblitl-mpi. */
 #include "config.h"
 
+#include "base/counter.h"
 #include "record/control.h"
 #include "record/define.h"
 #include "record/measured.h"
@@ -10,9 +11,11 @@
 
 static bool queue_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
 {
-    registry_lock();
+    struct trace *trace = registry_process_trace(registry_lock());
     bool is_added = define_add_chunk(type, payload, size);
 
+    if (trace && !is_added)
+        trace_set_flag(trace, HEADER_UNSEEN);
     registry_unlock();
     return is_added;
 }
@@ -101,4 +104,5 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .note_unseen = note_unseen,
                                                         .note_exec = control_note_exec,
                                                         .queue_metadata = queue_metadata,
-                                                        .write_metadata = write_metadata};
+                                                        .write_metadata = write_metadata,
+                                                        .boot = counter_boot};

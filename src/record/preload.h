@@ -86,6 +86,8 @@ struct preload_services {
     /* In a guard. These are add_metadata in two steps, so that many chunks take one write. */
     bool (*queue_metadata)(enum chunk_type type, const uint8_t *payload, size_t size);
     void (*write_metadata)(void);
+
+    uint64_t (*boot)(void); /* counter_boot, which has its answer already */
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -147,6 +147,8 @@ static void give_up(struct gate *gate, struct lane *lane, unsigned level)
         destroy(registry, lane);
     if (trace && level < LEVELS)
         trace_lose(trace, 1, "no memory for a thread's buffer");
+    else if (trace)
+        trace_set_flag(trace, HEADER_UNSEEN);
     registry_unlock();
 }
 

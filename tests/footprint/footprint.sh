@@ -116,6 +116,18 @@ test_under_a_limit_on_files_every_event_is_there_or_counted() {
     done
 }
 
+test_children_have_the_mounts_that_the_first_process_keeps_for_them() {
+    local line trace
+    line=$(awk -v point="$(stat -c %m "$(type -P cat)")" '$5 == point { line = $0 }
+        END { print line }' /proc/self/mountinfo)
+    # shellcheck disable=SC2016
+    record sh -c 'cat /dev/null; cp run.litl.children/*/run.*.litl .; cp run.litl.children/*/.mounts* cache'
+    expect_in cache "$line"
+    for trace in run.*.litl; do
+        [ "$(grep -acF -- "$line" "$trace")" = 1 ] || fail "$trace lacks the mount"
+    done
+}
+
 test_libzstd_is_loaded_only_to_compress() {
     record cat /proc/self/maps
     expect_equal "$(grep -c libzstd said)" 0
