@@ -50,10 +50,14 @@ struct journal_reserve {
     uint8_t records[4096 - 2 * sizeof(uint32_t) - JOURNAL_LAUNCHERS_SIZE];
 };
 
-static inline uint32_t journal_check(const void *record, size_t size)
+static inline uint32_t journal_check(const struct journal_record *record, const char *text)
 {
-    return (uint32_t)hash_bytes(0x4c69544c, (const char *)record + sizeof(uint32_t),
-                                size - sizeof(uint32_t));
+    const uint64_t odd = 0x9e3779b97f4a7c15u;
+    uint64_t hash = (record->size * odd + record->type) * odd + record->pid;
+
+    hash = ((hash * odd + record->parent) * odd + record->number) * odd + record->append_error;
+    hash = ((hash * odd + (uint64_t)record->time) * odd + record->peak) * odd;
+    return (uint32_t)(hash_bytes(hash, text, record->size - JOURNAL_HEAD_SIZE) * odd >> 32);
 }
 
 /* Adds the text, or the end of a long one, and completes the record. */
@@ -63,7 +67,7 @@ static inline void journal_seal(struct journal_record *record, const char *text)
 
     record->size = (uint16_t)(JOURNAL_HEAD_SIZE + kept);
     memcpy(record->text, text + length - kept, kept);
-    record->check = journal_check(record, record->size);
+    record->check = journal_check(record, text + length - kept);
 }
 
 #endif

@@ -151,7 +151,7 @@ static void tell_journal(const char *folder)
     system_call(SYS_clock_gettime, CLOCK_MONOTONIC_RAW, &now);
     record.time = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
     record.pid = (uint32_t)system_call(SYS_getpid);
-    record.check = journal_check(&record, record.size);
+    record.check = journal_check(&record, "");
     long place = system_call(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY);
     long fd = system_call(SYS_openat, place, JOURNAL_NAME, O_WRONLY | O_APPEND);
     long size = system_call(SYS_lseek, fd, 0L, SEEK_END);

@@ -46,7 +46,7 @@ static bool parse(struct journal *journal)
     for (size_t at = 0; at + JOURNAL_HEAD_SIZE <= size; at++) {
         memcpy(&record, bytes + at, JOURNAL_HEAD_SIZE);
         if (record.size < JOURNAL_HEAD_SIZE || record.size > MIN(size - at, sizeof record) ||
-            record.check != journal_check(bytes + at, record.size))
+            record.check != journal_check(&record, bytes + at + JOURNAL_HEAD_SIZE))
             continue;
         if (!vec_push(&journal->entries,
                       (struct journal_entry){record.type, record.pid, record.parent, record.number,
