@@ -76,6 +76,8 @@ typedef struct LITL_PACKED_ {
     } parameters;
 } litl_t;
 
+LITL_LAYOUT_BEGIN_
+
 /* A trace being recorded. Programs may read the named fields, which lie where LiTL 0.1.9 has them,
  * and change them only through the calls. */
 typedef struct litl_write_trace {
@@ -86,16 +88,16 @@ typedef struct litl_write_trace {
     litl_size_t litl_unused_2_[2];
     litl_med_size_t litl_unused_3_;
     litl_data_t is_header_flushed; /* the file exists */
-    litl_med_size_t nb_threads;    /* that have recorded, up to 65535 */
+    litl_med_size_t nb_threads __attribute__((aligned(2)));    /* that have recorded, up to 65535 */
     litl_med_size_t litl_unused_4_;
-    litl_param_t litl_unused_5_;
+    litl_param_t litl_unused_5_ LITL_ON_WORD_;
     void *litl_unused_6_;
     litl_size_t litl_unused_7_;
     litl_size_t buffer_size;    /* for each thread */
     litl_data_t is_buffer_full; /* with flushing off, a thread has dropped events */
-    pthread_once_t litl_unused_8_;
+    pthread_once_t litl_unused_8_ __attribute__((aligned(4)));
     pthread_key_t litl_unused_9_;
-    pthread_mutex_t litl_unused_10_[2];
+    pthread_mutex_t litl_unused_10_[2] LITL_ON_WORD_;
     litl_data_t is_litl_initialized; /* until it is finalized */
     volatile litl_data_t is_recording_paused;
     litl_data_t allow_buffer_flush, allow_thread_safety, allow_tid_recording;
@@ -136,18 +138,20 @@ typedef struct {
     litl_process_header_t *header;
     litl_buffer_t header_buffer_ptr, header_buffer; /* private */
     litl_med_size_t nb_threads;
-    litl_read_thread_t **threads;
+    litl_read_thread_t **threads LITL_ON_WORD_;
     int cur_index; /* the thread of the event last returned, or -1 */
     int is_initialized;
 } litl_read_process_t;
 
 typedef struct {
     int f_handle; /* private */
-    litl_general_header_t *header;
+    litl_general_header_t *header LITL_ON_WORD_;
     litl_buffer_t header_buffer_ptr, header_buffer; /* private */
     litl_med_size_t nb_processes;
-    litl_read_process_t **processes;
+    litl_read_process_t **processes LITL_ON_WORD_;
 } litl_read_trace_t;
+
+LITL_LAYOUT_END_
 
 /* No call takes or returns these; only their names remain. */
 typedef struct litl_write_buffer litl_write_buffer_t;
