@@ -8,30 +8,57 @@
 
 #define PROLOGUE_BYTES 64
 
-/* From the frame pointer, which points at the caller's and then the return address, to the CFA. */
+/* frame_offset gives the distance to the CFA from the frame pointer, which points at the caller's
+ * and then the return address; or 0. `size` becomes that of the prologue. */
 #if CPU_X86_64
 
-/* The size of an instruction that compilers move into a prologue, and that leaves the stack and the
- * frame pointer alone; or 0. */
+static bool is_one_of(const char *bytes, unsigned byte)
+{
+    return byte && strchr(bytes, (int)byte);
+}
+
+/* `extension` is the bit of a REX prefix that goes with these three. */
+static bool names_sp_or_fp(unsigned bits, unsigned extension)
+{
+    return !extension && (bits & 6) == 4;
+}
+
+/* Of a ModRM byte, with its index byte and displacement. */
+static size_t operand_size(const uint8_t *code)
+{
+    unsigned mode = code[0] >> 6;
+    size_t has_index = mode != 3 && (code[0] & 7) == 4;
+
+    return 1 + has_index +
+           (mode == 1                                            ? 1
+            : mode == 2 || (!mode && (code[has_index] & 7) == 5) ? 4
+                                                                 : 0);
+}
+
+/* Compilers put moves and arithmetic into a prologue. Gives the size of such an instruction, if it
+ * leaves the stack and frame pointers alone; or 0. It looks at up to 6 bytes. */
 static size_t harmless_size(const uint8_t *code)
 {
-    size_t prefix = (code[0] & 0xf0) == 0x40;
-    unsigned rex = prefix ? code[0] : 0, operation = code[prefix], operands = code[prefix + 1];
-    unsigned first = (operands >> 3 & 7) | (rex & 4) << 1, second = (operands & 7) | (rex & 1) << 3;
-    const unsigned stack_registers = 1 << 4 | 1 << 5;
+    size_t is_vector = is_one_of("\x66\xf2\xf3", code[0]), at = is_vector;
+    unsigned rex = (code[at] & 0xf0) == 0x40 ? code[at++] : 0, operation = code[at++];
+    size_t constant = is_one_of("\x83\xc1", operation)   ? 1
+                      : is_one_of("\x81\xc7", operation) ? 4
+                                                         : 0;
 
-    if ((operation & 0xf8) == 0xb8) /* mov of a constant */
-        return stack_registers >> ((operation & 7) | (rex & 1) << 3) & 1
-                   ? 0
-                   : prefix + (rex & 8 ? 9 : 5);
-    if (stack_registers >> first & 1)
+    if (operation == 0x0f) {
+        if (!is_one_of("\x10\x28\x2a\x57\x58\x59\x5c\x6e\x6f\x7e\xaf\xb6\xb7\xbe\xbf\xef",
+                       code[at++]))
+            return 0;
+    } else if (!is_vector && (operation & 0xf8) == 0xb8) { /* mov of a constant */
+        return names_sp_or_fp(operation, rex & 1) ? 0 : at + (rex & 8 ? 8 : 4);
+    } else if (is_vector ||
+               !(constant || is_one_of("\x01\x03\x29\x2b\x31\x63\x85\x89\x8b\x8d", operation))) {
         return 0;
-    if ((operation == 0x8b || operation == 0x8d) && (operands & 0xc7) == 5) /* mov, lea: by rip */
-        return prefix + 6;
-    if ((operation == 0x89 || operation == 0x8b || operation == 0x31 || operation == 0x63) &&
-        operands >= 0xc0 && !(stack_registers >> second & 1)) /* mov, xor, movslq: registers */
-        return prefix + 2;
-    return 0;
+    }
+    if ((!constant && names_sp_or_fp(code[at] >> 3, rex & 4)) ||
+        (code[at] >= 0xc0 && names_sp_or_fp(code[at], rex & 1)))
+        return 0;
+    return at + operand_size(code + at) + constant;
 }
 
 static int32_t frame_offset(const uint8_t *code, size_t *size)
@@ -40,7 +67,7 @@ static int32_t frame_offset(const uint8_t *code, size_t *size)
 
     if (code[at++] != 0x55) /* push %rbp */
         return 0;
-    for (size_t step = 1; step && at + 3 <= PROLOGUE_BYTES; at += step) {
+    for (size_t step = 1; step && at + 6 <= PROLOGUE_BYTES; at += step) {
         *size = at + 3;
         if (!memcmp(code + at, "\x48\x89\xe5", 3) || !memcmp(code + at, "\x48\x8b\xec", 3))
             return 16; /* mov %rsp, %rbp */

@@ -68,7 +68,7 @@ enum step_result registers_step(struct checked_reader *reader, struct registers 
 {
     /* The call itself, since a call that never returns may be its function's last instruction. */
     uintptr_t pc = registers->pc - !registers->is_interrupted, cfa;
-    uintptr_t least_sp = registers->values[DWARF_SP] + !registers->is_interrupted;
+    uintptr_t sp = registers->values[DWARF_SP], least_sp = sp + !registers->is_interrupted;
     struct cfi_row row;
 
     if (!cfi_find_row(reader, modules_find(pc), pc, registers->is_interrupted, &row) &&
@@ -79,7 +79,8 @@ enum step_result registers_step(struct checked_reader *reader, struct registers 
     if (!find_cfa(reader, registers, &row, &cfa) || !apply_row(reader, registers, &row, cfa))
         return STEP_FAILED;
     /* Callers lie further up, except that a handler may have a stack of its own. */
-    if (!row.is_signal && (registers->values[DWARF_SP] < least_sp || cfa % sizeof cfa))
+    if (row.is_signal ? registers->values[DWARF_SP] == sp
+                      : registers->values[DWARF_SP] < least_sp || cfa % sizeof cfa)
         return STEP_FAILED;
     return registers->pc || row.is_signal ? STEP_TAKEN : STEP_AT_ROOT;
 }
