@@ -42,6 +42,45 @@ test_cuts_a_stack_that_led_into_a_fibre_which_has_gone() {
     expect_equal "$(wc -l <blocks) $(grep -c start_child blocks) $(grep -c 'libc\.so' blocks)" '18 18 9'
 }
 
+# Arguments: those of switches.c. The first five blocks see the parent's frames.
+check_switch() {
+    record ./program "$@"
+    read_stacks trace
+    expect_equal "$(stacks show size=4321 | cut -d' ' -f1-7 | uniq -c | xargs)" \
+        '5 allocate_size < child < switch_to < parent 5 allocate_size < child < switch_to < cut'
+}
+
+test_cuts_a_stack_where_a_fibre_inside_the_threads_own_has_gone() {
+    local where how
+    build gcc switches.c -Wl,-z,now -mno-red-zone
+    for where in array mapped; do
+        for how in mprotect mmap unseen; do
+            check_switch $where $how
+        done
+    done
+    check_switch mapped munmap
+    check_switch nested mmap
+    with_both_unwinders check_switch nested mprotect
+}
+
+test_survives_a_thread_that_takes_a_stack_away_in_mid_unwinding() {
+    build gcc switches.c -Wl,-z,now -mno-red-zone
+    record ./program mapped racing
+    expect_equal "$(litl_print --format=csv trace | grep -c ',alloc,.*,4321,')" 100000
+}
+
+test_cuts_stacks_and_runs_on_when_memory_runs_out() {
+    build gcc starved.c -Wl,-z,now
+    record ./program
+    expect_equal "$(cat known)" 1026
+    expect_equal "$(grep -c 'out of memory for call stacks' err)" 1
+    read_stacks trace
+    stacks show size=4321 >out
+    expect_equal "$(head -n 1 out)" 'branch < branch < main'
+    expect_equal "$(grep -cvE '^(none|(branch < )+(main|cut))$' out)" 0
+    expect_in out 'branch < cut'
+}
+
 test_tests_a_large_frame_of_a_threads_own_stack_only_once() {
     build gcc jumps.c
     strace -f -o calls -e rt_sigprocmask litl_record -o trace ./program array
@@ -106,6 +145,14 @@ check_foreign_frames() {
     expect_through 9 'junk_in_other_register < cut'
     expect_through 10 'lost_register < cut'
     expect_through 11 'invalid_program < cut'
+    expect_through 12 'junk_in_expression < cut'
+    expect_through 13 'endless_expression < cut'
+    expect_through 14 'divides_by_zero < cut'
+    expect_through 15 'empty_expression < cut'
+    expect_through 16 'junk_for_saved_register < cut'
+    expect_through 17 'false_signal_frame < cut'
+    expect_through 18 'by_long_expression < call_through < main'
+    expect_through 19 'by_nested_states < call_through < main'
     stacks show size=5099 >out
     expect_in out 'allocate_size < on_signal < '
 }
