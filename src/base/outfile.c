@@ -164,7 +164,8 @@ static int replace_file(const struct outfile *file, struct report *report)
         result = outfile_cannot_replace(&replacement, result, report);
     else if (!(result = outfile_check(file->name, file->kind, report)))
         result = rename_into_place(file, report);
-    if (!result && replacement.has_moved)
+    /* Making an output again is no news, but `-o run.r*.litl` names a recording by mistake. */
+    if (!result && replacement.has_moved && replacement.found.header.kind == HEADER_PROCESS)
         report_note(report, "%s: kept the previous trace as %s", file->name, replacement.kept);
     replace_end(&replacement, !result);
     return result;

@@ -100,7 +100,6 @@ test_only_a_trace_replaces_a_trace() {
             cmp output "$(trace "$kind")"
         done
         expect_status 0 litl_convert --to=litl-0.1 -o output "$(trace small)"
-        expect_in err "output: kept the previous trace as output.old"
         cmp output.old "$(trace "$kind")"
     done
 }

@@ -143,6 +143,16 @@ test_folders_and_patterns_leave_out_the_kept() {
     expect_equal "$(codes job/run.r0.litl.old job/run.r0.litl)" "1 2"
 }
 
+test_a_forgotten_output_name_gets_a_note_and_a_second_merge_none() {
+    make_trace run.r0.litl 1
+    make_trace run.r1.litl 2
+    expect_status 0 litl_merge -o run.r*.litl
+    expect_in err "kept the previous trace as run.r0.litl.old"
+    litl_merge -o all.litl run.r1.litl
+    expect_status 0 litl_merge -o all.litl run.r1.litl
+    expect_equal "$(cat err)$(codes run.r0.litl.old)" 1
+}
+
 test_a_merge_does_not_push_out_its_own_input() {
     make_trace run.litl 1
     make_trace run.litl 2
