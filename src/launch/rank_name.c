@@ -35,7 +35,7 @@ bool rank_name_step_aside(struct launch *launch, struct input *input, char wante
     while (!access(aside, F_OK));
     if (rename(launch->output, aside))
         return false;
-    strcpy(launch->output, aside);
+    memcpy(launch->output, aside, sizeof aside);
     return true;
 }
 

@@ -138,6 +138,8 @@ static void after_init(void)
     mpi.Comm_size(MPI_COMM_WORLD, &size);
     recorder.note_clocks(&(struct sync){.rank = (uint32_t)rank, .world_size = (uint32_t)size});
 
+    if (size == 1 && presence && presence->abandon)
+        presence->abandon();
     /* What the launcher knows goes before a promise. */
     if (size > 1 && presence && presence->has(rank))
         start_measuring(members_join(presence->has));

@@ -12,6 +12,8 @@ struct presence {
     bool (*has)(int rank);
     /* As in module.h. May be null. */
     void (*before_commit)(void *put, void *get);
+    /* For when MPI has ignored the launcher, and runs alone. May be null. */
+    void (*abandon)(void);
 };
 
 /* Call one before MPI_Init. It sees to this rank's key, or gives null and stores nothing. */

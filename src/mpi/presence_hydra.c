@@ -58,16 +58,24 @@ static bool has(int rank)
     return ask(line) && strstr(line, " value=present");
 }
 
+/* Hydra fails a job if a rank that has spoken ends without this. */
+static void abandon(void)
+{
+    char line[LINE_SIZE] = "cmd=finalize\n";
+
+    ask(line);
+}
+
 const struct presence *presence_by_hydra(void)
 {
-    static const struct presence presence = {has, NULL};
+    static const struct presence presence = {.has = has, .abandon = abandon};
     char line[LINE_SIZE] = "cmd=init pmi_version=1 pmi_subversion=1\n";
     int64_t rank = launcher_number("PMI_RANK");
     const char *name;
 
-    if (rank < 0 || !launcher_hydra_proxy(&server) || !ask(line) ||
-        !ask(strcpy(line, "cmd=get_my_kvsname\n")) || !(name = strstr(line, " kvsname=")) ||
-        sscanf(name, " kvsname=%255s", store) != 1)
+    if (rank < 0 || launcher_number("PMI_SIZE") < 2 || !launcher_hydra_proxy(&server) ||
+        !ask(line) || !ask(strcpy(line, "cmd=get_my_kvsname\n")) ||
+        !(name = strstr(line, " kvsname=")) || sscanf(name, " kvsname=%255s", store) != 1)
         return NULL;
     snprintf(line, sizeof line, "cmd=put kvsname=%s key=litl-%d value=present\n", store, (int)rank);
     ask(line);

@@ -60,7 +60,7 @@ static bool has(int rank)
 
 const struct presence *presence_by_pmix(mpi_lookup_fn *lookup)
 {
-    static const struct presence presence = {has, before_commit};
+    static const struct presence presence = {.has = has, .before_commit = before_commit};
     const char *name_space = getenv("PMIX_NAMESPACE");
 
     if (!name_space || !(collects_all = lookup("opal_pmix_collect_all_data")))

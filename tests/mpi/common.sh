@@ -39,9 +39,9 @@ on_node() {
 
 launcher=(mpirun.openmpi --oversubscribe --bind-to none)
 
-# For the rest of a case. Arguments: more options for its launcher.
+# For the rest of a case.
 use_mpich() {
-    launcher=(mpirun.mpich -launcher fork -iface lo "$@")
+    launcher=(mpirun.mpich -launcher fork -iface lo)
 }
 
 # The limit only turns a hang into a failure.

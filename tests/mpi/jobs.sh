@@ -71,7 +71,8 @@ test_a_rerun_under_hydra_is_told() {
 }
 
 test_the_measurement_tells_a_rerun_that_the_launcher_does_not() {
-    use_mpich -pmi-port
+    use_mpich
+    launcher+=(-pmi-port)
     export LITL_MPI_EVERY_RANK=1
     launch -n 2 litl_record --mpi -o run.litl -- "$(program unlinked_mpich)" init finalize
     expect_one_job

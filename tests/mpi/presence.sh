@@ -73,8 +73,20 @@ test_nothing_is_measured_if_open_mpi_exchanges_no_keys() {
 }
 
 test_nothing_is_measured_without_hydras_socket() {
-    use_mpich -pmi-port
+    use_mpich
+    launcher+=(-pmi-port)
     expect_only_a_promise_to_measure "$(program unlinked_mpich)"
+}
+
+test_an_mpi_that_ignores_hydra_ends_well() {
+    use_mpich
+    printf '%s\n' '#include <mpi.h>' '#include <stdlib.h>' \
+        'int MPI_Init(int *c, char ***v) { unsetenv("PMI_FD"); return PMPI_Init(c, v); }' >alone.c
+    mpicc.mpich -shared -fPIC -o alone.so alone.c
+    local preload=LD_PRELOAD=$our_library/liblitl-mpi.so:$PWD/alone.so
+    expect_status 0 launch -n 1 env "$preload" "$(program unlinked_mpich)" init finalize : \
+        -n 1 env "$preload" "$(program unlinked_mpich)" init finalize run 'sleep 1; echo ended'
+    expect_equal "$(cat out err)" ended
 }
 
 test_the_launchers_word_goes_before_a_false_promise() {

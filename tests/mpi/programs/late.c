@@ -1,4 +1,5 @@
-/* A tool behind liblitl-mpi that holds rank LATE_RANK in MPI_Init, after the others have left it. */
+/* A tool behind liblitl-mpi that holds rank LATE_RANK in MPI_Init, after the others have left it.
+ */
 #include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* Preloaded, makes a process look as if it ran on another node, with that node's name and clocks.
  *
- * NODE="NAME SECONDS PPM WALL_MS [SLEW]": the monotonic clocks are SECONDS ahead and PPM fast, and the
- * wall clock is WALL_MS ahead. All but the raw one are another SLEW ppm fast.
- * Processes with the same value share their clocks. */
+ * NODE="NAME SECONDS PPM WALL_MS [SLEW]": the monotonic clocks are SECONDS ahead and PPM fast, and
+ * the wall clock is WALL_MS ahead. All but the raw one are another SLEW ppm fast. Processes with
+ * the same value share their clocks. */
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>

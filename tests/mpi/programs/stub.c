@@ -1,5 +1,5 @@
-/* An MPI of one rank, such as serial builds of solvers bring. With PROFILED it looks like a real one
- * of an unknown ABI. */
+/* An MPI of one rank, such as serial builds of solvers bring. With PROFILED it looks like a real
+ * one of an unknown ABI. */
 int MPI_Init(int *argc, char ***argv);
 
 int MPI_Init(int *argc, char ***argv)
