@@ -235,19 +235,13 @@ ALWAYS_INLINE bool is_big_in_libc(const void *block)
     return unlikely(((const size_t *)block)[-1] >= RESIDENT_BIG_BLOCK);
 }
 
-/* Whether the resident memory was read, since giving back this block may end a peak. */
-ALWAYS_INLINE bool reads_before_release(const void *block)
-{
-    return !alloc.allocator.size && block && alloc_is_programs() && is_big_in_libc(block) &&
-           resident_before_release();
-}
-
 SLOW void slow_free(void *block, CALLER_PARAMETERS)
 {
     (void)alloc_is_ready();
     /* Stamp before the real free: afterwards another thread may already own this address. */
     before_free(block, &(struct caller){pc, sp, fp});
-    bool was_read = reads_before_release(block);
+    bool was_read = !alloc.allocator.size && block && alloc_is_programs() &&
+                    is_big_in_libc(block) && resident_before_release();
     PASS_ON(alloc.next.free(block));
     if (was_read)
         note_resident(true);
@@ -319,16 +313,24 @@ void *note_reallocation(void *(*move)(const void *), const void *context, void *
     return move_and_note(move, context, old, size, is_foreign, caller);
 }
 
+SLOW void *reallocate_big(void *old, size_t size, CALLER_PARAMETERS)
+{
+    bool was_read = resident_before_release();
+    void *block = note_reallocation(NULL, NULL, old, size, false, &(struct caller){pc, sp, fp});
+
+    if (was_read)
+        note_resident(true);
+    return block;
+}
+
 SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
 {
     (void)alloc_is_ready();
     if (!alloc_is_programs())
         return alloc.next.realloc(old, size);
-    bool was_read = reads_before_release(old);
-    void *block = move_and_note(NULL, NULL, old, size, false, &(struct caller){pc, sp, fp});
-    if (was_read)
-        note_resident(true);
-    return block;
+    if (unlikely(!alloc.allocator.size && old && is_big_in_libc(old)))
+        return reallocate_big(old, size, pc, sp, fp);
+    return move_and_note(NULL, NULL, old, size, false, &(struct caller){pc, sp, fp});
 }
 
 LITL_API void *realloc(void *old, size_t size)

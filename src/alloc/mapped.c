@@ -88,27 +88,9 @@ static bool joins(struct mapped low, struct mapped high)
     return low.end == high.start && low.segment == high.segment;
 }
 
-void mapped_add(struct mapped range)
+static struct mapped overlap(struct mapped whole, struct mapped range)
 {
-    bool is_added = true;
-
-    /* What the C library has unmapped for the program, or a pause has hidden, is still here. */
-    for (struct mapped stale; mapped_take((struct mapped){range.start, range.end, 0}, &stale);)
-        continue;
-    if (!lock())
-        return;
-    size_t at = count_above(range.start);
-    if (at < count && joins(ranges[at], range)) {
-        range.start = ranges[at].start;
-        erase(at);
-    }
-    if (at && joins(range, ranges[at - 1]))
-        ranges[at - 1].start = range.start;
-    else
-        is_added = insert(at, range);
-    unlock();
-    if (!is_added)
-        note_lost_track();
+    return (struct mapped){MAX(whole.start, range.start), MIN(whole.end, range.end), whole.segment};
 }
 
 static bool cut(size_t at, struct mapped piece)
@@ -125,6 +107,29 @@ static bool cut(size_t at, struct mapped piece)
            insert(at, (struct mapped){piece.end, whole.end, whole.segment});
 }
 
+void mapped_add(struct mapped range)
+{
+    bool is_added = true;
+
+    if (range.start >= range.end || !lock())
+        return;
+    size_t at = count_above(range.start);
+    /* What the C library has unmapped for the program, or a pause has hidden, is still here. */
+    for (; is_added && at && ranges[at - 1].start < range.end; at = count_above(range.start))
+        is_added = cut(at - 1, overlap(ranges[at - 1], range));
+    if (at < count && joins(ranges[at], range)) {
+        range.start = ranges[at].start;
+        erase(at);
+    }
+    if (at && joins(range, ranges[at - 1]))
+        ranges[at - 1].start = range.start;
+    else
+        is_added &= insert(at, range);
+    unlock();
+    if (!is_added)
+        note_lost_track();
+}
+
 bool mapped_take(struct mapped range, struct mapped *piece)
 {
     if (range.start >= range.end || !lock())
@@ -134,9 +139,7 @@ bool mapped_take(struct mapped range, struct mapped *piece)
         above--;
     bool is_found = above && ranges[above - 1].start < range.end, is_kept = true;
     if (is_found) {
-        *piece = ranges[above - 1];
-        piece->start = MAX(piece->start, range.start);
-        piece->end = MIN(piece->end, range.end);
+        *piece = overlap(ranges[above - 1], range);
         is_kept = cut(above - 1, *piece);
     }
     unlock();

@@ -37,7 +37,9 @@ static bool has_lost_early;
 
 static size_t in_pages(size_t size)
 {
-    return round_up(size, (size_t)sysconf(_SC_PAGESIZE));
+    size_t mask = (size_t)getpagesize() - 1;
+
+    return (size + mask) & ~mask;
 }
 
 static uintptr_t address_of(uintptr_t result)
@@ -62,7 +64,8 @@ static bool forget(uintptr_t start, size_t size)
 {
     bool has_segment = false;
 
-    for (struct mapped piece; mapped_take((struct mapped){start, start + size, 0}, &piece);)
+    for (struct mapped piece = {start, start, 0};
+         piece.end < start + size && mapped_take((struct mapped){start, start + size, 0}, &piece);)
         has_segment |= piece.segment != 0;
     return has_segment;
 }
@@ -77,7 +80,7 @@ static void put_new_range(const struct change *change, uint64_t stack)
     if (range.start && change->replaces)
         put_frees_within(range, stack);
     if (range.start) {
-        is_segment |= forget(change->old.start, change->old.size);
+        is_segment |= change->old.size && forget(change->old.start, change->old.size);
         mapped_add((struct mapped){range.start, range.end, is_segment ? range.start : 0});
     }
     const uint64_t words[] = {change->old.start,
@@ -139,13 +142,13 @@ void mapping_catch_up(void)
                     "used up its address space before the trace started", NULL);
 }
 
-static void note(struct change change, const struct caller *caller)
+static void note(struct change *change, const struct caller *caller)
 {
-    change.caller = caller->pc;
-    if (change.kind && alloc.state < ALLOC_IDLE)
-        keep_early(&change);
-    else if (change.kind)
-        put_change(&change, alloc.options.depth ? stack_of(caller) : STACK_NONE);
+    change->caller = caller->pc;
+    if (change->kind && alloc.state < ALLOC_IDLE)
+        keep_early(change);
+    else if (change->kind)
+        put_change(change, alloc.options.depth ? stack_of(caller) : STACK_NONE);
 }
 
 /* These are stamped first, like a free, so the calls that the kernel will refuse are left out. */
@@ -228,15 +231,23 @@ static uintptr_t call_and_note(enum function_kind kind, const struct call *call,
     uintptr_t old_break = kind == FUNCTION_BRK ? current_break() : 0;
     bool was_read = (is_move || kind == FUNCTION_MUNMAP) && alloc.state > ALLOC_IDLE &&
                     call->words[1] >= RESIDENT_BIG_BLOCK && resident_before_release();
+    bool is_release = kind == FUNCTION_MUNMAP || kind == FUNCTION_SHMDT;
+    struct change change;
 
-    note(change_before(kind, call->words), caller);
+    if (is_release) {
+        change = change_before(kind, call->words);
+        note(&change, caller);
+    }
     if (is_watched)
         snapshot_begin_move();
     _Atomic uintptr_t *held = is_move ? order_hold(ANY_MAPPING) : NULL;
     uintptr_t result = call_make(call);
     int saved = errno;
 
-    note(change_after(kind, call->words, result, old_break), caller);
+    if (!is_release) {
+        change = change_after(kind, call->words, result, old_break);
+        note(&change, caller);
+    }
     order_release(held);
     if (is_watched)
         snapshot_end_move();
