@@ -241,7 +241,7 @@ static size_t first_new(const struct dl_phdr_info *info)
     return count - (size_t)MIN(info->dlpi_adds - loads_taken, count - lookup_initial_count());
 }
 
-/* Each of the next three runs as the callback for the first module, to hold the loader's lock. */
+/* The callbacks from here on run for the first module only, to hold the loader's lock. */
 static int take_initial(struct dl_phdr_info *info, size_t size, void *context)
 {
     size_t count = 0;
@@ -255,6 +255,27 @@ static int take_initial(struct dl_phdr_info *info, size_t size, void *context)
     has_started = true;
     return 1;
 }
+
+static int check_untaken(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    if (loads_taken != info->dlpi_adds)
+        dl_iterate_phdr(visit, &(struct pass){PASS_TOO_LATE, .first = first_new(info)});
+    return 1;
+}
+
+void bind_start(void)
+{
+    dl_iterate_phdr(take_initial, NULL);
+}
+
+void bind_finish(void)
+{
+    dl_iterate_phdr(check_untaken, NULL);
+    got_check();
+}
+
+#ifdef __GLIBC__
 
 /* Unless the caller is one of the new modules, another thread may still be relocating them. */
 static int take_new(struct dl_phdr_info *info, size_t size, void *caller)
@@ -278,14 +299,6 @@ static int take_new(struct dl_phdr_info *info, size_t size, void *caller)
     return 1;
 }
 
-static int check_untaken(struct dl_phdr_info *info, size_t size, void *context)
-{
-    (void)size, (void)context;
-    if (loads_taken != info->dlpi_adds)
-        dl_iterate_phdr(visit, &(struct pass){PASS_TOO_LATE, .first = first_new(info)});
-    return 1;
-}
-
 /* Opening a module again would run its constructors, so this waits until the loader is at them. */
 static void keep_pinned_loaded(uintptr_t caller)
 {
@@ -304,19 +317,6 @@ static void keep_pinned_loaded(uintptr_t caller)
         }
     }
 }
-
-void bind_start(void)
-{
-    dl_iterate_phdr(take_initial, NULL);
-}
-
-void bind_finish(void)
-{
-    dl_iterate_phdr(check_untaken, NULL);
-    got_check();
-}
-
-#ifdef __GLIBC__
 
 LITL_API void __gmon_start__(void);
 LITL_API void __cxa_finalize(void *module);

@@ -4,7 +4,6 @@
 #include "alloc/got.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -37,10 +36,10 @@ atomic_bool got_original_is_known;
 /* Has the kernel add nothing to the word, which it refuses if the page is read-only. */
 static bool is_writable(uintptr_t *slot)
 {
-    const long add_nothing = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0);
+    /* FUTEX_WAKE_OP_PRIVATE and FUTEX_OP_ADD; a build for musl may lack the kernel's headers. */
+    const long wake_op = 133, add_nothing = 1L << 28;
 
-    return syscall(SYS_futex, slot, FUTEX_WAKE_OP | FUTEX_PRIVATE_FLAG, 0L, 0L, slot,
-                   add_nothing) >= 0;
+    return syscall(SYS_futex, slot, wake_op, 0L, 0L, slot, add_nothing) >= 0;
 }
 
 /* A page that a patcher has left writable must stay so. */

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -40,6 +41,7 @@ static inline void *libc_call_resolver(void *resolver)
 #define LIBC_ALLOCATOR_CALLS_HOOKS 1
 
 void *pvalloc(size_t size);
+extern ElfW(Dyn) _DYNAMIC[];
 
 static inline uintptr_t libc_loader_address(void)
 {
