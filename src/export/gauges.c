@@ -12,14 +12,11 @@ void gauges_open(struct gauges *gauges, struct export *export, struct items *ite
                               .ledgers = {.input = export->input, .filter = &gauges->processes}};
 }
 
-static struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event)
+static struct gauge *find_other_gauge(struct gauges *gauges, const litl_event_t *event)
 {
-    const struct process *process = ((const struct thread *)event->thread)->process;
-    struct gauge *gauge = gauges->latest;
-
-    if (likely(gauge && gauges->latest_heap == event->name && gauge->space->process == process))
-        return gauge;
     struct ledger *ledger = ledgers_find(&gauges->ledgers, event->name);
+    struct gauge *gauge;
+
     if (!ledger)
         return NULL;
     struct space *space = ledger_space(ledger, event);
@@ -33,6 +30,16 @@ static struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event
     }
     gauges->latest_heap = event->name;
     return gauges->latest = gauge;
+}
+
+ALWAYS_INLINE struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event)
+{
+    const struct process *process = ((const struct thread *)event->thread)->process;
+    struct gauge *gauge = gauges->latest;
+
+    return likely(gauge && gauges->latest_heap == event->name && gauge->space->process == process)
+               ? gauge
+               : find_other_gauge(gauges, event);
 }
 
 void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown)

@@ -236,7 +236,7 @@ static void start_window(struct reading *reading)
 }
 
 /* Gives the first event in the window, or null. */
-static const litl_event_t *read_up_to_window(struct reading *reading)
+static __attribute__((noinline)) const litl_event_t *read_up_to_window(struct reading *reading)
 {
     struct selection *selection = &reading->selection;
     const litl_event_t *event;

@@ -171,8 +171,9 @@ void ledger_count_stray_free(struct ledger *ledger, struct space *space, uint64_
         reorder_note_stray_free(space, address, event, count, is_repeated);
 }
 
-static __attribute__((noinline)) void release_unfreed(struct ledger *ledger, struct space *space,
-                                                      uint32_t *link, const litl_event_t *event)
+static __attribute__((noinline, cold)) void release_unfreed(struct ledger *ledger,
+                                                            struct space *space, uint32_t *link,
+                                                            const litl_event_t *event)
 {
     uint64_t before = space->member->counts.missed;
 

@@ -48,23 +48,19 @@ static void count_in(struct summary *summary, struct table *table, uint64_t key,
             return;
         }
         *tally = (struct tally){.kind = event->kind, .code = event->code, .name = event->name};
+        summary->was_paused |=
+            role_of(event->name) == ROLE_PAUSED || role_of(event->name) == ROLE_RESUMED;
     }
     tally->count++;
-    if ((event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC) && event->address) {
+    if (event->kind != LITL_KIND_ALLOC && event->kind != LITL_KIND_REALLOC)
+        return;
+    if (likely(event->address)) {
         double weight = event_weight(event);
 
         tally->blocks += weight;
         tally->bytes += weight * (double)event->size;
         tally->is_sampled |= weight != 1;
-    }
-}
-
-static void note_trouble(struct summary *summary, const litl_event_t *event)
-{
-    if (event->kind == LITL_KIND_EVENT) {
-        summary->was_paused |=
-            role_of(event->name) == ROLE_PAUSED || role_of(event->name) == ROLE_RESUMED;
-    } else if (unlikely(event->size && !event->address) && event->kind <= LITL_KIND_REALLOC) {
+    } else if (event->size && table == &summary->events) {
         summary->failed++;
         summary->largest_failed = MAX(summary->largest_failed, event->size);
     }
@@ -85,7 +81,6 @@ static void count_event(struct out *out, const litl_event_t *event, void *contex
         if (!summary->count++)
             summary->first = event->time;
         summary->last = event->time;
-        note_trouble(summary, event);
         count_in(summary, &summary->events, identity << 5 | event->kind, event);
         count_in(summary, &summary->threads, (uintptr_t)event->thread, event);
     }
