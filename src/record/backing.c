@@ -12,6 +12,7 @@
 
 #include "base/bytes.h"
 #include "base/counter.h"
+#include "base/filesystem.h"
 #include "record/address_space.h"
 #include "record/guard.h"
 #include "record/sys.h"
@@ -21,7 +22,7 @@ static const char *choose_folder(const char *buffer_folder, int trace_fd)
 {
     if (buffer_folder && buffer_folder[0])
         return buffer_folder;
-    return sys_is_network_file(trace_fd) ? "/dev/shm" : NULL;
+    return filesystem_is_local(trace_fd) ? NULL : "/dev/shm";
 }
 
 static void unmap_window(struct side_file *side)
@@ -85,9 +86,6 @@ int side_file_create(struct side_file *side, const struct settings *settings,
     if (!side_path(side->file.path, PATH_MAX, side->folder, trace_file->path, id))
         return -ENAMETOOLONG;
     int result = held_open(&side->file, O_EXCL);
-    /* Others can list a shared folder, but the events are not theirs to read. */
-    if (!result && side->folder)
-        fchmod(side->file.fd, 0600);
     if (result || (result = map_more(side, 0, header_size(), &start))) {
         side_file_remove(side);
         return result;
@@ -107,16 +105,6 @@ void side_file_follow(struct side_file *side, const char *trace_path)
         side_path(side->scratch, PATH_MAX, side->folder, trace_path, side->header->id) &&
         !rename(side->file.path, side->scratch))
         memcpy(side->file.path, side->scratch, PATH_MAX);
-}
-
-void side_file_remove_stale(char scratch[PATH_MAX], const char *buffer_folder, int trace_fd,
-                            const char *trace_path, const uint8_t id[FORMAT_ID_SIZE])
-{
-    const char *folders[] = {NULL, choose_folder(buffer_folder, trace_fd)};
-
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (side_path(scratch, PATH_MAX, folders[i], trace_path, id))
-            unlink(scratch);
 }
 
 static void unmap_header(struct side_file *side)

@@ -23,11 +23,6 @@ int side_file_create(struct side_file *side, const struct settings *settings,
 /* Keeps the side file beside a trace that has moved, where that is only a rename. */
 void side_file_follow(struct side_file *side, const char *trace_path);
 
-/* Removes the side file of the trace that lay at this path before. `buffer_folder` is that of
- * LITL_BUFFER_DIR, and may be null or empty. */
-void side_file_remove_stale(char scratch[PATH_MAX], const char *buffer_folder, int trace_fd,
-                            const char *trace_path, const uint8_t id[FORMAT_ID_SIZE]);
-
 void side_file_close(struct side_file *side);
 void side_file_unlink(struct side_file *side);
 void side_file_remove(struct side_file *side); /* both */

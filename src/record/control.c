@@ -10,6 +10,7 @@
 #include "base/name.h"
 #include "base/thread_id.h"
 #include "litl.h"
+#include "record/fields.h"
 #include "record/machine.h"
 #include "record/named.h"
 #include "record/probe.h"
@@ -146,6 +147,8 @@ struct gate *control_open(uint32_t buffer_size)
     bool is_wanted = settings_want_rank();
     struct trace *trace = is_wanted ? open_trace(registry, &buffer_size) : NULL;
     struct gate *gate = trace ? trace->gate : is_wanted ? NULL : gate_new();
+    if (trace)
+        fields_update(trace);
     leave(&guard);
     return gate;
 }
@@ -168,7 +171,7 @@ void control_set_name(struct gate *gate, const char *pattern)
     struct trace *trace = pattern && *pattern ? enter_trace(&guard, gate, &registry) : NULL;
 
     if (trace) {
-        trace_set_name(trace, pattern, CLAIM_REPLACE);
+        trace_set_name(trace, pattern, CLAIM_WHEN_FREE);
         leave(&guard);
     }
 }
@@ -180,7 +183,7 @@ void control_set_flush(struct gate *gate, bool on)
     struct trace *trace = enter_trace(&guard, gate, &registry);
 
     if (trace) {
-        trace->flushes = on;
+        gate->fields.allow_buffer_flush = trace->flushes = on;
         gate_change_key(gate);
         leave(&guard);
     }

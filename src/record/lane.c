@@ -231,6 +231,7 @@ bool lane_make_room(struct lane *lane, size_t size)
     if (is_over_budget(lane, size) || (lane->is_full && !lane->flushes)) {
         /* Smaller events stop too, so that the trace has no holes. */
         lane->is_full |= size <= lane->budget;
+        __atomic_store_n(&lane->trace->gate->fields.is_buffer_full, 1, __ATOMIC_RELAXED);
         publish(shared->lane.limit, NULL);
         warn_once(&lane->trace->has_warned,
                   "a thread's buffer of %zu byte%s is full and flushing is off; its further events "

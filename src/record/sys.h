@@ -38,7 +38,6 @@ void sys_drop_on_fork(void *start, size_t size);
 /* Makes room on the disk at the file's end, so that writing through a mapping cannot raise SIGBUS.
  * 0 or -errno. */
 int sys_reserve(int fd, uint64_t offset, uint64_t size);
-bool sys_is_network_file(int fd);
 
 /* Reads a small file as a string, and returns its length; 0 on failure. */
 size_t sys_read_text(const char *path, char *text, size_t size);
@@ -47,8 +46,6 @@ bool sys_thread_is_gone(uint32_t tid);
 void sys_thread_name(char name[16]);
 bool sys_on_signal_stack(void);
 
-/* A number that exec leaves unchanged, and that no other process has. */
-uint64_t sys_process_mark(void);
 void sys_random(void *bytes, size_t size);
 const char *sys_error_text(int errnum);
 

@@ -8,7 +8,6 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,23 +54,6 @@ int sys_reserve(int fd, uint64_t offset, uint64_t size)
     return write_zeros(fd, offset, size);
 }
 
-bool sys_is_network_file(int fd)
-{
-    static const uint32_t magics[] = {
-        0x6969 /* NFS */,          0x0bd00bd0 /* Lustre */, 0x47504653 /* GPFS */,
-        0x19830326 /* BeeGFS */,   0xaad7aaea /* PanFS */,  0x00c36400 /* Ceph */,
-        0xff534d42 /* CIFS */,     0xfe534d42 /* SMB2 */,   0x5346414f /* AFS */,
-        0x20030528 /* OrangeFS */, 0x01021997 /* 9P */,     0x65735546 /* FUSE */};
-    struct statfs status;
-
-    if (fstatfs(fd, &status))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(magics); i++)
-        if ((uint32_t)status.f_type == magics[i])
-            return true;
-    return false;
-}
-
 size_t sys_read_text(const char *path, char *text, size_t size)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -105,19 +87,6 @@ bool sys_on_signal_stack(void)
     return on;
 }
 
-uint64_t sys_process_mark(void)
-{
-    enum { FIELDS_TO_START_TIME = 20 };
-    char text[512] = "";
-    uint64_t mark = counter_boot() + (uint64_t)getpid();
-
-    sys_read_text("/proc/self/stat", text, sizeof text);
-    const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < FIELDS_TO_START_TIME; i++)
-        field = strchr(field + 1, ' ');
-    return field ? hash_bytes(mark, field, strcspn(field + 1, " ") + 1) : mark;
-}
-
 void sys_random(void *bytes, size_t size)
 {
     enum { DO_NOT_BLOCK = 1 };
@@ -126,7 +95,7 @@ void sys_random(void *bytes, size_t size)
     if (syscall(SYS_getrandom, bytes, size, DO_NOT_BLOCK) == (long)size)
         return;
     clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t state = hash_bytes(sys_process_mark(), &now, sizeof now);
+    uint64_t state = hash_bytes(counter_boot() + (uint64_t)getpid(), &now, sizeof now);
     for (size_t i = 0; i < size; i++) {
         state = hash_bytes(state, &now, sizeof now);
         ((uint8_t *)bytes)[i] = (uint8_t)(state >> 32);

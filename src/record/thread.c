@@ -165,6 +165,7 @@ static struct lane *add_lane(struct registry *registry, struct trace *trace, uns
         return NULL;
     }
     uint32_t stream = ++trace->stream_count;
+    gate->fields.nb_threads += !level && gate->fields.nb_threads < UINT16_MAX;
     if (!self.number)
         self.number = ++registry->thread_count;
     lock_take(&lane->lock);

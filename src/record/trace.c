@@ -10,6 +10,7 @@
 #include "base/name.h"
 #include "record/clock.h"
 #include "record/define.h"
+#include "record/fields.h"
 #include "record/machine.h"
 #include "record/measured.h"
 #include "record/warn.h"
@@ -182,17 +183,16 @@ static bool write_clocks(struct trace *trace)
 static int open_sink(struct trace *trace)
 {
     struct sink *sink = &trace->sink;
-    int result = sink->wanted[0] ? sink_open(sink) : -ENAMETOOLONG;
 
-    if (result)
-        return result;
-    if (sink->replaced.kind)
-        side_file_remove_stale(trace->side.scratch, trace->settings.buffer_folder,
-                               held_fd(&sink->file), sink->file.path, sink->replaced.id);
-    if (sink->was_taken)
-        warn_once(NULL, "%.250s is being written by another trace; using %.250s", sink->wanted,
-                  sink->file.path);
-    return 0;
+    return sink->wanted[0] ? sink_open(sink) : -ENAMETOOLONG;
+}
+
+static void note_move(struct trace *trace)
+{
+    if (trace->sink.file.is_regular)
+        side_file_follow(&trace->side, trace->sink.file.path);
+    write_description(trace);
+    fields_update(trace);
 }
 
 static void rename_started(struct trace *trace)
@@ -209,9 +209,7 @@ static void rename_started(struct trace *trace)
     } else {
         if (!trace->lost)
             trace->failure = 0;
-        if (sink->file.is_regular)
-            side_file_follow(&trace->side, sink->file.path);
-        write_description(trace);
+        note_move(trace);
     }
 }
 
@@ -223,9 +221,12 @@ void trace_set_name(struct trace *trace, const char *pattern, enum sink_claim cl
         snprintf(trace->overlong_name, sizeof trace->overlong_name, "%.60s...", pattern);
     }
     trace->sink.claim = claim;
+    trace->sink.is_per_process = name_has(pattern, 'p');
     trace->is_named = true;
     if (trace->is_started)
         rename_started(trace);
+    if (claim == CLAIM_WHEN_FREE)
+        fields_note_name(trace, pattern);
     lock_release(&trace->lock);
 }
 
@@ -248,6 +249,7 @@ static void start(struct trace *trace)
     write_topology(trace);
     write_clocks(trace);
     write_definitions(trace);
+    fields_update(trace);
 }
 
 int trace_start(struct trace *trace)
@@ -289,6 +291,8 @@ bool trace_map_region(struct trace *trace, struct region *region, enum backing b
 bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
 {
     lock_take(&trace->lock);
+    if (sink_retry(&trace->sink, false))
+        note_move(trace);
     write_definitions(trace);
     bool is_written = (event_count || trace->sink.file.is_open) && append(trace, chunk);
     if (!is_written && (event_count || trace->sink.file.is_open)) {
@@ -296,6 +300,7 @@ bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
         trace->sink.writer.header.flags |= event_count ? 0 : HEADER_UNSEEN;
         write_header(trace);
     }
+    trace->gate->fields.general_offset = (litl_offset_t)trace->sink.writer.end;
     lock_release(&trace->lock);
     return is_written;
 }
@@ -437,8 +442,10 @@ void trace_suspend(struct trace *trace)
 int trace_finish(struct trace *trace, bool finalized)
 {
     struct sink *sink = &trace->sink;
-    bool is_in_place = held_is(&sink->file, sink->file.path), is_closed = false;
 
+    if (sink_retry(sink, true))
+        note_move(trace);
+    bool is_in_place = held_is(&sink->file, sink->file.path), is_closed = false;
     bool is_removed = held_is_removed(&sink->file);
 
     if (is_removed)
@@ -470,6 +477,7 @@ int trace_finish(struct trace *trace, bool finalized)
             "lost its last events (see LITL_BUFFER_DIR)",
             trace->side.file.path, sys_error_text(-trace->side_failure));
     int result = is_removed ? -ENOENT : trace->lost || !is_closed ? trace->failure : 0;
+    fields_update(trace);
     if (!trace->ends_with_process)
         sys_free(trace);
     return result;
@@ -500,5 +508,6 @@ void trace_renew(struct trace *trace, int64_t fork_time)
     trace->failure = trace->side_failure = 0;
     trace->stream_count = trace->definitions_written = 0;
     trace->lost = trace->lanes_lost = 0;
+    fields_update(trace);
     begin(trace);
 }
