@@ -91,7 +91,7 @@ static bool has_other_libc(const struct file *file, const ElfW(Phdr) * interpret
 
     return interpreter->p_filesz < sizeof name &&
            read_at(file, name, interpreter->p_filesz, interpreter->p_offset) &&
-           !strncmp(path_base(name), "ld-musl", strlen("ld-musl")) != IS_MUSL;
+           (strncmp(path_base(name), "ld-musl", strlen("ld-musl")) == 0) != IS_MUSL;
 }
 
 /* The loader has no interpreter either, but unlike a static program it has a soname. */
