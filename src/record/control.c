@@ -183,7 +183,8 @@ void control_set_flush(struct gate *gate, bool on)
     struct trace *trace = enter_trace(&guard, gate, &registry);
 
     if (trace) {
-        gate->fields.allow_buffer_flush = trace->flushes = on;
+        trace->flushes = on;
+        gate->fields.allow_buffer_flush = on;
         gate_change_key(gate);
         leave(&guard);
     }

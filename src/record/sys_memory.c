@@ -77,7 +77,7 @@ void sys_touch(void *start, size_t size)
     /* Reading first would make each page fault twice. */
     for (size_t at = page; at < size; at += page)
         bytes[at] = 0;
-    bytes[size - 1] = size > page ? 0 : bytes[size - 1];
+    bytes[size - 1] = bytes[size - 1];
 }
 
 #ifdef HAVE_MMAP

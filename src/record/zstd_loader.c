@@ -48,13 +48,21 @@ bool zstd_is_loaded(void)
     return is_loaded;
 }
 
+static bool find(void *_Atomic *place, void *library, const char *name)
+{
+    void *function = dlsym(library, name);
+
+    *place = function;
+    return function;
+}
+
 /* Threads that race here all find the same. */
 bool zstd_load(void)
 {
     void *library = is_loaded ? NULL : dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
     bool has_all = library;
 
-#define FIND(type, name, ...) has_all = has_all && (real_##name = dlsym(library, "ZSTD_" #name));
+#define FIND(type, name, ...) has_all = has_all && find(&real_##name, library, "ZSTD_" #name);
     CALLS(FIND)
     if (has_all)
         is_loaded = true;
