@@ -20,8 +20,6 @@ struct sink {
     enum sink_claim claim;
     bool is_per_process; /* the name has %p, so another's trace there is no earlier run */
     bool has_been_open;
-    struct header replaced;
-    bool was_taken;
 
     /* See handover.h. */
     bool may_pass_on;      /* the file has the very name that was wanted */
