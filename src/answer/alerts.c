@@ -1,7 +1,6 @@
 /* What went wrong in a run: signals, failed allocations, and how much memory it held. */
 #include "config.h"
 
-#include <signal.h>
 #include <stdio.h>
 
 #include "answer/answer.h"
@@ -30,16 +29,6 @@ static int compare_deaths(const void *a, const void *b)
                  : larger_first(second->space->process->index, first->space->process->index);
 }
 
-/* A child that writes to a pipeline usually ends so. */
-static bool is_routine(const struct process *process)
-{
-    const struct process *before =
-        process->index ? process->input->processes.items[process->index - 1] : NULL;
-
-    return process->info.signal == SIGPIPE && before && before->run && process->run &&
-           !strcmp(before->run, process->run) && before->header.owner != process->header.owner;
-}
-
 static struct deaths find_deaths(const struct study *study, bool with_routine)
 {
     const struct ledger *ledger = &study->whole.ledger;
@@ -48,7 +37,7 @@ static struct deaths find_deaths(const struct study *study, bool with_routine)
     for (size_t i = 0; i < ledger->by_end.count; i++) {
         const struct space *space = ledger->by_end.items[i];
 
-        if (space->process->info.signal && (with_routine || !is_routine(space->process)))
+        if (space->process->info.signal && (with_routine || !gaps_is_routine_death(space->process)))
             must_push(&deaths.list,
                       (struct death){space, gaps_time_to_end(space->process, study->whole.origin)});
     }
@@ -133,23 +122,31 @@ static void tell_of_failures(struct notes *alerts, const struct study *study)
                   ledger->by_end.count > 1 ? process_phrase(first->origin.process).text : "");
 }
 
-void answer_failures(const struct question *question)
+struct shares answer_sum_failures(const struct question *question)
 {
-    static const struct heading headings[] = {{"largest_bytes", "failed", UNIT_BYTES},
-                                              {"failures", "times", UNIT_COUNT}};
     const struct ledger *ledger = &question->study->whole.ledger;
-    struct sheet *sheet = question->sheet;
-    struct shares shares = {sheet->calls, .by_stack = true, .largest = 1};
-    size_t depth = sheet->depth;
+    struct shares shares = {question->sheet->calls, .by_stack = true, .largest = 1};
 
-    if (!ledger->failures.count && !sheet->is_json)
-        return;
     for (size_t i = 0; i < ledger->failures.count; i++) {
         const struct failure *failure = &ledger->failures.items[i];
 
         shares_add(&shares, &failure->origin,
                    (uint64_t[SHARE_VALUES]){failure->largest, failure->count});
     }
+    shares_sort(&shares);
+    return shares;
+}
+
+void answer_failures(const struct question *question)
+{
+    static const struct heading headings[] = {{"largest_bytes", "failed", UNIT_BYTES},
+                                              {"failures", "times", UNIT_COUNT}};
+    struct sheet *sheet = question->sheet;
+    size_t depth = sheet->depth;
+
+    if (!question->study->whole.ledger.failures.count && !sheet->is_json)
+        return;
+    struct shares shares = answer_sum_failures(question);
     sheet_break(sheet);
     sheet->depth = depth ? MAX(depth, FAILURE_DEPTH) : 0;
     answer_shares(sheet, "failures", &shares, headings, COUNT_OF(headings),
@@ -176,9 +173,6 @@ void answer_alerts(const struct question *question)
         sheet_say(sheet, "Alert: %s", alerts.list.items[i]);
     }
     sheet_end(sheet, ']');
-    if (!sheet->is_json)
-        answer_failures(question);
-    sheet_break(sheet);
     notes_free(&alerts);
 }
 

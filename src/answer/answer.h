@@ -65,11 +65,12 @@ void answer_describe(const struct study *study, struct sheet *sheet);
 void answer_deaths(const struct study *study, struct sheet *sheet);
 
 /* What must be read before any figure: deaths, failed allocations, and that the trace is
- * incomplete. In text, the failures' stacks follow. */
+ * incomplete. */
 void answer_alerts(const struct question *question);
 
-/* The stacks whose allocations failed, the largest request first. Nothing in text if there is none.
- */
+/* The stacks whose allocations failed, sorted: each has its largest request, and their number. The
+ * second writes them, but nothing in text if there is none. */
+struct shares answer_sum_failures(const struct question *question);
 void answer_failures(const struct question *question);
 
 /* The peaks of resident memory. What all held at once is a lower bound: it is read now and then. */

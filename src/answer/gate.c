@@ -33,7 +33,7 @@ void answer_check_gate(struct question *question, uint64_t bytes)
     else if (question->sheet->gaps)
         report_note(report, "--fail-over cannot pass on an incomplete trace: %s",
                     gaps_phrase(question->sheet->gaps).text);
-    else if (doubts.running || doubts.unfinished)
+    else if (doubts.running || doubts.unfinished > doubts.routine_deaths)
         report_note(report, "--fail-over cannot pass: a process %s; --pid or --rank chooses others",
                     doubts.running ? "is still running" : "did not finish");
     else if (ledger_is_filtered(ledger) && !ledger_counts(ledger).allocated.blocks)

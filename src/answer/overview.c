@@ -212,6 +212,8 @@ int answer_overview(struct question *question)
     note_snapshot(question);
     sheet->width = NAME_WIDTH;
     answer_alerts(question);
+    answer_failures(question);
+    sheet_break(sheet);
     sheet_say(sheet, "Biggest finding: %s.", finding.text);
     answer_hint(question, &finding);
     sheet_string(sheet, "finding", finding.text);

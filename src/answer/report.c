@@ -76,6 +76,28 @@ static void put_sites(const struct study *study, struct sheet *sheet)
     shares_free(&shares);
 }
 
+static void put_failures(const struct question *question)
+{
+    struct sheet *sheet = question->sheet;
+    struct calls *calls = sheet->calls;
+    struct shares shares = answer_sum_failures(question);
+
+    sheet_begin(sheet, "failures", '[');
+    for (size_t i = 0; i < MIN(shares.list.count, FAILURES_MAX); i++) {
+        sheet_begin(sheet, NULL, '{');
+        sheet_number(sheet, "largest_bytes", UNIT_BYTES, shares.list.items[i].values[0]);
+        sheet_number(sheet, "failures", UNIT_COUNT, shares.list.items[i].values[1]);
+        calls_unfold(calls, &shares.list.items[i].origin);
+        sheet_begin(sheet, "calls", '[');
+        for (size_t n = 0; n < MIN(calls->stack.count, SITE_FRAMES); n++)
+            page_put_text(sheet, NULL, sheet_location_text(sheet, calls->stack.items[n]));
+        sheet_end(sheet, ']');
+        sheet_end(sheet, '}');
+    }
+    sheet_end(sheet, ']');
+    shares_free(&shares);
+}
+
 /* Each has an entry for every class. */
 static void put_histograms(const struct ledger *ledger, struct sheet *sheet)
 {
@@ -172,11 +194,8 @@ static int put_data(struct question *question)
     sheet_string(sheet, "finding", answer_finding(question, &holdings).text);
     sheet_string(sheet, "when", study_when(study).text);
     sheet_number(sheet, "short_life_ns", UNIT_TIME, study->whole.ledger.short_life);
-    /* Whole stacks have no bound, so the page has only the first few. */
-    struct question brief = *question;
-    brief.has_limit = true;
-    brief.limit = FAILURES_MAX;
-    answer_figures(&brief, &holdings);
+    put_failures(question);
+    answer_figures(question, &holdings);
     put_sites(study, sheet);
     put_histograms(&study->whole.ledger, sheet);
     answer_members(question, RANKS_MAX);

@@ -36,7 +36,6 @@ void answer_figures(const struct question *question, const struct holdings *hold
 
     study_note_outside(question->study, &sheet->notes, holdings);
     put_run(question->study, sheet);
-    answer_failures(question);
     sheet_break(sheet);
     sheet_say(sheet, "The heap %s", study_when(question->study).text);
     sheet_figure(sheet, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);
@@ -60,6 +59,7 @@ int answer_stats(struct question *question)
         return result;
     struct holdings holdings = study_holdings(question->study, true);
     answer_figures(question, &holdings);
+    answer_failures(question);
     if (sheet->is_json || question->study->whole.ledger.members.count > 1) {
         sheet_break(sheet);
         answer_members(question, question->limit);

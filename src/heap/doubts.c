@@ -109,7 +109,10 @@ struct doubts study_doubts(const struct study *study)
 
         doubts.lost += process->info.lost;
         doubts.sample_interval = MAX(doubts.sample_interval, space->sample_interval);
-        doubts.unfinished += process->info.ending == LITL_ENDING_UNFINISHED && !space->is_replaced;
+        if (process->info.ending == LITL_ENDING_UNFINISHED && !space->is_replaced) {
+            doubts.unfinished++;
+            doubts.routine_deaths += gaps_is_routine_death(process);
+        }
         doubts.running += process->info.ending == LITL_ENDING_RUNNING;
         doubts.is_cut_short |= space->end > whole->last;
         doubts.has_lifetimes &= space->clock_order != CLOCK_CANNOT_ORDER;

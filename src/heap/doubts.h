@@ -22,6 +22,7 @@ struct doubts {
     unsigned gaps;
     uint64_t lost, sample_interval;
     size_t unfinished, running;
+    size_t routine_deaths; /* among the unfinished */
     bool is_cut_short;
     bool has_lifetimes; /* the clocks tell how long a block has lived */
 };

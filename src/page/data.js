@@ -33,9 +33,7 @@
  * @typedef {object} Failure The allocations of one stack that failed.
  * @property {number} largest_bytes
  * @property {number} failures
- * @property {Frame[]} stack
- *
- * @typedef {{function?: string, file?: string, line?: number, module?: string, offset?: string}} Frame
+ * @property {string[]} calls The innermost first.
  *
  * @typedef {object} Rank
  * @property {string} name

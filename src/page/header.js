@@ -5,20 +5,13 @@ function asSentence(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** @param {Frame} frame */
-function frameText(frame) {
-    if (!frame.function)
-        return `${frame.module ?? ""}+${frame.offset ?? "?"}`;
-    return frame.file ? `${frame.function} at ${frame.file}:${frame.line}` : frame.function;
-}
-
 /** @param {Report} report */
 function showAlerts(report) {
     byId("alerts").append(...report.alerts.map((alert) => make("li", "", asSentence(alert))));
     for (const failure of report.failures)
         byId("alerts").append(make("li", "",
             `${pluralText(failure.failures, "failure")} of up to ${bytesText(failure.largest_bytes)} in`,
-            make("pre", "", failure.stack.map(frameText).join("\n"))));
+            make("pre", "", failure.calls.join("\n"))));
 }
 
 /** @param {Report} report */

@@ -59,8 +59,7 @@ bool gaps_describe(struct process *process)
         (process->header.flags & (HEADER_INCOMPLETE | HEADER_TAIL_LOST) ? LITL_GAP_DAMAGED : 0);
     info->signal = (int)MIN(process->outcome.signal, INT32_MAX);
     info->peak_resident = process->outcome.peak_resident;
-    /* That is how the writer of a pipeline usually ends. */
-    if (info->signal && info->signal != SIGPIPE)
+    if (info->signal && !gaps_is_routine_death(process))
         report_note(&process->input->report, "%s: process %" PRId64 " was killed by %s",
                     process->source->path, info->pid, gaps_signal_name(info->signal).text);
     return true;
@@ -84,6 +83,23 @@ bool gaps_keep_damage(struct input *input, size_t first)
     snprintf(subject, sizeof subject, "%s was damaged", path_base(keeper->source->path));
     return outcome_add(keeper, items,
                        (size_t)(outcome_put_unseen(items, UNSEEN_TRACE, subject) - items));
+}
+
+/* A run's first process comes first, with the images that it went on to exec. */
+bool gaps_is_routine_death(const struct process *process)
+{
+    const struct process *first = process;
+
+    if (process->info.signal != SIGPIPE || !process->run)
+        return false;
+    for (size_t i = process->index; i-- > 0;) {
+        const struct process *each = process->input->processes.items[i];
+
+        if (!each->run || strcmp(each->run, process->run) != 0)
+            break;
+        first = each;
+    }
+    return first->header.owner != process->header.owner;
 }
 
 struct signal_name gaps_signal_name(int signal)

@@ -11,6 +11,9 @@ bool gaps_describe(struct process *process);
  * are gone, which a merge must not hide. False when out of memory. */
 bool gaps_keep_damage(struct input *input, size_t first);
 
+/* Whether it is a child that SIGPIPE ended, as the writer of a pipeline usually is. */
+bool gaps_is_routine_death(const struct process *process);
+
 /* "SIGSEGV", or "signal 40". */
 struct signal_name {
     char text[24];

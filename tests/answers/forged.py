@@ -133,7 +133,7 @@ def deaths():
     expect(lines[0], "Alert: " + first)
     assert "2 more processes were killed" in lines[3] and "the largest of 12.0 GiB" in lines[4], lines
     assert "solve at solve.c:7" in lines[8] and len(got["alerts"]) == 5, lines
-    expect(report_of(*paths), dict(alerts=got["alerts"], failures=got["failures"]))
+    expect(report_of(*paths), dict(alerts=got["alerts"]))
     summary = command("litl_print", "--summary", *paths)
     assert "5, first rank 4 pid 5, killed by SIGKILL after 2.000 s" in summary and "2 allocations of up to 12.0 GiB" in summary
     expect([event["ts"] for event in timeline(*paths) if event["name"] == "killed by SIGKILL"], [2e6])

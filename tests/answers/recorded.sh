@@ -39,6 +39,16 @@ test_a_crash_after_a_failed_allocation_is_told_first() {
     expect_equal "$(outcome run.litl)" "signal 11 ends 1 gaps 0 -"
 }
 
+test_the_writer_of_a_pipeline_may_end_by_sigpipe() {
+    record bash -c '(yes || true) | head -n 1; true'
+    expect_equal "$(figure '[d["signal_name"] for d in a["deaths"]], a["alerts"]' run.litl)" \
+        "['SIGPIPE'] []"
+    litl_heap leaks --fail-over=100M run.litl
+    expect_status 141 litl_record -o own.litl bash -c "kill -PIPE \$\$"
+    expect_status 1 litl_heap leaks --fail-over=100M own.litl
+    expect_in err "was killed by SIGPIPE"
+}
+
 test_the_public_reader_tells_of_an_untraced_program() {
     build alone starved.c -static
     build outcome outcome.c "${litl_flags[@]}"

@@ -1,9 +1,11 @@
 """Compares what the page shows, as it is clicked through, with what programs/known.c does."""
 import functools
+import os
 import re
+import shlex
 
 from browser import BACKSPACE, DOWN, END, ENTER, ESCAPE, HOME, LEFT, RIGHT
-from harness import equal, program, report, run
+from harness import SOURCE, equal, program, report, run
 
 
 @functools.cache
@@ -44,6 +46,15 @@ def test_header_has_the_command_the_finding_and_the_figures(page):
     equal(figures["Live at the end"], ["10.0 KiB", "in 10 blocks"])
     equal(figures["Allocations"], ["5,015", "and 5,005 frees"])
     equal(page.texts("#notes li") + page.texts("#ranks"), [])
+
+
+def test_header_starts_with_a_death_and_its_failed_allocation(page):
+    run(*shlex.split(os.environ["CC"]), "-g", "-fno-builtin", "-o", "starved", f"{SOURCE}/tests/answers/programs/starved.c")
+    run("litl_record", "-o", "starved.litl", "./starved", "crash", status=139)
+    page.open(report("starved.litl"))
+    death, failure, stack = page.texts("#alerts li")
+    assert "was killed by SIGSEGV" in death and "1 allocation failed" in failure, (death, failure)
+    assert "main at starved.c:17" in stack, stack
 
 
 def test_flame_graph_zooms_in_and_out(page):
