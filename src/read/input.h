@@ -148,6 +148,7 @@ struct input {
     VEC(void *) owned; /* blocks to free */
     struct table identities, topologies;
     struct table interned; /* by the hash of their bytes */
+    const char *last_arguments, *last_command; /* as recorded, and as shown */
     size_t stream_count, aligned_count;
     size_t budget; /* see input_budget; 0 for the usual one */
     size_t held;   /* bytes of whole chunks that streams hold */

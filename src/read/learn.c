@@ -32,10 +32,19 @@ static void take_text(struct items *items, const struct meta_item *item, const c
 /* Every output gets its command line from here. Only the traces themselves keep the secrets. */
 static void take_command(struct items *items, const struct meta_item *item, const char **command)
 {
-    char *masked = secrets_mask((const char *)item->data, MIN(item->size, MAX_NAME_BYTES));
-    const char *copy = masked ? input_intern(items->input, masked, strlen(masked)) : NULL;
+    struct input *input = items->input;
+    size_t size = MIN(item->size, MAX_NAME_BYTES);
+    const char *arguments = input_intern(input, item->data, size);
 
-    free(masked);
+    /* The ranks of a job have one command line. */
+    if (arguments && arguments != input->last_arguments) {
+        char *masked = secrets_mask(arguments, size);
+
+        input->last_command = masked ? input_intern(input, masked, strlen(masked)) : NULL;
+        input->last_arguments = arguments;
+        free(masked);
+    }
+    const char *copy = arguments ? input->last_command : NULL;
     if (copy)
         *command = copy;
     items->is_out_of_memory |= !copy;
