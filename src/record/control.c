@@ -1,4 +1,4 @@
-/* The calls that act on a whole trace, and the end of the process. */
+/* The calls that act on a whole trace. */
 #include "config.h"
 
 #include "record/control.h"
@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/name.h"
-#include "base/thread_id.h"
 #include "litl.h"
 #include "record/fields.h"
 #include "record/machine.h"
@@ -20,17 +19,17 @@
 static struct litl_gate_ no_trace = {LITL_KEY_OFF_};
 struct litl_gate_ *litl_process_gate_ = &no_trace;
 
-static atomic_bool is_used, marks_pauses;
+static atomic_bool marks_pauses;
+atomic_bool control_is_used;
 struct preload control_preload;
 
-/* Gives the locked registry, or null if the call comes from the recorder's own work. */
-static struct registry *enter(struct guard *guard)
+struct registry *control_enter(struct guard *guard)
 {
     return guard_enter(guard) ? registry_lock() : NULL;
 }
 
-/* The same, for the calls that start and finish traces. hwloc loads libraries, and the loader may
- * be running a constructor that waits for the registry. */
+/* As control_enter, for the calls that start and finish traces. hwloc loads libraries, and the
+ * loader may be running a constructor that waits for the registry. */
 static struct registry *enter_with_machine(struct guard *guard, bool is_starting)
 {
     if (!guard_enter(guard))
@@ -40,12 +39,12 @@ static struct registry *enter_with_machine(struct guard *guard, bool is_starting
     if (is_starting && settings_get(COMPRESS_VARIABLE) && !compress_is_ready() &&
         !machine_may_be_in_handler(&guard->signals))
         settings_load_compressor();
-    if ((is_starting || is_used) && settings_want_rank())
+    if ((is_starting || control_is_used) && settings_want_rank())
         machine_look(guard, is_starting);
     return registry_lock();
 }
 
-static void leave(const struct guard *guard)
+void control_leave(const struct guard *guard)
 {
     registry_unlock();
     guard_leave(guard);
@@ -65,7 +64,7 @@ static void apply_timing(struct registry *registry, litl_timing_method_t method)
 
 static struct trace *open_trace(struct registry *registry, const uint32_t *buffer_size)
 {
-    if (!atomic_exchange(&is_used, true))
+    if (!atomic_exchange(&control_is_used, true))
         thread_set_up();
     warn_note_stderr();
     clock_examine_counter();
@@ -84,7 +83,7 @@ static struct trace *open_trace(struct registry *registry, const uint32_t *buffe
     return trace;
 }
 
-static void finish_lanes(struct registry *registry, struct trace *trace)
+void control_finish_lanes(struct registry *registry, struct trace *trace)
 {
     thread_visit_lanes(lane_describe_thread);
     for (struct lane *lane = registry->first; lane; lane = lane->next) {
@@ -98,7 +97,7 @@ static void finish_lanes(struct registry *registry, struct trace *trace)
     }
 }
 
-static int finish_trace(struct registry *registry, struct trace *trace, bool finalized)
+int control_finish_trace(struct registry *registry, struct trace *trace, bool finalized)
 {
     gate_shut(trace->gate);
     trace->is_finishing = true;
@@ -107,7 +106,7 @@ static int finish_trace(struct registry *registry, struct trace *trace, bool fin
         __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
         registry->process_trace = NULL;
     }
-    finish_lanes(registry, trace);
+    control_finish_lanes(registry, trace);
     struct trace **link = &registry->traces;
     while (*link != trace)
         link = &(*link)->next;
@@ -130,7 +129,7 @@ static int finalize(struct registry *registry, const struct guard *guard, struct
             caller_frame + 1024 > lane->pending_frame)
             lane->shared->pending = NULL; /* too close for a signal handler's frame */
     }
-    int result = finish_trace(registry, trace, true);
+    int result = control_finish_trace(registry, trace, true);
     for (unsigned level = 0; level < LEVELS && !in_probe; level++)
         thread_drop_orphans(registry, level);
     thread_sweep(registry);
@@ -149,18 +148,18 @@ struct gate *control_open(uint32_t buffer_size)
     struct gate *gate = trace ? trace->gate : is_wanted ? NULL : gate_new();
     if (trace)
         fields_update(trace);
-    leave(&guard);
+    control_leave(&guard);
     return gate;
 }
 
 /* Gives the gate's trace with the registry locked, or null with nothing to leave. */
 static struct trace *enter_trace(struct guard *guard, struct gate *gate, struct registry **registry)
 {
-    if (!gate || !(*registry = enter(guard)))
+    if (!gate || !(*registry = control_enter(guard)))
         return NULL;
     struct trace *trace = registry_find(*registry, gate);
     if (!trace)
-        leave(guard);
+        control_leave(guard);
     return trace;
 }
 
@@ -172,7 +171,7 @@ void control_set_name(struct gate *gate, const char *pattern)
 
     if (trace) {
         trace_set_name(trace, pattern, CLAIM_WHEN_FREE);
-        leave(&guard);
+        control_leave(&guard);
     }
 }
 
@@ -186,7 +185,7 @@ void control_set_flush(struct gate *gate, bool on)
         trace->flushes = on;
         gate->fields.allow_buffer_flush = on;
         gate_change_key(gate);
-        leave(&guard);
+        control_leave(&guard);
     }
 }
 
@@ -200,7 +199,7 @@ void control_warn_if_unused(struct gate *gate, const char *warning)
         return;
     if (!trace->is_named && !trace->is_started)
         warn_once(&trace->has_warned, "%s", warning);
-    leave(&guard);
+    control_leave(&guard);
 }
 
 void control_finalize(struct gate *gate, uintptr_t caller_frame)
@@ -213,20 +212,20 @@ void control_finalize(struct gate *gate, uintptr_t caller_frame)
     struct trace *trace = registry_find(registry, gate);
     if (trace)
         finalize(registry, &guard, trace, caller_frame);
-    leave(&guard);
+    control_leave(&guard);
 }
 
 void control_set_timing(litl_timing_method_t method)
 {
     struct guard guard;
-    struct registry *registry = enter(&guard);
+    struct registry *registry = control_enter(&guard);
 
     if (!registry)
         return;
-    if (!is_used)
+    if (!control_is_used)
         warn_note_stderr();
     apply_timing(registry, method);
-    leave(&guard);
+    control_leave(&guard);
 }
 
 static int start_process_trace(struct registry *registry, const char *pattern,
@@ -260,7 +259,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
     int result = trace_start(trace);
     trace->is_on_trial = false;
     if (result) {
-        finish_trace(registry, trace, true);
+        control_finish_trace(registry, trace, true);
         return result;
     }
     registry->process_trace = trace;
@@ -276,21 +275,21 @@ int litl_start(const char *path)
     if (!registry)
         return -EDEADLK;
     int result = start_process_trace(registry, path, NULL);
-    leave(&guard);
+    control_leave(&guard);
     return result;
 }
 
 void control_start_preloaded(const struct preload *preload)
 {
     struct guard guard;
-    struct registry *registry = enter(&guard);
+    struct registry *registry = control_enter(&guard);
 
     if (!registry)
         return;
     control_preload = *preload;
     machine_inherit();
     start_process_trace(registry, NULL, preload);
-    leave(&guard);
+    control_leave(&guard);
     if (preload->starts_paused)
         litl_pause();
 }
@@ -305,7 +304,7 @@ int litl_stop(void)
     struct trace *trace = registry->process_trace;
     int result =
         trace && !trace->is_preloaded ? finalize(registry, &guard, trace, CALLER_FRAME()) : 0;
-    leave(&guard);
+    control_leave(&guard);
     return result;
 }
 
@@ -345,114 +344,4 @@ void litl_pause(void)
 void litl_resume(void)
 {
     set_process_paused(false);
-}
-
-static bool has_other_threads(const struct registry *registry, const struct trace *trace)
-{
-    for (const struct lane *lane = registry->first; lane; lane = lane->next)
-        if (lane->trace == trace && lane->tid != thread_id() && !sys_thread_is_gone(lane->tid))
-            return true;
-    return false;
-}
-
-/* Threads that still run will probe until the kernel stops them. Where the side file will have
- * all of that, it is left to do so. */
-static void at_exit(void *unused)
-{
-    struct guard guard;
-
-    (void)unused;
-    if (control_preload.before_exit)
-        control_preload.before_exit(NULL);
-    struct registry *registry = enter(&guard);
-    if (!registry)
-        return;
-    /* A vfork child shares these traces, and they are not its to finish. */
-    for (struct trace *trace = registry->traces, *next; trace && registry->pid == getpid();
-         trace = next) {
-        next = trace->next;
-        if (trace->backing != BACKING_FILE || !has_other_threads(registry, trace))
-            finish_trace(registry, trace, trace->is_preloaded);
-        else if (trace->is_preloaded)
-            trace_set_flag(trace, HEADER_EXITED);
-    }
-    leave(&guard);
-}
-
-/* Null in a vfork child, whose parent it belongs to. */
-static struct trace *own_process_trace(const struct registry *registry)
-{
-    return registry->pid == getpid() ? registry_process_trace(registry) : NULL;
-}
-
-void control_note_exit(void)
-{
-    struct guard guard;
-    struct registry *registry = enter(&guard);
-
-    if (!registry)
-        return;
-    struct trace *trace = own_process_trace(registry);
-    if (trace && has_other_threads(registry, trace))
-        trace_set_flag(trace, HEADER_EXITED);
-    else if (trace)
-        finish_trace(registry, trace, true);
-    leave(&guard);
-}
-
-/* If the exec fails, an interrupted probe or another thread would go on in its lane. */
-static bool can_suspend(const struct registry *registry, const struct guard *guard,
-                        const struct trace *trace)
-{
-    bool is_child = trace->sink.folder[0] && (trace->preload.is_child || trace->has_parent);
-    bool in_probe = guard->was_busy;
-
-    for (unsigned level = 1; level < LEVELS; level++)
-        in_probe |= *self_busy(level) != 0;
-    return is_child && !in_probe && trace->side.header && !trace->failure &&
-           !has_other_threads(registry, trace);
-}
-
-void control_note_exec(void)
-{
-    struct guard guard;
-    struct registry *registry = enter(&guard);
-
-    if (!registry)
-        return;
-    struct trace *trace = own_process_trace(registry);
-    if (trace && can_suspend(registry, &guard, trace)) {
-        finish_lanes(registry, trace);
-        /* The gate's key stays, and with it the stacks that the trace knows. */
-        for (unsigned level = 0; level < LANE_LEVELS; level++) {
-            struct lane *lane = thread_lane(trace->gate, level);
-
-            if (lane)
-                lane->key = KEY_NEVER;
-        }
-        trace_suspend(trace);
-    }
-    leave(&guard);
-}
-
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
-
-/* musl has run its last exit handler before the first destructor. */
-static bool add_last_exit_handler(void)
-{
-#ifdef __GLIBC__
-    return !__cxa_atexit(at_exit, NULL, NULL);
-#else
-    return false;
-#endif
-}
-
-/* A handler added now runs after every other module's destructors, which may probe or finalize.
- * That is only safe in the shared library, which is never unloaded. */
-__attribute__((destructor(101))) static void on_unload(void)
-{
-    extern const bool library_is_resident __attribute__((weak));
-
-    if (is_used && (!&library_is_resident || !add_last_exit_handler()))
-        at_exit(NULL);
 }

@@ -29,6 +29,18 @@ void control_note_exec(void);
 /* From now on, pauses leave a mark in the process's trace. */
 void control_mark_pauses(void);
 
+/* For process_end.c. The first gives the locked registry inside a guard, or null if the call comes
+ * from the recorder's own work. The last two need that lock. */
+struct registry;
+struct trace;
+struct registry *control_enter(struct guard *guard);
+void control_leave(const struct guard *guard);
+void control_finish_lanes(struct registry *registry, struct trace *trace);
+int control_finish_trace(struct registry *registry, struct trace *trace, bool finalized);
+
+/* Whether a trace has ever been opened. */
+extern atomic_bool control_is_used;
+
 /* What liblitl-alloc has started the trace with; all zero without it. */
 extern struct preload control_preload;
 

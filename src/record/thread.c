@@ -15,6 +15,9 @@ static bool has_exit_key;
 static void destroy(struct registry *registry, struct lane *lane)
 {
     registry_remove_lane(registry, lane);
+    /* Orders its last owner before the next user of this memory. */
+    lock_take(&lane->lock);
+    lock_release(&lane->lock);
     lane_free(lane);
 }
 

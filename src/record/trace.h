@@ -107,4 +107,7 @@ void trace_renew(struct trace *trace, int64_t fork_time);
 /* Writes a chunk that describes the process into `trace->chunk`. Needs the trace's lock. */
 void trace_describe(struct trace *trace);
 
+/* The same, and appends it. */
+void trace_write_description(struct trace *trace);
+
 #endif
