@@ -64,7 +64,8 @@ static inline void *libc_call_resolver(void *resolver)
 
 #endif
 
-/* The hooks for dlsym, dlmopen and syscall each need a few instructions. */
+/* The hooks for dlsym and dlmopen need a few instructions. That for syscall goes with them, since
+ * other processors number or pass the mapping calls in other ways. */
 #if defined(__GLIBC__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
 #define HAS_ASSEMBLY_HOOKS 1
 #else

@@ -87,31 +87,6 @@ static enum function_kind kind_of(uintptr_t number, uintptr_t first)
     }
 }
 
-/* For sanitizer.c, which runs before the loader has bound any call of ours. It sets no errno. */
-static uintptr_t enter_kernel(uintptr_t number, EACH_WORD(WORD_PARAMETER))
-{
-#if defined(__x86_64__)
-    register uintptr_t r10 __asm__("r10") = word3, r8 __asm__("r8") = word4,
-                           r9 __asm__("r9") = word5;
-    uintptr_t result = number;
-
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(word0), "S"(word1), "d"(word2), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-#else
-    register uintptr_t result __asm__("x0") = word0, x1 __asm__("x1") = word1;
-    register uintptr_t x2 __asm__("x2") = word2, x3 __asm__("x3") = word3, x4 __asm__("x4") = word4;
-    register uintptr_t x5 __asm__("x5") = word5, x8 __asm__("x8") = number;
-
-    __asm__ volatile("svc 0"
-                     : "+r"(result)
-                     : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x8)
-                     : "memory");
-#endif
-    return result > (uintptr_t)-4096 ? UINTPTR_MAX : result;
-}
-
 static __attribute__((noinline)) uintptr_t map_by_number(const struct call *call,
                                                          const struct caller *caller)
 {
@@ -132,9 +107,8 @@ static __attribute__((noinline)) uintptr_t map_by_number(const struct call *call
 EXPORT(syscall, LIBC_BASE_VERSION, uintptr_t number, EACH_WORD(WORD_PARAMETER))
 uintptr_t versioned_syscall(uintptr_t number, EACH_WORD(WORD_PARAMETER))
 {
-    if (unlikely(!alloc.state) && lookup_is_ours((uintptr_t)__builtin_return_address(0)))
-        return enter_kernel(number, EACH_WORD(WORD_ARGUMENT));
     any_fn *next = NEXT(any_fn *, "syscall");
+
     if (unlikely(kind_of(number, word0)))
         return map_by_number(&(struct call){next, {EACH_WORD(WORD_ARGUMENT)}, number}, &CALLER());
     if (unlikely(number == SYS_mprotect))

@@ -70,11 +70,14 @@ struct process {
 /* What the kernel left on the first stack. */
 static bool find_process(struct process *process)
 {
-    uintptr_t count = *(const uintptr_t *)__libc_stack_end;
+    /* A program may have a copy of the variable, as Node.js does, which is filled in later. */
+    uintptr_t count = __libc_stack_end ? *(const uintptr_t *)__libc_stack_end : 0;
     char **entry;
 
+    if (!count || count > INT32_MAX >> 8)
+        return false;
     process->arguments = (char **)__libc_stack_end + 1;
-    if (!count || count > INT32_MAX >> 8 || process->arguments[count])
+    if (process->arguments[count])
         return false;
     for (entry = process->entries = process->arguments + count + 1; *entry;)
         entry++;

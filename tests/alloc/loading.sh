@@ -50,6 +50,16 @@ test_leaving_by_underscore_exit_is_a_finish() {
     expect_in out "run.litl: finished"
 }
 
+test_a_program_with_copies_of_the_loaders_variables_is_recorded() {
+    echo '#include <link.h>
+          #include <stdlib.h>
+          extern void *__libc_stack_end;
+          int main(void) { return !__libc_stack_end || !_r_debug.r_map || !malloc(4321); }' >copies.c
+    gcc -fno-builtin -fno-pie -no-pie -o copies copies.c
+    record ./copies
+    expect_equal "$(count_events alloc malloc 4321)" 1
+}
+
 test_a_missing_interpreter_costs_no_earlier_trace() {
     record true
     cp run.litl before
