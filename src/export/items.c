@@ -76,13 +76,15 @@ static struct label *name_event(struct items *items, const litl_event_t *event)
     char code[16];
 
     snprintf(code, sizeof code, "0x%" PRIx32, event->code);
-    const char *own = event->kind == LITL_KIND_FLUSH                  ? "litl flush"
-                      : event->kind == LITL_KIND_LOST                 ? "litl lost events"
-                      : event->kind == LITL_KIND_UNKNOWN              ? "unknown"
-                      : role_of(event->name) && !event_is_heap(event) ? event->name
-                                                                      : NULL;
-    return own ? items_own_label(items, own, "")
-               : items_label(items, event_has_code(event) ? code : event->name);
+    if (event_has_code(event))
+        return items_label(items, code);
+    if (event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST)
+        return items_own_label(items, "litl ",
+                               event->kind == LITL_KIND_LOST ? "lost events" : "flush");
+    if (event->kind == LITL_KIND_UNKNOWN)
+        return items_own_label(items, "unknown", "");
+    return role_of(event->name) && !event_is_heap(event) ? items_own_label(items, event->name, "")
+                                                         : items_label(items, event->name);
 }
 
 struct item_class *items_find_class(struct items *items, const litl_event_t *event,

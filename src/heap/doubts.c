@@ -75,9 +75,9 @@ unsigned subject_gaps(const struct subject *subject, struct notes *notes)
     if (notes && *ranks.text)
         notes_add(notes, "%s; give the files of all, or choose among them with --rank.",
                   ranks.text);
-    return (unsigned)(lost > 0) << GAP_LOST | (unsigned)is_damaged << GAP_DAMAGE |
-           (unsigned)find_unseen(subject, notes) << GAP_UNSEEN |
-           (unsigned)(*ranks.text != '\0') << GAP_RANKS;
+    return (lost ? 1u << GAP_LOST : 0) | (is_damaged ? 1u << GAP_DAMAGE : 0) |
+           (find_unseen(subject, notes) ? 1u << GAP_UNSEEN : 0) |
+           (*ranks.text ? 1u << GAP_RANKS : 0);
 }
 
 static bool has_stepped_back(const struct process *process)

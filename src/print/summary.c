@@ -4,8 +4,7 @@
 #include <stdlib.h>
 
 #include "print/print.h"
-#include "read/gaps.h"
-#include "select/missing.h"
+#include "print/trouble.h"
 
 struct tally {
     litl_kind_t kind;
@@ -19,9 +18,8 @@ struct tally {
 struct summary {
     struct table events, threads; /* of tallies */
     uint64_t count, flushes, flush_total, flush_longest;
-    uint64_t failed, largest_failed; /* allocations */
+    struct trouble trouble;
     int64_t first, last;
-    bool was_paused;
     bool is_out_of_memory;
 };
 
@@ -48,7 +46,7 @@ static void count_in(struct summary *summary, struct table *table, uint64_t key,
             return;
         }
         *tally = (struct tally){.kind = event->kind, .code = event->code, .name = event->name};
-        summary->was_paused |=
+        summary->trouble.was_paused |=
             role_of(event->name) == ROLE_PAUSED || role_of(event->name) == ROLE_RESUMED;
     }
     tally->count++;
@@ -61,8 +59,8 @@ static void count_in(struct summary *summary, struct table *table, uint64_t key,
         tally->bytes += weight * (double)event->size;
         tally->is_sampled |= weight != 1;
     } else if (event->size && table == &summary->events) {
-        summary->failed++;
-        summary->largest_failed = MAX(summary->largest_failed, event->size);
+        summary->trouble.failed++;
+        summary->trouble.largest_failed = MAX(summary->trouble.largest_failed, event->size);
     }
 }
 
@@ -84,71 +82,6 @@ static void count_event(struct out *out, const litl_event_t *event, void *contex
         count_in(summary, &summary->events, identity << 5 | event->kind, event);
         count_in(summary, &summary->threads, (uintptr_t)event->thread, event);
     }
-}
-
-static void put_death(struct out *out, const struct process *process, int64_t origin)
-{
-    out_format(out, "killed by %s after ", gaps_signal_name(process->info.signal).text);
-    describe_duration(out, gaps_time_to_end(process, origin));
-}
-
-static void put_first_death(struct out *out, const struct input *input, const struct filter *filter,
-                            int64_t origin)
-{
-    const struct process *first = NULL;
-    size_t count = 0;
-
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
-        if (process->info.signal && filter_wants_process(filter, process) &&
-            (!count++ || gaps_time_to_end(process, origin) < gaps_time_to_end(first, origin)))
-            first = process;
-    }
-    if (!first)
-        return;
-    out_format(out, "deaths           %zu, %s", count, count > 1 ? "first " : "");
-    if (first->info.rank >= 0)
-        out_format(out, "rank %" PRId64 " ", first->info.rank);
-    out_format(out, "pid %" PRId64 ", ", first->info.pid);
-    put_death(out, first, origin);
-    out_char(out, '\n');
-}
-
-static void put_gap(struct out *out, bool is_there, const char *text)
-{
-    if (!is_there)
-        return;
-    out_text(out, "incomplete       ");
-    describe_text(out, text, strlen(text), false);
-    out_char(out, '\n');
-}
-
-/* Nothing for a whole trace of a run that went well. */
-static void put_trouble(struct out *out, const struct input *input, const struct filter *filter,
-                        const struct summary *summary, int64_t origin)
-{
-    struct missing_ranks ranks = missing_ranks(input, filter, false);
-    unsigned gaps = input->report.trouble ? LITL_GAP_DAMAGED : 0;
-
-    put_first_death(out, input, filter, origin);
-    if (summary->failed) {
-        out_format(out, "failed           %" PRIu64 " allocation%s of up to ", summary->failed,
-                   summary->failed > 1 ? "s" : "");
-        describe_size(out, summary->largest_failed);
-        out_char(out, '\n');
-    }
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
-        gaps |= filter_wants_process(filter, process) ? process->info.gaps : 0;
-        for (size_t n = 0; process->info.unseen[n]; n++)
-            put_gap(out, missing_is_wanted(filter, process, n), process->info.unseen[n]);
-    }
-    put_gap(out, gaps & LITL_GAP_LOST, "events were lost");
-    put_gap(out, gaps & LITL_GAP_DAMAGED, "a part is damaged or missing");
-    put_gap(out, summary->was_paused, "recording was paused");
-    put_gap(out, *ranks.text, ranks.text);
 }
 
 static void put_totals(struct out *out, const struct input *input, const struct filter *filter,
@@ -208,7 +141,7 @@ static void put_process(struct out *out, const struct process *process, const st
     describe_name(out, info->name);
     out_text(out, ": ");
     if (info->signal)
-        put_death(out, process, origin);
+        print_death(out, process, origin);
     else
         out_text(out, endings[info->ending]);
     if (process->legacy)
@@ -326,7 +259,7 @@ bool print_summary(struct input *input, struct filter *filter, struct out *out)
         int64_t origin = input_origin(input);
 
         put_totals(out, input, filter, &summary);
-        put_trouble(out, input, filter, &summary, origin);
+        print_trouble(out, input, filter, &summary.trouble, origin);
         for (size_t i = 0; i < input->processes.count; i++)
             if (filter_wants_process(filter, input->processes.items[i]))
                 put_process(out, input->processes.items[i], filter, &summary, origin);

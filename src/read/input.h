@@ -102,9 +102,9 @@ struct process {
     uint64_t base, size;
     bool is_intact; /* closed and with no damage seen, so it can be copied as it is */
     bool has_tag;
+    bool has_roles; /* its recorder stored them */
     bool is_listed; /* false once its file has been refused */
     struct table thread_numbers, stream_numbers, definitions;
-    bool has_roles; /* its recorder stored them */
     unsigned roles,
         taken_role_names;          /* a bit for each that it has, and whose name the program has */
     VEC(struct shelved) recovered; /* wrapped chunks made from its side file */
@@ -147,7 +147,7 @@ struct input {
     VEC(struct thread *) threads;
     VEC(void *) owned; /* blocks to free */
     struct table identities, topologies;
-    struct table interned; /* by the hash of their bytes */
+    struct table interned;                     /* by the hash of their bytes */
     const char *last_arguments, *last_command; /* as recorded, and as shown */
     size_t stream_count, aligned_count;
     size_t budget; /* see input_budget; 0 for the usual one */

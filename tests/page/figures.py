@@ -50,7 +50,7 @@ def test_header_has_the_command_the_finding_and_the_figures(page):
 
 def test_header_starts_with_a_death_and_its_failed_allocation(page):
     run(*shlex.split(os.environ["CC"]), "-g", "-fno-builtin", "-o", "starved", f"{SOURCE}/tests/answers/programs/starved.c")
-    run("litl_record", "-o", "starved.litl", "./starved", "crash", status=139)
+    run("litl_record", "-o", "starved.litl", "./starved", "crash", status=-11)
     page.open(report("starved.litl"))
     death, failure, stack = page.texts("#alerts li")
     assert "was killed by SIGSEGV" in death and "1 allocation failed" in failure, (death, failure)
