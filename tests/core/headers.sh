@@ -41,6 +41,73 @@ END
     done
 }
 
+print_every_probe() {
+    local trace
+    compile_as "$1" "${@:2}" "$core/programs/every_probe.c" "${our_flags[@]}"
+    ./a.out
+    for trace in named coded fxt; do
+        columns 5-7,11 $trace.litl
+    done
+}
+
+test_flags_change_no_event() {
+    local flags language=0 x86=
+    [ "$(uname -m)" != x86_64 ] || x86='-masm=intel -mno-red-zone -fcf-protection'
+    print_every_probe gcc >plain
+    expect_in plain 'value=63'
+    for flags in "$x86 -fpack-struct -fshort-enums" "$x86 -fpack-struct -flto -fPIC -fno-plt" \
+        "$x86 -Os -fpack-struct=2 -funsigned-char -ffast-math" "$x86 -fshort-enums -Wconversion"; do
+        # shellcheck disable=SC2086
+        print_every_probe "${languages[language++]}" $flags | expect_text plain
+    done
+}
+
+test_flags_change_no_layout() {
+    local compiler flag
+    cat >layout.c <<'END'
+#include <fut.h>
+#include <litl.h>
+#include <litl_reader.h>
+#define AT(type, member) printf("%zu\n", offsetof(type, member))
+int main(void)
+{
+    printf("%zu %zu %zu\n", sizeof(litl_field_t), sizeof(litl_kind_t), sizeof(litl_severity_t));
+    AT(litl_process_info_t, clock_error), AT(litl_event_t, stack), AT(litl_frame_t, is_cut);
+    AT(litl_read_trace_t, processes), AT(litl_read_process_t, is_initialized);
+    AT(litl_write_trace_t, nb_threads), AT(litl_write_trace_t, allow_tid_recording);
+    return 0;
+}
+END
+    gcc layout.c "${our_flags[@]}"
+    ./a.out >plain
+    for compiler in gcc clang; do
+        for flag in -fshort-enums -fpack-struct -fpack-struct=2; do
+            compile_as $compiler $flag layout.c "${our_flags[@]}"
+            ./a.out | expect_text plain
+        done
+    done
+}
+
+test_the_hooks_of_instrumented_functions_can_have_probes() {
+    cat >hooked.c <<'END'
+#include <litl.h>
+__attribute__((no_instrument_function)) void __cyg_profile_func_enter(void *function, void *site)
+{
+    LITL_EVENT("enter", LITL_INT("same", function == site));
+}
+static void work(void) {}
+int main(void)
+{
+    litl_start("hooked.litl");
+    work();
+    return litl_stop();
+}
+END
+    gcc -finstrument-functions hooked.c "${our_flags[@]}"
+    ./a.out
+    expect_equal "$(columns 7,11 hooked.litl)" enter,same=0
+}
+
 test_disabled_probes_need_no_library_and_evaluate_nothing() {
     local language
     for language in "${languages[@]}"; do

@@ -76,7 +76,33 @@ test_records_allocations_with_their_stacks() {
     expect_in folded ";lose;make 70000"
 }
 
+# Arguments: the program, then those of stacks.py's show.
+stacks_of() {
+    record odd.litl "$1"
+    port litl_merge -o whole.litl odd.litl
+    litl_print --format=jsonl --stacks whole.litl | python3 "$LITL_SOURCE/tests/stacks/stacks.py" show "${@:2}"
+}
+
+test_passes_signal_frames_and_stops_at_wrong_data() {
+    compile odd "$here/programs/odd_frames.c"
+    stacks_of ./odd kind=alloc >out
+    expect_equal "$(grep -cE '^allocate < on_fault < [^ ]+ < leaf < fault < main$' out)" 2
+    expect_in out 'allocate < misdescribed < cut'
+}
+
+test_unwinds_by_debug_frame() {
+    compile chain "$LITL_SOURCE/tests/stacks/programs/chain.c" -fno-asynchronous-unwind-tables \
+        -fno-unwind-tables -fomit-frame-pointer -gz
+    expect_equal "$(stacks_of ./chain size=4321 | uniq)" 'inner < middle < outer < main'
+}
+
 if [[ $PORT != s390x && $PORT != i686 ]]; then
+    test_unwinds_by_frame_pointers() {
+        compile chain "$LITL_SOURCE/tests/stacks/programs/chain.c" -fno-asynchronous-unwind-tables \
+            -fno-unwind-tables -fno-omit-frame-pointer -g0
+        expect_equal "$(stacks_of ./chain size=4321 | uniq)" 'inner < middle < outer < main'
+    }
+
     test_uses_the_cached_unwinder() {
         LITL_CHECK_STACKS=1 expect_status 0 record checked.litl "$traces/heap"
         grep -qE ' 1[0-9]{2} agree, 0 differ, ' err || fail "$(cat err)"
