@@ -81,11 +81,15 @@ bool checked_module_bytes(struct checked_reader *reader, uintptr_t address, size
         checked_forget_modules(reader);
     for (uintptr_t page = address >> PAGE_BITS; size && page <= (address + size - 1) >> PAGE_BITS;
          page++) {
-        uintptr_t *known = &reader->module_pages[page % COUNT_OF(reader->module_pages)];
+        /* Two places for each, or a pair of pages could be tested on every step. */
+        uintptr_t *known = &reader->module_pages[2 * page % COUNT_OF(reader->module_pages)];
 
-        if (*known != ~page && !page_is_readable(page))
+        if (known[0] == ~page || known[1] == ~page)
+            continue;
+        if (!page_is_readable(page))
             return false;
-        *known = ~page;
+        known[1] = known[0];
+        known[0] = ~page;
     }
     return true;
 }

@@ -15,6 +15,8 @@ static THREAD_LOCAL struct {
     volatile uintptr_t busy; /* the frame of the call that is using it */
 } levels[STACK_LANES];
 
+atomic_uint unwind_unmappings;
+
 static enum { CACHED, GENERAL, CHECKED } method;
 static struct {
     _Atomic uint64_t total, unusual, different;
@@ -98,6 +100,8 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     unwinder->intern.lane = level;
     unwinder->frame_count = 0;
     guess_forget(unwinder->guesses);
+    if (unwinder->fibre_guesses)
+        guess_forget(unwinder->fibre_guesses);
     memset(unwinder->stack_pages, 0, sizeof unwinder->stack_pages);
     checked_forget_modules(&unwinder->reader);
     if (!(unwinder->key == trace_key() ? intern_refresh(&unwinder->intern)
@@ -189,6 +193,7 @@ void stack_before_unmap(const void *start, size_t size)
 {
     uintptr_t address = (uintptr_t)start;
 
+    unwind_unmappings++;
     /* Every thread then drops what it would read again without checks. */
     if (own_stack_remove((struct range){address, round_up(size, (size_t)1 << PAGE_BITS)}))
         modules_generation++;

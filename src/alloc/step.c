@@ -93,3 +93,13 @@ void step_trust_all(const struct unwinder *unwinder, const struct step *end)
         if (step + 1 == end || step[1].sp - step->sp > SHORT_STEP)
             step->site->rule.trust = TRUST_ALL_STEPS;
 }
+
+bool step_all_are_plain(const struct unwinder *unwinder, const struct step *end)
+{
+    for (const struct step *step = unwinder->steps; step < end; step++)
+        if (!step->site->module ||
+            (step + 1 < end &&
+             trust_needed(&step->site->rule, step[1].sp - step->sp) == TRUST_ALL_STEPS))
+            return false;
+    return true;
+}

@@ -3,7 +3,7 @@
  * A walk holds one page that it may read freely: at first that of our own frame. A step to another
  * page keeps the walk *trusted* only within the thread's own stack, and by a rule that has been
  * seen to lead to a true caller. Any other step, such as on a fibre, makes the rest of the walk
- * read through checks. Only what a trusted walk has read is ever read again without them. */
+ * read through checks. What it has read is read again without them only if step_all_are_plain. */
 #ifndef ALLOC_STEP_H
 #define ALLOC_STEP_H
 
@@ -28,6 +28,10 @@ bool step_to_other_page(struct unwinder *unwinder, struct rule *rule, struct pos
 
 /* Trusts the long steps of a walk that has reached the outermost frame, or the depth limit. */
 void step_trust_all(const struct unwinder *unwinder, const struct step *end);
+
+/* Whether the steps of a walk that came to an end stayed on one stack, as far as that can be told:
+ * each led to the code of a module, and none was a long one by the frame pointer. */
+bool step_all_are_plain(const struct unwinder *unwinder, const struct step *end);
 
 /* Moves to the caller's frame. False if the rule leads nowhere. */
 ALWAYS_INLINE bool step_out(struct unwinder *unwinder, struct site *site, struct caller *at,

@@ -30,6 +30,10 @@ struct unwinder {
     uintptr_t *addresses;
     struct guesses *guesses;
 
+    /* Those for fibres, or null. They are forgotten at each unmapping. */
+    struct guesses *fibre_guesses;
+    unsigned unmappings;
+
     uintptr_t key; /* the trace's, when the tables were started */
     unsigned generation;
 
@@ -39,6 +43,9 @@ struct unwinder {
 
 /* Makes more room, keeping only the addresses. False at the depth limit, or when out of memory. */
 bool unwind_grow(struct unwinder *unwinder);
+
+/* Grows whenever the program unmaps memory or makes it unreadable. */
+extern atomic_uint unwind_unmappings;
 
 #define UNWIND_UNUSUAL UINT32_MAX
 

@@ -12,7 +12,7 @@ ALWAYS_INLINE size_t find_change(const struct check *checks, size_t count)
 {
 #pragma GCC unroll 4
     for (; count; count--)
-        if (unlikely(*checks[count - 1].place != checks[count - 1].value))
+        if (unlikely(plain_return_address(*checks[count - 1].place) != checks[count - 1].value))
             break;
     return count;
 }
@@ -41,9 +41,7 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
             if (outer->needs_fp && rule.fp_offset)
                 check =
                     add_check(check, outer->sp + (uintptr_t)(intptr_t)rule.fp_offset, outer->fp);
-            uintptr_t pc_place = rule_pc_place(rule, outer->sp);
-            /* A saved link register may be signed. */
-            check = add_check(check, pc_place, HAS_LINK_REGISTER ? word_at(pc_place) : outer->pc);
+            check = add_check(check, rule_pc_place(rule, outer->sp), outer->pc);
             if (unlikely(rule.kind == RULE_ALIGNED))
                 check = add_check(add_check(check, step->fp, outer->fp),
                                   step->fp + (uintptr_t)(intptr_t)rule.offset, outer->sp);
@@ -59,6 +57,40 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
     atomic_signal_fence(memory_order_seq_cst);
     unwinder->frame_count = is_reusable ? (size_t)(outer + 1 - unwinder->frames) : 0;
     return intern_id(&unwinder->intern, node);
+}
+
+ALWAYS_INLINE void learn(struct guesses **guesses, const struct unwinder *unwinder,
+                         const struct frame *top, uint32_t node)
+{
+    guess_learn(guesses,
+                &(struct proof){top->pc, top->sp, top->fp, node, top->check_count, top->needs_fp},
+                unwinder->checks);
+}
+
+/* A fibre's frames never stand in for those of another stack. But one that comes again word for
+ * word, with nothing unmapped since, need not be read through the kernel again. */
+static __attribute__((noinline)) uint32_t guess_fibre(struct unwinder *unwinder,
+                                                      const struct caller *caller)
+{
+    unsigned unmappings = unwind_unmappings;
+
+    if (unwinder->unmappings != unmappings) {
+        guess_forget(unwinder->fibre_guesses);
+        atomic_signal_fence(memory_order_seq_cst);
+        unwinder->unmappings = unmappings;
+    }
+    uint32_t node = guess_in_turn(unwinder->fibre_guesses, caller);
+    return node ? node : guess_by_content(unwinder->fibre_guesses, caller);
+}
+
+static __attribute__((noinline)) void learn_fibre(struct unwinder *unwinder, const struct step *end,
+                                                  uint32_t node)
+{
+    if (!step_all_are_plain(unwinder, end) ||
+        (!unwinder->fibre_guesses && !(unwinder->fibre_guesses = guess_new())))
+        return;
+    learn(&unwinder->fibre_guesses, unwinder, &unwinder->frames[end - unwinder->steps - 1], node);
+    unwinder->fibre_guesses->previous = node;
 }
 
 #define START_OVER (UNWIND_UNUSUAL - 1)
@@ -120,23 +152,22 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     if (unlikely(page == PAGE_UNTRUSTED) && (has_end ? root == STACK_NONE : step == limit))
         step_trust_all(unwinder, step);
     /* A stack that ended for a reason which no check covers cannot stand in for the next. */
-    return push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED);
+    uint32_t node = push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED);
+    if (unlikely(page == PAGE_UNTRUSTED) && has_end && node)
+        learn_fibre(unwinder, step, node);
+    return node;
 }
 
 uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller)
 {
     uint32_t node;
 
+    if (unlikely(unwinder->fibre_guesses) && (node = guess_fibre(unwinder, caller)))
+        return node;
     do
         node = walk(unwinder, *caller);
     while (unlikely(node == START_OVER));
-    if (unwinder->frame_count) {
-        const struct frame *top = &unwinder->frames[unwinder->frame_count - 1];
-
-        guess_learn(
-            &unwinder->guesses,
-            &(struct proof){top->pc, top->sp, top->fp, node, top->check_count, top->needs_fp},
-            unwinder->checks);
-    }
+    if (unwinder->frame_count)
+        learn(&unwinder->guesses, unwinder, &unwinder->frames[unwinder->frame_count - 1], node);
     return unwinder->guesses->previous = node;
 }

@@ -81,11 +81,23 @@ test_cuts_stacks_and_runs_on_when_memory_runs_out() {
     expect_in out 'branch < cut'
 }
 
-test_tests_a_large_frame_of_a_threads_own_stack_only_once() {
-    build gcc jumps.c
-    strace -f -o calls -e rt_sigprocmask litl_record -o trace ./program array
+# Arguments: the mode of jumps.c, which allocates 5,000 times or more.
+expect_few_tests() {
+    strace -f -o calls -e rt_sigprocmask litl_record -o trace ./program "$1"
     expect_in calls EINVAL
     [ "$(grep -c EINVAL calls)" -lt 200 ]
+}
+
+test_tests_a_large_frame_of_a_threads_own_stack_only_once() {
+    build gcc jumps.c
+    expect_few_tests array
+}
+
+test_tests_a_fibres_stack_that_comes_again_only_once() {
+    build gcc jumps.c
+    expect_few_tests deep
+    read_stacks trace
+    expect_equal "$(stacks show size=4321 | grep -c '^allocate_size < allocate_often < allocate_pages_deep < ')" 5000
 }
 
 test_unwinds_through_signal_frames_on_either_stack() {
@@ -101,12 +113,12 @@ check_steps() {
     rounds=$(cat known)
     [ "$rounds" -gt 8 ] || fail "only $rounds rounds"
     read_stacks trace
-    stacks show name=mmap,size=8192 >out
+    stacks show name=mmap,kind=alloc,size=8192 >out
     expect_equal "$(uniq -c out | xargs)" "$rounds map < other_way < run_round < main"
-    stacks show name=mmap,size=4096 >out
+    stacks show name=mmap,kind=alloc,size=4096 >out
     expect_equal "$(sort -u out)" 'map < one_way < run_round < main'
     [ "$1" = leave ] || expect_equal "$(wc -l <out)" "$rounds"
-    stacks show name=mmap,size=12288 >out
+    stacks show name=mmap,kind=alloc,size=12288 >out
     [ "$(wc -l <out)" -gt $((rounds / 2)) ] || fail "the handler ran $(wc -l <out) times"
     expect_equal "$(grep -v '^map < in_handler < on_trap < .*run_round < main$' out)" ''
 }

@@ -178,6 +178,20 @@ static int run_here_and_in_thread(void *(*function)(void *), void *argument)
            pthread_join(thread, NULL);
 }
 
+static FRAME void allocate_often(void)
+{
+    for (int i = 0; i < 5000; i++)
+        allocate_size(4321);
+}
+
+static FRAME void allocate_pages_deep(void)
+{
+    char bytes[20000];
+
+    allocate_often();
+    USE(bytes);
+}
+
 static void on_signal(int number)
 {
     (void)number;
@@ -210,6 +224,8 @@ int main(int argc, char **argv)
         run_fibres();
     if (!strcmp(mode, "shorter"))
         run_shorter_fibre();
+    if (!strcmp(mode, "deep"))
+        run_fibre(allocate_pages_deep, new_stack(), STACK_BYTES);
     if (!strcmp(mode, "array"))
         return run_here_and_in_thread(allocate_under_array, (void *)100000);
 #ifdef __x86_64__
