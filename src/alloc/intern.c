@@ -12,12 +12,15 @@
 /* Blocks keep threads off a shared counter, and one thread's ids close together. */
 static uint32_t take_id(struct id_block *block, _Atomic uint64_t *last)
 {
-    if (block->next == block->end) {
+    if (block->next >= block->end) {
         uint64_t first = atomic_fetch_add(last, ID_BLOCK) + STACK_CUT + 1;
 
         if (first + ID_BLOCK >= NO_PARENT)
             return 0;
-        *block = (struct id_block){(uint32_t)first, (uint32_t)first + ID_BLOCK};
+        /* If a handler leaves by longjmp in between, the block is empty, and not endless. */
+        block->next = (uint32_t)first;
+        atomic_signal_fence(memory_order_seq_cst);
+        block->end = (uint32_t)first + ID_BLOCK;
     }
     return block->next++;
 }
