@@ -78,22 +78,36 @@ static int32_t frame_offset(const uint8_t *code, size_t *size)
 
 #elif CPU_AARCH64
 
+/* Arithmetic, or a move, whose result goes to none of x29, x30 and sp. */
+static bool is_harmless(uint32_t word)
+{
+    bool is_hint = (word & 0xfffff01f) == 0xd503201f; /* bti, paciasp, nop */
+    bool is_arithmetic = (word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000;
+
+    return is_hint || (is_arithmetic && (word & 31) < DWARF_FP);
+}
+
 static int32_t frame_offset(const uint8_t *code, size_t *size)
 {
-    int32_t offset = 0;
+    uint32_t below = 0, saved_at = 0, last = 0; /* the first two from the CFA */
 
     for (*size = 4; *size <= PROLOGUE_BYTES; *size += 4) {
-        uint32_t word = load_host32(code + *size - 4);
-        bool is_hint = (word & 0xfffff01f) == 0xd503201f; /* bti, paciasp, nop */
-        bool is_move = (word & 0x1f800000) == 0x12800000 || (word & 0x7fe0ffe0) == 0x2a0003e0 ||
-                       (word & 0x1f000000) == 0x10000000; /* of a constant, register or address */
+        uint32_t word = load_host32(code + *size - 4), immediate = word >> 10 & 0xfff;
 
-        if (!offset && (word & 0xffe07fff) == 0xa9a07bfd) /* stp x29, x30, [sp, -n]! */
-            offset = 8 * (64 - (int32_t)(word >> 15 & 63));
-        else if (word == 0x910003fd) /* mov x29, sp */
-            return offset;
-        else if (!is_hint && !(is_move && (word & 31) < DWARF_FP))
+        if ((word & 0xffe07fff) == 0xa9a07bfd) /* stp x29, x30, [sp, -n]! */
+            saved_at = below += 8 * (64 - (word >> 15 & 63));
+        else if ((word & 0xffe07fff) == 0xa9007bfd) /* stp x29, x30, [sp, n] */
+            saved_at = below - 8 * (word >> 15 & 63);
+        else if ((word & 0xff8003ff) == 0xd10003ff) /* sub sp, sp, n */
+            below += immediate << (word >> 22 & 1) * 12;
+        else if ((word & 0xffe0ffff) == 0xcb2063ff && (last & 0xffe00000) == 0xd2800000 &&
+                 (last & 31) == (word >> 16 & 31)) /* mov xm, n; sub sp, sp, xm */
+            below += last >> 5 & 0xffff;
+        else if ((word & 0xffc003ff) == 0x910003fd) /* add x29, sp, n */
+            return saved_at == below - immediate && saved_at <= below ? (int32_t)saved_at : 0;
+        else if (!is_harmless(word))
             break;
+        last = word;
     }
     return 0;
 }
