@@ -53,7 +53,7 @@ test_options_reach_a_child_with_a_cleared_environment() {
 test_the_recorders_variables_are_put_back_before_any_others() {
     local own=() others=(LITL_{A..E}{A..Z}"=1") name
     while read -r name; do
-        [[ $name == LITL_RECORD_* ]] || own+=("$name=")
+        [[ $name == LITL_RECORD_* || $name == LITL_MIX_JOBS ]] || own+=("$name=")
     done < <(grep -oE 'LITL_[A-Z_]*[A-Z]' "$LITL_SOURCE/doc/variables.md" | sort -u)
     env "${others[@]}" "${own[@]}" litl_record -o run.litl -- env -i env >said
     for name in "${own[@]}" LITL_OUTPUT=/ LITL_RECORD_FOLDER= LITL_RECORD_PID= LITL_AA=1; do expect_in said "$name"; done
