@@ -100,7 +100,7 @@ static __attribute__((noinline)) uintptr_t dispatch(struct route *route, struct 
         return result;
     case FUNCTION_ALLOCATE_INTO:
         result = pass_on(call);
-        note_block(route, (int)result ? 0 : *(const uintptr_t *)block, size, caller);
+        note_block(route, (int)result || !block ? 0 : *(const uintptr_t *)block, size, caller);
         return result;
     case FUNCTION_REALLOCATE:
         return (uintptr_t)note_reallocation(move_block, call, (void *)block, size,

@@ -52,12 +52,14 @@ static void **own_slot(uintptr_t bias)
     for (const ElfW(Dyn) *entry = _DYNAMIC; entry->d_tag; entry++)
         if (entry->d_tag < DT_NUM)
             values[entry->d_tag] = entry->d_un.d_val;
-    for (const ElfW(Rela) *at = (const ElfW(Rela) *)values[DT_JMPREL];; at++) {
+    const ElfW(Rela) *at = (const ElfW(Rela) *)values[DT_JMPREL];
+    for (size_t left = values[DT_PLTRELSZ]; at && left; left -= sizeof *at, at++) {
         const ElfW(Sym) *symbol = (const ElfW(Sym) *)values[DT_SYMTAB] + ELF64_R_SYM(at->r_info);
 
         if (!strcmp((const char *)values[DT_STRTAB] + symbol->st_name, "munmap"))
             return (void **)(bias + at->r_offset);
     }
+    abort();
 }
 
 static void rewrite(uintptr_t bias)
