@@ -7,7 +7,7 @@
 
 #define MAX_CHECKS 256
 #define CONTENT_CHECKS 8
-#define MAX_WASTE 1024
+#define MAX_WASTE ((size_t)1024)
 
 #define FIRST_HINTS 256
 #define MOST_HINTS 16384

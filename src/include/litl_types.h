@@ -87,8 +87,8 @@ typedef struct litl_write_trace {
     void *litl_unused_1_[2];
     litl_size_t litl_unused_2_[2];
     litl_med_size_t litl_unused_3_;
-    litl_data_t is_header_flushed; /* the file exists */
-    litl_med_size_t nb_threads __attribute__((aligned(2)));    /* that have recorded, up to 65535 */
+    litl_data_t is_header_flushed;                          /* the file exists */
+    litl_med_size_t nb_threads __attribute__((aligned(2))); /* that have recorded, up to 65535 */
     litl_med_size_t litl_unused_4_;
     litl_param_t litl_unused_5_ LITL_ON_WORD_;
     void *litl_unused_6_;

@@ -85,6 +85,7 @@ static FRAME void parent(void)
     USE(0);
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.StackAddressEscape): the frames outlast the fibres */
 static FRAME void start_nested(void)
 {
     USE(__builtin_frame_address(0));
@@ -115,3 +116,4 @@ int main(int argc, char **argv)
     makecontext(&fibre, parent, 0);
     return setcontext(&fibre);
 }
+/* NOLINTEND(clang-analyzer-core.StackAddressEscape) */
