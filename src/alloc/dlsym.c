@@ -18,14 +18,16 @@
 /* The chooser gets the first two arguments and the return address. Neither function has a fourth.
  */
 #if defined(__x86_64__)
-#define JUMP_BODY(chooser)                             \
-    "endbr64\n push %rdi\n .cfi_adjust_cfa_offset 8\n" \
-    "push %rsi\n .cfi_adjust_cfa_offset 8\n"           \
-    "push %rdx\n .cfi_adjust_cfa_offset 8\n"           \
-    "mov 24(%rsp), %rdx\n call " #chooser "\n"         \
-    "pop %rdx\n .cfi_adjust_cfa_offset -8\n"           \
-    "pop %rsi\n .cfi_adjust_cfa_offset -8\n"           \
-    "pop %rdi\n .cfi_adjust_cfa_offset -8\n jmp *%rax\n"
+/* The bytes are endbr64, which old assemblers lack, and mov 24(%rsp), %rdx and jmp *%rax, which
+ * -masm=intel would spell otherwise. */
+#define JUMP_BODY(chooser)                                                  \
+    ".byte 0xf3, 0x0f, 0x1e, 0xfa\n push %rdi\n .cfi_adjust_cfa_offset 8\n" \
+    "push %rsi\n .cfi_adjust_cfa_offset 8\n"                                \
+    "push %rdx\n .cfi_adjust_cfa_offset 8\n"                                \
+    ".byte 0x48, 0x8b, 0x54, 0x24, 24\n call " #chooser "\n"                \
+    "pop %rdx\n .cfi_adjust_cfa_offset -8\n"                                \
+    "pop %rsi\n .cfi_adjust_cfa_offset -8\n"                                \
+    "pop %rdi\n .cfi_adjust_cfa_offset -8\n .byte 0xff, 0xe0\n"
 #else
 #define JUMP_BODY(chooser)                                           \
     "hint 34\n stp x0, x1, [sp, -32]!\n .cfi_adjust_cfa_offset 32\n" \

@@ -99,7 +99,9 @@ static void put_new_range(const struct change *change, uint64_t stack)
 
 static void put_change(const struct change *change, uint64_t stack)
 {
-    if (change->kind == CHANGE_UNMAP) {
+    if (change->kind == CHANGE_UNMAP && range_has(alloc.thread_library, change->caller)) {
+        put_frees_within((struct mapped){change->start, change->start + change->size, 0}, stack);
+    } else if (change->kind == CHANGE_UNMAP) {
         forget(change->start, change->size);
         put(RECORD_FREE, (const uint64_t[]){change->start, change->size, stack}, 3);
     } else if (change->kind == CHANGE_DETACH) {
@@ -286,9 +288,12 @@ uintptr_t mapping_call(enum function_kind kind, const struct call *call,
 {
     const struct identity identity = identity_of(kind, call->words), before = outer;
     bool is_early = alloc.state < ALLOC_IDLE && litl_self_.busy != GUARD_BUSY;
+    bool is_thread_stack = kind == FUNCTION_MMAP && call->words[3] & MAP_STACK &&
+                           range_has(alloc.thread_library, caller->pc);
 
     tell_unwinder(kind, call->words);
-    if (!(is_early || is_wanted(caller->pc)) || !memcmp(&identity, &before, sizeof identity))
+    if (is_thread_stack || !(is_early || is_wanted(caller->pc)) ||
+        !memcmp(&identity, &before, sizeof identity))
         return call_make(call);
     outer = identity;
     uintptr_t result = call_and_note(kind, call, caller);

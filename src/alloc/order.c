@@ -3,7 +3,6 @@
 
 #include "alloc/order.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <time.h>
 
@@ -64,14 +63,9 @@ _Atomic uintptr_t *order_hold(uintptr_t address)
 }
 
 /* The threads that held slots do not exist in a child. */
-static void release_all(void)
+void order_after_fork(void)
 {
     for (size_t i = 0; is_used && i < ORDER_SLOTS; i++)
         if (atomic_load_explicit(&order_slots[i], memory_order_relaxed))
             order_slots[i] = 0;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, release_all);
 }

@@ -48,6 +48,9 @@ ALWAYS_INLINE void order_release(_Atomic uintptr_t *slot)
         atomic_store_explicit(slot, 0, memory_order_release);
 }
 
+/* Call in a forked child. */
+void order_after_fork(void);
+
 /* Changes a word from 0 to 1, unless its holder keeps it for a second. */
 bool order_try_lock(_Atomic uintptr_t *lock);
 

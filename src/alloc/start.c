@@ -86,6 +86,9 @@ static void resolve(void)
     find_allocator();
     alloc.loader = modules_range_of(libc_loader_address());
     alloc.recorder_code = modules_range_of((uintptr_t)recorder.start);
+#if defined(__GLIBC__) && __GLIBC_MINOR__ < 34
+    alloc.thread_library = modules_range_of((uintptr_t)alloc_find_next("pthread_getattr_np"));
+#endif
     alloc.real_exit = (uintptr_t)alloc_find_next("exit");
     alloc.has_earlier_malloc = lookup_module_before_us("malloc") || lookup_module_before_us("free");
     operators_resolve();
@@ -229,12 +232,17 @@ int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_c
 static void after_fork(void)
 {
     is_forked_from_threads |= HAS_THREADS;
+    order_after_fork();
     mapped_after_fork();
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
+    /* musl allocates for a handler. */
+    bool was_passing_on = alloc_is_passing_on;
+    alloc_is_passing_on = true;
     pthread_atfork(NULL, NULL, after_fork);
+    alloc_is_passing_on = was_passing_on;
     alloc_start();
     if (alloc.state > ALLOC_IDLE) {
         children_mark_first_process();

@@ -44,6 +44,7 @@ extern struct alloc {
     struct options options;
     litl_id_t heap, mapping_heap;
     struct range loader, recorder_code;
+    struct range thread_library; /* libpthread, whose own mappings reach the hooks */
     uintptr_t real_exit;
     struct range allocator; /* its code, unless it is the C library's */
     struct {
