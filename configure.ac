@@ -92,7 +92,7 @@ AS_IF([test "$with_hwloc" != no],
 
 m4_include([m4/hooks.m4])
 m4_include([m4/mpi.m4])
-m4_include([m4/static_zstd.m4])
+m4_include([m4/private_copies.m4])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [have_cmocka="no (install ${first}libcmocka-dev)"])

@@ -8,12 +8,12 @@
 
 #pragma GCC visibility push(hidden)
 
-/* False unless they give exactly `size` bytes. The second always is in a build without libzstd. */
+/* False unless they give exactly `size` bytes. All here are false in a build without the library. */
 bool decompress_zlib(uint8_t *to, size_t size, const uint8_t *from, size_t packed_size);
 bool decompress_zstd(uint8_t *to, size_t size, const uint8_t *from, size_t packed_size);
 
-/* The checksum of zlib and of .gnu_debuglink. */
-uint32_t crc32_of(const uint8_t *bytes, size_t size);
+/* Tests the checksum of .gnu_debuglink. */
+bool has_crc32(const uint8_t *bytes, size_t size, uint32_t sum);
 
 #pragma GCC visibility pop
 

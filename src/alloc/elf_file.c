@@ -251,8 +251,8 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *file
                        file->build_id.size);
     struct range whole = load(debug, 0, debug->size);
     bool is_same = whole.size && link.size > 4 &&
-                   crc32_of((const uint8_t *)whole.start, whole.size) ==
-                       load_host32((const uint8_t *)link.start + link.size - 4);
+                   has_crc32((const uint8_t *)whole.start, whole.size,
+                             load_host32((const uint8_t *)link.start + link.size - 4));
     elf_file_unload(whole);
     return is_same;
 }

@@ -68,7 +68,7 @@ static void renew_in_child(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, renew_in_child);
+    alloc_on_fork(renew_in_child);
 }
 
 /* Gives 0 if there is no reading. A child of vfork shares `statm` and must leave it alone. */

@@ -49,7 +49,7 @@ static void draw_afresh(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, draw_afresh);
+    alloc_on_fork(draw_afresh);
 }
 
 bool sample_picks(size_t size)

@@ -241,7 +241,7 @@ __attribute__((constructor)) static void on_load(void)
     /* musl allocates for a handler. */
     bool was_passing_on = alloc_is_passing_on;
     alloc_is_passing_on = true;
-    pthread_atfork(NULL, NULL, after_fork);
+    alloc_on_fork(after_fork);
     alloc_is_passing_on = was_passing_on;
     alloc_start();
     if (alloc.state > ALLOC_IDLE) {

@@ -23,7 +23,7 @@ static void renew_in_child(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, renew_in_child);
+    alloc_on_fork(renew_in_child);
 }
 
 static long peak_of_children(void)

@@ -4,6 +4,7 @@
 #include "preload/state.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -51,6 +52,21 @@ void alloc_free_pages(void *pages, size_t size)
 {
     if (pages)
         syscall(SYS_munmap, pages, size);
+}
+
+/* musl allocates for each handler, and that block is not the program's. */
+void alloc_on_fork(void (*in_child)(void))
+{
+#ifdef __GLIBC__
+    pthread_atfork(NULL, NULL, in_child);
+#else
+    struct guard guard;
+    bool is_guarded = recorder.guard_enter(&guard);
+
+    pthread_atfork(NULL, NULL, in_child);
+    if (is_guarded)
+        recorder.guard_leave(&guard);
+#endif
 }
 
 bool signal_is_echo(struct echo *echo, int sender)

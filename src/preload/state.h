@@ -100,6 +100,9 @@ void *alloc_pages(size_t size);
 void *alloc_resize_pages(void *pages, size_t size, size_t new_size);
 void alloc_free_pages(void *pages, size_t size);
 
+/* Has a forked child call this. */
+void alloc_on_fork(void (*in_child)(void));
+
 /* A signal sent to the process group comes a second time, passed on by litl_record. */
 struct echo {
     _Atomic int64_t last_ms;

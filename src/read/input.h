@@ -81,7 +81,8 @@ struct process {
     uint32_t buffer_size;
     uint8_t word_size;
     bool is_big_endian; /* of the program, and so of its packed data */
-    bool has_start;     /* of recording, on a clock that the events' can be related to */
+    bool has_parent;
+    bool has_start; /* of recording, on a clock that the events' can be related to */
     int64_t start;
     uint64_t event_count;         /* for showing progress: in a LiTL file it is a guess */
     VEC(struct thread *) threads; /* in the order that they first recorded */
@@ -94,23 +95,22 @@ struct process {
     struct sync_line line, raw_line;
 
     uint32_t world_size, allowed_processors;
-    uint64_t topology;    /* its machine's key, or 0 */
-    bool stores_topology; /* when it is copied */
+    uint64_t topology; /* its machine's key, or 0 */
 
     /* The member that holds it. A plain LiTL file has none, and `header.kind` is 0. */
     struct header header;
     uint64_t base, size;
     bool is_intact; /* closed and with no damage seen, so it can be copied as it is */
-    bool has_tag;
-    bool has_roles; /* its recorder stored them */
-    bool is_listed; /* false once its file has been refused */
+    bool has_tag, has_loaded_stacks;
+    bool stores_topology; /* when it is copied */
+    bool has_roles;       /* its recorder stored them */
+    bool is_listed;       /* false once its file has been refused */
+    /* A bit for each role that it has, and for each whose name the program has taken. */
+    unsigned roles, taken_role_names;
     struct table thread_numbers, stream_numbers, definitions;
-    unsigned roles,
-        taken_role_names;          /* a bit for each that it has, and whose name the program has */
     VEC(struct shelved) recovered; /* wrapped chunks made from its side file */
 
     VEC(uint8_t *) additions; /* wrapped chunks that merging is to write with it */
-    bool has_parent;
     uint8_t parent_id[FORMAT_ID_SIZE];
     struct process *next_orphan; /* of the same parent */
 
@@ -122,7 +122,6 @@ struct process {
     VEC(struct frame *) frames; /* by id too, with nulls */
     struct table far_frames;    /* those whose ids would leave that mostly empty */
     size_t frame_count;
-    bool has_loaded_stacks;
 
     VEC(struct snapshot_chunk) snapshot_chunks; /* see snapshot.h */
     struct outcome outcome;

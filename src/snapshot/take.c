@@ -278,5 +278,5 @@ void snapshot_start(void)
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, renew_in_child);
+    alloc_on_fork(renew_in_child);
 }

@@ -111,7 +111,7 @@ def check_loader(port):
 
 def check_c_library(port):
     events = [event for event in read_events() if event["kind"] == "alloc"]
-    same(sum(event["size"] == 40 for event in events), 4 if port == "musl" else 0)
+    same(sum(event["size"] == 40 for event in events), 0)
     same({event.get("stack_cut", False) for event in events if event["size"] > 7000}, {port == "musl"})
 
 
@@ -120,7 +120,8 @@ def check_objects():
     start = [event.get("name") for event in events].index("making")
     begin, new, delete = events[start : start + 3]
     same((begin["kind"], new["size"], delete["kind"], delete["address"]), ("begin", 6001, "free", new["address"]))
-    same(functions(new)[:3], ["operator new[](unsigned long)", "make", "main"])
+    # Some builds of the C++ library jump from new[] to new, and leave no frame.
+    same([name for name in functions(new) if name != "operator new[](unsigned long)"][:2], ["make", "main"])
     same([event["kind"] for event in events if event.get("name") == "making"], ["begin", "end"])
 
 

@@ -16,11 +16,11 @@ test_follows_fork_and_exec() {
 
 test_sees_dlopen_and_sbrk_except_on_musl() {
     compile plugin.so "$here/programs/loader.c" -DPLUGIN -shared -fPIC
-    compile loader "$here/programs/loader.c"
+    compile loader "$here/programs/loader.c" -ldl
     events_of ./loader ./plugin.so | expect loader "$PORT"
 }
 
-test_adds_blocks_and_cuts_stacks_only_on_musl() {
+test_adds_no_blocks_and_cuts_stacks_only_on_musl() {
     events_of "$traces/heap" | expect c_library "$PORT"
 }
 
