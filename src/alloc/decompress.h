@@ -8,7 +8,8 @@
 
 #pragma GCC visibility push(hidden)
 
-/* False unless they give exactly `size` bytes. All here are false in a build without the library. */
+/* False unless they give exactly `size` bytes. All here are false in a build without the library.
+ */
 bool decompress_zlib(uint8_t *to, size_t size, const uint8_t *from, size_t packed_size);
 bool decompress_zstd(uint8_t *to, size_t size, const uint8_t *from, size_t packed_size);
 
