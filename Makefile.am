@@ -1,5 +1,5 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
-AM_CPPFLAGS = -I$(top_builddir) -I$(top_srcdir)/src -I$(top_srcdir)/src/include $(ZSTD_CFLAGS) \
+AM_CPPFLAGS = -I$(top_builddir) -I$(top_srcdir) -I$(top_srcdir)/src -I$(top_srcdir)/src/include $(ZSTD_CFLAGS) \
 	$(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-fvisibility=hidden -pthread $(TUNING_CFLAGS)
@@ -41,8 +41,6 @@ libfiles_la_SOURCES = \
 	src/base/counter.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
-	src/base/describe.c \
-	src/base/describe.h \
 	src/base/executable.c \
 	src/base/executable.h \
 	src/base/filesystem.c \
@@ -53,8 +51,6 @@ libfiles_la_SOURCES = \
 	src/base/name.h \
 	src/base/out.c \
 	src/base/out.h \
-	src/base/outfile.c \
-	src/base/outfile.h \
 	src/base/pages.h \
 	src/base/parse.c \
 	src/base/parse.h \
@@ -69,6 +65,8 @@ libfiles_la_SOURCES = \
 	src/base/secrets.h \
 	src/base/table.c \
 	src/base/table.h \
+	src/base/text.c \
+	src/base/text.h \
 	src/base/text_file.c \
 	src/base/text_file.h \
 	src/base/thread_id.h \
@@ -93,6 +91,8 @@ libfiles_la_SOURCES = \
 	src/format/occupant.c \
 	src/format/occupant.h \
 	src/format/outcome.h \
+	src/format/outfile.c \
+	src/format/outfile.h \
 	src/format/owner.c \
 	src/format/owner.h \
 	src/format/pack.c \
@@ -122,13 +122,16 @@ libfiles_la_SOURCES = \
 	src/read/catalog.h \
 	src/read/chunk.c \
 	src/read/chunk.h \
+	src/read/chunk_cache.c \
+	src/read/chunk_cache.h \
 	src/read/companions.c \
-	src/read/describe.c \
-	src/read/describe.h \
+	src/read/event_copy.h \
+	src/read/event_layout.c \
+	src/read/event_layout.h \
+	src/read/event_text.c \
+	src/read/event_text.h \
 	src/read/excerpts.c \
 	src/read/excerpts.h \
-	src/read/form.c \
-	src/read/form.h \
 	src/read/gaps.c \
 	src/read/gaps.h \
 	src/read/input.c \
@@ -138,11 +141,11 @@ libfiles_la_SOURCES = \
 	src/read/journal.c \
 	src/read/journal.h \
 	src/read/journal_apply.c \
-	src/read/learn.c \
-	src/read/learn.h \
 	src/read/legacy.h \
 	src/read/legacy_events.c \
 	src/read/legacy_open.c \
+	src/read/load_metadata.c \
+	src/read/load_metadata.h \
 	src/read/member.c \
 	src/read/member.h \
 	src/read/merge.c \
@@ -152,15 +155,12 @@ libfiles_la_SOURCES = \
 	src/read/outcome.h \
 	src/read/output.c \
 	src/read/output.h \
-	src/read/parcel.h \
 	src/read/paths.c \
 	src/read/paths.h \
 	src/read/recover.c \
 	src/read/recover.h \
 	src/read/roles.c \
 	src/read/roles.h \
-	src/read/shelf.c \
-	src/read/shelf.h \
 	src/read/snapshot.c \
 	src/read/snapshot.h \
 	src/read/source.c \
@@ -173,8 +173,8 @@ libfiles_la_SOURCES = \
 	src/read/topology.h \
 	src/read/walk.c \
 	src/read/walk.h \
-	src/read/wide.c \
-	src/read/wide.h
+	src/read/wide_merge.c \
+	src/read/wide_merge.h
 
 # All of liblitl. The commands link it whole, since they use its hidden parts.
 noinst_LTLIBRARIES += libcore.la
@@ -193,13 +193,16 @@ libcore_la_SOURCES = \
 	src/record/backing.h \
 	src/record/calibrate.c \
 	src/record/calibrate.h \
+	src/record/checked_file.c \
+	src/record/checked_file.h \
 	src/record/clock.c \
 	src/record/clock.h \
+	src/record/clock_offsets.c \
+	src/record/clock_offsets.h \
 	src/record/control.c \
 	src/record/control.h \
 	src/record/define.c \
 	src/record/define.h \
-	src/record/describe.c \
 	src/record/discover.c \
 	src/record/fields.c \
 	src/record/fields.h \
@@ -210,16 +213,12 @@ libcore_la_SOURCES = \
 	src/record/guard.h \
 	src/record/handover.c \
 	src/record/handover.h \
-	src/record/held.c \
-	src/record/held.h \
 	src/record/lane.c \
 	src/record/lane.h \
 	src/record/lane_memory.c \
 	src/record/lock.h \
 	src/record/machine.c \
 	src/record/machine.h \
-	src/record/measured.c \
-	src/record/measured.h \
 	src/record/named.c \
 	src/record/named.h \
 	src/record/placement.c \
@@ -228,6 +227,7 @@ libcore_la_SOURCES = \
 	src/record/preload.h \
 	src/record/probe.c \
 	src/record/probe.h \
+	src/record/process_chunk.c \
 	src/record/process_end.c \
 	src/record/put.h \
 	src/record/registry.c \
@@ -256,127 +256,127 @@ libcore_la_SOURCES = \
 GUEST_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete -Wl,--eh-frame-hdr
 
 lib_LTLIBRARIES = liblitl.la
-liblitl_la_SOURCES = src/record/resident.c src/record/zstd_loader.c
+liblitl_la_SOURCES = src/record/nodelete.c src/record/zstd_loader.c
 liblitl_la_LIBADD = libcore.la
 liblitl_la_LDFLAGS = $(GUEST_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$(top_srcdir)/src/liblitl.map
 EXTRA_liblitl_la_DEPENDENCIES = src/liblitl.map
 
 # liblitl-mpi has these too: a rank that is not recorded preloads it alone.
-sanitizer_sources = src/preload/list.c src/preload/list.h src/preload/sanitizer.c
+sanitizer_sources = src/preload/runtime/preload_list.c src/preload/runtime/preload_list.h src/preload/runtime/sanitizer.c
 
 liblitl_alloc_la_SOURCES = \
 	$(sanitizer_sources) \
-	src/alloc/alloc.h \
-	src/alloc/bind.c \
-	src/alloc/bind.h \
-	src/alloc/cfi.c \
-	src/alloc/cfi.h \
-	src/alloc/cfi_entry.c \
-	src/alloc/cfi_find.c \
-	src/alloc/checked_read.c \
-	src/alloc/checked_read.h \
-	src/alloc/children.c \
-	src/alloc/decompress.c \
-	src/alloc/decompress.h \
-	src/alloc/dlsym.c \
-	src/alloc/dwarf_cursor.h \
-	src/alloc/dynamic.c \
-	src/alloc/dynamic.h \
-	src/alloc/elf_file.c \
-	src/alloc/elf_file.h \
-	src/alloc/ending.h \
-	src/alloc/environment.c \
-	src/alloc/environment.h \
-	src/alloc/expression.c \
-	src/alloc/expression.h \
-	src/alloc/file_frames.c \
-	src/alloc/file_frames.h \
-	src/alloc/functions.c \
-	src/alloc/functions.h \
-	src/alloc/got.c \
-	src/alloc/got.h \
-	src/alloc/guess.c \
-	src/alloc/guess.h \
-	src/alloc/intern.c \
-	src/alloc/intern.h \
-	src/alloc/journal.c \
-	src/alloc/journal.h \
-	src/alloc/libc.h \
-	src/alloc/lookup.c \
-	src/alloc/lookup.h \
-	src/alloc/malloc.c \
-	src/alloc/mapped.c \
-	src/alloc/mapped.h \
-	src/alloc/mapping.c \
-	src/alloc/mapping.h \
-	src/alloc/mapping_hooks.c \
-	src/alloc/modules.c \
-	src/alloc/modules.h \
-	src/alloc/mount_cache.c \
-	src/alloc/mount_cache.h \
-	src/alloc/mounts.c \
-	src/alloc/new.c \
-	src/alloc/order.c \
-	src/alloc/order.h \
-	src/alloc/own_stack.c \
-	src/alloc/own_stack.h \
-	src/alloc/patchers.c \
-	src/alloc/patchers.h \
-	src/alloc/private_api.c \
-	src/alloc/privileges.c \
-	src/alloc/processor.h \
-	src/alloc/prologue.c \
-	src/alloc/prologue.h \
-	src/alloc/readable.h \
-	src/alloc/registers.c \
-	src/alloc/registers.h \
-	src/alloc/resident.c \
-	src/alloc/resolve.c \
-	src/alloc/routes.c \
-	src/alloc/routes.h \
-	src/alloc/rule.c \
-	src/alloc/rule.h \
-	src/alloc/sample.c \
-	src/alloc/sample.h \
-	src/alloc/signal_frame.c \
-	src/alloc/stack.c \
-	src/alloc/stack.h \
-	src/alloc/start.c \
-	src/alloc/step.c \
-	src/alloc/step.h \
-	src/alloc/toggle.c \
-	src/alloc/unseen.c \
-	src/alloc/unseen.h \
-	src/alloc/unwind.h \
-	src/alloc/unwind_cached.c \
-	src/alloc/unwind_general.c \
-	src/alloc/upcoming.c \
-	src/alloc/upcoming.h \
-	src/alloc/waits.c \
 	src/base/cpu.c \
 	src/base/executable.c \
 	src/base/parse.c \
-	src/preload/options.c \
-	src/preload/options.h \
-	src/preload/state.c \
-	src/preload/state.h \
-	src/snapshot/clear.c \
-	src/snapshot/context.c \
-	src/snapshot/describe.c \
-	src/snapshot/describe.h \
-	src/snapshot/scan.c \
-	src/snapshot/scan.h \
-	src/snapshot/snapshot.h \
-	src/snapshot/take.c \
-	src/snapshot/world.c \
-	src/snapshot/world.h
+	src/preload/malloc/malloc.c \
+	src/preload/malloc/mapped.c \
+	src/preload/malloc/mapped.h \
+	src/preload/malloc/mapping.c \
+	src/preload/malloc/mapping.h \
+	src/preload/malloc/mapping_hooks.c \
+	src/preload/malloc/new.c \
+	src/preload/malloc/order.c \
+	src/preload/malloc/order.h \
+	src/preload/malloc/resident.c \
+	src/preload/malloc/sample.c \
+	src/preload/malloc/sample.h \
+	src/preload/runtime/bind.c \
+	src/preload/runtime/bind.h \
+	src/preload/runtime/children.c \
+	src/preload/runtime/dlsym.c \
+	src/preload/runtime/dynamic.c \
+	src/preload/runtime/dynamic.h \
+	src/preload/runtime/ending.h \
+	src/preload/runtime/environment.c \
+	src/preload/runtime/environment.h \
+	src/preload/runtime/exec_check.c \
+	src/preload/runtime/exec_check.h \
+	src/preload/runtime/functions.c \
+	src/preload/runtime/functions.h \
+	src/preload/runtime/got.c \
+	src/preload/runtime/got.h \
+	src/preload/runtime/hooks.h \
+	src/preload/runtime/journal.c \
+	src/preload/runtime/journal.h \
+	src/preload/runtime/libc.h \
+	src/preload/runtime/lookup.c \
+	src/preload/runtime/lookup.h \
+	src/preload/runtime/module_map.c \
+	src/preload/runtime/module_map.h \
+	src/preload/runtime/module_scan.c \
+	src/preload/runtime/mount_cache.c \
+	src/preload/runtime/mount_cache.h \
+	src/preload/runtime/mounts.c \
+	src/preload/runtime/options.c \
+	src/preload/runtime/options.h \
+	src/preload/runtime/patchers.c \
+	src/preload/runtime/patchers.h \
+	src/preload/runtime/privileges.c \
+	src/preload/runtime/real_path.c \
+	src/preload/runtime/routes.c \
+	src/preload/runtime/routes.h \
+	src/preload/runtime/start.c \
+	src/preload/runtime/state.c \
+	src/preload/runtime/state.h \
+	src/preload/runtime/toggle.c \
+	src/preload/runtime/unseen.c \
+	src/preload/runtime/unseen.h \
+	src/preload/runtime/waits.c \
+	src/preload/snapshot/clear.c \
+	src/preload/snapshot/context.c \
+	src/preload/snapshot/roots_chunk.c \
+	src/preload/snapshot/roots_chunk.h \
+	src/preload/snapshot/scan.c \
+	src/preload/snapshot/scan.h \
+	src/preload/snapshot/snapshot.h \
+	src/preload/snapshot/stop_threads.c \
+	src/preload/snapshot/stop_threads.h \
+	src/preload/snapshot/take.c \
+	src/preload/unwind/cfi.c \
+	src/preload/unwind/cfi.h \
+	src/preload/unwind/cfi_entry.c \
+	src/preload/unwind/cfi_find.c \
+	src/preload/unwind/checked_read.c \
+	src/preload/unwind/checked_read.h \
+	src/preload/unwind/decompress.c \
+	src/preload/unwind/decompress.h \
+	src/preload/unwind/dwarf_cursor.h \
+	src/preload/unwind/elf_file.c \
+	src/preload/unwind/elf_file.h \
+	src/preload/unwind/expression.c \
+	src/preload/unwind/expression.h \
+	src/preload/unwind/file_frames.c \
+	src/preload/unwind/file_frames.h \
+	src/preload/unwind/own_stack.c \
+	src/preload/unwind/own_stack.h \
+	src/preload/unwind/predict.c \
+	src/preload/unwind/predict.h \
+	src/preload/unwind/processor.h \
+	src/preload/unwind/prologue.c \
+	src/preload/unwind/prologue.h \
+	src/preload/unwind/readable.h \
+	src/preload/unwind/registers.c \
+	src/preload/unwind/registers.h \
+	src/preload/unwind/rule.c \
+	src/preload/unwind/rule.h \
+	src/preload/unwind/signal_frame.c \
+	src/preload/unwind/stack.c \
+	src/preload/unwind/stack.h \
+	src/preload/unwind/stack_table.c \
+	src/preload/unwind/stack_table.h \
+	src/preload/unwind/step.c \
+	src/preload/unwind/step.h \
+	src/preload/unwind/unwind.h \
+	src/preload/unwind/unwind_cached.c \
+	src/preload/unwind/unwind_general.c
 liblitl_alloc_la_LIBADD = liblitl.la
 # An operator that passes its call on must jump, or its frame would show in stacks.
 liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions \
 	-foptimize-sibling-calls $(ZLIB_CFLAGS)
 liblitl_alloc_la_LDFLAGS = $(GUEST_LDFLAGS) -module -avoid-version -Wc,-static-libgcc -Wl,-rpath,'$$ORIGIN' \
 	$(ALLOC_VERSION_FLAGS) $(PRIVATE_LIBS)
-EXTRA_liblitl_alloc_la_DEPENDENCIES = src/alloc/versions.map
+EXTRA_liblitl_alloc_la_DEPENDENCIES = src/preload/runtime/versions.map
 
 # One object with only the public names global, so that no internal one meets a program's own.
 staticdir = $(libdir)
@@ -391,237 +391,237 @@ noinst_LTLIBRARIES += libcommands.la
 libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
-	src/launch/claim.c \
-	src/launch/claim.h \
-	src/launch/compact.c \
-	src/launch/compact.h \
-	src/launch/ending.c \
-	src/launch/gather.c \
-	src/launch/launch.h \
-	src/launch/preload.c \
-	src/launch/prepare.c \
-	src/launch/program.c \
-	src/launch/rank_name.c \
-	src/launch/rank_name.h \
-	src/launch/run.c \
-	src/launch/untraced.c \
-	src/preload/options.c \
-	src/print/classic.c \
-	src/print/clocks.c \
-	src/print/codes_template.c \
-	src/print/csv.c \
-	src/print/jsonl.c \
-	src/print/maps.c \
-	src/print/print.h \
-	src/print/stack.c \
-	src/print/stack.h \
-	src/print/summary.c \
-	src/print/text.c \
-	src/print/topology.c \
-	src/print/trouble.c \
-	src/print/trouble.h \
-	src/select/cells.c \
-	src/select/cells.h \
-	src/select/codes.h \
-	src/select/codes_apply.c \
-	src/select/codes_read.c \
-	src/select/filter.c \
-	src/select/filter.h \
-	src/select/missing.c \
-	src/select/missing.h \
-	src/symbols/locate.c \
-	src/symbols/store.c \
-	src/symbols/symbols.c \
-	src/symbols/symbols.h \
-	utils/cli.c \
-	utils/cli.h \
-	utils/filter_options.c \
-	utils/filter_options.h \
-	utils/symbol_options.c \
-	utils/symbol_options.h
+	src/analysis/filter/cells.c \
+	src/analysis/filter/cells.h \
+	src/analysis/filter/codes.h \
+	src/analysis/filter/codes_apply.c \
+	src/analysis/filter/codes_read.c \
+	src/analysis/filter/filter.c \
+	src/analysis/filter/filter.h \
+	src/analysis/filter/missing.c \
+	src/analysis/filter/missing.h \
+	src/analysis/symbols/locate.c \
+	src/analysis/symbols/store.c \
+	src/analysis/symbols/symbols.c \
+	src/analysis/symbols/symbols.h \
+	src/output/print/classic.c \
+	src/output/print/clocks.c \
+	src/output/print/codes_template.c \
+	src/output/print/csv.c \
+	src/output/print/jsonl.c \
+	src/output/print/maps.c \
+	src/output/print/print.h \
+	src/output/print/stack.c \
+	src/output/print/stack.h \
+	src/output/print/summary.c \
+	src/output/print/text.c \
+	src/output/print/topology.c \
+	src/output/print/trouble.c \
+	src/output/print/trouble.h \
+	src/preload/runtime/options.c \
+	utils/common/cli.c \
+	utils/common/cli.h \
+	utils/common/filter_options.c \
+	utils/common/filter_options.h \
+	utils/common/symbol_options.c \
+	utils/common/symbol_options.h \
+	utils/litl_record/claim.c \
+	utils/litl_record/claim.h \
+	utils/litl_record/compact.c \
+	utils/litl_record/compact.h \
+	utils/litl_record/ending.c \
+	utils/litl_record/gather.c \
+	utils/litl_record/launch.h \
+	utils/litl_record/preload.c \
+	utils/litl_record/prepare.c \
+	utils/litl_record/program.c \
+	utils/litl_record/rank_name.c \
+	utils/litl_record/rank_name.h \
+	utils/litl_record/run.c \
+	utils/litl_record/untraced.c
 libcommands_la_LIBADD = $(DW_LIBS) $(IBERTY_LIBS) -lm
 if HAVE_LIBDW
 libcommands_la_SOURCES += \
-	src/symbols/ahead.c \
-	src/symbols/callee.c \
-	src/symbols/demangle.c \
-	src/symbols/demangle.h \
-	src/symbols/demangle_fortran.c \
-	src/symbols/elf_file.c \
-	src/symbols/elf_file.h \
-	src/symbols/files.c \
-	src/symbols/lookup.c \
-	src/symbols/object.h
+	src/analysis/symbols/ahead.c \
+	src/analysis/symbols/callee.c \
+	src/analysis/symbols/demangle.c \
+	src/analysis/symbols/demangle.h \
+	src/analysis/symbols/demangle_fortran.c \
+	src/analysis/symbols/elf_file.c \
+	src/analysis/symbols/elf_file.h \
+	src/analysis/symbols/files.c \
+	src/analysis/symbols/lookup.c \
+	src/analysis/symbols/object.h
 endif
 
 noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
-	src/graph/collect.c \
-	src/graph/dominators.c \
-	src/graph/graph.c \
-	src/graph/graph.h \
-	src/graph/link.c \
-	src/graph/owners.c \
-	src/graph/roots.c \
-	src/graph/roots.h \
-	src/heap/blocks.c \
-	src/heap/blocks.h \
-	src/heap/calls.c \
-	src/heap/calls.h \
-	src/heap/doubts.c \
-	src/heap/doubts.h \
-	src/heap/layout.c \
-	src/heap/layout.h \
-	src/heap/ledger.c \
-	src/heap/ledger.h \
-	src/heap/ledger_open.c \
-	src/heap/ledgers.c \
-	src/heap/ledgers.h \
-	src/heap/mappings.c \
-	src/heap/mappings.h \
-	src/heap/moment.c \
-	src/heap/moment.h \
-	src/heap/must.c \
-	src/heap/must.h \
-	src/heap/names.c \
-	src/heap/names.h \
-	src/heap/notes.c \
-	src/heap/notes.h \
-	src/heap/range_set.c \
-	src/heap/range_set.h \
-	src/heap/ranges.c \
-	src/heap/ranges.h \
-	src/heap/raster.c \
-	src/heap/raster.h \
-	src/heap/reorder.c \
-	src/heap/reorder.h \
-	src/heap/replay.c \
-	src/heap/replay.h \
-	src/heap/shares.c \
-	src/heap/shares.h \
-	src/heap/site_match.c \
-	src/heap/site_match.h \
-	src/heap/study.c \
-	src/heap/study.h \
-	src/heap/suppress.c \
-	src/heap/suppress.h \
-	src/heap/touched.c \
-	src/heap/touched.h \
-	src/heap/tree.c \
-	src/heap/tree.h \
-	src/heap/words.c \
-	src/heap/words.h
+	src/analysis/graph/collect.c \
+	src/analysis/graph/dominators.c \
+	src/analysis/graph/graph.c \
+	src/analysis/graph/graph.h \
+	src/analysis/graph/link.c \
+	src/analysis/graph/owners.c \
+	src/analysis/graph/roots.c \
+	src/analysis/graph/roots.h \
+	src/analysis/heap/blocks.c \
+	src/analysis/heap/blocks.h \
+	src/analysis/heap/calls.c \
+	src/analysis/heap/calls.h \
+	src/analysis/heap/heap_analysis.c \
+	src/analysis/heap/heap_analysis.h \
+	src/analysis/heap/layout.c \
+	src/analysis/heap/layout.h \
+	src/analysis/heap/live_heap.c \
+	src/analysis/heap/live_heap.h \
+	src/analysis/heap/live_heap_open.c \
+	src/analysis/heap/live_heaps.c \
+	src/analysis/heap/live_heaps.h \
+	src/analysis/heap/mappings.c \
+	src/analysis/heap/mappings.h \
+	src/analysis/heap/moment.c \
+	src/analysis/heap/moment.h \
+	src/analysis/heap/must.c \
+	src/analysis/heap/must.h \
+	src/analysis/heap/nearest_names.c \
+	src/analysis/heap/nearest_names.h \
+	src/analysis/heap/notes.c \
+	src/analysis/heap/notes.h \
+	src/analysis/heap/range_set.c \
+	src/analysis/heap/range_set.h \
+	src/analysis/heap/ranges.c \
+	src/analysis/heap/ranges.h \
+	src/analysis/heap/raster.c \
+	src/analysis/heap/raster.h \
+	src/analysis/heap/reorder.c \
+	src/analysis/heap/reorder.h \
+	src/analysis/heap/replay.c \
+	src/analysis/heap/replay.h \
+	src/analysis/heap/shares.c \
+	src/analysis/heap/shares.h \
+	src/analysis/heap/site_match.c \
+	src/analysis/heap/site_match.h \
+	src/analysis/heap/suppress.c \
+	src/analysis/heap/suppress.h \
+	src/analysis/heap/touched.c \
+	src/analysis/heap/touched.h \
+	src/analysis/heap/tree.c \
+	src/analysis/heap/tree.h \
+	src/analysis/heap/units.c \
+	src/analysis/heap/units.h \
+	src/analysis/heap/warnings.c \
+	src/analysis/heap/warnings.h
 
 bin_PROGRAMS = litl_print litl_merge litl_split litl_heap litl_convert
 LDADD = libcommands.la libcore.la
 litl_print_SOURCES = utils/litl_print.c
 litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
-litl_record_SOURCES = utils/litl_record.c
+litl_record_SOURCES = utils/litl_record/main.c
 litl_heap_SOURCES = \
-	src/answer/alerts.c \
-	src/answer/answer.c \
-	src/answer/answer.h \
-	src/answer/bitmap.c \
-	src/answer/block.c \
-	src/answer/canvas.c \
-	src/answer/canvas.h \
-	src/answer/chains.c \
-	src/answer/churn.c \
-	src/answer/diff.c \
-	src/answer/false.c \
-	src/answer/flames.c \
-	src/answer/flames.h \
-	src/answer/gate.c \
-	src/answer/hint.c \
-	src/answer/holders.h \
-	src/answer/leaks.c \
-	src/answer/lost.c \
-	src/answer/overview.c \
-	src/answer/pages.c \
-	src/answer/part.c \
-	src/answer/picture.c \
-	src/answer/picture.h \
-	src/answer/ranks.c \
-	src/answer/report.c \
-	src/answer/sheet.c \
-	src/answer/sheet.h \
-	src/answer/snapshot_diff.c \
-	src/answer/stats.c \
-	src/answer/tally.c \
-	src/answer/timeline.c \
-	src/answer/timeline.h \
-	src/answer/top.c \
-	src/answer/tour.c \
-	src/answer/types.c \
-	src/answer/why.c \
-	src/answer/wrappers.c \
-	utils/heap_options.c \
-	utils/heap_options.h \
-	utils/heap_shell.c \
-	utils/heap_shell.h \
-	utils/heap_verbs.c \
-	utils/litl_heap.c
+	src/output/table/view.c \
+	src/output/table/view.h \
+	utils/litl_heap/alerts.c \
+	utils/litl_heap/bitmap.c \
+	utils/litl_heap/block.c \
+	utils/litl_heap/canvas.c \
+	utils/litl_heap/canvas.h \
+	utils/litl_heap/chains.c \
+	utils/litl_heap/churn.c \
+	utils/litl_heap/diff.c \
+	utils/litl_heap/false_pointers.c \
+	utils/litl_heap/flames.c \
+	utils/litl_heap/flames.h \
+	utils/litl_heap/gate.c \
+	utils/litl_heap/heap_command.c \
+	utils/litl_heap/heap_command.h \
+	utils/litl_heap/hint.c \
+	utils/litl_heap/leaks.c \
+	utils/litl_heap/lost.c \
+	utils/litl_heap/main.c \
+	utils/litl_heap/options.c \
+	utils/litl_heap/options.h \
+	utils/litl_heap/overview.c \
+	utils/litl_heap/pages.c \
+	utils/litl_heap/part.c \
+	utils/litl_heap/picture.c \
+	utils/litl_heap/picture.h \
+	utils/litl_heap/ranks.c \
+	utils/litl_heap/report.c \
+	utils/litl_heap/shell.c \
+	utils/litl_heap/shell.h \
+	utils/litl_heap/snapshot_commands.h \
+	utils/litl_heap/snapshot_diff.c \
+	utils/litl_heap/snapshot_pass.c \
+	utils/litl_heap/stats.c \
+	utils/litl_heap/subcommands.c \
+	utils/litl_heap/timeline.c \
+	utils/litl_heap/timeline.h \
+	utils/litl_heap/top.c \
+	utils/litl_heap/type_totals.c \
+	utils/litl_heap/types.c \
+	utils/litl_heap/why.c \
+	utils/litl_heap/wrappers.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 litl_convert_SOURCES = \
-	src/export/chrome.c \
-	src/export/ctf.c \
-	src/export/export.c \
-	src/export/export.h \
-	src/export/folded.c \
-	src/export/folder.c \
-	src/export/folder.h \
-	src/export/gauges.c \
-	src/export/gauges.h \
-	src/export/gzip.c \
-	src/export/gzip.h \
-	src/export/items.c \
-	src/export/items.h \
-	src/export/litl.c \
-	src/export/otf2.c \
-	src/export/otf2.h \
-	src/export/otf2_definitions.c \
-	src/export/otf2_events.c \
-	src/export/paje.c \
-	src/export/perfetto.c \
-	src/export/pprof.c \
-	src/export/profile.c \
-	src/export/profile.h \
-	src/export/proto.h \
-	src/export/spans.c \
-	src/export/spans.h \
-	src/export/timeline.c \
-	src/export/timeline.h \
-	src/export/tracks.c \
-	src/export/tracks.h \
-	src/export/window.c \
-	src/export/window.h \
+	src/output/export/spans.c \
+	src/output/export/spans.h \
+	src/output/export/chrome.c \
+	src/output/export/ctf.c \
+	src/output/export/export.c \
+	src/output/export/export.h \
+	src/output/export/folded.c \
+	src/output/export/folder.c \
+	src/output/export/folder.h \
+	src/output/export/gauges.c \
+	src/output/export/gauges.h \
+	src/output/export/gzip.c \
+	src/output/export/gzip.h \
+	src/output/export/items.c \
+	src/output/export/items.h \
+	src/output/export/litl.c \
+	src/output/export/otf2.c \
+	src/output/export/otf2.h \
+	src/output/export/otf2_definitions.c \
+	src/output/export/otf2_events.c \
+	src/output/export/paje.c \
+	src/output/export/perfetto.c \
+	src/output/export/pprof.c \
+	src/output/export/profile.c \
+	src/output/export/profile.h \
+	src/output/export/proto.h \
+	src/output/export/timeline.c \
+	src/output/export/timeline.h \
+	src/output/export/tracks.c \
+	src/output/export/tracks.h \
+	src/output/export/window.c \
+	src/output/export/window.h \
 	utils/litl_convert.c
 litl_convert_CPPFLAGS = $(AM_CPPFLAGS) $(OTF2_CFLAGS) $(ZLIB_CFLAGS)
 litl_convert_LDADD = libheap.la $(LDADD) $(OTF2_LIBS) $(ZLIB_LIBS)
 
 # The report's page, with its styles and scripts in place, as the bytes of a C array.
-page_styles = src/page/page.css src/page/figures.css
+page_styles = src/output/html/page.css src/output/html/figures.css
 page_scripts = \
-	src/page/helpers.js \
-	src/page/header.js \
-	src/page/marks.js \
-	src/page/chart.js \
-	src/page/flame.js \
-	src/page/tables.js \
-	src/page/sites.js \
-	src/page/histograms.js \
-	src/page/ranks.js \
-	src/page/map.js \
-	src/page/main.js
+	src/output/html/helpers.js \
+	src/output/html/header.js \
+	src/output/html/marks.js \
+	src/output/html/chart.js \
+	src/output/html/flame.js \
+	src/output/html/tables.js \
+	src/output/html/sites.js \
+	src/output/html/histograms.js \
+	src/output/html/ranks.js \
+	src/output/html/map.js \
+	src/output/html/main.js
 BUILT_SOURCES = page.inc
 CLEANFILES += page.inc
-page.inc: src/page/page.html $(page_styles) $(page_scripts)
+page.inc: src/output/html/page.html $(page_styles) $(page_scripts)
 	$(AM_V_GEN)(cd $(srcdir) && sed $(patsubst %,-e '/STYLES/r %',$(page_styles)) \
-		$(patsubst %,-e '/SCRIPTS/r %',$(page_scripts)) src/page/page.html) >$@.html && \
+		$(patsubst %,-e '/SCRIPTS/r %',$(page_scripts)) src/output/html/page.html) >$@.html && \
 	od -An -v -td1 $@.html | sed 's/[0-9]\{1,\}/&,/g' >$@ && rm $@.html
 
 # The hooks cannot take their own memory from the allocator that they watch.
@@ -634,33 +634,33 @@ if HAVE_MPI
 include_HEADERS += src/include/litl_mpi.h
 pkgconfig_DATA += litl-mpi.pc
 lib_LTLIBRARIES += liblitl-mpi.la
-liblitl_mpi_la_SOURCES = src/mpi/loader.c src/mpi/loader.h src/mpi/module.h src/mpi/wrappers.c \
+liblitl_mpi_la_SOURCES = src/preload/mpi/loader.c src/preload/mpi/loader.h src/preload/mpi/module.h src/preload/mpi/wrappers.c \
 	$(sanitizer_sources)
 liblitl_mpi_la_LIBADD = liblitl.la
 liblitl_mpi_la_LDFLAGS = -Wl,-z,nodelete -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN'
 
 # The same sources make a module for each ABI.
 mpi_gather_sources = \
-	src/mpi/calls.c \
-	src/mpi/calls.h \
-	src/mpi/gather.c \
-	src/mpi/gather.h \
-	src/mpi/gather_jobs.c
+	src/preload/mpi/calls.c \
+	src/preload/mpi/calls.h \
+	src/preload/mpi/gather.c \
+	src/preload/mpi/gather.h \
+	src/preload/mpi/gather_jobs.c
 mpi_module_sources = $(mpi_gather_sources) \
-	src/mpi/clocks.c \
-	src/mpi/clocks.h \
-	src/mpi/job.c \
-	src/mpi/job.h \
-	src/mpi/members.c \
-	src/mpi/members.h \
-	src/mpi/merge.c \
-	src/mpi/presence.h \
-	src/mpi/wait.h
+	src/preload/mpi/clocks.c \
+	src/preload/mpi/clocks.h \
+	src/preload/mpi/job.c \
+	src/preload/mpi/job.h \
+	src/preload/mpi/members.c \
+	src/preload/mpi/members.h \
+	src/preload/mpi/merge.c \
+	src/preload/mpi/presence.h \
+	src/preload/mpi/wait.h
 mpi_module_flags = -module -avoid-version -shared -Wl,-rpath,'$$ORIGIN'
 
 if HAVE_MPI_OPENMPI
 lib_LTLIBRARIES += liblitl-mpi-openmpi.la
-liblitl_mpi_openmpi_la_SOURCES = $(mpi_module_sources) src/mpi/presence_pmix.c
+liblitl_mpi_openmpi_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_pmix.c
 liblitl_mpi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_OPENMPI_CFLAGS)
 liblitl_mpi_openmpi_la_LIBADD = libfiles.la liblitl.la
 liblitl_mpi_openmpi_la_LDFLAGS = $(mpi_module_flags)
@@ -668,7 +668,7 @@ endif
 
 if HAVE_MPI_MPICH
 lib_LTLIBRARIES += liblitl-mpi-mpich.la
-liblitl_mpi_mpich_la_SOURCES = $(mpi_module_sources) src/mpi/presence_hydra.c
+liblitl_mpi_mpich_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_hydra.c
 liblitl_mpi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_MPICH_CFLAGS)
 liblitl_mpi_mpich_la_LIBADD = libfiles.la liblitl.la
 liblitl_mpi_mpich_la_LDFLAGS = $(mpi_module_flags)
@@ -676,7 +676,7 @@ endif
 
 if HAVE_MPI_OTHER
 lib_LTLIBRARIES += liblitl-mpi-other.la
-liblitl_mpi_other_la_SOURCES = $(mpi_module_sources) src/mpi/presence_hydra.c
+liblitl_mpi_other_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_hydra.c
 liblitl_mpi_other_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) -DMPI_IS_LINKED
 liblitl_mpi_other_la_LIBADD = libfiles.la liblitl.la $(MPI_LIBS)
 liblitl_mpi_other_la_LDFLAGS = $(mpi_module_flags)
@@ -688,7 +688,7 @@ litl_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) -DMPI_IS_LINKED
 litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif
 
-EXTRA_DIST = bench dev src/liblitl.map src/page
+EXTRA_DIST = bench dev src/liblitl.map src/output/html
 
 noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la

@@ -11,7 +11,7 @@ SHAPES = ("event", "counter", "3 fields", "3 fields in an array")
 
 
 def build(rig: Rig) -> None:
-    sources = [HERE.parent / "src/fortran/litl.f90", HERE / "fortran.f90"]
+    sources = [HERE.parent / "src/bindings/fortran/litl.f90", HERE / "fortran.f90"]
     subprocess.run(["gfortran", "-O2", "-c", *sources], cwd=rig.folder, check=True)
     objects = [str(rig.folder / f"{source.stem}.o") for source in sources]
     flags = [f"-I{HERE.parent}/src/include", *objects, "-lgfortran"]

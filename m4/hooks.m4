@@ -25,10 +25,10 @@ AC_CACHE_CHECK([for the symbol versions of munmap and mmap64], [litl_cv_mapping_
 AS_IF([test "$litl_cv_mapping_versions" != none],
   [LIBC_BASE_VERSION=${litl_cv_mapping_versions% *} litl_mmap64_version=${litl_cv_mapping_versions#* }
    test "$LIBC_BASE_VERSION" = "$litl_mmap64_version" || LIBC_MMAP64_NODE="$litl_mmap64_version {};"
-   ALLOC_VERSION_FLAGS=-Wl,--version-script=src/alloc/versions.map
+   ALLOC_VERSION_FLAGS=-Wl,--version-script=src/preload/runtime/versions.map
    AC_DEFINE_UNQUOTED([LIBC_BASE_VERSION], ["$LIBC_BASE_VERSION"], [The symbol version of munmap.])
    AC_DEFINE_UNQUOTED([LIBC_MMAP64_VERSION], ["$litl_mmap64_version"], [That of mmap64.])])
 AC_SUBST([LIBC_BASE_VERSION])
 AC_SUBST([LIBC_MMAP64_NODE])
 AC_SUBST([ALLOC_VERSION_FLAGS])
-AC_CONFIG_FILES([src/alloc/versions.map])
+AC_CONFIG_FILES([src/preload/runtime/versions.map])

@@ -1,11 +1,11 @@
 /* litl_convert: writes traces in the formats of other tools. */
 #include "config.h"
 
-#include "base/outfile.h"
 #include "base/parse.h"
-#include "export/export.h"
-#include "filter_options.h"
-#include "symbol_options.h"
+#include "format/outfile.h"
+#include "output/export/export.h"
+#include "utils/common/filter_options.h"
+#include "utils/common/symbol_options.h"
 
 enum { TO = 256, NAMES, FLUSHES, AT, HEAP, WEIGHT };
 

@@ -1,6 +1,6 @@
 /* litl_merge: joins traces into one archive. */
 #include "archive/archive.h"
-#include "symbol_options.h"
+#include "utils/common/symbol_options.h"
 
 enum { SYMBOLIZE = 256 };
 

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "base/out.h"
-#include "base/outfile.h"
 #include "base/rank.h"
-#include "cli.h"
-#include "mpi/gather.h"
+#include "format/outfile.h"
+#include "preload/mpi/gather.h"
 #include "read/paths.h"
+#include "utils/common/cli.h"
 
 static const struct command command = {
     "litl_merge_mpi",

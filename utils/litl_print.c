@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/outfile.h"
 #include "base/parse.h"
-#include "cli.h"
-#include "filter_options.h"
-#include "print/print.h"
+#include "format/outfile.h"
+#include "output/print/print.h"
 #include "read/output.h"
-#include "symbol_options.h"
+#include "utils/common/cli.h"
+#include "utils/common/filter_options.h"
+#include "utils/common/symbol_options.h"
 
 enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, NAMES, NAMES_TEMPLATE, STACKS, FLUSHES };
 

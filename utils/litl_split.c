@@ -1,6 +1,6 @@
 /* litl_split: takes an archive apart. */
 #include "archive/archive.h"
-#include "cli.h"
+#include "utils/common/cli.h"
 
 static const struct command command = {
     "litl_split",

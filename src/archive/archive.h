@@ -5,7 +5,7 @@
 #ifndef ARCHIVE_ARCHIVE_H
 #define ARCHIVE_ARCHIVE_H
 
-#include "base/outfile.h"
+#include "format/outfile.h"
 #include "format/writer.h"
 #include "read/output.h"
 

@@ -2,7 +2,7 @@
 #include "compat/cursor.h"
 
 #include "compat/fatal.h"
-#include "read/describe.h"
+#include "read/event_text.h"
 
 void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text)
 {

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/outfile.h"
 #include "base/path.h"
+#include "format/outfile.h"
 #include "format/replace.h"
 #include "format/side.h"
 #include "read/align.h"

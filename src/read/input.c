@@ -332,7 +332,7 @@ void input_free(struct input *input)
     table_free(&input->topologies, NULL);
     table_free(&input->interned, NULL);
     catalog_free(&input->catalog);
-    shelf_free(&input->shelf);
+    chunk_cache_free(&input->chunk_cache);
     excerpts_free(input);
     decompress_free(input->decompressor);
 }

@@ -7,8 +7,8 @@
 #include "format/role.h"
 #include "format/sync.h"
 #include "read/catalog.h"
+#include "read/chunk_cache.h"
 #include "read/outcome.h"
-#include "read/shelf.h"
 #include "read/source.h"
 
 struct definition {
@@ -108,7 +108,7 @@ struct process {
     /* A bit for each role that it has, and for each whose name the program has taken. */
     unsigned roles, taken_role_names;
     struct table thread_numbers, stream_numbers, definitions;
-    VEC(struct shelved) recovered; /* wrapped chunks made from its side file */
+    VEC(struct cached_chunk) recovered; /* wrapped chunks made from its side file */
 
     VEC(uint8_t *) additions; /* wrapped chunks that merging is to write with it */
     uint8_t parent_id[FORMAT_ID_SIZE];
@@ -140,7 +140,7 @@ struct input {
     bool expects_all_ranks; /* so that merging tells of those that are missing */
     struct source_pool pool;
     struct catalog catalog;
-    struct shelf shelf;
+    struct chunk_cache chunk_cache;
     VEC(struct source *) sources;
     VEC(struct process *) processes;
     VEC(struct thread *) threads;
@@ -163,8 +163,8 @@ struct input {
     void *namer;
 };
 
-/* Overlapping streams may hold this many bytes of excerpts, as many of parcels, and half as many of
- * whole chunks. */
+/* Overlapping streams may hold this many bytes of excerpts, as many of event copies, and half as
+ * many of whole chunks. */
 static inline size_t input_budget(const struct input *input)
 {
     return input->budget ? input->budget : (size_t)96 << 20;

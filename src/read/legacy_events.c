@@ -14,7 +14,7 @@ struct cursor {
     uint64_t chunk, chunk_end; /* where this chunk began, and where something else does */
     uint64_t last_time;
     litl_event_t event;
-    struct form_scratch scratch;
+    struct layout_scratch scratch;
 };
 
 static void enter_chunk(struct stream *stream, struct cursor *cursor, uint64_t position)
@@ -123,7 +123,7 @@ ALWAYS_INLINE void fill_event(struct stream *stream, struct cursor *cursor, cons
     event->name = "";
     event->code = (uint32_t)legacy_number(record + word, 4, big);
     event->field_count = type == LITL_TYPE_REGULAR ? record[word + 5] : 0;
-    event->fields = type == LITL_TYPE_REGULAR ? form_numbered_fields : NULL;
+    event->fields = type == LITL_TYPE_REGULAR ? layout_numbered_fields : NULL;
     event->values = type == LITL_TYPE_REGULAR ? cursor->scratch.values : NULL;
     event->data = type == LITL_TYPE_REGULAR ? NULL : record + word + 9;
     event->data_size = type == LITL_TYPE_REGULAR ? 0 : size - word - 9;

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
-#include "read/learn.h"
 #include "read/legacy.h"
+#include "read/load_metadata.h"
 #include "read/recover.h"
 
 static enum header_check read_header(struct source *source, uint64_t base, struct header *header)
@@ -44,7 +44,7 @@ static void report_cut(struct input *input, const struct source *source, uint64_
 
 static int scan_all(struct process *process, struct scan *scan)
 {
-    int result = walk_scan(process, scan, learn_chunk, NULL);
+    int result = walk_scan(process, scan, load_chunk, NULL);
 
     process->size = scan->end;
     if (scan->saw_damage)
@@ -61,7 +61,7 @@ static int open_closed(struct process *process)
     process->is_intact = header->length <= available;
     process->info.ending =
         header->flags & HEADER_NOT_FINALIZED ? LITL_ENDING_UNFINISHED : LITL_ENDING_FINISHED;
-    int result = process->is_intact ? walk_index(process, learn_chunk, NULL) : 1;
+    int result = process->is_intact ? walk_index(process, load_chunk, NULL) : 1;
     if (result != 1)
         return result;
 
@@ -133,7 +133,7 @@ static int open_unclosed(struct process *process)
         .end = process->source->size - process->base, .is_quiet = true, .skips_events = true};
     struct recovery recovery = {0};
     struct header header;
-    int result = walk_scan(process, &scan, learn_process_only, NULL);
+    int result = walk_scan(process, &scan, load_process_only, NULL);
 
     if (!result)
         result = recover_read(process, &recovery);

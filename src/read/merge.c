@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "read/wide.h"
+#include "read/wide_merge.h"
 
 void merge_heapify(struct merge_item *items, size_t count)
 {
@@ -50,22 +50,23 @@ static void find_run(struct merge *merge, struct stream *stream)
 {
     uint32_t first = stream->at, end = first;
     uint64_t tag = stream->tags[first];
-    struct form *form = &stream->forms[tag];
+    struct event_layout *layout = &stream->layouts[tag];
     struct shape *shape = &stream->shapes[tag];
 
-    if (form->style != FORM_VALUES && (form->style != FORM_BYTES || HOST_IS_BIG_ENDIAN))
+    if (layout->style != LAYOUT_VALUES && (layout->style != LAYOUT_BYTES || HOST_IS_BIG_ENDIAN))
         return;
     if (shape->row_count == stream->count && stream->times[stream->count - 1] < merge->bound)
         end = stream->count;
     while (end < stream->count && stream->tags[end] == tag && stream->times[end] < merge->bound)
         end++;
-    merge->run = (struct run){.time = stream->times + first,
-                              .end = stream->times + end,
-                              .row = shape->rows,
-                              .stride = shape->stride,
-                              .event = &form->event,
-                              .row_member = form->style == FORM_VALUES ? (void *)&form->event.values
-                                                                       : (void *)&form->event.data};
+    merge->run =
+        (struct run){.time = stream->times + first,
+                     .end = stream->times + end,
+                     .row = shape->rows,
+                     .stride = shape->stride,
+                     .event = &layout->event,
+                     .row_member = layout->style == LAYOUT_VALUES ? (void *)&layout->event.values
+                                                                  : (void *)&layout->event.data};
     shape->rows += (size_t)(end - first) * shape->stride;
     stream->at = end;
 }

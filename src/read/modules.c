@@ -65,7 +65,7 @@ static bool take_text(const char **to, const char *text)
     return text;
 }
 
-static bool learn_item(struct process *process, struct module *module, const struct meta_item *item)
+static bool load_item(struct process *process, struct module *module, const struct meta_item *item)
 {
     if (item->tag == MODULE_PATH)
         return take_text(&module->path, copy_item(process, item));
@@ -84,7 +84,7 @@ static bool learn_item(struct process *process, struct module *module, const str
     return true;
 }
 
-bool stacks_learn_modules(struct process *process, const uint8_t *payload, size_t size)
+bool stacks_load_modules(struct process *process, const uint8_t *payload, size_t size)
 {
     struct module *module = NULL;
     struct meta_item item;
@@ -97,7 +97,7 @@ bool stacks_learn_modules(struct process *process, const uint8_t *payload, size_
         else if (item.tag == MODULE_ID)
             has_memory = (module = find_module(process, (uint32_t)item.number)) != NULL;
         else if (module)
-            has_memory = learn_item(process, module, &item);
+            has_memory = load_item(process, module, &item);
     return has_memory;
 }
 
@@ -114,7 +114,7 @@ static bool keep_place(struct process *process, uint32_t site, const struct plac
     return table_put(&process->stored_places, site, place);
 }
 
-bool stacks_learn_symbols(struct process *process, const uint8_t *payload, size_t size)
+bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t size)
 {
     struct place_item items[PLACE_MAX_ITEMS];
     struct meta_item item;

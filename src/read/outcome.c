@@ -3,7 +3,7 @@
 
 #include "read/input.h"
 
-bool outcome_learn(struct process *process, const uint8_t *payload, size_t size)
+bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t size)
 {
     struct outcome *outcome = &process->outcome;
     const uint8_t *end = payload + size;
@@ -37,5 +37,5 @@ bool outcome_add(struct process *process, const uint8_t *payload, size_t size)
     memcpy(chunk + CHUNK_HEAD_SIZE, payload, size);
     chunk_wrap(chunk, CHUNK_OUTCOME, size);
     return vec_push(&process->additions, chunk) &&
-           outcome_learn(process, chunk + CHUNK_HEAD_SIZE, size);
+           outcome_load_chunk(process, chunk + CHUNK_HEAD_SIZE, size);
 }

@@ -21,7 +21,7 @@ struct outcome {
 struct process;
 
 /* Takes in a chunk's items. False when out of memory. */
-bool outcome_learn(struct process *process, const uint8_t *payload, size_t size);
+bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t size);
 
 /* The same, and has merging write them with the process. */
 bool outcome_add(struct process *process, const uint8_t *payload, size_t size);

@@ -2,7 +2,7 @@
 #ifndef READ_OUTPUT_H
 #define READ_OUTPUT_H
 
-#include "base/outfile.h"
+#include "format/outfile.h"
 #include "read/input.h"
 
 /* The strictest of the input's files. */

@@ -17,7 +17,7 @@
 #include "format/pack.h"
 #include "format/record.h"
 #include "format/side.h"
-#include "read/learn.h"
+#include "read/load_metadata.h"
 #include "read/stream.h"
 
 struct place {
@@ -356,10 +356,10 @@ int recover_adopt(struct process *process, struct recovery *recovery)
             continue;
         if (!vec_reserve(&process->recovered, process->recovered.count + 1))
             return report_no_memory(&input->report);
-        process->recovered.items[process->recovered.count++] =
-            shelf_put(&input->shelf, bytes, chunk_total_size(bytes), input_budget(input) / 4);
+        process->recovered.items[process->recovered.count++] = chunk_cache_put(
+            &input->chunk_cache, bytes, chunk_total_size(bytes), input_budget(input) / 4);
         recovery->chunks.items[i] = NULL;
-        result = learn_chunk(process, &chunk, NULL);
+        result = load_chunk(process, &chunk, NULL);
     }
     return result;
 }

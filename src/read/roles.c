@@ -3,7 +3,7 @@
 
 #include "read/roles.h"
 
-static bool has_form_of(const struct definition *definition, enum role role)
+static bool has_layout_of(const struct definition *definition, enum role role)
 {
     const struct role_definition *own = &role_definitions[role];
 
@@ -30,7 +30,7 @@ static enum role find_role(const struct process *process, const struct definitio
 {
     enum role role = process->has_roles ? definition->role : role_with_name(definition);
 
-    return role && has_form_of(definition, role) ? role : ROLE_NONE;
+    return role && has_layout_of(definition, role) ? role : ROLE_NONE;
 }
 
 static const void *rename_definition(struct input *input, const struct definition *definition,

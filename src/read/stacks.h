@@ -55,8 +55,8 @@ struct frame {
 };
 
 /* Take in the metadata chunks of these types. Each returns false when out of memory. */
-bool stacks_learn_modules(struct process *process, const uint8_t *payload, size_t size);
-bool stacks_learn_symbols(struct process *process, const uint8_t *payload, size_t size);
+bool stacks_load_modules(struct process *process, const uint8_t *payload, size_t size);
+bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t size);
 
 /* Fills `process->sites` and `process->frames`, once. Trouble is reported as damage. */
 void stacks_load(struct process *process);

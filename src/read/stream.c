@@ -17,9 +17,9 @@ struct decoder {
     struct open_chunk chunk;
     size_t held;   /* its part of the input's */
     size_t resume; /* if it holds an excerpt and more follow, the number of the next one's event */
-    VEC(struct form) forms;
+    VEC(struct event_layout) layouts;
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
-    struct form_scratch scratch;
+    struct layout_scratch scratch;
     litl_event_t own;
 };
 
@@ -32,7 +32,7 @@ void stream_close(struct stream *stream)
     } else if (decoder) {
         stream->thread->process->input->held -= decoder->held;
         chunk_free(&decoder->chunk);
-        free(decoder->forms.items);
+        free(decoder->layouts.items);
         free(decoder);
     }
     stream->decoder = NULL;
@@ -173,16 +173,16 @@ static const char *load_chunk(struct stream *stream, struct decoder *decoder)
 
     if (problem)
         return problem;
-    if (!vec_reserve(&decoder->forms, unpacker->shapes.count))
+    if (!vec_reserve(&decoder->layouts, unpacker->shapes.count))
         return CHUNK_NO_MEMORY;
     for (size_t i = 0; i < unpacker->shapes.count; i++) {
-        form_prepare(&decoder->forms.items[i], &unpacker->shapes.items[i], stream->thread,
-                     &decoder->scratch);
-        if (decoder->forms.items[i].event.flags & LITL_UNCONFIRMED)
+        layout_prepare(&decoder->layouts.items[i], &unpacker->shapes.items[i], stream->thread,
+                       &decoder->scratch);
+        if (decoder->layouts.items[i].event.flags & LITL_UNCONFIRMED)
             tell_of_unconfirmed(stream);
     }
     stream->shapes = unpacker->shapes.items;
-    stream->forms = decoder->forms.items;
+    stream->layouts = decoder->layouts.items;
     stream->tags = unpacker->tags;
     stream->times = (const int64_t *)unpacker->times;
     if (!process->input->wants_recorder_events)

@@ -3,7 +3,7 @@
 #define READ_STREAM_H
 
 #include "format/unpack.h"
-#include "read/form.h"
+#include "read/event_layout.h"
 #include "read/input.h"
 
 struct stream {
@@ -12,7 +12,7 @@ struct stream {
     const int64_t *times;
     const uint64_t *tags;
     struct shape *shapes;
-    struct form *forms;
+    struct event_layout *layouts;
     const litl_event_t *ready; /* if set, the window is this one finished event */
 
     /* The cursor. */
@@ -50,7 +50,7 @@ ALWAYS_INLINE const litl_event_t *stream_take(struct stream *stream)
     if (unlikely(stream->ready))
         return stream->ready;
     uint64_t tag = stream->tags[at];
-    return form_fill(&stream->forms[tag], &stream->shapes[tag], stream->times[at]);
+    return layout_fill(&stream->layouts[tag], &stream->shapes[tag], stream->times[at]);
 }
 
 #endif

@@ -20,7 +20,7 @@ bool topology_is_known(const struct process *process)
     return holder_of(process);
 }
 
-int topology_learn(struct process *process, const struct chunk_ref *chunk)
+int topology_load_chunk(struct process *process, const struct chunk_ref *chunk)
 {
     struct input *input = process->input;
     const uint8_t *at = holder_of(process) ? NULL : walk_load(process, chunk);

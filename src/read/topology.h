@@ -19,7 +19,7 @@ struct topology {
 };
 
 /* Notes where a topology chunk is. Returns 0 or reports a failure. */
-int topology_learn(struct process *process, const struct chunk_ref *chunk);
+int topology_load_chunk(struct process *process, const struct chunk_ref *chunk);
 
 /* Whether any of the input's files has the topology of this process. */
 bool topology_is_known(const struct process *process);

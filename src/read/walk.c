@@ -28,10 +28,11 @@ const char *walk_read(struct process *process, uint64_t offset, uint32_t size, u
 
     memset(buffer + total, 0, COLUMN_SLACK);
     if (offset & CATALOG_RECOVERED) {
-        const struct shelved *item = &process->recovered.items[offset & ~CATALOG_RECOVERED];
+        const struct cached_chunk *item = &process->recovered.items[offset & ~CATALOG_RECOVERED];
 
-        return shelf_get(&process->input->shelf, item, buffer) ? NULL
-                                                               : "cannot be read back from TMPDIR";
+        return chunk_cache_get(&process->input->chunk_cache, item, buffer)
+                   ? NULL
+                   : "cannot be read back from TMPDIR";
     }
     if (source_read(process->source, process->base + offset, buffer, total) < total)
         return errno ? "cannot be read" : "is cut short";

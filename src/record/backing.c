@@ -54,7 +54,7 @@ static int move_window(struct side_file *side, int fd, uint64_t offset, size_t s
 
 static int map_more(struct side_file *side, uint64_t offset, size_t size, void **start)
 {
-    int fd = held_fd(&side->file), result = fd < 0 ? fd : sys_reserve(fd, offset, size);
+    int fd = checked_file_fd(&side->file), result = fd < 0 ? fd : sys_reserve(fd, offset, size);
 
     if (!result && size > side->window_size)
         result = move_window(side, fd, offset, size);
@@ -78,14 +78,14 @@ static size_t header_size(void)
 }
 
 int side_file_create(struct side_file *side, const struct settings *settings,
-                     struct held *trace_file, const uint8_t id[FORMAT_ID_SIZE])
+                     struct checked_file *trace_file, const uint8_t id[FORMAT_ID_SIZE])
 {
     void *start = NULL;
 
-    side->folder = choose_folder(settings->buffer_folder, held_fd(trace_file));
+    side->folder = choose_folder(settings->buffer_folder, checked_file_fd(trace_file));
     if (!side_path(side->file.path, PATH_MAX, side->folder, trace_file->path, id))
         return -ENAMETOOLONG;
-    int result = held_open(&side->file, O_EXCL);
+    int result = checked_file_open(&side->file, O_EXCL);
     if (result || (result = map_more(side, 0, header_size(), &start))) {
         side_file_remove(side);
         return result;
@@ -118,12 +118,12 @@ static void unmap_header(struct side_file *side)
 void side_file_close(struct side_file *side)
 {
     unmap_header(side);
-    held_close(&side->file);
+    checked_file_close(&side->file);
 }
 
 void side_file_unlink(struct side_file *side)
 {
-    if (held_is(&side->file, side->file.path))
+    if (checked_file_is(&side->file, side->file.path))
         unlink(side->file.path);
 }
 
@@ -136,7 +136,7 @@ void side_file_remove(struct side_file *side)
 void side_file_disown(struct side_file *side)
 {
     unmap_header(side);
-    held_disown(&side->file);
+    checked_file_disown(&side->file);
 }
 
 int region_map_in_file(struct region *region, struct side_file *side)

@@ -4,11 +4,11 @@
 #define RECORD_BACKING_H
 
 #include "format/side.h"
-#include "record/held.h"
+#include "record/checked_file.h"
 #include "record/settings.h"
 
 struct side_file {
-    struct held file;
+    struct checked_file file;
     struct side_header *header; /* null if there is no side file */
     char *window;               /* maps the file from the header's `end` on, for regions to come */
     size_t window_size;
@@ -18,7 +18,7 @@ struct side_file {
 
 /* Returns 0 or a negative errno value. */
 int side_file_create(struct side_file *side, const struct settings *settings,
-                     struct held *trace_file, const uint8_t id[FORMAT_ID_SIZE]);
+                     struct checked_file *trace_file, const uint8_t id[FORMAT_ID_SIZE]);
 
 /* Keeps the side file beside a trace that has moved, where that is only a rename. */
 void side_file_follow(struct side_file *side, const char *trace_path);

@@ -2,9 +2,9 @@
 #include "config.h"
 
 #include "base/counter.h"
+#include "record/clock_offsets.h"
 #include "record/control.h"
 #include "record/define.h"
-#include "record/measured.h"
 #include "record/named.h"
 #include "record/probe.h"
 #include "record/warn.h"
@@ -78,7 +78,7 @@ static void note_clocks(const struct sync *sync)
     struct registry *registry = registry_lock();
     if (!sync->world_size)
         warn_note_stderr();
-    measured_update(sync);
+    clock_offsets_update(sync);
     for (struct trace *trace = registry->traces; trace && sync->world_size; trace = trace->next) {
         trace_note_clocks(trace);
         /* A job that aborts before its first flush then has a scale as good as the measurement. */

@@ -18,10 +18,10 @@
 #include "record/warn.h"
 
 /* Removes what a failed write left past `end`, which readers would take for damage. */
-static int trim(struct held *file, uint64_t end)
+static int trim(struct checked_file *file, uint64_t end)
 {
     struct stat status;
-    int fd = held_fd(file);
+    int fd = checked_file_fd(file);
 
     if (fd < 0 || fstat(fd, &status) || (uint64_t)status.st_size <= end)
         return 0;
@@ -30,7 +30,7 @@ static int trim(struct held *file, uint64_t end)
 
 static int write_at(void *context, uint64_t offset, const void *data, size_t size)
 {
-    int result = held_write(context, offset, data, size);
+    int result = checked_file_write(context, offset, data, size);
 
     if (result && offset)
         trim(context, offset);
@@ -53,9 +53,9 @@ static int copy_previous(struct sink *sink)
 
     for (uint64_t at = 0; !result && at < sink->writer.end;) {
         size_t wanted = (size_t)MIN(piece, sink->writer.end - at);
-        ssize_t size = pread(held_fd(&sink->previous), buffer, wanted, (off_t)at);
+        ssize_t size = pread(checked_file_fd(&sink->previous), buffer, wanted, (off_t)at);
 
-        result = size > 0 ? held_write(&sink->file, at, buffer, (size_t)size) : -EIO;
+        result = size > 0 ? checked_file_write(&sink->file, at, buffer, (size_t)size) : -EIO;
         at += (uint64_t)size;
     }
     sys_free(buffer);
@@ -71,24 +71,24 @@ static bool is_plain_file(const char *path)
 
 static int move(struct sink *sink)
 {
-    struct held *old = &sink->previous, *new = &sink->file;
-    bool can_remove = held_is(old, old->path) && is_plain_file(old->path);
+    struct checked_file *old = &sink->previous, *new = &sink->file;
+    bool can_remove = checked_file_is(old, old->path) && is_plain_file(old->path);
 
     if (can_remove && is_plain_file(new->path) && !rename(old->path, new->path)) {
-        held_close(new);
-        held_adopt(new, old);
+        checked_file_close(new);
+        checked_file_adopt(new, old);
         return 0;
     }
     int result = copy_previous(sink);
     if (result) {
         if (is_plain_file(new->path))
             unlink(new->path);
-        held_close(new);
+        checked_file_close(new);
         return result;
     }
     if (can_remove)
         unlink(old->path);
-    held_close(old);
+    checked_file_close(old);
     return 0;
 }
 
@@ -102,11 +102,11 @@ static int fill(struct sink *sink)
     int result = writer_put_header(&sink->writer);
     if (result) {
         trim(&sink->file, 0);
-        held_close(&sink->file);
+        checked_file_close(&sink->file);
         return result;
     }
     /* Whatever went to a device is gone, so the member starts over. */
-    held_close(&sink->previous);
+    checked_file_close(&sink->previous);
     writer_init(&sink->writer, write_at, &sink->file);
     sink->writer.header = header;
     return 0;
@@ -136,7 +136,7 @@ static int open_vacated(struct sink *sink)
                   !strcmp(replacement->target, sink->wanted);
 
     memcpy(sink->file.path, sink->wanted, sizeof sink->wanted);
-    int result = held_open(&sink->file, is_new ? O_EXCL : 0);
+    int result = checked_file_open(&sink->file, is_new ? O_EXCL : 0);
     if (result)
         return result == -EEXIST ? -EBUSY : result;
     if (is_empty && replacement->found.status.st_mode & 077)
@@ -144,7 +144,7 @@ static int open_vacated(struct sink *sink)
     if ((result = fill(sink)))
         return result;
     /* Other nodes must see the header by the time that they get the lock. */
-    int fd = held_fd(&sink->file);
+    int fd = checked_file_fd(&sink->file);
     if (sink->file.is_regular && !filesystem_is_local(fd))
         close(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)); /* NFS writes back at any close */
     return 0;
@@ -172,11 +172,11 @@ static int open_derived(struct sink *sink, const char *folder)
          attempt++) {
         if (!name_derive(sink->file.path, sink->wanted, folder, attempt))
             return -ENAMETOOLONG;
-        if (held_is(&sink->previous, sink->file.path)) {
+        if (checked_file_is(&sink->previous, sink->file.path)) {
             sink->file = sink->previous;
             return 0;
         }
-        result = held_open(&sink->file, O_EXCL);
+        result = checked_file_open(&sink->file, O_EXCL);
     }
     return result ? result : fill(sink);
 }
@@ -225,7 +225,7 @@ static void note_name(struct sink *sink, int refusal)
         header->flags = waits ? header->flags | HEADER_WAITING : header->flags & ~HEADER_WAITING;
         writer_put_header(&sink->writer);
     }
-    if (is_named && !fstat(held_fd(&sink->file), &status))
+    if (is_named && !fstat(checked_file_fd(&sink->file), &status))
         sink->since = status.st_ctim;
     sink->may_pass_on = is_named && !refusal && sink->file.is_regular;
     sink->retries = 0;
@@ -241,7 +241,7 @@ static void note_name(struct sink *sink, int refusal)
 
 static int open_file(struct sink *sink, bool is_retry)
 {
-    struct held *previous = &sink->previous;
+    struct checked_file *previous = &sink->previous;
 
     previous->is_open = false;
     if (sink->file.is_open)
@@ -271,7 +271,7 @@ static int open_file(struct sink *sink, bool is_retry)
 
 int sink_open(struct sink *sink)
 {
-    if (!held_is(&sink->file, sink->wanted))
+    if (!checked_file_is(&sink->file, sink->wanted))
         return open_file(sink, false);
     if (sink->writer.header.flags & HEADER_WAITING)
         note_name(sink, 0);
@@ -294,7 +294,7 @@ int sink_close(struct sink *sink)
 {
     int result = writer_close(&sink->writer);
     int trimmed = trim(&sink->file, sink->writer.end);
-    int closed = held_close(&sink->file);
+    int closed = checked_file_close(&sink->file);
 
     if (sink->writer.header.flags & HEADER_WAITING && !handover_take_late(sink) &&
         sink->claim == CLAIM_WHEN_FREE)

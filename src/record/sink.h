@@ -5,7 +5,7 @@
 
 #include "format/replace.h"
 #include "format/writer.h"
-#include "record/held.h"
+#include "record/checked_file.h"
 
 enum sink_claim {
     CLAIM_REPLACE,   /* take the name by the rule of replace.h, now or once it is free */
@@ -15,7 +15,7 @@ enum sink_claim {
 };
 
 struct sink {
-    struct held file;
+    struct checked_file file;
     struct writer writer;
     enum sink_claim claim;
     bool is_per_process; /* the name has %p, so another's trace there is no earlier run */
@@ -28,8 +28,8 @@ struct sink {
     uint64_t retries;
 
     char wanted[PATH_MAX];
-    char folder[PATH_MAX]; /* for derived names; empty for beside the wanted one */
-    struct held previous;  /* during a move */
+    char folder[PATH_MAX];        /* for derived names; empty for beside the wanted one */
+    struct checked_file previous; /* during a move */
     struct replacement replacement;
 };
 

@@ -9,10 +9,10 @@
 #include "base/bytes.h"
 #include "base/name.h"
 #include "record/clock.h"
+#include "record/clock_offsets.h"
 #include "record/define.h"
 #include "record/fields.h"
 #include "record/machine.h"
-#include "record/measured.h"
 #include "record/warn.h"
 
 static void begin(struct trace *trace)
@@ -48,7 +48,7 @@ static const char *wanted_name(const struct trace *trace)
 
 static void fail(struct trace *trace, int failure)
 {
-    const struct held *file = &trace->sink.file;
+    const struct checked_file *file = &trace->sink.file;
 
     trace->failure = failure;
     if (trace->preload.note_failure)
@@ -177,7 +177,8 @@ static void write_topology(struct trace *trace)
 
 static bool write_clocks(struct trace *trace)
 {
-    return trace->sink.file.is_open && measured_wrap(trace->chunk) && append(trace, trace->chunk);
+    return trace->sink.file.is_open && clock_offsets_wrap(trace->chunk) &&
+           append(trace, trace->chunk);
 }
 
 static int open_sink(struct trace *trace)
@@ -391,8 +392,8 @@ int trace_finish(struct trace *trace, bool finalized)
 
     if (sink_retry(sink, true))
         note_move(trace);
-    bool is_in_place = held_is(&sink->file, sink->file.path), is_closed = false;
-    bool is_removed = held_is_removed(&sink->file);
+    bool is_in_place = checked_file_is(&sink->file, sink->file.path), is_closed = false;
+    bool is_removed = checked_file_is_removed(&sink->file);
 
     if (is_removed)
         warn_once(&trace->has_warned,
@@ -401,7 +402,7 @@ int trace_finish(struct trace *trace, bool finalized)
     if (sink->file.is_open) {
         write_ending(trace);
         if (write_clocks(trace))
-            measured_remember(sink);
+            clock_offsets_remember(sink);
         sink->writer.header.flags |= finalized ? 0 : HEADER_NOT_FINALIZED;
         int result = sink_close(sink);
         if (result)
@@ -439,7 +440,7 @@ void trace_renew(struct trace *trace, int64_t fork_time)
         trace->has_parent = true;
         trace->fork_time = fork_time;
     }
-    held_disown(&sink->file);
+    checked_file_disown(&sink->file);
     side_file_disown(&trace->side);
 
     /* A pattern with %p gives the child a name of its own. Any other, it derives one from. */

@@ -5,7 +5,7 @@
 #include "base/out.h"
 #include "format/crc32c.h"
 #include "format/scale.h"
-#include "read/describe.h"
+#include "read/event_text.h"
 #include "values.h"
 
 CASE(crc32c_gives_the_values_of_rfc_3720)

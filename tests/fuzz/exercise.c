@@ -10,12 +10,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/graph/graph.h"
+#include "analysis/heap/raster.h"
+#include "analysis/heap/shares.h"
+#include "analysis/symbols/symbols.h"
 #include "archive/archive.h"
-#include "graph/graph.h"
-#include "heap/raster.h"
-#include "heap/shares.h"
-#include "print/print.h"
-#include "symbols/symbols.h"
+#include "output/print/print.h"
 
 /* A hundred valid bytes can hold 32,768 events, and printing those finds nothing new. */
 #define MAX_WORK 5000

@@ -83,7 +83,7 @@ test_configure_serves_any_other_mpi_that_it_is_given() {
     read -ra libraries <<<"$(configured MPI_LIBS) $(configured ZSTD_LIBS)"
     flags+=("-I$LITL_SOURCE/src" "-I$LITL_SOURCE/src/include")
     compile "${flags[@]}" -fPIC -c \
-        "$LITL_SOURCE"/src/mpi/{calls,clocks,gather,gather_jobs,job,members,merge,presence_hydra}.c
+        "$LITL_SOURCE"/src/preload/mpi/{calls,clocks,gather,gather_jobs,job,members,merge,presence_hydra}.c
     compile -shared -o liblitl-mpi-other.so ./*.o "$our_library/libfiles.a" "${our_flags[@]}" \
         "${libraries[@]}"
     compile "${flags[@]}" -o litl_merge_mpi "$LITL_SOURCE/utils/litl_merge_mpi.c" calls.o gather*.o \

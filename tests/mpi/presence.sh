@@ -40,7 +40,7 @@ test_mpich_measures_among_the_ranks_that_have_the_library() {
 
 test_every_choice_of_ranks_finds_itself_and_disturbs_no_other() {
     mpicc.openmpi -O1 -DMPI_IS_LINKED -D_GNU_SOURCE -o members "$here/programs/members.c" \
-        "$LITL_SOURCE"/src/mpi/{members,calls}.c "-I$LITL_BUILD" "-I$LITL_SOURCE"/src{,/include}
+        "$LITL_SOURCE"/src/preload/mpi/{members,calls}.c "-I$LITL_BUILD" "-I$LITL_SOURCE"/src{,/include}
     expect_equal "$(launch -n 6 ./members)" 64
 }
 

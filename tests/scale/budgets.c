@@ -87,10 +87,11 @@ int main(int argc, char **argv)
     check(!input_add_all(&lean, argv + 2, (size_t)argc - 2, NULL), lean.report.message, 0);
 
     uint64_t count = compare_from(&last, UINT64_MAX);
-    check(!plain.excerpts && !plain_merge.wide && !plain.shelf.in_file, "both are lean", count);
+    check(!plain.excerpts && !plain_merge.wide && !plain.chunk_cache.in_file, "both are lean",
+          count);
     check(!lean.held, "chunks are still counted as held", count);
     printf("%" PRIu64 "%s%s%s\n", count, lean.excerpts ? " excerpts" : "",
-           lean_merge.wide ? " wide" : "", lean.shelf.in_file ? " shelf" : "");
+           lean_merge.wide ? " wide" : "", lean.chunk_cache.in_file ? " shelf" : "");
     for (int64_t sevenths = 6, first = input_origin(&plain); sevenths > 0; sevenths--) {
         int64_t time = first + (last - first) / 7 * sevenths;
 

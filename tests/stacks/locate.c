@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "symbols/symbols.h"
+#include "analysis/symbols/symbols.h"
 
 static char host_mounts[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
                             "21 20 8:17 / /big\\040disk rw shared:2 - xfs /dev/sdb1 rw\n"

@@ -2,7 +2,7 @@
  * look for stray messages. Prints the number of choices. */
 #include <stdio.h>
 
-#include "mpi/members.h"
+#include "preload/mpi/members.h"
 
 static unsigned chosen;
 static int asked;

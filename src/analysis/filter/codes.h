@@ -1,0 +1,38 @@
+/* Names for the numeric codes of LiTL 0.1, from a table that people edit. doc/convert.md has its
+ * form. */
+#ifndef ANALYSIS_FILTER_CODES_H
+#define ANALYSIS_FILTER_CODES_H
+
+#include "base/out.h"
+#include "read/input.h"
+
+#define FIELD_IS_WORD 0 /* as wide as a pointer of the program that recorded it */
+
+struct code_name {
+    size_t line;
+    litl_kind_t kind;
+    const char *name;
+    uint32_t field_count;
+    litl_field_t fields[LITL_MAX_FIELDS]; /* those past the count name any further parameters */
+    uint8_t sizes[LITL_MAX_FIELDS];
+    bool has_misfit; /* the user has been told */
+};
+
+/* A zeroed one is empty. Its texts belong to the input. */
+struct codes {
+    struct table names; /* by code */
+    const char *path;
+    litl_event_t event;
+    litl_value_t values[LITL_MAX_FIELDS];
+    VEC(char) strings;
+};
+
+/* Returns 0, or reports a failure with its line. */
+int codes_read(struct codes *codes, const char *path, struct input *input);
+void codes_free(struct codes *codes);
+
+/* Gives the event as the table describes it, valid until the next call; or else the event itself.
+ * Bytes that no field takes stay in its data. */
+const litl_event_t *codes_apply(struct codes *codes, const litl_event_t *event);
+
+#endif

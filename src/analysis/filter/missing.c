@@ -1,0 +1,96 @@
+/* Finds the ranks and the programs that a selection should have had. */
+#include "config.h"
+
+#include "analysis/filter/missing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define RANGES_SHOWN 8
+
+struct listing {
+    char text[200];
+    size_t size, ranges;
+    bool has_several;
+};
+
+static void list_range(struct listing *listing, uint64_t first, uint64_t last)
+{
+    char *to = listing->text + listing->size;
+    size_t room = sizeof listing->text - listing->size;
+
+    if (first > last)
+        return;
+    listing->has_several |= listing->ranges || first < last;
+    if (listing->ranges < RANGES_SHOWN)
+        listing->size += (size_t)snprintf(
+            to, room, first < last ? ",%" PRIu64 "-%" PRIu64 : ",%" PRIu64, first, last);
+    else
+        snprintf(to, room, ",...");
+    listing->ranges++;
+}
+
+static void list_wanted(struct listing *listing, const struct filter_set *wanted, uint64_t first,
+                        uint64_t end)
+{
+    if (first >= end)
+        return;
+    if (!wanted->numbers.count)
+        list_range(listing, first, end - 1);
+    for (size_t i = 0; i < wanted->numbers.count; i++)
+        list_range(listing, MAX(first, wanted->numbers.items[i].first),
+                   MIN(end - 1, wanted->numbers.items[i].last));
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+
+    return (first > second) - (first < second);
+}
+
+struct missing_ranks missing_ranks(const struct input *input, const struct filter *filter,
+                                   bool needs_allocations)
+{
+    uint32_t *ranks = calloc(input->processes.count + 1, sizeof *ranks);
+    struct missing_ranks missing = {""};
+    struct listing listing = {0};
+    uint64_t world = 0, next = 0;
+    size_t count = 0;
+
+    if (!ranks)
+        return (struct missing_ranks){"ranks may be missing (out of memory)"};
+    for (size_t i = 0; i < input->processes.count && !filter->pids.numbers.count; i++) {
+        const struct process *process = input->processes.items[i];
+
+        if (process->info.rank < 0)
+            continue;
+        world = MAX(world, process->world_size);
+        if (!needs_allocations || !process->has_roles || process->roles >> ROLE_MALLOC_HEAP & 1)
+            ranks[count++] = (uint32_t)process->info.rank;
+    }
+    qsort(ranks, count, sizeof *ranks, compare_ranks);
+    for (size_t i = 0; i < count; i++) {
+        list_wanted(&listing, &filter->ranks, next, MIN(ranks[i], world));
+        next = (uint64_t)ranks[i] + 1;
+    }
+    list_wanted(&listing, &filter->ranks, next, world);
+    free(ranks);
+    if (listing.ranges)
+        snprintf(missing.text, sizeof missing.text, "%s %s of %" PRIu64 " %s missing",
+                 listing.has_several ? "ranks" : "rank", listing.text + 1, world,
+                 listing.has_several ? "are" : "is");
+    return missing;
+}
+
+/* A run's first process keeps the list of all that had no trace, whichever pids they had. */
+bool missing_is_wanted(const struct filter *filter, const struct process *process, size_t number)
+{
+    uint64_t cause = process->outcome.unseen.items[number].cause;
+
+    if (cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS)
+        return filter_wants_process(filter, process);
+    return process->info.rank < 0 ||
+           filter_wants_process(&(struct filter){.ranks = filter->ranks}, process);
+}

@@ -1,0 +1,102 @@
+/* Grows and sorts a set of blocks, both without a second copy of it. */
+#include "analysis/heap/blocks.h"
+
+#define ROOMY_BUCKETS_EACH 8
+
+static void double_buckets(struct blocks *blocks)
+{
+    size_t count = blocks->buckets ? 2 * ((size_t)blocks->mask + 1) : 8;
+
+    free(blocks->buckets);
+    blocks->buckets = must_alloc(count, sizeof *blocks->buckets);
+    must_prefer_huge_pages(blocks->buckets);
+    must_prefer_huge_pages(blocks->slots.items);
+    blocks->mask = (uint32_t)(count - 1);
+    blocks->shift = 4 + (uint32_t)__builtin_ctzll(count);
+    for (size_t i = 0; i < blocks->slots.count; i++) {
+        uint32_t *bucket = blocks_bucket(blocks, blocks->slots.items[i].address);
+
+        blocks->slots.items[i].next = *bucket;
+        *bucket = (uint32_t)i + 1;
+    }
+}
+
+void blocks_add_slot(struct blocks *blocks)
+{
+    must(blocks->slots.count < INT32_MAX);
+    if (!blocks->buckets || blocks->slots.count > blocks->mask ||
+        MIN(blocks->slots.count, blocks->roomy / 2 / ROOMY_BUCKETS_EACH) * ROOMY_BUCKETS_EACH >
+            blocks->mask)
+        double_buckets(blocks);
+    must_push(&blocks->slots, (struct block){0});
+    blocks->spare = (uint32_t)blocks->slots.count;
+}
+
+static void sort_few(struct block *items, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        struct block moving = items[i];
+        size_t at = i;
+
+        for (; at && items[at - 1].address > moving.address; at--)
+            items[at] = items[at - 1];
+        items[at] = moving;
+    }
+}
+
+/* In place, by the highest eight bits in which the addresses differ: at most eight levels deep. */
+static void sort_many(struct block *items, size_t count)
+{
+    uint32_t next[256] = {0}, ends[256];
+    uint64_t differing = 0;
+    bool is_sorted = true;
+
+    for (size_t i = 1; i < count; i++) {
+        differing |= items[i].address ^ items[0].address;
+        is_sorted &= items[i].address >= items[i - 1].address;
+    }
+    if (is_sorted || count <= 32) {
+        sort_few(items, is_sorted ? 0 : count);
+        return;
+    }
+    int shift = MAX(56 - __builtin_clzll(differing), 0);
+    for (size_t i = 0; i < count; i++)
+        next[items[i].address >> shift & 255]++;
+    for (uint32_t digit = 0, start = 0; digit < 256; start = ends[digit++]) {
+        ends[digit] = start + next[digit];
+        next[digit] = start;
+    }
+    for (uint32_t digit = 0; digit < 256; digit++)
+        while (next[digit] < ends[digit]) {
+            struct block moving = items[next[digit]];
+            uint32_t home = next[moving.address >> shift & 255];
+
+            items[next[digit]] = items[home];
+            items[home] = moving;
+            next[moving.address >> shift & 255]++;
+        }
+    for (uint32_t digit = 0, start = 0; digit < 256; start = ends[digit++])
+        sort_many(items + start, ends[digit] - start);
+}
+
+void blocks_sort(struct blocks *blocks)
+{
+    size_t kept = 0;
+
+    if (!blocks->buckets)
+        return;
+    free(blocks->buckets);
+    blocks->buckets = NULL;
+    for (size_t i = 0; i < blocks->slots.count; i++)
+        if (blocks->slots.items[i].address)
+            blocks->slots.items[kept++] = blocks->slots.items[i];
+    blocks->slots.count = kept;
+    sort_many(blocks->slots.items, kept);
+}
+
+void blocks_free(struct blocks *blocks)
+{
+    free(blocks->slots.items);
+    free(blocks->buckets);
+    *blocks = (struct blocks){.roomy = blocks->roomy};
+}

@@ -1,0 +1,250 @@
+/* Names frames, and tells allocator wrappers from the code that wanted the memory. */
+#include "config.h"
+
+#include "analysis/heap/calls.h"
+
+#include <fnmatch.h>
+
+#include "base/path.h"
+#include "read/stacks.h"
+
+#define BARE_SIZE 1024
+
+/* The locations at one return address, the innermost inlined one first. */
+struct unfolded {
+    size_t count;
+    bool is_in_litl_mpi, starts_mpi;
+    struct location *items[];
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+/* A demangled template has its return type in front. */
+static const char *skip_return_type(const char *function)
+{
+    const char *name = function;
+    int depth = 0;
+
+    for (const char *at = function; *at && (depth || *at != '(') && !starts_with(at, "operator");
+         at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (*at == ' ' && !depth)
+            name = at + 1;
+    }
+    return name;
+}
+
+static bool is_usual_wrapper(const struct location *location, const char *name)
+{
+    static const char *const starts[] = {"operator new", "std::", "__gnu_cxx::"};
+    static const char *const copiers[] = {"strdup", "strndup", "wcsdup", "reallocarray"};
+    const char *plain = name + (starts_with(name, "__GI_") ? strlen("__GI_") : 0);
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(name, starts[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(copiers); i++)
+        if (!strcmp(plain + strspn(plain, "_"), copiers[i]))
+            return true;
+    return strstr(location->file, "/include/c++/");
+}
+
+/* Without its return type and parameters. */
+static void write_bare_name(char bare[BARE_SIZE], const struct location *location)
+{
+    const char *name = skip_return_type(location->function);
+    size_t size = MIN(strcspn(name, "("), BARE_SIZE - 1);
+
+    memcpy(bare, name, size);
+    bare[size] = '\0';
+}
+
+bool location_matches(const struct location *location, const char *pattern)
+{
+    char bare[BARE_SIZE];
+
+    write_bare_name(bare, location);
+    return !strcmp(pattern, location->function) || !fnmatch(pattern, location->function, 0) ||
+           !fnmatch(pattern, bare, 0) || !fnmatch(pattern, path_base(location->module), 0);
+}
+
+char *location_pattern(const struct location *location)
+{
+    char bare[BARE_SIZE];
+
+    write_bare_name(bare, location);
+    /* A parenthesis also starts "(anonymous namespace)", and brackets mean more in a pattern. */
+    bool is_apt = *bare && bare[strlen(bare) - 1] != ':' && !fnmatch(bare, bare, 0);
+    char *pattern = strdup(is_apt ? bare : location->function);
+    must(pattern);
+    return pattern;
+}
+
+static bool is_wrapper(const struct calls *calls, const struct location *location)
+{
+    for (size_t i = 0; i < calls->skips.count; i++)
+        if (location_matches(location, calls->skips.items[i]))
+            return true;
+    return !calls->keeps_usual_wrappers &&
+           is_usual_wrapper(location, skip_return_type(location->function));
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text, strlen(text) + 1);
+}
+
+/* Folders and offsets are left out where they can be, so that two builds compare. */
+static struct location *intern(struct calls *calls, struct location wanted)
+{
+    uint64_t number = *wanted.function ? wanted.line : wanted.offset;
+    uint64_t key = hash_text(hash_text(hash_bytes(1, &number, sizeof number), wanted.function),
+                             path_base(*wanted.file ? wanted.file : wanted.module));
+    struct location *location = table_get(&calls->by_text, key);
+
+    if (location)
+        return location;
+    location = must_alloc(1, sizeof *location);
+    *location = wanted;
+    location->id = (uint32_t)calls->locations.count;
+    location->is_wrapper = is_wrapper(calls, location);
+    must_push(&calls->locations, location);
+    must(table_put(&calls->by_text, key, location));
+    location->whole_function = location;
+    if (*wanted.function && (wanted.line || *wanted.file)) {
+        wanted.line = 0;
+        wanted.file = "";
+        location->whole_function = intern(calls, wanted);
+    }
+    return location;
+}
+
+struct location *calls_label(struct calls *calls, const char *text)
+{
+    return intern(calls, (struct location){.function = text, .file = "", .module = ""});
+}
+
+static const struct unfolded *unfold_site(struct calls *calls, const struct process *process,
+                                          struct site *site)
+{
+    struct unfolded *unfolded = table_get(&calls->by_site, (uintptr_t)site);
+    const struct input *input = process->input;
+
+    if (unfolded)
+        return unfolded;
+    const struct place *place =
+        site && input->name_site ? input->name_site(input->namer, site) : NULL;
+    size_t count = place ? place->count : 0;
+    unfolded = must_alloc(1, sizeof *unfolded + (count + 1) * sizeof(struct location *));
+    unfolded->count = MAX(count, 1);
+    for (size_t i = 0; i < unfolded->count; i++) {
+        struct place_item item = count ? place->items[i] : (struct place_item){"", "", 0};
+
+        unfolded->items[i] = intern(
+            calls, (struct location){.line = item.line,
+                                     .function = item.function,
+                                     .file = item.file,
+                                     .module = site && site->module ? site->module->path : "",
+                                     .offset = site ? site->offset : 0});
+    }
+    const struct location *outermost = unfolded->items[unfolded->count - 1];
+    unfolded->is_in_litl_mpi = starts_with(path_base(outermost->module), "liblitl-mpi.so");
+    unfolded->starts_mpi = strcasestr(outermost->function, "mpi_init");
+    must(table_put(&calls->by_site, (uintptr_t)site, unfolded));
+    return unfolded;
+}
+
+static void push(struct calls *calls, struct location *location)
+{
+    must_push(&calls->stack, calls->by_function ? location->whole_function : location);
+}
+
+static void unfold(struct calls *calls, const struct origin *origin, bool skips, size_t wanted)
+{
+    const struct frame *frame = stacks_find(origin->process, origin->stack);
+    bool is_cut = origin->stack, is_starting_mpi = false;
+
+    calls->stack.count = 0;
+    for (size_t depth = 0; frame && depth < MAX_FRAMES && calls->stack.count < wanted; depth++) {
+        const struct unfolded *unfolded = unfold_site(calls, origin->process, frame->site);
+
+        /* Where liblitl-mpi only passes on the program's call, the stack is as without it. What it
+         * allocates for its own work stays its own. */
+        if (!unfolded->is_in_litl_mpi)
+            is_starting_mpi = unfolded->starts_mpi;
+        bool is_hidden = skips && unfolded->is_in_litl_mpi && is_starting_mpi;
+        for (size_t i = 0; !is_hidden && i < unfolded->count; i++)
+            if (calls->stack.count || !skips || !unfolded->items[i]->is_wrapper)
+                push(calls, unfolded->items[i]);
+        is_cut = frame_caller(frame) || frame->public.is_cut;
+        frame = frame_caller(frame);
+    }
+    if (!calls->stack.count && skips)
+        unfold(calls, origin, false, wanted);
+    else if (!calls->stack.count)
+        push(calls,
+             calls_label(calls, origin->type && *origin->type ? origin->type : "(no stack)"));
+    else if (is_cut && wanted > 1)
+        push(calls, calls_label(calls, "(stack cut here)"));
+}
+
+void calls_unfold(struct calls *calls, const struct origin *origin)
+{
+    unfold(calls, origin, true, SIZE_MAX);
+}
+
+void calls_unfold_whole(struct calls *calls, const struct origin *origin)
+{
+    unfold(calls, origin, false, SIZE_MAX);
+}
+
+struct location *calls_site(struct calls *calls, const struct origin *origin)
+{
+    unfold(calls, origin, true, 1);
+    return calls->stack.items[0];
+}
+
+struct location *calls_caller(struct calls *calls, const struct origin *origin)
+{
+    unfold(calls, origin, true, 2);
+    return calls->stack.count > 1 ? calls->stack.items[1] : NULL;
+}
+
+void location_write(struct out *out, const struct location *location, bool is_brief)
+{
+    if (!*location->function) {
+        out_text(out, path_base(location->module));
+        out_text(out, *location->module ? "+" : "");
+        out_hex(out, location->offset);
+        return;
+    }
+    out_text(out, location->function);
+    if (*location->file) {
+        out_text(out, " at ");
+        out_text(out, is_brief ? path_base(location->file) : location->file);
+        out_char(out, ':');
+        out_uint(out, location->line);
+    } else if (*location->module) {
+        out_text(out, " (");
+        out_text(out, path_base(location->module));
+        out_char(out, ')');
+    }
+}
+
+void calls_forget(struct calls *calls)
+{
+    table_free(&calls->by_text, free);
+    table_free(&calls->by_site, free);
+    calls->locations.count = 0;
+}
+
+void calls_free(struct calls *calls)
+{
+    calls_forget(calls);
+    free(calls->skips.items);
+    free(calls->locations.items);
+    free(calls->stack.items);
+}

@@ -1,0 +1,57 @@
+/* Call stacks as places in the source, which are the same from process to process and run to run.
+ */
+#ifndef ANALYSIS_HEAP_CALLS_H
+#define ANALYSIS_HEAP_CALLS_H
+
+#include "analysis/heap/live_heap.h"
+#include "base/out.h"
+
+/* Equal ones are one object. Unknown texts are empty. */
+struct location {
+    uint32_t id; /* from 0, in the order that they were met */
+    uint32_t line;
+    const char *function, *file, *module;
+    uint64_t offset; /* in the module, of the first call that was met here */
+    bool is_wrapper;
+    struct location *whole_function; /* the same without its line */
+};
+
+/* Set the options of a zeroed one. It must not outlive the inputs and symbols that it has seen. */
+struct calls {
+    VEC(const char *) skips; /* patterns of functions and modules that only pass allocations on */
+    bool keeps_usual_wrappers;
+    bool by_function;
+
+    VEC(struct location *) locations;
+    struct table by_text, by_site;
+    VEC(struct location *) stack;
+};
+
+/* Fills `calls->stack`, from the innermost frame that is no wrapper. It has at least one. */
+void calls_unfold(struct calls *calls, const struct origin *origin);
+
+/* The same with the wrappers. */
+void calls_unfold_whole(struct calls *calls, const struct origin *origin);
+
+/* What would be first in that stack. */
+struct location *calls_site(struct calls *calls, const struct origin *origin);
+
+/* What would be second; null if nothing. */
+struct location *calls_caller(struct calls *calls, const struct origin *origin);
+
+/* A location that stands for no code, such as "(no stack)". The text must outlive `calls`. */
+struct location *calls_label(struct calls *calls, const char *text);
+
+/* Whether one of `skips` would take it; and a short one that would take its function, to be freed.
+ */
+bool location_matches(const struct location *location, const char *pattern);
+char *location_pattern(const struct location *location);
+
+/* "f at a.c:12", "f (libc.so.6)" or "libc.so.6+0x1234", as it is: not yet escaped. */
+void location_write(struct out *out, const struct location *location, bool is_brief);
+
+/* The first keeps the options. */
+void calls_forget(struct calls *calls);
+void calls_free(struct calls *calls);
+
+#endif

@@ -1,0 +1,55 @@
+/* A trace that questions are asked of, with the replays that they need. */
+#ifndef ANALYSIS_HEAP_HEAP_ANALYSIS_H
+#define ANALYSIS_HEAP_HEAP_ANALYSIS_H
+
+#include "analysis/heap/layout.h"
+#include "analysis/heap/shares.h"
+
+/* Set `subject` in a zeroed one. */
+struct heap_analysis {
+    struct subject subject;
+    const struct moment *moment;
+    struct replay whole, earlier;
+    const struct replay *state; /* at the moment */
+    bool has_whole;
+    struct graph *graph; /* the caller's, of the snapshot that it read last; may be null */
+};
+
+/* Starts the replay of the whole run, for a caller that wants to step through it or watch it. */
+struct replay *analysis_begin(struct heap_analysis *analysis, const struct moment *moment);
+
+/* Finishes `whole`, and starts it first if need be. Returns 0 or reports a failure. */
+int analysis_finish(struct heap_analysis *analysis, const struct moment *moment);
+
+/* Also sets `state`. Unless that is `whole`, the blocks of `whole` are gone. `watch` may be null.
+ */
+int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, live_heap_fn *watch,
+                   void *watcher);
+
+/* Leaves the graph. */
+void analysis_close(struct heap_analysis *analysis);
+
+/* "at the end (1.500 s)", to go in a sentence. */
+struct phrase {
+    char text[200];
+};
+struct phrase analysis_when(const struct heap_analysis *analysis);
+
+/* Nanoseconds from the start of the trace. */
+uint64_t analysis_elapsed(const struct heap_analysis *analysis, int64_t time);
+uint64_t analysis_elapsed_at_moment(const struct heap_analysis *analysis);
+
+/* Of the processes that count at the moment. */
+struct holdings {
+    struct amount live, free;
+    uint64_t usable, spanned, mapped, resident;
+    size_t processes;
+};
+
+/* Free space takes sorting the blocks, after which their replay cannot go on. */
+struct holdings analysis_holdings(const struct heap_analysis *analysis, bool with_free_space);
+
+/* "rank 3", or "pid 4711 (sqlite3)". */
+struct phrase process_phrase(const struct process *process);
+
+#endif

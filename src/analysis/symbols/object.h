@@ -1,0 +1,71 @@
+/* One module's files on this machine, opened with libelf and libdw. */
+#ifndef ANALYSIS_SYMBOLS_OBJECT_H
+#define ANALYSIS_SYMBOLS_OBJECT_H
+
+#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
+#include <gelf.h>
+
+#include "analysis/symbols/symbols.h"
+
+struct symbol {
+    uint64_t address, size;
+    const char *name;
+    unsigned rank; /* among names for one address, the lowest is shown */
+};
+
+struct unit_range {
+    uint64_t start, end;
+    Dwarf_Die unit;
+};
+
+struct object {
+    Elf *main, *debug, *shared; /* any may be null; dwz moves common DWARF to the last */
+    Dwarf *dwarf, *shared_dwarf;
+    Dwfl *hidden_symbols; /* owns the names of a stripped file's compressed symbol table */
+    char *path;           /* of the main file, if that was found */
+    VEC(struct symbol) functions, variables; /* all sorted by address */
+    VEC(struct unit_range) units;
+    struct table places, variable_names, imports; /* by offset */
+    bool has_variables, has_imports;              /* they are indexed when the first is asked for */
+    bool has_told_of_split_unit;
+};
+
+/* Finds and indexes a module's files. Null when out of memory. */
+struct object *object_open(struct symbols *symbols, const struct process *process,
+                           const struct module *module);
+void object_free(void *object);
+
+/* In the table of objects. */
+uint64_t object_key(const struct module *module);
+
+/* Waits for symbols_open_ahead, if that is at work: libdw is for one thread at a time. */
+void symbols_catch_up(struct symbols *symbols);
+
+/* Finds the module's file and its separate debug file, and tells the user of any that it cannot
+ * use. */
+void object_find_files(struct object *object, struct symbols *symbols,
+                       const struct process *process, const struct module *module);
+
+/* False when out of memory. */
+bool object_index(struct object *object);
+
+/* Null if no symbol of data covers the address. */
+const struct symbol *object_variable_at(struct object *object, uint64_t address);
+
+/* What the files say of an instruction, with names as they have them. */
+struct lookup {
+    size_t count;
+    struct place_item items[PLACE_MAX_ITEMS];
+    const char *symbols[PLACE_MAX_ITEMS]; /* each function's linkage name, or null */
+    const char *folder;                   /* in which it was compiled, or null */
+    const char *missing_unit;             /* the .dwo file that would say more, or null */
+    bool is_ada;
+};
+
+void object_look_up(struct object *object, uint64_t address, struct lookup *found);
+
+/* The imported function that the call before this address goes to; null if that cannot be told. */
+const char *object_callee(struct object *object, uint64_t return_address);
+
+#endif

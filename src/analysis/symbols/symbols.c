@@ -1,0 +1,244 @@
+/* Names sites, opening each module's files once and keeping each answer. */
+#include "config.h"
+
+#include "analysis/symbols/symbols.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+
+static const struct place nowhere;
+
+#ifdef HAVE_LIBDW
+
+#include <unistd.h>
+
+#include "analysis/symbols/demangle.h"
+#include "analysis/symbols/object.h"
+
+void object_free(void *pointer)
+{
+    struct object *object = pointer;
+
+    dwarf_end(object->dwarf);
+    dwarf_end(object->shared_dwarf);
+    dwfl_end(object->hidden_symbols);
+    elf_end(object->shared);
+    elf_end(object->main);
+    elf_end(object->debug);
+    free(object->functions.items);
+    free(object->variables.items);
+    table_free(&object->variable_names, NULL);
+    table_free(&object->imports, NULL);
+    free(object->path);
+    free(object->units.items);
+    table_free(&object->places, NULL);
+    free(object);
+}
+
+uint64_t object_key(const struct module *module)
+{
+    return hash_bytes(hash_bytes(0, module->path, strlen(module->path) + 1), module->build_id,
+                      strlen(module->build_id));
+}
+
+struct object *object_open(struct symbols *symbols, const struct process *process,
+                           const struct module *module)
+{
+    struct object *object = calloc(1, sizeof *object);
+
+    if (!object)
+        return NULL;
+    object_find_files(object, symbols, process, module);
+    if (object_index(object))
+        return object;
+    object_free(object);
+    return NULL;
+}
+
+static struct object *object_of(struct symbols *symbols, const struct process *process,
+                                const struct module *module)
+{
+    uint64_t key = object_key(module);
+
+    symbols_catch_up(symbols);
+    struct object *object = table_get(&symbols->objects, key);
+    if (object || !(object = object_open(symbols, process, module)) ||
+        table_put(&symbols->objects, key, object))
+        return object;
+    object_free(object);
+    return NULL;
+}
+
+/* Null if the symbol is not mangled. Its version, after an @, is left out. */
+static const char *copy_demangled(struct input *input, const char *symbol, bool is_ada)
+{
+    char *bare = strndup(symbol, strcspn(symbol, "@"));
+    char *name = bare ? demangle(bare, is_ada) : NULL;
+    const char *copy = name ? input_intern(input, name, strlen(name)) : NULL;
+
+    free(bare);
+    free(name);
+    return copy;
+}
+
+/* A symbol that only adds an ending to the name in the debug data, as step_ does, tells no more. */
+static const char *choose_name(struct input *input, const char *name, const char *symbol,
+                               bool is_ada)
+{
+    if (!symbol || (*name && !strncmp(symbol, name, strlen(name))))
+        symbol = name;
+    const char *demangled = copy_demangled(input, symbol, is_ada);
+
+    return demangled ? demangled : *name && strncmp(symbol, "_Z", 2) ? name : symbol;
+}
+
+static void add_linkage_name(struct input *input, struct place *place, const char *symbol)
+{
+    const char *others = place->linkage_names ? place->linkage_names : "";
+    char *names = input_alloc(input, strlen(others) + strlen(symbol) + 2);
+
+    if (!names)
+        return;
+    stpcpy(stpcpy(stpcpy(names, others), *others ? "\n" : ""), symbol);
+    place->linkage_names = names;
+}
+
+static void tell_of_split_unit(struct report *report, struct object *object,
+                               const struct module *module, const char *unit)
+{
+    char package[PATH_MAX];
+
+    if (object->has_told_of_split_unit)
+        return;
+    object->has_told_of_split_unit = true;
+    snprintf(package, sizeof package, "%s.dwp", object->path ? object->path : module->path);
+    if (access(package, F_OK))
+        report_note(report, "cannot find %s or %s, so inlined calls are not shown", unit, package);
+    else
+        report_note(report,
+                    "libdw %s cannot read %s, so inlined calls are not shown; that needs release "
+                    "0.191 or later, and a file of the same build",
+                    dwfl_version(NULL), package);
+}
+
+/* A relative folder, as in Debian's packages, may be part of the file's name already. */
+static const char *copy_whole_path(struct input *input, const char *folder, const char *file)
+{
+    if (!folder || *folder != '/' || !*file || *file == '/')
+        return file;
+    size_t size = strlen(folder) + strlen(file) + 2;
+    char *path = input_alloc(input, size);
+
+    if (path)
+        snprintf(path, size, "%s/%s", folder, strncmp(file, "./", 2) ? file : file + 2);
+    return path ? path : file;
+}
+
+static const struct place *look_up(struct symbols *symbols, const struct site *site)
+{
+    struct input *input = symbols->input;
+    struct lookup found;
+    struct object *object = object_of(symbols, site->process, site->module);
+    struct place *place = object ? table_get(&object->places, site->offset) : NULL;
+
+    if (place || !object)
+        return place ? place : &nowhere;
+    /* The call is the instruction before the return address. */
+    object_look_up(object, site->offset - 1, &found);
+    if (found.missing_unit)
+        tell_of_split_unit(&input->report, object, site->module, found.missing_unit);
+    if (!(place = input_alloc(input, sizeof *place + found.count * sizeof *found.items)))
+        return &nowhere;
+    for (place->count = 0; place->count < found.count; place->count++) {
+        const struct place_item *item = &found.items[place->count];
+        const char *symbol = found.symbols[place->count],
+                   *name = choose_name(input, item->function, symbol, found.is_ada);
+
+        place->items[place->count] =
+            (struct place_item){name, copy_whole_path(input, found.folder, item->file), item->line};
+        if (symbol && strncmp(symbol, "_Z", 2) != 0 && strcmp(symbol, name) != 0)
+            add_linkage_name(input, place, symbol);
+    }
+    const char *callee = object_callee(object, site->offset);
+    place->callee = callee ? choose_name(input, "", callee, false) : NULL;
+    table_put(&object->places, site->offset, place);
+    return place;
+}
+
+/* A copy relocation's symbol has its version after an @. */
+static bool find_variable(void *context, const struct process *process, const struct module *module,
+                          uint64_t offset, struct variable *variable)
+{
+    struct symbols *symbols = context;
+    struct object *object = object_of(symbols, process, module);
+    const struct symbol *symbol = object ? object_variable_at(object, offset) : NULL;
+
+    if (!symbol)
+        return false;
+    const char *name = table_get(&object->variable_names, symbol->address);
+    if (!name) {
+        if (!(name = input_copy_text(symbols->input, symbol->name, strcspn(symbol->name, "@"))))
+            return false;
+        name = choose_name(symbols->input, "", name, false);
+        table_put(&object->variable_names, symbol->address, (void *)name);
+    }
+    *variable = (struct variable){name, symbol->address, symbol->size};
+    return true;
+}
+
+#else
+
+#define find_variable NULL
+#define object_free NULL
+#define symbols_catch_up(symbols) (void)0
+
+void symbols_open_ahead(struct symbols *symbols)
+{
+    (void)symbols;
+}
+
+static const struct place *look_up(struct symbols *symbols, const struct site *site)
+{
+    static bool has_told;
+
+    (void)site;
+    if (!has_told)
+        report_note(&symbols->input->report,
+                    "this build cannot name functions; install libdw-dev and build again");
+    has_told = true;
+    return &nowhere;
+}
+
+#endif
+
+static const struct place *name_site(void *context, struct site *site)
+{
+    if (!site->place)
+        site->place = site->module ? look_up(context, site) : &nowhere;
+    return site->place;
+}
+
+void symbols_attach(struct symbols *symbols, struct input *input)
+{
+    symbols->input = input;
+    input->name_site = name_site;
+    input->name_variable = find_variable;
+    input->namer = symbols;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    symbols_catch_up(symbols);
+    table_free(&symbols->objects, object_free);
+    free(symbols->host_mounts);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    symbols_close(symbols);
+    free(symbols->debug_folders.items);
+    free(symbols->path_maps.items);
+}

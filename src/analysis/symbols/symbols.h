@@ -1,0 +1,38 @@
+/* Turns return addresses into functions, files and lines, from the files of a trace's modules. */
+#ifndef ANALYSIS_SYMBOLS_SYMBOLS_H
+#define ANALYSIS_SYMBOLS_SYMBOLS_H
+
+#include "read/stacks.h"
+
+/* Fill in the options of a zeroed one, and then call symbols_attach. */
+struct symbols {
+    VEC(const char *) debug_folders;
+    VEC(const char *) path_maps; /* each OLD=NEW */
+    const char *sysroot;
+
+    struct input *input;
+    struct table objects; /* by path and build id */
+    char *host_mounts;
+    struct ahead *ahead;
+};
+
+/* Makes it the input's way to name sites. */
+void symbols_attach(struct symbols *symbols, struct input *input);
+
+/* For a caller with much to read before it wants a name: starts on the files that it will need. The
+ * input must have all its traces, and last until symbols_close. */
+void symbols_open_ahead(struct symbols *symbols);
+
+/* The first leaves the options alone, for when they are shared. */
+void symbols_close(struct symbols *symbols);
+void symbols_free(struct symbols *symbols);
+
+/* Looks up every site of every process, and gives each process chunks that store the answers.
+ * Returns 0 or reports a failure. */
+int symbols_store(struct input *input);
+
+/* Calls `attempt` with each path at which a module's file may lie, until it returns true. */
+bool locate_module(struct symbols *symbols, const struct process *process, const char *path,
+                   bool (*attempt)(void *context, const char *path), void *context);
+
+#endif

@@ -1,0 +1,141 @@
+/* The one interface of the output formats, and what they share. */
+#ifndef OUTPUT_EXPORT_EXPORT_H
+#define OUTPUT_EXPORT_EXPORT_H
+
+#include <signal.h>
+
+#include "analysis/heap/moment.h"
+#include "analysis/heap/must.h"
+#include "base/out.h"
+
+enum weight { WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS };
+
+/* What a format could not hold. Each is counted, and told of once, at the end. */
+enum omission {
+    OMITTED_HEAP_EVENTS,
+    OMITTED_HEAP_STEPS,
+    OMITTED_STACKS,
+    OMITTED_FIELDS,
+    OMITTED_LETTERS,
+    OMITTED_LENGTH,
+    OMITTED_DIGITS,
+    OMITTED_VALUES,
+    OMITTED_BEGINS,
+    OMITTED_ENDS,
+    OMITTED_OUTSIDE,
+    OMITTED_NESTING,
+    OMITTED_DEPTH,
+    OMITTED_IDS,
+    OMITTED_KINDS,
+    OMITTED_OTHER_EVENTS,
+    OMITTED_MARKS,
+    OMITTED_UNFILLED,
+    OMISSIONS
+};
+
+struct export
+{
+    const struct exporter *exporter;
+    struct input *input;
+    struct filter *filter;
+    const char *path;
+    bool has_flushes; /* in a format that has events only */
+
+    /* For profiles. */
+    const char *heap;
+    struct moment at;
+    enum weight weight;
+
+    struct out out; /* to the file; unused by a format that makes a folder */
+    int64_t origin; /* no time is before it */
+    int64_t date;   /* the wall clock then, in nanoseconds since 1970; 0 if unknown */
+    uint64_t shift; /* to add to times, so that none is negative */
+    uint64_t omitted[OMISSIONS];
+    bool has_events; /* some have passed the filters */
+    VEC(uint8_t) large;
+    uint8_t *room;
+};
+
+struct exporter {
+    const char *name;
+    const char *endings; /* each after a space */
+
+    /* Returns 0 or reports a failure. */
+    int (*write)(struct export *export);
+
+    bool is_folder;         /* it creates `path` itself, whole or not at all */
+    bool is_profile;        /* of one heap at one moment */
+    uint64_t viewer_limit;  /* the size at which its usual viewer gives up; 0 if none is known */
+    const char *open_spans; /* what becomes of a span with no end */
+};
+
+extern const struct exporter perfetto_exporter, chrome_exporter, otf2_exporter, ctf_exporter,
+    paje_exporter, pprof_exporter, folded_exporter, litl_exporter;
+
+/* Both give null if there is none. */
+const struct exporter *exporter_by_name(const char *name);
+const struct exporter *exporter_by_ending(const char *path);
+
+/* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
+int export_run(struct export *export);
+
+/* Its `date` in the form of ISO 8601; empty if unknown. */
+struct date_text {
+    char text[48];
+};
+struct date_text export_date_text(const struct export *export);
+
+/* For a format that has each allocation, but no place for its weight. */
+void export_note_sampling(const struct export *export);
+
+/* No format has the mark of an unconfirmed event. Counts one, and tells whether to write it. */
+bool export_admit_unconfirmed(struct export *export, const litl_event_t *event);
+
+ALWAYS_INLINE bool export_admit(struct export *export, const litl_event_t *event)
+{
+    return likely(!(event->flags & LITL_UNCONFIRMED)) || export_admit_unconfirmed(export, event);
+}
+
+/* Set by a signal while a folder is being written, which has to be removed before the end. */
+extern volatile sig_atomic_t export_signal;
+
+/* Whether to stop early, because of that or because the output has failed. */
+static inline bool export_must_stop(const struct export *export)
+{
+    return unlikely(export->out.error || export_signal);
+}
+
+/* A place for up to `size` bytes of output. Give the end of what was written there to the second.
+ */
+ALWAYS_INLINE uint8_t *export_room(struct export *export, size_t size)
+{
+    if (likely(size <= OUT_ROOM_MAX)) {
+        export->room = NULL;
+        return (uint8_t *)out_room(&export->out, size);
+    }
+    must(vec_reserve(&export->large, size));
+    return export->room = export->large.items;
+}
+
+ALWAYS_INLINE void export_commit(struct export *export, uint8_t *end)
+{
+    if (likely(!export->room))
+        export->out.at = (char *)end;
+    else
+        out_bytes(&export->out, export->room, (size_t)(end - export->room));
+}
+
+/* Copies text with U+FFFD for broken UTF-8, so into up to three times its size. Returns the end. */
+uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size);
+
+ALWAYS_INLINE uint64_t export_time(const struct export *export, int64_t time)
+{
+    return (uint64_t)MAX(time, export->origin) + export->shift;
+}
+
+ALWAYS_INLINE uint64_t export_elapsed(const struct export *export, int64_t time)
+{
+    return (uint64_t)MAX(time, export->origin) - (uint64_t) export->origin;
+}
+
+#endif

@@ -1,0 +1,126 @@
+/* Follows heaps with live heaps, and thins out their sizes. */
+#include "config.h"
+
+#include "output/export/gauges.h"
+
+#define EXACT_STEPS 10000
+#define VISIBLE_PART 1000
+
+void gauges_open(struct gauges *gauges, struct export *export, struct items *items)
+{
+    *gauges = (struct gauges){export, items,
+                              .live_heaps = {.input = export->input, .filter = &gauges->processes}};
+}
+
+static struct gauge *find_other_gauge(struct gauges *gauges, const litl_event_t *event)
+{
+    struct live_heap *live_heap = live_heaps_find(&gauges->live_heaps, event->name);
+    struct gauge *gauge;
+
+    if (!live_heap)
+        return NULL;
+    struct process_heap *process_heap = live_heap_of_process(live_heap, event);
+    if (!(gauge = table_get(&gauges->by_key, (uintptr_t)process_heap))) {
+        gauge = must_alloc(1, sizeof *gauge);
+        *gauge = (struct gauge){.name = items_own_label(gauges->items, event->name, " heap size"),
+                                .process_heap = process_heap,
+                                .live_heap = live_heap};
+        must(table_put(&gauges->by_key, (uintptr_t)process_heap, gauge));
+        must_push(&gauges->list, gauge);
+    }
+    gauges->latest_heap = event->name;
+    return gauges->latest = gauge;
+}
+
+ALWAYS_INLINE struct gauge *find_gauge(struct gauges *gauges, const litl_event_t *event)
+{
+    const struct process *process = ((const struct thread *)event->thread)->process;
+    struct gauge *gauge = gauges->latest;
+
+    return likely(gauge && gauges->latest_heap == event->name &&
+                  gauge->process_heap->process == process)
+               ? gauge
+               : find_other_gauge(gauges, event);
+}
+
+void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown)
+{
+    struct gauge *gauge = find_gauge(gauges, event);
+
+    if (gauge) {
+        live_heap_enter(gauge->live_heap, event);
+        gauge->is_due = is_shown;
+    }
+}
+
+const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_t time,
+                                    struct sample *sample)
+{
+    while (*place < gauges->list.count) {
+        struct gauge *gauge = gauges->list.items[(*place)++];
+
+        if (!gauge->is_due || input_end_time(gauge->process_heap->process) < time)
+            continue;
+        gauge->is_due = false;
+        *sample = (struct sample){gauge->name,
+                                  time,
+                                  LITL_FIELD_UINT,
+                                  {.u = gauge->shown = gauge->process_heap->live.bytes},
+                                  true};
+        return gauge;
+    }
+    return NULL;
+}
+
+bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_shown,
+                  bool is_first_reading, struct sample *sample)
+{
+    struct gauge *gauge = find_gauge(gauges, event);
+
+    if (!gauge)
+        return false;
+    uint64_t before = gauge->process_heap->live.bytes;
+    live_heap_enter(gauge->live_heap, event);
+    uint64_t bytes = gauge->process_heap->live.bytes;
+    if (!is_shown || (bytes == before && gauge->step))
+        return false;
+    gauge->step++;
+    if (is_first_reading) {
+        gauge->last_step = gauge->step;
+        gauge->peak_step = bytes > gauge->peak ? gauge->step : gauge->peak_step;
+        gauge->peak = MAX(gauge->peak, bytes);
+        return false;
+    }
+    if (gauge->step > EXACT_STEPS && gauge->step != gauge->peak_step &&
+        gauge->step != gauge->last_step &&
+        MAX(bytes, gauge->shown) - MIN(bytes, gauge->shown) < gauge->peak / VISIBLE_PART) {
+        gauges->export->omitted[OMITTED_HEAP_STEPS]++;
+        return false;
+    }
+    *sample = (struct sample){
+        gauge->name, event->time, LITL_FIELD_UINT, {.u = gauge->shown = bytes}, true};
+    return true;
+}
+
+void gauges_rewind(struct gauges *gauges, bool forgets)
+{
+    for (size_t i = 0; i < gauges->list.count; i++) {
+        struct gauge *gauge = gauges->list.items[i];
+
+        live_heap_empty_space(gauge->process_heap);
+        gauge->live_heap->stack_totals.count = 1;
+        gauge->step = 0;
+    }
+    if (forgets) {
+        table_free(&gauges->by_key, free);
+        gauges->list.count = 0;
+    }
+    gauges->latest = NULL;
+}
+
+void gauges_close(struct gauges *gauges)
+{
+    table_free(&gauges->by_key, free);
+    free(gauges->list.items);
+    live_heaps_close(&gauges->live_heaps);
+}

@@ -1,0 +1,176 @@
+/* Keeps the labels and classes of a conversion. */
+#include "config.h"
+
+#include "output/export/items.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "read/event_text.h"
+
+struct label *items_label(struct items *items, const char *text)
+{
+    size_t size = strlen(text);
+    const char *shared = input_intern(items->input, text, size);
+    struct label *label = table_get(&items->labels, (uintptr_t)shared);
+
+    must(shared);
+    if (!label) {
+        label = must_alloc(1, sizeof *label);
+        *label =
+            (struct label){.text = shared, .size = size, .id = (uint32_t)items->labels.count + 1};
+        must(table_put(&items->labels, (uintptr_t)shared, label));
+    }
+    return label;
+}
+
+struct label *items_label_with(struct items *items, const char *text, const char *suffix)
+{
+    char *whole;
+
+    must(asprintf(&whole, "%s%s", text, suffix) >= 0);
+    struct label *label = items_label(items, whole);
+    free(whole);
+    return label;
+}
+
+static uint64_t hash_name(const char *name)
+{
+    return hash_bytes(0, name, strlen(name));
+}
+
+static void list_program_names(struct items *items)
+{
+    items->has_program_names = true;
+    for (size_t i = 0; i < items->input->processes.count; i++) {
+        const struct table *definitions = &items->input->processes.items[i]->definitions;
+
+        for (size_t n = 0; n < definitions->capacity; n++) {
+            const struct definition *each = definitions->slots[n].value;
+
+            if (each && each->kind < DEFINES_HEAP && !role_of(each->name))
+                must(table_put(&items->program_names, hash_name(each->name), items));
+        }
+    }
+    for (size_t i = 0; items->codes && i < items->codes->names.capacity; i++) {
+        const struct code_name *each = items->codes->names.slots[i].value;
+
+        if (each)
+            must(table_put(&items->program_names, hash_name(each->name), items));
+    }
+}
+
+struct label *items_own_label(struct items *items, const char *text, const char *suffix)
+{
+    struct label *label = items_label_with(items, text, suffix);
+
+    if (!items->has_program_names)
+        list_program_names(items);
+    while (table_get(&items->program_names, hash_name(label->text)))
+        label = items_label_with(items, label->text, ROLE_SUFFIX);
+    return label;
+}
+
+static struct label *name_event(struct items *items, const litl_event_t *event)
+{
+    char code[16];
+
+    snprintf(code, sizeof code, "0x%" PRIx32, event->code);
+    if (event_has_code(event))
+        return items_label(items, code);
+    if (event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST)
+        return items_own_label(items, "litl ",
+                               event->kind == LITL_KIND_LOST ? "lost events" : "flush");
+    if (event->kind == LITL_KIND_UNKNOWN)
+        return items_own_label(items, "unknown", "");
+    return role_of(event->name) && !event_is_heap(event) ? items_own_label(items, event->name, "")
+                                                         : items_label(items, event->name);
+}
+
+struct item_class *items_find_class(struct items *items, const litl_event_t *event,
+                                    struct cached_class key)
+{
+    uint8_t parts[24];
+
+    store64(parts, (uintptr_t)key.name);
+    store64(parts + 8, (uintptr_t)key.fields);
+    store64(parts + 16, key.traits);
+    uint64_t hash = hash_bytes(0, parts, sizeof parts);
+    struct item_class *class = table_get(&items->classes, hash);
+    uint32_t count = key.traits >> 16 & 0xff;
+
+    if (class)
+        return class;
+    class = must_alloc(1, sizeof *class + count * sizeof *class->fields);
+    *class = (struct item_class){(uint32_t)items->list.count, event->kind, name_event(items, event),
+                                 .has_data = key.traits & 1, .field_count = count};
+    for (uint32_t i = 0; i < count; i++) {
+        class->fields[i] =
+            (struct item_field){items_label(items, key.fields[i].name), key.fields[i].type};
+        class->has_text |= key.fields[i].type == LITL_FIELD_STRING;
+    }
+    class->data_name = items_label(items, "data");
+    while (item_class_has_field(class, class->data_name))
+        class->data_name = items_label_with(items, class->data_name->text, "_");
+    must_push(&items->list, class);
+    must(table_put(&items->classes, hash, class));
+    return class;
+}
+
+static void make_raw(struct items *items, const litl_event_t *event, struct item *item)
+{
+    static const litl_field_t text = {"text", LITL_FIELD_STRING};
+    size_t size = event_text_size(event);
+    bool is_text = size < event->data_size && !memchr(event->data, 0, size);
+
+    items->values->s = event->data;
+    *item = (struct item){items_class(items, event, &text, is_text, !is_text), event->time,
+                          items->values, event->data, is_text ? 0 : size};
+}
+
+void items_make_rare(struct items *items, const litl_event_t *event, struct item *item)
+{
+    static const litl_field_t fields[] = {
+        {"old_address", LITL_FIELD_POINTER}, {"old_size", LITL_FIELD_UINT},
+        {"address", LITL_FIELD_POINTER},     {"size", LITL_FIELD_UINT},
+        {"usable_size", LITL_FIELD_UINT},    {"type", LITL_FIELD_STRING},
+        {"pointer_free", LITL_FIELD_UINT}};
+    litl_value_t *values = items->values;
+
+    if (event->kind == LITL_KIND_RAW) {
+        make_raw(items, event, item);
+        return;
+    }
+    uint32_t first = event->kind == LITL_KIND_REALLOC ? 0 : 2;
+    uint32_t end = event->kind == LITL_KIND_FREE_ALL ? 2
+                   : event->kind >= LITL_KIND_FREE   ? 3 + event_has_size(event)
+                   : event->flags                    ? 7
+                                                     : 5 + (event->type_name != NULL);
+    values[0].u = event->old_address;
+    values[1].u = event->old_size;
+    values[2].u = event->address;
+    values[3].u = event->size;
+    values[4].u = event->usable_size;
+    values[5].s = event->type_name ? event->type_name : "";
+    values[6].u = event->flags & LITL_POINTER_FREE;
+    *item = (struct item){.class = items_class(items, event, fields + first, end - first, false),
+                          .time = event->time,
+                          .values = values + first};
+}
+
+size_t item_text_size(const struct item *item)
+{
+    size_t size = 0;
+
+    for (uint32_t i = 0; i < item->class->field_count; i++)
+        size += item->class->fields[i].type == LITL_FIELD_STRING ? strlen(item->values[i].s) : 0;
+    return size;
+}
+
+void items_free(struct items *items)
+{
+    table_free(&items->labels, free);
+    table_free(&items->classes, free);
+    table_free(&items->program_names, NULL);
+    free(items->list.items);
+}

@@ -1,0 +1,82 @@
+/* What the parts of the OTF2 exporter share. A failure is kept in the export, which then stops. */
+#ifndef OUTPUT_EXPORT_OTF2_H
+#define OUTPUT_EXPORT_OTF2_H
+
+#include "output/export/timeline.h"
+
+#ifdef HAVE_OTF2
+
+#include <errno.h>
+#include <otf2/otf2.h>
+
+#include "read/topology.h"
+
+#define OTF2_TEXT_MAX ((size_t)MAX_NAME_BYTES)
+
+/* What a label has been defined as: its reference plus 1. */
+enum {
+    OTF2_AS_STRING,
+    OTF2_AS_SPAN,
+    OTF2_AS_INSTANT,
+    OTF2_AS_FIELD /* and one for each further type */
+};
+
+struct location {
+    OTF2_EvtWriter *writer;
+    uint64_t number;
+};
+
+struct otf2 {
+    struct export *export;
+    struct items items;
+    OTF2_Archive *archive;
+    OTF2_GlobalDefWriter *definitions;
+    OTF2_AttributeList *attributes;
+    uint32_t strings, regions, nodes, groups, metric_count, attribute_count;
+    uint64_t location_count, last;
+    struct table texts; /* recent values of fields, by their hash */
+    struct table metrics, system_nodes;
+    struct location heap_sizes; /* of the process that is open */
+    struct topology topology;
+    uint64_t topology_key;
+    OTF2_ErrorCode failure;
+};
+
+static inline void otf2_check(struct otf2 *otf2, OTF2_ErrorCode code)
+{
+    if (unlikely(code > OTF2_SUCCESS) && !otf2->export->out.error) {
+        otf2->failure = code;
+        otf2->export->out.error = EIO;
+    }
+}
+
+static inline OTF2_Type otf2_type(litl_field_type_t type)
+{
+    return type == LITL_FIELD_INT      ? OTF2_TYPE_INT64
+           : type == LITL_FIELD_DOUBLE ? OTF2_TYPE_DOUBLE
+           : type == LITL_FIELD_STRING ? OTF2_TYPE_STRING
+                                       : OTF2_TYPE_UINT64;
+}
+
+/* Comes before any other definition. */
+void otf2_define_basics(struct otf2 *otf2);
+
+/* Each gives a reference, and writes the definition when it is first asked for. */
+OTF2_StringRef otf2_string(struct otf2 *otf2, const char *text);
+OTF2_RegionRef otf2_region(struct otf2 *otf2, struct label *name, unsigned role);
+OTF2_MetricRef otf2_metric(struct otf2 *otf2, const struct sample *sample);
+
+/* Writes a definition each time, so the caller keeps the reference in the label. */
+OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type);
+
+/* For a field's value: it is remembered only for a while. */
+OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text);
+
+/* Defines the process's machine, and gives the smallest part of it that has all its processors. */
+OTF2_SystemTreeNodeRef otf2_place_process(struct otf2 *otf2, const struct process *process);
+
+/* Writes the whole timeline to an open archive. */
+void otf2_write_contents(struct otf2 *otf2);
+
+#endif
+#endif

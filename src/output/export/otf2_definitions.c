@@ -1,0 +1,172 @@
+/* OTF2's global definitions. Each is written as it comes, so none is kept in memory. */
+#include "config.h"
+
+#include "output/export/otf2.h"
+
+#ifdef HAVE_OTF2
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define TEXTS_KEPT 65536
+
+static OTF2_StringRef define_text(struct otf2 *otf2, const char *text, size_t whole)
+{
+    size_t size = MIN(whole, OTF2_TEXT_MAX);
+
+    while (size && size < whole && (text[size] & 0xc0) == 0x80)
+        size--;
+    otf2->export->omitted[OMITTED_LENGTH] += size < whole;
+    must(vec_reserve(&otf2->export->large, 3 * size + 1));
+    *export_put_utf8(otf2->export, otf2->export->large.items, text, size) = 0;
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteString(otf2->definitions, otf2->strings,
+                                                      (char *)otf2->export->large.items));
+    return otf2->strings++;
+}
+
+static OTF2_StringRef string_of(struct otf2 *otf2, struct label *label)
+{
+    if (!label->refs[OTF2_AS_STRING])
+        label->refs[OTF2_AS_STRING] = define_text(otf2, label->text, label->size) + 1;
+    return label->refs[OTF2_AS_STRING] - 1;
+}
+
+OTF2_StringRef otf2_string(struct otf2 *otf2, const char *text)
+{
+    return string_of(otf2, items_label(&otf2->items, text));
+}
+
+OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text)
+{
+    size_t size = strlen(text);
+    uint64_t key = hash_bytes(size, text, size);
+    uintptr_t known = (uintptr_t)table_get(&otf2->texts, key);
+
+    if (!known && otf2->texts.count == TEXTS_KEPT)
+        table_free(&otf2->texts, NULL);
+    if (!known)
+        must(table_put(&otf2->texts, key,
+                       (void *)(known = (uintptr_t)define_text(otf2, text, size) + 1)));
+    return (OTF2_StringRef)(known - 1);
+}
+
+/* The child of this name, defined if need be. */
+static OTF2_SystemTreeNodeRef system_node(struct otf2 *otf2, OTF2_SystemTreeNodeRef parent,
+                                          OTF2_SystemTreeDomain domain, const char *name)
+{
+    static const char *const classes[] = {[OTF2_SYSTEM_TREE_DOMAIN_MACHINE] = "machine",
+                                          [OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY] = "node",
+                                          [OTF2_SYSTEM_TREE_DOMAIN_SOCKET] = "package",
+                                          [OTF2_SYSTEM_TREE_DOMAIN_NUMA] = "NUMA node",
+                                          [OTF2_SYSTEM_TREE_DOMAIN_CORE] = "core"};
+    OTF2_StringRef text = otf2_string(otf2, name);
+    uint64_t key = (uint64_t)parent << 32 | text;
+    uintptr_t known = (uintptr_t)table_get(&otf2->system_nodes, key);
+
+    if (known)
+        return (OTF2_SystemTreeNodeRef)(known - 1);
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteSystemTreeNode(otf2->definitions, otf2->nodes, text,
+                                                              otf2_string(otf2, classes[domain]),
+                                                              parent));
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(otf2->definitions, otf2->nodes,
+                                                                    domain));
+    must(table_put(&otf2->system_nodes, key, (void *)(uintptr_t)++otf2->nodes));
+    return otf2->nodes - 1;
+}
+
+static bool may_run_on(const struct process *process, size_t processor)
+{
+    for (size_t i = 0; i < process->threads.count; i++) {
+        const struct processor_set *set = &process->threads.items[i]->binding;
+
+        if (processor / 8 < set->size && set->bits[processor / 8] >> processor % 8 & 1)
+            return true;
+    }
+    return false;
+}
+
+OTF2_SystemTreeNodeRef otf2_place_process(struct otf2 *otf2, const struct process *process)
+{
+    static const OTF2_SystemTreeDomain domains[] = {
+        OTF2_SYSTEM_TREE_DOMAIN_SOCKET, OTF2_SYSTEM_TREE_DOMAIN_NUMA, OTF2_SYSTEM_TREE_DOMAIN_CORE};
+    static const char *const words[] = {"package", "NUMA node", "core"};
+    OTF2_SystemTreeNodeRef path[4], common[4];
+    size_t depth = 0;
+
+    path[0] = common[0] = system_node(otf2, 0, OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY,
+                                      *process->info.host ? process->info.host : "unknown host");
+    if (process->topology != otf2->topology_key)
+        topology_read(process, &otf2->topology);
+    otf2->topology_key = process->topology;
+    for (size_t i = 0, seen = 0; seen < otf2->topology.count; i++) {
+        const struct processor *at = &otf2->topology.processors[i];
+        const uint32_t numbers[] = {at->package, at->node, at->core};
+        char name[32];
+
+        if (!at->exists)
+            continue;
+        seen++;
+        for (size_t level = 0; level < COUNT_OF(numbers); level++) {
+            snprintf(name, sizeof name, "%s %" PRIu32, words[level], numbers[level]);
+            path[level + 1] = system_node(otf2, path[level], domains[level], name);
+        }
+        if (!may_run_on(process, i))
+            continue;
+        if (!depth)
+            memcpy(common, path, (depth = COUNT_OF(path)) * sizeof *path);
+        while (common[depth - 1] != path[depth - 1])
+            depth--;
+    }
+    return common[depth ? depth - 1 : 0];
+}
+
+void otf2_define_basics(struct otf2 *otf2)
+{
+    otf2_string(otf2, "");
+    system_node(otf2, OTF2_UNDEFINED_SYSTEM_TREE_NODE, OTF2_SYSTEM_TREE_DOMAIN_MACHINE, "machine");
+}
+
+OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type)
+{
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteAttribute(otf2->definitions, otf2->attribute_count,
+                                                         string_of(otf2, name), 0, type));
+    return otf2->attribute_count++;
+}
+
+OTF2_RegionRef otf2_region(struct otf2 *otf2, struct label *name, unsigned role)
+{
+    if (unlikely(!name->refs[role])) {
+        OTF2_StringRef text = string_of(otf2, name);
+
+        otf2_check(otf2,
+                   OTF2_GlobalDefWriter_WriteRegion(
+                       otf2->definitions, otf2->regions, text, text, 0,
+                       role == OTF2_AS_SPAN ? OTF2_REGION_ROLE_CODE : OTF2_REGION_ROLE_ARTIFICIAL,
+                       OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, 0, 0, 0));
+        name->refs[role] = ++otf2->regions;
+    }
+    return name->refs[role] - 1;
+}
+
+OTF2_MetricRef otf2_metric(struct otf2 *otf2, const struct sample *sample)
+{
+    uint64_t key = (uint64_t)sample->name->id << 8 | sample->type;
+    uintptr_t known = (uintptr_t)table_get(&otf2->metrics, key);
+    OTF2_MetricMemberRef member = otf2->metric_count;
+
+    if (likely(known))
+        return (OTF2_MetricRef)(known - 1);
+    OTF2_StringRef name = string_of(otf2, sample->name),
+                   unit = otf2_string(otf2, sample->is_bytes ? "B" : "#");
+    otf2_check(otf2,
+               OTF2_GlobalDefWriter_WriteMetricMember(
+                   otf2->definitions, member, name, 0, OTF2_METRIC_TYPE_USER,
+                   OTF2_METRIC_ABSOLUTE_NEXT, otf2_type(sample->type), OTF2_BASE_DECIMAL, 0, unit));
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteMetricClass(otf2->definitions, member, 1, &member,
+                                                           OTF2_METRIC_ASYNCHRONOUS,
+                                                           OTF2_RECORDER_KIND_CPU));
+    must(table_put(&otf2->metrics, key, (void *)(uintptr_t)++otf2->metric_count));
+    return member;
+}
+
+#endif

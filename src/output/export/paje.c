@@ -1,0 +1,241 @@
+/* The Paje format: containers, states, events and variables, in seconds from the trace's start. */
+#include "config.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "output/export/timeline.h"
+#include "read/event_text.h"
+
+#define TEXT_MAX 1000
+
+enum record {
+    DEFINE_CONTAINER,
+    DEFINE_STATE,
+    DEFINE_EVENT,
+    DEFINE_VARIABLE,
+    DEFINE_VALUE,
+    CREATE,
+    DESTROY,
+    PUSH,
+    POP,
+    NEW_EVENT,
+    SET
+};
+
+/* What a label has been defined as. */
+enum { AS_STATE, AS_EVENT, AS_VARIABLE };
+
+static const struct {
+    const char *name, *fields; /* each field is a letter of its type, and its name */
+} records[] = {[DEFINE_CONTAINER] = {"PajeDefineContainerType", "sAlias sType sName"},
+               [DEFINE_STATE] = {"PajeDefineStateType", "sAlias sType sName"},
+               [DEFINE_EVENT] = {"PajeDefineEventType", "sAlias sType sName"},
+               [DEFINE_VARIABLE] = {"PajeDefineVariableType", "sAlias sType sName cColor"},
+               [DEFINE_VALUE] = {"PajeDefineEntityValue", "sAlias sType sName cColor"},
+               [CREATE] = {"PajeCreateContainer", "tTime sAlias sType sContainer sName"},
+               [DESTROY] = {"PajeDestroyContainer", "tTime sType sName"},
+               [PUSH] = {"PajePushState", "tTime sType sContainer sValue"},
+               [POP] = {"PajePopState", "tTime sType sContainer"},
+               [NEW_EVENT] = {"PajeNewEvent", "tTime sType sContainer sValue"},
+               [SET] = {"PajeSetVariable", "tTime sType sContainer dValue"}};
+
+struct paje {
+    struct export *export;
+    struct out *out;
+    struct items items;
+    int64_t now;
+};
+
+static void put_header(struct out *out)
+{
+    for (size_t i = 0; i < COUNT_OF(records); i++) {
+        out_format(out, "%%EventDef %s %zu\n", records[i].name, i);
+        for (const char *at = records[i].fields; *at; at += strspn(at, " ")) {
+            int size = (int)strcspn(at + 1, " ");
+
+            out_format(out, "%% %.*s %s\n", size, at + 1,
+                       *at == 's'   ? "string"
+                       : *at == 't' ? "date"
+                       : *at == 'c' ? "color"
+                                    : "double");
+            at += 1 + size;
+        }
+        out_text(out, "%EndEventDef\n");
+    }
+    out_format(out,
+               "%d _P 0 \"litl process\"\n%d _T _P \"litl thread\"\n%d _S _T \"litl span\"\n%d _E "
+               "_T \"litl event\"\n",
+               DEFINE_CONTAINER, DEFINE_CONTAINER, DEFINE_STATE, DEFINE_EVENT);
+}
+
+/* A quoted text has no escapes, and must not be empty. Readers also look names up, so one that had
+ * to change gets a number, which keeps it apart from any other. Writes all but the closing quote.
+ */
+static void put_text(struct paje *paje, const char *text, uint32_t number)
+{
+    size_t whole = strlen(text), size = MIN(whole, TEXT_MAX);
+    uint64_t *omitted = paje->export->omitted, before = omitted[OMITTED_LETTERS];
+
+    while (size && size < whole && (text[size] & 0xc0) == 0x80)
+        size--;
+    out_text(paje->out, " \"");
+    uint8_t *start = export_room(paje->export, 3 * size),
+            *end = export_put_utf8(paje->export, start, text, size);
+    bool is_changed = omitted[OMITTED_LETTERS] != before || !size;
+    for (uint8_t *at = start; at < end; at++)
+        if (*at == '"' || *at < ' ' || *at == 0x7f) {
+            *at = *at == '"' ? '\'' : ' ';
+            is_changed = true;
+        }
+    export_commit(paje->export, end);
+    omitted[OMITTED_LETTERS] = before + is_changed;
+    omitted[OMITTED_LENGTH] += size < whole;
+    if (number &&
+        (is_changed || size < whole || *text == '_' || !strncmp(text, "litl ", 5) ||
+         !strcmp(text, "0")) &&
+        strcmp(text, "litl flush") != 0 && strcmp(text, "litl lost events") != 0)
+        out_format(paje->out, " (%" PRIu32 ")", number);
+}
+
+static void start_record(struct paje *paje, enum record record, int64_t time)
+{
+    out_uint(paje->out, record);
+    out_char(paje->out, ' ');
+    out_decimal(paje->out, export_elapsed(paje->export, time), 1000000000);
+    paje->now = MAX(paje->now, time);
+}
+
+static void put_alias(struct paje *paje, const char *prefix, uint64_t number)
+{
+    out_text(paje->out, prefix);
+    out_uint(paje->out, number);
+}
+
+static void open_group(void *writer, struct group *group)
+{
+    struct paje *paje = writer;
+
+    start_record(paje, CREATE, paje->export->origin);
+    out_format(paje->out, " _c%" PRIu64 " _P 0", group->number);
+    put_text(paje, group->name, 0);
+    out_format(paje->out, " [%" PRIu32 "]\"\n", group->id);
+}
+
+static void open_track(void *writer, struct track *track)
+{
+    struct paje *paje = writer;
+
+    start_record(paje, CREATE, paje->export->origin);
+    out_format(paje->out, " _c%" PRIu64 " _T _c%" PRIu64, track->number, track->group->number);
+    put_text(paje, track->name, 0);
+    out_format(paje->out, " [%" PRIu32 "]\"\n", track->id);
+}
+
+static void define(struct paje *paje, struct label *label, unsigned role)
+{
+    static const char *const openings[] = {" _s%" PRIu32 " _S", " _e%" PRIu32 " _E",
+                                           " _v%" PRIu32 " _P"};
+    uint64_t hash = hash_bytes(1, label->text, label->size);
+
+    if (label->refs[role])
+        return;
+    label->refs[role] = 1;
+    out_uint(paje->out, role == AS_VARIABLE ? DEFINE_VARIABLE : DEFINE_VALUE);
+    out_format(paje->out, openings[role], label->id);
+    put_text(paje, label->text, label->id);
+    out_format(paje->out, "\" \"0.%u 0.%u 0.%u\"\n", 2 + (unsigned)(hash & 7),
+               2 + (unsigned)(hash >> 3 & 7), 2 + (unsigned)(hash >> 6 & 7));
+}
+
+static void put_event(struct paje *paje, enum record record, const struct track *track,
+                      const struct item *item)
+{
+    struct label *name = item->class->name;
+
+    paje->export->omitted[OMITTED_FIELDS] += item->class->field_count || item->class->has_data;
+    if (record != POP)
+        define(paje, name, record == PUSH ? AS_STATE : AS_EVENT);
+    start_record(paje, record, item->time);
+    put_alias(paje, record == NEW_EVENT ? " _E _c" : " _S _c", track->number);
+    if (record != POP)
+        put_alias(paje, record == PUSH ? " _s" : " _e", name->id);
+    out_char(paje->out, '\n');
+}
+
+static void begin(void *writer, struct track *track, const struct item *item)
+{
+    put_event(writer, PUSH, track, item);
+}
+
+static void end(void *writer, struct track *track, const struct item *item)
+{
+    put_event(writer, POP, track, item);
+}
+
+static void instant(void *writer, struct track *track, const struct item *item)
+{
+    put_event(writer, NEW_EVENT, track, item);
+}
+
+static void count(void *writer, struct group *group, struct track *track,
+                  const struct sample *sample)
+{
+    struct paje *paje = writer;
+
+    (void)track;
+    if (!isfinite(sample_as_double(paje->export, sample))) {
+        paje->export->omitted[OMITTED_VALUES]++;
+        return;
+    }
+    define(paje, sample->name, AS_VARIABLE);
+    start_record(paje, SET, sample->time);
+    put_alias(paje, " _v", sample->name->id);
+    put_alias(paje, " _c", group->number);
+    out_char(paje->out, ' ');
+    describe_json_value(paje->out, sample->type, sample->value);
+    out_char(paje->out, '\n');
+}
+
+static void close_track(void *writer, struct track *track)
+{
+    struct paje *paje = writer;
+
+    start_record(paje, DESTROY, paje->now);
+    out_format(paje->out, " _T _c%" PRIu64 "\n", track->number);
+}
+
+static void close_group(void *writer, struct group *group)
+{
+    struct paje *paje = writer;
+
+    start_record(paje, DESTROY, paje->now);
+    out_format(paje->out, " _P _c%" PRIu64 "\n", group->number);
+}
+
+static int write_trace(struct export *export)
+{
+    static const struct timeline_format format = {.needs_one_order = true,
+                                                  .closes_spans = true,
+                                                  .open_group = open_group,
+                                                  .open_track = open_track,
+                                                  .begin = begin,
+                                                  .end = end,
+                                                  .instant = instant,
+                                                  .count = count,
+                                                  .close_track = close_track,
+                                                  .close_group = close_group};
+    struct paje paje = {export, &export->out, .items = {.input = export->input},
+                        .now = export->origin};
+
+    put_header(&export->out);
+    if (export->date)
+        out_format(&export->out, "# Time 0 is %s\n", export_date_text(export).text);
+    timeline_export(export, &paje.items, &format, &paje);
+    items_free(&paje.items);
+    return 0;
+}
+
+const struct exporter paje_exporter = {
+    "paje", " .paje", write_trace, .viewer_limit = 1 << 30,
+    .open_spans = "spans with no end are closed at their process's last event"};

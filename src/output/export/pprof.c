@@ -1,0 +1,305 @@
+/* A heap profile for pprof, with Go's four sample types. Each entry is written when it is first
+ * used. */
+#include "config.h"
+
+#include "analysis/heap/warnings.h"
+#include "output/export/items.h"
+#include "output/export/profile.h"
+#include "output/export/proto.h"
+#include "read/stacks.h"
+
+enum {
+    SAMPLE_TYPE = 1,
+    SAMPLE = 2,
+    MAPPING = 3,
+    LOCATION = 4,
+    FUNCTION = 5,
+    STRING = 6,
+    DATE = 9,
+    DURATION = 10,
+    PERIOD_TYPE = 11,
+    PERIOD = 12,
+    COMMENT = 13,
+    DEFAULT_TYPE = 14
+};
+enum { TYPE_NAME = 1, TYPE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3, LABEL_KEY = 1, LABEL_TEXT = 2 };
+enum { ID = 1 };
+enum {
+    MAPPING_START = 2,
+    MAPPING_LIMIT = 3,
+    MAPPING_OFFSET = 4,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
+    MAPPING_HAS_FUNCTIONS = 7,
+    MAPPING_HAS_INLINES = 10
+};
+enum {
+    LOCATION_MAPPING = 2,
+    LOCATION_ADDRESS = 3,
+    LOCATION_LINE = 4,
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2
+};
+enum { FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
+
+#define SEGMENT_IS_CODE 1
+#define ENTRY_BOUND (12 * PROTO_FIELD_BOUND)
+
+struct mapping {
+    uint64_t id, bias; /* of the first process that has it, which stands for all */
+};
+
+struct pprof {
+    struct export *export;
+    struct items items;
+    uint32_t string_count;
+    struct table mappings, functions, locations, sites;
+    VEC(uint64_t) stack;
+};
+
+static uint64_t string(struct pprof *pprof, const char *text)
+{
+    struct label *label = items_label(&pprof->items, text);
+
+    if (!*label->refs) {
+        uint8_t *start =
+            proto_open(export_room(pprof->export, ENTRY_BOUND + 3 * label->size), STRING);
+
+        export_commit(pprof->export,
+                      proto_close(start, export_put_utf8(pprof->export, start, text, label->size)));
+        *label->refs = ++pprof->string_count;
+    }
+    return *label->refs - 1;
+}
+
+/* A message of numbers only, by their fields; those that are 0 are left out. */
+static void put_numbers(struct pprof *pprof, unsigned field, const uint64_t *numbers,
+                        unsigned count)
+{
+    uint8_t *start = proto_open(export_room(pprof->export, ENTRY_BOUND), field), *to = start;
+
+    for (unsigned i = 1; i < count; i++)
+        to = numbers[i] ? proto_number(to, i, numbers[i]) : to;
+    export_commit(pprof->export, proto_close(start, to));
+}
+
+static void put_type(struct pprof *pprof, unsigned field, const char *name, const char *unit)
+{
+    uint64_t numbers[] = {[TYPE_NAME] = string(pprof, name), [TYPE_UNIT] = 0};
+
+    numbers[TYPE_UNIT] = string(pprof, unit);
+    put_numbers(pprof, field, numbers, COUNT_OF(numbers));
+}
+
+static uint64_t pair_of_strings(struct pprof *pprof, const char *first, const char *second)
+{
+    uint64_t high = string(pprof, first);
+
+    return high << 32 | string(pprof, second);
+}
+
+static const struct mapping *mapping_of(struct pprof *pprof, const struct module *module)
+{
+    uint64_t key = pair_of_strings(pprof, module->path, module->build_id);
+    struct mapping *mapping = table_get(&pprof->mappings, key);
+    uint64_t numbers[MAPPING_HAS_INLINES + 1] = {
+        [MAPPING_FILE] = key >> 32, [MAPPING_BUILD_ID] = (uint32_t)key};
+
+    if (mapping)
+        return mapping;
+    mapping = must_alloc(1, sizeof *mapping);
+    *mapping = (struct mapping){numbers[ID] = pprof->mappings.count + 1, module->bias};
+    must(table_put(&pprof->mappings, key, mapping));
+    for (size_t i = module->segment_count; i-- > 0;) {
+        const struct segment *segment = &module->segments[i];
+
+        if (!(segment->flags & SEGMENT_IS_CODE))
+            continue;
+        numbers[MAPPING_START] = module->bias + segment->address;
+        numbers[MAPPING_LIMIT] =
+            MAX(numbers[MAPPING_LIMIT], numbers[MAPPING_START] + segment->size);
+        numbers[MAPPING_OFFSET] = segment->offset;
+    }
+    for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
+        numbers[flag] = true;
+    put_numbers(pprof, MAPPING, numbers, COUNT_OF(numbers));
+    return mapping;
+}
+
+static uint64_t function_of(struct pprof *pprof, const char *name, const char *file)
+{
+    uint64_t key = pair_of_strings(pprof, name, file);
+    uintptr_t id = (uintptr_t)table_get(&pprof->functions, key);
+
+    if (!id) {
+        must(table_put(&pprof->functions, key, (void *)(id = pprof->functions.count + 1)));
+        put_numbers(
+            pprof, FUNCTION,
+            (uint64_t[]){[ID] = id, [FUNCTION_NAME] = key >> 32, [FUNCTION_FILE] = (uint32_t)key},
+            FUNCTION_FILE + 1);
+    }
+    return id;
+}
+
+static uint64_t put_location(struct pprof *pprof, uint64_t key, uint64_t mapping, uint64_t address,
+                             const struct place_item *items, size_t count)
+{
+    uintptr_t id = (uintptr_t)table_get(&pprof->locations, key);
+    uint64_t functions[PLACE_MAX_ITEMS];
+
+    if (id)
+        return id;
+    must(table_put(&pprof->locations, key, (void *)(id = pprof->locations.count + 1)));
+    for (size_t i = 0; i < count; i++)
+        functions[i] =
+            *items[i].function ? function_of(pprof, items[i].function, items[i].file) : 0;
+    uint8_t *start = proto_open(
+        export_room(pprof->export, ENTRY_BOUND + count * 3 * PROTO_FIELD_BOUND), LOCATION);
+    uint8_t *to = proto_number(proto_number(proto_number(start, ID, id), LOCATION_MAPPING, mapping),
+                               LOCATION_ADDRESS, address);
+    for (size_t i = 0; i < count; i++) {
+        if (!functions[i])
+            continue;
+        uint8_t *line = proto_open(to, LOCATION_LINE);
+        to = proto_close(line, proto_number(proto_number(line, LINE_FUNCTION, functions[i]),
+                                            LINE_NUMBER, items[i].line));
+    }
+    export_commit(pprof->export, proto_close(start, to));
+    return id;
+}
+
+static uint64_t location_of_label(struct pprof *pprof, const char *text)
+{
+    return put_location(pprof, hash_bytes(1, text, strlen(text)), 0, 0,
+                        &(struct place_item){text, "", 0}, 1);
+}
+
+/* The address is within the call, as pprof wants it. */
+static uint64_t location_of(struct pprof *pprof, struct site *site)
+{
+    const struct input *input = pprof->export->input;
+    uintptr_t id = site ? (uintptr_t)table_get(&pprof->sites, (uintptr_t)site)
+                        : (uintptr_t)location_of_label(pprof, "(lost frame)");
+
+    if (id)
+        return id;
+    struct mapping mapping = site->module ? *mapping_of(pprof, site->module) : (struct mapping){0};
+    const struct place *place = input->name_site(input->namer, site);
+    uint64_t key = hash_bytes(mapping.id * 0x9e3779b97f4a7c15u, &site->offset, sizeof site->offset);
+    id = (uintptr_t)put_location(pprof, key, mapping.id, mapping.bias + site->offset - 1,
+                                 place->items, place->count);
+    must(table_put(&pprof->sites, (uintptr_t)site, (void *)id));
+    return id;
+}
+
+static uint8_t *put_list(uint8_t *to, unsigned field, const uint64_t *numbers, size_t count)
+{
+    uint8_t *start = to = proto_open(to, field);
+
+    for (size_t i = 0; i < count; i++)
+        to = proto_varint(to, MIN(numbers[i], INT64_MAX));
+    return proto_close(start, to);
+}
+
+static void put_sample(struct pprof *pprof, const struct stack_total *stack_total,
+                       struct amount live)
+{
+    const uint64_t values[] = {stack_total->allocated.blocks, stack_total->allocated.bytes,
+                               live.blocks, live.bytes};
+    const struct origin *origin = &stack_total->origin;
+    char rank[PUT_MAX] = "";
+
+    pprof->stack.count = 0;
+    for (const struct frame *frame = stacks_find(origin->process, origin->stack);
+         frame && pprof->stack.count < MAX_FRAMES; frame = frame_caller(frame))
+        must_push(&pprof->stack, location_of(pprof, frame->site));
+    if (!pprof->stack.count)
+        must_push(
+            &pprof->stack,
+            location_of_label(pprof, origin->type && *origin->type ? origin->type : "(no stack)"));
+    if (origin->process->info.rank >= 0)
+        *put_uint(rank, (uint64_t)origin->process->info.rank) = '\0';
+    uint64_t label = pair_of_strings(pprof, "rank", rank);
+    uint8_t *start = proto_open(
+        export_room(pprof->export, ENTRY_BOUND + pprof->stack.count * PROTO_FIELD_BOUND), SAMPLE);
+    uint8_t *to =
+        put_list(put_list(start, SAMPLE_LOCATIONS, pprof->stack.items, pprof->stack.count),
+                 SAMPLE_VALUES, values, COUNT_OF(values));
+    if (*rank) {
+        uint8_t *inner = proto_open(to, SAMPLE_LABEL);
+
+        to = proto_close(inner, proto_number(proto_number(inner, LABEL_KEY, label >> 32),
+                                             LABEL_TEXT, (uint32_t)label));
+    }
+    export_commit(pprof->export, proto_close(start, to));
+}
+
+/* The first process may be only a wrapper, such as env or a shell. */
+static const struct process *find_main_process(const struct live_heap *live_heap)
+{
+    const struct process *process = live_heap->members.items->process;
+    uint64_t most = 0;
+
+    FOR_EACH_STACK_TOTAL(stack_total, live_heap)
+    if (stack_total->allocated.bytes > most) {
+        most = stack_total->allocated.bytes;
+        process = stack_total->origin.process;
+    }
+    return process;
+}
+
+/* A profile is passed on without our notes, so it has them as its comments. */
+static void put_circumstances(struct pprof *pprof, const struct heap_analysis *analysis)
+{
+    struct export *export = pprof->export;
+    struct notes notes = {0};
+    uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DATE, (uint64_t) export->date);
+
+    export_commit(export, proto_number(to, DURATION, analysis_elapsed_at_moment(analysis)));
+    analysis_note_warnings(analysis, &notes);
+    for (size_t i = 0; i < notes.list.count; i++) {
+        uint64_t text = string(pprof, notes.list.items[i]);
+
+        export_commit(export, proto_number(export_room(export, ENTRY_BOUND), COMMENT, text));
+    }
+    notes_free(&notes);
+}
+
+static int write_profile(struct export *export, const struct heap_analysis *analysis)
+{
+    const struct live_heap *live_heap = &analysis->state->live_heap;
+    const struct process *program = find_main_process(live_heap);
+    struct pprof pprof = {export, .items = {.input = export->input}};
+
+    string(&pprof, "");
+    put_type(&pprof, SAMPLE_TYPE, "alloc_objects", "count");
+    put_type(&pprof, SAMPLE_TYPE, "alloc_space", "bytes");
+    put_type(&pprof, SAMPLE_TYPE, "inuse_objects", "count");
+    put_type(&pprof, SAMPLE_TYPE, "inuse_space", "bytes");
+    put_type(&pprof, PERIOD_TYPE, "space", "bytes");
+    uint64_t usual = string(&pprof, "inuse_space");
+    uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DEFAULT_TYPE, usual);
+    export_commit(export, proto_number(to, PERIOD, MAX(program->info.sample_interval, 1)));
+    put_circumstances(&pprof, analysis);
+    /* The first mapping is taken for the program. */
+    for (size_t i = 0; i < program->modules.count; i++)
+        mapping_of(&pprof, program->modules.items[i]);
+    FOR_EACH_STACK_TOTAL(stack_total, live_heap)
+    put_sample(&pprof, stack_total, replay_live(analysis->state, stack_total));
+    table_free(&pprof.mappings, free);
+    table_free(&pprof.functions, NULL);
+    table_free(&pprof.locations, NULL);
+    table_free(&pprof.sites, NULL);
+    free(pprof.stack.items);
+    items_free(&pprof.items);
+    return 0;
+}
+
+static int write_trace(struct export *export)
+{
+    return profile_export(export, write_profile);
+}
+
+const struct exporter pprof_exporter = {"pprof", " .pprof .pb .prof", write_trace,
+                                        .is_profile = true};

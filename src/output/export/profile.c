@@ -1,0 +1,28 @@
+/* Replays a heap for a profile. */
+#include "config.h"
+
+#include "output/export/profile.h"
+
+#include "analysis/heap/warnings.h"
+#include "read/roles.h"
+
+int profile_export(struct export *export,
+                   int (*write)(struct export *export, const struct heap_analysis *analysis))
+{
+    struct heap_analysis analysis = {.subject = {export->input, export->filter,
+                                                 roles_find_heap(export->input, export->heap), 0}};
+    int result = analysis_visit(&analysis, &export->at, NULL, NULL);
+
+    if (!result) {
+        struct notes notes = {0};
+
+        analysis_note_warnings(&analysis, &notes);
+        notes_report(&notes, &export->input->report);
+        notes_free(&notes);
+        export->omitted[OMITTED_OTHER_EVENTS] =
+            analysis.whole.live_heap.step - analysis.whole.live_heap.heap_events;
+        result = write(export, &analysis);
+    }
+    analysis_close(&analysis);
+    return result;
+}

@@ -1,0 +1,48 @@
+/* The groups and tracks of a timeline, for timeline.c. Each is opened when it is first asked for.
+ */
+#ifndef OUTPUT_EXPORT_TRACKS_H
+#define OUTPUT_EXPORT_TRACKS_H
+
+#include "output/export/spans.h"
+#include "output/export/timeline.h"
+
+struct thread_tracks {
+    const struct thread *thread;
+    bool is_wanted;
+    struct spans spans;
+    VEC(struct track *) lanes; /* the first is its own */
+};
+
+/* Set the first four of a zeroed one. */
+struct tracks {
+    struct export *export;
+    struct items *items;
+    const struct timeline_format *format;
+    void *writer;
+
+    struct table ids; /* the pids and tids that are taken */
+    uint32_t spare_id;
+    uint64_t numbers;
+    struct table by_process, by_thread;
+    VEC(struct group *) groups;
+    VEC(struct thread_tracks *) threads;
+};
+
+struct group *tracks_group(struct tracks *tracks, const struct process *process);
+
+/* This opens no track yet. */
+struct thread_tracks *tracks_of_thread(struct tracks *tracks, const struct thread *thread);
+struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own, uint32_t lane);
+
+ALWAYS_INLINE struct track *tracks_lane(struct tracks *tracks, struct thread_tracks *own,
+                                        uint32_t lane)
+{
+    return likely(lane < own->lanes.count) ? own->lanes.items[lane]
+                                           : tracks_open_lane(tracks, own, lane);
+}
+
+/* Closes all that are open. Their ids stay taken until tracks_free. */
+void tracks_close(struct tracks *tracks);
+void tracks_free(struct tracks *tracks);
+
+#endif

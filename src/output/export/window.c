@@ -1,0 +1,145 @@
+/* Keeps the begins and counter values that reach into a window. */
+#include "config.h"
+
+#include "output/export/window.h"
+
+#include "output/export/spans.h"
+
+struct early_spans {
+    struct spans spans;
+    VEC(struct kept_event *) begins; /* by the places in its pool */
+};
+
+static struct kept_event *new_kept(struct window *window)
+{
+    struct kept_event *kept = must_alloc(1, sizeof *kept);
+
+    must_push(&window->kept, kept);
+    return kept;
+}
+
+static void keep(struct window *window, struct kept_event *kept, const litl_event_t *event)
+{
+    size_t values_size = event->field_count * sizeof *event->values;
+    size_t size = values_size + event->data_size;
+
+    for (uint32_t i = 0; i < event->field_count; i++)
+        size += event->fields[i].type == LITL_FIELD_STRING ? strlen(event->values[i].s) + 1 : 0;
+    must(vec_reserve(&kept->bytes, size + 1));
+    litl_value_t *values = (litl_value_t *)kept->bytes.items;
+    char *to = (char *)kept->bytes.items + values_size;
+    for (uint32_t i = 0; i < event->field_count; i++) {
+        values[i] = event->values[i];
+        if (event->fields[i].type == LITL_FIELD_STRING) {
+            values[i].s = to;
+            to = stpcpy(to, event->values[i].s) + 1;
+        }
+    }
+    kept->event = *event;
+    kept->event.values = values;
+    kept->event.data = event->data_size ? memcpy(to, event->data, event->data_size) : NULL;
+    kept->order = window->taken++;
+    kept->is_current = true;
+}
+
+static void take_counter(struct window *window, const litl_event_t *event, const struct label *name)
+{
+    const void *owner =
+        window->has_thread_counters ? (const void *)event->thread : event->thread->process;
+    uint64_t key = (uintptr_t)owner + name->id * 0x9e3779b97f4a7c15u;
+    struct kept_event *kept = table_get(&window->counters, key);
+
+    if (!kept)
+        must(table_put(&window->counters, key, kept = new_kept(window)));
+    keep(window, kept, event);
+}
+
+static void take_span(struct window *window, const litl_event_t *event,
+                      const struct item_class *class)
+{
+    struct early_spans *own = table_get(&window->threads, (uintptr_t)event->thread);
+
+    if (!own)
+        must(table_put(&window->threads, (uintptr_t)event->thread,
+                       own = must_alloc(1, sizeof *own)));
+    const struct open_span *span = event->kind == LITL_KIND_BEGIN
+                                       ? spans_begin(&own->spans, class, true)
+                                       : spans_end(&own->spans, class->name, true);
+    if (!span)
+        return;
+    size_t place = (size_t)(span - own->spans.pool.items);
+    while (own->begins.count <= place)
+        must_push(&own->begins, new_kept(window));
+    if (event->kind == LITL_KIND_BEGIN)
+        keep(window, own->begins.items[place], event);
+    else
+        own->begins.items[place]->is_current = false;
+}
+
+void window_take(struct window *window, const litl_event_t *event)
+{
+    struct item item;
+
+    if (event->kind < LITL_KIND_BEGIN || event->kind > LITL_KIND_COUNTER)
+        return;
+    items_make(window->items, event, &item);
+    if (event->kind == LITL_KIND_COUNTER)
+        take_counter(window, event, item.class->name);
+    else
+        take_span(window, event, item.class);
+}
+
+static void free_spans(void *value)
+{
+    struct early_spans *own = value;
+
+    spans_free(&own->spans);
+    free(own->begins.items);
+    free(own);
+}
+
+static void free_kept(struct kept_event *kept)
+{
+    free(kept->bytes.items);
+    free(kept);
+}
+
+static int compare_orders(const void *a, const void *b)
+{
+    return larger_first((*(struct kept_event *const *)b)->order,
+                        (*(struct kept_event *const *)a)->order);
+}
+
+void window_start(struct window *window, int64_t time)
+{
+    const struct process *latest = NULL;
+    bool has_ended = false;
+    size_t count = 0;
+
+    table_free(&window->threads, free_spans);
+    table_free(&window->counters, NULL);
+    for (size_t i = 0; i < window->kept.count; i++) {
+        struct kept_event *kept = window->kept.items[i];
+        const struct process *process = ((const struct thread *)kept->event.thread)->process;
+
+        if (process != latest)
+            has_ended = input_end_time(latest = process) < time;
+        kept->event.time = time;
+        if (kept->is_current && !has_ended)
+            window->kept.items[count++] = kept;
+        else
+            free_kept(kept);
+    }
+    window->kept.count = count;
+    vec_sort(&window->kept, compare_orders);
+}
+
+void window_clear(struct window *window)
+{
+    table_free(&window->threads, free_spans);
+    table_free(&window->counters, NULL);
+    for (size_t i = 0; i < window->kept.count; i++)
+        free_kept(window->kept.items[i]);
+    free(window->kept.items);
+    memset(&window->kept, 0, sizeof window->kept);
+}

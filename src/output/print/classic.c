@@ -1,0 +1,126 @@
+/* The table of LiTL 0.1.9's litl_print, byte for byte: one process after another. */
+#include "output/print/print.h"
+
+/* The thread id of the row before, as text. */
+struct memo {
+    uint64_t handle;
+    size_t size;
+    char digits[PUT_MAX];
+};
+
+#define PUT_LITERAL(to, text) ((char *)memcpy(to, text, sizeof(text)) + sizeof(text) - 1)
+
+static void put_header(const struct input *input, struct out *out)
+{
+    const struct process *first = input->processes.items[0];
+
+    out_format(out, " LiTL v.%s\n %.*s\n nb_processes \t %zu\n", first->version,
+               first->legacy ? 128 : 127, first->system, input->processes.count);
+    if (input->processes.count == 1)
+        out_format(out, " nb_threads \t %zu\n",
+                   first->legacy ? first->legacy->stated_threads : first->threads.count);
+    out_format(out, " buffer_size \t %lu\n", (unsigned long)first->buffer_size);
+    out_text(out, "[Timestamp]\t[ThreadID]\t[EventType]\t[EventCode]\t[NbParam]\t[Parameters]\n");
+}
+
+/* For each byte: a space, one or two digits, and in the top byte how many characters those are. */
+static uint32_t spelled[256];
+
+static void spell_bytes(void)
+{
+    for (unsigned byte = 0; byte < 256; byte++) {
+        char text[4] = " ";
+        size_t size = (size_t)(put_hex(text + 1, byte) - text);
+
+        spelled[byte] = load32(text) | (uint32_t)size << 24;
+    }
+}
+
+static void put_packed(struct out *out, const uint8_t *bytes, size_t size)
+{
+    for (const uint8_t *end = bytes + size; bytes < end;) {
+        const uint8_t *stop = bytes + MIN(end - bytes, 1024);
+        char *to = out_room(out, 3 * (size_t)(stop - bytes) + 1);
+
+#pragma GCC unroll 4
+        for (; bytes < stop; bytes++) {
+            uint32_t text = spelled[*bytes];
+
+            store32(to, text);
+            to += text >> 24;
+        }
+        out->at = to;
+    }
+}
+
+static void put_named(struct out *out, const litl_event_t *event)
+{
+    out_text(out, " \t  Named   ");
+    out_text(out, describe_kind(event->kind));
+    out_text(out, " \t ");
+    describe_name(out, event->name);
+    out_char(out, '\t');
+    describe_details(out, event, true);
+}
+
+static void put_coded(struct out *out, char *to, const litl_event_t *event)
+{
+    to = event->kind == LITL_KIND_PACKED ? PUT_LITERAL(to, " \t  Packed   ")
+         : event->kind == LITL_KIND_RAW  ? PUT_LITERAL(to, " \t  Raw   ")
+                                         : PUT_LITERAL(to, " \t  Reg   ");
+    to = put_hex(to, event->code);
+    to = put_uint(PUT_LITERAL(to, " \t "), event->field_count + event->data_size);
+    for (uint32_t i = 0; i < event->field_count; i++)
+        to = put_hex(PUT_LITERAL(to, "\t "), event->values[i].u);
+    out->at = to;
+    if (event->kind == LITL_KIND_PACKED) {
+        out_char(out, '\t');
+        put_packed(out, event->data, event->data_size);
+    } else if (event->kind == LITL_KIND_RAW) {
+        out_text(out, "\t ");
+        out_bytes(out, event->data, strnlen(event->data, event->data_size));
+    }
+}
+
+static void put_row(struct out *out, const litl_event_t *event, struct memo *memo)
+{
+    char *to = put_uint(out_room(out, 128 + LITL_MAX_FIELDS * PUT_MAX), (uint64_t)event->time);
+
+    if (unlikely(memo->handle != event->thread->handle || !memo->size)) {
+        memo->handle = event->thread->handle;
+        memo->size = (size_t)(put_uint(memo->digits, memo->handle) - memo->digits);
+    }
+    to = event->kind == LITL_KIND_RAW ? PUT_LITERAL(to, "\t") : PUT_LITERAL(to, " \t");
+    to = (char *)memcpy(to, memo->digits, sizeof memo->digits) + memo->size;
+    if (likely(event_has_code(event))) {
+        put_coded(out, to, event);
+    } else {
+        out->at = to;
+        put_named(out, event);
+    }
+    out_char(out, '\n');
+}
+
+bool print_classic(struct input *input, struct filter *filter, struct out *out)
+{
+    struct selection selection;
+    struct memo memo = {0};
+    bool started = true;
+
+    if (!input->processes.count)
+        return true;
+    spell_bytes();
+    put_header(input, out);
+    selection_init(&selection, filter, input, true);
+    for (size_t i = 0; started && i < input->processes.count; i++) {
+        const struct process *process = input->processes.items[i];
+
+        started = selection_start(&selection, process->threads.items, process->threads.count);
+        for (const litl_event_t *event;
+             started && !out->error && (event = selection_next(&selection));)
+            if (likely(!event->flags) || !event_is_unfilled(event))
+                put_row(out, event, &memo);
+    }
+    merge_free(&selection.merge);
+    return started;
+}

@@ -1,0 +1,86 @@
+/* A table of names to start from, with a row for each code of a trace. */
+#include "config.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "output/print/print.h"
+
+struct sighted_code {
+    uint32_t code;
+    litl_kind_t kind;
+    size_t least; /* of its parameters or bytes */
+};
+
+struct sighted {
+    struct table codes;
+    bool is_out_of_memory;
+};
+
+static void see_code(struct out *out, const litl_event_t *event, void *context)
+{
+    struct sighted *sighted = context;
+    struct sighted_code *seen = table_get(&sighted->codes, event->code);
+    size_t size = event->field_count + event->data_size;
+
+    (void)out;
+    if (!event_has_code(event))
+        return;
+    if (!seen && (seen = malloc(sizeof *seen))) {
+        *seen = (struct sighted_code){event->code, event->kind, size};
+        if (!table_put(&sighted->codes, event->code, seen)) {
+            free(seen);
+            seen = NULL;
+        }
+    }
+    if (seen)
+        seen->least = event->kind == seen->kind ? MIN(seen->least, size) : 0;
+    sighted->is_out_of_memory |= !seen;
+}
+
+static int compare_codes(const void *a, const void *b)
+{
+    const struct table_slot *first = a, *second = b;
+
+    return (first->key > second->key) - (first->key < second->key);
+}
+
+/* Packed bytes have no boundaries, so these are only the widest numbers that fill them. */
+static void put_guessed_fields(struct out *out, const struct sighted_code *seen)
+{
+    size_t left = seen->kind == LITL_KIND_REGULAR ? 8 * seen->least : seen->least;
+
+    if (seen->kind == LITL_KIND_RAW && seen->least) {
+        out_text(out, "text:string");
+        return;
+    }
+    for (unsigned number = 1, size = 8; left && number <= LITL_MAX_FIELDS; number++, left -= size) {
+        while (size > left)
+            size /= 2;
+        out_format(out, "%sp%u:uint%u", number > 1 ? " " : "", number, 8 * size);
+    }
+}
+
+bool print_names_template(struct input *input, struct filter *filter, struct out *out)
+{
+    struct sighted sighted = {0};
+    struct table *codes = &sighted.codes;
+    bool is_done = print_rows(input, filter, out, see_code, &sighted) && !sighted.is_out_of_memory;
+
+    if (codes->count)
+        qsort(codes->slots, codes->capacity, sizeof *codes->slots, compare_codes);
+    else
+        report_note(&input->report, "the trace has no events with numeric codes");
+    out_text(out, "code,name,kind,fields\n");
+    for (size_t i = 0; i < codes->capacity; i++) {
+        const struct sighted_code *seen = codes->slots[i].value;
+
+        if (!seen)
+            continue;
+        out_format(out, "0x%" PRIx32 ",code_0x%" PRIx32 ",event,", seen->code, seen->code);
+        put_guessed_fields(out, seen);
+        out_char(out, '\n');
+    }
+    table_free(codes, free);
+    return is_done;
+}

@@ -1,0 +1,93 @@
+/* Comma-separated values, quoted as RFC 4180 says. Cells that do not apply are empty. */
+#include "output/print/print.h"
+#include "output/print/stack.h"
+
+static void put_cell(struct out *out, const char *text, size_t size)
+{
+    bool needs_quotes = false;
+
+    for (size_t i = 0; i < size; i++)
+        needs_quotes |= text[i] == ',' || text[i] == '"' || text[i] == ';';
+    if (needs_quotes)
+        out_char(out, '"');
+    /* A spreadsheet would run a cell that starts like a formula. */
+    size_t first = 0;
+    while (first < size && text[first] == ' ')
+        first++;
+    if (first < size && strchr("=+-@'", text[first]))
+        out_char(out, '\'');
+    for (const char *quote; size && (quote = memchr(text, '"', size)); text = quote + 1) {
+        out_bytes(out, text, (size_t)(quote + 1 - text));
+        out_char(out, '"');
+        size -= (size_t)(quote + 1 - text);
+    }
+    out_bytes(out, text, size);
+    if (needs_quotes)
+        out_char(out, '"');
+}
+
+static void put_if_known(struct out *out, int64_t number)
+{
+    if (number >= 0)
+        out_int(out, number);
+    out_char(out, ',');
+}
+
+static void put_row(struct out *out, const litl_event_t *event, void *context)
+{
+    struct out *cell = context;
+
+    out_int(out, event->time);
+    out_char(out, ',');
+    put_if_known(out, event->thread->process->rank);
+    put_if_known(out, event->thread->process->pid);
+    out_uint(out, event->thread->tid);
+    out_char(out, ',');
+    out_text(out, describe_kind(event->kind));
+    out_char(out, ',');
+    put_if_known(out, event_had_code(event) ? (int64_t)event->code : -1);
+
+    cell->at = cell->start;
+    describe_text(cell, event->name, strlen(event->name), false);
+    put_cell(out, cell->start, (size_t)(cell->at - cell->start));
+    out_char(out, ',');
+    if (event_has_address(event))
+        out_hex(out, event->address);
+    out_char(out, ',');
+    if (event_has_size(event))
+        out_uint(out, event->size);
+    out_char(out, ',');
+    if (event->kind == LITL_KIND_REALLOC)
+        out_hex(out, event->old_address);
+    out_char(out, ',');
+
+    cell->at = cell->start;
+    describe_details(cell, event, false);
+    if (cell->at > cell->start)
+        put_cell(out, cell->start + 1, (size_t)(cell->at - cell->start) - 1);
+    out_char(out, ',');
+    if (event->usable_size)
+        out_uint(out, event->usable_size);
+    out_char(out, ',');
+    if (event_weight(event) != 1)
+        describe_double(out, event_weight(event));
+    out_char(out, ',');
+
+    cell->at = cell->start;
+    stack_describe(cell, event, " < ", "");
+    if (cell->at > cell->start)
+        put_cell(out, cell->start + 3, (size_t)(cell->at - cell->start) - 3);
+    out_char(out, '\n');
+}
+
+bool print_csv(struct input *input, struct filter *filter, struct out *out)
+{
+    struct out cell;
+
+    out_text(out, "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields,usable_size,"
+                  "weight,stack\n");
+    bool done =
+        out_init(&cell, -1) && print_rows(input, filter, out, put_row, &cell) && !cell.error;
+    out_free(&cell);
+    return done;
+}

@@ -1,0 +1,271 @@
+/* What a trace holds, on one page. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "output/print/print.h"
+#include "output/print/trouble.h"
+
+struct tally {
+    litl_kind_t kind;
+    uint32_t code;
+    const char *name;
+    uint64_t count;
+    double blocks, bytes; /* that its allocations stand for */
+    bool is_sampled;
+};
+
+struct summary {
+    struct table events, threads; /* of tallies */
+    uint64_t count, flushes, flush_total, flush_longest;
+    struct trouble trouble;
+    int64_t first, last;
+    bool is_out_of_memory;
+};
+
+double event_weight(const litl_event_t *event)
+{
+    uint64_t interval = event->thread->process->sample_interval;
+
+    if (likely(!interval) || !event->size ||
+        (event->kind != LITL_KIND_ALLOC && event->kind != LITL_KIND_REALLOC) ||
+        role_of(event->name) != ROLE_MALLOC_HEAP)
+        return 1;
+    return -1 / expm1(-(double)event->size / (double)interval);
+}
+
+static void count_in(struct summary *summary, struct table *table, uint64_t key,
+                     const litl_event_t *event)
+{
+    struct tally *tally = table_get(table, key);
+
+    if (!tally) {
+        if (!(tally = malloc(sizeof *tally)) || !table_put(table, key, tally)) {
+            free(tally);
+            summary->is_out_of_memory = true;
+            return;
+        }
+        *tally = (struct tally){.kind = event->kind, .code = event->code, .name = event->name};
+        summary->trouble.was_paused |=
+            role_of(event->name) == ROLE_PAUSED || role_of(event->name) == ROLE_RESUMED;
+    }
+    tally->count++;
+    if (event->kind != LITL_KIND_ALLOC && event->kind != LITL_KIND_REALLOC)
+        return;
+    if (likely(event->address)) {
+        double weight = event_weight(event);
+
+        tally->blocks += weight;
+        tally->bytes += weight * (double)event->size;
+        tally->is_sampled |= weight != 1;
+    } else if (event->size && table == &summary->events) {
+        summary->trouble.failed++;
+        summary->trouble.largest_failed = MAX(summary->trouble.largest_failed, event->size);
+    }
+}
+
+static void count_event(struct out *out, const litl_event_t *event, void *context)
+{
+    struct summary *summary = context;
+
+    (void)out;
+    if (event->kind == LITL_KIND_FLUSH) {
+        summary->flushes++;
+        summary->flush_total += event->values->u;
+        summary->flush_longest = MAX(summary->flush_longest, event->values->u);
+    } else if (event->kind != LITL_KIND_LOST) {
+        uint64_t identity = event_has_code(event) ? event->code : (uintptr_t)event->name;
+
+        if (!summary->count++)
+            summary->first = event->time;
+        summary->last = event->time;
+        count_in(summary, &summary->events, identity << 5 | event->kind, event);
+        count_in(summary, &summary->threads, (uintptr_t)event->thread, event);
+    }
+}
+
+static void put_totals(struct out *out, const struct input *input, const struct filter *filter,
+                       const struct summary *summary)
+{
+    size_t processes = 0, threads = 0;
+    uint64_t lost = 0, bytes = 0;
+
+    for (size_t i = 0; i < input->processes.count; i++) {
+        const struct process *process = input->processes.items[i];
+
+        if (!filter_wants_process(filter, process))
+            continue;
+        processes++;
+        lost += process->info.lost;
+        bytes += process->size;
+        for (size_t n = 0; n < process->recovered.count; n++)
+            bytes += process->recovered.items[n].size;
+    }
+    for (size_t i = 0; i < input->threads.count; i++)
+        threads += filter_wants_thread(filter, input->threads.items[i]);
+    out_format(out, "processes        %zu\nthreads          %zu\nevents           %" PRIu64 "\n",
+               processes, threads, summary->count);
+    out_format(out, "lost events      %" PRIu64 "\nduration         ", lost);
+    describe_duration(out, (uint64_t)summary->last - (uint64_t)summary->first);
+    out_text(out, "\nsize             ");
+    describe_size(out, bytes);
+    /* The size is that of whole processes, so it says nothing about a part of their events. */
+    if (summary->count && !filter_cuts_processes(filter))
+        out_format(out, "\nbytes per event  %.2f", (double)bytes / (double)summary->count);
+    out_format(out, "\nflush pauses     %" PRIu64, summary->flushes);
+    if (summary->flushes) {
+        out_text(out, ", in all ");
+        describe_duration(out, summary->flush_total);
+        out_text(out, ", longest ");
+        describe_duration(out, summary->flush_longest);
+    }
+    out_char(out, '\n');
+    print_clocks(out, input, filter);
+}
+
+static void put_labelled(struct out *out, const char *label, const char *text)
+{
+    if (!*text)
+        return;
+    out_text(out, label);
+    describe_text(out, text, strlen(text), false);
+}
+
+static void put_process(struct out *out, const struct process *process, const struct filter *filter,
+                        const struct summary *summary, int64_t origin)
+{
+    static const char *const endings[] = {"finished", "not finalized", "still running"};
+    const litl_process_info_t *info = &process->info;
+
+    out_text(out, "\nprocess ");
+    describe_name(out, info->name);
+    out_text(out, ": ");
+    if (info->signal)
+        print_death(out, process, origin);
+    else
+        out_text(out, endings[info->ending]);
+    if (process->legacy)
+        put_labelled(out, ", written by LiTL ", process->version);
+    if (info->rank >= 0)
+        out_format(out, ", rank %" PRId64, info->rank);
+    if (info->pid >= 0)
+        out_format(out, ", pid %" PRId64, info->pid);
+    put_labelled(out, ", host ", info->host);
+    put_labelled(out, ", clock ", info->clock);
+    put_labelled(out, ", backing ", info->backing);
+    if (info->lost)
+        out_format(out, ", lost %" PRIu64, info->lost);
+    if (info->parent)
+        out_format(out, ", forked from %" PRId64, info->parent->pid);
+    if (info->sample_interval) {
+        out_text(out, ", sampled every ");
+        describe_size(out, info->sample_interval);
+    }
+    if (info->peak_resident) {
+        out_text(out, ", peak resident ");
+        describe_size(out, info->peak_resident);
+    }
+    put_labelled(out, "\n  command ", info->command);
+    print_process_clock(out, process);
+    out_char(out, '\n');
+    for (size_t i = 0; i < process->threads.count; i++) {
+        const struct thread *thread = process->threads.items[i];
+        const struct tally *tally = table_get(&summary->threads, (uintptr_t)&thread->info);
+
+        if (!filter_wants_thread(filter, thread))
+            continue;
+        out_format(out, "  thread %" PRIu64, thread->info.tid);
+        put_labelled(out, " ", thread->info.name);
+        out_format(out, ": %" PRIu64 " events\n", tally ? tally->count : 0);
+    }
+}
+
+static int compare_identities(const void *a, const void *b)
+{
+    const struct tally *first = a, *second = b;
+    int order = strcmp(first->name, second->name);
+
+    if (order || first->code != second->code)
+        return order ? order : first->code < second->code ? -1 : 1;
+    return (int)first->kind - (int)second->kind;
+}
+
+static int compare_counts(const void *a, const void *b)
+{
+    const struct tally *first = a, *second = b;
+
+    if (first->count == second->count)
+        return compare_identities(a, b);
+    return first->count > second->count ? -1 : 1;
+}
+
+static void add_tally(struct tally *sum, const struct tally *part)
+{
+    sum->count += part->count;
+    sum->blocks += part->blocks;
+    sum->bytes += part->bytes;
+    sum->is_sampled |= part->is_sampled;
+}
+
+static void put_amount(struct out *out, const struct tally *tally)
+{
+    if (tally->is_sampled)
+        out_format(out, "  (sampled; about %.0f blocks, %.0f bytes)", tally->blocks, tally->bytes);
+    else if (tally->blocks > 0)
+        out_format(out, "  (%.0f bytes)", tally->bytes);
+}
+
+static bool put_counts(struct out *out, const struct table *events)
+{
+    struct tally *tallies = calloc(events->count + 1, sizeof *tallies);
+    size_t count = 0, distinct = 0;
+
+    if (!tallies)
+        return false;
+    for (size_t i = 0; i < events->capacity; i++)
+        if (events->slots[i].value)
+            tallies[count++] = *(struct tally *)events->slots[i].value;
+    /* Each process has its own copy of a name. */
+    qsort(tallies, count, sizeof *tallies, compare_identities);
+    for (size_t i = 0; i < count; i++)
+        if (distinct && !compare_identities(&tallies[distinct - 1], &tallies[i]))
+            add_tally(&tallies[distinct - 1], &tallies[i]);
+        else
+            tallies[distinct++] = tallies[i];
+    qsort(tallies, distinct, sizeof *tallies, compare_counts);
+
+    if (distinct)
+        out_format(out, "\n%12s  %-13s %s\n", "count", "kind", "event");
+    for (const struct tally *tally = tallies; tally < tallies + distinct; tally++) {
+        out_format(out, "%12" PRIu64 "  %-13s ", tally->count, describe_kind(tally->kind));
+        if (event_has_code(&(litl_event_t){.kind = tally->kind}))
+            out_hex(out, tally->code);
+        else
+            describe_name(out, tally->name);
+        put_amount(out, tally);
+        out_char(out, '\n');
+    }
+    free(tallies);
+    return true;
+}
+
+bool print_summary(struct input *input, struct filter *filter, struct out *out)
+{
+    struct summary summary = {0};
+
+    input->wants_recorder_events = true;
+    bool done = print_rows(input, filter, out, count_event, &summary) && !summary.is_out_of_memory;
+    if (done) {
+        int64_t origin = input_origin(input);
+
+        put_totals(out, input, filter, &summary);
+        print_trouble(out, input, filter, &summary.trouble, origin);
+        for (size_t i = 0; i < input->processes.count; i++)
+            if (filter_wants_process(filter, input->processes.items[i]))
+                put_process(out, input->processes.items[i], filter, &summary, origin);
+        done = put_counts(out, &summary.events);
+    }
+    table_free(&summary.events, free);
+    table_free(&summary.threads, free);
+    return done;
+}

@@ -1,0 +1,292 @@
+/* Which rank and thread ran where, host by host. */
+#include "config.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "output/print/print.h"
+#include "read/topology.h"
+
+#define COLUMN 12
+#define ROW_FORMAT "  %5s  %8s  %8s  %-16s%-*s%-*s%-*s%-*s%s\n"
+
+/* Numbers below MAX_PROCESSORS: processors, cores, packages or NUMA nodes. */
+struct set {
+    uint8_t bits[MAX_PROCESSORS / 8];
+};
+
+struct page {
+    struct out *out;
+    struct topology topology;
+    size_t threads, unbound;
+    int64_t *core_ranks; /* for each core, the first rank on it */
+    struct out sharing;
+};
+
+static bool has(const struct set *set, size_t number)
+{
+    return set->bits[number / 8] >> number % 8 & 1;
+}
+
+static void add(struct set *set, size_t number)
+{
+    set->bits[number / 8] |= (uint8_t)(1 << number % 8);
+}
+
+static size_t count_of(const struct set *set)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < sizeof set->bits; i += 8)
+        count += (size_t)__builtin_popcountll(load64(set->bits + i));
+    return count;
+}
+
+static struct set set_of(const struct processor_set *processors)
+{
+    struct set set = {0};
+
+    if (processors->size)
+        memcpy(set.bits, processors->bits, processors->size);
+    return set;
+}
+
+enum part { CORES, PACKAGES, NODES };
+
+/* Of these processors, or of all if that is null. */
+static struct set parts_of(const struct topology *topology, const struct set *processors,
+                           enum part part)
+{
+    struct set parts = {0};
+
+    for (size_t i = 0; i < MAX_PROCESSORS; i++) {
+        const struct processor *at = &topology->processors[i];
+
+        if (at->exists && (!processors || has(processors, i)))
+            add(&parts, part == CORES ? at->core : part == PACKAGES ? at->package : at->node);
+    }
+    return parts;
+}
+
+static void put_cell(struct out *out, const struct set *set)
+{
+    size_t used = 0;
+
+    for (size_t first = 0; first < MAX_PROCESSORS; first++) {
+        size_t last = first;
+        char text[32];
+
+        if (!has(set, first))
+            continue;
+        while (last + 1 < MAX_PROCESSORS && has(set, last + 1))
+            last++;
+        int size = snprintf(text, sizeof text, last > first ? ",%zu-%zu" : ",%zu", first, last);
+        out_text(out, text + !used);
+        used += (size_t)size - !used;
+        first = last;
+    }
+    out_format(out, "%-*s", (int)(COLUMN - MIN(used, COLUMN - 1)), used ? "" : "-");
+}
+
+static bool is_unbound(const struct page *page, const struct thread *thread)
+{
+    struct set binding = set_of(&thread->binding);
+    struct set cores = parts_of(&page->topology, &binding, CORES);
+    size_t allowed = thread->process->allowed_processors;
+
+    return count_of(&cores) > 1 &&
+           count_of(&binding) >= MIN(allowed ? allowed : SIZE_MAX, page->topology.count);
+}
+
+static void put_thread(struct page *page, const struct thread *thread)
+{
+    const litl_process_info_t *process = &thread->process->info;
+    struct set binding = set_of(&thread->binding), seen = set_of(&thread->seen);
+    struct set cores = parts_of(&page->topology, &seen, CORES);
+    struct set nodes = parts_of(&page->topology, &seen, NODES);
+    struct out *out = page->out;
+    size_t name_size = strlen(thread->info.name);
+
+    if (process->rank < 0)
+        out_format(out, "  %5s", "-");
+    else
+        out_format(out, "  %5" PRId64, process->rank);
+    out_format(out, "  %8" PRId64 "  %8" PRIu64 "  ", process->pid, thread->info.tid);
+    describe_text(out, thread->info.name, name_size, false);
+    out_format(out, "%*s", (int)(16 - MIN(name_size, 15)), "");
+    put_cell(out, &binding);
+    put_cell(out, &seen);
+    put_cell(out, &cores);
+    put_cell(out, &nodes);
+    if (thread->has_node)
+        out_uint(out, thread->node);
+    else
+        out_char(out, '-');
+    page->threads++;
+    if (is_unbound(page, thread)) {
+        page->unbound++;
+        out_text(out, "  unbound");
+    }
+    out_char(out, '\n');
+}
+
+/* Processes come in the order of their ranks, so each rank is told of once for a core. */
+static void note_cores(struct page *page, const struct set *cores, int64_t rank)
+{
+    for (size_t core = 0; core < MAX_PROCESSORS; core++) {
+        int64_t *first = &page->core_ranks[2 * core], *latest = first + 1;
+
+        if (!has(cores, core) || *latest == rank)
+            continue;
+        if (*first < 0)
+            *first = rank;
+        else
+            out_format(&page->sharing, "  ranks %" PRId64 " and %" PRId64 " share core %zu\n",
+                       *first, rank, core);
+        *latest = rank;
+    }
+}
+
+static void put_count(struct out *out, size_t count, const char *thing, const char *after)
+{
+    out_format(out, "%zu %s%s%s", count, thing, count == 1 ? "" : "s", after);
+}
+
+static void put_machine(struct page *page, const struct process *process, bool is_known)
+{
+    static const char *const names[] = {
+        [CORES] = "core", [PACKAGES] = "package", [NODES] = "NUMA node"};
+    static const enum part order[] = {PACKAGES, NODES, CORES};
+    struct out *out = page->out;
+
+    out_text(out, "host ");
+    describe_name(out, process->info.host);
+    out_text(out, is_known ? ": " : ": no topology was recorded\n");
+    for (size_t i = 0; is_known && i < COUNT_OF(order); i++) {
+        struct set parts = parts_of(&page->topology, NULL, order[i]);
+
+        put_count(out, count_of(&parts), names[order[i]], ", ");
+    }
+    if (is_known)
+        put_count(out, page->topology.count, "processor", "\n");
+    out_format(out, ROW_FORMAT, "rank", "pid", "thread", "name", COLUMN, "bound to", COLUMN,
+               "seen on", COLUMN, "core", COLUMN, "NUMA node", "buffer");
+}
+
+static void put_host(struct page *page, const struct filter *filter, struct process **processes,
+                     size_t count)
+{
+    size_t described = 0;
+
+    while (described + 1 < count && !topology_is_known(processes[described]))
+        described++;
+    put_machine(page, *processes, topology_read(processes[described], &page->topology));
+    page->threads = page->unbound = 0;
+    page->sharing.at = page->sharing.start;
+    memset(page->core_ranks, 0xff, 2 * sizeof(int64_t) * MAX_PROCESSORS);
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < processes[i]->threads.count; n++) {
+            const struct thread *thread = processes[i]->threads.items[n];
+            struct set seen = set_of(&thread->seen),
+                       cores = parts_of(&page->topology, &seen, CORES);
+
+            if (!filter_wants_thread(filter, thread))
+                continue;
+            put_thread(page, thread);
+            if (processes[i]->info.rank >= 0)
+                note_cores(page, &cores, processes[i]->info.rank);
+        }
+    if (page->unbound)
+        out_format(page->out,
+                   "  %zu of %zu threads %s unbound, and may move away from caches and buffers\n",
+                   page->unbound, page->threads, page->unbound == 1 ? "is" : "are");
+    out_bytes(page->out, page->sharing.start, (size_t)(page->sharing.at - page->sharing.start));
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const litl_process_info_t *first = &(*(struct process *const *)a)->info,
+                              *second = &(*(struct process *const *)b)->info;
+    int order = strverscmp(first->host, second->host);
+
+    if (order || first->rank != second->rank)
+        return order ? order : first->rank < second->rank ? -1 : 1;
+    return (first->pid > second->pid) - (first->pid < second->pid);
+}
+
+bool print_topology(struct input *input, struct filter *filter, struct out *out)
+{
+    struct process **processes = calloc(input->processes.count + 1, sizeof(struct process *));
+    struct page *page = calloc(1, sizeof *page);
+    size_t count = 0;
+    bool has_memory = processes && page && out_init(&page->sharing, -1) &&
+                      (page->core_ranks = calloc(MAX_PROCESSORS, 2 * sizeof(int64_t)));
+
+    for (size_t i = 0; has_memory && i < input->processes.count; i++)
+        if (filter_wants_process(filter, input->processes.items[i]))
+            processes[count++] = input->processes.items[i];
+    if (count)
+        qsort(processes, count, sizeof(struct process *), compare_places);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && !strcmp(processes[end]->info.host, processes[first]->info.host))
+            end++;
+        out_text(out, first ? "\n" : "");
+        page->out = out;
+        put_host(page, filter, processes + first, end - first);
+    }
+    if (page) {
+        has_memory &= !page->sharing.error;
+        out_free(&page->sharing);
+        free(page->core_ranks);
+    }
+    free(page);
+    free(processes);
+    return has_memory;
+}
+
+/* The recorder leaves the host's name out, so that equal machines are stored once. */
+static void put_xml(struct out *out, const struct topology *topology, const char *host)
+{
+    const char *end = topology->xml + topology->xml_size;
+    const char *root = memmem(topology->xml, topology->xml_size, "<object ", strlen("<object "));
+    const char *inside = root ? memchr(root, '\n', (size_t)(end - root)) : NULL;
+
+    out_bytes(out, topology->xml, (size_t)((inside ? inside : end) - topology->xml));
+    if (!inside)
+        return;
+    out_text(out, "\n    <info name=\"HostName\" value=\"");
+    for (; *host; host++)
+        out_char(out, (char)(*host < ' ' || *host > '~' || strchr("\"&<>", *host) ? '_' : *host));
+    out_text(out, "\"/>");
+    out_bytes(out, inside, (size_t)(end - inside));
+}
+
+bool print_topology_xml(struct input *input, struct filter *filter, struct out *out)
+{
+    struct topology *topology = malloc(sizeof *topology);
+    const struct process *chosen = NULL;
+    bool has_others = false;
+
+    if (!topology)
+        return false;
+    for (size_t i = 0; i < input->processes.count; i++) {
+        const struct process *process = input->processes.items[i];
+
+        if (!filter_wants_process(filter, process) || !topology_is_known(process))
+            continue;
+        has_others |= chosen && process->topology != chosen->topology;
+        if (!chosen)
+            chosen = process;
+    }
+    if (chosen && topology_read(chosen, topology) && topology->xml_size)
+        put_xml(out, topology, chosen->info.host);
+    else
+        report_damage(&input->report, "no topology was recorded here; that needs hwloc, and "
+                                      "LITL_TOPOLOGY not turned off");
+    if (has_others)
+        report_note(&input->report, "the machines differ, and this is %s; choose another by --rank",
+                    chosen->info.host);
+    free(topology);
+    return true;
+}

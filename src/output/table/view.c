@@ -1,0 +1,288 @@
+/* Lays out figures, tables and stacks. */
+#include "config.h"
+
+#include "output/table/view.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analysis/heap/warnings.h"
+#include "base/text.h"
+
+#define CELL_WIDTH 11
+#define LABEL_WIDTH 26
+
+void view_open(struct view *view)
+{
+    must(out_init(&view->scratch, -1));
+    view_begin(view, NULL, '{');
+}
+
+static void put_escaped(struct view *view, const char *text)
+{
+    describe_text(view->out, text, strlen(text), false);
+    view->has_text = true;
+}
+
+void view_close(struct view *view)
+{
+    view_flag(view, "complete", !view->gaps);
+    view_begin(view, "missing", '[');
+    for (enum gap gap = 0; gap < GAPS; gap++)
+        if (view->gaps >> gap & 1)
+            view_string(view, NULL, gap_names[gap].key);
+    view_end(view, ']');
+    view_begin(view, "notes", '[');
+    if (view->notes.list.count)
+        view_break(view);
+    for (size_t i = 0; i < view->notes.list.count; i++) {
+        view_string(view, NULL, view->notes.list.items[i]);
+        view_say(view, "Note: %s", view->notes.list.items[i]);
+    }
+    view_end(view, ']');
+    view_end(view, '}');
+    out_text(view->out, view->is_json ? "\n" : "");
+    notes_free(&view->notes);
+    out_free(&view->scratch);
+}
+
+void view_say(struct view *view, const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    if (view->is_json)
+        return;
+    va_start(arguments, format);
+    must(vasprintf(&text, format, arguments) >= 0);
+    va_end(arguments);
+    put_escaped(view, text);
+    out_char(view->out, '\n');
+    free(text);
+}
+
+void view_break(struct view *view)
+{
+    if (!view->is_json && view->has_text)
+        out_char(view->out, '\n');
+}
+
+/* False in text. */
+static bool put_key(struct view *view, const char *key)
+{
+    if (!view->is_json)
+        return false;
+    out_text(view->out, view->needs_comma ? "," : "");
+    view->needs_comma = true;
+    if (key) {
+        describe_json(view->out, key, strlen(key));
+        out_char(view->out, ':');
+    }
+    return true;
+}
+
+void view_number(struct view *view, const char *key, enum unit unit, uint64_t value)
+{
+    if (!put_key(view, key))
+        return;
+    if (unit == UNIT_ADDRESS)
+        out_format(view->out, "\"0x%" PRIx64 "\"", value);
+    else if (unit == UNIT_SHARE)
+        describe_double(view->out, (double)value / 1e6);
+    else if (unit == UNIT_COUNT_CHANGE || unit == UNIT_BYTES_CHANGE)
+        out_int(view->out, (int64_t)value);
+    else
+        out_uint(view->out, value);
+}
+
+void view_string(struct view *view, const char *key, const char *text)
+{
+    if (put_key(view, key))
+        describe_json(view->out, text, strlen(text));
+}
+
+void view_flag(struct view *view, const char *key, bool value)
+{
+    if (put_key(view, key))
+        out_text(view->out, value ? "true" : "false");
+}
+
+void view_begin(struct view *view, const char *key, char bracket)
+{
+    if (put_key(view, key))
+        out_char(view->out, bracket);
+    view->needs_comma = false;
+}
+
+void view_end(struct view *view, char bracket)
+{
+    if (view->is_json)
+        out_char(view->out, bracket);
+    view->needs_comma = true;
+}
+
+void view_figure(struct view *view, const char *key, const char *label, enum unit unit,
+                 uint64_t value)
+{
+    view_number(view, key, unit, value);
+    if (unit == UNIT_BYTES && value >= 1024)
+        view_say(view, "  %-*s%15s  (%s)", LABEL_WIDTH, label, COUNT(value), BYTES(value));
+    else
+        view_say(view, "  %-*s%15s", LABEL_WIDTH, label,
+                 words_for(unit == UNIT_BYTES ? UNIT_COUNT : unit, value).text);
+}
+
+static int width_of(const struct heading *heading)
+{
+    return (int)MAX(strlen(heading->title), heading->unit == UNIT_ADDRESS ? 14
+                                            : heading->unit == UNIT_SHARE ? 6
+                                                                          : CELL_WIDTH);
+}
+
+void view_table(struct view *view, const char *key, const struct heading *headings, size_t count,
+                const char *last_title)
+{
+    view->headings = headings;
+    view->heading_count = count;
+    view_begin(view, key, '[');
+    if (view->is_json)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (headings[i].title)
+            out_format(view->out, " %*s", width_of(&headings[i]), headings[i].title);
+    view_say(view, "%s%s", *last_title ? "  " : "", last_title);
+}
+
+void view_row(struct view *view, const uint64_t *values)
+{
+    view_begin(view, NULL, '{');
+    for (size_t i = 0; i < view->heading_count; i++) {
+        const struct heading *heading = &view->headings[i];
+
+        if (heading->key)
+            view_number(view, heading->key, heading->unit, values[i]);
+        if (heading->title && !view->is_json)
+            out_format(view->out, " %*s", width_of(heading),
+                       words_for(heading->unit, values[i]).text);
+    }
+}
+
+void view_indent(struct view *view, size_t level)
+{
+    if (!view->is_json)
+        out_format(view->out, "%*s", (int)MIN(level, 200), "");
+}
+
+static void put_cut(struct view *view, const char *text)
+{
+    size_t size = strlen(text), kept = view->width && size > view->width ? view->width - 3 : size;
+
+    while (kept && (text[kept] & 0xc0) == 0x80)
+        kept--;
+    describe_text(view->out, text, kept, false);
+    out_text(view->out, kept < size ? "..." : "");
+}
+
+void view_name(struct view *view, const char *key, const char *text)
+{
+    if (view->is_json) {
+        view_string(view, key, text);
+    } else {
+        out_text(view->out, "  ");
+        put_cut(view, text);
+    }
+}
+
+const char *view_location_text(struct view *view, const struct location *location)
+{
+    view->scratch.at = view->scratch.start;
+    location_write(&view->scratch, location, true);
+    out_char(&view->scratch, '\0');
+    must(!view->scratch.error);
+    return view->scratch.start;
+}
+
+static void put_members(struct view *view, const struct location *location)
+{
+    if (*location->function)
+        view_string(view, "function", location->function);
+    if (*location->file) {
+        view_string(view, "file", location->file);
+        view_number(view, "line", UNIT_COUNT, location->line);
+    }
+    if (*location->module) {
+        view_string(view, "module", location->module);
+        view_number(view, "offset", UNIT_ADDRESS, location->offset);
+    }
+}
+
+void view_site(struct view *view, const struct location *location)
+{
+    view_name(view, "site", view_location_text(view, location));
+    put_members(view, location);
+}
+
+static void start_line_under_site(struct view *view)
+{
+    int indent = 4;
+
+    for (size_t i = 0; i < view->heading_count; i++)
+        indent += view->headings[i].title ? 1 + width_of(&view->headings[i]) : 0;
+    out_format(view->out, "\n%*s", indent, "");
+}
+
+void view_remark(struct view *view, const char *format, ...)
+{
+    va_list arguments;
+    char text[200];
+
+    if (view->is_json)
+        return;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    start_line_under_site(view);
+    put_escaped(view, text);
+}
+
+void view_stack(struct view *view, const struct origin *origin)
+{
+    struct calls *calls = view->calls;
+
+    calls_unfold(calls, origin);
+    view_begin(view, "stack", '[');
+    for (size_t i = 0; view->is_json && i < calls->stack.count; i++) {
+        view_begin(view, NULL, '{');
+        put_members(view, calls->stack.items[i]);
+        view_end(view, '}');
+    }
+    view_end(view, ']');
+    for (size_t i = 1; !view->is_json && i < calls->stack.count; i++) {
+        const struct location *callee = calls->stack.items[i - 1];
+
+        /* What calls main is the same in every program. */
+        if (!strcmp(callee->function, "main"))
+            break;
+        start_line_under_site(view);
+        if (i == view->depth) {
+            out_format(view->out, "... %zu more", calls->stack.count - i);
+            break;
+        }
+        put_cut(view, view_location_text(view, calls->stack.items[i]));
+    }
+}
+
+void view_end_row(struct view *view)
+{
+    view_end(view, '}');
+    out_text(view->out, view->is_json ? "" : "\n");
+}
+
+void view_end_table(struct view *view, size_t rows_left_out)
+{
+    view_end(view, ']');
+    view->heading_count = 0;
+    if (rows_left_out)
+        view_say(view, "  ... and %s more (--limit shows more)", COUNT(rows_left_out));
+}

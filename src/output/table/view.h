@@ -1,0 +1,69 @@
+/* Writes an answer once, as text for people or as one JSON object. Users' text stays text. */
+#ifndef OUTPUT_TABLE_VIEW_H
+#define OUTPUT_TABLE_VIEW_H
+
+#include "analysis/heap/calls.h"
+#include "analysis/heap/notes.h"
+#include "analysis/heap/units.h"
+
+/* A column. It is left out of JSON without a key, and out of text without a title. */
+struct heading {
+    const char *key, *title;
+    enum unit unit;
+};
+
+struct view {
+    struct out *out;
+    struct calls *calls;
+    bool is_json;
+    size_t depth; /* of the stacks shown in text; 0 for all */
+    size_t width; /* at which names are cut in text; 0 for none */
+
+    bool needs_comma, has_text;
+    const struct heading *headings;
+    size_t heading_count;
+    struct out scratch;
+    struct notes notes;
+    unsigned gaps; /* of all the runs and snapshots that the answer rests on; see warnings.h */
+};
+
+/* Set the first five members, and zero the rest. Closing writes the gaps and the notes. */
+void view_open(struct view *view);
+void view_close(struct view *view);
+
+/* A line of text only. */
+void view_say(struct view *view, const char *format, ...) PRINTF_LIKE(2);
+
+/* Text only: an empty line, unless nothing has been written. */
+void view_break(struct view *view);
+
+/* These are JSON only. In a list, the key is null. `bracket` is the opening or the closing one. */
+void view_number(struct view *view, const char *key, enum unit unit, uint64_t value);
+void view_string(struct view *view, const char *key, const char *text);
+void view_flag(struct view *view, const char *key, bool value);
+void view_begin(struct view *view, const char *key, char bracket);
+void view_end(struct view *view, char bracket);
+
+/* In both forms; in text as a labelled line. */
+void view_figure(struct view *view, const char *key, const char *label, enum unit unit,
+                 uint64_t value);
+
+/* A list of rows. Each row has a value for each heading, then maybe a name or a site, and in JSON
+ * any further members. */
+void view_table(struct view *view, const char *key, const struct heading *headings, size_t count,
+                const char *last_title);
+void view_row(struct view *view, const uint64_t *values);
+void view_name(struct view *view, const char *key, const char *text);
+void view_site(struct view *view, const struct location *location);
+void view_stack(struct view *view, const struct origin *origin); /* after its site */
+void view_indent(struct view *view, size_t level);               /* before a name or a site */
+void view_end_row(struct view *view);
+void view_end_table(struct view *view, size_t rows_left_out);
+
+/* Text only: a short line between a site and its stack. */
+void view_remark(struct view *view, const char *format, ...) PRINTF_LIKE(2);
+
+/* Not escaped, and valid until the next call on the view. */
+const char *view_location_text(struct view *view, const struct location *location);
+
+#endif

@@ -1,0 +1,216 @@
+/* C++'s operators new and delete.
+ *
+ * The C++ runtime builds them on malloc and free, and on each other, and a program may replace any
+ * of them. So a call goes on to the next definition, and is recorded here only if that belongs to
+ * an allocator that would not call malloc. The runtime's two basic forms are done here instead, to
+ * keep the size that was asked for. No exception ever passes through a hook's bookkeeping. */
+#include "config.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "preload/malloc/sample.h"
+#include "preload/runtime/lookup.h"
+#include "preload/runtime/module_map.h"
+#include "preload/runtime/routes.h"
+
+enum owner {
+    OWNER_UNKNOWN,
+    OWNER_OTHER,   /* whatever it gets from malloc is recorded there */
+    OWNER_RUNTIME, /* libstdc++ or libc++, or nobody: a plugin has brought its runtime privately */
+    OWNER_ALLOCATOR
+};
+
+struct operator_hook {
+    const char *name;
+    void *next;
+    enum owner owner;
+};
+
+enum form { PLAIN = 0, DERIVED = 1, ALIGNED = 2 };
+
+/* jemalloc's operators do, unless they align, and so their attempts are recorded there. */
+static bool retries_through_malloc;
+
+ALWAYS_INLINE bool is_passed_on(const struct operator_hook *hook, unsigned form)
+{
+    if (unlikely(!hook->owner))
+        alloc_start();
+    return hook->owner == OWNER_OTHER ||
+           (hook->owner == OWNER_RUNTIME && form & DERIVED && hook->next);
+}
+
+/* The definition that the caller's own libraries have, for a runtime that is not in the global
+ * scope. */
+static void *find_for_caller(const struct operator_hook *hook, const struct caller *caller)
+{
+    static const char *const runtimes[] = {"libstdc++.so.6", "libc++abi.so.1", "libc++.so.1"};
+    struct guard guard;
+    void *function = hook->next;
+    Dl_info info;
+
+    if (function || !recorder.guard_enter(&guard))
+        return function;
+    for (size_t i = 0; i <= COUNT_OF(runtimes) && !function; i++) {
+        const char *name = i                                   ? runtimes[i - 1]
+                           : dladdr((void *)caller->pc, &info) ? info.dli_fname
+                                                               : NULL;
+        void *library = name && *name ? dlopen(name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+
+        function = library ? dlsym(library, hook->name) : NULL;
+        /* We are the caller ourselves when one of the runtime's operators jumps to another. */
+        if (range_has(modules_range_of((uintptr_t)hook), (uintptr_t)function))
+            function = NULL;
+        if (library)
+            dlclose(library);
+    }
+    recorder.guard_leave(&guard);
+    return function;
+}
+
+/* Every form takes at most two more arguments, each in a register. */
+typedef void *new_fn(size_t, uintptr_t, uintptr_t);
+
+/* When memory runs out, the real operator calls the program's handler, tries again and throws. */
+static __attribute__((noinline)) void *retry(struct operator_hook *hook, unsigned form, size_t size,
+                                             uintptr_t second, uintptr_t third,
+                                             const struct caller *caller)
+{
+    new_fn *next = (new_fn *)find_for_caller(hook, caller);
+
+    if (hook->owner != OWNER_ALLOCATOR || (retries_through_malloc && !(form & ALIGNED)))
+        return next ? next(size, second, third) : NULL;
+    note_allocation(NULL, size, caller);
+    void *block = next(size, second, third);
+    if (block)
+        note_allocation(block, size, caller);
+    return block;
+}
+
+ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t size,
+                             uintptr_t second, uintptr_t third, const struct caller *caller)
+{
+    void *block = NULL;
+
+    if (form & ALIGNED)
+        PASS_ON(block = alloc.next.posix_memalign(&block, MAX(second, sizeof block), MAX(size, 1))
+                            ? NULL
+                            : block);
+    else
+        PASS_ON(block = alloc.next.malloc(MAX(size, 1)));
+    if (unlikely(!block))
+        return retry(hook, form, size, second, third, caller);
+    if (!(alloc.quick && sample_skips(size)))
+        note_allocation(block, size, caller);
+    return block;
+}
+
+ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
+{
+    if (!alloc.quick || sample_may_have(block))
+        note_free(block, caller);
+    PASS_ON(alloc.next.free(block));
+}
+
+#if __SIZEOF_SIZE_T__ == 8 || defined(__s390__)
+#define SIZE "m"
+#else
+#define SIZE "j"
+#endif
+#define ALIGN "St11align_val_t"
+#define NOTHROW "RKSt9nothrow_t"
+
+#define OPERATORS(NEW, DELETE)                                                   \
+    NEW(new_plain, "_Znw" SIZE, PLAIN)                                           \
+    NEW(new_nothrow, "_Znw" SIZE NOTHROW, DERIVED)                               \
+    NEW(new_aligned, "_Znw" SIZE ALIGN, ALIGNED)                                 \
+    NEW(new_aligned_nothrow, "_Znw" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)       \
+    NEW(new_array, "_Zna" SIZE, DERIVED)                                         \
+    NEW(new_array_nothrow, "_Zna" SIZE NOTHROW, DERIVED)                         \
+    NEW(new_array_aligned, "_Zna" SIZE ALIGN, ALIGNED | DERIVED)                 \
+    NEW(new_array_aligned_nothrow, "_Zna" SIZE ALIGN NOTHROW, ALIGNED | DERIVED) \
+    DELETE(delete_plain, "_ZdlPv", PLAIN)                                        \
+    DELETE(delete_sized, "_ZdlPv" SIZE, DERIVED)                                 \
+    DELETE(delete_nothrow, "_ZdlPv" NOTHROW, DERIVED)                            \
+    DELETE(delete_aligned, "_ZdlPv" ALIGN, ALIGNED)                              \
+    DELETE(delete_sized_aligned, "_ZdlPv" SIZE ALIGN, DERIVED)                   \
+    DELETE(delete_aligned_nothrow, "_ZdlPv" ALIGN NOTHROW, DERIVED)              \
+    DELETE(delete_array, "_ZdaPv", DERIVED)                                      \
+    DELETE(delete_array_sized, "_ZdaPv" SIZE, DERIVED)                           \
+    DELETE(delete_array_nothrow, "_ZdaPv" NOTHROW, DERIVED)                      \
+    DELETE(delete_array_aligned, "_ZdaPv" ALIGN, DERIVED)                        \
+    DELETE(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGN, DERIVED)             \
+    DELETE(delete_array_aligned_nothrow, "_ZdaPv" ALIGN NOTHROW, DERIVED)
+
+#define HOOK(result, first_type, finish, call, function, symbol, form)                             \
+    static struct operator_hook function##_hook = {.name = symbol};                                \
+    LITL_API result function(first_type first, uintptr_t second, uintptr_t third) __asm__(symbol); \
+    result function(first_type first, uintptr_t second, uintptr_t third)                           \
+    {                                                                                              \
+        if (is_passed_on(&function##_hook, form)) { /* a jump, which leaves no frame of ours */    \
+            finish((__typeof__(&function))function##_hook.next)(first, second, third);             \
+        } else {                                                                                   \
+            finish call;                                                                           \
+        }                                                                                          \
+    }
+#define NEW_HOOK(function, symbol, form)                                                      \
+    HOOK(void *, size_t, return,                                                              \
+         hook_new(&function##_hook, form, first, second, third, &CALLER()), function, symbol, \
+         form)
+#define DELETE_HOOK(function, symbol, form) \
+    HOOK(void, void *, (void), hook_delete(first, &CALLER()), function, symbol, form)
+#define LIST(function, symbol, form) &function##_hook,
+
+OPERATORS(NEW_HOOK, DELETE_HOOK)
+
+static struct operator_hook *const hooks[] = {OPERATORS(LIST, LIST)};
+
+/* The operators of these allocators do what their malloc and free do. */
+static bool is_known_allocator(void)
+{
+    return alloc.allocator.size &&
+           (retries_through_malloc ||
+            range_has(alloc.allocator, (uintptr_t)alloc_find_next("tc_malloc")) ||
+            range_has(alloc.allocator, (uintptr_t)alloc_find_next("mi_malloc")));
+}
+
+void operators_resolve(void)
+{
+    bool has_any = alloc.has_operators = alloc_find_next(new_plain_hook.name);
+    struct range runtime =
+        modules_range_of(has_any ? (uintptr_t)alloc_find_next("_ZSt15get_new_handlerv") : 0);
+
+    retries_through_malloc =
+        alloc.allocator.size && range_has(alloc.allocator, (uintptr_t)alloc_find_next("mallctl"));
+    bool is_known = is_known_allocator();
+    for (size_t i = 0; i < COUNT_OF(hooks); i++) {
+        struct operator_hook *hook = hooks[i];
+        uintptr_t next = (uintptr_t)(hook->next = has_any ? alloc_find_next(hook->name) : NULL);
+
+        hook->owner = !next || range_has(runtime, next) ? OWNER_RUNTIME : OWNER_OTHER;
+        if (range_has(alloc.allocator, next) && is_known)
+            hook->owner = OWNER_ALLOCATOR;
+        else if (range_has(alloc.allocator, next))
+            hook->next = (void *)routes_hook_for(hook->name, function_named(hook->name), next);
+    }
+}
+
+void operators_pass_all_on(void)
+{
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        if (hooks[i]->next && hooks[i]->owner == OWNER_RUNTIME)
+            hooks[i]->owner = OWNER_OTHER;
+}
+
+bool operators_are_replaced_by(const struct dynamic *module)
+{
+    const char *name = dynamic_soname(module);
+
+    if (!strncmp(name, "libstdc++.", strlen("libstdc++.")) ||
+        !strncmp(name, "libc++", strlen("libc++")))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        if (dynamic_find(module, hooks[i]->name, false))
+            return true;
+    return false;
+}

@@ -1,0 +1,42 @@
+/* Between liblitl-mpi, which knows no MPI, and the module that is built for one ABI. */
+#ifndef PRELOAD_MPI_MODULE_H
+#define PRELOAD_MPI_MODULE_H
+
+#include <stdbool.h>
+
+#include "record/preload.h"
+
+/* Gives the address of a symbol of the process's MPI, or null. */
+typedef void *mpi_lookup_fn(const char *name);
+
+struct mpi_module {
+    /* Comes first. If it gives false, the MPI lacks a call and the module must not be used. */
+    bool (*bind)(mpi_lookup_fn *lookup);
+
+    /* Once `before_init` has been called, other ranks wait in `after_init` for this one. Either may
+     * be called again, as when a Fortran binding calls the C one. */
+    void (*before_init)(mpi_lookup_fn *lookup);
+    /* In between, as MPI is about to call PMIx_Commit. Takes that library's PMIx_Put and PMIx_Get.
+     */
+    void (*before_commit)(void *put, void *get);
+    void (*after_init)(void);
+
+    /* `comm` holds the handle, whether that is a pointer or an int. */
+    int (*merge)(uintptr_t comm, const char *archive, const char *trace);
+};
+
+LITL_API extern const struct mpi_module litl_private_mpi_module_;
+
+#define UNMEASURED "hosts will be aligned by the wall clock"
+
+static inline void mpi_warn(const char *problem, const char *consequence)
+{
+    struct guard guard;
+
+    if (!litl_private_services_.guard_enter(&guard))
+        return;
+    litl_private_services_.warn_once(NULL, "%s; %s", problem, consequence);
+    litl_private_services_.guard_leave(&guard);
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* Brings the hooks to calls that the loader binds elsewhere, as each module is loaded. */
+#ifndef PRELOAD_RUNTIME_BIND_H
+#define PRELOAD_RUNTIME_BIND_H
+
+#include "preload/runtime/hooks.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Takes the modules that came with the program. */
+void bind_start(void);
+
+/* Call before using what is known of modules, from a callback of dl_iterate_phdr. */
+void bind_forget_unloaded(const struct dl_phdr_info *info);
+
+/* Whether a module that is being loaded will be taken before its code runs. */
+bool bind_will_take(const struct dl_phdr_info *info);
+
+/* Notes the calls that went unseen because a module was not taken, or a GOT was rewritten. */
+void bind_finish(void);
+
+#pragma GCC visibility pop
+
+#endif

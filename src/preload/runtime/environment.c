@@ -1,0 +1,225 @@
+/* Puts the recorder's variables back into the environment of a program that this one starts, or
+ * takes its libraries out. */
+#include "config.h"
+
+#include "preload/runtime/environment.h"
+
+#include <dlfcn.h>
+#include <paths.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "preload/runtime/hooks.h"
+#include "preload/runtime/preload_list.h"
+
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define MAX_KEPT 64
+#define MAX_ENTRIES 16384 /* more would take too much of the stack */
+
+static struct {
+    const char *entries[MAX_KEPT];
+    size_t count;
+    const char *library;  /* our own entry of LD_PRELOAD */
+    const char *recorder; /* that of liblitl; empty if it has none */
+    char first_pid[64];
+    char text[32 << 10];
+    size_t used;
+} kept;
+
+static const char *keep_text(const char *text)
+{
+    size_t size = strlen(text) + 1;
+
+    if (size > sizeof kept.text - kept.used)
+        return NULL;
+    kept.used += size;
+    return memcpy(kept.text + kept.used - size, text, size);
+}
+
+static void keep_entry(const char *entry)
+{
+    if (kept.count < MAX_KEPT && (kept.entries[kept.count] = keep_text(entry)))
+        kept.count++;
+}
+
+static bool is_read_by_recorder(const char *entry)
+{
+    static const char *const starts[] = {
+        "BUFFER_",          "CHECK_STACKS=",  "CHILDREN=",       "COMPRESS=",      "DEPTH=",
+        "EVENT_STACKS=",    "FREE_STACKS=",   "MPI_EVERY_RANK=", "OUTPUT=",        "PAUSED=",
+        "PORTABLE=",        "RANKS=",         "RECORD_",         "SAMPLE=",        "SNAPSHOT=",
+        "SNAPSHOT_SIGNAL=", "THREAD_SAFETY=", "TID_RECORDING=",  "TIMING_METHOD=", "TOGGLE_SIGNAL=",
+        "TOPOLOGY="};
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (!strncmp(entry + strlen("LITL_"), starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
+static void keep_variables(bool of_recorder)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (!strncmp(*entry, "LITL_", 5) && (*entry)[strspn(*entry, NAME_LETTERS)] == '=' &&
+            is_read_by_recorder(*entry) == of_recorder)
+            keep_entry(*entry);
+}
+
+static void keep_libraries(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    Dl_info info;
+
+    if (!preload || !dladdr(&kept, &info))
+        return;
+    kept.library = keep_text(info.dli_fname);
+    if (dladdr(&litl_private_services_, &info) && strstr(preload, info.dli_fname))
+        kept.recorder = keep_text(info.dli_fname);
+    if (!kept.recorder)
+        kept.recorder = "";
+}
+
+/* Room is limited, so what recording needs comes first. */
+void environment_remember(void)
+{
+    keep_libraries();
+    if (!getenv(FIRST_PID_VARIABLE)) {
+        snprintf(kept.first_pid, sizeof kept.first_pid, FIRST_PID_VARIABLE "=%ld", (long)getpid());
+        keep_entry(kept.first_pid);
+    }
+    keep_variables(true);
+    keep_variables(false);
+}
+
+static size_t count_entries(char *const *entries)
+{
+    size_t count = 0;
+
+    while (entries && entries[count])
+        count++;
+    return count;
+}
+
+/* Not by putenv, whose allocation would pass for the program's. */
+void children_mark_first_process(void)
+{
+    size_t count = count_entries(environ);
+    char **entries = kept.first_pid[0] ? alloc_pages((count + 2) * sizeof *entries) : NULL;
+
+    if (!entries)
+        return;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = environ[i];
+    entries[count] = kept.first_pid;
+    environ = entries;
+}
+
+/* The index of the entry with the same name, or `count`. */
+static size_t find_entry(char *const *entries, size_t count, const char *like)
+{
+    size_t at = 0;
+
+    while (at < count && strncmp(entries[at], like, strcspn(like, "=") + 1) != 0)
+        at++;
+    return at;
+}
+
+bool environment_can_preload(void)
+{
+    return !kept.library || !access(kept.library, R_OK);
+}
+
+bool environment_is_of_other_run(char *const *entries)
+{
+    static const char name[] = RECORD_FOLDER_VARIABLE "=";
+    size_t count = count_entries(entries), theirs = find_entry(entries, count, name),
+           ours = find_entry((char *const *)kept.entries, kept.count, name);
+
+    return theirs < count && ours < kept.count && strcmp(entries[theirs], kept.entries[ours]) != 0;
+}
+
+size_t environment_room(char *const *entries, bool is_traced)
+{
+    size_t count = count_entries(entries), preload = find_entry(entries, count, PRELOAD);
+    const char *old = preload < count ? entries[preload] : "";
+
+    if (!kept.library)
+        return 0;
+    bool is_right = (strstr(old, path_base(kept.library)) != NULL) == is_traced;
+    for (size_t i = 0; is_traced && is_right && i < kept.count; i++)
+        is_right = find_entry(entries, count, kept.entries[i]) < count;
+    if (is_right)
+        return 0;
+    if (count > MAX_ENTRIES)
+        return ENVIRONMENT_TOO_LONG;
+    return (count + kept.count + 2) * sizeof(char *) + strlen(old) + strlen(kept.library) +
+           strlen(kept.recorder) + sizeof PRELOAD + 2;
+}
+
+char *const *environment_adapt(char *const *given, bool is_traced, void *room)
+{
+    size_t count = count_entries(given);
+    char **entries = room, *text = (char *)(entries + count + kept.count + 2);
+
+    for (size_t i = 0; i < count; i++)
+        entries[i] = given[i];
+    for (size_t i = 0; is_traced && i < kept.count; i++)
+        if (find_entry(entries, count, kept.entries[i]) == count)
+            entries[count++] = (char *)kept.entries[i];
+    size_t preload = find_entry(entries, count, PRELOAD);
+    const char *others = preload < count ? entries[preload] + strlen(PRELOAD) : "";
+    if (!is_traced) {
+        stpcpy(stpcpy(text, PRELOAD), others);
+        preload_list_remove_ours(text + strlen(PRELOAD));
+        entries[preload] = text;
+    } else if (!strstr(others, path_base(kept.library))) {
+        char *end = stpcpy(stpcpy(text, PRELOAD), kept.library);
+
+        end = stpcpy(stpcpy(end, *kept.recorder ? ":" : ""), kept.recorder);
+        stpcpy(stpcpy(end, *others ? ":" : ""), others);
+        entries[preload] = text;
+        count += preload == count;
+    }
+    entries[count] = NULL;
+    return entries;
+}
+
+/* Writes at most 4 bytes for each of the text's, and 3 more. */
+static char *put_quoted(char *to, const char *text)
+{
+    *to++ = '\'';
+    for (; *text; text++)
+        if (*text == '\'')
+            to = stpcpy(to, "'\\''");
+        else
+            *to++ = *text;
+    return stpcpy(to, "'");
+}
+
+void script_free(const struct script *script)
+{
+    alloc_free_pages(script->text, script->size);
+}
+
+struct script script_for(const char *command, char *const *given, char *const *entries)
+{
+    const size_t longest_argument = 128 << 10;
+    struct script script = {0};
+    size_t count = count_entries(given);
+    script.size = 4 * strlen(command) + 64;
+    for (size_t i = 0; entries[i]; i++)
+        script.size += 4 * strlen(entries[i]) + 4;
+    if (!(script.text = alloc_pages(script.size)))
+        return script;
+    char *to = stpcpy(script.text, "export");
+    for (size_t i = 0; entries[i]; i++)
+        if (i >= count || entries[i] != given[i])
+            to = put_quoted(stpcpy(to, " "), entries[i]);
+    to = stpcpy(put_quoted(stpcpy(to, "; exec " _PATH_BSHELL " -c "), command), " sh");
+    if ((size_t)(to - script.text) < longest_argument)
+        return script;
+    script_free(&script);
+    return (struct script){0};
+}

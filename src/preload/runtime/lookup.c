@@ -1,0 +1,226 @@
+/* Looks names up in the loaded modules' own symbol tables. */
+#include "config.h"
+
+#include "preload/runtime/lookup.h"
+
+#include <errno.h>
+
+#include "base/path.h"
+#include "preload/runtime/libc.h"
+
+#define MAX_SCOPE 1024
+
+/* The linker defines these. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _etext[] __attribute__((visibility("hidden")));
+
+static struct {
+    const struct link_map *own, *last;
+    size_t count;
+} initial;
+
+/* The first call comes before any dlopen, since that allocates. */
+static const struct link_map *own_map(void)
+{
+    if (likely(initial.own))
+        return initial.own;
+    for (const struct link_map *map = libc_first_module(); map; map = map->l_next) {
+        if (map->l_ld == _DYNAMIC)
+            initial.own = map;
+        initial.last = map;
+        initial.count++;
+    }
+    return initial.own;
+}
+
+static const struct link_map *next_initial(const struct link_map *map)
+{
+    return map == initial.last ? NULL : map->l_next;
+}
+
+static void *find_in(const struct link_map *map, const char *name, bool even_hidden)
+{
+    struct dynamic dynamic = dynamic_of(map);
+    const ElfW(Sym) *symbol = dynamic_find(&dynamic, name, false);
+
+    if (!symbol && even_hidden)
+        symbol = dynamic_find(&dynamic, name, true);
+    if (!symbol)
+        return NULL;
+    void *address = (void *)(map->l_addr + symbol->st_value);
+    return (symbol->st_info & 15) == STT_GNU_IFUNC ? libc_call_resolver(address) : address;
+}
+
+static void *find_from(const struct link_map *map, const char *name, bool even_hidden)
+{
+    void *found = NULL;
+
+    for (; map && !found; map = next_initial(map))
+        found = find_in(map, name, even_hidden);
+    return found;
+}
+
+void *alloc_find_next(const char *name)
+{
+    return find_from(next_initial(own_map()), name, false);
+}
+
+void *lookup_first(const char *name)
+{
+    own_map();
+    return find_from(libc_first_module(), name, true);
+}
+
+void *lookup_own(const char *name)
+{
+    return find_in(own_map(), name, true);
+}
+
+const struct link_map *lookup_module_before_us(const char *name)
+{
+    for (const struct link_map *map = libc_first_module(); map != own_map(); map = map->l_next)
+        if (find_in(map, name, false))
+            return map;
+    return NULL;
+}
+
+bool lookup_is_before_us(const struct dynamic *module)
+{
+    for (const struct link_map *map = libc_first_module(); map != own_map(); map = map->l_next)
+        if (map->l_ld == module->entries)
+            return true;
+    return false;
+}
+
+bool lookup_is_defined_between(const struct dynamic *module, const char *name)
+{
+    bool is_defined = false;
+
+    for (const struct link_map *map = own_map()->l_prev; map; map = map->l_prev) {
+        if (map->l_ld == module->entries)
+            return is_defined;
+        is_defined |= find_in(map, name, false) != NULL;
+    }
+    return false;
+}
+
+size_t lookup_initial_count(void)
+{
+    own_map();
+    return initial.count;
+}
+
+bool lookup_is_ours(uintptr_t address)
+{
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_etext;
+}
+
+static const char *text_at(const struct dynamic *dynamic, uintptr_t offset)
+{
+    return (const char *)dynamic_address(dynamic, DT_STRTAB) + offset;
+}
+
+/* The module that an entry of another's dynamic section asks for, or null. */
+static const struct link_map *needed_by(const struct dynamic *dynamic, const ElfW(Dyn) * entry)
+{
+    if (entry->d_tag != DT_NEEDED && entry->d_tag != DT_FILTER && entry->d_tag != DT_AUXILIARY)
+        return NULL;
+    const char *name = path_base(text_at(dynamic, entry->d_un.d_val));
+    for (const struct link_map *map = libc_first_module(); map; map = map->l_next)
+        if (!strcmp(path_base(map->l_name), name))
+            return map;
+    for (const struct link_map *map = libc_first_module(); map; map = map->l_next) {
+        struct dynamic other = dynamic_of(map);
+
+        if (!strcmp(dynamic_soname(&other), name))
+            return map;
+    }
+    return NULL;
+}
+
+static bool needs(const struct link_map *map, const struct link_map *needed)
+{
+    struct dynamic dynamic = dynamic_of(map);
+    const char *name = path_base(needed->l_name);
+
+    for (const ElfW(Dyn) *entry = dynamic.entries; entry && entry->d_tag; entry++)
+        if (entry->d_tag == DT_NEEDED &&
+            !strcmp(path_base(text_at(&dynamic, entry->d_un.d_val)), name))
+            return needed_by(&dynamic, entry) == needed;
+    return false;
+}
+
+/* The library that dlopen was asked for: any other was loaded because an earlier one needs it. */
+static const struct link_map *root_of(const struct dynamic *module)
+{
+    const struct link_map *root = initial.last;
+
+    while (root && root->l_ld != module->entries)
+        root = root->l_next;
+    for (const struct link_map *map = root; map && map != initial.last; map = map->l_prev)
+        if (map != root && needs(map, root))
+            root = map;
+    return root;
+}
+
+/* Breadth first from the root. The order is worked out only as far as the search goes. */
+void *lookup_local(const struct dynamic *module, const char *name)
+{
+    static const struct link_map *scope[MAX_SCOPE];
+    size_t count = (scope[0] = root_of(module)) != NULL;
+    void *found = count ? find_in(scope[0], name, true) : NULL;
+
+    for (size_t i = 0; i < count && !found; i++) {
+        struct dynamic dynamic = dynamic_of(scope[i]);
+
+        for (const ElfW(Dyn) *entry = dynamic.entries; entry && entry->d_tag && !found; entry++) {
+            const struct link_map *map = needed_by(&dynamic, entry);
+
+            for (size_t known = 0; map && known < count; known++)
+                map = scope[known] == map ? NULL : map;
+            if (map && count < MAX_SCOPE)
+                found = find_in(scope[count++] = map, name, true);
+        }
+    }
+    return found;
+}
+
+static struct range range_of(const struct dl_phdr_info *info)
+{
+    uintptr_t start = UINTPTR_MAX, end = 0;
+
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++)
+        if (at->p_type == PT_LOAD) {
+            start = MIN(start, at->p_vaddr);
+            end = MAX(end, at->p_vaddr + at->p_memsz);
+        }
+    return (struct range){info->dlpi_addr + start, end > start ? end - start : 0};
+}
+
+struct located lookup_describe(const struct dl_phdr_info *info, size_t index)
+{
+    return (struct located){
+        range_of(info), dynamic_read(info),
+        info->dlpi_name && *info->dlpi_name ? info->dlpi_name : program_invocation_name, index};
+}
+
+static int match_address(struct dl_phdr_info *info, size_t size, void *context)
+{
+    struct located *located = context;
+
+    (void)size;
+    if (!range_has(range_of(info), located->range.start)) {
+        located->index++;
+        return 0;
+    }
+    *located = lookup_describe(info, located->index);
+    return 1;
+}
+
+struct located lookup_address(uintptr_t address)
+{
+    struct located located = {.range = {address, 0}, .path = "code in no library"};
+
+    dl_iterate_phdr(match_address, &located);
+    return located;
+}

@@ -1,0 +1,110 @@
+/* Parses the variables of liblitl-alloc. */
+#include "config.h"
+
+#include "preload/runtime/options.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "base/parse.h"
+#include "format/snapshot.h"
+
+static bool parse_depth(const char *text, uint64_t *value)
+{
+    return parse_number(text, value) && *value <= MAX_DEPTH;
+}
+
+static bool parse_interval(const char *text, uint64_t *value)
+{
+    return parse_size(text, value) && *value <= (uint64_t)1 << 40;
+}
+
+static bool parse_on_off(const char *text, uint64_t *value)
+{
+    bool on = false, is_valid = parse_switch(text, &on);
+
+    *value = on;
+    return is_valid;
+}
+
+static bool parse_signal(const char *text, uint64_t *value)
+{
+    static const struct {
+        const char *name;
+        int number;
+    } signals[] = {{"sigusr1", SIGUSR1}, {"sigusr2", SIGUSR2},   {"sighup", SIGHUP},
+                   {"sigurg", SIGURG},   {"sigwinch", SIGWINCH}, {"sigprof", SIGPROF}};
+    bool is_number = parse_number(text, value);
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (is_number ? *value == (uint64_t)signals[i].number
+                      : parse_is_word(text, signals[i].name) ||
+                            parse_is_word(text, signals[i].name + 3)) {
+            *value = (uint64_t)signals[i].number;
+            return true;
+        }
+    return is_number && *value >= (uint64_t)SIGRTMIN && *value <= (uint64_t)SIGRTMAX;
+}
+
+static bool parse_causes(const char *text, uint64_t *value)
+{
+    *value = 0;
+    do {
+        size_t size = strcspn(text, ",");
+        char word[32] = "";
+
+        memcpy(word, text, MIN(size, sizeof word - 1));
+        unsigned cause = parse_is_word(word, "call")     ? CAUSE_CALL
+                         : parse_is_word(word, "signal") ? CAUSE_SIGNAL
+                         : parse_is_word(word, "exit")   ? CAUSE_EXIT
+                                                         : 0;
+        if (!cause)
+            return false;
+        *value |= cause;
+        text += size;
+    } while (*text++);
+    return true;
+}
+
+#define SIGNALS "USR1, USR2, HUP, URG, WINCH, PROF or a real-time signal's number"
+#define AT(member) offsetof(struct options, member)
+const struct option_rule option_rules[OPTION_COUNT] = {
+    [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, AT(depth),
+                      DEFAULT_DEPTH},
+    [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval, AT(sample),
+                       0},
+    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL", SIGNALS, parse_signal, AT(toggle_signal), 0},
+    [OPTION_CHILDREN] = {"LITL_CHILDREN", "on or off", parse_on_off, AT(children), 1},
+    [OPTION_PAUSED] = {"LITL_PAUSED", "on or off", parse_on_off, AT(paused), 0},
+    [OPTION_FREE_STACKS] = {"LITL_FREE_STACKS", "on or off", parse_on_off, AT(free_stacks), 0},
+    [OPTION_EVENT_STACKS] = {"LITL_EVENT_STACKS", "on or off", parse_on_off, AT(event_stacks), 0},
+    [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off, AT(check_stacks), 0},
+    [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
+                         parse_causes, AT(snapshots), 0},
+    [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal, AT(snapshot_signal),
+                                0}};
+
+void options_read(struct options *options,
+                  void (*complain)(const struct option_rule *, const char *))
+{
+    for (const struct option_rule *rule = option_rules; rule < option_rules + OPTION_COUNT;
+         rule++) {
+        const char *text = getenv(rule->variable);
+        bool is_given = text && !parse_is_word(text, "");
+        uint64_t value = rule->fallback;
+
+        if (is_given && !rule->parse(text, &value)) {
+            value = rule->fallback;
+            if (complain)
+                complain(rule, text);
+        }
+        memcpy((char *)options + rule->offset, &value, sizeof value);
+    }
+    if (options->paused && !options->toggle_signal)
+        options->toggle_signal = SIGUSR2;
+    if (options->snapshot_signal)
+        options->snapshots |= CAUSE_SIGNAL;
+    else if (options->snapshots & CAUSE_SIGNAL)
+        options->snapshot_signal = options->toggle_signal == SIGUSR1 ? SIGUSR2 : SIGUSR1;
+}

@@ -1,0 +1,49 @@
+/* The variables that steer liblitl-alloc, which litl_record sets from its options. */
+#ifndef PRELOAD_RUNTIME_OPTIONS_H
+#define PRELOAD_RUNTIME_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DEFAULT_DEPTH 512
+#define MAX_DEPTH 4096
+
+/* The process id of the first process, as it is passed to the others. */
+#define FIRST_PID_VARIABLE "LITL_RECORD_PID"
+
+struct options {
+    uint64_t depth, sample;
+    uint64_t toggle_signal, snapshot_signal;
+    uint64_t snapshots;                                                 /* of enum snapshot_cause */
+    uint64_t children, paused, free_stacks, event_stacks, check_stacks; /* switches */
+};
+
+struct option_rule {
+    const char *variable;
+    const char *expected; /* in words that follow "is not" */
+    bool (*parse)(const char *text, uint64_t *value);
+    unsigned offset; /* in struct options */
+    uint64_t fallback;
+};
+
+enum option_name {
+    OPTION_DEPTH,
+    OPTION_SAMPLE,
+    OPTION_TOGGLE_SIGNAL,
+    OPTION_CHILDREN,
+    OPTION_PAUSED,
+    OPTION_FREE_STACKS,
+    OPTION_EVENT_STACKS,
+    OPTION_CHECK_STACKS,
+    OPTION_SNAPSHOT,
+    OPTION_SNAPSHOT_SIGNAL,
+    OPTION_COUNT
+};
+
+extern const struct option_rule option_rules[OPTION_COUNT];
+
+/* Reads the environment, and calls `complain`, if given, for each value that makes no sense. */
+void options_read(struct options *options,
+                  void (*complain)(const struct option_rule *, const char *));
+
+#endif

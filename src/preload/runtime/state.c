@@ -1,0 +1,82 @@
+/* The state of liblitl-alloc, and the services that go around its own hooks. */
+#include "config.h"
+
+#include "preload/runtime/state.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/pages.h"
+
+struct alloc alloc;
+THREAD_LOCAL bool alloc_is_passing_on;
+THREAD_LOCAL unsigned alloc_slow_calls;
+
+void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
+                             int64_t offset)
+{
+#if defined(SYS_mmap2)
+    return (void *)syscall(SYS_mmap2, wanted, size, protection, flags, fd, (long)(offset / 4096));
+#elif defined(__s390x__)
+    return (void *)syscall(SYS_mmap,
+                           (long[]){(long)wanted, (long)size, protection, flags, fd, offset});
+#else
+    return (void *)syscall(SYS_mmap, wanted, size, protection, flags, fd, offset);
+#endif
+}
+
+void *alloc_pages(size_t size)
+{
+    int saved = errno;
+    void *pages = mapping_by_system_call(NULL, size, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | PAGES_ANONYMOUS, -1, 0);
+
+    errno = saved;
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *alloc_resize_pages(void *pages, size_t size, size_t new_size)
+{
+    if (!pages)
+        return alloc_pages(new_size);
+    int saved = errno;
+    pages = (void *)syscall(SYS_mremap, pages, size, new_size, MREMAP_MAYMOVE);
+    errno = saved;
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void alloc_free_pages(void *pages, size_t size)
+{
+    if (pages)
+        syscall(SYS_munmap, pages, size);
+}
+
+/* musl allocates for each handler, and that block is not the program's. */
+void alloc_on_fork(void (*in_child)(void))
+{
+#ifdef __GLIBC__
+    pthread_atfork(NULL, NULL, in_child);
+#else
+    struct guard guard;
+    bool is_guarded = recorder.guard_enter(&guard);
+
+    pthread_atfork(NULL, NULL, in_child);
+    if (is_guarded)
+        recorder.guard_leave(&guard);
+#endif
+}
+
+bool signal_is_echo(struct echo *echo, int sender)
+{
+    const int64_t echo_ms = 100;
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    pid_t other = atomic_exchange(&echo->last_sender, sender), parent = getppid();
+    bool is_soon = ms - atomic_exchange(&echo->last_ms, ms) < echo_ms;
+    return alloc.is_under_record && is_soon && (sender == parent) != (other == parent);
+}

@@ -1,0 +1,237 @@
+/* Finds the threads in /proc, and holds each in a signal handler. */
+#include "config.h"
+
+#include "preload/snapshot/stop_threads.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/counter.h"
+#include "base/thread_id.h"
+
+/* Our own guards block signals too, and so does the C library as threads start and end, but not for
+ * long. A thread that waits for a processor or a disk gets more time. */
+#define SLEEP_PATIENCE 100000000
+#define CPU_PATIENCE 50000000
+#define LONGEST_PATIENCE ((int64_t)3000000000)
+
+enum { FUTEX_WAIT_HERE = 128, FUTEX_WAKE_HERE = 129 };
+
+/* Never freed, since a thread that was given up on may still answer. */
+static struct stopped_thread *threads;
+static _Atomic size_t thread_count;
+static atomic_uint resumptions;
+static int stop_signal;
+static struct sigaction programs_action;
+static bool may_be_pending;
+
+void world_nap(long nanoseconds)
+{
+    syscall(SYS_nanosleep, &(long[]){0, nanoseconds}, NULL);
+}
+
+static void on_stop(int number, siginfo_t *info, void *signal_context)
+{
+    int saved = errno;
+    pid_t tid = (pid_t)thread_id();
+
+    (void)number, (void)info;
+    for (size_t i = 0; i < thread_count; i++) {
+        enum standing asked = THREAD_ASKED;
+
+        if (threads[i].tid != tid ||
+            !atomic_compare_exchange_strong(&threads[i].standing, &asked, THREAD_STOPPING))
+            continue;
+        context_from_signal(&threads[i].context, signal_context);
+        unsigned round = resumptions;
+        threads[i].standing = THREAD_STOPPED;
+        while (resumptions == round)
+            syscall(SYS_futex, &resumptions, FUTEX_WAIT_HERE, round, NULL);
+        break;
+    }
+    errno = saved;
+}
+
+/* The highest real-time signal that the program has left alone. */
+static void claim_signal(void)
+{
+    /* A goroutine's or a fibre's stack may be too small for the signal's frame. */
+    struct sigaction ours = {.sa_sigaction = on_stop,
+                             .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+
+    sigfillset(&ours.sa_mask);
+    for (int number = SIGRTMAX; !stop_signal && number >= SIGRTMIN; number--)
+        if (!sigaction(number, NULL, &programs_action) && programs_action.sa_handler == SIG_DFL &&
+            !sigaction(number, &ours, NULL))
+            stop_signal = number;
+}
+
+/* Ignoring a signal discards it where it is still pending. */
+static void release_signal(void)
+{
+    struct sigaction now;
+
+    if (stop_signal && !sigaction(stop_signal, NULL, &now) && now.sa_sigaction == on_stop) {
+        if (may_be_pending)
+            sigaction(stop_signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        sigaction(stop_signal, &programs_action, NULL);
+    }
+    stop_signal = 0;
+    may_be_pending = false;
+}
+
+static int64_t cpu_time_of(pid_t tid)
+{
+    const unsigned of_one_thread = 6;
+    struct timespec time = {0};
+
+    clock_gettime((clockid_t)(~(unsigned)tid << 3 | of_one_thread), &time);
+    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static char text[8192];
+
+static bool read_task_file(pid_t tid, const char *name)
+{
+    snprintf(text, sizeof text, "/proc/self/task/%ld/%s", (long)tid, name);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+
+    if (fd >= 0)
+        close(fd);
+    text[MAX(size, 0)] = '\0';
+    return size > 0;
+}
+
+static void list_new_threads(struct world *world)
+{
+    int fd = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    _Alignas(8) static char entries[8192];
+
+    world->is_cut |= fd < 0;
+    for (long size; fd >= 0 && (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
+        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            pid_t tid = (pid_t)strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
+            size_t known = 0;
+
+            while (known < thread_count && threads[known].tid != tid)
+                known++;
+            if (!tid || known < thread_count || (world->is_cut |= known == WORLD_MAX_THREADS))
+                continue;
+            threads[known].tid = tid;
+            threads[known].first_seen = clock_now();
+            threads[known].first_cpu_time = cpu_time_of(tid);
+            threads[known].standing = THREAD_NEW;
+            thread_count = known + 1;
+        }
+    if (fd >= 0)
+        close(fd);
+}
+
+/* A thread that waits in a system call shows its arguments, then its stack pointer. */
+static void load_without_stopping(struct stopped_thread *thread)
+{
+    struct context *context = &thread->context;
+    char *at = text;
+
+    context->stack_pointer = context->handle = context->register_count = 0;
+    if (!read_task_file(thread->tid, "syscall"))
+        return;
+    while (context->register_count < 8 && (at = strstr(at, " 0x")))
+        context->registers[context->register_count++] = (uintptr_t)strtoull(at, &at, 16);
+    if (context->register_count >= 2)
+        context->stack_pointer = context->registers[context->register_count -= 2];
+}
+
+/* Gives the letter of its state. One that blocks the signal, or waits for signals, might take it
+ * for a message of its own. */
+static char examine(pid_t tid, bool *would_hear)
+{
+    const char *line;
+
+    if (!read_task_file(tid, "status") || !(line = strstr(text, "\nState:\t")))
+        return 'X';
+    char state = line[strlen("\nState:\t")];
+    *would_hear =
+        stop_signal && (line = strstr(text, "\nSigBlk:")) &&
+        !(strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (stop_signal - 1) % 64 & 1) &&
+        !(read_task_file(tid, "syscall") && strtol(text, NULL, 10) == SYS_rt_sigtimedwait);
+    return state;
+}
+
+/* False while it may yet stop. A sleeper may be waiting for a lock whose owner is held up, so its
+ * time counts from when any thread last was. */
+static bool settle(struct stopped_thread *thread, int64_t start, int64_t *last_held_up)
+{
+    enum standing standing = thread->standing;
+    bool would_hear = false;
+
+    if (standing > THREAD_ASKED)
+        return standing != THREAD_STOPPING;
+    char state = examine(thread->tid, &would_hear);
+    int64_t now = clock_now();
+    if (state == 'Z' || state == 'X')
+        return atomic_compare_exchange_strong(&thread->standing, &standing, THREAD_GONE);
+    if (standing == THREAD_NEW && would_hear) {
+        thread->standing = THREAD_ASKED;
+        *last_held_up = now;
+        syscall(SYS_tgkill, getpid(), thread->tid, stop_signal);
+        return false;
+    }
+    bool is_busy = cpu_time_of(thread->tid) - thread->first_cpu_time > CPU_PATIENCE;
+    if (!is_busy && (state == 'R' || state == 'D'))
+        *last_held_up = now;
+    if ((!is_busy && now - start < LONGEST_PATIENCE &&
+         now - MAX(*last_held_up, thread->first_seen) < SLEEP_PATIENCE) ||
+        !atomic_compare_exchange_strong(&thread->standing, &standing, THREAD_MISSED))
+        return false;
+    may_be_pending |= standing == THREAD_ASKED;
+    load_without_stopping(thread);
+    return true;
+}
+
+bool world_stop(struct world *world, const struct context *own)
+{
+    int64_t start = clock_now(), last_held_up = start;
+
+    if (!threads && !(threads = alloc_pages(WORLD_MAX_THREADS * sizeof *threads)))
+        return false;
+    *world = (struct world){.threads = threads};
+    threads->tid = (pid_t)thread_id();
+    threads->standing = THREAD_STOPPED;
+    threads->context = *own;
+    thread_count = 1;
+    /* Threads may start others until they stop, so the list is read until it stays the same. */
+    for (bool is_settled = false;;) {
+        size_t known = thread_count;
+        int64_t waited = clock_now() - start;
+
+        if (waited < LONGEST_PATIENCE)
+            list_new_threads(world);
+        if (thread_count == known && (is_settled || known == 1))
+            break;
+        claim_signal();
+        is_settled = true;
+        for (size_t i = 1; i < thread_count; i++)
+            is_settled &= settle(&threads[i], start, &last_held_up);
+        if (!is_settled)
+            world_nap(waited < 2000000 ? 50000 : 1000000);
+    }
+    world->count = thread_count;
+    return true;
+}
+
+void world_resume(void)
+{
+    release_signal();
+    thread_count = 0;
+    resumptions++;
+    syscall(SYS_futex, &resumptions, FUTEX_WAKE_HERE, INT_MAX);
+}

@@ -1,0 +1,64 @@
+/* Stops the process's other threads with a signal, and learns their registers. One thread at a time
+ * may do so, with its own signals blocked. Nothing here allocates or takes a lock. */
+#ifndef PRELOAD_SNAPSHOT_STOP_THREADS_H
+#define PRELOAD_SNAPSHOT_STOP_THREADS_H
+
+#include <sys/types.h>
+
+#include "preload/runtime/state.h"
+
+#pragma GCC visibility push(hidden)
+
+#define WORLD_MAX_THREADS 16384
+#define CONTEXT_MAX_REGISTERS 272
+
+/* What is not known is 0. */
+struct context {
+    uintptr_t stack_pointer, handle;
+    size_t register_count;
+    uintptr_t registers[CONTEXT_MAX_REGISTERS];
+};
+
+enum standing {
+    THREAD_NEW,
+    THREAD_ASKED,
+    THREAD_STOPPING,
+    THREAD_STOPPED,
+    THREAD_MISSED,
+    THREAD_GONE
+};
+
+struct stopped_thread {
+    pid_t tid;
+    _Atomic enum standing standing;
+    int64_t first_seen, first_cpu_time;
+    struct context context;
+};
+
+struct world {
+    struct stopped_thread *threads; /* the caller is the first */
+    size_t count;
+    bool is_cut;
+};
+
+/* Gives up on a thread that blocks the signal, or does not answer in time. False if there
+ * is no memory, and nothing is stopped. */
+bool world_stop(struct world *world, const struct context *own);
+void world_resume(void);
+
+/* Call once, before context_from_signal. */
+void context_start(void);
+
+/* The interrupted code's, from a signal handler's third argument. */
+void context_from_signal(struct context *context, const void *signal_context);
+
+/* That of the frame at `stack_pointer` in the calling thread, or if that is 0 of the one that has
+ * called exit(). It may take the loader's lock. */
+void context_from_stack(struct context *context, uintptr_t stack_pointer);
+
+/* A sleep that is no cancellation point. */
+void world_nap(long nanoseconds);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,282 @@
+/* Decides when a snapshot may be taken, and takes it: on a call, a signal or the exit. */
+#include "config.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/counter.h"
+#include "base/thread_id.h"
+#include "preload/snapshot/roots_chunk.h"
+#include "preload/snapshot/snapshot.h"
+
+#define MOVE_PATIENCE 2000000000
+#define HANDLER_PATIENCE 20000000
+#define RETRY_NANOSECONDS 2000000
+#define RETRIES_MAX 200
+#define SIGNAL_STACK_MIN ((size_t)24 << 10)
+
+atomic_bool snapshots_are_on;
+static bool was_on_from_the_start;
+static pid_t owner; /* a child of vfork shares all of this, and must leave it alone */
+
+static atomic_bool is_taking;
+static atomic_uint move_count;
+static THREAD_LOCAL volatile unsigned own_moves;
+static THREAD_LOCAL volatile bool is_put_off; /* a signal came amid a move of this thread */
+static uint32_t taken_count;
+
+void snapshot_begin_move(void)
+{
+    int saved = errno;
+
+    own_moves++;
+    /* Sequentially consistent, as in take: one of the two sees the other. */
+    for (move_count++; is_taking && own_moves == 1 && owner == getpid(); move_count++) {
+        move_count--;
+        world_nap(200000);
+    }
+    errno = saved;
+}
+
+void snapshot_end_move(void)
+{
+    move_count--;
+    if (!--own_moves && is_put_off) {
+        int saved = errno;
+
+        is_put_off = false;
+        raise((int)alloc.options.snapshot_signal);
+        errno = saved;
+    }
+}
+
+bool snapshot_begin_exec(void)
+{
+    if (!snapshots_on() || owner != getpid())
+        return false;
+    snapshot_begin_move();
+    return true;
+}
+
+static bool wait_for_moves(int64_t patience)
+{
+    for (int64_t start = clock_now(); move_count > own_moves; world_nap(20000))
+        if (clock_now() - start > patience)
+            return false;
+    return !own_moves;
+}
+
+static void warn_of_running_threads(const struct world *world)
+{
+    static atomic_bool given;
+
+    for (size_t i = 0; i < world->count; i++)
+        if (world->threads[i].standing == THREAD_MISSED)
+            recorder.warn_once(&given,
+                               "thread %ld could not be stopped for a snapshot (it may block "
+                               "signals); what it changes meanwhile may look lost",
+                               (long)world->threads[i].tid);
+}
+
+/* The mark is stamped while nothing moves, so the events before it made exactly this heap. */
+static int write_snapshot(const struct world *world, enum snapshot_cause cause, unsigned flags,
+                          litl_id_t mark, int64_t start)
+{
+    const uint64_t number = ++taken_count;
+    struct scan *scan = alloc_pages(sizeof *scan);
+    struct guard guard;
+    int result = -ENOMEM;
+
+    put_words(litl_gate_now_(), mark, RECORD_NAMED, &number, 1);
+    if (scan && recorder.guard_enter(&guard)) {
+        scan->number = taken_count;
+        if (!(result = scan_find_areas(scan))) {
+            scan_write_pointers(scan);
+            result = describe_snapshot(scan, world, cause, flags, clock_now() - start);
+            scan_close(scan);
+        }
+        warn_of_running_threads(world);
+        recorder.guard_leave(&guard);
+    }
+    alloc_free_pages(scan, sizeof *scan);
+    return result ? result : (int)number;
+}
+
+/* Gives -EAGAIN, if `may_retry`, when this is a bad moment. */
+static int take(const struct context *own, enum snapshot_cause cause, bool may_retry)
+{
+    litl_id_t mark = recorder.define_own(ROLE_SNAPSHOT);
+    int cancel_state, result = -EAGAIN;
+    struct world world;
+    sigset_t all, old;
+
+    sigfillset(&all);
+    /* Between tries, the thread that is taking one can stop this one. */
+    for (pthread_sigmask(SIG_BLOCK, &all, &old); atomic_exchange(&is_taking, true);) {
+        pthread_sigmask(SIG_SETMASK, &old, NULL);
+        if (may_retry)
+            return -EAGAIN;
+        world_nap(1000000);
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    int64_t start = clock_now();
+    bool is_calm = !own_moves && wait_for_moves(may_retry ? HANDLER_PATIENCE : MOVE_PATIENCE);
+    if ((is_calm || !may_retry) && (result = world_stop(&world, own) ? 0 : -ENOMEM) == 0) {
+        result = write_snapshot(&world, cause,
+                                (is_calm ? 0 : SNAPSHOT_AMID_REALLOC) |
+                                    (was_on_from_the_start ? 0 : SNAPSHOT_UNCLEARED),
+                                mark, start);
+        world_resume();
+    }
+    is_taking = false;
+    pthread_setcancelstate(cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return result;
+}
+
+static int take_if_possible(const struct context *own, enum snapshot_cause cause, bool may_retry)
+{
+    static atomic_bool given;
+    struct guard guard;
+
+    if (alloc.state <= ALLOC_IDLE || !alloc_is_recording() || owner != getpid() ||
+        litl_self_.busy == GUARD_BUSY)
+        return -ENODATA;
+    int result = alloc.state == ALLOC_SAMPLING ? -ENOTSUP : take(own, cause, may_retry);
+    if (result < 0 && result != -EAGAIN && recorder.guard_enter(&guard)) {
+        recorder.warn_once(&given, "took no snapshot: %s",
+                           result == -ENOTSUP  ? "it needs every block, and this run is sampled"
+                           : result == -ENOMEM ? "there is no memory for it"
+                           : result == -EIO    ? "the trace cannot be written"
+                                               : "/proc cannot be read");
+        recorder.guard_leave(&guard);
+    }
+    return result;
+}
+
+static __attribute__((noinline)) int take_from_stack(const struct caller *caller,
+                                                     enum snapshot_cause cause)
+{
+    struct context context;
+    struct guard guard;
+    int saved = errno, result = -EDEADLK;
+
+    __builtin_unwind_init();
+    if (recorder.guard_enter(&guard)) {
+        context_from_stack(&context, caller ? caller->sp : 0);
+        recorder.guard_leave(&guard);
+        result = take_if_possible(&context, cause, false);
+    }
+    errno = saved;
+    return result;
+}
+
+int snapshot_by_call(const struct caller *caller)
+{
+    snapshot_expect();
+    return take_from_stack(caller, CAUSE_CALL);
+}
+
+void snapshot_at_exit(const struct caller *caller)
+{
+    static _Atomic pid_t done_in;
+
+    if (alloc.options.snapshots & CAUSE_EXIT && owner == getpid() &&
+        atomic_exchange(&done_in, owner) != owner)
+        take_from_stack(caller, CAUSE_EXIT);
+}
+
+/* The handler may have interrupted the allocator, whose lock another thread's realloc needs. It
+ * must return for that to end, and a timer brings it back. */
+static __attribute__((noinline)) void take_on_signal(int number, siginfo_t *info,
+                                                     void *signal_context)
+{
+    static char tries[RETRIES_MAX + 1]; /* our timers point into it, and so carry their count */
+    static struct echo echo;
+    size_t tried = info->si_code == SI_TIMER ? (uintptr_t)info->si_ptr - (uintptr_t)tries : 0;
+    int timer = 0;
+    struct context context;
+
+    if (tried && tried <= RETRIES_MAX)
+        syscall(SYS_timer_delete, info->si_timerid);
+    else
+        tried = 0;
+    if (info->si_code == SI_USER && signal_is_echo(&echo, info->si_pid))
+        return;
+    context_from_signal(&context, signal_context);
+    if (own_moves) {
+        is_put_off = true;
+    } else if (take_if_possible(&context, CAUSE_SIGNAL, tried < RETRIES_MAX) == -EAGAIN) {
+        struct sigevent event = {.sigev_notify = SIGEV_SIGNAL,
+                                 .sigev_signo = number,
+                                 .sigev_value.sival_ptr = &tries[tried + 1]};
+
+        if (!syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer))
+            syscall(SYS_timer_settime, timer, 0, (long[]){0, 0, 0, RETRY_NANOSECONDS}, NULL);
+        else
+            take_if_possible(&context, CAUSE_SIGNAL, false);
+    }
+}
+
+/* A goroutine's stack is too small for a snapshot, so the handler asks for the signal stack. Where
+ * that is too small, as Rust's is, it stops asking and has the signal come again. */
+static void on_signal(int number, siginfo_t *info, void *signal_context)
+{
+    static THREAD_LOCAL bool has_left_signal_stack;
+    struct sigaction action;
+    stack_t stack;
+    int saved = errno;
+
+    if (!has_left_signal_stack && !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK &&
+        stack.ss_size < SIGNAL_STACK_MIN && !sigaction(number, NULL, &action) &&
+        action.sa_sigaction == on_signal) {
+        has_left_signal_stack = true;
+        action.sa_flags &= ~SA_ONSTACK;
+        sigaction(number, &action, NULL);
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), thread_id(), number, info);
+    } else {
+        take_on_signal(number, info, signal_context);
+    }
+    errno = saved;
+}
+
+static void renew_in_child(void)
+{
+    owner = getpid();
+    is_taking = false;
+    is_put_off = false;
+    move_count = own_moves;
+    taken_count = 0;
+}
+
+void snapshot_expect(void)
+{
+    if (alloc.options.sample)
+        return;
+    if (!snapshots_are_on)
+        context_start();
+    /* The modules that a program starts with are looked at before its first block is recorded. */
+    was_on_from_the_start |= alloc.state <= ALLOC_IDLE;
+    snapshots_are_on = true;
+}
+
+void snapshot_start(void)
+{
+    struct sigaction action = {.sa_sigaction = on_signal,
+                               .sa_flags = SA_RESTART | SA_SIGINFO | SA_ONSTACK};
+
+    owner = getpid();
+    describe_start();
+    if (alloc.options.snapshots)
+        snapshot_expect();
+    if (alloc.options.snapshots & CAUSE_SIGNAL)
+        sigaction((int)alloc.options.snapshot_signal, &action, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    alloc_on_fork(renew_in_child);
+}

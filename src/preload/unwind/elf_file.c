@@ -1,0 +1,286 @@
+/* Finds and checks a module's files, and copies their sections into memory that no hook sees. */
+#include "config.h"
+
+#include "preload/unwind/elf_file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "preload/unwind/decompress.h"
+
+#define LARGEST_SECTION ((size_t)256 << 20)
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/* Older C libraries lack these. */
+enum { SECTION_IS_COMPRESSED = 1 << 11, COMPRESSED_BY_ZLIB = 1, COMPRESSED_BY_ZSTD = 2 };
+struct compression_header {
+    uint32_t type;
+    ElfW(Addr) size, alignment;
+};
+
+struct elf_file {
+    int fd;
+    uint64_t size;
+    ElfW(Ehdr) header;
+    struct range sections, names, build_id; /* the last is the whole note */
+    char path[PATH_MAX];
+};
+
+void elf_file_unload(struct range bytes)
+{
+    alloc_free_pages((void *)bytes.start, bytes.size);
+}
+
+static bool read_at(const struct elf_file *file, uint64_t offset, void *to, size_t size)
+{
+    for (ssize_t got; size; offset += (size_t)got, size -= (size_t)got, to = (char *)to + got)
+        if ((got = pread(file->fd, to, size, (off_t)offset)) <= 0)
+            return false;
+    return true;
+}
+
+static struct range load(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    if (!size || size > MIN(LARGEST_SECTION, file->size) || offset > file->size - size)
+        return (struct range){0};
+    struct range bytes = {(uintptr_t)alloc_pages((size_t)size), (size_t)size};
+    if (bytes.start && read_at(file, offset, (void *)bytes.start, bytes.size))
+        return bytes;
+    elf_file_unload(bytes);
+    return (struct range){0};
+}
+
+const ElfW(Shdr) * elf_file_section(const struct elf_file *file, const char *name)
+{
+    const ElfW(Shdr) *sections = (const void *)file->sections.start;
+    size_t size = strlen(name) + 1;
+
+    for (size_t i = 0; i < file->sections.size / sizeof *sections; i++)
+        if ((uint64_t)sections[i].sh_name + size <= file->names.size &&
+            !memcmp((const char *)file->names.start + sections[i].sh_name, name, size))
+            return &sections[i];
+    return NULL;
+}
+
+/* Sections named .zdebug have an older header: "ZLIB", and the size with its high byte first. */
+static struct range expand(struct range packed, bool is_zdebug)
+{
+    const uint8_t *from = (const uint8_t *)packed.start;
+    struct compression_header header = {.type = COMPRESSED_BY_ZLIB};
+    size_t skipped = is_zdebug ? 12 : sizeof header;
+
+    if (packed.size < skipped)
+        return (struct range){0};
+    if (!is_zdebug)
+        memcpy(&header, from, sizeof header);
+    for (size_t i = 4; is_zdebug && i < skipped; i++)
+        header.size = header.size << 8 | from[i];
+    uint8_t *to = header.size <= LARGEST_SECTION ? alloc_pages(header.size) : NULL;
+    if (to && (header.type == COMPRESSED_BY_ZLIB || header.type == COMPRESSED_BY_ZSTD) &&
+        (header.type == COMPRESSED_BY_ZLIB ? decompress_zlib : decompress_zstd)(
+            to, header.size, from + skipped, packed.size - skipped))
+        return (struct range){(uintptr_t)to, header.size};
+    alloc_free_pages(to, header.size);
+    return (struct range){0};
+}
+
+struct range elf_file_load(const struct elf_file *file, const char *name)
+{
+    const ElfW(Shdr) *section = elf_file_section(file, name);
+    bool is_zdebug = !strncmp(name, ".zdebug", 7);
+
+    if (!section || section->sh_type == SHT_NOBITS)
+        return (struct range){0};
+    struct range stored = load(file, section->sh_offset, section->sh_size);
+    if (!is_zdebug && !(section->sh_flags & SECTION_IS_COMPRESSED))
+        return stored;
+    struct range bytes = expand(stored, is_zdebug);
+    elf_file_unload(stored);
+    return bytes;
+}
+
+static void release(struct elf_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    elf_file_unload(file->sections);
+    elf_file_unload(file->names);
+    elf_file_unload(file->build_id);
+    file->fd = -1;
+    file->sections = file->names = file->build_id = (struct range){0};
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    release(file);
+    alloc_free_pages(file, sizeof *file);
+}
+
+static struct elf_file *new_file(void)
+{
+    struct elf_file *file = alloc_pages(sizeof *file);
+
+    if (file)
+        file->fd = -1;
+    return file;
+}
+
+/* Opens only regular files: a pipe or a device could make us wait. */
+static bool open_path(struct elf_file *file, const char *path)
+{
+    const ElfW(Ehdr) *header = &file->header;
+    struct stat status;
+
+    release(file);
+    if (stat(path, &status) || !S_ISREG(status.st_mode) ||
+        (file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0 ||
+        !read_at(file, 0, &file->header, sizeof file->header) ||
+        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_shentsize != sizeof(ElfW(Shdr)) || header->e_shstrndx >= header->e_shnum)
+        return false;
+    file->size = (uint64_t)status.st_size;
+    file->sections = load(file, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr)));
+    if (!file->sections.size)
+        return false;
+    const ElfW(Shdr) *names = (const ElfW(Shdr) *)file->sections.start + header->e_shstrndx;
+    file->names = load(file, names->sh_offset, names->sh_size);
+    file->build_id = elf_file_load(file, ".note.gnu.build-id");
+    return true;
+}
+
+static bool is_in_memory(struct checked_reader *reader, struct range bytes, uintptr_t address)
+{
+    return bytes.size && checked_module_bytes(reader, address, bytes.size) &&
+           !memcmp((const void *)bytes.start, (const void *)address, bytes.size);
+}
+
+/* The name may have passed to another build. Without an id, the segments' sizes must tell. */
+static bool is_loaded(struct checked_reader *reader, const struct elf_file *file,
+                      const struct module *module)
+{
+    const ElfW(Shdr) *note = elf_file_section(file, ".note.gnu.build-id");
+    struct range headers =
+        load(file, file->header.e_phoff, file->header.e_phnum * sizeof(ElfW(Phdr)));
+    bool is_same = is_in_memory(reader, headers, (uintptr_t)module->headers) &&
+                   (!note || is_in_memory(reader, file->build_id, module->bias + note->sh_addr));
+
+    elf_file_unload(headers);
+    return is_same;
+}
+
+/* False if it does not fit. */
+static bool append(struct elf_file *file, const char *text, size_t most)
+{
+    size_t used = strlen(file->path), size = strnlen(text, most);
+
+    if (size >= sizeof file->path - used)
+        return false;
+    memcpy(file->path + used, text, size);
+    file->path[used + size] = '\0';
+    return true;
+}
+
+/* The kernel knows a mapping's file, whatever name it was opened by and from which folder. */
+static bool find_mapped_path(struct elf_file *file, const struct module *module)
+{
+    int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    char bytes[256], *line = file->path, *path = NULL;
+    size_t used = 0;
+
+    for (ssize_t got; !path && fd >= 0 && (got = read(fd, bytes, sizeof bytes)) > 0;)
+        for (ssize_t i = 0; i < got && !path; i++) {
+            if (bytes[i] != '\n') {
+                line[used] = bytes[i];
+                used += used < sizeof file->path - 1;
+                continue;
+            }
+            line[used] = '\0';
+            used = 0;
+            if (range_has(module->range, strtoul(line, NULL, 16)))
+                path = strchr(line, '/');
+        }
+    if (fd >= 0)
+        close(fd);
+    memmove(line, path ? path : "", path ? strlen(path) + 1 : 1);
+    return path;
+}
+
+struct elf_file *elf_file_open(struct checked_reader *reader, const struct module *module)
+{
+    struct elf_file *file = new_file();
+
+    if (!file)
+        return NULL;
+    if (find_mapped_path(file, module) && open_path(file, file->path) &&
+        is_loaded(reader, file, module))
+        return file;
+    /* These serve without /proc, and for a program whose file has been deleted. */
+    const char *name = module->name;
+    if (!checked_module_bytes(reader, (uintptr_t)name, 1) || !*name)
+        name = "/proc/self/exe";
+    if ((*file->path || append(file, name, PATH_MAX)) && open_path(file, name) &&
+        is_loaded(reader, file, module))
+        return file;
+    elf_file_close(file);
+    return NULL;
+}
+
+static bool name_by_build_id(struct elf_file *debug, const struct elf_file *file)
+{
+    const size_t note_head = sizeof(ElfW(Nhdr)) + sizeof "GNU";
+    const uint8_t *id = (const uint8_t *)file->build_id.start;
+    bool fits = file->build_id.size > note_head &&
+                append(debug, SYSTEM_DEBUG_FOLDER "/.build-id/", PATH_MAX);
+
+    for (size_t i = note_head; fits && i < file->build_id.size; i++) {
+        const char digits[] = {"0123456789abcdef"[id[i] >> 4], "0123456789abcdef"[id[i] & 15], '/'};
+
+        fits = append(debug, digits, i == note_head ? 3 : 2);
+    }
+    return fits && append(debug, ".debug", PATH_MAX);
+}
+
+/* `link` ends in the CRC-32 of the debug file, which serves where there is no build id. */
+static bool belongs_to(const struct elf_file *debug, const struct elf_file *file, struct range link)
+{
+    if (file->build_id.size)
+        return debug->build_id.size == file->build_id.size &&
+               !memcmp((const void *)debug->build_id.start, (const void *)file->build_id.start,
+                       file->build_id.size);
+    struct range whole = load(debug, 0, debug->size);
+    bool is_same = whole.size && link.size > 4 &&
+                   has_crc32((const uint8_t *)whole.start, whole.size,
+                             load_host32((const uint8_t *)link.start + link.size - 4));
+    elf_file_unload(whole);
+    return is_same;
+}
+
+/* Looks where gdb does. */
+struct elf_file *elf_file_open_debug(const struct elf_file *file)
+{
+    static const char *const around_folder[][2] = {
+        {"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_FOLDER, ""}};
+    struct elf_file *debug = new_file();
+
+    if (!debug)
+        return NULL;
+    struct range link = elf_file_load(file, ".gnu_debuglink");
+    const char *slash = strrchr(file->path, '/');
+    bool is_found = name_by_build_id(debug, file) && open_path(debug, debug->path) &&
+                    belongs_to(debug, file, link);
+    for (size_t i = 0; i < COUNT_OF(around_folder) && link.size && slash && !is_found; i++) {
+        *debug->path = '\0';
+        is_found = append(debug, around_folder[i][0], PATH_MAX) &&
+                   append(debug, file->path, (size_t)(slash + 1 - file->path)) &&
+                   append(debug, around_folder[i][1], PATH_MAX) &&
+                   append(debug, (const char *)link.start, link.size) &&
+                   open_path(debug, debug->path) && belongs_to(debug, file, link);
+    }
+    elf_file_unload(link);
+    if (is_found)
+        return debug;
+    elf_file_close(debug);
+    return NULL;
+}

@@ -1,0 +1,226 @@
+/* Keeps each thread's unwinders current, and chooses between the two ways of unwinding. */
+#include "config.h"
+
+#include "preload/unwind/stack.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "preload/unwind/unwind.h"
+#include "record/gate.h"
+
+/* The second unwinder serves a signal handler that interrupts the first. */
+static THREAD_LOCAL struct {
+    struct unwinder *unwinder;
+    volatile uintptr_t busy; /* the frame of the call that is using it */
+} levels[STACK_LANES];
+
+atomic_uint unwind_unmappings;
+
+static enum { CACHED, GENERAL, CHECKED } method;
+static struct {
+    _Atomic uint64_t total, unusual, different;
+} checked;
+
+#define FRAME_BYTES \
+    (sizeof(uintptr_t) + sizeof(struct frame) + 3 * sizeof(struct check) + sizeof(struct step))
+#define FIRST_ROOM ((4096 - sizeof(struct frame)) / FRAME_BYTES)
+
+_Static_assert(sizeof(struct unwinder) <= 4096, "an idle thread's takes one page");
+
+static size_t arrays_size(size_t room)
+{
+    return sizeof(struct frame) + room * FRAME_BYTES;
+}
+
+static bool resize_arrays(struct unwinder *unwinder, size_t room)
+{
+    uintptr_t *addresses =
+        alloc_resize_pages(unwinder->addresses, arrays_size(unwinder->room), arrays_size(room));
+
+    if (!addresses)
+        return false;
+    unwinder->room = room;
+    unwinder->frame_count = 0;
+    unwinder->addresses = addresses;
+    unwinder->frames = (struct frame *)(addresses + room) + 1;
+    unwinder->frames[-1] = (struct frame){.sp = UINTPTR_MAX};
+    unwinder->checks = (struct check *)(unwinder->frames + room);
+    unwinder->steps = (struct step *)(unwinder->checks + 3 * room);
+    return true;
+}
+
+/* In a guard, so that no handler can leave the arrays half moved by longjmp. */
+bool unwind_grow(struct unwinder *unwinder)
+{
+    size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), (size_t)alloc.options.depth);
+    struct guard guard;
+
+    if (room == unwinder->room || !recorder.guard_enter(&guard))
+        return false;
+    bool has_grown = resize_arrays(unwinder, room);
+    recorder.guard_leave(&guard);
+    if (!has_grown)
+        intern_warn_of_no_memory();
+    return has_grown;
+}
+
+/* Gets whichever parts it still lacks. */
+static struct unwinder *complete_unwinder(void **slot)
+{
+    struct unwinder *unwinder = *slot ? *slot : (*slot = alloc_pages(sizeof *unwinder));
+
+    if (unwinder && (unwinder->predictions || (unwinder->predictions = predict_new())) &&
+        (unwinder->reader.own || (unwinder->reader.own = own_stack_new())) &&
+        (unwinder->room || unwind_grow(unwinder))) {
+        own_stack_find(unwinder->reader.own);
+        return unwinder;
+    }
+    intern_warn_of_no_memory();
+    return NULL;
+}
+
+static uintptr_t trace_key(void)
+{
+    return atomic_load_explicit(&((struct gate *)litl_gate_now_())->running_key,
+                                memory_order_relaxed);
+}
+
+/* A new thread takes over the unwinder of one that has ended. A forked child has a new trace,
+ * which knows none of the stacks. */
+static __attribute__((noinline)) struct unwinder *renew(unsigned level)
+{
+    struct unwinder *unwinder = levels[level].unwinder;
+    unsigned generation = modules_generation;
+    void **slot = recorder.stack_lane_slot(level);
+
+    if (!slot || (!unwinder && !(unwinder = complete_unwinder(slot))))
+        return NULL;
+    *slot = levels[level].unwinder = unwinder;
+    unwinder->intern.lane = level;
+    unwinder->frame_count = 0;
+    predict_forget(unwinder->predictions);
+    if (unwinder->fibre_predictions)
+        predict_forget(unwinder->fibre_predictions);
+    memset(unwinder->stack_pages, 0, sizeof unwinder->stack_pages);
+    checked_forget_modules(&unwinder->reader);
+    if (!(unwinder->key == trace_key() ? intern_refresh(&unwinder->intern)
+                                       : intern_reset(&unwinder->intern)))
+        return NULL;
+    unwinder->key = trace_key();
+    unwinder->generation = generation;
+    return unwinder;
+}
+
+/* Equal stacks have equal ids, so comparing those compares every frame. */
+static __attribute__((noinline)) uint32_t unwind_checked(struct unwinder *unwinder,
+                                                         const struct caller *caller)
+{
+    uint32_t cached = unwind_cached(unwinder, caller), general = unwind_general(unwinder, caller);
+
+    checked.total++;
+    if (cached == UNWIND_UNUSUAL)
+        checked.unusual++;
+    else if (cached != general)
+        checked.different++;
+    return general;
+}
+
+ALWAYS_INLINE void enter(unsigned level, const struct caller *caller)
+{
+    levels[level].busy = caller->sp;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+ALWAYS_INLINE uint32_t leave(unsigned level, uint32_t node)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    levels[level].busy = 0;
+    return node;
+}
+
+ALWAYS_INLINE bool is_current(const struct unwinder *unwinder)
+{
+    return unwinder && unwinder->key == trace_key() &&
+           unwinder->generation == atomic_load_explicit(&modules_generation, memory_order_acquire);
+}
+
+static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct caller *caller)
+{
+    uint32_t node = UNWIND_UNUSUAL;
+
+    enter(level, caller);
+    struct unwinder *unwinder = levels[level].unwinder;
+    if (!is_current(unwinder) && !(unwinder = renew(level)))
+        node = STACK_NONE;
+    else if (method == CACHED)
+        node = unwind_cached(unwinder, caller);
+    else if (method == CHECKED)
+        node = unwind_checked(unwinder, caller);
+    return leave(level, node == UNWIND_UNUSUAL ? unwind_general(unwinder, caller) : node);
+}
+
+static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *caller)
+{
+    for (unsigned level = 0; level < STACK_LANES; level++)
+        if (!levels[level].busy || !recorder.is_nested(caller->sp, levels[level].busy))
+            return unwind_at(level, caller);
+    return STACK_CUT;
+}
+
+static __attribute__((noinline)) uint32_t after_wrong_predict(const struct caller *caller,
+                                                              struct unwinder *unwinder)
+{
+    uint32_t node = unwind_out_of_turn(unwinder, caller);
+
+    return leave(0, unlikely(node == UNWIND_UNUSUAL) ? unwind_general(unwinder, caller) : node);
+}
+
+/* The usual course of unwind_at, with only tail calls, so that it saves no registers. */
+uint32_t stack_of(const struct caller *caller)
+{
+    if (unlikely(levels[0].busy))
+        return unwind_nested(caller);
+    enter(0, caller);
+    struct unwinder *unwinder = levels[0].unwinder;
+    if (unlikely(!is_current(unwinder) || method != CACHED))
+        return unwind_at(0, caller);
+    uint32_t node = predict_in_turn(unwinder->predictions, caller);
+    return likely(node) ? leave(0, node) : after_wrong_predict(caller, unwinder);
+}
+
+void stack_before_unmap(const void *start, size_t size)
+{
+    uintptr_t address = (uintptr_t)start;
+
+    unwind_unmappings++;
+    /* Every thread then drops what it would read again without checks. */
+    if (own_stack_remove((struct range){address, round_up(size, (size_t)1 << PAGE_BITS)}))
+        modules_generation++;
+    if (modules_find(address))
+        checked_read_epoch++;
+}
+
+void stack_start(void)
+{
+    own_stack_start();
+    if (!CAN_UNWIND_CACHED || cpu_wants_portable())
+        method = GENERAL;
+    else if (alloc.options.check_stacks)
+        method = CHECKED;
+}
+
+void stack_report_check(void)
+{
+    static atomic_bool given;
+    struct guard guard;
+
+    if (method != CHECKED || !recorder.guard_enter(&guard))
+        return;
+    uint64_t total = checked.total, different = checked.different, unusual = checked.unusual;
+    recorder.warn_once(&given,
+                       "stack check of process %ld: %" PRIu64 " stacks, %" PRIu64 " agree, %" PRIu64
+                       " differ, %" PRIu64 " left to the general unwinder",
+                       (long)getpid(), total, total - different - unusual, different, unusual);
+    recorder.guard_leave(&guard);
+}

@@ -1,0 +1,24 @@
+/* Gives call stacks their ids. */
+#ifndef PRELOAD_UNWIND_STACK_H
+#define PRELOAD_UNWIND_STACK_H
+
+#include "preload/runtime/hooks.h"
+
+#pragma GCC visibility push(hidden)
+
+void stack_start(void);
+
+/* Safe in signal handlers, and leaves errno alone. */
+stack_fn stack_of;
+
+/* Call before the program unmaps memory or makes it unreadable. Safe anywhere; makes no system
+ * call.
+ */
+void stack_before_unmap(const void *start, size_t size);
+
+/* In check mode, says on stderr how often the two unwinders agreed. */
+void stack_report_check(void);
+
+#pragma GCC visibility pop
+
+#endif

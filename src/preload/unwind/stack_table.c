@@ -1,0 +1,259 @@
+/* Open-addressed tables and an array of nodes, in memory that the hooks do not see. */
+#include "config.h"
+
+#include "base/pages.h"
+#include "preload/unwind/stack_table.h"
+
+#define FIRST_SLOTS 256
+#define HUGE_PAGE (2 << 20)
+#define ID_BLOCK 64
+#define NO_PARENT UINT32_MAX
+
+/* Blocks keep threads off a shared counter, and one thread's ids close together. */
+static uint32_t take_id(struct id_block *block, _Atomic uint64_t *last)
+{
+    if (block->next >= block->end) {
+        uint64_t first = atomic_fetch_add(last, ID_BLOCK) + STACK_CUT + 1;
+
+        if (first + ID_BLOCK >= NO_PARENT)
+            return 0;
+        /* If a handler leaves by longjmp in between, the block is empty, and not endless. */
+        block->next = (uint32_t)first;
+        atomic_signal_fence(memory_order_seq_cst);
+        block->end = (uint32_t)first + ID_BLOCK;
+    }
+    return block->next++;
+}
+
+static uint32_t module_of(uintptr_t address, const struct module **module)
+{
+    *module = modules_find(address - 1);
+    return *module ? (*module)->id : 0;
+}
+
+static void *new_table(size_t size)
+{
+    void *table = alloc_pages(size);
+
+#ifdef MADV_HUGEPAGE
+    /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
+    if (table && size >= HUGE_PAGE)
+        pages_prefer_huge(table, size);
+#endif
+    return table;
+}
+
+static struct site *empty_site(struct site *sites, size_t mask, uintptr_t address)
+{
+    size_t at = intern_hash(address);
+
+    while (sites[at & mask].address)
+        at++;
+    return &sites[at & mask];
+}
+
+static bool is_stale(const struct site *site)
+{
+    const struct module *module;
+
+    return module_of(site->address, &module) != site->module;
+}
+
+static bool move_sites(struct intern *intern, size_t slots, bool drop_stale)
+{
+    struct site *old = intern->sites, *sites = new_table(slots * sizeof *sites);
+    size_t old_slots = old ? intern->site_mask + 1 : 0, count = 0;
+
+    if (!sites)
+        return false;
+    for (size_t i = 0; i < old_slots && intern->site_count; i++)
+        if (old[i].address && !(drop_stale && is_stale(&old[i]))) {
+            *empty_site(sites, slots - 1, old[i].address) = old[i];
+            count++;
+        }
+    intern->sites = sites;
+    intern->site_mask = slots - 1;
+    intern->site_count = count;
+    alloc_free_pages(old, old_slots * sizeof *old);
+    return true;
+}
+
+static bool rebuild_sites(struct intern *intern, size_t slots)
+{
+    return move_sites(intern, slots, false);
+}
+
+static bool drop_stale_sites(struct intern *intern, size_t slots)
+{
+    return move_sites(intern, slots, true);
+}
+
+static struct branch *find_branch(struct branch *branches, size_t mask, uint32_t parent,
+                                  uint32_t site)
+{
+    for (size_t at = intern_hash((uint64_t)site << 24 ^ parent);; at++) {
+        struct branch *branch = &branches[at & mask];
+
+        if (!branch->callee || (branch->parent == parent && branch->site == site))
+            return branch;
+    }
+}
+
+static bool rebuild_branches(struct intern *intern, size_t slots)
+{
+    struct branch *old = intern->branches, *branches = new_table(slots * sizeof *branches);
+    size_t old_slots = old ? intern->branch_mask + 1 : 0;
+
+    if (!branches)
+        return false;
+    for (size_t i = 0; i < old_slots && intern->branch_count; i++)
+        if (old[i].callee)
+            *find_branch(branches, slots - 1, old[i].parent, old[i].site) = old[i];
+    intern->branches = branches;
+    intern->branch_mask = slots - 1;
+    alloc_free_pages(old, old_slots * sizeof *old);
+    return true;
+}
+
+static bool resize_nodes(struct intern *intern, size_t room)
+{
+    struct node *nodes =
+        alloc_resize_pages(intern->nodes, intern->node_room * sizeof *nodes, room * sizeof *nodes);
+
+    if (!nodes)
+        return false;
+    intern->nodes = nodes;
+    intern->node_room = room;
+    return true;
+}
+
+void intern_warn_of_no_memory(void)
+{
+    static atomic_bool given;
+    struct guard guard;
+
+    if (given || !recorder.guard_enter(&guard))
+        return;
+    recorder.warn_once(&given, "out of memory for call stacks: some are cut short or missing");
+    recorder.guard_leave(&guard);
+}
+
+/* Tables change size in a guard, so that no handler can leave one half moved by longjmp. */
+static bool resize(struct intern *intern, bool (*how)(struct intern *, size_t), size_t slots)
+{
+    struct guard guard;
+
+    if (!recorder.guard_enter(&guard))
+        return false;
+    bool is_done = how(intern, slots);
+    recorder.guard_leave(&guard);
+    if (!is_done)
+        intern_warn_of_no_memory();
+    return is_done;
+}
+
+static bool start_over(struct intern *intern, size_t slots)
+{
+    intern->site_count = intern->branch_count = 0;
+    if (!rebuild_sites(intern, slots) || !rebuild_branches(intern, slots) ||
+        !resize_nodes(intern, slots))
+        return false;
+    intern->nodes[STACK_NONE] = (struct node){.id = STACK_NONE};
+    intern->nodes[STACK_CUT] = (struct node){.id = STACK_CUT};
+    intern->node_count = STACK_CUT + 1;
+    return true;
+}
+
+bool intern_reset(struct intern *intern)
+{
+    return resize(intern, start_over, FIRST_SLOTS);
+}
+
+bool intern_refresh(struct intern *intern)
+{
+    for (size_t i = 0; i <= intern->site_mask; i++)
+        if (intern->sites[i].address && is_stale(&intern->sites[i]))
+            return resize(intern, drop_stale_sites, intern->site_mask + 1);
+    return true;
+}
+
+struct site *intern_add_site(struct intern *intern, struct checked_reader *reader,
+                             uintptr_t address)
+{
+    static _Atomic uint64_t last;
+    const struct module *module;
+
+    if (4 * intern->site_count > intern->site_mask &&
+        !resize(intern, rebuild_sites, 2 * (intern->site_mask + 1)))
+        return NULL;
+    struct site made = {.id = take_id(&intern->site_ids, &last),
+                        .module = module_of(address, &module),
+                        .last_parent = NO_PARENT};
+    if (!made.id || !recorder.put_stack_record(intern->lane, RECORD_SITE, made.id, made.module,
+                                               address - (module ? module->bias : 0)))
+        return NULL;
+    if (CAN_UNWIND_CACHED)
+        made.rule = rule_find(reader, module, address);
+
+    struct site *site = empty_site(intern->sites, intern->site_mask, address);
+    intern->site_count++;
+    *site = made;
+    atomic_signal_fence(memory_order_seq_cst);
+    site->address = address;
+    return site;
+}
+
+static uint32_t add_node(struct intern *intern, uint32_t parent, uint32_t site)
+{
+    static _Atomic uint64_t last;
+
+    if (intern->node_count == intern->node_room &&
+        !resize(intern, resize_nodes, 2 * intern->node_room))
+        return 0;
+    uint32_t id = take_id(&intern->node_ids, &last);
+    if (!id || !recorder.put_stack_record(intern->lane, RECORD_FRAME, id,
+                                          id - intern_id(intern, parent), site))
+        return 0;
+    intern->nodes[intern->node_count] = (struct node){.id = id};
+    return (uint32_t)intern->node_count++;
+}
+
+static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t site)
+{
+    if (2 * intern->branch_count > intern->branch_mask &&
+        !resize(intern, rebuild_branches, 2 * (intern->branch_mask + 1)))
+        return 0;
+    struct branch *branch = find_branch(intern->branches, intern->branch_mask, parent, site);
+    uint32_t node = branch->callee;
+
+    if (!node && (node = add_node(intern, parent, site))) {
+        intern->branch_count++;
+        *branch = (struct branch){parent, site, 0};
+        atomic_signal_fence(memory_order_seq_cst);
+        branch->callee = node;
+    }
+    return node;
+}
+
+/* Here and above, the stores are in an order that is never wrong if a handler leaves by longjmp. */
+uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site)
+{
+    uint32_t first_site = intern->nodes[parent].first_site;
+    uint32_t node = first_site == site->id ? intern->nodes[parent].first_callee
+                    : first_site           ? take_branch(intern, parent, site->id)
+                                           : add_node(intern, parent, site->id);
+
+    if (!node)
+        return 0;
+    if (!first_site) {
+        intern->nodes[parent].first_callee = node;
+        atomic_signal_fence(memory_order_seq_cst);
+        intern->nodes[parent].first_site = site->id;
+    }
+    site->last_parent = NO_PARENT;
+    atomic_signal_fence(memory_order_seq_cst);
+    site->last_node = node;
+    atomic_signal_fence(memory_order_seq_cst);
+    site->last_parent = parent;
+    return node;
+}

@@ -1,0 +1,262 @@
+/* Keeps the misses of a wide merge few, and starts each well before its data is needed.
+ *
+ * Taking an event from a stream touches a dozen cache lines, one after another. So each visit to a
+ * stream copies a few dozen events to its tray, as event copies. A tournament tree orders the
+ * trays, and its winners wait their turn in a short queue while their event copies are fetched. */
+#include "config.h"
+
+#include "read/wide_merge.h"
+
+#include <stdlib.h>
+
+#include "base/pages.h"
+#include "read/event_copy.h"
+
+#define BATCH 16
+#define QUEUE (4 * BATCH)
+#define TRAY_SIZE ((size_t)63 * 64) /* an odd number of lines spreads trays over the cache */
+#define HUGE_PAGE ((size_t)2 << 20)
+#define CACHED_NODES 256
+#define NO_FEED UINT32_MAX
+
+_Static_assert(TRAY_SIZE <= EVENT_COPY_MAX_ROOM, "a parcel can state its size");
+
+/* Feeds are numbered in the order that breaks ties. */
+struct key {
+    int64_t time;
+    uint64_t place; /* the feed in the high half; in the tree, the leaf in the low half */
+};
+
+static const struct key ended = {INT64_MAX, (uint64_t)NO_FEED << 32};
+
+/* The event after a tray's last event copy stays in its stream, so no event is too large. */
+struct feed {
+    struct stream *stream;
+    const litl_event_t *held; /* null if the feed's key is only a lower bound */
+    uint8_t *tray;
+};
+
+struct wide {
+    struct key queue[QUEUE]; /* a ring of the earliest keys, in order from `front` */
+    unsigned front;
+    size_t leaf_count, tray_size;
+    struct key *tree;                       /* the winner, then the loser of each match */
+    const struct event_copy **event_copies; /* each feed's next, or null */
+    struct feed *feeds;
+    uint8_t *trays;
+    litl_event_t event;
+};
+
+static inline uint32_t feed_of(struct key key)
+{
+    return (uint32_t)(key.place >> 32);
+}
+
+static inline bool precedes(struct key a, struct key b)
+{
+#ifdef __SIZEOF_INT128__
+    return (__int128)((unsigned __int128)a.time << 64 | a.place) <
+           (__int128)((unsigned __int128)b.time << 64 | b.place);
+#else
+    return (a.time < b.time) | ((a.time == b.time) & (a.place < b.place));
+#endif
+}
+
+/* Puts a key in the winner's place, and returns the winner. The path is known from the start, and
+ * nothing branches on a match. */
+static inline struct key replace_winner(struct wide *wide, struct key key)
+{
+    struct key *tree = wide->tree, winner = tree[0];
+    uint32_t leaf = (uint32_t)winner.place;
+
+    key.place |= leaf;
+    for (size_t at = (wide->leaf_count + leaf) / 2; at; at /= 2) {
+        struct key other = tree[at];
+        uint64_t mask = 0 - (uint64_t)precedes(other, key);
+        uint64_t time = (uint64_t)(other.time ^ key.time) & mask;
+        uint64_t place = (other.place ^ key.place) & mask;
+
+        tree[at] = (struct key){other.time ^ (int64_t)time, other.place ^ place};
+        key = (struct key){key.time ^ (int64_t)time, key.place ^ place};
+    }
+    tree[0] = key;
+    for (size_t at = (wide->leaf_count + (uint32_t)key.place) / 2; at >= CACHED_NODES; at /= 2)
+        __builtin_prefetch(&tree[at]);
+    return winner;
+}
+
+static inline uint32_t feed_ahead(const struct wide *wide, unsigned distance)
+{
+    return feed_of(wide->queue[(wide->front + distance) % QUEUE]);
+}
+
+static inline const struct event_copy *event_copy_ahead(const struct wide *wide, unsigned distance)
+{
+    uint32_t feed = feed_ahead(wide, distance);
+
+    return feed == NO_FEED ? NULL : wide->event_copies[feed];
+}
+
+/* Each stage follows a pointer that the stage before fetched a batch ago. A prefetch waits for its
+ * page walk, and in a batch those overlap. */
+ALWAYS_INLINE void fetch_ahead(const struct wide *wide)
+{
+    const struct event_copy *event_copy;
+
+    for (unsigned i = 0; i < BATCH; i++)
+        if (feed_ahead(wide, 3 * BATCH + i) != NO_FEED)
+            __builtin_prefetch(&wide->event_copies[feed_ahead(wide, 3 * BATCH + i)]);
+    for (unsigned i = 0; i < BATCH; i++)
+        if ((event_copy = event_copy_ahead(wide, 2 * BATCH + i))) {
+            __builtin_prefetch(event_copy);
+            __builtin_prefetch(event_copy->words + 2);
+        }
+    for (unsigned i = 0; i < BATCH; i++)
+        if ((event_copy = event_copy_ahead(wide, BATCH + i))) {
+            __builtin_prefetch(event_copy->thread);
+            __builtin_prefetch(&event_copy->thread->tid);
+        }
+    for (unsigned i = 0; i < BATCH; i++)
+        if ((event_copy = event_copy_ahead(wide, i)))
+            __builtin_prefetch(&event_copy->thread->process->rank);
+}
+
+/* Drops the front of the queue, and enters its feed's next key. */
+static inline void advance(struct wide *wide, struct key key)
+{
+    unsigned at = wide->front++ + QUEUE;
+
+    if (!precedes(key, wide->tree[0]))
+        key = replace_winner(wide, key);
+    for (; at != wide->front && precedes(key, wide->queue[(at - 1) % QUEUE]); at--)
+        wide->queue[at % QUEUE] = wide->queue[(at - 1) % QUEUE];
+    wide->queue[at % QUEUE] = key;
+    if (!(wide->front % BATCH))
+        fetch_ahead(wide);
+}
+
+static inline const litl_event_t *take(struct stream *stream)
+{
+    return stream->at < stream->count || stream_refill(stream) ? stream_take(stream) : NULL;
+}
+
+/* Refills a feed's tray, and returns its key. */
+static struct key visit(struct wide *wide, uint32_t number)
+{
+    struct feed *feed = &wide->feeds[number];
+    const litl_event_t *event = take(feed->stream);
+    struct event_copy *last = NULL;
+
+    if (!event)
+        return ended;
+    struct key key = {event->time, (uint64_t)number << 32};
+    for (size_t used = 0; event; used += last->size) {
+        struct event_copy *event_copy = (struct event_copy *)(feed->tray + used);
+
+        if (!event_copy_pack(event_copy, wide->tray_size - used, event))
+            break;
+        last = event_copy;
+        event = take(feed->stream);
+        last->next_time = event ? event->time : key.time;
+        last->is_last = false;
+    }
+    if (last)
+        last->is_last = true;
+    wide->event_copies[number] = last ? (struct event_copy *)feed->tray : NULL;
+    feed->held = event;
+    return key;
+}
+
+const litl_event_t *wide_next(struct wide *wide)
+{
+    for (;;) {
+        struct key key = wide->queue[wide->front % QUEUE];
+        uint32_t number = feed_of(key);
+
+        if (number == NO_FEED)
+            return NULL;
+        const struct event_copy *event_copy = wide->event_copies[number];
+        if (likely(event_copy)) {
+            wide->event_copies[number] =
+                event_copy->is_last ? NULL
+                                    : (const void *)((const char *)event_copy + event_copy->size);
+            advance(wide, (struct key){event_copy->next_time, (uint64_t)number << 32});
+            event_copy_open(event_copy, key.time, &wide->event);
+            return &wide->event;
+        }
+        const litl_event_t *held = wide->feeds[number].held;
+        wide->feeds[number].held = NULL;
+        if (held)
+            return held;
+        advance(wide, visit(wide, number));
+    }
+}
+
+/* Plays the matches below a node, and returns their winner. */
+static struct key play(struct wide *wide, const struct key *leaves, size_t at)
+{
+    if (at >= wide->leaf_count)
+        return leaves[at - wide->leaf_count];
+    struct key left = play(wide, leaves, 2 * at), right = play(wide, leaves, 2 * at + 1);
+    wide->tree[at] = precedes(left, right) ? right : left;
+    return precedes(left, right) ? left : right;
+}
+
+/* With small pages, each event would also miss in the TLB. */
+static void *new_trays(size_t size)
+{
+    void *trays;
+
+    if (size < HUGE_PAGE)
+        return malloc(size);
+    size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    if (posix_memalign(&trays, HUGE_PAGE, size))
+        return NULL;
+    pages_prefer_huge(trays, size);
+    return trays;
+}
+
+struct wide *wide_new(const struct merge_item *items, size_t count, size_t budget)
+{
+    struct wide *wide = count ? calloc(1, sizeof *wide) : NULL;
+    size_t feed_count = 1;
+
+    if (!wide)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        feed_count = MAX(feed_count, items[i].order + 1);
+    struct key *leaves = calloc(count, sizeof *leaves);
+    wide->tree = calloc(count, sizeof *wide->tree);
+    wide->event_copies = calloc(feed_count, sizeof(struct event_copy *));
+    wide->feeds = calloc(feed_count, sizeof *wide->feeds);
+    wide->tray_size = event_copy_round(MIN(TRAY_SIZE, budget / count + 1));
+    wide->trays = new_trays(count * wide->tray_size);
+    if (!leaves || !wide->trays || !wide->tree || !wide->event_copies || !wide->feeds ||
+        feed_count >= NO_FEED) {
+        free(leaves);
+        wide_free(wide);
+        return NULL;
+    }
+    wide->leaf_count = count;
+    for (size_t i = 0; i < count; i++) {
+        leaves[i] = (struct key){items[i].time, (uint64_t)items[i].order << 32 | i};
+        wide->feeds[items[i].order] =
+            (struct feed){.stream = items[i].owner, .tray = wide->trays + i * wide->tray_size};
+    }
+    wide->tree[0] = play(wide, leaves, 1);
+    free(leaves);
+    for (size_t i = 0; i < COUNT_OF(wide->queue); i++)
+        wide->queue[i] = replace_winner(wide, ended);
+    return wide;
+}
+
+void wide_free(struct wide *wide)
+{
+    if (!wide)
+        return;
+    free(wide->trays);
+    free(wide->feeds);
+    free(wide->event_copies);
+    free(wide->tree);
+    free(wide);
+}

@@ -1,0 +1,63 @@
+"""Refuses an #include against the flow of doc/architecture.md. Usage: include_flow.py SOURCE_FOLDER"""
+import re
+import sys
+from pathlib import Path
+
+RECORDING = ["base", "format", "record"]
+READING = ["base", "format", "read"]
+ANALYSIS = [*READING, "analysis/filter"]
+RUNTIME = [*RECORDING, "preload/runtime", "preload/unwind"]
+
+# What the files of each folder may include, besides their own folder and the installed headers.
+# An entry stands for the folders inside it too.
+ALLOWED = {
+    "include": [],
+    "base": [],
+    "format": ["base"],
+    "record": RECORDING,
+    "preload/runtime": [*RUNTIME, "preload/malloc", "preload/snapshot"],
+    "preload/unwind": RUNTIME,
+    "preload/malloc": [*RUNTIME, "preload/snapshot"],
+    "preload/snapshot": RUNTIME,
+    "preload/mpi": [*RUNTIME, "read", "archive"],
+    "read": READING,
+    "archive": READING,
+    "compat": [*RECORDING, "read", "archive"],
+    "analysis/filter": READING,
+    "analysis/symbols": READING,
+    "analysis/spans": ANALYSIS,
+    "analysis/heap": ANALYSIS,
+    "analysis/graph": [*ANALYSIS, "analysis/heap"],
+    "output": [*READING, "analysis", "output/table", "output/json"],
+    "utils": [*RECORDING, "read", "archive", "preload", "analysis", "output", "utils/common"],
+}
+
+
+def is_within(folder, outer):
+    return folder == outer or folder.startswith(outer + "/")
+
+
+def faults_of(path, name):
+    folder = name.parent.as_posix()
+    rules = [outer for outer in ALLOWED if is_within(folder, outer)]
+    if not rules:
+        yield f"{path}: the folder {folder} has no place in the flow; add it to {Path(__file__).name}"
+        return
+    allowed = ALLOWED[max(rules, key=len)]
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        match = re.match(r'\s*#\s*include\s*"(.*)/[^/]*"', line)
+        if match and match[1] != folder and not any(is_within(match[1], outer) for outer in allowed):
+            yield f"{path}:{number}: {folder} may not include from {match[1]}"
+
+
+def main():
+    root = Path(sys.argv[1])
+    sources = [(path, path.relative_to(root / "src")) for path in (root / "src").rglob("*.[ch]")]
+    sources += [(path, path.relative_to(root)) for path in (root / "utils").rglob("*.[ch]")]
+    if not sources:
+        sys.exit(f"{root}: no sources")
+    faults = [fault for path, name in sorted(sources) for fault in faults_of(path, name)]
+    sys.exit("\n".join(faults) or 0)
+
+
+main()

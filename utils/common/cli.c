@@ -1,0 +1,154 @@
+/* Parses options and ends commands. */
+#include "config.h"
+
+#include "utils/common/cli.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "base/counter.h"
+#include "format/outfile.h"
+
+/* Ten thousand killed ranks must not bury the message that matters. */
+#define NOTES_SHOWN 20
+
+static uint64_t note_count;
+static bool is_on_terminal;
+
+void cli_usage_error(const struct command *command, const char *format, ...)
+{
+    va_list arguments;
+
+    fprintf(stderr, "%s: ", command->name);
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "\n%.*s\nTry '%s --help'.\n", (int)strcspn(command->help, "\n"), command->help,
+            command->name);
+    exit(STATUS_USAGE);
+}
+
+/* Explains why getopt_long gave '?'. Returns only if that was a short way to ask for help. */
+static void refuse_option(const struct command *command, const char *word)
+{
+    bool is_long = !strncmp(word, "--", 2);
+    int size = (int)strcspn(word, "=");
+    char matches[256] = "";
+
+    for (const struct option *option = command->options; is_long && option->name; option++) {
+        size_t used = strlen(matches);
+
+        if (strncmp(option->name, word + 2, (size_t)size - 2) != 0)
+            continue;
+        if (option->val == optopt && option->has_arg == no_argument && word[size])
+            cli_usage_error(command, "--%s takes no value", option->name);
+        snprintf(matches + used, sizeof matches - used, "%s--%s", used ? ", " : "", option->name);
+    }
+    if (!optopt && matches[0])
+        cli_usage_error(command, "%.*s could be %s", size, word, matches);
+    if (!optopt)
+        cli_usage_error(command, "unknown option %s", word);
+    if (optopt != 'h' && optopt != '?')
+        cli_usage_error(command, "unknown option -%c",
+                        optopt > ' ' && optopt < 0x7f ? optopt : '.');
+}
+
+int cli_next_option(const struct command *command, int argc, char **argv)
+{
+    int option = getopt_long(argc, argv, command->letters, command->options, NULL);
+
+    if (option == '?') {
+        refuse_option(command, argv[optind - 1]);
+        option = 'h';
+    }
+    if (option == 'h' || option == 'V') {
+        if (option == 'h')
+            printf("%s  -h, --help           show this help\n      --version        show the "
+                   "version\n",
+                   command->help);
+        else
+            printf("%s (%s) %s\n", command->name, PACKAGE_NAME, PACKAGE_VERSION);
+        exit(fflush(stdout) ? STATUS_FAILURE : 0);
+    }
+    if (option == ':')
+        cli_usage_error(command, "%s needs a value", argv[optind - 1]);
+    return option;
+}
+
+static void on_signal(int number)
+{
+    outfile_abandon(); /* NOLINT(bugprone-signal-handler): it only calls unlink */
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void show_progress(void *context, const char *work, uint64_t done, uint64_t total)
+{
+    static const char *shown;
+    static int64_t shown_at;
+    int64_t now = clock_now();
+
+    if (work == shown && (!work || now - shown_at < 100000000))
+        return;
+    if (work)
+        fprintf(stderr, "\r%s: %s, %d%%\033[K", (const char *)context, work,
+                done < total ? (int)(100 * (double)done / (double)total) : 100);
+    else
+        fputs("\r\033[K", stderr);
+    shown = work;
+    shown_at = now;
+}
+
+static void show_message(void *context, litl_severity_t severity, const char *message)
+{
+    show_progress(context, NULL, 0, 0);
+    if (severity != LITL_NOTE || ++note_count <= NOTES_SHOWN)
+        report_to_stderr(context, severity, message);
+}
+
+static void end_notes(const char *name)
+{
+    show_progress(NULL, NULL, 0, 0);
+    if (note_count > NOTES_SHOWN)
+        fprintf(stderr,
+                "%s: left out %llu more notes; litl_print --summary describes each process\n", name,
+                (unsigned long long)(note_count - NOTES_SHOWN));
+    note_count = 0;
+}
+
+/* Each piece of work has its own count of notes. */
+static void on_progress(void *context, const char *work, uint64_t done, uint64_t total)
+{
+    if (!work)
+        end_notes(context);
+    else if (is_on_terminal)
+        show_progress(context, work, done, total);
+}
+
+void cli_start(const struct command *command, struct input *input)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+
+    input->report.function = show_message;
+    input->report.progress = on_progress;
+    is_on_terminal = isatty(STDERR_FILENO);
+    input->report.context = (void *)command->name;
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (signal(fatal[i], on_signal) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and gets a message */
+}
+
+int cli_finish(const struct command *command, struct input *input, int result)
+{
+    end_notes(command->name);
+    if (result && input->report.message[0])
+        fprintf(stderr, "%s: %s\n", command->name, input->report.message);
+    int status = result || input->report.trouble ? STATUS_FAILURE : 0;
+    input_free(input);
+    return status;
+}

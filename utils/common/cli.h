@@ -1,0 +1,37 @@
+/* What the commands share: the option parser, messages and exit statuses. */
+#ifndef UTILS_COMMON_CLI_H
+#define UTILS_COMMON_CLI_H
+
+#include <getopt.h>
+
+#include "read/input.h"
+
+enum { STATUS_FAILURE = 1, STATUS_USAGE = 2 };
+
+struct command {
+    const char *name;
+    const char *help;
+    const char *letters;          /* as for getopt, starting with ":" or "+:" */
+    const struct option *options; /* ends with CLI_COMMON_OPTIONS */
+};
+
+#define CLI_COMMON_OPTIONS                                                 \
+    {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'V'}, \
+    {                                                                      \
+        0                                                                  \
+    }
+
+/* Gives the next option, or -1 after the last. Deals with help, version and mistakes itself. */
+int cli_next_option(const struct command *command, int argc, char **argv);
+
+_Noreturn void cli_usage_error(const struct command *command, const char *format, ...)
+    PRINTF_LIKE(2);
+
+/* Sends the input's messages and progress to stderr, and has a signal remove any half-written
+ * output. */
+void cli_start(const struct command *command, struct input *input);
+
+/* Shows the failure, if `result` is one, frees the input, and gives the exit status. */
+int cli_finish(const struct command *command, struct input *input, int result);
+
+#endif

@@ -1,0 +1,67 @@
+/* What the answers begin with: their runs, their heap, their moment and their warnings. */
+#include "config.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "utils/litl_heap/heap_command.h"
+
+void command_describe(const struct heap_analysis *analysis, struct view *view)
+{
+    struct warnings warnings = analysis_warnings(analysis);
+
+    view_string(view, "heap", analysis->subject.heap);
+    view_string(view, "at", analysis->moment->text ? analysis->moment->text : "end");
+    view_number(view, "at_ns", UNIT_TIME, analysis_elapsed_at_moment(analysis));
+    view_flag(view, "sampled", warnings.sample_interval);
+    view_flag(view, "finished", analysis_has_finished(analysis));
+    view->gaps |= warnings.gaps;
+    view_number(view, "lost_events", UNIT_COUNT, warnings.lost);
+    command_deaths(analysis, view);
+    analysis_note_warnings(analysis, &view->notes);
+    analysis_note_moment(analysis, &view->notes);
+}
+
+int query_visit(struct query *query)
+{
+    int result = analysis_visit(query->analysis, &query->at, NULL, NULL);
+
+    if (!result)
+        command_describe(query->analysis, query->view);
+    return result;
+}
+
+/* Negative if the run has none, or several. */
+static int64_t only_rank(const struct heap_analysis *analysis)
+{
+    const struct input *input = analysis->subject.input;
+    int64_t rank = -1;
+
+    for (size_t i = 0; i < input->processes.count; i++) {
+        int64_t own = input->processes.items[i]->info.rank;
+
+        if (own >= 0 && rank >= 0 && own != rank)
+            return -1;
+        rank = MAX(rank, own);
+    }
+    return rank;
+}
+
+struct sides query_sides(const struct query *query)
+{
+    struct sides sides = {"", ""};
+
+    if (query->older == query->analysis)
+        return sides;
+    int64_t before = only_rank(query->older), after = only_rank(query->analysis);
+    if (before < 0 || after < 0 || before == after)
+        return (struct sides){" of the first run", " of the second"};
+    snprintf(sides.before, sizeof sides.before, " of rank %" PRId64, before);
+    snprintf(sides.after, sizeof sides.after, " of rank %" PRId64, after);
+    notes_add(&query->view->notes,
+              "this compares rank %" PRId64 " with rank %" PRId64
+              ". To compare two moments of the whole job, add --since MOMENT; for two of its "
+              "snapshots, give diff the one file that litl_merge makes of the ranks.",
+              before, after);
+    return sides;
+}

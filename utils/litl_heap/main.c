@@ -1,0 +1,199 @@
+/* litl_heap: answers questions about a trace's allocations. */
+#include "config.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "format/outfile.h"
+#include "read/output.h"
+#include "read/roles.h"
+#include "utils/litl_heap/options.h"
+#include "utils/litl_heap/shell.h"
+#include "utils/litl_heap/snapshot_commands.h"
+
+static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
+static struct request request;
+static struct input input, older_input;
+static struct heap_analysis analysis, older_analysis;
+static struct symbols older_symbols;
+
+static int write_out(const struct outfile *file, const struct out *text)
+{
+    int result = write_fully(file->fd, text->start, (size_t)(text->at - text->start));
+
+    must(!text->error);
+    return result ? outfile_write_failed(file, -result, &input.report) : 0;
+}
+
+/* The answer waits in memory, so that a failure leaves no half of it. */
+static int command_to(const struct outfile *file)
+{
+    struct query *query = &request.query;
+    struct out text, drawing;
+    struct view view = {&text, &request.calls, request.is_json, .depth = request.depth};
+
+    must(out_init(&text, -1) && out_init(&drawing, -1));
+    query->view = &view;
+    query->file = &drawing;
+    view_open(&view);
+    int result = (request.compares_snapshots ? command_snapshot_diff : request.verb->answer)(query);
+    if (!result)
+        command_check_skips(&view);
+    if (request.verb->ending) {
+        view_string(&view, "output", request.output);
+        if (!result && !view.is_json)
+            notes_report(&view.notes, &input.report);
+    }
+    view_close(&view);
+    query->view = NULL;
+    query->file = NULL;
+    if (!result && request.verb->ending)
+        result = write_out(file, &drawing);
+    if (!result && (!request.verb->ending || request.is_json))
+        result = write_out(request.verb->ending ? &standard : file, &text);
+    out_free(&text);
+    out_free(&drawing);
+    return result;
+}
+
+static void set_subject(struct heap_analysis *each, struct input *its_input)
+{
+    each->subject = request.subject;
+    each->subject.input = its_input;
+    each->subject.heap = roles_find_heap(its_input, request.subject.heap);
+}
+
+static int open_older_run(void)
+{
+    cli_start(&heap_command, &older_input);
+    older_symbols = request.symbols;
+    symbols_attach(&older_symbols, &older_input);
+    request.query.older = &older_analysis;
+    request.path_count--;
+    int result = input_add_all(&older_input, request.paths++, 1, request.output);
+    set_subject(&older_analysis, &older_input);
+    memcpy(input.report.message, older_input.report.message, sizeof input.report.message);
+    return result;
+}
+
+static int open_runs(void)
+{
+    int result = 0;
+
+    symbols_attach(&request.symbols, &input);
+    request.query.older = request.query.analysis = &analysis;
+    if (request.verb->answer == command_diff && !request.has_since && request.path_count == 2)
+        result = open_older_run();
+    if (!result)
+        result = input_add_all(&input, request.paths, request.path_count, request.output);
+    set_subject(&analysis, &input);
+    return result;
+}
+
+static void check_diff_of_one_run(void)
+{
+    if (analysis_snapshot_count(&analysis) < 2)
+        cli_usage_error(&heap_command, "diff takes two runs, or one with --since=MOMENT or with "
+                                       "two snapshots (see litl_record --snapshot)");
+    if (request.query.snapshot == 1)
+        cli_usage_error(&heap_command, "snapshot 1 would be compared with itself; give both, as in "
+                                       "--snapshot=1 --snapshot=last");
+}
+
+static int answer(void)
+{
+    struct outfile file;
+    int result =
+        request.needs_snapshot ? analysis_check_snapshot(&analysis, request.query.snapshot) : 0;
+
+    if (request.compares_snapshots && !request.has_two_snapshots &&
+        request.query.older == &analysis)
+        check_diff_of_one_run();
+    for (size_t i = 0; !result && i < request.suppression_files.count; i++)
+        result = suppress_read(&request.query.suppressions, request.suppression_files.items[i],
+                               &input.report);
+    if (!result && request.output)
+        result = outfile_check_inputs(request.output, request.suppression_files.items,
+                                      request.suppression_files.count, &input.report);
+    if (result || !request.output)
+        return result ? result : command_to(&standard);
+    if ((result = output_open(&file, request.output, OUTFILE_OTHER, &input)))
+        return result;
+    file.access = access_meet(file.access, output_access(&older_input));
+    return outfile_close(&file, command_to(&file), &input.report);
+}
+
+static int finish(int result)
+{
+    bool has_failed = request.query.has_failed || older_input.report.trouble;
+
+    analysis_close(&analysis);
+    analysis_drop_graph(&analysis);
+    analysis_close(&older_analysis);
+    symbols_close(&older_symbols);
+    request_free(&request);
+    input_free(&older_input);
+    return cli_finish(&heap_command, &input, result) || has_failed ? STATUS_FAILURE : 0;
+}
+
+/* Its options add to those that the shell was started with. */
+static int run_shell_command(int argc, char **argv)
+{
+    int result = 0;
+
+    request.is_in_shell = true;
+    request_parse(&request, argc, argv);
+    cli_start(&heap_command, &input);
+    set_subject(&analysis, &input);
+    if (request.changes_subject || request.query.at.kind == MOMENT_MARK)
+        analysis_close(&analysis);
+    if (request.changes_subject) {
+        analysis_drop_graph(&analysis);
+        calls_forget(&request.calls);
+    }
+    for (size_t i = 0; !result && request.output && i < input.sources.count; i++)
+        result =
+            outfile_check_inputs(request.output, &input.sources.items[i]->path, 1, &input.report);
+    return finish(result ? result : answer());
+}
+
+static int run_shell(void)
+{
+    struct out unseen;
+    struct view view = {.out = &unseen, .calls = &request.calls};
+    struct snapshot_pass pass = snapshot_pass_for(&request.query);
+
+    must(out_init(&unseen, -1));
+    view_open(request.query.view = &view);
+    pass.heap = NULL;
+    pass.needs_retained = true;
+    int result = analysis_snapshot_count(&analysis) ? snapshot_pass_run(&pass, NULL, NULL) : 0;
+    view_close(&view);
+    request.query.view = NULL;
+    out_free(&unseen);
+    if (!result)
+        result = analysis_finish(&analysis, &request.query.at);
+    /* A trace with named heaps only has no malloc heap, and the commands can still choose one. */
+    if (result == -ENOENT && !request.query.has_heap) {
+        analysis_close(&analysis);
+        result = 0;
+    }
+    if (!result)
+        request.query.has_failed = !shell_run(run_shell_command);
+    return result;
+}
+
+int main(int argc, char **argv)
+{
+#ifdef M_MMAP_THRESHOLD
+    /* A fixed threshold keeps large arrays in mappings, where they grow without being copied. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+    request_parse(&request, argc, argv);
+    cli_start(&heap_command, &input);
+    int result = open_runs();
+    if (!result && request.verb->answer == command_overview)
+        symbols_open_ahead(&request.symbols);
+    return finish(result ? result : request.verb->answer ? answer() : run_shell());
+}

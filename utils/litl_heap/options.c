@@ -1,0 +1,253 @@
+/* Parses the options of litl_heap. */
+#include "config.h"
+
+#include "utils/litl_heap/options.h"
+
+#include <unistd.h>
+
+#include "analysis/heap/nearest_names.h"
+#include "base/parse.h"
+#include "utils/common/filter_options.h"
+#include "utils/common/symbol_options.h"
+
+enum {
+    AT = 256,
+    HEAP,
+    JSON,
+    DEPTH,
+    SKIP,
+    NO_SKIP,
+    FUNCTIONS,
+    BY,
+    TREE,
+    SUPPRESSIONS,
+    FAIL_OVER,
+    WITHIN,
+    COLOUR,
+    SNAPSHOT,
+    SINCE
+};
+
+const struct command heap_command = {
+    "litl_heap",
+    "Usage: litl_heap [COMMAND] [OPTION]... FILE...\n"
+    "Say where a traced program's memory went. With no command, give an overview.\n\n"
+    "  overview             the biggest finding, the totals and the main sites\n"
+    "  stats                totals, the peak, and used against free space\n"
+    "  top                  call sites, with their stacks\n"
+    "      --by=WHAT          live (bytes, the default), allocated (bytes) or calls\n"
+    "      --tree=FORM        a tree instead: top-down or bottom-up\n"
+    "  leaks                blocks never freed, by stack\n"
+    "      --suppressions=F   leave out what the leak:PATTERN lines of F match\n"
+    "      --fail-over=SIZE   exit with 1 if more than SIZE has leaked, or the trace is "
+    "incomplete\n"
+    "  churn                short-lived blocks, growth by realloc, frees by other threads\n"
+    "      --within=TIME      what is short-lived (default: 1ms)\n"
+    "  block ADDRESS        the block that holds or held this address\n"
+    "  pages                size classes, free runs, and the sites that pin pages\n"
+    "  part                 a text map of each region\n"
+    "  bitmap -o F.png      the address space as a picture\n"
+    "      --color=WHAT       state (the default), site, age, or pointers in a snapshot\n"
+    "  diff OLD NEW         two runs by call site; takes --by\n"
+    "  diff --since=MOMENT  the same for two moments of one run\n"
+    "  ranks                each rank's memory, the imbalance, and its causes\n"
+    "  report -o F.html     all of it on one page that works offline\n"
+    "  shell                a prompt that loads once; it also reads commands from a pipe\n\n"
+    "With a snapshot (litl_record --snapshot), stats and leaks say more, and there are:\n"
+    "  types                count, bytes and retained bytes by type\n"
+    "  locate TYPE [UP]     the chains of owners of that type's blocks (default: 3 up)\n"
+    "  parents TYPE         every type that points at it\n"
+    "  subs TYPE [DOWN]     what it holds (default: 3 down)\n"
+    "  why ADDRESS          the path from a root to this block\n"
+    "  unknown              blocks with no given or dynamic type, by typed owner\n"
+    "  false [TYPE]         words that probably only look like pointers\n"
+    "  diff                 the first and the last snapshot, by type and owner\n"
+    "      --snapshot=N       which one (default: the last); diff takes it twice\n\n"
+    "      --at=MOMENT      end (the default), peak, a time such as 1.5s, or a mark: the\n"
+    "                       name of an event, NAME#3, NAME#last, or /NAME for a span's end\n"
+    "      --heap=NAME      malloc (the default), mmap, or one that the program named\n"
+    "      --json           write one JSON object\n"
+    "  -o, --output=FILE    write to FILE instead of stdout\n"
+    "  -n, --limit=N        rows in each table; 0 for all\n"
+    "      --depth=N        frames in each stack or tree; 0 for all\n"
+    "      --skip=PATTERN   charge what this function or library allocates to its caller\n"
+    "      --no-skip        do not do so for operator new, strdup and the C++ library\n"
+    "      --functions      take all lines of a function together\n" FILTER_HELP SYMBOL_HELP,
+    ":o:n:",
+    (const struct option[]){{"at", required_argument, NULL, AT},
+                            {"heap", required_argument, NULL, HEAP},
+                            {"json", no_argument, NULL, JSON},
+                            {"output", required_argument, NULL, 'o'},
+                            {"limit", required_argument, NULL, 'n'},
+                            {"depth", required_argument, NULL, DEPTH},
+                            {"skip", required_argument, NULL, SKIP},
+                            {"no-skip", no_argument, NULL, NO_SKIP},
+                            {"functions", no_argument, NULL, FUNCTIONS},
+                            {"by", required_argument, NULL, BY},
+                            {"tree", required_argument, NULL, TREE},
+                            {"suppressions", required_argument, NULL, SUPPRESSIONS},
+                            {"fail-over", required_argument, NULL, FAIL_OVER},
+                            {"within", required_argument, NULL, WITHIN},
+                            {"color", required_argument, NULL, COLOUR},
+                            {"colour", required_argument, NULL, COLOUR},
+                            {"since", required_argument, NULL, SINCE},
+                            {"snapshot", required_argument, NULL, SNAPSHOT},
+                            FILTER_OPTIONS,
+                            SYMBOL_OPTIONS,
+                            CLI_COMMON_OPTIONS}};
+#define command (&heap_command)
+
+/* The options that only some commands take. An option that did nothing would pass for an answer. */
+static const struct {
+    int option;
+    const char *name, *verbs;
+} owners[] = {{BY, "by", "top and diff"},
+              {TREE, "tree", "top"},
+              {SUPPRESSIONS, "suppressions", "leaks"},
+              {FAIL_OVER, "fail-over", "leaks"},
+              {WITHIN, "within", "churn, overview and report"},
+              {COLOUR, "color", "bitmap"},
+              {SINCE, "since", "diff"}};
+
+static unsigned choose(const char *option, const char *text, const char *const *words, size_t count)
+{
+    struct names names = {.wanted = text, .wanted_size = strlen(text)};
+
+    for (unsigned i = 0; i < count; i++) {
+        if (parse_is_word(text, words[i]))
+            return i;
+        names_offer(&names, words[i]);
+    }
+    cli_usage_error(command, "--%s takes %s, not \"%s\"", option, names_list(&names), text);
+}
+
+#define CHOOSE(option, text, ...)                            \
+    choose(option, text, (const char *const[]){__VA_ARGS__}, \
+           COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
+static size_t read_count(const char *text)
+{
+    uint64_t count;
+
+    if (!parse_number(text, &count))
+        cli_usage_error(command, "\"%s\" is not a number", text);
+    return (size_t)MIN(count, SIZE_MAX);
+}
+
+static void read_moment(struct moment *moment, const char *text)
+{
+    if (!moment_parse(moment, text))
+        cli_usage_error(command, "\"%s\" is not a moment; try peak, end, 1.5s or a mark", text);
+}
+
+static void read_snapshot(struct request *request, const char *text)
+{
+    struct query *query = &request->query;
+
+    query->older_snapshot = query->snapshot;
+    request->has_two_snapshots = request->has_snapshot;
+    request->has_snapshot = true;
+    if (parse_is_word(text, "last"))
+        query->snapshot = 0;
+    else if (!parse_number(text, &query->snapshot) || !query->snapshot)
+        cli_usage_error(command, "\"%s\" is not a snapshot; they count from 1", text);
+}
+
+static void read_query(struct request *request, int option, char *value)
+{
+    struct query *query = &request->query;
+
+    if (option == AT && query->at.text && !request->has_since) {
+        query->since = query->at; /* two moments, for diff */
+        request->has_since = true;
+    }
+    if (option == AT || option == SINCE)
+        read_moment(option == AT ? &query->at : &query->since, value);
+    else if (option == 'n' && (query->has_limit = true) && !(query->limit = read_count(value)))
+        query->limit = SIZE_MAX;
+    else if (option == BY)
+        query->measure = CHOOSE("by", value, "live", "allocated", "calls");
+    else if (option == TREE)
+        query->tree = TREE_TOP_DOWN + CHOOSE("tree", value, "top-down", "bottom-up");
+    else if (option == COLOUR)
+        query->colouring = CHOOSE("color", value, "state", "site", "age", "pointers");
+    else if (option == SNAPSHOT)
+        read_snapshot(request, value);
+    else if (option == SUPPRESSIONS)
+        must_push(&request->suppression_files, value);
+    else if (option == FAIL_OVER && !parse_size(value, &query->fail_over))
+        cli_usage_error(command, "\"%s\" is not a size; try 0 or 64K", value);
+    else if (option == WITHIN &&
+             (!parse_duration(value, &request->subject.short_life) || !request->subject.short_life))
+        cli_usage_error(command, "\"%s\" is not a length of time; try 100us", value);
+    request->has_since |= option == SINCE;
+}
+
+static const char *name_of(int option)
+{
+    const struct option *known = command->options;
+
+    while (known->val != option)
+        known++;
+    return known->name;
+}
+
+static void read_option(struct request *request, int option, char *value)
+{
+    /* Those of filters and of symbols have the numbers after ours. */
+    bool is_scope = (option >= SKIP && option <= FUNCTIONS) || option > SINCE;
+
+    if (is_scope)
+        must_push(&request->query.scope, (struct given_option){name_of(option), value});
+    if (option == WITHIN)
+        request->query.within = value;
+    request->changes_subject |= is_scope || option == HEAP || option == WITHIN;
+    request->query.has_heap |= option == HEAP;
+    if (option == HEAP)
+        request->subject.heap = value;
+    else if (option == JSON)
+        request->is_json = true;
+    else if (option == 'o')
+        request->output = value;
+    else if (option == DEPTH && (request->has_depth = true))
+        request->depth = read_count(value);
+    else if (option == SKIP)
+        must_push(&request->calls.skips, value);
+    else if (option == NO_SKIP)
+        request->calls.keeps_usual_wrappers = true;
+    else if (option == FUNCTIONS)
+        request->calls.by_function = true;
+    else if (!filter_option(command, &request->filter, option, value) &&
+             !symbol_option(command, &request->symbols, option, value))
+        read_query(request, option, value);
+}
+
+void request_parse(struct request *request, int argc, char **argv)
+{
+    uint32_t given = 0;
+
+    optind = 0;
+    if (!request->is_in_shell)
+        request->subject = (struct subject){.filter = &request->filter};
+    request->changes_subject = false;
+    request->query.fail_over = UINT64_MAX;
+    for (int option; (option = cli_next_option(command, argc, argv)) != -1;) {
+        given |= option >= AT && option <= SINCE ? 1u << (option - AT) : 0;
+        read_option(request, option, optarg);
+    }
+    request_read_words(request, argc, argv);
+    for (size_t i = 0; i < COUNT_OF(owners); i++)
+        if (given >> (owners[i].option - AT) & 1 && !strstr(owners[i].verbs, request->verb->name))
+            cli_usage_error(command, "--%s belongs to %s", owners[i].name, owners[i].verbs);
+    request_check(request);
+}
+
+void request_free(struct request *request)
+{
+    suppress_free(&request->query.suppressions);
+    calls_free(&request->calls);
+    filter_free(&request->filter);
+    symbols_free(&request->symbols);
+    free(request->query.scope.items);
+    free(request->suppression_files.items);
+}

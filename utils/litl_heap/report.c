@@ -1,0 +1,240 @@
+/* litl_heap report: one page that holds its own data and script. Each part has a bound, so that the
+ * whole stays under 10 MB. */
+#include "config.h"
+
+#include "utils/litl_heap/flames.h"
+#include "utils/litl_heap/picture.h"
+#include "utils/litl_heap/snapshot_commands.h"
+#include "utils/litl_heap/timeline.h"
+
+#define SITES_PER_COLUMN 100
+#define SITE_FRAMES 12
+#define SITES_BUDGET ((size_t)1 << 20)
+#define FAILURES_MAX 3
+#define RANKS_MAX 1024
+#define RETAINED_NODES 3000
+#define RETAINED_NAME_BYTES ((size_t)256 << 10)
+#define MAP_COLUMNS ((size_t)256)
+#define MAP_ROWS_MAX ((size_t)128)
+
+/* The files of src/output/html, joined by the build. The data goes where this word stands. */
+#define DATA_PLACE "LITL_DATA"
+static const char page[] = {
+#include "page.inc"
+    0};
+
+static const char *const site_keys[SHARE_VALUES] = {"short_lived", "allocations", "bytes_allocated",
+                                                    "live_blocks", "live_bytes",  "peak_bytes"};
+
+static void put_site(struct view *view, const struct share *share, size_t *cost)
+{
+    struct calls *calls = view->calls;
+
+    view_begin(view, NULL, '{');
+    *cost += page_put_text(view, "site", view_location_text(view, share->site));
+    for (size_t i = 0; i < SHARE_VALUES; i++)
+        view_number(view, site_keys[i], UNIT_COUNT, share->values[i]);
+    calls_unfold(calls, &share->origin);
+    view_begin(view, "callers", '[');
+    for (size_t i = 1; i < MIN(calls->stack.count, SITE_FRAMES) && *cost < SITES_BUDGET; i++)
+        *cost += page_put_text(view, NULL, view_location_text(view, calls->stack.items[i]));
+    view_end(view, ']');
+    view_end(view, '}');
+}
+
+/* The largest in each column, so that any sorting of the table starts right. */
+static void put_sites(const struct heap_analysis *analysis, struct view *view)
+{
+    const struct live_heap *live_heap = &analysis->whole.live_heap,
+                           *then = &analysis->state->live_heap;
+    struct shares shares = {.calls = view->calls, .order = 2};
+    struct table written = {0};
+    size_t cost = 0;
+
+    FOR_EACH_STACK_TOTAL(at, live_heap)
+    {
+        size_t number = (size_t)(at - live_heap->stack_totals.items);
+        struct amount live = number < then->stack_totals.count
+                                 ? replay_live(analysis->state, &then->stack_totals.items[number])
+                                 : (struct amount){0};
+
+        shares_add(&shares, &at->origin,
+                   (uint64_t[SHARE_VALUES]){at->short_lived.blocks, at->allocated.blocks,
+                                            at->allocated.bytes, live.blocks, live.bytes,
+                                            live_heap_at_peak(live_heap, at).bytes});
+    }
+    view_number(view, "site_count", UNIT_COUNT, shares.list.count);
+    view_begin(view, "sites", '[');
+    for (shares.order = SHARE_VALUES; shares.order-- > 0;) {
+        shares_sort(&shares);
+        for (size_t i = 0; i < MIN(shares.list.count, SITES_PER_COLUMN); i++)
+            if (!table_get(&written, shares.list.items[i].site->id)) {
+                must(table_put(&written, shares.list.items[i].site->id, view));
+                put_site(view, &shares.list.items[i], &cost);
+            }
+    }
+    view_end(view, ']');
+    table_free(&written, NULL);
+    shares_free(&shares);
+}
+
+static void put_failures(const struct query *query)
+{
+    struct view *view = query->view;
+    struct calls *calls = view->calls;
+    struct shares shares = command_sum_failures(query);
+
+    view_begin(view, "failures", '[');
+    for (size_t i = 0; i < MIN(shares.list.count, FAILURES_MAX); i++) {
+        view_begin(view, NULL, '{');
+        view_number(view, "largest_bytes", UNIT_BYTES, shares.list.items[i].values[0]);
+        view_number(view, "failures", UNIT_COUNT, shares.list.items[i].values[1]);
+        calls_unfold(calls, &shares.list.items[i].origin);
+        view_begin(view, "calls", '[');
+        for (size_t n = 0; n < MIN(calls->stack.count, SITE_FRAMES); n++)
+            page_put_text(view, NULL, view_location_text(view, calls->stack.items[n]));
+        view_end(view, ']');
+        view_end(view, '}');
+    }
+    view_end(view, ']');
+    shares_free(&shares);
+}
+
+/* Each has an entry for every class. */
+static void put_histograms(const struct live_heap *live_heap, struct view *view)
+{
+    static const char *const keys[] = {"size_blocks", "size_bytes", "lifetime_blocks"};
+
+    for (size_t n = 0; n < COUNT_OF(keys); n++) {
+        view_begin(view, keys[n], '[');
+        for (size_t i = 0; i < CLASSES; i++)
+            view_number(view, NULL, UNIT_COUNT,
+                        n == 0   ? live_heap->sizes[i].blocks
+                        : n == 1 ? live_heap->sizes[i].bytes
+                                 : live_heap->lifetimes[i]);
+        view_end(view, ']');
+    }
+}
+
+static void put_colouring(struct query *query, const struct picture *picture, const char *key,
+                          enum colouring colouring)
+{
+    size_t count = picture->raster.cells.count;
+    char *letters = must_alloc(count + 1, 1);
+    struct legend legend;
+    uint8_t *cells = picture_colour(picture, query, colouring, &legend);
+
+    for (size_t i = 0; i < count; i++)
+        letters[i] = (char)('a' + cells[i]);
+    view_begin(query->view, key, '{');
+    view_string(query->view, "cells", letters);
+    picture_put_legend(query->view, &legend);
+    view_end(query->view, '}');
+    free(letters);
+    free(cells);
+}
+
+/* A stretch is a run of cells whose addresses follow each other. */
+static void put_map(struct query *query)
+{
+    struct view *view = query->view;
+    struct picture picture;
+
+    view_begin(view, "map", '{');
+    if (!picture_build(&picture, query, MAP_COLUMNS * MAP_ROWS_MAX)) {
+        const struct cell *cells = picture.raster.cells.items;
+
+        view_string(view, "process", process_phrase(picture.layout.process_heap->process).text);
+        view_number(view, "columns", UNIT_COUNT, MAP_COLUMNS);
+        view_number(view, "cell_bytes", UNIT_BYTES, picture.raster.cell_bytes);
+        view_begin(view, "stretches", '[');
+        for (size_t i = 0; i < picture.raster.cells.count; i++)
+            if (!i || cells[i].address != cells[i - 1].address + picture.raster.cell_bytes) {
+                view_number(view, NULL, UNIT_COUNT, i);
+                view_number(view, NULL, UNIT_ADDRESS, cells[i].address);
+            }
+        view_end(view, ']');
+        view_begin(view, "colorings", '{');
+        put_colouring(query, &picture, "state", COLOUR_STATE);
+        put_colouring(query, &picture, "site", COLOUR_SITE);
+        put_colouring(query, &picture, "age", COLOUR_AGE);
+        view_end(view, '}');
+        picture_free(&picture);
+    }
+    view_end(view, '}');
+}
+
+static int put_retained(struct query *query)
+{
+    struct flames flames = {0};
+    struct snapshot_pass pass;
+
+    if (!snapshot_pass_after_replay(&pass, query))
+        return 0;
+    int result = snapshot_retained_tree(&pass, &flames.tree);
+    if (!pass.processes)
+        return result;
+    view_begin(query->view, "retained", '{');
+    snapshot_pass_describe(&pass);
+    flames_keep(&flames, "at", 0, RETAINED_NODES);
+    flames_close(&flames, query->view, RETAINED_NAME_BYTES);
+    view_end(query->view, '}');
+    return result;
+}
+
+static int put_data(struct query *query)
+{
+    const struct heap_analysis *analysis = query->analysis;
+    struct view *view = query->view;
+    int result = timeline_write(query);
+
+    if (result)
+        return result;
+    struct holdings holdings = analysis_holdings(analysis, true);
+    page_put_text(view, "command", analysis->whole.live_heap.members.items->process->info.command);
+    command_alerts(query);
+    view_string(view, "finding", command_finding(query, &holdings).text);
+    view_string(view, "when", analysis_when(analysis).text);
+    view_number(view, "short_life_ns", UNIT_TIME, analysis->whole.live_heap.short_life);
+    put_failures(query);
+    command_figures(query, &holdings);
+    put_sites(analysis, view);
+    put_histograms(&analysis->whole.live_heap, view);
+    command_members(query, RANKS_MAX);
+    put_map(query);
+    return put_retained(query);
+}
+
+/* Inside a script element, only "<" can end the data or change how it is read. */
+static void put_page(struct out *file, const struct out *data)
+{
+    const char *place = strstr(page, DATA_PLACE);
+
+    out_bytes(file, page, (size_t)(place - page));
+    for (const char *at = data->start; at < data->at; at++)
+        if (*at == '<')
+            out_text(file, "\\u003c");
+        else
+            out_char(file, *at);
+    out_text(file, place + strlen(DATA_PLACE));
+}
+
+int command_report(struct query *query)
+{
+    struct view *answer = query->view;
+    struct out data;
+    struct view view = {.out = &data, .calls = answer->calls, .is_json = true};
+
+    must(out_init(&data, -1));
+    view_open(query->view = &view);
+    int result = put_data(query);
+    view_close(&view);
+    query->view = answer;
+    must(!data.error);
+    if (!result) {
+        command_describe(query->analysis, answer);
+        put_page(query->file, &data);
+    }
+    out_free(&data);
+    return result;
+}

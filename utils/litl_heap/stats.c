@@ -1,0 +1,72 @@
+/* litl_heap stats: the totals of a run, and the state of its heap at one moment. */
+#include "config.h"
+
+#include "utils/litl_heap/snapshot_commands.h"
+
+static void put_run(const struct heap_analysis *analysis, struct view *view)
+{
+    const struct live_heap *live_heap = &analysis->whole.live_heap;
+    struct counts counts = live_heap_counts(live_heap);
+    struct resident_peaks resident = command_resident_peaks(analysis);
+
+    view_say(view, "The heap \"%s\", over the whole run", live_heap->heap);
+    view_figure(view, "allocations", "allocations", UNIT_COUNT, counts.allocated.blocks);
+    view_figure(view, "frees", "frees", UNIT_COUNT, counts.frees);
+    view_figure(view, "bytes_allocated", "bytes allocated", UNIT_BYTES, counts.allocated.bytes);
+    view_figure(view, "peak_bytes", "peak bytes", UNIT_BYTES, live_heap->level.peak);
+    view_figure(view, "peak_ns", "  reached after", UNIT_TIME,
+                live_heap->level.peak_step ? analysis_elapsed(analysis, live_heap->level.peak_time)
+                                           : 0);
+    if (view->is_json || live_heap->members.count > 1)
+        view_figure(view, "sum_of_peaks", "sum of separate peaks", UNIT_BYTES,
+                    live_heap_sum_of_peaks(live_heap));
+    view_figure(view, "peak_resident_bytes", "peak resident bytes", UNIT_BYTES, resident.at_once);
+    if (view->is_json || live_heap->members.count > 1)
+        view_figure(view, "sum_of_resident_peaks", "sum of resident peaks", UNIT_BYTES,
+                    resident.sum);
+    view_figure(view, "failed_allocations", "failed allocations", UNIT_COUNT, counts.failed);
+    view_figure(view, "unmatched_frees", "unmatched frees", UNIT_COUNT, counts.unmatched);
+    view_number(view, "double_frees", UNIT_COUNT, counts.repeated);
+    view_number(view, "inherited_frees", UNIT_COUNT, counts.inherited);
+    view_number(view, "missed_frees", UNIT_COUNT, counts.missed);
+}
+
+void command_figures(const struct query *query, const struct holdings *holdings)
+{
+    struct view *view = query->view;
+
+    analysis_note_outside(query->analysis, &view->notes, holdings);
+    put_run(query->analysis, view);
+    view_break(view);
+    view_say(view, "The heap %s", analysis_when(query->analysis).text);
+    view_figure(view, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);
+    view_figure(view, "bytes_used", "bytes used (requested)", UNIT_BYTES, holdings->live.bytes);
+    view_figure(view, "chunks_free", "chunks free", UNIT_COUNT, holdings->free.blocks);
+    view_figure(view, "bytes_free", "bytes free", UNIT_BYTES, holdings->free.bytes);
+    view_figure(view, "bytes_total", "bytes total (used + free)", UNIT_BYTES,
+                holdings->live.bytes + holdings->free.bytes);
+    view_figure(view, "bytes_usable", "usable in the used chunks", UNIT_BYTES, holdings->usable);
+    view_figure(view, "bytes_spanned", "spanned, with headers", UNIT_BYTES, holdings->spanned);
+    view_figure(view, "mapped_bytes", "mapped by the program", UNIT_BYTES, holdings->mapped);
+    view_figure(view, "resident_bytes", "resident", UNIT_BYTES, holdings->resident);
+}
+
+int command_stats(struct query *query)
+{
+    struct view *view = query->view;
+    int result = query_visit(query);
+
+    if (result)
+        return result;
+    struct holdings holdings = analysis_holdings(query->analysis, true);
+    command_figures(query, &holdings);
+    command_failures(query);
+    if (view->is_json || query->analysis->whole.live_heap.members.count > 1) {
+        view_break(view);
+        command_members(query, query->limit);
+    }
+    view_break(view);
+    view_say(view, "Free space is what no live block covers in a heap's declared regions, or else");
+    view_say(view, "among the addresses that it has used, up to the highest live block.");
+    return snapshot_add_stats(query);
+}

@@ -1,0 +1,173 @@
+/* The commands of litl_heap: their operands, their defaults, and what cannot go with them. */
+#include "config.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analysis/heap/nearest_names.h"
+#include "base/parse.h"
+#include "utils/litl_heap/options.h"
+#include "utils/litl_heap/snapshot_commands.h"
+
+#define command (&heap_command)
+
+static const struct verb verbs[] = {
+    {"overview", command_overview, 3, 1, "", NULL},  {"stats", command_stats, 5, 1, "", NULL},
+    {"top", command_top, 10, 6, "", NULL},           {"leaks", command_leaks, 20, 12, "", NULL},
+    {"churn", command_churn, 5, 4, "", NULL},        {"block", command_block, 10, 0, "A", NULL},
+    {"pages", command_pages, 5, 4, "", NULL},        {"part", command_part, 10, 1, "", NULL},
+    {"bitmap", command_bitmap, 1, 1, "", "png"},     {"diff", command_diff, 10, 4, "", NULL},
+    {"ranks", command_ranks, 5, 4, "", NULL},        {"report", command_report, 1, 1, "", "html"},
+    {"types", command_types, 20, 1, "S", NULL},      {"locate", command_locate, 20, 1, "STL", NULL},
+    {"parents", command_parents, 20, 1, "ST", NULL}, {"subs", command_subs, 20, 1, "STL", NULL},
+    {"why", command_why, 10, 1, "SA", NULL},         {"unknown", command_unknown, 20, 1, "S", NULL},
+    {"false", command_false, 20, 1, "St", NULL},     {"shell", NULL, 0, 0, "", NULL}};
+
+#define DEFAULT_LEVELS 3
+
+const struct verb *verb_find(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (!strcmp(word, verbs[i].name))
+            return &verbs[i];
+    return NULL;
+}
+
+struct phrase verb_refusal(const char *word, bool is_in_shell)
+{
+    struct names names = {.wanted = word, .wanted_size = strlen(word)};
+    struct phrase phrase;
+
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        names_offer(&names, verbs[i].name);
+    if (is_in_shell) {
+        names_offer(&names, "help");
+        names_offer(&names, "quit");
+    }
+    names_keep_likely(&names);
+    if (names.count)
+        snprintf(phrase.text, sizeof phrase.text,
+                 "\"%.100s\" is not a command; did you mean \"%s\"?", word, names.nearest->name);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "\"%.100s\" is not a command; %s lists them",
+                 word, is_in_shell ? "help" : "--help");
+    return phrase;
+}
+
+/* A first word that is no command is a trace, unless it looks like a slip of the hand. */
+static const struct verb *read_verb(const struct request *request, int argc, char **argv)
+{
+    const char *word = optind < argc ? argv[optind] : "";
+    const struct verb *verb = verb_find(word);
+
+    if (verb) {
+        optind++;
+        return verb;
+    }
+    if (request->is_in_shell ? *word
+                             : optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
+        cli_usage_error(command, "%s", verb_refusal(word, request->is_in_shell).text);
+    return verbs;
+}
+
+/* Debuggers and sanitizers print addresses in hexadecimal, not always with 0x. */
+static uint64_t read_address(const char *text)
+{
+    char prefixed[64] = "0x";
+    uint64_t address;
+
+    strncat(prefixed, text, sizeof prefixed - 3);
+    if (!parse_number(text, &address) && !parse_number(prefixed, &address))
+        cli_usage_error(command, "\"%s\" is not an address; try 0x55d0c0a012a0", text);
+    return address;
+}
+
+/* An operand that may be left out is there if it is no trace, and the traces still follow it. */
+static void read_operands(struct request *request, int argc, char **argv)
+{
+    const char *operands = request->verb->operands, *name = request->verb->name;
+    struct query *query = &request->query;
+    int end = argc - !request->is_in_shell;
+    uint64_t levels = DEFAULT_LEVELS;
+
+    if (strpbrk(operands, "AT") && optind >= end)
+        cli_usage_error(command, "%s takes %s%s", name,
+                        strchr(operands, 'A') ? "an address" : "a type",
+                        request->is_in_shell ? "" : " and a trace");
+    if (strchr(operands, 'A'))
+        query->address = read_address(argv[optind++]);
+    if (strchr(operands, 'T') ||
+        (strchr(operands, 't') && optind < end &&
+         (request->is_in_shell || (*argv[optind] != '@' && access(argv[optind], F_OK)))))
+        query->type = argv[optind++];
+    if (strchr(operands, 'L') && optind < end && parse_number(argv[optind], &levels))
+        optind++;
+    if (levels > LEVELS_MAX)
+        cli_usage_error(command, "%s goes at most %d levels", name, LEVELS_MAX);
+    query->levels = (size_t)levels;
+}
+
+/* For the commands that replay, a snapshot is the moment of its mark. */
+static void check_snapshots(struct request *request)
+{
+    struct query *query = &request->query;
+    bool is_diff = request->verb->answer == command_diff;
+
+    request->needs_snapshot = request->has_snapshot || strchr(request->verb->operands, 'S') ||
+                              query->colouring == COLOUR_POINTERS;
+    if (request->has_two_snapshots && !is_diff)
+        cli_usage_error(command, "only diff takes two snapshots");
+    if (request->needs_snapshot && (query->at.text || request->has_since))
+        cli_usage_error(
+            command,
+            "a snapshot is a moment of its own; choose it with --snapshot, not --at or --since");
+    if (request->needs_snapshot && request->filter.until.is_set)
+        cli_usage_error(command, "a snapshot is a moment of its own; leave out --until");
+    request->compares_snapshots =
+        is_diff && !request->has_since && (request->has_snapshot || request->path_count != 2);
+    if (request->compares_snapshots && !request->has_two_snapshots)
+        query->older_snapshot = request->path_count == 2 ? query->snapshot : 1;
+    if (!request->needs_snapshot)
+        return;
+    snprintf(request->snapshot_mark, sizeof request->snapshot_mark,
+             query->snapshot ? "%s#%" PRIu64 : "%s#last", role_definitions[ROLE_SNAPSHOT].name,
+             query->snapshot);
+    if (request->verb->answer == command_leaks)
+        return;
+    moment_parse(&query->at, request->snapshot_mark);
+    query->at.role = ROLE_SNAPSHOT;
+}
+
+void request_check(struct request *request)
+{
+    const struct verb *verb = request->verb;
+    bool is_diff = verb->answer == command_diff;
+
+    if (request->has_since && !is_diff)
+        cli_usage_error(command, "only diff takes two moments");
+    if (verb->ending && !request->output)
+        cli_usage_error(command, "name the file to write: %s -o FILE.%s", verb->name, verb->ending);
+    if (request->is_in_shell && (request->path_count || !verb->answer))
+        cli_usage_error(command, "\"%s\" is a word too many; the trace is loaded already",
+                        verb->answer ? *request->paths : verb->name);
+    if (!request->is_in_shell && !request->path_count)
+        cli_usage_error(command, "name a trace");
+    if (!verb->answer && (request->output || request->has_snapshot || request->query.at.text))
+        cli_usage_error(command, "give -o, --at and --snapshot to the shell's commands");
+    check_snapshots(request);
+    if (!request->query.has_limit)
+        request->query.limit = verb->limit;
+    if (!request->has_depth)
+        request->depth = request->query.tree ? 0 : verb->depth;
+    if (!request->has_since)
+        request->query.since = request->query.at;
+}
+
+void request_read_words(struct request *request, int argc, char **argv)
+{
+    request->verb = read_verb(request, argc, argv);
+    read_operands(request, argc, argv);
+    request->paths = argv + optind;
+    request->path_count = (size_t)(argc - optind);
+}

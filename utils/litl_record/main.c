@@ -1,0 +1,209 @@
+/* litl_record: runs a command and records its allocations. */
+#include "config.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/name.h"
+#include "base/rank.h"
+#include "preload/runtime/options.h"
+#include "record/settings.h"
+#include "record/warn.h"
+#include "utils/common/cli.h"
+#include "utils/litl_record/claim.h"
+
+#define EXITED(code) ((code) << 8)
+
+enum { MPI = 256, RANKS, SETTING /* plus an option_name */ };
+
+static const struct command command = {
+    "litl_record",
+    "Usage: litl_record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "Run COMMAND and record every allocation, free and mapping of it and its\n"
+    "children, with call stacks and any litl.h events. The exit status is its own.\n\n"
+    "  -o, --output=FILE    the trace to write (default: trace.%p.litl); %p, %h and %r\n"
+    "                       stand for a process id, the host and the rank. Under an MPI\n"
+    "                       launcher, run.litl becomes run.r0.litl, run.r1.litl and so on\n"
+    "      --mpi            measure each node's clock against rank 0's\n"
+    "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
+    "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
+    "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
+    "      --free-stacks    take a stack at each free too\n"
+    "      --event-stacks   take a stack at each litl.h event and named heap's event too\n"
+    "      --snapshot=WHEN  record who points at which block: at exit, on signal, or only\n"
+    "                       on a call of litl_snapshot(); may be repeated\n"
+    "      --snapshot-signal=SIGNAL  which signal that is (default: USR1)\n"
+    "      --no-children    record only the first process\n"
+    "      --paused         start paused; the toggle signal starts and stops recording\n"
+    "      --toggle-signal=SIGNAL  which signal that is (default with --paused: USR2)\n"
+    "      --check-stacks   unwind each stack in two ways, and report the agreement\n",
+    "+:o:",
+    (const struct option[]){
+        {"output", required_argument, NULL, 'o'},
+        {"mpi", no_argument, NULL, MPI},
+        {"ranks", required_argument, NULL, RANKS},
+        {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
+        {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
+        {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
+        {"event-stacks", no_argument, NULL, SETTING + OPTION_EVENT_STACKS},
+        {"snapshot", required_argument, NULL, SETTING + OPTION_SNAPSHOT},
+        {"snapshot-signal", required_argument, NULL, SETTING + OPTION_SNAPSHOT_SIGNAL},
+        {"no-children", no_argument, NULL, SETTING + OPTION_CHILDREN},
+        {"paused", no_argument, NULL, SETTING + OPTION_PAUSED},
+        {"toggle-signal", required_argument, NULL, SETTING + OPTION_TOGGLE_SIGNAL},
+        {"check-stacks", no_argument, NULL, SETTING + OPTION_CHECK_STACKS},
+        CLI_COMMON_OPTIONS}};
+
+/* An option is handed on as its variable. One with no value turns a switch from its default. */
+static void set_variable(const struct option_rule *rule, const char *text)
+{
+    uint64_t value;
+
+    if (text && !rule->parse(text, &value))
+        cli_usage_error(&command, "\"%s\" is not %s", text, rule->expected);
+    if (setenv(rule->variable, text ? text : rule->fallback ? "off" : "on", 1))
+        cli_usage_error(&command, "cannot set %s: %s", rule->variable, strerror(errno));
+}
+
+static void add_snapshot_cause(const char *text)
+{
+    static char causes[256];
+    size_t used = strlen(causes);
+
+    snprintf(causes + used, sizeof causes - used, "%s%s", used ? "," : "", text);
+    set_variable(&option_rules[OPTION_SNAPSHOT], causes);
+}
+
+static void check_options(void)
+{
+    struct options options;
+
+    options_read(&options, NULL);
+    if (options.snapshots && options.sample)
+        cli_usage_error(&command, "a snapshot needs every block; leave out --sample");
+    if (options.snapshot_signal && options.snapshot_signal == options.toggle_signal)
+        cli_usage_error(&command, "the snapshot signal and the toggle signal must differ");
+}
+
+/* Ends as the command did, so that a shell sees the same signal. */
+static int pass_on(int status)
+{
+    sigset_t signals;
+
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(WTERMSIG(status), SIG_DFL);
+    sigemptyset(&signals);
+    sigaddset(&signals, WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    raise(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
+}
+
+static int cannot_run(const char *program, int errnum)
+{
+    fprintf(stderr, "%s: cannot run %s: %s\n", command.name, program, strerror(errnum));
+    return errnum == ENOENT ? 127 : 126;
+}
+
+static void choose_ranks(const char *list)
+{
+    bool has;
+
+    if (!rank_look_up(list, &has))
+        cli_usage_error(&command, "\"%s\" is not a list of ranks; try 0,8-15", list);
+    if (setenv(RANKS_VARIABLE, list, 1))
+        cli_usage_error(&command, "cannot set " RANKS_VARIABLE ": %s", strerror(errno));
+}
+
+static int run_unrecorded(const struct launch *launch, struct input *input, char *const *arguments)
+{
+    int result = launch_prepare_idle(launch, &input->report);
+
+    if (result)
+        return cli_finish(&command, input, result);
+    execvp(arguments[0], arguments);
+    return cannot_run(arguments[0], errno);
+}
+
+static int prepare(struct launch *launch, const char *output, struct report *report)
+{
+    char pattern[PATH_MAX];
+    int result = launch_check_program(launch, report);
+
+    if (result)
+        return result;
+    if (!rank_is_launched())
+        return launch_prepare(launch, output ? output : DEFAULT_NAME, report);
+    /* Process ids repeat from host to host. */
+    if (!output)
+        return launch_prepare(launch, "trace.%p.r%r.litl", report);
+    if (!name_for_ranks(pattern, output))
+        return report_failure(report, ENAMETOOLONG, "%s: the name is too long", output);
+    return launch_prepare(launch, pattern, report);
+}
+
+/* Gives a status as waitpid does. The command's own failure comes before ours. */
+static int record(struct launch *launch, struct input *input, const char *output,
+                  char *const *arguments)
+{
+    int errnum, result = prepare(launch, output, &input->report);
+
+    if (result)
+        return EXITED(cli_finish(&command, input, result));
+    int status = launch_run(launch, arguments, &errnum);
+    if (errnum) {
+        launch_discard(launch);
+        return EXITED(cannot_run(arguments[0], errnum));
+    }
+    cli_start(&command, input);
+    input->was_killed = WIFSIGNALED(status);
+    result = launch_gather(launch, input);
+    launch_unclaim(launch);
+    if (!result && !output)
+        report_note(&input->report, "wrote %s", launch->output);
+    cli_finish(&command, input, result);
+    return result && !status ? EXITED(STATUS_FAILURE) : status;
+}
+
+int main(int argc, char **argv)
+{
+    static struct input input;
+    static struct launch launch;
+    const char *output = NULL;
+    int errnum;
+
+    for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
+        if (option == SETTING + OPTION_SNAPSHOT)
+            add_snapshot_cause(optarg);
+        else if (option >= SETTING)
+            set_variable(&option_rules[option - SETTING], optarg);
+        else if (option == MPI)
+            launch.measures_clocks = true;
+        else if (option == RANKS)
+            choose_ranks(optarg);
+        else
+            output = optarg;
+    check_options();
+    if (optind == argc)
+        cli_usage_error(&command, "name a command to run");
+    if (output && !*output)
+        cli_usage_error(&command, "the trace's name is empty");
+    if ((errnum = launch_find_program(&launch, argv[optind])))
+        return cannot_run(argv[optind], errnum);
+    warn_note_stderr();
+    if (!settings_want_rank())
+        return run_unrecorded(&launch, &input, argv + optind);
+    launch.given_name = output;
+    launch_make_writes_safe(&launch);
+    int status = record(&launch, &input, output, argv + optind);
+    launch_remove_link(&launch);
+    return pass_on(status);
+}
