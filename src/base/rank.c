@@ -82,6 +82,9 @@ static void find_id(const struct launcher *launcher, char id[WORD_MAX])
 {
     const char *first = getenv(launcher->ids[0]);
     const char *second = launcher->ids[1] ? getenv(launcher->ids[1]) : NULL;
+
+    if (first && !strcmp(first, "none")) /* torchrun's, unless it is given one */
+        first = NULL;
     size_t size = first ? strlen(first) : 0;
 
     /* It is the end of a long name that differs. */

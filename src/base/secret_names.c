@@ -44,14 +44,18 @@ bool secret_is_name(const char *name, size_t size)
     /* A secret wherever they stand, also at the end of a part, as in PGPASSWORD. */
     static const char strong[] = "password passwords passwd passphrase passcode secret secrets "
                                  "token apikey accesskey secretkey privatekey authkey credential "
-                                 "credentials authorization cookie sshpass storepass keypass ";
+                                 "credentials authorization cookie sshpass storepass keypass "
+                                 "accesstokens apikeys dbpass userpass userpwd encryptionkey "
+                                 "signingkey masterkey licensekey ";
     /* A secret as the last part. */
     static const char weak[] = "pass pwd pw key auth pat jwt bearer creds sig signature psk otp "
                                "pin passin passout requirepass masterauth sessionid ";
     /* As the last part, they make it something about a secret. */
     static const char harmless[] = "file path dir stdin fd prompt type size length len count limit "
                                    "name env mode method timeout ttl ";
-    bool is_last = true;
+    /* Before "key" or "tokens", they make it a secret wherever it stands. */
+    static const char kinds_of_key[] = "api access private auth encryption signing master license ";
+    bool is_last = true, is_before_key = false;
 
     while (size) {
         size_t start = part_start(name, size), length = size - start;
@@ -63,9 +67,11 @@ bool secret_is_name(const char *name, size_t size)
         if (is_last && is_listed(harmless, name + start, length, false))
             return false;
         if (is_listed(strong, name + start, length, true) ||
+            (is_before_key && is_listed(kinds_of_key, name + start, length, false)) ||
             (is_last && is_listed(weak, name + start, length, false)))
             return true;
         is_last = false;
+        is_before_key = is_listed("key keys tokens ", name + start, length, false);
         size = start;
     }
     return false;

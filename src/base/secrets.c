@@ -156,6 +156,9 @@ static void hide_within(const struct line *line, const char *start, const char *
         else if (end - at > 3 && !memcmp(at, "://", 3))
             at = hide_in_url(line, at + 3, end,
                              is_word(name, at, "http") || is_word(name, at, "https"));
+        else if (name == start && at < end && *at == ':' &&
+                 memmem(at, (size_t)(end - at), "@tcp(", 5))
+            at = hide_in_url(line, name, end, false); /* a data source of Go's MySQL driver */
         else if (secret_is_token(name, size) && (name == start || name[-1] != '/'))
             hide(line, name, at);
         else if (at < end && size <= NAME_BYTES_MAX && is_among(*at, "=:\\'\" ") &&

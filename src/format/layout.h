@@ -29,7 +29,8 @@ enum header_flag {
     HEADER_TAIL_LOST = 16,    /* made from a run whose volatile buffers died with it */
     HEADER_EXITED = 32,       /* the process reached its exit while other threads still recorded */
     HEADER_UNSEEN = 64,       /* something went unrecorded; outcome chunks say what, if they fit */
-    HEADER_WAITING = 128      /* it got a derived name, and is to have its own once that is free */
+    HEADER_WAITING = 128,     /* it got a derived name, and is to have its own once that is free */
+    HEADER_UNGATHERED = 256   /* the traces of its children are still in the run's folder */
 };
 
 struct header {

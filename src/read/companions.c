@@ -50,11 +50,24 @@ static bool name_children(char *into, const char *trace, const char *run)
            PATH_MAX;
 }
 
+static bool note_missing_folder(struct process *process, char *folder)
+{
+    uint8_t items[UNSEEN_ITEMS_MAX];
+    char subject[UNSEEN_SUBJECT_MAX];
+
+    *strrchr(folder, '/') = '\0';
+    snprintf(subject, sizeof subject, "any children's are in %.400s, which is not beside it",
+             path_base(folder));
+    process->header.flags |= HEADER_UNSEEN;
+    return outcome_add(process, items,
+                       (size_t)(outcome_put_unseen(items, UNSEEN_TRACE, subject) - items));
+}
+
 int input_add(struct input *input, const char *path)
 {
     size_t first = input->processes.count;
     int result = input_add_file(input, path);
-    const struct process *process =
+    struct process *process =
         result || input->processes.count == first ? NULL : input->processes.items[first];
     char folder[PATH_MAX];
     struct dirent **entries;
@@ -69,6 +82,11 @@ int input_add(struct input *input, const char *path)
     }
     if (count >= 0)
         free(entries);
+    else if (process->header.flags & HEADER_UNGATHERED && !note_missing_folder(process, folder))
+        return report_no_memory(&input->report);
+    /* What is made from them now has them all, or says that it does not. */
+    for (size_t i = first; i < input->processes.count; i++)
+        input->processes.items[i]->header.flags &= ~HEADER_UNGATHERED;
     return journal_apply(input, first, folder);
 }
 

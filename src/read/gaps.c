@@ -90,7 +90,10 @@ bool gaps_is_routine_death(const struct process *process)
 {
     const struct process *first = process;
 
-    if (process->info.signal != SIGPIPE || !process->run)
+    /* A pool of forked workers, such as Python's, ends them by SIGTERM. */
+    bool is_dismissed = process->info.signal == SIGTERM && process->has_parent;
+
+    if ((process->info.signal != SIGPIPE && !is_dismissed) || !process->run)
         return false;
     for (size_t i = process->index; i-- > 0;) {
         const struct process *each = process->input->processes.items[i];

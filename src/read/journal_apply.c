@@ -128,6 +128,13 @@ static struct history *find_dead_shell(const struct run *run, const struct journ
     return found;
 }
 
+/* It exited by a system call of its own, as Go's programs do, and ran nothing untraced first. */
+static void mark_exited(struct process *image)
+{
+    image->header.flags = (image->header.flags & ~HEADER_NOT_FINALIZED) | HEADER_EXITED;
+    image->info.ending = LITL_ENDING_FINISHED;
+}
+
 static void add_end(struct run *run, struct history *history, const struct journal_entry *end)
 {
     struct process *image = history ? image_at(history, end->time) : NULL;
@@ -137,6 +144,8 @@ static void add_end(struct run *run, struct history *history, const struct journ
         return;
     if (end->number)
         to = meta_put_number(to, OUTCOME_SIGNAL, end->number);
+    else if (history->others_peak != UINT64_MAX)
+        mark_exited(image);
     to = meta_put_number(to, OUTCOME_END_TIME, (uint64_t)end->time);
     if (end->peak > history->others_peak)
         to = meta_put_number(to, OUTCOME_PEAK_RESIDENT, end->peak);

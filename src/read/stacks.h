@@ -23,7 +23,7 @@ struct module {
 struct place {
     size_t count;
     /* Suppressions may also know it by these. Each is null if there is none. */
-    const char *linkage_names; /* the symbols of its functions, unless C++'s, each on a line */
+    const char *linkage_names; /* other names of its functions, each on a line */
     const char *callee;        /* the function of another module that it calls */
     struct place_item {
         const char *function, *file;

@@ -237,6 +237,8 @@ static void start(struct trace *trace)
 
     trace->is_started = true;
     sink_reset(sink);
+    if (sink->folder[0] && !trace->preload.is_child && !trace->has_parent)
+        sink->writer.header.flags |= HEADER_UNGATHERED;
     /* Without a name, the program may yet give one that works. */
     if ((trace->failure = open_sink(trace)) && trace->is_named)
         fail(trace, trace->failure);

@@ -72,4 +72,28 @@ test_diff_follows_sites_through_a_rebuild() {
     expect_equal "$(figure "$changes" diff old.litl new.litl)" "[(777, 40)]"
 }
 
+test_a_job_that_is_killed_whole_has_its_peak_and_admits_what_is_unknown() {
+    build sleeper sleeper.c
+    setsid litl_record -o run.litl -- sh -c \
+        'sleeper 50000000 & until [ -e 50000000 ]; do sleep 0.01; done; sleeper 60000000; :' &
+    wait_until test -e 60000000
+    kill -9 -- "-$!"
+    wait_until sh -c '! litl_heap run.litl | grep -q "still running"'
+    expect_equal "$(figure 'a["peak_bytes"] // 10**7, a["peak_resident_is_lower_bound"]' stats run.litl 2>err)" \
+        "11 True"
+    expect_status 0 litl_heap run.litl
+    expect_in out "no less than"
+}
+
+test_a_program_that_exits_by_any_way_passes_the_gate() {
+    local way
+    build leaver leaver.c
+    for way in quick system-call instruction worker; do
+        record leaver $way
+        expect_status 0 litl_heap leaks --fail-over 1G run.litl
+        [ $way = instruction ] || record sh -c "leaver $way; :"
+        expect_status 0 litl_heap leaks --fail-over 1G run.litl
+    done
+}
+
 run_tests

@@ -56,4 +56,17 @@ test_an_installation_may_have_any_name() {
     done
 }
 
+test_a_trace_that_is_parted_from_its_children_says_so() {
+    # shellcheck disable=SC2016
+    expect_status 137 litl_record -o run.litl -- sh -c 'ls; kill -9 $PPID'
+    wait_until litl_heap leaks --fail-over 1G run.litl >/dev/null 2>&1
+    litl_merge -o whole.litl run.litl
+    mkdir away
+    cp run.litl away
+    expect_status 1 litl_heap leaks --fail-over 1G away/run.litl
+    expect_in err "run.litl.children, which is not beside it"
+    litl_split -f whole.litl -d parts
+    expect_status 0 litl_heap leaks --fail-over 1G parts
+}
+
 run_tests

@@ -181,4 +181,13 @@ test_another_librarys_wrapper_of_exec_hears_it_and_marks_nothing() {
     expect_equal "$(cat said) $(count_of 5002) $(unseen)" "heard 1 "
 }
 
+test_a_shell_that_wordexp_starts_is_traced_or_missed_openly() {
+    build_own expander
+    record_for 0 expander
+    expect_equal "$(unseen)" ""
+    record_for 0 expander drop
+    unseen >gaps
+    expect_in gaps "1 /bin/sh: "
+}
+
 run_tests

@@ -28,6 +28,8 @@ static const char *const masked[] = {
     "app|--apiKey=`x`|--aws_secret_access_key|`y`|--client-secret=`z`|--key|`k`",
     "java|-Djavax.net.ssl.keyStorePassword=`x`|-jar|a.jar",
     "env|PGPASSWORD=`x`|KEY=`y`|MYSQL_PWD=`a b`|GITHUB_TOKEN=`z`|HOME=/root|app",
+    "env|API_KEY_OPENAI=`x`|DBPASS=`y`|app|--api_keys=`z`|--access-tokens|`t`|--max-tokens|9",
+    "app|--encryptionkey=`x`|--userpwd=`a:x`|me:`y`@tcp(host:3306)/db",
     "srun|--export=ALL,HF_TOKEN=`x`|app",
     "spark|--conf|fs.s3a.secret.key=`x`|job",
     "aws|configure|set|aws_secret_access_key|`x`",

@@ -181,4 +181,25 @@ test_a_programs_own_malloc_makes_the_trace_incomplete_and_still_serves_new() {
     done
 }
 
+test_mapping_through_a_syscall_that_dlsym_found() {
+    build_own asker asker.c -ldl
+    record asker syscall
+    expect_equal "$(story mmap 65536 77)" +77
+}
+
+test_dlvsym_finds_the_c_librarys_munmap() {
+    build_own asker asker.c -ldl
+    expect_status 0 litl_record -o run.litl asker dlvsym \
+        "$(objdump -T "$preload" | sed -n 's/.*(\(GLIBC_[0-9.]*\)) *munmap$/\1/p')"
+    expect_in out /libc.so
+}
+
+test_glibcs_checking_allocator_still_checks() {
+    build_own asker asker.c -ldl
+    ulimit -c 0
+    MALLOC_CHECK_=3 LD_PRELOAD=libc_malloc_debug.so.0 expect_status 134 litl_record -o run.litl asker overrun
+    expect_in err "free(): invalid pointer"
+    expect_equal "$(count_of 10 2>err)" 1
+}
+
 run_tests

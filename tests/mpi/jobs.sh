@@ -90,6 +90,13 @@ test_without_an_id_the_ranks_times_tell() {
     expect_two_jobs
 }
 
+test_torchruns_default_id_is_none() {
+    run_rank RANK=1 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none
+    sleep 1.1
+    run_rank RANK=0 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none
+    expect_two_jobs
+}
+
 test_traces_of_no_rank_go_with_any_job() {
     run_rank PMI_RANK=0 PMI_SIZE=1
     SLURM_JOB_ID=5 serial named run.ra.litl

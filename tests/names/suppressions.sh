@@ -51,6 +51,7 @@ check_rules() {
 1024 libshelf.so.1$
 1024 programs/plugin.c
 512 calloc
+3840 ^leak$
 256 operator new[]
 END
     # GCC 12's LeakSanitizer is older than this rule.

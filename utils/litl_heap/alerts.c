@@ -191,6 +191,10 @@ struct resident_peaks command_resident_peaks(const struct heap_analysis *analysi
         uint64_t own = space_peak_resident(process_heap, analysis->whole.last);
         uint64_t *member = &by_member[process_heap->member - live_heap->members.items];
 
+        const litl_process_info_t *info = &process_heap->process->info;
+
+        peaks.is_lower_bound |= !info->peak_resident && info->ending != LITL_ENDING_FINISHED &&
+                                !process_heap->is_replaced;
         peaks.sum += own - MIN(own, *member);
         *member = MAX(*member, own);
         if (own > peaks.most) {

@@ -10,6 +10,7 @@ struct run_totals {
     struct shares shares;
     struct phrase when;
     uint64_t peak, peak_resident;
+    const char *resident_bound;
 };
 
 /* A site in both runs. One that a run lacks has zeros there. */
@@ -63,7 +64,9 @@ static int read_run(struct query *query, struct site_match *match, enum side sid
     sum_sites(query, analysis, match, side, &run->shares);
     run->when = analysis_when(analysis);
     run->peak = analysis->whole.live_heap.level.peak;
-    run->peak_resident = command_resident_peaks(analysis).at_once;
+    struct resident_peaks resident = command_resident_peaks(analysis);
+    run->peak_resident = resident.at_once;
+    run->resident_bound = resident.is_lower_bound ? "no less than " : "";
     if (side == AFTER) {
         command_describe(analysis, query->view);
     } else {
@@ -216,8 +219,8 @@ static void put_peaks(struct view *view, const struct run_totals *runs)
              words_for(UNIT_BYTES_CHANGE, after->peak - before->peak).text, BYTES(before->peak),
              BYTES(after->peak));
     if (before->peak_resident && after->peak_resident)
-        view_say(view, "Peak resident: from %s to %s", BYTES(before->peak_resident),
-                 BYTES(after->peak_resident));
+        view_say(view, "Peak resident: from %s%s to %s%s", before->resident_bound,
+                 BYTES(before->peak_resident), after->resident_bound, BYTES(after->peak_resident));
     view_number(view, "peak_bytes_before", UNIT_BYTES, before->peak);
     view_number(view, "peak_bytes_after", UNIT_BYTES, after->peak);
     view_number(view, "peak_bytes_change", UNIT_BYTES_CHANGE, after->peak - before->peak);

@@ -78,6 +78,7 @@ void command_failures(const struct query *query);
 struct resident_peaks {
     uint64_t at_once, sum, most;
     const struct process *largest; /* the one that had `most`; may be null */
+    bool is_lower_bound;           /* some process died unseen, so only its readings are known */
 };
 struct resident_peaks command_resident_peaks(const struct heap_analysis *analysis);
 

@@ -162,6 +162,7 @@ static void put_totals(const struct query *query, const struct holdings *holding
     struct amount allocated = live_heap_counts(live_heap).allocated;
     bool is_sampled = analysis_is_sampled(analysis);
     struct resident_peaks resident = command_resident_peaks(analysis);
+    const char *bound = resident.is_lower_bound ? "no less than " : "";
 
     analysis_note_outside(analysis, &query->view->notes, holdings);
     view_say(query->view, "%s allocation%s of %s in all; peak %s after %s", COUNT(allocated.blocks),
@@ -173,10 +174,10 @@ static void put_totals(const struct query *query, const struct holdings *holding
              is_sampled ? "unknown" : "free", holdings->resident ? ", resident " : "",
              holdings->resident ? BYTES(holdings->resident) : "");
     if (resident.largest && live_heap->members.count > 1)
-        view_say(query->view, "resident peaks of %s in all, the highest %s in %s",
+        view_say(query->view, "resident peaks of %s%s in all, the highest %s in %s", bound,
                  BYTES(resident.sum), BYTES(resident.most), process_phrase(resident.largest).text);
     else if (resident.largest)
-        view_say(query->view, "resident peak %s", BYTES(resident.at_once));
+        view_say(query->view, "resident peak %s%s", bound, BYTES(resident.at_once));
 }
 
 /* Following its pointers would take longer than all the rest, so this only says that there is one.

@@ -20,7 +20,10 @@ static void put_run(const struct heap_analysis *analysis, struct view *view)
     if (view->is_json || live_heap->members.count > 1)
         view_figure(view, "sum_of_peaks", "sum of separate peaks", UNIT_BYTES,
                     live_heap_sum_of_peaks(live_heap));
-    view_figure(view, "peak_resident_bytes", "peak resident bytes", UNIT_BYTES, resident.at_once);
+    view_figure(view, "peak_resident_bytes",
+                resident.is_lower_bound ? "peak resident, at least" : "peak resident bytes",
+                UNIT_BYTES, resident.at_once);
+    view_flag(view, "peak_resident_is_lower_bound", resident.is_lower_bound);
     if (view->is_json || live_heap->members.count > 1)
         view_figure(view, "sum_of_resident_peaks", "sum of resident peaks", UNIT_BYTES,
                     resident.sum);

@@ -3,10 +3,12 @@
 #include "config.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "archive/archive.h"
+#include "base/out.h"
 #include "format/side.h"
 #include "read/journal.h"
 #include "utils/litl_record/launch.h"
@@ -78,6 +80,21 @@ static void tell_of_unseen(const struct process *first)
     }
 }
 
+/* A trace that is whole by itself needs no copy: only its header changes. */
+static int mark_gathered(const struct launch *launch, const struct process *process)
+{
+    uint8_t bytes[HEADER_SIZE];
+    int fd = open(launch->output, O_WRONLY | O_CLOEXEC);
+
+    header_encode(bytes, &process->header);
+    int errnum = fd < 0 ? errno : -write_fully(fd, bytes, sizeof bytes);
+    if (fd >= 0 && close(fd) && !errnum)
+        errnum = errno;
+    return errnum ? report_failure(&process->input->report, errnum, "%s: cannot write: %s",
+                                   launch->output, strerror(errnum))
+                  : 0;
+}
+
 static int write_archive(struct launch *launch, struct input *input)
 {
     const struct process *first = input->processes.count ? input->processes.items[0] : NULL;
@@ -85,8 +102,9 @@ static int write_archive(struct launch *launch, struct input *input)
 
     if (first)
         tell_of_unseen(first);
-    if ((input->processes.count != 1 || !first->is_intact || first->additions.count) &&
-        !(result = archive_write(input, launch->output)))
+    if (input->processes.count == 1 && first->is_intact && !first->additions.count)
+        return mark_gathered(launch, first);
+    if (!(result = archive_write(input, launch->output)))
         remove_gathered(launch, input);
     return result;
 }

@@ -56,6 +56,33 @@ static void find_replaced(struct live_heap *live_heap)
     table_free(&last_images, NULL);
 }
 
+/* Null for a process that belongs with no others. */
+static const char *job_of(const struct process *process)
+{
+    return process->job ? process->job : process->run;
+}
+
+/* When a whole job is killed, nobody notes when. Its processes hold their blocks to its end. */
+static void extend_killed(struct live_heap *live_heap)
+{
+    struct table lasts = {0};
+
+    for (size_t i = live_heap->by_end.count; i-- > 0;) {
+        struct process_heap *heap = live_heap->by_end.items[i];
+        const struct process *process = heap->process;
+        uintptr_t job = (uintptr_t)job_of(process); /* equal texts are stored once */
+        const struct process_heap *last = table_get(&lasts, job);
+
+        if (!last)
+            must(table_put(&lasts, job, heap));
+        else if (job && process->has_roles && process->info.ending == LITL_ENDING_UNFINISHED &&
+                 !heap->is_replaced && !process->outcome.end_time)
+            heap->end = last->end;
+    }
+    table_free(&lasts, NULL);
+    vec_sort(&live_heap->by_end, compare_ends);
+}
+
 void live_heap_open(struct live_heap *live_heap, struct input *input, struct filter *filter,
                     const char *heap)
 {
@@ -105,6 +132,7 @@ void live_heap_open(struct live_heap *live_heap, struct input *input, struct fil
             live_heap->process_heaps[i].end = last;
     vec_sort(&live_heap->by_end, compare_ends);
     find_replaced(live_heap);
+    extend_killed(live_heap);
 }
 
 static void drop_blocks(struct process_heap *process_heap)

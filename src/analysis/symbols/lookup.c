@@ -235,14 +235,11 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name, Dwarf_Word fallback)
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? fallback : number;
 }
 
-/* A function with internal linkage has its full name only in the symbol table. */
-static const char *linkage_name(Dwarf_Die *die, const char *symbol)
+static const char *linkage_name(Dwarf_Die *die)
 {
     const char *linkage = text_of(die, DW_AT_linkage_name);
 
-    if (!linkage)
-        linkage = text_of(die, DW_AT_MIPS_linkage_name);
-    return linkage ? linkage : symbol;
+    return linkage ? linkage : text_of(die, DW_AT_MIPS_linkage_name);
 }
 
 static void find_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct place_item *item)
@@ -303,10 +300,12 @@ void object_look_up(struct object *object, uint64_t address, struct lookup *foun
     descend(&unit, address, &chain, 0);
     for (size_t i = 0; i < chain.count; i++) {
         Dwarf_Die *die = &chain.dies[chain.count - 1 - i];
-        const char *name = text_of(die, DW_AT_name);
+        const char *name = text_of(die, DW_AT_name), *linkage = linkage_name(die);
 
         found->items[i].function = name ? name : "";
-        found->symbols[i] = linkage_name(die, i + 1 == chain.count ? symbol : NULL);
+        found->has_linkage_name[i] = linkage;
+        /* A function with internal linkage has its full name only in the symbol table. */
+        found->symbols[i] = linkage || i + 1 < chain.count ? linkage : symbol;
         if (i)
             find_call(&range->unit, die + 1, &found->items[i]);
     }

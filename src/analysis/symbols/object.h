@@ -57,9 +57,10 @@ const struct symbol *object_variable_at(struct object *object, uint64_t address)
 struct lookup {
     size_t count;
     struct place_item items[PLACE_MAX_ITEMS];
-    const char *symbols[PLACE_MAX_ITEMS]; /* each function's linkage name, or null */
-    const char *folder;                   /* in which it was compiled, or null */
-    const char *missing_unit;             /* the .dwo file that would say more, or null */
+    const char *symbols[PLACE_MAX_ITEMS];   /* each function's linkage name, or null */
+    bool has_linkage_name[PLACE_MAX_ITEMS]; /* in the debug data */
+    const char *folder;                     /* in which it was compiled, or null */
+    const char *missing_unit;               /* the .dwo file that would say more, or null */
     bool is_ada;
 };
 

@@ -161,6 +161,10 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
             (struct place_item){name, copy_whole_path(input, found.folder, item->file), item->line};
         if (symbol && strncmp(symbol, "_Z", 2) != 0 && strcmp(symbol, name) != 0)
             add_linkage_name(input, place, symbol);
+        /* GCC's LeakSanitizer knows a C++ function of internal linkage by its bare name. */
+        else if (!found.has_linkage_name[place->count] && *item->function &&
+                 strcmp(item->function, name) != 0)
+            add_linkage_name(input, place, item->function);
     }
     const char *callee = object_callee(object, site->offset);
     place->callee = callee ? choose_name(input, "", callee, false) : NULL;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "preload/malloc/mapping.h"
+#include "preload/runtime/hooks.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/patchers.h"
@@ -114,6 +115,8 @@ uintptr_t versioned_syscall(uintptr_t number, EACH_WORD(WORD_PARAMETER))
     if (unlikely(number == SYS_mprotect))
         return patchers_protect(&(struct call){next, {word0, word1, word2}, number},
                                 (uintptr_t)__builtin_return_address(0));
+    if (unlikely(number == SYS_exit_group) && litl_self_.busy != GUARD_BUSY)
+        alloc_note_exit(&CALLER());
     return next(number, EACH_WORD(WORD_ARGUMENT));
 }
 

@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #include "preload/runtime/ending.h"
 #include "preload/runtime/environment.h"
@@ -255,4 +256,21 @@ LITL_API FILE *popen(const char *command, const char *mode)
     if (stream)
         upcoming_note_child(&shell, 0);
     return stream;
+}
+
+/* The C library starts a shell for each command in the words, past our hooks, with `environ`. */
+LITL_API int wordexp(const char *words, wordexp_t *expansion, int flags)
+{
+    struct upcoming shell;
+
+    if (!(flags & WRDE_NOCMD) && (strchr(words, '`') || strstr(words, "$("))) {
+        __attribute__((cleanup(script_free))) const struct script script =
+            prepare_shell("", &shell);
+
+        if (script.text)
+            upcoming_add_obstacle(&shell, OBSTACLE_ENVIRONMENT);
+        if (shell.obstacle)
+            upcoming_note_child(&shell, 0);
+    }
+    return NEXT_OF(wordexp)(words, expansion, flags);
 }

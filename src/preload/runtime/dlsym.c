@@ -1,6 +1,6 @@
-/* Watches dlsym and dlmopen, through which a program can reach functions past the hooks.
+/* Watches dlsym, dlvsym and dlmopen, through which a program can reach functions past the hooks.
  *
- * Both act on who calls them. So each hook asks a function of ours where to go, and jumps there. */
+ * All act on who calls them. So each hook asks a function of ours where to go, and jumps there. */
 #include "config.h"
 
 #include "preload/runtime/libc.h"
@@ -15,7 +15,7 @@
 #include "preload/runtime/routes.h"
 #include "preload/runtime/unseen.h"
 
-/* The chooser gets the first two arguments and the return address. Neither function has a fourth.
+/* The chooser gets the first two arguments and the return address. None has a fourth.
  */
 #if defined(__x86_64__)
 /* The bytes are endbr64, which old assemblers lack, and mov 24(%rsp), %rdx and jmp *%rax, which
@@ -47,6 +47,7 @@
 typedef void *dlsym_fn(void *, const char *);
 
 CHOOSER dlsym_fn *dlsym_choose(void *handle, const char *name, uintptr_t caller);
+CHOOSER dlsym_fn *dlvsym_choose(void *handle, const char *name, uintptr_t caller);
 CHOOSER void *dlmopen_choose(long space, const char *path);
 
 static THREAD_LOCAL void *answer;
@@ -127,6 +128,14 @@ static uintptr_t allocator_hook_for(void *handle, const char *name, struct funct
     return found;
 }
 
+/* Nobody patches syscall, so whoever asks for it means to call it. */
+static uintptr_t syscall_hook_for(void *handle)
+{
+    bool is_next = NEXT(dlsym_fn *, "dlsym")(handle, "syscall") == alloc_find_next("syscall");
+
+    return is_next ? (uintptr_t)lookup_own("syscall") : 0;
+}
+
 dlsym_fn *dlsym_choose(void *handle, const char *name, uintptr_t caller)
 {
     struct function function = function_named(name);
@@ -136,8 +145,23 @@ dlsym_fn *dlsym_choose(void *handle, const char *name, uintptr_t caller)
     if (function.kind && !lookup_is_ours(caller))
         hook = function_maps(function) ? mapping_hook_for(handle, name, caller)
                                        : allocator_hook_for(handle, name, function, caller);
+    else if (!strcmp(name, "syscall") && handle != RTLD_NEXT && !lookup_is_ours(caller))
+        hook = syscall_hook_for(handle);
     errno = saved;
     return hook ? answer_with(hook) : NEXT(dlsym_fn *, "dlsym");
+}
+
+/* Unlike dlsym, it would find the mapping hooks, and a patcher would then rewrite those. */
+dlsym_fn *dlvsym_choose(void *handle, const char *name, uintptr_t caller)
+{
+    struct function function = function_named(name);
+    bool would_find_ours = function.kind && function_maps(function) && handle == RTLD_DEFAULT &&
+                           lookup_is_ours((uintptr_t)lookup_first(name));
+
+    if (!would_find_ours)
+        return NEXT(dlsym_fn *, "dlvsym");
+    mapping_hook_for(handle, name, caller);
+    return answer_with((uintptr_t)alloc_find_next(name));
 }
 
 /* A new namespace has a C library of its own, and no preloaded libraries. */
@@ -152,6 +176,7 @@ void *dlmopen_choose(long space, const char *path)
 }
 
 JUMP_HOOK(dlsym, dlsym_choose);
+JUMP_HOOK(dlvsym, dlvsym_choose);
 JUMP_HOOK(dlmopen, dlmopen_choose);
 
 #endif

@@ -32,6 +32,10 @@ static inline size_t alloc_product(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
 }
 
+/* A process that leaves without its exit handlers, as a shell does, has still come to its own end.
+ */
+void alloc_note_exit(const struct caller *caller);
+
 /* An untraced child handles the toggle signal too, since it may be sent to the whole group. */
 void toggle_start(void);
 bool toggle_starts_paused(void);

@@ -62,7 +62,8 @@ static void *find_from(const struct link_map *map, const char *name, bool even_h
 
 void *alloc_find_next(const char *name)
 {
-    return find_from(next_initial(own_map()), name, false);
+    /* A call binds to a hidden version too, and glibc's libc_malloc_debug has no others. */
+    return find_from(next_initial(own_map()), name, true);
 }
 
 void *lookup_first(const char *name)

@@ -122,6 +122,20 @@ static void before_exit(const struct caller *caller)
     snapshot_at_exit(caller);
 }
 
+void alloc_note_exit(const struct caller *caller)
+{
+    if (alloc.state > ALLOC_IDLE) {
+        before_exit(caller);
+        recorder.note_exit();
+    }
+}
+
+/* Added before the program's handlers, it runs after them. */
+static void after_quick_exit(void)
+{
+    alloc_note_exit(&CALLER());
+}
+
 static enum alloc_state begin(void)
 {
     struct options *options = &alloc.options;
@@ -246,6 +260,7 @@ __attribute__((constructor)) static void on_load(void)
     alloc_start();
     if (alloc.state > ALLOC_IDLE) {
         children_mark_first_process();
+        at_quick_exit(after_quick_exit);
         note_resident(true);
     }
 }
@@ -261,13 +276,9 @@ __attribute__((destructor)) static void on_unload(void)
     }
 }
 
-/* A shell, or a forked child, that leaves this way has still come to its own end. */
 static _Noreturn void leave(void (*next)(int), int status, const struct caller *caller)
 {
-    if (alloc.state > ALLOC_IDLE) {
-        before_exit(caller);
-        recorder.note_exit();
-    }
+    alloc_note_exit(caller);
     for (;;)
         next(status);
 }
