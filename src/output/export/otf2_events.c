@@ -1,9 +1,7 @@
 /* A timeline as OTF2's locations and their events. */
 #include "config.h"
 
-#include "output/export/otf2_events.h"
-
-#include "output/export/timeline.h"
+#include "output/export/otf2.h"
 
 #ifdef HAVE_OTF2
 
