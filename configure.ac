@@ -55,7 +55,7 @@ AC_DEFUN([LITL_OPTIONAL],
         AC_DEFINE(m4_toupper([HAVE_$1]), [1], [Define to build with $5.])],
        [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$1 is not found; install ${first}$4])])])])])
 LITL_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.3], [libzstd-dev], [LITL_COMPRESS=zstd])
-LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf], [libdw-dev], [names in stacks])
+LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf zlib >= 1.2.9], [libdw-dev], [names in stacks])
 LITL_OPTIONAL([libpng], [PNG], [libpng >= 1.6.22], [libpng-dev], [litl_heap bitmap])
 LITL_OPTIONAL([libedit], [EDIT], [libedit], [libedit-dev], [line editing in litl_heap shell])
 LITL_OPTIONAL([otf2], [OTF2], [otf2 >= 3.0], [libopen-trace-format2-dev], [litl_convert --to otf2])
