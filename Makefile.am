@@ -400,6 +400,8 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/filter.h \
 	src/analysis/filter/missing.c \
 	src/analysis/filter/missing.h \
+	src/analysis/spans/spans.c \
+	src/analysis/spans/spans.h \
 	src/analysis/symbols/locate.c \
 	src/analysis/symbols/store.c \
 	src/analysis/symbols/symbols.c \
@@ -567,12 +569,12 @@ litl_heap_SOURCES = \
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 litl_convert_SOURCES = \
-	src/output/export/spans.c \
-	src/output/export/spans.h \
 	src/output/export/chrome.c \
 	src/output/export/ctf.c \
 	src/output/export/export.c \
 	src/output/export/export.h \
+	src/output/export/exporters.c \
+	src/output/export/exporters.h \
 	src/output/export/folded.c \
 	src/output/export/folder.c \
 	src/output/export/folder.h \
@@ -583,10 +585,13 @@ litl_convert_SOURCES = \
 	src/output/export/items.c \
 	src/output/export/items.h \
 	src/output/export/litl.c \
+	src/output/export/nesting.c \
+	src/output/export/nesting.h \
 	src/output/export/otf2.c \
-	src/output/export/otf2.h \
 	src/output/export/otf2_definitions.c \
+	src/output/export/otf2_definitions.h \
 	src/output/export/otf2_events.c \
+	src/output/export/otf2_events.h \
 	src/output/export/paje.c \
 	src/output/export/perfetto.c \
 	src/output/export/pprof.c \
@@ -595,6 +600,9 @@ litl_convert_SOURCES = \
 	src/output/export/proto.h \
 	src/output/export/timeline.c \
 	src/output/export/timeline.h \
+	src/output/export/timeline_format.h \
+	src/output/export/track_events.c \
+	src/output/export/track_events.h \
 	src/output/export/tracks.c \
 	src/output/export/tracks.h \
 	src/output/export/window.c \

@@ -3,7 +3,7 @@
 
 #include "base/parse.h"
 #include "format/outfile.h"
-#include "output/export/export.h"
+#include "output/export/exporters.h"
 #include "utils/common/filter_options.h"
 #include "utils/common/symbol_options.h"
 

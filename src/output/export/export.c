@@ -1,4 +1,4 @@
-/* Chooses a format, runs it, and says what it has left out. */
+/* Runs a format, and says what it has left out. */
 #include "config.h"
 
 #include "output/export/export.h"
@@ -10,7 +10,6 @@
 #include <time.h>
 
 #include "analysis/filter/missing.h"
-#include "base/parse.h"
 #include "base/path.h"
 #include "output/export/gzip.h"
 #include "read/event_text.h"
@@ -18,38 +17,9 @@
 
 volatile sig_atomic_t export_signal;
 
-static const struct exporter *const exporters[] = {
-    &perfetto_exporter, &chrome_exporter, &otf2_exporter,   &ctf_exporter,
-    &paje_exporter,     &pprof_exporter,  &folded_exporter, &litl_exporter};
-
-const struct exporter *exporter_by_name(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(exporters); i++)
-        if (parse_is_word(name, exporters[i]->name))
-            return exporters[i];
-    return NULL;
-}
-
-static bool wants_gzip(const char *path)
+bool export_wants_gzip(const char *path)
 {
     return !strcasecmp(path_ending(path), GZIP_ENDING);
-}
-
-const struct exporter *exporter_by_ending(const char *path)
-{
-    bool is_packed = wants_gzip(path);
-    size_t length = strlen(path) - (is_packed ? strlen(GZIP_ENDING) : 0);
-
-    while (length && path[length - 1] == '/')
-        length--;
-    for (size_t i = 0; i < COUNT_OF(exporters); i++)
-        for (const char *at = exporters[i]->endings; (at = strchr(at, ' '));) {
-            size_t size = strcspn(++at, " ");
-
-            if (length >= size && !strncasecmp(path + length - size, at, size))
-                return is_packed && exporters[i]->is_folder ? NULL : exporters[i];
-        }
-    return NULL;
 }
 
 uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size)
@@ -168,8 +138,8 @@ static void warn_of_size(const struct export *export, uint64_t size)
         report_note(&export->input->report,
                     "%s has %" PRIu64 " MiB%s, and its viewer is likely to fail above %" PRIu64
                     "; take a part with --from and --until, %s",
-                    export->path, size >> 20, wants_gzip(export->path) ? " when unpacked" : "",
-                    limit >> 20,
+                    export->path, size >> 20,
+                    export_wants_gzip(export->path) ? " when unpacked" : "", limit >> 20,
                     export->input->processes.count > 1 ? "--rank or --name" : "--thread or --name");
 }
 
@@ -185,13 +155,13 @@ static int write_file(struct export *export)
     struct report *report = &export->input->report;
     struct out *out = &export->out;
     struct outfile file;
-    enum outfile_kind kind = export->exporter == &litl_exporter ? OUTFILE_TRACE : OUTFILE_OTHER;
+    enum outfile_kind kind = export->exporter->is_trace ? OUTFILE_TRACE : OUTFILE_OTHER;
     int result = output_open(&file, export->path, kind, export->input);
 
     if (result)
         return result;
     must(out_init(out, file.fd));
-    if (wants_gzip(export->path))
+    if (export_wants_gzip(export->path))
         result = gzip_start(out, report);
     if (!result && !(result = export->exporter->write(export)))
         out_flush(out);

@@ -65,16 +65,13 @@ struct exporter {
 
     bool is_folder;         /* it creates `path` itself, whole or not at all */
     bool is_profile;        /* of one heap at one moment */
+    bool is_trace;          /* one that our readers open */
     uint64_t viewer_limit;  /* the size at which its usual viewer gives up; 0 if none is known */
     const char *open_spans; /* what becomes of a span with no end */
 };
 
-extern const struct exporter perfetto_exporter, chrome_exporter, otf2_exporter, ctf_exporter,
-    paje_exporter, pprof_exporter, folded_exporter, litl_exporter;
-
-/* Both give null if there is none. */
-const struct exporter *exporter_by_name(const char *name);
-const struct exporter *exporter_by_ending(const char *path);
+/* Whether the name asks for a compressed file. */
+bool export_wants_gzip(const char *path);
 
 /* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);

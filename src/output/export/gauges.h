@@ -5,7 +5,7 @@
 #define OUTPUT_EXPORT_GAUGES_H
 
 #include "analysis/heap/live_heaps.h"
-#include "output/export/timeline.h"
+#include "output/export/timeline_format.h"
 
 struct gauge {
     struct label *name;

@@ -158,6 +158,49 @@ void items_make_rare(struct items *items, const litl_event_t *event, struct item
                           .values = values + first};
 }
 
+struct item_class *items_class_of_stray_end(struct items *items, const litl_event_t *event,
+                                            const struct item *item)
+{
+    litl_event_t stray = *event;
+
+    stray.name = items_own_label(items, item->class->name->text, " (end)")->text;
+    stray.kind = LITL_KIND_EVENT;
+    return items_class(items, &stray, event->fields, event->field_count, event->data_size);
+}
+
+static bool has_key(const struct item_class *class, const struct label *name)
+{
+    return item_class_has_field(class, name) || (class->has_data && class->data_name == name);
+}
+
+static struct label *name_apart(struct items *items, struct label *name,
+                                const struct item_class *begin, const struct item_class *end)
+{
+    if (has_key(begin, name))
+        do
+            name = items_label_with(items, name->text, " (end)");
+        while (has_key(begin, name) || has_key(end, name));
+    return name;
+}
+
+struct item_class *items_class_of_end(struct items *items, const struct item_class *begin,
+                                      const struct item_class *end)
+{
+    uint64_t key = (uint64_t)begin->id << 32 | end->id;
+    struct item_class *copy = table_get(&items->end_classes, key);
+    size_t size = sizeof *end + end->field_count * sizeof *end->fields;
+
+    if (likely(copy))
+        return copy;
+    copy = memcpy(must_alloc(1, size), end, size);
+    copy->is_defined = false;
+    for (uint32_t i = 0; i < end->field_count; i++)
+        copy->fields[i].name = name_apart(items, end->fields[i].name, begin, copy);
+    copy->data_name = name_apart(items, end->data_name, begin, copy);
+    must(table_put(&items->end_classes, key, copy));
+    return copy;
+}
+
 size_t item_text_size(const struct item *item)
 {
     size_t size = 0;
@@ -171,6 +214,7 @@ void items_free(struct items *items)
 {
     table_free(&items->labels, free);
     table_free(&items->classes, free);
+    table_free(&items->end_classes, free);
     table_free(&items->program_names, NULL);
     free(items->list.items);
 }

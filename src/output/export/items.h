@@ -51,6 +51,7 @@ struct items {
     struct input *input;
     const struct codes *codes; /* the table of --names; may be null */
     struct table labels, classes;
+    struct table end_classes;   /* by the ids of a begin's class and its end's */
     struct table program_names; /* by their hashes */
     bool has_program_names;
     VEC(struct item_class *) list;
@@ -103,6 +104,14 @@ ALWAYS_INLINE void items_make(struct items *items, const litl_event_t *event, st
         items_class(items, event, event->fields, event->field_count, event->data_size), event->time,
         event->values, event->data, event->data_size};
 }
+
+/* A copy of the item's class under another name, for a format that defines each class once. */
+struct item_class *items_class_of_stray_end(struct items *items, const litl_event_t *event,
+                                            const struct item *item);
+
+/* A copy of an end's class in which no field has the name of one of its begin's. */
+struct item_class *items_class_of_end(struct items *items, const struct item_class *begin,
+                                      const struct item_class *end);
 
 /* The bytes of its strings, without their zeros. */
 size_t item_text_size(const struct item *item);

@@ -292,4 +292,4 @@ static int write_trace(struct export *export)
 }
 
 const struct exporter litl_exporter = {
-    .name = "litl-0.1", .endings = " .trace", .write = write_trace};
+    .name = "litl-0.1", .endings = " .trace", .write = write_trace, .is_trace = true};

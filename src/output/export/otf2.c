@@ -2,7 +2,7 @@
  */
 #include "config.h"
 
-#include "output/export/otf2.h"
+#include "output/export/otf2_events.h"
 
 #include <errno.h>
 #include <stdio.h>

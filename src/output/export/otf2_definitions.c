@@ -1,7 +1,7 @@
 /* OTF2's global definitions. Each is written as it comes, so none is kept in memory. */
 #include "config.h"
 
-#include "output/export/otf2.h"
+#include "output/export/otf2_definitions.h"
 
 #ifdef HAVE_OTF2
 

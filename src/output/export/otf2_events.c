@@ -1,7 +1,9 @@
 /* A timeline as OTF2's locations and their events. */
 #include "config.h"
 
-#include "output/export/otf2.h"
+#include "output/export/otf2_events.h"
+
+#include "output/export/timeline.h"
 
 #ifdef HAVE_OTF2
 

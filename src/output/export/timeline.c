@@ -3,14 +3,11 @@
 
 #include "output/export/timeline.h"
 
-#include <stdio.h>
-
 #include "format/meta.h"
 #include "output/export/gauges.h"
-#include "output/export/tracks.h"
+#include "output/export/track_events.h"
 #include "output/export/window.h"
 #include "read/event_text.h"
-#include "read/gaps.h"
 
 #define PROGRESS_STEPS (1 << 18)
 
@@ -21,153 +18,19 @@ struct reading {
     struct gauges gauges;
     struct selection selection;
     struct window window;
-    struct thread_tracks *own; /* of the latest event's thread */
-    struct table end_classes;  /* by the ids of a begin's class and its end's */
     bool has_heaps, is_first;
     bool is_before_window; /* this reading has yet to start it */
     uint64_t done, total;  /* events, for progress */
 };
 
-double sample_as_double(struct export *export, const struct sample *sample)
-{
-    uint64_t size = sample->type == LITL_FIELD_INT && sample->value.i < 0 ? 0 - sample->value.u
-                                                                          : sample->value.u;
-
-    if (sample->type == LITL_FIELD_DOUBLE)
-        return sample->value.d;
-    export->omitted[OMITTED_DIGITS] += size && size >> __builtin_ctzll(size) >> 53;
-    return sample->type == LITL_FIELD_INT ? (double)sample->value.i : (double)sample->value.u;
-}
-
-ALWAYS_INLINE struct track *track_at(struct reading *reading, uint32_t lane, int64_t time)
-{
-    struct track *track = tracks_lane(&reading->tracks, reading->own, lane);
-
-    track->last = time;
-    track->group->last = MAX(track->group->last, time);
-    return track;
-}
-
-/* A copy of the class under another name, for a format that defines each class once. */
-static struct item_class *class_of_stray_end(struct reading *reading, const litl_event_t *event,
-                                             const struct item *item)
-{
-    litl_event_t stray = *event;
-
-    stray.name = items_own_label(reading->items, item->class->name->text, " (end)")->text;
-    stray.kind = LITL_KIND_EVENT;
-    return items_class(reading->items, &stray, event->fields, event->field_count, event->data_size);
-}
-
-static bool has_key(const struct item_class *class, const struct label *name)
-{
-    return item_class_has_field(class, name) || (class->has_data && class->data_name == name);
-}
-
-static struct label *name_apart(struct items *items, struct label *name,
-                                const struct item_class *begin, const struct item_class *end)
-{
-    if (has_key(begin, name))
-        do
-            name = items_label_with(items, name->text, " (end)");
-        while (has_key(begin, name) || has_key(end, name));
-    return name;
-}
-
-/* A copy of an end's class in which no field has the name of one of its begin's. */
-static struct item_class *class_apart(struct reading *reading, const struct item_class *begin,
-                                      const struct item_class *end)
-{
-    uint64_t key = (uint64_t)begin->id << 32 | end->id;
-    struct item_class *copy = table_get(&reading->end_classes, key);
-    size_t size = sizeof *end + end->field_count * sizeof *end->fields;
-
-    if (likely(copy))
-        return copy;
-    copy = memcpy(must_alloc(1, size), end, size);
-    copy->is_defined = false;
-    for (uint32_t i = 0; i < end->field_count; i++)
-        copy->fields[i].name = name_apart(reading->items, end->fields[i].name, begin, copy);
-    copy->data_name = name_apart(reading->items, end->data_name, begin, copy);
-    must(table_put(&reading->end_classes, key, copy));
-    return copy;
-}
-
-static void write_bare(struct reading *reading, struct track *track, struct label *name,
-                       litl_kind_t kind, int64_t time)
-{
-    const struct timeline_format *format = reading->tracks.format;
-    litl_event_t bare = {.kind = kind, .name = name->text};
-    struct item item = {.class = items_class(reading->items, &bare, NULL, 0, false), .time = time};
-
-    (kind == LITL_KIND_BEGIN ? format->begin : format->end)(reading->tracks.writer, track, &item);
-}
-
-/* It is stamped at its end, and began after the thread's previous event. */
-static void write_pause(struct reading *reading, const struct item *item)
-{
-    struct track *track = tracks_lane(&reading->tracks, reading->own, 0);
-    int64_t start = time_between(
-        (int64_t)MIN(item->values->u, (uint64_t)time_between(track->last, item->time)), item->time);
-
-    if (reading->tracks.format->pause) {
-        reading->tracks.format->pause(reading->tracks.writer, track, start, item->time);
-    } else {
-        write_bare(reading, track, item->class->name, LITL_KIND_BEGIN, start);
-        write_bare(reading, track, item->class->name, LITL_KIND_END, item->time);
-    }
-    track_at(reading, 0, item->time);
-}
-
-ALWAYS_INLINE void write_event(struct reading *reading, const litl_event_t *event)
-{
-    const struct timeline_format *format = reading->tracks.format;
-    void *writer = reading->tracks.writer;
-    uint64_t *omitted = reading->export->omitted;
-    const struct open_span *span;
-    struct item item;
-
-    items_make(reading->items, event, &item);
-    omitted[OMITTED_STACKS] += event->stack != 0;
-    if (event->kind == LITL_KIND_BEGIN) {
-        span = spans_begin(&reading->own->spans, item.class, false);
-        omitted[span->is_crossing ? OMITTED_NESTING : OMITTED_DEPTH] += span->lane > 0;
-        format->begin(writer, track_at(reading, span->lane, item.time), &item);
-    } else if (event->kind == LITL_KIND_END &&
-               (span = spans_end(&reading->own->spans, item.class->name, false))) {
-        if (format->merges_fields && (item.class->field_count || item.class->has_data))
-            item.class = class_apart(reading, span->class, item.class);
-        format->end(writer, track_at(reading, span->lane, item.time), &item);
-    } else if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 &&
-               event->fields->type <= LITL_FIELD_DOUBLE) {
-        struct track *track = track_at(reading, 0, item.time);
-
-        omitted[OMITTED_FIELDS] += event->data_size > 0;
-        format->count(writer, track->group, track,
-                      &(struct sample){item.class->name, item.time, event->fields->type,
-                                       *event->values, role_of(event->name) == ROLE_RESIDENT});
-    } else if (event->kind == LITL_KIND_FLUSH) {
-        write_pause(reading, &item);
-    } else {
-        if (unlikely(event->kind == LITL_KIND_END)) {
-            item.class = class_of_stray_end(reading, event, &item);
-            omitted[OMITTED_BEGINS]++;
-        }
-        format->instant(writer, track_at(reading, 0, item.time), &item);
-    }
-}
-
-ALWAYS_INLINE void rehearse_event(struct reading *reading, const litl_event_t *event)
+ALWAYS_INLINE void survey_event(struct reading *reading, const litl_event_t *event)
 {
     struct item item;
 
     if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
         return;
     items_make(reading->items, event, &item);
-    if (event->kind == LITL_KIND_BEGIN)
-        spans_begin(&reading->own->spans, item.class, true);
-    else
-        spans_end(&reading->own->spans, item.class->name, true);
+    nesting_survey(&reading->tracks.own->nesting, item.class);
 }
 
 static void write_heap_size(struct reading *reading, const struct process *process,
@@ -190,13 +53,14 @@ static void take_heap_event(struct reading *reading, const litl_event_t *event)
     }
     if (!gauges_enter(&reading->gauges, event, is_shown, reading->is_first, &sample))
         return;
-    write_heap_size(reading, reading->own->thread->process, &sample);
+    write_heap_size(reading, reading->tracks.own->thread->process, &sample);
 }
 
 ALWAYS_INLINE void turn_to_thread(struct reading *reading, const litl_event_t *event)
 {
-    if (unlikely(!reading->own || &reading->own->thread->info != event->thread))
-        reading->own = tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
+    if (unlikely(!reading->tracks.own || &reading->tracks.own->thread->info != event->thread))
+        reading->tracks.own =
+            tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
 }
 
 /* Counts an event. False if the work is to stop. */
@@ -224,10 +88,10 @@ static void start_window(struct reading *reading)
 
         turn_to_thread(reading, event);
         if (reading->is_first) {
-            rehearse_event(reading, event);
+            survey_event(reading, event);
         } else if (export_admit(reading->export, event)) {
             reading->export->omitted[OMITTED_OUTSIDE] += event->kind == LITL_KIND_BEGIN;
-            write_event(reading, event);
+            track_events_write(&reading->tracks, event);
         }
     }
     for (size_t place = 0;
@@ -247,7 +111,7 @@ static __attribute__((noinline)) const litl_event_t *read_up_to_window(struct re
         turn_to_thread(reading, event);
         if (event_is_heap(event))
             gauges_enter_early(&reading->gauges, event, selection_admit(selection, event));
-        else if (reading->is_first && reading->own->is_wanted &&
+        else if (reading->is_first && reading->tracks.own->is_wanted &&
                  (event = selection_admit(selection, event)))
             window_take(&reading->window, event);
     }
@@ -260,7 +124,7 @@ static void read_merged(struct reading *reading)
 {
     struct selection *selection = &reading->selection;
 
-    reading->own = NULL;
+    reading->tracks.own = NULL;
     for (const litl_event_t *event = reading->is_before_window ? read_up_to_window(reading)
                                                                : merge_next(&selection->merge);
          event && event->time <= selection->last && step(reading);
@@ -268,12 +132,13 @@ static void read_merged(struct reading *reading)
         turn_to_thread(reading, event);
         if (event_is_heap(event))
             take_heap_event(reading, event);
-        else if (unlikely(!reading->own->is_wanted || !(event = selection_admit(selection, event))))
+        else if (unlikely(!reading->tracks.own->is_wanted ||
+                          !(event = selection_admit(selection, event))))
             continue;
         else if (reading->is_first)
-            rehearse_event(reading, event);
+            survey_event(reading, event);
         else if (export_admit(reading->export, event))
-            write_event(reading, event);
+            track_events_write(&reading->tracks, event);
     }
     merge_clear(&selection->merge);
 }
@@ -311,62 +176,6 @@ static bool defines(struct process *const *processes, size_t count, unsigned kin
     return false;
 }
 
-static void end_open_spans(struct reading *reading, struct thread_tracks *own)
-{
-    int64_t last = reading->selection.last;
-    bool is_clipped = spans_latest(&own->spans) && input_end_time(own->thread->process) > last;
-
-    reading->own = own;
-    for (struct label *name; (name = spans_latest(&own->spans));) {
-        uint32_t lane = spans_end(&own->spans, name, false)->lane;
-        struct track *track =
-            is_clipped ? track_at(reading, lane, last + 1) : own->lanes.items[lane];
-
-        reading->export->omitted[is_clipped ? OMITTED_OUTSIDE : OMITTED_ENDS]++;
-        if (is_clipped || reading->tracks.format->closes_spans)
-            write_bare(reading, track, name, LITL_KIND_END, track->group->last);
-    }
-}
-
-static void write_remark(struct reading *reading, const char *name, const char *why, int64_t time)
-{
-    static const litl_field_t field = {"why", LITL_FIELD_STRING};
-
-    write_event(reading, &(litl_event_t){.time = time,
-                                         .kind = LITL_KIND_EVENT,
-                                         .name = items_own_label(reading->items, name, "")->text,
-                                         .field_count = why != NULL,
-                                         .fields = &field,
-                                         .values = &(litl_value_t){.s = why}});
-}
-
-/* A timeline is passed on without our notes, so it says itself what is missing. */
-static void write_outcome(struct reading *reading, const struct process *process)
-{
-    const struct filter *filter = reading->export->filter;
-    const litl_process_info_t *info = &process->info;
-    const struct thread *thread = NULL;
-    char killed[64];
-
-    if (!info->signal && !*info->unseen)
-        return;
-    for (size_t i = process->threads.count; i-- > 0;)
-        if (filter_wants_thread(filter, process->threads.items[i]))
-            thread = process->threads.items[i];
-    int64_t end = MAX(input_end_time(process), reading->export->origin);
-    if (!thread || end < reading->selection.from ||
-        reading->selection.from > reading->selection.last)
-        return;
-    reading->own = tracks_of_thread(&reading->tracks, thread);
-    int64_t time =
-        MAX(MIN(end, reading->selection.last), tracks_group(&reading->tracks, process)->last);
-    for (const char *const *why = info->unseen; *why; why++)
-        write_remark(reading, "litl incomplete trace", *why, time);
-    snprintf(killed, sizeof killed, "killed by %s", gaps_signal_name(info->signal).text);
-    if (info->signal && end <= reading->selection.last)
-        write_remark(reading, killed, NULL, time);
-}
-
 static void export_processes(struct reading *reading, struct process *const *processes,
                              size_t count)
 {
@@ -383,7 +192,7 @@ static void export_processes(struct reading *reading, struct process *const *pro
     if (reading->is_first) {
         read_processes(reading, processes, count);
         for (size_t i = 0; i < reading->tracks.threads.count; i++)
-            spans_rewind(&reading->tracks.threads.items[i]->spans);
+            spans_free(&reading->tracks.threads.items[i]->nesting.spans);
         gauges_rewind(&reading->gauges, false);
         reading->is_first = false;
         report->function = NULL; /* all trouble has been told of */
@@ -396,9 +205,11 @@ static void export_processes(struct reading *reading, struct process *const *pro
     report->function = function;
     window_clear(&reading->window);
     for (size_t i = 0; i < count; i++)
-        write_outcome(reading, processes[i]);
+        track_events_outcome(&reading->tracks, processes[i], reading->selection.from,
+                             reading->selection.last);
     for (size_t i = 0; i < reading->tracks.threads.count; i++)
-        end_open_spans(reading, reading->tracks.threads.items[i]);
+        track_events_finish(&reading->tracks, reading->tracks.threads.items[i],
+                            reading->selection.last);
     tracks_close(&reading->tracks);
     gauges_rewind(&reading->gauges, true);
 }
@@ -425,7 +236,6 @@ void timeline_export(struct export *export, struct items *items,
     for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += group_size)
         export_processes(&reading, wanted.items + i, group_size);
     gauges_close(&reading.gauges);
-    table_free(&reading.end_classes, free);
     tracks_free(&reading.tracks);
     merge_free(&reading.selection.merge);
     free(wanted.items);

@@ -82,26 +82,26 @@ struct thread_tracks *tracks_of_thread(struct tracks *tracks, const struct threa
         return own;
     own = must_alloc(1, sizeof *own);
     own->thread = thread;
-    own->spans.max_depth = tracks->format->max_depth;
+    own->nesting.max_depth = tracks->format->max_depth;
     own->is_wanted = filter_wants_thread(tracks->export->filter, thread);
     must(table_put(&tracks->by_thread, (uintptr_t)thread, own));
     must_push(&tracks->threads, own);
     return own;
 }
 
-struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own, uint32_t lane)
+struct track *tracks_open(struct tracks *tracks, struct thread_tracks *own, uint32_t subtrack)
 {
     const litl_thread_info_t *info = &own->thread->info;
     struct group *group = tracks_group(tracks, own->thread->process);
     char name[400];
 
     tracks->export->has_events = true;
-    while (own->lanes.count <= lane) {
+    while (own->subtracks.count <= subtrack) {
         struct track *track = must_alloc(1, sizeof *track),
-                     *main = own->lanes.count ? own->lanes.items[0] : NULL;
+                     *main = own->subtracks.count ? own->subtracks.items[0] : NULL;
 
         if (main)
-            snprintf(name, sizeof name, "%.300s, lane %zu", main->name, own->lanes.count);
+            snprintf(name, sizeof name, "%.300s, lane %zu", main->name, own->subtracks.count);
         else if (*info->name && tracks->format->has_no_ids)
             snprintf(name, sizeof name, "%.300s [%" PRIu64 "]", info->name, info->tid);
         else if (*info->name)
@@ -116,10 +116,10 @@ struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own,
                                 items_label(tracks->items, name)->text,
                                 tracks->export->origin,
                                 NULL};
-        must_push(&own->lanes, track);
+        must_push(&own->subtracks, track);
         tracks->format->open_track(tracks->writer, track);
     }
-    return own->lanes.items[lane];
+    return own->subtracks.items[subtrack];
 }
 
 void tracks_close(struct tracks *tracks)
@@ -129,13 +129,13 @@ void tracks_close(struct tracks *tracks)
     for (size_t i = 0; i < tracks->threads.count; i++) {
         struct thread_tracks *own = tracks->threads.items[i];
 
-        for (size_t n = 0; n < own->lanes.count; n++) {
+        for (size_t n = 0; n < own->subtracks.count; n++) {
             if (format->close_track)
-                format->close_track(tracks->writer, own->lanes.items[n]);
-            free(own->lanes.items[n]);
+                format->close_track(tracks->writer, own->subtracks.items[n]);
+            free(own->subtracks.items[n]);
         }
-        free(own->lanes.items);
-        spans_free(&own->spans);
+        free(own->subtracks.items);
+        nesting_free(&own->nesting);
     }
     for (size_t i = 0; format->close_group && i < tracks->groups.count; i++)
         format->close_group(tracks->writer, tracks->groups.items[i]);

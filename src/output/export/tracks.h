@@ -1,16 +1,15 @@
-/* The groups and tracks of a timeline, for timeline.c. Each is opened when it is first asked for.
- */
+/* The groups and tracks of a timeline. Each is opened when it is first asked for. */
 #ifndef OUTPUT_EXPORT_TRACKS_H
 #define OUTPUT_EXPORT_TRACKS_H
 
-#include "output/export/spans.h"
-#include "output/export/timeline.h"
+#include "output/export/nesting.h"
+#include "output/export/timeline_format.h"
 
 struct thread_tracks {
     const struct thread *thread;
     bool is_wanted;
-    struct spans spans;
-    VEC(struct track *) lanes; /* the first is its own */
+    struct nesting nesting;
+    VEC(struct track *) subtracks; /* the first is its own */
 };
 
 /* Set the first four of a zeroed one. */
@@ -20,7 +19,8 @@ struct tracks {
     const struct timeline_format *format;
     void *writer;
 
-    struct table ids; /* the pids and tids that are taken */
+    struct thread_tracks *own; /* of the latest event's thread */
+    struct table ids;          /* the pids and tids that are taken */
     uint32_t spare_id;
     uint64_t numbers;
     struct table by_process, by_thread;
@@ -32,13 +32,13 @@ struct group *tracks_group(struct tracks *tracks, const struct process *process)
 
 /* This opens no track yet. */
 struct thread_tracks *tracks_of_thread(struct tracks *tracks, const struct thread *thread);
-struct track *tracks_open_lane(struct tracks *tracks, struct thread_tracks *own, uint32_t lane);
+struct track *tracks_open(struct tracks *tracks, struct thread_tracks *own, uint32_t subtrack);
 
-ALWAYS_INLINE struct track *tracks_lane(struct tracks *tracks, struct thread_tracks *own,
-                                        uint32_t lane)
+ALWAYS_INLINE struct track *tracks_get(struct tracks *tracks, struct thread_tracks *own,
+                                       uint32_t subtrack)
 {
-    return likely(lane < own->lanes.count) ? own->lanes.items[lane]
-                                           : tracks_open_lane(tracks, own, lane);
+    return likely(subtrack < own->subtracks.count) ? own->subtracks.items[subtrack]
+                                                   : tracks_open(tracks, own, subtrack);
 }
 
 /* Closes all that are open. Their ids stay taken until tracks_free. */

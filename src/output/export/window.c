@@ -3,11 +3,11 @@
 
 #include "output/export/window.h"
 
-#include "output/export/spans.h"
+#include "analysis/spans/spans.h"
 
 struct early_spans {
     struct spans spans;
-    VEC(struct kept_event *) begins; /* by the places in its pool */
+    VEC(struct kept_event *) begins; /* by slot */
 };
 
 static struct kept_event *new_kept(struct window *window)
@@ -54,26 +54,25 @@ static void take_counter(struct window *window, const litl_event_t *event, const
     keep(window, kept, event);
 }
 
-static void take_span(struct window *window, const litl_event_t *event,
-                      const struct item_class *class)
+static void take_span(struct window *window, const litl_event_t *event, const struct label *name)
 {
     struct early_spans *own = table_get(&window->threads, (uintptr_t)event->thread);
+    const struct open_span *span;
 
     if (!own)
         must(table_put(&window->threads, (uintptr_t)event->thread,
                        own = must_alloc(1, sizeof *own)));
-    const struct open_span *span = event->kind == LITL_KIND_BEGIN
-                                       ? spans_begin(&own->spans, class, true)
-                                       : spans_end(&own->spans, class->name, true);
-    if (!span)
+    if (event->kind == LITL_KIND_END) {
+        must(spans_end(&own->spans, name, &span));
+        if (span)
+            own->begins.items[spans_slot(&own->spans, span)]->is_current = false;
         return;
-    size_t place = (size_t)(span - own->spans.pool.items);
-    while (own->begins.count <= place)
+    }
+    must((span = spans_begin(&own->spans, name)));
+    size_t slot = spans_slot(&own->spans, span);
+    if (slot == own->begins.count)
         must_push(&own->begins, new_kept(window));
-    if (event->kind == LITL_KIND_BEGIN)
-        keep(window, own->begins.items[place], event);
-    else
-        own->begins.items[place]->is_current = false;
+    keep(window, own->begins.items[slot], event);
 }
 
 void window_take(struct window *window, const litl_event_t *event)
@@ -86,7 +85,7 @@ void window_take(struct window *window, const litl_event_t *event)
     if (event->kind == LITL_KIND_COUNTER)
         take_counter(window, event, item.class->name);
     else
-        take_span(window, event, item.class);
+        take_span(window, event, item.class->name);
 }
 
 static void free_spans(void *value)

@@ -1,8 +1,8 @@
-/* What the parts of the OTF2 exporter share. A failure is kept in the export, which then stops. */
-#ifndef OUTPUT_EXPORT_OTF2_H
-#define OUTPUT_EXPORT_OTF2_H
+/* An open OTF2 archive and its definitions. A failure is kept in the export, which then stops. */
+#ifndef OUTPUT_EXPORT_OTF2_DEFINITIONS_H
+#define OUTPUT_EXPORT_OTF2_DEFINITIONS_H
 
-#include "output/export/timeline.h"
+#include "output/export/timeline_format.h"
 
 #ifdef HAVE_OTF2
 
@@ -74,9 +74,6 @@ OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text);
 
 /* Defines the process's machine, and gives the smallest part of it that has all its processors. */
 OTF2_SystemTreeNodeRef otf2_place_process(struct otf2 *otf2, const struct process *process);
-
-/* Writes the whole timeline to an open archive. */
-void otf2_write_contents(struct otf2 *otf2);
 
 #endif
 #endif

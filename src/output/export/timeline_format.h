@@ -1,0 +1,79 @@
+/* What the format of a timeline is given, and the calls that it supplies. */
+#ifndef OUTPUT_EXPORT_TIMELINE_FORMAT_H
+#define OUTPUT_EXPORT_TIMELINE_FORMAT_H
+
+#include "output/export/items.h"
+
+/* A process. Its id is its pid, unless another has that or it has none. */
+struct group {
+    const struct process *process;
+    uint32_t id;
+    uint64_t number; /* unique among groups and tracks, from 1 */
+    const char *name;
+    int64_t last;
+    void *own; /* the format's */
+    bool has_first_thread;
+};
+
+/* A thread, or a further subtrack of one; see nesting.h. */
+struct track {
+    struct group *group;
+    const struct thread *thread;
+    const struct track *main; /* null if this is the thread's own */
+    uint32_t id;
+    uint64_t number;
+    const char *name;
+    int64_t last;
+    void *own;
+};
+
+struct sample {
+    struct label *name;
+    int64_t time;
+    litl_field_type_t type;
+    litl_value_t value;
+    bool is_bytes;
+};
+
+/* trace_processor v47 drops slices under 255 others, and then ends the wrong ones. An event or a
+ * pause takes one more level. */
+#define TRACE_PROCESSOR_DEPTH 254
+
+/* Each call gets `writer`. Groups and tracks are opened before their first use. */
+struct timeline_format {
+    bool needs_one_order; /* of all processes; the others get one process after another */
+    bool closes_spans;    /* it cannot leave one open */
+    bool merges_fields;   /* of a begin and its end, so that those of one name would become one */
+    bool has_no_ids;      /* for processes and threads, so their names must tell them apart */
+    bool has_thread_counters; /* else the threads of a process share each */
+    uint32_t max_depth;       /* of the spans on one track; 0 for any */
+
+    void (*open_group)(void *writer, struct group *group);
+    void (*open_track)(void *writer, struct track *track);
+    void (*begin)(void *writer, struct track *track, const struct item *item);
+    void (*end)(void *writer, struct track *track, const struct item *item);
+    void (*instant)(void *writer, struct track *track, const struct item *item);
+
+    /* `track` is null for the size of a heap. */
+    void (*count)(void *writer, struct group *group, struct track *track,
+                  const struct sample *sample);
+
+    /* These may be null. Without the first, a pause is a span. */
+    void (*pause)(void *writer, struct track *track, int64_t start, int64_t end);
+    void (*close_track)(void *writer, struct track *track);
+    void (*close_group)(void *writer, struct group *group);
+};
+
+/* As a double, which is how most viewers keep it. Counts any digits that this loses. */
+static inline double sample_as_double(struct export *export, const struct sample *sample)
+{
+    uint64_t size = sample->type == LITL_FIELD_INT && sample->value.i < 0 ? 0 - sample->value.u
+                                                                          : sample->value.u;
+
+    if (sample->type == LITL_FIELD_DOUBLE)
+        return sample->value.d;
+    export->omitted[OMITTED_DIGITS] += size && size >> __builtin_ctzll(size) >> 53;
+    return sample->type == LITL_FIELD_INT ? (double)sample->value.i : (double)sample->value.u;
+}
+
+#endif
