@@ -14,6 +14,7 @@
 #include "format/replace.h"
 #include "format/side.h"
 #include "read/align.h"
+#include "read/gaps.h"
 #include "read/jobs.h"
 #include "read/journal.h"
 #include "read/paths.h"
@@ -87,7 +88,11 @@ int input_add(struct input *input, const char *path)
     /* What is made from them now has them all, or says that it does not. */
     for (size_t i = first; i < input->processes.count; i++)
         input->processes.items[i]->header.flags &= ~HEADER_UNGATHERED;
-    return journal_apply(input, first, folder);
+    result = journal_apply(input, first, folder);
+    for (size_t i = first; !result && i < input->processes.count; i++)
+        if (input->processes.items[i]->additions.count && !gaps_describe(input->processes.items[i]))
+            result = report_no_memory(&input->report);
+    return result;
 }
 
 static uint64_t key_of(const char *path)

@@ -69,4 +69,12 @@ test_a_trace_that_is_parted_from_its_children_says_so() {
     expect_status 0 litl_heap leaks --fail-over 1G parts
 }
 
+test_a_run_that_was_never_gathered_tells_what_its_journal_has() {
+    build_own ender -static
+    # shellcheck disable=SC2016
+    expect_status 137 litl_record -o run.litl -- sh -c 'ender system true; kill -9 $PPID'
+    expect_status 1 litl_heap leaks --fail-over 1G run.litl
+    expect_in err "a program ran untraced: $built/ender"
+}
+
 run_tests
