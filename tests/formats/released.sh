@@ -61,4 +61,18 @@ test_reads_version_1_with_a_snapshot() {
     expect_in chains "stack of thread"
 }
 
+# A shell ran a static program, then one that allocated 4,321 bytes and aborted, and was then killed
+# together with litl_record. So the run's folder and its journal are still there.
+test_reads_version_1_with_children_that_were_never_gathered() {
+    local trace
+    cp -r "$here/v1/ungathered" .
+    litl_merge -o merged.litl ungathered/run.litl
+    for trace in ungathered/run.litl merged.litl; do
+        expect_status 0 litl_print --format=csv "$trace"
+        expect_equal "$(wc -l <out) $(grep -c ',alloc,.*,4321,' out)" "22 1"
+        expect_in err "a program ran untraced: ./static"
+        expect_in err "process 21255 was killed by SIGABRT"
+    done
+}
+
 run_tests
