@@ -406,6 +406,8 @@ libcommands_la_SOURCES = \
 	src/analysis/symbols/store.c \
 	src/analysis/symbols/symbols.c \
 	src/analysis/symbols/symbols.h \
+	src/output/json/json.c \
+	src/output/json/json.h \
 	src/output/print/classic.c \
 	src/output/print/clocks.c \
 	src/output/print/codes_template.c \

@@ -53,32 +53,6 @@ void describe_text(struct out *out, const char *text, size_t size, bool quoted)
     }
 }
 
-bool describe_json(struct out *out, const char *text, size_t size)
-{
-    const uint8_t *at = (const uint8_t *)text, *end = at + size;
-    bool is_valid = true;
-
-    out_char(out, '"');
-    while (at < end) {
-        size_t length = *at < 0x80 ? 1 : describe_utf8(at, (size_t)(end - at));
-
-        if (!length) {
-            is_valid = false;
-            out_text(out, "\\ufffd");
-        } else if (*at < ' ' || *at == 0x7f) {
-            out_text(out, "\\u00");
-            describe_hex_bytes(out, at, 1);
-        } else {
-            if (*at == '"' || *at == '\\')
-                out_char(out, '\\');
-            out_bytes(out, at, length);
-        }
-        at += MAX(length, 1);
-    }
-    out_char(out, '"');
-    return is_valid;
-}
-
 void describe_quoted(struct out *out, const char *text, size_t size)
 {
     out_char(out, '"');

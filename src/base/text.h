@@ -10,9 +10,6 @@ size_t describe_utf8(const uint8_t *text, size_t size);
 /* Backslash escapes for backslashes, control bytes and broken UTF-8, and for quotes if `quoted`. */
 void describe_text(struct out *out, const char *text, size_t size, bool quoted);
 
-/* As a JSON string, with U+FFFD for broken UTF-8. False if it had any. */
-bool describe_json(struct out *out, const char *text, size_t size);
-
 /* The same escapes as describe_text, between double quotes. */
 void describe_quoted(struct out *out, const char *text, size_t size);
 

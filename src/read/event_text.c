@@ -1,8 +1,6 @@
 /* Writes the parts of an event as text. */
 #include "read/event_text.h"
 
-#include <math.h>
-
 #include "format/record.h"
 
 const char *describe_kind(litl_kind_t kind)
@@ -51,7 +49,7 @@ static void describe_range(struct out *out, const litl_event_t *event)
     describe_size(out, event->size);
 }
 
-static void describe_value(struct out *out, litl_field_type_t type, litl_value_t value)
+void describe_value(struct out *out, litl_field_type_t type, litl_value_t value)
 {
     if (type == LITL_FIELD_INT)
         out_int(out, value.i);
@@ -94,25 +92,6 @@ void describe_details(struct out *out, const litl_event_t *event, bool with_rang
         out_text(out, " pointer_free=true");
     if (event->flags & LITL_UNCONFIRMED)
         out_text(out, " unconfirmed=true");
-}
-
-void describe_json_value(struct out *out, litl_field_type_t type, litl_value_t value)
-{
-    bool is_quoted =
-        type == LITL_FIELD_POINTER || (type == LITL_FIELD_DOUBLE && !isfinite(value.d));
-
-    if (type == LITL_FIELD_STRING) {
-        describe_json(out, value.s, strlen(value.s));
-        return;
-    }
-    if (is_quoted)
-        out_char(out, '"');
-    if (is_quoted && type == LITL_FIELD_DOUBLE)
-        out_text(out, isnan(value.d) ? "NaN" : value.d > 0 ? "Infinity" : "-Infinity");
-    else
-        describe_value(out, type, value);
-    if (is_quoted)
-        out_char(out, '"');
 }
 
 uint32_t describe_as_raw(struct out *out, const litl_event_t *event)

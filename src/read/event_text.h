@@ -40,8 +40,8 @@ size_t event_text_size(const litl_event_t *event);
 /* Whether an unconfirmed event's values are plainly not there yet. */
 bool event_is_unfilled(const litl_event_t *event);
 
-/* Addresses, and doubles that are not finite, are strings. */
-void describe_json_value(struct out *out, litl_field_type_t type, litl_value_t value);
+/* An address in hexadecimal, and a string in quotes. */
+void describe_value(struct out *out, litl_field_type_t type, litl_value_t value);
 
 /* All that follows the name, each part after a space. `with_range` includes addresses and size. */
 void describe_details(struct out *out, const litl_event_t *event, bool with_range);

@@ -5,51 +5,43 @@
 #include <math.h>
 
 #include "output/export/timeline.h"
-#include "read/event_text.h"
+#include "output/json/json.h"
 
 #define EXACT_MAX ((uint64_t)1 << 53)
 
 struct chrome {
     struct export *export;
-    struct out *out;
+    struct json json;
     struct items items;
-    bool has_events;
 };
 
-static void put_string(struct chrome *chrome, const char *text)
+ALWAYS_INLINE void open_event(struct json *json, const char *phase, uint32_t pid, uint32_t tid,
+                              const char *name)
 {
-    chrome->export->omitted[OMITTED_LETTERS] += !describe_json(chrome->out, text, strlen(text));
-}
-
-static void open_event(struct chrome *chrome, const char *phase, uint32_t pid, uint32_t tid,
-                       const char *name)
-{
-    struct out *out = chrome->out;
-
-    out_text(out, chrome->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-    chrome->has_events = true;
-    out_text(out, phase);
-    out_text(out, "\",\"pid\":");
-    out_uint(out, pid);
-    out_text(out, ",\"tid\":");
-    out_uint(out, tid);
-    out_text(out, ",\"name\":");
-    put_string(chrome, name);
+    json_new_line(json);
+    json_open(json, NULL, '{');
+    json_word(json, "ph", phase);
+    json_uint(json, "pid", pid);
+    json_uint(json, "tid", tid);
+    json_string(json, "name", name);
 }
 
 static void put_time(struct chrome *chrome, int64_t time)
 {
-    out_text(chrome->out, ",\"ts\":");
-    out_decimal(chrome->out, export_elapsed(chrome->export, time), 1000);
+    json_key(&chrome->json, "ts");
+    out_decimal(chrome->json.out, export_elapsed(chrome->export, time), 1000);
 }
 
 static void put_name(struct chrome *chrome, const char *kind, uint32_t pid, uint32_t tid,
                      const char *name)
 {
-    open_event(chrome, "M", pid, tid, kind);
-    out_text(chrome->out, ",\"args\":{\"name\":");
-    put_string(chrome, name);
-    out_text(chrome->out, "}}");
+    struct json *json = &chrome->json;
+
+    open_event(json, "M", pid, tid, kind);
+    json_open(json, "args", '{');
+    json_string(json, "name", name);
+    json_close(json, '}');
+    json_close(json, '}');
 }
 
 static void open_group(void *writer, struct group *group)
@@ -69,51 +61,50 @@ static bool is_subnormal(litl_field_type_t type, litl_value_t value)
     return type == LITL_FIELD_DOUBLE && fpclassify(value.d) == FP_SUBNORMAL;
 }
 
-static void put_value(struct chrome *chrome, litl_field_type_t type, litl_value_t value)
+static void put_value(struct json *json, litl_field_type_t type, litl_value_t value)
 {
-    bool is_quoted = is_subnormal(type, value) ||
-                     (type <= LITL_FIELD_UINT &&
-                      (type == LITL_FIELD_INT && value.i < 0 ? 0 - value.u : value.u) > EXACT_MAX);
-
-    if (type == LITL_FIELD_STRING) {
-        put_string(chrome, value.s);
-        return;
-    }
-    out_text(chrome->out, is_quoted ? "\"" : "");
-    describe_json_value(chrome->out, type, value);
-    out_text(chrome->out, is_quoted ? "\"" : "");
+    if (is_subnormal(type, value) ||
+        (type <= LITL_FIELD_UINT &&
+         (type == LITL_FIELD_INT && value.i < 0 ? 0 - value.u : value.u) > EXACT_MAX))
+        json_quoted_number(json, NULL, type, value);
+    else
+        json_field(json, NULL, type, value);
 }
 
-static void put_event(struct chrome *chrome, const struct track *track, const struct item *item,
-                      const char *phase)
+static void put_arguments(struct json *json, const struct item *item)
 {
     const struct item_class *class = item->class;
-    struct out *out = chrome->out;
-    const char *separator = ",\"args\":{";
 
-    open_event(chrome, phase, track->group->id, track->id, class->name->text);
-    put_time(chrome, item->time);
-    if (*phase == 'i')
-        out_text(out, ",\"s\":\"t\"");
-    if (track->main) {
-        out_text(out, ",\"cat\":\"lane\",\"id2\":{\"local\":\"");
-        out_hex(out, track->number);
-        out_text(out, "\"}");
-    }
-    for (uint32_t i = 0; i < class->field_count; i++, separator = ",") {
-        out_text(out, separator);
-        put_string(chrome, class->fields[i].name->text);
-        out_char(out, ':');
-        put_value(chrome, class->fields[i].type, item->values[i]);
+    json_open(json, "args", '{');
+    for (uint32_t i = 0; i < class->field_count; i++) {
+        json_user_key(json, class->fields[i].name->text);
+        put_value(json, class->fields[i].type, item->values[i]);
     }
     if (class->has_data) {
-        out_text(out, separator);
-        put_string(chrome, class->data_name->text);
-        out_text(out, ":\"");
-        describe_hex_bytes(out, item->data, item->data_size);
-        out_char(out, '"');
+        json_user_key(json, class->data_name->text);
+        json_hex_bytes(json, NULL, item->data, item->data_size);
     }
-    out_text(out, class->field_count || class->has_data ? "}}" : "}");
+    json_close(json, '}');
+}
+
+ALWAYS_INLINE void put_event(struct chrome *chrome, const struct track *track,
+                             const struct item *item, const char *phase)
+{
+    struct json *json = &chrome->json;
+
+    open_event(json, phase, track->group->id, track->id, item->class->name->text);
+    put_time(chrome, item->time);
+    if (*phase == 'i')
+        json_word(json, "s", "t");
+    if (track->main) {
+        json_word(json, "cat", "lane");
+        json_open(json, "id2", '{');
+        json_address(json, "local", track->number);
+        json_close(json, '}');
+    }
+    if (item->class->field_count || item->class->has_data)
+        put_arguments(json, item);
+    json_close(json, '}');
 }
 
 static void begin(void *writer, struct track *track, const struct item *item)
@@ -135,18 +126,19 @@ static void count(void *writer, struct group *group, struct track *track,
                   const struct sample *sample)
 {
     struct chrome *chrome = writer;
+    struct json *json = &chrome->json;
 
     if (!isfinite(sample_as_double(chrome->export, sample))) {
         chrome->export->omitted[OMITTED_VALUES]++;
         return;
     }
-    open_event(chrome, "C", group->id, track ? track->id : group->id, sample->name->text);
+    open_event(json, "C", group->id, track ? track->id : group->id, sample->name->text);
     put_time(chrome, sample->time);
-    out_text(chrome->out, ",\"args\":{\"value\":");
-    describe_json_value(chrome->out, sample->type,
-                        is_subnormal(sample->type, sample->value) ? (litl_value_t){.d = 0}
-                                                                  : sample->value);
-    out_text(chrome->out, "}}");
+    json_open(json, "args", '{');
+    json_field(json, "value", sample->type,
+               is_subnormal(sample->type, sample->value) ? (litl_value_t){.d = 0} : sample->value);
+    json_close(json, '}');
+    json_close(json, '}');
 }
 
 static int write_trace(struct export *export)
@@ -159,15 +151,23 @@ static int write_trace(struct export *export)
                                                   .end = end,
                                                   .instant = instant,
                                                   .count = count};
-    struct chrome chrome = {export, &export->out, .items = {.input = export->input}};
+    struct chrome chrome = {export, {.out = &export->out}, {.input = export->input}};
+    struct json *json = &chrome.json;
 
-    out_text(&export->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+    json_open(json, NULL, '{');
+    json_word(json, "displayTimeUnit", "ns");
+    json_open(json, "traceEvents", '[');
     timeline_export(export, &chrome.items, &format, &chrome);
-    out_text(&export->out, "\n],\"otherData\":{\"start_ns\":\"");
-    out_int(&export->out, export->origin);
+    out_char(json->out, '\n');
+    json_close(json, ']');
+    json_open(json, "otherData", '{');
+    json_quoted_number(json, "start_ns", LITL_FIELD_INT, (litl_value_t){.i = export->origin});
     if (export->date)
-        out_format(&export->out, "\",\"start_date\":\"%s", export_date_text(export).text);
-    out_text(&export->out, "\"}}\n");
+        json_word(json, "start_date", export_date_text(export).text);
+    json_close(json, '}');
+    json_close(json, '}');
+    out_char(json->out, '\n');
+    export->omitted[OMITTED_LETTERS] += json->repaired;
     items_free(&chrome.items);
     return 0;
 }

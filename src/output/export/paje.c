@@ -193,7 +193,7 @@ static void count(void *writer, struct group *group, struct track *track,
     put_alias(paje, " _v", sample->name->id);
     put_alias(paje, " _c", group->number);
     out_char(paje->out, ' ');
-    describe_json_value(paje->out, sample->type, sample->value);
+    describe_value(paje->out, sample->type, sample->value);
     out_char(paje->out, '\n');
 }
 

@@ -3,7 +3,6 @@
 
 #include "output/table/view.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -16,6 +15,7 @@
 void view_open(struct view *view)
 {
     must(out_init(&view->scratch, -1));
+    view->json.out = view->out;
     view_begin(view, NULL, '{');
 }
 
@@ -68,58 +68,42 @@ void view_break(struct view *view)
         out_char(view->out, '\n');
 }
 
-/* False in text. */
-static bool put_key(struct view *view, const char *key)
-{
-    if (!view->is_json)
-        return false;
-    out_text(view->out, view->needs_comma ? "," : "");
-    view->needs_comma = true;
-    if (key) {
-        describe_json(view->out, key, strlen(key));
-        out_char(view->out, ':');
-    }
-    return true;
-}
-
 void view_number(struct view *view, const char *key, enum unit unit, uint64_t value)
 {
-    if (!put_key(view, key))
+    if (!view->is_json)
         return;
     if (unit == UNIT_ADDRESS)
-        out_format(view->out, "\"0x%" PRIx64 "\"", value);
+        json_address(&view->json, key, value);
     else if (unit == UNIT_SHARE)
-        describe_double(view->out, (double)value / 1e6);
+        json_double(&view->json, key, (double)value / 1e6);
     else if (unit == UNIT_COUNT_CHANGE || unit == UNIT_BYTES_CHANGE)
-        out_int(view->out, (int64_t)value);
+        json_int(&view->json, key, (int64_t)value);
     else
-        out_uint(view->out, value);
+        json_uint(&view->json, key, value);
 }
 
 void view_string(struct view *view, const char *key, const char *text)
 {
-    if (put_key(view, key))
-        describe_json(view->out, text, strlen(text));
+    if (view->is_json)
+        json_string(&view->json, key, text);
 }
 
 void view_flag(struct view *view, const char *key, bool value)
 {
-    if (put_key(view, key))
-        out_text(view->out, value ? "true" : "false");
+    if (view->is_json)
+        json_literal(&view->json, key, value ? "true" : "false");
 }
 
 void view_begin(struct view *view, const char *key, char bracket)
 {
-    if (put_key(view, key))
-        out_char(view->out, bracket);
-    view->needs_comma = false;
+    if (view->is_json)
+        json_open(&view->json, key, bracket);
 }
 
 void view_end(struct view *view, char bracket)
 {
     if (view->is_json)
-        out_char(view->out, bracket);
-    view->needs_comma = true;
+        json_close(&view->json, bracket);
 }
 
 void view_figure(struct view *view, const char *key, const char *label, enum unit unit,

@@ -5,6 +5,7 @@
 #include "analysis/heap/calls.h"
 #include "analysis/heap/notes.h"
 #include "analysis/heap/units.h"
+#include "output/json/json.h"
 
 /* A column. It is left out of JSON without a key, and out of text without a title. */
 struct heading {
@@ -19,7 +20,8 @@ struct view {
     size_t depth; /* of the stacks shown in text; 0 for all */
     size_t width; /* at which names are cut in text; 0 for none */
 
-    bool needs_comma, has_text;
+    struct json json;
+    bool has_text;
     const struct heading *headings;
     size_t heading_count;
     struct out scratch;
@@ -37,7 +39,7 @@ void view_say(struct view *view, const char *format, ...) PRINTF_LIKE(2);
 /* Text only: an empty line, unless nothing has been written. */
 void view_break(struct view *view);
 
-/* These are JSON only. In a list, the key is null. `bracket` is the opening or the closing one. */
+/* These are JSON only. Keys are as in json.h. `bracket` is the opening or the closing one. */
 void view_number(struct view *view, const char *key, enum unit unit, uint64_t value);
 void view_string(struct view *view, const char *key, const char *text);
 void view_flag(struct view *view, const char *key, bool value);
