@@ -462,6 +462,16 @@ noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
+	src/analysis/common/incomplete.c \
+	src/analysis/common/incomplete.h \
+	src/analysis/common/must.c \
+	src/analysis/common/must.h \
+	src/analysis/common/notes.c \
+	src/analysis/common/notes.h \
+	src/analysis/common/units.c \
+	src/analysis/common/units.h \
+	src/analysis/graph/build.c \
+	src/analysis/graph/build.h \
 	src/analysis/graph/collect.c \
 	src/analysis/graph/dominators.c \
 	src/analysis/graph/graph.c \
@@ -470,29 +480,29 @@ libheap_la_SOURCES = \
 	src/analysis/graph/owners.c \
 	src/analysis/graph/roots.c \
 	src/analysis/graph/roots.h \
+	src/analysis/graph/steps.h \
+	src/analysis/heap/accounting.c \
+	src/analysis/heap/accounting.h \
 	src/analysis/heap/blocks.c \
 	src/analysis/heap/blocks.h \
 	src/analysis/heap/calls.c \
 	src/analysis/heap/calls.h \
+	src/analysis/heap/enter.c \
+	src/analysis/heap/enter.h \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
 	src/analysis/heap/layout.c \
 	src/analysis/heap/layout.h \
 	src/analysis/heap/live_heap.c \
 	src/analysis/heap/live_heap.h \
-	src/analysis/heap/live_heap_open.c \
 	src/analysis/heap/live_heaps.c \
 	src/analysis/heap/live_heaps.h \
 	src/analysis/heap/mappings.c \
 	src/analysis/heap/mappings.h \
 	src/analysis/heap/moment.c \
 	src/analysis/heap/moment.h \
-	src/analysis/heap/must.c \
-	src/analysis/heap/must.h \
 	src/analysis/heap/nearest_names.c \
 	src/analysis/heap/nearest_names.h \
-	src/analysis/heap/notes.c \
-	src/analysis/heap/notes.h \
 	src/analysis/heap/range_set.c \
 	src/analysis/heap/range_set.h \
 	src/analysis/heap/ranges.c \
@@ -507,14 +517,14 @@ libheap_la_SOURCES = \
 	src/analysis/heap/shares.h \
 	src/analysis/heap/site_match.c \
 	src/analysis/heap/site_match.h \
+	src/analysis/heap/subject.c \
+	src/analysis/heap/subject.h \
 	src/analysis/heap/suppress.c \
 	src/analysis/heap/suppress.h \
 	src/analysis/heap/touched.c \
 	src/analysis/heap/touched.h \
 	src/analysis/heap/tree.c \
 	src/analysis/heap/tree.h \
-	src/analysis/heap/units.c \
-	src/analysis/heap/units.h \
 	src/analysis/heap/warnings.c \
 	src/analysis/heap/warnings.h
 

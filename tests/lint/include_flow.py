@@ -5,7 +5,7 @@ from pathlib import Path
 
 RECORDING = ["base", "format", "record"]
 READING = ["base", "format", "read"]
-ANALYSIS = [*READING, "analysis/filter"]
+ANALYSIS = [*READING, "analysis/common", "analysis/filter"]
 RUNTIME = [*RECORDING, "preload/runtime", "preload/unwind"]
 
 # What the files of each folder may include, besides their own folder and the installed headers.
@@ -23,6 +23,7 @@ ALLOWED = {
     "read": READING,
     "archive": READING,
     "compat": [*RECORDING, "read", "archive"],
+    "analysis/common": READING,
     "analysis/filter": READING,
     "analysis/symbols": READING,
     "analysis/spans": ANALYSIS,

@@ -8,7 +8,7 @@
 #include <png.h>
 #endif
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 
 #define DOT ((size_t)2)
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/graph/build.h"
 #include "utils/litl_heap/snapshot_commands.h"
 
 void analysis_drop_graph(struct heap_analysis *analysis)

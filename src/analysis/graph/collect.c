@@ -4,7 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analysis/graph/graph.h"
+#include "analysis/graph/steps.h"
+#include "analysis/heap/enter.h"
 #include "analysis/heap/live_heaps.h"
 #include "read/event_text.h"
 #include "read/roles.h"

@@ -1,10 +1,7 @@
-/* Builds and frees a graph, and finds blocks by address. */
+/* Keeps a graph's types, finds its blocks by address, and frees it. */
 #include "config.h"
 
 #include "analysis/graph/graph.h"
-
-#include <errno.h>
-#include <inttypes.h>
 
 /* A search goes through every so-manyth address first, since those stay in the cache. */
 #define MILESTONE_STEP 16
@@ -26,7 +23,7 @@ static bool has_address(const struct node *node, uint64_t address)
     return address >= node->address && address - node->address < MAX(node->size, 1);
 }
 
-static void index_blocks(struct graph *graph)
+void graph_index_blocks(struct graph *graph)
 {
     const struct node *nodes = graph->nodes.items;
 
@@ -101,27 +98,6 @@ bool graph_choose_heap(struct graph *graph, const char *heap)
         is_there |= is_chosen;
     }
     return is_there;
-}
-
-int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
-                struct process *process, uint64_t number)
-{
-    struct report *report = &process->input->report;
-
-    *graph = (struct graph){.calls = calls};
-    if (!snapshot_open(&graph->snapshot, process, number))
-        return report_failure(
-            report, ENOENT, "%s: snapshot %" PRIu64 " of process %" PRId64 " is missing or damaged",
-            process->source->path, number, process->info.pid);
-    int result = graph_collect_blocks(graph, subject);
-    if (!result) {
-        index_blocks(graph);
-        graph_link(graph);
-        report_progress(report, "finding owners", 0, 1);
-        graph_find_owners(graph);
-    }
-    report_progress(report, NULL, 0, 0);
-    return result;
 }
 
 void graph_free(struct graph *graph)

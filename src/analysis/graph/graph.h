@@ -82,9 +82,6 @@ struct graph {
     uint64_t *retained;
 };
 
-/* Returns 0 or reports a failure. Free the graph in either case. */
-int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
-                struct process *process, uint64_t number);
 void graph_free(struct graph *graph);
 
 /* Counts the blocks of this heap, or of all if it is null. The others still hold what they point
@@ -128,10 +125,8 @@ ALWAYS_INLINE void graph_prefetch(const struct graph *graph, const uint32_t *que
     for (const struct edge *(each) = (graph)->edges.items + (graph)->first_edge[node]; \
          (each) < (graph)->edges.items + (graph)->first_edge[(node) + 1]; (each)++)
 
-/* The steps of graph_build, and what they share. */
-int graph_collect_blocks(struct graph *graph, const struct subject *subject);
-void graph_link(struct graph *graph);
-void graph_find_owners(struct graph *graph);
+/* For the steps that build it. The first makes graph_find work, once the blocks are there. */
+void graph_index_blocks(struct graph *graph);
 uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_of_name source);
 
 #endif

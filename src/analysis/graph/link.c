@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "analysis/graph/roots.h"
+#include "analysis/graph/steps.h"
 
 struct link {
     uint32_t source;

@@ -1,7 +1,7 @@
 /* Finds what can be reached, what is lost, and each block's owner. */
 #include "config.h"
 
-#include "analysis/graph/graph.h"
+#include "analysis/graph/steps.h"
 
 /* Gives this reach to what the queue's nodes lead to, where it is better than they have. Returns
  * the queue's new end. */

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_HEAP_BLOCKS_H
 #define ANALYSIS_HEAP_BLOCKS_H
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 
 #define BLOCK_THREAD_MASK ((1u << 20) - 1)
 #define BLOCK_GROWTHS_MAX 4095u

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/heap/units.h"
+#include "analysis/common/units.h"
 #include "base/path.h"
 
 struct replay *analysis_begin(struct heap_analysis *analysis, const struct moment *moment)

@@ -30,9 +30,6 @@ int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, 
 void analysis_close(struct heap_analysis *analysis);
 
 /* "at the end (1.500 s)", to go in a sentence. */
-struct phrase {
-    char text[200];
-};
 struct phrase analysis_when(const struct heap_analysis *analysis);
 
 /* Nanoseconds from the start of the trace. */

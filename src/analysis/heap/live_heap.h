@@ -166,20 +166,26 @@ void live_heap_open(struct live_heap *live_heap, struct input *input, struct fil
                     const char *heap);
 void live_heap_close(struct live_heap *live_heap);
 
-/* Takes every event of the filter's processes, whichever thread it is from, in the order of time.
- */
-void live_heap_enter(struct live_heap *live_heap, const litl_event_t *event);
-
-/* Lets go of the processes that ended before this time. */
-void live_heap_pass(struct live_heap *live_heap, int64_t time);
-
 /* Frees the memory of the blocks. The stack totals stay. */
 void live_heap_drop_blocks(struct live_heap *live_heap);
+
+/* Gives up those that wait; see reorder.h. */
+void live_heap_forget_mismatches(struct process_heap *process_heap);
 
 /* Makes a process's heap as it was before its first event. */
 void live_heap_empty_space(struct process_heap *process_heap);
 
-struct amount live_heap_weigh(const struct process_heap *process_heap, const struct block *block);
+/* What a block stands for. The first is for sampled blocks only. */
+struct amount live_heap_estimate(const struct process_heap *process_heap,
+                                 const struct block *block);
+
+ALWAYS_INLINE struct amount live_heap_weigh(const struct process_heap *process_heap,
+                                            const struct block *block)
+{
+    return likely(!process_heap->sample_interval) || !block->size
+               ? (struct amount){1, block->size}
+               : live_heap_estimate(process_heap, block);
+}
 
 /* At the peak of all together, and at that of the stack total's own rank. */
 struct amount live_heap_at_peak(const struct live_heap *live_heap,

@@ -3,6 +3,8 @@
 
 #include "analysis/heap/mappings.h"
 
+#include "analysis/heap/accounting.h"
+
 struct cutting {
     struct live_heap *live_heap;
     struct process_heap *process_heap;
@@ -22,13 +24,13 @@ static void cut_mapping(void *context, struct extent whole, struct extent part)
         return;
     struct block old = *block;
     if (whole.start == part.start && whole.end == part.end) {
-        live_heap_release(live_heap, process_heap, block, cutting->event);
+        account_rare_release(live_heap, process_heap, block, cutting->event);
         return;
     }
     if (live_heap->watch)
         live_heap->watch(live_heap->watcher, process_heap, block, false, cutting->event);
     if (old.stack_total)
-        live_heap_post(live_heap, process_heap, block, UINT64_MAX);
+        account_live(live_heap, process_heap, block, UINT64_MAX);
     blocks_remove(&process_heap->blocks, blocks_link(&process_heap->blocks, old.address));
     for (const struct extent *at = pieces; at < pieces + 2; at++) {
         struct block piece = old;
@@ -39,7 +41,7 @@ static void cut_mapping(void *context, struct extent whole, struct extent part)
         piece.size = MIN(at->end, MAX(at->start, end_of(old.address, old.size))) - at->start;
         piece.slack = (uint32_t)(at->end - at->start - piece.size);
         if (piece.stack_total)
-            live_heap_post(live_heap, process_heap, &piece, 1);
+            account_live(live_heap, process_heap, &piece, 1);
         block = blocks_add(&process_heap->blocks,
                            blocks_prepare(&process_heap->blocks, piece.address), piece.address);
         piece.next = block->next;
@@ -64,18 +66,18 @@ void mappings_enter(struct live_heap *live_heap, struct process_heap *process_he
 
     if (event->kind > LITL_KIND_FREE || !event->address) {
         if (on_cut && event->kind < LITL_KIND_FREE)
-            live_heap_count_failure(live_heap, process_heap, event);
+            account_failure(live_heap, process_heap, event);
         return;
     }
     if (old.start == old.end && known && known->start == start)
         old = *known;
     if (start && !range_set_cut(&process_heap->mappings, old, on_cut, &cutting) && on_cut)
-        live_heap_count_stray_free(live_heap, process_heap, start, event);
+        account_stray_free(live_heap, process_heap, start, event);
     if (!is_free) {
         range_set_cut(&process_heap->mappings, new, on_cut, &cutting); /* as MAP_FIXED does */
         range_set_add(&process_heap->mappings, new);
         if (on_cut)
-            live_heap_allocate(live_heap, process_heap, event);
+            account_rare_allocation(live_heap, process_heap, event);
     }
     if (!process_heap->is_gone)
         live_heap->mapped += process_heap->mappings.bytes - before;

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_HEAP_RANGES_H
 #define ANALYSIS_HEAP_RANGES_H
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 
 struct extent {
     uint64_t start, end;

@@ -10,16 +10,10 @@ struct mismatch {
     uint64_t counted, repeated; /* what it has added to the figures */
 };
 
-void reorder_forget(struct process_heap *process_heap)
-{
-    table_free(&process_heap->mismatches, free);
-    process_heap->open_mismatches = 0;
-}
-
 static void forget_if_stale(struct process_heap *process_heap, const litl_event_t *event)
 {
     if (event->time != process_heap->mismatch_time && !reorder_distrusts_clock(process_heap))
-        reorder_forget(process_heap);
+        live_heap_forget_mismatches(process_heap);
     process_heap->mismatch_time = event->time;
 }
 

@@ -21,8 +21,6 @@ bool reorder_takes_free(struct process_heap *process_heap, uint64_t address,
 bool reorder_takes_allocation(struct live_heap *live_heap, struct process_heap *process_heap,
                               const litl_event_t *event);
 
-void reorder_forget(struct process_heap *process_heap);
-
 /* Whether a mismatch may be the clock's doing, however far apart its halves are. A forked child
  * frees blocks that it did not allocate, so there only a sure cause counts. */
 static inline bool reorder_distrusts_clock(const struct process_heap *process_heap)

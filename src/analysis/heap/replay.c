@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "analysis/heap/enter.h"
 #include "analysis/heap/nearest_names.h"
-#include "analysis/heap/warnings.h"
 #include "format/meta.h"
 
 #define PROGRESS_STEPS (1 << 20)

@@ -4,14 +4,7 @@
 
 #include "analysis/heap/live_heap.h"
 #include "analysis/heap/moment.h"
-
-/* What to replay. All of it must outlive the replay. */
-struct subject {
-    struct input *input;
-    struct filter *filter;
-    const char *heap;
-    uint64_t short_life; /* 0 for the default */
-};
+#include "analysis/heap/subject.h"
 
 /* Where a process has a mark. */
 struct sighting {

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_HEAP_TOUCHED_H
 #define ANALYSIS_HEAP_TOUCHED_H
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 #include "base/table.h"
 
 #define PAGE_BITS 12

@@ -3,20 +3,6 @@
 #define ANALYSIS_HEAP_WARNINGS_H
 
 #include "analysis/heap/heap_analysis.h"
-#include "analysis/heap/notes.h"
-
-/* What makes an answer incomplete. A set of them has a bit for each. */
-enum gap { GAP_LOST, GAP_DAMAGE, GAP_PAUSE, GAP_UNSEEN, GAP_RANKS, GAP_ORDER, GAP_SNAPSHOT, GAPS };
-
-extern const struct gap_name {
-    const char *key, *words;
-} gap_names[GAPS];
-
-/* "events were lost, ranks are missing". */
-struct phrase gaps_phrase(unsigned gaps);
-
-/* The gaps that are known before any replay. Notes each, unless `notes` is null. */
-unsigned subject_gaps(const struct subject *subject, struct notes *notes);
 
 struct warnings {
     unsigned gaps;

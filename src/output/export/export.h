@@ -4,8 +4,8 @@
 
 #include <signal.h>
 
+#include "analysis/common/must.h"
 #include "analysis/heap/moment.h"
-#include "analysis/heap/must.h"
 #include "base/out.h"
 
 enum weight { WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS };

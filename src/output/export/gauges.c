@@ -3,6 +3,8 @@
 
 #include "output/export/gauges.h"
 
+#include "analysis/heap/enter.h"
+
 #define EXACT_STEPS 10000
 #define VISIBLE_PART 1000
 

@@ -10,7 +10,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 
 #define WITH_GZIP_HEADER 16
 #define MEMORY_LEVEL 8 /* zlib's default */

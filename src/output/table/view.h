@@ -2,9 +2,9 @@
 #ifndef OUTPUT_TABLE_VIEW_H
 #define OUTPUT_TABLE_VIEW_H
 
+#include "analysis/common/notes.h"
+#include "analysis/common/units.h"
 #include "analysis/heap/calls.h"
-#include "analysis/heap/notes.h"
-#include "analysis/heap/units.h"
 #include "output/json/json.h"
 
 /* A column. It is left out of JSON without a key, and out of text without a title. */

@@ -1,7 +1,7 @@
 /* Ends a command that has run out of memory, and asks for memory that is faster. */
 #include "config.h"
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 
 #include <malloc.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
-/* What the figures of a heap must be read with, as sentences. */
-#ifndef ANALYSIS_HEAP_NOTES_H
-#define ANALYSIS_HEAP_NOTES_H
+/* What the figures of an analysis must be read with, as sentences. */
+#ifndef ANALYSIS_COMMON_NOTES_H
+#define ANALYSIS_COMMON_NOTES_H
 
 #include "base/report.h"
 #include "base/vec.h"

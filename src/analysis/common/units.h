@@ -1,6 +1,6 @@
 /* Figures as people read them. */
-#ifndef ANALYSIS_HEAP_UNITS_H
-#define ANALYSIS_HEAP_UNITS_H
+#ifndef ANALYSIS_COMMON_UNITS_H
+#define ANALYSIS_COMMON_UNITS_H
 
 #include "base/bytes.h"
 
@@ -16,6 +16,11 @@ enum unit {
 
 struct words {
     char text[40];
+};
+
+/* A part of a sentence. */
+struct phrase {
+    char text[200];
 };
 
 /* 1,024 or 1.0 KiB. The macros' texts last to the end of the statement. */

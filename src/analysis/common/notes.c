@@ -1,12 +1,12 @@
 /* Collects notes, each once. */
 #include "config.h"
 
-#include "analysis/heap/notes.h"
+#include "analysis/common/notes.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/heap/must.h"
+#include "analysis/common/must.h"
 
 void notes_add(struct notes *notes, const char *format, ...)
 {

@@ -1,7 +1,7 @@
 /* Groups digits, and gives sizes and times their units. */
 #include "config.h"
 
-#include "analysis/heap/units.h"
+#include "analysis/common/units.h"
 
 #include "base/text.h"
 
@@ -20,7 +20,7 @@ static void put_grouped(char *to, uint64_t number)
 
 struct words words_for(enum unit unit, uint64_t value)
 {
-    static char room[2 * OUT_ROOM_MAX];
+    char room[2 * OUT_ROOM_MAX];
     struct out out = {room, room, room + sizeof room, .fd = -1};
     struct words words = {""};
     char *to = words.text;

@@ -1,6 +1,6 @@
 /* Analysis runs only in commands, which can do nothing useful without the memory for it. */
-#ifndef ANALYSIS_HEAP_MUST_H
-#define ANALYSIS_HEAP_MUST_H
+#ifndef ANALYSIS_COMMON_MUST_H
+#define ANALYSIS_COMMON_MUST_H
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -1,0 +1,54 @@
+/* Finds what a trace itself says is missing from a subject. */
+#include "config.h"
+
+#include "analysis/heap/subject.h"
+
+#include "analysis/filter/missing.h"
+#include "format/role.h"
+
+#define UNSEEN_SHOWN 8
+
+static bool find_unseen(const struct subject *subject, struct notes *notes)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < subject->input->processes.count; i++) {
+        const struct process *process = subject->input->processes.items[i];
+
+        for (size_t n = 0; process->info.unseen[n]; n++)
+            if (missing_is_wanted(subject->filter, process, n) && ++count <= UNSEEN_SHOWN && notes)
+                notes_add(notes, "%s.", process->info.unseen[n]);
+    }
+    if (notes && count > UNSEEN_SHOWN)
+        notes_add(notes, "%s things in all were not traced; litl_print --summary lists them.",
+                  COUNT(count));
+    return count;
+}
+
+unsigned subject_gaps(const struct subject *subject, struct notes *notes)
+{
+    const struct input *input = subject->input;
+    struct missing_ranks ranks =
+        missing_ranks(input, subject->filter, role_of(subject->heap) != ROLE_NONE);
+    bool is_damaged = input->report.trouble;
+    uint64_t lost = 0;
+
+    for (size_t i = 0; i < input->processes.count; i++)
+        if (filter_wants_process(subject->filter, input->processes.items[i])) {
+            lost += input->processes.items[i]->info.lost;
+            is_damaged |= input->processes.items[i]->info.gaps & LITL_GAP_DAMAGED;
+        }
+    if (notes && lost)
+        notes_add(notes,
+                  "%s event%s lost while recording: some blocks may be missing, and some not live.",
+                  COUNT(lost), PLURAL(lost));
+    if (notes && is_damaged)
+        notes_add(notes, "part of the trace is damaged or missing: some blocks may be missing, "
+                         "and some not live.");
+    if (notes && *ranks.text)
+        notes_add(notes, "%s; give the files of all, or choose among them with --rank.",
+                  ranks.text);
+    return (lost ? 1u << GAP_LOST : 0) | (is_damaged ? 1u << GAP_DAMAGE : 0) |
+           (find_unseen(subject, notes) ? 1u << GAP_UNSEEN : 0) |
+           (*ranks.text ? 1u << GAP_RANKS : 0);
+}
