@@ -422,6 +422,8 @@ libcommands_la_SOURCES = \
 	src/output/print/topology.c \
 	src/output/print/trouble.c \
 	src/output/print/trouble.h \
+	src/output/table/text_column.c \
+	src/output/table/text_column.h \
 	src/preload/runtime/options.c \
 	utils/common/cli.c \
 	utils/common/cli.h \
@@ -576,6 +578,8 @@ litl_heap_SOURCES = \
 	utils/litl_heap/top.c \
 	utils/litl_heap/type_totals.c \
 	utils/litl_heap/types.c \
+	utils/litl_heap/view_sites.c \
+	utils/litl_heap/view_sites.h \
 	utils/litl_heap/why.c \
 	utils/litl_heap/wrappers.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)

@@ -129,7 +129,7 @@ static void tell_of_failures(struct notes *alerts, const struct heap_analysis *a
 struct shares command_sum_failures(const struct query *query)
 {
     const struct live_heap *live_heap = &query->analysis->whole.live_heap;
-    struct shares shares = {query->view->calls, .by_stack = true, .largest = 1};
+    struct shares shares = {query->calls, .by_stack = true, .largest = 1};
 
     for (size_t i = 0; i < live_heap->failures.count; i++) {
         const struct failure *failure = &live_heap->failures.items[i];

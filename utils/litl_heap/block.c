@@ -129,8 +129,8 @@ static void put_happening(const struct query *query, struct process *process, co
     view_number(view, "time_ns", UNIT_TIME, elapsed);
     view_number(view, "tid", UNIT_COUNT, thread->info.tid);
     if (origin.stack) {
-        view_site(view, calls_site(view->calls, &origin));
-        view_stack(view, &origin);
+        view_site(view, calls_site(query->calls, &origin));
+        view_stack(view, query->calls, &origin);
         view_end_row(view);
     } else {
         view_end(view, '}');

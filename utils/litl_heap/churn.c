@@ -25,7 +25,7 @@ int command_churn(struct query *query)
                                              {"bytes_moved", "moved", UNIT_BYTES},
                                              {"most_in_a_row", "in a row", UNIT_COUNT}};
     struct view *view = query->view;
-    struct shares brief = {.calls = view->calls, .keeps_parts = true}, foreign = brief,
+    struct shares brief = {.calls = query->calls, .keeps_parts = true}, foreign = brief,
                   grown = brief;
     int result = query_visit(query);
 

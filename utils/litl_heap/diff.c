@@ -29,7 +29,7 @@ static void sum_sites(const struct query *query, const struct heap_analysis *ana
     const struct live_heap *whole = &analysis->whole.live_heap, *then = &analysis->state->live_heap;
     bool has_two_runs = query->older != query->analysis;
 
-    *shares = (struct shares){.calls = query->view->calls,
+    *shares = (struct shares){.calls = query->calls,
                               .order = query->measure == MEASURE_LIVE ? LIVE : CALLS};
     /* Both replays number their stack totals alike. */
     FOR_EACH_STACK_TOTAL(stack_total, has_two_runs ? whole : then)
@@ -142,7 +142,7 @@ static size_t rank_changes(struct changes *changes, unsigned value)
     return count;
 }
 
-static void end_row(struct view *view, const struct change *change)
+static void end_row(struct view *view, struct calls *calls, const struct change *change)
 {
     const struct share *old = change->shares[BEFORE], *latest = latest_of(change);
     bool has_moved = old && old->site != latest->site;
@@ -152,8 +152,9 @@ static void end_row(struct view *view, const struct change *change)
         view_string(view, "site_before", view_location_text(view, old->site));
         view_remark(view, "(was %s)", view_location_text(view, old->site));
     }
-    view_stack(view, old && !has_moved && old->heaviest > latest->heaviest ? &old->origin
-                                                                           : &latest->origin);
+    view_stack(view, calls,
+               old && !has_moved && old->heaviest > latest->heaviest ? &old->origin
+                                                                     : &latest->origin);
     view_end_row(view);
 }
 
@@ -190,7 +191,7 @@ static void put_changes(struct query *query, struct changes *changes, unsigned v
         view_row(view, (uint64_t[]){growth_of(at, bytes), value_of(at, BEFORE, bytes),
                                     value_of(at, AFTER, bytes), growth_of(at, BLOCKS),
                                     growth_of(at, ALLOCATED), growth_of(at, CALLS)});
-        end_row(view, at);
+        end_row(view, query->calls, at);
     }
     view_end_table(view, changed - count);
 }

@@ -105,9 +105,10 @@ static int compare_widths(const void *a, const void *b)
 
 /* Gives each location's number among the names, to be freed. If they do not all fit, those of the
  * narrowest frames are left out. */
-static uint32_t *put_names(struct flames *flames, struct view *view, size_t budget)
+static uint32_t *put_names(struct flames *flames, struct view *view, const struct calls *calls,
+                           size_t budget)
 {
-    uint32_t *numbers = must_alloc(view->calls->locations.count, sizeof *numbers);
+    uint32_t *numbers = must_alloc(calls->locations.count, sizeof *numbers);
     size_t cost = 0;
 
     vec_sort(&flames->names, compare_widths);
@@ -126,12 +127,13 @@ static uint32_t *put_names(struct flames *flames, struct view *view, size_t budg
     return numbers;
 }
 
-void flames_close(struct flames *flames, struct view *view, size_t name_bytes)
+void flames_close(struct flames *flames, struct view *view, const struct calls *calls,
+                  size_t name_bytes)
 {
     tree_sum(&flames->tree);
     number_nodes(flames);
     const struct tree_node *nodes = flames->tree.nodes.items;
-    uint32_t *names = put_names(flames, view, name_bytes);
+    uint32_t *names = put_names(flames, view, calls, name_bytes);
 
     view_begin(view, "nodes", '[');
     for (size_t i = 0; i < flames->tree.nodes.count; i++)

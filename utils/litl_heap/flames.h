@@ -4,7 +4,7 @@
 #define UTILS_LITL_HEAP_FLAMES_H
 
 #include "analysis/heap/tree.h"
-#include "output/table/view.h"
+#include "utils/litl_heap/view_sites.h"
 
 struct flame_share {
     uint32_t node;
@@ -39,7 +39,8 @@ void flames_count(struct flames *flames, struct calls *calls, size_t stack_total
 void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes);
 
 /* Writes "names", "nodes" and "flames", and frees them. */
-void flames_close(struct flames *flames, struct view *view, size_t name_bytes);
+void flames_close(struct flames *flames, struct view *view, const struct calls *calls,
+                  size_t name_bytes);
 
 /* Writes a user's text, cut to a length that suits a page. Returns the most that this can take. */
 size_t page_put_text(struct view *view, const char *key, const char *text);

@@ -5,7 +5,7 @@
 #include "analysis/heap/suppress.h"
 #include "analysis/heap/tree.h"
 #include "analysis/heap/warnings.h"
-#include "output/table/view.h"
+#include "utils/litl_heap/view_sites.h"
 
 enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
 enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
@@ -20,6 +20,7 @@ struct given_option {
 struct query {
     struct heap_analysis *analysis;
     struct heap_analysis *older; /* for diff: the run to compare with, or the same one */
+    struct calls *calls;
     struct view *view;
     struct out *file; /* for a picture or a page */
 
@@ -131,7 +132,7 @@ void command_put_option(struct out *line, const char *name, const char *value);
 void command_suggest_skip(struct view *view, const struct shares *shares);
 
 /* After an answer: notes each --skip that matches none of the frames that it has named. */
-void command_check_skips(struct view *view);
+void command_check_skips(struct view *view, const struct calls *calls);
 
 /* What follows each side of a diff in a sentence, such as " of rank 0"; empty for one run. Notes it
  * if the two are ranks. */

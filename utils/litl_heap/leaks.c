@@ -73,7 +73,7 @@ int command_leaks(struct query *query)
                                               {"share", "share", UNIT_SHARE}};
     struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
-    struct shares shares = {view->calls, .by_stack = true};
+    struct shares shares = {query->calls, .by_stack = true};
     struct amount suppressed = {0};
     struct verdicts verdicts = {0};
     int result = analysis_finish(analysis, &query->at);

@@ -151,7 +151,7 @@ static void judge_blocks(struct snapshot_pass *pass, struct graph *graph, void *
 
 int verdicts_find(struct verdicts *verdicts, struct query *query)
 {
-    verdicts->shares = (struct shares){query->view->calls, .by_stack = true};
+    verdicts->shares = (struct shares){query->calls, .by_stack = true};
     if (!snapshot_pass_after_replay(&verdicts->pass, query))
         return 0;
     verdicts->pass.heap = query->analysis->subject.heap;

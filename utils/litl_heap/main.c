@@ -31,7 +31,7 @@ static int command_to(const struct outfile *file)
 {
     struct query *query = &request.query;
     struct out text, drawing;
-    struct view view = {&text, &request.calls, request.is_json, .depth = request.depth};
+    struct view view = {&text, request.is_json, .depth = request.depth};
 
     must(out_init(&text, -1) && out_init(&drawing, -1));
     query->view = &view;
@@ -39,7 +39,7 @@ static int command_to(const struct outfile *file)
     view_open(&view);
     int result = (request.compares_snapshots ? command_snapshot_diff : request.verb->answer)(query);
     if (!result)
-        command_check_skips(&view);
+        command_check_skips(&view, query->calls);
     if (request.verb->ending) {
         view_string(&view, "output", request.output);
         if (!result && !view.is_json)
@@ -161,7 +161,7 @@ static int run_shell_command(int argc, char **argv)
 static int run_shell(void)
 {
     struct out unseen;
-    struct view view = {.out = &unseen, .calls = &request.calls};
+    struct view view = {.out = &unseen};
     struct snapshot_pass pass = snapshot_pass_for(&request.query);
 
     must(out_init(&unseen, -1));

@@ -226,6 +226,7 @@ void request_parse(struct request *request, int argc, char **argv)
 {
     uint32_t given = 0;
 
+    request->query.calls = &request->calls;
     optind = 0;
     if (!request->is_in_shell)
         request->subject = (struct subject){.filter = &request->filter};

@@ -27,7 +27,7 @@ static struct shares rank_sites(const struct query *query, enum aspect aspect, b
 {
     const struct heap_analysis *analysis = query->analysis;
     struct shares shares = {
-        .calls = query->view->calls, .order = aspect >= BY_CALLS, .keeps_parts = keeps_parts};
+        .calls = query->calls, .order = aspect >= BY_CALLS, .keeps_parts = keeps_parts};
 
     FOR_EACH_STACK_TOTAL(stack_total, aspect == AT_MOMENT ? &analysis->state->live_heap
                                                           : &analysis->whole.live_heap)

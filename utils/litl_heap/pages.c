@@ -157,7 +157,7 @@ int command_pages(struct query *query)
                                               {"blocks", "blocks", UNIT_COUNT},
                                               {"bytes", "bytes", UNIT_BYTES}};
     struct view *view = query->view;
-    struct shares shares = {.calls = view->calls, .keeps_parts = true};
+    struct shares shares = {.calls = query->calls, .keeps_parts = true};
     int result = query_visit(query);
 
     if (result)

@@ -88,12 +88,12 @@ static uint8_t add_entry(struct legend *legend, uint32_t colour, const char *for
 
 /* Gives each stack total's entry, to be freed. */
 static uint8_t *colour_sites(const struct process_heap *process_heap,
-                             const struct live_heap *live_heap, struct view *view,
+                             const struct live_heap *live_heap, const struct query *query,
                              struct legend *legend)
 {
     static const uint32_t colours[] = {0x2a6fb0, 0xe8821e, 0x2f9a55, 0xcf3f3f,
                                        0x8a5fbf, 0x1fb0bd, 0xd867ad, 0xb5a419};
-    struct shares shares = {.calls = view->calls};
+    struct shares shares = {.calls = query->calls};
     uint8_t *entries = must_alloc(live_heap->stack_totals.count, 1), first = (uint8_t)legend->count;
 
     FOR_EACH_STACK_TOTAL(at, live_heap)
@@ -103,11 +103,12 @@ static uint8_t *colour_sites(const struct process_heap *process_heap,
     size_t count = MIN(shares.list.count, COUNT_OF(colours));
     for (size_t i = 0; i < count; i++)
         add_entry(legend, colours[i], "%s: %s", BYTES(shares.list.items[i].values[0]),
-                  view_location_text(view, shares.list.items[i].site));
+                  view_location_text(query->view, shares.list.items[i].site));
     memset(entries, add_entry(legend, 0x7d8590, "other sites"), live_heap->stack_totals.count);
     FOR_EACH_STACK_TOTAL(at, live_heap)
     {
-        const struct location *site = at->live.blocks ? calls_site(view->calls, &at->origin) : NULL;
+        const struct location *site =
+            at->live.blocks ? calls_site(query->calls, &at->origin) : NULL;
 
         for (size_t i = 0; i < count; i++)
             if (shares.list.items[i].site == site)
@@ -153,7 +154,7 @@ uint8_t *picture_colour(const struct picture *picture, struct query *query,
     add_entry(legend, 0x24292f, "a gap, folded");
     add_entry(legend, 0xdfe3e8, process_heap->sample_interval ? "free, or not sampled" : "free");
     if (colouring == COLOUR_SITE) {
-        sites = colour_sites(process_heap, picture->layout.live_heap, query->view, legend);
+        sites = colour_sites(process_heap, picture->layout.live_heap, query, legend);
     } else if (colouring == COLOUR_AGE) {
         band = colour_ages(raster, now, legend);
     } else if (colouring == COLOUR_POINTERS) {

@@ -143,7 +143,7 @@ static void put_imbalance(struct query *query, const struct replay *replay,
                                               {"mean_bytes", "mean", UNIT_BYTES}};
     struct spread spread = find_spread(&replay->live_heap, standings);
     struct view *view = query->view;
-    struct shares shares = {.calls = view->calls};
+    struct shares shares = {.calls = query->calls};
     uint64_t ratio = spread.mean ? share_of(spread.most, spread.mean) : share_of(1, 1);
 
     if (!spread.largest)

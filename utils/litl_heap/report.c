@@ -26,10 +26,9 @@ static const char page[] = {
 static const char *const site_keys[SHARE_VALUES] = {"short_lived", "allocations", "bytes_allocated",
                                                     "live_blocks", "live_bytes",  "peak_bytes"};
 
-static void put_site(struct view *view, const struct share *share, size_t *cost)
+static void put_site(struct view *view, struct calls *calls, const struct share *share,
+                     size_t *cost)
 {
-    struct calls *calls = view->calls;
-
     view_begin(view, NULL, '{');
     *cost += page_put_text(view, "site", view_location_text(view, share->site));
     for (size_t i = 0; i < SHARE_VALUES; i++)
@@ -43,11 +42,11 @@ static void put_site(struct view *view, const struct share *share, size_t *cost)
 }
 
 /* The largest in each column, so that any sorting of the table starts right. */
-static void put_sites(const struct heap_analysis *analysis, struct view *view)
+static void put_sites(const struct heap_analysis *analysis, struct view *view, struct calls *calls)
 {
     const struct live_heap *live_heap = &analysis->whole.live_heap,
                            *then = &analysis->state->live_heap;
-    struct shares shares = {.calls = view->calls, .order = 2};
+    struct shares shares = {.calls = calls, .order = 2};
     struct table written = {0};
     size_t cost = 0;
 
@@ -70,7 +69,7 @@ static void put_sites(const struct heap_analysis *analysis, struct view *view)
         for (size_t i = 0; i < MIN(shares.list.count, SITES_PER_COLUMN); i++)
             if (!table_get(&written, shares.list.items[i].site->id)) {
                 must(table_put(&written, shares.list.items[i].site->id, view));
-                put_site(view, &shares.list.items[i], &cost);
+                put_site(view, calls, &shares.list.items[i], &cost);
             }
     }
     view_end(view, ']');
@@ -81,7 +80,7 @@ static void put_sites(const struct heap_analysis *analysis, struct view *view)
 static void put_failures(const struct query *query)
 {
     struct view *view = query->view;
-    struct calls *calls = view->calls;
+    struct calls *calls = query->calls;
     struct shares shares = command_sum_failures(query);
 
     view_begin(view, "failures", '[');
@@ -177,7 +176,7 @@ static int put_retained(struct query *query)
     view_begin(query->view, "retained", '{');
     snapshot_pass_describe(&pass);
     flames_keep(&flames, "at", 0, RETAINED_NODES);
-    flames_close(&flames, query->view, RETAINED_NAME_BYTES);
+    flames_close(&flames, query->view, query->calls, RETAINED_NAME_BYTES);
     view_end(query->view, '}');
     return result;
 }
@@ -198,7 +197,7 @@ static int put_data(struct query *query)
     view_number(view, "short_life_ns", UNIT_TIME, analysis->whole.live_heap.short_life);
     put_failures(query);
     command_figures(query, &holdings);
-    put_sites(analysis, view);
+    put_sites(analysis, view, query->calls);
     put_histograms(&analysis->whole.live_heap, view);
     command_members(query, RANKS_MAX);
     put_map(query);
@@ -223,7 +222,7 @@ int command_report(struct query *query)
 {
     struct view *answer = query->view;
     struct out data;
-    struct view view = {.out = &data, .calls = answer->calls, .is_json = true};
+    struct view view = {.out = &data, .is_json = true};
 
     must(out_init(&data, -1));
     view_open(query->view = &view);

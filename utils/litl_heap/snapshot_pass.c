@@ -63,7 +63,7 @@ static int load_graph(struct snapshot_pass *pass, struct process *process, uint6
     analysis_drop_graph(analysis);
     analysis->graph = must_alloc(1, sizeof *analysis->graph);
     int result =
-        graph_build(analysis->graph, &analysis->subject, pass->query->view->calls, process, number);
+        graph_build(analysis->graph, &analysis->subject, pass->query->calls, process, number);
     if (result)
         analysis_drop_graph(analysis);
     return result;

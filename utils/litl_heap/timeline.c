@@ -70,7 +70,7 @@ static void take_flame(struct timeline *timeline, const struct replay *replay, c
 
     FOR_EACH_STACK_TOTAL(stack_total, live_heap)
     flames_count(
-        &timeline->flames, timeline->query->view->calls,
+        &timeline->flames, timeline->query->calls,
         (size_t)(stack_total - live_heap->stack_totals.items), &stack_total->origin,
         (is_peak ? live_heap_at_peak(live_heap, stack_total) : replay_live(replay, stack_total))
             .bytes);
@@ -148,7 +148,7 @@ int timeline_write(struct query *query)
         take_flame(timeline, &analysis->whole, "peak");
         put_chart(timeline, analysis, query->view);
     }
-    flames_close(&timeline->flames, query->view, NAME_BYTES);
+    flames_close(&timeline->flames, query->view, query->calls, NAME_BYTES);
     table_free(&timeline->name_counts, NULL);
     free(timeline->marks.items);
     free(timeline);

@@ -20,7 +20,7 @@ static void put_heaviest_stack(struct view *view, const struct shares *shares,
         view_remark(view, "(the heaviest of %s stacks, with %s%s%s)", COUNT(stacks.list.count),
                     words_for(heading->unit, heaviest->values[0]).text, is_count ? " " : "",
                     is_count ? heading->title : "");
-    view_stack(view, &heaviest->origin);
+    view_stack(view, shares->calls, &heaviest->origin);
     shares_free(&stacks);
 }
 
@@ -132,7 +132,7 @@ int command_top(struct query *query)
 {
     static const char *const titles[] = {"live bytes", "bytes allocated so far", "calls so far"};
     struct view *view = query->view;
-    struct shares shares = {view->calls, .order = query->measure + (query->measure > 0),
+    struct shares shares = {query->calls, .order = query->measure + (query->measure > 0),
                             .keeps_parts = true};
     struct tree tree = {.is_bottom_up = query->tree == TREE_BOTTOM_UP};
     int result = query_visit(query);
@@ -151,7 +151,7 @@ int command_top(struct query *query)
         if (!query->tree) {
             shares_add(&shares, &stack_total->origin, values);
         } else if (values[shares.order]) {
-            uint32_t node = tree_add(&tree, view->calls, &stack_total->origin);
+            uint32_t node = tree_add(&tree, query->calls, &stack_total->origin);
 
             tree.nodes.items[node].value += values[shares.order];
         }

@@ -57,9 +57,8 @@ static struct names names_for(const char *pattern)
     return names;
 }
 
-static void note_idle_skip(struct view *view, const char *pattern)
+static void note_idle_skip(struct view *view, const struct calls *calls, const char *pattern)
 {
-    const struct calls *calls = view->calls;
     char **offers = must_alloc(calls->locations.count, sizeof *offers);
     struct names names = names_for(pattern);
 
@@ -81,10 +80,8 @@ static void note_idle_skip(struct view *view, const char *pattern)
     free(offers);
 }
 
-void command_check_skips(struct view *view)
+void command_check_skips(struct view *view, const struct calls *calls)
 {
-    const struct calls *calls = view->calls;
-
     for (size_t i = 0; calls->locations.count && i < calls->skips.count; i++) {
         size_t at = 0;
 
@@ -92,6 +89,6 @@ void command_check_skips(struct view *view)
                !location_matches(calls->locations.items[at], calls->skips.items[i]))
             at++;
         if (at == calls->locations.count)
-            note_idle_skip(view, calls->skips.items[i]);
+            note_idle_skip(view, calls, calls->skips.items[i]);
     }
 }

@@ -2,14 +2,24 @@
 #include <inttypes.h>
 
 #include "output/print/print.h"
+#include "output/table/text_column.h"
 #include "read/stacks.h"
 
-static void put_time(struct out *out, int64_t time, const struct sync_line *line, int64_t start)
+enum { ADDRESSES, LOADED, UNLOADED, BUILD_ID, PATH };
+static const struct text_column columns[] = {{"addresses", 2, -29},
+                                             {"loaded", 1, 12},
+                                             {"unloaded", 1, 12},
+                                             {"build id", 2, -40},
+                                             {"file", 2, 0}};
+
+static void put_time(struct out *out, const struct text_column *column, int64_t time,
+                     const struct sync_line *line, int64_t start)
 {
     if (time == INT64_MAX)
-        out_format(out, " %12s", "-");
+        text_column_put(out, column, "-");
     else
-        out_format(out, " %12.6f", MAX((double)sync_time(line, time) - (double)start, 0) / 1e9);
+        text_column_format(out, column, "%.6f",
+                           MAX((double)sync_time(line, time) - (double)start, 0) / 1e9);
 }
 
 static void put_module(struct out *out, const struct module *module, const struct sync_line *line,
@@ -22,12 +32,12 @@ static void put_module(struct out *out, const struct module *module, const struc
         start = MIN(start, at->address);
         end = MAX(end, at->address + at->size);
     }
-    out_format(out, "  0x%012" PRIx64 "-0x%012" PRIx64, module->bias + MIN(start, end),
-               module->bias + end);
-    put_time(out, module->loaded, line, origin);
-    put_time(out, module->unloaded, line, origin);
-    out_format(out, "  %-40s  ", *module->build_id ? module->build_id : "-");
-    describe_text(out, module->path, strlen(module->path), false);
+    text_column_format(out, &columns[ADDRESSES], "0x%012" PRIx64 "-0x%012" PRIx64,
+                       module->bias + MIN(start, end), module->bias + end);
+    put_time(out, &columns[LOADED], module->loaded, line, origin);
+    put_time(out, &columns[UNLOADED], module->unloaded, line, origin);
+    text_column_put(out, &columns[BUILD_ID], *module->build_id ? module->build_id : "-");
+    text_column_escape(out, &columns[PATH], module->path);
     out_char(out, '\n');
 }
 
@@ -43,8 +53,9 @@ bool print_maps(struct input *input, struct filter *filter, struct out *out)
             continue;
         out_format(out, "%sprocess %" PRId64 ": ", has_any ? "\n" : "", process->info.pid);
         describe_text(out, process->info.command, strlen(process->info.command), false);
-        out_format(out, "\n  %-29s %12s %12s  %-40s  file\n", "addresses", "loaded", "unloaded",
-                   "build id");
+        out_char(out, '\n');
+        text_column_titles(out, columns, COUNT_OF(columns));
+        out_char(out, '\n');
         for (size_t n = 0; n < process->modules.count; n++)
             put_module(out, process->modules.items[n], &process->raw_line,
                        process->has_start ? origin : process->start);

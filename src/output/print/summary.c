@@ -5,6 +5,7 @@
 
 #include "output/print/print.h"
 #include "output/print/trouble.h"
+#include "output/table/text_column.h"
 
 struct tally {
     litl_kind_t kind;
@@ -217,6 +218,8 @@ static void put_amount(struct out *out, const struct tally *tally)
 
 static bool put_counts(struct out *out, const struct table *events)
 {
+    static const struct text_column columns[] = {
+        {"count", 0, 12}, {"kind", 2, -13}, {"event", 1, 0}};
     struct tally *tallies = calloc(events->count + 1, sizeof *tallies);
     size_t count = 0, distinct = 0;
 
@@ -234,10 +237,15 @@ static bool put_counts(struct out *out, const struct table *events)
             tallies[distinct++] = tallies[i];
     qsort(tallies, distinct, sizeof *tallies, compare_counts);
 
-    if (distinct)
-        out_format(out, "\n%12s  %-13s %s\n", "count", "kind", "event");
+    if (distinct) {
+        out_char(out, '\n');
+        text_column_titles(out, columns, COUNT_OF(columns));
+        out_char(out, '\n');
+    }
     for (const struct tally *tally = tallies; tally < tallies + distinct; tally++) {
-        out_format(out, "%12" PRIu64 "  %-13s ", tally->count, describe_kind(tally->kind));
+        text_column_format(out, &columns[0], "%" PRIu64, tally->count);
+        text_column_put(out, &columns[1], describe_kind(tally->kind));
+        text_column_put(out, &columns[2], "");
         if (event_has_code(&(litl_event_t){.kind = tally->kind}))
             out_hex(out, tally->code);
         else

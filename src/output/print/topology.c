@@ -2,14 +2,19 @@
 #include "config.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "output/print/print.h"
+#include "output/table/text_column.h"
 #include "read/topology.h"
 
-#define COLUMN 12
-#define ROW_FORMAT "  %5s  %8s  %8s  %-16s%-*s%-*s%-*s%-*s%s\n"
+enum { RANK, PID, THREAD, NAME, BOUND_TO, SEEN_ON, CORE, NODE, BUFFER };
+static const struct text_column columns[] = {
+    {"rank", 2, 5},   {"pid", 2, 8},         {"thread", 2, 8},
+    {"name", 2, -15}, {"bound to", 1, -11},  {"seen on", 1, -11},
+    {"core", 1, -11}, {"NUMA node", 1, -11}, {"buffer", 1, 0}};
+
+_Static_assert(MAX_PROCESSORS <= 10000, "put_set has room for four digits");
 
 /* Numbers below MAX_PROCESSORS: processors, cores, packages or NUMA nodes. */
 struct set {
@@ -69,24 +74,23 @@ static struct set parts_of(const struct topology *topology, const struct set *pr
     return parts;
 }
 
-static void put_cell(struct out *out, const struct set *set)
+static void put_set(struct out *out, const struct text_column *column, const struct set *set)
 {
-    size_t used = 0;
+    char text[MAX_PROCESSORS * sizeof "9999" + PUT_MAX], *to = text;
 
     for (size_t first = 0; first < MAX_PROCESSORS; first++) {
-        size_t last = first;
-        char text[32];
-
         if (!has(set, first))
             continue;
+        size_t last = first;
         while (last + 1 < MAX_PROCESSORS && has(set, last + 1))
             last++;
-        int size = snprintf(text, sizeof text, last > first ? ",%zu-%zu" : ",%zu", first, last);
-        out_text(out, text + !used);
-        used += (size_t)size - !used;
+        to = put_uint(stpcpy(to, to > text ? "," : ""), first);
+        if (last > first)
+            to = put_uint(stpcpy(to, "-"), last);
         first = last;
     }
-    out_format(out, "%-*s", (int)(COLUMN - MIN(used, COLUMN - 1)), used ? "" : "-");
+    *to = '\0';
+    text_column_put(out, column, to > text ? text : "-");
 }
 
 static bool is_unbound(const struct page *page, const struct thread *thread)
@@ -106,23 +110,22 @@ static void put_thread(struct page *page, const struct thread *thread)
     struct set cores = parts_of(&page->topology, &seen, CORES);
     struct set nodes = parts_of(&page->topology, &seen, NODES);
     struct out *out = page->out;
-    size_t name_size = strlen(thread->info.name);
 
     if (process->rank < 0)
-        out_format(out, "  %5s", "-");
+        text_column_put(out, &columns[RANK], "-");
     else
-        out_format(out, "  %5" PRId64, process->rank);
-    out_format(out, "  %8" PRId64 "  %8" PRIu64 "  ", process->pid, thread->info.tid);
-    describe_text(out, thread->info.name, name_size, false);
-    out_format(out, "%*s", (int)(16 - MIN(name_size, 15)), "");
-    put_cell(out, &binding);
-    put_cell(out, &seen);
-    put_cell(out, &cores);
-    put_cell(out, &nodes);
+        text_column_format(out, &columns[RANK], "%" PRId64, process->rank);
+    text_column_format(out, &columns[PID], "%" PRId64, process->pid);
+    text_column_format(out, &columns[THREAD], "%" PRIu64, thread->info.tid);
+    text_column_escape(out, &columns[NAME], thread->info.name);
+    put_set(out, &columns[BOUND_TO], &binding);
+    put_set(out, &columns[SEEN_ON], &seen);
+    put_set(out, &columns[CORE], &cores);
+    put_set(out, &columns[NODE], &nodes);
     if (thread->has_node)
-        out_uint(out, thread->node);
+        text_column_format(out, &columns[BUFFER], "%" PRIu64, (uint64_t)thread->node);
     else
-        out_char(out, '-');
+        text_column_put(out, &columns[BUFFER], "-");
     page->threads++;
     if (is_unbound(page, thread)) {
         page->unbound++;
@@ -170,8 +173,8 @@ static void put_machine(struct page *page, const struct process *process, bool i
     }
     if (is_known)
         put_count(out, page->topology.count, "processor", "\n");
-    out_format(out, ROW_FORMAT, "rank", "pid", "thread", "name", COLUMN, "bound to", COLUMN,
-               "seen on", COLUMN, "core", COLUMN, "NUMA node", "buffer");
+    text_column_titles(out, columns, COUNT_OF(columns));
+    out_char(out, '\n');
 }
 
 static void put_host(struct page *page, const struct filter *filter, struct process **processes,

@@ -1,4 +1,4 @@
-/* Lays out figures, tables and stacks. */
+/* Lays out figures and tables. */
 #include "config.h"
 
 #include "output/table/view.h"
@@ -6,8 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analysis/heap/warnings.h"
+#include "analysis/common/incomplete.h"
+#include "analysis/common/must.h"
 #include "base/text.h"
+#include "output/table/text_column.h"
 
 #define CELL_WIDTH 11
 #define LABEL_WIDTH 26
@@ -124,6 +126,11 @@ static int width_of(const struct heading *heading)
                                                                           : CELL_WIDTH);
 }
 
+static void put_cell(struct view *view, const struct heading *heading, const char *text)
+{
+    text_column_put(view->out, &(struct text_column){.gap = 1, .width = width_of(heading)}, text);
+}
+
 void view_table(struct view *view, const char *key, const struct heading *headings, size_t count,
                 const char *last_title)
 {
@@ -134,7 +141,7 @@ void view_table(struct view *view, const char *key, const struct heading *headin
         return;
     for (size_t i = 0; i < count; i++)
         if (headings[i].title)
-            out_format(view->out, " %*s", width_of(&headings[i]), headings[i].title);
+            put_cell(view, &headings[i], headings[i].title);
     view_say(view, "%s%s", *last_title ? "  " : "", last_title);
 }
 
@@ -147,8 +154,7 @@ void view_row(struct view *view, const uint64_t *values)
         if (heading->key)
             view_number(view, heading->key, heading->unit, values[i]);
         if (heading->title && !view->is_json)
-            out_format(view->out, " %*s", width_of(heading),
-                       words_for(heading->unit, values[i]).text);
+            put_cell(view, heading, words_for(heading->unit, values[i]).text);
     }
 }
 
@@ -178,36 +184,7 @@ void view_name(struct view *view, const char *key, const char *text)
     }
 }
 
-const char *view_location_text(struct view *view, const struct location *location)
-{
-    view->scratch.at = view->scratch.start;
-    location_write(&view->scratch, location, true);
-    out_char(&view->scratch, '\0');
-    must(!view->scratch.error);
-    return view->scratch.start;
-}
-
-static void put_members(struct view *view, const struct location *location)
-{
-    if (*location->function)
-        view_string(view, "function", location->function);
-    if (*location->file) {
-        view_string(view, "file", location->file);
-        view_number(view, "line", UNIT_COUNT, location->line);
-    }
-    if (*location->module) {
-        view_string(view, "module", location->module);
-        view_number(view, "offset", UNIT_ADDRESS, location->offset);
-    }
-}
-
-void view_site(struct view *view, const struct location *location)
-{
-    view_name(view, "site", view_location_text(view, location));
-    put_members(view, location);
-}
-
-static void start_line_under_site(struct view *view)
+static void start_line_under_name(struct view *view)
 {
     int indent = 4;
 
@@ -226,35 +203,16 @@ void view_remark(struct view *view, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    start_line_under_site(view);
+    start_line_under_name(view);
     put_escaped(view, text);
 }
 
-void view_stack(struct view *view, const struct origin *origin)
+void view_detail(struct view *view, const char *text)
 {
-    struct calls *calls = view->calls;
-
-    calls_unfold(calls, origin);
-    view_begin(view, "stack", '[');
-    for (size_t i = 0; view->is_json && i < calls->stack.count; i++) {
-        view_begin(view, NULL, '{');
-        put_members(view, calls->stack.items[i]);
-        view_end(view, '}');
-    }
-    view_end(view, ']');
-    for (size_t i = 1; !view->is_json && i < calls->stack.count; i++) {
-        const struct location *callee = calls->stack.items[i - 1];
-
-        /* What calls main is the same in every program. */
-        if (!strcmp(callee->function, "main"))
-            break;
-        start_line_under_site(view);
-        if (i == view->depth) {
-            out_format(view->out, "... %zu more", calls->stack.count - i);
-            break;
-        }
-        put_cut(view, view_location_text(view, calls->stack.items[i]));
-    }
+    if (view->is_json)
+        return;
+    start_line_under_name(view);
+    put_cut(view, text);
 }
 
 void view_end_row(struct view *view)

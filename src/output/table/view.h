@@ -4,7 +4,6 @@
 
 #include "analysis/common/notes.h"
 #include "analysis/common/units.h"
-#include "analysis/heap/calls.h"
 #include "output/json/json.h"
 
 /* A column. It is left out of JSON without a key, and out of text without a title. */
@@ -15,7 +14,6 @@ struct heading {
 
 struct view {
     struct out *out;
-    struct calls *calls;
     bool is_json;
     size_t depth; /* of the stacks shown in text; 0 for all */
     size_t width; /* at which names are cut in text; 0 for none */
@@ -24,12 +22,12 @@ struct view {
     bool has_text;
     const struct heading *headings;
     size_t heading_count;
-    struct out scratch;
+    struct out scratch; /* for the caller, to make a name in */
     struct notes notes;
-    unsigned gaps; /* of all the runs and snapshots that the answer rests on; see warnings.h */
+    unsigned gaps; /* of all the runs and snapshots that the answer rests on; see incomplete.h */
 };
 
-/* Set the first five members, and zero the rest. Closing writes the gaps and the notes. */
+/* Set the first four members, and zero the rest. Closing writes the gaps and the notes. */
 void view_open(struct view *view);
 void view_close(struct view *view);
 
@@ -50,22 +48,18 @@ void view_end(struct view *view, char bracket);
 void view_figure(struct view *view, const char *key, const char *label, enum unit unit,
                  uint64_t value);
 
-/* A list of rows. Each row has a value for each heading, then maybe a name or a site, and in JSON
+/* A list of rows. Each row has a value for each heading, then maybe a name, and in JSON
  * any further members. */
 void view_table(struct view *view, const char *key, const struct heading *headings, size_t count,
                 const char *last_title);
 void view_row(struct view *view, const uint64_t *values);
 void view_name(struct view *view, const char *key, const char *text);
-void view_site(struct view *view, const struct location *location);
-void view_stack(struct view *view, const struct origin *origin); /* after its site */
-void view_indent(struct view *view, size_t level);               /* before a name or a site */
+void view_indent(struct view *view, size_t level); /* before a name */
 void view_end_row(struct view *view);
 void view_end_table(struct view *view, size_t rows_left_out);
 
-/* Text only: a short line between a site and its stack. */
+/* Text only: a line under a row's name. The first is cut like the name, and the second is short. */
+void view_detail(struct view *view, const char *text);
 void view_remark(struct view *view, const char *format, ...) PRINTF_LIKE(2);
-
-/* Not escaped, and valid until the next call on the view. */
-const char *view_location_text(struct view *view, const struct location *location);
 
 #endif
