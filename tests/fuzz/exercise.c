@@ -165,31 +165,32 @@ static void print_every_way(struct input *input)
     filter_free(&some);
 }
 
-/* The accounts, the processes and the blocks must all come to the same sum. */
-static void check_books(struct replay *replay)
+/* The stacks, the processes and the blocks must all come to the same sum. */
+static void check_totals(struct replay *replay)
 {
-    struct ledger *ledger = &replay->ledger;
+    struct live_heap *live_heap = &replay->live_heap;
     struct calls calls = {0};
     struct shares shares = {&calls, .by_stack = true};
-    uint64_t in_spaces = 0, in_blocks = 0;
+    uint64_t in_processes = 0, in_blocks = 0;
 
-    for (const struct account *at = ledger->accounts.items + 1;
-         at < ledger->accounts.items + ledger->accounts.count; at++)
+    for (const struct stack_total *at = live_heap->stack_totals.items + 1;
+         at < live_heap->stack_totals.items + live_heap->stack_totals.count; at++)
         shares_add(&shares, &at->origin, (uint64_t[SHARE_VALUES]){at->live.bytes, 1});
-    for (struct space *at = ledger->spaces; at < ledger->spaces + ledger->space_count; at++) {
+    for (struct process_heap *at = live_heap->process_heaps;
+         at < live_heap->process_heaps + live_heap->process_count; at++) {
         struct layout layout;
         struct raster raster;
 
-        layout_build(&layout, ledger, at);
+        layout_build(&layout, live_heap, at);
         raster_build(&raster, &layout, layout.regions.items, layout.regions.count, 64);
         insist(layout.free.bytes <= layout.bytes);
-        in_spaces += at->live.bytes;
+        in_processes += at->live.bytes;
         for (size_t i = 0; i < at->blocks.slots.count; i++)
-            in_blocks += ledger_weigh(at, &at->blocks.slots.items[i]).bytes;
+            in_blocks += live_heap_weigh(at, &at->blocks.slots.items[i]).bytes;
         raster_free(&raster);
         layout_free(&layout);
     }
-    insist(shares.totals[0] == in_spaces && in_spaces == in_blocks);
+    insist(shares.totals[0] == in_processes && in_processes == in_blocks);
     shares_free(&shares);
     calls_free(&calls);
 }
@@ -205,7 +206,7 @@ static void replay_heaps(struct input *input)
 
         replay_open(&replay, &subject, NULL);
         if (!replay_finish(&replay))
-            check_books(&replay);
+            check_totals(&replay);
         replay_close(&replay);
     }
 }
