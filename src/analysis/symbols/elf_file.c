@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/bytes.h"
 
@@ -82,21 +83,12 @@ const char *elf_id(Elf *elf, char text[ELF_ID_TEXT_SIZE])
     return size <= 0 && read_supplement(elf, true, text) ? text : id_text(text, bytes, size);
 }
 
-/* The CRC-32 of zlib, which is optional here. */
 uint32_t elf_link_checksum(Elf *elf)
 {
     size_t size = 0;
     const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
-    uint32_t table[256], crc = UINT32_MAX;
 
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        table[byte] = byte;
-        for (int bit = 0; bit < 8; bit++)
-            table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
-    }
-    for (size_t i = 0; bytes && i < size; i++)
-        crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 0xff];
-    return ~crc;
+    return (uint32_t)crc32_z(0, bytes, size);
 }
 
 /* libdw has unpacked every section that it could. */
