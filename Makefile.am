@@ -118,12 +118,8 @@ libfiles_la_SOURCES = \
 	src/format/writer.h \
 	src/read/align.c \
 	src/read/align.h \
-	src/read/catalog.c \
-	src/read/catalog.h \
 	src/read/chunk.c \
 	src/read/chunk.h \
-	src/read/chunk_cache.c \
-	src/read/chunk_cache.h \
 	src/read/companions.c \
 	src/read/event_copy.h \
 	src/read/event_layout.c \
@@ -165,10 +161,13 @@ libfiles_la_SOURCES = \
 	src/read/snapshot.h \
 	src/read/source.c \
 	src/read/source.h \
+	src/read/spill.c \
+	src/read/spill.h \
 	src/read/stacks.c \
 	src/read/stacks.h \
-	src/read/stream.c \
-	src/read/stream.h \
+	src/read/stream_reader.c \
+	src/read/stream_reader.h \
+	src/read/time_heap.h \
 	src/read/topology.c \
 	src/read/topology.h \
 	src/read/walk.c \

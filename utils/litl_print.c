@@ -106,7 +106,7 @@ static void read_options(int argc, char **argv)
         else if (option == SUMMARY)
             choose_page(print_summary, "summary");
         else if (option == FLUSHES)
-            input.wants_recorder_events = true;
+            job.filter.wants_recorder_events = true;
         else if (option == MAPS)
             choose_page(print_maps, "maps");
         else if (option == TOPOLOGY)

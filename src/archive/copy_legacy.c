@@ -24,7 +24,8 @@ int copy_legacy(struct process *process, struct archive_target *target, bool wra
     uint64_t start = target->end + (wrap ? HEADER_SIZE : 0), end = start + total;
 
     if (process->is_intact)
-        legacy_report_blocks(process, 0, (size_t)MIN(process->legacy->body_size, SIZE_MAX / 2));
+        legacy_report_blocks(&input->report, process, 0,
+                             (size_t)MIN(process->legacy->body_size, SIZE_MAX / 2));
     int result = vec_reserve(&input->scratch, COPY_PIECE) ? 0 : report_no_memory(&input->report);
     for (uint64_t done = 0; !result && done < total; done += COPY_PIECE) {
         uint8_t *bytes = input->scratch.items, sums[4 * COPY_PIECE / LEGACY_BLOCK_SIZE],

@@ -4,8 +4,10 @@
 #include "compat/fatal.h"
 #include "read/event_text.h"
 
-void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text)
+void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text,
+                 struct read_context *context)
 {
+    cursor->merge.shared_context = context;
     cursor->thread = thread;
     cursor->text = text;
     cursor->public.cur_event.tid = cursor->pair.tid = (litl_tid_t)thread->info.handle;

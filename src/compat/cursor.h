@@ -24,7 +24,8 @@ struct cursor {
     struct out *text; /* scratch space, shared by a trace's cursors */
 };
 
-void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text);
+void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text,
+                 struct read_context *context);
 void cursor_rewind(struct cursor *cursor);
 void cursor_free(struct cursor *cursor);
 

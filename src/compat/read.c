@@ -10,7 +10,7 @@
 /* In both of these, the program sees the first member. */
 struct process_cursor {
     litl_read_process_t public;
-    struct merge_item *heap;
+    struct time_item *heap;
     size_t heap_count;
     bool is_sorted; /* the heap is in order, and its top is the thread whose event was given last */
     litl_process_header_t header;
@@ -25,6 +25,7 @@ struct trace_cursor {
     struct process_cursor *current, *end, *processes;
     litl_general_header_t header;
     struct out text;
+    struct read_context context;
     struct input input;
 };
 
@@ -42,7 +43,8 @@ static litl_med_size_t in_16_bits(size_t count)
     return (litl_med_size_t)MIN(count, UINT16_MAX);
 }
 
-static void set_up_process(struct process_cursor *cursor, struct process *process, struct out *text)
+static void set_up_process(struct process_cursor *cursor, struct process *process,
+                           struct trace_cursor *trace)
 {
     size_t count = process->threads.count;
     struct input *input = process->input;
@@ -63,7 +65,7 @@ static void set_up_process(struct process_cursor *cursor, struct process *proces
     cursor->header.offset =
         (litl_offset_t)(process->legacy ? process->legacy->body : process->base);
     for (size_t i = 0; i < count; i++) {
-        cursor_init(&cursor->threads[i], process->threads.items[i], text);
+        cursor_init(&cursor->threads[i], process->threads.items[i], &trace->text, &trace->context);
         cursor->public.threads[i] = &cursor->threads[i].public;
     }
 }
@@ -76,6 +78,7 @@ litl_read_trace_t *litl_read_open_trace(const char *path)
         compat_fail("out of memory");
     struct input *input = &trace->input;
     input->report = (struct report)REPORT_TO_STDERR;
+    trace->context.report = &input->report;
     if (input_add(input, path ? path : ""))
         compat_fail(input->report.message);
     align_input(input);
@@ -90,7 +93,7 @@ litl_read_trace_t *litl_read_open_trace(const char *path)
     trace->public.nb_processes = trace->header.nb_processes = in_16_bits(count);
     trace->public.processes = take_memory(input, count, sizeof(litl_read_process_t *));
     for (size_t i = 0; i < count; i++) {
-        set_up_process(&trace->processes[i], input->processes.items[i], &trace->text);
+        set_up_process(&trace->processes[i], input->processes.items[i], trace);
         trace->public.processes[i] = &trace->processes[i].public;
     }
     const struct process *first = input->processes.items[0];
@@ -113,6 +116,7 @@ void litl_read_finalize_trace(litl_read_trace_t *public)
     for (struct process_cursor *process = trace->processes; process < trace->end; process++)
         for (size_t i = 0; i < process->process->threads.count; i++)
             cursor_free(&process->threads[i]);
+    read_context_free(&trace->context);
     out_free(&trace->text);
     input_free(&trace->input);
     free(trace);
@@ -150,16 +154,16 @@ static void sort_threads(struct process_cursor *process)
 
         if ((thread->is_waiting = thread->is_waiting || cursor_advance(thread)))
             process->heap[process->heap_count++] =
-                (struct merge_item){cursor_time(thread), i, thread};
+                (struct time_item){cursor_time(thread), i, thread};
     }
-    merge_heapify(process->heap, process->heap_count);
+    time_heap_make(process->heap, process->heap_count);
     process->is_sorted = true;
     process->public.is_initialized = 1;
 }
 
 static litl_read_event_t *next_in_process(struct process_cursor *process)
 {
-    struct merge_item *top = process->heap;
+    struct time_item *top = process->heap;
 
     if (unlikely(!process->is_sorted)) {
         sort_threads(process);
@@ -170,7 +174,7 @@ static litl_read_event_t *next_in_process(struct process_cursor *process)
             top->time = cursor_time(last);
         else
             *top = top[--process->heap_count];
-        merge_sift(top, process->heap_count, 0);
+        time_heap_sift(top, process->heap_count, 0);
     }
     if (!process->heap_count) {
         process->public.cur_index = -1;

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "read/jobs.h"
-#include "read/stream.h"
 
 /* The tables hold processes. If one cannot grow, a process makes do with what it has itself. */
 struct survey {

@@ -8,7 +8,8 @@
 #include "read/walk.h"
 
 /* Leaves the body at the start of `bytes`. */
-static const char *decompress(struct input *input, struct open_chunk *chunk, size_t packed_size)
+static const char *decompress(struct chunk_buffers *buffers, struct open_chunk *chunk,
+                              size_t packed_size)
 {
     size_t size = chunk->head.body_size;
 
@@ -18,21 +19,21 @@ static const char *decompress(struct input *input, struct open_chunk *chunk, siz
         return "needs zstd, which this build lacks (install libzstd-dev and build again)";
     if (size > MAX_CHUNK_BYTES)
         return CHUNK_MALFORMED;
-    if (!vec_reserve(&input->scratch, packed_size + 1))
+    if (!vec_reserve(&buffers->packed, packed_size + 1))
         return CHUNK_NO_MEMORY;
-    memcpy(input->scratch.items, chunk->bytes.items + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE,
+    memcpy(buffers->packed.items, chunk->bytes.items + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE,
            packed_size);
     if (!vec_reserve(&chunk->bytes, size + COLUMN_SLACK))
         return CHUNK_NO_MEMORY;
     memset(chunk->bytes.items + size, 0, COLUMN_SLACK);
-    return decompress_body(&input->decompressor, chunk->bytes.items, size, input->scratch.items,
+    return decompress_body(&buffers->decompressor, chunk->bytes.items, size, buffers->packed.items,
                            packed_size)
                ? NULL
                : CHUNK_MALFORMED;
 }
 
-const char *chunk_open(struct open_chunk *chunk, struct process *process,
-                       const struct catalog_entry *entry, size_t window)
+const char *chunk_open(struct open_chunk *chunk, struct chunk_buffers *buffers,
+                       struct process *process, const struct catalog_entry *entry, size_t window)
 {
     const size_t heads = CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
     const char *problem;
@@ -45,7 +46,7 @@ const char *chunk_open(struct open_chunk *chunk, struct process *process,
     size_t size = (size_t)entry->size - EVENTS_HEAD_SIZE;
     if (entry->size < EVENTS_HEAD_SIZE || (!chunk->head.codec && size != chunk->head.body_size))
         return CHUNK_MALFORMED;
-    if (chunk->head.codec && (problem = decompress(process->input, chunk, size)))
+    if (chunk->head.codec && (problem = decompress(buffers, chunk, size)))
         return problem;
     int result = unpack_open(&chunk->unpacker, chunk->bytes.items + (chunk->head.codec ? 0 : heads),
                              chunk->head.body_size, chunk->head.span.count, window);
@@ -56,4 +57,10 @@ void chunk_free(struct open_chunk *chunk)
 {
     unpack_free(&chunk->unpacker);
     free(chunk->bytes.items);
+}
+
+void chunk_buffers_free(struct chunk_buffers *buffers)
+{
+    free(buffers->packed.items);
+    decompress_free(buffers->decompressor);
 }

@@ -12,12 +12,19 @@ struct open_chunk {
     struct unpacker unpacker;
 };
 
+/* What decompressing needs, and no chunk keeps. A zeroed one is ready. */
+struct chunk_buffers {
+    VEC(uint8_t) packed;
+    void *decompressor;
+};
+
 #define CHUNK_NO_MEMORY "does not fit in memory"
 #define CHUNK_MALFORMED "is malformed"
 
 /* Returns null, or what is wrong in words that follow "the chunk". */
-const char *chunk_open(struct open_chunk *chunk, struct process *process,
-                       const struct catalog_entry *entry, size_t window);
+const char *chunk_open(struct open_chunk *chunk, struct chunk_buffers *buffers,
+                       struct process *process, const struct catalog_entry *entry, size_t window);
 void chunk_free(struct open_chunk *chunk);
+void chunk_buffers_free(struct chunk_buffers *buffers);
 
 #endif

@@ -6,15 +6,8 @@
 
 #include <stdlib.h>
 
-#include "format/excerpt.h"
-
 /* This bounds the time that rereading takes, however many streams there are. */
 #define MOST_PARTS 32
-
-struct excerpts {
-    struct open_chunk whole;
-    struct excerpt part;
-};
 
 static size_t size_without_tails(const struct open_chunk *whole)
 {
@@ -67,17 +60,15 @@ static bool keep(struct open_chunk *chunk, const struct excerpt *part, size_t sh
     return true;
 }
 
-const char *excerpts_open(struct open_chunk *chunk, struct process *process,
+const char *excerpts_open(struct excerpts *shared, struct open_chunk *chunk,
+                          struct chunk_buffers *buffers, struct process *process,
                           const struct catalog_entry *entry, struct excerpt_request *request)
 {
-    struct input *input = process->input;
+    const struct input *input = process->input;
     size_t share = input_budget(input) / input->stream_count;
     const char *problem;
 
-    if (!input->excerpts && !(input->excerpts = calloc(1, sizeof *input->excerpts)))
-        return CHUNK_NO_MEMORY;
-    struct excerpts *shared = input->excerpts;
-    if ((problem = chunk_open(&shared->whole, process, entry, MAX_CHUNK_EVENTS)))
+    if ((problem = chunk_open(&shared->whole, buffers, process, entry, MAX_CHUNK_EVENTS)))
         return problem;
     if (request->first >= shared->whole.head.span.count)
         return CHUNK_MALFORMED;
@@ -91,11 +82,8 @@ const char *excerpts_open(struct open_chunk *chunk, struct process *process,
                : CHUNK_NO_MEMORY;
 }
 
-void excerpts_free(struct input *input)
+void excerpts_free(struct excerpts *shared)
 {
-    if (!input->excerpts)
-        return;
-    chunk_free(&input->excerpts->whole);
-    excerpt_free(&input->excerpts->part);
-    free(input->excerpts);
+    chunk_free(&shared->whole);
+    excerpt_free(&shared->part);
 }

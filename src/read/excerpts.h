@@ -2,7 +2,14 @@
 #ifndef READ_EXCERPTS_H
 #define READ_EXCERPTS_H
 
+#include "format/excerpt.h"
 #include "read/chunk.h"
+
+/* The memory that streams share to make excerpts. A zeroed one is ready. */
+struct excerpts {
+    struct open_chunk whole;
+    struct excerpt part;
+};
 
 struct excerpt_request {
     size_t first; /* the number of the first event wanted; moved past the last one given */
@@ -12,9 +19,10 @@ struct excerpt_request {
 
 /* As chunk_open, but `chunk` gets only a stream's share of the input's budget. Its head is that of
  * the whole, without the loss and the pause unless it starts with the first event. */
-const char *excerpts_open(struct open_chunk *chunk, struct process *process,
+const char *excerpts_open(struct excerpts *shared, struct open_chunk *chunk,
+                          struct chunk_buffers *buffers, struct process *process,
                           const struct catalog_entry *entry, struct excerpt_request *request);
 
-void excerpts_free(struct input *input);
+void excerpts_free(struct excerpts *shared);
 
 #endif

@@ -6,14 +6,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "format/compress.h"
 #include "format/side.h"
-#include "read/excerpts.h"
 #include "read/gaps.h"
 #include "read/legacy.h"
 #include "read/member.h"
 #include "read/roles.h"
-#include "read/stream.h"
 
 void *input_alloc(struct input *input, size_t size)
 {
@@ -49,6 +46,11 @@ const void *input_intern(struct input *input, const void *data, size_t size)
     return memcpy(copy->bytes, data, size);
 }
 
+uint64_t input_spill(struct input *input, const void *data, size_t size)
+{
+    return spill_add(&input->spill, data, size, input_budget(input) / 384);
+}
+
 struct process *input_new_process(struct input *input, struct source *source)
 {
     struct process *process = input_alloc(input, sizeof *process);
@@ -73,12 +75,8 @@ void input_drop_last_process(struct input *input)
     process->is_listed = false;
 
     for (size_t i = 0; i < process->threads.count; i++)
-        for (struct stream *at = process->threads.items[i]->streams; at; at = at->sibling) {
-            stream_close(at);
+        for (struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
             input->stream_count--;
-        }
-    for (size_t i = 0; i < process->recovered.count; i++)
-        free(process->recovered.items[i].bytes);
     if (process->legacy)
         free(process->legacy->starts.items);
     free(process->recovered.items);
@@ -331,8 +329,5 @@ void input_free(struct input *input)
     table_free(&input->identities, NULL);
     table_free(&input->topologies, NULL);
     table_free(&input->interned, NULL);
-    catalog_free(&input->catalog);
-    chunk_cache_free(&input->chunk_cache);
-    excerpts_free(input);
-    decompress_free(input->decompressor);
+    spill_free(&input->spill);
 }

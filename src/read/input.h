@@ -1,15 +1,20 @@
-/* What is known about a set of trace files before any event is decoded: their processes, threads,
- * definitions and streams. Everything here lives until input_free. */
+/* A trace set: what is known of some trace files before any event is decoded, that is their
+ * processes, threads, definitions and streams. Everything here lives until input_free.
+ *
+ * Once its files are added and aligned, reading events and stacks changes nothing that another
+ * reader sees, so any number of threads may each use cursors (merge.h) on it. Adding files, copying
+ * them, opening snapshots and naming sites are for one thread at a time. */
 #ifndef READ_INPUT_H
 #define READ_INPUT_H
+
+#include <stdatomic.h>
 
 #include "base/table.h"
 #include "format/role.h"
 #include "format/sync.h"
-#include "read/catalog.h"
-#include "read/chunk_cache.h"
 #include "read/outcome.h"
 #include "read/source.h"
+#include "read/spill.h"
 
 struct definition {
     unsigned kind;
@@ -33,6 +38,28 @@ static inline size_t definition_size(uint32_t field_count)
 struct processor_set {
     uint8_t *bits;
     size_t size;
+};
+
+/* An offset with this bit is the number of a chunk recovered from a side file. */
+#define CATALOG_RECOVERED ((uint64_t)1 << 63)
+
+/* Where a chunk is. Those of events are kept in the spill. */
+struct catalog_entry {
+    uint64_t next; /* the position of the stream's following entry, or 0 */
+    uint64_t offset;
+    uint32_t size, count;
+    int64_t earliest, latest;
+};
+
+/* The events that one thread recorded in one lane, in order. */
+struct stream {
+    struct thread *thread;
+    struct stream *sibling;
+    uint32_t number, last_sequence;
+    uint64_t first, last_entry; /* catalog entries; in a LiTL file, the first record's position */
+    int64_t earliest, latest;   /* on the process's own clock */
+    /* Each note is given once, by the first cursor that has cause. */
+    atomic_bool told_of_step, told_of_unconfirmed;
 };
 
 struct thread {
@@ -62,7 +89,11 @@ struct legacy_process {
     uint8_t headers[LEGACY_HEADERS_MAX]; /* as they would be in a file of its own */
     size_t headers_size;
     VEC(uint64_t) starts; /* of first chunks and table blocks, sorted: no chunk runs over one */
-    uint64_t bytes_read;  /* more than the body holds means that chunks are shared */
+};
+
+struct recovered_chunk {
+    uint64_t position; /* in the spill */
+    size_t size;
 };
 
 struct snapshot_chunk {
@@ -101,20 +132,21 @@ struct process {
     struct header header;
     uint64_t base, size;
     bool is_intact; /* closed and with no damage seen, so it can be copied as it is */
-    bool has_tag, has_loaded_stacks;
+    bool has_tag;
     bool stores_topology; /* when it is copied */
     bool has_roles;       /* its recorder stored them */
     bool is_listed;       /* false once its file has been refused */
     /* A bit for each role that it has, and for each whose name the program has taken. */
     unsigned roles, taken_role_names;
     struct table thread_numbers, stream_numbers, definitions;
-    VEC(struct cached_chunk) recovered; /* wrapped chunks made from its side file */
+    VEC(struct recovered_chunk) recovered; /* wrapped chunks made from its side file */
 
     VEC(uint8_t *) additions; /* wrapped chunks that merging is to write with it */
     uint8_t parent_id[FORMAT_ID_SIZE];
     struct process *next_orphan; /* of the same parent */
 
     /* See stacks.h. The tables go by id. */
+    atomic_bool has_loaded_stacks;
     VEC(struct module *) modules;
     VEC(const char *) mounts;
     VEC(struct catalog_entry) stack_chunks;
@@ -135,12 +167,11 @@ struct variable;
 
 struct input {
     struct report report;
-    bool wants_recorder_events;
     bool was_killed;        /* set by litl_record, for the archive that it writes */
     bool expects_all_ranks; /* so that merging tells of those that are missing */
     struct source_pool pool;
-    struct catalog catalog;
-    struct chunk_cache chunk_cache;
+    struct spill spill;
+    pthread_mutex_t stack_lock; /* held while stacks are loaded */
     VEC(struct source *) sources;
     VEC(struct process *) processes;
     VEC(struct thread *) threads;
@@ -149,11 +180,8 @@ struct input {
     struct table interned;                     /* by the hash of their bytes */
     const char *last_arguments, *last_command; /* as recorded, and as shown */
     size_t stream_count, aligned_count;
-    size_t budget; /* see input_budget; 0 for the usual one */
-    size_t held;   /* bytes of whole chunks that streams hold */
-    struct excerpts *excerpts;
-    void *decompressor;
-    VEC(uint8_t) scratch;
+    size_t budget;        /* see input_budget; 0 for the usual one */
+    VEC(uint8_t) scratch; /* never used by cursors */
     struct table orphans; /* by the identity of a parent that has not been met: its first child */
 
     /* Set when stacks are to be shown. */
@@ -163,7 +191,7 @@ struct input {
     void *namer;
 };
 
-/* Overlapping streams may hold this many bytes of excerpts, as many of event copies, and half as
+/* A cursor's streams may hold this many bytes of excerpts, as many of event copies, and half as
  * many of whole chunks. */
 static inline size_t input_budget(const struct input *input)
 {
@@ -204,6 +232,8 @@ void *input_alloc(struct input *input, size_t size);
 char *input_copy_text(struct input *input, const void *text, size_t size);
 /* A copy with a zero after it, shared by all who ask for the same bytes. */
 const void *input_intern(struct input *input, const void *data, size_t size);
+/* Returns its position in the spill; 0 when out of memory. */
+uint64_t input_spill(struct input *input, const void *data, size_t size);
 struct process *input_new_process(struct input *input, struct source *source);
 void input_drop_last_process(struct input *input);
 struct thread *input_thread(struct process *process, uint32_t number);

@@ -11,7 +11,6 @@
 
 #include "base/bytes.h"
 #include "base/parse.h"
-#include "read/stream.h"
 
 #define MIX_VARIABLE "LITL_MIX_JOBS"
 #define SECOND INT64_C(1000000000)

@@ -20,7 +20,8 @@ size_t legacy_read(struct source *source, const struct legacy_view *view, uint64
                    void *data, size_t size);
 
 /* After a failed read of the body: names the blocks there that fail their checksums, if any. */
-void legacy_report_blocks(const struct process *process, uint64_t position, size_t size);
+void legacy_report_blocks(struct report *report, const struct process *process, uint64_t position,
+                          size_t size);
 
 static inline uint64_t legacy_number(const uint8_t *bytes, unsigned size, bool is_big_endian)
 {
@@ -31,9 +32,10 @@ static inline uint64_t legacy_number(const uint8_t *bytes, unsigned size, bool i
     return is_big_endian ? __builtin_bswap64(number) >> (64 - 8 * size) : number;
 }
 
-/* The cursor of a stream, for stream.c. Each window is one event. */
-void *legacy_new_decoder(struct stream *stream);
-bool legacy_next(struct stream *stream);
-void legacy_close(struct stream *stream);
+/* For stream_reader.c. Each window is one event. */
+struct stream_reader;
+void *legacy_new_decoder(struct stream_reader *reader);
+bool legacy_next(struct stream_reader *reader);
+void legacy_close(struct stream_reader *reader);
 
 #endif

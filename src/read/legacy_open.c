@@ -7,7 +7,6 @@
 
 #include "format/crc32c.h"
 #include "read/legacy.h"
-#include "read/stream.h"
 
 enum { VERSION_SIZE = 8, SYSTEM_SIZE = 128, PROCESS_COUNT_AT = 136 };
 enum { NAME_SIZE = 256, THREAD_COUNT_AT = 256, BUFFER_SIZE_AT = 260, BODY_SIZE_AT = 264 };
@@ -88,7 +87,8 @@ size_t legacy_read(struct source *source, const struct legacy_view *view, uint64
     return done;
 }
 
-void legacy_report_blocks(const struct process *process, uint64_t position, size_t size)
+void legacy_report_blocks(struct report *report, const struct process *process, uint64_t position,
+                          size_t size)
 {
     const struct legacy_process *legacy = process->legacy;
     const struct legacy_view *view = &legacy->view;
@@ -100,7 +100,7 @@ void legacy_report_blocks(const struct process *process, uint64_t position, size
         uint8_t byte;
 
         if (!legacy_read(process->source, view, at, &byte, 1))
-            report_damage(&process->input->report,
+            report_damage(report,
                           "%s: the block at bytes %" PRIu64 " to %" PRIu64 " fails its checksum",
                           process->source->path, view->start + at,
                           view->start + MIN(at + LEGACY_BLOCK_SIZE, view->size) - 1);
@@ -111,7 +111,7 @@ static void report_table(struct process *process, uint64_t position)
 {
     const struct legacy_process *legacy = process->legacy;
 
-    legacy_report_blocks(process, position, (size_t)2 * legacy->word_size);
+    legacy_report_blocks(&process->input->report, process, position, (size_t)2 * legacy->word_size);
     report_damage(&process->input->report,
                   "%s: the thread table at byte %" PRIu64
                   " is cut short or damaged; skipped the threads after it",

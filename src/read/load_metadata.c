@@ -8,7 +8,6 @@
 #include "base/secrets.h"
 #include "format/meta.h"
 #include "read/stacks.h"
-#include "read/stream.h"
 #include "read/topology.h"
 
 struct items {
@@ -277,10 +276,15 @@ static int load_events(struct process *process, const struct chunk_ref *chunk)
     }
     if (!stream->thread->is_described)
         describe_from_events(stream->thread, chunk);
-    if (!(stream->last_entry = catalog_add(&process->input->catalog, stream->last_entry, &entry)))
+    uint64_t position = input_spill(process->input, &entry, sizeof entry);
+    if (!position || (stream->first &&
+                      !spill_overwrite(&process->input->spill,
+                                       stream->last_entry + offsetof(struct catalog_entry, next),
+                                       &position, sizeof position)))
         return report_no_memory(&process->input->report);
     if (!stream->first)
-        stream->first = stream->last_entry;
+        stream->first = position;
+    stream->last_entry = position;
     stream->last_sequence = span->sequence;
     stream->earliest = MIN(stream->earliest, span->earliest);
     process->event_count += span->count;

@@ -1,36 +1,11 @@
-/* Merges streams by time. Equal times go to the stream that was added first. */
+/* A cursor: the events of chosen threads of a trace set, within a range of time, in time order.
+ * Equal times go to the stream that was added first. It holds all that reading changes, so a set
+ * may have any number of cursors, each used by one thread at a time. */
 #ifndef READ_MERGE_H
 #define READ_MERGE_H
 
-#include "read/stream.h"
-
-struct merge_item {
-    int64_t time; /* of the item's next event; only a lower bound until it has a window */
-    size_t order;
-    void *owner;
-};
-
-static inline bool merge_precedes(const struct merge_item *a, const struct merge_item *b)
-{
-    return (a->time < b->time) | ((a->time == b->time) & (a->order < b->order));
-}
-
-/* Restores a binary heap after the item at `at` has grown. */
-static inline void merge_sift(struct merge_item *items, size_t count, size_t at)
-{
-    struct merge_item item = items[at];
-
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count)
-            child += merge_precedes(&items[child + 1], &items[child]);
-        if (!merge_precedes(&items[child], &item))
-            break;
-        items[at] = items[child];
-    }
-    items[at] = item;
-}
-
-void merge_heapify(struct merge_item *items, size_t count);
+#include "read/stream_reader.h"
+#include "read/time_heap.h"
 
 /* Events, already taken from their stream, that differ only in their time and their row. */
 struct run {
@@ -41,17 +16,29 @@ struct run {
     void *row_member; /* the event's `values` or `data` */
 };
 
-/* A zeroed one is empty. A stream is in only one merge at a time. */
+/* A zeroed one is empty. */
 struct merge {
     struct run run;
-    struct stream *current;
-    int64_t bound; /* the current stream leads until this time */
-    VEC(struct merge_item) heap;
+    struct stream_reader *current;
+    int64_t bound;              /* the current stream leads until this time */
+    VEC(struct time_item) heap; /* a time is only a lower bound until its stream has a window */
     bool is_sorted;
     size_t open_count; /* of the streams that it has started and not finished */
     struct wide *wide; /* takes over from the heap once many are open */
+    VEC(struct stream_reader) readers;
+    struct read_context *own_context;
+
+    /* Options, to set before threads are added. */
+    bool wants_recorder_events; /* flushes and losses */
+    bool has_last;              /* it gives nothing after `last` */
+    int64_t last;
+    struct report *report; /* null for the set's, which only one thread may use */
+    /* For many cursors of one thread that are to share one budget. It overrides `report` and
+     * `wants_recorder_events`, and must outlive them. */
+    struct read_context *shared_context;
 };
 
+/* Both end the life of its events. The first keeps the options, and memory to use again. */
 void merge_clear(struct merge *merge);
 void merge_free(struct merge *merge);
 
@@ -81,11 +68,11 @@ ALWAYS_INLINE const litl_event_t *merge_next(struct merge *merge)
 /* The same in more code, and faster where shapes alternate, as allocations and frees do. */
 ALWAYS_INLINE const litl_event_t *merge_next_mixed(struct merge *merge)
 {
-    struct stream *stream = merge->current;
+    struct stream_reader *reader = merge->current;
 
-    if (likely(merge->run.time == merge->run.end && stream && stream->at < stream->count &&
-               stream->times[stream->at] < merge->bound))
-        return stream_take(stream);
+    if (likely(merge->run.time == merge->run.end && reader && reader->at < reader->count &&
+               reader->times[reader->at] < merge->bound))
+        return stream_take(reader);
     return merge_next(merge);
 }
 

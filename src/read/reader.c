@@ -17,7 +17,7 @@ litl_reader_t *litl_reader_new(unsigned flags)
     litl_reader_t *reader = flags & ~LITL_READER_RECORDER_EVENTS ? NULL : calloc(1, sizeof *reader);
 
     if (reader)
-        reader->input.wants_recorder_events = flags & LITL_READER_RECORDER_EVENTS;
+        reader->merge.wants_recorder_events = flags & LITL_READER_RECORDER_EVENTS;
     return reader;
 }
 

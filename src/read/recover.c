@@ -18,7 +18,6 @@
 #include "format/record.h"
 #include "format/side.h"
 #include "read/load_metadata.h"
-#include "read/stream.h"
 
 struct place {
     uint64_t offset;
@@ -354,10 +353,11 @@ int recover_adopt(struct process *process, struct recovery *recovery)
 
         if (stream && (int32_t)(chunk.span.sequence - stream->last_sequence) <= 0)
             continue;
-        if (!vec_reserve(&process->recovered, process->recovered.count + 1))
+        struct recovered_chunk kept = {.size = chunk_total_size(bytes)};
+        if (!(kept.position = input_spill(input, bytes, kept.size)) ||
+            !vec_push(&process->recovered, kept))
             return report_no_memory(&input->report);
-        process->recovered.items[process->recovered.count++] = chunk_cache_put(
-            &input->chunk_cache, bytes, chunk_total_size(bytes), input_budget(input) / 4);
+        free(bytes);
         recovery->chunks.items[i] = NULL;
         result = load_chunk(process, &chunk, NULL);
     }

@@ -28,17 +28,6 @@ int source_temporary(void)
     return fd;
 }
 
-bool source_spill(bool *is_open, int *fd, uint64_t offset, const void *data, size_t size)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_FSIZE, &limit) || offset + size > limit.rlim_cur)
-        return false;
-    if (!*is_open)
-        *is_open = (*fd = source_temporary()) >= 0;
-    return *is_open && pwrite(*fd, data, size, (off_t)offset) == (ssize_t)size;
-}
-
 static int spool(struct source *source)
 {
     char buffer[16 << 10];
@@ -54,6 +43,14 @@ static int spool(struct source *source)
     return errnum;
 }
 
+static void drop_user(struct source *source)
+{
+    if (--source->users)
+        return;
+    close(source->fd);
+    source->fd = -1;
+}
+
 static void enter_pool(struct source *source)
 {
     struct rlimit limit;
@@ -61,10 +58,8 @@ static void enter_pool(struct source *source)
     struct source **slot =
         &source->pool->open[source->pool->next++ % MAX(MIN(share, SOURCE_OPEN_MAX), 2)];
 
-    if (*slot) {
-        close((*slot)->fd);
-        (*slot)->fd = -1;
-    }
+    if (*slot)
+        drop_user(*slot);
     *slot = source;
 }
 
@@ -100,7 +95,7 @@ int source_open(struct source **result, struct source_pool *pool, const char *pa
 
     if (!source)
         return report_no_memory(report);
-    *source = (struct source){.pool = pool, .path = strdup(path), .fd = -1};
+    *source = (struct source){.pool = pool, .path = strdup(path), .fd = -1, .users = 1};
     int failure = source->path ? open_path(source, report) : report_no_memory(report);
     if (failure)
         source_free(source);
@@ -121,13 +116,9 @@ void source_free(struct source *source)
     free(source);
 }
 
-/* Valid until another source of the pool is used. Negative on failure. */
-static int source_fd(struct source *source)
+static int reopen(struct source *source)
 {
     struct stat status;
-
-    if (source->fd >= 0 || !source->absolute)
-        return source->fd;
     int fd = open(source->absolute, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return -1;
@@ -136,13 +127,36 @@ static int source_fd(struct source *source)
         errno = ESTALE;
         return -1;
     }
+    source->users = 1;
     enter_pool(source);
     return source->fd = fd;
 }
 
+/* Valid until put_fd, even if the source loses its place meanwhile. Negative on failure. */
+static int get_fd(struct source *source)
+{
+    pthread_mutex_lock(&source->pool->lock);
+    int fd = source->fd >= 0 ? source->fd : reopen(source);
+    source->users += fd >= 0;
+    pthread_mutex_unlock(&source->pool->lock);
+    return fd;
+}
+
+static void put_fd(struct source *source, int fd)
+{
+    int errnum = errno;
+
+    if (fd < 0)
+        return;
+    pthread_mutex_lock(&source->pool->lock);
+    drop_user(source);
+    pthread_mutex_unlock(&source->pool->lock);
+    errno = errnum;
+}
+
 size_t source_read(struct source *source, uint64_t offset, void *data, size_t size)
 {
-    int fd = source_fd(source);
+    int fd = get_fd(source);
     size_t done = 0;
 
     while (fd >= 0 && done < size) {
@@ -155,24 +169,27 @@ size_t source_read(struct source *source, uint64_t offset, void *data, size_t si
         else if (errno != EINTR)
             break;
     }
+    put_fd(source, fd);
     return done;
 }
 
 void source_refresh(struct source *source)
 {
     struct stat status;
-    int fd = source_fd(source);
+    int fd = get_fd(source);
 
     if (fd >= 0 && !fstat(fd, &status))
         source->size = (uint64_t)status.st_size;
+    put_fd(source, fd);
 }
 
 bool source_is_locked(struct source *source)
 {
-    int fd = source_fd(source);
+    int fd = get_fd(source);
+    bool is_free = fd >= 0 && !flock(fd, LOCK_SH | LOCK_NB);
 
-    if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB))
-        return errno == EWOULDBLOCK;
-    flock(fd, LOCK_UN);
-    return false;
+    if (is_free)
+        flock(fd, LOCK_UN);
+    put_fd(source, fd);
+    return !is_free && errno == EWOULDBLOCK;
 }

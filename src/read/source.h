@@ -1,7 +1,9 @@
-/* Input files. Any number can be in use, while only a few hold a descriptor at a time. */
+/* Input files. Any number can be in use, while only a few hold a descriptor at a time. Threads
+ * may call source_read at once. */
 #ifndef READ_SOURCE_H
 #define READ_SOURCE_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -9,7 +11,9 @@
 
 #define SOURCE_OPEN_MAX 32
 
+/* A zeroed one is empty. */
 struct source_pool {
+    pthread_mutex_t lock; /* also of its sources' descriptors */
     struct source *open[SOURCE_OPEN_MAX];
     unsigned next;
 };
@@ -19,6 +23,7 @@ struct source {
     char *path;     /* as given, for messages */
     char *absolute; /* for opening again; null if it keeps its descriptor */
     int fd;
+    unsigned users; /* of the descriptor; one is the pool, while it has a place there */
     dev_t device;
     ino_t inode;
     uint64_t size;
@@ -40,9 +45,5 @@ bool source_is_locked(struct source *source);
 
 /* A descriptor of a nameless file in TMPDIR, or -1. */
 int source_temporary(void);
-
-/* Writes to such a file, which it opens at need. False if that fails or the size limit forbids it.
- */
-bool source_spill(bool *is_open, int *fd, uint64_t offset, const void *data, size_t size);
 
 #endif

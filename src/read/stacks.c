@@ -72,16 +72,14 @@ static void link_frame(const struct process *process, struct frame *frame)
     frame->public.address = frame->public.offset + (site && site->module ? site->module->bias : 0);
 }
 
-void stacks_load(struct process *process)
+static void load(struct process *process)
 {
     struct open_chunk chunk = {0};
+    struct chunk_buffers buffers = {0};
 
-    if (process->has_loaded_stacks)
-        return;
-    process->has_loaded_stacks = true;
     for (size_t i = 0; i < process->stack_chunks.count; i++) {
         const struct catalog_entry *entry = &process->stack_chunks.items[i];
-        const char *problem = chunk_open(&chunk, process, entry, 1024);
+        const char *problem = chunk_open(&chunk, &buffers, process, entry, 1024);
 
         for (int count; !problem && (count = unpack_window(&chunk.unpacker));)
             if (count < 0 || !add_window(process, &chunk.unpacker, (size_t)count))
@@ -90,6 +88,7 @@ void stacks_load(struct process *process)
             walk_report(process, entry->offset, entry->size, problem, "the stacks in it");
     }
     chunk_free(&chunk);
+    chunk_buffers_free(&buffers);
     for (size_t i = 0; i < process->frames.count; i++)
         if (process->frames.items[i])
             link_frame(process, process->frames.items[i]);
@@ -98,10 +97,20 @@ void stacks_load(struct process *process)
             link_frame(process, process->far_frames.slots[i].value);
 }
 
+void stacks_load(struct process *process)
+{
+    pthread_mutex_lock(&process->input->stack_lock);
+    if (!stacks_are_loaded(process))
+        load(process);
+    atomic_store_explicit(&process->has_loaded_stacks, true, memory_order_release);
+    pthread_mutex_unlock(&process->input->stack_lock);
+}
+
 const struct frame *stacks_find(struct process *process, uint32_t stack)
 {
     if (!stack)
         return NULL;
-    stacks_load(process);
+    if (unlikely(!stacks_are_loaded(process)))
+        stacks_load(process);
     return find_frame(process, stack);
 }

@@ -58,8 +58,15 @@ struct frame {
 bool stacks_load_modules(struct process *process, const uint8_t *payload, size_t size);
 bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t size);
 
-/* Fills `process->sites` and `process->frames`, once. Trouble is reported as damage. */
+/* Fills `process->sites` and `process->frames`, once, whichever threads call. Trouble goes to the
+ * set's report as damage. */
 void stacks_load(struct process *process);
+
+/* Acquires the tables from the thread that filled them. */
+static inline bool stacks_are_loaded(const struct process *process)
+{
+    return atomic_load_explicit(&process->has_loaded_stacks, memory_order_acquire);
+}
 
 /* The innermost frame; null if there is no stack or that is lost. */
 const struct frame *stacks_find(struct process *process, uint32_t stack);

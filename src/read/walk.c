@@ -15,9 +15,10 @@ static bool head_is_sound(struct process *process, const uint8_t *bytes, uint64_
 {
     if (!chunk_head_decode(bytes, offset, head))
         return false;
-    if (!process->has_tag)
+    if (!process->has_tag) {
         store32(process->header.id, head->tag);
-    process->has_tag = true;
+        process->has_tag = true;
+    }
     return head->tag == load32(process->header.id);
 }
 
@@ -28,9 +29,9 @@ const char *walk_read(struct process *process, uint64_t offset, uint32_t size, u
 
     memset(buffer + total, 0, COLUMN_SLACK);
     if (offset & CATALOG_RECOVERED) {
-        const struct cached_chunk *item = &process->recovered.items[offset & ~CATALOG_RECOVERED];
+        const struct recovered_chunk *item = &process->recovered.items[offset & ~CATALOG_RECOVERED];
 
-        return chunk_cache_get(&process->input->chunk_cache, item, buffer)
+        return spill_read(&process->input->spill, item->position, buffer, item->size)
                    ? NULL
                    : "cannot be read back from TMPDIR";
     }
@@ -42,20 +43,25 @@ const char *walk_read(struct process *process, uint64_t offset, uint32_t size, u
     return NULL;
 }
 
-void walk_report(struct process *process, uint64_t offset, uint32_t size, const char *problem,
-                 const char *consequence)
+void walk_report_to(struct report *report, const struct process *process, uint64_t offset,
+                    uint32_t size, const char *problem, const char *consequence)
 {
     uint64_t start = process->base + offset;
 
-    process->is_intact = false;
     if (offset & CATALOG_RECOVERED)
-        report_damage(&process->input->report, "%s: a buffer in its side file %s; skipped %s",
-                      process->source->path, problem, consequence);
+        report_damage(report, "%s: a buffer in its side file %s; skipped %s", process->source->path,
+                      problem, consequence);
     else
-        report_damage(&process->input->report,
-                      "%s: the chunk at bytes %" PRIu64 " to %" PRIu64 " %s; skipped %s",
+        report_damage(report, "%s: the chunk at bytes %" PRIu64 " to %" PRIu64 " %s; skipped %s",
                       process->source->path, start, start + CHUNK_HEAD_SIZE + size - 1, problem,
                       consequence);
+}
+
+void walk_report(struct process *process, uint64_t offset, uint32_t size, const char *problem,
+                 const char *consequence)
+{
+    process->is_intact = false;
+    walk_report_to(&process->input->report, process, offset, size, problem, consequence);
 }
 
 static const char *read_to_scratch(struct process *process, uint64_t offset, uint32_t size)

@@ -41,7 +41,10 @@ const char *walk_read(struct process *process, uint64_t offset, uint32_t size, u
 uint8_t *walk_peek(struct process *process, const struct chunk_ref *chunk);
 uint8_t *walk_load(struct process *process, const struct chunk_ref *chunk);
 
-/* Reports a chunk that cannot be used, and what goes with it. */
+/* Reports a chunk that cannot be used, and what goes with it. The first is for cursors; the second
+ * tells the set, and marks the process as damaged. */
+void walk_report_to(struct report *report, const struct process *process, uint64_t offset,
+                    uint32_t size, const char *problem, const char *consequence);
 void walk_report(struct process *process, uint64_t offset, uint32_t size, const char *problem,
                  const char *consequence);
 

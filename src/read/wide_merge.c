@@ -11,6 +11,7 @@
 
 #include "base/pages.h"
 #include "read/event_copy.h"
+#include "read/stream_reader.h"
 
 #define BATCH 16
 #define QUEUE (4 * BATCH)
@@ -19,7 +20,7 @@
 #define CACHED_NODES 256
 #define NO_FEED UINT32_MAX
 
-_Static_assert(TRAY_SIZE <= EVENT_COPY_MAX_ROOM, "a parcel can state its size");
+_Static_assert(TRAY_SIZE <= EVENT_COPY_MAX_ROOM, "a copy can state its size");
 
 /* Feeds are numbered in the order that breaks ties. */
 struct key {
@@ -31,7 +32,7 @@ static const struct key ended = {INT64_MAX, (uint64_t)NO_FEED << 32};
 
 /* The event after a tray's last event copy stays in its stream, so no event is too large. */
 struct feed {
-    struct stream *stream;
+    struct stream_reader *reader;
     const litl_event_t *held; /* null if the feed's key is only a lower bound */
     uint8_t *tray;
 };
@@ -135,16 +136,16 @@ static inline void advance(struct wide *wide, struct key key)
         fetch_ahead(wide);
 }
 
-static inline const litl_event_t *take(struct stream *stream)
+static inline const litl_event_t *take(struct stream_reader *reader)
 {
-    return stream->at < stream->count || stream_refill(stream) ? stream_take(stream) : NULL;
+    return reader->at < reader->count || stream_refill(reader) ? stream_take(reader) : NULL;
 }
 
 /* Refills a feed's tray, and returns its key. */
 static struct key visit(struct wide *wide, uint32_t number)
 {
     struct feed *feed = &wide->feeds[number];
-    const litl_event_t *event = take(feed->stream);
+    const litl_event_t *event = take(feed->reader);
     struct event_copy *last = NULL;
 
     if (!event)
@@ -156,7 +157,7 @@ static struct key visit(struct wide *wide, uint32_t number)
         if (!event_copy_pack(event_copy, wide->tray_size - used, event))
             break;
         last = event_copy;
-        event = take(feed->stream);
+        event = take(feed->reader);
         last->next_time = event ? event->time : key.time;
         last->is_last = false;
     }
@@ -216,7 +217,7 @@ static void *new_trays(size_t size)
     return trays;
 }
 
-struct wide *wide_new(const struct merge_item *items, size_t count, size_t budget)
+struct wide *wide_new(const struct time_item *items, size_t count, size_t budget)
 {
     struct wide *wide = count ? calloc(1, sizeof *wide) : NULL;
     size_t feed_count = 1;
@@ -241,7 +242,7 @@ struct wide *wide_new(const struct merge_item *items, size_t count, size_t budge
     for (size_t i = 0; i < count; i++) {
         leaves[i] = (struct key){items[i].time, (uint64_t)items[i].order << 32 | i};
         wide->feeds[items[i].order] =
-            (struct feed){.stream = items[i].owner, .tray = wide->trays + i * wide->tray_size};
+            (struct feed){.reader = items[i].owner, .tray = wide->trays + i * wide->tray_size};
     }
     wide->tree[0] = play(wide, leaves, 1);
     free(leaves);

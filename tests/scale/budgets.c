@@ -75,6 +75,18 @@ static uint64_t compare_from(int64_t *time, uint64_t most)
     return count;
 }
 
+static bool made_excerpts(const struct merge *merge)
+{
+    return merge->own_context->excerpts.part.body.items;
+}
+
+static bool has_spilled_buffers(const struct input *input)
+{
+    const struct process *process = input->processes.items[0];
+
+    return process->recovered.count && process->recovered.items->position <= input->spill.in_file;
+}
+
 int main(int argc, char **argv)
 {
     int64_t last = INT64_MIN;
@@ -82,16 +94,15 @@ int main(int argc, char **argv)
     if (argc < 3)
         return 2;
     lean.budget = strtoul(argv[1], NULL, 10);
-    plain.wants_recorder_events = lean.wants_recorder_events = true;
+    plain_merge.wants_recorder_events = lean_merge.wants_recorder_events = true;
     check(!input_add_all(&plain, argv + 2, (size_t)argc - 2, NULL), plain.report.message, 0);
     check(!input_add_all(&lean, argv + 2, (size_t)argc - 2, NULL), lean.report.message, 0);
 
     uint64_t count = compare_from(&last, UINT64_MAX);
-    check(!plain.excerpts && !plain_merge.wide && !plain.chunk_cache.in_file, "both are lean",
-          count);
-    check(!lean.held, "chunks are still counted as held", count);
-    printf("%" PRIu64 "%s%s%s\n", count, lean.excerpts ? " excerpts" : "",
-           lean_merge.wide ? " wide" : "", lean.chunk_cache.in_file ? " shelf" : "");
+    check(!made_excerpts(&plain_merge) && !plain_merge.wide, "both are lean", count);
+    check(!lean_merge.own_context->held, "chunks are still counted as held", count);
+    printf("%" PRIu64 "%s%s%s\n", count, made_excerpts(&lean_merge) ? " excerpts" : "",
+           lean_merge.wide ? " wide" : "", has_spilled_buffers(&lean) ? " spilled" : "");
     for (int64_t sevenths = 6, first = input_origin(&plain); sevenths > 0; sevenths--) {
         int64_t time = first + (last - first) / 7 * sevenths;
 

@@ -53,7 +53,7 @@ test_litls_files_survive_a_small_budget() {
 test_killed_ranks_go_to_a_temporary_file_or_stay_in_memory() {
     killed_mixture 1.litl 1 20000
     killed_mixture 2.litl 2 20000
-    expect_same_events 40000 "excerpts wide shelf" 100000 1.litl 2.litl
+    expect_same_events 40000 "excerpts wide spilled" 100000 1.litl 2.litl
     TMPDIR=absent expect_same_events 40000 "excerpts wide" 100000 1.litl 2.litl
 }
 

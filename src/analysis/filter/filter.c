@@ -160,6 +160,7 @@ void selection_init(struct selection *selection, struct filter *filter, const st
 
     *selection = (struct selection){
         .filter = filter,
+        .merge.wants_recorder_events = filter->wants_recorder_events,
         .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
         .keep_steps = keep_steps,

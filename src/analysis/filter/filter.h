@@ -19,12 +19,13 @@ struct filter_time {
     uint64_t nanoseconds;
 };
 
-/* A zeroed one lets everything through. */
+/* A zeroed one lets all of the program's events through. */
 struct filter {
     struct filter_set ranks, pids, threads, names;
     struct filter_time from, until;
-    struct table verdicts; /* by the address of a name */
-    struct codes *codes;   /* names for numeric codes; may be null */
+    bool wants_recorder_events; /* flushes and losses */
+    struct table verdicts;      /* by the address of a name */
+    struct codes *codes;        /* names for numeric codes; may be null */
 };
 
 /* Adds numbers and ranges such as 0,8-15; any other text is a shell pattern, if those are allowed.

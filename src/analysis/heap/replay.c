@@ -61,7 +61,7 @@ static void see_mark(struct replay *replay, const litl_event_t *event)
 
 /* In a large heap, each free would wait for memory twice. A stream whose window has just been
  * decoded knows its next frees, so their waits can overlap. */
-static void prefetch_frees(const struct stream *stream, const struct blocks *blocks)
+static void prefetch_frees(const struct stream_reader *stream, const struct blocks *blocks)
 {
     uint32_t at = 0;
 

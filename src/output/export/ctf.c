@@ -338,7 +338,7 @@ static int write_trace(struct export *export)
 
     if (result || (result = folder_start(ctf.folder, export->path, &input->report)))
         return result;
-    input->wants_recorder_events = true;
+    export->filter->wants_recorder_events = true;
     selection_init(&ctf.selection, export->filter, input, false);
     for (int is_writing = 0; is_writing < 2; is_writing++)
         for (size_t i = 0; i < input->processes.count && !export_must_stop(export); i++)

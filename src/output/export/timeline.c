@@ -223,7 +223,7 @@ void timeline_export(struct export *export, struct items *items,
     struct input *input = export->input;
     VEC(struct process *) wanted = {0};
 
-    input->wants_recorder_events = true;
+    export->filter->wants_recorder_events = true;
     items->codes = export->filter->codes;
     selection_init(&reading.selection, export->filter, input, false);
     gauges_open(&reading.gauges, export, items);

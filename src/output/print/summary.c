@@ -261,7 +261,7 @@ bool print_summary(struct input *input, struct filter *filter, struct out *out)
 {
     struct summary summary = {0};
 
-    input->wants_recorder_events = true;
+    filter->wants_recorder_events = true;
     bool done = print_rows(input, filter, out, count_event, &summary) && !summary.is_out_of_memory;
     if (done) {
         int64_t origin = input_origin(input);

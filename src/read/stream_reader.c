@@ -1,0 +1,291 @@
+/* Loads a stream's chunks one after another. */
+#include "config.h"
+
+#include "read/stream_reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "format/recall.h"
+#include "read/legacy.h"
+#include "read/walk.h"
+
+struct decoder {
+    struct catalog_entry entry;
+    struct open_chunk chunk;
+    size_t held;   /* its part of the context's */
+    size_t resume; /* if it holds an excerpt and more follow, the number of the next one's event */
+    VEC(struct event_layout) layouts;
+    uint32_t held_back; /* size of a window that waits behind the recorder's own events */
+    struct layout_scratch scratch;
+    litl_event_t own;
+};
+
+void read_context_free(struct read_context *context)
+{
+    chunk_buffers_free(&context->buffers);
+    excerpts_free(&context->excerpts);
+    free(context->legacy_bytes.items);
+}
+
+void stream_close(struct stream_reader *reader)
+{
+    struct decoder *decoder = reader->decoder;
+
+    if (decoder && reader->thread->process->legacy) {
+        legacy_close(reader);
+    } else if (decoder) {
+        reader->context->held -= decoder->held;
+        chunk_free(&decoder->chunk);
+        free(decoder->layouts.items);
+        free(decoder);
+    }
+    reader->decoder = NULL;
+    reader->at = reader->count = 0;
+    reader->next = 0;
+}
+
+static bool get_entry(struct stream_reader *reader, struct catalog_entry *entry)
+{
+    struct process *process = reader->thread->process;
+
+    if (!reader->next)
+        return false;
+    if (spill_read(&process->input->spill, reader->next, entry, sizeof *entry)) {
+        entry->earliest = sync_time(&process->line, entry->earliest);
+        entry->latest = sync_time(&process->line, entry->latest);
+        return true;
+    }
+    report_damage(
+        reader->context->report,
+        "%s: cannot read back a temporary file in TMPDIR; skipped the rest of thread %" PRIu64,
+        process->source->path, reader->thread->info.tid);
+    return false;
+}
+
+int stream_start(struct stream_reader *reader, int64_t *bound)
+{
+    const struct process *process = reader->thread->process;
+    struct read_context *context = reader->context;
+    int64_t from = reader->from, earliest = reader->stream->earliest;
+    struct catalog_entry entry;
+
+    reader->next = reader->stream->first;
+    reader->floor = INT64_MIN;
+    if (process->legacy) {
+        if (!vec_reserve(&context->legacy_bytes, process->index + 1))
+            return -ENOMEM;
+        context->legacy_bytes.items[process->index] = 0;
+        *bound = earliest == INT64_MAX ? from : MAX(from, earliest);
+        return reader->next && *bound <= reader->last;
+    }
+    for (; get_entry(reader, &entry); reader->next = entry.next) {
+        if (entry.latest >= from) {
+            *bound = MAX(from, MAX(reader->floor, entry.earliest));
+            return *bound <= reader->last;
+        }
+        reader->floor = MAX(reader->floor, entry.latest);
+    }
+    return 0;
+}
+
+void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count)
+{
+    const struct process *process = reader->thread->process;
+    uint64_t signs = (uint64_t)times[0];
+
+    for (size_t i = 1; i < count; i++)
+        signs |= (uint64_t)times[i] | ((uint64_t)times[i] - (uint64_t)times[i - 1]);
+    if (likely(!(signs >> 63) && times[0] >= reader->floor)) {
+        reader->floor = times[count - 1];
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (times[i] < reader->floor && !atomic_exchange(&reader->stream->told_of_step, true))
+            report_note(reader->context->report,
+                        "%s: the clock of thread %" PRIu64 " stepped back by %" PRIu64
+                        " ns at time %" PRId64 "%s",
+                        process->source->path, reader->thread->info.tid,
+                        (uint64_t)reader->floor - (uint64_t)times[i], reader->floor,
+                        reader->keeps_steps
+                            ? ""
+                            : "; its events keep that time until the clock catches up");
+        reader->floor = MAX(reader->floor, times[i]);
+        if (!reader->keeps_steps)
+            times[i] = reader->floor;
+    }
+}
+
+static void skip_chunk(struct stream_reader *reader, const char *problem, uint64_t count)
+{
+    struct decoder *decoder = reader->decoder;
+    char consequence[80];
+
+    snprintf(consequence, sizeof consequence, "%" PRIu64 " events of thread %" PRIu64, count,
+             reader->thread->info.tid);
+    walk_report_to(reader->context->report, reader->thread->process, decoder->entry.offset,
+                   decoder->entry.size, problem, consequence);
+    decoder->chunk.unpacker.left = decoder->resume = 0;
+    decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
+}
+
+static void tell_of_unconfirmed(struct stream_reader *reader)
+{
+    const struct process *process = reader->thread->process;
+
+    if (!atomic_exchange(&reader->stream->told_of_unconfirmed, true))
+        report_note(reader->context->report,
+                    "%s: thread %" PRIu64
+                    " has an event marked unconfirmed: a binary built against LiTL 0.1 "
+                    "may not have finished writing its values",
+                    process->source->path, reader->thread->info.tid);
+}
+
+/* Opens the whole chunk while the budget lasts, and otherwise its next excerpt. */
+static const char *open_entry(struct stream_reader *reader, struct decoder *decoder)
+{
+    struct process *process = reader->thread->process;
+    const struct input *input = process->input;
+    struct read_context *context = reader->context;
+    struct open_chunk *chunk = &decoder->chunk;
+    /* With many streams taking turns, small windows keep them all in the cache. */
+    size_t window = input->stream_count <= 16 ? 256 : 64;
+    struct excerpt_request request = {decoder->resume, INT64_MIN, window};
+    const char *problem;
+
+    context->held -= decoder->held;
+    decoder->held = 0;
+    if (!decoder->resume &&
+        (context->held + decoder->entry.size <= input_budget(input) / 2 || !decoder->entry.count)) {
+        problem = chunk_open(chunk, &context->buffers, process, &decoder->entry, window);
+        decoder->held =
+            chunk->bytes.capacity + (chunk->unpacker.recall ? sizeof(struct recall) : 0);
+        context->held += decoder->held;
+        return problem;
+    }
+    if (reader->floor < reader->from)
+        request.from = reader->from;
+    if (!(problem = excerpts_open(&context->excerpts, chunk, &context->buffers, process,
+                                  &decoder->entry, &request)))
+        decoder->resume = request.first < chunk->head.span.count ? request.first : 0;
+    return problem;
+}
+
+static const char *load_chunk(struct stream_reader *reader, struct decoder *decoder)
+{
+    struct unpacker *unpacker = &decoder->chunk.unpacker;
+    const char *problem = open_entry(reader, decoder);
+
+    if (problem)
+        return problem;
+    if (!vec_reserve(&decoder->layouts, unpacker->shapes.count))
+        return CHUNK_NO_MEMORY;
+    for (size_t i = 0; i < unpacker->shapes.count; i++) {
+        layout_prepare(&decoder->layouts.items[i], &unpacker->shapes.items[i], reader->thread,
+                       &decoder->scratch);
+        if (decoder->layouts.items[i].event.flags & LITL_UNCONFIRMED)
+            tell_of_unconfirmed(reader);
+    }
+    reader->shapes = unpacker->shapes.items;
+    reader->layouts = decoder->layouts.items;
+    reader->tags = unpacker->tags;
+    reader->times = (const int64_t *)unpacker->times;
+    if (!reader->context->wants_recorder_events)
+        decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
+    return NULL;
+}
+
+/* A chunk's head may tell of a loss and of a flush. They come just before its first event. */
+static bool offer_own_event(struct stream_reader *reader, struct decoder *decoder)
+{
+    static const litl_field_t count = {"count", LITL_FIELD_UINT},
+                              duration = {"duration_ns", LITL_FIELD_UINT};
+    struct events_head *head = &decoder->chunk.head;
+
+    if (!head->lost && !head->pause)
+        return false;
+    decoder->scratch.values[0].u = head->lost ? head->lost : head->pause;
+    decoder->own = (litl_event_t){.time = reader->times[0],
+                                  .thread = &reader->thread->info,
+                                  .kind = head->lost ? LITL_KIND_LOST : LITL_KIND_FLUSH,
+                                  .name = "",
+                                  .field_count = 1,
+                                  .fields = head->lost ? &count : &duration,
+                                  .values = decoder->scratch.values};
+    if (head->lost)
+        head->lost = 0;
+    else
+        head->pause = 0;
+    reader->ready = &decoder->own;
+    reader->count = 1;
+    return true;
+}
+
+static void align_times(const struct sync_line *shared, int64_t *times, size_t count)
+{
+    const struct sync_line line = *shared;
+
+    for (size_t i = 0; (line.offset || line.drift != 0) && i < count; i++)
+        times[i] = sync_time(&line, times[i]);
+}
+
+static bool next_window(struct stream_reader *reader, struct decoder *decoder)
+{
+    while (!decoder->held_back) {
+        size_t left = decoder->chunk.unpacker.left;
+        int count = unpack_window(&decoder->chunk.unpacker);
+
+        if (count > 0) {
+            decoder->held_back = (uint32_t)count;
+            align_times(&reader->thread->process->line, (int64_t *)decoder->chunk.unpacker.times,
+                        (size_t)count);
+            stream_clamp(reader, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
+        } else if (count < 0) {
+            skip_chunk(reader, CHUNK_MALFORMED, left);
+        } else if (decoder->resume || get_entry(reader, &decoder->entry)) {
+            uint64_t unread = decoder->entry.count - MIN(decoder->resume, decoder->entry.count);
+            const char *problem = load_chunk(reader, decoder);
+
+            reader->next = decoder->entry.next;
+            /* The merge has relied on this bound, so it holds even where the chunk disagrees. */
+            reader->floor = MAX(reader->floor, decoder->entry.earliest);
+            if (problem)
+                skip_chunk(reader, problem, unread);
+        } else {
+            return false;
+        }
+    }
+    if (!offer_own_event(reader, decoder)) {
+        reader->ready = NULL;
+        reader->count = decoder->held_back;
+        decoder->held_back = 0;
+    }
+    return true;
+}
+
+bool stream_refill(struct stream_reader *reader)
+{
+    struct process *process = reader->thread->process;
+
+    if (!reader->decoder && !reader->next)
+        return false;
+    if (!reader->decoder &&
+        !(reader->decoder =
+              process->legacy ? legacy_new_decoder(reader) : calloc(1, sizeof(struct decoder))))
+        report_damage(reader->context->report, "%s: out of memory; skipped thread %" PRIu64,
+                      process->source->path, reader->thread->info.tid);
+    while (reader->decoder &&
+           (process->legacy ? legacy_next(reader) : next_window(reader, reader->decoder))) {
+        while (reader->count && unlikely(reader->times[reader->count - 1] > reader->last))
+            reader->count--;
+        if (!reader->count)
+            break;
+        for (reader->at = 0; reader->at < reader->count; stream_take(reader))
+            if (likely(reader->times[reader->at] >= reader->from))
+                return true;
+    }
+    stream_close(reader);
+    return false;
+}

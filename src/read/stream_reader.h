@@ -1,0 +1,66 @@
+/* A position in one stream, with the events that are decoded from there on. */
+#ifndef READ_STREAM_READER_H
+#define READ_STREAM_READER_H
+
+#include "read/event_layout.h"
+#include "read/excerpts.h"
+
+/* What stream readers share when one thread uses them in turn. Set `report` in a zeroed one. */
+struct read_context {
+    struct report *report;
+    bool wants_recorder_events;
+    size_t held; /* bytes of whole chunks that its readers hold */
+    struct chunk_buffers buffers;
+    struct excerpts excerpts;
+    /* By process: bytes taken from a LiTL file. More than it has means that chunks are shared. */
+    VEC(uint64_t) legacy_bytes;
+};
+
+/* Its readers must be closed. */
+void read_context_free(struct read_context *context);
+
+struct stream_reader {
+    /* The window: decoded events that have not been taken yet. */
+    uint32_t at, count;
+    const int64_t *times;
+    const uint64_t *tags;
+    struct shape *shapes;
+    struct event_layout *layouts;
+    const litl_event_t *ready; /* if set, the window is this one finished event */
+
+    void *decoder; /* null until the first window and after the last */
+    uint64_t next; /* the next catalog entry; in a LiTL file, the next record's position */
+    int64_t floor; /* no later event is earlier than this */
+
+    /* Set these in a zeroed one. */
+    int64_t from, last; /* events outside these times are passed over */
+    struct stream *stream;
+    const struct thread *thread;
+    struct read_context *context;
+    bool keeps_steps; /* a LiTL file's times are given as they are, even if they go back */
+};
+
+/* Finds the start without decoding anything, and gives a time that the first event is not before.
+ * Returns 1, 0 if there is no event, or -ENOMEM. */
+int stream_start(struct stream_reader *reader, int64_t *bound);
+
+/* Decodes a window that is not empty, which ends the life of the event taken last. False at the
+ * end. Damage is reported and passed over. */
+bool stream_refill(struct stream_reader *reader);
+
+void stream_close(struct stream_reader *reader);
+
+/* Keeps time from going back, and tells the user the first time that it had to. */
+void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count);
+
+ALWAYS_INLINE const litl_event_t *stream_take(struct stream_reader *reader)
+{
+    uint32_t at = reader->at++;
+
+    if (unlikely(reader->ready))
+        return reader->ready;
+    uint64_t tag = reader->tags[at];
+    return layout_fill(&reader->layouts[tag], &reader->shapes[tag], reader->times[at]);
+}
+
+#endif
