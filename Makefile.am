@@ -29,8 +29,6 @@ libfiles_la_LIBADD = $(ZSTD_LIBS)
 libfiles_la_SOURCES = \
 	src/archive/archive.h \
 	src/archive/copy.c \
-	src/archive/copy.h \
-	src/archive/copy_legacy.c \
 	src/archive/merge.c \
 	src/archive/plan.c \
 	src/archive/split.c \

@@ -2,14 +2,30 @@
  * have merged, so damage must not pass unseen. */
 #include "config.h"
 
-#include "archive/copy.h"
-
+#include <errno.h>
 #include <stdlib.h>
 
+#include "archive/archive.h"
 #include "format/crc32c.h"
+#include "read/legacy.h"
 #include "read/topology.h"
 
 #define FOUND_DAMAGE 1
+
+/* Small enough to stay in a core's cache from reading, through checking, to writing. */
+#define COPY_PIECE ((size_t)64 * LEGACY_BLOCK_SIZE)
+
+static int copy_put(struct archive_target *target, uint64_t offset, const void *data, size_t size)
+{
+    return target->write && size ? target->write(target->context, offset, data, size) : 0;
+}
+
+static int copy_cannot_read(const struct process *process)
+{
+    return report_failure(&process->input->report, errno, "%s: cannot read: %s",
+                          process->source->path,
+                          errno ? strerror(errno) : "it is damaged, or changed meanwhile");
+}
 
 struct copy {
     struct writer writer;
@@ -182,6 +198,53 @@ static int copy_member(struct process *process, struct archive_target *target)
     if (!result)
         target->end += writer->end;
     free(copy.piece.items);
+    return result;
+}
+
+static size_t read_plain(struct process *process, uint64_t offset, uint8_t *bytes, size_t size)
+{
+    const struct legacy_process *legacy = process->legacy;
+    size_t headers = offset ? 0 : legacy->headers_size;
+
+    memcpy(bytes, legacy->headers, headers);
+    return headers + legacy_read(process->source, &legacy->view,
+                                 legacy->body + (offset + headers - legacy->headers_size),
+                                 bytes + headers, size - headers);
+}
+
+/* LiTL's format is wrapped with checksums, or becomes a plain file again. */
+static int copy_legacy(struct process *process, struct archive_target *target, bool wrap)
+{
+    struct input *input = process->input;
+    uint64_t total = process->legacy->headers_size + process->legacy->body_size;
+    uint64_t start = target->end + (wrap ? HEADER_SIZE : 0), end = start + total;
+
+    if (process->is_intact)
+        legacy_report_blocks(&input->report, process, 0,
+                             (size_t)MIN(process->legacy->body_size, SIZE_MAX / 2));
+    int result = vec_reserve(&input->scratch, COPY_PIECE) ? 0 : report_no_memory(&input->report);
+    for (uint64_t done = 0; !result && done < total; done += COPY_PIECE) {
+        uint8_t *bytes = input->scratch.items, sums[4 * COPY_PIECE / LEGACY_BLOCK_SIZE],
+                *sum = sums;
+        size_t size = (size_t)MIN(total - done, COPY_PIECE);
+
+        if (read_plain(process, done, bytes, size) < size)
+            return copy_cannot_read(process);
+        for (size_t at = 0; wrap && at < size; at += LEGACY_BLOCK_SIZE, sum += 4)
+            store32(sum, crc32c(0, bytes + at, MIN(size - at, LEGACY_BLOCK_SIZE)));
+        if (!(result = copy_put(target, start + done, bytes, size)))
+            result = copy_put(target, end, sums, (size_t)(sum - sums));
+        end += (size_t)(sum - sums);
+    }
+    if (!result && wrap) {
+        struct header header = {FORMAT_VERSION, HEADER_LEGACY, HEADER_CLOSED,
+                                .length = end - target->end, .index = total};
+        uint8_t bytes[HEADER_SIZE];
+
+        header_encode(bytes, &header);
+        result = copy_put(target, target->end, bytes, sizeof bytes);
+    }
+    target->end = end;
     return result;
 }
 
