@@ -183,6 +183,10 @@ libcore_la_SOURCES = \
 	src/compat/fatal.h \
 	src/compat/read.c \
 	src/compat/write.c \
+	src/read/batch.c \
+	src/read/batch.h \
+	src/read/namer.c \
+	src/read/namer.h \
 	src/read/reader.c \
 	src/record/address_space.c \
 	src/record/address_space.h \
@@ -399,10 +403,6 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/missing.h \
 	src/analysis/spans/spans.c \
 	src/analysis/spans/spans.h \
-	src/analysis/symbols/locate.c \
-	src/analysis/symbols/store.c \
-	src/analysis/symbols/symbols.c \
-	src/analysis/symbols/symbols.h \
 	src/output/json/json.c \
 	src/output/json/json.h \
 	src/output/print/classic.c \
@@ -442,10 +442,20 @@ libcommands_la_SOURCES = \
 	utils/litl_record/rank_name.h \
 	utils/litl_record/run.c \
 	utils/litl_record/untraced.c
-libcommands_la_LIBADD = $(DW_LIBS) $(IBERTY_LIBS) -lm
+libcommands_la_LIBADD = libsymbols.la -lm
+
+noinst_LTLIBRARIES += libsymbols.la
+libsymbols_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS)
+libsymbols_la_LIBADD = $(DW_LIBS) $(IBERTY_LIBS)
+libsymbols_la_SOURCES = \
+	src/analysis/symbols/locate.c \
+	src/analysis/symbols/store.c \
+	src/analysis/symbols/symbols.c \
+	src/analysis/symbols/symbols.h
 if HAVE_LIBDW
-libcommands_la_SOURCES += \
+libsymbols_la_SOURCES += \
 	src/analysis/symbols/ahead.c \
+	src/analysis/symbols/ahead.h \
 	src/analysis/symbols/callee.c \
 	src/analysis/symbols/demangle.c \
 	src/analysis/symbols/demangle.h \
@@ -454,7 +464,14 @@ libcommands_la_SOURCES += \
 	src/analysis/symbols/elf_file.h \
 	src/analysis/symbols/files.c \
 	src/analysis/symbols/lookup.c \
+	src/analysis/symbols/object.c \
 	src/analysis/symbols/object.h
+
+# liblitl loads this when a reader is asked for names.
+lib_LTLIBRARIES += liblitl-symbols.la
+liblitl_symbols_la_SOURCES = src/analysis/symbols/module.c
+liblitl_symbols_la_LIBADD = libsymbols.la libfiles.la
+liblitl_symbols_la_LDFLAGS = -module -avoid-version -shared -Wl,--exclude-libs,libiberty.a
 endif
 
 noinst_LTLIBRARIES += libheap.la

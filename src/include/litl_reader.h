@@ -1,8 +1,9 @@
 /* Reading traces: every thread and process of any number of files, in time order.
  *
  * A reader takes litl-ng's files and LiTL's, finished or not. It never prints and never ends the
- * program. One thread at a time may use a reader. The structs below belong to the reader and later
- * releases add members at their ends, so use them only through the pointers that it gives. */
+ * program. One thread at a time may use a reader; litl_reader_share makes one for each thread. The
+ * structs below belong to the reader and later releases add members at their ends, so use them only
+ * through the pointers that it gives. */
 #ifndef LITL_READER_H
 #define LITL_READER_H
 
@@ -81,7 +82,7 @@ typedef struct litl_thread_info {
 /* An event flag: a binary built against LiTL 0.1 may not have finished filling in `data`. */
 #define LITL_UNCONFIRMED 0x100u
 
-/* Valid, with its values and data, until the next call on the reader. `name` and the field names
+/* Valid, with its values and data, until the reader moves. `name` and the field names
  * last until the reader is freed. Members that do not apply to the kind are zero. */
 typedef struct litl_event {
     int64_t time; /* nanoseconds on the scale of rank 0's litl_get_time(); never goes back */
@@ -122,7 +123,32 @@ typedef struct litl_frame {
     int is_cut;                      /* it is the outermost here, but the real stack went on */
 } litl_frame_t;
 
+/* A function at a frame's address. Unknown strings are empty; they last as the frame does. */
+typedef struct litl_symbol {
+    const char *function; /* demangled */
+    const char *file;
+    uint32_t line; /* 0 if unknown */
+} litl_symbol_t;
+
+/* Events in time order. All are valid, with their values and data, until the reader moves. */
+typedef struct litl_batch {
+    size_t count;
+    size_t event_size; /* the distance between events, which later releases may raise */
+    const void *events;
+} litl_batch_t;
+
 LITL_LAYOUT_END_
+
+static inline const litl_event_t *litl_batch_event(const litl_batch_t *batch, size_t index)
+{
+#ifdef __cplusplus
+    return static_cast<const litl_event_t *>(static_cast<const void *>(
+        static_cast<const char *>(batch->events) + index * batch->event_size));
+#else
+    return (const litl_event_t *)(const void *)((const char *)batch->events +
+                                                index * batch->event_size);
+#endif
+}
 
 typedef enum litl_severity {
     LITL_NOTE = 0,  /* worth telling the user: a killed program, lost events, a clock step */
@@ -138,23 +164,46 @@ typedef void litl_message_fn(void *context, litl_severity_t severity, const char
 LITL_API litl_reader_t *litl_reader_new(unsigned flags);
 LITL_API void litl_reader_free(litl_reader_t *reader);
 
+/* Another reader of the same files, at their first event, with its own choices and messages. The
+ * two may be used by different threads and freed in any order. They give the same pointers to
+ * processes, threads, names and frames, which last until both are freed. Fails as litl_reader_new
+ * does. */
+LITL_API litl_reader_t *litl_reader_share(litl_reader_t *reader, unsigned flags);
+
 /* Has `function` called with each note and each piece of damage as the reader meets it. */
 LITL_API void litl_reader_on_message(litl_reader_t *reader, litl_message_fn *function,
                                      void *context);
 
 /* Adds a trace or an archive, and goes back to the first event. Returns 0 or a negative errno
- * value. A damaged file is added with what can be read of it. */
+ * value. A damaged file is added with what can be read of it. -EBUSY while the files are shared. */
 LITL_API int litl_reader_add(litl_reader_t *reader, const char *path);
 
 /* Returns 1 and the next event, or 0 at the end. If there was damage or a failure on the way, the
  * end is a negative errno value instead, after all the events that could be read. */
 LITL_API int litl_reader_next(litl_reader_t *reader, const litl_event_t **event);
 
-/* Moves, in either direction, to the first event at or after `time`. */
+/* The same for 1 to `most` events at once. A short batch does not mean the end. */
+LITL_API int litl_reader_next_batch(litl_reader_t *reader, size_t most, const litl_batch_t **batch);
+
+/* Each replaces its earlier choice, and goes back to the first event that is chosen. The indexes
+ * are those of litl_reader_process; null chooses all. Both times are included. They return 0 or a
+ * negative errno value, and then change nothing. */
+LITL_API int litl_reader_select_processes(litl_reader_t *reader, const size_t *indexes,
+                                          size_t count);
+LITL_API int litl_reader_select_times(litl_reader_t *reader, int64_t first, int64_t last);
+
+/* Moves, in either direction, to the first chosen event at or after `time`. */
 LITL_API int litl_reader_seek(litl_reader_t *reader, int64_t time);
 
 /* The innermost frame of an event that the reader has just given; null if it has no stack. */
 LITL_API const litl_frame_t *litl_reader_stack(litl_reader_t *reader, const litl_event_t *event);
+
+/* The functions at a frame: from index 0, those that were inlined, and last the one that holds
+ * them. Null past the last, which is at once if nothing is known. Valid until the next such call.
+ * Names come from the trace if it stores them, and else from the program's files, through
+ * liblitl-symbols.so. A note tells of any file that cannot be used. */
+LITL_API const litl_symbol_t *litl_reader_symbol(litl_reader_t *reader, const litl_frame_t *frame,
+                                                 size_t index);
 
 /* Describes the latest failure or damage, naming the file and the cause; empty if none. */
 LITL_API const char *litl_reader_error(const litl_reader_t *reader);

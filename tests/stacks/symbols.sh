@@ -212,6 +212,33 @@ test_stores_names_that_an_earlier_merge_could_not_find() {
     expect_names named
 }
 
+# Arguments: a trace of inlined.c.
+expect_names_from_the_reader() {
+    local file=$programs/inlined.c lines
+    mapfile -t lines < <(grep -n 'call [1-4]' "$file" | cut -d: -f1)
+    expect_status 0 ./reader "$1" 4321 names
+    expect_equal "$(head -4 out | xargs)" "0 innermost $file:${lines[0]} 1 middle $file:${lines[1]} $(
+    )2 outer $file:${lines[2]} 0 main $file:${lines[3]}"
+}
+
+test_the_reader_names_frames_from_files_or_else_from_the_trace() {
+    build gcc reader.c "${with_litl[@]}" -o reader
+    record_inlined
+    expect_names_from_the_reader trace
+    expect_equal "$(cat err)" ''
+    litl_merge --symbolize -o named trace
+
+    mkdir alone
+    cp "$LITL_BUILD/.libs/liblitl.so.0" alone
+    readelf -d alone/liblitl.so.0 >needs
+    expect_equal "$(sed -n '/libdw\|libelf/p' needs)" ''
+    build gcc reader.c "-Wl,-rpath,$PWD/alone" "${with_litl[@]}" -o reader
+    expect_names_from_the_reader named
+    expect_status 0 ./reader trace 4321 names
+    expect_equal "$(cat out)" ''
+    expect_in err 'only the names that are stored in the trace are known'
+}
+
 test_keeps_awkward_names_as_text() {
     local folder=$'a "b",\\\n\e[1m\xff\xc3\xa9' format
     mkdir "$folder"

@@ -2,6 +2,8 @@
  * unpacking its debug file takes as long as replaying two million events. */
 #include "config.h"
 
+#include "analysis/symbols/ahead.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -39,9 +39,6 @@ void object_free(void *object);
 /* In the table of objects. */
 uint64_t object_key(const struct module *module);
 
-/* Waits for symbols_open_ahead, if that is at work: libdw is for one thread at a time. */
-void symbols_catch_up(struct symbols *symbols);
-
 /* Finds the module's file and its separate debug file, and tells the user of any that it cannot
  * use. */
 void object_find_files(struct object *object, struct symbols *symbols,

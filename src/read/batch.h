@@ -1,0 +1,21 @@
+/* Copies a cursor's events, so that many are valid at once. */
+#ifndef READ_BATCH_H
+#define READ_BATCH_H
+
+#include "read/merge.h"
+
+#define BATCH_MAX_EVENTS ((size_t)1 << 16)
+
+/* A zeroed one is empty. */
+struct batch {
+    litl_batch_t public;
+    VEC(litl_event_t) events;
+    VEC(char) contents; /* their values, data and strings */
+};
+
+/* Replaces the events with at most `most` of the next ones, or none at the end. They are valid
+ * until the cursor moves. False when out of memory, and then it has not moved. */
+bool batch_fill(struct batch *batch, struct merge *merge, size_t most);
+void batch_free(struct batch *batch);
+
+#endif

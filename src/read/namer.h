@@ -1,0 +1,20 @@
+/* Names sites for litl_reader.h, through a module that is loaded at need: liblitl is in every
+ * traced process, and must not bring libdw with it. */
+#ifndef READ_NAMER_H
+#define READ_NAMER_H
+
+#include "read/input.h"
+
+/* What the module exports. It shares our structs, so it must be of the same release. */
+struct namer_module {
+    const char *version;
+    bool (*attach)(struct input *input); /* sets `name_site`; false when out of memory */
+    void (*detach)(struct input *input);
+};
+
+LITL_API extern const struct namer_module litl_private_namer_module_;
+
+/* Attaches the module to the set. Otherwise it gives a note, and returns null. */
+const struct namer_module *namer_load(struct input *input);
+
+#endif
