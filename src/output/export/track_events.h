@@ -25,7 +25,9 @@ ALWAYS_INLINE void track_events_write(struct tracks *tracks, const litl_event_t 
 
     items_make(tracks->items, event, &item);
     omitted[OMITTED_STACKS] += event->stack != 0;
-    if (event->kind == LITL_KIND_BEGIN) {
+    if (event->kind == LITL_KIND_EVENT) {
+        format->instant(writer, track_advance(tracks, 0, item.time), &item);
+    } else if (event->kind == LITL_KIND_BEGIN) {
         span = nesting_begin(&tracks->own->nesting, item.class);
         omitted[span->is_crossing ? OMITTED_NESTING : OMITTED_DEPTH] += span->subtrack > 0;
         format->begin(writer, track_advance(tracks, span->subtrack, item.time), &item);
