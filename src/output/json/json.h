@@ -29,9 +29,10 @@ ALWAYS_INLINE char *json_room(struct json *json, const char *key, size_t room)
     if (!key)
         return to;
     *to = '"';
-    memcpy(to + 1, key, size);
-    memcpy(to + 1 + size, "\":", 2);
-    return to + size + 3;
+    to = stpcpy(to + 1, key);
+    *to++ = '"';
+    *to++ = ':';
+    return to;
 }
 
 /* Starts a value, which the caller then writes to `out`. */
@@ -83,9 +84,10 @@ ALWAYS_INLINE void json_word(struct json *json, const char *key, const char *wor
     size_t size = strlen(word);
     char *to = json_room(json, key, size + 2);
 
-    to[0] = to[size + 1] = '"';
-    memcpy(to + 1, word, size);
-    json->out->at = to + size + 2;
+    *to = '"';
+    to = __builtin_mempcpy(to + 1, word, size);
+    *to = '"';
+    json->out->at = to + 1;
 }
 
 ALWAYS_INLINE void json_user_key(struct json *json, const char *text)
@@ -102,16 +104,17 @@ ALWAYS_INLINE void json_uint(struct json *json, const char *key, uint64_t number
 
 ALWAYS_INLINE void json_int(struct json *json, const char *key, int64_t number)
 {
-    json_key(json, key);
-    out_int(json->out, number);
+    char *to = json_room(json, key, 1 + PUT_MAX);
+
+    *to = '-';
+    json->out->at =
+        number < 0 ? put_uint(to + 1, 0 - (uint64_t)number) : put_uint(to, (uint64_t)number);
 }
 
 /* `word` is true, false or null. */
 ALWAYS_INLINE void json_literal(struct json *json, const char *key, const char *word)
 {
-    size_t size = strlen(word);
-
-    json->out->at = (char *)memcpy(json_room(json, key, size), word, size) + size;
+    json->out->at = stpcpy(json_room(json, key, strlen(word) + 1), word);
 }
 
 /* Addresses are strings, since many parsers round large numbers. So are doubles that are not
