@@ -1,6 +1,6 @@
 // Draws memory over time, and lets the reader pick a moment on it.
 
-const CHART = { left: 66, right: 10, height: 170, lane: 15, below: 22 };
+const CHART = { left: 66, right: 10, height: 170, row: 15, below: 22 };
 const DWARFING = 8; // a series this many times the heap would flatten it, and starts hidden
 
 /** @typedef {{key: "heap" | "resident" | "mapped", values: number[], isShown: boolean}} Series */
@@ -71,7 +71,7 @@ function drawSeries({ key, values }, yOf, right) {
  */
 function drawMarks(marks, labels, xOf, top) {
     /** @param {MarkLabel} label */
-    const yOf = (label) => top - 9 - label.lane * CHART.lane;
+    const yOf = (label) => top - 9 - label.row * CHART.row;
     const ticks = marks.map((mark) => `M${xOf(mark.time_ns)},${top - 5}v5`);
     const poles = labels.map((label) => `M${label.x},${yOf(label) - 9}V${top + CHART.height}`);
 
@@ -154,7 +154,7 @@ function makeChart(section, report, pick) {
         /** @param {number} bytes */
         const yOf = (bytes) => top + CHART.height * (1 - bytes / most);
 
-        top = 8 + CHART.lane * Math.max(0, ...labels.map((label) => label.lane + 1));
+        top = 8 + CHART.row * Math.max(0, ...labels.map((label) => label.row + 1));
         withAttributes(picture, { height: top + CHART.height + CHART.below }).replaceChildren(
             ...drawByteAxis(most, yOf, right), ...drawTimeAxis(chart, xOf, width, yOf(0)),
             ...drawMarks(marks, labels, xOf, top),

@@ -1,10 +1,10 @@
 // Chooses which of the program's marks get a label on the chart, and where.
 
-const MARK_LANES = 3;
+const MARK_ROWS = 3;
 const MARK_LETTERS = 22;
 const MARK_LETTER_WIDTH = 6.8; // of the chart's fixed-width font
 
-/** @typedef {{x: number, left: number, right: number, lane: number, text: string}} MarkLabel */
+/** @typedef {{x: number, left: number, right: number, row: number, text: string}} MarkLabel */
 
 /** @param {string} name */
 function markText(name) {
@@ -16,7 +16,7 @@ function markText(name) {
 
 /**
  * Labels never overlap. Each name's first mark chooses its place before any repeat does, and
- * repeats keep to the lowest lane, so that a loop's marks cannot hide a phase's.
+ * repeats keep to the lowest row, so that a loop's marks cannot hide a phase's.
  * @param {Mark[]} marks
  * @param {(time: number) => number} xOf
  * @param {number} width
@@ -34,9 +34,9 @@ function placeMarkLabels(marks, xOf, width) {
             const left = x + size > width ? x - size : x, right = left + size;
             const near = labels.filter((other) => other.left < right && left < other.right);
 
-            for (let lane = 0; lane < (isFirst ? MARK_LANES : 1); lane++)
-                if (!near.some((other) => other.lane === lane)) {
-                    labels.push({ x, left, right, lane, text });
+            for (let row = 0; row < (isFirst ? MARK_ROWS : 1); row++)
+                if (!near.some((other) => other.row === row)) {
+                    labels.push({ x, left, right, row, text });
                     break;
                 }
         }
