@@ -44,6 +44,25 @@ test_every_choice_of_ranks_finds_itself_and_disturbs_no_other() {
     expect_equal "$(launch -n 6 ./members)" 64
 }
 
+test_a_rank_is_measured_behind_a_wrapper_that_drops_the_library() {
+    local preload
+    for preload in -uLD_PRELOAD "LD_PRELOAD=libm.so.6 $our_library/liblitl-alloc.so"; do
+        expect_status 0 launch -n 2 litl_record --mpi -o run.litl -- \
+            env "$preload" "$(program unlinked)" init finalize
+        litl_print --summary run.r1.litl >summary
+        expect_in summary "measured against rank 0,"
+        rm run.r*.litl
+    done
+}
+
+test_a_child_preloads_just_the_libraries_of_its_parent() {
+    names() { litl_record "$@" printenv LD_PRELOAD | tr : '\n' | sed 's|.*/||; s|\.so.*||' | xargs; }
+    expect_equal "$(names --mpi -- env -i)" "liblitl-alloc liblitl-mpi liblitl"
+    expect_equal "$(names --mpi -- env LD_PRELOAD=libm.so.6)" "liblitl-alloc liblitl-mpi liblitl libm"
+    expect_equal "$(names --mpi -- env env)" "liblitl-alloc liblitl-mpi liblitl"
+    expect_equal "$(names -- env -i)" "liblitl-alloc liblitl"
+}
+
 test_a_rank_that_comes_late_is_measured() {
     mpicc.openmpi -shared -fPIC -o late.so "$here/programs/late.c"
     expect_status 0 launch -n 3 env LATE_RANK=1 \

@@ -4,7 +4,6 @@
 
 #include "preload/runtime/environment.h"
 
-#include <dlfcn.h>
 #include <paths.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 
 #include "base/path.h"
 #include "preload/runtime/hooks.h"
+#include "preload/runtime/libc.h"
 #include "preload/runtime/preload_list.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -21,8 +21,9 @@
 static struct {
     const char *entries[MAX_KEPT];
     size_t count;
-    const char *library;  /* our own entry of LD_PRELOAD */
-    const char *recorder; /* that of liblitl; empty if it has none */
+    const char *libraries[OWN_LIBRARY_COUNT]; /* the paths of those that are preloaded */
+    unsigned preloaded;                       /* a bit for each of them */
+    size_t libraries_size;                    /* with a colon after each */
     char first_pid[64];
     char text[32 << 10];
     size_t used;
@@ -67,18 +68,35 @@ static void keep_variables(bool of_recorder)
             keep_entry(*entry);
 }
 
+/* By the loader's names for them, which need no search path. */
 static void keep_libraries(void)
 {
     const char *preload = getenv("LD_PRELOAD");
-    Dl_info info;
 
-    if (!preload || !dladdr(&kept, &info))
+    if (!preload)
         return;
-    kept.library = keep_text(info.dli_fname);
-    if (dladdr(&litl_private_services_, &info) && strstr(preload, info.dli_fname))
-        kept.recorder = keep_text(info.dli_fname);
-    if (!kept.recorder)
-        kept.recorder = "";
+    unsigned wanted = preload_list_find_ours(preload) | 1u << OWN_RUNTIME;
+    for (const struct link_map *map = libc_first_module(); map && kept.preloaded != wanted;
+         map = map->l_next) {
+        enum own_library library =
+            map->l_ld == _DYNAMIC ? OWN_RUNTIME : own_library_named(path_base(map->l_name));
+
+        if (wanted & ~kept.preloaded & 1u << library &&
+            (kept.libraries[library] = keep_text(map->l_name))) {
+            kept.preloaded |= 1u << library;
+            kept.libraries_size += strlen(map->l_name) + 1;
+        }
+    }
+}
+
+/* Those of `kept.preloaded` that a value of LD_PRELOAD has. The runtime may have been renamed. */
+static unsigned libraries_in(const char *preload)
+{
+    unsigned found = preload_list_find_ours(preload);
+
+    if (strstr(preload, path_base(kept.libraries[OWN_RUNTIME])))
+        found |= 1u << OWN_RUNTIME;
+    return found & kept.preloaded;
 }
 
 /* Room is limited, so what recording needs comes first. */
@@ -128,7 +146,7 @@ static size_t find_entry(char *const *entries, size_t count, const char *like)
 
 bool environment_can_preload(void)
 {
-    return !kept.library || !access(kept.library, R_OK);
+    return !kept.libraries[OWN_RUNTIME] || !access(kept.libraries[OWN_RUNTIME], R_OK);
 }
 
 bool environment_is_of_other_run(char *const *entries)
@@ -143,19 +161,19 @@ bool environment_is_of_other_run(char *const *entries)
 size_t environment_room(char *const *entries, bool is_traced)
 {
     size_t count = count_entries(entries), preload = find_entry(entries, count, PRELOAD);
-    const char *old = preload < count ? entries[preload] : "";
+    const char *old = preload < count ? entries[preload] + strlen(PRELOAD) : "";
 
-    if (!kept.library)
+    if (!kept.libraries[OWN_RUNTIME])
         return 0;
-    bool is_right = (strstr(old, path_base(kept.library)) != NULL) == is_traced;
+    bool is_right = libraries_in(old) == (is_traced ? kept.preloaded : 0);
     for (size_t i = 0; is_traced && is_right && i < kept.count; i++)
         is_right = find_entry(entries, count, kept.entries[i]) < count;
     if (is_right)
         return 0;
     if (count > MAX_ENTRIES)
         return ENVIRONMENT_TOO_LONG;
-    return (count + kept.count + 2) * sizeof(char *) + strlen(old) + strlen(kept.library) +
-           strlen(kept.recorder) + sizeof PRELOAD + 2;
+    return (count + kept.count + 2) * sizeof(char *) + strlen(old) + kept.libraries_size +
+           sizeof PRELOAD;
 }
 
 char *const *environment_adapt(char *const *given, bool is_traced, void *room)
@@ -170,15 +188,18 @@ char *const *environment_adapt(char *const *given, bool is_traced, void *room)
             entries[count++] = (char *)kept.entries[i];
     size_t preload = find_entry(entries, count, PRELOAD);
     const char *others = preload < count ? entries[preload] + strlen(PRELOAD) : "";
+    unsigned missing = kept.preloaded & ~libraries_in(others);
     if (!is_traced) {
         stpcpy(stpcpy(text, PRELOAD), others);
         preload_list_remove_ours(text + strlen(PRELOAD));
         entries[preload] = text;
-    } else if (!strstr(others, path_base(kept.library))) {
-        char *end = stpcpy(stpcpy(text, PRELOAD), kept.library);
+    } else if (missing) {
+        char *end = stpcpy(text, PRELOAD);
 
-        end = stpcpy(stpcpy(end, *kept.recorder ? ":" : ""), kept.recorder);
-        stpcpy(stpcpy(end, *others ? ":" : ""), others);
+        for (unsigned i = 0; i < OWN_LIBRARY_COUNT; i++)
+            if (missing & 1u << i)
+                end = stpcpy(stpcpy(end, kept.libraries[i]), ":");
+        stpcpy(end - !*others, others);
         entries[preload] = text;
         count += preload == count;
     }

@@ -1,4 +1,4 @@
-/* Takes our libraries out of LD_PRELOAD. */
+/* Finds our libraries in LD_PRELOAD, and takes them out. */
 #include "config.h"
 
 #include "preload/runtime/preload_list.h"
@@ -14,19 +14,45 @@ const char *text_after(const volatile char *text, const char *start)
     return (const char *)text;
 }
 
+enum own_library own_library_named(const volatile char *name)
+{
+    static const char starts[OWN_LIBRARY_COUNT][20] = {[OWN_RUNTIME] = "liblitl-alloc.so",
+                                                       [OWN_MPI] = "liblitl-mpi",
+                                                       [OWN_RECORDER] = "liblitl.so."};
+    enum own_library library = 0;
+
+    while (library < OWN_LIBRARY_COUNT && !text_after(name, starts[library]))
+        library++;
+    return library;
+}
+
+static enum own_library read_entry(const volatile char *entry, const volatile char **end)
+{
+    const volatile char *base = entry;
+
+    for (; *entry && *entry != ':' && *entry != ' '; entry++)
+        if (*entry == '/')
+            base = entry + 1;
+    *end = entry;
+    return own_library_named(base);
+}
+
+unsigned preload_list_find_ours(const char *list)
+{
+    unsigned found = 0;
+
+    for (const volatile char *from = list, *end; *from; from = end + (*end != '\0'))
+        found |= 1u << read_entry(from, &end);
+    return found & ~(1u << OWN_LIBRARY_COUNT);
+}
+
 bool preload_list_remove_ours(volatile char *list)
 {
     volatile char *to = list;
     bool has_removed = false;
 
     for (const volatile char *from = list, *end; *from; from = end + (*end != '\0')) {
-        const volatile char *base = from;
-
-        for (end = from; *end && *end != ':' && *end != ' '; end++)
-            if (*end == '/')
-                base = end + 1;
-        if (text_after(base, "liblitl-alloc.so") || text_after(base, "liblitl-mpi") ||
-            text_after(base, "liblitl.so.")) {
+        if (read_entry(from, &end) < OWN_LIBRARY_COUNT) {
             has_removed = true;
             continue;
         }
