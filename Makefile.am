@@ -270,6 +270,10 @@ liblitl_alloc_la_SOURCES = \
 	src/base/cpu.c \
 	src/base/executable.c \
 	src/base/parse.c \
+	src/preload/malloc/blocks.c \
+	src/preload/malloc/blocks.h \
+	src/preload/malloc/heaps.c \
+	src/preload/malloc/heaps.h \
 	src/preload/malloc/malloc.c \
 	src/preload/malloc/mapped.c \
 	src/preload/malloc/mapped.h \
@@ -279,16 +283,18 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/malloc/new.c \
 	src/preload/malloc/order.c \
 	src/preload/malloc/order.h \
-	src/preload/malloc/resident.c \
+	src/preload/malloc/routed_calls.c \
 	src/preload/malloc/sample.c \
 	src/preload/malloc/sample.h \
+	src/preload/runtime/allocator.c \
+	src/preload/runtime/allocator.h \
 	src/preload/runtime/bind.c \
 	src/preload/runtime/bind.h \
 	src/preload/runtime/children.c \
+	src/preload/runtime/children.h \
 	src/preload/runtime/dlsym.c \
 	src/preload/runtime/dynamic.c \
 	src/preload/runtime/dynamic.h \
-	src/preload/runtime/ending.h \
 	src/preload/runtime/environment.c \
 	src/preload/runtime/environment.h \
 	src/preload/runtime/exec_check.c \
@@ -297,7 +303,6 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/functions.h \
 	src/preload/runtime/got.c \
 	src/preload/runtime/got.h \
-	src/preload/runtime/hooks.h \
 	src/preload/runtime/journal.c \
 	src/preload/runtime/journal.h \
 	src/preload/runtime/libc.h \
@@ -309,28 +314,34 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/mount_cache.c \
 	src/preload/runtime/mount_cache.h \
 	src/preload/runtime/mounts.c \
+	src/preload/runtime/operators.h \
 	src/preload/runtime/options.c \
 	src/preload/runtime/options.h \
 	src/preload/runtime/patchers.c \
 	src/preload/runtime/patchers.h \
 	src/preload/runtime/privileges.c \
 	src/preload/runtime/real_path.c \
+	src/preload/runtime/resident.c \
+	src/preload/runtime/resident.h \
 	src/preload/runtime/routes.c \
 	src/preload/runtime/routes.h \
+	src/preload/runtime/runtime.c \
+	src/preload/runtime/runtime.h \
 	src/preload/runtime/start.c \
-	src/preload/runtime/state.c \
-	src/preload/runtime/state.h \
 	src/preload/runtime/toggle.c \
+	src/preload/runtime/toggle.h \
+	src/preload/runtime/tracer.c \
+	src/preload/runtime/tracer.h \
 	src/preload/runtime/unseen.c \
 	src/preload/runtime/unseen.h \
 	src/preload/runtime/waits.c \
 	src/preload/snapshot/clear.c \
+	src/preload/snapshot/clear.h \
 	src/preload/snapshot/context.c \
 	src/preload/snapshot/roots_chunk.c \
 	src/preload/snapshot/roots_chunk.h \
 	src/preload/snapshot/scan.c \
 	src/preload/snapshot/scan.h \
-	src/preload/snapshot/snapshot.h \
 	src/preload/snapshot/stop_threads.c \
 	src/preload/snapshot/stop_threads.h \
 	src/preload/snapshot/take.c \
@@ -673,7 +684,7 @@ include_HEADERS += src/include/litl_mpi.h
 pkgconfig_DATA += litl-mpi.pc
 lib_LTLIBRARIES += liblitl-mpi.la
 liblitl_mpi_la_SOURCES = src/preload/mpi/loader.c src/preload/mpi/loader.h src/preload/mpi/module.h src/preload/mpi/wrappers.c \
-	$(sanitizer_sources)
+	src/preload/mpi/tracer.c $(sanitizer_sources)
 liblitl_mpi_la_LIBADD = liblitl.la
 liblitl_mpi_la_LDFLAGS = -Wl,-z,nodelete -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN'
 

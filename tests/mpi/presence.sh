@@ -63,6 +63,16 @@ test_a_child_preloads_just_the_libraries_of_its_parent() {
     expect_equal "$(names -- env -i)" "liblitl-alloc liblitl"
 }
 
+test_a_stopped_tracer_records_no_measurement_and_keeps_no_rank_waiting() {
+    local rank=(-n 1 litl_record --mpi -o run.litl -- "$(program unlinked)") rest=(init talk finalize)
+    expect_status 0 launch "${rank[@]}" "${rest[@]}" : "${rank[@]}" stop-tracer "${rest[@]}" : \
+        "${rank[@]}" "${rest[@]}"
+    litl_print --summary run.r2.litl >summary
+    expect_in summary "measured against rank 0,"
+    litl_print --summary run.r1.litl >summary
+    if grep "measured against" summary; then fail "the stopped rank has a measurement"; fi
+}
+
 test_a_rank_that_comes_late_is_measured() {
     mpicc.openmpi -shared -fPIC -o late.so "$here/programs/late.c"
     expect_status 0 launch -n 3 env LATE_RANK=1 \

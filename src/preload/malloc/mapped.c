@@ -64,12 +64,12 @@ static size_t count_above(uintptr_t address)
 static bool insert(size_t at, struct mapped range)
 {
     if (count == room) {
-        struct mapped *old = ranges, *more = alloc_pages(8 * room * sizeof *more);
+        struct mapped *old = ranges, *more = runtime_pages(8 * room * sizeof *more);
 
         if (!more)
             return false;
         ranges = memcpy(more, old, count * sizeof *more);
-        alloc_free_pages(old == few ? NULL : old, room * sizeof *old);
+        runtime_free_pages(old == few ? NULL : old, room * sizeof *old);
         room *= 8;
     }
     memmove(ranges + at + 1, ranges + at, (count - at) * sizeof *ranges);

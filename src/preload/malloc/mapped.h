@@ -3,7 +3,7 @@
 #ifndef PRELOAD_MALLOC_MAPPED_H
 #define PRELOAD_MALLOC_MAPPED_H
 
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

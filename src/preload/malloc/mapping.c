@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "preload/malloc/heaps.h"
 #include "preload/malloc/mapped.h"
 #include "preload/malloc/order.h"
-#include "preload/runtime/ending.h"
+#include "preload/runtime/resident.h"
 #include "preload/runtime/unseen.h"
-#include "preload/snapshot/snapshot.h"
 #include "preload/unwind/stack.h"
 
 /* A range that mremap gives up can come back as part of any other, so all share one place in the
@@ -50,7 +50,7 @@ static uintptr_t address_of(uintptr_t result)
 static void put(enum record_type type, const uint64_t *words, size_t count)
 {
     order_before_stamp();
-    put_words(litl_gate_now_(), alloc.mapping_heap, type, words, count);
+    put_words(litl_gate_now_(), heaps.mmap, type, words, count);
 }
 
 static void put_frees_within(struct mapped range, uint64_t stack)
@@ -99,7 +99,7 @@ static void put_new_range(const struct change *change, uint64_t stack)
 
 static void put_change(const struct change *change, uint64_t stack)
 {
-    if (change->kind == CHANGE_UNMAP && range_has(alloc.thread_library, change->caller)) {
+    if (change->kind == CHANGE_UNMAP && range_has(runtime.thread_library, change->caller)) {
         put_frees_within((struct mapped){change->start, change->start + change->size, 0}, stack);
     } else if (change->kind == CHANGE_UNMAP) {
         forget(change->start, change->size);
@@ -115,7 +115,7 @@ static void keep_early(const struct change *change)
 {
     if (early_count == early_room) {
         size_t room = MAX(2 * early_room, 32);
-        void *more = alloc_resize_pages(early, early_room * sizeof *early, room * sizeof *early);
+        void *more = runtime_resize_pages(early, early_room * sizeof *early, room * sizeof *early);
 
         has_lost_early |= !more;
         if (!more)
@@ -128,7 +128,7 @@ static void keep_early(const struct change *change)
 
 static bool is_wanted(uintptr_t caller)
 {
-    return alloc_is_programs() && alloc_is_recording() && !range_has(alloc.allocator, caller);
+    return heaps_want_call() && runtime_is_recording() && !range_has(allocator.code, caller);
 }
 
 void mapping_catch_up(void)
@@ -138,7 +138,9 @@ void mapping_catch_up(void)
     for (size_t i = 0; i < early_count; i++)
         if (is_wanted(early[i].caller))
             put_change(&early[i], STACK_NONE);
-    alloc_free_pages(early, early_room * sizeof *early);
+    runtime_free_pages(early, early_room * sizeof *early);
+    early = NULL;
+    early_count = early_room = 0;
     if (has_lost_early)
         unseen_note(&given, UNSEEN_MAPPINGS, program_invocation_name,
                     "used up its address space before the trace started", NULL);
@@ -147,10 +149,10 @@ void mapping_catch_up(void)
 static void note(struct change *change, const struct caller *caller)
 {
     change->caller = caller->pc;
-    if (change->kind && alloc.state < ALLOC_IDLE)
+    if (change->kind && runtime.state < RUNTIME_IDLE)
         keep_early(change);
     else if (change->kind)
-        put_change(change, alloc.options.depth ? stack_of(caller) : STACK_NONE);
+        put_change(change, runtime.options.depth ? stack_of(caller) : STACK_NONE);
 }
 
 /* These are stamped first, like a free, so the calls that the kernel will refuse are left out. */
@@ -229,9 +231,10 @@ static struct change change_after(enum function_kind kind, const uintptr_t *word
 static uintptr_t call_and_note(enum function_kind kind, const struct call *call,
                                const struct caller *caller)
 {
-    bool is_move = kind == FUNCTION_MREMAP, is_watched = is_move && snapshots_on();
+    bool is_move = kind == FUNCTION_MREMAP;
+    const struct block_observer *observer = is_move ? allocator_observer() : NULL;
     uintptr_t old_break = kind == FUNCTION_BRK ? current_break() : 0;
-    bool was_read = (is_move || kind == FUNCTION_MUNMAP) && alloc.state > ALLOC_IDLE &&
+    bool was_read = (is_move || kind == FUNCTION_MUNMAP) && runtime_is_tracing() &&
                     call->words[1] >= RESIDENT_BIG_BLOCK && resident_before_release();
     bool is_release = kind == FUNCTION_MUNMAP || kind == FUNCTION_SHMDT;
     struct change change;
@@ -240,8 +243,8 @@ static uintptr_t call_and_note(enum function_kind kind, const struct call *call,
         change = change_before(kind, call->words);
         note(&change, caller);
     }
-    if (is_watched)
-        snapshot_begin_move();
+    if (observer)
+        observer->begin_move();
     _Atomic uintptr_t *held = is_move ? order_hold(ANY_MAPPING) : NULL;
     uintptr_t result = call_make(call);
     int saved = errno;
@@ -251,10 +254,10 @@ static uintptr_t call_and_note(enum function_kind kind, const struct call *call,
         note(&change, caller);
     }
     order_release(held);
-    if (is_watched)
-        snapshot_end_move();
-    if (alloc.state > ALLOC_IDLE)
-        note_resident(was_read);
+    if (observer)
+        observer->end_move();
+    if (runtime_is_tracing())
+        resident_note(was_read);
     errno = saved;
     return result;
 }
@@ -287,9 +290,9 @@ uintptr_t mapping_call(enum function_kind kind, const struct call *call,
                        const struct caller *caller)
 {
     const struct identity identity = identity_of(kind, call->words), before = outer;
-    bool is_early = alloc.state < ALLOC_IDLE && litl_self_.busy != GUARD_BUSY;
+    bool is_early = runtime.state < RUNTIME_IDLE && litl_self_.busy != GUARD_BUSY;
     bool is_thread_stack = kind == FUNCTION_MMAP && call->words[3] & MAP_STACK &&
-                           range_has(alloc.thread_library, caller->pc);
+                           range_has(runtime.thread_library, caller->pc);
 
     tell_unwinder(kind, call->words);
     if (is_thread_stack || !(is_early || is_wanted(caller->pc)) ||

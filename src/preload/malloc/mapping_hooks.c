@@ -9,11 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/malloc/heaps.h"
 #include "preload/malloc/mapping.h"
-#include "preload/runtime/hooks.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/patchers.h"
+#include "preload/runtime/runtime.h"
 #include "preload/runtime/unseen.h"
 
 #ifndef __has_attribute
@@ -36,7 +37,7 @@
 static uintptr_t map(enum function_kind kind, const struct call *call, const struct caller *caller)
 {
     const uintptr_t *words = call->words;
-    bool is_own = litl_self_.busy == GUARD_BUSY && range_has(alloc.recorder_code, caller->pc);
+    bool is_own = litl_self_.busy == GUARD_BUSY && range_has(runtime.recorder_code, caller->pc);
 
     if (is_own && kind == FUNCTION_MUNMAP)
         return (uintptr_t)syscall(SYS_munmap, words[0], words[1]);
@@ -99,7 +100,7 @@ static __attribute__((noinline)) uintptr_t map_by_number(const struct call *call
         return call_make(call);
     if (kind != FUNCTION_UNSUPPORTED)
         return mapping_call(kind, call, caller);
-    if (alloc_is_programs() && !range_has(alloc.allocator, caller->pc))
+    if (heaps_want_call() && !range_has(allocator.code, caller->pc))
         unseen_note(&given, UNSEEN_MAPPINGS, program_invocation_name, "moves the break through",
                     "syscall");
     return call_make(call);
@@ -116,7 +117,7 @@ uintptr_t versioned_syscall(uintptr_t number, EACH_WORD(WORD_PARAMETER))
         return patchers_protect(&(struct call){next, {word0, word1, word2}, number},
                                 (uintptr_t)__builtin_return_address(0));
     if (unlikely(number == SYS_exit_group) && litl_self_.busy != GUARD_BUSY)
-        alloc_note_exit(&CALLER());
+        runtime_note_exit(&CALLER());
     return next(number, EACH_WORD(WORD_ARGUMENT));
 }
 

@@ -9,9 +9,11 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "preload/malloc/blocks.h"
 #include "preload/malloc/sample.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/module_map.h"
+#include "preload/runtime/operators.h"
 #include "preload/runtime/routes.h"
 
 enum owner {
@@ -27,15 +29,13 @@ struct operator_hook {
     enum owner owner;
 };
 
-enum form { PLAIN = 0, DERIVED = 1, ALIGNED = 2 };
-
 /* jemalloc's operators do, unless they align, and so their attempts are recorded there. */
 static bool retries_through_malloc;
 
 ALWAYS_INLINE bool is_passed_on(const struct operator_hook *hook, unsigned form)
 {
     if (unlikely(!hook->owner))
-        alloc_start();
+        runtime_start();
     return hook->owner == OWNER_OTHER ||
            (hook->owner == OWNER_RUNTIME && form & DERIVED && hook->next);
 }
@@ -93,54 +93,25 @@ ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t s
     void *block = NULL;
 
     if (form & ALIGNED)
-        PASS_ON(block = alloc.next.posix_memalign(&block, MAX(second, sizeof block), MAX(size, 1))
-                            ? NULL
-                            : block);
+        PASS_ON(block =
+                    allocator.next.posix_memalign(&block, MAX(second, sizeof block), MAX(size, 1))
+                        ? NULL
+                        : block);
     else
-        PASS_ON(block = alloc.next.malloc(MAX(size, 1)));
+        PASS_ON(block = allocator.next.malloc(MAX(size, 1)));
     if (unlikely(!block))
         return retry(hook, form, size, second, third, caller);
-    if (!(alloc.quick && sample_skips(size)))
+    if (!(heaps.quick && sample_skips(size)))
         note_allocation(block, size, caller);
     return block;
 }
 
 ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
 {
-    if (!alloc.quick || sample_may_have(block))
+    if (!heaps.quick || sample_may_have(block))
         note_free(block, caller);
-    PASS_ON(alloc.next.free(block));
+    PASS_ON(allocator.next.free(block));
 }
-
-#if __SIZEOF_SIZE_T__ == 8 || defined(__s390__)
-#define SIZE "m"
-#else
-#define SIZE "j"
-#endif
-#define ALIGN "St11align_val_t"
-#define NOTHROW "RKSt9nothrow_t"
-
-#define OPERATORS(NEW, DELETE)                                                   \
-    NEW(new_plain, "_Znw" SIZE, PLAIN)                                           \
-    NEW(new_nothrow, "_Znw" SIZE NOTHROW, DERIVED)                               \
-    NEW(new_aligned, "_Znw" SIZE ALIGN, ALIGNED)                                 \
-    NEW(new_aligned_nothrow, "_Znw" SIZE ALIGN NOTHROW, ALIGNED | DERIVED)       \
-    NEW(new_array, "_Zna" SIZE, DERIVED)                                         \
-    NEW(new_array_nothrow, "_Zna" SIZE NOTHROW, DERIVED)                         \
-    NEW(new_array_aligned, "_Zna" SIZE ALIGN, ALIGNED | DERIVED)                 \
-    NEW(new_array_aligned_nothrow, "_Zna" SIZE ALIGN NOTHROW, ALIGNED | DERIVED) \
-    DELETE(delete_plain, "_ZdlPv", PLAIN)                                        \
-    DELETE(delete_sized, "_ZdlPv" SIZE, DERIVED)                                 \
-    DELETE(delete_nothrow, "_ZdlPv" NOTHROW, DERIVED)                            \
-    DELETE(delete_aligned, "_ZdlPv" ALIGN, ALIGNED)                              \
-    DELETE(delete_sized_aligned, "_ZdlPv" SIZE ALIGN, DERIVED)                   \
-    DELETE(delete_aligned_nothrow, "_ZdlPv" ALIGN NOTHROW, DERIVED)              \
-    DELETE(delete_array, "_ZdaPv", DERIVED)                                      \
-    DELETE(delete_array_sized, "_ZdaPv" SIZE, DERIVED)                           \
-    DELETE(delete_array_nothrow, "_ZdaPv" NOTHROW, DERIVED)                      \
-    DELETE(delete_array_aligned, "_ZdaPv" ALIGN, DERIVED)                        \
-    DELETE(delete_array_sized_aligned, "_ZdaPv" SIZE ALIGN, DERIVED)             \
-    DELETE(delete_array_aligned_nothrow, "_ZdaPv" ALIGN NOTHROW, DERIVED)
 
 #define HOOK(result, first_type, finish, call, function, symbol, form)                             \
     static struct operator_hook function##_hook = {.name = symbol};                                \
@@ -168,29 +139,28 @@ static struct operator_hook *const hooks[] = {OPERATORS(LIST, LIST)};
 /* The operators of these allocators do what their malloc and free do. */
 static bool is_known_allocator(void)
 {
-    return alloc.allocator.size &&
-           (retries_through_malloc ||
-            range_has(alloc.allocator, (uintptr_t)alloc_find_next("tc_malloc")) ||
-            range_has(alloc.allocator, (uintptr_t)alloc_find_next("mi_malloc")));
+    return allocator.code.size && (retries_through_malloc ||
+                                   range_has(allocator.code, (uintptr_t)lookup_next("tc_malloc")) ||
+                                   range_has(allocator.code, (uintptr_t)lookup_next("mi_malloc")));
 }
 
 void operators_resolve(void)
 {
-    bool has_any = alloc.has_operators = alloc_find_next(new_plain_hook.name);
-    struct range runtime =
-        modules_range_of(has_any ? (uintptr_t)alloc_find_next("_ZSt15get_new_handlerv") : 0);
+    bool has_any = allocator.has_operators = lookup_next(new_plain_hook.name);
+    struct range cxx_library =
+        modules_range_of(has_any ? (uintptr_t)lookup_next("_ZSt15get_new_handlerv") : 0);
 
     retries_through_malloc =
-        alloc.allocator.size && range_has(alloc.allocator, (uintptr_t)alloc_find_next("mallctl"));
+        allocator.code.size && range_has(allocator.code, (uintptr_t)lookup_next("mallctl"));
     bool is_known = is_known_allocator();
     for (size_t i = 0; i < COUNT_OF(hooks); i++) {
         struct operator_hook *hook = hooks[i];
-        uintptr_t next = (uintptr_t)(hook->next = has_any ? alloc_find_next(hook->name) : NULL);
+        uintptr_t next = (uintptr_t)(hook->next = has_any ? lookup_next(hook->name) : NULL);
 
-        hook->owner = !next || range_has(runtime, next) ? OWNER_RUNTIME : OWNER_OTHER;
-        if (range_has(alloc.allocator, next) && is_known)
+        hook->owner = !next || range_has(cxx_library, next) ? OWNER_RUNTIME : OWNER_OTHER;
+        if (range_has(allocator.code, next) && is_known)
             hook->owner = OWNER_ALLOCATOR;
-        else if (range_has(alloc.allocator, next))
+        else if (range_has(allocator.code, next))
             hook->next = (void *)routes_hook_for(hook->name, function_named(hook->name), next);
     }
 }
@@ -200,17 +170,4 @@ void operators_pass_all_on(void)
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         if (hooks[i]->next && hooks[i]->owner == OWNER_RUNTIME)
             hooks[i]->owner = OWNER_OTHER;
-}
-
-bool operators_are_replaced_by(const struct dynamic *module)
-{
-    const char *name = dynamic_soname(module);
-
-    if (!strncmp(name, "libstdc++.", strlen("libstdc++.")) ||
-        !strncmp(name, "libc++", strlen("libc++")))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(hooks); i++)
-        if (dynamic_find(module, hooks[i]->name, false))
-            return true;
-    return false;
 }

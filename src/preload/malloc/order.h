@@ -6,16 +6,8 @@
 #ifndef PRELOAD_MALLOC_ORDER_H
 #define PRELOAD_MALLOC_ORDER_H
 
-#include "config.h"
-
-#include "preload/runtime/hooks.h"
-
-#ifdef HAVE_SYS_SINGLE_THREADED_H
-#include <sys/single_threaded.h>
-#define HAS_THREADS (!__libc_single_threaded)
-#else
-#define HAS_THREADS true
-#endif
+#include "preload/runtime/libc.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -3,7 +3,6 @@
 
 #include "preload/malloc/sample.h"
 
-#include <pthread.h>
 #include <time.h>
 
 THREAD_LOCAL uint64_t sample_countdown;
@@ -36,20 +35,15 @@ static double logarithm(uint64_t number)
 static uint64_t draw_gap(void)
 {
     double gap = (logarithm((uint64_t)1 << 53) - logarithm((next_random() >> 11) + 1)) *
-                 (double)alloc.options.sample;
+                 (double)runtime.options.sample;
 
     return (gap > 0 ? (uint64_t)gap : 0) + 1;
 }
 
 /* Otherwise all children of a process would pick the same blocks. */
-static void draw_afresh(void)
+void sample_after_fork(void)
 {
     sample_countdown = 0;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    alloc_on_fork(draw_afresh);
 }
 
 bool sample_picks(size_t size)
@@ -89,10 +83,10 @@ static _Atomic uintptr_t *bucket_of(unsigned tier, const void *block)
 static bool add_tier(unsigned tier)
 {
     size_t size = tier_buckets(tier) * BUCKET_SLOTS * sizeof(uintptr_t);
-    _Atomic uintptr_t *slots = alloc_pages(size), *none = NULL;
+    _Atomic uintptr_t *slots = runtime_pages(size), *none = NULL;
 
     if (slots && !atomic_compare_exchange_strong(&tiers[tier], &none, slots))
-        alloc_free_pages((void *)slots, size);
+        runtime_free_pages((void *)slots, size);
     return tiers[tier];
 }
 

@@ -3,7 +3,7 @@
 #ifndef PRELOAD_MALLOC_SAMPLE_H
 #define PRELOAD_MALLOC_SAMPLE_H
 
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -36,6 +36,8 @@ ALWAYS_INLINE bool sample_may_have(const void *block)
 
 /* The full test. */
 bool sample_picks(size_t size);
+
+void sample_after_fork(void);
 
 /* The set of sampled live blocks. The first fails when out of memory, the second if it is absent.
  */

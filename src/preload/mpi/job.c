@@ -17,13 +17,15 @@
 static const struct presence *presence;
 static bool is_promised; /* by the user: that every rank has the library */
 static bool has_everyone;
+static const atomic_bool *is_stopped;
 
+/* A stopped tracer still takes part, since the other ranks wait for it. */
 static void measure(void)
 {
     int saved = errno;
     const struct sync *sync = clocks_measure();
 
-    if (sync)
+    if (sync && !*is_stopped)
         recorder.note_clocks(sync);
     errno = saved;
 }
@@ -96,6 +98,12 @@ static bool is_started(void)
     return mpi.Initialized(&flag) == MPI_SUCCESS && flag;
 }
 
+static bool bind_calls(mpi_lookup_fn *lookup, const atomic_bool *stopped)
+{
+    is_stopped = stopped;
+    return mpi_bind(lookup);
+}
+
 static void before_init(mpi_lookup_fn *lookup)
 {
     static bool is_done;
@@ -151,5 +159,5 @@ static void after_init(void)
                  UNMEASURED);
 }
 
-const struct mpi_module litl_private_mpi_module_ = {mpi_bind, before_init, before_commit,
+const struct mpi_module litl_private_mpi_module_ = {bind_calls, before_init, before_commit,
                                                     after_init, job_merge};

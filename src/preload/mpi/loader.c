@@ -148,7 +148,7 @@ const struct mpi_module *loader_find_module(const void *caller)
         library = dlopen(NULL, RTLD_LAZY);
     void *handle = choose_module(init);
     module = handle ? symbol_in(handle, "litl_private_mpi_module_") : NULL;
-    if (module && module->bind(loader_look_up))
+    if (module && module->bind(loader_look_up, &mpi_is_stopped))
         return module;
     mpi_warn("liblitl-mpi has no module for the program's MPI (configure with its MPICC)",
              UNMEASURED);

@@ -14,4 +14,7 @@ const struct mpi_module *loader_find_module(const void *caller);
 /* For the module that was found. */
 mpi_lookup_fn loader_look_up;
 
+/* Set by tracer.c. */
+extern atomic_bool mpi_is_stopped;
+
 #endif

@@ -10,8 +10,9 @@
 typedef void *mpi_lookup_fn(const char *name);
 
 struct mpi_module {
-    /* Comes first. If it gives false, the MPI lacks a call and the module must not be used. */
-    bool (*bind)(mpi_lookup_fn *lookup);
+    /* Comes first. If it gives false, the MPI lacks a call and the module must not be used. While
+     * the flag is set, it records no measurement. */
+    bool (*bind)(mpi_lookup_fn *lookup, const atomic_bool *is_stopped);
 
     /* Once `before_init` has been called, other ranks wait in `after_init` for this one. Either may
      * be called again, as when a Fortran binding calls the C one. */

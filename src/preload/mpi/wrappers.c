@@ -18,11 +18,6 @@ LITL_API int OPAL_MCA_PMIX3X_PMIx_Commit(void);
 
 static const struct mpi_module *_Atomic starting; /* during MPI_Init */
 
-__attribute__((constructor)) static void on_load(void)
-{
-    litl_private_services_.note_clocks(&(struct sync){0});
-}
-
 /* The next tool's wrapper, or MPI's own call. */
 static void *find_next(const char *name, const void *caller)
 {

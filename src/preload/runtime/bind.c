@@ -11,9 +11,11 @@
 
 #include <errno.h>
 
+#include "preload/runtime/allocator.h"
 #include "preload/runtime/got.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/operators.h"
 #include "preload/runtime/routes.h"
 #include "preload/runtime/unseen.h"
 
@@ -49,7 +51,7 @@ static bool is_deep(const struct dynamic *dynamic)
             return *import.slot && *import.slot != (uintptr_t)lookup_first(import.name);
     for (struct import import = {0}; dynamic_next_import(dynamic, &import);)
         if (function_named(import.name).kind && lookup_own(import.name) && *import.slot &&
-            *import.slot == (uintptr_t)alloc_find_next(import.name))
+            *import.slot == (uintptr_t)lookup_next(import.name))
             return true;
     return false;
 }
@@ -148,7 +150,7 @@ static void bind_other(const struct module_at_hand *module, const struct import 
     void *own = import->symbol->st_shndx == SHN_UNDEF ? lookup_own(import->name) : NULL;
 
     if (own && strcmp(import->name, "__cxa_finalize") != 0 &&
-        target_of(module, import) == (uintptr_t)alloc_find_next(import->name))
+        target_of(module, import) == (uintptr_t)lookup_next(import->name))
         got_write(import->slot, (uintptr_t)own);
 }
 
@@ -162,7 +164,7 @@ static void bind_import(const struct module_at_hand *module, const struct import
     if (function.kind == FUNCTION_NEW || function.kind == FUNCTION_DELETE) {
         if (function.is_private || !module->is_initial)
             bind_operator(module, import, function);
-    } else if (alloc.state > ALLOC_IDLE && (function.is_private || module->is_deep)) {
+    } else if (runtime_is_tracing() && (function.is_private || module->is_deep)) {
         uintptr_t target = target_of(module, import);
 
         if (target && !lookup_is_ours(target))
@@ -210,7 +212,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
     if (pass->kind == PASS_FIND_OPERATORS)
         has_plugin_operators |= operators_are_replaced_by(&module.is.dynamic);
     else if (!range_has(module.is.range, (uintptr_t)visit) &&
-             !range_has(alloc.recorder_code, module.is.range.start))
+             !range_has(runtime.recorder_code, module.is.range.start))
         bind_module(&module);
     return 0;
 }
@@ -249,9 +251,9 @@ static int take_initial(struct dl_phdr_info *info, size_t size, void *context)
     (void)size, (void)context;
     dl_iterate_phdr(count_module, &count);
     loads_taken = info->dlpi_adds - (count - lookup_initial_count());
-    if (alloc.state > ALLOC_IDLE)
+    if (runtime_is_tracing())
         dl_iterate_phdr(visit, &(struct pass){.kind = PASS_BIND});
-    has_plugin_operators = alloc.has_earlier_malloc && !alloc.has_operators;
+    has_plugin_operators = allocator.has_earlier_malloc && !allocator.has_operators;
     has_started = true;
     return 1;
 }
@@ -291,7 +293,7 @@ static int take_new(struct dl_phdr_info *info, size_t size, void *caller)
     bool is_guarded = recorder.guard_enter(&guard);
     bind_forget_unloaded(info);
     loads_taken = info->dlpi_adds;
-    if (!alloc.has_operators)
+    if (!allocator.has_operators)
         dl_iterate_phdr(visit, &(struct pass){PASS_FIND_OPERATORS, .first = first});
     dl_iterate_phdr(visit, &(struct pass){PASS_BIND, .first = first});
     if (is_guarded)
@@ -326,7 +328,7 @@ void __gmon_start__(void)
     void *caller = __builtin_return_address(0);
     int saved = errno;
 
-    if (alloc_is_ready()) {
+    if (runtime_is_ready()) {
         dl_iterate_phdr(take_new, caller);
         keep_pinned_loaded((uintptr_t)caller);
     }

@@ -2,7 +2,9 @@
 #ifndef PRELOAD_RUNTIME_BIND_H
 #define PRELOAD_RUNTIME_BIND_H
 
-#include "preload/runtime/hooks.h"
+#include <link.h>
+
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

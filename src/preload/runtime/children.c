@@ -16,13 +16,13 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-#include "preload/runtime/ending.h"
+#include "preload/runtime/children.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/exec_check.h"
-#include "preload/runtime/hooks.h"
 #include "preload/runtime/journal.h"
 #include "preload/runtime/lookup.h"
-#include "preload/snapshot/snapshot.h"
+#include "preload/runtime/runtime.h"
+#include "preload/runtime/tracer.h"
 
 #if !defined(__GLIBC__) || __GLIBC_MINOR__ < 34
 int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
@@ -80,13 +80,12 @@ static int pass_on_exec(const struct call *call, char *const *entries)
 
 static int attempt_exec(const struct call *call, char *const *entries, struct upcoming *program)
 {
-    bool is_moving = snapshot_begin_exec();
+    unsigned waiting = tracers_before_exec();
 
     upcoming_before_exec(program);
     int result = pass_on_exec(call, entries);
     upcoming_after_exec(program);
-    if (is_moving)
-        snapshot_end_move();
+    tracers_after_failed_exec(waiting);
     return result;
 }
 
@@ -119,7 +118,7 @@ static int run(const struct call *call)
     char *const *entries = call->entries;
     struct upcoming program;
 
-    (void)alloc_is_ready();
+    (void)runtime_is_ready();
     upcoming_inspect(&program, has_folder ? call->folder : AT_FDCWD, call->path,
                      call->way == EXECVP || call->way == EXECVPE || call->way == SPAWNP);
     if (environment_is_of_other_run(entries))
@@ -219,7 +218,7 @@ static struct script prepare_shell(const char *command, struct upcoming *shell)
     char *const *given = environ, *const *entries = given;
     struct script script = {0};
 
-    (void)alloc_is_ready();
+    (void)runtime_is_ready();
     upcoming_inspect(shell, AT_FDCWD, _PATH_BSHELL, false);
     if (upcoming_takes_preload(shell))
         ADAPT(entries, shell);

@@ -131,7 +131,7 @@ static uintptr_t allocator_hook_for(void *handle, const char *name, struct funct
 /* Nobody patches syscall, so whoever asks for it means to call it. */
 static uintptr_t syscall_hook_for(void *handle)
 {
-    bool is_next = NEXT(dlsym_fn *, "dlsym")(handle, "syscall") == alloc_find_next("syscall");
+    bool is_next = NEXT(dlsym_fn *, "dlsym")(handle, "syscall") == lookup_next("syscall");
 
     return is_next ? (uintptr_t)lookup_own("syscall") : 0;
 }
@@ -161,7 +161,7 @@ dlsym_fn *dlvsym_choose(void *handle, const char *name, uintptr_t caller)
     if (!would_find_ours)
         return NEXT(dlsym_fn *, "dlvsym");
     mapping_hook_for(handle, name, caller);
-    return answer_with((uintptr_t)alloc_find_next(name));
+    return answer_with((uintptr_t)lookup_next(name));
 }
 
 /* A new namespace has a C library of its own, and no preloaded libraries. */

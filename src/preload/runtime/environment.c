@@ -10,9 +10,10 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/children.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/preload_list.h"
+#include "preload/runtime/runtime.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define MAX_KEPT 64
@@ -124,7 +125,7 @@ static size_t count_entries(char *const *entries)
 void children_mark_first_process(void)
 {
     size_t count = count_entries(environ);
-    char **entries = kept.first_pid[0] ? alloc_pages((count + 2) * sizeof *entries) : NULL;
+    char **entries = kept.first_pid[0] ? runtime_pages((count + 2) * sizeof *entries) : NULL;
 
     if (!entries)
         return;
@@ -221,7 +222,7 @@ static char *put_quoted(char *to, const char *text)
 
 void script_free(const struct script *script)
 {
-    alloc_free_pages(script->text, script->size);
+    runtime_free_pages(script->text, script->size);
 }
 
 struct script script_for(const char *command, char *const *given, char *const *entries)
@@ -232,7 +233,7 @@ struct script script_for(const char *command, char *const *given, char *const *e
     script.size = 4 * strlen(command) + 64;
     for (size_t i = 0; entries[i]; i++)
         script.size += 4 * strlen(entries[i]) + 4;
-    if (!(script.text = alloc_pages(script.size)))
+    if (!(script.text = runtime_pages(script.size)))
         return script;
     char *to = stpcpy(script.text, "export");
     for (size_t i = 0; entries[i]; i++)

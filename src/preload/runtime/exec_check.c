@@ -11,10 +11,10 @@
 
 #include "base/counter.h"
 #include "base/path.h"
-#include "preload/runtime/ending.h"
 #include "preload/runtime/environment.h"
-#include "preload/runtime/hooks.h"
 #include "preload/runtime/journal.h"
+#include "preload/runtime/resident.h"
+#include "preload/runtime/runtime.h"
 #include "preload/runtime/unseen.h"
 
 static pid_t recorded_pid;
@@ -123,7 +123,7 @@ void upcoming_before_exec(struct upcoming *program)
     pid_t pid = getpid();
 
     if (!recorded_pid || program->obstacle == OBSTACLE_MISSING || process_in_exec == pid ||
-        (!alloc.options.children && pid != recorded_pid))
+        (!runtime.options.children && pid != recorded_pid))
         return;
     process_in_exec = pid;
     program->time = clock_now();
@@ -144,7 +144,7 @@ void upcoming_note_child(struct upcoming *program, pid_t child)
 {
     if (program->obstacle == OBSTACLE_MISSING)
         program->obstacle = OBSTACLE_NONE; /* its file actions may have changed the folder */
-    if (recorded_pid && alloc.options.children)
+    if (recorded_pid && runtime.options.children)
         announce(program, child, false);
 }
 

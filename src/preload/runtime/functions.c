@@ -4,6 +4,8 @@
 
 #include "preload/runtime/functions.h"
 
+#include "preload/runtime/operators.h"
+
 #define STARTS(text, start) (!strncmp(text, start, sizeof(start) - 1))
 
 /* The names are inline so that the loader has nothing to relocate. */
@@ -201,4 +203,18 @@ bool function_is_allocators(const struct dynamic *module, const char *name,
                         : name[0] == 'm' ? "mi_usable_size"
                                          : "je_malloc_usable_size",
                         false);
+}
+
+bool operators_are_replaced_by(const struct dynamic *module)
+{
+#define SYMBOL(function, symbol, form) symbol,
+    static const char symbols[][40] = {OPERATORS(SYMBOL, SYMBOL)};
+    const char *name = dynamic_soname(module);
+
+    if (STARTS(name, "libstdc++.") || STARTS(name, "libc++"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(symbols); i++)
+        if (dynamic_find(module, symbols[i], false))
+            return true;
+    return false;
 }

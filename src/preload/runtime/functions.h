@@ -3,7 +3,7 @@
 #define PRELOAD_RUNTIME_FUNCTIONS_H
 
 #include "preload/runtime/dynamic.h"
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

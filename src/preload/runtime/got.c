@@ -62,12 +62,12 @@ bool got_write(uintptr_t *slot, uintptr_t value)
 void got_watch(uintptr_t *slot, const char *name, struct function function)
 {
     if (count == room) {
-        struct slot *more = alloc_pages(8 * room * sizeof *more);
+        struct slot *more = runtime_pages(8 * room * sizeof *more);
 
         if (!more)
             return;
         memcpy(more, slots, count * sizeof *more);
-        alloc_free_pages(slots == few ? NULL : slots, room * sizeof *slots);
+        runtime_free_pages(slots == few ? NULL : slots, room * sizeof *slots);
         slots = more;
         room *= 8;
     }

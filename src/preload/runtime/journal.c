@@ -13,8 +13,8 @@
 
 #include "base/counter.h"
 #include "base/rank.h"
-#include "preload/runtime/ending.h"
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/resident.h"
+#include "preload/runtime/runtime.h"
 
 static char path[PATH_MAX];
 static struct journal_reserve *reserve;

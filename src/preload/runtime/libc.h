@@ -2,6 +2,8 @@
 #ifndef PRELOAD_RUNTIME_LIBC_H
 #define PRELOAD_RUNTIME_LIBC_H
 
+#include "config.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
@@ -9,6 +11,13 @@
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+
+#ifdef HAVE_SYS_SINGLE_THREADED_H
+#include <sys/single_threaded.h>
+#define HAS_THREADS (!__libc_single_threaded)
+#else
+#define HAS_THREADS true
+#endif
 
 #ifdef __GLIBC__
 

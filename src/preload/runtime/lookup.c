@@ -60,7 +60,7 @@ static void *find_from(const struct link_map *map, const char *name, bool even_h
     return found;
 }
 
-void *alloc_find_next(const char *name)
+void *lookup_next(const char *name)
 {
     /* A call binds to a hidden version too, and glibc's libc_malloc_debug has no others. */
     return find_from(next_initial(own_map()), name, true);

@@ -4,13 +4,14 @@
 #define PRELOAD_RUNTIME_LOOKUP_H
 
 #include "preload/runtime/dynamic.h"
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 
-/* These, like alloc_find_next, look only at the modules that came with the program, which are never
+/* These look only at the modules that came with the program, which are never
  * unloaded. They are safe anywhere, and give null for no definition. */
 void *lookup_first(const char *name);
+void *lookup_next(const char *name); /* the one after ours */
 void *lookup_own(const char *name);
 const struct link_map *lookup_module_before_us(const char *name);
 bool lookup_is_before_us(const struct dynamic *module);
@@ -27,9 +28,10 @@ void *lookup_local(const struct dynamic *module, const char *name);
         static void *_Atomic kept_;                                        \
         void *found_ = atomic_load_explicit(&kept_, memory_order_relaxed); \
         if (unlikely(!found_))                                             \
-            kept_ = found_ = alloc_find_next(name);                        \
+            kept_ = found_ = lookup_next(name);                            \
         (type) found_;                                                     \
     })
+#define NEXT_OF(function) NEXT(__typeof__(function) *, #function)
 
 /* The module that has an address; its size is 0 if there is none. This takes the loader's lock. */
 struct located {

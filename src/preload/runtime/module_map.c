@@ -148,7 +148,7 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
     }
     recorder.queue_metadata(CHUNK_MODULES, payload, (size_t)(to - payload));
     mounts_note_path(path);
-    private_api_check(info, path);
+    module_scan(info, path);
 }
 
 static struct module *new_module(void)
@@ -157,7 +157,7 @@ static struct module *new_module(void)
     static struct module *spare;
     static uint32_t count;
 
-    if (count % BATCH == 0 && !(spare = alloc_pages(BATCH * sizeof *spare)))
+    if (count % BATCH == 0 && !(spare = runtime_pages(BATCH * sizeof *spare)))
         return NULL;
     spare->id = ++count;
     return spare++;

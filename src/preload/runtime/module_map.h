@@ -7,7 +7,7 @@
 
 #include <limits.h>
 
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -36,6 +36,10 @@ const struct module *modules_find(uintptr_t address);
 
 /* Asks the loader directly, so it also works before modules_start. */
 struct range modules_range_of(uintptr_t address);
+
+/* Takes a first look at a module that is being loaded. Call in a guard. */
+struct dl_phdr_info;
+void module_scan(const struct dl_phdr_info *module, const char *path);
 
 /* Records the mounts that lead to these files, which let a reader outside a container find them.
  * Call the first for each new module, then the second, in a guard. */

@@ -1,12 +1,15 @@
-/* Looks at a module that the loader has mapped: for calls to litl_snapshot, and for what would need
+/* Looks at a module that the loader has mapped: on behalf of the tracers, and for what would need
  * binding if the module gives no cue for that. */
 #include "config.h"
 
+#include "preload/runtime/allocator.h"
 #include "preload/runtime/bind.h"
 #include "preload/runtime/functions.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/module_map.h"
+#include "preload/runtime/operators.h"
+#include "preload/runtime/tracer.h"
 #include "preload/runtime/unseen.h"
-#include "preload/snapshot/snapshot.h"
 
 /* A weak reference is a test for an allocator that may well be absent. */
 static void check_unbound(const struct dynamic *dynamic, const char *path)
@@ -21,19 +24,18 @@ static void check_unbound(const struct dynamic *dynamic, const char *path)
             unseen_note(&given, UNSEEN_ALLOCATOR, path, "has calls that cannot be hooked, to",
                         import.name);
     }
-    if (!alloc.has_operators && operators_are_replaced_by(dynamic))
+    if (!allocator.has_operators && operators_are_replaced_by(dynamic))
         recorder.warn_once(&given_for_new,
                            "%.400s has its own operator new, but ours comes first and uses malloc; "
                            "add it to LD_PRELOAD to keep its own",
                            path);
 }
 
-void private_api_check(const struct dl_phdr_info *module, const char *path)
+void module_scan(const struct dl_phdr_info *module, const char *path)
 {
     struct dynamic dynamic = dynamic_read(module);
 
-    if (dynamic_imports(&dynamic, "litl_snapshot"))
-        snapshot_expect();
-    if (alloc.state > ALLOC_IDLE && !bind_will_take(module))
+    TRACERS_CALL(after_load, &dynamic);
+    if (runtime_is_tracing() && !bind_will_take(module))
         check_unbound(&dynamic, path);
 }

@@ -15,7 +15,7 @@
 #include "base/parse.h"
 #include "format/mount.h"
 #include "format/side.h"
-#include "preload/runtime/state.h"
+#include "preload/runtime/runtime.h"
 
 static bool is_first_process(void)
 {

@@ -27,7 +27,7 @@ static bool read_into(size_t room)
 
     table_size = 0;
     mapped_size = room + MIN(room, MAX_LINE) + META_OVERHEAD;
-    if (!(table = alloc_pages(mapped_size)) ||
+    if (!(table = runtime_pages(mapped_size)) ||
         (fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC)) < 0)
         return true;
     for (ssize_t count; (count = read(fd, table + table_size, room - 1 - table_size)) > 0;)
@@ -100,6 +100,6 @@ void mounts_note_path(const char *path)
 
 void mounts_done(void)
 {
-    alloc_free_pages(table, mapped_size);
+    runtime_free_pages(table, mapped_size);
     table = NULL;
 }

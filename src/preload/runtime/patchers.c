@@ -100,7 +100,7 @@ static void after_opening(struct range pages, uintptr_t caller)
     } else if (lookup_is_ours(pages.start)) {
         unseen_note(&given, UNSEEN_ALLOCATOR, lookup_address(caller).path,
                     "rewrites the recorder's hooks", NULL);
-    } else if (alloc.state > ALLOC_IDLE && got_has_slots_in(pages)) {
+    } else if (runtime_is_tracing() && got_has_slots_in(pages)) {
         add_patcher(caller, false);
         opened = pages;
         is_opened_in_walk = walk_depth;

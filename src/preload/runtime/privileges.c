@@ -6,9 +6,9 @@
 
 #include <unistd.h>
 
-#include "preload/runtime/ending.h"
-#include "preload/runtime/hooks.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/resident.h"
+#include "preload/runtime/runtime.h"
 
 LITL_API int setuid(uid_t user)
 {

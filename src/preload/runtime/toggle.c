@@ -1,5 +1,7 @@
-/* The signal that pauses and resumes recording. */
+/* Pauses and resumes recording on a signal. */
 #include "config.h"
+
+#include "preload/runtime/toggle.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -8,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 /* Under litl_record, a file that exists while the run is not as it started. It tells programs that
  * start later. */
@@ -18,22 +20,22 @@ bool toggle_starts_paused(void)
 {
     const char *folder = getenv(RECORD_FOLDER_VARIABLE);
 
-    if (!alloc.options.toggle_signal || !folder ||
+    if (!runtime.options.toggle_signal || !folder ||
         snprintf(flipped, sizeof flipped, "%s/flipped", folder) >= PATH_MAX)
         flipped[0] = '\0';
-    return alloc.options.paused != (flipped[0] && !access(flipped, F_OK));
+    return runtime.options.paused != (flipped[0] && !access(flipped, F_OK));
 }
 
 static void on_toggle(int number, siginfo_t *info, void *context)
 {
     static struct echo echo;
     int saved = errno;
-    bool pauses = alloc_is_recording();
+    bool pauses = runtime_is_recording();
 
     (void)number, (void)context;
-    if (alloc.state > ALLOC_IDLE && !signal_is_echo(&echo, info->si_pid)) {
+    if (runtime_is_tracing() && !signal_is_echo(&echo, info->si_pid)) {
         (pauses ? litl_pause : litl_resume)();
-        if (flipped[0] && pauses == (bool)alloc.options.paused)
+        if (flipped[0] && pauses == (bool)runtime.options.paused)
             unlink(flipped);
         else if (flipped[0])
             mknod(flipped, S_IFREG | 0666, 0);
@@ -43,9 +45,9 @@ static void on_toggle(int number, siginfo_t *info, void *context)
 
 void toggle_start(void)
 {
-    if (alloc.options.toggle_signal)
+    if (runtime.options.toggle_signal)
         sigaction(
-            (int)alloc.options.toggle_signal,
+            (int)runtime.options.toggle_signal,
             &(struct sigaction){.sa_sigaction = on_toggle, .sa_flags = SA_RESTART | SA_SIGINFO},
             NULL);
 }

@@ -20,7 +20,7 @@ void unseen_note(atomic_bool *given, enum unseen_cause cause, const char *path, 
     atomic_bool is_warned = false;
     struct guard guard;
 
-    if (alloc.state <= ALLOC_IDLE || atomic_exchange(given, true))
+    if (!runtime_is_tracing() || atomic_exchange(given, true))
         return;
     bool is_guarded = recorder.guard_enter(&guard);
     snprintf(subject, sizeof subject, "%.340s %.110s%s%.50s", path, reason, name ? " " : "",

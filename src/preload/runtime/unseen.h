@@ -2,7 +2,7 @@
 #ifndef PRELOAD_RUNTIME_UNSEEN_H
 #define PRELOAD_RUNTIME_UNSEEN_H
 
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -1,29 +1,23 @@
 /* Tells the journal of children that a signal has killed, which only their parent learns. */
 #include "config.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "preload/runtime/ending.h"
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/children.h"
 #include "preload/runtime/journal.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/runtime.h"
 
 static _Atomic long largest_child = -1; /* in KiB; negative until the first wait */
 static atomic_uint waiter_count;
 
-static void renew_in_child(void)
+void waits_after_fork(void)
 {
     largest_child = 0;
     waiter_count = 0;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    alloc_on_fork(renew_in_child);
 }
 
 static long peak_of_children(void)

@@ -1,23 +1,16 @@
-/* Clears new blocks: a recycled one still has the pointers of its last owner. */
+/* Zeroes a block without making more of it resident. */
 #include "config.h"
+
+#include "preload/snapshot/clear.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "preload/snapshot/snapshot.h"
+#include "preload/runtime/allocator.h"
 
 #define PIECE ((size_t)4096)
 #define PAGES_AT_ONCE 256
-
-size_t snapshot_begin_realloc(void *old, size_t size)
-{
-    snapshot_begin_move();
-    if (!old || !alloc.next.malloc_usable_size)
-        return old ? size : 0;
-    size_t usable = alloc.next.malloc_usable_size(old);
-    return MIN(size, usable);
-}
 
 /* Writing to pages that the program never uses would make them resident, and even reading them
  * takes a fault each. */
@@ -43,8 +36,9 @@ static __attribute__((noinline)) void clear_used_pages(char *at, char *end)
 void snapshot_clear(void *block, size_t kept, size_t size)
 {
     char *at = (char *)block + kept;
-    char *end = (char *)block +
-                (alloc.next.malloc_usable_size ? alloc.next.malloc_usable_size(block) : size);
+    char *end =
+        (char *)block +
+        (allocator.next.malloc_usable_size ? allocator.next.malloc_usable_size(block) : size);
 
     if (at >= end)
         return;
@@ -53,6 +47,6 @@ void snapshot_clear(void *block, size_t kept, size_t size)
         return;
     }
     /* Only a block that glibc has just mapped ends with a page. */
-    if (kept || alloc.allocator.size || (uintptr_t)end % PIECE)
+    if (kept || allocator.code.size || (uintptr_t)end % PIECE)
         clear_used_pages(at, end);
 }

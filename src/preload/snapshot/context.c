@@ -102,7 +102,7 @@ static bool find_frame(struct checked_reader *reader, uintptr_t stack_pointer,
 
     for (int i = 0; is_known && i < most_frames; i++) {
         if (stack_pointer ? registers->values[DWARF_SP] >= stack_pointer
-                          : registers->callee == alloc.real_exit)
+                          : registers->callee == runtime.real_exit)
             return true;
         is_known = registers_step(reader, registers) == STEP_TAKEN;
     }
@@ -112,7 +112,7 @@ static bool find_frame(struct checked_reader *reader, uintptr_t stack_pointer,
 static void take_from_frame(struct context *context, uintptr_t stack_pointer)
 {
     static const int kept[] = {KEPT_REGISTERS};
-    struct checked_reader *reader = alloc_pages(sizeof *reader);
+    struct checked_reader *reader = runtime_pages(sizeof *reader);
     struct registers registers;
 
     if (reader && find_frame(reader, stack_pointer, &registers)) {
@@ -121,7 +121,7 @@ static void take_from_frame(struct context *context, uintptr_t stack_pointer)
             if (registers.known >> kept[i] & 1)
                 context->registers[context->register_count++] = registers.values[kept[i]];
     }
-    alloc_free_pages(reader, sizeof *reader);
+    runtime_free_pages(reader, sizeof *reader);
 }
 
 #endif

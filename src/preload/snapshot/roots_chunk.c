@@ -3,6 +3,9 @@
 
 #include "preload/snapshot/roots_chunk.h"
 
+#include "preload/runtime/allocator.h"
+#include "preload/runtime/lookup.h"
+
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
@@ -39,9 +42,9 @@ static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
 /* Since 2.34, glibc gives debuggers each field's size, count and offset. */
 static void find_thread_list(void)
 {
-    const uint32_t *head = alloc_find_next("_thread_db_rtld_global__dl_stack_used");
-    const uint32_t *link = alloc_find_next("_thread_db_pthread_list");
-    uintptr_t globals = (uintptr_t)alloc_find_next("_rtld_global");
+    const uint32_t *head = lookup_next("_thread_db_rtld_global__dl_stack_used");
+    const uint32_t *link = lookup_next("_thread_db_pthread_list");
+    uintptr_t globals = (uintptr_t)lookup_next("_rtld_global");
 
     if (head && link && globals) {
         thread_list = globals + head[2];
@@ -51,14 +54,14 @@ static void find_thread_list(void)
 
 void describe_start(void)
 {
-    const uint32_t *true_size = alloc_find_next("_thread_db_sizeof_pthread");
+    const uint32_t *true_size = lookup_next("_thread_db_sizeof_pthread");
     void (*get_static_size)(size_t *, size_t *);
     size_t size = 0, alignment = 0;
 
     tls_above = descriptor_size = true_size ? *true_size : DESCRIPTOR_BYTES;
     find_thread_list();
     dl_iterate_phdr(widen_storage, NULL);
-    *(void **)&get_static_size = alloc_find_next("_dl_get_tls_static_info");
+    *(void **)&get_static_size = lookup_next("_dl_get_tls_static_info");
     /* Older releases for i386 take its arguments in registers. */
     if (get_static_size && sizeof(void *) == 8)
         get_static_size(&size, &alignment);
@@ -156,17 +159,17 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
                               [SNAPSHOT_WORD_SIZE] = sizeof(uintptr_t),
                               [SNAPSHOT_POINTER_CHUNKS] = scan->chunk_count,
                               [SNAPSHOT_FLAGS] =
-                                  flags | (alloc.allocator.size ? SNAPSHOT_OWN_ALLOCATOR : 0) |
+                                  flags | (allocator.code.size ? SNAPSHOT_OWN_ALLOCATOR : 0) |
                                   (scan->is_cut || world->is_cut ? SNAPSHOT_CUT : 0),
-                              [SNAPSHOT_ALLOCATOR] = (uintptr_t)alloc.next.malloc,
-                              [SNAPSHOT_LOADER] = alloc.loader.start,
+                              [SNAPSHOT_ALLOCATOR] = (uintptr_t)allocator.next.malloc,
+                              [SNAPSHOT_LOADER] = runtime.loader.start,
                               [SNAPSHOT_TLS_BELOW] = tls_below,
                               [SNAPSHOT_TLS_ABOVE] = tls_above,
                               [SNAPSHOT_MAIN_STACK] = getauxval(AT_RANDOM)};
     size_t size = CHUNK_HEAD_SIZE +
                   ITEM_BYTES * (COUNT_OF(facts) + WORLD_MAX_THREADS + scan->area_count +
                                 world->count * (4 + CONTEXT_MAX_REGISTERS + TLS_BLOCKS_MAX));
-    uint8_t *chunk = alloc_pages(size);
+    uint8_t *chunk = runtime_pages(size);
 
     if (!chunk)
         return -ENOMEM;
@@ -182,6 +185,6 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
     to = put_unjoined(to, scan);
     bool is_written =
         recorder.add_chunk(CHUNK_SNAPSHOT, chunk, (size_t)(to - chunk) - CHUNK_HEAD_SIZE);
-    alloc_free_pages(chunk, size);
+    runtime_free_pages(chunk, size);
     return is_written ? 0 : -EIO;
 }

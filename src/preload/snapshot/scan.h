@@ -4,7 +4,7 @@
 #define PRELOAD_SNAPSHOT_SCAN_H
 
 #include "format/snapshot.h"
-#include "preload/runtime/state.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

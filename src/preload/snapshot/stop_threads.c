@@ -201,7 +201,7 @@ bool world_stop(struct world *world, const struct context *own)
 {
     int64_t start = clock_now(), last_held_up = start;
 
-    if (!threads && !(threads = alloc_pages(WORLD_MAX_THREADS * sizeof *threads)))
+    if (!threads && !(threads = runtime_pages(WORLD_MAX_THREADS * sizeof *threads)))
         return false;
     *world = (struct world){.threads = threads};
     threads->tid = (pid_t)thread_id();

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "preload/runtime/state.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -8,8 +8,11 @@
 
 #include "base/counter.h"
 #include "base/thread_id.h"
+#include "preload/runtime/allocator.h"
+#include "preload/runtime/dynamic.h"
+#include "preload/runtime/tracer.h"
+#include "preload/snapshot/clear.h"
 #include "preload/snapshot/roots_chunk.h"
-#include "preload/snapshot/snapshot.h"
 
 #define MOVE_PATIENCE 2000000000
 #define HANDLER_PATIENCE 20000000
@@ -17,8 +20,8 @@
 #define RETRIES_MAX 200
 #define SIGNAL_STACK_MIN ((size_t)24 << 10)
 
-atomic_bool snapshots_are_on;
-static bool was_on_from_the_start;
+static atomic_bool is_running, is_expected;
+static bool was_on_from_the_start; /* every recorded block has been cleared */
 static pid_t owner; /* a child of vfork shares all of this, and must leave it alone */
 
 static atomic_bool is_taking;
@@ -27,7 +30,8 @@ static THREAD_LOCAL volatile unsigned own_moves;
 static THREAD_LOCAL volatile bool is_put_off; /* a signal came amid a move of this thread */
 static uint32_t taken_count;
 
-void snapshot_begin_move(void)
+/* A snapshot waits for moves, and new ones wait for it. */
+static void begin_move(void)
 {
     int saved = errno;
 
@@ -40,23 +44,24 @@ void snapshot_begin_move(void)
     errno = saved;
 }
 
-void snapshot_end_move(void)
+static void end_move(void)
 {
     move_count--;
     if (!--own_moves && is_put_off) {
         int saved = errno;
 
         is_put_off = false;
-        raise((int)alloc.options.snapshot_signal);
+        raise((int)runtime.options.snapshot_signal);
         errno = saved;
     }
 }
 
-bool snapshot_begin_exec(void)
+/* The stop signal would outlive an exec, and end the new program. */
+static bool before_exec(void)
 {
-    if (!snapshots_on() || owner != getpid())
+    if (!is_expected || owner != getpid())
         return false;
-    snapshot_begin_move();
+    begin_move();
     return true;
 }
 
@@ -85,7 +90,7 @@ static int write_snapshot(const struct world *world, enum snapshot_cause cause, 
                           litl_id_t mark, int64_t start)
 {
     const uint64_t number = ++taken_count;
-    struct scan *scan = alloc_pages(sizeof *scan);
+    struct scan *scan = runtime_pages(sizeof *scan);
     struct guard guard;
     int result = -ENOMEM;
 
@@ -100,7 +105,7 @@ static int write_snapshot(const struct world *world, enum snapshot_cause cause, 
         warn_of_running_threads(world);
         recorder.guard_leave(&guard);
     }
-    alloc_free_pages(scan, sizeof *scan);
+    runtime_free_pages(scan, sizeof *scan);
     return result ? result : (int)number;
 }
 
@@ -142,10 +147,10 @@ static int take_if_possible(const struct context *own, enum snapshot_cause cause
     static atomic_bool given;
     struct guard guard;
 
-    if (alloc.state <= ALLOC_IDLE || !alloc_is_recording() || owner != getpid() ||
+    if (!is_running || !allocator.is_traced || !runtime_is_recording() || owner != getpid() ||
         litl_self_.busy == GUARD_BUSY)
         return -ENODATA;
-    int result = alloc.state == ALLOC_SAMPLING ? -ENOTSUP : take(own, cause, may_retry);
+    int result = runtime.options.sample ? -ENOTSUP : take(own, cause, may_retry);
     if (result < 0 && result != -EAGAIN && recorder.guard_enter(&guard)) {
         recorder.warn_once(&given, "took no snapshot: %s",
                            result == -ENOTSUP  ? "it needs every block, and this run is sampled"
@@ -174,17 +179,38 @@ static __attribute__((noinline)) int take_from_stack(const struct caller *caller
     return result;
 }
 
-int snapshot_by_call(const struct caller *caller)
+/* From now on new bytes are cleared, and moves are counted. */
+static void observe_blocks(void)
 {
-    snapshot_expect();
+    static const struct block_observer observer = {snapshot_clear, begin_move, end_move};
+
+    if (is_running && is_expected)
+        allocator.observer = &observer;
+}
+
+static void expect_snapshots(void)
+{
+    if (runtime.options.sample)
+        return;
+    if (!is_expected)
+        context_start();
+    /* The modules that a program starts with are looked at before its first block is recorded. */
+    was_on_from_the_start |= !runtime_is_tracing();
+    is_expected = true;
+    observe_blocks();
+}
+
+static int take_on_call(const struct caller *caller)
+{
+    expect_snapshots();
     return take_from_stack(caller, CAUSE_CALL);
 }
 
-void snapshot_at_exit(const struct caller *caller)
+static void take_at_exit(const struct caller *caller)
 {
     static _Atomic pid_t done_in;
 
-    if (alloc.options.snapshots & CAUSE_EXIT && owner == getpid() &&
+    if (runtime.options.snapshots & CAUSE_EXIT && owner == getpid() &&
         atomic_exchange(&done_in, owner) != owner)
         take_from_stack(caller, CAUSE_EXIT);
 }
@@ -243,7 +269,7 @@ static void on_signal(int number, siginfo_t *info, void *signal_context)
     errno = saved;
 }
 
-static void renew_in_child(void)
+static void after_fork(void)
 {
     owner = getpid();
     is_taking = false;
@@ -252,31 +278,47 @@ static void renew_in_child(void)
     taken_count = 0;
 }
 
-void snapshot_expect(void)
-{
-    if (alloc.options.sample)
-        return;
-    if (!snapshots_are_on)
-        context_start();
-    /* The modules that a program starts with are looked at before its first block is recorded. */
-    was_on_from_the_start |= alloc.state <= ALLOC_IDLE;
-    snapshots_are_on = true;
-}
-
-void snapshot_start(void)
+/* A process that is left out handles the signal too, since it may be sent to the whole group. */
+static void prepare(struct preload *trace)
 {
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_RESTART | SA_SIGINFO | SA_ONSTACK};
 
     owner = getpid();
+    trace->take_snapshot = take_on_call;
     describe_start();
-    if (alloc.options.snapshots)
-        snapshot_expect();
-    if (alloc.options.snapshots & CAUSE_SIGNAL)
-        sigaction((int)alloc.options.snapshot_signal, &action, NULL);
+    if (runtime.options.snapshots)
+        expect_snapshots();
+    if (runtime.options.snapshots & CAUSE_SIGNAL)
+        sigaction((int)runtime.options.snapshot_signal, &action, NULL);
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+static void start(void)
 {
-    alloc_on_fork(renew_in_child);
+    is_running = true;
+    observe_blocks();
 }
+
+static void stop(void)
+{
+    is_running = was_on_from_the_start = false;
+    allocator.observer = NULL;
+}
+
+static void after_load(const struct dynamic *module)
+{
+    if (dynamic_imports(module, "litl_snapshot"))
+        expect_snapshots();
+}
+
+const struct tracer snapshot_tracer = {
+    .name = "snapshot",
+    .prepare = prepare,
+    .start = start,
+    .stop = stop,
+    .after_load = after_load,
+    .after_fork = after_fork,
+    .before_exec = before_exec,
+    .after_failed_exec = end_move,
+    .before_exit = take_at_exit,
+};

@@ -94,8 +94,9 @@ bool cfi_find_row(struct checked_reader *reader, const struct module *module, ui
         return cfi_run(&entry, pc, row);
 
     /* Every process meets the loader's entry point, which must not cost it the reading of files. */
-    const struct file_frames *file =
-        range_has(alloc.loader, pc) && has_table ? NULL : file_frames_of(reader, module, has_table);
+    const struct file_frames *file = range_has(runtime.loader, pc) && has_table
+                                         ? NULL
+                                         : file_frames_of(reader, module, has_table);
     if (!file)
         return false;
     for (size_t i = 0; i < COUNT_OF(file->sections); i++)

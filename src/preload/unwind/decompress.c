@@ -3,7 +3,7 @@
 
 #include "preload/unwind/decompress.h"
 
-#include "preload/runtime/state.h"
+#include "preload/runtime/runtime.h"
 
 #ifdef HAVE_PRIVATE_ZLIB
 
@@ -30,7 +30,7 @@ static void keep_room(void *context, void *block)
 
 bool decompress_zlib(uint8_t *to, size_t size, const uint8_t *from, size_t packed_size)
 {
-    void *pages = alloc_pages(ZLIB_ROOM);
+    void *pages = runtime_pages(ZLIB_ROOM);
     struct range room = {(uintptr_t)pages, ZLIB_ROOM};
     z_stream stream = {.next_in = from,
                        .avail_in = (unsigned)packed_size,
@@ -42,7 +42,7 @@ bool decompress_zlib(uint8_t *to, size_t size, const uint8_t *from, size_t packe
     bool is_whole = pages && inflateInit(&stream) == Z_OK &&
                     inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.total_out == size;
 
-    alloc_free_pages(pages, ZLIB_ROOM);
+    runtime_free_pages(pages, ZLIB_ROOM);
     return is_whole;
 }
 
@@ -76,11 +76,11 @@ bool decompress_zstd(uint8_t *to, size_t size, const uint8_t *from, size_t packe
 {
 #ifdef HAVE_PRIVATE_ZSTD
     size_t room = ZSTD_estimateDCtxSize();
-    void *workspace = alloc_pages(room);
+    void *workspace = runtime_pages(room);
     ZSTD_DCtx *context = workspace ? ZSTD_initStaticDCtx(workspace, room) : NULL;
     bool is_whole = context && ZSTD_decompressDCtx(context, to, size, from, packed_size) == size;
 
-    alloc_free_pages(workspace, room);
+    runtime_free_pages(workspace, room);
     return is_whole;
 #else
     (void)to, (void)size, (void)from, (void)packed_size;

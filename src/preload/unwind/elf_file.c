@@ -30,7 +30,7 @@ struct elf_file {
 
 void elf_file_unload(struct range bytes)
 {
-    alloc_free_pages((void *)bytes.start, bytes.size);
+    runtime_free_pages((void *)bytes.start, bytes.size);
 }
 
 static bool read_at(const struct elf_file *file, uint64_t offset, void *to, size_t size)
@@ -45,7 +45,7 @@ static struct range load(const struct elf_file *file, uint64_t offset, uint64_t 
 {
     if (!size || size > MIN(LARGEST_SECTION, file->size) || offset > file->size - size)
         return (struct range){0};
-    struct range bytes = {(uintptr_t)alloc_pages((size_t)size), (size_t)size};
+    struct range bytes = {(uintptr_t)runtime_pages((size_t)size), (size_t)size};
     if (bytes.start && read_at(file, offset, (void *)bytes.start, bytes.size))
         return bytes;
     elf_file_unload(bytes);
@@ -77,12 +77,12 @@ static struct range expand(struct range packed, bool is_zdebug)
         memcpy(&header, from, sizeof header);
     for (size_t i = 4; is_zdebug && i < skipped; i++)
         header.size = header.size << 8 | from[i];
-    uint8_t *to = header.size <= LARGEST_SECTION ? alloc_pages(header.size) : NULL;
+    uint8_t *to = header.size <= LARGEST_SECTION ? runtime_pages(header.size) : NULL;
     if (to && (header.type == COMPRESSED_BY_ZLIB || header.type == COMPRESSED_BY_ZSTD) &&
         (header.type == COMPRESSED_BY_ZLIB ? decompress_zlib : decompress_zstd)(
             to, header.size, from + skipped, packed.size - skipped))
         return (struct range){(uintptr_t)to, header.size};
-    alloc_free_pages(to, header.size);
+    runtime_free_pages(to, header.size);
     return (struct range){0};
 }
 
@@ -115,12 +115,12 @@ static void release(struct elf_file *file)
 void elf_file_close(struct elf_file *file)
 {
     release(file);
-    alloc_free_pages(file, sizeof *file);
+    runtime_free_pages(file, sizeof *file);
 }
 
 static struct elf_file *new_file(void)
 {
-    struct elf_file *file = alloc_pages(sizeof *file);
+    struct elf_file *file = runtime_pages(sizeof *file);
 
     if (file)
         file->fd = -1;

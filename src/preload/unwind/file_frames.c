@@ -18,7 +18,7 @@ static void add_item(struct code_index *index, const struct module *module, stru
     if (index->count == index->room) {
         size_t room = MAX(2 * index->room, 128);
         void *items =
-            alloc_resize_pages(index->items, index->room * sizeof item, room * sizeof item);
+            runtime_resize_pages(index->items, index->room * sizeof item, room * sizeof item);
 
         if (!items)
             return;
@@ -125,7 +125,7 @@ static void read_files(struct checked_reader *reader, struct file_frames *frames
 
 static void discard_index(const struct code_index *index)
 {
-    alloc_free_pages(index->items, index->room * sizeof *index->items);
+    runtime_free_pages(index->items, index->room * sizeof *index->items);
 }
 
 static void discard(struct file_frames *frames)
@@ -134,7 +134,7 @@ static void discard(struct file_frames *frames)
     discard_index(&frames->entries[EH_FRAME]);
     discard_index(&frames->entries[DEBUG_FRAME]);
     discard_index(&frames->functions);
-    alloc_free_pages(frames, sizeof *frames);
+    runtime_free_pages(frames, sizeof *frames);
 }
 
 static struct file_frames *find(struct file_frames *frames, const struct module *module)
@@ -167,7 +167,7 @@ const struct file_frames *file_frames_of(struct checked_reader *reader, const st
         return frames;
     int saved = errno;
     bool is_guarded = recorder.guard_enter(&guard);
-    if ((frames = alloc_pages(sizeof *frames))) {
+    if ((frames = runtime_pages(sizeof *frames))) {
         frames->module = module;
         read_files(reader, frames, has_table);
         frames = publish(frames);

@@ -67,10 +67,10 @@ struct own_stack *own_stack_new(void)
             return &block->stacks[index];
         if (block->next)
             continue;
-        if (!(added = alloc_pages(sizeof *added)))
+        if (!(added = runtime_pages(sizeof *added)))
             return NULL;
         if (!atomic_compare_exchange_strong(&block->next, &none, added))
-            alloc_free_pages(added, sizeof *added);
+            runtime_free_pages(added, sizeof *added);
     }
 }
 

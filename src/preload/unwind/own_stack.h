@@ -4,7 +4,7 @@
 #ifndef PRELOAD_UNWIND_OWN_STACK_H
 #define PRELOAD_UNWIND_OWN_STACK_H
 
-#include "preload/runtime/state.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

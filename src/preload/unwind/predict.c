@@ -30,7 +30,7 @@ static size_t first_cached_stack(const struct predictions *predictions)
 
 static struct predictions *new_predictions(size_t hints)
 {
-    struct predictions *predictions = alloc_pages(size_for(hints));
+    struct predictions *predictions = runtime_pages(size_for(hints));
 
     if (predictions) {
         predictions->hint_mask = hints - 1;
@@ -58,7 +58,7 @@ static void grow(struct predictions **predictions)
     atomic_signal_fence(memory_order_seq_cst);
     *predictions = larger;
     atomic_signal_fence(memory_order_seq_cst);
-    alloc_free_pages(old, old->size);
+    runtime_free_pages(old, old->size);
 }
 
 /* Stacks that end at the same place mostly have frames of the same sizes, so one's cached stack

@@ -44,7 +44,7 @@ static inline bool registers_get(const struct registers *registers, uint64_t num
 /* For a frame that has no unwind data: the loader's entry point is one, and is the outermost. */
 static inline bool registers_is_entry(uintptr_t address)
 {
-    return range_has(alloc.loader, address);
+    return range_has(runtime.loader, address);
 }
 
 /* If `pc` is the code to which signal handlers return, gives the row of its frame. Some C

@@ -36,7 +36,7 @@ static size_t arrays_size(size_t room)
 static bool resize_arrays(struct unwinder *unwinder, size_t room)
 {
     uintptr_t *addresses =
-        alloc_resize_pages(unwinder->addresses, arrays_size(unwinder->room), arrays_size(room));
+        runtime_resize_pages(unwinder->addresses, arrays_size(unwinder->room), arrays_size(room));
 
     if (!addresses)
         return false;
@@ -53,7 +53,7 @@ static bool resize_arrays(struct unwinder *unwinder, size_t room)
 /* In a guard, so that no handler can leave the arrays half moved by longjmp. */
 bool unwind_grow(struct unwinder *unwinder)
 {
-    size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), (size_t)alloc.options.depth);
+    size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), (size_t)runtime.options.depth);
     struct guard guard;
 
     if (room == unwinder->room || !recorder.guard_enter(&guard))
@@ -68,7 +68,7 @@ bool unwind_grow(struct unwinder *unwinder)
 /* Gets whichever parts it still lacks. */
 static struct unwinder *complete_unwinder(void **slot)
 {
-    struct unwinder *unwinder = *slot ? *slot : (*slot = alloc_pages(sizeof *unwinder));
+    struct unwinder *unwinder = *slot ? *slot : (*slot = runtime_pages(sizeof *unwinder));
 
     if (unwinder && (unwinder->predictions || (unwinder->predictions = predict_new())) &&
         (unwinder->reader.own || (unwinder->reader.own = own_stack_new())) &&
@@ -206,7 +206,7 @@ void stack_start(void)
     own_stack_start();
     if (!CAN_UNWIND_CACHED || cpu_wants_portable())
         method = GENERAL;
-    else if (alloc.options.check_stacks)
+    else if (runtime.options.check_stacks)
         method = CHECKED;
 }
 

@@ -2,7 +2,7 @@
 #ifndef PRELOAD_UNWIND_STACK_H
 #define PRELOAD_UNWIND_STACK_H
 
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -33,7 +33,7 @@ static uint32_t module_of(uintptr_t address, const struct module **module)
 
 static void *new_table(size_t size)
 {
-    void *table = alloc_pages(size);
+    void *table = runtime_pages(size);
 
 #ifdef MADV_HUGEPAGE
     /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
@@ -74,7 +74,7 @@ static bool move_sites(struct intern *intern, size_t slots, bool drop_stale)
     intern->sites = sites;
     intern->site_mask = slots - 1;
     intern->site_count = count;
-    alloc_free_pages(old, old_slots * sizeof *old);
+    runtime_free_pages(old, old_slots * sizeof *old);
     return true;
 }
 
@@ -111,14 +111,14 @@ static bool rebuild_branches(struct intern *intern, size_t slots)
             *find_branch(branches, slots - 1, old[i].parent, old[i].site) = old[i];
     intern->branches = branches;
     intern->branch_mask = slots - 1;
-    alloc_free_pages(old, old_slots * sizeof *old);
+    runtime_free_pages(old, old_slots * sizeof *old);
     return true;
 }
 
 static bool resize_nodes(struct intern *intern, size_t room)
 {
-    struct node *nodes =
-        alloc_resize_pages(intern->nodes, intern->node_room * sizeof *nodes, room * sizeof *nodes);
+    struct node *nodes = runtime_resize_pages(intern->nodes, intern->node_room * sizeof *nodes,
+                                              room * sizeof *nodes);
 
     if (!nodes)
         return false;

@@ -1,7 +1,9 @@
 /* An MPI program that takes the steps named by its arguments, in their order.
  * With UNLINKED it needs no liblitl-mpi. */
+#include <dlfcn.h>
 #include <litl_mpi.h>
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,6 +123,14 @@ static void merge_halves(const char *trace)
     MPI_Comm_free(&half);
 }
 
+static void stop_tracer(void)
+{
+    int (*call)(const char *, bool);
+
+    *(void **)&call = dlsym(RTLD_DEFAULT, "litl_private_switch_tracer_");
+    require(call && !call("mpi", false), "stopping the tracer");
+}
+
 static void start_coded(void)
 {
     coded_trace = litl_write_init_trace(1 << 16);
@@ -136,6 +146,8 @@ int main(int argc, char **argv)
             require(!litl_start(getenv("LITL_OUTPUT") ? NULL : "run.r%r.litl"), step);
         } else if (!strcmp(step, "stop")) {
             require(!litl_stop(), step);
+        } else if (!strcmp(step, "stop-tracer")) {
+            stop_tracer();
         } else if (!strcmp(step, "start-coded")) {
             start_coded();
         } else if (!strcmp(step, "stop-coded")) {

@@ -3,7 +3,6 @@
 #include "config.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -11,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/counter.h"
-#include "preload/runtime/ending.h"
-#include "preload/runtime/hooks.h"
+#include "preload/runtime/resident.h"
+#include "preload/runtime/runtime.h"
 
 #define INTERVAL_MS 10
 #define RELEASE_INTERVAL_NS 1000000
@@ -58,17 +57,12 @@ void resident_open(void)
     close(low);
 }
 
-static void renew_in_child(void)
+void resident_after_fork(void)
 {
     is_reading = false;
     noted_peak = 0;
     statm.pid = getpid();
     statm.is_parents = is_forked = true;
-}
-
-__attribute__((constructor)) static void watch_forks(void)
-{
-    alloc_on_fork(renew_in_child);
 }
 
 /* Gives 0 if there is no reading. A child of vfork shares `statm` and must leave it alone. */
@@ -89,7 +83,7 @@ static uint64_t read_resident(void)
     return strtoull(text + strcspn(text, " "), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-void note_resident(bool at_once)
+void resident_note(bool at_once)
 {
     static _Atomic int64_t due_ms;
     struct timespec now;
@@ -99,7 +93,7 @@ void note_resident(bool at_once)
     int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000, due = due_ms;
     if ((!at_once &&
          (ms < due || !atomic_compare_exchange_strong(&due_ms, &due, ms + INTERVAL_MS))) ||
-        !alloc_is_recording() || !recorder.guard_enter(&guard))
+        !runtime_is_recording() || !recorder.guard_enter(&guard))
         return;
     uint64_t bytes = read_resident();
     recorder.guard_leave(&guard);
@@ -110,8 +104,8 @@ void note_resident(bool at_once)
 
 void resident_note_first(void)
 {
-    if (alloc.state > ALLOC_IDLE && statm.is_parents)
-        note_resident(true);
+    if (runtime_is_tracing() && statm.is_parents)
+        resident_note(true);
 }
 
 /* A block that is given back within a millisecond of the last one has had no time to fill much. */
@@ -122,7 +116,7 @@ bool resident_before_release(void)
 
     if (now < due || !atomic_compare_exchange_strong(&due_ns, &due, now + RELEASE_INTERVAL_NS))
         return false;
-    note_resident(true);
+    resident_note(true);
     return true;
 }
 
@@ -176,7 +170,7 @@ void resident_note_peak(bool is_exit)
     uint8_t chunk[CHUNK_HEAD_SIZE + 2 * META_OVERHEAD], *payload = chunk + CHUNK_HEAD_SIZE;
     struct guard guard;
 
-    if (alloc.state <= ALLOC_IDLE || statm.pid != getpid() || !recorder.guard_enter(&guard))
+    if (!runtime_is_tracing() || statm.pid != getpid() || !recorder.guard_enter(&guard))
         return;
     uint64_t peak = peak_of_program();
     uint8_t *end = meta_put_number(payload, OUTCOME_PEAK_RESIDENT, peak);

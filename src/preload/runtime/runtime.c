@@ -1,19 +1,16 @@
-/* The state of liblitl-alloc, and the services that go around its own hooks. */
+/* The state of the runtime, and the services that go around its own hooks. */
 #include "config.h"
 
-#include "preload/runtime/state.h"
+#include "preload/runtime/runtime.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/pages.h"
 
-struct alloc alloc;
-THREAD_LOCAL bool alloc_is_passing_on;
-THREAD_LOCAL unsigned alloc_slow_calls;
+struct runtime runtime;
 
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,
                              int64_t offset)
@@ -28,7 +25,7 @@ void *mapping_by_system_call(void *wanted, size_t size, int protection, int flag
 #endif
 }
 
-void *alloc_pages(size_t size)
+void *runtime_pages(size_t size)
 {
     int saved = errno;
     void *pages = mapping_by_system_call(NULL, size, PROT_READ | PROT_WRITE,
@@ -38,35 +35,20 @@ void *alloc_pages(size_t size)
     return pages == MAP_FAILED ? NULL : pages;
 }
 
-void *alloc_resize_pages(void *pages, size_t size, size_t new_size)
+void *runtime_resize_pages(void *pages, size_t size, size_t new_size)
 {
     if (!pages)
-        return alloc_pages(new_size);
+        return runtime_pages(new_size);
     int saved = errno;
     pages = (void *)syscall(SYS_mremap, pages, size, new_size, MREMAP_MAYMOVE);
     errno = saved;
     return pages == MAP_FAILED ? NULL : pages;
 }
 
-void alloc_free_pages(void *pages, size_t size)
+void runtime_free_pages(void *pages, size_t size)
 {
     if (pages)
         syscall(SYS_munmap, pages, size);
-}
-
-/* musl allocates for each handler, and that block is not the program's. */
-void alloc_on_fork(void (*in_child)(void))
-{
-#ifdef __GLIBC__
-    pthread_atfork(NULL, NULL, in_child);
-#else
-    struct guard guard;
-    bool is_guarded = recorder.guard_enter(&guard);
-
-    pthread_atfork(NULL, NULL, in_child);
-    if (is_guarded)
-        recorder.guard_leave(&guard);
-#endif
 }
 
 bool signal_is_echo(struct echo *echo, int sender)
@@ -78,5 +60,5 @@ bool signal_is_echo(struct echo *echo, int sender)
     int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
     pid_t other = atomic_exchange(&echo->last_sender, sender), parent = getppid();
     bool is_soon = ms - atomic_exchange(&echo->last_ms, ms) < echo_ms;
-    return alloc.is_under_record && is_soon && (sender == parent) != (other == parent);
+    return runtime.is_under_record && is_soon && (sender == parent) != (other == parent);
 }

@@ -1,0 +1,164 @@
+/* Turns calls of an allocator into events of the heap "malloc". The inline functions are for the
+ * hottest hooks. */
+#ifndef PRELOAD_MALLOC_BLOCKS_H
+#define PRELOAD_MALLOC_BLOCKS_H
+
+#include "preload/malloc/heaps.h"
+#include "preload/malloc/order.h"
+#include "preload/malloc/sample.h"
+#include "preload/runtime/resident.h"
+#include "preload/unwind/stack.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Each of these comes after the real call, or for a free before it, and leaves errno alone. */
+void note_allocation(void *block, size_t size, const struct caller *caller);
+void note_free(void *block, const struct caller *caller);
+
+/* For a block that the next allocator does not know. */
+void note_foreign_allocation(void *block, size_t size, const struct caller *caller);
+
+/* Calls `move`, which reallocates, and gives its result. Only if heaps_want_call. */
+void *note_reallocation(void *(*move)(const void *), const void *context, void *old, size_t size,
+                        bool is_foreign, const struct caller *caller);
+
+static inline size_t saturated_product(size_t count, size_t size)
+{
+    return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
+}
+
+extern THREAD_LOCAL size_t blocks_toward_resident;
+
+/* Looks at the clock after 32 allocations or 256 KiB, and at each sampled one. */
+ALWAYS_INLINE void count_toward_resident(size_t size)
+{
+    blocks_toward_resident += MIN(size, 1 << 20) + (8 << 10);
+    if (unlikely(blocks_toward_resident >= 256 << 10 || heaps.is_sampled)) {
+        blocks_toward_resident = 0;
+        resident_note(false);
+    }
+}
+
+/* `words` has room for a stack and a usable size after the `count` that end in address and size. */
+ALWAYS_INLINE void put_block(enum record_type type, uint64_t *words, size_t count, void *block,
+                             size_t size, bool is_foreign, const struct caller *caller)
+{
+    uint64_t usable = block && !is_foreign && allocator.next.malloc_usable_size
+                          ? allocator.next.malloc_usable_size(block)
+                          : 0;
+
+    words[count] = runtime.options.depth ? stack_of(caller) : STACK_NONE;
+    words[count + 1] = usable;
+    order_before_stamp();
+    if (likely(usable == heap_usual_size(size)))
+        put_words(litl_gate_now_(), heaps.malloc, type, words, count + 1);
+    else
+        put_words(litl_gate_now_(), heaps.malloc, type, words, count + 2);
+}
+
+/* Whether to record a new block. When sampling, a recorded one joins the set of those to watch. */
+ALWAYS_INLINE bool wants_block(void *block, size_t size)
+{
+    if (likely(!heaps.is_sampled))
+        return runtime_is_recording();
+    return sample_picks(size) && runtime_is_recording() && (!block || sample_add(block));
+}
+
+ALWAYS_INLINE void put_allocation(void *block, size_t size, bool is_foreign,
+                                  const struct caller *caller)
+{
+    uint64_t words[4] = {(uintptr_t)block, size};
+
+    order_acquire((uintptr_t)block);
+    put_block(RECORD_ALLOC, words, 2, block, size, is_foreign, caller);
+    count_toward_resident(size);
+}
+
+ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct caller *caller)
+{
+    if (!heaps_want_call()) {
+        heaps_skip_call(caller->pc);
+        return;
+    }
+    heaps_watch_loader(caller);
+    const struct block_observer *observer = allocator_observer();
+    if (unlikely(observer) && block)
+        observer->after_allocation(block, 0, size);
+    if (wants_block(block, size))
+        put_allocation(block, size, false, caller);
+}
+
+ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
+{
+    if (unlikely(runtime.options.free_stacks && runtime.options.depth)) {
+        const uint64_t words[] = {address, 0, stack_of(caller)};
+
+        order_before_stamp();
+        put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, words, 3);
+    } else {
+        order_before_stamp();
+        put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, (const uint64_t[]){address}, 1);
+    }
+}
+
+ALWAYS_INLINE void before_free(void *block, const struct caller *caller)
+{
+    if (!heaps_want_call()) {
+        heaps_skip_call(caller->pc);
+        return;
+    }
+    heaps_watch_loader(caller);
+    if (block && (likely(!heaps.is_sampled) || sample_remove(block)) && runtime_is_recording())
+        put_free((uintptr_t)block, caller);
+}
+
+/* Gives how many bytes of the block will be kept. */
+size_t begin_observed_move(const struct block_observer *observer, void *old, size_t size);
+
+/* Under sampling, the old and the new block are picked apart, so either may be all that is left. */
+ALWAYS_INLINE void *move_and_note(void *(*move)(const void *), const void *context, void *old,
+                                  size_t size, bool is_foreign,
+                                  const struct block_observer *observer,
+                                  const struct caller *caller)
+{
+    uintptr_t old_address = (uintptr_t)old;
+    void *block;
+
+    heaps_watch_loader(caller);
+    bool is_exact = !heaps.is_sampled, has_old = is_exact || (old && sample_remove(old));
+    size_t kept =
+        unlikely(observer) ? begin_observed_move(observer, is_foreign ? NULL : old, size) : 0;
+    _Atomic uintptr_t *held = has_old ? order_hold(old_address) : NULL;
+
+    if (move)
+        block = move(context);
+    else
+        PASS_ON(block = allocator.next.realloc(old, size));
+    if (unlikely(observer) && block && !is_foreign)
+        observer->after_allocation(block, kept, size);
+    bool keeps_old = !block && size;
+    if (keeps_old && has_old && !is_exact)
+        sample_add((void *)old_address);
+    bool has_new = wants_block(block, size);
+    if (has_new && has_old) {
+        uint64_t words[5] = {old_address, (uintptr_t)block, size};
+
+        if ((uintptr_t)block != old_address)
+            order_acquire((uintptr_t)block);
+        put_block(RECORD_REALLOC, words, 3, block, size, is_foreign, caller);
+    } else if (has_new) {
+        put_allocation(block, size, is_foreign, caller);
+    } else if (has_old && !is_exact && !keeps_old && runtime_is_recording()) {
+        put_free(old_address, caller);
+    }
+    order_release(held);
+    if (unlikely(observer))
+        observer->end_move();
+    if (has_new)
+        count_toward_resident(size);
+    return block;
+}
+
+#pragma GCC visibility pop
+
+#endif

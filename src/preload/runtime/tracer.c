@@ -1,0 +1,79 @@
+/* The list of tracers, and which of them run. */
+#include "config.h"
+
+#include "preload/runtime/tracer.h"
+
+#include <errno.h>
+
+#include "preload/runtime/unseen.h"
+
+extern const struct tracer malloc_tracer, snapshot_tracer;
+LITL_API extern const struct tracer litl_private_mpi_tracer_ __attribute__((weak));
+
+const struct tracer *const tracers[] = {&malloc_tracer, &snapshot_tracer,
+                                        &litl_private_mpi_tracer_};
+
+static bool is_running[TRACER_COUNT];
+
+static void admit_gaps(unsigned number)
+{
+    static atomic_bool given[TRACER_COUNT][8];
+
+    for (unsigned cause = 0; cause < COUNT_OF(*given); cause++)
+        if (tracers[number]->stop_leaves_unseen >> cause & 1)
+            unseen_note(&given[number][cause], cause, program_invocation_name,
+                        "went on after the stop of the tracer", tracers[number]->name);
+}
+
+static void set_running(unsigned number, bool is_wanted)
+{
+    void (*change)(void) = is_wanted ? tracers[number]->start : tracers[number]->stop;
+
+    if (is_running[number] == is_wanted)
+        return;
+    is_running[number] = is_wanted;
+    /* First, since the process may be killed in between. */
+    if (!is_wanted)
+        admit_gaps(number);
+    if (change)
+        change();
+}
+
+void tracers_start(void)
+{
+    for (unsigned i = 0; i < TRACER_COUNT; i++)
+        if (tracers[i])
+            set_running(i, true);
+}
+
+int litl_private_switch_tracer_(const char *name, bool is_wanted)
+{
+    int saved = errno;
+
+    if (!runtime_is_ready() || !runtime_is_tracing())
+        return -ENODATA;
+    for (unsigned i = 0; i < TRACER_COUNT; i++)
+        if (tracers[i] && !strcmp(tracers[i]->name, name)) {
+            set_running(i, is_wanted);
+            errno = saved;
+            return 0;
+        }
+    return -ENOENT;
+}
+
+unsigned tracers_before_exec(void)
+{
+    unsigned waiting = 0;
+
+    for (unsigned i = 0; i < TRACER_COUNT; i++)
+        if (tracers[i] && tracers[i]->before_exec && tracers[i]->before_exec())
+            waiting |= 1u << i;
+    return waiting;
+}
+
+void tracers_after_failed_exec(unsigned waiting)
+{
+    for (unsigned i = 0; i < TRACER_COUNT; i++)
+        if (waiting >> i & 1)
+            tracers[i]->after_failed_exec();
+}

@@ -1,0 +1,70 @@
+/* A tracer is a tracing module: malloc, snapshot or mpi. ("Module" alone means a loaded library.)
+ * It knows the runtime and no other tracer. To add one, define its struct and list it in tracer.c.
+ */
+#ifndef PRELOAD_RUNTIME_TRACER_H
+#define PRELOAD_RUNTIME_TRACER_H
+
+#include <stdbool.h>
+
+#include "litl.h"
+#include "record/preload.h"
+
+#pragma GCC visibility push(hidden)
+
+struct dynamic;
+struct route;
+
+/* Any function may be null. They come in this order. */
+struct tracer {
+    const char *name;
+
+    /* Once, maybe inside the first call of a hook. Finds what its hooks call on, and must not
+     * allocate. */
+    void (*resolve)(void);
+    /* Once, with the settings read, even in a process that is left out of the trace. Adds what it
+     * needs to the description of the trace, which opens next. */
+    void (*prepare)(struct preload *trace);
+
+    /* In turn, any number of times, outside a guard, while other threads run its hooks. A tracer
+     * that is stopped records nothing and passes every call on. */
+    void (*start)(void);
+    void (*stop)(void);
+    unsigned stop_leaves_unseen; /* a bit for each unseen_cause that the trace must then admit */
+
+    /* These three come whether it runs or not. The first is called in a guard, for each library. */
+    void (*after_load)(const struct dynamic *module);
+    void (*claim_route)(struct route *route); /* sets the handler, if the function is its own */
+    void (*after_fork)(void);                 /* in the child */
+
+    /* The caller may be a child of vfork. If the first gives true and the exec fails, the second
+     * follows. */
+    bool (*before_exec)(void);
+    void (*after_failed_exec)(void);
+
+    /* Maybe more than once. Without a caller, every destructor has run. */
+    void (*before_exit)(const struct caller *caller);
+};
+
+/* Null stands for one whose library is not loaded. */
+enum { TRACER_COUNT = 3 };
+extern const struct tracer *const tracers[TRACER_COUNT];
+
+#define TRACERS_CALL(function, ...)                         \
+    for (unsigned each_ = 0; each_ < TRACER_COUNT; each_++) \
+        if (tracers[each_] && tracers[each_]->function)     \
+    tracers[each_]->function(__VA_ARGS__)
+
+void tracers_start(void);
+
+/* Give the second what the first gave. */
+unsigned tracers_before_exec(void);
+void tracers_after_failed_exec(unsigned waiting);
+
+/* Starts or stops a tracer, for one thread at a time and not from a signal handler. A forked child
+ * inherits that; a new program does not. Gives 0, -ENOENT if there is no such tracer, or -ENODATA
+ * if the process is not traced. No public interface. */
+LITL_API int litl_private_switch_tracer_(const char *name, bool is_wanted);
+
+#pragma GCC visibility pop
+
+#endif
