@@ -39,6 +39,7 @@ libfiles_la_SOURCES = \
 	src/base/counter.h \
 	src/base/cpu.c \
 	src/base/cpu.h \
+	src/base/elf_reader.h \
 	src/base/executable.c \
 	src/base/executable.h \
 	src/base/filesystem.c \
@@ -303,6 +304,8 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/functions.h \
 	src/preload/runtime/got.c \
 	src/preload/runtime/got.h \
+	src/preload/runtime/imports.c \
+	src/preload/runtime/imports.h \
 	src/preload/runtime/journal.c \
 	src/preload/runtime/journal.h \
 	src/preload/runtime/libc.h \

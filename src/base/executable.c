@@ -4,16 +4,13 @@
 #include "base/executable.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <link.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/bytes.h"
+#include "base/elf_reader.h"
 #include "base/path.h"
 
 #define SCRIPT_DEPTH 5 /* the kernel's limit */
@@ -66,41 +63,23 @@ int executable_find(char *path, size_t room, const char *name)
     return errnum;
 }
 
-/* One read of its start serves for most programs. */
-struct file {
-    int fd;
-    size_t size;
-    union {
-        ElfW(Ehdr) elf;
-        char text[1024];
-    };
-};
-
-static bool read_at(const struct file *file, void *to, size_t size, uint64_t offset)
-{
-    if (offset > file->size || size > file->size - offset)
-        return pread(file->fd, to, size, (off_t)offset) == (ssize_t)size;
-    memcpy(to, file->text + offset, size);
-    return true;
-}
-
 /* musl's loader would stop the program over a glibc library's symbols, and the other way round. */
-static bool has_other_libc(const struct file *file, const ElfW(Phdr) * interpreter)
+static bool has_other_libc(const struct elf_reader *file, const ElfW(Phdr) * interpreter)
 {
     char name[SCRIPT_LINE] = "";
 
     return interpreter->p_filesz < sizeof name &&
-           read_at(file, name, interpreter->p_filesz, interpreter->p_offset) &&
+           elf_read(file, name, interpreter->p_filesz, interpreter->p_offset) &&
            (strncmp(path_base(name), "ld-musl", strlen("ld-musl")) == 0) != IS_MUSL;
 }
 
 /* The loader has no interpreter either, but unlike a static program it has a soname. */
-static bool has_soname(const struct file *file, const ElfW(Phdr) * dynamic)
+static bool has_soname(const struct elf_reader *file, const ElfW(Phdr) * dynamic)
 {
     ElfW(Dyn) entry;
 
     for (size_t at = 0; at < dynamic->p_filesz; at += sizeof entry) {
-        if (!read_at(file, &entry, sizeof entry, dynamic->p_offset + at) || !entry.d_tag)
+        if (!elf_read(file, &entry, sizeof entry, dynamic->p_offset + at) || !entry.d_tag)
             break;
         if (entry.d_tag == DT_SONAME)
             return true;
@@ -108,16 +87,16 @@ static bool has_soname(const struct file *file, const ElfW(Phdr) * dynamic)
     return false;
 }
 
-static enum obstacle inspect_elf(const struct file *file)
+static enum obstacle inspect_elf(const struct elf_reader *file)
 {
     extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden"))); /* our own */
     ElfW(Phdr) header, dynamic = {0};
 
-    if (file->elf.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
-        file->elf.e_machine != __ehdr_start.e_machine)
+    if (file->header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
+        file->header.e_machine != __ehdr_start.e_machine)
         return OBSTACLE_PROCESSOR;
-    for (unsigned i = 0; i < file->elf.e_phnum; i++) {
-        if (!read_at(file, &header, sizeof header, file->elf.e_phoff + i * sizeof header))
+    for (unsigned i = 0; i < file->header.e_phnum; i++) {
+        if (!elf_read(file, &header, sizeof header, file->header.e_phoff + i * sizeof header))
             return OBSTACLE_NONE;
         if (header.p_type == PT_INTERP)
             return has_other_libc(file, &header) ? OBSTACLE_LIBC : OBSTACLE_NONE;
@@ -140,23 +119,18 @@ static bool changes_privileges(const char *path, const struct stat *status)
 }
 
 /* A file that may be run but not read looks empty. */
-static enum obstacle read_file(struct file *file, const char *path)
+static enum obstacle read_file(struct elf_reader *file, const char *path)
 {
-    file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    file->size = 0;
-    if (file->fd < 0)
-        return OBSTACLE_NONE;
-    ssize_t size = read(file->fd, file->text, sizeof file->text);
-    file->size = (size_t)MAX(size, 0);
-    bool is_elf = file->size >= sizeof file->elf && !memcmp(file->text, ELFMAG, SELFMAG);
-    enum obstacle obstacle = is_elf ? inspect_elf(file) : OBSTACLE_NONE;
-    close(file->fd);
+    enum obstacle obstacle = elf_open(file, path) ? inspect_elf(file) : OBSTACLE_NONE;
+
+    if (file->fd >= 0)
+        close(file->fd);
     return obstacle;
 }
 
 enum obstacle executable_inspect(char *path)
 {
-    struct file file;
+    struct elf_reader file;
     struct stat status;
 
     for (unsigned depth = 0; depth <= SCRIPT_DEPTH; depth++) {

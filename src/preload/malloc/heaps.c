@@ -21,7 +21,7 @@ static void resolve_reallocarray(void)
 {
     const char *name = "reallocarray";
     uintptr_t next = (uintptr_t)lookup_next(name);
-    struct range module = modules_range_of(next);
+    struct range module = lookup_range_of(next);
 
     if (range_has(module, (uintptr_t)lookup_next("getauxval")))
         next = lookup_module_before_us("realloc") ? next : 0;

@@ -12,7 +12,6 @@
 #include "preload/malloc/blocks.h"
 #include "preload/malloc/sample.h"
 #include "preload/runtime/lookup.h"
-#include "preload/runtime/module_map.h"
 #include "preload/runtime/operators.h"
 #include "preload/runtime/routes.h"
 
@@ -59,7 +58,7 @@ static void *find_for_caller(const struct operator_hook *hook, const struct call
 
         function = library ? dlsym(library, hook->name) : NULL;
         /* We are the caller ourselves when one of the runtime's operators jumps to another. */
-        if (range_has(modules_range_of((uintptr_t)hook), (uintptr_t)function))
+        if (range_has(lookup_range_of((uintptr_t)hook), (uintptr_t)function))
             function = NULL;
         if (library)
             dlclose(library);
@@ -148,7 +147,7 @@ void operators_resolve(void)
 {
     bool has_any = allocator.has_operators = lookup_next(new_plain_hook.name);
     struct range cxx_library =
-        modules_range_of(has_any ? (uintptr_t)lookup_next("_ZSt15get_new_handlerv") : 0);
+        lookup_range_of(has_any ? (uintptr_t)lookup_next("_ZSt15get_new_handlerv") : 0);
 
     retries_through_malloc =
         allocator.code.size && range_has(allocator.code, (uintptr_t)lookup_next("mallctl"));

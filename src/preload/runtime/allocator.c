@@ -5,7 +5,6 @@
 
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
-#include "preload/runtime/module_map.h"
 
 struct allocator allocator;
 THREAD_LOCAL bool allocator_is_passing_on;
@@ -32,7 +31,7 @@ static void find_allocator(void)
         (uintptr_t)allocator.next.realloc,        (uintptr_t)allocator.next.memalign,
         (uintptr_t)allocator.next.aligned_alloc,  (uintptr_t)allocator.next.valloc,
         (uintptr_t)allocator.next.posix_memalign, (uintptr_t)allocator.next.pvalloc};
-    struct range home = modules_range_of((uintptr_t)allocator.next.malloc);
+    struct range home = lookup_range_of((uintptr_t)allocator.next.malloc);
     bool is_libc = range_has(home, (uintptr_t)lookup_next("getauxval"));
 
     if (!range_has(home, (uintptr_t)allocator.next.malloc_usable_size))
@@ -41,7 +40,7 @@ static void find_allocator(void)
         allocator.code = home;
     for (size_t i = 0; is_libc && i < COUNT_OF(others); i++)
         if (others[i] && !range_has(home, others[i])) {
-            allocator.code = modules_range_of(others[i]);
+            allocator.code = lookup_range_of(others[i]);
             if (others[i] != (uintptr_t)allocator.next.free)
                 allocator.next.malloc_usable_size = NULL;
         }

@@ -11,9 +11,6 @@
 /* Takes the modules that came with the program. */
 void bind_start(void);
 
-/* Call before using what is known of modules, from a callback of dl_iterate_phdr. */
-void bind_forget_unloaded(const struct dl_phdr_info *info);
-
 /* Whether a module that is being loaded will be taken before its code runs. */
 bool bind_will_take(const struct dl_phdr_info *info);
 

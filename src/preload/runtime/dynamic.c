@@ -3,7 +3,7 @@
 
 #include "preload/runtime/dynamic.h"
 
-#include "base/bytes.h"
+#include "base/elf_reader.h"
 
 #if defined(__x86_64__)
 #define ADDRESS_RELOCATION R_X86_64_GLOB_DAT
@@ -40,9 +40,9 @@ struct dynamic dynamic_read(const struct dl_phdr_info *module)
 {
     const ElfW(Dyn) *entries = NULL;
 
-    for (unsigned i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            entries = (const void *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+    EACH_SEGMENT(header, module)
+    if (header->p_type == PT_DYNAMIC)
+        entries = (const void *)(module->dlpi_addr + header->p_vaddr);
     return read_entries(module->dlpi_addr, entries);
 }
 

@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/runtime/bind.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/module_map.h"
@@ -88,18 +87,23 @@ void got_forget(struct range module)
 }
 
 /* A module's slots lie together in the list. */
-void got_forget_unloaded(void)
+void got_forget_unloaded(const struct dl_phdr_info *info)
 {
+    static unsigned long long unloads_seen;
     struct range module = {0};
     size_t kept = 0;
 
+    if (unloads_seen == info->dlpi_subs)
+        return;
+    unloads_seen = info->dlpi_subs;
     for (size_t i = 0; i < count; i++) {
         if (!range_has(module, (uintptr_t)slots[i].address))
-            module = modules_range_of((uintptr_t)slots[i].address);
+            module = lookup_range_of((uintptr_t)slots[i].address);
         if (module.size)
             slots[kept++] = slots[i];
     }
     count = kept;
+    routes_forget_unloaded();
 }
 
 bool got_has_slots_in(struct range pages)
@@ -176,7 +180,7 @@ static int run_locked(struct dl_phdr_info *info, size_t size, void *context)
     const struct job *job = context;
 
     (void)size;
-    bind_forget_unloaded(info);
+    got_forget_unloaded(info);
     for (struct slot *slot = slots; slot < slots + count; slot++)
         if (range_has(job->pages, (uintptr_t)slot->address))
             do_job(job, slot);

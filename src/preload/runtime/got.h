@@ -14,9 +14,11 @@ bool got_write(uintptr_t *slot, uintptr_t value);
 /* Keeps an eye on a slot, whose present value is in order. The name must last as long. */
 void got_watch(uintptr_t *slot, const char *name, struct function function);
 
-/* Drops the slots of one module, and those of all that are no longer loaded. */
+/* Drops the slots of one module. */
 void got_forget(struct range module);
-void got_forget_unloaded(void);
+
+/* Drops the slots and routes of those that are gone. Call it before using any. */
+void got_forget_unloaded(const struct dl_phdr_info *info);
 
 /* False if no watched slot lies there. Takes no lock. */
 bool got_has_slots_in(struct range pages);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "base/elf_reader.h"
 #include "base/path.h"
 #include "preload/runtime/libc.h"
 
@@ -190,11 +191,11 @@ static struct range range_of(const struct dl_phdr_info *info)
 {
     uintptr_t start = UINTPTR_MAX, end = 0;
 
-    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++)
-        if (at->p_type == PT_LOAD) {
-            start = MIN(start, at->p_vaddr);
-            end = MAX(end, at->p_vaddr + at->p_memsz);
-        }
+    EACH_SEGMENT(at, info)
+    if (at->p_type == PT_LOAD) {
+        start = MIN(start, at->p_vaddr);
+        end = MAX(end, at->p_vaddr + at->p_memsz);
+    }
     return (struct range){info->dlpi_addr + start, end > start ? end - start : 0};
 }
 

@@ -43,6 +43,11 @@ struct located {
 struct located lookup_address(uintptr_t address);
 struct located lookup_describe(const struct dl_phdr_info *info, size_t index);
 
+static inline struct range lookup_range_of(uintptr_t address)
+{
+    return lookup_address(address).range;
+}
+
 /* Whether an address is in liblitl-alloc's code. */
 bool lookup_is_ours(uintptr_t address);
 

@@ -11,8 +11,9 @@
 #include <unistd.h>
 
 #include "base/counter.h"
+#include "base/elf_reader.h"
 #include "format/meta.h"
-#include "preload/runtime/dynamic.h"
+#include "preload/runtime/lookup.h"
 
 #define MAX_SEGMENTS 32
 #define MAX_BUILD_ID 64
@@ -26,40 +27,6 @@ static char path[PATH_MAX];
 static uint8_t payload[2 * PATH_MAX + MAX_BUILD_ID +
                        (MAX_SEGMENTS + 8) * (META_OVERHEAD + 4 * (size_t)VARINT_MAX)];
 
-#define EACH_HEADER(header, info)                      \
-    for (const ElfW(Phdr) *header = (info)->dlpi_phdr; \
-         header < (info)->dlpi_phdr + (info)->dlpi_phnum; header++)
-
-static struct range range_of(const struct dl_phdr_info *info)
-{
-    uintptr_t start = UINTPTR_MAX, end = 0;
-
-    EACH_HEADER(header, info)
-    if (header->p_type == PT_LOAD) {
-        start = MIN(start, header->p_vaddr);
-        end = MAX(end, header->p_vaddr + header->p_memsz);
-    }
-    return (struct range){info->dlpi_addr + start, end > start ? end - start : 0};
-}
-
-static int match_range(struct dl_phdr_info *info, size_t size, void *context)
-{
-    struct range *result = context, range = range_of(info);
-
-    (void)size;
-    if (range_has(range, result->start))
-        *result = range;
-    return result->size != 0;
-}
-
-struct range modules_range_of(uintptr_t address)
-{
-    struct range range = {address, 0};
-
-    dl_iterate_phdr(match_range, &range);
-    return range;
-}
-
 const struct module *modules_find(uintptr_t address)
 {
     const struct module *module = modules;
@@ -67,23 +34,6 @@ const struct module *modules_find(uintptr_t address)
     while (module && !range_has(module->range, address))
         module = module->next;
     return module;
-}
-
-static uint8_t *put_build_id(uint8_t *to, const uint8_t *at, size_t size, size_t alignment)
-{
-    for (ElfW(Nhdr) note; size >= sizeof note;) {
-        memcpy(&note, at, sizeof note);
-        size_t data = round_up(sizeof note + note.n_namesz, alignment), end = data + note.n_descsz;
-        if (end > size)
-            break;
-        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-            !memcmp(at + sizeof note, "GNU", 4))
-            return meta_put_bytes(to, MODULE_BUILD_ID, at + data, MIN(note.n_descsz, MAX_BUILD_ID));
-        end = MIN(round_up(end, alignment), size);
-        at += end;
-        size -= end;
-    }
-    return to;
 }
 
 static uint8_t *put_segment(uint8_t *to, const ElfW(Phdr) * header)
@@ -123,7 +73,7 @@ static void find_path(const struct dl_phdr_info *info, struct range range)
 static void describe(struct module *module, const struct dl_phdr_info *info)
 {
     uint8_t *to = start_payload(module, MODULE_LOADED);
-    const uint8_t *before_id = NULL;
+    const uint8_t *id = NULL;
     unsigned segments = 0;
 
     find_path(info, module->range);
@@ -131,7 +81,7 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
     if (info->dlpi_name && *info->dlpi_name && strcmp(info->dlpi_name, path) != 0)
         to = meta_put_bytes(to, MODULE_LOADED_AS, info->dlpi_name,
                             strnlen(info->dlpi_name, PATH_MAX));
-    EACH_HEADER(header, info)
+    EACH_SEGMENT(header, info)
     {
         const uint8_t *start = (const uint8_t *)(info->dlpi_addr + header->p_vaddr);
 
@@ -139,11 +89,11 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
             to = put_segment(to, header);
         if (header->p_type == PT_GNU_EH_FRAME)
             module->unwind_table = start;
-        if (header->p_type == PT_NOTE && !before_id && range_has(module->range, (uintptr_t)start)) {
-            uint8_t *end = put_build_id(to, start, header->p_memsz, header->p_align == 8 ? 8 : 4);
+        if (header->p_type == PT_NOTE && !id && range_has(module->range, (uintptr_t)start)) {
+            size_t size = header->p_memsz;
 
-            before_id = end > to ? to : NULL;
-            to = end;
+            if ((id = elf_find_build_id(start, &size, header->p_align == 8 ? 8 : 4)))
+                to = meta_put_bytes(to, MODULE_BUILD_ID, id, MIN(size, MAX_BUILD_ID));
         }
     }
     recorder.queue_metadata(CHUNK_MODULES, payload, (size_t)(to - payload));
@@ -191,7 +141,7 @@ static int add_unknown(struct dl_phdr_info *info, size_t size, void *context)
     (void)size, (void)context;
     if (!module)
         return 0;
-    module->range = range_of(info);
+    module->range = lookup_describe(info, 0).range;
     module->bias = info->dlpi_addr;
     module->headers = info->dlpi_phdr;
     module->name = info->dlpi_name;

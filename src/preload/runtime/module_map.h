@@ -34,9 +34,6 @@ void modules_notice_loader(void);
 /* Null if no module has the address. Safe anywhere. */
 const struct module *modules_find(uintptr_t address);
 
-/* Asks the loader directly, so it also works before modules_start. */
-struct range modules_range_of(uintptr_t address);
-
 /* Takes a first look at a module that is being loaded. Call in a guard. */
 struct dl_phdr_info;
 void module_scan(const struct dl_phdr_info *module, const char *path);

@@ -13,7 +13,6 @@
 
 #include "preload/runtime/got.h"
 #include "preload/runtime/lookup.h"
-#include "preload/runtime/module_map.h"
 #include "preload/runtime/unseen.h"
 #include "preload/unwind/stack.h"
 
@@ -65,7 +64,7 @@ static void add_patcher(uintptr_t caller, bool rewrites_code)
     unseen_clear_suspect();
     if (find_patcher(caller, rewrites_code) || patcher_count >= MAX_PATCHERS)
         return;
-    struct range module = modules_range_of(caller);
+    struct range module = lookup_range_of(caller);
     unsigned index = patcher_count++;
     if (index < MAX_PATCHERS) {
         patchers[index].start = module.start;

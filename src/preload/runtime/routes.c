@@ -5,7 +5,6 @@
 
 #include "preload/runtime/allocator.h"
 #include "preload/runtime/lookup.h"
-#include "preload/runtime/module_map.h"
 #include "preload/runtime/tracer.h"
 #include "preload/runtime/unseen.h"
 
@@ -73,7 +72,7 @@ uintptr_t routes_hook_for(const char *name, struct function function, uintptr_t 
     void *hook = NULL;
 
     if (function.kind == FUNCTION_FREE && !allocator.code.size &&
-        range_has(modules_range_of(target), (uintptr_t)allocator.next.free))
+        range_has(lookup_range_of(target), (uintptr_t)allocator.next.free))
         hook = lookup_own("free");
     else if (function.kind != FUNCTION_NEW && function.kind != FUNCTION_DELETE &&
              target == (uintptr_t)lookup_next(basic))
@@ -85,7 +84,7 @@ uintptr_t routes_hook_for(const char *name, struct function function, uintptr_t 
 void routes_forget_unloaded(void)
 {
     EACH_ROUTE(route)
-    if (route->target && route->module && modules_range_of(route->target).start != route->module &&
+    if (route->target && route->module && lookup_range_of(route->target).start != route->module &&
         route->fallback) {
         route->module = 0;
         route->target = route->fallback;

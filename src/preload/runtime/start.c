@@ -26,10 +26,10 @@ static bool is_forked_from_threads;
 static void resolve(void)
 {
     allocator_resolve();
-    runtime.loader = modules_range_of(libc_loader_address());
-    runtime.recorder_code = modules_range_of((uintptr_t)recorder.start);
+    runtime.loader = lookup_range_of(libc_loader_address());
+    runtime.recorder_code = lookup_range_of((uintptr_t)recorder.start);
 #if defined(__GLIBC__) && __GLIBC_MINOR__ < 34
-    runtime.thread_library = modules_range_of((uintptr_t)lookup_next("pthread_getattr_np"));
+    runtime.thread_library = lookup_range_of((uintptr_t)lookup_next("pthread_getattr_np"));
 #endif
     runtime.real_exit = (uintptr_t)lookup_next("exit");
     TRACERS_CALL(resolve, );

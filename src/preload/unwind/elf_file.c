@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/elf_reader.h"
 #include "preload/unwind/decompress.h"
 
 #define LARGEST_SECTION ((size_t)256 << 20)
@@ -21,9 +22,8 @@ struct compression_header {
 };
 
 struct elf_file {
-    int fd;
+    struct elf_reader elf;
     uint64_t size;
-    ElfW(Ehdr) header;
     struct range sections, names, build_id; /* the last is the whole note */
     char path[PATH_MAX];
 };
@@ -33,20 +33,12 @@ void elf_file_unload(struct range bytes)
     runtime_free_pages((void *)bytes.start, bytes.size);
 }
 
-static bool read_at(const struct elf_file *file, uint64_t offset, void *to, size_t size)
-{
-    for (ssize_t got; size; offset += (size_t)got, size -= (size_t)got, to = (char *)to + got)
-        if ((got = pread(file->fd, to, size, (off_t)offset)) <= 0)
-            return false;
-    return true;
-}
-
 static struct range load(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
     if (!size || size > MIN(LARGEST_SECTION, file->size) || offset > file->size - size)
         return (struct range){0};
     struct range bytes = {(uintptr_t)runtime_pages((size_t)size), (size_t)size};
-    if (bytes.start && read_at(file, offset, (void *)bytes.start, bytes.size))
+    if (bytes.start && elf_read(&file->elf, (void *)bytes.start, bytes.size, offset))
         return bytes;
     elf_file_unload(bytes);
     return (struct range){0};
@@ -103,12 +95,12 @@ struct range elf_file_load(const struct elf_file *file, const char *name)
 
 static void release(struct elf_file *file)
 {
-    if (file->fd >= 0)
-        close(file->fd);
+    if (file->elf.fd >= 0)
+        close(file->elf.fd);
     elf_file_unload(file->sections);
     elf_file_unload(file->names);
     elf_file_unload(file->build_id);
-    file->fd = -1;
+    file->elf.fd = -1;
     file->sections = file->names = file->build_id = (struct range){0};
 }
 
@@ -123,21 +115,18 @@ static struct elf_file *new_file(void)
     struct elf_file *file = runtime_pages(sizeof *file);
 
     if (file)
-        file->fd = -1;
+        file->elf.fd = -1;
     return file;
 }
 
 /* Opens only regular files: a pipe or a device could make us wait. */
 static bool open_path(struct elf_file *file, const char *path)
 {
-    const ElfW(Ehdr) *header = &file->header;
+    const ElfW(Ehdr) *header = &file->elf.header;
     struct stat status;
 
     release(file);
-    if (stat(path, &status) || !S_ISREG(status.st_mode) ||
-        (file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0 ||
-        !read_at(file, 0, &file->header, sizeof file->header) ||
-        memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || !elf_open(&file->elf, path) ||
         header->e_shentsize != sizeof(ElfW(Shdr)) || header->e_shstrndx >= header->e_shnum)
         return false;
     file->size = (uint64_t)status.st_size;
@@ -162,7 +151,7 @@ static bool is_loaded(struct checked_reader *reader, const struct elf_file *file
 {
     const ElfW(Shdr) *note = elf_file_section(file, ".note.gnu.build-id");
     struct range headers =
-        load(file, file->header.e_phoff, file->header.e_phnum * sizeof(ElfW(Phdr)));
+        load(file, file->elf.header.e_phoff, file->elf.header.e_phnum * sizeof(ElfW(Phdr)));
     bool is_same = is_in_memory(reader, headers, (uintptr_t)module->headers) &&
                    (!note || is_in_memory(reader, file->build_id, module->bias + note->sh_addr));
 
@@ -229,15 +218,14 @@ struct elf_file *elf_file_open(struct checked_reader *reader, const struct modul
 
 static bool name_by_build_id(struct elf_file *debug, const struct elf_file *file)
 {
-    const size_t note_head = sizeof(ElfW(Nhdr)) + sizeof "GNU";
-    const uint8_t *id = (const uint8_t *)file->build_id.start;
-    bool fits = file->build_id.size > note_head &&
-                append(debug, SYSTEM_DEBUG_FOLDER "/.build-id/", PATH_MAX);
+    size_t size = file->build_id.size;
+    const uint8_t *id = elf_find_build_id((const uint8_t *)file->build_id.start, &size, 4);
+    bool fits = id && append(debug, SYSTEM_DEBUG_FOLDER "/.build-id/", PATH_MAX);
 
-    for (size_t i = note_head; fits && i < file->build_id.size; i++) {
+    for (size_t i = 0; fits && i < size; i++) {
         const char digits[] = {"0123456789abcdef"[id[i] >> 4], "0123456789abcdef"[id[i] & 15], '/'};
 
-        fits = append(debug, digits, i == note_head ? 3 : 2);
+        fits = append(debug, digits, i ? 2 : 3);
     }
     return fits && append(debug, ".debug", PATH_MAX);
 }

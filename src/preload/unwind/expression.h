@@ -2,7 +2,7 @@
 #ifndef PRELOAD_UNWIND_EXPRESSION_H
 #define PRELOAD_UNWIND_EXPRESSION_H
 
-#include "preload/unwind/registers.h"
+#include "preload/unwind/cfi.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -62,4 +62,27 @@ ALWAYS_INLINE uintptr_t plain_return_address(uintptr_t saved)
 #endif
 }
 
+/* A frame's. */
+struct registers {
+    uintptr_t pc;
+    uintptr_t callee;    /* where the function that was last stepped out of starts, if known */
+    bool is_interrupted; /* pc is the next instruction to run, and follows no call */
+    uint32_t known;      /* a bit for each value */
+    uintptr_t values[DWARF_REGISTERS];
+};
+
+static inline bool registers_get(const struct registers *registers, uint64_t number,
+                                 uintptr_t *value)
+{
+    /* On x86 the next number is the instruction pointer's, which the rows of a PLT use. */
+    if (!HAS_LINK_REGISTER && number == DWARF_REGISTERS) {
+        *value = registers->pc;
+        return true;
+    }
+    if (number >= DWARF_REGISTERS || !(registers->known >> number & 1))
+        return false;
+    *value = registers->values[number];
+    return true;
+}
+
 #endif

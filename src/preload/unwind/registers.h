@@ -1,4 +1,4 @@
-/* A frame's registers, and the step to its caller's by any call frame information.
+/* The step from a frame's registers to its caller's, by any call frame information.
  *
  * Safe in signal handlers, and leaves errno alone. */
 #ifndef PRELOAD_UNWIND_REGISTERS_H
@@ -7,14 +7,6 @@
 #include "preload/unwind/cfi.h"
 
 #pragma GCC visibility push(hidden)
-
-struct registers {
-    uintptr_t pc;
-    uintptr_t callee;    /* where the function that was last stepped out of starts, if known */
-    bool is_interrupted; /* pc is the next instruction to run, and follows no call */
-    uint32_t known;      /* a bit for each value */
-    uintptr_t values[DWARF_REGISTERS];
-};
 
 enum step_result {
     STEP_TAKEN,
@@ -26,20 +18,6 @@ enum step_result {
 bool registers_here(struct checked_reader *reader, struct registers *registers);
 
 enum step_result registers_step(struct checked_reader *reader, struct registers *registers);
-
-static inline bool registers_get(const struct registers *registers, uint64_t number,
-                                 uintptr_t *value)
-{
-    /* On x86 the next number is the instruction pointer's, which the rows of a PLT use. */
-    if (!HAS_LINK_REGISTER && number == DWARF_REGISTERS) {
-        *value = registers->pc;
-        return true;
-    }
-    if (number >= DWARF_REGISTERS || !(registers->known >> number & 1))
-        return false;
-    *value = registers->values[number];
-    return true;
-}
 
 /* For a frame that has no unwind data: the loader's entry point is one, and is the outermost. */
 static inline bool registers_is_entry(uintptr_t address)
