@@ -91,8 +91,10 @@ test_passes_signal_frames_and_stops_at_wrong_data() {
 }
 
 test_unwinds_by_debug_frame() {
+    local compression=none
+    [[ $PORT != native && $PORT != clang ]] || compression=zlib # the others are built without it
     compile chain "$LITL_SOURCE/tests/stacks/programs/chain.c" -fno-asynchronous-unwind-tables \
-        -fno-unwind-tables -fomit-frame-pointer -gz
+        -fno-unwind-tables -fomit-frame-pointer "-gz=$compression"
     expect_equal "$(stacks_of ./chain size=4321 | uniq)" 'inner < middle < outer < main'
 }
 
