@@ -246,8 +246,18 @@ TEST(no_size_field_drives_an_allocation_past_the_limit)
 
 TEST(a_reader_without_memory_says_so_and_gives_no_wrong_event)
 {
-    uint64_t number = 1;
+    uint64_t number = 0;
 
+    /* A new reader takes two blocks: its set of files, and itself. */
+    while (number < 2) {
+        label_round("allocation %" PRIu64, ++number);
+        faults_clear();
+        faults_plan(CALL_ALLOC, EFFECT_FAIL, number, number, ENOMEM);
+        faults->is_armed = true;
+        litl_reader_t *reader = litl_reader_new(0);
+        faults->is_armed = false;
+        require(!reader);
+    }
     make_trace("a.litl", 0, API_NAMED, true);
     make_trace("b.litl", 2, API_CODED, false);
     do {
