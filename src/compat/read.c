@@ -146,7 +146,7 @@ void litl_read_set_buffer_size(litl_read_trace_t *public, litl_size_t bytes)
 }
 
 /* Gives every thread its next event, as LiTL does, and puts them in order. */
-static void sort_threads(struct process_cursor *process)
+static __attribute__((noinline)) void sort_threads(struct process_cursor *process)
 {
     process->heap_count = 0;
     for (size_t i = 0; i < process->process->threads.count; i++) {
