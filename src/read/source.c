@@ -136,7 +136,7 @@ static int reopen(struct source *source)
 static int get_fd(struct source *source)
 {
     pthread_mutex_lock(&source->pool->lock);
-    int fd = source->fd >= 0 ? source->fd : reopen(source);
+    int fd = source->fd >= 0 || !source->absolute ? source->fd : reopen(source);
     source->users += fd >= 0;
     pthread_mutex_unlock(&source->pool->lock);
     return fd;

@@ -141,7 +141,7 @@ CASE(damaged_events_trouble_only_the_reader_that_meets_them)
     run_two(workers);
     require(!workers[0].result && !workers[0].damages && workers[0].events == END / FILES);
     require(workers[1].result == -EBADMSG && workers[1].damages);
-    assert_in_range(workers[1].events, END / FILES + 1, 2 * END / FILES - 1);
+    assert_in_range(workers[1].events, END / FILES + 1, END / FILES * 2 - 1);
 }
 
 CASE(damage_met_on_opening_troubles_every_reader)
