@@ -6,6 +6,8 @@
 
 #include <sys/uio.h>
 
+#include "base/thread_id.h"
+
 atomic_uint checked_read_epoch;
 
 /* From glibc 2.32. */
@@ -20,7 +22,7 @@ static bool fill_window(struct checked_reader *reader, uintptr_t start)
 
     reader->window_start = 0;
     /* By the thread's id, since the process's leads nowhere once the first thread has ended. */
-    copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid),
+    copied = syscall(SYS_process_vm_readv, (long)thread_id(),
                      &(struct iovec){reader->window, CHECKED_WINDOW}, 1ul,
                      &(struct iovec){(void *)start, CHECKED_WINDOW}, 1ul, 0ul);
     if (copied == CHECKED_WINDOW)
