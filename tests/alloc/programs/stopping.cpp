@@ -30,7 +30,7 @@ static void allocate(size_t size)
     char *volatile object = new char[size];
     void *pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    strcpy(moved, "kept");
+    memcpy(moved, "kept", sizeof "kept");
     moved = (char *)realloc(moved, size);
     REQUIRE(moved && !strcmp(moved, "kept") && zeroed && !zeroed[size - 1]);
     REQUIRE(!posix_memalign(&aligned, 256, size) && (uintptr_t)aligned % 256 == 0);
@@ -80,6 +80,7 @@ static bool is_cleared(void)
 
     block[100] = 1;
     free((void *)block);
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): what it holds is the test. */
     return !((volatile char *)malloc(200))[100];
 }
 
