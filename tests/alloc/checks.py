@@ -15,6 +15,13 @@ def expect(holds, *context):
         sys.exit(f"not as expected: {context!r}")
 
 
+def lines_said():
+    with open("said") as file:
+        lines = file.readlines()
+    expect(lines, "the program said nothing")
+    return lines
+
+
 def printed(*options):
     return subprocess.check_output(["litl_print", *options, "run.litl"], text=True)
 
@@ -75,7 +82,7 @@ def resident():
 
 def php_segments():
     """Each step of programs/segments.php is a mapping of a marking size, and PHP's own total."""
-    said = [int(line) for line in open("said")]
+    said = [int(line) for line in lines_said()]
     live, totals = [], []
     for row in events("mmap"):
         start, size = row["address"], row.get("usable_size", row["size"])
@@ -110,7 +117,7 @@ def mapped_pages():
 def sampled(interval):
     """The program said each size and how many blocks of it there were. Allows 7 deviations."""
     rows = [row for row in events("malloc") if row["kind"] != "free"]
-    for size, count in (map(int, line.split()) for line in open("said")):
+    for size, count in (map(int, line.split()) for line in lines_said()):
         chance = -math.expm1(-size / int(interval))
         weights = [row.get("weight", 1) for row in rows if row["size"] == size]
         expect(all(math.isclose(weight, 1 / chance, rel_tol=1e-6) for weight in weights), size)
@@ -119,7 +126,7 @@ def sampled(interval):
 
 
 def scaled_summary():
-    truth = [tuple(map(int, line.split())) for line in open("said")]
+    truth = [tuple(map(int, line.split())) for line in lines_said()]
     found = re.findall(r"malloc +\(sampled; about (\d+) blocks, (\d+) bytes", printed("--summary"))
     blocks, size = (sum(int(pair[i]) for pair in found) for i in (0, 1))
     expect(math.isclose(blocks, sum(count for _, count in truth), rel_tol=0.2), blocks)

@@ -46,7 +46,9 @@ test_the_loader_does_not_search_beside_the_recorder() {
     local name='$ORIGIN/liblitl-alloc.so'
     build host host.c
     expect_status 3 litl_record -o run.litl host "$name"
-    expect_equal "$(cat out)" "$(host "$name")"
+    mv out traced
+    expect_status 3 host "$name"
+    diff -u out traced
 }
 
 test_errno_is_left_alone() {

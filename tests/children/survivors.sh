@@ -7,7 +7,7 @@ build_own worker
 # Prints how many of the traces in the trace and its folder have the worker's block.
 count_everywhere() {
     local file total=0
-    for file in run.litl $(find run.litl.children -name '*.litl' 2>/dev/null); do
+    for file in run.litl $(find . -path './run.litl.children/*.litl'); do
         total=$((total + $(count_of 8001 "$file" 2>/dev/null)))
     done
     echo "$total"

@@ -60,6 +60,7 @@ def main(trace, *options):
     events = sorted((event for event in map(json.loads, source.splitlines()) if event["kind"] != "lost"),
                     key=lambda event: (-1 if event["rank"] is None else event["rank"], event["pid"] or -1, event["tid"]))
     lines = sorted(LINE.findall(text), key=lambda line: tuple(map(int, line[2:5])))
+    assert events or "empty" in trace, "the case has no events"
     assert len(lines) == len(events), (len(lines), len(events), text[:500])
     for event, (time, name, rank, pid, tid, kind, fields) in zip(events, lines):
         ids = [-1 if event[key] is None else event[key] for key in ("rank", "pid", "tid")]

@@ -1,4 +1,5 @@
 /* Checks that records become columns, and that columns read back. */
+#include "cases.h"
 #include "format/column.h"
 #include "format/record.h"
 #include "format/transpose.h"
@@ -136,5 +137,5 @@ int main(void)
         cmocka_unit_test(like_records_of_every_size_become_columns_and_an_unlike_one_is_noticed),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include "cases.h"
 #include "litl.h"
 #include "litl_timer.h"
 #include "support.h"
@@ -109,5 +110,5 @@ int main(void)
         IN_FOLDER(a_longer_trace_takes_no_more_memory_to_read),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

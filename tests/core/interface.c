@@ -3,6 +3,7 @@
 
 #include <glob.h>
 
+#include "cases.h"
 #include "litl.h"
 #include "litl_read.h"
 #include "litl_timer.h"
@@ -257,5 +258,5 @@ int main(void)
         IN_FOLDER(named_events_reach_the_old_reader_as_raw_text),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

@@ -1,6 +1,7 @@
 /* Reads files in LiTL's four layouts, which a small writer here makes from their description. */
 #include "config.h"
 
+#include "cases.h"
 #include "litl_merge.h"
 #include "litl_split.h"
 #include "support.h"
@@ -205,5 +206,5 @@ int main(void)
         IN_FOLDER(merges_all_four_layouts_and_splits_them_back_unchanged),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

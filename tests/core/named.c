@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "cases.h"
 #include "litl.h"
 #include "support.h"
 
@@ -232,5 +233,5 @@ int main(void)
         IN_FOLDER(starting_returns_its_errors_and_leaves_errno_alone),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

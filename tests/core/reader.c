@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cases.h"
 #include "litl_merge.h"
 #include "support.h"
 
@@ -205,5 +206,5 @@ int main(void)
         IN_FOLDER(a_reader_with_no_file_is_at_its_end),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

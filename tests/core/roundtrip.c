@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cases.h"
 #include "litl.h"
 #include "litl_timer.h"
 #include "stream.h"
@@ -272,5 +273,5 @@ int main(void)
         IN_FOLDER(zstd_shrinks_repeated_text),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "base/out.h"
+#include "cases.h"
 #include "format/crc32c.h"
 #include "format/scale.h"
 #include "read/event_text.h"
@@ -235,5 +236,5 @@ int main(void)
 
     if (!out_init(&text, -1))
         return 1;
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

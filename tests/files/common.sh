@@ -27,5 +27,5 @@ make_trace() {
 
 # All files of a folder, hidden ones too, but not the tests' own.
 files() {
-    find "$1" -mindepth 1 -maxdepth 1 -printf '%f\n' | grep -vxE 'out|err|notes|flag.*' | sort | xargs
+    find "$1" -mindepth 1 -maxdepth 1 -printf '%f\n' | sed -E '/^(out|err|notes|flag.*)$/d' | sort | xargs
 }

@@ -1,5 +1,6 @@
 /* Command lines, with | between their arguments, and what may be shown of them. */
 #include "base/secrets.h"
+#include "cases.h"
 #include "core/support.h"
 
 static void expect_shown(const char *line, const char *expected)
@@ -118,5 +119,5 @@ int main(void)
                                        cmocka_unit_test(leaves_ordinary_arguments),
                                        cmocka_unit_test(stays_within_a_line_that_is_cut_short)};
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

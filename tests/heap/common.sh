@@ -12,9 +12,11 @@ figure() {
 
 # Runs litl_heap, and finds each pattern of stdin in its text, whose spaces are squeezed.
 expect_text() {
-    local pattern
+    local pattern count=0
     litl_heap "$@" </dev/null | tr -s ' ' >text
     while read -r pattern; do
         grep -qE -- "$pattern" text || fail "$*: no '$pattern' in: $(cat text)"
+        count=$((count + 1))
     done
+    [ "$count" != 0 ] || fail "$*: no patterns"
 }

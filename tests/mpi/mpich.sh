@@ -81,7 +81,7 @@ test_configure_serves_any_other_mpi_that_it_is_given() {
     expect_in said "yes (other openmpi)"
     read -ra flags <<<"$(configured MPI_CFLAGS) -DMPI_IS_LINKED -Wall -Werror -fvisibility=hidden -I."
     read -ra libraries <<<"$(configured MPI_LIBS) $(configured ZSTD_LIBS)"
-    flags+=("-I$LITL_SOURCE/src" "-I$LITL_SOURCE/src/include")
+    flags+=("-I$LITL_SOURCE" "-I$LITL_SOURCE/src" "-I$LITL_SOURCE/src/include")
     compile "${flags[@]}" -fPIC -c \
         "$LITL_SOURCE"/src/preload/mpi/{calls,clocks,gather,gather_jobs,job,members,merge,presence_hydra}.c
     compile -shared -o liblitl-mpi-other.so ./*.o "$our_library/libfiles.a" "${our_flags[@]}" \

@@ -82,7 +82,8 @@ test_offers_just_the_options_that_a_heap_command_takes() {
         completed litl_heap "$verb" -- | tr ' ' '\n' >offered
         for option in by=live tree=top-down suppressions=x fail-over=1 within=1ms color=age since=peak depth=1; do
             litl_heap "$verb" "--$option" 2>err || true
-            [ "$(grep -cx -- "--${option%=*}" offered)" != "$(grep -c 'belongs to' err)" ] || fail "$verb --$option"
+            expect_equal "$verb --$option $(grep -cx -- "--${option%=*}" offered)" \
+                "$verb --$option $((1 - $(grep -c 'belongs to' err)))"
         done
     done
 }

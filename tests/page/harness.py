@@ -1,14 +1,13 @@
 """Makes reports, and runs each test_* function of the modules named as arguments, printing TAP."""
 import functools
-import importlib
 import os
 import pathlib
 import shlex
 import subprocess
 import sys
 import tempfile
-import traceback
 
+import cases
 from browser import Browser
 
 SOURCE, BUILD = os.environ["LITL_SOURCE"], os.environ["LITL_BUILD"]
@@ -38,33 +37,23 @@ def equal(got, expected):
     assert got == expected, f"got {got!r}, expected {expected!r}"
 
 
-def passes(case, page):
+def check(case, page):
     """Every case also fails on a message in the console, and on any request but the page's own."""
     try:
-        try:
-            case(page)
-        finally:
-            console, requests = page.console(), page.requests()
-        equal(console, [])
-        equal(set(requests), {page.url})
-        return True
-    except Exception:
-        print("# " + traceback.format_exc().rstrip().replace("\n", "\n# "))
-        return False
+        case(page)
+    finally:
+        console, requests = page.console(), page.requests()
+    equal(console, [])
+    equal(set(requests), {page.url})
 
 
 def main():
-    cases = [case for module in sys.argv[1:]
-             for name, case in vars(importlib.import_module(module)).items()
-             if name.startswith("test_")]
-    print(f"1..{len(cases)}")
+    chosen = cases.choose(sys.argv[1:])
     with tempfile.TemporaryDirectory() as folder, Browser(folder) as page:
         os.chdir(folder)
         page.requests()
-        for number, case in enumerate(cases, 1):
-            print("ok" if passes(case, page) else "not ok", number, "-", case.__name__[5:],
-                  flush=True)
+        return cases.run(chosen, lambda case: check(case, page))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -2,4 +2,5 @@
 # Runs the page's cases in one Python process, so that they share one browser.
 . "$LITL_SOURCE/tests/lib.sh"
 
+export PYTHONPATH=$LITL_SOURCE/tests
 exec python3 -B "$LITL_SOURCE/tests/page/harness.py" figures extremes

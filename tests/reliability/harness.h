@@ -17,6 +17,7 @@
 #include <cmocka.h>
 
 #include "base/bytes.h"
+#include "cases.h"
 #include "reliability/ledger.h"
 
 extern struct ledger *ledger;
@@ -25,11 +26,11 @@ int harness_set_up(void **state);
 int harness_tear_down(void **state);
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, harness_set_up, harness_tear_down)
-#define RUN_TESTS(...)                                         \
-    int main(void)                                             \
-    {                                                          \
-        const struct CMUnitTest tests[] = {__VA_ARGS__};       \
-        return cmocka_run_group_tests(tests, NULL, NULL) != 0; \
+#define RUN_TESTS(...)                                   \
+    int main(void)                                       \
+    {                                                    \
+        const struct CMUnitTest tests[] = {__VA_ARGS__}; \
+        return RUN_CASES(tests);                         \
     }
 
 /* Empties the folder and the ledger, for the next round of a test. Failures quote the label. */

@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "analysis/symbols/symbols.h"
+#include "cases.h"
 
 static char host_mounts[] = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
                             "21 20 8:17 / /big\\040disk rw shared:2 - xfs /dev/sdb1 rw\n"
@@ -113,5 +114,5 @@ int main(void)
         cmocka_unit_test(tries_a_stopped_containers_layers_from_the_top),
         cmocka_unit_test(tries_the_users_places_first_and_stops_at_a_match)};
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }

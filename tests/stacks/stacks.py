@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 EVENTS = [json.loads(line) for line in sys.stdin.buffer]
+assert EVENTS, "there are no events"
 
 
 def real_frames(event):
@@ -16,6 +17,7 @@ def compare(path, depth=512, signals=0):
     """Compares with what known.h wrote. An interrupted frame's address is recorded plus one."""
     with open(path, "rb") as file:
         words = array.array("L", file.read())
+    assert words, "the program wrote no stacks"
     by_size = {event["size"]: event for event in EVENTS if event["kind"] == "alloc"}
     at = total = cut = 0
     while at < len(words):

@@ -1,0 +1,132 @@
+/* The sets of blocks and of ranges, against arrays with an entry for each address. */
+#include "config.h"
+
+#include "analysis/heap/blocks.h"
+#include "analysis/heap/range_set.h"
+#include "cases.h"
+#include "random.h"
+
+#define ADDRESSES 8192
+
+/* Which addition each address is from; 0 if it is in no range. */
+static uint32_t added_by[ADDRESSES + 1];
+
+/* The first range that ends after the address; an empty one if there is none. */
+static struct extent model_find(uint64_t address)
+{
+    uint64_t start = address, end;
+
+    while (start < ADDRESSES && !added_by[start])
+        start++;
+    for (end = start; added_by[end] && added_by[end] == added_by[start];)
+        end++;
+    while (start && start < end && added_by[start - 1] == added_by[start])
+        start--;
+    return (struct extent){start, end};
+}
+
+static void model_cut(void *context, struct extent whole, struct extent part)
+{
+    struct extent wanted = model_find(part.start);
+
+    assert_memory_equal(&whole, &wanted, sizeof whole);
+    assert_true(whole.start <= part.start && part.start < part.end && part.end <= whole.end);
+    *(uint64_t *)context += part.end - part.start;
+}
+
+static void compare_ranges(const struct range_set *set)
+{
+    uint64_t bytes = 0, end = 0;
+
+    FOR_EACH_RANGE (range, set) {
+        struct extent wanted = model_find(end);
+
+        assert_memory_equal(range, &wanted, sizeof wanted);
+        assert_ptr_equal(range_set_find(set, wanted.end - 1), range);
+        bytes += wanted.end - wanted.start;
+        end = wanted.end;
+    }
+    assert_int_equal(model_find(end).start, ADDRESSES);
+    assert_int_equal(set->bytes, bytes);
+}
+
+/* Short ranges make the set split its parts, and a rare long one empties several. */
+static void ranges_match_the_model(__attribute__((unused)) void **state)
+{
+    struct range_set set = {0};
+    uint64_t seed = 1;
+    size_t most_parts = 0;
+
+    for (uint32_t step = 1; step <= 100000; step++) {
+        uint64_t start = random_below(&seed, ADDRESSES), held = 0, told = 0;
+        uint64_t size = random_below(&seed, random_below(&seed, 2000) ? 7 : ADDRESSES);
+        struct extent range = {start, MIN(start + size, ADDRESSES)};
+        bool adds = random_below(&seed, 4);
+
+        for (uint64_t at = range.start; at < range.end; at++)
+            held += added_by[at] != 0;
+        if (adds) {
+            range_set_add(&set, range);
+        } else {
+            assert_int_equal(range_set_cut(&set, range, model_cut, &told), held != 0);
+            assert_int_equal(told, held);
+        }
+        for (uint64_t at = range.start; at < range.end; at++)
+            added_by[at] = adds ? step : 0;
+        if (step % 200 == 0)
+            compare_ranges(&set);
+        most_parts = MAX(most_parts, set.parts.count);
+    }
+    assert_true(most_parts > 4);
+    range_set_free(&set);
+}
+
+/* Rises with the number, through more and more of an address's bits as `spread` grows. */
+static uint64_t address_of(uint64_t number, unsigned spread)
+{
+    return (number / 64 << (6 + spread)) + number % 64 + 1;
+}
+
+static void compare_blocks(uint64_t seed, uint32_t addresses, unsigned spread, size_t roomy)
+{
+    struct blocks blocks = {.roomy = roomy};
+    uint64_t sizes[ADDRESSES] = {0};
+    size_t count = 0;
+
+    for (uint32_t step = 1; step <= 4 * addresses; step++) {
+        uint32_t number = random_below(&seed, addresses);
+        uint64_t address = address_of(number, spread);
+        const struct block *found = blocks_find(&blocks, address);
+
+        assert_int_equal(found ? found->size : 0, sizes[number]);
+        if (found)
+            blocks_remove(&blocks, blocks_link(&blocks, address));
+        else
+            blocks_add(&blocks, blocks_prepare(&blocks, address), address)->size = step;
+        sizes[number] = found ? 0 : step;
+        count = found ? count - 1 : count + 1;
+        assert_int_equal(blocks.count, count);
+    }
+    blocks_sort(&blocks);
+    assert_int_equal(blocks.slots.count, count);
+    for (uint32_t number = 0, at = 0; number < addresses; number++)
+        if (sizes[number]) {
+            assert_int_equal(blocks.slots.items[at].address, address_of(number, spread));
+            assert_int_equal(blocks.slots.items[at++].size, sizes[number]);
+        }
+    blocks_free(&blocks);
+}
+
+static void blocks_match_the_model(__attribute__((unused)) void **state)
+{
+    for (unsigned spread = 0; spread <= 51; spread++)
+        compare_blocks(spread, ADDRESSES >> spread % 11, spread, spread % 2 ? 4096 : 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(ranges_match_the_model),
+                                       cmocka_unit_test(blocks_match_the_model)};
+
+    return RUN_CASES(tests);
+}
