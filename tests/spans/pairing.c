@@ -1,5 +1,6 @@
 /* Compares the pairing of spans with a list that is searched from its end, on seeded events. */
 #include "analysis/spans/spans.h"
+#include "cases.h"
 #include "tests/core/support.h"
 
 enum { STEPS = 3000, NAMES = 40, SEEDS = 200 };
@@ -139,5 +140,5 @@ int main(void)
         cmocka_unit_test(a_call_that_finds_no_memory_says_so_and_changes_nothing),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }
