@@ -485,7 +485,7 @@ libsymbols_la_SOURCES += \
 lib_LTLIBRARIES += liblitl-symbols.la
 liblitl_symbols_la_SOURCES = src/analysis/symbols/module.c
 liblitl_symbols_la_LIBADD = libsymbols.la libfiles.la
-liblitl_symbols_la_LDFLAGS = -module -avoid-version -shared -Wl,--exclude-libs,libiberty.a
+liblitl_symbols_la_LDFLAGS = -module -avoid-version -Wl,--exclude-libs,libiberty.a
 endif
 
 noinst_LTLIBRARIES += libheap.la

@@ -167,13 +167,11 @@ void symbols_open_ahead(struct symbols *symbols)
 
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
-    static bool has_told;
-
     (void)site;
-    if (!has_told)
+    if (!symbols->has_told_of_libdw)
         report_note(&symbols->input->report,
                     "this build cannot name functions; install libdw-dev and build again");
-    has_told = true;
+    symbols->has_told_of_libdw = true;
     return &nowhere;
 }
 

@@ -14,6 +14,7 @@ struct symbols {
     struct table objects; /* by path and build id */
     char *host_mounts;
     struct ahead *ahead;
+    bool has_told_of_libdw; /* in a build without it */
 };
 
 /* Makes it the input's way to name sites. */
