@@ -4,7 +4,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects nostdinc -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.14 foreign tar-ustar subdir-objects nostdinc -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 # The column loops rely on the vectoriser.
