@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cases.h"
 #include "litl_merge.h"
 #include "support.h"
 
@@ -270,5 +271,5 @@ int main(void)
         IN_FOLDER(batches_hold_the_events_that_come_one_by_one),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_CASES(tests);
 }
