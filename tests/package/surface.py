@@ -21,7 +21,7 @@ def symbols():
     for name in ("liblitl.so.0", "liblitl-mpi.so.0"):
         for line in subprocess.check_output(["nm", "-DS", "--defined-only", libraries / name], text=True).splitlines():
             *numbers, kind, symbol = line.split()
-            if kind != "A" and "LITL_PRIVATE" not in symbol:
+            if kind != "A" and not symbol.startswith("litl_private_"):
                 yield f"symbol {name} {symbol}" + ("" if kind in "TW" else f" size {int(numbers[1], 16)}")
 
 
