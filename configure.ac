@@ -72,6 +72,13 @@ AS_IF([test "$with_libiberty" != no],
      [AC_CHECK_LIB([iberty], [dlang_demangle],
        [AC_CHECK_DECL([DMGL_NO_RECURSE_LIMIT], [have_libiberty=yes], [], [@%:@include <$ac_header>])])
       break])])
+dnl It is a static library, and goes into liblitl-symbols.so too.
+AS_IF([test "$have_libiberty" = yes],
+  [saved_LIBS=$LIBS saved_CFLAGS=$CFLAGS
+   LIBS="-liberty -shared -Wl,-z,text $LIBS" CFLAGS="$CFLAGS -fPIC"
+   AC_LINK_IFELSE([AC_LANG_CALL([], [ada_demangle])], [],
+     [have_libiberty="no (libiberty.a was not compiled with -fPIC)"])
+   LIBS=$saved_LIBS CFLAGS=$saved_CFLAGS])
 AS_IF([test "$have_libiberty" = yes],
   [AC_SUBST([IBERTY_LIBS], [-liberty])
    AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle with libiberty.])
