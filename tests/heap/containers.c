@@ -1,8 +1,10 @@
-/* The sets of blocks and of ranges, against arrays with an entry for each address. */
+/* The sets of blocks, of ranges and of touched pages, against arrays with an entry for each
+ * address. */
 #include "config.h"
 
 #include "analysis/heap/blocks.h"
 #include "analysis/heap/range_set.h"
+#include "analysis/heap/touched.h"
 #include "cases.h"
 #include "random.h"
 
@@ -123,10 +125,38 @@ static void blocks_match_the_model(__attribute__((unused)) void **state)
         compare_blocks(spread, ADDRESSES >> spread % 11, spread, spread % 2 ? 4096 : 0);
 }
 
+/* A page joins a higher one over a hole of up to 16 pages. */
+static void touched_pages_match_the_model(__attribute__((unused)) void **state)
+{
+    for (uint64_t round = 0, seed = 1; round < 200; round++) {
+        struct touched touched = {0};
+        bool is_touched[3 * TOUCHED_SPAN_PAGES] = {0};
+
+        for (int i = 0; i < 12; i++) {
+            uint32_t first = random_below(&seed, COUNT_OF(is_touched) - 200);
+            uint32_t count = 1 + random_below(&seed, 200);
+
+            touched_add(&touched, first, first + count - 1);
+            memset(is_touched + first, true, count);
+        }
+        for (uint64_t page = round % 7; page < COUNT_OF(is_touched); page += 7) {
+            uint64_t lowest = page;
+
+            for (uint64_t at = page, hole = 0; at-- > round && hole <= 16;) {
+                hole = is_touched[at] ? 0 : hole + 1;
+                lowest = is_touched[at] ? at : lowest;
+            }
+            assert_int_equal(touched_reach(&touched, page, round), lowest);
+        }
+        table_free(&touched.spans, free);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(ranges_match_the_model),
-                                       cmocka_unit_test(blocks_match_the_model)};
+                                       cmocka_unit_test(blocks_match_the_model),
+                                       cmocka_unit_test(touched_pages_match_the_model)};
 
     return RUN_CASES(tests);
 }
