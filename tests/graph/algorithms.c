@@ -129,7 +129,7 @@ static void compare_owners(const struct graph *graph, const struct model *model)
 /* A node dominates all that no root leads to without it. */
 static void compare_dominators(const struct graph *graph, const struct model *model)
 {
-    uint64_t all = model->blocks | model->roots, below[NODES_MAX];
+    uint64_t all = model->blocks | model->roots, below[NODES_MAX] = {0};
 
     for (uint32_t node = 0; node < model->count; node++)
         below[node] = all & ~search(model->holds, model->roots, BIT(node));
