@@ -10,7 +10,7 @@ test_keeps_events_after_sigkill() {
 
 # A write to a hole on a full disk would raise SIGBUS. The file is not read: that could fill holes.
 test_every_byte_of_the_side_file_is_written_first() {
-    LITL_BUFFER_SIZE=3M expect_status 137 strace -y -e trace=pwrite64 -o calls "$ticks" kill 1
+    LITL_BUFFER_SIZE=3M expect_status 137 strace -y -e trace=pwrite64,pwritev -o calls "$ticks" kill 1
     expect_equal "$(awk '/\.buffers>/ { sum += $NF } END { print sum }' calls)" \
         "$(stat -c %s run.litl.*.buffers)"
 }
