@@ -102,7 +102,7 @@ static int write_archive(struct launch *launch, struct input *input)
 
     if (first)
         tell_of_unseen(first);
-    if (input->processes.count == 1 && first->is_intact && !first->additions.count)
+    if (first && input->processes.count == 1 && first->is_intact && !first->additions.count)
         return mark_gathered(launch, first);
     if (!(result = archive_write(input, launch->output)))
         remove_gathered(launch, input);

@@ -53,7 +53,7 @@ static const char *choose_name(struct input *input, const char *name, const char
         symbol = name;
     const char *demangled = copy_demangled(input, symbol, is_ada);
 
-    return demangled ? demangled : *name && strncmp(symbol, "_Z", 2) ? name : symbol;
+    return demangled ? demangled : *name && strncmp(symbol, "_Z", 2) != 0 ? name : symbol;
 }
 
 static void add_linkage_name(struct input *input, struct place *place, const char *symbol)

@@ -1,6 +1,10 @@
 /* A library with one function, which leaks. */
 #include <stdlib.h>
 
+#ifndef SIZE
+#define SIZE 1024
+#endif
+
 void *NAME(void);
 
 void *NAME(void)
