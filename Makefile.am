@@ -120,6 +120,8 @@ libfiles_la_SOURCES = \
 	src/read/chunk.c \
 	src/read/chunk.h \
 	src/read/companions.c \
+	src/read/cursor.c \
+	src/read/cursor.h \
 	src/read/event_copy.h \
 	src/read/event_layout.c \
 	src/read/event_layout.h \
@@ -129,8 +131,6 @@ libfiles_la_SOURCES = \
 	src/read/excerpts.h \
 	src/read/gaps.c \
 	src/read/gaps.h \
-	src/read/input.c \
-	src/read/input.h \
 	src/read/jobs.c \
 	src/read/jobs.h \
 	src/read/journal.c \
@@ -143,8 +143,6 @@ libfiles_la_SOURCES = \
 	src/read/load_metadata.h \
 	src/read/member.c \
 	src/read/member.h \
-	src/read/merge.c \
-	src/read/merge.h \
 	src/read/modules.c \
 	src/read/outcome.c \
 	src/read/outcome.h \
@@ -169,6 +167,8 @@ libfiles_la_SOURCES = \
 	src/read/time_heap.h \
 	src/read/topology.c \
 	src/read/topology.h \
+	src/read/trace_set.c \
+	src/read/trace_set.h \
 	src/read/walk.c \
 	src/read/walk.h \
 	src/read/wide_merge.c \
@@ -179,10 +179,10 @@ noinst_LTLIBRARIES += libcore.la
 libcore_la_LIBADD = libfiles.la
 libcore_la_SOURCES = \
 	src/compat/archive.c \
-	src/compat/cursor.c \
-	src/compat/cursor.h \
 	src/compat/fatal.h \
 	src/compat/read.c \
+	src/compat/thread_cursor.c \
+	src/compat/thread_cursor.h \
 	src/compat/write.c \
 	src/read/batch.c \
 	src/read/batch.h \

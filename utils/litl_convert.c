@@ -43,7 +43,7 @@ static const struct command command = {
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
 
-static struct input input;
+static struct trace_set input;
 static struct filter filter;
 static struct symbols symbols;
 static struct export export = {.input = &input, .filter = &filter};
@@ -121,7 +121,7 @@ int main(int argc, char **argv)
         symbols_attach(&symbols, &input);
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
     if (!result)
-        result = input_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
+        result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
     if (!result) {
         filter_note_no_match(&filter, &input);
         result = export_run(&export);

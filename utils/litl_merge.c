@@ -21,7 +21,7 @@ static const struct command command = {
 
 int main(int argc, char **argv)
 {
-    static struct input input = {.expects_all_ranks = true};
+    static struct trace_set input = {.expects_all_ranks = true};
     static struct symbols symbols;
     const char *output = NULL;
 
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
     if (optind == argc)
         cli_usage_error(&command, "name the traces to merge");
     cli_start(&command, &input);
-    int result = input_add_all(&input, argv + optind, (size_t)(argc - optind), output);
+    int result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), output);
     if (!result && input.name_site)
         result = symbols_store(&input);
     if (!result)

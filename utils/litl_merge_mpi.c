@@ -35,7 +35,8 @@ static int list_inputs(struct out *list, char *const *arguments, size_t count, c
 }
 
 /* Each rank takes a stretch of the list, so the archive keeps its order. */
-static int open_share(struct input *input, const char *list, uint64_t list_size, int rank, int size)
+static int open_share(struct trace_set *input, const char *list, uint64_t list_size, int rank,
+                      int size)
 {
     uint64_t count = 0, number = 0;
     int result = 0;
@@ -44,11 +45,11 @@ static int open_share(struct input *input, const char *list, uint64_t list_size,
         count += !list[at];
     for (const char *path = list; !result && number < count; path += strlen(path) + 1, number++)
         if (number * (uint64_t)size / count == (uint64_t)rank)
-            result = input_add(input, path);
+            result = trace_set_add(input, path);
     return result;
 }
 
-static int merge(struct input *input, char *const *arguments, size_t count, const char *output)
+static int cursor(struct trace_set *input, char *const *arguments, size_t count, const char *output)
 {
     struct report *report = &input->report;
     struct out list = {0};
@@ -121,14 +122,14 @@ static const char *start_job(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    static struct input input = {.expects_all_ranks = true};
+    static struct trace_set input = {.expects_all_ranks = true};
     const char *output = start_job(argc, argv);
     int status = 0;
 
     if (has_work) {
         cli_start(&command, &input);
         status = cli_finish(&command, &input,
-                            merge(&input, argv + optind, (size_t)(argc - optind), output));
+                            cursor(&input, argv + optind, (size_t)(argc - optind), output));
     }
     MPI_Finalize();
     return status;

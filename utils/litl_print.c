@@ -54,7 +54,7 @@ static struct {
     struct symbols symbols;
     struct filter filter;
 } job;
-static struct input input;
+static struct trace_set input;
 
 static print_fn *find_format(const char *name)
 {
@@ -154,7 +154,7 @@ static int run(void)
     int result = job.names ? filter_read_names(&job.filter, job.names, job.output, &input) : 0;
 
     if (!result)
-        result = input_add_all(&input, job.paths.items, job.paths.count, job.output);
+        result = trace_set_add_all(&input, job.paths.items, job.paths.count, job.output);
     if (result || !job.output)
         return result ? result : print_to(&file);
     if ((result = output_open(&file, job.output, OUTFILE_OTHER, &input)))

@@ -16,7 +16,7 @@ static const struct command command = {
 
 int main(int argc, char **argv)
 {
-    static struct input input;
+    static struct trace_set input;
     const char *path = NULL, *folder = NULL;
 
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)

@@ -11,10 +11,10 @@
 
 /* Writes the input's processes, in order. If `output` is where the first of them came from, the
  * archive takes its place; any other trace there is kept. */
-int archive_write(struct input *input, const char *output);
+int archive_write(struct trace_set *input, const char *output);
 
 /* Writes each process to a file of its own in `folder`, which is created if need be. */
-int archive_split(struct input *input, const char *path, const char *folder);
+int archive_split(struct trace_set *input, const char *path, const char *folder);
 
 void archive_encode_header(uint8_t bytes[HEADER_SIZE], uint64_t length, uint64_t members,
                            bool was_killed);
@@ -35,7 +35,7 @@ int archive_measure(struct process *process, struct archive_target *target);
 
 /* Writes these processes to a file that can seek: as an archive, or the one as a plain trace. */
 int archive_fill(struct outfile *file, struct process *const *processes, size_t count,
-                 struct input *input, bool is_archive);
+                 struct trace_set *input, bool is_archive);
 
 /* What is known of a process when it is decided what an archive holds. */
 struct archive_entry {

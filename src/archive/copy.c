@@ -215,7 +215,7 @@ static size_t read_plain(struct process *process, uint64_t offset, uint8_t *byte
 /* LiTL's format is wrapped with checksums, or becomes a plain file again. */
 static int copy_legacy(struct process *process, struct archive_target *target, bool wrap)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
     uint64_t total = process->legacy->headers_size + process->legacy->body_size;
     uint64_t start = target->end + (wrap ? HEADER_SIZE : 0), end = start + total;
 

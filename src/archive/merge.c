@@ -41,7 +41,7 @@ void archive_encode_header(uint8_t bytes[HEADER_SIZE], uint64_t length, uint64_t
 }
 
 int archive_fill(struct outfile *file, struct process *const *processes, size_t count,
-                 struct input *input, bool is_archive)
+                 struct trace_set *input, bool is_archive)
 {
     struct filling filling = {file, &input->report, 0};
     struct archive_target target = {write_at, &filling, is_archive ? HEADER_SIZE : 0};
@@ -59,7 +59,7 @@ int archive_fill(struct outfile *file, struct process *const *processes, size_t 
     return result || !is_archive ? result : write_at(&filling, 0, bytes, sizeof bytes);
 }
 
-static int write_members(struct input *input, struct outfile *file)
+static int write_members(struct trace_set *input, struct outfile *file)
 {
     size_t count = input->processes.count;
     struct archive_entry *entries = calloc(count + 1, sizeof *entries);
@@ -80,7 +80,7 @@ static int write_members(struct input *input, struct outfile *file)
 }
 
 /* Headers are written last, which a pipe or a device does not allow. */
-static int write_in_order(struct input *input, struct outfile *file)
+static int write_in_order(struct trace_set *input, struct outfile *file)
 {
     struct outfile spool = {.fd = source_temporary(), .name = "a temporary file in TMPDIR"};
     char buffer[16 << 10];
@@ -98,7 +98,7 @@ static int write_in_order(struct input *input, struct outfile *file)
     return result;
 }
 
-int archive_write(struct input *input, const char *output)
+int archive_write(struct trace_set *input, const char *output)
 {
     struct outfile file;
     bool is_own = input->sources.count && !strcmp(input->sources.items[0]->path, output);

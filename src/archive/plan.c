@@ -12,7 +12,7 @@
 
 struct archive_entry archive_entry_of(const struct process *process)
 {
-    return (struct archive_entry){input_identity(process),
+    return (struct archive_entry){trace_set_identity(process),
                                   topology_is_known(process) ? process->topology : 0,
                                   process->info.rank, process->world_size};
 }

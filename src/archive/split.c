@@ -36,12 +36,13 @@ struct namer {
     char path[PATH_MAX];
 };
 
-static unsigned *uses_of(struct namer *namer, struct input *input, const char *name)
+static unsigned *uses_of(struct namer *namer, struct trace_set *input, const char *name)
 {
     uint64_t key = hash_bytes(0, name, strlen(name));
     unsigned *uses = table_get(&namer->uses, key);
 
-    if (!uses && (uses = input_alloc(input, sizeof *uses)) && !table_put(&namer->uses, key, uses))
+    if (!uses && (uses = trace_set_alloc(input, sizeof *uses)) &&
+        !table_put(&namer->uses, key, uses))
         return NULL;
     return uses;
 }
@@ -49,7 +50,7 @@ static unsigned *uses_of(struct namer *namer, struct input *input, const char *n
 /* Equal names become run.litl, run.2.litl and so on. */
 static int choose_path(struct namer *namer, struct process *process)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
     char name[NAME_MAX + 1], numbered[NAME_MAX + 1];
     struct stat status;
 
@@ -86,10 +87,10 @@ static int write_process(struct namer *namer, struct process *process)
     return outfile_close(&file, archive_fill(&file, &process, 1, process->input, false), report);
 }
 
-int archive_split(struct input *input, const char *path, const char *folder)
+int archive_split(struct trace_set *input, const char *path, const char *folder)
 {
     struct namer namer = {.folder = folder};
-    int result = input_add(input, path);
+    int result = trace_set_add(input, path);
 
     namer.access = output_access(input);
     if (!result)

@@ -5,11 +5,11 @@
 #include "litl_split.h"
 
 /* Damage has been reported already, and what could be saved is written. */
-static void conclude(struct input *input, int result)
+static void conclude(struct trace_set *input, int result)
 {
     int trouble = input->report.trouble;
 
-    input_free(input);
+    trace_set_free(input);
     if (result)
         compat_fail(input->report.message);
     if (trouble)
@@ -18,17 +18,18 @@ static void conclude(struct input *input, int result)
 
 void litl_merge_traces(const char *archive, char **traces, int trace_count)
 {
-    struct input input = {.report = REPORT_TO_STDERR};
+    struct trace_set input = {.report = REPORT_TO_STDERR};
 
     if (!archive)
         compat_fail("the archive has no name");
-    int result = input_add_all(&input, traces, trace_count > 0 ? (size_t)trace_count : 0, archive);
+    int result =
+        trace_set_add_all(&input, traces, trace_count > 0 ? (size_t)trace_count : 0, archive);
     conclude(&input, result ? result : archive_write(&input, archive));
 }
 
 void litl_split_archive(const char *archive, const char *folder)
 {
-    struct input input = {.report = REPORT_TO_STDERR};
+    struct trace_set input = {.report = REPORT_TO_STDERR};
 
     if (!archive || !folder)
         compat_fail("splitting needs an archive and a folder");

@@ -1,6 +1,6 @@
 /* The reading calls of LiTL 0.1, over one cursor for each thread. */
-#include "compat/cursor.h"
 #include "compat/fatal.h"
+#include "compat/thread_cursor.h"
 #include "litl_read.h"
 #include "read/align.h"
 
@@ -15,23 +15,23 @@ struct process_cursor {
     bool is_sorted; /* the heap is in order, and its top is the thread whose event was given last */
     litl_process_header_t header;
     struct process *process;
-    struct cursor *threads;
+    struct thread_cursor *threads;
 };
 
 struct trace_cursor {
     litl_read_trace_t public;
-    struct cursor
+    struct thread_cursor
         *alone; /* the current process's last thread with events, once it is the only one */
     struct process_cursor *current, *end, *processes;
     litl_general_header_t header;
     struct out text;
     struct read_context context;
-    struct input input;
+    struct trace_set input;
 };
 
-static void *take_memory(struct input *input, size_t count, size_t size)
+static void *take_memory(struct trace_set *input, size_t count, size_t size)
 {
-    void *memory = input_alloc(input, (count + 1) * size);
+    void *memory = trace_set_alloc(input, (count + 1) * size);
 
     if (!memory)
         compat_fail("out of memory");
@@ -47,7 +47,7 @@ static void set_up_process(struct process_cursor *cursor, struct process *proces
                            struct trace_cursor *trace)
 {
     size_t count = process->threads.count;
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
 
     cursor->process = process;
     cursor->threads = take_memory(input, count, sizeof *cursor->threads);
@@ -65,7 +65,8 @@ static void set_up_process(struct process_cursor *cursor, struct process *proces
     cursor->header.offset =
         (litl_offset_t)(process->legacy ? process->legacy->body : process->base);
     for (size_t i = 0; i < count; i++) {
-        cursor_init(&cursor->threads[i], process->threads.items[i], &trace->text, &trace->context);
+        thread_cursor_init(&cursor->threads[i], process->threads.items[i], &trace->text,
+                           &trace->context);
         cursor->public.threads[i] = &cursor->threads[i].public;
     }
 }
@@ -76,10 +77,10 @@ litl_read_trace_t *litl_read_open_trace(const char *path)
 
     if (!trace || !out_init(&trace->text, -1))
         compat_fail("out of memory");
-    struct input *input = &trace->input;
+    struct trace_set *input = &trace->input;
     input->report = (struct report)REPORT_TO_STDERR;
     trace->context.report = &input->report;
-    if (input_add(input, path ? path : ""))
+    if (trace_set_add(input, path ? path : ""))
         compat_fail(input->report.message);
     align_input(input);
     size_t count = input->processes.count;
@@ -115,10 +116,10 @@ void litl_read_finalize_trace(litl_read_trace_t *public)
         return;
     for (struct process_cursor *process = trace->processes; process < trace->end; process++)
         for (size_t i = 0; i < process->process->threads.count; i++)
-            cursor_free(&process->threads[i]);
+            thread_cursor_free(&process->threads[i]);
     read_context_free(&trace->context);
     out_free(&trace->text);
-    input_free(&trace->input);
+    trace_set_free(&trace->input);
     free(trace);
 }
 
@@ -150,11 +151,11 @@ static __attribute__((noinline)) void sort_threads(struct process_cursor *proces
 {
     process->heap_count = 0;
     for (size_t i = 0; i < process->process->threads.count; i++) {
-        struct cursor *thread = &process->threads[i];
+        struct thread_cursor *thread = &process->threads[i];
 
-        if ((thread->is_waiting = thread->is_waiting || cursor_advance(thread)))
+        if ((thread->is_waiting = thread->is_waiting || thread_cursor_advance(thread)))
             process->heap[process->heap_count++] =
-                (struct time_item){cursor_time(thread), i, thread};
+                (struct time_item){thread_cursor_time(thread), i, thread};
     }
     time_heap_make(process->heap, process->heap_count);
     process->is_sorted = true;
@@ -168,10 +169,10 @@ static litl_read_event_t *next_in_process(struct process_cursor *process)
     if (unlikely(!process->is_sorted)) {
         sort_threads(process);
     } else if (process->heap_count) {
-        struct cursor *last = top->owner;
+        struct thread_cursor *last = top->owner;
 
-        if ((last->is_waiting = cursor_advance(last)))
-            top->time = cursor_time(last);
+        if ((last->is_waiting = thread_cursor_advance(last)))
+            top->time = thread_cursor_time(last);
         else
             *top = top[--process->heap_count];
         time_heap_sift(top, process->heap_count, 0);
@@ -180,7 +181,7 @@ static litl_read_event_t *next_in_process(struct process_cursor *process)
         process->public.cur_index = -1;
         return NULL;
     }
-    struct cursor *thread = top->owner;
+    struct thread_cursor *thread = top->owner;
     thread->is_waiting = false;
     process->public.cur_index = (int)top->order;
     return &thread->public.cur_event;
@@ -210,11 +211,11 @@ static __attribute__((noinline)) litl_read_event_t *next_in_trace(struct trace_c
 litl_read_event_t *litl_read_next_event(litl_read_trace_t *public)
 {
     struct trace_cursor *trace = (struct trace_cursor *)public;
-    struct cursor *thread = trace->alone;
+    struct thread_cursor *thread = trace->alone;
 
     if (!thread || thread->queued == thread->next)
         return next_in_trace(trace);
-    cursor_advance(thread);
+    thread_cursor_advance(thread);
     return &thread->public.cur_event;
 }
 
@@ -222,12 +223,12 @@ litl_read_event_t *litl_read_next_thread_event(litl_read_trace_t *trace,
                                                litl_read_process_t *process,
                                                litl_read_thread_t *thread)
 {
-    struct cursor *cursor = (struct cursor *)thread;
+    struct thread_cursor *cursor = (struct thread_cursor *)thread;
     bool was_waiting = cursor->is_waiting;
 
     ((struct trace_cursor *)trace)->alone = NULL;
     ((struct process_cursor *)process)->is_sorted = cursor->is_waiting = false;
-    return was_waiting || cursor_advance(cursor) ? &thread->cur_event : NULL;
+    return was_waiting || thread_cursor_advance(cursor) ? &thread->cur_event : NULL;
 }
 
 void litl_read_reset_process(litl_read_process_t *public)
@@ -237,7 +238,7 @@ void litl_read_reset_process(litl_read_process_t *public)
                                                          offsetof(struct trace_cursor, input));
 
     for (size_t i = 0; i < process->process->threads.count; i++)
-        cursor_rewind(&process->threads[i]);
+        thread_cursor_rewind(&process->threads[i]);
     process->is_sorted = false;
     public->is_initialized = 0;
     public->cur_index = -1;

@@ -193,7 +193,7 @@ static void align_process(const struct survey *survey, struct process *process, 
         info->fork_time = sync_time(&process->raw_line, process->fork_time);
 }
 
-void align_input(struct input *input)
+void align_input(struct trace_set *input)
 {
     struct survey survey = {0};
 

@@ -47,7 +47,7 @@ static inline bool keep_contents(struct room *room, litl_event_t *event)
     return true;
 }
 
-bool batch_fill(struct batch *batch, struct merge *merge, size_t most)
+bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most)
 {
     size_t count = 0;
 
@@ -57,7 +57,7 @@ bool batch_fill(struct batch *batch, struct merge *merge, size_t most)
     litl_event_t *events = batch->events.items;
     struct room room = {batch->contents.items, batch->contents.items + most * CONTENT_BYTES};
     /* The last event needs no copy of its contents, so one of any size may end a batch. */
-    for (const litl_event_t *event; count < most && (event = merge_next_mixed(merge));) {
+    for (const litl_event_t *event; count < most && (event = cursor_next_mixed(cursor));) {
         events[count] = *event;
         if (!keep_contents(&room, &events[count++]))
             break;

@@ -2,7 +2,7 @@
 #ifndef READ_BATCH_H
 #define READ_BATCH_H
 
-#include "read/merge.h"
+#include "read/cursor.h"
 
 #define BATCH_MAX_EVENTS ((size_t)1 << 16)
 
@@ -15,7 +15,7 @@ struct batch {
 
 /* Replaces the events with at most `most` of the next ones, or none at the end. They are valid
  * until the cursor moves. False when out of memory, and then it has not moved. */
-bool batch_fill(struct batch *batch, struct merge *merge, size_t most);
+bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most);
 void batch_free(struct batch *batch);
 
 #endif

@@ -3,7 +3,7 @@
 #define READ_CHUNK_H
 
 #include "format/unpack.h"
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* A zeroed one is ready, and can be reused for chunk after chunk. */
 struct open_chunk {

@@ -27,13 +27,13 @@ static int is_trace(const struct dirent *entry)
 }
 
 /* A process killed as it started leaves an empty file, which holds no event. */
-static void add_child(struct input *input, const char *folder, const char *name)
+static void add_child(struct trace_set *input, const char *folder, const char *name)
 {
     char path[PATH_MAX], message[sizeof input->report.message];
     struct stat status;
 
     if (snprintf(path, sizeof path, "%s/%s", folder, name) >= PATH_MAX || stat(path, &status) ||
-        !S_ISREG(status.st_mode) || !status.st_size || !input_add_file(input, path))
+        !S_ISREG(status.st_mode) || !status.st_size || !trace_set_add_file(input, path))
         return;
     memcpy(message, input->report.message, sizeof message);
     report_damage(&input->report, "%s", message);
@@ -64,10 +64,10 @@ static bool note_missing_folder(struct process *process, char *folder)
                        (size_t)(outcome_put_unseen(items, UNSEEN_TRACE, subject) - items));
 }
 
-int input_add(struct input *input, const char *path)
+int trace_set_add(struct trace_set *input, const char *path)
 {
     size_t first = input->processes.count;
-    int result = input_add_file(input, path);
+    int result = trace_set_add_file(input, path);
     struct process *process =
         result || input->processes.count == first ? NULL : input->processes.items[first];
     char folder[PATH_MAX];
@@ -113,7 +113,7 @@ static bool list_companions(struct table *names, struct process *process)
 }
 
 /* For those that paths_expand cannot tell by name, because their trace was renamed. */
-static int add_unless_companions(struct input *input, char *const *paths, size_t count)
+static int add_unless_companions(struct trace_set *input, char *const *paths, size_t count)
 {
     struct table companions = {0};
     size_t listed = 0;
@@ -126,14 +126,14 @@ static int add_unless_companions(struct input *input, char *const *paths, size_t
             if (!list_companions(&companions, input->processes.items[listed++]))
                 result = report_no_memory(&input->report);
         if (!result && !table_get(&companions, key_of(paths[i])))
-            result = input_add(input, paths[i]);
+            result = trace_set_add(input, paths[i]);
     }
     table_free(&companions, NULL);
     return result;
 }
 
 /* The files that are read without being named as traces: lists, children and side files. */
-static int check_unnamed(struct input *input, char *const *arguments, size_t count,
+static int check_unnamed(struct trace_set *input, char *const *arguments, size_t count,
                          const char *output)
 {
     struct report *report = &input->report;
@@ -152,7 +152,8 @@ static int check_unnamed(struct input *input, char *const *arguments, size_t cou
     return result;
 }
 
-int input_add_all(struct input *input, char *const *arguments, size_t count, const char *output)
+int trace_set_add_all(struct trace_set *input, char *const *arguments, size_t count,
+                      const char *output)
 {
     struct paths paths = {0};
     int result = paths_expand(&paths, arguments, count, &input->report);
@@ -166,7 +167,7 @@ int input_add_all(struct input *input, char *const *arguments, size_t count, con
         if (count > 1)
             report_progress(&input->report, "opening", i, count);
         if (!paths_may_be_companion(names[i]))
-            result = input_add(input, names[i]);
+            result = trace_set_add(input, names[i]);
     }
     if (!result)
         result = add_unless_companions(input, names, count);

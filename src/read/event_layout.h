@@ -4,7 +4,7 @@
 
 #include "format/record.h"
 #include "format/unpack.h"
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* Holds the values of a stream's current event, where its row cannot. */
 struct layout_scratch {

@@ -64,8 +64,8 @@ const char *excerpts_open(struct excerpts *shared, struct open_chunk *chunk,
                           struct chunk_buffers *buffers, struct process *process,
                           const struct catalog_entry *entry, struct excerpt_request *request)
 {
-    const struct input *input = process->input;
-    size_t share = input_budget(input) / input->stream_count;
+    const struct trace_set *input = process->input;
+    size_t share = trace_set_budget(input) / input->stream_count;
     const char *problem;
 
     if ((problem = chunk_open(&shared->whole, buffers, process, entry, MAX_CHUNK_EVENTS)))

@@ -9,7 +9,7 @@
 
 #include "base/path.h"
 
-static const char *describe_unseen(struct input *input, const struct unseen *unseen)
+static const char *describe_unseen(struct trace_set *input, const struct unseen *unseen)
 {
     static const char *const causes[] = {
         "some of it could not be recorded or written", [UNSEEN_PROGRAM] = "a program ran untraced",
@@ -21,7 +21,7 @@ static const char *describe_unseen(struct input *input, const struct unseen *uns
     snprintf(text, sizeof text, "%s%s%s",
              causes[unseen->cause < COUNT_OF(causes) ? unseen->cause : 0],
              *unseen->subject ? ": " : "", unseen->subject);
-    return input_intern(input, text, strlen(text));
+    return trace_set_intern(input, text, strlen(text));
 }
 
 static bool list_unseen(struct process *process)
@@ -38,7 +38,8 @@ static bool list_unseen(struct process *process)
         return false;
     if (!outcome->unseen.count)
         return true;
-    const char **texts = input_alloc(process->input, (outcome->unseen.count + 1) * sizeof *texts);
+    const char **texts =
+        trace_set_alloc(process->input, (outcome->unseen.count + 1) * sizeof *texts);
     if (!texts)
         return false;
     for (size_t i = 0; i < outcome->unseen.count; i++) {
@@ -70,7 +71,7 @@ bool gaps_describe(struct process *process)
     return true;
 }
 
-bool gaps_keep_damage(struct input *input, size_t first)
+bool gaps_keep_damage(struct trace_set *input, size_t first)
 {
     uint8_t items[UNSEEN_ITEMS_MAX];
     char subject[UNSEEN_SUBJECT_MAX];
@@ -131,7 +132,7 @@ uint64_t gaps_time_to_end(const struct process *process, int64_t origin)
 {
     bool is_own_clock = !process->has_start && process->outcome.end_time && process->start;
     int64_t start = is_own_clock ? process->start : origin;
-    int64_t end = is_own_clock ? process->outcome.end_time : input_end_time(process);
+    int64_t end = is_own_clock ? process->outcome.end_time : trace_set_end_time(process);
 
     return end > start ? (uint64_t)end - (uint64_t)start : 0;
 }

@@ -2,14 +2,14 @@
 #ifndef READ_GAPS_H
 #define READ_GAPS_H
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* Fills in those parts of its `info`, and notes them. False when out of memory. */
 bool gaps_describe(struct process *process);
 
 /* For damage in the file whose processes start at `first`. If it lies in none of them, whole ones
  * are gone, which a merge must not hide. False when out of memory. */
-bool gaps_keep_damage(struct input *input, size_t first);
+bool gaps_keep_damage(struct trace_set *input, size_t first);
 
 /* Whether it is a child that SIGPIPE ended, as the writer of a pipeline usually is. */
 bool gaps_is_routine_death(const struct process *process);

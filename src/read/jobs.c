@@ -35,7 +35,7 @@ static bool has_mpi_rank(const struct process *process)
     return process->sync.world_size > 1;
 }
 
-void jobs_settle_ranks(struct input *input)
+void jobs_settle_ranks(struct trace_set *input)
 {
     static const struct process several;
     struct table runs = {0};
@@ -61,7 +61,7 @@ void jobs_settle_ranks(struct input *input)
     table_free(&runs, NULL);
 }
 
-int64_t jobs_corrected_rank(struct input *input)
+int64_t jobs_corrected_rank(struct trace_set *input)
 {
     int64_t rank = -1;
 
@@ -206,7 +206,7 @@ int jobs_report(struct report *report, enum job_verdict verdict, const char *fir
     return 0;
 }
 
-int jobs_check(struct input *input, bool only_notes)
+int jobs_check(struct trace_set *input, bool only_notes)
 {
     struct process **processes = input->processes.items;
     size_t count = 0;

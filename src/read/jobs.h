@@ -2,17 +2,17 @@
 #ifndef READ_JOBS_H
 #define READ_JOBS_H
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* Gives MPI's rank to the other processes that litl_record ran with it, such as a script. */
-void jobs_settle_ranks(struct input *input);
+void jobs_settle_ranks(struct trace_set *input);
 
 /* For what one litl_record has recorded: the rank that MPI gave it in a job of several, or -1. */
-int64_t jobs_corrected_rank(struct input *input);
+int64_t jobs_corrected_rank(struct trace_set *input);
 
 /* Fails if the ranks are of two jobs, unless the user allows that. If `only_notes`, it says so and
  * succeeds. Processes with no rank belong to no job. */
-int jobs_check(struct input *input, bool only_notes);
+int jobs_check(struct trace_set *input, bool only_notes);
 
 /* The rest is for a check whose processes are spread over several readers. */
 

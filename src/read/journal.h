@@ -37,7 +37,7 @@ const struct journal_entry *journal_find(const struct journal *journal, enum jou
 
 /* Adds what the folder's journal says to the outcomes of the run's processes, which are the input's
  * from `first` on. That one takes all that was not seen. Returns 0 or reports a failure. */
-struct input;
-int journal_apply(struct input *input, size_t first, const char *folder);
+struct trace_set;
+int journal_apply(struct trace_set *input, size_t first, const char *folder);
 
 #endif

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "base/executable.h"
-#include "read/input.h"
 #include "read/journal.h"
+#include "read/trace_set.h"
 
 #define UNSEEN_MAX 100
 #define LOADING_NS 1000000000
@@ -200,7 +200,7 @@ static void apply(struct run *run, const struct journal *journal)
                    "children that outlived the command: they went on in the .children folder");
 }
 
-int journal_apply(struct input *input, size_t first, const char *folder)
+int journal_apply(struct trace_set *input, size_t first, const char *folder)
 {
     struct journal journal = {0};
     struct run run = {input->processes.items[first],

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* Both look at a file's first LEGACY_HEADERS_MAX bytes. The second says what is wrong with one
  * that starts like a LiTL file but is not recognized, and otherwise gives null. */
@@ -13,7 +13,7 @@ bool legacy_recognize(const uint8_t *bytes, size_t size);
 const char *legacy_refusal(const uint8_t *bytes, size_t size);
 
 /* Adds the view's processes. Returns 0, -EINVAL if it is not recognized, or reports a failure. */
-int legacy_open(struct input *input, struct source *source, const struct legacy_view *view);
+int legacy_open(struct trace_set *input, struct source *source, const struct legacy_view *view);
 
 /* Returns how many bytes could be read, and have good checksums if the view has any. */
 size_t legacy_read(struct source *source, const struct legacy_view *view, uint64_t offset,

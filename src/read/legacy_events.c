@@ -57,7 +57,8 @@ static const uint8_t *read_more(struct process *process, struct legacy_decoder *
 {
     const struct legacy_process *legacy = process->legacy;
     size_t streams = process->input->stream_count;
-    size_t ahead = MIN(streams <= 16 ? 64 << 10 : 8 << 10, input_budget(process->input) / streams);
+    size_t ahead =
+        MIN(streams <= 16 ? 64 << 10 : 8 << 10, trace_set_budget(process->input) / streams);
 
     if (position > legacy->body_size || size > legacy->body_size - position)
         return NULL;

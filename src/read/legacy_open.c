@@ -130,7 +130,7 @@ static size_t read_body(struct process *process, uint64_t position, uint8_t *byt
 static bool add_thread(struct process *process, const struct layout *layout, uint64_t id,
                        uint64_t first)
 {
-    struct thread *thread = input_thread(process, (uint32_t)process->threads.count);
+    struct thread *thread = trace_set_thread(process, (uint32_t)process->threads.count);
     uint8_t time[8];
 
     if (!thread)
@@ -143,7 +143,7 @@ static bool add_thread(struct process *process, const struct layout *layout, uin
         process->info.ending = LITL_ENDING_UNFINISHED;
         return true;
     }
-    struct stream *stream = input_new_stream(thread, 0);
+    struct stream *stream = trace_set_new_stream(thread, 0);
     if (!stream)
         return false;
     stream->first = first;
@@ -189,14 +189,14 @@ static bool read_threads(struct process *process, const struct layout *layout)
     return true;
 }
 
-static const char *copy_field(struct input *input, const uint8_t *field, size_t size)
+static const char *copy_field(struct trace_set *input, const uint8_t *field, size_t size)
 {
-    return input_copy_text(input, field, strnlen((const char *)field, size));
+    return trace_set_copy_text(input, field, strnlen((const char *)field, size));
 }
 
 static bool describe(struct process *process, const struct layout *layout)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
     const uint8_t *general = process->legacy->headers, *own = general + layout->general;
     const char *version = copy_field(input, general, VERSION_SIZE);
     const char *system = copy_field(input, general + VERSION_SIZE, SYSTEM_SIZE);
@@ -215,7 +215,7 @@ static bool describe(struct process *process, const struct layout *layout)
 
     const char *host = system + strcspn(system, " ");
     host += *host == ' ';
-    host = input_copy_text(input, host, strcspn(host, " "));
+    host = trace_set_copy_text(input, host, strcspn(host, " "));
     if (host)
         process->info.host = host;
     return host;
@@ -223,8 +223,9 @@ static bool describe(struct process *process, const struct layout *layout)
 
 /* `headers` has the general header, and this process's after it. `*end` is where the bodies
  * before it end. */
-static bool add_process(struct input *input, struct source *source, const struct legacy_view *view,
-                        const struct layout *layout, const uint8_t *headers, uint64_t *end)
+static bool add_process(struct trace_set *input, struct source *source,
+                        const struct legacy_view *view, const struct layout *layout,
+                        const uint8_t *headers, uint64_t *end)
 {
     const uint8_t *sizes = headers + layout->general + BODY_SIZE_AT;
     uint64_t size = get(layout, sizes, layout->word),
@@ -243,8 +244,8 @@ static bool add_process(struct input *input, struct source *source, const struct
                       "%s: is cut short at byte %" PRIu64
                       ", inside the process that starts at byte %" PRIu64,
                       source->path, view->start + view->size, view->start + body);
-    struct process *process = input_new_process(input, source);
-    struct legacy_process *legacy = input_alloc(input, sizeof *legacy);
+    struct process *process = trace_set_new_process(input, source);
+    struct legacy_process *legacy = trace_set_alloc(input, sizeof *legacy);
     if (!process || !legacy)
         return false;
     process->legacy = legacy;
@@ -263,7 +264,7 @@ static bool add_process(struct input *input, struct source *source, const struct
     return describe(process, layout) && read_threads(process, layout);
 }
 
-int legacy_open(struct input *input, struct source *source, const struct legacy_view *view)
+int legacy_open(struct trace_set *input, struct source *source, const struct legacy_view *view)
 {
     uint8_t headers[LEGACY_HEADERS_MAX];
     struct layout layout;

@@ -12,7 +12,7 @@
 
 struct items {
     const uint8_t *at, *end;
-    struct input *input;
+    struct trace_set *input;
     bool is_out_of_memory;
 };
 
@@ -22,7 +22,7 @@ static void take_text(struct items *items, const struct meta_item *item, const c
 
     if (*text && strlen(*text) == size && !memcmp(*text, item->data, size))
         return;
-    const char *copy = input_intern(items->input, item->data, size);
+    const char *copy = trace_set_intern(items->input, item->data, size);
     if (copy)
         *text = copy;
     items->is_out_of_memory |= !copy;
@@ -31,15 +31,15 @@ static void take_text(struct items *items, const struct meta_item *item, const c
 /* Every output gets its command line from here. Only the traces themselves keep the secrets. */
 static void take_command(struct items *items, const struct meta_item *item, const char **command)
 {
-    struct input *input = items->input;
+    struct trace_set *input = items->input;
     size_t size = MIN(item->size, MAX_NAME_BYTES);
-    const char *arguments = input_intern(input, item->data, size);
+    const char *arguments = trace_set_intern(input, item->data, size);
 
     /* The ranks of a job have one command line. */
     if (arguments && arguments != input->last_arguments) {
         char *masked = secrets_mask(arguments, size);
 
-        input->last_command = masked ? input_intern(input, masked, strlen(masked)) : NULL;
+        input->last_command = masked ? trace_set_intern(input, masked, strlen(masked)) : NULL;
         input->last_arguments = arguments;
         free(masked);
     }
@@ -122,7 +122,7 @@ static void add_processors(struct items *items, const struct meta_item *item,
     size_t size = MIN(item->size, MAX_PROCESSORS / 8);
 
     if (size > set->size) {
-        uint8_t *bits = input_alloc(items->input, size);
+        uint8_t *bits = trace_set_alloc(items->input, size);
 
         items->is_out_of_memory |= !bits;
         if (!bits)
@@ -142,7 +142,7 @@ static void load_thread(struct process *process, struct items *items)
 
     while (meta_next(&items->at, items->end, &item) && !items->is_out_of_memory)
         if (item.tag == THREAD_NUMBER) {
-            thread = input_thread(process, (uint32_t)item.number);
+            thread = trace_set_thread(process, (uint32_t)item.number);
             items->is_out_of_memory = !thread;
         } else if (thread && item.tag == THREAD_TID) {
             thread->info.tid = item.number;
@@ -193,7 +193,7 @@ static void keep_definition(struct process *process, struct items *items, const 
         built.definition.fields[i].name = draft->fields[i].name;
         built.definition.fields[i].type = draft->fields[i].type;
     }
-    const void *definition = input_intern(items->input, &built, size);
+    const void *definition = trace_set_intern(items->input, &built, size);
     if (!definition || !table_put(&process->definitions, draft->id, (void *)definition))
         items->is_out_of_memory = true;
 }
@@ -268,15 +268,15 @@ static int load_events(struct process *process, const struct chunk_ref *chunk)
                                   span->count, span->earliest, span->latest};
 
     if (!stream || !stream->thread) {
-        struct thread *thread = input_thread(process, span->thread);
+        struct thread *thread = trace_set_thread(process, span->thread);
 
-        if (!thread || !(stream = input_new_stream(thread, span->stream)) ||
+        if (!thread || !(stream = trace_set_new_stream(thread, span->stream)) ||
             !table_put(&process->stream_numbers, span->stream, stream))
             return report_no_memory(&process->input->report);
     }
     if (!stream->thread->is_described)
         describe_from_events(stream->thread, chunk);
-    uint64_t position = input_spill(process->input, &entry, sizeof entry);
+    uint64_t position = trace_set_spill(process->input, &entry, sizeof entry);
     if (!position || (stream->first &&
                       !spill_overwrite(&process->input->spill,
                                        stream->last_entry + offsetof(struct catalog_entry, next),
@@ -297,7 +297,7 @@ static int load_stacks(struct process *process, const struct chunk_ref *chunk)
 {
     struct stream *stream = table_get(&process->stream_numbers, chunk->span.stream);
 
-    if (!stream && (!(stream = input_alloc(process->input, sizeof *stream)) ||
+    if (!stream && (!(stream = trace_set_alloc(process->input, sizeof *stream)) ||
                     !table_put(&process->stream_numbers, chunk->span.stream, stream)))
         return report_no_memory(&process->input->report);
     stream->last_sequence = chunk->span.sequence;

@@ -36,7 +36,7 @@ bool member_recognize(struct source *source)
            walk_resync(&probe, &scan, HEADER_SIZE) < scan.end;
 }
 
-static void report_cut(struct input *input, const struct source *source, uint64_t expected)
+static void report_cut(struct trace_set *input, const struct source *source, uint64_t expected)
 {
     report_damage(&input->report, "%s: is cut short: bytes %" PRIu64 " to %" PRIu64 " are missing",
                   source->path, source->size, expected - 1);
@@ -198,10 +198,10 @@ static void tell_of_gaps(const struct process *process, bool in_archive, uint16_
 }
 
 /* Moves `*base` past the member. `header` is null if it is damaged. */
-static int open_process(struct input *input, struct source *source, uint64_t *base,
+static int open_process(struct trace_set *input, struct source *source, uint64_t *base,
                         const struct header *header, bool in_archive)
 {
-    struct process *process = input_new_process(input, source);
+    struct process *process = trace_set_new_process(input, source);
 
     if (!process)
         return report_no_memory(&input->report);
@@ -216,13 +216,13 @@ static int open_process(struct input *input, struct source *source, uint64_t *ba
     *base = ends_file ? UINT64_MAX : *base + MAX(process->size, HEADER_SIZE);
     process->info.lost = process->header.lost;
     if (!process->has_tag)
-        input_drop_last_process(input);
+        trace_set_drop_last_process(input);
     else if (!result)
         tell_of_gaps(process, in_archive, header ? header->flags : 0);
     return result;
 }
 
-static int open_wrapped(struct input *input, struct source *source, uint64_t *base,
+static int open_wrapped(struct trace_set *input, struct source *source, uint64_t *base,
                         const struct header *header)
 {
     struct legacy_view view = {*base + HEADER_SIZE, header->index, true};
@@ -258,7 +258,7 @@ static bool is_sensible(const struct header *header)
            (header->kind != HEADER_LEGACY || header->index < header->length);
 }
 
-int member_open_all(struct input *input, struct source *source)
+int member_open_all(struct trace_set *input, struct source *source)
 {
     uint64_t base = 0, archive_end = 0;
     int result = 0;

@@ -10,7 +10,7 @@ static struct module *find_module(struct process *process, uint32_t id)
 
     if (module)
         return module;
-    if (!(module = input_alloc(process->input, sizeof *module)) ||
+    if (!(module = trace_set_alloc(process->input, sizeof *module)) ||
         !table_put(&process->module_ids, id, module) || !vec_push(&process->modules, module))
         return NULL;
     *module = (struct module){
@@ -20,13 +20,13 @@ static struct module *find_module(struct process *process, uint32_t id)
 
 static const char *copy_item(struct process *process, const struct meta_item *item)
 {
-    return input_copy_text(process->input, item->data, MIN(item->size, MAX_NAME_BYTES));
+    return trace_set_copy_text(process->input, item->data, MIN(item->size, MAX_NAME_BYTES));
 }
 
 static const char *copy_as_hex(struct process *process, const struct meta_item *item)
 {
     size_t size = MIN(item->size, 64);
-    char *text = input_alloc(process->input, 2 * size + 1);
+    char *text = trace_set_alloc(process->input, 2 * size + 1);
 
     for (size_t i = 0; text && i < 2 * size; i++)
         text[i] = "0123456789abcdef"[item->data[i / 2] >> (i % 2 ? 0 : 4) & 15];
@@ -43,7 +43,7 @@ static bool add_segment(struct process *process, struct module *module,
     if (count == MAX_SEGMENTS)
         return true;
     if (count % 4 == 0) {
-        struct segment *segments = input_alloc(process->input, (count + 4) * sizeof *segments);
+        struct segment *segments = trace_set_alloc(process->input, (count + 4) * sizeof *segments);
 
         if (!segments)
             return false;
@@ -105,7 +105,7 @@ static bool keep_place(struct process *process, uint32_t site, const struct plac
                        const struct place_item *items)
 {
     struct place *place =
-        site ? input_alloc(process->input, sizeof *place + head->count * sizeof *items) : NULL;
+        site ? trace_set_alloc(process->input, sizeof *place + head->count * sizeof *items) : NULL;
 
     if (!place)
         return !site;

@@ -25,7 +25,7 @@ static void *open_module(void)
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-const struct namer_module *namer_load(struct input *input)
+const struct namer_module *namer_load(struct trace_set *input)
 {
     void *library = open_module();
     const struct namer_module *module =

@@ -3,18 +3,18 @@
 #ifndef READ_NAMER_H
 #define READ_NAMER_H
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* What the module exports. It shares our structs, so it must be of the same release. */
 struct namer_module {
     const char *version;
-    bool (*attach)(struct input *input); /* sets `name_site`; false when out of memory */
-    void (*detach)(struct input *input);
+    bool (*attach)(struct trace_set *input); /* sets `name_site`; false when out of memory */
+    void (*detach)(struct trace_set *input);
 };
 
 LITL_API extern const struct namer_module litl_private_namer_module_;
 
 /* Attaches the module to the set. Otherwise it gives a note, and returns null. */
-const struct namer_module *namer_load(struct input *input);
+const struct namer_module *namer_load(struct trace_set *input);
 
 #endif

@@ -1,7 +1,7 @@
 /* Reads outcome chunks. */
 #include "config.h"
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t size)
 {
@@ -14,7 +14,7 @@ bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t 
             cause = item.number;
         } else if (item.tag == OUTCOME_UNSEEN_SUBJECT) {
             const char *subject =
-                input_intern(process->input, item.data, MIN(item.size, UNSEEN_SUBJECT_MAX));
+                trace_set_intern(process->input, item.data, MIN(item.size, UNSEEN_SUBJECT_MAX));
 
             if (!subject || !vec_push(&outcome->unseen, ((struct unseen){cause, subject})))
                 return false;
@@ -30,7 +30,7 @@ bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t 
 
 bool outcome_add(struct process *process, const uint8_t *payload, size_t size)
 {
-    uint8_t *chunk = input_alloc(process->input, CHUNK_HEAD_SIZE + size + VARINT_MAX);
+    uint8_t *chunk = trace_set_alloc(process->input, CHUNK_HEAD_SIZE + size + VARINT_MAX);
 
     if (!chunk)
         return false;

@@ -8,7 +8,7 @@
 #include "format/occupant.h"
 #include "read/paths.h"
 
-struct access output_access(const struct input *input)
+struct access output_access(const struct trace_set *input)
 {
     struct access access = ACCESS_OPEN;
 
@@ -40,7 +40,8 @@ int output_check(const char *path, enum outfile_kind kind, struct report *report
     return outfile_check(path, kind, report);
 }
 
-int output_open(struct outfile *file, const char *path, enum outfile_kind kind, struct input *input)
+int output_open(struct outfile *file, const char *path, enum outfile_kind kind,
+                struct trace_set *input)
 {
     int result = outfile_is_stdout(path) ? 0 : output_check(path, kind, &input->report);
 

@@ -9,7 +9,7 @@
 #include "read/stacks.h"
 
 struct shared_set {
-    struct input input;
+    struct trace_set input;
     pthread_mutex_t lock; /* of the rest, and while stacks are loaded or named */
     size_t reader_count;
     bool has_sought_namer;
@@ -17,7 +17,7 @@ struct shared_set {
 };
 
 struct litl_reader {
-    struct merge merge;
+    struct cursor cursor;
     bool is_positioned;
     int64_t from;
     bool *chosen; /* by the index of a process; null for all */
@@ -39,7 +39,7 @@ static void forward(void *context, litl_severity_t severity, const char *message
 }
 
 /* The set's messages go to the reader for which it is at work. */
-static struct input *speak_to(litl_reader_t *reader)
+static struct trace_set *speak_to(litl_reader_t *reader)
 {
     reader->set->input.report.function = forward;
     reader->set->input.report.context = reader;
@@ -48,9 +48,9 @@ static struct input *speak_to(litl_reader_t *reader)
 
 /* A program adds each file by name, so it only hears that they are of two jobs. Aligning waits
  * until it is needed, so that adding many files does not take quadratic time. */
-static const struct input *align(const litl_reader_t *reader)
+static const struct trace_set *align(const litl_reader_t *reader)
 {
-    struct input *input = &reader->set->input;
+    struct trace_set *input = &reader->set->input;
 
     if (input->aligned_count == input->processes.count)
         return input;
@@ -60,7 +60,7 @@ static const struct input *align(const litl_reader_t *reader)
         struct process *process = input->processes.items[i];
 
         if (process->outcome.end_time && process->has_start)
-            process->info.end_time = input_end_time(process);
+            process->info.end_time = trace_set_end_time(process);
     }
     return input;
 }
@@ -85,8 +85,8 @@ static litl_reader_t *new_reader(struct shared_set *set, unsigned flags)
 
     if (!reader)
         return NULL;
-    reader->merge.wants_recorder_events = flags & LITL_READER_RECORDER_EVENTS;
-    reader->merge.report = &reader->report;
+    reader->cursor.wants_recorder_events = flags & LITL_READER_RECORDER_EVENTS;
+    reader->cursor.report = &reader->report;
     reader->from = INT64_MIN;
     reader->set = set;
     pthread_mutex_lock(&set->lock);
@@ -117,7 +117,7 @@ void litl_reader_free(litl_reader_t *reader)
     if (!reader)
         return;
     struct shared_set *set = reader->set;
-    merge_free(&reader->merge);
+    cursor_free(&reader->cursor);
     batch_free(&reader->batch);
     free(reader->chosen);
     free(reader);
@@ -129,7 +129,7 @@ void litl_reader_free(litl_reader_t *reader)
         return;
     if (set->namer)
         set->namer->detach(&set->input);
-    input_free(&set->input);
+    trace_set_free(&set->input);
     free(set);
 }
 
@@ -141,7 +141,7 @@ void litl_reader_on_message(litl_reader_t *reader, litl_message_fn *function, vo
 
 static void rewind_reader(litl_reader_t *reader)
 {
-    merge_clear(&reader->merge);
+    cursor_clear(&reader->cursor);
     reader->is_positioned = false;
 }
 
@@ -154,7 +154,7 @@ int litl_reader_add(litl_reader_t *reader, const char *path)
         return report_failure(&reader->report, EBUSY,
                               "%s: cannot be added while readers share their files", path);
     rewind_reader(reader);
-    int result = input_add(speak_to(reader), path);
+    int result = trace_set_add(speak_to(reader), path);
     return result
                ? report_failure(&reader->report, -result, "%s", reader->set->input.report.message)
                : 0;
@@ -186,8 +186,8 @@ int litl_reader_select_times(litl_reader_t *reader, int64_t first, int64_t last)
     if (first > last)
         return report_failure(&reader->report, EINVAL, "the first time is after the last");
     reader->from = first;
-    reader->merge.has_last = true;
-    reader->merge.last = last;
+    reader->cursor.has_last = true;
+    reader->cursor.last = last;
     rewind_reader(reader);
     return 0;
 }
@@ -195,15 +195,15 @@ int litl_reader_select_times(litl_reader_t *reader, int64_t first, int64_t last)
 int litl_reader_seek(litl_reader_t *reader, int64_t time)
 {
     rewind_reader(reader);
-    const struct input *input = align(reader);
+    const struct trace_set *input = align(reader);
     for (size_t i = 0; i < input->threads.count; i++) {
         const struct thread *thread = input->threads.items[i];
         size_t index = thread->process->index;
 
         if (reader->chosen && (index >= reader->chosen_size || !reader->chosen[index]))
             continue;
-        if (!merge_add(&reader->merge, thread, MAX(time, reader->from), false)) {
-            merge_clear(&reader->merge);
+        if (!cursor_add(&reader->cursor, thread, MAX(time, reader->from), false)) {
+            cursor_clear(&reader->cursor);
             return report_no_memory(&reader->report);
         }
     }
@@ -220,13 +220,13 @@ static __attribute__((noinline)) int step(litl_reader_t *reader, const litl_even
 {
     int result = start(reader);
 
-    *event = result ? NULL : merge_step(&reader->merge);
+    *event = result ? NULL : cursor_step(&reader->cursor);
     return *event ? 1 : result ? result : find_trouble(reader);
 }
 
 int litl_reader_next(litl_reader_t *reader, const litl_event_t **event)
 {
-    struct run *run = &reader->merge.run;
+    struct run *run = &reader->cursor.run;
 
     if (run->time == run->end)
         return step(reader, event);
@@ -242,7 +242,7 @@ int litl_reader_next_batch(litl_reader_t *reader, size_t most, const litl_batch_
     *batch = NULL;
     if (result)
         return result;
-    if (!batch_fill(&reader->batch, &reader->merge, most))
+    if (!batch_fill(&reader->batch, &reader->cursor, most))
         return report_no_memory(&reader->report);
     if (!reader->batch.public.count)
         return find_trouble(reader);
@@ -269,7 +269,7 @@ static const struct place *find_place(litl_reader_t *reader, struct site *site)
     struct shared_set *set = reader->set;
 
     pthread_mutex_lock(&set->lock);
-    struct input *input = speak_to(reader);
+    struct trace_set *input = speak_to(reader);
     if (!site->place && !set->has_sought_namer) {
         set->has_sought_namer = true;
         set->namer = namer_load(input);
@@ -299,14 +299,14 @@ const char *litl_reader_error(const litl_reader_t *reader)
 
 const litl_process_info_t *litl_reader_process(const litl_reader_t *reader, size_t index)
 {
-    const struct input *input = align(reader);
+    const struct trace_set *input = align(reader);
 
     return index < input->processes.count ? &input->processes.items[index]->info : NULL;
 }
 
 const litl_thread_info_t *litl_reader_thread(const litl_reader_t *reader, size_t index)
 {
-    const struct input *input = align(reader);
+    const struct trace_set *input = align(reader);
 
     return index < input->threads.count ? &input->threads.items[index]->info : NULL;
 }

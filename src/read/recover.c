@@ -338,7 +338,7 @@ static int compare_chunks(const void *a, const void *b)
 
 int recover_adopt(struct process *process, struct recovery *recovery)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
     int result = 0;
 
     if (recovery->chunks.count)
@@ -354,7 +354,7 @@ int recover_adopt(struct process *process, struct recovery *recovery)
         if (stream && (int32_t)(chunk.span.sequence - stream->last_sequence) <= 0)
             continue;
         struct recovered_chunk kept = {.size = chunk_total_size(bytes)};
-        if (!(kept.position = input_spill(input, bytes, kept.size)) ||
+        if (!(kept.position = trace_set_spill(input, bytes, kept.size)) ||
             !vec_push(&process->recovered, kept))
             return report_no_memory(&input->report);
         free(bytes);

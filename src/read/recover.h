@@ -2,7 +2,7 @@
 #ifndef READ_RECOVER_H
 #define READ_RECOVER_H
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* Start with a zeroed one. */
 struct recovery {

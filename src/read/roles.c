@@ -33,7 +33,7 @@ static enum role find_role(const struct process *process, const struct definitio
     return role && has_layout_of(definition, role) ? role : ROLE_NONE;
 }
 
-static const void *rename_definition(struct input *input, const struct definition *definition,
+static const void *rename_definition(struct trace_set *input, const struct definition *definition,
                                      const char *name)
 {
     union definition_room copy;
@@ -41,7 +41,7 @@ static const void *rename_definition(struct input *input, const struct definitio
 
     memcpy(&copy, definition, size);
     copy.definition.name = name;
-    return input_intern(input, &copy, size);
+    return trace_set_intern(input, &copy, size);
 }
 
 bool roles_assign(struct process *process)
@@ -68,7 +68,7 @@ bool roles_assign(struct process *process)
     return true;
 }
 
-const char *roles_name(const struct input *input, enum role role)
+const char *roles_name(const struct trace_set *input, enum role role)
 {
     for (size_t i = 0; i < input->processes.count; i++)
         if (input->processes.items[i]->taken_role_names >> role & 1)
@@ -76,7 +76,7 @@ const char *roles_name(const struct input *input, enum role role)
     return role_definitions[role].name;
 }
 
-const char *roles_find_heap(const struct input *input, const char *name)
+const char *roles_find_heap(const struct trace_set *input, const char *name)
 {
     static const char usual[] = "malloc";
 

@@ -44,7 +44,7 @@ static bool add_window(struct process *process, struct unpacker *unpacker, size_
     union entry {
         struct site site;
         struct frame frame;
-    } *entries = input_alloc(process->input, count * sizeof *entries);
+    } *entries = trace_set_alloc(process->input, count * sizeof *entries);
     bool has_memory = entries;
 
     for (size_t i = 0; has_memory && i < count; i++) {

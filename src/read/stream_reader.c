@@ -147,7 +147,7 @@ static void tell_of_unconfirmed(struct stream_reader *reader)
 static const char *open_entry(struct stream_reader *reader, struct decoder *decoder)
 {
     struct process *process = reader->thread->process;
-    const struct input *input = process->input;
+    const struct trace_set *input = process->input;
     struct read_context *context = reader->context;
     struct open_chunk *chunk = &decoder->chunk;
     /* With many streams taking turns, small windows keep them all in the cache. */
@@ -157,8 +157,8 @@ static const char *open_entry(struct stream_reader *reader, struct decoder *deco
 
     context->held -= decoder->held;
     decoder->held = 0;
-    if (!decoder->resume &&
-        (context->held + decoder->entry.size <= input_budget(input) / 2 || !decoder->entry.count)) {
+    if (!decoder->resume && (context->held + decoder->entry.size <= trace_set_budget(input) / 2 ||
+                             !decoder->entry.count)) {
         problem = chunk_open(chunk, &context->buffers, process, &decoder->entry, window);
         decoder->held =
             chunk->bytes.capacity + (chunk->unpacker.recall ? sizeof(struct recall) : 0);

@@ -22,7 +22,7 @@ bool topology_is_known(const struct process *process)
 
 int topology_load_chunk(struct process *process, const struct chunk_ref *chunk)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
     const uint8_t *at = holder_of(process) ? NULL : walk_load(process, chunk);
     struct meta_item item;
 
@@ -32,7 +32,7 @@ int topology_load_chunk(struct process *process, const struct chunk_ref *chunk)
     if (!meta_next(&at, at + chunk->size, &item) || item.tag != TOPOLOGY_KEY || item.size != 8 ||
         !(process->topology = load64(item.data)))
         return 0;
-    struct holder *holder = input_alloc(input, sizeof *holder);
+    struct holder *holder = trace_set_alloc(input, sizeof *holder);
     if (!holder || !table_put(&input->topologies, process->topology, holder))
         return report_no_memory(&input->report);
     *holder = (struct holder){process, *chunk};

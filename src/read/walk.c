@@ -66,7 +66,7 @@ void walk_report(struct process *process, uint64_t offset, uint32_t size, const 
 
 static const char *read_to_scratch(struct process *process, uint64_t offset, uint32_t size)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
 
     if (!vec_reserve(&input->scratch, CHUNK_HEAD_SIZE + (size_t)size + COLUMN_SLACK))
         return "does not fit in memory";

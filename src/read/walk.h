@@ -2,7 +2,7 @@
 #ifndef READ_WALK_H
 #define READ_WALK_H
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 struct chunk_ref {
     uint64_t offset; /* in the member, or with CATALOG_RECOVERED */

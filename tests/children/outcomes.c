@@ -7,13 +7,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 int main(int argc, char **argv)
 {
-    static struct input input;
+    static struct trace_set input;
 
-    if (argc != 2 || input_add(&input, argv[1])) {
+    if (argc != 2 || trace_set_add(&input, argv[1])) {
         fprintf(stderr, "%s\n", input.report.message);
         return 1;
     }
@@ -30,6 +30,6 @@ int main(int argc, char **argv)
         if (!(process->header.flags & HEADER_UNSEEN) != !outcome->unseen.count)
             puts("unseen 0 the header disagrees");
     }
-    input_free(&input);
+    trace_set_free(&input);
     return 0;
 }

@@ -145,7 +145,7 @@ static struct digest read_and_seek(const char *path)
     return digest;
 }
 
-static void print_every_way(struct input *input)
+static void print_every_way(struct trace_set *input)
 {
     static print_fn *const formats[] = {print_text,  print_classic, print_csv,
                                         print_jsonl, print_summary, print_maps};
@@ -195,7 +195,7 @@ static void check_totals(struct replay *replay)
     calls_free(&calls);
 }
 
-static void replay_heaps(struct input *input)
+static void replay_heaps(struct trace_set *input)
 {
     static const char *const heaps[] = {"malloc", "mmap", "pool"};
     struct filter everything = {0};
@@ -224,7 +224,7 @@ static void check_graph(struct graph *graph)
     }
 }
 
-static void build_graphs(struct input *input)
+static void build_graphs(struct trace_set *input)
 {
     struct filter everything = {0};
     struct subject subject = {input, &everything, .heap = "malloc"};
@@ -254,20 +254,20 @@ static bool count_path(void *context, const char *path)
 static const struct place *name_site(void *symbols, struct site *site)
 {
     static const struct place nowhere;
-    struct input *input = site->process->input;
+    struct trace_set *input = site->process->input;
     struct place *place;
     size_t bytes = 0;
 
     if (site->place || !site->module)
         return site->place ? site->place : &nowhere;
     insist(!locate_module(symbols, site->process, site->module->path, count_path, &bytes));
-    insist((place = input_alloc(input, sizeof *place + sizeof *place->items)));
+    insist((place = trace_set_alloc(input, sizeof *place + sizeof *place->items)));
     place->count = 1;
     place->items[0] = (struct place_item){site->module->build_id, site->module->path, site->id};
     return site->place = place;
 }
 
-static bool has_new_names(const struct input *input)
+static bool has_new_names(const struct trace_set *input)
 {
     for (size_t i = 0; i < input->processes.count; i++)
         if (input->processes.items[i]->additions.count)
@@ -280,10 +280,10 @@ void exercise(const char *path)
     static char host_mounts[] = "1 0 8:1 / /host rw - ext4 /dev/sda1 rw\n";
     struct symbols symbols = {.sysroot = "/root", .host_mounts = host_mounts};
     struct digest digest = read_and_seek(path);
-    struct input *input = calloc(1, sizeof *input);
+    struct trace_set *input = calloc(1, sizeof *input);
 
     insist(input);
-    if (!input_add(input, path)) {
+    if (!trace_set_add(input, path)) {
         int result = archive_write(input, "merged");
 
         insist(!result || *input->report.message);
@@ -305,9 +305,9 @@ void exercise(const char *path)
             build_graphs(input);
         }
     }
-    input_free(input);
+    trace_set_free(input);
     memset(input, 0, sizeof *input);
     insist(!archive_split(input, path, "parts") || *input->report.message);
-    input_free(input);
+    trace_set_free(input);
     free(input);
 }

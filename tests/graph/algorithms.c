@@ -21,7 +21,7 @@ struct model {
     uint32_t count;
 };
 
-static struct input input;
+static struct trace_set input;
 static struct process process = {.input = &input};
 
 /* Edges mostly lead to near blocks, which gives deep trees with few ways round. */

@@ -127,7 +127,7 @@ static void compare(const struct live_heap *heap, const struct model *model)
 
 static void compare_history(uint64_t seed, const char *name)
 {
-    struct input input = {0};
+    struct trace_set input = {0};
     struct source source = {0};
     struct filter filter = {0};
     struct model model = {0};
@@ -135,11 +135,11 @@ static void compare_history(uint64_t seed, const char *name)
     struct thread *threads[PROCESSES];
 
     for (int i = 0; i < PROCESSES; i++) {
-        struct process *process = input_new_process(&input, &source);
+        struct process *process = trace_set_new_process(&input, &source);
 
         assert_non_null(process);
         process->info.rank = rank_of[i];
-        assert_non_null(threads[i] = input_thread(process, 0));
+        assert_non_null(threads[i] = trace_set_thread(process, 0));
     }
     live_heap_open(&heap, &input, &filter, name);
     for (int i = 0; i < PROCESSES; i++)
@@ -154,7 +154,7 @@ static void compare_history(uint64_t seed, const char *name)
         compare(&heap, &model);
     }
     live_heap_close(&heap);
-    input_free(&input);
+    trace_set_free(&input);
 }
 
 static void block_totals_match_the_model(__attribute__((unused)) void **state)

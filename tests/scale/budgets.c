@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "read/merge.h"
+#include "read/cursor.h"
 
-static struct input plain, lean;
-static struct merge plain_merge, lean_merge;
+static struct trace_set plain, lean;
+static struct cursor plain_cursor, lean_cursor;
 
 static void check(bool is_fine, const char *what, uint64_t number)
 {
@@ -50,11 +50,11 @@ static bool same_event(const litl_event_t *a, const litl_event_t *b)
            a->old_size == b->old_size && a->stack == b->stack;
 }
 
-static void seek(struct merge *merge, const struct input *input, int64_t time)
+static void seek(struct cursor *cursor, const struct trace_set *input, int64_t time)
 {
-    merge_clear(merge);
+    cursor_clear(cursor);
     for (size_t i = 0; i < input->threads.count; i++)
-        check(merge_add(merge, input->threads.items[i], time, false), "out of memory", 0);
+        check(cursor_add(cursor, input->threads.items[i], time, false), "out of memory", 0);
 }
 
 /* Returns how many it compared, and leaves the time of the last in `*time`. */
@@ -62,10 +62,10 @@ static uint64_t compare_from(int64_t *time, uint64_t most)
 {
     uint64_t count = 0;
 
-    seek(&plain_merge, &plain, *time);
-    seek(&lean_merge, &lean, *time);
+    seek(&plain_cursor, &plain, *time);
+    seek(&lean_cursor, &lean, *time);
     for (; count < most; count++) {
-        const litl_event_t *expected = merge_next(&plain_merge), *got = merge_next(&lean_merge);
+        const litl_event_t *expected = cursor_next(&plain_cursor), *got = cursor_next(&lean_cursor);
 
         check(expected && got ? same_event(expected, got) : expected == got, "they differ", count);
         if (!expected)
@@ -75,12 +75,12 @@ static uint64_t compare_from(int64_t *time, uint64_t most)
     return count;
 }
 
-static bool made_excerpts(const struct merge *merge)
+static bool made_excerpts(const struct cursor *cursor)
 {
-    return merge->own_context->excerpts.part.body.items;
+    return cursor->own_context->excerpts.part.body.items;
 }
 
-static bool has_spilled_buffers(const struct input *input)
+static bool has_spilled_buffers(const struct trace_set *input)
 {
     const struct process *process = input->processes.items[0];
 
@@ -94,24 +94,24 @@ int main(int argc, char **argv)
     if (argc < 3)
         return 2;
     lean.budget = strtoul(argv[1], NULL, 10);
-    plain_merge.wants_recorder_events = lean_merge.wants_recorder_events = true;
-    check(!input_add_all(&plain, argv + 2, (size_t)argc - 2, NULL), plain.report.message, 0);
-    check(!input_add_all(&lean, argv + 2, (size_t)argc - 2, NULL), lean.report.message, 0);
+    plain_cursor.wants_recorder_events = lean_cursor.wants_recorder_events = true;
+    check(!trace_set_add_all(&plain, argv + 2, (size_t)argc - 2, NULL), plain.report.message, 0);
+    check(!trace_set_add_all(&lean, argv + 2, (size_t)argc - 2, NULL), lean.report.message, 0);
 
     uint64_t count = compare_from(&last, UINT64_MAX);
-    check(!made_excerpts(&plain_merge) && !plain_merge.wide, "both are lean", count);
-    check(!lean_merge.own_context->held, "chunks are still counted as held", count);
-    printf("%" PRIu64 "%s%s%s\n", count, made_excerpts(&lean_merge) ? " excerpts" : "",
-           lean_merge.wide ? " wide" : "", has_spilled_buffers(&lean) ? " spilled" : "");
-    for (int64_t sevenths = 6, first = input_origin(&plain); sevenths > 0; sevenths--) {
+    check(!made_excerpts(&plain_cursor) && !plain_cursor.wide, "both are lean", count);
+    check(!lean_cursor.own_context->held, "chunks are still counted as held", count);
+    printf("%" PRIu64 "%s%s%s\n", count, made_excerpts(&lean_cursor) ? " excerpts" : "",
+           lean_cursor.wide ? " wide" : "", has_spilled_buffers(&lean) ? " spilled" : "");
+    for (int64_t sevenths = 6, first = trace_set_origin(&plain); sevenths > 0; sevenths--) {
         int64_t time = first + (last - first) / 7 * sevenths;
 
         check(compare_from(&time, 2000) > 0, "nothing follows a seek", 0);
     }
     check(plain.report.trouble == lean.report.trouble, "only one met damage", count);
-    merge_free(&plain_merge);
-    merge_free(&lean_merge);
-    input_free(&plain);
-    input_free(&lean);
+    cursor_free(&plain_cursor);
+    cursor_free(&lean_cursor);
+    trace_set_free(&plain);
+    trace_set_free(&lean);
     return 0;
 }

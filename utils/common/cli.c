@@ -129,7 +129,7 @@ static void on_progress(void *context, const char *work, uint64_t done, uint64_t
         show_progress(context, work, done, total);
 }
 
-void cli_start(const struct command *command, struct input *input)
+void cli_start(const struct command *command, struct trace_set *input)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -143,12 +143,12 @@ void cli_start(const struct command *command, struct input *input)
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and gets a message */
 }
 
-int cli_finish(const struct command *command, struct input *input, int result)
+int cli_finish(const struct command *command, struct trace_set *input, int result)
 {
     end_notes(command->name);
     if (result && input->report.message[0])
         fprintf(stderr, "%s: %s\n", command->name, input->report.message);
     int status = result || input->report.trouble ? STATUS_FAILURE : 0;
-    input_free(input);
+    trace_set_free(input);
     return status;
 }

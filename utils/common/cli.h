@@ -4,7 +4,7 @@
 
 #include <getopt.h>
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 enum { STATUS_FAILURE = 1, STATUS_USAGE = 2 };
 
@@ -29,9 +29,9 @@ _Noreturn void cli_usage_error(const struct command *command, const char *format
 
 /* Sends the input's messages and progress to stderr, and has a signal remove any half-written
  * output. */
-void cli_start(const struct command *command, struct input *input);
+void cli_start(const struct command *command, struct trace_set *input);
 
 /* Shows the failure, if `result` is one, frees the input, and gives the exit status. */
-int cli_finish(const struct command *command, struct input *input, int result);
+int cli_finish(const struct command *command, struct trace_set *input, int result);
 
 #endif

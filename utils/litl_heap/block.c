@@ -194,7 +194,7 @@ int command_block(struct query *query)
 {
     struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
-    struct input *input = analysis->subject.input;
+    struct trace_set *input = analysis->subject.input;
     struct watcher watcher = {.address = query->address,
                               .stories = must_alloc(input->processes.count, sizeof(struct story))};
     int result = analysis_visit(analysis, &query->at, watch, &watcher);

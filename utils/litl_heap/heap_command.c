@@ -34,7 +34,7 @@ int query_visit(struct query *query)
 /* Negative if the run has none, or several. */
 static int64_t only_rank(const struct heap_analysis *analysis)
 {
-    const struct input *input = analysis->subject.input;
+    const struct trace_set *input = analysis->subject.input;
     int64_t rank = -1;
 
     for (size_t i = 0; i < input->processes.count; i++) {

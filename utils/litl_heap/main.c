@@ -14,7 +14,7 @@
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct request request;
-static struct input input, older_input;
+static struct trace_set input, older_input;
 static struct heap_analysis analysis, older_analysis;
 static struct symbols older_symbols;
 
@@ -57,7 +57,7 @@ static int command_to(const struct outfile *file)
     return result;
 }
 
-static void set_subject(struct heap_analysis *each, struct input *its_input)
+static void set_subject(struct heap_analysis *each, struct trace_set *its_input)
 {
     each->subject = request.subject;
     each->subject.input = its_input;
@@ -71,7 +71,7 @@ static int open_older_run(void)
     symbols_attach(&older_symbols, &older_input);
     request.query.older = &older_analysis;
     request.path_count--;
-    int result = input_add_all(&older_input, request.paths++, 1, request.output);
+    int result = trace_set_add_all(&older_input, request.paths++, 1, request.output);
     set_subject(&older_analysis, &older_input);
     memcpy(input.report.message, older_input.report.message, sizeof input.report.message);
     return result;
@@ -86,7 +86,7 @@ static int open_runs(void)
     if (request.verb->answer == command_diff && !request.has_since && request.path_count == 2)
         result = open_older_run();
     if (!result)
-        result = input_add_all(&input, request.paths, request.path_count, request.output);
+        result = trace_set_add_all(&input, request.paths, request.path_count, request.output);
     set_subject(&analysis, &input);
     return result;
 }
@@ -133,7 +133,7 @@ static int finish(int result)
     analysis_close(&older_analysis);
     symbols_close(&older_symbols);
     request_free(&request);
-    input_free(&older_input);
+    trace_set_free(&older_input);
     return cli_finish(&heap_command, &input, result) || has_failed ? STATUS_FAILURE : 0;
 }
 

@@ -40,7 +40,7 @@ bool snapshot_pass_after_replay(struct snapshot_pass *pass, struct query *query)
 
 uint64_t analysis_snapshot_count(const struct heap_analysis *analysis)
 {
-    const struct input *input = analysis->subject.input;
+    const struct trace_set *input = analysis->subject.input;
     uint64_t most = 0;
 
     for (size_t i = 0; i < input->processes.count; i++)
@@ -212,7 +212,7 @@ int snapshot_pass_run(struct snapshot_pass *pass,
                       void (*visit)(struct snapshot_pass *pass, struct graph *graph, void *context),
                       void *context)
 {
-    struct input *input = pass->analysis->subject.input;
+    struct trace_set *input = pass->analysis->subject.input;
     struct findings findings = {
         .names = {.wanted = pass->type, .wanted_size = pass->type ? strlen(pass->type) : 0},
         .has_type = !pass->type,

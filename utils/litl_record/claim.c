@@ -61,13 +61,13 @@ static void clear_run(const char *path)
 static bool needs_run(const char *trace, const char *run)
 {
     struct occupant found;
-    struct input input = {0};
+    struct trace_set input = {0};
 
     occupant_look(&found, trace);
-    bool needs = found.header.kind == HEADER_PROCESS && !input_add_file(&input, trace) &&
+    bool needs = found.header.kind == HEADER_PROCESS && !trace_set_add_file(&input, trace) &&
                  input.processes.count && input.processes.items[0]->run &&
                  !strcmp(input.processes.items[0]->run, run);
-    input_free(&input);
+    trace_set_free(&input);
     return needs;
 }
 

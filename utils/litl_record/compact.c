@@ -60,7 +60,7 @@ static enum state state_of(int folder, const char *name)
     return state;
 }
 
-static bool rewrite(const struct compactor *compactor, struct input *input, const char *path)
+static bool rewrite(const struct compactor *compactor, struct trace_set *input, const char *path)
 {
     char temporary[PATH_MAX];
 
@@ -82,18 +82,18 @@ static bool rewrite(const struct compactor *compactor, struct input *input, cons
  * a process on another node. */
 static void compact(const struct compactor *compactor, const char *name)
 {
-    struct input input = {0};
+    struct trace_set input = {0};
     char path[PATH_MAX];
 
     if (snprintf(path, sizeof path, "%s/%s", compactor->folder, name) < PATH_MAX &&
-        !input_add_file(&input, path) && input.processes.count == 1) {
+        !trace_set_add_file(&input, path) && input.processes.count == 1) {
         const struct process *process = input.processes.items[0];
 
         if (process->side_path && process->info.ending != LITL_ENDING_RUNNING &&
             process->boot == counter_boot() && rewrite(compactor, &input, path))
             unlink(process->side_path);
     }
-    input_free(&input);
+    trace_set_free(&input);
 }
 
 /* Gives whether a child has ended since the last look. Sets `*spent` to the time of the listing. */

@@ -15,7 +15,7 @@
 #include "utils/litl_record/rank_name.h"
 
 /* While any process lives, a file in the folder may hold more than was gathered. */
-static void remove_gathered(const struct launch *launch, const struct input *input)
+static void remove_gathered(const struct launch *launch, const struct trace_set *input)
 {
     for (size_t i = 0; i < input->processes.count; i++) {
         const struct process *process = input->processes.items[i];
@@ -45,12 +45,12 @@ static void pass_on_damage(void *context, litl_severity_t severity, const char *
         report_to_stderr(context, severity, message);
 }
 
-static int read_traces(const struct launch *launch, struct input *input)
+static int read_traces(const struct launch *launch, struct trace_set *input)
 {
     litl_message_fn *function = input->report.function;
 
     input->report.function = pass_on_damage;
-    int result = input_add(input, launch->output);
+    int result = trace_set_add(input, launch->output);
     input->report.function = function;
     /* A program that ran without our hooks may have written its own events there. */
     if (!result && input->processes.count && !input->processes.items[0]->run)
@@ -58,7 +58,7 @@ static int read_traces(const struct launch *launch, struct input *input)
     return result;
 }
 
-static bool has_events(const struct input *input)
+static bool has_events(const struct trace_set *input)
 {
     for (size_t i = 0; i < input->processes.count; i++)
         if (input->processes.items[i]->event_count || input->processes.items[i]->recovered.count)
@@ -95,7 +95,7 @@ static int mark_gathered(const struct launch *launch, const struct process *proc
                   : 0;
 }
 
-static int write_archive(struct launch *launch, struct input *input)
+static int write_archive(struct launch *launch, struct trace_set *input)
 {
     const struct process *first = input->processes.count ? input->processes.items[0] : NULL;
     int result = 0;
@@ -131,7 +131,7 @@ static int fail_with_nothing(struct launch *launch, const struct journal *journa
 }
 
 /* Processes that live on are found by the trace's present name, so then it stays. */
-static void release(struct launch *launch, struct input *input)
+static void release(struct launch *launch, struct trace_set *input)
 {
     char wanted[PATH_MAX];
     bool is_misnamed = !launch->is_outlived && rank_name_step_aside(launch, input, wanted);
@@ -142,7 +142,7 @@ static void release(struct launch *launch, struct input *input)
         rank_name_take(launch, wanted, &input->report);
 }
 
-static int gather(struct launch *launch, const struct journal *journal, struct input *input)
+static int gather(struct launch *launch, const struct journal *journal, struct trace_set *input)
 {
     uint32_t pid = (uint32_t)launch->pid;
     struct stat status;
@@ -166,7 +166,7 @@ static int gather(struct launch *launch, const struct journal *journal, struct i
     return result;
 }
 
-int launch_gather(struct launch *launch, struct input *input)
+int launch_gather(struct launch *launch, struct trace_set *input)
 {
     struct journal journal = {0};
 

@@ -7,7 +7,7 @@
 #include <signal.h>
 
 #include "format/journal.h"
-#include "read/input.h"
+#include "read/trace_set.h"
 
 #define LAUNCH_LINK_MAX 256
 
@@ -60,7 +60,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum);
 
 /* Folds in the children's traces, the side files of killed processes and the journal. Fails, and
  * discards the output, if nothing was recorded. */
-int launch_gather(struct launch *launch, struct input *input);
+int launch_gather(struct launch *launch, struct trace_set *input);
 
 /* Fills the empty output with a process that recorded nothing. */
 int launch_write_untraced(const struct launch *launch, struct report *report);

@@ -123,7 +123,8 @@ static void choose_ranks(const char *list)
         cli_usage_error(&command, "cannot set " RANKS_VARIABLE ": %s", strerror(errno));
 }
 
-static int run_unrecorded(const struct launch *launch, struct input *input, char *const *arguments)
+static int run_unrecorded(const struct launch *launch, struct trace_set *input,
+                          char *const *arguments)
 {
     int result = launch_prepare_idle(launch, &input->report);
 
@@ -151,7 +152,7 @@ static int prepare(struct launch *launch, const char *output, struct report *rep
 }
 
 /* Gives a status as waitpid does. The command's own failure comes before ours. */
-static int record(struct launch *launch, struct input *input, const char *output,
+static int record(struct launch *launch, struct trace_set *input, const char *output,
                   char *const *arguments)
 {
     int errnum, result = prepare(launch, output, &input->report);
@@ -175,7 +176,7 @@ static int record(struct launch *launch, struct input *input, const char *output
 
 int main(int argc, char **argv)
 {
-    static struct input input;
+    static struct trace_set input;
     static struct launch launch;
     const char *output = NULL;
     int errnum;

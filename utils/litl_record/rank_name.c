@@ -18,7 +18,7 @@
 #define PAUSE_MICROSECONDS 20000
 #define PAUSES_MAX 500
 
-bool rank_name_step_aside(struct launch *launch, struct input *input, char wanted[PATH_MAX])
+bool rank_name_step_aside(struct launch *launch, struct trace_set *input, char wanted[PATH_MAX])
 {
     int64_t rank = jobs_corrected_rank(input);
     char pattern[PATH_MAX], anchored[PATH_MAX], aside[PATH_MAX];

@@ -4,7 +4,7 @@
 #define ANALYSIS_FILTER_CODES_H
 
 #include "base/out.h"
-#include "read/input.h"
+#include "read/trace_set.h"
 
 #define FIELD_IS_WORD 0 /* as wide as a pointer of the program that recorded it */
 
@@ -28,7 +28,7 @@ struct codes {
 };
 
 /* Returns 0, or reports a failure with its line. */
-int codes_read(struct codes *codes, const char *path, struct input *input);
+int codes_read(struct codes *codes, const char *path, struct trace_set *input);
 void codes_free(struct codes *codes);
 
 /* Gives the event as the table describes it, valid until the next call; or else the event itself.

@@ -19,7 +19,7 @@ enum column_role { CODE, NAME, KIND, FIELDS, ROLES };
 
 struct parser {
     struct codes *codes;
-    struct input *input;
+    struct trace_set *input;
     struct text_file file;
     size_t columns[ROLES];
     uint64_t other_columns; /* a bit for each whose title means nothing here, such as "notes" */
@@ -205,7 +205,7 @@ static int take_field(struct parser *parser, struct code_name *entry, char *text
                       "double, pointer or string",
                       colon + 1);
     if (!(field->name =
-              input_intern(parser->input, text, (size_t)MIN(colon - text, MAX_NAME_BYTES))))
+              trace_set_intern(parser->input, text, (size_t)MIN(colon - text, MAX_NAME_BYTES))))
         return report_no_memory(&parser->input->report);
     if (has_field(entry, field->name))
         return refuse(parser, "two fields are called \"%.100s\"", field->name);
@@ -221,7 +221,7 @@ static int name_further_parameters(struct parser *parser, struct code_name *entr
             char name[32];
 
             snprintf(name, sizeof name, "%s_%u", layout_numbered_fields[i].name, tries);
-            if (!(entry->fields[i].name = input_intern(parser->input, name, strlen(name))))
+            if (!(entry->fields[i].name = trace_set_intern(parser->input, name, strlen(name))))
                 return report_no_memory(&parser->input->report);
         }
     return 0;
@@ -289,8 +289,8 @@ static int take_row(struct parser *parser)
                       MAX_NAME_BYTES);
     if (*kind && !find_kind(kind))
         return refuse(parser, "\"%.100s\" is not a kind; use event, begin, end or counter", kind);
-    struct code_name *entry = input_alloc(parser->input, sizeof *entry);
-    if (!entry || !(entry->name = input_intern(parser->input, name, strlen(name))))
+    struct code_name *entry = trace_set_alloc(parser->input, sizeof *entry);
+    if (!entry || !(entry->name = trace_set_intern(parser->input, name, strlen(name))))
         return report_no_memory(&parser->input->report);
     entry->line = parser->file.line;
     entry->kind = *kind ? find_kind(kind) : LITL_KIND_EVENT;
@@ -373,7 +373,7 @@ static int note_lone_end(const struct codes *codes, struct report *report)
     return has_memory ? 0 : report_no_memory(report);
 }
 
-int codes_read(struct codes *codes, const char *path, struct input *input)
+int codes_read(struct codes *codes, const char *path, struct trace_set *input)
 {
     struct parser parser = {codes, input, .columns = {CODE, NAME, KIND, FIELDS}};
     int result = text_file_open(&parser.file, codes->path = path, &input->report);

@@ -124,7 +124,8 @@ const litl_event_t *filter_by_name(struct filter *filter, const litl_event_t *ev
     return is_empty(&filter->names) || wants_name(filter, event) ? event : NULL;
 }
 
-int filter_read_names(struct filter *filter, char *path, const char *output, struct input *input)
+int filter_read_names(struct filter *filter, char *path, const char *output,
+                      struct trace_set *input)
 {
     int result = output ? outfile_check_inputs(output, &path, 1, &input->report) : 0;
 
@@ -133,7 +134,7 @@ int filter_read_names(struct filter *filter, char *path, const char *output, str
     return result ? result : codes_read(filter->codes, path, input);
 }
 
-void filter_note_no_match(const struct filter *filter, struct input *input)
+void filter_note_no_match(const struct filter *filter, struct trace_set *input)
 {
     bool has_match = !input->threads.count;
 
@@ -153,14 +154,14 @@ int64_t filter_resolve(const struct filter_time *time, int64_t origin)
     return result;
 }
 
-void selection_init(struct selection *selection, struct filter *filter, const struct input *input,
-                    bool keep_steps)
+void selection_init(struct selection *selection, struct filter *filter,
+                    const struct trace_set *input, bool keep_steps)
 {
-    int64_t origin = input_origin(input), until = filter_resolve(&filter->until, origin);
+    int64_t origin = trace_set_origin(input), until = filter_resolve(&filter->until, origin);
 
     *selection = (struct selection){
         .filter = filter,
-        .merge.wants_recorder_events = filter->wants_recorder_events,
+        .cursor.wants_recorder_events = filter->wants_recorder_events,
         .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
         .keep_steps = keep_steps,
@@ -169,10 +170,10 @@ void selection_init(struct selection *selection, struct filter *filter, const st
 
 bool selection_start(struct selection *selection, struct thread *const *threads, size_t count)
 {
-    merge_clear(&selection->merge);
+    cursor_clear(&selection->cursor);
     for (size_t i = 0; i < count; i++)
         if (filter_wants_thread(selection->filter, threads[i]) &&
-            !merge_add(&selection->merge, threads[i], selection->from, selection->keep_steps))
+            !cursor_add(&selection->cursor, threads[i], selection->from, selection->keep_steps))
             return false;
     return true;
 }

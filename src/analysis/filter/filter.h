@@ -3,7 +3,7 @@
 #define ANALYSIS_FILTER_FILTER_H
 
 #include "analysis/filter/codes.h"
-#include "read/merge.h"
+#include "read/cursor.h"
 
 struct filter_range {
     uint64_t first, last;
@@ -38,10 +38,11 @@ bool filter_parse_time(struct filter_time *time, const char *text);
 int64_t filter_resolve(const struct filter_time *time, int64_t origin);
 
 /* Reads the table of --names, which `output` must not be. Returns 0 or reports a failure. */
-int filter_read_names(struct filter *filter, char *path, const char *output, struct input *input);
+int filter_read_names(struct filter *filter, char *path, const char *output,
+                      struct trace_set *input);
 
 /* Tells the user if no thread passes. */
-void filter_note_no_match(const struct filter *filter, struct input *input);
+void filter_note_no_match(const struct filter *filter, struct trace_set *input);
 
 void filter_free(struct filter *filter);
 
@@ -54,13 +55,13 @@ bool filter_wants_thread(const struct filter *filter, const struct thread *threa
 /* Goes through the events of some threads that pass a filter. */
 struct selection {
     struct filter *filter;
-    struct merge merge;
+    struct cursor cursor;
     int64_t from, last;
     bool keep_steps, has_names;
 };
 
-void selection_init(struct selection *selection, struct filter *filter, const struct input *input,
-                    bool keep_steps);
+void selection_init(struct selection *selection, struct filter *filter,
+                    const struct trace_set *input, bool keep_steps);
 
 /* Replaces the threads. False when out of memory. */
 bool selection_start(struct selection *selection, struct thread *const *threads, size_t count);
@@ -77,7 +78,7 @@ ALWAYS_INLINE const litl_event_t *selection_admit(struct selection *selection,
 ALWAYS_INLINE const litl_event_t *selection_next(struct selection *selection)
 {
     for (const litl_event_t *event;
-         (event = merge_next(&selection->merge)) && event->time <= selection->last;)
+         (event = cursor_next(&selection->cursor)) && event->time <= selection->last;)
         if (likely(event = selection_admit(selection, event)))
             return event;
     return NULL;

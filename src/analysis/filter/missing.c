@@ -50,7 +50,7 @@ static int compare_ranks(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-struct missing_ranks missing_ranks(const struct input *input, const struct filter *filter,
+struct missing_ranks missing_ranks(const struct trace_set *input, const struct filter *filter,
                                    bool needs_allocations)
 {
     uint32_t *ranks = calloc(input->processes.count + 1, sizeof *ranks);

@@ -10,7 +10,7 @@ struct missing_ranks {
 };
 
 /* With `needs_allocations`, a rank that ran without allocation tracing is missing too. */
-struct missing_ranks missing_ranks(const struct input *input, const struct filter *filter,
+struct missing_ranks missing_ranks(const struct trace_set *input, const struct filter *filter,
                                    bool needs_allocations);
 
 /* Whether the process's unseen thing of this number bears on what the filter chooses. */

@@ -14,7 +14,7 @@
 
 struct collector {
     struct graph *graph;
-    struct input *input;
+    struct trace_set *input;
     struct filter filter;
     struct live_heaps live_heaps;
     struct table renamed; /* of stack total numbers, by the old one and the name */
@@ -50,7 +50,8 @@ static void rename_block(struct collector *collector, const litl_event_t *event)
 
         stack_total.origin.flags = event->values[2].u & LITL_POINTER_FREE;
         if (*name)
-            must((stack_total.origin.type = input_copy_text(collector->input, name, strlen(name))));
+            must((stack_total.origin.type =
+                      trace_set_copy_text(collector->input, name, strlen(name))));
         must(table_put(&collector->renamed, key, (void *)(number = live_heap->stack_totals.count)));
         must_push(&live_heap->stack_totals, stack_total);
     }
@@ -61,15 +62,15 @@ static void rename_block(struct collector *collector, const litl_event_t *event)
 static bool replay_process(struct collector *collector, struct process *process, int64_t last)
 {
     struct graph *graph = collector->graph;
-    int64_t origin = input_origin(collector->input);
-    struct merge merge = {0};
+    int64_t origin = trace_set_origin(collector->input);
+    struct cursor cursor = {0};
     bool is_found = false;
     uint64_t steps = 0;
 
     for (size_t i = 0; i < process->threads.count; i++)
-        must(merge_add(&merge, process->threads.items[i], INT64_MIN, false));
+        must(cursor_add(&cursor, process->threads.items[i], INT64_MIN, false));
     for (const litl_event_t *event;
-         !is_found && (event = merge_next(&merge)) && event->time <= last;) {
+         !is_found && (event = cursor_next(&cursor)) && event->time <= last;) {
         enum role role = role_of(event->name);
         struct live_heap *live_heap =
             event_is_heap(event) ? live_heaps_find(&collector->live_heaps, event->name) : NULL;
@@ -90,7 +91,7 @@ static bool replay_process(struct collector *collector, struct process *process,
             graph->time = event->time;
         }
     }
-    merge_free(&merge);
+    cursor_free(&cursor);
     return is_found;
 }
 

@@ -221,7 +221,7 @@ uint32_t roots_add(struct graph *graph, enum source_of_name source, struct exten
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const char *name = input_copy_text(graph->snapshot.process->input, text, strlen(text));
+    const char *name = trace_set_copy_text(graph->snapshot.process->input, text, strlen(text));
     must(name && graph->nodes.count < UINT32_MAX - 2);
     must_push(&graph->nodes,
               (struct node){extent.start, extent.end - extent.start, 0,
@@ -233,7 +233,7 @@ static bool find_variable(const struct roots *roots, const struct module *module
                           struct variable *variable)
 {
     const struct process *process = roots->graph->snapshot.process;
-    const struct input *input = process->input;
+    const struct trace_set *input = process->input;
 
     return input->name_variable &&
            input->name_variable(input->namer, process, module, address - module->bias, variable);

@@ -131,7 +131,7 @@ static const struct unfolded *unfold_site(struct calls *calls, const struct proc
                                           struct site *site)
 {
     struct unfolded *unfolded = table_get(&calls->by_site, (uintptr_t)site);
-    const struct input *input = process->input;
+    const struct trace_set *input = process->input;
 
     if (unfolded)
         return unfolded;

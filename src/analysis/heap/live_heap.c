@@ -99,7 +99,7 @@ static void extend_killed(struct live_heap *live_heap)
     vec_sort(&live_heap->by_end, compare_ends);
 }
 
-void live_heap_open(struct live_heap *live_heap, struct input *input, struct filter *filter,
+void live_heap_open(struct live_heap *live_heap, struct trace_set *input, struct filter *filter,
                     const char *heap)
 {
     struct selection selection;
@@ -129,7 +129,7 @@ void live_heap_open(struct live_heap *live_heap, struct input *input, struct fil
 
         process_heap->process = process;
         process_heap->salt = i * 0x9e3779b97f4a7c15u;
-        process_heap->end = input_end_time(process);
+        process_heap->end = trace_set_end_time(process);
         last = MAX(last, process_heap->end);
         process_heap->clock_order = gaps_clock_order(process);
         process_heap->has_threads = has_several_streams(process);

@@ -162,7 +162,7 @@ struct live_heap {
          (each) < (live_heap)->stack_totals.items + (live_heap)->stack_totals.count; (each)++)
 
 /* `heap` is an event's name, or comes from roles_find_heap. */
-void live_heap_open(struct live_heap *live_heap, struct input *input, struct filter *filter,
+void live_heap_open(struct live_heap *live_heap, struct trace_set *input, struct filter *filter,
                     const char *heap);
 void live_heap_close(struct live_heap *live_heap);
 

@@ -8,7 +8,7 @@
 
 /* Set the first two of a zeroed one. */
 struct live_heaps {
-    struct input *input;
+    struct trace_set *input;
     struct filter *filter;
     VEC(struct live_heap *) list;
     struct table by_name; /* by the address of a heap's name */

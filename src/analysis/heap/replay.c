@@ -15,12 +15,13 @@
 
 void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought)
 {
-    struct input *input = subject->input;
+    struct trace_set *input = subject->input;
     struct live_heap *live_heap = &replay->live_heap;
     struct selection selection;
 
     selection_init(&selection, subject->filter, input, false);
-    *replay = (struct replay){.subject = subject, .origin = input_origin(input), .sought = sought};
+    *replay =
+        (struct replay){.subject = subject, .origin = trace_set_origin(input), .sought = sought};
     live_heap_open(live_heap, input, subject->filter, subject->heap);
     if (subject->short_life)
         live_heap->short_life = subject->short_life;
@@ -30,7 +31,7 @@ void replay_open(struct replay *replay, const struct subject *subject, const str
     /* Every thread and every earlier event, since any of them may free a block that counts. */
     for (size_t i = 0; i < input->threads.count; i++)
         if (filter_wants_process(subject->filter, input->threads.items[i]->process))
-            must(merge_add(&replay->merge, input->threads.items[i], INT64_MIN, false));
+            must(cursor_add(&replay->cursor, input->threads.items[i], INT64_MIN, false));
     if (live_heap->by_end.count)
         replay->last = MIN(replay->last, live_heap->by_end.items[live_heap->by_end.count - 1]->end);
     replay->first = MIN(replay->first, replay->last);
@@ -39,7 +40,7 @@ void replay_open(struct replay *replay, const struct subject *subject, const str
 void replay_close(struct replay *replay)
 {
     live_heap_close(&replay->live_heap);
-    merge_free(&replay->merge);
+    cursor_free(&replay->cursor);
     free(replay->sightings);
     replay->sightings = NULL;
 }
@@ -82,14 +83,14 @@ static void prefetch_frees(const struct stream_reader *stream, const struct bloc
 static void run(struct replay *replay, int64_t time, uint64_t step)
 {
     struct live_heap *live_heap = &replay->live_heap;
-    const litl_event_t *event = replay->waiting ? replay->waiting : merge_next(&replay->merge);
+    const litl_event_t *event = replay->waiting ? replay->waiting : cursor_next(&replay->cursor);
 
     time = MIN(time, replay->last);
     for (; event && event->time <= time && live_heap->step < step;
-         event = merge_next_mixed(&replay->merge)) {
+         event = cursor_next_mixed(&replay->cursor)) {
         live_heap_enter(live_heap, event);
-        if (replay->merge.current && unlikely(replay->merge.current->at == 1))
-            prefetch_frees(replay->merge.current, &live_heap->latest->blocks);
+        if (replay->cursor.current && unlikely(replay->cursor.current->at == 1))
+            prefetch_frees(replay->cursor.current, &live_heap->latest->blocks);
         if (unlikely(event_is_mark(event)))
             see_mark(replay, event);
         if (unlikely(!(live_heap->step % PROGRESS_STEPS)))

@@ -28,7 +28,7 @@ struct replay {
 
     const struct moment *sought;
     struct sighting *sightings; /* for each space */
-    struct merge merge;
+    struct cursor cursor;
     const litl_event_t *waiting;
 };
 

@@ -42,9 +42,10 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 }
 
 /* Puts in `same`, by their paths, the modules whose very build both runs have. */
-static void find_same_builds(struct table *same, const struct input *own, const struct input *other)
+static void find_same_builds(struct table *same, const struct trace_set *own,
+                             const struct trace_set *other)
 {
-    const struct input *inputs[] = {other, own};
+    const struct trace_set *inputs[] = {other, own};
     struct table builds = {0};
 
     for (size_t pass = 0; pass < COUNT_OF(inputs); pass++)
@@ -186,8 +187,8 @@ static void align_modules(const struct site_match *match, const struct run_sites
     table_free(&nameless, NULL);
 }
 
-void site_match_pair(struct site_match *match, const struct input *before,
-                     const struct input *after)
+void site_match_pair(struct site_match *match, const struct trace_set *before,
+                     const struct trace_set *after)
 {
     struct run_sites rebuilt = {0};
     struct table same = {0};

@@ -15,8 +15,8 @@ struct site_match {
 void site_match_add(struct site_match *match, enum side side, struct location *site,
                     struct amount allocated);
 
-void site_match_pair(struct site_match *match, const struct input *before,
-                     const struct input *after);
+void site_match_pair(struct site_match *match, const struct trace_set *before,
+                     const struct trace_set *after);
 
 /* The same site in the other run; null if it has none there. */
 struct location *site_match_partner(const struct site_match *match, enum side side,

@@ -27,7 +27,7 @@ static bool find_unseen(const struct subject *subject, struct notes *notes)
 
 unsigned subject_gaps(const struct subject *subject, struct notes *notes)
 {
-    const struct input *input = subject->input;
+    const struct trace_set *input = subject->input;
     struct missing_ranks ranks =
         missing_ranks(input, subject->filter, role_of(subject->heap) != ROLE_NONE);
     bool is_damaged = input->report.trouble;

@@ -8,7 +8,7 @@
 
 /* What to replay. All of it must outlive the replay. */
 struct subject {
-    struct input *input;
+    struct trace_set *input;
     struct filter *filter;
     const char *heap;
     uint64_t short_life; /* 0 for the default */

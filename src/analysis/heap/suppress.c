@@ -77,7 +77,7 @@ static void try_lines(struct suppressions *suppressions, const char *lines,
 
 static const struct place *place_of(struct site *site)
 {
-    const struct input *input = site ? site->process->input : NULL;
+    const struct trace_set *input = site ? site->process->input : NULL;
 
     return input && input->name_site ? input->name_site(input->namer, site) : NULL;
 }

@@ -16,7 +16,7 @@
 struct ahead {
     pthread_t thread;
     struct symbols symbols;
-    struct input input;
+    struct trace_set input;
     const struct process *process;
     const struct module *module;
     struct object *object;
@@ -47,7 +47,7 @@ static const struct module *find_c_library(const struct process *process)
 
 void symbols_open_ahead(struct symbols *symbols)
 {
-    const struct input *input = symbols->input;
+    const struct trace_set *input = symbols->input;
     const struct process *process = input->processes.count ? input->processes.items[0] : NULL;
     const struct module *module =
         process && !process->stored_places.count ? find_c_library(process) : NULL;

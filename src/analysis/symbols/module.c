@@ -6,7 +6,7 @@
 #include "analysis/symbols/symbols.h"
 #include "read/namer.h"
 
-static bool attach(struct input *input)
+static bool attach(struct trace_set *input)
 {
     struct symbols *symbols = calloc(1, sizeof *symbols);
 
@@ -15,7 +15,7 @@ static bool attach(struct input *input)
     return symbols;
 }
 
-static void detach(struct input *input)
+static void detach(struct trace_set *input)
 {
     symbols_free(input->namer);
     free(input->namer);

@@ -28,7 +28,7 @@ static uint8_t *put_place(uint8_t *to, const struct site *site, const struct pla
 
 static bool add_chunk(struct process *process, uint8_t *chunk, size_t payload_size)
 {
-    uint8_t *copy = input_alloc(process->input, CHUNK_HEAD_SIZE + payload_size);
+    uint8_t *copy = trace_set_alloc(process->input, CHUNK_HEAD_SIZE + payload_size);
 
     chunk_wrap(chunk, CHUNK_SYMBOLS, payload_size);
     return copy &&
@@ -38,7 +38,7 @@ static bool add_chunk(struct process *process, uint8_t *chunk, size_t payload_si
 /* Sites that have no name here are left out, so that another machine may still find one. */
 static bool store_process(struct process *process, uint8_t *chunk)
 {
-    struct input *input = process->input;
+    struct trace_set *input = process->input;
     uint8_t *payload = chunk + CHUNK_HEAD_SIZE, *to = payload;
 
     stacks_load(process);
@@ -58,7 +58,7 @@ static bool store_process(struct process *process, uint8_t *chunk)
     return to == payload || add_chunk(process, chunk, (size_t)(to - payload));
 }
 
-int symbols_store(struct input *input)
+int symbols_store(struct trace_set *input)
 {
     uint8_t *chunk = malloc(CHUNK_HEAD_SIZE + CHUNK_TARGET + PLACE_BOUND);
     bool has_memory = chunk;

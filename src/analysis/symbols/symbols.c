@@ -34,11 +34,11 @@ static struct object *object_of(struct symbols *symbols, const struct process *p
 }
 
 /* Null if the symbol is not mangled. Its version, after an @, is left out. */
-static const char *copy_demangled(struct input *input, const char *symbol, bool is_ada)
+static const char *copy_demangled(struct trace_set *input, const char *symbol, bool is_ada)
 {
     char *bare = strndup(symbol, strcspn(symbol, "@"));
     char *name = bare ? demangle(bare, is_ada) : NULL;
-    const char *copy = name ? input_intern(input, name, strlen(name)) : NULL;
+    const char *copy = name ? trace_set_intern(input, name, strlen(name)) : NULL;
 
     free(bare);
     free(name);
@@ -46,7 +46,7 @@ static const char *copy_demangled(struct input *input, const char *symbol, bool 
 }
 
 /* A symbol that only adds an ending to the name in the debug data, as step_ does, tells no more. */
-static const char *choose_name(struct input *input, const char *name, const char *symbol,
+static const char *choose_name(struct trace_set *input, const char *name, const char *symbol,
                                bool is_ada)
 {
     if (!symbol || (*name && !strncmp(symbol, name, strlen(name))))
@@ -56,10 +56,10 @@ static const char *choose_name(struct input *input, const char *name, const char
     return demangled ? demangled : *name && strncmp(symbol, "_Z", 2) != 0 ? name : symbol;
 }
 
-static void add_linkage_name(struct input *input, struct place *place, const char *symbol)
+static void add_linkage_name(struct trace_set *input, struct place *place, const char *symbol)
 {
     const char *others = place->linkage_names ? place->linkage_names : "";
-    char *names = input_alloc(input, strlen(others) + strlen(symbol) + 2);
+    char *names = trace_set_alloc(input, strlen(others) + strlen(symbol) + 2);
 
     if (!names)
         return;
@@ -86,12 +86,12 @@ static void tell_of_split_unit(struct report *report, struct object *object,
 }
 
 /* A relative folder, as in Debian's packages, may be part of the file's name already. */
-static const char *copy_whole_path(struct input *input, const char *folder, const char *file)
+static const char *copy_whole_path(struct trace_set *input, const char *folder, const char *file)
 {
     if (!folder || *folder != '/' || !*file || *file == '/')
         return file;
     size_t size = strlen(folder) + strlen(file) + 2;
-    char *path = input_alloc(input, size);
+    char *path = trace_set_alloc(input, size);
 
     if (path)
         snprintf(path, size, "%s/%s", folder, strncmp(file, "./", 2) ? file : file + 2);
@@ -100,7 +100,7 @@ static const char *copy_whole_path(struct input *input, const char *folder, cons
 
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
-    struct input *input = symbols->input;
+    struct trace_set *input = symbols->input;
     struct lookup found;
     struct object *object = object_of(symbols, site->process, site->module);
     struct place *place = object ? table_get(&object->places, site->offset) : NULL;
@@ -111,7 +111,7 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
     object_look_up(object, site->offset - 1, &found);
     if (found.missing_unit)
         tell_of_split_unit(&input->report, object, site->module, found.missing_unit);
-    if (!(place = input_alloc(input, sizeof *place + found.count * sizeof *found.items)))
+    if (!(place = trace_set_alloc(input, sizeof *place + found.count * sizeof *found.items)))
         return &nowhere;
     for (place->count = 0; place->count < found.count; place->count++) {
         const struct place_item *item = &found.items[place->count];
@@ -145,7 +145,7 @@ static bool find_variable(void *context, const struct process *process, const st
         return false;
     const char *name = table_get(&object->variable_names, symbol->address);
     if (!name) {
-        if (!(name = input_copy_text(symbols->input, symbol->name, strcspn(symbol->name, "@"))))
+        if (!(name = trace_set_copy_text(symbols->input, symbol->name, strcspn(symbol->name, "@"))))
             return false;
         name = choose_name(symbols->input, "", name, false);
         table_put(&object->variable_names, symbol->address, (void *)name);
@@ -184,7 +184,7 @@ static const struct place *name_site(void *context, struct site *site)
     return site->place;
 }
 
-void symbols_attach(struct symbols *symbols, struct input *input)
+void symbols_attach(struct symbols *symbols, struct trace_set *input)
 {
     symbols->input = input;
     input->name_site = name_site;

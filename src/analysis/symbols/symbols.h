@@ -10,7 +10,7 @@ struct symbols {
     VEC(const char *) path_maps; /* each OLD=NEW */
     const char *sysroot;
 
-    struct input *input;
+    struct trace_set *input;
     struct table objects; /* by path and build id */
     char *host_mounts;
     struct ahead *ahead;
@@ -18,7 +18,7 @@ struct symbols {
 };
 
 /* Makes it the input's way to name sites. */
-void symbols_attach(struct symbols *symbols, struct input *input);
+void symbols_attach(struct symbols *symbols, struct trace_set *input);
 
 /* For a caller with much to read before it wants a name: starts on the files that it will need. The
  * input must have all its traces, and last until symbols_close. */
@@ -30,7 +30,7 @@ void symbols_free(struct symbols *symbols);
 
 /* Looks up every site of every process, and gives each process chunks that store the answers.
  * Returns 0 or reports a failure. */
-int symbols_store(struct input *input);
+int symbols_store(struct trace_set *input);
 
 /* Calls `attempt` with each path at which a module's file may lie, until it returns true. */
 bool locate_module(struct symbols *symbols, const struct process *process, const char *path,

@@ -332,7 +332,7 @@ static int check_folder(const char *path, struct report *report)
 
 static int write_trace(struct export *export)
 {
-    struct input *input = export->input;
+    struct trace_set *input = export->input;
     struct ctf ctf = {export, .items = {.input = input}};
     int result = check_folder(export->path, &input->report);
 
@@ -359,7 +359,7 @@ static int write_trace(struct export *export)
         folder_remove(ctf.folder);
     else
         export_note_sampling(export);
-    merge_free(&ctf.selection.merge);
+    cursor_free(&ctf.selection.cursor);
     items_free(&ctf.items);
     free(ctf.packet.items);
     return result;

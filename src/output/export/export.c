@@ -199,8 +199,8 @@ int export_run(struct export *export)
 {
     struct report *report = &export->input->report;
 
-    export->origin = input_origin(export->input);
-    export->date = input_date(export->input);
+    export->origin = trace_set_origin(export->input);
+    export->date = trace_set_date(export->input);
     export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
     int result = export->exporter->is_folder ? write_folder(export) : write_file(export);
     report_progress(report, NULL, 0, 0);

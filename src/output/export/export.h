@@ -36,7 +36,7 @@ enum omission {
 struct export
 {
     const struct exporter *exporter;
-    struct input *input;
+    struct trace_set *input;
     struct filter *filter;
     const char *path;
     bool has_flushes; /* in a format that has events only */

@@ -124,7 +124,7 @@ static int grant_entry(const char *path, const struct stat *status, int type, st
 }
 
 /* The folder itself comes last, and keeps others out until then. */
-void folder_grant(const char *from, const char *path, const struct input *input)
+void folder_grant(const char *from, const char *path, const struct trace_set *input)
 {
     granted = output_access(input);
     if (!access(path, F_OK))

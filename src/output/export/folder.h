@@ -23,7 +23,7 @@ int folder_check(const char *path, is_ours_fn *is_ours, const char *signed_path,
 void folder_remove(const char *path);
 
 /* Gives `from`, and all in it, the access that the input and anything at `path` allow. */
-void folder_grant(const char *from, const char *path, const struct input *input);
+void folder_grant(const char *from, const char *path, const struct trace_set *input);
 
 /* Puts a checked folder in place of any that is there. Returns 0 or reports a failure. */
 int folder_replace(const char *from, const char *path, struct report *report);

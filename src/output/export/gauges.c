@@ -61,7 +61,7 @@ const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_
     while (*place < gauges->list.count) {
         struct gauge *gauge = gauges->list.items[(*place)++];
 
-        if (!gauge->is_due || input_end_time(gauge->process_heap->process) < time)
+        if (!gauge->is_due || trace_set_end_time(gauge->process_heap->process) < time)
             continue;
         gauge->is_due = false;
         *sample = (struct sample){gauge->name,

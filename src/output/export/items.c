@@ -11,7 +11,7 @@
 struct label *items_label(struct items *items, const char *text)
 {
     size_t size = strlen(text);
-    const char *shared = input_intern(items->input, text, size);
+    const char *shared = trace_set_intern(items->input, text, size);
     struct label *label = table_get(&items->labels, (uintptr_t)shared);
 
     must(shared);

@@ -48,7 +48,7 @@ struct item {
 
 /* Set the input of a zeroed one. */
 struct items {
-    struct input *input;
+    struct trace_set *input;
     const struct codes *codes; /* the table of --names; may be null */
     struct table labels, classes;
     struct table end_classes;   /* by the ids of a begin's class and its end's */

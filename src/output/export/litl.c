@@ -259,7 +259,7 @@ static void tell_of_omissions(const struct writer *writer)
 
 static int write_trace(struct export *export)
 {
-    struct input *input = export->input;
+    struct trace_set *input = export->input;
     litl_message_fn *function = input->report.function;
     struct writer writer = {.export = export};
     int result = 0;
@@ -284,7 +284,7 @@ static int write_trace(struct export *export)
         if (!out_flush(&export->out))
             tell_of_omissions(&writer);
     }
-    merge_free(&writer.selection.merge);
+    cursor_free(&writer.selection.cursor);
     out_free(&writer.text);
     free(writer.processes.items);
     free(writer.threads.items);

@@ -113,7 +113,7 @@ static bool is_ours(const char *name)
 }
 
 /* The anchor goes last, so that it never leads to half an archive. */
-static int move_into_place(const char *folder, const char *stem, struct input *input)
+static int move_into_place(const char *folder, const char *stem, struct trace_set *input)
 {
     static const char *const endings[] = {"", ".def", ".otf2"};
     char from[2 * PATH_MAX], to[2 * PATH_MAX];

@@ -178,7 +178,7 @@ static uint64_t location_of_label(struct pprof *pprof, const char *text)
 /* The address is within the call, as pprof wants it. */
 static uint64_t location_of(struct pprof *pprof, struct site *site)
 {
-    const struct input *input = pprof->export->input;
+    const struct trace_set *input = pprof->export->input;
     uintptr_t id = site ? (uintptr_t)table_get(&pprof->sites, (uintptr_t)site)
                         : (uintptr_t)location_of_label(pprof, "(lost frame)");
 

@@ -105,7 +105,7 @@ static __attribute__((noinline)) const litl_event_t *read_up_to_window(struct re
     struct selection *selection = &reading->selection;
     const litl_event_t *event;
 
-    while ((event = merge_next_mixed(&selection->merge)) && event->time < selection->from) {
+    while ((event = cursor_next_mixed(&selection->cursor)) && event->time < selection->from) {
         if (!step(reading))
             return NULL;
         turn_to_thread(reading, event);
@@ -119,16 +119,16 @@ static __attribute__((noinline)) const litl_event_t *read_up_to_window(struct re
     return event;
 }
 
-/* Reads the threads that are in the merge, and takes them out. */
+/* Reads the threads that are in the cursor, and takes them out. */
 static void read_merged(struct reading *reading)
 {
     struct selection *selection = &reading->selection;
 
     reading->tracks.own = NULL;
     for (const litl_event_t *event = reading->is_before_window ? read_up_to_window(reading)
-                                                               : merge_next(&selection->merge);
+                                                               : cursor_next(&selection->cursor);
          event && event->time <= selection->last && step(reading);
-         event = merge_next_mixed(&selection->merge)) {
+         event = cursor_next_mixed(&selection->cursor)) {
         turn_to_thread(reading, event);
         if (event_is_heap(event))
             take_heap_event(reading, event);
@@ -140,7 +140,7 @@ static void read_merged(struct reading *reading)
         else if (export_admit(reading->export, event))
             track_events_write(&reading->tracks, event);
     }
-    merge_clear(&selection->merge);
+    cursor_clear(&selection->cursor);
 }
 
 /* Merging costs time, so threads come one after another unless they share a heap, an order, or the
@@ -156,8 +156,8 @@ static void read_processes(struct reading *reading, struct process *const *proce
             const struct thread *thread = processes[i]->threads.items[n];
 
             if (reading->has_heaps || filter_wants_thread(export->filter, thread))
-                must(merge_add(&reading->selection.merge, thread,
-                               needs_all ? INT64_MIN : reading->selection.from, false));
+                must(cursor_add(&reading->selection.cursor, thread,
+                                needs_all ? INT64_MIN : reading->selection.from, false));
             if (!needs_all && !reading->tracks.format->needs_one_order)
                 read_merged(reading);
         }
@@ -220,7 +220,7 @@ void timeline_export(struct export *export, struct items *items,
     struct reading reading = {export, items,
                               .tracks = {export, items, .format = format, .writer = writer},
                               .window = {items, format->has_thread_counters}};
-    struct input *input = export->input;
+    struct trace_set *input = export->input;
     VEC(struct process *) wanted = {0};
 
     export->filter->wants_recorder_events = true;
@@ -237,6 +237,6 @@ void timeline_export(struct export *export, struct items *items,
         export_processes(&reading, wanted.items + i, group_size);
     gauges_close(&reading.gauges);
     tracks_free(&reading.tracks);
-    merge_free(&reading.selection.merge);
+    cursor_free(&reading.selection.cursor);
     free(wanted.items);
 }

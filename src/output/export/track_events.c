@@ -36,7 +36,7 @@ void track_events_pause(struct tracks *tracks, const struct item *item)
 void track_events_finish(struct tracks *tracks, struct thread_tracks *own, int64_t last)
 {
     const struct spans *spans = &own->nesting.spans;
-    bool is_clipped = spans_innermost(spans) && input_end_time(own->thread->process) > last;
+    bool is_clipped = spans_innermost(spans) && trace_set_end_time(own->thread->process) > last;
 
     tracks->own = own;
     while (spans_innermost(spans)) {
@@ -77,7 +77,7 @@ void track_events_outcome(struct tracks *tracks, const struct process *process, 
     for (size_t i = process->threads.count; i-- > 0;)
         if (filter_wants_thread(filter, process->threads.items[i]))
             thread = process->threads.items[i];
-    int64_t end = MAX(input_end_time(process), tracks->export->origin);
+    int64_t end = MAX(trace_set_end_time(process), tracks->export->origin);
     if (!thread || end < from || from > last)
         return;
     tracks->own = tracks_of_thread(tracks, thread);

@@ -122,7 +122,7 @@ void window_start(struct window *window, int64_t time)
         const struct process *process = ((const struct thread *)kept->event.thread)->process;
 
         if (process != latest)
-            has_ended = input_end_time(latest = process) < time;
+            has_ended = trace_set_end_time(latest = process) < time;
         kept->event.time = time;
         if (kept->is_current && !has_ended)
             window->kept.items[count++] = kept;

@@ -10,7 +10,7 @@ struct memo {
 
 #define PUT_LITERAL(to, text) ((char *)memcpy(to, text, sizeof(text)) + sizeof(text) - 1)
 
-static void put_header(const struct input *input, struct out *out)
+static void put_header(const struct trace_set *input, struct out *out)
 {
     const struct process *first = input->processes.items[0];
 
@@ -101,7 +101,7 @@ static void put_row(struct out *out, const litl_event_t *event, struct memo *mem
     out_char(out, '\n');
 }
 
-bool print_classic(struct input *input, struct filter *filter, struct out *out)
+bool print_classic(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct selection selection;
     struct memo memo = {0};
@@ -121,6 +121,6 @@ bool print_classic(struct input *input, struct filter *filter, struct out *out)
             if (likely(!event->flags) || !event_is_unfilled(event))
                 put_row(out, event, &memo);
     }
-    merge_free(&selection.merge);
+    cursor_free(&selection.cursor);
     return started;
 }

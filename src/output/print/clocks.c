@@ -8,7 +8,7 @@ static bool is_corrected(const struct process *process)
     return process->line.doubt > 0 || process->line.offset;
 }
 
-void print_clocks(struct out *out, const struct input *input, const struct filter *filter)
+void print_clocks(struct out *out, const struct trace_set *input, const struct filter *filter)
 {
     size_t counts[LITL_ALIGNED_DRIFT + 1] = {0};
     const char *host = NULL;

@@ -61,7 +61,7 @@ static void put_guessed_fields(struct out *out, const struct sighted_code *seen)
     }
 }
 
-bool print_names_template(struct input *input, struct filter *filter, struct out *out)
+bool print_names_template(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct sighted sighted = {0};
     struct table *codes = &sighted.codes;

@@ -80,7 +80,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     out_char(out, '\n');
 }
 
-bool print_csv(struct input *input, struct filter *filter, struct out *out)
+bool print_csv(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct out cell;
 

@@ -104,7 +104,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     out_char(out, '\n');
 }
 
-bool print_jsonl(struct input *input, struct filter *filter, struct out *out)
+bool print_jsonl(struct trace_set *input, struct filter *filter, struct out *out)
 {
     return print_rows(input, filter, out, put_row, NULL);
 }

@@ -41,9 +41,9 @@ static void put_module(struct out *out, const struct module *module, const struc
     out_char(out, '\n');
 }
 
-bool print_maps(struct input *input, struct filter *filter, struct out *out)
+bool print_maps(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    int64_t origin = input_origin(input);
+    int64_t origin = trace_set_origin(input);
     bool has_any = false;
 
     for (size_t i = 0; i < input->processes.count; i++) {

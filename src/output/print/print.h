@@ -6,20 +6,20 @@
 #include "analysis/filter/filter.h"
 #include "read/event_text.h"
 
-typedef bool print_fn(struct input *input, struct filter *filter, struct out *out);
+typedef bool print_fn(struct trace_set *input, struct filter *filter, struct out *out);
 
 print_fn print_text, print_classic, print_csv, print_jsonl, print_summary, print_maps;
 print_fn print_topology, print_topology_xml, print_names_template;
 
 /* The summary's line on clocks, and a process's; both write nothing if there is nothing to say. */
-void print_clocks(struct out *out, const struct input *input, const struct filter *filter);
+void print_clocks(struct out *out, const struct trace_set *input, const struct filter *filter);
 void print_process_clock(struct out *out, const struct process *process);
 
 /* How many blocks a sampled allocation stands for; 1 for any other event. */
 double event_weight(const litl_event_t *event);
 
 /* Calls `row` for each event that passes the filter, all processes in time order. */
-ALWAYS_INLINE bool print_rows(struct input *input, struct filter *filter, struct out *out,
+ALWAYS_INLINE bool print_rows(struct trace_set *input, struct filter *filter, struct out *out,
                               void (*row)(struct out *, const litl_event_t *, void *),
                               void *context)
 {
@@ -29,7 +29,7 @@ ALWAYS_INLINE bool print_rows(struct input *input, struct filter *filter, struct
     bool started = selection_start(&selection, input->threads.items, input->threads.count);
     for (const litl_event_t *event; started && !out->error && (event = selection_next(&selection));)
         row(out, event, context);
-    merge_free(&selection.merge);
+    cursor_free(&selection.cursor);
     return started;
 }
 

@@ -7,7 +7,7 @@ bool stack_begin(struct stack_cursor *cursor, const litl_event_t *event)
 {
     if (!event->stack)
         return false;
-    const struct input *input = ((const struct thread *)event->thread)->process->input;
+    const struct trace_set *input = ((const struct thread *)event->thread)->process->input;
     if (!input->name_site)
         return false;
     *cursor = (struct stack_cursor){.input = input, .next = stacks_of(event), .is_cut = true};

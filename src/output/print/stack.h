@@ -11,7 +11,7 @@ struct stack_cursor {
     bool is_inlined;
     bool is_cut; /* once the walk has ended: frames are missing at the outer end */
 
-    const struct input *input;
+    const struct trace_set *input;
     const struct frame *next;
     size_t next_item, depth;
 };

@@ -85,7 +85,7 @@ static void count_event(struct out *out, const litl_event_t *event, void *contex
     }
 }
 
-static void put_totals(struct out *out, const struct input *input, const struct filter *filter,
+static void put_totals(struct out *out, const struct trace_set *input, const struct filter *filter,
                        const struct summary *summary)
 {
     size_t processes = 0, threads = 0;
@@ -257,14 +257,14 @@ static bool put_counts(struct out *out, const struct table *events)
     return true;
 }
 
-bool print_summary(struct input *input, struct filter *filter, struct out *out)
+bool print_summary(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct summary summary = {0};
 
     filter->wants_recorder_events = true;
     bool done = print_rows(input, filter, out, count_event, &summary) && !summary.is_out_of_memory;
     if (done) {
-        int64_t origin = input_origin(input);
+        int64_t origin = trace_set_origin(input);
 
         put_totals(out, input, filter, &summary);
         print_trouble(out, input, filter, &summary.trouble, origin);

@@ -108,9 +108,9 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     stack_describe(out, event, "        ", "\n");
 }
 
-bool print_text(struct input *input, struct filter *filter, struct out *out)
+bool print_text(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    struct page page = {.origin = input_origin(input), .tid_width = strlen("thread")};
+    struct page page = {.origin = trace_set_origin(input), .tid_width = strlen("thread")};
 
     for (size_t i = 0; i < input->threads.count; i++) {
         const litl_thread_info_t *thread = &input->threads.items[i]->info;

@@ -218,7 +218,7 @@ static int compare_places(const void *a, const void *b)
     return (first->pid > second->pid) - (first->pid < second->pid);
 }
 
-bool print_topology(struct input *input, struct filter *filter, struct out *out)
+bool print_topology(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct process **processes = calloc(input->processes.count + 1, sizeof(struct process *));
     struct page *page = calloc(1, sizeof *page);
@@ -265,7 +265,7 @@ static void put_xml(struct out *out, const struct topology *topology, const char
     out_bytes(out, inside, (size_t)(end - inside));
 }
 
-bool print_topology_xml(struct input *input, struct filter *filter, struct out *out)
+bool print_topology_xml(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct topology *topology = malloc(sizeof *topology);
     const struct process *chosen = NULL;

@@ -14,8 +14,8 @@ void print_death(struct out *out, const struct process *process, int64_t origin)
     describe_duration(out, gaps_time_to_end(process, origin));
 }
 
-static void put_first_death(struct out *out, const struct input *input, const struct filter *filter,
-                            int64_t origin)
+static void put_first_death(struct out *out, const struct trace_set *input,
+                            const struct filter *filter, int64_t origin)
 {
     const struct process *first = NULL;
     size_t count = 0;
@@ -46,7 +46,7 @@ static void put_gap(struct out *out, bool is_there, const char *text)
     out_char(out, '\n');
 }
 
-void print_trouble(struct out *out, const struct input *input, const struct filter *filter,
+void print_trouble(struct out *out, const struct trace_set *input, const struct filter *filter,
                    const struct trouble *trouble, int64_t origin)
 {
     struct missing_ranks ranks = missing_ranks(input, filter, false);

@@ -11,7 +11,7 @@ struct trouble {
 };
 
 /* Nothing for a whole trace of a run that went well. */
-void print_trouble(struct out *out, const struct input *input, const struct filter *filter,
+void print_trouble(struct out *out, const struct trace_set *input, const struct filter *filter,
                    const struct trouble *trouble, int64_t origin);
 
 /* "killed by SIGSEGV after 1.500 s". */

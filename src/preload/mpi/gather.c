@@ -18,7 +18,7 @@
 struct gathering {
     MPI_Comm comm;
     int rank, size;
-    struct input *input;
+    struct trace_set *input;
     struct report *report;
     const char *output;
     MPI_File file;
@@ -309,7 +309,7 @@ static int open_output(struct gathering *all, struct outfile *file)
                                                  access_decode(words), all->report));
 }
 
-int gather_archive(MPI_Comm comm, struct input *input, const char *output)
+int gather_archive(MPI_Comm comm, struct trace_set *input, const char *output)
 {
     struct gathering all = {.comm = comm, .input = input, .report = &input->report};
     struct outfile file = {.fd = -1};

@@ -3,7 +3,7 @@
 #define PRELOAD_MPI_GATHER_H
 
 #include "preload/mpi/calls.h"
-#include "read/input.h"
+#include "read/trace_set.h"
 
 /* Gives every rank the result of the lowest that has failed. Only that one keeps its message. */
 int gather_agree(MPI_Comm comm, int result, struct report *report);
@@ -20,9 +20,9 @@ int gather_words(MPI_Comm comm, const void *own, uint64_t count, uint64_t total,
                  int **layout, struct report *report);
 
 /* jobs_check, over all ranks' processes. `first` is the number of this rank's first. Agreed. */
-int gather_check_jobs(MPI_Comm comm, struct input *input, uint64_t first, uint64_t total);
+int gather_check_jobs(MPI_Comm comm, struct trace_set *input, uint64_t first, uint64_t total);
 
 /* Members go in the order of the ranks. `output` counts on rank 0 only. The result is agreed. */
-int gather_archive(MPI_Comm comm, struct input *input, const char *output);
+int gather_archive(MPI_Comm comm, struct trace_set *input, const char *output);
 
 #endif

@@ -9,7 +9,7 @@
 
 #define MARK_WORDS ((int)(sizeof(struct job_mark) / sizeof(uint64_t)))
 
-int gather_check_jobs(MPI_Comm comm, struct input *input, uint64_t first, uint64_t total)
+int gather_check_jobs(MPI_Comm comm, struct trace_set *input, uint64_t first, uint64_t total)
 {
     size_t count = input->processes.count;
     struct job_mark *own = calloc(count + 1, sizeof *own);

@@ -10,7 +10,7 @@
 #include "preload/mpi/gather.h"
 #include "preload/mpi/job.h"
 
-static int add_own_trace(struct input *input, const char *pattern, int world_rank)
+static int add_own_trace(struct trace_set *input, const char *pattern, int world_rank)
 {
     char path[PATH_MAX];
     const char *ranks = getenv(RANKS_VARIABLE);
@@ -24,12 +24,12 @@ static int add_own_trace(struct input *input, const char *pattern, int world_ran
     if (!name_expand_as(path, pattern, world_rank))
         return report_failure(&input->report, ENAMETOOLONG, "%.200s...: the name is too long",
                               pattern);
-    return input_add(input, path);
+    return trace_set_add(input, path);
 }
 
 static int merge(MPI_Comm comm, const char *archive, const char *trace)
 {
-    struct input input = {.report = {report_to_stderr, (void *)"litl"}};
+    struct trace_set input = {.report = {report_to_stderr, (void *)"litl"}};
     int rank, world_rank, relation, trouble;
 
     mpi.Comm_rank(comm, &rank);
@@ -46,7 +46,7 @@ static int merge(MPI_Comm comm, const char *archive, const char *trace)
     if (result && input.report.message[0])
         report_to_stderr(input.report.context, LITL_DAMAGE, input.report.message);
     mpi.Allreduce(&input.report.trouble, &trouble, 1, MPI_INT, MPI_MIN, comm);
-    input_free(&input);
+    trace_set_free(&input);
     return result ? result : trouble;
 }
 

@@ -1,12 +1,12 @@
 /* A thread's events, laid out one at a time as the litl_t that 0.1 programs read. */
-#ifndef COMPAT_CURSOR_H
-#define COMPAT_CURSOR_H
+#ifndef COMPAT_THREAD_CURSOR_H
+#define COMPAT_THREAD_CURSOR_H
 
 #include "base/out.h"
 #include "format/record.h"
-#include "read/merge.h"
+#include "read/cursor.h"
 
-struct cursor {
+struct thread_cursor {
     litl_read_thread_t public; /* first, since the program hands it back */
 
     /* Events are laid out in a ring, where earlier ones stay for a while, as in LiTL's buffer.
@@ -16,7 +16,7 @@ struct cursor {
     uint8_t *ring;
     size_t ring_size;
 
-    struct merge merge;
+    struct cursor events;
     bool is_started;
     bool is_waiting; /* its event was read ahead for the process, and not yet given out */
     litl_thread_pair_t pair;
@@ -24,18 +24,18 @@ struct cursor {
     struct out *text; /* scratch space, shared by a trace's cursors */
 };
 
-void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text,
-                 struct read_context *context);
-void cursor_rewind(struct cursor *cursor);
-void cursor_free(struct cursor *cursor);
+void thread_cursor_init(struct thread_cursor *cursor, struct thread *thread, struct out *text,
+                        struct read_context *context);
+void thread_cursor_rewind(struct thread_cursor *cursor);
+void thread_cursor_free(struct thread_cursor *cursor);
 
 /* Queues at least one event. False at the end. */
-bool cursor_fill(struct cursor *cursor);
+bool thread_cursor_fill(struct thread_cursor *cursor);
 
 /* Moves `public.cur_event` on. False, with a null event, at the end. */
-static inline bool cursor_advance(struct cursor *cursor)
+static inline bool thread_cursor_advance(struct thread_cursor *cursor)
 {
-    if (unlikely(cursor->queued == cursor->next) && !cursor_fill(cursor)) {
+    if (unlikely(cursor->queued == cursor->next) && !thread_cursor_fill(cursor)) {
         cursor->public.cur_event.event = NULL;
         return false;
     }
@@ -45,7 +45,7 @@ static inline bool cursor_advance(struct cursor *cursor)
 }
 
 /* With all 64 bits, whatever the size of a litl_time_t. */
-static inline int64_t cursor_time(const struct cursor *cursor)
+static inline int64_t thread_cursor_time(const struct thread_cursor *cursor)
 {
     return (int64_t)record_time((const uint8_t *)cursor->public.cur_event.event - RECORD_LITL_T);
 }

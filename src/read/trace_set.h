@@ -1,11 +1,11 @@
 /* A trace set: what is known of some trace files before any event is decoded, that is their
- * processes, threads, definitions and streams. Everything here lives until input_free.
+ * processes, threads, definitions and streams. Everything here lives until trace_set_free.
  *
  * Once its files are added and aligned, reading events and stacks changes nothing that another
- * reader sees, so any number of threads may each use cursors (merge.h) on it. Adding files, copying
- * them, opening snapshots and naming sites are for one thread at a time. */
-#ifndef READ_INPUT_H
-#define READ_INPUT_H
+ * reader sees, so any number of threads may each use cursors (cursor.h) on it. Adding files,
+ * copying them, opening snapshots and naming sites are for one thread at a time. */
+#ifndef READ_TRACE_SET_H
+#define READ_TRACE_SET_H
 
 #include <stdatomic.h>
 
@@ -104,7 +104,7 @@ struct snapshot_chunk {
 
 struct process {
     litl_process_info_t info;
-    struct input *input;
+    struct trace_set *input;
     size_t index; /* among its processes */
     struct source *source;
     const char *version, *system, *side_path, *run;
@@ -165,7 +165,7 @@ struct site;
 struct module;
 struct variable;
 
-struct input {
+struct trace_set {
     struct report report;
     bool was_killed;        /* set by litl_record, for the archive that it writes */
     bool expects_all_ranks; /* so that merging tells of those that are missing */
@@ -180,7 +180,7 @@ struct input {
     struct table interned;                     /* by the hash of their bytes */
     const char *last_arguments, *last_command; /* as recorded, and as shown */
     size_t stream_count, aligned_count;
-    size_t budget;        /* see input_budget; 0 for the usual one */
+    size_t budget;        /* see trace_set_budget; 0 for the usual one */
     VEC(uint8_t) scratch; /* never used by cursors */
     struct table orphans; /* by the identity of a parent that has not been met: its first child */
 
@@ -193,50 +193,51 @@ struct input {
 
 /* A cursor's streams may hold this many bytes of excerpts, as many of event copies, and half as
  * many of whole chunks. */
-static inline size_t input_budget(const struct input *input)
+static inline size_t trace_set_budget(const struct trace_set *set)
 {
-    return input->budget ? input->budget : (size_t)96 << 20;
+    return set->budget ? set->budget : (size_t)96 << 20;
 }
 
 /* With this many streams open, some 500 on the usual budget, a merge is wide. */
-static inline size_t input_wide_count(const struct input *input)
+static inline size_t trace_set_wide_count(const struct trace_set *set)
 {
-    return input_budget(input) / (192 << 10) + 1;
+    return trace_set_budget(set) / (192 << 10) + 1;
 }
 
-/* A zeroed input is empty. Returns 0, or reports a failure and adds nothing. */
-int input_add_file(struct input *input, const char *path);
+/* A zeroed set is empty. Returns 0, or reports a failure and adds nothing. */
+int trace_set_add_file(struct trace_set *set, const char *path);
 
 /* The same, with the traces of children that litl_record has not gathered. */
-int input_add(struct input *input, const char *path);
+int trace_set_add(struct trace_set *set, const char *path);
 
 /* Adds all that paths_expand makes of the arguments, and aligns it. Fails if `output`, unless null,
  * is one of the files. */
-int input_add_all(struct input *input, char *const *arguments, size_t count, const char *output);
-void input_free(struct input *input);
+int trace_set_add_all(struct trace_set *set, char *const *arguments, size_t count,
+                      const char *output);
+void trace_set_free(struct trace_set *set);
 
 /* The time that relative times count from: when the first process started recording. */
-int64_t input_origin(const struct input *input);
+int64_t trace_set_origin(const struct trace_set *set);
 
 /* When it ended, if that is known on the events' clock; else its last event, or INT64_MIN. */
-int64_t input_end_time(const struct process *process);
+int64_t trace_set_end_time(const struct process *process);
 
-/* The wall clock at input_origin, in nanoseconds since 1970; 0 if it is not known. */
-int64_t input_date(const struct input *input);
+/* The wall clock at trace_set_origin, in nanoseconds since 1970; 0 if it is not known. */
+int64_t trace_set_date(const struct trace_set *set);
 
 /* Equal only for the same process given twice. */
-uint64_t input_identity(const struct process *process);
+uint64_t trace_set_identity(const struct process *process);
 
 /* For the code that opens files. Each gives null when out of memory. */
-void *input_alloc(struct input *input, size_t size);
-char *input_copy_text(struct input *input, const void *text, size_t size);
+void *trace_set_alloc(struct trace_set *set, size_t size);
+char *trace_set_copy_text(struct trace_set *set, const void *text, size_t size);
 /* A copy with a zero after it, shared by all who ask for the same bytes. */
-const void *input_intern(struct input *input, const void *data, size_t size);
+const void *trace_set_intern(struct trace_set *set, const void *data, size_t size);
 /* Returns its position in the spill; 0 when out of memory. */
-uint64_t input_spill(struct input *input, const void *data, size_t size);
-struct process *input_new_process(struct input *input, struct source *source);
-void input_drop_last_process(struct input *input);
-struct thread *input_thread(struct process *process, uint32_t number);
-struct stream *input_new_stream(struct thread *thread, uint32_t number);
+uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size);
+struct process *trace_set_new_process(struct trace_set *set, struct source *source);
+void trace_set_drop_last_process(struct trace_set *set);
+struct thread *trace_set_thread(struct process *process, uint32_t number);
+struct stream *trace_set_new_stream(struct thread *thread, uint32_t number);
 
 #endif

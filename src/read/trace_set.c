@@ -1,7 +1,7 @@
 /* Tells files apart by content, and owns what is learned from them. */
 #include "config.h"
 
-#include "read/input.h"
+#include "read/trace_set.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,71 +12,71 @@
 #include "read/member.h"
 #include "read/roles.h"
 
-void *input_alloc(struct input *input, size_t size)
+void *trace_set_alloc(struct trace_set *set, size_t size)
 {
     void *block = calloc(1, size);
 
-    if (block && vec_push(&input->owned, block))
+    if (block && vec_push(&set->owned, block))
         return block;
     free(block);
     return NULL;
 }
 
-char *input_copy_text(struct input *input, const void *text, size_t size)
+char *trace_set_copy_text(struct trace_set *set, const void *text, size_t size)
 {
-    char *copy = input_alloc(input, size + 1);
+    char *copy = trace_set_alloc(set, size + 1);
 
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-const void *input_intern(struct input *input, const void *data, size_t size)
+const void *trace_set_intern(struct trace_set *set, const void *data, size_t size)
 {
     uint64_t hash = hash_bytes(0, data, size);
     struct interned {
         uint64_t size;
         uint8_t bytes[];
-    } *copy = table_get(&input->interned, hash);
+    } *copy = table_get(&set->interned, hash);
 
     if (copy && copy->size == size && !memcmp(copy->bytes, data, size))
         return copy->bytes;
-    if (!(copy = input_alloc(input, sizeof *copy + size + 1)) ||
-        !table_put(&input->interned, hash, copy))
+    if (!(copy = trace_set_alloc(set, sizeof *copy + size + 1)) ||
+        !table_put(&set->interned, hash, copy))
         return NULL;
     copy->size = size;
     return memcpy(copy->bytes, data, size);
 }
 
-uint64_t input_spill(struct input *input, const void *data, size_t size)
+uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size)
 {
-    return spill_add(&input->spill, data, size, input_budget(input) / 384);
+    return spill_add(&set->spill, data, size, trace_set_budget(set) / 384);
 }
 
-struct process *input_new_process(struct input *input, struct source *source)
+struct process *trace_set_new_process(struct trace_set *set, struct source *source)
 {
-    struct process *process = input_alloc(input, sizeof *process);
+    struct process *process = trace_set_alloc(set, sizeof *process);
 
-    if (!process || !vec_push(&input->processes, process))
+    if (!process || !vec_push(&set->processes, process))
         return NULL;
     process->is_listed = true;
-    process->index = input->processes.count - 1;
+    process->index = set->processes.count - 1;
     process->info = (litl_process_info_t){
         .name = "", .host = "", .command = "", .clock = "", .backing = "", .pid = -1, .rank = -1};
-    process->input = input;
+    process->input = set;
     process->source = source;
     process->version = "0.1.9";
     process->system = "";
     return process;
 }
 
-void input_drop_last_process(struct input *input)
+void trace_set_drop_last_process(struct trace_set *set)
 {
-    struct process *process = input->processes.items[--input->processes.count];
+    struct process *process = set->processes.items[--set->processes.count];
 
     process->is_listed = false;
 
     for (size_t i = 0; i < process->threads.count; i++)
         for (struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
-            input->stream_count--;
+            set->stream_count--;
     if (process->legacy)
         free(process->legacy->starts.items);
     free(process->recovered.items);
@@ -97,13 +97,13 @@ void input_drop_last_process(struct input *input)
     table_free(&process->stored_places, NULL);
 }
 
-struct thread *input_thread(struct process *process, uint32_t number)
+struct thread *trace_set_thread(struct process *process, uint32_t number)
 {
     struct thread *thread = table_get(&process->thread_numbers, number);
 
     if (thread)
         return thread;
-    if (!(thread = input_alloc(process->input, sizeof *thread)) ||
+    if (!(thread = trace_set_alloc(process->input, sizeof *thread)) ||
         !table_put(&process->thread_numbers, number, thread) ||
         !vec_push(&process->threads, thread))
         return NULL;
@@ -113,9 +113,9 @@ struct thread *input_thread(struct process *process, uint32_t number)
     return thread;
 }
 
-struct stream *input_new_stream(struct thread *thread, uint32_t number)
+struct stream *trace_set_new_stream(struct thread *thread, uint32_t number)
 {
-    struct stream *stream = input_alloc(thread->process->input, sizeof *stream);
+    struct stream *stream = trace_set_alloc(thread->process->input, sizeof *stream);
 
     if (!stream)
         return NULL;
@@ -129,7 +129,7 @@ struct stream *input_new_stream(struct thread *thread, uint32_t number)
     return stream;
 }
 
-static int refuse(struct input *input, struct source *source, const uint8_t *bytes, size_t size)
+static int refuse(struct trace_set *set, struct source *source, const uint8_t *bytes, size_t size)
 {
     const char *reason = "is not a trace: it starts like neither litl-ng's files nor LiTL's";
     size_t text = 0;
@@ -146,22 +146,22 @@ static int refuse(struct input *input, struct source *source, const uint8_t *byt
         reason = legacy_refusal(bytes, size);
     else if (text == size)
         reason = "is a text file, not a trace";
-    return report_failure(&input->report, EINVAL, "%s: %s", source->path, reason);
+    return report_failure(&set->report, EINVAL, "%s: %s", source->path, reason);
 }
 
-static int read_source(struct input *input, struct source *source)
+static int read_source(struct trace_set *set, struct source *source)
 {
     uint8_t bytes[LEGACY_HEADERS_MAX];
     size_t size = source_read(source, 0, bytes, sizeof bytes);
 
     if (size < sizeof bytes && errno)
-        return report_failure(&input->report, errno, "%s: cannot read: %s", source->path,
+        return report_failure(&set->report, errno, "%s: cannot read: %s", source->path,
                               strerror(errno));
     if (legacy_recognize(bytes, size))
-        return legacy_open(input, source, &(struct legacy_view){.size = source->size});
+        return legacy_open(set, source, &(struct legacy_view){.size = source->size});
     if (member_recognize(source))
-        return member_open_all(input, source);
-    return refuse(input, source, bytes, size);
+        return member_open_all(set, source);
+    return refuse(set, source, bytes, size);
 }
 
 static int compare_threads(const void *a, const void *b)
@@ -173,7 +173,7 @@ static int compare_threads(const void *a, const void *b)
 }
 
 /* Without an id, a process is known by its system and its place in its file. */
-uint64_t input_identity(const struct process *process)
+uint64_t trace_set_identity(const struct process *process)
 {
     static const uint8_t no_id[FORMAT_ID_SIZE];
     const struct source *source = process->source;
@@ -188,23 +188,23 @@ uint64_t input_identity(const struct process *process)
     return hash_bytes(hash_bytes(1, process->system, strlen(process->system)), place, sizeof place);
 }
 
-static int admit(struct input *input, struct process *process)
+static int admit(struct trace_set *set, struct process *process)
 {
-    const struct process *twin = table_get(&input->identities, input_identity(process));
+    const struct process *twin = table_get(&set->identities, trace_set_identity(process));
 
     if (twin && (!twin->legacy || twin->source != process->source) && twin->is_listed)
-        return report_failure(&input->report, EINVAL,
+        return report_failure(&set->report, EINVAL,
                               "%s: its process \"%s\" is in %s already; give each only once",
                               process->source->path, process->info.name, twin->source->path);
-    if (!table_put(&input->identities, input_identity(process), process) ||
+    if (!table_put(&set->identities, trace_set_identity(process), process) ||
         !roles_assign(process) || !gaps_describe(process))
-        return report_no_memory(&input->report);
+        return report_no_memory(&set->report);
     if (process->threads.count)
         qsort(process->threads.items, process->threads.count, sizeof(struct thread *),
               compare_threads);
     for (size_t i = 0; i < process->threads.count; i++)
-        if (!vec_push(&input->threads, process->threads.items[i]))
-            return report_no_memory(&input->report);
+        if (!vec_push(&set->threads, process->threads.items[i]))
+            return report_no_memory(&set->report);
     return 0;
 }
 
@@ -216,64 +216,64 @@ static void adopt(const struct process *parent, struct process *child)
 }
 
 /* A parent's file may come before its child's or after. Links wait until a file is accepted. */
-static void link_family(struct input *input, struct process *process)
+static void link_family(struct trace_set *set, struct process *process)
 {
-    for (struct process *child = table_get(&input->orphans, input_identity(process)); child;
+    for (struct process *child = table_get(&set->orphans, trace_set_identity(process)); child;
          child = child->next_orphan)
         adopt(process, child);
     if (!process->has_parent)
         return;
     uint64_t identity = hash_bytes(0, process->parent_id, FORMAT_ID_SIZE);
-    const struct process *parent = table_get(&input->identities, identity);
+    const struct process *parent = table_get(&set->identities, identity);
     if (parent && parent->is_listed) {
         adopt(parent, process);
     } else {
-        process->next_orphan = table_get(&input->orphans, identity);
-        table_put(&input->orphans, identity, process);
+        process->next_orphan = table_get(&set->orphans, identity);
+        table_put(&set->orphans, identity, process);
     }
 }
 
-int input_add_file(struct input *input, const char *path)
+int trace_set_add_file(struct trace_set *set, const char *path)
 {
-    size_t process_count = input->processes.count, thread_count = input->threads.count;
+    size_t process_count = set->processes.count, thread_count = set->threads.count;
     struct source *source;
 
-    if (!vec_reserve(&input->sources, input->sources.count + 1))
-        return report_no_memory(&input->report);
-    int result = source_open(&source, &input->pool, path, &input->report);
+    if (!vec_reserve(&set->sources, set->sources.count + 1))
+        return report_no_memory(&set->report);
+    int result = source_open(&source, &set->pool, path, &set->report);
     if (result)
         return result;
-    int trouble = input->report.trouble;
-    input->report.trouble = 0;
-    result = read_source(input, source);
-    if (!result && input->report.trouble && !gaps_keep_damage(input, process_count))
-        result = report_no_memory(&input->report);
-    input->report.trouble = trouble ? trouble : input->report.trouble;
-    for (size_t i = process_count; !result && i < input->processes.count; i++)
-        result = admit(input, input->processes.items[i]);
+    int trouble = set->report.trouble;
+    set->report.trouble = 0;
+    result = read_source(set, source);
+    if (!result && set->report.trouble && !gaps_keep_damage(set, process_count))
+        result = report_no_memory(&set->report);
+    set->report.trouble = trouble ? trouble : set->report.trouble;
+    for (size_t i = process_count; !result && i < set->processes.count; i++)
+        result = admit(set, set->processes.items[i]);
     if (!result) {
-        input->sources.items[input->sources.count++] = source;
-        for (size_t i = process_count; i < input->processes.count; i++)
-            link_family(input, input->processes.items[i]);
+        set->sources.items[set->sources.count++] = source;
+        for (size_t i = process_count; i < set->processes.count; i++)
+            link_family(set, set->processes.items[i]);
         return 0;
     }
-    while (input->processes.count > process_count)
-        input_drop_last_process(input);
-    input->threads.count = thread_count;
+    while (set->processes.count > process_count)
+        trace_set_drop_last_process(set);
+    set->threads.count = thread_count;
     source_free(source);
     return result;
 }
 
-int64_t input_origin(const struct input *input)
+int64_t trace_set_origin(const struct trace_set *set)
 {
     int64_t origin = INT64_MAX;
 
-    for (size_t i = 0; i < input->processes.count; i++)
-        if (input->processes.items[i]->has_start)
-            origin = MIN(origin, sync_time(&input->processes.items[i]->raw_line,
-                                           input->processes.items[i]->start));
-    for (size_t i = 0; i < input->threads.count; i++)
-        for (const struct stream *at = input->threads.items[i]->streams; at; at = at->sibling)
+    for (size_t i = 0; i < set->processes.count; i++)
+        if (set->processes.items[i]->has_start)
+            origin = MIN(origin, sync_time(&set->processes.items[i]->raw_line,
+                                           set->processes.items[i]->start));
+    for (size_t i = 0; i < set->threads.count; i++)
+        for (const struct stream *at = set->threads.items[i]->streams; at; at = at->sibling)
             origin = MIN(origin, sync_time(&at->thread->process->line, at->earliest));
     return origin == INT64_MAX ? 0 : origin;
 }
@@ -288,7 +288,7 @@ static int64_t last_time(const struct process *process)
     return last;
 }
 
-int64_t input_end_time(const struct process *process)
+int64_t trace_set_end_time(const struct process *process)
 {
     int64_t last = last_time(process), end = process->outcome.end_time;
 
@@ -296,38 +296,38 @@ int64_t input_end_time(const struct process *process)
 }
 
 /* The clock of a process with no start says nothing of its distance from the origin. */
-int64_t input_date(const struct input *input)
+int64_t trace_set_date(const struct trace_set *set)
 {
     const struct process *first = NULL;
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
+    for (size_t i = 0; i < set->processes.count; i++) {
+        const struct process *process = set->processes.items[i];
 
         if (process->start_wall > 0 && (!first || process->start_wall < first->start_wall))
             first = process;
     }
     if (!first || !first->has_start)
         return first ? first->start_wall : 0;
-    int64_t lead = time_between(input_origin(input), sync_time(&first->raw_line, first->start));
+    int64_t lead = time_between(trace_set_origin(set), sync_time(&first->raw_line, first->start));
     return lead >= 0 && lead < first->start_wall ? first->start_wall - lead : first->start_wall;
 }
 
-void input_free(struct input *input)
+void trace_set_free(struct trace_set *set)
 {
-    while (input->processes.count)
-        input_drop_last_process(input);
-    for (size_t i = 0; i < input->sources.count; i++)
-        source_free(input->sources.items[i]);
-    for (size_t i = 0; i < input->owned.count; i++)
-        free(input->owned.items[i]);
-    free(input->sources.items);
-    free(input->processes.items);
-    free(input->threads.items);
-    free(input->owned.items);
-    free(input->scratch.items);
-    table_free(&input->orphans, NULL);
-    table_free(&input->identities, NULL);
-    table_free(&input->topologies, NULL);
-    table_free(&input->interned, NULL);
-    spill_free(&input->spill);
+    while (set->processes.count)
+        trace_set_drop_last_process(set);
+    for (size_t i = 0; i < set->sources.count; i++)
+        source_free(set->sources.items[i]);
+    for (size_t i = 0; i < set->owned.count; i++)
+        free(set->owned.items[i]);
+    free(set->sources.items);
+    free(set->processes.items);
+    free(set->threads.items);
+    free(set->owned.items);
+    free(set->scratch.items);
+    table_free(&set->orphans, NULL);
+    table_free(&set->identities, NULL);
+    table_free(&set->topologies, NULL);
+    table_free(&set->interned, NULL);
+    spill_free(&set->spill);
 }

@@ -1,8 +1,8 @@
 /* A cursor: the events of chosen threads of a trace set, within a range of time, in time order.
  * Equal times go to the stream that was added first. It holds all that reading changes, so a set
  * may have any number of cursors, each used by one thread at a time. */
-#ifndef READ_MERGE_H
-#define READ_MERGE_H
+#ifndef READ_CURSOR_H
+#define READ_CURSOR_H
 
 #include "read/stream_reader.h"
 #include "read/time_heap.h"
@@ -17,7 +17,7 @@ struct run {
 };
 
 /* A zeroed one is empty. */
-struct merge {
+struct cursor {
     struct run run;
     struct stream_reader *current;
     int64_t bound;              /* the current stream leads until this time */
@@ -39,14 +39,14 @@ struct merge {
 };
 
 /* Both end the life of its events. The first keeps the options, and memory to use again. */
-void merge_clear(struct merge *merge);
-void merge_free(struct merge *merge);
+void cursor_clear(struct cursor *cursor);
+void cursor_free(struct cursor *cursor);
 
 /* Adds a thread's events from `time` on, before any is taken. False when out of memory. */
-bool merge_add(struct merge *merge, const struct thread *thread, int64_t time, bool keep_steps);
+bool cursor_add(struct cursor *cursor, const struct thread *thread, int64_t time, bool keep_steps);
 
 /* The next event, when the run is empty. */
-const litl_event_t *merge_step(struct merge *merge);
+const litl_event_t *cursor_step(struct cursor *cursor);
 
 ALWAYS_INLINE const litl_event_t *run_take(struct run *run)
 {
@@ -60,20 +60,21 @@ ALWAYS_INLINE const litl_event_t *run_take(struct run *run)
 }
 
 /* Null at the end. The event is valid until the next call. */
-ALWAYS_INLINE const litl_event_t *merge_next(struct merge *merge)
+ALWAYS_INLINE const litl_event_t *cursor_next(struct cursor *cursor)
 {
-    return likely(merge->run.time != merge->run.end) ? run_take(&merge->run) : merge_step(merge);
+    return likely(cursor->run.time != cursor->run.end) ? run_take(&cursor->run)
+                                                       : cursor_step(cursor);
 }
 
 /* The same in more code, and faster where shapes alternate, as allocations and frees do. */
-ALWAYS_INLINE const litl_event_t *merge_next_mixed(struct merge *merge)
+ALWAYS_INLINE const litl_event_t *cursor_next_mixed(struct cursor *cursor)
 {
-    struct stream_reader *reader = merge->current;
+    struct stream_reader *reader = cursor->current;
 
-    if (likely(merge->run.time == merge->run.end && reader && reader->at < reader->count &&
-               reader->times[reader->at] < merge->bound))
+    if (likely(cursor->run.time == cursor->run.end && reader && reader->at < reader->count &&
+               reader->times[reader->at] < cursor->bound))
         return stream_take(reader);
-    return merge_next(merge);
+    return cursor_next(cursor);
 }
 
 #endif

@@ -1,34 +1,34 @@
 /* Turns the reader's events back into records. */
-#include "compat/cursor.h"
+#include "compat/thread_cursor.h"
 
 #include "compat/fatal.h"
 #include "read/event_text.h"
 
-void cursor_init(struct cursor *cursor, struct thread *thread, struct out *text,
-                 struct read_context *context)
+void thread_cursor_init(struct thread_cursor *cursor, struct thread *thread, struct out *text,
+                        struct read_context *context)
 {
-    cursor->merge.shared_context = context;
+    cursor->events.shared_context = context;
     cursor->thread = thread;
     cursor->text = text;
     cursor->public.cur_event.tid = cursor->pair.tid = (litl_tid_t)thread->info.handle;
     cursor->public.thread_pair = &cursor->pair;
 }
 
-void cursor_rewind(struct cursor *cursor)
+void thread_cursor_rewind(struct thread_cursor *cursor)
 {
-    merge_clear(&cursor->merge);
+    cursor_clear(&cursor->events);
     cursor->queued = cursor->next;
     cursor->is_started = cursor->is_waiting = false;
     cursor->public.cur_event.event = NULL;
 }
 
-void cursor_free(struct cursor *cursor)
+void thread_cursor_free(struct thread_cursor *cursor)
 {
-    merge_free(&cursor->merge);
+    cursor_free(&cursor->events);
     free(cursor->ring);
 }
 
-static __attribute__((noinline)) void wrap_ring(struct cursor *cursor, size_t size)
+static __attribute__((noinline)) void wrap_ring(struct thread_cursor *cursor, size_t size)
 {
     size_t usual = cursor->thread->process->input->stream_count <= 16 ? 16 << 10 : 2 << 10;
 
@@ -43,8 +43,8 @@ static __attribute__((noinline)) void wrap_ring(struct cursor *cursor, size_t si
 }
 
 /* Returns where the payload goes. */
-ALWAYS_INLINE uint8_t *queue(struct cursor *cursor, int64_t time, uint32_t code, unsigned type,
-                             size_t size)
+ALWAYS_INLINE uint8_t *queue(struct thread_cursor *cursor, int64_t time, uint32_t code,
+                             unsigned type, size_t size)
 {
     cursor->stride = record_head_size(type) + size;
     if (unlikely(cursor->stride > cursor->ring_size - (size_t)(cursor->next - cursor->ring)))
@@ -54,7 +54,7 @@ ALWAYS_INLINE uint8_t *queue(struct cursor *cursor, int64_t time, uint32_t code,
     return record_put_head(cursor->queued, (uint64_t)time, code, type, size);
 }
 
-static void queue_described(struct cursor *cursor, const litl_event_t *event)
+static void queue_described(struct thread_cursor *cursor, const litl_event_t *event)
 {
     struct out *text = cursor->text;
 
@@ -66,7 +66,7 @@ static void queue_described(struct cursor *cursor, const litl_event_t *event)
     memcpy(queue(cursor, event->time, code, RECORD_RAW, size), text->start, size);
 }
 
-static void queue_event(struct cursor *cursor, const litl_event_t *event)
+static void queue_event(struct thread_cursor *cursor, const litl_event_t *event)
 {
     uint8_t *to;
 
@@ -104,7 +104,7 @@ ALWAYS_INLINE void copy_rows(uint8_t *to, const struct run *run, size_t count, s
 
 /* Queues events that are like the one just queued, straight from their rows. It leaves half the
  * ring alone, so that the events before them stay. */
-static void queue_run(struct cursor *cursor, struct run *run)
+static void queue_run(struct thread_cursor *cursor, struct run *run)
 {
     size_t stride = cursor->stride, head = record_head_size(cursor->queued[RECORD_TYPE]);
     size_t room =
@@ -122,18 +122,18 @@ static void queue_run(struct cursor *cursor, struct run *run)
     run->row += count * run->stride;
 }
 
-bool cursor_fill(struct cursor *cursor)
+bool thread_cursor_fill(struct thread_cursor *cursor)
 {
-    struct run *run = &cursor->merge.run;
+    struct run *run = &cursor->events.run;
     const litl_event_t *event;
 
     if (unlikely(!cursor->is_started) &&
-        !merge_add(&cursor->merge, cursor->thread, INT64_MIN, true))
+        !cursor_add(&cursor->events, cursor->thread, INT64_MIN, true))
         compat_fail("out of memory");
     cursor->is_started = true;
     /* A litl_t cannot carry the mark, so an event that is plainly half written is left out. */
     do
-        event = merge_next(&cursor->merge);
+        event = cursor_next(&cursor->events);
     while (event && unlikely(event->flags) && event_is_unfilled(event));
     if (!event)
         return false;

@@ -1,0 +1,159 @@
+/* A heap of streams. A stream decodes nothing until its turn comes. */
+#include "read/cursor.h"
+
+#include <stdlib.h>
+
+#include "read/wide_merge.h"
+
+void cursor_clear(struct cursor *cursor)
+{
+    for (size_t i = 0; i < cursor->readers.count; i++)
+        stream_close(&cursor->readers.items[i]);
+    cursor->run.time = cursor->run.end;
+    cursor->current = NULL;
+    cursor->readers.count = cursor->heap.count = cursor->open_count = 0;
+    wide_free(cursor->wide);
+    cursor->wide = NULL;
+}
+
+void cursor_free(struct cursor *cursor)
+{
+    cursor_clear(cursor);
+    if (cursor->own_context)
+        read_context_free(cursor->own_context);
+    free(cursor->own_context);
+    free(cursor->readers.items);
+    free(cursor->heap.items);
+    memset(cursor, 0, sizeof *cursor);
+}
+
+static struct read_context *find_context(struct cursor *cursor, struct trace_set *input)
+{
+    if (cursor->shared_context)
+        return cursor->shared_context;
+    if (!cursor->own_context && !(cursor->own_context = calloc(1, sizeof *cursor->own_context)))
+        return NULL;
+    cursor->own_context->report = cursor->report ? cursor->report : &input->report;
+    cursor->own_context->wants_recorder_events = cursor->wants_recorder_events;
+    return cursor->own_context;
+}
+
+bool cursor_add(struct cursor *cursor, const struct thread *thread, int64_t time, bool keep_steps)
+{
+    struct read_context *context = find_context(cursor, thread->process->input);
+    size_t first = cursor->heap.count;
+
+    cursor->is_sorted = false;
+    for (struct stream *stream = thread->streams; context && stream; stream = stream->sibling) {
+        struct stream_reader reader = {.from = time,
+                                       .last = cursor->has_last ? cursor->last : INT64_MAX,
+                                       .stream = stream,
+                                       .thread = thread,
+                                       .context = context,
+                                       .keeps_steps = keep_steps && thread->process->legacy};
+        struct time_item item = {0};
+        int found = stream_start(&reader, &item.time);
+
+        if (found < 0 ||
+            (found && !(vec_push(&cursor->readers, reader) && vec_push(&cursor->heap, item))))
+            return false;
+    }
+    /* A thread lists its newest stream first. */
+    for (size_t i = first; i < cursor->heap.count; i++)
+        cursor->heap.items[i].order = first + (cursor->heap.count - 1 - i);
+    return context;
+}
+
+/* Only now have the readers stopped moving. */
+static void sort(struct cursor *cursor)
+{
+    for (size_t i = 0; i < cursor->heap.count; i++)
+        cursor->heap.items[i].owner = &cursor->readers.items[i];
+    time_heap_make(cursor->heap.items, cursor->heap.count);
+    cursor->is_sorted = true;
+}
+
+/* A program's hot loop leaves long stretches of one shape, which need no look at each event. */
+static void find_run(struct cursor *cursor, struct stream_reader *reader)
+{
+    uint32_t first = reader->at, end = first;
+    uint64_t tag = reader->tags[first];
+    struct event_layout *layout = &reader->layouts[tag];
+    struct shape *shape = &reader->shapes[tag];
+
+    if (layout->style != LAYOUT_VALUES && (layout->style != LAYOUT_BYTES || HOST_IS_BIG_ENDIAN))
+        return;
+    if (shape->row_count == reader->count && reader->times[reader->count - 1] < cursor->bound)
+        end = reader->count;
+    while (end < reader->count && reader->tags[end] == tag && reader->times[end] < cursor->bound)
+        end++;
+    cursor->run =
+        (struct run){.time = reader->times + first,
+                     .end = reader->times + end,
+                     .row = shape->rows,
+                     .stride = shape->stride,
+                     .event = &layout->event,
+                     .row_member = layout->style == LAYOUT_VALUES ? (void *)&layout->event.values
+                                                                  : (void *)&layout->event.data};
+    shape->rows += (size_t)(end - first) * shape->stride;
+    reader->at = end;
+}
+
+static bool go_wide(struct cursor *cursor, const struct trace_set *input)
+{
+    if (cursor->open_count >= trace_set_wide_count(input))
+        cursor->wide = wide_new(cursor->heap.items, cursor->heap.count, trace_set_budget(input));
+    return cursor->wide;
+}
+
+static bool refill(struct cursor *cursor, struct stream_reader *reader)
+{
+    bool was_open = reader->decoder, is_open = stream_refill(reader);
+
+    cursor->open_count = cursor->open_count + is_open - was_open;
+    return is_open;
+}
+
+static __attribute__((noinline)) const litl_event_t *switch_stream(struct cursor *cursor)
+{
+    struct time_item *items = cursor->heap.items;
+
+    if (unlikely(!cursor->is_sorted))
+        sort(cursor);
+    cursor->current = NULL;
+    while (cursor->heap.count) {
+        struct stream_reader *reader = items->owner;
+
+        if (unlikely(!reader->decoder) && go_wide(cursor, reader->thread->process->input))
+            return wide_next(cursor->wide);
+        if (reader->at < reader->count || refill(cursor, reader))
+            items->time = reader->times[reader->at];
+        else
+            *items = items[--cursor->heap.count];
+        time_heap_sift(items, cursor->heap.count, 0);
+
+        reader = items->owner;
+        if (cursor->heap.count && reader->at < reader->count) {
+            cursor->current = reader;
+            cursor->bound = cursor->heap.count > 1 ? items[1].time : INT64_MAX;
+            if (cursor->heap.count > 2)
+                cursor->bound = MIN(cursor->bound, items[2].time);
+            const litl_event_t *event = stream_take(reader);
+            if (!reader->ready && reader->at < reader->count &&
+                reader->times[reader->at] < cursor->bound &&
+                reader->tags[reader->at] == reader->tags[reader->at - 1])
+                find_run(cursor, reader);
+            return event;
+        }
+    }
+    return NULL;
+}
+
+const litl_event_t *cursor_step(struct cursor *cursor)
+{
+    struct stream_reader *reader = cursor->current;
+
+    if (likely(reader && reader->at < reader->count && reader->times[reader->at] < cursor->bound))
+        return stream_take(reader);
+    return cursor->wide ? wide_next(cursor->wide) : switch_stream(cursor);
+}
