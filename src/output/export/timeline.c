@@ -217,9 +217,9 @@ static void export_processes(struct reading *reading, struct process *const *pro
 void timeline_export(struct export *export, struct items *items,
                      const struct timeline_format *format, void *writer)
 {
-    struct reading reading = {export, items,
-                              .tracks = {export, items, .format = format, .writer = writer},
-                              .window = {items, format->has_thread_counters}};
+    struct reading reading = {
+        export, items, .tracks = {export, items, .format = format, .writer = writer},
+        .window = {.items = items, .has_thread_counters = format->has_thread_counters}};
     struct trace_set *input = export->input;
     VEC(struct process *) wanted = {0};
 
