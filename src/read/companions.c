@@ -53,15 +53,13 @@ static bool name_children(char *into, const char *trace, const char *run)
 
 static bool note_missing_folder(struct process *process, char *folder)
 {
-    uint8_t items[UNSEEN_ITEMS_MAX];
     char subject[UNSEEN_SUBJECT_MAX];
 
     *strrchr(folder, '/') = '\0';
     snprintf(subject, sizeof subject, "any children's are in %.400s, which is not beside it",
              path_base(folder));
     process->header.flags |= HEADER_UNSEEN;
-    return outcome_add(process, items,
-                       (size_t)(outcome_put_unseen(items, UNSEEN_TRACE, subject) - items));
+    return outcome_add_unseen(process, UNSEEN_TRACE, subject);
 }
 
 int trace_set_add(struct trace_set *input, const char *path)

@@ -73,7 +73,6 @@ bool gaps_describe(struct process *process)
 
 bool gaps_keep_damage(struct trace_set *input, size_t first)
 {
-    uint8_t items[UNSEEN_ITEMS_MAX];
     char subject[UNSEEN_SUBJECT_MAX];
     struct process *keeper = NULL;
 
@@ -87,8 +86,7 @@ bool gaps_keep_damage(struct trace_set *input, size_t first)
     if (!keeper)
         return true;
     snprintf(subject, sizeof subject, "%s was damaged", path_base(keeper->source->path));
-    return outcome_add(keeper, items,
-                       (size_t)(outcome_put_unseen(items, UNSEEN_TRACE, subject) - items));
+    return outcome_add_unseen(keeper, UNSEEN_TRACE, subject);
 }
 
 /* A run's first process comes first, with the images that it went on to exec. */

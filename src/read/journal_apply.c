@@ -51,7 +51,6 @@ PRINTF_LIKE(3)
 static void add_unseen(struct run *run, enum unseen_cause cause, const char *format, ...)
 {
     char subject[UNSEEN_SUBJECT_MAX];
-    uint8_t items[UNSEEN_ITEMS_MAX];
     va_list arguments;
 
     va_start(arguments, format);
@@ -62,9 +61,7 @@ static void add_unseen(struct run *run, enum unseen_cause cause, const char *for
         return;
     run->first->header.flags |= HEADER_UNSEEN;
     run->is_out_of_memory |=
-        !table_put(&run->subjects, key, run) ||
-        !outcome_add(run->first, items,
-                     (size_t)(outcome_put_unseen(items, cause, subject) - items));
+        !table_put(&run->subjects, key, run) || !outcome_add_unseen(run->first, cause, subject);
 }
 
 /* As when a script starts a job and ends it at once: none of the program has run. */

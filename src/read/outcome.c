@@ -39,3 +39,10 @@ bool outcome_add(struct process *process, const uint8_t *payload, size_t size)
     return vec_push(&process->additions, chunk) &&
            outcome_load_chunk(process, chunk + CHUNK_HEAD_SIZE, size);
 }
+
+bool outcome_add_unseen(struct process *process, enum unseen_cause cause, const char *subject)
+{
+    uint8_t items[UNSEEN_ITEMS_MAX];
+
+    return outcome_add(process, items, (size_t)(outcome_put_unseen(items, cause, subject) - items));
+}

@@ -25,5 +25,6 @@ bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t 
 
 /* The same, and has merging write them with the process. */
 bool outcome_add(struct process *process, const uint8_t *payload, size_t size);
+bool outcome_add_unseen(struct process *process, enum unseen_cause cause, const char *subject);
 
 #endif
