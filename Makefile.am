@@ -492,6 +492,7 @@ noinst_LTLIBRARIES += libheap.la
 # Counters that are stored one at a time and then loaded in pairs would stall every event.
 libheap_la_CFLAGS = $(AM_CFLAGS) -fno-tree-slp-vectorize
 libheap_la_SOURCES = \
+	src/analysis/common/arrays.h \
 	src/analysis/common/incomplete.c \
 	src/analysis/common/incomplete.h \
 	src/analysis/common/must.c \
@@ -556,7 +557,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/tree.c \
 	src/analysis/heap/tree.h \
 	src/analysis/heap/warnings.c \
-	src/analysis/heap/warnings.h
+	src/analysis/heap/warnings.h \
+	src/analysis/sites/origin.h
 
 bin_PROGRAMS = litl_print litl_merge litl_split litl_heap litl_convert
 LDADD = libcommands.la libcore.la

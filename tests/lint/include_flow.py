@@ -27,8 +27,9 @@ ALLOWED = {
     "analysis/filter": READING,
     "analysis/symbols": READING,
     "analysis/spans": ANALYSIS,
-    "analysis/heap": ANALYSIS,
-    "analysis/graph": [*ANALYSIS, "analysis/heap"],
+    "analysis/sites": ANALYSIS,
+    "analysis/heap": [*ANALYSIS, "analysis/sites"],
+    "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
     "output": [*READING, "analysis", "output/table", "output/json"],
     "utils": [*RECORDING, "read", "archive", "preload", "analysis", "output", "utils/common"],
 }

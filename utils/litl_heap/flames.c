@@ -32,7 +32,7 @@ void flames_count(struct flames *flames, struct calls *calls, size_t stack_total
         must_push(&flames->leaves, 0);
     if (!flames->leaves.items[stack_total])
         flames->leaves.items[stack_total] = tree_add(&flames->tree, calls, origin);
-    flames->tree.nodes.items[flames->leaves.items[stack_total]].value += bytes;
+    tree_count(&flames->tree, flames->leaves.items[stack_total], bytes, 0);
 }
 
 /* A parent is as large as its child and has a lower number, so it is kept whenever that is. */
@@ -56,7 +56,7 @@ void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size
 {
     VEC(struct flame_share) kept = {0};
 
-    tree_sum(&flames->tree);
+    must(tree_sum(&flames->tree));
     struct tree_node *nodes = flames->tree.nodes.items;
     struct flame flame = {kind, elapsed, nodes->value, flames->shares.count, 0};
     for (uint32_t i = 0; i < flames->tree.nodes.count; i++)
@@ -130,7 +130,7 @@ static uint32_t *put_names(struct flames *flames, struct view *view, const struc
 void flames_close(struct flames *flames, struct view *view, const struct calls *calls,
                   size_t name_bytes)
 {
-    tree_sum(&flames->tree);
+    must(tree_sum(&flames->tree));
     number_nodes(flames);
     const struct tree_node *nodes = flames->tree.nodes.items;
     uint32_t *names = put_names(flames, view, calls, name_bytes);

@@ -31,12 +31,13 @@ static int command_to(const struct outfile *file)
 {
     struct query *query = &request.query;
     struct out text, drawing;
-    struct view view = {&text, request.is_json, .depth = request.depth};
+    struct view view = {&text, request.is_json, .depth = request.depth,
+                        .more = " (--limit shows more)"};
 
     must(out_init(&text, -1) && out_init(&drawing, -1));
     query->view = &view;
     query->file = &drawing;
-    view_open(&view);
+    must(view_open(&view));
     int result = (request.compares_snapshots ? command_snapshot_diff : request.verb->answer)(query);
     if (!result)
         command_check_skips(&view, query->calls);
@@ -46,8 +47,10 @@ static int command_to(const struct outfile *file)
             notes_report(&view.notes, &input.report);
     }
     view_close(&view);
+    must(!query->calls->has_failed && !query->suppressions.has_failed);
     query->view = NULL;
     query->file = NULL;
+    must(!text.error);
     if (!result && request.verb->ending)
         result = write_out(file, &drawing);
     if (!result && (!request.verb->ending || request.is_json))
@@ -165,7 +168,7 @@ static int run_shell(void)
     struct snapshot_pass pass = snapshot_pass_for(&request.query);
 
     must(out_init(&unseen, -1));
-    view_open(request.query.view = &view);
+    must(view_open(request.query.view = &view));
     pass.heap = NULL;
     pass.needs_retained = true;
     int result = analysis_snapshot_count(&analysis) ? snapshot_pass_run(&pass, NULL, NULL) : 0;

@@ -225,7 +225,7 @@ int command_report(struct query *query)
     struct view view = {.out = &data, .is_json = true};
 
     must(out_init(&data, -1));
-    view_open(query->view = &view);
+    must(view_open(query->view = &view));
     int result = put_data(query);
     view_close(&view);
     query->view = answer;

@@ -99,6 +99,7 @@ void command_tree(struct view *view, const char *key, const struct tree *tree,
 {
     const struct heading headings[] = {
         *heading, {"share", "share", UNIT_SHARE}, {"blocks", "blocks", UNIT_COUNT}};
+    must(!tree->has_failed);
     uint64_t total = tree->nodes.items->value;
     struct branches all = {view,
                            tree,
@@ -151,9 +152,8 @@ int command_top(struct query *query)
         if (!query->tree) {
             shares_add(&shares, &stack_total->origin, values);
         } else if (values[shares.order]) {
-            uint32_t node = tree_add(&tree, query->calls, &stack_total->origin);
-
-            tree.nodes.items[node].value += values[shares.order];
+            tree_count(&tree, tree_add(&tree, query->calls, &stack_total->origin),
+                       values[shares.order], 0);
         }
     }
     view_say(view, "Call sites by %s %s: %s in all", titles[query->measure],

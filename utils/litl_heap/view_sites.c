@@ -8,8 +8,7 @@ const char *view_location_text(struct view *view, const struct location *locatio
     view->scratch.at = view->scratch.start;
     location_write(&view->scratch, location, true);
     out_char(&view->scratch, '\0');
-    must(!view->scratch.error);
-    return view->scratch.start;
+    return view->scratch.error ? "" : view->scratch.start;
 }
 
 static void put_members(struct view *view, const struct location *location)

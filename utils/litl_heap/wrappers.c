@@ -36,7 +36,7 @@ void command_suggest_skip(struct view *view, const struct shares *shares)
     if (!site || !*site->function || site->is_wrapper || !has_many_callers(shares, site))
         return;
     char *pattern = location_pattern(site);
-    must(out_init(&option, -1));
+    must(pattern && out_init(&option, -1));
     command_put_option(&option, "skip", pattern);
     out_char(&option, '\0');
     must(!option.error);
@@ -68,7 +68,9 @@ static void note_idle_skip(struct view *view, const struct calls *calls, const c
         if (!*location->module)
             continue;
         if (*location->function)
-            names_offer(&names, offers[i] = location_pattern(location));
+            must((offers[i] = location_pattern(location)));
+        if (offers[i])
+            names_offer(&names, offers[i]);
         names_offer(&names, path_base(location->module));
     }
     names_keep_likely(&names);

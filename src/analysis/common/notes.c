@@ -5,8 +5,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-
-#include "analysis/common/must.h"
+#include <stdlib.h>
+#include <string.h>
 
 void notes_add(struct notes *notes, const char *format, ...)
 {
@@ -14,14 +14,18 @@ void notes_add(struct notes *notes, const char *format, ...)
     char *text;
 
     va_start(arguments, format);
-    must(vasprintf(&text, format, arguments) >= 0);
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
     va_end(arguments);
-    for (size_t i = 0; i < notes->list.count; i++)
+    for (size_t i = 0; text && i < notes->list.count; i++)
         if (!strcmp(notes->list.items[i], text)) {
             free(text);
             return;
         }
-    must_push(&notes->list, text);
+    if (!text || !vec_push(&notes->list, text)) {
+        notes->has_failed = true;
+        free(text);
+    }
 }
 
 void notes_report(const struct notes *notes, struct report *report)

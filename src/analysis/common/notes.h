@@ -8,6 +8,7 @@
 /* A zeroed one is empty. It owns its texts. */
 struct notes {
     VEC(char *) list;
+    bool has_failed; /* memory ran out, so some are missing */
 };
 
 /* A note that is there already is not added again. */

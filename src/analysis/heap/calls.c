@@ -78,9 +78,7 @@ char *location_pattern(const struct location *location)
     write_bare_name(bare, location);
     /* A parenthesis also starts "(anonymous namespace)", and brackets mean more in a pattern. */
     bool is_apt = *bare && bare[strlen(bare) - 1] != ':' && !fnmatch(bare, bare, 0);
-    char *pattern = strdup(is_apt ? bare : location->function);
-    must(pattern);
-    return pattern;
+    return strdup(is_apt ? bare : location->function);
 }
 
 static bool is_wrapper(const struct calls *calls, const struct location *location)
@@ -97,6 +95,24 @@ static uint64_t hash_text(uint64_t hash, const char *text)
     return hash_bytes(hash, text, strlen(text) + 1);
 }
 
+static struct location *unknown(struct calls *calls)
+{
+    calls->unknown = (struct location){
+        .function = "", .file = "", .module = "", .whole_function = &calls->unknown};
+    return &calls->unknown;
+}
+
+/* Gives new zeroed memory that the table owns, or null. */
+static void *add_entry(struct calls *calls, struct table *table, uint64_t key, size_t size)
+{
+    void *entry = calloc(1, size);
+
+    if (calls_check(calls, entry && table_put(table, key, entry)))
+        return entry;
+    free(entry);
+    return NULL;
+}
+
 /* Folders and offsets are left out where they can be, so that two builds compare. */
 static struct location *intern(struct calls *calls, struct location wanted)
 {
@@ -107,12 +123,13 @@ static struct location *intern(struct calls *calls, struct location wanted)
 
     if (location)
         return location;
-    location = must_alloc(1, sizeof *location);
+    if (!calls_check(calls, vec_reserve(&calls->locations, calls->locations.count + 1)) ||
+        !(location = add_entry(calls, &calls->by_text, key, sizeof *location)))
+        return unknown(calls);
     *location = wanted;
     location->id = (uint32_t)calls->locations.count;
     location->is_wrapper = is_wrapper(calls, location);
-    must_push(&calls->locations, location);
-    must(table_put(&calls->by_text, key, location));
+    calls->locations.items[calls->locations.count++] = location;
     location->whole_function = location;
     if (*wanted.function && (wanted.line || *wanted.file)) {
         wanted.line = 0;
@@ -138,7 +155,10 @@ static const struct unfolded *unfold_site(struct calls *calls, const struct proc
     const struct place *place =
         site && input->name_site ? input->name_site(input->namer, site) : NULL;
     size_t count = place ? place->count : 0;
-    unfolded = must_alloc(1, sizeof *unfolded + (count + 1) * sizeof(struct location *));
+    unfolded = add_entry(calls, &calls->by_site, (uintptr_t)site,
+                         sizeof *unfolded + (count + 1) * sizeof(struct location *));
+    if (!unfolded)
+        return NULL;
     unfolded->count = MAX(count, 1);
     for (size_t i = 0; i < unfolded->count; i++) {
         struct place_item item = count ? place->items[i] : (struct place_item){"", "", 0};
@@ -153,13 +173,13 @@ static const struct unfolded *unfold_site(struct calls *calls, const struct proc
     const struct location *outermost = unfolded->items[unfolded->count - 1];
     unfolded->is_in_litl_mpi = starts_with(path_base(outermost->module), "liblitl-mpi.so");
     unfolded->starts_mpi = strcasestr(outermost->function, "mpi_init");
-    must(table_put(&calls->by_site, (uintptr_t)site, unfolded));
     return unfolded;
 }
 
 static void push(struct calls *calls, struct location *location)
 {
-    must_push(&calls->stack, calls->by_function ? location->whole_function : location);
+    calls_check(calls,
+                vec_push(&calls->stack, calls->by_function ? location->whole_function : location));
 }
 
 static void unfold(struct calls *calls, const struct origin *origin, bool skips, size_t wanted)
@@ -171,6 +191,8 @@ static void unfold(struct calls *calls, const struct origin *origin, bool skips,
     for (size_t depth = 0; frame && depth < MAX_FRAMES && calls->stack.count < wanted; depth++) {
         const struct unfolded *unfolded = unfold_site(calls, origin->process, frame->site);
 
+        if (!unfolded)
+            return;
         /* Where liblitl-mpi only passes on the program's call, the stack is as without it. What it
          * allocates for its own work stays its own. */
         if (!unfolded->is_in_litl_mpi)
@@ -204,7 +226,7 @@ void calls_unfold_whole(struct calls *calls, const struct origin *origin)
 struct location *calls_site(struct calls *calls, const struct origin *origin)
 {
     unfold(calls, origin, true, 1);
-    return calls->stack.items[0];
+    return calls->stack.count ? calls->stack.items[0] : unknown(calls);
 }
 
 struct location *calls_caller(struct calls *calls, const struct origin *origin)

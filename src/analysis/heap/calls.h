@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_HEAP_CALLS_H
 #define ANALYSIS_HEAP_CALLS_H
 
+#include "analysis/common/arrays.h"
 #include "analysis/heap/live_heap.h"
 #include "base/out.h"
 
@@ -25,9 +26,22 @@ struct calls {
     VEC(struct location *) locations;
     struct table by_text, by_site;
     VEC(struct location *) stack;
+
+    /* Memory has run out, here or in a user such as shares.h, so no result is to be believed. The
+     * functions go on, with `unknown` for any location that they could not make. */
+    bool has_failed;
+    struct location unknown;
 };
 
-/* Fills `calls->stack`, from the innermost frame that is no wrapper. It has at least one. */
+/* Passes on whether an allocation has succeeded, and remembers a failure. */
+static inline bool calls_check(struct calls *calls, bool has_memory)
+{
+    calls->has_failed |= !has_memory;
+    return has_memory;
+}
+
+/* Fills `calls->stack`, from the innermost frame that is no wrapper. It has at least one, unless
+ * memory has run out. */
 void calls_unfold(struct calls *calls, const struct origin *origin);
 
 /* The same with the wrappers. */
@@ -42,8 +56,8 @@ struct location *calls_caller(struct calls *calls, const struct origin *origin);
 /* A location that stands for no code, such as "(no stack)". The text must outlive `calls`. */
 struct location *calls_label(struct calls *calls, const char *text);
 
-/* Whether one of `skips` would take it; and a short one that would take its function, to be freed.
- */
+/* Whether one of `skips` would take it; and a short one that would take its function, to be freed,
+ * or null when out of memory. */
 bool location_matches(const struct location *location, const char *pattern);
 char *location_pattern(const struct location *location);
 

@@ -22,16 +22,19 @@ void shares_add(struct shares *shares, const struct origin *origin,
                 const uint64_t values[SHARE_VALUES])
 {
     static const uint64_t zeros[SHARE_VALUES];
+    struct calls *calls = shares->calls;
 
     if (!memcmp(values, zeros, sizeof zeros))
         return;
     uint64_t key = key_of(shares, origin);
     uintptr_t number = (uintptr_t)table_get(&shares->numbers, key);
-    if (!number) {
-        must_push(&shares->list,
-                  (struct share){.site = shares->calls->stack.items[0], .origin = *origin});
-        must(table_put(&shares->numbers, key, (void *)(number = shares->list.count)));
-    }
+    if (calls->has_failed ||
+        (!number &&
+         !calls_check(calls,
+                      vec_push(&shares->list,
+                               (struct share){.site = calls->stack.items[0], .origin = *origin}) &&
+                          table_put(&shares->numbers, key, (void *)(number = shares->list.count)))))
+        return;
     struct share *share = &shares->list.items[number - 1];
     for (unsigned i = 0; i < SHARE_VALUES; i++) {
         share->values[i] = shares->largest >> i & 1 ? MAX(share->values[i], values[i])
@@ -39,7 +42,8 @@ void shares_add(struct shares *shares, const struct origin *origin,
         shares->totals[i] += values[i];
     }
     if (shares->keeps_parts && values[shares->order])
-        must_push(&shares->parts, (struct share_part){share->site, *origin, values[shares->order]});
+        calls_check(calls, vec_push(&shares->parts, (struct share_part){share->site, *origin,
+                                                                        values[shares->order]}));
     if (values[shares->order] > share->heaviest) {
         share->heaviest = values[shares->order];
         share->origin = *origin;

@@ -19,7 +19,7 @@ struct share_part {
     uint64_t value; /* the one that ranks */
 };
 
-/* Set the options of a zeroed one. */
+/* Set the options of a zeroed one. Running out of memory sets `calls->has_failed`. */
 struct shares {
     struct calls *calls;
     bool by_stack;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 
 #include "base/parse.h"
 #include "base/text_file.h"
@@ -14,8 +15,10 @@
  * LeakSanitizer ignores what follows a $. */
 static char *to_wildcard(const char *pattern)
 {
-    char *wildcard = must_alloc(2 * strlen(pattern) + 3, 1), *to = wildcard;
+    char *wildcard = calloc(2 * strlen(pattern) + 3, 1), *to = wildcard;
 
+    if (!wildcard)
+        return NULL;
     if (*pattern == '^')
         pattern++;
     else
@@ -46,10 +49,12 @@ int suppress_read(struct suppressions *suppressions, const char *path, struct re
                                     path, file.line);
             break;
         }
-        must_push(&suppressions->list, (struct suppression){0});
-        struct suppression *added = &suppressions->list.items[suppressions->list.count - 1];
-        must((added->pattern = strdup(pattern)));
-        added->wildcard = to_wildcard(pattern);
+        struct suppression added = {.pattern = strdup(pattern), .wildcard = to_wildcard(pattern)};
+        if (!added.pattern || !added.wildcard || !vec_push(&suppressions->list, added)) {
+            free(added.pattern);
+            free(added.wildcard);
+            result = report_no_memory(report);
+        }
     }
     text_file_close(&file);
     return result;
@@ -69,7 +74,7 @@ static void try_lines(struct suppressions *suppressions, const char *lines,
 {
     char *copy = strdup(lines), *rest = copy;
 
-    must(copy);
+    suppressions->has_failed |= !copy;
     while (rest)
         try_name(suppressions, strsep(&rest, "\n"), found);
     free(copy);
@@ -105,16 +110,17 @@ static struct suppression *judge_site(struct suppressions *suppressions, struct 
     return found;
 }
 
+/* A site that matches no rule stands for itself in the table. */
 static struct suppression *match_site(struct suppressions *suppressions, struct site *site)
 {
-    static struct suppression none;
-    struct suppression *found = table_get(&suppressions->verdicts, (uintptr_t)site);
+    void *found = table_get(&suppressions->verdicts, (uintptr_t)site);
 
     if (!found) {
         found = judge_site(suppressions, site);
-        must(table_put(&suppressions->verdicts, (uintptr_t)site, found ? found : &none));
+        suppressions->has_failed |=
+            !table_put(&suppressions->verdicts, (uintptr_t)site, found ? found : site);
     }
-    return found == &none ? NULL : found;
+    return found == site ? NULL : found;
 }
 
 struct suppression *suppress_match(struct suppressions *suppressions, const struct origin *origin)

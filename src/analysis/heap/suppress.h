@@ -14,6 +14,7 @@ struct suppression {
 struct suppressions {
     VEC(struct suppression) list;
     struct table verdicts; /* by site */
+    bool has_failed;       /* memory has run out while matching */
 };
 
 /* Returns 0 or reports a failure, with the line. */

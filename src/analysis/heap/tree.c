@@ -3,19 +3,34 @@
 
 #include "analysis/heap/tree.h"
 
+static bool push_node(struct tree *tree, struct tree_node node)
+{
+    tree->has_failed |= tree->nodes.count >= UINT32_MAX || !vec_push(&tree->nodes, node);
+    return !tree->has_failed;
+}
+
+static bool has_root(struct tree *tree)
+{
+    return tree->nodes.count ? !tree->has_failed : push_node(tree, (struct tree_node){0});
+}
+
 uint32_t tree_child(struct tree *tree, uint32_t parent, struct location *location)
 {
     uint64_t key = (uint64_t)parent << 32 | location->id;
     uintptr_t node = (uintptr_t)table_get(&tree->children, key);
 
-    if (!tree->nodes.count)
-        must_push(&tree->nodes, (struct tree_node){0});
-    if (!node) {
-        node = tree->nodes.count;
-        must_push(&tree->nodes, (struct tree_node){.location = location, .parent = parent});
-        must(node < UINT32_MAX && table_put(&tree->children, key, (void *)node));
-    }
+    if (!node && has_root(tree) &&
+        push_node(tree, (struct tree_node){.location = location, .parent = parent}))
+        tree->has_failed = !table_put(&tree->children, key, (void *)(node = tree->nodes.count - 1));
     return (uint32_t)node;
+}
+
+void tree_count(struct tree *tree, uint32_t node, uint64_t value, uint64_t count)
+{
+    if (has_root(tree)) {
+        tree->nodes.items[node].value += value;
+        tree->nodes.items[node].count += count;
+    }
 }
 
 uint32_t tree_add(struct tree *tree, struct calls *calls, const struct origin *origin)
@@ -31,16 +46,14 @@ uint32_t tree_add(struct tree *tree, struct calls *calls, const struct origin *o
     return node;
 }
 
-void tree_sum(struct tree *tree)
+bool tree_sum(struct tree *tree)
 {
-    if (!tree->nodes.count)
-        must_push(&tree->nodes, (struct tree_node){0});
     for (size_t i = tree->nodes.count; i-- > 1;) {
-        struct tree_node *node = &tree->nodes.items[i], *parent = &tree->nodes.items[node->parent];
+        const struct tree_node *node = &tree->nodes.items[i];
 
-        parent->value += node->value;
-        parent->count += node->count;
+        tree_count(tree, node->parent, node->value, node->count);
     }
+    return has_root(tree);
 }
 
 void tree_free(struct tree *tree)

@@ -18,16 +18,20 @@ struct tree {
 
     VEC(struct tree_node) nodes;
     struct table children;
+    bool has_failed; /* memory has run out; there may not even be a root */
 };
 
-/* The child of this node at this location, made if need be. */
+/* The child of this node at this location, made if need be; 0 when out of memory. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, struct location *location);
 
 /* The node at which this stack ends. */
 uint32_t tree_add(struct tree *tree, struct calls *calls, const struct origin *origin);
 
-/* Adds each node's value to those of all its ancestors. */
-void tree_sum(struct tree *tree);
+/* Adds to a node's own figures. */
+void tree_count(struct tree *tree, uint32_t node, uint64_t value, uint64_t count);
+
+/* Adds each node's figures to those of all its ancestors. False if the tree has failed. */
+bool tree_sum(struct tree *tree);
 void tree_free(struct tree *tree);
 
 #endif

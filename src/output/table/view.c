@@ -3,22 +3,28 @@
 
 #include "output/table/view.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "analysis/common/incomplete.h"
-#include "analysis/common/must.h"
 #include "base/text.h"
 #include "output/table/text_column.h"
 
 #define CELL_WIDTH 11
 #define LABEL_WIDTH 26
 
-void view_open(struct view *view)
+bool view_open(struct view *view)
 {
-    must(out_init(&view->scratch, -1));
     view->json.out = view->out;
     view_begin(view, NULL, '{');
+    return out_init(&view->scratch, -1);
+}
+
+void view_fail(struct view *view)
+{
+    view->out->error = ENOMEM;
 }
 
 static void put_escaped(struct view *view, const char *text)
@@ -45,6 +51,8 @@ void view_close(struct view *view)
     view_end(view, ']');
     view_end(view, '}');
     out_text(view->out, view->is_json ? "\n" : "");
+    if (view->notes.has_failed || view->scratch.error)
+        view_fail(view);
     notes_free(&view->notes);
     out_free(&view->scratch);
 }
@@ -57,8 +65,12 @@ void view_say(struct view *view, const char *format, ...)
     if (view->is_json)
         return;
     va_start(arguments, format);
-    must(vasprintf(&text, format, arguments) >= 0);
+    int size = vasprintf(&text, format, arguments);
     va_end(arguments);
+    if (size < 0) {
+        view_fail(view);
+        return;
+    }
     put_escaped(view, text);
     out_char(view->out, '\n');
     free(text);
@@ -226,5 +238,5 @@ void view_end_table(struct view *view, size_t rows_left_out)
     view_end(view, ']');
     view->heading_count = 0;
     if (rows_left_out)
-        view_say(view, "  ... and %s more (--limit shows more)", COUNT(rows_left_out));
+        view_say(view, "  ... and %s more%s", COUNT(rows_left_out), view->more ? view->more : "");
 }

@@ -1,4 +1,4 @@
-/* Writes an answer once, as text for people or as one JSON object. Users' text stays text. */
+/* Writes a result once, as text for people or as one JSON object. Users' text stays text. */
 #ifndef OUTPUT_TABLE_VIEW_H
 #define OUTPUT_TABLE_VIEW_H
 
@@ -15,8 +15,9 @@ struct heading {
 struct view {
     struct out *out;
     bool is_json;
-    size_t depth; /* of the stacks shown in text; 0 for all */
-    size_t width; /* at which names are cut in text; 0 for none */
+    size_t depth;     /* of the stacks shown in text; 0 for all */
+    size_t width;     /* at which names are cut in text; 0 for none */
+    const char *more; /* follows the count of the rows left out; may be null */
 
     struct json json;
     bool has_text;
@@ -24,12 +25,16 @@ struct view {
     size_t heading_count;
     struct out scratch; /* for the caller, to make a name in */
     struct notes notes;
-    unsigned gaps; /* of all the runs and snapshots that the answer rests on; see incomplete.h */
+    unsigned gaps; /* of all the runs and snapshots that the result rests on; see incomplete.h */
 };
 
-/* Set the first four members, and zero the rest. Closing writes the gaps and the notes. */
-void view_open(struct view *view);
+/* Set the first five fields, and zero the rest. False when out of memory. Closing writes the gaps
+ * and the notes; after it, `out->error` tells whether the output is whole. */
+bool view_open(struct view *view);
 void view_close(struct view *view);
+
+/* Says that memory has run out for a part of the output. */
+void view_fail(struct view *view);
 
 /* A line of text only. */
 void view_say(struct view *view, const char *format, ...) PRINTF_LIKE(2);
@@ -49,7 +54,7 @@ void view_figure(struct view *view, const char *key, const char *label, enum uni
                  uint64_t value);
 
 /* A list of rows. Each row has a value for each heading, then maybe a name, and in JSON
- * any further members. */
+ * any further keys. */
 void view_table(struct view *view, const char *key, const struct heading *headings, size_t count,
                 const char *last_title);
 void view_row(struct view *view, const uint64_t *values);
