@@ -109,6 +109,7 @@ libfiles_la_SOURCES = \
 	src/format/snapshot.h \
 	src/format/sync.c \
 	src/format/sync.h \
+	src/format/tracers.h \
 	src/format/transpose.c \
 	src/format/transpose.h \
 	src/format/unpack.c \
@@ -298,12 +299,15 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/dynamic.h \
 	src/preload/runtime/environment.c \
 	src/preload/runtime/environment.h \
+	src/preload/runtime/events.h \
 	src/preload/runtime/exec_check.c \
 	src/preload/runtime/exec_check.h \
 	src/preload/runtime/functions.c \
 	src/preload/runtime/functions.h \
 	src/preload/runtime/got.c \
 	src/preload/runtime/got.h \
+	src/preload/runtime/hooks.c \
+	src/preload/runtime/hooks.h \
 	src/preload/runtime/imports.c \
 	src/preload/runtime/imports.h \
 	src/preload/runtime/journal.c \

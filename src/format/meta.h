@@ -30,7 +30,8 @@ enum process_tag {
     PROCESS_ALLOWED = 22,
     PROCESS_HAS_ROLES = 23,
     PROCESS_JOB = 24,
-    PROCESS_CLOCK_PAIR = 25
+    PROCESS_CLOCK_PAIR = 25,
+    PROCESS_TRACERS = 26
 };
 
 enum thread_tag {
@@ -54,7 +55,9 @@ enum definition_tag {
     DEFINITION_NAME = 3,
     DEFINITION_FIELD_NAME = 4,
     DEFINITION_FIELD_TYPE = 5,
-    DEFINITION_ROLE = 6
+    DEFINITION_ROLE = 6,
+    DEFINITION_TRACER = 7,
+    DEFINITION_OPERATION = 8
 };
 
 /* An id opens each module. A mount stands alone. */

@@ -49,7 +49,7 @@ static struct definition *_Atomic *bucket_of(const struct definition_key *key)
 static bool keys_equal(const struct definition_key *a, const struct definition_key *b)
 {
     if (a->kind != b->kind || a->role != b->role || a->field_count != b->field_count ||
-        strcmp(a->name, b->name) != 0)
+        a->tracer != b->tracer || a->operation != b->operation || strcmp(a->name, b->name) != 0)
         return false;
     for (size_t i = 0; i < a->field_count; i++)
         if (a->fields[i].type != b->fields[i].type ||
@@ -120,6 +120,9 @@ static void encode(struct definition *definition)
     to = meta_put_text(to, DEFINITION_NAME, key->name);
     if (key->role)
         to = meta_put_number(to, DEFINITION_ROLE, key->role);
+    if (key->tracer)
+        to = meta_put_number(meta_put_number(to, DEFINITION_TRACER, key->tracer),
+                             DEFINITION_OPERATION, key->operation);
     for (size_t i = 0; i < key->field_count; i++) {
         to = meta_put_text(to, DEFINITION_FIELD_NAME, key->fields[i].name);
         to = meta_put_number(to, DEFINITION_FIELD_TYPE, key->fields[i].type);
@@ -163,14 +166,15 @@ struct definition *define_add(const struct definition_key *key)
         text_size += strlen(key->fields[i].name) + 1;
     struct definition *definition =
         new_definition(field_count * sizeof *key->fields + 2 * text_size + CHUNK_HEAD_SIZE +
-                       (4 + field_count) * META_OVERHEAD);
+                       (6 + field_count) * META_OVERHEAD);
     if (!definition)
         return NULL;
 
     litl_field_t *fields = (litl_field_t *)(definition + 1);
     char *text = (char *)(fields + field_count);
-    definition->key = (struct definition_key){key->kind, copy_text(&text, key->name), fields,
-                                              field_count, key->role};
+    definition->key = *key;
+    definition->key.name = copy_text(&text, key->name);
+    definition->key.fields = fields;
     for (size_t i = 0; i < field_count; i++) {
         fields[i] = (litl_field_t){copy_text(&text, key->fields[i].name), key->fields[i].type};
         definition->has_text |= fields[i].type == LITL_FIELD_STRING;

@@ -16,6 +16,7 @@ struct definition_key {
     const litl_field_t *fields;
     size_t field_count;
     enum role role;
+    uint8_t tracer, operation; /* as in struct event_type */
 };
 
 struct definition {

@@ -48,8 +48,20 @@ litl_id_t named_own(enum role role)
 {
     const struct role_definition *own = &role_definitions[role];
 
-    return define(
-        &(struct definition_key){own->kind, own->name, own->fields, own->field_count, role});
+    return define(&(struct definition_key){own->kind, own->name, own->fields, own->field_count,
+                                           .role = role});
+}
+
+litl_id_t named_define_event(struct event_type *type)
+{
+    litl_id_t id =
+        define(&(struct definition_key){type->kind, type->name, type->fields, type->field_count,
+                                        ROLE_NONE, type->tracer, type->operation});
+
+    if (!id)
+        probe_lose((struct gate *)litl_gate_now_(), NO_DEFINITION);
+    __atomic_store_n(&type->id, id, __ATOMIC_RELEASE);
+    return id;
 }
 
 /* A refused definition costs nothing until it is emitted, and by then it is only the id 0. So the
@@ -74,7 +86,7 @@ static void remember_refusal(const char *name, const char *flaw)
 litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
                       size_t field_count)
 {
-    const struct definition_key key = {kind, name, fields, field_count, ROLE_NONE};
+    const struct definition_key key = {kind, name, fields, field_count, .role = ROLE_NONE};
     bool has_kind = kind >= LITL_KIND_EVENT && kind <= LITL_KIND_COUNTER;
     litl_id_t id = has_kind ? define(&key) : 0;
     const char *flaw = id         ? NULL
@@ -121,6 +133,12 @@ static void emit_with_text(struct gate *gate, const struct definition *definitio
         text += length + 1;
     }
     probe_commit(&claim);
+}
+
+void named_put_text(litl_id_t event, const litl_value_t *values, uint32_t stack)
+{
+    emit_with_text((struct gate *)litl_gate_now_(), define_get(event), values, stack,
+                   CALLER_FRAME());
 }
 
 void litl_emit(litl_id_t event, const litl_value_t *values)

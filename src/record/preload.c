@@ -51,7 +51,7 @@ static void note_unseen(enum unseen_cause cause, const char *subject)
 {
     uint8_t chunk[CHUNK_HEAD_SIZE + UNSEEN_ITEMS_MAX], *payload = chunk + CHUNK_HEAD_SIZE;
     size_t size = (size_t)(outcome_put_unseen(payload, cause, subject) - payload);
-    bool holds_after_fork = cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS;
+    bool holds_after_fork = cause >= UNSEEN_ALLOCATOR;
     struct trace *trace = registry_process_trace(registry_lock());
 
     if (trace) {
@@ -105,4 +105,6 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .note_exec = control_note_exec,
                                                         .queue_metadata = queue_metadata,
                                                         .write_metadata = write_metadata,
-                                                        .boot = counter_boot};
+                                                        .boot = counter_boot,
+                                                        .define_event = named_define_event,
+                                                        .put_text = named_put_text};

@@ -8,6 +8,7 @@
 #include "format/outcome.h"
 #include "format/role.h"
 #include "format/sync.h"
+#include "format/tracers.h"
 #include "record/guard.h"
 
 /* How litl_record tells the processes under it where to put all traces but the first. */
@@ -36,7 +37,19 @@ struct caller {
 /* Gives the id of the caller's stack, or 0. */
 typedef uint32_t stack_fn(const struct caller *caller);
 
+/* An event of a tracer's. It is defined when it first occurs. */
+struct event_type {
+    const char *name;
+    const litl_field_t *fields;
+    uint8_t field_count;
+    uint8_t kind;      /* a litl_kind_t */
+    uint8_t tracer;    /* a tracer_id */
+    uint8_t operation; /* what it means to an analysis, by the tracer's header in format/ */
+    litl_id_t id;
+};
+
 struct preload {
+    unsigned tracers; /* a bit for each tracer_id that was asked for */
     uint64_t sample_interval;
     stack_fn *event_stack; /* set to give the events of litl.h a stack */
     int (*take_snapshot)(const struct caller *caller);
@@ -88,6 +101,10 @@ struct preload_services {
     void (*write_metadata)(void);
 
     uint64_t (*boot)(void); /* counter_boot, which has its answer already */
+
+    /* Outside a guard; see preload/runtime/events.h. */
+    litl_id_t (*define_event)(struct event_type *type);
+    void (*put_text)(litl_id_t event, const litl_value_t *values, uint32_t stack);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -88,6 +88,8 @@ void trace_describe(struct trace *trace)
     }
     if (trace->sink.folder[0])
         to = meta_put_text(to, PROCESS_RUN, path_base(trace->sink.folder));
+    if (trace->preload.tracers)
+        to = meta_put_number(to, PROCESS_TRACERS, trace->preload.tracers);
     if (trace->preload.sample_interval)
         to = meta_put_number(to, PROCESS_SAMPLE_INTERVAL, trace->preload.sample_interval);
     if (trace->side.header)

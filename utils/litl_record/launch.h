@@ -18,7 +18,7 @@ struct launch {
     char claim[PATH_MAX];   /* a folder beside it, with one for each run */
     char folder[PATH_MAX];  /* in that one: where the other processes record */
     bool is_per_process;    /* the name has %p, so a trace there is no earlier run */
-    bool measures_clocks;
+    bool has_mpi;
     char link[LAUNCH_LINK_MAX]; /* to the libraries' folder, if the loader cannot take its name */
 
     sigset_t mask; /* the one that the command gets */

@@ -1,4 +1,4 @@
-/* litl_record: runs a command and records its allocations. */
+/* litl_record: runs a command and records it with the chosen modules. */
 #include "config.h"
 
 #include <errno.h>
@@ -11,7 +11,9 @@
 #include <unistd.h>
 
 #include "base/name.h"
+#include "base/parse.h"
 #include "base/rank.h"
+#include "format/tracers.h"
 #include "preload/runtime/options.h"
 #include "record/settings.h"
 #include "record/warn.h"
@@ -25,12 +27,15 @@ enum { MPI = 256, RANKS, SETTING /* plus an option_name */ };
 static const struct command command = {
     "litl_record",
     "Usage: litl_record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
-    "Run COMMAND and record every allocation, free and mapping of it and its\n"
-    "children, with call stacks and any litl.h events. The exit status is its own.\n\n"
+    "Run COMMAND and trace it and its children: by default every allocation, free and\n"
+    "mapping, with call stacks and any litl.h events. The exit status is its own.\n\n"
     "  -o, --output=FILE    the trace to write (default: trace.%p.litl); %p, %h and %r\n"
     "                       stand for a process id, the host and the rank. Under an MPI\n"
     "                       launcher, run.litl becomes run.r0.litl, run.r1.litl and so on\n"
-    "      --mpi            measure each node's clock against rank 0's\n"
+    "      --trace=LIST     the modules to trace with, among malloc (the default), mpi,\n"
+    "                       omp, pthread, io, functions and cpu; may be repeated\n"
+    "      --mpi            add mpi, which also aligns the nodes' clocks\n"
+    "      --call-sites     give each MPI, I/O and lock call its stack, not just its caller\n"
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
@@ -46,6 +51,8 @@ static const struct command command = {
     "+:o:",
     (const struct option[]){
         {"output", required_argument, NULL, 'o'},
+        {"trace", required_argument, NULL, SETTING + OPTION_TRACE},
+        {"call-sites", no_argument, NULL, SETTING + OPTION_CALL_SITES},
         {"mpi", no_argument, NULL, MPI},
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
@@ -71,20 +78,49 @@ static void set_variable(const struct option_rule *rule, const char *text)
         cli_usage_error(&command, "cannot set %s: %s", rule->variable, strerror(errno));
 }
 
-static void add_snapshot_cause(const char *text)
+static void append_to_variable(const struct option_rule *rule, const char *text)
 {
-    static char causes[256];
-    size_t used = strlen(causes);
+    char *list;
 
-    snprintf(causes + used, sizeof causes - used, "%s%s", used ? "," : "", text);
-    set_variable(&option_rules[OPTION_SNAPSHOT], causes);
+    if (asprintf(&list, "%s,%s", getenv(rule->variable), text) < 0)
+        cli_usage_error(&command, "cannot set %s: %s", rule->variable, strerror(errno));
+    set_variable(rule, list);
+    free(list);
 }
 
-static void check_options(void)
+/* The first of several lists replaces the variable, and the others add to it. */
+static void take_setting(enum option_name name, const char *text)
+{
+    static bool is_given[OPTION_COUNT];
+
+    if (is_given[name] && option_rules[name].is_list)
+        append_to_variable(&option_rules[name], text);
+    else
+        set_variable(&option_rules[name], text);
+    is_given[name] = true;
+}
+
+/* A wrong list of modules is refused in the variable too: the run would be wasted. */
+static void choose_tracers(bool adds_mpi)
+{
+    const char *list = getenv(option_rules[OPTION_TRACE].variable);
+
+    if (list && !parse_is_word(list, ""))
+        set_variable(&option_rules[OPTION_TRACE], list);
+    else if (adds_mpi)
+        set_variable(&option_rules[OPTION_TRACE], tracer_name(TRACER_MALLOC));
+    if (adds_mpi)
+        append_to_variable(&option_rules[OPTION_TRACE], tracer_name(TRACER_MPI));
+}
+
+static void check_options(struct launch *launch)
 {
     struct options options;
 
     options_read(&options, NULL);
+    launch->has_mpi = options.tracers >> TRACER_MPI & 1;
+    if (options.snapshots && !(options.tracers >> TRACER_MALLOC & 1))
+        cli_usage_error(&command, "a snapshot needs the blocks; add malloc to --trace");
     if (options.snapshots && options.sample)
         cli_usage_error(&command, "a snapshot needs every block; leave out --sample");
     if (options.snapshot_signal && options.snapshot_signal == options.toggle_signal)
@@ -182,17 +218,16 @@ int main(int argc, char **argv)
     int errnum;
 
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
-        if (option == SETTING + OPTION_SNAPSHOT)
-            add_snapshot_cause(optarg);
-        else if (option >= SETTING)
-            set_variable(&option_rules[option - SETTING], optarg);
+        if (option >= SETTING)
+            take_setting(option - SETTING, optarg);
         else if (option == MPI)
-            launch.measures_clocks = true;
+            launch.has_mpi = true;
         else if (option == RANKS)
             choose_ranks(optarg);
         else
             output = optarg;
-    check_options();
+    choose_tracers(launch.has_mpi);
+    check_options(&launch);
     if (optind == argc)
         cli_usage_error(&command, "name a command to run");
     if (output && !*output)

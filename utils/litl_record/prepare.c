@@ -34,7 +34,7 @@ static int preload_mpi(struct launch *launch, struct report *report)
 
 int launch_prepare_idle(const struct launch *launch, struct report *report)
 {
-    if (!launch->measures_clocks)
+    if (!launch->has_mpi)
         return 0;
     int result = preload_recorder(NULL, report);
     return result ? result : preload_mpi(NULL, report);
@@ -71,7 +71,7 @@ int launch_prepare(struct launch *launch, const char *pattern, struct report *re
     int result = preload_recorder(launch, report);
     char wanted[PATH_MAX];
 
-    if (result || (launch->measures_clocks && (result = preload_mpi(launch, report))) ||
+    if (result || (launch->has_mpi && (result = preload_mpi(launch, report))) ||
         (result = launch_preload(launch, "liblitl-alloc.so", "install litl-ng again", report)))
         return result;
     if (!name_resolve(wanted, pattern))

@@ -38,8 +38,16 @@ static void resolve(void)
         operators_pass_all_on();
 }
 
+/* The loader's calls are the module map's cue. */
+static struct range all_but_loader(void)
+{
+    return (struct range){runtime.loader.start + runtime.loader.size,
+                          UINTPTR_MAX - runtime.loader.size};
+}
+
 static void prepare(struct preload *trace)
 {
+    heaps.idle_callers = all_but_loader();
     trace->sample_interval = runtime.options.sample;
     heaps.is_sampled = runtime.options.sample;
     if (trace->is_child && !runtime.options.children)
@@ -74,8 +82,8 @@ static void open_short_paths(void)
         (!heaps.is_sampled && runtime.options.free_stacks))
         return;
     heaps.quick = heaps.is_sampled;
-    callers->start = runtime.loader.start + runtime.loader.size;
-    callers->size = UINTPTR_MAX - runtime.loader.size;
+    callers->start = all_but_loader().start;
+    callers->size = all_but_loader().size;
     /* Another thread may have added a route meanwhile. */
     atomic_thread_fence(memory_order_seq_cst);
     if (expects_nested_calls)
@@ -86,6 +94,7 @@ static void start(void)
 {
     if (!heaps.malloc || !heaps.mmap)
         return;
+    heaps.idle_callers.size = 0;
     allocator.is_traced = true;
     mapping_catch_up();
     open_short_paths();
@@ -95,6 +104,7 @@ static void stop(void)
 {
     close_short_paths();
     allocator.is_traced = false;
+    heaps.idle_callers.size = all_but_loader().size;
 }
 
 static void after_fork(void)
@@ -106,6 +116,7 @@ static void after_fork(void)
 
 const struct tracer malloc_tracer = {
     .name = "malloc",
+    .id = TRACER_MALLOC,
     .resolve = resolve,
     .prepare = prepare,
     .start = start,

@@ -14,6 +14,7 @@ extern struct heaps {
     bool quick;                 /* a call that sampling skips may go straight on */
     struct range quick_callers; /* if so, all addresses but the loader's */
     struct range plain_callers; /* the same when every block is recorded */
+    struct range idle_callers;  /* the same while the tracer is stopped */
     litl_id_t malloc, mmap;
 } heaps;
 

@@ -19,6 +19,7 @@
 /* A call that sampling skips goes straight on. The rest of the work is in another function, which
  * gets the caller in registers, so that this path saves none. */
 #define IS_QUICK() range_has(heaps.quick_callers, (uintptr_t)__builtin_return_address(0))
+#define IS_IDLE() range_has(heaps.idle_callers, (uintptr_t)__builtin_return_address(0))
 #define CALLER_WORDS() (uintptr_t) __builtin_return_address(0), CALLER_FRAME(), CALLER_FP()
 #define CALLER_PARAMETERS uintptr_t pc, uintptr_t sp, uintptr_t fp
 #define SLOW static __attribute__((noinline))
@@ -56,7 +57,7 @@ LITL_API void *malloc(size_t size)
         return allocator.next.malloc(size);
     if (is_plain((uintptr_t)__builtin_return_address(0)))
         return plain_malloc(size, CALLER_WORDS());
-    return slow_malloc(size, CALLER_WORDS());
+    return IS_IDLE() ? allocator.next.malloc(size) : slow_malloc(size, CALLER_WORDS());
 }
 
 SLOW void *slow_calloc(size_t count, size_t size, CALLER_PARAMETERS)
@@ -67,7 +68,7 @@ SLOW void *slow_calloc(size_t count, size_t size, CALLER_PARAMETERS)
 
 LITL_API void *calloc(size_t count, size_t size)
 {
-    if (likely(IS_QUICK() && sample_skips(saturated_product(count, size))))
+    if (likely(IS_QUICK() && sample_skips(saturated_product(count, size))) || IS_IDLE())
         return allocator.next.calloc(count, size);
     return slow_calloc(count, size, CALLER_WORDS());
 }
@@ -150,6 +151,8 @@ LITL_API void free(void *block)
         allocator.next.free(block);
     else if (is_plain((uintptr_t)__builtin_return_address(0)) && block && !is_big_in_libc(block))
         plain_free(block);
+    else if (IS_IDLE())
+        allocator.next.free(block);
     else
         slow_free(block, CALLER_WORDS());
 }
@@ -183,7 +186,7 @@ SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
 
 LITL_API void *realloc(void *old, size_t size)
 {
-    if (IS_QUICK() && !sample_may_have(old) && sample_skips(size))
+    if ((IS_QUICK() && !sample_may_have(old) && sample_skips(size)) || IS_IDLE())
         return allocator.next.realloc(old, size);
     return reallocate(old, size, CALLER_WORDS());
 }

@@ -100,14 +100,14 @@ ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t s
         PASS_ON(block = allocator.next.malloc(MAX(size, 1)));
     if (unlikely(!block))
         return retry(hook, form, size, second, third, caller);
-    if (!(heaps.quick && sample_skips(size)))
+    if (!(heaps.quick && sample_skips(size)) && !heaps.idle_callers.size)
         note_allocation(block, size, caller);
     return block;
 }
 
 ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
 {
-    if (!heaps.quick || sample_may_have(block))
+    if (heaps.quick ? sample_may_have(block) : !heaps.idle_callers.size)
         note_free(block, caller);
     PASS_ON(allocator.next.free(block));
 }

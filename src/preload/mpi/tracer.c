@@ -24,4 +24,4 @@ static void stop(void)
 }
 
 LITL_API const struct tracer litl_private_mpi_tracer_ = {
-    .name = "mpi", .start = start, .stop = stop};
+    .name = "mpi", .id = TRACER_MPI, .start = start, .stop = stop};

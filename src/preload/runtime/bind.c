@@ -62,6 +62,42 @@ void bind_start(void)
     dl_iterate_phdr(take_initial, NULL);
 }
 
+bool bind_has_late_modules(void)
+{
+    size_t count = 0;
+
+    dl_iterate_phdr(count_module, &count);
+    return count > lookup_initial_count();
+}
+
+static int read_loads(struct dl_phdr_info *info, size_t size, void *loads)
+{
+    (void)size;
+    *(unsigned long long *)loads = info->dlpi_adds;
+    return 1;
+}
+
+static int take_again(struct dl_phdr_info *info, size_t size, void *loads_finished)
+{
+    bool has_all = *(unsigned long long *)loads_finished == info->dlpi_adds;
+
+    (void)size;
+    dl_iterate_phdr(imports_visit,
+                    &(struct pass){PASS_NEW_HOOKS, .end = has_all ? SIZE_MAX : first_new(info)});
+    return 1;
+}
+
+void bind_new_hooks(void)
+{
+    unsigned long long loads = 0;
+
+    if (!has_started)
+        return;
+    dl_iterate_phdr(read_loads, &loads);
+    dladdr(&loads_taken, &(Dl_info){0}); /* waits for another thread's dlopen to end */
+    dl_iterate_phdr(take_again, &loads);
+}
+
 void bind_finish(void)
 {
     dl_iterate_phdr(check_untaken, NULL);

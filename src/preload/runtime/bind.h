@@ -11,6 +11,10 @@
 /* Takes the modules that came with the program. */
 void bind_start(void);
 
+/* For hooks.c, in a guard. The second takes the modules that were taken before a set was added. */
+bool bind_has_late_modules(void);
+void bind_new_hooks(void);
+
 /* Whether a module that is being loaded will be taken before its code runs. */
 bool bind_will_take(const struct dl_phdr_info *info);
 

@@ -10,6 +10,7 @@
 #include <errno.h>
 
 #include "preload/runtime/got.h"
+#include "preload/runtime/hooks.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/patchers.h"
 #include "preload/runtime/routes.h"
@@ -147,6 +148,8 @@ dlsym_fn *dlsym_choose(void *handle, const char *name, uintptr_t caller)
                                        : allocator_hook_for(handle, name, function, caller);
     else if (!strcmp(name, "syscall") && handle != RTLD_NEXT && !lookup_is_ours(caller))
         hook = syscall_hook_for(handle);
+    else
+        hook = hooks_for_dlsym(handle, name, caller);
     errno = saved;
     return hook ? answer_with(hook) : NEXT(dlsym_fn *, "dlsym");
 }

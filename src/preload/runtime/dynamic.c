@@ -18,6 +18,7 @@
 #endif
 
 #define VERSION_HIDDEN 0x8000
+enum { DEFAULT_VERSION, ANY_VERSION, OLDEST_VERSION }; /* else as the table of versions has it */
 #define TYPE_BITS (sizeof(void *) == 8 ? 32 : 8)
 
 static struct dynamic read_entries(uintptr_t bias, const ElfW(Dyn) * entries)
@@ -31,6 +32,10 @@ static struct dynamic read_entries(uintptr_t bias, const ElfW(Dyn) * entries)
             dynamic.gnu_hash = entry->d_un.d_val;
         else if (entry->d_tag == DT_VERSYM)
             dynamic.versions = entry->d_un.d_val;
+        else if (entry->d_tag == DT_VERDEF)
+            dynamic.versions_defined = entry->d_un.d_val;
+        else if (entry->d_tag == DT_VERNEED)
+            dynamic.versions_needed = entry->d_un.d_val;
         else if (entry->d_tag == DT_RELACOUNT || entry->d_tag == DT_RELCOUNT)
             dynamic.relative_count = entry->d_un.d_val;
     return dynamic;
@@ -70,7 +75,7 @@ const char *dynamic_soname(const struct dynamic *dynamic)
 }
 
 static const ElfW(Sym) *
-    match(const struct dynamic *dynamic, size_t index, const char *name, bool even_hidden)
+    match(const struct dynamic *dynamic, size_t index, const char *name, unsigned version)
 {
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_address(dynamic, DT_SYMTAB) + index;
     const ElfW(Half) *versions = in_memory(dynamic, dynamic->versions);
@@ -79,11 +84,15 @@ static const ElfW(Sym) *
     if (symbol->st_shndx == SHN_UNDEF || symbol->st_info >> 4 == STB_LOCAL ||
         strcmp(names + symbol->st_name, name) != 0)
         return NULL;
-    return even_hidden || !versions || !(versions[index] & VERSION_HIDDEN) ? symbol : NULL;
+    unsigned own = versions ? versions[index] : 0;
+    return version == ANY_VERSION ||
+                   (version == DEFAULT_VERSION ? !(own & VERSION_HIDDEN) : own == version)
+               ? symbol
+               : NULL;
 }
 
 static const ElfW(Sym) *
-    find_by_gnu_hash(const struct dynamic *dynamic, const char *name, bool even_hidden)
+    find_by_gnu_hash(const struct dynamic *dynamic, const char *name, unsigned version)
 {
     const struct {
         uint32_t bucket_count, first_symbol, filter_words, filter_shift;
@@ -96,8 +105,7 @@ static const ElfW(Sym) *
         hash = hash * 33 + (unsigned char)*at;
     for (uint32_t index = table->bucket_count ? buckets[hash % table->bucket_count] : 0; index;) {
         uint32_t link = buckets[table->bucket_count + index - table->first_symbol];
-        const ElfW(Sym) *symbol =
-            (link ^ hash) > 1 ? NULL : match(dynamic, index, name, even_hidden);
+        const ElfW(Sym) *symbol = (link ^ hash) > 1 ? NULL : match(dynamic, index, name, version);
 
         if (symbol)
             return symbol;
@@ -106,17 +114,56 @@ static const ElfW(Sym) *
     return NULL;
 }
 
-const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, const char *name, bool even_hidden)
+static const ElfW(Sym) * find(const struct dynamic *dynamic, const char *name, unsigned version)
 {
     /* The older table's second word counts the symbols. Few modules have no other. */
     const Elf_Symndx *old_table = dynamic_address(dynamic, DT_HASH);
     const ElfW(Sym) *symbol = NULL;
 
     if (dynamic->gnu_hash)
-        return find_by_gnu_hash(dynamic, name, even_hidden);
+        return find_by_gnu_hash(dynamic, name, version);
     for (size_t index = 1; old_table && !symbol && index < old_table[1]; index++)
-        symbol = match(dynamic, index, name, even_hidden);
+        symbol = match(dynamic, index, name, version);
     return symbol;
+}
+
+const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, const char *name, bool even_hidden)
+{
+    return find(dynamic, name, even_hidden ? ANY_VERSION : DEFAULT_VERSION);
+}
+
+/* The entries about versions are chained by offsets. */
+static const void *follow(const void *entry, size_t offset)
+{
+    return offset ? (const char *)entry + offset : NULL;
+}
+
+/* The hash of the name of the version that an import asks for; 0 for none. */
+static uint32_t version_needed(const struct dynamic *dynamic, const struct import *import)
+{
+    const ElfW(Half) *versions = in_memory(dynamic, dynamic->versions);
+    size_t index =
+        (size_t)(import->symbol - (const ElfW(Sym) *)dynamic_address(dynamic, DT_SYMTAB));
+
+    for (const ElfW(Verneed) *file = in_memory(dynamic, dynamic->versions_needed); file && versions;
+         file = follow(file, file->vn_next))
+        for (const ElfW(Vernaux) *each = follow(file, file->vn_aux); each;
+             each = follow(each, each->vna_next))
+            if (!((each->vna_other ^ versions[index]) & ~VERSION_HIDDEN))
+                return each->vna_hash;
+    return 0;
+}
+
+const ElfW(Sym) * dynamic_find_version(const struct dynamic *owner, const struct dynamic *importer,
+                                       const struct import *import)
+{
+    uint32_t hash = version_needed(importer, import);
+
+    for (const ElfW(Verdef) *each = in_memory(owner, owner->versions_defined); each;
+         each = follow(each, each->vd_next))
+        if (hash ? each->vd_hash == hash : each->vd_ndx == OLDEST_VERSION)
+            return find(owner, import->name, each->vd_ndx | VERSION_HIDDEN);
+    return NULL;
 }
 
 bool dynamic_next_import(const struct dynamic *dynamic, struct import *import)

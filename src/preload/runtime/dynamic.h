@@ -11,7 +11,7 @@
 struct dynamic {
     const ElfW(Dyn) * entries;       /* up to one with no tag; null if there is no such section */
     uintptr_t values[DT_JMPREL + 1]; /* by tag; 0 for those that it lacks */
-    uintptr_t gnu_hash, versions, relative_count;
+    uintptr_t gnu_hash, versions, versions_defined, versions_needed, relative_count;
     uintptr_t bias;
 };
 
@@ -38,6 +38,11 @@ struct import {
 
 /* Steps through the module's imports, from one that is all zeros. False after the last. */
 bool dynamic_next_import(const struct dynamic *dynamic, struct import *import);
+
+/* Where `owner` has several versions of an imported function, the one that the importer gets, if
+ * that is not the default; else null. */
+const ElfW(Sym) * dynamic_find_version(const struct dynamic *owner, const struct dynamic *importer,
+                                       const struct import *import);
 
 /* False if the module does not refer to a definition of that name in another. */
 bool dynamic_imports(const struct dynamic *dynamic, const char *name);

@@ -49,12 +49,15 @@ static void keep_entry(const char *entry)
 static bool is_read_by_recorder(const char *entry)
 {
     static const char *const starts[] = {
-        "BUFFER_",          "CHECK_STACKS=",  "CHILDREN=",       "COMPRESS=",      "DEPTH=",
-        "EVENT_STACKS=",    "FREE_STACKS=",   "MPI_EVERY_RANK=", "OUTPUT=",        "PAUSED=",
-        "PORTABLE=",        "RANKS=",         "RECORD_",         "SAMPLE=",        "SNAPSHOT=",
-        "SNAPSHOT_SIGNAL=", "THREAD_SAFETY=", "TID_RECORDING=",  "TIMING_METHOD=", "TOGGLE_SIGNAL=",
-        "TOPOLOGY="};
+        "BUFFER_", "COMPRESS=",      "MPI_EVERY_RANK=", "OUTPUT=",        "PORTABLE=", "RANKS=",
+        "RECORD_", "THREAD_SAFETY=", "TID_RECORDING=",  "TIMING_METHOD=", "TOPOLOGY="};
 
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        const char *rest = text_after(entry, option_rules[i].variable);
+
+        if (rest && *rest == '=')
+            return true;
+    }
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (!strncmp(entry + strlen("LITL_"), starts[i], strlen(starts[i])))
             return true;

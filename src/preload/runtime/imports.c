@@ -9,6 +9,7 @@
 
 #include "preload/runtime/allocator.h"
 #include "preload/runtime/got.h"
+#include "preload/runtime/hooks.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/operators.h"
@@ -44,17 +45,6 @@ static bool is_deep(const struct dynamic *dynamic)
     return false;
 }
 
-/* Among the libraries loaded with RTLD_GLOBAL too. */
-static void *find_global(void *handle, const char *name)
-{
-    void *found = dlsym(handle, name);
-
-    /* A failure must not be left for the program's next dlerror. The second call frees its text. */
-    if (!found && dlerror())
-        dlerror();
-    return found;
-}
-
 /* What the loader would bind the name to, without us for an operator. */
 static uintptr_t resolve(const struct module_at_hand *module, const char *name, bool is_operator)
 {
@@ -63,7 +53,7 @@ static uintptr_t resolve(const struct module_at_hand *module, const char *name, 
     if (!found && !is_operator)
         found = lookup_first(name);
     if (!found && !module->is_initial && module->pass->kind == PASS_BIND)
-        found = find_global(is_operator ? RTLD_NEXT : RTLD_DEFAULT, name);
+        found = lookup_global(is_operator ? RTLD_NEXT : RTLD_DEFAULT, name);
     if (!found && !module->is_initial)
         found = lookup_local(&module->is.dynamic, name);
     return (uintptr_t)found;
@@ -183,6 +173,8 @@ static void bind_module(struct module_at_hand *module)
         else if (module->is_deep && module->pass->kind == PASS_BIND)
             bind_other(module, &import);
     }
+    hooks_bind(&module->is, module->is_deep,
+               module->pass->kind == PASS_BIND ? HOOKS_IN_DLOPEN : HOOKS_TOO_LATE);
 }
 
 int imports_visit(struct dl_phdr_info *info, size_t size, void *context)
@@ -195,6 +187,11 @@ int imports_visit(struct dl_phdr_info *info, size_t size, void *context)
         return 0;
     struct module_at_hand module = {lookup_describe(info, index), pass,
                                     .is_initial = index < lookup_initial_count()};
+    if (pass->kind == PASS_NEW_HOOKS) {
+        if (index < pass->end)
+            hooks_bind(&module.is, !module.is_initial && is_deep(&module.is.dynamic), HOOKS_LATER);
+        return 0;
+    }
     if (!pass->first && !module.is_initial)
         return 1;
     if (pass->kind == PASS_FIND_OPERATORS)

@@ -106,6 +106,16 @@ bool lookup_is_defined_between(const struct dynamic *module, const char *name)
     return false;
 }
 
+void *lookup_global(void *handle, const char *name)
+{
+    void *found = dlsym(handle, name);
+
+    /* A failure must not be left for the program's next dlerror. The second call frees its text. */
+    if (!found && dlerror())
+        dlerror();
+    return found;
+}
+
 size_t lookup_initial_count(void)
 {
     own_map();

@@ -22,6 +22,9 @@ size_t lookup_initial_count(void);
  * lock, as a callback of dl_iterate_phdr does. */
 void *lookup_local(const struct dynamic *module, const char *name);
 
+/* dlsym, for the libraries loaded with RTLD_GLOBAL too. Call it in a guard. */
+void *lookup_global(void *handle, const char *name);
+
 /* The next definition, found at the first use. */
 #define NEXT(type, name)                                                   \
     __extension__({                                                        \

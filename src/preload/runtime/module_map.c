@@ -14,6 +14,7 @@
 #include "base/elf_reader.h"
 #include "format/meta.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/preload_list.h"
 
 #define MAX_SEGMENTS 32
 #define MAX_BUILD_ID 64
@@ -146,6 +147,7 @@ static int add_unknown(struct dl_phdr_info *info, size_t size, void *context)
     module->headers = info->dlpi_phdr;
     module->name = info->dlpi_name;
     describe(module, info);
+    module->is_ours = is_own_library(path) || range_has(module->range, (uintptr_t)add_unknown);
     module->next = modules;
     modules = module;
     return 0;

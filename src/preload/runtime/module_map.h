@@ -20,6 +20,7 @@ struct module {
     const void *headers, *name;  /* the loader's, which tell it from a successor */
     uint32_t id;                 /* from 1, and never reused */
     bool is_seen;
+    bool is_ours; /* its frames are left out of stacks */
 };
 
 /* Grows with each load and unload. Whatever was learned about an address may then be wrong. */

@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/parse.h"
 #include "format/snapshot.h"
+#include "format/tracers.h"
 
 static bool parse_depth(const char *text, uint64_t *value)
 {
@@ -47,7 +48,8 @@ static bool parse_signal(const char *text, uint64_t *value)
     return is_number && *value >= (uint64_t)SIGRTMIN && *value <= (uint64_t)SIGRTMAX;
 }
 
-static bool parse_causes(const char *text, uint64_t *value)
+/* Words with commas between them, each of which stands for a bit. */
+static bool parse_set(const char *text, uint64_t *value, unsigned (*bit_of)(const char *word))
 {
     *value = 0;
     do {
@@ -55,35 +57,66 @@ static bool parse_causes(const char *text, uint64_t *value)
         char word[32] = "";
 
         memcpy(word, text, MIN(size, sizeof word - 1));
-        unsigned cause = parse_is_word(word, "call")     ? CAUSE_CALL
-                         : parse_is_word(word, "signal") ? CAUSE_SIGNAL
-                         : parse_is_word(word, "exit")   ? CAUSE_EXIT
-                                                         : 0;
-        if (!cause)
+        unsigned bit = bit_of(word);
+        if (!bit)
             return false;
-        *value |= cause;
+        *value |= bit;
         text += size;
     } while (*text++);
     return true;
 }
 
+static unsigned cause_named(const char *word)
+{
+    return parse_is_word(word, "call")     ? CAUSE_CALL
+           : parse_is_word(word, "signal") ? CAUSE_SIGNAL
+           : parse_is_word(word, "exit")   ? CAUSE_EXIT
+                                           : 0;
+}
+
+static bool parse_causes(const char *text, uint64_t *value)
+{
+    return parse_set(text, value, cause_named);
+}
+
+static unsigned tracer_named(const char *word)
+{
+    for (enum tracer_id id = TRACER_MALLOC; id < TRACER_ID_COUNT; id++)
+        if (parse_is_word(word, tracer_name(id)))
+            return 1u << id;
+    return 0;
+}
+
+static bool parse_tracers(const char *text, uint64_t *value)
+{
+    return parse_set(text, value, tracer_named);
+}
+
 #define SIGNALS "USR1, USR2, HUP, URG, WINCH, PROF or a real-time signal's number"
 #define AT(member) offsetof(struct options, member)
 const struct option_rule option_rules[OPTION_COUNT] = {
-    [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, AT(depth),
-                      DEFAULT_DEPTH},
-    [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval, AT(sample),
-                       0},
-    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL", SIGNALS, parse_signal, AT(toggle_signal), 0},
-    [OPTION_CHILDREN] = {"LITL_CHILDREN", "on or off", parse_on_off, AT(children), 1},
-    [OPTION_PAUSED] = {"LITL_PAUSED", "on or off", parse_on_off, AT(paused), 0},
-    [OPTION_FREE_STACKS] = {"LITL_FREE_STACKS", "on or off", parse_on_off, AT(free_stacks), 0},
-    [OPTION_EVENT_STACKS] = {"LITL_EVENT_STACKS", "on or off", parse_on_off, AT(event_stacks), 0},
-    [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off, AT(check_stacks), 0},
+    [OPTION_TRACE] = {"LITL_TRACE", "a list, with commas, of modules among " TRACER_NAMES,
+                      parse_tracers, .offset = AT(tracers), 1 << TRACER_MALLOC, .is_list = true},
+    [OPTION_CALL_SITES] = {"LITL_CALL_SITES", "on or off", parse_on_off, .offset = AT(call_sites)},
+    [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, .offset = AT(depth),
+                      .fallback = DEFAULT_DEPTH},
+    [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval,
+                       .offset = AT(sample)},
+    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL", SIGNALS, parse_signal,
+                              .offset = AT(toggle_signal)},
+    [OPTION_CHILDREN] = {"LITL_CHILDREN", "on or off", parse_on_off, .offset = AT(children),
+                         .fallback = 1},
+    [OPTION_PAUSED] = {"LITL_PAUSED", "on or off", parse_on_off, .offset = AT(paused)},
+    [OPTION_FREE_STACKS] = {"LITL_FREE_STACKS", "on or off", parse_on_off,
+                            .offset = AT(free_stacks)},
+    [OPTION_EVENT_STACKS] = {"LITL_EVENT_STACKS", "on or off", parse_on_off,
+                             .offset = AT(event_stacks)},
+    [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off,
+                             .offset = AT(check_stacks)},
     [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
-                         parse_causes, AT(snapshots), 0},
-    [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal, AT(snapshot_signal),
-                                0}};
+                         parse_causes, .offset = AT(snapshots), .is_list = true},
+    [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal,
+                                .offset = AT(snapshot_signal)}};
 
 void options_read(struct options *options,
                   void (*complain)(const struct option_rule *, const char *))

@@ -12,10 +12,11 @@
 #define FIRST_PID_VARIABLE "LITL_RECORD_PID"
 
 struct options {
+    uint64_t tracers; /* a bit for each tracer_id */
     uint64_t depth, sample;
     uint64_t toggle_signal, snapshot_signal;
-    uint64_t snapshots;                                                 /* of enum snapshot_cause */
-    uint64_t children, paused, free_stacks, event_stacks, check_stacks; /* switches */
+    uint64_t snapshots; /* of enum snapshot_cause */
+    uint64_t children, paused, free_stacks, event_stacks, check_stacks, call_sites; /* switches */
 };
 
 struct option_rule {
@@ -24,9 +25,12 @@ struct option_rule {
     bool (*parse)(const char *text, uint64_t *value);
     unsigned offset; /* in struct options */
     uint64_t fallback;
+    bool is_list;
 };
 
 enum option_name {
+    OPTION_TRACE,
+    OPTION_CALL_SITES,
     OPTION_DEPTH,
     OPTION_SAMPLE,
     OPTION_TOGGLE_SIGNAL,

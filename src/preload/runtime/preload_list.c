@@ -37,6 +37,15 @@ static enum own_library read_entry(const volatile char *entry, const volatile ch
     return own_library_named(base);
 }
 
+bool is_own_library(const char *path)
+{
+    const char *base = path;
+
+    for (const volatile char *at = path; *at; at++)
+        base = *at == '/' ? (const char *)at + 1 : base;
+    return own_library_named(base) < OWN_LIBRARY_COUNT;
+}
+
 unsigned preload_list_find_ours(const char *list)
 {
     unsigned found = 0;

@@ -17,6 +17,8 @@ enum own_library { OWN_RUNTIME, OWN_MPI, OWN_RECORDER, OWN_LIBRARY_COUNT };
 /* Which of them has a file of this name, without its folder; OWN_LIBRARY_COUNT for none. */
 enum own_library own_library_named(const volatile char *name);
 
+bool is_own_library(const char *path);
+
 /* A bit for each of them that is in the list. */
 unsigned preload_list_find_ours(const char *list);
 

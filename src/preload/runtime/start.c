@@ -81,7 +81,8 @@ static void begin(void)
 
     options_read(options, NULL);
     runtime.is_under_record = getenv(RECORD_FOLDER_VARIABLE);
-    struct preload trace = {.event_stack =
+    struct preload trace = {.tracers = (unsigned)options->tracers,
+                            .event_stack =
                                 options->event_stacks && options->depth ? stack_of : NULL,
                             .before_exit = before_exit,
                             .note_failure = journal_note_failure,

@@ -10,14 +10,18 @@
 extern const struct tracer malloc_tracer, snapshot_tracer;
 LITL_API extern const struct tracer litl_private_mpi_tracer_ __attribute__((weak));
 
-const struct tracer *const tracers[] = {&malloc_tracer, &snapshot_tracer,
-                                        &litl_private_mpi_tracer_};
+const struct tracer *const tracers[] = {
+    &malloc_tracer,
+    &snapshot_tracer,
+    &litl_private_mpi_tracer_,
+};
+const unsigned tracer_count = COUNT_OF(tracers);
 
-static bool is_running[TRACER_COUNT];
+static bool is_running[COUNT_OF(tracers)];
 
 static void admit_gaps(unsigned number)
 {
-    static atomic_bool given[TRACER_COUNT][8];
+    static atomic_bool given[COUNT_OF(tracers)][8];
 
     for (unsigned cause = 0; cause < COUNT_OF(*given); cause++)
         if (tracers[number]->stop_leaves_unseen >> cause & 1)
@@ -41,9 +45,12 @@ static void set_running(unsigned number, bool is_wanted)
 
 void tracers_start(void)
 {
-    for (unsigned i = 0; i < TRACER_COUNT; i++)
-        if (tracers[i])
+    for (unsigned i = 0; i < tracer_count; i++)
+        if (tracers[i] && runtime.options.tracers >> tracers[i]->id & 1)
             set_running(i, true);
+    if (runtime.options.tracers >> TRACER_MPI & 1 && !&litl_private_mpi_tracer_)
+        unseen_note(&(atomic_bool){false}, UNSEEN_CALLS, program_invocation_name,
+                    "has its MPI calls traced only if LD_PRELOAD also names", "liblitl-mpi.so");
 }
 
 int litl_private_switch_tracer_(const char *name, bool is_wanted)
@@ -52,7 +59,7 @@ int litl_private_switch_tracer_(const char *name, bool is_wanted)
 
     if (!runtime_is_ready() || !runtime_is_tracing())
         return -ENODATA;
-    for (unsigned i = 0; i < TRACER_COUNT; i++)
+    for (unsigned i = 0; i < tracer_count; i++)
         if (tracers[i] && !strcmp(tracers[i]->name, name)) {
             set_running(i, is_wanted);
             errno = saved;
@@ -65,7 +72,7 @@ unsigned tracers_before_exec(void)
 {
     unsigned waiting = 0;
 
-    for (unsigned i = 0; i < TRACER_COUNT; i++)
+    for (unsigned i = 0; i < tracer_count; i++)
         if (tracers[i] && tracers[i]->before_exec && tracers[i]->before_exec())
             waiting |= 1u << i;
     return waiting;
@@ -73,7 +80,7 @@ unsigned tracers_before_exec(void)
 
 void tracers_after_failed_exec(unsigned waiting)
 {
-    for (unsigned i = 0; i < TRACER_COUNT; i++)
+    for (unsigned i = 0; i < tracer_count; i++)
         if (waiting >> i & 1)
             tracers[i]->after_failed_exec();
 }

@@ -1,4 +1,4 @@
-/* A tracer is a tracing module: malloc, snapshot or mpi. ("Module" alone means a loaded library.)
+/* A tracer is a tracing module, such as malloc or mpi. ("Module" alone means a loaded library.)
  * It knows the runtime and no other tracer. To add one, define its struct and list it in tracer.c.
  */
 #ifndef PRELOAD_RUNTIME_TRACER_H
@@ -17,6 +17,7 @@ struct route;
 /* Any function may be null. They come in this order. */
 struct tracer {
     const char *name;
+    enum tracer_id id; /* the word of the setting `tracers` that starts it */
 
     /* Once, maybe inside the first call of a hook. Finds what its hooks call on, and must not
      * allocate. */
@@ -46,14 +47,15 @@ struct tracer {
 };
 
 /* Null stands for one whose library is not loaded. */
-enum { TRACER_COUNT = 3 };
-extern const struct tracer *const tracers[TRACER_COUNT];
+extern const struct tracer *const tracers[];
+extern const unsigned tracer_count;
 
 #define TRACERS_CALL(function, ...)                         \
-    for (unsigned each_ = 0; each_ < TRACER_COUNT; each_++) \
+    for (unsigned each_ = 0; each_ < tracer_count; each_++) \
         if (tracers[each_] && tracers[each_]->function)     \
     tracers[each_]->function(__VA_ARGS__)
 
+/* Starts those that the settings name. */
 void tracers_start(void);
 
 /* Give the second what the first gave. */

@@ -313,6 +313,7 @@ static void after_load(const struct dynamic *module)
 
 const struct tracer snapshot_tracer = {
     .name = "snapshot",
+    .id = TRACER_MALLOC,
     .prepare = prepare,
     .start = start,
     .stop = stop,

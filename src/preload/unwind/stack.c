@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "preload/runtime/events.h"
 #include "preload/unwind/unwind.h"
 #include "record/gate.h"
 
@@ -187,6 +188,36 @@ uint32_t stack_of(const struct caller *caller)
         return unwind_at(0, caller);
     uint32_t node = predict_in_turn(unwinder->predictions, caller);
     return likely(node) ? leave(0, node) : after_wrong_predict(caller, unwinder);
+}
+
+static __attribute__((noinline)) uint32_t find_site(unsigned level, const struct caller *caller)
+{
+    enter(level, caller);
+    struct unwinder *unwinder = levels[level].unwinder;
+    if (!is_current(unwinder) && !(unwinder = renew(level)))
+        return leave(level, STACK_NONE);
+    struct intern *intern = &unwinder->intern;
+    struct site *site = intern_known_site(intern, caller->pc);
+    if (!site && !(site = intern_add_site(intern, &unwinder->reader, caller->pc)))
+        return leave(level, STACK_NONE);
+    return leave(level, intern_id(intern, intern_node(intern, STACK_CUT, site)));
+}
+
+static __attribute__((noinline)) uint32_t find_site_nested(const struct caller *caller)
+{
+    for (unsigned level = 0; level < STACK_LANES; level++)
+        if (!levels[level].busy || !recorder.is_nested(caller->sp, levels[level].busy))
+            return find_site(level, caller);
+    return STACK_CUT;
+}
+
+uint32_t litl_private_call_site_(const struct caller *caller)
+{
+    if (unlikely(!runtime.options.depth))
+        return STACK_NONE;
+    if (unlikely(runtime.options.call_sites))
+        return stack_of(caller);
+    return likely(!levels[0].busy) ? find_site(0, caller) : find_site_nested(caller);
 }
 
 void stack_before_unmap(const void *start, size_t size)

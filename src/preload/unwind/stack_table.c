@@ -192,6 +192,7 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     if (!made.id || !recorder.put_stack_record(intern->lane, RECORD_SITE, made.id, made.module,
                                                address - (module ? module->bias : 0)))
         return NULL;
+    made.is_ours = module && module->is_ours;
     if (CAN_UNWIND_CACHED)
         made.rule = rule_find(reader, module, address);
 
@@ -238,6 +239,8 @@ static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t sit
 /* Here and above, the stores are in an order that is never wrong if a handler leaves by longjmp. */
 uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site)
 {
+    if (unlikely(site->is_ours) && parent)
+        return parent;
     uint32_t first_site = intern->nodes[parent].first_site;
     uint32_t node = first_site == site->id ? intern->nodes[parent].first_callee
                     : first_site           ? take_branch(intern, parent, site->id)

@@ -12,7 +12,8 @@
 struct site {
     uintptr_t address; /* 0 in an empty slot */
     struct rule rule;
-    uint32_t id, module;
+    uint32_t id, module : 31;
+    uint32_t is_ours : 1;            /* in a wrapper, which is no part of the program's stack */
     uint32_t last_parent, last_node; /* the node that it was last part of */
 };
 

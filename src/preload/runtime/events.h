@@ -1,0 +1,58 @@
+/* How a tracer records: a call is a begin and an end of one name. The begin is in the buffer before
+ * the call runs, so a killed or hung process shows what it was inside. All of this is safe in
+ * signal handlers, and leaves errno alone. */
+#ifndef PRELOAD_RUNTIME_EVENTS_H
+#define PRELOAD_RUNTIME_EVENTS_H
+
+#include "preload/runtime/runtime.h"
+
+/* The id of a caller's one frame, or with the setting `call_sites` of its whole stack. It goes in
+ * the word after an event's fields. */
+LITL_API stack_fn litl_private_call_site_;
+#define event_site litl_private_call_site_
+
+/* False during a pause, and for the recorder's own calls. A wrapper asks once, at its start. */
+ALWAYS_INLINE bool events_are_wanted(void)
+{
+    return likely(runtime_is_recording() && litl_self_.busy != GUARD_BUSY);
+}
+
+/* 0, with the event counted as lost, if there is no room for its definition. */
+ALWAYS_INLINE litl_id_t event_id(struct event_type *type)
+{
+    litl_id_t id = __atomic_load_n(&type->id, __ATOMIC_RELAXED);
+
+    return likely(id) ? id : recorder.define_event(type);
+}
+
+/* A word for each field, none of them a string, and maybe a stack. `count` should be a constant. */
+ALWAYS_INLINE void event_put(struct event_type *type, const uint64_t *words, size_t count)
+{
+    litl_id_t id = event_id(type);
+
+    if (likely(id))
+        put_words(litl_gate_now_(), id, RECORD_NAMED, words, count);
+}
+
+/* The same, for several events of one instant, which read the clock once. Start with a zeroed
+ * stamp. */
+ALWAYS_INLINE void event_put_at(struct stamp *stamp, struct event_type *type, const uint64_t *words,
+                                size_t count)
+{
+    litl_id_t id = event_id(type);
+
+    if (likely(id))
+        put_words_at(stamp, litl_gate_now_(), id, RECORD_NAMED, words, count);
+}
+
+/* For a type with strings. `stack` may be STACK_NONE. */
+static inline void event_put_text(struct event_type *type, const litl_value_t *values,
+                                  uint32_t stack)
+{
+    litl_id_t id = event_id(type);
+
+    if (id)
+        recorder.put_text(id, values, stack);
+}
+
+#endif
