@@ -6,13 +6,22 @@
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
+/* Troubles for which the next step depends on who asks: a command names its options. */
+enum hint { HINT_NO_MODULE, HINT_NO_DEBUG_FILE, HINT_NO_CODES, HINT_NO_THREAD, HINT_KINDS };
+
 struct report {
     litl_message_fn *function; /* hears notes and damage; may be null */
     void *context;
     void (*progress)(void *context, const char *work, uint64_t done, uint64_t total); /* or null */
-    int trouble;        /* the first damage, as a negative errno value, or 0 */
-    char message[5120]; /* the latest failure or damage */
+    const char *const *hints; /* for each kind, the end of its message; or null */
+    int trouble;              /* the first damage, as a negative errno value, or 0 */
+    char message[5120];       /* the latest failure or damage */
 };
+
+static inline const char *report_hint(const struct report *report, enum hint hint)
+{
+    return report->hints ? report->hints[hint] : "";
+}
 
 void report_note(struct report *report, const char *format, ...) PRINTF_LIKE(2);
 

@@ -132,7 +132,14 @@ static void on_progress(void *context, const char *work, uint64_t done, uint64_t
 void cli_start(const struct command *command, struct trace_set *input)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+    static const char *const hints[HINT_KINDS] = {
+        [HINT_NO_MODULE] = "; try --sysroot, --map-path or --debug-dir",
+        [HINT_NO_DEBUG_FILE] = "; try --debug-dir",
+        [HINT_NO_CODES] = "; litl_print --names-template writes a table to start from",
+        [HINT_NO_THREAD] =
+            " --rank, --pid and --thread; litl_print --summary without them lists all"};
 
+    input->report.hints = hints;
     input->report.function = show_message;
     input->report.progress = on_progress;
     is_on_terminal = isatty(STDERR_FILENO);
