@@ -45,6 +45,16 @@ bool table_put(struct table *table, uint64_t key, void *value)
     return true;
 }
 
+void *table_add(struct table *table, uint64_t key, size_t size)
+{
+    void *value = calloc(1, size);
+
+    if (value && table_put(table, key, value))
+        return value;
+    free(value);
+    return NULL;
+}
+
 void table_free(struct table *table, void (*free_value)(void *))
 {
     for (size_t i = 0; free_value && i < table->capacity; i++)

@@ -21,6 +21,10 @@ void *table_get(const struct table *table, uint64_t key);
 /* Adds or replaces. False when out of memory. */
 bool table_put(struct table *table, uint64_t key, void *value);
 
+/* Adds a zeroed block of `size` bytes, for table_free to free, under a key that it does not have.
+ * Null when out of memory. */
+void *table_add(struct table *table, uint64_t key, size_t size);
+
 /* Calls `free_value` on each value, unless it is null. */
 void table_free(struct table *table, void (*free_value)(void *));
 

@@ -2,7 +2,6 @@
 #include "base/vec.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool vec_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size)

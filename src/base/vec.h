@@ -3,7 +3,7 @@
 #define BASE_VEC_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #define VEC(type)               \
     struct {                    \
@@ -18,6 +18,16 @@
 #define vec_push(vec, ...)                                                                     \
     (vec_reserve(vec, (vec)->count + 1) ? ((vec)->items[(vec)->count++] = (__VA_ARGS__), true) \
                                         : false)
+
+#define vec_sort(vec, compare)                                                                    \
+    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
+                  : (void)0)
+
+/* Declares `item`, and gives it a copy of each in turn. The array must not grow meanwhile. */
+#define VEC_FOR_EACH(item, vec)                                                               \
+    for (__typeof__(*(vec)->items) item, *item##_at = (vec)->items;                           \
+         item##_at && item##_at < (vec)->items + (vec)->count && ((item) = *item##_at, true); \
+         item##_at++)
 
 bool vec_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item_size);
 
