@@ -8,7 +8,7 @@
 #include "read/jobs.h"
 
 /* The tables hold processes. If one cannot grow, a process makes do with what it has itself. */
-struct survey {
+struct node_clocks {
     struct table earliest; /* by node: its wall clock stands for the node's */
     struct table measured; /* by node, and by node and job: the one with the most points */
     struct table pairs;    /* by node and timing method: struct sync, not processes */
@@ -66,30 +66,27 @@ static uint64_t node_and_method(const struct process *process)
 }
 
 /* Processes that share a clock must share its correction, or their events would change order. */
-static void pool_pairs(struct survey *survey, const struct process *process)
+static void pool_pairs(struct node_clocks *clocks, const struct process *process)
 {
-    struct sync *pairs = table_get(&survey->pairs, node_and_method(process));
+    struct sync *pairs = table_get(&clocks->pairs, node_and_method(process));
 
-    if (!pairs && (!(pairs = calloc(1, sizeof *pairs)) ||
-                   !table_put(&survey->pairs, node_and_method(process), pairs))) {
-        free(pairs);
-        return;
-    }
-    for (size_t i = 0; i < process->clock_pairs.count; i++)
+    if (!pairs)
+        pairs = table_add(&clocks->pairs, node_and_method(process), sizeof *pairs);
+    for (size_t i = 0; pairs && i < process->clock_pairs.count; i++)
         sync_add_point(pairs, &process->clock_pairs.points[i]);
 }
 
-static void look_at(struct survey *survey, struct process *process)
+static void add_process(struct node_clocks *clocks, struct process *process)
 {
-    keep_best(&survey->earliest, node_of(process), process, starts_first);
+    keep_best(&clocks->earliest, node_of(process), process, starts_first);
     if (process->clock_pairs.count)
-        pool_pairs(survey, process);
+        pool_pairs(clocks, process);
     if (process->sync.count) {
-        keep_best(&survey->measured, node_of(process), process, is_better_measured);
-        keep_best(&survey->measured, node_in_job(process), process, is_better_measured);
+        keep_best(&clocks->measured, node_of(process), process, is_better_measured);
+        keep_best(&clocks->measured, node_in_job(process), process, is_better_measured);
     }
-    if (!survey->leader || leads(process, survey->leader))
-        survey->leader = process;
+    if (!clocks->leader || leads(process, clocks->leader))
+        clocks->leader = process;
 }
 
 /* The clock that a process's own line leads to. */
@@ -99,11 +96,11 @@ struct base {
     const struct sync *sync; /* null if it is the process's own node, with no measurement */
 };
 
-static struct base base_of(const struct survey *survey, const struct process *process)
+static struct base base_of(const struct node_clocks *clocks, const struct process *process)
 {
     const struct process *measured =
-        table_get(&survey->measured, process->sync.count ? node_in_job(process) : node_of(process));
-    const struct process *earliest = table_get(&survey->earliest, node_of(process));
+        table_get(&clocks->measured, process->sync.count ? node_in_job(process) : node_of(process));
+    const struct process *earliest = table_get(&clocks->earliest, node_of(process));
     const struct sync *sync = measured ? &measured->sync : &process->sync;
 
     if (sync->count)
@@ -116,12 +113,12 @@ static struct base base_of(const struct survey *survey, const struct process *pr
 
 /* From the clock of a process's timing method to its node's CLOCK_MONOTONIC_RAW, or back. The wall
  * clocks give only an offset; then NTP's correction of the rate is better left in. */
-static struct sync_line method_line(const struct survey *survey, const struct process *process,
+static struct sync_line method_line(const struct node_clocks *clocks, const struct process *process,
                                     bool has_rate, bool is_back)
 {
     if (!process->clock_pairs.count)
         return (struct sync_line){0};
-    const struct sync *pooled = table_get(&survey->pairs, node_and_method(process));
+    const struct sync *pooled = table_get(&clocks->pairs, node_and_method(process));
     struct sync pairs = pooled ? *pooled : process->clock_pairs;
 
     pairs.count = has_rate ? pairs.count : 1;
@@ -145,23 +142,17 @@ static uint64_t bound_at(const struct sync_line stages[STAGES], int64_t time)
 static uint64_t bound_over_events(const struct process *process,
                                   const struct sync_line stages[STAGES])
 {
-    int64_t first = INT64_MAX, last = INT64_MIN;
-
-    for (size_t i = 0; i < process->threads.count; i++)
-        for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling) {
-            first = MIN(first, at->earliest);
-            last = MAX(last, at->latest);
-        }
-    if (first > last)
-        first = last = process->line.first;
-    return MAX(bound_at(stages, first), bound_at(stages, last));
+    if (process->earliest > process->latest)
+        return bound_at(stages, process->line.first);
+    return MAX(bound_at(stages, process->earliest), bound_at(stages, process->latest));
 }
 
 /* The common clock is that of the leader's method, so that its own times stay as they are. */
-static void align_process(const struct survey *survey, struct process *process, bool has_others)
+static void align_process(const struct node_clocks *clocks, struct process *process,
+                          bool has_others)
 {
-    const struct process *leader = survey->leader;
-    struct base own = base_of(survey, process), common = base_of(survey, leader);
+    const struct process *leader = clocks->leader;
+    struct base own = base_of(clocks, process), common = base_of(clocks, leader);
     litl_process_info_t *info = &process->info;
     struct sync_line stages[STAGES] = {0}, *between = &stages[TO_COMMON_NODE];
 
@@ -176,8 +167,8 @@ static void align_process(const struct survey *survey, struct process *process, 
         info->alignment = LITL_ALIGNED_WALL;
     }
     bool is_by_wall = own.node != common.node;
-    stages[TO_RAW] = method_line(survey, process, !is_by_wall, false);
-    stages[TO_COMMON_METHOD] = method_line(survey, leader, !is_by_wall, true);
+    stages[TO_RAW] = method_line(clocks, process, !is_by_wall, false);
+    stages[TO_COMMON_METHOD] = method_line(clocks, leader, !is_by_wall, true);
     process->raw_line = sync_join(between, &stages[TO_COMMON_METHOD]);
 
     bool has_same_method = process->clock_pairs.count && leader->clock_pairs.count &&
@@ -195,25 +186,23 @@ static void align_process(const struct survey *survey, struct process *process, 
 
 void align_input(struct trace_set *input)
 {
-    struct survey survey = {0};
+    struct node_clocks clocks = {0};
 
     if (input->aligned_count == input->processes.count)
         return;
     input->aligned_count = input->processes.count;
     jobs_settle_ranks(input);
-    for (size_t i = 0; i < input->processes.count; i++)
-        if (input->processes.items[i]->has_start)
-            look_at(&survey, input->processes.items[i]);
-    for (size_t i = 0; i < input->processes.count; i++) {
-        struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes)
+        if (process->has_start)
+            add_process(&clocks, process);
+    VEC_FOR_EACH (process, &input->processes) {
         process->line = process->raw_line = (struct sync_line){0};
         process->info.alignment = LITL_ALIGNED_NONE;
         process->info.clock_error = 0;
-        if (process->has_start && survey.leader)
-            align_process(&survey, process, survey.earliest.count > 1);
+        if (process->has_start && clocks.leader)
+            align_process(&clocks, process, clocks.earliest.count > 1);
     }
-    table_free(&survey.earliest, NULL);
-    table_free(&survey.measured, NULL);
-    table_free(&survey.pairs, free);
+    table_free(&clocks.earliest, NULL);
+    table_free(&clocks.measured, NULL);
+    table_free(&clocks.pairs, free);
 }

@@ -62,18 +62,16 @@ static bool note_missing_folder(struct process *process, char *folder)
     return outcome_add_unseen(process, UNSEEN_TRACE, subject);
 }
 
-int trace_set_add(struct trace_set *input, const char *path)
+/* `first` is the run's first process, and `path` its trace. */
+static int add_children(struct trace_set *input, size_t first, const char *path)
 {
-    size_t first = input->processes.count;
-    int result = trace_set_add_file(input, path);
-    struct process *process =
-        result || input->processes.count == first ? NULL : input->processes.items[first];
+    struct process *process = input->processes.items[first];
     char folder[PATH_MAX];
     struct dirent **entries;
 
-    if (!process || process->base || !process->run || !*process->run ||
-        strpbrk(process->run, "/.") || !name_children(folder, path, process->run))
-        return result;
+    if (process->base || !process->run || !*process->run || strpbrk(process->run, "/.") ||
+        !name_children(folder, path, process->run))
+        return 0;
     int count = scandir(folder, &entries, is_trace, versionsort);
     for (int i = 0; i < count; i++) {
         add_child(input, folder, entries[i]->d_name);
@@ -86,16 +84,25 @@ int trace_set_add(struct trace_set *input, const char *path)
     /* What is made from them now has them all, or says that it does not. */
     for (size_t i = first; i < input->processes.count; i++)
         input->processes.items[i]->header.flags &= ~HEADER_UNGATHERED;
-    result = journal_apply(input, first, folder);
-    for (size_t i = first; !result && i < input->processes.count; i++)
-        if (input->processes.items[i]->additions.count && !gaps_describe(input->processes.items[i]))
+    return journal_apply(input, first, folder);
+}
+
+int trace_set_add(struct trace_set *input, const char *path)
+{
+    size_t first = input->processes.count;
+    int result = trace_set_add_file(input, path);
+
+    if (!result && first < input->processes.count)
+        result = add_children(input, first, path);
+    for (size_t i = first; i < input->processes.count; i++)
+        if (!gaps_describe(input->processes.items[i]))
             result = report_no_memory(&input->report);
     return result;
 }
 
 static uint64_t key_of(const char *path)
 {
-    return hash_bytes(0, path_base(path), strlen(path_base(path)));
+    return hash_string(0, path_base(path));
 }
 
 static bool list_companions(struct table *names, struct process *process)

@@ -1,4 +1,4 @@
-/* Gives decoded rows their meaning. A form is an event with all that a shape's rows share. */
+/* Gives decoded rows their meaning. A layout is an event with all that a shape's rows share. */
 #ifndef READ_EVENT_LAYOUT_H
 #define READ_EVENT_LAYOUT_H
 

@@ -28,10 +28,7 @@ static bool list_unseen(struct process *process)
 {
     static const char *const none[] = {NULL};
     struct outcome *outcome = &process->outcome;
-    size_t told = 0;
 
-    while (process->info.unseen && process->info.unseen[told])
-        told++;
     process->info.unseen = none;
     if (!outcome->unseen.count && process->header.flags & HEADER_UNSEEN &&
         !vec_push(&outcome->unseen, ((struct unseen){0, ""})))
@@ -45,9 +42,8 @@ static bool list_unseen(struct process *process)
     for (size_t i = 0; i < outcome->unseen.count; i++) {
         if (!(texts[i] = describe_unseen(process->input, &outcome->unseen.items[i])))
             return false;
-        if (i >= told)
-            report_note(&process->input->report, "%s: the trace is incomplete: %s",
-                        process->source->path, texts[i]);
+        report_note(&process->input->report, "%s: the trace is incomplete: %s",
+                    process->source->path, texts[i]);
     }
     process->info.unseen = texts;
     return true;
@@ -56,7 +52,6 @@ static bool list_unseen(struct process *process)
 bool gaps_describe(struct process *process)
 {
     litl_process_info_t *info = &process->info;
-    bool has_told_of_signal = info->signal;
 
     if (!list_unseen(process))
         return false;
@@ -65,7 +60,7 @@ bool gaps_describe(struct process *process)
         (process->header.flags & (HEADER_INCOMPLETE | HEADER_TAIL_LOST) ? LITL_GAP_DAMAGED : 0);
     info->signal = (int)MIN(process->outcome.signal, INT32_MAX);
     info->peak_resident = process->outcome.peak_resident;
-    if (info->signal && !has_told_of_signal && !gaps_is_routine_death(process))
+    if (info->signal && !gaps_is_routine_death(process))
         report_note(&process->input->report, "%s: process %" PRId64 " was killed by %s",
                     process->source->path, info->pid, gaps_signal_name(info->signal).text);
     return true;

@@ -4,7 +4,8 @@
 
 #include "read/trace_set.h"
 
-/* Fills in those parts of its `info`, and notes them. False when out of memory. */
+/* Fills in those parts of its `info`, and notes them, once its outcome is whole. False when out of
+ * memory. */
 bool gaps_describe(struct process *process);
 
 /* For damage in the file whose processes start at `first`. If it lies in none of them, whole ones

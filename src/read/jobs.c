@@ -40,18 +40,15 @@ void jobs_settle_ranks(struct trace_set *input)
     static const struct process several;
     struct table runs = {0};
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         if (!process->run || !has_mpi_rank(process))
             continue;
         const struct process *known = table_get(&runs, run_of(process));
         bool agrees = !known || (known != &several && known->sync.rank == process->sync.rank);
         table_put(&runs, run_of(process), agrees ? process : (void *)&several);
     }
-    for (size_t i = 0; runs.count && i < input->processes.count; i++) {
-        struct process *process = input->processes.items[i];
-        const struct process *known = table_get(&runs, run_of(process));
+    VEC_FOR_EACH (process, &input->processes) {
+        const struct process *known = runs.count ? table_get(&runs, run_of(process)) : NULL;
 
         if (known && known != &several && !process->sync.world_size) {
             process->info.rank = known->sync.rank;
@@ -65,9 +62,7 @@ int64_t jobs_corrected_rank(struct trace_set *input)
 {
     int64_t rank = -1;
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         /* Another launcher's ranks are those of a job that the command started. */
         if (!has_mpi_rank(process) || run_of(process) != run_of(input->processes.items[0]))
             continue;
@@ -91,10 +86,8 @@ static int64_t end_by_wall(const struct process *process)
 
     if (process->outcome.end_time)
         end = MAX(end, sync_time(&process->raw_line, process->outcome.end_time));
-    for (size_t i = 0; i < process->threads.count; i++)
-        for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
-            if (at->earliest <= at->latest)
-                end = MAX(end, sync_time(&process->line, at->latest));
+    if (process->earliest <= process->latest)
+        end = MAX(end, sync_time(&process->line, process->latest));
     return (int64_t)((uint64_t)process->start_wall + (uint64_t)time_between(start, end));
 }
 
@@ -123,7 +116,7 @@ static int compare_starts(const void *a, const void *b)
 
     if (!first->host != !second->host)
         return first->host ? -1 : 1;
-    return (first->start > second->start) - (first->start < second->start);
+    return COMPARE(first->start, second->start);
 }
 
 /* A launcher may be slow, but it starts ranks in order. A low rank that starts well after a higher
@@ -153,10 +146,10 @@ static enum job_verdict find_gap(struct job_mark *marks, size_t count, uint64_t 
 enum job_verdict jobs_find_two(struct job_mark *marks, size_t count, uint64_t pair[2])
 {
     const struct job_mark *first[JOB_FACTS] = {0};
-    bool has_untold = false;
+    bool has_unnamed_job = false;
 
     for (const struct job_mark *at = marks; at < marks + count; at++) {
-        has_untold |= at->host && !at->facts[JOB_ID] && !at->facts[JOB_MEASUREMENT];
+        has_unnamed_job |= at->host && !at->facts[JOB_ID] && !at->facts[JOB_MEASUREMENT];
         for (int fact = 0; fact < JOB_FACTS; fact++) {
             if (!first[fact] && at->facts[fact])
                 first[fact] = at;
@@ -167,7 +160,7 @@ enum job_verdict jobs_find_two(struct job_mark *marks, size_t count, uint64_t pa
             }
         }
     }
-    return has_untold && count > 1 ? find_gap(marks, count, pair) : JOBS_ONE;
+    return has_unnamed_job && count > 1 ? find_gap(marks, count, pair) : JOBS_ONE;
 }
 
 void jobs_describe(const struct process *process, char text[JOB_TEXT_SIZE])

@@ -63,28 +63,27 @@ static int compare_times(const void *a, const void *b)
 {
     const struct journal_entry *first = a, *second = b;
 
-    return first->time != second->time
-               ? (first->time > second->time ? 1 : -1)
-               : (first->text > second->text) - (first->text < second->text);
+    return first->time != second->time ? COMPARE(first->time, second->time)
+                                       : COMPARE(first->text, second->text);
 }
 
-/* The latest exec of that pid that nothing has answered. Hosts and namespaces may share pids. */
-static struct journal_entry *find_unanswered(const struct table *latest, uint32_t pid)
+/* The latest exec of that pid whose fate is not known yet. Hosts and namespaces may share pids. */
+static struct journal_entry *find_pending(const struct table *latest, uint32_t pid)
 {
     struct journal_entry *exec = table_get(latest, pid);
 
     while (exec && (exec->is_settled || exec->end))
-        exec = exec->unanswered;
+        exec = exec->earlier_pending;
     return exec;
 }
 
-static void answer(const struct table *latest, struct journal_entry *entry)
+static void match_with_exec(const struct table *latest, struct journal_entry *entry)
 {
-    struct journal_entry *exec = find_unanswered(latest, entry->pid);
+    struct journal_entry *exec = find_pending(latest, entry->pid);
 
     /* A program that nobody announced by its pid is the shell of system or popen. */
     if (!exec && entry->type == JOURNAL_STARTED)
-        exec = find_unanswered(latest, 0);
+        exec = find_pending(latest, 0);
     if (!exec)
         return;
     if (entry->type == JOURNAL_SANITIZED) {
@@ -101,7 +100,7 @@ static void answer(const struct table *latest, struct journal_entry *entry)
     }
 }
 
-static bool pair(struct journal *journal)
+static bool match_all(struct journal *journal)
 {
     struct table latest = {0};
     bool has_memory = true;
@@ -110,10 +109,10 @@ static bool pair(struct journal *journal)
         struct journal_entry *entry = &journal->entries.items[i];
 
         if (entry->type == JOURNAL_EXEC) {
-            entry->unanswered = find_unanswered(&latest, entry->pid);
+            entry->earlier_pending = find_pending(&latest, entry->pid);
             has_memory = table_put(&latest, entry->pid, entry);
         } else {
-            answer(&latest, entry);
+            match_with_exec(&latest, entry);
         }
     }
     table_free(&latest, NULL);
@@ -124,10 +123,8 @@ bool journal_read(struct journal *journal, const char *folder)
 {
     if (!load(journal, folder) || !parse(journal))
         return false;
-    if (journal->entries.count)
-        qsort(journal->entries.items, journal->entries.count, sizeof *journal->entries.items,
-              compare_times);
-    return pair(journal);
+    vec_sort(&journal->entries, compare_times);
+    return match_all(journal);
 }
 
 void journal_free(struct journal *journal)

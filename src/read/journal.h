@@ -14,9 +14,9 @@ struct journal_entry {
     int text_size;
 
     /* Of an exec. */
-    bool is_settled;                  /* it failed, or the recorder started in its program */
-    const struct journal_entry *end;  /* the death or the start that followed it */
-    struct journal_entry *unanswered; /* the one before it, of the same pid */
+    bool is_settled;                       /* it failed, or the recorder started in its program */
+    const struct journal_entry *end;       /* the death or the start that followed it */
+    struct journal_entry *earlier_pending; /* the one before it, of the same pid */
 
     const struct journal_entry *exec; /* of a start: what announced it, or null */
 };

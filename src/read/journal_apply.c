@@ -31,11 +31,8 @@ static struct history *history_of(struct run *run, uint32_t pid)
 {
     struct history *history = table_get(&run->histories, pid);
 
-    if (!history && (history = calloc(1, sizeof *history)) &&
-        !table_put(&run->histories, pid, history)) {
-        free(history);
-        history = NULL;
-    }
+    if (!history)
+        history = table_add(&run->histories, pid, sizeof *history);
     run->is_out_of_memory |= !history;
     return history;
 }
@@ -56,7 +53,7 @@ static void add_unseen(struct run *run, enum unseen_cause cause, const char *for
     va_start(arguments, format);
     vsnprintf(subject, sizeof subject, format, arguments);
     va_end(arguments);
-    uint64_t key = hash_bytes(cause, subject, strlen(subject));
+    uint64_t key = hash_string(cause, subject);
     if (table_get(&run->subjects, key) || run->subjects.count >= UNSEEN_MAX)
         return;
     run->first->header.flags |= HEADER_UNSEEN;
@@ -92,12 +89,9 @@ static struct process *image_at(const struct history *history, int64_t time)
 {
     struct process *found = NULL;
 
-    for (size_t i = 0; i < history->images.count; i++) {
-        struct process *image = history->images.items[i];
-
+    VEC_FOR_EACH (image, &history->images)
         if (image->start <= time && (!found || image->start >= found->start))
             found = image;
-    }
     return found;
 }
 

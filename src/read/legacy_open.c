@@ -143,7 +143,7 @@ static bool add_thread(struct process *process, const struct layout *layout, uin
         process->info.ending = LITL_ENDING_UNFINISHED;
         return true;
     }
-    struct stream *stream = trace_set_new_stream(thread, 0);
+    struct stream *stream = trace_set_new_stream(thread);
     if (!stream)
         return false;
     stream->first = first;
@@ -151,13 +151,13 @@ static bool add_thread(struct process *process, const struct layout *layout, uin
     if (read_body(process, first, time, layout->word) == layout->word &&
         get(layout, time, layout->word))
         stream->earliest = (int64_t)get(layout, time, layout->word);
+    process->earliest = MIN(process->earliest, stream->earliest);
     return vec_push(&process->legacy->starts, first);
 }
 
 static int compare_positions(const void *a, const void *b)
 {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 static bool read_threads(struct process *process, const struct layout *layout)
@@ -184,8 +184,7 @@ static bool read_threads(struct process *process, const struct layout *layout)
             return false;
         position = id ? position + pair_size : target;
     }
-    if (legacy->starts.count)
-        qsort(legacy->starts.items, legacy->starts.count, sizeof(uint64_t), compare_positions);
+    vec_sort(&legacy->starts, compare_positions);
     return true;
 }
 

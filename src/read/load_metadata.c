@@ -18,14 +18,7 @@ struct items {
 
 static void take_text(struct items *items, const struct meta_item *item, const char **text)
 {
-    size_t size = MIN(item->size, MAX_NAME_BYTES);
-
-    if (*text && strlen(*text) == size && !memcmp(*text, item->data, size))
-        return;
-    const char *copy = trace_set_intern(items->input, item->data, size);
-    if (copy)
-        *text = copy;
-    items->is_out_of_memory |= !copy;
+    items->is_out_of_memory |= !trace_set_take_text(items->input, item, text);
 }
 
 /* Every output gets its command line from here. Only the traces themselves keep the secrets. */
@@ -163,7 +156,7 @@ static void load_thread(struct process *process, struct items *items)
         }
 }
 
-struct draft {
+struct parsed_definition {
     uint64_t id, kind;
     enum role role;
     const char *name;
@@ -172,55 +165,56 @@ struct draft {
 };
 
 /* A definition that this release cannot use is left out, and its events read as unknown. */
-static void keep_definition(struct process *process, struct items *items, const struct draft *draft)
+static void add_definition(struct process *process, struct items *items,
+                           const struct parsed_definition *parsed)
 {
-    if (!draft->id || !draft->name || draft->field_count > LITL_MAX_FIELDS ||
-        draft->kind > UINT8_MAX)
+    if (!parsed->id || !parsed->name || parsed->field_count > LITL_MAX_FIELDS ||
+        parsed->kind > UINT8_MAX)
         return;
-    for (uint32_t i = 0; i < draft->field_count; i++)
-        if (!draft->fields[i].name || !draft->fields[i].type)
+    for (uint32_t i = 0; i < parsed->field_count; i++)
+        if (!parsed->fields[i].name || !parsed->fields[i].type)
             return;
 
     /* The ranks of a job define the same things, and one copy stays in the cache. */
     union definition_room built;
-    size_t size = definition_size(draft->field_count);
+    size_t size = definition_size(parsed->field_count);
     memset(&built, 0, size);
-    built.definition.kind = (unsigned)draft->kind;
-    built.definition.role = draft->role;
-    built.definition.name = draft->name;
-    built.definition.field_count = draft->field_count;
-    for (uint32_t i = 0; i < draft->field_count; i++) {
-        built.definition.fields[i].name = draft->fields[i].name;
-        built.definition.fields[i].type = draft->fields[i].type;
+    built.definition.kind = (unsigned)parsed->kind;
+    built.definition.role = parsed->role;
+    built.definition.name = parsed->name;
+    built.definition.field_count = parsed->field_count;
+    for (uint32_t i = 0; i < parsed->field_count; i++) {
+        built.definition.fields[i].name = parsed->fields[i].name;
+        built.definition.fields[i].type = parsed->fields[i].type;
     }
     const void *definition = trace_set_intern(items->input, &built, size);
-    if (!definition || !table_put(&process->definitions, draft->id, (void *)definition))
+    if (!definition || !table_put(&process->definitions, parsed->id, (void *)definition))
         items->is_out_of_memory = true;
 }
 
 static void load_definitions(struct process *process, struct items *items)
 {
-    struct draft draft = {0};
+    struct parsed_definition parsed = {0};
     struct meta_item item;
 
     while (meta_next(&items->at, items->end, &item))
         if (item.tag == DEFINITION_ID) {
-            keep_definition(process, items, &draft);
-            draft = (struct draft){.id = item.number};
+            add_definition(process, items, &parsed);
+            parsed = (struct parsed_definition){.id = item.number};
         } else if (item.tag == DEFINITION_KIND) {
-            draft.kind = item.number;
+            parsed.kind = item.number;
         } else if (item.tag == DEFINITION_ROLE) {
-            draft.role = item.number < ROLE_COUNT ? (enum role)item.number : ROLE_NONE;
+            parsed.role = item.number < ROLE_COUNT ? (enum role)item.number : ROLE_NONE;
             process->has_roles = true;
         } else if (item.tag == DEFINITION_NAME) {
-            take_text(items, &item, &draft.name);
-        } else if (item.tag == DEFINITION_FIELD_NAME && draft.field_count <= LITL_MAX_FIELDS) {
-            take_text(items, &item, &draft.fields[draft.field_count++].name);
-        } else if (item.tag == DEFINITION_FIELD_TYPE && draft.field_count &&
+            take_text(items, &item, &parsed.name);
+        } else if (item.tag == DEFINITION_FIELD_NAME && parsed.field_count <= LITL_MAX_FIELDS) {
+            take_text(items, &item, &parsed.fields[parsed.field_count++].name);
+        } else if (item.tag == DEFINITION_FIELD_TYPE && parsed.field_count &&
                    item.number <= LITL_FIELD_STRING) {
-            draft.fields[draft.field_count - 1].type = (litl_field_type_t)item.number;
+            parsed.fields[parsed.field_count - 1].type = (litl_field_type_t)item.number;
         }
-    keep_definition(process, items, &draft);
+    add_definition(process, items, &parsed);
 }
 
 static int load_metadata(struct process *process, const struct chunk_ref *chunk,
@@ -270,7 +264,7 @@ static int load_events(struct process *process, const struct chunk_ref *chunk)
     if (!stream || !stream->thread) {
         struct thread *thread = trace_set_thread(process, span->thread);
 
-        if (!thread || !(stream = trace_set_new_stream(thread, span->stream)) ||
+        if (!thread || !(stream = trace_set_new_stream(thread)) ||
             !table_put(&process->stream_numbers, span->stream, stream))
             return report_no_memory(&process->input->report);
     }
@@ -286,9 +280,9 @@ static int load_events(struct process *process, const struct chunk_ref *chunk)
         stream->first = position;
     stream->last_entry = position;
     stream->last_sequence = span->sequence;
-    stream->earliest = MIN(stream->earliest, span->earliest);
+    process->earliest = MIN(process->earliest, span->earliest);
+    process->latest = MAX(process->latest, span->latest);
     process->event_count += span->count;
-    stream->latest = MAX(stream->latest, span->latest);
     return 0;
 }
 
@@ -317,8 +311,7 @@ int load_chunk(struct process *process, const struct chunk_ref *chunk, void *con
     if (chunk->type == CHUNK_STACKS)
         return load_stacks(process, chunk);
     if (chunk->type == CHUNK_SNAPSHOT || chunk->type == CHUNK_POINTERS)
-        return vec_push(&process->snapshot_chunks,
-                        ((struct snapshot_chunk){chunk->offset, chunk->size, chunk->type}))
+        return vec_push(&process->snapshot_chunks, *chunk)
                    ? 0
                    : report_no_memory(&process->input->report);
     if (chunk->type == CHUNK_TOPOLOGY)

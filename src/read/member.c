@@ -168,7 +168,7 @@ static int open_headless(struct process *process)
     return scan_all(process, &scan);
 }
 
-static void tell_of_gaps(const struct process *process, bool in_archive, uint16_t stored_flags)
+static void note_gaps(const struct process *process, bool in_archive, uint16_t stored_flags)
 {
     struct report *report = &process->input->report;
     const char *path = process->source->path;
@@ -218,7 +218,7 @@ static int open_process(struct trace_set *input, struct source *source, uint64_t
     if (!process->has_tag)
         trace_set_drop_last_process(input);
     else if (!result)
-        tell_of_gaps(process, in_archive, header ? header->flags : 0);
+        note_gaps(process, in_archive, header ? header->flags : 0);
     return result;
 }
 

@@ -1,4 +1,5 @@
 /* Reads the chunks that describe modules, mounts and stored symbols. */
+#include "base/out.h"
 #include "format/meta.h"
 #include "read/stacks.h"
 
@@ -18,19 +19,16 @@ static struct module *find_module(struct process *process, uint32_t id)
     return module;
 }
 
-static const char *copy_item(struct process *process, const struct meta_item *item)
-{
-    return trace_set_copy_text(process->input, item->data, MIN(item->size, MAX_NAME_BYTES));
-}
-
-static const char *copy_as_hex(struct process *process, const struct meta_item *item)
+static bool take_as_hex(struct process *process, const struct meta_item *item, const char **text)
 {
     size_t size = MIN(item->size, 64);
-    char *text = trace_set_alloc(process->input, 2 * size + 1);
+    char *digits = trace_set_alloc(process->input, 2 * size + 1);
 
-    for (size_t i = 0; text && i < 2 * size; i++)
-        text[i] = "0123456789abcdef"[item->data[i / 2] >> (i % 2 ? 0 : 4) & 15];
-    return text;
+    if (!digits)
+        return false;
+    put_hex_bytes(digits, item->data, size);
+    *text = digits;
+    return true;
 }
 
 static bool add_segment(struct process *process, struct module *module,
@@ -58,21 +56,14 @@ static bool add_segment(struct process *process, struct module *module,
     return true;
 }
 
-static bool take_text(const char **to, const char *text)
-{
-    if (text)
-        *to = text;
-    return text;
-}
-
 static bool load_item(struct process *process, struct module *module, const struct meta_item *item)
 {
     if (item->tag == MODULE_PATH)
-        return take_text(&module->path, copy_item(process, item));
+        return trace_set_take_text(process->input, item, &module->path);
     if (item->tag == MODULE_LOADED_AS)
-        return take_text(&module->loaded_as, copy_item(process, item));
+        return trace_set_take_text(process->input, item, &module->loaded_as);
     if (item->tag == MODULE_BUILD_ID)
-        return take_text(&module->build_id, copy_as_hex(process, item));
+        return take_as_hex(process, item, &module->build_id);
     if (item->tag == MODULE_SEGMENT)
         return add_segment(process, module, item);
     if (item->tag == MODULE_BIAS)
@@ -88,12 +79,13 @@ bool stacks_load_modules(struct process *process, const uint8_t *payload, size_t
 {
     struct module *module = NULL;
     struct meta_item item;
-    const char *line;
+    const char *line = NULL;
     bool has_memory = true;
 
     for (const uint8_t *at = payload; has_memory && meta_next(&at, payload + size, &item);)
         if (item.tag == MODULE_MOUNT)
-            has_memory = (line = copy_item(process, &item)) && vec_push(&process->mounts, line);
+            has_memory = trace_set_take_text(process->input, &item, &line) &&
+                         vec_push(&process->mounts, line);
         else if (item.tag == MODULE_ID)
             has_memory = (module = find_module(process, (uint32_t)item.number)) != NULL;
         else if (module)
@@ -129,15 +121,15 @@ bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t
             head = (struct place){0};
         } else if (item.tag == SYMBOL_FUNCTION && head.count < PLACE_MAX_ITEMS) {
             items[head.count] = (struct place_item){"", "", 0};
-            has_memory = take_text(&items[head.count++].function, copy_item(process, &item));
+            has_memory = trace_set_take_text(process->input, &item, &items[head.count++].function);
         } else if (item.tag == SYMBOL_FILE && head.count) {
-            has_memory = take_text(&items[head.count - 1].file, copy_item(process, &item));
+            has_memory = trace_set_take_text(process->input, &item, &items[head.count - 1].file);
         } else if (item.tag == SYMBOL_LINE && head.count) {
             items[head.count - 1].line = (uint32_t)item.number;
         } else if (item.tag == SYMBOL_LINKAGE_NAME) {
-            has_memory = take_text(&head.linkage_names, copy_item(process, &item));
+            has_memory = trace_set_take_text(process->input, &item, &head.linkage_names);
         } else if (item.tag == SYMBOL_CALLEE) {
-            has_memory = take_text(&head.callee, copy_item(process, &item));
+            has_memory = trace_set_take_text(process->input, &item, &head.callee);
         }
     return has_memory && keep_place(process, site, &head, items);
 }

@@ -17,24 +17,12 @@ struct access output_access(const struct trace_set *input)
     return access;
 }
 
-static bool is_damaged_trace(const char *path)
-{
-    struct source_pool pool = {0};
-    struct report unheard = {0};
-    struct occupant found;
-    struct source *source;
-
-    if (occupant_look(&found, path) != OCCUPANT_FOREIGN ||
-        source_open(&source, &pool, path, &unheard))
-        return false;
-    bool is_trace = paths_holds_trace(source);
-    source_free(source);
-    return is_trace;
-}
-
 int output_check(const char *path, enum outfile_kind kind, struct report *report)
 {
-    if (kind != OUTFILE_OWN && is_damaged_trace(path))
+    struct occupant found;
+
+    if (kind != OUTFILE_OWN && occupant_look(&found, path) == OCCUPANT_FOREIGN &&
+        paths_holds_trace(path) > 0)
         return report_failure(report, EEXIST,
                               "%s: is a damaged trace; remove it or choose another name", path);
     return outfile_check(path, kind, report);

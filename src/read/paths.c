@@ -32,27 +32,28 @@ bool paths_may_be_companion(const char *path)
     return !strcmp(path_ending(path), SIDE_ENDING) || !strcmp(path_ending(path), ".children");
 }
 
-bool paths_holds_trace(struct source *source)
+int paths_holds_trace(const char *path)
 {
+    struct source_pool pool = {0};
+    struct report ignored = {0};
+    struct source *source;
     uint8_t bytes[LEGACY_HEADERS_MAX];
-    size_t size = source_read(source, 0, bytes, sizeof bytes);
+    int result = source_open(&source, &pool, path, &ignored);
 
-    return legacy_recognize(bytes, size) || legacy_refusal(bytes, size) || member_recognize(source);
+    if (result)
+        return result;
+    size_t size = source_read(source, 0, bytes, sizeof bytes);
+    result =
+        legacy_recognize(bytes, size) || legacy_refusal(bytes, size) || member_recognize(source);
+    source_free(source);
+    return result;
 }
 
 /* A file that cannot be read might be one, and opening it will say why. */
 static bool may_be_trace(const char *path)
 {
-    struct source_pool pool = {0};
-    struct report unheard = {0};
-    struct source *source;
-
-    if (!strcmp(path_ending(path), ".litl") || !strcmp(path_ending(path), ".trace") ||
-        source_open(&source, &pool, path, &unheard))
-        return true;
-    bool is_trace = paths_holds_trace(source);
-    source_free(source);
-    return is_trace;
+    return !strcmp(path_ending(path), ".litl") || !strcmp(path_ending(path), ".trace") ||
+           paths_holds_trace(path) != 0;
 }
 
 static int add_entry(struct paths *paths, const char *folder, const char *name,
@@ -204,7 +205,7 @@ static int drop_kept(struct paths *paths, struct report *report)
         return 0;
     for (size_t i = 0; i < paths->names.count; i++) {
         if (!is_from_earlier_run(names[i], &before)) {
-            has_memory &= table_put(&before, hash_bytes(0, names[i], strlen(names[i])), paths);
+            has_memory &= table_put(&before, hash_string(0, names[i]), paths);
             names[count++] = names[i];
             continue;
         }

@@ -19,7 +19,8 @@ void paths_free(struct paths *paths);
 /* Whether it is named like a side file or a folder of children. */
 bool paths_may_be_companion(const char *path);
 
-/* Whether its bytes look like a trace of either format, even a damaged one. */
-bool paths_holds_trace(struct source *source);
+/* Whether its bytes look like a trace of either format, even a damaged one: 1, 0, or a
+ * negative errno value if it cannot be opened. */
+int paths_holds_trace(const char *path);
 
 #endif

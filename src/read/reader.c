@@ -10,8 +10,8 @@
 
 struct shared_set {
     struct trace_set input;
+    atomic_size_t reader_count;
     pthread_mutex_t lock; /* of the rest, and while stacks are loaded or named */
-    size_t reader_count;
     bool has_sought_namer;
     const struct namer_module *namer;
 };
@@ -39,7 +39,7 @@ static void forward(void *context, litl_severity_t severity, const char *message
 }
 
 /* The set's messages go to the reader for which it is at work. */
-static struct trace_set *speak_to(litl_reader_t *reader)
+static struct trace_set *route_messages(litl_reader_t *reader)
 {
     reader->set->input.report.function = forward;
     reader->set->input.report.context = reader;
@@ -54,14 +54,11 @@ static const struct trace_set *align(const litl_reader_t *reader)
 
     if (input->aligned_count == input->processes.count)
         return input;
-    align_input(speak_to((litl_reader_t *)reader));
+    align_input(route_messages((litl_reader_t *)reader));
     jobs_check(input, true);
-    for (size_t i = 0; i < input->processes.count; i++) {
-        struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes)
         if (process->outcome.end_time && process->has_start)
             process->info.end_time = trace_set_end_time(process);
-    }
     return input;
 }
 
@@ -89,9 +86,7 @@ static litl_reader_t *new_reader(struct shared_set *set, unsigned flags)
     reader->cursor.report = &reader->report;
     reader->from = INT64_MIN;
     reader->set = set;
-    pthread_mutex_lock(&set->lock);
     set->reader_count++;
-    pthread_mutex_unlock(&set->lock);
     find_trouble(reader);
     return reader;
 }
@@ -121,11 +116,7 @@ void litl_reader_free(litl_reader_t *reader)
     batch_free(&reader->batch);
     free(reader->chosen);
     free(reader);
-
-    pthread_mutex_lock(&set->lock);
-    bool is_last = !--set->reader_count;
-    pthread_mutex_unlock(&set->lock);
-    if (!is_last)
+    if (--set->reader_count)
         return;
     if (set->namer)
         set->namer->detach(&set->input);
@@ -147,14 +138,11 @@ static void rewind_reader(litl_reader_t *reader)
 
 int litl_reader_add(litl_reader_t *reader, const char *path)
 {
-    pthread_mutex_lock(&reader->set->lock);
-    bool is_shared = reader->set->reader_count > 1;
-    pthread_mutex_unlock(&reader->set->lock);
-    if (is_shared)
+    if (reader->set->reader_count > 1)
         return report_failure(&reader->report, EBUSY,
                               "%s: cannot be added while readers share their files", path);
     rewind_reader(reader);
-    int result = trace_set_add(speak_to(reader), path);
+    int result = trace_set_add(route_messages(reader), path);
     return result
                ? report_failure(&reader->report, -result, "%s", reader->set->input.report.message)
                : 0;
@@ -196,8 +184,7 @@ int litl_reader_seek(litl_reader_t *reader, int64_t time)
 {
     rewind_reader(reader);
     const struct trace_set *input = align(reader);
-    for (size_t i = 0; i < input->threads.count; i++) {
-        const struct thread *thread = input->threads.items[i];
+    VEC_FOR_EACH (thread, &input->threads) {
         size_t index = thread->process->index;
 
         if (reader->chosen && (index >= reader->chosen_size || !reader->chosen[index]))
@@ -256,7 +243,7 @@ const litl_frame_t *litl_reader_stack(litl_reader_t *reader, const litl_event_t 
 
     if (event->stack && unlikely(!stacks_are_loaded(process))) {
         pthread_mutex_lock(&reader->set->lock);
-        speak_to(reader);
+        route_messages(reader);
         stacks_load(process);
         pthread_mutex_unlock(&reader->set->lock);
     }
@@ -269,7 +256,7 @@ static const struct place *find_place(litl_reader_t *reader, struct site *site)
     struct shared_set *set = reader->set;
 
     pthread_mutex_lock(&set->lock);
-    struct trace_set *input = speak_to(reader);
+    struct trace_set *input = route_messages(reader);
     if (!site->place && !set->has_sought_namer) {
         set->has_sought_namer = true;
         set->namer = namer_load(input);

@@ -19,7 +19,7 @@
 #include "format/side.h"
 #include "read/load_metadata.h"
 
-struct place {
+struct region {
     uint64_t offset;
     struct side_region head;
 };
@@ -30,7 +30,7 @@ struct side {
     struct source *source;
     struct side_header header;
     struct scale scale;
-    VEC(struct place) regions;
+    VEC(struct region) regions;
     struct table lanes; /* stream number to region head */
     struct packer *packer;
     VEC(uint8_t) records;
@@ -52,11 +52,11 @@ static void report_bad(struct side *side, uint64_t from, uint64_t to)
 
 static bool try_path(struct side *side, const char *path)
 {
-    struct report unheard = {0};
+    struct report ignored = {0};
     struct stat status;
 
     if (stat(path, &status) || !S_ISREG(status.st_mode) ||
-        source_open(&side->source, &side->process->input->pool, path, &unheard))
+        source_open(&side->source, &side->process->input->pool, path, &ignored))
         return false;
     if (read_at(side, 0, &side->header, sizeof side->header) &&
         !memcmp(side->header.magic, SIDE_MAGIC, FORMAT_MAGIC_SIZE) &&
@@ -98,7 +98,8 @@ static void refine_rate(struct side *side)
     const uint64_t second = 1000000000, grain = (uint64_t)1 << (SCALE_RATE_BITS - 24);
     struct scale *scale = &side->scale;
 
-    if (!scale->count || !side->header.boot || side->header.boot != counter_boot())
+    if (!scale->count || scale->count == SCALE_PIECES || !side->header.boot ||
+        side->header.boot != counter_boot())
         return;
     const struct scale_piece last = scale->pieces[scale->count - 1];
     struct clock_pair now = counter_read_pair(CAREFULLY);
@@ -110,8 +111,6 @@ static void refine_rate(struct side *side)
     if (from <= last.tick || MAX(rate, last.rate) - MIN(rate, last.rate) > last.rate / 2000)
         return; /* too soon to matter, or the machine has slept */
     struct scale_piece piece = {from, scale_time(scale, from), rate};
-    if (scale->count == SCALE_PIECES)
-        return;
     scale->pieces[scale->count++] = piece;
 }
 
@@ -133,20 +132,20 @@ static void take_scale(struct side *side)
 }
 
 /* Two readings that agree show that the cursor belongs to that segment or a later one. */
-static bool read_region(struct side *side, struct place *place)
+static bool read_region(struct side *side, struct region *region)
 {
-    struct side_region *head = &place->head, earlier;
+    struct side_region *head = &region->head, earlier;
 
-    if (!read_at(side, place->offset, head, sizeof *head))
+    if (!read_at(side, region->offset, head, sizeof *head))
         return false;
     for (int tries = 0; tries < 1000; tries++) {
         earlier = *head;
-        if (!read_at(side, place->offset, head, sizeof *head))
+        if (!read_at(side, region->offset, head, sizeof *head))
             return false;
         if (head->stream == earlier.stream && head->sequence == earlier.sequence)
             break;
     }
-    if (head->size < SIDE_HEAD_SIZE || head->size > side->source->size - place->offset)
+    if (head->size < SIDE_HEAD_SIZE || head->size > side->source->size - region->offset)
         return false;
     return !head->segment_count ||
            (head->segment_size > SIDE_HEAD_SIZE &&
@@ -160,17 +159,17 @@ static bool list_regions(struct side *side, uint64_t *offset)
         return true;
     source_refresh(side->source);
     while (*offset < side->header.end) {
-        struct place place = {.offset = *offset};
+        struct region region = {.offset = *offset};
 
-        if (*offset >= side->source->size || !read_region(side, &place)) {
+        if (*offset >= side->source->size || !read_region(side, &region)) {
             report_bad(side, *offset, side->header.end);
             *offset = UINT64_MAX;
             break;
         }
-        if (!vec_push(&side->regions, place))
+        if (!vec_push(&side->regions, region))
             return false;
-        side->recovery->lost += place.head.lost;
-        *offset += place.head.size;
+        side->recovery->lost += region.head.lost;
+        *offset += region.head.size;
     }
     return true;
 }
@@ -287,11 +286,11 @@ static bool read_segments(struct side *side)
             return false;
     }
     for (size_t i = 0; i < side->regions.count; i++) {
-        const struct place *place = &side->regions.items[i];
+        const struct region *region = &side->regions.items[i];
 
-        for (uint64_t n = 0; n < place->head.segment_count; n++)
-            if (!read_segment(side, place->offset + SIDE_HEAD_SIZE + n * place->head.segment_size,
-                              place->head.segment_size - SIDE_HEAD_SIZE))
+        for (uint64_t n = 0; n < region->head.segment_count; n++)
+            if (!read_segment(side, region->offset + SIDE_HEAD_SIZE + n * region->head.segment_size,
+                              region->head.segment_size - SIDE_HEAD_SIZE))
                 return false;
     }
     return true;
@@ -332,7 +331,7 @@ static int compare_chunks(const void *a, const void *b)
     struct span first = span_of(*(uint8_t *const *)a), second = span_of(*(uint8_t *const *)b);
 
     if (first.stream != second.stream)
-        return first.stream < second.stream ? -1 : 1;
+        return COMPARE(first.stream, second.stream);
     return (int32_t)(first.sequence - second.sequence);
 }
 
@@ -341,8 +340,7 @@ int recover_adopt(struct process *process, struct recovery *recovery)
     struct trace_set *input = process->input;
     int result = 0;
 
-    if (recovery->chunks.count)
-        qsort(recovery->chunks.items, recovery->chunks.count, sizeof(uint8_t *), compare_chunks);
+    vec_sort(&recovery->chunks, compare_chunks);
     for (size_t i = 0; !result && i < recovery->chunks.count; i++) {
         uint8_t *bytes = recovery->chunks.items[i];
         struct chunk_ref chunk = {.offset = CATALOG_RECOVERED | process->recovered.count,

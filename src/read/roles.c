@@ -70,20 +70,19 @@ bool roles_assign(struct process *process)
 
 const char *roles_name(const struct trace_set *input, enum role role)
 {
-    for (size_t i = 0; i < input->processes.count; i++)
-        if (input->processes.items[i]->taken_role_names >> role & 1)
+    VEC_FOR_EACH (process, &input->processes)
+        if (process->taken_role_names >> role & 1)
             return role_definitions[role].other_name;
     return role_definitions[role].name;
 }
 
 const char *roles_find_heap(const struct trace_set *input, const char *name)
 {
-    static const char usual[] = "malloc";
 
     for (size_t i = 0; !name && i < input->processes.count; i++)
         if (input->processes.items[i]->roles >> ROLE_MALLOC_HEAP & 1)
             return roles_name(input, ROLE_MALLOC_HEAP);
-    name = name ? name : usual;
+    name = name ? name : "malloc";
     for (enum role role = ROLE_MALLOC_HEAP; role <= ROLE_MAPPING_HEAP; role++)
         if (!strcmp(name, roles_name(input, role)) ||
             !strcmp(name, role_definitions[role].other_name))

@@ -10,18 +10,19 @@
 /* Gives its payload and number, or null. A chunk is reported as damaged only once. */
 static const uint8_t *load_description(struct process *process, size_t index, uint64_t *number)
 {
-    struct snapshot_chunk *place = &process->snapshot_chunks.items[index];
-    struct chunk_ref chunk = {.offset = place->offset, .size = place->size, .type = place->type};
-    const uint8_t *bytes = chunk.type == CHUNK_SNAPSHOT ? walk_load(process, &chunk) : NULL;
+    struct chunk_ref *chunk = &process->snapshot_chunks.items[index];
     struct meta_item item;
 
+    if (chunk->type != CHUNK_SNAPSHOT)
+        return NULL;
+    const uint8_t *bytes = walk_load(process, chunk);
     if (!bytes) {
-        place->type = chunk.type == CHUNK_SNAPSHOT ? 0 : chunk.type;
+        chunk->type = 0;
         return NULL;
     }
     const uint8_t *at = bytes + CHUNK_HEAD_SIZE;
     *number =
-        meta_next(&at, at + chunk.size, &item) && item.tag == SNAPSHOT_NUMBER ? item.number : 0;
+        meta_next(&at, at + chunk->size, &item) && item.tag == SNAPSHOT_NUMBER ? item.number : 0;
     return *number ? bytes + CHUNK_HEAD_SIZE : NULL;
 }
 
@@ -139,7 +140,7 @@ void snapshot_read_words(struct snapshot *snapshot,
     uint64_t count = 0, number;
 
     for (size_t i = snapshot->first_chunk; i < snapshot->end_chunk; i++) {
-        const struct snapshot_chunk *chunk = &process->snapshot_chunks.items[i];
+        const struct chunk_ref *chunk = &process->snapshot_chunks.items[i];
 
         report_progress(&process->input->report, "reading the snapshot", i - snapshot->first_chunk,
                         snapshot->end_chunk - snapshot->first_chunk);

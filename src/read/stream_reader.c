@@ -131,7 +131,7 @@ static void skip_chunk(struct stream_reader *reader, const char *problem, uint64
     decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
 }
 
-static void tell_of_unconfirmed(struct stream_reader *reader)
+static void note_unconfirmed(struct stream_reader *reader)
 {
     const struct process *process = reader->thread->process;
 
@@ -186,7 +186,7 @@ static const char *load_chunk(struct stream_reader *reader, struct decoder *deco
         layout_prepare(&decoder->layouts.items[i], &unpacker->shapes.items[i], reader->thread,
                        &decoder->scratch);
         if (decoder->layouts.items[i].event.flags & LITL_UNCONFIRMED)
-            tell_of_unconfirmed(reader);
+            note_unconfirmed(reader);
     }
     reader->shapes = unpacker->shapes.items;
     reader->layouts = decoder->layouts.items;
@@ -198,7 +198,7 @@ static const char *load_chunk(struct stream_reader *reader, struct decoder *deco
 }
 
 /* A chunk's head may tell of a loss and of a flush. They come just before its first event. */
-static bool offer_own_event(struct stream_reader *reader, struct decoder *decoder)
+static bool give_recorder_event(struct stream_reader *reader, struct decoder *decoder)
 {
     static const litl_field_t count = {"count", LITL_FIELD_UINT},
                               duration = {"duration_ns", LITL_FIELD_UINT};
@@ -257,7 +257,7 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
             return false;
         }
     }
-    if (!offer_own_event(reader, decoder)) {
+    if (!give_recorder_event(reader, decoder)) {
         reader->ready = NULL;
         reader->count = decoder->held_back;
         decoder->held_back = 0;

@@ -46,6 +46,18 @@ const void *trace_set_intern(struct trace_set *set, const void *data, size_t siz
     return memcpy(copy->bytes, data, size);
 }
 
+bool trace_set_take_text(struct trace_set *set, const struct meta_item *item, const char **text)
+{
+    size_t size = MIN(item->size, MAX_NAME_BYTES);
+
+    if (*text && strlen(*text) == size && !memcmp(*text, item->data, size))
+        return true;
+    const char *copy = trace_set_intern(set, item->data, size);
+    if (copy)
+        *text = copy;
+    return copy;
+}
+
 uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size)
 {
     return spill_add(&set->spill, data, size, trace_set_budget(set) / 384);
@@ -65,6 +77,8 @@ struct process *trace_set_new_process(struct trace_set *set, struct source *sour
     process->source = source;
     process->version = "0.1.9";
     process->system = "";
+    process->earliest = INT64_MAX;
+    process->latest = INT64_MIN;
     return process;
 }
 
@@ -113,16 +127,14 @@ struct thread *trace_set_thread(struct process *process, uint32_t number)
     return thread;
 }
 
-struct stream *trace_set_new_stream(struct thread *thread, uint32_t number)
+struct stream *trace_set_new_stream(struct thread *thread)
 {
     struct stream *stream = trace_set_alloc(thread->process->input, sizeof *stream);
 
     if (!stream)
         return NULL;
     stream->thread = thread;
-    stream->number = number;
     stream->earliest = INT64_MAX;
-    stream->latest = INT64_MIN;
     stream->sibling = thread->streams;
     thread->streams = stream;
     thread->process->input->stream_count++;
@@ -166,10 +178,7 @@ static int read_source(struct trace_set *set, struct source *source)
 
 static int compare_threads(const void *a, const void *b)
 {
-    uint32_t first = (*(struct thread *const *)a)->number;
-    uint32_t second = (*(struct thread *const *)b)->number;
-
-    return (first > second) - (first < second);
+    return COMPARE((*(struct thread *const *)a)->number, (*(struct thread *const *)b)->number);
 }
 
 /* Without an id, a process is known by its system and its place in its file. */
@@ -185,7 +194,7 @@ uint64_t trace_set_identity(const struct process *process)
     store64(place, source->device);
     store64(place + 8, source->inode);
     store64(place + 16, legacy ? legacy->view.start + legacy->body : process->base);
-    return hash_bytes(hash_bytes(1, process->system, strlen(process->system)), place, sizeof place);
+    return hash_bytes(hash_string(1, process->system), place, sizeof place);
 }
 
 static int admit(struct trace_set *set, struct process *process)
@@ -197,18 +206,16 @@ static int admit(struct trace_set *set, struct process *process)
                               "%s: its process \"%s\" is in %s already; give each only once",
                               process->source->path, process->info.name, twin->source->path);
     if (!table_put(&set->identities, trace_set_identity(process), process) ||
-        !roles_assign(process) || !gaps_describe(process))
+        !roles_assign(process))
         return report_no_memory(&set->report);
-    if (process->threads.count)
-        qsort(process->threads.items, process->threads.count, sizeof(struct thread *),
-              compare_threads);
+    vec_sort(&process->threads, compare_threads);
     for (size_t i = 0; i < process->threads.count; i++)
         if (!vec_push(&set->threads, process->threads.items[i]))
             return report_no_memory(&set->report);
     return 0;
 }
 
-static void adopt(const struct process *parent, struct process *child)
+static void link_to_parent(const struct process *parent, struct process *child)
 {
     /* Forks come in order of time, which rules out loops. */
     if (!parent->has_parent || parent->fork_time < child->fork_time)
@@ -220,13 +227,13 @@ static void link_family(struct trace_set *set, struct process *process)
 {
     for (struct process *child = table_get(&set->orphans, trace_set_identity(process)); child;
          child = child->next_orphan)
-        adopt(process, child);
+        link_to_parent(process, child);
     if (!process->has_parent)
         return;
     uint64_t identity = hash_bytes(0, process->parent_id, FORMAT_ID_SIZE);
     const struct process *parent = table_get(&set->identities, identity);
     if (parent && parent->is_listed) {
-        adopt(parent, process);
+        link_to_parent(parent, process);
     } else {
         process->next_orphan = table_get(&set->orphans, identity);
         table_put(&set->orphans, identity, process);
@@ -268,29 +275,20 @@ int64_t trace_set_origin(const struct trace_set *set)
 {
     int64_t origin = INT64_MAX;
 
-    for (size_t i = 0; i < set->processes.count; i++)
-        if (set->processes.items[i]->has_start)
-            origin = MIN(origin, sync_time(&set->processes.items[i]->raw_line,
-                                           set->processes.items[i]->start));
-    for (size_t i = 0; i < set->threads.count; i++)
-        for (const struct stream *at = set->threads.items[i]->streams; at; at = at->sibling)
-            origin = MIN(origin, sync_time(&at->thread->process->line, at->earliest));
+    VEC_FOR_EACH (process, &set->processes) {
+        if (process->has_start)
+            origin = MIN(origin, sync_time(&process->raw_line, process->start));
+        if (process->earliest != INT64_MAX)
+            origin = MIN(origin, sync_time(&process->line, process->earliest));
+    }
     return origin == INT64_MAX ? 0 : origin;
-}
-
-static int64_t last_time(const struct process *process)
-{
-    int64_t last = INT64_MIN;
-
-    for (size_t i = 0; i < process->threads.count; i++)
-        for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
-            last = MAX(last, sync_time(&process->line, at->latest));
-    return last;
 }
 
 int64_t trace_set_end_time(const struct process *process)
 {
-    int64_t last = last_time(process), end = process->outcome.end_time;
+    int64_t last =
+        process->latest == INT64_MIN ? INT64_MIN : sync_time(&process->line, process->latest);
+    int64_t end = process->outcome.end_time;
 
     return end && process->has_start ? MAX(last, sync_time(&process->raw_line, end)) : last;
 }
@@ -300,12 +298,9 @@ int64_t trace_set_date(const struct trace_set *set)
 {
     const struct process *first = NULL;
 
-    for (size_t i = 0; i < set->processes.count; i++) {
-        const struct process *process = set->processes.items[i];
-
+    VEC_FOR_EACH (process, &set->processes)
         if (process->start_wall > 0 && (!first || process->start_wall < first->start_wall))
             first = process;
-    }
     if (!first || !first->has_start)
         return first ? first->start_wall : 0;
     int64_t lead = time_between(trace_set_origin(set), sync_time(&first->raw_line, first->start));

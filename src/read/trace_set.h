@@ -55,9 +55,9 @@ struct catalog_entry {
 struct stream {
     struct thread *thread;
     struct stream *sibling;
-    uint32_t number, last_sequence;
+    uint32_t last_sequence;
     uint64_t first, last_entry; /* catalog entries; in a LiTL file, the first record's position */
-    int64_t earliest, latest;   /* on the process's own clock */
+    int64_t earliest;           /* in a LiTL file, where it is known; else INT64_MAX */
     /* Each note is given once, by the first cursor that has cause. */
     atomic_bool told_of_step, told_of_unconfirmed;
 };
@@ -96,10 +96,11 @@ struct recovered_chunk {
     size_t size;
 };
 
-struct snapshot_chunk {
-    uint64_t offset;
-    uint32_t size;
+struct chunk_ref {
+    uint64_t offset; /* in the member, or with CATALOG_RECOVERED */
+    uint32_t size;   /* of the payload */
     uint16_t type;
+    struct span span; /* of an events chunk */
 };
 
 struct process {
@@ -115,7 +116,9 @@ struct process {
     bool has_parent;
     bool has_start; /* of recording, on a clock that the events' can be related to */
     int64_t start;
-    uint64_t event_count;         /* for showing progress: in a LiTL file it is a guess */
+    int64_t earliest,
+        latest;           /* of its events, on its own clock; INT64_MAX and INT64_MIN if unknown */
+    uint64_t event_count; /* for showing progress: in a LiTL file it is a guess */
     VEC(struct thread *) threads; /* in the order that they first recorded */
 
     /* The times in its chunks of events go through `line`. Its start, fork and end, and its
@@ -155,7 +158,7 @@ struct process {
     struct table far_frames;    /* those whose ids would leave that mostly empty */
     size_t frame_count;
 
-    VEC(struct snapshot_chunk) snapshot_chunks; /* see snapshot.h */
+    VEC(struct chunk_ref) snapshot_chunks; /* see snapshot.h */
     struct outcome outcome;
 
     struct legacy_process *legacy; /* null for our own format */
@@ -207,7 +210,8 @@ static inline size_t trace_set_wide_count(const struct trace_set *set)
 /* A zeroed set is empty. Returns 0, or reports a failure and adds nothing. */
 int trace_set_add_file(struct trace_set *set, const char *path);
 
-/* The same, with the traces of children that litl_record has not gathered. */
+/* The same, with the traces of children that litl_record has not gathered. Only this one fills in
+ * the gaps, signal and peak of their `info`. */
 int trace_set_add(struct trace_set *set, const char *path);
 
 /* Adds all that paths_expand makes of the arguments, and aligns it. Fails if `output`, unless null,
@@ -233,11 +237,13 @@ void *trace_set_alloc(struct trace_set *set, size_t size);
 char *trace_set_copy_text(struct trace_set *set, const void *text, size_t size);
 /* A copy with a zero after it, shared by all who ask for the same bytes. */
 const void *trace_set_intern(struct trace_set *set, const void *data, size_t size);
+/* Sets `*text` to such a copy of the item, or gives false and leaves it alone. */
+bool trace_set_take_text(struct trace_set *set, const struct meta_item *item, const char **text);
 /* Returns its position in the spill; 0 when out of memory. */
 uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size);
 struct process *trace_set_new_process(struct trace_set *set, struct source *source);
 void trace_set_drop_last_process(struct trace_set *set);
 struct thread *trace_set_thread(struct process *process, uint32_t number);
-struct stream *trace_set_new_stream(struct thread *thread, uint32_t number);
+struct stream *trace_set_new_stream(struct thread *thread);
 
 #endif

@@ -4,13 +4,6 @@
 
 #include "read/trace_set.h"
 
-struct chunk_ref {
-    uint64_t offset; /* in the member, or with CATALOG_RECOVERED */
-    uint32_t size;   /* of the payload */
-    uint16_t type;
-    struct span span; /* of an events chunk */
-};
-
 /* Returns 0 to go on, or a failure that ends the walk. */
 typedef int walk_fn(struct process *process, const struct chunk_ref *chunk, void *context);
 

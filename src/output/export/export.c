@@ -118,9 +118,7 @@ void export_note_sampling(const struct export *export)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < export->input->processes.count; i++) {
-        const struct process *process = export->input->processes.items[i];
-
+    VEC_FOR_EACH (process, &export->input->processes) {
         count += process->info.sample_interval && filter_wants_process(export->filter, process);
     }
     if (count)

@@ -16,9 +16,7 @@ void print_clocks(struct out *out, const struct trace_set *input, const struct f
     uint64_t bound = 0;
     uint32_t reference = 0;
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         if (!filter_wants_process(filter, process))
             continue;
         counts[process->info.alignment]++;

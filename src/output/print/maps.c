@@ -46,9 +46,7 @@ bool print_maps(struct trace_set *input, struct filter *filter, struct out *out)
     int64_t origin = trace_set_origin(input);
     bool has_any = false;
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         if (!process->modules.count || !filter_wants_process(filter, process))
             continue;
         out_format(out, "%sprocess %" PRId64 ": ", has_any ? "\n" : "", process->info.pid);

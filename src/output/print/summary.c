@@ -91,9 +91,7 @@ static void put_totals(struct out *out, const struct trace_set *input, const str
     size_t processes = 0, threads = 0;
     uint64_t lost = 0, bytes = 0;
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         if (!filter_wants_process(filter, process))
             continue;
         processes++;
@@ -169,8 +167,7 @@ static void put_process(struct out *out, const struct process *process, const st
     put_labelled(out, "\n  command ", info->command);
     print_process_clock(out, process);
     out_char(out, '\n');
-    for (size_t i = 0; i < process->threads.count; i++) {
-        const struct thread *thread = process->threads.items[i];
+    VEC_FOR_EACH (thread, &process->threads) {
         const struct tally *tally = table_get(&summary->threads, (uintptr_t)&thread->info);
 
         if (!filter_wants_thread(filter, thread))

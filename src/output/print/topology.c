@@ -273,9 +273,7 @@ bool print_topology_xml(struct trace_set *input, struct filter *filter, struct o
 
     if (!topology)
         return false;
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         if (!filter_wants_process(filter, process) || !topology_is_known(process))
             continue;
         has_others |= chosen && process->topology != chosen->topology;

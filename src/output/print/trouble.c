@@ -20,9 +20,7 @@ static void put_first_death(struct out *out, const struct trace_set *input,
     const struct process *first = NULL;
     size_t count = 0;
 
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         if (process->info.signal && filter_wants_process(filter, process) &&
             (!count++ || gaps_time_to_end(process, origin) < gaps_time_to_end(first, origin)))
             first = process;
@@ -59,9 +57,7 @@ void print_trouble(struct out *out, const struct trace_set *input, const struct 
         describe_size(out, trouble->largest_failed);
         out_char(out, '\n');
     }
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
+    VEC_FOR_EACH (process, &input->processes) {
         gaps |= filter_wants_process(filter, process) ? process->info.gaps : 0;
         for (size_t n = 0; process->info.unseen[n]; n++)
             put_gap(out, missing_is_wanted(filter, process, n), process->info.unseen[n]);
