@@ -7,7 +7,14 @@
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
 
 /* Troubles for which the next step depends on who asks: a command names its options. */
-enum hint { HINT_NO_MODULE, HINT_NO_DEBUG_FILE, HINT_NO_CODES, HINT_NO_THREAD, HINT_KINDS };
+enum hint {
+    HINT_NO_MODULE,
+    HINT_NO_DEBUG_FILE,
+    HINT_NO_CODES,
+    HINT_NO_THREAD,
+    HINT_UNCLEARED,
+    HINT_KINDS
+};
 
 struct report {
     litl_message_fn *function; /* hears notes and damage; may be null */
