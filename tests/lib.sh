@@ -16,6 +16,30 @@ fail() {
     exit 1
 }
 
+# Ends a case, or outside one the script, with a reason that make check shows. ./dev test fails.
+skip() {
+    if [ -z "${case_skip:-}" ]; then
+        echo "1..0 # SKIP $*"
+    elif [ ! -s "$case_failures" ]; then
+        echo "$*" >"$case_skip"
+    fi
+    exit 0
+}
+
+# Arguments: features that configure must have found, such as ZSTD for HAVE_ZSTD.
+need_built() {
+    local name
+    for name; do
+        grep -qxF -e "D[\"HAVE_$name\"]=\" 1\"" -e "S[\"HAVE_${name}_TRUE\"]=\"\"" \
+            "$LITL_BUILD/config.status" || skip "built without $name"
+    done
+}
+
+need_commands() {
+    local name
+    for name; do command -v "$name" >/dev/null || skip "$name is not installed"; done
+}
+
 # The trap for ERR. Arguments: the statuses of the pipeline's commands. It is no failure
 # that a reader had enough (SIGPIPE) or that grep found nothing, unless errexit ends the case for it.
 note_failure() {
@@ -61,12 +85,12 @@ wait_until() {
     fail "never true: $*"
 }
 
-# A script's last command. Its status is 0 only if there were cases and all passed.
+# A script's last command. Its status is 0 only if there were cases and none failed.
 run_tests() {
-    local name folder case_failures status number=0 failed=0
+    local name folder case_failures case_skip status number=0 failed=0
     for name in $(compgen -A function test_ | grep -E -e "${LITL_CASES:-.}"); do
         folder=$(mktemp -d) || exit
-        case_failures=$folder.failures
+        case_failures=$folder.failures case_skip=$folder.skip
         (
             set -Eeuo pipefail
             trap 'note_failure "${PIPESTATUS[@]}"' ERR
@@ -79,7 +103,9 @@ run_tests() {
         # The shell's own errors run no trap.
         grep -aE '\.sh: line [0-9]+: .*(unbound variable|command not found|syntax error|expected$)' \
             "$folder.log" >>"$case_failures"
-        if [ -e "$folder.ended" ] && [ ! -s "$case_failures" ]; then
+        if [ -e "$case_skip" ]; then
+            echo "ok $number - ${name#test_} # SKIP $(<"$case_skip")"
+        elif [ -e "$folder.ended" ] && [ ! -s "$case_failures" ]; then
             echo "ok $number - ${name#test_}"
         else
             failed=1
@@ -88,7 +114,7 @@ run_tests() {
             [ ! -s "$folder/err" ] || tail -n 20 "$folder/err" | sed 's/^/err: /' >>"$folder.log"
             uniq "$case_failures" | cat "$folder.log" - | awk '{ print "# " $0 }'
         fi
-        rm -rf "$folder" "$folder".{log,failures,ended}
+        rm -rf "$folder" "$folder".{log,failures,skip,ended}
     done
     if [ "$number" = 0 ]; then
         echo "Bail out! No case matches '${LITL_CASES:-}'."

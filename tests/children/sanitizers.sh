@@ -64,6 +64,7 @@ test_a_runtime_that_the_user_preloads_keeps_working() {
 }
 
 test_a_rank_that_only_measures_clocks_runs() {
+    need_built MPI
     build_own faulty -fsanitize=address
     OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 record_for 0 --mpi --ranks 0 faulty idle
     expect_equal "$(cat out) $(echo run*)" "faulty <idle> run*"

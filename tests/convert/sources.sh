@@ -7,6 +7,7 @@ export PYTHONPATH=$convert:$LITL_SOURCE/tests/heap PYTHONDONTWRITEBYTECODE=1
 
 # Three ranks on nodes with clocks seconds apart, each with two threads and a heap called "pool".
 make_ranks() {
+    need_built MPI_OPENMPI
     mpicc.openmpi -O1 -DWITH_MPI -o phases "$convert/programs/phases.c" -llitl-mpi "${our_flags[@]}"
     LITL_BUFFER_SIZE=64K HWLOC_SYNTHETIC='pack:2 [numa] core:2 pu:1' \
         launch_on_nodes 3 ./phases run.r%r.litl

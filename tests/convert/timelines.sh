@@ -22,6 +22,7 @@ test_trace_processor_finds_awkward_events_in_chrome() {
 }
 
 test_otf2s_readers_find_awkward_events() {
+    need_built OTF2
     compare_forged otf2
 }
 
@@ -32,11 +33,13 @@ test_pj_dump_finds_awkward_events() {
 }
 
 test_otf2_holds_many_threads_and_more_text_than_a_chunk() {
+    need_built OTF2
     corners crowd
     compare otf2 crowd.litl
 }
 
 test_otf2_holds_more_busy_threads_than_the_soft_limit_on_files() {
+    need_built OTF2
     corners busy
     (ulimit -Sn 12 && litl_convert -o run.otf2 busy.litl)
     expect_equal "$(find run -name '*.evt' -size +256k | wc -l)" 12
@@ -44,6 +47,7 @@ test_otf2_holds_more_busy_threads_than_the_soft_limit_on_files() {
 }
 
 test_otf2_places_each_process_in_the_system_tree() {
+    need_built OTF2
     corners check_system_tree
 }
 
@@ -91,6 +95,7 @@ test_a_window_tells_of_the_spans_that_it_clips() {
 }
 
 test_otf2_is_an_anchor_or_a_folder_and_replaces_only_its_own() {
+    need_built OTF2
     litl_convert -o run.otf2 "$(trace awkward)"
     litl_convert -o run.otf2 "$(trace empty)"
     litl_convert --to otf2 -o folder "$(trace empty)"
@@ -107,6 +112,7 @@ test_otf2_is_an_anchor_or_a_folder_and_replaces_only_its_own() {
 }
 
 test_otf2_keeps_the_archive_of_another_tracer() {
+    need_built OTF2
     /usr/bin/python3 - <<'END'
 import otf2
 with otf2.writer.open("theirs", timer_resolution=1) as archive:

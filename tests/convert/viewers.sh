@@ -23,6 +23,7 @@ test_trace_processor_finds_every_event_in_chrome() {
 }
 
 test_otf2s_readers_find_every_event() {
+    need_built OTF2
     compare_recorded otf2
     otf2-print -G 0.otf2 >definitions
     expect_times definitions 'Class: "core"' 12

@@ -57,6 +57,7 @@ test_what_is_made_has_the_strictest_mode_of_its_inputs() {
     litl_heap diff -o diff b.litl a.litl
     litl_print -o piped <(cat a.litl)
     expect_equal "$(modes diff piped)" 600
+    need_built OTF2 # or else make_all has left it out
 }
 
 test_a_private_output_stays_private() {
@@ -75,7 +76,7 @@ test_the_group_is_that_of_the_inputs_or_gets_nothing() {
     make_trace a.litl 1
     make_trace b.litl 2
     chmod 640 a.litl b.litl
-    chgrp "$other" a.litl || return 0 # a user with one group has nothing to confuse
+    chgrp "$other" a.litl || skip "the user has only one group"
     litl_print -o one a.litl
     litl_print -o both a.litl b.litl
     strace -o flag.calls -e inject=fchown:error=EPERM litl_print -o denied a.litl

@@ -41,6 +41,7 @@ test_an_idle_thread_takes_under_100_kib() {
 }
 
 test_so_does_one_that_has_flushed_and_compressed() {
+    need_built ZSTD
     LITL_COMPRESS=zstd expect_small_threads 500
 }
 
@@ -131,7 +132,7 @@ test_children_have_the_mounts_that_the_first_process_keeps_for_them() {
 test_libzstd_is_loaded_only_to_compress() {
     record cat /proc/self/maps
     expect_equal "$(grep -c libzstd said)" 0
-    grep -q 'define HAVE_ZSTD' "$LITL_BUILD/config.h" || return 0
+    need_built ZSTD
     LITL_COMPRESS=zstd record cat /proc/self/maps
     expect_in said libzstd
 }

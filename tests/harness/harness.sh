@@ -35,6 +35,19 @@ test_passes_a_case_whose_failures_are_expected() {
     done
 }
 
+test_skips_visibly_what_the_build_or_the_machine_lacks() {
+    printf '%s\n' 'D["HAVE_ZSTD"]=" 1"' 'S["HAVE_MPI_TRUE"]=""' 'S["HAVE_MPI_MPICH_TRUE"]="#"' >config.status
+    LITL_BUILD=$PWD expect_case 0 'need_built ZSTD MPI; need_commands sh'
+    expect_equal "$(cat out)" $'ok 1 - it\n1..1'
+    LITL_BUILD=$PWD expect_case 0 'need_built MPI MPI_MPICH; false'
+    expect_in out 'ok 1 - it # SKIP built without MPI_MPICH'
+    expect_case 0 'cat "$(need_commands sh no_such)"'
+    expect_in out 'ok 1 - it # SKIP no_such is not installed'
+    expect_case 1 'expect_equal "$(crash)" ""; skip why'
+    LITL_BUILD=$PWD expect_status 0 bash "$LITL_SOURCE/tests/mpi/clocks.sh"
+    expect_equal "$(cat out)" '1..0 # SKIP built without MPI_OPENMPI'
+}
+
 test_says_where_a_case_failed() {
     expect_case 1 'expect_equal "$(echo | sh -c "exit 3")" ""'
     expect_in out '# case.sh:4: status 0 3: sh -c "exit 3"'

@@ -39,6 +39,7 @@ test_ucx_over_jemalloc() {
 }
 
 test_mpich_over_ucx() {
+    need_commands mpicc.mpich
     CC=mpicc.mpich build_own mpich ucx.c -DWITH_MPI -lucm -lucs
     for mode in bistro reloc; do
         UCX_MEM_MMAP_HOOK_MODE=$mode expect_heard_and_seen "" mpich
@@ -46,6 +47,7 @@ test_mpich_over_ucx() {
 }
 
 test_open_mpi() {
+    need_commands mpicc.openmpi
     CC=mpicc.openmpi build_own open_mpi open_mpi.c -lopen-pal
     OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self \
         expect_heard_and_seen "" open_mpi

@@ -1,6 +1,7 @@
 # shellcheck shell=bash source=tests/mpi/common.sh
 # One timeline from Open MPI jobs whose nodes have clocks that are seconds apart and drift.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI
 
 test_no_message_arrives_before_it_was_sent() {
     expect_status 0 launch_on_nodes 7 "$(program job)" start init talk finalize stop
@@ -74,6 +75,7 @@ test_processes_without_a_measurement_borrow_their_nodes() {
 
 test_fortran_is_measured_through_each_binding() {
     local binding
+    need_commands gfortran
     compile -O1 -D_GNU_SOURCE -c "$here/programs/mark.c" "-I$LITL_SOURCE/src/include"
     for binding in HEADER MODULE F08; do
         mpif90.openmpi "-D$binding" -o job "$here/programs/job.F90" mark.o "${our_flags[@]}"

@@ -41,6 +41,7 @@ launcher=(mpirun.openmpi --oversubscribe --bind-to none)
 
 # For the rest of a case.
 use_mpich() {
+    need_built MPI_MPICH
     launcher=(mpirun.mpich -launcher fork -iface lo)
 }
 

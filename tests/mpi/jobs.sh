@@ -1,6 +1,7 @@
 # shellcheck shell=bash source=tests/mpi/common.sh
 # The files of two jobs are not taken as one.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI
 
 # Arguments: variables.
 run_rank() {

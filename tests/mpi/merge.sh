@@ -1,6 +1,7 @@
 # shellcheck shell=bash source=tests/mpi/common.sh
 # litl_merge_mpi and litl_mpi_merge, with litl_merge as the reference.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI
 
 # Arguments: the number of ranks, then inputs.
 expect_as_litl_merge() {

@@ -1,6 +1,7 @@
 # shellcheck shell=bash source=tests/mpi/common.sh
 # One liblitl-mpi for programs of every MPI, however they reach it.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI MPI_MPICH
 
 # Prints the words of a variable that configure has set in this folder.
 configured() {
@@ -24,6 +25,7 @@ test_a_program_for_mpich_is_measured_and_merges() {
 }
 
 test_fortran_for_mpich_is_measured_behind_a_script() {
+    need_commands gfortran
     use_mpich
     compile -D_GNU_SOURCE -c "$here/programs/mark.c" "-I$LITL_SOURCE/src/include"
     mpif90.mpich -DF08 -o job "$here/programs/job.F90" mark.o "${our_flags[@]}"
@@ -36,6 +38,7 @@ test_fortran_for_mpich_is_measured_behind_a_script() {
 
 # Arguments: the family.
 expect_plugins_measured() {
+    need_commands gfortran
     "mpicc.$1" -DUNLINKED -shared -fPIC -o job.so "$here/programs/job.c" "${our_flags[@]}"
     expect_status 0 launch_on_nodes 2 litl_record --mpi -o run.litl -- "$(program host)" ./job.so \
         init-thread talk finalize

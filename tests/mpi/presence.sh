@@ -2,6 +2,7 @@
 # Jobs in which only some ranks have liblitl-mpi. job.c receives with any source and any tag, and
 # uses collectives, so a message of ours would fail it.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI
 
 steps=(start init talk finalize stop)
 

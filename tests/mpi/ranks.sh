@@ -1,6 +1,7 @@
 # shellcheck shell=bash source=tests/mpi/common.sh
 # Ranks from the launcher, the file names that they give, and recording only some of them.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI
 
 test_each_launchers_variable_gives_the_rank_and_the_name() {
     local variable
@@ -46,6 +47,7 @@ test_a_daemons_name_tells_when_it_sets_all_variables_at_once() {
 }
 
 test_one_real_launcher_inside_another_makes_one_job() {
+    need_built MPI_MPICH
     launch -n 1 mpirun.mpich -launcher fork -iface lo -n 3 litl_record -o run.litl -- sh -c /bin/true
     expect_files run.r0.litl run.r1.litl run.r2.litl
     expect_status 0 litl_merge -o all.litl run.r*.litl
@@ -73,6 +75,7 @@ test_mpi_has_the_last_word_even_if_nothing_is_measured() {
 }
 
 test_programs_that_mpi_starts_alone_keep_the_launchers_names() {
+    need_built MPI_MPICH
     launch -n 2 litl_record --mpi -o run.litl -- "$(program unlinked_mpich)" init finalize
     expect_files run.r0.litl run.r1.litl
     expect_status 0 litl_merge -o all.litl run.r*.litl

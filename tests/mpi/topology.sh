@@ -1,6 +1,7 @@
 # shellcheck shell=bash source=tests/mpi/common.sh
 # The machine in a trace, where its threads ran, and where their buffers lie.
 . "$LITL_SOURCE/tests/mpi/common.sh"
+need_built MPI_OPENMPI
 
 two_nodes='pack:2 [numa] core:1 pu:1'
 one_core='pack:1 [numa] core:1 pu:2'

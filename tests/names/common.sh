@@ -2,6 +2,7 @@
 # The tests of names record and read as those of stacks do, with no debug files of the user's.
 # shellcheck source=tests/stacks/common.sh
 . "$LITL_SOURCE/tests/stacks/common.sh"
+need_built LIBDW
 
 # shellcheck disable=SC2034
 sources=$LITL_SOURCE/tests/names/programs

@@ -32,6 +32,7 @@ expect_demangled() {
 }
 
 test_names_gfortrans_procedures_with_and_without_dwarf() {
+    need_commands gfortran
     gfortran -g -o program "$sources/mesh.f90"
     record ./program
     read_stacks trace
@@ -76,6 +77,7 @@ test_leaves_other_names_alone() {
 }
 
 test_demangles_ada_where_dwarf_says_so() {
+    need_commands gnatmake
     cp "$sources/grid.adb" .
     gnatmake -q -g -o program grid.adb
     record ./program

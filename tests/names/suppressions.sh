@@ -95,6 +95,7 @@ print(answer["indirectly_lost"]["bytes"], answer["suppressed_bytes"], answer["su
 }
 
 test_matches_fortrans_symbols() {
+    need_commands gfortran
     build_both gfortran "$sources/mesh.f90"
     record ./program
     expect_suppressed 1001 1002 1003 <<'END'

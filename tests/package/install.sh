@@ -110,6 +110,7 @@ test_cmake_heeds_versions_and_components() {
 
 # Arguments: the compiler's flags for the module, and then for the program.
 build_fortran() {
+    need_commands gfortran
     gfortran -std=f2008 -Wall -Wextra -Werror "$1" -c "$includedir/litl.f90"
     gfortran -fopenmp litl.o "${@:2}" "-L$libdir" -llitl -Wl,--fatal-warnings
 }

@@ -147,6 +147,7 @@ make_app() {
 }
 
 make_mpi_app() {
+    need_built MPI
     cp "$here/app.c" .
     mpicc app.c -o app
 }

@@ -2,5 +2,6 @@
 # Runs the page's cases in one Python process, so that they share one browser.
 . "$LITL_SOURCE/tests/lib.sh"
 
+need_commands chromium chromedriver
 export PYTHONPATH=$LITL_SOURCE/tests
 exec python3 -B "$LITL_SOURCE/tests/page/harness.py" figures extremes

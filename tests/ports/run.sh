@@ -34,14 +34,14 @@ build() (
     exit 1
 )
 
-# Arguments: the port and the script. A script that does not come to its end is a failure.
+# Arguments: the port and the script. A skip, or a script that ends early, is a failure.
 check() {
     local log good bad
     log=$(PORT=$1 timeout 600 bash "$here/$2.sh" 2>&1) || true
-    good=$(grep -c '^ok ' <<<"$log" || true)
-    bad=$(grep -c '^not ok ' <<<"$log" || true)
+    good=$(grep '^ok ' <<<"$log" | grep -cv '# SKIP' || true)
+    bad=$(grep -cE '^not ok |^ok .*# SKIP' <<<"$log" || true)
     grep -q '^1\.\.[1-9]' <<<"$log" || bad=$((bad + 1))
-    [ "$bad" = 0 ] || grep -v '^ok ' <<<"$log" || true
+    [ "$bad" = 0 ] || awk '!/^ok / || /# SKIP/' <<<"$log"
     echo "$1, $2: $good of $((good + bad)) cases pass"
     passed=$((passed + good)) failed=$((failed + bad))
 }

@@ -94,6 +94,7 @@ test_gives_a_forked_child_its_stacks_and_names() {
 }
 
 test_keeps_stacks_through_zstd_and_small_buffers() {
+    need_built ZSTD
     build gcc shapes.c
     LITL_COMPRESS=zstd LITL_BUFFER_SIZE=2k check_known '500 agree, 0 cut' wander
 }

@@ -2,6 +2,7 @@
 # Addresses get their functions, files and lines, from the right files and from no others.
 # shellcheck source=tests/stacks/common.sh
 . "$LITL_SOURCE/tests/stacks/common.sh"
+need_built LIBDW
 
 # Arguments: those for litl_print. The trace is of inlined.c, or of a copy named by $source.
 expect_names() {
