@@ -33,7 +33,7 @@ typedef enum litl_alignment {
 /* What a process's trace lacks. Later releases may add to these. */
 #define LITL_GAP_LOST 1u    /* events that the recorder could not keep */
 #define LITL_GAP_DAMAGED 2u /* a part that was damaged before, or buffers that are out of reach */
-#define LITL_GAP_UNSEEN 4u  /* a child, an allocator or mappings that could not be traced */
+#define LITL_GAP_UNSEEN 4u  /* a child, an allocator, mappings or calls that could not be traced */
 
 LITL_LAYOUT_BEGIN_
 
@@ -82,13 +82,17 @@ typedef struct litl_thread_info {
 /* An event flag: a binary built against LiTL 0.1 may not have finished filling in `data`. */
 #define LITL_UNCONFIRMED 0x100u
 
+/* An event flag: a call or sample that a module of litl_record traced, not the program's own event.
+ */
+#define LITL_FROM_MODULE 0x200u
+
 /* Valid, with its values and data, until the reader moves. `name` and the field names
  * last until the reader is freed. Members that do not apply to the kind are zero. */
 typedef struct litl_event {
     int64_t time; /* nanoseconds on the scale of rank 0's litl_get_time(); never goes back */
     const litl_thread_info_t *thread;
     litl_kind_t kind;
-    unsigned flags;   /* LITL_POINTER_FREE, LITL_UNCONFIRMED */
+    unsigned flags;   /* LITL_POINTER_FREE, LITL_UNCONFIRMED, LITL_FROM_MODULE */
     const char *name; /* of the event or its heap; empty for the 0.1 kinds */
     uint32_t code;    /* of the 0.1 kinds */
 

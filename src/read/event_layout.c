@@ -36,6 +36,7 @@ static bool prepare_named(struct event_layout *layout, const struct shape *shape
     layout->style =
         has_text || shape->bytes > 8 * definition->field_count ? LAYOUT_NAMED : LAYOUT_VALUES;
     layout->event.kind = (litl_kind_t)definition->kind;
+    layout->event.flags |= definition->tracer ? LITL_FROM_MODULE : 0;
     layout->event.name = definition->name;
     layout->event.field_count = definition->field_count;
     layout->event.fields = definition->fields;

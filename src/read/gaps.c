@@ -11,11 +11,12 @@
 
 static const char *describe_unseen(struct trace_set *input, const struct unseen *unseen)
 {
-    static const char *const causes[] = {
-        "some of it could not be recorded or written", [UNSEEN_PROGRAM] = "a program ran untraced",
-        [UNSEEN_TRACE] = "a process's trace is missing",
-        [UNSEEN_ALLOCATOR] = "some allocations were not recorded",
-        [UNSEEN_MAPPINGS] = "some mappings were not recorded"};
+    static const char *const causes[] = {"some of it could not be recorded or written",
+                                         [UNSEEN_PROGRAM] = "a program ran untraced",
+                                         [UNSEEN_TRACE] = "a process's trace is missing",
+                                         [UNSEEN_ALLOCATOR] = "some allocations were not recorded",
+                                         [UNSEEN_MAPPINGS] = "some mappings were not recorded",
+                                         [UNSEEN_CALLS] = "some calls were not recorded"};
     char text[UNSEEN_SUBJECT_MAX + 64];
 
     snprintf(text, sizeof text, "%s%s%s",

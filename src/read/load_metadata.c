@@ -77,6 +77,8 @@ static void load_process(struct process *process, struct items *items)
             sync_add_pair(&process->clock_pairs, item.data, item.size);
         else if (item.tag == PROCESS_HAS_ROLES)
             process->has_roles = true;
+        else if (item.tag == PROCESS_TRACERS)
+            process->tracers = (unsigned)item.number;
         else if (item.tag == PROCESS_BOOT)
             process->boot = item.number;
         else if (item.tag == PROCESS_WORLD_SIZE && !process->sync.world_size)
@@ -157,7 +159,7 @@ static void load_thread(struct process *process, struct items *items)
 }
 
 struct parsed_definition {
-    uint64_t id, kind;
+    uint64_t id, kind, tracer, operation;
     enum role role;
     const char *name;
     uint32_t field_count;
@@ -169,7 +171,7 @@ static void add_definition(struct process *process, struct items *items,
                            const struct parsed_definition *parsed)
 {
     if (!parsed->id || !parsed->name || parsed->field_count > LITL_MAX_FIELDS ||
-        parsed->kind > UINT8_MAX)
+        (parsed->kind | parsed->tracer | parsed->operation) > UINT8_MAX)
         return;
     for (uint32_t i = 0; i < parsed->field_count; i++)
         if (!parsed->fields[i].name || !parsed->fields[i].type)
@@ -181,6 +183,8 @@ static void add_definition(struct process *process, struct items *items,
     memset(&built, 0, size);
     built.definition.kind = (unsigned)parsed->kind;
     built.definition.role = parsed->role;
+    built.definition.tracer = (uint8_t)parsed->tracer;
+    built.definition.operation = (uint8_t)parsed->operation;
     built.definition.name = parsed->name;
     built.definition.field_count = parsed->field_count;
     for (uint32_t i = 0; i < parsed->field_count; i++) {
@@ -203,6 +207,10 @@ static void load_definitions(struct process *process, struct items *items)
             parsed = (struct parsed_definition){.id = item.number};
         } else if (item.tag == DEFINITION_KIND) {
             parsed.kind = item.number;
+        } else if (item.tag == DEFINITION_TRACER) {
+            parsed.tracer = item.number;
+        } else if (item.tag == DEFINITION_OPERATION) {
+            parsed.operation = item.number;
         } else if (item.tag == DEFINITION_ROLE) {
             parsed.role = item.number < ROLE_COUNT ? (enum role)item.number : ROLE_NONE;
             process->has_roles = true;

@@ -12,6 +12,7 @@
 #include "base/table.h"
 #include "format/role.h"
 #include "format/sync.h"
+#include "format/tracers.h"
 #include "read/outcome.h"
 #include "read/source.h"
 #include "read/spill.h"
@@ -21,8 +22,20 @@ struct definition {
     enum role role; /* as it was stored; use role_of on the name */
     const char *name;
     uint32_t field_count;
+    uint8_t tracer;    /* a tracer_id, maybe of a later release */
+    uint8_t operation; /* see that tracer's header in format/ */
     litl_field_t fields[];
 };
+
+/* Null unless a tracer recorded the event. Equal definitions have one address in a trace set. The
+ * file may have given it any fields at all. */
+static inline const struct definition *event_definition(const litl_event_t *event)
+{
+    return event->flags & LITL_FROM_MODULE
+               ? (const struct definition *)((const char *)event->fields -
+                                             offsetof(struct definition, fields))
+               : NULL;
+}
 
 union definition_room {
     struct definition definition;
@@ -111,6 +124,7 @@ struct process {
     const char *version, *system, *side_path, *run;
     const char *job; /* the launcher's name for its job; may be null */
     uint32_t buffer_size;
+    unsigned tracers; /* a bit for each tracer_id that it was recorded with; 0 if not known */
     uint8_t word_size;
     bool is_big_endian; /* of the program, and so of its packed data */
     bool has_parent;
