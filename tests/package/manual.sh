@@ -186,6 +186,8 @@ test_page_allocations() {
     become_a_later_reader
     make_app
     follow doc/allocations.md
+    follow doc/stacks.md
+    follow doc/reliability.md
     follow doc/children.md
     follow doc/names.md
     expect_equal "$(columns 5 all.litl | grep -cx alloc)" 10000
@@ -247,7 +249,7 @@ test_page_snapshots() {
 test_pages_leave_out_no_block_and_no_example() {
     local example name
     (cd "$LITL_SOURCE" && grep -l '^```' README.md doc/*.md) |
-        grep -vE '/(architecture|format|performance|ports).md' | sort | diff - <(sort "$built/pages")
+        grep -vE '/(architecture|format|performance).md' | sort | diff - <(sort "$built/pages")
     cat "$built/followed" "$LITL_SOURCE/examples/demo.sh" >commands
     for example in "$LITL_SOURCE"/examples/*.*; do
         name=${example##*/}

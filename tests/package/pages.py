@@ -25,6 +25,7 @@ VARYING = [
     (r"\d+\.\d{3} (us|ms|s)\b", "TIME"),
     (r"^\d+\.\d{9} - \d+", "TIME - THREAD"),
     (r"pid \d+", "pid PID"),
+    (r" at /\S*/(examples/\S+) \(/\S*/(\w+)\+0x\w+\)", r" at \1 (\2)"),
     (r"^host \S+ \d+ packages?, \d+ NUMA nodes?, \d+ cores?, \d+ processors?$", "MACHINE"),
     (r"^\d+ \d+ \d+ app( [-,\d?]+){5}( unbound)?$", "PLACEMENT"),
     (r"^(\d+ of \d+ threads? \w+ unbound|ranks .* share core).*", ""),
