@@ -10,6 +10,7 @@
 #include "analysis/heap/blocks.h"
 #include "analysis/heap/range_set.h"
 #include "analysis/heap/touched.h"
+#include "analysis/sites/origin.h"
 #include "read/gaps.h"
 
 /* Class 0 is the number 0, and class n is from 2^(n-1) to 2^n - 1. */
@@ -29,13 +30,6 @@ static inline void amount_add(struct amount *sum, struct amount part)
     sum->blocks += part.blocks;
     sum->bytes += part.bytes;
 }
-
-/* Where blocks came from. */
-struct origin {
-    struct process *process;
-    const char *type; /* null if none was given */
-    uint32_t stack, flags;
-};
 
 /* Steps count the live heap's events, from 1. */
 struct level {
