@@ -630,8 +630,6 @@ litl_convert_SOURCES = \
 	src/output/export/folder.h \
 	src/output/export/gauges.c \
 	src/output/export/gauges.h \
-	src/output/export/gzip.c \
-	src/output/export/gzip.h \
 	src/output/export/items.c \
 	src/output/export/items.h \
 	src/output/export/litl.c \
@@ -646,7 +644,6 @@ litl_convert_SOURCES = \
 	src/output/export/perfetto.c \
 	src/output/export/pprof.c \
 	src/output/export/profile.c \
-	src/output/export/profile.h \
 	src/output/export/proto.h \
 	src/output/export/timeline.c \
 	src/output/export/timeline.h \

@@ -91,22 +91,44 @@ static void check_options(void)
     if (!export.exporter && !(export.exporter = exporter_by_ending(export.path)))
         cli_usage_error(&command, "the name %s does not tell the format; give --to", export.path);
     const struct exporter *exporter = export.exporter;
-    if (!exporter->is_profile && (export.at.text || export.heap))
+    if (!exporter->write_profile && (export.at.text || export.heap))
         cli_usage_error(&command,
                         "--at and --heap belong to pprof and folded; use --until and --name");
     if (has_weight && exporter != &folded_exporter)
         cli_usage_error(&command, "--weight belongs to folded");
-    if (exporter->is_profile && (names || filter.names.patterns.count))
+    if (exporter->write_profile && (names || filter.names.patterns.count))
         cli_usage_error(&command, "%s takes neither --names nor --name; --heap chooses its heap",
                         exporter->name);
     if (names && exporter == &litl_exporter)
         cli_usage_error(&command, "litl-0.1 keeps codes as they are; leave out --names");
-    if (export.has_flushes && (exporter->is_profile || exporter == &litl_exporter))
+    if (export.has_flushes && (exporter->write_profile || exporter == &litl_exporter))
         cli_usage_error(&command, "%s has no place for --flushes", exporter->name);
     if (!strcmp(export.path, "-") && exporter->is_folder)
         cli_usage_error(&command, "%s is a folder, which cannot go to stdout", exporter->name);
     if (!strcmp(export.path, "-"))
         export.path = "/dev/stdout";
+}
+
+static void on_signal(int number)
+{
+    export.signal = number;
+}
+
+/* A half-written folder is too much for a handler to remove, so the signal waits for the export. */
+static int write_folder(void)
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+    void (*handlers[COUNT_OF(fatal)])(int);
+
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if ((handlers[i] = signal(fatal[i], on_signal)) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+    int result = export_run(&export);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        signal(fatal[i], handlers[i]);
+    if (export.signal)
+        raise(export.signal);
+    return result;
 }
 
 int main(int argc, char **argv)
@@ -117,15 +139,18 @@ int main(int argc, char **argv)
     if (optind == argc)
         cli_usage_error(&command, "name a trace to convert");
     cli_start(&command, &input);
-    if (export.exporter->is_profile)
+    if (export.exporter->write_profile)
         symbols_attach(&symbols, &input);
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
     if (!result)
         result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
     if (!result) {
         filter_note_no_match(&filter, &input);
-        result = export_run(&export);
+        result = export.exporter->is_folder ? write_folder() : export_run(&export);
     }
+    if (result == -ENOMEM)
+        report_failure(&input.report, ENOMEM,
+                       "out of memory; --rank, --pid or --until takes a part of the trace");
     filter_free(&filter);
     symbols_free(&symbols);
     return cli_finish(&command, &input, result);

@@ -2,6 +2,7 @@
 #ifndef BASE_OUT_H
 #define BASE_OUT_H
 
+#include <errno.h>
 #include <stdbool.h>
 
 #include "base/bytes.h"
@@ -26,6 +27,14 @@ void out_free(struct out *out);
 
 /* Writes what is buffered. Returns 0 or a negative errno value. */
 int out_flush(struct out *out);
+
+/* Makes a lack of memory elsewhere a failure of the output. Gives `has_memory`. */
+static inline bool out_check(struct out *out, bool has_memory)
+{
+    if (unlikely(!has_memory))
+        out->error = ENOMEM;
+    return has_memory;
+}
 
 void out_make_room(struct out *out);
 

@@ -119,12 +119,12 @@ def row(slice, name, zero):
               for fields in (slice.fields, slice.end_fields)))
 
 
-def move_deep_spans(slices, lane, max_depth):
+def move_deep_spans(slices, side_track, max_depth):
     ends, kept = [], []
     for slice in slices:
         if slice.kind == "span":
             ends = [end for end in ends if end is None or end > slice.start] + [slice.end]
-        (lane if slice.kind == "span" and len(ends) > max_depth else kept).append(slice)
+        (side_track if slice.kind == "span" and len(ends) > max_depth else kept).append(slice)
     slices[:] = kept
 
 
@@ -136,13 +136,13 @@ def compare_process(format, found, wanted, zero):
         return [[row(one := format.slice(each, wanted.last), one.name, 0) for each in track] for track in tracks.values()]
 
     for slices in wanted.threads.values():
-        move_deep_spans(slices, wanted.lanes["deep"], format.max_depth)
+        move_deep_spans(slices, wanted.side_tracks["deep"], format.max_depth)
     threads = found_rows(found.threads), wanted_rows(wanted.threads)
     expect_same("slices", *(sum(side, []) for side in threads))
     expect_same("threads", *(map(frozenset, side) for side in threads))
-    expect_same("side lanes", sum(found_rows(found.lanes), []), sum(wanted_rows(wanted.lanes), []))
-    for lane in found.lanes.values():
-        spans = [(span.start, math.inf if span.end is None else span.end) for span in lane]
+    expect_same("side tracks", sum(found_rows(found.side_tracks), []), sum(wanted_rows(wanted.side_tracks), []))
+    for side_track in found.side_tracks.values():
+        spans = [(span.start, math.inf if span.end is None else span.end) for span in side_track]
         assert not any(first[0] < second[0] < first[1] < second[1] for first in spans for second in spans), spans
     expect_same("samples", [(format.found_name(name), time + zero, plain(value)) for name, time, value in found.samples],
                 [(name, time, plain(value)) for name, time, value in format.samples(wanted.samples)])

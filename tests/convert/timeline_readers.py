@@ -54,8 +54,8 @@ def from_tables(tables):
     for owner, key, type, whole, real, text in tables["fields"]:
         value = {"int": whole, "uint": (whole or 0) % 2**64, "real": real, "string": text}[type]
         fields[owner][key.partition(".")[2]] = value
-    for upid, utid, track, is_lane, name, start, length, owner in tables["slices"]:
-        slices = processes[upid].lanes[track] if is_lane else processes[upid].threads[utid]
+    for upid, utid, track, is_side_track, name, start, length, owner in tables["slices"]:
+        slices = processes[upid].side_tracks[track] if is_side_track else processes[upid].threads[utid]
         slices.append(Slice(name or "", start, None if length == -1 else start + length, fields[owner]))
     for upid, *sample in tables["samples"]:
         processes[upid].samples.append(sample)
@@ -104,8 +104,8 @@ def read_archive(path):
             fields = {key.name: value for key, value in (event.attributes or {}).items()}
             assert 0 <= event.time - clock.global_offset < clock.trace_length
             counts[location] += 1
-            if location.type == otf2.LocationType.CPU_THREAD and ", lane " in location.name:
-                slices = process.lanes[location]
+            if location.type == otf2.LocationType.CPU_THREAD and ", track " in location.name:
+                slices = process.side_tracks[location]
             elif location.type == otf2.LocationType.CPU_THREAD:
                 slices = process.threads[location]
                 process.labels.add((None, *split_id(location.name)))
@@ -137,8 +137,8 @@ def read_paje(path):
             container = match[2]
             if match[1] == "process":
                 process, pid = found[rank_in(container)], split_id(container)[0]
-            elif ", lane " in container:
-                slices = process.lanes[container]
+            elif ", track " in container:
+                slices = process.side_tracks[container]
             else:
                 slices = process.threads[container]
                 process.labels.add((pid, *split_id(container)))

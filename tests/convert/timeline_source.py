@@ -20,7 +20,7 @@ class Slice:
 class Process:
     def __init__(self):
         self.threads = defaultdict(list)  # the slices of each
-        self.lanes = defaultdict(list)  # those that cross others
+        self.side_tracks = defaultdict(list)  # those that cross others
         self.samples = []  # each a name, a time and a value
         self.labels = set()  # each thread's pid, tid and name
         self.last = None
@@ -81,7 +81,7 @@ def add_event(process, stack, event):
         span.end, span.end_fields = time, fields
         if places[-1] < len(stack):
             slices[:] = [other for other in slices if other is not span]
-            process.lanes[id(span)].append(span)
+            process.side_tracks[id(span)].append(span)
     elif kind == "counter":
         process.samples.append((name, time, *fields.values()))
     elif kind == "flush":

@@ -12,7 +12,6 @@
 struct chrome {
     struct export *export;
     struct json json;
-    struct items items;
 };
 
 ALWAYS_INLINE void open_event(struct json *json, const char *phase, uint32_t pid, uint32_t tid,
@@ -87,17 +86,25 @@ static void put_arguments(struct json *json, const struct item *item)
     json_close(json, '}');
 }
 
-ALWAYS_INLINE void put_event(struct chrome *chrome, const struct track *track,
-                             const struct item *item, const char *phase)
+/* Spans on a further track are of the asynchronous kind. */
+static const char *phase_of(const struct track *track, litl_kind_t kind)
 {
+    if (kind == LITL_KIND_EVENT)
+        return "i";
+    return kind == LITL_KIND_BEGIN ? track->main ? "b" : "B" : track->main ? "e" : "E";
+}
+
+static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
+{
+    struct chrome *chrome = writer;
     struct json *json = &chrome->json;
 
-    open_event(json, phase, track->group->id, track->id, item->class->name->text);
+    open_event(json, phase_of(track, kind), track->group->id, track->id, item->class->name->text);
     put_time(chrome, item->time);
-    if (*phase == 'i')
+    if (kind == LITL_KIND_EVENT)
         json_word(json, "s", "t");
     if (track->main) {
-        json_word(json, "cat", "lane");
+        json_word(json, "cat", "track");
         json_open(json, "id2", '{');
         json_address(json, "local", track->number);
         json_close(json, '}');
@@ -107,31 +114,12 @@ ALWAYS_INLINE void put_event(struct chrome *chrome, const struct track *track,
     json_close(json, '}');
 }
 
-static void begin(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, track, item, track->main ? "b" : "B");
-}
-
-static void end(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, track, item, track->main ? "e" : "E");
-}
-
-static void instant(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, track, item, "i");
-}
-
-static void count(void *writer, struct group *group, struct track *track,
-                  const struct sample *sample)
+static void put_sample(void *writer, struct group *group, struct track *track,
+                       const struct sample *sample)
 {
     struct chrome *chrome = writer;
     struct json *json = &chrome->json;
 
-    if (!isfinite(sample_as_double(chrome->export, sample))) {
-        chrome->export->omitted[OMITTED_VALUES]++;
-        return;
-    }
     open_event(json, "C", group->id, track ? track->id : group->id, sample->name->text);
     put_time(chrome, sample->time);
     json_open(json, "args", '{');
@@ -147,17 +135,15 @@ static int write_trace(struct export *export)
                                                   .max_depth = TRACE_PROCESSOR_DEPTH,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
-                                                  .begin = begin,
-                                                  .end = end,
-                                                  .instant = instant,
-                                                  .count = count};
-    struct chrome chrome = {export, {.out = &export->out}, {.input = export->input}};
+                                                  .put_event = put_event,
+                                                  .put_sample = put_sample};
+    struct chrome chrome = {export, {.out = &export->out}};
     struct json *json = &chrome.json;
 
     json_open(json, NULL, '{');
     json_word(json, "displayTimeUnit", "ns");
     json_open(json, "traceEvents", '[');
-    timeline_export(export, &chrome.items, &format, &chrome);
+    timeline_export(export, &format, &chrome);
     out_char(json->out, '\n');
     json_close(json, ']');
     json_open(json, "otherData", '{');
@@ -168,7 +154,6 @@ static int write_trace(struct export *export)
     json_close(json, '}');
     out_char(json->out, '\n');
     export->omitted[OMITTED_LETTERS] += json->repaired;
-    items_free(&chrome.items);
     return 0;
 }
 

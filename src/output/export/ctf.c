@@ -1,14 +1,12 @@
 /* CTF 1.8: a folder with a stream for each thread, and the metadata that describes their events. */
 #include "config.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "output/export/folder.h"
-#include "output/export/items.h"
 #include "read/event_text.h"
 
 #define PACKET_MAGIC 0xc1fc1fc1u
@@ -20,14 +18,11 @@
 
 struct ctf {
     struct export *export;
-    struct items items;
     struct selection selection;
-    char folder[PATH_MAX];
+    struct folder folder;
     uint64_t stream_count, done, total;
 
     /* The stream that is being written. */
-    const struct process *process;
-    const struct thread *thread; /* null for a process's losses that belong to none */
     int fd;
     VEC(uint8_t) packet;
     size_t head_size;
@@ -38,7 +33,7 @@ static int create_file(struct ctf *ctf, const char *name)
 {
     char path[PATH_MAX + NAME_MAX];
 
-    snprintf(path, sizeof path, "%s/%s", ctf->folder, name);
+    snprintf(path, sizeof path, "%s/%s", ctf->folder.path, name);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         ctf->export->out.error = errno;
@@ -52,14 +47,20 @@ static uint8_t *put_string(struct ctf *ctf, uint8_t *to, const char *text)
     return to + 1;
 }
 
-static void open_stream(struct ctf *ctf, const struct process *process, const struct thread *thread,
+static bool reserve(struct ctf *ctf, size_t size)
+{
+    return out_check(&ctf->export->out, vec_reserve(&ctf->packet, size));
+}
+
+/* False when out of memory. */
+static bool open_stream(struct ctf *ctf, const struct process *process, const struct thread *thread,
                         uint64_t time)
 {
     const char *name = thread ? thread->info.name : "";
     char file[32];
 
-    must(vec_reserve(&ctf->packet,
-                     PACKET_HEAD + 3 * (strlen(name) + strlen(process->info.host)) + 2));
+    if (!reserve(ctf, PACKET_HEAD + 3 * (strlen(name) + strlen(process->info.host)) + 2))
+        return false;
     uint8_t *head = ctf->packet.items;
     store32(head, PACKET_MAGIC);
     store64(head + 4, ctf->stream_count);
@@ -74,6 +75,7 @@ static void open_stream(struct ctf *ctf, const struct process *process, const st
     ctf->export->has_events = true;
     ctf->first = ctf->last = time;
     ctf->discarded = ctf->packet_count = 0;
+    return true;
 }
 
 static void write_packet(struct ctf *ctf)
@@ -117,11 +119,12 @@ ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event)
 {
     struct item item;
 
-    items_make(&ctf->items, event, &item);
+    items_make(&ctf->export->items, event, &item);
     const struct item_class *class = item.class;
     size_t bound = EVENT_HEAD + 8 * (size_t) class->field_count + 4 + item.data_size +
                    (unlikely(class->has_text) ? 3 * item_text_size(&item) : 0);
-    must(vec_reserve(&ctf->packet, ctf->packet.count + bound));
+    if (!reserve(ctf, ctf->packet.count + bound))
+        return;
     uint8_t *to = ctf->packet.items + ctf->packet.count;
     store32(to, class->id);
     store64(to + 4, ctf->last = export_time(ctf->export, event->time));
@@ -145,11 +148,11 @@ ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event)
 /* Returns how many lost events it has told of. */
 static uint64_t write_thread(struct ctf *ctf, struct thread *thread)
 {
-    must(selection_start(&ctf->selection, &thread, 1));
-    const litl_event_t *event = selection_next(&ctf->selection);
-    if (!event)
+    bool has_started = out_check(&ctf->export->out, selection_start(&ctf->selection, &thread, 1));
+    const litl_event_t *event = has_started ? selection_next(&ctf->selection) : NULL;
+
+    if (!event || !open_stream(ctf, thread->process, thread, export_time(ctf->export, event->time)))
         return 0;
-    open_stream(ctf, thread->process, thread, export_time(ctf->export, event->time));
     for (; event; event = selection_next(&ctf->selection), ctf->done++) {
         if (unlikely(event->kind == LITL_KIND_LOST))
             write_loss(ctf, event->values->u, export_time(ctf->export, event->time));
@@ -177,26 +180,25 @@ static void write_process(struct ctf *ctf, const struct process *process)
         told += write_thread(ctf, process->threads.items[i]);
         end = streams < ctf->stream_count ? MAX(end, ctf->last) : end;
     }
-    if (process->info.lost <= told || filter_cuts_processes(ctf->export->filter))
+    if (process->info.lost <= told || filter_cuts_processes(ctf->export->filter) ||
+        !open_stream(ctf, process, NULL, start))
         return;
-    open_stream(ctf, process, NULL, start);
     write_loss(ctf, process->info.lost - told, end);
     close_stream(ctf);
 }
 
 static void put_literal(struct ctf *ctf, struct out *out, const struct label *label)
 {
-    uint8_t *text = must_alloc(3 * label->size + 1, 1);
-
-    export_put_utf8(ctf->export, text, label->text, label->size);
+    if (!reserve(ctf, 3 * label->size + 1))
+        return;
+    put_string(ctf, ctf->packet.items, label->text);
     out_char(out, '"');
-    for (const uint8_t *at = text; *at; at++)
+    for (const uint8_t *at = ctf->packet.items; *at; at++)
         if (*at == '"' || *at == '\\' || *at < ' ' || *at == 0x7f)
             out_format(out, "\\%03o", *at);
         else
             out_char(out, (char)*at);
     out_char(out, '"');
-    free(text);
 }
 
 static bool is_taken(char names[][FIELD_NAME_MAX + 32], size_t number)
@@ -301,15 +303,17 @@ static void write_metadata(struct ctf *ctf)
 {
     struct out out;
 
-    must(out_init(&out, create_file(ctf, "metadata")));
+    if (!out_check(&ctf->export->out, out_init(&out, 0)))
+        return;
+    out.fd = create_file(ctf, "metadata");
     out_text(&out, prelude);
     put_clock(ctf->export, &out);
     out_text(&out, after_clock);
     for (litl_kind_t kind = 0; kind < LITL_KIND_LOST; kind++)
         out_format(&out, "%s \"%s\" = %d", kind ? "," : "", describe_kind(kind), kind);
     out_text(&out, " } _kind; };\n};\n");
-    for (size_t i = 0; i < ctf->items.list.count; i++)
-        put_class(ctf, &out, ctf->items.list.items[i]);
+    for (size_t i = 0; i < ctf->export->items.list.count; i++)
+        put_class(ctf, &out, ctf->export->items.list.items[i]);
     if (out.fd >= 0 && (out_flush(&out) | close(out.fd)))
         ctf->export->out.error = out.error ? out.error : errno;
     out_free(&out);
@@ -333,34 +337,29 @@ static int check_folder(const char *path, struct report *report)
 static int write_trace(struct export *export)
 {
     struct trace_set *input = export->input;
-    struct ctf ctf = {export, .items = {.input = input}};
+    struct ctf ctf = {.export = export};
     int result = check_folder(export->path, &input->report);
 
-    if (result || (result = folder_start(ctf.folder, export->path, &input->report)))
+    if (result || (result = folder_start(&ctf.folder, export->path, &input->report)))
         return result;
     export->filter->wants_recorder_events = true;
     selection_init(&ctf.selection, export->filter, input, false);
-    for (int is_writing = 0; is_writing < 2; is_writing++)
-        for (size_t i = 0; i < input->processes.count && !export_must_stop(export); i++)
-            if (!filter_wants_process(export->filter, input->processes.items[i]))
-                continue;
-            else if (is_writing)
-                write_process(&ctf, input->processes.items[i]);
-            else
-                ctf.total += input->processes.items[i]->event_count;
+    VEC_FOR_EACH (process, &input->processes)
+        ctf.total += filter_wants_process(export->filter, process) ? process->event_count : 0;
+    VEC_FOR_EACH (process, &input->processes)
+        if (!export_must_stop(export) && filter_wants_process(export->filter, process))
+            write_process(&ctf, process);
     if (!export_must_stop(export))
         write_metadata(&ctf);
     if (export_must_stop(export))
         result = report_failure(&input->report, export->out.error, "%s: cannot write: %s",
                                 export->path, strerror(export->out.error));
-    folder_grant(ctf.folder, export->path, input);
-    if (result || (result = check_folder(export->path, &input->report)) ||
-        (result = folder_replace(ctf.folder, export->path, &input->report)))
-        folder_remove(ctf.folder);
-    else
+    folder_grant(ctf.folder.path, export->path, input);
+    if (!result && !(result = check_folder(export->path, &input->report)) &&
+        !(result = folder_replace(ctf.folder.path, export->path, &input->report)))
         export_note_sampling(export);
+    folder_end(&ctf.folder);
     cursor_free(&ctf.selection.cursor);
-    items_free(&ctf.items);
     free(ctf.packet.items);
     return result;
 }

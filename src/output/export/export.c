@@ -3,23 +3,50 @@
 
 #include "output/export/export.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
+#ifdef HAVE_ZLIB
+#include <zlib.h>
+#endif
 
 #include "analysis/filter/missing.h"
 #include "base/path.h"
-#include "output/export/gzip.h"
 #include "read/event_text.h"
 #include "read/output.h"
-
-volatile sig_atomic_t export_signal;
 
 bool export_wants_gzip(const char *path)
 {
     return !strcasecmp(path_ending(path), GZIP_ENDING);
+}
+
+uint8_t *export_make_room(struct export *export, size_t size)
+{
+    struct out *out = &export->out;
+
+    out_flush(out);
+    if (size <= (size_t)(out->end - out->start))
+        return (uint8_t *)out->at;
+    char *start = realloc(out->start, size);
+    if (!out_check(out, start))
+        return NULL;
+    out->start = out->at = start;
+    out->end = start + size;
+    return (uint8_t *)start;
+}
+
+size_t export_cut_text(struct export *export, const char *text, size_t most)
+{
+    size_t size = strnlen(text, most);
+
+    export->omitted[OMITTED_LENGTH] += text[size] != '\0';
+    while (size && (text[size] & 0xc0) == 0x80)
+        size--;
+    return size;
 }
 
 uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size)
@@ -46,7 +73,7 @@ bool export_admit_unconfirmed(struct export *export, const litl_event_t *event)
     return !is_unfilled;
 }
 
-static void tell_of_omissions(const struct export *export)
+static void note_omissions(const struct export *export)
 {
     const char *const texts[OMISSIONS] = {
         [OMITTED_HEAP_EVENTS] =
@@ -76,12 +103,12 @@ static void tell_of_omissions(const struct export *export)
                         texts[i], export->omitted[i]);
 }
 
-static void tell_of_emptiness(const struct export *export)
+static void note_no_events(const struct export *export)
 {
     const struct filter *filter = export->filter;
 
     if (!export->has_events && !export->omitted[OMITTED_HEAP_EVENTS] &&
-        !export->exporter->is_profile &&
+        !export->exporter->write_profile &&
         (filter->from.is_set || filter->until.is_set || filter->names.numbers.count ||
          filter->names.patterns.count))
         report_note(&export->input->report,
@@ -91,11 +118,11 @@ static void tell_of_emptiness(const struct export *export)
 }
 
 /* Opening the traces has told of the other gaps, and a profile tells of all. */
-static void tell_of_missing_ranks(const struct export *export)
+static void note_missing_ranks(const struct export *export)
 {
     struct missing_ranks ranks = missing_ranks(export->input, export->filter, false);
 
-    if (*ranks.text && !export->exporter->is_profile)
+    if (*ranks.text && !export->exporter->write_profile)
         report_note(&export->input->report, "%s", ranks.text);
 }
 
@@ -118,9 +145,8 @@ void export_note_sampling(const struct export *export)
 {
     size_t count = 0;
 
-    VEC_FOR_EACH (process, &export->input->processes) {
+    VEC_FOR_EACH (process, &export->input->processes)
         count += process->info.sample_interval && filter_wants_process(export->filter, process);
-    }
     if (count)
         report_note(&export->input->report,
                     "%s: processes that sampled their allocations lose the weights, which pprof "
@@ -141,56 +167,77 @@ static void warn_of_size(const struct export *export, uint64_t size)
                     export->input->processes.count > 1 ? "--rank or --name" : "--thread or --name");
 }
 
-static uint64_t size_of_file(int fd)
+/* Both return 0 or report a failure, but leave a failure to write in `out`. */
+static int write_plain(struct export *export, uint64_t *size)
 {
     struct stat status;
+    int result = export->exporter->write(export);
 
-    return fstat(fd, &status) ? 0 : (uint64_t)status.st_size;
+    if (!result && !out_flush(&export->out) && !fstat(export->out.fd, &status))
+        *size = (uint64_t)status.st_size;
+    return result;
 }
+
+#ifdef HAVE_ZLIB
+static int encode_gzip(void *file, const void *data, size_t size)
+{
+    return !size || gzwrite(file, data, (unsigned)size) > 0 ? 0 : errno ? -errno : -EIO;
+}
+
+static int write_gzip(struct export *export, uint64_t *size)
+{
+    struct out *out = &export->out;
+    int fd = fcntl(out->fd, F_DUPFD_CLOEXEC, 0);
+    gzFile file = out->encoder = fd < 0 ? NULL : gzdopen(fd, "wb");
+
+    if (!file) {
+        out->error = errno;
+        close(fd);
+        return 0;
+    }
+    gzbuffer(file, 64 << 10);
+    out->encode = encode_gzip;
+    int result = write_plain(export, size);
+    *size = (uint64_t)gztell(file);
+    /* Half an output on a pipe must not get the ending of a whole one. */
+    if (result || out->error) {
+        int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+        dup2(nowhere, fd);
+        close(nowhere);
+    }
+    if (gzclose(file) != Z_OK && !out->error)
+        out->error = errno ? errno : EIO;
+    return result;
+}
+#else
+static int write_gzip(struct export *export, uint64_t *size)
+{
+    *size = 0;
+    return report_failure(
+        &export->input->report, ENOTSUP,
+        "this build cannot compress; leave out .gz, or install zlib1g-dev and build again");
+}
+#endif
 
 static int write_file(struct export *export)
 {
     struct report *report = &export->input->report;
     struct out *out = &export->out;
     struct outfile file;
+    uint64_t size = 0;
     enum outfile_kind kind = export->exporter->is_trace ? OUTFILE_TRACE : OUTFILE_OTHER;
     int result = output_open(&file, export->path, kind, export->input);
 
     if (result)
         return result;
-    must(out_init(out, file.fd));
-    if (export_wants_gzip(export->path))
-        result = gzip_start(out, report);
-    if (!result && !(result = export->exporter->write(export)))
-        out_flush(out);
-    uint64_t size = out->encoder ? gzip_finish(out, !result) : size_of_file(file.fd);
+    if (out_check(out, out_init(out, file.fd)))
+        result = (export_wants_gzip(export->path) ? write_gzip : write_plain)(export, &size);
     if (!result && out->error)
         result = outfile_write_failed(&file, out->error, report);
     if (!result)
         warn_of_size(export, size);
-    out_free(out);
     return outfile_close(&file, result, report);
-}
-
-static void on_signal(int number)
-{
-    export_signal = number;
-}
-
-static int write_folder(struct export *export)
-{
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
-    void (*handlers[COUNT_OF(fatal)])(int);
-
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        if ((handlers[i] = signal(fatal[i], on_signal)) == SIG_IGN)
-            signal(fatal[i], SIG_IGN);
-    int result = export->exporter->write(export);
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        signal(fatal[i], handlers[i]);
-    if (export_signal)
-        raise(export_signal);
-    return result;
 }
 
 int export_run(struct export *export)
@@ -200,18 +247,22 @@ int export_run(struct export *export)
     export->origin = trace_set_origin(export->input);
     export->date = trace_set_date(export->input);
     export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
-    int result = export->exporter->is_folder ? write_folder(export) : write_file(export);
+    export->items = (struct items){.input = export->input, .out = &export->out};
+    int result = export->exporter->is_folder ? export->exporter->write(export) : write_file(export);
+    if (result && export->out.error == ENOMEM)
+        result = report_no_memory(report);
     report_progress(report, NULL, 0, 0);
     if (!result) {
-        tell_of_missing_ranks(export);
-        tell_of_omissions(export);
-        tell_of_emptiness(export);
+        note_missing_ranks(export);
+        note_omissions(export);
+        note_no_events(export);
     }
-    if (!result && export->shift && !export->exporter->is_profile)
+    if (!result && export->shift && !export->exporter->write_profile)
         report_note(report,
                     "the trace starts before time 0, so its times count from its start, %" PRId64
                     " ns",
                     export->origin);
-    free(export->large.items);
+    items_free(&export->items);
+    out_free(&export->out);
     return result;
 }

@@ -4,9 +4,13 @@
 
 #include <signal.h>
 
-#include "analysis/common/must.h"
 #include "analysis/heap/moment.h"
-#include "base/out.h"
+#include "output/export/items.h"
+
+#define GZIP_ENDING ".gz"
+
+struct heap_analysis;
+struct notes;
 
 enum weight { WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS };
 
@@ -46,14 +50,16 @@ struct export
     struct moment at;
     enum weight weight;
 
-    struct out out; /* to the file; unused by a format that makes a folder */
+    volatile sig_atomic_t signal; /* a handler may set it, to have the work stop and clean up */
+
+    struct out
+        out; /* to the file, if there is one; any failure stays here, also a lack of memory */
     int64_t origin; /* no time is before it */
     int64_t date;   /* the wall clock then, in nanoseconds since 1970; 0 if unknown */
     uint64_t shift; /* to add to times, so that none is negative */
     uint64_t omitted[OMISSIONS];
     bool has_events; /* some have passed the filters */
-    VEC(uint8_t) large;
-    uint8_t *room;
+    struct items items;
 };
 
 struct exporter {
@@ -63,8 +69,12 @@ struct exporter {
     /* Returns 0 or reports a failure. */
     int (*write)(struct export *export);
 
+    /* For a profile of one heap at one moment, whose `write` is profile_export. It writes
+     * `analysis->state`. */
+    void (*write_profile)(struct export *export, const struct heap_analysis *analysis,
+                          const struct notes *notes);
+
     bool is_folder;         /* it creates `path` itself, whole or not at all */
-    bool is_profile;        /* of one heap at one moment */
     bool is_trace;          /* one that our readers open */
     uint64_t viewer_limit;  /* the size at which its usual viewer gives up; 0 if none is known */
     const char *open_spans; /* what becomes of a span with no end */
@@ -75,6 +85,9 @@ bool export_wants_gzip(const char *path);
 
 /* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
+
+/* Replays the heap, tells the user what is doubtful about it, and calls `write_profile`. */
+int profile_export(struct export *export);
 
 /* Its `date` in the form of ISO 8601; empty if unknown. */
 struct date_text {
@@ -93,34 +106,37 @@ ALWAYS_INLINE bool export_admit(struct export *export, const litl_event_t *event
     return likely(!(event->flags & LITL_UNCONFIRMED)) || export_admit_unconfirmed(export, event);
 }
 
-/* Set by a signal while a folder is being written, which has to be removed before the end. */
-extern volatile sig_atomic_t export_signal;
-
-/* Whether to stop early, because of that or because the output has failed. */
 static inline bool export_must_stop(const struct export *export)
 {
-    return unlikely(export->out.error || export_signal);
+    return unlikely(export->out.error || export->signal);
 }
 
-/* A place for up to `size` bytes of output. Give the end of what was written there to the second.
- */
+uint8_t *export_make_room(struct export *export, size_t size);
+
+/* A place for up to `size` bytes of output; null when out of memory, which needs more than
+ * OUT_ROOM_MAX. Give the end of what was written there to export_commit. */
 ALWAYS_INLINE uint8_t *export_room(struct export *export, size_t size)
 {
-    if (likely(size <= OUT_ROOM_MAX)) {
-        export->room = NULL;
-        return (uint8_t *)out_room(&export->out, size);
-    }
-    must(vec_reserve(&export->large, size));
-    return export->room = export->large.items;
+    return likely(size <= (size_t)(export->out.end - export->out.at))
+               ? (uint8_t *)export->out.at
+               : export_make_room(export, size);
 }
 
 ALWAYS_INLINE void export_commit(struct export *export, uint8_t *end)
 {
-    if (likely(!export->room))
-        export->out.at = (char *)end;
-    else
-        out_bytes(&export->out, export->room, (size_t)(end - export->room));
+    export->out.at = (char *)end;
 }
+
+/* Enters a number that is not 0 in a table, and gives it back. */
+static inline uintptr_t export_remember(struct export *export, struct table *table, uint64_t key,
+                                        uintptr_t number)
+{
+    out_check(&export->out, table_put(table, key, (void *)number));
+    return number;
+}
+
+/* The size of the text, or of the whole characters in its first `most` bytes. Counts a cut. */
+size_t export_cut_text(struct export *export, const char *text, size_t most);
 
 /* Copies text with U+FFFD for broken UTF-8, so into up to three times its size. Returns the end. */
 uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size);

@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "base/parse.h"
-#include "output/export/gzip.h"
 
 static const struct exporter *const exporters[] = {
     &perfetto_exporter, &chrome_exporter, &otf2_exporter,   &ctf_exporter,

@@ -15,9 +15,6 @@
 
 #define RESERVE_SIZE ((size_t)96 << 10)
 
-static char unfinished[PATH_MAX];
-static void *reserve; /* listing a folder takes memory, even when it has run out */
-
 static int make_beside(char temporary[PATH_MAX], const char *path, struct report *report)
 {
     int size = (int)strlen(path);
@@ -33,22 +30,13 @@ static int make_beside(char temporary[PATH_MAX], const char *path, struct report
     return 0;
 }
 
-static void abandon(void)
+int folder_start(struct folder *folder, const char *path, struct report *report)
 {
-    free(reserve);
-    folder_remove(unfinished);
-}
-
-int folder_start(char temporary[PATH_MAX], const char *path, struct report *report)
-{
-    if (!reserve)
-        reserve = must_alloc(RESERVE_SIZE, 1);
-    int result = make_beside(temporary, path, report);
-
-    if (!result) {
-        snprintf(unfinished, sizeof unfinished, "%s", temporary);
-        must_clean_up = abandon;
-    }
+    if (!(folder->reserve = malloc(RESERVE_SIZE)))
+        return report_no_memory(report);
+    int result = make_beside(folder->path, path, report);
+    if (result)
+        free(folder->reserve);
     return result;
 }
 
@@ -108,12 +96,18 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-void folder_remove(const char *path)
+static void remove_tree(const char *path)
 {
     nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-static struct access granted; /* nftw passes no context */
+void folder_end(struct folder *folder)
+{
+    free(folder->reserve);
+    remove_tree(folder->path);
+}
+
+static _Thread_local struct access granted; /* nftw passes no context */
 
 static int grant_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
@@ -149,6 +143,6 @@ int folder_replace(const char *from, const char *path, struct report *report)
         if (access(path, F_OK) && rename(aside, path))
             return result;
     }
-    folder_remove(aside);
+    remove_tree(aside);
     return result;
 }

@@ -8,35 +8,44 @@
 
 #include "read/event_text.h"
 
+static struct label *no_label(struct items *items)
+{
+    out_check(items->out, false);
+    items->empty_label.text = "";
+    return &items->empty_label;
+}
+
+static struct item_class *no_class(struct items *items)
+{
+    items->empty_class.name = items->empty_class.data_name = no_label(items);
+    return &items->empty_class;
+}
+
 struct label *items_label(struct items *items, const char *text)
 {
     size_t size = strlen(text);
     const char *shared = trace_set_intern(items->input, text, size);
     struct label *label = table_get(&items->labels, (uintptr_t)shared);
 
-    must(shared);
-    if (!label) {
-        label = must_alloc(1, sizeof *label);
-        *label =
-            (struct label){.text = shared, .size = size, .id = (uint32_t)items->labels.count + 1};
-        must(table_put(&items->labels, (uintptr_t)shared, label));
-    }
-    return label;
+    if (!label && shared && (label = table_add(&items->labels, (uintptr_t)shared, sizeof *label)))
+        *label = (struct label){.text = shared, .size = size, .id = (uint32_t)items->labels.count};
+    return label ? label : no_label(items);
 }
 
-struct label *items_label_with(struct items *items, const char *text, const char *suffix)
+static struct label *label_with(struct items *items, const char *text, const char *suffix)
 {
     char *whole;
 
-    must(asprintf(&whole, "%s%s", text, suffix) >= 0);
+    if (asprintf(&whole, "%s%s", text, suffix) < 0)
+        return no_label(items);
     struct label *label = items_label(items, whole);
     free(whole);
     return label;
 }
 
-static uint64_t hash_name(const char *name)
+static void add_program_name(struct items *items, const char *name)
 {
-    return hash_bytes(0, name, strlen(name));
+    out_check(items->out, table_put(&items->program_names, hash_string(0, name), items));
 }
 
 static void list_program_names(struct items *items)
@@ -49,25 +58,25 @@ static void list_program_names(struct items *items)
             const struct definition *each = definitions->slots[n].value;
 
             if (each && each->kind < DEFINES_HEAP && !role_of(each->name))
-                must(table_put(&items->program_names, hash_name(each->name), items));
+                add_program_name(items, each->name);
         }
     }
     for (size_t i = 0; items->codes && i < items->codes->names.capacity; i++) {
         const struct code_name *each = items->codes->names.slots[i].value;
 
         if (each)
-            must(table_put(&items->program_names, hash_name(each->name), items));
+            add_program_name(items, each->name);
     }
 }
 
 struct label *items_own_label(struct items *items, const char *text, const char *suffix)
 {
-    struct label *label = items_label_with(items, text, suffix);
+    struct label *label = label_with(items, text, suffix);
 
     if (!items->has_program_names)
         list_program_names(items);
-    while (table_get(&items->program_names, hash_name(label->text)))
-        label = items_label_with(items, label->text, ROLE_SUFFIX);
+    while (!items->out->error && table_get(&items->program_names, hash_string(0, label->text)))
+        label = label_with(items, label->text, ROLE_SUFFIX);
     return label;
 }
 
@@ -87,6 +96,14 @@ static struct label *name_event(struct items *items, const litl_event_t *event)
                                                          : items_label(items, event->name);
 }
 
+static bool has_field(const struct item_class *class, const struct label *name)
+{
+    for (uint32_t i = 0; i < class->field_count; i++)
+        if (class->fields[i].name == name)
+            return true;
+    return false;
+}
+
 struct item_class *items_find_class(struct items *items, const litl_event_t *event,
                                     struct cached_class key)
 {
@@ -101,7 +118,8 @@ struct item_class *items_find_class(struct items *items, const litl_event_t *eve
 
     if (class)
         return class;
-    class = must_alloc(1, sizeof *class + count * sizeof *class->fields);
+    if (!(class = table_add(&items->classes, hash, sizeof *class + count * sizeof *class->fields)))
+        return no_class(items);
     *class = (struct item_class){(uint32_t)items->list.count, event->kind, name_event(items, event),
                                  .has_data = key.traits & 1, .field_count = count};
     for (uint32_t i = 0; i < count; i++) {
@@ -110,10 +128,9 @@ struct item_class *items_find_class(struct items *items, const litl_event_t *eve
         class->has_text |= key.fields[i].type == LITL_FIELD_STRING;
     }
     class->data_name = items_label(items, "data");
-    while (item_class_has_field(class, class->data_name))
-        class->data_name = items_label_with(items, class->data_name->text, "_");
-    must_push(&items->list, class);
-    must(table_put(&items->classes, hash, class));
+    while (!items->out->error && has_field(class, class->data_name))
+        class->data_name = label_with(items, class->data_name->text, "_");
+    out_check(items->out, vec_push(&items->list, class));
     return class;
 }
 
@@ -170,7 +187,7 @@ struct item_class *items_class_of_stray_end(struct items *items, const litl_even
 
 static bool has_key(const struct item_class *class, const struct label *name)
 {
-    return item_class_has_field(class, name) || (class->has_data && class->data_name == name);
+    return has_field(class, name) || (class->has_data && class->data_name == name);
 }
 
 static struct label *name_apart(struct items *items, struct label *name,
@@ -178,8 +195,8 @@ static struct label *name_apart(struct items *items, struct label *name,
 {
     if (has_key(begin, name))
         do
-            name = items_label_with(items, name->text, " (end)");
-        while (has_key(begin, name) || has_key(end, name));
+            name = label_with(items, name->text, " (end)");
+        while (!items->out->error && (has_key(begin, name) || has_key(end, name)));
     return name;
 }
 
@@ -192,12 +209,13 @@ struct item_class *items_class_of_end(struct items *items, const struct item_cla
 
     if (likely(copy))
         return copy;
-    copy = memcpy(must_alloc(1, size), end, size);
+    if (!(copy = table_add(&items->end_classes, key, size)))
+        return no_class(items);
+    memcpy(copy, end, size);
     copy->is_defined = false;
     for (uint32_t i = 0; i < end->field_count; i++)
         copy->fields[i].name = name_apart(items, end->fields[i].name, begin, copy);
     copy->data_name = name_apart(items, end->data_name, begin, copy);
-    must(table_put(&items->end_classes, key, copy));
     return copy;
 }
 

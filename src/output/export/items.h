@@ -1,8 +1,9 @@
-/* Events as the formats want them: a class, which is defined once, and values. */
+/* Events as the formats want them: a class, which is defined once, and values. When memory
+ * runs out, the calls mark the output as failed, and give a label or a class that is empty. */
 #ifndef OUTPUT_EXPORT_ITEMS_H
 #define OUTPUT_EXPORT_ITEMS_H
 
-#include "output/export/export.h"
+#include "analysis/filter/codes.h"
 
 /* Equal texts are one label. */
 struct label {
@@ -27,14 +28,6 @@ struct item_class {
     } fields[];
 };
 
-static inline bool item_class_has_field(const struct item_class *class, const struct label *name)
-{
-    for (uint32_t i = 0; i < class->field_count; i++)
-        if (class->fields[i].name == name)
-            return true;
-    return false;
-}
-
 /* A code is named 0x100. A raw event's text, and the parts of a heap event, are fields. */
 struct item {
     struct item_class *class;
@@ -46,9 +39,10 @@ struct item {
 
 #define ITEMS_CACHE 256
 
-/* Set the input of a zeroed one. */
+/* Set the first two members of a zeroed one. */
 struct items {
     struct trace_set *input;
+    struct out *out;
     const struct codes *codes; /* the table of --names; may be null */
     struct table labels, classes;
     struct table end_classes;   /* by the ids of a begin's class and its end's */
@@ -62,14 +56,14 @@ struct items {
         uint64_t traits;
         struct item_class *class;
     } cache[ITEMS_CACHE];
+    struct label empty_label;
+    struct item_class empty_class;
 };
 
 struct label *items_label(struct items *items, const char *text);
 
-/* The text with a suffix. */
-struct label *items_label_with(struct items *items, const char *text, const char *suffix);
-
-/* The same for a name that we make up, which gets a further suffix if the program uses it. */
+/* For a name that we make up: the text with a suffix. It gets a further suffix if the program uses
+ * it. */
 struct label *items_own_label(struct items *items, const char *text, const char *suffix);
 
 /* Valid until the next one is made. */

@@ -2,7 +2,6 @@
  * so the events are gone through twice: to measure, and to write. */
 #include "config.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -87,7 +86,7 @@ static litl_event_t as_coded(struct writer *writer, const litl_event_t *event)
     writer->export->omitted[OMITTED_STACKS] += writer->is_writing && event->stack;
     text->at = text->start;
     uint32_t code = describe_as_raw(text, event);
-    must(!text->error);
+    out_check(&writer->export->out, !text->error);
     if (text->at - text->start > DATA_MAX) {
         for (text->at = text->start + DATA_MAX - 1; (*text->at & 0xc0) == 0x80;)
             text->at--;
@@ -129,12 +128,12 @@ static uint64_t buffer_size_of(const struct process *process)
 }
 
 /* Moves `*position` past the thread's chunks, of which there are none if it has no events. */
-static int go_through(struct writer *writer, struct thread *thread, uint64_t *position)
+static int process_thread(struct writer *writer, struct thread *thread, uint64_t *position)
 {
     uint64_t chunk = 0, target = MIN(buffer_size_of(thread->process), CHUNK_TARGET);
     int result = 0;
 
-    must(selection_start(&writer->selection, &thread, 1));
+    out_check(&writer->export->out, selection_start(&writer->selection, &thread, 1));
     for (const litl_event_t *next; !result && !export_must_stop(writer->export) &&
                                    (next = selection_next(&writer->selection));) {
         if (writer->is_writing ? event_is_unfilled(next) : !export_admit(writer->export, next))
@@ -173,7 +172,7 @@ static int plan_process(struct writer *writer, const struct process *process)
     writer->largest_chunk = 0;
     for (size_t i = 0; i < process->threads.count; i++) {
         struct planned_thread thread = {process->threads.items[i], 0};
-        int result = go_through(writer, thread.thread, &thread.size);
+        int result = process_thread(writer, thread.thread, &thread.size);
 
         if (result)
             return result;
@@ -184,12 +183,13 @@ static int plan_process(struct writer *writer, const struct process *process)
                 report, ENOTSUP,
                 "litl-0.1 holds at most %d threads in a process; choose some with --thread",
                 THREADS_MAX);
-        must_push(&writer->threads, thread);
+        if (!vec_push(&writer->threads, thread))
+            return report_no_memory(report);
         plan.size += PAIR + thread.size;
     }
     plan.largest_chunk = writer->largest_chunk;
-    if (plan.thread_count)
-        must_push(&writer->processes, plan);
+    if (writer->export->out.error || (plan.thread_count && !vec_push(&writer->processes, plan)))
+        return report_no_memory(report);
     if (writer->processes.count > PROCESSES_MAX)
         return report_failure(
             report, ENOTSUP,
@@ -235,10 +235,10 @@ static void put_process(struct writer *writer, const struct planned_process *pla
     put_word(out, 0);
     put_word(out, 0);
     for (size_t i = 0; i < plan->thread_count; i++)
-        go_through(writer, threads[i].thread, &start);
+        process_thread(writer, threads[i].thread, &start);
 }
 
-static void tell_of_omissions(const struct writer *writer)
+static void note_omissions(const struct writer *writer)
 {
     struct report *report = &writer->export->input->report;
     uint64_t lost = 0, described = 0;
@@ -262,9 +262,8 @@ static int write_trace(struct export *export)
     struct trace_set *input = export->input;
     litl_message_fn *function = input->report.function;
     struct writer writer = {.export = export};
-    int result = 0;
+    int result = out_init(&writer.text, -1) ? 0 : report_no_memory(&input->report);
 
-    must(out_init(&writer.text, -1));
     selection_init(&writer.selection, export->filter, input, false);
     for (size_t i = 0; i < input->processes.count; i++)
         writer.total += 2 * input->processes.items[i]->event_count;
@@ -282,7 +281,7 @@ static int write_trace(struct export *export)
             put_process(&writer, &writer.processes.items[i]);
         input->report.function = function;
         if (!out_flush(&export->out))
-            tell_of_omissions(&writer);
+            note_omissions(&writer);
     }
     cursor_free(&writer.selection.cursor);
     out_free(&writer.text);

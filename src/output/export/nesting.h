@@ -15,8 +15,9 @@ struct placed_span {
     bool is_crossing;
 };
 
-/* A zeroed one is empty. Its spans are named by labels. */
+/* Set `out` in a zeroed one: it fails when memory runs out. Its spans are named by labels. */
 struct nesting {
+    struct out *out;
     struct spans spans;
     VEC(struct placed_span) placed; /* by slot */
     VEC(uint8_t) crossing;          /* a bit for each begin, as far as the last that is set */
@@ -26,11 +27,12 @@ struct nesting {
 };
 
 /* Takes a begin or an end in the first reading. Free `spans` before the second. */
-void nesting_survey(struct nesting *nesting, const struct item_class *class);
+void nesting_find_crossing(struct nesting *nesting, const struct item_class *class);
 
+/* Null when out of memory. */
 const struct placed_span *nesting_begin(struct nesting *nesting, const struct item_class *class);
 
-/* Null if no span of this name is open. */
+/* Null if no span of this name is open, or the output has failed. */
 const struct placed_span *nesting_end(struct nesting *nesting, const struct label *name);
 
 void nesting_free(struct nesting *nesting);

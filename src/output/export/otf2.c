@@ -19,9 +19,8 @@
 #define EVENT_CHUNK ((uint64_t)256 << 10)
 #define DEFINITION_CHUNK ((uint64_t)1 << 20)
 
-static OTF2_ErrorCode hear_error(void *context, const char *file, uint64_t line,
-                                 const char *function, OTF2_ErrorCode code, const char *format,
-                                 va_list arguments)
+static OTF2_ErrorCode on_error(void *context, const char *file, uint64_t line, const char *function,
+                               OTF2_ErrorCode code, const char *format, va_list arguments)
 {
     (void)file, (void)line, (void)function, (void)format, (void)arguments;
     otf2_check(context, code);
@@ -63,21 +62,12 @@ static void allow_many_files(void)
     }
 }
 
-static int write_archive(struct export *export, const char *folder, const char *name)
+static void fill_archive(struct otf2 *otf2)
 {
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
     static const OTF2_MemoryCallbacks memory = {give_chunk, take_chunk};
-    struct otf2 *otf2 = must_alloc(1, sizeof *otf2);
-    int result = 0;
+    OTF2_Archive *archive = otf2->archive;
 
-    allow_many_files();
-    otf2->export = export;
-    otf2->items.input = export->input;
-    OTF2_Error_RegisterCallback(hear_error, otf2);
-    OTF2_Archive *archive = otf2->archive =
-        OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK, DEFINITION_CHUNK,
-                          OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
-    must(archive && (otf2->attributes = OTF2_AttributeList_New()));
     otf2_check(otf2, OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL));
     otf2_check(otf2, OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL));
     otf2_check(otf2, OTF2_Archive_SetSerialCollectiveCallbacks(archive));
@@ -86,21 +76,38 @@ static int write_archive(struct export *export, const char *folder, const char *
     otf2_check(otf2, OTF2_Archive_OpenDefFiles(archive));
     if (!(otf2->definitions = OTF2_Archive_GetGlobalDefWriter(archive)))
         otf2_check(otf2, OTF2_ERROR_MEM_ALLOC_FAILED);
-    if (!export_must_stop(export))
+    if (!export_must_stop(otf2->export))
         otf2_write_contents(otf2);
     /* The library may crash in closing an archive whose writes have failed. */
-    if (!export->out.error)
+    if (!otf2->failure)
         otf2_check(otf2, OTF2_Archive_Close(archive));
+}
+
+static int write_archive(struct export *export, const char *folder, const char *name)
+{
+    struct otf2 *otf2 = calloc(1, sizeof *otf2);
+    int result = 0;
+
+    if (!otf2)
+        return report_no_memory(&export->input->report);
+    allow_many_files();
+    otf2->export = export;
+    OTF2_Error_RegisterCallback(on_error, otf2);
+    if ((otf2->attributes = OTF2_AttributeList_New()))
+        otf2->archive =
+            OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK, DEFINITION_CHUNK,
+                              OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    if (out_check(&export->out, otf2->archive))
+        fill_archive(otf2);
     if (export_must_stop(export))
         result = report_failure(&export->input->report, EIO, "%s: cannot write: %s", export->path,
-                                export_signal ? "interrupted"
-                                              : OTF2_Error_GetDescription(otf2->failure));
+                                export->signal ? "interrupted"
+                                               : OTF2_Error_GetDescription(otf2->failure));
     OTF2_Error_RegisterCallback(NULL, NULL);
     OTF2_AttributeList_Delete(otf2->attributes);
     struct table *tables[] = {&otf2->texts, &otf2->metrics, &otf2->system_nodes};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i], NULL);
-    items_free(&otf2->items);
     free(otf2);
     return result;
 }
@@ -155,15 +162,16 @@ static int write_trace(struct export *export)
     struct report *report = &export->input->report;
     const char *path = export->path, *ending = path_ending(path);
     bool is_anchor = !strcmp(ending, ".otf2"), has_made_folder = !is_anchor && !mkdir(path, 0700);
-    char stem[PATH_MAX], folder[PATH_MAX];
+    char stem[PATH_MAX];
+    struct folder folder;
 
     snprintf(stem, sizeof stem, "%.*s%s", (int)(is_anchor ? (size_t)(ending - path) : strlen(path)),
              path, is_anchor ? "" : "/traces");
     int result = check_place(stem, report);
-    if (!result && !(result = folder_start(folder, stem, report))) {
-        if (!(result = write_archive(export, folder, path_base(stem))))
-            result = move_into_place(folder, stem, export->input);
-        folder_remove(folder);
+    if (!result && !(result = folder_start(&folder, stem, report))) {
+        if (!(result = write_archive(export, folder.path, path_base(stem))))
+            result = move_into_place(folder.path, stem, export->input);
+        folder_end(&folder);
     }
     if (result && has_made_folder)
         rmdir(path);

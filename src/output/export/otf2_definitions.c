@@ -10,33 +10,29 @@
 
 #define TEXTS_KEPT 65536
 
-static OTF2_StringRef define_text(struct otf2 *otf2, const char *text, size_t whole)
+static OTF2_StringRef define_text(struct otf2 *otf2, const char *text)
 {
-    size_t size = MIN(whole, OTF2_TEXT_MAX);
+    size_t size = export_cut_text(otf2->export, text, OTF2_TEXT_MAX);
 
-    while (size && size < whole && (text[size] & 0xc0) == 0x80)
-        size--;
-    otf2->export->omitted[OMITTED_LENGTH] += size < whole;
-    must(vec_reserve(&otf2->export->large, 3 * size + 1));
-    *export_put_utf8(otf2->export, otf2->export->large.items, text, size) = 0;
-    otf2_check(otf2, OTF2_GlobalDefWriter_WriteString(otf2->definitions, otf2->strings,
-                                                      (char *)otf2->export->large.items));
+    *export_put_utf8(otf2->export, (uint8_t *)otf2->utf8, text, size) = 0;
+    otf2_check(otf2,
+               OTF2_GlobalDefWriter_WriteString(otf2->definitions, otf2->strings, otf2->utf8));
     return otf2->strings++;
 }
 
 static OTF2_StringRef string_of(struct otf2 *otf2, struct label *label)
 {
     if (!label->refs[OTF2_AS_STRING])
-        label->refs[OTF2_AS_STRING] = define_text(otf2, label->text, label->size) + 1;
+        label->refs[OTF2_AS_STRING] = define_text(otf2, label->text) + 1;
     return label->refs[OTF2_AS_STRING] - 1;
 }
 
 OTF2_StringRef otf2_string(struct otf2 *otf2, const char *text)
 {
-    return string_of(otf2, items_label(&otf2->items, text));
+    return string_of(otf2, items_label(&otf2->export->items, text));
 }
 
-OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text)
+OTF2_StringRef otf2_value_string(struct otf2 *otf2, const char *text)
 {
     size_t size = strlen(text);
     uint64_t key = hash_bytes(size, text, size);
@@ -45,8 +41,8 @@ OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text)
     if (!known && otf2->texts.count == TEXTS_KEPT)
         table_free(&otf2->texts, NULL);
     if (!known)
-        must(table_put(&otf2->texts, key,
-                       (void *)(known = (uintptr_t)define_text(otf2, text, size) + 1)));
+        known = export_remember(otf2->export, &otf2->texts, key,
+                                (uintptr_t)define_text(otf2, text) + 1);
     return (OTF2_StringRef)(known - 1);
 }
 
@@ -70,7 +66,7 @@ static OTF2_SystemTreeNodeRef system_node(struct otf2 *otf2, OTF2_SystemTreeNode
                                                               parent));
     otf2_check(otf2, OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(otf2->definitions, otf2->nodes,
                                                                     domain));
-    must(table_put(&otf2->system_nodes, key, (void *)(uintptr_t)++otf2->nodes));
+    export_remember(otf2->export, &otf2->system_nodes, key, ++otf2->nodes);
     return otf2->nodes - 1;
 }
 
@@ -165,7 +161,7 @@ OTF2_MetricRef otf2_metric(struct otf2 *otf2, const struct sample *sample)
     otf2_check(otf2, OTF2_GlobalDefWriter_WriteMetricClass(otf2->definitions, member, 1, &member,
                                                            OTF2_METRIC_ASYNCHRONOUS,
                                                            OTF2_RECORDER_KIND_CPU));
-    must(table_put(&otf2->metrics, key, (void *)(uintptr_t)++otf2->metric_count));
+    export_remember(otf2->export, &otf2->metrics, key, ++otf2->metric_count);
     return member;
 }
 

@@ -6,7 +6,6 @@
 
 #ifdef HAVE_OTF2
 
-#include <errno.h>
 #include <otf2/otf2.h>
 
 #include "read/topology.h"
@@ -21,14 +20,8 @@ enum {
     OTF2_AS_FIELD /* and one for each further type */
 };
 
-struct location {
-    OTF2_EvtWriter *writer;
-    uint64_t number;
-};
-
 struct otf2 {
     struct export *export;
-    struct items items;
     OTF2_Archive *archive;
     OTF2_GlobalDefWriter *definitions;
     OTF2_AttributeList *attributes;
@@ -36,17 +29,19 @@ struct otf2 {
     uint64_t location_count, last;
     struct table texts; /* recent values of fields, by their hash */
     struct table metrics, system_nodes;
-    struct location heap_sizes; /* of the process that is open */
+    struct track heap_sizes; /* this and the next are of the process that is open */
+    bool has_threads;
     struct topology topology;
     uint64_t topology_key;
     OTF2_ErrorCode failure;
+    char hex[OTF2_TEXT_MAX + 3], utf8[3 * OTF2_TEXT_MAX + 1]; /* scratch space */
 };
 
 static inline void otf2_check(struct otf2 *otf2, OTF2_ErrorCode code)
 {
-    if (unlikely(code > OTF2_SUCCESS) && !otf2->export->out.error) {
+    if (unlikely(code > OTF2_SUCCESS) && !otf2->failure) {
         otf2->failure = code;
-        otf2->export->out.error = EIO;
+        otf2->export->out.error = otf2->export->out.error ? otf2->export->out.error : EIO;
     }
 }
 
@@ -70,7 +65,7 @@ OTF2_MetricRef otf2_metric(struct otf2 *otf2, const struct sample *sample);
 OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type);
 
 /* For a field's value: it is remembered only for a while. */
-OTF2_StringRef otf2_passing_string(struct otf2 *otf2, const char *text);
+OTF2_StringRef otf2_value_string(struct otf2 *otf2, const char *text);
 
 /* Defines the process's machine, and gives the smallest part of it that has all its processors. */
 OTF2_SystemTreeNodeRef otf2_place_process(struct otf2 *otf2, const struct process *process);

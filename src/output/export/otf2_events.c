@@ -15,54 +15,54 @@ static void open_group(void *writer, struct group *group)
     otf2_check(otf2, OTF2_GlobalDefWriter_WriteLocationGroup(
                          otf2->definitions, otf2->groups++, name, OTF2_LOCATION_GROUP_TYPE_PROCESS,
                          otf2_place_process(otf2, group->process), OTF2_UNDEFINED_LOCATION_GROUP));
-    group->own = NULL;
+    otf2->has_threads = false;
 }
 
-static void open_location(struct otf2 *otf2, struct location *location)
+/* A track is a location: `own` is its writer, and `own_number` its reference. */
+static void open_location(struct otf2 *otf2, struct track *track)
 {
-    location->number = otf2->location_count++;
-    if (!(location->writer = OTF2_Archive_GetEvtWriter(otf2->archive, location->number)))
+    track->own_number = otf2->location_count++;
+    if (!(track->own = OTF2_Archive_GetEvtWriter(otf2->archive, track->own_number)))
         otf2_check(otf2, OTF2_ERROR_MEM_ALLOC_FAILED);
 }
 
 /* Readers complain of a location with no file of local definitions, even an empty one. */
-static void close_location(struct otf2 *otf2, struct location *location, const char *name,
+static void close_location(struct otf2 *otf2, struct track *track, const char *name,
                            OTF2_LocationType type)
 {
     uint64_t count = 0;
 
-    otf2_check(otf2, OTF2_EvtWriter_GetNumberOfEvents(location->writer, &count));
-    otf2_check(otf2, OTF2_Archive_CloseEvtWriter(otf2->archive, location->writer));
+    otf2_check(otf2, OTF2_EvtWriter_GetNumberOfEvents(track->own, &count));
+    otf2_check(otf2, OTF2_Archive_CloseEvtWriter(otf2->archive, track->own));
     otf2_check(otf2,
                OTF2_Archive_CloseDefWriter(
-                   otf2->archive, OTF2_Archive_GetDefWriter(otf2->archive, location->number)));
-    otf2_check(otf2, OTF2_GlobalDefWriter_WriteLocation(otf2->definitions, location->number,
+                   otf2->archive, OTF2_Archive_GetDefWriter(otf2->archive, track->own_number)));
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteLocation(otf2->definitions, track->own_number,
                                                         otf2_string(otf2, name), type, count,
                                                         otf2->groups - 1));
-    location->writer = NULL;
+    track->own = NULL;
 }
 
 static void open_track(void *writer, struct track *track)
 {
-    open_location(writer, track->own = must_alloc(1, sizeof(struct location)));
-    track->group->own = track->group;
+    open_location(writer, track);
+    ((struct otf2 *)writer)->has_threads = true;
 }
 
 static void close_track(void *writer, struct track *track)
 {
-    close_location(writer, track->own, track->name, OTF2_LOCATION_TYPE_CPU_THREAD);
-    free(track->own);
+    close_location(writer, track, track->name, OTF2_LOCATION_TYPE_CPU_THREAD);
 }
 
 static void close_group(void *writer, struct group *group)
 {
     struct otf2 *otf2 = writer;
-    struct location idle;
+    struct track idle;
 
-    if (otf2->heap_sizes.writer)
+    if (otf2->heap_sizes.own)
         close_location(otf2, &otf2->heap_sizes, "heap sizes", OTF2_LOCATION_TYPE_METRIC);
     /* Readers want a thread in every process. */
-    if (!group->own) {
+    if (!otf2->has_threads) {
         open_location(otf2, &idle);
         close_location(otf2, &idle, "no events", OTF2_LOCATION_TYPE_CPU_THREAD);
     }
@@ -80,7 +80,7 @@ ALWAYS_INLINE void add_attribute(struct otf2 *otf2, struct label *name, litl_fie
     if (unlikely(!*known))
         *known = otf2_define_attribute(otf2, name, otf2_type(type)) + 1;
     if (type == LITL_FIELD_STRING)
-        own.stringRef = otf2_passing_string(otf2, value.s);
+        own.stringRef = otf2_value_string(otf2, value.s);
     otf2_check(otf2,
                OTF2_AttributeList_AddAttribute(otf2->attributes, *known - 1, otf2_type(type), own));
 }
@@ -93,69 +93,47 @@ static OTF2_AttributeList *attributes_of(struct otf2 *otf2, const struct item *i
         add_attribute(otf2, class->fields[i].name, class->fields[i].type, item->values[i]);
     if (class->has_data) {
         size_t size = MIN(item->data_size, OTF2_TEXT_MAX / 2 + 1);
-        char *text = must_alloc(2 * size + 1, 1);
 
-        put_hex_bytes(text, item->data, size);
-        add_attribute(otf2, class->data_name, LITL_FIELD_STRING, (litl_value_t){.s = text});
-        free(text);
+        *put_hex_bytes(otf2->hex, item->data, size) = '\0';
+        add_attribute(otf2, class->data_name, LITL_FIELD_STRING, (litl_value_t){.s = otf2->hex});
     }
     return class->field_count || class->has_data ? otf2->attributes : NULL;
 }
 
-static OTF2_EvtWriter *writer_of(const struct track *track)
-{
-    return ((const struct location *)track->own)->writer;
-}
-
-static void begin(void *writer, struct track *track, const struct item *item)
+/* The format has no single event with a name, so that is a region that takes no time. */
+static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
 {
     struct otf2 *otf2 = writer;
-
-    otf2_check(otf2, OTF2_EvtWriter_Enter(writer_of(track), attributes_of(otf2, item),
-                                          export_time(otf2->export, item->time),
-                                          otf2_region(otf2, item->class->name, OTF2_AS_SPAN)));
-}
-
-static void end(void *writer, struct track *track, const struct item *item)
-{
-    struct otf2 *otf2 = writer;
-
-    otf2_check(otf2, OTF2_EvtWriter_Leave(writer_of(track), attributes_of(otf2, item),
-                                          export_time(otf2->export, item->time),
-                                          otf2_region(otf2, item->class->name, OTF2_AS_SPAN)));
-}
-
-/* The format has no single event with a name, so it is a region that takes no time. */
-static void instant(void *writer, struct track *track, const struct item *item)
-{
-    struct otf2 *otf2 = writer;
-    OTF2_RegionRef region = otf2_region(otf2, item->class->name, OTF2_AS_INSTANT);
+    OTF2_RegionRef region = otf2_region(otf2, item->class->name,
+                                        kind == LITL_KIND_EVENT ? OTF2_AS_INSTANT : OTF2_AS_SPAN);
+    OTF2_AttributeList *attributes = attributes_of(otf2, item);
     uint64_t time = export_time(otf2->export, item->time);
 
-    otf2_check(otf2,
-               OTF2_EvtWriter_Enter(writer_of(track), attributes_of(otf2, item), time, region));
-    otf2_check(otf2, OTF2_EvtWriter_Leave(writer_of(track), NULL, time, region));
+    if (kind != LITL_KIND_END)
+        otf2_check(otf2, OTF2_EvtWriter_Enter(track->own, attributes, time, region));
+    if (kind != LITL_KIND_BEGIN)
+        otf2_check(otf2, OTF2_EvtWriter_Leave(track->own, kind == LITL_KIND_END ? attributes : NULL,
+                                              time, region));
 }
 
 static void pause_track(void *writer, struct track *track, int64_t start, int64_t stop)
 {
     struct otf2 *otf2 = writer;
 
-    otf2_check(otf2,
-               OTF2_EvtWriter_BufferFlush(writer_of(track), NULL, export_time(otf2->export, start),
-                                          export_time(otf2->export, stop)));
+    otf2_check(otf2, OTF2_EvtWriter_BufferFlush(track->own, NULL, export_time(otf2->export, start),
+                                                export_time(otf2->export, stop)));
 }
 
-static void count(void *writer, struct group *group, struct track *track,
-                  const struct sample *sample)
+static void put_sample(void *writer, struct group *group, struct track *track,
+                       const struct sample *sample)
 {
     struct otf2 *otf2 = writer;
     OTF2_Type type = otf2_type(sample->type);
 
     (void)group;
-    if (!track && !otf2->heap_sizes.writer)
+    if (!track && !otf2->heap_sizes.own)
         open_location(otf2, &otf2->heap_sizes);
-    otf2_check(otf2, OTF2_EvtWriter_Metric(track ? writer_of(track) : otf2->heap_sizes.writer, NULL,
+    otf2_check(otf2, OTF2_EvtWriter_Metric(track ? track->own : otf2->heap_sizes.own, NULL,
                                            export_time(otf2->export, sample->time),
                                            otf2_metric(otf2, sample), 1, &type,
                                            &(OTF2_MetricValue){.unsigned_int = sample->value.u}));
@@ -166,12 +144,11 @@ void otf2_write_contents(struct otf2 *otf2)
     static const struct timeline_format format = {.closes_spans = true,
                                                   .has_no_ids = true,
                                                   .has_thread_counters = true,
+                                                  .has_exact_counters = true,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
-                                                  .begin = begin,
-                                                  .end = end,
-                                                  .instant = instant,
-                                                  .count = count,
+                                                  .put_event = put_event,
+                                                  .put_sample = put_sample,
                                                   .pause = pause_track,
                                                   .close_track = close_track,
                                                   .close_group = close_group};
@@ -179,7 +156,7 @@ void otf2_write_contents(struct otf2 *otf2)
     uint64_t first = otf2->last = export_time(export, export->origin);
 
     otf2_define_basics(otf2);
-    timeline_export(export, &otf2->items, &format, otf2);
+    timeline_export(export, &format, otf2);
     if (!otf2->groups) {
         struct group none = {.process = &(struct process){.info.host = ""},
                              .name = "no process",

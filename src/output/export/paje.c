@@ -2,7 +2,6 @@
 #include "config.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "output/export/timeline.h"
 #include "read/event_text.h"
@@ -43,7 +42,6 @@ static const struct {
 struct paje {
     struct export *export;
     struct out *out;
-    struct items items;
     int64_t now;
 };
 
@@ -74,11 +72,9 @@ static void put_header(struct out *out)
  */
 static void put_text(struct paje *paje, const char *text, uint32_t number)
 {
-    size_t whole = strlen(text), size = MIN(whole, TEXT_MAX);
+    size_t size = export_cut_text(paje->export, text, TEXT_MAX);
     uint64_t *omitted = paje->export->omitted, before = omitted[OMITTED_LETTERS];
 
-    while (size && size < whole && (text[size] & 0xc0) == 0x80)
-        size--;
     out_text(paje->out, " \"");
     uint8_t *start = export_room(paje->export, 3 * size),
             *end = export_put_utf8(paje->export, start, text, size);
@@ -90,9 +86,8 @@ static void put_text(struct paje *paje, const char *text, uint32_t number)
         }
     export_commit(paje->export, end);
     omitted[OMITTED_LETTERS] = before + is_changed;
-    omitted[OMITTED_LENGTH] += size < whole;
     if (number &&
-        (is_changed || size < whole || *text == '_' || !strncmp(text, "litl ", 5) ||
+        (is_changed || text[size] || *text == '_' || !strncmp(text, "litl ", 5) ||
          !strcmp(text, "0")) &&
         strcmp(text, "litl flush") != 0 && strcmp(text, "litl lost events") != 0)
         out_format(paje->out, " (%" PRIu32 ")", number);
@@ -148,9 +143,10 @@ static void define(struct paje *paje, struct label *label, unsigned role)
                2 + (unsigned)(hash >> 3 & 7), 2 + (unsigned)(hash >> 6 & 7));
 }
 
-static void put_event(struct paje *paje, enum record record, const struct track *track,
-                      const struct item *item)
+static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
 {
+    struct paje *paje = writer;
+    enum record record = kind == LITL_KIND_EVENT ? NEW_EVENT : kind == LITL_KIND_BEGIN ? PUSH : POP;
     struct label *name = item->class->name;
 
     paje->export->omitted[OMITTED_FIELDS] += item->class->field_count || item->class->has_data;
@@ -163,31 +159,12 @@ static void put_event(struct paje *paje, enum record record, const struct track 
     out_char(paje->out, '\n');
 }
 
-static void begin(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, PUSH, track, item);
-}
-
-static void end(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, POP, track, item);
-}
-
-static void instant(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, NEW_EVENT, track, item);
-}
-
-static void count(void *writer, struct group *group, struct track *track,
-                  const struct sample *sample)
+static void put_sample(void *writer, struct group *group, struct track *track,
+                       const struct sample *sample)
 {
     struct paje *paje = writer;
 
     (void)track;
-    if (!isfinite(sample_as_double(paje->export, sample))) {
-        paje->export->omitted[OMITTED_VALUES]++;
-        return;
-    }
     define(paje, sample->name, AS_VARIABLE);
     start_record(paje, SET, sample->time);
     put_alias(paje, " _v", sample->name->id);
@@ -219,20 +196,16 @@ static int write_trace(struct export *export)
                                                   .closes_spans = true,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
-                                                  .begin = begin,
-                                                  .end = end,
-                                                  .instant = instant,
-                                                  .count = count,
+                                                  .put_event = put_event,
+                                                  .put_sample = put_sample,
                                                   .close_track = close_track,
                                                   .close_group = close_group};
-    struct paje paje = {export, &export->out, .items = {.input = export->input},
-                        .now = export->origin};
+    struct paje paje = {export, &export->out, export->origin};
 
     put_header(&export->out);
     if (export->date)
         out_format(&export->out, "# Time 0 is %s\n", export_date_text(export).text);
-    timeline_export(export, &paje.items, &format, &paje);
-    items_free(&paje.items);
+    timeline_export(export, &format, &paje);
     return 0;
 }
 

@@ -1,8 +1,6 @@
 /* Perfetto's protobuf trace, as track events on one sequence, with names interned. */
 #include "config.h"
 
-#include <math.h>
-
 #include "output/export/proto.h"
 #include "output/export/timeline.h"
 
@@ -51,14 +49,16 @@ enum { FIELD_NAME_ID = 1, FIELD_UINT = 3, FIELD_INT = 4, FIELD_DOUBLE = 5, FIELD
 
 struct perfetto {
     struct export *export;
-    struct items items;
     struct table counters; /* of the group that is open, by label */
     uint64_t counter_count;
 };
 
+/* Null when out of memory, which takes a large `extra`. */
 ALWAYS_INLINE uint8_t *open_packet(struct perfetto *perfetto, size_t extra)
 {
-    return proto_open(export_room(perfetto->export, PACKET_BOUND + extra), TRACE_PACKET);
+    uint8_t *room = export_room(perfetto->export, PACKET_BOUND + extra);
+
+    return likely(room) ? proto_open(room, TRACE_PACKET) : NULL;
 }
 
 ALWAYS_INLINE void close_packet(struct perfetto *perfetto, uint8_t *packet, uint8_t *end)
@@ -74,12 +74,12 @@ static uint8_t *put_text(struct perfetto *perfetto, uint8_t *to, unsigned field,
 
 static void intern(struct perfetto *perfetto, struct label *label, unsigned table)
 {
-    if (label->refs[table])
+    uint8_t *packet = label->refs[table] ? NULL : open_packet(perfetto, 3 * label->size);
+
+    if (!packet)
         return;
     label->refs[table] = 1;
-    uint8_t *packet = open_packet(perfetto, 3 * label->size),
-            *data = proto_open(packet, PACKET_INTERNED);
-    uint8_t *entry = proto_open(data, table);
+    uint8_t *data = proto_open(packet, PACKET_INTERNED), *entry = proto_open(data, table);
     uint8_t *end =
         put_text(perfetto, proto_number(entry, INTERNED_ID, label->id), INTERNED_TEXT, label->text);
     close_packet(
@@ -156,9 +156,12 @@ static uint8_t *put_data(uint8_t *to, const struct item *item)
                                                                          item->data_size)));
 }
 
-ALWAYS_INLINE void put_event(struct perfetto *perfetto, const struct track *track,
-                             const struct item *item, enum event_type type)
+static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
 {
+    struct perfetto *perfetto = writer;
+    enum event_type type = kind == LITL_KIND_EVENT   ? INSTANT
+                           : kind == LITL_KIND_BEGIN ? SLICE_BEGIN
+                                                     : SLICE_END;
     struct item_class *class = item->class;
 
     if (unlikely(!class->is_defined))
@@ -166,6 +169,8 @@ ALWAYS_INLINE void put_event(struct perfetto *perfetto, const struct track *trac
     uint8_t *packet =
         open_packet(perfetto, 3 * PROTO_FIELD_BOUND * class->field_count + 2 * item->data_size +
                                   (unlikely(class->has_text) ? 3 * item_text_size(item) : 0));
+    if (!packet)
+        return;
     uint8_t *event = proto_open(
         proto_number(packet, PACKET_TIME, export_time(perfetto->export, item->time)), PACKET_EVENT);
     uint8_t *to = proto_number(proto_number(event, EVENT_TYPE, type), EVENT_TRACK, track->number);
@@ -183,21 +188,6 @@ ALWAYS_INLINE void put_event(struct perfetto *perfetto, const struct track *trac
     close_packet(perfetto, packet, proto_close(event, to));
 }
 
-static void begin(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, track, item, SLICE_BEGIN);
-}
-
-static void end(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, track, item, SLICE_END);
-}
-
-static void instant(void *writer, struct track *track, const struct item *item)
-{
-    put_event(writer, track, item, INSTANT);
-}
-
 static uint64_t counter_uuid(struct perfetto *perfetto, const struct group *group,
                              const struct sample *sample)
 {
@@ -205,10 +195,12 @@ static uint64_t counter_uuid(struct perfetto *perfetto, const struct group *grou
 
     if (number)
         return FIRST_COUNTER_UUID + number;
-    must(table_put(&perfetto->counters, sample->name->id,
-                   (void *)(number = (uintptr_t)++perfetto->counter_count)));
-    uint8_t *packet = open_packet(perfetto, 3 * sample->name->size),
-            *track = proto_open(packet, PACKET_TRACK);
+    number = export_remember(perfetto->export, &perfetto->counters, sample->name->id,
+                             (uintptr_t)++perfetto->counter_count);
+    uint8_t *packet = open_packet(perfetto, 3 * sample->name->size);
+    if (!packet)
+        return 0;
+    uint8_t *track = proto_open(packet, PACKET_TRACK);
     uint8_t *to = proto_number(proto_number(track, TRACK_UUID, FIRST_COUNTER_UUID + number),
                                TRACK_PARENT, group->number);
     uint8_t *counter =
@@ -219,18 +211,13 @@ static uint64_t counter_uuid(struct perfetto *perfetto, const struct group *grou
     return FIRST_COUNTER_UUID + number;
 }
 
-static void count(void *writer, struct group *group, struct track *track,
-                  const struct sample *sample)
+static void put_sample(void *writer, struct group *group, struct track *track,
+                       const struct sample *sample)
 {
     struct perfetto *perfetto = writer;
-    double real = sample_as_double(perfetto->export, sample);
+    uint64_t uuid = counter_uuid(perfetto, group, sample);
 
     (void)track;
-    if (!isfinite(real)) {
-        perfetto->export->omitted[OMITTED_VALUES]++;
-        return;
-    }
-    uint64_t uuid = counter_uuid(perfetto, group, sample);
     uint8_t *packet = open_packet(perfetto, 0);
     uint8_t *event =
         proto_open(proto_number(packet, PACKET_TIME, export_time(perfetto->export, sample->time)),
@@ -239,7 +226,9 @@ static void count(void *writer, struct group *group, struct track *track,
     bool is_whole =
         sample->type == LITL_FIELD_INT || (sample->type == LITL_FIELD_UINT && sample->value.i >= 0);
     to = is_whole ? proto_number(to, EVENT_COUNT, sample->value.u)
-                  : proto_double(to, EVENT_REAL_COUNT, real);
+                  : proto_double(to, EVENT_REAL_COUNT,
+                                 sample->type == LITL_FIELD_DOUBLE ? sample->value.d
+                                                                   : (double)sample->value.u);
     close_packet(perfetto, packet, proto_close(event, to));
 }
 
@@ -267,19 +256,16 @@ static int write_trace(struct export *export)
                                                   .max_depth = TRACE_PROCESSOR_DEPTH,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
-                                                  .begin = begin,
-                                                  .end = end,
-                                                  .instant = instant,
-                                                  .count = count};
-    struct perfetto perfetto = {export, .items = {.input = export->input}};
+                                                  .put_event = put_event,
+                                                  .put_sample = put_sample};
+    struct perfetto perfetto = {.export = export};
     uint8_t *packet = open_packet(&perfetto, 0);
 
     close_packet(&perfetto, packet, proto_number(packet, PACKET_FLAGS, STATE_IS_CLEARED));
     if (export->date)
         put_date(&perfetto);
-    timeline_export(export, &perfetto.items, &format, &perfetto);
+    timeline_export(export, &format, &perfetto);
     table_free(&perfetto.counters, NULL);
-    items_free(&perfetto.items);
     return 0;
 }
 

@@ -2,9 +2,9 @@
  * used. */
 #include "config.h"
 
-#include "analysis/heap/warnings.h"
-#include "output/export/items.h"
-#include "output/export/profile.h"
+#include "analysis/common/notes.h"
+#include "analysis/heap/heap_analysis.h"
+#include "output/export/export.h"
 #include "output/export/proto.h"
 #include "read/stacks.h"
 
@@ -45,6 +45,9 @@ enum { FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
 
 #define SEGMENT_IS_CODE 1
 #define ENTRY_BOUND (12 * PROTO_FIELD_BOUND)
+#define LOCATION_BOUND (ENTRY_BOUND + 3 * PROTO_FIELD_BOUND * PLACE_MAX_ITEMS)
+
+_Static_assert(LOCATION_BOUND <= OUT_ROOM_MAX, "there is always room for a location");
 
 struct mapping {
     uint64_t id, bias; /* of the first process that has it, which stands for all */
@@ -52,25 +55,28 @@ struct mapping {
 
 struct pprof {
     struct export *export;
-    struct items items;
     uint32_t string_count;
     struct table mappings, functions, locations, sites;
-    VEC(uint64_t) stack;
 };
 
 static uint64_t string(struct pprof *pprof, const char *text)
 {
-    struct label *label = items_label(&pprof->items, text);
+    struct export *export = pprof->export;
+    struct label *label = items_label(&export->items, text);
+    uint8_t *to = *label->refs ? NULL : export_room(export, ENTRY_BOUND + 3 * label->size);
 
-    if (!*label->refs) {
-        uint8_t *start =
-            proto_open(export_room(pprof->export, ENTRY_BOUND + 3 * label->size), STRING);
-
-        export_commit(pprof->export,
-                      proto_close(start, export_put_utf8(pprof->export, start, text, label->size)));
+    if (to) {
+        to = proto_open(to, STRING);
+        export_commit(export, proto_close(to, export_put_utf8(export, to, text, label->size)));
         *label->refs = ++pprof->string_count;
     }
     return *label->refs - 1;
+}
+
+static void put_number(struct pprof *pprof, unsigned field, uint64_t number)
+{
+    export_commit(pprof->export,
+                  proto_number(export_room(pprof->export, ENTRY_BOUND), field, number));
 }
 
 /* A message of numbers only, by their fields; those that are 0 are left out. */
@@ -99,7 +105,7 @@ static uint64_t pair_of_strings(struct pprof *pprof, const char *first, const ch
     return high << 32 | string(pprof, second);
 }
 
-static const struct mapping *mapping_of(struct pprof *pprof, const struct module *module)
+static struct mapping mapping_of(struct pprof *pprof, const struct module *module)
 {
     uint64_t key = pair_of_strings(pprof, module->path, module->build_id);
     struct mapping *mapping = table_get(&pprof->mappings, key);
@@ -107,10 +113,11 @@ static const struct mapping *mapping_of(struct pprof *pprof, const struct module
         [MAPPING_FILE] = key >> 32, [MAPPING_BUILD_ID] = (uint32_t)key};
 
     if (mapping)
-        return mapping;
-    mapping = must_alloc(1, sizeof *mapping);
-    *mapping = (struct mapping){numbers[ID] = pprof->mappings.count + 1, module->bias};
-    must(table_put(&pprof->mappings, key, mapping));
+        return *mapping;
+    mapping = table_add(&pprof->mappings, key, sizeof *mapping);
+    if (!out_check(&pprof->export->out, mapping))
+        return (struct mapping){0};
+    *mapping = (struct mapping){numbers[ID] = pprof->mappings.count, module->bias};
     for (size_t i = module->segment_count; i-- > 0;) {
         const struct segment *segment = &module->segments[i];
 
@@ -124,7 +131,7 @@ static const struct mapping *mapping_of(struct pprof *pprof, const struct module
     for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
         numbers[flag] = true;
     put_numbers(pprof, MAPPING, numbers, COUNT_OF(numbers));
-    return mapping;
+    return *mapping;
 }
 
 static uint64_t function_of(struct pprof *pprof, const char *name, const char *file)
@@ -133,7 +140,7 @@ static uint64_t function_of(struct pprof *pprof, const char *name, const char *f
     uintptr_t id = (uintptr_t)table_get(&pprof->functions, key);
 
     if (!id) {
-        must(table_put(&pprof->functions, key, (void *)(id = pprof->functions.count + 1)));
+        id = export_remember(pprof->export, &pprof->functions, key, pprof->functions.count + 1);
         put_numbers(
             pprof, FUNCTION,
             (uint64_t[]){[ID] = id, [FUNCTION_NAME] = key >> 32, [FUNCTION_FILE] = (uint32_t)key},
@@ -150,12 +157,11 @@ static uint64_t put_location(struct pprof *pprof, uint64_t key, uint64_t mapping
 
     if (id)
         return id;
-    must(table_put(&pprof->locations, key, (void *)(id = pprof->locations.count + 1)));
+    id = export_remember(pprof->export, &pprof->locations, key, pprof->locations.count + 1);
     for (size_t i = 0; i < count; i++)
         functions[i] =
             *items[i].function ? function_of(pprof, items[i].function, items[i].file) : 0;
-    uint8_t *start = proto_open(
-        export_room(pprof->export, ENTRY_BOUND + count * 3 * PROTO_FIELD_BOUND), LOCATION);
+    uint8_t *start = proto_open(export_room(pprof->export, LOCATION_BOUND), LOCATION);
     uint8_t *to = proto_number(proto_number(proto_number(start, ID, id), LOCATION_MAPPING, mapping),
                                LOCATION_ADDRESS, address);
     for (size_t i = 0; i < count; i++) {
@@ -171,8 +177,7 @@ static uint64_t put_location(struct pprof *pprof, uint64_t key, uint64_t mapping
 
 static uint64_t location_of_label(struct pprof *pprof, const char *text)
 {
-    return put_location(pprof, hash_bytes(1, text, strlen(text)), 0, 0,
-                        &(struct place_item){text, "", 0}, 1);
+    return put_location(pprof, hash_string(1, text), 0, 0, &(struct place_item){text, "", 0}, 1);
 }
 
 /* The address is within the call, as pprof wants it. */
@@ -184,13 +189,14 @@ static uint64_t location_of(struct pprof *pprof, struct site *site)
 
     if (id)
         return id;
-    struct mapping mapping = site->module ? *mapping_of(pprof, site->module) : (struct mapping){0};
+    struct mapping mapping = site->module ? mapping_of(pprof, site->module) : (struct mapping){0};
     const struct place *place = input->name_site(input->namer, site);
+    if (!out_check(&pprof->export->out, place))
+        return 0;
     uint64_t key = hash_bytes(mapping.id * 0x9e3779b97f4a7c15u, &site->offset, sizeof site->offset);
     id = (uintptr_t)put_location(pprof, key, mapping.id, mapping.bias + site->offset - 1,
                                  place->items, place->count);
-    must(table_put(&pprof->sites, (uintptr_t)site, (void *)id));
-    return id;
+    return export_remember(pprof->export, &pprof->sites, (uintptr_t)site, id);
 }
 
 static uint8_t *put_list(uint8_t *to, unsigned field, const uint64_t *numbers, size_t count)
@@ -209,23 +215,24 @@ static void put_sample(struct pprof *pprof, const struct stack_total *stack_tota
                                live.blocks, live.bytes};
     const struct origin *origin = &stack_total->origin;
     char rank[PUT_MAX] = "";
+    uint64_t stack[MAX_FRAMES];
+    size_t depth = 0;
 
-    pprof->stack.count = 0;
     for (const struct frame *frame = stacks_find(origin->process, origin->stack);
-         frame && pprof->stack.count < MAX_FRAMES; frame = frame_caller(frame))
-        must_push(&pprof->stack, location_of(pprof, frame->site));
-    if (!pprof->stack.count)
-        must_push(
-            &pprof->stack,
-            location_of_label(pprof, origin->type && *origin->type ? origin->type : "(no stack)"));
+         frame && depth < MAX_FRAMES; frame = frame_caller(frame))
+        stack[depth++] = location_of(pprof, frame->site);
+    if (!depth)
+        stack[depth++] =
+            location_of_label(pprof, origin->type && *origin->type ? origin->type : "(no stack)");
     if (origin->process->info.rank >= 0)
         *put_uint(rank, (uint64_t)origin->process->info.rank) = '\0';
     uint64_t label = pair_of_strings(pprof, "rank", rank);
-    uint8_t *start = proto_open(
-        export_room(pprof->export, ENTRY_BOUND + pprof->stack.count * PROTO_FIELD_BOUND), SAMPLE);
-    uint8_t *to =
-        put_list(put_list(start, SAMPLE_LOCATIONS, pprof->stack.items, pprof->stack.count),
-                 SAMPLE_VALUES, values, COUNT_OF(values));
+    uint8_t *to = export_room(pprof->export, ENTRY_BOUND + depth * PROTO_FIELD_BOUND);
+    if (!to)
+        return;
+    uint8_t *start = proto_open(to, SAMPLE);
+    to = put_list(put_list(start, SAMPLE_LOCATIONS, stack, depth), SAMPLE_VALUES, values,
+                  COUNT_OF(values));
     if (*rank) {
         uint8_t *inner = proto_open(to, SAMPLE_LABEL);
 
@@ -249,28 +256,12 @@ static const struct process *find_main_process(const struct live_heap *live_heap
     return process;
 }
 
-/* A profile is passed on without our notes, so it has them as its comments. */
-static void put_circumstances(struct pprof *pprof, const struct heap_analysis *analysis)
-{
-    struct export *export = pprof->export;
-    struct notes notes = {0};
-    uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DATE, (uint64_t) export->date);
-
-    export_commit(export, proto_number(to, DURATION, analysis_elapsed_at_moment(analysis)));
-    analysis_note_warnings(analysis, &notes);
-    for (size_t i = 0; i < notes.list.count; i++) {
-        uint64_t text = string(pprof, notes.list.items[i]);
-
-        export_commit(export, proto_number(export_room(export, ENTRY_BOUND), COMMENT, text));
-    }
-    notes_free(&notes);
-}
-
-static int write_profile(struct export *export, const struct heap_analysis *analysis)
+static void write_profile(struct export *export, const struct heap_analysis *analysis,
+                          const struct notes *notes)
 {
     const struct live_heap *live_heap = &analysis->state->live_heap;
     const struct process *program = find_main_process(live_heap);
-    struct pprof pprof = {export, .items = {.input = export->input}};
+    struct pprof pprof = {.export = export};
 
     string(&pprof, "");
     put_type(&pprof, SAMPLE_TYPE, "alloc_objects", "count");
@@ -278,10 +269,13 @@ static int write_profile(struct export *export, const struct heap_analysis *anal
     put_type(&pprof, SAMPLE_TYPE, "inuse_objects", "count");
     put_type(&pprof, SAMPLE_TYPE, "inuse_space", "bytes");
     put_type(&pprof, PERIOD_TYPE, "space", "bytes");
-    uint64_t usual = string(&pprof, "inuse_space");
-    uint8_t *to = proto_number(export_room(export, ENTRY_BOUND), DEFAULT_TYPE, usual);
-    export_commit(export, proto_number(to, PERIOD, MAX(program->info.sample_interval, 1)));
-    put_circumstances(&pprof, analysis);
+    put_number(&pprof, DEFAULT_TYPE, string(&pprof, "inuse_space"));
+    put_number(&pprof, PERIOD, MAX(program->info.sample_interval, 1));
+    put_number(&pprof, DATE, (uint64_t) export->date);
+    put_number(&pprof, DURATION, analysis_elapsed_at_moment(analysis));
+    /* A profile is passed on without our notes, so it has them as its comments. */
+    VEC_FOR_EACH (note, &notes->list)
+        put_number(&pprof, COMMENT, string(&pprof, note));
     /* The first mapping is taken for the program. */
     for (size_t i = 0; i < program->modules.count; i++)
         mapping_of(&pprof, program->modules.items[i]);
@@ -291,15 +285,7 @@ static int write_profile(struct export *export, const struct heap_analysis *anal
     table_free(&pprof.functions, NULL);
     table_free(&pprof.locations, NULL);
     table_free(&pprof.sites, NULL);
-    free(pprof.stack.items);
-    items_free(&pprof.items);
-    return 0;
 }
 
-static int write_trace(struct export *export)
-{
-    return profile_export(export, write_profile);
-}
-
-const struct exporter pprof_exporter = {"pprof", " .pprof .pb .prof", write_trace,
-                                        .is_profile = true};
+const struct exporter pprof_exporter = {"pprof", " .pprof .pb .prof", profile_export,
+                                        .write_profile = write_profile};

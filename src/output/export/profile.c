@@ -1,13 +1,11 @@
 /* Replays a heap for a profile. */
 #include "config.h"
 
-#include "output/export/profile.h"
-
 #include "analysis/heap/warnings.h"
+#include "output/export/export.h"
 #include "read/roles.h"
 
-int profile_export(struct export *export,
-                   int (*write)(struct export *export, const struct heap_analysis *analysis))
+int profile_export(struct export *export)
 {
     struct heap_analysis analysis = {.subject = {export->input, export->filter,
                                                  roles_find_heap(export->input, export->heap), 0}};
@@ -18,10 +16,11 @@ int profile_export(struct export *export,
 
         analysis_note_warnings(&analysis, &notes);
         notes_report(&notes, &export->input->report);
-        notes_free(&notes);
         export->omitted[OMITTED_OTHER_EVENTS] =
             analysis.whole.live_heap.step - analysis.whole.live_heap.heap_events;
-        result = write(export, &analysis);
+        if (out_check(&export->out, !notes.has_failed))
+            export->exporter->write_profile(export, &analysis, &notes);
+        notes_free(&notes);
     }
     analysis_close(&analysis);
     return result;

@@ -11,9 +11,8 @@
 
 #define PROGRESS_STEPS (1 << 18)
 
-struct reading {
+struct timeline {
     struct export *export;
-    struct items *items;
     struct tracks tracks;
     struct gauges gauges;
     struct selection selection;
@@ -23,145 +22,151 @@ struct reading {
     uint64_t done, total;  /* events, for progress */
 };
 
-ALWAYS_INLINE void survey_event(struct reading *reading, const litl_event_t *event)
+ALWAYS_INLINE void find_crossing(struct timeline *timeline, const litl_event_t *event)
 {
     struct item item;
 
     if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
         return;
-    items_make(reading->items, event, &item);
-    nesting_survey(&reading->tracks.own->nesting, item.class);
+    items_make(&timeline->export->items, event, &item);
+    nesting_find_crossing(&timeline->tracks.own->nesting, item.class);
 }
 
-static void write_heap_size(struct reading *reading, const struct process *process,
+static void write_heap_size(struct timeline *timeline, const struct process *process,
                             const struct sample *sample)
 {
-    struct group *group = tracks_group(&reading->tracks, process);
+    struct group *group = tracks_group(&timeline->tracks, process);
 
+    if (!group)
+        return;
     group->last = sample->time;
-    reading->tracks.format->count(reading->tracks.writer, group, NULL, sample);
+    track_events_sample(&timeline->tracks, group, NULL, sample);
 }
 
-static void take_heap_event(struct reading *reading, const litl_event_t *event)
+static void take_heap_event(struct timeline *timeline, const litl_event_t *event)
 {
-    bool is_shown = selection_admit(&reading->selection, event);
+    bool is_shown = selection_admit(&timeline->selection, event);
     struct sample sample;
 
-    if (is_shown && !reading->is_first) {
-        reading->export->omitted[OMITTED_HEAP_EVENTS]++;
-        reading->export->omitted[OMITTED_STACKS] += event->stack != 0;
+    if (is_shown && !timeline->is_first) {
+        timeline->export->omitted[OMITTED_HEAP_EVENTS]++;
+        timeline->export->omitted[OMITTED_STACKS] += event->stack != 0;
     }
-    if (!gauges_enter(&reading->gauges, event, is_shown, reading->is_first, &sample))
-        return;
-    write_heap_size(reading, reading->tracks.own->thread->process, &sample);
+    if (gauges_enter(&timeline->gauges, event, is_shown, timeline->is_first, &sample))
+        write_heap_size(timeline, timeline->tracks.own->thread->process, &sample);
 }
 
-ALWAYS_INLINE void turn_to_thread(struct reading *reading, const litl_event_t *event)
+/* False when out of memory. */
+ALWAYS_INLINE bool switch_thread(struct timeline *timeline, const litl_event_t *event)
 {
-    if (unlikely(!reading->tracks.own || &reading->tracks.own->thread->info != event->thread))
-        reading->tracks.own =
-            tracks_of_thread(&reading->tracks, (const struct thread *)event->thread);
+    struct tracks *tracks = &timeline->tracks;
+
+    return likely(tracks->own && &tracks->own->thread->info == event->thread) ||
+           (tracks->own = tracks_of_thread(tracks, (const struct thread *)event->thread));
 }
 
 /* Counts an event. False if the work is to stop. */
-ALWAYS_INLINE bool step(struct reading *reading)
+ALWAYS_INLINE bool step(struct timeline *timeline)
 {
-    if (likely(++reading->done % PROGRESS_STEPS))
+    if (likely(++timeline->done % PROGRESS_STEPS))
         return true;
-    report_progress(&reading->export->input->report, "converting", reading->done, reading->total);
-    return !export_must_stop(reading->export);
+    report_progress(&timeline->export->input->report, "converting", timeline->done,
+                    timeline->total);
+    return !export_must_stop(timeline->export);
 }
 
-static void start_window(struct reading *reading)
+static void start_window(struct timeline *timeline)
 {
-    int64_t from = reading->selection.from;
+    int64_t from = timeline->selection.from;
     const struct gauge *gauge;
     struct sample sample;
 
-    reading->is_before_window = false;
-    if (from > reading->selection.last)
+    timeline->is_before_window = false;
+    if (from > timeline->selection.last)
         return;
-    if (reading->is_first)
-        window_start(&reading->window, from);
-    for (size_t i = 0; i < reading->window.kept.count; i++) {
-        const litl_event_t *event = &reading->window.kept.items[i]->event;
+    if (timeline->is_first)
+        window_start(&timeline->window, from);
+    for (size_t i = 0; i < timeline->window.kept.count; i++) {
+        const litl_event_t *event = &timeline->window.kept.items[i]->event;
 
-        turn_to_thread(reading, event);
-        if (reading->is_first) {
-            survey_event(reading, event);
-        } else if (export_admit(reading->export, event)) {
-            reading->export->omitted[OMITTED_OUTSIDE] += event->kind == LITL_KIND_BEGIN;
-            track_events_write(&reading->tracks, event);
+        if (!switch_thread(timeline, event))
+            return;
+        if (timeline->is_first) {
+            find_crossing(timeline, event);
+        } else if (export_admit(timeline->export, event)) {
+            timeline->export->omitted[OMITTED_OUTSIDE] += event->kind == LITL_KIND_BEGIN;
+            track_events_write(&timeline->tracks, event);
         }
     }
-    for (size_t place = 0;
-         !reading->is_first && (gauge = gauges_next_due(&reading->gauges, &place, from, &sample));)
-        write_heap_size(reading, gauge->process_heap->process, &sample);
+    for (size_t place = 0; !timeline->is_first &&
+                           (gauge = gauges_next_due(&timeline->gauges, &place, from, &sample));)
+        write_heap_size(timeline, gauge->process_heap->process, &sample);
 }
 
 /* Gives the first event in the window, or null. */
-static __attribute__((noinline)) const litl_event_t *read_up_to_window(struct reading *reading)
+static __attribute__((noinline)) const litl_event_t *read_up_to_window(struct timeline *timeline)
 {
-    struct selection *selection = &reading->selection;
+    struct selection *selection = &timeline->selection;
     const litl_event_t *event;
 
     while ((event = cursor_next_mixed(&selection->cursor)) && event->time < selection->from) {
-        if (!step(reading))
+        if (!step(timeline) || !switch_thread(timeline, event))
             return NULL;
-        turn_to_thread(reading, event);
         if (event_is_heap(event))
-            gauges_enter_early(&reading->gauges, event, selection_admit(selection, event));
-        else if (reading->is_first && reading->tracks.own->is_wanted &&
+            gauges_enter_early(&timeline->gauges, event, selection_admit(selection, event));
+        else if (timeline->is_first && timeline->tracks.own->is_wanted &&
                  (event = selection_admit(selection, event)))
-            window_take(&reading->window, event);
+            window_take(&timeline->window, event);
     }
-    start_window(reading);
+    start_window(timeline);
     return event;
 }
 
 /* Reads the threads that are in the cursor, and takes them out. */
-static void read_merged(struct reading *reading)
+static void read_merged(struct timeline *timeline)
 {
-    struct selection *selection = &reading->selection;
+    struct selection *selection = &timeline->selection;
 
-    reading->tracks.own = NULL;
-    for (const litl_event_t *event = reading->is_before_window ? read_up_to_window(reading)
-                                                               : cursor_next(&selection->cursor);
-         event && event->time <= selection->last && step(reading);
+    timeline->tracks.own = NULL;
+    for (const litl_event_t *event = timeline->is_before_window ? read_up_to_window(timeline)
+                                                                : cursor_next(&selection->cursor);
+         event && event->time <= selection->last && step(timeline) &&
+         switch_thread(timeline, event);
          event = cursor_next_mixed(&selection->cursor)) {
-        turn_to_thread(reading, event);
         if (event_is_heap(event))
-            take_heap_event(reading, event);
-        else if (unlikely(!reading->tracks.own->is_wanted ||
+            take_heap_event(timeline, event);
+        else if (unlikely(!timeline->tracks.own->is_wanted ||
                           !(event = selection_admit(selection, event))))
             continue;
-        else if (reading->is_first)
-            survey_event(reading, event);
-        else if (export_admit(reading->export, event))
-            track_events_write(&reading->tracks, event);
+        else if (timeline->is_first)
+            find_crossing(timeline, event);
+        else if (export_admit(timeline->export, event))
+            track_events_write(&timeline->tracks, event);
     }
     cursor_clear(&selection->cursor);
 }
 
 /* Merging costs time, so threads come one after another unless they share a heap, an order, or the
  * counters that a window starts with. */
-static void read_processes(struct reading *reading, struct process *const *processes, size_t count)
+static void read_processes(struct timeline *timeline, struct process *const *processes,
+                           size_t count)
 {
-    struct export *export = reading->export;
+    struct export *export = timeline->export;
 
-    reading->is_before_window = export->filter->from.is_set;
-    bool needs_all = reading->has_heaps || (reading->is_first && reading->is_before_window);
+    timeline->is_before_window = export->filter->from.is_set;
+    bool needs_all = timeline->has_heaps || (timeline->is_first && timeline->is_before_window);
     for (size_t i = 0; i < count; i++)
         for (size_t n = 0; n < processes[i]->threads.count && !export_must_stop(export); n++) {
             const struct thread *thread = processes[i]->threads.items[n];
 
-            if (reading->has_heaps || filter_wants_thread(export->filter, thread))
-                must(cursor_add(&reading->selection.cursor, thread,
-                                needs_all ? INT64_MIN : reading->selection.from, false));
-            if (!needs_all && !reading->tracks.format->needs_one_order)
-                read_merged(reading);
+            if (timeline->has_heaps || filter_wants_thread(export->filter, thread))
+                out_check(&export->out,
+                          cursor_add(&timeline->selection.cursor, thread,
+                                     needs_all ? INT64_MIN : timeline->selection.from, false));
+            if (!needs_all && !timeline->tracks.format->needs_one_order)
+                read_merged(timeline);
         }
-    read_merged(reading);
+    read_merged(timeline);
 }
 
 static bool defines(struct process *const *processes, size_t count, unsigned kind)
@@ -176,67 +181,65 @@ static bool defines(struct process *const *processes, size_t count, unsigned kin
     return false;
 }
 
-static void export_processes(struct reading *reading, struct process *const *processes,
+static void export_processes(struct timeline *timeline, struct process *const *processes,
                              size_t count)
 {
-    struct report *report = &reading->export->input->report;
+    struct report *report = &timeline->export->input->report;
     litl_message_fn *function = report->function;
-    uint64_t done = reading->done;
+    uint64_t done = timeline->done;
 
-    reading->has_heaps = defines(processes, count, DEFINES_HEAP);
-    reading->is_first =
-        reading->has_heaps || reading->export->filter->codes ||
+    timeline->has_heaps = defines(processes, count, DEFINES_HEAP);
+    timeline->is_first =
+        timeline->has_heaps || timeline->export->filter->codes ||
         defines(processes, count, LITL_KIND_END) ||
-        (reading->export->filter->from.is_set && (defines(processes, count, LITL_KIND_BEGIN) ||
-                                                  defines(processes, count, LITL_KIND_COUNTER)));
-    if (reading->is_first) {
-        read_processes(reading, processes, count);
-        for (size_t i = 0; i < reading->tracks.threads.count; i++)
-            spans_free(&reading->tracks.threads.items[i]->nesting.spans);
-        gauges_rewind(&reading->gauges, false);
-        reading->is_first = false;
+        (timeline->export->filter->from.is_set && (defines(processes, count, LITL_KIND_BEGIN) ||
+                                                   defines(processes, count, LITL_KIND_COUNTER)));
+    if (timeline->is_first) {
+        read_processes(timeline, processes, count);
+        for (size_t i = 0; i < timeline->tracks.threads.count; i++)
+            spans_free(&timeline->tracks.threads.items[i]->nesting.spans);
+        gauges_rewind(&timeline->gauges, false);
+        timeline->is_first = false;
         report->function = NULL; /* all trouble has been told of */
-        done = reading->done;
+        done = timeline->done;
     }
     for (size_t i = 0; i < count; i++)
-        tracks_group(&reading->tracks, processes[i]);
-    read_processes(reading, processes, count);
-    reading->done += report->function ? reading->done - done : 0;
+        tracks_group(&timeline->tracks, processes[i]);
+    read_processes(timeline, processes, count);
+    timeline->done += report->function ? timeline->done - done : 0;
     report->function = function;
-    window_clear(&reading->window);
+    window_clear(&timeline->window);
     for (size_t i = 0; i < count; i++)
-        track_events_outcome(&reading->tracks, processes[i], reading->selection.from,
-                             reading->selection.last);
-    for (size_t i = 0; i < reading->tracks.threads.count; i++)
-        track_events_finish(&reading->tracks, reading->tracks.threads.items[i],
-                            reading->selection.last);
-    tracks_close(&reading->tracks);
-    gauges_rewind(&reading->gauges, true);
+        track_events_outcome(&timeline->tracks, processes[i], timeline->selection.from,
+                             timeline->selection.last);
+    for (size_t i = 0; i < timeline->tracks.threads.count; i++)
+        track_events_finish(&timeline->tracks, timeline->tracks.threads.items[i],
+                            timeline->selection.last);
+    tracks_close(&timeline->tracks);
+    gauges_rewind(&timeline->gauges, true);
 }
 
-void timeline_export(struct export *export, struct items *items,
-                     const struct timeline_format *format, void *writer)
+void timeline_export(struct export *export, const struct timeline_format *format, void *writer)
 {
-    struct reading reading = {
-        export, items, .tracks = {export, items, .format = format, .writer = writer},
-        .window = {.items = items, .has_thread_counters = format->has_thread_counters}};
+    struct timeline timeline = {
+        export, .tracks = {export, .format = format, .writer = writer},
+        .window = {.items = &export->items, .has_thread_counters = format->has_thread_counters}};
     struct trace_set *input = export->input;
     VEC(struct process *) wanted = {0};
 
     export->filter->wants_recorder_events = true;
-    items->codes = export->filter->codes;
-    selection_init(&reading.selection, export->filter, input, false);
-    gauges_open(&reading.gauges, export, items);
-    for (size_t i = 0; i < input->processes.count; i++)
-        if (filter_wants_process(export->filter, input->processes.items[i])) {
-            must_push(&wanted, input->processes.items[i]);
-            reading.total += 2 * input->processes.items[i]->event_count;
-        }
+    export->items.codes = export->filter->codes;
+    selection_init(&timeline.selection, export->filter, input, false);
+    gauges_open(&timeline.gauges, export, &export->items);
+    VEC_FOR_EACH (process, &input->processes)
+        if (filter_wants_process(export->filter, process) &&
+            out_check(&export->out, vec_push(&wanted, process)))
+            timeline.total += 2 * process->event_count;
     size_t group_size = format->needs_one_order ? wanted.count : 1;
     for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += group_size)
-        export_processes(&reading, wanted.items + i, group_size);
-    gauges_close(&reading.gauges);
-    tracks_free(&reading.tracks);
-    cursor_free(&reading.selection.cursor);
+        export_processes(&timeline, wanted.items + i, group_size);
+    gauges_close(&timeline.gauges);
+    tracks_free(&timeline.tracks);
+    cursor_free(&timeline.selection.cursor);
     free(wanted.items);
 }

@@ -6,7 +6,6 @@
 
 #include "output/export/timeline_format.h"
 
-void timeline_export(struct export *export, struct items *items,
-                     const struct timeline_format *format, void *writer);
+void timeline_export(struct export *export, const struct timeline_format *format, void *writer);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef OUTPUT_EXPORT_TIMELINE_FORMAT_H
 #define OUTPUT_EXPORT_TIMELINE_FORMAT_H
 
-#include "output/export/items.h"
+#include "output/export/export.h"
 
 /* A process. Its id is its pid, unless another has that or it has none. */
 struct group {
@@ -11,20 +11,19 @@ struct group {
     uint64_t number; /* unique among groups and tracks, from 1 */
     const char *name;
     int64_t last;
-    void *own; /* the format's */
     bool has_first_thread;
 };
 
 /* A thread, or a further subtrack of one; see nesting.h. */
 struct track {
     struct group *group;
-    const struct thread *thread;
     const struct track *main; /* null if this is the thread's own */
     uint32_t id;
     uint64_t number;
     const char *name;
     int64_t last;
-    void *own;
+    void *own; /* this and the next are the format's */
+    uint64_t own_number;
 };
 
 struct sample {
@@ -46,34 +45,23 @@ struct timeline_format {
     bool merges_fields;   /* of a begin and its end, so that those of one name would become one */
     bool has_no_ids;      /* for processes and threads, so their names must tell them apart */
     bool has_thread_counters; /* else the threads of a process share each */
+    bool has_exact_counters;  /* else they are doubles, and must be finite */
     uint32_t max_depth;       /* of the spans on one track; 0 for any */
 
     void (*open_group)(void *writer, struct group *group);
     void (*open_track)(void *writer, struct track *track);
-    void (*begin)(void *writer, struct track *track, const struct item *item);
-    void (*end)(void *writer, struct track *track, const struct item *item);
-    void (*instant)(void *writer, struct track *track, const struct item *item);
+
+    /* `kind` is LITL_KIND_BEGIN, LITL_KIND_END, or LITL_KIND_EVENT for one that takes no time. */
+    void (*put_event)(void *writer, struct track *track, const struct item *item, litl_kind_t kind);
 
     /* `track` is null for the size of a heap. */
-    void (*count)(void *writer, struct group *group, struct track *track,
-                  const struct sample *sample);
+    void (*put_sample)(void *writer, struct group *group, struct track *track,
+                       const struct sample *sample);
 
     /* These may be null. Without the first, a pause is a span. */
     void (*pause)(void *writer, struct track *track, int64_t start, int64_t end);
     void (*close_track)(void *writer, struct track *track);
     void (*close_group)(void *writer, struct group *group);
 };
-
-/* As a double, which is how most viewers keep it. Counts any digits that this loses. */
-static inline double sample_as_double(struct export *export, const struct sample *sample)
-{
-    uint64_t size = sample->type == LITL_FIELD_INT && sample->value.i < 0 ? 0 - sample->value.u
-                                                                          : sample->value.u;
-
-    if (sample->type == LITL_FIELD_DOUBLE)
-        return sample->value.d;
-    export->omitted[OMITTED_DIGITS] += size && size >> __builtin_ctzll(size) >> 53;
-    return sample->type == LITL_FIELD_INT ? (double)sample->value.i : (double)sample->value.u;
-}
 
 #endif

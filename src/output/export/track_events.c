@@ -10,20 +10,22 @@
 static void write_bare(struct tracks *tracks, struct track *track, const struct label *name,
                        litl_kind_t kind, int64_t time)
 {
-    const struct timeline_format *format = tracks->format;
     litl_event_t bare = {.kind = kind, .name = name->text};
-    struct item item = {.class = items_class(tracks->items, &bare, NULL, 0, false), .time = time};
+    struct item item = {.class = items_class(&tracks->export->items, &bare, NULL, 0, false),
+                        .time = time};
 
-    (kind == LITL_KIND_BEGIN ? format->begin : format->end)(tracks->writer, track, &item);
+    tracks->format->put_event(tracks->writer, track, &item, kind);
 }
 
 /* It is stamped at its end, and began after the thread's previous event. */
 void track_events_pause(struct tracks *tracks, const struct item *item)
 {
     struct track *track = tracks_get(tracks, tracks->own, 0);
+
+    if (!track)
+        return;
     int64_t start = time_between(
         (int64_t)MIN(item->values->u, (uint64_t)time_between(track->last, item->time)), item->time);
-
     if (tracks->format->pause) {
         tracks->format->pause(tracks->writer, track, start, item->time);
     } else {
@@ -41,27 +43,30 @@ void track_events_finish(struct tracks *tracks, struct thread_tracks *own, int64
     tracks->own = own;
     while (spans_innermost(spans)) {
         const struct label *name = spans_innermost(spans)->name;
-        uint32_t subtrack = nesting_end(&own->nesting, name)->subtrack;
-        struct track *track =
-            is_clipped ? track_advance(tracks, subtrack, last + 1) : own->subtracks.items[subtrack];
+        const struct placed_span *span = nesting_end(&own->nesting, name);
+        struct track *track = !span        ? NULL
+                              : is_clipped ? track_advance(tracks, span->subtrack, last + 1)
+                                           : own->subtracks.items[span->subtrack];
 
+        if (!track)
+            return;
         tracks->export->omitted[is_clipped ? OMITTED_OUTSIDE : OMITTED_ENDS]++;
         if (is_clipped || tracks->format->closes_spans)
             write_bare(tracks, track, name, LITL_KIND_END, track->group->last);
     }
 }
 
-static void write_remark(struct tracks *tracks, const char *name, const char *why, int64_t time)
+static void write_note(struct tracks *tracks, const char *name, const char *why, int64_t time)
 {
     static const litl_field_t field = {"why", LITL_FIELD_STRING};
 
-    track_events_write(tracks,
-                       &(litl_event_t){.time = time,
-                                       .kind = LITL_KIND_EVENT,
-                                       .name = items_own_label(tracks->items, name, "")->text,
-                                       .field_count = why != NULL,
-                                       .fields = &field,
-                                       .values = &(litl_value_t){.s = why}});
+    track_events_write(
+        tracks, &(litl_event_t){.time = time,
+                                .kind = LITL_KIND_EVENT,
+                                .name = items_own_label(&tracks->export->items, name, "")->text,
+                                .field_count = why != NULL,
+                                .fields = &field,
+                                .values = &(litl_value_t){.s = why}});
 }
 
 void track_events_outcome(struct tracks *tracks, const struct process *process, int64_t from,
@@ -78,13 +83,13 @@ void track_events_outcome(struct tracks *tracks, const struct process *process, 
         if (filter_wants_thread(filter, process->threads.items[i]))
             thread = process->threads.items[i];
     int64_t end = MAX(trace_set_end_time(process), tracks->export->origin);
-    if (!thread || end < from || from > last)
+    if (!thread || end < from || from > last || !(tracks->own = tracks_of_thread(tracks, thread)) ||
+        export_must_stop(tracks->export))
         return;
-    tracks->own = tracks_of_thread(tracks, thread);
     int64_t time = MAX(MIN(end, last), tracks_group(tracks, process)->last);
     for (const char *const *why = info->unseen; *why; why++)
-        write_remark(tracks, "litl incomplete trace", *why, time);
+        write_note(tracks, "litl incomplete trace", *why, time);
     snprintf(killed, sizeof killed, "killed by %s", gaps_signal_name(info->signal).text);
     if (info->signal && end <= last)
-        write_remark(tracks, killed, NULL, time);
+        write_note(tracks, killed, NULL, time);
 }

@@ -2,56 +2,89 @@
 #ifndef OUTPUT_EXPORT_TRACK_EVENTS_H
 #define OUTPUT_EXPORT_TRACK_EVENTS_H
 
+#include <math.h>
+
 #include "output/export/tracks.h"
 
+/* Null when out of memory. */
 ALWAYS_INLINE struct track *track_advance(struct tracks *tracks, uint32_t subtrack, int64_t time)
 {
     struct track *track = tracks_get(tracks, tracks->own, subtrack);
 
-    track->last = time;
-    track->group->last = MAX(track->group->last, time);
+    if (likely(track)) {
+        track->last = time;
+        track->group->last = MAX(track->group->last, time);
+    }
     return track;
+}
+
+/* Counts what a format that keeps doubles loses. */
+static inline void track_events_sample(struct tracks *tracks, struct group *group,
+                                       struct track *track, const struct sample *sample)
+{
+    uint64_t *omitted = tracks->export->omitted;
+    litl_value_t value = sample->value;
+    uint64_t size = sample->type == LITL_FIELD_INT && value.i < 0 ? 0 - value.u : value.u;
+
+    if (!tracks->format->has_exact_counters) {
+        if (sample->type != LITL_FIELD_DOUBLE) {
+            omitted[OMITTED_DIGITS] += size && size >> __builtin_ctzll(size) >> 53;
+        } else if (!isfinite(value.d)) {
+            omitted[OMITTED_VALUES]++;
+            return;
+        }
+    }
+    tracks->format->put_sample(tracks->writer, group, track, sample);
 }
 
 void track_events_pause(struct tracks *tracks, const struct item *item);
 
+ALWAYS_INLINE void track_events_put(struct tracks *tracks, uint32_t subtrack,
+                                    const struct item *item, litl_kind_t kind)
+{
+    struct track *track = track_advance(tracks, subtrack, item->time);
+
+    if (likely(track))
+        tracks->format->put_event(tracks->writer, track, item, kind);
+}
+
 ALWAYS_INLINE void track_events_write(struct tracks *tracks, const litl_event_t *event)
 {
-    const struct timeline_format *format = tracks->format;
-    void *writer = tracks->writer;
+    struct items *items = &tracks->export->items;
     uint64_t *omitted = tracks->export->omitted;
     const struct placed_span *span;
+    struct track *track;
     struct item item;
 
-    items_make(tracks->items, event, &item);
+    items_make(items, event, &item);
     omitted[OMITTED_STACKS] += event->stack != 0;
     if (event->kind == LITL_KIND_EVENT) {
-        format->instant(writer, track_advance(tracks, 0, item.time), &item);
-    } else if (event->kind == LITL_KIND_BEGIN) {
-        span = nesting_begin(&tracks->own->nesting, item.class);
+        track_events_put(tracks, 0, &item, LITL_KIND_EVENT);
+    } else if (event->kind == LITL_KIND_BEGIN &&
+               (span = nesting_begin(&tracks->own->nesting, item.class))) {
         omitted[span->is_crossing ? OMITTED_NESTING : OMITTED_DEPTH] += span->subtrack > 0;
-        format->begin(writer, track_advance(tracks, span->subtrack, item.time), &item);
+        track_events_put(tracks, span->subtrack, &item, LITL_KIND_BEGIN);
     } else if (event->kind == LITL_KIND_END &&
                (span = nesting_end(&tracks->own->nesting, item.class->name))) {
-        if (format->merges_fields && (item.class->field_count || item.class->has_data))
-            item.class = items_class_of_end(tracks->items, span->class, item.class);
-        format->end(writer, track_advance(tracks, span->subtrack, item.time), &item);
+        if (tracks->format->merges_fields && (item.class->field_count || item.class->has_data))
+            item.class = items_class_of_end(items, span->class, item.class);
+        track_events_put(tracks, span->subtrack, &item, LITL_KIND_END);
     } else if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 &&
-               event->fields->type <= LITL_FIELD_DOUBLE) {
-        struct track *track = track_advance(tracks, 0, item.time);
-
+               event->fields->type <= LITL_FIELD_DOUBLE &&
+               (track = track_advance(tracks, 0, item.time))) {
         omitted[OMITTED_FIELDS] += event->data_size > 0;
-        format->count(writer, track->group, track,
-                      &(struct sample){item.class->name, item.time, event->fields->type,
-                                       *event->values, role_of(event->name) == ROLE_RESIDENT});
+        track_events_sample(tracks, track->group, track,
+                            &(struct sample){item.class->name, item.time, event->fields->type,
+                                             *event->values,
+                                             role_of(event->name) == ROLE_RESIDENT});
     } else if (event->kind == LITL_KIND_FLUSH) {
         track_events_pause(tracks, &item);
     } else {
         if (unlikely(event->kind == LITL_KIND_END)) {
-            item.class = items_class_of_stray_end(tracks->items, event, &item);
+            item.class = items_class_of_stray_end(items, event, &item);
             omitted[OMITTED_BEGINS]++;
         }
-        format->instant(writer, track_advance(tracks, 0, item.time), &item);
+        track_events_put(tracks, 0, &item, LITL_KIND_EVENT);
     }
 }
 

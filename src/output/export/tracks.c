@@ -10,8 +10,6 @@
 
 #define FIRST_SPARE_ID 10000000 /* above any that Linux gives */
 
-static char is_taken;
-
 /* Ids repeat from host to host, and across exec. Viewers take equal ids for one process. */
 static uint32_t claim_id(struct tracks *tracks, uint64_t wanted)
 {
@@ -21,8 +19,7 @@ static uint32_t claim_id(struct tracks *tracks, uint64_t wanted)
         tracks->export->omitted[OMITTED_IDS] += wanted != UINT64_MAX;
         return FIRST_SPARE_ID + tracks->spare_id++;
     }
-    must(table_put(&tracks->ids, wanted, &is_taken));
-    return (uint32_t)wanted;
+    return (uint32_t)export_remember(tracks->export, &tracks->ids, wanted, (uintptr_t)wanted);
 }
 
 /* Viewers know the first thread by its having the process's id, and make one up if none has. */
@@ -51,7 +48,7 @@ static const char *name_process(struct tracks *tracks, const litl_process_info_t
         snprintf(name, sizeof name, "%.200s [%" PRId64 "]", *base ? base : "process", info->pid);
     else
         snprintf(name, sizeof name, "%.200s", *base ? base : "process");
-    return items_label(tracks->items, name)->text;
+    return items_label(&tracks->export->items, name)->text;
 }
 
 struct group *tracks_group(struct tracks *tracks, const struct process *process)
@@ -60,16 +57,14 @@ struct group *tracks_group(struct tracks *tracks, const struct process *process)
 
     if (group)
         return group;
-    group = must_alloc(1, sizeof *group);
-    *group = (struct group){process,
-                            claim_id(tracks, (uint64_t)process->info.pid),
-                            ++tracks->numbers,
-                            name_process(tracks, &process->info),
-                            tracks->export->origin,
-                            NULL,
-                            false};
-    must(table_put(&tracks->by_process, (uintptr_t)process, group));
-    must_push(&tracks->groups, group);
+    if (!out_check(&tracks->export->out,
+                   vec_reserve(&tracks->groups, tracks->groups.count + 1) &&
+                       (group = table_add(&tracks->by_process, (uintptr_t)process, sizeof *group))))
+        return NULL;
+    tracks->groups.items[tracks->groups.count++] = group;
+    *group =
+        (struct group){process, claim_id(tracks, (uint64_t)process->info.pid), ++tracks->numbers,
+                       name_process(tracks, &process->info), .last = tracks->export->origin};
     tracks->format->open_group(tracks->writer, group);
     return group;
 }
@@ -80,12 +75,15 @@ struct thread_tracks *tracks_of_thread(struct tracks *tracks, const struct threa
 
     if (own)
         return own;
-    own = must_alloc(1, sizeof *own);
+    if (!out_check(&tracks->export->out,
+                   vec_reserve(&tracks->threads, tracks->threads.count + 1) &&
+                       (own = table_add(&tracks->by_thread, (uintptr_t)thread, sizeof *own))))
+        return NULL;
+    tracks->threads.items[tracks->threads.count++] = own;
     own->thread = thread;
+    own->nesting.out = &tracks->export->out;
     own->nesting.max_depth = tracks->format->max_depth;
     own->is_wanted = filter_wants_thread(tracks->export->filter, thread);
-    must(table_put(&tracks->by_thread, (uintptr_t)thread, own));
-    must_push(&tracks->threads, own);
     return own;
 }
 
@@ -97,11 +95,15 @@ struct track *tracks_open(struct tracks *tracks, struct thread_tracks *own, uint
 
     tracks->export->has_events = true;
     while (own->subtracks.count <= subtrack) {
-        struct track *track = must_alloc(1, sizeof *track),
+        struct track *track = malloc(sizeof *track),
                      *main = own->subtracks.count ? own->subtracks.items[0] : NULL;
 
+        if (!out_check(&tracks->export->out, group && track && vec_push(&own->subtracks, track))) {
+            free(track);
+            return NULL;
+        }
         if (main)
-            snprintf(name, sizeof name, "%.300s, lane %zu", main->name, own->subtracks.count);
+            snprintf(name, sizeof name, "%.300s, track %zu", main->name, own->subtracks.count - 1);
         else if (*info->name && tracks->format->has_no_ids)
             snprintf(name, sizeof name, "%.300s [%" PRIu64 "]", info->name, info->tid);
         else if (*info->name)
@@ -109,14 +111,11 @@ struct track *tracks_open(struct tracks *tracks, struct thread_tracks *own, uint
         else
             snprintf(name, sizeof name, "thread %" PRIu64, info->tid);
         *track = (struct track){group,
-                                own->thread,
                                 main,
                                 main ? main->id : claim_thread_id(tracks, group, info->tid),
                                 ++tracks->numbers,
-                                items_label(tracks->items, name)->text,
-                                tracks->export->origin,
-                                NULL};
-        must_push(&own->subtracks, track);
+                                items_label(&tracks->export->items, name)->text,
+                                .last = tracks->export->origin};
         tracks->format->open_track(tracks->writer, track);
     }
     return own->subtracks.items[subtrack];
@@ -126,13 +125,11 @@ void tracks_close(struct tracks *tracks)
 {
     const struct timeline_format *format = tracks->format;
 
-    for (size_t i = 0; i < tracks->threads.count; i++) {
-        struct thread_tracks *own = tracks->threads.items[i];
-
-        for (size_t n = 0; n < own->subtracks.count; n++) {
+    VEC_FOR_EACH (own, &tracks->threads) {
+        VEC_FOR_EACH (track, &own->subtracks) {
             if (format->close_track)
-                format->close_track(tracks->writer, own->subtracks.items[n]);
-            free(own->subtracks.items[n]);
+                format->close_track(tracks->writer, track);
+            free(track);
         }
         free(own->subtracks.items);
         nesting_free(&own->nesting);

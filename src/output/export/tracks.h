@@ -12,10 +12,9 @@ struct thread_tracks {
     VEC(struct track *) subtracks; /* the first is its own */
 };
 
-/* Set the first four of a zeroed one. */
+/* Set the first three of a zeroed one. */
 struct tracks {
     struct export *export;
-    struct items *items;
     const struct timeline_format *format;
     void *writer;
 
@@ -28,6 +27,7 @@ struct tracks {
     VEC(struct thread_tracks *) threads;
 };
 
+/* These four give null when out of memory. */
 struct group *tracks_group(struct tracks *tracks, const struct process *process);
 
 /* This opens no track yet. */

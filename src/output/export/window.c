@@ -10,22 +10,27 @@ struct early_spans {
     VEC(struct kept_event *) begins; /* by slot */
 };
 
+/* Null when out of memory. */
 static struct kept_event *new_kept(struct window *window)
 {
-    struct kept_event *kept = must_alloc(1, sizeof *kept);
+    struct kept_event *kept = calloc(1, sizeof *kept);
 
-    must_push(&window->kept, kept);
-    return kept;
+    if (kept && vec_push(&window->kept, kept))
+        return kept;
+    free(kept);
+    return NULL;
 }
 
-static void keep(struct window *window, struct kept_event *kept, const litl_event_t *event)
+/* This and the next two give false when out of memory. */
+static bool keep(struct window *window, struct kept_event *kept, const litl_event_t *event)
 {
     size_t values_size = event->field_count * sizeof *event->values;
     size_t size = values_size + event->data_size;
 
     for (uint32_t i = 0; i < event->field_count; i++)
         size += event->fields[i].type == LITL_FIELD_STRING ? strlen(event->values[i].s) + 1 : 0;
-    must(vec_reserve(&kept->bytes, size + 1));
+    if (!vec_reserve(&kept->bytes, size + 1))
+        return false;
     litl_value_t *values = (litl_value_t *)kept->bytes.items;
     char *to = (char *)kept->bytes.items + values_size;
     for (uint32_t i = 0; i < event->field_count; i++) {
@@ -40,52 +45,53 @@ static void keep(struct window *window, struct kept_event *kept, const litl_even
     kept->event.data = event->data_size ? memcpy(to, event->data, event->data_size) : NULL;
     kept->order = window->taken++;
     kept->is_current = true;
+    return true;
 }
 
-static void take_counter(struct window *window, const litl_event_t *event, const struct label *name)
+static bool take_counter(struct window *window, const litl_event_t *event, const struct label *name)
 {
     const void *owner =
         window->has_thread_counters ? (const void *)event->thread : event->thread->process;
     uint64_t key = (uintptr_t)owner + name->id * 0x9e3779b97f4a7c15u;
     struct kept_event *kept = table_get(&window->counters, key);
 
-    if (!kept)
-        must(table_put(&window->counters, key, kept = new_kept(window)));
-    keep(window, kept, event);
+    return (kept || ((kept = new_kept(window)) && table_put(&window->counters, key, kept))) &&
+           keep(window, kept, event);
 }
 
-static void take_span(struct window *window, const litl_event_t *event, const struct label *name)
+static bool take_span(struct window *window, const litl_event_t *event, const struct label *name)
 {
     struct early_spans *own = table_get(&window->threads, (uintptr_t)event->thread);
     const struct open_span *span;
 
-    if (!own)
-        must(table_put(&window->threads, (uintptr_t)event->thread,
-                       own = must_alloc(1, sizeof *own)));
+    if (!own && !(own = table_add(&window->threads, (uintptr_t)event->thread, sizeof *own)))
+        return false;
     if (event->kind == LITL_KIND_END) {
-        must(spans_end(&own->spans, name, &span));
+        if (!spans_end(&own->spans, name, &span))
+            return false;
         if (span)
             own->begins.items[spans_slot(&own->spans, span)]->is_current = false;
-        return;
+        return true;
     }
-    must((span = spans_begin(&own->spans, name)));
+    if (!(span = spans_begin(&own->spans, name)))
+        return false;
     size_t slot = spans_slot(&own->spans, span);
-    if (slot == own->begins.count)
-        must_push(&own->begins, new_kept(window));
-    keep(window, own->begins.items[slot], event);
+    struct kept_event *kept = slot < own->begins.count ? own->begins.items[slot] : new_kept(window);
+    return kept && (slot < own->begins.count || vec_push(&own->begins, kept)) &&
+           keep(window, kept, event);
 }
 
 void window_take(struct window *window, const litl_event_t *event)
 {
     struct item item;
 
-    if (event->kind < LITL_KIND_BEGIN || event->kind > LITL_KIND_COUNTER)
+    if (event->kind < LITL_KIND_BEGIN || event->kind > LITL_KIND_COUNTER ||
+        window->items->out->error)
         return;
     items_make(window->items, event, &item);
-    if (event->kind == LITL_KIND_COUNTER)
-        take_counter(window, event, item.class->name);
-    else
-        take_span(window, event, item.class->name);
+    out_check(window->items->out, event->kind == LITL_KIND_COUNTER
+                                      ? take_counter(window, event, item.class->name)
+                                      : take_span(window, event, item.class->name));
 }
 
 static void free_spans(void *value)
@@ -105,26 +111,21 @@ static void free_kept(struct kept_event *kept)
 
 static int compare_orders(const void *a, const void *b)
 {
-    return larger_first((*(struct kept_event *const *)b)->order,
-                        (*(struct kept_event *const *)a)->order);
+    return COMPARE((*(struct kept_event *const *)a)->order,
+                   (*(struct kept_event *const *)b)->order);
 }
 
 void window_start(struct window *window, int64_t time)
 {
-    const struct process *latest = NULL;
-    bool has_ended = false;
     size_t count = 0;
 
     table_free(&window->threads, free_spans);
     table_free(&window->counters, NULL);
-    for (size_t i = 0; i < window->kept.count; i++) {
-        struct kept_event *kept = window->kept.items[i];
-        const struct process *process = ((const struct thread *)kept->event.thread)->process;
+    VEC_FOR_EACH (kept, &window->kept) {
+        const struct thread *thread = (const struct thread *)kept->event.thread;
 
-        if (process != latest)
-            has_ended = trace_set_end_time(latest = process) < time;
         kept->event.time = time;
-        if (kept->is_current && !has_ended)
+        if (kept->is_current && trace_set_end_time(thread->process) >= time)
             window->kept.items[count++] = kept;
         else
             free_kept(kept);

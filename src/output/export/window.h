@@ -13,7 +13,7 @@ struct kept_event {
     bool is_current;
 };
 
-/* Set the first two members of a zeroed one. */
+/* Set the first two members of a zeroed one. When memory runs out, the items' output fails. */
 struct window {
     struct items *items;
     bool has_thread_counters; /* else the threads of a process share each */
