@@ -135,6 +135,9 @@ void cli_start(const struct command *command, struct trace_set *input)
     static const char *const hints[HINT_KINDS] = {
         [HINT_NO_MODULE] = "; try --sysroot, --map-path or --debug-dir",
         [HINT_NO_DEBUG_FILE] = "; try --debug-dir",
+        [HINT_MISSING_RANKS] = "; give the files of all, or choose among them with --rank",
+        [HINT_UNSEEN] = "; litl_print --summary lists them",
+        [HINT_TIME_LIMIT] = "--until",
         [HINT_UNCLEARED] = "; record with --snapshot=call",
         [HINT_NO_CODES] = "; litl_print --names-template writes a table to start from",
         [HINT_NO_THREAD] =
