@@ -138,6 +138,12 @@ void cli_start(const struct command *command, struct trace_set *input)
         [HINT_MISSING_RANKS] = "; give the files of all, or choose among them with --rank",
         [HINT_UNSEEN] = "; litl_print --summary lists them",
         [HINT_TIME_LIMIT] = "--until",
+        [HINT_NO_PROCESS] = " --rank and --pid; litl_print --summary lists them",
+        [HINT_UNTIL] = " before --until",
+        [HINT_RECORD] = "; record some with: litl_record -o run.litl -- COMMAND",
+        [HINT_HEAPS] = "--heap takes ",
+        [HINT_MALLOC_HEAP] = ", and litl_record records malloc",
+        [HINT_MOMENTS] = "--at takes end, peak, a time such as 1.5s, or ",
         [HINT_UNCLEARED] = "; record with --snapshot=call",
         [HINT_NO_CODES] = "; litl_print --names-template writes a table to start from",
         [HINT_NO_THREAD] =

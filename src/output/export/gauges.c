@@ -8,9 +8,9 @@
 #define EXACT_STEPS 10000
 #define VISIBLE_PART 1000
 
-void gauges_open(struct gauges *gauges, struct export *export, struct items *items)
+void gauges_open(struct gauges *gauges, struct export *export)
 {
-    *gauges = (struct gauges){export, items,
+    *gauges = (struct gauges){export,
                               .live_heaps = {.input = export->input, .filter = &gauges->processes}};
 }
 
@@ -23,12 +23,16 @@ static struct gauge *find_other_gauge(struct gauges *gauges, const litl_event_t 
         return NULL;
     struct process_heap *process_heap = live_heap_of_process(live_heap, event);
     if (!(gauge = table_get(&gauges->by_key, (uintptr_t)process_heap))) {
-        gauge = must_alloc(1, sizeof *gauge);
-        *gauge = (struct gauge){.name = items_own_label(gauges->items, event->name, " heap size"),
-                                .process_heap = process_heap,
-                                .live_heap = live_heap};
-        must(table_put(&gauges->by_key, (uintptr_t)process_heap, gauge));
-        must_push(&gauges->list, gauge);
+        if (!out_check(
+                &gauges->export->out,
+                vec_reserve(&gauges->list, gauges->list.count + 1) &&
+                    (gauge = table_add(&gauges->by_key, (uintptr_t)process_heap, sizeof *gauge))))
+            return NULL;
+        *gauge = (struct gauge){
+            .name = items_own_label(&gauges->export->items, event->name, " heap size"),
+            .process_heap = process_heap,
+            .live_heap = live_heap};
+        gauges->list.items[gauges->list.count++] = gauge;
     }
     gauges->latest_heap = event->name;
     return gauges->latest = gauge;

@@ -17,7 +17,6 @@ struct gauge {
 
 struct gauges {
     struct export *export;
-    struct items *items;
     struct filter processes; /* the true size needs every thread, from the start */
     struct live_heaps live_heaps;
     struct table by_key;
@@ -26,7 +25,7 @@ struct gauges {
     const char *latest_heap;
 };
 
-void gauges_open(struct gauges *gauges, struct export *export, struct items *items);
+void gauges_open(struct gauges *gauges, struct export *export);
 
 /* Takes a heap event from before the window. `is_shown` says whether its heap is. */
 void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown);

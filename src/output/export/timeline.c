@@ -230,7 +230,7 @@ void timeline_export(struct export *export, const struct timeline_format *format
     export->filter->wants_recorder_events = true;
     export->items.codes = export->filter->codes;
     selection_init(&timeline.selection, export->filter, input, false);
-    gauges_open(&timeline.gauges, export, &export->items);
+    gauges_open(&timeline.gauges, export);
     VEC_FOR_EACH (process, &input->processes)
         if (filter_wants_process(export->filter, process) &&
             out_check(&export->out, vec_push(&wanted, process)))
