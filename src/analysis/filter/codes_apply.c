@@ -101,6 +101,7 @@ const litl_event_t *codes_apply(struct codes *codes, const litl_event_t *event)
                                   .values = codes->values};
     uint32_t count = (is_regular ? take_parameters : take_bytes)(codes, entry, process, event);
     bool drops_values = is_regular && codes->event.field_count < event->field_count;
+    bool stays = drops_values || (entry->kind == LITL_KIND_COUNTER && !count);
 
     if ((count < entry->field_count || codes->event.data_size || drops_values) &&
         !entry->has_misfit) {
@@ -110,10 +111,9 @@ const litl_event_t *codes_apply(struct codes *codes, const litl_event_t *event)
                     codes->path, entry->line, event->code,
                     is_regular ? event->field_count : event->data_size,
                     is_regular ? "parameters" : "bytes",
-                    drops_values || (entry->kind == LITL_KIND_COUNTER && !count)
-                        ? "such events stay as they are"
+                    stays                        ? "such events stay as they are"
                     : count < entry->field_count ? "it has those that do"
                                                  : "the rest is in its data");
     }
-    return drops_values || (entry->kind == LITL_KIND_COUNTER && !count) ? event : &codes->event;
+    return stays ? event : &codes->event;
 }

@@ -129,17 +129,12 @@ static bool resembles_row(const struct parser *parser)
                      (find_kind(cell_of(parser, KIND)) || strchr(cell_of(parser, FIELDS), ':'));
 }
 
-static bool is_utf8(const char *text)
+static int check_encoding(const struct parser *parser, const char *text)
 {
     for (size_t left = strlen(text), size; left; text += size, left -= size)
         if (!(size = (uint8_t)*text < 0x80 ? 1 : describe_utf8((const uint8_t *)text, left)))
-            return false;
-    return true;
-}
-
-static int check_encoding(const struct parser *parser, const char *text)
-{
-    return is_utf8(text) ? 0 : refuse(parser, "a name is not UTF-8; save the table as CSV UTF-8");
+            return refuse(parser, "a name is not UTF-8; save the table as CSV UTF-8");
+    return 0;
 }
 
 static bool has_field(const struct code_name *entry, const char *name)
@@ -310,7 +305,7 @@ static int take_row(struct parser *parser)
 static int take_lines(struct parser *parser)
 {
     struct report *report = &parser->input->report;
-    char doubt[sizeof report->message] = "";
+    char refusal[sizeof report->message] = "";
     size_t title = 0;
     int result = 0;
 
@@ -325,7 +320,7 @@ static int take_lines(struct parser *parser)
         if (take_column_titles(parser)) {
             if (is_at_top) {
                 title = 0;
-                *doubt = '\0';
+                *refusal = '\0';
             }
             continue;
         }
@@ -334,15 +329,15 @@ static int take_lines(struct parser *parser)
             title =
                 parser->row.count > 1 && parser->row.separator != ' ' ? parser->file.line : title;
         } else if ((result = take_row(parser)) == -EINVAL && is_at_top) {
-            if (!*doubt)
-                memcpy(doubt, report->message, sizeof doubt);
+            if (!*refusal)
+                memcpy(refusal, report->message, sizeof refusal);
             result = 0;
         }
     }
-    if (title && !result && !*doubt)
+    if (title && !result && !*refusal)
         report_note(report, "%s:%zu: took this line for a title, as it starts with no code",
                     parser->codes->path, title);
-    return *doubt ? report_failure(report, EINVAL, "%s", doubt) : result;
+    return *refusal ? report_failure(report, EINVAL, "%s", refusal) : result;
 }
 
 /* The usual cause is a pair of names such as solve_begin and solve_end. */
@@ -382,9 +377,8 @@ int codes_read(struct codes *codes, const char *path, struct trace_set *input)
         result = take_lines(&parser);
     text_file_close(&parser.file);
     if (!result && !codes->names.count)
-        report_note(&input->report,
-                    "%s: names no code; litl_print --names-template writes a table to start from",
-                    path);
+        report_note(&input->report, "%s: names no code%s", path,
+                    report_hint(&input->report, HINT_NO_CODES));
     return result ? result : note_lone_end(codes, &input->report);
 }
 

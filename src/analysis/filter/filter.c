@@ -47,7 +47,7 @@ void filter_free(struct filter *filter)
         free(sets[i]->numbers.items);
         free(sets[i]->patterns.items);
     }
-    table_free(&filter->verdicts, NULL);
+    table_free(&filter->matches, NULL);
     if (filter->codes)
         codes_free(filter->codes);
     free(filter->codes);
@@ -102,19 +102,17 @@ bool filter_wants_thread(const struct filter *filter, const struct thread *threa
 
 static bool wants_name(struct filter *filter, const litl_event_t *event)
 {
-    static char yes, no;
-
     if (event_had_code(event) && has_number(&filter->names, event->code))
         return true;
     if (event_has_code(event))
         return false;
     if (event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST)
         return true; /* asked for separately */
-    char *verdict = table_get(&filter->verdicts, (uintptr_t)event->name);
-    if (!verdict)
-        table_put(&filter->verdicts, (uintptr_t)event->name,
-                  verdict = has_name(&filter->names, event->name) ? &yes : &no);
-    return verdict == &yes;
+    uintptr_t match = (uintptr_t)table_get(&filter->matches, (uintptr_t)event->name);
+    if (!match)
+        table_put(&filter->matches, (uintptr_t)event->name,
+                  (void *)(match = 1u + has_name(&filter->names, event->name)));
+    return match == 2;
 }
 
 const litl_event_t *filter_by_name(struct filter *filter, const litl_event_t *event)
@@ -141,8 +139,8 @@ void filter_note_no_match(const struct filter *filter, struct trace_set *input)
     for (size_t i = 0; i < input->threads.count; i++)
         has_match |= filter_wants_thread(filter, input->threads.items[i]);
     if (!has_match)
-        report_note(&input->report, "no thread passes --rank, --pid and --thread; litl_print "
-                                    "--summary without them lists all");
+        report_note(&input->report, "no thread passes%s",
+                    report_hint(&input->report, HINT_NO_THREAD));
 }
 
 int64_t filter_resolve(const struct filter_time *time, int64_t origin)

@@ -24,7 +24,7 @@ struct filter {
     struct filter_set ranks, pids, threads, names;
     struct filter_time from, until;
     bool wants_recorder_events; /* flushes and losses */
-    struct table verdicts;      /* by the address of a name */
+    struct table matches;       /* by the address of a name: 1, plus 1 if it passes */
     struct codes *codes;        /* names for numeric codes; may be null */
 };
 

@@ -38,16 +38,13 @@ static void list_wanted(struct listing *listing, const struct filter_set *wanted
         return;
     if (!wanted->numbers.count)
         list_range(listing, first, end - 1);
-    for (size_t i = 0; i < wanted->numbers.count; i++)
-        list_range(listing, MAX(first, wanted->numbers.items[i].first),
-                   MIN(end - 1, wanted->numbers.items[i].last));
+    VEC_FOR_EACH (range, &wanted->numbers)
+        list_range(listing, MAX(first, range.first), MIN(end - 1, range.last));
 }
 
 static int compare_ranks(const void *a, const void *b)
 {
-    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-
-    return (first > second) - (first < second);
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 struct missing_ranks missing_ranks(const struct trace_set *input, const struct filter *filter,
@@ -61,10 +58,8 @@ struct missing_ranks missing_ranks(const struct trace_set *input, const struct f
 
     if (!ranks)
         return (struct missing_ranks){"ranks may be missing (out of memory)"};
-    for (size_t i = 0; i < input->processes.count && !filter->pids.numbers.count; i++) {
-        const struct process *process = input->processes.items[i];
-
-        if (process->info.rank < 0)
+    VEC_FOR_EACH (process, &input->processes) {
+        if (process->info.rank < 0 || filter->pids.numbers.count)
             continue;
         world = MAX(world, process->world_size);
         if (!needs_allocations || !process->has_roles || process->roles >> ROLE_MALLOC_HEAP & 1)
