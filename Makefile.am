@@ -270,6 +270,7 @@ sanitizer_sources = src/preload/runtime/preload_list.c src/preload/runtime/prelo
 liblitl_alloc_la_SOURCES = \
 	$(sanitizer_sources) \
 	src/base/cpu.c \
+	src/base/debug_paths.c \
 	src/base/executable.c \
 	src/base/parse.c \
 	src/preload/malloc/blocks.c \
@@ -473,7 +474,6 @@ libsymbols_la_SOURCES = \
 if HAVE_LIBDW
 libsymbols_la_SOURCES += \
 	src/analysis/symbols/ahead.c \
-	src/analysis/symbols/ahead.h \
 	src/analysis/symbols/callee.c \
 	src/analysis/symbols/demangle.c \
 	src/analysis/symbols/demangle.h \
@@ -483,7 +483,9 @@ libsymbols_la_SOURCES += \
 	src/analysis/symbols/files.c \
 	src/analysis/symbols/lookup.c \
 	src/analysis/symbols/object.c \
-	src/analysis/symbols/object.h
+	src/analysis/symbols/object.h \
+	src/base/debug_paths.c \
+	src/base/debug_paths.h
 
 # liblitl loads this when a reader is asked for names.
 lib_LTLIBRARIES += liblitl-symbols.la

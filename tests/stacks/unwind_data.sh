@@ -68,6 +68,15 @@ test_unwinds_by_a_separate_debug_file_of_the_same_build() {
     done
 }
 
+test_unwinds_by_a_debug_file_in_the_places_where_names_are_sought() {
+    build gcc chain.c "${no_tables[@]}" -Wl,--build-id=sha1
+    objcopy --only-keep-debug program names
+    objcopy --strip-debug program
+    check_chain 'inner < cut'
+    mv names program.debug
+    check_chain "$whole"
+}
+
 test_does_not_wait_for_a_pipe_in_the_place_of_a_debug_file() {
     build gcc chain.c "${no_tables[@]}"
     split_debug_file

@@ -2,8 +2,6 @@
  * unpacking its debug file takes as long as replaying two million events. */
 #include "config.h"
 
-#include "analysis/symbols/ahead.h"
-
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,8 +9,7 @@
 #include "analysis/symbols/object.h"
 #include "base/path.h"
 
-/* The thread has symbols and an input of its own, and only reads the process's modules and mounts.
- */
+/* The thread has its own symbols and input, and only reads the process's modules and mounts. */
 struct ahead {
     pthread_t thread;
     struct symbols symbols;
@@ -39,9 +36,9 @@ static void *open_module(void *context)
 
 static const struct module *find_c_library(const struct process *process)
 {
-    for (size_t i = 0; i < process->modules.count; i++)
-        if (!strncmp(path_base(process->modules.items[i]->path), "libc.so", strlen("libc.so")))
-            return process->modules.items[i];
+    VEC_FOR_EACH (module, &process->modules)
+        if (!strncmp(path_base(module->path), "libc.so", strlen("libc.so")))
+            return module;
     return NULL;
 }
 
@@ -56,13 +53,12 @@ void symbols_open_ahead(struct symbols *symbols)
 
     if (!ahead)
         return;
-    ahead->symbols = *symbols;
+    *ahead = (struct ahead){.symbols = *symbols,
+                            .input.report = {hear_note, .context = ahead},
+                            .process = process,
+                            .module = module};
     ahead->symbols.input = &ahead->input;
     ahead->symbols.host_mounts = NULL;
-    ahead->input.report.function = hear_note;
-    ahead->input.report.context = ahead;
-    ahead->process = process;
-    ahead->module = module;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&ahead->thread, NULL, open_module, ahead))
@@ -72,7 +68,7 @@ void symbols_open_ahead(struct symbols *symbols)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void symbols_catch_up(struct symbols *symbols)
+void symbols_wait(struct symbols *symbols)
 {
     struct ahead *ahead = symbols->ahead;
 

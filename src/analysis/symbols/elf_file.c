@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/bytes.h"
+#include "base/out.h"
 
 #define COMPRESSED_BY_ZSTD 2
 
@@ -55,9 +55,7 @@ Elf_Scn *elf_section(Elf *elf, const char *name)
 
 static const char *id_text(char text[ELF_ID_TEXT_SIZE], const uint8_t *bytes, ssize_t size)
 {
-    text[0] = '\0';
-    for (ssize_t i = 0; i < MIN(size, ELF_ID_TEXT_SIZE / 2); i++)
-        snprintf(text + 2 * i, 3, "%02x", bytes[i]);
+    *put_hex_bytes(text, bytes, (size_t)MIN(MAX(size, 0), ELF_ID_TEXT_SIZE / 2)) = '\0';
     return text;
 }
 
@@ -92,7 +90,7 @@ uint32_t elf_link_checksum(Elf *elf)
 }
 
 /* libdw has unpacked every section that it could. */
-static void tell_of_compression(Elf *elf, const char *path, struct report *report)
+static void note_compression(Elf *elf, const char *path, struct report *report)
 {
     static const char *const needed[] = {".debug_info", ".debug_abbrev", ".debug_line",
                                          ".debug_str"};
@@ -136,7 +134,7 @@ Dwarf *elf_open_dwarf(Elf **elf, const char *path, const char *program, struct r
         point_at_package(again, fd, program);
     Dwarf *dwarf = again ? dwarf_begin_elf(again, DWARF_C_READ, NULL) : NULL;
     if (again)
-        tell_of_compression(again, path, report);
+        note_compression(again, path, report);
     if (dwarf && !dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL) &&
         !elf_cntl(again, ELF_C_FDREAD)) {
         elf_end(*elf);

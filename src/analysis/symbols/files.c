@@ -10,10 +10,9 @@
 #include "analysis/symbols/elf_file.h"
 #include "analysis/symbols/object.h"
 #include "base/bytes.h"
+#include "base/debug_paths.h"
 #include "base/path.h"
 #include "format/mount.h"
-
-#define SYSTEM_FOLDER "/usr/lib/debug"
 
 struct finder {
     const char *build_id;
@@ -55,42 +54,15 @@ static PRINTF_LIKE(2) bool attempt_format(struct finder *finder, const char *for
     return size < PATH_MAX && attempt(finder, path);
 }
 
-/* Where /lib is a link to /usr/lib, a package may still have its debug files under the old path. */
-static bool search_by_path(struct finder *finder, const char *folder, const char *path,
-                           const char *link)
-{
-    const char *base = path_base(path), *outside_usr = mount_strip("/usr", path);
-
-    return (link && attempt_format(finder, "%s%.*s%s", folder, (int)(base - path), path, link)) ||
-           (*finder->build_id && attempt_format(finder, "%s%s.debug", folder, path)) ||
-           (outside_usr && search_by_path(finder, folder, outside_usr, link));
-}
-
-static bool search_folder(struct finder *finder, const char *root, const char *inner,
-                          const char *path, const char *link)
-{
-    const char *id = finder->build_id, *base = path_base(path);
-    char folder[PATH_MAX];
-
-    if (snprintf(folder, sizeof folder, "%s%s", root, inner) >= PATH_MAX)
-        return false;
-    return (strlen(id) > 2 &&
-            attempt_format(finder, "%s/.build-id/%.2s/%s.debug", folder, id, id + 2)) ||
-           search_by_path(finder, folder, path, link) ||
-           (link && attempt_format(finder, "%s/%s", folder, link)) ||
-           (*id && (attempt_format(finder, "%s/%s.debug", folder, base) ||
-                    attempt_format(finder, "%s/%s", folder, base)));
-}
-
 /* Nix names the folders of its packages' debug files in a variable. */
-static bool search_nix(struct finder *finder, const char *path, const char *link)
+static bool search_nix(const struct debug_paths *paths)
 {
     const char *list = getenv("NIX_DEBUG_INFO_DIRS");
     char *copy = list ? strdup(list) : NULL, *rest = copy;
     bool is_found = false;
 
     for (const char *folder; !is_found && (folder = strsep(&rest, ":"));)
-        is_found = *folder && search_folder(finder, "", folder, path, link);
+        is_found = *folder && debug_paths_try_folder(paths, folder);
     free(copy);
     return is_found;
 }
@@ -120,26 +92,18 @@ static bool search_caches(struct finder *finder, const char *for_debuginfod, con
            attempt_format(finder, "%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, for_perf);
 }
 
-/* The places are those where gdb looks, and lib/debug under the prefix that holds the file. */
 static bool search_debug_file(struct finder *finder, const struct symbols *symbols,
                               const char *recorded, const char *link)
 {
-    char beside[PATH_MAX];
+    char buffer[PATH_MAX];
+    const struct debug_paths paths = {recorded, finder->path, finder->build_id, link, attempt,
+                                      finder,   buffer};
 
-    snprintf(beside, sizeof beside, "%.*s", (int)(path_base(finder->path) - finder->path),
-             finder->path);
     for (size_t i = 0; i < symbols->debug_folders.count; i++)
-        if (search_folder(finder, "", symbols->debug_folders.items[i], recorded, link))
+        if (debug_paths_try_folder(&paths, symbols->debug_folders.items[i]))
             return true;
-    return (link && (attempt_format(finder, "%s.debug/%s", beside, link) ||
-                     (strcmp(link, path_base(finder->path)) != 0 &&
-                      attempt_format(finder, "%s%s", beside, link)))) ||
-           (*beside && *finder->build_id && attempt_format(finder, "%s.debug", finder->path)) ||
-           (symbols->sysroot &&
-            search_folder(finder, symbols->sysroot, SYSTEM_FOLDER, recorded, link)) ||
-           search_folder(finder, "", SYSTEM_FOLDER, recorded, link) ||
-           (*beside && search_folder(finder, beside, "../lib/debug", recorded, link)) ||
-           search_nix(finder, recorded, link) || search_caches(finder, "debuginfo", "debug");
+    return debug_paths_try_usual(&paths, symbols->sysroot) || search_nix(&paths) ||
+           search_caches(finder, "debuginfo", "debug");
 }
 
 /* Debian's and Fedora's debug files keep many of their names in a file that several share. libdw
@@ -153,7 +117,7 @@ static void find_shared_file(struct object *object, struct symbols *symbols,
 
     if (!name)
         return;
-    const char *inner = mount_strip(SYSTEM_FOLDER, name);
+    const char *inner = mount_strip(SYSTEM_DEBUG_FOLDER, name);
     /* Fedora's .build-id folders hold links, and the name is relative to where they lead. */
     if (realpath(owner, resolved))
         owner = resolved;
@@ -167,22 +131,11 @@ static void find_shared_file(struct object *object, struct symbols *symbols,
         if ((object->shared_dwarf = dwarf_begin_elf(object->shared, DWARF_C_READ, NULL)))
             dwarf_setalt(object->dwarf, object->shared_dwarf);
     } else {
-        report_note(&symbols->input->report,
-                    "cannot find the %s that belongs to %s; try --debug-dir", name, owner);
+        report_note(&symbols->input->report, "cannot find the %s that belongs to %s%s", name, owner,
+                    report_hint(&symbols->input->report, HINT_NO_DEBUG_FILE));
         dwarf_end(object->dwarf);
         object->dwarf = NULL;
     }
-}
-
-static void tell_of_refusal(struct report *report, const struct finder *finder,
-                            const struct module *module)
-{
-    if (*module->build_id)
-        report_note(report, "refused %s: it is not the build that ran, which has build id %s",
-                    finder->refused, module->build_id);
-    else
-        report_note(report, "refused %s: it is not the build that ran, which has no build id",
-                    finder->refused);
 }
 
 void object_find_files(struct object *object, struct symbols *symbols,
@@ -212,11 +165,11 @@ void object_find_files(struct object *object, struct symbols *symbols,
         object->dwarf = elf_open_dwarf(&object->debug, finder.path, object->path, report);
         find_shared_file(object, symbols, process, finder.path);
     } else if (finder.refused[0]) {
-        tell_of_refusal(report, &finder, module);
+        report_note(report, "refused %s: it is not the build that ran, which has %s%s",
+                    finder.refused, *module->build_id ? "build id " : "no build id",
+                    module->build_id);
     } else if (!object->main) {
-        report_note(
-            report,
-            "cannot find %s, so its frames have no names; try --sysroot, --map-path or --debug-dir",
-            module->path);
+        report_note(report, "cannot find %s, so its frames have no names%s", module->path,
+                    report_hint(report, HINT_NO_MODULE));
     }
 }

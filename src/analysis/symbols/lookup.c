@@ -101,7 +101,7 @@ static int compare_symbols(const void *a, const void *b)
     const struct symbol *first = a, *second = b;
 
     if (first->address != second->address)
-        return first->address < second->address ? -1 : 1;
+        return COMPARE(first->address, second->address);
     if (!first->size != !second->size)
         return first->size ? 1 : -1;
     return first->rank != second->rank ? (int)second->rank - (int)first->rank
@@ -110,10 +110,7 @@ static int compare_symbols(const void *a, const void *b)
 
 static int compare_units(const void *a, const void *b)
 {
-    uint64_t first = ((const struct unit_range *)a)->start,
-             second = ((const struct unit_range *)b)->start;
-
-    return (first > second) - (first < second);
+    return COMPARE(((const struct unit_range *)a)->start, ((const struct unit_range *)b)->start);
 }
 
 bool object_index(struct object *object)
@@ -121,11 +118,8 @@ bool object_index(struct object *object)
     if (!add_symbols(object, object->main, false) || !add_symbols(object, object->debug, false) ||
         !add_hidden_symbols(object) || !add_units(object))
         return false;
-    if (object->functions.count)
-        qsort(object->functions.items, object->functions.count, sizeof *object->functions.items,
-              compare_symbols);
-    if (object->units.count)
-        qsort(object->units.items, object->units.count, sizeof *object->units.items, compare_units);
+    vec_sort(&object->functions, compare_symbols);
+    vec_sort(&object->units, compare_units);
     return true;
 }
 
@@ -146,12 +140,11 @@ static void *last_up_to(void *items, size_t count, size_t item_size, uint64_t ad
 }
 
 /* In a stripped file, the nearest exported symbol is another function's, so the size decides. */
-static const char *symbol_at(struct object *object, uint64_t address)
+static const struct symbol *symbol_at(struct symbol *symbols, size_t count, uint64_t address)
 {
-    const struct symbol *symbol =
-        last_up_to(object->functions.items, object->functions.count, sizeof *symbol, address);
+    const struct symbol *symbol = last_up_to(symbols, count, sizeof *symbol, address);
 
-    return symbol && address - symbol->address < symbol->size ? symbol->name : NULL;
+    return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
 const struct symbol *object_variable_at(struct object *object, uint64_t address)
@@ -160,13 +153,9 @@ const struct symbol *object_variable_at(struct object *object, uint64_t address)
         object->has_variables = true;
         if (add_symbols(object, object->main, true))
             add_symbols(object, object->debug, true);
-        if (object->variables.count)
-            qsort(object->variables.items, object->variables.count, sizeof(struct symbol),
-                  compare_symbols);
+        vec_sort(&object->variables, compare_symbols);
     }
-    const struct symbol *symbol =
-        last_up_to(object->variables.items, object->variables.count, sizeof *symbol, address);
-    return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+    return symbol_at(object->variables.items, object->variables.count, address);
 }
 
 struct chain {
@@ -283,7 +272,9 @@ void object_look_up(struct object *object, uint64_t address, struct lookup *foun
 {
     struct unit_range *range =
         last_up_to(object->units.items, object->units.count, sizeof *range, address);
-    const char *symbol = symbol_at(object, address);
+    const struct symbol *function =
+        symbol_at(object->functions.items, object->functions.count, address);
+    const char *symbol = function ? function->name : NULL;
     struct chain chain = {.count = 0};
 
     *found = (struct lookup){.count = symbol != NULL, .items = {{"", "", 0}}, .symbols = {symbol}};

@@ -28,7 +28,7 @@ struct object {
     VEC(struct unit_range) units;
     struct table places, variable_names, imports; /* by offset */
     bool has_variables, has_imports;              /* they are indexed when the first is asked for */
-    bool has_told_of_split_unit;
+    bool has_noted_split_unit;
 };
 
 /* Finds and indexes a module's files. Null when out of memory. */
@@ -36,11 +36,13 @@ struct object *object_open(struct symbols *symbols, const struct process *proces
                            const struct module *module);
 void object_free(void *object);
 
+/* Waits for what symbols_open_ahead has started: libdw is for one thread at a time. */
+void symbols_wait(struct symbols *symbols);
+
 /* In the table of objects. */
 uint64_t object_key(const struct module *module);
 
-/* Finds the module's file and its separate debug file, and tells the user of any that it cannot
- * use. */
+/* Finds the module's file and its separate debug file, and notes any that it cannot use. */
 void object_find_files(struct object *object, struct symbols *symbols,
                        const struct process *process, const struct module *module);
 

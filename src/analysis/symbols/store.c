@@ -63,8 +63,8 @@ int symbols_store(struct trace_set *input)
     uint8_t *chunk = malloc(CHUNK_HEAD_SIZE + CHUNK_TARGET + PLACE_BOUND);
     bool has_memory = chunk;
 
-    for (size_t i = 0; has_memory && i < input->processes.count; i++)
-        has_memory = store_process(input->processes.items[i], chunk);
+    VEC_FOR_EACH (process, &input->processes)
+        has_memory = has_memory && store_process(process, chunk);
     free(chunk);
     return has_memory ? 0 : report_no_memory(&input->report);
 }

@@ -1,4 +1,4 @@
-/* Names sites, opening each module's files once and keeping each answer. */
+/* Names sites, opening each module's files once and keeping each result. */
 #include "config.h"
 
 #include "analysis/symbols/symbols.h"
@@ -15,7 +15,6 @@ static const struct place nowhere;
 
 #include <unistd.h>
 
-#include "analysis/symbols/ahead.h"
 #include "analysis/symbols/demangle.h"
 #include "analysis/symbols/object.h"
 
@@ -24,12 +23,14 @@ static struct object *object_of(struct symbols *symbols, const struct process *p
 {
     uint64_t key = object_key(module);
 
-    symbols_catch_up(symbols);
+    symbols_wait(symbols);
     struct object *object = table_get(&symbols->objects, key);
-    if (object || !(object = object_open(symbols, process, module)) ||
-        table_put(&symbols->objects, key, object))
+    if (object || ((object = object_open(symbols, process, module)) &&
+                   table_put(&symbols->objects, key, object)))
         return object;
-    object_free(object);
+    if (object)
+        object_free(object);
+    report_damage(&symbols->input->report, "out of memory for the names in %s", module->path);
     return NULL;
 }
 
@@ -67,14 +68,14 @@ static void add_linkage_name(struct trace_set *input, struct place *place, const
     place->linkage_names = names;
 }
 
-static void tell_of_split_unit(struct report *report, struct object *object,
-                               const struct module *module, const char *unit)
+static void note_split_unit(struct report *report, struct object *object,
+                            const struct module *module, const char *unit)
 {
     char package[PATH_MAX];
 
-    if (object->has_told_of_split_unit)
+    if (object->has_noted_split_unit)
         return;
-    object->has_told_of_split_unit = true;
+    object->has_noted_split_unit = true;
     snprintf(package, sizeof package, "%s.dwp", object->path ? object->path : module->path);
     if (access(package, F_OK))
         report_note(report, "cannot find %s or %s, so inlined calls are not shown", unit, package);
@@ -110,7 +111,7 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
     /* The call is the instruction before the return address. */
     object_look_up(object, site->offset - 1, &found);
     if (found.missing_unit)
-        tell_of_split_unit(&input->report, object, site->module, found.missing_unit);
+        note_split_unit(&input->report, object, site->module, found.missing_unit);
     if (!(place = trace_set_alloc(input, sizeof *place + found.count * sizeof *found.items)))
         return &nowhere;
     for (place->count = 0; place->count < found.count; place->count++) {
@@ -158,7 +159,7 @@ static bool find_variable(void *context, const struct process *process, const st
 
 #define find_variable NULL
 #define object_free NULL
-#define symbols_catch_up(symbols) (void)0
+#define symbols_wait(symbols) (void)0
 
 void symbols_open_ahead(struct symbols *symbols)
 {
@@ -168,10 +169,10 @@ void symbols_open_ahead(struct symbols *symbols)
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
     (void)site;
-    if (!symbols->has_told_of_libdw)
+    if (!symbols->has_noted_no_libdw)
         report_note(&symbols->input->report,
                     "this build cannot name functions; install libdw-dev and build again");
-    symbols->has_told_of_libdw = true;
+    symbols->has_noted_no_libdw = true;
     return &nowhere;
 }
 
@@ -194,7 +195,7 @@ void symbols_attach(struct symbols *symbols, struct trace_set *input)
 
 void symbols_close(struct symbols *symbols)
 {
-    symbols_catch_up(symbols);
+    symbols_wait(symbols);
     table_free(&symbols->objects, object_free);
     free(symbols->host_mounts);
 }

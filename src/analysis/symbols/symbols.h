@@ -4,7 +4,8 @@
 
 #include "read/stacks.h"
 
-/* Fill in the options of a zeroed one, and then call symbols_attach. */
+/* Fill in the options of a zeroed one, and then call symbols_attach. One thread at a time may use
+ * it; different ones share nothing. */
 struct symbols {
     VEC(const char *) debug_folders;
     VEC(const char *) path_maps; /* each OLD=NEW */
@@ -14,7 +15,7 @@ struct symbols {
     struct table objects; /* by path and build id */
     char *host_mounts;
     struct ahead *ahead;
-    bool has_told_of_libdw; /* in a build without it */
+    bool has_noted_no_libdw; /* in a build without it */
 };
 
 /* Makes it the input's way to name sites. */
@@ -28,7 +29,7 @@ void symbols_open_ahead(struct symbols *symbols);
 void symbols_close(struct symbols *symbols);
 void symbols_free(struct symbols *symbols);
 
-/* Looks up every site of every process, and gives each process chunks that store the answers.
+/* Looks up every site of every process, and gives each process chunks that store the names.
  * Returns 0 or reports a failure. */
 int symbols_store(struct trace_set *input);
 

@@ -8,11 +8,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/debug_paths.h"
 #include "base/elf_reader.h"
 #include "preload/unwind/decompress.h"
 
 #define LARGEST_SECTION ((size_t)256 << 20)
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+#define BUILD_ID_MAX 64
 
 /* Older C libraries lack these. */
 enum { SECTION_IS_COMPRESSED = 1 << 11, COMPRESSED_BY_ZLIB = 1, COMPRESSED_BY_ZSTD = 2 };
@@ -159,18 +160,6 @@ static bool is_loaded(struct checked_reader *reader, const struct elf_file *file
     return is_same;
 }
 
-/* False if it does not fit. */
-static bool append(struct elf_file *file, const char *text, size_t most)
-{
-    size_t used = strlen(file->path), size = strnlen(text, most);
-
-    if (size >= sizeof file->path - used)
-        return false;
-    memcpy(file->path + used, text, size);
-    file->path[used + size] = '\0';
-    return true;
-}
-
 /* The kernel knows a mapping's file, whatever name it was opened by and from which folder. */
 static bool find_mapped_path(struct elf_file *file, const struct module *module)
 {
@@ -209,34 +198,31 @@ struct elf_file *elf_file_open(struct checked_reader *reader, const struct modul
     const char *name = module->name;
     if (!checked_module_bytes(reader, (uintptr_t)name, 1) || !*name)
         name = "/proc/self/exe";
-    if ((*file->path || append(file, name, PATH_MAX)) && open_path(file, name) &&
-        is_loaded(reader, file, module))
+    if (!*file->path)
+        strncat(file->path, name, sizeof file->path - 1);
+    if (open_path(file, name) && is_loaded(reader, file, module))
         return file;
     elf_file_close(file);
     return NULL;
 }
 
-static bool name_by_build_id(struct elf_file *debug, const struct elf_file *file)
+struct debug_search {
+    const struct elf_file *file;
+    struct elf_file *debug;
+    struct range link; /* a name, and then the CRC-32 that serves where there is no build id */
+};
+
+static bool open_if_it_belongs(void *context, const char *path)
 {
-    size_t size = file->build_id.size;
-    const uint8_t *id = elf_find_build_id((const uint8_t *)file->build_id.start, &size, 4);
-    bool fits = id && append(debug, SYSTEM_DEBUG_FOLDER "/.build-id/", PATH_MAX);
+    const struct debug_search *search = context;
+    const struct elf_file *debug = search->debug;
+    struct range id = search->file->build_id, link = search->link;
 
-    for (size_t i = 0; fits && i < size; i++) {
-        const char digits[] = {"0123456789abcdef"[id[i] >> 4], "0123456789abcdef"[id[i] & 15], '/'};
-
-        fits = append(debug, digits, i ? 2 : 3);
-    }
-    return fits && append(debug, ".debug", PATH_MAX);
-}
-
-/* `link` ends in the CRC-32 of the debug file, which serves where there is no build id. */
-static bool belongs_to(const struct elf_file *debug, const struct elf_file *file, struct range link)
-{
-    if (file->build_id.size)
-        return debug->build_id.size == file->build_id.size &&
-               !memcmp((const void *)debug->build_id.start, (const void *)file->build_id.start,
-                       file->build_id.size);
+    if (!open_path(search->debug, path))
+        return false;
+    if (id.size)
+        return debug->build_id.size == id.size &&
+               !memcmp((const void *)debug->build_id.start, (const void *)id.start, id.size);
     struct range whole = load(debug, 0, debug->size);
     bool is_same = whole.size && link.size > 4 &&
                    has_crc32((const uint8_t *)whole.start, whole.size,
@@ -245,28 +231,26 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *file
     return is_same;
 }
 
-/* Looks where gdb does. */
+/* Unlike a reader, it leaves out the folders that variables name: the program may be in setenv. */
 struct elf_file *elf_file_open_debug(const struct elf_file *file)
 {
-    static const char *const around_folder[][2] = {
-        {"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_FOLDER, ""}};
     struct elf_file *debug = new_file();
+    size_t size = file->build_id.size;
+    const uint8_t *id = elf_find_build_id((const uint8_t *)file->build_id.start, &size, 4);
+    char id_text[2 * BUILD_ID_MAX + 1] = "";
 
     if (!debug)
         return NULL;
-    struct range link = elf_file_load(file, ".gnu_debuglink");
-    const char *slash = strrchr(file->path, '/');
-    bool is_found = name_by_build_id(debug, file) && open_path(debug, debug->path) &&
-                    belongs_to(debug, file, link);
-    for (size_t i = 0; i < COUNT_OF(around_folder) && link.size && slash && !is_found; i++) {
-        *debug->path = '\0';
-        is_found = append(debug, around_folder[i][0], PATH_MAX) &&
-                   append(debug, file->path, (size_t)(slash + 1 - file->path)) &&
-                   append(debug, around_folder[i][1], PATH_MAX) &&
-                   append(debug, (const char *)link.start, link.size) &&
-                   open_path(debug, debug->path) && belongs_to(debug, file, link);
-    }
-    elf_file_unload(link);
+    for (size_t i = 0; id && i < 2 * MIN(size, BUILD_ID_MAX); i++)
+        id_text[i] = "0123456789abcdef"[id[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    struct debug_search search = {file, debug, elf_file_load(file, ".gnu_debuglink")};
+    const char *link = (const char *)search.link.start;
+    bool is_found = debug_paths_try_usual(
+        &(struct debug_paths){file->path, file->path, id_text,
+                              link && memchr(link, 0, search.link.size) ? link : NULL,
+                              open_if_it_belongs, &search, debug->path},
+        NULL);
+    elf_file_unload(search.link);
     if (is_found)
         return debug;
     elf_file_close(debug);
