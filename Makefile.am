@@ -96,8 +96,11 @@ libfiles_la_SOURCES = \
 	src/format/owner.h \
 	src/format/pack.c \
 	src/format/pack.h \
+	src/format/pack_calls.c \
+	src/format/packer.h \
 	src/format/recall.h \
 	src/format/record.h \
+	src/format/repeats.h \
 	src/format/replace.c \
 	src/format/replace.h \
 	src/format/role.c \

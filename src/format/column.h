@@ -35,6 +35,12 @@ enum predictor {
 /* Codes `count` values, at least one, and returns the end. */
 uint8_t *column_pack(uint8_t *to, const uint64_t *values, size_t count, bool rising);
 
+static inline uint8_t *column_pack_constant(uint8_t *to, uint64_t value)
+{
+    *to = 0;
+    return varint_put(to + 1, value);
+}
+
 /* A place in a coded column. Offsets count from the start of the chunk's body. */
 struct column {
     uint64_t last;
@@ -47,6 +53,12 @@ struct column {
 /* Reads the column's head at `*offset` and moves that past the column. False if it is invalid. */
 bool column_open(struct column *column, const uint8_t *body, size_t body_size, size_t *offset,
                  size_t count);
+
+/* If so, every value is `last`. */
+static inline bool column_is_constant(const struct column *column)
+{
+    return !column->width && !column->has_varints;
+}
 
 /* Decodes the next values to every `stride`th word. In all, take no more than were opened. False
  * if the data runs out. */

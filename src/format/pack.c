@@ -4,45 +4,11 @@
 #include "base/cpu.h"
 #include "format/column.h"
 #include "format/compress.h"
-#include "format/recall.h"
+#include "format/packer.h"
 #include "format/transpose.h"
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
-#define FEW_SHAPES 8
 _Static_assert(MAX_RECORDS <= MAX_CHUNK_EVENTS && MAX_RECORDS < UINT16_MAX, "records fit");
-
-/* Records of one shape have the same code, type and layout. The layout is twice the number of
- * bytes that go into columns, plus 1 if a tail of any length follows them. */
-struct pack_shape {
-    uint64_t key; /* code | type << 32 | layout << 40 */
-    uint32_t count, next;
-    uint32_t slot;
-};
-
-struct recalling {
-    struct recall recall;
-    uint16_t places[4 * RECALL_DEPTH];
-};
-
-/* Its arrays follow it, laid out for each job, so that a small job touches few pages. */
-struct packer {
-    size_t planned;     /* the bytes of records that the arrays are laid out for */
-    unsigned slot_bits; /* the slots that this allows are all zero between jobs */
-    uint16_t *slots;    /* a hash table of shape numbers, plus 1 */
-    uint64_t *columns, *times, *tags, *values;
-    size_t shape_count;
-    struct pack_job *job;
-    const uint8_t *body;
-    struct pack_shape *shapes;
-    /* Set if the records are all alike. Their words are then in `columns`, one after another. */
-    bool is_uniform;
-    /* Set if, instead, `columns` has the code of each heap record's address, by offset / 16. */
-    bool recalls;
-    struct recalling *recalling;
-    /* The records' offsets: in order, and by shape. Past FEW_SHAPES, they all go in the first list.
-     */
-    uint32_t *offsets, *lists[FEW_SHAPES];
-};
 
 static unsigned type_of(const struct pack_shape *shape)
 {
@@ -79,6 +45,7 @@ static size_t plan(struct packer *packer, uintptr_t base, size_t bytes)
     PLACE(packer->offsets, records);
     for (size_t i = 0; i < FEW_SHAPES; i++)
         PLACE(packer->lists[i], records);
+    packer->breaks = packer->lists[1];
     PLACE(packer->recalling, 1);
 #undef PLACE
     return at - base;
@@ -98,43 +65,6 @@ size_t pack_bound(size_t size)
 {
     /* At worst, a record has a shape of its own and each value takes COLUMN_VALUE_BOUND. */
     return 1024 + size + 4 * MIN(size, PACK_MAX_BYTES);
-}
-
-ALWAYS_INLINE size_t find_shape(struct packer *packer, uint64_t key)
-{
-    uint32_t slot = (uint32_t)(key * 0x9e3779b97f4a7c15u >> (64 - packer->slot_bits));
-
-    for (; likely(packer->slots[slot]); slot = (slot + 1) & ((1u << packer->slot_bits) - 1))
-        if (likely(packer->shapes[packer->slots[slot] - 1].key == key))
-            return packer->slots[slot] - 1u;
-    packer->shapes[packer->shape_count] = (struct pack_shape){.key = key, .slot = slot};
-    packer->slots[slot] = (uint16_t)(packer->shape_count + 1);
-    return packer->shape_count++;
-}
-
-/* Returns the size of the record and its shape's key, or 0 if it does not fit in `left`. */
-ALWAYS_INLINE size_t measure(const uint8_t *record, size_t left, uint64_t *key)
-{
-    if (unlikely(left < RECORD_REGULAR_HEAD))
-        return 0;
-    unsigned type = record[RECORD_TYPE] & ~RECORD_UNCONFIRMED;
-    uint64_t payload = load_host32(record + RECORD_SIZE), layout = payload * 2;
-    uint64_t size = RECORD_HEAD + payload;
-
-    if (unlikely(type == RECORD_REGULAR)) {
-        size = RECORD_REGULAR_HEAD + record[RECORD_SIZE] * sizeof(litl_param_t);
-        layout = (uint64_t)record[RECORD_SIZE] * 16;
-        if (record[RECORD_SIZE] > LITL_MAX_FIELDS)
-            return 0;
-    } else if (unlikely(type == RECORD_NAMED_TEXT)) {
-        layout = (uint64_t)record[RECORD_HEAD] * 16 + 1;
-        if (record[RECORD_HEAD] > RECORD_MAX_WORDS || layout / 2 >= payload)
-            return 0;
-    } else if (unlikely(type == RECORD_RAW || payload > RECORD_MAX_WORD_BYTES)) {
-        layout = 1;
-    }
-    *key = load_host32(record + RECORD_CODE) | (uint64_t)record[RECORD_TYPE] << 32 | layout << 40;
-    return likely(size <= left) ? (size_t)size : 0;
 }
 
 /* A program's hot loop fills segments with one shape, which a single pass turns into columns.
@@ -202,6 +132,12 @@ static bool recall_addresses(struct packer *packer, const uint8_t *records, size
 
 static void sort_by_shape(struct packer *packer, size_t count)
 {
+    size_t constants = 0;
+
+    while (constants < packer->shape_count && packer->shapes[constants].size)
+        constants++;
+    if (constants == packer->shape_count)
+        return;
     for (size_t i = 1; i < packer->shape_count; i++)
         packer->shapes[i].next = packer->shapes[i - 1].next + packer->shapes[i - 1].count;
     for (size_t i = 0; i < count; i++)
@@ -265,7 +201,8 @@ static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_
                           const uint8_t *records, const uint32_t *offsets)
 {
     unsigned type = type_of(shape);
-    size_t layout = (size_t)(shape->key >> 40), bytes = layout / 2, count = shape->count;
+    size_t layout = (size_t)((shape->key & ~KEY_IS_CONSTANT) >> 40), bytes = layout / 2,
+           count = shape->count;
     size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
 
     to = varint_put(to, (uint32_t)shape->key);
@@ -273,8 +210,10 @@ static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_
             (packer->recalls && is_recallable(shape) ? RECORD_RECALLED : 0);
     to = varint_put(varint_put(to, layout), count);
     for (size_t at = 0; at < bytes; at += 8)
-        to = put_column(packer, to, gather(packer, shape, records + start, offsets, at), count,
-                        false);
+        to = shape->size
+                 ? column_pack_constant(to, load_host64(records + shape->model + start + at))
+                 : put_column(packer, to, gather(packer, shape, records + start, offsets, at),
+                              count, false);
     return layout & 1 ? put_tails(packer, to, records, offsets, count, start + bytes) : to;
 }
 
@@ -304,7 +243,7 @@ static void find_time_range(const uint64_t *times, size_t count, struct span *sp
 
 static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *job, size_t count)
 {
-    bool are_many = packer->shape_count > FEW_SHAPES;
+    bool are_many = packer->shape_count > FEW_SHAPES || packer->break_count;
 
     if (are_many)
         sort_by_shape(packer, count);
@@ -318,16 +257,21 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
     find_time_range(packer->times, count, &job->head.span);
     to = varint_put(to, packer->shape_count);
     to = put_column(packer, to, packer->times, count, true);
-    if (packer->shape_count > 1)
-        to = put_column(packer, to, packer->tags, count, false);
+    if (packer->shape_count > 1) {
+        uint8_t *end = packer_put_repeats(packer, to, count);
+
+        to = end ? end : put_column(packer, to, packer->tags, count, false);
+    }
     for (size_t i = 0; i < packer->shape_count; i++) {
         const struct pack_shape *shape = &packer->shapes[i];
 
         to = put_shape(packer, to, shape, job->records,
-                       are_many ? packer->lists[0] + shape->next - shape->count : packer->lists[i]);
+                       shape->size ? NULL
+                       : are_many  ? packer->lists[0] + shape->next - shape->count
+                                   : packer->lists[i]);
         packer->slots[shape->slot] = 0;
     }
-    packer->shape_count = 0;
+    packer->shape_count = packer->break_count = 0;
     return to;
 }
 
@@ -348,7 +292,8 @@ void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
     }
     size_t count = survey_uniform(packer, job);
     if (!(packer->is_uniform = count > 0))
-        count = survey(packer, job);
+        count = job->may_have_calls && packer_has_many_calls(job) ? packer_survey_calls(packer, job)
+                                                                  : survey(packer, job);
     job->head.span.count = (uint32_t)count;
     job->head.body_size = count ? (uint32_t)(put_body(packer, body, job, count) - body) : 0;
     job->head.codec = CODEC_NONE;

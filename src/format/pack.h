@@ -21,6 +21,7 @@ struct pack_job {
     size_t size;
     const struct scale *scale; /* null if the times are nanoseconds already */
     bool is_for_compression;
+    bool may_have_calls; /* whose arguments repeat; other named events pack better without that */
     struct events_head head; /* the caller says whose they are; packing fills in the rest */
     size_t packed;           /* set to `size`, or to where the records stopped making sense */
 

@@ -16,8 +16,8 @@
 #define CHILDREN_FORMAT "%.*s%.200s.children"
 /* In RUN. The ending keeps readers from taking it for a trace. */
 #define MOUNT_CACHE_NAME ".mounts" SIDE_ENDING
-/* Differs between byte orders and pointer sizes. */
-#define SIDE_ABI (0x4c420000u | FORMAT_VERSION << 8 | (unsigned)sizeof(void *))
+/* Differs between byte orders and pointer sizes. The second byte is the layout's version. */
+#define SIDE_ABI (0x4c420100u | (unsigned)sizeof(void *))
 
 struct side_header {
     char magic[FORMAT_MAGIC_SIZE];

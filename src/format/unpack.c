@@ -6,6 +6,7 @@
 
 #include "format/layout.h"
 #include "format/recall.h"
+#include "format/repeats.h"
 
 struct parser {
     const uint8_t *body;
@@ -23,6 +24,22 @@ static bool take_number(struct parser *parser, uint64_t limit, uint64_t *number)
 static bool take_column(struct parser *parser, struct column *column, size_t count)
 {
     return column_open(column, parser->body, parser->size, &parser->offset, count);
+}
+
+static bool take_tags(struct parser *parser, struct unpacker *unpacker, size_t count)
+{
+    struct repeats *repeats = &unpacker->repeats;
+    uint64_t breaks;
+
+    if (parser->offset >= parser->size || parser->body[parser->offset] != REPEATS_MODE)
+        return take_column(parser, &unpacker->tag_column, count);
+    parser->offset++;
+    if (!take_number(parser, count, &breaks))
+        return false;
+    *repeats = (struct repeats){.breaks = (size_t)breaks, .history = repeats->history};
+    unpacker->has_repeats = true;
+    return take_column(parser, &unpacker->tag_column, repeats->breaks) &&
+           take_column(parser, &repeats->runs, repeats->breaks);
 }
 
 static int take_shape(struct parser *parser, struct unpacker *unpacker, size_t max_count)
@@ -69,11 +86,11 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     uint64_t shape_count;
 
     unpacker->left = unpacker->present_count = 0;
-    unpacker->recalls = false;
+    unpacker->recalls = unpacker->has_repeats = false;
     unpacker->shapes.count = unpacker->columns.count = 0;
     if (event_count > MAX_CHUNK_EVENTS || !take_number(&parser, event_count, &shape_count) ||
         !take_column(&parser, &unpacker->time_column, event_count) ||
-        (shape_count > 1 && !take_column(&parser, &unpacker->tag_column, event_count)))
+        (shape_count > 1 && !take_tags(&parser, unpacker, event_count)))
         return -EBADMSG;
     for (size_t i = 0; i < shape_count; i++) {
         int result = take_shape(&parser, unpacker, unclaimed);
@@ -92,6 +109,10 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     if (unpacker->recalls)
         memset(unpacker->recall, 0, sizeof *unpacker->recall);
 
+    if (unpacker->has_repeats && !unpacker->repeats.history &&
+        !(unpacker->repeats.history = malloc(REPEATS_DEPTH * sizeof(uint16_t))))
+        return -ENOMEM;
+
     window = MIN(window, event_count);
     size_t present = MIN(window, (size_t)shape_count);
     if (!vec_reserve(&unpacker->memory, window * (2 + widest) + present + 1))
@@ -104,6 +125,40 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     unpacker->window = window;
     unpacker->left = event_count;
     return 0;
+}
+
+static bool read_repeats(struct unpacker *unpacker, size_t count)
+{
+    struct repeats *repeats = &unpacker->repeats;
+    struct shape *shapes = unpacker->shapes.items;
+    size_t number = repeats->number, distance = repeats->distance;
+    uint64_t run = repeats->run, *tags = unpacker->tags;
+    uint16_t *history = repeats->history;
+
+    for (size_t i = 0; i < count; i++) {
+        number++;
+        if (likely(run)) {
+            tags[i] = history[(number - distance) % REPEATS_DEPTH];
+            run--;
+        } else {
+            uint64_t length;
+
+            if (!repeats->breaks-- ||
+                !column_read(&unpacker->tag_column, unpacker->body, &tags[i], 1, 1) ||
+                !column_read(&repeats->runs, unpacker->body, &length, 1, 1) ||
+                tags[i] >= unpacker->shapes.count)
+                return false;
+            distance = repeats_distance(distance, number, shapes[tags[i]].last);
+            if ((run = length) > (distance ? MAX_CHUNK_EVENTS : 0))
+                return false;
+        }
+        shapes[tags[i]].last = (uint32_t)number;
+        history[number % REPEATS_DEPTH] = (uint16_t)tags[i];
+    }
+    repeats->number = number;
+    repeats->distance = distance;
+    repeats->run = (size_t)run;
+    return true;
 }
 
 static bool count_rows(struct unpacker *unpacker, size_t count)
@@ -119,7 +174,9 @@ static bool count_rows(struct unpacker *unpacker, size_t count)
     }
     for (size_t i = 0; i < unpacker->present_count; i++)
         shapes[unpacker->present[i]].row_count = 0;
-    if (!column_read(&unpacker->tag_column, unpacker->body, unpacker->tags, 1, count))
+    if (unpacker->has_repeats
+            ? !read_repeats(unpacker, count)
+            : !column_read(&unpacker->tag_column, unpacker->body, unpacker->tags, 1, count))
         return false;
     for (size_t i = 0; i < count; i++) {
         uint64_t tag = unpacker->tags[i];
@@ -140,10 +197,16 @@ static bool read_rows(struct unpacker *unpacker, struct shape *shape, uint64_t *
     shape->left -= shape->row_count;
     shape->rows = rows;
     shape->tails = unpacker->body + shape->tail;
-    for (unsigned i = 0; i < shape->stride; i++)
-        if (!column_read(&unpacker->columns.items[shape->first_column + i], unpacker->body,
-                         rows + i, shape->stride, shape->row_count))
+    for (size_t i = 0, stride = shape->stride, count = shape->row_count; i < stride; i++) {
+        struct column *column = &unpacker->columns.items[shape->first_column + i];
+        uint64_t value = column->last;
+
+        if (column_is_constant(column))
+            for (size_t row = 0; row < count; row++)
+                rows[row * stride + i] = value;
+        else if (!column_read(column, unpacker->body, rows + i, stride, count))
             return false;
+    }
     for (size_t row = 1; shape->has_tail && row <= shape->row_count; row++) {
         uint64_t length = rows[row * shape->stride - 1];
 
@@ -195,11 +258,20 @@ int unpack_up_to(struct unpacker *unpacker, size_t limit)
     return (int)count;
 }
 
+size_t unpack_size(const struct unpacker *unpacker)
+{
+    return unpacker->shapes.capacity * sizeof(struct shape) +
+           unpacker->columns.capacity * sizeof(struct column) +
+           (unpacker->recall ? sizeof(struct recall) : 0) +
+           (unpacker->repeats.history ? REPEATS_DEPTH * sizeof(uint16_t) : 0);
+}
+
 void unpack_free(struct unpacker *unpacker)
 {
     free(unpacker->shapes.items);
     free(unpacker->columns.items);
     free(unpacker->memory.items);
     free(unpacker->recall);
+    free(unpacker->repeats.history);
     memset(unpacker, 0, sizeof *unpacker);
 }

@@ -15,6 +15,7 @@ struct shape {
     uint8_t stride; /* words in a row; a tail's length is the last */
     uint32_t first_column;
     uint32_t left;           /* events not decoded yet */
+    uint32_t last;           /* for repeats: the number of its latest event, from 1 */
     uint32_t tail, tail_end; /* offsets of the tails not decoded yet */
 
     /* The shape's events in the window, in order. */
@@ -33,6 +34,14 @@ static inline size_t shape_tail_size(const struct shape *shape)
     return size;
 }
 
+/* Where the column of shapes is coded as repeats, its `tag_column` has the breaks. */
+struct repeats {
+    struct column runs;
+    size_t breaks; /* that are left */
+    size_t number, distance, run;
+    uint16_t *history; /* the latest REPEATS_DEPTH shapes */
+};
+
 /* A zeroed one is ready for unpack_open, and can be reused for chunk after chunk. */
 struct unpacker {
     const uint8_t *body;
@@ -41,7 +50,8 @@ struct unpacker {
     VEC(struct shape) shapes;
     VEC(struct column) columns;
     VEC(uint64_t) memory;
-    bool recalls;
+    bool recalls, has_repeats;
+    struct repeats repeats;
     struct recall *recall;
 
     /* The window: each event's time and shape number, and the numbers that occur. */
@@ -61,6 +71,9 @@ static inline int unpack_window(struct unpacker *unpacker)
 {
     return unpack_up_to(unpacker, SIZE_MAX);
 }
+
+/* The memory that it holds beyond a window. */
+size_t unpack_size(const struct unpacker *unpacker);
 
 void unpack_free(struct unpacker *unpacker);
 

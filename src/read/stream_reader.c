@@ -160,8 +160,8 @@ static const char *open_entry(struct stream_reader *reader, struct decoder *deco
     if (!decoder->resume && (context->held + decoder->entry.size <= trace_set_budget(input) / 2 ||
                              !decoder->entry.count)) {
         problem = chunk_open(chunk, &context->buffers, process, &decoder->entry, window);
-        decoder->held =
-            chunk->bytes.capacity + (chunk->unpacker.recall ? sizeof(struct recall) : 0);
+        decoder->held = chunk->bytes.capacity + unpack_size(&chunk->unpacker) +
+                        chunk->unpacker.shapes.count * sizeof(struct event_layout);
         context->held += decoder->held;
         return problem;
     }

@@ -42,6 +42,7 @@ void lane_flush_segment(struct lane *lane, const struct side_segment *segment, s
     struct pack_job job = {.records = segment_records(segment),
                            .size = used,
                            .scale = segment->in_ticks ? &lane->scale : NULL,
+                           .may_have_calls = lane->trace->preload.tracers & ~(1u << TRACER_MALLOC),
                            .head = side_events_head(segment)};
 
     if (!used)
