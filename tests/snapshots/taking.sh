@@ -14,6 +14,15 @@ test_takes_one_at_every_kind_of_exit() {
     done
 }
 
+# Linux has had /proc/thread-self only since 3.17.
+test_takes_one_without_thread_self() {
+    strace -f -o calls -P /proc/thread-self/maps -e trace=openat -e inject=openat:error=ENOENT \
+        litl_record -o run.litl --snapshot=exit cases first_thread_ends >said
+    expect_in calls INJECTED
+    expect_equal "$(count_marks)" 1
+    expect_claims
+}
+
 has_mark() {
     [ "$(count_marks 2>/dev/null)" != 0 ]
 }

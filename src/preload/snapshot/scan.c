@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -48,9 +49,21 @@ static void add_area(struct scan *scan, const char *line)
         (struct area){start, end, is_worth_scanning(at), at[4] == 's'};
 }
 
+/* The process's own file is empty once its first thread has ended. Before Linux 3.17 a thread has
+ * only the longer name. */
+static int open_thread_file(const char *name)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/thread-self/%s", name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    snprintf(path, sizeof path, "/proc/self/task/%lu/%s", (unsigned long)thread_id(), name);
+    return fd >= 0 ? fd : open(path, O_RDONLY | O_CLOEXEC);
+}
+
 int scan_find_areas(struct scan *scan)
 {
-    int fd = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    int fd = open_thread_file("maps");
     char *text = (char *)scan->piece;
     size_t kept = 0;
 
@@ -185,7 +198,7 @@ static void scan_used_pages(struct scan *scan, int map_fd, uintptr_t start, uint
 void scan_write_pointers(struct scan *scan)
 {
     const uintptr_t own = (uintptr_t)scan, own_end = own + round_up(sizeof *scan, scan->page);
-    int map_fd = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    int map_fd = open_thread_file("pagemap");
 
     start_chunk(scan);
     for (const struct area *at = scan->areas; at < scan->areas + scan->area_count; at++)
