@@ -440,7 +440,6 @@ libcommands_la_SOURCES = \
 	src/output/print/text.c \
 	src/output/print/topology.c \
 	src/output/print/trouble.c \
-	src/output/print/trouble.h \
 	src/output/table/text_column.c \
 	src/output/table/text_column.h \
 	src/preload/runtime/options.c \

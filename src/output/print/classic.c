@@ -1,11 +1,16 @@
 /* The table of LiTL 0.1.9's litl_print, byte for byte: one process after another. */
 #include "output/print/print.h"
 
-/* The thread id of the row before, as text. */
+/* Texts that are made once. */
 struct memo {
+    /* The thread id of the row before. */
     uint64_t handle;
     size_t size;
     char digits[PUT_MAX];
+
+    /* For each byte: a space, one or two digits, and in the top byte how many characters those are.
+     */
+    uint32_t spelled[256];
 };
 
 #define PUT_LITERAL(to, text) ((char *)memcpy(to, text, sizeof(text)) + sizeof(text) - 1)
@@ -23,10 +28,7 @@ static void put_header(const struct trace_set *input, struct out *out)
     out_text(out, "[Timestamp]\t[ThreadID]\t[EventType]\t[EventCode]\t[NbParam]\t[Parameters]\n");
 }
 
-/* For each byte: a space, one or two digits, and in the top byte how many characters those are. */
-static uint32_t spelled[256];
-
-static void spell_bytes(void)
+static void spell_bytes(uint32_t spelled[256])
 {
     for (unsigned byte = 0; byte < 256; byte++) {
         char text[4] = " ";
@@ -36,7 +38,8 @@ static void spell_bytes(void)
     }
 }
 
-static void put_packed(struct out *out, const uint8_t *bytes, size_t size)
+static void put_packed(struct out *out, const uint32_t spelled[256], const uint8_t *bytes,
+                       size_t size)
 {
     for (const uint8_t *end = bytes + size; bytes < end;) {
         const uint8_t *stop = bytes + MIN(end - bytes, 1024);
@@ -63,7 +66,7 @@ static void put_named(struct out *out, const litl_event_t *event)
     describe_details(out, event, true);
 }
 
-static void put_coded(struct out *out, char *to, const litl_event_t *event)
+static void put_coded(struct out *out, char *to, const litl_event_t *event, const struct memo *memo)
 {
     to = event->kind == LITL_KIND_PACKED ? PUT_LITERAL(to, " \t  Packed   ")
          : event->kind == LITL_KIND_RAW  ? PUT_LITERAL(to, " \t  Raw   ")
@@ -75,7 +78,7 @@ static void put_coded(struct out *out, char *to, const litl_event_t *event)
     out->at = to;
     if (event->kind == LITL_KIND_PACKED) {
         out_char(out, '\t');
-        put_packed(out, event->data, event->data_size);
+        put_packed(out, memo->spelled, event->data, event->data_size);
     } else if (event->kind == LITL_KIND_RAW) {
         out_text(out, "\t ");
         out_bytes(out, event->data, strnlen(event->data, event->data_size));
@@ -93,7 +96,7 @@ static void put_row(struct out *out, const litl_event_t *event, struct memo *mem
     to = event->kind == LITL_KIND_RAW ? PUT_LITERAL(to, "\t") : PUT_LITERAL(to, " \t");
     to = (char *)memcpy(to, memo->digits, sizeof memo->digits) + memo->size;
     if (likely(event_has_code(event))) {
-        put_coded(out, to, event);
+        put_coded(out, to, event, memo);
     } else {
         out->at = to;
         put_named(out, event);
@@ -109,7 +112,7 @@ bool print_classic(struct trace_set *input, struct filter *filter, struct out *o
 
     if (!input->processes.count)
         return true;
-    spell_bytes();
+    spell_bytes(memo.spelled);
     put_header(input, out);
     selection_init(&selection, filter, input, true);
     for (size_t i = 0; started && i < input->processes.count; i++) {

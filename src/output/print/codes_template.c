@@ -6,47 +6,33 @@
 
 #include "output/print/print.h"
 
-struct sighted_code {
+struct code_usage {
     uint32_t code;
     litl_kind_t kind;
     size_t least; /* of its parameters or bytes */
 };
 
-struct sighted {
-    struct table codes;
-    bool is_out_of_memory;
-};
-
-static void see_code(struct out *out, const litl_event_t *event, void *context)
+static void note_code(struct out *out, const litl_event_t *event, void *codes)
 {
-    struct sighted *sighted = context;
-    struct sighted_code *seen = table_get(&sighted->codes, event->code);
+    struct code_usage *seen = table_get(codes, event->code);
     size_t size = event->field_count + event->data_size;
 
-    (void)out;
     if (!event_has_code(event))
         return;
-    if (!seen && (seen = malloc(sizeof *seen))) {
-        *seen = (struct sighted_code){event->code, event->kind, size};
-        if (!table_put(&sighted->codes, event->code, seen)) {
-            free(seen);
-            seen = NULL;
-        }
-    }
     if (seen)
         seen->least = event->kind == seen->kind ? MIN(seen->least, size) : 0;
-    sighted->is_out_of_memory |= !seen;
+    else if ((seen = table_add(codes, event->code, sizeof *seen)))
+        *seen = (struct code_usage){event->code, event->kind, size};
+    out_check(out, seen);
 }
 
 static int compare_codes(const void *a, const void *b)
 {
-    const struct table_slot *first = a, *second = b;
-
-    return (first->key > second->key) - (first->key < second->key);
+    return COMPARE(((const struct table_slot *)a)->key, ((const struct table_slot *)b)->key);
 }
 
 /* Packed bytes have no boundaries, so these are only the widest numbers that fill them. */
-static void put_guessed_fields(struct out *out, const struct sighted_code *seen)
+static void put_guessed_fields(struct out *out, const struct code_usage *seen)
 {
     size_t left = seen->kind == LITL_KIND_REGULAR ? 8 * seen->least : seen->least;
 
@@ -63,17 +49,16 @@ static void put_guessed_fields(struct out *out, const struct sighted_code *seen)
 
 bool print_names_template(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    struct sighted sighted = {0};
-    struct table *codes = &sighted.codes;
-    bool is_done = print_rows(input, filter, out, see_code, &sighted) && !sighted.is_out_of_memory;
+    struct table codes = {0};
+    bool is_done = print_rows(input, filter, out, note_code, &codes) && out->error != ENOMEM;
 
-    if (codes->count)
-        qsort(codes->slots, codes->capacity, sizeof *codes->slots, compare_codes);
+    if (codes.count)
+        qsort(codes.slots, codes.capacity, sizeof *codes.slots, compare_codes);
     else
         report_note(&input->report, "the trace has no events with numeric codes");
     out_text(out, "code,name,kind,fields\n");
-    for (size_t i = 0; i < codes->capacity; i++) {
-        const struct sighted_code *seen = codes->slots[i].value;
+    for (size_t i = 0; i < codes.capacity; i++) {
+        const struct code_usage *seen = codes.slots[i].value;
 
         if (!seen)
             continue;
@@ -81,6 +66,6 @@ bool print_names_template(struct trace_set *input, struct filter *filter, struct
         put_guessed_fields(out, seen);
         out_char(out, '\n');
     }
-    table_free(codes, free);
+    table_free(&codes, free);
     return is_done;
 }

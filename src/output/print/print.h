@@ -15,6 +15,19 @@ print_fn print_topology, print_topology_xml, print_names_template;
 void print_clocks(struct out *out, const struct trace_set *input, const struct filter *filter);
 void print_process_clock(struct out *out, const struct process *process);
 
+/* What only the events tell. */
+struct trouble {
+    uint64_t failed, largest_failed; /* allocations */
+    bool was_paused;
+};
+
+/* The summary's lines on what went wrong in a run, and what its trace lacks, if anything. */
+void print_trouble(struct out *out, const struct trace_set *input, const struct filter *filter,
+                   const struct trouble *trouble, int64_t origin);
+
+/* "killed by SIGSEGV after 1.500 s". */
+void print_death(struct out *out, const struct process *process, int64_t origin);
+
 /* How many blocks a sampled allocation stands for; 1 for any other event. */
 double event_weight(const litl_event_t *event);
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "output/print/print.h"
-#include "output/print/trouble.h"
 #include "output/table/text_column.h"
 
 struct tally {
@@ -41,8 +40,7 @@ static void count_in(struct summary *summary, struct table *table, uint64_t key,
     struct tally *tally = table_get(table, key);
 
     if (!tally) {
-        if (!(tally = malloc(sizeof *tally)) || !table_put(table, key, tally)) {
-            free(tally);
+        if (!(tally = table_add(table, key, sizeof *tally))) {
             summary->is_out_of_memory = true;
             return;
         }
@@ -184,7 +182,7 @@ static int compare_identities(const void *a, const void *b)
     int order = strcmp(first->name, second->name);
 
     if (order || first->code != second->code)
-        return order ? order : first->code < second->code ? -1 : 1;
+        return order ? order : COMPARE(first->code, second->code);
     return (int)first->kind - (int)second->kind;
 }
 
@@ -192,9 +190,8 @@ static int compare_counts(const void *a, const void *b)
 {
     const struct tally *first = a, *second = b;
 
-    if (first->count == second->count)
-        return compare_identities(a, b);
-    return first->count > second->count ? -1 : 1;
+    return first->count != second->count ? COMPARE(second->count, first->count)
+                                         : compare_identities(a, b);
 }
 
 static void add_tally(struct tally *sum, const struct tally *part)
@@ -265,9 +262,9 @@ bool print_summary(struct trace_set *input, struct filter *filter, struct out *o
 
         put_totals(out, input, filter, &summary);
         print_trouble(out, input, filter, &summary.trouble, origin);
-        for (size_t i = 0; i < input->processes.count; i++)
-            if (filter_wants_process(filter, input->processes.items[i]))
-                put_process(out, input->processes.items[i], filter, &summary, origin);
+        VEC_FOR_EACH (process, &input->processes)
+            if (filter_wants_process(filter, process))
+                put_process(out, process, filter, &summary, origin);
         done = put_counts(out, &summary.events);
     }
     table_free(&summary.events, free);

@@ -8,7 +8,7 @@
 #define KIND_WIDTH 8
 #define NAME_WIDTH_MAX 24
 
-struct page {
+struct columns {
     int64_t origin;
     size_t tid_width, name_width;
 
@@ -42,56 +42,56 @@ static char *put_right(char *to, uint64_t number, size_t width)
     return put_uint(to + width - MIN(count_digits(number), width), number);
 }
 
-static void set_name(struct page *page, const char *name)
+static void set_name(struct columns *columns, const char *name)
 {
-    struct out *out = &page->padded_name;
-    size_t columns = 0;
+    struct out *out = &columns->padded_name;
+    size_t width = 0;
 
-    page->name = name;
+    columns->name = name;
     out->at = out->start;
     describe_text(out, name, strlen(name), false);
     for (const char *at = out->start; at < out->at; at++)
-        columns += (*at & 0xc0) != 0x80;
-    pad(out, columns, page->name_width);
+        width += (*at & 0xc0) != 0x80;
+    pad(out, width, columns->name_width);
     out_text(out, "  ");
 }
 
-static void set_thread(struct page *page, const litl_thread_info_t *thread)
+static void set_thread(struct columns *columns, const litl_thread_info_t *thread)
 {
-    char *to = page->numbers;
+    char *to = columns->numbers;
 
     *to++ = ' ';
     if (thread->process->rank < 0)
         to = stpcpy(to, "    -");
     else
         to = put_right(to, (uint64_t)thread->process->rank, 5);
-    to = put_right(to, thread->tid, page->tid_width + 2);
+    to = put_right(to, thread->tid, columns->tid_width + 2);
     *to++ = ' ';
-    page->numbers_size = (size_t)(to - page->numbers);
-    page->thread = thread;
-    if (thread->name != page->name)
-        set_name(page, thread->name);
+    columns->numbers_size = (size_t)(to - columns->numbers);
+    columns->thread = thread;
+    if (thread->name != columns->name)
+        set_name(columns, thread->name);
 }
 
 static void put_row(struct out *out, const litl_event_t *event, void *context)
 {
     const uint64_t second = 1000000000;
-    struct page *page = context;
+    struct columns *columns = context;
     uint64_t elapsed =
-        event->time > page->origin ? (uint64_t)event->time - (uint64_t)page->origin : 0;
+        event->time > columns->origin ? (uint64_t)event->time - (uint64_t)columns->origin : 0;
     const char *kind = describe_kind(event->kind);
     size_t kind_size = strlen(kind);
 
-    if (event->thread != page->thread)
-        set_thread(page, event->thread);
-    char *fraction = put_right(out_room(out, (size_t)3 * PUT_MAX + sizeof page->numbers),
+    if (event->thread != columns->thread)
+        set_thread(columns, event->thread);
+    char *fraction = put_right(out_room(out, (size_t)3 * PUT_MAX + sizeof columns->numbers),
                                elapsed / second, TIME_WIDTH - 10);
     char *to = put_uint(fraction, second + elapsed % second);
     *fraction = '.';
-    memcpy(to, page->numbers, sizeof page->numbers);
-    out->at = to + page->numbers_size;
-    out_bytes(out, page->padded_name.start,
-              (size_t)(page->padded_name.at - page->padded_name.start));
+    memcpy(to, columns->numbers, sizeof columns->numbers);
+    out->at = to + columns->numbers_size;
+    out_bytes(out, columns->padded_name.start,
+              (size_t)(columns->padded_name.at - columns->padded_name.start));
     out_bytes(out, kind, kind_size);
     memset(out_room(out, KIND_WIDTH), ' ', KIND_WIDTH);
     out->at += KIND_WIDTH - 1 - MIN(kind_size, KIND_WIDTH - 1);
@@ -110,18 +110,18 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
 
 bool print_text(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    struct page page = {.origin = trace_set_origin(input), .tid_width = strlen("thread")};
+    struct columns columns = {.origin = trace_set_origin(input), .tid_width = strlen("thread")};
 
     for (size_t i = 0; i < input->threads.count; i++) {
         const litl_thread_info_t *thread = &input->threads.items[i]->info;
 
-        page.tid_width = MAX(page.tid_width, count_digits(thread->tid));
-        page.name_width = MAX(page.name_width, strnlen(thread->name, NAME_WIDTH_MAX));
+        columns.tid_width = MAX(columns.tid_width, count_digits(thread->tid));
+        columns.name_width = MAX(columns.name_width, strnlen(thread->name, NAME_WIDTH_MAX));
     }
-    out_format(out, "%*s  rank  %*s %*s  %-*sevent\n", TIME_WIDTH, "seconds", (int)page.tid_width,
-               "thread", (int)page.name_width, "", KIND_WIDTH, "kind");
-    bool done = out_init(&page.padded_name, -1) && print_rows(input, filter, out, put_row, &page) &&
-                !page.padded_name.error;
-    out_free(&page.padded_name);
+    out_format(out, "%*s  rank  %*s %*s  %-*sevent\n", TIME_WIDTH, "seconds",
+               (int)columns.tid_width, "thread", (int)columns.name_width, "", KIND_WIDTH, "kind");
+    bool done = out_init(&columns.padded_name, -1) &&
+                print_rows(input, filter, out, put_row, &columns) && !columns.padded_name.error;
+    out_free(&columns.padded_name);
     return done;
 }

@@ -21,11 +21,11 @@ struct set {
     uint8_t bits[MAX_PROCESSORS / 8];
 };
 
-struct page {
+struct host_view {
     struct out *out;
     struct topology topology;
     size_t threads, unbound;
-    int64_t *core_ranks; /* for each core, the first rank on it */
+    int64_t core_ranks[MAX_PROCESSORS][2]; /* for each core, the first rank on it and the latest */
     struct out sharing;
 };
 
@@ -93,23 +93,23 @@ static void put_set(struct out *out, const struct text_column *column, const str
     text_column_put(out, column, to > text ? text : "-");
 }
 
-static bool is_unbound(const struct page *page, const struct thread *thread)
+static bool is_unbound(const struct host_view *host, const struct thread *thread)
 {
     struct set binding = set_of(&thread->binding);
-    struct set cores = parts_of(&page->topology, &binding, CORES);
+    struct set cores = parts_of(&host->topology, &binding, CORES);
     size_t allowed = thread->process->allowed_processors;
 
     return count_of(&cores) > 1 &&
-           count_of(&binding) >= MIN(allowed ? allowed : SIZE_MAX, page->topology.count);
+           count_of(&binding) >= MIN(allowed ? allowed : SIZE_MAX, host->topology.count);
 }
 
-static void put_thread(struct page *page, const struct thread *thread)
+static void put_thread(struct host_view *host, const struct thread *thread)
 {
     const litl_process_info_t *process = &thread->process->info;
     struct set binding = set_of(&thread->binding), seen = set_of(&thread->seen);
-    struct set cores = parts_of(&page->topology, &seen, CORES);
-    struct set nodes = parts_of(&page->topology, &seen, NODES);
-    struct out *out = page->out;
+    struct set cores = parts_of(&host->topology, &seen, CORES);
+    struct set nodes = parts_of(&host->topology, &seen, NODES);
+    struct out *out = host->out;
 
     if (process->rank < 0)
         text_column_put(out, &columns[RANK], "-");
@@ -126,26 +126,26 @@ static void put_thread(struct page *page, const struct thread *thread)
         text_column_format(out, &columns[BUFFER], "%" PRIu64, (uint64_t)thread->node);
     else
         text_column_put(out, &columns[BUFFER], "-");
-    page->threads++;
-    if (is_unbound(page, thread)) {
-        page->unbound++;
+    host->threads++;
+    if (is_unbound(host, thread)) {
+        host->unbound++;
         out_text(out, "  unbound");
     }
     out_char(out, '\n');
 }
 
 /* Processes come in the order of their ranks, so each rank is told of once for a core. */
-static void note_cores(struct page *page, const struct set *cores, int64_t rank)
+static void note_cores(struct host_view *host, const struct set *cores, int64_t rank)
 {
     for (size_t core = 0; core < MAX_PROCESSORS; core++) {
-        int64_t *first = &page->core_ranks[2 * core], *latest = first + 1;
+        int64_t *first = host->core_ranks[core], *latest = first + 1;
 
         if (!has(cores, core) || *latest == rank)
             continue;
         if (*first < 0)
             *first = rank;
         else
-            out_format(&page->sharing, "  ranks %" PRId64 " and %" PRId64 " share core %zu\n",
+            out_format(&host->sharing, "  ranks %" PRId64 " and %" PRId64 " share core %zu\n",
                        *first, rank, core);
         *latest = rank;
     }
@@ -156,55 +156,55 @@ static void put_count(struct out *out, size_t count, const char *thing, const ch
     out_format(out, "%zu %s%s%s", count, thing, count == 1 ? "" : "s", after);
 }
 
-static void put_machine(struct page *page, const struct process *process, bool is_known)
+static void put_machine(struct host_view *host, const struct process *process, bool is_known)
 {
     static const char *const names[] = {
         [CORES] = "core", [PACKAGES] = "package", [NODES] = "NUMA node"};
     static const enum part order[] = {PACKAGES, NODES, CORES};
-    struct out *out = page->out;
+    struct out *out = host->out;
 
     out_text(out, "host ");
     describe_name(out, process->info.host);
     out_text(out, is_known ? ": " : ": no topology was recorded\n");
     for (size_t i = 0; is_known && i < COUNT_OF(order); i++) {
-        struct set parts = parts_of(&page->topology, NULL, order[i]);
+        struct set parts = parts_of(&host->topology, NULL, order[i]);
 
         put_count(out, count_of(&parts), names[order[i]], ", ");
     }
     if (is_known)
-        put_count(out, page->topology.count, "processor", "\n");
+        put_count(out, host->topology.count, "processor", "\n");
     text_column_titles(out, columns, COUNT_OF(columns));
     out_char(out, '\n');
 }
 
-static void put_host(struct page *page, const struct filter *filter, struct process **processes,
-                     size_t count)
+static void put_host(struct host_view *host, const struct filter *filter,
+                     struct process **processes, size_t count)
 {
     size_t described = 0;
 
     while (described + 1 < count && !topology_is_known(processes[described]))
         described++;
-    put_machine(page, *processes, topology_read(processes[described], &page->topology));
-    page->threads = page->unbound = 0;
-    page->sharing.at = page->sharing.start;
-    memset(page->core_ranks, 0xff, 2 * sizeof(int64_t) * MAX_PROCESSORS);
+    put_machine(host, *processes, topology_read(processes[described], &host->topology));
+    host->threads = host->unbound = 0;
+    host->sharing.at = host->sharing.start;
+    memset(host->core_ranks, 0xff, sizeof host->core_ranks);
     for (size_t i = 0; i < count; i++)
         for (size_t n = 0; n < processes[i]->threads.count; n++) {
             const struct thread *thread = processes[i]->threads.items[n];
             struct set seen = set_of(&thread->seen),
-                       cores = parts_of(&page->topology, &seen, CORES);
+                       cores = parts_of(&host->topology, &seen, CORES);
 
             if (!filter_wants_thread(filter, thread))
                 continue;
-            put_thread(page, thread);
+            put_thread(host, thread);
             if (processes[i]->info.rank >= 0)
-                note_cores(page, &cores, processes[i]->info.rank);
+                note_cores(host, &cores, processes[i]->info.rank);
         }
-    if (page->unbound)
-        out_format(page->out,
+    if (host->unbound)
+        out_format(host->out,
                    "  %zu of %zu threads %s unbound, and may move away from caches and buffers\n",
-                   page->unbound, page->threads, page->unbound == 1 ? "is" : "are");
-    out_bytes(page->out, page->sharing.start, (size_t)(page->sharing.at - page->sharing.start));
+                   host->unbound, host->threads, host->unbound == 1 ? "is" : "are");
+    out_bytes(host->out, host->sharing.start, (size_t)(host->sharing.at - host->sharing.start));
 }
 
 static int compare_places(const void *a, const void *b)
@@ -214,17 +214,16 @@ static int compare_places(const void *a, const void *b)
     int order = strverscmp(first->host, second->host);
 
     if (order || first->rank != second->rank)
-        return order ? order : first->rank < second->rank ? -1 : 1;
-    return (first->pid > second->pid) - (first->pid < second->pid);
+        return order ? order : COMPARE(first->rank, second->rank);
+    return COMPARE(first->pid, second->pid);
 }
 
 bool print_topology(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct process **processes = calloc(input->processes.count + 1, sizeof(struct process *));
-    struct page *page = calloc(1, sizeof *page);
+    struct host_view *host = calloc(1, sizeof *host);
     size_t count = 0;
-    bool has_memory = processes && page && out_init(&page->sharing, -1) &&
-                      (page->core_ranks = calloc(MAX_PROCESSORS, 2 * sizeof(int64_t)));
+    bool has_memory = processes && host && out_init(&host->sharing, -1);
 
     for (size_t i = 0; has_memory && i < input->processes.count; i++)
         if (filter_wants_process(filter, input->processes.items[i]))
@@ -235,15 +234,14 @@ bool print_topology(struct trace_set *input, struct filter *filter, struct out *
         while (end < count && !strcmp(processes[end]->info.host, processes[first]->info.host))
             end++;
         out_text(out, first ? "\n" : "");
-        page->out = out;
-        put_host(page, filter, processes + first, end - first);
+        host->out = out;
+        put_host(host, filter, processes + first, end - first);
     }
-    if (page) {
-        has_memory &= !page->sharing.error;
-        out_free(&page->sharing);
-        free(page->core_ranks);
+    if (host) {
+        has_memory &= !host->sharing.error;
+        out_free(&host->sharing);
     }
-    free(page);
+    free(host);
     free(processes);
     return has_memory;
 }

@@ -1,11 +1,10 @@
 /* Words deaths, failed allocations and gaps. */
 #include "config.h"
 
-#include "output/print/trouble.h"
-
 #include <inttypes.h>
 
 #include "analysis/filter/missing.h"
+#include "output/print/print.h"
 #include "read/gaps.h"
 
 void print_death(struct out *out, const struct process *process, int64_t origin)
