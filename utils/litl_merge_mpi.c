@@ -49,7 +49,7 @@ static int open_share(struct trace_set *input, const char *list, uint64_t list_s
     return result;
 }
 
-static int cursor(struct trace_set *input, char *const *arguments, size_t count, const char *output)
+static int merge(struct trace_set *input, char *const *arguments, size_t count, const char *output)
 {
     struct report *report = &input->report;
     struct out list = {0};
@@ -92,7 +92,7 @@ static int has_work;
 
 /* For when the options end rank 0. Its status alone is the job's: a launcher that saw another rank
  * fail first might drop the message. */
-static void dismiss_ranks(void)
+static void end_other_ranks(void)
 {
     if (has_work)
         return;
@@ -112,7 +112,7 @@ static const char *start_job(int argc, char **argv)
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (!rank && !*output) {
-        atexit(dismiss_ranks);
+        atexit(end_other_ranks);
         output = read_options(argc, argv);
     }
     has_work = !rank;
@@ -129,7 +129,7 @@ int main(int argc, char **argv)
     if (has_work) {
         cli_start(&command, &input);
         status = cli_finish(&command, &input,
-                            cursor(&input, argv + optind, (size_t)(argc - optind), output));
+                            merge(&input, argv + optind, (size_t)(argc - optind), output));
     }
     MPI_Finalize();
     return status;

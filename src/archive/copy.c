@@ -31,9 +31,8 @@ struct copy {
     struct writer writer;
     struct process *process;
     struct archive_target *target;
-    bool owes_topology, saw_damage;
-    uint32_t listed,
-        found; /* checksums of the index's entries, and of those that the chunks give */
+    bool needs_topology, saw_damage;
+    uint32_t listed, found; /* checksums of the index's entries, and of the chunks' own */
 
     /* Chunks that follow each other in the piece leave it in one write. */
     VEC(uint8_t) piece;
@@ -67,11 +66,11 @@ static int write_member(void *context, uint64_t offset, const void *data, size_t
     return result || is_in_piece ? result : flush_run(copy);
 }
 
-static int pay_topology(struct copy *copy)
+static int copy_topology(struct copy *copy)
 {
-    uint8_t *chunk = copy->owes_topology ? topology_load(copy->process) : NULL;
+    uint8_t *chunk = copy->needs_topology ? topology_load(copy->process) : NULL;
 
-    copy->owes_topology = false;
+    copy->needs_topology = false;
     return chunk ? writer_append(&copy->writer, chunk) : 0;
 }
 
@@ -82,7 +81,7 @@ static int copy_chunk(struct copy *copy, uint8_t *chunk)
     int result =
         type == CHUNK_INDEX || type == CHUNK_TOPOLOGY ? 0 : writer_append(&copy->writer, chunk);
 
-    return result || type != CHUNK_PROCESS ? result : pay_topology(copy);
+    return result || type != CHUNK_PROCESS ? result : copy_topology(copy);
 }
 
 static void compare_with_index(struct copy *copy, const uint8_t *chunk,
@@ -145,7 +144,7 @@ static int copy_intact(struct copy *copy)
     return !result && process->header.index && copy->listed != copy->found ? FOUND_DAMAGE : result;
 }
 
-static int rescue_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
+static int copy_if_sound(struct process *process, const struct chunk_ref *chunk, void *context)
 {
     struct copy *copy = context;
     uint8_t *bytes = walk_peek(process, chunk);
@@ -165,13 +164,13 @@ static int copy_recovered(struct copy *copy, size_t number)
     return bytes ? writer_append(&copy->writer, bytes) : 0;
 }
 
-static int copy_what_is_sound(struct copy *copy)
+static int copy_damaged(struct copy *copy)
 {
     struct process *process = copy->process;
     bool was_unfinished = !(process->header.flags & HEADER_CLOSED) &&
                           process->header.flags & (HEADER_NOT_FINALIZED | HEADER_EXITED);
     struct scan scan = {.end = process->size, .is_quiet = true, .tail_may_tear = was_unfinished};
-    int result = walk_scan(process, &scan, rescue_chunk, copy);
+    int result = walk_scan(process, &scan, copy_if_sound, copy);
 
     for (size_t i = 0; !result && i < process->recovered.count; i++)
         result = copy_recovered(copy, i);
@@ -183,14 +182,14 @@ static int copy_what_is_sound(struct copy *copy)
 static int copy_member(struct process *process, struct archive_target *target)
 {
     struct copy copy = {
-        .process = process, .target = target, .owes_topology = process->stores_topology};
+        .process = process, .target = target, .needs_topology = process->stores_topology};
     struct writer *writer = &copy.writer;
 
     writer_init(writer, write_member, &copy);
     writer->header = process->header;
-    int result = process->is_intact ? copy_intact(&copy) : copy_what_is_sound(&copy);
+    int result = process->is_intact ? copy_intact(&copy) : copy_damaged(&copy);
     if (!result)
-        result = pay_topology(&copy);
+        result = copy_topology(&copy);
     for (size_t i = 0; !result && i < process->additions.count; i++)
         result = writer_append(writer, process->additions.items[i]);
     if (!result && !(result = writer_close(writer)) && !writer->header.index)
@@ -276,17 +275,15 @@ struct measure {
     uint64_t chunks, bytes;
 };
 
-static void count_bytes(struct measure *measure, size_t size)
-{
-    measure->chunks++;
-    measure->bytes += size;
-}
-
 static int count_chunk(struct process *process, const struct chunk_ref *chunk, void *context)
 {
+    struct measure *measure = context;
+
     (void)process;
-    if (chunk->type != CHUNK_TOPOLOGY)
-        count_bytes(context, CHUNK_HEAD_SIZE + (size_t)chunk->size);
+    if (chunk->type != CHUNK_TOPOLOGY) {
+        measure->chunks++;
+        measure->bytes += CHUNK_HEAD_SIZE + (size_t)chunk->size;
+    }
     return 0;
 }
 
@@ -301,9 +298,9 @@ int archive_measure(struct process *process, struct archive_target *target)
     if (!result) {
         const uint8_t *topology = process->stores_topology ? topology_load(process) : NULL;
 
-        if (topology)
-            count_bytes(&measure, chunk_total_size(topology));
-        counter.end += writer_member_size(measure.chunks, measure.bytes);
+        counter.end +=
+            writer_member_size(measure.chunks + (topology != NULL),
+                               measure.bytes + (topology ? chunk_total_size(topology) : 0));
     } else if (result == 1) {
         result = archive_copy(process, &counter, true);
     }

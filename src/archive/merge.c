@@ -8,7 +8,7 @@
 #include "archive/archive.h"
 #include "base/out.h"
 
-struct filling {
+struct archive_file {
     struct outfile *file;
     struct report *report;
     uint64_t total; /* expected, for showing progress; else 0 */
@@ -16,19 +16,19 @@ struct filling {
 
 static int write_at(void *context, uint64_t offset, const void *data, size_t size)
 {
-    struct filling *filling = context;
+    struct archive_file *output = context;
 
     for (size_t done = 0; done < size;) {
-        ssize_t count = pwrite(filling->file->fd, (const char *)data + done, size - done,
+        ssize_t count = pwrite(output->file->fd, (const char *)data + done, size - done,
                                (off_t)(offset + done));
 
         if (count > 0)
             done += (size_t)count;
         else if (!count || errno != EINTR)
-            return outfile_write_failed(filling->file, count ? errno : EIO, filling->report);
+            return outfile_write_failed(output->file, count ? errno : EIO, output->report);
     }
-    if (filling->total && size > HEADER_SIZE)
-        report_progress(filling->report, "merging", offset + size, filling->total);
+    if (output->total && size > HEADER_SIZE)
+        report_progress(output->report, "merging", offset + size, output->total);
     return 0;
 }
 
@@ -43,20 +43,19 @@ void archive_encode_header(uint8_t bytes[HEADER_SIZE], uint64_t length, uint64_t
 int archive_fill(struct outfile *file, struct process *const *processes, size_t count,
                  struct trace_set *input, bool is_archive)
 {
-    struct filling filling = {file, &input->report, 0};
-    struct archive_target target = {write_at, &filling, is_archive ? HEADER_SIZE : 0};
+    struct archive_file output = {file, &input->report, 0};
+    struct archive_target target = {write_at, &output, is_archive ? HEADER_SIZE : 0};
     uint8_t bytes[HEADER_SIZE];
     int result = 0;
 
     for (size_t i = 0; is_archive && i < count; i++)
-        filling.total +=
-            processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
+        output.total += processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
     for (size_t i = 0; !result && i < count; i++)
         result = archive_copy(processes[i], &target, is_archive);
     if (!result && ftruncate(file->fd, (off_t)target.end))
         result = outfile_write_failed(file, errno, &input->report);
     archive_encode_header(bytes, target.end, count, input->was_killed);
-    return result || !is_archive ? result : write_at(&filling, 0, bytes, sizeof bytes);
+    return result || !is_archive ? result : write_at(&output, 0, bytes, sizeof bytes);
 }
 
 static int write_members(struct trace_set *input, struct outfile *file)
@@ -80,20 +79,15 @@ static int write_members(struct trace_set *input, struct outfile *file)
 }
 
 /* Headers are written last, which a pipe or a device does not allow. */
-static int write_in_order(struct trace_set *input, struct outfile *file)
+static int write_through_temporary(struct trace_set *input, struct outfile *file)
 {
     struct outfile spool = {.fd = source_temporary(), .name = "a temporary file in TMPDIR"};
-    char buffer[16 << 10];
 
     if (spool.fd < 0)
         return outfile_write_failed(&spool, errno, &input->report);
     int result = write_members(input, &spool);
-    for (ssize_t size; !result && (size = read(spool.fd, buffer, sizeof buffer));) {
-        int errnum = size < 0 ? errno : -write_fully(file->fd, buffer, (size_t)size);
-
-        if (errnum)
-            result = outfile_write_failed(file, errnum, &input->report);
-    }
+    if (!result && (result = copy_fully(file->fd, spool.fd)))
+        result = outfile_write_failed(file, -result, &input->report);
     close(spool.fd);
     return result;
 }
@@ -106,6 +100,6 @@ int archive_write(struct trace_set *input, const char *output)
 
     if (result)
         return result;
-    result = file.target ? write_members(input, &file) : write_in_order(input, &file);
+    result = file.target ? write_members(input, &file) : write_through_temporary(input, &file);
     return outfile_close(&file, result, &input->report);
 }

@@ -33,10 +33,8 @@ bool archive_plan(struct archive_entry *entries, size_t count)
 
 static int compare_ranks(const void *a, const void *b)
 {
-    int64_t first = ((const struct archive_entry *)a)->rank,
-            second = ((const struct archive_entry *)b)->rank;
-
-    return (first > second) - (first < second);
+    return COMPARE(((const struct archive_entry *)a)->rank,
+                   ((const struct archive_entry *)b)->rank);
 }
 
 struct gaps {

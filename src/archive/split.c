@@ -22,11 +22,11 @@ static void make_safe(char name[NAME_MAX + 1], const char *recorded)
         snprintf(name, NAME_MAX + 1, "process.litl");
 }
 
-static bool would_cost_the_archive(struct source *source, const char *path)
+static bool is_the_archive(struct source *source, const char *path)
 {
-    struct report unheard = {0};
+    struct report ignored = {0};
 
-    return outfile_check_inputs(path, &source->path, 1, &unheard);
+    return outfile_check_inputs(path, &source->path, 1, &ignored);
 }
 
 struct namer {
@@ -36,15 +36,11 @@ struct namer {
     char path[PATH_MAX];
 };
 
-static unsigned *uses_of(struct namer *namer, struct trace_set *input, const char *name)
+static unsigned *uses_of(struct namer *namer, const char *name)
 {
-    uint64_t key = hash_bytes(0, name, strlen(name));
-    unsigned *uses = table_get(&namer->uses, key);
+    unsigned *uses = table_get(&namer->uses, hash_string(0, name));
 
-    if (!uses && (uses = trace_set_alloc(input, sizeof *uses)) &&
-        !table_put(&namer->uses, key, uses))
-        return NULL;
-    return uses;
+    return uses ? uses : table_add(&namer->uses, hash_string(0, name), sizeof *uses);
 }
 
 /* Equal names become run.litl, run.2.litl and so on. */
@@ -56,19 +52,19 @@ static int choose_path(struct namer *namer, struct process *process)
 
     make_safe(name, process->info.name);
     const char *ending = path_ending(name), *candidate = name;
-    unsigned *counter = uses_of(namer, input, name), *uses = counter;
+    unsigned *counter = uses_of(namer, name), *uses = counter;
     while (uses) {
         if (snprintf(namer->path, PATH_MAX, "%s/%s", namer->folder, candidate) >= PATH_MAX)
             return report_failure(&input->report, ENAMETOOLONG, "%s: the folder's name is too long",
                                   namer->folder);
         /* A link, pipe or device that is there already would take the data somewhere else. */
-        if (!(*uses)++ && !would_cost_the_archive(process->source, namer->path) &&
+        if (!(*uses)++ && !is_the_archive(process->source, namer->path) &&
             (lstat(namer->path, &status) || S_ISREG(status.st_mode)))
             return 0;
         *counter += uses != counter || *counter < 2;
         snprintf(numbered, sizeof numbered, "%.*s.%u%.20s", (int)MIN(ending - name, 200), name,
                  *counter, ending);
-        uses = uses_of(namer, input, candidate = numbered);
+        uses = uses_of(namer, candidate = numbered);
     }
     return report_no_memory(&input->report);
 }
@@ -77,7 +73,6 @@ static int write_process(struct namer *namer, struct process *process)
 {
     struct report *report = &process->input->report;
     struct outfile file;
-
     int result = choose_path(namer, process);
 
     if (result ||
@@ -99,6 +94,6 @@ int archive_split(struct trace_set *input, const char *path, const char *folder)
         report_progress(&input->report, "splitting", i, input->processes.count);
         result = write_process(&namer, input->processes.items[i]);
     }
-    table_free(&namer.uses, NULL);
+    table_free(&namer.uses, free);
     return result;
 }

@@ -3,13 +3,11 @@
 
 #include "base/counter.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/filesystem.h"
 
 struct clock_pair counter_read_pair(unsigned tries)
 {
@@ -28,16 +26,11 @@ struct clock_pair counter_read_pair(unsigned tries)
 
 static uint64_t read_boot(void)
 {
-    char id[40] = "";
+    char id[41];
     struct stat space;
-    int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, id, sizeof id);
+    size_t size = filesystem_read_text("/proc/sys/kernel/random/boot_id", id, sizeof id);
 
-    if (fd >= 0)
-        close(fd);
-    return size > 0
-               ? hash_bytes(stat("/proc/self/ns/time", &space) ? 0 : space.st_ino, id, (size_t)size)
-               : 0;
+    return size ? hash_bytes(stat("/proc/self/ns/time", &space) ? 0 : space.st_ino, id, size) : 0;
 }
 
 /* A forked child may be in another time namespace. */

@@ -38,6 +38,16 @@ int write_fully(int fd, const void *data, size_t size)
     return 0;
 }
 
+int copy_fully(int to, int from)
+{
+    char buffer[16 << 10];
+    int result = 0;
+
+    for (ssize_t size; !result && (size = read(from, buffer, sizeof buffer));)
+        result = size > 0 ? write_fully(to, buffer, (size_t)size) : errno == EINTR ? 0 : -errno;
+    return result;
+}
+
 int out_flush(struct out *out)
 {
     size_t size = (size_t)(out->at - out->start);

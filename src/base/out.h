@@ -86,4 +86,7 @@ char *put_hex_bytes(char *to, const void *data, size_t size);
 /* Writes all of it, through short and interrupted writes. Returns 0 or a negative errno value. */
 int write_fully(int fd, const void *data, size_t size);
 
+/* The same for all that is left to read. */
+int copy_fully(int to, int from);
+
 #endif

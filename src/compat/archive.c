@@ -5,7 +5,7 @@
 #include "litl_split.h"
 
 /* Damage has been reported already, and what could be saved is written. */
-static void conclude(struct trace_set *input, int result)
+static void finish_or_exit(struct trace_set *input, int result)
 {
     int trouble = input->report.trouble;
 
@@ -24,7 +24,7 @@ void litl_merge_traces(const char *archive, char **traces, int trace_count)
         compat_fail("the archive has no name");
     int result =
         trace_set_add_all(&input, traces, trace_count > 0 ? (size_t)trace_count : 0, archive);
-    conclude(&input, result ? result : archive_write(&input, archive));
+    finish_or_exit(&input, result ? result : archive_write(&input, archive));
 }
 
 void litl_split_archive(const char *archive, const char *folder)
@@ -33,5 +33,5 @@ void litl_split_archive(const char *archive, const char *folder)
 
     if (!archive || !folder)
         compat_fail("splitting needs an archive and a folder");
-    conclude(&input, archive_split(&input, archive, folder));
+    finish_or_exit(&input, archive_split(&input, archive, folder));
 }

@@ -20,8 +20,7 @@ struct process_cursor {
 
 struct trace_cursor {
     litl_read_trace_t public;
-    struct thread_cursor
-        *alone; /* the current process's last thread with events, once it is the only one */
+    struct thread_cursor *alone; /* of the current process, once only one thread has events left */
     struct process_cursor *current, *end, *processes;
     litl_general_header_t header;
     struct out text;
@@ -29,7 +28,7 @@ struct trace_cursor {
     struct trace_set input;
 };
 
-static void *take_memory(struct trace_set *input, size_t count, size_t size)
+static void *alloc_or_exit(struct trace_set *input, size_t count, size_t size)
 {
     void *memory = trace_set_alloc(input, (count + 1) * size);
 
@@ -50,9 +49,9 @@ static void set_up_process(struct process_cursor *cursor, struct process *proces
     struct trace_set *input = process->input;
 
     cursor->process = process;
-    cursor->threads = take_memory(input, count, sizeof *cursor->threads);
-    cursor->heap = take_memory(input, count, sizeof *cursor->heap);
-    cursor->public.threads = take_memory(input, count, sizeof(litl_read_thread_t *));
+    cursor->threads = alloc_or_exit(input, count, sizeof *cursor->threads);
+    cursor->heap = alloc_or_exit(input, count, sizeof *cursor->heap);
+    cursor->public.threads = alloc_or_exit(input, count, sizeof(litl_read_thread_t *));
     cursor->public.header = &cursor->header;
     cursor->public.cur_index = -1;
     cursor->public.nb_threads = cursor->header.nb_threads = cursor->header.header_nb_threads =
@@ -87,12 +86,12 @@ litl_read_trace_t *litl_read_open_trace(const char *path)
     if (!count)
         compat_fail("the trace has no process that can be read");
 
-    trace->current = trace->processes = take_memory(input, count, sizeof *trace->processes);
+    trace->current = trace->processes = alloc_or_exit(input, count, sizeof *trace->processes);
     trace->end = trace->processes + count;
     trace->public.f_handle = -1;
     trace->public.header = &trace->header;
     trace->public.nb_processes = trace->header.nb_processes = in_16_bits(count);
-    trace->public.processes = take_memory(input, count, sizeof(litl_read_process_t *));
+    trace->public.processes = alloc_or_exit(input, count, sizeof(litl_read_process_t *));
     for (size_t i = 0; i < count; i++) {
         set_up_process(&trace->processes[i], input->processes.items[i], trace);
         trace->public.processes[i] = &trace->processes[i].public;

@@ -30,14 +30,8 @@ int source_temporary(void)
 
 static int spool(struct source *source)
 {
-    char buffer[16 << 10];
-    int copy = source_temporary(), errnum = copy < 0 ? errno : 0;
+    int copy = source_temporary(), errnum = copy < 0 ? errno : -copy_fully(copy, source->fd);
 
-    for (ssize_t size; !errnum && (size = read(source->fd, buffer, sizeof buffer));)
-        if (size > 0)
-            errnum = -write_fully(copy, buffer, (size_t)size);
-        else if (errno != EINTR)
-            errnum = errno;
     close(source->fd);
     source->fd = copy;
     return errnum;

@@ -123,24 +123,33 @@ static void *renew_lease(void *fd)
     return NULL;
 }
 
-/* Other nodes can tell only by the lock's age whether we are alive. */
-static void start_renewing(int lock_fd)
+/* Signals are for the main thread to pass on. */
+int launch_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
     sigset_t all, before;
-    pthread_t thread;
 
-    if (lock_fd < 0 || filesystem_is_local(lock_fd) || pthread_attr_init(&attributes))
-        return;
+    pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 256 << 10);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a descriptor of its own, which stays open */
-    pthread_create(&thread, &attributes, renew_lease,
-                   (void *)(intptr_t)fcntl(lock_fd, F_DUPFD_CLOEXEC, 3));
+    int errnum = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
+    return errnum;
+}
+
+/* Other nodes can tell only by the lock's age whether we are alive. */
+static void start_renewing(int lock_fd)
+{
+    pthread_t thread;
+
+    if (lock_fd < 0 || filesystem_is_local(lock_fd))
+        return;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a descriptor of its own, which stays open */
+    if (!launch_start_thread(&thread, renew_lease,
+                             (void *)(intptr_t)fcntl(lock_fd, F_DUPFD_CLOEXEC, 3)))
+        pthread_detach(thread);
 }
 
 /* Takes `wanted`, or else a name derived from it that nothing has. */

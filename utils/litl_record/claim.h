@@ -8,4 +8,7 @@
  * launch_discard has done it. */
 void launch_unclaim(const struct launch *launch);
 
+/* Starts a thread with a small stack and no signals. Returns 0 or an errno value. */
+int launch_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
 #endif

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -22,11 +21,11 @@
 #include "base/path.h"
 #include "format/journal.h"
 #include "format/side.h"
+#include "utils/litl_record/claim.h"
 
 #define SHORTEST_WAIT_NS ((int64_t)10000000)
 #define LONGEST_WAIT_NS ((int64_t)2000000000)
 #define REST_FACTOR 50 /* so that listing a large folder takes little of a processor */
-#define STACK_BYTES ((size_t)256 << 10)
 /* With this ending, readers of the folder do not take it for a trace. */
 #define TEMPORARY_NAME "compacting" SIDE_ENDING
 
@@ -36,7 +35,8 @@ struct compactor {
     pthread_mutex_t lock;
     pthread_cond_t wake;
     _Atomic bool must_stop;
-    struct table settled; /* by the hash of their names: files that need no second look */
+    struct table
+        settled; /* by the hash of their names: files that need no second compact_dead_children */
 };
 
 enum state { CHILD_RUNNING, CHILD_CLOSED, CHILD_DEAD };
@@ -96,17 +96,18 @@ static void compact(const struct compactor *compactor, const char *name)
     trace_set_free(&input);
 }
 
-/* Gives whether a child has ended since the last look. Sets `*spent` to the time of the listing. */
-static bool look(struct compactor *compactor, int64_t *spent)
+/* Gives whether a child has ended since the last compact_dead_children. Sets `*spent` to the time
+ * of the listing. */
+static bool compact_dead_children(struct compactor *compactor, int64_t *spent)
 {
     int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     DIR *folder = opendir(compactor->folder);
-    bool has_news = false;
+    bool has_ended = false;
 
     for (const struct dirent *entry;
          folder && !compactor->must_stop && (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        uint64_t key = hash_bytes(0, name, strlen(name));
+        uint64_t key = hash_string(0, name);
 
         if (!strcmp(path_ending(name), SIDE_ENDING) || !strcmp(name, JOURNAL_NAME) ||
             table_get(&compactor->settled, key))
@@ -117,17 +118,17 @@ static bool look(struct compactor *compactor, int64_t *spent)
             continue;
         if (state == CHILD_DEAD)
             compact(compactor, name);
-        has_news |= table_put(&compactor->settled, key, compactor);
+        has_ended |= table_put(&compactor->settled, key, compactor);
         start += clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
     }
     if (folder)
         closedir(folder);
     *spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
-    return has_news;
+    return has_ended;
 }
 
 /* False if the thread is to stop. */
-static bool rest(struct compactor *compactor, int64_t nanoseconds)
+static bool sleep_for(struct compactor *compactor, int64_t nanoseconds)
 {
     int64_t end = clock_read(CLOCK_MONOTONIC) + nanoseconds;
     struct timespec until = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
@@ -145,8 +146,9 @@ static void *watch(void *context)
     struct compactor *compactor = context;
 
     for (int64_t wait = SHORTEST_WAIT_NS, spent = 0;
-         rest(compactor, MAX(wait, REST_FACTOR * spent));)
-        wait = look(compactor, &spent) ? SHORTEST_WAIT_NS : MIN(wait + wait / 2, LONGEST_WAIT_NS);
+         sleep_for(compactor, MAX(wait, REST_FACTOR * spent));)
+        wait = compact_dead_children(compactor, &spent) ? SHORTEST_WAIT_NS
+                                                        : MIN(wait + wait / 2, LONGEST_WAIT_NS);
     return NULL;
 }
 
@@ -161,8 +163,6 @@ struct compactor *compact_start(const char *folder)
 {
     struct compactor *compactor = malloc(sizeof *compactor);
     pthread_condattr_t clock;
-    pthread_attr_t attributes;
-    sigset_t all, old;
 
     if (!compactor)
         return NULL;
@@ -172,15 +172,7 @@ struct compactor *compact_start(const char *folder)
     pthread_cond_init(&compactor->wake, &clock);
     pthread_condattr_destroy(&clock);
 
-    /* Signals are for the main thread to pass on. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &old);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    int errnum = pthread_create(&compactor->thread, &attributes, watch, compactor);
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    if (!errnum)
+    if (!launch_start_thread(&compactor->thread, watch, compactor))
         return compactor;
     destroy(compactor);
     return NULL;

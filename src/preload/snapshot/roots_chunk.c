@@ -52,7 +52,7 @@ static void find_thread_list(void)
     }
 }
 
-void describe_start(void)
+void roots_chunk_start(void)
 {
     const uint32_t *true_size = lookup_next("_thread_db_sizeof_pthread");
     void (*get_static_size)(size_t *, size_t *);
@@ -116,7 +116,7 @@ static uint8_t *put_thread(uint8_t *to, struct scan *scan, const struct stopped_
     to = meta_put_number(to, SNAPSHOT_TID, (uint64_t)thread->tid);
     to = meta_put_number(to, SNAPSHOT_HANDLE, context->handle);
     to = meta_put_number(to, SNAPSHOT_STACK_POINTER, context->stack_pointer);
-    if (thread->standing == THREAD_STOPPED) {
+    if (thread->stop_state == THREAD_STOPPED) {
         to = meta_put_number(to, SNAPSHOT_STACK_BASE, find_stack_base(scan, context->handle));
         to = put_tls_blocks(to, scan, context->handle);
     } else {
@@ -133,7 +133,7 @@ static uint8_t *put_unjoined(uint8_t *to, struct scan *scan)
 {
     uintptr_t link = thread_list;
 
-    for (size_t i = 0; link && i < WORLD_MAX_THREADS; i++) {
+    for (size_t i = 0; link && i < STOP_MAX_THREADS; i++) {
         if (scan_copy(scan, link, sizeof link) != sizeof link ||
             (link = *scan->piece) == thread_list || !scan_is_pointer(scan, link))
             break;
@@ -150,8 +150,8 @@ static uint8_t *put_area(uint8_t *to, const struct area *area)
     return meta_put_bytes(to, SNAPSHOT_AREA, numbers, (size_t)(end - numbers));
 }
 
-int describe_snapshot(struct scan *scan, const struct world *world, enum snapshot_cause cause,
-                      unsigned flags, int64_t pause)
+int roots_chunk_write(struct scan *scan, const struct stopped_threads *stopped,
+                      enum snapshot_cause cause, unsigned flags, int64_t pause)
 {
     const uint64_t facts[] = {[SNAPSHOT_NUMBER] = scan->number,
                               [SNAPSHOT_CAUSE] = cause,
@@ -160,15 +160,15 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
                               [SNAPSHOT_POINTER_CHUNKS] = scan->chunk_count,
                               [SNAPSHOT_FLAGS] =
                                   flags | (allocator.code.size ? SNAPSHOT_OWN_ALLOCATOR : 0) |
-                                  (scan->is_cut || world->is_cut ? SNAPSHOT_CUT : 0),
+                                  (scan->is_cut || stopped->is_cut ? SNAPSHOT_CUT : 0),
                               [SNAPSHOT_ALLOCATOR] = (uintptr_t)allocator.next.malloc,
                               [SNAPSHOT_LOADER] = runtime.loader.start,
                               [SNAPSHOT_TLS_BELOW] = tls_below,
                               [SNAPSHOT_TLS_ABOVE] = tls_above,
                               [SNAPSHOT_MAIN_STACK] = getauxval(AT_RANDOM)};
     size_t size = CHUNK_HEAD_SIZE +
-                  ITEM_BYTES * (COUNT_OF(facts) + WORLD_MAX_THREADS + scan->area_count +
-                                world->count * (4 + CONTEXT_MAX_REGISTERS + TLS_BLOCKS_MAX));
+                  ITEM_BYTES * (COUNT_OF(facts) + STOP_MAX_THREADS + scan->area_count +
+                                stopped->count * (4 + CONTEXT_MAX_REGISTERS + TLS_BLOCKS_MAX));
     uint8_t *chunk = runtime_pages(size);
 
     if (!chunk)
@@ -179,9 +179,9 @@ int describe_snapshot(struct scan *scan, const struct world *world, enum snapsho
     for (size_t i = 0; i < scan->area_count; i++)
         if (scan->areas[i].is_scanned)
             to = put_area(to, &scan->areas[i]);
-    for (size_t i = 0; i < world->count; i++)
-        if (world->threads[i].standing != THREAD_GONE)
-            to = put_thread(to, scan, &world->threads[i]);
+    for (size_t i = 0; i < stopped->count; i++)
+        if (stopped->threads[i].stop_state != THREAD_GONE)
+            to = put_thread(to, scan, &stopped->threads[i]);
     to = put_unjoined(to, scan);
     bool is_written =
         recorder.add_chunk(CHUNK_SNAPSHOT, chunk, (size_t)(to - chunk) - CHUNK_HEAD_SIZE);

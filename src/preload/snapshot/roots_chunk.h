@@ -8,11 +8,11 @@
 #pragma GCC visibility push(hidden)
 
 /* Learns where threads keep their own storage. Call once, from the first thread. */
-void describe_start(void);
+void roots_chunk_start(void);
 
 /* Call in a guard. Returns 0 or a negative errno value. */
-int describe_snapshot(struct scan *scan, const struct world *world, enum snapshot_cause cause,
-                      unsigned flags, int64_t pause);
+int roots_chunk_write(struct scan *scan, const struct stopped_threads *stopped,
+                      enum snapshot_cause cause, unsigned flags, int64_t pause);
 
 #pragma GCC visibility pop
 

@@ -14,13 +14,14 @@
 #include <unistd.h>
 
 #include "base/counter.h"
+#include "base/filesystem.h"
 #include "base/thread_id.h"
 
 /* Our own guards block signals too, and so does the C library as threads start and end, but not for
  * long. A thread that waits for a processor or a disk gets more time. */
-#define SLEEP_PATIENCE 100000000
-#define CPU_PATIENCE 50000000
-#define LONGEST_PATIENCE ((int64_t)3000000000)
+#define SLEEP_WAIT_NS 100000000
+#define CPU_WAIT_NS 50000000
+#define LONGEST_WAIT_NS ((int64_t)3000000000)
 
 enum { FUTEX_WAIT_HERE = 128, FUTEX_WAKE_HERE = 129 };
 
@@ -32,7 +33,7 @@ static int stop_signal;
 static struct sigaction programs_action;
 static bool may_be_pending;
 
-void world_nap(long nanoseconds)
+void threads_sleep(long nanoseconds)
 {
     syscall(SYS_nanosleep, &(long[]){0, nanoseconds}, NULL);
 }
@@ -44,14 +45,14 @@ static void on_stop(int number, siginfo_t *info, void *signal_context)
 
     (void)number, (void)info;
     for (size_t i = 0; i < thread_count; i++) {
-        enum standing asked = THREAD_ASKED;
+        enum stop_state asked = THREAD_ASKED;
 
         if (threads[i].tid != tid ||
-            !atomic_compare_exchange_strong(&threads[i].standing, &asked, THREAD_STOPPING))
+            !atomic_compare_exchange_strong(&threads[i].stop_state, &asked, THREAD_STOPPING))
             continue;
         context_from_signal(&threads[i].context, signal_context);
         unsigned round = resumptions;
-        threads[i].standing = THREAD_STOPPED;
+        threads[i].stop_state = THREAD_STOPPED;
         while (resumptions == round)
             syscall(SYS_futex, &resumptions, FUTEX_WAIT_HERE, round, NULL);
         break;
@@ -90,10 +91,8 @@ static void release_signal(void)
 static int64_t cpu_time_of(pid_t tid)
 {
     const unsigned of_one_thread = 6;
-    struct timespec time = {0};
 
-    clock_gettime((clockid_t)(~(unsigned)tid << 3 | of_one_thread), &time);
-    return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+    return clock_read((clockid_t)(~(unsigned)tid << 3 | of_one_thread));
 }
 
 static char text[8192];
@@ -101,21 +100,15 @@ static char text[8192];
 static bool read_task_file(pid_t tid, const char *name)
 {
     snprintf(text, sizeof text, "/proc/self/task/%ld/%s", (long)tid, name);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
-
-    if (fd >= 0)
-        close(fd);
-    text[MAX(size, 0)] = '\0';
-    return size > 0;
+    return filesystem_read_text(text, text, sizeof text);
 }
 
-static void list_new_threads(struct world *world)
+static void list_new_threads(struct stopped_threads *stopped)
 {
     int fd = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     _Alignas(8) static char entries[8192];
 
-    world->is_cut |= fd < 0;
+    stopped->is_cut |= fd < 0;
     for (long size; fd >= 0 && (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
         for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
             pid_t tid = (pid_t)strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
@@ -123,12 +116,12 @@ static void list_new_threads(struct world *world)
 
             while (known < thread_count && threads[known].tid != tid)
                 known++;
-            if (!tid || known < thread_count || (world->is_cut |= known == WORLD_MAX_THREADS))
+            if (!tid || known < thread_count || (stopped->is_cut |= known == STOP_MAX_THREADS))
                 continue;
             threads[known].tid = tid;
             threads[known].first_seen = clock_now();
             threads[known].first_cpu_time = cpu_time_of(tid);
-            threads[known].standing = THREAD_NEW;
+            threads[known].stop_state = THREAD_NEW;
             thread_count = known + 1;
         }
     if (fd >= 0)
@@ -136,7 +129,7 @@ static void list_new_threads(struct world *world)
 }
 
 /* A thread that waits in a system call shows its arguments, then its stack pointer. */
-static void load_without_stopping(struct stopped_thread *thread)
+static void read_without_stopping(struct stopped_thread *thread)
 {
     struct context *context = &thread->context;
     char *at = text;
@@ -152,14 +145,14 @@ static void load_without_stopping(struct stopped_thread *thread)
 
 /* Gives the letter of its state. One that blocks the signal, or waits for signals, might take it
  * for a message of its own. */
-static char examine(pid_t tid, bool *would_hear)
+static char read_state(pid_t tid, bool *takes_signal)
 {
     const char *line;
 
     if (!read_task_file(tid, "status") || !(line = strstr(text, "\nState:\t")))
         return 'X';
     char state = line[strlen("\nState:\t")];
-    *would_hear =
+    *takes_signal =
         stop_signal && (line = strstr(text, "\nSigBlk:")) &&
         !(strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (stop_signal - 1) % 64 & 1) &&
         !(read_task_file(tid, "syscall") && strtol(text, NULL, 10) == SYS_rt_sigtimedwait);
@@ -168,44 +161,44 @@ static char examine(pid_t tid, bool *would_hear)
 
 /* False while it may yet stop. A sleeper may be waiting for a lock whose owner is held up, so its
  * time counts from when any thread last was. */
-static bool settle(struct stopped_thread *thread, int64_t start, int64_t *last_held_up)
+static bool try_to_stop(struct stopped_thread *thread, int64_t start, int64_t *last_held_up)
 {
-    enum standing standing = thread->standing;
-    bool would_hear = false;
+    enum stop_state stop_state = thread->stop_state;
+    bool takes_signal = false;
 
-    if (standing > THREAD_ASKED)
-        return standing != THREAD_STOPPING;
-    char state = examine(thread->tid, &would_hear);
+    if (stop_state > THREAD_ASKED)
+        return stop_state != THREAD_STOPPING;
+    char state = read_state(thread->tid, &takes_signal);
     int64_t now = clock_now();
     if (state == 'Z' || state == 'X')
-        return atomic_compare_exchange_strong(&thread->standing, &standing, THREAD_GONE);
-    if (standing == THREAD_NEW && would_hear) {
-        thread->standing = THREAD_ASKED;
+        return atomic_compare_exchange_strong(&thread->stop_state, &stop_state, THREAD_GONE);
+    if (stop_state == THREAD_NEW && takes_signal) {
+        thread->stop_state = THREAD_ASKED;
         *last_held_up = now;
         syscall(SYS_tgkill, getpid(), thread->tid, stop_signal);
         return false;
     }
-    bool is_busy = cpu_time_of(thread->tid) - thread->first_cpu_time > CPU_PATIENCE;
+    bool is_busy = cpu_time_of(thread->tid) - thread->first_cpu_time > CPU_WAIT_NS;
     if (!is_busy && (state == 'R' || state == 'D'))
         *last_held_up = now;
-    if ((!is_busy && now - start < LONGEST_PATIENCE &&
-         now - MAX(*last_held_up, thread->first_seen) < SLEEP_PATIENCE) ||
-        !atomic_compare_exchange_strong(&thread->standing, &standing, THREAD_MISSED))
+    if ((!is_busy && now - start < LONGEST_WAIT_NS &&
+         now - MAX(*last_held_up, thread->first_seen) < SLEEP_WAIT_NS) ||
+        !atomic_compare_exchange_strong(&thread->stop_state, &stop_state, THREAD_MISSED))
         return false;
-    may_be_pending |= standing == THREAD_ASKED;
-    load_without_stopping(thread);
+    may_be_pending |= stop_state == THREAD_ASKED;
+    read_without_stopping(thread);
     return true;
 }
 
-bool world_stop(struct world *world, const struct context *own)
+bool threads_stop(struct stopped_threads *stopped, const struct context *own)
 {
     int64_t start = clock_now(), last_held_up = start;
 
-    if (!threads && !(threads = runtime_pages(WORLD_MAX_THREADS * sizeof *threads)))
+    if (!threads && !(threads = runtime_pages(STOP_MAX_THREADS * sizeof *threads)))
         return false;
-    *world = (struct world){.threads = threads};
+    *stopped = (struct stopped_threads){.threads = threads};
     threads->tid = (pid_t)thread_id();
-    threads->standing = THREAD_STOPPED;
+    threads->stop_state = THREAD_STOPPED;
     threads->context = *own;
     thread_count = 1;
     /* Threads may start others until they stop, so the list is read until it stays the same. */
@@ -213,22 +206,22 @@ bool world_stop(struct world *world, const struct context *own)
         size_t known = thread_count;
         int64_t waited = clock_now() - start;
 
-        if (waited < LONGEST_PATIENCE)
-            list_new_threads(world);
+        if (waited < LONGEST_WAIT_NS)
+            list_new_threads(stopped);
         if (thread_count == known && (is_settled || known == 1))
             break;
         claim_signal();
         is_settled = true;
         for (size_t i = 1; i < thread_count; i++)
-            is_settled &= settle(&threads[i], start, &last_held_up);
+            is_settled &= try_to_stop(&threads[i], start, &last_held_up);
         if (!is_settled)
-            world_nap(waited < 2000000 ? 50000 : 1000000);
+            threads_sleep(waited < 2000000 ? 50000 : 1000000);
     }
-    world->count = thread_count;
+    stopped->count = thread_count;
     return true;
 }
 
-void world_resume(void)
+void threads_resume(void)
 {
     release_signal();
     thread_count = 0;

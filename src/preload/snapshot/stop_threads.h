@@ -9,7 +9,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define WORLD_MAX_THREADS 16384
+#define STOP_MAX_THREADS 16384
 #define CONTEXT_MAX_REGISTERS 272
 
 /* What is not known is 0. */
@@ -19,7 +19,7 @@ struct context {
     uintptr_t registers[CONTEXT_MAX_REGISTERS];
 };
 
-enum standing {
+enum stop_state {
     THREAD_NEW,
     THREAD_ASKED,
     THREAD_STOPPING,
@@ -30,12 +30,12 @@ enum standing {
 
 struct stopped_thread {
     pid_t tid;
-    _Atomic enum standing standing;
+    _Atomic enum stop_state stop_state;
     int64_t first_seen, first_cpu_time;
     struct context context;
 };
 
-struct world {
+struct stopped_threads {
     struct stopped_thread *threads; /* the caller is the first */
     size_t count;
     bool is_cut;
@@ -43,8 +43,8 @@ struct world {
 
 /* Gives up on a thread that blocks the signal, or does not answer in time. False if there
  * is no memory, and nothing is stopped. */
-bool world_stop(struct world *world, const struct context *own);
-void world_resume(void);
+bool threads_stop(struct stopped_threads *stopped, const struct context *own);
+void threads_resume(void);
 
 /* Call once, before context_from_signal. */
 void context_start(void);
@@ -57,7 +57,7 @@ void context_from_signal(struct context *context, const void *signal_context);
 void context_from_stack(struct context *context, uintptr_t stack_pointer);
 
 /* A sleep that is no cancellation point. */
-void world_nap(long nanoseconds);
+void threads_sleep(long nanoseconds);
 
 #pragma GCC visibility pop
 

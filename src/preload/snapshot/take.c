@@ -14,8 +14,8 @@
 #include "preload/snapshot/clear.h"
 #include "preload/snapshot/roots_chunk.h"
 
-#define MOVE_PATIENCE 2000000000
-#define HANDLER_PATIENCE 20000000
+#define MOVE_WAIT_NS 2000000000
+#define HANDLER_WAIT_NS 20000000
 #define RETRY_NANOSECONDS 2000000
 #define RETRIES_MAX 200
 #define SIGNAL_STACK_MIN ((size_t)24 << 10)
@@ -27,7 +27,7 @@ static pid_t owner; /* a child of vfork shares all of this, and must leave it al
 static atomic_bool is_taking;
 static atomic_uint move_count;
 static THREAD_LOCAL volatile unsigned own_moves;
-static THREAD_LOCAL volatile bool is_put_off; /* a signal came amid a move of this thread */
+static THREAD_LOCAL volatile bool is_deferred; /* a signal came amid a move of this thread */
 static uint32_t taken_count;
 
 /* A snapshot waits for moves, and new ones wait for it. */
@@ -39,7 +39,7 @@ static void begin_move(void)
     /* Sequentially consistent, as in take: one of the two sees the other. */
     for (move_count++; is_taking && own_moves == 1 && owner == getpid(); move_count++) {
         move_count--;
-        world_nap(200000);
+        threads_sleep(200000);
     }
     errno = saved;
 }
@@ -47,10 +47,10 @@ static void begin_move(void)
 static void end_move(void)
 {
     move_count--;
-    if (!--own_moves && is_put_off) {
+    if (!--own_moves && is_deferred) {
         int saved = errno;
 
-        is_put_off = false;
+        is_deferred = false;
         raise((int)runtime.options.snapshot_signal);
         errno = saved;
     }
@@ -65,29 +65,29 @@ static bool before_exec(void)
     return true;
 }
 
-static bool wait_for_moves(int64_t patience)
+static bool wait_for_moves(int64_t most_ns)
 {
-    for (int64_t start = clock_now(); move_count > own_moves; world_nap(20000))
-        if (clock_now() - start > patience)
+    for (int64_t start = clock_now(); move_count > own_moves; threads_sleep(20000))
+        if (clock_now() - start > most_ns)
             return false;
     return !own_moves;
 }
 
-static void warn_of_running_threads(const struct world *world)
+static void warn_of_running_threads(const struct stopped_threads *stopped)
 {
     static atomic_bool given;
 
-    for (size_t i = 0; i < world->count; i++)
-        if (world->threads[i].standing == THREAD_MISSED)
+    for (size_t i = 0; i < stopped->count; i++)
+        if (stopped->threads[i].stop_state == THREAD_MISSED)
             recorder.warn_once(&given,
                                "thread %ld could not be stopped for a snapshot (it may block "
                                "signals); what it changes meanwhile may look lost",
-                               (long)world->threads[i].tid);
+                               (long)stopped->threads[i].tid);
 }
 
 /* The mark is stamped while nothing moves, so the events before it made exactly this heap. */
-static int write_snapshot(const struct world *world, enum snapshot_cause cause, unsigned flags,
-                          litl_id_t mark, int64_t start)
+static int write_snapshot(const struct stopped_threads *stopped, enum snapshot_cause cause,
+                          unsigned flags, litl_id_t mark, int64_t start)
 {
     const uint64_t number = ++taken_count;
     struct scan *scan = runtime_pages(sizeof *scan);
@@ -99,10 +99,10 @@ static int write_snapshot(const struct world *world, enum snapshot_cause cause, 
         scan->number = taken_count;
         if (!(result = scan_find_areas(scan))) {
             scan_write_pointers(scan);
-            result = describe_snapshot(scan, world, cause, flags, clock_now() - start);
+            result = roots_chunk_write(scan, stopped, cause, flags, clock_now() - start);
             scan_close(scan);
         }
-        warn_of_running_threads(world);
+        warn_of_running_threads(stopped);
         recorder.guard_leave(&guard);
     }
     runtime_free_pages(scan, sizeof *scan);
@@ -114,7 +114,7 @@ static int take(const struct context *own, enum snapshot_cause cause, bool may_r
 {
     litl_id_t mark = recorder.define_own(ROLE_SNAPSHOT);
     int cancel_state, result = -EAGAIN;
-    struct world world;
+    struct stopped_threads stopped;
     sigset_t all, old;
 
     sigfillset(&all);
@@ -123,18 +123,18 @@ static int take(const struct context *own, enum snapshot_cause cause, bool may_r
         pthread_sigmask(SIG_SETMASK, &old, NULL);
         if (may_retry)
             return -EAGAIN;
-        world_nap(1000000);
+        threads_sleep(1000000);
         pthread_sigmask(SIG_BLOCK, &all, NULL);
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int64_t start = clock_now();
-    bool is_calm = !own_moves && wait_for_moves(may_retry ? HANDLER_PATIENCE : MOVE_PATIENCE);
-    if ((is_calm || !may_retry) && (result = world_stop(&world, own) ? 0 : -ENOMEM) == 0) {
-        result = write_snapshot(&world, cause,
-                                (is_calm ? 0 : SNAPSHOT_AMID_REALLOC) |
+    bool has_no_moves = !own_moves && wait_for_moves(may_retry ? HANDLER_WAIT_NS : MOVE_WAIT_NS);
+    if ((has_no_moves || !may_retry) && (result = threads_stop(&stopped, own) ? 0 : -ENOMEM) == 0) {
+        result = write_snapshot(&stopped, cause,
+                                (has_no_moves ? 0 : SNAPSHOT_AMID_REALLOC) |
                                     (was_on_from_the_start ? 0 : SNAPSHOT_UNCLEARED),
                                 mark, start);
-        world_resume();
+        threads_resume();
     }
     is_taking = false;
     pthread_setcancelstate(cancel_state, NULL);
@@ -234,7 +234,7 @@ static __attribute__((noinline)) void take_on_signal(int number, siginfo_t *info
         return;
     context_from_signal(&context, signal_context);
     if (own_moves) {
-        is_put_off = true;
+        is_deferred = true;
     } else if (take_if_possible(&context, CAUSE_SIGNAL, tried < RETRIES_MAX) == -EAGAIN) {
         struct sigevent event = {.sigev_notify = SIGEV_SIGNAL,
                                  .sigev_signo = number,
@@ -273,7 +273,7 @@ static void after_fork(void)
 {
     owner = getpid();
     is_taking = false;
-    is_put_off = false;
+    is_deferred = false;
     move_count = own_moves;
     taken_count = 0;
 }
@@ -286,7 +286,7 @@ static void prepare(struct preload *trace)
 
     owner = getpid();
     trace->take_snapshot = take_on_call;
-    describe_start();
+    roots_chunk_start();
     if (runtime.options.snapshots)
         expect_snapshots();
     if (runtime.options.snapshots & CAUSE_SIGNAL)

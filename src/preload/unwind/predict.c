@@ -146,8 +146,8 @@ static uint16_t store(struct predictions *predictions, const struct cached_stack
     return (uint16_t)(at / PREDICT_UNIT);
 }
 
-void predict_load(struct predictions **place, const struct cached_stack *head,
-                  const struct check *checks)
+void predict_add(struct predictions **place, const struct cached_stack *head,
+                 const struct check *checks)
 {
     /* Many walks mean too few hints or too little room. */
     if ((*place)->hint_mask < MOST_HINTS - 1 && ++(*place)->walks > (*place)->hint_mask / 4)

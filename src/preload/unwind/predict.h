@@ -96,10 +96,10 @@ uint32_t predict_by_content(struct predictions *predictions, const struct caller
 /* Gives a small, empty one, or null when out of memory. */
 struct predictions *predict_new(void);
 
-/* Learns of a stack that had to be walked. `head` has all but the checks. This may put larger
- * guesses in the place of the old. */
-void predict_load(struct predictions **predictions, const struct cached_stack *head,
-                  const struct check *checks);
+/* Caches a stack that had to be walked. `head` has all but the checks. This may put a larger
+ * cache in the place of the old. */
+void predict_add(struct predictions **predictions, const struct cached_stack *head,
+                 const struct check *checks);
 
 void predict_forget(struct predictions *predictions);
 

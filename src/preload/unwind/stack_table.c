@@ -35,11 +35,9 @@ static void *new_table(size_t size)
 {
     void *table = runtime_pages(size);
 
-#ifdef MADV_HUGEPAGE
     /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
     if (table && size >= HUGE_PAGE)
         pages_prefer_huge(table, size);
-#endif
     return table;
 }
 

@@ -59,10 +59,10 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
     return intern_id(&unwinder->intern, node);
 }
 
-ALWAYS_INLINE void load(struct predictions **predictions, const struct unwinder *unwinder,
-                        const struct frame *top, uint32_t node)
+ALWAYS_INLINE void cache_stack(struct predictions **predictions, const struct unwinder *unwinder,
+                               const struct frame *top, uint32_t node)
 {
-    predict_load(
+    predict_add(
         predictions,
         &(struct cached_stack){top->pc, top->sp, top->fp, node, top->check_count, top->needs_fp},
         unwinder->checks);
@@ -84,14 +84,14 @@ static __attribute__((noinline)) uint32_t predict_fibre(struct unwinder *unwinde
     return node ? node : predict_by_content(unwinder->fibre_predictions, caller);
 }
 
-static __attribute__((noinline)) void load_fibre(struct unwinder *unwinder, const struct step *end,
-                                                 uint32_t node)
+static __attribute__((noinline)) void cache_fibre_stack(struct unwinder *unwinder,
+                                                        const struct step *end, uint32_t node)
 {
     if (!step_all_are_plain(unwinder, end) ||
         (!unwinder->fibre_predictions && !(unwinder->fibre_predictions = predict_new())))
         return;
-    load(&unwinder->fibre_predictions, unwinder, &unwinder->frames[end - unwinder->steps - 1],
-         node);
+    cache_stack(&unwinder->fibre_predictions, unwinder,
+                &unwinder->frames[end - unwinder->steps - 1], node);
     unwinder->fibre_predictions->previous = node;
 }
 
@@ -156,7 +156,7 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     /* A stack that ended for a reason which no check covers cannot stand in for the next. */
     uint32_t node = push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED);
     if (unlikely(page == PAGE_UNTRUSTED) && has_end && node)
-        load_fibre(unwinder, step, node);
+        cache_fibre_stack(unwinder, step, node);
     return node;
 }
 
@@ -170,6 +170,7 @@ uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller)
         node = walk(unwinder, *caller);
     while (unlikely(node == START_OVER));
     if (unwinder->frame_count)
-        load(&unwinder->predictions, unwinder, &unwinder->frames[unwinder->frame_count - 1], node);
+        cache_stack(&unwinder->predictions, unwinder, &unwinder->frames[unwinder->frame_count - 1],
+                    node);
     return unwinder->predictions->previous = node;
 }
