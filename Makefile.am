@@ -526,12 +526,18 @@ libheap_la_SOURCES = \
 	src/analysis/heap/blocks.h \
 	src/analysis/heap/calls.c \
 	src/analysis/heap/calls.h \
+	src/analysis/heap/cell_classes.c \
+	src/analysis/heap/diff.c \
 	src/analysis/heap/enter.c \
 	src/analysis/heap/enter.h \
+	src/analysis/heap/finding.c \
+	src/analysis/heap/flames.c \
+	src/analysis/heap/flames.h \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
 	src/analysis/heap/layout.c \
 	src/analysis/heap/layout.h \
+	src/analysis/heap/leaks.c \
 	src/analysis/heap/live_heap.c \
 	src/analysis/heap/live_heap.h \
 	src/analysis/heap/live_heaps.c \
@@ -542,6 +548,7 @@ libheap_la_SOURCES = \
 	src/analysis/heap/moment.h \
 	src/analysis/heap/nearest_names.c \
 	src/analysis/heap/nearest_names.h \
+	src/analysis/heap/pages.c \
 	src/analysis/heap/range_set.c \
 	src/analysis/heap/range_set.h \
 	src/analysis/heap/ranges.c \
@@ -552,12 +559,15 @@ libheap_la_SOURCES = \
 	src/analysis/heap/reorder.h \
 	src/analysis/heap/replay.c \
 	src/analysis/heap/replay.h \
+	src/analysis/heap/results.h \
 	src/analysis/heap/shares.c \
 	src/analysis/heap/shares.h \
 	src/analysis/heap/site_match.c \
 	src/analysis/heap/site_match.h \
+	src/analysis/heap/site_totals.c \
 	src/analysis/heap/subject.c \
 	src/analysis/heap/subject.h \
+	src/analysis/heap/summary.c \
 	src/analysis/heap/suppress.c \
 	src/analysis/heap/suppress.h \
 	src/analysis/heap/touched.c \
@@ -577,6 +587,10 @@ litl_record_SOURCES = utils/litl_record/main.c
 litl_heap_SOURCES = \
 	src/output/table/view.c \
 	src/output/table/view.h \
+	utils/common/advice.c \
+	utils/common/advice.h \
+	utils/common/view_sites.c \
+	utils/common/view_sites.h \
 	utils/litl_heap/alerts.c \
 	utils/litl_heap/bitmap.c \
 	utils/litl_heap/block.c \
@@ -588,10 +602,8 @@ litl_heap_SOURCES = \
 	utils/litl_heap/false_pointers.c \
 	utils/litl_heap/flames.c \
 	utils/litl_heap/flames.h \
-	utils/litl_heap/gate.c \
 	utils/litl_heap/heap_command.c \
 	utils/litl_heap/heap_command.h \
-	utils/litl_heap/hint.c \
 	utils/litl_heap/leaks.c \
 	utils/litl_heap/lost.c \
 	utils/litl_heap/main.c \
@@ -616,10 +628,7 @@ litl_heap_SOURCES = \
 	utils/litl_heap/top.c \
 	utils/litl_heap/type_totals.c \
 	utils/litl_heap/types.c \
-	utils/litl_heap/view_sites.c \
-	utils/litl_heap/view_sites.h \
-	utils/litl_heap/why.c \
-	utils/litl_heap/wrappers.c
+	utils/litl_heap/why.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 litl_convert_SOURCES = \

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "utils/litl_heap/canvas.h"
-
 #include "utils/litl_heap/picture.h"
 
 #define COLUMNS ((size_t)256)
@@ -58,9 +57,9 @@ int command_bitmap(struct query *query)
     struct picture picture;
     struct legend legend;
     struct canvas canvas;
-    int result = query_visit(query);
+    int result = picture_build(&picture, query, COLUMNS * ROWS_MAX);
 
-    if (result || (result = picture_build(&picture, query, COLUMNS * ROWS_MAX)))
+    if (result)
         return result;
     if (query->colouring == COLOUR_POINTERS && (result = picture_add_graph(&picture, query))) {
         picture_free(&picture);

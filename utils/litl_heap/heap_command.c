@@ -1,10 +1,35 @@
-/* What the answers begin with: their runs, their heap, their moment and their warnings. */
+/* What every command begins with: its heap, its moment and its warnings. */
 #include "config.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "read/roles.h"
 #include "utils/litl_heap/heap_command.h"
+
+static void note_sum(const struct heap_analysis *analysis, struct notes *notes)
+{
+    notes_add(notes, "each process counts at its own %s, so their sum can exceed the peak.",
+              analysis->moment->kind == MOMENT_MARK ? "mark" : "end");
+}
+
+void command_note_outside(const struct query *query, const struct heap_summary *summary)
+{
+    const struct failure *failed = &summary->failed_mappings;
+    const char *mappings = role_definitions[ROLE_MAPPING_HEAP].name;
+    struct notes *notes = &query->view->notes;
+
+    if (roles_name(query->analysis->subject.input, ROLE_MAPPING_HEAP) != mappings)
+        mappings = "'mmap" ROLE_SUFFIX "'";
+    if (summary->resident.is_exceeded)
+        note_sum(query->analysis, notes);
+    if (summary->peak_mapped)
+        notes_add(notes, "the program also maps up to %s by itself; --heap %s shows where.",
+                  BYTES(summary->peak_mapped), mappings);
+    if (failed->count)
+        notes_add(notes, "%s mapping%s failed, the largest of %s; --heap %s shows where.",
+                  COUNT(failed->count), PLURAL(failed->count), BYTES(failed->largest), mappings);
+}
 
 void command_describe(const struct heap_analysis *analysis, struct view *view)
 {
@@ -14,12 +39,15 @@ void command_describe(const struct heap_analysis *analysis, struct view *view)
     view_string(view, "at", analysis->moment->text ? analysis->moment->text : "end");
     view_number(view, "at_ns", UNIT_TIME, analysis_elapsed_at_moment(analysis));
     view_flag(view, "sampled", warnings.sample_interval);
-    view_flag(view, "finished", analysis_has_finished(analysis));
+    view_flag(view, "finished", warnings.has_finished);
     view->gaps |= warnings.gaps;
     view_number(view, "lost_events", UNIT_COUNT, warnings.lost);
     command_deaths(analysis, view);
     analysis_note_warnings(analysis, &view->notes);
-    analysis_note_moment(analysis, &view->notes);
+    if (warnings.is_filtered && !warnings.counts.allocated.blocks)
+        notes_add(&view->notes, "no allocation passes --thread and --from.");
+    if (analysis_sum_exceeds_peak(analysis))
+        note_sum(analysis, &view->notes);
 }
 
 int query_visit(struct query *query)

@@ -2,20 +2,14 @@
 #ifndef UTILS_LITL_HEAP_HEAP_COMMAND_H
 #define UTILS_LITL_HEAP_HEAP_COMMAND_H
 
-#include "analysis/heap/suppress.h"
-#include "analysis/heap/tree.h"
-#include "analysis/heap/warnings.h"
-#include "utils/litl_heap/view_sites.h"
+#include "analysis/common/must.h"
+#include "analysis/heap/results.h"
+#include "utils/common/advice.h"
 
 enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
 enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
-enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE, COLOUR_POINTERS };
 
 #define LEVELS_MAX 256
-
-struct given_option {
-    const char *name, *value; /* the value is null for a flag */
-};
 
 struct query {
     struct heap_analysis *analysis;
@@ -43,7 +37,7 @@ struct query {
     VEC(struct given_option) scope; /* the options that choose events and name sites */
     const char *within;
 
-    bool has_failed; /* the answer is whole, and the status is to be 1 */
+    bool has_failed; /* the output is whole, and the status is to be 1 */
 };
 
 typedef int command_fn(struct query *query);
@@ -63,76 +57,40 @@ static inline struct report *query_report(const struct query *query)
  */
 void command_describe(const struct heap_analysis *analysis, struct view *view);
 
-/* JSON only: the processes that a signal has killed, the first to die first. */
-void command_deaths(const struct heap_analysis *analysis, struct view *view);
-
-/* What must be read before any figure: deaths, failed allocations, and that the trace is
- * incomplete. */
-void command_alerts(const struct query *query);
-
-/* The stacks whose allocations failed, sorted: each has its largest request, and their number. The
- * second writes them, but nothing in text if there is none. */
-struct shares command_sum_failures(const struct query *query);
-void command_failures(const struct query *query);
-
-/* The peaks of resident memory. What all held at once is a lower bound: it is read now and then. */
-struct resident_peaks {
-    uint64_t at_once, sum, most;
-    const struct process *largest; /* the one that had `most`; may be null */
-    bool is_lower_bound;           /* some process died unseen, so only its readings are known */
-};
-struct resident_peaks command_resident_peaks(const struct heap_analysis *analysis);
-
-/* Applies --fail-over to the bytes that have leaked, once the answer has all its gaps. */
-void command_check_gate(struct query *query, uint64_t bytes);
-
 /* Goes to the moment, and describes it. */
 int query_visit(struct query *query);
 
-/* Sorts the shares and writes the first `limit`, with a value for each heading. A heading of
- * UNIT_SHARE gets the part that the ranking value has of its total. If the shares keep their parts,
- * a stack is summed over the processes, and says how much of its site it has. */
-void command_shares(struct view *view, const char *key, struct shares *shares,
-                    const struct heading *headings, size_t count, size_t limit, bool with_stacks);
+/* JSON only: the processes that a signal has killed; and a process's rank and pid. */
+void command_deaths(const struct heap_analysis *analysis, struct view *view);
+void command_process_ids(struct view *view, const struct process *process);
 
-/* Writes a summed tree, without its small branches unless `is_whole`. */
-void command_tree(struct view *view, const char *key, const struct tree *tree,
-                  const struct heading *heading, bool is_whole);
+/* What must be read before any figure: deaths, failed allocations, and gaps in the trace. */
+void command_alerts(const struct query *query, const struct heap_summary *summary);
 
-/* A row for each of the ranks or processes with the highest peaks. */
-void command_members(const struct query *query, size_t limit);
+/* The stacks whose allocations failed, but nothing in text if there is none. */
+void command_failures(const struct query *query, const struct heap_summary *summary);
 
-/* The top-level keys of stats, and its text if the view is text. */
-void command_figures(const struct query *query, const struct holdings *holdings);
+/* The top-level keys of stats, and its text; and only its notes on the memory around the heap. */
+void command_figures(const struct query *query, const struct heap_summary *summary);
+void command_note_outside(const struct query *query, const struct heap_summary *summary);
 
-/* How unevenly the ranks' peaks are spread. */
-struct spread {
-    const struct member *largest;
-    uint64_t most, mean;
-    size_t count;
-    bool is_of_ranks;
+void command_rank_table(struct view *view, const struct heap_summary *summary, size_t limit);
+
+static inline const char *resident_bound(const struct heap_summary *summary)
+{
+    return summary->resident.is_lower_bound ? "no less than " : "";
+}
+
+/* Words a finding, and notes it if its site looks like a wrapper. */
+struct sentence {
+    char text[800];
 };
-struct spread command_spread_of_peaks(const struct live_heap *live_heap);
+struct sentence command_finding(const struct query *query, const struct heap_summary *summary,
+                                const struct finding *finding);
 
-/* The overview's biggest finding: its kind, a sentence, and the command that says more. */
-struct finding {
-    const char *kind, *next;
-    double weight;
-    char text[600];
-};
-struct finding command_finding(const struct query *query, const struct holdings *holdings);
-
-/* Text only: that command, with the options that make it look at the same events. */
-void command_hint(const struct query *query, const struct finding *finding);
-
-/* " --name value", quoted for a shell and for a view. Nothing without a value. */
-void command_put_option(struct out *line, const char *name, const char *value);
-
-/* Notes a first site that looks like a wrapper. The shares are sorted, and keep their parts. */
-void command_suggest_skip(struct view *view, const struct shares *shares);
-
-/* After an answer: notes each --skip that matches none of the frames that it has named. */
-void command_check_skips(struct view *view, const struct calls *calls);
+#define command_tree view_tree
+#define command_shares(view, key, shares, ...) \
+    (shares_sort(shares), view_shares(view, key, shares, __VA_ARGS__))
 
 /* What follows each side of a diff in a sentence, such as " of rank 0"; empty for one run. Notes it
  * if the two are ranks. */

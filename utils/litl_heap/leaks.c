@@ -1,30 +1,9 @@
 /* litl_heap leaks: the blocks that were never freed. */
 #include "config.h"
 
+#include <inttypes.h>
+
 #include "utils/litl_heap/snapshot_commands.h"
-
-/* For each stack total, what it had allocated by the moment and still has at the end. */
-static struct amount *find_leaks(const struct replay *whole)
-{
-    const struct live_heap *live_heap = &whole->live_heap;
-    struct amount *leaks = must_alloc(live_heap->stack_totals.count, sizeof *leaks);
-
-    for (size_t i = 0; i < live_heap->by_end.count; i++) {
-        const struct process_heap *process_heap = live_heap->by_end.items[i];
-        int64_t time = replay_time_of_sought(whole, process_heap);
-
-        if (!replay_counts(whole, process_heap) ||
-            (process_heap->end < time && !replay_seeks_end(whole)))
-            continue;
-        for (size_t n = 0; n < process_heap->blocks.slots.count; n++) {
-            const struct block *block = &process_heap->blocks.slots.items[n];
-
-            if (block->address && block->time <= time)
-                amount_add(&leaks[block->stack_total], live_heap_weigh(process_heap, block));
-        }
-    }
-    return leaks;
-}
 
 static void put_suppressions(struct view *view, const struct suppressions *suppressions)
 {
@@ -35,35 +14,46 @@ static void put_suppressions(struct view *view, const struct suppressions *suppr
         return;
     view_break(view);
     view_table(view, "suppressions", headings, COUNT_OF(headings), "suppressed by");
-    for (size_t i = 0; i < suppressions->list.count; i++) {
-        const struct suppression *at = &suppressions->list.items[i];
-
-        view_row(view, (uint64_t[]){at->matched.bytes, at->matched.blocks});
-        view_name(view, "pattern", at->pattern);
+    VEC_FOR_EACH (rule, &suppressions->list) {
+        view_row(view, (uint64_t[]){rule.matched.bytes, rule.matched.blocks});
+        view_name(view, "pattern", rule.pattern);
         view_end_row(view);
     }
     view_end_table(view, 0);
 }
 
-/* Takes out of a leak what the rules suppress, and gives that. */
-static struct amount suppress(struct query *query, const struct verdicts *verdicts,
-                              const struct origin *origin, struct amount *leak)
+static struct amount *find_held(void *verdicts, const struct origin *origin,
+                                struct suppression **rule)
 {
-    struct suppression *suppression = suppress_match(&query->suppressions, origin);
-    struct held_blocks *held = suppression ? NULL : verdicts_held(verdicts, origin);
-    struct amount part = suppression ? *leak : (struct amount){0};
+    struct held_blocks *held = verdicts_held(verdicts, origin);
 
-    if (held && query->at.kind == MOMENT_END) {
-        suppression = held->suppression;
-        part = (struct amount){MIN(held->amount.blocks, leak->blocks),
-                               MIN(held->amount.bytes, leak->bytes)};
-        held->amount =
-            (struct amount){held->amount.blocks - part.blocks, held->amount.bytes - part.bytes};
-    }
-    if (suppression)
-        amount_add(&suppression->matched, part);
-    *leak = (struct amount){leak->blocks - part.blocks, leak->bytes - part.bytes};
-    return part;
+    *rule = held ? held->suppression : NULL;
+    return held ? &held->amount : NULL;
+}
+
+static void check_limit(struct query *query, uint64_t bytes)
+{
+    struct leak_check check =
+        heap_check_leaks(query->analysis, query->view->gaps, bytes, query->fail_over);
+    struct report *report = query_report(query);
+
+    query->has_failed = check.verdict != CHECK_PASSED;
+    if (check.verdict == CHECK_LEAKED)
+        report_note(report, "%" PRIu64 " bytes have leaked, and --fail-over allows %" PRIu64, bytes,
+                    query->fail_over);
+    else if (check.verdict == CHECK_INCOMPLETE)
+        report_note(report, "--fail-over cannot pass on an incomplete trace: %s",
+                    gaps_phrase(query->view->gaps).text);
+    else if (check.verdict == CHECK_RUNNING || check.verdict == CHECK_UNFINISHED)
+        report_note(report, "--fail-over cannot pass: a process %s; --pid or --rank chooses others",
+                    check.verdict == CHECK_RUNNING ? "is still running" : "did not finish");
+    else if (check.verdict == CHECK_NOTHING_CHOSEN)
+        report_note(report, "--fail-over cannot pass: no allocation passes --thread and --from");
+    else if (check.verdict == CHECK_SAMPLED)
+        report_note(report,
+                    "--fail-over cannot pass: sampling every %s leaves room for a leak of %s; "
+                    "record without --sample",
+                    BYTES(check.sample_interval), BYTES(check.upper_bound));
 }
 
 int command_leaks(struct query *query)
@@ -73,49 +63,41 @@ int command_leaks(struct query *query)
                                               {"share", "share", UNIT_SHARE}};
     struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
-    struct shares shares = {query->calls, .by_stack = true};
-    struct amount suppressed = {0};
+    struct heap_leaks leaks;
     struct verdicts verdicts = {0};
     int result = analysis_finish(analysis, &query->at);
 
     if (result)
         return result;
     command_describe(analysis, view);
-    struct amount *leaks = find_leaks(&analysis->whole);
+    heap_leaks_find(analysis, query->calls, &leaks);
     result = verdicts_find(&verdicts, query);
-    FOR_EACH_STACK_TOTAL(stack_total, &analysis->whole.live_heap)
-    {
-        struct amount leak = leaks[stack_total - analysis->whole.live_heap.stack_totals.items];
+    heap_leaks_sum(analysis, &leaks, &query->suppressions, find_held, &verdicts);
 
-        if (leak.blocks)
-            amount_add(&suppressed, suppress(query, &verdicts, &stack_total->origin, &leak));
-        shares_add(&shares, &stack_total->origin,
-                   (uint64_t[SHARE_VALUES]){leak.bytes, leak.blocks});
-    }
-    free(leaks);
-
-    uint64_t bytes = shares.totals[0], blocks = shares.totals[1];
+    struct warnings warnings = analysis_warnings(analysis);
+    uint64_t bytes = leaks.stacks.totals[0], blocks = leaks.stacks.totals[1];
     view_say(view, "%s%s%s: %s%s bytes in %s block%s, from %s stack%s",
-             view->gaps                        ? "Not seen to be freed"
-             : analysis_has_finished(analysis) ? "Never freed"
-                                               : "Not freed when the trace ends",
+             view->gaps              ? "Not seen to be freed"
+             : warnings.has_finished ? "Never freed"
+                                     : "Not freed when the trace ends",
              query->at.kind == MOMENT_END ? "" : ", of what was live ",
              query->at.kind == MOMENT_END ? "" : analysis_when(analysis).text,
-             analysis_is_sampled(analysis) ? "about " : "", COUNT(bytes), COUNT(blocks),
-             PLURAL(blocks), COUNT(shares.list.count), PLURAL(shares.list.count));
+             warnings.sample_interval ? "about " : "", COUNT(bytes), COUNT(blocks), PLURAL(blocks),
+             COUNT(leaks.stacks.list.count), PLURAL(leaks.stacks.list.count));
     view_number(view, "bytes", UNIT_BYTES, bytes);
     view_number(view, "blocks", UNIT_COUNT, blocks);
-    view_number(view, "suppressed_bytes", UNIT_BYTES, suppressed.bytes);
-    view_number(view, "suppressed_blocks", UNIT_COUNT, suppressed.blocks);
+    view_number(view, "suppressed_bytes", UNIT_BYTES, leaks.suppressed.bytes);
+    view_number(view, "suppressed_blocks", UNIT_COUNT, leaks.suppressed.blocks);
     if (blocks || view->is_json) {
         view_break(view);
-        command_shares(view, "leaks", &shares, headings, COUNT_OF(headings), query->limit, true);
+        view_shares(view, "leaks", &leaks.stacks, headings, COUNT_OF(headings), query->limit, true);
     }
     put_suppressions(view, &query->suppressions);
-    shares_free(&shares);
+    shares_free(&leaks.stacks);
     verdicts_write(&verdicts, query);
     verdicts_free(&verdicts);
-    if (!result)
-        command_check_gate(query, bytes);
+    must(!query->calls->has_failed);
+    if (!result && query->fail_over != UINT64_MAX)
+        check_limit(query, bytes);
     return result;
 }

@@ -1,4 +1,4 @@
-/* litl_heap: answers questions about a trace's allocations. */
+/* litl_heap: says where a traced program's memory went. */
 #include "config.h"
 
 #include <errno.h>
@@ -26,7 +26,7 @@ static int write_out(const struct outfile *file, const struct out *text)
     return result ? outfile_write_failed(file, -result, &input.report) : 0;
 }
 
-/* The answer waits in memory, so that a failure leaves no half of it. */
+/* The output waits in memory, so that a failure leaves no half of it. */
 static int command_to(const struct outfile *file)
 {
     struct query *query = &request.query;
@@ -38,9 +38,11 @@ static int command_to(const struct outfile *file)
     query->view = &view;
     query->file = &drawing;
     must(view_open(&view));
-    int result = (request.compares_snapshots ? command_snapshot_diff : request.verb->answer)(query);
+    int result = request.verb->visits ? query_visit(query) : 0;
     if (!result)
-        command_check_skips(&view, query->calls);
+        result = (request.compares_snapshots ? command_snapshot_diff : request.verb->run)(query);
+    if (!result)
+        advise_on_idle_skips(&view, query->calls);
     if (request.verb->ending) {
         view_string(&view, "output", request.output);
         if (!result && !view.is_json)
@@ -86,7 +88,7 @@ static int open_runs(void)
 
     symbols_attach(&request.symbols, &input);
     request.query.older = request.query.analysis = &analysis;
-    if (request.verb->answer == command_diff && !request.has_since && request.path_count == 2)
+    if (request.verb->run == command_diff && !request.has_since && request.path_count == 2)
         result = open_older_run();
     if (!result)
         result = trace_set_add_all(&input, request.paths, request.path_count, request.output);
@@ -104,7 +106,7 @@ static void check_diff_of_one_run(void)
                                        "--snapshot=1 --snapshot=last");
 }
 
-static int answer(void)
+static int run_command(void)
 {
     struct outfile file;
     int result =
@@ -158,7 +160,7 @@ static int run_shell_command(int argc, char **argv)
     for (size_t i = 0; !result && request.output && i < input.sources.count; i++)
         result =
             outfile_check_inputs(request.output, &input.sources.items[i]->path, 1, &input.report);
-    return finish(result ? result : answer());
+    return finish(result ? result : run_command());
 }
 
 static int run_shell(void)
@@ -196,7 +198,7 @@ int main(int argc, char **argv)
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
     int result = open_runs();
-    if (!result && request.verb->answer == command_overview)
+    if (!result && request.verb->run == command_overview)
         symbols_open_ahead(&request.symbols);
-    return finish(result ? result : request.verb->answer ? answer() : run_shell());
+    return finish(result ? result : request.verb->run ? run_command() : run_shell());
 }

@@ -97,7 +97,7 @@ const struct command heap_command = {
                             CLI_COMMON_OPTIONS}};
 #define command (&heap_command)
 
-/* The options that only some commands take. An option that did nothing would pass for an answer. */
+/* The options that only some commands take. An option that did nothing would pass for a result. */
 static const struct {
     int option;
     const char *name, *verbs;

@@ -10,7 +10,8 @@ extern const struct command heap_command;
 
 struct verb {
     const char *name;
-    command_fn *answer;
+    command_fn *run;     /* null for the shell */
+    bool visits;         /* it starts at the moment, which has been described */
     size_t limit, depth; /* the defaults */
     /* S if it needs a snapshot; A for an address, T for a type, t for one that may be left out, L
      * for levels. */
@@ -44,7 +45,7 @@ struct request {
     size_t path_count;
 };
 
-/* Exits on a mistake. The verb of the shell has no answer. */
+/* Exits on a mistake. */
 void request_parse(struct request *request, int argc, char **argv);
 void request_free(struct request *request);
 

@@ -16,8 +16,9 @@ static void put_region(struct view *view, const struct layout *layout,
     char map[ROWS_MAX * COLUMNS + 1] = "";
     struct raster raster;
 
-    raster_build(&raster, layout, region, 1,
-                 region->block_count + region->free.blocks > 1 ? ROWS_MAX * COLUMNS : COLUMNS);
+    must(
+        raster_build(&raster, layout, region, 1,
+                     region->block_count + region->free.blocks > 1 ? ROWS_MAX * COLUMNS : COLUMNS));
     for (size_t i = 0; i < raster.cells.count; i++)
         map[i] = letters[cell_state(&raster.cells.items[i])];
     view_break(view);
@@ -42,33 +43,16 @@ static void put_region(struct view *view, const struct layout *layout,
     raster_free(&raster);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return larger_first(((const struct heap_region *)b)->start,
-                        ((const struct heap_region *)a)->start);
-}
-
-static int compare_sizes(const void *a, const void *b)
-{
-    const struct heap_region *first = a, *second = b;
-    int order = larger_first(first->end - first->start, second->end - second->start);
-
-    return order ? order : compare_starts(a, b);
-}
-
 int command_part(struct query *query)
 {
     struct view *view = query->view;
     struct layout layout;
-    int result = query_visit(query);
+    int result = picture_layout(query, &layout);
 
-    if (result || (result = picture_layout(query, &layout)))
+    if (result)
         return result;
     size_t count = layout.regions.count;
-    vec_sort(&layout.regions, compare_sizes);
-    layout.regions.count = MIN(count, query->limit);
-    vec_sort(&layout.regions, compare_starts);
-
+    layout_keep_largest(&layout, query->limit);
     view_say(view, "%s region%s of %s %s: %s, of which %s free", COUNT(count), PLURAL(count),
              process_phrase(layout.process_heap->process).text, analysis_when(query->analysis).text,
              BYTES(layout.bytes), BYTES(layout.free.bytes));

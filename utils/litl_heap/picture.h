@@ -2,7 +2,6 @@
 #ifndef UTILS_LITL_HEAP_PICTURE_H
 #define UTILS_LITL_HEAP_PICTURE_H
 
-#include "analysis/heap/raster.h"
 #include "utils/litl_heap/heap_command.h"
 
 #define LEGEND_MAX 16

@@ -41,39 +41,20 @@ static void put_site(struct view *view, struct calls *calls, const struct share 
     view_end(view, '}');
 }
 
-/* The largest in each column, so that any sorting of the table starts right. */
 static void put_sites(const struct heap_analysis *analysis, struct view *view, struct calls *calls)
 {
-    const struct live_heap *live_heap = &analysis->whole.live_heap,
-                           *then = &analysis->state->live_heap;
     struct shares shares = {.calls = calls, .order = 2};
-    struct table written = {0};
     size_t cost = 0;
 
-    FOR_EACH_STACK_TOTAL(at, live_heap)
-    {
-        size_t number = (size_t)(at - live_heap->stack_totals.items);
-        struct amount live = number < then->stack_totals.count
-                                 ? replay_live(analysis->state, &then->stack_totals.items[number])
-                                 : (struct amount){0};
-
-        shares_add(&shares, &at->origin,
-                   (uint64_t[SHARE_VALUES]){at->short_lived.blocks, at->allocated.blocks,
-                                            at->allocated.bytes, live.blocks, live.bytes,
-                                            live_heap_at_peak(live_heap, at).bytes});
-    }
+    heap_sites(analysis, &shares,
+               FIGURES(OF_RUN | SHORT_LIVED_BLOCKS, OF_RUN | ALLOCATED_BLOCKS,
+                       OF_RUN | ALLOCATED_BYTES, LIVE_BLOCKS, LIVE_BYTES, OF_RUN | PEAK_BYTES));
     view_number(view, "site_count", UNIT_COUNT, shares.list.count);
+    shares_keep_leaders(&shares, SITES_PER_COLUMN);
     view_begin(view, "sites", '[');
-    for (shares.order = SHARE_VALUES; shares.order-- > 0;) {
-        shares_sort(&shares);
-        for (size_t i = 0; i < MIN(shares.list.count, SITES_PER_COLUMN); i++)
-            if (!table_get(&written, shares.list.items[i].site->id)) {
-                must(table_put(&written, shares.list.items[i].site->id, view));
-                put_site(view, calls, &shares.list.items[i], &cost);
-            }
-    }
+    VEC_FOR_EACH (share, &shares.list)
+        put_site(view, calls, &share, &cost);
     view_end(view, ']');
-    table_free(&written, NULL);
     shares_free(&shares);
 }
 
@@ -81,7 +62,7 @@ static void put_failures(const struct query *query)
 {
     struct view *view = query->view;
     struct calls *calls = query->calls;
-    struct shares shares = command_sum_failures(query);
+    struct shares shares = heap_failures(query->analysis, calls);
 
     view_begin(view, "failures", '[');
     for (size_t i = 0; i < MIN(shares.list.count, FAILURES_MAX); i++) {
@@ -100,7 +81,7 @@ static void put_failures(const struct query *query)
 }
 
 /* Each has an entry for every class. */
-static void put_histograms(const struct live_heap *live_heap, struct view *view)
+static void put_histograms(const struct heap_summary *summary, struct view *view)
 {
     static const char *const keys[] = {"size_blocks", "size_bytes", "lifetime_blocks"};
 
@@ -108,9 +89,9 @@ static void put_histograms(const struct live_heap *live_heap, struct view *view)
         view_begin(view, keys[n], '[');
         for (size_t i = 0; i < CLASSES; i++)
             view_number(view, NULL, UNIT_COUNT,
-                        n == 0   ? live_heap->sizes[i].blocks
-                        : n == 1 ? live_heap->sizes[i].bytes
-                                 : live_heap->lifetimes[i]);
+                        n == 0   ? summary->sizes[i].blocks
+                        : n == 1 ? summary->sizes[i].bytes
+                                 : summary->lifetimes[i]);
         view_end(view, ']');
     }
 }
@@ -185,21 +166,24 @@ static int put_data(struct query *query)
 {
     const struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
+    struct heap_summary summary;
     int result = timeline_write(query);
 
     if (result)
         return result;
-    struct holdings holdings = analysis_holdings(analysis, true);
-    page_put_text(view, "command", analysis->whole.live_heap.members.items->process->info.command);
-    command_alerts(query);
-    view_string(view, "finding", command_finding(query, &holdings).text);
+    must(heap_summarize(analysis, true, &summary));
+    struct finding finding = heap_finding(analysis, query->calls, &summary);
+    page_put_text(view, "command", summary.command);
+    command_alerts(query, &summary);
+    view_string(view, "finding", command_finding(query, &summary, &finding).text);
     view_string(view, "when", analysis_when(analysis).text);
-    view_number(view, "short_life_ns", UNIT_TIME, analysis->whole.live_heap.short_life);
+    view_number(view, "short_life_ns", UNIT_TIME, summary.short_life);
     put_failures(query);
-    command_figures(query, &holdings);
+    command_figures(query, &summary);
     put_sites(analysis, view, query->calls);
-    put_histograms(&analysis->whole.live_heap, view);
-    command_members(query, RANKS_MAX);
+    put_histograms(&summary, view);
+    command_rank_table(view, &summary, RANKS_MAX);
+    free(summary.ranks);
     put_map(query);
     return put_retained(query);
 }
@@ -220,7 +204,7 @@ static void put_page(struct out *file, const struct out *data)
 
 int command_report(struct query *query)
 {
-    struct view *answer = query->view;
+    struct view *outer = query->view;
     struct out data;
     struct view view = {.out = &data, .is_json = true};
 
@@ -228,10 +212,10 @@ int command_report(struct query *query)
     must(view_open(query->view = &view));
     int result = put_data(query);
     view_close(&view);
-    query->view = answer;
+    query->view = outer;
     must(!data.error);
     if (!result) {
-        command_describe(query->analysis, answer);
+        command_describe(query->analysis, outer);
         put_page(query->file, &data);
     }
     out_free(&data);

@@ -3,28 +3,25 @@
 
 #include "utils/litl_heap/snapshot_commands.h"
 
-static void put_run(const struct heap_analysis *analysis, struct view *view)
+static void put_run(struct view *view, const char *heap, const struct heap_summary *summary)
 {
-    const struct live_heap *live_heap = &analysis->whole.live_heap;
-    struct counts counts = live_heap_counts(live_heap);
-    struct resident_peaks resident = command_resident_peaks(analysis);
+    struct counts counts = summary->counts;
+    struct resident_peaks resident = summary->resident;
 
-    view_say(view, "The heap \"%s\", over the whole run", live_heap->heap);
+    view_say(view, "The heap \"%s\", over the whole run", heap);
     view_figure(view, "allocations", "allocations", UNIT_COUNT, counts.allocated.blocks);
     view_figure(view, "frees", "frees", UNIT_COUNT, counts.frees);
     view_figure(view, "bytes_allocated", "bytes allocated", UNIT_BYTES, counts.allocated.bytes);
-    view_figure(view, "peak_bytes", "peak bytes", UNIT_BYTES, live_heap->level.peak);
-    view_figure(view, "peak_ns", "  reached after", UNIT_TIME,
-                live_heap->level.peak_step ? analysis_elapsed(analysis, live_heap->level.peak_time)
-                                           : 0);
-    if (view->is_json || live_heap->members.count > 1)
+    view_figure(view, "peak_bytes", "peak bytes", UNIT_BYTES, summary->peak);
+    view_figure(view, "peak_ns", "  reached after", UNIT_TIME, summary->peak_time);
+    if (view->is_json || summary->rank_count > 1)
         view_figure(view, "sum_of_peaks", "sum of separate peaks", UNIT_BYTES,
-                    live_heap_sum_of_peaks(live_heap));
+                    summary->sum_of_peaks);
     view_figure(view, "peak_resident_bytes",
                 resident.is_lower_bound ? "peak resident, at least" : "peak resident bytes",
                 UNIT_BYTES, resident.at_once);
     view_flag(view, "peak_resident_is_lower_bound", resident.is_lower_bound);
-    if (view->is_json || live_heap->members.count > 1)
+    if (view->is_json || summary->rank_count > 1)
         view_figure(view, "sum_of_resident_peaks", "sum of resident peaks", UNIT_BYTES,
                     resident.sum);
     view_figure(view, "failed_allocations", "failed allocations", UNIT_COUNT, counts.failed);
@@ -34,12 +31,13 @@ static void put_run(const struct heap_analysis *analysis, struct view *view)
     view_number(view, "missed_frees", UNIT_COUNT, counts.missed);
 }
 
-void command_figures(const struct query *query, const struct holdings *holdings)
+void command_figures(const struct query *query, const struct heap_summary *summary)
 {
+    const struct holdings *holdings = &summary->holdings;
     struct view *view = query->view;
 
-    analysis_note_outside(query->analysis, &view->notes, holdings);
-    put_run(query->analysis, view);
+    command_note_outside(query, summary);
+    put_run(view, query->analysis->subject.heap, summary);
     view_break(view);
     view_say(view, "The heap %s", analysis_when(query->analysis).text);
     view_figure(view, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);
@@ -57,17 +55,16 @@ void command_figures(const struct query *query, const struct holdings *holdings)
 int command_stats(struct query *query)
 {
     struct view *view = query->view;
-    int result = query_visit(query);
+    struct heap_summary summary;
 
-    if (result)
-        return result;
-    struct holdings holdings = analysis_holdings(query->analysis, true);
-    command_figures(query, &holdings);
-    command_failures(query);
-    if (view->is_json || query->analysis->whole.live_heap.members.count > 1) {
+    must(heap_summarize(query->analysis, true, &summary));
+    command_figures(query, &summary);
+    command_failures(query, &summary);
+    if (view->is_json || summary.rank_count > 1) {
         view_break(view);
-        command_members(query, query->limit);
+        command_rank_table(view, &summary, query->limit);
     }
+    free(summary.ranks);
     view_break(view);
     view_say(view, "Free space is what no live block covers in a heap's declared regions, or else");
     view_say(view, "among the addresses that it has used, up to the highest live block.");

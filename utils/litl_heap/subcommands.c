@@ -12,17 +12,26 @@
 
 #define command (&heap_command)
 
-static const struct verb verbs[] = {
-    {"overview", command_overview, 3, 1, "", NULL},  {"stats", command_stats, 5, 1, "", NULL},
-    {"top", command_top, 10, 6, "", NULL},           {"leaks", command_leaks, 20, 12, "", NULL},
-    {"churn", command_churn, 5, 4, "", NULL},        {"block", command_block, 10, 0, "A", NULL},
-    {"pages", command_pages, 5, 4, "", NULL},        {"part", command_part, 10, 1, "", NULL},
-    {"bitmap", command_bitmap, 1, 1, "", "png"},     {"diff", command_diff, 10, 4, "", NULL},
-    {"ranks", command_ranks, 5, 4, "", NULL},        {"report", command_report, 1, 1, "", "html"},
-    {"types", command_types, 20, 1, "S", NULL},      {"locate", command_locate, 20, 1, "STL", NULL},
-    {"parents", command_parents, 20, 1, "ST", NULL}, {"subs", command_subs, 20, 1, "STL", NULL},
-    {"why", command_why, 10, 1, "SA", NULL},         {"unknown", command_unknown, 20, 1, "S", NULL},
-    {"false", command_false, 20, 1, "St", NULL},     {"shell", NULL, 0, 0, "", NULL}};
+static const struct verb verbs[] = {{"overview", command_overview, true, 3, 1, "", NULL},
+                                    {"stats", command_stats, true, 5, 1, "", NULL},
+                                    {"top", command_top, true, 10, 6, "", NULL},
+                                    {"leaks", command_leaks, false, 20, 12, "", NULL},
+                                    {"churn", command_churn, true, 5, 4, "", NULL},
+                                    {"block", command_block, false, 10, 0, "A", NULL},
+                                    {"pages", command_pages, true, 5, 4, "", NULL},
+                                    {"part", command_part, true, 10, 1, "", NULL},
+                                    {"bitmap", command_bitmap, true, 1, 1, "", "png"},
+                                    {"diff", command_diff, false, 10, 4, "", NULL},
+                                    {"ranks", command_ranks, true, 5, 4, "", NULL},
+                                    {"report", command_report, false, 1, 1, "", "html"},
+                                    {"types", command_types, false, 20, 1, "S", NULL},
+                                    {"locate", command_locate, false, 20, 1, "STL", NULL},
+                                    {"parents", command_parents, false, 20, 1, "ST", NULL},
+                                    {"subs", command_subs, false, 20, 1, "STL", NULL},
+                                    {"why", command_why, false, 10, 1, "SA", NULL},
+                                    {"unknown", command_unknown, false, 20, 1, "S", NULL},
+                                    {"false", command_false, false, 20, 1, "St", NULL},
+                                    {"shell", NULL, false, 0, 0, "", NULL}};
 
 #define DEFAULT_LEVELS 3
 
@@ -112,7 +121,7 @@ static void read_operands(struct request *request, int argc, char **argv)
 static void check_snapshots(struct request *request)
 {
     struct query *query = &request->query;
-    bool is_diff = request->verb->answer == command_diff;
+    bool is_diff = request->verb->run == command_diff;
 
     request->needs_snapshot = request->has_snapshot || strchr(request->verb->operands, 'S') ||
                               query->colouring == COLOUR_POINTERS;
@@ -133,7 +142,7 @@ static void check_snapshots(struct request *request)
     snprintf(request->snapshot_mark, sizeof request->snapshot_mark,
              query->snapshot ? "%s#%" PRIu64 : "%s#last", role_definitions[ROLE_SNAPSHOT].name,
              query->snapshot);
-    if (request->verb->answer == command_leaks)
+    if (request->verb->run == command_leaks)
         return;
     moment_parse(&query->at, request->snapshot_mark);
     query->at.role = ROLE_SNAPSHOT;
@@ -142,18 +151,18 @@ static void check_snapshots(struct request *request)
 void request_check(struct request *request)
 {
     const struct verb *verb = request->verb;
-    bool is_diff = verb->answer == command_diff;
+    bool is_diff = verb->run == command_diff;
 
     if (request->has_since && !is_diff)
         cli_usage_error(command, "only diff takes two moments");
     if (verb->ending && !request->output)
         cli_usage_error(command, "name the file to write: %s -o FILE.%s", verb->name, verb->ending);
-    if (request->is_in_shell && (request->path_count || !verb->answer))
+    if (request->is_in_shell && (request->path_count || !verb->run))
         cli_usage_error(command, "\"%s\" is a word too many; the trace is loaded already",
-                        verb->answer ? *request->paths : verb->name);
+                        verb->run ? *request->paths : verb->name);
     if (!request->is_in_shell && !request->path_count)
         cli_usage_error(command, "name a trace");
-    if (!verb->answer && (request->output || request->has_snapshot || request->query.at.text))
+    if (!verb->run && (request->output || request->has_snapshot || request->query.at.text))
         cli_usage_error(command, "give -o, --at and --snapshot to the shell's commands");
     check_snapshots(request);
     if (!request->query.has_limit)

@@ -27,10 +27,6 @@ static inline void array_prefer_huge_pages(void *block)
         pages_prefer_huge((char *)block - lead, lead + size);
 }
 
-#define vec_sort(vec, compare)                                                                    \
-    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
-                  : (void)0)
-
 /* For qsort, to put the larger first. */
 static inline int larger_first(uint64_t a, uint64_t b)
 {

@@ -7,12 +7,8 @@
 
 #include "format/outfile.h"
 
-void (*must_clean_up)(void);
-
 void must_give_up(void)
 {
-    if (must_clean_up)
-        must_clean_up();
     outfile_abandon();
     fputs("litl: out of memory; --rank, --pid or --until takes a part of the trace\n", stderr);
     _Exit(1);

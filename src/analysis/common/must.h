@@ -7,9 +7,6 @@
 /* Says so, removes any half-written output, and exits with status 1. */
 _Noreturn void must_give_up(void);
 
-/* If set, it is called before the command ends in that way. */
-extern void (*must_clean_up)(void);
-
 static inline void must(bool has_memory)
 {
     if (unlikely(!has_memory))

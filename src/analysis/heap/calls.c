@@ -90,11 +90,6 @@ static bool is_wrapper(const struct calls *calls, const struct location *locatio
            is_usual_wrapper(location, skip_return_type(location->function));
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    return hash_bytes(hash, text, strlen(text) + 1);
-}
-
 static struct location *unknown(struct calls *calls)
 {
     calls->unknown = (struct location){
@@ -102,29 +97,19 @@ static struct location *unknown(struct calls *calls)
     return &calls->unknown;
 }
 
-/* Gives new zeroed memory that the table owns, or null. */
-static void *add_entry(struct calls *calls, struct table *table, uint64_t key, size_t size)
-{
-    void *entry = calloc(1, size);
-
-    if (calls_check(calls, entry && table_put(table, key, entry)))
-        return entry;
-    free(entry);
-    return NULL;
-}
-
 /* Folders and offsets are left out where they can be, so that two builds compare. */
 static struct location *intern(struct calls *calls, struct location wanted)
 {
     uint64_t number = *wanted.function ? wanted.line : wanted.offset;
-    uint64_t key = hash_text(hash_text(hash_bytes(1, &number, sizeof number), wanted.function),
-                             path_base(*wanted.file ? wanted.file : wanted.module));
+    uint64_t key = hash_string(hash_string(hash_bytes(1, &number, sizeof number), wanted.function),
+                               path_base(*wanted.file ? wanted.file : wanted.module));
     struct location *location = table_get(&calls->by_text, key);
 
     if (location)
         return location;
-    if (!calls_check(calls, vec_reserve(&calls->locations, calls->locations.count + 1)) ||
-        !(location = add_entry(calls, &calls->by_text, key, sizeof *location)))
+    if (vec_reserve(&calls->locations, calls->locations.count + 1))
+        location = table_add(&calls->by_text, key, sizeof *location);
+    if (!calls_check(calls, location))
         return unknown(calls);
     *location = wanted;
     location->id = (uint32_t)calls->locations.count;
@@ -155,9 +140,9 @@ static const struct unfolded *unfold_site(struct calls *calls, const struct proc
     const struct place *place =
         site && input->name_site ? input->name_site(input->namer, site) : NULL;
     size_t count = place ? place->count : 0;
-    unfolded = add_entry(calls, &calls->by_site, (uintptr_t)site,
+    unfolded = table_add(&calls->by_site, (uintptr_t)site,
                          sizeof *unfolded + (count + 1) * sizeof(struct location *));
-    if (!unfolded)
+    if (!calls_check(calls, unfolded))
         return NULL;
     unfolded->count = MAX(count, 1);
     for (size_t i = 0; i < unfolded->count; i++) {

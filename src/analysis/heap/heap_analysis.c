@@ -98,7 +98,7 @@ struct holdings analysis_holdings(const struct heap_analysis *analysis, bool wit
         sum.processes++;
         if (!with_free_space || process_heap->sample_interval)
             continue;
-        layout_build(&layout, live_heap, process_heap);
+        sum.has_failed |= !layout_build(&layout, live_heap, process_heap);
         amount_add(&sum.free, layout.free);
         sum.spanned += layout.bytes;
         layout_free(&layout);

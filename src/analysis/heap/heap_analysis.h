@@ -1,4 +1,4 @@
-/* A trace that questions are asked of, with the replays that they need. */
+/* The analysis of one heap: its replay to the end, and to a chosen moment. */
 #ifndef ANALYSIS_HEAP_HEAP_ANALYSIS_H
 #define ANALYSIS_HEAP_HEAP_ANALYSIS_H
 
@@ -41,6 +41,7 @@ struct holdings {
     struct amount live, free;
     uint64_t usable, spanned, mapped, resident;
     size_t processes;
+    bool has_failed; /* memory has run out for the free space */
 };
 
 /* Free space takes sorting the blocks, after which their replay cannot go on. */

@@ -50,7 +50,7 @@ static void add_region(struct layout *layout, struct heap_region region)
     layout_visit_free(layout, &region, count_run, &region.free);
     amount_add(&layout->free, region.free);
     layout->bytes += region.end - region.start;
-    must_push(&layout->regions, region);
+    layout->has_failed |= !vec_push(&layout->regions, region);
 }
 
 /* Freed blocks may lie below the first live one. Of the lowest page, only a part is known. */
@@ -93,7 +93,7 @@ static const struct block *infer_region(struct layout *layout, const struct bloc
     return next;
 }
 
-void layout_build(struct layout *layout, const struct live_heap *live_heap,
+bool layout_build(struct layout *layout, const struct live_heap *live_heap,
                   struct process_heap *process_heap)
 {
     static const struct block none[1];
@@ -115,6 +115,28 @@ void layout_build(struct layout *layout, const struct live_heap *live_heap,
     }
     while (at < end)
         at = infer_region(layout, at, end, UINT64_MAX);
+    return !layout->has_failed;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return larger_first(((const struct heap_region *)b)->start,
+                        ((const struct heap_region *)a)->start);
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    const struct heap_region *first = a, *second = b;
+    int order = larger_first(first->end - first->start, second->end - second->start);
+
+    return order ? order : compare_starts(a, b);
+}
+
+void layout_keep_largest(struct layout *layout, size_t count)
+{
+    vec_sort(&layout->regions, compare_sizes);
+    layout->regions.count = MIN(layout->regions.count, count);
+    vec_sort(&layout->regions, compare_starts);
 }
 
 void layout_free(struct layout *layout)
@@ -122,7 +144,7 @@ void layout_free(struct layout *layout)
     free(layout->regions.items);
 }
 
-struct process_heap *layout_largest_space(const struct replay *replay)
+struct process_heap *layout_largest_heap(const struct replay *replay)
 {
     struct process_heap *largest = NULL;
 

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_HEAP_LAYOUT_H
 #define ANALYSIS_HEAP_LAYOUT_H
 
+#include "analysis/common/arrays.h"
 #include "analysis/heap/replay.h"
 
 struct heap_region {
@@ -18,12 +19,16 @@ struct layout {
     VEC(struct heap_region) regions; /* by address */
     struct amount free;
     uint64_t bytes;
+    bool has_failed;
 };
 
-/* Sorts the space's blocks, so its replay cannot go on. */
-void layout_build(struct layout *layout, const struct live_heap *live_heap,
+/* Sorts the process's blocks, so its replay cannot go on. False when out of memory. */
+bool layout_build(struct layout *layout, const struct live_heap *live_heap,
                   struct process_heap *process_heap);
 void layout_free(struct layout *layout);
+
+/* Keeps only this many regions, the largest. */
+void layout_keep_largest(struct layout *layout, size_t count);
 
 /* What a block takes, with the allocator's header and rounding. */
 struct extent layout_footprint(const struct live_heap *live_heap, const struct block *block);
@@ -32,7 +37,7 @@ struct extent layout_footprint(const struct live_heap *live_heap, const struct b
 void layout_visit_free(const struct layout *layout, const struct heap_region *region,
                        void (*visit)(void *context, struct extent run), void *context);
 
-/* Of the spaces that count, the one with the most live bytes; null if none counts. */
-struct process_heap *layout_largest_space(const struct replay *replay);
+/* Of the processes that count, the one with the most live bytes; null if none counts. */
+struct process_heap *layout_largest_heap(const struct replay *replay);
 
 #endif

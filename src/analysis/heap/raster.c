@@ -48,7 +48,7 @@ static void spread(struct raster *raster, struct cell *cells, const struct heap_
     }
 }
 
-static void add_region(struct raster *raster, const struct layout *layout,
+static bool add_region(struct raster *raster, const struct layout *layout,
                        const struct heap_region *region)
 {
     uint64_t size = raster->cell_bytes, first = region->start / size;
@@ -56,19 +56,23 @@ static void add_region(struct raster *raster, const struct layout *layout,
     uint64_t last = has_cells ? raster->cells.items[raster->cells.count - 1].address / size : 0;
     bool shares_a_cell = has_cells && first <= last;
 
+    if (!vec_reserve(&raster->cells, raster->cells.count + FOLD_CELLS +
+                                         (size_t)(last_byte(region) / size - first) + 1))
+        return false;
     for (uint64_t i = 0; has_cells && i < cells_for_gap(last, first); i++)
-        must_push(&raster->cells, (struct cell){.address = (last + 1 + i) * size,
-                                                .is_fold = first - last - 1 > FOLD_CELLS});
+        raster->cells.items[raster->cells.count++] = (struct cell){
+            .address = (last + 1 + i) * size, .is_fold = first - last - 1 > FOLD_CELLS};
     size_t start = raster->cells.count - shares_a_cell;
     for (uint64_t number = first + shares_a_cell; number <= last_byte(region) / size; number++)
-        must_push(&raster->cells, (struct cell){.address = number * size});
+        raster->cells.items[raster->cells.count++] = (struct cell){.address = number * size};
     struct cell *cells = raster->cells.items + start;
     spread(raster, cells, region, (struct extent){region->start, region->end}, NULL);
     for (const struct block *at = region->blocks; at < region->blocks + region->block_count; at++)
         spread(raster, cells, region, layout_footprint(layout->live_heap, at), at);
+    return true;
 }
 
-void raster_build(struct raster *raster, const struct layout *layout,
+bool raster_build(struct raster *raster, const struct layout *layout,
                   const struct heap_region *regions, size_t count, size_t max_cells)
 {
     unsigned shift = 3;
@@ -77,7 +81,9 @@ void raster_build(struct raster *raster, const struct layout *layout,
         shift++;
     *raster = (struct raster){.cell_bytes = (uint64_t)1 << shift};
     for (size_t i = 0; i < count; i++)
-        add_region(raster, layout, &regions[i]);
+        if (!add_region(raster, layout, &regions[i]))
+            return false;
+    return true;
 }
 
 void raster_free(struct raster *raster)

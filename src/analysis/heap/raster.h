@@ -19,7 +19,8 @@ struct raster {
     VEC(struct cell) cells;
 };
 
-void raster_build(struct raster *raster, const struct layout *layout,
+/* False when out of memory. */
+bool raster_build(struct raster *raster, const struct layout *layout,
                   const struct heap_region *regions, size_t count, size_t max_cells);
 void raster_free(struct raster *raster);
 

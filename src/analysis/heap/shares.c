@@ -3,6 +3,9 @@
 
 #include "analysis/heap/shares.h"
 
+/* A function with fewer callers says enough about itself. */
+#define MANY_CALLERS 4
+
 static uint64_t key_of(struct shares *shares, const struct origin *origin)
 {
     struct calls *calls = shares->calls;
@@ -53,36 +56,77 @@ void shares_add(struct shares *shares, const struct origin *origin,
 static int compare_shares(const void *a, const void *b)
 {
     const struct share *first = a, *second = b;
-    int order = larger_first(first->heaviest, second->heaviest);
+    int order = larger_first(first->key, second->key);
 
     for (size_t i = 0; !order && i < SHARE_VALUES; i++)
         order = larger_first(first->values[i], second->values[i]);
     if (!order)
-        order = larger_first(second->site->id, first->site->id);
-    return order ? order : larger_first(second->origin.stack, first->origin.stack);
+        order = COMPARE(first->site->id, second->site->id);
+    return order ? order : COMPARE(first->origin.stack, second->origin.stack);
 }
 
 void shares_sort(struct shares *shares)
 {
     table_free(&shares->numbers, NULL);
     for (size_t i = 0; i < shares->list.count; i++)
-        shares->list.items[i].heaviest = shares->list.items[i].values[shares->order];
+        shares->list.items[i].key = shares->list.items[i].values[shares->order];
     vec_sort(&shares->list, compare_shares);
     while (shares->drops_zeros && shares->list.count &&
-           !shares->list.items[shares->list.count - 1].heaviest)
+           !shares->list.items[shares->list.count - 1].key)
         shares->list.count--;
 }
 
-struct shares shares_of_site(const struct shares *shares, const struct location *site)
+void shares_keep_leaders(struct shares *shares, size_t count)
+{
+    struct shares kept = {.calls = shares->calls};
+
+    for (shares->order = SHARE_VALUES; shares->order-- > 0;) {
+        shares_sort(shares);
+        for (size_t i = 0; i < MIN(shares->list.count, count); i++)
+            if (!table_get(&kept.numbers, shares->list.items[i].site->id))
+                calls_check(shares->calls,
+                            table_put(&kept.numbers, shares->list.items[i].site->id, shares) &&
+                                vec_push(&kept.list, shares->list.items[i]));
+    }
+    shares_free(shares);
+    *shares = kept;
+}
+
+struct share shares_heaviest_stack(const struct shares *shares, const struct share *share,
+                                   size_t *count)
 {
     struct shares stacks = {.calls = shares->calls, .by_stack = true};
 
     for (size_t i = 0; i < shares->parts.count; i++)
-        if (shares->parts.items[i].site == site)
+        if (shares->parts.items[i].site == share->site)
             shares_add(&stacks, &shares->parts.items[i].origin,
                        (uint64_t[SHARE_VALUES]){shares->parts.items[i].value});
     shares_sort(&stacks);
-    return stacks;
+    struct share heaviest = (*count = stacks.list.count) ? *stacks.list.items : *share;
+    shares_free(&stacks);
+    return heaviest;
+}
+
+bool shares_likely_wrapper(const struct shares *shares)
+{
+    const struct location *site = shares->list.count ? shares->list.items->site : NULL;
+    const struct location *callers[MANY_CALLERS];
+    size_t count = 0;
+
+    if (!site || !*site->function || site->is_wrapper)
+        return false;
+    for (size_t i = 0; i < shares->parts.count && count < MANY_CALLERS; i++) {
+        const struct share_part *part = &shares->parts.items[i];
+        const struct location *caller =
+            part->site == site ? calls_caller(shares->calls, &part->origin) : NULL;
+        bool is_new = caller && caller->whole_function != site->whole_function;
+
+        for (size_t n = 0; is_new && n < count; n++)
+            is_new = callers[n] != caller->whole_function;
+        if (is_new)
+            callers[count++] = caller->whole_function;
+    }
+    return count == MANY_CALLERS;
 }
 
 void shares_free(struct shares *shares)

@@ -10,7 +10,8 @@ struct share {
     uint64_t values[SHARE_VALUES];
     struct location *site;
     struct origin origin; /* of its heaviest stack */
-    uint64_t heaviest;
+    uint64_t heaviest;    /* what that stack has of the value that ranks */
+    uint64_t key;         /* for sorting */
 };
 
 struct share_part {
@@ -41,8 +42,17 @@ void shares_add(struct shares *shares, const struct origin *origin,
 /* Puts the largest first. Nothing can be added after that. */
 void shares_sort(struct shares *shares);
 
-/* A site's parts by whole stack, sorted, with the value that ranks as their only one. */
-struct shares shares_of_site(const struct shares *shares, const struct location *site);
+/* Keeps those that are among the `count` largest by any value, so that a table of them starts right
+ * however it is sorted. */
+void shares_keep_leaders(struct shares *shares, size_t count);
+
+/* The next two need the parts. This sums a site's whole stacks over the processes, and gives the
+ * heaviest, and how many there are. */
+struct share shares_heaviest_stack(const struct shares *shares, const struct share *share,
+                                   size_t *count);
+
+/* Whether the first site has so many callers that they would say more than it does. */
+bool shares_likely_wrapper(const struct shares *shares);
 
 void shares_free(struct shares *shares);
 

@@ -24,44 +24,40 @@ struct run_sites {
     VEC(struct run_site *) list;
 };
 
+static bool check(struct site_match *match, bool has_memory)
+{
+    match->has_failed |= !has_memory;
+    return has_memory;
+}
+
 void site_match_add(struct site_match *match, enum side side, struct location *site,
                     struct amount allocated)
 {
     struct run_site *own = table_get(&match->sites[side], site->id);
 
-    if (!own) {
-        must(table_put(&match->sites[side], site->id, own = must_alloc(1, sizeof *own)));
+    if (!own && (own = table_add(&match->sites[side], site->id, sizeof *own)))
         *own = (struct run_site){.location = site, .side = side};
-    }
-    amount_add(&own->allocated, allocated);
-}
-
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-    return hash_bytes(hash, text, strlen(text) + 1);
+    if (check(match, own))
+        amount_add(&own->allocated, allocated);
 }
 
 /* Puts in `same`, by their paths, the modules whose very build both runs have. */
-static void find_same_builds(struct table *same, const struct trace_set *own,
-                             const struct trace_set *other)
+static void find_same_builds(struct site_match *match, struct table *same,
+                             const struct trace_set *own, const struct trace_set *other)
 {
     const struct trace_set *inputs[] = {other, own};
     struct table builds = {0};
 
     for (size_t pass = 0; pass < COUNT_OF(inputs); pass++)
-        for (size_t i = 0; i < inputs[pass]->processes.count; i++) {
-            const struct process *process = inputs[pass]->processes.items[i];
-
-            for (size_t n = 0; n < process->modules.count; n++) {
-                const struct module *module = process->modules.items[n];
-                uint64_t build = hash_text(0, module->build_id);
+        VEC_FOR_EACH (process, &inputs[pass]->processes)
+            VEC_FOR_EACH (module, &process->modules) {
+                uint64_t build = hash_string(0, module->build_id);
 
                 if (!pass && *module->build_id)
-                    must(table_put(&builds, build, same));
+                    check(match, table_put(&builds, build, same));
                 else if (pass && table_get(&builds, build))
-                    must(table_put(same, hash_text(0, module->path), same));
+                    check(match, table_put(same, hash_string(0, module->path), same));
             }
-        }
     table_free(&builds, NULL);
 }
 
@@ -86,7 +82,8 @@ static void pair(struct run_site *a, struct run_site *b)
     b->partner = a->location;
 }
 
-static void align(struct run_site **old, size_t old_count, struct run_site **new, size_t new_count)
+static void align(struct site_match *match, struct run_site **old, size_t old_count,
+                  struct run_site **new, size_t new_count)
 {
     size_t width = new_count + 1;
     bool is_balanced = old_count == new_count;
@@ -94,7 +91,9 @@ static void align(struct run_site **old, size_t old_count, struct run_site **new
     if (!old_count || !new_count || old_count > CELLS_MAX / width)
         return;
     /* The best score for the sites from these two on. */
-    uint32_t *best = must_alloc((old_count + 1) * width, sizeof *best);
+    uint32_t *best = calloc((old_count + 1) * width, sizeof *best);
+    if (!check(match, best))
+        return;
     for (size_t i = old_count; i-- > 0;)
         for (size_t n = new_count; n-- > 0;) {
             uint32_t *at = &best[i * width + n];
@@ -130,7 +129,7 @@ static int compare_sites(const void *a, const void *b)
 }
 
 /* Frees the list. */
-static void align_groups(struct run_sites *sites)
+static void align_groups(struct site_match *match, struct run_sites *sites)
 {
     struct run_site **list = sites->list.items;
 
@@ -139,51 +138,47 @@ static void align_groups(struct run_sites *sites)
         for (end = middle = first;
              end < sites->list.count && list[end]->group == list[first]->group; end++)
             middle += list[end]->side == BEFORE;
-        align(list + first, middle - first, list + middle, end - middle);
+        align(match, list + first, middle - first, list + middle, end - middle);
     }
     free(list);
 }
 
-static void align_functions(const struct run_sites *rebuilt)
+static void align_functions(struct site_match *match, const struct run_sites *rebuilt)
 {
     struct run_sites named = {0};
 
-    for (size_t i = 0; i < rebuilt->list.count; i++) {
-        struct run_site *site = rebuilt->list.items[i];
+    VEC_FOR_EACH (site, &rebuilt->list) {
         const struct location *at = site->location;
 
-        site->group = hash_text(hash_text(0, at->function), path_base(at->file));
+        site->group = hash_string(hash_string(0, at->function), path_base(at->file));
         site->place = at->line;
         if (*at->function && *at->file)
-            must_push(&named.list, site);
+            check(match, vec_push(&named.list, site));
     }
-    align_groups(&named);
+    align_groups(match, &named);
 }
 
 /* What is left over in the modules that have nameless sites. A site with the same name in both runs
  * is no candidate. */
-static void align_modules(const struct site_match *match, const struct run_sites *rebuilt)
+static void align_modules(struct site_match *match, const struct run_sites *rebuilt)
 {
     struct run_sites rest = {0};
     struct table nameless = {0};
 
-    for (size_t i = 0; i < rebuilt->list.count; i++) {
-        struct run_site *site = rebuilt->list.items[i];
-
-        site->group = hash_text(0, path_base(site->location->module));
+    VEC_FOR_EACH (site, &rebuilt->list) {
+        site->group = hash_string(0, path_base(site->location->module));
         site->place = site->location->offset;
         if (!*site->location->function)
-            must(table_put(&nameless, site->group, site));
+            check(match, table_put(&nameless, site->group, site));
     }
-    for (size_t i = 0; i < rebuilt->list.count; i++) {
-        struct run_site *site = rebuilt->list.items[i];
+    VEC_FOR_EACH (site, &rebuilt->list) {
         const struct location *at = site->location;
 
         if (!site->partner && table_get(&nameless, site->group) &&
             !(*at->function && table_get(&match->sites[!site->side], at->id)))
-            must_push(&rest.list, site);
+            check(match, vec_push(&rest.list, site));
     }
-    align_groups(&rest);
+    align_groups(match, &rest);
     table_free(&nameless, NULL);
 }
 
@@ -193,17 +188,17 @@ void site_match_pair(struct site_match *match, const struct trace_set *before,
     struct run_sites rebuilt = {0};
     struct table same = {0};
 
-    find_same_builds(&same, before, after);
-    find_same_builds(&same, after, before);
+    find_same_builds(match, &same, before, after);
+    find_same_builds(match, &same, after, before);
     for (enum side side = BEFORE; side <= AFTER && before != after; side++)
         for (size_t i = 0; i < match->sites[side].capacity; i++) {
             struct run_site *site = match->sites[side].slots[i].value;
 
             if (site && *site->location->module &&
-                !table_get(&same, hash_text(0, site->location->module)))
-                must_push(&rebuilt.list, site);
+                !table_get(&same, hash_string(0, site->location->module)))
+                check(match, vec_push(&rebuilt.list, site));
         }
-    align_functions(&rebuilt);
+    align_functions(match, &rebuilt);
     align_modules(match, &rebuilt);
     for (size_t i = 0; i < match->sites[BEFORE].capacity; i++) {
         struct run_site *site = match->sites[BEFORE].slots[i].value;

@@ -8,6 +8,7 @@ enum side { BEFORE, AFTER };
 
 /* A zeroed one is empty. */
 struct site_match {
+    bool has_failed;       /* memory has run out */
     struct table sites[2]; /* by the id of a location */
 };
 

@@ -20,8 +20,8 @@ static bool find_unseen(const struct subject *subject, struct notes *notes)
                 notes_add(notes, "%s.", process->info.unseen[n]);
     }
     if (notes && count > UNSEEN_SHOWN)
-        notes_add(notes, "%s things in all were not traced; litl_print --summary lists them.",
-                  COUNT(count));
+        notes_add(notes, "%s things in all were not traced%s.", COUNT(count),
+                  report_hint(&subject->input->report, HINT_UNSEEN));
     return count;
 }
 
@@ -46,8 +46,7 @@ unsigned subject_gaps(const struct subject *subject, struct notes *notes)
         notes_add(notes, "part of the trace is damaged or missing: some blocks may be missing, "
                          "and some not live.");
     if (notes && *ranks.text)
-        notes_add(notes, "%s; give the files of all, or choose among them with --rank.",
-                  ranks.text);
+        notes_add(notes, "%s%s.", ranks.text, report_hint(&input->report, HINT_MISSING_RANKS));
     return (lost ? 1u << GAP_LOST : 0) | (is_damaged ? 1u << GAP_DAMAGE : 0) |
            (find_unseen(subject, notes) ? 1u << GAP_UNSEEN : 0) |
            (*ranks.text ? 1u << GAP_RANKS : 0);

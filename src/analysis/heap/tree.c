@@ -56,6 +56,36 @@ bool tree_sum(struct tree *tree)
     return has_root(tree);
 }
 
+static int compare_nodes(const void *a, const void *b)
+{
+    const struct tree_node *first = *(const struct tree_node *const *)a,
+                           *second = *(const struct tree_node *const *)b;
+
+    return first->value != second->value ? larger_first(first->value, second->value)
+                                         : COMPARE(first, second);
+}
+
+struct tree_link *tree_links(const struct tree *tree)
+{
+    const struct tree_node **sorted = array_alloc(tree->nodes.count, sizeof(void *));
+    struct tree_link *links =
+        sorted && !tree->has_failed ? array_alloc(tree->nodes.count, sizeof *links) : NULL;
+
+    if (links) {
+        for (size_t i = 1; i < tree->nodes.count; i++)
+            sorted[i] = &tree->nodes.items[i];
+        qsort(sorted + 1, tree->nodes.count - 1, sizeof(void *), compare_nodes);
+        for (size_t i = tree->nodes.count; i-- > 1;) {
+            uint32_t node = (uint32_t)(sorted[i] - tree->nodes.items);
+
+            links[node].next = links[sorted[i]->parent].child;
+            links[sorted[i]->parent].child = node;
+        }
+    }
+    free(sorted);
+    return links;
+}
+
 void tree_free(struct tree *tree)
 {
     free(tree->nodes.items);

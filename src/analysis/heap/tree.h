@@ -32,6 +32,14 @@ void tree_count(struct tree *tree, uint32_t node, uint64_t value, uint64_t count
 
 /* Adds each node's figures to those of all its ancestors. False if the tree has failed. */
 bool tree_sum(struct tree *tree);
+
+/* For each node its largest child and its next smaller sibling, or 0. To be freed; null when out of
+ * memory. */
+struct tree_link {
+    uint32_t child, next;
+};
+struct tree_link *tree_links(const struct tree *tree);
+
 void tree_free(struct tree *tree);
 
 #endif

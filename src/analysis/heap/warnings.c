@@ -4,9 +4,6 @@
 #include "analysis/heap/warnings.h"
 
 #include "analysis/common/units.h"
-#include "read/roles.h"
-
-#define MAPPED_WORTH_TELLING ((uint64_t)1 << 20)
 
 static bool has_stepped_back(const struct process *process)
 {
@@ -30,10 +27,11 @@ struct warnings analysis_warnings(const struct heap_analysis *analysis)
 {
     const struct replay *whole = &analysis->whole;
     const struct live_heap *live_heap = &whole->live_heap;
-    struct warnings warnings = {subject_gaps(&analysis->subject, NULL), .has_lifetimes = true};
+    struct warnings warnings = {subject_gaps(&analysis->subject, NULL), .has_lifetimes = true,
+                                .is_filtered = live_heap_is_filtered(live_heap),
+                                .counts = live_heap_counts(live_heap)};
 
-    for (size_t i = 0; i < live_heap->by_end.count; i++) {
-        const struct process_heap *process_heap = live_heap->by_end.items[i];
+    VEC_FOR_EACH (process_heap, &live_heap->by_end) {
         const struct process *process = process_heap->process;
 
         warnings.lost += process->info.lost;
@@ -48,24 +46,17 @@ struct warnings analysis_warnings(const struct heap_analysis *analysis)
         warnings.gaps |= (unsigned)process_heap->was_paused << GAP_PAUSE |
                          (unsigned)is_out_of_order(live_heap, process_heap) << GAP_ORDER;
     }
+    warnings.has_finished = !warnings.unfinished && !warnings.running && !warnings.is_cut_short;
     return warnings;
 }
 
-bool analysis_has_finished(const struct heap_analysis *analysis)
+bool analysis_sum_exceeds_peak(const struct heap_analysis *analysis)
 {
-    struct warnings warnings = analysis_warnings(analysis);
+    bool is_at_moment =
+        analysis->state == &analysis->earlier || analysis->moment->kind == MOMENT_END;
 
-    return !warnings.unfinished && !warnings.running && !warnings.is_cut_short;
-}
-
-bool analysis_is_complete(const struct heap_analysis *analysis)
-{
-    return !analysis_warnings(analysis).gaps;
-}
-
-bool analysis_is_sampled(const struct heap_analysis *analysis)
-{
-    return analysis_warnings(analysis).sample_interval;
+    return analysis->state && is_at_moment &&
+           analysis_holdings(analysis, false).live.bytes > analysis->whole.live_heap.level.peak;
 }
 
 static void note_frees(struct notes *notes, struct counts counts)
@@ -94,6 +85,7 @@ static void note_frees(struct notes *notes, struct counts counts)
 void analysis_note_warnings(const struct heap_analysis *analysis, struct notes *notes)
 {
     struct warnings warnings = analysis_warnings(analysis);
+    const char *limit = report_hint(&analysis->subject.input->report, HINT_TIME_LIMIT);
 
     if (warnings.sample_interval)
         notes_add(
@@ -118,45 +110,7 @@ void analysis_note_warnings(const struct heap_analysis *analysis, struct notes *
     if (warnings.running)
         notes_add(notes, "the program is still running: the end is its latest event.");
     if (warnings.is_cut_short)
-        notes_add(notes, "--until ends the run early: what was live then need not have leaked.");
-    note_frees(notes, live_heap_counts(&analysis->whole.live_heap));
-}
-
-static void note_sum(const struct heap_analysis *analysis, struct notes *notes)
-{
-    notes_add(notes, "each process counts at its own %s, so their sum can exceed the peak.",
-              analysis->moment->kind == MOMENT_MARK ? "mark" : "end");
-}
-
-void analysis_note_outside(const struct heap_analysis *analysis, struct notes *notes,
-                           const struct holdings *holdings)
-{
-    const struct live_heap *live_heap = &analysis->whole.live_heap;
-    const struct failure *failed = &live_heap->failed_mappings;
-    const char *mappings = role_definitions[ROLE_MAPPING_HEAP].name;
-
-    if (roles_name(analysis->subject.input, ROLE_MAPPING_HEAP) != mappings)
-        mappings = "'mmap" ROLE_SUFFIX "'";
-    if (holdings->resident > live_heap->peak_resident)
-        note_sum(analysis, notes);
-    if (live_heap->is_malloc &&
-        live_heap->peak_mapped > MAX(live_heap->level.peak, MAPPED_WORTH_TELLING))
-        notes_add(notes, "the program also maps up to %s by itself; --heap %s shows where.",
-                  BYTES(live_heap->peak_mapped), mappings);
-    if (failed->count)
-        notes_add(notes, "%s mapping%s failed, the largest of %s; --heap %s shows where.",
-                  COUNT(failed->count), PLURAL(failed->count), BYTES(failed->largest), mappings);
-}
-
-void analysis_note_moment(const struct heap_analysis *analysis, struct notes *notes)
-{
-    const struct live_heap *live_heap = &analysis->whole.live_heap;
-    bool is_at_moment =
-        analysis->state == &analysis->earlier || analysis->moment->kind == MOMENT_END;
-
-    if (live_heap_is_filtered(live_heap) && !live_heap_counts(live_heap).allocated.blocks)
-        notes_add(notes, "no allocation passes --thread and --from.");
-    if (analysis->state && is_at_moment &&
-        analysis_holdings(analysis, false).live.bytes > live_heap->level.peak)
-        note_sum(analysis, notes);
+        notes_add(notes, "%s ends the run early: what was live then need not have leaked.",
+                  *limit ? limit : "the filter");
+    note_frees(notes, warnings.counts);
 }

@@ -27,6 +27,13 @@ void view_fail(struct view *view)
     view->out->error = ENOMEM;
 }
 
+const char *view_scratch_text(struct view *view)
+{
+    out_char(&view->scratch, '\0');
+    view->scratch.at = view->scratch.start;
+    return view->scratch.error ? "" : view->scratch.start;
+}
+
 static void put_escaped(struct view *view, const char *text)
 {
     describe_text(view->out, text, strlen(text), false);
@@ -231,6 +238,12 @@ void view_end_row(struct view *view)
 {
     view_end(view, '}');
     out_text(view->out, view->is_json ? "" : "\n");
+}
+
+void view_whole_row(struct view *view, const uint64_t *values)
+{
+    view_row(view, values);
+    view_end_row(view);
 }
 
 void view_end_table(struct view *view, size_t rows_left_out)

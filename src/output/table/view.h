@@ -36,6 +36,9 @@ void view_close(struct view *view);
 /* Says that memory has run out for a part of the output. */
 void view_fail(struct view *view);
 
+/* Ends the text in `scratch` and gives it, until the next is begun there. */
+const char *view_scratch_text(struct view *view);
+
 /* A line of text only. */
 void view_say(struct view *view, const char *format, ...) PRINTF_LIKE(2);
 
@@ -61,6 +64,7 @@ void view_row(struct view *view, const uint64_t *values);
 void view_name(struct view *view, const char *key, const char *text);
 void view_indent(struct view *view, size_t level); /* before a name */
 void view_end_row(struct view *view);
+void view_whole_row(struct view *view, const uint64_t *values); /* one that has no name */
 void view_end_table(struct view *view, size_t rows_left_out);
 
 /* Text only: a line under a row's name. The first is cut like the name, and the second is short. */

@@ -1,0 +1,81 @@
+/* Finds the blocks that were never freed, and whether they stay within a limit. */
+#include "config.h"
+
+#include <math.h>
+
+#include "analysis/heap/results.h"
+
+#define DEVIATIONS 3
+
+void heap_leaks_find(const struct heap_analysis *analysis, struct calls *calls,
+                     struct heap_leaks *leaks)
+{
+    const struct replay *whole = &analysis->whole;
+    struct amount *found = array_alloc(whole->live_heap.stack_totals.count, sizeof *found);
+
+    *leaks = (struct heap_leaks){found, .stacks = {calls, .by_stack = true}};
+    for (size_t i = 0; calls_check(calls, found) && i < whole->live_heap.by_end.count; i++) {
+        const struct process_heap *heap = whole->live_heap.by_end.items[i];
+        int64_t time = replay_time_of_sought(whole, heap);
+
+        if (!replay_counts(whole, heap) || (heap->end < time && !replay_seeks_end(whole)))
+            continue;
+        for (size_t n = 0; n < heap->blocks.slots.count; n++) {
+            const struct block *block = &heap->blocks.slots.items[n];
+
+            if (block->address && block->time <= time)
+                amount_add(&found[block->stack_total], live_heap_weigh(heap, block));
+        }
+    }
+}
+
+static void take(struct amount *from, struct amount part)
+{
+    *from = (struct amount){from->blocks - part.blocks, from->bytes - part.bytes};
+}
+
+void heap_leaks_sum(const struct heap_analysis *analysis, struct heap_leaks *leaks,
+                    struct suppressions *suppressions, find_held_fn *find_held, void *context)
+{
+    const struct live_heap *heap = &analysis->whole.live_heap;
+
+    for (size_t i = 1; leaks->by_stack_total && i < heap->stack_totals.count; i++) {
+        const struct origin *origin = &heap->stack_totals.items[i].origin;
+        struct amount leak = leaks->by_stack_total[i], part = leak, *held;
+        struct suppression *rule = leak.blocks ? suppress_match(suppressions, origin) : NULL;
+
+        if (leak.blocks && !rule && find_held && analysis->moment->kind == MOMENT_END &&
+            (held = find_held(context, origin, &rule))) {
+            part = (struct amount){MIN(held->blocks, leak.blocks), MIN(held->bytes, leak.bytes)};
+            take(held, part);
+        }
+        if (rule) {
+            amount_add(&rule->matched, part);
+            amount_add(&leaks->suppressed, part);
+            take(&leak, part);
+        }
+        shares_add(&leaks->stacks, origin, (uint64_t[SHARE_VALUES]){leak.bytes, leak.blocks});
+    }
+    calls_check(leaks->stacks.calls, !suppressions->has_failed);
+    shares_sort(&leaks->stacks);
+    free(leaks->by_stack_total);
+}
+
+/* Samples are a Poisson count of intervals. The bound is the true amount from which the estimate
+ * would lie DEVIATIONS standard deviations below, or a little more. */
+struct leak_check heap_check_leaks(const struct heap_analysis *analysis, unsigned gaps,
+                                   uint64_t bytes, uint64_t limit)
+{
+    struct warnings warnings = analysis_warnings(analysis);
+    double root = sqrt((double)bytes) + DEVIATIONS * sqrt((double)warnings.sample_interval);
+
+    return (struct leak_check){
+        bytes > limit                                               ? CHECK_LEAKED
+        : gaps | warnings.gaps                                      ? CHECK_INCOMPLETE
+        : warnings.running                                          ? CHECK_RUNNING
+        : warnings.unfinished > warnings.routine_deaths             ? CHECK_UNFINISHED
+        : warnings.is_filtered && !warnings.counts.allocated.blocks ? CHECK_NOTHING_CHOSEN
+        : warnings.sample_interval && root * root > (double)limit   ? CHECK_SAMPLED
+                                                                    : CHECK_PASSED,
+        warnings.sample_interval, (uint64_t)MIN(root * root, 1e18)};
+}
