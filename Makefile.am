@@ -589,6 +589,8 @@ litl_heap_SOURCES = \
 	src/output/table/view.h \
 	utils/common/advice.c \
 	utils/common/advice.h \
+	utils/common/cli_words.c \
+	utils/common/cli_words.h \
 	utils/common/view_sites.c \
 	utils/common/view_sites.h \
 	utils/litl_heap/alerts.c \

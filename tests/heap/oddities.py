@@ -98,6 +98,20 @@ def sums_over_processes():
     expect(ask("--at=peak", *paths)["notes"], [])
 
 
+def sites_at_a_mark():
+    """Rank 0 meets a new stack after its mark, and before rank 1 meets its own."""
+    mark = "event", "step"
+    ranks = [[Event(START, *mark), Event(START + 10, "alloc", "malloc", BASE, 100, 100, ("later",))],
+             [Event(START + 20, "alloc", "malloc", BASE, 7, 7, ("sooner",)), Event(START + 30, *mark)]]
+    paths = [write(Process(rank + 1, rank, events=events), f"{rank}.litl") for rank, events in enumerate(ranks)]
+    ask("report", "--at=step", "-o", "out.html", *paths)
+    page = parse(Path("out.html").read_bytes().split(b'id="data">')[1].split(b"</script>")[0])
+    expect({site["site"].split()[0]: site["live_bytes"] for site in page["sites"]}, dict(later=0, sooner=7))
+    Path("job").write_text("".join(path + "\n" for path in paths))
+    sites = ask("diff", "--at=step", trace(Event(0, *mark), alloc(BASE, 1, "other")), "@job")["sites"]
+    expect([(site["function"], site["bytes_after"]) for site in sites], [("sooner", 7)])
+
+
 def findings():
     blocks = [alloc(BASE + 1024 * number, 1024) for number in range(2000)]
     path = trace(*blocks, *(free(block.address) for block in blocks[::10]), alloc(BASE, 1000), free(BASE))

@@ -11,6 +11,7 @@ test_labels_lost_events_kills_and_pauses() { check incomplete_runs; }
 test_weighs_and_labels_samples() { check samples; }
 test_follows_thousands_of_mappings_and_regions() { check many_mappings; }
 test_explains_sums_over_processes_that_ran_in_turn() { check sums_over_processes; }
+test_keeps_sites_apart_when_ranks_reach_a_mark_in_turn() { check sites_at_a_mark; }
 test_qualifies_findings_by_filters_mappings_and_samples() { check findings; }
 test_says_what_a_trace_lacks() { check missing_things; }
 test_refuses_wrong_command_lines() { check usage_errors; }

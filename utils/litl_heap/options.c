@@ -5,7 +5,6 @@
 
 #include <unistd.h>
 
-#include "analysis/heap/nearest_names.h"
 #include "base/parse.h"
 #include "utils/common/filter_options.h"
 #include "utils/common/symbol_options.h"
@@ -109,31 +108,6 @@ static const struct {
               {COLOUR, "color", "bitmap"},
               {SINCE, "since", "diff"}};
 
-static unsigned choose(const char *option, const char *text, const char *const *words, size_t count)
-{
-    struct names names = {.wanted = text, .wanted_size = strlen(text)};
-
-    for (unsigned i = 0; i < count; i++) {
-        if (parse_is_word(text, words[i]))
-            return i;
-        names_offer(&names, words[i]);
-    }
-    cli_usage_error(command, "--%s takes %s, not \"%s\"", option, names_list(&names), text);
-}
-
-#define CHOOSE(option, text, ...)                            \
-    choose(option, text, (const char *const[]){__VA_ARGS__}, \
-           COUNT_OF(((const char *const[]){__VA_ARGS__})))
-
-static size_t read_count(const char *text)
-{
-    uint64_t count;
-
-    if (!parse_number(text, &count))
-        cli_usage_error(command, "\"%s\" is not a number", text);
-    return (size_t)MIN(count, SIZE_MAX);
-}
-
 static void read_moment(struct moment *moment, const char *text)
 {
     if (!moment_parse(moment, text))
@@ -163,14 +137,17 @@ static void read_query(struct request *request, int option, char *value)
     }
     if (option == AT || option == SINCE)
         read_moment(option == AT ? &query->at : &query->since, value);
-    else if (option == 'n' && (query->has_limit = true) && !(query->limit = read_count(value)))
+    else if (option == 'n' && (query->has_limit = true) &&
+             !(query->limit = cli_count(command, value)))
         query->limit = SIZE_MAX;
     else if (option == BY)
-        query->measure = CHOOSE("by", value, "live", "allocated", "calls");
+        query->measure = cli_choose(command, "by", value, CLI_WORDS("live", "allocated", "calls"));
     else if (option == TREE)
-        query->tree = TREE_TOP_DOWN + CHOOSE("tree", value, "top-down", "bottom-up");
+        query->tree =
+            TREE_TOP_DOWN + cli_choose(command, "tree", value, CLI_WORDS("top-down", "bottom-up"));
     else if (option == COLOUR)
-        query->colouring = CHOOSE("color", value, "state", "site", "age", "pointers");
+        query->colouring =
+            cli_choose(command, "color", value, CLI_WORDS("state", "site", "age", "pointers"));
     else if (option == SNAPSHOT)
         read_snapshot(request, value);
     else if (option == SUPPRESSIONS)
@@ -210,7 +187,7 @@ static void read_option(struct request *request, int option, char *value)
     else if (option == 'o')
         request->output = value;
     else if (option == DEPTH && (request->has_depth = true))
-        request->depth = read_count(value);
+        request->depth = cli_count(command, value);
     else if (option == SKIP)
         must_push(&request->calls.skips, value);
     else if (option == NO_SKIP)

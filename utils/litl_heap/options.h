@@ -3,7 +3,7 @@
 #define UTILS_LITL_HEAP_OPTIONS_H
 
 #include "analysis/symbols/symbols.h"
-#include "utils/common/cli.h"
+#include "utils/common/cli_words.h"
 #include "utils/litl_heap/heap_command.h"
 
 extern const struct command heap_command;

@@ -127,15 +127,15 @@ static bool read_line(struct prompt *prompt)
  * own name in front, or 0 for an open quote. */
 static int cut_words(char *line, char **words)
 {
-    static const char process_heaps[] = " \t\r\n";
+    static const char blanks[] = " \t\r\n";
     int count = 1;
 
     words[0] = (char *)heap_command.name;
     for (char *from = line + (strncmp(line, "\xef\xbb\xbf", 3) != 0 ? 0 : 3);
-         *(from += strspn(from, process_heaps)) && *from != '#';) {
+         *(from += strspn(from, blanks)) && *from != '#';) {
         char *to = words[count++] = from, quote = 0;
 
-        for (; *from && (quote || !strchr(process_heaps, *from)); from++)
+        for (; *from && (quote || !strchr(blanks, *from)); from++)
             if (quote ? *from == quote : *from == '"' || *from == '\'')
                 quote = (char)(quote ? 0 : *from);
             else

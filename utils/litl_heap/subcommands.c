@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analysis/heap/nearest_names.h"
 #include "base/parse.h"
 #include "utils/litl_heap/options.h"
 #include "utils/litl_heap/snapshot_commands.h"
@@ -46,7 +45,6 @@ const struct verb *verb_find(const char *word)
 struct phrase verb_refusal(const char *word, bool is_in_shell)
 {
     struct names names = {.wanted = word, .wanted_size = strlen(word)};
-    struct phrase phrase;
 
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         names_offer(&names, verbs[i].name);
@@ -54,14 +52,7 @@ struct phrase verb_refusal(const char *word, bool is_in_shell)
         names_offer(&names, "help");
         names_offer(&names, "quit");
     }
-    names_keep_likely(&names);
-    if (names.count)
-        snprintf(phrase.text, sizeof phrase.text,
-                 "\"%.100s\" is not a command; did you mean \"%s\"?", word, names.nearest->name);
-    else
-        snprintf(phrase.text, sizeof phrase.text, "\"%.100s\" is not a command; %s lists them",
-                 word, is_in_shell ? "help" : "--help");
-    return phrase;
+    return cli_refuse_subcommand(&names, is_in_shell ? "help" : "--help");
 }
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */
