@@ -509,17 +509,26 @@ libheap_la_SOURCES = \
 	src/analysis/common/notes.h \
 	src/analysis/common/units.c \
 	src/analysis/common/units.h \
-	src/analysis/graph/build.c \
-	src/analysis/graph/build.h \
+	src/analysis/graph/chains.c \
 	src/analysis/graph/collect.c \
+	src/analysis/graph/diff.c \
 	src/analysis/graph/dominators.c \
+	src/analysis/graph/false_pointers.c \
 	src/analysis/graph/graph.c \
 	src/analysis/graph/graph.h \
 	src/analysis/graph/link.c \
+	src/analysis/graph/lost.c \
 	src/analysis/graph/owners.c \
+	src/analysis/graph/paths.c \
+	src/analysis/graph/queries.h \
 	src/analysis/graph/roots.c \
 	src/analysis/graph/roots.h \
+	src/analysis/graph/scan.c \
+	src/analysis/graph/scan.h \
 	src/analysis/graph/steps.h \
+	src/analysis/graph/type_table.c \
+	src/analysis/graph/type_table.h \
+	src/analysis/graph/types.c \
 	src/analysis/heap/accounting.c \
 	src/analysis/heap/accounting.h \
 	src/analysis/heap/blocks.c \
@@ -598,16 +607,13 @@ litl_heap_SOURCES = \
 	utils/litl_heap/block.c \
 	utils/litl_heap/canvas.c \
 	utils/litl_heap/canvas.h \
-	utils/litl_heap/chains.c \
 	utils/litl_heap/churn.c \
 	utils/litl_heap/diff.c \
-	utils/litl_heap/false_pointers.c \
 	utils/litl_heap/flames.c \
 	utils/litl_heap/flames.h \
 	utils/litl_heap/heap_command.c \
 	utils/litl_heap/heap_command.h \
 	utils/litl_heap/leaks.c \
-	utils/litl_heap/lost.c \
 	utils/litl_heap/main.c \
 	utils/litl_heap/options.c \
 	utils/litl_heap/options.h \
@@ -620,16 +626,14 @@ litl_heap_SOURCES = \
 	utils/litl_heap/report.c \
 	utils/litl_heap/shell.c \
 	utils/litl_heap/shell.h \
+	utils/litl_heap/snapshot_commands.c \
 	utils/litl_heap/snapshot_commands.h \
-	utils/litl_heap/snapshot_diff.c \
-	utils/litl_heap/snapshot_pass.c \
+	utils/litl_heap/snapshot_scan.c \
 	utils/litl_heap/stats.c \
 	utils/litl_heap/subcommands.c \
 	utils/litl_heap/timeline.c \
 	utils/litl_heap/timeline.h \
 	utils/litl_heap/top.c \
-	utils/litl_heap/type_totals.c \
-	utils/litl_heap/types.c \
 	utils/litl_heap/why.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/graph/build.h"
+#include "analysis/graph/graph.h"
 #include "analysis/heap/raster.h"
 #include "analysis/heap/shares.h"
 #include "analysis/symbols/symbols.h"

@@ -22,6 +22,7 @@ struct model {
 };
 
 static struct trace_set input;
+static struct calls calls;
 static struct process process = {.input = &input};
 
 /* Edges mostly lead to near blocks, which gives deep trees with few ways round. */
@@ -32,27 +33,29 @@ static void draw_graph(struct graph *graph, struct model *model, uint64_t seed)
     uint32_t most = 2 + random_below(&seed, 4);
 
     *model = (struct model){.blocks = BIT(blocks) - 1, .count = blocks + COUNT_OF(roots)};
-    *graph = (struct graph){.snapshot.process = &process, .block_count = blocks};
-    graph->first_edge = must_alloc(model->count + 2, sizeof *graph->first_edge);
-    must(vec_reserve(&graph->edges, 1));
-    must_push(&graph->groups, (struct block_group){.counts = false});
-    must_push(&graph->groups, (struct block_group){.counts = true});
+    *graph = (struct graph){.snapshot.process = &process, .calls = &calls, .block_count = blocks};
+    graph->first_edge = graph_alloc(graph, model->count + 2, sizeof *graph->first_edge);
+    assert_true(graph->first_edge && vec_reserve(&graph->edges, 1));
+    graph_push(graph, &graph->groups, (struct block_group){.counts = false});
+    graph_push(graph, &graph->groups, (struct block_group){.counts = true});
     for (uint32_t node = 0; node < model->count; node++) {
         bool is_root = node >= blocks;
         uint32_t edges = node + 1 == model->count ? 0 : random_below(&seed, is_root ? 2 : most + 1);
 
         model->roots |= is_root ? BIT(node) : 0;
-        must_push(&graph->types, (struct type){NULL, is_root ? roots[node - blocks] : 0});
-        must_push(&graph->nodes, (struct node){.size = random_below(&seed, 1000),
-                                               .group = random_below(&seed, 8) != 0,
-                                               .type = node});
+        graph_push(graph, &graph->types,
+                   (struct type){.source = is_root ? roots[node - blocks] : 0});
+        graph_push(graph, &graph->nodes,
+                   (struct node){.size = random_below(&seed, 1000),
+                                 .group = random_below(&seed, 8) != 0,
+                                 .type = node});
         while (edges--) {
             uint32_t near = is_root ? random_below(&seed, blocks) : node + blocks - 1;
             struct edge edge = {.target = (near + random_below(&seed, span)) % blocks};
 
             edge.is_inner = !random_below(&seed, 10);
             edge.is_denied = !is_root && !random_below(&seed, 15);
-            must_push(&graph->edges, edge);
+            graph_push(graph, &graph->edges, edge);
             model->holds[node] |= edge.is_denied ? 0 : BIT(edge.target);
             model->holds_start[node] |= edge.is_denied || edge.is_inner ? 0 : BIT(edge.target);
         }
@@ -164,8 +167,7 @@ static void graph_algorithms_match_their_definitions(__attribute__((unused)) voi
         struct model model;
 
         draw_graph(&graph, &model, seed);
-        graph_find_owners(&graph);
-        graph_find_retained(&graph);
+        assert_true(graph_find_owners(&graph) && graph_find_retained(&graph));
         compare_reach(&graph, &model, seen);
         compare_owners(&graph, &model);
         compare_dominators(&graph, &model);

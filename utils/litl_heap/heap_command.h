@@ -88,10 +88,6 @@ struct sentence {
 struct sentence command_finding(const struct query *query, const struct heap_summary *summary,
                                 const struct finding *finding);
 
-#define command_tree view_tree
-#define command_shares(view, key, shares, ...) \
-    (shares_sort(shares), view_shares(view, key, shares, __VA_ARGS__))
-
 /* What follows each side of a diff in a sentence, such as " of rank 0"; empty for one run. Notes it
  * if the two are ranks. */
 struct sides {

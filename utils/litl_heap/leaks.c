@@ -22,15 +22,6 @@ static void put_suppressions(struct view *view, const struct suppressions *suppr
     view_end_table(view, 0);
 }
 
-static struct amount *find_held(void *verdicts, const struct origin *origin,
-                                struct suppression **rule)
-{
-    struct held_blocks *held = verdicts_held(verdicts, origin);
-
-    *rule = held ? held->suppression : NULL;
-    return held ? &held->amount : NULL;
-}
-
 static void check_limit(struct query *query, uint64_t bytes)
 {
     struct leak_check check =
@@ -64,15 +55,20 @@ int command_leaks(struct query *query)
     struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
     struct heap_leaks leaks;
-    struct verdicts verdicts = {0};
+    struct lost_blocks lost = {0};
+    struct graph_scan scan;
     int result = analysis_finish(analysis, &query->at);
 
     if (result)
         return result;
     command_describe(analysis, view);
     heap_leaks_find(analysis, query->calls, &leaks);
-    result = verdicts_find(&verdicts, query);
-    heap_leaks_sum(analysis, &leaks, &query->suppressions, find_held, &verdicts);
+    if (query_extra_scan(query, &scan)) {
+        scan.heap = analysis->subject.heap;
+        result =
+            query_check_extra_scan(query, &scan, snapshot_lost(&scan, &query->suppressions, &lost));
+    }
+    heap_leaks_sum(analysis, &leaks, &query->suppressions, lost_blocks_held, &lost);
 
     struct warnings warnings = analysis_warnings(analysis);
     uint64_t bytes = leaks.stacks.totals[0], blocks = leaks.stacks.totals[1];
@@ -94,8 +90,8 @@ int command_leaks(struct query *query)
     }
     put_suppressions(view, &query->suppressions);
     shares_free(&leaks.stacks);
-    verdicts_write(&verdicts, query);
-    verdicts_free(&verdicts);
+    snapshot_add_lost(query, &scan, &lost);
+    lost_blocks_free(&lost);
     must(!query->calls->has_failed);
     if (!result && query->fail_over != UINT64_MAX)
         check_limit(query, bytes);

@@ -167,13 +167,16 @@ static int run_shell(void)
 {
     struct out unseen;
     struct view view = {.out = &unseen};
-    struct snapshot_pass pass = snapshot_pass_for(&request.query);
 
     must(out_init(&unseen, -1));
     must(view_open(request.query.view = &view));
-    pass.heap = NULL;
-    pass.needs_retained = true;
-    int result = analysis_snapshot_count(&analysis) ? snapshot_pass_run(&pass, NULL, NULL) : 0;
+    struct graph_scan scan = query_scan(&request.query);
+    scan.heap = NULL;
+    while (scan_next(&scan, true))
+        continue;
+    int result = analysis_snapshot_count(&analysis)
+                     ? query_check_scan(&request.query, &scan, scan_result(&scan))
+                     : 0;
     view_close(&view);
     request.query.view = NULL;
     out_free(&unseen);

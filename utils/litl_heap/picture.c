@@ -41,28 +41,13 @@ int picture_build(struct picture *picture, struct query *query, size_t max_cells
     return result;
 }
 
-static void keep_graph(struct snapshot_pass *pass, struct graph *graph, void *picture)
-{
-    (void)pass;
-    ((struct picture *)picture)->graph = graph;
-}
-
 int picture_add_graph(struct picture *picture, struct query *query)
 {
-    struct snapshot_pass pass = snapshot_pass_for(query);
+    struct graph_scan scan = query_scan(query);
 
-    pass.only = picture->layout.process_heap->process;
-    return snapshot_pass_run(&pass, keep_graph, picture);
-}
-
-static bool holds_pointers(const struct graph *graph, const struct block *block)
-{
-    uint32_t node = graph_find(graph, block->address);
-
-    while (node != NO_NODE && graph->nodes.items[node].size < block->size)
-        node = graph->outer ? graph->outer[node] : NO_NODE;
-    return node != NO_NODE && graph->first_edge[node] < graph->first_edge[node + 1] &&
-           !graph->edges.items[graph->first_edge[node]].is_denied;
+    scan.only = picture->layout.process_heap->process;
+    picture->graph = scan_next(&scan, false);
+    return query_check_scan(query, &scan, scan_result(&scan));
 }
 
 void picture_free(struct picture *picture)
@@ -117,7 +102,7 @@ uint8_t *picture_colour(const struct picture *picture, struct query *query,
             if (raster->cells.items[i].block)
                 classes.cells[i] =
                     (uint8_t)(CELL_SPARSE +
-                              holds_pointers(picture->graph, raster->cells.items[i].block));
+                              graph_holds_pointers(picture->graph, raster->cells.items[i].block));
     } else {
         add_entry(legend, 0xf0a04b, "less than half used");
         add_entry(legend, 0x7fb0dd, "half used or more");

@@ -147,15 +147,15 @@ static void put_map(struct query *query)
 static int put_retained(struct query *query)
 {
     struct flames flames = {0};
-    struct snapshot_pass pass;
+    struct graph_scan scan;
 
-    if (!snapshot_pass_after_replay(&pass, query))
+    if (!query_extra_scan(query, &scan))
         return 0;
-    int result = snapshot_retained_tree(&pass, &flames.tree);
-    if (!pass.processes)
+    int result = query_check_extra_scan(query, &scan, snapshot_retained_tree(&scan, &flames.tree));
+    if (!scan.processes)
         return result;
     view_begin(query->view, "retained", '{');
-    snapshot_pass_describe(&pass);
+    view_scan(query->view, &scan);
     flames_keep(&flames, "at", 0, RETAINED_NODES);
     flames_close(&flames, query->view, query->calls, RETAINED_NAME_BYTES);
     view_end(query->view, '}');

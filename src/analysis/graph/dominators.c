@@ -44,24 +44,25 @@ static uint32_t find_new_edge(const struct graph *graph, const uint8_t *seen, ui
 
 /* The way back is through `parent`, so there is no stack. The root of the lost blocks comes last,
  * when all the others have their numbers. */
-static void number_nodes(struct search *search)
+static bool number_nodes(struct search *search)
 {
     const struct graph *graph = search->graph;
-    uint8_t *seen = must_alloc(graph->nodes.count / 8 + 1, 1);
+    uint8_t *seen = graph_alloc(graph, graph->nodes.count / 8 + 1, 1);
     struct {
         uint32_t next, end;
-    } *left = must_alloc(graph->nodes.count + 1, sizeof *left); /* of each number's edges */
+    } *left = graph_alloc(graph, graph->nodes.count + 1, sizeof *left); /* of each number's edges */
     /* Where each edge's target has its own edges: with that, a step waits for memory only once. */
-    uint32_t *onward = must_alloc(graph->edges.count, sizeof *onward);
+    uint32_t *onward = graph_alloc(graph, graph->edges.count, sizeof *onward);
+    bool has_memory = seen && left && onward;
 
-    for (size_t i = 0; i < graph->edges.count; i++) {
+    for (size_t i = 0; has_memory && i < graph->edges.count; i++) {
         size_t ahead = MIN(i + 2 * GRAPH_AHEAD, graph->edges.count - 1);
 
         __builtin_prefetch(&graph->first_edge[graph->edges.items[ahead].target]);
         onward[i] = graph->first_edge[graph->edges.items[i].target];
     }
     search->count = 1;
-    for (uint32_t root = graph->block_count; root < graph->nodes.count; root++)
+    for (uint32_t root = graph->block_count; has_memory && root < graph->nodes.count; root++)
         for (uint32_t at = 0, entering = root; at || entering != NO_NODE;) {
             if (entering != NO_NODE) {
                 search->parent[search->count] = at;
@@ -86,18 +87,19 @@ static void number_nodes(struct search *search)
     free(onward);
     free(left);
     free(seen);
+    return has_memory;
 }
 
-static void list_sources(struct search *search)
+static bool list_sources(struct search *search)
 {
     const struct graph *graph = search->graph;
     const struct edge *edges = graph->edges.items, *end = edges + graph->edges.count;
-    uint32_t *first = search->first = must_alloc((size_t)search->count + 2, sizeof *first);
-    uint32_t *number = must_alloc(graph->nodes.count, sizeof *number);
+    uint32_t *first = search->first = graph_alloc(graph, (size_t)search->count + 2, sizeof *first);
+    uint32_t *number = graph_alloc(graph, graph->nodes.count, sizeof *number);
 
-    for (uint32_t at = 1; at < search->count; at++)
+    for (uint32_t at = 1; number && at < search->count; at++)
         number[search->node[at]] = at;
-    for (int is_filling = 0; is_filling < 2; is_filling++) {
+    for (int is_filling = 0; is_filling < 2 && !graph->calls->has_failed; is_filling++) {
         for (uint32_t node = 0; node < graph->nodes.count; node++)
             FOR_EACH_EDGE (edge, graph, node) {
                 if ((size_t)(end - edge) > 2 * GRAPH_AHEAD) {
@@ -114,9 +116,10 @@ static void list_sources(struct search *search)
         for (size_t i = 2; !is_filling && i < (size_t)search->count + 2; i++)
             first[i] += first[i - 1];
         if (!is_filling)
-            search->sources = must_alloc(first[search->count + 1], sizeof *search->sources);
+            search->sources = graph_alloc(graph, first[search->count + 1], sizeof *search->sources);
     }
     free(number);
+    return search->sources;
 }
 
 /* The least semidominator on the path from a finished number up to the unfinished ones. The path is
@@ -160,10 +163,10 @@ ALWAYS_INLINE void prefetch_paths(const struct shortcut *forest, const uint32_t 
 /* Gives each number's semidominator, in the memory of `first`. */
 static uint32_t *find_semidominators(struct search *search)
 {
-    struct shortcut *forest = must_alloc(search->count, sizeof *forest);
+    struct shortcut *forest = graph_alloc(search->graph, search->count, sizeof *forest);
     uint32_t *semi = search->first + 1;
 
-    for (uint32_t at = search->count; at-- > 1;) {
+    for (uint32_t at = search->count; forest && at-- > 1;) {
         uint32_t best = search->parent[at];
 
         for (uint32_t i = search->first[at + 1]; i-- > search->first[at];) {
@@ -184,10 +187,11 @@ static uint32_t *find_semidominators(struct search *search)
  * of skew-binary lengths find it in logarithmic time, however deep the tree. */
 static void find_dominators(struct search *search, const uint32_t *semi)
 {
-    uint32_t *jump = must_alloc(search->count, sizeof *jump);
-    uint32_t *level = must_alloc(search->count, sizeof *level), *dominator = search->parent;
+    uint32_t *jump = graph_alloc(search->graph, search->count, sizeof *jump);
+    uint32_t *level = graph_alloc(search->graph, search->count, sizeof *level),
+             *dominator = search->parent;
 
-    for (uint32_t at = 1; at < search->count; at++) {
+    for (uint32_t at = 1; jump && level && at < search->count; at++) {
         uint32_t above = dominator[at];
 
         while (above > semi[at])
@@ -203,11 +207,12 @@ static void find_dominators(struct search *search, const uint32_t *semi)
 
 static void store_tree(struct graph *graph, const struct search *search)
 {
-    uint32_t *count = graph->dominated = must_alloc(graph->nodes.count, sizeof *count);
-    uint32_t *next = must_alloc(search->count, sizeof *next); /* place for a number's next child */
+    uint32_t *count = graph->dominated = graph_alloc(graph, graph->nodes.count, sizeof *count);
+    uint32_t *next =
+        graph_alloc(graph, search->count, sizeof *next); /* place for a number's next child */
 
-    graph->dominator = must_alloc(graph->nodes.count, sizeof *graph->dominator);
-    for (uint32_t at = search->count; at-- > 1;) {
+    graph->dominator = graph_alloc(graph, graph->nodes.count, sizeof *graph->dominator);
+    for (uint32_t at = search->count; !graph->calls->has_failed && at-- > 1;) {
         uint32_t node = search->node[at];
         uint32_t above = graph->dominator[node] =
             search->parent[at] ? search->node[search->parent[at]] : NO_NODE;
@@ -216,8 +221,8 @@ static void store_tree(struct graph *graph, const struct search *search)
         if (above != NO_NODE)
             count[above] += count[node];
     }
-    graph->by_dominator = must_alloc(graph->nodes.count, sizeof *graph->by_dominator);
-    for (uint32_t at = 1; at < search->count; at++) {
+    graph->by_dominator = graph_alloc(graph, graph->nodes.count, sizeof *graph->by_dominator);
+    for (uint32_t at = 1; !graph->calls->has_failed && at < search->count; at++) {
         uint32_t place = next[search->parent[at]];
 
         graph->by_dominator[place] = search->node[at];
@@ -229,15 +234,16 @@ static void store_tree(struct graph *graph, const struct search *search)
 
 static void dominate(struct graph *graph)
 {
-    struct search search = {graph, .node = must_alloc(graph->nodes.count + 1, sizeof(uint32_t)),
-                            .parent = must_alloc(graph->nodes.count + 1, sizeof(uint32_t))};
+    struct search search = {graph,
+                            .node = graph_alloc(graph, graph->nodes.count + 1, sizeof(uint32_t)),
+                            .parent = graph_alloc(graph, graph->nodes.count + 1, sizeof(uint32_t))};
     struct report *report = &graph->snapshot.process->input->report;
 
     report_progress(report, "finding dominators", 0, 3);
-    number_nodes(&search);
-    list_sources(&search);
-    report_progress(report, "finding dominators", 1, 3);
-    find_dominators(&search, find_semidominators(&search));
+    if (search.node && search.parent && number_nodes(&search) && list_sources(&search)) {
+        report_progress(report, "finding dominators", 1, 3);
+        find_dominators(&search, find_semidominators(&search));
+    }
     free(search.first);
     report_progress(report, "finding dominators", 2, 3);
     store_tree(graph, &search);
@@ -246,12 +252,14 @@ static void dominate(struct graph *graph)
     report_progress(report, NULL, 0, 0);
 }
 
-void graph_find_retained(struct graph *graph)
+bool graph_find_retained(struct graph *graph)
 {
     if (!graph->dominator)
         dominate(graph);
     free(graph->retained);
-    graph->retained = must_alloc(graph->nodes.count, sizeof *graph->retained);
+    graph->retained = graph_alloc(graph, graph->nodes.count, sizeof *graph->retained);
+    if (graph->calls->has_failed)
+        return false;
     for (size_t i = graph->nodes.count; i-- > 0;) {
         uint32_t node = graph->by_dominator[i],
                  ahead = graph->by_dominator[i - MIN(i, GRAPH_AHEAD)];
@@ -263,4 +271,5 @@ void graph_find_retained(struct graph *graph)
         if (graph->dominator[node] != NO_NODE)
             graph->retained[graph->dominator[node]] += graph->retained[node];
     }
+    return true;
 }

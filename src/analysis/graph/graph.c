@@ -1,7 +1,12 @@
-/* Keeps a graph's types, finds its blocks by address, and frees it. */
+/* Builds a graph, keeps its types, finds its blocks by address, and frees it. */
 #include "config.h"
 
 #include "analysis/graph/graph.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "analysis/graph/steps.h"
 
 /* A search goes through every so-manyth address first, since those stay in the cache. */
 #define MILESTONE_STEP 16
@@ -11,10 +16,9 @@ uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_
     uint64_t key = (uint64_t)name->id << 8 | source;
     uintptr_t number = (uintptr_t)table_get(&graph->type_numbers, key);
 
-    if (!number) {
-        must_push(&graph->types, (struct type){name, source});
-        must(table_put(&graph->type_numbers, key, (void *)(number = graph->types.count)));
-    }
+    if (!number && graph_push(graph, &graph->types, (struct type){name, source, false}))
+        calls_check(graph->calls,
+                    table_put(&graph->type_numbers, key, (void *)(number = graph->types.count)));
     return (uint32_t)number - 1;
 }
 
@@ -23,27 +27,50 @@ static bool has_address(const struct node *node, uint64_t address)
     return address >= node->address && address - node->address < MAX(node->size, 1);
 }
 
-void graph_index_blocks(struct graph *graph)
+/* Makes graph_find work. */
+static bool index_blocks(struct graph *graph)
 {
     const struct node *nodes = graph->nodes.items;
 
     for (uint32_t i = 0; i < graph->block_count; i++) {
         uint32_t around = i - 1;
 
-        if (i % MILESTONE_STEP == 0)
-            must_push(&graph->milestones, nodes[i].address);
+        if (i % MILESTONE_STEP == 0 && !graph_push(graph, &graph->milestones, nodes[i].address))
+            return false;
         /* Blocks of one heap overlap only when a free was lost. */
         while (around != NO_NODE && (!has_address(&nodes[around], nodes[i].address) ||
                                      graph->groups.items[nodes[around].group].heap ==
                                          graph->groups.items[nodes[i].group].heap))
             around = graph->outer ? graph->outer[around] : NO_NODE;
         if (around != NO_NODE && !graph->outer) {
-            graph->outer = must_alloc(graph->block_count, sizeof *graph->outer);
+            if (!(graph->outer = graph_alloc(graph, graph->block_count, sizeof *graph->outer)))
+                return false;
             memset(graph->outer, 0xff, graph->block_count * sizeof *graph->outer);
         }
         if (around != NO_NODE)
             graph->outer[i] = around;
     }
+    return true;
+}
+
+int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
+                struct process *process, uint64_t number)
+{
+    struct report *report = &process->input->report;
+
+    *graph = (struct graph){.calls = calls};
+    if (!snapshot_open(&graph->snapshot, process, number))
+        return graph->snapshot.facts[SNAPSHOT_NUMBER]
+                   ? report_no_memory(report)
+                   : report_failure(report, ENOENT,
+                                    "%s: snapshot %" PRIu64 " of process %" PRId64
+                                    " is missing or damaged",
+                                    process->source->path, number, process->info.pid);
+    int result = graph_collect_blocks(graph, subject);
+    if (!result && !(index_blocks(graph) && graph_link(graph) && graph_find_owners(graph)))
+        result = report_no_memory(report);
+    report_progress(report, NULL, 0, 0);
+    return result;
 }
 
 /* The searches go in step, so that their cache misses overlap. Each has the last milestone, and
@@ -84,6 +111,16 @@ uint32_t graph_find(const struct graph *graph, uint64_t address)
 
     graph_find_many(graph, &address, &found, 1);
     return found;
+}
+
+bool graph_holds_pointers(const struct graph *graph, const struct block *block)
+{
+    uint32_t node = graph_find(graph, block->address);
+
+    while (node != NO_NODE && graph->nodes.items[node].size < block->size)
+        node = graph->outer ? graph->outer[node] : NO_NODE;
+    return node != NO_NODE && graph->first_edge[node] < graph->first_edge[node + 1] &&
+           !graph->edges.items[graph->first_edge[node]].is_denied;
 }
 
 bool graph_choose_heap(struct graph *graph, const char *heap)

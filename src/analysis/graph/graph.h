@@ -1,5 +1,6 @@
 /* Who points at whom in one snapshot of one process. The nodes are its live blocks, of every heap,
- * and then its roots. Nothing here recurses. */
+ * and then its roots. Nothing here recurses. Running out of memory sets `calls->has_failed`, after
+ * which the graph can only be freed. */
 #ifndef ANALYSIS_GRAPH_GRAPH_H
 #define ANALYSIS_GRAPH_GRAPH_H
 
@@ -26,6 +27,7 @@ enum source_of_name {
 struct type {
     struct location *name;
     enum source_of_name source;
+    bool is_chosen; /* by the scan */
 };
 
 /* What blocks that were allocated alike have in common. */
@@ -82,6 +84,9 @@ struct graph {
     uint64_t *retained;
 };
 
+/* Returns 0 or reports a failure. Free the graph in either case. */
+int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
+                struct process *process, uint64_t number);
 void graph_free(struct graph *graph);
 
 /* Counts the blocks of this heap, or of all if it is null. The others still hold what they point
@@ -90,12 +95,18 @@ void graph_free(struct graph *graph);
 bool graph_choose_heap(struct graph *graph, const char *heap);
 
 /* The bytes that would go with each node, of the blocks that count. */
-void graph_find_retained(struct graph *graph);
+bool graph_find_retained(struct graph *graph);
+
+/* For each node, its nearest owner of another type; or if `skips_sites`, of one that is more than a
+ * site. To be freed; null when out of memory. */
+uint32_t *graph_find_above(const struct graph *graph, bool skips_sites);
 
 /* The innermost block with this address; NO_NODE if there is none. */
 uint32_t graph_find(const struct graph *graph, uint64_t address);
 void graph_find_many(const struct graph *graph, const uint64_t *addresses, uint32_t *found,
                      size_t count);
+
+bool graph_holds_pointers(const struct graph *graph, const struct block *block);
 
 static inline bool graph_counts(const struct graph *graph, uint32_t node)
 {
@@ -106,6 +117,21 @@ static inline const struct type *graph_type(const struct graph *graph, uint32_t 
 {
     return &graph->types.items[graph->nodes.items[node].type];
 }
+
+static inline bool graph_types_differ(const struct graph *graph, uint32_t one, uint32_t other)
+{
+    return graph_type(graph, one)->name != graph_type(graph, other)->name;
+}
+
+static inline void *graph_alloc(const struct graph *graph, size_t count, size_t size)
+{
+    void *memory = array_alloc(count, size);
+
+    calls_check(graph->calls, memory);
+    return memory;
+}
+
+#define graph_push(graph, vec, ...) calls_check((graph)->calls, vec_push(vec, __VA_ARGS__))
 
 /* How many steps before it is needed memory is asked for. Large graphs mostly wait for it. */
 #define GRAPH_AHEAD ((size_t)12)
@@ -125,8 +151,7 @@ ALWAYS_INLINE void graph_prefetch(const struct graph *graph, const uint32_t *que
     for (const struct edge *(each) = (graph)->edges.items + (graph)->first_edge[node]; \
          (each) < (graph)->edges.items + (graph)->first_edge[(node) + 1]; (each)++)
 
-/* For the steps that build it. The first makes graph_find work, once the blocks are there. */
-void graph_index_blocks(struct graph *graph);
+/* NO_NODE when out of memory. */
 uint32_t graph_add_type(struct graph *graph, struct location *name, enum source_of_name source);
 
 #endif

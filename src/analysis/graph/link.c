@@ -31,12 +31,14 @@ static void add_link(struct linker *linker, uint32_t source, uint64_t where, uin
 
     /* A pool's own address is also that of its first block, and either may be meant. */
     do {
-        must(linker->links.count < UINT32_MAX - graph->block_count);
-        must_push(
-            &linker->links,
-            (struct link){source,
-                          {target, (uint32_t)MIN(where - nodes[source].address, EDGE_OFFSET_MAX),
-                           value != nodes[target].address, is_denied}});
+        if (unlikely(source == NO_NODE || linker->links.count >= UINT32_MAX - graph->block_count ||
+                     !vec_push(
+                         &linker->links,
+                         (struct link){
+                             source,
+                             {target, (uint32_t)MIN(where - nodes[source].address, EDGE_OFFSET_MAX),
+                              value != nodes[target].address, is_denied}})))
+            graph->calls->has_failed = true;
         target = graph->outer ? graph->outer[target] : NO_NODE;
     } while (target != NO_NODE && nodes[target].address == value);
 }
@@ -187,18 +189,18 @@ static void link_tls_blocks(struct linker *linker, const struct snapshot_thread 
 static void link_loaders_blocks(struct linker *linker)
 {
     struct graph *graph = linker->graph;
-    bool *is_loaders = must_alloc(graph->groups.count, sizeof *is_loaders);
+    bool *is_loaders = graph_alloc(graph, graph->groups.count, sizeof *is_loaders);
     const struct module *loader = linker->roots.loader;
     uint32_t root = NO_NODE;
 
-    for (size_t i = 0; loader && i < graph->groups.count; i++) {
+    for (size_t i = 0; is_loaders && loader && i < graph->groups.count; i++) {
         const struct origin *origin = &graph->groups.items[i].origin;
         const struct frame *frame =
             origin->process ? stacks_find(origin->process, origin->stack) : NULL;
 
         is_loaders[i] = frame && !strcmp(frame->public.path, loader->path);
     }
-    for (uint32_t i = 0; i < graph->block_count; i++) {
+    for (uint32_t i = 0; is_loaders && i < graph->block_count; i++) {
         if (!is_loaders[graph->nodes.items[i].group])
             continue;
         if (root == NO_NODE)
@@ -231,9 +233,10 @@ static void name_blocks(struct graph *graph)
 static void sort_links(struct linker *linker)
 {
     struct graph *graph = linker->graph;
-    uint32_t *first = graph->first_edge = must_alloc(graph->nodes.count + 2, sizeof *first);
+    uint32_t *first = graph->first_edge = graph_alloc(graph, graph->nodes.count + 2, sizeof *first);
 
-    must(vec_reserve(&graph->edges, linker->links.count + 1));
+    if (!calls_check(graph->calls, first && vec_reserve(&graph->edges, linker->links.count + 1)))
+        return;
     graph->edges.count = linker->links.count;
     for (size_t i = 0; i < linker->links.count; i++)
         first[linker->links.items[i].source + 2]++;
@@ -244,7 +247,7 @@ static void sort_links(struct linker *linker)
             linker->links.items[i].edge;
 }
 
-void graph_link(struct graph *graph)
+bool graph_link(struct graph *graph)
 {
     struct linker linker = {graph, .word_size = graph->snapshot.facts[SNAPSHOT_WORD_SIZE]};
 
@@ -252,9 +255,9 @@ void graph_link(struct graph *graph)
     snapshot_read_words(&graph->snapshot, take_words, &linker);
     free(graph->slack);
     graph->slack = NULL;
-    for (size_t i = 0; i < graph->snapshot.threads.count; i++) {
-        link_registers(&linker, &graph->snapshot.threads.items[i]);
-        link_tls_blocks(&linker, &graph->snapshot.threads.items[i]);
+    VEC_FOR_EACH (thread, &graph->snapshot.threads) {
+        link_registers(&linker, &thread);
+        link_tls_blocks(&linker, &thread);
     }
     link_loaders_blocks(&linker);
     name_blocks(graph);
@@ -262,4 +265,5 @@ void graph_link(struct graph *graph)
     sort_links(&linker);
     roots_close(&linker.roots);
     free(linker.links.items);
+    return !graph->calls->has_failed;
 }

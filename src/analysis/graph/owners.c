@@ -45,7 +45,7 @@ static void find_lost(struct graph *graph, uint32_t *queue)
     }
     for (uint32_t i = 0; i < graph->block_count; i++)
         if (graph->reach[i] == REACH_LOST)
-            must_push(&graph->edges, (struct edge){.target = i});
+            graph_push(graph, &graph->edges, (struct edge){.target = i});
     graph->first_edge[last + 1] = (uint32_t)graph->edges.count;
     graph->reach[last] = REACH_LOST;
 }
@@ -73,14 +73,17 @@ static size_t claim_blocks(struct graph *graph, size_t end, enum source_of_name 
     return end;
 }
 
-void graph_find_owners(struct graph *graph)
+bool graph_find_owners(struct graph *graph)
 {
     size_t count = graph->nodes.count;
 
-    graph->reach = must_alloc(count, sizeof *graph->reach);
-    graph->owner = must_alloc(count, sizeof *graph->owner);
-    graph->depth = must_alloc(count, sizeof *graph->depth);
-    graph->by_owner = must_alloc(count, sizeof *graph->by_owner);
+    report_progress(&graph->snapshot.process->input->report, "finding owners", 0, 1);
+    graph->reach = graph_alloc(graph, count, sizeof *graph->reach);
+    graph->owner = graph_alloc(graph, count, sizeof *graph->owner);
+    graph->depth = graph_alloc(graph, count, sizeof *graph->depth);
+    graph->by_owner = graph_alloc(graph, count, sizeof *graph->by_owner);
+    if (graph->calls->has_failed)
+        return false;
     memset(graph->owner, 0xff, count * sizeof *graph->owner);
     find_reachable(graph, graph->by_owner);
     find_lost(graph, graph->by_owner);
@@ -90,4 +93,20 @@ void graph_find_owners(struct graph *graph)
     end = claim_blocks(graph, end, ROOT_TLS, ROOT_LOADER);
     end = claim_blocks(graph, end, ROOT_STACK, ROOT_REGISTERS);
     claim_blocks(graph, end, ROOT_LOST, ROOT_LOST);
+    return !graph->calls->has_failed;
+}
+
+uint32_t *graph_find_above(const struct graph *graph, bool skips_sites)
+{
+    uint32_t *above = graph_alloc(graph, graph->nodes.count, sizeof *above);
+
+    for (size_t i = 0; above && i < graph->nodes.count; i++) {
+        uint32_t node = graph->by_owner[i], owner = graph->owner[node];
+        bool is_skipped =
+            owner != NO_NODE && (skips_sites ? graph_type(graph, owner)->source == NAMED_BY_SITE
+                                             : !graph_types_differ(graph, owner, node));
+
+        above[node] = is_skipped ? above[owner] : owner;
+    }
+    return above;
 }

@@ -13,8 +13,8 @@
 
 static int compare_areas(const void *a, const void *b)
 {
-    return larger_first(((const struct root_area *)b)->extent.start,
-                        ((const struct root_area *)a)->extent.start);
+    return COMPARE(((const struct root_area *)a)->extent.start,
+                   ((const struct root_area *)b)->extent.start);
 }
 
 static struct root_area *find_in(struct root_area *areas, size_t count, uint64_t address)
@@ -53,7 +53,7 @@ static void claim(struct roots *roots, struct ranges *taken, struct root_area ar
 
         area.extent.end = MIN(next.start, whole.end);
         if (area.extent.start < area.extent.end)
-            must_push(&roots->areas, area);
+            graph_push(roots->graph, &roots->areas, area);
         area.extent.start = next.end;
     }
     ranges_add(taken, whole);
@@ -76,28 +76,15 @@ static uint64_t handle_of(const struct process *process, const struct snapshot_t
     return thread->handle;
 }
 
-static void add_storage(struct roots *roots, struct ranges *taken,
-                        const struct snapshot_thread *thread)
+/* Of a thread that was never joined, only the descriptor above its handle is left. */
+static void add_tls(struct roots *roots, struct ranges *taken, uint64_t handle, uint64_t below,
+                    uint64_t tid)
 {
-    const struct snapshot *snapshot = &roots->graph->snapshot;
-    uint64_t handle = handle_of(snapshot->process, thread);
-    struct extent extent = {handle - MIN(handle, snapshot->facts[SNAPSHOT_TLS_BELOW]),
-                            end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE])};
+    struct extent extent = {handle - MIN(handle, below),
+                            end_of(handle, roots->graph->snapshot.facts[SNAPSHOT_TLS_ABOVE])};
 
     if (handle)
-        claim(roots, taken, (struct root_area){extent, ROOT_TLS, .tid = thread->tid});
-}
-
-static void add_unjoined(struct roots *roots, struct ranges *taken)
-{
-    const struct snapshot *snapshot = &roots->graph->snapshot;
-
-    for (size_t i = 0; i < snapshot->unjoined.count; i++) {
-        uint64_t handle = snapshot->unjoined.items[i];
-        struct extent extent = {handle, end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE])};
-
-        claim(roots, taken, (struct root_area){.extent = extent, .source = ROOT_TLS});
-    }
+        claim(roots, taken, (struct root_area){extent, ROOT_TLS, .tid = tid});
 }
 
 /* A child that another thread has forked has the process's id, but not its first stack. */
@@ -106,13 +93,8 @@ static bool has_first_stack(const struct snapshot *snapshot, const struct snapsh
     return !thread->stack_base && thread->tid == (uint64_t)snapshot->process->info.pid;
 }
 
-static bool has_known_stack(const struct snapshot *snapshot, const struct snapshot_thread *thread)
-{
-    return thread->stack_base || has_first_stack(snapshot, thread);
-}
-
 static void add_stack(struct roots *roots, struct ranges *taken,
-                      const struct snapshot_thread *thread)
+                      const struct snapshot_thread *thread, bool is_known)
 {
     const struct snapshot *snapshot = &roots->graph->snapshot;
     uint64_t handle = handle_of(snapshot->process, thread), pointer = thread->stack_pointer;
@@ -127,7 +109,7 @@ static void add_stack(struct roots *roots, struct ranges *taken,
         return;
     /* Below the pointer all is dead. On a fibre's or a handler's stack, we cannot tell where. */
     if (pointer >= home.start && pointer < home.end) {
-        if (has_known_stack(snapshot, thread))
+        if (is_known)
             ranges_add(&roots->dead, (struct extent){home.start, pointer});
         home.start = pointer;
     }
@@ -146,9 +128,9 @@ static void add_stacks(struct roots *roots, struct ranges *taken, bool are_known
 {
     const struct snapshot *snapshot = &roots->graph->snapshot;
 
-    for (size_t i = 0; i < snapshot->threads.count; i++)
-        if (has_known_stack(snapshot, &snapshot->threads.items[i]) == are_known)
-            add_stack(roots, taken, &snapshot->threads.items[i]);
+    VEC_FOR_EACH (thread, &snapshot->threads)
+        if ((thread.stack_base || has_first_stack(snapshot, &thread)) == are_known)
+            add_stack(roots, taken, &thread, are_known);
 }
 
 static void add_segments(struct roots *roots, bool are_roots, struct ranges *taken)
@@ -157,8 +139,7 @@ static void add_segments(struct roots *roots, bool are_roots, struct ranges *tak
     const struct process *process = graph->snapshot.process;
     bool has_own_allocator = graph->snapshot.facts[SNAPSHOT_FLAGS] & SNAPSHOT_OWN_ALLOCATOR;
 
-    for (size_t i = 0; i < process->modules.count; i++) {
-        const struct module *module = process->modules.items[i];
+    VEC_FOR_EACH (module, &process->modules) {
         bool is_ours = !strncmp(path_base(module->path), "liblitl", strlen("liblitl")) ||
                        (has_own_allocator && module == roots->allocator);
 
@@ -173,7 +154,7 @@ static void add_segments(struct roots *roots, bool are_roots, struct ranges *tak
                 {start, end_of(start, segment->size)}, ROOT_GLOBAL, .module = module};
 
             if (!are_roots)
-                must_push(&roots->segments, area);
+                graph_push(roots->graph, &roots->segments, area);
             else if (segment->flags & SEGMENT_IS_WRITABLE && !is_ours)
                 claim(roots, taken, area);
         }
@@ -182,22 +163,24 @@ static void add_segments(struct roots *roots, bool are_roots, struct ranges *tak
 
 void roots_open(struct roots *roots, struct graph *graph)
 {
+    const struct snapshot *snapshot = &graph->snapshot;
     struct ranges taken = {0};
 
     *roots = (struct roots){.graph = graph};
     add_segments(roots, false, &taken);
     vec_sort(&roots->segments, compare_areas);
-    roots->allocator = module_at(roots, graph->snapshot.facts[SNAPSHOT_ALLOCATOR]);
-    roots->loader = module_at(roots, graph->snapshot.facts[SNAPSHOT_LOADER]);
-    for (size_t i = 0; i < graph->snapshot.threads.count; i++)
-        add_storage(roots, &taken, &graph->snapshot.threads.items[i]);
-    add_unjoined(roots, &taken);
+    roots->allocator = module_at(roots, snapshot->facts[SNAPSHOT_ALLOCATOR]);
+    roots->loader = module_at(roots, snapshot->facts[SNAPSHOT_LOADER]);
+    VEC_FOR_EACH (thread, &snapshot->threads)
+        add_tls(roots, &taken, handle_of(snapshot->process, &thread),
+                snapshot->facts[SNAPSHOT_TLS_BELOW], thread.tid);
+    VEC_FOR_EACH (handle, &snapshot->unjoined)
+        add_tls(roots, &taken, handle, 0, 0);
     add_stacks(roots, &taken, true);
     add_segments(roots, true, &taken);
     add_stacks(roots, &taken, false);
-    for (size_t i = 0; i < graph->mappings.list.count; i++)
-        claim(roots, &taken,
-              (struct root_area){.extent = graph->mappings.list.items[i], .source = ROOT_MAPPING});
+    VEC_FOR_EACH (mapping, &graph->mappings.list)
+        claim(roots, &taken, (struct root_area){.extent = mapping, .source = ROOT_MAPPING});
     vec_sort(&roots->areas, compare_areas);
     free(taken.list.items);
 }
@@ -222,10 +205,11 @@ uint32_t roots_add(struct graph *graph, enum source_of_name source, struct exten
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     const char *name = trace_set_copy_text(graph->snapshot.process->input, text, strlen(text));
-    must(name && graph->nodes.count < UINT32_MAX - 2);
-    must_push(&graph->nodes,
-              (struct node){extent.start, extent.end - extent.start, 0,
-                            graph_add_type(graph, calls_label(graph->calls, name), source)});
+    if (!calls_check(graph->calls, name && graph->nodes.count < UINT32_MAX - 2) ||
+        !graph_push(graph, &graph->nodes,
+                    (struct node){extent.start, extent.end - extent.start, 0,
+                                  graph_add_type(graph, calls_label(graph->calls, name), source)}))
+        return NO_NODE;
     return (uint32_t)graph->nodes.count - 1;
 }
 
@@ -257,7 +241,7 @@ static uint32_t global_node(struct roots *roots, struct root_area *area, uint64_
         node = 1 + (uintptr_t)roots_add(roots->graph, ROOT_GLOBAL,
                                         (struct extent){start, end_of(start, variable.size)},
                                         "global %s", variable.name);
-        must(table_put(&roots->globals, start, (void *)node));
+        calls_check(roots->graph->calls, table_put(&roots->globals, start, (void *)node));
     }
     return (uint32_t)node - 1;
 }
@@ -268,12 +252,10 @@ uint32_t roots_node(struct roots *roots, struct root_area *area, uint64_t addres
         return global_node(roots, area, address);
     if (area->node != NO_NODE)
         return area->node;
-    if (area->source == ROOT_TLS && !area->tid)
+    if (area->source == ROOT_MAPPING || (area->source == ROOT_TLS && !area->tid))
         return area->node = roots_add(roots->graph, area->source, area->extent,
-                                      "a thread that was not joined");
-    if (area->source == ROOT_MAPPING)
-        return area->node =
-                   roots_add(roots->graph, area->source, area->extent, "a mapping of the program");
+                                      area->source == ROOT_TLS ? "a thread that was not joined"
+                                                               : "a mapping of the program");
     return area->node = roots_add(roots->graph, area->source, area->extent, "%s of thread %" PRIu64,
                                   area->source == ROOT_TLS ? "TLS" : "stack", area->tid);
 }
@@ -293,7 +275,7 @@ uint32_t roots_class_of(struct roots *roots, uint64_t value)
                             roots->graph,
                             calls_label(roots->graph->calls, variable.name + strlen(opening)),
                             NAMED_BY_VTABLE);
-        must(table_put(&roots->vtables, value, (void *)known));
+        calls_check(roots->graph->calls, table_put(&roots->vtables, value, (void *)known));
     }
     return known == 1 ? NO_NODE : (uint32_t)(known - 2);
 }

@@ -33,7 +33,7 @@ struct root_area *roots_find(const struct roots *roots, uint64_t address);
 /* The node of the root at this address in the area, made if need be. */
 uint32_t roots_node(struct roots *roots, struct root_area *area, uint64_t address);
 
-/* A new node. */
+/* A new node; NO_NODE when out of memory, which roots_node passes on. */
 uint32_t roots_add(struct graph *graph, enum source_of_name source, struct extent extent,
                    const char *format, ...) PRINTF_LIKE(4);
 
