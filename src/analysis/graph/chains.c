@@ -5,10 +5,13 @@
 
 #define RETAINED_DEPTH_MAX 48
 
+/* Only a failed tree gives a block the place 0. */
 static void add_block(struct tree *tree, uint32_t place, const struct graph *graph, uint32_t node)
 {
-    if (graph_counts(graph, node))
-        tree_count(tree, place, graph->nodes.items[node].size, 1);
+    if (place && graph_counts(graph, node)) {
+        tree->nodes.items[place].value += graph->nodes.items[node].size;
+        tree->nodes.items[place].count++;
+    }
 }
 
 static void add_chains(const struct graph *graph, size_t levels, struct tree *tree)

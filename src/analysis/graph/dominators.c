@@ -55,7 +55,7 @@ static bool number_nodes(struct search *search)
     uint32_t *onward = graph_alloc(graph, graph->edges.count, sizeof *onward);
     bool has_memory = seen && left && onward;
 
-    for (size_t i = 0; has_memory && i < graph->edges.count; i++) {
+    for (size_t i = 0; onward && i < graph->edges.count; i++) {
         size_t ahead = MIN(i + 2 * GRAPH_AHEAD, graph->edges.count - 1);
 
         __builtin_prefetch(&graph->first_edge[graph->edges.items[ahead].target]);
@@ -212,7 +212,9 @@ static void store_tree(struct graph *graph, const struct search *search)
         graph_alloc(graph, search->count, sizeof *next); /* place for a number's next child */
 
     graph->dominator = graph_alloc(graph, graph->nodes.count, sizeof *graph->dominator);
-    for (uint32_t at = search->count; !graph->calls->has_failed && at-- > 1;) {
+    graph->by_dominator = graph_alloc(graph, graph->nodes.count, sizeof *graph->by_dominator);
+    uint32_t numbers = graph->calls->has_failed ? 0 : search->count;
+    for (uint32_t at = numbers; at-- > 1;) {
         uint32_t node = search->node[at];
         uint32_t above = graph->dominator[node] =
             search->parent[at] ? search->node[search->parent[at]] : NO_NODE;
@@ -221,8 +223,7 @@ static void store_tree(struct graph *graph, const struct search *search)
         if (above != NO_NODE)
             count[above] += count[node];
     }
-    graph->by_dominator = graph_alloc(graph, graph->nodes.count, sizeof *graph->by_dominator);
-    for (uint32_t at = 1; !graph->calls->has_failed && at < search->count; at++) {
+    for (uint32_t at = 1; at < numbers; at++) {
         uint32_t place = next[search->parent[at]];
 
         graph->by_dominator[place] = search->node[at];
