@@ -536,28 +536,31 @@ libheap_la_SOURCES = \
 	src/analysis/heap/calls.c \
 	src/analysis/heap/calls.h \
 	src/analysis/heap/cell_classes.c \
+	src/analysis/heap/combine.c \
+	src/analysis/heap/combine.h \
 	src/analysis/heap/diff.c \
-	src/analysis/heap/enter.c \
-	src/analysis/heap/enter.h \
 	src/analysis/heap/finding.c \
 	src/analysis/heap/flames.c \
 	src/analysis/heap/flames.h \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
+	src/analysis/heap/heap_names.c \
+	src/analysis/heap/heap_names.h \
 	src/analysis/heap/layout.c \
 	src/analysis/heap/layout.h \
 	src/analysis/heap/leaks.c \
 	src/analysis/heap/live_heap.c \
 	src/analysis/heap/live_heap.h \
-	src/analysis/heap/live_heaps.c \
-	src/analysis/heap/live_heaps.h \
 	src/analysis/heap/mappings.c \
-	src/analysis/heap/mappings.h \
 	src/analysis/heap/moment.c \
 	src/analysis/heap/moment.h \
 	src/analysis/heap/nearest_names.c \
 	src/analysis/heap/nearest_names.h \
 	src/analysis/heap/pages.c \
+	src/analysis/heap/process_heap.c \
+	src/analysis/heap/process_heap.h \
+	src/analysis/heap/process_replay.c \
+	src/analysis/heap/process_replay.h \
 	src/analysis/heap/range_set.c \
 	src/analysis/heap/range_set.h \
 	src/analysis/heap/ranges.c \
@@ -569,6 +572,7 @@ libheap_la_SOURCES = \
 	src/analysis/heap/replay.c \
 	src/analysis/heap/replay.h \
 	src/analysis/heap/results.h \
+	src/analysis/heap/rounds.c \
 	src/analysis/heap/shares.c \
 	src/analysis/heap/shares.h \
 	src/analysis/heap/site_match.c \

@@ -68,9 +68,9 @@ static void ranges_match_the_model(__attribute__((unused)) void **state)
         for (uint64_t at = range.start; at < range.end; at++)
             held += added_by[at] != 0;
         if (adds) {
-            range_set_add(&set, range);
+            assert_true(range_set_add(&set, range));
         } else {
-            assert_int_equal(range_set_cut(&set, range, model_cut, &told), held != 0);
+            assert_true(range_set_cut(&set, range, model_cut, &told));
             assert_int_equal(told, held);
         }
         for (uint64_t at = range.start; at < range.end; at++)
@@ -98,13 +98,14 @@ static void compare_blocks(uint64_t seed, uint32_t addresses, unsigned spread, s
     for (uint32_t step = 1; step <= 4 * addresses; step++) {
         uint32_t number = random_below(&seed, addresses);
         uint64_t address = address_of(number, spread);
-        const struct block *found = blocks_find(&blocks, address);
 
+        assert_true(blocks_reserve(&blocks));
+        const struct block *found = blocks_find(&blocks, address);
         assert_int_equal(found ? found->size : 0, sizes[number]);
         if (found)
             blocks_remove(&blocks, blocks_link(&blocks, address));
         else
-            blocks_add(&blocks, blocks_prepare(&blocks, address), address)->size = step;
+            blocks_add(&blocks, blocks_link(&blocks, address), address)->size = step;
         sizes[number] = found ? 0 : step;
         count = found ? count - 1 : count + 1;
         assert_int_equal(blocks.count, count);
@@ -136,7 +137,7 @@ static void touched_pages_match_the_model(__attribute__((unused)) void **state)
             uint32_t first = random_below(&seed, COUNT_OF(is_touched) - 200);
             uint32_t count = 1 + random_below(&seed, 200);
 
-            touched_add(&touched, first, first + count - 1);
+            assert_true(touched_add(&touched, first, first + count - 1));
             memset(is_touched + first, true, count);
         }
         for (uint64_t page = round % 7; page < COUNT_OF(is_touched); page += 7) {

@@ -1,14 +1,25 @@
-/* A live heap's totals and peaks after every event, against a model that adds up all its blocks. */
+/* A job's totals and peaks against a model that adds up all its blocks after every event. They must
+ * not depend on how long the rounds are, nor on the order or the threads of a round's processes. */
 #include "config.h"
 
-#include "analysis/heap/enter.h"
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "analysis/heap/replay.h"
 #include "cases.h"
+#include "format/meta.h"
+#include "format/pack.h"
+#include "format/record.h"
+#include "format/writer.h"
 #include "random.h"
+#include "read/roles.h"
 
-enum { PROCESSES = 3, RANKS = 2, STACKS = 4, PAGES = 24, STEPS = 400, PAGE = 4096 };
+enum { PROCESSES = 4, RANKS = 2, STACKS = 4, PAGES = 24, TICKS = 120, PAGE = 4096, STOPS = 6 };
+enum schedule { IN_ORDER, REVERSED, ON_TWO_THREADS, SCHEDULES };
 
-/* The first two processes are one rank. Entry RANKS of the peaks is for all together. */
-static const int rank_of[PROCESSES] = {0, 0, 1};
+/* Entry RANKS of the peaks is for all together. */
+static const int rank_of[PROCESSES] = {0, 1, 0, 0};
 
 struct holdings {
     struct amount of[PROCESSES][STACKS];
@@ -27,7 +38,10 @@ struct model {
         int64_t time;
         struct holdings held;
     } peaks[RANKS + 1];
-    uint64_t allocations, unmatched, missed;
+    uint64_t step, allocations, unmatched, missed;
+    struct holdings at_ends;
+    uint64_t highest[STOPS], level[STOPS]; /* within each part of the run, and after it */
+    int64_t times[TICKS];
 };
 
 static struct holdings add_up(const struct model *model)
@@ -79,6 +93,7 @@ static void draw_event(struct model *model, struct page *pages, litl_event_t *ev
     uint32_t count = is_mapping ? 1 + random_below(seed, 6) : 1;
     uint64_t size = is_mapping ? PAGE : 16 * (uint64_t)random_below(seed, 4);
 
+    model->step++;
     event->kind = kinds[random_below(seed, COUNT_OF(kinds))];
     event->address = PAGE * (uint64_t)(1 + random_below(seed, PAGES - count + 1));
     event->size = count * size;
@@ -95,27 +110,168 @@ static void draw_event(struct model *model, struct page *pages, litl_event_t *ev
     model->allocations++;
     model->missed += clear_pages(pages, event->address, count) && !is_mapping;
     for (uint32_t i = 0; i < count; i++)
-        pages[event->address / PAGE - 1 + i] =
-            (struct page){(uint64_t)event->time, size, event->stack};
+        pages[event->address / PAGE - 1 + i] = (struct page){model->step, size, event->stack};
 }
 
-static void compare(const struct live_heap *heap, const struct model *model)
+static uint8_t *put_event(uint8_t *to, const litl_event_t *event)
 {
-    struct holdings live = {0}, at_peak = {0}, wanted = add_up(model);
+    uint64_t words[] = {event->old_address, event->address, event->size, event->stack, 0, 0, 0,
+                        event->old_size};
+    size_t skip = event->kind != LITL_KIND_REALLOC, size = sizeof words - 8 * skip;
+
+    to = record_put_head(to, (uint64_t)event->time, 1,
+                         !skip                           ? RECORD_REALLOC
+                         : event->kind == LITL_KIND_FREE ? RECORD_FREE
+                                                         : RECORD_ALLOC,
+                         size);
+    memcpy(to, words + skip, size);
+    return to + size;
+}
+
+static int write_at(void *fd, uint64_t offset, const void *data, size_t size)
+{
+    assert_int_equal(pwrite(*(int *)fd, data, size, (off_t)offset), size);
+    return 0;
+}
+
+static void put_metadata(struct writer *writer, enum chunk_type type, uint8_t *chunk,
+                         const uint8_t *end)
+{
+    chunk_wrap(chunk, type, (size_t)(end - chunk) - CHUNK_HEAD_SIZE);
+    writer_append(writer, chunk);
+}
+
+static void add_trace(struct trace_set *input, int process, const char *name, struct pack_job *job)
+{
+    char path[] = "totals.XXXXXX";
+    int fd = mkstemp(path);
+    struct packer *packer = calloc(1, packer_size());
+    uint8_t *chunk = malloc(pack_bound(job->size)), *start = chunk + CHUNK_HEAD_SIZE, *to;
+    struct writer writer;
+
+    assert_true(fd >= 0 && packer && chunk);
+    writer_init(&writer, write_at, &fd);
+    writer.header.id[0] = (uint8_t)(1 + process);
+    to = meta_put_number(start, PROCESS_PID, 100 + (uint64_t)process);
+    put_metadata(&writer, CHUNK_PROCESS, chunk,
+                 meta_put_number(to, PROCESS_RANK, (uint64_t)rank_of[process]));
+    put_metadata(&writer, CHUNK_THREAD, chunk, meta_put_number(start, THREAD_NUMBER, 0));
+    to = meta_put_number(meta_put_number(start, DEFINITION_ID, 1), DEFINITION_KIND, DEFINES_HEAP);
+    put_metadata(&writer, CHUNK_DEFINITIONS, chunk, meta_put_text(to, DEFINITION_NAME, name));
+    pack_records(packer, job, chunk);
+    writer_append(&writer, chunk);
+    assert_int_equal(writer_close(&writer) || close(fd), 0);
+    assert_int_equal(trace_set_add_file(input, path), 0);
+    assert_int_equal(unlink(path), 0);
+    free(packer);
+    free(chunk);
+}
+
+/* Several processes have events at each tick, so times tie. They start and end at different ticks,
+ * and at times only one has events. */
+static void make_history(struct model *model, struct trace_set *input, uint64_t seed,
+                         const char *name)
+{
+    static uint8_t records[PROCESSES][TICKS * 3 * 128];
+    uint8_t *ends[PROCESSES];
+    uint32_t first[PROCESSES], last[PROCESSES];
+    uint64_t level = 0;
+
+    for (int i = 0; i < PROCESSES; i++) {
+        ends[i] = records[i];
+        first[i] = random_below(&seed, TICKS / 3);
+        last[i] = i == 1 ? TICKS - 1 : first[i] + random_below(&seed, TICKS - first[i]);
+    }
+    for (uint32_t tick = 0; tick < TICKS; tick++) {
+        size_t stop = tick / (TICKS / STOPS);
+        int64_t time = model->times[tick] =
+            (tick ? model->times[tick - 1] : 0) + 1 +
+            random_below(&seed, 2) * (int64_t)random_below(&seed, 5000);
+
+        model->highest[stop] = MAX(model->highest[stop], level);
+        for (int i = 0; i < PROCESSES; i++)
+            if (tick == last[i] + 1)
+                memset(model->pages[i], 0, sizeof model->pages[i]);
+        level = note_peaks(model, time);
+        for (int i = 0; i < PROCESSES; i++) {
+            uint32_t count = tick == last[i] ? 1
+                             : tick < first[i] || tick > last[i] || (tick / 16 % 2 && i != 2)
+                                 ? 0
+                                 : random_below(&seed, 4);
+
+            while (count--) {
+                litl_event_t event = {.time = time};
+
+                draw_event(model, model->pages[i], &event, &seed, !strcmp(name, "mmap"));
+                ends[i] = put_event(ends[i], &event);
+                level = note_peaks(model, time);
+                model->highest[stop] = MAX(model->highest[stop], level);
+            }
+            if (tick == last[i])
+                memcpy(model->at_ends.of[i], add_up(model).of[i], sizeof model->at_ends.of[i]);
+        }
+        model->level[stop] = level;
+    }
+    for (int i = 0; i < PROCESSES; i++)
+        add_trace(input, i, name,
+                  &(struct pack_job){.records = records[i],
+                                     .size = (size_t)(ends[i] - records[i]),
+                                     .head.span.stream = 1});
+}
+
+/* Replays the processes whose indexes have one parity, the last first. */
+struct worker {
+    struct round *round;
+    size_t parity;
+    struct report report;
+    struct read_context context;
+};
+
+static void *work(void *context)
+{
+    struct worker *worker = context;
+
+    for (size_t i = worker->round->count; i-- > 0;)
+        if (worker->round->due[i]->heap->process->index % 2 == worker->parity)
+            process_replay_run(worker->round->due[i], &worker->context);
+    return NULL;
+}
+
+static void advance(struct replay *replay, struct worker workers[2], enum schedule schedule,
+                    int64_t time)
+{
+    pthread_t thread;
+
+    if (schedule == IN_ORDER)
+        replay_until(replay, time);
+    while (replay_plan_round(replay, time)) {
+        for (size_t i = replay->round.count; schedule == REVERSED && i-- > 0;)
+            process_replay_run(replay->round.due[i], &workers->context);
+        if (schedule == ON_TWO_THREADS) {
+            assert_int_equal(pthread_create(&thread, NULL, work, &workers[1]), 0);
+            work(&workers[0]);
+            assert_int_equal(pthread_join(thread, NULL), 0);
+        }
+        replay_combine_round(replay);
+    }
+}
+
+static void compare_totals(const struct live_heap *heap, const struct model *model)
+{
+    struct holdings live = {0}, at_peak = {0};
     struct counts counts = live_heap_counts(heap);
 
-    FOR_EACH_STACK_TOTAL(total, heap)
-    {
+    FOR_EACH_STACK_TOTAL (total, heap) {
         uint32_t process = total->process_heap, stack = total->origin.stack;
         struct amount own = live_heap_at_own_peak(heap, total);
 
         amount_add(&live.of[process][stack], total->live);
         amount_add(&at_peak.of[process][stack], live_heap_at_peak(heap, total));
-        assert_int_equal(own.bytes, model->peaks[rank_of[process]].held.of[process][stack].bytes);
+        assert_memory_equal(&own, &model->peaks[rank_of[process]].held.of[process][stack],
+                            sizeof own);
     }
-    assert_memory_equal(&live, &wanted, sizeof live);
-    if (heap->level.peak)
-        assert_memory_equal(&at_peak, &model->peaks[RANKS].held, sizeof at_peak);
+    assert_memory_equal(&live, &model->at_ends, sizeof live);
+    assert_memory_equal(&at_peak, &model->peaks[RANKS].held, sizeof at_peak);
     assert_int_equal(heap->level.peak, model->peaks[RANKS].bytes);
     assert_int_equal(heap->level.peak_time, model->peaks[RANKS].time);
     assert_int_equal(live_heap_sum_of_peaks(heap), model->peaks[0].bytes + model->peaks[1].bytes);
@@ -125,35 +281,64 @@ static void compare(const struct live_heap *heap, const struct model *model)
     assert_int_equal(counts.missed, model->missed);
 }
 
+/* A second replay must stop at the very event of the peak, among others of the same time. */
+static void compare_blocks_at_peak(const struct replay *whole, const struct model *model)
+{
+    struct holdings held = {0};
+    struct replay replay;
+    const struct live_heap *heap = &replay.live_heap;
+
+    replay_open(&replay, whole->subject, NULL);
+    replay.round.steps_max = whole->round.steps_max;
+    assert_int_equal(replay_revisit(&replay, whole), 0);
+    for (int i = 0; i < PROCESSES; i++)
+        VEC_FOR_EACH (block, &heap->process_heaps[i].blocks.slots)
+            if (block.address && replay_counts(&replay, &heap->process_heaps[i]))
+                amount_add(&held.of[i][heap->stack_totals.items[block.stack_total].origin.stack],
+                           (struct amount){1, block.size});
+    assert_memory_equal(&held, &model->peaks[RANKS].held, sizeof held);
+    replay_close(&replay);
+}
+
+static void compare_replay(const struct subject *subject, const struct model *model,
+                           enum schedule schedule, uint64_t steps)
+{
+    struct replay replay;
+    struct live_heap *heap = &replay.live_heap;
+    const struct moment peak = {.kind = MOMENT_PEAK};
+    struct worker workers[2];
+
+    for (size_t i = 0; i < 2; i++)
+        workers[i] = (struct worker){&replay.round, i, .context.report = &workers[i].report};
+    replay_open(&replay, subject, &peak);
+    replay.round.steps_max = steps;
+    for (size_t stop = 0; stop < STOPS; stop++) {
+        heap->highest = heap->level.bytes;
+        advance(&replay, workers, schedule, model->times[(stop + 1) * (TICKS / STOPS) - 1]);
+        assert_int_equal(heap->highest, model->highest[stop]);
+        assert_int_equal(heap->level.bytes, model->level[stop]);
+    }
+    assert_int_equal(replay_finish(&replay), 0);
+    compare_totals(heap, model);
+    compare_blocks_at_peak(&replay, model);
+    replay_close(&replay);
+    for (size_t i = 0; i < 2; i++)
+        read_context_free(&workers[i].context);
+}
+
 static void compare_history(uint64_t seed, const char *name)
 {
+    static const uint64_t round_steps[] = {1, 3, 16, 1000};
     struct trace_set input = {0};
-    struct source source = {0};
     struct filter filter = {0};
     struct model model = {0};
-    struct live_heap heap;
-    struct thread *threads[PROCESSES];
 
-    for (int i = 0; i < PROCESSES; i++) {
-        struct process *process = trace_set_new_process(&input, &source);
-
-        assert_non_null(process);
-        process->info.rank = rank_of[i];
-        assert_non_null(threads[i] = trace_set_thread(process, 0));
-    }
-    live_heap_open(&heap, &input, &filter, name);
-    for (int i = 0; i < PROCESSES; i++)
-        heap.process_heaps[i].end = STEPS;
-    for (int64_t time = 1; time <= STEPS; time++) {
-        uint32_t process = random_below(&seed, PROCESSES);
-        litl_event_t event = {.time = time, .thread = &threads[process]->info, .name = name};
-
-        draw_event(&model, model.pages[process], &event, &seed, heap.is_mappings);
-        live_heap_enter(&heap, &event);
-        assert_int_equal(heap.level.bytes, note_peaks(&model, time));
-        compare(&heap, &model);
-    }
-    live_heap_close(&heap);
+    make_history(&model, &input, seed, name);
+    struct subject subject = {&input, &filter, .heap = roles_find_heap(&input, name)};
+    for (size_t i = 0; i < COUNT_OF(round_steps); i++)
+        for (enum schedule schedule = 0; schedule < SCHEDULES; schedule++)
+            if (schedule != ON_TWO_THREADS || seed % 8 == i)
+                compare_replay(&subject, &model, schedule, round_steps[i]);
     trace_set_free(&input);
 }
 
@@ -166,7 +351,7 @@ static void block_totals_match_the_model(__attribute__((unused)) void **state)
 static void mapping_totals_match_the_model(__attribute__((unused)) void **state)
 {
     for (uint64_t seed = 0; seed < 40; seed++)
-        compare_history(seed, role_definitions[ROLE_MAPPING_HEAP].name);
+        compare_history(seed, "mmap");
 }
 
 int main(void)

@@ -48,19 +48,18 @@ static bool admit_mark(struct timeline *timeline, uintptr_t count)
     return true;
 }
 
-static void see_mark(void *context, const litl_event_t *event)
+static void see_mark(void *context, const char *name, int64_t time)
 {
     struct timeline *timeline = context;
 
-    if (event->kind == LITL_KIND_END || event->time < timeline->query->analysis->whole.first ||
-        role_of(event->name) == ROLE_NAMING)
+    if (time < timeline->query->analysis->whole.first || role_of(name) == ROLE_NAMING)
         return;
-    uint64_t key = hash_bytes(0, event->name, strlen(event->name));
+    uint64_t key = hash_bytes(0, name, strlen(name));
     uintptr_t count = (uintptr_t)table_get(&timeline->name_counts, key) + 1;
     must(table_put(&timeline->name_counts, key, (void *)count));
     timeline->mark_count++;
     if (admit_mark(timeline, count))
-        must_push(&timeline->marks, (struct mark){event->name, event->time});
+        must_push(&timeline->marks, (struct mark){name, time});
 }
 
 static void take_flame(struct timeline *timeline, const struct replay *replay, const char *kind)
@@ -68,12 +67,13 @@ static void take_flame(struct timeline *timeline, const struct replay *replay, c
     const struct live_heap *live_heap = &replay->live_heap;
     bool is_peak = !strcmp(kind, "peak");
 
-    FOR_EACH_STACK_TOTAL(stack_total, live_heap)
-    flames_count(
-        &timeline->flames, timeline->query->calls,
-        (size_t)(stack_total - live_heap->stack_totals.items), &stack_total->origin,
-        (is_peak ? live_heap_at_peak(live_heap, stack_total) : replay_live(replay, stack_total))
-            .bytes);
+    for (size_t number = 1; number <= live_heap->stack_order.count; number++) {
+        const struct stack_total *total = live_heap_stack_total(live_heap, number);
+
+        flames_count(
+            &timeline->flames, timeline->query->calls, number, &total->origin,
+            (is_peak ? live_heap_at_peak(live_heap, total) : replay_live(replay, total)).bytes);
+    }
     flames_keep(&timeline->flames, kind,
                 analysis_elapsed(timeline->query->analysis,
                                  is_peak ? live_heap->level.peak_time : replay->time),
@@ -85,8 +85,8 @@ static void step_through(struct timeline *timeline, struct replay *replay)
     struct live_heap *live_heap = &replay->live_heap;
     uint64_t span = (uint64_t)time_between(replay->first, replay->last);
 
-    replay->on_mark = see_mark;
-    replay->context = timeline;
+    live_heap->on_mark = see_mark;
+    live_heap->mark_watcher = timeline;
     for (uint64_t i = 1; i <= STEPS; i++) {
         live_heap->highest = live_heap->level.bytes;
         timeline->rare_marks_in_step = 0;
@@ -99,7 +99,7 @@ static void step_through(struct timeline *timeline, struct replay *replay)
         if (i % STEPS_PER_FLAME == 0 && i < STEPS)
             take_flame(timeline, replay, "step");
     }
-    replay->on_mark = NULL;
+    live_heap->on_mark = NULL;
 }
 
 static void put_series(struct view *view, const char *key, const uint64_t values[STEPS])
@@ -141,9 +141,13 @@ int timeline_write(struct query *query)
     step_through(timeline, analysis_begin(analysis, &query->at));
     int result = query_visit(query);
     if (!result) {
-        /* Both replays number their stack totals alike. */
-        if (query->at.kind == MOMENT_TIME || query->at.kind == MOMENT_MARK)
+        if (query->at.kind == MOMENT_TIME || query->at.kind == MOMENT_MARK) {
+            /* Processes that stop at their own marks make fewer stack totals, with other numbers.
+             */
+            timeline->flames.leaves.count = 0;
             take_flame(timeline, analysis->state, "at");
+            timeline->flames.leaves.count = 0;
+        }
         take_flame(timeline, &analysis->whole, "end");
         take_flame(timeline, &analysis->whole, "peak");
         put_chart(timeline, analysis, query->view);

@@ -4,9 +4,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "analysis/common/arrays.h"
 #include "analysis/graph/steps.h"
-#include "analysis/heap/enter.h"
-#include "analysis/heap/live_heaps.h"
+#include "analysis/heap/heap_names.h"
+#include "analysis/heap/process_heap.h"
 #include "read/event_text.h"
 #include "read/roles.h"
 
@@ -16,44 +17,63 @@ struct collector {
     struct graph *graph;
     struct trace_set *input;
     struct filter filter;
-    struct live_heaps live_heaps;
+    int64_t from;
+    struct process *process; /* that is being replayed */
+    struct heap_names names;
+    struct process_heap *heaps[HEAPS_MAX]; /* by the numbers of their names */
+    size_t heap_count;
     struct table renamed; /* of stack total numbers, by the old one and the name */
+    bool has_failed;      /* for lack of memory */
 };
+
+/* Null for a heap that is left out. */
+static struct process_heap *find_heap(struct collector *collector, const char *name)
+{
+    size_t number = heap_names_find(&collector->names, name, &collector->input->report);
+    struct process_heap *heap;
+
+    if (number < collector->heap_count)
+        return collector->heaps[number];
+    if (number == HEAPS_MAX || (collector->has_failed |= !(heap = malloc(sizeof *heap))))
+        return NULL;
+    process_heap_open(heap, collector->process, name, &collector->filter, collector->from);
+    return collector->heaps[collector->heap_count++] = heap;
+}
 
 /* Where a pool's first block has the address of the pool, the smaller is meant. */
 static void rename_block(struct collector *collector, const litl_event_t *event)
 {
-    struct live_heap *live_heap = NULL;
+    struct process_heap *heap = NULL;
     struct block *block = NULL;
 
-    for (size_t i = 0; i < collector->live_heaps.list.count; i++) {
-        struct live_heap *each = collector->live_heaps.list.items[i];
-        struct block *found =
-            blocks_find(&live_heap_of_process(each, event)->blocks, event->values[0].u);
+    for (size_t i = 0; i < collector->heap_count; i++) {
+        struct process_heap *each = collector->heaps[i];
+        struct block *found = blocks_find(&each->blocks, event->values[0].u);
 
         if (found && !each->is_mappings && (!block || found->size < block->size)) {
             block = found;
-            live_heap = each;
+            heap = each;
         }
     }
     if (!block || !block->stack_total)
         return;
     const char *name = event->values[1].s;
-    uint64_t key =
-        hash_bytes(role_of(live_heap->heap), live_heap->heap, strlen(live_heap->heap) + 1);
+    uint64_t key = hash_bytes(role_of(heap->name), heap->name, strlen(heap->name) + 1);
     key = hash_bytes(key, &block->stack_total, sizeof block->stack_total);
     key = hash_bytes(key, &event->values[2].u, sizeof event->values[2].u);
     key = hash_bytes(key, name, strlen(name));
     uintptr_t number = (uintptr_t)table_get(&collector->renamed, key);
     if (!number) {
-        struct stack_total stack_total = live_heap->stack_totals.items[block->stack_total];
+        struct stack_total total = heap->stack_totals.items[block->stack_total];
 
-        stack_total.origin.flags = event->values[2].u & LITL_POINTER_FREE;
+        number = heap->stack_totals.count;
+        total.origin.flags = event->values[2].u & LITL_POINTER_FREE;
         if (*name)
-            must((stack_total.origin.type =
-                      trace_set_copy_text(collector->input, name, strlen(name))));
-        must(table_put(&collector->renamed, key, (void *)(number = live_heap->stack_totals.count)));
-        must_push(&live_heap->stack_totals, stack_total);
+            total.origin.type = trace_set_copy_text(collector->input, name, strlen(name));
+        if ((collector->has_failed |= (*name && !total.origin.type) ||
+                                      !vec_push(&heap->stack_totals, total) ||
+                                      !table_put(&collector->renamed, key, (void *)number)))
+            return;
     }
     block->stack_total = (uint32_t)number;
 }
@@ -67,21 +87,22 @@ static bool replay_process(struct collector *collector, struct process *process,
     bool is_found = false;
     uint64_t steps = 0;
 
-    for (size_t i = 0; i < process->threads.count; i++)
-        must(cursor_add(&cursor, process->threads.items[i], INT64_MIN, false));
-    for (const litl_event_t *event;
-         !is_found && (event = cursor_next(&cursor)) && event->time <= last;) {
+    collector->process = process;
+    for (size_t i = 0; i < collector->heap_count; i++)
+        process_heap_hand_to(collector->heaps[i], process);
+    VEC_FOR_EACH (thread, &process->threads)
+        collector->has_failed |= !cursor_add(&cursor, thread, INT64_MIN, false);
+    for (const litl_event_t *event; !is_found && !collector->has_failed &&
+                                    (event = cursor_next(&cursor)) && event->time <= last;) {
         enum role role = role_of(event->name);
-        struct live_heap *live_heap =
-            event_is_heap(event) ? live_heaps_find(&collector->live_heaps, event->name) : NULL;
+        struct process_heap *heap = event_is_heap(event) ? find_heap(collector, event->name) : NULL;
 
-        if (live_heap) {
-            live_heap_enter(live_heap, event);
+        if (heap) {
+            process_heap_enter(heap, event);
             if (!(++steps % PROGRESS_STEPS))
-                report_progress(
-                    &collector->input->report, "replaying",
-                    (uint64_t)time_between(origin, event->time),
-                    (uint64_t)time_between(origin, live_heap_of_process(live_heap, event)->end));
+                report_progress(&collector->input->report, "replaying",
+                                (uint64_t)time_between(origin, event->time),
+                                (uint64_t)time_between(origin, trace_set_end_time(process)));
         } else if (role == ROLE_NAMING) {
             rename_block(collector, event);
         } else if (role == ROLE_PAUSED || role == ROLE_RESUMED) {
@@ -95,24 +116,6 @@ static bool replay_process(struct collector *collector, struct process *process,
     return is_found;
 }
 
-static void bequeath(struct collector *collector, const struct process *parent,
-                     const struct process *child)
-{
-    for (size_t i = 0; i < collector->live_heaps.list.count; i++) {
-        struct process_heap *from =
-            &collector->live_heaps.list.items[i]->process_heaps[parent->index];
-        struct process_heap *to = &collector->live_heaps.list.items[i]->process_heaps[child->index],
-                            empty = *to;
-
-        to->blocks = from->blocks;
-        to->regions = from->regions;
-        to->mappings = from->mappings;
-        from->blocks = empty.blocks;
-        from->regions = empty.regions;
-        from->mappings = empty.mappings;
-    }
-}
-
 /* A forked child starts with its parent's blocks, and they may hold its own. */
 static bool replay_lineage(struct collector *collector)
 {
@@ -120,18 +123,15 @@ static bool replay_lineage(struct collector *collector)
     VEC(struct process *) lineage = {0};
 
     for (const litl_process_info_t *at = &own->info; at->parent; at = at->parent)
-        must_push(&lineage, (struct process *)at);
-    for (size_t i = lineage.count; i-- > 0;) {
-        struct process *child = lineage.items[i], *parent = (struct process *)child->info.parent;
-
-        replay_process(collector, parent, child->info.fork_time);
-        bequeath(collector, parent, child);
-    }
+        collector->has_failed |= !vec_push(&lineage, (struct process *)at);
+    for (size_t i = lineage.count; i-- > 0;)
+        replay_process(collector, (struct process *)lineage.items[i]->info.parent,
+                       lineage.items[i]->info.fork_time);
     free(lineage.items);
     return replay_process(collector, own, INT64_MAX);
 }
 
-/* The nodes take over the memory of the blocks, which are larger. */
+/* The nodes take over the memory of the blocks, which are larger. Null when out of memory. */
 static struct node *make_nodes(struct blocks *blocks, uint32_t first_group)
 {
     char *memory = (char *)blocks->slots.items;
@@ -147,21 +147,26 @@ static struct node *make_nodes(struct blocks *blocks, uint32_t first_group)
     }
     memset(blocks, 0, sizeof *blocks);
     struct node *nodes = realloc(memory, (count + 1) * sizeof *nodes);
-    must(nodes);
+    if (!nodes)
+        free(memory);
     return nodes;
 }
 
-static void merge_nodes(struct graph *graph, struct node *more, size_t count)
+/* Takes over `more`, unless that is null. False when out of memory. */
+static bool merge_nodes(struct graph *graph, struct node *more, size_t count)
 {
     size_t kept = graph->nodes.count;
 
-    if (!kept) {
+    if (more && !kept) {
         free(graph->nodes.items);
         graph->nodes.items = more;
         graph->nodes.count = graph->nodes.capacity = count;
-        return;
+        return true;
     }
-    must(vec_reserve(&graph->nodes, kept + count));
+    if (!more || !vec_reserve(&graph->nodes, kept + count)) {
+        free(more);
+        return false;
+    }
     graph->nodes.count += count;
     for (struct node *nodes = graph->nodes.items; count;) {
         const struct node *new = &more[count - 1], *old = &nodes[kept ? kept - 1 : 0];
@@ -174,61 +179,68 @@ static void merge_nodes(struct graph *graph, struct node *more, size_t count)
             nodes[to] = more[--count];
     }
     free(more);
+    return true;
 }
 
-static void take_heap(struct graph *graph, struct live_heap *live_heap)
+static bool take_heap(struct graph *graph, struct process_heap *heap)
 {
-    struct process_heap *process_heap = &live_heap->process_heaps[graph->snapshot.process->index];
-    const struct range_set *ranges =
-        live_heap->is_mappings ? &process_heap->mappings : &process_heap->regions;
     uint32_t first_group = (uint32_t)graph->groups.count;
 
-    FOR_EACH_RANGE (range, ranges)
-        ranges_add(live_heap->is_mappings ? &graph->mappings : &graph->pools, *range);
-    if (live_heap->is_mappings)
-        return;
-    for (size_t i = 0; i < live_heap->stack_totals.count; i++)
-        must_push(&graph->groups, (struct block_group){live_heap->stack_totals.items[i].origin,
-                                                       live_heap->heap, NO_NODE, false});
-    blocks_sort(&process_heap->blocks);
-    size_t count = process_heap->blocks.slots.count;
-    if (live_heap->is_malloc && !graph->slack) {
-        graph->slack = must_alloc(count + 1, sizeof *graph->slack);
+    FOR_EACH_RANGE (range, heap->is_mappings ? &heap->mappings : &heap->regions)
+        if (!ranges_add(heap->is_mappings ? &graph->mappings : &graph->pools, *range))
+            return false;
+    if (heap->is_mappings)
+        return true;
+    VEC_FOR_EACH (total, &heap->stack_totals)
+        if (!vec_push(&graph->groups,
+                      (struct block_group){total.origin, heap->name, NO_NODE, false}))
+            return false;
+    blocks_sort(&heap->blocks);
+    size_t count = heap->blocks.slots.count;
+    if (heap->is_malloc && !graph->slack) {
+        if (!(graph->slack = array_alloc(count + 1, sizeof *graph->slack)))
+            return false;
         for (size_t i = 0; i < count; i++)
-            graph->slack[i] = process_heap->blocks.slots.items[i].slack;
+            graph->slack[i] = heap->blocks.slots.items[i].slack;
     }
-    merge_nodes(graph, make_nodes(&process_heap->blocks, first_group), count);
+    return merge_nodes(graph, make_nodes(&heap->blocks, first_group), count);
 }
 
 /* Gives the blocks of other heaps, which have come between those of malloc, no slack. */
-static void spread_slack(struct graph *graph)
+static bool spread_slack(struct graph *graph)
 {
-    uint32_t *slack = must_alloc(graph->block_count + 1, sizeof *slack);
+    uint32_t *slack = array_alloc(graph->block_count + 1, sizeof *slack);
 
-    for (uint32_t i = 0, next = 0; i < graph->block_count; i++)
+    for (uint32_t i = 0, next = 0; slack && i < graph->block_count; i++)
         if (role_of(graph->groups.items[graph->nodes.items[i].group].heap) == ROLE_MALLOC_HEAP)
             slack[i] = graph->slack[next++];
     free(graph->slack);
-    graph->slack = slack;
+    return (graph->slack = slack);
 }
 
 int graph_collect_blocks(struct graph *graph, const struct subject *subject)
 {
     struct process *process = graph->snapshot.process;
-    struct collector collector = {
-        graph, subject->input,
-        .filter = {.threads = subject->filter->threads, .from = subject->filter->from}};
+    struct collector collector = {graph, subject->input, .filter.threads = subject->filter->threads,
+                                  .process = process};
+    struct selection selection;
 
-    collector.live_heaps = (struct live_heaps){collector.input, .filter = &collector.filter};
-    live_heaps_find(&collector.live_heaps, roles_name(collector.input, ROLE_MALLOC_HEAP));
-    bool is_found = replay_lineage(&collector);
-    for (size_t i = 0; i < collector.live_heaps.list.count; i++)
-        take_heap(graph, collector.live_heaps.list.items[i]);
-    live_heaps_close(&collector.live_heaps);
+    selection_init(&selection, subject->filter, subject->input, false);
+    collector.from = selection.from;
+    find_heap(&collector, roles_name(collector.input, ROLE_MALLOC_HEAP));
+    bool is_found = replay_lineage(&collector), has_memory = !collector.has_failed;
+    for (size_t i = 0; i < collector.heap_count; i++) {
+        struct process_heap *heap = collector.heaps[i];
+
+        has_memory = has_memory && !heap->has_failed && take_heap(graph, heap);
+        process_heap_close(heap);
+        free(heap);
+    }
+    table_free(&collector.names.by_address, NULL);
     table_free(&collector.renamed, NULL);
-    must(graph->nodes.count < INT32_MAX);
     graph->block_count = (uint32_t)graph->nodes.count;
-    spread_slack(graph);
+    if (!has_memory || graph->nodes.count >= INT32_MAX || !spread_slack(graph))
+        return report_no_memory(&process->input->report);
     return is_found ? 0
                     : report_failure(&process->input->report, ENOENT,
                                      "%s: the event that marks snapshot %" PRIu64

@@ -1,120 +1,93 @@
-/* The rare parts of a live heap's accounting: new stacks, unmatched frees and failures. */
+/* The rare parts of a process's accounting: new stacks, unmatched frees and failures. */
 #include "config.h"
 
 #include "analysis/heap/accounting.h"
 
+#include <math.h>
+
 #include "analysis/heap/reorder.h"
 
+/* The count is rounded by a hash of the block: without bias, and the same way when it is freed. */
+struct amount live_heap_estimate(const struct process_heap *heap, const struct block *block)
+{
+    double weight = -1 / expm1(-(double)block->size / (double)heap->sample_interval);
+    double dither = (double)((block->address ^ (uint64_t)block->time) * 0x9e3779b97f4a7c15u >> 40);
+
+    return (struct amount){(uint64_t)MIN(weight + dither / (1 << 24), 1e18),
+                           (uint64_t)MIN(weight * (double)block->size + 0.5, 1e18)};
+}
+
 /* Stacks are numbered closely, so most fit in an array. One that is far out must not stretch it. */
-uint32_t account_find_stack_total(struct live_heap *live_heap, struct process_heap *process_heap,
-                                  const litl_event_t *event)
+uint32_t account_find_stack_total(struct process_heap *heap, const litl_event_t *event)
 {
     uint64_t kind = (uintptr_t)event->type_name * 2 + event->flags;
     uint64_t key = event->stack + kind * 0x9e3779b97f4a7c15u;
-    uintptr_t number = (uintptr_t)table_get(&process_heap->stack_totals, key);
+    uintptr_t number = (uintptr_t)table_get(&heap->by_origin, key);
     bool is_new = !number;
 
     if (is_new) {
-        must((number = live_heap->stack_totals.count) < UINT32_MAX);
-        must_push(
-            &live_heap->stack_totals,
-            (struct stack_total){
-                .process_heap = (uint32_t)(process_heap - live_heap->process_heaps),
-                .origin = {process_heap->process, event->type_name, event->stack, event->flags}});
-        process_heap->stack_total_count++;
+        struct stack_total new = {
+            .process_heap = (uint32_t)heap->process->index,
+            .origin = {heap->process, event->type_name, event->stack, event->flags}};
+
+        number = heap->stack_totals.count;
+        if ((heap->has_failed |= number == UINT32_MAX || !vec_push(&heap->stack_totals, new)))
+            return 0;
+        process_heap_log(heap, event,
+                         (struct heap_change){.kind = LOGGED_NEW_STACK, .stack = (uint32_t)number});
     }
-    if (!kind && event->stack / 32 < process_heap->stack_total_count + 8) {
-        while (process_heap->by_stack.count <= event->stack)
-            must_push(&process_heap->by_stack, 0);
-        process_heap->by_stack.items[event->stack] = (uint32_t)number;
+    if (!kind && event->stack / 32 < heap->stack_totals.count + 7) {
+        while (heap->by_stack.count <= event->stack)
+            if ((heap->has_failed |= !vec_push(&heap->by_stack, 0)))
+                return 0;
+        heap->by_stack.items[event->stack] = (uint32_t)number;
     } else if (is_new) {
-        must(table_put(&process_heap->stack_totals, key, (void *)number));
+        heap->has_failed |= !table_put(&heap->by_origin, key, (void *)number);
     }
     return (uint32_t)number;
 }
 
-static bool is_wanted(const struct live_heap *live_heap, const litl_event_t *event)
+void account_stray_free(struct process_heap *heap, uint64_t address, const litl_event_t *event)
 {
-    return event->time >= live_heap->from &&
-           filter_wants_thread(live_heap->filter, (void *)event->thread);
-}
-
-void account_stray_free(struct live_heap *live_heap, struct process_heap *process_heap,
-                        uint64_t address, const litl_event_t *event)
-{
-    struct counts *counts = &process_heap->member->counts;
-    uint64_t key = freed_key(process_heap, address);
-    bool is_repeated =
-        !live_heap->is_mappings && *freed_lately(live_heap, key) == key &&
-        !(process_heap->has_threads && process_heap->clock_order == CLOCK_CANNOT_ORDER);
+    struct counts *counts = &heap->counts;
+    bool is_repeated = !heap->is_mappings && *freed_lately(heap, address) == address &&
+                       !(heap->has_threads && heap->clock_order == CLOCK_CANNOT_ORDER);
     uint64_t *count = NULL;
 
-    *freed_lately(live_heap, key) = key;
-    if (is_wanted(live_heap, event)) {
-        count = process_heap->process->has_parent && !is_repeated ? &counts->inherited
-                                                                  : &counts->unmatched;
+    *freed_lately(heap, address) = address;
+    if (is_counted(heap, event)) {
+        count = heap->process->has_parent && !is_repeated ? &counts->inherited : &counts->unmatched;
         ++*count;
-        counts->repeated += is_repeated;
-        if (is_repeated && !live_heap->first_repeated)
-            live_heap->first_repeated = address;
+        if (is_repeated && !counts->repeated++) {
+            heap->first_repeated = address;
+            heap->first_repeated_time = event->time;
+        }
     }
-    if (!live_heap->is_mappings)
-        reorder_note_stray_free(process_heap, address, event, count, is_repeated);
+    if (!heap->is_mappings)
+        reorder_note_stray_free(heap, address, event, count, is_repeated);
 }
 
-void account_missed_free(struct live_heap *live_heap, struct process_heap *process_heap,
-                         uint32_t *link, const litl_event_t *event)
+void account_missed_free(struct process_heap *heap, uint32_t *link, const litl_event_t *event)
 {
-    uint64_t before = process_heap->member->counts.missed;
+    uint64_t before = heap->counts.missed;
 
-    account_release(live_heap, process_heap, link, event, false);
-    if (!live_heap->is_mappings)
-        reorder_note_missed_free(process_heap, event, process_heap->member->counts.missed - before);
+    account_release(heap, link, event, false);
+    if (!heap->is_mappings)
+        reorder_note_missed_free(heap, event, heap->counts.missed - before);
 }
 
-static void add_failure(struct failure *failure, const litl_event_t *event)
+void account_failure(struct process_heap *heap, const litl_event_t *event, enum change_kind kind)
 {
-    if (!failure->count++)
-        failure->first_time = event->time;
-    failure->largest = MAX(failure->largest, event->size);
-}
-
-void account_failure(struct live_heap *live_heap, struct process_heap *process_heap,
-                     const litl_event_t *event)
-{
-    uint64_t key = (uint64_t)(process_heap - live_heap->process_heaps) << 32 | event->stack;
-    uintptr_t number = (uintptr_t)table_get(&live_heap->failure_numbers, key);
-
-    if (!is_wanted(live_heap, event))
+    if (!is_counted(heap, event))
         return;
-    if (!number) {
-        must_push(
-            &live_heap->failures,
-            (struct failure){.origin = {process_heap->process, event->type_name, event->stack, 0}});
-        must(table_put(&live_heap->failure_numbers, key,
-                       (void *)(number = live_heap->failures.count)));
-    }
-    add_failure(&live_heap->failures.items[number - 1], event);
-    process_heap->member->counts.failed++;
+    heap->counts.failed += kind == LOGGED_FAILURE;
+    process_heap_log(
+        heap, event,
+        (struct heap_change){
+            .kind = kind, .bytes = event->size, .name = event->type_name, .stack = event->stack});
 }
 
-void account_failed_mapping(struct live_heap *live_heap, const litl_event_t *event)
+void account_rare_release(struct process_heap *heap, struct block *block, const litl_event_t *event)
 {
-    if (is_wanted(live_heap, event))
-        add_failure(&live_heap->failed_mappings, event);
-}
-
-void account_rare_allocation(struct live_heap *live_heap, struct process_heap *process_heap,
-                             const litl_event_t *event)
-{
-    struct block *block;
-
-    account_allocation(live_heap, process_heap, event, &block);
-}
-
-void account_rare_release(struct live_heap *live_heap, struct process_heap *process_heap,
-                          struct block *block, const litl_event_t *event)
-{
-    account_release(live_heap, process_heap, blocks_link(&process_heap->blocks, block->address),
-                    event, true);
+    account_release(heap, blocks_link(&heap->blocks, block->address), event, true);
 }

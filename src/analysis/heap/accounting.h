@@ -1,62 +1,51 @@
-/* Adds blocks to a live heap's figures and takes them out. What every event needs is inline. */
+/* Adds blocks to a process's figures and takes them out. What every event needs is inline. */
 #ifndef ANALYSIS_HEAP_ACCOUNTING_H
 #define ANALYSIS_HEAP_ACCOUNTING_H
 
-#include "analysis/heap/live_heap.h"
+#include "analysis/heap/process_heap.h"
 
 /* Out of line, for the events that are not the usual ones. */
-void account_rare_allocation(struct live_heap *live_heap, struct process_heap *process_heap,
-                             const litl_event_t *event);
-void account_rare_release(struct live_heap *live_heap, struct process_heap *process_heap,
-                          struct block *block, const litl_event_t *event);
+void account_rare_release(struct process_heap *heap, struct block *block,
+                          const litl_event_t *event);
+void account_stray_free(struct process_heap *heap, uint64_t address, const litl_event_t *event);
+void account_failure(struct process_heap *heap, const litl_event_t *event, enum change_kind kind);
 
-void account_stray_free(struct live_heap *live_heap, struct process_heap *process_heap,
-                        uint64_t address, const litl_event_t *event);
-void account_failure(struct live_heap *live_heap, struct process_heap *process_heap,
-                     const litl_event_t *event);
-
-/* When the heap is not that of the mappings. */
-void account_failed_mapping(struct live_heap *live_heap, const litl_event_t *event);
+/* Takes an event of the heap "mmap". Mappings are followed beside any heap, for their total. */
+void account_mapping(struct process_heap *heap, const litl_event_t *event);
 
 /* The rare parts of the functions below. */
-uint32_t account_find_stack_total(struct live_heap *live_heap, struct process_heap *process_heap,
-                                  const litl_event_t *event);
-__attribute__((cold)) void account_missed_free(struct live_heap *live_heap,
-                                               struct process_heap *process_heap, uint32_t *link,
+uint32_t account_find_stack_total(struct process_heap *heap, const litl_event_t *event);
+__attribute__((cold)) void account_missed_free(struct process_heap *heap, uint32_t *link,
                                                const litl_event_t *event);
 
-ALWAYS_INLINE void remember(struct remembered *remembered, const struct level *level,
-                            const struct stack_total *stack_total)
-{
-    if (remembered->step != level->peak_step)
-        *remembered = (struct remembered){level->peak_step, stack_total->live};
-}
-
 /* Adds a block to the live figures, or with a sign of -1 takes it out. */
-ALWAYS_INLINE struct amount account_live(struct live_heap *live_heap,
-                                         struct process_heap *process_heap,
-                                         const struct block *block, uint64_t sign)
+ALWAYS_INLINE struct amount account_live(struct process_heap *heap, const struct block *block,
+                                         const litl_event_t *event, uint64_t sign)
 {
-    struct stack_total *stack_total = &live_heap->stack_totals.items[block->stack_total];
-    struct amount amount = live_heap_weigh(process_heap, block);
+    struct stack_total *stack_total = &heap->stack_totals.items[block->stack_total];
+    struct amount amount = live_heap_weigh(heap, block);
     struct amount change = {sign * amount.blocks, sign * amount.bytes};
 
-    remember(&stack_total->at_peak, &live_heap->level, stack_total);
-    remember(&stack_total->at_own_peak, &process_heap->member->level, stack_total);
+    keep_at_peak(&stack_total->at_peak, &heap->job, stack_total);
+    keep_at_peak(&stack_total->at_own_peak, &heap->rank, stack_total);
     amount_add(&stack_total->live, change);
-    amount_add(&process_heap->live, change);
-    process_heap->usable += change.bytes + change.blocks * block->slack;
-    if (likely(!process_heap->is_gone)) {
-        live_heap->level.bytes += change.bytes;
-        process_heap->member->level.bytes += change.bytes;
+    amount_add(&heap->live, change);
+    heap->usable += change.bytes + change.blocks * block->slack;
+    if (heap->logs_blocks) {
+        process_heap_log(heap, event,
+                         (struct heap_change){.bytes = change.bytes,
+                                              .blocks = change.blocks,
+                                              .stack = block->stack_total});
+        return amount;
+    }
+    heap->job.bytes += change.bytes;
+    heap->rank.bytes += change.bytes;
+    if (sign == 1) {
+        level_note_peak(&heap->job, heap->step, event->time);
+        level_note_peak(&heap->rank, heap->step, event->time);
+        heap->highest = MAX(heap->highest, heap->job.bytes);
     }
     return amount;
-}
-
-ALWAYS_INLINE void note_peak(struct level *level, uint64_t step, int64_t time)
-{
-    if (level->bytes > level->peak)
-        *level = (struct level){level->bytes, level->bytes, step, time};
 }
 
 ALWAYS_INLINE uint32_t thread_of(const litl_event_t *event)
@@ -64,91 +53,90 @@ ALWAYS_INLINE uint32_t thread_of(const litl_event_t *event)
     return ((const struct thread *)event->thread)->number & BLOCK_THREAD_MASK;
 }
 
-ALWAYS_INLINE uint32_t stack_total_for(struct live_heap *live_heap,
-                                       struct process_heap *process_heap, const litl_event_t *event)
+ALWAYS_INLINE bool is_counted(struct process_heap *heap, const litl_event_t *event)
 {
-    if (unlikely(live_heap->picks_threads) && event->thread != live_heap->thread) {
-        live_heap->thread = event->thread;
-        live_heap->wants_thread = filter_wants_thread(live_heap->filter, (void *)event->thread);
+    if (unlikely(heap->picks_threads) && event->thread != heap->thread) {
+        heap->thread = event->thread;
+        heap->wants_thread = filter_wants_thread(heap->filter, (void *)event->thread);
     }
-    if (unlikely(!live_heap->wants_thread || event->time < live_heap->from))
+    return likely(heap->wants_thread && event->time >= heap->from);
+}
+
+ALWAYS_INLINE uint32_t stack_total_for(struct process_heap *heap, const litl_event_t *event)
+{
+    if (!is_counted(heap, event))
         return 0;
-    if (likely(!event->type_name && !event->flags && event->stack < process_heap->by_stack.count &&
-               process_heap->by_stack.items[event->stack]))
-        return process_heap->by_stack.items[event->stack];
-    return account_find_stack_total(live_heap, process_heap, event);
+    if (likely(!event->type_name && !event->flags && event->stack < heap->by_stack.count &&
+               heap->by_stack.items[event->stack]))
+        return heap->by_stack.items[event->stack];
+    return account_find_stack_total(heap, event);
 }
 
-ALWAYS_INLINE uint64_t *freed_lately(struct live_heap *live_heap, uint64_t key)
+ALWAYS_INLINE uint64_t *freed_lately(struct process_heap *heap, uint64_t address)
 {
-    return &live_heap->freed_lately[(key >> 4 ^ key >> 17) % FREED_LATELY];
-}
-
-ALWAYS_INLINE uint64_t freed_key(const struct process_heap *process_heap, uint64_t address)
-{
-    return address ^ process_heap->salt;
+    return &heap->freed_lately[(address >> 4 ^ address >> 17) & heap->freed_mask];
 }
 
 /* `is_freed` is false if nobody was seen to free it. */
-ALWAYS_INLINE void account_release(struct live_heap *live_heap, struct process_heap *process_heap,
-                                   uint32_t *link, const litl_event_t *event, bool is_freed)
+ALWAYS_INLINE void account_release(struct process_heap *heap, uint32_t *link,
+                                   const litl_event_t *event, bool is_freed)
 {
-    const struct block *block = blocks_at(&process_heap->blocks, link);
+    const struct block *block = blocks_at(&heap->blocks, link);
 
-    if (unlikely(live_heap->watch))
-        live_heap->watch(live_heap->watcher, process_heap, block, false, event);
+    if (unlikely(heap->watch))
+        heap->watch(heap->watcher, heap, block, false, event);
     if (likely(block->stack_total)) {
-        struct stack_total *stack_total = &live_heap->stack_totals.items[block->stack_total];
-        struct amount amount = account_live(live_heap, process_heap, block, UINT64_MAX);
+        struct stack_total *stack_total = &heap->stack_totals.items[block->stack_total];
+        struct amount amount = account_live(heap, block, event, UINT64_MAX);
         uint64_t life = (uint64_t)event->time - (uint64_t)block->time;
 
-        *(is_freed ? &process_heap->member->counts.frees : &process_heap->member->counts.missed) +=
-            amount.blocks;
-        live_heap->lifetimes[class_of(life)] += is_freed ? amount.blocks : 0;
-        if (event->kind == LITL_KIND_FREE && life <= live_heap->short_life)
+        *(is_freed ? &heap->counts.frees : &heap->counts.missed) += amount.blocks;
+        heap->lifetimes[class_of(life)] += is_freed ? amount.blocks : 0;
+        if (event->kind == LITL_KIND_FREE && life <= heap->short_life)
             amount_add(&stack_total->short_lived, amount);
         if (unlikely(block->thread != thread_of(event)) && is_freed)
             amount_add(&stack_total->freed_elsewhere, amount);
     }
-    *freed_lately(live_heap, freed_key(process_heap, block->address)) =
-        freed_key(process_heap, block->address);
-    blocks_remove(&process_heap->blocks, link);
+    *freed_lately(heap, block->address) = block->address;
+    blocks_remove(&heap->blocks, link);
 }
 
-ALWAYS_INLINE void account_allocation(struct live_heap *live_heap,
-                                      struct process_heap *process_heap, const litl_event_t *event,
-                                      struct block **added)
+/* Null when out of memory. */
+ALWAYS_INLINE struct block *account_allocation(struct process_heap *heap, const litl_event_t *event)
 {
     uint64_t slack = event->usable_size - MIN(event->size, event->usable_size);
-    uint32_t *link = blocks_prepare(&process_heap->blocks, event->address);
 
+    if (unlikely(!blocks_reserve(&heap->blocks))) {
+        heap->has_failed = true;
+        return NULL;
+    }
+    uint32_t *link = blocks_link(&heap->blocks, event->address);
     if (unlikely(*link))
-        account_missed_free(live_heap, process_heap, link, event);
-    uint32_t stack_total = stack_total_for(live_heap, process_heap, event);
-    struct block *block = *added = blocks_add(&process_heap->blocks, link, event->address);
+        account_missed_free(heap, link, event);
+    uint32_t stack_total = stack_total_for(heap, event);
+    struct block *block = blocks_add(&heap->blocks, link, event->address);
     block->size = event->size;
     block->time = event->time;
     block->stack_total = stack_total;
     block->slack = (uint32_t)MIN(slack, UINT32_MAX);
     block->thread = thread_of(event);
     block->growths = 0;
-    if (likely(!block_stands_alone(live_heap, block))) {
-        touched_add(&process_heap->touched, block->address >> PAGE_BITS,
-                    end_of(block->address, block->size - (block->size > 0)) >> PAGE_BITS);
-        process_heap->lowest = MIN(process_heap->lowest, block->address);
+    if (likely(!block_stands_alone(heap, block))) {
+        if (!touched_add(&heap->touched, block->address >> PAGE_BITS,
+                         end_of(block->address, block->size - (block->size > 0)) >> PAGE_BITS))
+            heap->has_failed = true;
+        heap->lowest = MIN(heap->lowest, block->address);
     }
     if (likely(stack_total)) {
-        struct amount amount = account_live(live_heap, process_heap, block, 1);
+        struct amount amount = account_live(heap, block, event, 1);
 
-        amount_add(&live_heap->stack_totals.items[stack_total].allocated, amount);
-        amount_add(&process_heap->member->counts.allocated, amount);
-        amount_add(&live_heap->sizes[class_of(block->size)], amount);
-        note_peak(&live_heap->level, live_heap->step, event->time);
-        note_peak(&process_heap->member->level, live_heap->step, event->time);
-        live_heap->highest = MAX(live_heap->highest, live_heap->level.bytes);
+        amount_add(&heap->stack_totals.items[stack_total].allocated, amount);
+        amount_add(&heap->counts.allocated, amount);
+        amount_add(&heap->sizes[class_of(block->size)], amount);
     }
-    if (unlikely(live_heap->watch))
-        live_heap->watch(live_heap->watcher, process_heap, block, true, event);
+    if (unlikely(heap->watch))
+        heap->watch(heap->watcher, heap, block, true, event);
+    return block;
 }
 
 #endif

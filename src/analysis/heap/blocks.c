@@ -1,16 +1,23 @@
 /* Grows and sorts a set of blocks, both without a second copy of it. */
+#include "config.h"
+
 #include "analysis/heap/blocks.h"
+
+#include "analysis/common/arrays.h"
 
 #define ROOMY_BUCKETS_EACH 8
 
-static void double_buckets(struct blocks *blocks)
+static bool double_buckets(struct blocks *blocks)
 {
     size_t count = blocks->buckets ? 2 * ((size_t)blocks->mask + 1) : 8;
+    uint32_t *buckets = calloc(count, sizeof *buckets);
 
+    if (!buckets)
+        return false;
     free(blocks->buckets);
-    blocks->buckets = must_alloc(count, sizeof *blocks->buckets);
-    must_prefer_huge_pages(blocks->buckets);
-    must_prefer_huge_pages(blocks->slots.items);
+    blocks->buckets = buckets;
+    array_prefer_huge_pages(blocks->buckets);
+    array_prefer_huge_pages(blocks->slots.items);
     blocks->mask = (uint32_t)(count - 1);
     blocks->shift = 4 + (uint32_t)__builtin_ctzll(count);
     for (size_t i = 0; i < blocks->slots.count; i++) {
@@ -19,17 +26,21 @@ static void double_buckets(struct blocks *blocks)
         blocks->slots.items[i].next = *bucket;
         *bucket = (uint32_t)i + 1;
     }
+    return true;
 }
 
-void blocks_add_slot(struct blocks *blocks)
+bool blocks_add_slot(struct blocks *blocks)
 {
-    must(blocks->slots.count < INT32_MAX);
-    if (!blocks->buckets || blocks->slots.count > blocks->mask ||
-        MIN(blocks->slots.count, blocks->roomy / 2 / ROOMY_BUCKETS_EACH) * ROOMY_BUCKETS_EACH >
-            blocks->mask)
-        double_buckets(blocks);
-    must_push(&blocks->slots, (struct block){0});
-    blocks->spare = (uint32_t)blocks->slots.count;
+    size_t count = blocks->slots.count;
+    bool is_crowded =
+        !blocks->buckets || count > blocks->mask ||
+        MIN(count, blocks->roomy / 2 / ROOMY_BUCKETS_EACH) * ROOMY_BUCKETS_EACH > blocks->mask;
+
+    if (count == INT32_MAX || (is_crowded && !double_buckets(blocks)) ||
+        !vec_push(&blocks->slots, (struct block){0}))
+        return false;
+    blocks->spare = (uint32_t)count + 1;
+    return true;
 }
 
 static void sort_few(struct block *items, size_t count)

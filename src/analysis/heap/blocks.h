@@ -2,7 +2,8 @@
 #ifndef ANALYSIS_HEAP_BLOCKS_H
 #define ANALYSIS_HEAP_BLOCKS_H
 
-#include "analysis/common/must.h"
+#include "base/bytes.h"
+#include "base/vec.h"
 
 #define BLOCK_THREAD_MASK ((1u << 20) - 1)
 #define BLOCK_GROWTHS_MAX 4095u
@@ -81,18 +82,16 @@ ALWAYS_INLINE void blocks_remove(struct blocks *blocks, uint32_t *link)
     blocks->count--;
 }
 
-void blocks_add_slot(struct blocks *blocks);
+bool blocks_add_slot(struct blocks *blocks);
 
-/* Makes room for a block, which may move the others, and gives its link. */
-ALWAYS_INLINE uint32_t *blocks_prepare(struct blocks *blocks, uint64_t address)
+/* Makes room for a block, which may move the others. False when out of memory. */
+ALWAYS_INLINE bool blocks_reserve(struct blocks *blocks)
 {
-    if (unlikely(!blocks->spare))
-        blocks_add_slot(blocks);
-    return blocks_link(blocks, address);
+    return likely(blocks->spare) || blocks_add_slot(blocks);
 }
 
-/* Takes what blocks_prepare gave, once no block has that address. The caller fills in all but
- * `address` and `next`. */
+/* Takes a link from after blocks_reserve, once no block has that address. The caller fills in all
+ * but `address` and `next`. */
 ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, uint32_t *link, uint64_t address)
 {
     uint32_t number = blocks->spare;

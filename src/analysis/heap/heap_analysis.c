@@ -41,9 +41,8 @@ int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, 
     replay_open(&analysis->earlier, &analysis->subject, NULL);
     analysis->earlier.live_heap.watch = watch;
     analysis->earlier.live_heap.watcher = watcher;
-    replay_revisit(&analysis->earlier, &analysis->whole);
     analysis->state = &analysis->earlier;
-    return 0;
+    return replay_revisit(&analysis->earlier, &analysis->whole);
 }
 
 void analysis_close(struct heap_analysis *analysis)

@@ -29,15 +29,16 @@ const struct extent *range_set_find(const struct range_set *set, uint64_t addres
     return &set->parts.items[at].list.items[ranges_find(&set->parts.items[at], address)];
 }
 
-static void split_if_long(struct range_set *set, size_t at)
+static bool split_if_long(struct range_set *set, size_t at)
 {
     if (set->parts.items[at].list.count <= PART_MAX)
-        return;
-    must(vec_reserve(&set->parts, set->parts.count + 1));
-    struct ranges *part = &set->parts.items[at], upper = {0};
-
-    upper.list.count = upper.list.capacity = part->list.count - PART_MAX / 2;
-    upper.list.items = must_alloc(upper.list.count, sizeof *upper.list.items);
+        return true;
+    struct ranges upper = {0};
+    upper.list.count = set->parts.items[at].list.count - PART_MAX / 2;
+    if (!vec_reserve(&set->parts, set->parts.count + 1) ||
+        !vec_reserve(&upper.list, upper.list.count))
+        return false;
+    struct ranges *part = &set->parts.items[at];
     for (size_t i = 0; i < upper.list.count; i++) {
         upper.list.items[i] = part->list.items[PART_MAX / 2 + i];
         upper.bytes += upper.list.items[i].end - upper.list.items[i].start;
@@ -46,41 +47,43 @@ static void split_if_long(struct range_set *set, size_t at)
     part->bytes -= upper.bytes;
     memmove(part + 2, part + 1, (set->parts.count++ - at - 1) * sizeof *part);
     part[1] = upper;
+    return true;
 }
 
 bool range_set_cut(struct range_set *set, struct extent cut, ranges_fn *on_cut, void *context)
 {
-    uint64_t before = set->bytes;
-
     for (size_t at = find_part(set, cut.start);
          at < set->parts.count && set->parts.items[at].list.items->start < cut.end;) {
         struct ranges *part = &set->parts.items[at];
+        uint64_t before = part->bytes;
 
-        set->bytes -= part->bytes;
-        ranges_cut(part, cut, on_cut, context);
-        set->bytes += part->bytes;
-        if (part->list.count) {
-            split_if_long(set, at++);
-        } else {
+        if (!ranges_cut(part, cut, on_cut, context))
+            return false;
+        set->bytes -= before - part->bytes;
+        if (!part->list.count) {
             free(part->list.items);
             memmove(part, part + 1, (--set->parts.count - at) * sizeof *part);
+        } else if (!split_if_long(set, at++)) {
+            return false;
         }
     }
-    return set->bytes != before;
+    return true;
 }
 
-void range_set_add(struct range_set *set, struct extent range)
+bool range_set_add(struct range_set *set, struct extent range)
 {
     if (range.start >= range.end)
-        return;
-    range_set_cut(set, range, NULL, NULL);
-    size_t at = find_part(set, range.start);
+        return true;
+    if (!range_set_cut(set, range, NULL, NULL) || !vec_reserve(&set->parts, 1))
+        return false;
+    size_t count = MAX(set->parts.count, 1), at = MIN(find_part(set, range.start), count - 1);
     if (!set->parts.count)
-        must_push(&set->parts, (struct ranges){0});
-    at = MIN(at, set->parts.count - 1);
-    ranges_add(&set->parts.items[at], range);
+        *set->parts.items = (struct ranges){0};
+    if (!ranges_add(&set->parts.items[at], range))
+        return false;
+    set->parts.count = count;
     set->bytes += range.end - range.start;
-    split_if_long(set, at);
+    return split_if_long(set, at);
 }
 
 void range_set_free(struct range_set *set)

@@ -19,7 +19,7 @@ const struct extent *range_set_find(const struct range_set *set, uint64_t addres
 
 /* As ranges_cut and ranges_add. */
 bool range_set_cut(struct range_set *set, struct extent cut, ranges_fn *on_cut, void *context);
-void range_set_add(struct range_set *set, struct extent range);
+bool range_set_add(struct range_set *set, struct extent range);
 
 void range_set_free(struct range_set *set);
 

@@ -21,7 +21,6 @@ static void replace(struct ranges *ranges, size_t first, size_t end, const struc
 {
     size_t after = ranges->list.count - end;
 
-    must(vec_reserve(&ranges->list, ranges->list.count + 2));
     memmove(ranges->list.items + first + count, ranges->list.items + end, after * sizeof *with);
     memcpy(ranges->list.items + first, with, count * sizeof *with);
     ranges->list.count = first + count + after;
@@ -32,6 +31,8 @@ bool ranges_cut(struct ranges *ranges, struct extent cut, ranges_fn *on_cut, voi
     size_t first = ranges_find(ranges, cut.start), end = first, count = 0;
     struct extent kept[2];
 
+    if (!vec_reserve(&ranges->list, ranges->list.count + 2)) /* also for what ranges_add adds */
+        return false;
     for (;
          cut.start < cut.end && end < ranges->list.count && ranges->list.items[end].start < cut.end;
          end++) {
@@ -48,15 +49,17 @@ bool ranges_cut(struct ranges *ranges, struct extent cut, ranges_fn *on_cut, voi
     }
     if (end > first)
         replace(ranges, first, end, kept, count);
-    return end > first;
+    return true;
 }
 
-void ranges_add(struct ranges *ranges, struct extent range)
+bool ranges_add(struct ranges *ranges, struct extent range)
 {
     if (range.start >= range.end)
-        return;
-    ranges_cut(ranges, range, NULL, NULL);
+        return true;
+    if (!ranges_cut(ranges, range, NULL, NULL))
+        return false;
     size_t at = ranges_find(ranges, range.start);
     replace(ranges, at, at, &range, 1);
     ranges->bytes += range.end - range.start;
+    return true;
 }

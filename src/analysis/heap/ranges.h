@@ -2,7 +2,8 @@
 #ifndef ANALYSIS_HEAP_RANGES_H
 #define ANALYSIS_HEAP_RANGES_H
 
-#include "analysis/common/must.h"
+#include "base/bytes.h"
+#include "base/vec.h"
 
 struct extent {
     uint64_t start, end;
@@ -20,10 +21,10 @@ size_t ranges_find(const struct ranges *ranges, uint64_t address);
 /* Hears of a range that is about to lose `part`. */
 typedef void ranges_fn(void *context, struct extent whole, struct extent part);
 
-/* Takes these addresses out. False if none of them was in. `on_cut` may be null. */
+/* Takes these addresses out. `on_cut` may be null. Both give false when out of memory. */
 bool ranges_cut(struct ranges *ranges, struct extent cut, ranges_fn *on_cut, void *context);
 
 /* It replaces whatever it overlaps. */
-void ranges_add(struct ranges *ranges, struct extent range);
+bool ranges_add(struct ranges *ranges, struct extent range);
 
 #endif

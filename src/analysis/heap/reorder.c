@@ -10,35 +10,53 @@ struct mismatch {
     uint64_t counted, repeated; /* what it has added to the figures */
 };
 
-static void forget_if_stale(struct process_heap *process_heap, const litl_event_t *event)
+/* Whether a mismatch may be the clock's doing, however far apart its halves are. A forked child
+ * frees blocks that it did not allocate, so there only a sure cause counts. */
+static bool distrusts_clock(const struct process_heap *heap)
 {
-    if (event->time != process_heap->mismatch_time && !reorder_distrusts_clock(process_heap))
-        live_heap_forget_mismatches(process_heap);
-    process_heap->mismatch_time = event->time;
+    return heap->has_threads &&
+           (heap->clock_order == CLOCK_CANNOT_ORDER ||
+            (heap->clock_order == CLOCK_MAY_ORDER && !heap->process->has_parent));
 }
 
-static struct mismatch *open_mismatch(struct process_heap *process_heap, uint64_t address,
+void reorder_forget(struct process_heap *heap)
+{
+    table_free(&heap->mismatches, free);
+    heap->open_mismatches = 0;
+}
+
+static void forget_if_stale(struct process_heap *heap, const litl_event_t *event)
+{
+    if (event->time != heap->mismatch_time && !distrusts_clock(heap))
+        reorder_forget(heap);
+    heap->mismatch_time = event->time;
+}
+
+/* Null if the process has only one thread, and when out of memory. */
+static struct mismatch *open_mismatch(struct process_heap *heap, uint64_t address,
                                       const litl_event_t *event, int step)
 {
-    forget_if_stale(process_heap, event);
-    struct mismatch *mismatch = table_get(&process_heap->mismatches, address);
+    if (!heap->has_threads)
+        return NULL;
+    forget_if_stale(heap, event);
+    struct mismatch *mismatch = table_get(&heap->mismatches, address);
 
-    if (!mismatch)
-        must(table_put(&process_heap->mismatches, address,
-                       mismatch = must_alloc(1, sizeof *mismatch)));
-    process_heap->open_mismatches += !mismatch->balance;
+    if (!mismatch && !(mismatch = table_add(&heap->mismatches, address, sizeof *mismatch))) {
+        heap->has_failed = true;
+        return NULL;
+    }
+    heap->open_mismatches += !mismatch->balance;
     if (mismatch->balance * step <= 0)
         *mismatch = (struct mismatch){.thread = event->thread};
     mismatch->balance += step;
-    process_heap->heap_name = NULL;
+    heap->event_name = NULL;
     return mismatch;
 }
 
-void reorder_note_stray_free(struct process_heap *process_heap, uint64_t address,
-                             const litl_event_t *event, uint64_t *count, bool is_repeated)
+void reorder_note_stray_free(struct process_heap *heap, uint64_t address, const litl_event_t *event,
+                             uint64_t *count, bool is_repeated)
 {
-    struct mismatch *mismatch =
-        process_heap->has_threads ? open_mismatch(process_heap, address, event, -1) : NULL;
+    struct mismatch *mismatch = open_mismatch(heap, address, event, -1);
 
     if (mismatch && count && (!mismatch->count || mismatch->count == count)) {
         mismatch->count = count;
@@ -47,46 +65,45 @@ void reorder_note_stray_free(struct process_heap *process_heap, uint64_t address
     }
 }
 
-void reorder_note_missed_free(struct process_heap *process_heap, const litl_event_t *event,
-                              uint64_t blocks)
+void reorder_note_missed_free(struct process_heap *heap, const litl_event_t *event, uint64_t blocks)
 {
-    if (process_heap->has_threads)
-        open_mismatch(process_heap, event->address, event, 1)->counted += blocks;
+    struct mismatch *mismatch = open_mismatch(heap, event->address, event, 1);
+
+    if (mismatch)
+        mismatch->counted += blocks;
 }
 
-static struct mismatch *settle(struct process_heap *process_heap, uint64_t address,
+static struct mismatch *settle(struct process_heap *heap, uint64_t address,
                                const litl_event_t *event, int step)
 {
-    forget_if_stale(process_heap, event);
-    struct mismatch *mismatch = table_get(&process_heap->mismatches, address);
+    forget_if_stale(heap, event);
+    struct mismatch *mismatch = table_get(&heap->mismatches, address);
 
     if (!mismatch || mismatch->balance * step >= 0 ||
-        (mismatch->thread == event->thread && !reorder_distrusts_clock(process_heap)))
+        (mismatch->thread == event->thread && !distrusts_clock(heap)))
         return NULL;
     mismatch->balance += step;
-    process_heap->open_mismatches -= !mismatch->balance;
-    process_heap->was_reordered = true;
+    heap->open_mismatches -= !mismatch->balance;
+    heap->was_reordered = true;
     return mismatch;
 }
 
-bool reorder_takes_free(struct process_heap *process_heap, uint64_t address,
-                        const litl_event_t *event)
+bool reorder_takes_free(struct process_heap *heap, uint64_t address, const litl_event_t *event)
 {
-    struct mismatch *mismatch = settle(process_heap, address, event, -1);
+    struct mismatch *mismatch = settle(heap, address, event, -1);
 
     if (!mismatch)
         return false;
     uint64_t blocks = mismatch->counted / ((uint64_t)mismatch->balance + 1);
     mismatch->counted -= blocks;
-    process_heap->member->counts.missed -= blocks;
-    process_heap->member->counts.frees += blocks;
+    heap->counts.missed -= blocks;
+    heap->counts.frees += blocks;
     return true;
 }
 
-bool reorder_takes_allocation(struct live_heap *live_heap, struct process_heap *process_heap,
-                              const litl_event_t *event)
+bool reorder_takes_allocation(struct process_heap *heap, const litl_event_t *event)
 {
-    struct mismatch *mismatch = settle(process_heap, event->address, event, 1);
+    struct mismatch *mismatch = settle(heap, event->address, event, 1);
 
     if (mismatch && mismatch->counted) {
         mismatch->counted--;
@@ -94,9 +111,7 @@ bool reorder_takes_allocation(struct live_heap *live_heap, struct process_heap *
     }
     if (mismatch && mismatch->repeated) {
         mismatch->repeated--;
-        process_heap->member->counts.repeated--;
-        if (!live_heap_counts(live_heap).repeated)
-            live_heap->first_repeated = 0;
+        heap->counts.repeated--;
     }
     return mismatch;
 }

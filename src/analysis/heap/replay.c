@@ -6,106 +6,82 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analysis/heap/enter.h"
+#include "analysis/common/arrays.h"
 #include "analysis/heap/nearest_names.h"
 #include "format/meta.h"
 
-#define PROGRESS_STEPS (1 << 20)
-#define BLOCKS_IN_CACHE 16384
+#define ROUND_STEPS 16384
+#define QUIET_STEPS (1 << 20) /* a shorter replay shows no progress */
 
 void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought)
 {
     struct trace_set *input = subject->input;
-    struct live_heap *live_heap = &replay->live_heap;
+    struct live_heap *job = &replay->live_heap;
+    size_t count = input->processes.count;
     struct selection selection;
 
     selection_init(&selection, subject->filter, input, false);
-    *replay =
-        (struct replay){.subject = subject, .origin = trace_set_origin(input), .sought = sought};
-    live_heap_open(live_heap, input, subject->filter, subject->heap);
-    if (subject->short_life)
-        live_heap->short_life = subject->short_life;
-    replay->last = selection.last;
-    replay->time = replay->first = MAX(replay->origin, selection.from);
-    replay->sightings = must_alloc(live_heap->process_count, sizeof *replay->sightings);
-    /* Every thread and every earlier event, since any of them may free a block that counts. */
-    for (size_t i = 0; i < input->threads.count; i++)
-        if (filter_wants_process(subject->filter, input->threads.items[i]->process))
-            must(cursor_add(&replay->cursor, input->threads.items[i], INT64_MIN, false));
-    if (live_heap->by_end.count)
-        replay->last = MIN(replay->last, live_heap->by_end.items[live_heap->by_end.count - 1]->end);
-    replay->first = MIN(replay->first, replay->last);
+    *replay = (struct replay){.subject = subject,
+                              .sought = sought,
+                              .origin = trace_set_origin(input),
+                              .last = selection.last,
+                              .processes = array_alloc(count, sizeof *replay->processes),
+                              .round.due = array_alloc(count, sizeof(struct process_replay *)),
+                              .round.steps_max = ROUND_STEPS,
+                              .context.report = &input->report};
+    live_heap_open(job, input, subject->filter, subject->heap, subject->short_life);
+    job->has_failed |= !replay->processes || !replay->round.due;
+    if (job->by_end.count)
+        replay->last = MIN(replay->last, job->by_end.items[job->by_end.count - 1]->end);
+    replay->time = replay->first = MIN(MAX(replay->origin, selection.from), replay->last);
+    for (size_t i = 0; i < count && !job->has_failed; i++) {
+        const struct process *process = input->processes.items[i];
+
+        replay->processes[i] = (struct process_replay){
+            .heap = &job->process_heaps[i],
+            .mark = sought && sought->kind == MOMENT_MARK ? sought : NULL,
+            .last = replay->last,
+            .last_step = UINT64_MAX,
+            .next = process->earliest == INT64_MAX ? INT64_MIN
+                                                   : sync_time(&process->line, process->earliest)};
+    }
 }
 
 void replay_close(struct replay *replay)
 {
+    for (size_t i = 0; replay->processes && i < replay->live_heap.process_count; i++)
+        cursor_free(&replay->processes[i].cursor);
+    read_context_free(&replay->context);
     live_heap_close(&replay->live_heap);
-    cursor_free(&replay->cursor);
-    free(replay->sightings);
-    replay->sightings = NULL;
-}
-
-static void see_mark(struct replay *replay, const litl_event_t *event)
-{
-    const struct moment *sought = replay->sought;
-    struct process_heap *process_heap = live_heap_of_process(&replay->live_heap, event);
-    struct sighting *sighting = &replay->sightings[process_heap - replay->live_heap.process_heaps];
-
-    if (replay->on_mark)
-        replay->on_mark(replay->context, event);
-    if (!sought || sought->kind != MOMENT_MARK || event->time < replay->live_heap.from ||
-        !moment_matches(sought, event))
-        return;
-    if (++sighting->count == sought->occurrence || sought->occurrence == MOMENT_LAST)
-        *sighting = (struct sighting){sighting->count, replay->live_heap.step, event->time};
-}
-
-/* In a large heap, each free would wait for memory twice. A stream whose window has just been
- * decoded knows its next frees, so their waits can overlap. */
-static void prefetch_frees(const struct stream_reader *stream, const struct blocks *blocks)
-{
-    uint32_t at = 0;
-
-    if (stream->ready || blocks->count < BLOCKS_IN_CACHE)
-        return;
-    while (at < stream->count && stream->layouts[stream->tags[at]].style != LAYOUT_FREE)
-        at++;
-    if (at == stream->count)
-        return;
-    const struct shape *frees = &stream->shapes[stream->tags[at]];
-    for (uint32_t i = 0; i + 1 < frees->row_count; i++) {
-        uint32_t first = *blocks_bucket(blocks, frees->rows[i]);
-
-        __builtin_prefetch(&blocks->slots.items[first - (first > 0)]);
-    }
-}
-
-static void run(struct replay *replay, int64_t time, uint64_t step)
-{
-    struct live_heap *live_heap = &replay->live_heap;
-    const litl_event_t *event = replay->waiting ? replay->waiting : cursor_next(&replay->cursor);
-
-    time = MIN(time, replay->last);
-    for (; event && event->time <= time && live_heap->step < step;
-         event = cursor_next_mixed(&replay->cursor)) {
-        live_heap_enter(live_heap, event);
-        if (replay->cursor.current && unlikely(replay->cursor.current->at == 1))
-            prefetch_frees(replay->cursor.current, &live_heap->latest->blocks);
-        if (unlikely(event_is_mark(event)))
-            see_mark(replay, event);
-        if (unlikely(!(live_heap->step % PROGRESS_STEPS)))
-            report_progress(&replay->subject->input->report, "replaying",
-                            (uint64_t)time_between(replay->origin, event->time),
-                            (uint64_t)time_between(replay->origin, replay->last));
-    }
-    replay->waiting = event;
+    free(replay->processes);
+    free(replay->round.due);
+    free(replay->round.refs.items);
+    memset(replay, 0, sizeof *replay);
 }
 
 void replay_until(struct replay *replay, int64_t time)
 {
-    run(replay, time, UINT64_MAX);
+    while (replay_plan_round(replay, time)) {
+        int64_t until = replay->round.last;
+
+        for (size_t i = 0; i < replay->round.count; i++) {
+            struct process_replay *process = replay->round.due[i];
+
+            /* Where one has had to stop, the changes of the rest would only have to wait. */
+            process->until = until;
+            replay->steps -= process->heap->step;
+            process_replay_run(process, &replay->context);
+            replay->steps += process->heap->step;
+            if (!process->is_read && process->next > INT64_MIN)
+                until = MIN(until, process->next - 1);
+        }
+        replay_combine_round(replay);
+        if (replay->steps >= QUIET_STEPS)
+            report_progress(replay->context.report, "replaying",
+                            (uint64_t)time_between(replay->origin, replay->round.first),
+                            (uint64_t)time_between(replay->origin, replay->last));
+    }
     replay->time = MIN(time, replay->last);
-    live_heap_pass(&replay->live_heap, replay->time);
 }
 
 static void list_definitions(const struct replay *replay, struct names *names, unsigned first_kind,
@@ -123,85 +99,92 @@ static void list_definitions(const struct replay *replay, struct names *names, u
     }
 }
 
-static int refuse_heap(const struct replay *replay)
+static int report_no_heap(const struct replay *replay)
 {
-    const struct live_heap *live_heap = &replay->live_heap;
-    struct report *report = &replay->subject->input->report;
-    struct names names = {.wanted = live_heap->heap, .wanted_size = strlen(live_heap->heap)};
+    const struct live_heap *job = &replay->live_heap;
+    struct report *report = replay->context.report;
+    struct names names = {.wanted = job->heap, .wanted_size = strlen(job->heap)};
 
-    if (!live_heap->by_end.count && live_heap->process_count)
-        return report_failure(
-            report, ENOENT, "no process passes --rank and --pid; litl_print --summary lists them");
+    if (!job->by_end.count && job->process_count)
+        return report_failure(report, ENOENT, "no process passes%s",
+                              report_hint(report, HINT_NO_PROCESS));
     list_definitions(replay, &names, DEFINES_HEAP, DEFINES_HEAP);
-    if ((names.has_wanted || !names.count) && subject_gaps(replay->subject, NULL) >> GAP_UNSEEN & 1)
+    if (names.count && !names.has_wanted)
+        return report_failure(report, ENOENT, "there is no heap \"%s\"; %s%s%s", job->heap,
+                              report_hint(report, HINT_HEAPS), names_list(&names),
+                              job->is_malloc ? report_hint(report, HINT_MALLOC_HEAP) : "");
+    if (subject_gaps(replay->subject, NULL) >> GAP_UNSEEN & 1)
         return report_failure(report, ENODATA,
                               "no allocations were seen, and the trace is incomplete");
-    if (names.has_wanted || !names.count)
-        return report_failure(report, ENODATA,
-                              "there are no allocations%s; record some with: litl_record -o "
-                              "run.litl -- COMMAND",
-                              replay->subject->filter->until.is_set ? " before --until"
-                              : names.count                         ? " on this heap"
-                                                                    : " in the trace");
-    return report_failure(report, ENOENT, "there is no heap \"%s\"; --heap takes %s%s",
-                          live_heap->heap, names_list(&names),
-                          live_heap->is_malloc ? ", and litl_record records malloc" : "");
+    return report_failure(report, ENODATA, "there are no allocations%s%s",
+                          job->filter->until.is_set ? report_hint(report, HINT_UNTIL)
+                          : names.count             ? " on this heap"
+                                                    : " in the trace",
+                          report_hint(report, HINT_RECORD));
 }
 
-static int refuse_mark(const struct replay *replay)
+static int report_no_mark(const struct replay *replay)
 {
     const struct moment *mark = replay->sought;
-    struct report *report = &replay->subject->input->report;
+    struct report *report = replay->context.report;
     struct names names = {.wanted = mark->name, .wanted_size = mark->name_size};
     uint64_t most = 0;
 
     for (size_t i = 0; i < replay->live_heap.process_count; i++)
-        most = MAX(most, replay->sightings[i].count);
+        most = MAX(most, replay->processes[i].mark_count);
     if (most)
         return report_failure(report, ENOENT, "there is no %s: the mark occurs %" PRIu64 " time%s",
                               mark->text, most, most == 1 ? "" : "s");
     list_definitions(replay, &names, LITL_KIND_EVENT, LITL_KIND_BEGIN);
-    return report_failure(
-        report, ENOENT,
-        "there is no mark \"%s\"; --at takes end, peak, a time such as 1.5s, or %s%s", mark->text,
-        names.count ? "" : "an event that the program records with LITL_EVENT", names_list(&names));
+    return report_failure(report, ENOENT, "there is no mark \"%s\"; %s%s", mark->text,
+                          report_hint(report, HINT_MOMENTS),
+                          names.count ? names_list(&names)
+                                      : "an event that the program records with LITL_EVENT");
 }
 
-static const struct sighting *last_sighting(const struct replay *replay)
+/* The process that comes to the mark last; null if none does. */
+static const struct process_replay *last_at_mark(const struct replay *replay)
 {
-    const struct sighting *last = NULL;
+    const struct process_replay *last = NULL, *each = replay->processes;
 
-    for (size_t i = 0; i < replay->live_heap.process_count; i++)
-        if (replay->sightings[i].step > (last ? last->step : 0))
-            last = &replay->sightings[i];
+    for (; each < replay->processes + replay->live_heap.process_count; each++)
+        if (each->mark_step && (!last || each->mark_time >= last->mark_time))
+            last = each;
     return last;
+}
+
+static int add_up(struct replay *replay)
+{
+    report_progress(replay->context.report, NULL, 0, 0);
+    combine_totals(&replay->live_heap);
+    return replay->live_heap.has_failed ? report_no_memory(replay->context.report) : 0;
 }
 
 int replay_finish(struct replay *replay)
 {
     replay_until(replay, INT64_MAX);
     replay->is_at_end = true;
-    report_progress(&replay->subject->input->report, NULL, 0, 0);
+    if (add_up(replay))
+        return -ENOMEM;
     if (!replay->live_heap.heap_events)
-        return refuse_heap(replay);
-    if (replay->sought && replay->sought->kind == MOMENT_MARK && !last_sighting(replay))
-        return refuse_mark(replay);
+        return report_no_heap(replay);
+    if (replay->sought && replay->sought->kind == MOMENT_MARK && !last_at_mark(replay))
+        return report_no_mark(replay);
     return 0;
 }
 
-int64_t replay_time_of_sought(const struct replay *whole, const struct process_heap *process_heap)
+int64_t replay_time_of_sought(const struct replay *whole, const struct process_heap *heap)
 {
     const struct moment *moment = whole->sought;
-    const struct sighting *own =
-        process_heap ? &whole->sightings[process_heap - whole->live_heap.process_heaps] : NULL;
+    const struct process_replay *own = heap ? &whole->processes[heap->process->index] : NULL;
 
     if (!moment || moment->kind == MOMENT_END)
         return whole->last;
     if (moment->kind == MOMENT_PEAK)
-        return whole->live_heap.level.peak_step ? whole->live_heap.level.peak_time : whole->first;
+        return whole->live_heap.level.peak ? whole->live_heap.level.peak_time : whole->first;
     if (moment->kind == MOMENT_TIME)
         return MIN(filter_resolve(&moment->time, whole->origin), whole->last);
-    return own && own->step ? own->time : last_sighting(whole)->time;
+    return (own && own->mark_step ? own : last_at_mark(whole))->mark_time;
 }
 
 bool replay_seeks_end(const struct replay *whole)
@@ -210,49 +193,40 @@ bool replay_seeks_end(const struct replay *whole)
            replay_time_of_sought(whole, NULL) == whole->last;
 }
 
-static int compare_steps(const void *a, const void *b)
+/* Sets where each process stops: at the event of the peak or the last mark, or at its own mark. */
+static void set_stops(struct replay *replay, const struct replay *whole, int64_t time)
 {
-    return larger_first((*(const struct sighting *const *)b)->step,
-                        (*(const struct sighting *const *)a)->step);
-}
+    const struct level *level = &whole->live_heap.level;
+    bool is_peak = whole->sought->kind == MOMENT_PEAK;
+    size_t stopper =
+        is_peak ? level->peak_process : (size_t)(last_at_mark(whole) - whole->processes);
 
-static void stop_at_marks(struct replay *replay, const struct replay *whole)
-{
-    VEC(const struct sighting *) order = {0};
+    for (size_t i = 0; i < replay->live_heap.process_count; i++) {
+        struct process_replay *process = &replay->processes[i];
 
-    for (size_t i = 0; i < whole->live_heap.process_count; i++)
-        if (whole->sightings[i].step)
-            must_push(&order, &whole->sightings[i]);
-    vec_sort(&order, compare_steps);
-    for (size_t i = 0; i < order.count; i++) {
-        run(replay, INT64_MAX, order.items[i]->step);
-        replay->live_heap.process_heaps[order.items[i] - whole->sightings].is_frozen = true;
+        process->stops_at_mark = whole->processes[i].mark_step;
+        process->last = time - (i > stopper && time > INT64_MIN);
+        if (process->stops_at_mark)
+            process->last_step = whole->processes[i].mark_step;
+        else if (is_peak && i == stopper)
+            process->last_step = level->peak_step;
     }
-    free(order.items);
 }
 
-void replay_revisit(struct replay *replay, const struct replay *whole)
+int replay_revisit(struct replay *replay, const struct replay *whole)
 {
-    struct report *report = &replay->subject->input->report;
+    struct report *report = replay->context.report;
     litl_message_fn *function = report->function;
     int64_t time = replay_time_of_sought(whole, NULL);
+    bool is_peak = whole->sought->kind == MOMENT_PEAK;
 
     report->function = NULL; /* the first reading has told of all trouble */
-    if (whole->sought->kind == MOMENT_PEAK)
-        run(replay, INT64_MAX, whole->live_heap.level.peak_step);
-    else if (whole->sought->kind == MOMENT_MARK)
-        stop_at_marks(replay, whole);
-    else
+    if (!replay->live_heap.has_failed && (is_peak || whole->sought->kind == MOMENT_MARK))
+        set_stops(replay, whole, time);
+    if (!is_peak || whole->live_heap.level.peak)
         replay_until(replay, time);
     replay->time = time;
     replay->is_at_end = replay_seeks_end(whole);
     report->function = function;
-    report_progress(report, NULL, 0, 0);
-}
-
-struct amount replay_live(const struct replay *replay, const struct stack_total *stack_total)
-{
-    return replay_counts(replay, &replay->live_heap.process_heaps[stack_total->process_heap])
-               ? stack_total->live
-               : (struct amount){0};
+    return add_up(replay);
 }

@@ -1,52 +1,62 @@
-/* Feeds a trace's events to a live heap, and stops where it is asked to. */
+/* Replays a heap of a job, and stops where it is asked to.
+ *
+ * Each process is replayed alone. But the job's peak needs to know what all held at each instant,
+ * and a record of that for a whole run would be larger than the trace. So the work goes in rounds:
+ * each process replays the same stretch of time, and then their changes are combined and dropped.
+ * The result is that of all events in the order of time, with ties in the order of processes. */
 #ifndef ANALYSIS_HEAP_REPLAY_H
 #define ANALYSIS_HEAP_REPLAY_H
 
-#include "analysis/heap/live_heap.h"
-#include "analysis/heap/moment.h"
+#include "analysis/heap/combine.h"
+#include "analysis/heap/process_replay.h"
 #include "analysis/heap/subject.h"
 
-/* Where a process has a mark. */
-struct sighting {
-    uint64_t count;
-    uint64_t step; /* 0 if it has not that occurrence */
-    int64_t time;
+struct round {
+    struct process_replay **due; /* those that take part, in the order of processes */
+    size_t count;
+    int64_t first, last, target;
+    uint64_t length;           /* for the next; it follows how dense the events are */
+    uint64_t steps, steps_max; /* for one process */
+    VEC(struct change_ref) refs;
 };
 
-/* Only one at a time may be reading an input. */
+/* It must not move. Only one at a time may be reading an input. */
 struct replay {
     struct live_heap live_heap;
     const struct subject *subject;
+    const struct moment *sought;
     int64_t origin;      /* what relative times count from */
     int64_t first, last; /* the stretch that it covers */
     int64_t time;        /* where it stands */
     bool is_at_end;
 
-    /* If set, is called for each mark. */
-    void (*on_mark)(void *context, const litl_event_t *event);
-    void *context;
-
-    const struct moment *sought;
-    struct sighting *sightings; /* for each space */
-    struct cursor cursor;
-    const litl_event_t *waiting;
+    struct process_replay *processes; /* by index */
+    struct round round;
+    struct read_context context;
+    uint64_t steps;
 };
 
-/* If `sought` is a mark, the replay looks out for it. */
+/* If `sought` is a mark, the replay looks out for it. A lack of memory, here or later, is reported
+ * by replay_finish or replay_revisit. */
 void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought);
 void replay_close(struct replay *replay);
 
 /* Enters the events up to this time, and at it. */
 void replay_until(struct replay *replay, int64_t time);
 
+/* The steps of that, for a caller with threads of its own. While the first gives true, call
+ * process_replay_run for each of `round.due`, in any order or all at once, and then the second. */
+bool replay_plan_round(struct replay *replay, int64_t target);
+void replay_combine_round(struct replay *replay);
+
 /* Enters the rest. Returns 0, or reports that there are no allocations or no such mark. */
 int replay_finish(struct replay *replay);
 
 /* Takes a new replay to the moment that a finished one has sought. At a mark, each process stops at
- * its own, and those without it where the last one does. */
-void replay_revisit(struct replay *replay, const struct replay *whole);
+ * its own, and those without it where the last one does. Returns 0 or reports a failure. */
+int replay_revisit(struct replay *replay, const struct replay *whole);
 
-/* When the moment that a finished replay has sought was, for one space or, with null, for all. */
+/* When the moment that a finished replay has sought was, for one process or, with null, for all. */
 int64_t replay_time_of_sought(const struct replay *whole, const struct process_heap *process_heap);
 
 /* Whether that moment is the end, or a time that is no earlier. */
@@ -63,6 +73,12 @@ static inline bool replay_counts(const struct replay *replay,
 }
 
 /* Where the replay stands. */
-struct amount replay_live(const struct replay *replay, const struct stack_total *stack_total);
+static inline struct amount replay_live(const struct replay *replay,
+                                        const struct stack_total *total)
+{
+    return replay_counts(replay, &replay->live_heap.process_heaps[total->process_heap])
+               ? total->live
+               : (struct amount){0};
+}
 
 #endif

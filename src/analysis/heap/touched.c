@@ -4,12 +4,11 @@
 /* Blocks that were not recorded, and the padding of aligned ones, leave holes in a heap. */
 #define HOLE_PAGES_MAX 16
 
-void touched_turn_to(struct touched *touched, uint64_t span)
+bool touched_turn_to(struct touched *touched, uint64_t span)
 {
     touched->latest_span = span;
-    if (!(touched->latest = table_get(&touched->spans, span)))
-        must(table_put(&touched->spans, span,
-                       touched->latest = must_alloc(TOUCHED_SPAN_PAGES / 8, 1)));
+    return (touched->latest = table_get(&touched->spans, span)) ||
+           (touched->latest = table_add(&touched->spans, span, TOUCHED_SPAN_PAGES / 8));
 }
 
 uint64_t touched_reach(const struct touched *touched, uint64_t page, uint64_t floor)

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_HEAP_TOUCHED_H
 #define ANALYSIS_HEAP_TOUCHED_H
 
-#include "analysis/common/must.h"
+#include "base/bytes.h"
 #include "base/table.h"
 
 #define PAGE_BITS 12
@@ -15,17 +15,19 @@ struct touched {
     uint64_t *latest;
 };
 
-/* Makes this span the latest. */
-void touched_turn_to(struct touched *touched, uint64_t span);
+/* Makes this span the latest. Both give false when out of memory. */
+bool touched_turn_to(struct touched *touched, uint64_t span);
 
-ALWAYS_INLINE void touched_add(struct touched *touched, uint64_t first_page, uint64_t last_page)
+ALWAYS_INLINE bool touched_add(struct touched *touched, uint64_t first_page, uint64_t last_page)
 {
     for (uint64_t page = first_page; page <= last_page; page = (page | 63) + 1) {
-        if (unlikely(!touched->latest || page / TOUCHED_SPAN_PAGES != touched->latest_span))
-            touched_turn_to(touched, page / TOUCHED_SPAN_PAGES);
+        if (unlikely(!touched->latest || page / TOUCHED_SPAN_PAGES != touched->latest_span) &&
+            !touched_turn_to(touched, page / TOUCHED_SPAN_PAGES))
+            return false;
         touched->latest[page % TOUCHED_SPAN_PAGES / 64] |=
             (((uint64_t)2 << MIN(last_page - page, 63)) - 1) << page % 64;
     }
+    return true;
 }
 
 /* The lowest page, not below `floor`, that touched pages and only small holes join to this one. */

@@ -1,37 +1,32 @@
-/* Follows heaps with live heaps, and thins out their sizes. */
+/* Follows the heaps of processes, and thins out their sizes. */
 #include "config.h"
 
 #include "output/export/gauges.h"
-
-#include "analysis/heap/enter.h"
 
 #define EXACT_STEPS 10000
 #define VISIBLE_PART 1000
 
 void gauges_open(struct gauges *gauges, struct export *export)
 {
-    *gauges = (struct gauges){export,
-                              .live_heaps = {.input = export->input, .filter = &gauges->processes}};
+    *gauges = (struct gauges){.export = export};
 }
 
 static struct gauge *find_other_gauge(struct gauges *gauges, const litl_event_t *event)
 {
-    struct live_heap *live_heap = live_heaps_find(&gauges->live_heaps, event->name);
+    struct process *process = ((const struct thread *)event->thread)->process;
+    size_t number = heap_names_find(&gauges->names, event->name, &process->input->report);
+    uint64_t key = (uint64_t)process->index * HEAPS_MAX + number;
     struct gauge *gauge;
 
-    if (!live_heap)
+    if (number == HEAPS_MAX)
         return NULL;
-    struct process_heap *process_heap = live_heap_of_process(live_heap, event);
-    if (!(gauge = table_get(&gauges->by_key, (uintptr_t)process_heap))) {
-        if (!out_check(
-                &gauges->export->out,
-                vec_reserve(&gauges->list, gauges->list.count + 1) &&
-                    (gauge = table_add(&gauges->by_key, (uintptr_t)process_heap, sizeof *gauge))))
+    if (!(gauge = table_get(&gauges->by_key, key))) {
+        if (!out_check(&gauges->export->out,
+                       vec_reserve(&gauges->list, gauges->list.count + 1) &&
+                           (gauge = table_add(&gauges->by_key, key, sizeof *gauge))))
             return NULL;
-        *gauge = (struct gauge){
-            .name = items_own_label(&gauges->export->items, event->name, " heap size"),
-            .process_heap = process_heap,
-            .live_heap = live_heap};
+        gauge->name = items_own_label(&gauges->export->items, event->name, " heap size");
+        process_heap_open(&gauge->heap, process, event->name, &gauges->processes, INT64_MIN);
         gauges->list.items[gauges->list.count++] = gauge;
     }
     gauges->latest_heap = event->name;
@@ -43,8 +38,7 @@ ALWAYS_INLINE struct gauge *find_gauge(struct gauges *gauges, const litl_event_t
     const struct process *process = ((const struct thread *)event->thread)->process;
     struct gauge *gauge = gauges->latest;
 
-    return likely(gauge && gauges->latest_heap == event->name &&
-                  gauge->process_heap->process == process)
+    return likely(gauge && gauges->latest_heap == event->name && gauge->heap.process == process)
                ? gauge
                : find_other_gauge(gauges, event);
 }
@@ -54,7 +48,7 @@ void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool i
     struct gauge *gauge = find_gauge(gauges, event);
 
     if (gauge) {
-        live_heap_enter(gauge->live_heap, event);
+        process_heap_enter(&gauge->heap, event);
         gauge->is_due = is_shown;
     }
 }
@@ -65,14 +59,11 @@ const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_
     while (*place < gauges->list.count) {
         struct gauge *gauge = gauges->list.items[(*place)++];
 
-        if (!gauge->is_due || trace_set_end_time(gauge->process_heap->process) < time)
+        if (!gauge->is_due || trace_set_end_time(gauge->heap.process) < time)
             continue;
         gauge->is_due = false;
-        *sample = (struct sample){gauge->name,
-                                  time,
-                                  LITL_FIELD_UINT,
-                                  {.u = gauge->shown = gauge->process_heap->live.bytes},
-                                  true};
+        *sample = (struct sample){
+            gauge->name, time, LITL_FIELD_UINT, {.u = gauge->shown = gauge->heap.live.bytes}, true};
         return gauge;
     }
     return NULL;
@@ -85,9 +76,9 @@ bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_show
 
     if (!gauge)
         return false;
-    uint64_t before = gauge->process_heap->live.bytes;
-    live_heap_enter(gauge->live_heap, event);
-    uint64_t bytes = gauge->process_heap->live.bytes;
+    uint64_t before = gauge->heap.live.bytes;
+    process_heap_enter(&gauge->heap, event);
+    uint64_t bytes = gauge->heap.live.bytes;
     if (!is_shown || (bytes == before && gauge->step))
         return false;
     gauge->step++;
@@ -111,11 +102,13 @@ bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_show
 void gauges_rewind(struct gauges *gauges, bool forgets)
 {
     for (size_t i = 0; i < gauges->list.count; i++) {
-        struct gauge *gauge = gauges->list.items[i];
+        struct process_heap *heap = &gauges->list.items[i]->heap;
 
-        live_heap_empty_space(gauge->process_heap);
-        gauge->live_heap->stack_totals.count = 1;
-        gauge->step = 0;
+        out_check(&gauges->export->out, !heap->has_failed);
+        process_heap_close(heap);
+        if (!forgets)
+            process_heap_open(heap, heap->process, heap->name, heap->filter, INT64_MIN);
+        gauges->list.items[i]->step = 0;
     }
     if (forgets) {
         table_free(&gauges->by_key, free);
@@ -126,7 +119,7 @@ void gauges_rewind(struct gauges *gauges, bool forgets)
 
 void gauges_close(struct gauges *gauges)
 {
-    table_free(&gauges->by_key, free);
+    gauges_rewind(gauges, true);
     free(gauges->list.items);
-    live_heaps_close(&gauges->live_heaps);
+    table_free(&gauges->names.by_address, NULL);
 }

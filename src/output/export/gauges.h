@@ -4,13 +4,13 @@
 #ifndef OUTPUT_EXPORT_GAUGES_H
 #define OUTPUT_EXPORT_GAUGES_H
 
-#include "analysis/heap/live_heaps.h"
+#include "analysis/heap/heap_names.h"
+#include "analysis/heap/process_heap.h"
 #include "output/export/timeline_format.h"
 
 struct gauge {
     struct label *name;
-    struct process_heap *process_heap;
-    struct live_heap *live_heap;
+    struct process_heap heap;
     uint64_t step, peak, peak_step, last_step, shown;
     bool is_due; /* its size from before the window has yet to be shown */
 };
@@ -18,7 +18,7 @@ struct gauge {
 struct gauges {
     struct export *export;
     struct filter processes; /* the true size needs every thread, from the start */
-    struct live_heaps live_heaps;
+    struct heap_names names;
     struct table by_key;
     VEC(struct gauge *) list;
     struct gauge *latest;

@@ -100,7 +100,7 @@ static void start_window(struct timeline *timeline)
     }
     for (size_t place = 0; !timeline->is_first &&
                            (gauge = gauges_next_due(&timeline->gauges, &place, from, &sample));)
-        write_heap_size(timeline, gauge->process_heap->process, &sample);
+        write_heap_size(timeline, gauge->heap.process, &sample);
 }
 
 /* Gives the first event in the window, or null. */

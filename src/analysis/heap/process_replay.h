@@ -1,0 +1,36 @@
+/* Replays one process alone, with a cursor of its own, for one stretch of time after another. */
+#ifndef ANALYSIS_HEAP_PROCESS_REPLAY_H
+#define ANALYSIS_HEAP_PROCESS_REPLAY_H
+
+#include "analysis/heap/moment.h"
+#include "analysis/heap/process_heap.h"
+
+struct process_replay {
+    struct process_heap *heap;
+    const struct moment *mark; /* to look out for; may be null */
+    bool logs_marks;
+
+    /* It takes no event after either of these. If it stops at its own mark, it never ends. */
+    int64_t last;
+    uint64_t last_step;
+    bool stops_at_mark;
+
+    /* The next run stops after this time or this step. */
+    int64_t until;
+    uint64_t until_step;
+    size_t combined; /* how many of its changes the job has just taken */
+
+    int64_t next; /* no event is left that is earlier; once all are read, when it ends */
+    bool has_started, is_read;
+    struct cursor cursor;
+    const litl_event_t *waiting;
+
+    uint64_t mark_count, mark_step; /* the step is 0 if it lacks the occurrence that is sought */
+    int64_t mark_time;
+};
+
+/* Enters events in the heap, which logs its changes. It writes only to the replay, its heap and
+ * `context`, which must be the same each time. */
+void process_replay_run(struct process_replay *replay, struct read_context *context);
+
+#endif
