@@ -95,16 +95,18 @@ static void put_text(struct paje *paje, const char *text, uint32_t number)
 
 static void start_record(struct paje *paje, enum record record, int64_t time)
 {
-    out_uint(paje->out, record);
-    out_char(paje->out, ' ');
+    if (record >= 10)
+        out_char(paje->out, '1');
+    out_bytes(paje->out, (char[]){(char)('0' + record % 10), ' '}, 2);
     out_decimal(paje->out, export_elapsed(paje->export, time), 1000000000);
     paje->now = MAX(paje->now, time);
 }
 
-static void put_alias(struct paje *paje, const char *prefix, uint64_t number)
+ALWAYS_INLINE void put_alias(struct paje *paje, char letter, uint64_t number)
 {
-    out_text(paje->out, prefix);
-    out_uint(paje->out, number);
+    char *to = mempcpy(out_room(paje->out, 3 + PUT_MAX), (char[]){' ', '_', letter}, 3);
+
+    paje->out->at = put_uint(to, number);
 }
 
 static void open_group(void *writer, struct group *group)
@@ -153,9 +155,10 @@ static void put_event(void *writer, struct track *track, const struct item *item
     if (record != POP)
         define(paje, name, record == PUSH ? AS_STATE : AS_EVENT);
     start_record(paje, record, item->time);
-    put_alias(paje, record == NEW_EVENT ? " _E _c" : " _S _c", track->number);
+    out_bytes(paje->out, record == NEW_EVENT ? " _E" : " _S", 3);
+    put_alias(paje, 'c', track->number);
     if (record != POP)
-        put_alias(paje, record == PUSH ? " _s" : " _e", name->id);
+        put_alias(paje, record == PUSH ? 's' : 'e', name->id);
     out_char(paje->out, '\n');
 }
 
@@ -167,8 +170,8 @@ static void put_sample(void *writer, struct group *group, struct track *track,
     (void)track;
     define(paje, sample->name, AS_VARIABLE);
     start_record(paje, SET, sample->time);
-    put_alias(paje, " _v", sample->name->id);
-    put_alias(paje, " _c", group->number);
+    put_alias(paje, 'v', sample->name->id);
+    put_alias(paje, 'c', group->number);
     out_char(paje->out, ' ');
     describe_value(paje->out, sample->type, sample->value);
     out_char(paje->out, '\n');

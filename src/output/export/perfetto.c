@@ -44,13 +44,16 @@ enum {
 enum event_type { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3, COUNTER = 4 };
 enum { FIELD_NAME_ID = 1, FIELD_UINT = 3, FIELD_INT = 4, FIELD_DOUBLE = 5, FIELD_STRING = 6 };
 
+/* A label's refs, besides those of the two INTERNED tables: its latest counter, and whose that is.
+ */
+enum { REF_COUNTER = 0, REF_COUNTER_GROUP = 1 };
+
 #define PACKET_BOUND (12 * PROTO_FIELD_BOUND)
 #define FIRST_COUNTER_UUID ((uint64_t)1 << 34)
 
 struct perfetto {
     struct export *export;
-    struct table counters; /* of the group that is open, by label */
-    uint64_t counter_count;
+    uint32_t counter_count;
 };
 
 /* Null when out of memory, which takes a large `extra`. */
@@ -97,7 +100,6 @@ static void open_group(void *writer, struct group *group)
                             DESCRIBED_PROCESS_NAME, group->name);
 
     close_packet(perfetto, packet, proto_close(track, proto_close(process, end)));
-    table_free(&perfetto->counters, NULL);
 }
 
 static void open_track(void *writer, struct track *own)
@@ -156,12 +158,9 @@ static uint8_t *put_data(uint8_t *to, const struct item *item)
                                                                          item->data_size)));
 }
 
-static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
+ALWAYS_INLINE void put_typed(struct perfetto *perfetto, const struct track *track,
+                             const struct item *item, enum event_type type)
 {
-    struct perfetto *perfetto = writer;
-    enum event_type type = kind == LITL_KIND_EVENT   ? INSTANT
-                           : kind == LITL_KIND_BEGIN ? SLICE_BEGIN
-                                                     : SLICE_END;
     struct item_class *class = item->class;
 
     if (unlikely(!class->is_defined))
@@ -188,15 +187,26 @@ static void put_event(void *writer, struct track *track, const struct item *item
     close_packet(perfetto, packet, proto_close(event, to));
 }
 
+/* A copy for each type, in which that is a constant. */
+static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
+{
+    if (kind == LITL_KIND_BEGIN)
+        put_typed(writer, track, item, SLICE_BEGIN);
+    else if (kind == LITL_KIND_END)
+        put_typed(writer, track, item, SLICE_END);
+    else
+        put_typed(writer, track, item, INSTANT);
+}
+
 static uint64_t counter_uuid(struct perfetto *perfetto, const struct group *group,
                              const struct sample *sample)
 {
-    uintptr_t number = (uintptr_t)table_get(&perfetto->counters, sample->name->id);
+    uint32_t *refs = sample->name->refs;
 
-    if (number)
-        return FIRST_COUNTER_UUID + number;
-    number = export_remember(perfetto->export, &perfetto->counters, sample->name->id,
-                             (uintptr_t)++perfetto->counter_count);
+    if (refs[REF_COUNTER_GROUP] == group->number)
+        return FIRST_COUNTER_UUID + refs[REF_COUNTER];
+    uint32_t number = refs[REF_COUNTER] = ++perfetto->counter_count;
+    refs[REF_COUNTER_GROUP] = (uint32_t)group->number;
     uint8_t *packet = open_packet(perfetto, 3 * sample->name->size);
     if (!packet)
         return 0;
@@ -265,7 +275,6 @@ static int write_trace(struct export *export)
     if (export->date)
         put_date(&perfetto);
     timeline_export(export, &format, &perfetto);
-    table_free(&perfetto.counters, NULL);
     return 0;
 }
 
