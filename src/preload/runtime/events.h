@@ -11,6 +11,13 @@
 LITL_API stack_fn litl_private_call_site_;
 #define event_site litl_private_call_site_
 
+/* If not, a return address always has the same site, which a tracer may keep. */
+LITL_API bool litl_private_has_call_sites_(void);
+
+/* Moves on to the caller's caller, for a frame that is a library's and not the program's. The frame
+ * must be a plain one, on this stack. False if that fails. */
+LITL_API bool litl_private_step_out_(struct caller *caller);
+
 /* False during a pause, and for the recorder's own calls. A wrapper asks once, at its start. */
 ALWAYS_INLINE bool events_are_wanted(void)
 {

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include "preload/runtime/events.h"
-#include "preload/unwind/unwind.h"
+#include "preload/unwind/registers.h"
+#include "preload/unwind/step.h"
 #include "record/gate.h"
 
 /* The second unwinder serves a signal handler that interrupts the first. */
@@ -218,6 +219,57 @@ uint32_t litl_private_call_site_(const struct caller *caller)
     if (unlikely(runtime.options.call_sites))
         return stack_of(caller);
     return likely(!levels[0].busy) ? find_site(0, caller) : find_site_nested(caller);
+}
+
+bool litl_private_has_call_sites_(void)
+{
+    return runtime.options.call_sites;
+}
+
+static __attribute__((noinline)) bool step_out_generally(struct checked_reader *reader,
+                                                         struct caller *caller)
+{
+    struct registers registers;
+    bool is_there = false;
+
+    checked_read_restart(reader);
+    if (!registers_here(reader, &registers))
+        return false;
+    for (int i = 0; i < 32 && registers_step(reader, &registers) == STEP_TAKEN; i++) {
+        if (is_there) {
+            *caller = (struct caller){registers.pc, registers.values[DWARF_SP] + CFA_ABOVE_SP,
+                                      registers.values[DWARF_FP]};
+            return true;
+        }
+        is_there = registers.pc == plain_return_address(caller->pc);
+    }
+    return false;
+}
+
+static bool step_out_with(struct unwinder *unwinder, struct caller *at)
+{
+    const struct site *site = intern_known_site(&unwinder->intern, at->pc);
+
+    if (!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, at->pc)))
+        return false;
+    struct rule rule = site->rule;
+    if (method == GENERAL || rule.kind > RULE_FP)
+        return step_out_generally(&unwinder->reader, at);
+    at->sp = (rule.kind == RULE_SP ? at->sp : at->fp) + (uintptr_t)(intptr_t)rule.offset;
+    at->pc = plain_return_address(word_at(rule_pc_place(rule, at->sp)));
+    if (rule.fp_offset)
+        at->fp = word_at(at->sp + (uintptr_t)(intptr_t)rule.fp_offset);
+    return true;
+}
+
+bool litl_private_step_out_(struct caller *caller)
+{
+    if (unlikely(!runtime.options.depth || levels[0].busy))
+        return false;
+    enter(0, caller);
+    struct unwinder *unwinder = levels[0].unwinder;
+    return leave(0, (is_current(unwinder) || (unwinder = renew(0))) &&
+                        step_out_with(unwinder, caller));
 }
 
 void stack_before_unmap(const void *start, size_t size)
