@@ -531,6 +531,7 @@ libheap_la_SOURCES = \
 	src/analysis/graph/types.c \
 	src/analysis/heap/accounting.c \
 	src/analysis/heap/accounting.h \
+	src/analysis/heap/block_story.c \
 	src/analysis/heap/blocks.c \
 	src/analysis/heap/blocks.h \
 	src/analysis/heap/calls.c \

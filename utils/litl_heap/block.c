@@ -6,128 +6,18 @@
 
 #include "utils/litl_heap/heap_command.h"
 
-struct happening {
-    int64_t time;
-    uint32_t stack, thread;
-};
-
-/* A happening in 12 bytes, since every live block has one. */
-struct __attribute__((packed)) birth {
-    int64_t time;
-    uint32_t doer;
-};
-
-struct story {
-    VEC(struct birth) births; /* by slot: a reallocated block keeps its first allocation */
-    struct block block;       /* the latest to cover the address */
-    struct happening born, reallocated, freed;
-    bool was_reallocated, is_freed, is_unseen;
-    uint64_t moved_to, holders;
-    const char *type;
-};
-
-struct watcher {
-    uint64_t address;
-    struct story *stories;       /* for each space */
-    VEC(struct happening) doers; /* each pair of a stack and a thread, once */
-    struct table doer_numbers;
-    struct birth went;   /* of the block that went last, for what is left of it */
-    struct birth moving; /* of the one that a realloc has given up, if `is_moving` */
-    bool is_moving;
-};
-
-static struct happening happening_of(const litl_event_t *event)
+static void put_event(const struct query *query, struct process *process, const char *key,
+                      const char *verb, const struct block_event *event)
 {
-    return (struct happening){event->time, event->stack,
-                              ((const struct thread *)event->thread)->number};
-}
-
-static struct birth birth_of(struct watcher *watcher, const litl_event_t *event)
-{
-    struct happening happening = happening_of(event);
-    uint64_t key = (uint64_t)happening.stack << 32 | happening.thread;
-    uintptr_t number = (uintptr_t)table_get(&watcher->doer_numbers, key);
-
-    if (!number) {
-        must_push(&watcher->doers, happening);
-        must(table_put(&watcher->doer_numbers, key, (void *)(number = watcher->doers.count)));
-    }
-    return (struct birth){event->time, (uint32_t)number - 1};
-}
-
-static bool holds(const struct block *block, uint64_t address)
-{
-    return address == block->address || (address > block->address && address < block_end(block));
-}
-
-static void see_going(struct watcher *watcher, struct story *story, const struct block *block,
-                      size_t slot, const litl_event_t *event)
-{
-    bool is_moving =
-        event->kind == LITL_KIND_REALLOC && holds(block, event->old_address) && !watcher->is_moving;
-
-    watcher->went = story->births.items[slot];
-    if (is_moving && event->address) {
-        watcher->is_moving = true;
-        watcher->moving = watcher->went;
-    }
-    if (story->holders && block->address == story->block.address && !story->is_freed) {
-        story->is_freed = true;
-        story->is_unseen = !is_moving && event->kind <= LITL_KIND_REALLOC;
-        story->freed = happening_of(event);
-        story->moved_to = is_moving ? event->address : 0;
-    }
-}
-
-static void watch(void *context, struct process_heap *process_heap, const struct block *block,
-                  bool has_come, const litl_event_t *event)
-{
-    struct watcher *watcher = context;
-    struct story *story = &watcher->stories[process_heap->process->index];
-    size_t slot = (size_t)(block - process_heap->blocks.slots.items);
-
-    if (!has_come) {
-        see_going(watcher, story, block, slot, event);
-        return;
-    }
-    /* What a mapping keeps after a part is unmapped or mapped over. */
-    bool is_remnant = event->kind == LITL_KIND_FREE || block->address != event->address ||
-                      block->time != event->time;
-    bool goes_on = is_remnant || watcher->is_moving;
-    struct birth born = is_remnant ? watcher->went
-                        : goes_on  ? watcher->moving
-                                   : birth_of(watcher, event);
-
-    watcher->is_moving &= is_remnant;
-    must(vec_reserve(&story->births, slot + 1));
-    story->births.items[slot] = born;
-    if (!holds(block, watcher->address))
-        return;
-    story->holders += !goes_on || !story->holders || story->born.time != born.time;
-    story->block = *block;
-    story->born = watcher->doers.items[born.doer];
-    story->born.time = born.time;
-    story->is_freed = false;
-    if (is_remnant)
-        return;
-    story->reallocated = happening_of(event);
-    story->was_reallocated = goes_on;
-    story->type = event->type_name;
-}
-
-static void put_happening(const struct query *query, struct process *process, const char *key,
-                          const char *verb, const struct happening *happening)
-{
-    const struct thread *thread = table_get(&process->thread_numbers, happening->thread);
-    struct origin origin = {.process = process, .stack = happening->stack};
+    struct origin origin = {.process = process, .stack = event->stack};
     struct view *view = query->view;
-    uint64_t elapsed = analysis_elapsed(query->analysis, happening->time);
+    uint64_t elapsed = analysis_elapsed(query->analysis, event->time);
 
-    view_say(view, "%s at %s by thread %" PRIu64 " %s", verb, TIME(elapsed), thread->info.tid,
-             thread->info.name);
+    view_say(view, "%s at %s by thread %" PRIu64 " %s", verb, TIME(elapsed), event->thread->tid,
+             event->thread->name);
     view_begin(view, key, '{');
     view_number(view, "time_ns", UNIT_TIME, elapsed);
-    view_number(view, "tid", UNIT_COUNT, thread->info.tid);
+    view_number(view, "tid", UNIT_COUNT, event->thread->tid);
     if (origin.stack) {
         view_site(view, calls_site(query->calls, &origin));
         view_stack(view, query->calls, &origin);
@@ -138,15 +28,15 @@ static void put_happening(const struct query *query, struct process *process, co
 }
 
 static void put_ending(const struct query *query, struct process *process,
-                       const struct story *story)
+                       const struct block_story *story)
 {
     struct view *view = query->view;
 
-    put_happening(query, process, "freed",
-                  story->is_unseen  ? "taken as freed when its address was handed out again"
-                  : story->moved_to ? "given up by realloc"
-                                    : "freed",
-                  &story->freed);
+    put_event(query, process, "freed",
+              story->is_unseen  ? "taken as freed when its address was handed out again"
+              : story->moved_to ? "given up by realloc"
+                                : "freed",
+              &story->freed);
     if (story->moved_to) {
         view_number(view, "moved_to", UNIT_ADDRESS, story->moved_to);
         view_say(view, "  its contents went on at 0x%" PRIx64, story->moved_to);
@@ -155,7 +45,8 @@ static void put_ending(const struct query *query, struct process *process,
     }
 }
 
-static void put_story(const struct query *query, struct process *process, const struct story *story)
+static void put_story(const struct query *query, struct process *process,
+                      const struct block_story *story)
 {
     const struct block *block = &story->block;
     struct view *view = query->view;
@@ -183,9 +74,9 @@ static void put_story(const struct query *query, struct process *process, const 
     view_number(view, "earlier_blocks", UNIT_COUNT, story->holders - 1);
     if (story->type)
         view_string(view, "type", story->type);
-    put_happening(query, process, "allocated", "allocated", &story->born);
+    put_event(query, process, "allocated", "allocated", &story->born);
     if (story->was_reallocated)
-        put_happening(query, process, "reallocated", "last reallocated", &story->reallocated);
+        put_event(query, process, "reallocated", "last reallocated", &story->reallocated);
     if (story->is_freed)
         put_ending(query, process, story);
 }
@@ -194,33 +85,24 @@ int command_block(struct query *query)
 {
     struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
-    struct trace_set *input = analysis->subject.input;
-    struct watcher watcher = {.address = query->address,
-                              .stories = must_alloc(input->processes.count, sizeof(struct story))};
-    int result = analysis_visit(analysis, &query->at, watch, &watcher);
-    size_t found = 0;
+    block_stories_t stories;
+    int result = heap_block_stories(analysis, &query->at, query->address, &stories);
+    size_t found = stories.count;
 
     if (!result)
         command_describe(analysis, view);
     view_number(view, "address", UNIT_ADDRESS, query->address);
     view_begin(view, "blocks", '[');
-    for (size_t i = 0; i < input->processes.count; i++) {
-        const struct story *story = &watcher.stories[i];
-
-        if (!result && story->holders && story->block.stack_total && found++ < query->limit) {
-            view_break(view);
-            view_begin(view, NULL, '{');
-            put_story(query, input->processes.items[i], story);
-            view_end(view, '}');
-        }
-        free(story->births.items);
+    for (size_t i = 0; !result && i < MIN(found, query->limit); i++) {
+        view_break(view);
+        view_begin(view, NULL, '{');
+        put_story(query, stories.items[i].process, &stories.items[i]);
+        view_end(view, '}');
     }
     view_end_table(view, found - MIN(found, query->limit));
-    free(watcher.stories);
-    free(watcher.doers.items);
-    table_free(&watcher.doer_numbers, NULL);
+    free(stories.items);
     if (!result && !found)
-        return report_failure(&input->report, ENOENT,
+        return report_failure(query_report(query), ENOENT,
                               "no block of the heap \"%s\" holds 0x%" PRIx64
                               " %s, or held it before; --heap chooses another, such as mmap",
                               analysis->subject.heap, query->address, analysis_when(analysis).text);

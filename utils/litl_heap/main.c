@@ -22,7 +22,6 @@ static int write_out(const struct outfile *file, const struct out *text)
 {
     int result = write_fully(file->fd, text->start, (size_t)(text->at - text->start));
 
-    must(!text->error);
     return result ? outfile_write_failed(file, -result, &input.report) : 0;
 }
 
@@ -49,10 +48,10 @@ static int command_to(const struct outfile *file)
             notes_report(&view.notes, &input.report);
     }
     view_close(&view);
-    must(!query->calls->has_failed && !query->suppressions.has_failed);
+    must(!text.error && !drawing.error && !query->calls->has_failed &&
+         !query->suppressions.has_failed);
     query->view = NULL;
     query->file = NULL;
-    must(!text.error);
     if (!result && request.verb->ending)
         result = write_out(file, &drawing);
     if (!result && (!request.verb->ending || request.is_json))

@@ -199,6 +199,26 @@ void heap_diff_pair(struct heap_diff *diff, const struct trace_set *before,
 size_t heap_diff_rank(struct heap_diff *diff, unsigned value);
 void heap_diff_free(struct heap_diff *diff);
 
+/* The latest block to hold an address, in one process. These times are as in the trace. */
+struct block_story {
+    struct process *process;
+    struct block block;
+    struct block_event {
+        int64_t time;
+        uint32_t stack;
+        const litl_thread_info_t *thread;
+    } born, reallocated, freed;
+    bool was_reallocated, is_freed;
+    bool is_unseen; /* it was taken as freed when its address was handed out again */
+    uint64_t moved_to, holders;
+    const char *type;
+};
+
+/* Visits the moment itself. Returns 0 or reports a failure. Free `items`. */
+typedef VEC(struct block_story) block_stories_t;
+int heap_block_stories(struct heap_analysis *analysis, const struct moment *moment,
+                       uint64_t address, block_stories_t *stories);
+
 /* A class for each cell of a raster: its cell_state, or for one with a block, CELL_SPARSE plus the
  * number of its site or of its band of age. Free `cells` and `sites`. */
 enum colouring { COLOUR_STATE, COLOUR_SITE, COLOUR_AGE, COLOUR_POINTERS };
