@@ -56,7 +56,7 @@ static void claim(struct roots *roots, struct ranges *taken, struct root_area ar
             graph_push(roots->graph, &roots->areas, area);
         area.extent.start = next.end;
     }
-    ranges_add(taken, whole);
+    calls_check(roots->graph->calls, ranges_add(taken, whole));
 }
 
 static struct extent mapping_around(const struct snapshot *snapshot, uint64_t address)
@@ -110,16 +110,17 @@ static void add_stack(struct roots *roots, struct ranges *taken,
     /* Below the pointer all is dead. On a fibre's or a handler's stack, we cannot tell where. */
     if (pointer >= home.start && pointer < home.end) {
         if (is_known)
-            ranges_add(&roots->dead, (struct extent){home.start, pointer});
+            calls_check(roots->graph->calls,
+                        ranges_add(&roots->dead, (struct extent){home.start, pointer}));
         home.start = pointer;
     }
     /* Unless we know where it starts in its block, the whole block is read, as any other. */
     if (graph_find(roots->graph, home.end - 1) != NO_NODE) {
         if (!thread->stack_base || home.start >= home.end)
             return;
-        ranges_add(
-            &roots->supplied,
-            (struct extent){home.start, end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE])});
+        uint64_t end = end_of(handle, snapshot->facts[SNAPSHOT_TLS_ABOVE]);
+        calls_check(roots->graph->calls,
+                    ranges_add(&roots->supplied, (struct extent){home.start, end}));
     }
     claim(roots, taken, (struct root_area){home, ROOT_STACK, .tid = thread->tid});
 }
