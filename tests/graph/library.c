@@ -1,6 +1,7 @@
 /* The analysis of a snapshot as a library: short of memory, and on two threads at once. */
 #include "config.h"
 
+#include <link.h>
 #include <pthread.h>
 
 #include "analysis/graph/queries.h"
@@ -22,6 +23,7 @@ struct job {
     struct notes notes;
     uint64_t branch_retains, lost, indirectly_lost, leaf_depth;
     uint64_t digest; /* of all figures */
+    bool has_own_name;
 };
 
 static void open_trace(struct job *job)
@@ -159,10 +161,31 @@ static int open_and_analyse(void *context)
 
 static void any_allocation_may_fail(__attribute__((unused)) void **state)
 {
-    uint64_t digest;
+    uint64_t digest = 0;
 
     assert_int_equal(open_and_analyse(&digest), 0);
     assert_true(each_allocation_fails(open_and_analyse, &digest) > 100);
+}
+
+static int take_bias(struct dl_phdr_info *info, size_t size, void *bias)
+{
+    (void)size;
+    *(uintptr_t *)bias = info->dlpi_addr;
+    return 1;
+}
+
+/* The trace's modules are on no machine, so this program gives libdw its work. */
+static bool names_own_function(struct trace_set *input)
+{
+    struct module module = {.path = "/proc/self/exe", .build_id = ""};
+    uintptr_t bias = 0;
+
+    dl_iterate_phdr(take_bias, &bias);
+    struct site site = {.process = input->processes.items[0],
+                        .module = &module,
+                        .offset = (uintptr_t)take_bias + 1 - bias};
+    const struct place *place = input->name_site(input->namer, &site);
+    return place->count && !strcmp(place->items[place->count - 1].function, "take_bias");
 }
 
 static void *analyse_with_names(void *context)
@@ -172,6 +195,7 @@ static void *analyse_with_names(void *context)
 
     symbols_attach(&symbols, &job->input);
     int result = analyse(job);
+    job->has_own_name = names_own_function(&job->input);
     symbols_free(&symbols);
     return result ? NULL : job;
 }
@@ -190,6 +214,9 @@ static void two_threads_analyse_at_once(__attribute__((unused)) void **state)
         assert_int_equal(pthread_join(threads[i], &done), 0);
         assert_non_null(done);
         check_figures(&jobs[i]);
+#ifdef HAVE_LIBDW
+        assert_true(jobs[i].has_own_name);
+#endif
         trace_set_free(&jobs[i].input);
     }
 }

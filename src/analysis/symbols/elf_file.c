@@ -16,6 +16,12 @@
 
 #define COMPRESSED_BY_ZSTD 2
 
+/* This writes a global of libelf's, so it must not wait until threads are at work. */
+__attribute__((constructor)) static void start_libelf(void)
+{
+    elf_version(EV_CURRENT);
+}
+
 static int open_regular(const char *path)
 {
     struct stat status;

@@ -144,7 +144,7 @@ void object_find_files(struct object *object, struct symbols *symbols,
     struct report *report = &symbols->input->report;
     struct finder finder = {.build_id = module->build_id};
 
-    if (module->path[0] == '[' || !module->path[0] || elf_version(EV_CURRENT) == EV_NONE)
+    if (module->path[0] == '[' || !module->path[0])
         return;
     if (locate_module(symbols, process, module->path, attempt, &finder) ||
         search_caches(&finder, "executable", "elf"))
