@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/filesystem.h"
 #include "base/parse.h"
 
 #define HYDRA_PROXY "hydra_pmi_proxy"
@@ -57,23 +58,17 @@ bool launcher_is_batch_script(const struct launcher *launcher)
            getenv("SLURM_JOB_ID") && !getenv("SLURM_STEP_ID") && !getenv("SLURM_STEPID");
 }
 
-static int open_proc(pid_t pid, const char *name)
-{
-    char path[48];
+#define PROC_PATH_MAX 48
 
-    snprintf(path, sizeof path, "/proc/%ld/%s", (long)pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+static char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *name)
+{
+    snprintf(path, PROC_PATH_MAX, "/proc/%ld/%s", (long)pid, name);
+    return path;
 }
 
 size_t launcher_read_proc(pid_t pid, const char *name, char *text, size_t size)
 {
-    int fd = open_proc(pid, name);
-    ssize_t count = fd < 0 ? 0 : read(fd, text, size - 1);
-
-    if (fd >= 0)
-        close(fd);
-    text[MAX(count, 0)] = '\0';
-    return (size_t)MAX(count, 0);
+    return filesystem_read_text(proc_path((char[PROC_PATH_MAX]){""}, pid, name), text, size);
 }
 
 /* A pair of sockets remembers who made it. */
@@ -123,7 +118,7 @@ static bool digest_process(struct digest *digest, unsigned set, pid_t pid)
     char bytes[1024], entry[ENTRY_MAX];
     size_t used = 0;
     ssize_t count;
-    int fd = open_proc(pid, "environ");
+    int fd = open(proc_path(bytes, pid, "environ"), O_RDONLY | O_CLOEXEC);
 
     if (fd < 0)
         return false;

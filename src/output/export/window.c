@@ -29,7 +29,7 @@ static bool keep(struct window *window, struct kept_event *kept, const litl_even
 
     for (uint32_t i = 0; i < event->field_count; i++)
         size += event->fields[i].type == LITL_FIELD_STRING ? strlen(event->values[i].s) + 1 : 0;
-    if (!vec_reserve(&kept->bytes, size + 1))
+    if (!vec_reserve(&kept->bytes, MAX(size, 1)))
         return false;
     litl_value_t *values = (litl_value_t *)kept->bytes.items;
     char *to = (char *)kept->bytes.items + values_size;
