@@ -503,8 +503,8 @@ libheap_la_SOURCES = \
 	src/analysis/common/arrays.h \
 	src/analysis/common/incomplete.c \
 	src/analysis/common/incomplete.h \
-	src/analysis/common/must.c \
-	src/analysis/common/must.h \
+	src/analysis/common/nearest_names.c \
+	src/analysis/common/nearest_names.h \
 	src/analysis/common/notes.c \
 	src/analysis/common/notes.h \
 	src/analysis/common/units.c \
@@ -534,15 +534,11 @@ libheap_la_SOURCES = \
 	src/analysis/heap/block_story.c \
 	src/analysis/heap/blocks.c \
 	src/analysis/heap/blocks.h \
-	src/analysis/heap/calls.c \
-	src/analysis/heap/calls.h \
 	src/analysis/heap/cell_classes.c \
 	src/analysis/heap/combine.c \
 	src/analysis/heap/combine.h \
 	src/analysis/heap/diff.c \
 	src/analysis/heap/finding.c \
-	src/analysis/heap/flames.c \
-	src/analysis/heap/flames.h \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
 	src/analysis/heap/heap_names.c \
@@ -555,8 +551,6 @@ libheap_la_SOURCES = \
 	src/analysis/heap/mappings.c \
 	src/analysis/heap/moment.c \
 	src/analysis/heap/moment.h \
-	src/analysis/heap/nearest_names.c \
-	src/analysis/heap/nearest_names.h \
 	src/analysis/heap/pages.c \
 	src/analysis/heap/process_heap.c \
 	src/analysis/heap/process_heap.h \
@@ -574,23 +568,27 @@ libheap_la_SOURCES = \
 	src/analysis/heap/replay.h \
 	src/analysis/heap/results.h \
 	src/analysis/heap/rounds.c \
-	src/analysis/heap/shares.c \
-	src/analysis/heap/shares.h \
+	src/analysis/heap/scope.c \
+	src/analysis/heap/scope.h \
 	src/analysis/heap/site_match.c \
 	src/analysis/heap/site_match.h \
 	src/analysis/heap/site_totals.c \
-	src/analysis/heap/subject.c \
-	src/analysis/heap/subject.h \
 	src/analysis/heap/summary.c \
 	src/analysis/heap/suppress.c \
 	src/analysis/heap/suppress.h \
 	src/analysis/heap/touched.c \
 	src/analysis/heap/touched.h \
-	src/analysis/heap/tree.c \
-	src/analysis/heap/tree.h \
 	src/analysis/heap/warnings.c \
 	src/analysis/heap/warnings.h \
-	src/analysis/sites/origin.h
+	src/analysis/sites/calls.c \
+	src/analysis/sites/calls.h \
+	src/analysis/sites/flames.c \
+	src/analysis/sites/flames.h \
+	src/analysis/sites/origin.h \
+	src/analysis/sites/shares.c \
+	src/analysis/sites/shares.h \
+	src/analysis/sites/tree.c \
+	src/analysis/sites/tree.h
 
 bin_PROGRAMS = litl_print litl_merge litl_split litl_heap litl_convert
 LDADD = libcommands.la libcore.la
@@ -620,6 +618,7 @@ litl_heap_SOURCES = \
 	utils/litl_heap/heap_command.h \
 	utils/litl_heap/leaks.c \
 	utils/litl_heap/main.c \
+	utils/litl_heap/must.h \
 	utils/litl_heap/options.c \
 	utils/litl_heap/options.h \
 	utils/litl_heap/overview.c \

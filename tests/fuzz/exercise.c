@@ -12,7 +12,7 @@
 
 #include "analysis/graph/graph.h"
 #include "analysis/heap/raster.h"
-#include "analysis/heap/shares.h"
+#include "analysis/sites/shares.h"
 #include "analysis/symbols/symbols.h"
 #include "archive/archive.h"
 #include "output/print/print.h"
@@ -201,10 +201,10 @@ static void replay_heaps(struct trace_set *input)
     struct filter everything = {0};
 
     for (size_t i = 0; i < COUNT_OF(heaps); i++) {
-        struct subject subject = {input, &everything, .heap = heaps[i]};
+        struct heap_scope scope = {input, &everything, .heap = heaps[i]};
         struct replay replay;
 
-        replay_open(&replay, &subject, NULL);
+        replay_open(&replay, &scope, NULL);
         if (!replay_finish(&replay))
             check_totals(&replay);
         replay_close(&replay);
@@ -227,7 +227,7 @@ static void check_graph(struct graph *graph)
 static void build_graphs(struct trace_set *input)
 {
     struct filter everything = {0};
-    struct subject subject = {input, &everything, .heap = "malloc"};
+    struct heap_scope scope = {input, &everything, .heap = "malloc"};
 
     for (size_t i = 0; i < MIN(input->processes.count, 8); i++) {
         struct process *process = input->processes.items[i];
@@ -237,7 +237,7 @@ static void build_graphs(struct trace_set *input)
 
         if (!number)
             continue;
-        if (!graph_build(&graph, &subject, &calls, process, number))
+        if (!graph_build(&graph, &scope, &calls, process, number))
             check_graph(&graph);
         graph_free(&graph);
         calls_free(&calls);

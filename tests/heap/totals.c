@@ -288,7 +288,7 @@ static void compare_blocks_at_peak(const struct replay *whole, const struct mode
     struct replay replay;
     const struct live_heap *heap = &replay.live_heap;
 
-    replay_open(&replay, whole->subject, NULL);
+    replay_open(&replay, whole->scope, NULL);
     replay.round.steps_max = whole->round.steps_max;
     assert_int_equal(replay_revisit(&replay, whole), 0);
     for (int i = 0; i < PROCESSES; i++)
@@ -300,7 +300,7 @@ static void compare_blocks_at_peak(const struct replay *whole, const struct mode
     replay_close(&replay);
 }
 
-static void compare_replay(const struct subject *subject, const struct model *model,
+static void compare_replay(const struct heap_scope *scope, const struct model *model,
                            enum schedule schedule, uint64_t steps)
 {
     struct replay replay;
@@ -310,7 +310,7 @@ static void compare_replay(const struct subject *subject, const struct model *mo
 
     for (size_t i = 0; i < 2; i++)
         workers[i] = (struct worker){&replay.round, i, .context.report = &workers[i].report};
-    replay_open(&replay, subject, &peak);
+    replay_open(&replay, scope, &peak);
     replay.round.steps_max = steps;
     for (size_t stop = 0; stop < STOPS; stop++) {
         heap->highest = heap->level.bytes;
@@ -334,11 +334,11 @@ static void compare_history(uint64_t seed, const char *name)
     struct model model = {0};
 
     make_history(&model, &input, seed, name);
-    struct subject subject = {&input, &filter, .heap = roles_find_heap(&input, name)};
+    struct heap_scope scope = {&input, &filter, .heap = roles_find_heap(&input, name)};
     for (size_t i = 0; i < COUNT_OF(round_steps); i++)
         for (enum schedule schedule = 0; schedule < SCHEDULES; schedule++)
             if (schedule != ON_TWO_THREADS || seed % 8 == i)
-                compare_replay(&subject, &model, schedule, round_steps[i]);
+                compare_replay(&scope, &model, schedule, round_steps[i]);
     trace_set_free(&input);
 }
 

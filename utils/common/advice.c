@@ -3,7 +3,7 @@
 
 #include "utils/common/advice.h"
 
-#include "analysis/heap/nearest_names.h"
+#include "analysis/common/nearest_names.h"
 #include "base/path.h"
 
 static bool needs_quotes(const char *word)

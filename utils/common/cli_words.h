@@ -2,8 +2,8 @@
 #ifndef UTILS_COMMON_CLI_WORDS_H
 #define UTILS_COMMON_CLI_WORDS_H
 
+#include "analysis/common/nearest_names.h"
 #include "analysis/common/units.h"
-#include "analysis/heap/nearest_names.h"
 #include "utils/common/cli.h"
 
 /* These exit on a mistake. The first gives the number of the word, in a list that ends in null. */

@@ -2,8 +2,8 @@
 #ifndef UTILS_COMMON_VIEW_SITES_H
 #define UTILS_COMMON_VIEW_SITES_H
 
-#include "analysis/heap/shares.h"
-#include "analysis/heap/tree.h"
+#include "analysis/sites/shares.h"
+#include "analysis/sites/tree.h"
 #include "output/table/view.h"
 
 /* As a row's name. */

@@ -24,7 +24,7 @@ static void draw_title(struct canvas *canvas, const struct picture *picture,
     const struct layout *layout = &picture->layout;
     char text[600];
 
-    snprintf(text, sizeof text, "%.100s, %s, %s", analysis->subject.heap,
+    snprintf(text, sizeof text, "%.100s, %s, %s", analysis->scope.heap,
              process_phrase(layout->process_heap->process).text, analysis_when(analysis).text);
     canvas_write(canvas, MARGIN, MARGIN, text, INK);
     snprintf(text, sizeof text, "%s live, %s free, %s region%s; a cell is %s",

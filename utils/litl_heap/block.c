@@ -105,6 +105,6 @@ int command_block(struct query *query)
         return report_failure(query_report(query), ENOENT,
                               "no block of the heap \"%s\" holds 0x%" PRIx64
                               " %s, or held it before; --heap chooses another, such as mmap",
-                              analysis->subject.heap, query->address, analysis_when(analysis).text);
+                              analysis->scope.heap, query->address, analysis_when(analysis).text);
     return result;
 }

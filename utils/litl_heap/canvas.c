@@ -8,7 +8,7 @@
 #include <png.h>
 #endif
 
-#include "analysis/common/must.h"
+#include "utils/litl_heap/must.h"
 
 #define DOT ((size_t)2)
 

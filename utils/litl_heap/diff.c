@@ -9,7 +9,7 @@ static int read_run(struct query *query, struct heap_diff *diff, enum side side)
     int result = analysis_visit(analysis, side == BEFORE ? &query->since : &query->at, NULL, NULL);
 
     if (result && analysis != query->analysis)
-        memcpy(query_report(query)->message, analysis->subject.input->report.message,
+        memcpy(query_report(query)->message, analysis->scope.input->report.message,
                sizeof query_report(query)->message);
     if (result)
         return result;
@@ -119,7 +119,7 @@ int command_diff(struct query *query)
     if (!result && !(result = read_run(query, &diff, AFTER))) {
         struct sides sides = query_sides(query);
 
-        heap_diff_pair(&diff, query->older->subject.input, query->analysis->subject.input);
+        heap_diff_pair(&diff, query->older->scope.input, query->analysis->scope.input);
         put_live_bytes(query->view, diff.sides, &sides);
         put_changes(query, &diff, query->measure + (query->measure > 0));
         if (query->older != query->analysis)

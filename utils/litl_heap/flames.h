@@ -2,7 +2,7 @@
 #ifndef UTILS_LITL_HEAP_FLAMES_H
 #define UTILS_LITL_HEAP_FLAMES_H
 
-#include "analysis/heap/flames.h"
+#include "analysis/sites/flames.h"
 #include "utils/litl_heap/heap_command.h"
 
 /* Writes "names", "nodes" and "flames", and frees them. */

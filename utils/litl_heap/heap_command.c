@@ -19,7 +19,7 @@ void command_note_outside(const struct query *query, const struct heap_summary *
     const char *mappings = role_definitions[ROLE_MAPPING_HEAP].name;
     struct notes *notes = &query->view->notes;
 
-    if (roles_name(query->analysis->subject.input, ROLE_MAPPING_HEAP) != mappings)
+    if (roles_name(query->analysis->scope.input, ROLE_MAPPING_HEAP) != mappings)
         mappings = "'mmap" ROLE_SUFFIX "'";
     if (summary->resident.is_exceeded)
         note_sum(query->analysis, notes);
@@ -35,7 +35,7 @@ void command_describe(const struct heap_analysis *analysis, struct view *view)
 {
     struct warnings warnings = analysis_warnings(analysis);
 
-    view_string(view, "heap", analysis->subject.heap);
+    view_string(view, "heap", analysis->scope.heap);
     view_string(view, "at", analysis->moment->text ? analysis->moment->text : "end");
     view_number(view, "at_ns", UNIT_TIME, analysis_elapsed_at_moment(analysis));
     view_flag(view, "sampled", warnings.sample_interval);
@@ -62,7 +62,7 @@ int query_visit(struct query *query)
 /* Negative if the run has none, or several. */
 static int64_t only_rank(const struct heap_analysis *analysis)
 {
-    const struct trace_set *input = analysis->subject.input;
+    const struct trace_set *input = analysis->scope.input;
     int64_t rank = -1;
 
     for (size_t i = 0; i < input->processes.count; i++) {

@@ -2,9 +2,9 @@
 #ifndef UTILS_LITL_HEAP_HEAP_COMMAND_H
 #define UTILS_LITL_HEAP_HEAP_COMMAND_H
 
-#include "analysis/common/must.h"
 #include "analysis/heap/results.h"
 #include "utils/common/advice.h"
+#include "utils/litl_heap/must.h"
 
 enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
 enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
@@ -34,7 +34,7 @@ struct query {
     size_t levels;
 
     /* As the user typed them, for the command that a hint suggests. */
-    VEC(struct given_option) scope; /* the options that choose events and name sites */
+    VEC(struct given_option) scope_options; /* the options that choose events and name sites */
     const char *within;
 
     bool has_failed; /* the output is whole, and the status is to be 1 */
@@ -50,7 +50,7 @@ command_fn command_overview, command_stats, command_top, command_leaks, command_
 
 static inline struct report *query_report(const struct query *query)
 {
-    return &query->analysis->subject.input->report;
+    return &query->analysis->scope.input->report;
 }
 
 /* Writes the heap and the moment, and a note on each thing that makes the figures less than exact.

@@ -64,7 +64,7 @@ int command_leaks(struct query *query)
     command_describe(analysis, view);
     heap_leaks_find(analysis, query->calls, &leaks);
     if (query_extra_scan(query, &scan)) {
-        scan.heap = analysis->subject.heap;
+        scan.heap = analysis->scope.heap;
         result =
             query_check_extra_scan(query, &scan, snapshot_lost(&scan, &query->suppressions, &lost));
     }

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "format/outfile.h"
@@ -17,6 +18,13 @@ static struct request request;
 static struct trace_set input, older_input;
 static struct heap_analysis analysis, older_analysis;
 static struct symbols older_symbols;
+
+void must_give_up(void)
+{
+    outfile_abandon();
+    fputs("litl: out of memory; --rank, --pid or --until takes a part of the trace\n", stderr);
+    _Exit(STATUS_FAILURE);
+}
 
 static int write_out(const struct outfile *file, const struct out *text)
 {
@@ -37,12 +45,13 @@ static int command_to(const struct outfile *file)
     query->view = &view;
     query->file = &drawing;
     must(view_open(&view));
-    int result = request.verb->visits ? query_visit(query) : 0;
+    int result = request.subcommand->visits ? query_visit(query) : 0;
     if (!result)
-        result = (request.compares_snapshots ? command_snapshot_diff : request.verb->run)(query);
+        result =
+            (request.compares_snapshots ? command_snapshot_diff : request.subcommand->run)(query);
     if (!result)
         advise_on_idle_skips(&view, query->calls);
-    if (request.verb->ending) {
+    if (request.subcommand->ending) {
         view_string(&view, "output", request.output);
         if (!result && !view.is_json)
             notes_report(&view.notes, &input.report);
@@ -52,20 +61,20 @@ static int command_to(const struct outfile *file)
          !query->suppressions.has_failed);
     query->view = NULL;
     query->file = NULL;
-    if (!result && request.verb->ending)
+    if (!result && request.subcommand->ending)
         result = write_out(file, &drawing);
-    if (!result && (!request.verb->ending || request.is_json))
-        result = write_out(request.verb->ending ? &standard : file, &text);
+    if (!result && (!request.subcommand->ending || request.is_json))
+        result = write_out(request.subcommand->ending ? &standard : file, &text);
     out_free(&text);
     out_free(&drawing);
     return result;
 }
 
-static void set_subject(struct heap_analysis *each, struct trace_set *its_input)
+static void set_scope(struct heap_analysis *each, struct trace_set *its_input)
 {
-    each->subject = request.subject;
-    each->subject.input = its_input;
-    each->subject.heap = roles_find_heap(its_input, request.subject.heap);
+    each->scope = request.scope;
+    each->scope.input = its_input;
+    each->scope.heap = roles_find_heap(its_input, request.scope.heap);
 }
 
 static int open_older_run(void)
@@ -76,7 +85,7 @@ static int open_older_run(void)
     request.query.older = &older_analysis;
     request.path_count--;
     int result = trace_set_add_all(&older_input, request.paths++, 1, request.output);
-    set_subject(&older_analysis, &older_input);
+    set_scope(&older_analysis, &older_input);
     memcpy(input.report.message, older_input.report.message, sizeof input.report.message);
     return result;
 }
@@ -87,11 +96,11 @@ static int open_runs(void)
 
     symbols_attach(&request.symbols, &input);
     request.query.older = request.query.analysis = &analysis;
-    if (request.verb->run == command_diff && !request.has_since && request.path_count == 2)
+    if (request.subcommand->run == command_diff && !request.has_since && request.path_count == 2)
         result = open_older_run();
     if (!result)
         result = trace_set_add_all(&input, request.paths, request.path_count, request.output);
-    set_subject(&analysis, &input);
+    set_scope(&analysis, &input);
     return result;
 }
 
@@ -132,6 +141,7 @@ static int finish(int result)
 {
     bool has_failed = request.query.has_failed || older_input.report.trouble;
 
+    must(result != -ENOMEM);
     analysis_close(&analysis);
     analysis_drop_graph(&analysis);
     analysis_close(&older_analysis);
@@ -149,10 +159,10 @@ static int run_shell_command(int argc, char **argv)
     request.is_in_shell = true;
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
-    set_subject(&analysis, &input);
-    if (request.changes_subject || request.query.at.kind == MOMENT_MARK)
+    set_scope(&analysis, &input);
+    if (request.changes_scope || request.query.at.kind == MOMENT_MARK)
         analysis_close(&analysis);
-    if (request.changes_subject) {
+    if (request.changes_scope) {
         analysis_drop_graph(&analysis);
         calls_forget(&request.calls);
     }
@@ -200,7 +210,7 @@ int main(int argc, char **argv)
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
     int result = open_runs();
-    if (!result && request.verb->run == command_overview)
+    if (!result && request.subcommand->run == command_overview)
         symbols_open_ahead(&request.symbols);
-    return finish(result ? result : request.verb->run ? run_command() : run_shell());
+    return finish(result ? result : request.subcommand->run ? run_command() : run_shell());
 }

@@ -99,7 +99,7 @@ const struct command heap_command = {
 /* The options that only some commands take. An option that did nothing would pass for a result. */
 static const struct {
     int option;
-    const char *name, *verbs;
+    const char *name, *subcommands;
 } owners[] = {{BY, "by", "top and diff"},
               {TREE, "tree", "top"},
               {SUPPRESSIONS, "suppressions", "leaks"},
@@ -155,7 +155,7 @@ static void read_query(struct request *request, int option, char *value)
     else if (option == FAIL_OVER && !parse_size(value, &query->fail_over))
         cli_usage_error(command, "\"%s\" is not a size; try 0 or 64K", value);
     else if (option == WITHIN &&
-             (!parse_duration(value, &request->subject.short_life) || !request->subject.short_life))
+             (!parse_duration(value, &request->scope.short_life) || !request->scope.short_life))
         cli_usage_error(command, "\"%s\" is not a length of time; try 100us", value);
     request->has_since |= option == SINCE;
 }
@@ -175,13 +175,13 @@ static void read_option(struct request *request, int option, char *value)
     bool is_scope = (option >= SKIP && option <= FUNCTIONS) || option > SINCE;
 
     if (is_scope)
-        must_push(&request->query.scope, (struct given_option){name_of(option), value});
+        must_push(&request->query.scope_options, (struct given_option){name_of(option), value});
     if (option == WITHIN)
         request->query.within = value;
-    request->changes_subject |= is_scope || option == HEAP || option == WITHIN;
+    request->changes_scope |= is_scope || option == HEAP || option == WITHIN;
     request->query.has_heap |= option == HEAP;
     if (option == HEAP)
-        request->subject.heap = value;
+        request->scope.heap = value;
     else if (option == JSON)
         request->is_json = true;
     else if (option == 'o')
@@ -206,8 +206,8 @@ void request_parse(struct request *request, int argc, char **argv)
     request->query.calls = &request->calls;
     optind = 0;
     if (!request->is_in_shell)
-        request->subject = (struct subject){.filter = &request->filter};
-    request->changes_subject = false;
+        request->scope = (struct heap_scope){.filter = &request->filter};
+    request->changes_scope = false;
     request->query.fail_over = UINT64_MAX;
     for (int option; (option = cli_next_option(command, argc, argv)) != -1;) {
         given |= option >= AT && option <= SINCE ? 1u << (option - AT) : 0;
@@ -215,8 +215,9 @@ void request_parse(struct request *request, int argc, char **argv)
     }
     request_read_words(request, argc, argv);
     for (size_t i = 0; i < COUNT_OF(owners); i++)
-        if (given >> (owners[i].option - AT) & 1 && !strstr(owners[i].verbs, request->verb->name))
-            cli_usage_error(command, "--%s belongs to %s", owners[i].name, owners[i].verbs);
+        if (given >> (owners[i].option - AT) & 1 &&
+            !strstr(owners[i].subcommands, request->subcommand->name))
+            cli_usage_error(command, "--%s belongs to %s", owners[i].name, owners[i].subcommands);
     request_check(request);
 }
 
@@ -226,6 +227,6 @@ void request_free(struct request *request)
     calls_free(&request->calls);
     filter_free(&request->filter);
     symbols_free(&request->symbols);
-    free(request->query.scope.items);
+    free(request->query.scope_options.items);
     free(request->suppression_files.items);
 }

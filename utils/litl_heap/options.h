@@ -8,7 +8,7 @@
 
 extern const struct command heap_command;
 
-struct verb {
+struct subcommand {
     const char *name;
     command_fn *run;     /* null for the shell */
     bool visits;         /* it starts at the moment, which has been described */
@@ -20,25 +20,25 @@ struct verb {
 };
 
 /* Null if there is none. */
-const struct verb *verb_find(const char *word);
+const struct subcommand *subcommand_find(const char *word);
 
 /* Says that there is none, and which may be meant. */
-struct phrase verb_refusal(const char *word, bool is_in_shell);
+struct phrase subcommand_refusal(const char *word, bool is_in_shell);
 
 /* A zeroed one is ready. */
 struct request {
-    const struct verb *verb;
+    const struct subcommand *subcommand;
     struct query query;
     struct calls calls;
     struct filter filter;
     struct symbols symbols;
-    struct subject subject;
+    struct heap_scope scope;
     VEC(char *) suppression_files;
     const char *output;
     bool is_json, has_depth, has_since, has_snapshot, has_two_snapshots;
     bool needs_snapshot, compares_snapshots;
-    bool is_in_shell;     /* so it names no trace */
-    bool changes_subject; /* it has options that what is loaded does not follow */
+    bool is_in_shell;   /* so it names no trace */
+    bool changes_scope; /* it has options that what is loaded does not follow */
     char snapshot_mark[64];
     size_t depth;
     char **paths;

@@ -79,8 +79,8 @@ static void put_next_command(const struct query *query, const struct finding *fi
         own[1] = (struct given_option){"at", query->at.text};
     else if (finding->kind == FINDING_CHURN)
         own[1] = (struct given_option){"within", query->within};
-    advise_command(query->view, kinds[finding->kind].next, own, query->scope.items,
-                   query->scope.count);
+    advise_command(query->view, kinds[finding->kind].next, own, query->scope_options.items,
+                   query->scope_options.count);
 }
 
 /* The figure is one of bytes, and the next is its blocks. */
@@ -128,12 +128,12 @@ static void put_totals(const struct query *query, const struct heap_summary *sum
  */
 static void note_snapshot(const struct query *query)
 {
-    const struct subject *subject = &query->analysis->subject;
+    const struct heap_scope *scope = &query->analysis->scope;
 
     if (query->analysis->whole.live_heap.is_mappings)
         return;
-    VEC_FOR_EACH (process, &subject->input->processes)
-        if (process->snapshot_chunks.count && filter_wants_process(subject->filter, process)) {
+    VEC_FOR_EACH (process, &scope->input->processes)
+        if (process->snapshot_chunks.count && filter_wants_process(scope->filter, process)) {
             notes_add(&query->view->notes, "there is a snapshot: litl_heap leaks FILE shows "
                                            "what is lost, and types what holds the rest.");
             return;

@@ -175,20 +175,21 @@ static bool is_quit(const char *word)
 }
 
 /* In the help, a command's line is indented by two, and its options follow, indented further. */
-static void show_lines_of(const struct verb *verb)
+static void show_lines_of(const struct subcommand *subcommand)
 {
-    size_t size = strlen(verb->name);
+    size_t size = strlen(subcommand->name);
     bool is_its = false;
 
     for (const char *line = heap_command.help, *end; (end = strchr(line, '\n')); line = end + 1) {
         size_t indent = strspn(line, " ");
 
         if (indent <= 2)
-            is_its = indent == 2 && !strncmp(line + 2, verb->name, size) && line[2 + size] == ' ';
+            is_its =
+                indent == 2 && !strncmp(line + 2, subcommand->name, size) && line[2 + size] == ' ';
         if (is_its)
             printf("%.*s\n", (int)(end - line), line);
     }
-    if (strchr(verb->operands, 'S'))
+    if (strchr(subcommand->operands, 'S'))
         puts("It reads the last snapshot, or that of --snapshot=N.");
     puts("help alone also lists the options that all commands take.");
 }
@@ -196,16 +197,16 @@ static void show_lines_of(const struct verb *verb)
 /* `topic` may be null. False if it is no command. */
 static bool show_help(const char *topic)
 {
-    const struct verb *verb = topic ? verb_find(topic) : NULL;
+    const struct subcommand *subcommand = topic ? subcommand_find(topic) : NULL;
 
-    if (verb) {
-        show_lines_of(verb);
+    if (subcommand) {
+        show_lines_of(subcommand);
     } else if (!topic || is_help(topic) || is_quit(topic) || *topic == '-') {
         printf("Give a command and its options, without the trace. help COMMAND shows one.\n"
                "quit or Ctrl-D leaves.\n%s",
                strstr(heap_command.help, "\n\n") + 1);
     } else {
-        fprintf(stderr, "%s: %s\n", heap_command.name, verb_refusal(topic, true).text);
+        fprintf(stderr, "%s: %s\n", heap_command.name, subcommand_refusal(topic, true).text);
         return false;
     }
     return true;

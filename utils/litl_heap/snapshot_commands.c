@@ -162,7 +162,7 @@ int command_snapshot_diff(struct query *query)
     before.number = query->older_snapshot;
     int result = query_check_scan(query, &before, snapshot_diff_add(&before, BEFORE, &diff));
     if (result && query->older != query->analysis)
-        memcpy(query_report(query)->message, query->older->subject.input->report.message,
+        memcpy(query_report(query)->message, query->older->scope.input->report.message,
                sizeof query_report(query)->message);
     if (query->older != query->analysis)
         analysis_drop_graph(query->older);

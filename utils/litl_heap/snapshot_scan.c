@@ -12,7 +12,7 @@ struct graph_scan query_scan(struct query *query)
                                query->calls,
                                &query->view->notes,
                                query->snapshot,
-                               query->has_heap ? query->analysis->subject.heap : NULL,
+                               query->has_heap ? query->analysis->scope.heap : NULL,
                                .type = query->type};
 }
 
@@ -32,7 +32,7 @@ bool query_extra_scan(struct query *query, struct graph_scan *scan)
 int analysis_check_snapshot(const struct heap_analysis *analysis, uint64_t number)
 {
     uint64_t count = analysis_snapshot_count(analysis);
-    struct report *report = &analysis->subject.input->report;
+    struct report *report = &analysis->scope.input->report;
 
     if (count && number <= count)
         return 0;
@@ -68,10 +68,10 @@ static void note_scan(struct view *view, const struct graph_scan *scan, int resu
 
 int query_check_scan(struct query *query, struct graph_scan *scan, int result)
 {
-    struct report *report = &scan->analysis->subject.input->report;
+    struct report *report = &scan->analysis->scope.input->report;
 
     note_scan(query->view, scan, result, scan->gaps);
-    query->view->gaps |= subject_gaps(&scan->analysis->subject, &query->view->notes);
+    query->view->gaps |= scope_gaps(&scan->analysis->scope, &query->view->notes);
     if (!scan->processes) {
         result =
             scan->failure ? scan->failure : analysis_check_snapshot(scan->analysis, scan->number);
@@ -121,7 +121,7 @@ int snapshot_add_stats(struct query *query)
 
     if (!query_extra_scan(query, &scan))
         return 0;
-    scan.heap = query->analysis->subject.heap;
+    scan.heap = query->analysis->scope.heap;
     int result = query_check_extra_scan(query, &scan, snapshot_stats(&scan, &stats));
     if (!scan.processes)
         return result;

@@ -37,7 +37,7 @@ void command_figures(const struct query *query, const struct heap_summary *summa
     struct view *view = query->view;
 
     command_note_outside(query, summary);
-    put_run(view, query->analysis->subject.heap, summary);
+    put_run(view, query->analysis->scope.heap, summary);
     view_break(view);
     view_say(view, "The heap %s", analysis_when(query->analysis).text);
     view_figure(view, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);

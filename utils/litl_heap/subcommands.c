@@ -11,43 +11,44 @@
 
 #define command (&heap_command)
 
-static const struct verb verbs[] = {{"overview", command_overview, true, 3, 1, "", NULL},
-                                    {"stats", command_stats, true, 5, 1, "", NULL},
-                                    {"top", command_top, true, 10, 6, "", NULL},
-                                    {"leaks", command_leaks, false, 20, 12, "", NULL},
-                                    {"churn", command_churn, true, 5, 4, "", NULL},
-                                    {"block", command_block, false, 10, 0, "A", NULL},
-                                    {"pages", command_pages, true, 5, 4, "", NULL},
-                                    {"part", command_part, true, 10, 1, "", NULL},
-                                    {"bitmap", command_bitmap, true, 1, 1, "", "png"},
-                                    {"diff", command_diff, false, 10, 4, "", NULL},
-                                    {"ranks", command_ranks, true, 5, 4, "", NULL},
-                                    {"report", command_report, false, 1, 1, "", "html"},
-                                    {"types", command_types, false, 20, 1, "S", NULL},
-                                    {"locate", command_locate, false, 20, 1, "STL", NULL},
-                                    {"parents", command_parents, false, 20, 1, "ST", NULL},
-                                    {"subs", command_subs, false, 20, 1, "STL", NULL},
-                                    {"why", command_why, false, 10, 1, "SA", NULL},
-                                    {"unknown", command_unknown, false, 20, 1, "S", NULL},
-                                    {"false", command_false, false, 20, 1, "St", NULL},
-                                    {"shell", NULL, false, 0, 0, "", NULL}};
+static const struct subcommand subcommands[] = {
+    {"overview", command_overview, true, 3, 1, "", NULL},
+    {"stats", command_stats, true, 5, 1, "", NULL},
+    {"top", command_top, true, 10, 6, "", NULL},
+    {"leaks", command_leaks, false, 20, 12, "", NULL},
+    {"churn", command_churn, true, 5, 4, "", NULL},
+    {"block", command_block, false, 10, 0, "A", NULL},
+    {"pages", command_pages, true, 5, 4, "", NULL},
+    {"part", command_part, true, 10, 1, "", NULL},
+    {"bitmap", command_bitmap, true, 1, 1, "", "png"},
+    {"diff", command_diff, false, 10, 4, "", NULL},
+    {"ranks", command_ranks, true, 5, 4, "", NULL},
+    {"report", command_report, false, 1, 1, "", "html"},
+    {"types", command_types, false, 20, 1, "S", NULL},
+    {"locate", command_locate, false, 20, 1, "STL", NULL},
+    {"parents", command_parents, false, 20, 1, "ST", NULL},
+    {"subs", command_subs, false, 20, 1, "STL", NULL},
+    {"why", command_why, false, 10, 1, "SA", NULL},
+    {"unknown", command_unknown, false, 20, 1, "S", NULL},
+    {"false", command_false, false, 20, 1, "St", NULL},
+    {"shell", NULL, false, 0, 0, "", NULL}};
 
 #define DEFAULT_LEVELS 3
 
-const struct verb *verb_find(const char *word)
+const struct subcommand *subcommand_find(const char *word)
 {
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (!strcmp(word, verbs[i].name))
-            return &verbs[i];
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        if (!strcmp(word, subcommands[i].name))
+            return &subcommands[i];
     return NULL;
 }
 
-struct phrase verb_refusal(const char *word, bool is_in_shell)
+struct phrase subcommand_refusal(const char *word, bool is_in_shell)
 {
     struct names names = {.wanted = word, .wanted_size = strlen(word)};
 
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        names_offer(&names, verbs[i].name);
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        names_offer(&names, subcommands[i].name);
     if (is_in_shell) {
         names_offer(&names, "help");
         names_offer(&names, "quit");
@@ -56,19 +57,20 @@ struct phrase verb_refusal(const char *word, bool is_in_shell)
 }
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */
-static const struct verb *read_verb(const struct request *request, int argc, char **argv)
+static const struct subcommand *read_subcommand(const struct request *request, int argc,
+                                                char **argv)
 {
     const char *word = optind < argc ? argv[optind] : "";
-    const struct verb *verb = verb_find(word);
+    const struct subcommand *subcommand = subcommand_find(word);
 
-    if (verb) {
+    if (subcommand) {
         optind++;
-        return verb;
+        return subcommand;
     }
     if (request->is_in_shell ? *word
                              : optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
-        cli_usage_error(command, "%s", verb_refusal(word, request->is_in_shell).text);
-    return verbs;
+        cli_usage_error(command, "%s", subcommand_refusal(word, request->is_in_shell).text);
+    return subcommands;
 }
 
 /* Debuggers and sanitizers print addresses in hexadecimal, not always with 0x. */
@@ -86,7 +88,7 @@ static uint64_t read_address(const char *text)
 /* An operand that may be left out is there if it is no trace, and the traces still follow it. */
 static void read_operands(struct request *request, int argc, char **argv)
 {
-    const char *operands = request->verb->operands, *name = request->verb->name;
+    const char *operands = request->subcommand->operands, *name = request->subcommand->name;
     struct query *query = &request->query;
     int end = argc - !request->is_in_shell;
     uint64_t levels = DEFAULT_LEVELS;
@@ -112,9 +114,9 @@ static void read_operands(struct request *request, int argc, char **argv)
 static void check_snapshots(struct request *request)
 {
     struct query *query = &request->query;
-    bool is_diff = request->verb->run == command_diff;
+    bool is_diff = request->subcommand->run == command_diff;
 
-    request->needs_snapshot = request->has_snapshot || strchr(request->verb->operands, 'S') ||
+    request->needs_snapshot = request->has_snapshot || strchr(request->subcommand->operands, 'S') ||
                               query->colouring == COLOUR_POINTERS;
     if (request->has_two_snapshots && !is_diff)
         cli_usage_error(command, "only diff takes two snapshots");
@@ -133,7 +135,7 @@ static void check_snapshots(struct request *request)
     snprintf(request->snapshot_mark, sizeof request->snapshot_mark,
              query->snapshot ? "%s#%" PRIu64 : "%s#last", role_definitions[ROLE_SNAPSHOT].name,
              query->snapshot);
-    if (request->verb->run == command_leaks)
+    if (request->subcommand->run == command_leaks)
         return;
     moment_parse(&query->at, request->snapshot_mark);
     query->at.role = ROLE_SNAPSHOT;
@@ -141,32 +143,33 @@ static void check_snapshots(struct request *request)
 
 void request_check(struct request *request)
 {
-    const struct verb *verb = request->verb;
-    bool is_diff = verb->run == command_diff;
+    const struct subcommand *subcommand = request->subcommand;
+    bool is_diff = subcommand->run == command_diff;
 
     if (request->has_since && !is_diff)
         cli_usage_error(command, "only diff takes two moments");
-    if (verb->ending && !request->output)
-        cli_usage_error(command, "name the file to write: %s -o FILE.%s", verb->name, verb->ending);
-    if (request->is_in_shell && (request->path_count || !verb->run))
+    if (subcommand->ending && !request->output)
+        cli_usage_error(command, "name the file to write: %s -o FILE.%s", subcommand->name,
+                        subcommand->ending);
+    if (request->is_in_shell && (request->path_count || !subcommand->run))
         cli_usage_error(command, "\"%s\" is a word too many; the trace is loaded already",
-                        verb->run ? *request->paths : verb->name);
+                        subcommand->run ? *request->paths : subcommand->name);
     if (!request->is_in_shell && !request->path_count)
         cli_usage_error(command, "name a trace");
-    if (!verb->run && (request->output || request->has_snapshot || request->query.at.text))
+    if (!subcommand->run && (request->output || request->has_snapshot || request->query.at.text))
         cli_usage_error(command, "give -o, --at and --snapshot to the shell's commands");
     check_snapshots(request);
     if (!request->query.has_limit)
-        request->query.limit = verb->limit;
+        request->query.limit = subcommand->limit;
     if (!request->has_depth)
-        request->depth = request->query.tree ? 0 : verb->depth;
+        request->depth = request->query.tree ? 0 : subcommand->depth;
     if (!request->has_since)
         request->query.since = request->query.at;
 }
 
 void request_read_words(struct request *request, int argc, char **argv)
 {
-    request->verb = read_verb(request, argc, argv);
+    request->subcommand = read_subcommand(request, argc, argv);
     read_operands(request, argc, argv);
     request->paths = argv + optind;
     request->path_count = (size_t)(argc - optind);

@@ -218,14 +218,14 @@ static bool spread_slack(struct graph *graph)
     return (graph->slack = slack);
 }
 
-int graph_collect_blocks(struct graph *graph, const struct subject *subject)
+int graph_collect_blocks(struct graph *graph, const struct heap_scope *scope)
 {
     struct process *process = graph->snapshot.process;
-    struct collector collector = {graph, subject->input, .filter.threads = subject->filter->threads,
+    struct collector collector = {graph, scope->input, .filter.threads = scope->filter->threads,
                                   .process = process};
     struct selection selection;
 
-    selection_init(&selection, subject->filter, subject->input, false);
+    selection_init(&selection, scope->filter, scope->input, false);
     collector.from = selection.from;
     find_heap(&collector, roles_name(collector.input, ROLE_MALLOC_HEAP));
     bool is_found = replay_lineage(&collector), has_memory = !collector.has_failed;

@@ -43,7 +43,7 @@ int snapshot_diff_finish(const struct graph_scan *before, const struct graph_sca
 {
     struct type_table *table = &diff->table;
 
-    site_match_pair(&diff->match, before->analysis->subject.input, after->analysis->subject.input);
+    site_match_pair(&diff->match, before->analysis->scope.input, after->analysis->scope.input);
     VEC_FOR_EACH (old, &diff->older.rows) {
         const struct location *type = site_match_partner(&diff->match, BEFORE, old.first);
         const struct location *owner = site_match_partner(&diff->match, BEFORE, old.second);

@@ -53,7 +53,7 @@ static bool index_blocks(struct graph *graph)
     return true;
 }
 
-int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
+int graph_build(struct graph *graph, const struct heap_scope *scope, struct calls *calls,
                 struct process *process, uint64_t number)
 {
     struct report *report = &process->input->report;
@@ -66,7 +66,7 @@ int graph_build(struct graph *graph, const struct subject *subject, struct calls
                                     "%s: snapshot %" PRIu64 " of process %" PRId64
                                     " is missing or damaged",
                                     process->source->path, number, process->info.pid);
-    int result = graph_collect_blocks(graph, subject);
+    int result = graph_collect_blocks(graph, scope);
     if (!result && !(index_blocks(graph) && graph_link(graph) && graph_find_owners(graph)))
         result = report_no_memory(report);
     report_progress(report, NULL, 0, 0);

@@ -4,8 +4,8 @@
 #ifndef ANALYSIS_GRAPH_GRAPH_H
 #define ANALYSIS_GRAPH_GRAPH_H
 
-#include "analysis/heap/calls.h"
 #include "analysis/heap/replay.h"
+#include "analysis/sites/calls.h"
 #include "read/snapshot.h"
 
 #define NO_NODE UINT32_MAX
@@ -85,7 +85,7 @@ struct graph {
 };
 
 /* Returns 0 or reports a failure. Free the graph in either case. */
-int graph_build(struct graph *graph, const struct subject *subject, struct calls *calls,
+int graph_build(struct graph *graph, const struct heap_scope *scope, struct calls *calls,
                 struct process *process, uint64_t number);
 void graph_free(struct graph *graph);
 

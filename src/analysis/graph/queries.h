@@ -5,10 +5,10 @@
 
 #include "analysis/graph/scan.h"
 #include "analysis/graph/type_table.h"
-#include "analysis/heap/shares.h"
 #include "analysis/heap/site_match.h"
 #include "analysis/heap/suppress.h"
-#include "analysis/heap/tree.h"
+#include "analysis/sites/shares.h"
+#include "analysis/sites/tree.h"
 
 /* Each enum names the values in the rows of the table below it. */
 enum { TYPE_RETAINED, TYPE_BYTES, TYPE_BLOCKS, TYPE_DEPTH };

@@ -19,8 +19,8 @@ uint64_t analysis_snapshot_count(const struct heap_analysis *analysis)
 {
     uint64_t most = 0, last;
 
-    VEC_FOR_EACH (process, &analysis->subject.input->processes)
-        if (filter_wants_process(analysis->subject.filter, process) &&
+    VEC_FOR_EACH (process, &analysis->scope.input->processes)
+        if (filter_wants_process(analysis->scope.filter, process) &&
             (last = snapshot_last(process)) > most)
             most = last;
     return most;
@@ -35,9 +35,9 @@ static int load_graph(struct graph_scan *scan, struct process *process, uint64_t
         return 0;
     analysis_drop_graph(analysis);
     analysis->graph = malloc(sizeof *analysis->graph);
-    int result = analysis->graph ? graph_build(analysis->graph, &analysis->subject, scan->calls,
-                                               process, number)
-                                 : -ENOMEM;
+    int result = analysis->graph
+                     ? graph_build(analysis->graph, &analysis->scope, scan->calls, process, number)
+                     : -ENOMEM;
     if (result)
         analysis_drop_graph(analysis);
     return result;
@@ -125,13 +125,12 @@ static bool choose_types(struct graph_scan *scan, struct graph *graph)
 
 struct graph *scan_next(struct graph_scan *scan, bool needs_retained)
 {
-    const struct subject *subject = &scan->analysis->subject;
+    const struct heap_scope *scope = &scan->analysis->scope;
 
-    while (!scan_result(scan) && scan->next < subject->input->processes.count) {
-        struct process *process = subject->input->processes.items[scan->next++];
+    while (!scan_result(scan) && scan->next < scope->input->processes.count) {
+        struct process *process = scope->input->processes.items[scan->next++];
 
-        if (!filter_wants_process(subject->filter, process) ||
-            (scan->only && process != scan->only))
+        if (!filter_wants_process(scope->filter, process) || (scan->only && process != scan->only))
             continue;
         uint64_t last = snapshot_last(process), number = scan->number ? scan->number : last;
         if (!last || number > last) {
@@ -142,7 +141,7 @@ struct graph *scan_next(struct graph_scan *scan, bool needs_retained)
         if (result && calls_check(scan->calls, result != -ENOMEM)) {
             scan->failure = result;
             scan->gaps |= 1u << GAP_SNAPSHOT;
-            notes_add(scan->notes, "%s, so it is left out.", subject->input->report.message);
+            notes_add(scan->notes, "%s, so it is left out.", scope->input->report.message);
         }
         if (result)
             continue;

@@ -5,11 +5,11 @@
 
 #include <errno.h>
 
+#include "analysis/common/nearest_names.h"
 #include "analysis/graph/graph.h"
 #include "analysis/heap/heap_analysis.h"
-#include "analysis/heap/nearest_names.h"
 
-/* Set the first members of a zeroed one, and use it once. */
+/* Set the first fields of a zeroed one, and use it once. */
 struct graph_scan {
     struct heap_analysis *analysis; /* keeps the latest graph, for the next scan */
     struct calls *calls;

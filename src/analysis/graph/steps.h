@@ -4,7 +4,7 @@
 
 #include "analysis/graph/graph.h"
 
-int graph_collect_blocks(struct graph *graph, const struct subject *subject);
+int graph_collect_blocks(struct graph *graph, const struct heap_scope *scope);
 bool graph_link(struct graph *graph);
 bool graph_find_owners(struct graph *graph);
 

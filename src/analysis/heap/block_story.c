@@ -105,7 +105,7 @@ static void watch(void *context, struct process_heap *process_heap, const struct
 int heap_block_stories(struct heap_analysis *analysis, const struct moment *moment,
                        uint64_t address, block_stories_t *stories)
 {
-    struct trace_set *input = analysis->subject.input;
+    struct trace_set *input = analysis->scope.input;
     struct watcher *watchers = array_alloc(input->processes.count, sizeof *watchers);
 
     *stories = (block_stories_t){0};

@@ -89,7 +89,7 @@ void combine_changes(struct live_heap *job, struct change_ref *refs, struct chan
 
         if (unlikely(ref->index == PROCESS_END)) {
             heap->is_gone = true;
-            heap->member->level.bytes -= heap->live.bytes;
+            heap->rank_total->level.bytes -= heap->live.bytes;
             job->level.bytes -= heap->live.bytes;
             job->resident -= heap->resident;
             job->mapped -= heap->mappings.bytes;
@@ -97,7 +97,7 @@ void combine_changes(struct live_heap *job, struct change_ref *refs, struct chan
             apply_rare(job, heap, &heap->changes.items[ref->index]);
         } else {
             change_level(&job->level, &heap->changes.items[ref->index], ref);
-            change_level(&heap->member->level, &heap->changes.items[ref->index], ref);
+            change_level(&heap->rank_total->level, &heap->changes.items[ref->index], ref);
             job->highest = MAX(job->highest, job->level.bytes);
         }
     }
@@ -128,10 +128,10 @@ void combine_share_levels(const struct live_heap *job, struct process_heap *heap
 {
     if (heap->job.peak != job->level.peak)
         undo_to_peak(heap, &job->level, true);
-    if (heap->rank.peak != heap->member->level.peak)
-        undo_to_peak(heap, &heap->member->level, false);
+    if (heap->rank.peak != heap->rank_total->level.peak)
+        undo_to_peak(heap, &heap->rank_total->level, false);
     heap->job = job->level;
-    heap->rank = heap->member->level;
+    heap->rank = heap->rank_total->level;
     heap->highest = job->highest;
 }
 
@@ -146,7 +146,7 @@ static void take_level(struct level *level, const struct level *own, size_t proc
 void combine_take_levels(struct live_heap *job, const struct process_heap *heap)
 {
     take_level(&job->level, &heap->job, heap->process->index);
-    take_level(&heap->member->level, &heap->rank, heap->process->index);
+    take_level(&heap->rank_total->level, &heap->rank, heap->process->index);
     job->highest = heap->highest;
 }
 
@@ -192,8 +192,8 @@ void combine_totals(struct live_heap *job)
     for (size_t i = 0; i < job->process_count; i++) {
         const struct process_heap *heap = &job->process_heaps[i];
 
-        if (heap->member)
-            counts_add(&heap->member->counts, &heap->counts);
+        if (heap->rank_total)
+            counts_add(&heap->rank_total->counts, &heap->counts);
         job->step += heap->step;
         job->heap_events += heap->heap_events;
         for (size_t class = 0; class < CLASSES; class ++) {

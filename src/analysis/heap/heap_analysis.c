@@ -13,7 +13,7 @@ struct replay *analysis_begin(struct heap_analysis *analysis, const struct momen
 {
     analysis_close(analysis);
     analysis->has_whole = true;
-    replay_open(&analysis->whole, &analysis->subject, analysis->moment = moment);
+    replay_open(&analysis->whole, &analysis->scope, analysis->moment = moment);
     return &analysis->whole;
 }
 
@@ -38,7 +38,7 @@ int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, 
     if (result || is_end)
         return result;
     live_heap_drop_blocks(&analysis->whole.live_heap);
-    replay_open(&analysis->earlier, &analysis->subject, NULL);
+    replay_open(&analysis->earlier, &analysis->scope, NULL);
     analysis->earlier.live_heap.watch = watch;
     analysis->earlier.live_heap.watcher = watcher;
     analysis->state = &analysis->earlier;

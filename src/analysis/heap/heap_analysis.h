@@ -3,11 +3,11 @@
 #define ANALYSIS_HEAP_HEAP_ANALYSIS_H
 
 #include "analysis/heap/layout.h"
-#include "analysis/heap/shares.h"
+#include "analysis/sites/shares.h"
 
-/* Set `subject` in a zeroed one. */
+/* Set `scope` in a zeroed one. */
 struct heap_analysis {
-    struct subject subject;
+    struct heap_scope scope;
     const struct moment *moment;
     struct replay whole, earlier;
     const struct replay *state; /* at the moment */

@@ -154,7 +154,7 @@ struct process_heap *layout_largest_heap(const struct replay *replay)
         if (replay_counts(replay, process_heap) &&
             (!largest || process_heap->live.bytes > largest->live.bytes ||
              (process_heap->live.bytes == largest->live.bytes &&
-              process_heap->member->level.peak > largest->member->level.peak)))
+              process_heap->rank_total->level.peak > largest->rank_total->level.peak)))
             largest = process_heap;
     }
     return largest;

@@ -17,17 +17,17 @@ static int compare_ends(const void *a, const void *b)
 static bool find_members(struct live_heap *job)
 {
     struct table ranks = {0};
-    bool has_memory = vec_reserve(&job->members, job->process_count + 1);
+    bool has_memory = vec_reserve(&job->rank_totals, job->process_count + 1);
 
     for (size_t i = 0; has_memory && i < job->by_end.count; i++) {
         struct process_heap *heap = job->by_end.items[i];
         int64_t rank = heap->process->info.rank;
 
-        if ((heap->member = table_get(&ranks, (uint64_t)rank)))
+        if ((heap->rank_total = table_get(&ranks, (uint64_t)rank)))
             continue;
-        heap->member = &job->members.items[job->members.count++];
-        *heap->member = (struct member){.process = heap->process};
-        has_memory = rank < 0 || table_put(&ranks, (uint64_t)rank, heap->member);
+        heap->rank_total = &job->rank_totals.items[job->rank_totals.count++];
+        *heap->rank_total = (struct rank_total){.process = heap->process};
+        has_memory = rank < 0 || table_put(&ranks, (uint64_t)rank, heap->rank_total);
     }
     VEC_FOR_EACH (heap, &job->by_end)
         while (heap->freed_mask >= MAX(FREED_LATELY_IN_ALL / MAX(ranks.count, 1), FREED_LATELY_MIN))
@@ -108,7 +108,7 @@ void live_heap_close(struct live_heap *job)
         process_heap_close(&job->process_heaps[i]);
     free(job->process_heaps);
     free(job->by_end.items);
-    free(job->members.items);
+    free(job->rank_totals.items);
     free(job->stack_order.items);
     free(job->stack_totals.items);
     free(job->failures.items);
@@ -133,15 +133,15 @@ struct amount live_heap_at_own_peak(const struct live_heap *job, const struct st
 {
     const struct process_heap *heap = &job->process_heaps[total->process_heap];
 
-    return held_at(heap, total, &total->at_own_peak, &heap->member->level);
+    return held_at(heap, total, &total->at_own_peak, &heap->rank_total->level);
 }
 
 uint64_t live_heap_sum_of_peaks(const struct live_heap *job)
 {
     uint64_t sum = 0;
 
-    for (size_t i = 0; i < job->members.count; i++)
-        sum += job->members.items[i].level.peak;
+    for (size_t i = 0; i < job->rank_totals.count; i++)
+        sum += job->rank_totals.items[i].level.peak;
     return sum;
 }
 
@@ -160,7 +160,7 @@ struct counts live_heap_counts(const struct live_heap *job)
 {
     struct counts sum = {0};
 
-    for (size_t i = 0; i < job->members.count; i++)
-        counts_add(&sum, &job->members.items[i].counts);
+    for (size_t i = 0; i < job->rank_totals.count; i++)
+        counts_add(&sum, &job->rank_totals.items[i].counts);
     return sum;
 }

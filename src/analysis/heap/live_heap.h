@@ -2,7 +2,6 @@
 #ifndef ANALYSIS_HEAP_LIVE_HEAP_H
 #define ANALYSIS_HEAP_LIVE_HEAP_H
 
-#include "analysis/common/must.h"
 #include "analysis/heap/process_heap.h"
 
 /* The requests of one stack that were refused. */
@@ -13,7 +12,7 @@ struct failure {
 };
 
 /* A rank with its children, or a process that has no rank. */
-struct member {
+struct rank_total {
     const struct process *process; /* its first */
     struct level level;
     struct counts counts;
@@ -37,7 +36,7 @@ struct live_heap {
     struct process_heap *process_heaps; /* one for each of the input's processes */
     size_t process_count;
     VEC(struct process_heap *) by_end; /* those that the filter wants */
-    VEC(struct member) members;
+    VEC(struct rank_total) rank_totals;
 
     /* Kept up by combine_changes. The levels are of the processes that are not gone. */
     struct level level;
@@ -48,7 +47,7 @@ struct live_heap {
     struct table failure_numbers;
     struct failure failed_mappings; /* all together, when the heap is another */
 
-    /* Set by combine_totals, as are the members' counts. */
+    /* Set by combine_totals, as are the rank totals' counts. */
     VEC(struct stack_total) stack_totals;
     uint64_t step, heap_events;
     uint64_t first_repeated; /* the first address to be freed twice */
@@ -87,7 +86,7 @@ struct counts live_heap_counts(const struct live_heap *job);
 void counts_add(struct counts *sum, const struct counts *part);
 
 /* A process's own highest resident memory, up to this time. */
-static inline uint64_t space_peak_resident(const struct process_heap *heap, int64_t last)
+static inline uint64_t process_peak_resident(const struct process_heap *heap, int64_t last)
 {
     return MAX(heap->highest_resident, heap->end <= last ? heap->process->info.peak_resident : 0);
 }

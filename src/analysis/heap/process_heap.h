@@ -138,10 +138,10 @@ struct process_heap {
     VEC(struct heap_change) changes;
 
     /* Set by the job; see live_heap.h. */
-    struct member *member; /* null if the filter leaves the process out */
-    int64_t end;           /* of the process, or else of its last event */
-    bool is_gone;          /* the replay has passed its end */
-    bool is_replaced;      /* by exec */
+    struct rank_total *rank_total; /* null if the filter leaves the process out */
+    int64_t end;                   /* of the process, or else of its last event */
+    bool is_gone;                  /* the replay has passed its end */
+    bool is_replaced;              /* by exec */
 
     /* See reorder.h. */
     enum clock_order clock_order;

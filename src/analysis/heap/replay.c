@@ -7,21 +7,21 @@
 #include <inttypes.h>
 
 #include "analysis/common/arrays.h"
-#include "analysis/heap/nearest_names.h"
+#include "analysis/common/nearest_names.h"
 #include "format/meta.h"
 
 #define ROUND_STEPS 16384
 #define QUIET_STEPS (1 << 20) /* a shorter replay shows no progress */
 
-void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought)
+void replay_open(struct replay *replay, const struct heap_scope *scope, const struct moment *sought)
 {
-    struct trace_set *input = subject->input;
+    struct trace_set *input = scope->input;
     struct live_heap *job = &replay->live_heap;
     size_t count = input->processes.count;
     struct selection selection;
 
-    selection_init(&selection, subject->filter, input, false);
-    *replay = (struct replay){.subject = subject,
+    selection_init(&selection, scope->filter, input, false);
+    *replay = (struct replay){.scope = scope,
                               .sought = sought,
                               .origin = trace_set_origin(input),
                               .last = selection.last,
@@ -29,7 +29,7 @@ void replay_open(struct replay *replay, const struct subject *subject, const str
                               .round.due = array_alloc(count, sizeof(struct process_replay *)),
                               .round.steps_max = ROUND_STEPS,
                               .context.report = &input->report};
-    live_heap_open(job, input, subject->filter, subject->heap, subject->short_life);
+    live_heap_open(job, input, scope->filter, scope->heap, scope->short_life);
     job->has_failed |= !replay->processes || !replay->round.due;
     if (job->by_end.count)
         replay->last = MIN(replay->last, job->by_end.items[job->by_end.count - 1]->end);
@@ -113,7 +113,7 @@ static int report_no_heap(const struct replay *replay)
         return report_failure(report, ENOENT, "there is no heap \"%s\"; %s%s%s", job->heap,
                               report_hint(report, HINT_HEAPS), names_list(&names),
                               job->is_malloc ? report_hint(report, HINT_MALLOC_HEAP) : "");
-    if (subject_gaps(replay->subject, NULL) >> GAP_UNSEEN & 1)
+    if (scope_gaps(replay->scope, NULL) >> GAP_UNSEEN & 1)
         return report_failure(report, ENODATA,
                               "no allocations were seen, and the trace is incomplete");
     return report_failure(report, ENODATA, "there are no allocations%s%s",

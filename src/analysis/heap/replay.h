@@ -9,7 +9,7 @@
 
 #include "analysis/heap/combine.h"
 #include "analysis/heap/process_replay.h"
-#include "analysis/heap/subject.h"
+#include "analysis/heap/scope.h"
 
 struct round {
     struct process_replay **due; /* those that take part, in the order of processes */
@@ -23,7 +23,7 @@ struct round {
 /* It must not move. Only one at a time may be reading an input. */
 struct replay {
     struct live_heap live_heap;
-    const struct subject *subject;
+    const struct heap_scope *scope;
     const struct moment *sought;
     int64_t origin;      /* what relative times count from */
     int64_t first, last; /* the stretch that it covers */
@@ -38,7 +38,8 @@ struct replay {
 
 /* If `sought` is a mark, the replay looks out for it. A lack of memory, here or later, is reported
  * by replay_finish or replay_revisit. */
-void replay_open(struct replay *replay, const struct subject *subject, const struct moment *sought);
+void replay_open(struct replay *replay, const struct heap_scope *scope,
+                 const struct moment *sought);
 void replay_close(struct replay *replay);
 
 /* Enters the events up to this time, and at it. */
@@ -67,8 +68,8 @@ bool replay_seeks_end(const struct replay *whole);
 static inline bool replay_counts(const struct replay *replay,
                                  const struct process_heap *process_heap)
 {
-    if (!process_heap->member || !replay->is_at_end)
-        return process_heap->member && !process_heap->is_gone;
+    if (!process_heap->rank_total || !replay->is_at_end)
+        return process_heap->rank_total && !process_heap->is_gone;
     return !process_heap->is_replaced || process_heap->end > replay->last;
 }
 

@@ -9,8 +9,8 @@
 #include "analysis/heap/raster.h"
 #include "analysis/heap/site_match.h"
 #include "analysis/heap/suppress.h"
-#include "analysis/heap/tree.h"
 #include "analysis/heap/warnings.h"
+#include "analysis/sites/tree.h"
 
 /* What is known of each call stack, at the moment or up to it. With OF_RUN, at the end. */
 enum figure {

@@ -32,7 +32,7 @@ bool replay_plan_round(struct replay *replay, int64_t target)
 
     round->target = target = MIN(target, replay->last);
     for (size_t i = 0; i < job->process_count && !job->has_failed; i++)
-        if (job->process_heaps[i].member && find_next(&replay->processes[i], target, &time)) {
+        if (job->process_heaps[i].rank_total && find_next(&replay->processes[i], target, &time)) {
             round->due[count++] = &replay->processes[i];
             second = MIN(second, MAX(first, time));
             first = MIN(first, time);

@@ -2,7 +2,8 @@
 #ifndef ANALYSIS_HEAP_SITE_MATCH_H
 #define ANALYSIS_HEAP_SITE_MATCH_H
 
-#include "analysis/heap/calls.h"
+#include "analysis/heap/live_heap.h"
+#include "analysis/sites/calls.h"
 
 enum side { BEFORE, AFTER };
 

@@ -105,7 +105,7 @@ struct shares heap_imbalance(const struct heap_analysis *analysis, struct calls 
     struct shares shares = {calls, .order = LARGEST, .drops_zeros = true};
 
     FOR_EACH_STACK_TOTAL (at, heap) {
-        const struct member *rank = heap->process_heaps[at->process_heap].member;
+        const struct rank_total *rank = heap->process_heaps[at->process_heap].rank_total;
         uint64_t bytes = spread->is_of_peaks ? live_heap_at_own_peak(heap, at).bytes
                                              : replay_live(analysis->state, at).bytes;
 

@@ -22,7 +22,7 @@ bool heap_deaths(const struct heap_analysis *analysis, bool with_routine, heap_d
         if (process->info.signal && (with_routine || !gaps_is_routine_death(process)) &&
             !vec_push(deaths,
                       (struct death){process, gaps_time_to_end(process, analysis->whole.origin),
-                                     space_peak_resident(heap, INT64_MAX)}))
+                                     process_peak_resident(heap, INT64_MAX)}))
             return false;
     }
     vec_sort(deaths, compare_deaths);
@@ -35,19 +35,20 @@ static void fill_ranks(const struct heap_analysis *analysis, struct heap_summary
     struct resident_peaks *resident = &summary->resident;
 
     for (size_t i = 0; i < summary->rank_count; i++) {
-        const struct member *rank = &whole->members.items[i];
+        const struct rank_total *rank = &whole->rank_totals.items[i];
 
         summary->ranks[i] = (struct rank_row){rank->process, i, rank->level.peak,
                                               .allocated = rank->counts.allocated};
     }
     for (size_t i = 0; i < then->process_count; i++)
         if (replay_counts(analysis->state, &then->process_heaps[i]))
-            summary->ranks[then->process_heaps[i].member - then->members.items].live +=
+            summary->ranks[then->process_heaps[i].rank_total - then->rank_totals.items].live +=
                 then->process_heaps[i].live.bytes;
     VEC_FOR_EACH (heap, &whole->by_end) {
         const litl_process_info_t *info = &heap->process->info;
-        uint64_t *of_rank = &summary->ranks[heap->member - whole->members.items].peak_resident;
-        uint64_t own = space_peak_resident(heap, analysis->whole.last);
+        uint64_t *of_rank =
+            &summary->ranks[heap->rank_total - whole->rank_totals.items].peak_resident;
+        uint64_t own = process_peak_resident(heap, analysis->whole.last);
 
         resident->is_lower_bound |=
             !info->peak_resident && info->ending != LITL_ENDING_FINISHED && !heap->is_replaced;
@@ -97,7 +98,7 @@ bool heap_summarize(const struct heap_analysis *analysis, bool with_free_space,
     const struct live_heap *heap = &analysis->whole.live_heap;
 
     *summary = (struct heap_summary){
-        .command = heap->members.count ? heap->members.items->process->info.command : "",
+        .command = heap->rank_totals.count ? heap->rank_totals.items->process->info.command : "",
         .counts = live_heap_counts(heap),
         .peak = heap->level.peak,
         .peak_time = heap->level.peak_step ? analysis_elapsed(analysis, heap->level.peak_time) : 0,
@@ -106,8 +107,8 @@ bool heap_summarize(const struct heap_analysis *analysis, bool with_free_space,
         .first_double_free = heap->first_repeated,
         .failed_mappings = heap->failed_mappings,
         .holdings = analysis_holdings(analysis, with_free_space),
-        .ranks = array_alloc(heap->members.count, sizeof *summary->ranks),
-        .rank_count = heap->members.count,
+        .ranks = array_alloc(heap->rank_totals.count, sizeof *summary->ranks),
+        .rank_count = heap->rank_totals.count,
         .process_count = heap->by_end.count};
     if (!summary->ranks || summary->holdings.has_failed)
         return false;

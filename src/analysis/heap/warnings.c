@@ -27,7 +27,7 @@ struct warnings analysis_warnings(const struct heap_analysis *analysis)
 {
     const struct replay *whole = &analysis->whole;
     const struct live_heap *live_heap = &whole->live_heap;
-    struct warnings warnings = {subject_gaps(&analysis->subject, NULL), .has_lifetimes = true,
+    struct warnings warnings = {scope_gaps(&analysis->scope, NULL), .has_lifetimes = true,
                                 .is_filtered = live_heap_is_filtered(live_heap),
                                 .counts = live_heap_counts(live_heap)};
 
@@ -85,14 +85,14 @@ static void note_frees(struct notes *notes, struct counts counts)
 void analysis_note_warnings(const struct heap_analysis *analysis, struct notes *notes)
 {
     struct warnings warnings = analysis_warnings(analysis);
-    const char *limit = report_hint(&analysis->subject.input->report, HINT_TIME_LIMIT);
+    const char *limit = report_hint(&analysis->scope.input->report, HINT_TIME_LIMIT);
 
     if (warnings.sample_interval)
         notes_add(
             notes,
             "sampled every %s: the figures are estimates, and free space is unknown (shown as 0).",
             BYTES(warnings.sample_interval));
-    subject_gaps(&analysis->subject, notes);
+    scope_gaps(&analysis->scope, notes);
     if (warnings.gaps >> GAP_PAUSE & 1)
         notes_add(notes, "recording was paused: blocks freed meanwhile still count as live.");
     if (warnings.gaps >> GAP_ORDER & 1)

@@ -2,7 +2,7 @@
 #include "config.h"
 
 #include "analysis/heap/heap_analysis.h"
-#include "analysis/heap/tree.h"
+#include "analysis/sites/tree.h"
 #include "output/export/export.h"
 
 /* The format has no escapes. A frame that started with # would make its line a comment. */
@@ -64,8 +64,7 @@ static void write_profile(struct export *export, const struct heap_analysis *ana
     struct tree tree = {.is_bottom_up = true, .by_function = true};
 
     (void)notes;
-    FOR_EACH_STACK_TOTAL(stack_total, live_heap)
-    {
+    FOR_EACH_STACK_TOTAL (stack_total, live_heap) {
         uint64_t weight = export->weight == WEIGHT_LIVE
                               ? replay_live(analysis->state, stack_total).bytes
                           : export->weight == WEIGHT_CALLS ? stack_total->allocated.blocks

@@ -245,14 +245,14 @@ static void put_sample(struct pprof *pprof, const struct stack_total *stack_tota
 /* The first process may be only a wrapper, such as env or a shell. */
 static const struct process *find_main_process(const struct live_heap *live_heap)
 {
-    const struct process *process = live_heap->members.items->process;
+    const struct process *process = live_heap->rank_totals.items->process;
     uint64_t most = 0;
 
-    FOR_EACH_STACK_TOTAL(stack_total, live_heap)
-    if (stack_total->allocated.bytes > most) {
-        most = stack_total->allocated.bytes;
-        process = stack_total->origin.process;
-    }
+    FOR_EACH_STACK_TOTAL (stack_total, live_heap)
+        if (stack_total->allocated.bytes > most) {
+            most = stack_total->allocated.bytes;
+            process = stack_total->origin.process;
+        }
     return process;
 }
 
@@ -279,8 +279,8 @@ static void write_profile(struct export *export, const struct heap_analysis *ana
     /* The first mapping is taken for the program. */
     for (size_t i = 0; i < program->modules.count; i++)
         mapping_of(&pprof, program->modules.items[i]);
-    FOR_EACH_STACK_TOTAL(stack_total, live_heap)
-    put_sample(&pprof, stack_total, replay_live(analysis->state, stack_total));
+    FOR_EACH_STACK_TOTAL (stack_total, live_heap)
+        put_sample(&pprof, stack_total, replay_live(analysis->state, stack_total));
     table_free(&pprof.mappings, free);
     table_free(&pprof.functions, NULL);
     table_free(&pprof.locations, NULL);

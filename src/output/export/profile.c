@@ -7,8 +7,8 @@
 
 int profile_export(struct export *export)
 {
-    struct heap_analysis analysis = {.subject = {export->input, export->filter,
-                                                 roles_find_heap(export->input, export->heap), 0}};
+    struct heap_analysis analysis = {
+        .scope = {export->input, export->filter, roles_find_heap(export->input, export->heap), 0}};
     int result = analysis_visit(&analysis, &export->at, NULL, NULL);
 
     if (!result) {

@@ -1,6 +1,6 @@
-/* Analysis runs only in commands, which can do nothing useful without the memory for it. */
-#ifndef ANALYSIS_COMMON_MUST_H
-#define ANALYSIS_COMMON_MUST_H
+/* The command ends when memory runs out: it can do nothing useful without. */
+#ifndef UTILS_LITL_HEAP_MUST_H
+#define UTILS_LITL_HEAP_MUST_H
 
 #include "analysis/common/arrays.h"
 
@@ -22,7 +22,6 @@ static inline void *must_alloc(size_t count, size_t size)
     return memory;
 }
 
-#define must_prefer_huge_pages array_prefer_huge_pages
 #define must_push(vec, ...) must(vec_push(vec, __VA_ARGS__))
 
 #endif

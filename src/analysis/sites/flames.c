@@ -1,7 +1,7 @@
 /* Prunes flame graphs. */
 #include "config.h"
 
-#include "analysis/heap/flames.h"
+#include "analysis/sites/flames.h"
 
 #include "analysis/common/units.h"
 
@@ -13,18 +13,18 @@ static bool check(struct flames *flames, bool has_memory)
     return has_memory;
 }
 
-void flames_count(struct flames *flames, struct calls *calls, size_t stack_total,
+void flames_count(struct flames *flames, struct calls *calls, size_t stack,
                   const struct origin *origin, uint64_t bytes)
 {
     if (!bytes)
         return;
     flames->tree.by_function = true;
-    while (flames->leaves.count <= stack_total)
+    while (flames->leaves.count <= stack)
         if (!check(flames, vec_push(&flames->leaves, 0)))
             return;
-    if (!flames->leaves.items[stack_total])
-        flames->leaves.items[stack_total] = tree_add(&flames->tree, calls, origin);
-    tree_count(&flames->tree, flames->leaves.items[stack_total], bytes, 0);
+    if (!flames->leaves.items[stack])
+        flames->leaves.items[stack] = tree_add(&flames->tree, calls, origin);
+    tree_count(&flames->tree, flames->leaves.items[stack], bytes, 0);
 }
 
 /* A parent is as large as its child and has a lower number, so it is kept whenever that is. */

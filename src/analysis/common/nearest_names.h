@@ -1,6 +1,6 @@
 /* Finds the names that are nearest to one that the user has mistyped. */
-#ifndef ANALYSIS_HEAP_NEAREST_NAMES_H
-#define ANALYSIS_HEAP_NEAREST_NAMES_H
+#ifndef ANALYSIS_COMMON_NEAREST_NAMES_H
+#define ANALYSIS_COMMON_NEAREST_NAMES_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,8 +1,8 @@
 /* Figures summed by call site or by whole stack. */
-#ifndef ANALYSIS_HEAP_SHARES_H
-#define ANALYSIS_HEAP_SHARES_H
+#ifndef ANALYSIS_SITES_SHARES_H
+#define ANALYSIS_SITES_SHARES_H
 
-#include "analysis/heap/calls.h"
+#include "analysis/sites/calls.h"
 
 #define SHARE_VALUES 6
 

@@ -1,8 +1,8 @@
 /* Stacks joined into a tree of calls. */
-#ifndef ANALYSIS_HEAP_TREE_H
-#define ANALYSIS_HEAP_TREE_H
+#ifndef ANALYSIS_SITES_TREE_H
+#define ANALYSIS_SITES_TREE_H
 
-#include "analysis/heap/calls.h"
+#include "analysis/sites/calls.h"
 
 struct tree_node {
     struct location *location; /* null in the root, which is node 0 */

@@ -1,7 +1,7 @@
 /* Builds trees of calls. */
 #include "config.h"
 
-#include "analysis/heap/tree.h"
+#include "analysis/sites/tree.h"
 
 static bool push_node(struct tree *tree, struct tree_node node)
 {

@@ -1,13 +1,13 @@
 /* The heap and the part of a trace that an analysis is about. */
-#ifndef ANALYSIS_HEAP_SUBJECT_H
-#define ANALYSIS_HEAP_SUBJECT_H
+#ifndef ANALYSIS_HEAP_SCOPE_H
+#define ANALYSIS_HEAP_SCOPE_H
 
 #include "analysis/common/incomplete.h"
 #include "analysis/common/notes.h"
 #include "analysis/filter/filter.h"
 
 /* What to replay. All of it must outlive the replay. */
-struct subject {
+struct heap_scope {
     struct trace_set *input;
     struct filter *filter;
     const char *heap;
@@ -15,6 +15,6 @@ struct subject {
 };
 
 /* The gaps that are known before any replay. Notes each, unless `notes` is null. */
-unsigned subject_gaps(const struct subject *subject, struct notes *notes);
+unsigned scope_gaps(const struct heap_scope *scope, struct notes *notes);
 
 #endif

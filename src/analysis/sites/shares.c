@@ -1,7 +1,7 @@
 /* Groups and ranks shares. */
 #include "config.h"
 
-#include "analysis/heap/shares.h"
+#include "analysis/sites/shares.h"
 
 /* A function with fewer callers says enough about itself. */
 #define MANY_CALLERS 4

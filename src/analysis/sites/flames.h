@@ -1,9 +1,9 @@
 /* Flame graphs: one tree of calls, and for each moment the bytes at its nodes. Their size is
  * bounded, whatever the trace. Running out of memory sets `tree.has_failed`. */
-#ifndef ANALYSIS_HEAP_FLAMES_H
-#define ANALYSIS_HEAP_FLAMES_H
+#ifndef ANALYSIS_SITES_FLAMES_H
+#define ANALYSIS_SITES_FLAMES_H
 
-#include "analysis/heap/tree.h"
+#include "analysis/sites/tree.h"
 
 struct flame_share {
     uint32_t node;
@@ -24,14 +24,14 @@ struct flame_name {
 /* A zeroed one is empty. */
 struct flames {
     struct tree tree;
-    VEC(uint32_t) leaves; /* for each stack total; 0 until it is needed */
+    VEC(uint32_t) leaves; /* for each stack; 0 until it is needed */
     VEC(struct flame_share) shares;
     VEC(struct flame) list;
     VEC(struct flame_name) names; /* by location; once finished, the widest first */
 };
 
-/* Adds a stack total's bytes to the graph that is being made. */
-void flames_count(struct flames *flames, struct calls *calls, size_t stack_total,
+/* Adds the bytes of a stack, which the caller numbers, to the graph that is being made. */
+void flames_count(struct flames *flames, struct calls *calls, size_t stack,
                   const struct origin *origin, uint64_t bytes);
 
 /* Ends that graph, and keeps its largest nodes. */

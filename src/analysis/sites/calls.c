@@ -1,7 +1,7 @@
 /* Names frames, and tells allocator wrappers from the code that wanted the memory. */
 #include "config.h"
 
-#include "analysis/heap/calls.h"
+#include "analysis/sites/calls.h"
 
 #include <fnmatch.h>
 

@@ -1,5 +1,5 @@
 /* Ranks names by edit distance, without regard to case. */
-#include "analysis/heap/nearest_names.h"
+#include "analysis/common/nearest_names.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,11 +1,12 @@
 /* Call stacks as places in the source, which are the same from process to process and run to run.
  */
-#ifndef ANALYSIS_HEAP_CALLS_H
-#define ANALYSIS_HEAP_CALLS_H
+#ifndef ANALYSIS_SITES_CALLS_H
+#define ANALYSIS_SITES_CALLS_H
 
 #include "analysis/common/arrays.h"
-#include "analysis/heap/live_heap.h"
+#include "analysis/sites/origin.h"
 #include "base/out.h"
+#include "base/table.h"
 
 /* Equal ones are one object. Unknown texts are empty. */
 struct location {
