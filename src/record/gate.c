@@ -67,6 +67,8 @@ void gate_shut(struct gate *gate)
 
 void gate_set_paused(struct gate *gate, bool paused)
 {
+    if (*paused_flag(gate) && !paused)
+        gate->resumptions++;
     *paused_flag(gate) = paused;
     publish(gate);
 }

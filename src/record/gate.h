@@ -19,6 +19,7 @@ struct gate {
         litl_write_trace_t fields; /* see fields.h */
     };
     _Atomic uintptr_t running_key; /* the key when not paused */
+    atomic_uint resumptions;       /* tells of a pause that has come and gone */
 };
 
 /* Needs the registry's lock. The new gate is off. Null when out of memory. */

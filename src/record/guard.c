@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <time.h>
 
 struct litl_lane_ no_lane = {.key = KEY_NEVER};
@@ -20,17 +21,20 @@ bool guard_enter(struct guard *guard)
     guard->errno_value = errno;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &guard->signals);
-    self.guarded = true;
     guard->was_busy = *self_busy(0);
+    /* First in and last out, for the cpu tracer, whose signal cannot be blocked. */
     *self_busy(0) = GUARD_BUSY;
+    atomic_signal_fence(memory_order_seq_cst);
+    self.guarded = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
     return true;
 }
 
 void guard_leave(const struct guard *guard)
 {
-    *self_busy(0) = guard->was_busy;
     self.guarded = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    *self_busy(0) = guard->was_busy;
     pthread_setcancelstate(guard->cancel_state, NULL);
     pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
     errno = guard->errno_value;
