@@ -15,6 +15,14 @@
 #define KEPT_REGISTERS 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
 #endif
 
+static void add_words(struct context *context, const void *words, size_t size)
+{
+    size_t count = MIN(size / sizeof(uintptr_t), CONTEXT_MAX_REGISTERS - context->register_count);
+
+    memcpy(context->registers + context->register_count, words, count * sizeof(uintptr_t));
+    context->register_count += count;
+}
+
 #if defined(__x86_64__)
 
 #include <cpuid.h>
@@ -32,14 +40,6 @@ void context_start(void)
     for (size_t i = 0; i < COUNT_OF(wide_parts); i++)
         __get_cpuid_count(13, wide_parts[i].feature, &wide_parts[i].size, &wide_parts[i].offset,
                           &unused, &unused);
-}
-
-static void add_words(struct context *context, const void *words, size_t size)
-{
-    size_t count = MIN(size / sizeof(uintptr_t), CONTEXT_MAX_REGISTERS - context->register_count);
-
-    memcpy(context->registers + context->register_count, words, count * sizeof(uintptr_t));
-    context->register_count += count;
 }
 
 /* The kernel notes what it has saved in the unused end of the first 512 bytes. */
@@ -86,8 +86,17 @@ void context_from_signal(struct context *context, const void *signal_context)
         add_wide_parts(context, (const uint8_t *)machine->fpregs);
     }
 #else
-    /* The kernel has put every register on the stack, above this. */
+    const ucontext_t *saved = signal_context;
+    const struct range signal_stack = {(uintptr_t)saved->uc_stack.ss_sp, saved->uc_stack.ss_size};
+    struct registers registers;
+
+    /* The kernel has put every register above this, which may be far from the thread's frames. */
     context->stack_pointer = (uintptr_t)signal_context;
+    if (range_has(signal_stack, context->stack_pointer) &&
+        signal_frame_registers(signal_context, &registers)) {
+        context->stack_pointer = registers.values[DWARF_SP];
+        add_words(context, &saved->uc_mcontext, sizeof saved->uc_mcontext);
+    }
 #endif
 }
 

@@ -29,6 +29,9 @@ static inline bool registers_is_entry(uintptr_t address)
  * libraries, kernels and emulators have no unwind data for it. */
 bool signal_frame_row(struct checked_reader *reader, uintptr_t pc, struct cfi_row *row);
 
+/* Gives those that a signal has interrupted. False on a processor that it does not know. */
+bool signal_frame_registers(const void *context, struct registers *registers);
+
 #pragma GCC visibility pop
 
 #endif

@@ -77,3 +77,22 @@ bool signal_frame_row(struct checked_reader *reader, uintptr_t pc, struct cfi_ro
     (void)reader, (void)pc, (void)row;
     return false;
 }
+
+bool signal_frame_registers(const void *context, struct registers *registers)
+{
+#ifdef SLOT_OF
+    /* On aarch64, the address of a fault comes first. */
+    const uintptr_t *saved =
+        (const uintptr_t *)&((const ucontext_t *)context)->uc_mcontext + CPU_AARCH64;
+
+    *registers = (struct registers){.pc = saved[SLOT_OF(DWARF_REGISTERS)],
+                                    .is_interrupted = true,
+                                    .known = UINT32_MAX >> (32 - DWARF_REGISTERS)};
+    for (unsigned i = 0; i < DWARF_REGISTERS; i++)
+        registers->values[i] = saved[SLOT_OF(i)];
+    return true;
+#else
+    (void)context, (void)registers;
+    return false;
+#endif
+}
