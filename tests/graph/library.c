@@ -32,8 +32,8 @@ static void open_trace(struct job *job)
 
     snprintf(path, sizeof path, "%s/tests/formats/v1/snapshot.litl", getenv("LITL_SOURCE"));
     assert_int_equal(trace_set_add_all(&job->input, &paths, 1, NULL), 0);
-    job->analysis.subject =
-        (struct subject){&job->input, &job->filter, .heap = roles_find_heap(&job->input, "malloc")};
+    job->analysis.scope = (struct heap_scope){&job->input, &job->filter,
+                                              .heap = roles_find_heap(&job->input, "malloc")};
 }
 
 static void digest_tree(struct job *job, struct tree *tree)
