@@ -50,21 +50,23 @@ static int compare_ranks(const void *a, const void *b)
 struct missing_ranks missing_ranks(const struct trace_set *input, const struct filter *filter,
                                    bool needs_allocations)
 {
-    uint32_t *ranks = calloc(input->processes.count + 1, sizeof *ranks);
     struct missing_ranks missing = {""};
     struct listing listing = {0};
     uint64_t world = 0, next = 0;
     size_t count = 0;
 
+    VEC_FOR_EACH (process, &input->processes)
+        if (process->info.rank >= 0)
+            world = MAX(world, process->world_size);
+    if (!world || filter->pids.numbers.count)
+        return missing;
+    uint32_t *ranks = calloc(input->processes.count, sizeof *ranks);
     if (!ranks)
         return (struct missing_ranks){"ranks may be missing (out of memory)"};
-    VEC_FOR_EACH (process, &input->processes) {
-        if (process->info.rank < 0 || filter->pids.numbers.count)
-            continue;
-        world = MAX(world, process->world_size);
-        if (!needs_allocations || !process->has_roles || process->roles >> ROLE_MALLOC_HEAP & 1)
+    VEC_FOR_EACH (process, &input->processes)
+        if (process->info.rank >= 0 &&
+            (!needs_allocations || !process->has_roles || process->roles >> ROLE_MALLOC_HEAP & 1))
             ranks[count++] = (uint32_t)process->info.rank;
-    }
     qsort(ranks, count, sizeof *ranks, compare_ranks);
     for (size_t i = 0; i < count; i++) {
         list_wanted(&listing, &filter->ranks, next, MIN(ranks[i], world));
