@@ -1,7 +1,8 @@
 /* Packs a side file's segments into the chunks that their flushes would have written.
  *
  * The recorder may be running. So each lane's position is read first, and only what it had
- * committed by then is taken; and a segment counts only if its head is the same after the copy. */
+ * committed by then is taken; and a segment counts only if its head is the same after the copy. A
+ * thread may also take back its last records, so an open segment is read twice. */
 #include "config.h"
 
 #include "read/recover.h"
@@ -31,8 +32,9 @@ struct side {
     struct side_header header;
     struct scale scale;
     VEC(struct region) regions;
-    struct table lanes; /* stream number to region head */
+    struct table lanes; /* stream number to region */
     struct packer *packer;
+    bool is_changing; /* the end of the records that were read may be part of a newer one */
     VEC(uint8_t) records;
     VEC(uint8_t) chunk;
 };
@@ -216,7 +218,7 @@ static bool keep_chunk(struct side *side, uint64_t offset, size_t used,
     if (!vec_reserve(&side->chunk, pack_bound(job.size)))
         return false;
     pack_records(side->packer, &job, side->chunk.items);
-    if (job.packed < used)
+    if (job.packed < used && !side->is_changing)
         report_bad(side, offset + SIDE_HEAD_SIZE + job.packed, offset + SIDE_HEAD_SIZE + used);
     if (!job.packed)
         return true;
@@ -237,6 +239,22 @@ static bool is_same_segment(struct side *side, uint64_t offset, const struct sid
            again.stream == segment->stream && again.sequence == segment->sequence;
 }
 
+/* How many of the bytes that were read are still committed, and still the same. */
+static size_t count_settled(struct side *side, uint64_t offset, const struct side_segment *segment,
+                            const struct region *lane, size_t used)
+{
+    struct side_region now;
+    uint8_t *again = side->records.items + used + 32;
+    size_t same = 0;
+
+    if (read_at(side, lane->offset, &now, sizeof now) && now.sequence == segment->sequence)
+        used = (size_t)MIN(used, (uint64_t)((uintptr_t)now.lane.cursor - segment->address));
+    if (read_at(side, offset + SIDE_HEAD_SIZE, again, used))
+        while (same < used && again[same] == side->records.items[same])
+            same++;
+    return same;
+}
+
 /* False only when out of memory. */
 static bool read_segment(struct side *side, uint64_t offset, uint64_t room)
 {
@@ -249,7 +267,8 @@ static bool read_segment(struct side *side, uint64_t offset, uint64_t room)
     if (!read_at(side, offset, &segment, sizeof segment) || segment.state == SEGMENT_FREE ||
         segment.stream != first.stream || segment.sequence != first.sequence)
         return true;
-    const struct side_region *lane = table_get(&side->lanes, segment.stream);
+    const struct region *region = table_get(&side->lanes, segment.stream);
+    const struct side_region *lane = region ? &region->head : NULL;
     if (!lane || (int32_t)(segment.sequence - lane->sequence) > 0)
         return true;
     uint64_t used =
@@ -258,13 +277,16 @@ static bool read_segment(struct side *side, uint64_t offset, uint64_t room)
         report_bad(side, offset, offset + SIDE_HEAD_SIZE + room);
         return true;
     }
-    if (!vec_reserve(&side->records, (size_t)used + 32))
+    side->is_changing = first.state == SEGMENT_OPEN && side->recovery->is_live;
+    if (!vec_reserve(&side->records, ((size_t)used << side->is_changing) + 32))
         return false;
     memset(side->records.items + used, 0, 32);
-    if (!used || !read_at(side, offset + SIDE_HEAD_SIZE, side->records.items, (size_t)used) ||
-        !is_same_segment(side, offset, &segment))
+    if (!used || !read_at(side, offset + SIDE_HEAD_SIZE, side->records.items, (size_t)used))
         return true;
-    return keep_chunk(side, offset, (size_t)used, &segment, lane);
+    if (side->is_changing)
+        used = count_settled(side, offset, &segment, region, (size_t)used);
+    return !is_same_segment(side, offset, &segment) ||
+           keep_chunk(side, offset, (size_t)used, &segment, lane);
 }
 
 static bool read_segments(struct side *side)
@@ -280,9 +302,9 @@ static bool read_segments(struct side *side)
     take_scale(side);
     refine_rate(side);
     for (size_t i = 0; i < lane_count; i++) {
-        struct side_region *head = &side->regions.items[i].head;
+        struct region *region = &side->regions.items[i];
 
-        if (head->stream && !table_put(&side->lanes, head->stream, head))
+        if (region->head.stream && !table_put(&side->lanes, region->head.stream, region))
             return false;
     }
     for (size_t i = 0; i < side->regions.count; i++) {

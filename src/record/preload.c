@@ -107,4 +107,5 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .write_metadata = write_metadata,
                                                         .boot = counter_boot,
                                                         .define_event = named_define_event,
-                                                        .put_text = named_put_text};
+                                                        .put_text = named_put_text,
+                                                        .claim_last = probe_claim_last};

@@ -48,6 +48,11 @@ struct event_type {
     litl_id_t id;
 };
 
+/* One length of time, for either kind of clock. */
+struct duration {
+    uint64_t ticks, nanoseconds;
+};
+
 struct preload {
     unsigned tracers; /* a bit for each tracer_id that was asked for */
     uint64_t sample_interval;
@@ -105,6 +110,12 @@ struct preload_services {
     /* Outside a guard; see preload/runtime/events.h. */
     litl_id_t (*define_event)(struct event_type *type);
     void (*put_text)(litl_id_t event, const litl_value_t *values, uint32_t stack);
+
+    /* The first step in taking back the thread's last record, which had `time` when it was put.
+     * Null if another has come since, it may have been written out, or it is `age` old or more;
+     * `age` may be null. Otherwise the thread is busy until litl_commit_(lane, record). */
+    struct litl_lane_ *(*claim_last)(const uint8_t *record, uint64_t time,
+                                     const struct duration *age);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -140,6 +140,37 @@ void *litl_put_slow_(struct litl_gate_ *gate, uint32_t code, unsigned type, cons
     return probe_commit(&claim);
 }
 
+/* The time tells it from a record of the segment's next round. */
+static bool is_last(const struct lane *lane, const uint8_t *record, uint64_t time)
+{
+    const uint8_t *cursor = __atomic_load_n(&lane->shared->lane.cursor, __ATOMIC_RELAXED);
+
+    return lane->open && !lane->opening && record >= segment_records(lane->open) &&
+           record < cursor && record_time(record) == time &&
+           record + RECORD_HEAD + record_payload_size(record) == cursor;
+}
+
+/* A thread that finalizes changes the key before it reads the cursor. So it finds the record whole
+ * or gone, and no later one can overwrite it. */
+struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
+                                    const struct duration *age)
+{
+    struct gate *gate = (struct gate *)litl_gate_now_();
+
+    if (*self_busy(0))
+        return NULL;
+    *self_busy(0) = CALLER_FRAME();
+    atomic_signal_fence(memory_order_seq_cst);
+    struct lane *lane = thread_lane(gate, 0);
+    if (lane && lane->key == litl_key_(&gate->public) && is_last(lane, record, time) &&
+        (!age || (lane->in_ticks ? clock_ticks() - time < age->ticks
+                                 : clock_stamp(lane->needs_order) - time < age->nanoseconds)))
+        return litl_self_.lane = &lane->shared->lane;
+    atomic_signal_fence(memory_order_seq_cst);
+    *self_busy(0) = 0;
+    return NULL;
+}
+
 void **probe_stack_lane_slot(unsigned number)
 {
     struct gate *gate = (struct gate *)litl_gate_now_();

@@ -107,6 +107,10 @@ ALWAYS_INLINE litl_t *probe_commit_unfilled(const struct claim *claim, uintptr_t
     return probe_commit(claim);
 }
 
+/* As preload.h describes it. */
+struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
+                                    const struct duration *age);
+
 /* Whether code at `frame` runs on top of the call that was made at `mark`. If not, that call has
  * returned, or was left by longjmp. */
 bool probe_is_nested(uintptr_t frame, uintptr_t mark);
