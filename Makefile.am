@@ -133,6 +133,8 @@ libfiles_la_SOURCES = \
 	src/read/event_text.h \
 	src/read/excerpts.c \
 	src/read/excerpts.h \
+	src/read/function_names.c \
+	src/read/function_names.h \
 	src/read/gaps.c \
 	src/read/gaps.h \
 	src/read/jobs.c \
@@ -454,6 +456,7 @@ libcommands_la_SOURCES = \
 	utils/litl_record/compact.c \
 	utils/litl_record/compact.h \
 	utils/litl_record/ending.c \
+	utils/litl_record/functions.c \
 	utils/litl_record/gather.c \
 	utils/litl_record/launch.h \
 	utils/litl_record/preload.c \
@@ -479,7 +482,8 @@ libsymbols_la_SOURCES += \
 	src/analysis/symbols/callee.c \
 	src/analysis/symbols/demangle.c \
 	src/analysis/symbols/demangle.h \
-	src/analysis/symbols/demangle_fortran.c \
+	src/base/demangle_fortran.c \
+	src/base/demangle_fortran.h \
 	src/analysis/symbols/elf_file.c \
 	src/analysis/symbols/elf_file.h \
 	src/analysis/symbols/files.c \
@@ -772,5 +776,6 @@ noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la
 examples_workers_LDADD = liblitl.la
 
+include src/preload/functions/functions.am
 include packaging/packaging.am
 include tests/tests.am

@@ -144,6 +144,8 @@ int main(int argc, char **argv)
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
     if (!result)
         result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
+    if (!result)
+        result = symbols_name_functions(&symbols, &input, false);
     if (!result) {
         filter_note_no_match(&filter, &input);
         result = export.exporter->is_folder ? write_folder() : export_run(&export);

@@ -36,6 +36,8 @@ int main(int argc, char **argv)
         cli_usage_error(&command, "name the traces to merge");
     cli_start(&command, &input);
     int result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), output);
+    if (!result)
+        result = symbols_name_functions(&symbols, &input, true);
     if (!result && input.name_site)
         result = symbols_store(&input);
     if (!result)

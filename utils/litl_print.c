@@ -155,6 +155,8 @@ static int run(void)
 
     if (!result)
         result = trace_set_add_all(&input, job.paths.items, job.paths.count, job.output);
+    if (!result)
+        result = symbols_name_functions(&job.symbols, &input, false);
     if (result || !job.output)
         return result ? result : print_to(&file);
     if ((result = output_open(&file, job.output, OUTFILE_OTHER, &input)))

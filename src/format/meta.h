@@ -57,7 +57,9 @@ enum definition_tag {
     DEFINITION_FIELD_TYPE = 5,
     DEFINITION_ROLE = 6,
     DEFINITION_TRACER = 7,
-    DEFINITION_OPERATION = 8
+    DEFINITION_OPERATION = 8,
+    DEFINITION_MODULE = 9, /* these two are for a function that is yet to be named */
+    DEFINITION_OFFSET = 10
 };
 
 /* An id opens each module. A mount stands alone. */

@@ -159,7 +159,7 @@ static void load_thread(struct process *process, struct items *items)
 }
 
 struct parsed_definition {
-    uint64_t id, kind, tracer, operation;
+    uint64_t id, kind, tracer, operation, module, offset;
     enum role role;
     const char *name;
     uint32_t field_count;
@@ -185,6 +185,8 @@ static void add_definition(struct process *process, struct items *items,
     built.definition.role = parsed->role;
     built.definition.tracer = (uint8_t)parsed->tracer;
     built.definition.operation = (uint8_t)parsed->operation;
+    built.definition.module = (uint32_t)parsed->module;
+    built.definition.offset = parsed->offset;
     built.definition.name = parsed->name;
     built.definition.field_count = parsed->field_count;
     for (uint32_t i = 0; i < parsed->field_count; i++) {
@@ -211,6 +213,10 @@ static void load_definitions(struct process *process, struct items *items)
             parsed.tracer = item.number;
         } else if (item.tag == DEFINITION_OPERATION) {
             parsed.operation = item.number;
+        } else if (item.tag == DEFINITION_MODULE) {
+            parsed.module = item.number;
+        } else if (item.tag == DEFINITION_OFFSET) {
+            parsed.offset = item.number;
         } else if (item.tag == DEFINITION_ROLE) {
             parsed.role = item.number < ROLE_COUNT ? (enum role)item.number : ROLE_NONE;
             process->has_roles = true;

@@ -9,25 +9,24 @@
 
 #include "base/path.h"
 
-#define MODULE "liblitl-symbols.so"
-
 /* It lies beside liblitl.so. For a program with liblitl.a, the loader searches. */
-static void *open_module(void)
+static const char *find_module(char path[PATH_MAX])
 {
     static const char own_name[] = "liblitl.so";
-    char path[PATH_MAX] = MODULE;
     Dl_info own;
 
-    if (dladdr(own_name, &own) && own.dli_fname &&
-        !strncmp(path_base(own.dli_fname), own_name, strlen(own_name)))
-        snprintf(path, sizeof path, "%.*s" MODULE, (int)(path_base(own.dli_fname) - own.dli_fname),
-                 own.dli_fname);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!dladdr(own_name, &own) || !own.dli_fname ||
+        strncmp(path_base(own.dli_fname), own_name, strlen(own_name)) != 0)
+        return NAMER_MODULE;
+    snprintf(path, PATH_MAX, "%.*s" NAMER_MODULE, (int)(path_base(own.dli_fname) - own.dli_fname),
+             own.dli_fname);
+    return path;
 }
 
-const struct namer_module *namer_load(struct trace_set *input)
+const struct namer_module *namer_load(struct trace_set *input, const char *path)
 {
-    void *library = open_module();
+    char found[PATH_MAX];
+    void *library = dlopen(path ? path : find_module(found), RTLD_NOW | RTLD_LOCAL);
     const struct namer_module *module =
         library ? dlsym(library, "litl_private_namer_module_") : NULL;
     const char *problem;
@@ -35,7 +34,7 @@ const struct namer_module *namer_load(struct trace_set *input)
     if (!module)
         problem = dlerror();
     else if (strcmp(module->version, PACKAGE_VERSION) != 0)
-        problem = MODULE " is of another release";
+        problem = NAMER_MODULE " is of another release";
     else if (!module->attach(input))
         problem = "out of memory";
     else

@@ -136,16 +136,27 @@ static void rewind_reader(litl_reader_t *reader)
     reader->is_positioned = false;
 }
 
+static bool seek_namer(struct shared_set *set)
+{
+    if (!set->has_sought_namer)
+        set->namer = namer_load(&set->input, NULL);
+    set->has_sought_namer = true;
+    return set->namer;
+}
+
 int litl_reader_add(litl_reader_t *reader, const char *path)
 {
     if (reader->set->reader_count > 1)
         return report_failure(&reader->report, EBUSY,
                               "%s: cannot be added while readers share their files", path);
     rewind_reader(reader);
-    int result = trace_set_add(route_messages(reader), path);
-    return result
-               ? report_failure(&reader->report, -result, "%s", reader->set->input.report.message)
-               : 0;
+    struct trace_set *input = route_messages(reader);
+    size_t first = input->processes.count;
+    int result = trace_set_add(input, path);
+    if (!result && functions_lack_names(input, first) && seek_namer(reader->set))
+        result =
+            functions_name(input, first, false, reader->set->namer->name_function, input->namer);
+    return result ? report_failure(&reader->report, -result, "%s", input->report.message) : 0;
 }
 
 int litl_reader_select_processes(litl_reader_t *reader, const size_t *indexes, size_t count)
@@ -257,10 +268,8 @@ static const struct place *find_place(litl_reader_t *reader, struct site *site)
 
     pthread_mutex_lock(&set->lock);
     struct trace_set *input = route_messages(reader);
-    if (!site->place && !set->has_sought_namer) {
-        set->has_sought_namer = true;
-        set->namer = namer_load(input);
-    }
+    if (!site->place)
+        seek_namer(set);
     const struct place *place = set->namer ? input->name_site(input->namer, site) : site->place;
     pthread_mutex_unlock(&set->lock);
     return place;

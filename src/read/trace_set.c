@@ -58,6 +58,18 @@ bool trace_set_take_text(struct trace_set *set, const struct meta_item *item, co
     return copy;
 }
 
+bool trace_set_add_chunk(struct process *process, enum chunk_type type, const uint8_t *payload,
+                         size_t size)
+{
+    uint8_t *chunk = trace_set_alloc(process->input, CHUNK_HEAD_SIZE + size);
+
+    if (!chunk)
+        return false;
+    memcpy(chunk + CHUNK_HEAD_SIZE, payload, size);
+    chunk_wrap(chunk, type, size);
+    return vec_push(&process->additions, chunk);
+}
+
 uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size)
 {
     return spill_add(&set->spill, data, size, trace_set_budget(set) / 384);

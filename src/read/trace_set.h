@@ -21,6 +21,8 @@ struct definition {
     unsigned kind;
     enum role role; /* as it was stored; use role_of on the name */
     const char *name;
+    uint64_t offset; /* these two place a function that lacks its name; see function_names.h */
+    uint32_t module;
     uint32_t field_count;
     uint8_t tracer;    /* a tracer_id, maybe of a later release */
     uint8_t operation; /* see that tracer's header in format/ */
@@ -253,6 +255,9 @@ char *trace_set_copy_text(struct trace_set *set, const void *text, size_t size);
 const void *trace_set_intern(struct trace_set *set, const void *data, size_t size);
 /* Sets `*text` to such a copy of the item, or gives false and leaves it alone. */
 bool trace_set_take_text(struct trace_set *set, const struct meta_item *item, const char **text);
+/* Adds a copy to the process's `additions`. */
+bool trace_set_add_chunk(struct process *process, enum chunk_type type, const uint8_t *payload,
+                         size_t size);
 /* Returns its position in the spill; 0 when out of memory. */
 uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size);
 struct process *trace_set_new_process(struct trace_set *set, struct source *source);

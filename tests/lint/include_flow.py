@@ -17,6 +17,7 @@ ALLOWED = {
     "record": RECORDING,
     "preload/runtime": RUNTIME,
     "preload/unwind": RUNTIME,
+    "preload/functions": RUNTIME,
     "preload/malloc": RUNTIME,
     "preload/snapshot": RUNTIME,
     "preload/mpi": [*RUNTIME, "read", "archive"],

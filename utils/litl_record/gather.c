@@ -158,7 +158,8 @@ static int gather(struct launch *launch, const struct journal *journal, struct t
     result = read_traces(launch, input);
     if (!has_events(input) && journal_find(journal, JOURNAL_UNWRITTEN, pid))
         return fail_with_nothing(launch, journal, &input->report);
-    if (result || (result = write_archive(launch, input)))
+    if (result || (result = launch_name_functions(input)) ||
+        (result = write_archive(launch, input)))
         report_note(&input->report, "the traces stay ungathered; %s is read together with %s",
                     launch->output, launch->claim);
     else

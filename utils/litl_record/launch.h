@@ -36,6 +36,8 @@ int launch_find_program(struct launch *launch, const char *name);
 /* Fails if the loader would not preload anything into that program. */
 int launch_check_program(const struct launch *launch, struct report *report);
 
+bool launch_find_library(char found[PATH_MAX], const char *name);
+
 /* Puts a library first in LD_PRELOAD. `launch` is null if this process is to become the command. */
 int launch_preload(struct launch *launch, const char *name, const char *advice,
                    struct report *report);
@@ -61,6 +63,9 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum);
 /* Folds in the children's traces, the side files of killed processes and the journal. Fails, and
  * discards the output, if nothing was recorded. */
 int launch_gather(struct launch *launch, struct trace_set *input);
+
+/* Gives instrumented functions their names, to be written with the trace. */
+int launch_name_functions(struct trace_set *input);
 
 /* Fills the empty output with a process that recorded nothing. */
 int launch_write_untraced(const struct launch *launch, struct report *report);

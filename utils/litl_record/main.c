@@ -36,6 +36,9 @@ static const struct command command = {
     "                       omp, pthread, io, functions and cpu; may be repeated\n"
     "      --mpi            add mpi, which also aligns the nodes' clocks\n"
     "      --call-sites     give each MPI, I/O and lock call its stack, not just its caller\n"
+    "      --include=PATTERN  record only the functions that match, such as 'mesh::*'\n"
+    "      --exclude=PATTERN  leave out those that match; both may be repeated\n"
+    "      --min-duration=TIME  leave out calls of functions that take less, such as 10us\n"
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
@@ -53,6 +56,9 @@ static const struct command command = {
         {"output", required_argument, NULL, 'o'},
         {"trace", required_argument, NULL, SETTING + OPTION_TRACE},
         {"call-sites", no_argument, NULL, SETTING + OPTION_CALL_SITES},
+        {"include", required_argument, NULL, SETTING + OPTION_INCLUDE},
+        {"exclude", required_argument, NULL, SETTING + OPTION_EXCLUDE},
+        {"min-duration", required_argument, NULL, SETTING + OPTION_MIN_DURATION},
         {"mpi", no_argument, NULL, MPI},
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
@@ -66,6 +72,8 @@ static const struct command command = {
         {"toggle-signal", required_argument, NULL, SETTING + OPTION_TOGGLE_SIGNAL},
         {"check-stacks", no_argument, NULL, SETTING + OPTION_CHECK_STACKS},
         CLI_COMMON_OPTIONS}};
+
+static bool is_given[OPTION_COUNT];
 
 /* An option is handed on as its variable. One with no value turns a switch from its default. */
 static void set_variable(const struct option_rule *rule, const char *text)
@@ -82,7 +90,7 @@ static void append_to_variable(const struct option_rule *rule, const char *text)
 {
     char *list;
 
-    if (asprintf(&list, "%s,%s", getenv(rule->variable), text) < 0)
+    if (asprintf(&list, "%s%c%s", getenv(rule->variable), rule->separator, text) < 0)
         cli_usage_error(&command, "cannot set %s: %s", rule->variable, strerror(errno));
     set_variable(rule, list);
     free(list);
@@ -91,9 +99,7 @@ static void append_to_variable(const struct option_rule *rule, const char *text)
 /* The first of several lists replaces the variable, and the others add to it. */
 static void take_setting(enum option_name name, const char *text)
 {
-    static bool is_given[OPTION_COUNT];
-
-    if (is_given[name] && option_rules[name].is_list)
+    if (is_given[name] && option_rules[name].separator)
         append_to_variable(&option_rules[name], text);
     else
         set_variable(&option_rules[name], text);
@@ -119,6 +125,10 @@ static void check_options(struct launch *launch)
 
     options_read(&options, NULL);
     launch->has_mpi = options.tracers >> TRACER_MPI & 1;
+    if ((is_given[OPTION_INCLUDE] || is_given[OPTION_EXCLUDE] || is_given[OPTION_MIN_DURATION]) &&
+        !(options.tracers >> TRACER_FUNCTIONS & 1))
+        cli_usage_error(&command, "--include, --exclude and --min-duration choose among "
+                                  "functions; add functions to --trace");
     if (options.snapshots && !(options.tracers >> TRACER_MALLOC & 1))
         cli_usage_error(&command, "a snapshot needs the blocks; add malloc to --trace");
     if (options.snapshots && options.sample)

@@ -16,7 +16,7 @@
 #define LINK_NAME "/lib"
 
 /* Relative to this program first, so that a build folder or a moved installation uses its own. */
-static bool find_library(char found[PATH_MAX], const char *name)
+bool launch_find_library(char found[PATH_MAX], const char *name)
 {
     static const char *const places[] = {".libs", LIBDIR_FROM_BINDIR};
     char program[PATH_MAX], path[2 * PATH_MAX];
@@ -77,7 +77,7 @@ int launch_preload(struct launch *launch, const char *name, const char *advice,
     const char *others = getenv("LD_PRELOAD");
     char path[PATH_MAX], alias[LAUNCH_LINK_MAX], *value;
 
-    if (!find_library(path, name))
+    if (!launch_find_library(path, name))
         return report_failure(report, ENOENT,
                               "cannot find %s beside this command or in " LIBDIR "; %s", name,
                               advice);

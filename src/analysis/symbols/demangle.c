@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "base/demangle_fortran.h"
 
 #ifdef HAVE_LIBIBERTY
 
@@ -127,9 +128,10 @@ static char *demangle_on_own_stack(const char *symbol, bool is_ada)
 
 char *demangle(const char *symbol, bool is_ada)
 {
-    char *name = is_ada ? NULL : demangle_fortran(symbol);
+    char *name = is_ada || strlen(symbol) > DEMANGLED_MAX ? NULL : malloc(2 * strlen(symbol) + 1);
 
-    if (name)
+    if (name && demangle_fortran(symbol, name))
         return name;
+    free(name);
     return (strlen(symbol) > 1024 ? demangle_on_own_stack : demangle_by_library)(symbol, is_ada);
 }

@@ -11,7 +11,4 @@
  * plain C name. Ada's symbols cannot, so the caller says when it knows of one. */
 char *demangle(const char *symbol, bool is_ada);
 
-/* The same for the Fortran compilers' symbols of modules and inner procedures. */
-char *demangle_fortran(const char *symbol);
-
 #endif

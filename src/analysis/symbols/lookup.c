@@ -16,7 +16,8 @@ static bool add_symbol(struct object *object, const GElf_Sym *symbol, const char
     __typeof__(object->functions) *list = of_data ? &object->variables : &object->functions;
     unsigned type = GELF_ST_TYPE(symbol->st_info);
 
-    if (!name || !*name || symbol->st_shndx == SHN_UNDEF ||
+    /* A program that is not position-independent lends an imported function its PLT entry. */
+    if (!name || !*name || (symbol->st_shndx == SHN_UNDEF && (of_data || !symbol->st_value)) ||
         (of_data ? type != STT_OBJECT || !symbol->st_size
                  : type != STT_FUNC && type != STT_GNU_IFUNC))
         return true;
@@ -145,6 +146,14 @@ static const struct symbol *symbol_at(struct symbol *symbols, size_t count, uint
     const struct symbol *symbol = last_up_to(symbols, count, sizeof *symbol, address);
 
     return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+}
+
+const char *object_function_at(struct object *object, uint64_t address)
+{
+    const struct symbol *symbol =
+        last_up_to(object->functions.items, object->functions.count, sizeof *symbol, address);
+
+    return symbol && symbol->address == address ? symbol->name : NULL;
 }
 
 const struct symbol *object_variable_at(struct object *object, uint64_t address)

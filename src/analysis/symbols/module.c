@@ -21,4 +21,5 @@ static void detach(struct trace_set *input)
     free(input->namer);
 }
 
-const struct namer_module litl_private_namer_module_ = {PACKAGE_VERSION, attach, detach};
+const struct namer_module litl_private_namer_module_ = {PACKAGE_VERSION, attach, detach,
+                                                        symbols_function_at};

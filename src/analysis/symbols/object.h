@@ -49,6 +49,9 @@ void object_find_files(struct object *object, struct symbols *symbols,
 /* False when out of memory. */
 bool object_index(struct object *object);
 
+/* Null if no function's symbol has just this address. */
+const char *object_function_at(struct object *object, uint64_t address);
+
 /* Null if no symbol of data covers the address. */
 const struct symbol *object_variable_at(struct object *object, uint64_t address);
 

@@ -26,20 +26,11 @@ static uint8_t *put_place(uint8_t *to, const struct site *site, const struct pla
     return place->callee ? put_name(to, SYMBOL_CALLEE, place->callee) : to;
 }
 
-static bool add_chunk(struct process *process, uint8_t *chunk, size_t payload_size)
-{
-    uint8_t *copy = trace_set_alloc(process->input, CHUNK_HEAD_SIZE + payload_size);
-
-    chunk_wrap(chunk, CHUNK_SYMBOLS, payload_size);
-    return copy &&
-           vec_push(&process->additions, memcpy(copy, chunk, CHUNK_HEAD_SIZE + payload_size));
-}
-
 /* Sites that have no name here are left out, so that another machine may still find one. */
-static bool store_process(struct process *process, uint8_t *chunk)
+static bool store_process(struct process *process, uint8_t *payload)
 {
     struct trace_set *input = process->input;
-    uint8_t *payload = chunk + CHUNK_HEAD_SIZE, *to = payload;
+    uint8_t *to = payload;
 
     stacks_load(process);
     for (size_t i = 0; i < process->sites.capacity; i++) {
@@ -51,20 +42,21 @@ static bool store_process(struct process *process, uint8_t *chunk)
         to = put_place(to, site, site->place);
         if ((size_t)(to - payload) < CHUNK_TARGET)
             continue;
-        if (!add_chunk(process, chunk, (size_t)(to - payload)))
+        if (!trace_set_add_chunk(process, CHUNK_SYMBOLS, payload, (size_t)(to - payload)))
             return false;
         to = payload;
     }
-    return to == payload || add_chunk(process, chunk, (size_t)(to - payload));
+    return to == payload ||
+           trace_set_add_chunk(process, CHUNK_SYMBOLS, payload, (size_t)(to - payload));
 }
 
 int symbols_store(struct trace_set *input)
 {
-    uint8_t *chunk = malloc(CHUNK_HEAD_SIZE + CHUNK_TARGET + PLACE_BOUND);
-    bool has_memory = chunk;
+    uint8_t *payload = malloc(CHUNK_TARGET + PLACE_BOUND);
+    bool has_memory = payload;
 
     VEC_FOR_EACH (process, &input->processes)
-        has_memory = has_memory && store_process(process, chunk);
-    free(chunk);
+        has_memory = has_memory && store_process(process, payload);
+    free(payload);
     return has_memory ? 0 : report_no_memory(&input->report);
 }

@@ -155,6 +155,30 @@ static bool find_variable(void *context, const struct process *process, const st
     return true;
 }
 
+/* Debug data is slow to search, and adds only to symbols such as step_, inner.0 and MAIN__. */
+const char *symbols_function_at(void *context, const struct process *process,
+                                const struct module *module, uint64_t offset)
+{
+    struct symbols *symbols = context;
+    struct object *object = object_of(symbols, process, module);
+    const char *symbol = object ? object_function_at(object, offset) : NULL, *name = symbol;
+
+    if (!symbol || (strncmp(symbol, "_Z", 2) != 0 &&
+                    (symbol[strlen(symbol) - 1] == '_' || strchr(symbol, '.')))) {
+        const struct site site = {process, module, .offset = offset + 1};
+        const struct place *place = look_up(symbols, &site);
+
+        if (place->count && *place->items[place->count - 1].function)
+            name = place->items[place->count - 1].function;
+    }
+    const char *demangled =
+        name && name == symbol ? copy_demangled(symbols->input, name, false) : NULL;
+    if (demangled || !name)
+        return demangled;
+    return trace_set_intern(symbols->input, name,
+                            name == symbol ? strcspn(name, "@") : strlen(name));
+}
+
 #else
 
 #define find_variable NULL
@@ -176,6 +200,14 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
     return &nowhere;
 }
 
+const char *symbols_function_at(void *context, const struct process *process,
+                                const struct module *module, uint64_t offset)
+{
+    (void)process, (void)module, (void)offset;
+    look_up(context, NULL);
+    return NULL;
+}
+
 #endif
 
 static const struct place *name_site(void *context, struct site *site)
@@ -191,6 +223,12 @@ void symbols_attach(struct symbols *symbols, struct trace_set *input)
     input->name_site = name_site;
     input->name_variable = find_variable;
     input->namer = symbols;
+}
+
+int symbols_name_functions(struct symbols *symbols, struct trace_set *input, bool stores)
+{
+    symbols->input = input;
+    return functions_name(input, 0, stores, symbols_function_at, symbols);
 }
 
 void symbols_close(struct symbols *symbols)

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_SYMBOLS_SYMBOLS_H
 #define ANALYSIS_SYMBOLS_SYMBOLS_H
 
-#include "read/stacks.h"
+#include "read/function_names.h"
 
 /* Fill in the options of a zeroed one, and then call symbols_attach. One thread at a time may use
  * it; different ones share nothing. */
@@ -20,6 +20,10 @@ struct symbols {
 
 /* Makes it the input's way to name sites. */
 void symbols_attach(struct symbols *symbols, struct trace_set *input);
+
+/* Names the input's instrumented functions, as functions_name does. It need not be attached. */
+int symbols_name_functions(struct symbols *symbols, struct trace_set *input, bool stores);
+function_name_fn symbols_function_at;
 
 /* For a caller with much to read before it wants a name: starts on the files that it will need. The
  * input must have all its traces, and last until symbols_close. */

@@ -92,12 +92,24 @@ static bool parse_tracers(const char *text, uint64_t *value)
     return parse_set(text, value, tracer_named);
 }
 
+static bool parse_patterns(const char *text, uint64_t *value)
+{
+    return (*value = text[strspn(text, PATTERN_SEPARATOR)] != '\0');
+}
+
+#define PATTERNS "a pattern for the names of functions"
 #define SIGNALS "USR1, USR2, HUP, URG, WINCH, PROF or a real-time signal's number"
 #define AT(member) offsetof(struct options, member)
 const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_TRACE] = {"LITL_TRACE", "a list, with commas, of modules among " TRACER_NAMES,
-                      parse_tracers, .offset = AT(tracers), 1 << TRACER_MALLOC, .is_list = true},
+                      parse_tracers, .offset = AT(tracers), 1 << TRACER_MALLOC, .separator = ','},
     [OPTION_CALL_SITES] = {"LITL_CALL_SITES", "on or off", parse_on_off, .offset = AT(call_sites)},
+    [OPTION_INCLUDE] = {"LITL_INCLUDE", PATTERNS, parse_patterns, .offset = AT(has_include),
+                        .separator = ';'},
+    [OPTION_EXCLUDE] = {"LITL_EXCLUDE", PATTERNS, parse_patterns, .offset = AT(has_exclude),
+                        .separator = ';'},
+    [OPTION_MIN_DURATION] = {"LITL_MIN_DURATION", "a duration (try 10us)", parse_duration,
+                             .offset = AT(min_duration)},
     [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, .offset = AT(depth),
                       .fallback = DEFAULT_DEPTH},
     [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval,
@@ -114,7 +126,7 @@ const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off,
                              .offset = AT(check_stacks)},
     [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
-                         parse_causes, .offset = AT(snapshots), .is_list = true},
+                         parse_causes, .offset = AT(snapshots), .separator = ','},
     [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal,
                                 .offset = AT(snapshot_signal)}};
 

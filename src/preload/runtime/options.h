@@ -11,9 +11,13 @@
 /* The process id of the first process, as it is passed to the others. */
 #define FIRST_PID_VARIABLE "LITL_RECORD_PID"
 
+/* Between the patterns of a list. Names have commas and spaces in them. */
+#define PATTERN_SEPARATOR ";"
+
 struct options {
     uint64_t tracers; /* a bit for each tracer_id */
     uint64_t depth, sample;
+    uint64_t min_duration, has_include, has_exclude;
     uint64_t toggle_signal, snapshot_signal;
     uint64_t snapshots; /* of enum snapshot_cause */
     uint64_t children, paused, free_stacks, event_stacks, check_stacks, call_sites; /* switches */
@@ -25,12 +29,15 @@ struct option_rule {
     bool (*parse)(const char *text, uint64_t *value);
     unsigned offset; /* in struct options */
     uint64_t fallback;
-    bool is_list;
+    char separator; /* of a list */
 };
 
 enum option_name {
     OPTION_TRACE,
     OPTION_CALL_SITES,
+    OPTION_INCLUDE,
+    OPTION_EXCLUDE,
+    OPTION_MIN_DURATION,
     OPTION_DEPTH,
     OPTION_SAMPLE,
     OPTION_TOGGLE_SIGNAL,
