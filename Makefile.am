@@ -717,7 +717,7 @@ include_HEADERS += src/include/litl_mpi.h
 pkgconfig_DATA += litl-mpi.pc
 lib_LTLIBRARIES += liblitl-mpi.la
 liblitl_mpi_la_SOURCES = src/preload/mpi/loader.c src/preload/mpi/loader.h src/preload/mpi/module.h src/preload/mpi/wrappers.c \
-	src/preload/mpi/tracer.c $(sanitizer_sources)
+	src/preload/mpi/static_mpi.c src/preload/mpi/tracer.c $(sanitizer_sources)
 liblitl_mpi_la_LIBADD = liblitl.la
 liblitl_mpi_la_LDFLAGS = -Wl,-z,nodelete -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN'
 
@@ -729,21 +729,47 @@ mpi_gather_sources = \
 	src/preload/mpi/gather.h \
 	src/preload/mpi/gather_jobs.c
 mpi_module_sources = $(mpi_gather_sources) \
+	src/preload/mpi/call_table.h \
+	src/preload/mpi/callers.c \
+	src/preload/mpi/callers.h \
 	src/preload/mpi/clocks.c \
 	src/preload/mpi/clocks.h \
+	src/preload/mpi/collectives.c \
+	src/preload/mpi/comm_members.c \
+	src/preload/mpi/completions.c \
+	src/preload/mpi/datatypes.c \
+	src/preload/mpi/datatypes.h \
+	src/preload/mpi/families.h \
 	src/preload/mpi/job.c \
 	src/preload/mpi/job.h \
 	src/preload/mpi/members.c \
 	src/preload/mpi/members.h \
 	src/preload/mpi/merge.c \
+	src/preload/mpi/object_calls.c \
+	src/preload/mpi/objects.c \
+	src/preload/mpi/objects.h \
+	src/preload/mpi/point_to_point.c \
+	src/preload/mpi/polls.c \
 	src/preload/mpi/presence.h \
-	src/preload/mpi/wait.h
+	src/preload/mpi/requests.c \
+	src/preload/mpi/requests.h \
+	src/preload/mpi/span.c \
+	src/preload/mpi/span.h \
+	src/preload/mpi/state.c \
+	src/preload/mpi/state.h \
+	src/preload/mpi/traced_calls.c \
+	src/preload/mpi/traced_calls.h \
+	src/preload/mpi/wait.h \
+	src/preload/runtime/dynamic.c
+# An error handler may throw through the wrappers.
+mpi_module_cflags = $(AM_CFLAGS) -fexceptions
 mpi_module_flags = -module -avoid-version -shared -Wl,-rpath,'$$ORIGIN'
 
 if HAVE_MPI_OPENMPI
 lib_LTLIBRARIES += liblitl-mpi-openmpi.la
 liblitl_mpi_openmpi_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_pmix.c
 liblitl_mpi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_OPENMPI_CFLAGS)
+liblitl_mpi_openmpi_la_CFLAGS = $(mpi_module_cflags)
 liblitl_mpi_openmpi_la_LIBADD = libfiles.la liblitl.la
 liblitl_mpi_openmpi_la_LDFLAGS = $(mpi_module_flags)
 endif
@@ -752,6 +778,7 @@ if HAVE_MPI_MPICH
 lib_LTLIBRARIES += liblitl-mpi-mpich.la
 liblitl_mpi_mpich_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_hydra.c
 liblitl_mpi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_MPICH_CFLAGS)
+liblitl_mpi_mpich_la_CFLAGS = $(mpi_module_cflags)
 liblitl_mpi_mpich_la_LIBADD = libfiles.la liblitl.la
 liblitl_mpi_mpich_la_LDFLAGS = $(mpi_module_flags)
 endif
@@ -760,6 +787,7 @@ if HAVE_MPI_OTHER
 lib_LTLIBRARIES += liblitl-mpi-other.la
 liblitl_mpi_other_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_hydra.c
 liblitl_mpi_other_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) -DMPI_IS_LINKED
+liblitl_mpi_other_la_CFLAGS = $(mpi_module_cflags)
 liblitl_mpi_other_la_LIBADD = libfiles.la liblitl.la $(MPI_LIBS)
 liblitl_mpi_other_la_LDFLAGS = $(mpi_module_flags)
 endif

@@ -45,7 +45,7 @@ enum mpi_operation {
     MPI_OP_PARTITIONED_RECEIVE = 16,
 
     MPI_OP_PERSISTENT_INIT = 20, /* request, and the fields of each start; it starts nothing */
-    MPI_OP_START = 21,
+    MPI_OP_START = 21,           /* its `mpi_start` events come first, and are void if it fails */
     MPI_OP_WAIT = 22, /* `request` if it is given one, `requests` if an array of that many */
     MPI_OP_TEST = 23,
     MPI_OP_CANCEL = 24,       /* request; only an MPI_OP_CANCELLED says that it worked */
@@ -104,7 +104,7 @@ enum mpi_operation {
     MPI_OP_WIN_LOCK = 68, /* peer, exclusive; here and in the next two, no `peer` means all */
     MPI_OP_WIN_UNLOCK = 69,
     MPI_OP_WIN_FLUSH = 70,
-    MPI_OP_WIN_POST = 71,
+    MPI_OP_WIN_POST = 71, /* this and the next: `members`, the group, unless that is too long */
     MPI_OP_WIN_START = 72,
     MPI_OP_WIN_COMPLETE = 73,
     MPI_OP_WIN_WAIT = 74, /* MPI_Win_test too, which has its fields in the end */

@@ -74,7 +74,7 @@ test_an_mpi_with_no_module_gets_its_call_unchanged() {
 # MPICH behind a header that hides its family stands in for an MPI of a third ABI. Only what depends
 # on MPI is compiled, with the flags that configure finds.
 test_configure_serves_any_other_mpi_that_it_is_given() {
-    local flags libraries
+    local flags libraries sources
     mkdir include
     printf '#include_next <mpi.h>\n#undef MPICH_NUMVERSION\n' >include/mpi.h
     printf '#!/bin/sh\nexec mpicc.mpich -I%s/include "$@"\n' "$PWD" >wrapper
@@ -85,8 +85,10 @@ test_configure_serves_any_other_mpi_that_it_is_given() {
     read -ra flags <<<"$(configured MPI_CFLAGS) -DMPI_IS_LINKED -Wall -Werror -fvisibility=hidden -I."
     read -ra libraries <<<"$(configured MPI_LIBS) $(configured ZSTD_LIBS)"
     flags+=("-I$LITL_SOURCE" "-I$LITL_SOURCE/src" "-I$LITL_SOURCE/src/include")
-    compile "${flags[@]}" -fPIC -c \
-        "$LITL_SOURCE"/src/preload/mpi/{calls,clocks,gather,gather_jobs,job,members,merge,presence_hydra}.c
+    mapfile -t sources < <(sed -n '/^mpi_\(gather\|module\)_sources =/,/[^\\]$/p' Makefile |
+        grep -o 'src/[a-z_/]*\.c' | sort -u)
+    sources+=(src/preload/mpi/presence_hydra.c)
+    compile "${flags[@]}" -fPIC -fexceptions -c "${sources[@]/#/$LITL_SOURCE/}"
     compile -shared -o liblitl-mpi-other.so ./*.o "$our_library/libfiles.a" "${our_flags[@]}" \
         "${libraries[@]}"
     compile "${flags[@]}" -o litl_merge_mpi "$LITL_SOURCE/utils/litl_merge_mpi.c" calls.o gather*.o \

@@ -17,7 +17,11 @@
     each(File_close) each(File_open) each(File_set_errhandler) each(File_write_at) \
     each(Finalized) each(Gather) each(Gatherv) each(Get_count) each(Group_free) each(Group_incl) \
     each(Ibarrier) each(Ibcast) each(Initialized) each(Irecv) each(Issend) each(Scan) \
-    each(Scatterv) each(Send) each(Test)
+    each(Scatterv) each(Send) each(Test) \
+    each(Cart_shift) each(Cartdim_get) each(Comm_remote_group) each(Comm_remote_size) \
+    each(Dist_graph_neighbors_count) each(Get_elements_x) each(Graph_neighbors_count) \
+    each(Group_size) each(Group_translate_ranks) each(Query_thread) each(Test_cancelled) \
+    each(Topo_test) each(Type_size_x)
 
 /* Open MPI's handles are the addresses of its variables. */
 #if defined(OPEN_MPI) && !defined(MPI_IS_LINKED)
@@ -25,7 +29,9 @@
     each(ompi_mpi_byte) each(ompi_mpi_char) each(ompi_mpi_comm_null) each(ompi_mpi_comm_self) \
     each(ompi_mpi_comm_world) each(ompi_mpi_errors_return) each(ompi_mpi_info_null) \
     each(ompi_mpi_int) each(ompi_mpi_int64_t) each(ompi_mpi_op_bor) each(ompi_mpi_op_max) \
-    each(ompi_mpi_op_min) each(ompi_mpi_op_sum) each(ompi_mpi_uint64_t)
+    each(ompi_mpi_op_min) each(ompi_mpi_op_sum) each(ompi_mpi_uint64_t) \
+    each(ompi_message_no_proc) each(ompi_mpi_datatype_null) each(ompi_mpi_group_null) \
+    each(ompi_mpi_op_no_op) each(ompi_request_null)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)mpi.global)
 #else

@@ -10,9 +10,9 @@
 #include "preload/mpi/clocks.h"
 #include "preload/mpi/members.h"
 #include "preload/mpi/presence.h"
+#include "preload/mpi/traced_calls.h"
 
 #define recorder litl_private_services_
-#define EVERY_RANK_VARIABLE "LITL_MPI_EVERY_RANK"
 
 static const struct presence *presence;
 static bool is_promised; /* by the user: that every rank has the library */
@@ -159,5 +159,6 @@ static void after_init(void)
                  UNMEASURED);
 }
 
-const struct mpi_module litl_private_mpi_module_ = {bind_calls, before_init, before_commit,
-                                                    after_init, job_merge};
+const struct mpi_module litl_private_mpi_module_ = {
+    bind_calls,         before_init,      before_commit,       after_init,
+    tracing_begin_init, tracing_end_init, tracing_set_stopped, job_merge};

@@ -2,7 +2,9 @@
 #ifndef PRELOAD_MPI_MODULE_H
 #define PRELOAD_MPI_MODULE_H
 
+#include <errno.h>
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "record/preload.h"
 
@@ -22,12 +24,18 @@ struct mpi_module {
     void (*before_commit)(void *put, void *get);
     void (*after_init)(void);
 
+    /* Around all that, if calls are to be traced; only once where the calls nest. */
+    void (*begin_init)(const struct caller *caller, bool has_threads);
+    void (*end_init)(int result);
+    void (*set_stopped)(bool is_stopped);
+
     /* `comm` holds the handle, whether that is a pointer or an int. */
     int (*merge)(uintptr_t comm, const char *archive, const char *trace);
 };
 
 LITL_API extern const struct mpi_module litl_private_mpi_module_;
 
+#define EVERY_RANK_VARIABLE "LITL_MPI_EVERY_RANK"
 #define UNMEASURED "hosts will be aligned by the wall clock"
 
 static inline void mpi_warn(const char *problem, const char *consequence)
@@ -38,6 +46,22 @@ static inline void mpi_warn(const char *problem, const char *consequence)
         return;
     litl_private_services_.warn_once(NULL, "%s; %s", problem, consequence);
     litl_private_services_.guard_leave(&guard);
+}
+
+/* Once for each `given`, marks the trace as incomplete. The reason follows the program's name. */
+static inline void mpi_note_unseen(atomic_bool *given, const char *reason)
+{
+    char subject[UNSEEN_SUBJECT_MAX];
+    struct guard guard;
+
+    if (atomic_exchange(given, true))
+        return;
+    bool is_guarded = litl_private_services_.guard_enter(&guard);
+    snprintf(subject, sizeof subject, "%.340s %.160s", program_invocation_name, reason);
+    litl_private_services_.note_unseen(UNSEEN_CALLS, subject);
+    litl_private_services_.warn_once(NULL, "%s; the trace is incomplete", subject);
+    if (is_guarded)
+        litl_private_services_.guard_leave(&guard);
 }
 
 #endif

@@ -1,11 +1,11 @@
-/* The mpi tracer, as the runtime sees it. It runs from the start, because a rank that is not
- * recorded, or that links liblitl-mpi, has no runtime to start it. */
+/* The mpi tracer, as the runtime sees it. It measures clocks from the start, because a rank
+ * that is not recorded, or that links liblitl-mpi, has no runtime to start it. */
 #include "config.h"
 
 #include "preload/mpi/loader.h"
 #include "preload/runtime/tracer.h"
 
-atomic_bool mpi_is_stopped;
+atomic_bool mpi_is_stopped, mpi_is_traced;
 
 /* The traces now say that a measurement is due, so one that a stop leaves out shows as missing. */
 __attribute__((constructor)) static void on_load(void)
@@ -13,14 +13,27 @@ __attribute__((constructor)) static void on_load(void)
     litl_private_services_.note_clocks(&(struct sync){0});
 }
 
+static void set_stopped(bool is_stopped)
+{
+    const struct mpi_module *module = mpi_tracing_module;
+
+    mpi_is_stopped = is_stopped;
+    if (module)
+        module->set_stopped(is_stopped);
+}
+
 static void start(void)
 {
-    mpi_is_stopped = false;
+    set_stopped(false);
+    if (atomic_exchange(&mpi_is_traced, true))
+        return;
+    mpi_hook_starts();
+    mpi_check_static();
 }
 
 static void stop(void)
 {
-    mpi_is_stopped = true;
+    set_stopped(true);
 }
 
 LITL_API const struct tracer litl_private_mpi_tracer_ = {

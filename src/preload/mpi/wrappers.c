@@ -4,10 +4,14 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/rank.h"
 #include "preload/mpi/loader.h"
+#include "preload/runtime/hooks.h"
 
-#define RETURN_ADDRESS __builtin_return_address(0)
+#pragma weak litl_private_add_hooks_
+
 #define NO_MPI 16 /* any code but 0 is an error */
 
 LITL_API int MPI_Init(int *argc, char ***argv);
@@ -17,87 +21,157 @@ LITL_API int PMIx_Commit(void);
 LITL_API int OPAL_MCA_PMIX3X_PMIx_Commit(void);
 
 static const struct mpi_module *_Atomic starting; /* during MPI_Init */
+static atomic_uint depth;
+static struct hook hooks[4];
+const struct mpi_module *_Atomic mpi_tracing_module;
 
 /* The next tool's wrapper, or MPI's own call. */
-static void *find_next(const char *name, const void *caller)
+static void *find_next(const char *name, const struct caller *caller)
 {
     int saved = errno;
-    void *next = loader_find_next(name, caller);
+    void *next = loader_find_next(name, (const void *)caller->pc);
 
     errno = saved;
     return next;
 }
 
-static const struct mpi_module *before_init(const void *caller)
-{
-    int saved = errno;
-    const struct mpi_module *module = loader_find_module(caller);
+/* One call that starts MPI. A binding's or a tool's leads to others, inside it. */
+struct start {
+    const struct mpi_module *module;
+    bool is_traced, has_clocks;
+};
 
-    if (module)
+static struct start before_init(const struct caller *caller, bool has_threads, bool has_clocks)
+{
+    static atomic_bool given;
+    int saved = errno;
+    const struct mpi_module *module = loader_find_module((const void *)caller->pc);
+    struct start start = {module, module && mpi_is_traced && !depth, module && has_clocks};
+
+    depth++;
+    if (!module && mpi_is_traced && loader_find_next("PMPI_Init", (const void *)caller->pc))
+        mpi_note_unseen(&given, "has an MPI that liblitl-mpi was not built for");
+    if (start.is_traced) {
+        mpi_tracing_module = module;
+        module->set_stopped(mpi_is_stopped);
+        module->begin_init(caller, has_threads);
+    }
+    if (start.has_clocks) {
         module->before_init(loader_look_up);
-    starting = module;
+        starting = module;
+    }
     errno = saved;
-    return module;
+    return start;
 }
 
-static void after_init(const struct mpi_module *module)
+static int after_init(struct start start, int result)
 {
     int saved = errno;
 
     starting = NULL;
-    if (module)
-        module->after_init();
+    if (start.has_clocks)
+        start.module->after_init();
+    if (start.is_traced)
+        start.module->end_init(result);
+    depth--;
     errno = saved;
+    return result;
 }
 
-static int init(const char *name, const void *caller, int *argc, char ***argv)
+static int init(const char *name, const struct caller *caller, int *argc, char ***argv)
 {
     __typeof__(MPI_Init) *next;
 
     if (!(*(void **)&next = find_next(name, caller)))
         *(void **)&next = find_next("PMPI_Init", caller);
-    const struct mpi_module *module = before_init(caller);
-    int result = next ? next(argc, argv) : NO_MPI;
-
-    after_init(module);
-    return result;
+    const struct start start = before_init(caller, false, true);
+    return after_init(start, next ? next(argc, argv) : NO_MPI);
 }
 
-static int init_thread(const char *name, const void *caller, int *argc, char ***argv, int required,
-                       int *provided)
+static int init_thread(const char *name, const struct caller *caller, int *argc, char ***argv,
+                       int required, int *provided)
 {
     __typeof__(MPI_Init_thread) *next;
 
     if (!(*(void **)&next = find_next(name, caller)))
         *(void **)&next = find_next("PMPI_Init_thread", caller);
-    const struct mpi_module *module = before_init(caller);
-    int result = next ? next(argc, argv, required, provided) : NO_MPI;
-
-    after_init(module);
-    return result;
+    const struct start start = before_init(caller, true, true);
+    return after_init(start, next ? next(argc, argv, required, provided) : NO_MPI);
 }
 
 int MPI_Init(int *argc, char ***argv)
 {
-    return init("MPI_Init", RETURN_ADDRESS, argc, argv);
+    return init("MPI_Init", &CALLER(), argc, argv);
 }
 
 int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
 {
-    return init_thread("MPI_Init_thread", RETURN_ADDRESS, argc, argv, required, provided);
+    return init_thread("MPI_Init_thread", &CALLER(), argc, argv, required, provided);
+}
+
+/* A tool that comes before us goes straight to PMPI_Init. A rank that is not recorded has no hooks,
+ * so then it cannot keep a promise to measure. */
+static bool can_measure_from_hook(void)
+{
+    return !getenv(EVERY_RANK_VARIABLE) || !getenv(RANKS_VARIABLE);
+}
+
+static int wrap_init(int *argc, char ***argv)
+{
+    const struct start start = before_init(&CALLER(), false, can_measure_from_hook());
+
+    return after_init(start, HOOK_NEXT(hooks[0], MPI_Init)(argc, argv));
+}
+
+static int wrap_init_thread(int *argc, char ***argv, int required, int *provided)
+{
+    const struct start start = before_init(&CALLER(), true, can_measure_from_hook());
+
+    return after_init(start, HOOK_NEXT(hooks[1], MPI_Init_thread)(argc, argv, required, provided));
+}
+
+static int start_session(const struct hook *hook, uintptr_t info, uintptr_t handler, void *session)
+{
+    static atomic_bool given;
+
+    if (!mpi_tracing_module)
+        mpi_note_unseen(&given, "starts an MPI session, whose calls are seen only after MPI_Init");
+    return ((int (*)(uintptr_t, uintptr_t, void *))hook->next)(info, handler, session);
+}
+
+static int wrap_session(uintptr_t info, uintptr_t handler, void *session)
+{
+    return start_session(&hooks[2], info, handler, session);
+}
+
+static int wrap_pmpi_session(uintptr_t info, uintptr_t handler, void *session)
+{
+    return start_session(&hooks[3], info, handler, session);
+}
+
+static struct hook hooks[4] = {{"PMPI_Init", .wrapper = wrap_init},
+                               {"PMPI_Init_thread", .wrapper = wrap_init_thread},
+                               {"MPI_Session_init", .wrapper = wrap_session},
+                               {"PMPI_Session_init", .wrapper = wrap_pmpi_session}};
+
+void mpi_hook_starts(void)
+{
+    static struct hook_set set = {hooks, .count = COUNT_OF(hooks)};
+
+    litl_private_add_hooks_(&set);
 }
 
 /* With mpi_f08 the status is optional. The binding is missing if the linker found no other use for
  * it; then the C call does its work. */
-static void init_for_fortran(const char *name, const void *caller, int *status)
+static void init_for_fortran(const char *name, const struct caller *caller, int *status)
 {
     void (*next)(int *);
 
     if ((*(void **)&next = find_next(name, caller))) {
-        const struct mpi_module *module = before_init(caller);
+        const struct start start = before_init(caller, false, true);
 
         next(status);
-        after_init(module);
+        after_init(start, status ? *status : 0);
     } else {
         int result = init("PMPI_Init", caller, NULL, NULL);
 
@@ -106,16 +180,16 @@ static void init_for_fortran(const char *name, const void *caller, int *status)
     }
 }
 
-static void init_thread_for_fortran(const char *name, const void *caller, int *required,
+static void init_thread_for_fortran(const char *name, const struct caller *caller, int *required,
                                     int *provided, int *status)
 {
     void (*next)(int *, int *, int *);
 
     if ((*(void **)&next = find_next(name, caller))) {
-        const struct mpi_module *module = before_init(caller);
+        const struct start start = before_init(caller, true, true);
 
         next(required, provided, status);
-        after_init(module);
+        after_init(start, status ? *status : 0);
     } else {
         int result = init_thread("PMPI_Init_thread", caller, NULL, NULL, *required, provided);
 
@@ -124,16 +198,16 @@ static void init_thread_for_fortran(const char *name, const void *caller, int *r
     }
 }
 
-#define FORTRAN_NAMES(plain, threaded)                                                  \
-    LITL_API void plain(int *status);                                                   \
-    LITL_API void threaded(int *required, int *provided, int *status);                  \
-    void plain(int *status)                                                             \
-    {                                                                                   \
-        init_for_fortran(#plain, RETURN_ADDRESS, status);                               \
-    }                                                                                   \
-    void threaded(int *required, int *provided, int *status)                            \
-    {                                                                                   \
-        init_thread_for_fortran(#threaded, RETURN_ADDRESS, required, provided, status); \
+#define FORTRAN_NAMES(plain, threaded)                                             \
+    LITL_API void plain(int *status);                                              \
+    LITL_API void threaded(int *required, int *provided, int *status);             \
+    void plain(int *status)                                                        \
+    {                                                                              \
+        init_for_fortran(#plain, &CALLER(), status);                               \
+    }                                                                              \
+    void threaded(int *required, int *provided, int *status)                       \
+    {                                                                              \
+        init_thread_for_fortran(#threaded, &CALLER(), required, provided, status); \
     }
 FORTRAN_NAMES(mpi_init_, mpi_init_thread_)
 FORTRAN_NAMES(mpi_init__, mpi_init_thread__)
@@ -141,7 +215,7 @@ FORTRAN_NAMES(mpi_init, mpi_init_thread)
 FORTRAN_NAMES(MPI_INIT, MPI_INIT_THREAD)
 FORTRAN_NAMES(mpi_init_f08_, mpi_init_thread_f08_)
 
-static int commit(const char *name, const char *put, const char *get, const void *caller)
+static int commit(const char *name, const char *put, const char *get, const struct caller *caller)
 {
     int (*next)(void);
 
@@ -153,10 +227,10 @@ static int commit(const char *name, const char *put, const char *get, const void
     return next();
 }
 
-#define PMIX_NAMES(prefix)                                                             \
-    int prefix##Commit(void)                                                           \
-    {                                                                                  \
-        return commit(#prefix "Commit", #prefix "Put", #prefix "Get", RETURN_ADDRESS); \
+#define PMIX_NAMES(prefix)                                                        \
+    int prefix##Commit(void)                                                      \
+    {                                                                             \
+        return commit(#prefix "Commit", #prefix "Put", #prefix "Get", &CALLER()); \
     }
 PMIX_NAMES(PMIx_)
 PMIX_NAMES(OPAL_MCA_PMIX3X_PMIx_) /* as Open MPI may rename its own copy */
@@ -165,7 +239,7 @@ PMIX_NAMES(OPAL_MCA_PMIX3X_PMIx_) /* as Open MPI may rename its own copy */
 int litl_mpi_merge(uintptr_t comm, const char *archive, const char *trace)
 {
     int saved = errno, result = -ENOTSUP;
-    const struct mpi_module *module = loader_find_module(RETURN_ADDRESS);
+    const struct mpi_module *module = loader_find_module(__builtin_return_address(0));
 
     if (module)
         result = module->merge(comm, archive, trace);

@@ -1,0 +1,143 @@
+/* Begins and ends spans, and defines each event when it first occurs. */
+#include "config.h"
+
+#include "preload/mpi/span.h"
+
+#include "preload/mpi/requests.h"
+
+#define ROW(name, width, operation, form, ...) {"MPI_" #name, MPI_OP_##operation, form},
+const struct call_type call_types[CALL_COUNT] = {ALL_CALLS};
+
+_Atomic uint64_t definitions[EVENT_COUNT][DEFINITION_SLOTS];
+atomic_uint attention = ATTEND_NO_WORLD;
+__thread struct thread_state thread_state LITL_TLS_MODEL_;
+
+static struct call_type type_of(unsigned event)
+{
+    static const struct call_type instants[] = {{"mpi_complete", .operation = MPI_OP_COMPLETE},
+                                                {"mpi_cancelled", .operation = MPI_OP_CANCELLED},
+                                                {"mpi_comm", .operation = MPI_OP_COMM_MEMBERS}};
+
+    if (event >= EVENT_START)
+        return (struct call_type){"mpi_start", .operation = (uint8_t)(event - EVENT_START)};
+    return event < CALL_COUNT ? call_types[event] : instants[event - CALL_COUNT];
+}
+
+static litl_id_t define(unsigned event, uint32_t key)
+{
+    const struct call_type call = type_of(event);
+    litl_field_t fields[MPI_FIELD_LIMIT];
+    struct event_type type = {call.name, fields, .kind = key & 3, .tracer = TRACER_MPI,
+                              .operation = call.form == PERSISTENT ? MPI_OP_PERSISTENT_INIT
+                                                                   : call.operation};
+
+    for (enum mpi_field field = 0; field < MPI_FIELD_LIMIT; field++)
+        if (key >> 2 >> field & 1)
+            fields[type.field_count++] =
+                (litl_field_t){mpi_field_name(field),
+                               field >= MPI_FIELD_MEMBERS ? LITL_FIELD_STRING : LITL_FIELD_INT};
+    return recorder.define_event(&type);
+}
+
+litl_id_t definition_find(unsigned event, uint32_t key)
+{
+    for (unsigned i = 0; i < DEFINITION_SLOTS; i++) {
+        _Atomic uint64_t *slot = &definitions[event][(definition_slot(key) + i) % DEFINITION_SLOTS];
+        uint64_t kept = *slot;
+
+        if (kept >> 32 == key)
+            return (litl_id_t)kept;
+        if (kept)
+            continue;
+        litl_id_t id = define(event, key);
+        if (id)
+            *slot = (uint64_t)key << 32 | id;
+        return id;
+    }
+    return define(event, key);
+}
+
+void put_event(struct stamp *stamp, unsigned event, litl_kind_t kind, const struct fields *fields)
+{
+    put_inline(stamp, event, kind, fields);
+}
+
+void put_with_text(unsigned event, litl_kind_t kind, const struct fields *fields,
+                   enum mpi_field field, const char *text, uint32_t site)
+{
+    litl_id_t id = definition_id(event, kind, fields->set | 1u << field);
+    litl_value_t values[COUNT_OF(fields->words)];
+
+    for (unsigned i = 0; i < fields->count; i++)
+        values[i].u = fields->words[i];
+    values[fields->count].s = text;
+    if (id)
+        recorder.put_text(id, values, site);
+}
+
+void *span_attend(struct mpi_span *span)
+{
+    unsigned reasons = atomic_load_explicit(&attention, memory_order_relaxed);
+    bool is_from_pmpi = thread_state.is_from_pmpi;
+    void *real = __atomic_load_n(&pmpi_hooks[span->call].next, __ATOMIC_RELAXED);
+    void *next =
+        is_from_pmpi ? real : __atomic_load_n(&mpi_hooks[span->call].next, __ATOMIC_RELAXED);
+
+    thread_state.is_from_pmpi = false;
+    span->flags = 0;
+    if (reasons & ATTEND_NO_WORLD || thread_state.is_in_tool)
+        return next;
+    span->flags = SPAN_SEEN;
+    if (!(reasons & (ATTEND_PAUSED | ATTEND_STOPPED)) && events_are_wanted())
+        span->flags |= SPAN_RECORDED;
+    if (reasons & ATTEND_TOOL && real && next != real) {
+        span->flags |= SPAN_IN_TOOL;
+        thread_state.is_in_tool = true;
+    }
+    return next;
+}
+
+void span_clean_up(struct mpi_span *span)
+{
+    if (span->flags & SPAN_IN_TOOL)
+        thread_state.is_in_tool = false;
+    if (span->flags & SPAN_SEEN)
+        request_started(span, MPI_LEFT_EARLY, NULL);
+}
+
+void span_begin(struct mpi_span *span, struct fields *fields, struct object *comm)
+{
+    if (call_types[span->call].form != BLOCKING)
+        request_prepare(span, fields, comm);
+    if (!span_is_recorded(span))
+        return;
+    fields->words[fields->count++] = span_site(span);
+    put_inline(NULL, span->call, LITL_KIND_BEGIN, fields);
+}
+
+int error_class(int result)
+{
+    int class = result;
+
+    /* Not every MPI can tell once it is finalized. */
+    if (result > 0 && !(attention & ATTEND_NO_WORLD))
+        mpi.Error_class(result, &class);
+    return class;
+}
+
+void span_end_with(struct mpi_span *span, struct stamp *stamp, int result, struct fields *fields)
+{
+    span_skip(span);
+    if (!span_is_recorded(span))
+        return;
+    if (unlikely(result != MPI_SUCCESS))
+        fields_add(fields, MPI_FIELD_ERROR, error_class(result));
+    put_inline(stamp, span->call, LITL_KIND_END, fields);
+}
+
+void span_end_plainly(struct mpi_span *span, int result)
+{
+    FIELDS(fields);
+
+    span_end_with(span, NULL, result, &fields);
+}
