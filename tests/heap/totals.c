@@ -289,7 +289,7 @@ static void compare_blocks_at_peak(const struct replay *whole, const struct mode
     const struct live_heap *heap = &replay.live_heap;
 
     replay_open(&replay, whole->scope, NULL);
-    replay.round.steps_max = whole->round.steps_max;
+    replay.round.budget = whole->round.budget;
     assert_int_equal(replay_revisit(&replay, whole), 0);
     for (int i = 0; i < PROCESSES; i++)
         VEC_FOR_EACH (block, &heap->process_heaps[i].blocks.slots)
@@ -311,7 +311,7 @@ static void compare_replay(const struct heap_scope *scope, const struct model *m
     for (size_t i = 0; i < 2; i++)
         workers[i] = (struct worker){&replay.round, i, .context.report = &workers[i].report};
     replay_open(&replay, scope, &peak);
-    replay.round.steps_max = steps;
+    replay.round.budget = steps;
     for (size_t stop = 0; stop < STOPS; stop++) {
         heap->highest = heap->level.bytes;
         advance(&replay, workers, schedule, model->times[(stop + 1) * (TICKS / STOPS) - 1]);

@@ -19,17 +19,11 @@ static void sort(struct change_ref *refs, struct change_ref *spare, size_t count
             half += step;
     sort(refs, spare, half);
     sort(refs + half, spare, count - half);
-    memcpy(spare, refs, count * sizeof *refs);
-    size_t left = 0, right = half;
-    /* Without a branch, since which process comes next cannot be predicted. */
-    while (left < half && right < count) {
-        size_t right_mask = -(size_t)(spare[right].key < spare[left].key);
-
-        *refs++ = spare[left ^ ((left ^ right) & right_mask)];
-        right -= right_mask;
-        left += 1 + right_mask;
-    }
-    memcpy(refs, spare + left, (half - left) * sizeof *refs);
+    const struct change_ref *left = memcpy(spare, refs, half * sizeof *refs), *right = refs + half;
+    const struct change_ref *left_end = left + half, *right_end = refs + count;
+    while (left < left_end && right < right_end)
+        *refs++ = right->key < left->key ? *right++ : *left++;
+    memcpy(refs, left, (size_t)(left_end - left) * sizeof *refs);
 }
 
 static struct failure *find_failure(struct live_heap *job, const struct process_heap *heap,
@@ -150,36 +144,38 @@ void combine_take_levels(struct live_heap *job, const struct process_heap *heap)
     job->highest = heap->highest;
 }
 
-/* Puts them in the order of their first use, and makes the blocks point there. */
+/* Puts them in the order of their first use, and makes the blocks point there. They are moved over
+ * process by process and then sorted in place, so that they are never all in memory twice. */
 static bool gather_stack_totals(struct live_heap *job)
 {
-    size_t count = job->stack_order.count + 1;
-    struct process_heap *only = NULL;
+    size_t count = job->stack_order.count + 1, filled = 1;
 
-    VEC_FOR_EACH (heap, &job->by_end)
-        only = heap->stack_totals.count == count ? heap : only;
-    struct stack_total *all = only ? only->stack_totals.items : array_alloc(count, sizeof *all);
-    if (!all)
-        return false;
-    for (size_t number = 1; number < count; number++) {
-        struct stack_total *total = live_heap_stack_total(job, number);
-
-        total->number = (uint32_t)number;
-        if (!only)
-            all[number] = *total;
-    }
+    for (size_t number = 1; number < count; number++)
+        live_heap_stack_total(job, number)->number = (uint32_t)number;
     VEC_FOR_EACH (heap, &job->by_end) {
-        for (size_t i = 0; !only && i < heap->blocks.slots.count; i++) {
-            struct block *block = &heap->blocks.slots.items[i];
+        struct stack_total *own = heap->stack_totals.items;
+        size_t added = heap->stack_totals.count - 1;
 
-            block->stack_total = heap->stack_totals.items[block->stack_total].number;
+        for (size_t i = 0; added + 1 < count && i < heap->blocks.slots.count; i++)
+            heap->blocks.slots.items[i].stack_total =
+                own[heap->blocks.slots.items[i].stack_total].number;
+        if (job->stack_totals.items) {
+            memcpy(job->stack_totals.items + filled, own + 1, added * sizeof *own);
+            free(own);
+        } else if (!(job->stack_totals.items = realloc(own, count * sizeof *own))) {
+            return false;
         }
-        if (heap != only)
-            free(heap->stack_totals.items);
+        filled += added;
         memset(&heap->stack_totals, 0, sizeof heap->stack_totals);
     }
-    job->stack_totals.items = all;
-    job->stack_totals.count = job->stack_totals.capacity = count;
+    job->stack_totals.count = job->stack_totals.capacity = job->by_end.count ? count : 0;
+    for (struct stack_total *all = job->stack_totals.items; --filled;)
+        while (all[filled].number != filled) {
+            struct stack_total moving = all[filled];
+
+            all[filled] = all[moving.number];
+            all[moving.number] = moving;
+        }
     return true;
 }
 

@@ -10,7 +10,7 @@
 #include "analysis/common/nearest_names.h"
 #include "format/meta.h"
 
-#define ROUND_STEPS 16384
+#define ROUND_STEPS 32768
 #define QUIET_STEPS (1 << 20) /* a shorter replay shows no progress */
 
 void replay_open(struct replay *replay, const struct heap_scope *scope, const struct moment *sought)
@@ -27,7 +27,7 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
                               .last = selection.last,
                               .processes = array_alloc(count, sizeof *replay->processes),
                               .round.due = array_alloc(count, sizeof(struct process_replay *)),
-                              .round.steps_max = ROUND_STEPS,
+                              .round.budget = ROUND_STEPS,
                               .context.report = &input->report};
     live_heap_open(job, input, scope->filter, scope->heap, scope->short_life);
     job->has_failed |= !replay->processes || !replay->round.due;

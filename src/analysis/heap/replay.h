@@ -15,8 +15,8 @@ struct round {
     struct process_replay **due; /* those that take part, in the order of processes */
     size_t count;
     int64_t first, last, target;
-    uint64_t length;           /* for the next; it follows how dense the events are */
-    uint64_t steps, steps_max; /* for one process */
+    uint64_t length;        /* for the next; it follows how dense the events are */
+    uint64_t budget, steps; /* events for all together, and for each */
     VEC(struct change_ref) refs;
 };
 

@@ -23,6 +23,14 @@ static bool find_next(const struct process_replay *process, int64_t target, int6
                                                     : ends_before(process, target);
 }
 
+/* The processes share a budget of changes. It grows with the job, as does the cost of planning. */
+static uint64_t steps_for_each(const struct round *round, size_t process_count)
+{
+    uint64_t budget = MAX(round->budget, round->budget * process_count / 2048);
+
+    return MAX(budget / MAX(round->count, 1), MIN(round->budget, STEPS_MIN));
+}
+
 bool replay_plan_round(struct replay *replay, int64_t target)
 {
     struct round *round = &replay->round;
@@ -40,15 +48,16 @@ bool replay_plan_round(struct replay *replay, int64_t target)
     uint64_t length = MIN(round->length, (uint64_t)time_between(first, target));
     round->first = first;
     round->last = (int64_t)((uint64_t)first + length);
-    bool is_alone = count == 1 || second > round->last;
+    /* A process that is alone for a while needs no log, which pays for a shorter round. */
+    uint64_t lead = (uint64_t)time_between(first, second);
+    bool is_alone = count == 1 || lead > length / MAX(4096 / (job->process_count + 16), 1);
     if (is_alone)
         round->last = count == 1 ? target : second - 1;
     round->count = 0;
     for (size_t i = 0; i < count; i++)
         if (find_next(round->due[i], target, &time) && time <= round->last)
             round->due[round->count++] = round->due[i];
-    round->steps =
-        MIN(round->steps_max, MAX(16 * round->steps_max / (round->count + 1), STEPS_MIN));
+    round->steps = steps_for_each(round, job->process_count);
     for (size_t i = 0; i < round->count; i++) {
         struct process_replay *process = round->due[i];
         struct process_heap *heap = process->heap;
@@ -111,15 +120,17 @@ void replay_combine_round(struct replay *replay)
     struct live_heap *job = &replay->live_heap;
     const struct process_replay *slowest = find_slowest(round);
     int64_t last = slowest ? slowest->next : round->last;
-    bool has_room = true;
+    bool is_short = true;
 
     round->refs.count = 0;
     for (size_t i = 0; i < round->count; i++) {
         struct process_replay *process = round->due[i];
+        uint64_t used = round->steps - (process->until_step - process->heap->step);
 
         if (!process->heap->logs_blocks)
             combine_take_levels(job, process->heap);
-        has_room &= process->until_step - process->heap->step > round->steps / 4 * 3;
+        is_short &=
+            used <= (process->heap->logs_blocks ? round->steps / 4 : job->process_count + 16);
         job->has_failed |=
             process->heap->has_failed ||
             !list_changes(round, process, last, !slowest || process <= slowest, !slowest);
@@ -142,6 +153,6 @@ void replay_combine_round(struct replay *replay)
     }
     if (slowest)
         round->length = MIN((uint64_t)time_between(round->first, last) / 2, LENGTH_MAX);
-    else if (has_room)
+    else if (is_short)
         round->length = MIN(2 * round->length + 1, LENGTH_MAX);
 }
