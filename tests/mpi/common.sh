@@ -89,3 +89,8 @@ expect_same_events() {
 expect_times() {
     [ "$(grep -cF -- "$2" "$1")" = "$3" ] || fail "'$2' is not $3 times in $1: $(cat "$1")"
 }
+
+# Arguments: a trace, then spans.py's.
+spans() {
+    litl_print --format=jsonl --stacks "$1" | python3 "$here/spans.py" "${@:2}"
+}
