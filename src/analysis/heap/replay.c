@@ -184,7 +184,9 @@ int64_t replay_time_of_sought(const struct replay *whole, const struct process_h
         return whole->live_heap.level.peak ? whole->live_heap.level.peak_time : whole->first;
     if (moment->kind == MOMENT_TIME)
         return MIN(filter_resolve(&moment->time, whole->origin), whole->last);
-    return (own && own->mark_step ? own : last_at_mark(whole))->mark_time;
+    if (!own || !own->mark_step)
+        own = last_at_mark(whole);
+    return own ? own->mark_time : whole->last;
 }
 
 bool replay_seeks_end(const struct replay *whole)
