@@ -30,11 +30,14 @@ struct collector {
 static struct process_heap *find_heap(struct collector *collector, const char *name)
 {
     size_t number = heap_names_find(&collector->names, name, &collector->input->report);
-    struct process_heap *heap;
 
     if (number < collector->heap_count)
         return collector->heaps[number];
-    if (number == HEAPS_MAX || (collector->has_failed |= !(heap = malloc(sizeof *heap))))
+    if (number == HEAPS_MAX)
+        return NULL;
+    struct process_heap *heap = malloc(sizeof *heap);
+    collector->has_failed |= !heap;
+    if (!heap)
         return NULL;
     process_heap_open(heap, collector->process, name, &collector->filter, collector->from);
     return collector->heaps[collector->heap_count++] = heap;
