@@ -9,14 +9,14 @@ expect_calls() {
 }
 
 test_calls_and_jumps_nest_with_either_compiler() {
-    local flags thrice="inlined_jumper(jumper) <malloc>"
+    local flags thrice="inlined_jumper(jumper) <malloc>" inside="raiser(self_contained(jumper <malloc>))"
     need_commands gcc clang
     for flags in "gcc -O0" "gcc -D_FORTIFY_SOURCE=2 -fno-plt" "clang -no-pie -fno-pie"; do
         # shellcheck disable=SC2086
         build ${flags%% *} flow.c ${flags#* }
         expect_calls plain "main(plain(inlined(leaf) <malloc> leaf))"
         expect_calls jumps "main(jumps($thrice $thrice $thrice lander(lander(lander(jumper) <malloc>))))"
-        expect_calls signals "main(signals(signalled(raiser(handler(leaf)) raiser(handler(leaf)) <malloc>)))"
+        expect_calls signals "main(signals(signalled(raiser(handler(leaf)) raiser(handler(leaf)) <malloc> $inside)))"
     done
 }
 
@@ -29,6 +29,7 @@ test_exceptions_end_spans_before_the_handler_runs() {
         build "$1" throws.cpp "${@:2}"
         expect_calls apart "main(apart(guarded(middle(thrower) mesh::guard::~guard(<malloc>)) <malloc>))"
         expect_calls inlined "main(inlined(void catcher<int>($thrown <malloc>) void catcher<char>($thrown) <malloc>))"
+        expect_equal "$(record --trace malloc --include '*flow' --include thrower -- ./app stream && calls)" "failing::overflow(thrower) <malloc>"
         expect_calls recursive "main(recursive(recursive(recursive(thrower)) <malloc>))"
     done
 }

@@ -136,15 +136,28 @@ ALWAYS_INLINE bool put_inline(struct call *call, uintptr_t key, litl_id_t event)
     return true;
 }
 
-static void put(struct call *call, litl_id_t event)
+/* False if the event is not recorded. Where the slow path is rare, signals can afford to wait until
+ * `end` agrees with the buffer. */
+static bool put(struct call *call, litl_id_t event)
 {
-    if (put_inline(call, litl_key_(litl_gate_now_()), event))
-        return;
+    uintptr_t key = litl_key_(litl_gate_now_());
+    sigset_t all, signals;
+
+    if (put_inline(call, key, event))
+        return true;
+    bool is_rare = litl_self_.lane->key == key && litl_self_.lane->limit;
+    if (is_rare) {
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, &signals);
+    }
     call->record = NULL;
     uint8_t *record = litl_put_slow_(litl_gate_now_(), event, RECORD_NAMED | PUT_AS_IT_IS, NULL, 0);
     call->end = record ? end_after(event) : 0;
     if (record && shortest.nanoseconds)
         call->time = record_time(call->record = record - RECORD_LITL_T);
+    if (is_rare)
+        pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    return record;
 }
 
 /* The begin was in the buffer all along, in case of a kill. It stays if any event has followed. */
@@ -169,11 +182,12 @@ static void finish_commit(struct call *call)
 
 static void end_span(struct call *call)
 {
-    if (current_key() != LITL_KEY_OFF_) {
-        put(call, call->end);
+    litl_id_t end = call->end;
+
+    /* Another thread may pause at any moment. */
+    if (current_key() != LITL_KEY_OFF_ && (put(call, end) || current_key() != LITL_KEY_OFF_))
         return;
-    }
-    call->owed_end = call->end;
+    call->owed_end = end;
     call->end = 0;
     calls.owing = calls.owing ? calls.owing : call;
     calls.is_behind = true;
@@ -219,8 +233,8 @@ static void catch_up(void)
         return;
     while (first->below->is_owed_begin)
         first = first->below;
-    for (struct call *call = first; call && call->is_owed_begin; call = call->above) {
-        litl_id_t begin = definitions_id(call->address, true);
+    for (struct call *call = first, *end = calls.top->above; call != end; call = call->above) {
+        litl_id_t begin = call->end ? 0 : definitions_id(call->address, true);
 
         call->is_owed_begin = false;
         if (begin)

@@ -143,9 +143,7 @@ void exceptions_before_landing(struct _Unwind_Context *context, uintptr_t pc)
     if (!pc || !calls_are_followed())
         return;
     /* That of the frame below, and so this one's stack pointer. */
-    uintptr_t sp = GET(GET_CFA, _Unwind_GetCFA)(context);
-    while ((call = calls_innermost()) && call->sp < sp)
-        calls_pop();
+    jumps_leave_frames_below(CALLER_FRAME(), GET(GET_CFA, _Unwind_GetCFA)(context));
 
     int handler = (int)GET(GET_GR, _Unwind_GetGR)(context, __builtin_eh_return_data_regno(1));
     const uint8_t *data = (const uint8_t *)GET(GET_DATA, _Unwind_GetLanguageSpecificData)(context);

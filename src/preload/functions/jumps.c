@@ -55,6 +55,26 @@ void jumps_start(void)
     }
 }
 
+static bool is_on_signal_stack(uintptr_t address)
+{
+    stack_t stack;
+
+    return !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK &&
+           range_has((struct range){(uintptr_t)stack.ss_sp, stack.ss_size}, address);
+}
+
+/* What lies below both ends is on another stack. It stays if a handler jumps within its own. */
+static bool is_left(uintptr_t sp, uintptr_t from, uintptr_t target)
+{
+    return sp < target && (sp >= from || !is_on_signal_stack(target));
+}
+
+void jumps_leave_frames_below(uintptr_t from, uintptr_t target)
+{
+    for (struct call *call; (call = calls_innermost()) && is_left(call->sp, from, target);)
+        calls_pop();
+}
+
 void jumps_leave_calls(uintptr_t from, uintptr_t target)
 {
     struct call *call;
@@ -62,11 +82,15 @@ void jumps_leave_calls(uintptr_t from, uintptr_t target)
     /* A jump downwards leaves another stack, such as a signal handler's. */
     while (from > target && (call = calls_innermost()) && call->sp >= from)
         calls_pop();
+    jumps_leave_frames_below(from, target);
     /* A function that calls setjmp is never inlined, so any others in its frame are its callees. */
-    while ((call = calls_innermost()) &&
-           (call->sp < target ||
-            (call->sp == target && call->below->below && call->below->sp == target)))
+    while ((call = calls_innermost()) && call->sp == target && call->below->below &&
+           call->below->sp == target)
         calls_pop();
+    /* The recorder takes the buffer back from an abandoned probe once another runs above its mark,
+     * which a shallow loop might never do. */
+    if (litl_self_.busy && is_left(litl_self_.busy, from, target))
+        litl_self_.busy = target - (64 << 10);
 }
 
 void jumps_before_longjmp(const void *buffer, uintptr_t from)

@@ -73,12 +73,16 @@ static int wrap_setcontext(const ucontext_t *to)
     return HOOK_NEXT(function_hooks[HOOK_SETCONTEXT], wrap_setcontext)(to);
 }
 
-/* A library that has the compiler's hooks may be instrumented too. */
+/* A library that has the compiler's hooks may be instrumented too, and the C++ library catches
+ * exceptions from the program's stream buffers. */
 static bool wants(const struct hook *hook, const struct located *caller, bool is_own)
 {
-    if (hook == &function_hooks[HOOK_PERSONALITY] && !is_own)
-        exceptions_find_unwinder(caller);
-    return !is_own || hook <= &function_hooks[HOOK_EXIT];
+    if (hook != &function_hooks[HOOK_PERSONALITY])
+        return !is_own || hook <= &function_hooks[HOOK_EXIT];
+    if (is_own && !range_has(caller->range, (uintptr_t)lookup_first(hook->name)))
+        return false;
+    exceptions_find_unwinder(caller);
+    return true;
 }
 
 /* Filled in here, since a table would cost every process its relocations. */

@@ -15,6 +15,10 @@
 #define INLINED static inline __attribute__((always_inline))
 #define UNSEEN static __attribute__((no_instrument_function))
 
+#ifndef LANDINGS
+#define LANDINGS 300
+#endif
+
 static void *volatile block;
 static volatile long count;
 static sigjmp_buf place;
@@ -92,6 +96,13 @@ APART void handler(int number)
         siglongjmp(place, 1);
 }
 
+APART void self_contained(int number)
+{
+    if (!sigsetjmp(place, 1))
+        jumper(number);
+    mark();
+}
+
 APART void raiser(int number)
 {
     raise(number);
@@ -104,6 +115,7 @@ APART void signalled(void)
     if (!sigsetjmp(place, 1))
         raiser(SIGUSR2);
     mark();
+    raiser(SIGURG);
 }
 
 APART void signals(void)
@@ -114,6 +126,8 @@ APART void signals(void)
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGUSR2, &action, NULL);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = self_contained, .sa_flags = SA_ONSTACK},
+              NULL);
     signalled();
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
@@ -126,7 +140,7 @@ APART void storm(void)
     signal(SIGALRM, handler);
     if (sigsetjmp(place, 1))
         landings++;
-    while (landings < 300) {
+    while (landings < LANDINGS) {
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5}, NULL);
         for (int i = 0; i < 50; i++)
             descend(2);

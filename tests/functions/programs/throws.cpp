@@ -1,6 +1,7 @@
 // Throws through functions that are apart, inlined and recursive. The argument names the case.
 #include <cstdlib>
 #include <cstring>
+#include <ostream>
 
 #define APART __attribute__((noinline))
 #define INLINED inline __attribute__((always_inline))
@@ -96,6 +97,23 @@ APART static void recursive(int depth)
     }
 }
 
+// The C++ library catches what this throws.
+struct failing : std::streambuf {
+    int overflow(int) override
+    {
+        thrower();
+        return 0;
+    }
+};
+
+static void stream()
+{
+    failing buffer;
+
+    std::ostream(&buffer).put('x');
+    mark();
+}
+
 int main(int, char **argv)
 {
     if (!strcmp(argv[1], "apart"))
@@ -104,6 +122,8 @@ int main(int, char **argv)
         inlined();
     else if (!strcmp(argv[1], "recursive"))
         recursive(2);
+    else if (!strcmp(argv[1], "stream"))
+        stream();
     else
         return mesh::scale(0, 2) + (int)mesh::scale(0.0, 2);
 }
