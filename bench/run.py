@@ -13,6 +13,7 @@ import archives
 import convert
 import footprint
 import fortran
+import functions
 import heap
 import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -185,6 +186,7 @@ BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
 BENCHMARKS["fortran"] = fortran.run
+BENCHMARKS["functions"] = functions.run
 
 
 def main() -> None:
