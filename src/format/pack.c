@@ -5,6 +5,7 @@
 #include "format/column.h"
 #include "format/compress.h"
 #include "format/packer.h"
+#include "format/repeats.h"
 #include "format/transpose.h"
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
@@ -197,18 +198,42 @@ static const uint64_t *gather(struct packer *packer, const struct pack_shape *sh
     return values;
 }
 
+ALWAYS_INLINE uint64_t head_item(const struct packer *packer, const struct pack_shape *shape,
+                                 enum shape_head item)
+{
+    if (item == HEAD_TYPE)
+        return (uint8_t)(shape->key >> 32) |
+               (packer->recalls && is_recallable(shape) ? RECORD_RECALLED : 0);
+    return item == HEAD_CODE     ? (uint32_t)shape->key
+           : item == HEAD_LAYOUT ? (shape->key & ~KEY_IS_CONSTANT) >> 40
+                                 : shape->count;
+}
+
+static uint8_t *put_head(const struct packer *packer, uint8_t *to, const struct pack_shape *shape)
+{
+    to = varint_put(to, head_item(packer, shape, HEAD_CODE));
+    *to++ = (uint8_t)head_item(packer, shape, HEAD_TYPE);
+    return varint_put(varint_put(to, head_item(packer, shape, HEAD_LAYOUT)), shape->count);
+}
+
+static uint8_t *put_heads_as_columns(struct packer *packer, uint8_t *to)
+{
+    for (enum shape_head item = 0; item < HEAD_ITEMS; item++) {
+        for (size_t i = 0; i < packer->shape_count; i++)
+            packer->values[i] = head_item(packer, &packer->shapes[i], item);
+        to = column_pack(to, packer->values, packer->shape_count, false);
+    }
+    return to;
+}
+
 static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_shape *shape,
                           const uint8_t *records, const uint32_t *offsets)
 {
     unsigned type = type_of(shape);
-    size_t layout = (size_t)((shape->key & ~KEY_IS_CONSTANT) >> 40), bytes = layout / 2,
+    size_t layout = (size_t)head_item(packer, shape, HEAD_LAYOUT), bytes = layout / 2,
            count = shape->count;
     size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
 
-    to = varint_put(to, (uint32_t)shape->key);
-    *to++ = (uint8_t)(shape->key >> 32) |
-            (packer->recalls && is_recallable(shape) ? RECORD_RECALLED : 0);
-    to = varint_put(varint_put(to, layout), count);
     for (size_t at = 0; at < bytes; at += 8)
         to = shape->size
                  ? column_pack_constant(to, load_host64(records + shape->model + start + at))
@@ -257,15 +282,15 @@ static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *jo
     find_time_range(packer->times, count, &job->head.span);
     to = varint_put(to, packer->shape_count);
     to = put_column(packer, to, packer->times, count, true);
-    if (packer->shape_count > 1) {
-        uint8_t *end = packer_put_repeats(packer, to, count);
-
-        to = end ? end : put_column(packer, to, packer->tags, count, false);
-    }
+    uint8_t *repeats_end = packer->shape_count > 1 ? packer_put_repeats(packer, to, count) : NULL;
+    if (repeats_end)
+        to = put_heads_as_columns(packer, repeats_end);
+    else if (packer->shape_count > 1)
+        to = put_column(packer, to, packer->tags, count, false);
     for (size_t i = 0; i < packer->shape_count; i++) {
         const struct pack_shape *shape = &packer->shapes[i];
 
-        to = put_shape(packer, to, shape, job->records,
+        to = put_shape(packer, repeats_end ? to : put_head(packer, to, shape), shape, job->records,
                        shape->size ? NULL
                        : are_many  ? packer->lists[0] + shape->next - shape->count
                                    : packer->lists[i]);

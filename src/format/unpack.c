@@ -11,6 +11,7 @@
 struct parser {
     const uint8_t *body;
     size_t size, offset;
+    struct column heads[HEAD_ITEMS]; /* with repeats */
 };
 
 static bool take_number(struct parser *parser, uint64_t limit, uint64_t *number)
@@ -26,7 +27,8 @@ static bool take_column(struct parser *parser, struct column *column, size_t cou
     return column_open(column, parser->body, parser->size, &parser->offset, count);
 }
 
-static bool take_tags(struct parser *parser, struct unpacker *unpacker, size_t count)
+static bool take_tags(struct parser *parser, struct unpacker *unpacker, size_t count,
+                      size_t shape_count)
 {
     struct repeats *repeats = &unpacker->repeats;
     uint64_t breaks;
@@ -38,29 +40,45 @@ static bool take_tags(struct parser *parser, struct unpacker *unpacker, size_t c
         return false;
     *repeats = (struct repeats){.breaks = (size_t)breaks, .history = repeats->history};
     unpacker->has_repeats = true;
-    return take_column(parser, &unpacker->tag_column, repeats->breaks) &&
-           take_column(parser, &repeats->runs, repeats->breaks);
+    bool is_whole = take_column(parser, &unpacker->tag_column, repeats->breaks) &&
+                    take_column(parser, &repeats->runs, repeats->breaks);
+    for (size_t i = 0; is_whole && i < HEAD_ITEMS; i++)
+        is_whole = take_column(parser, &parser->heads[i], shape_count);
+    return is_whole;
+}
+
+static bool take_head(struct parser *parser, bool has_repeats, size_t max_count,
+                      uint64_t head[HEAD_ITEMS])
+{
+    const uint64_t limits[HEAD_ITEMS] = {UINT32_MAX, UINT8_MAX, 2 * RECORD_MAX_WORD_BYTES + 1,
+                                         max_count};
+
+    for (size_t i = 0; i < HEAD_ITEMS; i++)
+        if (!has_repeats && i == HEAD_TYPE)
+            head[i] = parser->body[parser->offset++];
+        else if (has_repeats ? !column_read(&parser->heads[i], parser->body, &head[i], 1, 1) ||
+                                   head[i] > limits[i]
+                             : !take_number(parser, limits[i], &head[i]))
+            return false;
+    return head[HEAD_COUNT];
 }
 
 static int take_shape(struct parser *parser, struct unpacker *unpacker, size_t max_count)
 {
-    uint64_t code, layout, count, tail_bytes = 0;
+    uint64_t head[HEAD_ITEMS], tail_bytes = 0;
 
-    if (!take_number(parser, UINT32_MAX, &code))
+    if (!take_head(parser, unpacker->has_repeats, max_count, head))
         return -EBADMSG;
-    uint8_t type = parser->body[parser->offset++];
-    if (!take_number(parser, 2 * RECORD_MAX_WORD_BYTES + 1, &layout) ||
-        !take_number(parser, max_count, &count) || !count)
-        return -EBADMSG;
-
-    struct shape shape = {.code = (uint32_t)code,
+    uint8_t type = (uint8_t)head[HEAD_TYPE];
+    uint64_t layout = head[HEAD_LAYOUT];
+    struct shape shape = {.code = (uint32_t)head[HEAD_CODE],
                           .type = type & ~RECORD_RECALLED,
                           .is_recalled = type & RECORD_RECALLED,
                           .has_tail = layout & 1,
                           .bytes = (uint8_t)(layout / 2),
                           .stride = (uint8_t)((layout / 2 + 7) / 8 + (layout & 1)),
                           .first_column = (uint32_t)unpacker->columns.count,
-                          .left = (uint32_t)count};
+                          .left = (uint32_t)head[HEAD_COUNT]};
     if (shape.is_recalled && shape.bytes < 8)
         return -EBADMSG;
     unpacker->recalls |= shape.is_recalled;
@@ -81,7 +99,7 @@ static int take_shape(struct parser *parser, struct unpacker *unpacker, size_t m
 int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, size_t event_count,
                 size_t window)
 {
-    struct parser parser = {body, size, 0};
+    struct parser parser = {.body = body, .size = size};
     size_t unclaimed = event_count, widest = 0;
     uint64_t shape_count;
 
@@ -90,7 +108,7 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     unpacker->shapes.count = unpacker->columns.count = 0;
     if (event_count > MAX_CHUNK_EVENTS || !take_number(&parser, event_count, &shape_count) ||
         !take_column(&parser, &unpacker->time_column, event_count) ||
-        (shape_count > 1 && !take_tags(&parser, unpacker, event_count)))
+        (shape_count > 1 && !take_tags(&parser, unpacker, event_count, (size_t)shape_count)))
         return -EBADMSG;
     for (size_t i = 0; i < shape_count; i++) {
         int result = take_shape(&parser, unpacker, unclaimed);

@@ -114,6 +114,24 @@ CASE(a_loop_takes_little_more_than_its_times)
     }
 }
 
+/* As the begins and ends of functions are: many codes that lie close together, and no words. */
+CASE(a_shape_among_hundreds_takes_few_bytes)
+{
+    enum { SHAPES = 500 };
+    struct pack_job job = {.records = records, .may_have_calls = true};
+    struct packer *packer = calloc(1, packer_size());
+
+    for (uint32_t i = 0; i < MOST_EVENTS; i++, job.size += RECORD_HEAD) {
+        events[i] = (struct event){(uint64_t)i * 21, .code = (1 << 20) + i % SHAPES, RECORD_NAMED};
+        record_put_head(records + job.size, events[i].time, events[i].code, RECORD_NAMED, 0);
+    }
+    pack_records(packer, &job, chunk);
+    expect_events(&job, 100);
+    /* A byte each for its first event's number and run, its code and its count. */
+    assert_in_range(job.head.body_size, MOST_EVENTS, MOST_EVENTS + 4 * SHAPES + 64);
+    free(packer);
+}
+
 CASE(changed_bytes_are_refused_or_read_within_bounds)
 {
     struct unpacker unpacker = {0};
@@ -139,6 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_of_any_period_and_noise_read_back),
         cmocka_unit_test(a_loop_takes_little_more_than_its_times),
+        cmocka_unit_test(a_shape_among_hundreds_takes_few_bytes),
         cmocka_unit_test(changed_bytes_are_refused_or_read_within_bounds),
     };
 
