@@ -76,6 +76,7 @@ libfiles_la_SOURCES = \
 	src/format/column_read.c \
 	src/format/compress.c \
 	src/format/compress.h \
+	src/format/cpu_events.h \
 	src/format/crc32c.c \
 	src/format/crc32c.h \
 	src/format/excerpt.c \
@@ -278,6 +279,13 @@ liblitl_alloc_la_SOURCES = \
 	src/base/debug_paths.c \
 	src/base/executable.c \
 	src/base/parse.c \
+	src/preload/cpu/perf_clock.c \
+	src/preload/cpu/perf_clock.h \
+	src/preload/cpu/sample_signal.c \
+	src/preload/cpu/sample_signal.h \
+	src/preload/cpu/sampler.c \
+	src/preload/cpu/sampler.h \
+	src/preload/cpu/tracer.c \
 	src/preload/malloc/blocks.c \
 	src/preload/malloc/blocks.h \
 	src/preload/malloc/heaps.c \
@@ -394,7 +402,8 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/unwind/step.h \
 	src/preload/unwind/unwind.h \
 	src/preload/unwind/unwind_cached.c \
-	src/preload/unwind/unwind_general.c
+	src/preload/unwind/unwind_general.c \
+	src/preload/unwind/unwind_interrupted.c
 liblitl_alloc_la_LIBADD = liblitl.la
 # An operator that passes its call on must jump, or its frame would show in stacks.
 liblitl_alloc_la_CFLAGS = $(AM_CFLAGS) -fno-builtin-malloc -fno-builtin-realloc -fexceptions \
@@ -425,6 +434,8 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/filter.h \
 	src/analysis/filter/missing.c \
 	src/analysis/filter/missing.h \
+	src/analysis/cpu/cpu_profile.c \
+	src/analysis/cpu/cpu_profile.h \
 	src/analysis/spans/spans.c \
 	src/analysis/spans/spans.h \
 	src/output/json/json.c \

@@ -14,7 +14,8 @@ _litl_values() {
     litl_record--snapshot) echo exit signal call ;;
     litl_record--*-signal) echo USR1 USR2 ;;
     litl_convert--to) echo perfetto chrome otf2 paje ctf pprof folded litl-0.1 ;;
-    litl_convert--weight | litl_heap--by) echo live allocated calls ;;
+    litl_convert--weight) echo cpu live allocated calls ;;
+    litl_heap--by) echo live allocated calls ;;
     litl_heap--tree) echo top-down bottom-up ;;
     litl_heap--color) echo state site age pointers ;;
     *--at | *--since) echo end peak ;;

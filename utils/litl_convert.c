@@ -19,8 +19,8 @@ static const struct command command = {
     "  otf2      .otf2      the same for Vampir and Score-P's tools\n"
     "  paje      .paje      the same for ViTE and pj_dump\n"
     "  ctf       .ctf       a folder with every event, for babeltrace2 and Trace Compass\n"
-    "  pprof     .pb.gz     a heap profile\n"
-    "  folded    .folded    a heap's stacks, for flame graphs\n"
+    "  pprof     .pb.gz     a profile of a heap or of CPU time\n"
+    "  folded    .folded    the same as stacks, for flame graphs\n"
     "  litl-0.1  .trace     a file for LiTL's own tools\n\n"
     "      --to=FORMAT      one of those\n"
     "  -o, --output=OUT     what to write; - is stdout\n"
@@ -28,7 +28,8 @@ static const struct command command = {
     "      --flushes        ctf: also the recorder's flush pauses, which timelines always have\n"
     "      --at=MOMENT      pprof and folded: end (the default), peak, a time or a mark\n"
     "      --heap=NAME      pprof and folded: malloc (the default), mmap or a named heap\n"
-    "      --weight=WHAT    folded: live (bytes, the default), allocated (bytes) or "
+    "      --weight=WHAT    pprof and folded: cpu (nanoseconds; the default with no heap)\n"
+    "                       folded: live (bytes, the default), allocated (bytes) or "
     "calls\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
     ":o:",
     (const struct option[]){{"to", required_argument, NULL, TO},
@@ -48,22 +49,22 @@ static struct filter filter;
 static struct symbols symbols;
 static struct export export = {.input = &input, .filter = &filter};
 static char *names;
-static bool has_weight;
 
 static enum weight find_weight(const char *text)
 {
-    static const char *const words[] = {
-        [WEIGHT_LIVE] = "live", [WEIGHT_ALLOCATED] = "allocated", [WEIGHT_CALLS] = "calls"};
+    static const char *const words[] = {[WEIGHT_LIVE] = "live",
+                                        [WEIGHT_ALLOCATED] = "allocated",
+                                        [WEIGHT_CALLS] = "calls",
+                                        [WEIGHT_CPU] = "cpu"};
 
-    for (enum weight weight = 0; weight < COUNT_OF(words); weight++)
+    for (enum weight weight = WEIGHT_LIVE; weight < COUNT_OF(words); weight++)
         if (parse_is_word(text, words[weight]))
             return weight;
-    cli_usage_error(&command, "--weight takes live, allocated or calls, not \"%s\"", text);
+    cli_usage_error(&command, "--weight takes cpu, live, allocated or calls, not \"%s\"", text);
 }
 
 static void read_option(int option, char *value)
 {
-    has_weight |= option == WEIGHT;
     export.has_flushes |= option == FLUSHES;
     if (option == TO && !(export.exporter = exporter_by_name(value)))
         cli_usage_error(&command,
@@ -94,8 +95,11 @@ static void check_options(void)
     if (!exporter->write_profile && (export.at.text || export.heap))
         cli_usage_error(&command,
                         "--at and --heap belong to pprof and folded; use --until and --name");
-    if (has_weight && exporter != &folded_exporter)
-        cli_usage_error(&command, "--weight belongs to folded");
+    if (export.weight == WEIGHT_CPU ? !exporter->write_cpu_profile
+                                    : export.weight && exporter != &folded_exporter)
+        cli_usage_error(&command, "--weight belongs to folded, and as --weight=cpu to pprof");
+    if (export.weight == WEIGHT_CPU && (export.at.text || export.heap))
+        cli_usage_error(&command, "--at and --heap belong to a heap; use --from and --until");
     if (exporter->write_profile && (names || filter.names.patterns.count))
         cli_usage_error(&command, "%s takes neither --names nor --name; --heap chooses its heap",
                         exporter->name);

@@ -24,6 +24,16 @@ test_adds_no_blocks_and_cuts_stacks_only_on_musl() {
     events_of "$traces/heap" | expect c_library "$PORT"
 }
 
+# Samples share a signal with the C library, and each library uses it in its own way.
+test_samples_beside_the_signals_of_the_c_library() {
+    local name
+    "$cc" -O1 -w -D_GNU_SOURCE -pthread -o signals "$LITL_SOURCE/tests/cpu/programs/signals.c" -Wl,--eh-frame-hdr -lrt
+    for name in library_signals dispositions waits; do
+        LITL_TRACE=cpu events_of ./signals "$name" >out
+        grep -q "cpu_sample.*\"function\":\"$name\".*\"function\":\"main\"" out
+    done
+}
+
 # Debian has no C++ compiler for musl.
 if [ "$PORT" != musl ]; then
     test_records_new_and_a_scope_that_throws() {

@@ -39,6 +39,9 @@ static const struct command command = {
     "      --include=PATTERN  record only the functions that match, such as 'mesh::*'\n"
     "      --exclude=PATTERN  leave out those that match; both may be repeated\n"
     "      --min-duration=TIME  leave out calls of functions that take less, such as 10us\n"
+    "      --cpu-rate=HZ    samples for each second of CPU time (default: 1000)\n"
+    "      --cpu-system     give system time its stacks too, at the rate of the kernel's tick;\n"
+    "                       a call may then fail with EINTR, though seldom after Linux 5.15\n"
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
@@ -59,6 +62,8 @@ static const struct command command = {
         {"include", required_argument, NULL, SETTING + OPTION_INCLUDE},
         {"exclude", required_argument, NULL, SETTING + OPTION_EXCLUDE},
         {"min-duration", required_argument, NULL, SETTING + OPTION_MIN_DURATION},
+        {"cpu-rate", required_argument, NULL, SETTING + OPTION_CPU_RATE},
+        {"cpu-system", no_argument, NULL, SETTING + OPTION_CPU_SYSTEM},
         {"mpi", no_argument, NULL, MPI},
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},

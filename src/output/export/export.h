@@ -9,10 +9,12 @@
 
 #define GZIP_ENDING ".gz"
 
+struct cpu_profile;
 struct heap_analysis;
 struct notes;
 
-enum weight { WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS };
+/* The usual one is CPU time for a trace that has that and no heap, and else live bytes. */
+enum weight { WEIGHT_USUAL, WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS, WEIGHT_CPU };
 
 /* What a format could not hold. Each is counted, and told of once, at the end. */
 enum omission {
@@ -73,6 +75,8 @@ struct exporter {
      * `analysis->state`. */
     void (*write_profile)(struct export *export, const struct heap_analysis *analysis,
                           const struct notes *notes);
+    void (*write_cpu_profile)(struct export *export, const struct cpu_profile *profile,
+                              const struct notes *notes);
 
     bool is_folder;         /* it creates `path` itself, whole or not at all */
     bool is_trace;          /* one that our readers open */
@@ -86,7 +90,8 @@ bool export_wants_gzip(const char *path);
 /* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
 
-/* Replays the heap, tells the user what is doubtful about it, and calls `write_profile`. */
+/* Replays the heap or adds up CPU time, tells the user what is doubtful about that, and calls
+ * `write_profile` or `write_cpu_profile`. */
 int profile_export(struct export *export);
 
 /* Its `date` in the form of ISO 8601; empty if unknown. */

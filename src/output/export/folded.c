@@ -1,6 +1,7 @@
 /* Folded stacks, for flame graph tools: root;caller;leaf and a count on each line. */
 #include "config.h"
 
+#include "analysis/cpu/cpu_profile.h"
 #include "analysis/heap/heap_analysis.h"
 #include "analysis/sites/tree.h"
 #include "output/export/export.h"
@@ -55,13 +56,49 @@ static void put_stacks(struct export *export, const struct tree *tree, size_t lo
     free(names);
 }
 
+/* From the leaf down, so that the way back up is the order of a line. */
+static const struct tree empty_tree = {.is_bottom_up = true, .by_function = true};
+
+static void add_stack(struct tree *tree, struct calls *calls, const struct origin *origin,
+                      uint64_t weight)
+{
+    uint32_t node = weight ? tree_add(tree, calls, origin) : 0;
+
+    if (node)
+        tree_count(tree, node, weight, 0);
+}
+
+/* False if it had nothing to write. */
+static bool finish(struct export *export, struct tree *tree, struct calls *calls)
+{
+    bool is_empty =
+        out_check(&export->out, !tree->has_failed && !calls->has_failed) && !tree->nodes.count;
+
+    put_stacks(export, tree, calls->locations.count);
+    tree_free(tree);
+    calls_free(calls);
+    return !is_empty;
+}
+
+static void write_cpu_profile(struct export *export, const struct cpu_profile *profile,
+                              const struct notes *notes)
+{
+    struct calls calls = {.keeps_usual_wrappers = true};
+    struct tree tree = empty_tree;
+
+    (void)notes;
+    for (size_t i = 0; i < profile->totals.count; i++)
+        add_stack(&tree, &calls, &profile->totals.items[i].origin,
+                  profile->totals.items[i].nanoseconds);
+    finish(export, &tree, &calls);
+}
+
 static void write_profile(struct export *export, const struct heap_analysis *analysis,
                           const struct notes *notes)
 {
     const struct live_heap *live_heap = &analysis->state->live_heap;
     struct calls calls = {.keeps_usual_wrappers = true};
-    /* From the leaf down, so that the way back up is the order of a line. */
-    struct tree tree = {.is_bottom_up = true, .by_function = true};
+    struct tree tree = empty_tree;
 
     (void)notes;
     FOR_EACH_STACK_TOTAL (stack_total, live_heap) {
@@ -69,24 +106,20 @@ static void write_profile(struct export *export, const struct heap_analysis *ana
                               ? replay_live(analysis->state, stack_total).bytes
                           : export->weight == WEIGHT_CALLS ? stack_total->allocated.blocks
                                                            : stack_total->allocated.bytes;
-        uint32_t node = weight ? tree_add(&tree, &calls, &stack_total->origin) : 0;
 
-        if (node)
-            tree_count(&tree, node, weight, 0);
+        add_stack(&tree, &calls, &stack_total->origin, weight);
     }
-    bool is_empty =
-        out_check(&export->out, !tree.has_failed && !calls.has_failed) && !tree.nodes.count;
-    if (is_empty && export->weight != WEIGHT_LIVE)
+    if (finish(export, &tree, &calls))
+        return;
+    if (export->weight != WEIGHT_LIVE)
         report_note(&export->input->report, "nothing has been allocated %s",
                     analysis_when(analysis).text);
-    else if (is_empty)
+    else
         report_note(&export->input->report,
                     "nothing is live %s; try --at peak, or --weight=allocated",
                     analysis_when(analysis).text);
-    put_stacks(export, &tree, calls.locations.count);
-    tree_free(&tree);
-    calls_free(&calls);
 }
 
-const struct exporter folded_exporter = {"folded", " .folded .collapsed", profile_export,
-                                         write_profile, .viewer_limit = 500 << 20};
+const struct exporter folded_exporter = {"folded",          " .folded .collapsed",
+                                         profile_export,    write_profile,
+                                         write_cpu_profile, .viewer_limit = 500 << 20};

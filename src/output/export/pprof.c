@@ -1,8 +1,9 @@
-/* A heap profile for pprof, with Go's four sample types. Each entry is written when it is first
+/* A heap or CPU profile for pprof, with Go's sample types. Each entry is written when it is first
  * used. */
 #include "config.h"
 
 #include "analysis/common/notes.h"
+#include "analysis/cpu/cpu_profile.h"
 #include "analysis/heap/heap_analysis.h"
 #include "output/export/export.h"
 #include "output/export/proto.h"
@@ -208,12 +209,9 @@ static uint8_t *put_list(uint8_t *to, unsigned field, const uint64_t *numbers, s
     return proto_close(start, to);
 }
 
-static void put_sample(struct pprof *pprof, const struct stack_total *stack_total,
-                       struct amount live)
+static void put_sample(struct pprof *pprof, const struct origin *origin, const uint64_t *values,
+                       size_t value_count)
 {
-    const uint64_t values[] = {stack_total->allocated.blocks, stack_total->allocated.bytes,
-                               live.blocks, live.bytes};
-    const struct origin *origin = &stack_total->origin;
     char rank[PUT_MAX] = "";
     uint64_t stack[MAX_FRAMES];
     size_t depth = 0;
@@ -232,7 +230,7 @@ static void put_sample(struct pprof *pprof, const struct stack_total *stack_tota
         return;
     uint8_t *start = proto_open(to, SAMPLE);
     to = put_list(put_list(start, SAMPLE_LOCATIONS, stack, depth), SAMPLE_VALUES, values,
-                  COUNT_OF(values));
+                  value_count);
     if (*rank) {
         uint8_t *inner = proto_open(to, SAMPLE_LABEL);
 
@@ -256,6 +254,27 @@ static const struct process *find_main_process(const struct live_heap *live_heap
     return process;
 }
 
+static void put_circumstances(struct pprof *pprof, const struct process *program,
+                              const struct notes *notes)
+{
+    put_number(pprof, DATE, (uint64_t)pprof->export->date);
+    /* A profile is passed on without our notes, so it has them as its comments. */
+    VEC_FOR_EACH (note, &notes->list)
+        put_number(pprof, COMMENT, string(pprof, note));
+    /* The first mapping is taken for the program. */
+    if (program)
+        VEC_FOR_EACH (module, &program->modules)
+            mapping_of(pprof, module);
+}
+
+static void free_tables(struct pprof *pprof)
+{
+    table_free(&pprof->mappings, free);
+    table_free(&pprof->functions, NULL);
+    table_free(&pprof->locations, NULL);
+    table_free(&pprof->sites, NULL);
+}
+
 static void write_profile(struct export *export, const struct heap_analysis *analysis,
                           const struct notes *notes)
 {
@@ -271,21 +290,39 @@ static void write_profile(struct export *export, const struct heap_analysis *ana
     put_type(&pprof, PERIOD_TYPE, "space", "bytes");
     put_number(&pprof, DEFAULT_TYPE, string(&pprof, "inuse_space"));
     put_number(&pprof, PERIOD, MAX(program->info.sample_interval, 1));
-    put_number(&pprof, DATE, (uint64_t) export->date);
     put_number(&pprof, DURATION, analysis_elapsed_at_moment(analysis));
-    /* A profile is passed on without our notes, so it has them as its comments. */
-    VEC_FOR_EACH (note, &notes->list)
-        put_number(&pprof, COMMENT, string(&pprof, note));
-    /* The first mapping is taken for the program. */
-    for (size_t i = 0; i < program->modules.count; i++)
-        mapping_of(&pprof, program->modules.items[i]);
-    FOR_EACH_STACK_TOTAL (stack_total, live_heap)
-        put_sample(&pprof, stack_total, replay_live(analysis->state, stack_total));
-    table_free(&pprof.mappings, free);
-    table_free(&pprof.functions, NULL);
-    table_free(&pprof.locations, NULL);
-    table_free(&pprof.sites, NULL);
+    put_circumstances(&pprof, program, notes);
+    FOR_EACH_STACK_TOTAL (stack_total, live_heap) {
+        struct amount live = replay_live(analysis->state, stack_total);
+        const uint64_t values[] = {stack_total->allocated.blocks, stack_total->allocated.bytes,
+                                   live.blocks, live.bytes};
+
+        put_sample(&pprof, &stack_total->origin, values, COUNT_OF(values));
+    }
+    free_tables(&pprof);
+}
+
+static void write_cpu_profile(struct export *export, const struct cpu_profile *profile,
+                              const struct notes *notes)
+{
+    struct pprof pprof = {.export = export};
+
+    string(&pprof, "");
+    put_type(&pprof, SAMPLE_TYPE, "samples", "count");
+    put_type(&pprof, SAMPLE_TYPE, "cpu", "nanoseconds");
+    put_type(&pprof, PERIOD_TYPE, "cpu", "nanoseconds");
+    put_number(&pprof, PERIOD, profile->sampled / MAX(profile->samples, 1));
+    put_number(&pprof, DURATION, (uint64_t)profile->last_time - (uint64_t)profile->first_time);
+    put_circumstances(&pprof, profile->busiest, notes);
+    for (size_t i = 0; i < profile->totals.count; i++) {
+        const struct cpu_total *total = &profile->totals.items[i];
+
+        put_sample(&pprof, &total->origin, (const uint64_t[]){total->samples, total->nanoseconds},
+                   2);
+    }
+    free_tables(&pprof);
 }
 
 const struct exporter pprof_exporter = {"pprof", " .pprof .pb .prof", profile_export,
-                                        .write_profile = write_profile};
+                                        .write_profile = write_profile,
+                                        .write_cpu_profile = write_cpu_profile};

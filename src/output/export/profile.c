@@ -1,11 +1,14 @@
-/* Replays a heap for a profile. */
+/* Gets the figures for a profile: of a heap, or of CPU time. */
 #include "config.h"
 
+#include "analysis/common/notes.h"
+#include "analysis/cpu/cpu_profile.h"
+#include "analysis/filter/missing.h"
 #include "analysis/heap/warnings.h"
 #include "output/export/export.h"
 #include "read/roles.h"
 
-int profile_export(struct export *export)
+static int export_heap(struct export *export)
 {
     struct heap_analysis analysis = {
         .scope = {export->input, export->filter, roles_find_heap(export->input, export->heap), 0}};
@@ -24,4 +27,61 @@ int profile_export(struct export *export)
     }
     analysis_close(&analysis);
     return result;
+}
+
+static void note_cpu_warnings(const struct export *export, const struct cpu_profile *profile,
+                              struct notes *notes)
+{
+    struct missing_ranks ranks = missing_ranks(export->input, export->filter, false);
+    double all = (double)profile->sampled + (double)profile->kernel + (double)profile->unsampled;
+
+    if (*ranks.text)
+        notes_add(notes, "%s.", ranks.text);
+    if (!profile->totals.count)
+        notes_add(notes,
+                  "no CPU time was sampled: it was under a tick, or the filters leave none.");
+    if ((double)profile->kernel > all / 10)
+        notes_add(
+            notes,
+            "%.0f%% of the time is the kernel's; litl_record --cpu-system shows who calls it.",
+            100 * (double)profile->kernel / all);
+    if ((double)profile->unsampled > all / 10)
+        notes_add(notes, "%.0f%% of the time could not be sampled, and has no stacks.",
+                  100 * (double)profile->unsampled / all);
+}
+
+static int export_cpu(struct export *export, unsigned tracers)
+{
+    struct report *report = &export->input->report;
+    struct cpu_profile profile = {0};
+    struct notes notes = {0};
+
+    if (!(tracers >> TRACER_CPU & 1))
+        return report_failure(report, ENODATA,
+                              "the trace has no CPU samples; record with litl_record --trace=cpu");
+    if (out_check(&export->out, cpu_profile_read(&profile, export->input, export->filter))) {
+        note_cpu_warnings(export, &profile, &notes);
+        notes_report(&notes, report);
+        if (out_check(&export->out, !notes.has_failed))
+            export->exporter->write_cpu_profile(export, &profile, &notes);
+    }
+    notes_free(&notes);
+    cpu_profile_free(&profile);
+    return 0;
+}
+
+int profile_export(struct export *export)
+{
+    unsigned tracers = 0;
+
+    VEC_FOR_EACH (process, &export->input->processes)
+        tracers |= process->tracers;
+    if (export->weight == WEIGHT_USUAL) {
+        bool may_be_cpu = tracers >> TRACER_CPU & 1 && !export->heap && !export->at.text;
+
+        export->weight = may_be_cpu && !(tracers >> TRACER_MALLOC & 1) ? WEIGHT_CPU : WEIGHT_LIVE;
+        if (may_be_cpu && export->weight != WEIGHT_CPU)
+            report_note(&export->input->report, "this is the heap; --weight=cpu gives CPU time");
+    }
+    return export->weight == WEIGHT_CPU ? export_cpu(export, tracers) : export_heap(export);
 }

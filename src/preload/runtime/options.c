@@ -16,6 +16,11 @@ static bool parse_depth(const char *text, uint64_t *value)
     return parse_number(text, value) && *value <= MAX_DEPTH;
 }
 
+static bool parse_rate(const char *text, uint64_t *value)
+{
+    return parse_number(text, value) && *value >= 1 && *value <= 10000;
+}
+
 static bool parse_interval(const char *text, uint64_t *value)
 {
     return parse_size(text, value) && *value <= (uint64_t)1 << 40;
@@ -110,6 +115,9 @@ const struct option_rule option_rules[OPTION_COUNT] = {
                         .separator = ';'},
     [OPTION_MIN_DURATION] = {"LITL_MIN_DURATION", "a duration (try 10us)", parse_duration,
                              .offset = AT(min_duration)},
+    [OPTION_CPU_RATE] = {"LITL_CPU_RATE", "a rate from 1 to 10000", parse_rate,
+                         .offset = AT(cpu_rate), .fallback = 1000},
+    [OPTION_CPU_SYSTEM] = {"LITL_CPU_SYSTEM", "on or off", parse_on_off, .offset = AT(cpu_system)},
     [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, .offset = AT(depth),
                       .fallback = DEFAULT_DEPTH},
     [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval,

@@ -18,6 +18,7 @@ struct options {
     uint64_t tracers; /* a bit for each tracer_id */
     uint64_t depth, sample;
     uint64_t min_duration, has_include, has_exclude;
+    uint64_t cpu_rate, cpu_system;
     uint64_t toggle_signal, snapshot_signal;
     uint64_t snapshots; /* of enum snapshot_cause */
     uint64_t children, paused, free_stacks, event_stacks, check_stacks, call_sites; /* switches */
@@ -38,6 +39,8 @@ enum option_name {
     OPTION_INCLUDE,
     OPTION_EXCLUDE,
     OPTION_MIN_DURATION,
+    OPTION_CPU_RATE,
+    OPTION_CPU_SYSTEM,
     OPTION_DEPTH,
     OPTION_SAMPLE,
     OPTION_TOGGLE_SIGNAL,

@@ -115,17 +115,22 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
 }
 
 /* Equal stacks have equal ids, so comparing those compares every frame. */
-static __attribute__((noinline)) uint32_t unwind_checked(struct unwinder *unwinder,
-                                                         const struct caller *caller)
+static uint32_t count_check(uint32_t cached, uint32_t general)
 {
-    uint32_t cached = unwind_cached(unwinder, caller), general = unwind_general(unwinder, caller);
-
     checked.total++;
     if (cached == UNWIND_UNUSUAL)
         checked.unusual++;
     else if (cached != general)
         checked.different++;
     return general;
+}
+
+static __attribute__((noinline)) uint32_t unwind_checked(struct unwinder *unwinder,
+                                                         const struct caller *caller)
+{
+    uint32_t cached = unwind_cached(unwinder, caller);
+
+    return count_check(cached, unwind_general(unwinder, caller));
 }
 
 ALWAYS_INLINE void enter(unsigned level, const struct caller *caller)
@@ -270,6 +275,35 @@ bool litl_private_step_out_(struct caller *caller)
     struct unwinder *unwinder = levels[0].unwinder;
     return leave(0, (is_current(unwinder) || (unwinder = renew(0))) &&
                         step_out_with(unwinder, caller));
+}
+
+static uint32_t unwind_context(struct unwinder *unwinder, struct registers *registers)
+{
+    uint32_t node = method == GENERAL ? UNWIND_UNUSUAL : unwind_interrupted(unwinder, *registers);
+
+    if (method == CACHED && node != UNWIND_UNUSUAL)
+        return node;
+    checked_read_restart(&unwinder->reader);
+    uint32_t general = unwind_from(unwinder, registers);
+    return method == CHECKED ? count_check(node, general) : general;
+}
+
+/* The handler is on a stack of its own, so nothing tells that an unwinder in use was abandoned. */
+uint32_t stack_of_interrupted(const void *context)
+{
+    struct registers registers;
+    unsigned level = 0;
+
+    if (!signal_frame_registers(context, &registers))
+        return stack_of(&CALLER());
+    while (levels[level].busy)
+        if (++level == STACK_LANES)
+            return STACK_CUT;
+    enter(level, &CALLER());
+    struct unwinder *unwinder = levels[level].unwinder;
+    if (!is_current(unwinder) && !(unwinder = renew(level)))
+        return leave(level, STACK_NONE);
+    return leave(level, unwind_context(unwinder, &registers));
 }
 
 void stack_before_unmap(const void *start, size_t size)

@@ -11,6 +11,9 @@ void stack_start(void);
 /* Safe in signal handlers, and leaves errno alone. */
 stack_fn stack_of;
 
+/* The same for what a signal has interrupted, given its handler's third argument. */
+uint32_t stack_of_interrupted(const void *context);
+
 /* Call before the program unmaps memory or makes it unreadable. Safe anywhere; makes no system
  * call.
  */

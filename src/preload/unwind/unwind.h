@@ -49,8 +49,11 @@ extern atomic_uint unwind_unmappings;
 
 #define UNWIND_UNUSUAL UINT32_MAX
 
-/* These give the stack's id, or 0 when out of memory. All but the first may give UNWIND_UNUSUAL. */
+/* These give the stack's id, or 0 when out of memory. All but the first two may give
+ * UNWIND_UNUSUAL. */
 uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller);
+uint32_t unwind_from(struct unwinder *unwinder, struct registers *registers);
+uint32_t unwind_interrupted(struct unwinder *unwinder, struct registers registers);
 uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller);
 
 ALWAYS_INLINE uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)

@@ -22,22 +22,19 @@ static void find_caller(struct checked_reader *reader, const struct caller *call
     registers->known |= 1u << DWARF_SP;
 }
 
-uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller)
+uint32_t unwind_from(struct unwinder *unwinder, struct registers *registers)
 {
     enum step_result result = STEP_TAKEN;
-    struct registers registers;
     size_t count = 0;
 
-    checked_read_restart(&unwinder->reader);
-    find_caller(&unwinder->reader, caller, &registers);
     while (result == STEP_TAKEN && (count < unwinder->room || unwind_grow(unwinder))) {
         /* Readers look up the byte before an address, which for a signal would be the wrong one. */
-        uintptr_t address = registers.pc + registers.is_interrupted;
+        uintptr_t address = registers->pc + registers->is_interrupted;
 
         if (!address)
             break;
         unwinder->addresses[count++] = address;
-        result = registers_step(&unwinder->reader, &registers);
+        result = registers_step(&unwinder->reader, registers);
     }
 
     uint32_t node = result == STEP_AT_ROOT ? STACK_NONE : STACK_CUT;
@@ -50,4 +47,13 @@ uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller)
             return 0;
     }
     return intern_id(&unwinder->intern, node);
+}
+
+uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller)
+{
+    struct registers registers;
+
+    checked_read_restart(&unwinder->reader);
+    find_caller(&unwinder->reader, caller, &registers);
+    return unwind_from(unwinder, &registers);
 }

@@ -1,0 +1,282 @@
+/* Runs each thread's timer, and turns its signals into events that add up to its CPU clock. */
+#include "config.h"
+
+#include "preload/cpu/sampler.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "base/thread_id.h"
+#include "format/cpu_events.h"
+#include "preload/cpu/perf_clock.h"
+#include "preload/cpu/sample_signal.h"
+#include "preload/runtime/events.h"
+#include "preload/unwind/stack.h"
+#include "record/gate.h"
+
+/* Linux's clocks of the calling thread that advance by ticks. The C library has no names for them.
+ */
+enum { CLOCK_USER_AND_SYSTEM = -4, CLOCK_USER = -3 };
+
+/* The program's handlers with SA_ONSTACK run on it too. Only the pages in use take memory. */
+#define STACK_SIZE ((size_t)256 << 10)
+
+/* Opening a perf event can take 20 ms, which a short thread or program should not pay. */
+#define TICKS_BEFORE_PERF 4
+#define TICKS_BETWEEN_TRIES 64
+#define TICKS_OF_SILENCE 16
+
+THREAD_LOCAL struct sampler *own_sampler;
+struct sampler *_Atomic samplers;
+atomic_bool sampling_is_on;
+
+static int64_t tick, period, timer_period, perf_period;
+static _Atomic int64_t process_covered;
+
+static const litl_field_t time_field = {CPU_TIME_FIELD, LITL_FIELD_UINT};
+#define TYPE(name, operation) \
+    [operation] = {name, &time_field, 1, LITL_KIND_EVENT, TRACER_CPU, operation, 0}
+static struct event_type types[] = {TYPE("cpu_sample", CPU_SAMPLE), TYPE("cpu_kernel", CPU_KERNEL),
+                                    TYPE("cpu_unsampled", CPU_UNSAMPLED),
+                                    TYPE("cpu_other_threads", CPU_OTHER_THREADS)};
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time = {0};
+
+    clock_gettime(clock, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static int64_t system_time(void)
+{
+    int64_t both = read_clock(CLOCK_USER_AND_SYSTEM);
+
+    return both - read_clock(CLOCK_USER);
+}
+
+static bool is_wanted(void)
+{
+    return sampling_is_on && events_are_wanted();
+}
+
+static unsigned count_resumptions(void)
+{
+    return ((struct gate *)litl_gate_now_())->resumptions;
+}
+
+/* No event may stand for time from a pause, so what may be from one is left out. */
+static bool skip_pause(struct sampler_state *state, int64_t now)
+{
+    unsigned resumptions = count_resumptions();
+
+    if (is_wanted() && state->resumptions == resumptions)
+        return false;
+    state->resumptions = resumptions;
+    process_covered += now - state->covered;
+    state->covered = now;
+    state->system_covered = system_time();
+    return true;
+}
+
+static void cover(struct sampler_state *state, enum cpu_operation operation, int64_t time,
+                  uint32_t stack)
+{
+    state->covered += time;
+    process_covered += time;
+    if (stack)
+        event_put(&types[operation], (const uint64_t[]){(uint64_t)time, stack}, 2);
+    else
+        event_put(&types[operation], (const uint64_t[]){(uint64_t)time}, 1);
+}
+
+/* What is less than `slack` may be chance, which later samples make up for. */
+static void cover_rest(struct sampler_state *state, int64_t now, int64_t slack)
+{
+    if (now - state->covered < tick)
+        return;
+    int64_t system = MIN(system_time() - state->system_covered, now - state->covered);
+    if (system > 0) {
+        state->system_covered += system;
+        cover(state, CPU_KERNEL, system, STACK_NONE);
+    }
+    if (now - state->covered > slack)
+        cover(state, CPU_UNSAMPLED, now - state->covered, STACK_NONE);
+}
+
+/* A perf event has the kernel set a hardware timer at each context switch, which would slow a
+ * thread that mostly switches by more than its samples do. */
+static bool switches_rarely(struct sampler_state *state, int64_t now)
+{
+    struct rusage usage = {0};
+
+    getrusage(RUSAGE_THREAD, &usage);
+    int64_t switches = (int64_t)usage.ru_nvcsw + usage.ru_nivcsw;
+    bool is_rare =
+        (switches - state->switches_at_review - 8) * perf_period < 2 * (now - state->last_review);
+    state->last_review = now;
+    state->switches_at_review = switches;
+    return is_rare;
+}
+
+static void keep_perf_running(struct sampler *sampler, const siginfo_t *cause, int64_t now)
+{
+    struct sampler_state *state = &sampler->state;
+
+    state->ticks_since_perf = cause->si_code == SI_TIMER ? state->ticks_since_perf + 1 : 0;
+    if (cause->si_code == POLL_HUP || state->ticks_since_perf > TICKS_OF_SILENCE || !is_wanted())
+        perf_clock_close(sampler);
+    if (!perf_period || sampler->perf_page || !state->has_timer || !is_wanted())
+        return;
+    state->ticks_since_perf = 0;
+    if (state->ticks_until_perf)
+        state->ticks_until_perf--;
+    else if (!switches_rarely(state, now) || !perf_clock_open(sampler, perf_period))
+        state->ticks_until_perf = TICKS_BETWEEN_TRIES;
+}
+
+void sampler_on_signal(struct sampler *sampler, const siginfo_t *cause, const ucontext_t *context)
+{
+    struct sampler_state *state = &sampler->state;
+    int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    int64_t weight = runtime.options.cpu_system ? now - state->covered
+                     : sampler->perf_page       ? period
+                                                : timer_period;
+    bool is_due = now > state->covered;
+
+    /* Signals that were held back come all at once, from a place that did not use the time. */
+    if (cause->si_code != SI_TIMER) {
+        is_due &= now - state->last_perf_sample > perf_period / 4;
+        state->last_perf_sample = now;
+    }
+    /* In the recorder, nothing can be recorded. That time is left over for a later event. */
+    if (litl_self_.busy == GUARD_BUSY)
+        return;
+    if (!skip_pause(state, now)) {
+        if (is_due)
+            cover(state, CPU_SAMPLE, weight,
+                  runtime.options.depth ? stack_of_interrupted(context) : STACK_NONE);
+        cover_rest(state, now, 4 * timer_period);
+    }
+    keep_perf_running(sampler, cause, now);
+}
+
+bool sampler_start_process(void)
+{
+    struct timespec resolution;
+
+    if (clock_getres(CLOCK_USER, &resolution))
+        return false;
+    tick = MAX(resolution.tv_nsec, SECOND / 1000);
+    period = SECOND / (int64_t)runtime.options.cpu_rate;
+    timer_period = MAX(period, tick);
+    /* The ticks come free, so perf adds only the rest. It runs a little fast, to fall out of step
+     * with them and with a program's own round periods; the surplus samples are dropped. */
+    if (period < tick - tick / 8 && !runtime.options.cpu_system)
+        perf_period = period * tick / (tick - period) * 987 / 1000;
+    process_covered = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    return true;
+}
+
+struct sampler *sampler_take(void)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    struct sampler *sampler = samplers;
+
+    while (sampler && (sampler->is_taken || atomic_exchange(&sampler->is_taken, true)))
+        sampler = sampler->next;
+    if (sampler)
+        return sampler;
+    uint8_t *pages = runtime_pages(page + STACK_SIZE + sizeof *sampler);
+    if (!pages)
+        return NULL;
+    syscall(SYS_mprotect, pages, page, PROT_NONE);
+    sampler = (struct sampler *)(pages + page + STACK_SIZE);
+    sampler->stack = (stack_t){.ss_sp = pages + page, .ss_size = STACK_SIZE};
+    sampler->is_taken = true;
+    sampler->next = samplers;
+    while (!atomic_compare_exchange_weak(&samplers, &sampler->next, sampler))
+        ;
+    return sampler;
+}
+
+/* By system calls, since timer_create may allocate, and old C libraries keep it in librt. */
+void sampler_resume(struct sampler *sampler)
+{
+    struct sampler_state *state = &sampler->state;
+    const struct {
+        union sigval value;
+        int signal, how, tid, unused[12];
+    } event = {.signal = SAMPLE_SIGNAL, .how = SIGEV_THREAD_ID, .tid = (int)state->tid};
+    long seconds = (long)(period / SECOND), nanoseconds = (long)(period % SECOND);
+    clockid_t clock = runtime.options.cpu_system ? CLOCK_USER_AND_SYSTEM : CLOCK_USER;
+
+    if (state->has_timer || !sample_stack_prepare(sampler) ||
+        syscall(SYS_timer_create, clock, &event, &state->timer))
+        return;
+    state->has_timer = true;
+    syscall(SYS_timer_settime, state->timer, 0,
+            (long[]){seconds, nanoseconds, seconds, nanoseconds}, NULL);
+}
+
+void sampler_suspend(struct sampler *sampler)
+{
+    struct sampler_state *state = &sampler->state;
+
+    if (!state->has_timer)
+        return;
+    /* First, so that a last signal opens no perf event. */
+    state->has_timer = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    syscall(SYS_timer_delete, state->timer);
+    perf_clock_close(sampler);
+    sample_signal_discard();
+}
+
+bool sampler_start_thread(struct sampler *sampler)
+{
+    int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    /* A thread that has not met a tick has no system time either, which saves two calls. */
+    sampler->state = (struct sampler_state){.tid = thread_id(),
+                                            .ticks_until_perf = TICKS_BEFORE_PERF,
+                                            .resumptions = count_resumptions(),
+                                            .covered = now < tick ? 0 : now,
+                                            .system_covered = now < tick ? 0 : system_time()};
+    own_sampler = sampler;
+    sample_signal_claim();
+    sampler_resume(sampler);
+    return sampler->state.has_timer;
+}
+
+static void cover_thread(struct sampler_state *state)
+{
+    bool was_busy = state->is_busy;
+
+    state->is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (!skip_pause(state, now))
+        cover_rest(state, now, 2 * timer_period);
+    atomic_signal_fence(memory_order_seq_cst);
+    state->is_busy = was_busy;
+}
+
+void sampler_end_thread(struct sampler *sampler)
+{
+    sampler_suspend(sampler);
+    cover_thread(&sampler->state);
+    own_sampler = NULL;
+    sampler->is_taken = !sample_stack_release(sampler);
+}
+
+void sampler_end_program(struct sampler *sampler)
+{
+    if (sampler)
+        cover_thread(&sampler->state);
+    int64_t now = read_clock(CLOCK_PROCESS_CPUTIME_ID), rest = now - process_covered;
+    /* Each thread may be a few ticks behind. */
+    if (is_wanted() && !count_resumptions() && rest > 4 * timer_period + now / 64)
+        cover(&(struct sampler_state){0}, CPU_OTHER_THREADS, rest, STACK_NONE);
+}
