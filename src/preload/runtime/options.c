@@ -107,7 +107,8 @@ static bool parse_patterns(const char *text, uint64_t *value)
 #define AT(member) offsetof(struct options, member)
 const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_TRACE] = {"LITL_TRACE", "a list, with commas, of modules among " TRACER_NAMES,
-                      parse_tracers, .offset = AT(tracers), 1 << TRACER_MALLOC, .separator = ','},
+                      parse_tracers, .offset = AT(tracers), .fallback = 1 << TRACER_MALLOC,
+                      .separator = ','},
     [OPTION_CALL_SITES] = {"LITL_CALL_SITES", "on or off", parse_on_off, .offset = AT(call_sites)},
     [OPTION_INCLUDE] = {"LITL_INCLUDE", PATTERNS, parse_patterns, .offset = AT(has_include),
                         .separator = ';'},

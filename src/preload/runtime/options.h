@@ -29,8 +29,8 @@ struct option_rule {
     const char *expected; /* in words that follow "is not" */
     bool (*parse)(const char *text, uint64_t *value);
     unsigned offset; /* in struct options */
+    char separator;  /* of a list */
     uint64_t fallback;
-    char separator; /* of a list */
 };
 
 enum option_name {

@@ -43,11 +43,13 @@ static void set_running(unsigned number, bool is_wanted)
 
 void tracers_start(void)
 {
+    static atomic_bool given;
+
     for (unsigned i = 0; i < tracer_count; i++)
         if (tracers[i] && runtime.options.tracers >> tracers[i]->id & 1)
             set_running(i, true);
     if (runtime.options.tracers >> TRACER_MPI & 1 && !&litl_private_mpi_tracer_)
-        unseen_note(&(atomic_bool){false}, UNSEEN_CALLS, program_invocation_name,
+        unseen_note(&given, UNSEEN_CALLS, program_invocation_name,
                     "has its MPI calls traced only if LD_PRELOAD also names", "liblitl-mpi.so");
 }
 
