@@ -136,6 +136,13 @@ test_any_instruction_has_its_line_and_its_callers() {
     both_ways check_places
 }
 
+test_a_stub_without_unwind_data_has_its_callers() {
+    build_own bare known "${litl_flags[@]}" -ldl -Wl,-z,now,--no-ld-generated-unwind-info
+    sample --cpu-rate=5000 bare stubs
+    expect_ms ';main;stubs;bare\+0x[0-9a-f]+$' 1
+    expect_ms 'stack cut' 0 0
+}
+
 test_both_unwinders_agree() {
     litl_record -o run.litl --trace=cpu --cpu-rate=5000 --check-stacks known places >said 2>err
     grep -qE ' [1-9][0-9]+ agree, 0 differ' err

@@ -93,6 +93,8 @@ bool cfi_find_row(struct checked_reader *reader, const struct module *module, ui
                             search_table(reader, &table, pc), pc, &entry))
         return cfi_run(&entry, pc, row);
 
+    if (is_interrupted && stub_row(reader, pc, row))
+        return true;
     /* Every process meets the loader's entry point, which must not cost it the reading of files. */
     const struct file_frames *file = range_has(runtime.loader, pc) && has_table
                                          ? NULL

@@ -146,3 +146,34 @@ bool prologue_row(struct checked_reader *reader, uintptr_t function, uintptr_t p
     row->places[DWARF_REGISTERS] = (struct cfi_place){8 - offset, CFI_AT_OFFSET};
     return true;
 }
+
+bool stub_row(struct checked_reader *reader, uintptr_t pc, struct cfi_row *row)
+{
+    *row = (struct cfi_row){.cfa.how = CFI_IS_REGISTER, .cfa_register = DWARF_SP};
+#if CPU_X86_64
+    uint8_t code[7];
+
+    if (!checked_read(reader, pc, code, sizeof code))
+        return false;
+    /* Maybe endbr64, maybe bnd, and then jmp *offset(%rip). */
+    size_t at = memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    at += code[at] == 0xf2;
+    row->cfa_offset = 8;
+    row->return_column = DWARF_REGISTERS;
+    row->places[DWARF_REGISTERS] = (struct cfi_place){-8, CFI_AT_OFFSET};
+    return code[at] == 0xff && code[at + 1] == 0x25;
+#elif CPU_AARCH64
+    uint32_t code[4];
+
+    /* adrp x16; ldr x17, [x16]; add x16; br x17 */
+    row->return_column = 30;
+    for (size_t done = 0; done < COUNT_OF(code); done++)
+        if (checked_read(reader, pc - 4 * done, code, sizeof code) &&
+            (code[0] & 0x9f00001f) == 0x90000010 && code[3] == 0xd61f0220)
+            return true;
+    return false;
+#else
+    (void)reader, (void)pc;
+    return false;
+#endif
+}

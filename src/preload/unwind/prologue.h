@@ -8,4 +8,8 @@
 __attribute__((visibility("hidden"))) bool
 prologue_row(struct checked_reader *reader, uintptr_t function, uintptr_t pc, struct cfi_row *row);
 
+/* Gives the row of an interrupted instruction in a PLT stub, for which many linkers write none. */
+__attribute__((visibility("hidden"))) bool stub_row(struct checked_reader *reader, uintptr_t pc,
+                                                    struct cfi_row *row);
+
 #endif

@@ -231,5 +231,12 @@ static void places(void)
     caller();
 }
 
-MAIN(CASE(shares), CASE(has_perf), CASE(kernel), CASE(threads), CASE(library_thread),
+static void stubs(void)
+{
+    FOR_CPU_MS(300)
+    for (int i = 0; i < 100000; i++)
+        CHECK(labs(-i) == i);
+}
+
+MAIN(CASE(stubs), CASE(shares), CASE(has_perf), CASE(kernel), CASE(threads), CASE(library_thread),
      CASE(sleeping), CASE(killed), CASE(paused), CASE(failed_exec), CASE(plugin), CASE(places))
