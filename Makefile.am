@@ -558,6 +558,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/heap_analysis.h \
 	src/analysis/heap/heap_names.c \
 	src/analysis/heap/heap_names.h \
+	src/analysis/heap/history.c \
+	src/analysis/heap/history.h \
 	src/analysis/heap/layout.c \
 	src/analysis/heap/layout.h \
 	src/analysis/heap/leaks.c \
@@ -650,8 +652,6 @@ litl_heap_SOURCES = \
 	utils/litl_heap/snapshot_scan.c \
 	utils/litl_heap/stats.c \
 	utils/litl_heap/subcommands.c \
-	utils/litl_heap/timeline.c \
-	utils/litl_heap/timeline.h \
 	utils/litl_heap/top.c \
 	utils/litl_heap/why.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)

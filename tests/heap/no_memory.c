@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
+#include "analysis/heap/history.h"
 #include "analysis/heap/results.h"
-#include "analysis/sites/flames.h"
 #include "no_memory.h"
 #include "output/table/view.h"
 #include "read/roles.h"
@@ -122,6 +122,7 @@ static int analyse(void *context)
         .scope = {&work->input, &work->filter, roles_find_heap(&work->input, NULL), 0}};
     struct calls calls = {0};
     struct report *report = &work->input.report;
+    struct heap_history history = {0};
     struct moment moment;
 
     assert_true(moment_parse(&moment, work->moment));
@@ -129,12 +130,13 @@ static int analyse(void *context)
     int result = analysis_finish(&analysis, &moment);
     if (!result)
         find_leaks(&analysis, &calls);
-    if (!result && !(result = analysis_visit(&analysis, &moment, NULL, NULL))) {
+    if (!result && !(result = heap_history_find(&history, &analysis, &moment, &calls))) {
         find_sites(&analysis, &calls);
         find_layout(&analysis, &calls);
         find_changes(&analysis, &calls);
         show_summary(&analysis, &calls, work);
     }
+    heap_history_free(&history);
     analysis_close(&analysis);
     calls_free(&calls);
     /* The reader skips what it has no memory for, and says so as it does of damage. */

@@ -43,7 +43,7 @@ static uint32_t *put_names(struct flames *flames, struct view *view, const struc
     return numbers;
 }
 
-void flames_close(struct flames *flames, struct view *view, const struct calls *calls,
+void flames_write(struct flames *flames, struct view *view, const struct calls *calls,
                   size_t name_bytes)
 {
     must(flames_finish(flames));
@@ -75,5 +75,4 @@ void flames_close(struct flames *flames, struct view *view, const struct calls *
     }
     view_end(view, ']');
     free(names);
-    flames_free(flames);
 }

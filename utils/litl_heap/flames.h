@@ -5,8 +5,8 @@
 #include "analysis/sites/flames.h"
 #include "utils/litl_heap/heap_command.h"
 
-/* Writes "names", "nodes" and "flames", and frees them. */
-void flames_close(struct flames *flames, struct view *view, const struct calls *calls,
+/* Writes "names", "nodes" and "flames". */
+void flames_write(struct flames *flames, struct view *view, const struct calls *calls,
                   size_t name_bytes);
 
 /* Writes a user's text, cut to a length that suits a page. Returns the most that this can take. */

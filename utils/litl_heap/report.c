@@ -2,14 +2,15 @@
  * whole stays under 10 MB. */
 #include "config.h"
 
+#include "analysis/heap/history.h"
 #include "utils/litl_heap/flames.h"
 #include "utils/litl_heap/picture.h"
 #include "utils/litl_heap/snapshot_commands.h"
-#include "utils/litl_heap/timeline.h"
 
 #define SITES_PER_COLUMN 100
 #define SITE_FRAMES 12
 #define SITES_BUDGET ((size_t)1 << 20)
+#define FLAME_NAME_BYTES ((size_t)2 << 20)
 #define FAILURES_MAX 3
 #define RANKS_MAX 1024
 #define RETAINED_NODES 3000
@@ -157,8 +158,54 @@ static int put_retained(struct query *query)
     view_begin(query->view, "retained", '{');
     view_scan(query->view, &scan);
     flames_keep(&flames, "at", 0, RETAINED_NODES);
-    flames_close(&flames, query->view, query->calls, RETAINED_NAME_BYTES);
+    flames_write(&flames, query->view, query->calls, RETAINED_NAME_BYTES);
+    flames_free(&flames);
     view_end(query->view, '}');
+    return result;
+}
+
+static void put_series(struct view *view, const char *key, const uint64_t values[HISTORY_STEPS])
+{
+    view_begin(view, key, '[');
+    for (size_t i = 0; i < HISTORY_STEPS; i++)
+        view_number(view, NULL, UNIT_BYTES, values[i]);
+    view_end(view, ']');
+}
+
+static void put_chart(const struct heap_history *history, const struct heap_analysis *analysis,
+                      struct view *view)
+{
+    view_begin(view, "chart", '{');
+    view_number(view, "start_ns", UNIT_TIME, analysis_elapsed(analysis, analysis->whole.first));
+    view_number(view, "end_ns", UNIT_TIME, analysis_elapsed(analysis, analysis->whole.last));
+    put_series(view, "heap", history->heap);
+    put_series(view, "resident", history->resident);
+    put_series(view, "mapped", history->mapped);
+    view_end(view, '}');
+    view_number(view, "mark_count", UNIT_COUNT, history->mark_count);
+    view_begin(view, "marks", '[');
+    for (size_t i = 0; i < history->marks.count; i++) {
+        view_begin(view, NULL, '{');
+        view_number(view, "time_ns", UNIT_TIME,
+                    analysis_elapsed(analysis, history->marks.items[i].time));
+        page_put_text(view, "name", history->marks.items[i].name);
+        view_end(view, '}');
+    }
+    view_end(view, ']');
+}
+
+static int put_history(struct query *query)
+{
+    struct heap_history *history = must_alloc(1, sizeof *history);
+    int result = heap_history_find(history, query->analysis, &query->at, query->calls);
+
+    if (!result) {
+        command_describe(query->analysis, query->view);
+        put_chart(history, query->analysis, query->view);
+        flames_write(&history->flames, query->view, query->calls, FLAME_NAME_BYTES);
+    }
+    heap_history_free(history);
+    free(history);
     return result;
 }
 
@@ -167,7 +214,7 @@ static int put_data(struct query *query)
     const struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
     struct heap_summary summary;
-    int result = timeline_write(query);
+    int result = put_history(query);
 
     if (result)
         return result;
