@@ -759,9 +759,11 @@ mpi_module_sources = $(mpi_gather_sources) \
 	src/preload/mpi/object_calls.c \
 	src/preload/mpi/objects.c \
 	src/preload/mpi/objects.h \
+	src/preload/mpi/parameters.h \
 	src/preload/mpi/point_to_point.c \
 	src/preload/mpi/polls.c \
 	src/preload/mpi/presence.h \
+	src/preload/mpi/quick_calls.c \
 	src/preload/mpi/requests.c \
 	src/preload/mpi/requests.h \
 	src/preload/mpi/span.c \

@@ -38,6 +38,17 @@ ALWAYS_INLINE uint8_t *put_open_after(const struct stamp *stamp, uintptr_t key, 
     return NULL;
 }
 
+ALWAYS_INLINE void put_each_word(uint8_t *to, const uint64_t *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = words[i];
+
+        /* Word by word: a vector load would stall on the stores that have just made these. */
+        __asm__("" : "+r"(word));
+        memcpy(to + 8 * i, &word, 8);
+    }
+}
+
 /* `stamp` may be null. */
 ALWAYS_INLINE void put_words_at(struct stamp *stamp, struct litl_gate_ *gate, uint32_t code,
                                 unsigned type, const uint64_t *words, size_t count)
@@ -52,8 +63,7 @@ ALWAYS_INLINE void put_words_at(struct stamp *stamp, struct litl_gate_ *gate, ui
     if (!record && unlikely(!(record = litl_open_(key, code, type, 8 * count, &lane)))) {
         uint64_t copy[RECORD_MAX_WORDS]; /* so that `words` can stay in registers */
 
-        for (size_t i = 0; i < count; i++)
-            copy[i] = words[i];
+        put_each_word((uint8_t *)copy, words, count);
         litl_put_slow_(gate, code, type | PUT_AS_IT_IS, count ? copy : NULL, 8 * count);
         if (stamp)
             stamp->end = NULL;
@@ -61,13 +71,7 @@ ALWAYS_INLINE void put_words_at(struct stamp *stamp, struct litl_gate_ *gate, ui
     }
     if (stamp)
         *stamp = (struct stamp){record + RECORD_HEAD + 8 * count, record_time(record)};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word = words[i];
-
-        /* Word by word: a vector load would stall on the stores that have just made these. */
-        __asm__("" : "+r"(word));
-        memcpy(record + RECORD_HEAD + 8 * i, &word, 8);
-    }
+    put_each_word(record + RECORD_HEAD, words, count);
     litl_commit_(lane, record + RECORD_HEAD + 8 * count);
 }
 

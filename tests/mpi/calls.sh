@@ -5,10 +5,11 @@ need_built MPI_OPENMPI
 
 # Arguments: the MPI, and one of the programs that use expect.h.
 expect_as_said() {
-    local rank
+    local rank record=(litl_record --trace mpi -o run.litl -- "./$2")
     [ "$1" = openmpi ] || use_mpich
     "mpicc.$1" -w -o "$2" "$here/programs/$2.c"
-    expect_status 0 launch -n 3 litl_record --trace mpi -o run.litl -- "./$2"
+    # Rank 2 has only the general wrappers.
+    expect_status 0 launch -n 2 "${record[@]}" : -n 1 env LITL_PORTABLE=1 "${record[@]}"
     expect_equal "$(grep -c litl err)" 0
     for rank in 0 1 2; do
         spans "run.r$rank.litl" | diff -u "expected.$rank" -

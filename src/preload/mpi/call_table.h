@@ -2,7 +2,7 @@
  *
  *     ROW(name, width, operation, form, locals, before, after, parameters...)
  *
- * A parameter's name gives its type (see traced_calls.c), and `width` says whether counts are those
+ * A parameter's name gives its type (see parameters.h), and `width` says whether counts are those
  * of a _c call. `before` and `after` run around the real call, and may use `span` and `result`. */
 #ifndef PRELOAD_MPI_CALL_TABLE_H
 #define PRELOAD_MPI_CALL_TABLE_H

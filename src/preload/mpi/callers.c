@@ -6,6 +6,7 @@
 
 #include "preload/mpi/callers.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 #include "base/path.h"
@@ -20,9 +21,9 @@
 #define MOST_BINDING_FRAMES 8
 
 enum {
-    SITE_UNKNOWN = (1 << SITE_BITS) - 1,
-    SITE_OF_CALLER = SITE_UNKNOWN - 1, /* the address is in a binding or a wrapper */
-    SITE_NOT_KEPT = SITE_UNKNOWN - 2
+    SITE_NOT_KEPT = SITE_LIMIT,
+    SITE_OF_CALLER, /* the address is in a binding or a wrapper */
+    SITE_UNKNOWN
 };
 
 _Atomic uint64_t known_sites[1 << SITE_ROW_BITS][4];

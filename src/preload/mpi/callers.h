@@ -17,7 +17,7 @@ void callers_add_hooks(void);
  * but for the bits that chose the row, and then the site or one of the marks in callers.c. */
 #define SITE_ROW_BITS 10
 #define SITE_BITS 26
-#define SITE_MARKS 3
+#define SITE_LIMIT ((1 << SITE_BITS) - 3)
 extern _Atomic uint64_t known_sites[1 << SITE_ROW_BITS][4];
 
 /* Less than 1 << SITE_BITS if this is the address's entry. */
@@ -34,8 +34,7 @@ ALWAYS_INLINE uint32_t caller_site(const struct caller *caller, enum call call)
 {
     uint64_t site = known_site(caller->pc, 0);
 
-    return likely(site < (1 << SITE_BITS) - SITE_MARKS) ? (uint32_t)site
-                                                        : caller_find_site(caller, call);
+    return likely(site < SITE_LIMIT) ? (uint32_t)site : caller_find_site(caller, call);
 }
 
 #pragma GCC visibility pop

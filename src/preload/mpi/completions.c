@@ -10,7 +10,7 @@ struct scratch {
 };
 static struct scratch *spare;
 
-static atomic_bool has_cancelled; /* until then, no status need be asked */
+atomic_bool requests_may_be_cancelled;
 
 static struct scratch *scratch_take(size_t count)
 {
@@ -35,11 +35,7 @@ MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape
     MPI_Status *own = wait->own_statuses;
     FIELDS(fields);
 
-    wait->count = handles ? MAX(count, 0) : 0;
-    wait->shape = shape;
-    wait->handles = handles;
-    wait->awaited = wait->own_awaited;
-    wait->scratch = NULL;
+    wait_start(wait, shape, handles ? MAX(count, 0) : 0, handles);
     if (wait->count > WAIT_ROOM && (wait->scratch = scratch_take((size_t)count))) {
         wait->awaited = wait->scratch->awaited;
         own = (MPI_Status *)(wait->awaited + wait->scratch->room);
@@ -110,7 +106,7 @@ static bool is_cancelled(const MPI_Status *status)
 {
     int flag = 0;
 
-    return has_cancelled && mpi.Test_cancelled(status, &flag) == MPI_SUCCESS && flag;
+    return requests_may_be_cancelled && mpi.Test_cancelled(status, &flag) == MPI_SUCCESS && flag;
 }
 
 /* MPICH leaves the status of an MPI_Isendrecv empty. */
@@ -270,7 +266,7 @@ void cancel_begin(struct mpi_span *span, const MPI_Request *handle)
 {
     FIELDS(fields);
 
-    has_cancelled = true;
+    requests_may_be_cancelled = true;
     tables_lock();
     add_request(&fields, handle ? request_find((uintptr_t)*handle, handle) : NULL);
     tables_unlock();

@@ -17,7 +17,7 @@ ALWAYS_INLINE struct known_datatype *datatype_slot(MPI_Datatype type)
     return &known_datatypes[handle_hash((uintptr_t)type) % COUNT_OF(known_datatypes)];
 }
 
-int64_t datatype_ask_size(MPI_Datatype type);
+__attribute__((cold)) int64_t datatype_ask_size(MPI_Datatype type);
 
 /* Before it is freed, since its handle may come again. */
 void datatype_forget(const MPI_Datatype *type);

@@ -31,7 +31,7 @@ void poll_end(struct mpi_span *span, int result, const int *flag);
 /* completions.c */
 enum wait_shape { WAIT_ONE, WAIT_ANY, WAIT_ALL, WAIT_SOME }; /* the first two have one status */
 
-#define WAIT_ROOM 32
+#define WAIT_ROOM 64
 struct wait {
     int count; /* of `awaited` that are still to be looked at */
     uint8_t shape;
@@ -46,6 +46,18 @@ struct wait {
     struct awaited own_awaited[WAIT_ROOM];
     MPI_Status own_statuses[WAIT_ROOM];
 };
+
+extern atomic_bool requests_may_be_cancelled; /* until then, no status need be asked */
+
+ALWAYS_INLINE void wait_start(struct wait *wait, enum wait_shape shape, int count,
+                              const MPI_Request *handles)
+{
+    wait->count = count;
+    wait->shape = shape;
+    wait->handles = handles;
+    wait->awaited = wait->own_awaited;
+    wait->scratch = NULL;
+}
 
 /* Gives the statuses to call with. */
 MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape shape, int count,
@@ -89,14 +101,15 @@ void collective_begin(struct mpi_span *span, MPI_Comm comm, int root, bool is_in
 void plain_begin(struct mpi_span *span);
 void object_begin(struct mpi_span *span, enum object_kind kind, uintptr_t handle);
 void comm_begin(struct mpi_span *span, MPI_Comm comm);
-void comm_create_end(struct mpi_span *span, int result, const MPI_Comm *comm, enum comm_origin origin,
-                     uint64_t salt);
+void comm_create_end(struct mpi_span *span, int result, const MPI_Comm *comm,
+                     enum comm_origin origin, uint64_t salt);
 void free_begin(struct mpi_span *span, enum object_kind kind, uintptr_t handle);
 void free_end(struct mpi_span *span, int result);
 
 void window_create_begin(struct mpi_span *span, MPI_Comm comm, int64_t size);
 void window_create_end(struct mpi_span *span, int result, const MPI_Win *window);
-void access_begin(struct mpi_span *span, MPI_Win window, int target, int64_t bytes, int64_t received);
+void access_begin(struct mpi_span *span, MPI_Win window, int target, int64_t bytes,
+                  int64_t received);
 void lock_begin(struct mpi_span *span, MPI_Win window, int target, bool is_exclusive);
 void epoch_begin(struct mpi_span *span, MPI_Win window, MPI_Group group);
 void window_test_end(struct mpi_span *span, int result, const int *flag, MPI_Win window);
@@ -105,6 +118,9 @@ void path_begin(struct mpi_span *span, MPI_Comm comm, const char *path);
 void file_open_end(struct mpi_span *span, int result, const MPI_File *file);
 void file_begin(struct mpi_span *span, MPI_File file, int64_t offset, int64_t bytes);
 void file_read_end(struct mpi_span *span, int result, const MPI_Status *status);
+
+/* quick_calls.c. Puts its wrappers in the hooks, before those are added. */
+void quick_calls_install(void);
 
 #pragma GCC visibility pop
 

@@ -11,8 +11,8 @@ void plain_begin(struct mpi_span *span)
 }
 
 /* Gives its communicator, or null. */
-static struct object *add_object(struct mpi_span *span, struct fields *fields, enum object_kind kind,
-                                 uintptr_t handle)
+static struct object *add_object(struct mpi_span *span, struct fields *fields,
+                                 enum object_kind kind, uintptr_t handle)
 {
     span->object = object_find(span, kind, handle);
     fields_add_object(fields, span->object);
@@ -41,8 +41,8 @@ static void end_creation(struct mpi_span *span, int result, enum mpi_field field
     span_end_with(span, NULL, result, &fields);
 }
 
-void comm_create_end(struct mpi_span *span, int result, const MPI_Comm *handle, enum comm_origin origin,
-                     uint64_t salt)
+void comm_create_end(struct mpi_span *span, int result, const MPI_Comm *handle,
+                     enum comm_origin origin, uint64_t salt)
 {
     struct object *parent = origin == NO_COMMON_PARENT ? NULL : span->object;
     struct object *comm = result == MPI_SUCCESS ? comm_add(*handle, parent, origin, salt) : NULL;
@@ -89,7 +89,8 @@ static void add_target(struct mpi_span *span, struct fields *fields, MPI_Win win
     fields_add_peer(fields, MPI_FIELD_PEER, world_rank(comm, target));
 }
 
-void access_begin(struct mpi_span *span, MPI_Win window, int target, int64_t bytes, int64_t received)
+void access_begin(struct mpi_span *span, MPI_Win window, int target, int64_t bytes,
+                  int64_t received)
 {
     bool is_nobody = target == MPI_PROC_NULL;
     FIELDS(fields);

@@ -24,8 +24,8 @@ void send_begin(struct mpi_span *span, int64_t count, MPI_Datatype type, int des
 }
 
 /* Begins the span, and keeps what its end or its completion will need. */
-static void post_receive(struct mpi_span *span, struct fields *fields, struct object *comm, int peer,
-                         int tag)
+static void post_receive(struct mpi_span *span, struct fields *fields, struct object *comm,
+                         int peer, int tag)
 {
     span_begin(span, fields, comm);
     struct request *request = span->request;
@@ -82,8 +82,8 @@ static void add_status(const struct mpi_span *span, struct fields *fields, const
 }
 
 /* Keeps a matched message for its receive, which is told nothing but the handle. */
-static void add_message(const struct mpi_span *span, struct fields *fields, const MPI_Message *handle,
-                        const MPI_Status *status)
+static void add_message(const struct mpi_span *span, struct fields *fields,
+                        const MPI_Message *handle, const MPI_Status *status)
 {
     if (*handle == MPI_MESSAGE_NO_PROC)
         return;
@@ -105,7 +105,8 @@ static void add_message(const struct mpi_span *span, struct fields *fields, cons
         object_release(comm);
 }
 
-void mprobe_end(struct mpi_span *span, int result, const MPI_Message *message, const MPI_Status *status)
+void mprobe_end(struct mpi_span *span, int result, const MPI_Message *message,
+                const MPI_Status *status)
 {
     FIELDS(fields);
 

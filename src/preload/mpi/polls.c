@@ -71,8 +71,8 @@ static void add_to_word(uint8_t *word, uint64_t amount)
     memcpy(word, &amount, sizeof amount);
 }
 
-/* The poll's two records are the last in the lane. */
-static void fold(struct litl_lane_ *lane, uint8_t *begin, uint8_t *end)
+/* The poll's two records are the last in the lane. False if they stay, as a span of the run. */
+static bool fold(struct litl_lane_ *lane, uint8_t *begin, uint8_t *end)
 {
     struct thread_state *run = &thread_state;
 
@@ -91,11 +91,12 @@ static void fold(struct litl_lane_ *lane, uint8_t *begin, uint8_t *end)
         add_to_word(earlier + BEGIN_SIZE + RECORD_HEAD, 1);
         add_to_word(earlier + BEGIN_SIZE + RECORD_HEAD + 8, load_host64(end + RECORD_HEAD + 8));
         run->poll_time = record_time(end);
-        return;
+        return true;
     }
     run->poll_spans = (uint8_t)MIN(run->poll_spans + 1, MOST_SPANS);
     run->poll_end = end + END_SIZE;
     run->poll_time = record_time(end);
+    return false;
 }
 
 void poll_end_fruitless(struct mpi_span *span)
@@ -108,22 +109,14 @@ void poll_end_fruitless(struct mpi_span *span)
     uint8_t *end = put(
         definition_id(span->call, LITL_KIND_END, 1u << MPI_FIELD_COUNT | 1u << MPI_FIELD_INSIDE),
         words, COUNT_OF(words));
-    if (!end || litl_self_.busy)
+    struct litl_lane_ *lane = end ? recorder.claim_last(end, record_time(end), NULL) : NULL;
+    if (!lane)
         return;
-    /* As in a probe, this keeps signal handlers off the lane. */
-    litl_self_.busy = CALLER_FRAME();
-    atomic_signal_fence(memory_order_seq_cst);
-    struct litl_lane_ *lane = litl_self_.lane;
-    if (lane->cursor == end + END_SIZE && runtime_is_recording()) {
-        int64_t ticks = (int64_t)record_time(end) - span->poll_start;
-
-        if (span->poll_is_in_ticks && ticks > 0)
-            add_to_word(end + RECORD_HEAD + 8, (uint64_t)(int64_t)((double)ticks * tick_length));
-        if (end - BEGIN_SIZE == span->poll_record)
-            fold(lane, span->poll_record, end);
-    }
-    atomic_signal_fence(memory_order_seq_cst);
-    litl_self_.busy = 0;
+    int64_t ticks = (int64_t)record_time(end) - span->poll_start;
+    if (span->poll_is_in_ticks && ticks > 0)
+        add_to_word(end + RECORD_HEAD + 8, (uint64_t)(int64_t)((double)ticks * tick_length + 0.5));
+    bool is_folded = end - BEGIN_SIZE == span->poll_record && fold(lane, span->poll_record, end);
+    litl_commit_(lane, is_folded ? span->poll_record : end + END_SIZE);
 }
 
 void poll_end(struct mpi_span *span, int result, const int *flag)

@@ -11,7 +11,8 @@
 enum request_flag {
     REQUEST_ANNOUNCED = 1, /* the trace has its start, and lacks its completion */
     REQUEST_PERSISTENT = 2,
-    REQUEST_INACTIVE = 4
+    REQUEST_INACTIVE = 4,
+    REQUEST_PLAIN = 8 /* one message, with no wildcard */
 };
 
 struct request {

@@ -135,7 +135,7 @@ void span_end_with(struct mpi_span *span, struct stamp *stamp, int result, struc
     put_inline(stamp, span->call, LITL_KIND_END, fields);
 }
 
-void span_end_plainly(struct mpi_span *span, int result)
+void span_end(struct mpi_span *span, int result)
 {
     FIELDS(fields);
 

@@ -68,7 +68,7 @@ ALWAYS_INLINE unsigned definition_slot(uint32_t key)
 }
 
 /* 0, with the event counted as lost, if it cannot be defined. */
-litl_id_t definition_find(unsigned event, uint32_t key);
+__attribute__((cold)) litl_id_t definition_find(unsigned event, uint32_t key);
 
 ALWAYS_INLINE litl_id_t definition_id(unsigned event, litl_kind_t kind, uint32_t set)
 {
@@ -76,7 +76,11 @@ ALWAYS_INLINE litl_id_t definition_id(unsigned event, litl_kind_t kind, uint32_t
     uint64_t kept =
         atomic_load_explicit(&definitions[event][definition_slot(key)], memory_order_relaxed);
 
-    return likely(kept >> 32 == key) ? (litl_id_t)kept : definition_find(event, key);
+    if (unlikely(kept >> 32 != key))
+        return definition_find(event, key);
+    if (!(litl_id_t)kept) /* spares the caller its test */
+        __builtin_unreachable();
+    return (litl_id_t)kept;
 }
 
 /* For a set of fields that the compiler knows. `stamp` may be null. */
@@ -182,12 +186,7 @@ ALWAYS_INLINE void span_skip(struct mpi_span *span)
 
 /* Records the end, adding `error` to the fields if the call has failed. */
 void span_end_with(struct mpi_span *span, struct stamp *stamp, int result, struct fields *fields);
-void span_end_plainly(struct mpi_span *span, int result);
-
-ALWAYS_INLINE void span_end(struct mpi_span *span, int result)
-{
-    span_end_plainly(span, result);
-}
+void span_end(struct mpi_span *span, int result);
 
 int error_class(int result);
 

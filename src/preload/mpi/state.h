@@ -2,8 +2,6 @@
 #ifndef PRELOAD_MPI_STATE_H
 #define PRELOAD_MPI_STATE_H
 
-#include <pthread.h>
-
 #include "format/mpi_events.h"
 #include "preload/mpi/calls.h"
 #include "preload/runtime/events.h"
@@ -12,20 +10,22 @@
 
 /* Below MPI_THREAD_MULTIPLE, the program keeps its threads' calls apart. */
 extern bool tables_are_shared;
-extern pthread_mutex_t tables_mutex;
+extern atomic_bool tables_are_locked;
+
+__attribute__((cold)) void tables_await_lock(void);
 
 /* Never call MPI with the lock: its own may be held by a thread that waits for ours in a callback.
  */
 ALWAYS_INLINE void tables_lock(void)
 {
-    if (unlikely(tables_are_shared))
-        pthread_mutex_lock(&tables_mutex);
+    if (unlikely(tables_are_shared) &&
+        atomic_exchange_explicit(&tables_are_locked, true, memory_order_acquire))
+        tables_await_lock();
 }
 
 ALWAYS_INLINE void tables_unlock(void)
 {
-    if (unlikely(tables_are_shared))
-        pthread_mutex_unlock(&tables_mutex);
+    atomic_store_explicit(&tables_are_locked, false, memory_order_release);
 }
 
 /* Hides the rest of a block from the other tracers. */
