@@ -88,6 +88,12 @@ test_threads_and_children_are_sampled_or_said_not_to_be() {
     both_ways check_threads
 }
 
+test_a_thread_that_runs_between_ticks_keeps_its_time() {
+    sample known one_processor
+    expect_ms ';short_turns' 150 320
+    expect_ms ';long_turns' 240 330
+}
+
 test_a_sleeping_thread_records_nothing() {
     sample known sleeping
     expect_ms ';after' 15

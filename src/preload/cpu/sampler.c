@@ -51,9 +51,10 @@ static int64_t read_clock(clockid_t clock)
 
 static int64_t system_time(void)
 {
-    int64_t both = read_clock(CLOCK_USER_AND_SYSTEM);
+    struct rusage usage = {0};
 
-    return both - read_clock(CLOCK_USER);
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_stime.tv_sec * SECOND + usage.ru_stime.tv_usec * INT64_C(1000);
 }
 
 static bool is_wanted(void)
@@ -66,6 +67,13 @@ static unsigned count_resumptions(void)
     return ((struct gate *)litl_gate_now_())->resumptions;
 }
 
+static void skip_to(struct sampler_state *state, int64_t now)
+{
+    state->covered = now;
+    state->system_covered = system_time();
+    state->ticks_covered = read_clock(CLOCK_USER);
+}
+
 /* No event may stand for time from a pause, so what may be from one is left out. */
 static bool skip_pause(struct sampler_state *state, int64_t now)
 {
@@ -75,8 +83,7 @@ static bool skip_pause(struct sampler_state *state, int64_t now)
         return false;
     state->resumptions = resumptions;
     process_covered += now - state->covered;
-    state->covered = now;
-    state->system_covered = system_time();
+    skip_to(state, now);
     return true;
 }
 
@@ -91,18 +98,39 @@ static void cover(struct sampler_state *state, enum cpu_operation operation, int
         event_put(&types[operation], (const uint64_t[]){(uint64_t)time}, 1);
 }
 
-/* What is less than `slack` may be chance, which later samples make up for. */
-static void cover_rest(struct sampler_state *state, int64_t now, int64_t slack)
+/* Records what it can explain of the time up to `now`: system time, and ticks in user mode that
+ * brought no sample. Returns the rest, unless that is small enough to be chance. */
+static int64_t cover_known(struct sampler_state *state, int64_t now)
 {
     if (now - state->covered < tick)
-        return;
-    int64_t system = MIN(system_time() - state->system_covered, now - state->covered);
-    if (system > 0) {
+        return 0;
+    int64_t system = system_time() - state->system_covered;
+    if ((system = MIN(system, now - state->covered)) > 0) {
         state->system_covered += system;
         cover(state, CPU_KERNEL, system, STACK_NONE);
     }
-    if (now - state->covered > slack)
-        cover(state, CPU_UNSAMPLED, now - state->covered, STACK_NONE);
+    if (now - state->covered <= 2 * timer_period)
+        return 0;
+    int64_t missed = read_clock(CLOCK_USER) - state->ticks_covered;
+    if (missed > timer_period) {
+        state->ticks_covered += missed;
+        cover(state, CPU_UNSAMPLED, MIN(missed, now - state->covered), STACK_NONE);
+    }
+    return now - state->covered > 2 * timer_period ? now - state->covered : 0;
+}
+
+/* On a shared processor, a thread can run between ticks for long. Its sample then stands for more.
+ */
+static void record_sample(struct sampler *sampler, const ucontext_t *context, int64_t now)
+{
+    struct sampler_state *state = &sampler->state;
+    int64_t time = runtime.options.cpu_system ? now - state->covered
+                   : sampler->perf_page       ? period
+                                              : timer_period;
+
+    time += cover_known(state, now - time);
+    cover(state, CPU_SAMPLE, time,
+          runtime.options.depth ? stack_of_interrupted(context) : STACK_NONE);
 }
 
 /* A perf event has the kernel set a hardware timer at each context switch, which would slow a
@@ -130,35 +158,30 @@ static void keep_perf_running(struct sampler *sampler, const siginfo_t *cause, i
     if (!perf_period || sampler->perf_page || !state->has_timer || !is_wanted())
         return;
     state->ticks_since_perf = 0;
-    if (state->ticks_until_perf)
-        state->ticks_until_perf--;
-    else if (!switches_rarely(state, now) || !perf_clock_open(sampler, perf_period))
-        state->ticks_until_perf = TICKS_BETWEEN_TRIES;
+    if (now >= state->next_perf_try &&
+        (!switches_rarely(state, now) || !perf_clock_open(sampler, perf_period)))
+        state->next_perf_try = now + TICKS_BETWEEN_TRIES * tick;
 }
 
 void sampler_on_signal(struct sampler *sampler, const siginfo_t *cause, const ucontext_t *context)
 {
     struct sampler_state *state = &sampler->state;
-    int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    int64_t weight = runtime.options.cpu_system ? now - state->covered
-                     : sampler->perf_page       ? period
-                                                : timer_period;
-    bool is_due = now > state->covered;
 
-    /* Signals that were held back come all at once, from a place that did not use the time. */
-    if (cause->si_code != SI_TIMER) {
-        is_due &= now - state->last_perf_sample > perf_period / 4;
-        state->last_perf_sample = now;
-    }
     /* In the recorder, nothing can be recorded. That time is left over for a later event. */
     if (litl_self_.busy == GUARD_BUSY)
         return;
-    if (!skip_pause(state, now)) {
-        if (is_due)
-            cover(state, CPU_SAMPLE, weight,
-                  runtime.options.depth ? stack_of_interrupted(context) : STACK_NONE);
-        cover_rest(state, now, 4 * timer_period);
+    int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    bool is_due = now > state->covered;
+
+    if (cause->si_code == SI_TIMER) {
+        state->ticks_covered += timer_period;
+    } else {
+        /* Signals that were held back come all at once, from a place that did not use the time. */
+        is_due &= now - state->last_perf_sample > perf_period / 4;
+        state->last_perf_sample = now;
     }
+    if (!skip_pause(state, now) && is_due)
+        record_sample(sampler, context, now);
     keep_perf_running(sampler, cause, now);
 }
 
@@ -237,17 +260,18 @@ void sampler_suspend(struct sampler *sampler)
 bool sampler_start_thread(struct sampler *sampler)
 {
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    struct sampler_state *state = &sampler->state;
 
-    /* A thread that has not met a tick has no system time either, which saves two calls. */
-    sampler->state = (struct sampler_state){.tid = thread_id(),
-                                            .ticks_until_perf = TICKS_BEFORE_PERF,
-                                            .resumptions = count_resumptions(),
-                                            .covered = now < tick ? 0 : now,
-                                            .system_covered = now < tick ? 0 : system_time()};
+    *state = (struct sampler_state){.tid = thread_id(),
+                                    .resumptions = count_resumptions(),
+                                    .next_perf_try = now + TICKS_BEFORE_PERF * tick};
+    /* An exec keeps the clocks. */
+    if (now > tick)
+        skip_to(state, now);
     own_sampler = sampler;
     sample_signal_claim();
     sampler_resume(sampler);
-    return sampler->state.has_timer;
+    return state->has_timer;
 }
 
 static void cover_thread(struct sampler_state *state)
@@ -257,8 +281,9 @@ static void cover_thread(struct sampler_state *state)
     state->is_busy = true;
     atomic_signal_fence(memory_order_seq_cst);
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    if (!skip_pause(state, now))
-        cover_rest(state, now, 2 * timer_period);
+    int64_t rest = skip_pause(state, now) ? 0 : cover_known(state, now);
+    if (rest)
+        cover(state, CPU_UNSAMPLED, rest, STACK_NONE);
     atomic_signal_fence(memory_order_seq_cst);
     state->is_busy = was_busy;
 }

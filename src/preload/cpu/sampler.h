@@ -34,12 +34,15 @@ struct sampler {
         int timer;
         bool has_timer;
         volatile bool is_busy; /* keeps the signal's handler out */
-        unsigned ticks_until_perf, ticks_since_perf;
+        unsigned ticks_since_perf;
         unsigned resumptions; /* of recording, when it last looked */
 
-        /* Readings of the thread's CPU clock, and of its system time, that events have covered. */
-        int64_t covered, system_covered;
-        int64_t last_perf_sample;
+        /* How far events have covered the thread's CPU clock, its system time and its user ticks.
+         */
+        int64_t covered, system_covered, ticks_covered;
+
+        /* By its CPU clock. */
+        int64_t last_perf_sample, next_perf_try;
         int64_t last_review, switches_at_review;
     } state;
 

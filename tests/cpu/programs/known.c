@@ -231,6 +231,32 @@ static void places(void)
     caller();
 }
 
+/* Reading its clock lets the kernel end a thread's turn before any tick has met it. */
+static void *short_turns(void *argument)
+{
+    FOR_CPU_MS(300)
+    REPEAT(200000);
+    return argument;
+}
+
+static void *long_turns(void *argument)
+{
+    spin(300);
+    return argument;
+}
+
+static void one_processor(void)
+{
+    pthread_t threads[2];
+    cpu_set_t one = {0};
+
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(!sched_setaffinity(0, sizeof one, &one));
+    CHECK(!pthread_create(&threads[0], NULL, short_turns, NULL));
+    CHECK(!pthread_create(&threads[1], NULL, long_turns, NULL));
+    CHECK(!pthread_join(threads[0], NULL) && !pthread_join(threads[1], NULL));
+}
+
 static void stubs(void)
 {
     FOR_CPU_MS(300)
@@ -238,5 +264,6 @@ static void stubs(void)
         CHECK(labs(-i) == i);
 }
 
-MAIN(CASE(stubs), CASE(shares), CASE(has_perf), CASE(kernel), CASE(threads), CASE(library_thread),
-     CASE(sleeping), CASE(killed), CASE(paused), CASE(failed_exec), CASE(plugin), CASE(places))
+MAIN(CASE(one_processor), CASE(stubs), CASE(shares), CASE(has_perf), CASE(kernel), CASE(threads),
+     CASE(library_thread), CASE(sleeping), CASE(killed), CASE(paused), CASE(failed_exec),
+     CASE(plugin), CASE(places))

@@ -25,12 +25,19 @@ static inline double cpu_ms(void)
 
 #define FOR_CPU_MS(ms) for (double end = cpu_ms() + (ms); cpu_ms() < end;)
 
-/* The time is the caller's own. */
+/* The time is the caller's own. It reads the clock seldom, since that can end its turn. */
 static inline __attribute__((always_inline)) void spin(double ms)
 {
-    FOR_CPU_MS(ms)
-    for (int i = 0; i < 200000; i++)
-        __asm__ volatile("");
+    double start = cpu_ms(), used = 0, done = 0;
+
+    while (used < ms) {
+        long rounds = 50000 + (used > 0.2 ? (long)(done / used * (ms - used) * 0.6) : 0);
+
+        for (long i = 0; i < rounds; i++)
+            __asm__ volatile("");
+        done += (double)rounds;
+        used = cpu_ms() - start;
+    }
 }
 
 static inline void run_thread(void *(*routine)(void *), const pthread_attr_t *settings)
