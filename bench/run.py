@@ -11,6 +11,7 @@ import allocations
 import application
 import archives
 import convert
+import cpu
 import footprint
 import fortran
 import functions
@@ -187,6 +188,7 @@ BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
 BENCHMARKS["fortran"] = fortran.run
 BENCHMARKS["functions"] = functions.run
+BENCHMARKS["cpu"] = cpu.run
 
 
 def main() -> None:
