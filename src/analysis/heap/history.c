@@ -110,6 +110,7 @@ int heap_history_find(struct heap_history *history, struct heap_analysis *analys
     }
     take_flame(&stepper, &analysis->whole, "end");
     take_flame(&stepper, &analysis->whole, "peak");
+    calls_check(calls, !history->flames.tree.has_failed);
     return 0;
 }
 
