@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-int main()
+int main() // NOLINT(bugprone-exception-escape)
 {
     const std::regex pattern("[1-5]+0[0-9]*");
     std::map<std::string, int> counts;

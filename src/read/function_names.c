@@ -6,12 +6,13 @@
 #include <stdlib.h>
 
 #include "format/meta.h"
+#include "read/roles.h"
 
 #define CHUNK_TARGET ((size_t)256 << 10)
 
 static bool lacks_name(const struct definition *definition)
 {
-    return definition && definition->module && !definition->field_count;
+    return definition && definition->module && !definition->field_count && !definition->role;
 }
 
 bool functions_lack_names(const struct trace_set *set, size_t first)
@@ -42,6 +43,7 @@ static bool name_process(struct process *process, uint8_t *payload, function_nam
                          void *context)
 {
     size_t size = 0;
+    bool has_named = false;
 
     for (size_t i = 0; i < process->definitions.capacity; i++) {
         struct table_slot *slot = &process->definitions.slots[i];
@@ -60,6 +62,7 @@ static bool name_process(struct process *process, uint8_t *payload, function_nam
         if (!copy)
             return false;
         slot->value = (void *)copy;
+        has_named = true;
         if (payload)
             size = (size_t)(put_definition(payload + size, slot->key, &named) - payload);
         if (size < CHUNK_TARGET)
@@ -68,7 +71,9 @@ static bool name_process(struct process *process, uint8_t *payload, function_nam
             return false;
         size = 0;
     }
-    return !size || trace_set_add_chunk(process, CHUNK_DEFINITIONS, payload, size);
+    /* A function may have taken the name of one of the recorder's events. */
+    return (!has_named || roles_assign(process)) &&
+           (!size || trace_set_add_chunk(process, CHUNK_DEFINITIONS, payload, size));
 }
 
 int functions_name(struct trace_set *set, size_t first, bool stores, function_name_fn *name_of,

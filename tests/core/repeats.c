@@ -128,7 +128,7 @@ CASE(a_shape_among_hundreds_takes_few_bytes)
     pack_records(packer, &job, chunk);
     expect_events(&job, 100);
     /* A byte each for its first event's number and run, its code and its count. */
-    assert_in_range(job.head.body_size, MOST_EVENTS, MOST_EVENTS + 4 * SHAPES + 64);
+    assert_in_range(job.head.body_size, MOST_EVENTS, MOST_EVENTS + (size_t)4 * SHAPES + 64);
     free(packer);
 }
 

@@ -15,6 +15,10 @@ record() {
 }
 
 # Prints each thread's spans on a line, as in main(a b(c)), and fails unless they nest.
+calls_in() {
+    litl_print --format=jsonl "$@" | python3 -B "$LITL_SOURCE/tests/functions/call_tree.py"
+}
+
 calls() {
-    litl_print --format=jsonl "${@:-run.litl}" | python3 -B "$LITL_SOURCE/tests/functions/call_tree.py"
+    calls_in run.litl
 }

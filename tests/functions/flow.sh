@@ -63,6 +63,12 @@ test_each_context_has_its_own_calls() {
     calls >out
 }
 
+test_threads_share_the_definitions() {
+    build "$CC" flow.c
+    record -- ./app crowd
+    expect_equal "$(litl_print --summary run.litl | awk '$3 == "descend" { print $1 }' | xargs)" "80000 80000"
+}
+
 test_deep_recursion_is_whole() {
     build "$CC" flow.c
     record -- ./app deep

@@ -16,19 +16,21 @@ test_litl_record_and_litl_merge_store_the_names() {
     mv run.litl unnamed.litl
     record -- ./app plain
     mv app moved
-    expect_equal "$(calls run.litl) $(calls merged.litl)" "$plain $plain"
+    expect_equal "$(calls_in run.litl) $(calls_in merged.litl)" "$plain $plain"
     expect_status 0 litl_print unnamed.litl
     expect_in out "app+0x$(nm moved | sed -n 's/^0*\(.*\) t leaf$/\1/p')"
     expect_in err "cannot find $PWD/app"
-    expect_equal "$(calls --map-path="$PWD/app=$PWD/moved" unnamed.litl)" "$plain"
+    expect_equal "$(calls_in --map-path="$PWD/app=$PWD/moved" unnamed.litl)" "$plain"
 }
 
 test_every_reader_names_the_functions() {
     build "$CC" flow.c
     record_by_preload ./app plain
-    expect_equal "$(calls --name 'l*' run.litl)" "leaf leaf"
+    expect_equal "$(calls_in --name 'l*' run.litl)" "leaf leaf"
     litl_convert --to chrome -o run.json run.litl
     expect_in run.json '"name":"inlined"'
+    litl_convert --to paje -o run.paje run.litl
+    expect_in run.paje inlined
     "$CC" -I"$LITL_SOURCE/src/include" "$programs/lister.c" -L"$LITL_BUILD/.libs" -llitl -o lister
     expect_equal "$(LD_LIBRARY_PATH=$LITL_BUILD/.libs ./lister run.litl | xargs)" "main plain inlined leaf leaf"
 }

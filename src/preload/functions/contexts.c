@@ -115,7 +115,8 @@ void contexts_follow_link(void)
 
 void contexts_switch(const ucontext_t *from, const ucontext_t *to, uintptr_t sp)
 {
-    const struct range memory = {(uintptr_t)to->uc_stack.ss_sp, to->uc_stack.ss_size};
+    /* A new context's stack pointer may lie just past the end. */
+    const struct range memory = {(uintptr_t)to->uc_stack.ss_sp + 1, to->uc_stack.ss_size};
     uintptr_t target = context_stack_pointer(to);
 
     contexts_notice_return(sp);

@@ -166,7 +166,7 @@ bool filter_passes(struct symbol_table *symbols, const struct module *module, ui
          count++)
         match_on_own_stack(symbol);
     uselocale(locale);
-    if (!count && symbols->is_stripped)
+    if (module && !count && symbols->is_stripped)
         recorder.warn_once(&given,
                            "%.400s is stripped, so some of its functions match no pattern of "
                            "--include or --exclude",

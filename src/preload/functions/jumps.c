@@ -25,10 +25,9 @@ static uintptr_t read_sp(const void *buffer)
            saved_sp.key;
 }
 
-/* Takes an argument as setjmp does, since that may move the stack pointer. */
-static __attribute__((noinline)) uintptr_t callers_sp(void *memory)
+static uintptr_t get_callers_sp(void *memory)
 {
-    __asm__ __volatile__("" : : "r"(memory) : "memory");
+    (void)memory;
     return CALLER_FRAME();
 }
 
@@ -37,6 +36,8 @@ void jumps_start(void)
 {
     static const unsigned rotations[] = {0, 2 * sizeof(uintptr_t) + 1};
     static volatile size_t gap = 1000;
+    /* Called just as setjmp is, since an argument may move the stack pointer. */
+    uintptr_t (*volatile callers_sp)(void *) = get_callers_sp;
     jmp_buf first = {0}, second = {0};
 
     if (_setjmp(first))
@@ -46,7 +47,7 @@ void jumps_start(void)
     if (_setjmp(second))
         return;
     uintptr_t second_sp = callers_sp(second);
-    for (size_t i = 0; i < sizeof first / (sizeof(uintptr_t)) * 2 && !saved_sp.is_known; i++) {
+    for (size_t i = 0; i / 2 * sizeof(uintptr_t) < sizeof first && !saved_sp.is_known; i++) {
         saved_sp.slot = (unsigned)i / 2;
         saved_sp.rotation = rotations[i % 2];
         saved_sp.key = 0;

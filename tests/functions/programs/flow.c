@@ -172,6 +172,27 @@ APART void threads(void)
     }
 }
 
+APART void *member(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    for (int i = 0; i < 1000; i++)
+        descend(9);
+    return NULL;
+}
+
+/* All meet the same new function at once. */
+APART void crowd(void)
+{
+    pthread_t members[8];
+    pthread_barrier_t barrier;
+
+    pthread_barrier_init(&barrier, NULL, 8);
+    for (int i = 0; i < 8; i++)
+        pthread_create(&members[i], NULL, member, &barrier);
+    for (int i = 0; i < 8; i++)
+        pthread_join(members[i], NULL);
+}
+
 APART void exits(void)
 {
     atexit(leaf);
@@ -332,6 +353,7 @@ int main(int argc, char **argv)
     CASE(signals);
     CASE(storm);
     CASE(threads);
+    CASE(crowd);
     CASE(exits);
     CASE(forker);
     CASE(execs);

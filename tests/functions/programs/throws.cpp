@@ -69,7 +69,7 @@ template <typename T> static INLINED void catcher()
 {
     try {
         outer();
-    } catch (T) {
+    } catch (const T &) {
         mark();
     }
 }
@@ -114,7 +114,7 @@ static void stream()
     mark();
 }
 
-int main(int, char **argv)
+int main(int, char **argv) // NOLINT(bugprone-exception-escape)
 {
     if (!strcmp(argv[1], "apart"))
         apart();
