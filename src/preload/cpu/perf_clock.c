@@ -58,8 +58,7 @@ static bool queue_has_room(unsigned events)
 
 static int open_event(int64_t period)
 {
-    /* Flags that old headers and kernels lack. They matter only if another thread forks while the
-     * descriptor is open. */
+    /* Old headers and kernels lack it. It matters only if another thread forks just now. */
     const unsigned long close_on_exec = 8;
     const struct perf_event_attr settings = {.type = PERF_TYPE_SOFTWARE,
                                              .size = PERF_ATTR_SIZE_VER0,

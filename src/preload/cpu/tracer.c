@@ -14,26 +14,25 @@
 #include "preload/runtime/tracer.h"
 #include "preload/runtime/unseen.h"
 
+/* clang-format off */
 /* Calls that may make the C library install its own handler of our signal. */
-#define STARTING_THREADS(X)                                                             \
-    X(timer_create)                                                                     \
-    X(mq_notify)                                                                        \
-    X(getaddrinfo_a) X(aio_read) X(aio_read64) X(aio_write) X(aio_write64) X(aio_fsync) \
-        X(aio_fsync64) X(lio_listio) X(lio_listio64) X(pthread_cancel)
+#define STARTING_THREADS(X)                                                              \
+    X(timer_create) X(mq_notify) X(getaddrinfo_a) X(aio_read) X(aio_read64) X(aio_write) \
+    X(aio_write64) X(aio_fsync) X(aio_fsync64) X(lio_listio) X(lio_listio64) X(pthread_cancel)
 
-/* Calls that may leave no room for a signal, with the test of their arguments. */
+/* Calls that may leave no room for a signal, with the test of their arguments. Not pthread_kill:
+ * libraries use two versions of it, and a hook serves only one. */
 #define IS_QUEUED(number) ((int)(number) > SAMPLE_SIGNAL)
 #define IS_QUOTA(resource) ((int)(resource) == RLIMIT_SIGPENDING)
-#define FILLING_QUEUE(X)                                                                        \
-    X(raise, IS_QUEUED(a))                                                                      \
-    X(kill, IS_QUEUED(b))                                                                       \
-    X(killpg, IS_QUEUED(b)) X(pthread_kill, IS_QUEUED(b)) X(sigqueue, IS_QUEUED(b))             \
-        X(pthread_sigqueue, IS_QUEUED(b)) X(setrlimit, IS_QUOTA(a)) X(setrlimit64, IS_QUOTA(a)) \
-            X(prlimit, IS_QUOTA(b) && c) X(prlimit64, IS_QUOTA(b) && c)
+#define FILLING_QUEUE(X)                                                 \
+    X(raise, IS_QUEUED(a)) X(kill, IS_QUEUED(b)) X(killpg, IS_QUEUED(b)) \
+    X(sigqueue, IS_QUEUED(b)) X(pthread_sigqueue, IS_QUEUED(b))          \
+    X(setrlimit, IS_QUOTA(a)) X(setrlimit64, IS_QUOTA(a))                \
+    X(prlimit, IS_QUOTA(b) && c) X(prlimit64, IS_QUOTA(b) && c)
 
-#define EACH_HOOK(X)  \
-    X(pthread_create) \
-    X(thrd_create) X(sigaction) X(sigaltstack) STARTING_THREADS(X) FILLING_QUEUE(X)
+#define EACH_HOOK(X) \
+    X(pthread_create) X(thrd_create) X(sigaction) X(sigaltstack) STARTING_THREADS(X) FILLING_QUEUE(X)
+/* clang-format on */
 
 #define AS_NUMBER(name, ...) HOOK_##name,
 enum { EACH_HOOK(AS_NUMBER) HOOK_COUNT };
