@@ -39,6 +39,8 @@ test_spans_end_with_their_thread_or_program() {
     expect_calls threads $'main(threads)\nworker(quitter)\nworker(quitter)'
     expect_calls exits "main(exits(leaf))"
     expect_calls vforks "main(vforks(leaf))"
+    # That child may still hold the trace's lock when the program has ended.
+    for _ in $(seq 10); do record -- ./app vforks; done
 }
 
 test_open_calls_resume_after_a_fork_or_a_failed_exec() {

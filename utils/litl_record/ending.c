@@ -94,16 +94,29 @@ static bool has_survivors(const struct launch *launch, int fd)
     return has;
 }
 
+/* A child of vfork shares the trace's lock, and lets its parent go on before it closes its files.
+ */
+static bool is_output_locked(const struct launch *launch)
+{
+    int fd = open(launch->output, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+    if (fd >= 0)
+        close(fd);
+    return is_locked;
+}
+
 void launch_await_children(struct launch *launch)
 {
     int fd = launch->follows_children ? open_journal(launch, 0) : -1;
     int64_t start = clock_now();
 
-    if (fd < 0)
-        return;
-    while ((launch->is_outlived = has_survivors(launch, fd)) && clock_now() - start < GRACE_NS)
+    while (((launch->is_outlived = fd >= 0 && has_survivors(launch, fd)) ||
+            is_output_locked(launch)) &&
+           clock_now() - start < GRACE_NS)
         nanosleep(&(struct timespec){.tv_nsec = GRACE_NS / 100}, NULL);
-    close(fd);
+    if (fd >= 0)
+        close(fd);
     if (launch->is_outlived)
         launch_write_journal(
             launch, &(struct journal_record){.type = JOURNAL_OUTLIVED, .time = clock_now()}, "");
