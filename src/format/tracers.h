@@ -19,7 +19,7 @@ enum tracer_id {
 
 static inline const char *tracer_name(enum tracer_id id)
 {
-    static const char names[TRACER_ID_COUNT][10] = {"",        "malloc", "mpi",       "omp",
+    static const char names[TRACER_ID_COUNT][16] = {"",        "malloc", "mpi",       "omp",
                                                     "pthread", "io",     "functions", "cpu"};
 
     return names[id];

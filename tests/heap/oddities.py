@@ -51,6 +51,16 @@ def stray_frees():
     expect_note(path, "2 frees of an unknown block")
 
 
+def double_frees_among_many_ranks():
+    blocks = [BASE + 16 * number for number in range(3000)]
+    events = [*(alloc(block, 16) for block in blocks), *map(free, blocks + blocks[:100]), free(BASE - 16)]
+    others = [trace(alloc(BASE, 8), path=f"{rank}.litl", rank=rank) for rank in range(1, 300)]
+    for number, event in enumerate(events):
+        event.time, event.thread = START + number, 1 + number // 1000
+    got = ask("stats", write(Process(8, events=events, rank=0), "0.litl"), *others)
+    expect(got, dict(double_frees=100, unmatched_frees=101, frees=3000))
+
+
 def incomplete_runs():
     path = trace(alloc(BASE, 10), free(BASE), free(BASE), alloc(BASE + 64, 20), lost=1234)
     expect(ask(path), dict(lost_events=1234, complete=False, bytes_used=20, finding_kind="leak"))

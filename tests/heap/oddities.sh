@@ -7,6 +7,7 @@ check() {
 }
 
 test_labels_unknown_double_and_missing_frees() { check stray_frees; }
+test_finds_double_frees_among_many_ranks() { check double_frees_among_many_ranks; }
 test_labels_lost_events_kills_and_pauses() { check incomplete_runs; }
 test_weighs_and_labels_samples() { check samples; }
 test_follows_thousands_of_mappings_and_regions() { check many_mappings; }

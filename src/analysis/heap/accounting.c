@@ -50,11 +50,16 @@ uint32_t account_find_stack_total(struct process_heap *heap, const litl_event_t 
 void account_stray_free(struct process_heap *heap, uint64_t address, const litl_event_t *event)
 {
     struct counts *counts = &heap->counts;
-    bool is_repeated = !heap->is_mappings && *freed_lately(heap, address) == address &&
+
+    if (heap->defers_frees && !heap->is_mappings)
+        process_heap_recall_frees(heap);
+    bool is_repeated = heap->freed_lately && !heap->is_mappings &&
+                       *freed_lately(heap, address) == address &&
                        !(heap->has_threads && heap->clock_order == CLOCK_CANNOT_ORDER);
     uint64_t *count = NULL;
 
-    *freed_lately(heap, address) = address;
+    if (heap->freed_lately)
+        *freed_lately(heap, address) = address;
     if (is_counted(heap, event)) {
         count = heap->process->has_parent && !is_repeated ? &counts->inherited : &counts->unmatched;
         ++*count;

@@ -74,7 +74,7 @@ ALWAYS_INLINE uint32_t stack_total_for(struct process_heap *heap, const litl_eve
 
 ALWAYS_INLINE uint64_t *freed_lately(struct process_heap *heap, uint64_t address)
 {
-    return &heap->freed_lately[(address >> 4 ^ address >> 17) & heap->freed_mask];
+    return &heap->freed_lately[(address >> 4 ^ address >> 17) % FREED_LATELY];
 }
 
 /* `is_freed` is false if nobody was seen to free it. */
@@ -97,7 +97,8 @@ ALWAYS_INLINE void account_release(struct process_heap *heap, uint32_t *link,
         if (unlikely(block->thread != thread_of(event)) && is_freed)
             amount_add(&stack_total->freed_elsewhere, amount);
     }
-    *freed_lately(heap, block->address) = block->address;
+    if (likely(heap->freed_lately))
+        *freed_lately(heap, block->address) = block->address;
     blocks_remove(&heap->blocks, link);
 }
 

@@ -5,8 +5,7 @@
 
 #include "analysis/common/arrays.h"
 
-#define FREED_LATELY_IN_ALL (1 << 19) /* addresses; ranks run at once, so they divide these */
-#define FREED_LATELY_MIN 256
+#define MOST_RANKS_WITH_FREES 64 /* ranks run at once, and each one's recent frees take 64 KiB */
 
 static int compare_ends(const void *a, const void *b)
 {
@@ -30,8 +29,7 @@ static bool find_members(struct live_heap *job)
         has_memory = rank < 0 || table_put(&ranks, (uint64_t)rank, heap->rank_total);
     }
     VEC_FOR_EACH (heap, &job->by_end)
-        while (heap->freed_mask >= MAX(FREED_LATELY_IN_ALL / MAX(ranks.count, 1), FREED_LATELY_MIN))
-            heap->freed_mask /= 2;
+        heap->defers_frees = ranks.count > MOST_RANKS_WITH_FREES;
     table_free(&ranks, NULL);
     return has_memory;
 }

@@ -5,9 +5,9 @@
 
 #include "analysis/heap/accounting.h"
 #include "analysis/heap/reorder.h"
+#include "read/cursor.h"
 
 #define DEFAULT_SHORT_LIFE 1000000
-#define FREED_LATELY 8192
 #define ROOMY_BUCKETS (2 << 20) /* for all processes together */
 
 void process_heap_end_events(struct process_heap *heap)
@@ -48,7 +48,6 @@ void process_heap_open(struct process_heap *heap, struct process *process, const
                                                    filter->threads.numbers.count,
                                   .wants_thread = true,
                                   .blocks.roomy = ROOMY_BUCKETS / process->input->processes.count,
-                                  .freed_mask = FREED_LATELY - 1,
                                   .lowest = UINT64_MAX,
                                   .end = trace_set_end_time(process)};
     heap->has_failed = !vec_push(&heap->stack_totals, (struct stack_total){0});
@@ -70,6 +69,33 @@ void process_heap_close(struct process_heap *heap)
     range_set_free(&heap->mappings);
     free(heap->stack_totals.items);
     free(heap->changes.items);
+}
+
+static void make_freed_lately(struct process_heap *heap)
+{
+    if (!heap->freed_lately)
+        heap->has_failed |= !(heap->freed_lately = calloc(FREED_LATELY, sizeof(uint64_t)));
+}
+
+void process_heap_recall_frees(struct process_heap *heap)
+{
+    struct report silent = {0}; /* the first reading has told of all trouble */
+    struct cursor cursor = {.report = &silent};
+    struct process_heap again;
+    const litl_event_t *event;
+
+    process_heap_open(&again, heap->process, heap->name, heap->filter, heap->from);
+    make_freed_lately(&again);
+    VEC_FOR_EACH (thread, &heap->process->threads)
+        again.has_failed |= !cursor_add(&cursor, thread, INT64_MIN, false);
+    while (!again.has_failed && again.step + 1 < heap->step && (event = cursor_next(&cursor)))
+        process_heap_enter(&again, event);
+    heap->has_failed |= again.has_failed || again.step + 1 < heap->step;
+    heap->defers_frees = false;
+    heap->freed_lately = again.freed_lately;
+    again.freed_lately = NULL;
+    process_heap_close(&again);
+    cursor_free(&cursor);
 }
 
 ALWAYS_INLINE void free_at(struct process_heap *heap, uint64_t address, const litl_event_t *event,
@@ -148,8 +174,8 @@ static __attribute__((noinline)) void enter_other(struct process_heap *heap,
 static __attribute__((noinline)) bool enter_unexpected(struct process_heap *heap,
                                                        const litl_event_t *event)
 {
-    if (!heap->freed_lately)
-        heap->has_failed |= !(heap->freed_lately = calloc(heap->freed_mask + 1, sizeof(uint64_t)));
+    if (!heap->defers_frees)
+        make_freed_lately(heap);
     if (heap->has_failed)
         return false;
     if (role_of(event->name) == ROLE_MAPPING_HEAP) {

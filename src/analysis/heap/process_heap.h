@@ -95,6 +95,8 @@ struct heap_change {
     } kind;
 };
 
+#define FREED_LATELY 8192
+
 struct process_heap;
 
 /* Hears of a block that has come, or is about to go. For a realloc it hears of both, in turn. The
@@ -119,9 +121,10 @@ struct process_heap {
     struct table by_origin; /* the others, by stack and type */
     struct touched touched;
     struct range_set regions, mappings;
-    uint64_t *freed_lately, freed_mask; /* addresses, to tell a double free from an unknown one */
-    const char *event_name;             /* the process's own copy of `name`, once it has been met */
-    const litl_thread_info_t *thread;   /* that `wants_thread` is about */
+    uint64_t *freed_lately;           /* addresses, to tell a double free from an unknown one */
+    bool defers_frees;                /* it has none of those until a free matches no block */
+    const char *event_name;           /* the process's own copy of `name`, once it has been met */
+    const litl_thread_info_t *thread; /* that `wants_thread` is about */
 
     struct amount live;
     struct counts counts;
@@ -162,6 +165,9 @@ void process_heap_close(struct process_heap *heap);
 
 /* Takes every event of the process, whichever thread it is from, in the order of time. */
 void process_heap_enter(struct process_heap *heap, const litl_event_t *event);
+
+/* Ends `defers_frees`, by reading the events before the present one again. */
+void process_heap_recall_frees(struct process_heap *heap);
 
 /* Goes on as the heap of a forked child, which starts with the same blocks. */
 void process_heap_hand_to(struct process_heap *heap, struct process *child);

@@ -150,6 +150,10 @@ void replay_combine_round(struct replay *replay)
         memmove(heap->changes.items, heap->changes.items + combined,
                 (heap->changes.count -= combined) * sizeof *heap->changes.items);
         replay->processes[i].combined = 0;
+        if (!heap->changes.count && replay->processes[i].is_read) {
+            free(heap->changes.items);
+            memset(&heap->changes, 0, sizeof heap->changes);
+        }
     }
     if (slowest)
         round->length = MIN((uint64_t)time_between(round->first, last) / 2, LENGTH_MAX);
