@@ -3,77 +3,18 @@
 
 #include "preload/functions/calls.h"
 
-#include <errno.h>
 #include <pthread.h>
 
 #include "base/counter.h"
 #include "preload/functions/contexts.h"
 #include "preload/functions/definitions.h"
-#include "preload/runtime/unseen.h"
 
-#define BLOCK_SIZE 4096
-#define BLOCK_CALLS ((BLOCK_SIZE - sizeof(struct call_stack)) / sizeof(struct call))
 #define FENCE() atomic_signal_fence(memory_order_seq_cst)
 
 THREAD_LOCAL struct thread_calls calls;
 atomic_bool calls_are_traced;
 
-static pthread_key_t thread_key;
 static struct duration shortest; /* zeros if every call is kept */
-
-static struct call_stack *block_of(const struct call *call)
-{
-    return (struct call_stack *)((uintptr_t)call / BLOCK_SIZE * BLOCK_SIZE);
-}
-
-struct call_stack *call_stack_new(void)
-{
-    struct call_stack *stack = runtime_pages(BLOCK_SIZE);
-
-    if (!stack)
-        return NULL;
-    for (struct call *call = stack->calls + 1; call < stack->calls + BLOCK_CALLS; call++) {
-        call->below = call - 1;
-        call[-1].above = call;
-    }
-    stack->top = stack->calls;
-    return stack;
-}
-
-void call_stack_free(struct call_stack *stack)
-{
-    while (stack) {
-        struct call_stack *next = block_of(stack->calls[BLOCK_CALLS - 1].above);
-
-        runtime_free_pages(stack, BLOCK_SIZE);
-        stack = next;
-    }
-}
-
-struct call_stack *calls_switch(struct call_stack *stack)
-{
-    struct call_stack *old = calls.stack;
-
-    if (old)
-        old->top = calls.top;
-    else
-        pthread_setspecific(thread_key, &calls);
-    calls = (struct thread_calls){.top = stack ? stack->top : NULL, .stack = stack};
-    return old;
-}
-
-/* A thread that was cancelled has not returned from its functions. */
-static void end_thread(void *unused)
-{
-    struct guard guard;
-
-    (void)unused;
-    calls_pop_all();
-    if (calls.stack && recorder.guard_enter(&guard)) {
-        call_stack_free(calls_switch(NULL));
-        recorder.guard_leave(&guard);
-    }
-}
 
 static uint64_t ticks_in(uint64_t nanoseconds)
 {
@@ -91,7 +32,7 @@ bool calls_start(void)
 {
     if ((shortest.nanoseconds = runtime.options.min_duration))
         shortest.ticks = ticks_in(shortest.nanoseconds);
-    return !pthread_key_create(&thread_key, end_thread);
+    return call_stack_start();
 }
 
 /* LITL_KEY_OFF_ unless spans are recorded now. */
@@ -282,31 +223,6 @@ void calls_after_fork(void)
     calls_resume();
 }
 
-/* The entry above the top, which may take more memory. Null if there is none. */
-static struct call *next_entry(void)
-{
-    static atomic_bool given;
-    struct guard guard;
-
-    if (calls.top && !calls.top->below)
-        return calls.top + 1;
-    if ((calls.top && calls.top->above) || !recorder.guard_enter(&guard))
-        return calls.top ? calls.top->above : NULL;
-    struct call_stack *block = calls.top && calls.top->above ? NULL : call_stack_new();
-    if (block && !calls.top) {
-        calls_switch(block);
-    } else if (block) {
-        block->calls->below = calls.top;
-        calls.top->above = block->calls;
-    }
-    struct call *entry = calls.top ? calls.top->above : NULL;
-    if (!entry)
-        unseen_note(&given, UNSEEN_CALLS, program_invocation_name,
-                    "has calls that there is no memory to follow", NULL);
-    recorder.guard_leave(&guard);
-    return entry;
-}
-
 ALWAYS_INLINE void push(struct call *call, void *function, uintptr_t sp, uintptr_t pc)
 {
     calls.top = call;
@@ -326,7 +242,7 @@ static __attribute__((noinline)) void enter_slowly(void *function, void *call_si
     if (calls_are_followed()) {
         contexts_notice_return(sp);
         catch_up();
-        struct call *call = calls.unpushed ? NULL : next_entry();
+        struct call *call = calls.unpushed ? NULL : call_stack_next_entry();
         bool is_recording = current_key() != LITL_KEY_OFF_;
         litl_id_t begin = call && is_recording ? definitions_id((uintptr_t)function, false) : 0;
 

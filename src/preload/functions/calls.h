@@ -76,6 +76,12 @@ void calls_after_fork(void);
 /* Makes a stack the thread's, and gives the one that it had. Either may be null. */
 struct call_stack *calls_switch(struct call_stack *stack);
 
+/* For calls_start. False on failure. */
+bool call_stack_start(void);
+
+/* The entry above the thread's top, which may take more memory. Null if there is none. */
+struct call *call_stack_next_entry(void);
+
 /* Null when out of memory. The second takes null too. */
 struct call_stack *call_stack_new(void);
 void call_stack_free(struct call_stack *stack);
