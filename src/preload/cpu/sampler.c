@@ -12,6 +12,7 @@
 #include "preload/cpu/perf_clock.h"
 #include "preload/cpu/sample_signal.h"
 #include "preload/runtime/events.h"
+#include "preload/runtime/tracer.h"
 #include "preload/unwind/stack.h"
 #include "record/gate.h"
 
@@ -168,7 +169,7 @@ void sampler_on_signal(struct sampler *sampler, const siginfo_t *cause, const uc
     struct sampler_state *state = &sampler->state;
 
     /* In the recorder, nothing can be recorded. That time is left over for a later event. */
-    if (litl_self_.busy == GUARD_BUSY)
+    if (litl_self_.busy == GUARD_BUSY || !tracers_allow_sample())
         return;
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
     bool is_due = now > state->covered;

@@ -4,6 +4,7 @@
 #include "preload/runtime/tracer.h"
 
 #include <errno.h>
+#include <unwind.h>
 
 #include "preload/runtime/unseen.h"
 
@@ -27,6 +28,19 @@ static void admit_gaps(unsigned number)
                         "went on after the stop of the tracer", tracers[number]->name);
 }
 
+static _Unwind_Reason_Code stop_unwinding(struct _Unwind_Context *context, void *unused)
+{
+    (void)context, (void)unused;
+    return _URC_END_OF_STACK;
+}
+
+/* A wrapper's cleanup uses our own copy of libgcc's unwinder, even in an unwinding that the
+ * program's began. Ours aborts there unless it has run once before. */
+static void prepare_cleanups(void)
+{
+    _Unwind_Backtrace(stop_unwinding, NULL);
+}
+
 static void set_running(unsigned number, bool is_wanted)
 {
     void (*change)(void) = is_wanted ? tracers[number]->start : tracers[number]->stop;
@@ -37,6 +51,8 @@ static void set_running(unsigned number, bool is_wanted)
     /* First, since the process may be killed in between. */
     if (!is_wanted)
         admit_gaps(number);
+    else if (tracers[number]->id != TRACER_MALLOC)
+        prepare_cleanups();
     if (change)
         change();
 }
@@ -66,6 +82,14 @@ int litl_private_switch_tracer_(const char *name, bool is_wanted)
             return 0;
         }
     return -ENOENT;
+}
+
+bool tracers_allow_sample(void)
+{
+    for (unsigned i = 0; i < tracer_count; i++)
+        if (tracers[i] && tracers[i]->before_sample && !tracers[i]->before_sample())
+            return false;
+    return true;
 }
 
 unsigned tracers_before_exec(void)

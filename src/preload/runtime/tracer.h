@@ -37,6 +37,9 @@ struct tracer {
     void (*claim_route)(struct route *route); /* sets the handler, if the function is its own */
     void (*after_fork)(void);                 /* in the child */
 
+    /* In a signal handler, before the thread records a sample. False if it must not. */
+    bool (*before_sample)(void);
+
     /* The caller may be a child of vfork. If the first gives true and the exec fails, the second
      * follows. */
     bool (*before_exec)(void);
@@ -57,6 +60,8 @@ extern const unsigned tracer_count;
 
 /* Starts those that the settings name. */
 void tracers_start(void);
+
+bool tracers_allow_sample(void);
 
 /* Give the second what the first gave. */
 unsigned tracers_before_exec(void);

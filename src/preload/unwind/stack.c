@@ -226,6 +226,13 @@ uint32_t litl_private_call_site_(const struct caller *caller)
     return likely(!levels[0].busy) ? find_site(0, caller) : find_site_nested(caller);
 }
 
+uint32_t stack_of_address(uintptr_t address)
+{
+    const struct caller caller = {address, CALLER_FRAME(), 0};
+
+    return runtime.options.depth ? find_site_nested(&caller) : STACK_NONE;
+}
+
 bool litl_private_has_call_sites_(void)
 {
     return runtime.options.call_sites;

@@ -14,6 +14,9 @@ stack_fn stack_of;
 /* The same for what a signal has interrupted, given its handler's third argument. */
 uint32_t stack_of_interrupted(const void *context);
 
+/* The one frame of any return address. */
+uint32_t stack_of_address(uintptr_t address);
+
 /* Call before the program unmaps memory or makes it unreadable. Safe anywhere; makes no system
  * call.
  */
