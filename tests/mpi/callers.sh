@@ -175,6 +175,26 @@ test_a_killed_rank_shows_the_call_that_it_was_in() {
     expect_equal "$(spans run.litl | tail -1)" "MPI_Abort OPEN"
 }
 
+test_a_process_of_another_world_has_no_rank() {
+    export OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo
+    launch -n 1 litl_record --trace mpi -o run.litl "$(alone openmpi)" spawn
+    spans run.r0.litl | sed 1,2d >got
+    expect_text got <<END
+MPI_Comm_spawn comm=world -> new_comm=c1
+  mpi_comm comm=c1 size=1 remote_size=1 members=0,x
+MPI_Recv comm=c1 tag=4 -> peer=-2 bytes=4
+MPI_Comm_disconnect comm=c1
+MPI_Finalize
+END
+}
+
+test_calls_found_with_dlsym_are_seen() {
+    record /usr/bin/python3 -c 'import ctypes
+mpi = ctypes.CDLL("libmpich.so.12")
+mpi.MPI_Init(None, None), mpi.MPI_Barrier(0x44000000), mpi.MPI_Finalize()'
+    expect_equal "$(spans run.litl | grep ^MPI | xargs)" "MPI_Init MPI_Barrier comm=world MPI_Finalize"
+}
+
 test_a_session_without_mpi_init_runs_and_is_admitted() {
     expect_status 0 record "$(alone mpich)" session
     expect_equal "$(cat out)" 0

@@ -5,7 +5,7 @@ need_built MPI_OPENMPI
 
 # Arguments: the MPI, and one of the programs that use expect.h.
 expect_as_said() {
-    local rank record=(litl_record --trace mpi -o run.litl -- "./$2")
+    local rank record=(litl_record --mpi -o run.litl -- "./$2")
     [ "$1" = openmpi ] || use_mpich
     "mpicc.$1" -w -o "$2" "$here/programs/$2.c"
     # Rank 2 has only the general wrappers.
@@ -14,6 +14,9 @@ expect_as_said() {
     for rank in 0 1 2; do
         spans "run.r$rank.litl" | diff -u "expected.$rank" -
     done
+    litl_heap run.r*.litl >heap 2>&1
+    expect_in heap "allocations of"
+    expect_times heap "unknown block" 0
 }
 
 # Each id must be on just the ranks that it lists.
@@ -53,6 +56,14 @@ test_windows_and_files_with_open_mpi() {
 
 test_windows_and_files_with_mpich() {
     expect_as_said mpich windows_files
+}
+
+test_long_and_odd_lists_of_members_read_back() {
+    local source=$LITL_SOURCE/src
+    mpicc.openmpi -O1 -D_GNU_SOURCE -I"$LITL_BUILD" -I"$source"{,/include} -ffunction-sections \
+        -Wl,--gc-sections -o lists "$here/programs/lists.c" "$source/preload/mpi/comm_members.c"
+    expect_equal "$(./lists 100 0 1 2 3 8 10 12 14 -2 -2 7 4 1 30 20)" "0-3,8-14:2,x,x,7-1:3,30,20"
+    expect_equal "$(./lists 40 10 20 21 40 42 44 9 | xargs)" "10,20-21 40-44:2 9"
 }
 
 run_tests

@@ -188,6 +188,7 @@
 #define JOINS(name, before, origin, salt, ...) \
     CALL(name, COMM_CREATE_GROUP, BLOCKING, before, \
          comm_create_end(&span, result, newcomm, origin, salt), __VA_ARGS__)
+#define NAME_SALT (result == MPI_SUCCESS ? hash_string(0, text) : 0)
 #define COPIES_LATER(name, ...) \
     CALL(name, COMM_CREATE, IMMEDIATE, comm_begin(&span, comm), \
          (request_keep(&span, result, request), \
@@ -229,10 +230,10 @@
     FREES(Comm_disconnect, COMM_FREE, OBJECT_COMM, newcomm) \
     MPI_4( \
     COPIES_LATER(Comm_idup_with_info, comm, info) \
-    JOINS(Comm_create_from_group, plain_begin(&span), NO_COMMON_PARENT, hash_string(0, text), \
+    JOINS(Comm_create_from_group, plain_begin(&span), NO_COMMON_PARENT, NAME_SALT, \
           group, text, info, errhandler, newcomm) \
     JOINS(Intercomm_create_from_groups, plain_begin(&span), NO_COMMON_PARENT, \
-          hash_string(0, text), group, root, other_group, number, text, info, errhandler, newcomm))
+          NAME_SALT, group, root, other_group, number, text, info, errhandler, newcomm))
 
 /* One-sided */
 

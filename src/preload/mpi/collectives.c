@@ -42,7 +42,6 @@ static struct neighbours find_neighbours(MPI_Comm comm, int rank)
 {
     struct neighbours found = {true, -1, -1, 0};
     int topology = MPI_UNDEFINED, number, ends[2];
-    HIDE_FROM_TRACE();
 
     mpi.Topo_test(comm, &topology);
     if (topology == MPI_CART && mpi.Cartdim_get(comm, &number) == MPI_SUCCESS && number <= 32) {

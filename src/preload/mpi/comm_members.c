@@ -10,18 +10,20 @@
 
 bool group_translate(MPI_Group group, int size, int *members)
 {
-    int *ranks = tables_allocate((size_t)size * sizeof *ranks + 1);
+    int ranks[1024];
+    bool is_done = true;
     MPI_Group world;
 
-    if (!ranks)
-        return false;
-    for (int i = 0; i < size; i++)
-        ranks[i] = i;
     mpi.Comm_group(MPI_COMM_WORLD, &world);
-    bool is_done = mpi.Group_translate_ranks(group, size, ranks, world, members) == MPI_SUCCESS;
+    for (int first = 0; first < size && is_done; first += (int)COUNT_OF(ranks)) {
+        int count = MIN(size - first, (int)COUNT_OF(ranks));
+
+        for (int i = 0; i < count; i++)
+            ranks[i] = first + i;
+        is_done = !mpi.Group_translate_ranks(group, count, ranks, world, members + first);
+    }
     mpi.Group_free(&world);
-    tables_free(ranks);
-    for (int i = 0; i < size; i++)
+    for (int i = 0; i < size && is_done; i++)
         if (members[i] == MPI_UNDEFINED)
             members[i] = MPI_PEER_OUTSIDE;
     return is_done;

@@ -199,7 +199,9 @@ static void end_wait(struct mpi_span *span, struct wait *wait, int result, int l
     struct stamp stamp = {0};
     FIELDS(fields);
 
-    for (int i = 0; i < listed && (!class || has_errors || class == MPI_ERR_TRUNCATE); i++) {
+    if (class && !has_errors && (class != MPI_ERR_TRUNCATE || wait->shape >= WAIT_ALL))
+        listed = 0;
+    for (int i = 0; i < listed; i++) {
         const MPI_Status *status = &wait->statuses[i];
         int index = indices ? indices[i] : i;
         int error = has_errors ? error_class(status->MPI_ERROR) : class;

@@ -17,12 +17,4 @@ mpi_lookup_fn loader_look_up;
 /* Set by tracer.c. Calls are traced if the runtime has ever started the tracer. */
 extern atomic_bool mpi_is_stopped, mpi_is_traced;
 
-/* In wrappers.c: the module that traces calls, once it does; and the hooks for the ways to start
- * MPI that pass by what liblitl-mpi exports. */
-extern const struct mpi_module *_Atomic mpi_tracing_module;
-void mpi_hook_starts(void);
-
-/* In static_mpi.c. Marks the trace as incomplete if the program has its MPI linked in. */
-void mpi_check_static(void);
-
 #endif

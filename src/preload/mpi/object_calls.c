@@ -113,17 +113,12 @@ void lock_begin(struct mpi_span *span, MPI_Win window, int target, bool is_exclu
 /* False if the group is not valid, or too long to list. */
 static bool format_group(char *text, size_t room, MPI_Group group)
 {
-    int size, *members;
-    HIDE_FROM_TRACE();
+    int size, members[512];
 
-    if (group == MPI_GROUP_NULL || !handle_is_plausible((uintptr_t)group, HANDLE_GROUP) ||
-        mpi.Group_size(group, &size) != MPI_SUCCESS ||
-        !(members = tables_allocate((size_t)size * sizeof *members + 1)))
-        return false;
-    bool is_whole = (!size || group_translate(group, size, members)) &&
-                    members_format(text, room, members, size) == size;
-    tables_free(members);
-    return is_whole;
+    return group != MPI_GROUP_NULL && handle_is_plausible((uintptr_t)group, HANDLE_GROUP) &&
+           mpi.Group_size(group, &size) == MPI_SUCCESS && size <= (int)COUNT_OF(members) &&
+           group_translate(group, size, members) &&
+           members_format(text, room, members, size) == size;
 }
 
 void epoch_begin(struct mpi_span *span, MPI_Win window, MPI_Group group)

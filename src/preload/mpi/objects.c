@@ -126,7 +126,6 @@ static bool read_group(__typeof__(PMPI_Comm_group) *get, MPI_Comm comm, int size
 static struct object *read_comm(MPI_Comm handle)
 {
     int rank, size, remote_size = 0, is_inter;
-    HIDE_FROM_TRACE();
 
     if (mpi.Comm_test_inter(handle, &is_inter) != MPI_SUCCESS)
         return NULL;

@@ -64,7 +64,8 @@ void object_remove(struct object *object);
 
 /* In comm_members.c. */
 
-/* Writes a group's world ranks. Call it hidden from the trace. */
+/* Writes a group's world ranks. What MPI allocates for that shows in the trace, since MPI may
+ * keep it, and free it in a call of the program's. */
 bool group_translate(MPI_Group group, int size, int *members);
 
 /* Writes as many as fit in the form of `members` in mpi_events.h, and gives their number. */

@@ -2,7 +2,7 @@
 #include "config.h"
 
 #include "base/elf_reader.h"
-#include "preload/mpi/loader.h"
+#include "preload/mpi/start.h"
 
 #define MARK_ROOM 20
 

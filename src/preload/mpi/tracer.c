@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include "preload/mpi/loader.h"
+#include "preload/mpi/start.h"
 #include "preload/runtime/tracer.h"
 
 atomic_bool mpi_is_stopped, mpi_is_traced;
@@ -27,7 +28,7 @@ static void start(void)
     set_stopped(false);
     if (atomic_exchange(&mpi_is_traced, true))
         return;
-    mpi_hook_starts();
+    start_add_hooks();
     mpi_check_static();
 }
 

@@ -4,13 +4,9 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/rank.h"
 #include "preload/mpi/loader.h"
-#include "preload/runtime/hooks.h"
-
-#pragma weak litl_private_add_hooks_
+#include "preload/mpi/start.h"
 
 #define NO_MPI 16 /* any code but 0 is an error */
 
@@ -22,33 +18,28 @@ LITL_API int OPAL_MCA_PMIX3X_PMIx_Commit(void);
 
 static const struct mpi_module *_Atomic starting; /* during MPI_Init */
 static atomic_uint depth;
-static struct hook hooks[4];
+static const void *outermost_caller;
 const struct mpi_module *_Atomic mpi_tracing_module;
 
 /* The next tool's wrapper, or MPI's own call. */
 static void *find_next(const char *name, const struct caller *caller)
 {
     int saved = errno;
-    void *next = loader_find_next(name, (const void *)caller->pc);
+    void *next = loader_find_next(name, depth ? outermost_caller : (const void *)caller->pc);
 
     errno = saved;
     return next;
 }
 
-/* One call that starts MPI. A binding's or a tool's leads to others, inside it. */
-struct start {
-    const struct mpi_module *module;
-    bool is_traced, has_clocks;
-};
-
-static struct start before_init(const struct caller *caller, bool has_threads, bool has_clocks)
+struct start start_begin(const struct caller *caller, bool has_threads, bool has_clocks)
 {
     static atomic_bool given;
     int saved = errno;
     const struct mpi_module *module = loader_find_module((const void *)caller->pc);
     struct start start = {module, module && mpi_is_traced && !depth, module && has_clocks};
 
-    depth++;
+    if (!depth++)
+        outermost_caller = (const void *)caller->pc;
     if (!module && mpi_is_traced && loader_find_next("PMPI_Init", (const void *)caller->pc))
         mpi_note_unseen(&given, "has an MPI that liblitl-mpi was not built for");
     if (start.is_traced) {
@@ -64,7 +55,7 @@ static struct start before_init(const struct caller *caller, bool has_threads, b
     return start;
 }
 
-static int after_init(struct start start, int result)
+int start_end(struct start start, int result)
 {
     int saved = errno;
 
@@ -84,8 +75,8 @@ static int init(const char *name, const struct caller *caller, int *argc, char *
 
     if (!(*(void **)&next = find_next(name, caller)))
         *(void **)&next = find_next("PMPI_Init", caller);
-    const struct start start = before_init(caller, false, true);
-    return after_init(start, next ? next(argc, argv) : NO_MPI);
+    const struct start start = start_begin(caller, false, true);
+    return start_end(start, next ? next(argc, argv) : NO_MPI);
 }
 
 static int init_thread(const char *name, const struct caller *caller, int *argc, char ***argv,
@@ -95,8 +86,8 @@ static int init_thread(const char *name, const struct caller *caller, int *argc,
 
     if (!(*(void **)&next = find_next(name, caller)))
         *(void **)&next = find_next("PMPI_Init_thread", caller);
-    const struct start start = before_init(caller, true, true);
-    return after_init(start, next ? next(argc, argv, required, provided) : NO_MPI);
+    const struct start start = start_begin(caller, true, true);
+    return start_end(start, next ? next(argc, argv, required, provided) : NO_MPI);
 }
 
 int MPI_Init(int *argc, char ***argv)
@@ -109,58 +100,6 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return init_thread("MPI_Init_thread", &CALLER(), argc, argv, required, provided);
 }
 
-/* A tool that comes before us goes straight to PMPI_Init. A rank that is not recorded has no hooks,
- * so then it cannot keep a promise to measure. */
-static bool can_measure_from_hook(void)
-{
-    return !getenv(EVERY_RANK_VARIABLE) || !getenv(RANKS_VARIABLE);
-}
-
-static int wrap_init(int *argc, char ***argv)
-{
-    const struct start start = before_init(&CALLER(), false, can_measure_from_hook());
-
-    return after_init(start, HOOK_NEXT(hooks[0], MPI_Init)(argc, argv));
-}
-
-static int wrap_init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    const struct start start = before_init(&CALLER(), true, can_measure_from_hook());
-
-    return after_init(start, HOOK_NEXT(hooks[1], MPI_Init_thread)(argc, argv, required, provided));
-}
-
-static int start_session(const struct hook *hook, uintptr_t info, uintptr_t handler, void *session)
-{
-    static atomic_bool given;
-
-    if (!mpi_tracing_module)
-        mpi_note_unseen(&given, "starts an MPI session, whose calls are seen only after MPI_Init");
-    return ((int (*)(uintptr_t, uintptr_t, void *))hook->next)(info, handler, session);
-}
-
-static int wrap_session(uintptr_t info, uintptr_t handler, void *session)
-{
-    return start_session(&hooks[2], info, handler, session);
-}
-
-static int wrap_pmpi_session(uintptr_t info, uintptr_t handler, void *session)
-{
-    return start_session(&hooks[3], info, handler, session);
-}
-
-static struct hook hooks[4] = {{"PMPI_Init", .wrapper = wrap_init},
-                               {"PMPI_Init_thread", .wrapper = wrap_init_thread},
-                               {"MPI_Session_init", .wrapper = wrap_session},
-                               {"PMPI_Session_init", .wrapper = wrap_pmpi_session}};
-
-void mpi_hook_starts(void)
-{
-    static struct hook_set set = {hooks, .count = COUNT_OF(hooks)};
-
-    litl_private_add_hooks_(&set);
-}
-
 /* With mpi_f08 the status is optional. The binding is missing if the linker found no other use for
  * it; then the C call does its work. */
 static void init_for_fortran(const char *name, const struct caller *caller, int *status)
@@ -168,10 +107,10 @@ static void init_for_fortran(const char *name, const struct caller *caller, int 
     void (*next)(int *);
 
     if ((*(void **)&next = find_next(name, caller))) {
-        const struct start start = before_init(caller, false, true);
+        const struct start start = start_begin(caller, false, true);
 
         next(status);
-        after_init(start, status ? *status : 0);
+        start_end(start, status ? *status : 0);
     } else {
         int result = init("PMPI_Init", caller, NULL, NULL);
 
@@ -186,10 +125,10 @@ static void init_thread_for_fortran(const char *name, const struct caller *calle
     void (*next)(int *, int *, int *);
 
     if ((*(void **)&next = find_next(name, caller))) {
-        const struct start start = before_init(caller, true, true);
+        const struct start start = start_begin(caller, true, true);
 
         next(required, provided, status);
-        after_init(start, status ? *status : 0);
+        start_end(start, status ? *status : 0);
     } else {
         int result = init_thread("PMPI_Init_thread", caller, NULL, NULL, *required, provided);
 

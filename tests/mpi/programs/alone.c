@@ -105,6 +105,22 @@ static void use_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void spawn(void)
+{
+    char program[4096] = "";
+    MPI_Comm child;
+
+    MPI_Comm_get_parent(&child);
+    if (child != MPI_COMM_NULL) {
+        MPI_Send(&value, 1, MPI_INT, 0, 4, child);
+    } else if (readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
+        MPI_Comm_spawn(program, (char *[]){"spawn", NULL}, 1, MPI_INFO_NULL, 0, WORLD, &child,
+                       MPI_ERRCODES_IGNORE);
+        MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 4, child, MPI_STATUS_IGNORE);
+    }
+    MPI_Comm_disconnect(&child);
+}
+
 static void use_session(void)
 {
 #if MPI_VERSION >= 4
@@ -120,11 +136,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"tool", use_tool},
-                 {"polls", poll_in_loops},
-                 {"die", die_in_poll},
-                 {"hang", hang},
-                 {"threads", use_threads}};
+    } cases[] = {{"tool", use_tool}, {"polls", poll_in_loops}, {"die", die_in_poll},
+                 {"hang", hang},     {"spawn", spawn},         {"threads", use_threads}};
 
     if (!strcmp(argv[argc - 1], "session")) {
         use_session();
