@@ -16,6 +16,7 @@ import footprint
 import fortran
 import functions
 import heap
+import mpi
 import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
@@ -187,6 +188,7 @@ BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
 BENCHMARKS["fortran"] = fortran.run
+BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
 
