@@ -61,7 +61,7 @@ MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape
         poll_begin(span);
     else
         span_begin(span, &fields, NULL);
-    if (wait->count && statuses == (shape <= WAIT_ANY ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
+    if (wait->count && wait_ignores(shape, statuses))
         statuses = own;
     return wait->statuses = statuses;
 }
@@ -231,7 +231,7 @@ void wait_end_some(struct mpi_span *span, struct wait *wait, int result, const i
     int listed = count && result == MPI_SUCCESS ? *count : 1;
 
     if (wait->shape == WAIT_SOME && result != MPI_SUCCESS)
-        listed = error_class(result) == MPI_ERR_IN_STATUS ? *count : 0;
+        listed = count && error_class(result) == MPI_ERR_IN_STATUS ? *count : 0;
     end_wait(span, wait, result, MIN(listed, wait->shape == WAIT_ANY ? 1 : wait->count), indices);
 }
 

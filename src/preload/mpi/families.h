@@ -59,6 +59,13 @@ ALWAYS_INLINE void wait_start(struct wait *wait, enum wait_shape shape, int coun
     wait->scratch = NULL;
 }
 
+ALWAYS_INLINE bool wait_ignores(enum wait_shape shape, const MPI_Status *statuses)
+{
+    if (shape <= WAIT_ANY)
+        return statuses == MPI_STATUS_IGNORE;
+    return statuses == MPI_STATUSES_IGNORE;
+}
+
 /* Gives the statuses to call with. */
 MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape shape, int count,
                        const MPI_Request *handles, MPI_Status *statuses);

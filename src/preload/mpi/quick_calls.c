@@ -288,7 +288,7 @@ ALWAYS_INLINE bool try_wait(int *result, struct entry entry, int count, MPI_Requ
         PUT(CALL_Wait, BEGIN, BIT(REQUEST), awaited->request->number, site);
     else
         PUT(CALL_Wait, BEGIN, 0, site);
-    if (statuses == (is_one ? MPI_STATUS_IGNORE : MPI_STATUSES_IGNORE))
+    if (wait_ignores(is_one ? WAIT_ONE : WAIT_ALL, statuses))
         statuses = wait.own_statuses;
     quick.is_open = true;
     *result =

@@ -78,7 +78,7 @@ static void use_file(void)
     expect("MPI_File_open comm=c1 path=data -> file=f1");
     ON_FILE(write_ordered, (file, out, 1, MPI_INT, MPI_STATUS_IGNORE), " bytes=4");
     ON_FILE(set_view, (file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL), "");
-    ON_FILE(write_at_all, (file, 3 * rank, out, 3, MPI_INT, MPI_STATUS_IGNORE),
+    ON_FILE(write_at_all, (file, 3L * rank, out, 3, MPI_INT, MPI_STATUS_IGNORE),
             " offset=%d bytes=12", 3 * rank);
     ON_FILE(iwrite_at, (file, 9 + rank, out, 1, MPI_INT, &request), " offset=%d bytes=4 request=0",
             9 + rank);
