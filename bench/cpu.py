@@ -35,7 +35,7 @@ def run(rig: Rig) -> None:
             "untraced": partial(lose, rig, []),
             "a bare interrupt at 1 kHz": partial(lose, rig, [], "interrupt"),
             "cpu at 1 kHz": partial(sample, 1000),
-            f"cpu at the tick's {tick_rate} Hz": partial(sample, tick_rate),
+            f"cpu by default, at {tick_rate} Hz": partial(sample, tick_rate),
             "perf record, DWARF, at 1 kHz": partial(lose, rig, perf),
         }
     )

@@ -20,7 +20,7 @@ both_ways() {
 # program and its case.
 sample() {
     rm -f run.litl
-    litl_record -o run.litl --trace=cpu "$@" >said 2>err || fail "status $?: $(cat said err)"
+    litl_record -o run.litl --trace=cpu --cpu-rate=1000 "$@" >said 2>err || fail "status $?: $(cat said err)"
     expect_equal "$(tail -1 said)$(cat err)" "done"
     litl_convert --weight=cpu -o cpu.folded run.litl
 }

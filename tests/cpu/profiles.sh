@@ -35,6 +35,15 @@ test_hot_functions_have_their_shares() {
     both_ways check_shares
 }
 
+test_the_default_rate_needs_no_perf_event() {
+    strace -f -o calls -e trace=perf_event_open,timer_create -e signal=none \
+        litl_record -o run.litl --trace=cpu known shares >said
+    expect_in calls timer_create
+    expect_equal "$(grep -c perf_event_open calls)" 0
+    expect_clocks
+    (($(count_samples) >= 40)) || fail "$(count_samples) samples"
+}
+
 test_pprof_reads_the_same_times() {
     sample --cpu-rate=2000 known paused
     litl_convert -o cpu.pb.gz run.litl

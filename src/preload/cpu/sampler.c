@@ -193,7 +193,8 @@ bool sampler_start_process(void)
     if (clock_getres(CLOCK_USER, &resolution))
         return false;
     tick = MAX(resolution.tv_nsec, SECOND / 1000);
-    period = SECOND / (int64_t)runtime.options.cpu_rate;
+    /* The tick costs no interrupt, and its timer cannot overflow the queue of signals. */
+    period = runtime.options.cpu_rate ? SECOND / (int64_t)runtime.options.cpu_rate : tick;
     timer_period = MAX(period, tick);
     /* The ticks come free, so perf adds only the rest. It runs a little fast, to fall out of step
      * with them and with a program's own round periods; the surplus samples are dropped. */

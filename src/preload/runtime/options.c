@@ -117,7 +117,7 @@ const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_MIN_DURATION] = {"LITL_MIN_DURATION", "a duration (try 10us)", parse_duration,
                              .offset = AT(min_duration)},
     [OPTION_CPU_RATE] = {"LITL_CPU_RATE", "a rate from 1 to 10000", parse_rate,
-                         .offset = AT(cpu_rate), .fallback = 1000},
+                         .offset = AT(cpu_rate)},
     [OPTION_CPU_SYSTEM] = {"LITL_CPU_SYSTEM", "on or off", parse_on_off, .offset = AT(cpu_system)},
     [OPTION_DEPTH] = {"LITL_DEPTH", "a depth from 0 to 4096", parse_depth, .offset = AT(depth),
                       .fallback = DEFAULT_DEPTH},
