@@ -16,8 +16,8 @@
 /* Traces hold these numbers. */
 enum io_operation {
     /* The begin has `name` as it was given, and `flags`; the end has `fd` and `path`. After a
-     * failure, `path` is the name after its folder. fdopen has only the end's. freopen also closes
-     * the descriptor that it gives. */
+     * failure, `path` is the name after its folder. fdopen and tmpfile have no name. freopen also
+     * closes the descriptor that it gives. */
     IO_OP_OPEN = 1,
     IO_OP_CLOSE = 2, /* this and all below have fd and path in the begin */
 

@@ -86,7 +86,10 @@ enum symbol_tag {
 };
 
 /* Events are defined with their litl_kind_t; these name other things. */
-enum { DEFINES_HEAP = 64, DEFINES_TYPE = 65 };
+enum { DEFINES_HEAP = 64, DEFINES_TYPE = 65, DEFINES_TEXT = 66 };
+
+/* A field type for tracers: the word is the id of a DEFINES_TEXT. Readers give it as a string. */
+#define FIELD_TEXT_ID 6
 
 /* Room that an item needs beyond its own bytes. */
 #define META_OVERHEAD ((size_t)3 * VARINT_MAX)

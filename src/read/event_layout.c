@@ -30,11 +30,14 @@ static bool prepare_named(struct event_layout *layout, const struct shape *shape
          shape->bytes != 8 * definition->field_count + 8))
         return false;
     for (uint32_t i = 0; i < definition->field_count; i++)
-        has_text |= definition->fields[i].type == LITL_FIELD_STRING;
+        has_text |=
+            definition->fields[i].type == LITL_FIELD_STRING && !(definition->text_ids >> i & 1);
     if (has_text != shape->has_tail)
         return false;
-    layout->style =
-        has_text || shape->bytes > 8 * definition->field_count ? LAYOUT_NAMED : LAYOUT_VALUES;
+    layout->text_ids = definition->text_ids;
+    layout->style = has_text || layout->text_ids || shape->bytes > 8 * definition->field_count
+                        ? LAYOUT_NAMED
+                        : LAYOUT_VALUES;
     layout->event.kind = (litl_kind_t)definition->kind;
     layout->event.flags |= definition->tracer ? LITL_FROM_MODULE : 0;
     layout->event.name = definition->name;
@@ -111,6 +114,12 @@ static void fill_named(struct event_layout *layout, struct shape *shape, const u
         values[i].u = row[i];
         if (layout->event.fields[i].type != LITL_FIELD_STRING)
             continue;
+        if (layout->text_ids >> i & 1) {
+            const struct thread *thread = (const struct thread *)layout->event.thread;
+
+            values[i].s = name_of(thread->process, row[i], DEFINES_TEXT);
+            continue;
+        }
         const char *zero = memchr(text, 0, (size_t)(end - text));
         values[i].s = zero ? text : "";
         text = zero ? zero + 1 : end;

@@ -25,6 +25,7 @@ enum layout_style {
 struct event_layout {
     litl_event_t event;
     enum layout_style style;
+    unsigned text_ids; /* as in its definition */
     struct layout_scratch *scratch;
 };
 

@@ -190,8 +190,11 @@ static void add_definition(struct process *process, struct items *items,
     built.definition.name = parsed->name;
     built.definition.field_count = parsed->field_count;
     for (uint32_t i = 0; i < parsed->field_count; i++) {
+        bool is_id = parsed->fields[i].type > LITL_FIELD_STRING;
+
         built.definition.fields[i].name = parsed->fields[i].name;
-        built.definition.fields[i].type = parsed->fields[i].type;
+        built.definition.fields[i].type = is_id ? LITL_FIELD_STRING : parsed->fields[i].type;
+        built.definition.text_ids |= (uint16_t)(is_id << i);
     }
     const void *definition = trace_set_intern(items->input, &built, size);
     if (!definition || !table_put(&process->definitions, parsed->id, (void *)definition))
@@ -225,7 +228,7 @@ static void load_definitions(struct process *process, struct items *items)
         } else if (item.tag == DEFINITION_FIELD_NAME && parsed.field_count <= LITL_MAX_FIELDS) {
             take_text(items, &item, &parsed.fields[parsed.field_count++].name);
         } else if (item.tag == DEFINITION_FIELD_TYPE && parsed.field_count &&
-                   item.number <= LITL_FIELD_STRING) {
+                   item.number <= FIELD_TEXT_ID) {
             parsed.fields[parsed.field_count - 1].type = (litl_field_type_t)item.number;
         }
     add_definition(process, items, &parsed);

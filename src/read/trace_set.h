@@ -26,6 +26,7 @@ struct definition {
     uint32_t field_count;
     uint8_t tracer;    /* a tracer_id, maybe of a later release */
     uint8_t operation; /* see that tracer's header in format/ */
+    uint16_t text_ids; /* a bit for each string field that is stored as a FIELD_TEXT_ID */
     litl_field_t fields[];
 };
 

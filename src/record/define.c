@@ -26,7 +26,7 @@ const char *define_flaw(const struct definition_key *key)
         return "its fields are null or too many";
     for (size_t i = 0; i < key->field_count; i++)
         if (!is_valid_name(key->fields[i].name) || key->fields[i].type < LITL_FIELD_INT ||
-            key->fields[i].type > LITL_FIELD_STRING)
+            key->fields[i].type > (key->tracer ? FIELD_TEXT_ID : LITL_FIELD_STRING))
             return "a field's name or type is not valid";
     for (size_t i = 0; i < key->field_count; i++)
         for (size_t other = 0; other < i; other++)

@@ -41,8 +41,10 @@ static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
 {
     chunk_wrap(chunk, type, payload_size);
     struct trace *trace = registry_process_trace(registry_lock());
-    bool is_added = trace && trace_append(trace, chunk, 0);
 
+    if (trace)
+        trace_start(trace);
+    bool is_added = trace && trace_append(trace, chunk, 0);
     registry_unlock();
     return is_added;
 }
