@@ -818,5 +818,6 @@ examples_hello_LDADD = liblitl.la
 examples_workers_LDADD = liblitl.la
 
 include src/preload/functions/functions.am
+include src/preload/io/io.am
 include packaging/packaging.am
 include tests/tests.am

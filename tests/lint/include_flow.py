@@ -18,6 +18,7 @@ ALLOWED = {
     "preload/runtime": RUNTIME,
     "preload/unwind": RUNTIME,
     "preload/functions": RUNTIME,
+    "preload/io": RUNTIME,
     "preload/cpu": RUNTIME,
     "preload/malloc": RUNTIME,
     "preload/snapshot": RUNTIME,

@@ -52,6 +52,29 @@ ALWAYS_INLINE void event_put_at(struct stamp *stamp, struct event_type *type, co
         put_words_at(stamp, litl_gate_now_(), id, RECORD_NAMED, words, count);
 }
 
+/* For a tracer that may change the record later: gives it, or null. `id` may be 0. */
+ALWAYS_INLINE uint8_t *event_put_id(litl_id_t id, const uint64_t *words, size_t count)
+{
+    struct litl_gate_ *gate = litl_gate_now_();
+    struct litl_lane_ *lane = NULL;
+
+    if (!id)
+        return NULL;
+    uint8_t *record = litl_open_(litl_key_(gate), id, RECORD_NAMED, 8 * count, &lane);
+    if (unlikely(!record)) {
+        record = litl_put_slow_(gate, id, RECORD_NAMED | PUT_AS_IT_IS, words, 8 * count);
+        return record ? record - RECORD_LITL_T : NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word = words[i];
+
+        __asm__("" : "+r"(word)); /* as in put_words_at */
+        memcpy(record + RECORD_HEAD + 8 * i, &word, 8);
+    }
+    litl_commit_(lane, record + RECORD_HEAD + 8 * count);
+    return record;
+}
+
 /* For a type with strings. `stack` may be STACK_NONE. */
 static inline void event_put_text(struct event_type *type, const litl_value_t *values,
                                   uint32_t stack)
