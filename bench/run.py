@@ -16,6 +16,7 @@ import footprint
 import fortran
 import functions
 import heap
+import io_calls
 import mpi
 import snapshots
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -191,6 +192,7 @@ BENCHMARKS["fortran"] = fortran.run
 BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
+BENCHMARKS["io"] = io_calls.run
 
 
 def main() -> None:
