@@ -55,6 +55,26 @@ void *table_add(struct table *table, uint64_t key, size_t size)
     return NULL;
 }
 
+void *table_remove(struct table *table, uint64_t key)
+{
+    struct table_slot *slot = table->count ? find_slot(table, key) : NULL;
+    void *value = slot ? slot->value : NULL;
+
+    if (!value)
+        return NULL;
+    slot->value = NULL;
+    table->count--;
+    /* A search for one of the entries that follow must not stop at the hole. */
+    for (size_t at = (size_t)(slot - table->slots);
+         (slot = &table->slots[++at & (table->capacity - 1)])->value;) {
+        struct table_slot moved = *slot;
+
+        slot->value = NULL;
+        *find_slot(table, moved.key) = moved;
+    }
+    return value;
+}
+
 void table_free(struct table *table, void (*free_value)(void *))
 {
     for (size_t i = 0; free_value && i < table->capacity; i++)

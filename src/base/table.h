@@ -25,6 +25,9 @@ bool table_put(struct table *table, uint64_t key, void *value);
  * Null when out of memory. */
 void *table_add(struct table *table, uint64_t key, size_t size);
 
+/* Gives the value that it took out, or null. */
+void *table_remove(struct table *table, uint64_t key);
+
 /* Calls `free_value` on each value, unless it is null. */
 void table_free(struct table *table, void (*free_value)(void *));
 
