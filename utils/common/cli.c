@@ -141,6 +141,7 @@ void cli_start(const struct command *command, struct trace_set *input)
         [HINT_NO_PROCESS] = " --rank and --pid; litl_print --summary lists them",
         [HINT_UNTIL] = " before --until",
         [HINT_RECORD] = "; record some with: litl_record -o run.litl -- COMMAND",
+        [HINT_TRACE_MALLOC] = "; add it to the modules, as in: litl_record --trace mpi,malloc",
         [HINT_HEAPS] = "--heap takes ",
         [HINT_MALLOC_HEAP] = ", and litl_record records malloc",
         [HINT_MOMENTS] = "--at takes end, peak, a time such as 1.5s, or ",

@@ -86,7 +86,7 @@ bool missing_is_wanted(const struct filter *filter, const struct process *proces
 {
     uint64_t cause = process->outcome.unseen.items[number].cause;
 
-    if (cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS)
+    if (cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS || cause == UNSEEN_CALLS)
         return filter_wants_process(filter, process);
     return process->info.rank < 0 ||
            filter_wants_process(&(struct filter){.ranks = filter->ranks}, process);

@@ -99,6 +99,15 @@ static void list_definitions(const struct replay *replay, struct names *names, u
     }
 }
 
+static bool lacks_malloc_module(const struct trace_set *input)
+{
+    unsigned tracers = 0;
+
+    VEC_FOR_EACH (process, &input->processes)
+        tracers |= process->tracers;
+    return tracers && !(tracers >> TRACER_MALLOC & 1);
+}
+
 static int report_no_heap(const struct replay *replay)
 {
     const struct live_heap *job = &replay->live_heap;
@@ -113,6 +122,9 @@ static int report_no_heap(const struct replay *replay)
         return report_failure(report, ENOENT, "there is no heap \"%s\"; %s%s%s", job->heap,
                               report_hint(report, HINT_HEAPS), names_list(&names),
                               job->is_malloc ? report_hint(report, HINT_MALLOC_HEAP) : "");
+    if (job->is_malloc && lacks_malloc_module(replay->scope->input))
+        return report_failure(report, ENODATA, "the trace was recorded without the module malloc%s",
+                              report_hint(report, HINT_TRACE_MALLOC));
     if (scope_gaps(replay->scope, NULL) >> GAP_UNSEEN & 1)
         return report_failure(report, ENODATA,
                               "no allocations were seen, and the trace is incomplete");

@@ -16,7 +16,8 @@ static bool find_unseen(const struct heap_scope *scope, struct notes *notes)
         const struct process *process = scope->input->processes.items[i];
 
         for (size_t n = 0; process->info.unseen[n]; n++)
-            if (missing_is_wanted(scope->filter, process, n) && ++count <= UNSEEN_SHOWN && notes)
+            if (process->outcome.unseen.items[n].cause != UNSEEN_CALLS &&
+                missing_is_wanted(scope->filter, process, n) && ++count <= UNSEEN_SHOWN && notes)
                 notes_add(notes, "%s.", process->info.unseen[n]);
     }
     if (notes && count > UNSEEN_SHOWN)

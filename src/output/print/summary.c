@@ -83,16 +83,31 @@ static void count_event(struct out *out, const litl_event_t *event, void *contex
     }
 }
 
+static void put_modules(struct out *out, unsigned tracers)
+{
+    const char *before = "modules          ";
+
+    for (enum tracer_id id = TRACER_MALLOC; id < TRACER_ID_COUNT; id++)
+        if (tracers >> id & 1) {
+            out_format(out, "%s%s", before, tracer_name(id));
+            before = ", ";
+        }
+    if (*before == ',')
+        out_char(out, '\n');
+}
+
 static void put_totals(struct out *out, const struct trace_set *input, const struct filter *filter,
                        const struct summary *summary)
 {
     size_t processes = 0, threads = 0;
     uint64_t lost = 0, bytes = 0;
+    unsigned tracers = 0;
 
     VEC_FOR_EACH (process, &input->processes) {
         if (!filter_wants_process(filter, process))
             continue;
         processes++;
+        tracers |= process->tracers;
         lost += process->info.lost;
         bytes += process->size;
         for (size_t n = 0; n < process->recovered.count; n++)
@@ -117,6 +132,7 @@ static void put_totals(struct out *out, const struct trace_set *input, const str
         describe_duration(out, summary->flush_longest);
     }
     out_char(out, '\n');
+    put_modules(out, tracers);
     print_clocks(out, input, filter);
 }
 
