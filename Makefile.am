@@ -436,8 +436,17 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/missing.h \
 	src/analysis/cpu/cpu_profile.c \
 	src/analysis/cpu/cpu_profile.h \
+	src/analysis/messages/channels.c \
+	src/analysis/messages/channels.h \
+	src/analysis/messages/message.h \
+	src/analysis/messages/messages.c \
+	src/analysis/messages/messages.h \
+	src/analysis/messages/ranks.c \
+	src/analysis/messages/ranks.h \
 	src/analysis/spans/spans.c \
 	src/analysis/spans/spans.h \
+	src/analysis/spans/traced_calls.c \
+	src/analysis/spans/traced_calls.h \
 	src/output/json/json.c \
 	src/output/json/json.h \
 	src/output/print/classic.c \
@@ -663,6 +672,8 @@ litl_convert_SOURCES = \
 	src/output/export/export.h \
 	src/output/export/exporters.c \
 	src/output/export/exporters.h \
+	src/output/export/flows.c \
+	src/output/export/flows.h \
 	src/output/export/folded.c \
 	src/output/export/folder.c \
 	src/output/export/folder.h \
@@ -674,15 +685,31 @@ litl_convert_SOURCES = \
 	src/output/export/nesting.c \
 	src/output/export/nesting.h \
 	src/output/export/otf2.c \
+	src/output/export/otf2_attributes.h \
+	src/output/export/otf2_calls.c \
+	src/output/export/otf2_calls.h \
+	src/output/export/otf2_communicators.c \
 	src/output/export/otf2_definitions.c \
 	src/output/export/otf2_definitions.h \
 	src/output/export/otf2_events.c \
 	src/output/export/otf2_events.h \
+	src/output/export/otf2_files.c \
+	src/output/export/otf2_groups.c \
+	src/output/export/otf2_groups.h \
+	src/output/export/otf2_mpi.c \
+	src/output/export/otf2_mpi.h \
+	src/output/export/otf2_samples.c \
+	src/output/export/otf2_teams.c \
+	src/output/export/otf2_teams.h \
+	src/output/export/otf2_threads.c \
+	src/output/export/otf2_windows.c \
 	src/output/export/paje.c \
 	src/output/export/perfetto.c \
 	src/output/export/pprof.c \
 	src/output/export/profile.c \
 	src/output/export/proto.h \
+	src/output/export/source_lines.c \
+	src/output/export/source_lines.h \
 	src/output/export/timeline.c \
 	src/output/export/timeline.h \
 	src/output/export/timeline_format.h \

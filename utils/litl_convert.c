@@ -143,8 +143,7 @@ int main(int argc, char **argv)
     if (optind == argc)
         cli_usage_error(&command, "name a trace to convert");
     cli_start(&command, &input);
-    if (export.exporter->write_profile)
-        symbols_attach(&symbols, &input);
+    symbols_attach(&symbols, &input);
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
     if (!result)
         result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);

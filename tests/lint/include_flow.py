@@ -30,6 +30,7 @@ ALLOWED = {
     "analysis/filter": READING,
     "analysis/symbols": READING,
     "analysis/spans": ANALYSIS,
+    "analysis/messages": [*ANALYSIS, "analysis/spans"],
     "analysis/sites": ANALYSIS,
     "analysis/cpu": [*ANALYSIS, "analysis/sites"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],

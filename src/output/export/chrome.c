@@ -114,6 +114,27 @@ static void put_event(void *writer, struct track *track, const struct item *item
     json_close(json, '}');
 }
 
+/* An end of a flow binds to the span that is open at it, or to the instant just before it. */
+static void put_call(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
+                     const struct call_details *details)
+{
+    struct json *json = &((struct chrome *)writer)->json;
+
+    if (kind != LITL_KIND_END)
+        put_event(writer, track, item, kind);
+    if (details->arrow) {
+        open_event(json, details->ends_arrow ? "f" : "s", track->group->id, track->id, "message");
+        put_time(writer, item->time);
+        json_word(json, "cat", "mpi");
+        json_uint(json, "id", details->arrow);
+        if (details->ends_arrow)
+            json_word(json, "bp", "e");
+        json_close(json, '}');
+    }
+    if (kind == LITL_KIND_END)
+        put_event(writer, track, item, kind);
+}
+
 static void put_sample(void *writer, struct group *group, struct track *track,
                        const struct sample *sample)
 {
@@ -136,6 +157,7 @@ static int write_trace(struct export *export)
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .put_event = put_event,
+                                                  .put_call = put_call,
                                                   .put_sample = put_sample};
     struct chrome chrome = {export, {.out = &export->out}};
     struct json *json = &chrome.json;

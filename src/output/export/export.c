@@ -95,7 +95,18 @@ static void note_omissions(const struct export *export)
         [OMITTED_KINDS] = "events that have no code become raw events, with their details as text",
         [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out",
         [OMITTED_MARKS] = "unconfirmed events lose that mark, which litl_print --format=csv shows",
-        [OMITTED_UNFILLED] = "events that were never filled in are left out"};
+        [OMITTED_UNFILLED] = "events that were never filled in are left out",
+        [OMITTED_CALLERS] =
+            "calls and samples show only their innermost frame (litl_print --stacks has all)",
+        [OMITTED_PARTNERS] = "sends and receives are not paired, as their peer is missing or calls "
+                             "before them are, by a pause or a loss",
+        [OMITTED_OTHER_ENDS] = "messages are not drawn, as the filters leave out their other end",
+        [OMITTED_RECEIPTS] = "messages are not drawn, as no receive of them completed",
+        [OMITTED_RACES] = "messages are not drawn, as threads used one tag and peer at once, so "
+                          "which went with which is not known",
+        [OMITTED_BACKWARDS] = "messages are not drawn, as the clocks do not put them in order",
+        [OMITTED_COLLECTIVES] = "collective calls are plain regions, as some member's call is "
+                                "missing or cannot be told"};
 
     for (size_t i = 0; i < OMISSIONS; i++)
         if (export->omitted[i])

@@ -120,8 +120,9 @@ struct item_class *items_find_class(struct items *items, const litl_event_t *eve
         return class;
     if (!(class = table_add(&items->classes, hash, sizeof *class + count * sizeof *class->fields)))
         return no_class(items);
-    *class = (struct item_class){(uint32_t)items->list.count, event->kind, name_event(items, event),
-                                 .has_data = key.traits & 1, .field_count = count};
+    *class = (struct item_class){(uint32_t)items->list.count, event->kind,
+                                 name_event(items, event),    event_definition(event),
+                                 .has_data = key.traits & 1,  .field_count = count};
     for (uint32_t i = 0; i < count; i++) {
         class->fields[i] =
             (struct item_field){items_label(items, key.fields[i].name), key.fields[i].type};

@@ -17,7 +17,8 @@ struct item_class {
     uint32_t id; /* from 0 */
     litl_kind_t kind;
     struct label *name;
-    struct label *data_name; /* "data", unless a field has that name */
+    const struct definition *definition; /* null unless a module recorded it */
+    struct label *data_name;             /* "data", unless a field has that name */
     bool has_data;
     bool has_text;   /* a field is a string */
     bool is_defined; /* the format's own */

@@ -129,18 +129,25 @@ OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, O
     return otf2->attribute_count++;
 }
 
+OTF2_RegionRef otf2_define_region(struct otf2 *otf2, struct label *name, OTF2_RegionRole role,
+                                  OTF2_Paradigm paradigm, OTF2_StringRef file)
+{
+    OTF2_StringRef text = string_of(otf2, name);
+
+    otf2_check(otf2,
+               OTF2_GlobalDefWriter_WriteRegion(otf2->definitions, otf2->regions, text, text, 0,
+                                                role, paradigm, OTF2_REGION_FLAG_NONE, file, 0, 0));
+    return otf2->regions++;
+}
+
 OTF2_RegionRef otf2_region(struct otf2 *otf2, struct label *name, unsigned role)
 {
-    if (unlikely(!name->refs[role])) {
-        OTF2_StringRef text = string_of(otf2, name);
-
-        otf2_check(otf2,
-                   OTF2_GlobalDefWriter_WriteRegion(
-                       otf2->definitions, otf2->regions, text, text, 0,
-                       role == OTF2_AS_SPAN ? OTF2_REGION_ROLE_CODE : OTF2_REGION_ROLE_ARTIFICIAL,
-                       OTF2_PARADIGM_USER, OTF2_REGION_FLAG_NONE, 0, 0, 0));
-        name->refs[role] = ++otf2->regions;
-    }
+    if (unlikely(!name->refs[role]))
+        name->refs[role] =
+            1 + otf2_define_region(otf2, name,
+                                   role == OTF2_AS_SPAN ? OTF2_REGION_ROLE_CODE
+                                                        : OTF2_REGION_ROLE_ARTIFICIAL,
+                                   OTF2_PARADIGM_USER, 0);
     return name->refs[role] - 1;
 }
 

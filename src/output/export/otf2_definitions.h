@@ -33,6 +33,8 @@ struct otf2 {
     bool has_threads;
     struct topology topology;
     uint64_t topology_key;
+    struct otf2_calls *calls;
+    struct flows *flows;
     OTF2_ErrorCode failure;
     char hex[OTF2_TEXT_MAX + 3], utf8[3 * OTF2_TEXT_MAX + 1]; /* scratch space */
 };
@@ -61,7 +63,9 @@ OTF2_StringRef otf2_string(struct otf2 *otf2, const char *text);
 OTF2_RegionRef otf2_region(struct otf2 *otf2, struct label *name, unsigned role);
 OTF2_MetricRef otf2_metric(struct otf2 *otf2, const struct sample *sample);
 
-/* Writes a definition each time, so the caller keeps the reference in the label. */
+/* These write a definition each time, so the caller keeps the reference. */
+OTF2_RegionRef otf2_define_region(struct otf2 *otf2, struct label *name, OTF2_RegionRole role,
+                                  OTF2_Paradigm paradigm, OTF2_StringRef file);
 OTF2_AttributeRef otf2_define_attribute(struct otf2 *otf2, struct label *name, OTF2_Type type);
 
 /* For a field's value: it is remembered only for a while. */

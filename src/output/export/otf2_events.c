@@ -3,6 +3,7 @@
 
 #include "output/export/otf2_events.h"
 
+#include "output/export/otf2_calls.h"
 #include "output/export/timeline.h"
 
 #ifdef HAVE_OTF2
@@ -46,6 +47,7 @@ static void close_location(struct otf2 *otf2, struct track *track, const char *n
 static void open_track(void *writer, struct track *track)
 {
     open_location(writer, track);
+    otf2_calls_open_location(writer, track->group->process, track->own_number);
     ((struct otf2 *)writer)->has_threads = true;
 }
 
@@ -64,40 +66,11 @@ static void close_group(void *writer, struct group *group)
     /* Readers want a thread in every process. */
     if (!otf2->has_threads) {
         open_location(otf2, &idle);
+        otf2_calls_open_location(otf2, group->process, idle.own_number);
         close_location(otf2, &idle, "no events", OTF2_LOCATION_TYPE_CPU_THREAD);
     }
+    otf2_calls_close_process(otf2);
     otf2->last = MAX(otf2->last, export_time(otf2->export, group->last));
-}
-
-ALWAYS_INLINE void add_attribute(struct otf2 *otf2, struct label *name, litl_field_type_t type,
-                                 litl_value_t value)
-{
-    OTF2_AttributeValue own = {.uint64 = value.u};
-    /* OTF2 has one type for these two, so they share an attribute. */
-    litl_field_type_t stored = type == LITL_FIELD_POINTER ? LITL_FIELD_UINT : type;
-    uint32_t *known = &name->refs[OTF2_AS_FIELD + stored - LITL_FIELD_INT];
-
-    if (unlikely(!*known))
-        *known = otf2_define_attribute(otf2, name, otf2_type(type)) + 1;
-    if (type == LITL_FIELD_STRING)
-        own.stringRef = otf2_value_string(otf2, value.s);
-    otf2_check(otf2,
-               OTF2_AttributeList_AddAttribute(otf2->attributes, *known - 1, otf2_type(type), own));
-}
-
-static OTF2_AttributeList *attributes_of(struct otf2 *otf2, const struct item *item)
-{
-    const struct item_class *class = item->class;
-
-    for (uint32_t i = 0; i < class->field_count; i++)
-        add_attribute(otf2, class->fields[i].name, class->fields[i].type, item->values[i]);
-    if (class->has_data) {
-        size_t size = MIN(item->data_size, OTF2_TEXT_MAX / 2 + 1);
-
-        *put_hex_bytes(otf2->hex, item->data, size) = '\0';
-        add_attribute(otf2, class->data_name, LITL_FIELD_STRING, (litl_value_t){.s = otf2->hex});
-    }
-    return class->field_count || class->has_data ? otf2->attributes : NULL;
 }
 
 /* The format has no single event with a name, so that is a region that takes no time. */
@@ -106,7 +79,7 @@ static void put_event(void *writer, struct track *track, const struct item *item
     struct otf2 *otf2 = writer;
     OTF2_RegionRef region = otf2_region(otf2, item->class->name,
                                         kind == LITL_KIND_EVENT ? OTF2_AS_INSTANT : OTF2_AS_SPAN);
-    OTF2_AttributeList *attributes = attributes_of(otf2, item);
+    OTF2_AttributeList *attributes = otf2_add_attributes(otf2, item);
     uint64_t time = export_time(otf2->export, item->time);
 
     if (kind != LITL_KIND_END)
@@ -114,6 +87,11 @@ static void put_event(void *writer, struct track *track, const struct item *item
     if (kind != LITL_KIND_BEGIN)
         otf2_check(otf2, OTF2_EvtWriter_Leave(track->own, kind == LITL_KIND_END ? attributes : NULL,
                                               time, region));
+}
+
+static void take_flows(void *writer, struct flows *flows)
+{
+    ((struct otf2 *)writer)->flows = flows;
 }
 
 static void pause_track(void *writer, struct track *track, int64_t start, int64_t stop)
@@ -145,6 +123,9 @@ void otf2_write_contents(struct otf2 *otf2)
                                                   .has_no_ids = true,
                                                   .has_thread_counters = true,
                                                   .has_exact_counters = true,
+                                                  .has_own_records = true,
+                                                  .take_flows = take_flows,
+                                                  .put_call = otf2_calls_put,
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .put_event = put_event,
@@ -155,8 +136,11 @@ void otf2_write_contents(struct otf2 *otf2)
     struct export *export = otf2->export;
     uint64_t first = otf2->last = export_time(export, export->origin);
 
+    if (!otf2_calls_start(otf2))
+        return;
     otf2_define_basics(otf2);
     timeline_export(export, &format, otf2);
+    otf2->flows = NULL;
     if (!otf2->groups) {
         struct group none = {.process = &(struct process){.info.host = ""},
                              .name = "no process",
@@ -165,6 +149,7 @@ void otf2_write_contents(struct otf2 *otf2)
         open_group(otf2, &none);
         close_group(otf2, &none);
     }
+    otf2_calls_finish(otf2);
     otf2_check(otf2, OTF2_GlobalDefWriter_WriteClockProperties(
                          otf2->definitions, 1000000000, first, otf2->last - first + 1,
                          export->date ? (uint64_t) export->date : OTF2_UNDEFINED_TIMESTAMP));

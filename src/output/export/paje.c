@@ -1,4 +1,5 @@
-/* The Paje format: containers, states, events and variables, in seconds from the trace's start. */
+/* The Paje format: containers, states, events, variables and links, in seconds from the trace's
+ * start. */
 #include "config.h"
 
 #include <inttypes.h>
@@ -19,7 +20,14 @@ enum record {
     PUSH,
     POP,
     NEW_EVENT,
-    SET
+    SET,
+    /* Only a trace with the calls of modules has the rest. */
+    PUSH_CALL,
+    POP_CALL,
+    NEW_CALL,
+    DEFINE_LINK,
+    START_LINK,
+    END_LINK
 };
 
 /* What a label has been defined as. */
@@ -27,17 +35,25 @@ enum { AS_STATE, AS_EVENT, AS_VARIABLE };
 
 static const struct {
     const char *name, *fields; /* each field is a letter of its type, and its name */
-} records[] = {[DEFINE_CONTAINER] = {"PajeDefineContainerType", "sAlias sType sName"},
-               [DEFINE_STATE] = {"PajeDefineStateType", "sAlias sType sName"},
-               [DEFINE_EVENT] = {"PajeDefineEventType", "sAlias sType sName"},
-               [DEFINE_VARIABLE] = {"PajeDefineVariableType", "sAlias sType sName cColor"},
-               [DEFINE_VALUE] = {"PajeDefineEntityValue", "sAlias sType sName cColor"},
-               [CREATE] = {"PajeCreateContainer", "tTime sAlias sType sContainer sName"},
-               [DESTROY] = {"PajeDestroyContainer", "tTime sType sName"},
-               [PUSH] = {"PajePushState", "tTime sType sContainer sValue"},
-               [POP] = {"PajePopState", "tTime sType sContainer"},
-               [NEW_EVENT] = {"PajeNewEvent", "tTime sType sContainer sValue"},
-               [SET] = {"PajeSetVariable", "tTime sType sContainer dValue"}};
+} records[] = {
+    [DEFINE_CONTAINER] = {"PajeDefineContainerType", "sAlias sType sName"},
+    [DEFINE_STATE] = {"PajeDefineStateType", "sAlias sType sName"},
+    [DEFINE_EVENT] = {"PajeDefineEventType", "sAlias sType sName"},
+    [DEFINE_VARIABLE] = {"PajeDefineVariableType", "sAlias sType sName cColor"},
+    [DEFINE_VALUE] = {"PajeDefineEntityValue", "sAlias sType sName cColor"},
+    [CREATE] = {"PajeCreateContainer", "tTime sAlias sType sContainer sName"},
+    [DESTROY] = {"PajeDestroyContainer", "tTime sType sName"},
+    [PUSH] = {"PajePushState", "tTime sType sContainer sValue"},
+    [POP] = {"PajePopState", "tTime sType sContainer"},
+    [NEW_EVENT] = {"PajeNewEvent", "tTime sType sContainer sValue"},
+    [SET] = {"PajeSetVariable", "tTime sType sContainer dValue"},
+    [PUSH_CALL] = {"PajePushState", "tTime sType sContainer sValue sFields"},
+    [POP_CALL] = {"PajePopState", "tTime sType sContainer sResults"},
+    [NEW_CALL] = {"PajeNewEvent", "tTime sType sContainer sValue sFields"},
+    [DEFINE_LINK] = {"PajeDefineLinkType",
+                     "sAlias sType sStartContainerType sEndContainerType sName"},
+    [START_LINK] = {"PajeStartLink", "tTime sType sContainer sValue sStartContainer sKey"},
+    [END_LINK] = {"PajeEndLink", "tTime sType sContainer sValue sEndContainer sKey"}};
 
 struct paje {
     struct export *export;
@@ -45,9 +61,9 @@ struct paje {
     int64_t now;
 };
 
-static void put_header(struct out *out)
+static void put_header(struct out *out, bool has_calls)
 {
-    for (size_t i = 0; i < COUNT_OF(records); i++) {
+    for (size_t i = 0; i < (has_calls ? COUNT_OF(records) : PUSH_CALL); i++) {
         out_format(out, "%%EventDef %s %zu\n", records[i].name, i);
         for (const char *at = records[i].fields; *at; at += strspn(at, " ")) {
             int size = (int)strcspn(at + 1, " ");
@@ -65,6 +81,8 @@ static void put_header(struct out *out)
                "%d _P 0 \"litl process\"\n%d _T _P \"litl thread\"\n%d _S _T \"litl span\"\n%d _E "
                "_T \"litl event\"\n",
                DEFINE_CONTAINER, DEFINE_CONTAINER, DEFINE_STATE, DEFINE_EVENT);
+    if (has_calls)
+        out_format(out, "%d _L 0 _T _T \"litl message\"\n", DEFINE_LINK);
 }
 
 /* A quoted text has no escapes, and must not be empty. Readers also look names up, so one that had
@@ -145,20 +163,73 @@ static void define(struct paje *paje, struct label *label, unsigned role)
                2 + (unsigned)(hash >> 3 & 7), 2 + (unsigned)(hash >> 6 & 7));
 }
 
-static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
+/* All but the end of the line. `shift` leads from the plain records to those with fields. */
+ALWAYS_INLINE void start_event(struct paje *paje, const struct track *track,
+                               const struct item *item, litl_kind_t kind, unsigned shift)
 {
-    struct paje *paje = writer;
     enum record record = kind == LITL_KIND_EVENT ? NEW_EVENT : kind == LITL_KIND_BEGIN ? PUSH : POP;
     struct label *name = item->class->name;
 
-    paje->export->omitted[OMITTED_FIELDS] += item->class->field_count || item->class->has_data;
     if (record != POP)
         define(paje, name, record == PUSH ? AS_STATE : AS_EVENT);
-    start_record(paje, record, item->time);
+    start_record(paje, record + shift, item->time);
     out_bytes(paje->out, record == NEW_EVENT ? " _E" : " _S", 3);
     put_alias(paje, 'c', track->number);
     if (record != POP)
         put_alias(paje, record == PUSH ? 's' : 'e', name->id);
+}
+
+static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
+{
+    struct paje *paje = writer;
+
+    paje->export->omitted[OMITTED_FIELDS] += item->class->field_count || item->class->has_data;
+    start_event(paje, track, item, kind, 0);
+    out_char(paje->out, '\n');
+}
+
+/* As one text, since a record has a fixed set of fields: "peer=1 tag=7". */
+static void put_fields(struct paje *paje, const struct item *item)
+{
+    char text[2 * TEXT_MAX], *to = text;
+
+    for (uint32_t i = 0; i < item->class->field_count && to <= text + TEXT_MAX; i++) {
+        const struct item_field *field = &item->class->fields[i];
+        size_t room = (size_t)(text + sizeof text - to);
+
+        to = mempcpy(to, " ", i > 0);
+        to = mempcpy(mempcpy(to, field->name->text, MIN(field->name->size, 100)), "=", 1);
+        if (field->type == LITL_FIELD_STRING)
+            to = mempcpy(to, item->values[i].s, strnlen(item->values[i].s, room - 103));
+        else if (field->type == LITL_FIELD_DOUBLE)
+            to += snprintf(to, 32, "%.17g", item->values[i].d);
+        else if (field->type == LITL_FIELD_POINTER)
+            to = put_hex(mempcpy(to, "0x", 2), item->values[i].u);
+        else if (field->type == LITL_FIELD_INT && item->values[i].i < 0)
+            to = put_uint(mempcpy(to, "-", 1), 0 - item->values[i].u);
+        else
+            to = put_uint(to, item->values[i].u);
+    }
+    *to = '\0';
+    put_text(paje, text, 0);
+    out_char(paje->out, '"');
+}
+
+static void put_call(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
+                     const struct call_details *details)
+{
+    struct paje *paje = writer;
+
+    if (details->arrow) {
+        start_record(paje, details->ends_arrow ? END_LINK : START_LINK, item->time);
+        out_text(paje->out, " _L 0 message");
+        put_alias(paje, 'c', track->number);
+        put_alias(paje, 'm', details->arrow);
+        out_char(paje->out, '\n');
+    }
+    start_event(paje, track, item, kind, item->class->field_count ? PUSH_CALL - PUSH : 0);
+    if (item->class->field_count)
+        put_fields(paje, item);
     out_char(paje->out, '\n');
 }
 
@@ -200,12 +271,16 @@ static int write_trace(struct export *export)
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .put_event = put_event,
+                                                  .put_call = put_call,
                                                   .put_sample = put_sample,
                                                   .close_track = close_track,
                                                   .close_group = close_group};
     struct paje paje = {export, &export->out, export->origin};
+    bool has_calls = false;
 
-    put_header(&export->out);
+    VEC_FOR_EACH (process, &export->input->processes)
+        has_calls |= process_has_tracer(process, TRACER_NONE);
+    put_header(&export->out, has_calls);
     if (export->date)
         out_format(&export->out, "# Time 0 is %s\n", export_date_text(export).text);
     timeline_export(export, &format, &paje);

@@ -39,7 +39,9 @@ enum {
     EVENT_NAME_ID = 10,
     EVENT_TRACK = 11,
     EVENT_COUNT = 30,
-    EVENT_REAL_COUNT = 44
+    EVENT_REAL_COUNT = 44,
+    EVENT_FLOW = 47,
+    EVENT_LAST_OF_FLOW = 48
 };
 enum event_type { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3, COUNTER = 4 };
 enum { FIELD_NAME_ID = 1, FIELD_UINT = 3, FIELD_INT = 4, FIELD_DOUBLE = 5, FIELD_STRING = 6 };
@@ -159,7 +161,8 @@ static uint8_t *put_data(uint8_t *to, const struct item *item)
 }
 
 ALWAYS_INLINE void put_typed(struct perfetto *perfetto, const struct track *track,
-                             const struct item *item, enum event_type type)
+                             const struct item *item, enum event_type type,
+                             const struct call_details *details)
 {
     struct item_class *class = item->class;
 
@@ -184,6 +187,8 @@ ALWAYS_INLINE void put_typed(struct perfetto *perfetto, const struct track *trac
     }
     if (class->has_data)
         to = put_data(to, item);
+    if (details && details->arrow)
+        to = proto_fixed(to, details->ends_arrow ? EVENT_LAST_OF_FLOW : EVENT_FLOW, details->arrow);
     close_packet(perfetto, packet, proto_close(event, to));
 }
 
@@ -191,11 +196,21 @@ ALWAYS_INLINE void put_typed(struct perfetto *perfetto, const struct track *trac
 static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
 {
     if (kind == LITL_KIND_BEGIN)
-        put_typed(writer, track, item, SLICE_BEGIN);
+        put_typed(writer, track, item, SLICE_BEGIN, NULL);
     else if (kind == LITL_KIND_END)
-        put_typed(writer, track, item, SLICE_END);
+        put_typed(writer, track, item, SLICE_END, NULL);
     else
-        put_typed(writer, track, item, INSTANT);
+        put_typed(writer, track, item, INSTANT, NULL);
+}
+
+static void put_call(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
+                     const struct call_details *details)
+{
+    put_typed(writer, track, item,
+              kind == LITL_KIND_BEGIN ? SLICE_BEGIN
+              : kind == LITL_KIND_END ? SLICE_END
+                                      : INSTANT,
+              details);
 }
 
 static uint64_t counter_uuid(struct perfetto *perfetto, const struct group *group,
@@ -267,6 +282,7 @@ static int write_trace(struct export *export)
                                                   .open_group = open_group,
                                                   .open_track = open_track,
                                                   .put_event = put_event,
+                                                  .put_call = put_call,
                                                   .put_sample = put_sample};
     struct perfetto perfetto = {.export = export};
     uint8_t *packet = open_packet(&perfetto, 0);

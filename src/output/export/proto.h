@@ -35,11 +35,16 @@ ALWAYS_INLINE uint8_t *proto_number(uint8_t *to, unsigned field, uint64_t value)
     return proto_varint(proto_varint(to, field << 3 | PROTO_VARINT), value);
 }
 
-ALWAYS_INLINE uint8_t *proto_double(uint8_t *to, unsigned field, double value)
+ALWAYS_INLINE uint8_t *proto_fixed(uint8_t *to, unsigned field, uint64_t value)
 {
     to = proto_varint(to, field << 3 | PROTO_FIXED64);
-    store64(to, load_host64(&value));
+    store64(to, value);
     return to + 8;
+}
+
+ALWAYS_INLINE uint8_t *proto_double(uint8_t *to, unsigned field, double value)
+{
+    return proto_fixed(to, field, load_host64(&value));
 }
 
 /* Starts a message or a string. Pass what it returns to proto_close, with the contents' end. */

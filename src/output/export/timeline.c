@@ -17,6 +17,7 @@ struct timeline {
     struct gauges gauges;
     struct selection selection;
     struct window window;
+    struct flows flows;
     bool has_heaps, is_first;
     bool is_before_window; /* this reading has yet to start it */
     uint64_t done, total;  /* events, for progress */
@@ -155,6 +156,9 @@ static void read_processes(struct timeline *timeline, struct process *const *pro
 
     timeline->is_before_window = export->filter->from.is_set;
     bool needs_all = timeline->has_heaps || (timeline->is_first && timeline->is_before_window);
+    bool merges = needs_all || timeline->tracks.format->needs_one_order ||
+                  (timeline->tracks.format->has_own_records && !timeline->is_first &&
+                   process_has_tracer(*processes, TRACER_NONE));
     for (size_t i = 0; i < count; i++)
         for (size_t n = 0; n < processes[i]->threads.count && !export_must_stop(export); n++) {
             const struct thread *thread = processes[i]->threads.items[n];
@@ -163,7 +167,7 @@ static void read_processes(struct timeline *timeline, struct process *const *pro
                 out_check(&export->out,
                           cursor_add(&timeline->selection.cursor, thread,
                                      needs_all ? INT64_MIN : timeline->selection.from, false));
-            if (!needs_all && !timeline->tracks.format->needs_one_order)
+            if (!merges)
                 read_merged(timeline);
         }
     read_merged(timeline);
@@ -222,7 +226,9 @@ static void export_processes(struct timeline *timeline, struct process *const *p
 void timeline_export(struct export *export, const struct timeline_format *format, void *writer)
 {
     struct timeline timeline = {
-        export, .tracks = {export, .format = format, .writer = writer},
+        export,
+        .tracks = {export, .format = format, .writer = writer, .flows = &timeline.flows,
+                   .lines.items = &export->items},
         .window = {.items = &export->items, .has_thread_counters = format->has_thread_counters}};
     struct trace_set *input = export->input;
     VEC(struct process *) wanted = {0};
@@ -230,6 +236,10 @@ void timeline_export(struct export *export, const struct timeline_format *format
     export->filter->wants_recorder_events = true;
     export->items.codes = export->filter->codes;
     selection_init(&timeline.selection, export->filter, input, false);
+    flows_find(&timeline.flows, export, &timeline.selection,
+               format->has_own_records ? FLOWS_BY_ORDER : FLOWS_AS_ARROWS);
+    if (format->take_flows)
+        format->take_flows(writer, &timeline.flows);
     gauges_open(&timeline.gauges, export);
     VEC_FOR_EACH (process, &input->processes)
         if (filter_wants_process(export->filter, process) &&
@@ -239,6 +249,7 @@ void timeline_export(struct export *export, const struct timeline_format *format
     for (size_t i = 0; i < wanted.count && !export_must_stop(export); i += group_size)
         export_processes(&timeline, wanted.items + i, group_size);
     gauges_close(&timeline.gauges);
+    flows_free(&timeline.flows);
     tracks_free(&timeline.tracks);
     cursor_free(&timeline.selection.cursor);
     free(wanted.items);

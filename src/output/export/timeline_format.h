@@ -2,7 +2,7 @@
 #ifndef OUTPUT_EXPORT_TIMELINE_FORMAT_H
 #define OUTPUT_EXPORT_TIMELINE_FORMAT_H
 
-#include "output/export/export.h"
+#include "output/export/flows.h"
 
 /* A process. Its id is its pid, unless another has that or it has none. */
 struct group {
@@ -34,6 +34,14 @@ struct sample {
     bool is_bytes;
 };
 
+/* What there is to know of an event of one of litl_record's modules. */
+struct call_details {
+    const struct definition *definition; /* for the end of a span, its begin's */
+    const litl_event_t *event;           /* null for an end that we supply */
+    uint64_t arrow;                      /* of a message that starts or ends here, or 0 */
+    bool ends_arrow;
+};
+
 /* trace_processor v47 drops slices under 255 others, and then ends the wrong ones. An event or a
  * pause takes one more level. */
 #define TRACE_PROCESSOR_DEPTH 254
@@ -46,7 +54,10 @@ struct timeline_format {
     bool has_no_ids;      /* for processes and threads, so their names must tell them apart */
     bool has_thread_counters; /* else the threads of a process share each */
     bool has_exact_counters;  /* else they are doubles, and must be finite */
-    uint32_t max_depth;       /* of the spans on one track; 0 for any */
+    /* For the modules' calls: it gets a process's threads in one order, no arrows, and no source
+     * lines among the fields. */
+    bool has_own_records;
+    uint32_t max_depth; /* of the spans on one track; 0 for any */
 
     void (*open_group)(void *writer, struct group *group);
     void (*open_track)(void *writer, struct track *track);
@@ -54,11 +65,16 @@ struct timeline_format {
     /* `kind` is LITL_KIND_BEGIN, LITL_KIND_END, or LITL_KIND_EVENT for one that takes no time. */
     void (*put_event)(void *writer, struct track *track, const struct item *item, litl_kind_t kind);
 
+    /* The same for an event of a module. */
+    void (*put_call)(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
+                     const struct call_details *details);
+
     /* `track` is null for the size of a heap. */
     void (*put_sample)(void *writer, struct group *group, struct track *track,
                        const struct sample *sample);
 
-    /* These may be null. Without the first, a pause is a span. */
+    /* These may be null. Without `pause`, a pause is a span. */
+    void (*take_flows)(void *writer, struct flows *flows);
     void (*pause)(void *writer, struct track *track, int64_t start, int64_t end);
     void (*close_track)(void *writer, struct track *track);
     void (*close_group)(void *writer, struct group *group);

@@ -7,14 +7,31 @@
 
 #include "read/gaps.h"
 
-static void write_bare(struct tracks *tracks, struct track *track, const struct label *name,
+static void write_bare(struct tracks *tracks, struct track *track, const struct item_class *class,
                        litl_kind_t kind, int64_t time)
 {
-    litl_event_t bare = {.kind = kind, .name = name->text};
+    litl_event_t bare = {.kind = kind, .name = class->name->text};
     struct item item = {.class = items_class(&tracks->export->items, &bare, NULL, 0, false),
                         .time = time};
 
-    tracks->format->put_event(tracks->writer, track, &item, kind);
+    if (class->definition)
+        tracks->format->put_call(tracks->writer, track, &item, kind,
+                                 &(struct call_details){.definition = class->definition});
+    else
+        tracks->format->put_event(tracks->writer, track, &item, kind);
+}
+
+void track_events_write_call(struct tracks *tracks, const litl_event_t *event)
+{
+    struct call_details details = {event_definition(event), .event = event};
+    const struct frame *frame = event->stack ? stacks_of(event) : NULL;
+    unsigned tracer = details.definition->tracer;
+
+    if (tracer == TRACER_MPI)
+        details.arrow = flows_take_arrow(tracks->flows, event, &details.ends_arrow);
+    if (frame && frame_caller(frame) && !(tracer == TRACER_CPU && tracks->format->has_own_records))
+        tracks->export->omitted[OMITTED_CALLERS]++;
+    track_events_place(tracks, event, &details);
 }
 
 /* It is stamped at its end, and began after the thread's previous event. */
@@ -29,8 +46,8 @@ void track_events_pause(struct tracks *tracks, const struct item *item)
     if (tracks->format->pause) {
         tracks->format->pause(tracks->writer, track, start, item->time);
     } else {
-        write_bare(tracks, track, item->class->name, LITL_KIND_BEGIN, start);
-        write_bare(tracks, track, item->class->name, LITL_KIND_END, item->time);
+        write_bare(tracks, track, item->class, LITL_KIND_BEGIN, start);
+        write_bare(tracks, track, item->class, LITL_KIND_END, item->time);
     }
     track_advance(tracks, 0, item->time);
 }
@@ -52,7 +69,7 @@ void track_events_finish(struct tracks *tracks, struct thread_tracks *own, int64
             return;
         tracks->export->omitted[is_clipped ? OMITTED_OUTSIDE : OMITTED_ENDS]++;
         if (is_clipped || tracks->format->closes_spans)
-            write_bare(tracks, track, name, LITL_KIND_END, track->group->last);
+            write_bare(tracks, track, span->class, LITL_KIND_END, track->group->last);
     }
 }
 

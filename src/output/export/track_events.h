@@ -40,15 +40,20 @@ static inline void track_events_sample(struct tracks *tracks, struct group *grou
 void track_events_pause(struct tracks *tracks, const struct item *item);
 
 ALWAYS_INLINE void track_events_put(struct tracks *tracks, uint32_t subtrack,
-                                    const struct item *item, litl_kind_t kind)
+                                    const struct item *item, litl_kind_t kind,
+                                    const struct call_details *details)
 {
     struct track *track = track_advance(tracks, subtrack, item->time);
 
-    if (likely(track))
+    if (details && track)
+        tracks->format->put_call(tracks->writer, track, item, kind, details);
+    else if (likely(track))
         tracks->format->put_event(tracks->writer, track, item, kind);
 }
 
-ALWAYS_INLINE void track_events_write(struct tracks *tracks, const litl_event_t *event)
+/* `details` is null for the program's own events. */
+ALWAYS_INLINE void track_events_place(struct tracks *tracks, const litl_event_t *event,
+                                      struct call_details *details)
 {
     struct items *items = &tracks->export->items;
     uint64_t *omitted = tracks->export->omitted;
@@ -57,18 +62,23 @@ ALWAYS_INLINE void track_events_write(struct tracks *tracks, const litl_event_t 
     struct item item;
 
     items_make(items, event, &item);
-    omitted[OMITTED_STACKS] += event->stack != 0;
+    if (!details)
+        omitted[OMITTED_STACKS] += event->stack != 0;
+    else if (event->stack && event->kind <= LITL_KIND_BEGIN && !tracks->format->has_own_records)
+        source_lines_add(&tracks->lines, event, &item);
     if (event->kind == LITL_KIND_EVENT) {
-        track_events_put(tracks, 0, &item, LITL_KIND_EVENT);
+        track_events_put(tracks, 0, &item, LITL_KIND_EVENT, details);
     } else if (event->kind == LITL_KIND_BEGIN &&
                (span = nesting_begin(&tracks->own->nesting, item.class))) {
         omitted[span->is_crossing ? OMITTED_NESTING : OMITTED_DEPTH] += span->subtrack > 0;
-        track_events_put(tracks, span->subtrack, &item, LITL_KIND_BEGIN);
+        track_events_put(tracks, span->subtrack, &item, LITL_KIND_BEGIN, details);
     } else if (event->kind == LITL_KIND_END &&
                (span = nesting_end(&tracks->own->nesting, item.class->name))) {
         if (tracks->format->merges_fields && (item.class->field_count || item.class->has_data))
             item.class = items_class_of_end(items, span->class, item.class);
-        track_events_put(tracks, span->subtrack, &item, LITL_KIND_END);
+        if (details && span->class->definition)
+            details->definition = span->class->definition;
+        track_events_put(tracks, span->subtrack, &item, LITL_KIND_END, details);
     } else if (event->kind == LITL_KIND_COUNTER && event->field_count == 1 &&
                event->fields->type <= LITL_FIELD_DOUBLE &&
                (track = track_advance(tracks, 0, item.time))) {
@@ -84,8 +94,18 @@ ALWAYS_INLINE void track_events_write(struct tracks *tracks, const litl_event_t 
             item.class = items_class_of_stray_end(items, event, &item);
             omitted[OMITTED_BEGINS]++;
         }
-        track_events_put(tracks, 0, &item, LITL_KIND_EVENT);
+        track_events_put(tracks, 0, &item, LITL_KIND_EVENT, details);
     }
+}
+
+void track_events_write_call(struct tracks *tracks, const litl_event_t *event);
+
+ALWAYS_INLINE void track_events_write(struct tracks *tracks, const litl_event_t *event)
+{
+    if (unlikely(event->flags & LITL_FROM_MODULE))
+        track_events_write_call(tracks, event);
+    else
+        track_events_place(tracks, event, NULL);
 }
 
 /* These two choose the thread themselves, and take the times that the filter lets through. */

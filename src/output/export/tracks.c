@@ -144,6 +144,7 @@ void tracks_close(struct tracks *tracks)
 void tracks_free(struct tracks *tracks)
 {
     table_free(&tracks->ids, NULL);
+    source_lines_free(&tracks->lines);
     free(tracks->groups.items);
     free(tracks->threads.items);
 }

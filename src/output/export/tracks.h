@@ -3,6 +3,7 @@
 #define OUTPUT_EXPORT_TRACKS_H
 
 #include "output/export/nesting.h"
+#include "output/export/source_lines.h"
 #include "output/export/timeline_format.h"
 
 struct thread_tracks {
@@ -12,11 +13,13 @@ struct thread_tracks {
     VEC(struct track *) subtracks; /* the first is its own */
 };
 
-/* Set the first three of a zeroed one. */
+/* Set the first five of a zeroed one. */
 struct tracks {
     struct export *export;
     const struct timeline_format *format;
     void *writer;
+    struct flows *flows;
+    struct source_lines lines;
 
     struct thread_tracks *own; /* of the latest event's thread */
     struct table ids;          /* the pids and tids that are taken */

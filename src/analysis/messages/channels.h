@@ -1,0 +1,61 @@
+/* MPI's rule: on a channel, which is a communicator, sender, receiver and tag, the nth send to be
+ * posted goes with the nth receive. Only the order within each process counts, never a time. */
+#ifndef ANALYSIS_MESSAGES_CHANNELS_H
+#define ANALYSIS_MESSAGES_CHANNELS_H
+
+#include "analysis/messages/message.h"
+
+enum posting_state {
+    POSTING_FREE,
+    POSTING_OPEN,
+    POSTING_DONE,     /* it took its place: it completed, or was freed */
+    POSTING_UNENDED,  /* it took its place, but the trace ends first */
+    POSTING_DOUBTFUL, /* it may have taken a place or not, so all later places are unknown */
+    POSTING_CANCELLED,
+    POSTING_FAILED,
+    POSTING_NONE /* it turned out to be no message */
+};
+
+struct posting {
+    struct message_side side; /* `comm` too may be MESSAGE_ANY */
+    bool is_receive, may_be_cancelled;
+    uint64_t partition; /* 0 unless it is partitioned: then its number among those of its channel */
+
+    /* In the order of its process: its own place, and the first that was posted after its call had
+     * returned. Those in between are other threads', and may have come first. */
+    uint64_t number, horizon;
+
+    enum posting_state state;
+    bool is_raced;
+    struct channel *channel, *blocked; /* the second is a list of those that wait for its result */
+    struct posting *previous, *next;
+};
+
+/* Set the first three members of a zeroed one. */
+struct channels {
+    const struct ranks *ranks;
+    message_fn *function;
+    void *context;
+
+    bool has_failed; /* memory ran out */
+    struct table by_key;
+    struct channel *spare_channels;
+    struct posting *spare_postings;
+    VEC(struct posting *) blocks;
+};
+
+/* An open one, with the next place in its rank's order. Null when out of memory. */
+struct posting *channels_new_posting(struct channels *channels, struct mpi_rank *rank);
+
+/* Queues it by its comm, peer and tag. Call it again once its wildcards have values. */
+void channels_place(struct channels *channels, struct posting *posting);
+
+/* Ends an open one, which the caller may no longer use. */
+void channels_settle(struct channels *channels, struct posting *posting, enum posting_state state);
+
+/* At the end of the events: tells of all that is left. */
+void channels_finish(struct channels *channels);
+
+void channels_free(struct channels *channels);
+
+#endif

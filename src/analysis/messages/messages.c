@@ -1,0 +1,339 @@
+/* Turns MPI's calls into postings, and follows their requests. */
+#include "config.h"
+
+#include "analysis/messages/messages.h"
+
+#include <errno.h>
+
+#include "format/mpi_events.h"
+
+/* A call's `own` are its postings. */
+enum { SEND, RECEIVE };
+
+struct mpi_thread {
+    const struct thread *thread;
+    struct mpi_rank *rank; /* null if its process is not wanted */
+    call_stack_t calls;
+};
+
+/* What one event has to work on. */
+struct step {
+    struct channels *channels;
+    struct mpi_rank *rank;
+    const litl_event_t *event;
+    struct traced_call *call;
+    const struct traced_call *outer; /* the call that an instant event is in; else the same */
+};
+
+static struct message_point point_of(const struct step *step)
+{
+    return (struct message_point){(const struct thread *)step->event->thread,
+                                  event_definition(step->event),
+                                  step->event->time,
+                                  call_number(step->call, MPI_FIELD_REQUEST, -1),
+                                  step->outer->start,
+                                  step->outer->stack};
+}
+
+static void settle(const struct step *step, struct posting *posting, enum posting_state state)
+{
+    if (posting)
+        channels_settle(step->channels, posting,
+                        step->rank->is_cut && posting->channel ? POSTING_DOUBTFUL : state);
+}
+
+/* Keeps a posting under a number, or only forgets the number. */
+static void keep(const struct step *step, struct table *table, uint64_t key,
+                 struct posting *posting)
+{
+    settle(step, table_remove(table, key), POSTING_DOUBTFUL);
+    step->channels->has_failed |= posting && !table_put(table, key, posting);
+}
+
+/* A request has a send, a receive or both. */
+static uint64_t request_key(const struct step *step, int side)
+{
+    return (uint64_t)call_number(step->call, MPI_FIELD_REQUEST, -1) << 1 | (unsigned)side;
+}
+
+static struct posting *post(const struct step *step, int side, unsigned peer, unsigned tag)
+{
+    const struct traced_call *call = step->call;
+    struct posting *posting;
+
+    if (call_number(call, peer, 0) == MPI_PEER_NONE ||
+        !(posting = channels_new_posting(step->channels, step->rank)))
+        return NULL;
+    posting->is_receive = side == RECEIVE;
+    posting->side.comm = call_number(call, MPI_FIELD_COMM, MESSAGE_ANY);
+    posting->side.peer = call_number(call, peer, MESSAGE_ANY);
+    posting->side.tag = call_number(call, tag, MESSAGE_ANY);
+    posting->side.bytes = side == SEND ? call_number(call, MPI_FIELD_BYTES, 0) : 0;
+    posting->side.posted = point_of(step);
+    if (call->definition->operation >= MPI_OP_PARTITIONED_SEND)
+        posting->partition =
+            MAX(1, (uintptr_t)table_get(&step->rank->partitioned, request_key(step, 0)));
+    if (!step->rank->is_cut)
+        channels_place(step->channels, posting);
+    return posting;
+}
+
+/* Partitioned requests are paired when they are made, whatever the order of their starts. */
+static void number_partitioned(const struct step *step)
+{
+    const struct traced_call *call = step->call;
+    struct table *table = &step->rank->partitioned;
+    const char *name = call->definition->name;
+
+    if (strncmp(name, "MPI_P", 5) != 0)
+        return;
+    uint64_t key =
+        key_with(key_with(name[5] == 's', (uint64_t)call_number(call, MPI_FIELD_COMM, 0)),
+                 (uint64_t)call_number(call, MPI_FIELD_PEER, 0) << 32 |
+                     (uint32_t)call_number(call, MPI_FIELD_TAG, 0));
+    void *number = (void *)((uintptr_t)table_get(table, key) + 1);
+    step->channels->has_failed |=
+        !table_put(table, key, number) || !table_put(table, request_key(step, 0), number);
+}
+
+static void begin_call(const struct step *step)
+{
+    struct traced_call *call = step->call;
+    unsigned operation = call->definition->operation;
+
+    if (operation == MPI_OP_SEND || operation == MPI_OP_SENDRECV ||
+        operation == MPI_OP_PARTITIONED_SEND)
+        call->own[SEND] = (uintptr_t)post(step, SEND, MPI_FIELD_PEER, MPI_FIELD_TAG);
+    if (operation == MPI_OP_SENDRECV)
+        call->own[RECEIVE] = (uintptr_t)post(step, RECEIVE, MPI_FIELD_SOURCE, MPI_FIELD_RECV_TAG);
+    else if (operation == MPI_OP_RECEIVE && call_has(call, MPI_FIELD_MESSAGE))
+        call->own[RECEIVE] =
+            (uintptr_t)table_remove(&step->rank->probed, call->values[MPI_FIELD_MESSAGE].u);
+    else if (operation == MPI_OP_RECEIVE || operation == MPI_OP_MATCHED_PROBE ||
+             operation == MPI_OP_PARTITIONED_RECEIVE)
+        call->own[RECEIVE] = (uintptr_t)post(step, RECEIVE, MPI_FIELD_PEER, MPI_FIELD_TAG);
+}
+
+/* Takes what has become known of a receive. False if it has turned out to be no message. */
+static bool learn(const struct step *step, struct posting *posting, bool is_sendrecv)
+{
+    const struct traced_call *call = step->call;
+    struct message_side *side = &posting->side;
+    bool was_wild =
+        side->comm == MESSAGE_ANY || side->peer == MESSAGE_ANY || side->tag == MESSAGE_ANY;
+
+    side->bytes = call_number(call, is_sendrecv ? MPI_FIELD_RECEIVED : MPI_FIELD_BYTES, 0);
+    if (!was_wild)
+        return true;
+    side->comm = call_number(call, MPI_FIELD_COMM, side->comm);
+    side->peer = call_number(call, is_sendrecv ? MPI_FIELD_SOURCE : MPI_FIELD_PEER, side->peer);
+    side->tag = call_number(call, is_sendrecv ? MPI_FIELD_RECV_TAG : MPI_FIELD_TAG, side->tag);
+    if (side->peer == MPI_PEER_NONE)
+        return false;
+    if (posting->channel && !step->rank->is_cut)
+        channels_place(step->channels, posting);
+    return true;
+}
+
+/* A receive that was cut short has an error and a size, and took its message. */
+static bool has_failed(const struct step *step, bool is_sendrecv, int side)
+{
+    return call_has(step->call, MPI_FIELD_ERROR) &&
+           !(is_sendrecv ? call_has(step->call, MPI_FIELD_RECEIVED)
+                         : side == RECEIVE && call_has(step->call, MPI_FIELD_BYTES));
+}
+
+static void complete(const struct step *step, struct posting *posting, bool is_sendrecv)
+{
+    posting->side.completed = point_of(step);
+    settle(step, posting,
+           !posting->is_receive || learn(step, posting, is_sendrecv) ? POSTING_DONE : POSTING_NONE);
+}
+
+static void end_probe(const struct step *step, struct posting *posting)
+{
+    if (call_has(step->call, MPI_FIELD_MESSAGE) && learn(step, posting, false))
+        keep(step, &step->rank->probed, step->call->values[MPI_FIELD_MESSAGE].u, posting);
+    else
+        settle(step, posting, POSTING_NONE);
+}
+
+/* Also ends an instant that starts a persistent request. */
+static void end_call(const struct step *step)
+{
+    const struct traced_call *call = step->call;
+    unsigned operation = call->definition->operation;
+    bool is_sendrecv = operation == MPI_OP_SENDRECV;
+
+    for (int side = SEND; side <= RECEIVE; side++) {
+        struct posting *posting = (struct posting *)call->own[side];
+
+        if (!posting)
+            continue;
+        if (!call_has(call, MPI_FIELD_MESSAGE) || operation == MPI_OP_MATCHED_PROBE)
+            posting->horizon = MAX(posting->horizon, step->rank->postings);
+        if (has_failed(step, is_sendrecv, side))
+            settle(step, posting,
+                   call->values[MPI_FIELD_ERROR].i == MPI_LEFT_EARLY ||
+                           call_has(call, MPI_FIELD_MESSAGE)
+                       ? POSTING_DOUBTFUL
+                       : POSTING_FAILED);
+        else if (operation == MPI_OP_MATCHED_PROBE)
+            end_probe(step, posting);
+        else if (call_has(call, MPI_FIELD_REQUEST))
+            keep(step, &step->rank->requests, request_key(step, side), posting);
+        else
+            complete(step, posting, is_sendrecv);
+    }
+}
+
+static void end_request(const struct step *step, unsigned operation)
+{
+    for (int side = SEND; side <= RECEIVE; side++) {
+        struct table *requests = &step->rank->requests;
+        struct posting *posting = operation == MPI_OP_CANCEL
+                                      ? table_get(requests, request_key(step, side))
+                                      : table_remove(requests, request_key(step, side));
+
+        if (!posting)
+            continue;
+        if (operation == MPI_OP_CANCEL) {
+            posting->may_be_cancelled = true;
+        } else if (operation == MPI_OP_REQUEST_FREE) {
+            settle(step, posting, posting->may_be_cancelled ? POSTING_DOUBTFUL : POSTING_DONE);
+        } else if (operation == MPI_OP_CANCELLED) {
+            posting->side.completed = point_of(step);
+            settle(step, posting, POSTING_CANCELLED);
+        } else if (call_has(step->call, MPI_FIELD_ERROR) &&
+                   !call_has(step->call, MPI_FIELD_BYTES)) {
+            settle(step, posting, POSTING_DOUBTFUL);
+        } else {
+            complete(step, posting, false);
+        }
+    }
+}
+
+static void take_call(struct messages *messages, const struct step *step)
+{
+    const struct traced_call *call = step->call;
+    unsigned operation = call->definition->operation;
+    litl_kind_t kind = step->event->kind;
+
+    if (operation >= MPI_OP_SEND && operation <= MPI_OP_PARTITIONED_RECEIVE) {
+        if (kind != LITL_KIND_END)
+            begin_call(step);
+        if (kind != LITL_KIND_BEGIN)
+            end_call(step);
+    } else if (operation >= MPI_OP_CANCEL && operation <= MPI_OP_CANCELLED) {
+        /* Not at the end, since another thread may have the number by then. */
+        if (kind != LITL_KIND_END)
+            end_request(step, operation);
+    } else if (operation == MPI_OP_PERSISTENT_INIT && kind == LITL_KIND_END) {
+        number_partitioned(step);
+    } else if (operation == MPI_OP_START) {
+        step->rank->is_cut |= call_has(call, MPI_FIELD_ERROR); /* some may have started */
+    } else if (operation == MPI_OP_PCONTROL) {
+        step->rank->is_cut |= !call_number(call, MPI_FIELD_LEVEL, 1);
+    } else if (operation == MPI_OP_COMM_MEMBERS) {
+        messages->channels.has_failed |= !ranks_add_members(&messages->ranks, step->rank, call);
+    }
+}
+
+static struct mpi_thread *find_thread(struct messages *messages, const struct thread *thread)
+{
+    struct mpi_thread *own = table_get(&messages->threads, (uintptr_t)thread);
+
+    if (!own && (own = table_add(&messages->threads, (uintptr_t)thread, sizeof *own)))
+        *own = (struct mpi_thread){thread,
+                                   .rank = ranks_of_process(&messages->ranks, thread->process)};
+    return messages->latest = own;
+}
+
+int messages_take(struct messages *messages, const litl_event_t *event)
+{
+    const struct definition *definition = event_definition(event);
+    const struct thread *thread = (const struct thread *)event->thread;
+    struct mpi_thread *own = messages->latest;
+    enum role role = definition ? ROLE_NONE : role_of(event->name);
+
+    if (definition ? definition->tracer != TRACER_MPI : role != ROLE_PAUSED && role != ROLE_RESUMED)
+        return 0;
+    if ((!own || own->thread != thread) && !(own = find_thread(messages, thread)))
+        return -ENOMEM;
+    if (!own->rank)
+        return 0;
+    own->rank->is_cut |= !definition || event->time > own->rank->gap;
+    if (!definition)
+        return 0;
+    struct traced_call *call = call_decode(&messages->decoder, &own->calls, event);
+    if (!call)
+        return -ENOMEM;
+    const struct traced_call *outer = call->has_begin ? NULL : call_innermost(&own->calls);
+    take_call(messages,
+              &(struct step){&messages->channels, own->rank, event, call, outer ? outer : call});
+    if (messages->on_call)
+        messages->on_call(messages->channels.context, own->rank, event, call);
+    return messages->channels.has_failed ? -ENOMEM : 0;
+}
+
+int messages_open(struct messages *messages, const struct trace_set *set,
+                  const struct filter *filter, message_fn *function, void *context)
+{
+    *messages = (struct messages){.channels = {&messages->ranks, function, .context = context},
+                                  .decoder = mpi_decoder()};
+    return ranks_find(&messages->ranks, set, filter) ? 0 : -ENOMEM;
+}
+
+int messages_read(struct messages *messages, struct report *report,
+                  const volatile sig_atomic_t *stop)
+{
+    struct report own = {report->function, report->context, .hints = report->hints};
+    struct cursor cursor = {.report = &own};
+    bool is_damaged = false;
+    int result = 0;
+
+    for (size_t i = 0; i < messages->ranks.list.count; i++)
+        VEC_FOR_EACH (thread, &messages->ranks.list.items[i].process->threads)
+            result = result || !cursor_add(&cursor, thread, INT64_MIN, false) ? -ENOMEM : 0;
+    for (const litl_event_t *event;
+         !result && !(stop && *stop) && (event = cursor_next_mixed(&cursor));) {
+        if (unlikely(own.trouble) && !is_damaged) {
+            is_damaged = true;
+            messages_cut(messages);
+        }
+        result = messages_take(messages, event);
+    }
+    cursor_free(&cursor);
+    if (own.trouble)
+        messages_cut(messages);
+    if (!result && !(stop && *stop))
+        messages_finish(messages);
+    return own.trouble == -ENOMEM ? -ENOMEM : result;
+}
+
+void messages_cut(struct messages *messages)
+{
+    for (size_t i = 0; i < messages->ranks.list.count; i++)
+        messages->ranks.list.items[i].is_cut = true;
+}
+
+void messages_finish(struct messages *messages)
+{
+    for (size_t i = 0; i < messages->ranks.list.count; i++)
+        messages->ranks.list.items[i].is_cut |= messages->ranks.list.items[i].gap != INT64_MAX;
+    channels_finish(&messages->channels);
+}
+
+static void free_thread(void *value)
+{
+    free(((struct mpi_thread *)value)->calls.items);
+    free(value);
+}
+
+void messages_free(struct messages *messages)
+{
+    table_free(&messages->threads, free_thread);
+    call_decoder_free(&messages->decoder);
+    channels_free(&messages->channels);
+    ranks_free(&messages->ranks);
+}

@@ -1,0 +1,82 @@
+/* The MPI processes of a trace set, by job and rank, and their communicators. */
+#ifndef ANALYSIS_MESSAGES_RANKS_H
+#define ANALYSIS_MESSAGES_RANKS_H
+
+#include "analysis/filter/filter.h"
+#include "analysis/spans/traced_calls.h"
+
+struct mpi_rank {
+    const struct process *process;
+    uint32_t index; /* in `ranks.list` */
+    uint32_t job;   /* the index of its job's first */
+    int64_t number; /* in MPI_COMM_WORLD */
+    int64_t gap;    /* from this time on, calls may be missing; INT64_MAX if none is known yet */
+
+    /* For messages.c and channels.c. */
+    bool is_cut; /* its events have reached the gap */
+    uint64_t postings;
+    size_t wildcards; /* receives whose channel is not known */
+    struct table requests, probed, partitioned;
+};
+
+struct rank_run {
+    int32_t first, step, count; /* `first` is MPI_PEER_OUTSIDE for such a process */
+};
+
+struct communicator {
+    uint32_t index; /* in `ranks.communicators` */
+    int64_t id;
+    const struct mpi_rank *definer; /* whose group is the local one */
+    int64_t size, remote_size, listed;
+    VEC(struct rank_run) runs;
+};
+
+/* A zeroed one is empty. */
+struct ranks {
+    VEC(struct mpi_rank) list; /* by job and then number */
+    VEC(struct communicator *) communicators;
+    struct table by_process, by_number, by_id;
+};
+
+/* Lists the processes that pass the filter, unless that is null, and have MPI events. It reads the
+ * start of each. Processes that cannot be told apart get a job each. False when out of memory. */
+bool ranks_find(struct ranks *ranks, const struct trace_set *set, const struct filter *filter);
+void ranks_free(struct ranks *ranks);
+
+/* These three give null if the trace has none. */
+static inline struct mpi_rank *ranks_of_process(const struct ranks *ranks,
+                                                const struct process *process)
+{
+    return table_get(&ranks->by_process, (uintptr_t)process);
+}
+
+struct mpi_rank *ranks_peer(const struct ranks *ranks, const struct mpi_rank *own, int64_t number);
+struct communicator *ranks_communicator(const struct ranks *ranks, const struct mpi_rank *own,
+                                        int64_t id);
+
+/* Takes an MPI_OP_COMM_MEMBERS. False when out of memory. */
+bool ranks_add_members(struct ranks *ranks, const struct mpi_rank *own,
+                       const struct traced_call *call);
+
+/* Parses the next run of a list of members. Its count is 0 at the end, or if the text is wrong. */
+struct rank_run rank_run_take(const char **text);
+
+static inline bool communicator_is_whole(const struct communicator *communicator)
+{
+    return communicator->listed == communicator->size + communicator->remote_size;
+}
+
+/* Folds a number into a key for a table. */
+static inline uint64_t key_with(uint64_t key, uint64_t number)
+{
+    key = (key ^ number) * 0xd6e8feb86659fd93u + 0x9e3779b97f4a7c15u;
+    return key ^ key >> 32;
+}
+
+/* Whether a process has defined any event of this tracer, or of any for TRACER_NONE. */
+bool process_has_tracer(const struct process *process, enum tracer_id tracer);
+
+/* A decoder whose fields are those of enum mpi_field. */
+struct call_decoder mpi_decoder(void);
+
+#endif

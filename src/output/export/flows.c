@@ -1,0 +1,174 @@
+/* Matches the messages of the whole trace, and marks the events of those that matter. */
+#include "config.h"
+
+#include "output/export/flows.h"
+
+#include "format/mpi_events.h"
+
+/* The instants of one wait, or one MPI_Startall, may differ only in their requests. */
+static uint64_t mark_key(const struct message_point *point, bool is_receive)
+{
+    uint64_t key = key_with(key_with(is_receive, (uintptr_t)point->thread), (uint64_t)point->time);
+
+    return key_with(key_with(key, (uintptr_t)point->definition),
+                    point->definition->kind == LITL_KIND_EVENT ? (uint64_t)point->request : 0);
+}
+
+static uint64_t event_key(const litl_event_t *event, bool is_receive)
+{
+    struct message_point point = {(const struct thread *)event->thread, event_definition(event),
+                                  event->time, .request = -1};
+
+    for (uint32_t i = 0; event->kind == LITL_KIND_EVENT && i < event->field_count; i++)
+        if (!strcmp(event->fields[i].name, mpi_field_name(MPI_FIELD_REQUEST)))
+            point.request = event->values[i].i;
+    return mark_key(&point, is_receive);
+}
+
+static bool is_chosen(struct flows *flows, const struct thread *thread,
+                      const struct definition *definition)
+{
+    litl_event_t named = {.kind = definition->kind, .name = definition->name};
+
+    return filter_wants_thread(flows->export->filter, thread) &&
+           selection_admit(flows->selection, &named);
+}
+
+/* Spans from before the window are moved to its first moment, so that does not count. */
+static bool is_shown(struct flows *flows, const struct message_point *point)
+{
+    return point->thread && point->time > flows->selection->from &&
+           point->time <= flows->selection->last &&
+           is_chosen(flows, point->thread, point->definition);
+}
+
+static void add_arrow(struct flows *flows, const struct message *message)
+{
+    const struct message_point *start = &message->send->posted, *end = &message->receive->completed;
+    uint64_t from = mark_key(start, false), to = mark_key(end, true);
+    struct export *export = flows->export;
+
+    if (message->status == MESSAGE_RACED) {
+        export->omitted[OMITTED_RACES]++;
+    } else if (end->time <= start->time || table_get(&flows->marks, from) ||
+               table_get(&flows->marks, to)) {
+        export->omitted[OMITTED_BACKWARDS]++;
+    } else {
+        export_remember(export, &flows->marks, from, (uintptr_t)++flows->arrows);
+        export_remember(export, &flows->marks, to, (uintptr_t)flows->arrows);
+    }
+}
+
+static void omit(struct flows *flows, const struct message_point *point, bool is_receive)
+{
+    if (flows->style == FLOWS_BY_ORDER && is_shown(flows, point))
+        export_remember(flows->export, &flows->marks, mark_key(point, is_receive), 1);
+}
+
+static void on_message(void *context, const struct message *message)
+{
+    struct flows *flows = context;
+    const struct message_side *send = message->send, *receive = message->receive;
+    bool has_start = send && is_shown(flows, &send->posted);
+    bool has_end = receive && is_shown(flows, &receive->completed);
+
+    if (message->status == MESSAGE_CANCELLED &&
+        is_shown(flows, send ? &send->completed : &receive->completed))
+        return;
+    if (has_start && has_end && flows->style == FLOWS_AS_ARROWS) {
+        add_arrow(flows, message);
+        return;
+    }
+    /* The record of a completion needs that of its request. */
+    if (has_start && has_end &&
+        (receive->completed.definition->kind == LITL_KIND_END || is_shown(flows, &receive->posted)))
+        return;
+    if ((has_start || has_end) && message->status < MESSAGE_CANCELLED)
+        flows->export->omitted[message->status == MESSAGE_UNKNOWN             ? OMITTED_PARTNERS
+                               : send && receive && receive->completed.thread ? OMITTED_OTHER_ENDS
+                                                                              : OMITTED_RECEIPTS]++;
+    if (send)
+        omit(flows, &send->posted, false);
+    if (receive) {
+        omit(flows, &receive->posted, true);
+        omit(flows, &receive->completed, true);
+    }
+}
+
+bool flows_is_collective(unsigned operation)
+{
+    return (operation >= MPI_OP_BARRIER && operation <= MPI_OP_EXSCAN) ||
+           operation == MPI_OP_COMM_CREATE || operation == MPI_OP_WIN_CREATE ||
+           operation == MPI_OP_WIN_FREE || operation == MPI_OP_WIN_FENCE;
+}
+
+static uint64_t collective_key(const struct mpi_rank *rank, int64_t comm)
+{
+    return key_with(key_with(0, rank->index), (uint64_t)comm);
+}
+
+struct collective_count *flows_collectives(const struct flows *flows, const struct mpi_rank *rank,
+                                           int64_t comm)
+{
+    return table_get(&flows->collectives, collective_key(rank, comm));
+}
+
+static void count_collective(void *context, const struct mpi_rank *rank, const litl_event_t *event,
+                             const struct traced_call *call)
+{
+    struct flows *flows = context;
+
+    if (event->kind != (call->has_begin ? LITL_KIND_END : LITL_KIND_EVENT) || rank->is_cut ||
+        !flows_is_collective(call->definition->operation) ||
+        !is_chosen(flows, (const struct thread *)event->thread, call->definition))
+        return;
+    int64_t comm = call_number(call, MPI_FIELD_COMM, -1);
+    struct collective_count *count = flows_collectives(flows, rank, comm);
+    if (!count)
+        count = table_add(&flows->collectives, collective_key(rank, comm), sizeof *count);
+    if (!out_check(&flows->export->out, count))
+        return;
+    count->seen++;
+    if (call->start <= flows->selection->from)
+        count->first = count->seen;
+    if (event->time <= flows->selection->last)
+        count->end = count->seen;
+}
+
+/* The timeline's own readings tell of damage. */
+static void pass_notes(void *context, litl_severity_t severity, const char *text)
+{
+    if (severity == LITL_NOTE)
+        report_note(context, "%s", text);
+}
+
+void flows_find(struct flows *flows, struct export *export, struct selection *selection,
+                enum flow_style style)
+{
+    struct report report = {pass_notes, .context = &export->input->report};
+
+    *flows = (struct flows){export, selection, .style = style};
+    int result = messages_open(&flows->messages, export->input, export->filter, on_message, flows);
+    flows->messages.on_call = style == FLOWS_BY_ORDER ? count_collective : NULL;
+    out_check(&export->out, !result && !messages_read(&flows->messages, &report, &export->signal));
+}
+
+uint64_t flows_take_arrow(struct flows *flows, const litl_event_t *event, bool *is_end)
+{
+    *is_end = event->kind == LITL_KIND_END || event_definition(event)->operation == MPI_OP_COMPLETE;
+    return flows->style == FLOWS_AS_ARROWS
+               ? (uintptr_t)table_remove(&flows->marks, event_key(event, *is_end))
+               : 0;
+}
+
+bool flows_omit(struct flows *flows, const litl_event_t *event, bool is_receive)
+{
+    return flows->marks.count && table_remove(&flows->marks, event_key(event, is_receive));
+}
+
+void flows_free(struct flows *flows)
+{
+    messages_free(&flows->messages);
+    table_free(&flows->marks, NULL);
+    table_free(&flows->collectives, free);
+}

@@ -1,0 +1,204 @@
+/* Gives a module's events regions of its paradigm, and has its file write the further records. */
+#include "config.h"
+
+#include "output/export/otf2_mpi.h"
+
+#include "format/omp_events.h"
+
+#ifdef HAVE_OTF2
+
+void *otf2_entry(struct otf2 *otf2, struct table *table, uint64_t key, size_t size)
+{
+    void *entry = table_get(table, key);
+
+    otf2_has_memory(otf2, entry || (entry = table_add(table, key, size)));
+    return entry;
+}
+
+/* The tracers whose calls have records of their own. */
+static const struct {
+    struct call_decoder (*decoder)(void);
+    struct otf2_role (*role)(const struct definition *definition);
+    bool (*put)(const struct otf2_step *step);
+} tracers[TRACER_ID_COUNT] = {
+    [TRACER_MPI] = {mpi_decoder, otf2_mpi_role, otf2_mpi_put},
+    [TRACER_OMP] = {otf2_thread_decoder, otf2_omp_role, otf2_omp_put},
+    [TRACER_PTHREAD] = {otf2_thread_decoder, otf2_pthread_role, otf2_pthread_put},
+    [TRACER_IO] = {otf2_io_decoder, otf2_io_role, otf2_io_put}};
+
+static bool has_records(unsigned tracer)
+{
+    return tracer < TRACER_ID_COUNT && tracers[tracer].put;
+}
+
+static struct otf2_role role_of_call(const struct definition *definition)
+{
+    if (has_records(definition->tracer))
+        return tracers[definition->tracer].role(definition);
+    return (struct otf2_role){definition->tracer == TRACER_FUNCTIONS ? OTF2_PARADIGM_COMPILER
+                              : definition->tracer == TRACER_CPU     ? OTF2_PARADIGM_SAMPLING
+                                                                     : OTF2_PARADIGM_USER,
+                              OTF2_REGION_ROLE_FUNCTION};
+}
+
+static void define_paradigm(struct otf2 *otf2, OTF2_Paradigm paradigm)
+{
+    static const struct {
+        const char *name;
+        OTF2_ParadigmClass class;
+    } parallel[] = {[OTF2_PARADIGM_OPENMP] = {"OpenMP", OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN},
+                    [OTF2_PARADIGM_MPI] = {"MPI", OTF2_PARADIGM_CLASS_PROCESS},
+                    [OTF2_PARADIGM_PTHREAD] = {"Pthread", OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT}};
+
+    if (paradigm >= COUNT_OF(parallel) || !parallel[paradigm].name ||
+        otf2->calls->paradigms >> paradigm & 1)
+        return;
+    otf2->calls->paradigms |= 1u << paradigm;
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteParadigm(otf2->definitions, paradigm,
+                                                        otf2_string(otf2, parallel[paradigm].name),
+                                                        parallel[paradigm].class));
+}
+
+static OTF2_RegionRef region_of(struct otf2 *otf2, struct label *name,
+                                const struct definition *definition, litl_kind_t kind)
+{
+    uint64_t key = (uint64_t)name->id << 16 | definition->tracer << 8 | (kind == LITL_KIND_EVENT);
+    uintptr_t known = (uintptr_t)table_get(&otf2->calls->regions, key);
+
+    if (likely(known))
+        return (OTF2_RegionRef)(known - 1);
+    struct otf2_role role = role_of_call(definition);
+    define_paradigm(otf2, role.paradigm);
+    OTF2_RegionRef region = otf2_define_region(
+        otf2, name, kind == LITL_KIND_EVENT ? OTF2_REGION_ROLE_ARTIFICIAL : role.role,
+        role.paradigm, 0);
+    export_remember(otf2->export, &otf2->calls->regions, key, (uintptr_t)region + 1);
+    return region;
+}
+
+static bool put_records(struct otf2_step *step)
+{
+    struct otf2 *otf2 = step->otf2;
+    unsigned tracer = step->event ? event_definition(step->event)->tracer : TRACER_NONE;
+
+    if ((tracer != TRACER_CPU && !has_records(tracer)) || export_must_stop(otf2->export) ||
+        !(step->thread = otf2_entry(otf2, &otf2->calls->threads, (uintptr_t)step->event->thread,
+                                    sizeof *step->thread)))
+        return false;
+    if (tracer == TRACER_CPU)
+        return otf2_put_sample(step);
+    step->call =
+        call_decode(&otf2->calls->decoders[tracer], &step->thread->calls[tracer], step->event);
+    if (!otf2_has_memory(otf2, step->call) ||
+        (step->event->kind == LITL_KIND_END && !step->call->has_begin))
+        return false;
+    return tracers[tracer].put(step);
+}
+
+void otf2_calls_put(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
+                    const struct call_details *details)
+{
+    struct otf2 *otf2 = writer;
+    struct otf2_step step = {otf2, otf2->flows,    details->event,
+                             item, .track = track, .time = export_time(otf2->export, item->time)};
+    const struct definition *definition = details->definition;
+    bool is_outside =
+        definition->tracer == TRACER_OMP &&
+        (definition->operation == OMP_OP_PARALLEL || definition->operation == OMP_OP_TASK);
+    bool records_lead = kind == LITL_KIND_EVENT || (kind == LITL_KIND_BEGIN) == is_outside;
+
+    if (records_lead && put_records(&step) && kind == LITL_KIND_EVENT)
+        return;
+    OTF2_RegionRef region = region_of(otf2, item->class->name, definition, kind);
+    otf2_add_attributes(otf2, item);
+    if (details->event && details->event->stack)
+        otf2_add_source_line(otf2, details->event);
+    if (kind != LITL_KIND_END)
+        otf2_check(otf2, OTF2_EvtWriter_Enter(track->own, otf2->attributes, step.time, region));
+    if (kind != LITL_KIND_BEGIN)
+        otf2_check(otf2, OTF2_EvtWriter_Leave(track->own, otf2->attributes, step.time, region));
+    if (!records_lead)
+        put_records(&step);
+}
+
+bool otf2_calls_start(struct otf2 *otf2)
+{
+    otf2->calls = calloc(1, sizeof *otf2->calls);
+    if (!otf2_has_memory(otf2, otf2->calls))
+        return false;
+    for (unsigned i = 0; i < TRACER_ID_COUNT; i++)
+        if (has_records(i))
+            otf2->calls->decoders[i] = tracers[i].decoder();
+    return true;
+}
+
+/* A rank is known by its first thread. */
+void otf2_calls_open_location(struct otf2 *otf2, const struct process *process, uint64_t location)
+{
+    struct otf2_calls *calls = otf2->calls;
+    const struct ranks *ranks = otf2->flows ? &otf2->flows->messages.ranks : NULL;
+    member_list_t *locations = &calls->groups.locations[OTF2_PARADIGM_MPI];
+
+    if (calls->rank || !ranks || !(calls->rank = ranks_of_process(ranks, process)) ||
+        !otf2_has_memory(otf2, vec_reserve(locations, ranks->list.count)))
+        return;
+    locations->count = ranks->list.count;
+    locations->items[calls->rank->index] = location;
+}
+
+static void free_thread(void *value)
+{
+    struct otf2_thread *thread = value;
+
+    for (size_t i = 0; i < TRACER_ID_COUNT; i++)
+        free(thread->calls[i].items);
+    free(thread->tasks.items);
+    free(thread);
+}
+
+void otf2_calls_close_process(struct otf2 *otf2)
+{
+    struct otf2_calls *calls = otf2->calls;
+
+    otf2_threads_close_process(otf2);
+    calls->rank = NULL;
+    table_free(&calls->threads, free_thread);
+    table_free(&calls->sites, NULL);
+    table_free(&calls->frames, NULL);
+    table_free(&calls->descriptors, free);
+    table_free(&calls->requests, free);
+}
+
+void otf2_calls_finish(struct otf2 *otf2)
+{
+    struct otf2_calls *calls = otf2->calls;
+    const uint64_t *omitted = otf2->export->omitted;
+
+    /* Scalasca reads these before it replays a trace. */
+    if (calls->paradigms >> OTF2_PARADIGM_MPI & 1)
+        otf2_check(otf2, OTF2_Archive_SetBoolProperty(
+                             otf2->archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
+                             !(omitted[OMITTED_PARTNERS] | omitted[OMITTED_OTHER_ENDS] |
+                               omitted[OMITTED_RECEIPTS] | omitted[OMITTED_COLLECTIVES]),
+                             true));
+    if (calls->paradigms >> OTF2_PARADIGM_OPENMP & 1)
+        otf2_check(otf2, OTF2_Archive_SetBoolProperty(
+                             otf2->archive, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE",
+                             !filter_cuts_processes(otf2->export->filter) &&
+                                 !omitted[OMITTED_ENDS] && !omitted[OMITTED_BEGINS],
+                             true));
+    otf2_groups_finish(otf2);
+    otf2_calls_close_process(otf2);
+    for (size_t i = 0; i < TRACER_ID_COUNT; i++)
+        call_decoder_free(&calls->decoders[i]);
+    table_free(&calls->regions, NULL);
+    table_free(&calls->lines, NULL);
+    table_free(&calls->files, NULL);
+    table_free(&calls->mpi_files, NULL);
+    table_free(&calls->contexts, free);
+    table_free(&calls->comms, otf2_free_comm);
+    table_free(&calls->windows, otf2_free_window);
+    free(calls);
+}
+
+#endif

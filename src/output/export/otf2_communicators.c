@@ -1,0 +1,110 @@
+/* MPI's communicators and groups, with the ranks that the archive has. */
+#include "config.h"
+
+#include "output/export/otf2_mpi.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#ifdef HAVE_OTF2
+
+static void add_member(const struct otf2_step *step, struct otf2_comm *comm, int64_t id,
+                       member_list_t *group, const struct mpi_rank *rank)
+{
+    const struct collective_count *count = flows_collectives(step->flows, rank, id);
+
+    if (table_get(&comm->places, (uint64_t)rank->number) ||
+        !otf2_has_memory(step->otf2, vec_push(group, rank->index)))
+        return;
+    export_remember(step->otf2->export, &comm->places, (uint64_t)rank->number, group->count);
+    comm->first = MAX(comm->first, count ? count->first : 0);
+    comm->end = MIN(comm->end, count ? count->end : 0);
+}
+
+static void define(const struct otf2_step *step, struct otf2_comm *comm,
+                   const struct communicator *source)
+{
+    struct otf2 *otf2 = step->otf2;
+    member_list_t groups[2] = {{0}};
+    int64_t place = 0;
+    char name[48] = "MPI_COMM_WORLD";
+
+    comm->end = UINT64_MAX;
+    VEC_FOR_EACH (run, &source->runs)
+        for (int64_t i = 0; i < run.count; i++, place++) {
+            const struct mpi_rank *rank =
+                ranks_peer(&step->flows->messages.ranks, source->definer, run.first + i * run.step);
+
+            if (rank)
+                add_member(step, comm, source->id, &groups[place >= source->size], rank);
+        }
+    if (source->id != MPI_WORLD_ID)
+        snprintf(name, sizeof name, "Comm %" PRId64, source->id);
+    comm->is_inter = groups[1].count;
+    OTF2_GroupRef local = otf2_group(otf2, OTF2_PARADIGM_MPI, groups[0].items, groups[0].count);
+    comm->reference = otf2_add_comm(
+        otf2, name, local,
+        comm->is_inter ? otf2_group(otf2, OTF2_PARADIGM_MPI, groups[1].items, groups[1].count)
+                       : OTF2_UNDEFINED_GROUP);
+    free(groups[0].items);
+    free(groups[1].items);
+}
+
+const struct otf2_comm *otf2_comm_of(const struct otf2_step *step)
+{
+    struct otf2_calls *calls = step->otf2->calls;
+    const struct communicator *source = ranks_communicator(
+        &step->flows->messages.ranks, calls->rank, call_number(step->call, MPI_FIELD_COMM, -1));
+    struct otf2_comm *comm = source ? table_get(&calls->comms, source->index) : NULL;
+
+    if (!comm && source && communicator_is_whole(source) &&
+        (comm = otf2_entry(step->otf2, &calls->comms, source->index, sizeof *comm)))
+        define(step, comm, source);
+    return comm && table_get(&comm->places, (uint64_t)calls->rank->number) ? comm : NULL;
+}
+
+void otf2_free_comm(void *comm)
+{
+    table_free(&((struct otf2_comm *)comm)->places, NULL);
+    free(comm);
+}
+
+uint32_t otf2_rank_in(const struct otf2_comm *comm, int64_t world_rank)
+{
+    return (uint32_t)(uintptr_t)table_get(&comm->places, (uint64_t)world_rank) - 1;
+}
+
+OTF2_GroupRef otf2_group_of_call(const struct otf2_step *step)
+{
+    const struct ranks *ranks = &step->flows->messages.ranks;
+    const char *text = call_text(step->call, MPI_FIELD_MEMBERS);
+    member_list_t members = {0};
+
+    if (!call_has(step->call, MPI_FIELD_MEMBERS))
+        return OTF2_UNDEFINED_GROUP;
+    for (struct rank_run run; (run = rank_run_take(&text)).count;)
+        for (int64_t i = 0; i < run.count && members.count < ranks->list.count; i++) {
+            const struct mpi_rank *rank =
+                ranks_peer(ranks, step->otf2->calls->rank, run.first + i * run.step);
+
+            otf2_has_memory(step->otf2, !rank || vec_push(&members, rank->index));
+        }
+    OTF2_GroupRef group = otf2_group(step->otf2, OTF2_PARADIGM_MPI, members.items, members.count);
+    free(members.items);
+    return group;
+}
+
+bool otf2_shows_collective(const struct otf2_step *step, const struct otf2_comm *comm)
+{
+    struct collective_count *count = flows_collectives(step->flows, step->otf2->calls->rank,
+                                                       call_number(step->call, MPI_FIELD_COMM, -1));
+    uint64_t number = count && step->event->time > step->flows->selection->from
+                          ? count->first + count->written++
+                          : UINT64_MAX;
+    bool is_shown = number >= comm->first && number < comm->end;
+
+    step->otf2->export->omitted[OMITTED_COLLECTIVES] += !is_shown;
+    return is_shown;
+}
+
+#endif

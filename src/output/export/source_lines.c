@@ -1,0 +1,71 @@
+/* Names each site once. */
+#include "config.h"
+
+#include "output/export/source_lines.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/path.h"
+
+const struct place *source_lines_place(struct items *items, struct site *site,
+                                       union place_room *room)
+{
+    const struct trace_set *input = items->input;
+    const struct place *place =
+        site && input->name_site ? input->name_site(input->namer, site) : NULL;
+    char name[320] = "unknown";
+
+    if (place && place->count && *place->items->function)
+        return place;
+    if (site)
+        snprintf(name, sizeof name, "%.255s+0x%" PRIx64,
+                 site->module ? path_base(site->module->path) : "", site->offset);
+    room->place = (struct place){.count = 1};
+    room->place.items[0] = (struct place_item){items_label(items, name)->text, .file = ""};
+    return &room->place;
+}
+
+static const char *text_of(struct source_lines *lines, struct site *site)
+{
+    const char *text = table_get(&lines->texts, (uintptr_t)site);
+    union place_room room;
+    char whole[800];
+
+    if (text)
+        return text;
+    const struct place_item *at = source_lines_place(lines->items, site, &room)->items;
+    snprintf(whole, sizeof whole, "%.500s (%.255s:%" PRIu32 ")", at->function, path_base(at->file),
+             at->line);
+    text = items_label(lines->items, *at->file ? whole : at->function)->text;
+    out_check(lines->items->out, table_put(&lines->texts, (uintptr_t)site, (void *)text));
+    return text;
+}
+
+void source_lines_add(struct source_lines *lines, const litl_event_t *event, struct item *item)
+{
+    const struct frame *frame = stacks_of(event);
+    litl_field_t *fields = table_get(&lines->fields, (uintptr_t)event->fields);
+    uint32_t count = event->field_count;
+
+    if (!frame || !frame->site)
+        return;
+    if (!fields) {
+        fields = table_add(&lines->fields, (uintptr_t)event->fields, (count + 1) * sizeof *fields);
+        if (!out_check(lines->items->out, fields))
+            return;
+        memcpy(fields, event->fields, count * sizeof *fields);
+        fields[count] = (litl_field_t){"location", LITL_FIELD_STRING};
+    }
+    for (uint32_t i = 0; i < count; i++)
+        lines->values[i] = event->values[i];
+    lines->values[count].s = text_of(lines, frame->site);
+    item->class = items_class(lines->items, event, fields, count + 1, event->data_size);
+    item->values = lines->values;
+}
+
+void source_lines_free(struct source_lines *lines)
+{
+    table_free(&lines->texts, NULL);
+    table_free(&lines->fields, free);
+}

@@ -1,0 +1,69 @@
+# shellcheck shell=bash source=tests/messages/common.sh
+# Each kind of call in OTF2, and what the other commands make of a trace with calls.
+. "$LITL_SOURCE/tests/messages/common.sh"
+
+# Argument: the modules.
+record_one_of_each() {
+    [ -e "$built/one_of_each" ] ||
+        mpicc.openmpi -g -O1 -fopenmp -o "$built/one_of_each" "$messages/programs/one_of_each.c"
+    OMP_WAIT_POLICY=passive record_job 3 "$1" "$built/one_of_each"
+}
+
+# Arguments: how many of the records must match, and a regular expression.
+expect_records() {
+    expect_equal "$(grep -cE "^$2" records) of $2" "$1 of $2"
+}
+
+# On the program's second communicator, rank n of the world is 2 - n.
+expect_mpi_records() {
+    expect_records 3 'MPI_COLLECTIVE_END Operation=BCAST Communicator=Comm [0-9]+ Root=0 '
+    expect_records 1 'MPI_COLLECTIVE_END Operation=BCAST .* Sent=20 Received=0 in 2'
+    expect_records 1 'NON_BLOCKING_COLLECTIVE_COMPLETE Operation=REDUCE .* Root=2 Sent=12 Received=12 .* in 0'
+    expect_records 3 'ENTER Region=MPI_Send '
+    expect_records 0 'MPI_SEND'
+    expect_records 3 'RMA_WIN_CREATE'
+    expect_records 6 'RMA_COLLECTIVE_END Operation=BARRIER'
+    expect_records 1 'RMA_PUT .* Remote=0 Bytes=28 .* in 0'
+    expect_records 1 'RMA_GET .* Remote=2 Bytes=36 .* in 1'
+    expect_records 1 'RMA_REQUEST_LOCK .* Remote=2 .*EXCLUSIVE in 1'
+    expect_records 3 'RMA_ATOMIC .* Remote=1 Type=ACCUMULATE Sent=8 '
+    expect_records 12 'RMA_GROUP_SYNC'
+    expect_records 5 'RMA_OP_COMPLETE_NON_BLOCKING'
+    expect_records 3 'IO_OPERATION_BEGIN Handle=shared.bin Mode=WRITE .*COLLECTIVE.* Request=44 '
+    expect_records 3 'IO_OPERATION_ISSUED Handle=shared.bin'
+    expect_records 3 'IO_OPERATION_COMPLETE Handle=shared.bin Bytes Result=24 '
+    expect_records 3 'IO_DESTROY_HANDLE Handle=shared.bin'
+}
+
+test_otf2_has_records_for_each_kind_of_call() {
+    need_built OTF2
+    record_one_of_each mpi,cpu
+    litl_convert -o out.otf2 run.r*.litl
+    python3 "$messages/otf2_records.py" out.otf2 >records
+    expect_mpi_records
+    expect_in records 'CALLING_CONTEXT_SAMPLE Calling Context=burn@one_of_each.c:'
+    otf2-print -A out.otf2 >all
+    expect_in all "one_of_each.c:$(grep -n MPI_Put "$messages/programs/one_of_each.c" | cut -d: -f1)\""
+    grep -q '^REGION .*"MPI_Bcast".*Role: COLL_ONE2ALL, Paradigm: "MPI"' all
+    # Python's reader follows every reference.
+    expect_equal "$(/usr/bin/python3 -c 'import otf2
+with otf2.reader.open("out.otf2") as trace:
+    print(sum(1 for _ in trace.events))')" "$(wc -l <records)"
+}
+
+test_other_commands_take_a_trace_of_calls() {
+    record_one_of_each mpi
+    litl_merge -o all.litl run.r*.litl
+    litl_print --summary all.litl >summary
+    grep -qx 'modules  *mpi' summary
+    expect_status 1 litl_heap all.litl
+    expect_in err 'litl_record --trace mpi,malloc'
+    litl_convert -o out.trace all.litl 2>notes
+    litl_print out.trace >events
+    expect_times events 'MPI_Put comm=' 1
+    litl_convert -o out.paje all.litl
+    pj_dump -u out.paje >states
+    expect_times states 'peer=2 bytes=28 location=one_sided (one_of_each.c:' 1
+}
+
+run_tests
