@@ -11,11 +11,13 @@
 
 #include "base/path.h"
 #include "preload/mpi/span.h"
+#include "preload/unwind/stack.h"
 
 /* The runtime's, which is there whenever calls are traced. */
 #pragma weak litl_private_add_hooks_
 #pragma weak litl_private_call_site_
 #pragma weak litl_private_step_out_
+#pragma weak litl_private_frame_size_
 #pragma weak litl_private_has_call_sites_
 
 #define MOST_BINDING_FRAMES 8
@@ -23,7 +25,8 @@
 enum {
     SITE_NOT_KEPT = SITE_LIMIT,
     SITE_OF_CALLER, /* the address is in a binding or a wrapper */
-    SITE_UNKNOWN
+    /* Those in between say the same, with the size of its frame added. */
+    SITE_UNKNOWN = (1 << SITE_BITS) - 1
 };
 
 _Atomic uint64_t known_sites[1 << SITE_ROW_BITS][4];
@@ -136,12 +139,31 @@ static int examine_module(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
+/* SITE_UNKNOWN or more if there is no entry. */
+ALWAYS_INLINE uint64_t look_up_site(uintptr_t address)
+{
+    uint64_t site = SITE_UNKNOWN;
+
+    for (unsigned way = 0; way < COUNT_OF(*known_sites) && site >= SITE_UNKNOWN; way++)
+        site = known_site(address, way);
+    return site;
+}
+
+static void keep_site(uintptr_t address, uint32_t site)
+{
+    _Atomic uint64_t *row = known_sites[address % COUNT_OF(known_sites)];
+    unsigned way = 0;
+
+    while (way < COUNT_OF(*known_sites) - 1 && row[way] && known_site(address, way) >= SITE_UNKNOWN)
+        way++;
+    row[way] = (uint64_t)address >> SITE_ROW_BITS << SITE_BITS | site;
+    has_known_sites = true;
+}
+
 static uint32_t learn_site(const struct caller *caller, enum call call)
 {
     struct frame_query query = {caller->pc, call, false};
-    _Atomic uint64_t *row = known_sites[caller->pc % COUNT_OF(known_sites)];
     uint32_t site = SITE_NOT_KEPT;
-    unsigned way = 0;
 
     {
         HIDE_FROM_TRACE();
@@ -152,27 +174,35 @@ static uint32_t learn_site(const struct caller *caller, enum call call)
     else if (!litl_private_has_call_sites_() &&
              ((site = event_site(caller)) <= STACK_CUT || site > SITE_NOT_KEPT))
         site = SITE_NOT_KEPT;
-    while (way < COUNT_OF(*known_sites) - 1 && row[way])
-        way++;
-    row[way] = (uint64_t)caller->pc >> SITE_ROW_BITS << SITE_BITS | site;
-    has_known_sites = true;
+    keep_site(caller->pc, site);
     return site;
 }
 
-uint32_t caller_find_site(const struct caller *caller, enum call call)
+static __attribute__((noinline)) uint32_t find_site(struct caller at, enum call call)
 {
-    struct caller at = *caller;
-
     for (unsigned frames = 0;; frames++) {
-        uint64_t site = SITE_UNKNOWN;
+        uintptr_t address = at.pc;
+        uint64_t site = look_up_site(address);
 
-        for (unsigned way = 0; way < COUNT_OF(*known_sites) && site >= SITE_UNKNOWN; way++)
-            site = known_site(at.pc, way);
         if (site >= SITE_UNKNOWN)
             site = learn_site(&at, call);
         if (site < SITE_NOT_KEPT)
             return (uint32_t)site;
         if (site == SITE_NOT_KEPT || frames == MOST_BINDING_FRAMES || !litl_private_step_out_(&at))
             return event_site(&at);
+        size_t size = site == SITE_OF_CALLER ? litl_private_frame_size_(address) : 0;
+        if (size && size < SITE_UNKNOWN - SITE_OF_CALLER)
+            keep_site(address, SITE_OF_CALLER + (uint32_t)size);
     }
+}
+
+uint32_t caller_find_site(const struct caller *caller, enum call call)
+{
+    uint64_t site = look_up_site(caller->pc);
+
+    for (uintptr_t sp = caller->sp; site > SITE_OF_CALLER && site < SITE_UNKNOWN;) {
+        sp += (uintptr_t)site - SITE_OF_CALLER;
+        site = look_up_site(((const uintptr_t *)sp)[-1]);
+    }
+    return site < SITE_NOT_KEPT ? (uint32_t)site : find_site(*caller, call);
 }

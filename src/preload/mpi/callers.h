@@ -17,7 +17,7 @@ void callers_add_hooks(void);
  * but for the bits that chose the row, and then the site or one of the marks in callers.c. */
 #define SITE_ROW_BITS 10
 #define SITE_BITS 26
-#define SITE_LIMIT ((1 << SITE_BITS) - 3)
+#define SITE_LIMIT ((1 << SITE_BITS) - (1 << 16))
 extern _Atomic uint64_t known_sites[1 << SITE_ROW_BITS][4];
 
 /* Less than 1 << SITE_BITS if this is the address's entry. */

@@ -313,6 +313,17 @@ uint32_t stack_of_interrupted(const void *context)
     return leave(level, unwind_context(unwinder, &registers));
 }
 
+size_t litl_private_frame_size_(uintptr_t address)
+{
+    if (HAS_LINK_REGISTER || method == GENERAL || levels[0].busy)
+        return 0;
+    enter(0, &CALLER());
+    const struct unwinder *unwinder = levels[0].unwinder;
+    const struct site *site =
+        is_current(unwinder) ? intern_known_site(&unwinder->intern, address) : NULL;
+    return leave(0, site && site->rule.kind == RULE_SP ? (uint32_t)site->rule.offset : 0);
+}
+
 void stack_before_unmap(const void *start, size_t size)
 {
     uintptr_t address = (uintptr_t)start;

@@ -17,6 +17,10 @@ uint32_t stack_of_interrupted(const void *context);
 /* The one frame of any return address. */
 uint32_t stack_of_address(uintptr_t address);
 
+/* For an address that this thread has stepped out of: the size of its frame, if that is always the
+ * same and ends in the return address; else 0. */
+LITL_API size_t litl_private_frame_size_(uintptr_t address);
+
 /* Call before the program unmaps memory or makes it unreadable. Safe anywhere; makes no system
  * call.
  */
