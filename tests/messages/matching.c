@@ -302,6 +302,22 @@ static void sends_of_two_threads_that_overlap_are_not_certain(void **state __att
     assert_true(world.is_paired[3]);
 }
 
+static void so_are_persistent_sends_that_two_threads_start_at_once(void **state
+                                                                   __attribute__((unused)))
+{
+    begin_world(0);
+    for (int thread = 0; thread < THREADS; thread++) {
+        EMIT(0, thread, BEGIN, START, -1);
+        EMIT(0, thread, EVENT, SEND, MPI_FIELD_COMM, 0, MPI_FIELD_PEER, 1, MPI_FIELD_TAG, 0,
+             MPI_FIELD_REQUEST, thread);
+        EMIT(1, 0, EVENT, RECEIVE, MPI_FIELD_COMM, 0, MPI_FIELD_PEER, 0, MPI_FIELD_TAG, 0);
+    }
+    EMIT(0, 1, END, START, -1);
+    EMIT(0, 0, END, START, -1);
+    assert_int_equal(match(&(uint32_t){1}), 0);
+    assert_int_equal(world.told[MESSAGE_RACED], 2);
+}
+
 static void memory_follows_the_messages_in_flight(void **state __attribute__((unused)))
 {
     begin_world(0);
@@ -328,6 +344,7 @@ int main(void)
         cmocka_unit_test(every_received_message_is_matched_however_the_ranks_are_mixed),
         cmocka_unit_test(a_pause_a_missing_rank_or_a_kill_gives_no_wrong_pair),
         cmocka_unit_test(sends_of_two_threads_that_overlap_are_not_certain),
+        cmocka_unit_test(so_are_persistent_sends_that_two_threads_start_at_once),
         cmocka_unit_test(memory_follows_the_messages_in_flight),
         cmocka_unit_test(a_lack_of_memory_is_returned),
     };

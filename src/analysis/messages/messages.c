@@ -14,6 +14,7 @@ struct mpi_thread {
     const struct thread *thread;
     struct mpi_rank *rank; /* null if its process is not wanted */
     call_stack_t calls;
+    VEC(struct posting *) started; /* by the MPI_Start or MPI_Startall that is open */
 };
 
 /* What one event has to work on. */
@@ -213,6 +214,18 @@ static void end_request(const struct step *step, unsigned operation)
     }
 }
 
+/* The instants come before the real call, so other threads' postings may overtake them until now.
+ */
+static void end_starts(const struct step *step, struct mpi_thread *own)
+{
+    if (own->started.count &&
+        step->rank->postings - own->started.items[0]->number > own->started.count)
+        VEC_FOR_EACH (posting, &own->started)
+            posting->horizon = step->rank->postings;
+    own->started.count = 0;
+    step->rank->is_cut |= call_has(step->call, MPI_FIELD_ERROR); /* some may have started */
+}
+
 static void take_call(struct messages *messages, const struct step *step)
 {
     const struct traced_call *call = step->call;
@@ -222,6 +235,10 @@ static void take_call(struct messages *messages, const struct step *step)
     if (operation >= MPI_OP_SEND && operation <= MPI_OP_PARTITIONED_RECEIVE) {
         if (kind != LITL_KIND_END)
             begin_call(step);
+        for (int side = SEND; kind == LITL_KIND_EVENT && side <= RECEIVE; side++)
+            if (call->own[side] && step->outer->definition->operation == MPI_OP_START)
+                messages->channels.has_failed |=
+                    !vec_push(&messages->latest->started, (struct posting *)call->own[side]);
         if (kind != LITL_KIND_BEGIN)
             end_call(step);
     } else if (operation >= MPI_OP_CANCEL && operation <= MPI_OP_CANCELLED) {
@@ -231,7 +248,7 @@ static void take_call(struct messages *messages, const struct step *step)
     } else if (operation == MPI_OP_PERSISTENT_INIT && kind == LITL_KIND_END) {
         number_partitioned(step);
     } else if (operation == MPI_OP_START) {
-        step->rank->is_cut |= call_has(call, MPI_FIELD_ERROR); /* some may have started */
+        end_starts(step, messages->latest);
     } else if (operation == MPI_OP_PCONTROL) {
         step->rank->is_cut |= !call_number(call, MPI_FIELD_LEVEL, 1);
     } else if (operation == MPI_OP_COMM_MEMBERS) {
@@ -327,6 +344,7 @@ void messages_finish(struct messages *messages)
 static void free_thread(void *value)
 {
     free(((struct mpi_thread *)value)->calls.items);
+    free(((struct mpi_thread *)value)->started.items);
     free(value);
 }
 

@@ -32,17 +32,18 @@ static struct field_map *map_fields(struct call_decoder *decoder,
 struct traced_call *call_decode(struct call_decoder *decoder, call_stack_t *stack,
                                 const litl_event_t *event)
 {
-    const struct definition *definition = event_definition(event);
+    const struct definition *definition = module_definition(event);
     const struct field_map *map = table_get(&decoder->field_maps, (uintptr_t)definition);
 
     if ((!map && !(map = map_fields(decoder, definition))) || !vec_reserve(stack, stack->count + 1))
         return NULL;
-    struct traced_call *call = call_innermost(stack);
-    if (event->kind == LITL_KIND_END && call && call->definition->name == definition->name) {
+    struct traced_call *call = stack->items + stack->count;
+    if (event->kind == LITL_KIND_END && stack->count &&
+        call[-1].definition->name == definition->name) {
         stack->count--;
+        call--;
         call->known &= ~decoder->text_fields;
     } else {
-        call = &stack->items[stack->count];
         call->definition = definition;
         call->start = event->time;
         call->stack = event->stack;

@@ -29,6 +29,16 @@ struct call_decoder {
     struct table field_maps; /* by definition */
 };
 
+/* The definition of an event that is known to be a tracer's. */
+static inline const struct definition *module_definition(const litl_event_t *event)
+{
+    const struct definition *definition = event_definition(event);
+
+    if (!definition)
+        __builtin_unreachable();
+    return definition;
+}
+
 /* Takes a thread's next event of that tracer. The call is valid until the stack's next use. Null
  * when out of memory. */
 struct traced_call *call_decode(struct call_decoder *decoder, call_stack_t *stack,

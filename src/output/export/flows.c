@@ -16,7 +16,7 @@ static uint64_t mark_key(const struct message_point *point, bool is_receive)
 
 static uint64_t event_key(const litl_event_t *event, bool is_receive)
 {
-    struct message_point point = {(const struct thread *)event->thread, event_definition(event),
+    struct message_point point = {(const struct thread *)event->thread, module_definition(event),
                                   event->time, .request = -1};
 
     for (uint32_t i = 0; event->kind == LITL_KIND_EVENT && i < event->field_count; i++)
@@ -73,7 +73,7 @@ static void on_message(void *context, const struct message *message)
     bool has_end = receive && is_shown(flows, &receive->completed);
 
     if (message->status == MESSAGE_CANCELLED &&
-        is_shown(flows, send ? &send->completed : &receive->completed))
+        (has_end || (send && is_shown(flows, &send->completed))))
         return;
     if (has_start && has_end && flows->style == FLOWS_AS_ARROWS) {
         add_arrow(flows, message);
@@ -155,7 +155,8 @@ void flows_find(struct flows *flows, struct export *export, struct selection *se
 
 uint64_t flows_take_arrow(struct flows *flows, const litl_event_t *event, bool *is_end)
 {
-    *is_end = event->kind == LITL_KIND_END || event_definition(event)->operation == MPI_OP_COMPLETE;
+    *is_end =
+        event->kind == LITL_KIND_END || module_definition(event)->operation == MPI_OP_COMPLETE;
     return flows->style == FLOWS_AS_ARROWS
                ? (uintptr_t)table_remove(&flows->marks, event_key(event, *is_end))
                : 0;

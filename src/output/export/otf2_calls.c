@@ -79,7 +79,7 @@ static OTF2_RegionRef region_of(struct otf2 *otf2, struct label *name,
 static bool put_records(struct otf2_step *step)
 {
     struct otf2 *otf2 = step->otf2;
-    unsigned tracer = step->event ? event_definition(step->event)->tracer : TRACER_NONE;
+    unsigned tracer = module_definition(step->event)->tracer;
 
     if ((tracer != TRACER_CPU && !has_records(tracer)) || export_must_stop(otf2->export) ||
         !(step->thread = otf2_entry(otf2, &otf2->calls->threads, (uintptr_t)step->event->thread,
@@ -107,7 +107,7 @@ void otf2_calls_put(void *writer, struct track *track, const struct item *item, 
         (definition->operation == OMP_OP_PARALLEL || definition->operation == OMP_OP_TASK);
     bool records_lead = kind == LITL_KIND_EVENT || (kind == LITL_KIND_BEGIN) == is_outside;
 
-    if (records_lead && put_records(&step) && kind == LITL_KIND_EVENT)
+    if (records_lead && step.event && put_records(&step) && kind == LITL_KIND_EVENT)
         return;
     OTF2_RegionRef region = region_of(otf2, item->class->name, definition, kind);
     otf2_add_attributes(otf2, item);
@@ -117,7 +117,7 @@ void otf2_calls_put(void *writer, struct track *track, const struct item *item, 
         otf2_check(otf2, OTF2_EvtWriter_Enter(track->own, otf2->attributes, step.time, region));
     if (kind != LITL_KIND_BEGIN)
         otf2_check(otf2, OTF2_EvtWriter_Leave(track->own, otf2->attributes, step.time, region));
-    if (!records_lead)
+    if (!records_lead && step.event)
         put_records(&step);
 }
 

@@ -23,7 +23,7 @@ static void write_bare(struct tracks *tracks, struct track *track, const struct 
 
 void track_events_write_call(struct tracks *tracks, const litl_event_t *event)
 {
-    struct call_details details = {event_definition(event), .event = event};
+    struct call_details details = {module_definition(event), .event = event};
     const struct frame *frame = event->stack ? stacks_of(event) : NULL;
     unsigned tracer = details.definition->tracer;
 
