@@ -2,7 +2,7 @@
 # What these scripts share.
 . "$LITL_SOURCE/tests/mpi/common.sh"
 
-messages=$LITL_SOURCE/tests/messages
+export messages=$LITL_SOURCE/tests/messages
 
 # Records ranks into run.r*.litl. Arguments: their number, the modules, and their command.
 record_job() {

@@ -35,12 +35,23 @@ expect_mpi_records() {
     expect_records 3 'IO_DESTROY_HANDLE Handle=shared.bin'
 }
 
+expect_file_records() {
+    local own='Handle=[^ ]*/own.bin'
+    expect_records 1 "IO_CREATE_HANDLE $own Access Mode=WRITE_ONLY Creation Flags=.CREATE, TRUNCATE. .* in 1"
+    expect_records 1 "IO_OPERATION_BEGIN $own Mode=WRITE .* Request=123 "
+    expect_records 1 "IO_CREATE_HANDLE $own Access Mode=READ_ONLY "
+    expect_records 1 "IO_OPERATION_BEGIN $own Mode=READ .* Request=200 "
+    expect_records 2 "IO_OPERATION_COMPLETE $own Bytes Result=123 "
+    expect_records 2 "IO_DESTROY_HANDLE $own"
+}
+
 test_otf2_has_records_for_each_kind_of_call() {
     need_built OTF2
-    record_one_of_each mpi,cpu
+    record_one_of_each mpi,io,cpu
     litl_convert -o out.otf2 run.r*.litl
     python3 "$messages/otf2_records.py" out.otf2 >records
     expect_mpi_records
+    expect_file_records
     expect_in records 'CALLING_CONTEXT_SAMPLE Calling Context=burn@one_of_each.c:'
     otf2-print -A out.otf2 >all
     expect_in all "one_of_each.c:$(grep -n MPI_Put "$messages/programs/one_of_each.c" | cut -d: -f1)\""

@@ -260,7 +260,7 @@ int main(int argc, char **argv)
 {
     static struct player players[MOST_THREADS];
     static char attached[MOST_THREADS * 2 * MOST * ROOM];
-    pthread_t ids[MOST_THREADS];
+    pthread_t ids[MOST_THREADS] = {0};
     int level, sent = 0;
 
     rounds = atoi(argv[2]);
