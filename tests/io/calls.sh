@@ -33,7 +33,7 @@ test_streams_have_paths_and_offsets() {
         record -- ./app 9>expected >out 2>&1
         spans list | diff expected -
         cmp text copy
-        expect_equal "$(xargs <out)" "hello 1 2 3"
+        expect_equal "$(xargs <out)" "hello 1 2 4 3 5"
         rm run.litl
     done
 }
@@ -71,11 +71,14 @@ test_follows_descriptors_through_a_pause() {
     spans list | diff expected -
 }
 
+is_waiting() {
+    litl_print run.litl 2>/dev/null | grep 'name="fifo"'
+}
+
 test_a_killed_open_shows_its_name() {
     mkfifo fifo
     # shellcheck disable=SC2016
     litl_record -o run.litl --trace io -- sh -c 'echo $$ >pid; exec cat fifo' &
-    is_waiting() { litl_print run.litl 2>/dev/null | grep -q 'name="fifo"'; }
     wait_until is_waiting
     kill -KILL "$(<pid)"
     expect_status 137 wait $!

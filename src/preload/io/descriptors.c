@@ -17,6 +17,7 @@
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
 
 struct io_table *io_table;
+atomic_bool io_may_be_in_child = true;
 
 bool descriptors_start(void)
 {
@@ -25,7 +26,7 @@ bool descriptors_start(void)
 #ifdef MADV_WIPEONFORK
     /* For _Fork and clone, which run no handlers. */
     int saved = errno;
-    madvise(io_table, sizeof *io_table, MADV_WIPEONFORK);
+    io_may_be_in_child = madvise(io_table, sizeof *io_table, MADV_WIPEONFORK) != 0;
     errno = saved;
 #endif
     io_table->process = getpid();
@@ -43,6 +44,8 @@ void descriptors_after_fork(void)
 
 bool descriptors_are_ours(void)
 {
+    if (likely(!io_may_be_in_child && LOAD(io_table->process)))
+        return true;
     pid_t own = getpid();
 
     if (unlikely(!LOAD(io_table->process)))
@@ -133,6 +136,7 @@ struct io_file descriptor_add(int fd, int folder_fd, const char *name)
 void descriptor_note_position(int fd, int64_t position)
 {
     STORE(descriptor_slot(fd)->position, position);
+    STORE(descriptor_slot(fd)->stream_use, USE_PATH); /* a stream on it must ask again */
 }
 
 int64_t descriptor_position(int fd)

@@ -27,8 +27,8 @@ struct io_file {
 };
 
 struct descriptor {
-    uint64_t facts; /* 0 in an empty slot */
-    uint64_t check; /* the file's identity ^ `facts` */
+    _Alignas(8) uint64_t facts; /* 0 in an empty slot */
+    uint64_t check;             /* the file's identity ^ `facts` */
     int64_t position;
 
     /* The last stream on it, as its last call left it; see streams.c. */
@@ -56,6 +56,10 @@ static inline struct descriptor *descriptor_slot(int fd)
 
 bool descriptors_start(void);
 void descriptors_after_fork(void);
+
+/* Whether a child could come to use the table as its parent left it. If not, we need not ask the
+ * kernel which process this is. */
+extern atomic_bool io_may_be_in_child;
 
 /* False in a child of vfork, which has our memory but descriptors of its own. */
 bool descriptors_are_ours(void);

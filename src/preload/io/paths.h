@@ -10,7 +10,7 @@
  * does not grow. A zeroed one is empty. */
 struct path_cache {
     struct path_slot {
-        uint64_t id, check; /* the hash ^ the id, so that a torn slot matches nothing */
+        _Alignas(8) uint64_t id, check; /* the hash ^ the id, so that a torn slot matches nothing */
     } slots[4096];
 };
 

@@ -3,9 +3,7 @@
 
 #include "preload/runtime/tracer.h"
 
-#include <unwind.h>
-
-#include "preload/io/span.h"
+#include "preload/io/streams.h"
 #include "preload/runtime/unseen.h"
 
 atomic_bool io_is_traced;
@@ -19,10 +17,13 @@ struct hook *io_add_hook(const char *symbol, void *wrapper)
     return &set.hooks[set.count++];
 }
 
-static _Unwind_Reason_Code stop_at_once(struct _Unwind_Context *context, void *unused)
+/* The hooks with no wrapper only tell us that somebody imports their functions. */
+static bool wants(const struct hook *hook, const struct located *caller, bool is_own)
 {
-    (void)context, (void)unused;
-    return _URC_END_OF_STACK;
+    (void)caller;
+    if (!hook->wrapper && !is_own)
+        io_may_be_in_child = true;
+    return hook->wrapper && !is_own;
 }
 
 static void start(void)
@@ -36,14 +37,15 @@ static void start(void)
                         "has no memory for the tracer", "io");
             return;
         }
-        /* Our copy of libgcc aborts in a cleanup that another copy has started, until it has
-         * unwound once itself. */
-        _Unwind_Backtrace(stop_at_once, NULL);
         io_hook_opens();
         io_hook_descriptors();
         io_hook_streams();
         io_hook_characters();
         io_hook_formats();
+        io_add_hook("vfork", NULL);
+        io_add_hook("__vfork", NULL);
+        io_add_hook("clone", NULL);
+        set.wants = wants;
         litl_private_add_hooks_(&set);
     }
     io_is_traced = true;
@@ -60,9 +62,25 @@ static void after_fork(void)
         descriptors_after_fork();
 }
 
+/* Programs often leave these two open, with bytes that only macros have moved. */
+static void before_exit(const struct caller *caller)
+{
+    for (int fd = 0; fd < 2 && io_is_wanted(); fd++) {
+        FILE *stream = fd ? stdout : stdin;
+        IO_SPAN(span, "", 0);
+
+        if (caller)
+            span.caller = *caller;
+        if (stream && descriptor_slot(fd)->stream == stream &&
+            stream_try_lock(&span, stream, LOCKED))
+            stream_catch_up(&span, stream);
+    }
+}
+
 const struct tracer io_tracer = {.name = "io",
                                  .id = TRACER_IO,
                                  .start = start,
                                  .stop = stop,
                                  .stop_leaves_unseen = 1 << UNSEEN_CALLS,
-                                 .after_fork = after_fork};
+                                 .after_fork = after_fork,
+                                 .before_exit = before_exit};

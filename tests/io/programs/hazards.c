@@ -77,12 +77,11 @@ static void on_tick(int number)
 static void interrupt(void)
 {
     FILE *stream = fopen("letters", "w");
-    long count = 0;
 
-    signal(SIGALRM, on_tick);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_tick, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
-    while (ticks < 200)
-        assert(++count % 500 ? fputc('a', stream) == 'a' : fwrite("b", hidden(1), 1, stream));
+    for (long count = 0; ticks < 200; count++)
+        assert(count % 500 ? fputc('a', stream) == 'a' : fwrite("b", hidden(1), 1, stream));
     signal(SIGALRM, SIG_IGN);
 }
 

@@ -117,6 +117,11 @@ static void others(void)
     EXPECT(!fflush(stdout), "fflush out");
     EXPECT(fprintf(stderr, "%d\n", 2) == 2, "fprintf out offset=8 bytes=2");
     EXPECT(printf("%d\n", 3) == 2, "printf out offset=10 bytes=2");
+    EXPECT(write(1, "4\n", 2) == 2, "write out offset=10 bytes=2");
+    EXPECT(printf("%d\n", 5) == 2, "printf out offset=14 bytes=2");
+#ifdef __OPTIMIZE__
+    EXPECT(putc_unlocked(' ', stdout) == ' ', "stdio_inline out offset=16 bytes=1 count=0");
+#endif
 }
 
 int main(void)
