@@ -110,4 +110,6 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .boot = counter_boot,
                                                         .define_event = named_define_event,
                                                         .put_text = named_put_text,
-                                                        .claim_last = probe_claim_last};
+                                                        .claim_last = probe_claim_last,
+                                                        .mark_time = probe_mark_time,
+                                                        .put_earlier = probe_put_earlier};

@@ -53,6 +53,13 @@ struct duration {
     uint64_t ticks, nanoseconds;
 };
 
+/* A moment, in the units of a thread's records, and how far those had come. */
+struct time_mark {
+    uint64_t time; /* 0 if the thread has no buffer */
+    const uint8_t *cursor;
+    uint64_t sequence;
+};
+
 struct preload {
     unsigned tracers; /* a bit for each tracer_id that was asked for */
     uint64_t sample_interval;
@@ -116,6 +123,11 @@ struct preload_services {
      * `age` may be null. Otherwise the thread is busy until litl_commit_(lane, record). */
     struct litl_lane_ *(*claim_last)(const uint8_t *record, uint64_t time,
                                      const struct duration *age);
+
+    /* The second records an event without fields that happened at `time`, from any thread's mark,
+     * but not before the thread's own mark `since` or any of its events. */
+    void (*mark_time)(struct time_mark *mark);
+    void (*put_earlier)(litl_id_t event, uint64_t time, const struct time_mark *since);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -171,6 +171,43 @@ struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
     return NULL;
 }
 
+void probe_mark_time(struct time_mark *mark)
+{
+    struct gate *gate = (struct gate *)litl_gate_now_();
+
+    *mark = (struct time_mark){0};
+    if (*self_busy(0))
+        return;
+    *self_busy(0) = CALLER_FRAME();
+    atomic_signal_fence(memory_order_seq_cst);
+    const struct lane *lane = thread_lane(gate, 0);
+    if (lane && lane->key == litl_key_(&gate->public))
+        *mark = (struct time_mark){lane->in_ticks ? clock_ticks() : clock_stamp(lane->needs_order),
+                                   lane->shared->lane.cursor, lane->shared->sequence};
+    atomic_signal_fence(memory_order_seq_cst);
+    *self_busy(0) = 0;
+}
+
+void probe_put_earlier(litl_id_t event, uint64_t time, const struct time_mark *since)
+{
+    struct claim claim;
+
+    if (!probe_claim(&claim, (struct gate *)litl_gate_now_(), event, RECORD_NAMED, 0,
+                     CALLER_FRAME()))
+        return;
+    if (time && since->time && !claim.level && claim.lane->open) {
+        const uint8_t *at = segment_records(claim.lane->open);
+
+        if (since->sequence == claim.lane->shared->sequence && since->cursor > at)
+            at = since->cursor;
+        for (; at < claim.record; at += record_head_size(at[RECORD_TYPE]) + record_payload_size(at))
+            time = MAX(time, record_time(at));
+        time = MIN(MAX(time, since->time), record_time(claim.record));
+        record_put_head(claim.record, time, event, RECORD_NAMED, 0);
+    }
+    probe_commit(&claim);
+}
+
 void **probe_stack_lane_slot(unsigned number)
 {
     struct gate *gate = (struct gate *)litl_gate_now_();

@@ -107,7 +107,9 @@ ALWAYS_INLINE litl_t *probe_commit_unfilled(const struct claim *claim, uintptr_t
     return probe_commit(claim);
 }
 
-/* As preload.h describes it. */
+/* As preload.h describes them. */
+void probe_mark_time(struct time_mark *mark);
+void probe_put_earlier(litl_id_t event, uint64_t time, const struct time_mark *since);
 struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
                                     const struct duration *age);
 
