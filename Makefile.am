@@ -846,5 +846,7 @@ examples_workers_LDADD = liblitl.la
 
 include src/preload/functions/functions.am
 include src/preload/io/io.am
+include src/preload/omp/omp.am
+include src/preload/pthread/pthread.am
 include packaging/packaging.am
 include tests/tests.am

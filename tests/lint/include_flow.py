@@ -20,6 +20,8 @@ ALLOWED = {
     "preload/functions": RUNTIME,
     "preload/io": RUNTIME,
     "preload/cpu": RUNTIME,
+    "preload/omp": RUNTIME,
+    "preload/pthread": RUNTIME,
     "preload/malloc": RUNTIME,
     "preload/snapshot": RUNTIME,
     "preload/mpi": [*RUNTIME, "read", "archive"],
