@@ -19,6 +19,7 @@ import heap
 import io_calls
 import mpi
 import snapshots
+import threads as threads_bench
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
@@ -192,6 +193,7 @@ BENCHMARKS["fortran"] = fortran.run
 BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
+BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
 
 
