@@ -11,6 +11,7 @@
 #define MAX_SINGLES 24
 #define CODE_CLASSES 256
 #define MIN_PERIOD 32
+#define BLOCK_BYTES 32
 
 bool packer_has_many_calls(const struct pack_job *job)
 {
@@ -60,36 +61,40 @@ ALWAYS_INLINE size_t find_like(struct packer *packer, const uint8_t *records, si
 }
 
 /* The `period` records before number `count`, which lies at `at`, have constant shapes. Takes the
- * copies of them that follow, each compared as one block, and gives how many there are. */
+ * copies of them that follow, each compared as one block, and gives how many there are. Nothing
+ * needs their offsets. */
 ALWAYS_INLINE size_t take_copies_body(struct packer *packer, const struct pack_job *job, size_t at,
                                       size_t count, size_t period)
 {
     const uint32_t *restrict offsets = packer->offsets + count - period;
-    const uint64_t *restrict tags = packer->tags + count - period;
+    const uint64_t *tags = packer->tags + count - period;
     const uint8_t *model = job->records + offsets[0];
-    size_t size = at - offsets[0], copies = 0;
-    uint8_t *restrict mask = (uint8_t *)packer->columns;
+    size_t size = at - offsets[0], words = round_up(size, BLOCK_BYTES) / 8, copies = 0;
+    uint64_t *restrict mask = packer->columns;
 
+    memset(mask, 0, 8 * words);
     memset(mask, UINT8_MAX, size);
     for (size_t i = 0; i < period; i++)
-        store64(mask + offsets[i] - offsets[0], 0);
-    for (size_t shift = size; at + shift <= job->size; shift += size, copies++, count += period) {
+        store64((uint8_t *)mask + offsets[i] - offsets[0], 0);
+    for (size_t shift = size; at + shift + BLOCK_BYTES <= job->size; shift += size, copies++) {
         const uint8_t *records = job->records + shift;
-        uint64_t *restrict times = packer->times + count;
-        uint32_t *restrict new_offsets = packer->offsets + count;
-        uint8_t different = 0;
+        uint64_t *restrict times = packer->times + count + copies * period, different = 0;
 
-        for (size_t i = 0; i < size; i++)
-            different |= (model[shift + i] ^ model[i]) & mask[i];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < words; i++)
+            different |=
+                (load_host64(model + shift + 8 * i) ^ load_host64(model + 8 * i)) & mask[i];
         if (different)
             break;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (size_t i = 0; i < period; i++)
             times[i] = record_time(records + offsets[i]);
-        for (size_t i = 0; i < period; i++)
-            new_offsets[i] = offsets[i] + (uint32_t)shift;
-        memcpy(packer->tags + count, tags, period * sizeof *tags);
     }
+    for (size_t done = 0, piece; done < copies * period; done += piece) {
+        piece = MIN(period + done, copies * period - done);
+        memcpy(packer->tags + count + done, tags, piece * sizeof *tags);
+    }
+    count += copies * period;
     for (size_t i = 0; i < period; i++) {
         packer->shapes[tags[i]].count += (uint32_t)copies;
         packer->shapes[tags[i]].last = (uint32_t)(count - period + i + 1);
