@@ -39,8 +39,8 @@ static void run_member(void *context)
     fork->gomp.body(fork->gomp.data);
     end_member(thread, fork, threads);
     /* The primary's goes on until all have left. */
-    if (thread)
-        omp_close(thread, number ? region : region + 1);
+    if (thread && number)
+        omp_close(thread, region);
 }
 
 /* Null if the call is only to be passed on. */

@@ -11,13 +11,14 @@
 static void start(void)
 {
     static bool has_started;
+    static atomic_bool given;
 
     omp_is_on = true;
     if (has_started)
         return;
     has_started = true;
     if (!omp_spans_start()) {
-        unseen_note(&(atomic_bool){false}, UNSEEN_CALLS, program_invocation_name,
+        unseen_note(&given, UNSEEN_CALLS, program_invocation_name,
                     "has no thread-specific key left for tracing", "OpenMP");
         return;
     }

@@ -99,7 +99,8 @@ WAITS(DEFINE)
 
 static int name_self(void *tid)
 {
-    return *(atomic_int *)tid = gettid();
+    *(atomic_int *)tid = gettid();
+    return gettid();
 }
 
 static void *name_detached(void *tid)
