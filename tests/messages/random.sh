@@ -35,6 +35,7 @@ test_every_reader_finds_every_message_on_open_mpi() {
     litl_print --format=jsonl run.r*.litl >events
     babeltrace2 out.ctf >lines
     expect_times lines ' mpi_complete: ' "$(grep -c '"mpi_complete"' events)"
+    grep -q 'MPI_Ssend: .* location = "send (random_messages.c:' lines
 }
 
 test_threads_and_more_seeds_on_open_mpi() {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "output/export/folder.h"
+#include "output/export/source_lines.h"
 #include "read/event_text.h"
 
 #define PACKET_MAGIC 0xc1fc1fc1u
@@ -20,6 +21,7 @@ struct ctf {
     struct export *export;
     struct selection selection;
     struct folder folder;
+    struct source_lines lines;
     uint64_t stream_count, done, total;
 
     /* The stream that is being written. */
@@ -120,6 +122,10 @@ ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event)
     struct item item;
 
     items_make(&ctf->export->items, event, &item);
+    if (unlikely(event->stack) && event->flags & LITL_FROM_MODULE)
+        item = source_lines_add(&ctf->lines, event, item);
+    else if (event->stack)
+        ctf->export->omitted[OMITTED_STACKS]++;
     const struct item_class *class = item.class;
     size_t bound = EVENT_HEAD + 8 * (size_t) class->field_count + 4 + item.data_size +
                    (unlikely(class->has_text) ? 3 * item_text_size(&item) : 0);
@@ -142,7 +148,6 @@ ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event)
         to = mempcpy(to + 4, item.data, item.data_size);
     }
     ctf->packet.count = (size_t)(to - ctf->packet.items);
-    ctf->export->omitted[OMITTED_STACKS] += event->stack != 0;
 }
 
 /* Returns how many lost events it has told of. */
@@ -337,7 +342,7 @@ static int check_folder(const char *path, struct report *report)
 static int write_trace(struct export *export)
 {
     struct trace_set *input = export->input;
-    struct ctf ctf = {.export = export};
+    struct ctf ctf = {.export = export, .lines.export = export};
     int result = check_folder(export->path, &input->report);
 
     if (result || (result = folder_start(&ctf.folder, export->path, &input->report)))
@@ -360,6 +365,7 @@ static int write_trace(struct export *export)
         export_note_sampling(export);
     folder_end(&ctf.folder);
     cursor_free(&ctf.selection.cursor);
+    source_lines_free(&ctf.lines);
     free(ctf.packet.items);
     return result;
 }

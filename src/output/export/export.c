@@ -96,6 +96,8 @@ static void note_omissions(const struct export *export)
         [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out",
         [OMITTED_MARKS] = "unconfirmed events lose that mark, which litl_print --format=csv shows",
         [OMITTED_UNFILLED] = "events that were never filled in are left out",
+        [OMITTED_SITES] =
+            "calls and samples lose their source lines (litl_print --stacks has them)",
         [OMITTED_CALLERS] =
             "calls and samples show only their innermost frame (litl_print --stacks has all)",
         [OMITTED_PARTNERS] = "sends and receives are not paired, as their peer is missing or calls "

@@ -83,7 +83,8 @@ static litl_event_t as_coded(struct writer *writer, const litl_event_t *event)
     if (event_has_code(event))
         return *event;
     writer->export->omitted[OMITTED_KINDS] += writer->is_writing;
-    writer->export->omitted[OMITTED_STACKS] += writer->is_writing && event->stack;
+    writer->export->omitted[event->flags & LITL_FROM_MODULE ? OMITTED_SITES : OMITTED_STACKS] +=
+        writer->is_writing && event->stack;
     text->at = text->start;
     uint32_t code = describe_as_raw(text, event);
     out_check(&writer->export->out, !text->error);

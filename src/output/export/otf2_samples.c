@@ -40,6 +40,7 @@ void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
 
     if (!frame || !frame->site)
         return;
+    otf2->export->omitted[OMITTED_CALLERS] += frame_caller(frame) != NULL;
     /* The reference plus 2, so 1 for the undefined one. */
     uintptr_t known = (uintptr_t)table_get(&calls->sites, (uintptr_t)frame->site);
     if (!known)

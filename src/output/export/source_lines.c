@@ -34,34 +34,37 @@ static const char *text_of(struct source_lines *lines, struct site *site)
 
     if (text)
         return text;
-    const struct place_item *at = source_lines_place(lines->items, site, &room)->items;
+    const struct place_item *at = source_lines_place(&lines->export->items, site, &room)->items;
     snprintf(whole, sizeof whole, "%.500s (%.255s:%" PRIu32 ")", at->function, path_base(at->file),
              at->line);
-    text = items_label(lines->items, *at->file ? whole : at->function)->text;
-    out_check(lines->items->out, table_put(&lines->texts, (uintptr_t)site, (void *)text));
+    text = items_label(&lines->export->items, *at->file ? whole : at->function)->text;
+    out_check(&lines->export->out, table_put(&lines->texts, (uintptr_t)site, (void *)text));
     return text;
 }
 
-void source_lines_add(struct source_lines *lines, const litl_event_t *event, struct item *item)
+struct item source_lines_add(struct source_lines *lines, const litl_event_t *event,
+                             struct item item)
 {
     const struct frame *frame = stacks_of(event);
     litl_field_t *fields = table_get(&lines->fields, (uintptr_t)event->fields);
     uint32_t count = event->field_count;
 
     if (!frame || !frame->site)
-        return;
+        return item;
+    lines->export->omitted[OMITTED_CALLERS] += frame_caller(frame) != NULL;
     if (!fields) {
         fields = table_add(&lines->fields, (uintptr_t)event->fields, (count + 1) * sizeof *fields);
-        if (!out_check(lines->items->out, fields))
-            return;
+        if (!out_check(&lines->export->out, fields))
+            return item;
         memcpy(fields, event->fields, count * sizeof *fields);
         fields[count] = (litl_field_t){"location", LITL_FIELD_STRING};
     }
     for (uint32_t i = 0; i < count; i++)
         lines->values[i] = event->values[i];
     lines->values[count].s = text_of(lines, frame->site);
-    item->class = items_class(lines->items, event, fields, count + 1, event->data_size);
-    item->values = lines->values;
+    item.class = items_class(&lines->export->items, event, fields, count + 1, event->data_size);
+    item.values = lines->values;
+    return item;
 }
 
 void source_lines_free(struct source_lines *lines)

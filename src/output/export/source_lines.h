@@ -1,13 +1,13 @@
-/* Where in the program a traced call was made. When memory runs out, the items' output fails. */
+/* Where in the program a traced call was made. When memory runs out, the export's output fails. */
 #ifndef OUTPUT_EXPORT_SOURCE_LINES_H
 #define OUTPUT_EXPORT_SOURCE_LINES_H
 
-#include "output/export/items.h"
+#include "output/export/export.h"
 #include "read/stacks.h"
 
 /* Set the first member of a zeroed one. */
 struct source_lines {
-    struct items *items;
+    struct export *export;
     struct table texts;  /* by site */
     struct table fields; /* by definition: its own, and then the location */
     litl_value_t values[LITL_MAX_FIELDS + 1];
@@ -23,8 +23,10 @@ const struct place *source_lines_place(struct items *items, struct site *site,
                                        union place_room *room);
 
 /* Gives the item of a tracer's event a last field `location`, such as "solve (fem.c:88)", if the
- * event has a site. Its values are valid until the next call. */
-void source_lines_add(struct source_lines *lines, const litl_event_t *event, struct item *item);
+ * event has a site. Counts the callers that it leaves out. Its values are valid until the next
+ * call. */
+struct item source_lines_add(struct source_lines *lines, const litl_event_t *event,
+                             struct item item);
 
 void source_lines_free(struct source_lines *lines);
 

@@ -228,7 +228,7 @@ void timeline_export(struct export *export, const struct timeline_format *format
     struct timeline timeline = {
         export,
         .tracks = {export, .format = format, .writer = writer, .flows = &timeline.flows,
-                   .lines.items = &export->items},
+                   .lines.export = export},
         .window = {.items = &export->items, .has_thread_counters = format->has_thread_counters}};
     struct trace_set *input = export->input;
     VEC(struct process *) wanted = {0};

@@ -24,13 +24,9 @@ static void write_bare(struct tracks *tracks, struct track *track, const struct 
 void track_events_write_call(struct tracks *tracks, const litl_event_t *event)
 {
     struct call_details details = {module_definition(event), .event = event};
-    const struct frame *frame = event->stack ? stacks_of(event) : NULL;
-    unsigned tracer = details.definition->tracer;
 
-    if (tracer == TRACER_MPI)
+    if (details.definition->tracer == TRACER_MPI)
         details.arrow = flows_take_arrow(tracks->flows, event, &details.ends_arrow);
-    if (frame && frame_caller(frame) && !(tracer == TRACER_CPU && tracks->format->has_own_records))
-        tracks->export->omitted[OMITTED_CALLERS]++;
     track_events_place(tracks, event, &details);
 }
 

@@ -65,7 +65,7 @@ ALWAYS_INLINE void track_events_place(struct tracks *tracks, const litl_event_t 
     if (!details)
         omitted[OMITTED_STACKS] += event->stack != 0;
     else if (event->stack && event->kind <= LITL_KIND_BEGIN && !tracks->format->has_own_records)
-        source_lines_add(&tracks->lines, event, &item);
+        item = source_lines_add(&tracks->lines, event, item);
     if (event->kind == LITL_KIND_EVENT) {
         track_events_put(tracks, 0, &item, LITL_KIND_EVENT, details);
     } else if (event->kind == LITL_KIND_BEGIN &&
