@@ -87,6 +87,7 @@ def unseen_things():
     clean("pool.litl", outcome=[(UNSEEN_CAUSE, 3), (UNSEEN_SUBJECT, "libpool.so")])
     expect_gate("was not traced", "pool.litl", "child.litl")
     expect_gate("", "--pid=8", "pool.litl", "child.litl")
+    expect_gate("", clean("calls.litl", outcome=[(UNSEEN_CAUSE, 5), (UNSEEN_SUBJECT, "libmpi.so")]))
     expect_gate("the trace is incomplete", trace("none.litl", outcome=[(UNSEEN_CAUSE, 1), (UNSEEN_SUBJECT, "./asan")]))
 
 
