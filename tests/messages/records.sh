@@ -45,17 +45,36 @@ expect_file_records() {
     expect_records 2 "IO_DESTROY_HANDLE $own"
 }
 
+# Teams of two and of three: each member takes the critical section and makes a task.
+expect_thread_records() {
+    expect_records 1 'THREAD_FORK .*Threads=2 in 1'
+    expect_records 1 'THREAD_FORK .*Threads=3 in 1'
+    expect_records 2 THREAD_JOIN
+    expect_records 5 THREAD_TEAM_BEGIN
+    expect_records 5 THREAD_TASK_COMPLETE
+    expect_records 10 THREAD_TASK_SWITCH
+    expect_records 5 THREAD_RELEASE_LOCK
+    expect_equal "$(sed -n 's/^THREAD_ACQUIRE_LOCK.*Order=\([0-9]*\) .*/\1/p' records | xargs)" '1 2 3 4 5'
+    local tid kind
+    tid=$(litl_print --name write run.r1.litl | awk '/own.bin/ { print $3 }')
+    for kind in CREATE BEGIN END WAIT; do
+        expect_records 1 "THREAD_$kind .*Count=$tid in 1"
+    done
+}
+
 test_otf2_has_records_for_each_kind_of_call() {
     need_built OTF2
-    record_one_of_each mpi,io,cpu
+    record_one_of_each mpi,omp,pthread,io,cpu
     litl_convert -o out.otf2 run.r*.litl
     python3 "$messages/otf2_records.py" out.otf2 >records
     expect_mpi_records
     expect_file_records
+    expect_thread_records
     expect_in records 'CALLING_CONTEXT_SAMPLE Calling Context=burn@one_of_each.c:'
     otf2-print -A out.otf2 >all
     expect_in all "one_of_each.c:$(grep -n MPI_Put "$messages/programs/one_of_each.c" | cut -d: -f1)\""
     grep -q '^REGION .*"MPI_Bcast".*Role: COLL_ONE2ALL, Paradigm: "MPI"' all
+    expect_equal "$(sed -n 's/^GROUP .*COMM_GROUP, Paradigm: "OpenMP".* \([0-9]\) Members.*/\1/p' all | xargs)" '2 3'
     # Python's reader follows every reference.
     expect_equal "$(/usr/bin/python3 -c 'import otf2
 with otf2.reader.open("out.otf2") as trace:
