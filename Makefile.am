@@ -629,6 +629,8 @@ litl_heap_SOURCES = \
 	utils/common/advice.h \
 	utils/common/cli_words.c \
 	utils/common/cli_words.h \
+	utils/common/must.c \
+	utils/common/must.h \
 	utils/common/view_sites.c \
 	utils/common/view_sites.h \
 	utils/litl_heap/alerts.c \
@@ -644,7 +646,6 @@ litl_heap_SOURCES = \
 	utils/litl_heap/heap_command.h \
 	utils/litl_heap/leaks.c \
 	utils/litl_heap/main.c \
-	utils/litl_heap/must.h \
 	utils/litl_heap/options.c \
 	utils/litl_heap/options.h \
 	utils/litl_heap/overview.c \
@@ -848,5 +849,6 @@ include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am
 include src/preload/pthread/pthread.am
+include utils/litl_profile/profile.am
 include packaging/packaging.am
 include tests/tests.am

@@ -18,6 +18,7 @@ _litl_values() {
     litl_heap--by) echo live allocated calls ;;
     litl_heap--tree) echo top-down bottom-up ;;
     litl_heap--color) echo state site age pointers ;;
+    litl_profile--by) echo exclusive inclusive calls allocated ;;
     *--at | *--since) echo end peak ;;
     *--heap) echo malloc mmap ;;
     esac
@@ -96,7 +97,7 @@ _litl() {
     elif [ "$name" = litl_record ]; then
         compopt -o filenames
         mapfile -t COMPREPLY < <(compgen -c -- "$word")
-    elif [ "$name" = litl_heap ]; then
+    elif [[ $name == litl_heap || $name == litl_profile ]]; then
         _litl_offer "$verbs" "$word"
         if [[ -n $word && ${#COMPREPLY[@]} != 0 ]]; then
             compopt -o filenames
@@ -106,4 +107,4 @@ _litl() {
 }
 
 complete -o default -F _litl litl_convert litl_heap litl_merge litl_merge_mpi litl_print \
-    litl_record litl_split
+    litl_profile litl_record litl_split

@@ -8,7 +8,7 @@
 #include <png.h>
 #endif
 
-#include "utils/litl_heap/must.h"
+#include "utils/common/must.h"
 
 #define DOT ((size_t)2)
 

@@ -4,7 +4,7 @@
 
 #include "analysis/heap/results.h"
 #include "utils/common/advice.h"
-#include "utils/litl_heap/must.h"
+#include "utils/common/must.h"
 
 enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
 enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };

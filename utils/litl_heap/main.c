@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <malloc.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "format/outfile.h"
@@ -18,13 +17,6 @@ static struct request request;
 static struct trace_set input, older_input;
 static struct heap_analysis analysis, older_analysis;
 static struct symbols older_symbols;
-
-void must_give_up(void)
-{
-    outfile_abandon();
-    fputs("litl: out of memory; --rank, --pid or --until takes a part of the trace\n", stderr);
-    _Exit(STATUS_FAILURE);
-}
 
 static int write_out(const struct outfile *file, const struct out *text)
 {

@@ -12,7 +12,8 @@ const struct gap_name gap_names[GAPS] = {
     [GAP_UNSEEN] = {"unseen", "a part of the run was not traced"},
     [GAP_RANKS] = {"ranks", "ranks are missing"},
     [GAP_ORDER] = {"order", "its clock does not order the events"},
-    [GAP_SNAPSHOT] = {"snapshot", "the snapshot is not whole"}};
+    [GAP_SNAPSHOT] = {"snapshot", "the snapshot is not whole"},
+    [GAP_SPANS] = {"spans", "spans lack a begin or an end"}};
 
 struct phrase gaps_phrase(unsigned gaps)
 {

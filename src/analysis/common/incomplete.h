@@ -5,7 +5,17 @@
 #include "analysis/common/units.h"
 
 /* A set of them has a bit for each. */
-enum gap { GAP_LOST, GAP_DAMAGE, GAP_PAUSE, GAP_UNSEEN, GAP_RANKS, GAP_ORDER, GAP_SNAPSHOT, GAPS };
+enum gap {
+    GAP_LOST,
+    GAP_DAMAGE,
+    GAP_PAUSE,
+    GAP_UNSEEN,
+    GAP_RANKS,
+    GAP_ORDER,
+    GAP_SNAPSHOT,
+    GAP_SPANS,
+    GAPS
+};
 
 extern const struct gap_name {
     const char *key, *words;

@@ -25,13 +25,13 @@ struct words words_for(enum unit unit, uint64_t value)
     struct words words = {""};
     char *to = words.text;
 
-    if ((unit == UNIT_COUNT_CHANGE || unit == UNIT_BYTES_CHANGE) && value) {
+    if (unit_is_signed(unit) && value) {
         *to++ = (int64_t)value < 0 ? '-' : '+';
         value = (int64_t)value < 0 ? 0 - value : value;
     }
     if (unit == UNIT_COUNT || unit == UNIT_COUNT_CHANGE)
         put_grouped(to, value);
-    else if (unit == UNIT_TIME)
+    else if (unit == UNIT_TIME || unit == UNIT_TIME_CHANGE)
         describe_duration(&out, value);
     else if (unit == UNIT_ADDRESS)
         out_hex(&out, value);

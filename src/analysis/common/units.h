@@ -2,13 +2,16 @@
 #ifndef ANALYSIS_COMMON_UNITS_H
 #define ANALYSIS_COMMON_UNITS_H
 
+#include <stdbool.h>
+
 #include "base/bytes.h"
 
 enum unit {
     UNIT_COUNT,
     UNIT_BYTES,
-    UNIT_COUNT_CHANGE, /* these two are signed */
+    UNIT_COUNT_CHANGE, /* these three are signed */
     UNIT_BYTES_CHANGE,
+    UNIT_TIME_CHANGE,
     UNIT_TIME,    /* nanoseconds */
     UNIT_ADDRESS, /* a string in JSON */
     UNIT_SHARE    /* millionths; a fraction in JSON */
@@ -17,6 +20,11 @@ enum unit {
 struct words {
     char text[40];
 };
+
+static inline bool unit_is_signed(enum unit unit)
+{
+    return unit >= UNIT_COUNT_CHANGE && unit <= UNIT_TIME_CHANGE;
+}
 
 /* A part of a sentence. */
 struct phrase {

@@ -57,6 +57,15 @@ static bool count_event(struct cpu_profile *profile, struct table *places, struc
     return true;
 }
 
+bool cpu_profile_count(struct cpu_profile *profile, struct table *places, const litl_event_t *event)
+{
+    unsigned operation = operation_of(event);
+
+    return !operation ||
+           count_event(profile, places, ((const struct thread *)event->thread)->process, event,
+                       operation);
+}
+
 bool cpu_profile_read(struct cpu_profile *profile, const struct trace_set *input,
                       struct filter *filter)
 {

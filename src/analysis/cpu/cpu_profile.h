@@ -23,6 +23,11 @@ struct cpu_profile {
 bool cpu_profile_read(struct cpu_profile *profile, const struct trace_set *input,
                       struct filter *filter);
 
+/* For a caller that reads by itself: adds the event if it is one of the tracer's. `places` starts
+ * empty for each process. It leaves `busiest` alone. False when out of memory. */
+bool cpu_profile_count(struct cpu_profile *profile, struct table *places,
+                       const litl_event_t *event);
+
 void cpu_profile_free(struct cpu_profile *profile);
 
 #endif

@@ -97,7 +97,7 @@ void view_number(struct view *view, const char *key, enum unit unit, uint64_t va
         json_address(&view->json, key, value);
     else if (unit == UNIT_SHARE)
         json_double(&view->json, key, (double)value / 1e6);
-    else if (unit == UNIT_COUNT_CHANGE || unit == UNIT_BYTES_CHANGE)
+    else if (unit_is_signed(unit))
         json_int(&view->json, key, (int64_t)value);
     else
         json_uint(&view->json, key, value);

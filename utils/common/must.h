@@ -1,6 +1,6 @@
 /* The command ends when memory runs out: it can do nothing useful without. */
-#ifndef UTILS_LITL_HEAP_MUST_H
-#define UTILS_LITL_HEAP_MUST_H
+#ifndef UTILS_COMMON_MUST_H
+#define UTILS_COMMON_MUST_H
 
 #include "analysis/common/arrays.h"
 

@@ -1,0 +1,345 @@
+/* Reads a process's threads into a tally, one after another, with no merge by time. */
+#include "config.h"
+
+#include <math.h>
+
+#include "analysis/regions/open_regions.h"
+#include "read/event_text.h"
+
+struct thread_reading {
+    struct open_regions open;
+    struct counted_clock clock;
+    struct selection *range;
+    const char *heap, *other_heap; /* the one that counts, and the latest that does not */
+    int64_t time, last_time;       /* up to which it has charged, and of the latest event */
+    bool is_main, is_worker;
+    /* By number: the spans that never end. A first reading finds them, if it can matter. */
+    struct table *unended;
+    bool is_first;
+};
+
+static void show_time(const struct thread_reading *reading, int64_t time, uint64_t length)
+{
+    const struct region_watcher *watcher = reading->open.tally->watcher;
+    const struct open_span *top = spans_innermost(&reading->open.spans);
+    const struct region_tally *region = top ? top->name : NULL;
+
+    watcher->on_time(watcher->context, region ? region->name : NULL,
+                     region               ? region->activity
+                     : reading->is_worker ? ACTIVITY_OPENMP
+                                          : ACTIVITY_COMPUTE,
+                     (int64_t)((uint64_t)time - length), time);
+}
+
+static void show_span(const struct thread_reading *reading, const struct region_tally *region,
+                      const struct open_region *span, bool is_unended)
+{
+    const struct region_watcher *watcher = reading->open.tally->watcher;
+    const struct selection *range = reading->range;
+
+    watcher->on_span(watcher->context, region->name, region->activity, MAX(span->time, range->from),
+                     reading->clock.is_over ? range->last + 1 : reading->time, is_unended);
+}
+
+/* No edge may lie between this time and the one before. */
+ALWAYS_INLINE void advance(struct thread_reading *reading, int64_t time)
+{
+    uint64_t now = counted_clock_read(&reading->clock, time);
+
+    if (unlikely(reading->open.tally->watcher) && now != reading->open.now)
+        show_time(reading, time, now - reading->open.now);
+    open_regions_advance(&reading->open, now);
+    reading->time = time;
+}
+
+/* A span's calls are those of its `count`. Of folded polls, only `inside` is their time. */
+static void end_special(struct thread_reading *reading, const struct span_type *type,
+                        struct open_region *ended, const litl_event_t *event)
+{
+    uint64_t time = reading->open.now - ended->start;
+    uint64_t whole = (uint64_t)event->time - (uint64_t)ended->time;
+
+    if (type->count_field >= 0)
+        ended->calls = time_or_zero(event->values[type->count_field].u);
+    if (type->inside_field < 0) {
+        open_regions_count(&reading->open, type->region, ended, !!ended->calls, time);
+        return;
+    }
+    uint64_t inside = time_or_zero(event->values[type->inside_field].u);
+    uint64_t each = inside / MAX(ended->calls, 1);
+    if (time < whole) {
+        double part = (double)time / (double)whole;
+
+        inside = (uint64_t)((double)inside * part + 0.5);
+        ended->calls = (uint64_t)ceil((double)ended->calls * part);
+    }
+    open_regions_give_back(&reading->open, type->region, ended, time - inside);
+    open_regions_count(&reading->open, type->region, ended, ended->calls, each);
+}
+
+static void begin_special(struct thread_reading *reading, const struct span_type *type,
+                          struct open_region *span, const litl_event_t *event)
+{
+    if (type->is_resumed)
+        span->calls = 0;
+    if (type->count_field >= 0)
+        span->calls = time_or_zero(event->values[type->count_field].u);
+    if (type->thread_field >= 0 && event->values[type->thread_field].u)
+        reading->is_worker = !reading->is_main;
+    if (type->level_field >= 0 && !event->values[type->level_field].u && !reading->clock.is_over)
+        reading->open.tally->counts.mpi_pauses++;
+}
+
+ALWAYS_INLINE void take_span_event(struct thread_reading *reading, const litl_event_t *event)
+{
+    struct open_regions *open = &reading->open;
+    const struct cached_type *cached = tally_cache_slot(open->tally, event);
+    const struct span_type *type = &cached->type;
+    struct open_region *span;
+
+    if (unlikely(cached->fields != event->fields) &&
+        !tally_find_type(open->tally, reading->range->filter, event))
+        return;
+    struct region_tally *region = type->region;
+    if (unlikely(!region))
+        return;
+    advance(reading, event->time);
+    if (event->kind == LITL_KIND_BEGIN) {
+        if (unlikely(!(span = open_regions_begin(open, region, event->stack)))) {
+            open->tally->has_failed = true;
+            return;
+        }
+        span->time = event->time;
+        span->calls = 1;
+        span->began_in_range = reading->clock.mask;
+        if (unlikely(type->is_special))
+            begin_special(reading, type, span, event);
+    } else if (unlikely(!region->open)) {
+        open->tally->counts.unbegun += !!reading->clock.mask;
+    } else if (unlikely(!(span = open_regions_end(open, region)))) {
+        open->tally->has_failed = true;
+    } else if (likely(span->began_in_range) || open->now != span->start) {
+        if (unlikely(open->tally->watcher))
+            show_span(reading, region, span, false);
+        if (unlikely(type->is_special))
+            end_special(reading, type, span, event);
+        else
+            open_regions_count(open, region, span, !!span->calls, open->now - span->start);
+    }
+}
+
+/* Ends a span whose end is not read. Gives whether any of it counts. */
+static bool end_early(struct thread_reading *reading, const struct open_span *span, bool is_unended)
+{
+    struct open_regions *open = &reading->open;
+    struct region_tally *region = (struct region_tally *)span->name;
+    const struct open_region *ended = open_regions_end(open, region);
+
+    open->tally->has_failed |= !ended;
+    if (!ended || (!ended->began_in_range && open->now == ended->start))
+        return false;
+    open_regions_count(open, region, ended, !!ended->calls, open->now - ended->start);
+    if (open->tally->watcher)
+        show_span(reading, region, ended, is_unended);
+    region->unended += is_unended;
+    open->tally->counts.unended += is_unended;
+    return true;
+}
+
+/* An end that never comes was most likely in this pause or loss. A traced call seldom has events
+ * inside, so the end that follows a loss is that of another call. */
+static void interrupt(struct thread_reading *reading, bool is_loss)
+{
+    struct open_regions *open = &reading->open;
+
+    for (uint32_t place = open->spans.top; place && !open->tally->has_failed;) {
+        const struct open_span *span = &open->spans.pool.items[place - 1];
+        enum tracer_id tracer = ((const struct region_tally *)span->name)->tracer;
+        bool is_call = tracer == TRACER_MPI || tracer == TRACER_IO || tracer == TRACER_PTHREAD;
+
+        place = span->below;
+        if ((is_loss && is_call) ||
+            (!reading->is_first && (is_loss || tracer != TRACER_FUNCTIONS) &&
+             table_get(reading->unended, span->number)))
+            open->tally->counts.interrupted += end_early(reading, span, true);
+    }
+}
+
+static void pass_edges(struct thread_reading *reading, int64_t time)
+{
+    while (reading->clock.edge < reading->clock.end && reading->clock.next_edge <= time) {
+        advance(reading, reading->clock.next_edge);
+        if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE)
+            interrupt(reading, false);
+    }
+}
+
+static void take_allocation(struct thread_reading *reading, const litl_event_t *event)
+{
+    double interval = (double)reading->open.process->info.sample_interval;
+
+    if (event->name != reading->heap) {
+        if (event->name == reading->other_heap || !role_names_equal(event->name, reading->heap)) {
+            reading->other_heap = event->name;
+            return;
+        }
+        reading->heap = event->name;
+    }
+    if (interval > 0 && event->size && role_of(event->name))
+        reading->open.allocated += (uint64_t)MIN(
+            -(double)event->size / expm1(-(double)event->size / interval) + 0.5, 0x1p62);
+    else
+        reading->open.allocated += event->size;
+}
+
+static void take_other(struct thread_reading *reading, const litl_event_t *event)
+{
+    struct tally *tally = reading->open.tally;
+
+    if (event->kind == LITL_KIND_LOST)
+        interrupt(reading, true);
+    if (!reading->clock.mask)
+        return;
+    if (event->kind == LITL_KIND_FLUSH)
+        tally->counts.flush_time += event->values->u;
+    else if ((event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC) && event->address)
+        take_allocation(reading, event);
+    else if (event->kind == LITL_KIND_EVENT && event->flags & LITL_FROM_MODULE)
+        tally->has_failed |= !cpu_profile_count(&tally->cpu, &tally->cpu_places, event);
+    tally->counts.coded += event_has_code(event);
+    tally->counts.events -= event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST;
+}
+
+/* False if it has stopped at the end of the range. Ends after that may still describe their spans.
+ */
+static bool take_events(struct thread_reading *reading, const litl_event_t *event)
+{
+    struct codes *codes = reading->range->filter->codes;
+    struct cursor *cursor = &reading->range->cursor;
+    struct tally *tally = reading->open.tally;
+
+    for (; event && likely(!tally->has_failed); event = cursor_next_mixed(cursor)) {
+        if (unlikely(codes))
+            event = codes_apply(codes, event);
+        if (unlikely(event->time >= reading->clock.next_edge))
+            pass_edges(reading, event->time);
+        if (likely(reading->clock.mask))
+            tally->counts.events++;
+        else if (reading->clock.is_over && !reading->is_first &&
+                 (event->kind == LITL_KIND_BEGIN || !reading->open.spans.top))
+            return false;
+        reading->last_time = event->time;
+        if (likely(event->kind == LITL_KIND_BEGIN || event->kind == LITL_KIND_END))
+            take_span_event(reading, event);
+        else
+            take_other(reading, event);
+    }
+    return true;
+}
+
+/* The main thread lasts as long as its process, and so does one that is left within a span, unless
+ * it may have lost the end. */
+static void finish_thread(struct thread_reading *reading, bool has_read_all)
+{
+    struct open_regions *open = &reading->open;
+    struct tally *tally = open->tally;
+    int64_t end = reading->last_time;
+
+    if (!has_read_all)
+        end = reading->range->last + 1;
+    else if ((reading->is_main || open->spans.top) && !open->process->info.lost)
+        end = MAX(end, trace_set_end_time(open->process));
+    pass_edges(reading, end);
+    advance(reading, end);
+    for (const struct open_span *span;
+         !tally->has_failed && (span = spans_innermost(&open->spans));) {
+        if (reading->is_first)
+            tally->has_failed = !table_put(reading->unended, span->number, reading);
+        end_early(reading, span, has_read_all);
+    }
+    tally->last_time = MAX(tally->last_time, end);
+    if (open->spans.begun) {
+        *(reading->is_worker ? &tally->idle : &tally->outside) += time_or_zero(open->outside);
+        tally->counts.threads++;
+    }
+}
+
+static void read_thread(struct thread_reading reading, const struct thread *thread)
+{
+    struct cursor *cursor = &reading.range->cursor;
+    struct tally *tally = reading.open.tally;
+    const struct process *process = thread->process;
+
+    reading.is_main = process->info.pid > 0 && thread->info.tid == (uint64_t)process->info.pid;
+    cursor_clear(cursor);
+    tally->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false) ||
+                         (tally->wants_paths && !tally->paths.count &&
+                          !vec_push(&tally->paths, (struct path_tally){0}));
+    const litl_event_t *event = tally->has_failed ? NULL : cursor_next(cursor);
+    if (!event)
+        return;
+    int64_t start = reading.is_main && process->has_start
+                        ? MIN(event->time, sync_time(&process->raw_line, process->start))
+                        : event->time;
+    tally->first_time = MIN(tally->first_time, start);
+    while (counted_clock_pass(&reading.clock, start))
+        continue;
+    if (tally->watcher)
+        tally->watcher->on_thread(tally->watcher->context, thread);
+    reading.open.now = reading.open.path_time = counted_clock_read(&reading.clock, start);
+    reading.open.exclusive = &reading.open.outside;
+    bool has_read_all = take_events(&reading, event);
+    finish_thread(&reading, has_read_all);
+    open_regions_free(&reading.open);
+}
+
+/* Its damage is told by the second reading. */
+static bool find_unended(struct thread_reading reading, const struct thread *thread)
+{
+    struct tally *unused = calloc(1, sizeof *unused);
+    struct report unheard = {0};
+
+    if (!unused)
+        return false;
+    reading.open.tally = unused;
+    reading.is_first = true;
+    reading.range->cursor.report = &unheard;
+    read_thread(reading, thread);
+    cursor_clear(&reading.range->cursor);
+    reading.range->cursor.report = NULL;
+    bool has_memory = !unused->has_failed;
+    tally_free(unused);
+    free(unused);
+    return has_memory;
+}
+
+void tally_process(struct tally *tally, struct process *process, struct selection *range,
+                   const char *heap)
+{
+    time_edges_t edges = {0};
+
+    tally->has_failed |= !time_edges_find(&edges, process, range);
+    for (size_t i = 0; !tally->has_failed && i < process->threads.count; i++) {
+        const struct thread *thread = process->threads.items[i];
+        struct table unended = {0};
+        const struct thread_reading reading = {{.tally = tally, .process = process},
+                                               counted_clock_start(&edges),
+                                               range,
+                                               heap,
+                                               .unended = &unended};
+
+        if (!filter_wants_thread(range->filter, thread))
+            continue;
+        if (process->info.lost || process->roles >> ROLE_PAUSED & 1)
+            tally->has_failed = !find_unended(reading, thread);
+        read_thread(reading, thread);
+        table_free(&unended, NULL);
+    }
+    if (!tally->has_failed)
+        tally->counts.paused_time += time_edges_paused(&edges, MAX(tally->first_time, range->from),
+                                                       MIN(tally->last_time, range->last));
+    table_free(&tally->calls, NULL);
+    table_free(&tally->cpu_places, NULL);
+    tally->calls = tally->cpu_places = (struct table){0};
+    free(edges.items);
+}

@@ -1,0 +1,159 @@
+/* Keeps a rank's regions and paths, and tells what the spans of each definition mean. */
+#include "config.h"
+
+#include "analysis/regions/tally.h"
+
+#include "format/functions_events.h"
+#include "format/mpi_events.h"
+#include "format/omp_events.h"
+
+/* Mutual recursion, or spans that do not nest, can give every span a path of its own. */
+#define RANK_PATHS_MAX (1u << 18)
+
+static enum activity activity_of(enum tracer_id tracer, unsigned operation)
+{
+    switch (tracer) {
+    case TRACER_MPI:
+        return operation >= MPI_OP_FILE_OPEN && operation <= MPI_OP_FILE_OTHER ? ACTIVITY_IO
+                                                                               : ACTIVITY_MPI;
+    case TRACER_OMP:
+        return operation == OMP_OP_BARRIER || operation == OMP_OP_TASKWAIT ? ACTIVITY_OPENMP
+               : operation == OMP_OP_ACQUIRE                               ? ACTIVITY_LOCKS
+                                                                           : ACTIVITY_COMPUTE;
+    case TRACER_PTHREAD:
+        return ACTIVITY_LOCKS;
+    case TRACER_IO:
+        return ACTIVITY_IO;
+    default:
+        return ACTIVITY_COMPUTE;
+    }
+}
+
+static int8_t find_field(const litl_event_t *event, const char *name)
+{
+    for (uint32_t i = 0; i < event->field_count; i++)
+        if ((event->fields[i].type == LITL_FIELD_INT || event->fields[i].type == LITL_FIELD_UINT) &&
+            !strcmp(event->fields[i].name, name))
+            return (int8_t)i;
+    return -1;
+}
+
+static struct span_type describe_type(const litl_event_t *event, enum tracer_id tracer,
+                                      unsigned operation)
+{
+    struct span_type type = {NULL, -1, -1, -1, -1, false, false};
+
+    if (tracer == TRACER_MPI || tracer == TRACER_IO)
+        type.count_field = find_field(event, mpi_field_name(MPI_FIELD_COUNT));
+    if (tracer == TRACER_MPI && type.count_field >= 0)
+        type.inside_field = find_field(event, mpi_field_name(MPI_FIELD_INSIDE));
+    if (tracer == TRACER_MPI && operation == MPI_OP_PCONTROL)
+        type.level_field = find_field(event, mpi_field_name(MPI_FIELD_LEVEL));
+    if (tracer == TRACER_OMP && operation == OMP_OP_PARALLEL)
+        type.thread_field = find_field(event, OMP_THREAD_FIELD);
+    type.is_resumed = tracer == TRACER_FUNCTIONS && operation == FUNCTION_RESUMED;
+    type.is_special =
+        type.is_resumed || type.count_field >= 0 || type.level_field >= 0 || type.thread_field >= 0;
+    return type;
+}
+
+static struct region_tally *find_region(struct tally *tally, const char *name,
+                                        enum tracer_id tracer, unsigned operation)
+{
+    uint64_t key = region_key(name, tracer);
+    struct region_tally *region = table_get(&tally->by_name, key);
+
+    if (!region && vec_reserve(&tally->regions, tally->regions.count + 1) &&
+        (region = table_add(&tally->by_name, key, sizeof *region))) {
+        *region = (struct region_tally){.name = name,
+                                        .number = (uint32_t)tally->regions.count,
+                                        .tracer = tracer,
+                                        .activity = activity_of(tracer, operation)};
+        tally->regions.items[tally->regions.count++] = region;
+    }
+    return region;
+}
+
+static struct span_type *add_type(struct tally *tally, struct filter *filter,
+                                  const litl_event_t *event)
+{
+    const struct definition *definition = event_definition(event);
+    enum tracer_id tracer =
+        definition && definition->tracer < TRACER_ID_COUNT ? definition->tracer : TRACER_NONE;
+    unsigned operation = definition ? definition->operation : 0;
+    struct span_type *type = table_add(&tally->types, (uintptr_t)event->fields, sizeof *type);
+
+    if (!type)
+        return NULL;
+    *type = describe_type(event, tracer, operation);
+    if (filter_by_name(filter, event) &&
+        !(type->region = find_region(tally, event->name, tracer, operation)))
+        return NULL;
+    return type;
+}
+
+const struct span_type *tally_find_type(struct tally *tally, struct filter *filter,
+                                        const litl_event_t *event)
+{
+    const struct span_type *type = table_get(&tally->types, (uintptr_t)event->fields);
+
+    if (!type && !(type = add_type(tally, filter, event)))
+        tally->has_failed = true;
+    else
+        *tally_cache_slot(tally, event) = (struct cached_type){event->fields, *type};
+    return type;
+}
+
+const struct region_call *tally_call(struct tally *tally, struct region_tally *region,
+                                     struct process *process, uint32_t stack)
+{
+    uint64_t key = (uint64_t)region->number << 32 | stack;
+    struct region_call *call = table_get(&tally->calls, key);
+
+    if (call)
+        return call;
+    if (!(call = malloc(sizeof *call)) || !vec_push(&tally->all_calls, call)) {
+        free(call);
+        tally->has_failed = true;
+        return NULL;
+    }
+    *call = (struct region_call){
+        region, {process, NULL, stack, 0}, (uint32_t)tally->all_calls.count - 1};
+    tally->has_failed |= !table_put(&tally->calls, key, call);
+    return call;
+}
+
+uint32_t tally_path(struct tally *tally, uint32_t parent, const struct region_call *call)
+{
+    uint64_t key = (uint64_t)parent << 32 | call->number;
+    uintptr_t path = (uintptr_t)table_get(&tally->children, key);
+
+    if (path)
+        return (uint32_t)path;
+    if (parent && tally->paths.count >= RANK_PATHS_MAX) {
+        tally->counts.cut_paths++;
+        return tally_path(tally, 0, call);
+    }
+    if (vec_push(&tally->paths, (struct path_tally){.call = call, .parent = parent}) &&
+        table_put(&tally->children, key, (void *)(path = tally->paths.count - 1)))
+        return (uint32_t)path;
+    tally->has_failed = true;
+    return 0;
+}
+
+void tally_free(struct tally *tally)
+{
+    VEC_FOR_EACH (region, &tally->regions)
+        durations_free(&region->durations);
+    VEC_FOR_EACH (call, &tally->all_calls)
+        free(call);
+    free(tally->regions.items);
+    free(tally->paths.items);
+    free(tally->all_calls.items);
+    table_free(&tally->types, free);
+    table_free(&tally->by_name, free);
+    table_free(&tally->children, NULL);
+    table_free(&tally->calls, NULL);
+    table_free(&tally->cpu_places, NULL);
+    cpu_profile_free(&tally->cpu);
+}

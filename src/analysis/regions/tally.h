@@ -1,0 +1,98 @@
+/* What one rank's threads add up to, before it is combined with the others. Making one changes
+ * nothing outside it but the filter's caches. */
+#ifndef ANALYSIS_REGIONS_TALLY_H
+#define ANALYSIS_REGIONS_TALLY_H
+
+#include "analysis/cpu/cpu_profile.h"
+#include "analysis/regions/counted_time.h"
+#include "analysis/regions/regions.h"
+
+/* Folded polls move time between sums, which may pass below 0 on the way, or stay there if the
+ * trace lies. */
+static inline uint64_t time_or_zero(uint64_t sum)
+{
+    return sum >> 63 ? 0 : sum;
+}
+
+struct region_tally {
+    uint64_t open;                   /* spans in the thread that is being read */
+    uint64_t since, allocated_since; /* readings at the first of them */
+    struct region_totals totals;
+    struct durations durations;
+    uint64_t unended;
+    const char *name;
+    uint32_t number;
+    enum tracer_id tracer;
+    enum activity activity;
+    struct region *combined;
+};
+
+/* A region, as called from one stack. */
+struct region_call {
+    struct region_tally *region;
+    struct origin origin;
+    uint32_t number;
+};
+
+struct path_tally {
+    const struct region_call *call; /* null in the root */
+    uint32_t parent;
+    uint64_t calls, exclusive, allocated, lead_in;
+};
+
+/* What the begins or the ends of one definition mean. Fields are given by place, or as -1. */
+struct span_type {
+    struct region_tally *region; /* null if the filter leaves it out */
+    int8_t count_field, inside_field, thread_field, level_field;
+    bool is_resumed;
+    bool is_special; /* it has one of those */
+};
+
+#define TYPE_CACHE_SIZE 512
+
+/* In a zeroed one, set the first two members, and the times to INT64_MAX and INT64_MIN. */
+struct tally {
+    bool wants_paths;
+    const struct region_watcher *watcher;
+    VEC(struct region_tally *) regions;
+    VEC(struct path_tally) paths;
+    uint64_t outside, idle; /* time in no span; the second is that of OpenMP's workers */
+    struct profile_counts counts;
+    int64_t first_time, last_time; /* of the threads that have been read */
+    struct cpu_profile cpu;
+    bool has_failed; /* memory has run out */
+
+    struct table types, by_name, children;
+    struct table calls, cpu_places; /* by stack, so for the process that is being read */
+    VEC(struct region_call *) all_calls;
+    struct cached_type {
+        const litl_field_t *fields;
+        struct span_type type;
+    } cache[TYPE_CACHE_SIZE];
+};
+
+/* Adds a process's threads. `range` has the filter, and lends its cursor. Allocations count
+ * if they are from `heap`. */
+void tally_process(struct tally *tally, struct process *process, struct selection *range,
+                   const char *heap);
+void tally_free(struct tally *tally);
+
+/* The rest is for the reading of threads. Those that give a pointer give null when out of
+ * memory. The first also fills the event's slot of the cache. */
+const struct span_type *tally_find_type(struct tally *tally, struct filter *filter,
+                                        const litl_event_t *event);
+
+/* The address of an event's fields tells its definition, or its line in the table of names. */
+ALWAYS_INLINE struct cached_type *tally_cache_slot(struct tally *tally, const litl_event_t *event)
+{
+    return &tally
+                ->cache[((uint32_t)(uintptr_t)event->fields * 0x9e3779b1u >> 16) % TYPE_CACHE_SIZE];
+}
+
+const struct region_call *tally_call(struct tally *tally, struct region_tally *region,
+                                     struct process *process, uint32_t stack);
+
+/* Made if need be; the root when out of memory. */
+uint32_t tally_path(struct tally *tally, uint32_t parent, const struct region_call *call);
+
+#endif

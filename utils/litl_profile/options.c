@@ -1,0 +1,111 @@
+/* Parses the options of litl_profile. */
+#include "config.h"
+
+#include "utils/litl_profile/options.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "utils/common/filter_options.h"
+#include "utils/common/symbol_options.h"
+
+/* Only some commands take those before JSON. */
+enum { BY = 256, ROWS, JSON, NAMES };
+
+const struct command profile_command = {
+    "litl_profile",
+    "Usage: litl_profile [COMMAND] [OPTION]... FILE...\n"
+    "Say where a traced program's time went.\n\n"
+    "  flat                 each region's calls and time, and the hot functions\n"
+    "      --by=WHAT          exclusive (time, the default), inclusive, calls or allocated\n"
+    "      --name=PATTERN     only the rows whose names match\n"
+    "\n"
+    "      --json           write one JSON object\n"
+    "  -o, --output=FILE    write to FILE instead of stdout\n"
+    "  -n, --limit=N        rows in each table; 0 for all, as with --json\n"
+    "      --names=FILE     a table that names numeric codes; see litl_print "
+    "--names-template\n" FILTER_HELP SYMBOL_HELP,
+    ":o:n:",
+    (const struct option[]){{"json", no_argument, NULL, JSON},
+                            {"output", required_argument, NULL, 'o'},
+                            {"limit", required_argument, NULL, 'n'},
+                            {"names", required_argument, NULL, NAMES},
+                            {"name", required_argument, NULL, ROWS},
+                            {"by", required_argument, NULL, BY},
+                            FILTER_OPTIONS,
+                            SYMBOL_OPTIONS,
+                            CLI_COMMON_OPTIONS}};
+#define command (&profile_command)
+
+static const char *name_of(int option)
+{
+    const struct option *known = command->options;
+
+    while (known->val != option)
+        known++;
+    return known->name;
+}
+
+static void read_option(struct profile_request *request, int option, char *value)
+{
+    struct profile_query *query = &request->query;
+
+    /* Those of filters and of symbols have the numbers after ours. */
+    if (option >= NAMES)
+        must_push(&query->scope_options, (struct given_option){name_of(option), value});
+    if (option == JSON)
+        request->is_json = true;
+    else if (option == 'o')
+        request->output = value;
+    else if (option == 'n' && (query->has_limit = true))
+        query->limit = cli_count(command, value);
+    else if (option == NAMES)
+        request->names = value;
+    else if (option == ROWS)
+        must_push(&query->rows.names.patterns, value);
+    else if (option == BY)
+        query->order = cli_choose(command, "by", value,
+                                  CLI_WORDS("exclusive", "inclusive", "calls", "allocated"));
+    else if (!filter_option(command, query->run.filter, option, value))
+        symbol_option(command, &request->symbols, option, value);
+}
+
+/* An option that did nothing would pass for a result. */
+static void check_options(const struct profile_subcommand *subcommand, uint32_t given)
+{
+    for (int option = BY; option < JSON; option++) {
+        char word[32];
+
+        snprintf(word, sizeof word, " %s ", name_of(option));
+        if (given >> (option - BY) & 1 && !strstr(subcommand->options, word))
+            cli_usage_error(command, "%s does not take --%s", subcommand->name, name_of(option));
+    }
+}
+
+void profile_parse(struct profile_request *request, int argc, char **argv)
+{
+    struct profile_query *query = &request->query;
+    uint32_t given = 0;
+
+    for (int option; (option = cli_next_option(command, argc, argv)) != -1;) {
+        given |= option >= BY && option < JSON ? 1u << (option - BY) : 0;
+        read_option(request, option, optarg);
+    }
+    const struct profile_subcommand *subcommand = request->subcommand =
+        profile_read_subcommand(argc, argv);
+    request->paths = argv + optind;
+    request->path_count = (size_t)(argc - optind);
+    request->compares_runs = !strcmp(subcommand->name, "diff");
+    check_options(subcommand, given);
+    if (subcommand->ending && !request->output)
+        cli_usage_error(command, "name the file to write: %s -o FILE.%s", subcommand->name,
+                        subcommand->ending);
+    if (request->compares_runs && request->path_count != 2)
+        cli_usage_error(command, "diff takes two runs; each may be a file, a folder or an @LIST");
+    if (!request->path_count)
+        cli_usage_error(command, "name a trace");
+    if (!query->has_limit && (!request->is_json || subcommand->ending))
+        query->limit = subcommand->limit;
+    if (!query->limit)
+        query->limit = SIZE_MAX;
+}

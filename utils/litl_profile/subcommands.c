@@ -1,0 +1,28 @@
+/* The commands of litl_profile. The first is the default. */
+#include "config.h"
+
+#include <unistd.h>
+
+#include "utils/litl_profile/options.h"
+
+static const struct profile_subcommand subcommands[] = {
+    {"flat", profile_flat, 20, " by name ", NULL},
+};
+
+/* A first word that is no command is a trace, unless it looks like a slip of the hand. */
+const struct profile_subcommand *profile_read_subcommand(int argc, char **argv)
+{
+    const char *word = optind < argc ? argv[optind] : "";
+    struct names names = {.wanted = word, .wanted_size = strlen(word)};
+
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
+        if (!strcmp(word, subcommands[i].name)) {
+            optind++;
+            return &subcommands[i];
+        }
+        names_offer(&names, subcommands[i].name);
+    }
+    if (optind + 1 < argc && !strpbrk(word, "./@") && access(word, F_OK))
+        cli_usage_error(&profile_command, "%s", cli_refuse_subcommand(&names, "--help").text);
+    return subcommands;
+}
