@@ -30,24 +30,6 @@ void polls_start(void)
             (double)(now.time - first_reading.time) / (double)(now.tick - first_reading.tick);
 }
 
-/* Gives the record, or null. */
-ALWAYS_INLINE uint8_t *put(litl_id_t id, const uint64_t *words, size_t count)
-{
-    struct litl_gate_ *gate = litl_gate_now_();
-    struct litl_lane_ *lane = NULL;
-
-    if (!id)
-        return NULL;
-    uint8_t *record = litl_open_(litl_key_(gate), id, RECORD_NAMED, 8 * count, &lane);
-    if (unlikely(!record)) {
-        record = litl_put_slow_(gate, id, RECORD_NAMED | PUT_AS_IT_IS, words, 8 * count);
-        return record ? record - RECORD_LITL_T : NULL;
-    }
-    memcpy(record + RECORD_HEAD, words, 8 * count);
-    litl_commit_(lane, record + RECORD_HEAD + 8 * count);
-    return record;
-}
-
 /* A lane that takes inline probes is timed by the counter. */
 static bool is_in_ticks(void)
 {
@@ -59,7 +41,7 @@ void poll_begin(struct mpi_span *span)
     if (!span_is_recorded(span))
         return;
     const uint64_t site = span_site(span);
-    uint8_t *record = put(definition_id(span->call, LITL_KIND_BEGIN, 0), &site, 1);
+    uint8_t *record = event_put_id(definition_id(span->call, LITL_KIND_BEGIN, 0), &site, 1);
     span->poll_record = record;
     span->poll_is_in_ticks = record && is_in_ticks();
     span->poll_start = span->poll_is_in_ticks ? (int64_t)record_time(record) : clock_now();
@@ -106,7 +88,7 @@ void poll_end_fruitless(struct mpi_span *span)
         return;
     const uint64_t words[] = {
         1, span->poll_is_in_ticks ? 0 : (uint64_t)(clock_now() - span->poll_start)};
-    uint8_t *end = put(
+    uint8_t *end = event_put_id(
         definition_id(span->call, LITL_KIND_END, 1u << MPI_FIELD_COUNT | 1u << MPI_FIELD_INSIDE),
         words, COUNT_OF(words));
     struct litl_lane_ *lane = end ? recorder.claim_last(end, record_time(end), NULL) : NULL;
