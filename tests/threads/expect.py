@@ -15,13 +15,15 @@ def read(is_whole=True):
     assert not is_whole or not (done.returncode or done.stderr), done.stderr
     spans, stacks = [], defaultdict(list)
     for event in map(json.loads, done.stdout.splitlines()):
+        if not event.get("name", "").startswith(("omp_", "pthread_", "thrd_", "mtx_", "cnd_", "sem_")):
+            continue
         stack = stacks[event["tid"]]
         if event["kind"] == "end":
             span = stack.pop()
             assert span.name == event["name"], (span, event)
             span.end = event["time_ns"]
             span.fields.update(event.get("fields", {}))
-        elif event.get("name", "").startswith(("omp_", "pthread_", "thrd_", "mtx_", "cnd_", "sem_")):
+        else:
             span = SimpleNamespace(name=event["name"], tid=event["tid"], pid=event["pid"], begin=event["time_ns"])
             span.end, span.fields, span.stack = None, event.get("fields", {}), event.get("stack", [])
             span.parent = stack[-1] if stack else None

@@ -3,7 +3,7 @@
 # shellcheck source=tests/threads/common.sh
 . "$LITL_SOURCE/tests/threads/common.sh"
 
-export OMP_WAIT_POLICY=passive OMP_CANCELLATION=true KMP_WARNINGS=off
+export OMP_WAIT_POLICY=passive OMP_CANCELLATION=true KMP_TEAMS_THREAD_LIMIT=4
 
 # Makes the programs by_gcc and by_clang, and mixed, which is GCC's code on LLVM's runtime.
 compile_all() {
@@ -54,6 +54,7 @@ test_traces_every_form_of_region() {
         record_unchanged omp "$program" nested
         expect counts omp_fork=33 omp_parallel=42
         record_unchanged omp "$program" teams
+        expect counts omp_fork=4 omp_parallel=8 omp_barrier=8
         expect members_end_with_primary
     done
     record_unchanged omp by_gcc cancel_loops cancel_regions

@@ -33,16 +33,34 @@ static uint32_t find_site(struct caller caller, const void *code)
 }
 #define SITE(code) find_site(CALLER(), code)
 
+/* A teams construct is reported as a league, and in that as a region for each team, which only its
+ * first thread runs. The workers of the team's real regions see only a copy of their parent, so
+ * they go by the task that forked that region. */
+static atomic_int league_count;
+
+static struct omp_span *begin_fork(struct omp_thread *thread, void *task, bool is_hidden,
+                                   uint32_t site)
+{
+    const struct omp_span *outer = omp_find(thread, OMP_PARALLEL);
+    struct omp_span *fork = is_hidden ? omp_open_hidden_fork(thread) : omp_open_fork(thread, site);
+    bool is_in_league = outer && outer - 1 > thread->spans && outer[-1].ompt.is_hidden;
+
+    fork->ompt.is_hidden = is_hidden;
+    fork->ompt.forking_task = is_in_league ? outer[-1].ompt.forking_task : (uintptr_t)task;
+    return fork;
+}
+
 static void on_parallel_begin(void *task, void *frame, void *region, unsigned threads, int flags,
                               const void *code)
 {
     PASS_ON(OMPT_PARALLEL_BEGIN, on_parallel_begin, task, frame, region, threads, flags, code);
     struct omp_thread *thread = omp_thread();
-    struct omp_span *fork = thread ? omp_open_fork(thread, SITE(code)) : NULL;
+    bool is_hidden = flags & OMPT_LEAGUE || (!code && league_count);
+    struct omp_span *fork = thread ? begin_fork(thread, task, is_hidden, SITE(code)) : NULL;
 
-    if (fork)
-        fork->ompt.forking_task = (uintptr_t)task;
-    address_map_set(&forks, (uintptr_t)task, (uintptr_t)fork);
+    if (flags & OMPT_LEAGUE)
+        league_count++;
+    address_map_set(&forks, fork ? fork->ompt.forking_task : (uintptr_t)task, (uintptr_t)fork);
 }
 
 static void on_parallel_end(void *region, void *task, int flags, const void *code)
@@ -50,6 +68,8 @@ static void on_parallel_end(void *region, void *task, int flags, const void *cod
     struct omp_thread *thread = omp_thread();
     struct omp_span *fork = thread ? omp_find(thread, OMP_FORK) : NULL;
 
+    if (flags & OMPT_LEAGUE)
+        league_count--;
     if (fork) {
         address_map_set(&forks, fork->ompt.forking_task, 0);
         omp_close(thread, fork);
@@ -68,13 +88,21 @@ static void leave_last_team(struct omp_thread *thread)
     omp_close(thread, &thread->spans[1]);
 }
 
+static struct omp_span *fork_of_ancestor(int ancestor)
+{
+    void *task = NULL;
+
+    get_task_info(ancestor, NULL, &task, NULL, NULL, NULL);
+    return (struct omp_span *)address_map_get(&forks, (uintptr_t)task);
+}
+
 static void begin_worker(struct omp_thread *thread, unsigned number, unsigned threads)
 {
-    void *parent = NULL;
+    struct omp_span *fork = fork_of_ancestor(1);
 
+    if (!fork && league_count)
+        fork = fork_of_ancestor(2);
     leave_last_team(thread);
-    get_task_info(1, NULL, &parent, NULL, NULL, NULL);
-    struct omp_span *fork = (struct omp_span *)address_map_get(&forks, (uintptr_t)parent);
     if (!fork)
         return;
     omp_open_parallel(thread, fork, number, threads);

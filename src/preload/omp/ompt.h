@@ -47,7 +47,8 @@ enum {
     OMPT_ATOMIC,
     OMPT_ORDERED
 };
-enum { OMPT_NO_TOOL = -2 }; /* from omp_control_tool */
+enum { OMPT_LEAGUE = 0x40000000 }; /* ompt_parallel_flag_t */
+enum { OMPT_NO_TOOL = -2 };        /* from omp_control_tool */
 
 typedef void *ompt_lookup_fn(const char *name);
 

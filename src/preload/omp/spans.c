@@ -114,8 +114,8 @@ void omp_put_instant(enum omp_event event, uintptr_t object, uint32_t site)
 static struct omp_span *push(struct omp_thread *thread, enum omp_event event, uint32_t site,
                              const struct omp_span *team)
 {
-    thread->top[1] =
-        (struct omp_span){event, omp_is_wanted(), site, team->primary, .level = team->level};
+    thread->top[1] = (struct omp_span){event,         omp_is_wanted(),      site,
+                                       team->primary, .level = team->level, .gomp = {0}};
     return ++thread->top;
 }
 
@@ -144,6 +144,14 @@ struct omp_span *omp_open_fork(struct omp_thread *thread, uint32_t site)
     fork->level++;
     if (fork->is_recorded)
         event_put(&begins[OMP_FORK], (const uint64_t[]){fork->primary, fork->level, site}, 3);
+    return fork;
+}
+
+struct omp_span *omp_open_hidden_fork(struct omp_thread *thread)
+{
+    struct omp_span *fork = push(thread, OMP_FORK, STACK_NONE, thread->top);
+
+    fork->is_recorded = false;
     return fork;
 }
 

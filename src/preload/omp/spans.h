@@ -37,6 +37,7 @@ struct omp_span {
         struct {
             uintptr_t forking_task;
             struct omp_thread *_Atomic workers;
+            bool is_hidden;
         } ompt;
         struct {
             void (*body)(void *);
@@ -82,6 +83,7 @@ void omp_put_instant(enum omp_event event, uintptr_t object, uint32_t site);
 struct omp_span *omp_open(struct omp_thread *thread, enum omp_event event, uintptr_t object,
                           uint32_t site);
 struct omp_span *omp_open_fork(struct omp_thread *thread, uint32_t site);
+struct omp_span *omp_open_hidden_fork(struct omp_thread *thread); /* nor is its region recorded */
 struct omp_span *omp_open_parallel(struct omp_thread *thread, const struct omp_span *fork,
                                    unsigned number, unsigned threads);
 

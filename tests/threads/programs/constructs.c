@@ -201,8 +201,10 @@ void tasks(void)
 void teams(void)
 {
 #pragma omp teams num_teams(2) thread_limit(2)
+    for (int i = 0; i < 2; i++) {
 #pragma omp parallel num_threads(2)
-    sum = 1;
+        sum++;
+    }
 }
 
 /* Enough to fill the buffers many times. */
