@@ -9,6 +9,7 @@ from heap import expect
 from rig import HERE, MPIRUN, Figures, Rig, heading, in_turn, measure, row
 
 LAMMPS = ["lmp", "-log", "none", "-in", str(HERE / "liquid.lammps")]
+MODULES = "mpi,malloc,io,cpu"
 
 
 def simulate(rig: Rig, *tracer: str) -> Figures:
@@ -22,13 +23,15 @@ def run(rig: Rig) -> None:
         {
             "untraced": partial(simulate, rig),
             "litl_record --mpi": partial(simulate, rig, rig.tool("litl_record"), "--mpi", "-o", "liquid.litl", "--"),
+            "--trace " + MODULES: partial(simulate, rig, rig.tool("litl_record"), "--trace", MODULES, "-o", "liquid.timed", "--"),
             "heaptrack": partial(simulate, rig, "sh", "-c", 'exec heaptrack -o "liquid.$$" "$@"', "sh"),
         },
-        5,
+        9,
     )
     for name, figures in got.items():
-        shares = (f"{figures[key]:.2f} s, {figures[key] / got['untraced'][key]:.2f}x" for key in ("wall", "steps"))
-        row(name, "; ".join(shares))
+        shares = (f"{figures[key]:.2f} s, {figures[key] / got['untraced'][key]:.3f}x" for key in ("wall", "steps"))
+        is_met = figures["wall"] <= 1.02 * got["untraced"]["wall"]
+        row(name, "; ".join(shares), "at most 1.02x", is_met if MODULES in name else None)
 
     steps = {
         "litl_merge": ["-o", "liquid.all", "liquid.r0.litl", "liquid.r1.litl"],
