@@ -1,4 +1,5 @@
-"""Forges two ranks whose modules' events have any operation, kind and fields. Usage: lies.py SEED"""
+"""Forges the calls of two ranks. Usage: lies.py lies SEED, for any operations, kinds and fields, or
+lies.py loss MESSAGE"""
 
 import os
 import random
@@ -33,19 +34,41 @@ def any_fields(tracer, share):
             for name in FIELDS[tracer].split() if random.random() < (.05 if name == "error" else share)][:10]
 
 
-random.seed(int(sys.argv[1]))
-for rank in range(2):
-    process = Liar(f"run.r{rank}.litl", 4000 + rank, rank)
-    for tid in range(2):
-        process.thread(tid, "liar")
-        process.call(MPI, 53, EVENT, "mpi_comm", [("comm", INT, 0), ("size", INT, 2), ("members", STRING, "0-1")])
-        spans = []
-        for _ in range(1500):
-            tracer = random.choice([MPI, MPI, MPI, *OPERATIONS])
-            operation, kind = random.choice(OPERATIONS[tracer]), random.choice([BEGIN, END, END, EVENT])
-            if kind == BEGIN:
-                spans.append((tracer, operation))
-            elif kind == END and spans:
-                tracer, operation = spans.pop(-1 if random.random() < .98 else 0)
-            process.call(tracer, operation, kind, f"{tracer}.{operation}", any_fields(tracer, .1 if kind == END else .7))
-    process.write()
+def lies(seed):
+    random.seed(seed)
+    for rank in range(2):
+        process = Liar(f"run.r{rank}.litl", 4000 + rank, rank)
+        for tid in range(2):
+            process.thread(tid, "liar")
+            process.call(MPI, 53, EVENT, "mpi_comm", [("comm", INT, 0), ("size", INT, 2), ("members", STRING, "0-1")])
+            spans = []
+            for _ in range(1500):
+                tracer = random.choice([MPI, MPI, MPI, *OPERATIONS])
+                operation, kind = random.choice(OPERATIONS[tracer]), random.choice([BEGIN, END, END, EVENT])
+                if kind == BEGIN:
+                    spans.append((tracer, operation))
+                elif kind == END and spans:
+                    tracer, operation = spans.pop(-1 if random.random() < .98 else 0)
+                process.call(tracer, operation, kind, f"{tracer}.{operation}", any_fields(tracer, .1 if kind == END else .7))
+        process.write()
+
+
+def loss(lost):
+    """Rank 0 sends messages of 1 to 5 bytes, and loses the events of one."""
+    for rank, (name, operation) in enumerate((("MPI_Send", 10), ("MPI_Recv", 11))):
+        process = Liar(f"run.r{rank}.litl", 4000 + rank, rank)
+        process.thread(rank, "main")
+        process.now += 1000 * rank
+        for size in range(1, 6):
+            if (rank, size) == (0, lost):
+                process.chunk(lost=2)
+                continue
+            process.now += 10
+            envelope, sized = [("comm", INT, 0), ("peer", INT, 1 - rank), ("tag", INT, 0)], [("bytes", INT, size)]
+            process.call(MPI, operation, BEGIN, name, envelope + sized * (1 - rank))
+            process.now += 10
+            process.call(MPI, operation, END, name, sized * rank)
+        process.write()
+
+
+globals()[sys.argv[1]](int(sys.argv[2]))

@@ -6,7 +6,7 @@ test_exports_survive_calls_with_any_fields() {
     need_built OTF2
     local seed
     for seed in ${LITL_SEEDS:-1 2}; do
-        python3 "$LITL_SOURCE/tests/messages/lies.py" "$seed"
+        python3 "$LITL_SOURCE/tests/messages/lies.py" lies "$seed"
         litl_convert -o out.pftrace run.r*.litl 2>notes
         expect_in notes 'not paired'
         litl_convert -o out.paje run.r*.litl 2>notes
@@ -17,6 +17,13 @@ test_exports_survive_calls_with_any_fields() {
         expect_in records THREAD_TEAM_BEGIN
         expect_equal "$(grep -m3 'INVALID' records)" ""
     done
+}
+
+test_nothing_is_paired_after_lost_events() {
+    python3 "$LITL_SOURCE/tests/messages/lies.py" loss 3
+    litl_convert -o out.paje run.r*.litl 2>notes
+    expect_equal "$(python3 "$LITL_SOURCE/tests/messages/arrows.py" out.paje)" 2
+    grep -q 'not paired.* (5)$' notes
 }
 
 run_tests

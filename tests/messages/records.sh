@@ -75,6 +75,11 @@ test_otf2_has_records_for_each_kind_of_call() {
     expect_in all "one_of_each.c:$(grep -n MPI_Put "$messages/programs/one_of_each.c" | cut -d: -f1)\""
     grep -q '^REGION .*"MPI_Bcast".*Role: COLL_ONE2ALL, Paradigm: "MPI"' all
     expect_equal "$(sed -n 's/^GROUP .*COMM_GROUP, Paradigm: "OpenMP".* \([0-9]\) Members.*/\1/p' all | xargs)" '2 3'
+    # A window may end inside a team.
+    litl_convert -o part.otf2 --rank 1 --until "@$(litl_print --format=csv --name omp_critical run.r1.litl |
+        tail -1 | cut -d, -f1)" run.r*.litl 2>notes
+    python3 "$messages/otf2_records.py" part.otf2 >window
+    expect_times window THREAD_JOIN 2
     # Python's reader follows every reference.
     expect_equal "$(/usr/bin/python3 -c 'import otf2
 with otf2.reader.open("out.otf2") as trace:

@@ -117,15 +117,13 @@ static void close_stream(struct ctf *ctf)
         ctf->export->out.error = errno;
 }
 
-ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event)
+ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event, bool is_call)
 {
     struct item item;
 
     items_make(&ctf->export->items, event, &item);
-    if (unlikely(event->stack) && event->flags & LITL_FROM_MODULE)
+    if (is_call && event->stack)
         item = source_lines_add(&ctf->lines, event, item);
-    else if (event->stack)
-        ctf->export->omitted[OMITTED_STACKS]++;
     const struct item_class *class = item.class;
     size_t bound = EVENT_HEAD + 8 * (size_t) class->field_count + 4 + item.data_size +
                    (unlikely(class->has_text) ? 3 * item_text_size(&item) : 0);
@@ -148,6 +146,13 @@ ALWAYS_INLINE void add_event(struct ctf *ctf, const litl_event_t *event)
         to = mempcpy(to + 4, item.data, item.data_size);
     }
     ctf->packet.count = (size_t)(to - ctf->packet.items);
+    ctf->export->omitted[OMITTED_STACKS] += !is_call && event->stack;
+}
+
+static __attribute__((noinline)) void add_flagged_event(struct ctf *ctf, const litl_event_t *event)
+{
+    if (export_admit(ctf->export, event))
+        add_event(ctf, event, event->flags & LITL_FROM_MODULE);
 }
 
 /* Returns how many lost events it has told of. */
@@ -161,9 +166,10 @@ static uint64_t write_thread(struct ctf *ctf, struct thread *thread)
     for (; event; event = selection_next(&ctf->selection), ctf->done++) {
         if (unlikely(event->kind == LITL_KIND_LOST))
             write_loss(ctf, event->values->u, export_time(ctf->export, event->time));
-        else if ((likely(event->kind != LITL_KIND_FLUSH) || ctf->export->has_flushes) &&
-                 export_admit(ctf->export, event))
-            add_event(ctf, event);
+        else if (unlikely(event->flags & (LITL_UNCONFIRMED | LITL_FROM_MODULE)))
+            add_flagged_event(ctf, event);
+        else if (likely(event->kind != LITL_KIND_FLUSH) || ctf->export->has_flushes)
+            add_event(ctf, event, false);
         if (unlikely(ctf->packet.count >= PACKET_TARGET)) {
             write_packet(ctf);
             if (export_must_stop(ctf->export))

@@ -95,6 +95,20 @@ static bool put_records(struct otf2_step *step)
     return tracers[tracer].put(step);
 }
 
+/* A team or a task is left together with its region, even if the trace has no end for it. */
+static void leave_unended(struct otf2_step step, const struct call_details *details)
+{
+    step.event = &(litl_event_t){.kind = LITL_KIND_END};
+    step.thread = table_get(&step.otf2->calls->threads, (uintptr_t)&details->thread->info);
+    step.call = step.thread ? call_innermost(&step.thread->calls[TRACER_OMP]) : NULL;
+    if (step.call && step.call->definition == details->definition &&
+        !export_must_stop(step.otf2->export)) {
+        step.thread->calls[TRACER_OMP].count--;
+        if (step.call->own[0])
+            otf2_omp_put(&step);
+    }
+}
+
 void otf2_calls_put(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
                     const struct call_details *details)
 {
@@ -119,6 +133,8 @@ void otf2_calls_put(void *writer, struct track *track, const struct item *item, 
         otf2_check(otf2, OTF2_EvtWriter_Leave(track->own, otf2->attributes, step.time, region));
     if (!records_lead && step.event)
         put_records(&step);
+    else if (!step.event && definition->tracer == TRACER_OMP)
+        leave_unended(step, details);
 }
 
 bool otf2_calls_start(struct otf2 *otf2)

@@ -197,7 +197,8 @@ static void put_fields(struct paje *paje, const struct item *item)
         const struct item_field *field = &item->class->fields[i];
         size_t room = (size_t)(text + sizeof text - to);
 
-        to = mempcpy(to, " ", i > 0);
+        if (i)
+            *to++ = ' ';
         to = mempcpy(mempcpy(to, field->name->text, MIN(field->name->size, 100)), "=", 1);
         if (field->type == LITL_FIELD_STRING)
             to = mempcpy(to, item->values[i].s, strnlen(item->values[i].s, room - 103));

@@ -38,6 +38,7 @@ struct sample {
 struct call_details {
     const struct definition *definition; /* for the end of a span, its begin's */
     const litl_event_t *event;           /* null for an end that we supply */
+    const struct thread *thread;         /* for such an end */
     uint64_t arrow;                      /* of a message that starts or ends here, or 0 */
     bool ends_arrow;
 };

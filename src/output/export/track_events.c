@@ -15,8 +15,9 @@ static void write_bare(struct tracks *tracks, struct track *track, const struct 
                         .time = time};
 
     if (class->definition)
-        tracks->format->put_call(tracks->writer, track, &item, kind,
-                                 &(struct call_details){.definition = class->definition});
+        tracks->format->put_call(
+            tracks->writer, track, &item, kind,
+            &(struct call_details){class->definition, .thread = tracks->own->thread});
     else
         tracks->format->put_event(tracks->writer, track, &item, kind);
 }
