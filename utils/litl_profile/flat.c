@@ -54,7 +54,7 @@ uint64_t flat_total(const struct region_profile *profile, enum region_source sou
 
 void flat_describe_run(struct view *view, const struct region_profile *profile)
 {
-    uint64_t length = (uint64_t)profile->end - (uint64_t)profile->start;
+    uint64_t length = regions_run_time(profile);
     uint64_t threads = profile->counts.threads, ranks = profile->compared_count;
     bool has_ranks = ranks && profile->ranks.items->process->info.rank >= 0;
 

@@ -10,15 +10,23 @@
 #include "utils/common/symbol_options.h"
 
 /* Only some commands take those before JSON. */
-enum { BY = 256, ROWS, JSON, NAMES };
+enum { BY = 256, ROWS, BOTTOM_UP, SAMPLES, DEPTH, JSON, NAMES };
 
 const struct command profile_command = {
     "litl_profile",
     "Usage: litl_profile [COMMAND] [OPTION]... FILE...\n"
-    "Say where a traced program's time went.\n\n"
+    "Say where a traced program's time went. With no command, give an overview.\n\n"
+    "  overview             the biggest finding, time by activity, and what tracing cost\n"
     "  flat                 each region's calls and time, and the hot functions\n"
     "      --by=WHAT          exclusive (time, the default), inclusive, calls or allocated\n"
     "      --name=PATTERN     only the rows whose names match\n"
+    "  tree                 the same by call path\n"
+    "      --bottom-up        from each region to its callers\n"
+    "      --samples          sampled stacks, even if there are spans\n"
+    "      --depth=N          levels to show; 0 for all\n"
+    "  ranks                the imbalance, its regions, and the outliers\n"
+    "  io                   time, bytes and access sizes by file\n"
+    "  diff OLD NEW         what got slower, also between runs of different sizes; takes --name\n"
     "\n"
     "      --json           write one JSON object\n"
     "  -o, --output=FILE    write to FILE instead of stdout\n"
@@ -32,6 +40,9 @@ const struct command profile_command = {
                             {"names", required_argument, NULL, NAMES},
                             {"name", required_argument, NULL, ROWS},
                             {"by", required_argument, NULL, BY},
+                            {"bottom-up", no_argument, NULL, BOTTOM_UP},
+                            {"samples", no_argument, NULL, SAMPLES},
+                            {"depth", required_argument, NULL, DEPTH},
                             FILTER_OPTIONS,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
@@ -63,6 +74,12 @@ static void read_option(struct profile_request *request, int option, char *value
         request->names = value;
     else if (option == ROWS)
         must_push(&query->rows.names.patterns, value);
+    else if (option == BOTTOM_UP)
+        query->is_bottom_up = true;
+    else if (option == SAMPLES)
+        query->wants_samples = true;
+    else if (option == DEPTH)
+        request->depth = cli_count(command, value);
     else if (option == BY)
         query->order = cli_choose(command, "by", value,
                                   CLI_WORDS("exclusive", "inclusive", "calls", "allocated"));

@@ -30,7 +30,8 @@ struct profile_query {
 
 /* Each returns 0 or reports a failure to the run's input. */
 typedef int profile_command_fn(struct profile_query *query);
-profile_command_fn profile_flat;
+profile_command_fn profile_overview, profile_flat, profile_tree, profile_ranks, profile_io,
+    profile_diff;
 
 /* Reads a run's regions, and notes what they lack. The caller frees them. */
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,

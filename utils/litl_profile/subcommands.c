@@ -6,7 +6,12 @@
 #include "utils/litl_profile/options.h"
 
 static const struct profile_subcommand subcommands[] = {
+    {"overview", profile_overview, 5, "", NULL},
     {"flat", profile_flat, 20, " by name ", NULL},
+    {"tree", profile_tree, 20, " bottom-up samples depth ", NULL},
+    {"ranks", profile_ranks, 10, "", NULL},
+    {"io", profile_io, 20, "", NULL},
+    {"diff", profile_diff, 20, " name ", NULL},
 };
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */

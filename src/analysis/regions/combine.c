@@ -91,8 +91,7 @@ static uint32_t find_path(struct region_combiner *combiner, uint32_t parent,
                           const struct region *region, const struct location *site)
 {
     struct region_table *table = table_of(combiner);
-    const uint32_t parts[] = {parent, region->number, site ? site->id + 1 : 0};
-    uint64_t key = hash_bytes(1, parts, sizeof parts);
+    uint64_t key = path_key(parent, region, site);
     uintptr_t path = (uintptr_t)table_get(&table->children, key);
 
     if (!path && parent && table->paths.count >= PATHS_MAX) {
@@ -143,10 +142,7 @@ static void finish_rank(struct region_combiner *combiner)
         spread_add(combiner, &node->inclusive, own.time);
         if (node->parent)
             combiner->rank_paths.items[node->parent].time += own.time;
-        if (own.lead_in && rank->is_compared) {
-            node->lead_in += own.lead_in;
-            check(combiner, vec_push(&rank->lead_ins, (struct lead_in){path, own.lead_in}));
-        }
+        spread_add(combiner, &node->lead_in, own.lead_in);
         combiner->rank_paths.items[path] = (struct rank_path){0};
     }
     combiner->listed_paths.count = 0;
@@ -276,6 +272,7 @@ void regions_combine_finish(struct region_combiner *combiner)
             struct path_node *node = &table->paths.items[i];
 
             spread_finish(&node->inclusive, profile->compared_count);
+            spread_finish(&node->lead_in, profile->compared_count);
             table->paths.items[node->parent].totals.allocated += node->totals.allocated;
             table->paths.items->totals.inclusive += node->totals.exclusive;
         }

@@ -43,7 +43,7 @@ void open_regions_enter_path(struct open_regions *open, struct open_span *span, 
     open->tally->counts.cut_paths += open->depth > PATH_DEPTH_MAX;
     if (open->depth == 1) {
         open->outermost = (uint32_t)spans_slot(&open->spans, span) + 1;
-        open->tally->paths.items[open->path].lead_in += before;
+        open->tally->paths.items[open->path].lead_in += open->has_lead_ins ? before : 0;
     }
 }
 

@@ -27,6 +27,7 @@ struct open_regions {
     VEC(struct open_region) slots;
 
     uint64_t path_time, path_allocated; /* up to which the current path has been charged */
+    bool has_lead_ins;                  /* only a main thread is known to work between its spans */
     uint32_t path;
     uint32_t outermost; /* its slot plus 1 */
     size_t depth;

@@ -13,6 +13,7 @@ struct thread_reading {
     const char *heap, *other_heap; /* the one that counts, and the latest that does not */
     int64_t time, last_time;       /* up to which it has charged, and of the latest event */
     bool is_main, is_worker;
+    unsigned tracers; /* a bit for each that it has spans of */
     /* By number: the spans that never end. A first reading finds them, if it can matter. */
     struct table *unended;
     bool is_first;
@@ -111,6 +112,7 @@ ALWAYS_INLINE void take_span_event(struct thread_reading *reading, const litl_ev
         }
         span->time = event->time;
         span->calls = 1;
+        reading->tracers |= 1u << region->tracer;
         span->began_in_range = reading->clock.mask;
         if (unlikely(type->is_special))
             begin_special(reading, type, span, event);
@@ -258,10 +260,10 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
         end_early(reading, span, has_read_all);
     }
     tally->last_time = MAX(tally->last_time, end);
-    if (open->spans.begun) {
+    tally->counts.threads += !!reading->tracers;
+    /* A library's helper, such as MPI's, shows only its I/O. It sleeps for the rest of its time. */
+    if (reading->tracers & ~(reading->is_main ? 0 : 1u << TRACER_IO))
         *(reading->is_worker ? &tally->idle : &tally->outside) += time_or_zero(open->outside);
-        tally->counts.threads++;
-    }
 }
 
 static void read_thread(struct thread_reading reading, const struct thread *thread)
@@ -288,6 +290,7 @@ static void read_thread(struct thread_reading reading, const struct thread *thre
         tally->watcher->on_thread(tally->watcher->context, thread);
     reading.open.now = reading.open.path_time = counted_clock_read(&reading.clock, start);
     reading.open.exclusive = &reading.open.outside;
+    reading.open.has_lead_ins = reading.is_main;
     bool has_read_all = take_events(&reading, event);
     finish_thread(&reading, has_read_all);
     open_regions_free(&reading.open);

@@ -116,8 +116,6 @@ void regions_free(struct region_profile *profile)
         table_free(&table->by_name, free);
         table_free(&table->children, NULL);
     }
-    VEC_FOR_EACH (rank, &profile->ranks)
-        free(rank.lead_ins.items);
     free(profile->ranks.items);
 }
 

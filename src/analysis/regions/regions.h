@@ -54,8 +54,10 @@ struct path_node {
     uint32_t parent;             /* always a lower number */
     struct region_totals totals;
     struct time_spread inclusive;
-    uint64_t lead_in; /* of the ranks that are compared */
+    struct time_spread lead_in; /* main threads' time outside all spans, just before it */
 };
+
+typedef VEC(struct path_node) path_nodes_t;
 
 /* One rank's part of a region. */
 struct rank_region {
@@ -65,15 +67,9 @@ struct rank_region {
 
 typedef VEC(struct rank_region) rank_regions_t;
 
-/* The time that one rank spent outside all spans, just before those of an outermost path. */
-struct lead_in {
-    uint32_t path;
-    uint64_t time;
-};
-
 struct region_table {
     VEC(struct region *) list;
-    VEC(struct path_node) paths; /* empty unless they were asked for and there are regions */
+    path_nodes_t paths; /* empty unless they were asked for and there are regions */
     struct table by_name, children;
 };
 
@@ -86,7 +82,6 @@ struct rank_profile {
     bool is_compared; /* in spreads. A process with no rank is not, beside others that have one */
     uint64_t time[ACTIVITIES]; /* of the threads that have spans */
     rank_regions_t regions[REGION_SOURCES];
-    VEC(struct lead_in) lead_ins; /* only with paths */
 };
 
 /* What a reading has met beside regions. */
@@ -139,6 +134,20 @@ unsigned regions_note_gaps(const struct region_profile *profile, struct notes *n
 static inline uint64_t region_key(const char *name, enum tracer_id tracer)
 {
     return hash_string(tracer + 1, name);
+}
+
+/* For a table's `children`. The region and the site may be null. */
+static inline uint64_t path_key(uint32_t parent, const struct region *region,
+                                const struct location *site)
+{
+    const uint32_t parts[] = {parent, region ? region->number + 1 : 0, site ? site->id + 1 : 0};
+
+    return hash_bytes(1, parts, sizeof parts);
+}
+
+static inline uint64_t regions_run_time(const struct region_profile *profile)
+{
+    return (uint64_t)profile->end - (uint64_t)profile->start;
 }
 
 /* Spans if there are any. */

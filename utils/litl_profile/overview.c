@@ -1,0 +1,136 @@
+/* litl_profile overview: the biggest finding, the time by activity, and what to run next. */
+#include "config.h"
+
+#include "utils/litl_profile/overview.h"
+
+#include "base/path.h"
+#include "utils/litl_profile/flat.h"
+
+/* The median of a probe in doc/performance.md. A recorder cannot time its probes without doubling
+ * their cost. */
+#define EVENT_COST_NS 20
+
+static const struct region *find_longest(const struct region_table *table)
+{
+    const struct region *longest = NULL;
+
+    VEC_FOR_EACH (region, &table->list)
+        if (!longest || region->totals.exclusive > longest->totals.exclusive)
+            longest = region;
+    return longest;
+}
+
+static uint64_t time_outside(const struct region_profile *profile)
+{
+    uint64_t time = profile->time[ACTIVITY_COMPUTE];
+
+    VEC_FOR_EACH (region, &profile->tables[FROM_SPANS].list)
+        time -= region->activity == ACTIVITY_COMPUTE ? region->totals.exclusive : 0;
+    return time;
+}
+
+static const char *word_function(struct out *text, const struct region_profile *profile,
+                                 const struct region *function)
+{
+    const struct location *line = function->hottest_line;
+
+    out_format(text, "%s of the CPU time is in `%.400s`",
+               SHARE(function->totals.exclusive, flat_total(profile, FROM_SAMPLES)),
+               function->name);
+    if (line)
+        out_format(text, ", most at %.200s:%u", path_base(line->file), line->line);
+    out_char(text, '.');
+    return "tree --samples --bottom-up";
+}
+
+/* Each of these words a finding, and gives the command that says more. */
+static const char *word_regions(struct out *text, const struct region_profile *profile)
+{
+    const struct region *span = find_longest(&profile->tables[FROM_SPANS]);
+    const struct region *function = find_longest(&profile->tables[FROM_SAMPLES]);
+    uint64_t total = flat_total(profile, FROM_SPANS), outside = time_outside(profile);
+
+    if (function && (!span || outside > span->totals.exclusive))
+        return word_function(text, profile, function);
+    if (!span)
+        return NULL;
+    if (outside > span->totals.exclusive)
+        out_format(text,
+                   "%s of the run is outside all spans; record with --trace cpu too, to see "
+                   "where. ",
+                   SHARE(outside, total));
+    out_format(text, "%s of the run is in `%.400s`%s, over %s call%s.",
+               SHARE(span->totals.exclusive, total), span->name,
+               span->totals.exclusive < span->totals.inclusive ? " itself" : "",
+               COUNT(span->totals.calls), PLURAL(span->totals.calls));
+    return span->activity == ACTIVITY_IO ? "io" : "tree";
+}
+
+static void put_activities(struct view *view, const struct region_profile *profile)
+{
+    static const char *const names[ACTIVITIES][2] = {{"compute_ns", "compute"},
+                                                     {"mpi_ns", "MPI"},
+                                                     {"openmp_ns", "OpenMP"},
+                                                     {"io_ns", "I/O"},
+                                                     {"locks_ns", "locks"}};
+
+    view_begin(view, "time", '{');
+    for (enum activity activity = 0; activity < ACTIVITIES; activity++) {
+        uint64_t time = profile->time[activity];
+
+        view_number(view, names[activity][0], UNIT_TIME, time);
+        if (time)
+            view_say(view, "  %-10s%12s%8s", names[activity][1], TIME(time),
+                     SHARE(time, activities_sum(profile->time)));
+    }
+    view_end(view, '}');
+}
+
+static void put_tracing_cost(struct view *view, const struct region_profile *profile)
+{
+    const struct profile_counts *counts = &profile->counts;
+    uint64_t probes = counts->events * EVENT_COST_NS, cost = probes + counts->flush_time;
+    uint64_t total = flat_total(profile, regions_main_source(profile));
+
+    view_begin(view, "tracing", '{');
+    view_number(view, "ns", UNIT_TIME, cost);
+    view_number(view, "share", UNIT_SHARE, share_of(cost, total));
+    view_number(view, "measured_flush_ns", UNIT_TIME, counts->flush_time);
+    view_number(view, "estimated_probe_ns", UNIT_TIME, probes);
+    view_end(view, '}');
+    if (!total)
+        return;
+    view_break(view);
+    view_say(view,
+             "Tracing cost about %s, or %s: %s measured in writing buffers, and %s event%s at "
+             "an assumed %d ns.",
+             TIME(cost), SHARE(cost, total), TIME(counts->flush_time), COUNT(counts->events),
+             PLURAL(counts->events), EVENT_COST_NS);
+}
+
+void profile_put_overview(struct profile_query *query, const struct region_profile *profile)
+{
+    struct view *view = query->view;
+    const char *next = word_regions(&view->scratch, profile);
+    const char *finding = view_scratch_text(view);
+
+    view_string(view, "finding", finding);
+    if (next) {
+        view_say(view, "%s", finding);
+        profile_advise(query, next);
+        view_break(view);
+    }
+    flat_describe_run(view, profile);
+    put_activities(view, profile);
+    flat_tables(query, profile, true);
+    put_tracing_cost(view, profile);
+}
+
+int profile_overview(struct profile_query *query)
+{
+    struct region_profile profile = profile_read(query, query->run, false);
+
+    profile_put_overview(query, &profile);
+    regions_free(&profile);
+    return 0;
+}
