@@ -101,8 +101,8 @@ test_links_lead_somewhere_in_the_installed_manual() {
 }
 
 test_one_page_has_every_variable() {
-    grep -rhoE --include='*.[ch]' '"LITL_[A-Z_]+' "$LITL_SOURCE"/{src,utils} | tr -d '"' | grep -vx LITL_DATA |
-        sort -u >wanted
+    grep -rhoE --include='*.[ch]' '"LITL_[A-Z_]+' "$LITL_SOURCE"/{src,utils} | tr -d '"' |
+        grep -vxE 'LITL_(DATA|END)' | sort -u >wanted
     grep -oE 'LITL_[A-Z_]+' "$LITL_SOURCE/doc/variables.md" | sort -u | diff wanted -
     grep -rhoE --include='*.[ch]' 'getenv\("\w+|"(OMPI|PMIX?|SLURM|HWLOC)_\w+' "$LITL_SOURCE"/{src,utils} |
         cut -d'"' -f2 | sort -u >wanted
@@ -191,6 +191,15 @@ test_page_allocations() {
     follow doc/children.md
     follow doc/names.md
     expect_equal "$(columns 5 all.litl | grep -cx alloc)" 10000
+}
+
+test_page_calls() {
+    become_a_later_reader
+    need_built MPI
+    follow doc/calls.md
+    expect_in late.pftrace MPI_Send
+    gzip -dc cpu.pb.gz >profile
+    expect_in profile sum_series
 }
 
 test_page_commands() {

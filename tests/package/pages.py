@@ -23,7 +23,10 @@ NOT_RUN = ("sudo apt-get ", "./configure ", "./dev ")
 VARYING = [
     (r"0x[0-9a-f]{8,}", "ADDRESS"),
     (r"\d+\.\d{3} (us|ms|s)\b", "TIME"),
-    (r"^\d+\.\d{9} - \d+", "TIME - THREAD"),
+    (r"^\d+\.\d{9} (-|\d+) \d+", r"TIME \1 THREAD"),
+    (r"holder=\d+", "holder=THREAD"),
+    (r'path="/.*/(\w+)"', r'path="\1"'),
+    (r"^\S+;(main\S*;\w+) \d+$", r"\1 TIME"),
     (r"pid \d+", "pid PID"),
     (r" at /\S*/(examples/\S+) \(/\S*/(\w+)\+0x\w+\)", r" at \1 (\2)"),
     (r"^host \S+ \d+ packages?, \d+ NUMA nodes?, \d+ cores?, \d+ processors?$", "MACHINE"),
