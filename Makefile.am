@@ -850,5 +850,6 @@ include src/preload/io/io.am
 include src/preload/omp/omp.am
 include src/preload/pthread/pthread.am
 include utils/litl_profile/profile.am
+include utils/litl_profile/waits.am
 include packaging/packaging.am
 include tests/tests.am

@@ -36,6 +36,7 @@ ALLOWED = {
     "analysis/sites": ANALYSIS,
     "analysis/cpu": [*ANALYSIS, "analysis/sites"],
     "analysis/regions": [*ANALYSIS, "analysis/sites", "analysis/spans", "analysis/cpu"],
+    "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
     "output": [*READING, "analysis", "output/table", "output/json"],

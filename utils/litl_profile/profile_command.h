@@ -33,6 +33,8 @@ typedef int profile_command_fn(struct profile_query *query);
 profile_command_fn profile_overview, profile_flat, profile_tree, profile_ranks, profile_io,
     profile_diff;
 
+profile_command_fn profile_waits, profile_path, profile_matrix, profile_where;
+
 /* Reads a run's regions, and notes what they lack. The caller frees them. */
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,
                                    bool wants_paths);

@@ -12,6 +12,10 @@ static const struct profile_subcommand subcommands[] = {
     {"ranks", profile_ranks, 10, "", NULL},
     {"io", profile_io, 20, "", NULL},
     {"diff", profile_diff, 20, " name ", NULL},
+    {"waits", profile_waits, 20, "", NULL},
+    {"path", profile_path, 20, "", NULL},
+    {"matrix", profile_matrix, 20, "", NULL},
+    {"where", profile_where, 20, "", NULL},
 };
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */

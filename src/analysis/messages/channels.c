@@ -52,6 +52,8 @@ struct posting *channels_new_posting(struct channels *channels, struct mpi_rank 
 
 static void release(struct channels *channels, struct posting *posting)
 {
+    if (channels->on_release)
+        channels->on_release(channels->context, &posting->side);
     posting->state = POSTING_FREE;
     posting->next = channels->spare_postings;
     channels->spare_postings = posting;

@@ -31,11 +31,19 @@ struct posting {
     struct posting *previous, *next;
 };
 
+/* Hears of a side as it is posted or completed, with the call that does so. */
+typedef void message_side_fn(void *context, struct message_side *side, bool is_receive,
+                             const struct traced_call *call);
+
 /* Set the first three members of a zeroed one. */
 struct channels {
     const struct ranks *ranks;
     message_fn *function;
     void *context;
+
+    /* Hooks, which may be null. The last comes after the side has been told of, if it ever is. */
+    message_side_fn *on_post, *on_complete;
+    void (*on_release)(void *context, struct message_side *side);
 
     bool has_failed; /* memory ran out */
     struct table by_key;

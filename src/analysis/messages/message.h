@@ -14,6 +14,7 @@ struct message_point {
     int64_t request;    /* -1 if it has none */
     int64_t call_start; /* for a completion, when the blocking call, wait or test began */
     uint32_t stack;     /* of the call */
+    void *own;          /* for the hooks of channels.h; null at first */
 };
 
 /* A send or a receive. One that starts with a matched probe is posted at the probe's begin. */
@@ -21,6 +22,7 @@ struct message_side {
     const struct mpi_rank *rank;
     int64_t comm, peer, tag, bytes;
     struct message_point posted, completed;
+    void *extra; /* as `own` */
 };
 
 enum message_status {

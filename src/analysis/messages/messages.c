@@ -33,7 +33,8 @@ static struct message_point point_of(const struct step *step)
                                   step->event->time,
                                   call_number(step->call, MPI_FIELD_REQUEST, -1),
                                   step->outer->start,
-                                  step->outer->stack};
+                                  step->outer->stack,
+                                  NULL};
 }
 
 static void settle(const struct step *step, struct posting *posting, enum posting_state state)
@@ -74,6 +75,9 @@ static struct posting *post(const struct step *step, int side, unsigned peer, un
     if (call->definition->operation >= MPI_OP_PARTITIONED_SEND)
         posting->partition =
             MAX(1, (uintptr_t)table_get(&step->rank->partitioned, request_key(step, 0)));
+    if (step->channels->on_post)
+        step->channels->on_post(step->channels->context, &posting->side, posting->is_receive,
+                                step->outer);
     if (!step->rank->is_cut)
         channels_place(step->channels, posting);
     return posting;
@@ -147,6 +151,9 @@ static bool has_failed(const struct step *step, bool is_sendrecv, int side)
 static void complete(const struct step *step, struct posting *posting, bool is_sendrecv)
 {
     posting->side.completed = point_of(step);
+    if (step->channels->on_complete)
+        step->channels->on_complete(step->channels->context, &posting->side, posting->is_receive,
+                                    step->outer);
     settle(step, posting,
            !posting->is_receive || learn(step, posting, is_sendrecv) ? POSTING_DONE : POSTING_NONE);
 }
@@ -266,6 +273,14 @@ static struct mpi_thread *find_thread(struct messages *messages, const struct th
     return messages->latest = own;
 }
 
+const struct traced_call *messages_outer(const struct messages *messages,
+                                         const struct traced_call *call)
+{
+    const call_stack_t *calls = &messages->latest->calls;
+
+    return call->has_begin || !calls->count ? call : &calls->items[calls->count - 1];
+}
+
 int messages_take(struct messages *messages, const litl_event_t *event)
 {
     const struct definition *definition = event_definition(event);
@@ -285,9 +300,8 @@ int messages_take(struct messages *messages, const litl_event_t *event)
     struct traced_call *call = call_decode(&messages->decoder, &own->calls, event);
     if (!call)
         return -ENOMEM;
-    const struct traced_call *outer = call->has_begin ? NULL : call_innermost(&own->calls);
-    take_call(messages,
-              &(struct step){&messages->channels, own->rank, event, call, outer ? outer : call});
+    take_call(messages, &(struct step){&messages->channels, own->rank, event, call,
+                                       messages_outer(messages, call)});
     if (messages->on_call)
         messages->on_call(messages->channels.context, own->rank, event, call);
     return messages->channels.has_failed ? -ENOMEM : 0;

@@ -33,6 +33,10 @@ int messages_open(struct messages *messages, const struct trace_set *set,
 /* Takes any event. The caller must call messages_cut when its cursor has met damage. */
 int messages_take(struct messages *messages, const litl_event_t *event);
 
+/* For on_call: the call that an instant event is in; else the same call. */
+const struct traced_call *messages_outer(const struct messages *messages,
+                                         const struct traced_call *call);
+
 /* Instead of messages_take: reads all the events itself, and finishes. Notes and damage go to
  * `report`. It ends early, without finishing, once `stop` is set; that may be null. */
 int messages_read(struct messages *messages, struct report *report,

@@ -1,0 +1,365 @@
+/* Works out whom each thread needs in order to go on. In doubt it can, so a cycle is a deadlock.
+ *
+ * The graph's nodes are the threads, then the ranks, and then sets of either. */
+#include "config.h"
+
+#include "analysis/waits/last_state.h"
+#include "analysis/waits/wait_graph.h"
+
+/* The traces of a running job are read one after another, so a younger call may have returned. */
+#define SETTLED_NS 200000000
+
+struct judge {
+    struct last_state *state;
+    struct wait_graph graph;
+    struct table sets;   /* shared nodes, plus 1 */
+    struct table posted; /* has the keys of sends and receives */
+    size_t *first;       /* by rank: its first operation */
+};
+
+static size_t rank_node(const struct judge *judge, const struct mpi_rank *rank)
+{
+    return judge->state->thread_count + rank->index;
+}
+
+/* Gives true if it is new, and so has no members yet. */
+static bool find_set(struct judge *judge, uint64_t key, bool needs_any, size_t *node)
+{
+    uintptr_t known = (uintptr_t)table_get(&judge->sets, key);
+
+    *node = known ? known - 1 : wait_graph_add(&judge->graph, needs_any);
+    judge->graph.has_failed |= !table_put(&judge->sets, key, (void *)(*node + 1));
+    return !known && !judge->graph.has_failed;
+}
+
+static void set_free(struct judge *judge, size_t node)
+{
+    if (!judge->graph.has_failed)
+        judge->graph.nodes.items[node].is_free = true;
+}
+
+/* The low bits of `form` turn the sender and the tag into wildcards. */
+static uint64_t message_key(const struct operation *operation, bool as_receive, unsigned form)
+{
+    bool is_send = operation->kind == OPERATION_SEND;
+    int64_t own = operation->rank->number, sender = is_send ? own : operation->peer;
+    uint64_t key =
+        key_with(key_with(as_receive, operation->rank->job), (uint64_t)operation->group.comm);
+
+    key = key_with(key, (uint64_t)(is_send ? operation->peer : own));
+    return key_with(key_with(key, (uint64_t)(form & 1 ? MESSAGE_ANY : sender)),
+                    (uint64_t)(form & 2 ? MESSAGE_ANY : operation->tag));
+}
+
+static void list_posted(struct judge *judge, const struct operation *operation)
+{
+    bool is_receive = operation->kind == OPERATION_RECEIVE;
+
+    for (unsigned form = 0; form < (is_receive ? 1 : 4); form++)
+        judge->graph.has_failed |=
+            !table_put(&judge->posted, message_key(operation, is_receive, form), judge);
+}
+
+static bool has_partner(const struct judge *judge, const struct operation *operation)
+{
+    bool is_send = operation->kind == OPERATION_SEND, is_found = operation->is_answered;
+
+    for (unsigned form = 0; form < (is_send ? 4 : 1); form++)
+        is_found |= table_get(&judge->posted, message_key(operation, is_send, form)) != NULL;
+    return is_found;
+}
+
+struct visit {
+    struct judge *judge;
+    const struct operation *operation;
+    size_t node, seen;
+};
+
+static void need_member(void *context, const struct mpi_rank *rank, bool is_in_second)
+{
+    struct visit *visit = context;
+    const struct operation *operation = visit->operation;
+    const struct member_state *member =
+        table_get(&visit->judge->state->members, member_key(operation->group, rank));
+
+    (void)is_in_second;
+    visit->seen++;
+    if (operation->kind != OPERATION_COLLECTIVE || !member ||
+        member->entered <= operation->number ||
+        (member->entered == operation->number + 1 && member->code != operation->code))
+        wait_graph_need(&visit->judge->graph, visit->node, rank_node(visit->judge, rank));
+}
+
+/* The ranks that could answer a wildcard, or that have not entered a collective. Only of some
+ * collectives is it certain that they need everybody. */
+static size_t members_node(struct judge *judge, const struct operation *operation)
+{
+    bool is_collective = operation->kind == OPERATION_COLLECTIVE;
+    unsigned code = operation->code;
+    bool needs_all =
+        is_collective &&
+        (code == MPI_OP_BARRIER || code == MPI_OP_ALLREDUCE || code == MPI_OP_ALLGATHER ||
+         code == MPI_OP_ALLTOALL || code == MPI_OP_FINALIZE ||
+         (collective_shape(code) == SHAPE_TO_ROOT && operation->peer == operation->rank->number));
+    uint64_t key =
+        key_with(key_with(operation->rank->job, (uint64_t)operation->group.comm << 8 | code),
+                 operation->group.key + 2 * operation->number + needs_all);
+    struct visit visit = {judge, .operation = operation};
+
+    if (find_set(judge, key, !needs_all, &visit.node) &&
+        group_visit(&judge->state->messages.ranks, operation->rank, operation->group, need_member,
+                    &visit) > visit.seen &&
+        !needs_all)
+        set_free(judge, visit.node);
+    return visit.node;
+}
+
+static void add_awaited(struct thread_place *place, struct awaited awaited)
+{
+    for (size_t i = 0; i < place->awaited_count; i++)
+        if (place->awaited[i].rank == awaited.rank && place->awaited[i].thread == awaited.thread)
+            return;
+    if (!(place->awaits_more |= place->awaited_count == AWAITED_MAX))
+        place->awaited[place->awaited_count++] = awaited;
+}
+
+/* False if it needs nobody, as far as the trace shows. */
+static bool need_for(struct judge *judge, size_t node, const struct operation *operation)
+{
+    bool is_collective = operation->kind == OPERATION_COLLECTIVE;
+    const struct mpi_rank *peer =
+        ranks_peer(&judge->state->messages.ranks, operation->rank, operation->peer);
+    size_t needed;
+
+    if (!is_collective && has_partner(judge, operation))
+        return false;
+    if (is_collective || operation->peer == MESSAGE_ANY) {
+        needed = members_node(judge, operation);
+    } else if (peer) {
+        needed = rank_node(judge, peer);
+    } else {
+        if (operation->peer >= 0)
+            add_awaited(&judge->state->threads[node].place,
+                        (struct awaited){operation->peer, NULL});
+        return false;
+    }
+    wait_graph_need(&judge->graph, node, needed);
+    return true;
+}
+
+/* The trace does not say which requests an array had. They are all of the rank's if there are no
+ * more than that; otherwise any of them may be the one that would let the call return. */
+static void judge_mpi_call(struct judge *judge, size_t node, const struct traced_call *call)
+{
+    const struct last_state *state = judge->state;
+    const struct thread_state *thread = &state->threads[node];
+    const struct operation *operations = state->operations.items;
+    bool is_wait = call->definition->operation == MPI_OP_WAIT, has_idle = false;
+    int64_t request = call_number(call, MPI_FIELD_REQUEST, -1), count = 0;
+
+    if (call->definition->operation == MPI_OP_PROBE && !thread->place.is_polling)
+        need_for(judge, node,
+                 &(struct operation){thread->rank, .kind = OPERATION_RECEIVE,
+                                     .group.comm = call_number(call, MPI_FIELD_COMM, MESSAGE_ANY),
+                                     .peer = call_number(call, MPI_FIELD_PEER, MESSAGE_ANY),
+                                     .tag = call_number(call, MPI_FIELD_TAG, MESSAGE_ANY)});
+    for (size_t i = judge->first[thread->rank->index];
+         i < state->operations.count && operations[i].rank == thread->rank; i++) {
+        const struct operation *each = &operations[i];
+
+        if (each->is_open &&
+            (is_wait ? each->request >= 0 && (request < 0 || each->request == request)
+                     : each->request < 0 && each->thread == thread->place.thread)) {
+            has_idle |= !need_for(judge, node, each);
+            count++;
+        }
+    }
+    if (!is_wait || request >= 0 || judge->graph.has_failed ||
+        (!strcmp(call->definition->name, "MPI_Waitall") &&
+         count <= call_number(call, MPI_FIELD_REQUESTS, 0)))
+        return;
+    judge->graph.nodes.items[node].needs_any = true;
+    if (has_idle && thread->place.ns < SETTLED_NS)
+        set_free(judge, node);
+}
+
+static void need_thread(struct judge *judge, size_t node, uint64_t tid)
+{
+    const struct last_state *state = judge->state;
+    const struct thread_state *needed =
+        table_get(&state->by_tid, tid_key(state->threads[node].place.thread->process, tid));
+
+    if (needed)
+        wait_graph_need(&judge->graph, node, (size_t)(needed - state->threads));
+}
+
+/* A team's barrier needs each member that is not in it. */
+static void judge_teams(struct judge *judge, size_t node)
+{
+    const struct thread_state *thread = &judge->state->threads[node];
+    const struct traced_call *calls = thread->thread_calls.items,
+                             *last = call_innermost(&thread->thread_calls),
+                             *region = team_region(&thread->thread_calls);
+    size_t team;
+
+    for (size_t i = 0; i < thread->thread_calls.count; i++) {
+        if (!is_omp(calls[i].definition, OMP_OP_PARALLEL))
+            continue;
+        find_set(judge, team_key(thread->place.thread->process, &calls[i]), false, &team);
+        if (&calls[i] == region && is_omp(last->definition, OMP_OP_BARRIER))
+            wait_graph_need(&judge->graph, node, team);
+        else
+            wait_graph_need(&judge->graph, team, node);
+    }
+}
+
+static void judge_thread(struct judge *judge, size_t node)
+{
+    const struct thread_state *thread = &judge->state->threads[node];
+    const struct process *process = thread->place.thread->process;
+    const struct traced_call *call = call_innermost(&thread->thread_calls);
+    const struct lock_state *lock;
+
+    if (thread->is_over)
+        return;
+    if (thread->rank)
+        wait_graph_need(&judge->graph, rank_node(judge, thread->rank), node);
+    if ((thread->is_running && thread->place.ns < SETTLED_NS) || process->info.lost ||
+        process->info.gaps & LITL_GAP_DAMAGED || (thread->rank && thread->rank->is_cut))
+        set_free(judge, node);
+    judge_teams(judge, node);
+    if (thread->rank && thread->mpi_calls.count)
+        judge_mpi_call(judge, node, call_innermost(&thread->mpi_calls));
+    else if (!call || strstr(call->definition->name, "timed") ||
+             strstr(call->definition->name, "clock"))
+        return;
+    else if (call->definition->tracer == TRACER_PTHREAD &&
+             call->definition->operation == PTHREAD_OP_JOIN)
+        need_thread(judge, node, (uint64_t)call_number(call, THREAD_FIELD_THREAD, 0));
+    else if ((call->definition->tracer == TRACER_PTHREAD ||
+              is_omp(call->definition, OMP_OP_ACQUIRE)) &&
+             (lock = table_get(&judge->state->locks, object_key(process, call))))
+        need_thread(judge, node, lock->holder);
+}
+
+static void await_node(const struct judge *judge, struct thread_place *place, size_t node)
+{
+    const struct last_state *state = judge->state;
+
+    if (node < state->thread_count) {
+        add_awaited(place, (struct awaited){-1, state->threads[node].place.thread});
+        return;
+    }
+    const struct mpi_rank *rank = &state->messages.ranks.list.items[node - state->thread_count];
+    if (rank->process != place->thread->process || !place->awaits_any)
+        add_awaited(place, (struct awaited){rank->number, NULL});
+}
+
+static void describe_needs(const struct judge *judge, size_t node)
+{
+    const struct wait_node *nodes = judge->graph.nodes.items;
+    struct thread_place *place = &judge->state->threads[node].place;
+    size_t first_set = judge->state->thread_count + judge->state->messages.ranks.list.count;
+
+    place->is_deadlocked = !nodes[node].is_free;
+    place->awaits_any = nodes[node].needs_any;
+    VEC_FOR_EACH (needed, &nodes[node].needs) {
+        if (needed < first_set) {
+            await_node(judge, place, needed);
+            continue;
+        }
+        place->awaits_any |= nodes[needed].needs_any && nodes[node].needs.count == 1;
+        for (size_t i = 0; i < nodes[needed].needs.count && !place->awaits_more; i++)
+            await_node(judge, place, nodes[needed].needs.items[i]);
+    }
+}
+
+/* A rank is among those that could answer its own wildcard, but a cycle says more through another.
+ */
+static size_t next_thread(const struct judge *judge, size_t node)
+{
+    const struct mpi_rank *rank = judge->state->threads[node].rank;
+
+    do
+        node = wait_graph_next(&judge->graph, node, rank ? rank_node(judge, rank) : SIZE_MAX);
+    while (node >= judge->state->thread_count);
+    return node;
+}
+
+static bool find_cycle(struct judge *judge, struct where *where)
+{
+    struct wait_node *nodes = judge->graph.nodes.items;
+    size_t at = 0;
+
+    while (at < judge->state->thread_count && nodes[at].is_free)
+        at++;
+    if (at == judge->state->thread_count)
+        return true;
+    for (; !nodes[at].is_visited; at = next_thread(judge, at))
+        nodes[at].is_visited = true;
+    for (; nodes[at].is_visited; at = next_thread(judge, at)) {
+        const struct thread_place *place = &judge->state->threads[at].place;
+
+        nodes[at].is_visited = false;
+        if (place->inside.count &&
+            !vec_push(
+                &where->cycle,
+                (struct cycle_step){place->thread, place->inside.items[place->inside.count - 1]}))
+            return false;
+    }
+    return true;
+}
+
+static int compare_operations(const void *a, const void *b)
+{
+    const struct operation *first = a, *second = b;
+
+    return first->rank != second->rank ? COMPARE(first->rank->index, second->rank->index)
+                                       : COMPARE(first->peer, second->peer);
+}
+
+static bool index_operations(struct judge *judge)
+{
+    struct last_state *state = judge->state;
+
+    for (size_t i = 0; i < state->requests.capacity; i++)
+        if (state->requests.slots[i].value &&
+            !vec_push(&state->operations, *(struct operation *)state->requests.slots[i].value))
+            return false;
+    vec_sort(&state->operations, compare_operations);
+    if (!(judge->first = array_alloc(state->messages.ranks.list.count, sizeof *judge->first)))
+        return false;
+    for (size_t i = state->operations.count; i-- > 0;) {
+        const struct operation *each = &state->operations.items[i];
+
+        judge->first[each->rank->index] = i;
+        if (each->kind != OPERATION_COLLECTIVE && !each->is_answered)
+            list_posted(judge, each);
+    }
+    return true;
+}
+
+bool blocked_judge(struct last_state *state, struct where *where)
+{
+    struct judge judge = {.state = state};
+    struct wait_graph *graph = &judge.graph;
+    const struct ranks *ranks = &state->messages.ranks;
+
+    graph->has_failed |= !index_operations(&judge);
+    for (size_t i = 0; i < state->thread_count + ranks->list.count; i++)
+        wait_graph_add(graph, i >= state->thread_count);
+    for (size_t i = 0; i < ranks->list.count; i++)
+        if (state->is_behind[i])
+            set_free(&judge, state->thread_count + i);
+    for (size_t i = 0; i < state->thread_count && !graph->has_failed; i++)
+        judge_thread(&judge, i);
+    wait_graph_solve(graph);
+    for (size_t i = 0; i < state->thread_count && !graph->has_failed; i++)
+        describe_needs(&judge, i);
+    graph->has_failed = graph->has_failed || !find_cycle(&judge, where);
+    wait_graph_free(graph);
+    table_free(&judge.sets, NULL);
+    table_free(&judge.posted, NULL);
+    free(judge.first);
+    return !graph->has_failed;
+}

@@ -1,0 +1,59 @@
+/* What where.c has gathered by the end of the events, for blocked.c to judge. */
+#ifndef ANALYSIS_WAITS_LAST_STATE_H
+#define ANALYSIS_WAITS_LAST_STATE_H
+
+#include "analysis/messages/messages.h"
+#include "analysis/spans/spans.h"
+#include "analysis/waits/members.h"
+#include "analysis/waits/thread_calls.h"
+#include "analysis/waits/where.h"
+
+/* A send, receive, probe or collective that has begun and not ended. */
+struct operation {
+    const struct mpi_rank *rank;
+    const struct thread *thread;
+    int64_t request; /* -1 if it blocks */
+    enum { OPERATION_SEND, OPERATION_RECEIVE, OPERATION_COLLECTIVE } kind;
+    bool is_open; /* false for a send that has ended, but was not received */
+    bool is_answered;
+    struct group_name group;
+    int64_t peer, tag; /* of a collective, the first is its root */
+    uint64_t number;   /* of a collective in its group */
+    unsigned code;     /* an enum mpi_operation */
+};
+
+struct thread_state {
+    struct thread_place place;
+    struct spans spans;
+    VEC(struct entered_span) by_slot;
+    call_stack_t mpi_calls, thread_calls; /* the open ones */
+    const struct mpi_rank *rank;          /* null unless it has called MPI */
+    bool has_events, is_running, is_over;
+};
+
+struct member_state {
+    uint64_t entered;
+    unsigned code; /* of its latest collective */
+};
+
+struct lock_state {
+    uint64_t holder; /* its tid */
+    uint64_t depth;
+};
+
+struct last_state {
+    struct thread_state *threads, *current;
+    size_t thread_count;
+    struct table by_thread, by_tid;
+    struct messages messages;
+    VEC(struct operation) operations;
+    bool *is_behind; /* by rank: others have received what it is not yet seen to send */
+    struct table members, requests, locks, joins;
+    struct call_decoder thread_decoder;
+    bool has_failed;
+};
+
+/* Fills in whom each thread awaits, and the cycle. False when out of memory. */
+bool blocked_judge(struct last_state *state, struct where *where);
+
+#endif

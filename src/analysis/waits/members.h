@@ -1,0 +1,62 @@
+/* Who takes part in a collective call, and who needs whom in it. */
+#ifndef ANALYSIS_WAITS_MEMBERS_H
+#define ANALYSIS_WAITS_MEMBERS_H
+
+#include "analysis/messages/ranks.h"
+#include "format/mpi_events.h"
+
+#define GROUP_OF_JOB (-1) /* in place of a communicator's id, for MPI_Finalize */
+
+enum collective_shape { SHAPE_NONE, SHAPE_ALL, SHAPE_FROM_ROOT, SHAPE_TO_ROOT };
+
+static inline enum collective_shape collective_shape(unsigned operation)
+{
+    if (operation == MPI_OP_BCAST || operation == MPI_OP_SCATTER || operation == MPI_OP_SCATTERV)
+        return SHAPE_FROM_ROOT;
+    if (operation == MPI_OP_REDUCE || operation == MPI_OP_GATHER || operation == MPI_OP_GATHERV)
+        return SHAPE_TO_ROOT;
+    return mpi_is_collective(operation) || operation == MPI_OP_FINALIZE ||
+                   operation == MPI_OP_COMM_CREATE || operation == MPI_OP_WIN_CREATE ||
+                   operation == MPI_OP_WIN_FENCE || operation == MPI_OP_FILE_OPEN
+               ? SHAPE_ALL
+               : SHAPE_NONE;
+}
+
+/* The ranks that make a series of collective calls in one order: those of a communicator, or of a
+ * window on it. */
+struct group_name {
+    int64_t comm;
+    uint64_t key; /* unique in a trace set */
+};
+
+/* False if the call is in no such series. */
+static inline bool group_name_of(const struct mpi_rank *rank, const struct traced_call *call,
+                                 struct group_name *name)
+{
+    unsigned operation = call->definition->operation;
+    bool is_finalize = operation == MPI_OP_FINALIZE, is_fence = operation == MPI_OP_WIN_FENCE;
+
+    name->comm = is_finalize ? GROUP_OF_JOB : call_number(call, MPI_FIELD_COMM, -1);
+    name->key =
+        key_with(key_with(0, (uint64_t)rank->job << 1 | is_fence),
+                 (uint64_t)(is_fence ? call_number(call, MPI_FIELD_WINDOW, -1) : name->comm));
+    return collective_shape(operation) && (is_finalize || name->comm >= 0);
+}
+
+static inline uint64_t member_key(struct group_name name, const struct mpi_rank *rank)
+{
+    return name.key + rank->index;
+}
+
+/* Hears of a member that the trace has. The second group is an intercommunicator's other one. */
+typedef void member_fn(void *context, const struct mpi_rank *member, bool is_in_second);
+
+/* Gives how many members there are, with those that the trace lacks; 0 if they are not known yet.
+ */
+size_t group_visit(const struct ranks *ranks, const struct mpi_rank *own, struct group_name name,
+                   member_fn *function, void *context);
+
+/* Whether it is in an intercommunicator's second group. */
+bool communicator_has_in_second(const struct communicator *comm, int64_t number);
+
+#endif

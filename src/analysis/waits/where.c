@@ -1,0 +1,388 @@
+/* Follows each thread's open spans, calls and locks to the end, and groups like threads. */
+#include "config.h"
+
+#include "analysis/waits/last_state.h"
+#include "analysis/waits/pass.h"
+
+/* The value under a key, which is zeroed if it is new. Null when out of memory. */
+static void *entry(struct last_state *state, struct table *table, uint64_t key, size_t size)
+{
+    void *value = table_get(table, key);
+
+    value = value ? value : table_add(table, key, size);
+    state->has_failed |= !value;
+    return value;
+}
+
+static void keep_side(struct last_state *state, const struct message_side *side, bool is_receive,
+                      enum message_status status)
+{
+    const struct mpi_rank *peer = ranks_peer(&state->messages.ranks, side->rank, side->peer);
+
+    if (side->completed.thread && (is_receive || status <= MESSAGE_RACED || state->current)) {
+        if (is_receive && status == MESSAGE_UNKNOWN && peer)
+            state->is_behind[peer->index] = true;
+        return;
+    }
+    if (state->current || side->rank->is_cut)
+        return;
+    state->has_failed |= !vec_push(
+        &state->operations,
+        (struct operation){side->rank, side->posted.thread, side->posted.request,
+                           is_receive ? OPERATION_RECEIVE : OPERATION_SEND, !side->completed.thread,
+                           status <= MESSAGE_RACED, .group.comm = side->comm, .peer = side->peer,
+                           .tag = side->tag});
+}
+
+static void on_message(void *context, const struct message *message)
+{
+    const struct last_state *state = context;
+
+    /* Until the end, a side with no completion has been freed, and nobody waits for it. */
+    if (message->status > MESSAGE_UNKNOWN || (message->status <= MESSAGE_RACED && state->current))
+        return;
+    if (message->send)
+        keep_side(context, message->send, false, message->status);
+    if (message->receive)
+        keep_side(context, message->receive, true, message->status);
+}
+
+/* Open collectives are kept by request, and a blocking one by its thread. */
+static void take_collective(struct last_state *state, const struct mpi_rank *rank,
+                            const litl_event_t *event, const struct traced_call *call)
+{
+    unsigned code = call->definition->operation;
+    int64_t request = call_number(call, MPI_FIELD_REQUEST, -1);
+    uint64_t by_request = key_with(key_with(0, rank->index), (uint64_t)request);
+    uint64_t by_thread = key_with(key_with(1, (uintptr_t)event->thread), (uint64_t)call->start);
+    struct member_state *member;
+    struct operation *operation;
+    struct group_name name;
+
+    if (code >= MPI_OP_REQUEST_FREE && code <= MPI_OP_CANCELLED)
+        free(table_remove(&state->requests, by_request));
+    if (!group_name_of(rank, call, &name))
+        return;
+    if (event->kind != LITL_KIND_END &&
+        (member = entry(state, &state->members, member_key(name, rank), sizeof *member)) &&
+        (operation = entry(state, &state->requests, by_thread, sizeof *operation)))
+        *operation = (struct operation){rank,
+                                        (const struct thread *)event->thread,
+                                        -1,
+                                        OPERATION_COLLECTIVE,
+                                        true,
+                                        .group = name,
+                                        .peer = call_number(call, MPI_FIELD_ROOT, MPI_PEER_NONE),
+                                        .number = member->entered++,
+                                        .code = member->code = code};
+    if (event->kind == LITL_KIND_BEGIN || !(operation = table_remove(&state->requests, by_thread)))
+        return;
+    operation->request = request;
+    free(table_remove(&state->requests, by_request));
+    if (request < 0 || (state->has_failed |= !table_put(&state->requests, by_request, operation)))
+        free(operation);
+}
+
+static void on_call(void *context, const struct mpi_rank *rank, const litl_event_t *event,
+                    const struct traced_call *call)
+{
+    struct last_state *state = context;
+    struct thread_state *thread = state->current;
+
+    thread->rank = rank;
+    take_collective(state, rank, event, call);
+    if (event->kind == LITL_KIND_BEGIN) {
+        state->has_failed |= !vec_push(&thread->mpi_calls, *call);
+    } else if (event->kind == LITL_KIND_END) {
+        thread->mpi_calls.count -= call->has_begin && thread->mpi_calls.count;
+        thread->place.is_polling = call_has(call, MPI_FIELD_COUNT);
+    }
+}
+
+static void take_thread_call(struct last_state *state, const litl_event_t *event)
+{
+    const struct thread *thread = state->current->place.thread;
+    const struct traced_call *call =
+        call_decode(&state->thread_decoder, &state->current->thread_calls, event);
+    bool is_begin = event->kind == LITL_KIND_BEGIN;
+    struct lock_state *lock;
+    int64_t *join;
+
+    if ((state->has_failed |= !call))
+        return;
+    const struct definition *definition = call->definition;
+    uint64_t key = object_key(thread->process, call), tid = thread->info.tid;
+    if (is_omp(definition, OMP_OP_PARALLEL) && !is_begin &&
+        call_number(call, THREAD_FIELD_PRIMARY, 0) == (int64_t)tid) {
+        if ((join = entry(state, &state->joins, team_key(thread->process, call), sizeof *join)))
+            *join = event->time;
+    } else if (is_omp(definition, OMP_OP_ACQUIRE) && !is_begin) {
+        if ((lock = entry(state, &state->locks, key, sizeof *lock)))
+            *lock = (struct lock_state){tid, lock->holder == tid ? lock->depth + 1 : 1};
+    } else if ((is_omp(definition, OMP_OP_RELEASE) || is_omp(definition, OMP_OP_HELD)) &&
+               !is_begin) {
+        if ((lock = table_get(&state->locks, key)) && lock->holder == tid && !--lock->depth)
+            free(table_remove(&state->locks, key));
+    } else if (definition->tracer == TRACER_PTHREAD && definition->operation >= PTHREAD_OP_MUTEX &&
+               definition->operation <= PTHREAD_OP_WRITE_LOCK &&
+               !call_has(call, THREAD_FIELD_ERROR) &&
+               (lock = entry(state, &state->locks, key, sizeof *lock))) {
+        lock->holder = is_begin ? (uint64_t)call_number(call, THREAD_FIELD_HOLDER, 0)
+                       : definition->operation == PTHREAD_OP_READ_LOCK ? 0
+                                                                       : tid;
+    }
+}
+
+static void take_span(struct last_state *state, struct thread_state *thread,
+                      const litl_event_t *event)
+{
+    const struct open_span *span = NULL;
+
+    thread->place.is_polling = false;
+    if (event->kind == LITL_KIND_END) {
+        state->has_failed |= !spans_end(&thread->spans, event->name, &span);
+        if (span)
+            thread->place.previous = thread->by_slot.items[spans_slot(&thread->spans, span)];
+        thread->place.since = event->time;
+    } else if (vec_reserve(&thread->by_slot, thread->spans.pool.count + 1) &&
+               (span = spans_begin(&thread->spans, event->name))) {
+        thread->by_slot.items[spans_slot(&thread->spans, span)] =
+            (struct entered_span){event->name, event->stack, event->time};
+    } else {
+        state->has_failed = true;
+    }
+}
+
+static void take_event(struct last_state *state, struct where *where, const litl_event_t *event)
+{
+    const struct definition *definition = event_definition(event);
+    struct thread_state *thread = state->current;
+
+    if (!thread || &thread->place.thread->info != event->thread)
+        state->current = thread = table_get(&state->by_thread, (uintptr_t)event->thread);
+    if (!thread->has_events) {
+        const struct thread *own = thread->place.thread;
+
+        thread->has_events = true;
+        thread->place.since = event->time;
+        state->has_failed |=
+            !table_put(&state->by_tid, tid_key(own->process, own->info.tid), thread);
+    }
+    if (event->kind == LITL_KIND_BEGIN || event->kind == LITL_KIND_END) {
+        where->has_spans = true;
+        take_span(state, thread, event);
+    }
+    if (definition && (definition->tracer == TRACER_OMP || definition->tracer == TRACER_PTHREAD))
+        take_thread_call(state, event);
+    else if (messages_take(&state->messages, event))
+        state->has_failed = true;
+}
+
+/* LLVM's runtime tells a worker of a region's end only when it next wakes. Gives the time from
+ * which its open spans have really ended. */
+static int64_t drop_joined_region(const struct last_state *state, struct thread_state *thread)
+{
+    for (size_t i = 0; i < thread->thread_calls.count; i++) {
+        const struct traced_call *call = &thread->thread_calls.items[i];
+        const int64_t *join =
+            table_get(&state->joins, team_key(thread->place.thread->process, call));
+
+        if (is_omp(call->definition, OMP_OP_PARALLEL) && join && *join > call->start) {
+            thread->thread_calls.count = i;
+            thread->place.previous =
+                (struct entered_span){call->definition->name, call->stack, call->start};
+            thread->place.since = *join;
+            return call->start;
+        }
+    }
+    return INT64_MAX;
+}
+
+static void settle_thread(struct last_state *state, struct thread_state *thread, int64_t until,
+                          int64_t now)
+{
+    struct thread_place *place = &thread->place;
+    const struct process *process = place->thread->process;
+    int64_t joined = drop_joined_region(state, thread), end = trace_set_end_time(process);
+
+    thread->is_running = process->info.ending == LITL_ENDING_RUNNING && now < until;
+    thread->is_over =
+        process->info.ending == LITL_ENDING_FINISHED && end <= until && !process->info.signal;
+    for (const struct open_span *span = spans_innermost(&thread->spans); span;
+         span = span->below ? &thread->spans.pool.items[span->below - 1] : NULL) {
+        struct entered_span entered = thread->by_slot.items[spans_slot(&thread->spans, span)];
+
+        state->has_failed |= entered.start < joined && !vec_push(&place->inside, entered);
+    }
+    if (place->inside.count)
+        place->since = place->inside.items->start;
+    for (size_t i = 0, j = place->inside.count; i + 1 < j; i++) {
+        struct entered_span span = place->inside.items[--j];
+
+        place->inside.items[j] = place->inside.items[i];
+        place->inside.items[i] = span;
+    }
+    place->is_at_least =
+        process->info.ending == LITL_ENDING_UNFINISHED && !process->outcome.end_time && end < until;
+    place->ns =
+        ns_between(place->since,
+                   MIN(process->info.ending == LITL_ENDING_RUNNING ? MAX(now, end) : end, until));
+}
+
+static uint64_t hash_span(uint64_t hash, struct calls *calls, const struct thread *thread,
+                          struct entered_span span)
+{
+    return span.name ? key_with(hash_bytes(hash, span.name, strlen(span.name)),
+                                (uintptr_t)call_site(calls, thread, span.stack))
+                     : hash;
+}
+
+struct place_group {
+    size_t first, size;
+};
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct thread_place *first = a, *second = b;
+    const struct process *one = first->thread->process, *other = second->thread->process;
+
+    if (first->group != second->group)
+        return COMPARE(first->group, second->group);
+    if (one != other)
+        return one->info.rank != other->info.rank ? COMPARE(one->info.rank, other->info.rank)
+                                                  : COMPARE(one->index, other->index);
+    return COMPARE(first->thread->info.tid, second->thread->info.tid);
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    const struct place_group *first = *(struct place_group *const *)a,
+                             *second = *(struct place_group *const *)b;
+
+    return first->size != second->size ? COMPARE(first->size, second->size)
+                                       : COMPARE(first->first, second->first);
+}
+
+/* Until the groups are sorted, a place has the address of its own. */
+static void group_places(struct last_state *state, struct where *where, struct calls *calls)
+{
+    struct thread_place *places = where->threads.items;
+    VEC(struct place_group *) groups = {0};
+    struct table by_hash = {0};
+
+    vec_sort(&where->threads, compare_places);
+    for (size_t i = 0; i < where->threads.count && !state->has_failed; i++) {
+        struct thread_place *place = &places[i];
+        uint64_t hash = 2u * place->is_deadlocked + place->is_polling;
+
+        VEC_FOR_EACH (span, &place->inside)
+            hash = hash_span(hash, calls, place->thread, span);
+        if (!place->inside.count || place->is_polling)
+            hash = hash_span(~hash, calls, place->thread, place->previous);
+        struct place_group *group = entry(state, &by_hash, hash, sizeof *group);
+        if (group && !group->size++) {
+            group->first = i;
+            state->has_failed |= !vec_push(&groups, group);
+        }
+        place->group = (uintptr_t)group;
+    }
+    vec_sort(&groups, compare_groups);
+    for (size_t i = 0; i < groups.count; i++)
+        groups.items[i]->first = i;
+    for (size_t i = 0; i < where->threads.count && !state->has_failed; i++)
+        places[i].group = ((struct place_group *)places[i].group)->first;
+    vec_sort(&where->threads, compare_places);
+    table_free(&by_hash, free);
+    free(groups.items);
+}
+
+static void list_threads(struct last_state *state, struct where *where, const struct filter *filter)
+{
+    where->is_over = true;
+    for (struct thread_state *each = state->threads; each < state->threads + state->thread_count;
+         each++) {
+        where->is_over &= each->is_over;
+        if (each->has_events && filter_wants_thread(filter, each->place.thread) &&
+            !(state->has_failed |= !vec_push(&where->threads, each->place)))
+            each->place.inside.items = NULL;
+    }
+}
+
+static bool open_state(struct last_state *state, const struct trace_set *set)
+{
+    if (messages_open(&state->messages, set, NULL, on_message, state) ||
+        !(state->is_behind = array_alloc(state->messages.ranks.list.count, sizeof(bool))) ||
+        !(state->threads = array_alloc(set->threads.count, sizeof *state->threads)))
+        return false;
+    state->messages.on_call = on_call;
+    VEC_FOR_EACH (thread, &set->threads) {
+        state->threads[state->thread_count].place.thread = thread;
+        if (!table_put(&state->by_thread, (uintptr_t)thread,
+                       &state->threads[state->thread_count++]))
+            return false;
+    }
+    return true;
+}
+
+static void free_state(struct last_state *state)
+{
+    for (size_t i = 0; i < state->thread_count; i++) {
+        struct thread_state *each = &state->threads[i];
+
+        spans_free(&each->spans);
+        free(each->place.inside.items);
+        free(each->by_slot.items);
+        free(each->mpi_calls.items);
+        free(each->thread_calls.items);
+    }
+    table_free(&state->by_thread, NULL);
+    table_free(&state->by_tid, NULL);
+    table_free(&state->members, free);
+    table_free(&state->requests, free);
+    table_free(&state->locks, free);
+    table_free(&state->joins, free);
+    call_decoder_free(&state->thread_decoder);
+    messages_free(&state->messages);
+    free(state->operations.items);
+    free(state->is_behind);
+    free(state->threads);
+}
+
+int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
+               struct calls *calls, int64_t date)
+{
+    int64_t origin = trace_set_origin(set), start = trace_set_date(set);
+    int64_t until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX;
+    int64_t now = start ? (int64_t)((uint64_t)origin + ns_between(start, date)) : INT64_MIN;
+    struct last_state state = {.thread_decoder = thread_decoder()};
+    struct pass pass = {set, &state.messages,
+                        .cursor = {.has_last = true, .last = until - (until > INT64_MIN)}};
+
+    state.has_failed = !open_state(&state, set) || !pass_start(&pass);
+    for (const litl_event_t *event; !state.has_failed && (event = pass_next(&pass));)
+        take_event(&state, where, filter->codes ? codes_apply(filter->codes, event) : event);
+    state.current = NULL;
+    if (!state.has_failed)
+        messages_finish(&state.messages);
+    where->gaps = pass_finish(&pass, &where->notes);
+    if (where->gaps & (1u << GAP_LOST | 1u << GAP_DAMAGE | 1u << GAP_PAUSE))
+        notes_add(&where->notes, "a thread may have left a span whose end is missing.");
+    for (size_t i = 0; i < state.thread_count && !state.has_failed; i++)
+        settle_thread(&state, &state.threads[i], until, now);
+    if (!state.has_failed && !(state.has_failed = !blocked_judge(&state, where))) {
+        list_threads(&state, where, filter);
+        group_places(&state, where, calls);
+    }
+    bool has_failed = state.has_failed || calls->has_failed || where->notes.has_failed;
+    free_state(&state);
+    return has_failed ? -ENOMEM : 0;
+}
+
+void where_free(struct where *where)
+{
+    VEC_FOR_EACH (place, &where->threads)
+        free(place.inside.items);
+    free(where->threads.items);
+    free(where->cycle.items);
+    notes_free(&where->notes);
+}

@@ -1,0 +1,185 @@
+"""Waits, paths, efficiencies and matrices of forged jobs, against figures worked out by hand."""
+
+from jobs import Process, ask, expect, expect_note, job, run, waits_of
+
+
+def thread_waits(process):
+    return waits_of(ask("waits", [process]), "tid", "caused_by_tid")
+
+
+def regions_of(result):
+    return {row.get("name", row["text"]): row["ns"] for row in result["regions"]}
+
+
+def late_sender():
+    a, b = ranks = job(2)
+    a.call("MPI_Recv", 100, 1010, peer=1, site="main@30").begin("MPI_Finalize", 1200)
+    b.call("prepare", 0, 50).call("assemble", 50, 1000, site="fem@88").call("MPI_Send", 1000, 1005, peer=0)
+    b.begin("MPI_Finalize", 1200)
+    return ranks
+
+
+def test_names_the_line_the_cause_and_what_it_was_doing():
+    row, = ask("waits", late_sender())["waits"]
+    expect([row[key] for key in ("kind", "rank", "caused_by", "ns", "call", "file", "line")],
+           ["late_sender", 0, 1, 900, "MPI_Recv", "main.c", 30])
+    expect(run("waits", late_sender()).splitlines()[0],
+           "37.5% of the run is waiting for rank 1, which spends it in `assemble` at fem.c:88.")
+
+
+def test_without_spans_the_cause_is_in_its_samples_or_between_its_calls():
+    a, b = ranks = job(2)
+    a.call("MPI_Send", 0, 1, peer=1).call("MPI_Recv", 100, 1110, peer=1)
+    b.call("MPI_Recv", 5, 10, peer=0, site="main@3").event("cpu_sample", 90, site="early", cpu_ns=80)
+    for time, site in (300, "fem@88"), (500, "fem@88"), (700, "fem@90"):
+        b.event("cpu_sample", time, site=site, cpu_ns=200)
+    b.call("MPI_Send", 1100, 1105, peer=0, site="main@9")
+    expect([(row["text"], row["ns"]) for row in ask("waits", ranks)["biggest_wait"]["meanwhile"]],
+           [("fem at fem.c:88", 600), ("the code between MPI_Recv at main.c:3 and MPI_Send at main.c:9", 400)])
+
+
+def test_a_waitall_waits_for_its_latest_sender_and_then_for_a_receiver():
+    a, b, c, d = ranks = job(4)
+    a.call("MPI_Irecv", 1, 2, peer=1, request=1).call("MPI_Irecv", 3, 4, peer=2, request=2)
+    a.call("MPI_Isend", 5, 6, peer=3, request=3).call("MPI_Waitall", 10, 900, requests=3, completes=(1, 2, 3))
+    b.call("MPI_Send", 500, 501, peer=0)
+    c.call("MPI_Send", 300, 301, peer=0)
+    d.call("MPI_Recv", 800, 950, peer=0)
+    expect(waits_of(ask("waits", ranks)), {("late_sender", 0, 1): 490, ("late_receiver", 0, 3): 300})
+
+
+def test_neither_a_test_nor_an_eager_send_waits():
+    a, b = ranks = job(2)
+    a.call("MPI_Irecv", 1, 2, peer=1, request=1).call("MPI_Test", 10, 400, {"count": 50, "inside": 90})
+    a.call("MPI_Test", 410, 600, completes=(1,)).call("MPI_Send", 600, 610, peer=1).begin("MPI_Finalize", 1000)
+    b.call("MPI_Send", 500, 510, peer=0).call("MPI_Recv", 700, 990, peer=0).begin("MPI_Finalize", 1000)
+    got = ask("waits", ranks)
+    expect(got["waits"], [])
+    expect(got["efficiency"]["most_useful_ns"], 1000 - 1 - 90 - 190 - 10)
+
+
+def test_a_wait_is_never_longer_than_its_call():
+    a, b = ranks = job(2)
+    a.call("MPI_Recv", 100, 200, peer=1).call("MPI_Barrier", 300, 350).call("MPI_Alltoallv", 400, 410)
+    b.call("MPI_Send", 250, 260, peer=0).call("MPI_Barrier", 390, 395).call("MPI_Alltoallv", 900, 910)
+    expect(waits_of(ask("waits", ranks)), {("late_sender", 0, 1): 100, ("wait_at_barrier", 0, 1): 50})
+
+
+def test_a_non_blocking_collective_waits_where_it_completes():
+    a, b = ranks = job(2)
+    a.call("MPI_Ibarrier", 10, 20, request=4).call("MPI_Wait", 300, 520, request=4, completes=(4,))
+    b.call("MPI_Ibarrier", 500, 505, request=1).call("MPI_Wait", 700, 720, request=1, completes=(1,))
+    expect(waits_of(ask("waits", ranks)), {("wait_at_barrier", 0, 1): 200})
+
+
+def test_filters_choose_whose_waits_count_and_clip_them():
+    expect(waits_of(ask("waits --rank 0 --from 300ns --until 700ns", late_sender())), {("late_sender", 0, 1): 400})
+    expect(ask("waits --rank 1", late_sender())["waits"], [])
+    expect(regions_of(ask("path --from 20ns --until 700ns", late_sender())), {"prepare": 30, "assemble": 650})
+    expect(ask("waits --from 500ns", late_sender())["efficiency"]["mean_useful_ns"], (190 + 695) // 2)
+
+
+def test_a_wait_within_the_clocks_error_is_no_finding():
+    a, b = ranks = job(2)
+    a.clock, b.clock, b.host = (0, 0), (-5_000_000_000, 300), "other"
+    a.call("MPI_Recv", 100, 400, peer=1).call("MPI_Recv", 1000, 3000, peer=1)
+    b.call("MPI_Send", 350, 360, peer=0).call("MPI_Send", 2900, 2910, peer=0)
+    got = ask("waits", ranks)
+    expect((waits_of(got), got["uncertain_ns"]), ({("late_sender", 0, 1): 1900}, 250))
+    expect_note(got, "within the clocks' error")
+    a.clock = b.clock = None
+    got = ask("waits", ranks)
+    expect((got["waits"], got["uncertain_ns"]), ([], 2150))
+    expect_note(got, "error is unknown")
+
+
+def three_rounds():
+    ranks = job(3)
+    for start in 0, 1000, 2000:
+        for rank, each in enumerate(ranks):
+            each.call("MPI_Barrier", start + 100 * (1 + rank), start + 310)
+    return ranks
+
+
+def test_a_missing_rank_leaves_the_waits_for_the_others():
+    got = ask("waits", three_rounds()[:2])
+    expect((waits_of(got), got["missing"]), ({("wait_at_barrier", 0, 1): 300}, ["ranks"]))
+    expect_note(got, "3 collectives lack a member")
+    assert "transfer" not in got["efficiency"]
+
+
+def test_nothing_is_paired_with_a_rank_after_its_loss_or_pause():
+    for gap, events in (("lost_events", Process().lose(500).events),
+                        ("pause", Process().call("MPI_Pcontrol", 500, 501, level=0).events)):
+        ranks = three_rounds()
+        ranks[2].events[5:7] = events
+        got = ask("waits", ranks)
+        expect(waits_of(got), {("wait_at_barrier", 0, 2): 200, ("wait_at_barrier", 1, 2): 100, ("wait_at_barrier", 0, 1): 200})
+        expect(got["missing"], [gap])
+
+
+def team(size):
+    main = Process()
+    threads = [main.event("omp_fork", 100, primary=100, level=1)] + [main.thread() for _ in range(1, size)]
+    return [each.begin("omp_parallel", 110, primary=100, level=1) for each in threads]
+
+
+def test_tasks_in_a_barrier_are_no_wait_and_the_path_goes_through_the_team():
+    main, worker = threads = team(2)
+    main.begin("omp_barrier", 200).call("omp_task", 250, 400).end("omp_barrier", 1010)
+    worker.call("solve", 110, 1000).call("omp_barrier", 1000, 1010)
+    for each in threads:
+        each.end("omp_parallel", 1010)
+    main.call("write", 1010, 1500)
+    expect(thread_waits(main), {("omp_barrier", 100, 101): 50 + 600})
+    expect(regions_of(ask("path", [main])),
+           {"solve": 890, "write": 490, "omp_barrier": 10, "the code before omp_parallel": 110})
+
+
+def test_a_taskwait_waits_for_the_thread_with_the_last_task():
+    main, worker = team(2)
+    main.call("omp_taskwait", 200, 710)
+    worker.begin("omp_barrier", 150).call("omp_task", 150, 700)
+    expect(thread_waits(main), {("omp_tasks", 100, 101): 500})
+
+
+def test_each_holder_of_a_lock_answers_for_its_own_time():
+    a, b, c = team(3)
+    a.call("omp_lock_wait", 120, 121, lock=8).event("omp_unlock", 500, lock=8)
+    b.call("omp_lock_wait", 200, 505, lock=8).event("omp_unlock", 600, lock=8)
+    c.call("omp_lock_wait", 300, 605, lock=8).event("omp_unlock", 610, lock=8).call("omp_lock_wait", 700, 720, lock=8)
+    b.call("pthread_mutex_lock", 1000, 1400, object=16, holder=100)
+    c.call("pthread_mutex_lock", 1100, 1450, object=16, holder=100)
+    expect(thread_waits(a), {("omp_lock", 101, 100): 300, ("omp_lock", 102, 100): 200, ("omp_lock", 102, 101): 95,
+                             ("mutex", 101, 100): 400, ("mutex", 102, 100): 300, ("mutex", 102, 101): 50})
+
+
+def test_a_condition_that_times_out_has_no_cause():
+    main = Process().call("pthread_cond_wait", 100, 500, object=8).call("pthread_cond_wait", 600, 700, {"error": 110}, object=8)
+    main.thread().event("pthread_cond_signal", 490, object=8)
+    expect(thread_waits(main), {("condition", 100, 101): 400, ("condition", 100, None): 100})
+
+
+def test_the_matrix_has_pairs_sizes_and_what_was_never_received():
+    a, b, c = ranks = job(3)
+    a.call("MPI_Send", 10, 11, peer=1, bytes=1000).call("MPI_Send", 20, 21, peer=1, bytes=0)
+    a.call("MPI_Send", 30, 31, peer=2, bytes=24, tag=9, site="main@5").call("MPI_Send", 32, 33, peer=-1)
+    b.call("MPI_Recv", 40, 41, {"bytes": 1000}, peer=0).call("MPI_Recv", 42, 43, {"peer": 0, "bytes": 0}, peer=None)
+    c.call("MPI_Send", 50, 51, {"error": 6}, peer=0)
+
+    def pairs(words, processes, key="pairs"):
+        return [(row["from"], row["to"], row["messages"], row["bytes"]) for row in ask(words, processes)[key]]
+
+    got = ask("matrix", ranks)
+    expect(pairs("matrix", ranks), [(0, 1, 2, 1000), (0, 2, 1, 24)])
+    expect([(row["least_bytes"], row["messages"]) for row in got["sizes"]], [(0, 1), (16, 1), (512, 1)])
+    expect([(row["to"], row["tag"], row["line"]) for row in got["unreceived"]], [(2, 9, 5)])
+    expect(pairs("matrix --rank 2", ranks), [(0, 2, 1, 24)])
+    expect(pairs("matrix --from 15ns --until 25ns", ranks), [(0, 1, 1, 0)])
+    expect(pairs("matrix", [b, c]), [(0, 1, 2, 1000)])
+    expect(pairs("matrix", [a, b], "unreceived"), [])
+
+
+def test_a_trace_with_no_calls_says_how_to_record_them():
+    for command in "waits", "path", "matrix", "where":
+        expect_note(ask(command, [Process().event("tick", 5)]), "litl_record --trace mpi")

@@ -1,0 +1,152 @@
+/* Words who is waited for and what it was doing, and shows the efficiencies. */
+#include "config.h"
+
+#include "utils/litl_profile/waits_view.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "utils/common/view_sites.h"
+
+void view_take_notes(struct view *view, const struct notes *notes, unsigned gaps)
+{
+    view->gaps |= gaps;
+    VEC_FOR_EACH (note, &notes->list)
+        notes_add(&view->notes, "%s", note);
+}
+
+struct waits profile_read_waits(const struct profile_query *query, bool wants_path)
+{
+    struct waits waits = {0};
+
+    must(!waits_find(&waits, query->run.input, query->run.filter, wants_path));
+    view_take_notes(query->view, &waits.notes, waits.gaps);
+    return waits;
+}
+
+struct phrase thread_words(const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    bool is_main = thread->info.tid == (uint64_t)process->info.pid || process->threads.count == 1;
+    bool names_process = process->info.rank >= 0 || process->input->processes.count > 1;
+    struct phrase words;
+
+    if (is_main && process->info.rank >= 0)
+        snprintf(words.text, sizeof words.text, "%s", profile_rank_words(process).text);
+    else
+        snprintf(words.text, sizeof words.text, "thread %" PRIu64 "%s%s", thread->info.tid,
+                 names_process ? " of " : "",
+                 names_process ? profile_rank_words(process).text : "");
+    return words;
+}
+
+void view_thread_ids(struct view *view, const struct thread *thread)
+{
+    profile_rank_ids(view, thread->process);
+    view_number(view, "tid", UNIT_COUNT, thread->info.tid);
+}
+
+void view_call_site(struct view *view, const struct location *site)
+{
+    if (site && view->is_json)
+        view_site(view, site);
+}
+
+void view_work(struct view *view, const struct work *work)
+{
+    static const char *const sources[] = {
+        [WORK_SPAN] = "span", [WORK_SAMPLED] = "samples", [WORK_BETWEEN] = "between_calls"};
+
+    work_write(&view->scratch, work, "");
+    view_name(view, "text", view_scratch_text(view));
+    view_string(view, "source", sources[work->kind]);
+    if (work->name)
+        view_string(view, work->kind == WORK_BETWEEN ? "after" : "name", work->name);
+    if (work->next_name)
+        view_string(view, "before", work->next_name);
+    view_call_site(view, work->site);
+}
+
+char *biggest_wait_sentence(const struct profile_query *query, struct waits *waits)
+{
+    struct wait_cause *cause = waits->causes.items;
+    struct view *view = query->view;
+    struct work_list works = {0};
+
+    if (!waits->causes.count)
+        return NULL;
+    must(work_find(&works, cause->stretches.items, cause->stretches.count, query->run.filter,
+                   query->calls));
+    const struct work *work = works.list.items;
+    out_format(&view->scratch, "%s of the run is waiting for %s",
+               SHARE(cause->ns, waits->thread_ns), thread_words(cause->thread).text);
+    if (work) {
+        out_text(&view->scratch, ", which spends ");
+        if (work->ns < cause->ns - cause->ns / 10)
+            out_format(&view->scratch, "%s%s of ", cause->is_sampled ? "about " : "",
+                       SHARE(work->ns, cause->ns));
+        out_text(&view->scratch, "it in ");
+        work_write(&view->scratch, work, "`");
+    }
+    out_char(&view->scratch, '.');
+    char *sentence = strdup(view_scratch_text(view));
+    must(sentence);
+    view_begin(view, "biggest_wait", '{');
+    view_thread_ids(view, cause->thread);
+    view_number(view, "ns", UNIT_TIME, cause->ns);
+    view_number(view, "share", UNIT_SHARE, share_of(cause->ns, waits->thread_ns));
+    view_flag(view, "is_estimate", cause->is_sampled);
+    view_begin(view, "meanwhile", '[');
+    for (size_t i = 0; view->is_json && i < MIN(works.list.count, query->limit); i++) {
+        view_begin(view, NULL, '{');
+        view_number(view, "ns", UNIT_TIME, work[i].ns);
+        view_work(view, &work[i]);
+        view_end(view, '}');
+    }
+    view_end(view, ']');
+    view_end(view, '}');
+    free(works.list.items);
+    return sentence;
+}
+
+bool say_biggest_wait(const struct profile_query *query, struct waits *waits)
+{
+    char *sentence = biggest_wait_sentence(query, waits);
+
+    if (sentence)
+        view_say(query->view, "%s", sentence);
+    free(sentence);
+    return waits->causes.count;
+}
+
+static void put_share(struct view *view, const char *key, const char *label, uint64_t value,
+                      const char *meaning)
+{
+    view_number(view, key, UNIT_SHARE, value);
+    view_say(view, "%-20s %6s  %s", label, words_for(UNIT_SHARE, value).text, meaning);
+}
+
+void view_efficiency(struct view *view, const struct efficiency *efficiency)
+{
+    if (!efficiency->is_known)
+        return;
+    view_break(view);
+    view_begin(view, "efficiency", '{');
+    put_share(view, "parallel", "parallel efficiency", efficiency->parallel,
+              "of the ranks' time is outside MPI");
+    put_share(view, "load_balance", "  load balance", efficiency->load_balance,
+              "the mean rank's work against the busiest's");
+    put_share(view, "communication", "  communication", efficiency->communication,
+              "of the busiest rank's time is outside MPI");
+    if (efficiency->has_ideal) {
+        put_share(view, "serialisation", "    serialisation", efficiency->serialisation,
+                  "the same on an ideal network");
+        put_share(view, "transfer", "    transfer", efficiency->transfer,
+                  "of the run would be left on an ideal network");
+        view_number(view, "ideal_ns", UNIT_TIME, efficiency->ideal_ns);
+    }
+    view_number(view, "run_ns", UNIT_TIME, efficiency->run_ns);
+    view_number(view, "mean_useful_ns", UNIT_TIME, efficiency->mean_useful_ns);
+    view_number(view, "most_useful_ns", UNIT_TIME, efficiency->most_useful_ns);
+    view_end(view, '}');
+}
