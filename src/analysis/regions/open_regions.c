@@ -33,7 +33,8 @@ static uint32_t find_path(struct open_regions *open, const struct open_span *spa
     return path;
 }
 
-void open_regions_enter_path(struct open_regions *open, struct open_span *span, uint32_t stack)
+void open_regions_enter_path(struct open_regions *open, const struct open_span *span,
+                             uint32_t stack)
 {
     struct open_region *slot = slot_of(open, span);
     uint64_t before = charge_path(open);

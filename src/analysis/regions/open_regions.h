@@ -41,26 +41,34 @@ ALWAYS_INLINE void open_regions_advance(struct open_regions *open, uint64_t now)
 }
 
 /* For the next two. */
-void open_regions_enter_path(struct open_regions *open, struct open_span *span, uint32_t stack);
+void open_regions_enter_path(struct open_regions *open, const struct open_span *span,
+                             uint32_t stack);
 void open_regions_leave_path(struct open_regions *open, const struct open_span *ended);
+
+/* Only gives a span its place. Null when out of memory. */
+ALWAYS_INLINE struct open_region *open_regions_push(struct open_regions *open,
+                                                    const struct region_tally *region)
+{
+    struct open_span *span = spans_begin(&open->spans, region);
+
+    return likely(span && vec_reserve(&open->slots, open->spans.pool.count))
+               ? &open->slots.items[spans_slot(&open->spans, span)]
+               : NULL;
+}
 
 /* Null when out of memory. The caller fills in the members from `time` to `began_in_range`. */
 ALWAYS_INLINE struct open_region *open_regions_begin(struct open_regions *open,
                                                      struct region_tally *region, uint32_t stack)
 {
-    struct open_span *span = spans_begin(&open->spans, region);
+    struct open_region *slot = open_regions_push(open, region);
 
-    if (unlikely(!span || !vec_reserve(&open->slots, open->spans.pool.count)))
+    if (unlikely(!slot))
         return NULL;
-    struct open_region *slot = &open->slots.items[spans_slot(&open->spans, span)];
     slot->start = open->now;
-    if (!region->open++) {
-        region->since = open->now;
-        region->allocated_since = open->allocated;
-    }
+    region_tally_open(region, open->now, open->allocated);
     open->exclusive = &region->totals.exclusive;
     if (open->tally->wants_paths)
-        open_regions_enter_path(open, span, stack);
+        open_regions_enter_path(open, spans_innermost(&open->spans), stack);
     return slot;
 }
 
@@ -73,10 +81,7 @@ ALWAYS_INLINE struct open_region *open_regions_end(struct open_regions *open,
 
     if (unlikely(!spans_end(&open->spans, region, &ended)))
         return NULL;
-    if (!--region->open) {
-        region->totals.inclusive += open->now - region->since;
-        region->totals.allocated += open->allocated - region->allocated_since;
-    }
+    region_tally_close(region, open->now, open->allocated);
     const struct open_span *top = spans_innermost(&open->spans);
     open->exclusive = top ? &((struct region_tally *)top->name)->totals.exclusive : &open->outside;
     if (open->tally->wants_paths)

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analysis/regions/open_regions.h"
+#include "analysis/regions/nested_spans.h"
 #include "read/event_text.h"
 
 struct thread_reading {
@@ -17,6 +17,7 @@ struct thread_reading {
     /* By number: the spans that never end. A first reading finds them, if it can matter. */
     struct table *unended;
     bool is_first;
+    struct nested_spans *nested;
 };
 
 static void show_time(const struct thread_reading *reading, int64_t time, uint64_t length)
@@ -104,6 +105,8 @@ ALWAYS_INLINE void take_span_event(struct thread_reading *reading, const litl_ev
     struct region_tally *region = type->region;
     if (unlikely(!region))
         return;
+    if (reading->nested->depth)
+        nested_spans_hand_over(reading->nested, open, &reading->clock);
     advance(reading, event->time);
     if (event->kind == LITL_KIND_BEGIN) {
         if (unlikely(!(span = open_regions_begin(open, region, event->stack)))) {
@@ -113,6 +116,7 @@ ALWAYS_INLINE void take_span_event(struct thread_reading *reading, const litl_ev
         span->time = event->time;
         span->calls = 1;
         reading->tracers |= 1u << region->tracer;
+
         span->began_in_range = reading->clock.mask;
         if (unlikely(type->is_special))
             begin_special(reading, type, span, event);
@@ -154,6 +158,7 @@ static void interrupt(struct thread_reading *reading, bool is_loss)
 {
     struct open_regions *open = &reading->open;
 
+    nested_spans_hand_over(reading->nested, open, &reading->clock);
     for (uint32_t place = open->spans.top; place && !open->tally->has_failed;) {
         const struct open_span *span = &open->spans.pool.items[place - 1];
         enum tracer_id tracer = ((const struct region_tally *)span->name)->tracer;
@@ -169,6 +174,7 @@ static void interrupt(struct thread_reading *reading, bool is_loss)
 
 static void pass_edges(struct thread_reading *reading, int64_t time)
 {
+    nested_spans_hand_over(reading->nested, &reading->open, &reading->clock);
     while (reading->clock.edge < reading->clock.end && reading->clock.next_edge <= time) {
         advance(reading, reading->clock.next_edge);
         if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE)
@@ -198,16 +204,16 @@ static void take_other(struct thread_reading *reading, const litl_event_t *event
 {
     struct tally *tally = reading->open.tally;
 
-    if (event->kind == LITL_KIND_LOST)
-        interrupt(reading, true);
     if (!reading->clock.mask)
         return;
     if (event->kind == LITL_KIND_FLUSH)
         tally->counts.flush_time += event->values->u;
     else if ((event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC) && event->address)
         take_allocation(reading, event);
-    else if (event->kind == LITL_KIND_EVENT && event->flags & LITL_FROM_MODULE)
+    else if (event_definition(event) && event_definition(event)->tracer == TRACER_CPU)
         tally->has_failed |= !cpu_profile_count(&tally->cpu, &tally->cpu_places, event);
+    else if (event->kind == LITL_KIND_EVENT || event->kind == LITL_KIND_COUNTER)
+        tally_skip_type(tally, event);
     tally->counts.coded += event_has_code(event);
     tally->counts.events -= event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST;
 }
@@ -219,10 +225,16 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
     struct codes *codes = reading->range->filter->codes;
     struct cursor *cursor = &reading->range->cursor;
     struct tally *tally = reading->open.tally;
+    bool is_plain =
+        !tally->wants_paths && !tally->watcher && !reading->is_first && !reading->unended->count;
 
     for (; event && likely(!tally->has_failed); event = cursor_next_mixed(cursor)) {
         if (unlikely(codes))
             event = codes_apply(codes, event);
+        if (unlikely(event->kind == LITL_KIND_LOST)) {
+            advance(reading, reading->last_time);
+            interrupt(reading, true);
+        }
         if (unlikely(event->time >= reading->clock.next_edge))
             pass_edges(reading, event->time);
         if (likely(reading->clock.mask))
@@ -235,6 +247,11 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
             take_span_event(reading, event);
         else
             take_other(reading, event);
+        /* The quick way does not add to `tracers`, so that must be settled first. */
+        if (is_plain && reading->clock.mask && reading->tracers & ~(1u << TRACER_IO) &&
+            nested_spans_may_take(cursor))
+            nested_spans_take(reading->nested, &reading->open, cursor, &reading->clock,
+                              &reading->last_time);
     }
     return true;
 }
@@ -271,7 +288,9 @@ static void read_thread(struct thread_reading reading, const struct thread *thre
     struct cursor *cursor = &reading.range->cursor;
     struct tally *tally = reading.open.tally;
     const struct process *process = thread->process;
+    struct nested_spans nested = {0};
 
+    reading.nested = &nested;
     reading.is_main = process->info.pid > 0 && thread->info.tid == (uint64_t)process->info.pid;
     cursor_clear(cursor);
     tally->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false) ||
@@ -284,6 +303,7 @@ static void read_thread(struct thread_reading reading, const struct thread *thre
                         ? MIN(event->time, sync_time(&process->raw_line, process->start))
                         : event->time;
     tally->first_time = MIN(tally->first_time, start);
+ reading.last_time = start;
     while (counted_clock_pass(&reading.clock, start))
         continue;
     if (tally->watcher)

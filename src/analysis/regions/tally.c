@@ -92,6 +92,23 @@ static struct span_type *add_type(struct tally *tally, struct filter *filter,
     return type;
 }
 
+/* Only filling in an event moves its stream on to the next one's text. */
+static bool has_text(const litl_event_t *event)
+{
+    for (uint32_t i = 0; i < event->field_count; i++)
+        if (event->fields[i].type == LITL_FIELD_STRING)
+            return true;
+    return false;
+}
+
+void tally_skip_type(struct tally *tally, const litl_event_t *event)
+{
+    struct cached_type *cached = tally_cache_slot(tally, event);
+
+    if (cached->fields != event->fields && !has_text(event))
+        *cached = (struct cached_type){event->fields, .step = STEP_SKIP};
+}
+
 const struct span_type *tally_find_type(struct tally *tally, struct filter *filter,
                                         const litl_event_t *event)
 {
@@ -100,7 +117,12 @@ const struct span_type *tally_find_type(struct tally *tally, struct filter *filt
     if (!type && !(type = add_type(tally, filter, event)))
         tally->has_failed = true;
     else
-        *tally_cache_slot(tally, event) = (struct cached_type){event->fields, *type};
+        *tally_cache_slot(tally, event) =
+            (struct cached_type){event->fields,
+                                 !type->region || type->is_special || has_text(event) ? STEP_GENERAL
+                                 : event->kind == LITL_KIND_BEGIN                     ? STEP_BEGIN
+                                                                                      : STEP_END,
+                                 *type};
     return type;
 }
 

@@ -15,8 +15,8 @@ static inline uint64_t time_or_zero(uint64_t sum)
 }
 
 struct region_tally {
-    uint64_t open;                   /* spans in the thread that is being read */
-    uint64_t since, allocated_since; /* readings at the first of them */
+    uint64_t open; /* spans in the thread that is being read */
+
     struct region_totals totals;
     struct durations durations;
     uint64_t unended;
@@ -26,6 +26,23 @@ struct region_tally {
     enum activity activity;
     struct region *combined;
 };
+
+/* Only its outermost span adds to the inclusive figures, so recursion counts once. */
+ALWAYS_INLINE void region_tally_open(struct region_tally *region, uint64_t now, uint64_t allocated)
+{
+    if (!region->open++) {
+        region->totals.inclusive -= now;
+        region->totals.allocated -= allocated;
+    }
+}
+
+ALWAYS_INLINE void region_tally_close(struct region_tally *region, uint64_t now, uint64_t allocated)
+{
+    if (!--region->open) {
+        region->totals.inclusive += now;
+        region->totals.allocated += allocated;
+    }
+}
 
 /* A region, as called from one stack. */
 struct region_call {
@@ -48,7 +65,10 @@ struct span_type {
     bool is_special; /* it has one of those */
 };
 
-#define TYPE_CACHE_SIZE 512
+/* What nested_spans.h may do with the events of a definition. */
+enum quick_step { STEP_GENERAL, STEP_BEGIN, STEP_END, STEP_SKIP };
+
+#define TYPE_CACHE_BITS 11
 
 /* In a zeroed one, set the first two members, and the times to INT64_MAX and INT64_MIN. */
 struct tally {
@@ -67,8 +87,9 @@ struct tally {
     VEC(struct region_call *) all_calls;
     struct cached_type {
         const litl_field_t *fields;
+        enum quick_step step;
         struct span_type type;
-    } cache[TYPE_CACHE_SIZE];
+    } cache[1 << TYPE_CACHE_BITS];
 };
 
 /* Adds a process's threads. `range` has the filter, and lends its cursor. Allocations count
@@ -86,8 +107,11 @@ const struct span_type *tally_find_type(struct tally *tally, struct filter *filt
 ALWAYS_INLINE struct cached_type *tally_cache_slot(struct tally *tally, const litl_event_t *event)
 {
     return &tally
-                ->cache[((uint32_t)(uintptr_t)event->fields * 0x9e3779b1u >> 16) % TYPE_CACHE_SIZE];
+                ->cache[(uint32_t)(uintptr_t)event->fields * 0x9e3779b1u >> (32 - TYPE_CACHE_BITS)];
 }
+
+/* Lets nested_spans.h pass over the events that are like this one, which mean nothing here. */
+void tally_skip_type(struct tally *tally, const litl_event_t *event);
 
 const struct region_call *tally_call(struct tally *tally, struct region_tally *region,
                                      struct process *process, uint32_t stack);
