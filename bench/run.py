@@ -18,6 +18,7 @@ import functions
 import heap
 import io_calls
 import mpi
+import profile
 import snapshots
 import threads as threads_bench
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -193,6 +194,7 @@ BENCHMARKS["fortran"] = fortran.run
 BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
+BENCHMARKS["profile"] = profile.run
 BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
 

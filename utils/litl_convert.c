@@ -19,7 +19,7 @@ static const struct command command = {
     "  otf2      .otf2      the same for Vampir and Score-P's tools\n"
     "  paje      .paje      the same for ViTE and pj_dump\n"
     "  ctf       .ctf       a folder with every event, for babeltrace2 and Trace Compass\n"
-    "  pprof     .pb.gz     a profile of a heap or of CPU time\n"
+    "  pprof     .pb.gz     a profile of a heap, of CPU time, or of the time in spans\n"
     "  folded    .folded    the same as stacks, for flame graphs\n"
     "  litl-0.1  .trace     a file for LiTL's own tools\n\n"
     "      --to=FORMAT      one of those\n"
@@ -28,7 +28,8 @@ static const struct command command = {
     "      --flushes        ctf: also the recorder's flush pauses, which timelines always have\n"
     "      --at=MOMENT      pprof and folded: end (the default), peak, a time or a mark\n"
     "      --heap=NAME      pprof and folded: malloc (the default), mmap or a named heap\n"
-    "      --weight=WHAT    pprof and folded: cpu (nanoseconds; the default with no heap)\n"
+    "      --weight=WHAT    pprof and folded: cpu or time (of spans), in nanoseconds; the\n"
+    "                       default with no heap.\n"
     "                       folded: live (bytes, the default), allocated (bytes) or "
     "calls\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
     ":o:",
@@ -55,12 +56,14 @@ static enum weight find_weight(const char *text)
     static const char *const words[] = {[WEIGHT_LIVE] = "live",
                                         [WEIGHT_ALLOCATED] = "allocated",
                                         [WEIGHT_CALLS] = "calls",
-                                        [WEIGHT_CPU] = "cpu"};
+                                        [WEIGHT_CPU] = "cpu",
+                                        [WEIGHT_TIME] = "time"};
 
     for (enum weight weight = WEIGHT_LIVE; weight < COUNT_OF(words); weight++)
         if (parse_is_word(text, words[weight]))
             return weight;
-    cli_usage_error(&command, "--weight takes cpu, live, allocated or calls, not \"%s\"", text);
+    cli_usage_error(&command, "--weight takes time, cpu, live, allocated or calls, not \"%s\"",
+                    text);
 }
 
 static void read_option(int option, char *value)
@@ -95,14 +98,19 @@ static void check_options(void)
     if (!exporter->write_profile && (export.at.text || export.heap))
         cli_usage_error(&command,
                         "--at and --heap belong to pprof and folded; use --until and --name");
-    if (export.weight == WEIGHT_CPU ? !exporter->write_cpu_profile
-                                    : export.weight && exporter != &folded_exporter)
-        cli_usage_error(&command, "--weight belongs to folded, and as --weight=cpu to pprof");
-    if (export.weight == WEIGHT_CPU && (export.at.text || export.heap))
+    if (names && exporter->write_time_profile && !export.weight && !export.at.text && !export.heap)
+        export.weight = WEIGHT_TIME;
+    bool is_time = export.weight == WEIGHT_CPU || export.weight == WEIGHT_TIME;
+    if (is_time ? !exporter->write_profile : export.weight && exporter != &folded_exporter)
+        cli_usage_error(&command, "--weight belongs to folded, and as cpu or time to pprof");
+    if (is_time && (export.at.text || export.heap))
         cli_usage_error(&command, "--at and --heap belong to a heap; use --from and --until");
-    if (exporter->write_profile && (names || filter.names.patterns.count))
-        cli_usage_error(&command, "%s takes neither --names nor --name; --heap chooses its heap",
-                        exporter->name);
+    if (exporter->write_profile && export.weight != WEIGHT_TIME &&
+        (names || filter.names.patterns.count))
+        cli_usage_error(
+            &command,
+            "%s takes neither --names nor --name without --weight=time; --heap chooses a heap",
+            exporter->name);
     if (names && exporter == &litl_exporter)
         cli_usage_error(&command, "litl-0.1 keeps codes as they are; leave out --names");
     if (export.has_flushes && (exporter->write_profile || exporter == &litl_exporter))

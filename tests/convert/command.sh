@@ -51,7 +51,7 @@ run.litl|name the output with -o
 --to=svg -o a run.litl|"svg" is not a format
 -o a.ctf --at=peak run.litl|belong to pprof and folded
 -o a.pprof --weight=calls run.litl|--weight belongs to folded
--o a.folded --weight=most run.litl|--weight takes cpu, live, allocated or calls
+-o a.folded --weight=most run.litl|--weight takes time, cpu, live, allocated or calls
 -o a.folded --name=x run.litl|takes neither --names nor --name
 -o a.trace --names=x run.litl|keeps codes as they are
 -o a.trace --flushes run.litl|has no place for --flushes

@@ -303,7 +303,7 @@ static void read_thread(struct thread_reading reading, const struct thread *thre
                         ? MIN(event->time, sync_time(&process->raw_line, process->start))
                         : event->time;
     tally->first_time = MIN(tally->first_time, start);
- reading.last_time = start;
+    reading.last_time = start;
     while (counted_clock_pass(&reading.clock, start))
         continue;
     if (tally->watcher)

@@ -130,6 +130,12 @@ void regions_free(struct region_profile *profile);
 /* Notes what its figures lack, and gives the gaps; see incomplete.h. */
 unsigned regions_note_gaps(const struct region_profile *profile, struct notes *notes);
 
+/* For formats in which a frame must have a name. */
+static inline const char *region_label(const struct region *region)
+{
+    return *region->name ? region->name : "(no name)";
+}
+
 /* For a table's `by_name`. */
 static inline uint64_t region_key(const char *name, enum tracer_id tracer)
 {

@@ -12,9 +12,10 @@
 struct cpu_profile;
 struct heap_analysis;
 struct notes;
+struct region_profile;
 
-/* The usual one is CPU time for a trace that has that and no heap, and else live bytes. */
-enum weight { WEIGHT_USUAL, WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS, WEIGHT_CPU };
+/* The usual one is live bytes. For a trace with no heap it is CPU time, or else that of spans. */
+enum weight { WEIGHT_USUAL, WEIGHT_LIVE, WEIGHT_ALLOCATED, WEIGHT_CALLS, WEIGHT_CPU, WEIGHT_TIME };
 
 /* What a format could not hold. Each is counted, and told of once, at the end. */
 enum omission {
@@ -85,6 +86,8 @@ struct exporter {
                           const struct notes *notes);
     void (*write_cpu_profile)(struct export *export, const struct cpu_profile *profile,
                               const struct notes *notes);
+    void (*write_time_profile)(struct export *export, const struct region_profile *profile,
+                               const struct notes *notes);
 
     bool is_folder;         /* it creates `path` itself, whole or not at all */
     bool is_trace;          /* one that our readers open */
@@ -98,8 +101,8 @@ bool export_wants_gzip(const char *path);
 /* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
 
-/* Replays the heap or adds up CPU time, tells the user what is doubtful about that, and calls
- * `write_profile` or `write_cpu_profile`. */
+/* Replays the heap or adds up time, tells the user what is doubtful about that, and calls one of
+ * the exporter's writers of profiles. */
 int profile_export(struct export *export);
 
 /* Its `date` in the form of ISO 8601; empty if unknown. */

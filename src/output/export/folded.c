@@ -3,6 +3,7 @@
 
 #include "analysis/cpu/cpu_profile.h"
 #include "analysis/heap/heap_analysis.h"
+#include "analysis/regions/regions.h"
 #include "analysis/sites/tree.h"
 #include "output/export/export.h"
 
@@ -93,6 +94,28 @@ static void write_cpu_profile(struct export *export, const struct cpu_profile *p
     finish(export, &tree, &calls);
 }
 
+/* Paths that differ only in their sites become one line. */
+static void write_time_profile(struct export *export, const struct region_profile *profile,
+                               const struct notes *notes)
+{
+    const path_nodes_t *paths = &profile->tables[FROM_SPANS].paths;
+    struct calls calls = {0};
+    struct tree tree = empty_tree;
+
+    (void)notes;
+    for (size_t i = 1; i < paths->count; i++) {
+        uint64_t time = paths->items[i].totals.exclusive;
+        uint32_t node = 0;
+
+        for (size_t at = i; time && at; at = paths->items[at].parent)
+            node =
+                tree_child(&tree, node, calls_label(&calls, region_label(paths->items[at].region)));
+        if (node)
+            tree_count(&tree, node, time, 0);
+    }
+    finish(export, &tree, &calls);
+}
+
 static void write_profile(struct export *export, const struct heap_analysis *analysis,
                           const struct notes *notes)
 {
@@ -120,6 +143,6 @@ static void write_profile(struct export *export, const struct heap_analysis *ana
                     analysis_when(analysis).text);
 }
 
-const struct exporter folded_exporter = {"folded",          " .folded .collapsed",
-                                         profile_export,    write_profile,
-                                         write_cpu_profile, .viewer_limit = 500 << 20};
+const struct exporter folded_exporter = {
+    "folded",          " .folded .collapsed", profile_export,           write_profile,
+    write_cpu_profile, write_time_profile,    .viewer_limit = 500 << 20};

@@ -1,10 +1,11 @@
-/* A heap or CPU profile for pprof, with Go's sample types. Each entry is written when it is first
- * used. */
+/* A profile of a heap or of time for pprof, with Go's sample types. Each entry is written when it
+ * is first used. */
 #include "config.h"
 
 #include "analysis/common/notes.h"
 #include "analysis/cpu/cpu_profile.h"
 #include "analysis/heap/heap_analysis.h"
+#include "analysis/regions/regions.h"
 #include "output/export/export.h"
 #include "output/export/proto.h"
 #include "read/stacks.h"
@@ -209,21 +210,14 @@ static uint8_t *put_list(uint8_t *to, unsigned field, const uint64_t *numbers, s
     return proto_close(start, to);
 }
 
-static void put_sample(struct pprof *pprof, const struct origin *origin, const uint64_t *values,
-                       size_t value_count)
+/* `number` is the rank's, or negative. */
+static void write_sample(struct pprof *pprof, const uint64_t *stack, size_t depth,
+                         const uint64_t *values, size_t value_count, int64_t number)
 {
     char rank[PUT_MAX] = "";
-    uint64_t stack[MAX_FRAMES];
-    size_t depth = 0;
 
-    for (const struct frame *frame = stacks_find(origin->process, origin->stack);
-         frame && depth < MAX_FRAMES; frame = frame_caller(frame))
-        stack[depth++] = location_of(pprof, frame->site);
-    if (!depth)
-        stack[depth++] =
-            location_of_label(pprof, origin->type && *origin->type ? origin->type : "(no stack)");
-    if (origin->process->info.rank >= 0)
-        *put_uint(rank, (uint64_t)origin->process->info.rank) = '\0';
+    if (number >= 0)
+        *put_uint(rank, (uint64_t)number) = '\0';
     uint64_t label = pair_of_strings(pprof, "rank", rank);
     uint8_t *to = export_room(pprof->export, ENTRY_BOUND + depth * PROTO_FIELD_BOUND);
     if (!to)
@@ -238,6 +232,21 @@ static void put_sample(struct pprof *pprof, const struct origin *origin, const u
                                              LABEL_TEXT, (uint32_t)label));
     }
     export_commit(pprof->export, proto_close(start, to));
+}
+
+static void put_sample(struct pprof *pprof, const struct origin *origin, const uint64_t *values,
+                       size_t value_count)
+{
+    uint64_t stack[MAX_FRAMES];
+    size_t depth = 0;
+
+    for (const struct frame *frame = stacks_find(origin->process, origin->stack);
+         frame && depth < MAX_FRAMES; frame = frame_caller(frame))
+        stack[depth++] = location_of(pprof, frame->site);
+    if (!depth)
+        stack[depth++] =
+            location_of_label(pprof, origin->type && *origin->type ? origin->type : "(no stack)");
+    write_sample(pprof, stack, depth, values, value_count, origin->process->info.rank);
 }
 
 /* The first process may be only a wrapper, such as env or a shell. */
@@ -323,6 +332,45 @@ static void write_cpu_profile(struct export *export, const struct cpu_profile *p
     free_tables(&pprof);
 }
 
-const struct exporter pprof_exporter = {"pprof", " .pprof .pb .prof", profile_export,
+/* A span's line is the one that called it. */
+static uint64_t location_of_path(struct pprof *pprof, const struct path_node *node)
+{
+    const struct location *site = node->site;
+    const struct place_item item = {region_label(node->region), site ? site->file : "",
+                                    site ? site->line : 0};
+
+    return put_location(pprof, path_key(0, node->region, site), 0, 0, &item, 1);
+}
+
+static void write_time_profile(struct export *export, const struct region_profile *profile,
+                               const struct notes *notes)
+{
+    const path_nodes_t *paths = &profile->tables[FROM_SPANS].paths;
+    struct pprof pprof = {.export = export};
+
+    string(&pprof, "");
+    put_type(&pprof, SAMPLE_TYPE, "calls", "count");
+    put_type(&pprof, SAMPLE_TYPE, "time", "nanoseconds");
+    put_type(&pprof, PERIOD_TYPE, "time", "nanoseconds");
+    put_number(&pprof, PERIOD, 1);
+    put_number(&pprof, DURATION, regions_run_time(profile));
+    put_circumstances(&pprof, NULL, notes);
+    for (size_t i = 1; i < paths->count; i++) {
+        const struct region_totals *totals = &paths->items[i].totals;
+        uint64_t stack[PATH_DEPTH_MAX];
+        size_t depth = 0;
+
+        for (size_t at = i; at && depth < PATH_DEPTH_MAX; at = paths->items[at].parent)
+            stack[depth++] = location_of_path(&pprof, &paths->items[at]);
+        write_sample(&pprof, stack, depth, (const uint64_t[]){totals->calls, totals->exclusive}, 2,
+                     -1);
+    }
+    free_tables(&pprof);
+}
+
+const struct exporter pprof_exporter = {"pprof",
+                                        " .pprof .pb .prof",
+                                        profile_export,
                                         .write_profile = write_profile,
-                                        .write_cpu_profile = write_cpu_profile};
+                                        .write_cpu_profile = write_cpu_profile,
+                                        .write_time_profile = write_time_profile};

@@ -1,10 +1,11 @@
-/* Gets the figures for a profile: of a heap, or of CPU time. */
+/* Gets the figures for a profile: of a heap, of CPU time, or of the time in spans. */
 #include "config.h"
 
 #include "analysis/common/notes.h"
 #include "analysis/cpu/cpu_profile.h"
 #include "analysis/filter/missing.h"
 #include "analysis/heap/warnings.h"
+#include "analysis/regions/regions.h"
 #include "output/export/export.h"
 #include "read/roles.h"
 
@@ -70,18 +71,66 @@ static int export_cpu(struct export *export, unsigned tracers)
     return 0;
 }
 
+static int export_spans(struct export *export)
+{
+    struct calls calls = {0};
+    struct region_profile profile = {export->input, export->filter, &calls, .wants_paths = true};
+    struct notes notes = {0};
+    int result = 0;
+
+    if (out_check(&export->out, regions_read(&profile))) {
+        regions_note_gaps(&profile, &notes);
+        notes_report(&notes, &export->input->report);
+        if (!profile.tables[FROM_SPANS].list.count)
+            result = report_failure(&export->input->report, ENODATA,
+                                    "the trace has no spans, or none passes the filters; record "
+                                    "some with litl_record --trace=mpi,omp,io or with litl.h");
+        else if (out_check(&export->out, !notes.has_failed))
+            export->exporter->write_time_profile(export, &profile, &notes);
+    }
+    notes_free(&notes);
+    regions_free(&profile);
+    calls_free(&calls);
+    return result;
+}
+
+static bool defines(const struct trace_set *input, unsigned kind)
+{
+    VEC_FOR_EACH (process, &input->processes)
+        for (size_t i = 0; i < process->definitions.capacity; i++) {
+            const struct definition *definition = process->definitions.slots[i].value;
+
+            if (definition && definition->kind == kind)
+                return true;
+        }
+    return false;
+}
+
+static enum weight find_usual_weight(const struct export *export, unsigned tracers)
+{
+    struct trace_set *input = export->input;
+    bool has_samples = tracers >> TRACER_CPU & 1, has_malloc = tracers >> TRACER_MALLOC & 1;
+
+    if (export->heap || export->at.text)
+        return WEIGHT_LIVE;
+    if (has_samples && has_malloc)
+        report_note(&input->report, "this is the heap; --weight=cpu gives CPU time");
+    if (has_samples || has_malloc)
+        return has_malloc ? WEIGHT_LIVE : WEIGHT_CPU;
+    return defines(input, LITL_KIND_BEGIN) && (tracers || !defines(input, DEFINES_HEAP))
+               ? WEIGHT_TIME
+               : WEIGHT_LIVE;
+}
+
 int profile_export(struct export *export)
 {
     unsigned tracers = 0;
 
     VEC_FOR_EACH (process, &export->input->processes)
         tracers |= process->tracers;
-    if (export->weight == WEIGHT_USUAL) {
-        bool may_be_cpu = tracers >> TRACER_CPU & 1 && !export->heap && !export->at.text;
-
-        export->weight = may_be_cpu && !(tracers >> TRACER_MALLOC & 1) ? WEIGHT_CPU : WEIGHT_LIVE;
-        if (may_be_cpu && export->weight != WEIGHT_CPU)
-            report_note(&export->input->report, "this is the heap; --weight=cpu gives CPU time");
-    }
-    return export->weight == WEIGHT_CPU ? export_cpu(export, tracers) : export_heap(export);
+    if (export->weight == WEIGHT_USUAL)
+        export->weight = find_usual_weight(export, tracers);
+    return export->weight == WEIGHT_TIME  ? export_spans(export)
+           : export->weight == WEIGHT_CPU ? export_cpu(export, tracers)
+                                          : export_heap(export);
 }
