@@ -79,7 +79,7 @@ def codes():
     write("run.litl", [event(time, "code", number=code) for time, code in ((10, 1), (20, 3), (50, 4), (100, 2))])
     expect_text(say("run.litl"), "no spans, but 4 events with numeric codes", "--names-template")
     with open("names", "w") as names:
-        names.write("1 begin solve\n2 end solve\n3 begin step\n4 end step\n")
+        names.write("1,solve,begin\n2,solve,end\n3,step,begin\n4,step,end\n")
     expect_regions(flat_and_tree("--names=names", "run.litl"), solve=(1, 90, 60), step=(1, 30, 30))
     expect_regions(ask("flat", "--names=names", "--name=so*", "run.litl"), solve=(1, 90, 60))
     expect(len(ask("diff", "--names=names", "run.litl", "run.litl")["regions"]), 3)
@@ -200,6 +200,27 @@ def pprof():
     expect(top("-unit=ns"), {"f": (50, 100), "g": (20, 80), "MPI_Recv": (30, 30)})
     expect(top("-sample_index=calls")["f"][0], 2)
     assert "MPI_Recv halo.c:88" in top("-lines")
+
+
+def one_of_each():
+    """For no_memory.c."""
+    events = script("0+a 1+b 2-a 3-b 4+c 5!recording_paused 6!recording_resumed") + [event(7, "alloc", size=8), event(0, "lost", count=1)]
+    events += span(10, 20, "read", "io", 3, ("f", "main"), path="/in", result={"bytes": 1}) + span(20, 30, "MPI_File_open", "mpi", 80, path="x", result={"file": 1})
+    events += span(30, 40, "MPI_File_iread", "mpi", 83, file=1, request=1) + [event(50, "!cpu_sample", "cpu", 1, ("f", "main"), cpu_ns=5)]
+    write("r0.litl", events, rank=0)
+    write("r1.litl", script("0+a 1+b 2-b 3+b 4-b 5+b 6+b 7+d 8-a 900-b"), rank=1)
+
+
+def finding():
+    def job(late):
+        return [write(f"r{rank}.litl", span(0, 1, "MPI_Init", "mpi", 1)[:1] + [event(0, "!mpi_comm", "mpi", 53, comm=0, size=2, remote_size=0, first=0, members="0-1")]
+                      + span(0, 0, "MPI_Init", "mpi", 1)[1:] + span(0, end, "assemble") + span(end, 1000, "MPI_Barrier", "mpi", BARRIER, comm=0)
+                      + span(1000, 1000, "MPI_Finalize", "mpi", 2), rank=rank, size=2) for rank, end in enumerate((1000 - late, 1000))]
+
+    answer = ask(*job(600))
+    expect(answer, {"finding": "30.0% of the run is waiting for rank 1, which spends it in `assemble`.", "efficiency": {"load_balance": .7}})
+    expect_text(say("--rank=0,1", *job(600)), "See more with: litl_profile waits --rank 0,1 FILE")
+    expect(ask(*job(20))["finding"], "99.0% of the run is in `assemble`, over 2 calls.")
 
 
 globals()[sys.argv[1]]()

@@ -46,7 +46,7 @@ def write(path, *threads, rank=None, size=0, sample=0):
         if what == "alloc":
             return [define((2, 64), (3, "malloc")), 6, *struct.pack("=2Q", 4096, fields["size"])]
         if what == "code":
-            return [fields["number"], 0]
+            return [fields["number"], 2, *bytes(8)]
         types = [(name, 5 if isinstance(value, str) else 2 if module == "cpu" else 1) for name, value in fields.items()]
         items = [item for name, type in types for item in ((4, name), (5, type))]
         items += [(7, MODULES[module]), (8, operation)] * (module != "program")

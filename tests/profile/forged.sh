@@ -13,7 +13,7 @@ test_random_spans_agree_with_a_model() {
 
 test_survives_calls_with_any_fields() {
     local command
-    python3 "$LITL_SOURCE/tests/messages/lies.py" 1
+    python3 "$LITL_SOURCE/tests/messages/lies.py" lies 1
     for command in overview flat tree "tree --bottom-up" ranks io diff "flat --from=500ns --until=900ns"; do
         # shellcheck disable=SC2086
         litl_profile $command --json run.r0.litl run.r1.litl >answer
@@ -103,6 +103,15 @@ test_names_stay_text() {
 
 test_pprof_reads_the_time_of_spans() {
     exact pprof
+}
+
+test_the_overview_starts_with_the_biggest_finding() {
+    exact finding
+}
+
+test_the_analysis_returns_when_memory_runs_out() {
+    exact one_of_each
+    "$LITL_BUILD/tests/profile/no_memory"
 }
 
 run_tests

@@ -10,6 +10,9 @@
  * their cost. */
 #define EVENT_COST_NS 20
 
+/* Waiting is pure loss, so it leads even where a region is larger: from a twentieth of the run. */
+#define NOTABLE_WAIT_PART 20
+
 static const struct region *find_longest(const struct region_table *table)
 {
     const struct region *longest = NULL;
@@ -29,6 +32,7 @@ static uint64_t time_outside(const struct region_profile *profile)
     return time;
 }
 
+/* These two word a finding, and give the command that says more. */
 static const char *word_function(struct out *text, const struct region_profile *profile,
                                  const struct region *function)
 {
@@ -43,7 +47,6 @@ static const char *word_function(struct out *text, const struct region_profile *
     return "tree --samples --bottom-up";
 }
 
-/* Each of these words a finding, and gives the command that says more. */
 static const char *word_regions(struct out *text, const struct region_profile *profile)
 {
     const struct region *span = find_longest(&profile->tables[FROM_SPANS]);
@@ -108,11 +111,14 @@ static void put_tracing_cost(struct view *view, const struct region_profile *pro
              PLURAL(counts->events), EVENT_COST_NS);
 }
 
-void profile_put_overview(struct profile_query *query, const struct region_profile *profile)
+static void put_finding(struct profile_query *query, const struct region_profile *profile,
+                        struct waits *waits)
 {
     struct view *view = query->view;
-    const char *next = word_regions(&view->scratch, profile);
-    const char *finding = view_scratch_text(view);
+    char *wait = biggest_wait_sentence(query, waits);
+    bool is_wait = wait && waits->causes.items->ns >= waits->thread_ns / NOTABLE_WAIT_PART;
+    const char *next = is_wait ? "waits" : word_regions(&view->scratch, profile);
+    const char *finding = is_wait ? wait : view_scratch_text(view);
 
     view_string(view, "finding", finding);
     if (next) {
@@ -120,17 +126,36 @@ void profile_put_overview(struct profile_query *query, const struct region_profi
         profile_advise(query, next);
         view_break(view);
     }
-    flat_describe_run(view, profile);
-    put_activities(view, profile);
+    free(wait);
+}
+
+void profile_put_overview(struct profile_query *query, const struct region_profile *profile,
+                          struct waits *waits)
+{
+    put_finding(query, profile, waits);
+    flat_describe_run(query->view, profile);
+    put_activities(query->view, profile);
+    view_efficiency(query->view, &waits->efficiency);
     flat_tables(query, profile, true);
-    put_tracing_cost(view, profile);
+    put_tracing_cost(query->view, profile);
+}
+
+static bool may_wait(const struct region_profile *profile)
+{
+    VEC_FOR_EACH (region, &profile->tables[FROM_SPANS].list)
+        if (region->tracer == TRACER_MPI || region->tracer == TRACER_OMP ||
+            region->tracer == TRACER_PTHREAD)
+            return true;
+    return false;
 }
 
 int profile_overview(struct profile_query *query)
 {
     struct region_profile profile = profile_read(query, query->run, false);
+    struct waits waits = may_wait(&profile) ? profile_read_waits(query, false) : (struct waits){0};
 
-    profile_put_overview(query, &profile);
+    profile_put_overview(query, &profile, &waits);
+    waits_free(&waits);
     regions_free(&profile);
     return 0;
 }

@@ -6,8 +6,7 @@
 /* One thread records a pause for all, so this takes a pass of its own. */
 static bool find_pauses(time_edges_t *edges, const struct process *process)
 {
-    struct report unheard = {0}; /* the pass that follows meets the same damage */
-    struct cursor cursor = {.report = &unheard};
+    struct cursor cursor = {0};
     bool has_memory = true;
 
     VEC_FOR_EACH (thread, &process->threads)

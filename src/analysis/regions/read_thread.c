@@ -316,20 +316,15 @@ static void read_thread(struct thread_reading reading, const struct thread *thre
     open_regions_free(&reading.open);
 }
 
-/* Its damage is told by the second reading. */
 static bool find_unended(struct thread_reading reading, const struct thread *thread)
 {
     struct tally *unused = calloc(1, sizeof *unused);
-    struct report unheard = {0};
 
     if (!unused)
         return false;
     reading.open.tally = unused;
     reading.is_first = true;
-    reading.range->cursor.report = &unheard;
     read_thread(reading, thread);
-    cursor_clear(&reading.range->cursor);
-    reading.range->cursor.report = NULL;
     bool has_memory = !unused->has_failed;
     tally_free(unused);
     free(unused);
