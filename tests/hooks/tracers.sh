@@ -94,6 +94,7 @@ test_an_unknown_module_is_a_usage_error() {
     expect_status 2 litl_record --trace mpi,oi true
     expect_in err "malloc, mpi, omp, pthread, io, functions and cpu"
     LITL_TRACE=oi expect_status 2 litl_record true
+    expect_status 2 litl_record --cpu-rate=500 true
     expect_status 2 litl_record --trace io --snapshot=exit true
 }
 

@@ -35,7 +35,7 @@ static const struct command command = {
     "      --trace=LIST     the modules to trace with, among malloc (the default), mpi,\n"
     "                       omp, pthread, io, functions and cpu; may be repeated\n"
     "      --mpi            add mpi, which also aligns the nodes' clocks\n"
-    "      --call-sites     give each MPI, I/O and lock call its stack, not just its caller\n"
+    "      --call-sites     give each MPI, OpenMP, thread and I/O call its whole stack\n"
     "      --include=PATTERN  record only the functions that match, such as 'mesh::*'\n"
     "      --exclude=PATTERN  leave out those that match; both may be repeated\n"
     "      --min-duration=TIME  leave out calls of functions that take less, such as 10us\n"
@@ -135,6 +135,10 @@ static void check_options(struct launch *launch)
         !(options.tracers >> TRACER_FUNCTIONS & 1))
         cli_usage_error(&command, "--include, --exclude and --min-duration choose among "
                                   "functions; add functions to --trace");
+    if ((is_given[OPTION_CPU_RATE] || is_given[OPTION_CPU_SYSTEM]) &&
+        !(options.tracers >> TRACER_CPU & 1))
+        cli_usage_error(&command,
+                        "--cpu-rate and --cpu-system steer the samples; add cpu to --trace");
     if (options.snapshots && !(options.tracers >> TRACER_MALLOC & 1))
         cli_usage_error(&command, "a snapshot needs the blocks; add malloc to --trace");
     if (options.snapshots && options.sample)
