@@ -335,6 +335,8 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/mount_cache.c \
 	src/preload/runtime/mount_cache.h \
 	src/preload/runtime/mounts.c \
+	src/preload/runtime/open_calls.c \
+	src/preload/runtime/open_calls.h \
 	src/preload/runtime/operators.h \
 	src/preload/runtime/options.c \
 	src/preload/runtime/options.h \

@@ -56,6 +56,25 @@ test_cancellation_ends_the_span_and_frees_the_stream() {
     expect_own_account ./app cancel
 }
 
+# Prints the spans of the first thread, and fails unless they nest.
+nesting() {
+    litl_print --format=jsonl run.litl | python3 -B "$LITL_SOURCE/tests/functions/call_tree.py" |
+        sed -nE '1{s/ ?pthread_(create|join)//g;p}'
+}
+
+test_a_longjmp_ends_the_span_and_frees_the_stream() {
+    build gcc hazards.c -finstrument-functions
+    for stack in "" own; do
+        ./app jump $stack >plain
+        litl_record -o run.litl --trace io,pthread -- ./app jump $stack | cmp plain -
+        expect_equal "$(nesting)" "fdopen read fscanf sem_wait puts"
+        expect_equal "$(litl_print run.litl | grep -c -e 'error=-1' -e sem_post)" 3
+        litl_record -o run.litl --trace io,pthread,functions -- ./app jump $stack >out
+        expect_equal "$(nesting)" \
+            "main(time_out(fdopen block(read(give_up)) block(fscanf(give_up)) block(sem_wait(give_up)) puts))"
+    done
+}
+
 test_signal_handlers_lose_no_byte() {
     build gcc hazards.c
     record -- ./app interrupt

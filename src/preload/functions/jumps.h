@@ -8,15 +8,11 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Learns where a jmp_buf has its stack pointer. */
-void jumps_start(void);
-
 /* For a jump from one stack pointer to another. */
 void jumps_leave_frames_below(uintptr_t from, uintptr_t target);
 
 /* The same and all else, for a target that setjmp or getcontext has saved. */
 void jumps_leave_calls(uintptr_t from, uintptr_t target);
-void jumps_before_longjmp(const void *buffer, uintptr_t from);
 
 /* Finds the unwinder that a module with C++ code uses. Call it with the loader's lock. */
 void exceptions_find_unwinder(const struct located *module);

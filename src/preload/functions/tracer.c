@@ -10,14 +10,11 @@
 #include "preload/functions/definitions.h"
 #include "preload/functions/filter.h"
 #include "preload/functions/jumps.h"
+#include "preload/runtime/open_calls.h"
 #include "preload/runtime/unseen.h"
 
 enum {
-    HOOK_LONGJMP = HOOK_EXIT + 1,
-    HOOK_BARE_LONGJMP,
-    HOOK_SIGLONGJMP,
-    HOOK_CHECKED_LONGJMP,
-    HOOK_PERSONALITY,
+    HOOK_PERSONALITY = HOOK_EXIT + 1,
     HOOK_PTHREAD_EXIT,
     HOOK_SWAPCONTEXT,
     HOOK_SETCONTEXT,
@@ -26,17 +23,6 @@ enum {
 
 struct hook function_hooks[HOOK_COUNT];
 static pid_t process; /* 0 until the tracer has started; a child of vfork has another id */
-
-#define LONGJMP_WRAPPER(wrapper, hook)                           \
-    static void wrapper(void *buffer, int value)                 \
-    {                                                            \
-        jumps_before_longjmp(buffer, CALLER_FRAME());            \
-        HOOK_NEXT(function_hooks[hook], wrapper)(buffer, value); \
-    }
-LONGJMP_WRAPPER(wrap_longjmp, HOOK_LONGJMP)
-LONGJMP_WRAPPER(wrap_bare_longjmp, HOOK_BARE_LONGJMP)
-LONGJMP_WRAPPER(wrap_siglongjmp, HOOK_SIGLONGJMP)
-LONGJMP_WRAPPER(wrap_checked_longjmp, HOOK_CHECKED_LONGJMP)
 
 static _Unwind_Reason_Code wrap_personality(int version, _Unwind_Action actions, uint64_t class,
                                             struct _Unwind_Exception *exception,
@@ -94,10 +80,6 @@ static void add_hooks(void)
     function_hooks[number] = (struct hook){.name = (symbol), .wrapper = (void *)(function)}
     SET(HOOK_ENTER, "__cyg_profile_func_enter", calls_enter);
     SET(HOOK_EXIT, "__cyg_profile_func_exit", calls_exit);
-    SET(HOOK_LONGJMP, "longjmp", wrap_longjmp);
-    SET(HOOK_BARE_LONGJMP, "_longjmp", wrap_bare_longjmp);
-    SET(HOOK_SIGLONGJMP, "siglongjmp", wrap_siglongjmp);
-    SET(HOOK_CHECKED_LONGJMP, "__longjmp_chk", wrap_checked_longjmp);
     SET(HOOK_PERSONALITY, "__gxx_personality_v0", wrap_personality);
     SET(HOOK_PTHREAD_EXIT, "pthread_exit", wrap_pthread_exit);
     SET(HOOK_SWAPCONTEXT, "swapcontext", wrap_swapcontext);
@@ -125,6 +107,8 @@ static void start(void)
 {
     static atomic_bool given;
 
+    /* First, so that a thread's open calls end before the functions around them. */
+    open_calls_start();
     if (!process && !(definitions_start() && filter_start() && calls_start())) {
         unseen_note(&given, UNSEEN_CALLS, program_invocation_name, "has no memory for the tracer",
                     "functions");
@@ -134,7 +118,6 @@ static void start(void)
     if (process)
         return;
     process = getpid();
-    jumps_start();
     add_hooks();
     check_own_hooks();
 }
@@ -157,6 +140,12 @@ static void after_fork(void)
         process = getpid();
         calls_after_fork();
     }
+}
+
+static void before_jump(uintptr_t from, uintptr_t target)
+{
+    if (process)
+        jumps_leave_calls(from, target);
 }
 
 static bool owns_calls(void)
@@ -186,6 +175,7 @@ const struct tracer functions_tracer = {.name = "functions",
                                         .stop_leaves_unseen = 1 << UNSEEN_CALLS,
                                         .after_load = after_load,
                                         .after_fork = after_fork,
+                                        .before_jump = before_jump,
                                         .before_exec = before_exec,
                                         .after_failed_exec = calls_resume,
                                         .before_exit = before_exit};

@@ -60,14 +60,30 @@ ALWAYS_INLINE void put(struct io_span *span, litl_kind_t kind, uint32_t site)
     span->is_open = kind == LITL_KIND_BEGIN;
 }
 
+static void leave_by_jump(struct open_call *call)
+{
+    struct io_span *span = (struct io_span *)call;
+
+    span->name = call->type;
+    span->fields = 0;
+    io_set(span, IO_FIELD_ERROR, IO_LEFT_EARLY);
+    io_end(span);
+    if (call->held && call->held == span->locked) {
+        span->locked = NULL;
+        funlockfile(call->held);
+    }
+}
+
 void io_begin(struct io_span *span)
 {
     put(span, LITL_KIND_BEGIN, event_site(&span->caller));
+    open_call_push(&span->open, leave_by_jump, span->name, span->locked);
 }
 
 void io_end(struct io_span *span)
 {
     put(span, LITL_KIND_END, STACK_NONE);
+    open_call_pop(&span->open);
 }
 
 void io_end_status(struct io_span *span, bool has_failed)

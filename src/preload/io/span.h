@@ -9,11 +9,13 @@
 #include "preload/io/descriptors.h"
 #include "preload/runtime/events.h"
 #include "preload/runtime/hooks.h"
+#include "preload/runtime/open_calls.h"
 
 #pragma GCC visibility push(hidden)
 
 struct io_span {
-    const char *name; /* a literal */
+    struct open_call open; /* while `is_open`; it comes first */
+    const char *name;      /* a literal */
     unsigned operation;
     struct caller caller;
     bool is_open;    /* its begin is recorded, and its end is not */

@@ -92,6 +92,7 @@ void stream_begin(struct io_span *span, FILE *stream, enum stream_locking lockin
     /* The wait for the lock is part of the call. */
     if (!has_lock) {
         flockfile(span->locked = stream);
+        open_call_hold(&span->open, stream);
         locate(span, stream, fd);
     }
 }

@@ -37,6 +37,7 @@ static void start(void)
                         "has no memory for the tracer", "io");
             return;
         }
+        open_calls_start();
         io_hook_opens();
         io_hook_descriptors();
         io_hook_streams();

@@ -8,6 +8,7 @@
 #include "format/pthread_events.h"
 #include "preload/runtime/events.h"
 #include "preload/runtime/hooks.h"
+#include "preload/runtime/open_calls.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -58,19 +59,25 @@ ALWAYS_INLINE bool calls_are_wanted(void)
 }
 
 struct call_span {
-    enum thread_call call;
+    struct open_call open; /* while `is_recorded`; it comes first */
     bool is_recorded;
     int error;
     uint32_t new_thread;
 };
 
-/* The fields are those of the call's operation. The last is left out if it is 0. */
-struct call_span call_begin(enum thread_call call, const struct caller *caller, uintptr_t first,
-                            uintptr_t second);
-void call_end(const struct call_span *span);
+/* A begin, or a call's only event. The fields are those of the call's operation. The last is left
+ * out if it is 0. False if it is not wanted. */
+bool call_put(enum thread_call call, const struct caller *caller, uintptr_t first,
+              uintptr_t second);
+
+void call_begin(struct call_span *span, enum thread_call call, const struct caller *caller,
+                uintptr_t first, uintptr_t second);
+void call_end(struct call_span *span);
 
 /* A span that ends with its block, however that is left. Set its error. */
-#define CALL_SPAN __attribute__((cleanup(call_end))) struct call_span
+#define CALL_SPAN(span, ...)                                  \
+    struct call_span span __attribute__((cleanup(call_end))); \
+    call_begin(&(span), __VA_ARGS__)
 
 /* POSIX's functions and C11's, by the arguments that follow the object. */
 typedef int untimed_fn(void *object);

@@ -15,27 +15,27 @@ static atomic_uint *waiters_of(const void *object)
     return &waiter_counts[(uintptr_t)object * UINT64_C(0x9e3779b97f4a7c15) >> 54];
 }
 
-static atomic_uint *add_waiter(const void *object)
+static void remove_waiter(struct open_call *waiter)
 {
-    ++*waiters_of(object);
-    return waiters_of(object);
+    if (!waiter->held)
+        return;
+    open_call_pop(waiter);
+    --*(atomic_uint *)waiter->held;
+    waiter->held = NULL;
 }
 
-static void remove_waiter(atomic_uint **count)
-{
-    --**count;
-}
+#define WAIT_FOR(object)                                             \
+    struct open_call waiter __attribute__((cleanup(remove_waiter))); \
+    ++*waiters_of(object);                                           \
+    open_call_push(&waiter, remove_waiter, NULL, waiters_of(object))
 
-#define WAIT_FOR(object) \
-    __attribute__((cleanup(remove_waiter), unused)) atomic_uint *waiter = add_waiter(object)
-
-#define WRAP_CONDITION(name, parameters, ...)                                                     \
-    static int wrap_##name parameters                                                             \
-    {                                                                                             \
-        WAIT_FOR(object);                                                                         \
-        CALL_SPAN span = call_begin(CALL_##name, &CALLER(), (uintptr_t)object, (uintptr_t)mutex); \
-                                                                                                  \
-        return span.error = NEXT_CALL(CALL_##name, wrap_##name)(object, __VA_ARGS__);             \
+#define WRAP_CONDITION(name, parameters, ...)                                         \
+    static int wrap_##name parameters                                                 \
+    {                                                                                 \
+        WAIT_FOR(object);                                                             \
+        CALL_SPAN(span, CALL_##name, &CALLER(), (uintptr_t)object, (uintptr_t)mutex); \
+                                                                                      \
+        return span.error = NEXT_CALL(CALL_##name, wrap_##name)(object, __VA_ARGS__); \
     }
 WRAP_CONDITION(pthread_cond_wait, (void *object, void *mutex), mutex)
 WRAP_CONDITION(cnd_wait, (void *object, void *mutex), mutex)
@@ -46,7 +46,7 @@ WRAP_CONDITION(pthread_cond_clockwait, (void *object, void *mutex, clockid_t clo
 
 static int wrap_pthread_barrier_wait(pthread_barrier_t *barrier)
 {
-    CALL_SPAN span = call_begin(CALL_pthread_barrier_wait, &CALLER(), (uintptr_t)barrier, 0);
+    CALL_SPAN(span, CALL_pthread_barrier_wait, &CALLER(), (uintptr_t)barrier, 0);
     int result = NEXT_CALL(CALL_pthread_barrier_wait, pthread_barrier_wait)(barrier);
 
     span.error = result == PTHREAD_BARRIER_SERIAL_THREAD ? 0 : result;
@@ -87,7 +87,7 @@ ALWAYS_INLINE int take_semaphore(enum thread_call call, const struct caller *cal
             return 0;
     }
     WAIT_FOR(semaphore);
-    CALL_SPAN span = call_begin(call, caller, (uintptr_t)semaphore, 0);
+    CALL_SPAN(span, call, caller, (uintptr_t)semaphore, 0);
     int result = call_on(call, semaphore, clock, time);
     span.error = result ? errno : 0;
     return result;
@@ -112,7 +112,7 @@ static int wrap_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct ti
     static int wrap_##name(void *object)                                    \
     {                                                                       \
         if (atomic_load_explicit(waiters_of(object), memory_order_relaxed)) \
-            call_begin(CALL_##name, &CALLER(), (uintptr_t)object, 0);       \
+            call_put(CALL_##name, &CALLER(), (uintptr_t)object, 0);         \
         return NEXT_CALL(CALL_##name, untimed_fn)(object);                  \
     }
 WRAP_WAKE(sem_post)

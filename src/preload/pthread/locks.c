@@ -113,7 +113,7 @@ ALWAYS_INLINE int call_on(enum thread_call call, void *lock, struct deadline dea
 static __attribute__((noinline)) int wait_for(enum thread_call call, const struct caller *caller,
                                               void *lock, uint32_t holder, struct deadline deadline)
 {
-    CALL_SPAN span = call_begin(call, caller, (uintptr_t)lock, holder);
+    CALL_SPAN(span, call, caller, (uintptr_t)lock, holder);
 
     return span.error = call_on(call, lock, deadline);
 }

@@ -126,7 +126,7 @@ static int create(enum thread_call call, const struct caller *caller, pthread_t 
     creation->creator = thread_id();
     creation->routine = routine;
     creation->argument = argument;
-    CALL_SPAN span = call_begin(call, caller, 0, 0);
+    CALL_SPAN(span, call, caller, 0, 0);
     void *first = call == CALL_thrd_create ? (void *)run_c11_thread : (void *)run_posix_thread;
     if ((span.error = create_with(call, handle, settings, first, creation)))
         free_creation(creation);
@@ -146,13 +146,12 @@ static int wrap_thrd_create(pthread_t *handle, void *routine, void *argument)
     return create(CALL_thrd_create, &CALLER(), handle, NULL, routine, argument);
 }
 
-#define WRAP_JOIN(name, parameters, ...)                                                      \
-    static int wrap_##name parameters                                                         \
-    {                                                                                         \
-        CALL_SPAN span =                                                                      \
-            call_begin(CALL_##name, &CALLER(), address_map_get(&tids, (uintptr_t)handle), 0); \
-                                                                                              \
-        return span.error = NEXT_CALL(CALL_##name, wrap_##name)(handle, __VA_ARGS__);         \
+#define WRAP_JOIN(name, parameters, ...)                                                       \
+    static int wrap_##name parameters                                                          \
+    {                                                                                          \
+        CALL_SPAN(span, CALL_##name, &CALLER(), address_map_get(&tids, (uintptr_t)handle), 0); \
+                                                                                               \
+        return span.error = NEXT_CALL(CALL_##name, wrap_##name)(handle, __VA_ARGS__);          \
     }
 WRAP_JOIN(pthread_join, (pthread_t handle, void *result), result)
 WRAP_JOIN(thrd_join, (pthread_t handle, void *result), result)

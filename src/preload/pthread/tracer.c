@@ -19,30 +19,48 @@ static struct call_types {
 } types[CALL_COUNT];
 static struct hook_set set;
 
-struct call_span call_begin(enum thread_call call, const struct caller *caller, uintptr_t first,
-                            uintptr_t second)
+bool call_put(enum thread_call call, const struct caller *caller, uintptr_t first, uintptr_t second)
 {
-    struct call_span span = {call, calls_are_wanted(), .error = PTHREAD_LEFT_EARLY};
     struct event_type *type = &types[call].begin;
     uint64_t words[3] = {first, second};
 
-    if (!span.is_recorded)
-        return span;
+    if (!calls_are_wanted())
+        return false;
     if (type->operation != PTHREAD_OP_CONDITION && (type->field_count == 2 ? !second : !first))
         type = &types[call].short_begin;
     words[type->field_count] = event_site(caller);
     event_put(type, words, type->field_count + 1u);
-    return span;
+    return true;
 }
 
-void call_end(const struct call_span *span)
+static void leave_by_jump(struct open_call *call)
 {
-    struct call_types *own = &types[span->call];
+    struct call_span *span = (struct call_span *)call;
 
-    if (span->is_recorded && span->error)
+    span->error = PTHREAD_LEFT_EARLY;
+    call_end(span);
+}
+
+void call_begin(struct call_span *span, enum thread_call call, const struct caller *caller,
+                uintptr_t first, uintptr_t second)
+{
+    span->error = PTHREAD_LEFT_EARLY;
+    span->new_thread = 0;
+    if ((span->is_recorded = call_put(call, caller, first, second)))
+        open_call_push(&span->open, leave_by_jump, &types[call], NULL);
+}
+
+void call_end(struct call_span *span)
+{
+    if (!span->is_recorded)
+        return;
+    struct call_types *own = (struct call_types *)span->open.type;
+    if (span->error)
         event_put(&own->failure, (const uint64_t[]){(uint64_t)span->error}, 1);
-    else if (span->is_recorded)
+    else
         event_put(&own->end, (const uint64_t[]){span->new_thread}, span->new_thread != 0);
+    open_call_pop(&span->open);
+    span->is_recorded = false;
 }
 
 static void describe(enum thread_call call, const char *name, enum pthread_operation operation)
@@ -117,6 +135,7 @@ static void start(void)
     if (!set.hooks) {
 #define DESCRIBE(name, operation) describe(CALL_##name, #name, PTHREAD_OP_##operation);
         EACH_CALL(DESCRIBE)
+        open_calls_start();
         threads_prepare();
         locks_prepare();
         conditions_prepare();

@@ -40,6 +40,10 @@ struct tracer {
     /* In a signal handler, before the thread records a sample. False if it must not. */
     bool (*before_sample)(void);
 
+    /* Outside a guard, when the thread is about to leave the frames between two stack pointers. One
+     * longjmp may come in several steps, with a call of open_calls.h ending after each. */
+    void (*before_jump)(uintptr_t from, uintptr_t target);
+
     /* The caller may be a child of vfork. If the first gives true and the exec fails, the second
      * follows. */
     bool (*before_exec)(void);

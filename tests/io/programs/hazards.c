@@ -1,5 +1,7 @@
 /* I/O amid threads, signals and cancellation. The argument chooses. */
 #include <pthread.h>
+#include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -85,6 +87,65 @@ static void interrupt(void)
     signal(SIGALRM, SIG_IGN);
 }
 
+static sigjmp_buf timed_out;
+static sem_t semaphore;
+
+static void give_up(int number)
+{
+    siglongjmp(timed_out, number);
+}
+
+/* Interrupts the first thread once it sleeps. No call here is traced. */
+static void *interrupt_sleep(void *unused)
+{
+    char status[256] = "";
+
+    while (!strstr(status, ") S ")) {
+        long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/stat", O_RDONLY);
+
+        assert(syscall(SYS_read, fd, status, sizeof status - 1) > 0 && !syscall(SYS_close, fd));
+        sched_yield();
+    }
+    syscall(SYS_tgkill, getpid(), getpid(), SIGALRM);
+    return unused;
+}
+
+static void block(int way, FILE *stream)
+{
+    char byte;
+
+    if (way == 2)
+        sem_wait(&semaphore);
+    else
+        assert(way ? fscanf(stream, "%c", &byte) : read(ends[0], &byte, 1));
+}
+
+static void *try_stream(void *stream)
+{
+    return ftrylockfile(stream) ? NULL : stream;
+}
+
+static void time_out(int flags)
+{
+    char handler_stack[1 << 17]; /* above the calls that are left */
+    static FILE *stream;
+    static pthread_t thread;
+    void *result;
+
+    assert(!pipe(ends) && (stream = fdopen(ends[0], "r")) && !sem_init(&semaphore, 0, 0));
+    sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = give_up, .sa_flags = flags}, NULL);
+    for (volatile int way = 0; way < 3; way++) {
+        if (!sigsetjmp(timed_out, 1) && !pthread_create(&thread, NULL, interrupt_sleep, NULL))
+            block(way, stream);
+        assert(!pthread_join(thread, NULL));
+    }
+    sem_post(&semaphore);
+    assert(!pthread_create(&thread, NULL, try_stream, stream) && !pthread_join(thread, &result));
+    printf("%s\n", result ? "free" : "locked");
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 static void pause_and_reuse(void)
 {
     int fd = open("before", O_WRONLY | O_CREAT, 0600);
@@ -112,6 +173,8 @@ int main(int argc, char **argv)
         cancel();
     else if (!strcmp(argv[1], "interrupt"))
         interrupt();
+    else if (!strcmp(argv[1], "jump"))
+        time_out(argc > 2 ? SA_ONSTACK : 0);
     else if (!strcmp(argv[1], "pause"))
         pause_and_reuse();
     else
