@@ -12,6 +12,8 @@
 
 #include "analysis/graph/graph.h"
 #include "analysis/heap/raster.h"
+#include "analysis/regions/file_io.h"
+#include "analysis/regions/regions.h"
 #include "analysis/sites/shares.h"
 #include "analysis/symbols/symbols.h"
 #include "archive/archive.h"
@@ -212,6 +214,25 @@ static void replay_heaps(struct trace_set *input)
 }
 
 /* Every block has an owner one step nearer to a root. */
+/* The quick way and that with paths must agree. */
+static void sum_regions(struct trace_set *input)
+{
+    struct filter filter = {0};
+    struct calls calls = {0};
+    struct region_profile flat = {input, &filter, &calls, .wants_paths = false};
+    struct region_profile tree = {input, &filter, &calls, .wants_paths = true};
+    struct io_profile files = {0};
+
+    if (regions_read(&flat) && regions_read(&tree))
+        insist(!memcmp(flat.time, tree.time, sizeof flat.time));
+    io_profile_read(&files, input, &filter);
+    io_profile_free(&files);
+    regions_free(&flat);
+    regions_free(&tree);
+    calls_free(&calls);
+    filter_free(&filter);
+}
+
 static void check_graph(struct graph *graph)
 {
     graph_choose_heap(graph, NULL);
@@ -302,6 +323,7 @@ void exercise(const char *path)
         if (digest.work < MAX_WORK) {
             print_every_way(input);
             replay_heaps(input);
+            sum_regions(input);
             build_graphs(input);
         }
     }

@@ -1,11 +1,12 @@
-# shellcheck shell=bash source=tests/lib.sh
-# litl_profile on what the modules really record.
-. "$LITL_SOURCE/tests/lib.sh"
+# shellcheck shell=bash source=tests/core/common.sh
+# litl_profile on what the modules, and LiTL 0.1, really record.
+. "$LITL_SOURCE/tests/core/common.sh"
 
+# Argument: empty, or any word to have it killed.
 record_phases() {
     $CC -g -finstrument-functions -I"$LITL_SOURCE/src/include" -o phases \
         "$LITL_SOURCE/tests/profile/programs/phases.c" -L"$LITL_BUILD/.libs" -llitl -Wl,-rpath,"$LITL_BUILD/.libs"
-    litl_record --trace functions,io,malloc -o run.litl ./phases "$@"
+    litl_record --trace functions,io,malloc -o run.litl ./phases ${1:+"$1"}
 }
 
 check() {
@@ -13,7 +14,7 @@ check() {
 }
 
 test_adds_up_functions_spans_bytes_and_files() {
-    record_phases
+    record_phases ''
     check <<'END'
 answer = ask("flat", "run.litl")
 regions = by_name(answer["regions"])
@@ -35,6 +36,19 @@ test_a_killed_program_has_its_open_spans() {
 answer = ask("flat", "run.litl")
 expect(by_name(answer["regions"]), {"main": {"unended": 1}, "save": {"unended": 1, "calls": 1}, "solve": {"unended": 0}})
 expect_text(say("run.litl"), "1 process was killed", "2 spans never ended")
+END
+}
+
+test_pairs_the_codes_of_a_trace_from_litl() {
+    write_litl_trace old.trace 1000 1
+    printf '0x100,solve,begin\n0x102,solve,end\n' >names.csv
+    litl_print --names names.csv --name solve --format jsonl old.trace >events
+    check <<'END'
+import json
+times = [json.loads(line)["time_ns"] for line in open("events")]
+answer = ask("flat", "--names=names.csv", "old.trace")
+assert len(times) > 2
+expect(answer["regions"][0], {"name": "solve", "calls": len(times) // 2, "exclusive_ns": sum(times[1::2]) - sum(times[::2])})
 END
 }
 

@@ -14,8 +14,7 @@ static struct trace_set input, older_input;
 static struct filter filter, older_filter;
 static struct symbols older_symbols;
 static struct calls calls;
-static struct profile_request request = {
-    .query = {{&input, &filter}, {&older_input, &older_filter}, .calls = &calls}};
+static struct profile_request request;
 
 static int write_out(const struct outfile *file, const struct out *text)
 {
@@ -97,6 +96,8 @@ static int run_command(void)
 
 int main(int argc, char **argv)
 {
+    request.query =
+        (struct profile_query){{&input, &filter}, {&older_input, &older_filter}, .calls = &calls};
     profile_parse(&request, argc, argv);
     int result = run_command();
     bool has_failed = older_input.report.trouble;

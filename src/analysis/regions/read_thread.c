@@ -3,182 +3,16 @@
 
 #include <math.h>
 
-#include "analysis/regions/nested_spans.h"
+#include "analysis/regions/span_events.h"
 #include "read/event_text.h"
-
-struct thread_reading {
-    struct open_regions open;
-    struct counted_clock clock;
-    struct selection *range;
-    const char *heap, *other_heap; /* the one that counts, and the latest that does not */
-    int64_t time, last_time;       /* up to which it has charged, and of the latest event */
-    bool is_main, is_worker;
-    unsigned tracers; /* a bit for each that it has spans of */
-    /* By number: the spans that never end. A first reading finds them, if it can matter. */
-    struct table *unended;
-    bool is_first;
-    struct nested_spans *nested;
-};
-
-static void show_time(const struct thread_reading *reading, int64_t time, uint64_t length)
-{
-    const struct region_watcher *watcher = reading->open.tally->watcher;
-    const struct open_span *top = spans_innermost(&reading->open.spans);
-    const struct region_tally *region = top ? top->name : NULL;
-
-    watcher->on_time(watcher->context, region ? region->name : NULL,
-                     region               ? region->activity
-                     : reading->is_worker ? ACTIVITY_OPENMP
-                                          : ACTIVITY_COMPUTE,
-                     (int64_t)((uint64_t)time - length), time);
-}
-
-static void show_span(const struct thread_reading *reading, const struct region_tally *region,
-                      const struct open_region *span, bool is_unended)
-{
-    const struct region_watcher *watcher = reading->open.tally->watcher;
-    const struct selection *range = reading->range;
-
-    watcher->on_span(watcher->context, region->name, region->activity, MAX(span->time, range->from),
-                     reading->clock.is_over ? range->last + 1 : reading->time, is_unended);
-}
-
-/* No edge may lie between this time and the one before. */
-ALWAYS_INLINE void advance(struct thread_reading *reading, int64_t time)
-{
-    uint64_t now = counted_clock_read(&reading->clock, time);
-
-    if (unlikely(reading->open.tally->watcher) && now != reading->open.now)
-        show_time(reading, time, now - reading->open.now);
-    open_regions_advance(&reading->open, now);
-    reading->time = time;
-}
-
-/* A span's calls are those of its `count`. Of folded polls, only `inside` is their time. */
-static void end_special(struct thread_reading *reading, const struct span_type *type,
-                        struct open_region *ended, const litl_event_t *event)
-{
-    uint64_t time = reading->open.now - ended->start;
-    uint64_t whole = (uint64_t)event->time - (uint64_t)ended->time;
-
-    if (type->count_field >= 0)
-        ended->calls = time_or_zero(event->values[type->count_field].u);
-    if (type->inside_field < 0) {
-        open_regions_count(&reading->open, type->region, ended, !!ended->calls, time);
-        return;
-    }
-    uint64_t inside = time_or_zero(event->values[type->inside_field].u);
-    uint64_t each = inside / MAX(ended->calls, 1);
-    if (time < whole) {
-        double part = (double)time / (double)whole;
-
-        inside = (uint64_t)((double)inside * part + 0.5);
-        ended->calls = (uint64_t)ceil((double)ended->calls * part);
-    }
-    open_regions_give_back(&reading->open, type->region, ended, time - inside);
-    open_regions_count(&reading->open, type->region, ended, ended->calls, each);
-}
-
-static void begin_special(struct thread_reading *reading, const struct span_type *type,
-                          struct open_region *span, const litl_event_t *event)
-{
-    if (type->is_resumed)
-        span->calls = 0;
-    if (type->count_field >= 0)
-        span->calls = time_or_zero(event->values[type->count_field].u);
-    if (type->thread_field >= 0 && event->values[type->thread_field].u)
-        reading->is_worker = !reading->is_main;
-    if (type->level_field >= 0 && !event->values[type->level_field].u && !reading->clock.is_over)
-        reading->open.tally->counts.mpi_pauses++;
-}
-
-ALWAYS_INLINE void take_span_event(struct thread_reading *reading, const litl_event_t *event)
-{
-    struct open_regions *open = &reading->open;
-    const struct cached_type *cached = tally_cache_slot(open->tally, event);
-    const struct span_type *type = &cached->type;
-    struct open_region *span;
-
-    if (unlikely(cached->fields != event->fields) &&
-        !tally_find_type(open->tally, reading->range->filter, event))
-        return;
-    struct region_tally *region = type->region;
-    if (unlikely(!region))
-        return;
-    if (reading->nested->depth)
-        nested_spans_hand_over(reading->nested, open, &reading->clock);
-    advance(reading, event->time);
-    if (event->kind == LITL_KIND_BEGIN) {
-        if (unlikely(!(span = open_regions_begin(open, region, event->stack)))) {
-            open->tally->has_failed = true;
-            return;
-        }
-        span->time = event->time;
-        span->calls = 1;
-        reading->tracers |= 1u << region->tracer;
-
-        span->began_in_range = reading->clock.mask;
-        if (unlikely(type->is_special))
-            begin_special(reading, type, span, event);
-    } else if (unlikely(!region->open)) {
-        open->tally->counts.unbegun += !!reading->clock.mask;
-    } else if (unlikely(!(span = open_regions_end(open, region)))) {
-        open->tally->has_failed = true;
-    } else if (likely(span->began_in_range) || open->now != span->start) {
-        if (unlikely(open->tally->watcher))
-            show_span(reading, region, span, false);
-        if (unlikely(type->is_special))
-            end_special(reading, type, span, event);
-        else
-            open_regions_count(open, region, span, !!span->calls, open->now - span->start);
-    }
-}
-
-/* Ends a span whose end is not read. Gives whether any of it counts. */
-static bool end_early(struct thread_reading *reading, const struct open_span *span, bool is_unended)
-{
-    struct open_regions *open = &reading->open;
-    struct region_tally *region = (struct region_tally *)span->name;
-    const struct open_region *ended = open_regions_end(open, region);
-
-    open->tally->has_failed |= !ended;
-    if (!ended || (!ended->began_in_range && open->now == ended->start))
-        return false;
-    open_regions_count(open, region, ended, !!ended->calls, open->now - ended->start);
-    if (open->tally->watcher)
-        show_span(reading, region, ended, is_unended);
-    region->unended += is_unended;
-    open->tally->counts.unended += is_unended;
-    return true;
-}
-
-/* An end that never comes was most likely in this pause or loss. A traced call seldom has events
- * inside, so the end that follows a loss is that of another call. */
-static void interrupt(struct thread_reading *reading, bool is_loss)
-{
-    struct open_regions *open = &reading->open;
-
-    nested_spans_hand_over(reading->nested, open, &reading->clock);
-    for (uint32_t place = open->spans.top; place && !open->tally->has_failed;) {
-        const struct open_span *span = &open->spans.pool.items[place - 1];
-        enum tracer_id tracer = ((const struct region_tally *)span->name)->tracer;
-        bool is_call = tracer == TRACER_MPI || tracer == TRACER_IO || tracer == TRACER_PTHREAD;
-
-        place = span->below;
-        if ((is_loss && is_call) ||
-            (!reading->is_first && (is_loss || tracer != TRACER_FUNCTIONS) &&
-             table_get(reading->unended, span->number)))
-            open->tally->counts.interrupted += end_early(reading, span, true);
-    }
-}
 
 static void pass_edges(struct thread_reading *reading, int64_t time)
 {
     nested_spans_hand_over(reading->nested, &reading->open, &reading->clock);
     while (reading->clock.edge < reading->clock.end && reading->clock.next_edge <= time) {
-        advance(reading, reading->clock.next_edge);
+        span_events_advance(reading, reading->clock.next_edge);
         if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE)
-            interrupt(reading, false);
+            span_events_interrupt(reading, false);
     }
 }
 
@@ -232,8 +66,8 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
         if (unlikely(codes))
             event = codes_apply(codes, event);
         if (unlikely(event->kind == LITL_KIND_LOST)) {
-            advance(reading, reading->last_time);
-            interrupt(reading, true);
+            span_events_advance(reading, reading->last_time);
+            span_events_interrupt(reading, true);
         }
         if (unlikely(event->time >= reading->clock.next_edge))
             pass_edges(reading, event->time);
@@ -244,7 +78,7 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
             return false;
         reading->last_time = event->time;
         if (likely(event->kind == LITL_KIND_BEGIN || event->kind == LITL_KIND_END))
-            take_span_event(reading, event);
+            span_events_take(reading, event);
         else
             take_other(reading, event);
         /* The quick way does not add to `tracers`, so that must be settled first. */
@@ -269,12 +103,12 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
     else if ((reading->is_main || open->spans.top) && !open->process->info.lost)
         end = MAX(end, trace_set_end_time(open->process));
     pass_edges(reading, end);
-    advance(reading, end);
+    span_events_advance(reading, end);
     for (const struct open_span *span;
          !tally->has_failed && (span = spans_innermost(&open->spans));) {
         if (reading->is_first)
             tally->has_failed = !table_put(reading->unended, span->number, reading);
-        end_early(reading, span, has_read_all);
+        span_events_end_early(reading, span, has_read_all);
     }
     tally->last_time = MAX(tally->last_time, end);
     tally->counts.threads += !!reading->tracers;

@@ -146,9 +146,9 @@ static inline uint64_t region_key(const char *name, enum tracer_id tracer)
 static inline uint64_t path_key(uint32_t parent, const struct region *region,
                                 const struct location *site)
 {
-    const uint32_t parts[] = {parent, region ? region->number + 1 : 0, site ? site->id + 1 : 0};
+    uint64_t pair = (uint64_t)parent << 32 | (region ? region->number + 1 : 0);
 
-    return hash_bytes(1, parts, sizeof parts);
+    return pair + (site ? site->id + UINT64_C(1) : 0) * 0x9e3779b97f4a7c15u;
 }
 
 static inline uint64_t regions_run_time(const struct region_profile *profile)
