@@ -625,49 +625,27 @@ litl_merge_SOURCES = utils/litl_merge.c
 litl_split_SOURCES = utils/litl_split.c
 litl_record_SOURCES = utils/litl_record/main.c
 litl_heap_SOURCES = \
-	src/output/table/view.c \
-	src/output/table/view.h \
-	utils/common/advice.c \
-	utils/common/advice.h \
 	utils/common/cli_words.c \
 	utils/common/cli_words.h \
-	utils/common/must.c \
-	utils/common/must.h \
-	utils/common/view_sites.c \
-	utils/common/view_sites.h \
-	utils/litl_heap/alerts.c \
 	utils/litl_heap/bitmap.c \
 	utils/litl_heap/block.c \
 	utils/litl_heap/canvas.c \
 	utils/litl_heap/canvas.h \
 	utils/litl_heap/churn.c \
 	utils/litl_heap/diff.c \
-	utils/litl_heap/flames.c \
-	utils/litl_heap/flames.h \
-	utils/litl_heap/heap_command.c \
-	utils/litl_heap/heap_command.h \
 	utils/litl_heap/leaks.c \
 	utils/litl_heap/main.c \
 	utils/litl_heap/options.c \
 	utils/litl_heap/options.h \
-	utils/litl_heap/overview.c \
 	utils/litl_heap/pages.c \
 	utils/litl_heap/part.c \
-	utils/litl_heap/picture.c \
-	utils/litl_heap/picture.h \
-	utils/litl_heap/ranks.c \
-	utils/litl_heap/report.c \
 	utils/litl_heap/shell.c \
 	utils/litl_heap/shell.h \
-	utils/litl_heap/snapshot_commands.c \
-	utils/litl_heap/snapshot_commands.h \
-	utils/litl_heap/snapshot_scan.c \
-	utils/litl_heap/stats.c \
 	utils/litl_heap/subcommands.c \
 	utils/litl_heap/top.c \
 	utils/litl_heap/why.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
-litl_heap_LDADD = libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
+litl_heap_LDADD = libreport.la libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 litl_convert_SOURCES = \
 	src/output/export/chrome.c \
 	src/output/export/ctf.c \
@@ -725,27 +703,6 @@ litl_convert_SOURCES = \
 	utils/litl_convert.c
 litl_convert_CPPFLAGS = $(AM_CPPFLAGS) $(OTF2_CFLAGS) $(ZLIB_CFLAGS)
 litl_convert_LDADD = libheap.la $(LDADD) $(OTF2_LIBS) $(ZLIB_LIBS)
-
-# The report's page, with its styles and scripts in place, as the bytes of a C array.
-page_styles = src/output/html/page.css src/output/html/figures.css
-page_scripts = \
-	src/output/html/helpers.js \
-	src/output/html/header.js \
-	src/output/html/marks.js \
-	src/output/html/chart.js \
-	src/output/html/flame.js \
-	src/output/html/tables.js \
-	src/output/html/sites.js \
-	src/output/html/histograms.js \
-	src/output/html/ranks.js \
-	src/output/html/map.js \
-	src/output/html/main.js
-BUILT_SOURCES = page.inc
-CLEANFILES += page.inc
-page.inc: src/output/html/page.html $(page_styles) $(page_scripts)
-	$(AM_V_GEN)(cd $(srcdir) && sed $(patsubst %,-e '/STYLES/r %',$(page_styles)) \
-		$(patsubst %,-e '/SCRIPTS/r %',$(page_scripts)) src/output/html/page.html) >$@.html && \
-	od -An -v -td1 $@.html | sed 's/[0-9]\{1,\}/&,/g' >$@ && rm $@.html
 
 # The hooks cannot take their own memory from the allocator that they watch.
 if HAVE_MMAP
@@ -853,5 +810,6 @@ include src/preload/omp/omp.am
 include src/preload/pthread/pthread.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
+include utils/report/report.am
 include packaging/packaging.am
 include tests/tests.am

@@ -39,8 +39,10 @@ ALLOWED = {
     "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
+    "analysis/timeline": [*ANALYSIS, "analysis/regions", "analysis/messages"],
     "output": [*READING, "analysis", "output/table", "output/json"],
     "utils": [*RECORDING, "read", "archive", "preload", "analysis", "output", "utils/common"],
+    "utils/report": [*READING, "analysis", "output", "utils"],
 }
 
 

@@ -4,7 +4,9 @@ import glob
 import itertools
 import re
 
-from harness import equal, program, report, run
+from awkward import BEGIN, END, Process
+from browser import DOWN, ENTER, RIGHT
+from harness import ask, equal, exact_rows, program, report, run
 
 TEXT = "</script><!--<img src=text onerror=alert(1)>&amp;\"'\\"
 FUNCTION = "</script><img src=function onerror=alert(1)><!--"
@@ -27,7 +29,7 @@ def test_markup_in_names_stays_text(page):
     assert {FUNCTION, TEXT} <= set(page.texts(".frame .name"))
     equal(page.texts(".mark")[0], TEXT[:21] + "\u2026")
     equal(page.run("return document.querySelector('select').options[1].text").split(": ")[1], TEXT)
-    equal([row[5] for row in page.rows("#ranks")], [HOST, HOST])
+    equal([row[5] for row in page.rows("#ranks .peers")], [HOST, HOST])
     page.click(".frame", FUNCTION)
     assert page.text("#live .readout").endswith(f"%): {FUNCTION}")
     equal({row[6] for row in page.rows("#sites")}, {f"{FUNCTION} (markup)", TEXT})
@@ -62,13 +64,48 @@ def test_a_huge_trace_makes_a_small_page_that_works(page):
     page.click("#live button", "At the end")
     assert page.text(".caption").startswith("4.8 MiB live at the end"), page.text(".caption")
     page.type("#live input", "descend")
-    equal(page.text(".found"), "2.2 MiB (44.8%) under matching frames")
+    assert page.text(".found").startswith("At least 2.2 MiB (44.8%) under matching frames; up to "), page.text(".found")
     kept = re.match(r"Marks \((\d+) of 6,000\)", page.text("#timeline select"))
     assert 125 < int(kept[1]) <= 500
     labels = page.boxes(".mark")
     assert labels and not any(overlap(*pair) for pair in itertools.combinations(labels, 2))
     assert "Of 60,001 sites" in page.text("#sites .hint")
-    assert page.text("#ranks .status").endswith("among the 1,024 largest of 1,031")
-    page.click("#ranks button", "Show all")
-    equal(page.text("#ranks .count"), "1,024 of 1,024 rows")
+    assert page.text("#ranks .status").endswith("these are the 1,024 largest of 1,031")
+    page.click("#ranks .peers button", "Show all")
+    equal(page.text("#ranks .peers .count"), "1,024 of 1,024 rows")
     equal(page.each("html", "e.scrollWidth - e.clientWidth"), [0])
+
+
+def test_a_large_job_is_summed_and_says_so(page):
+    run(program("ranks"), "1000", "400", LITL_BUFFER_SIZE="64K")
+    traces = glob.glob("ranks.r*.litl")
+    path = report(*traces)
+    assert path.stat().st_size < 10e6, path.stat().st_size
+    page.open(path)
+    equal({row[-1]: row[:3] for row in exact_rows(page, "#regions")},
+          {each["name"]: [each["exclusive_ns"], each["inclusive_ns"], each["calls"]]
+           for each in ask("litl_profile", "flat", *traces)["regions"]})
+    assert re.match(r"Of 401,000 calls, the 1\d\d,\d{3} longest are here", page.text("#calls > .hint"))
+    page.type(".rows", DOWN + RIGHT + ENTER)
+    assert page.text("#calls .readout").startswith("Rank 1: solve, "), page.text("#calls .readout")
+    page.open(report("--rank=1", *page.text("#calls code").split(), *traces))
+    equal(page.text("#calls > .hint"), "")
+    equal({row[-1]: row[2] for row in exact_rows(page, "#regions")}, {"solve": 1, "step": 400})
+
+
+def test_the_steps_of_a_summed_row_hold_all_its_time(page):
+    # Of each 100 ns, a span takes 80 in the first half of the run, and 20 in the second.
+    process = Process("dense.litl", 7, 0)
+    process.thread(7, "main")
+    for step in range(160_000):
+        length = 80 if step < 80_000 else 20
+        process.add(BEGIN, "early" if length == 80 else "late", gap=0 if not step else 20 if step <= 80_000 else 80)
+        process.add(END, "early" if length == 80 else "late", gap=length)
+    process.write()
+    page.open(report("dense.litl"))
+    assert "The others, of up to 20 ns, are summed in steps of 7.813 us" in page.text("#calls > .hint")
+    (box,) = page.boxes("#calls canvas")
+    for part, words in (0.3, "80% compute, 20% outside any span; the most of any span is in early"), \
+                       (0.8, "20% compute, 80% outside any span; the most of any span is in late"):
+        page.point(box["x"] + part * box["width"], box["y"] + 5)
+        assert page.text("#calls .readout").endswith(words), page.text("#calls .readout")

@@ -77,7 +77,7 @@ def test_a_narrow_frame_keeps_the_function_and_gives_up_its_scopes(page):
                   ["void mesh::(anonymous namespace)::Grid<a::b>::", "fill<c::d>", "(int) const"],
                   ["linear_algebra::Matrix::", "operator()", "(int)"],
                   ["linear_algebra::Matrix::", "operator<<", "(a::b)"]):
-        page.run("""const frame = makeFlameFrame({name: arguments[0], bytes: 1, depth: 0}, 0, 10);
+        page.run("""const frame = makeFlameFrame({name: arguments[0], value: 1, depth: 0}, 0, 10, bytesText);
                     document.querySelector(".frames").replaceChildren(frame);""", "".join(parts))
         equal(page.each(".name > span", "[e.textContent, e.scrollWidth <= e.clientWidth]"),
               [[part, part == parts[1]] for part in parts])
@@ -107,20 +107,20 @@ def test_search_counts_nested_matches_once(page):
 def test_a_second_flame_graph_leaves_the_first_alone(page):
     page.open(report(known()))
     page.run("makeFlameGraph(byId('sizes'), {names: ['owner', 'owned'], nodes: [0, 0, 0, 0, 1, 1]})"
-             ".show([1, 100, 2, 300], 'Retained')")
+             ".show({self: [1, 100, 2, 300], left_out: 0}, 'Retained')")
     page.type("#sizes input", "ed")
     page.click("#sizes .frame", "owned")
     equal(page.texts(".found"), ["", "300 B (75.0%) under matching frames"])
     equal(widths(page, "owned", "factor"), [100, 50])
 
 
-def test_chart_picks_the_nearest_stored_moment(page):
+def test_chart_picks_a_moment(page):
     page.open(report(known()))
     equal(page.texts(".mark"), ["rest", "rested"])
     (rest,) = page.boxes(".mark-ticks")
     middle = rest["x"] + rest["width"] / 2
     page.point(middle, rest["y"] + 60, click=True)
-    assert re.fullmatch(r"4\.0 MiB live at [\d.]+ m?s, the nearest stored moment",
+    assert re.fullmatch(r"4\.0 MiB live at [\d.]+ m?s, the highest point near there",
                         page.text(".caption"))
     assert re.search(r": heap 4\.0 MiB, resident [\d.]+ MiB, mapped 2\.0 MiB$",
                      page.text("#timeline .readout"))
@@ -192,9 +192,9 @@ def test_ranks_stand_side_by_side(page):
     equal(page.text("#ranks .status"), "Rank 3 peaks at 20.0 MiB, 1.43 times the mean of 14.0 MiB")
     heights = [box["height"] for box in page.boxes(".column .peak")]
     equal([round(20 * height / heights[3]) for height in heights], [8, 12, 16, 20])
-    equal(page.rows("#ranks")[0][:5], ["20.0 MiB", "10.0 KiB", "20.2 MiB", "5,015", "rank 3"])
-    page.click("#ranks th button", "Process")
-    equal([row[0] for row in page.rows("#ranks")], ["8.0 MiB", "12.0 MiB", "16.0 MiB", "20.0 MiB"])
+    equal(page.rows("#ranks .peers")[0][:5], ["20.0 MiB", "10.0 KiB", "20.2 MiB", "5,015", "rank 3"])
+    page.click("#ranks .peers th button", "Process")
+    equal([row[0] for row in page.rows("#ranks .peers")], ["8.0 MiB", "12.0 MiB", "16.0 MiB", "20.0 MiB"])
 
 
 def cells_by_label(page):
@@ -206,7 +206,7 @@ def cells_by_label(page):
                          return [...copy.getImageData(0, 0, width, height).data];""")
     colours = ["rgb({}, {}, {})".format(*pixels[at:at + 3]) for at in range(0, len(pixels), 4)]
     legend = page.each(".legend li",
-                       "[e.textContent, getComputedStyle(e.firstChild).backgroundColor]")
+                       "[e.textContent, getComputedStyle(e.querySelector('.swatch')).backgroundColor]")
     return {label: colours.count(colour) for label, colour in legend if colour in colours}
 
 
@@ -264,7 +264,7 @@ def test_a_sampled_run_claims_no_free_space(page):
 def test_fits_a_narrow_window(page):
     page.open(report(*job()), width=360)
     equal(page.each("html", "e.scrollWidth - e.clientWidth"), [0])
-    assert max(box["right"] for box in page.boxes("#sites td, .series, canvas, .bar *")) <= 360
+    assert max(box["right"] for box in page.boxes("td, th, .series, canvas, .bar *")) <= 360
 
 
 def test_retained_tree_shows_who_holds_the_memory(page):

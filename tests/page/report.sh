@@ -3,5 +3,5 @@
 . "$LITL_SOURCE/tests/lib.sh"
 
 need_commands chromium chromedriver
-export PYTHONPATH=$LITL_SOURCE/tests
-exec python3 -B "$LITL_SOURCE/tests/page/harness.py" figures extremes
+export PYTHONPATH=$LITL_SOURCE/tests:$LITL_SOURCE/tests/heap:$LITL_SOURCE/tests/waits:$LITL_SOURCE/tests/convert
+exec python3 -B "$LITL_SOURCE/tests/page/harness.py" Chromium figures extremes memory timeline messages

@@ -71,10 +71,11 @@ static void add_entry(struct legend *legend, uint32_t colour, const char *format
 uint8_t *picture_colour(const struct picture *picture, struct query *query,
                         enum colouring colouring, struct legend *legend)
 {
-    static const uint32_t of_sites[CELL_SITES] = {0x2a6fb0, 0xe8821e, 0x2f9a55, 0xcf3f3f,
-                                                  0x8a5fbf, 0x1fb0bd, 0xd867ad, 0xb5a419};
-    static const uint32_t of_ages[CELL_AGES] = {0xf5c842, 0xf08c3a, 0xd9524f,
-                                                0xa83279, 0x64278c, 0x1f1a5e};
+    /* Far from each other, and from both a light and a dark ground. */
+    static const uint32_t of_sites[CELL_SITES] = {0x1f5fe0, 0xf08a00, 0x14a04a, 0xd61f2c,
+                                                  0x8e2c8e, 0x22c8e6, 0xff8fc8, 0xe6dc1e};
+    static const uint32_t of_ages[CELL_AGES] = {0xe6dc1e, 0xf08a00, 0xd61f2c,
+                                                0xd24fc0, 0x1f5fe0, 0x12a594};
     const struct raster *raster = &picture->raster;
     struct cell_classes classes =
         heap_classify_cells(query->analysis, query->calls, &picture->layout, raster, colouring);
@@ -104,9 +105,9 @@ uint8_t *picture_colour(const struct picture *picture, struct query *query,
                     (uint8_t)(CELL_SPARSE +
                               graph_holds_pointers(picture->graph, raster->cells.items[i].block));
     } else {
-        add_entry(legend, 0xf0a04b, "less than half used");
-        add_entry(legend, 0x7fb0dd, "half used or more");
-        add_entry(legend, 0x2a6fb0, "used");
+        add_entry(legend, 0xf08a00, "less than half used");
+        add_entry(legend, 0x2fb89a, "half used or more");
+        add_entry(legend, 0x1f5fe0, "used");
     }
     shares_free(&classes.sites);
     return classes.cells;

@@ -31,6 +31,7 @@ const struct command profile_command = {
     "  path                 the critical path: the regions that are worth speeding up\n"
     "  matrix               who sends how much to whom, and what was never received\n"
     "  where                what each thread of a hung, running or killed job is inside\n"
+    "  report -o F.html     one offline page on time and memory, with a timeline\n"
     "\n"
     "      --json           write one JSON object\n"
     "  -o, --output=FILE    write to FILE instead of stdout\n"

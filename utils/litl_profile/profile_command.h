@@ -34,6 +34,7 @@ profile_command_fn profile_overview, profile_flat, profile_tree, profile_ranks, 
     profile_diff;
 
 profile_command_fn profile_waits, profile_path, profile_matrix, profile_where;
+profile_command_fn profile_report; /* in utils/report, with that of litl_heap */
 
 /* Reads a run's regions, and notes what they lack. The caller frees them. */
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,

@@ -16,6 +16,7 @@ static const struct profile_subcommand subcommands[] = {
     {"path", profile_path, 20, "", NULL},
     {"matrix", profile_matrix, 20, "", NULL},
     {"where", profile_where, 20, "", NULL},
+    {"report", profile_report, 1, "", "html"},
 };
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */

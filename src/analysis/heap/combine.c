@@ -55,8 +55,6 @@ static void apply_rare(struct live_heap *job, const struct process_heap *heap,
     } else if (change->kind == LOGGED_MAPPED) {
         job->mapped += change->bytes;
         job->peak_mapped = MAX(job->peak_mapped, job->mapped);
-    } else if (change->kind == LOGGED_MARK) {
-        job->on_mark(job->mark_watcher, change->name, change->time);
     } else if (change->kind != LOGGED_FAILURE || (failure = find_failure(job, heap, change))) {
         if (!failure->count++)
             failure->first_time = change->time;

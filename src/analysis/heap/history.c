@@ -3,93 +3,120 @@
 
 #include "analysis/heap/history.h"
 
-#define STEPS_PER_FLAME 10
+#define STEPS_PER_FLAME_MAX 10
 #define STEP_FLAME_NODES 900
 #define MAIN_FLAME_NODES 8000
-#define NEW_MARKS_MAX 125
-#define RARE_MARKS_MAX 125
-#define RARE_MARKS_PER_STEP 2
-#define RARE_COUNT 50 /* a name is rare until it has come this often */
-#define STEPS_PER_OTHER_MARK 4
+#define MARK_FLAME_NODES 48000 /* for all marks together */
+#define STACKS_PER_STEP 4000   /* that are worth visiting for its flame graph */
 
 struct stepper {
     struct heap_history *history;
     const struct heap_analysis *analysis;
     struct calls *calls;
-    size_t new_marks, rare_marks, rare_marks_in_step;
-    bool takes_other_mark;
-    struct table name_counts;
+    size_t next_mark;
+
+    /* The highest peak of the stretches so far, and what each stack total held then. */
+    struct level peak;
+    VEC(struct amount) at_peak;
 };
 
-/* New and rare names have room of their own, so that a loop's marks cannot crowd them out. The rest
- * are thinned out evenly over the run. `count` is how often the name has come. */
-static bool admit_mark(struct stepper *stepper, uintptr_t count)
-{
-    if (count == 1 && stepper->new_marks < NEW_MARKS_MAX)
-        stepper->new_marks++;
-    else if (count <= RARE_COUNT && stepper->rare_marks < RARE_MARKS_MAX &&
-             stepper->rare_marks_in_step++ < RARE_MARKS_PER_STEP)
-        stepper->rare_marks++;
-    else if (stepper->takes_other_mark)
-        stepper->takes_other_mark = false;
-    else
-        return false;
-    return true;
-}
-
-static void see_mark(void *context, const char *name, int64_t time)
-{
-    struct stepper *stepper = context;
-
-    if (time < stepper->analysis->whole.first || role_of(name) == ROLE_NAMING)
-        return;
-    uint64_t key = hash_bytes(0, name, strlen(name));
-    uintptr_t count = (uintptr_t)table_get(&stepper->name_counts, key) + 1;
-    calls_check(stepper->calls, table_put(&stepper->name_counts, key, (void *)count));
-    stepper->history->mark_count++;
-    if (admit_mark(stepper, count))
-        calls_check(stepper->calls,
-                    vec_push(&stepper->history->marks, ((struct history_mark){name, time})));
-}
-
-static void take_flame(struct stepper *stepper, const struct replay *replay, const char *kind)
+static size_t take_flame(struct stepper *stepper, const struct replay *replay, const char *kind,
+                         bool is_at_peak, size_t max_nodes)
 {
     const struct live_heap *live_heap = &replay->live_heap;
-    bool is_peak = !strcmp(kind, "peak");
 
     for (size_t number = 1; number <= live_heap->stack_order.count; number++) {
         const struct stack_total *total = live_heap_stack_total(live_heap, number);
 
         flames_count(
             &stepper->history->flames, stepper->calls, number, &total->origin,
-            (is_peak ? live_heap_at_peak(live_heap, total) : replay_live(replay, total)).bytes);
+            (is_at_peak ? live_heap_at_peak(live_heap, total) : replay_live(replay, total)).bytes);
     }
-    flames_keep(
+    return flames_keep(
         &stepper->history->flames, kind,
-        analysis_elapsed(stepper->analysis, is_peak ? live_heap->level.peak_time : replay->time),
-        strcmp(kind, "step") != 0 ? MAIN_FLAME_NODES : STEP_FLAME_NODES);
+        analysis_elapsed(stepper->analysis, is_at_peak ? live_heap->level.peak_time : replay->time),
+        max_nodes);
+}
+
+/* A replay knows what each stack held at the job's peak without having stopped there. Forgetting
+ * the peak after each stretch makes it know that of the next, and so of every spike. */
+static void restart_peak(struct stepper *stepper, struct replay *replay)
+{
+    struct live_heap *live_heap = &replay->live_heap;
+    bool is_highest = live_heap->level.peak > stepper->peak.peak;
+
+    if (is_highest) {
+        stepper->peak = live_heap->level;
+        stepper->at_peak.count = 0;
+    }
+    for (size_t number = 1; number <= live_heap->stack_order.count; number++) {
+        struct stack_total *total = live_heap_stack_total(live_heap, number);
+
+        if (is_highest)
+            calls_check(stepper->calls,
+                        vec_push(&stepper->at_peak, live_heap_at_peak(live_heap, total)));
+        total->at_peak = (struct at_peak){live_heap->level.bytes, total->live};
+    }
+    live_heap->level.peak = live_heap->level.bytes;
+    live_heap->level.peak_time = replay->time;
+}
+
+static void restore_peak(struct stepper *stepper, struct live_heap *live_heap)
+{
+    stepper->peak.bytes = live_heap->level.bytes;
+    live_heap->level = stepper->peak;
+    for (size_t i = 0; i < live_heap->stack_order.count; i++)
+        live_heap_stack_total(live_heap, i + 1)->at_peak = (struct at_peak){
+            stepper->peak.peak,
+            i < stepper->at_peak.count ? stepper->at_peak.items[i] : (struct amount){0}};
+}
+
+static void replay_through_marks(struct stepper *stepper, struct replay *replay, int64_t time)
+{
+    const struct heap_marks *marks = &stepper->history->marks;
+
+    for (; stepper->next_mark < marks->chosen.count &&
+           marks->chosen.items[stepper->next_mark].time <= time;
+         stepper->next_mark++) {
+        replay_until(replay, MAX(marks->chosen.items[stepper->next_mark].time, replay->time));
+        take_flame(stepper, replay, "mark", false,
+                   MIN(MARK_FLAME_NODES / marks->chosen.count, MAIN_FLAME_NODES));
+    }
+    replay_until(replay, time);
+}
+
+/* Gives the number of steps in the next stretch: one, unless the graphs are large. */
+static size_t end_stretch(struct stepper *stepper, struct replay *replay)
+{
+    struct heap_history *history = stepper->history;
+    size_t used = take_flame(stepper, replay, "step", true, STEP_FLAME_NODES);
+    size_t stacks = replay->live_heap.stack_order.count + history->flames.tree.nodes.count;
+
+    calls_check(stepper->calls,
+                vec_push(&history->step_ends, analysis_elapsed(stepper->analysis, replay->time)));
+    restart_peak(stepper, replay);
+    return MIN(1 + MAX(used * STEPS_PER_FLAME_MAX / STEP_FLAME_NODES, stacks / STACKS_PER_STEP),
+               STEPS_PER_FLAME_MAX);
 }
 
 static void step_through(struct stepper *stepper, struct replay *replay)
 {
     struct live_heap *live_heap = &replay->live_heap;
-    uint64_t span = (uint64_t)time_between(replay->first, replay->last);
+    uint64_t span = (uint64_t)time_between(replay->first, replay->last), stretch_end = 1;
 
-    live_heap->on_mark = see_mark;
-    live_heap->mark_watcher = stepper;
-    for (uint64_t i = 1; i <= HISTORY_STEPS; i++) {
+    calls_check(stepper->calls, heap_marks_find(&stepper->history->marks, replay));
+    for (uint64_t i = 1; i <= HISTORY_STEPS && !live_heap->has_failed; i++) {
         live_heap->highest = live_heap->level.bytes;
-        stepper->rare_marks_in_step = 0;
-        stepper->takes_other_mark |= i % STEPS_PER_OTHER_MARK == 0;
-        replay_until(replay, (int64_t)((uint64_t)replay->first + span / HISTORY_STEPS * i +
+        replay_through_marks(stepper, replay,
+                             (int64_t)((uint64_t)replay->first + span / HISTORY_STEPS * i +
                                        span % HISTORY_STEPS * i / HISTORY_STEPS));
         stepper->history->heap[i - 1] = live_heap->highest;
         stepper->history->resident[i - 1] = live_heap->resident;
         stepper->history->mapped[i - 1] = live_heap->mapped;
-        if (i % STEPS_PER_FLAME == 0 && i < HISTORY_STEPS)
-            take_flame(stepper, replay, "step");
+        if (i == stretch_end || i == HISTORY_STEPS)
+            stretch_end += end_stretch(stepper, replay);
     }
-    live_heap->on_mark = NULL;
+    restore_peak(stepper, live_heap);
 }
 
 int heap_history_find(struct heap_history *history, struct heap_analysis *analysis,
@@ -98,18 +125,18 @@ int heap_history_find(struct heap_history *history, struct heap_analysis *analys
     struct stepper stepper = {history, analysis, .calls = calls};
 
     step_through(&stepper, analysis_begin(analysis, moment));
-    table_free(&stepper.name_counts, NULL);
+    free(stepper.at_peak.items);
     int result = analysis_visit(analysis, moment, NULL, NULL);
     if (result)
         return result;
     if (moment->kind == MOMENT_TIME || moment->kind == MOMENT_MARK) {
         /* Processes that stop at their own marks make fewer stack totals, with other numbers. */
         history->flames.leaves.count = 0;
-        take_flame(&stepper, analysis->state, "at");
+        take_flame(&stepper, analysis->state, "at", false, MAIN_FLAME_NODES);
         history->flames.leaves.count = 0;
     }
-    take_flame(&stepper, &analysis->whole, "end");
-    take_flame(&stepper, &analysis->whole, "peak");
+    take_flame(&stepper, &analysis->whole, "end", false, MAIN_FLAME_NODES);
+    take_flame(&stepper, &analysis->whole, "peak", true, MAIN_FLAME_NODES);
     calls_check(calls, !history->flames.tree.has_failed);
     return 0;
 }
@@ -117,5 +144,6 @@ int heap_history_find(struct heap_history *history, struct heap_analysis *analys
 void heap_history_free(struct heap_history *history)
 {
     flames_free(&history->flames);
-    free(history->marks.items);
+    free(history->marks.chosen.items);
+    free(history->step_ends.items);
 }

@@ -3,20 +3,18 @@
 #define ANALYSIS_HEAP_HISTORY_H
 
 #include "analysis/heap/heap_analysis.h"
+#include "analysis/heap/marks.h"
 #include "analysis/sites/flames.h"
 
 #define HISTORY_STEPS 1000
 
-struct history_mark {
-    const char *name;
-    int64_t time;
-};
-
 struct heap_history {
     uint64_t heap[HISTORY_STEPS], resident[HISTORY_STEPS], mapped[HISTORY_STEPS];
-    VEC(struct history_mark) marks; /* a bounded choice among `mark_count` */
-    uint64_t mark_count;
-    struct flames flames; /* not finished yet */
+    struct heap_marks marks;
+    /* Not finished yet. There is a "mark" for each chosen one, in order; and a "step" for the
+     * highest point of each stretch of steps, which ends at the time in `step_ends`. */
+    struct flames flames;
+    VEC(uint64_t) step_ends;
 };
 
 /* Replays the run into a zeroed history, and visits the moment. Returns 0 or reports a failure; out

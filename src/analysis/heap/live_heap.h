@@ -30,8 +30,6 @@ struct live_heap {
     uint64_t short_life; /* nanoseconds */
     live_heap_fn *watch;
     void *watcher;
-    void (*on_mark)(void *mark_watcher, const char *name, int64_t time); /* in order; may be null */
-    void *mark_watcher;
 
     struct process_heap *process_heaps; /* one for each of the input's processes */
     size_t process_count;

@@ -81,7 +81,7 @@ struct heap_change {
     uint64_t step, bytes; /* a fall is a negative number */
     union {
         uint64_t blocks;
-        const char *name; /* of a mark, or of the type in a failure: one of its definitions */
+        const char *name; /* of the type in a failure: one of its definitions */
     };
     uint32_t stack; /* the process's stack total; in a failure, the stack's id */
     enum change_kind {
@@ -90,8 +90,7 @@ struct heap_change {
         LOGGED_RESIDENT,
         LOGGED_MAPPED,
         LOGGED_FAILURE,
-        LOGGED_FAILED_MAPPING, /* when the heap is not that of the mappings */
-        LOGGED_MARK
+        LOGGED_FAILED_MAPPING /* when the heap is not that of the mappings */
     } kind;
 };
 

@@ -9,9 +9,6 @@ static void see_mark(struct process_replay *replay, const litl_event_t *event)
 {
     const struct moment *mark = replay->mark;
 
-    if (replay->logs_marks && event->kind != LITL_KIND_END)
-        process_heap_log(replay->heap, event,
-                         (struct heap_change){.kind = LOGGED_MARK, .name = event->name});
     if (mark && event->time >= replay->heap->from && moment_matches(mark, event) &&
         (++replay->mark_count == mark->occurrence || mark->occurrence == MOMENT_LAST)) {
         replay->mark_step = replay->heap->step;

@@ -8,7 +8,6 @@
 struct process_replay {
     struct process_heap *heap;
     const struct moment *mark; /* to look out for; may be null */
-    bool logs_marks;
 
     /* It takes no event after either of these. If it stops at its own mark, it never ends. */
     int64_t last;

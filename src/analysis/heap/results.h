@@ -103,6 +103,25 @@ bool heap_summarize(const struct heap_analysis *analysis, bool with_free_space,
 struct shares heap_imbalance(const struct heap_analysis *analysis, struct calls *calls,
                              const struct spread *spread);
 
+/* What each rank holds of each site at its own peak: by rank, and then the furthest above the mean
+ * first. Free `items`. */
+struct rank_site {
+    size_t rank; /* a rank_row's `number` */
+    const struct location *site;
+    uint64_t bytes, mean;
+};
+typedef VEC(struct rank_site) rank_sites_t;
+rank_sites_t heap_rank_sites(const struct heap_analysis *analysis, struct calls *calls,
+                             const struct spread *of_peaks);
+
+/* Every caller in any stack of these sites, once for each site. Free `items`. */
+struct site_caller {
+    size_t site; /* its place among the shares */
+    const struct location *caller;
+};
+typedef VEC(struct site_caller) site_callers_t;
+site_callers_t heap_site_callers(const struct heap_analysis *analysis, const struct shares *sites);
+
 /* What matters most in a run. The summary has the figures that are not here. */
 struct finding {
     enum {

@@ -66,7 +66,6 @@ bool replay_plan_round(struct replay *replay, int64_t target)
         heap->logs_blocks = !is_alone || heap->changes.count;
         heap->watch = job->watch;
         heap->watcher = job->watcher;
-        process->logs_marks = job->on_mark;
         process->until = round->last;
         process->until_step = heap->step + round->steps - MIN(heap->changes.count, round->steps);
     }

@@ -5,7 +5,7 @@
 
 #include "analysis/common/units.h"
 
-#define SMALLEST_PART 50000 /* one in this many is the least that is kept */
+#define WHOLE_TREE_NODES 60000
 
 static bool check(struct flames *flames, bool has_memory)
 {
@@ -45,25 +45,36 @@ static void widen_name(struct flames *flames, const struct location *location, u
         flames->names.items[location->id] = (struct flame_name){location, width};
 }
 
-void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes)
+size_t flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes)
 {
     VEC(struct flame_share) kept = {0};
+    uint64_t *own = array_alloc(flames->tree.nodes.count, sizeof *own);
+    size_t stacks = 0;
 
-    if (!tree_sum(&flames->tree))
-        return;
+    for (size_t i = 0; own && i < flames->tree.nodes.count; i++)
+        stacks += (own[i] = flames->tree.nodes.items[i].value) > 0;
+    if (!check(flames, own) || !tree_sum(&flames->tree)) {
+        free(own);
+        return 0;
+    }
     struct tree_node *nodes = flames->tree.nodes.items;
-    struct flame flame = {kind, elapsed, nodes->value, flames->shares.count, 0};
+    struct flame flame = {kind, elapsed, nodes->value, flames->shares.count, 0, nodes->value};
+    bool is_whole = stacks <= max_nodes && flames->tree.nodes.count <= WHOLE_TREE_NODES;
     for (uint32_t i = 0; i < flames->tree.nodes.count; i++)
-        if (nodes[i].value > flame.bytes / SMALLEST_PART)
+        if (nodes[i].value)
             check(flames, vec_push(&kept, (struct flame_share){i, nodes[i].value}));
-    vec_sort(&kept, compare_sizes);
-    kept.count = MIN(kept.count, max_nodes);
+    if (!is_whole) {
+        vec_sort(&kept, compare_sizes);
+        kept.count = MIN(kept.count, max_nodes);
+    }
+    VEC_FOR_EACH (share, &kept)
+        flame.left_out -= own[share.node];
     for (size_t i = 0; i < kept.count; i++)
         if (kept.items[i].node) {
             const struct tree_node *node = &nodes[kept.items[i].node];
 
             nodes[node->parent].value -= kept.items[i].bytes;
-            widen_name(flames, node->location, share_of(kept.items[i].bytes, flame.bytes));
+            widen_name(flames, node->location, MAX(share_of(kept.items[i].bytes, flame.bytes), 1));
         }
     for (size_t i = 0; i < kept.count; i++)
         if (nodes[kept.items[i].node].value)
@@ -75,6 +86,8 @@ void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size
     flame.end = flames->shares.count;
     check(flames, vec_push(&flames->list, flame));
     free(kept.items);
+    free(own);
+    return is_whole ? stacks : kept.count;
 }
 
 static int compare_widths(const void *a, const void *b)

@@ -14,6 +14,7 @@ struct flame {
     const char *kind;
     uint64_t elapsed, bytes;
     size_t first, end; /* among the shares */
+    uint64_t left_out; /* bytes in nodes that were not kept */
 };
 
 struct flame_name {
@@ -34,8 +35,9 @@ struct flames {
 void flames_count(struct flames *flames, struct calls *calls, size_t stack,
                   const struct origin *origin, uint64_t bytes);
 
-/* Ends that graph, and keeps its largest nodes. */
-void flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes);
+/* Ends that graph. It is kept whole if it has at most `max_nodes` stacks and the tree is small;
+ * otherwise that many of its largest nodes are. Gives how many it has used. */
+size_t flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes);
 
 /* After the last graph. Leaves in each node's value its number from 1 among those that the graphs
  * use, or 0. False if memory has run out. */

@@ -30,7 +30,7 @@ function drawByteAxis(top, yOf, right) {
 }
 
 /**
- * @param {Chart} chart
+ * @param {{start_ns: number, end_ns: number}} chart
  * @param {(time: number) => number} xOf
  * @param {number} width
  * @param {number} y
@@ -46,7 +46,7 @@ function drawTimeAxis(chart, xOf, width, y) {
         shapes.push(makeShape("path", { class: "grid", d: `M${x},${y}v5` }));
         if (x < width - 24)
             shapes.push(makeShape("text", { class: "time-tick", x, y: y + 17 },
-                shortTimeText(n * step, 9)));
+                shortTimeText(n * step, 13)));
     }
     return shapes;
 }
@@ -83,6 +83,38 @@ function drawMarks(marks, labels, xOf, top) {
     ];
 }
 
+/**
+ * A step takes in the time at which it ends.
+ * @param {Chart} chart
+ * @param {number} time
+ */
+function chartStep({ start_ns: start, end_ns: end, heap }, time) {
+    return clamp(Math.ceil(((time - start) / Math.max(1, end - start)) * heap.length) - 1, 0,
+        heap.length - 1);
+}
+
+/**
+ * What a click in the plot means: a spike under it, else a mark under it, else the highest there.
+ * @param {Chart} chart
+ * @param {Moment[]} moments in order
+ * @param {number} time
+ * @param {number} slack the time of a few pixels
+ */
+function momentAt(chart, moments, time, slack) {
+    /** @param {Moment} moment */
+    const distance = (moment) => Math.abs(moment.time_ns - time);
+    const near = moments.filter((moment) => distance(moment) <= slack)
+        .sort((a, b) => distance(a) - distance(b));
+    // Each step's moment is the highest of a stretch, which may lie well to one side.
+    const covering = moments.filter(({ kind }) => kind === "step")[chart.step_ends.findIndex((end) => end >= time)];
+    const choices = near.length ? near : [covering ?? moments[moments.length - 1]];
+    const highest = choices.reduce((best, each) =>
+        each.total > best.total || (each.total === best.total && each.kind === "peak") ? each : best);
+    const around = [-2, 2].map((side) => chart.heap[chartStep(chart, time + side * slack)]);
+
+    return highest.total > 1.1 * Math.max(...around) ? highest : near.find((each) => each.mark) ?? highest;
+}
+
 /** @param {Series} series @param {() => void} redraw */
 function makeSeriesSwitch(series, redraw) {
     const box = withAttributes(make("input"), { type: "checkbox", name: series.key });
@@ -97,26 +129,28 @@ function makeSeriesSwitch(series, redraw) {
 
 /**
  * @param {HTMLElement} section
- * @param {Report} report
+ * @param {Memory} memory
  * @param {(moment: Moment) => void} pick is to call `point`
  */
-function makeChart(section, report, pick) {
-    const { chart, marks } = report, span = Math.max(1, chart.end_ns - chart.start_ns);
-    const moments = [...report.flames].sort((a, b) => a.time_ns - b.time_ns);
+function makeChart(section, memory, pick) {
+    const { chart, marks } = memory, span = Math.max(1, chart.end_ns - chart.start_ns);
+    const moments = [...memory.flames].sort((a, b) => a.time_ns - b.time_ns);
     /** @type {Series[]} */
     const allSeries = /** @type {const} */ (["heap", "resident", "mapped"])
         .filter((key) => key === "heap" || chart[key].some(Boolean))
         .map((key) => ({
             key,
             values: chart[key],
-            isShown: Math.max(...chart[key]) <= DWARFING * report.peak_bytes,
+            isShown: Math.max(...chart[key]) <= DWARFING * memory.peak_bytes,
         }));
     const picture = makeShape("svg", {}), plot = make("div", "chart", picture);
     const picked = makeShape("path", { class: "picked" });
     const hovered = makeShape("path", { class: "hovered" });
-    const readout = makeReadout(), menu = makeMarkMenu(report, pickNearest);
+    const readout = makeReadout(), menu = makeMarkMenu(memory, (mark) => pick(mark.moment));
     const hint = "Click the chart, or use the arrow keys on it, to see what was live then.";
     let width = 0, top = 0, current = moments[0];
+    /** @type {MarkLabel[]} */
+    let labels = [];
 
     const plotWidth = () => Math.max(1, width - CHART.left - CHART.right);
     /** @param {number} time */
@@ -126,23 +160,30 @@ function makeChart(section, report, pick) {
         clamp((event.clientX - plot.getBoundingClientRect().left - CHART.left) / plotWidth(), 0, 1);
     /** @param {number} time */
     const upright = (time) => `M${xOf(time)},${top}v${CHART.height}`;
-    /** @param {number} count */
-    const move = (count) =>
-        pick(moments[clamp(moments.indexOf(current) + count, 0, moments.length - 1)]);
 
-    /** @param {number} time */
-    function pickNearest(time) {
-        pick(moments.reduce((best, each) =>
-            Math.abs(each.time_ns - time) <= Math.abs(best.time_ns - time) ? each : best));
+    /** @param {number} count */
+    function move(count) {
+        pick(moments[clamp(moments.indexOf(current) + count, 0, moments.length - 1)]);
+        describe(current.time_ns, current);
+    }
+
+    /** @param {MouseEvent} event */
+    function pickAt(event) {
+        const box = plot.getBoundingClientRect(), x = event.clientX - box.left, y = event.clientY - box.top;
+        const label = labels.find(({ left, right, row }) =>
+            left <= x && x <= right && row === Math.floor((top - 5 - y) / CHART.row));
+
+        pick(label?.mark.moment ?? momentAt(chart, moments, timeOf(event), (3 * span) / plotWidth()));
     }
 
     /** @param {Moment} moment */
     function point(moment) {
         current = moment;
+        menu.selectedIndex = moment.mark ? marks.indexOf(moment.mark) + 1 : 0;
         picked.setAttribute("d", `${upright(moment.time_ns)}l-4,7h8l-4,-7`);
         withAttributes(plot, {
             "aria-valuenow": moments.indexOf(moment),
-            "aria-valuetext": `${timeText(moment.time_ns)}, ${bytesText(moment.bytes)} live`,
+            "aria-valuetext": `${timeText(moment.time_ns)}, ${bytesText(moment.total)} live`,
         });
     }
 
@@ -150,10 +191,10 @@ function makeChart(section, report, pick) {
         width = plot.clientWidth;
         const shown = allSeries.filter((series) => series.isShown), right = width - CHART.right;
         const most = 1.04 * Math.max(1, ...shown.flatMap((series) => series.values));
-        const labels = placeMarkLabels(marks, xOf, width);
         /** @param {number} bytes */
         const yOf = (bytes) => top + CHART.height * (1 - bytes / most);
 
+        labels = placeMarkLabels(marks, xOf, width);
         top = 8 + CHART.row * Math.max(0, ...labels.map((label) => label.row + 1));
         withAttributes(picture, { height: top + CHART.height + CHART.below }).replaceChildren(
             ...drawByteAxis(most, yOf, right), ...drawTimeAxis(chart, xOf, width, yOf(0)),
@@ -162,16 +203,17 @@ function makeChart(section, report, pick) {
         point(current);
     }
 
-    /** @param {number} time */
-    function describe(time) {
-        const steps = chart.heap.length;
-        const step = Math.min(Math.floor(((time - chart.start_ns) / span) * steps), steps - 1);
-        const near = marks.filter((mark) => Math.abs(xOf(mark.time_ns) - xOf(time)) <= 4);
+    /** @param {number} time @param {Moment} [moment] that is exactly then */
+    function describe(time, moment) {
+        const step = chartStep(chart, time);
+        const near = moment ? marks.filter((mark) => mark === moment.mark)
+            : marks.filter((mark) => Math.abs(xOf(mark.time_ns) - xOf(time)) <= 4);
         const names = [...new Set(near.map((mark) => mark.name))].join(", ");
 
         hovered.setAttribute("d", upright(time));
         readout.textContent = `${timeText(time)}: ` +
-            allSeries.map(({ key, values }) => `${key} ${bytesText(values[step])}`).join(", ") +
+            allSeries.map(({ key, values }) =>
+                `${key} ${bytesText(moment && key === "heap" ? moment.total : values[step])}`).join(", ") +
             (names && `; marks: ${names}`);
     }
 
@@ -184,15 +226,12 @@ function makeChart(section, report, pick) {
     onKeys(plot, {
         ArrowLeft: () => move(-1),
         ArrowRight: () => move(1),
-        PageDown: () => move(-10),
-        PageUp: () => move(10),
+        PageDown: () => move(-Math.ceil(moments.length / 20)),
+        PageUp: () => move(Math.ceil(moments.length / 20)),
         Home: () => move(-Infinity),
         End: () => move(Infinity),
     });
-    plot.addEventListener("click", (event) => {
-        menu.selectedIndex = 0;
-        pickNearest(timeOf(event));
-    });
+    plot.addEventListener("click", pickAt);
     plot.addEventListener("pointermove", (event) => describe(timeOf(event)));
     plot.addEventListener("pointerleave", () => {
         hovered.removeAttribute("d");

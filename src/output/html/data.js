@@ -1,17 +1,24 @@
-// The shape of the data that utils/litl_heap/report.c writes into the page.
+// The shape of the data that utils/report writes into the page.
 
 /**
  * @typedef {object} Calls A tree of calls, which several flame graphs may share.
  * @property {string[]} names
  * @property {number[]} nodes Pairs of a parent and a name. Node 0 is the root; parents come first.
  *
- * @typedef {object} Moment
- * @property {"step" | "at" | "end" | "peak"} kind
- * @property {number} time_ns
- * @property {number} bytes
- * @property {number[]} self Pairs of a node and its own bytes, with those of callees left out.
+ * @typedef {(value: number) => string} Figure
  *
- * @typedef {{time_ns: number, name: string}} Mark
+ * @typedef {object} Flame
+ * @property {number} total
+ * @property {number} left_out What belongs to frames that are not stored, and counts for a caller.
+ * @property {number[]} self Pairs of a node and its own part, with that of callees left out.
+ *
+ * @typedef {object} When
+ * @property {"step" | "mark" | "at" | "end" | "peak"} kind
+ * @property {number} time_ns
+ * @property {Mark} [mark] Set by the page, as is a mark's moment.
+ *
+ * @typedef {Flame & When} Moment
+ * @typedef {{time_ns: number, name: string, process: string, moment: Moment}} Mark
  *
  * @typedef {object} Chart Each series has a value for each of the run's equal steps.
  * @property {number} start_ns
@@ -19,10 +26,12 @@
  * @property {number[]} heap The highest within the step.
  * @property {number[]} resident
  * @property {number[]} mapped
+ * @property {number[]} step_ends Of the stretches whose highest points are the moments of kind "step".
  *
  * @typedef {object} Site
  * @property {string} site
  * @property {string[]} callers
+ * @property {number[]} all_callers Among the places.
  * @property {number} peak_bytes
  * @property {number} live_bytes
  * @property {number} live_blocks
@@ -57,12 +66,10 @@
  * @property {Record<string, Colouring>} colorings
  *
  * @typedef {object} Findings
- * @property {string} command
  * @property {string} heap
  * @property {string} finding
  * @property {string[]} alerts
  * @property {Failure[]} failures
- * @property {string[]} notes
  * @property {boolean} sampled
  * @property {string} at The moment of the live figures and the map, as the user gave it.
  * @property {string} when The same as a phrase: "at the end (1.200 s)".
@@ -89,7 +96,66 @@
  * @property {number[]} lifetime_blocks
  * @property {Rank[]} ranks The largest first.
  * @property {number} rank_count
+ * @property {number} mean_peak_bytes
+ * @property {{count: number, sites: number[]}[]} rank_sites A place, its bytes and their mean, in turn.
+ * @property {string[]} places
+ * @property {boolean} has_all_callers
  * @property {AddressMap | {colorings: undefined}} map Empty if no process runs at the moment.
  *
- * @typedef {Findings & Calls} Report
+ * @typedef {Findings & Calls} Memory
+ *
+ * @typedef {object} Timeline The texts hold packed numbers; see utils/report/timeline_data.c.
+ * @property {number} start_ns
+ * @property {number} end_ns
+ * @property {{name: string, label: string, begin_ns: number, end_ns: number, calls: number,
+ *     kept_calls: number}[]} rows
+ * @property {number} thread_count
+ * @property {number} call_count
+ * @property {number} longest_left_out_ns
+ * @property {number} message_count
+ * @property {number} kept_messages
+ * @property {number} bin_count
+ * @property {number} bin_ns
+ * @property {string[]} names
+ * @property {string} calls
+ * @property {string} bins
+ * @property {string} messages
+ *
+ * @typedef {{name: string, calls: number, inclusive_ns: number, exclusive_ns: number,
+ *     mean_ns: number, most_ns: number, most_rank: string}} Region
+ *
+ * @typedef {{kind: string, who: string, cause: string, call: string, ns: number, count: number,
+ *     longest_ns: number, longest_start_ns: number, row: number}} Wait Its row counts from 1, or is 0.
+ * @typedef {{ns: number, thread_ns: number, kinds: {kind: string, ns: number}[], count: number,
+ *     list: Wait[]}} Waits
+ *
+ * @typedef {{from: number, to: number, messages: number, bytes: number}} Pair
+ * @typedef {object} Matrix
+ * @property {number} messages
+ * @property {number} bytes
+ * @property {number} never_received
+ * @property {Pair[]} pairs
+ * @property {number} pair_count
+ * @property {number} rank_end
+ * @property {number} ranks_per_cell
+ * @property {number} side
+ * @property {string} cells The messages and bytes of each, packed.
+ *
+ * @typedef {{parallel: number, load_balance: number, communication: number}} Efficiency
+ *
+ * @typedef {object} TimeFindings
+ * @property {{finding: string, efficiency?: Efficiency}} overview As litl_profile gives it.
+ * @property {number} run_ns
+ * @property {number} rank_count
+ * @property {number[]} activities
+ * @property {boolean} is_sampled The regions are sampled functions.
+ * @property {Region[]} regions
+ * @property {number} region_count
+ * @property {(Flame & {kind: "spans" | "samples"})[]} flames
+ * @property {Timeline} [timeline]
+ * @property {Waits} [waits]
+ * @property {Matrix} [matrix]
+ *
+ * @typedef {TimeFindings & Calls} Time
+ * @typedef {{command: string, notes: string[], time?: Time, memory?: Memory}} Report
  */

@@ -10,60 +10,84 @@ const NAME_MARKS = /\(anonymous namespace\)|\boperator(?:\(\)|[-<=>]+)|::|[<>(]/
  * @typedef {object} FlameNode
  * @property {number} id
  * @property {string} name
- * @property {number} bytes With those of its callees.
+ * @property {number} value With that of its callees.
  * @property {number} depth
  * @property {FlameNode | undefined} parent
  * @property {FlameNode[]} children The largest first.
  */
 
 /**
- * Gives the nodes that have bytes, by number.
+ * Gives the nodes that have a value, by number.
  * @param {Calls} calls
  * @param {number[]} self
  */
 function growFlameTree({ names, nodes }, self) {
-    const bytes = new Float64Array(nodes.length / 2);
+    const values = new Float64Array(nodes.length / 2);
     /** @type {Map<number, FlameNode>} */
     const tree = new Map();
 
-    for (let i = 0; i < self.length; i += 2) bytes[self[i]] += self[i + 1];
-    for (let id = bytes.length - 1; id > 0; id--) bytes[nodes[2 * id]] += bytes[id];
-    for (let id = 0; id < bytes.length; id++) {
-        if (id && !bytes[id]) continue;
+    for (let i = 0; i < self.length; i += 2) values[self[i]] += self[i + 1];
+    for (let id = values.length - 1; id > 0; id--) values[nodes[2 * id]] += values[id];
+    for (let id = 0; id < values.length; id++) {
+        if (id && !values[id]) continue;
         const parent = tree.get(nodes[2 * id]), name = id ? names[nodes[2 * id + 1]] : "all";
         const depth = parent ? parent.depth + 1 : 0;
-        const node = { id, name, bytes: bytes[id], depth, parent, children: [] };
+        const node = { id, name, value: values[id], depth, parent, children: [] };
 
         parent?.children.push(node);
         tree.set(id, node);
     }
-    for (const node of tree.values()) node.children.sort((a, b) => b.bytes - a.bytes);
+    for (const node of tree.values()) node.children.sort((a, b) => b.value - a.value);
     return tree;
 }
 
 /**
- * A match below another counts once.
+ * A match below another counts once. What lies under a name that was cut might match too.
  * @param {FlameNode} root
  * @param {(node: FlameNode) => boolean} matches
  */
 function sumFlameMatches(root, matches) {
-    const waiting = [root];
-    let bytes = 0;
+    const waiting = [{ node: root, isUnsure: false }];
+    let found = 0, unsure = 0;
 
-    for (const node of waiting)
-        if (matches(node)) bytes += node.bytes;
-        else waiting.push(...node.children);
-    return bytes;
+    for (const { node, isUnsure } of waiting) {
+        const isCut = !isUnsure && !matches(node) && /(\.\.\.|^\(name left out\))$/.test(node.name);
+
+        if (isCut) unsure += node.value;
+        if (!matches(node)) {
+            for (const child of node.children) waiting.push({ node: child, isUnsure: isUnsure || isCut });
+            continue;
+        }
+        found += node.value;
+        if (isUnsure) unsure -= node.value;
+    }
+    return { found, unsure };
 }
 
 /**
- * The deepest node that has nearly all the bytes.
+ * @param {FlameNode} root
+ * @param {(node: FlameNode) => boolean} matches
+ * @param {number} leftOut in frames that are not stored
+ * @param {Figure} figure
+ */
+function flameSearchText(root, matches, leftOut, figure) {
+    const { found, unsure } = sumFlameMatches(root, matches);
+    const more = Math.min(unsure + leftOut, root.value - found);
+    const total = `${figure(found)} (${shareText(found, root.value)}) under matching frames`;
+
+    if (!more) return found ? total : "No match";
+    return `${found ? `At least ${total}` : "No match"}; up to ${figure(more)} more could be in ` +
+        "frames or names that this page leaves out";
+}
+
+/**
+ * The deepest node that has nearly all of the value.
  * @param {FlameNode} root
  */
 function trunkEnd(root) {
     let node = root;
 
-    while (node.children[0]?.bytes > 0.9 * root.bytes) node = node.children[0];
+    while (node.children[0]?.value > 0.9 * root.value) node = node.children[0];
     return node;
 }
 
@@ -106,16 +130,21 @@ function makeFrameName(name) {
         make("span", "own", own), make("span", "rest", rest));
 }
 
-/** @param {FlameNode} node @param {number} offset @param {number} whole bytes across the graph */
-function makeFlameFrame(node, offset, whole) {
+/**
+ * @param {FlameNode} node
+ * @param {number} offset
+ * @param {number} whole across the graph
+ * @param {Figure} figure
+ */
+function makeFlameFrame(node, offset, whole, figure) {
     const frame = make("div", "frame");
 
-    if (node.bytes > whole / 60) frame.append(makeFrameName(node.name));
-    if (node.bytes > whole / 7) frame.append(make("span", "bytes", bytesText(node.bytes)));
+    if (node.value > whole / 60) frame.append(makeFrameName(node.name));
+    if (node.value > whole / 7) frame.append(make("span", "value", figure(node.value)));
     frame.dataset.node = `${node.id}`;
     frame.style.top = `${node.depth * FLAME_ROW}px`;
     frame.style.left = cssPercent(offset, whole);
-    frame.style.width = cssPercent(Math.min(node.bytes, whole), whole);
+    frame.style.width = cssPercent(Math.min(node.value, whole), whole);
     frame.style.setProperty("--hue", `${flameHue(node.name)}`);
     return frame;
 }
@@ -123,24 +152,25 @@ function makeFlameFrame(node, offset, whole) {
 /**
  * Gives the frames of a node's callers, of itself, and of its callees that are wide enough to see.
  * @param {FlameNode} top
+ * @param {Figure} figure
  */
-function layOutFlame(top) {
+function layOutFlame(top, figure) {
     /** @type {Map<FlameNode, HTMLElement>} */
     const frames = new Map();
     const waiting = [{ node: top, offset: 0 }];
 
     for (let node = top.parent; node; node = node.parent) {
-        const frame = makeFlameFrame(node, 0, top.bytes);
+        const frame = makeFlameFrame(node, 0, top.value, figure);
 
         frame.classList.add("caller");
         frames.set(node, frame);
     }
-    for (let { node, offset } of top.bytes ? waiting : []) {
-        frames.set(node, makeFlameFrame(node, offset, top.bytes));
+    for (let { node, offset } of top.value ? waiting : []) {
+        frames.set(node, makeFlameFrame(node, offset, top.value, figure));
         for (const child of node.children) {
-            if (child.bytes < top.bytes * FLAME_NARROWEST) break;
+            if (child.value < top.value * FLAME_NARROWEST) break;
             waiting.push({ node: child, offset });
-            offset += child.bytes;
+            offset += child.value;
         }
     }
     return frames;
@@ -151,15 +181,16 @@ function layOutFlame(top) {
  * @param {HTMLElement} section
  * @param {Calls} calls
  * @param {string} subject What the frames are, in the plural.
+ * @param {Figure} figure
  */
-function makeFlameGraph(section, calls, subject) {
+function makeFlameGraph(section, calls, subject, figure = bytesText) {
     const stack = make("div", "frames"), view = make("div", "flame", stack);
     const caption = make("span", "caption"), found = make("span", "found"), readout = makeReadout();
     const reset = makeButton("Reset zoom", () => zoom(root()));
     const hint = "Click a frame to zoom, or use the arrow keys, Enter and Escape.";
-    let tree = growFlameTree(calls, []), sought = "";
+    let tree = growFlameTree(calls, []), sought = "", leftOut = 0;
     const root = () => /** @type {FlameNode} */ (tree.get(0));
-    let top = root(), cursor = top, frames = layOutFlame(top);
+    let top = root(), cursor = top, frames = layOutFlame(top, figure);
 
     /** @param {FlameNode} node */
     const matches = (node) => !!sought && !!node.id && node.name.toLowerCase().includes(sought);
@@ -174,16 +205,13 @@ function makeFlameGraph(section, calls, subject) {
     /** @param {FlameNode} [node] */
     function describe(node) {
         readout.textContent = !node ? hint
-            : `${bytesText(node.bytes)} (${shareText(node.bytes, root().bytes)}): ${node.name}`;
+            : `${figure(node.value)} (${shareText(node.value, root().value)}): ${node.name}`;
     }
 
     function highlight() {
-        const bytes = sumFlameMatches(root(), matches);
-
         for (const [node, frame] of frames) frame.classList.toggle("match", matches(node));
         view.classList.toggle("searched", !!sought);
-        found.textContent = !sought ? "" : !bytes ? "No match"
-            : `${bytesText(bytes)} (${shareText(bytes, root().bytes)}) under matching frames`;
+        found.textContent = sought && flameSearchText(root(), matches, leftOut, figure);
     }
 
     /** @param {FlameNode | undefined} node */
@@ -209,8 +237,8 @@ function makeFlameGraph(section, calls, subject) {
         let rows = 1;
 
         top = node;
-        frames = layOutFlame(node);
-        stack.replaceChildren(node.bytes ? "" : make("p", "hint", "No memory to show."));
+        frames = layOutFlame(node, figure);
+        stack.replaceChildren(node.value ? "" : make("p", "hint", "Nothing to show."));
         for (const [each, frame] of frames) {
             stack.append(frame);
             rows = Math.max(rows, each.depth + 1);
@@ -244,9 +272,10 @@ function makeFlameGraph(section, calls, subject) {
     }));
     section.append(make("p", "status", caption, found), view, readout);
     return {
-        /** @param {number[]} self pairs of a node and its own bytes @param {string} title */
-        show(self, title) {
-            tree = growFlameTree(calls, self);
+        /** @param {Flame} flame @param {string} title */
+        show(flame, title) {
+            tree = growFlameTree(calls, flame.self);
+            leftOut = flame.left_out;
             caption.textContent = title;
             zoom(tree.get(top.id) ?? root());
             if (!top.id) view.scrollTop = (trunkEnd(top).depth - FLAME_TRUNK_ROWS) * FLAME_ROW;

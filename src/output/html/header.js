@@ -5,40 +5,65 @@ function asSentence(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** @param {Report} report */
-function showAlerts(report) {
-    byId("alerts").append(...report.alerts.map((alert) => make("li", "", asSentence(alert))));
-    for (const failure of report.failures)
+/** @param {Memory} memory */
+function showAlerts(memory) {
+    byId("alerts").append(...memory.alerts.map((alert) => make("li", "", asSentence(alert))));
+    for (const failure of memory.failures)
         byId("alerts").append(make("li", "",
             `${pluralText(failure.failures, "failure")} of up to ${bytesText(failure.largest_bytes)} in`,
             make("pre", "", failure.calls.join("\n"))));
 }
 
-/** @param {Report} report */
-function showHeader(report) {
-    const at = ["end", "peak"].includes(report.at) ? `the ${report.at}` : report.at;
+/** @param {Memory} memory */
+function memoryFigures(memory) {
+    const at = ["end", "peak"].includes(memory.at) ? `the ${memory.at}` : memory.at;
     const figures = [
-        ["Peak", bytesText(report.peak_bytes), `after ${timeText(report.peak_ns)}`],
-        [`Live at ${at}`, bytesText(report.bytes_used),
-            `in ${pluralText(report.chunks_used, "block")}`],
-        report.sampled
+        ["Peak", bytesText(memory.peak_bytes), `after ${timeText(memory.peak_ns)}`],
+        [`Live at ${at}`, bytesText(memory.bytes_used),
+            `in ${pluralText(memory.chunks_used, "block")}`],
+        memory.sampled
             ? [`Free at ${at}`, "unknown", "in a sampled trace"]
-            : [`Free at ${at}`, bytesText(report.bytes_free),
-                `in ${pluralText(report.chunks_free, "gap")}`],
-        ["Allocated", bytesText(report.bytes_allocated), "over the whole run"],
-        ["Allocations", countText(report.allocations), `and ${pluralText(report.frees, "free")}`],
+            : [`Free at ${at}`, bytesText(memory.bytes_free),
+                `in ${pluralText(memory.chunks_free, "gap")}`],
+        ["Allocated", bytesText(memory.bytes_allocated), "over the whole run"],
+        ["Allocations", countText(memory.allocations), `and ${pluralText(memory.frees, "free")}`],
     ];
 
-    if (report.peak_resident_bytes)
-        figures.push(["Peak resident", bytesText(report.peak_resident_bytes),
-            report.rank_count > 1 ? "the most seen at once" : "heap and all else"]);
-    document.title = `${report.command} - litl_heap report`;
-    byId("heap").textContent = `The heap "${report.heap}" of`;
-    byId("command").textContent = report.command;
-    if (report.rank_count > 1)
-        byId("command").after(` and ${countText(report.rank_count - 1)} more, summed`);
-    showAlerts(report);
-    byId("finding").textContent = asSentence(report.finding);
+    if (memory.peak_resident_bytes)
+        figures.push(["Peak resident", bytesText(memory.peak_resident_bytes),
+            memory.rank_count > 1 ? "the most seen at once" : "heap and all else"]);
+    return figures;
+}
+
+/** @param {Time} time */
+function timeFigures({ run_ns: run, activities, overview: { efficiency } }) {
+    const all = activities.reduce((sum, ns) => sum + ns, 0);
+
+    return [
+        ["Run time", timeText(run), "by the clock"],
+        ...activities.flatMap((ns, i) => ns && ns < all
+            ? [[asSentence(ACTIVITY_NAMES[i]), shareText(ns, all), "of all threads' time"]] : []),
+        ...efficiency ? [["Parallel efficiency", shareText(efficiency.parallel, 1),
+            `load balance ${shareText(efficiency.load_balance, 1)}, ` +
+            `communication ${shareText(efficiency.communication, 1)}`]] : [],
+    ];
+}
+
+/** @param {Report} report */
+function showHeader(report) {
+    const { time, memory, command } = report;
+    const findings = [time?.overview.finding, memory?.finding].flatMap((text) => text ? [asSentence(text)] : []);
+    const others = (memory ?? time ?? { rank_count: 1 }).rank_count - 1;
+    const figures = [...time ? timeFigures(time) : [], ...memory ? memoryFigures(memory) : []];
+
+    document.title = `${command} - litl report`;
+    byId("heap").textContent = !memory ? "The time of"
+        : `The ${time ? "time and the " : ""}heap "${memory.heap}" of`;
+    byId("command").textContent = command;
+    if (others > 0) byId("command").after(` and ${countText(others)} more, summed`);
+    if (memory) showAlerts(memory);
+    byId("finding").append(...findings.map((text) => make("div", "",
+        ...text.split(/`([^`]*)`/).map((part, i) => i % 2 ? make("code", "", part) : part))));
     for (const [label, value, detail] of figures)
         byId("figures").append(make("div", "",
             make("dt", "", label), make("dd", "value", value), make("dd", "", detail)));

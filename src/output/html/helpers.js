@@ -30,6 +30,44 @@ function byId(id) {
 }
 
 /**
+ * Sections start hidden, and show once the trace has data for them.
+ * @param {string} id
+ */
+function useSection(id) {
+    byId(id).hidden = false;
+    return byId(id);
+}
+
+/**
+ * For what is painted, and so follows neither the theme nor the width.
+ * @param {() => void} repaint
+ */
+function onNewLook(repaint) {
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
+    window.addEventListener("resize", repaint);
+}
+
+/** @param {string} name of a CSS variable */
+function themeColour(name) {
+    return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+}
+
+/**
+ * Gives a function that gives each number of a text from page_pack in turn.
+ * @param {string} text
+ */
+function unpacker(text) {
+    let at = 0;
+
+    return () => {
+        let number = 0;
+
+        while (text.charCodeAt(at) < 93) number = 30 * number + (text.charCodeAt(at++) - 62);
+        return 30 * number + (text.charCodeAt(at++) - 93);
+    };
+}
+
+/**
  * Puts controls beside a section's title.
  * @param {HTMLElement} section
  * @param {Node[]} controls
@@ -73,7 +111,7 @@ function makeChoice(label, options, choose) {
 function makeSearch(label, search) {
     const input = make("input");
 
-    input.addEventListener("input", () => search(input.value.toLowerCase()));
+    input.addEventListener("input", () => search(input.value.trim().toLowerCase()));
     return withAttributes(input, { type: "search", placeholder: label, "aria-label": label });
 }
 
@@ -123,6 +161,11 @@ function countText(count) {
 /** @param {number} count @param {string} noun */
 function pluralText(count, noun) {
     return `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} shown @param {number} count @param {string} things */
+function largestText(shown, count, things) {
+    return shown < count ? ` Of ${countText(count)} ${things}, the ${countText(shown)} largest are listed.` : "";
 }
 
 /**

@@ -22,13 +22,13 @@ function makeHistogram(title, boundText, columns) {
     return make("table", "histogram", make("thead", "", head), body);
 }
 
-/** @param {HTMLElement} sizes @param {HTMLElement} lifetimes @param {Report} report */
-function showHistograms(sizes, lifetimes, report) {
+/** @param {HTMLElement} sizes @param {HTMLElement} lifetimes @param {Memory} memory */
+function showHistograms(sizes, lifetimes, memory) {
     sizes.append(makeHistogram("Size", shortBytesText, [
-        { title: "Blocks", values: report.size_blocks, figure: countText },
-        { title: "Bytes", values: report.size_bytes, figure: bytesText },
+        { title: "Blocks", values: memory.size_blocks, figure: countText },
+        { title: "Bytes", values: memory.size_bytes, figure: bytesText },
     ]));
     lifetimes.append(makeHistogram("Lifetime", shortTimeText, [
-        { title: "Blocks", values: report.lifetime_blocks, figure: countText },
+        { title: "Blocks", values: memory.lifetime_blocks, figure: countText },
     ]));
 }

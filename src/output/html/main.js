@@ -1,49 +1,60 @@
 // Reads the data, builds each section, and ties the chart to the flame graph.
 
-/** @param {Report} report */
-function showMoments(report) {
-    const titles = { peak: "the peak", end: "the end", at: report.at, step: "" };
-    const named = report.flames.filter(({ kind }) => kind !== "step").reverse();
+/** @param {Memory} memory */
+function showMoments(memory) {
+    const titles = { peak: "the peak", end: "the end", at: memory.at, step: "", mark: "" };
+    const named = memory.flames.filter(({ kind }) => titles[kind]).reverse();
     const choice = makeChoice("Moment",
         named.map((moment) => [`At ${titles[moment.kind]}`, moment]), pick);
 
-    addControls(byId("live"), choice.element);
-    const graph = makeFlameGraph(byId("live"), report, "functions");
-    const chart = makeChart(byId("timeline"), report, pick);
+    memory.flames.filter(({ kind }) => kind === "mark").forEach((moment, i) => {
+        moment.mark = memory.marks[i];
+        moment.mark.moment = moment;
+    });
+    addControls(useSection("live"), choice.element);
+    const graph = makeFlameGraph(byId("live"), memory, "functions");
+    const chart = makeChart(useSection("timeline"), memory, pick);
 
     /** @param {Moment} moment */
     function pick(moment) {
-        const time = timeText(moment.time_ns);
-        const when = moment.kind === "step" ? `${time}, the nearest stored moment`
-            : `${titles[moment.kind]} (${time})`;
+        const time = timeText(moment.time_ns), { mark } = moment;
+        const when = moment.kind === "step" ? `${time}, the highest point near there`
+            : mark && memory.rank_count > 1 ? `${time} in all processes, when ${mark.process} is at ${mark.name}`
+            : `${mark?.name ?? titles[moment.kind]} (${time})`;
 
         choice.press(moment);
         chart.point(moment);
-        graph.show(moment.self, `${bytesText(moment.bytes)} live at ${when}`);
+        graph.show(moment, `${bytesText(moment.total)} live at ${when}`);
     }
 
     pick(named.find(({ kind }) => kind === "at") ?? named[0]);
     chart.start();
 }
 
-/** @param {Report} report */
+/** @param {Memory} memory */
 function showRetained({ retained }) {
-    if (!retained) return byId("retained").remove();
-    const [{ self, bytes }] = retained.flames;
+    if (!retained) return;
+    const [flame] = retained.flames;
 
-    makeFlameGraph(byId("retained"), retained, "holders").show(self,
-        `${bytesText(bytes)} in snapshot ${retained.snapshot}; each holder is as wide as what would go with it`);
+    makeFlameGraph(useSection("retained"), retained, "holders").show(flame,
+        `${bytesText(flame.total)} in snapshot ${retained.snapshot}; each holder is as wide as what would go with it`);
+}
+
+/** @param {Memory} memory */
+function showMemory(memory) {
+    showSites(useSection("sites"), memory);
+    showHistograms(useSection("sizes"), useSection("lifetimes"), memory);
+    if (memory.rank_count > 1) showRanks(useSection("ranks"), memory);
+    showMap(useSection("map"), memory);
+    showMoments(memory);
+    showRetained(memory);
 }
 
 /** @param {Report} report */
 function showReport(report) {
     showHeader(report);
-    showSites(byId("sites"), report);
-    showHistograms(byId("sizes"), byId("lifetimes"), report);
-    showRanks(byId("ranks"), report);
-    showMap(byId("map"), report);
-    showMoments(report);
-    showRetained(report);
+    if (report.time) showTime(report.time, report.memory?.chart);
+    if (report.memory) showMemory(report.memory);
 }
 
 showReport(JSON.parse(byId("data").textContent ?? ""));

@@ -19,20 +19,10 @@ function cellEntry(colouring, cell) {
     return colouring.cells.charCodeAt(cell) - "a".charCodeAt(0);
 }
 
-/**
- * The legend's colours suit a white page; a dark theme lifts them.
- * @param {Colouring} colouring
- */
+/** @param {Colouring} colouring */
 function mapPalette({ legend }) {
-    const theme = getComputedStyle(document.documentElement);
-    const lift = Number(theme.getPropertyValue("--lift"));
-
-    return legend.map(({ color }, entry) => {
-        const parts = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
-
-        return entry < MAP_GROUND.length ? theme.getPropertyValue(MAP_GROUND[entry])
-            : `rgb(${parts.map((part) => Math.round(part + (255 - part) * lift))})`;
-    });
+    return legend.map(({ color }, entry) =>
+        entry < MAP_GROUND.length ? themeColour(MAP_GROUND[entry]) : color);
 }
 
 /** @param {AddressMap} map @param {number} columns @param {number} rows */
@@ -51,7 +41,7 @@ function makeMapLabels(map, columns, rows) {
 
 /**
  * The page leads with the peak, so a map of a much smaller heap says that it is one.
- * @param {Report} report
+ * @param {Memory} memory
  */
 function mapAdvice({ at, bytes_used: live, peak_bytes: peak }) {
     if (at === "peak" || live > peak / 2) return "For another moment, make a report with --at.";
@@ -59,13 +49,13 @@ function mapAdvice({ at, bytes_used: live, peak_bytes: peak }) {
         "peak. To map the peak, make a report with --at peak.";
 }
 
-/** @param {HTMLElement} section @param {Report} report */
-function showMap(section, report) {
-    if (!report.map.colorings?.state.cells) {
-        section.append(make("p", "hint", `The heap has no addresses ${report.when}.`));
+/** @param {HTMLElement} section @param {Memory} memory */
+function showMap(section, memory) {
+    if (!memory.map.colorings?.state.cells) {
+        section.append(make("p", "hint", `The heap has no addresses ${memory.when}.`));
         return;
     }
-    const map = report.map, count = map.colorings.state.cells.length;
+    const map = memory.map, count = map.colorings.state.cells.length;
     let columns = map.columns, colouring = map.colorings.state, cursor = 0;
 
     // A small heap gets larger cells, and not one thin line.
@@ -76,19 +66,42 @@ function showMap(section, report) {
     const choice = makeChoice("Colour by",
         Object.entries(map.colorings).map(([key, each]) => [`By ${key}`, each]), paint);
 
+    /** @type {number | undefined} The entry of the legend that is shown alone. */
+    let alone;
+
+    function paintCells() {
+        const palette = mapPalette(colouring);
+        const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+
+        pen.clearRect(0, 0, columns, rows);
+        for (let cell = 0; cell < count; cell++) {
+            const entry = cellEntry(colouring, cell);
+
+            pen.globalAlpha = alone === undefined || alone === entry ? 1 : 0.12;
+            pen.fillStyle = palette[entry];
+            pen.fillRect(cell % columns, Math.floor(cell / columns), 1, 1);
+        }
+        legend.querySelectorAll("button").forEach((button, i) =>
+            withAttributes(button, { "aria-pressed": i + 1 === alone }));
+    }
+
     /** @param {Colouring} chosen */
     function paint(chosen) {
         const palette = mapPalette(chosen);
-        const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 
         colouring = chosen;
+        alone = undefined;
         choice.press(chosen);
-        for (let cell = 0; cell < count; cell++) {
-            pen.fillStyle = palette[cellEntry(chosen, cell)];
-            pen.fillRect(cell % columns, Math.floor(cell / columns), 1, 1);
-        }
-        legend.replaceChildren(...chosen.legend
-            .map(({ label }, entry) => make("li", "", makeSwatch(palette[entry]), label)).slice(1));
+        legend.replaceChildren(...chosen.legend.map(({ label }, entry) => {
+            const button = makeButton(label, () => {
+                alone = alone === entry ? undefined : entry;
+                paintCells();
+            });
+
+            button.prepend(makeSwatch(palette[entry]));
+            return make("li", "", button);
+        }).slice(1));
+        paintCells();
         if (!ring.hidden) point(cursor);
     }
 
@@ -115,7 +128,8 @@ function showMap(section, report) {
     ring.hidden = true;
     ring.style.width = cssPercent(1, columns);
     ring.style.height = cssPercent(1, rows);
-    readout.textContent = "Point at a cell, or use the arrow keys, for its address.";
+    readout.textContent = "Point at a cell, or use the arrow keys, for its address. " +
+        "Press a colour above to see it alone.";
     withAttributes(cells, { role: "application", "aria-label": "Address map" });
     onKeys(cells, {
         ArrowLeft: () => point(cursor - 1),
@@ -128,11 +142,11 @@ function showMap(section, report) {
     canvas.addEventListener("pointermove", follow);
     canvas.addEventListener("pointerdown", follow);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => paint(colouring));
-    section.querySelector("h2")?.append(` ${report.when}`);
+    section.querySelector("h2")?.append(` ${memory.when}`);
     addControls(section, choice.element);
     section.append(
         make("p", "hint", `${asSentence(map.process)}; a cell is ` +
-            `${shortBytesText(map.cell_bytes)}. ${mapAdvice(report)}`),
+            `${shortBytesText(map.cell_bytes)}. ${mapAdvice(memory)}`),
         legend, readout, make("div", "map", makeMapLabels(map, columns, rows), cells));
     paint(colouring);
 }

@@ -4,7 +4,7 @@ const MARK_ROWS = 3;
 const MARK_LETTERS = 22;
 const MARK_LETTER_WIDTH = 6.8; // of the chart's fixed-width font
 
-/** @typedef {{x: number, left: number, right: number, row: number, text: string}} MarkLabel */
+/** @typedef {{x: number, left: number, right: number, row: number, text: string, mark: Mark}} MarkLabel */
 
 /** @param {string} name */
 function markText(name) {
@@ -36,7 +36,7 @@ function placeMarkLabels(marks, xOf, width) {
 
             for (let row = 0; row < (isFirst ? MARK_ROWS : 1); row++)
                 if (!near.some((other) => other.row === row)) {
-                    labels.push({ x, left, right, row, text });
+                    labels.push({ x, left, right, row, text, mark });
                     break;
                 }
         }
@@ -45,18 +45,18 @@ function placeMarkLabels(marks, xOf, width) {
 
 /**
  * Lists every stored mark, labelled or not.
- * @param {Report} report
- * @param {(time: number) => void} go
+ * @param {Memory} memory
+ * @param {(mark: Mark) => void} go
  */
-function makeMarkMenu(report, go) {
-    const { marks, mark_count: count } = report;
+function makeMarkMenu(memory, go) {
+    const { marks, mark_count: count } = memory;
     const title = marks.length < count
         ? `Marks (${marks.length} of ${countText(count)})` : `Marks (${count})`;
     const menu = make("select", "", make("option", "", title),
         ...marks.map((mark) => make("option", "", `${timeText(mark.time_ns)}: ${mark.name}`)));
 
     menu.addEventListener("change", () => {
-        if (menu.selectedIndex) go(marks[menu.selectedIndex - 1].time_ns);
+        if (menu.selectedIndex) go(marks[menu.selectedIndex - 1]);
     });
     return withAttributes(menu, { "aria-label": "Go to a mark" });
 }

@@ -37,6 +37,8 @@ function makeTable(columns, rows) {
         isWhole = !isWhole;
         fill();
     });
+    /** @type {Map<Row, HTMLElement>} A row that is open stays so through sorting and filtering. */
+    const made = new Map();
     let kept = rows, order = columns[0], isFalling = true, isWhole = false;
 
     /** @param {Row} a @param {Row} b */
@@ -49,9 +51,12 @@ function makeTable(columns, rows) {
 
     /** @param {Row} row */
     function makeRow(row) {
-        return make("tr", "", ...columns.map(({ value, figure, content }, i) =>
+        const element = made.get(row) ?? make("tr", "", ...columns.map(({ value, figure, content }, i) =>
             figure ? makeFigureCell(Number(value(row)), most[i], figure)
                 : make("td", "text", content ? content(row) : `${value(row)}`)));
+
+        made.set(row, element);
+        return element;
     }
 
     function fill() {
@@ -73,7 +78,8 @@ function makeTable(columns, rows) {
         fill();
     }
 
-    const table = make("table", "", make("thead", "", make("tr", "", ...heads)), body);
+    const table = make("table", `figures-${columns.filter((each) => each.figure).length}`,
+        make("thead", "", make("tr", "", ...heads)), body);
     fill();
     return {
         element: make("div", "", make("div", "wide", table), make("p", "more", count, more)),

@@ -1,24 +1,7 @@
 /* Writes flame graphs into the data of a page. */
 #include "config.h"
 
-#include "utils/litl_heap/flames.h"
-
-#define TEXT_MAX 240
-
-size_t page_put_text(struct view *view, const char *key, const char *text)
-{
-    size_t size = strnlen(text, TEXT_MAX), cost = 8;
-    char cut[TEXT_MAX + 4];
-
-    while (size && (text[size] & 0xc0) == 0x80)
-        size--;
-    memcpy(cut, text, size);
-    memcpy(cut + size, text[size] ? "..." : "\0\0\0", 4);
-    view_string(view, key, cut);
-    for (size_t i = 0; i < size; i++)
-        cost += text[i] < ' ' || text[i] > '~' || strchr("<\"\\", text[i]) ? 6 : 1;
-    return cost;
-}
+#include "utils/report/page_data.h"
 
 /* Gives each location's number among the names, to be freed. If they do not all fit, those of the
  * narrowest frames are left out. */
@@ -29,7 +12,7 @@ static uint32_t *put_names(struct flames *flames, struct view *view, const struc
     size_t cost = 0;
 
     view_begin(view, "names", '[');
-    view_string(view, NULL, "(name left out)");
+    view_string(view, NULL, NAME_LEFT_OUT);
     for (uint32_t i = 0; i < flames->names.count && flames->names.items[i].width && cost < budget;
          i++) {
         const struct location *location = flames->names.items[i].location;
@@ -43,8 +26,8 @@ static uint32_t *put_names(struct flames *flames, struct view *view, const struc
     return numbers;
 }
 
-void flames_write(struct flames *flames, struct view *view, const struct calls *calls,
-                  size_t name_bytes)
+void page_put_flames(struct view *view, struct flames *flames, const struct calls *calls,
+                     size_t name_bytes)
 {
     must(flames_finish(flames));
     const struct tree_node *nodes = flames->tree.nodes.items;
@@ -64,7 +47,8 @@ void flames_write(struct flames *flames, struct view *view, const struct calls *
         view_begin(view, NULL, '{');
         view_string(view, "kind", flame->kind);
         view_number(view, "time_ns", UNIT_TIME, flame->elapsed);
-        view_number(view, "bytes", UNIT_BYTES, flame->bytes);
+        view_number(view, "total", UNIT_COUNT, flame->bytes);
+        view_number(view, "left_out", UNIT_COUNT, flame->left_out);
         view_begin(view, "self", '[');
         for (size_t n = flame->first; n < flame->end; n++) {
             view_number(view, NULL, UNIT_COUNT, nodes[flames->shares.items[n].node].value - 1);

@@ -1,0 +1,79 @@
+/* A run as rows of calls, one for each thread, and the messages between them, in bounded memory.
+ *
+ * All are kept while they fit the limits. Beyond that, the longest calls are, and so their callers
+ * too; and the messages whose receivers waited longest. Each row's bins still account for all its
+ * time. Times are as in the trace. Objects share nothing. */
+#ifndef ANALYSIS_TIMELINE_TIMELINE_H
+#define ANALYSIS_TIMELINE_TIMELINE_H
+
+#include "analysis/regions/regions.h"
+#include "analysis/timeline/longest.h"
+
+#define TIMELINE_ROWS_MAX 4096
+#define TIMELINE_OUTSIDE ACTIVITIES /* the activity of time in no span */
+
+struct timeline_call {
+    const char *name;
+    enum activity activity;
+    int64_t begin, end;
+    uint64_t number; /* in the order of the ends */
+    uint32_t row;
+    bool is_unended;
+};
+
+struct timeline_bin {
+    uint64_t time[TIMELINE_OUTSIDE + 1]; /* by the activity of the innermost span */
+    const char *chief; /* the span that is innermost for longest; null if none ever is */
+};
+
+struct timeline_row {
+    const struct thread *thread;
+    int64_t begin, end;
+    uint64_t call_count, kept_count;
+    struct timeline_bin *bins;
+};
+
+struct timeline_message {
+    uint32_t from_row, to_row; /* from 1; 0 for a thread that has no row */
+    int64_t from_rank, to_rank, sent, received, bytes, tag;
+};
+
+/* Set the three limits of a zeroed one. It must not move, nor outlive its profile. */
+struct timeline {
+    struct longest call_choice, message_choice;
+    size_t bin_limit; /* for all rows together */
+
+    VEC(struct timeline_row) rows;   /* in the order of the profile's threads */
+    uint64_t thread_count;           /* that have spans, with or without a row */
+    VEC(struct timeline_call) calls; /* by row and begin, a caller before its callees */
+    VEC(struct timeline_message) messages;
+    int64_t start, end;
+    size_t bin_count; /* of each row, from the start */
+    uint64_t bin_length;
+
+    /* While it is read. */
+    const struct region_profile *profile;
+    struct region_watcher watcher;
+    struct timeline_row row; /* it joins the others if it turns out to have calls */
+    bool has_room, has_failed;
+    size_t rows_per_process, bin;
+    VEC(struct name_time *) names_in_bin;
+    struct table name_times;  /* within that bin */
+    struct table row_numbers; /* by thread */
+};
+
+/* Does regions_read, and follows it. This and the next give false when out of memory. */
+bool timeline_read(struct timeline *timeline, struct region_profile *profile);
+
+/* Then adds the messages that have both sides, and a row for at least one. */
+bool timeline_read_messages(struct timeline *timeline);
+
+/* From 1; 0 if it has none. */
+static inline uint32_t timeline_row_of(const struct timeline *timeline, const struct thread *thread)
+{
+    return (uint32_t)(uintptr_t)table_get(&timeline->row_numbers, (uintptr_t)thread);
+}
+
+void timeline_free(struct timeline *timeline);
+
+#endif

@@ -1,0 +1,135 @@
+/* The report of litl_heap and litl_profile: one page that holds its own data and script. Each part
+ * has a bound, and the timeline takes the room that is left, so the whole stays under 10 MB. */
+#include "config.h"
+
+#include <errno.h>
+
+#include "read/roles.h"
+#include "utils/litl_heap/snapshot_commands.h"
+#include "utils/litl_profile/profile_command.h"
+#include "utils/report/memory_data.h"
+#include "utils/report/time_data.h"
+
+#define DATA_BYTES 9700000
+
+/* The files of src/output/html, joined by the build. The data goes where this word stands. */
+#define DATA_PLACE "LITL_DATA"
+static const char page[] = {
+#include "page.inc"
+    0};
+
+#define ESCAPED_BRACKET "\\u003c"
+
+/* Inside a script element, only "<" can end the data or change how it is read. */
+static void put_page(struct out *file, const struct out *data)
+{
+    const char *place = strstr(page, DATA_PLACE);
+
+    out_bytes(file, page, (size_t)(place - page));
+    for (const char *at = data->start; at < data->at; at++)
+        if (*at == '<')
+            out_text(file, ESCAPED_BRACKET);
+        else
+            out_char(file, *at);
+    out_text(file, place + strlen(DATA_PLACE));
+}
+
+static size_t room_after(const struct out *data)
+{
+    size_t size = 0;
+
+    for (const char *at = data->start; at < data->at; at++)
+        size += *at == '<' ? strlen(ESCAPED_BRACKET) : 1;
+    return DATA_BYTES - MIN(size, DATA_BYTES);
+}
+
+/* What the chosen processes may have, by their definitions, which saves reading them in vain. */
+struct contents {
+    const char *command;
+    bool has_time, has_heap;
+};
+
+static struct contents find_contents(const struct heap_scope *scope)
+{
+    struct contents contents = {.has_time = scope->filter->codes};
+
+    VEC_FOR_EACH (process, &scope->input->processes) {
+        if (!filter_wants_process(scope->filter, process))
+            continue;
+        if (!contents.command)
+            contents.command = process->info.command;
+        for (size_t i = 0; i < process->definitions.capacity; i++) {
+            const struct definition *definition = process->definitions.slots[i].value;
+
+            contents.has_heap |= definition && definition->kind == DEFINES_HEAP;
+            contents.has_time |= definition && (definition->kind == LITL_KIND_BEGIN ||
+                                                definition->tracer == TRACER_CPU);
+        }
+    }
+    return contents;
+}
+
+/* Either part may be missing, but not both, nor a heap or a moment that the user has asked for. */
+static int put_data(struct query *query, struct view *outer)
+{
+    const struct heap_scope *scope = &query->analysis->scope;
+    struct contents contents = find_contents(scope);
+    struct view *view = query->view;
+    bool needs_memory = !contents.has_time || query->has_heap || query->at.text;
+
+    page_put_text(view, "command", contents.command ? contents.command : "");
+    if (needs_memory || contents.has_heap) {
+        int result = page_put_memory(query);
+
+        if (result && (needs_memory || (result != -ENOENT && result != -ENODATA)))
+            return result;
+        if (!result)
+            command_describe(query->analysis, outer);
+        if (result == -ENOENT)
+            notes_add(&view->notes, "%s", scope->input->report.message);
+        analysis_close(query->analysis);
+        analysis_drop_graph(query->analysis);
+    }
+    if (contents.has_time)
+        page_put_time(view, scope->input, scope->filter, room_after(view->out));
+    return 0;
+}
+
+int command_report(struct query *query)
+{
+    struct view *outer = query->view;
+    struct out data;
+    struct view view = {.out = &data, .is_json = true};
+
+    must(out_init(&data, -1));
+    must(view_open(query->view = &view));
+    int result = put_data(query, outer);
+    outer->gaps |= view.gaps;
+    view_close(&view);
+    query->view = outer;
+    must(!data.error);
+    if (!result)
+        put_page(query->file, &data);
+    out_free(&data);
+    return result;
+}
+
+int profile_report(struct profile_query *query)
+{
+    struct trace_set *input = query->run.input;
+    struct calls calls = {0};
+    struct heap_analysis analysis = {
+        .scope = {input, query->run.filter, roles_find_heap(input, NULL), 0}};
+    struct query of_heap = {&analysis, &analysis, &calls, query->view, .file = query->file};
+    int result = command_report(&of_heap);
+
+    must(!calls.has_failed);
+    if (result == -ENODATA)
+        result = report_failure(&input->report, ENODATA,
+                                "there are no spans, samples or allocations to report on; record "
+                                "some with: litl_record --trace malloc,mpi,omp,cpu -- COMMAND");
+    analysis_close(&analysis);
+    analysis_drop_graph(&analysis);
+    calls_free(&calls);
+    return result;
+}
