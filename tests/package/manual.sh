@@ -163,7 +163,8 @@ test_page_readme() {
     become_a_reader
     make_mpi_app
     follow README.md
-    expect_in solver.html save_history
+    expect_in heat.html 'from save_history at heat.c'
+    expect_in heat.html '"timeline":'
     expect_equal "$(PATH=$bindir:$PATH columns 2 all.litl | sort -u | xargs)" "0 1 2 3"
 }
 
@@ -220,6 +221,12 @@ test_page_convert() {
 test_page_heap() {
     become_a_later_reader
     follow doc/heap.md
+}
+
+test_page_report() {
+    become_a_later_reader
+    need_built MPI
+    follow doc/report.md
 }
 
 test_page_migrating() {
