@@ -35,9 +35,9 @@ static bool prepare_named(struct event_layout *layout, const struct shape *shape
     if (has_text != shape->has_tail)
         return false;
     layout->text_ids = definition->text_ids;
-    layout->style = has_text || layout->text_ids || shape->bytes > 8 * definition->field_count
-                        ? LAYOUT_NAMED
-                        : LAYOUT_VALUES;
+    layout->style = has_text || layout->text_ids                 ? LAYOUT_NAMED
+                    : shape->bytes > 8 * definition->field_count ? LAYOUT_CALL
+                                                                 : LAYOUT_VALUES;
     layout->event.kind = (litl_kind_t)definition->kind;
     layout->event.flags |= definition->tracer ? LITL_FROM_MODULE : 0;
     layout->event.name = definition->name;

@@ -16,6 +16,7 @@ enum layout_style {
     LAYOUT_BYTES,
     LAYOUT_TAIL,
     LAYOUT_NAMED,
+    LAYOUT_CALL, /* numbers and then a stack, as a traced call's begin has */
     LAYOUT_HEAP,
     LAYOUT_ALLOC, /* this and the next are the shapes of nearly all of malloc's events */
     LAYOUT_FREE,
@@ -45,6 +46,12 @@ ALWAYS_INLINE void layout_fill_alloc(litl_event_t *event, const uint64_t *row)
     event->stack = (uint32_t)row[HEAP_STACK];
 }
 
+ALWAYS_INLINE void layout_fill_call(litl_event_t *event, const uint64_t *row)
+{
+    event->values = (const litl_value_t *)row;
+    event->stack = (uint32_t)row[event->field_count];
+}
+
 /* Takes the shape's next row. */
 ALWAYS_INLINE const litl_event_t *layout_fill(struct event_layout *layout, struct shape *shape,
                                               int64_t time)
@@ -61,6 +68,8 @@ ALWAYS_INLINE const litl_event_t *layout_fill(struct event_layout *layout, struc
         layout->event.address = row[HEAP_ADDRESS];
     else if (layout->style == LAYOUT_ALLOC)
         layout_fill_alloc(&layout->event, row);
+    else if (layout->style == LAYOUT_CALL)
+        layout_fill_call(&layout->event, row);
     else
         layout_fill_rest(layout, shape, row);
     return &layout->event;

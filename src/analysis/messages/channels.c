@@ -42,11 +42,16 @@ struct posting *channels_new_posting(struct channels *channels, struct mpi_rank 
     }
     struct posting *posting = channels->spare_postings;
     channels->spare_postings = posting->next;
-    *posting = (struct posting){.side.rank = rank,
-                                .number = rank->postings,
-                                .horizon = rank->postings + 1,
-                                .state = POSTING_OPEN};
-    rank->postings++;
+    /* One by one, since clearing it whole is slow. */
+    posting->side.rank = rank;
+    posting->side.completed = (struct message_point){0};
+    posting->side.extra = NULL;
+    posting->may_be_cancelled = posting->is_raced = false;
+    posting->partition = 0;
+    posting->number = rank->postings++;
+    posting->horizon = rank->postings;
+    posting->state = POSTING_OPEN;
+    posting->channel = posting->blocked = NULL;
     return posting;
 }
 

@@ -52,7 +52,8 @@ struct channels {
     VEC(struct posting *) blocks;
 };
 
-/* An open one, with the next place in its rank's order. Null when out of memory. */
+/* An open one, with the next place in its rank's order. The caller sets `is_receive`, and the side
+ * up to `posted`. Null when out of memory. */
 struct posting *channels_new_posting(struct channels *channels, struct mpi_rank *rank);
 
 /* Queues it by its comm, peer and tag. Call it again once its wildcards have values. */

@@ -58,6 +58,37 @@ static uint64_t request_key(const struct step *step, int side)
     return (uint64_t)call_number(step->call, MPI_FIELD_REQUEST, -1) << 1 | (unsigned)side;
 }
 
+#define FIRST_REQUESTS 4096
+
+/* Takes a request's posting out, unless it `stays`. */
+static inline struct posting *find_request(const struct step *step, int side, bool stays)
+{
+    struct mpi_rank *rank = step->rank;
+    uint64_t key = request_key(step, side);
+
+    if (unlikely(key >= rank->first_requests.count))
+        return stays ? table_get(&rank->requests, key) : table_remove(&rank->requests, key);
+    struct posting *posting = rank->first_requests.items[key];
+    rank->first_requests.items[key] = stays ? posting : NULL;
+    return posting;
+}
+
+static inline void keep_request(const struct step *step, int side, struct posting *posting)
+{
+    struct mpi_rank *rank = step->rank;
+    uint64_t key = request_key(step, side);
+
+    if (unlikely(key >= FIRST_REQUESTS)) {
+        keep(step, &rank->requests, key, posting);
+        return;
+    }
+    while (unlikely(key >= rank->first_requests.count))
+        if ((step->channels->has_failed |= !vec_push(&rank->first_requests, NULL)))
+            return;
+    settle(step, rank->first_requests.items[key], POSTING_DOUBTFUL);
+    rank->first_requests.items[key] = posting;
+}
+
 static struct posting *post(const struct step *step, int side, unsigned peer, unsigned tag)
 {
     const struct traced_call *call = step->call;
@@ -189,7 +220,7 @@ static void end_call(const struct step *step)
         else if (operation == MPI_OP_MATCHED_PROBE)
             end_probe(step, posting);
         else if (call_has(call, MPI_FIELD_REQUEST))
-            keep(step, &step->rank->requests, request_key(step, side), posting);
+            keep_request(step, side, posting);
         else
             complete(step, posting, is_sendrecv);
     }
@@ -198,10 +229,7 @@ static void end_call(const struct step *step)
 static void end_request(const struct step *step, unsigned operation)
 {
     for (int side = SEND; side <= RECEIVE; side++) {
-        struct table *requests = &step->rank->requests;
-        struct posting *posting = operation == MPI_OP_CANCEL
-                                      ? table_get(requests, request_key(step, side))
-                                      : table_remove(requests, request_key(step, side));
+        struct posting *posting = find_request(step, side, operation == MPI_OP_CANCEL);
 
         if (!posting)
             continue;

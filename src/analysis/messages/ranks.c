@@ -221,6 +221,7 @@ void ranks_free(struct ranks *ranks)
     VEC_FOR_EACH (comm, &ranks->communicators)
         free(comm->runs.items);
     for (size_t i = 0; i < ranks->list.count; i++) {
+        free(ranks->list.items[i].first_requests.items);
         table_free(&ranks->list.items[i].requests, NULL);
         table_free(&ranks->list.items[i].probed, NULL);
         table_free(&ranks->list.items[i].partitioned, NULL);

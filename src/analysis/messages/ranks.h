@@ -17,6 +17,7 @@ struct mpi_rank {
     uint64_t postings;
     size_t wildcards; /* receives whose channel is not known */
     struct table requests, probed, partitioned;
+    VEC(struct posting *) first_requests; /* those with low keys, which are nearly all */
 };
 
 struct rank_run {

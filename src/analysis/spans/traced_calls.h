@@ -21,12 +21,22 @@ struct traced_call {
 /* One thread's open calls, which nest. A zeroed one is empty; free its `items`. */
 typedef VEC(struct traced_call) call_stack_t;
 
+/* Where a definition's fields go. */
+struct field_map {
+    const struct definition *definition;
+    uint32_t known, count;
+    struct field_move {
+        uint8_t from, to;
+    } moves[CALL_FIELDS_MAX];
+};
+
 /* Set the first three members of a zeroed one. */
 struct call_decoder {
     const char *(*field_name)(unsigned field);
     unsigned field_count;
     uint32_t text_fields;    /* a bit for each that is a string; the others are whole numbers */
     struct table field_maps; /* by definition */
+    const struct field_map *recent[256]; /* a cache of that */
 };
 
 /* The definition of an event that is known to be a tracer's. */
@@ -39,10 +49,48 @@ static inline const struct definition *module_definition(const litl_event_t *eve
     return definition;
 }
 
+/* These two are for call_decode. The second gives null when out of memory. */
+static inline const struct field_map **call_decoder_slot(struct call_decoder *decoder,
+                                                         const struct definition *definition)
+{
+    return &decoder->recent[(uint64_t)(uintptr_t)definition * 0x9e3779b97f4a7c15u >> 56];
+}
+
+const struct field_map *call_decoder_find(struct call_decoder *decoder,
+                                          const struct definition *definition);
+
 /* Takes a thread's next event of that tracer. The call is valid until the stack's next use. Null
  * when out of memory. */
-struct traced_call *call_decode(struct call_decoder *decoder, call_stack_t *stack,
-                                const litl_event_t *event);
+ALWAYS_INLINE struct traced_call *call_decode(struct call_decoder *decoder, call_stack_t *stack,
+                                              const litl_event_t *event)
+{
+    const struct definition *definition = module_definition(event);
+    const struct field_map *map = *call_decoder_slot(decoder, definition);
+
+    if ((unlikely(!map || map->definition != definition) &&
+         !(map = call_decoder_find(decoder, definition))) ||
+        !vec_reserve(stack, stack->count + 1))
+        return NULL;
+    struct traced_call *call = stack->items + stack->count;
+    if (event->kind == LITL_KIND_END && stack->count &&
+        call[-1].definition->name == definition->name) {
+        stack->count--;
+        call--;
+        call->known &= ~decoder->text_fields;
+    } else {
+        call->definition = definition;
+        call->start = event->time;
+        call->stack = event->stack;
+        call->known = 0;
+        call->own[0] = call->own[1] = 0;
+        stack->count += call->has_begin = event->kind == LITL_KIND_BEGIN;
+    }
+    call->known |= map->known;
+    const litl_value_t *values = event->values;
+    for (const struct field_move *move = map->moves, *end = move + map->count; move < end; move++)
+        call->values[move->to] = values[move->from];
+    return call;
+}
 
 void call_decoder_free(struct call_decoder *decoder);
 

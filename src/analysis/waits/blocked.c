@@ -43,8 +43,8 @@ static uint64_t message_key(const struct operation *operation, bool as_receive, 
 {
     bool is_send = operation->kind == OPERATION_SEND;
     int64_t own = operation->rank->number, sender = is_send ? own : operation->peer;
-    uint64_t key =
-        key_with(key_with(as_receive, operation->rank->job), (uint64_t)operation->group.comm);
+    uint64_t key = key_with(key_with(0, (uint64_t)operation->rank->job << 1 | as_receive),
+                            (uint64_t)operation->group.comm);
 
     key = key_with(key, (uint64_t)(is_send ? operation->peer : own));
     return key_with(key_with(key, (uint64_t)(form & 1 ? MESSAGE_ANY : sender)),
@@ -101,9 +101,9 @@ static size_t members_node(struct judge *judge, const struct operation *operatio
         (code == MPI_OP_BARRIER || code == MPI_OP_ALLREDUCE || code == MPI_OP_ALLGATHER ||
          code == MPI_OP_ALLTOALL || code == MPI_OP_FINALIZE ||
          (collective_shape(code) == SHAPE_TO_ROOT && operation->peer == operation->rank->number));
-    uint64_t key =
-        key_with(key_with(operation->rank->job, (uint64_t)operation->group.comm << 8 | code),
-                 operation->group.key + 2 * operation->number + needs_all);
+    uint64_t key = key_with(
+        key_with(key_with(0, operation->rank->job), (uint64_t)operation->group.comm << 8 | code),
+        operation->group.key + 2 * operation->number + needs_all);
     struct visit visit = {judge, .operation = operation};
 
     if (find_set(judge, key, !needs_all, &visit.node) &&

@@ -5,7 +5,10 @@
 
 /* A message that stays in flight holds up all later calls of its thread, and of those that talk to
  * it. Past this many, the replay goes on without it. */
-#define QUEUED_MAX (1 << 19)
+static size_t queued_max(const struct search *search)
+{
+    return (1 << 18) + 64 * search->waiter_count;
+}
 
 struct edge {
     struct edge *next;
@@ -44,12 +47,10 @@ static inline void tell_dependents(struct search *search, struct sync_call *call
         pool_put(&search->edges, edge);
         if (to->is_queued || !to->definition)
             pass_on(search, to, call);
-        if (!--to->unreplayed && !to->unknown) {
-            if (to->definition)
-                make_ready(search, to->waiter);
-            else
-                enter_join(search, to);
-        }
+        if (!--to->unreplayed && to->definition)
+            make_ready(search, to->waiter);
+        else if (!to->unreplayed && !to->unknown)
+            enter_join(search, to);
         queue_release(search, to);
     }
 }
@@ -107,8 +108,11 @@ static inline void retire_head(struct search *search, struct waiter *waiter)
 
 static inline void advance(struct search *search, struct waiter *waiter)
 {
-    while (waiter->head && !waiter->head->unknown && !waiter->head->unreplayed)
+    for (const struct sync_call *call; (call = waiter->head) && !call->unreplayed &&
+                                       (!call->unknown || call->end < search->given_up);) {
+        search->forced += call->unknown && call->needs_partner;
         retire_head(search, waiter);
+    }
 }
 
 static inline void advance_ready(struct search *search)
@@ -128,6 +132,25 @@ static void force_head(struct search *search, struct waiter *waiter)
     advance_ready(search);
 }
 
+/* Gives up on the partners of the older calls. Only a cycle, which no true trace has, needs more.
+ */
+static void make_room(struct search *search, int64_t now)
+{
+    size_t most = queued_max(search) / 64 * 63;
+    int64_t oldest = now;
+
+    for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
+         each++) {
+        oldest = each->head ? MIN(oldest, each->head->end) : oldest;
+        make_ready(search, each);
+    }
+    search->given_up = MAX(search->given_up, oldest / 2 + now / 2);
+    advance_ready(search);
+    for (size_t i = 0; search->queued > most; i++)
+        for (struct waiter *waiter = &search->waiters[i]; waiter->head && search->queued > most;)
+            force_head(search, waiter);
+}
+
 static inline struct sync_call *new_call(struct search *search, struct waiter *waiter,
                                          const struct definition *definition, int64_t start)
 {
@@ -143,7 +166,7 @@ static inline struct sync_call *new_call(struct search *search, struct waiter *w
     call->end = INT64_MAX;
     call->users = call->unknown = 1;
     call->unreplayed = 0;
-    call->is_entered = false;
+    call->is_entered = call->needs_partner = false;
     call->is_queued = definition;
     call->late.waiter = call->late_receiver.waiter = NULL;
     call->path = call->gate_path = NULL;
@@ -165,8 +188,8 @@ struct sync_call *queue_open(struct search *search, struct waiter *waiter,
 {
     if (unlikely(waiter->open))
         queue_close(search, waiter, MAX(start, waiter->open->start));
-    while (unlikely(search->queued >= QUEUED_MAX) && waiter->head)
-        force_head(search, waiter);
+    if (unlikely(search->queued >= queued_max(search)))
+        make_room(search, waiter->end);
     struct sync_call *call = new_call(search, waiter, definition, start);
 
     if (!call)
@@ -226,9 +249,9 @@ void queue_settle(struct search *search, struct sync_call *call)
     if (!--call->unknown) {
         if (call->late.waiter || call->late_receiver.waiter)
             count_waits(search, call);
-        if (call->definition)
+        if (call->definition && call == call->waiter->head)
             advance(search, call->waiter);
-        else if (!call->unreplayed)
+        else if (!call->definition && !call->unreplayed)
             enter_join(search, call);
         advance_ready(search);
     }

@@ -22,7 +22,9 @@ struct sync_call {
     uint32_t unknown;    /* partners; being open counts as one */
     uint32_t unreplayed; /* calls that it depends on */
     bool is_entered, is_queued;
-    uint8_t kind; /* of its wait for `late`; that for `late_receiver` comes on top */
+    bool
+        needs_partner; /* it is more than the end of a send, which seldom depends on its receiver */
+    uint8_t kind;      /* of its wait for `late`; that for `late_receiver` comes on top */
     struct arrival late, late_receiver;
 
     /* At its start, once it is entered. Until then `ideal` is its thread's useful time. */

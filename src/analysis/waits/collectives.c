@@ -35,6 +35,7 @@ struct part {
     struct part *next;
     struct collective *collective;
     struct sync_call *call; /* that waits for it */
+    int64_t end;
     bool is_root, is_idle, needs_second;
     bool is_bound; /* it cannot end before those that it needs have begun */
 };
@@ -101,10 +102,10 @@ static void find_wait(struct search *search, const struct part *part)
     if (!needed || part->is_idle || collective->is_mixed ||
         part->is_root != (kind == WAIT_EARLY_REDUCE))
         return;
-    if (part->is_bound || last.time <= call->end)
+    if (part->is_bound || last.time <= part->end)
         queue_depend(search, call, needed);
     last = kind == WAIT_EARLY_REDUCE ? collective->first : last;
-    if ((part->is_bound || last.time <= call->end) && call->definition->operation != MPI_OP_TEST)
+    if ((part->is_bound || last.time <= part->end) && call->definition->operation != MPI_OP_TEST)
         queue_wait(call, kind, last);
 }
 
@@ -189,7 +190,7 @@ static void arrive(struct search *search, const struct part *part, struct sync_c
         (!*join && !(*join = queue_join(search))))
         return;
     queue_depend(search, *join, entry);
-    if (!collective->first.waiter)
+    if (!collective->first.waiter || entry->start < collective->first.time)
         collective->first = arrival_of(entry);
     if (!last->waiter || entry->start >= last->time)
         *last = arrival_of(entry);
@@ -253,6 +254,9 @@ static void complete_part(struct search *search, struct part *part, const struct
     if (!part)
         return;
     part->call = waiting ? queue_expect(waiting) : NULL;
+    part->end = search->now;
+    if (waiting)
+        waiting->needs_partner = true;
     if (!waiting || part->collective->is_closed) {
         end_part(search, part);
     } else {
@@ -273,6 +277,7 @@ void collectives_take(struct search *search, const struct mpi_rank *rank, const 
     struct table *requests = &search->collective_requests;
     bool has_request = call_has(call, MPI_FIELD_REQUEST);
 
+    search->now = event->time;
     if (operation >= MPI_OP_REQUEST_FREE && operation <= MPI_OP_CANCELLED && has_request)
         complete_part(search, table_remove(requests, request_key(rank, call)),
                       operation == MPI_OP_COMPLETE ? messages_outer(&search->messages, call)

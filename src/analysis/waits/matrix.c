@@ -125,7 +125,7 @@ int matrix_find(struct matrix *matrix, struct trace_set *set, const struct filte
     struct tally tally = {
         matrix, filter, filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX};
-    struct pass pass = {set, .messages = &tally.messages};
+    struct pass pass = {set, &tally.messages, .until = INT64_MAX};
 
     tally.has_failed =
         messages_open(&tally.messages, set, NULL, take_message, &tally) || !pass_start(&pass);

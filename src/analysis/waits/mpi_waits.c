@@ -53,11 +53,16 @@ static bool fits(int64_t posted, int64_t probed)
 }
 
 /* MPI_Ssend or MPI_Issend, which cannot end before the receive is posted. */
-static bool is_synchronous(const struct message_side *send)
+static bool is_synchronous(struct search *search, const struct message_side *send)
 {
     const char *name = send->posted.definition->name;
 
-    return !strncmp(name, "MPI_Ssend", 9) || !strncmp(name, "MPI_Issend", 10);
+    if (likely(name == search->standard_send))
+        return false;
+    if (!strncmp(name, "MPI_Ss", 6) || !strncmp(name, "MPI_Iss", 7))
+        return true;
+    search->standard_send = name;
+    return false;
 }
 
 static void on_post(void *context, struct message_side *side, bool is_receive,
@@ -72,7 +77,6 @@ static void on_post(void *context, struct message_side *side, bool is_receive,
     side->posted.own = queue_hold(call);
     if (!is_receive)
         return;
-    search->ranks[side->rank->index].last_receive = call->start;
     if (unlikely(outer->definition->operation == MPI_OP_MATCHED_PROBE)) {
         side->extra = strncmp(outer->definition->name, "MPI_I", 5) ? queue_expect(call) : NULL;
     } else if (unlikely(waiter->probe) && side->comm == waiter->probed_comm &&
@@ -82,24 +86,15 @@ static void on_post(void *context, struct message_side *side, bool is_receive,
     }
 }
 
-/* Most sends end without their receiver having posted anything meanwhile. They have not waited, and
- * so need not hold up the replay until they are received. */
-static bool may_have_blocked(const struct search *search, const struct message_side *send)
-{
-    const struct mpi_rank *peer = ranks_peer(&search->messages.ranks, send->rank, send->peer);
-
-    return peer && (search->ranks[peer->index].last_receive > send->completed.call_start ||
-                    is_synchronous(send));
-}
-
 static void on_complete(void *context, struct message_side *side, bool is_receive,
                         const struct traced_call *outer)
 {
-    struct search *search = context;
-    struct sync_call *call;
+    struct sync_call *call = mpi_waits_call(context, outer);
 
-    if ((is_receive || may_have_blocked(search, side)) && (call = mpi_waits_call(search, outer)))
-        side->completed.own = queue_expect(call);
+    if (!call)
+        return;
+    side->completed.own = queue_expect(call);
+    call->needs_partner |= is_receive;
 }
 
 static void on_release(void *context, struct message_side *side)
@@ -139,8 +134,8 @@ static void on_message(void *context, const struct message *message)
         wait_for(search, receive->extra, sent, WAIT_LATE_SENDER);
     if (receive->completed.own)
         wait_for(search, receive->completed.own, sent, WAIT_LATE_SENDER);
-    if (sending &&
-        ((posted->start > sending->start && posted->start <= sending->end) || is_synchronous(send)))
+    if (sending && ((posted->start > sending->start && posted->start <= send->completed.time) ||
+                    is_synchronous(search, send)))
         wait_for(search, sending, posted, WAIT_LATE_RECEIVER);
 }
 
@@ -227,8 +222,6 @@ bool mpi_waits_open(struct search *search, const struct trace_set *set)
     if (messages_open(messages, set, NULL, on_message, search) ||
         !(search->ranks = array_alloc(messages->ranks.list.count, sizeof *search->ranks)))
         return false;
-    for (size_t i = 0; i < messages->ranks.list.count; i++)
-        search->ranks[i].last_receive = INT64_MIN;
     messages->on_call = on_call;
     messages->channels.on_post = on_post;
     messages->channels.on_complete = on_complete;

@@ -1,27 +1,71 @@
-/* Opens a cursor on all threads, and words the gaps that keep messages from being matched. */
+/* Gives each process a cursor and its turns, and words the gaps that keep messages from being
+ * matched. */
 #include "config.h"
 
 #include "analysis/waits/pass.h"
 
+#include "analysis/common/arrays.h"
 #include "analysis/common/incomplete.h"
 #include "analysis/filter/known_gaps.h"
+
+/* The events of all processes' turns, and the fewest and most of one. */
+#define ROUND_EVENTS (1 << 16)
+#define TURN_LEAST 32
+#define TURN_MOST 128
 
 bool pass_start(struct pass *pass)
 {
     const struct report *report = &pass->set->report;
+    size_t count = pass->set->processes.count;
 
     pass->report = (struct report){report->function, report->context, .hints = report->hints};
-    pass->cursor.report = &pass->report;
-    VEC_FOR_EACH (thread, &pass->set->threads)
-        if (!cursor_add(&pass->cursor, thread, INT64_MIN, false))
+    pass->context.report = &pass->report;
+    pass->left = pass->turn_events = MIN(MAX(ROUND_EVENTS / MAX(count, 1), TURN_LEAST), TURN_MOST);
+    if (!(pass->current = pass->cursors = array_alloc(count, sizeof *pass->cursors)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct process *process = pass->set->processes.items[i];
+        struct cursor *cursor = &pass->cursors[i];
+
+        cursor->shared_context = &pass->context;
+        cursor->has_last = pass->until < INT64_MAX;
+        cursor->last = pass->until - (pass->until > INT64_MIN);
+        VEC_FOR_EACH (thread, &process->threads)
+            if (!cursor_add(cursor, thread, INT64_MIN, false))
+                return false;
+        if (!vec_push(&pass->heap,
+                      (struct time_item){sync_time(&process->line, process->earliest), i, cursor}))
             return false;
+    }
+    time_heap_make(pass->heap.items, count);
+    pass->current = count ? pass->heap.items->owner : pass->cursors;
     return true;
 }
 
-void pass_meet_damage(struct pass *pass)
+static void end_turn(struct pass *pass)
 {
-    pass->is_damaged = true;
-    messages_cut(pass->messages);
+    time_heap_sift(pass->heap.items, pass->heap.count, 0);
+    pass->current = pass->heap.items->owner;
+    pass->left = pass->turn_events;
+}
+
+const litl_event_t *pass_step(struct pass *pass, const litl_event_t *event)
+{
+    while (!event && pass->heap.count) {
+        cursor_free(pass->current);
+        *pass->heap.items = pass->heap.items[--pass->heap.count];
+        end_turn(pass);
+        event = cursor_next(pass->current);
+    }
+    if (event && !pass->left) {
+        pass->heap.items->time = event->time;
+        end_turn(pass);
+    }
+    if (pass->report.trouble && !pass->is_damaged) {
+        pass->is_damaged = true;
+        messages_cut(pass->messages);
+    }
+    return event;
 }
 
 unsigned pass_finish(struct pass *pass, struct notes *notes)
@@ -30,7 +74,11 @@ unsigned pass_finish(struct pass *pass, struct notes *notes)
     const struct ranks *ranks = &pass->messages->ranks;
     size_t cut = 0;
 
-    cursor_free(&pass->cursor);
+    for (size_t i = 0; pass->cursors && i < pass->set->processes.count; i++)
+        cursor_free(&pass->cursors[i]);
+    read_context_free(&pass->context);
+    free(pass->cursors);
+    free(pass->heap.items);
     report->trouble = report->trouble ? report->trouble : pass->report.trouble;
     notes->has_failed |= pass->report.trouble == -ENOMEM;
     unsigned gaps = known_gaps(pass->set, &(struct filter){0}, GAPS_OF_CALLS,

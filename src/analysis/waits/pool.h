@@ -31,6 +31,9 @@ static inline void *pool_get(struct pool *pool, size_t size)
         return NULL;
     void *item = pool->spare;
     memcpy(&pool->spare, item, sizeof pool->spare);
+    if (pool->spare) /* in a large job it has long left the cache */
+        for (size_t at = 0; at < size; at += 64)
+            __builtin_prefetch((char *)pool->spare + at, 1);
     pool->count++;
     return item;
 }

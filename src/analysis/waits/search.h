@@ -48,8 +48,7 @@ struct waiter {
 
 struct rank_state {
     struct waiter *main;
-    int64_t last_receive; /* when it last posted one */
-    bool is_out;          /* of all further collectives: its count of them is not known */
+    bool is_out; /* of all further collectives: its count of them is not known */
 };
 
 struct search {
@@ -70,14 +69,17 @@ struct search {
     struct pool calls, edges;
     struct waiter *ready;
     size_t queued;
-    uint64_t forced; /* calls that were replayed without all of their partners */
+    int64_t given_up; /* calls that ended before this are replayed without unknown partners */
+    uint64_t forced;  /* calls that were replayed without all of their partners */
     struct path_tree tree;
 
     struct messages messages;
-    struct rank_state *ranks; /* by index */
+    struct rank_state *ranks;  /* by index */
+    const char *standard_send; /* the latest name that was found not to be synchronous */
     uint64_t unpaired, raced;
     bool has_mpi_threads;
 
+    int64_t now; /* the time of the event that collectives.c has */
     struct pool collectives, parts;
     struct table groups, members, open_collectives, collective_requests;
     uint64_t ranks_out, partial_collectives;

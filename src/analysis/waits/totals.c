@@ -46,7 +46,8 @@ static struct wait *find_row(struct search *search, const struct wait_key *key,
 {
     struct waits *result = search->result;
     uint64_t hash = key_with(
-        key_with((uintptr_t)key->waiter, (uint64_t)key->stack << 32 | key->kind), (uintptr_t)cause);
+        key_with(key_with(0, (uintptr_t)key->waiter), (uint64_t)key->stack << 32 | key->kind),
+        (uintptr_t)cause);
     uintptr_t place = (uintptr_t)table_get(&search->rows,
                                            hash = key_with(hash, (uintptr_t)key->definition->name));
 

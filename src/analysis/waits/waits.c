@@ -222,8 +222,9 @@ int waits_find(struct waits *waits, struct trace_set *set, const struct filter *
         .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
         .wants_path = wants_path,
+        .given_up = INT64_MIN,
         .thread_decoder = thread_decoder()};
-    struct pass pass = {set, .messages = &search.messages};
+    struct pass pass = {set, &search.messages, .until = INT64_MAX};
 
     search_check(&search,
                  add_waiters(&search, set) && mpi_waits_open(&search, set) && pass_start(&pass));

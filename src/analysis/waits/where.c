@@ -355,8 +355,7 @@ int where_find(struct where *where, struct trace_set *set, const struct filter *
     int64_t until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX;
     int64_t now = start ? (int64_t)((uint64_t)origin + ns_between(start, date)) : INT64_MIN;
     struct last_state state = {.thread_decoder = thread_decoder()};
-    struct pass pass = {set, &state.messages,
-                        .cursor = {.has_last = true, .last = until - (until > INT64_MIN)}};
+    struct pass pass = {set, &state.messages, .until = until};
 
     state.has_failed = !open_state(&state, set) || !pass_start(&pass);
     for (const litl_event_t *event; !state.has_failed && (event = pass_next(&pass));)
