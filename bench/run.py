@@ -21,6 +21,7 @@ import mpi
 import profile
 import snapshots
 import threads as threads_bench
+import waits
 from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
@@ -197,6 +198,7 @@ BENCHMARKS["cpu"] = cpu.run
 BENCHMARKS["profile"] = profile.run
 BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
+BENCHMARKS["waits"] = waits.run
 
 
 def main() -> None:
