@@ -111,11 +111,24 @@ test_another_tool_sees_the_programs_calls_alone() {
     gcc -D_GNU_SOURCE -shared -fPIC -o tool.so "$programs/tool.c" -ldl
     LD_PRELOAD=$PWD/tool.so ./app print >plain 9>expected
     LD_PRELOAD=$PWD/tool.so record -- ./app print >out 9>seen
-    [ "$(uname -m)" = x86_64 ] || sed -i s/vprintf/printf/ seen
+    [[ $(uname -m) =~ x86_64|aarch64 ]] || sed -i s/vprintf/printf/ seen
     diff expected seen
     cmp plain out
     expect_equal "$(spans list | xargs)" \
         "printf out offset=0 bytes=$(wc -c <out) open file write file offset=0 bytes=1"
+}
+
+test_keeps_a_variadic_functions_frame() {
+    [[ $(uname -m) =~ x86_64|aarch64 ]] || skip "the arguments cannot be passed on"
+    build gcc hazards.c -fno-builtin
+    ./app print >plain
+    for modules in malloc malloc,io; do
+        litl_record -o "$modules.litl" --trace "$modules" -- ./app print >out
+        cmp plain out
+        litl_print --stacks --name malloc "$modules.litl" | sed -n 's/^ .*(\(.*\))$/\1/p' >"$modules"
+    done
+    grep -q /app+ malloc
+    diff malloc malloc,io
 }
 
 test_stores_a_path_once_and_no_data() {

@@ -6,6 +6,7 @@
 #include "preload/io/variadic.h"
 
 static struct located c_library;
+static struct range replaceable; /* the C library, unless a stack may be taken inside its calls */
 
 /* What takes a va_list in place of `symbol`, for when that is the C library's own. */
 static void *find_in_c_library(const char *name)
@@ -32,8 +33,8 @@ static void end_scan(struct io_span *span, int result)
 
 #define UNWRAP(...) __VA_ARGS__
 
-/* The variadic function and its twin that takes a list. Another tool that wraps the first is called
- * by that name where we can, so that it sees the program's own call. */
+/* The variadic function and its twin that takes a list. The twin is the quicker to call on, so it
+ * stands in where neither another tool nor a recorded stack could tell. */
 #define DEFINE(id, symbol, list_symbol, call, kind, parameters, arguments, words, before, after) \
     IO_DEFINE(wrap_v##id, list_symbol, "v" call, kind, int, (UNWRAP parameters, va_list list),   \
               (UNWRAP arguments, list), before, after)                                           \
@@ -49,10 +50,11 @@ static void end_scan(struct io_span *span, int result)
                                                                                                  \
         va_start(list, format);                                                                  \
         before;                                                                                  \
-        if (likely(range_has(c_library.range, (uintptr_t)next)))                                 \
+        if (likely(range_has(replaceable, (uintptr_t)next)))                                     \
             result = own_v##id(UNWRAP arguments, list);                                          \
         else if (!variadic_call(next, named, COUNT_OF(named), format, list, &result))            \
-            result = first_v##id(UNWRAP arguments, list);                                        \
+            result = (range_has(c_library.range, (uintptr_t)next) ? own_v##id : first_v##id)(    \
+                UNWRAP arguments, list);                                                         \
         after;                                                                                   \
         va_end(list);                                                                            \
         return result;                                                                           \
@@ -99,6 +101,9 @@ CALLS(DEFINE)
 void io_hook_formats(void)
 {
     c_library = lookup_address((uintptr_t)lookup_next("__fsetlocking"));
+    if (!(runtime.options.tracers & (1 << TRACER_MALLOC | 1 << TRACER_CPU)) &&
+        !runtime.options.call_sites && !runtime.options.event_stacks)
+        replaceable = c_library.range;
     if (c_library.range.size) {
         CALLS(ADD)
     }

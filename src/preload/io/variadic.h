@@ -10,7 +10,7 @@
 #pragma GCC visibility push(hidden)
 
 /* `list` is fresh from va_start, after the `named` arguments. False, with no call, on a processor
- * other than x86-64, or if the format may take very many arguments. */
+ * other than x86-64 and aarch64. */
 bool variadic_call(void *function, const uintptr_t *named, size_t named_count, const char *format,
                    va_list list, int *result);
 

@@ -159,8 +159,9 @@ static void pause_and_reuse(void)
 
 static void print_many(void)
 {
-    printf("%d %s %.1f %d %d %d %d %.1Lf %*d %g %g %g %g %g %g %g %g %g\n", 1, "two", 3.0, 4, 5, 6,
-           7, 8.0L, 2, 9, 1., 2., 3., 4., 5., 6., 7., 8., 9.);
+#define FORMAT "%d %s %.1f %d %d %d %d %.1Lf %*d %g %g %g %g %g %g %g %g %g\n"
+#define VALUES 1, "two", 3.0, 4, 5, 6, 7, 8.0L, 2, 9, 1., 2., 3., 4., 5., 6., 7., 8., 9.
+    printf(FORMAT FORMAT FORMAT, VALUES, VALUES, VALUES);
     assert(write(dup2(open("file", O_WRONLY | O_CREAT, 0600), 8), "a", 1) == 1);
 }
 
