@@ -329,8 +329,13 @@ static void set_process_paused(bool paused)
     if (gate == &no_trace)
         return;
     bool was_on = litl_key_(gate) != LITL_KEY_OFF_;
-    if (paused && was_on)
+    if (paused && was_on) {
+        probe_notice_resumption();
         mark_pause(gate, ROLE_PAUSED);
+    } else if (!paused && !was_on) {
+        ((struct gate *)gate)->resumed_tick = clock_ticks();
+        ((struct gate *)gate)->resumed_time = clock_stamp(false);
+    }
     gate_set_paused((struct gate *)gate, paused);
     if (!paused && !was_on)
         mark_pause(gate, ROLE_RESUMED);

@@ -18,8 +18,9 @@ struct gate {
         struct litl_gate_ public;
         litl_write_trace_t fields; /* see fields.h */
     };
-    _Atomic uintptr_t running_key; /* the key when not paused */
-    atomic_uint resumptions;       /* tells of a pause that has come and gone */
+    _Atomic uintptr_t running_key;               /* the key when not paused */
+    atomic_uint resumptions;                     /* tells of a pause that has come and gone */
+    _Atomic uint64_t resumed_tick, resumed_time; /* the latest, by either kind of clock */
 };
 
 /* Needs the registry's lock. The new gate is off. Null when out of memory. */

@@ -17,6 +17,7 @@
 struct self {
     uintptr_t busy[LEVELS - 1];      /* as litl_self_.busy, for the levels after the first */
     struct lane *lanes[LANE_LEVELS]; /* for each level, a list with one lane per trace */
+    void (*on_resumption)(void);     /* see await_resumption in preload.h */
     uint32_t number;                 /* of the thread in its process, from 1; 0 until it records */
     unsigned workspace;              /* the number of the one that it used last, from 1 */
     bool guarded;

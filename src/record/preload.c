@@ -112,4 +112,7 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .put_text = named_put_text,
                                                         .claim_last = probe_claim_last,
                                                         .mark_time = probe_mark_time,
-                                                        .put_earlier = probe_put_earlier};
+                                                        .put_earlier = probe_put_earlier,
+                                                        .await_resumption = probe_await_resumption,
+                                                        .put_at_resumption =
+                                                            probe_put_at_resumption};

@@ -128,6 +128,13 @@ struct preload_services {
      * but not before the thread's own mark `since` or any of its events. */
     void (*mark_time)(struct time_mark *mark);
     void (*put_earlier)(litl_id_t event, uint64_t time, const struct time_mark *since);
+
+    /* For a thread that has found the trace paused. The function is called once, on that thread,
+     * before its next event. False if that cannot be arranged now. Until that event, the second
+     * records one without fields, with the time of the resumption; it gives what litl_put_slow_
+     * does. */
+    bool (*await_resumption)(void (*function)(void));
+    void *(*put_at_resumption)(litl_id_t event);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -89,10 +89,50 @@ static inline bool take_room(struct claim *claim, struct gate *gate, struct lane
     return true;
 }
 
+/* The keys send every kind of probe to probe_find_room, so that no quick path has to check. */
+bool probe_await_resumption(void (*function)(void))
+{
+    struct lane *lane = thread_lane((struct gate *)litl_gate_now_(), 0);
+
+    if (*self_busy(0))
+        return false;
+    self.on_resumption = function;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (lane)
+        __atomic_store_n(&lane->key, KEY_NEVER, __ATOMIC_RELAXED);
+    litl_self_.lane = &no_lane;
+    return true;
+}
+
+void probe_notice_resumption(void)
+{
+    void (*function)(void) = self.on_resumption;
+
+    if (likely(!function) || *self_busy(0) || litl_key_(litl_gate_now_()) == LITL_KEY_OFF_)
+        return;
+    self.on_resumption = NULL;
+    function();
+}
+
+void *probe_put_at_resumption(litl_id_t event)
+{
+    struct gate *gate = (struct gate *)litl_gate_now_();
+    struct claim claim;
+
+    if (!probe_claim(&claim, gate, event, RECORD_NAMED, 0, CALLER_FRAME()))
+        return NULL;
+    uint64_t time = claim.lane->in_ticks ? gate->resumed_tick : gate->resumed_time;
+    /* A fork wipes the gate. */
+    if (time && time < record_time(claim.record))
+        record_put_head(claim.record, time, event, RECORD_NAMED, 0);
+    return probe_commit(&claim);
+}
+
 bool probe_find_room(struct claim *claim, struct gate *gate, size_t size, uintptr_t frame)
 {
     if (unlikely(self.guarded))
         return false;
+    probe_notice_resumption();
     for (unsigned level = 0; level < LEVELS; level++) {
         volatile uintptr_t *busy = self_busy(level);
         uintptr_t mark = *busy;

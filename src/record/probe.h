@@ -110,6 +110,11 @@ ALWAYS_INLINE litl_t *probe_commit_unfilled(const struct claim *claim, uintptr_t
 /* As preload.h describes them. */
 void probe_mark_time(struct time_mark *mark);
 void probe_put_earlier(litl_id_t event, uint64_t time, const struct time_mark *since);
+bool probe_await_resumption(void (*function)(void));
+void *probe_put_at_resumption(litl_id_t event);
+
+/* Calls the function that the thread has given to probe_await_resumption, if its time has come. */
+void probe_notice_resumption(void);
 struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
                                     const struct duration *age);
 

@@ -57,6 +57,17 @@ test_spans_pair_across_a_pause() {
     expect_equal "$(calls)" "main(pauses(toggle paused(leaf toggle("
 }
 
+test_open_calls_begin_at_the_resumption() {
+    build "$CC" flow.c
+    for portable in 0 1; do
+        LITL_PORTABLE=$portable record --trace io --paused -- ./app resumes
+        expect_equal "$(calls | sort | xargs)" "main(resumes(write)) sleeps_through"
+        # The second thread wakes only after the write.
+        litl_print --name sleeps_through --name write run.litl >out
+        expect_equal "$(grep -oE 'begin +[a-z_]+' out | xargs)" "begin sleeps_through begin write"
+    done
+}
+
 test_each_context_has_its_own_calls() {
     local first="fibre(yield)" second="fibre(yield leaf)" between="main(fibres(run run))"
     build "$CC" flow.c

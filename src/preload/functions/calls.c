@@ -79,26 +79,52 @@ ALWAYS_INLINE bool put_inline(struct call *call, uintptr_t key, litl_id_t event)
 
 /* False if the event is not recorded. Where the slow path is rare, signals can afford to wait until
  * `end` agrees with the buffer. */
-static bool put(struct call *call, litl_id_t event)
+static bool put_dated(struct call *call, litl_id_t event, bool is_at_resumption)
 {
     uintptr_t key = litl_key_(litl_gate_now_());
     sigset_t all, signals;
 
-    if (put_inline(call, key, event))
+    if (!is_at_resumption && put_inline(call, key, event))
         return true;
-    bool is_rare = litl_self_.lane->key == key && litl_self_.lane->limit;
+    bool is_rare = is_at_resumption || (litl_self_.lane->key == key && litl_self_.lane->limit);
     if (is_rare) {
         sigfillset(&all);
         pthread_sigmask(SIG_BLOCK, &all, &signals);
     }
     call->record = NULL;
-    uint8_t *record = litl_put_slow_(litl_gate_now_(), event, RECORD_NAMED | PUT_AS_IT_IS, NULL, 0);
+    uint8_t *record = is_at_resumption ? recorder.put_at_resumption(event)
+                                       : litl_put_slow_(litl_gate_now_(), event,
+                                                        RECORD_NAMED | PUT_AS_IT_IS, NULL, 0);
     call->end = record ? end_after(event) : 0;
     if (record && shortest.nanoseconds)
         call->time = record_time(call->record = record - RECORD_LITL_T);
     if (is_rare)
         pthread_sigmask(SIG_SETMASK, &signals, NULL);
     return record;
+}
+
+static bool put(struct call *call, litl_id_t event)
+{
+    return put_dated(call, event, false);
+}
+
+static void catch_up(void);
+static void fall_behind(void);
+
+static void on_resumption(void)
+{
+    catch_up();
+    calls.awaits_resumption = false;
+    if (calls.is_behind)
+        fall_behind();
+}
+
+/* What a pause leaves undone must come before any tracer's next event. */
+static void fall_behind(void)
+{
+    calls.is_behind = true;
+    if (!calls.awaits_resumption && !runtime_is_recording())
+        calls.awaits_resumption = recorder.await_resumption(on_resumption);
 }
 
 /* The begin was in the buffer all along, in case of a kill. It stays if any event has followed. */
@@ -131,7 +157,7 @@ static void end_span(struct call *call)
     call->owed_end = end;
     call->end = 0;
     calls.owing = calls.owing ? calls.owing : call;
-    calls.is_behind = true;
+    fall_behind();
 }
 
 ALWAYS_INLINE void release(struct call *call)
@@ -161,11 +187,15 @@ static void catch_up(void)
 {
     if (!calls.is_behind || calls.unpushed || current_key() == LITL_KEY_OFF_)
         return;
-    calls.is_behind = false;
+    bool is_at_resumption = calls.awaits_resumption;
+    calls.is_behind = calls.awaits_resumption = false;
     FENCE();
     for (struct call *call = calls.owing; call; call = call->below)
         if (call->owed_end) {
-            put_words(litl_gate_now_(), call->owed_end, RECORD_NAMED, NULL, 0);
+            if (is_at_resumption)
+                recorder.put_at_resumption(call->owed_end);
+            else
+                put_words(litl_gate_now_(), call->owed_end, RECORD_NAMED, NULL, 0);
             call->owed_end = 0;
         }
     calls.owing = NULL;
@@ -179,7 +209,7 @@ static void catch_up(void)
 
         call->is_owed_begin = false;
         if (begin)
-            put(call, begin);
+            put_dated(call, begin, is_at_resumption);
         call->record = NULL; /* the call is longer than its span, so that must stay */
     }
 }
@@ -201,13 +231,24 @@ void calls_suspend(void)
     }
 }
 
+void calls_end_spans_above(const struct call *lowest)
+{
+    catch_up();
+    for (struct call *call = calls.top; call && call->below && call != lowest; call = call->below) {
+        if (call->end)
+            end_span(call);
+        call->is_owed_begin = false;
+    }
+}
+
 void calls_resume(void)
 {
     /* A context that was suspended during a pause still owes its ends. */
     for (struct call *call = calls.top; call && !calls.owing; call = call->below)
         if (call->owed_end)
             calls.owing = call;
-    calls.is_behind = true;
+    calls.awaits_resumption = false;
+    fall_behind();
     catch_up();
 }
 
@@ -255,7 +296,7 @@ static __attribute__((noinline)) void enter_slowly(void *function, void *call_si
         if (begin)
             put(call, begin);
         if (!call || !is_recording)
-            calls.is_behind = true;
+            fall_behind();
     }
     CALL_ON(HOOK_ENTER);
 }

@@ -34,9 +34,10 @@ extern THREAD_LOCAL struct thread_calls {
     struct call *top;        /* null until there is a stack */
     struct call *committing; /* whose `record` is written, while its `end` may be out of date */
     struct call_stack *stack;
-    struct call *owing; /* the highest entry with an `owed_end` */
-    unsigned unpushed;  /* calls above the top, for which there was no memory */
-    bool is_behind;     /* something is owed or unpushed */
+    struct call *owing;     /* the highest entry with an `owed_end` */
+    unsigned unpushed;      /* calls above the top, for which there was no memory */
+    bool is_behind;         /* something is owed or unpushed */
+    bool awaits_resumption; /* it has recorded nothing since it fell behind in a pause */
 } calls;
 
 extern atomic_bool calls_are_traced;
@@ -69,6 +70,9 @@ void calls_pop_all(void);
 /* The first ends the spans and keeps the calls. The second begins them again. */
 void calls_suspend(void);
 void calls_resume(void);
+
+/* Ends the spans for good, and keeps the calls until they return. */
+void calls_end_spans_above(const struct call *lowest);
 
 /* In a new process, where no span has begun. */
 void calls_after_fork(void);

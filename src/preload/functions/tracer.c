@@ -148,6 +148,17 @@ static void before_jump(uintptr_t from, uintptr_t target)
         jumps_leave_calls(from, target);
 }
 
+static const void *mark_spans(void)
+{
+    return calls.top;
+}
+
+static void end_spans_since(const void *mark)
+{
+    if (calls_are_followed())
+        calls_end_spans_above(mark);
+}
+
 static bool owns_calls(void)
 {
     return process && calls_are_followed() && process == getpid();
@@ -176,6 +187,8 @@ const struct tracer functions_tracer = {.name = "functions",
                                         .after_load = after_load,
                                         .after_fork = after_fork,
                                         .before_jump = before_jump,
+                                        .mark_spans = mark_spans,
+                                        .end_spans_since = end_spans_since,
                                         .before_exec = before_exec,
                                         .after_failed_exec = calls_resume,
                                         .before_exit = before_exit};

@@ -44,6 +44,11 @@ struct tracer {
      * longjmp may come in several steps, with a call of open_calls.h ending after each. */
     void (*before_jump)(uintptr_t from, uintptr_t target);
 
+    /* For a span that may end inside calls that began after it. The first marks the thread's open
+     * spans, and the second ends those that have begun since. One tracer at most has these. */
+    const void *(*mark_spans)(void);
+    void (*end_spans_since)(const void *mark);
+
     /* The caller may be a child of vfork. If the first gives true and the exec fails, the second
      * follows. */
     bool (*before_exec)(void);

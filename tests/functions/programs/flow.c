@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -239,6 +241,31 @@ APART void pauses(void)
     paused();
 }
 
+static int resumed[2];
+
+APART void *sleeps_through(void *unused)
+{
+    char byte;
+
+    syscall(SYS_write, resumed[1], "", 1);
+    syscall(SYS_read, resumed[1], &byte, 1);
+    return unused;
+}
+
+/* Starts in a pause, which ends while no instrumented function is entered or left. */
+APART void resumes(void)
+{
+    pthread_t thread;
+    char byte;
+
+    socketpair(AF_UNIX, SOCK_STREAM, 0, resumed);
+    pthread_create(&thread, NULL, sleeps_through, NULL);
+    syscall(SYS_read, resumed[0], &byte, 1);
+    raise(SIGUSR2);
+    count += write(resumed[0], "", 1) == 1;
+    pthread_join(thread, NULL);
+}
+
 static ucontext_t contexts[3];
 
 APART void yield(int own)
@@ -359,6 +386,7 @@ int main(int argc, char **argv)
     CASE(execs);
     CASE(vforks);
     CASE(pauses);
+    CASE(resumes);
     CASE(fibres);
     CASE(twice);
     CASE(plugins);
