@@ -1,5 +1,6 @@
 /* What the events of the omp tracer mean. They are the same on every runtime, and a thread's spans
- * nest. All fields are in the begins. A begin has the site of its construct, if that is known.
+ * nest. All fields but `suspended` are in the begins. A begin has the site of its construct, if
+ * that is known.
  *
  * TEAMS. `primary` (the tid of the thread that forked) and `level` (1 for an outermost region) name
  * a team, from its omp_fork until the primary's omp_parallel ends, which is the join. Every member
@@ -26,7 +27,7 @@ enum omp_operation {
 
     /* `task` is an address, which is used again once the task is over. GCC's runtime gives none,
      * and has no omp_task_create. An untied task has a span for each part, maybe on several
-     * threads. */
+     * threads, and the end of each but the last has `suspended`, which is 1. */
     OMP_OP_TASK_CREATE = 6, /* the instant omp_task_create: task */
     OMP_OP_TASK = 7,        /* omp_task: task */
 
@@ -43,6 +44,7 @@ enum omp_operation {
 #define OMP_THREAD_FIELD "thread"
 #define OMP_THREADS_FIELD "threads"
 #define OMP_TASK_FIELD "task"
+#define OMP_SUSPENDED_FIELD "suspended"
 #define OMP_LOCK_FIELD "lock"
 
 #endif

@@ -72,6 +72,21 @@ test_nests_tasks() {
     expect tasks 472
 }
 
+test_untied_tasks_nest_with_functions_and_complete_once() {
+    need_built OTF2 LIBDW
+    compile instrumented clang constructs.c -fopenmp -rdynamic -O0 -finstrument-functions
+    record_unchanged omp,functions instrumented tasks
+    litl_print --format=jsonl run.litl | python3 -B "$LITL_SOURCE/tests/functions/call_tree.py" >trees
+    expect_equal "$(grep -o fibonacci trees | wc -l)" 465
+    litl_convert -o out.otf2 run.litl
+    otf2-print out.otf2 >records
+    for kind in CREATE COMPLETE; do
+        sed -n "s/^THREAD_TASK_$kind .*Thread Team//p" records | sort >$kind
+    done
+    expect_equal "$(wc -l <CREATE)" 472
+    diff CREATE COMPLETE
+}
+
 test_gives_whole_stacks_on_request() {
     compile_all
     for program in by_gcc by_clang; do

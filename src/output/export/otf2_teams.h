@@ -15,6 +15,7 @@ enum thread_field {
     FIELD_TASK,
     FIELD_LOCK,
     FIELD_ERROR,
+    FIELD_SUSPENDED,
     THREAD_FIELDS
 };
 

@@ -14,8 +14,9 @@ struct lock {
 
 static const char *field_name(unsigned field)
 {
-    static const char names[][8] = {OMP_PRIMARY_FIELD, OMP_LEVEL_FIELD, OMP_THREAD_FIELD,
-                                    OMP_TASK_FIELD,    OMP_LOCK_FIELD,  PTHREAD_ERROR_FIELD};
+    static const char names[][10] = {OMP_PRIMARY_FIELD,  OMP_LEVEL_FIELD, OMP_THREAD_FIELD,
+                                     OMP_TASK_FIELD,     OMP_LOCK_FIELD,  PTHREAD_ERROR_FIELD,
+                                     OMP_SUSPENDED_FIELD};
 
     return names[field];
 }
@@ -99,8 +100,7 @@ static bool put_fork(const struct otf2_step *step)
     return members;
 }
 
-/* A task whose creation is not in the trace, or a further part of one, counts as made by the thread
- * that runs it. */
+/* A task whose creation is not in the trace counts as made by the thread that runs it. */
 static bool put_task(const struct otf2_step *step, bool is_creation)
 {
     struct otf2_thread *thread = step->thread;
@@ -111,7 +111,10 @@ static bool put_task(const struct otf2_step *step, bool is_creation)
         return false;
     struct otf2_task task = thread->tasks.items[thread->tasks.count - 1], *known;
     if (step->event->kind == LITL_KIND_END) {
-        OTF2_RECORD(step, ThreadTaskComplete, task.team, task.creator, task.generation);
+        if (!call_has(step->call, FIELD_SUSPENDED))
+            OTF2_RECORD(step, ThreadTaskComplete, task.team, task.creator, task.generation);
+        else if ((known = otf2_entry(step->otf2, created, address, sizeof *known)))
+            *known = task;
         task = thread->tasks.items[--thread->tasks.count - 1];
     } else if (!is_creation && (known = table_remove(created, address))) {
         task.creator = known->creator;

@@ -5,6 +5,7 @@
 
 #include "preload/omp/spans.h"
 #include "preload/runtime/address_map.h"
+#include "preload/runtime/tracer.h"
 #include "preload/unwind/stack.h"
 
 void *ompt_callbacks[OMPT_CALLBACK_LIMIT], *ompt_other_callbacks[OMPT_CALLBACK_LIMIT];
@@ -15,6 +16,8 @@ void *ompt_callbacks[OMPT_CALLBACK_LIMIT], *ompt_other_callbacks[OMPT_CALLBACK_L
 
 /* By task: where it was created, and the span of the team that it has forked. */
 static struct address_map task_sites, forks;
+
+static const struct tracer *marking_tracer; /* whose spans may outlast a part of a task; or null */
 
 static int (*get_task_info)(int ancestor, int *flags, void **task, void **frame, void **region,
                             int *number);
@@ -244,11 +247,19 @@ static void switch_task(struct omp_thread *thread, uintptr_t prior, int status, 
         span = omp_find(thread, OMP_TASK);
     }
     bool is_running = span && span->object == prior;
-    if ((status == OMPT_SWITCH || status == OMPT_YIELD) && !(is_running && span->parent == next))
-        omp_open(thread, OMP_TASK, next, (uint32_t)address_map_get(&task_sites, next))->parent =
-            prior;
-    else if (is_running)
+    bool is_switch = status == OMPT_SWITCH || status == OMPT_YIELD;
+    if (is_switch && !(is_running && span->parent == next)) {
+        span = omp_open(thread, OMP_TASK, next, (uint32_t)address_map_get(&task_sites, next));
+        span->parent = prior;
+        span->outer_spans = marking_tracer ? marking_tracer->mark_spans() : NULL;
+    } else if (is_running && is_switch) {
+        /* The task puts itself back in the queue, from inside its own function. */
+        if (marking_tracer)
+            marking_tracer->end_spans_since(span->outer_spans);
+        omp_suspend_task(thread, span);
+    } else if (is_running) {
         omp_close(thread, span);
+    }
 }
 
 static void on_task_schedule(void *prior, int status, void *next)
@@ -321,6 +332,9 @@ static void on_nest_lock(int endpoint, uint64_t lock, const void *code)
 
 void ompt_prepare_callbacks(ompt_lookup_fn *lookup)
 {
+    for (unsigned i = 0; i < tracer_count; i++)
+        if (tracers[i] && tracers[i]->mark_spans && runtime.options.tracers >> tracers[i]->id & 1)
+            marking_tracer = tracers[i];
     get_task_info = lookup("ompt_get_task_info");
     ompt_callbacks[OMPT_THREAD_END] = on_thread_end;
     ompt_callbacks[OMPT_PARALLEL_BEGIN] = on_parallel_begin;

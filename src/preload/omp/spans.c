@@ -11,7 +11,7 @@
 THREAD_LOCAL struct omp_thread *omp_own_thread;
 bool omp_is_on;
 
-static struct event_type begins[OMP_EVENT_COUNT], ends[OMP_EVENT_COUNT];
+static struct event_type begins[OMP_EVENT_COUNT], ends[OMP_EVENT_COUNT], suspension;
 static pthread_key_t end_key;
 
 static void describe(enum omp_event event, const char *name, enum omp_operation operation)
@@ -45,8 +45,14 @@ static void end_thread(void *thread)
 
 bool omp_spans_start(void)
 {
+    static litl_field_t suspended;
+
 #define DESCRIBE(id, name, operation) describe(OMP_##id, "omp_" #name, OMP_OP_##operation);
     OMP_EVENTS(DESCRIBE)
+    suspended = (litl_field_t){OMP_SUSPENDED_FIELD, LITL_FIELD_INT};
+    suspension = ends[OMP_TASK];
+    suspension.fields = &suspended;
+    suspension.field_count = 1;
     return !pthread_key_create(&end_key, end_thread);
 }
 
@@ -185,6 +191,14 @@ static void close_at(struct stamp *stamp, struct omp_thread *thread, const struc
 void omp_close(struct omp_thread *thread, const struct omp_span *span)
 {
     close_at(&(struct stamp){0}, thread, span);
+}
+
+void omp_suspend_task(struct omp_thread *thread, const struct omp_span *task)
+{
+    omp_close(thread, task + 1);
+    if (task->is_recorded)
+        event_put(&suspension, (const uint64_t[]){1}, 1);
+    thread->top--;
 }
 
 void omp_enter_section(struct omp_thread *thread, const struct omp_span *wait)

@@ -31,8 +31,9 @@ struct omp_span {
     uint32_t primary, level; /* of the innermost team */
     union {
         struct {
-            uintptr_t object; /* its task or lock */
-            uintptr_t parent; /* the task that a task interrupts */
+            uintptr_t object;        /* its task or lock */
+            uintptr_t parent;        /* the task that a task interrupts */
+            const void *outer_spans; /* of a task: from mark_spans in tracer.h */
         };
         struct {
             uintptr_t forking_task;
@@ -92,6 +93,9 @@ struct omp_span *omp_find(struct omp_thread *thread, enum omp_event event);
 
 /* `span` may be null. */
 void omp_close(struct omp_thread *thread, const struct omp_span *span);
+
+/* Closes a part of an untied task that is not its last. */
+void omp_suspend_task(struct omp_thread *thread, const struct omp_span *task);
 
 /* Ends a wait for a critical or ordered section, and opens the section. */
 void omp_enter_section(struct omp_thread *thread, const struct omp_span *wait);
