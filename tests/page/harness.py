@@ -38,7 +38,7 @@ def report(*arguments):
 
 
 def ask(command, *arguments):
-    return json.loads(subprocess.run([command, "--json", *arguments], stdout=subprocess.PIPE, check=True).stdout)
+    return json.loads(subprocess.run([command, "--json", *arguments], capture_output=True, check=True).stdout)
 
 
 def bytes_text(count):

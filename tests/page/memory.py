@@ -1,8 +1,10 @@
 """Compares the page's figures on memory with litl_heap's, on forged traces with exact times."""
 import functools
 import itertools
+import json
 import math
 
+import history
 from browser import DOWN, END, HOME, RIGHT
 from harness import ask, bytes_text, equal, exact_rows, report
 from traces import START, Event, Process, write
@@ -161,6 +163,22 @@ def test_the_peak_is_the_commands(page):
         page.open(report(*traces))
         equal({row[6]: row[0] for row in exact_rows(page, "#sites") if row[0]},
               {site["site"]: site["live_bytes"] for site in ask("litl_heap", "top", "--at=peak", *traces)["sites"]})
+
+
+def test_stored_moments_are_the_commands_in_jobs_that_fork_and_exec(page):
+    for seed in 1, 6:
+        traces = [write(process, f"history{n}.litl") for n, process in enumerate(history.make(seed))]
+        page.open(report(*traces))
+        memory = json.loads(page.run("return byId('data').textContent"))["memory"]
+        peak = ask("litl_heap", "top", "--at=peak", *traces)
+        equal((memory["peak_bytes"], memory["peak_ns"]), (peak["total"], peak["at_ns"]))
+        equal({site["site"]: site["peak_bytes"] for site in memory["sites"] if site["peak_bytes"]},
+              {site["site"]: site["live_bytes"] for site in peak["sites"]})
+        steps = [flame for flame in memory["flames"] if flame["kind"] == "step"]
+        marks = [flame for flame in memory["flames"] if flame["kind"] == "mark"]
+        equal(max(flame["total"] for flame in steps), peak["total"])
+        for flame in steps[5:-1:60] + marks[:4]:
+            equal(flame["total"], ask("litl_heap", "top", f"--at={flame['time_ns']}ns", *traces)["total"])
 
 
 def test_no_column_is_cut_on_a_phone(page):

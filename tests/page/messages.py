@@ -33,7 +33,7 @@ def late():
 def test_the_finding_and_the_waits_are_the_commands(page):
     page.open(report(*late()))
     overview, waits = ask("litl_profile", *late()), ask("litl_profile", "waits", *late())["waits"]
-    equal(page.text("h1"), overview["finding"].replace("`", ""))
+    equal(page.text("h1"), overview["finding"].replace("`", "").rstrip("."))
     assert f"Parallel efficiency{100 * overview['efficiency']['parallel']:.1f}%" in page.text("#figures")
     rows = exact_rows(page, "#waits")
     equal([[row[0], row[4], row[5]] for row in rows],
@@ -61,6 +61,10 @@ def test_the_matrix_is_the_commands(page):
                                         for pair in ask("litl_profile", "matrix", *late())["pairs"]])
     page.type("#matrix .cells", RIGHT)
     equal(page.text("#matrix .readout"), "From rank 0 to rank 1: 16 B in 2 messages")
+    strengths = page.run("""const copy = new OffscreenCanvas(3, 3).getContext("2d");
+        copy.drawImage(document.querySelector("#matrix canvas"), 0, 0);
+        return [...copy.getImageData(0, 0, 3, 3).data].filter((_, i) => i % 4 === 3);""")
+    equal([round(strength / 25.5) for strength in strengths], [0, 2, 0, 0, 0, 0, 10, 0, 0])
     equal(set(page.each("html, .wide, td, th", "e.scrollWidth - e.clientWidth")), {0})
 
 

@@ -52,7 +52,7 @@ function timeFigures({ run_ns: run, activities, overview: { efficiency } }) {
 /** @param {Report} report */
 function showHeader(report) {
     const { time, memory, command } = report;
-    const findings = [time?.overview.finding, memory?.finding].flatMap((text) => text ? [asSentence(text)] : []);
+    const findings = [time?.overview.finding, memory?.finding].flatMap((text) => text ? [asSentence(text).replace(/\.$/, "")] : []);
     const others = (memory ?? time ?? { rank_count: 1 }).rank_count - 1;
     const figures = [...time ? timeFigures(time) : [], ...memory ? memoryFigures(memory) : []];
 

@@ -5,6 +5,19 @@ function peerText(rank) {
     return rank < 0 ? "outside the job" : `rank ${rank}`;
 }
 
+/** @param {Matrix} matrix */
+function makeMatrixAxis({ side, ranks_per_cell: group }) {
+    const step = Math.ceil(side / 8), axis = make("div", "axis");
+
+    for (let place = 0; place < side; place += step) {
+        const label = make("span", "", `${place * group}`);
+
+        label.style.setProperty("--at", cssPercent(place + 0.5, side));
+        axis.append(label);
+    }
+    return axis;
+}
+
 /** @param {HTMLElement} section @param {Matrix} matrix */
 function makeMatrixGrid(section, matrix) {
     const { side, ranks_per_cell: group } = matrix, next = unpacker(matrix.cells);
@@ -25,7 +38,8 @@ function makeMatrixGrid(section, matrix) {
         pen.clearRect(0, 0, side, side);
         pen.fillStyle = themeColour("--heap");
         cells.forEach((cell, at) => {
-            pen.globalAlpha = cell.messages && 0.2 + (0.8 * cell[chosen]) / (most || 1);
+            if (!cell.messages) return;
+            pen.globalAlpha = 0.2 + (0.8 * cell[chosen]) / (most || 1);
             pen.fillRect(at % side, Math.floor(at / side), 1, 1);
         });
         scale.textContent = "Senders go down and receivers across" +
@@ -73,7 +87,7 @@ function makeMatrixGrid(section, matrix) {
     onNewLook(() => paint(measure));
     addControls(section, choice.element);
     paint(measure);
-    return make("div", "", grid, readout, scale);
+    return make("div", "", make("div", "axes", makeMatrixAxis(matrix), makeMatrixAxis(matrix), grid), readout, scale);
 }
 
 /** @param {HTMLElement} section @param {Matrix} matrix */

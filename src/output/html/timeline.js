@@ -113,13 +113,12 @@ function showTimeline(section, timeline, chart) {
     /** @param {typeof cursor} place */
     function point(place) {
         const { row, time, call } = cursor = place;
-        const step = chart && chartStep(chart, time);
 
         ring.hidden = false;
         placeRing();
         readout.textContent = `${asSentence(row.name)}: ` +
             (call ? callText(row, call) : summaryText(row, time)) +
-            (chart ? `; heap ${bytesText(chart.heap[step ?? 0])}` : "");
+            (chart ? `; heap ${bytesText(chart.heap[chartStep(chart, time)])}` : "");
     }
 
     /**

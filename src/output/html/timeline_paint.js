@@ -50,24 +50,36 @@ function levelBox(view, row, level) {
 }
 
 /**
- * Adds to each pixel the part of it that each activity covers, so that many short calls weigh what
- * they take and no more.
+ * Adds to each pixel the red, green, blue and weight of what covers it, so that many short calls
+ * weigh what they take and no more.
  * @param {Float32Array} cover
  * @param {(Stretch | Bin)[]} list
  * @param {View} view
+ * @param {number[][]} palette
  */
-function addCover(cover, list, view) {
+function addCover(cover, list, view, palette) {
     const pixels = plotPixels(view), scale = pixels / (view.to - view.from);
 
     for (let i = firstEndingAfter(list, view.from); i < list.length && list[i].begin < view.to; i++) {
         const item = list[i], left = Math.max(0, (item.begin - view.from) * scale);
         const right = Math.min(pixels, (item.end - view.from) * scale);
+        let red = 0, green = 0, blue = 0, weight = 0;
 
-        for (let x = Math.floor(left); x < right; x++) {
-            const part = Math.min(right, x + 1) - Math.max(left, x), at = x * ACTIVITY_NAMES.length;
+        for (let n = 0; n <= OUTSIDE; n++) {
+            const share = "activity" in item ? Number(item.activity === n) : item.shares[n] / 100;
 
-            if ("activity" in item) cover[at + item.activity] += part;
-            else for (let n = 0; n <= OUTSIDE; n++) cover[at + n] += (part * item.shares[n]) / 100;
+            red += share * palette[n][0];
+            green += share * palette[n][1];
+            blue += share * palette[n][2];
+            weight += share;
+        }
+        for (let x = Math.floor(left); weight && x < right; x++) {
+            const part = Math.min(right, x + 1) - Math.max(left, x);
+
+            cover[4 * x] += part * red;
+            cover[4 * x + 1] += part * green;
+            cover[4 * x + 2] += part * blue;
+            cover[4 * x + 3] += part * weight;
         }
     }
 }
@@ -84,30 +96,23 @@ function colourParts(colour) {
  * @param {{y: number, height: number, lists: (Stretch | Bin)[][]}[]} strips
  */
 function paintStrips(pen, view, strips) {
-    const pixels = plotPixels(view), cover = new Float32Array(pixels * ACTIVITY_NAMES.length);
+    const pixels = plotPixels(view), cover = new Float32Array(4 * pixels);
     const palette = ACTIVITY_NAMES.map((_, i) => colourParts(themeColour(`--activity-${i}`)));
     const image = new ImageData(pixels, Math.max(1, strips.length));
     const source = withAttributes(make("canvas"), { width: image.width, height: image.height });
 
     strips.forEach(({ lists }, line) => {
+        const data = image.data.subarray(line * cover.length);
+
         cover.fill(0);
-        for (const list of lists) addCover(cover, list, view);
-        for (let x = 0, at = 0, to = 4 * line * pixels; x < pixels; x++, to += 4) {
-            let red = 0, green = 0, blue = 0, sum = 0;
+        for (const list of lists) addCover(cover, list, view, palette);
+        for (let at = 0; at < cover.length; at += 4) {
+            const weight = cover[at + 3];
 
-            for (const colour of palette) {
-                const part = cover[at++];
-
-                red += part * colour[0];
-                green += part * colour[1];
-                blue += part * colour[2];
-                sum += part;
-            }
-            image.data[to] = red / sum;
-            image.data[to + 1] = green / sum;
-            image.data[to + 2] = blue / sum;
+            if (!weight) continue;
+            for (let n = at; n < at + 3; n++) data[n] = cover[n] / weight;
             // The shortest call still leaves a trace.
-            image.data[to + 3] = sum && 255 * Math.max(0.25, sum / lists.length);
+            data[at + 3] = 255 * Math.max(0.4, weight / lists.length);
         }
     });
     source.getContext("2d")?.putImageData(image, 0, 0);

@@ -40,7 +40,8 @@ function assignLevels(calls) {
     const levels = [];
 
     for (const call of calls) {
-        while (levels[call.level]?.[levels[call.level].length - 1].end > call.begin) call.level++;
+        while (call.level < levels.length &&
+            levels[call.level][levels[call.level].length - 1].end > call.begin) call.level++;
         if (call.level < LEVELS_MAX) (levels[call.level] ??= []).push(call);
     }
     return levels;
@@ -87,33 +88,30 @@ function unpackMessages(timeline, rows) {
 /** @param {Timeline} timeline */
 function unpackTimeline(timeline) {
     const { names, start_ns: start, bin_ns: length } = timeline;
+    const chiefs = ["", ...names];
     const nextOfCalls = unpacker(timeline.calls), nextOfBins = unpacker(timeline.bins);
     /** @type {Row[]} */
     const rows = timeline.rows.map((row, index) => {
         let begin = start;
         const isWhole = row.kept_calls === row.calls;
-        const calls = Array.from({ length: row.kept_calls }, () => ({
-            begin: (begin += nextOfCalls()),
-            end: begin + nextOfCalls(),
-            ...unpackKind(nextOfCalls()),
-        }));
+        const calls = Array.from({ length: row.kept_calls }, () => {
+            const end = (begin += nextOfCalls()) + nextOfCalls(), kind = nextOfCalls();
+
+            return { begin, end, name: names[kind >> 4], activity: (kind >> 1) & 7,
+                isUnended: !!(kind & 1), level: 0 };
+        });
         const extent = { begin: row.begin_ns, end: row.end_ns, activity: OUTSIDE };
         const summary = isWhole ? innermostStretches(calls, extent)
             : Array.from({ length: timeline.bin_count }, (_, i) => ({
                 begin: start + i * length,
                 end: start + (i + 1) * length,
-                chief: names[nextOfBins() - 1] ?? "",
+                chief: chiefs[nextOfBins()],
                 shares: ACTIVITY_NAMES.map(nextOfBins),
             }));
 
         return { index, name: row.name, label: row.label, extent, calls, levels: assignLevels(calls),
             summary, isWhole, messages: [] };
     });
-
-    /** @param {number} kind */
-    function unpackKind(kind) {
-        return { name: names[kind >> 4], activity: (kind >> 1) & 7, isUnended: !!(kind & 1), level: 0 };
-    }
 
     return { rows, messages: unpackMessages(timeline, rows) };
 }
