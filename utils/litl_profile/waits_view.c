@@ -67,6 +67,34 @@ void view_work(struct view *view, const struct work *work)
     view_call_site(view, work->site);
 }
 
+/* Samples cover only the time on a processor. Where ranks share processors, most of the time has
+ * none, yet the samples still name the work. */
+static void write_meanwhile(struct out *out, const struct work_list *works,
+                            const struct wait_cause *cause)
+{
+    const struct work *work = works->list.items, *hottest = NULL;
+    uint64_t sampled = 0, whole = cause->ns;
+
+    for (const struct work *each = work; each < work + works->list.count; each++)
+        if (each->kind == WORK_SAMPLED) {
+            hottest = hottest ? hottest : each;
+            sampled += each->ns;
+        }
+    bool is_partly_sampled = hottest && work->kind == WORK_BETWEEN && sampled >= whole / 20;
+    if (is_partly_sampled) {
+        out_format(out, ", which has a processor for %s of that time and spends ",
+                   SHARE(sampled, whole));
+        work = hottest;
+        whole = sampled;
+    } else {
+        out_text(out, ", which spends ");
+    }
+    if (work->ns < whole - whole / 10)
+        out_format(out, "%s%s of ", cause->is_sampled ? "about " : "", SHARE(work->ns, whole));
+    out_text(out, "it in ");
+    work_write(out, work, "`");
+}
+
 char *biggest_wait_sentence(const struct profile_query *query, struct waits *waits)
 {
     struct wait_cause *cause = waits->causes.items;
@@ -80,14 +108,8 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
     const struct work *work = works.list.items;
     out_format(&view->scratch, "%s of the run is waiting for %s",
                SHARE(cause->ns, waits->thread_ns), thread_words(cause->thread).text);
-    if (work) {
-        out_text(&view->scratch, ", which spends ");
-        if (work->ns < cause->ns - cause->ns / 10)
-            out_format(&view->scratch, "%s%s of ", cause->is_sampled ? "about " : "",
-                       SHARE(work->ns, cause->ns));
-        out_text(&view->scratch, "it in ");
-        work_write(&view->scratch, work, "`");
-    }
+    if (work)
+        write_meanwhile(&view->scratch, &works, cause);
     out_char(&view->scratch, '.');
     char *sentence = strdup(view_scratch_text(view));
     must(sentence);

@@ -53,6 +53,20 @@ struct last_state {
     bool has_failed;
 };
 
+/* The value under a key, which is zeroed if it is new. Null when out of memory. */
+static inline void *last_state_entry(struct last_state *state, struct table *table, uint64_t key,
+                                     size_t size)
+{
+    void *value = table_get(table, key);
+
+    value = value ? value : table_add(table, key, size);
+    state->has_failed |= !value;
+    return value;
+}
+
+/* Sorts the threads, and numbers their groups. */
+void group_places(struct last_state *state, struct where *where, struct calls *calls);
+
 /* Fills in whom each thread awaits, and the cycle. False when out of memory. */
 bool blocked_judge(struct last_state *state, struct where *where);
 

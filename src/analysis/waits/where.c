@@ -1,18 +1,8 @@
-/* Follows each thread's open spans, calls and locks to the end, and groups like threads. */
+/* Follows each thread's open spans, calls and locks to the end. */
 #include "config.h"
 
 #include "analysis/waits/last_state.h"
 #include "analysis/waits/pass.h"
-
-/* The value under a key, which is zeroed if it is new. Null when out of memory. */
-static void *entry(struct last_state *state, struct table *table, uint64_t key, size_t size)
-{
-    void *value = table_get(table, key);
-
-    value = value ? value : table_add(table, key, size);
-    state->has_failed |= !value;
-    return value;
-}
 
 static void keep_side(struct last_state *state, const struct message_side *side, bool is_receive,
                       enum message_status status)
@@ -64,8 +54,9 @@ static void take_collective(struct last_state *state, const struct mpi_rank *ran
     if (!group_name_of(rank, call, &name))
         return;
     if (event->kind != LITL_KIND_END &&
-        (member = entry(state, &state->members, member_key(name, rank), sizeof *member)) &&
-        (operation = entry(state, &state->requests, by_thread, sizeof *operation)))
+        (member =
+             last_state_entry(state, &state->members, member_key(name, rank), sizeof *member)) &&
+        (operation = last_state_entry(state, &state->requests, by_thread, sizeof *operation)))
         *operation = (struct operation){rank,
                                         (const struct thread *)event->thread,
                                         -1,
@@ -114,10 +105,11 @@ static void take_thread_call(struct last_state *state, const litl_event_t *event
     uint64_t key = object_key(thread->process, call), tid = thread->info.tid;
     if (is_omp(definition, OMP_OP_PARALLEL) && !is_begin &&
         call_number(call, THREAD_FIELD_PRIMARY, 0) == (int64_t)tid) {
-        if ((join = entry(state, &state->joins, team_key(thread->process, call), sizeof *join)))
+        if ((join = last_state_entry(state, &state->joins, team_key(thread->process, call),
+                                     sizeof *join)))
             *join = event->time;
     } else if (is_omp(definition, OMP_OP_ACQUIRE) && !is_begin) {
-        if ((lock = entry(state, &state->locks, key, sizeof *lock)))
+        if ((lock = last_state_entry(state, &state->locks, key, sizeof *lock)))
             *lock = (struct lock_state){tid, lock->holder == tid ? lock->depth + 1 : 1};
     } else if ((is_omp(definition, OMP_OP_RELEASE) || is_omp(definition, OMP_OP_HELD)) &&
                !is_begin) {
@@ -126,7 +118,7 @@ static void take_thread_call(struct last_state *state, const litl_event_t *event
     } else if (definition->tracer == TRACER_PTHREAD && definition->operation >= PTHREAD_OP_MUTEX &&
                definition->operation <= PTHREAD_OP_WRITE_LOCK &&
                !call_has(call, THREAD_FIELD_ERROR) &&
-               (lock = entry(state, &state->locks, key, sizeof *lock))) {
+               (lock = last_state_entry(state, &state->locks, key, sizeof *lock))) {
         lock->holder = is_begin ? (uint64_t)call_number(call, THREAD_FIELD_HOLDER, 0)
                        : definition->operation == PTHREAD_OP_READ_LOCK ? 0
                                                                        : tid;
@@ -227,73 +219,6 @@ static void settle_thread(struct last_state *state, struct thread_state *thread,
     place->ns =
         ns_between(place->since,
                    MIN(process->info.ending == LITL_ENDING_RUNNING ? MAX(now, end) : end, until));
-}
-
-static uint64_t hash_span(uint64_t hash, struct calls *calls, const struct thread *thread,
-                          struct entered_span span)
-{
-    return span.name ? key_with(hash_bytes(hash, span.name, strlen(span.name)),
-                                (uintptr_t)call_site(calls, thread, span.stack))
-                     : hash;
-}
-
-struct place_group {
-    size_t first, size;
-};
-
-static int compare_places(const void *a, const void *b)
-{
-    const struct thread_place *first = a, *second = b;
-    const struct process *one = first->thread->process, *other = second->thread->process;
-
-    if (first->group != second->group)
-        return COMPARE(first->group, second->group);
-    if (one != other)
-        return one->info.rank != other->info.rank ? COMPARE(one->info.rank, other->info.rank)
-                                                  : COMPARE(one->index, other->index);
-    return COMPARE(first->thread->info.tid, second->thread->info.tid);
-}
-
-static int compare_groups(const void *a, const void *b)
-{
-    const struct place_group *first = *(struct place_group *const *)a,
-                             *second = *(struct place_group *const *)b;
-
-    return first->size != second->size ? COMPARE(first->size, second->size)
-                                       : COMPARE(first->first, second->first);
-}
-
-/* Until the groups are sorted, a place has the address of its own. */
-static void group_places(struct last_state *state, struct where *where, struct calls *calls)
-{
-    struct thread_place *places = where->threads.items;
-    VEC(struct place_group *) groups = {0};
-    struct table by_hash = {0};
-
-    vec_sort(&where->threads, compare_places);
-    for (size_t i = 0; i < where->threads.count && !state->has_failed; i++) {
-        struct thread_place *place = &places[i];
-        uint64_t hash = 2u * place->is_deadlocked + place->is_polling;
-
-        VEC_FOR_EACH (span, &place->inside)
-            hash = hash_span(hash, calls, place->thread, span);
-        if (!place->inside.count || place->is_polling)
-            hash = hash_span(~hash, calls, place->thread, place->previous);
-        struct place_group *group = entry(state, &by_hash, hash, sizeof *group);
-        if (group && !group->size++) {
-            group->first = i;
-            state->has_failed |= !vec_push(&groups, group);
-        }
-        place->group = (uintptr_t)group;
-    }
-    vec_sort(&groups, compare_groups);
-    for (size_t i = 0; i < groups.count; i++)
-        groups.items[i]->first = i;
-    for (size_t i = 0; i < where->threads.count && !state->has_failed; i++)
-        places[i].group = ((struct place_group *)places[i].group)->first;
-    vec_sort(&where->threads, compare_places);
-    table_free(&by_hash, free);
-    free(groups.items);
 }
 
 static void list_threads(struct last_state *state, struct where *where, const struct filter *filter)
