@@ -18,6 +18,12 @@ test_the_program_keeps_its_signals_and_timers() {
     done
 }
 
+test_a_handler_is_not_charged_for_the_code_that_it_interrupts() {
+    LITL_PORTABLE=1 sample signals same_ticks
+    expect_ms 'same_ticks' 100
+    expect_ms ';count$' 0 20
+}
+
 test_waiting_for_signals_finds_none_of_ours() {
     both_ways survive signals waits
 }
@@ -72,6 +78,7 @@ check_go() {
     expect_equal "$(cat said)" 899999400
     litl_convert -o cpu.folded run.litl
     expect_ms 'main\.main\.func1' 20
+    [ "$(uname -m)" != x86_64 ] || expect_ms 'asyncPreempt$' 0 30
 }
 
 test_go_runs() {

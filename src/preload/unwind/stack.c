@@ -286,6 +286,7 @@ bool litl_private_step_out_(struct caller *caller)
 
 static uint32_t unwind_context(struct unwinder *unwinder, struct registers *registers)
 {
+    unwind_skip_diversions(&unwinder->reader, registers);
     uint32_t node = method == GENERAL ? UNWIND_UNUSUAL : unwind_interrupted(unwinder, *registers);
 
     if (method == CACHED && node != UNWIND_UNUSUAL)

@@ -54,6 +54,11 @@ extern atomic_uint unwind_unmappings;
 uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller);
 uint32_t unwind_from(struct unwinder *unwinder, struct registers *registers);
 uint32_t unwind_interrupted(struct unwinder *unwinder, struct registers registers);
+
+/* A sample that comes with another signal finds the thread at the first instruction of that one's
+ * handler, or of a function to which the handler has sent it, as Go's does. Neither has used any
+ * time yet, so this goes back to the code that was interrupted. */
+void unwind_skip_diversions(struct checked_reader *reader, struct registers *registers);
 uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller);
 
 ALWAYS_INLINE uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struct caller *caller)

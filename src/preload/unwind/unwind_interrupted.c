@@ -7,6 +7,44 @@
 #include "preload/unwind/registers.h"
 #include "preload/unwind/unwind.h"
 
+/* False only if no call instruction can end at the address. */
+static bool may_follow_call(struct checked_reader *reader, uintptr_t address)
+{
+#if CPU_X86_64
+    uint8_t code[7];
+
+    if (!checked_read(reader, address - sizeof code, code, sizeof code) || code[2] == 0xe8)
+        return true;
+    for (size_t i = 0; i + 1 < sizeof code; i++)
+        if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10)
+            return true;
+    return false;
+#else
+    (void)reader, (void)address;
+    return true;
+#endif
+}
+
+void unwind_skip_diversions(struct checked_reader *reader, struct registers *registers)
+{
+    struct cfi_row row;
+
+    checked_read_restart(reader);
+    /* Each signal that was pending has put its handler on top of the last. */
+    for (int signals = 0; signals < 8; signals++) {
+        struct registers below = *registers;
+
+        if (!cfi_find_row(reader, modules_find(below.pc), below.pc, true, &row) ||
+            row.function != below.pc || registers_step(reader, &below) != STEP_TAKEN)
+            return;
+        if (signal_frame_row(reader, below.pc, &row) ? registers_step(reader, &below) != STEP_TAKEN
+                                                     : may_follow_call(reader, below.pc))
+            return;
+        below.is_interrupted = true;
+        *registers = below;
+    }
+}
+
 uint32_t unwind_interrupted(struct unwinder *unwinder, struct registers registers)
 {
     struct intern *intern = &unwinder->intern;

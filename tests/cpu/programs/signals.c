@@ -178,5 +178,19 @@ static void library_signals(void)
     spin(30);
 }
 
-MAIN(CASE(own_timers), CASE(dispositions), CASE(waits), CASE(full_queue), CASE(blocked_for_long),
-     CASE(unblock), CASE(children), CASE(library_signals))
+/* Its signal comes at the same ticks as ours, and first. */
+static KEEP void same_ticks(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
+    timer_t timer;
+
+    event._sigev_un._tid = getpid();
+    signal(SIGUSR1, count);
+    CHECK(!timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer));
+    CHECK(!timer_settime(timer, 0, &(struct itimerspec){{0, 100000}, {0, 100000}}, NULL));
+    spin(200);
+    CHECK(counts[SIGUSR1]);
+}
+
+MAIN(CASE(same_ticks), CASE(own_timers), CASE(dispositions), CASE(waits), CASE(full_queue),
+     CASE(blocked_for_long), CASE(unblock), CASE(children), CASE(library_signals))
