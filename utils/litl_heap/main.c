@@ -92,6 +92,8 @@ static int open_runs(void)
         result = open_older_run();
     if (!result)
         result = trace_set_add_all(&input, request.paths, request.path_count, request.output);
+    if (!result && request.subcommand->run == command_report)
+        result = symbols_name_functions(&request.symbols, &input, false);
     set_scope(&analysis, &input);
     return result;
 }
