@@ -30,11 +30,12 @@ struct cursor {
 
     /* Options, to set before threads are added. */
     bool wants_recorder_events; /* flushes and losses */
+    bool has_few_streams;       /* it is to read one thread at a time */
     bool has_last;              /* it gives nothing after `last` */
     int64_t last;
     struct report *report; /* null for the set's, which only one thread may use */
     /* For many cursors of one thread that are to share one budget. It overrides `report` and
-     * `wants_recorder_events`, and must outlive them. */
+     * the first two, and must outlive them. */
     struct read_context *shared_context;
 };
 

@@ -9,7 +9,8 @@
 struct read_context {
     struct report *report;
     bool wants_recorder_events;
-    size_t held; /* bytes of whole chunks that its readers hold */
+    bool has_few_streams; /* at any time, however many the set has */
+    size_t held;          /* bytes of whole chunks that its readers hold */
     struct chunk_buffers buffers;
     struct excerpts excerpts;
     /* By process: bytes taken from a LiTL file. More than it has means that chunks are shared. */

@@ -61,7 +61,7 @@ static void read_ranks(struct region_profile *profile, struct process **processe
     for (size_t i = 0; i < count; i++)
         total += processes[i]->event_count;
     selection_init(&range, profile->filter, profile->input, false);
-    range.cursor.wants_recorder_events = true;
+    range.cursor.wants_recorder_events = range.cursor.has_few_streams = true;
     for (size_t i = 0;
          i < count && calls_check(profile->calls, tally) && !profile->calls->has_failed;) {
         const struct process *first = processes[i];
