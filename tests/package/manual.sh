@@ -246,6 +246,12 @@ test_page_mpi() {
     expect_equal "$(columns 2 run.litl | sort -u | xargs)" "0 1"
 }
 
+test_page_profile() {
+    become_a_later_reader
+    need_built MPI
+    follow doc/profile.md
+}
+
 test_page_reading() {
     become_a_later_reader
     follow doc/reading.md
