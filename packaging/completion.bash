@@ -25,15 +25,18 @@ _litl_values() {
     esac
 }
 
-# Arguments: an option of litl_heap, and one of its commands.
-_litl_heap_takes() {
-    case $1 in
-    --by) [[ $2 == top || $2 == diff ]] ;;
-    --tree) [[ $2 == top ]] ;;
-    --suppressions | --fail-over) [[ $2 == leaks ]] ;;
-    --within) [[ $2 == churn || $2 == overview || $2 == report ]] ;;
-    --color) [[ $2 == bitmap ]] ;;
-    --since) [[ $2 == diff ]] ;;
+# Arguments: an option, and a command of litl_heap or litl_profile.
+_litl_takes() {
+    case $name$1 in
+    litl_profile--by) [[ $2 == flat ]] ;;
+    litl_profile--name) [[ $2 == flat || $2 == diff ]] ;;
+    litl_profile--bottom-up | litl_profile--samples | litl_profile--depth) [[ $2 == tree ]] ;;
+    litl_heap--by) [[ $2 == top || $2 == diff ]] ;;
+    litl_heap--tree) [[ $2 == top ]] ;;
+    litl_heap--suppressions | litl_heap--fail-over) [[ $2 == leaks ]] ;;
+    litl_heap--within) [[ $2 == churn || $2 == overview || $2 == report ]] ;;
+    litl_heap--color) [[ $2 == bitmap ]] ;;
+    litl_heap--since) [[ $2 == diff ]] ;;
     esac
 }
 
@@ -70,7 +73,7 @@ _litl_options() {
     local option verb=$operand
     [[ $'\n'$verbs$'\n' == *$'\n'"$verb"$'\n'* ]] || verb=overview
     grep -oE '^ +(-., )?--[a-z-]+|--since' <<<"$help" | grep -oE -- '--.*' | while read -r option; do
-        if [[ $name != litl_heap || -z $operand ]] || _litl_heap_takes "$option" "$verb"; then
+        if [ -z "$operand" ] || _litl_takes "$option" "$verb"; then
             echo "$option"
         fi
     done
