@@ -34,6 +34,15 @@ test_samples_beside_the_signals_of_the_c_library() {
     done
 }
 
+# musl does not unwind a cancelled thread, and has a jmp_buf of its own.
+test_ends_calls_that_are_cancelled_or_jumped_out_of() {
+    "$cc" -O1 -w -D_GNU_SOURCE -pthread -o hazards "$LITL_SOURCE/tests/io/programs/hazards.c" -Wl,--eh-frame-hdr
+    LITL_TRACE=io events_of ./hazards cancel_read >out
+    expect_equal "$(grep -c '"error":-1' out)" 1
+    LITL_TRACE=io,pthread events_of ./hazards jump >out
+    expect_equal "$(grep -c '"error":-1' out)" 3
+}
+
 # Debian has no C++ compiler for musl.
 if [ "$PORT" != musl ]; then
     test_records_new_and_a_scope_that_throws() {

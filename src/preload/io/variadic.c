@@ -30,7 +30,7 @@ struct argument_list {
     const char *stack, *registers;
 };
 #define SAVED_WORDS(list) ((list).registers)
-#define SAVED_VECTORS(list) ((list).registers + 8 * WORD_REGISTERS)
+#define SAVED_VECTORS(list) ((list).registers + sizeof(uintptr_t) * WORD_REGISTERS)
 
 /* clang-format off */
 DEFINE_REPEAT(
@@ -54,7 +54,7 @@ struct argument_list {
     const char *stack, *words_end, *vectors_end;
     int next_word, next_vector;
 };
-#define SAVED_WORDS(list) ((list).words_end - 8 * WORD_REGISTERS)
+#define SAVED_WORDS(list) ((list).words_end - sizeof(uintptr_t) * WORD_REGISTERS)
 #define SAVED_VECTORS(list) ((list).vectors_end - 128)
 
 /* clang-format off */

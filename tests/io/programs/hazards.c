@@ -68,6 +68,15 @@ static void cancel(void)
     assert(!ftrylockfile(streams[1]));
 }
 
+/* With musl, a stream's calls are no cancellation points. */
+static void cancel_read(void)
+{
+    pthread_t thread;
+
+    assert(!pipe(ends) && !pthread_create(&thread, NULL, wait_for_input, NULL));
+    assert(!pthread_join(thread, NULL));
+}
+
 static void on_tick(int number)
 {
     int saved = errno, fd = open("ticks", O_WRONLY | O_CREAT | O_APPEND, 0600);
@@ -172,6 +181,8 @@ int main(int argc, char **argv)
         share(argv[2]);
     else if (!strcmp(argv[1], "cancel"))
         cancel();
+    else if (!strcmp(argv[1], "cancel_read"))
+        cancel_read();
     else if (!strcmp(argv[1], "interrupt"))
         interrupt();
     else if (!strcmp(argv[1], "jump"))
