@@ -53,6 +53,7 @@ def test_both_commands_write_one_page_with_the_sections_that_have_data(page):
         equal(sections(page), wanted)
     run("litl_heap", "report", "--at=peak", "-o", "none.html", *phases(), status=1)
     run("litl_profile", "report", "-o", "none.html", write_rank("bare", 0, [Event(START, "event", "x")]), status=1)
+    run("litl_profile", "report", "--thread=nobody", "-o", "none.html", *phases(), status=1)
     assert not pathlib.Path("none.html").exists()
 
 

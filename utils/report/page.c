@@ -76,6 +76,7 @@ static int put_data(struct query *query, struct view *outer)
     struct contents contents = find_contents(scope);
     struct view *view = query->view;
     bool needs_memory = !contents.has_time || query->has_heap || query->at.text;
+    bool has_data = false;
 
     page_put_text(view, "command", contents.command ? contents.command : "");
     if (needs_memory || contents.has_heap) {
@@ -83,7 +84,8 @@ static int put_data(struct query *query, struct view *outer)
 
         if (result && (needs_memory || (result != -ENOENT && result != -ENODATA)))
             return result;
-        if (!result)
+        has_data = !result;
+        if (has_data)
             command_describe(query->analysis, outer);
         if (result == -ENOENT)
             notes_add(&view->notes, "%s", scope->input->report.message);
@@ -91,8 +93,11 @@ static int put_data(struct query *query, struct view *outer)
         analysis_drop_graph(query->analysis);
     }
     if (contents.has_time)
-        page_put_time(view, scope->input, scope->filter, room_after(view->out));
-    return 0;
+        has_data |= page_put_time(view, scope->input, scope->filter, room_after(view->out));
+    must(!view->notes.has_failed);
+    return has_data ? 0
+                    : report_failure(&scope->input->report, ENOENT, "%s",
+                                     view->notes.list.items[view->notes.list.count - 1]);
 }
 
 int command_report(struct query *query)

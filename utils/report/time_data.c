@@ -115,7 +115,7 @@ static void put_time(struct profile_query *query, const struct region_profile *p
     waits_free(&waits);
 }
 
-void page_put_time(struct view *view, struct trace_set *input, struct filter *filter, size_t room)
+bool page_put_time(struct view *view, struct trace_set *input, struct filter *filter, size_t room)
 {
     struct calls calls = {0};
     struct region_profile profile = {input, filter, &calls, .wants_paths = true};
@@ -124,10 +124,12 @@ void page_put_time(struct view *view, struct trace_set *input, struct filter *fi
 
     must(timeline_read(&timeline, &profile));
     view->gaps |= regions_note_gaps(&profile, &view->notes);
-    if (!profile_explain_empty(&query, &profile))
+    bool has_time = !profile_explain_empty(&query, &profile);
+    if (has_time)
         put_time(&query, &profile, &timeline);
     must(!calls.has_failed);
     timeline_free(&timeline);
     regions_free(&profile);
     calls_free(&calls);
+    return has_time;
 }

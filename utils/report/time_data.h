@@ -6,8 +6,9 @@
 #include "analysis/waits/waits.h"
 #include "utils/report/page_data.h"
 
-/* Writes "time", in at most `room` bytes if that is 2 MB or more. */
-void page_put_time(struct view *view, struct trace_set *input, struct filter *filter, size_t room);
+/* Writes "time", in at most `room` bytes if that is 2 MB or more. Gives false if there is
+ * nothing to write, and then the view's last note says why. */
+bool page_put_time(struct view *view, struct trace_set *input, struct filter *filter, size_t room);
 
 /* The rest is for that. A timeline with the limits under which its calls, bins and messages fit. */
 struct timeline page_size_timeline(size_t room);
