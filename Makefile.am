@@ -715,7 +715,9 @@ include_HEADERS += src/include/litl_mpi.h
 pkgconfig_DATA += litl-mpi.pc
 lib_LTLIBRARIES += liblitl-mpi.la
 liblitl_mpi_la_SOURCES = src/preload/mpi/loader.c src/preload/mpi/loader.h src/preload/mpi/module.h src/preload/mpi/wrappers.c \
+	src/preload/mpi/exports.c src/preload/mpi/exports.h src/preload/runtime/dynamic.c \
 	src/preload/mpi/start.h src/preload/mpi/start_hooks.c src/preload/mpi/static_mpi.c src/preload/mpi/tracer.c $(sanitizer_sources)
+liblitl_mpi_la_CFLAGS = $(AM_CFLAGS)
 liblitl_mpi_la_LIBADD = liblitl.la
 liblitl_mpi_la_LDFLAGS = -Wl,-z,nodelete -version-info 0:0:0 -Wl,-rpath,'$$ORIGIN'
 

@@ -2,6 +2,7 @@
  * that is not recorded, or that links liblitl-mpi, has no runtime to start it. */
 #include "config.h"
 
+#include "preload/mpi/exports.h"
 #include "preload/mpi/loader.h"
 #include "preload/mpi/start.h"
 #include "preload/runtime/tracer.h"
@@ -23,6 +24,13 @@ static void set_stopped(bool is_stopped)
         module->set_stopped(is_stopped);
 }
 
+/* The constructors of the program's libraries come before ours. */
+static void prepare(struct preload *trace)
+{
+    (void)trace;
+    exports_withdraw_unused();
+}
+
 static void start(void)
 {
     set_stopped(false);
@@ -38,4 +46,4 @@ static void stop(void)
 }
 
 LITL_API const struct tracer litl_private_mpi_tracer_ = {
-    .name = "mpi", .id = TRACER_MPI, .start = start, .stop = stop};
+    .name = "mpi", .id = TRACER_MPI, .prepare = prepare, .start = start, .stop = stop};

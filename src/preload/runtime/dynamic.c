@@ -132,6 +132,14 @@ const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, const char *name, 
     return find(dynamic, name, even_hidden ? ANY_VERSION : DEFAULT_VERSION);
 }
 
+const ElfW(Half) * dynamic_version_of(const struct dynamic *dynamic, const ElfW(Sym) * symbol)
+{
+    const ElfW(Half) *versions = in_memory(dynamic, dynamic->versions);
+
+    return versions ? versions + (symbol - (const ElfW(Sym) *)dynamic_address(dynamic, DT_SYMTAB))
+                    : NULL;
+}
+
 /* The entries about versions are chained by offsets. */
 static const void *follow(const void *entry, size_t offset)
 {
@@ -141,15 +149,13 @@ static const void *follow(const void *entry, size_t offset)
 /* The hash of the name of the version that an import asks for; 0 for none. */
 static uint32_t version_needed(const struct dynamic *dynamic, const struct import *import)
 {
-    const ElfW(Half) *versions = in_memory(dynamic, dynamic->versions);
-    size_t index =
-        (size_t)(import->symbol - (const ElfW(Sym) *)dynamic_address(dynamic, DT_SYMTAB));
+    const ElfW(Half) *version = dynamic_version_of(dynamic, import->symbol);
 
-    for (const ElfW(Verneed) *file = in_memory(dynamic, dynamic->versions_needed); file && versions;
+    for (const ElfW(Verneed) *file = in_memory(dynamic, dynamic->versions_needed); file && version;
          file = follow(file, file->vn_next))
         for (const ElfW(Vernaux) *each = follow(file, file->vn_aux); each;
              each = follow(each, each->vna_next))
-            if (!((each->vna_other ^ versions[index]) & ~VERSION_HIDDEN))
+            if (!((each->vna_other ^ *version) & ~VERSION_HIDDEN))
                 return each->vna_hash;
     return 0;
 }

@@ -27,6 +27,9 @@ const char *dynamic_soname(const struct dynamic *dynamic);
 /* The module's definition of a name, or null. dlsym skips those that have a hidden version. */
 const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, const char *name, bool even_hidden);
 
+/* Its entry in the table of versions; null if there is no such table. */
+const ElfW(Half) * dynamic_version_of(const struct dynamic *dynamic, const ElfW(Sym) * symbol);
+
 /* A word that the loader fills with a symbol's address. */
 struct import {
     uintptr_t *slot;
