@@ -755,12 +755,15 @@ mpi_module_sources = $(mpi_gather_sources) \
 	src/preload/mpi/quick_calls.c \
 	src/preload/mpi/requests.c \
 	src/preload/mpi/requests.h \
+	src/preload/mpi/skipped.c \
+	src/preload/mpi/skipped.h \
 	src/preload/mpi/span.c \
 	src/preload/mpi/span.h \
 	src/preload/mpi/state.c \
 	src/preload/mpi/state.h \
 	src/preload/mpi/traced_calls.c \
 	src/preload/mpi/traced_calls.h \
+	src/preload/mpi/unseen_calls.c \
 	src/preload/mpi/wait.h \
 	src/preload/runtime/dynamic.c
 # An error handler may throw through the wrappers.

@@ -6,14 +6,16 @@
  *
  * Any end may have `error`: the call failed with that MPI error class, or with MPI_LEFT_EARLY, and
  * sent, started and received nothing. The exception is a receive that was cut short: it has `error`
- * and also `bytes` (or `received`), and did take its message. Calls in callbacks nest.
+ * and also `truncated`, but no size, and did take its message. Calls in callbacks nest.
  *
  * REQUESTS. A span with `request` whose operation moves data only starts that operation. It ends
  * at the MPI_OP_COMPLETE or MPI_OP_CANCELLED of that number, in any thread of the process, or
- * goes on unseen after an MPI_OP_REQUEST_FREE. The number is then used again. What starts during a
- * pause has no completion, and what completes during one has none either: a new start of a number
- * drops the old one. Each start of a persistent request is an instant event `mpi_start`, inside
- * MPI_Start or MPI_Startall, with the operation and the fields of the non-blocking call.
+ * goes on unseen after an MPI_OP_REQUEST_FREE. The number is then used again. A new start of a
+ * number drops the old one. Each start of a persistent request is an instant event `mpi_start`,
+ * inside MPI_Start or MPI_Startall, with the operation and the fields of the non-blocking call.
+ *
+ * PAUSES. Before the first call after a pause come the MPI_OP_SKIPPED events for it. If a signal
+ * paused recording inside a call, the end comes only before its thread's next call, and has `late`.
  *
  * POLLS. A test or probe that finds nothing has `count` and `inside` in its end: the span stands
  * for that many fruitless calls from one site, which together took `inside` nanoseconds. Charge
@@ -33,6 +35,14 @@ enum mpi_operation {
     MPI_OP_FINALIZE = 2,
     MPI_OP_ABORT = 3,
     MPI_OP_PCONTROL = 4, /* level: after 0, no call is recorded until another level comes */
+    /* The instant event `mpi_skipped` stands for calls of one `operation` during a pause.
+     * - With `request`: the start of one that is still open, or the end or MPI_OP_CANCEL of one
+     * that the trace has open. A completion also stands for the receive of a `message` of that
+     * number.
+     * - Else `count` sends or receives that took their places on comm, peer and tag; without
+     *   `count`, their number is not known. Or `count` collective calls on comm, maybe on a window.
+     * - With no field at all: the recorder has lost count, for good. */
+    MPI_OP_SKIPPED = 5,
 
     /* comm, peer, tag, bytes. Messages match in the order of these begins (and of `mpi_start`). */
     MPI_OP_SEND = 10,
@@ -113,7 +123,7 @@ enum mpi_operation {
     /* comm and file, whose id is as a communicator's. `offset` is there if the call was given one,
      * in the units of the file's view. A write has `bytes` in its begin, a read in its end or its
      * completion. Of a split collective, the write's first call and the read's second have them. */
-    MPI_OP_FILE_OPEN = 80, /* path; `file` is in the end */
+    MPI_OP_FILE_OPEN = 80, /* path, flags as io_events.h has them; `file` is in the end */
     MPI_OP_FILE_CLOSE = 81,
     MPI_OP_FILE_DELETE = 82, /* only path */
     MPI_OP_FILE_READ = 83,
@@ -131,16 +141,26 @@ static inline bool mpi_is_collective(unsigned operation)
     return operation >= MPI_OP_BARRIER && operation <= MPI_OP_NEIGHBOR_ALLTOALL;
 }
 
+/* Those that MPI_OP_SKIPPED counts for a communicator. */
+static inline bool mpi_is_counted_collective(unsigned operation)
+{
+    return mpi_is_collective(operation) || operation == MPI_OP_COMM_CREATE ||
+           operation == MPI_OP_WIN_CREATE || operation == MPI_OP_WIN_FREE ||
+           operation == MPI_OP_WIN_FENCE || operation == MPI_OP_FILE_OPEN;
+}
+
 /* All are LITL_FIELD_INT, but the last two, which are strings. */
 /* clang-format off */
 #define MPI_FIELDS(each) \
     each(COMM, "comm") each(WINDOW, "window") each(FILE, "file") each(PEER, "peer") \
     each(ROOT, "root") each(TAG, "tag") each(OFFSET, "offset") each(BYTES, "bytes") \
     each(SOURCE, "source") each(RECV_TAG, "recv_tag") each(RECEIVED, "received") \
+    each(TRUNCATED, "truncated") each(FLAGS, "flags") \
     each(EXCLUSIVE, "exclusive") each(MESSAGE, "message") each(REQUEST, "request") \
     each(REQUESTS, "requests") each(COUNT, "count") each(INSIDE, "inside") each(LEVEL, "level") \
     each(NEW_COMM, "new_comm") each(SIZE, "size") each(REMOTE_SIZE, "remote_size") \
-    each(FIRST, "first") each(ERROR, "error") each(MEMBERS, "members") each(PATH, "path")
+    each(FIRST, "first") each(OPERATION, "operation") each(LATE, "late") \
+    each(ERROR, "error") each(MEMBERS, "members") each(PATH, "path")
 /* clang-format on */
 
 #define MPI_FIELD_NUMBER(id, name) MPI_FIELD_##id,

@@ -49,30 +49,35 @@ ALWAYS_INLINE void put_each_word(uint8_t *to, const uint64_t *words, size_t coun
     }
 }
 
-/* `stamp` may be null. */
-ALWAYS_INLINE void put_words_at(struct stamp *stamp, struct litl_gate_ *gate, uint32_t code,
-                                unsigned type, const uint64_t *words, size_t count)
+/* `stamp` may be null. False, with nothing recorded, if it needs the slow path. */
+ALWAYS_INLINE bool put_words_inline(struct stamp *stamp, uintptr_t key, uint32_t code,
+                                    unsigned type, const uint64_t *words, size_t count)
 {
     struct litl_lane_ *lane = NULL;
-    uintptr_t key = litl_key_(gate);
-
-    if (key == LITL_KEY_OFF_)
-        return;
     uint8_t *record =
         stamp && stamp->end ? put_open_after(stamp, key, code, type, 8 * count, &lane) : NULL;
     if (!record && unlikely(!(record = litl_open_(key, code, type, 8 * count, &lane)))) {
-        uint64_t copy[RECORD_MAX_WORDS]; /* so that `words` can stay in registers */
-
-        put_each_word((uint8_t *)copy, words, count);
-        litl_put_slow_(gate, code, type | PUT_AS_IT_IS, count ? copy : NULL, 8 * count);
         if (stamp)
             stamp->end = NULL;
-        return;
+        return false;
     }
     if (stamp)
         *stamp = (struct stamp){record + RECORD_HEAD + 8 * count, record_time(record)};
     put_each_word(record + RECORD_HEAD, words, count);
     litl_commit_(lane, record + RECORD_HEAD + 8 * count);
+    return true;
+}
+
+ALWAYS_INLINE void put_words_at(struct stamp *stamp, struct litl_gate_ *gate, uint32_t code,
+                                unsigned type, const uint64_t *words, size_t count)
+{
+    uintptr_t key = litl_key_(gate);
+
+    if (key == LITL_KEY_OFF_ || likely(put_words_inline(stamp, key, code, type, words, count)))
+        return;
+    uint64_t copy[RECORD_MAX_WORDS]; /* so that `words` can stay in registers */
+    put_each_word((uint8_t *)copy, words, count);
+    litl_put_slow_(gate, code, type | PUT_AS_IT_IS, count ? copy : NULL, 8 * count);
 }
 
 ALWAYS_INLINE void put_words(struct litl_gate_ *gate, uint32_t code, unsigned type,

@@ -1,5 +1,5 @@
 """Prints how many messages a format's own reader finds, after checking each pair. The traced program
-gave no two messages one size. Usage: arrows.py FILE"""
+gave no two messages one size. It counts those of at least $LEAST_SIZE bytes. Usage: arrows.py FILE"""
 
 import json
 import os
@@ -66,4 +66,4 @@ def from_otf2(path):
 path = sys.argv[1]
 sizes = list({"otf2": from_otf2, "paje": from_pj_dump}.get(path.rpartition(".")[2], from_trace_processor)(path))
 assert len(set(sizes)) == len(sizes), "a message is there twice"
-print(len(sizes))
+print(sum(size >= int(os.environ.get("LEAST_SIZE", 0)) for size in sizes))

@@ -175,6 +175,8 @@ static void play(int steps, bool pauses, bool ends_well)
         if (step == pause)
             EMIT(0, 0, EVENT, PCONTROL, MPI_FIELD_LEVEL, 0);
         world.is_paused[0] = pauses && step >= pause && step < resume;
+        if (pauses && step == resume) /* as a recorder that has lost count */
+            EMIT(0, 0, EVENT, SKIPPED, -1);
         if (world.requests[rank][number].state == UNUSED)
             start(rank, draw(THREADS), number);
         else if (world.requests[rank][number].state != WAITING || !draw(4))

@@ -2,12 +2,14 @@
 # Random MPI programs: each format's own reader must find every message, and no wrong pair.
 . "$LITL_SOURCE/tests/messages/common.sh"
 
-# Arguments: the MPI, the number of ranks, then the program's. Sets `sent`.
+# Arguments: the MPI, the number of ranks, then the program's. Sets `sent` and LEAST_SIZE.
 play() {
     local path=$built/random_$1
     [ -e "$path" ] || "mpicc.$1" -g -O1 -pthread -o "$path" "$messages/programs/random_messages.c"
     rm -f run.*
-    sent=$(record_job "$2" mpi "$path" "${@:3}")
+    record_job "$2" mpi "$path" "${@:3}" >said
+    read -r sent LEAST_SIZE <said
+    export LEAST_SIZE=${LEAST_SIZE:-0}
     [ "$sent" -gt 100 ] || fail "only $sent messages"
 }
 
@@ -67,11 +69,52 @@ expect_some_messages() {
     expect_in property false
 }
 
-test_a_pause_gives_no_wrong_pair() {
+# The ranks pause at random in the first 30 rounds. Rounds 32 and 40 have two blocking collectives.
+expect_all_after_the_pauses() {
+    expect_equal "$(arrows paje)" "$sent"
+    expect_in notes 'not paired'
+    expect_equal "$(arrows otf2)" "$sent"
+    (($(otf2-print out.otf2 | grep -c 'MPI_COLLECTIVE_END.*ALLREDUCE') >= 6))
+    litl_profile waits run.r*.litl >waits 2>&1
+    expect_in waits 'recording was paused'
+    expect_times waits 'cannot be matched' 0
+}
+
+test_matching_goes_on_after_pauses() {
     need_built OTF2
-    play openmpi 3 6 30 1 10
-    expect_some_messages 'not paired'
-    expect_in notes 'collective calls are plain regions'
+    local seed
+    for seed in ${LITL_SEEDS:-6}; do
+        play openmpi 3 "$seed" 45 1 30
+        expect_all_after_the_pauses
+    done
+}
+
+test_matching_goes_on_after_pauses_inside_calls() {
+    need_built OTF2
+    local seed
+    for seed in ${LITL_SEEDS:-9}; do
+        LITL_PAUSED=1 play openmpi 3 "$seed" 45 1 30 signal
+        expect_all_after_the_pauses
+    done
+}
+
+# Arguments: the MPI, then the case of few_messages.c. Prints the number of arrows.
+play_few() {
+    "mpicc.$1" -o few "$messages/programs/few_messages.c"
+    record_job 1 mpi ./few "$2"
+    arrows paje
+}
+
+test_a_pause_with_too_many_channels_ends_the_matching() {
+    expect_equal "$(play_few openmpi tags)" 1
+    expect_in notes 'by a pause or a loss (2)'
+}
+
+test_an_untold_wildcard_leaves_the_other_channels_paired() {
+    use_mpich
+    expect_equal "$(play_few mpich wildcard)" 3
+    expect_in notes 'what a receive with a wildcard took (4)'
+    expect_times notes 'pause' 0
 }
 
 test_filters_and_missing_ranks_give_no_wrong_pair() {

@@ -33,6 +33,8 @@ expect_mpi_records() {
     expect_records 3 'IO_OPERATION_ISSUED Handle=shared.bin'
     expect_records 3 'IO_OPERATION_COMPLETE Handle=shared.bin Bytes Result=24 '
     expect_records 3 'IO_DESTROY_HANDLE Handle=shared.bin'
+    expect_records 3 'IO_CREATE_HANDLE Handle=shared.bin Access Mode=READ_WRITE Creation Flags=.CREATE'
+    expect_records 3 'IO_CREATE_HANDLE Handle=./shared.bin Access Mode=READ_ONLY '
 }
 
 expect_file_records() {

@@ -213,6 +213,42 @@ test_a_static_mpi_is_admitted() {
     expect_equal "$(grep -c statically err)" 0
 }
 
+test_a_program_without_mpi_finds_none() {
+    local none='weak=000 dlsym=0 error=1' way
+    compile -D_GNU_SOURCE -fPIE -pie -Wl,-z,now -o optional "$sources/optional.c" -ldl
+    compile -D_GNU_SOURCE -shared -fPIC -o late.so "$sources/optional.c" -ldl
+    compile -D_GNU_SOURCE -shared -fPIC -DEARLY -o early.so "$sources/optional.c" -ldl
+    for way in ./optional "$(program host) ./late.so"; do
+        expect_equal "$(sh -c "$way")" "$none"
+        expect_equal "$(record sh -c "$way; :")" "$none"
+        expect_equal "$(launch -n 2 litl_record --mpi --ranks 0 -o job.litl sh -c "$way" | xargs)" "$none $none"
+    done
+    compile -o early "$sources/host.c" -Wl,--no-as-needed ./early.so -ldl
+    expect_equal "$(record ./early ./late.so | xargs)" "$none $none"
+    mpicc.mpich -D_GNU_SOURCE -shared -fPIC -Wl,--no-as-needed -o late.so "$sources/optional.c"
+    expect_equal "$(record "$(program host)" ./late.so)" "$("$(program host)" ./late.so)"
+}
+
+# Debian has no static binding and no Open MPI 5, so these have only the imports of such programs.
+test_calls_that_pass_no_hook_are_admitted() {
+    echo '#include <mpi.h>
+int main(void) { PMPI_Init(0, 0); PMPI_Barrier(PMPI_Comm_f2c(0)); return PMPI_Finalize(); }' >binding.c
+    mpicc.openmpi -o binding binding.c
+    expect_status 0 record ./binding
+    expect_in err "Fortran binding linked statically"
+    echo 'void MPI_Send_c(void) {}' >newer.c
+    compile -shared -fPIC -o newer.so newer.c
+    echo '#include <mpi.h>
+void MPI_Send_c(void);
+int main(void) { MPI_Init(0, 0); MPI_Send_c(); return MPI_Finalize(); }' >large.c
+    mpicc.openmpi -o large large.c ./newer.so
+    expect_status 0 record ./large
+    litl_print --summary run.litl >summary 2>&1 || :
+    expect_in summary "uses calls of MPI 4"
+    expect_status 0 record "$(alone openmpi)" tool
+    expect_times err incomplete 0
+}
+
 test_calls_are_recorded_only_if_asked_for() {
     LD_PRELOAD=$our_library/liblitl-mpi.so litl_record -o run.litl "$(alone mpich)" tool
     expect_equal "$(spans run.litl)" ""

@@ -108,9 +108,18 @@ def test_a_missing_rank_leaves_the_waits_for_the_others():
     assert "transfer" not in got["efficiency"]
 
 
-def test_nothing_is_paired_with_a_rank_after_its_loss_or_pause():
+def test_collectives_are_paired_again_after_a_pause():
+    ranks = three_rounds()
+    ranks[2].events[5:7] = Process().call("MPI_Pcontrol", 500, 501, level=0).event(
+        "mpi_skipped", 1400, comm=0, count=1, operation=30).events
+    got = ask("waits", ranks)
+    expect(waits_of(got), {("wait_at_barrier", 0, 2): 400, ("wait_at_barrier", 1, 2): 200, ("wait_at_barrier", 0, 1): 100})
+    expect(got["missing"], ["pause"])
+
+
+def test_nothing_is_paired_with_a_rank_that_has_lost_events_or_count():
     for gap, events in (("lost_events", Process().lose(500).events),
-                        ("pause", Process().call("MPI_Pcontrol", 500, 501, level=0).events)):
+                        ("pause", Process().call("MPI_Pcontrol", 500, 501, level=0).event("mpi_skipped", 502).events)):
         ranks = three_rounds()
         ranks[2].events[5:7] = events
         got = ask("waits", ranks)

@@ -11,7 +11,8 @@ START = 1_000_000
 EVENT, BEGIN, END = 1, 2, 3
 MPI, OMP, PTHREAD, CPU = 2, 3, 4, 7
 OPERATIONS = {name: (tracer, operation) for tracer, names in {
-    MPI: {1: "MPI_Init", 2: "MPI_Finalize", 4: "MPI_Pcontrol", 10: "MPI_Send MPI_Ssend MPI_Isend MPI_Issend",
+    MPI: {1: "MPI_Init", 2: "MPI_Finalize", 4: "MPI_Pcontrol", 5: "mpi_skipped",
+          10: "MPI_Send MPI_Ssend MPI_Isend MPI_Issend",
           11: "MPI_Recv MPI_Irecv", 12: "MPI_Sendrecv", 13: "MPI_Probe", 22: "MPI_Wait MPI_Waitall MPI_Waitany",
           23: "MPI_Test", 26: "mpi_complete", 30: "MPI_Barrier MPI_Ibarrier", 31: "MPI_Bcast", 39: "MPI_Alltoallv",
           41: "MPI_Allreduce", 42: "MPI_Reduce", 53: "mpi_comm"},

@@ -14,6 +14,7 @@ struct channel {
     struct posting *heads[2], *tails[2];
     const struct mpi_rank *ranks[2]; /* null if missing */
     bool is_wild, is_blocked;
+    bool is_balanced;     /* its own receives are known to have taken all its messages */
     bool is_broken;       /* for good: the places of its postings are unknown */
     struct channel *next; /* in its blocker's list, or among the spare ones */
 };
@@ -47,6 +48,8 @@ struct posting *channels_new_posting(struct channels *channels, struct mpi_rank 
     posting->side.completed = (struct message_point){0};
     posting->side.extra = NULL;
     posting->may_be_cancelled = posting->is_raced = false;
+    posting->starts_in_pause = posting->ends_in_pause = false;
+    posting->places = 1;
     posting->partition = 0;
     posting->number = rank->postings++;
     posting->horizon = rank->postings;
@@ -64,14 +67,33 @@ static void release(struct channels *channels, struct posting *posting)
     channels->spare_postings = posting;
 }
 
+static bool is_whole(const struct mpi_rank *rank)
+{
+    return rank && !rank->is_cut && !rank->was_paused;
+}
+
+static bool is_due_to_wildcard(const struct channels *channels, const struct posting *posting)
+{
+    const struct mpi_rank *own = posting->side.rank;
+    const struct mpi_rank *peer = posting->side.peer == MESSAGE_ANY
+                                      ? own
+                                      : ranks_peer(channels->ranks, own, posting->side.peer);
+
+    return is_whole(own) && is_whole(peer) && (posting->is_receive ? own : peer)->wildcards;
+}
+
 static void tell_one(struct channels *channels, const struct posting *posting,
                      enum message_status status)
 {
     const struct message_side *side = &posting->side;
 
-    channels->function(channels->context,
-                       &(struct message){status, posting->is_receive ? NULL : side,
-                                         posting->is_receive ? side : NULL});
+    if (posting->starts_in_pause)
+        return;
+    channels->function(
+        channels->context,
+        &(struct message){status, posting->is_receive ? NULL : side,
+                          posting->is_receive ? side : NULL,
+                          status == MESSAGE_UNKNOWN && is_due_to_wildcard(channels, posting)});
 }
 
 static struct mpi_rank *rank_of(const struct channels *channels, const struct posting *posting)
@@ -107,6 +129,18 @@ static void drop(struct channels *channels, struct posting *posting, enum messag
     pop(channels, posting);
     tell_one(channels, posting, status);
     release(channels, posting);
+}
+
+/* The two go together, but the trace does not have the whole message. */
+static void drop_pair(struct channels *channels, struct posting *send, struct posting *receive,
+                      enum message_status status)
+{
+    uint64_t places = MIN(send->places, receive->places);
+
+    if (!(send->places -= places))
+        drop(channels, send, status);
+    if (!(receive->places -= places))
+        drop(channels, receive, status);
 }
 
 /* A receive with wildcards that may have taken a message of this one's channel before it. */
@@ -155,8 +189,8 @@ static bool pair_heads(struct channels *channels, struct channel *channel)
         }
     if (!has_ended(send) || !has_ended(receive))
         return false;
-    struct posting *blocker = find_blocker(channels, receive);
-    if (blocker && blocker->state != POSTING_OPEN)
+    struct posting *blocker = channel->is_balanced ? NULL : find_blocker(channels, receive);
+    if (blocker && blocker->state > POSTING_DONE)
         return channel->is_broken = true;
     if (blocker) {
         channel->is_blocked = true;
@@ -164,9 +198,10 @@ static bool pair_heads(struct channels *channels, struct channel *channel)
         blocker->blocked = channel;
         return false;
     }
-    if (receive->state == POSTING_UNENDED) {
-        drop(channels, send, MESSAGE_ALONE);
-        drop(channels, receive, MESSAGE_ALONE);
+    if (unlikely(receive->state == POSTING_UNENDED || send->starts_in_pause ||
+                 receive->starts_in_pause || receive->ends_in_pause)) {
+        drop_pair(channels, send, receive,
+                  receive->state == POSTING_UNENDED ? MESSAGE_ALONE : MESSAGE_UNKNOWN);
         return true;
     }
     pop(channels, send);
@@ -174,7 +209,7 @@ static bool pair_heads(struct channels *channels, struct channel *channel)
     channels->function(
         channels->context,
         &(struct message){send->is_raced || receive->is_raced ? MESSAGE_RACED : MESSAGE_MATCHED,
-                          &send->side, &receive->side});
+                          &send->side, &receive->side, false});
     release(channels, send);
     release(channels, receive);
     return true;
@@ -262,7 +297,7 @@ void channels_settle(struct channels *channels, struct posting *posting, enum po
     posting->blocked = NULL;
     posting->state = state;
     if (channel && channel->is_wild && state < POSTING_CANCELLED) {
-        /* It stays, and breaks the channels that it fits. */
+        /* It stays, and puts in doubt the channels that it fits. */
         if (posting->side.comm != MESSAGE_ANY)
             tell_one(channels, posting, state == POSTING_UNENDED ? MESSAGE_ALONE : MESSAGE_UNKNOWN);
     } else if (!channel || state >= POSTING_CANCELLED) {
@@ -280,6 +315,28 @@ void channels_settle(struct channels *channels, struct posting *posting, enum po
     unblock(channels, blocked);
 }
 
+/* If as many receives have completed as there were sends, no wildcard took one. */
+static bool is_balanced(const struct channel *channel)
+{
+    const struct posting *send = channel->heads[SENDS], *receive = channel->heads[RECEIVES];
+
+    for (; send && receive; send = send->next, receive = receive->next)
+        if (send->places != 1 || receive->places != 1 || !receive->side.completed.thread)
+            return false;
+    return !send && !receive && channel->ranks[SENDS] && !channel->ranks[SENDS]->is_cut;
+}
+
+/* For a receive that has ended without telling what its wildcards stood for. */
+static void judge_blocked(struct channels *channels, struct posting *wildcard)
+{
+    struct channel *blocked = wildcard->blocked;
+
+    wildcard->blocked = NULL;
+    for (struct channel *channel = blocked; channel; channel = channel->next)
+        channel->is_broken = !(channel->is_balanced = is_balanced(channel));
+    unblock(channels, blocked);
+}
+
 void channels_finish(struct channels *channels)
 {
     VEC_FOR_EACH (block, &channels->blocks)
@@ -289,6 +346,10 @@ void channels_finish(struct channels *channels)
                                 each->may_be_cancelled || each->side.rank->is_cut
                                     ? POSTING_DOUBTFUL
                                     : POSTING_UNENDED);
+    VEC_FOR_EACH (block, &channels->blocks)
+        for (struct posting *each = block; each < block + BLOCK_POSTINGS; each++)
+            if (each->state == POSTING_DONE && each->blocked)
+                judge_blocked(channels, each);
     for (size_t i = 0; i < channels->by_key.capacity; i++) {
         struct channel *channel = channels->by_key.slots[i].value;
 

@@ -27,6 +27,9 @@ struct posting {
 
     enum posting_state state;
     bool is_raced;
+    bool starts_in_pause; /* it only takes places, and is never told of */
+    bool ends_in_pause;
+    uint64_t places;                   /* more than 1 only if it starts in a pause */
     struct channel *channel, *blocked; /* the second is a list of those that wait for its result */
     struct posting *previous, *next;
 };

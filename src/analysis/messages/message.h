@@ -32,7 +32,7 @@ enum message_status {
 
     /* These have one. */
     MESSAGE_ALONE,   /* it was never received, or its receive never completed */
-    MESSAGE_UNKNOWN, /* its peer is missing, or calls are that came before it */
+    MESSAGE_UNKNOWN, /* its peer is missing, its other end is, or calls are that came before it */
     MESSAGE_CANCELLED,
     MESSAGE_FAILED,
     MESSAGE_STATUSES
@@ -41,6 +41,7 @@ enum message_status {
 struct message {
     enum message_status status;
     const struct message_side *send, *receive;
+    bool is_due_to_wildcard; /* unknown, since MPI never said what some receive took */
 };
 
 /* Hears of each send and receive once, as soon as its fate is certain. Calls on MPI_PROC_NULL are

@@ -103,13 +103,15 @@ static struct posting *post(const struct step *step, int side, unsigned peer, un
     posting->side.tag = call_number(call, tag, MESSAGE_ANY);
     posting->side.bytes = side == SEND ? call_number(call, MPI_FIELD_BYTES, 0) : 0;
     posting->side.posted = point_of(step);
+    posting->starts_in_pause = call->definition->operation == MPI_OP_SKIPPED;
     if (call->definition->operation >= MPI_OP_PARTITIONED_SEND)
         posting->partition =
             MAX(1, (uintptr_t)table_get(&step->rank->partitioned, request_key(step, 0)));
-    if (step->channels->on_post)
+    if (step->channels->on_post && !posting->starts_in_pause)
         step->channels->on_post(step->channels->context, &posting->side, posting->is_receive,
                                 step->outer);
-    if (!step->rank->is_cut)
+    /* A matched probe in a pause has taken its place already. */
+    if (!step->rank->is_cut && !call_has(call, MPI_FIELD_MESSAGE))
         channels_place(step->channels, posting);
     return posting;
 }
@@ -145,8 +147,10 @@ static void begin_call(const struct step *step)
     else if (operation == MPI_OP_RECEIVE && call_has(call, MPI_FIELD_MESSAGE))
         call->own[RECEIVE] =
             (uintptr_t)table_remove(&step->rank->probed, call->values[MPI_FIELD_MESSAGE].u);
-    else if (operation == MPI_OP_RECEIVE || operation == MPI_OP_MATCHED_PROBE ||
-             operation == MPI_OP_PARTITIONED_RECEIVE)
+    if (call->own[RECEIVE] || operation == MPI_OP_SENDRECV)
+        return;
+    if (operation == MPI_OP_RECEIVE || operation == MPI_OP_MATCHED_PROBE ||
+        operation == MPI_OP_PARTITIONED_RECEIVE)
         call->own[RECEIVE] = (uintptr_t)post(step, RECEIVE, MPI_FIELD_PEER, MPI_FIELD_TAG);
 }
 
@@ -171,18 +175,18 @@ static bool learn(const struct step *step, struct posting *posting, bool is_send
     return true;
 }
 
-/* A receive that was cut short has an error and a size, and took its message. */
-static bool has_failed(const struct step *step, bool is_sendrecv, int side)
+/* A receive that was cut short has an error, but took its message. */
+static bool has_failed(const struct step *step)
 {
-    return call_has(step->call, MPI_FIELD_ERROR) &&
-           !(is_sendrecv ? call_has(step->call, MPI_FIELD_RECEIVED)
-                         : side == RECEIVE && call_has(step->call, MPI_FIELD_BYTES));
+    return call_has(step->call, MPI_FIELD_ERROR) && !call_has(step->call, MPI_FIELD_TRUNCATED);
 }
 
 static void complete(const struct step *step, struct posting *posting, bool is_sendrecv)
 {
     posting->side.completed = point_of(step);
-    if (step->channels->on_complete)
+    posting->ends_in_pause =
+        step->call->definition->operation == MPI_OP_SKIPPED || call_has(step->call, MPI_FIELD_LATE);
+    if (step->channels->on_complete && !posting->starts_in_pause && !posting->ends_in_pause)
         step->channels->on_complete(step->channels->context, &posting->side, posting->is_receive,
                                     step->outer);
     settle(step, posting,
@@ -211,7 +215,7 @@ static void end_call(const struct step *step)
             continue;
         if (!call_has(call, MPI_FIELD_MESSAGE) || operation == MPI_OP_MATCHED_PROBE)
             posting->horizon = MAX(posting->horizon, step->rank->postings);
-        if (has_failed(step, is_sendrecv, side))
+        if (has_failed(step))
             settle(step, posting,
                    call->values[MPI_FIELD_ERROR].i == MPI_LEFT_EARLY ||
                            call_has(call, MPI_FIELD_MESSAGE)
@@ -238,10 +242,10 @@ static void end_request(const struct step *step, unsigned operation)
         } else if (operation == MPI_OP_REQUEST_FREE) {
             settle(step, posting, posting->may_be_cancelled ? POSTING_DOUBTFUL : POSTING_DONE);
         } else if (operation == MPI_OP_CANCELLED) {
-            posting->side.completed = point_of(step);
+            if (step->call->definition->operation != MPI_OP_SKIPPED)
+                posting->side.completed = point_of(step);
             settle(step, posting, POSTING_CANCELLED);
-        } else if (call_has(step->call, MPI_FIELD_ERROR) &&
-                   !call_has(step->call, MPI_FIELD_BYTES)) {
+        } else if (has_failed(step)) {
             settle(step, posting, POSTING_DOUBTFUL);
         } else {
             complete(step, posting, false);
@@ -261,12 +265,52 @@ static void end_starts(const struct step *step, struct mpi_thread *own)
     step->rank->is_cut |= call_has(step->call, MPI_FIELD_ERROR); /* some may have started */
 }
 
+static void post_skipped(const struct step *step, int side, unsigned peer, unsigned tag)
+{
+    struct posting *posting = post(step, side, peer, tag);
+    int64_t count = call_number(step->call, MPI_FIELD_COUNT, 0);
+
+    if (!posting)
+        return;
+    if (call_has(step->call, MPI_FIELD_REQUEST)) {
+        keep_request(step, side, posting);
+    } else {
+        posting->places = (uint64_t)MAX(count, 1);
+        settle(step, posting, count > 0 ? POSTING_DONE : POSTING_DOUBTFUL);
+    }
+}
+
+static void take_skipped(const struct step *step)
+{
+    int64_t operation = call_number(step->call, MPI_FIELD_OPERATION, -1);
+    uint64_t request = (uint64_t)call_number(step->call, MPI_FIELD_REQUEST, -1);
+    struct posting *probed;
+
+    step->rank->was_paused = true;
+    step->rank->is_cut |= operation < 0;
+    if (operation == MPI_OP_SEND || operation == MPI_OP_SENDRECV)
+        post_skipped(step, SEND, MPI_FIELD_PEER, MPI_FIELD_TAG);
+    if (operation == MPI_OP_SENDRECV)
+        post_skipped(step, RECEIVE, MPI_FIELD_SOURCE, MPI_FIELD_RECV_TAG);
+    if (operation == MPI_OP_RECEIVE)
+        post_skipped(step, RECEIVE, MPI_FIELD_PEER, MPI_FIELD_TAG);
+    if (operation >= MPI_OP_CANCEL && operation <= MPI_OP_CANCELLED)
+        end_request(step, (unsigned)operation);
+    if (operation == MPI_OP_COMPLETE && (probed = table_remove(&step->rank->probed, request)))
+        complete(step, probed, false);
+}
+
 static void take_call(struct messages *messages, const struct step *step)
 {
     const struct traced_call *call = step->call;
     unsigned operation = call->definition->operation;
     litl_kind_t kind = step->event->kind;
 
+    if (unlikely(step->rank->was_paused)) {
+        step->rank->is_paused &= kind != LITL_KIND_BEGIN || operation == MPI_OP_PCONTROL;
+        /* A pause has come and gone as the call began, and so it was not counted. */
+        step->rank->is_cut |= kind == LITL_KIND_END && !call->has_begin;
+    }
     if (operation >= MPI_OP_SEND && operation <= MPI_OP_PARTITIONED_RECEIVE) {
         if (kind != LITL_KIND_END)
             begin_call(step);
@@ -285,7 +329,10 @@ static void take_call(struct messages *messages, const struct step *step)
     } else if (operation == MPI_OP_START) {
         end_starts(step, messages->latest);
     } else if (operation == MPI_OP_PCONTROL) {
-        step->rank->is_cut |= !call_number(call, MPI_FIELD_LEVEL, 1);
+        if (!call_number(call, MPI_FIELD_LEVEL, 1))
+            step->rank->is_paused = step->rank->was_paused = true;
+    } else if (operation == MPI_OP_SKIPPED) {
+        take_skipped(step);
     } else if (operation == MPI_OP_COMM_MEMBERS) {
         messages->channels.has_failed |= !ranks_add_members(&messages->ranks, step->rank, call);
     }
@@ -322,9 +369,12 @@ int messages_take(struct messages *messages, const litl_event_t *event)
         return -ENOMEM;
     if (!own->rank)
         return 0;
-    own->rank->is_cut |= !definition || event->time > own->rank->gap;
-    if (!definition)
+    own->rank->is_cut |= event->time > own->rank->gap;
+    if (!definition) {
+        own->rank->is_paused |= role == ROLE_PAUSED;
+        own->rank->was_paused = true;
         return 0;
+    }
     struct traced_call *call = call_decode(&messages->decoder, &own->calls, event);
     if (!call)
         return -ENOMEM;
@@ -379,7 +429,8 @@ void messages_cut(struct messages *messages)
 void messages_finish(struct messages *messages)
 {
     for (size_t i = 0; i < messages->ranks.list.count; i++)
-        messages->ranks.list.items[i].is_cut |= messages->ranks.list.items[i].gap != INT64_MAX;
+        messages->ranks.list.items[i].is_cut |= messages->ranks.list.items[i].gap != INT64_MAX ||
+                                                messages->ranks.list.items[i].is_paused;
     channels_finish(&messages->channels);
 }
 

@@ -2,8 +2,9 @@
  *
  * It needs all events of each process in their order. Processes may be mixed in any way, and clocks
  * need not agree; mixed by time, memory follows the messages in flight. To take a part of a run,
- * filter the messages, never the events. Once a process has paused or lost events, nothing more of
- * it is paired. Objects share nothing, so different threads may use different ones. */
+ * filter the messages, never the events. Once a process has lost events, nothing more of it is
+ * paired. A pause costs only the messages with an end in it. Objects share nothing, so different
+ * threads may use different ones. */
 #ifndef ANALYSIS_MESSAGES_MESSAGES_H
 #define ANALYSIS_MESSAGES_MESSAGES_H
 

@@ -13,7 +13,8 @@ struct mpi_rank {
     int64_t gap;    /* from this time on, calls may be missing; INT64_MAX if none is known yet */
 
     /* For messages.c and channels.c. */
-    bool is_cut; /* its events have reached the gap */
+    bool is_cut;                /* its events have reached the gap */
+    bool was_paused, is_paused; /* the second, until a call shows that the pause has been told of */
     uint64_t postings;
     size_t wildcards; /* receives whose channel is not known */
     struct table requests, probed, partitioned;

@@ -34,7 +34,7 @@ static bool find_set(struct judge *judge, uint64_t key, bool needs_any, size_t *
 
 static void set_free(struct judge *judge, size_t node)
 {
-    if (!judge->graph.has_failed)
+    if (node < judge->graph.nodes.count)
         judge->graph.nodes.items[node].is_free = true;
 }
 
@@ -225,7 +225,8 @@ static void judge_thread(struct judge *judge, size_t node)
     if (thread->rank)
         wait_graph_need(&judge->graph, rank_node(judge, thread->rank), node);
     if ((thread->is_running && thread->place.ns < SETTLED_NS) || process->info.lost ||
-        process->info.gaps & LITL_GAP_DAMAGED || (thread->rank && thread->rank->is_cut))
+        process->info.gaps & LITL_GAP_DAMAGED ||
+        (thread->rank && (thread->rank->is_cut || thread->rank->was_paused)))
         set_free(judge, node);
     judge_teams(judge, node);
     if (thread->rank && thread->mpi_calls.count)

@@ -9,6 +9,7 @@ struct group {
     const struct mpi_rank *first; /* to call on it */
     size_t size, present;         /* the first is 0 until it is known */
     uint64_t ranks_out;           /* of the search, when they were counted */
+    uint64_t skipped_until;       /* from this number on, no member has skipped a call */
 };
 
 struct member {
@@ -168,11 +169,12 @@ static struct collective *find_collective(struct search *search, struct group *g
         group->present = absent_from(search, group, UINT64_MAX);
         group->ranks_out = search->ranks_out;
     }
-    *collective = (struct collective){.group = group,
-                                      .number = number,
-                                      .operation = operation,
-                                      .users = 1,
-                                      .absent = group->present};
+    *collective =
+        (struct collective){.group = group,
+                            .number = number,
+                            .operation = operation,
+                            .users = 1,
+                            .absent = number < group->skipped_until ? SIZE_MAX : group->present};
     return table_put(&search->open_collectives, key, collective) ? collective : NULL;
 }
 
@@ -215,7 +217,7 @@ static struct part *begin_part(struct search *search, const struct mpi_rank *ran
     unsigned operation = call->definition->operation;
     struct group_name name;
 
-    if (search->ranks[rank->index].is_out || !group_name_of(rank, call, &name))
+    if (search->ranks[rank->index].is_out || !group_name_of(rank, operation, call, &name))
         return NULL;
     struct sync_call *entry = mpi_waits_call(search, messages_outer(&search->messages, call));
     struct member *member = table_get(&search->members, member_key(name, rank));
@@ -296,7 +298,8 @@ void collectives_take(struct search *search, const struct mpi_rank *rank, const 
         complete_part(search, table_remove(requests, request_key(rank, call)), NULL);
         search_check(search, table_put(requests, request_key(rank, call), part));
     } else {
-        complete_part(search, part, call->has_begin ? call : NULL);
+        complete_part(search, part,
+                      call->has_begin && !call_has(call, MPI_FIELD_LATE) ? call : NULL);
     }
 }
 
@@ -314,6 +317,25 @@ static void close_open(struct search *search, bool closes_all)
     VEC_FOR_EACH (collective, &closed)
         close_collective(search, collective);
     free(closed.items);
+}
+
+void collectives_skip(struct search *search, const struct mpi_rank *rank,
+                      const struct traced_call *call)
+{
+    struct group_name name;
+    uint64_t count = group_skipped(rank, call, &name);
+
+    if (call_has(call, MPI_FIELD_REQUEST))
+        complete_part(search, table_remove(&search->collective_requests, request_key(rank, call)),
+                      NULL);
+    if (!count)
+        return;
+    struct member *member = table_get(&search->members, member_key(name, rank));
+    if (!search_check(search, member || (member = add_member(search, rank, name))))
+        return;
+    member->entered += count;
+    member->group->skipped_until = MAX(member->group->skipped_until, member->entered);
+    close_open(search, false);
 }
 
 void collectives_drop_rank(struct search *search, const struct mpi_rank *rank)

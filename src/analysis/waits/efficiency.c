@@ -34,7 +34,8 @@ static struct efficiency of_job(struct search *search, size_t first, size_t end,
         last = MAX(last, rank->end);
         longest = MAX(longest, search_clip(search, rank, rank->begin, rank->end).ns);
         job.ideal_ns = MAX(job.ideal_ns, rank->useful + rank->ideal_wait);
-        if (!rank->is_wanted || search->messages.ranks.list.items[i].is_cut)
+        if (!rank->is_wanted || search->messages.ranks.list.items[i].is_cut ||
+            search->messages.ranks.list.items[i].was_paused)
             continue;
         job.most_useful_ns = MAX(job.most_useful_ns, rank->useful);
         sum += (double)rank->useful;

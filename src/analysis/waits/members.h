@@ -30,10 +30,9 @@ struct group_name {
 };
 
 /* False if the call is in no such series. */
-static inline bool group_name_of(const struct mpi_rank *rank, const struct traced_call *call,
-                                 struct group_name *name)
+static inline bool group_name_of(const struct mpi_rank *rank, unsigned operation,
+                                 const struct traced_call *call, struct group_name *name)
 {
-    unsigned operation = call->definition->operation;
     bool is_finalize = operation == MPI_OP_FINALIZE, is_fence = operation == MPI_OP_WIN_FENCE;
 
     name->comm = is_finalize ? GROUP_OF_JOB : call_number(call, MPI_FIELD_COMM, -1);
@@ -41,6 +40,17 @@ static inline bool group_name_of(const struct mpi_rank *rank, const struct trace
         key_with(key_with(0, (uint64_t)rank->job << 1 | is_fence),
                  (uint64_t)(is_fence ? call_number(call, MPI_FIELD_WINDOW, -1) : name->comm));
     return collective_shape(operation) && (is_finalize || name->comm >= 0);
+}
+
+/* How many calls of a series an MPI_OP_SKIPPED stands for. */
+static inline uint64_t group_skipped(const struct mpi_rank *rank, const struct traced_call *call,
+                                     struct group_name *name)
+{
+    unsigned operation = (unsigned)call_number(call, MPI_FIELD_OPERATION, 0);
+
+    return group_name_of(rank, operation, call, name)
+               ? (uint64_t)MAX(call_number(call, MPI_FIELD_COUNT, 0), 0)
+               : 0;
 }
 
 static inline uint64_t member_key(struct group_name name, const struct mpi_rank *rank)

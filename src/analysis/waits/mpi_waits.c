@@ -208,6 +208,8 @@ static void on_call(void *context, const struct mpi_rank *rank, const litl_event
             waiter->end = event->time;
         }
     }
+    if (unlikely(operation == MPI_OP_SKIPPED))
+        collectives_skip(search, rank, call);
     if (operation >= MPI_OP_BARRIER || operation == MPI_OP_FINALIZE ||
         (search->collective_requests.count && operation >= MPI_OP_REQUEST_FREE))
         collectives_take(search, rank, event, (struct traced_call *)call);

@@ -86,7 +86,7 @@ unsigned pass_finish(struct pass *pass, struct notes *notes)
     for (const struct mpi_rank *rank = ranks->list.items;
          rank && rank < ranks->list.items + ranks->list.count; rank++) {
         cut += rank->is_cut;
-        pass->was_paused |= rank->is_cut && rank->gap == INT64_MAX && !pass->is_damaged;
+        pass->was_paused |= rank->was_paused;
     }
     if (pass->was_paused)
         notes_add(notes, "recording was paused, and the calls made meanwhile are missing.");
@@ -95,5 +95,5 @@ unsigned pass_finish(struct pass *pass, struct notes *notes)
                   "calls of %s rank%s are missing, so later messages and collectives there cannot "
                   "be matched.",
                   COUNT(cut), PLURAL(cut));
-    return gaps | (unsigned)pass->was_paused << GAP_PAUSE;
+    return gaps | (pass->was_paused ? 1u << GAP_PAUSE : 0);
 }

@@ -128,6 +128,8 @@ struct sync_call *mpi_waits_call(struct search *search, const struct traced_call
 /* collectives.c. */
 void collectives_take(struct search *search, const struct mpi_rank *rank, const litl_event_t *event,
                       struct traced_call *call);
+void collectives_skip(struct search *search, const struct mpi_rank *rank,
+                      const struct traced_call *call); /* takes an MPI_OP_SKIPPED */
 void collectives_drop_rank(struct search *search, const struct mpi_rank *rank);
 void collectives_finish(struct search *search);
 void collectives_free(struct search *search);

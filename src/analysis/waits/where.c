@@ -49,9 +49,13 @@ static void take_collective(struct last_state *state, const struct mpi_rank *ran
     struct operation *operation;
     struct group_name name;
 
-    if (code >= MPI_OP_REQUEST_FREE && code <= MPI_OP_CANCELLED)
+    uint64_t skipped = code == MPI_OP_SKIPPED ? group_skipped(rank, call, &name) : 0;
+    if (skipped &&
+        (member = last_state_entry(state, &state->members, member_key(name, rank), sizeof *member)))
+        member->entered += skipped;
+    if (code == MPI_OP_SKIPPED || (code >= MPI_OP_REQUEST_FREE && code <= MPI_OP_CANCELLED))
         free(table_remove(&state->requests, by_request));
-    if (!group_name_of(rank, call, &name))
+    if (!group_name_of(rank, code, call, &name))
         return;
     if (event->kind != LITL_KIND_END &&
         (member =

@@ -84,7 +84,8 @@ static void on_message(void *context, const struct message *message)
         (receive->completed.definition->kind == LITL_KIND_END || is_shown(flows, &receive->posted)))
         return;
     if ((has_start || has_end) && message->status < MESSAGE_CANCELLED)
-        flows->export->omitted[message->status == MESSAGE_UNKNOWN             ? OMITTED_PARTNERS
+        flows->export->omitted[message->is_due_to_wildcard                    ? OMITTED_WILDCARDS
+                               : message->status == MESSAGE_UNKNOWN           ? OMITTED_PARTNERS
                                : send && receive && receive->completed.thread ? OMITTED_OTHER_ENDS
                                                                               : OMITTED_RECEIPTS]++;
     if (send)
@@ -113,14 +114,28 @@ struct collective_count *flows_collectives(const struct flows *flows, const stru
     return table_get(&flows->collectives, collective_key(rank, comm));
 }
 
+static void hide_collectives(struct flows *flows, struct collective_count *count, uint64_t calls)
+{
+    struct call_range *last =
+        count->hidden.count ? &count->hidden.items[count->hidden.count - 1] : NULL;
+    const struct call_range range = {count->seen, count->seen + calls};
+
+    if (last && last->end == range.first)
+        last->end = range.end;
+    else
+        out_check(&flows->export->out, vec_push(&count->hidden, range));
+    count->seen = range.end;
+}
+
 static void count_collective(void *context, const struct mpi_rank *rank, const litl_event_t *event,
                              const struct traced_call *call)
 {
     struct flows *flows = context;
+    bool is_skipped = call->definition->operation == MPI_OP_SKIPPED;
 
     if (event->kind != (call->has_begin ? LITL_KIND_END : LITL_KIND_EVENT) || rank->is_cut ||
-        !flows_is_collective(call->definition->operation) ||
-        !is_chosen(flows, (const struct thread *)event->thread, call->definition))
+        !flows_is_collective(is_skipped ? (unsigned)call_number(call, MPI_FIELD_OPERATION, 0)
+                                        : call->definition->operation))
         return;
     int64_t comm = call_number(call, MPI_FIELD_COMM, -1);
     struct collective_count *count = flows_collectives(flows, rank, comm);
@@ -128,6 +143,11 @@ static void count_collective(void *context, const struct mpi_rank *rank, const l
         count = table_add(&flows->collectives, collective_key(rank, comm), sizeof *count);
     if (!out_check(&flows->export->out, count))
         return;
+    if (is_skipped || !is_chosen(flows, (const struct thread *)event->thread, call->definition)) {
+        hide_collectives(flows, count,
+                         is_skipped ? (uint64_t)call_number(call, MPI_FIELD_COUNT, 0) : 1);
+        return;
+    }
     count->seen++;
     if (call->start <= flows->selection->from)
         count->first = count->seen;
@@ -167,9 +187,15 @@ bool flows_omit(struct flows *flows, const litl_event_t *event, bool is_receive)
     return flows->marks.count && table_remove(&flows->marks, event_key(event, is_receive));
 }
 
+static void free_count(void *count)
+{
+    free(((struct collective_count *)count)->hidden.items);
+    free(count);
+}
+
 void flows_free(struct flows *flows)
 {
     messages_free(&flows->messages);
     table_free(&flows->marks, NULL);
-    table_free(&flows->collectives, free);
+    table_free(&flows->collectives, free_count);
 }

@@ -14,10 +14,18 @@ enum flow_style {
     FLOWS_BY_ORDER
 };
 
-/* Of one rank's collective calls on a communicator, those from `first` up to `end` are shown. */
+struct call_range {
+    uint64_t first, end;
+};
+typedef VEC(struct call_range) call_ranges_t;
+
+/* Of one rank's collective calls on a communicator, those from `first` up to `end` are shown, but
+ * for those that a pause or a filter hides. */
 struct collective_count {
     uint64_t seen, first, end;
-    uint64_t written; /* the format's own */
+    call_ranges_t hidden; /* in order */
+    uint64_t next;        /* these two are the format's own */
+    size_t next_hidden;
 };
 
 struct flows {

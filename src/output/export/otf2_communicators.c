@@ -19,6 +19,33 @@ static void add_member(const struct otf2_step *step, struct otf2_comm *comm, int
     export_remember(step->otf2->export, &comm->places, (uint64_t)rank->number, group->count);
     comm->first = MAX(comm->first, count ? count->first : 0);
     comm->end = MIN(comm->end, count ? count->end : 0);
+    for (size_t i = 0; count && i < count->hidden.count; i++)
+        otf2_has_memory(step->otf2, vec_push(&comm->hidden, count->hidden.items[i]));
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+    return COMPARE(((const struct call_range *)a)->first, ((const struct call_range *)b)->first);
+}
+
+static void join_ranges(call_ranges_t *ranges)
+{
+    size_t count = 0;
+
+    vec_sort(ranges, compare_ranges);
+    VEC_FOR_EACH (range, ranges)
+        if (count && range.first <= ranges->items[count - 1].end)
+            ranges->items[count - 1].end = MAX(ranges->items[count - 1].end, range.end);
+        else
+            ranges->items[count++] = range;
+    ranges->count = count;
+}
+
+static int compare_with_range(const void *number, const void *element)
+{
+    const struct call_range *range = element;
+
+    return *(const uint64_t *)number < range->first ? -1 : *(const uint64_t *)number >= range->end;
 }
 
 static void define(const struct otf2_step *step, struct otf2_comm *comm,
@@ -38,6 +65,7 @@ static void define(const struct otf2_step *step, struct otf2_comm *comm,
             if (rank)
                 add_member(step, comm, source->id, &groups[place >= source->size], rank);
         }
+    join_ranges(&comm->hidden);
     if (source->id != MPI_WORLD_ID)
         snprintf(name, sizeof name, "Comm %" PRId64, source->id);
     comm->is_inter = groups[1].count;
@@ -66,6 +94,7 @@ const struct otf2_comm *otf2_comm_of(const struct otf2_step *step)
 void otf2_free_comm(void *comm)
 {
     table_free(&((struct otf2_comm *)comm)->places, NULL);
+    free(((struct otf2_comm *)comm)->hidden.items);
     free(comm);
 }
 
@@ -94,14 +123,29 @@ OTF2_GroupRef otf2_group_of_call(const struct otf2_step *step)
     return group;
 }
 
+static uint64_t take_number(struct collective_count *count)
+{
+    const struct call_range *hidden = count->hidden.items;
+    uint64_t number = MAX(count->next, count->first);
+
+    while (count->next_hidden < count->hidden.count && hidden[count->next_hidden].first <= number) {
+        number = MAX(number, hidden[count->next_hidden].end);
+        count->next_hidden++;
+    }
+    count->next = number + 1;
+    return number;
+}
+
 bool otf2_shows_collective(const struct otf2_step *step, const struct otf2_comm *comm)
 {
     struct collective_count *count = flows_collectives(step->flows, step->otf2->calls->rank,
                                                        call_number(step->call, MPI_FIELD_COMM, -1));
-    uint64_t number = count && step->event->time > step->flows->selection->from
-                          ? count->first + count->written++
-                          : UINT64_MAX;
-    bool is_shown = number >= comm->first && number < comm->end;
+    uint64_t number =
+        count && step->event->time > step->flows->selection->from ? take_number(count) : UINT64_MAX;
+    bool is_shown =
+        number >= comm->first && number < comm->end &&
+        !(comm->hidden.count && bsearch(&number, comm->hidden.items, comm->hidden.count,
+                                        sizeof *comm->hidden.items, compare_with_range));
 
     step->otf2->export->omitted[OMITTED_COLLECTIVES] += !is_shown;
     return is_shown;

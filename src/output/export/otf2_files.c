@@ -58,6 +58,22 @@ static OTF2_IoHandleRef add_handle(struct otf2 *otf2, enum interface interface, 
     return (OTF2_IoHandleRef)(otf2->calls->groups.handles.count - 1);
 }
 
+static void put_creation(const struct otf2_step *step, OTF2_IoHandleRef handle, int64_t flags)
+{
+    int64_t access = flags & (IO_FLAG_READ | IO_FLAG_WRITE);
+
+    OTF2_RECORD(step, IoCreateHandle, handle,
+                access == IO_FLAG_READ    ? OTF2_IO_ACCESS_MODE_READ_ONLY
+                : access == IO_FLAG_WRITE ? OTF2_IO_ACCESS_MODE_WRITE_ONLY
+                                          : OTF2_IO_ACCESS_MODE_READ_WRITE,
+                (flags & IO_FLAG_CREATE ? OTF2_IO_CREATION_FLAG_CREATE : 0) |
+                    (flags & IO_FLAG_TRUNCATE ? OTF2_IO_CREATION_FLAG_TRUNCATE : 0) |
+                    (flags & IO_FLAG_EXCLUSIVE ? OTF2_IO_CREATION_FLAG_EXCLUSIVE : 0),
+                (flags & IO_FLAG_APPEND ? OTF2_IO_STATUS_FLAG_APPEND : 0) |
+                    (flags & IO_FLAG_SYNC ? OTF2_IO_STATUS_FLAG_SYNC : 0) |
+                    (flags & IO_FLAG_DIRECT ? OTF2_IO_STATUS_FLAG_AVOID_CACHING : 0));
+}
+
 /* The ranks that opened a file share its handle. */
 static OTF2_IoHandleRef mpi_handle(const struct otf2_step *step, OTF2_StringRef path,
                                    bool is_opened)
@@ -122,8 +138,8 @@ void otf2_put_mpi_file_call(const struct otf2_step *step)
     } else if (has_failed) {
         return;
     } else if (operation == MPI_OP_FILE_OPEN && has_file) {
-        OTF2_RECORD(step, IoCreateHandle, mpi_handle(step, (OTF2_StringRef)call->own[0], true),
-                    OTF2_IO_ACCESS_MODE_READ_WRITE, 0, 0);
+        put_creation(step, mpi_handle(step, (OTF2_StringRef)call->own[0], true),
+                     call_number(call, MPI_FIELD_FLAGS, 0));
     } else if (operation == MPI_OP_FILE_CLOSE && has_file) {
         OTF2_RECORD(step, IoDestroyHandle, mpi_handle(step, 0, false));
     } else if (operation == MPI_OP_FILE_DELETE && call->own[0]) {
@@ -185,21 +201,11 @@ static uintptr_t handle_of(const struct otf2_step *step, enum io_field fd, enum 
 
 static void put_open(const struct otf2_step *step)
 {
-    int64_t flags = call_number(step->call, IO_FIELD_FLAGS, 0);
-    int64_t access = flags & (IO_FLAG_READ | IO_FLAG_WRITE);
     uintptr_t handle = handle_of(step, IO_FIELD_FD, IO_FIELD_PATH, true);
 
     if (handle)
-        OTF2_RECORD(step, IoCreateHandle, (OTF2_IoHandleRef)handle - 1,
-                    access == IO_FLAG_READ    ? OTF2_IO_ACCESS_MODE_READ_ONLY
-                    : access == IO_FLAG_WRITE ? OTF2_IO_ACCESS_MODE_WRITE_ONLY
-                                              : OTF2_IO_ACCESS_MODE_READ_WRITE,
-                    (flags & IO_FLAG_CREATE ? OTF2_IO_CREATION_FLAG_CREATE : 0) |
-                        (flags & IO_FLAG_TRUNCATE ? OTF2_IO_CREATION_FLAG_TRUNCATE : 0) |
-                        (flags & IO_FLAG_EXCLUSIVE ? OTF2_IO_CREATION_FLAG_EXCLUSIVE : 0),
-                    (flags & IO_FLAG_APPEND ? OTF2_IO_STATUS_FLAG_APPEND : 0) |
-                        (flags & IO_FLAG_SYNC ? OTF2_IO_STATUS_FLAG_SYNC : 0) |
-                        (flags & IO_FLAG_DIRECT ? OTF2_IO_STATUS_FLAG_AVOID_CACHING : 0));
+        put_creation(step, (OTF2_IoHandleRef)handle - 1,
+                     call_number(step->call, IO_FIELD_FLAGS, 0));
 }
 
 /* A call's `own` are its handles plus 1: the second is where a copy goes. The open calls of a

@@ -112,7 +112,7 @@ static void end_receive(const struct otf2_step *step, const struct otf2_comm *co
     uint32_t peer = peer_of(step, comm, is_sendrecv ? MPI_FIELD_SOURCE : MPI_FIELD_PEER);
 
     if (!flows_omit(step->flows, step->event, true) && peer != OTF2_UNDEFINED_UINT32 &&
-        call_has(step->call, size))
+        (call_has(step->call, size) || call_has(step->call, MPI_FIELD_TRUNCATED)))
         OTF2_RECORD(step, MpiRecv, peer, comm->reference,
                     tag_of(step, is_sendrecv ? MPI_FIELD_RECV_TAG : MPI_FIELD_TAG),
                     otf2_size(step, size));
@@ -206,6 +206,11 @@ bool otf2_mpi_put(const struct otf2_step *step)
 
     if (!step->otf2->calls->rank)
         return false;
+    /* The request's number now stands for one that has no record. */
+    if (operation == MPI_OP_SKIPPED &&
+        call_number(step->call, MPI_FIELD_OPERATION, 0) != MPI_OP_CANCEL)
+        free(table_remove(&step->otf2->calls->requests,
+                          (uint64_t)call_number(step->call, MPI_FIELD_REQUEST, -1)));
     if (operation >= MPI_OP_REQUEST_FREE && operation <= MPI_OP_CANCELLED)
         return !is_end && end_request(step, operation);
     if (operation >= MPI_OP_FILE_OPEN && operation <= MPI_OP_FILE_SYNC)

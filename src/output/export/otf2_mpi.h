@@ -11,8 +11,9 @@
 struct otf2_comm {
     OTF2_CommRef reference;
     bool is_inter;
-    uint64_t first, end; /* of its collective calls, those that all members show */
-    struct table places; /* by world rank: its rank in its group, plus 1 */
+    uint64_t first, end;  /* of its collective calls, those that all members show */
+    call_ranges_t hidden; /* but for these, which are in order and apart */
+    struct table places;  /* by world rank: its rank in its group, plus 1 */
 };
 
 /* An operation that a completion is to end. */

@@ -108,8 +108,8 @@
     COMPLETES(Testsome, TEST, WAIT_SOME, number, requests, statuses, \
               wait_end_some(&span, &wait, result, outcount, indices), \
               number, requests, outcount, indices, statuses) \
-    CALL(Request_get_status, TEST, BLOCKING, poll_begin(&span), poll_end(&span, result, flag), \
-         handle, flag, status) \
+    ROW(Request_get_status, small, TEST, BLOCKING, STATUS_LOCALS, (poll_begin(&span), OWN_STATUS), \
+        get_status_end(&span, result, handle, flag, status), handle, flag, status) \
     CALL(Start, START, BLOCKING, start_begin(&span, 1, request), ENDED, request) \
     CALL(Startall, START, BLOCKING, start_begin(&span, number, requests), ENDED, number, requests) \
     CALL(Cancel, CANCEL, BLOCKING, cancel_begin(&span, request), ENDED, request) \
@@ -317,9 +317,9 @@
     CALL(name, operation, BLOCKING, file_begin(&span, file, -1, -1), ENDED, __VA_ARGS__)
 
 #define FILE_CALLS \
-    CALL(File_open, FILE_OPEN, BLOCKING, path_begin(&span, comm, text), \
+    CALL(File_open, FILE_OPEN, BLOCKING, path_begin(&span, comm, text, number), \
          file_open_end(&span, result, newfile), comm, text, number, info, newfile) \
-    CALL(File_delete, FILE_DELETE, BLOCKING, path_begin(&span, MPI_COMM_NULL, text), ENDED, \
+    CALL(File_delete, FILE_DELETE, BLOCKING, path_begin(&span, MPI_COMM_NULL, text, 0), ENDED, \
          text, info) \
     FREES(File_close, FILE_CLOSE, OBJECT_FILE, newfile) \
     IMMEDIATE_TRANSFERS(, , -1, file) \

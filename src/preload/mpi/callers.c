@@ -32,7 +32,7 @@ enum {
 _Atomic uint64_t known_sites[1 << SITE_ROW_BITS][4];
 static atomic_bool has_known_sites;
 
-static bool is_binding(const struct dynamic *module)
+bool callers_is_binding(const struct dynamic *module)
 {
     static const char names[][16] = {"pmpi_init_", "pmpi_init__",    "pmpi_init",
                                      "PMPI_INIT",  "pmpi_init_f08_", "_ZN3MPI4InitEv"};
@@ -95,7 +95,7 @@ static bool wants_pmpi_name(const struct hook *hook, const struct located *calle
 
     if (!wants_mpi_name(hook, caller, is_own))
         return false;
-    if (is_binding(&caller->dynamic))
+    if (callers_is_binding(&caller->dynamic))
         return true;
     if (!has_wrapper(&caller->dynamic, call, 0))
         return call == CALL_Type_free;
@@ -132,7 +132,8 @@ static int examine_module(struct dl_phdr_info *info, size_t size, void *context)
         if (part->p_type != PT_LOAD || !range_has(range, query->address))
             continue;
         const struct dynamic module = dynamic_read(info);
-        query->is_between = range_has(range, (uintptr_t)examine_module) || is_binding(&module) ||
+        query->is_between = range_has(range, (uintptr_t)examine_module) ||
+                            callers_is_binding(&module) ||
                             has_wrapper(&module, query->call, query->address);
         return 1;
     }

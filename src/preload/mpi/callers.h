@@ -13,6 +13,12 @@ extern struct hook mpi_hooks[HOOKED_CALL_COUNT], pmpi_hooks[HOOKED_CALL_COUNT];
 
 void callers_add_hooks(void);
 
+/* Whether it is one of MPI's libraries for Fortran or C++. */
+bool callers_is_binding(const struct dynamic *module);
+
+/* In unseen_calls.c. Marks the trace as incomplete if a loaded library has calls with no hook. */
+void callers_check_unseen(void);
+
 /* Return addresses and their sites. Each is one word, so that threads need no lock: the address
  * but for the bits that chose the row, and then the site or one of the marks in callers.c. */
 #define SITE_ROW_BITS 10

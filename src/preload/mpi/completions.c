@@ -109,7 +109,7 @@ static bool is_cancelled(const MPI_Status *status)
     return requests_may_be_cancelled && mpi.Test_cancelled(status, &flag) == MPI_SUCCESS && flag;
 }
 
-/* MPICH leaves the status of an MPI_Isendrecv empty. */
+/* MPICH leaves in the status of an MPI_Isendrecv what an earlier request had there. */
 static bool status_is_filled(const struct request *request)
 {
 #ifdef MPICH_NUMVERSION
@@ -120,8 +120,8 @@ static bool status_is_filled(const struct request *request)
 #endif
 }
 
-static void add_received(struct fields *fields, const struct request *request,
-                         const MPI_Status *status)
+ALWAYS_INLINE void add_received(struct fields *fields, const struct request *request,
+                                const MPI_Status *status, int error)
 {
     bool is_told = status_is_filled(request) && request->peer != MPI_PEER_NONE;
 
@@ -131,12 +131,24 @@ static void add_received(struct fields *fields, const struct request *request,
                         : request->peer);
     fields_add_known(fields, MPI_FIELD_TAG,
                      request->tag < 0 && is_told ? status->MPI_TAG : request->tag);
-    if (is_told || request->peer == MPI_PEER_NONE)
+    if (error) /* the status then has no count */
+        fields_add(fields, MPI_FIELD_TRUNCATED, 1);
+    else if (is_told || request->peer == MPI_PEER_NONE)
         fields_add_known(fields, MPI_FIELD_BYTES, is_told ? status_bytes(status) : 0);
 }
 
-static void put_completion(struct stamp *stamp, const struct request *request,
-                           const MPI_Status *status, int error)
+ALWAYS_INLINE void put_instant(const struct mpi_span *span, struct stamp *stamp, unsigned event,
+                               const struct fields *fields)
+{
+    if (span_is_recorded(span))
+        put_event(stamp, event, LITL_KIND_EVENT, fields);
+    else
+        skipped_take(event, LITL_KIND_EVENT, fields->set, fields->words);
+}
+
+ALWAYS_INLINE void put_completion(const struct mpi_span *span, struct stamp *stamp,
+                                  const struct request *request, const MPI_Status *status,
+                                  int error)
 {
     bool has_data = status && (!error || error == MPI_ERR_TRUNCATE);
     bool was_cancelled = has_data && is_cancelled(status);
@@ -146,11 +158,11 @@ static void put_completion(struct stamp *stamp, const struct request *request,
     case MPI_OP_RECEIVE:
     case MPI_OP_SENDRECV:
     case MPI_OP_PARTITIONED_RECEIVE:
-        add_received(&fields, request, status);
+        add_received(&fields, request, status, error);
         break;
     case MPI_OP_FILE_READ:
     case MPI_OP_FILE_READ_ALL:
-        fields_add_known(&fields, MPI_FIELD_BYTES, status_bytes(status));
+        fields_add_known(&fields, MPI_FIELD_BYTES, error ? -1 : status_bytes(status));
         break;
     default:
         break;
@@ -158,7 +170,24 @@ static void put_completion(struct stamp *stamp, const struct request *request,
     fields_add(&fields, MPI_FIELD_REQUEST, request->number);
     if (error)
         fields_add(&fields, MPI_FIELD_ERROR, error);
-    put_event(stamp, was_cancelled ? EVENT_CANCELLED : EVENT_COMPLETE, LITL_KIND_EVENT, &fields);
+    put_instant(span, stamp, was_cancelled ? EVENT_CANCELLED : EVENT_COMPLETE, &fields);
+}
+
+/* The request stays, but a program that has seen its status may free it without a wait. */
+void get_status_end(struct mpi_span *span, int result, MPI_Request handle, const int *flag,
+                    const MPI_Status *status)
+{
+    if (result == MPI_SUCCESS && *flag) {
+        tables_lock();
+        struct request *request = request_find((uintptr_t)handle, NULL);
+        bool is_news = request && request->flags & REQUEST_ANNOUNCED;
+        if (is_news)
+            request->flags &= (uint8_t) ~(REQUEST_ANNOUNCED | REQUEST_PLAIN);
+        tables_unlock();
+        if (is_news)
+            put_completion(span, NULL, request, status, MPI_SUCCESS);
+    }
+    poll_end(span, result, flag);
 }
 
 /* False if there was nothing to complete. `error` is a class, and `status` may be null. */
@@ -176,8 +205,8 @@ static bool complete(const struct mpi_span *span, struct wait *wait, struct stam
     if (!request)
         return true;
     bool was_active = !(request->flags & REQUEST_INACTIVE);
-    if (request->flags & REQUEST_ANNOUNCED && span_is_recorded(span))
-        put_completion(stamp, request, status, error);
+    if (request->flags & REQUEST_ANNOUNCED)
+        put_completion(span, stamp, request, status, error);
     if (request->flags & REQUEST_PERSISTENT && awaited->handle == handle) {
         request->flags = REQUEST_PERSISTENT | REQUEST_INACTIVE;
         tables_lock();
@@ -248,13 +277,10 @@ void start_begin(struct mpi_span *span, int count, const MPI_Request *handles)
         tables_unlock();
         if (!request || !(request->flags & REQUEST_INACTIVE))
             continue;
-        request->flags = REQUEST_PERSISTENT;
-        if (!span_is_recorded(span))
-            continue;
-        request->flags |= REQUEST_ANNOUNCED;
-        if (request->comm && !request->comm->is_described)
+        request->flags = REQUEST_PERSISTENT | REQUEST_ANNOUNCED;
+        if (request->comm && !request->comm->is_described && span_is_recorded(span))
             comm_describe(request->comm);
-        put_event(&stamp, EVENT_START + request->operation, LITL_KIND_EVENT, &request->fields);
+        put_instant(span, &stamp, EVENT_START + request->operation, &request->fields);
     }
 }
 

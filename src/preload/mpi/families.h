@@ -81,6 +81,8 @@ ALWAYS_INLINE void wait_leave(struct wait *wait)
         wait_clean_up(wait);
 }
 
+void get_status_end(struct mpi_span *span, int result, MPI_Request handle, const int *flag,
+                    const MPI_Status *status);
 void start_begin(struct mpi_span *span, int count, const MPI_Request *handles);
 void cancel_begin(struct mpi_span *span, const MPI_Request *handle);
 void request_free_begin(struct mpi_span *span, const MPI_Request *handle);
@@ -121,7 +123,7 @@ void lock_begin(struct mpi_span *span, MPI_Win window, int target, bool is_exclu
 void epoch_begin(struct mpi_span *span, MPI_Win window, MPI_Group group);
 void window_test_end(struct mpi_span *span, int result, const int *flag, MPI_Win window);
 
-void path_begin(struct mpi_span *span, MPI_Comm comm, const char *path);
+void path_begin(struct mpi_span *span, MPI_Comm comm, const char *path, int mode);
 void file_open_end(struct mpi_span *span, int result, const MPI_File *file);
 void file_begin(struct mpi_span *span, MPI_File file, int64_t offset, int64_t bytes);
 void file_read_end(struct mpi_span *span, int result, const MPI_Status *status);

@@ -1,6 +1,7 @@
 /* The calls that make and free communicators, and those on windows and files. */
 #include "config.h"
 
+#include "format/io_events.h"
 #include "preload/mpi/families.h"
 
 void plain_begin(struct mpi_span *span)
@@ -146,13 +147,21 @@ void window_test_end(struct mpi_span *span, int result, const int *flag, MPI_Win
     span_end_with(span, NULL, result, &fields);
 }
 
-void path_begin(struct mpi_span *span, MPI_Comm comm, const char *path)
+void path_begin(struct mpi_span *span, MPI_Comm comm, const char *path, int mode)
 {
     FIELDS(fields);
 
     add_object(span, &fields, OBJECT_COMM, (uintptr_t)comm);
+    if (span_operation(span) == MPI_OP_FILE_OPEN)
+        fields_add(&fields, MPI_FIELD_FLAGS,
+                   (mode & (MPI_MODE_RDONLY | MPI_MODE_RDWR) ? IO_FLAG_READ : 0) |
+                       (mode & (MPI_MODE_WRONLY | MPI_MODE_RDWR) ? IO_FLAG_WRITE : 0) |
+                       (mode & MPI_MODE_CREATE ? IO_FLAG_CREATE : 0) |
+                       (mode & MPI_MODE_EXCL ? IO_FLAG_EXCLUSIVE : 0));
     if (span_is_recorded(span))
         put_with_text(span->call, LITL_KIND_BEGIN, &fields, MPI_FIELD_PATH, path, span_site(span));
+    else
+        span_begin(span, &fields, NULL);
 }
 
 void file_open_end(struct mpi_span *span, int result, const MPI_File *file)

@@ -68,7 +68,8 @@ void sendrecv_begin(struct mpi_span *span, int64_t count, MPI_Datatype type, int
 }
 
 /* Adds what the begin lacks. */
-static void add_status(const struct mpi_span *span, struct fields *fields, const MPI_Status *status)
+static void add_status(const struct mpi_span *span, struct fields *fields, const MPI_Status *status,
+                       bool is_truncated)
 {
     bool is_second = span_operation(span) == MPI_OP_SENDRECV;
 
@@ -77,8 +78,11 @@ static void add_status(const struct mpi_span *span, struct fields *fields, const
                         world_rank(span->object, status->MPI_SOURCE));
     if (span->tag < 0 && span->peer != MPI_PEER_NONE)
         fields_add_known(fields, is_second ? MPI_FIELD_RECV_TAG : MPI_FIELD_TAG, status->MPI_TAG);
-    fields_add_known(fields, is_second ? MPI_FIELD_RECEIVED : MPI_FIELD_BYTES,
-                     span->peer == MPI_PEER_NONE ? 0 : status_bytes(status));
+    if (is_truncated) /* the status then has no count */
+        fields_add(fields, MPI_FIELD_TRUNCATED, 1);
+    else
+        fields_add_known(fields, is_second ? MPI_FIELD_RECEIVED : MPI_FIELD_BYTES,
+                         span->peer == MPI_PEER_NONE ? 0 : status_bytes(status));
 }
 
 /* Keeps a matched message for its receive, which is told nothing but the handle. */
@@ -93,7 +97,7 @@ static void add_message(const struct mpi_span *span, struct fields *fields,
     if (message) {
         message->handle = (uintptr_t)*handle;
         message->place = handle;
-        message->flags = span_is_recorded(span) ? REQUEST_ANNOUNCED : 0;
+        message->flags = 0;
         message->peer = world_rank(comm, status->MPI_SOURCE);
         message->tag = status->MPI_TAG;
         message->comm = comm;
@@ -111,7 +115,7 @@ void mprobe_end(struct mpi_span *span, int result, const MPI_Message *message,
     FIELDS(fields);
 
     if (result == MPI_SUCCESS || error_class(result) == MPI_ERR_TRUNCATE)
-        add_status(span, &fields, status);
+        add_status(span, &fields, status, result != MPI_SUCCESS);
     if (result == MPI_SUCCESS && message)
         add_message(span, &fields, message, status);
     if (span->peer == PEER_UNKNOWN)
@@ -137,7 +141,7 @@ void iprobe_end(struct mpi_span *span, int result, const int *flag, MPI_Comm com
     span->peer = PEER_UNKNOWN;
     span->tag = MPI_ANY_TAG;
     fields_add_object(&fields, span->object);
-    add_status(span, &fields, status);
+    add_status(span, &fields, status, false);
     if (message)
         add_message(span, &fields, message, status);
     span_end_with(span, NULL, result, &fields);
@@ -162,8 +166,7 @@ void mrecv_begin(struct mpi_span *span, const MPI_Message *handle)
     fields_add_object(&fields, message->comm);
     fields_add_peer(&fields, MPI_FIELD_PEER, message->peer);
     fields_add_known(&fields, MPI_FIELD_TAG, message->tag);
-    if (message->flags & REQUEST_ANNOUNCED)
-        fields_add(&fields, MPI_FIELD_MESSAGE, message->number);
+    fields_add(&fields, MPI_FIELD_MESSAGE, message->number);
     post_receive(span, &fields, message->comm, message->peer, message->tag);
     request_release(message);
 }

@@ -36,12 +36,32 @@ static bool is_in_ticks(void)
     return LITL_HAVE_COUNTER_ && litl_self_.lane->key == litl_key_(litl_gate_now_());
 }
 
+/* Gives the record, or null. */
+ALWAYS_INLINE uint8_t *put_poll(struct mpi_span *span, litl_kind_t kind, uint32_t set,
+                                const uint64_t *words, size_t count)
+{
+    litl_id_t id = definition_id(span->call, kind, set);
+    struct stamp stamp = {0};
+    uint8_t *record;
+
+    if (unlikely(!id))
+        return NULL;
+    if (likely(
+            put_words_inline(&stamp, litl_key_(litl_gate_now_()), id, RECORD_NAMED, words, count)))
+        return (uint8_t *)stamp.end - RECORD_HEAD - 8 * count;
+    if (!put_or_skip(span->call, kind, set, words, count, &record))
+        span->flags &= (uint8_t)~SPAN_RECORDED;
+    return record;
+}
+
 void poll_begin(struct mpi_span *span)
 {
-    if (!span_is_recorded(span))
+    if (!span_is_recorded(span)) {
+        skipped_take(span->call, LITL_KIND_BEGIN, 0, NULL);
         return;
+    }
     const uint64_t site = span_site(span);
-    uint8_t *record = event_put_id(definition_id(span->call, LITL_KIND_BEGIN, 0), &site, 1);
+    uint8_t *record = put_poll(span, LITL_KIND_BEGIN, 0, &site, 1);
     span->poll_record = record;
     span->poll_is_in_ticks = record && is_in_ticks();
     span->poll_start = span->poll_is_in_ticks ? (int64_t)record_time(record) : clock_now();
@@ -84,13 +104,14 @@ static bool fold(struct litl_lane_ *lane, uint8_t *begin, uint8_t *end)
 void poll_end_fruitless(struct mpi_span *span)
 {
     span_skip(span);
-    if (!span_is_recorded(span))
+    if (!span_is_recorded(span)) {
+        skipped_take(span->call, LITL_KIND_END, 0, NULL);
         return;
+    }
     const uint64_t words[] = {
         1, span->poll_is_in_ticks ? 0 : (uint64_t)(clock_now() - span->poll_start)};
-    uint8_t *end = event_put_id(
-        definition_id(span->call, LITL_KIND_END, 1u << MPI_FIELD_COUNT | 1u << MPI_FIELD_INSIDE),
-        words, COUNT_OF(words));
+    uint8_t *end = put_poll(span, LITL_KIND_END, 1u << MPI_FIELD_COUNT | 1u << MPI_FIELD_INSIDE,
+                            words, COUNT_OF(words));
     struct litl_lane_ *lane = end ? recorder.claim_last(end, record_time(end), NULL) : NULL;
     if (!lane)
         return;

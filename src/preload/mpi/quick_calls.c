@@ -10,9 +10,11 @@
 #define ENVELOPE (BIT(COMM) | BIT(PEER) | BIT(TAG))
 #define RECEIVED_FIELDS (BIT(PEER) | BIT(TAG) | BIT(BYTES) | BIT(REQUEST))
 
-#define PUT(call, kind, set, ...)                                         \
-    put_set(call, LITL_KIND_##kind, set, (const uint64_t[]){__VA_ARGS__}, \
-            COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+#define PUT(call, kind, slowly, set, ...)                                       \
+    put_set(NULL, call, LITL_KIND_##kind, set, (const uint64_t[]){__VA_ARGS__}, \
+            COUNT_OF(((const uint64_t[]){__VA_ARGS__})), slowly)
+/* False if a pause has just begun, and so the call is one for the general wrapper. */
+#define BEGIN(call, ...) PUT(call, BEGIN, put_unless_paused, __VA_ARGS__)
 
 /* The way in, by the name MPI_X or PMPI_X. */
 struct entry {
@@ -27,15 +29,6 @@ struct quick {
     bool is_open;
     struct request *request;
 };
-
-ALWAYS_INLINE void put_set(enum call call, litl_kind_t kind, uint32_t set, const uint64_t *words,
-                           size_t count)
-{
-    litl_id_t id = definition_id(call, kind, set);
-
-    if (likely(id))
-        put_words(litl_gate_now_(), id, RECORD_NAMED, words, count);
-}
 
 ALWAYS_INLINE bool is_usual(void)
 {
@@ -94,7 +87,7 @@ ALWAYS_INLINE int quick_end(struct quick *quick, int result, const MPI_Request *
         request_link(quick->request);
         tables_unlock();
     }
-    put_set(quick->call, LITL_KIND_END, 0, NULL, 0);
+    put_set(NULL, quick->call, LITL_KIND_END, 0, NULL, 0, put_or_skip);
     return MPI_SUCCESS;
 }
 
@@ -122,15 +115,21 @@ ALWAYS_INLINE bool begin_message(struct quick *quick, struct entry entry, int64_
         request->tag = tag;
         request->comm = NULL;
     }
+    bool is_put;
     if (is_send && is_immediate)
-        PUT(entry.call, BEGIN, ENVELOPE | BIT(BYTES) | BIT(REQUEST), comm->id, peer, tag, bytes,
-            request->number, site);
+        is_put = BEGIN(entry.call, ENVELOPE | BIT(BYTES) | BIT(REQUEST), comm->id, peer, tag, bytes,
+                       request->number, site);
     else if (is_send)
-        PUT(entry.call, BEGIN, ENVELOPE | BIT(BYTES), comm->id, peer, tag, bytes, site);
+        is_put = BEGIN(entry.call, ENVELOPE | BIT(BYTES), comm->id, peer, tag, bytes, site);
     else if (is_immediate)
-        PUT(entry.call, BEGIN, ENVELOPE | BIT(REQUEST), comm->id, peer, tag, request->number, site);
+        is_put =
+            BEGIN(entry.call, ENVELOPE | BIT(REQUEST), comm->id, peer, tag, request->number, site);
     else
-        PUT(entry.call, BEGIN, ENVELOPE, comm->id, peer, tag, site);
+        is_put = BEGIN(entry.call, ENVELOPE, comm->id, peer, tag, site);
+    if (unlikely(!is_put)) {
+        request_release(request);
+        return false;
+    }
     quick->request = request;
     return quick->is_open = true;
 }
@@ -188,7 +187,7 @@ ALWAYS_INLINE bool try_Recv(int *result, struct entry entry, void *buf, int coun
     *result = NEXT_CALL(Recv)(buf, count, type, source, tag, comm, status);
     quick.is_open = false;
     if (likely(*result == MPI_SUCCESS))
-        PUT(CALL_Recv, END, BIT(BYTES), status_bytes(status));
+        PUT(CALL_Recv, END, put_or_skip, BIT(BYTES), status_bytes(status));
     else /* it takes any peer and tag for those of the begin */
         receive_end(&(struct mpi_span){.call = CALL_Recv, .flags = SPAN_RECORDED}, *result, status);
     return true;
@@ -204,10 +203,10 @@ ALWAYS_INLINE bool try_Allreduce(int *result, struct entry entry, const void *se
     tables_lock();
     const struct object *comm = known_comm(handle);
     tables_unlock();
-    if (unlikely(!comm || bytes < 0))
+    if (unlikely(!comm || bytes < 0 ||
+                 !BEGIN(CALL_Allreduce, BIT(COMM) | BIT(BYTES) | BIT(RECEIVED), comm->id, bytes,
+                        bytes, site)))
         return false;
-    PUT(CALL_Allreduce, BEGIN, BIT(COMM) | BIT(BYTES) | BIT(RECEIVED), comm->id, bytes, bytes,
-        site);
     quick.is_open = true;
     *result = quick_end(&quick, NEXT_CALL(Allreduce)(sendbuf, buf, count, type, op, handle), NULL);
     return true;
@@ -282,12 +281,15 @@ ALWAYS_INLINE bool try_wait(int *result, struct entry entry, int count, MPI_Requ
             flags &= request->flags;
     }
     tables_unlock();
+    bool is_put;
     if (!is_one)
-        PUT(CALL_Waitall, BEGIN, BIT(REQUESTS), count, site);
+        is_put = BEGIN(CALL_Waitall, BIT(REQUESTS), count, site);
     else if (awaited->request && awaited->request->flags & REQUEST_ANNOUNCED)
-        PUT(CALL_Wait, BEGIN, BIT(REQUEST), awaited->request->number, site);
+        is_put = BEGIN(CALL_Wait, BIT(REQUEST), awaited->request->number, site);
     else
-        PUT(CALL_Wait, BEGIN, 0, site);
+        is_put = BEGIN(CALL_Wait, 0, site);
+    if (unlikely(!is_put))
+        return false;
     if (wait_ignores(is_one ? WAIT_ONE : WAIT_ALL, statuses))
         statuses = wait.own_statuses;
     quick.is_open = true;

@@ -127,7 +127,7 @@ void request_prepare(struct mpi_span *span, struct fields *fields, struct object
         return;
     fields_add(fields, MPI_FIELD_REQUEST, request->number);
     request->operation = span_operation(span);
-    request->flags = span_is_recorded(span) ? REQUEST_ANNOUNCED : 0;
+    request->flags = REQUEST_ANNOUNCED;
     request->comm = NULL;
     if (call_types[span->call].form == PERSISTENT) {
         request->flags = REQUEST_PERSISTENT | REQUEST_INACTIVE;

@@ -9,7 +9,7 @@
 #pragma GCC visibility push(hidden)
 
 enum request_flag {
-    REQUEST_ANNOUNCED = 1, /* the trace has its start, and lacks its completion */
+    REQUEST_ANNOUNCED = 1, /* it has started, and no event has completed it */
     REQUEST_PERSISTENT = 2,
     REQUEST_INACTIVE = 4,
     REQUEST_PLAIN = 8 /* one message, with no wildcard */

@@ -12,11 +12,12 @@ _Atomic uint64_t definitions[EVENT_COUNT][DEFINITION_SLOTS];
 atomic_uint attention = ATTEND_NO_WORLD;
 __thread struct thread_state thread_state LITL_TLS_MODEL_;
 
-static struct call_type type_of(unsigned event)
+struct call_type event_call_type(unsigned event)
 {
     static const struct call_type instants[] = {{"mpi_complete", .operation = MPI_OP_COMPLETE},
                                                 {"mpi_cancelled", .operation = MPI_OP_CANCELLED},
-                                                {"mpi_comm", .operation = MPI_OP_COMM_MEMBERS}};
+                                                {"mpi_comm", .operation = MPI_OP_COMM_MEMBERS},
+                                                {"mpi_skipped", .operation = MPI_OP_SKIPPED}};
 
     if (event >= EVENT_START)
         return (struct call_type){"mpi_start", .operation = (uint8_t)(event - EVENT_START)};
@@ -25,7 +26,7 @@ static struct call_type type_of(unsigned event)
 
 static litl_id_t define(unsigned event, uint32_t key)
 {
-    const struct call_type call = type_of(event);
+    const struct call_type call = event_call_type(event);
     litl_field_t fields[MPI_FIELD_LIMIT];
     struct event_type type = {call.name, fields, .kind = key & 3, .tracer = TRACER_MPI,
                               .operation = call.form == PERSISTENT ? MPI_OP_PERSISTENT_INIT
@@ -55,6 +56,30 @@ litl_id_t definition_find(unsigned event, uint32_t key)
         return id;
     }
     return define(event, key);
+}
+
+bool put_unless_paused(unsigned event, litl_kind_t kind, uint32_t set, const uint64_t *words,
+                       size_t count, uint8_t **record)
+{
+    litl_id_t id = definition_id(event, kind, set);
+    bool was_recording = runtime_is_recording();
+    uint8_t *put =
+        id ? litl_put_slow_(litl_gate_now_(), id, RECORD_NAMED | PUT_AS_IT_IS, words, 8 * count)
+           : NULL;
+
+    if (record)
+        *record = put ? put - RECORD_LITL_T : NULL;
+    return put || (was_recording && runtime_is_recording()); /* or it is counted as lost */
+}
+
+bool put_or_skip(unsigned event, litl_kind_t kind, uint32_t set, const uint64_t *words,
+                 size_t count, uint8_t **record)
+{
+    bool is_put = put_unless_paused(event, kind, set, words, count, record);
+
+    if (!is_put)
+        skipped_take(event, kind, set, words);
+    return is_put;
 }
 
 void put_event(struct stamp *stamp, unsigned event, litl_kind_t kind, const struct fields *fields)
@@ -90,6 +115,10 @@ void *span_attend(struct mpi_span *span)
     span->flags = SPAN_SEEN;
     if (!(reasons & (ATTEND_PAUSED | ATTEND_STOPPED)) && events_are_wanted())
         span->flags |= SPAN_RECORDED;
+    /* Read again, for a pause that has ended since. MPI_Abort may come from a signal handler. */
+    if (span_is_recorded(span) && attention & ATTEND_SKIPPED && span->call != CALL_Abort &&
+        !skipped_flush())
+        span->flags = SPAN_SEEN;
     if (reasons & ATTEND_TOOL && real && next != real) {
         span->flags |= SPAN_IN_TOOL;
         thread_state.is_in_tool = true;
@@ -109,10 +138,13 @@ void span_begin(struct mpi_span *span, struct fields *fields, struct object *com
 {
     if (call_types[span->call].form != BLOCKING)
         request_prepare(span, fields, comm);
-    if (!span_is_recorded(span))
+    if (!span_is_recorded(span)) {
+        skipped_take(span->call, LITL_KIND_BEGIN, fields->set, fields->words);
         return;
+    }
     fields->words[fields->count++] = span_site(span);
-    put_inline(NULL, span->call, LITL_KIND_BEGIN, fields);
+    if (unlikely(!put_inline(NULL, span->call, LITL_KIND_BEGIN, fields)))
+        span->flags &= (uint8_t)~SPAN_RECORDED;
 }
 
 int error_class(int result)
@@ -125,11 +157,21 @@ int error_class(int result)
     return class;
 }
 
+static __attribute__((cold, noinline)) void skip_end(const struct mpi_span *span, int result,
+                                                     struct fields *fields)
+{
+    if (result != MPI_SUCCESS)
+        fields_add(fields, MPI_FIELD_ERROR, error_class(result));
+    skipped_take(span->call, LITL_KIND_END, fields->set, fields->words);
+}
+
 void span_end_with(struct mpi_span *span, struct stamp *stamp, int result, struct fields *fields)
 {
     span_skip(span);
-    if (!span_is_recorded(span))
+    if (!span_is_recorded(span)) {
+        skip_end(span, result, fields);
         return;
+    }
     if (unlikely(result != MPI_SUCCESS))
         fields_add(fields, MPI_FIELD_ERROR, error_class(result));
     put_inline(stamp, span->call, LITL_KIND_END, fields);

@@ -4,6 +4,7 @@
 
 #include "preload/mpi/call_table.h"
 #include "preload/mpi/callers.h"
+#include "preload/mpi/skipped.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -20,9 +21,12 @@ enum {
     EVENT_COMPLETE = CALL_COUNT,
     EVENT_CANCELLED,
     EVENT_COMM,
+    EVENT_SKIPPED,
     EVENT_START,
     EVENT_COUNT = EVENT_START + MPI_OP_LIMIT
 };
+
+struct call_type event_call_type(unsigned event);
 
 /* An event's fields. Add them in the order of enum mpi_field. */
 struct fields {
@@ -83,14 +87,32 @@ ALWAYS_INLINE litl_id_t definition_id(unsigned event, litl_kind_t kind, uint32_t
     return (litl_id_t)kept;
 }
 
-/* For a set of fields that the compiler knows. `stamp` may be null. */
-ALWAYS_INLINE void put_inline(struct stamp *stamp, unsigned event, litl_kind_t kind,
+/* A signal can pause recording inside any call. The first only gives false then; the second also
+ * passes the event to skipped_take. Unless `record` is null, they set it to the record or to null.
+ */
+bool put_unless_paused(unsigned event, litl_kind_t kind, uint32_t set, const uint64_t *words,
+                       size_t count, uint8_t **record);
+__typeof__(put_unless_paused) put_or_skip;
+
+/* For a set of fields that the compiler knows. `stamp` may be null, and `slowly` is one of the two
+ * above. */
+ALWAYS_INLINE bool put_set(struct stamp *stamp, unsigned event, litl_kind_t kind, uint32_t set,
+                           const uint64_t *words, size_t count, __typeof__(put_or_skip) *slowly)
+{
+    litl_id_t id = definition_id(event, kind, set);
+
+    if (unlikely(!id) || likely(put_words_inline(stamp, litl_key_(litl_gate_now_()), id,
+                                                 RECORD_NAMED, words, count)))
+        return true;
+    uint64_t copy[RECORD_MAX_WORDS]; /* so that `words` can stay in registers */
+    put_each_word((uint8_t *)copy, words, count);
+    return slowly(event, kind, set, count ? copy : NULL, count, NULL);
+}
+
+ALWAYS_INLINE bool put_inline(struct stamp *stamp, unsigned event, litl_kind_t kind,
                               const struct fields *fields)
 {
-    litl_id_t id = definition_id(event, kind, fields->set);
-
-    if (likely(id))
-        put_words_at(stamp, litl_gate_now_(), id, RECORD_NAMED, fields->words, fields->count);
+    return put_set(stamp, event, kind, fields->set, fields->words, fields->count, put_or_skip);
 }
 
 void put_event(struct stamp *stamp, unsigned event, litl_kind_t kind, const struct fields *fields);
@@ -104,7 +126,8 @@ enum attention {
     ATTEND_NO_WORLD = 1, /* before MPI_Init or after MPI_Finalize */
     ATTEND_PAUSED = 2,
     ATTEND_STOPPED = 4,
-    ATTEND_TOOL = 8 /* another tool's PMPI calls are hooked */
+    ATTEND_TOOL = 8,    /* another tool's PMPI calls are hooked */
+    ATTEND_SKIPPED = 16 /* skipped_flush has work */
 };
 extern atomic_uint attention;
 

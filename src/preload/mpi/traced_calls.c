@@ -67,8 +67,10 @@ static __attribute__((noinline)) int wrap_Finalize(void)
 {
     ENTER(Finalize, wrap_Finalize);
 
-    if (span.flags & SPAN_SEEN)
+    if (span.flags & SPAN_SEEN) {
+        callers_check_unseen(); /* of the libraries that came after MPI_Init */
         plain_begin(&span);
+    }
     int result = next();
     attention |= ATTEND_NO_WORLD;
     if (span.flags & SPAN_SEEN)
@@ -155,6 +157,7 @@ void tracing_end_init(int result)
         objects_start();
         quick_calls_install();
         callers_add_hooks();
+        callers_check_unseen();
         attention &= ~(unsigned)ATTEND_NO_WORLD;
         comm_find(&init, MPI_COMM_WORLD);
     }

@@ -58,6 +58,8 @@ static void mpi_file(void)
     MPI_File_iread_at(file, 44 * (MPI_Offset)me, words, 6, MPI_INT, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
+    MPI_File_open(MPI_COMM_WORLD, "./shared.bin", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+    MPI_File_close(&file);
 }
 
 static void *own_file(void *result)

@@ -1,13 +1,18 @@
-/* A random MPI program. Usage: random_messages SEED ROUNDS THREADS [ROUND_TO_PAUSE_IN]
+/* A random MPI program. Usage: random_messages SEED ROUNDS THREADS [ROUNDS_WITH_PAUSES [signal]]
  *
  * Every rank draws the same plan. No two messages have one size, so the size that MPI reports of a
- * receive names its send. Rank 0 prints how many messages there were. */
+ * receive names its send. Rank 0 prints how many messages there were, or with pauses how many came
+ * after those, and their least size. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/time.h>
 
 #include "../../random.h"
 
@@ -19,19 +24,41 @@ struct letter {
 
 struct player {
     uint64_t plan, whim; /* the first is the same on all ranks */
-    int next_size, sent;
+    int next_size, sent, least_size;
+    bool may_pause;
     MPI_Comm comms[COMMS], everyone;
     MPI_Request requests[3 * MOST], persistent[2 * MOST];
     int request_count, persistent_count;
     char inboxes[MOST][ROOM];
 };
 
-static int me, world, rounds, threads, pause_round = -1;
+static int me, world, rounds, threads, paused_rounds;
+static void (*switches[2])(void); /* as the toggle signal calls them */
 static char payload[ROOM];
 
 static int draw(uint64_t *state, int limit)
 {
     return (int)random_below(state, (uint32_t)limit);
+}
+
+static void on_timer(int number)
+{
+    static unsigned ticks;
+
+    (void)number;
+    switches[ticks++ % 3 != 0]();
+}
+
+static void set_timer(int microseconds)
+{
+    signal(SIGALRM, microseconds ? on_timer : SIG_IGN);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
+}
+
+static void maybe_pause(struct player *player)
+{
+    if (player->may_pause && !draw(&player->whim, 4))
+        MPI_Pcontrol(draw(&player->whim, 3));
 }
 
 static int rank_in(MPI_Comm comm, int world_rank)
@@ -50,6 +77,7 @@ static int rank_in(MPI_Comm comm, int world_rank)
 
 static MPI_Request *new_request(struct player *player)
 {
+    maybe_pause(player);
     return &player->requests[player->request_count++];
 }
 
@@ -113,6 +141,7 @@ static void receive(struct player *player, MPI_Comm comm, char *inbox, int sourc
         break;
     case 3:
         MPI_Mprobe(source, tag, comm, &message, MPI_STATUS_IGNORE);
+        maybe_pause(player);
         MPI_Mrecv(inbox, ROOM, MPI_BYTE, &message, MPI_STATUS_IGNORE);
         break;
     default:
@@ -128,6 +157,7 @@ static void complete_all(struct player *player)
     int count = player->request_count, index = 0, is_done = 0, indexes[3 * MOST];
     MPI_Status statuses[3 * MOST];
 
+    maybe_pause(player);
     switch (draw(&player->whim, 5)) {
     case 0:
         MPI_Waitall(count, requests, statuses);
@@ -160,6 +190,7 @@ static void meet(struct player *player)
     int is_done;
 
     MPI_Ibarrier(player->everyone, &request);
+    maybe_pause(player);
     while (MPI_Test(&request, &is_done, MPI_STATUS_IGNORE), !is_done)
         sched_yield();
 }
@@ -204,6 +235,7 @@ static void play_round(struct player *player)
             continue;
         if (receives_first && !draw(&player->whim, 4)) {
             MPI_Irecv(NULL, 0, MPI_BYTE, source, tag, comm, new_request(player));
+            maybe_pause(player);
             MPI_Cancel(&player->requests[player->request_count - 1]);
         }
         receive(player, comm, player->inboxes[i], source, tag, !receives_first);
@@ -233,6 +265,16 @@ static void pass_around(struct player *player)
     MPI_Bcast(&size, 1, MPI_INT, 0, player->comms[1]);
 }
 
+static void end_pauses(struct player *player)
+{
+    set_timer(0);
+    if (switches[1])
+        switches[1]();
+    MPI_Pcontrol(1);
+    player->sent = 0;
+    player->least_size = player->next_size + 1;
+}
+
 static void *play(void *argument)
 {
     struct player *player = argument;
@@ -241,13 +283,10 @@ static void *play(void *argument)
     /* It is older than every other receive, and takes nothing. */
     MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, UNUSED_TAG, player->comms[0], &idle);
     for (int round = 0; round < rounds; round++) {
-        bool pauses = round == pause_round && me == 1;
-
-        if (pauses)
-            MPI_Pcontrol(0);
+        player->may_pause = round < paused_rounds && !switches[0];
+        if (round && round == paused_rounds)
+            end_pauses(player);
         play_round(player);
-        if (pauses)
-            MPI_Pcontrol(1);
         if (round % 8 == 0)
             pass_around(player);
     }
@@ -265,7 +304,7 @@ int main(int argc, char **argv)
 
     rounds = atoi(argv[2]);
     threads = atoi(argv[3]);
-    pause_round = argc > 4 ? atoi(argv[4]) : -1;
+    paused_rounds = argc > 4 ? atoi(argv[4]) : 0;
     MPI_Init_thread(&argc, &argv, threads > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &me);
     MPI_Comm_size(MPI_COMM_WORLD, &world);
@@ -282,6 +321,11 @@ int main(int argc, char **argv)
         MPI_Comm_split(MPI_COMM_WORLD, me % 2, me, &player->comms[2]);
         MPI_Intercomm_create(player->comms[2], 0, MPI_COMM_WORLD, !(me % 2), i, &player->comms[3]);
     }
+    if (argc > 5) {
+        *(void **)&switches[0] = dlsym(RTLD_DEFAULT, "litl_pause");
+        *(void **)&switches[1] = dlsym(RTLD_DEFAULT, "litl_resume");
+        set_timer(40);
+    }
     for (int i = 1; i < threads; i++)
         pthread_create(&ids[i], NULL, play, &players[i]);
     play(players);
@@ -290,7 +334,9 @@ int main(int argc, char **argv)
             pthread_join(ids[i], NULL);
         sent += players[i].sent;
     }
-    if (!me)
+    if (!me && paused_rounds)
+        printf("%d %d\n", sent, players->least_size);
+    else if (!me)
         printf("%d\n", sent);
     return MPI_Finalize();
 }

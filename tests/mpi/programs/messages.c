@@ -189,7 +189,12 @@ static void persist(void)
     MPI_Startall(2, requests);
     MPI_Pcontrol(1);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
-    expect("MPI_Pcontrol level=0\nMPI_Pcontrol level=1\nMPI_Waitall requests=2");
+    expect("MPI_Pcontrol level=0\nMPI_Pcontrol level=1");
+    expect("mpi_skipped comm=c2 request=0 operation=11");
+    expect("mpi_skipped comm=c2 peer=%d tag=6 request=1 operation=10", next);
+    expect("mpi_skipped comm=c1 count=1 operation=50\nMPI_Waitall requests=2");
+    expect_received(6, 16, 0);
+    expect("  mpi_complete request=1");
     for (int round = 0; round < 2; round++) {
         MPI_Startall(2, requests);
         expect("MPI_Startall%s", round ? "" : "\n  mpi_comm comm=c2 size=3 members=2-0");
@@ -247,10 +252,7 @@ static void fail(void)
     expect("MPI_Barrier -> error=%d", MPI_ERR_COMM);
     send_unseen(4, 1);
     CHECK(MPI_Recv(in, 2, MPI_INT, from, MPI_ANY_TAG, comm, statuses));
-    int bytes;
-    MPI_Get_count(statuses, MPI_BYTE, &bytes);
-    expect("MPI_Recv comm=c1 peer=%d -> tag=1 bytes=%d error=%d", previous, bytes,
-           MPI_ERR_TRUNCATE);
+    expect("MPI_Recv comm=c1 peer=%d -> tag=1 truncated=1 error=%d", previous, MPI_ERR_TRUNCATE);
 
     send_unseen(1, 2);
     send_unseen(4, 3);
@@ -258,11 +260,28 @@ static void fail(void)
     MPI_Irecv(in, 2, MPI_INT, from, 3, comm, &requests[1]);
     expect("MPI_Irecv comm=c1 peer=%d tag=3 request=1", previous);
     CHECK(MPI_Waitall(2, requests, statuses));
-    MPI_Get_count(&statuses[1], MPI_BYTE, &bytes);
     expect("MPI_Waitall requests=2 -> error=%d", MPI_ERR_IN_STATUS);
     expect_received(2, 4, 0);
-    expect("  mpi_complete peer=%d tag=3 bytes=%d request=1 error=%d", previous, bytes,
+    expect("  mpi_complete peer=%d tag=3 truncated=1 request=1 error=%d", previous,
            MPI_ERR_TRUNCATE);
+}
+
+/* Each request completes once, where the program first learns of it. */
+static void ask_for_status(void)
+{
+    for (int is_freed = 0, flag; is_freed < 2; is_freed++) {
+        send_unseen(2, 20);
+        post(20, 0);
+        await(requests[0]);
+        for (int again = 0; again < 2; again++) {
+            MPI_Request_get_status(requests[0], &flag, MPI_STATUS_IGNORE);
+            expect("MPI_Request_get_status");
+            if (!again)
+                expect_received(20, 8, 0);
+        }
+        CHECK(!(is_freed ? MPI_Request_free(requests) : MPI_Wait(requests, MPI_STATUS_IGNORE)));
+        expect(is_freed ? "MPI_Request_free" : "MPI_Wait");
+    }
 }
 
 static void use_mpi_4(void)
@@ -312,6 +331,7 @@ int main(void)
     complete_in_each_way();
     persist();
     reuse_datatypes();
+    ask_for_status();
     fail();
     use_mpi_4();
     return finish();

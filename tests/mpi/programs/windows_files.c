@@ -73,9 +73,9 @@ static void use_file(void)
     MPI_File file;
 
     CHECK(MPI_File_open(comm, "absent", MPI_MODE_RDONLY, MPI_INFO_NULL, &file));
-    expect("MPI_File_open comm=c1 path=absent -> error=%d", MPI_ERR_NO_SUCH_FILE);
+    expect("MPI_File_open comm=c1 flags=1 path=absent -> error=%d", MPI_ERR_NO_SUCH_FILE);
     MPI_File_open(comm, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-    expect("MPI_File_open comm=c1 path=data -> file=f1");
+    expect("MPI_File_open comm=c1 flags=7 path=data -> file=f1");
     ON_FILE(write_ordered, (file, out, 1, MPI_INT, MPI_STATUS_IGNORE), " bytes=4");
     ON_FILE(set_view, (file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL), "");
     ON_FILE(write_at_all, (file, 3L * rank, out, 3, MPI_INT, MPI_STATUS_IGNORE),
