@@ -88,6 +88,7 @@ libfiles_la_SOURCES = \
 	src/format/lockfile.h \
 	src/format/meta.h \
 	src/format/mount.h \
+	src/format/mpi_events.h \
 	src/format/occupant.c \
 	src/format/occupant.h \
 	src/format/outcome.h \
