@@ -75,4 +75,20 @@ test_reads_version_1_with_children_that_were_never_gathered() {
     done
 }
 
+# From calls.c. Its program is gone, so the names are the stored ones.
+test_reads_version_2_with_calls_that_repeat() {
+    expect_status 0 litl_print --rank 1 --name step --name MPI_Sendrecv "$here/v2/calls.litl"
+    expect_equal "$(grep -cE 'begin +step$' out) $(grep -c 'end .*source=0 .*received=24' out)" "300 100"
+    litl_profile matrix --json "$here/v2/calls.litl" >matrix
+    expect_in matrix '{"from":0,"to":1,"messages":300,"bytes":4800}'
+    expect_in matrix '"complete":true'
+}
+
+# From dd if=/dev/zero of=zeros bs=100 count=500.
+test_reads_version_2_with_stored_paths() {
+    expect_status 0 litl_print --name write "$here/v2/io.litl"
+    expect_equal "$(grep -c 'path=".*/zeros" requested=100$' out)" 500
+    expect_equal "$(sed -n 's/.* offset=\([0-9]*\) bytes=100$/\1/p' out | xargs)" "$(seq 0 100 49900 | xargs)"
+}
+
 run_tests
