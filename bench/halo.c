@@ -1,6 +1,7 @@
 /* Writes the traces of a job that is too large to run here. At each step, every rank works for a
  * random time, exchanges messages with its two neighbours, and joins an MPI_Allreduce. It prints
- * how long they wait in all. Usage: halo FOLDER RANKS EVENTS */
+ * how long they wait in all. Usage: halo FOLDER RANKS EVENTS [stray]. With the last word, each
+ * rank first sends a message that is never received. */
 #include "config.h"
 
 #include <fcntl.h>
@@ -140,9 +141,18 @@ static uint64_t put_step(uint64_t rank, uint64_t step, uint64_t *entry)
     return MAX(now, sent) - now;
 }
 
+static void put_stray_message(uint64_t rank)
+{
+    PUT(START, ISEND, 0, (rank + 1) % ranks, 99, 8, 0, 0);
+    END(START, ISEND);
+    PUT(START, WAITALL, 1, 0);
+    PUT(START, SENT, 0);
+    END(START, WAITALL);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 4 || (ranks = strtoull(argv[2], NULL, 10)) < 2)
+    if (argc < 4 || (ranks = strtoull(argv[2], NULL, 10)) < 2)
         return 1;
     uint64_t steps = strtoull(argv[3], NULL, 10) / ranks / STEP_EVENTS, waited = 0;
     static uint64_t *last_entries;
@@ -164,6 +174,8 @@ int main(int argc, char **argv)
         memcpy(members + 9, &ranks, sizeof ranks);
         put(START, COMM, RECORD_NAMED_TEXT, members,
             26 + (size_t)sprintf(members + 25, "0-%" PRIu64, ranks - 1));
+        if (argc > 4)
+            put_stray_message(rank);
         for (uint64_t step = 0, entry; step < steps; step++) {
             waited += put_step(rank, step, &entry) - entry;
             last_entries[step] = MAX(last_entries[step], entry);

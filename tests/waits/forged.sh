@@ -2,4 +2,4 @@
 # Waits, paths, matrices and deadlocks of forged traces, whose answers are known exactly.
 . "$LITL_SOURCE/tests/lib.sh"
 
-run_python_tests exact model stuck
+run_python_tests exact model stuck faults

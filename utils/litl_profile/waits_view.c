@@ -108,7 +108,7 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
     const struct work *work = works.list.items;
     out_format(&view->scratch, "%s of the run is waiting for %s",
                SHARE(cause->ns, waits->thread_ns), thread_words(cause->thread).text);
-    if (work)
+    if (works.list.count)
         write_meanwhile(&view->scratch, &works, cause);
     out_char(&view->scratch, '.');
     char *sentence = strdup(view_scratch_text(view));
@@ -119,7 +119,7 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
     view_number(view, "share", UNIT_SHARE, share_of(cause->ns, waits->thread_ns));
     view_flag(view, "is_estimate", cause->is_sampled);
     view_begin(view, "meanwhile", '[');
-    for (size_t i = 0; view->is_json && i < MIN(works.list.count, query->limit); i++) {
+    for (size_t i = 0; view->is_json && work && i < MIN(works.list.count, query->limit); i++) {
         view_begin(view, NULL, '{');
         view_number(view, "ns", UNIT_TIME, work[i].ns);
         view_work(view, &work[i]);

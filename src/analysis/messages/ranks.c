@@ -50,6 +50,7 @@ static bool scan(const struct process *process, struct cursor *cursor, bool *has
     uint64_t lost = process->info.lost;
 
     *has_calls = false;
+    cursor->report->trouble = 0;
     *gap = lacks_calls_anywhere(process) ? INT64_MIN : INT64_MAX;
     VEC_FOR_EACH (thread, &process->threads) {
         int64_t previous = INT64_MIN;
@@ -66,7 +67,9 @@ static bool scan(const struct process *process, struct cursor *cursor, bool *has
             }
         }
     }
-    *gap = lost ? INT64_MIN : *gap;
+    /* What could not be read may have been calls. */
+    *has_calls |= cursor->report->trouble != 0;
+    *gap = lost || cursor->report->trouble ? INT64_MIN : *gap;
     return true;
 }
 

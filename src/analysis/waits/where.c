@@ -74,8 +74,10 @@ static void take_collective(struct last_state *state, const struct mpi_rank *ran
         return;
     operation->request = request;
     free(table_remove(&state->requests, by_request));
-    if (request < 0 || (state->has_failed |= !table_put(&state->requests, by_request, operation)))
+    if (request < 0 || !table_put(&state->requests, by_request, operation)) {
+        state->has_failed |= request >= 0;
         free(operation);
+    }
 }
 
 static void on_call(void *context, const struct mpi_rank *rank, const litl_event_t *event,
@@ -231,9 +233,12 @@ static void list_threads(struct last_state *state, struct where *where, const st
     for (struct thread_state *each = state->threads; each < state->threads + state->thread_count;
          each++) {
         where->is_over &= each->is_over;
-        if (each->has_events && filter_wants_thread(filter, each->place.thread) &&
-            !(state->has_failed |= !vec_push(&where->threads, each->place)))
+        if (!each->has_events || !filter_wants_thread(filter, each->place.thread))
+            continue;
+        if (vec_push(&where->threads, each->place))
             each->place.inside.items = NULL;
+        else
+            state->has_failed = true;
     }
 }
 

@@ -252,8 +252,10 @@ static bool sweep_thread(struct sums *sums, const struct stretch *stretches, siz
         take_event(&sweep, codes ? codes_apply(codes, event) : event);
     move_to(&sweep, INT64_MAX);
     end_outside(&sweep, (struct place_in_code){0});
-    bool has_memory =
-        !sweep.has_failed && report.trouble != -ENOMEM && add_charges(sums, &sweep, thread);
+    /* Trouble that the first pass did not meet is a lack of memory. */
+    bool has_memory = !sweep.has_failed &&
+                      (!report.trouble || thread->process->input->report.trouble) &&
+                      add_charges(sums, &sweep, thread);
 
     cursor_free(&cursor);
     spans_free(&sweep.spans);

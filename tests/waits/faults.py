@@ -1,0 +1,31 @@
+"""What must hold when a trace lies, or memory runs out."""
+
+import os
+import subprocess
+import sys
+
+from jobs import ask, job, run
+
+TESTS, BUILT = os.environ["LITL_SOURCE"] + "/tests", os.environ["LITL_BUILD"] + "/tests/waits"
+
+
+def test_answers_for_traces_whose_calls_make_no_sense():
+    for seed in range(4):
+        subprocess.run([sys.executable, "-B", TESTS + "/messages/lies.py", "lies", str(seed)], check=True)
+        for command, key in ("waits", "waits"), ("path", "regions"), ("matrix", "pairs"), ("where", "threads"):
+            assert key in ask(command, ["run.r0.litl", "run.r1.litl"]) and run(command, ["run.r0.litl", "run.r1.litl"])
+
+
+def test_a_lack_of_memory_is_returned():
+    a, b = ranks = job(2)
+    for each in ranks:
+        each.is_killed = True
+        each.call("MPI_Ibarrier", 1, 2, request=1).call("MPI_Wait", 3, 9, request=1, completes=(1,))
+    a.call("MPI_Recv", 10, 90, peer=1, site="main@3").call("MPI_Barrier", 300, None)
+    b.event("cpu_sample", 70, site="solve", cpu_ns=20).call("MPI_Send", 80, 81, peer=0).call("MPI_Send", 82, 83, peer=0)
+    for time, each in (100, b), (150, b.thread()):
+        each.begin("omp_parallel", 95, primary=200, level=1).call("omp_lock_wait", 96, time - 2, lock=8)
+        each.event("omp_unlock", time, lock=8).call("omp_barrier", time, 160)
+    b.call("MPI_Recv", 400, None, peer=None)
+    done = subprocess.run([BUILT + "/no_memory", a.write(), b.write()], capture_output=True, text=True)
+    assert done.returncode == 0 and "\nok 1" in done.stdout, done.stdout + done.stderr
