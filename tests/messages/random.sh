@@ -75,9 +75,9 @@ expect_all_after_the_pauses() {
     expect_in notes 'not paired'
     expect_equal "$(arrows otf2)" "$sent"
     (($(otf2-print out.otf2 | grep -c 'MPI_COLLECTIVE_END.*ALLREDUCE') >= 6))
-    litl_profile waits run.r*.litl >waits 2>&1
-    expect_in waits 'recording was paused'
-    expect_times waits 'cannot be matched' 0
+    litl_profile waits run.r*.litl >answer 2>&1
+    expect_in answer 'recording was paused'
+    expect_times answer 'cannot be matched' 0
 }
 
 test_matching_goes_on_after_pauses() {

@@ -116,14 +116,13 @@ struct collective_count *flows_collectives(const struct flows *flows, const stru
 
 static void hide_collectives(struct flows *flows, struct collective_count *count, uint64_t calls)
 {
-    struct call_range *last =
-        count->hidden.count ? &count->hidden.items[count->hidden.count - 1] : NULL;
+    call_ranges_t *hidden = &count->hidden;
     const struct call_range range = {count->seen, count->seen + calls};
 
-    if (last && last->end == range.first)
-        last->end = range.end;
+    if (hidden->count && hidden->items[hidden->count - 1].end == range.first)
+        hidden->items[hidden->count - 1].end = range.end;
     else
-        out_check(&flows->export->out, vec_push(&count->hidden, range));
+        out_check(&flows->export->out, vec_push(hidden, range));
     count->seen = range.end;
 }
 

@@ -137,16 +137,16 @@ ALWAYS_INLINE void add_received(struct fields *fields, const struct request *req
         fields_add_known(fields, MPI_FIELD_BYTES, is_told ? status_bytes(status) : 0);
 }
 
-ALWAYS_INLINE void put_instant(const struct mpi_span *span, struct stamp *stamp, unsigned event,
+ALWAYS_INLINE void put_instant(bool is_recorded, struct stamp *stamp, unsigned event,
                                const struct fields *fields)
 {
-    if (span_is_recorded(span))
+    if (is_recorded)
         put_event(stamp, event, LITL_KIND_EVENT, fields);
     else
         skipped_take(event, LITL_KIND_EVENT, fields->set, fields->words);
 }
 
-ALWAYS_INLINE void put_completion(const struct mpi_span *span, struct stamp *stamp,
+ALWAYS_INLINE void put_completion(bool is_recorded, struct stamp *stamp,
                                   const struct request *request, const MPI_Status *status,
                                   int error)
 {
@@ -170,7 +170,15 @@ ALWAYS_INLINE void put_completion(const struct mpi_span *span, struct stamp *sta
     fields_add(&fields, MPI_FIELD_REQUEST, request->number);
     if (error)
         fields_add(&fields, MPI_FIELD_ERROR, error);
-    put_instant(span, stamp, was_cancelled ? EVENT_CANCELLED : EVENT_COMPLETE, &fields);
+    put_instant(is_recorded, stamp, was_cancelled ? EVENT_CANCELLED : EVENT_COMPLETE, &fields);
+}
+
+static __attribute__((cold, noinline)) void put_rare_completion(const struct mpi_span *span,
+                                                                struct stamp *stamp,
+                                                                const struct request *request,
+                                                                const MPI_Status *status, int error)
+{
+    put_completion(span_is_recorded(span), stamp, request, status, error);
 }
 
 /* The request stays, but a program that has seen its status may free it without a wait. */
@@ -185,7 +193,7 @@ void get_status_end(struct mpi_span *span, int result, MPI_Request handle, const
             request->flags &= (uint8_t) ~(REQUEST_ANNOUNCED | REQUEST_PLAIN);
         tables_unlock();
         if (is_news)
-            put_completion(span, NULL, request, status, MPI_SUCCESS);
+            put_rare_completion(span, NULL, request, status, MPI_SUCCESS);
     }
     poll_end(span, result, flag);
 }
@@ -205,8 +213,10 @@ static bool complete(const struct mpi_span *span, struct wait *wait, struct stam
     if (!request)
         return true;
     bool was_active = !(request->flags & REQUEST_INACTIVE);
-    if (request->flags & REQUEST_ANNOUNCED)
-        put_completion(span, stamp, request, status, error);
+    if (likely(request->flags & REQUEST_ANNOUNCED && span_is_recorded(span) && !error))
+        put_completion(true, stamp, request, status, MPI_SUCCESS);
+    else if (request->flags & REQUEST_ANNOUNCED)
+        put_rare_completion(span, stamp, request, status, error);
     if (request->flags & REQUEST_PERSISTENT && awaited->handle == handle) {
         request->flags = REQUEST_PERSISTENT | REQUEST_INACTIVE;
         tables_lock();
@@ -280,7 +290,8 @@ void start_begin(struct mpi_span *span, int count, const MPI_Request *handles)
         request->flags = REQUEST_PERSISTENT | REQUEST_ANNOUNCED;
         if (request->comm && !request->comm->is_described && span_is_recorded(span))
             comm_describe(request->comm);
-        put_instant(span, &stamp, EVENT_START + request->operation, &request->fields);
+        put_instant(span_is_recorded(span), &stamp, EVENT_START + request->operation,
+                    &request->fields);
     }
 }
 

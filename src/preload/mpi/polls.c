@@ -36,21 +36,32 @@ static bool is_in_ticks(void)
     return LITL_HAVE_COUNTER_ && litl_self_.lane->key == litl_key_(litl_gate_now_());
 }
 
+static __attribute__((cold, noinline)) uint8_t *put_poll_slowly(struct mpi_span *span,
+                                                                litl_kind_t kind, uint32_t set,
+                                                                uint64_t first, uint64_t second,
+                                                                size_t count)
+{
+    uint8_t *record;
+
+    if (!put_or_skip(span->call, kind, set, (const uint64_t[]){first, second}, count, &record))
+        span->flags &= (uint8_t)~SPAN_RECORDED;
+    return record;
+}
+
 /* Gives the record, or null. */
 ALWAYS_INLINE uint8_t *put_poll(struct mpi_span *span, litl_kind_t kind, uint32_t set,
                                 const uint64_t *words, size_t count)
 {
     litl_id_t id = definition_id(span->call, kind, set);
-    struct stamp stamp = {0};
-    uint8_t *record;
+    struct litl_lane_ *lane = NULL;
 
     if (unlikely(!id))
         return NULL;
-    if (likely(
-            put_words_inline(&stamp, litl_key_(litl_gate_now_()), id, RECORD_NAMED, words, count)))
-        return (uint8_t *)stamp.end - RECORD_HEAD - 8 * count;
-    if (!put_or_skip(span->call, kind, set, words, count, &record))
-        span->flags &= (uint8_t)~SPAN_RECORDED;
+    uint8_t *record = litl_open_(litl_key_(litl_gate_now_()), id, RECORD_NAMED, 8 * count, &lane);
+    if (unlikely(!record))
+        return put_poll_slowly(span, kind, set, words[0], words[count - 1], count);
+    put_each_word(record + RECORD_HEAD, words, count);
+    litl_commit_(lane, record + RECORD_HEAD + 8 * count);
     return record;
 }
 

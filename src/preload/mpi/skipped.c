@@ -217,8 +217,10 @@ static void keep_late_end(unsigned call, struct event event)
 {
     size_t count = (size_t)__builtin_popcount(event.set);
 
-    if ((has_given_up |= thread.has_late_end || count > COUNT_OF(thread.late_words)))
+    if (thread.has_late_end || count > COUNT_OF(thread.late_words)) {
+        has_given_up = true;
         return;
+    }
     thread.has_late_end = true;
     thread.late_call = (uint16_t)call;
     thread.late_set = event.set;

@@ -134,6 +134,13 @@ void span_clean_up(struct mpi_span *span)
         request_started(span, MPI_LEFT_EARLY, NULL);
 }
 
+static __attribute__((noinline)) void begin_slowly(struct mpi_span *span,
+                                                   const struct fields *fields)
+{
+    if (!put_or_skip(span->call, LITL_KIND_BEGIN, fields->set, fields->words, fields->count, NULL))
+        span->flags &= (uint8_t)~SPAN_RECORDED;
+}
+
 void span_begin(struct mpi_span *span, struct fields *fields, struct object *comm)
 {
     if (call_types[span->call].form != BLOCKING)
@@ -143,8 +150,10 @@ void span_begin(struct mpi_span *span, struct fields *fields, struct object *com
         return;
     }
     fields->words[fields->count++] = span_site(span);
-    if (unlikely(!put_inline(NULL, span->call, LITL_KIND_BEGIN, fields)))
-        span->flags &= (uint8_t)~SPAN_RECORDED;
+    litl_id_t id = definition_id(span->call, LITL_KIND_BEGIN, fields->set);
+    if (likely(id) && unlikely(!put_words_inline(NULL, litl_key_(litl_gate_now_()), id,
+                                                 RECORD_NAMED, fields->words, fields->count)))
+        begin_slowly(span, fields);
 }
 
 int error_class(int result)

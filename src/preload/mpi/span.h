@@ -109,10 +109,10 @@ ALWAYS_INLINE bool put_set(struct stamp *stamp, unsigned event, litl_kind_t kind
     return slowly(event, kind, set, count ? copy : NULL, count, NULL);
 }
 
-ALWAYS_INLINE bool put_inline(struct stamp *stamp, unsigned event, litl_kind_t kind,
+ALWAYS_INLINE void put_inline(struct stamp *stamp, unsigned event, litl_kind_t kind,
                               const struct fields *fields)
 {
-    return put_set(stamp, event, kind, fields->set, fields->words, fields->count, put_or_skip);
+    put_set(stamp, event, kind, fields->set, fields->words, fields->count, put_or_skip);
 }
 
 void put_event(struct stamp *stamp, unsigned event, litl_kind_t kind, const struct fields *fields);
