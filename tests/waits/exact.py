@@ -58,6 +58,21 @@ def test_neither_a_test_nor_an_eager_send_waits():
     expect(got["efficiency"]["most_useful_ns"], 1000 - 1 - 90 - 190 - 10)
 
 
+def test_the_work_between_polls_is_not_theirs():
+    a, b = ranks = job(2)
+    a.call("MPI_Test", 0, 1000, {"count": 40, "inside": 100}).call("MPI_Send", 1000, 1000, peer=1)
+    b.call("MPI_Recv", 500, 1001, peer=0)
+    between = "the code between MPI_Test and MPI_Test"
+    expect(regions_of(ask("path", ranks)), {between: 900, "MPI_Test": 100, "MPI_Recv": 1})
+    expect(regions_of({"regions": ask("waits", ranks)["biggest_wait"]["meanwhile"]}), {between: 450, "MPI_Test": 50})
+    a.events[4:4] = Process().event("cpu_sample", 700, site="fem@88", cpu_ns=500).events
+    expect(regions_of(ask("path", ranks)), {between: 450, "fem": 450, "MPI_Test": 100, "MPI_Recv": 1})
+    a, = job(1)
+    a.begin("solve", 0).call("MPI_Probe", 0, 10, {"count": 9, "inside": 200})
+    a.call("MPI_Test", 10, 1000, {"count": 9, "inside": 100}).end("solve", 1000)
+    expect(regions_of(ask("path", [a])), {"solve": 700, "MPI_Probe": 200, "MPI_Test": 100})
+
+
 def test_a_wait_is_never_longer_than_its_call():
     a, b = ranks = job(2)
     a.call("MPI_Recv", 100, 200, peer=1).call("MPI_Barrier", 300, 350).call("MPI_Alltoallv", 400, 410)

@@ -8,6 +8,9 @@
 #include "analysis/waits/thread_calls.h"
 #include "base/path.h"
 #include "format/cpu_events.h"
+#include "format/mpi_events.h"
+
+#define POLL_SITES_MAX 64 /* of one loop */
 
 /* Where the number of nanoseconds that each one counts for changes. */
 struct change {
@@ -20,6 +23,7 @@ struct place_in_code {
     const char *name;
     uint32_t stack;
     bool is_vague; /* an OpenMP construct, of which samples tell more */
+    bool may_poll; /* its end may show it to be a run of polls, with other work between them */
 };
 
 struct charge {
@@ -41,6 +45,12 @@ struct sweep {
     double outside;                   /* since then */
     struct table charges;
     bool has_failed;
+
+    /* Of the open span that may poll: nothing is charged until its end. */
+    int64_t poll_start;
+    double poll_ns;
+    VEC(struct charge) poll_samples;
+    VEC(struct charge) polls; /* the time in each site's polls that no span has covered yet */
 };
 
 static void charge(struct sweep *sweep, struct charge key)
@@ -82,7 +92,9 @@ static void move_to(struct sweep *sweep, int64_t time)
     }
     ns += sweep->depth ? sweep->weight * (double)ns_between(sweep->now, time) : 0;
     sweep->now = time;
-    if (place)
+    if (place && place->may_poll)
+        sweep->poll_ns += ns;
+    else if (place)
         charge(sweep, (struct charge){WORK_SPAN, *place, .ns = ns});
     else
         sweep->outside += ns;
@@ -94,6 +106,95 @@ static void end_outside(struct sweep *sweep, struct place_in_code next)
     sweep->outside = 0;
 }
 
+static bool may_poll(const struct definition *definition)
+{
+    return definition && definition->tracer == TRACER_MPI &&
+           (definition->operation == MPI_OP_TEST || definition->operation == MPI_OP_PROBE ||
+            definition->operation == MPI_OP_MATCHED_PROBE ||
+            definition->operation == MPI_OP_WIN_WAIT);
+}
+
+/* Charges the span that may poll, if it is the innermost, as an ordinary one. */
+static void end_single_call(struct sweep *sweep)
+{
+    if (sweep->poll_ns > 0 && innermost(sweep))
+        charge(sweep, (struct charge){WORK_SPAN, *innermost(sweep), .ns = sweep->poll_ns});
+    sweep->poll_ns = 0;
+    sweep->poll_samples.count = 0;
+}
+
+/* Null unless the event ends a run of polls. */
+static const uint64_t *time_inside(const litl_event_t *event)
+{
+    for (size_t i = 0; i < event->field_count; i++)
+        if (event->fields[i].type == LITL_FIELD_INT &&
+            !strcmp(event->fields[i].name, mpi_field_name(MPI_FIELD_INSIDE)))
+            return &event->values[i].u;
+    return NULL;
+}
+
+/* For a run of polls that has just ended. They are taken to be spread evenly over it, and the rest
+ * of it is as if it were not there. A loop's last span also has the polls of its other sites. */
+static void end_polls(struct sweep *sweep, struct place_in_code place, uint64_t inside)
+{
+    const struct place_in_code *outer = innermost(sweep);
+    double whole = (double)MAX(ns_between(sweep->poll_start, sweep->now), 1), left = whole;
+    size_t kept = 0;
+
+    sweep->has_failed |=
+        !vec_push(&sweep->polls, ((struct charge){WORK_SPAN, place, .ns = (double)inside}));
+    for (size_t i = 0; i < sweep->polls.count; i++) {
+        struct charge polls = sweep->polls.items[i];
+        double ns = MIN(polls.ns, left);
+
+        charge(sweep, (struct charge){WORK_SPAN, polls.place, .ns = sweep->poll_ns * ns / whole});
+        left -= ns;
+        if ((polls.ns -= ns) > 0 && kept < POLL_SITES_MAX)
+            sweep->polls.items[kept++] = polls;
+    }
+    sweep->polls.count = kept;
+    double between = sweep->poll_ns * left / whole;
+    charge(sweep, outer ? (struct charge){WORK_SPAN, *outer, .ns = between}
+                        : (struct charge){WORK_BETWEEN, place, place, between});
+    VEC_FOR_EACH (sample, &sweep->poll_samples)
+        if (!outer || outer->is_vague)
+            charge(sweep,
+                   (struct charge){WORK_SAMPLED, sample.place, .ns = sample.ns * left / whole});
+    sweep->poll_ns = 0;
+    sweep->poll_samples.count = 0;
+}
+
+static void end_span(struct sweep *sweep, const litl_event_t *event)
+{
+    const uint64_t *inside =
+        innermost(sweep) && innermost(sweep)->may_poll ? time_inside(event) : NULL;
+    const struct open_span *span;
+
+    if (!inside) {
+        end_single_call(sweep);
+        sweep->polls.count = 0;
+    }
+    if (!spans_end(&sweep->spans, event->name, &span)) {
+        sweep->has_failed = true;
+    } else if (span) {
+        sweep->previous = sweep->places.items[spans_slot(&sweep->spans, span)];
+        if (inside)
+            end_polls(sweep, sweep->previous, *inside);
+    }
+}
+
+static void take_sample(struct sweep *sweep, const litl_event_t *event)
+{
+    const struct place_in_code *place = innermost(sweep);
+    const struct charge sample = {WORK_SAMPLED, .place.stack = event->stack,
+                                  .ns = sweep->weight * (double)event->values->u};
+
+    if (!place || place->is_vague)
+        charge(sweep, sample);
+    else if (place->may_poll && sample.ns > 0)
+        sweep->has_failed |= !vec_push(&sweep->poll_samples, sample);
+}
+
 static void take_event(struct sweep *sweep, const litl_event_t *event)
 {
     const struct definition *definition = event_definition(event);
@@ -103,9 +204,11 @@ static void take_event(struct sweep *sweep, const litl_event_t *event)
         struct place_in_code place = {event->name, event->stack,
                                       definition && (is_omp(definition, OMP_OP_PARALLEL) ||
                                                      is_omp(definition, OMP_OP_WORK) ||
-                                                     is_omp(definition, OMP_OP_TASK))};
+                                                     is_omp(definition, OMP_OP_TASK)),
+                                      may_poll(definition)};
 
-        move_to(sweep, event->time);
+        move_to(sweep, sweep->poll_start = event->time);
+        end_single_call(sweep);
         end_outside(sweep, place);
         if (vec_reserve(&sweep->places, sweep->spans.pool.count + 1) &&
             (span = spans_begin(&sweep->spans, event->name)))
@@ -114,17 +217,12 @@ static void take_event(struct sweep *sweep, const litl_event_t *event)
             sweep->has_failed = true;
     } else if (event->kind == LITL_KIND_END) {
         move_to(sweep, event->time);
-        if (!spans_end(&sweep->spans, event->name, &span))
-            sweep->has_failed = true;
-        else if (span)
-            sweep->previous = sweep->places.items[spans_slot(&sweep->spans, span)];
+        end_span(sweep, event);
     } else if (definition && definition->tracer == TRACER_CPU &&
                definition->operation == CPU_SAMPLE && event->field_count &&
                event->fields->type == LITL_FIELD_UINT) {
         move_to(sweep, event->time);
-        if (!innermost(sweep) || innermost(sweep)->is_vague)
-            charge(sweep, (struct charge){WORK_SAMPLED, .place.stack = event->stack,
-                                          .ns = sweep->weight * (double)event->values->u});
+        take_sample(sweep, event);
     }
 }
 
@@ -246,11 +344,13 @@ static bool sweep_thread(struct sums *sums, const struct stretch *stretches, siz
         sweep.changes.items[sweep.changes.count++] = (struct change){each->end, -weight, -1};
     }
     vec_sort(&sweep.changes, compare_changes);
-    for (const litl_event_t *event; !sweep.has_failed &&
-                                    (sweep.at < sweep.changes.count || sweep.outside > 0) &&
-                                    (event = cursor_next_mixed(&cursor));)
+    for (const litl_event_t *event;
+         !sweep.has_failed &&
+         (sweep.at < sweep.changes.count || sweep.outside > 0 || sweep.poll_ns > 0) &&
+         (event = cursor_next_mixed(&cursor));)
         take_event(&sweep, codes ? codes_apply(codes, event) : event);
     move_to(&sweep, INT64_MAX);
+    end_single_call(&sweep);
     end_outside(&sweep, (struct place_in_code){0});
     /* Trouble that the first pass did not meet is a lack of memory. */
     bool has_memory = !sweep.has_failed &&
@@ -261,6 +361,8 @@ static bool sweep_thread(struct sums *sums, const struct stretch *stretches, siz
     spans_free(&sweep.spans);
     table_free(&sweep.charges, free);
     free(sweep.places.items);
+    free(sweep.poll_samples.items);
+    free(sweep.polls.items);
     free(sweep.changes.items);
     return has_memory;
 }
