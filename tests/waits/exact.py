@@ -1,6 +1,6 @@
 """Waits, paths, efficiencies and matrices of forged jobs, against figures worked out by hand."""
 
-from jobs import Process, ask, expect, expect_note, job, run, waits_of
+from jobs import Process, ask, causes_of, expect, expect_note, job, run, waits_of
 
 
 def thread_waits(process):
@@ -71,6 +71,19 @@ def test_the_work_between_polls_is_not_theirs():
     a.begin("solve", 0).call("MPI_Probe", 0, 10, {"count": 9, "inside": 200})
     a.call("MPI_Test", 10, 1000, {"count": 9, "inside": 100}).end("solve", 1000)
     expect(regions_of(ask("path", [a])), {"solve": 700, "MPI_Probe": 200, "MPI_Test": 100})
+
+
+def test_a_chain_of_waits_is_charged_to_its_root():
+    ranks = job(4)
+    ranks[0].call("assemble", 0, 700).call("MPI_Send", 700, 700, peer=1)
+    for rank, time in (1, 700), (2, 710), (3, 720):
+        ranks[rank].call("MPI_Recv", 100 * rank, time, peer=rank - 1).call("pack", time, time + 10)
+        ranks[rank].call("MPI_Send", time + 10, time + 10, peer=rank + 1 if rank < 3 else -1)
+    got = ask("waits", ranks)
+    expect(waits_of(got), {("late_sender", 1, 0): 600, ("late_sender", 2, 1): 510, ("late_sender", 3, 2): 420})
+    expect(causes_of(got), {0: 600 + 500 + 400, 1: 20, 2: 10})
+    expect(regions_of({"regions": got["biggest_wait"]["meanwhile"]}), {"assemble": 1500})
+    expect(causes_of(ask("waits --rank 3 --from 500ns", ranks)), {0: 200, 1: 10, 2: 10})
 
 
 def test_a_wait_is_never_longer_than_its_call():

@@ -140,3 +140,7 @@ def waits_of(result, who="rank", cause="caused_by"):
         key = row["kind"], row[who], row.get(cause)
         totals[key] = totals.get(key, 0) + row["ns"]
     return totals
+
+
+def causes_of(result):
+    return {row["rank"]: row["ns"] for row in result["causes"]}

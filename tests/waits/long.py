@@ -18,6 +18,7 @@ def test_a_message_that_is_never_received_changes_no_figure():
     halo("stray", "3", "1500000", "stray")
     plain, stray = ask("waits", ["plain"]), ask("waits", ["stray"])
     expect((stray["waited_ns"], stray["efficiency"], stray["notes"]), (waited, plain["efficiency"], []))
+    expect(sum(row["ns"] for row in plain["causes"]), waited)
     expect(ask("matrix", ["stray"])["never_received"], 3)
 
 

@@ -3,13 +3,14 @@
 import random
 from collections import Counter
 
-from jobs import ask, expect, job, waits_of
+from jobs import ask, causes_of, expect, job, waits_of
 
 
 class Simulation:
     def __init__(self, size, seed):
         self.draw, self.ranks, self.waits = random.Random(seed), job(size), Counter()
         self.now, self.ideal, self.useful = [0] * size, [0] * size, [0] * size
+        self.stretches = []
         self.paths = [Counter() for _ in range(size)]
         self.comms = [list(range(size))] + [self.draw.sample(range(size), self.draw.randint(2, size)) for _ in range(3)]
         for number, members in list(enumerate(self.comms))[1:]:
@@ -31,10 +32,21 @@ class Simulation:
             cause = min(needed, key=now.__getitem__) if kind == "early_reduce" else last
             if now[cause] > now[rank]:
                 self.waits[kind, rank, cause] += now[cause] - now[rank]
+                self.stretches.append((now[rank], now[cause], rank, cause))
             self.now[rank] = now[last] + 1
             self.ideal[rank] = max(ideal[each] for each in [rank, *needed])
             self.paths[rank] = paths[last] + Counter({name: 1})
             self.ranks[rank].call(name, now[rank], self.now[rank], **fields)
+
+    def root_causes(self):
+        times, totals = sorted({time for each in self.stretches for time in each[:2]}), Counter()
+        for start, end in zip(times, times[1:]):
+            awaited = {rank: cause for first, last, rank, cause in self.stretches if first <= start < last}
+            for root in awaited:
+                while root in awaited:
+                    root = awaited[root]
+                totals[root] += end - start
+        return dict(totals)
 
     def step(self):
         comm = self.draw.randrange(len(self.comms))
@@ -69,6 +81,7 @@ def test_random_jobs_have_the_models_waits_efficiencies_and_path():
         files = [rank.write() for rank in model.ranks]
         got = ask("waits", files)
         expect((waits_of(got), got["notes"]), (dict(model.waits), []))
+        expect(causes_of(got), model.root_causes())
         expect((got["efficiency"]["run_ns"], got["efficiency"]["ideal_ns"]), (run, ideal))
         for key, value in dict(parallel=mean / run, load_balance=mean / most, communication=most / run,
                                serialisation=most / ideal, transfer=ideal / run).items():

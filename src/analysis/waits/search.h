@@ -43,7 +43,18 @@ struct waiter {
     VEC(struct idle_time) idle; /* for each of those that may run tasks */
     int64_t blamed_until;       /* its wait for a lock is counted up to here */
 
+    /* For root_causes.c, at the time that it has swept to. */
+    struct waiter *awaited;
+    uint64_t load; /* how many wanted threads wait for it, directly or not */
+    int64_t loaded_since;
     struct wait_cause cause;
+};
+
+/* The start or end of a wait. */
+struct wait_link {
+    int64_t time;
+    struct waiter *waiter, *cause;
+    bool is_start;
 };
 
 struct rank_state {
@@ -65,6 +76,10 @@ struct search {
     size_t stretch_limit;
     uint64_t random;
     bool has_unknown_clocks, has_folded_rows;
+
+    VEC(struct wait_link) links;
+    int64_t swept_until;
+    uint64_t unfollowed_ns; /* of waits that were known too late to follow their chains */
 
     struct pool calls, edges;
     struct waiter *ready;
@@ -116,6 +131,13 @@ struct wait_key {
 void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
                 uint64_t ns);
 void totals_finish(struct search *search);
+
+/* root_causes.c. The first follows the chain of a wait, which must be clipped; the second does not.
+ */
+void root_causes_add(struct search *search, struct waiter *waiter, struct waiter *cause,
+                     int64_t start, int64_t end);
+void root_causes_charge(struct search *search, struct waiter *root, struct stretch stretch);
+void root_causes_finish(struct search *search);
 
 /* mpi_waits.c. It sets the hooks of `search->messages`, whose events go to `search->current`. */
 bool mpi_waits_open(struct search *search, const struct trace_set *set);

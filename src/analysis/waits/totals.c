@@ -38,7 +38,8 @@ static bool could_be_clock_error(struct search *search, const struct wait_key *k
 
     if (is_measured(own) && is_measured(other))
         return ns <= own->clock_error || ns - own->clock_error <= other->clock_error;
-    return search->has_unknown_clocks = true;
+    search->has_unknown_clocks |= key->waiter->is_wanted;
+    return true;
 }
 
 static struct wait *find_row(struct search *search, const struct wait_key *key,
@@ -65,21 +66,6 @@ static struct wait *find_row(struct search *search, const struct wait_key *key,
                : NULL;
 }
 
-/* Any two neighbours then exceed `most`, so about half are left at most. */
-static void merge_short_stretches(struct search *search, struct wait_cause *cause)
-{
-    struct stretch *items = cause->stretches.items, *kept = items;
-    uint64_t most = cause->ns / (search->stretch_limit / 4);
-
-    for (size_t i = 1; i < cause->stretches.count; i++)
-        if (kept->ns + items[i].ns <= most)
-            stretch_merge(kept, &items[i], &search->random);
-        else
-            *++kept = items[i];
-    cause->stretches.count = (size_t)(kept + 1 - items);
-    cause->is_sampled = true;
-}
-
 void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
                 uint64_t ns)
 {
@@ -91,12 +77,17 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
         stretch.ns = stretch.ns == whole
                          ? ns
                          : (uint64_t)((double)stretch.ns * ((double)ns / (double)whole));
-    if (!stretch.ns || !key->waiter->is_wanted)
+    if (!stretch.ns)
         return;
     if (could_be_clock_error(search, key, whole)) {
-        result->uncertain_ns += stretch.ns;
+        result->uncertain_ns += key->waiter->is_wanted ? stretch.ns : 0;
         return;
     }
+    /* A chain may lead through a thread that is not wanted. */
+    if (key->cause && ns >= whole)
+        root_causes_add(search, key->waiter, key->cause, stretch.start, stretch.end);
+    if (!key->waiter->is_wanted)
+        return;
     struct wait *row = find_row(search, key, key->cause, stretch.ns);
     if (!row)
         return;
@@ -108,14 +99,8 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
     }
     result->ns += stretch.ns;
     result->kind_ns[key->kind] += stretch.ns;
-    if (!key->cause)
-        return;
-    struct wait_cause *cause = &key->cause->cause;
-    if (cause->stretches.count >= search->stretch_limit)
-        merge_short_stretches(search, cause);
-    cause->ns += stretch.ns;
-    cause->mpi_ns += key->kind <= WAIT_FINALIZE ? stretch.ns : 0;
-    search_check(search, vec_push(&cause->stretches, stretch));
+    if (key->cause && ns < whole)
+        root_causes_charge(search, key->cause, stretch);
 }
 
 static int compare_threads(const struct thread *a, const struct thread *b)
@@ -149,6 +134,7 @@ void totals_finish(struct search *search)
 {
     struct waits *result = search->result;
 
+    root_causes_finish(search);
     for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
          each++) {
         each->cause.thread = each->thread;

@@ -161,6 +161,11 @@ static void add_notes(const struct search *search, size_t unended)
         notes_add(notes,
                   "%s call%s had not returned when the trace ends, and may have waited more.",
                   COUNT(unended), PLURAL(unended));
+    if (search->unfollowed_ns > result->ns / 100)
+        notes_add(notes,
+                  "%s of long waits are charged to their direct causes, which may have been "
+                  "waiting too.",
+                  TIME(search->unfollowed_ns));
     if (search->has_folded_rows)
         notes_add(notes, "there are too many pairs of threads to list each short wait's cause.");
     if (search->forced && search->wants_path)
@@ -208,6 +213,7 @@ static void free_search(struct search *search)
     table_free(&search->rows, NULL);
     table_free(&search->by_thread, NULL);
     table_free(&search->by_tid, NULL);
+    free(search->links.items);
     free(search->ranks);
     free(search->waiters);
 }
@@ -223,6 +229,7 @@ int waits_find(struct waits *waits, struct trace_set *set, const struct filter *
         .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
         .wants_path = wants_path,
         .given_up = INT64_MIN,
+        .swept_until = INT64_MIN,
         .thread_decoder = thread_decoder()};
     struct pass pass = {set, &search.messages, .until = INT64_MAX};
 

@@ -44,10 +44,10 @@ struct wait {
     int64_t longest_start;
 };
 
-/* A thread that others waited for. */
+/* A thread that others waited for, directly or through a chain, while it was not waiting itself. */
 struct wait_cause {
     const struct thread *thread;
-    uint64_t ns, mpi_ns;           /* of their waits, and of those in MPI */
+    uint64_t ns;                   /* of their waits */
     VEC(struct stretch) stretches; /* when they did: give these to work_find */
     bool is_sampled; /* there were too many, so the shares of its work are estimates */
 };
