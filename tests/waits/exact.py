@@ -86,6 +86,27 @@ def test_a_chain_of_waits_is_charged_to_its_root():
     expect(causes_of(ask("waits --rank 3 --from 500ns", ranks)), {0: 200, 1: 10, 2: 10})
 
 
+def test_the_collective_calls_of_files_and_windows_wait():
+    for name, field in ("MPI_File_close", "file"), ("MPI_File_write_all", "file"), ("MPI_Win_free", "window"):
+        a, b = ranks = job(2)
+        a.call(name, 10, 20, comm=0, **{field: 6}).call(name, 100, 410, comm=0, **{field: 5})
+        b.call("assemble", 0, 400).call(name, 400, 405, comm=0, **{field: 5}).call(name, 406, 407, comm=0, **{field: 6})
+        expect(waits_of(ask("waits", ranks)), {("wait_at_nxn", 0, 1): 300})
+        expect(regions_of(ask("path", ranks)), {"assemble": 400, name: 10})
+
+
+def test_a_large_message_waits_for_a_partner_that_has_posted_it_and_works():
+    for blocking, posting, kind in ("MPI_Send", "MPI_Irecv", "late_receiver"), ("MPI_Recv", "MPI_Isend", "late_sender"):
+        for size, end, waited in (10**6, 420, 300), (8, 420, 0), (10**6, 390, 0), (10**6, 900, 0):
+            a, b = ranks = job(2)
+            a.call(blocking, 100, end, peer=1, bytes=size)
+            b.call(posting, 0, 0, peer=0, request=1, bytes=size).call("solve", 0, 400)
+            b.call("MPI_Wait", 400, 410, request=1, completes=(1,))
+            expect(waits_of(ask("waits", ranks)), {(kind, 0, 1): waited} if waited else {})
+            if waited:
+                expect(regions_of(ask("path", ranks)), {"solve": 400, blocking: 20})
+
+
 def test_a_wait_is_never_longer_than_its_call():
     a, b = ranks = job(2)
     a.call("MPI_Recv", 100, 200, peer=1).call("MPI_Barrier", 300, 350).call("MPI_Alltoallv", 400, 410)

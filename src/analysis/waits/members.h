@@ -7,6 +7,12 @@
 
 #define GROUP_OF_JOB (-1) /* in place of a communicator's id, for MPI_Finalize */
 
+static inline bool is_file_collective(unsigned operation)
+{
+    return operation == MPI_OP_FILE_CLOSE ||
+           (operation >= MPI_OP_FILE_READ_ALL && operation <= MPI_OP_FILE_SYNC);
+}
+
 enum collective_shape { SHAPE_NONE, SHAPE_ALL, SHAPE_FROM_ROOT, SHAPE_TO_ROOT };
 
 static inline enum collective_shape collective_shape(unsigned operation)
@@ -17,13 +23,14 @@ static inline enum collective_shape collective_shape(unsigned operation)
         return SHAPE_TO_ROOT;
     return mpi_is_collective(operation) || operation == MPI_OP_FINALIZE ||
                    operation == MPI_OP_COMM_CREATE || operation == MPI_OP_WIN_CREATE ||
-                   operation == MPI_OP_WIN_FENCE || operation == MPI_OP_FILE_OPEN
+                   operation == MPI_OP_WIN_FENCE || operation == MPI_OP_WIN_FREE ||
+                   operation == MPI_OP_FILE_OPEN || is_file_collective(operation)
                ? SHAPE_ALL
                : SHAPE_NONE;
 }
 
 /* The ranks that make a series of collective calls in one order: those of a communicator, or of a
- * window on it. */
+ * window or file on it. */
 struct group_name {
     int64_t comm;
     uint64_t key; /* unique in a trace set */
@@ -33,13 +40,21 @@ struct group_name {
 static inline bool group_name_of(const struct mpi_rank *rank, unsigned operation,
                                  const struct traced_call *call, struct group_name *name)
 {
-    bool is_finalize = operation == MPI_OP_FINALIZE, is_fence = operation == MPI_OP_WIN_FENCE;
+    bool is_finalize = operation == MPI_OP_FINALIZE;
+    enum mpi_field object = is_file_collective(operation) ? MPI_FIELD_FILE
+                            : operation == MPI_OP_WIN_FENCE || operation == MPI_OP_WIN_FREE
+                                ? MPI_FIELD_WINDOW
+                                : MPI_FIELD_COMM;
+    /* A pause does not count a file's calls. Its close is a series of one, and so needs no count.
+     */
+    bool is_close = operation == MPI_OP_FILE_CLOSE;
 
+    if (!collective_shape(operation) || (object == MPI_FIELD_FILE && !is_close && rank->was_paused))
+        return false;
     name->comm = is_finalize ? GROUP_OF_JOB : call_number(call, MPI_FIELD_COMM, -1);
-    name->key =
-        key_with(key_with(0, (uint64_t)rank->job << 1 | is_fence),
-                 (uint64_t)(is_fence ? call_number(call, MPI_FIELD_WINDOW, -1) : name->comm));
-    return collective_shape(operation) && (is_finalize || name->comm >= 0);
+    name->key = key_with(key_with(0, (uint64_t)rank->job << 8 | object << 1 | is_close),
+                         (uint64_t)(is_finalize ? GROUP_OF_JOB : call_number(call, object, -1)));
+    return is_finalize || name->comm >= 0;
 }
 
 /* How many calls of a series an MPI_OP_SKIPPED stands for. */

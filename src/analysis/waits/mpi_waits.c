@@ -7,6 +7,9 @@
 #include "analysis/waits/call_queue.h"
 #include "format/mpi_events.h"
 
+/* A message of up to this size is taken to leave without help from its receiver. */
+#define EAGER_BYTES 256
+
 static void start_rank(struct search *search, struct waiter *waiter, const struct mpi_rank *rank,
                        int64_t time)
 {
@@ -114,6 +117,21 @@ static inline void wait_for(struct search *search, struct sync_call *call, struc
         queue_wait(call, kind, arrival_of(other));
 }
 
+/* Without a progress thread, a large message moves only while both ranks are inside MPI. So a call
+ * may wait for its partner to come back from its work and complete a request that it had posted.
+ * That is taken to be so if most of the time for which both were posted lies before then. */
+static inline void wait_for_progress(struct search *search, const struct message_side *side,
+                                     const struct message_side *partner, enum wait_kind kind)
+{
+    struct sync_call *call = side->completed.own, *other = partner->completed.own;
+    const struct sync_call *posted = partner->posted.own;
+
+    if (call && other && other->start <= side->completed.time &&
+        ns_between(MAX(call->start, posted->start), other->start) >
+            ns_between(other->start, side->completed.time))
+        wait_for(search, call, other, kind);
+}
+
 static void on_message(void *context, const struct message *message)
 {
     struct search *search = context;
@@ -137,6 +155,10 @@ static void on_message(void *context, const struct message *message)
     if (sending && ((posted->start > sending->start && posted->start <= send->completed.time) ||
                     is_synchronous(search, send)))
         wait_for(search, sending, posted, WAIT_LATE_RECEIVER);
+    if (send->bytes > EAGER_BYTES || is_synchronous(search, send))
+        wait_for_progress(search, send, receive, WAIT_LATE_RECEIVER);
+    if (send->bytes > EAGER_BYTES)
+        wait_for_progress(search, receive, send, WAIT_LATE_SENDER);
 }
 
 /* A blocking probe does the waiting for the receive that follows it. */
