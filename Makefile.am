@@ -534,6 +534,8 @@ libheap_la_SOURCES = \
 	src/analysis/common/nearest_names.h \
 	src/analysis/common/notes.c \
 	src/analysis/common/notes.h \
+	src/analysis/common/process_ends.c \
+	src/analysis/common/process_ends.h \
 	src/analysis/common/units.c \
 	src/analysis/common/units.h \
 	src/analysis/graph/chains.c \

@@ -4,6 +4,7 @@
 #include "analysis/heap/live_heap.h"
 
 #include "analysis/common/arrays.h"
+#include "analysis/common/process_ends.h"
 
 #define MOST_RANKS_WITH_FREES 64 /* ranks run at once, and each one's recent frees take 64 KiB */
 
@@ -34,40 +35,25 @@ static bool find_members(struct live_heap *job)
     return has_memory;
 }
 
-/* The images of one process share an owner, and exec leaves all but the last unfinished. When a
- * whole job is killed, nobody notes when, so its processes hold their blocks to its end. */
-static bool find_ends(struct live_heap *job)
+static bool find_ends(struct live_heap *job, const struct trace_set *input)
 {
-    struct table last_images = {0}, last_of_jobs = {0};
-    bool has_memory = true;
+    struct process_end *ends = process_ends_find(input);
 
-    vec_sort(&job->by_end, compare_ends);
-    for (size_t i = job->by_end.count; has_memory && i-- > 0;) {
-        struct process_heap *heap = job->by_end.items[i];
-        const struct process *process = heap->process;
-        uint64_t owner = process->header.owner;
-        uintptr_t name = (uintptr_t)(process->job ? process->job : process->run); /* interned */
-        const struct process_heap *last = table_get(&last_of_jobs, name);
-        bool is_unfinished = process->info.ending == LITL_ENDING_UNFINISHED;
-
-        heap->is_replaced = owner && table_get(&last_images, owner) && is_unfinished;
-        if (last && name && process->has_roles && is_unfinished && !heap->is_replaced &&
-            !process->outcome.end_time)
-            heap->end = last->end;
-        has_memory =
-            table_put(&last_images, owner, heap) && (last || table_put(&last_of_jobs, name, heap));
+    if (!ends)
+        return false;
+    VEC_FOR_EACH (heap, &job->by_end) {
+        heap->end = ends[heap->process->index].time;
+        heap->is_replaced = ends[heap->process->index].is_replaced;
     }
-    table_free(&last_images, NULL);
-    table_free(&last_of_jobs, NULL);
+    free(ends);
     vec_sort(&job->by_end, compare_ends);
-    return has_memory;
+    return true;
 }
 
 void live_heap_open(struct live_heap *job, struct trace_set *input, struct filter *filter,
                     const char *name, uint64_t short_life)
 {
     struct selection selection;
-    int64_t last = INT64_MIN;
 
     selection_init(&selection, filter, input, false);
     *job = (struct live_heap){.filter = filter,
@@ -83,15 +69,10 @@ void live_heap_open(struct live_heap *job, struct trace_set *input, struct filte
         process_heap_open(heap, input->processes.items[i], name, filter, selection.from);
         job->short_life = heap->short_life = short_life ? short_life : heap->short_life;
         heap->logs_changes = true;
-        last = MAX(last, heap->end);
         job->has_failed |= heap->has_failed || (filter_wants_process(filter, heap->process) &&
                                                 !vec_push(&job->by_end, heap));
     }
-    /* One that is still running holds its blocks, however long ago its last event was. */
-    VEC_FOR_EACH (heap, &job->by_end)
-        if (heap->process->info.ending == LITL_ENDING_RUNNING)
-            heap->end = last;
-    job->has_failed |= !job->process_heaps || !find_members(job) || !find_ends(job);
+    job->has_failed |= !job->process_heaps || !find_members(job) || !find_ends(job, input);
 }
 
 void live_heap_drop_blocks(struct live_heap *job)
