@@ -100,14 +100,14 @@ static void note_omissions(const struct export *export)
             "calls and samples lose their source lines (litl_print --stacks has them)",
         [OMITTED_CALLERS] =
             "calls and samples show only their innermost frame (litl_print --stacks has all)",
-        [OMITTED_PARTNERS] = "sends and receives are not paired, as their other end is missing, "
-                             "or calls before them are, by a pause or a loss",
-        [OMITTED_WILDCARDS] = "sends and receives are not paired, as MPI did not say what a "
-                              "receive with a wildcard took",
+        [OMITTED_PARTNERS] = ("sends and receives are not paired, as their other end is missing, "
+                              "or calls before them are, by a pause or a loss"),
+        [OMITTED_WILDCARDS] = ("sends and receives are not paired, as MPI did not say what a "
+                               "receive with a wildcard took"),
         [OMITTED_OTHER_ENDS] = "messages are not drawn, as the filters leave out their other end",
         [OMITTED_RECEIPTS] = "messages are not drawn, as no receive of them completed",
-        [OMITTED_RACES] = "messages are not drawn, as threads used one tag and peer at once, so "
-                          "which went with which is not known",
+        [OMITTED_RACES] = ("messages are not drawn, as threads used one tag and peer at once, so "
+                           "which went with which is not known"),
         [OMITTED_BACKWARDS] = "messages are not drawn, as the clocks do not put them in order",
         [OMITTED_COLLECTIVES] = "collective calls are plain regions, as some member's call is "
                                 "missing or cannot be told"};

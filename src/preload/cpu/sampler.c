@@ -198,8 +198,9 @@ bool sampler_start_process(void)
     timer_period = MAX(period, tick);
     /* The ticks come free, so perf adds only the rest. It runs a little fast, to fall out of step
      * with them and with a program's own round periods; the surplus samples are dropped. */
-    if (period < tick - tick / 8 && !runtime.options.cpu_system)
-        perf_period = period * tick / (tick - period) * 987 / 1000;
+    int64_t lead = tick - period;
+    if (lead > 0 && lead > tick / 8 && !runtime.options.cpu_system)
+        perf_period = period * tick / lead * 987 / 1000;
     process_covered = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     return true;
 }

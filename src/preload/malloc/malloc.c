@@ -151,10 +151,8 @@ LITL_API void free(void *block)
         allocator.next.free(block);
     else if (is_plain((uintptr_t)__builtin_return_address(0)) && block && !is_big_in_libc(block))
         plain_free(block);
-    else if (IS_IDLE())
-        allocator.next.free(block);
     else
-        slow_free(block, CALLER_WORDS());
+        IS_IDLE() ? allocator.next.free(block) : slow_free(block, CALLER_WORDS());
 }
 
 ALWAYS_INLINE bool is_big(const void *block)
