@@ -1,6 +1,6 @@
 """Where forged jobs stopped, and which of them are deadlocks."""
 
-from jobs import Process, ask, expect, job, run
+from jobs import Process, ask, causes_of, expect, expect_note, job, run, waits_of
 
 
 def killed(size):
@@ -83,3 +83,38 @@ def test_a_lock_held_into_a_barrier_deadlocks_and_a_joined_worker_is_outside():
     worker.begin("omp_barrier", 40)
     main.end("omp_barrier", 50).end("omp_parallel", 50)
     expect([row["inside"] for row in ask("where", [main])["threads"]], [[], []])
+
+
+def test_calls_that_never_return_wait_until_the_end():
+    a, b, c, d = ranks = killed(4)
+    a.call("MPI_Barrier", 100, None)
+    b.call("MPI_Irecv", 1, 2, peer=2, request=1).call("MPI_Wait", 200, None, request=1)
+    c.begin("solve", 0)
+    d.call("MPI_Ssend", 300, None, peer=1)
+    for each in ranks:
+        each.event("tick", 1000)
+    got, path = ask("waits", ranks), ask("path", ranks)
+    expect(waits_of(got), {("wait_at_barrier", 0, 2): 900, ("late_sender", 1, 2): 800, ("late_receiver", 3, 1): 700})
+    expect(causes_of(got), {2: 2400})
+    expect([(row["text"], row["ns"]) for row in path["regions"]], [("solve", 1000)])
+    for answer in got, path:
+        expect((answer["complete"], answer["missing"]), (False, ["spans"]))
+        expect_note(answer, "4 processes were killed")
+        expect_note(answer, "ends in a wait for rank 2, whose length it does not have")
+
+
+def test_the_waits_of_a_deadlock_count_once():
+    a, b = ranks = killed(2)
+    a.call("MPI_Recv", 100, None, peer=1).event("tick", 1000)
+    b.call("MPI_Recv", 300, None, peer=0).event("tick", 1000)
+    got = ask("waits", ranks)
+    expect((waits_of(got), causes_of(got)), ({("late_sender", 0, 1): 900, ("late_sender", 1, 0): 700}, {1: 1600}))
+
+
+def test_threads_that_never_return_wait_until_the_end():
+    main = Process().call("pthread_join", 100, None, thread=101)
+    main.is_killed = True
+    main.thread().call("pthread_mutex_lock", 200, None, object=8, holder=102)
+    main.thread().call("pthread_cond_wait", 300, None, object=16).event("tick", 1000)
+    expect(waits_of(ask("waits", [main]), "tid", "caused_by_tid"),
+           {("join", 100, 101): 900, ("mutex", 101, 102): 800, ("condition", 102, None): 700})

@@ -129,18 +129,22 @@ static bool need_for(struct judge *judge, size_t node, const struct operation *o
     bool is_collective = operation->kind == OPERATION_COLLECTIVE;
     const struct mpi_rank *peer =
         ranks_peer(&judge->state->messages.ranks, operation->rank, operation->peer);
+    struct thread_place *place = &judge->state->threads[node].place;
     size_t needed;
 
     if (!is_collective && has_partner(judge, operation))
         return false;
+    if (place->awaited_operation != MPI_OP_RECEIVE)
+        place->awaited_operation = is_collective                       ? operation->code
+                                   : operation->kind == OPERATION_SEND ? MPI_OP_SEND
+                                                                       : MPI_OP_RECEIVE;
     if (is_collective || operation->peer == MESSAGE_ANY) {
         needed = members_node(judge, operation);
     } else if (peer) {
         needed = rank_node(judge, peer);
     } else {
         if (operation->peer >= 0)
-            add_awaited(&judge->state->threads[node].place,
-                        (struct awaited){operation->peer, NULL});
+            add_awaited(place, (struct awaited){operation->peer, NULL});
         return false;
     }
     wait_graph_need(&judge->graph, node, needed);

@@ -79,7 +79,7 @@ static void release(struct search *search, struct collective *collective)
     pool_put(&search->collectives, collective);
 }
 
-static enum wait_kind kind_of(unsigned operation)
+enum wait_kind collective_wait_kind(unsigned operation)
 {
     if (collective_shape(operation) != SHAPE_ALL)
         return collective_shape(operation) == SHAPE_TO_ROOT ? WAIT_EARLY_REDUCE
@@ -94,7 +94,7 @@ static enum wait_kind kind_of(unsigned operation)
 static void find_wait(struct search *search, const struct part *part)
 {
     const struct collective *collective = part->collective;
-    enum wait_kind kind = kind_of(collective->operation);
+    enum wait_kind kind = collective_wait_kind(collective->operation);
     struct sync_call *call = part->call, *needed = collective->joins[part->needs_second];
     struct arrival last = collective->last[part->needs_second];
 

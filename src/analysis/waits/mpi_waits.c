@@ -223,6 +223,9 @@ static void on_call(void *context, const struct mpi_rank *rank, const litl_event
     if (event->kind == LITL_KIND_BEGIN) {
         leave_user_code(search, waiter, event->time);
         waiter->mpi_depth++;
+        waiter->entered.definition = call->definition;
+        waiter->entered.stack = call->stack;
+        waiter->entered.start = call->start;
         if (unlikely(operation == MPI_OP_INIT))
             waiter->useful = 0;
         if (unlikely(operation == MPI_OP_FINALIZE) && waiter->is_rank) {

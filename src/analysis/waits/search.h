@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_WAITS_SEARCH_H
 #define ANALYSIS_WAITS_SEARCH_H
 
+#include "analysis/common/process_ends.h"
 #include "analysis/messages/messages.h"
 #include "analysis/waits/path_tree.h"
 #include "analysis/waits/thread_calls.h"
@@ -33,6 +34,11 @@ struct waiter {
     /* For mpi_waits.c. */
     bool has_mpi;
     unsigned mpi_depth;
+    struct {
+        const struct definition *definition;
+        uint32_t stack;
+        int64_t start;
+    } entered; /* its latest call */
     int64_t left_mpi;
     uint64_t useful; /* its time outside MPI, up to then */
     struct sync_call *probe;
@@ -42,6 +48,10 @@ struct waiter {
     call_stack_t thread_calls;
     VEC(struct idle_time) idle; /* for each of those that may run tasks */
     int64_t blamed_until;       /* its wait for a lock is counted up to here */
+
+    /* From open_waits.c: it still waits when the trace ends. */
+    bool is_blocked;
+    struct waiter *blocked_by;
 
     /* For root_causes.c, at the time that it has swept to. */
     struct waiter *awaited;
@@ -67,6 +77,7 @@ struct search {
     const struct filter *filter;
     int64_t from, until;
     bool wants_path, has_failed;
+    struct process_end *ends; /* by process */
 
     struct waiter *waiters, *current;
     size_t waiter_count;
@@ -110,6 +121,17 @@ static inline bool search_check(struct search *search, bool has_memory)
     return has_memory;
 }
 
+static inline int64_t search_end_time(const struct search *search, const struct waiter *waiter)
+{
+    return search->ends[waiter->thread->process->index].time;
+}
+
+static inline bool is_stopped_early(const struct search *search, const struct process *process)
+{
+    return !search->ends[process->index].is_replaced &&
+           (process->info.ending != LITL_ENDING_FINISHED || process->info.signal);
+}
+
 /* The part of a stretch that lies within the filter's times. */
 static inline struct stretch search_clip(const struct search *search, const struct waiter *waiter,
                                          int64_t start, int64_t end)
@@ -148,6 +170,7 @@ void mpi_waits_finish(struct search *search);
 struct sync_call *mpi_waits_call(struct search *search, const struct traced_call *call);
 
 /* collectives.c. */
+enum wait_kind collective_wait_kind(unsigned operation);
 void collectives_take(struct search *search, const struct mpi_rank *rank, const litl_event_t *event,
                       struct traced_call *call);
 void collectives_skip(struct search *search, const struct mpi_rank *rank,
@@ -159,6 +182,9 @@ void collectives_free(struct search *search);
 /* thread_waits.c: takes an event of the omp or pthread tracer. */
 void thread_waits_take(struct search *search, struct waiter *waiter, const litl_event_t *event);
 void thread_waits_free(struct search *search);
+
+/* open_waits.c, after mpi_waits_finish. Gives how many calls never returned. */
+size_t open_waits_add(struct search *search, struct trace_set *set);
 
 /* efficiency.c, once all calls are replayed. It also settles each thread's `begin` and `end`. */
 void efficiency_find(struct search *search);

@@ -1,6 +1,8 @@
 /* Leads the pass over the events, and words what its result lacks. */
 #include "config.h"
 
+#include <inttypes.h>
+
 #include "analysis/waits/call_queue.h"
 #include "analysis/waits/pass.h"
 #include "read/gaps.h"
@@ -87,7 +89,16 @@ static inline void take_event(struct search *search, const litl_event_t *event)
         thread_waits_take(search, waiter, event);
 }
 
-/* A job's path ends with the last rank to reach MPI_Finalize. */
+/* The end of a chain of calls that never returned; in a deadlock, any thread of the cycle. */
+static const struct waiter *hang_cause(const struct search *search, const struct waiter *waiter)
+{
+    for (size_t i = 0;
+         i < search->waiter_count && waiter->blocked_by && waiter->blocked_by->has_calls; i++)
+        waiter = waiter->blocked_by;
+    return waiter;
+}
+
+/* A job's path ends with the last rank to reach MPI_Finalize, or with the one that it hangs for. */
 static const struct waiter *last_to_end(const struct search *search)
 {
     const struct waiter *last = NULL;
@@ -99,7 +110,7 @@ static const struct waiter *last_to_end(const struct search *search)
             (!last || (each->is_rank != last->is_rank ? each->is_rank : each->end > last->end)))
             last = each;
     }
-    return last;
+    return last ? hang_cause(search, last) : NULL;
 }
 
 static void add_to_path(struct search *search, struct stretch stretch)
@@ -129,7 +140,7 @@ static void copy_path(struct search *search)
     result->is_path_sampled = search->tree.is_sampled;
 }
 
-static void add_notes(const struct search *search, size_t unended)
+static void add_notes(const struct search *search)
 {
     struct waits *result = search->result;
     struct notes *notes = &result->notes;
@@ -157,10 +168,6 @@ static void add_notes(const struct search *search, size_t unended)
     if (search->raced)
         notes_add(notes, "threads posted %s message%s at once, which may have swapped partners.",
                   COUNT(search->raced), PLURAL(search->raced));
-    if (unended)
-        notes_add(notes,
-                  "%s call%s had not returned when the trace ends, and may have waited more.",
-                  COUNT(unended), PLURAL(unended));
     if (search->unfollowed_ns > result->ns / 100)
         notes_add(notes,
                   "%s of long waits are charged to their direct causes, which may have been "
@@ -178,23 +185,73 @@ static void add_notes(const struct search *search, size_t unended)
                                           : "not all calls could be replayed with their partners");
 }
 
-static void finish(struct search *search)
+static void note_early_ends(const struct search *search, const struct trace_set *set,
+                            size_t unended)
 {
-    size_t unended = 0;
+    struct waits *result = search->result;
+    size_t running = 0, killed = 0;
 
-    mpi_waits_finish(search);
-    for (size_t i = 0; i < search->waiter_count; i++) {
-        struct waiter *each = &search->waiters[i];
-
-        unended += each->open && each->thread->process->info.ending != LITL_ENDING_FINISHED;
-        queue_close(search, each, trace_set_end_time(each->thread->process));
+    VEC_FOR_EACH (process, &set->processes) {
+        running += process->info.ending == LITL_ENDING_RUNNING;
+        killed += process->info.ending != LITL_ENDING_RUNNING && is_stopped_early(search, process);
     }
+    if (!result->has_calls || !(running + killed))
+        return;
+    result->gaps |= 1u << GAP_SPANS;
+    if (running)
+        notes_add(&result->notes, "%s process%s still running.", COUNT(running),
+                  running == 1 ? " is" : "es are");
+    if (killed)
+        notes_add(&result->notes, "%s process%s killed or did not finish.", COUNT(killed),
+                  killed == 1 ? " was" : "es were");
+    if (unended)
+        notes_add(&result->notes,
+                  "%s call%s had not returned: a wait there counts until its process is last known "
+                  "to have run.",
+                  COUNT(unended), PLURAL(unended));
+}
+
+/* With no time for the kill, the wait that matters most may have no length at all. */
+static void note_untimed_hang(const struct search *search, const struct trace_set *set)
+{
+    int64_t known = INT64_MIN; /* the latest kill that has a time */
+
+    VEC_FOR_EACH (process, &set->processes)
+        if (is_stopped_early(search, process) && !search->ends[process->index].is_missing &&
+            process->info.ending != LITL_ENDING_RUNNING)
+            known = MAX(known, search->ends[process->index].time);
+    for (const struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
+         each++) {
+        const struct process *process = each->thread->process;
+
+        if (!each->blocked_by || search_end_time(search, each) <= known)
+            continue;
+        const struct thread *cause = hang_cause(search, each->blocked_by)->thread;
+        bool is_rank = cause->process != process;
+
+        notes_add(&search->result->notes,
+                  "the trace ends in a wait for %s %" PRId64
+                  ", whose length it does not have: that may be far longer than any wait shown.",
+                  is_rank ? "rank" : "thread",
+                  is_rank ? (int64_t)cause->process->info.rank : (int64_t)cause->info.tid);
+        return;
+    }
+}
+
+static void finish(struct search *search, struct trace_set *set)
+{
+    mpi_waits_finish(search);
+    note_early_ends(search, set, open_waits_add(search, set));
+    note_untimed_hang(search, set);
+    for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
+         each++)
+        queue_close(search, each, search_end_time(search, each));
     queue_finish(search);
     efficiency_find(search);
     if (search->wants_path)
         copy_path(search);
     totals_finish(search);
-    add_notes(search, unended);
+    add_notes(search);
 }
 
 static void free_search(struct search *search)
@@ -214,6 +271,7 @@ static void free_search(struct search *search)
     table_free(&search->by_thread, NULL);
     table_free(&search->by_tid, NULL);
     free(search->links.items);
+    free(search->ends);
     free(search->ranks);
     free(search->waiters);
 }
@@ -228,17 +286,18 @@ int waits_find(struct waits *waits, struct trace_set *set, const struct filter *
         .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
         .wants_path = wants_path,
+        .ends = process_ends_find(set),
         .given_up = INT64_MIN,
         .swept_until = INT64_MIN,
         .thread_decoder = thread_decoder()};
     struct pass pass = {set, &search.messages, .until = INT64_MAX};
 
-    search_check(&search,
-                 add_waiters(&search, set) && mpi_waits_open(&search, set) && pass_start(&pass));
+    search_check(&search, search.ends && add_waiters(&search, set) &&
+                              mpi_waits_open(&search, set) && pass_start(&pass));
     for (const litl_event_t *event; !search.has_failed && (event = pass_next(&pass));)
         take_event(&search, event);
     if (!search.has_failed)
-        finish(&search);
+        finish(&search, set);
     waits->gaps |= pass_finish(&pass, &waits->notes);
     bool has_failed =
         search.has_failed || search.messages.channels.has_failed || waits->notes.has_failed;

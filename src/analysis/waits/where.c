@@ -304,9 +304,10 @@ int where_find(struct where *where, struct trace_set *set, const struct filter *
         settle_thread(&state, &state.threads[i], until, now);
     if (!state.has_failed && !(state.has_failed = !blocked_judge(&state, where))) {
         list_threads(&state, where, filter);
-        group_places(&state, where, calls);
+        if (calls)
+            group_places(&state, where, calls);
     }
-    bool has_failed = state.has_failed || calls->has_failed || where->notes.has_failed;
+    bool has_failed = state.has_failed || (calls && calls->has_failed) || where->notes.has_failed;
     free_state(&state);
     return has_failed ? -ENOMEM : 0;
 }

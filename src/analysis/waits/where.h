@@ -33,6 +33,7 @@ struct thread_place {
 
     struct awaited awaited[AWAITED_MAX];
     size_t awaited_count;
+    unsigned awaited_operation;   /* in MPI: MPI_OP_RECEIVE, else MPI_OP_SEND or a collective's */
     bool awaits_more, awaits_any; /* the second, if one of them would do */
     bool is_deadlocked;           /* it is in a cycle, or waits for one */
     size_t group;                 /* equal for threads at the same place in the code */
@@ -53,8 +54,8 @@ struct where {
 };
 
 /* The filter chooses the threads to list, and its end is the moment to look at. `date` is the wall
- * clock in nanoseconds since 1970, for processes that are running. Damage goes to the set's report.
- * Returns 0 or -ENOMEM; free it either way. */
+ * clock in nanoseconds since 1970, for processes that are running. With no `calls`, threads are not
+ * grouped. Damage goes to the set's report. Returns 0 or -ENOMEM; free it either way. */
 int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
                struct calls *calls, int64_t date);
 void where_free(struct where *where);
