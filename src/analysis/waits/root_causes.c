@@ -10,6 +10,9 @@
 /* With this many starts and ends, the earlier half is swept. */
 #define LINKS_MAX (1 << 16)
 
+#define DIGIT_BITS 11
+#define DIGITS (1 << DIGIT_BITS)
+
 /* Any two neighbours then exceed `most`, so about half are left at most. */
 static void merge_short_stretches(struct search *search, struct wait_cause *cause)
 {
@@ -81,23 +84,48 @@ static void take_link(struct search *search, const struct wait_link *link)
     add_load(search, link->cause, link->is_start ? load : -load, link->time);
 }
 
-static int compare_links(const void *a, const void *b)
+/* A negative shift gives what orders the links of one time: ends come before starts. */
+static inline size_t digit_of(const struct wait_link *link, int64_t least, int shift)
 {
-    const struct wait_link *first = a, *second = b;
+    return shift < 0 ? link->is_start : ns_between(least, link->time) >> shift & (DIGITS - 1);
+}
 
-    if (first->time != second->time)
-        return COMPARE(first->time, second->time);
-    return first->is_start != second->is_start ? COMPARE(first->is_start, second->is_start)
-                                               : COMPARE(first->waiter, second->waiter);
+/* A radix sort, since qsort would take a third of the whole analysis. */
+static bool sort_links(struct search *search)
+{
+    size_t count = search->links.count;
+    int64_t least = INT64_MAX, most = INT64_MIN;
+
+    if (!vec_reserve(&search->links, 2 * count))
+        return false;
+    struct wait_link *from = search->links.items, *to = from + count;
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, from[i].time);
+        most = MAX(most, from[i].time);
+    }
+    for (int shift = -DIGIT_BITS; shift < 0 || (shift < 64 && ns_between(least, most) >> shift);
+         shift += DIGIT_BITS) {
+        uint32_t places[DIGITS + 1] = {0};
+        struct wait_link *sorted = to;
+
+        for (size_t i = 0; i < count; i++)
+            places[digit_of(&from[i], least, shift) + 1]++;
+        for (size_t i = 1; i < DIGITS; i++)
+            places[i] += places[i - 1];
+        for (size_t i = 0; i < count; i++)
+            to[places[digit_of(&from[i], least, shift)]++] = from[i];
+        to = from;
+        from = sorted;
+    }
+    memmove(search->links.items, from, count * sizeof *from);
+    return true;
 }
 
 static void sweep(struct search *search, size_t count)
 {
-    struct wait_link *links = search->links.items;
-
-    if (!count)
+    if (!count || !search_check(search, sort_links(search)))
         return;
-    vec_sort(&search->links, compare_links);
+    struct wait_link *links = search->links.items;
     for (size_t i = 0; i < count; i++)
         take_link(search, &links[i]);
     search->swept_until = links[count - 1].time;
