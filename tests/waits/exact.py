@@ -97,14 +97,15 @@ def test_the_collective_calls_of_files_and_windows_wait():
 
 def test_a_large_message_waits_for_a_partner_that_has_posted_it_and_works():
     for blocking, posting, kind in ("MPI_Send", "MPI_Irecv", "late_receiver"), ("MPI_Recv", "MPI_Isend", "late_sender"):
-        for size, end, waited in (10**6, 420, 300), (8, 420, 0), (10**6, 390, 0), (10**6, 900, 0):
+        for size, unit, end, waits in ((10**6, 1000, 420, True), (8, 1000, 420, False), (10**6, 1000, 390, False),
+                                     (10**6, 1000, 900, False), (10**6, 1, 420, False)):
             a, b = ranks = job(2)
-            a.call(blocking, 100, end, peer=1, bytes=size)
-            b.call(posting, 0, 0, peer=0, request=1, bytes=size).call("solve", 0, 400)
-            b.call("MPI_Wait", 400, 410, request=1, completes=(1,))
-            expect(waits_of(ask("waits", ranks)), {(kind, 0, 1): waited} if waited else {})
-            if waited:
-                expect(regions_of(ask("path", ranks)), {"solve": 400, blocking: 20})
+            a.call(blocking, 100 * unit, end * unit, peer=1, bytes=size)
+            b.call(posting, 0, 0, peer=0, request=1, bytes=size).call("solve", 0, 400 * unit)
+            b.call("MPI_Wait", 400 * unit, 410 * unit, request=1, completes=(1,))
+            expect(waits_of(ask("waits", ranks)), {(kind, 0, 1): 300 * unit} if waits else {})
+            if waits:
+                expect(regions_of(ask("path", ranks)), {"solve": 400 * unit, blocking: 20 * unit})
 
 
 def test_a_wait_is_never_longer_than_its_call():

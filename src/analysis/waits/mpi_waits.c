@@ -10,6 +10,9 @@
 /* A message of up to this size is taken to leave without help from its receiver. */
 #define EAGER_BYTES 256
 
+/* A partner that comes to complete its request within this time has only been posting others. */
+#define PROGRESS_LEAST_NS 10000
+
 static void start_rank(struct search *search, struct waiter *waiter, const struct mpi_rank *rank,
                        int64_t time)
 {
@@ -128,7 +131,7 @@ static inline void wait_for_progress(struct search *search, const struct message
 
     if (call && other && other->start <= side->completed.time &&
         ns_between(MAX(call->start, posted->start), other->start) >
-            ns_between(other->start, side->completed.time))
+            MAX(ns_between(other->start, side->completed.time), PROGRESS_LEAST_NS))
         wait_for(search, call, other, kind);
 }
 

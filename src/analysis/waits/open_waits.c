@@ -115,6 +115,8 @@ size_t open_waits_add(struct search *search, struct trace_set *set)
         return 0;
     set->report.function = NULL; /* the first pass has told of any damage */
     search_check(search, !where_find(&where, set, &(struct filter){0}, NULL, 0));
+    /* Trouble that the first pass did not meet is a lack of memory. */
+    search_check(search, report.trouble || !set->report.trouble);
     set->report = report;
     for (size_t i = 0; i < where.threads.count; i++) {
         struct waiter *waiter =
