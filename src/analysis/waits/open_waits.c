@@ -132,6 +132,8 @@ size_t open_waits_add(struct search *search, struct trace_set *set)
         if (waiter->is_blocked)
             add_wait(search, waiter, &where.threads.items[i]);
     }
+    VEC_FOR_EACH (note, &where.notes.list)
+        notes_add(&search->result->notes, "%s", note);
     where_free(&where);
     return count;
 }
