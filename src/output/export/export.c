@@ -109,8 +109,8 @@ static void note_omissions(const struct export *export)
         [OMITTED_RACES] = ("messages are not drawn, as threads used one tag and peer at once, so "
                            "which went with which is not known"),
         [OMITTED_BACKWARDS] = "messages are not drawn, as the clocks do not put them in order",
-        [OMITTED_COLLECTIVES] = "collective calls are plain regions, as some member's call is "
-                                "missing or cannot be told"};
+        [OMITTED_COLLECTIVES] = ("collective calls are plain regions, as some member's call is "
+                                 "missing or cannot be told")};
 
     for (size_t i = 0; i < OMISSIONS; i++)
         if (export->omitted[i])
