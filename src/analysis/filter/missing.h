@@ -6,7 +6,7 @@
 
 /* "ranks 1,4-7 of 8 are missing"; empty if the filter wants none that is. */
 struct missing_ranks {
-    char text[256];
+    char text[280];
 };
 
 /* With `needs_allocations`, a rank that ran without allocation tracing is missing too. */

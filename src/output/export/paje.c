@@ -122,7 +122,8 @@ static void start_record(struct paje *paje, enum record record, int64_t time)
 
 ALWAYS_INLINE void put_alias(struct paje *paje, char letter, uint64_t number)
 {
-    char *to = mempcpy(out_room(paje->out, 3 + PUT_MAX), (char[]){' ', '_', letter}, 3);
+    const char start[] = {' ', '_', letter};
+    char *to = mempcpy(out_room(paje->out, 3 + PUT_MAX), start, 3);
 
     paje->out->at = put_uint(to, number);
 }
