@@ -2,6 +2,8 @@
 #ifndef BASE_REPORT_H
 #define BASE_REPORT_H
 
+#include <stdbool.h>
+
 #include "litl_reader.h"
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
@@ -32,6 +34,7 @@ struct report {
     void (*progress)(void *context, const char *work, uint64_t done, uint64_t total); /* or null */
     const char *const *hints; /* for each kind, the end of its message; or null */
     int trouble;              /* the first damage, as a negative errno value, or 0 */
+    bool lacked_memory;       /* and so a reader has skipped events, as it does damaged ones */
     char message[5120];       /* the latest failure or damage */
 };
 

@@ -35,6 +35,7 @@ static struct read_context *find_context(struct cursor *cursor, struct trace_set
         return NULL;
     cursor->own_context->report = cursor->report ? cursor->report : &input->report;
     cursor->own_context->wants_recorder_events = cursor->wants_recorder_events;
+    cursor->own_context->takes_damage_as_loss = cursor->takes_damage_as_loss;
     cursor->own_context->has_few_streams = cursor->has_few_streams;
     return cursor->own_context;
 }

@@ -30,12 +30,13 @@ struct cursor {
 
     /* Options, to set before threads are added. */
     bool wants_recorder_events; /* flushes and losses */
+    bool takes_damage_as_loss;  /* skipped events are given as a loss too */
     bool has_few_streams;       /* it is to read one thread at a time */
     bool has_last;              /* it gives nothing after `last` */
     int64_t last;
     struct report *report; /* null for the set's, which only one thread may use */
     /* For many cursors of one thread that are to share one budget. It overrides `report` and
-     * the first two, and must outlive them. */
+     * the first three, and must outlive them. */
     struct read_context *shared_context;
 };
 

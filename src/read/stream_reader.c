@@ -21,6 +21,8 @@ struct decoder {
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
     struct layout_scratch scratch;
     litl_event_t own;
+    bool has_sequence, has_skipped; /* the second, until that has been given as a loss */
+    uint32_t sequence;              /* of the latest chunk */
 };
 
 void read_context_free(struct read_context *context)
@@ -127,8 +129,23 @@ static void skip_chunk(struct stream_reader *reader, const char *problem, uint64
              reader->thread->info.tid);
     walk_report_to(reader->context->report, reader->thread->process, decoder->entry.offset,
                    decoder->entry.size, problem, consequence);
+    reader->context->report->lacked_memory |= !strcmp(problem, CHUNK_NO_MEMORY);
     decoder->chunk.unpacker.left = decoder->resume = 0;
     decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
+    decoder->has_skipped = true;
+}
+
+/* A chunk that was found damaged as the file was opened is not in the catalog. */
+static void check_sequence(const struct stream_reader *reader, struct decoder *decoder)
+{
+    const struct process *process = reader->thread->process;
+    uint32_t sequence = decoder->chunk.head.span.sequence;
+
+    decoder->has_skipped |=
+        decoder->has_sequence && sequence - decoder->sequence > 1 &&
+        (reader->context->report->trouble || process->info.gaps & LITL_GAP_DAMAGED);
+    decoder->has_sequence = true;
+    decoder->sequence = sequence;
 }
 
 static void note_unconfirmed(struct stream_reader *reader)
@@ -192,35 +209,42 @@ static const char *load_chunk(struct stream_reader *reader, struct decoder *deco
     reader->shapes = unpacker->shapes.items;
     reader->layouts = decoder->layouts.items;
     reader->tags = unpacker->tags;
-    reader->times = (const int64_t *)unpacker->times;
     if (!reader->context->wants_recorder_events)
         decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
     return NULL;
 }
 
-/* A chunk's head may tell of a loss and of a flush. They come just before its first event. */
-static bool give_recorder_event(struct stream_reader *reader, struct decoder *decoder)
+static bool give_own_event(struct stream_reader *reader, struct decoder *decoder, bool is_loss,
+                           uint64_t value)
 {
     static const litl_field_t count = {"count", LITL_FIELD_UINT},
                               duration = {"duration_ns", LITL_FIELD_UINT};
+
+    decoder->scratch.values[0].u = value;
+    decoder->own = (litl_event_t){.time = reader->times[0],
+                                  .thread = &reader->thread->info,
+                                  .kind = is_loss ? LITL_KIND_LOST : LITL_KIND_FLUSH,
+                                  .name = "",
+                                  .field_count = 1,
+                                  .fields = is_loss ? &count : &duration,
+                                  .values = decoder->scratch.values};
+    reader->ready = &decoder->own;
+    reader->count = 1;
+    return true;
+}
+
+/* A chunk's head may tell of a loss and of a flush. They come just before its first event. */
+static bool give_recorder_event(struct stream_reader *reader, struct decoder *decoder)
+{
     struct events_head *head = &decoder->chunk.head;
 
     if (!head->lost && !head->pause)
         return false;
-    decoder->scratch.values[0].u = head->lost ? head->lost : head->pause;
-    decoder->own = (litl_event_t){.time = reader->times[0],
-                                  .thread = &reader->thread->info,
-                                  .kind = head->lost ? LITL_KIND_LOST : LITL_KIND_FLUSH,
-                                  .name = "",
-                                  .field_count = 1,
-                                  .fields = head->lost ? &count : &duration,
-                                  .values = decoder->scratch.values};
+    give_own_event(reader, decoder, head->lost, head->lost ? head->lost : head->pause);
     if (head->lost)
         head->lost = 0;
     else
         head->pause = 0;
-    reader->ready = &decoder->own;
-    reader->count = 1;
     return true;
 }
 
@@ -235,11 +259,17 @@ static void align_times(const struct sync_line *shared, int64_t *times, size_t c
 static bool next_window(struct stream_reader *reader, struct decoder *decoder)
 {
     while (!decoder->held_back) {
+        if (unlikely(decoder->has_skipped) && reader->context->takes_damage_as_loss) {
+            decoder->has_skipped = false;
+            reader->times = &reader->floor;
+            return give_own_event(reader, decoder, true, 0);
+        }
         size_t left = decoder->chunk.unpacker.left;
         int count = unpack_window(&decoder->chunk.unpacker);
 
         if (count > 0) {
             decoder->held_back = (uint32_t)count;
+            reader->times = (const int64_t *)decoder->chunk.unpacker.times;
             align_times(&reader->thread->process->line, (int64_t *)decoder->chunk.unpacker.times,
                         (size_t)count);
             stream_clamp(reader, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
@@ -254,6 +284,8 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
             reader->floor = MAX(reader->floor, decoder->entry.earliest);
             if (problem)
                 skip_chunk(reader, problem, unread);
+            else
+                check_sequence(reader, decoder);
         } else {
             return false;
         }
@@ -274,9 +306,11 @@ bool stream_refill(struct stream_reader *reader)
         return false;
     if (!reader->decoder &&
         !(reader->decoder =
-              process->legacy ? legacy_new_decoder(reader) : calloc(1, sizeof(struct decoder))))
+              process->legacy ? legacy_new_decoder(reader) : calloc(1, sizeof(struct decoder)))) {
+        reader->context->report->lacked_memory = true;
         report_damage(reader->context->report, "%s: out of memory; skipped thread %" PRIu64,
                       process->source->path, reader->thread->info.tid);
+    }
     while (reader->decoder &&
            (process->legacy ? legacy_next(reader) : next_window(reader, reader->decoder))) {
         while (reader->count && unlikely(reader->times[reader->count - 1] > reader->last))

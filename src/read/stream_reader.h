@@ -8,7 +8,7 @@
 /* What stream readers share when one thread uses them in turn. Set `report` in a zeroed one. */
 struct read_context {
     struct report *report;
-    bool wants_recorder_events;
+    bool wants_recorder_events, takes_damage_as_loss;
     bool has_few_streams; /* at any time, however many the set has */
     size_t held;          /* bytes of whole chunks that its readers hold */
     struct chunk_buffers buffers;

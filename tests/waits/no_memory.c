@@ -9,7 +9,14 @@
 
 static struct trace_set input;
 static const struct filter filter;
-static size_t usual_notes;
+static uint64_t usual_notes;
+
+static uint64_t hash_notes(uint64_t hash, const struct notes *notes)
+{
+    VEC_FOR_EACH (note, &notes->list)
+        hash = hash_string(hash, note);
+    return hash;
+}
 
 static int analyse(void *context)
 {
@@ -26,7 +33,8 @@ static int analyse(void *context)
                       matrix_find(&matrix, &input, &filter) ||
                       where_find(&where, &input, &filter, &calls, 0);
     /* What the reader skips for lack of memory counts as missing, and a note says so. */
-    size_t notes = waits.notes.list.count + matrix.notes.list.count + where.notes.list.count;
+    uint64_t notes =
+        hash_notes(hash_notes(hash_notes(1, &waits.notes), &matrix.notes), &where.notes);
     usual_notes = usual_notes ? usual_notes : notes;
     has_failed |= notes != usual_notes || input.report.trouble;
     assert_true(has_failed || (waits.ns && works.ns && where.threads.count));

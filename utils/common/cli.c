@@ -11,12 +11,14 @@
 
 #include "base/bytes.h"
 #include "base/counter.h"
+#include "base/table.h"
 #include "format/outfile.h"
 
 /* Ten thousand killed ranks must not bury the message that matters. */
 #define NOTES_SHOWN 20
 
 static uint64_t note_count;
+static struct table shown_damage; /* by the hash of its message */
 static bool is_on_terminal;
 
 void cli_usage_error(const struct command *command, const char *format, ...)
@@ -103,10 +105,20 @@ static void show_progress(void *context, const char *work, uint64_t done, uint64
     shown_at = now;
 }
 
+/* A command may read the events several times, and meets the same damage each time. */
+static bool is_repeated(const char *message)
+{
+    uint64_t key = hash_string(0, message);
+    bool was_shown = table_get(&shown_damage, key);
+
+    table_put(&shown_damage, key, &shown_damage);
+    return was_shown;
+}
+
 static void show_message(void *context, litl_severity_t severity, const char *message)
 {
     show_progress(context, NULL, 0, 0);
-    if (severity != LITL_NOTE || ++note_count <= NOTES_SHOWN)
+    if (severity == LITL_NOTE ? ++note_count <= NOTES_SHOWN : !is_repeated(message))
         report_to_stderr(context, severity, message);
 }
 

@@ -131,7 +131,7 @@ bool ranks_find(struct ranks *ranks, const struct trace_set *set, const struct f
             (filter && !filter_wants_process(filter, process)))
             continue;
         rank.postings = job_key(process);
-        is_fine = scan(process, &cursor, &has_calls, &rank.gap) && report.trouble != -ENOMEM &&
+        is_fine = scan(process, &cursor, &has_calls, &rank.gap) && !report.lacked_memory &&
                   (!has_calls || vec_push(&ranks->list, rank));
     }
     cursor_free(&cursor);
