@@ -1,10 +1,13 @@
 """Answers that are known beforehand, on forged traces. Usage: exact.py CASE"""
 
+import json
 import re
+import struct
 import subprocess
 import sys
+from pathlib import Path
 
-from forge import ask, by_name, event, expect, expect_regions, expect_text, say, script, span, write
+from forge import START, ask, by_name, event, expect, expect_regions, expect_text, say, script, span, write
 
 TEST, RECEIVE, BARRIER = 23, 11, 30
 
@@ -64,6 +67,56 @@ def losses():
     expect_regions(answer, main=(1, 1000, 985), step=(1, 15, 5), MPI_Recv=(1, 10, 10))
     expect(answer, {"complete": False, "missing": ["lost_events", "spans"], "ends_without_begin": 1})
     expect_text(say("flat", "run.litl"), "7 events lost", "1 end had no begin")
+
+
+def damage():
+    """The ends of `step` and of the first receive are in the chunk that is damaged."""
+    def receive(begin, end):
+        return span(begin, end, "MPI_Recv", "mpi", RECEIVE)
+
+    cut = [event(0, "flush")]
+    first = script("0+main 1!recording_paused 1!recording_resumed 5+step") + receive(10, 0)[:1] + script("20!note")
+    middle = receive(0, 300)[1:] + script("400-step") + receive(500, 0)[:1]
+    last = receive(0, 900)[1:] + script("1000-main")
+    for killed in False, True:
+        for events in first, first[:1] + first[3:]:
+            whole = Path(write("run.litl", events + cut + middle + cut + last, killed=killed)).read_bytes()
+            at = whole.index(struct.pack("<q", START + 300))
+            places = range(at - 24, at + 72, 8)
+            for place in places:
+                Path("run.litl").write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1:])
+                for command in "overview", "tree", "flat":
+                    done = subprocess.run(["litl_profile", command, "--json", "run.litl"], capture_output=True, text=True)
+                    lines = done.stderr.splitlines()
+                    assert done.returncode == 1 and lines and len(set(lines)) == len(lines), done.stderr
+                answer = json.loads(done.stdout)
+                expect_regions(answer, main=(1, 1000, 985), step=(1, 15, 5), MPI_Recv=(1, 10, 10))
+                expect(answer, {"missing": ["damage", "spans"], "ends_without_begin": 1})
+
+
+def killed_job():
+    """Only the last event of rank 1 tells how long the job lasted. Rank 2 is of another job."""
+    blocked = [event(100, "+MPI_Recv", "mpi", RECEIVE)]
+    paths = [write("r0.litl", blocked, [event(200, "+read", "io", 3, path="pipe:[1]")], rank=0, killed=True, job="a"),
+             write("r1.litl", blocked + script("1000!alive"), rank=1, killed=True, job="a"),
+             write("r2.litl", script("0+other 5000-other"), rank=2, job="b")]
+    expect_regions(flat_and_tree(*paths), MPI_Recv=(2, 1800, 1800), read=(1, 800, 800), other=(1, 5000, 5000))
+    expect_regions(ask("flat", "--rank=0", *paths), MPI_Recv=(1, 900, 900), read=(1, 800, 800))
+    expect(ask("io", *paths)["ns"], 800)
+    expect_text(say(*paths), "The job was killed", "See more with: litl_profile where FILE", "2 processes were killed")
+    expect([ask(path)["ending"] for path in paths[1:]], ["unfinished", "finished"])
+
+
+def joined_threads():
+    """The second thread only works, the third is over before its join, and the fourth is MPI's helper."""
+    def join(begin, end, tid):
+        return span(begin * 1000, end * 1000, "pthread_join", "pthread", 3, thread=tid)
+
+    finalize = span(1_000_000, 2_000_000, "MPI_Finalize", "mpi", 2)
+    main = join(100, 900, 101) + join(900, 901, 102) + finalize[:1] + join(1000, 2000, 103) + finalize[1:]
+    write("run.litl", main, *[[event(100_000, "!pthread_start", "pthread", 2, creator=100)]] * 3)
+    expect(ask("run.litl"), {"thread_count": 2, "thread_ns": 2_800_000, "time": {"compute_ns": 999_000}})
+    expect(ask("waits", "run.litl")["thread_ns"], 2_800_000)
 
 
 def missing_ranks():
@@ -211,12 +264,34 @@ def one_of_each():
     write("r1.litl", script("0+a 1+b 2-b 3+b 4-b 5+b 6+b 7+d 8-a 900-b"), rank=1)
 
 
-def finding():
-    def job(late):
-        return [write(f"r{rank}.litl", span(0, 1, "MPI_Init", "mpi", 1)[:1] + [event(0, "!mpi_comm", "mpi", 53, comm=0, size=2, remote_size=0, first=0, members="0-1")]
-                      + span(0, 0, "MPI_Init", "mpi", 1)[1:] + span(0, end, "assemble") + span(end, 1000, "MPI_Barrier", "mpi", BARRIER, comm=0)
-                      + span(1000, 1000, "MPI_Finalize", "mpi", 2), rank=rank, size=2) for rank, end in enumerate((1000 - late, 1000))]
+def job(late, start=0):
+    """Two ranks leave MPI_Init at `start`, and rank 0 waits for `late` at a barrier."""
+    init = span(0, start, "MPI_Init", "mpi", 1)
+    init.insert(1, event(0, "!mpi_comm", "mpi", 53, comm=0, size=2, remote_size=0, first=0, members="0-1"))
+    last = start + 1000
+    return [write(f"r{rank}.litl", init + span(start, end, "assemble") + span(end, last, "MPI_Barrier", "mpi", BARRIER, comm=0)
+                  + span(last, last, "MPI_Finalize", "mpi", 2), rank=rank, size=2) for rank, end in enumerate((last - late, last))]
 
+
+def one_total():
+    paths = job(600, start=500)
+    overview, waits = ask(*paths), ask("waits", *paths)
+    expect([overview["thread_ns"], waits["thread_ns"]], [3000, 3000])
+    expect([overview["biggest_wait"]["share"], waits["kinds"][0]["share"], by_name(overview["regions"])["MPI_Barrier"]["share"]], [.2] * 3)
+    expect_text(say(*paths), "20.0% of the run is waiting", "3.000 us in all", "2 ranks, in 1.000 us between MPI_Init and MPI_Finalize")
+
+
+def efficiency_of_some_ranks():
+    paths = job(600)
+    whole = ask(*paths)["efficiency"]
+    expect(whole, {"rank_count": 2, "load_balance": .7, "serialisation": 1.})
+    for command in "overview", "waits":
+        expect(ask(command, "--rank=0", *paths)["efficiency"], whole)
+        assert "efficiency" not in ask(command, paths[0]) and "efficiency" not in ask(command, "--rank=0", paths[0])
+        expect_text(say(command, paths[0]), "the efficiencies are unknown")
+
+
+def finding():
     answer = ask(*job(600))
     expect(answer, {"finding": "30.0% of the run is waiting for rank 1, which spends it in `assemble`.", "efficiency": {"load_balance": .7}})
     expect_text(say("--rank=0,1", *job(600)), "See more with: litl_profile waits --rank 0,1 FILE")

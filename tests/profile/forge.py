@@ -29,10 +29,10 @@ def span(begin, end, name, module="program", operation=0, stack=(), result=None,
     return [event(begin, "+" + name, module, operation, stack, **fields), event(end, "-" + name, module, operation, **result or {})]
 
 
-def write(path, *threads, rank=None, size=0, sample=0):
-    """The first thread is the main one. The process starts at time 0."""
+def write(path, *threads, rank=None, size=0, sample=0, killed=False, job=None):
+    """The first thread is the main one. The process starts at time 0. Nobody notes the end of one that is killed."""
     pid, ids, frames, lost = 100 * (1 + (rank or 0)), {}, {(): 0}, 0
-    about = [(1, pid), (3, "node"), (4, path), (9, "counter"), (10, START), (17, sample)]
+    about = [(1, pid), (3, "node"), (4, path), (9, "counter"), (10, START), (17, sample)] + [(23, 1), (24, job)] * bool(job)
     lines = [metadata(3, *about, *[(2, rank)] * (rank is not None), *[(19, size)] * bool(size))]
     stacks = stack_lines(sorted({each[4] for thread in threads for each in thread}), frames)
 
@@ -69,7 +69,7 @@ def write(path, *threads, rank=None, size=0, sample=0):
             lines += records + [["p", 1, number + 1, number, sequence, count, pause]]
             lost += count
     text = "".join(" ".join(map(str, line)) + "\n" for line in lines + stacks)
-    subprocess.run([os.environ["LITL_BUILD"] + "/tests/heap/forge", path, str(pid), "0", str(lost)], input=text, text=True, check=True)
+    subprocess.run([os.environ["LITL_BUILD"] + "/tests/heap/forge", path, str(pid), str(2 * killed), str(lost)], input=text, text=True, check=True)
     return path
 
 

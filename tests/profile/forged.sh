@@ -57,6 +57,26 @@ test_a_loss_ends_the_spans_that_it_cuts() {
     exact losses
 }
 
+test_damage_ends_spans_as_a_loss_does_and_is_told_once() {
+    exact damage
+}
+
+test_open_spans_count_to_the_end_of_a_killed_job() {
+    exact killed_job
+}
+
+test_a_thread_lasts_until_the_join_that_waits_for_it() {
+    exact joined_threads
+}
+
+test_waits_and_regions_are_shares_of_one_total() {
+    exact one_total
+}
+
+test_efficiencies_are_of_the_whole_job_or_unknown() {
+    exact efficiency_of_some_ranks
+}
+
 test_says_which_ranks_are_missing() {
     exact missing_ranks
 }

@@ -155,7 +155,8 @@ def test_a_missing_rank_leaves_the_waits_for_the_others():
     got = ask("waits", three_rounds()[:2])
     expect((waits_of(got), got["missing"]), ({("wait_at_barrier", 0, 1): 300}, ["ranks"]))
     expect_note(got, "3 collectives lack a member")
-    assert "transfer" not in got["efficiency"]
+    expect_note(got, "the efficiencies are unknown")
+    assert "efficiency" not in got
 
 
 def test_collectives_are_paired_again_after_a_pause():

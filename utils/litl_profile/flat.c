@@ -67,8 +67,8 @@ void flat_describe_run(struct view *view, const struct region_profile *profile)
     view_number(view, "unended_spans", UNIT_COUNT, profile->counts.unended);
     view_number(view, "ends_without_begin", UNIT_COUNT, profile->counts.unbegun);
     if (threads)
-        view_say(view, "%s in %s %s%s; %s thread%s with spans, for %s in all.", TIME(length),
-                 COUNT(ranks), has_ranks ? "rank" : "process",
+        view_say(view, "%s in %s %s%s; %s thread%s, for %s in all: the total for shares.",
+                 TIME(length), COUNT(ranks), has_ranks ? "rank" : "process",
                  ranks == 1  ? ""
                  : has_ranks ? "s"
                              : "es",

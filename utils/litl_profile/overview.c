@@ -129,9 +129,29 @@ static void put_finding(struct profile_query *query, const struct region_profile
     free(wait);
 }
 
+/* The time of a job that hangs is mostly that of the hang, so this comes before the finding. */
+static void put_ending(struct profile_query *query, const struct profile_counts *counts)
+{
+    view_string(query->view, "ending",
+                counts->running      ? "running"
+                : counts->killed     ? "killed"
+                : counts->unfinished ? "unfinished"
+                                     : "finished");
+    if (!counts->running && !counts->killed && !counts->unfinished)
+        return;
+    view_say(query->view, "The job %s. If it %s, `where` shows what each thread is inside.",
+             counts->running  ? "is still running"
+             : counts->killed ? "was killed"
+                              : "was killed, or ended without finishing its trace",
+             counts->running ? "hangs" : "hung");
+    profile_advise(query, "where");
+    view_break(query->view);
+}
+
 void profile_put_overview(struct profile_query *query, const struct region_profile *profile,
                           struct waits *waits)
 {
+    put_ending(query, &profile->counts);
     put_finding(query, profile, waits);
     flat_describe_run(query->view, profile);
     put_activities(query->view, profile);
@@ -152,7 +172,8 @@ static bool may_wait(const struct region_profile *profile)
 int profile_overview(struct profile_query *query)
 {
     struct region_profile profile = profile_read(query, query->run, false);
-    struct waits waits = may_wait(&profile) ? profile_read_waits(query, false) : (struct waits){0};
+    struct waits waits =
+        may_wait(&profile) ? profile_read_waits(query, &profile) : (struct waits){0};
 
     profile_put_overview(query, &profile, &waits);
     waits_free(&waits);

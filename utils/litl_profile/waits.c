@@ -82,19 +82,31 @@ static void put_wait(const struct profile_query *query, const struct wait *wait,
     view_end_row(view);
 }
 
+static struct waits read_with_total(const struct profile_query *query)
+{
+    struct region_profile profile = {query->run.input, query->run.filter, .calls = query->calls};
+
+    must(regions_read(&profile));
+    struct waits waits = profile_read_waits(query, &profile);
+    regions_free(&profile);
+    return waits;
+}
+
 int profile_waits(struct profile_query *query)
 {
     static const struct heading headings[] = {{"ns", "waited", UNIT_TIME},
                                               {"count", "times", UNIT_COUNT},
                                               {"longest_ns", "longest", UNIT_TIME},
                                               {"longest_at_ns", NULL, UNIT_TIME}};
-    struct waits waits = profile_read_waits(query, false);
+    struct waits waits = read_with_total(query);
     struct view *view = query->view;
     size_t count = MIN(waits.list.count, query->limit);
     int64_t origin = trace_set_origin(query->run.input);
 
     if (!explain_no_calls(view, &waits) && !say_biggest_wait(query, &waits) && !count)
         view_say(view, "No waits were found.");
+    if (count)
+        view_say(view, "Shares are of the threads' %s in all.", TIME(waits.thread_ns));
     view_number(view, "waited_ns", UNIT_TIME, waits.ns);
     view_number(view, "thread_ns", UNIT_TIME, waits.thread_ns);
     view_number(view, "uncertain_ns", UNIT_TIME, waits.uncertain_ns);
@@ -152,7 +164,7 @@ int profile_path(struct profile_query *query)
 {
     static const struct heading headings[] = {{"ns", "time", UNIT_TIME},
                                               {"share", "of path", UNIT_SHARE}};
-    struct waits waits = profile_read_waits(query, true);
+    struct waits waits = profile_read_path(query);
     struct view *view = query->view;
     struct work_list works = {0};
 

@@ -15,13 +15,27 @@ void view_take_notes(struct view *view, const struct notes *notes, unsigned gaps
         notes_add(&view->notes, "%s", note);
 }
 
-struct waits profile_read_waits(const struct profile_query *query, bool wants_path)
+static struct waits read_waits(const struct profile_query *query, bool wants_path)
 {
     struct waits waits = {0};
 
     must(!waits_find(&waits, query->run.input, query->run.filter, wants_path));
     view_take_notes(query->view, &waits.notes, waits.gaps);
     return waits;
+}
+
+struct waits profile_read_waits(const struct profile_query *query,
+                                const struct region_profile *profile)
+{
+    struct waits waits = read_waits(query, false);
+
+    waits.thread_ns = activities_sum(profile->time);
+    return waits;
+}
+
+struct waits profile_read_path(const struct profile_query *query)
+{
+    return read_waits(query, true);
 }
 
 struct phrase thread_words(const struct thread *thread)
@@ -154,6 +168,10 @@ void view_efficiency(struct view *view, const struct efficiency *efficiency)
         return;
     view_break(view);
     view_begin(view, "efficiency", '{');
+    view_number(view, "rank_count", UNIT_COUNT, efficiency->rank_count);
+    view_say(view, "The whole job of %s rank%s, in %s between MPI_Init and MPI_Finalize:",
+             COUNT(efficiency->rank_count), PLURAL(efficiency->rank_count),
+             TIME(efficiency->run_ns));
     put_share(view, "parallel", "parallel efficiency", efficiency->parallel,
               "of the ranks' time is outside MPI");
     put_share(view, "load_balance", "  load balance", efficiency->load_balance,
@@ -164,7 +182,7 @@ void view_efficiency(struct view *view, const struct efficiency *efficiency)
         put_share(view, "serialisation", "    serialisation", efficiency->serialisation,
                   "the same on an ideal network");
         put_share(view, "transfer", "    transfer", efficiency->transfer,
-                  "of the run would be left on an ideal network");
+                  "of that time would be left on an ideal network");
         view_number(view, "ideal_ns", UNIT_TIME, efficiency->ideal_ns);
     }
     view_number(view, "run_ns", UNIT_TIME, efficiency->run_ns);

@@ -5,8 +5,11 @@
 #include "analysis/waits/waits.h"
 #include "utils/litl_profile/profile_command.h"
 
-/* Reads the run's waits, and notes what they lack. The caller frees them. */
-struct waits profile_read_waits(const struct profile_query *query, bool wants_path);
+/* Both read the run's waits, and note what they lack. The caller frees them. The first takes the
+ * total for shares from the run's profile, so that it is the same as for regions. */
+struct waits profile_read_waits(const struct profile_query *query,
+                                const struct region_profile *profile);
+struct waits profile_read_path(const struct profile_query *query);
 
 /* Passes an analysis's notes and gaps on. */
 void view_take_notes(struct view *view, const struct notes *notes, unsigned gaps);

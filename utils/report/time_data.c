@@ -94,7 +94,7 @@ static void put_time(struct profile_query *query, const struct region_profile *p
     struct view *view = query->view;
     const uint64_t *time = profile->time;
     bool may_wait = time[ACTIVITY_MPI] || time[ACTIVITY_OPENMP] || time[ACTIVITY_LOCKS];
-    struct waits waits = may_wait ? profile_read_waits(query, false) : (struct waits){0};
+    struct waits waits = may_wait ? profile_read_waits(query, profile) : (struct waits){0};
 
     view_begin(view, "time", '{');
     view_begin(view, "overview", '{');

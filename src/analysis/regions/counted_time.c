@@ -6,7 +6,8 @@
 /* One thread records a pause for all, so this takes a pass of its own. */
 static bool find_pauses(time_edges_t *edges, const struct process *process)
 {
-    struct cursor cursor = {0};
+    struct report unheard = {0}; /* the reading that follows tells of damage */
+    struct cursor cursor = {.report = &unheard};
     bool has_memory = true;
 
     VEC_FOR_EACH (thread, &process->threads)
@@ -22,6 +23,8 @@ static bool find_pauses(time_edges_t *edges, const struct process *process)
                                                    role == ROLE_PAUSED ? EDGE_PAUSE : EDGE_RESUME});
     }
     cursor_free(&cursor);
+    if (unheard.trouble)
+        process->input->report.trouble = unheard.trouble;
     return has_memory;
 }
 

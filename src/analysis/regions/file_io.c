@@ -4,6 +4,7 @@
 #include "analysis/regions/file_io.h"
 
 #include "analysis/common/arrays.h"
+#include "analysis/common/process_ends.h"
 #include "analysis/regions/counted_time.h"
 #include "analysis/spans/traced_calls.h"
 #include "format/io_events.h"
@@ -20,6 +21,7 @@ struct io_reading {
     struct io_profile *profile;
     struct call_decoder decoders[2];
     struct selection range;
+    struct process_end *ends;
     bool has_failed;
 
     /* These are for one process. */
@@ -253,7 +255,7 @@ static void take_event(struct io_reading *reading, const litl_event_t *event)
 static void finish_process(struct io_reading *reading)
 {
     const struct process *process = reading->process;
-    int64_t end = trace_set_end_time(process);
+    int64_t end = reading->ends[process->index].time;
 
     pass_edges(reading, end);
     VEC_FOR_EACH (each, &process->threads) {
@@ -313,11 +315,13 @@ bool io_profile_read(struct io_profile *profile, const struct trace_set *input,
                                .text_fields = 1u << MPI_FIELD_MEMBERS | 1u << MPI_FIELD_PATH}}};
 
     selection_init(&reading.range, filter, input, false);
-    reading.range.cursor.wants_recorder_events = true;
+    reading.range.cursor.wants_recorder_events = reading.range.cursor.takes_damage_as_loss = true;
+    reading.has_failed = !(reading.ends = process_ends_find(input));
     VEC_FOR_EACH (process, &input->processes)
         if (!reading.has_failed && filter_wants_process(filter, process))
             read_process(&reading, process);
     cursor_free(&reading.range.cursor);
+    free(reading.ends);
     call_decoder_free(&reading.decoders[0]);
     call_decoder_free(&reading.decoders[1]);
     vec_sort(&profile->files, compare_files);

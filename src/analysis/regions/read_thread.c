@@ -6,13 +6,17 @@
 #include "analysis/regions/span_events.h"
 #include "read/event_text.h"
 
+static void find_unended(struct thread_reading *reading);
+
 static void pass_edges(struct thread_reading *reading, int64_t time)
 {
     nested_spans_hand_over(reading->nested, &reading->open, &reading->clock);
     while (reading->clock.edge < reading->clock.end && reading->clock.next_edge <= time) {
         span_events_advance(reading, reading->clock.next_edge);
-        if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE)
+        if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE) {
+            find_unended(reading);
             span_events_interrupt(reading, false);
+        }
     }
 }
 
@@ -59,14 +63,14 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
     struct codes *codes = reading->range->filter->codes;
     struct cursor *cursor = &reading->range->cursor;
     struct tally *tally = reading->open.tally;
-    bool is_plain =
-        !tally->wants_paths && !tally->watcher && !reading->is_first && !reading->unended->count;
+    bool is_plain = !tally->wants_paths && !tally->watcher;
 
     for (; event && likely(!tally->has_failed); event = cursor_next_mixed(cursor)) {
         if (unlikely(codes))
             event = codes_apply(codes, event);
         if (unlikely(event->kind == LITL_KIND_LOST)) {
             span_events_advance(reading, reading->last_time);
+            find_unended(reading);
             span_events_interrupt(reading, true);
         }
         if (unlikely(event->time >= reading->clock.next_edge))
@@ -90,24 +94,40 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
     return true;
 }
 
+static bool count_unended(struct thread_reading *reading, const struct open_span *span)
+{
+    uint64_t key = span_events_unended_key(&reading->open, span);
+    uint64_t *count = table_get(reading->unended, key);
+
+    if (!count && !(count = table_add(reading->unended, key, sizeof *count)))
+        return false;
+    ++*count;
+    return true;
+}
+
 /* The main thread lasts as long as its process, and so does one that is left within a span, unless
- * it may have lost the end. */
+ * it may have lost the end. One that a join has waited for lasts until that returns. */
 static void finish_thread(struct thread_reading *reading, bool has_read_all)
 {
     struct open_regions *open = &reading->open;
     struct tally *tally = open->tally;
+    const struct thread_end *joined = table_get(reading->thread_ends, reading->thread->info.tid);
     int64_t end = reading->last_time;
 
+    nested_spans_hand_over(reading->nested, open, &reading->clock);
     if (!has_read_all)
         end = reading->range->last + 1;
     else if ((reading->is_main || open->spans.top) && !open->process->info.lost)
-        end = MAX(end, trace_set_end_time(open->process));
+        end = MAX(end, reading->process_end);
+    else if (joined->was_awaited && !open->spans.top)
+        end = MAX(end, joined->time);
+    reading->tracers |= (unsigned)joined->was_awaited << TRACER_PTHREAD;
     pass_edges(reading, end);
     span_events_advance(reading, end);
     for (const struct open_span *span;
          !tally->has_failed && (span = spans_innermost(&open->spans));) {
         if (reading->is_first)
-            tally->has_failed = !table_put(reading->unended, span->number, reading);
+            tally->has_failed = !count_unended(reading, span);
         span_events_end_early(reading, span, has_read_all);
     }
     tally->last_time = MAX(tally->last_time, end);
@@ -117,14 +137,16 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
         *(reading->is_worker ? &tally->idle : &tally->outside) += time_or_zero(open->outside);
 }
 
-static void read_thread(struct thread_reading reading, const struct thread *thread)
+static void read_thread(struct thread_reading reading)
 {
+    const struct thread *thread = reading.thread;
     struct cursor *cursor = &reading.range->cursor;
     struct tally *tally = reading.open.tally;
     const struct process *process = thread->process;
     struct nested_spans nested = {0};
 
     reading.nested = &nested;
+    reading.clock = reading.first_clock;
     reading.is_main = process->info.pid > 0 && thread->info.tid == (uint64_t)process->info.pid;
     cursor_clear(cursor);
     tally->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false) ||
@@ -150,43 +172,74 @@ static void read_thread(struct thread_reading reading, const struct thread *thre
     open_regions_free(&reading.open);
 }
 
-static bool find_unended(struct thread_reading reading, const struct thread *thread)
+/* Reads the thread a second time, from its start, since damage is not known before it is met. */
+static void find_unended(struct thread_reading *reading)
 {
+    if (reading->knows_unended)
+        return;
     struct tally *unused = calloc(1, sizeof *unused);
+    struct report *report = &reading->open.process->input->report;
+    struct report unheard = {.trouble = report->trouble};
+    struct selection range = *reading->range;
 
-    if (!unused)
-        return false;
-    reading.open.tally = unused;
-    reading.is_first = true;
-    read_thread(reading, thread);
-    bool has_memory = !unused->has_failed;
-    tally_free(unused);
+    range.cursor = (struct cursor){.wants_recorder_events = true,
+                                   .takes_damage_as_loss = true,
+                                   .has_few_streams = true,
+                                   .report = &unheard};
+    reading->knows_unended = true;
+    if (unused)
+        read_thread((struct thread_reading){{.tally = unused, .process = reading->open.process},
+                                            .range = &range,
+                                            .heap = reading->heap,
+                                            .unended = reading->unended,
+                                            .is_first = true,
+                                            .knows_unended = true,
+                                            .thread = reading->thread,
+                                            .first_clock = reading->first_clock,
+                                            .thread_ends = reading->thread_ends});
+    reading->open.tally->has_failed |= !unused || unused->has_failed;
+    cursor_free(&range.cursor);
+    report->trouble = unheard.trouble;
+    if (unused)
+        tally_free(unused);
     free(unused);
-    return has_memory;
 }
 
-void tally_process(struct tally *tally, struct process *process, struct selection *range,
-                   const char *heap)
+static bool list_tids(struct table *ends, const struct process *process)
+{
+    VEC_FOR_EACH (thread, &process->threads) {
+        struct thread_end *end = table_get(ends, thread->info.tid);
+
+        if (!end && !(end = table_add(ends, thread->info.tid, sizeof *end)))
+            return false;
+        end->count++;
+    }
+    return true;
+}
+
+void tally_process(struct tally *tally, struct process *process, int64_t end,
+                   struct selection *range, const char *heap)
 {
     time_edges_t edges = {0};
+    struct table thread_ends = {0};
 
-    tally->has_failed |= !time_edges_find(&edges, process, range);
+    tally->has_failed |=
+        !time_edges_find(&edges, process, range) || !list_tids(&thread_ends, process);
     for (size_t i = 0; !tally->has_failed && i < process->threads.count; i++) {
-        const struct thread *thread = process->threads.items[i];
         struct table unended = {0};
-        const struct thread_reading reading = {{.tally = tally, .process = process},
-                                               counted_clock_start(&edges),
-                                               range,
-                                               heap,
-                                               .unended = &unended};
 
-        if (!filter_wants_thread(range->filter, thread))
-            continue;
-        if (process->info.lost || process->roles >> ROLE_PAUSED & 1)
-            tally->has_failed = !find_unended(reading, thread);
-        read_thread(reading, thread);
-        table_free(&unended, NULL);
+        if (filter_wants_thread(range->filter, process->threads.items[i]))
+            read_thread((struct thread_reading){{.tally = tally, .process = process},
+                                                .range = range,
+                                                .heap = heap,
+                                                .unended = &unended,
+                                                .thread = process->threads.items[i],
+                                                .first_clock = counted_clock_start(&edges),
+                                                .process_end = end,
+                                                .thread_ends = &thread_ends});
+        table_free(&unended, free);
     }
+    table_free(&thread_ends, free);
     if (!tally->has_failed)
         tally->counts.paused_time += time_edges_paused(&edges, MAX(tally->first_time, range->from),
                                                        MIN(tally->last_time, range->last));

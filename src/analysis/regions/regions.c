@@ -3,6 +3,7 @@
 
 #include "analysis/regions/regions.h"
 
+#include "analysis/common/process_ends.h"
 #include "analysis/filter/known_gaps.h"
 #include "analysis/regions/combine.h"
 #include "read/gaps.h"
@@ -50,7 +51,16 @@ static void add_rank(struct region_combiner *combiner, struct tally *tally,
         regions_combine_rank(combiner, tally);
 }
 
-static void read_ranks(struct region_profile *profile, struct process **processes, size_t count)
+static void count_ending(struct profile_counts *counts, const struct process *process,
+                         struct process_end end)
+{
+    counts->killed += process->info.signal && !gaps_is_routine_death(process);
+    counts->unfinished += end.is_missing && !process->info.signal;
+    counts->running += process->info.ending == LITL_ENDING_RUNNING;
+}
+
+static void read_ranks(struct region_profile *profile, struct process **processes, size_t count,
+                       const struct process_end *ends)
 {
     struct region_combiner combiner = {.profile = profile};
     const char *heap = roles_find_heap(profile->input, NULL);
@@ -62,6 +72,7 @@ static void read_ranks(struct region_profile *profile, struct process **processe
         total += processes[i]->event_count;
     selection_init(&range, profile->filter, profile->input, false);
     range.cursor.wants_recorder_events = range.cursor.has_few_streams = true;
+    range.cursor.takes_damage_as_loss = true;
     for (size_t i = 0;
          i < count && calls_check(profile->calls, tally) && !profile->calls->has_failed;) {
         const struct process *first = processes[i];
@@ -70,8 +81,11 @@ static void read_ranks(struct region_profile *profile, struct process **processe
                                 .last_time = INT64_MIN};
         do {
             report_progress(&profile->input->report, "reading", done, total);
-            done += processes[i]->event_count;
-            tally_process(tally, processes[i++], &range, heap);
+            struct process *process = processes[i++];
+
+            done += process->event_count;
+            count_ending(&profile->counts, process, ends[process->index]);
+            tally_process(tally, process, ends[process->index].time, &range, heap);
         } while (i < count && first->info.rank >= 0 && processes[i]->info.rank == first->info.rank);
         add_rank(&combiner, tally, first, processes[0]->info.rank >= 0);
         tally_free(tally);
@@ -87,17 +101,21 @@ static void read_ranks(struct region_profile *profile, struct process **processe
 bool regions_read(struct region_profile *profile)
 {
     struct process **processes = array_alloc(profile->input->processes.count, sizeof(void *));
+    struct process_end *ends = processes ? process_ends_find(profile->input) : NULL;
     size_t count = 0;
 
-    if (!processes)
+    if (!ends) {
+        free(processes);
         return false;
+    }
     VEC_FOR_EACH (process, &profile->input->processes)
         if (filter_wants_process(profile->filter, process))
             processes[count++] = process;
     qsort(processes, count, sizeof(void *), compare_processes);
     profile->start = INT64_MAX;
     profile->end = INT64_MIN;
-    read_ranks(profile, processes, count);
+    read_ranks(profile, processes, count, ends);
+    free(ends);
     free(processes);
     return !profile->calls->has_failed;
 }
@@ -147,21 +165,20 @@ static void note_unended(const struct region_profile *profile, struct notes *not
 
 static void note_endings(const struct region_profile *profile, struct notes *notes)
 {
-    uint64_t killed = 0;
+    uint64_t running = profile->counts.running;
+    uint64_t stopped = profile->counts.killed + profile->counts.unfinished;
 
-    VEC_FOR_EACH (process, &profile->input->processes) {
-        if (!filter_wants_process(profile->filter, process))
-            continue;
-        killed += process->info.signal && !gaps_is_routine_death(process);
-        if (process->info.ending == LITL_ENDING_RUNNING)
-            notes_add(notes, "the program is still running: the end is its latest event.");
-        if (gaps_clock_order(process) == CLOCK_CANNOT_ORDER)
+    VEC_FOR_EACH (process, &profile->input->processes)
+        if (filter_wants_process(profile->filter, process) &&
+            gaps_clock_order(process) == CLOCK_CANNOT_ORDER)
             notes_add(notes, "the program chose a clock that does not measure time that passes, so "
                              "waiting is left out.");
-    }
-    if (killed)
-        notes_add(notes, "%s process%s killed, so this is only a part of the run.", COUNT(killed),
-                  killed == 1 ? " was" : "es were");
+    if (running)
+        notes_add(notes, "%s process%s still running.", COUNT(running),
+                  running == 1 ? " is" : "es are");
+    if (stopped)
+        notes_add(notes, "%s process%s killed or did not finish.", COUNT(stopped),
+                  stopped == 1 ? " was" : "es were");
 }
 
 unsigned regions_note_gaps(const struct region_profile *profile, struct notes *notes)

@@ -93,7 +93,8 @@ struct profile_counts {
     uint64_t interrupted; /* of the unended: those taken to end at a pause or a loss */
     uint64_t paused_time; /* summed over processes */
     uint64_t mpi_pauses;  /* by MPI_Pcontrol */
-    uint64_t cut_paths;   /* spans whose path was too long, or one too many */
+    uint64_t killed, unfinished, running; /* processes; the second are not known to be killed */
+    uint64_t cut_paths;                   /* spans whose path was too long, or one too many */
 };
 
 /* Hears what a reading adds up, thread after thread. Times are the trace's, within the range. */

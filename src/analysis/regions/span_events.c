@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include "analysis/spans/traced_calls.h"
+
 static void show_time(const struct thread_reading *reading, int64_t time, uint64_t length)
 {
     const struct region_watcher *watcher = reading->open.tally->watcher;
@@ -45,6 +47,10 @@ static void end_special(struct thread_reading *reading, const struct span_type *
     uint64_t time = reading->open.now - ended->start;
     uint64_t whole = (uint64_t)event->time - (uint64_t)ended->time;
 
+    if (type->is_join && reading->joining && whole > JOIN_WITHOUT_WAIT_NS) {
+        reading->joining->was_awaited = reading->joining->count == 1;
+        reading->joining->time = event->time;
+    }
     if (type->count_field >= 0)
         ended->calls = time_or_zero(event->values[type->count_field].u);
     if (type->inside_field < 0) {
@@ -63,9 +69,23 @@ static void end_special(struct thread_reading *reading, const struct span_type *
     open_regions_count(&reading->open, type->region, ended, ended->calls, each);
 }
 
+static bool is_inside_mpi(const struct spans *spans)
+{
+    for (uint32_t place = spans->top; place; place = spans->pool.items[place - 1].below)
+        if (((const struct region_tally *)spans->pool.items[place - 1].name)->tracer == TRACER_MPI)
+            return true;
+    return false;
+}
+
 static void begin_special(struct thread_reading *reading, const struct span_type *type,
                           struct open_region *span, const litl_event_t *event)
 {
+    /* The threads that MPI joins are its helpers, which sleep. */
+    if (type->is_join)
+        reading->joining =
+            type->joined_field < 0 || is_inside_mpi(&reading->open.spans)
+                ? NULL
+                : table_get(reading->thread_ends, event->values[type->joined_field].u);
     if (type->is_resumed)
         span->calls = 0;
     if (type->count_field >= 0)
@@ -136,6 +156,24 @@ bool span_events_end_early(struct thread_reading *reading, const struct open_spa
     return true;
 }
 
+uint64_t span_events_unended_key(const struct open_regions *open, const struct open_span *span)
+{
+    const struct region_tally *region = span->name;
+    const struct open_region *slot = &open->slots.items[spans_slot(&open->spans, span)];
+
+    return hash_bytes(region_key(region->name, region->tracer), &slot->time, sizeof slot->time);
+}
+
+static bool take_unended(struct thread_reading *reading, const struct open_span *span)
+{
+    uint64_t *count = table_get(reading->unended, span_events_unended_key(&reading->open, span));
+
+    if (!count || !*count)
+        return false;
+    --*count;
+    return true;
+}
+
 /* An end that never comes was most likely in this pause or loss. A traced call seldom has events
  * inside, so the end that follows a loss is that of another call. */
 void span_events_interrupt(struct thread_reading *reading, bool is_loss)
@@ -151,7 +189,7 @@ void span_events_interrupt(struct thread_reading *reading, bool is_loss)
         place = span->below;
         if ((is_loss && is_call) ||
             (!reading->is_first && (is_loss || tracer != TRACER_FUNCTIONS) &&
-             table_get(reading->unended, span->number)))
+             take_unended(reading, span)))
             open->tally->counts.interrupted += span_events_end_early(reading, span, true);
     }
 }

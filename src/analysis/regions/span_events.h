@@ -5,6 +5,13 @@
 
 #include "analysis/regions/nested_spans.h"
 
+/* The threads of a process that have one tid. None records its own end. */
+struct thread_end {
+    size_t count;
+    bool was_awaited; /* by a join of the program's, which returned at `time` */
+    int64_t time;
+};
+
 struct thread_reading {
     struct open_regions open;
     struct counted_clock clock;
@@ -13,11 +20,19 @@ struct thread_reading {
     int64_t time, last_time;       /* up to which it has charged, and of the latest event */
     bool is_main, is_worker;
     unsigned tracers; /* a bit for each that it has spans of */
-    /* By number: the spans that never end. A first reading finds them, if it can matter. */
+    /* How many spans never end, by their key. A first reading finds them, once it matters. */
     struct table *unended;
-    bool is_first;
+    bool is_first, knows_unended;
+    const struct thread *thread;
+    struct counted_clock first_clock;
+    int64_t process_end;
+    struct table *thread_ends; /* by tid */
+    struct thread_end *joining;
     struct nested_spans *nested;
 };
+
+/* Spans with the same name and begin can stand for each other. */
+uint64_t span_events_unended_key(const struct open_regions *open, const struct open_span *span);
 
 /* Charges the time up to this one. No edge of the clock may lie between. */
 void span_events_advance(struct thread_reading *reading, int64_t time);

@@ -6,6 +6,7 @@
 #include "format/functions_events.h"
 #include "format/mpi_events.h"
 #include "format/omp_events.h"
+#include "format/pthread_events.h"
 
 /* Mutual recursion, or spans that do not nest, can give every span a path of its own. */
 #define RANK_PATHS_MAX (1u << 18)
@@ -41,7 +42,7 @@ static int8_t find_field(const litl_event_t *event, const char *name)
 static struct span_type describe_type(const litl_event_t *event, enum tracer_id tracer,
                                       unsigned operation)
 {
-    struct span_type type = {NULL, -1, -1, -1, -1, false, false};
+    struct span_type type = {NULL, -1, -1, -1, -1, -1, false, false, false};
 
     if (tracer == TRACER_MPI || tracer == TRACER_IO)
         type.count_field = find_field(event, mpi_field_name(MPI_FIELD_COUNT));
@@ -52,8 +53,12 @@ static struct span_type describe_type(const litl_event_t *event, enum tracer_id 
     if (tracer == TRACER_OMP && operation == OMP_OP_PARALLEL)
         type.thread_field = find_field(event, OMP_THREAD_FIELD);
     type.is_resumed = tracer == TRACER_FUNCTIONS && operation == FUNCTION_RESUMED;
-    type.is_special =
-        type.is_resumed || type.count_field >= 0 || type.level_field >= 0 || type.thread_field >= 0;
+    type.is_join = tracer == TRACER_PTHREAD && operation == PTHREAD_OP_JOIN &&
+                   find_field(event, PTHREAD_ERROR_FIELD) < 0;
+    if (type.is_join)
+        type.joined_field = find_field(event, PTHREAD_THREAD_FIELD);
+    type.is_special = type.is_join || type.is_resumed || type.count_field >= 0 ||
+                      type.level_field >= 0 || type.thread_field >= 0;
     return type;
 }
 

@@ -61,8 +61,9 @@ struct path_tally {
 struct span_type {
     struct region_tally *region; /* null if the filter leaves it out */
     int8_t count_field, inside_field, thread_field, level_field;
-    bool is_resumed;
-    bool is_special; /* it has one of those */
+    int8_t joined_field;
+    bool is_resumed, is_join; /* the second, unless it has failed */
+    bool is_special;          /* it has one of those */
 };
 
 /* What nested_spans.h may do with the events of a definition. */
@@ -92,10 +93,10 @@ struct tally {
     } cache[1 << TYPE_CACHE_BITS];
 };
 
-/* Adds a process's threads. `range` has the filter, and lends its cursor. Allocations count
- * if they are from `heap`. */
-void tally_process(struct tally *tally, struct process *process, struct selection *range,
-                   const char *heap);
+/* Adds the threads of a process that lasts until `end`. `range` has the filter, and lends its
+ * cursor. Allocations count if they are from `heap`. */
+void tally_process(struct tally *tally, struct process *process, int64_t end,
+                   struct selection *range, const char *heap);
 void tally_free(struct tally *tally);
 
 /* The rest is for the reading of threads. Those that give a pointer give null when out of

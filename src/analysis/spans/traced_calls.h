@@ -7,6 +7,9 @@
 
 #define CALL_FIELDS_MAX 32
 
+/* A thread's end is not recorded. A join that is this short has found it over already. */
+#define JOIN_WITHOUT_WAIT_NS 100000
+
 /* An open call, one that has just ended, or an instant event. */
 struct traced_call {
     const struct definition *definition; /* of its begin, if it has one */

@@ -4,6 +4,7 @@
 #include "analysis/timeline/timeline.h"
 
 #include "analysis/common/arrays.h"
+#include "analysis/common/process_ends.h"
 
 #define BINS_PER_ROW_MAX 2048
 
@@ -33,9 +34,8 @@ static size_t count_rows(const struct region_profile *profile, size_t per_proces
 }
 
 /* The files of LiTL 0.1 do not say when they end. */
-static int64_t find_end(struct timeline *timeline, const struct process *process)
+static int64_t find_end(struct timeline *timeline, const struct process *process, int64_t end)
 {
-    int64_t end = trace_set_end_time(process);
     struct report unheard = {0};
     struct cursor cursor = {.report = &unheard};
 
@@ -53,13 +53,16 @@ static void find_axis(struct timeline *timeline)
 {
     const struct filter *filter = timeline->profile->filter;
     int64_t origin = trace_set_origin(timeline->profile->input), end = INT64_MIN;
+    struct process_end *ends = process_ends_find(timeline->profile->input);
 
+    check(timeline, ends);
     VEC_FOR_EACH (process, &timeline->profile->input->processes)
-        if (filter_wants_process(filter, process)) {
-            int64_t own = find_end(timeline, process);
+        if (ends && filter_wants_process(filter, process)) {
+            int64_t own = find_end(timeline, process, ends[process->index].time);
 
             end = MAX(end, own);
         }
+    free(ends);
     if (filter->until.is_set)
         end = MIN(end, filter_resolve(&filter->until, origin));
     timeline->start =

@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include "analysis/waits/search.h"
+#include "read/gaps.h"
 
 /* A rank that never came to MPI_Finalize ran until its trace ends. */
 static void settle_times(const struct search *search, struct waiter *waiter)
@@ -11,43 +12,49 @@ static void settle_times(const struct search *search, struct waiter *waiter)
 
     if (!waiter->has_calls || waiter->has_finalized || !(waiter->is_rank || is_main))
         return;
-    waiter->end = MAX(waiter->end, trace_set_end_time(process));
+    waiter->end = MAX(waiter->end, search_end_time(search, waiter));
     if (waiter->is_rank && !waiter->mpi_depth)
         waiter->useful += search_clip(search, waiter, waiter->left_mpi, waiter->end).ns;
 }
 
-/* Takes the ranks from `first` up to `end`. Their waits can last until the job's end. */
-static struct efficiency of_job(struct search *search, size_t first, size_t end, size_t *count)
+static bool is_whole(const struct mpi_rank *rank)
+{
+    return !rank->is_cut && !rank->was_paused &&
+           gaps_clock_order(rank->process) != CLOCK_CANNOT_ORDER;
+}
+
+/* Takes the ranks from `first` up to `end`, whatever the filter says: a part of a job has no
+ * efficiency of its own. It counts none if the filter wants none. */
+static struct efficiency of_job(struct search *search, size_t first, size_t end)
 {
     struct efficiency job = {0};
     int64_t begin = INT64_MAX, last = INT64_MIN;
-    uint64_t longest = 0;
+    uint64_t longest = 0, whole_count = 0, size = end - first;
+    bool is_wanted = false;
     double sum = 0;
 
-    *count = 0;
     for (size_t i = first; i < end; i++) {
         const struct waiter *rank = search->ranks[i].main;
+        const struct mpi_rank *traced = &search->messages.ranks.list.items[i];
 
+        size = MAX(size, traced->process->world_size);
         if (!rank)
             continue;
         begin = MIN(begin, rank->begin);
         last = MAX(last, rank->end);
         longest = MAX(longest, search_clip(search, rank, rank->begin, rank->end).ns);
         job.ideal_ns = MAX(job.ideal_ns, rank->useful + rank->ideal_wait);
-        if (!rank->is_wanted || search->messages.ranks.list.items[i].is_cut ||
-            search->messages.ranks.list.items[i].was_paused)
-            continue;
+        is_wanted |= rank->is_wanted;
+        whole_count += is_whole(traced);
         job.most_useful_ns = MAX(job.most_useful_ns, rank->useful);
         sum += (double)rank->useful;
-        ++*count;
     }
     job.run_ns = search->has_unknown_clocks
                      ? longest
                      : ns_between(MAX(begin, search->from), MIN(last, search->until));
-    for (size_t i = first; i < end; i++)
-        if (search->ranks[i].main && search->ranks[i].main->is_wanted)
-            search->result->thread_ns += job.run_ns;
-    job.mean_useful_ns = *count ? (uint64_t)MIN(sum / (double)*count, 1.8e19) : 0;
+    job.rank_count = is_wanted ? size : 0;
+    job.is_known = whole_count == size;
+    job.mean_useful_ns = (uint64_t)MIN(sum / (double)size, 1.8e19);
     job.ideal_ns = MIN(job.ideal_ns, job.run_ns);
     return job;
 }
@@ -56,24 +63,21 @@ void efficiency_find(struct search *search)
 {
     struct efficiency *best = &search->result->efficiency;
     const struct ranks *ranks = &search->messages.ranks;
-    size_t most = 0, count;
 
     for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
-         each++) {
+         each++)
         settle_times(search, each);
-        if (each->has_calls && each->is_wanted && !each->is_rank)
-            search->result->thread_ns += search_clip(search, each, each->begin, each->end).ns;
-    }
     for (size_t first = 0, end = 0; first < ranks->list.count; first = end) {
         while (end < ranks->list.count && ranks->list.items[end].job == first)
             end++;
-        struct efficiency job = of_job(search, first, end, &count);
-        if (count > most) {
-            most = count;
+        struct efficiency job = of_job(search, first, end);
+        if (job.rank_count > best->rank_count)
             *best = job;
-        }
     }
-    best->is_known = best->most_useful_ns && best->run_ns;
+    if (best->rank_count && !best->is_known)
+        notes_add(&search->result->notes,
+                  "the efficiencies are unknown, since they need all the calls of all ranks.");
+    best->is_known = best->is_known && best->most_useful_ns && best->run_ns;
     best->has_ideal = best->is_known && !search->unpaired && !search->partial_collectives &&
                       !search->ranks_out && !search->forced && !search->has_mpi_threads;
     best->parallel = share_of(best->mean_useful_ns, best->run_ns);

@@ -4,9 +4,6 @@
 
 #include "analysis/waits/call_queue.h"
 
-/* A thread's end is not recorded. A join that is this short has found it over already. */
-#define JOIN_WITHOUT_WAIT_NS 100000
-
 /* A team, lock, barrier or condition. An object's lasts only while it is held or waited for. */
 struct meeting {
     uint64_t key;

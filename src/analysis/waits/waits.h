@@ -57,7 +57,7 @@ struct efficiency {
     bool is_known;  /* the first three are */
     bool has_ideal; /* the last two are as well */
     uint64_t parallel, load_balance, communication, serialisation, transfer;
-    uint64_t run_ns, ideal_ns, mean_useful_ns, most_useful_ns;
+    uint64_t rank_count, run_ns, ideal_ns, mean_useful_ns, most_useful_ns;
 };
 
 /* A zeroed one is empty. It must not outlive the trace set. */
@@ -65,7 +65,7 @@ struct waits {
     VEC(struct wait) list;         /* the longest first */
     VEC(struct wait_cause) causes; /* the same */
     uint64_t ns, kind_ns[WAIT_KINDS];
-    uint64_t thread_ns;    /* the time of all threads that could wait: a wait's share is of this */
+    uint64_t thread_ns;    /* for the caller to set: the total that shares are of */
     uint64_t uncertain_ns; /* in none of those: waits that the clocks' error could explain */
     struct efficiency efficiency;
 

@@ -72,7 +72,8 @@ function showWaits(section, waits, reveal) {
             [kind, who, cause, call].some((words) => words.toLowerCase().includes(text)))));
     section.append(
         make("p", "status", `${timeText(waits.ns)} of waiting, ${shareText(waits.ns, waits.thread_ns)} ` +
-            `of all time: ${waits.kinds.map(({ kind, ns }) => `${kind} ${timeText(ns)}`).join(", ")}.` +
+            `of the threads' ${timeText(waits.thread_ns)}: ` +
+            `${waits.kinds.map(({ kind, ns }) => `${kind} ${timeText(ns)}`).join(", ")}.` +
             largestText(waits.list.length, waits.count, "rows")),
         table.element);
 }
