@@ -91,5 +91,5 @@ bool heap_marks_find(struct heap_marks *marks, const struct replay *replay)
                                (uint64_t)time_between(replay->first, event->time) / length);
     cursor_free(&cursor);
     table_free(&chooser.name_counts, NULL);
-    return is_fine && unheard.trouble != -ENOMEM;
+    return is_fine && !unheard.lacked_memory;
 }

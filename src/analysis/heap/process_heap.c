@@ -90,7 +90,7 @@ void process_heap_recall_frees(struct process_heap *heap)
         again.has_failed |= !cursor_add(&cursor, thread, INT64_MIN, false);
     while (!again.has_failed && again.step + 1 < heap->step && (event = cursor_next(&cursor)))
         process_heap_enter(&again, event);
-    heap->has_failed |= again.has_failed || again.step + 1 < heap->step;
+    heap->has_failed |= again.has_failed || silent.lacked_memory || again.step + 1 < heap->step;
     heap->defers_frees = false;
     heap->freed_lately = again.freed_lately;
     again.freed_lately = NULL;

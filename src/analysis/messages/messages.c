@@ -417,7 +417,7 @@ int messages_read(struct messages *messages, struct report *report,
         messages_cut(messages);
     if (!result && !(stop && *stop))
         messages_finish(messages);
-    return own.trouble == -ENOMEM ? -ENOMEM : result;
+    return own.lacked_memory ? -ENOMEM : result;
 }
 
 void messages_cut(struct messages *messages)

@@ -45,6 +45,7 @@ static int64_t find_end(struct timeline *timeline, const struct process *process
         check(timeline, cursor_add(&cursor, thread, INT64_MIN, false));
     for (const litl_event_t *event; !timeline->has_failed && (event = cursor_next(&cursor));)
         end = MAX(end, event->time);
+    check(timeline, !unheard.lacked_memory);
     cursor_free(&cursor);
     return end;
 }

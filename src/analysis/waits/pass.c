@@ -80,7 +80,7 @@ unsigned pass_finish(struct pass *pass, struct notes *notes)
     free(pass->cursors);
     free(pass->heap.items);
     report->trouble = report->trouble ? report->trouble : pass->report.trouble;
-    notes->has_failed |= pass->report.trouble == -ENOMEM;
+    notes->has_failed |= pass->report.lacked_memory;
     unsigned gaps = known_gaps(pass->set, &(struct filter){0}, GAPS_OF_CALLS,
                                "the figures leave out what is missing", notes);
     for (const struct mpi_rank *rank = ranks->list.items;
