@@ -54,7 +54,8 @@ static void put_causes(const struct profile_query *query, const struct waits *wa
     view_end_table(view, waits->causes.count - count);
 }
 
-static void put_wait(const struct profile_query *query, const struct wait *wait, int64_t origin)
+static void put_wait(const struct profile_query *query, const struct wait_record *wait,
+                     int64_t origin)
 {
     struct view *view = query->view;
     const struct location *site = call_site(query->calls, wait->thread, wait->stack);

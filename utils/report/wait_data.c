@@ -9,8 +9,8 @@
 #define PAIRS_MAX 200
 #define MATRIX_SIDE_MAX 128
 
-static void put_wait(struct view *view, const struct wait *wait, const struct timeline *timeline,
-                     struct calls *calls, int64_t origin)
+static void put_wait(struct view *view, const struct wait_record *wait,
+                     const struct timeline *timeline, struct calls *calls, int64_t origin)
 {
     const struct location *site = call_site(calls, wait->thread, wait->stack);
 

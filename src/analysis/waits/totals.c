@@ -42,8 +42,8 @@ static bool could_be_clock_error(struct search *search, const struct wait_key *k
     return true;
 }
 
-static struct wait *find_row(struct search *search, const struct wait_key *key,
-                             const struct waiter *cause, uint64_t ns)
+static struct wait_record *find_row(struct search *search, const struct wait_key *key,
+                                    const struct waiter *cause, uint64_t ns)
 {
     struct waits *result = search->result;
     uint64_t hash = key_with(
@@ -58,8 +58,8 @@ static struct wait *find_row(struct search *search, const struct wait_key *key,
         search->has_folded_rows = true;
         return find_row(search, key, NULL, ns);
     }
-    const struct wait row = {key->kind, key->waiter->thread, cause ? cause->thread : NULL,
-                             key->definition->name, .stack = key->stack};
+    const struct wait_record row = {key->kind, key->waiter->thread, cause ? cause->thread : NULL,
+                                    key->definition->name, .stack = key->stack};
     return search_check(search, vec_push(&result->list, row) &&
                                     table_put(&search->rows, hash, (void *)result->list.count))
                ? &result->list.items[result->list.count - 1]
@@ -88,7 +88,7 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
         root_causes_add(search, key->waiter, key->cause, stretch.start, stretch.end);
     if (!key->waiter->is_wanted)
         return;
-    struct wait *row = find_row(search, key, key->cause, stretch.ns);
+    struct wait_record *row = find_row(search, key, key->cause, stretch.ns);
     if (!row)
         return;
     row->ns += stretch.ns;
@@ -115,7 +115,7 @@ static int compare_threads(const struct thread *a, const struct thread *b)
 
 static int compare_waits(const void *a, const void *b)
 {
-    const struct wait *first = a, *second = b;
+    const struct wait_record *first = a, *second = b;
     int order = larger_first(first->ns, second->ns);
 
     order = order ? order : compare_threads(first->thread, second->thread);

@@ -35,7 +35,7 @@ extern const struct wait_name {
 } wait_names[WAIT_KINDS];
 
 /* All waits of one kind, of one thread at one call site, for one other thread. */
-struct wait {
+struct wait_record {
     enum wait_kind kind;
     const struct thread *thread, *cause; /* the second is null if it is not known */
     const char *call;
@@ -62,7 +62,7 @@ struct efficiency {
 
 /* A zeroed one is empty. It must not outlive the trace set. */
 struct waits {
-    VEC(struct wait) list;         /* the longest first */
+    VEC(struct wait_record) list;  /* the longest first */
     VEC(struct wait_cause) causes; /* the same */
     uint64_t ns, kind_ns[WAIT_KINDS];
     uint64_t thread_ns;    /* for the caller to set: the total that shares are of */

@@ -28,8 +28,8 @@ static struct scratch *scratch_take(size_t count)
     return scratch;
 }
 
-MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape shape, int count,
-                       const MPI_Request *handles, MPI_Status *statuses)
+MPI_Status *wait_begin(struct mpi_span *span, struct wait_record *wait, enum wait_shape shape,
+                       int count, const MPI_Request *handles, MPI_Status *statuses)
 {
     bool is_poll = span_operation(span) == MPI_OP_TEST;
     MPI_Status *own = wait->own_statuses;
@@ -66,7 +66,7 @@ MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape
     return wait->statuses = statuses;
 }
 
-void wait_clean_up(struct wait *wait)
+void wait_clean_up(struct wait_record *wait)
 {
     struct scratch *smaller = wait->scratch;
 
@@ -199,8 +199,8 @@ void get_status_end(struct mpi_span *span, int result, MPI_Request handle, const
 }
 
 /* False if there was nothing to complete. `error` is a class, and `status` may be null. */
-static bool complete(const struct mpi_span *span, struct wait *wait, struct stamp *stamp, int index,
-                     const MPI_Status *status, int error)
+static bool complete(const struct mpi_span *span, struct wait_record *wait, struct stamp *stamp,
+                     int index, const MPI_Status *status, int error)
 {
     struct awaited *awaited = &wait->awaited[index];
     MPI_Request handle = awaited->handle;
@@ -230,7 +230,7 @@ static bool complete(const struct mpi_span *span, struct wait *wait, struct stam
 
 /* `indices` is null for all in order. `listed` holds only if the call has succeeded, or has put its
  * errors in the statuses. */
-static void end_wait(struct mpi_span *span, struct wait *wait, int result, int listed,
+static void end_wait(struct mpi_span *span, struct wait_record *wait, int result, int listed,
                      const int *indices)
 {
     int class = result == MPI_SUCCESS ? MPI_SUCCESS : error_class(result);
@@ -259,12 +259,12 @@ static void end_wait(struct mpi_span *span, struct wait *wait, int result, int l
         wait->count = 0;
 }
 
-void wait_end_all(struct mpi_span *span, struct wait *wait, int result, const int *flag)
+void wait_end_all(struct mpi_span *span, struct wait_record *wait, int result, const int *flag)
 {
     end_wait(span, wait, result, result != MPI_SUCCESS || !flag || *flag ? wait->count : 0, NULL);
 }
 
-void wait_end_some(struct mpi_span *span, struct wait *wait, int result, const int *count,
+void wait_end_some(struct mpi_span *span, struct wait_record *wait, int result, const int *count,
                    const int *indices)
 {
     int listed = count && result == MPI_SUCCESS ? *count : 1;

@@ -32,7 +32,7 @@ void poll_end(struct mpi_span *span, int result, const int *flag);
 enum wait_shape { WAIT_ONE, WAIT_ANY, WAIT_ALL, WAIT_SOME }; /* the first two have one status */
 
 #define WAIT_ROOM 64
-struct wait {
+struct wait_record {
     int count; /* of `awaited` that are still to be looked at */
     uint8_t shape;
     bool is_taken; /* the requests were unlinked before the call */
@@ -49,7 +49,7 @@ struct wait {
 
 extern atomic_bool requests_may_be_cancelled; /* until then, no status need be asked */
 
-ALWAYS_INLINE void wait_start(struct wait *wait, enum wait_shape shape, int count,
+ALWAYS_INLINE void wait_start(struct wait_record *wait, enum wait_shape shape, int count,
                               const MPI_Request *handles)
 {
     wait->count = count;
@@ -67,15 +67,15 @@ ALWAYS_INLINE bool wait_ignores(enum wait_shape shape, const MPI_Status *statuse
 }
 
 /* Gives the statuses to call with. */
-MPI_Status *wait_begin(struct mpi_span *span, struct wait *wait, enum wait_shape shape, int count,
-                       const MPI_Request *handles, MPI_Status *statuses);
+MPI_Status *wait_begin(struct mpi_span *span, struct wait_record *wait, enum wait_shape shape,
+                       int count, const MPI_Request *handles, MPI_Status *statuses);
 /* `flag` and `count` are null if the call has none. */
-void wait_end_all(struct mpi_span *span, struct wait *wait, int result, const int *flag);
-void wait_end_some(struct mpi_span *span, struct wait *wait, int result, const int *count,
+void wait_end_all(struct mpi_span *span, struct wait_record *wait, int result, const int *flag);
+void wait_end_some(struct mpi_span *span, struct wait_record *wait, int result, const int *count,
                    const int *indices);
-void wait_clean_up(struct wait *wait);
+void wait_clean_up(struct wait_record *wait);
 
-ALWAYS_INLINE void wait_leave(struct wait *wait)
+ALWAYS_INLINE void wait_leave(struct wait_record *wait)
 {
     if (unlikely(wait->count))
         wait_clean_up(wait);

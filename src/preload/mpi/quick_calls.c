@@ -266,7 +266,7 @@ ALWAYS_INLINE bool try_wait(int *result, struct entry entry, int count, MPI_Requ
         return false;
     uint64_t site = site_of(entry);
     QUICK(entry);
-    struct wait wait __attribute__((cleanup(wait_leave)));
+    struct wait_record wait __attribute__((cleanup(wait_leave)));
     wait_start(&wait, is_one ? WAIT_ONE : WAIT_ALL, count, handles);
     wait.is_taken = true;
     struct awaited *awaited = wait.own_awaited;

@@ -11,8 +11,8 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define NO_LOCALS
 #define STATUS_LOCALS MPI_Status own_status;
-#define WAIT_LOCALS                                        \
-    struct wait wait __attribute__((cleanup(wait_leave))); \
+#define WAIT_LOCALS                                               \
+    struct wait_record wait __attribute__((cleanup(wait_leave))); \
     wait.count = 0;
 
 #define ENTER(name, function)                                  \
