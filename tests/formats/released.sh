@@ -79,9 +79,9 @@ test_reads_version_1_with_children_that_were_never_gathered() {
 test_reads_version_2_with_calls_that_repeat() {
     expect_status 0 litl_print --rank 1 --name step --name MPI_Sendrecv "$here/v2/calls.litl"
     expect_equal "$(grep -cE 'begin +step$' out) $(grep -c 'end .*source=0 .*received=24' out)" "300 100"
-    litl_profile matrix --json "$here/v2/calls.litl" >matrix
-    expect_in matrix '{"from":0,"to":1,"messages":300,"bytes":4800}'
-    expect_in matrix '"complete":true'
+    litl_profile matrix --json "$here/v2/calls.litl" >pairs
+    expect_in pairs '{"from":0,"to":1,"messages":300,"bytes":4800}'
+    expect_in pairs '"complete":true'
 }
 
 # From dd if=/dev/zero of=zeros bs=100 count=500.
