@@ -48,7 +48,7 @@ def expect_gate(why, *words):
 
 def report_of(*words):
     command("litl_heap", "report", "-o", "out.html", *words)
-    return json.loads(re.search(r'id="data">(.*?)</script>', Path("out.html").read_text(), re.S)[1])["memory"]
+    return json.loads(re.search(r'id="data">(.*?)</script>', Path("out.html").read_text(), re.S)[1])
 
 
 def gates():

@@ -115,7 +115,7 @@ def sites_at_a_mark():
              [Event(START + 20, "alloc", "malloc", BASE, 7, 7, ("sooner",)), Event(START + 30, *mark)]]
     paths = [write(Process(rank + 1, rank, events=events), f"{rank}.litl") for rank, events in enumerate(ranks)]
     ask("report", "--at=step", "-o", "out.html", *paths)
-    page = parse(Path("out.html").read_bytes().split(b'id="data">')[1].split(b"</script>")[0])["memory"]
+    page = parse(Path("out.html").read_bytes().split(b'id="data">')[1].split(b"</script>")[0])
     expect({site["site"].split()[0]: site["live_bytes"] for site in page["sites"]}, dict(later=0, sooner=7))
     Path("job").write_text("".join(path + "\n" for path in paths))
     sites = ask("diff", "--at=step", trace(Event(0, *mark), alloc(BASE, 1, "other")), "@job")["sites"]

@@ -169,7 +169,7 @@ def test_stored_moments_are_the_commands_in_jobs_that_fork_and_exec(page):
     for seed in 1, 6:
         traces = [write(process, f"history{n}.litl") for n, process in enumerate(history.make(seed))]
         page.open(report(*traces))
-        memory = json.loads(page.run("return byId('data').textContent"))["memory"]
+        memory = json.loads(page.run("return byId('data').textContent"))
         peak = ask("litl_heap", "top", "--at=peak", *traces)
         equal((memory["peak_bytes"], memory["peak_ns"]), (peak["total"], peak["at_ns"]))
         equal({site["site"]: site["peak_bytes"] for site in memory["sites"] if site["peak_bytes"]},

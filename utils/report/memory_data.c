@@ -159,7 +159,6 @@ static int put_history(struct query *query)
     int result = heap_history_find(history, query->analysis, &query->at, query->calls);
 
     if (!result) {
-        view_begin(query->view, "memory", '{');
         command_describe(query->analysis, query->view);
         put_chart(history, query->analysis, query->view);
         page_put_flames(query->view, &history->flames, query->calls, FLAME_NAME_BYTES);
@@ -190,7 +189,5 @@ int page_put_memory(struct query *query)
     put_histograms(&summary, view);
     free(summary.ranks);
     put_map(query);
-    result = put_retained(query);
-    view_end(view, '}');
-    return result;
+    return put_retained(query);
 }

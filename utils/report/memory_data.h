@@ -7,7 +7,8 @@
 
 #define SITE_FRAMES 12
 
-/* Writes "memory". Returns 0 or reports a failure; if the replay fails, nothing is written. */
+/* Writes the heap's members. Returns 0 or reports a failure; if the replay fails, nothing is
+ * written. */
 int page_put_memory(struct query *query);
 
 /* For that: the sites with their callers, and the ranks with their sites. */

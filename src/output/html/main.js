@@ -57,4 +57,6 @@ function showReport(report) {
     if (report.memory) showMemory(report.memory);
 }
 
-showReport(JSON.parse(byId("data").textContent ?? ""));
+// The heap's members are at the top of the data.
+const pageData = JSON.parse(byId("data").textContent ?? "");
+showReport({ ...pageData, memory: pageData.chart && pageData });
