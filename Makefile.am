@@ -35,6 +35,8 @@ libfiles_la_SOURCES = \
 	src/base/access.c \
 	src/base/access.h \
 	src/base/bytes.h \
+	src/base/cores.c \
+	src/base/cores.h \
 	src/base/counter.c \
 	src/base/counter.h \
 	src/base/cpu.c \
@@ -51,13 +53,19 @@ libfiles_la_SOURCES = \
 	src/base/out.c \
 	src/base/out.h \
 	src/base/pages.h \
+	src/base/parallel.c \
+	src/base/parallel.h \
 	src/base/parse.c \
 	src/base/parse.h \
 	src/base/path.h \
+	src/base/pipeline.c \
+	src/base/pipeline.h \
 	src/base/rank.c \
 	src/base/rank.h \
 	src/base/report.c \
 	src/base/report.h \
+	src/base/report_log.c \
+	src/base/report_log.h \
 	src/base/secret_names.c \
 	src/base/secret_names.h \
 	src/base/secrets.c \
@@ -71,6 +79,8 @@ libfiles_la_SOURCES = \
 	src/base/thread_id.h \
 	src/base/vec.c \
 	src/base/vec.h \
+	src/base/workers.c \
+	src/base/workers.h \
 	src/format/column.h \
 	src/format/column_pack.c \
 	src/format/column_read.c \

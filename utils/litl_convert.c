@@ -31,7 +31,7 @@ static const struct command command = {
     "      --weight=WHAT    pprof and folded: cpu or time (of spans), in nanoseconds; the\n"
     "                       default with no heap.\n"
     "                       folded: live (bytes, the default), allocated (bytes) or "
-    "calls\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
+    "calls\n" FILTER_HELP NAME_HELP SYMBOL_HELP CLI_JOBS_HELP,
     ":o:",
     (const struct option[]){{"to", required_argument, NULL, TO},
                             {"output", required_argument, NULL, 'o'},
@@ -41,6 +41,7 @@ static const struct command command = {
                             {"heap", required_argument, NULL, HEAP},
                             {"weight", required_argument, NULL, WEIGHT},
                             FILTER_OPTIONS,
+                            CLI_JOBS_OPTION,
                             NAME_OPTION,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};

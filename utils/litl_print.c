@@ -28,7 +28,8 @@ static const struct command command = {
     "      --names-template write such a table to start from instead\n"
     "      --stacks         also show call stacks, with names where they can be found\n"
     "      --flushes        also show the recorder's flush pauses and losses\n"
-    "  -o, --output=FILE    write to FILE instead of stdout\n" FILTER_HELP NAME_HELP SYMBOL_HELP,
+    "  -o, --output=FILE    write to FILE instead of stdout\n" FILTER_HELP NAME_HELP SYMBOL_HELP
+        CLI_JOBS_HELP,
     ":f:o:",
     (const struct option[]){{"format", required_argument, NULL, FORMAT},
                             {"summary", no_argument, NULL, SUMMARY},
@@ -40,6 +41,7 @@ static const struct command command = {
                             {"flushes", no_argument, NULL, FLUSHES},
                             {"output", required_argument, NULL, 'o'},
                             FILTER_OPTIONS,
+                            CLI_JOBS_OPTION,
                             NAME_OPTION,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};

@@ -184,9 +184,14 @@ struct process {
 struct site;
 struct module;
 struct variable;
+struct workers;
 
 struct trace_set {
     struct report report;
+    unsigned jobs; /* how many threads may work on it at once; 0 means 1 */
+    /* Null unless other programs share the work. All have the same processes, in the same order,
+     * with their `info` and times. Only worker 0 can read those outside its share. */
+    struct workers *workers;
     bool was_killed;        /* set by litl_record, for the archive that it writes */
     bool expects_all_ranks; /* so that merging tells of those that are missing */
     struct source_pool pool;

@@ -10,7 +10,10 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/cores.h"
 #include "base/counter.h"
+#include "base/parallel.h"
+#include "base/parse.h"
 #include "base/table.h"
 #include "format/outfile.h"
 
@@ -20,6 +23,7 @@
 static uint64_t note_count;
 static struct table shown_damage; /* by the hash of its message */
 static bool is_on_terminal;
+static unsigned jobs;
 
 void cli_usage_error(const struct command *command, const char *format, ...)
 {
@@ -59,10 +63,22 @@ static void refuse_option(const struct command *command, const char *word)
                         optopt > ' ' && optopt < 0x7f ? optopt : '.');
 }
 
+static void read_jobs(const struct command *command, const char *text)
+{
+    uint64_t count;
+
+    if (!parse_number(text, &count) || !count || count > PARALLEL_THREADS_MAX)
+        cli_usage_error(command, "--jobs takes a number from 1 to %d, not \"%s\"",
+                        PARALLEL_THREADS_MAX, text);
+    jobs = (unsigned)count;
+}
+
 int cli_next_option(const struct command *command, int argc, char **argv)
 {
-    int option = getopt_long(argc, argv, command->letters, command->options, NULL);
+    int option;
 
+    while ((option = getopt_long(argc, argv, command->letters, command->options, NULL)) == CLI_JOBS)
+        read_jobs(command, optarg);
     if (option == '?') {
         refuse_option(command, argv[optind - 1]);
         option = 'h';
@@ -162,6 +178,7 @@ void cli_start(const struct command *command, struct trace_set *input)
         [HINT_NO_THREAD] =
             " --rank, --pid and --thread; litl_print --summary without them lists all"};
 
+    input->jobs = jobs ? jobs : MIN(cores_available(), PARALLEL_THREADS_MAX);
     input->report.hints = hints;
     input->report.function = show_message;
     input->report.progress = on_progress;

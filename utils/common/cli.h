@@ -21,14 +21,22 @@ struct command {
         0                                                                  \
     }
 
-/* Gives the next option, or -1 after the last. Deals with help, version and mistakes itself. */
+enum { CLI_JOBS = 1024 };
+#define CLI_JOBS_OPTION                           \
+    {                                             \
+        "jobs", required_argument, NULL, CLI_JOBS \
+    }
+#define CLI_JOBS_HELP "      --jobs=N         use at most N threads, and not every core\n"
+
+/* Gives the next option, or -1 after the last. Deals with help, version, --jobs and mistakes
+ * itself. */
 int cli_next_option(const struct command *command, int argc, char **argv);
 
 _Noreturn void cli_usage_error(const struct command *command, const char *format, ...)
     PRINTF_LIKE(2);
 
-/* Sends the input's messages and progress to stderr, and has a signal remove any half-written
- * output. */
+/* Sends the input's messages and progress to stderr, gives it its number of threads, and has a
+ * signal remove any half-written output. */
 void cli_start(const struct command *command, struct trace_set *input);
 
 /* Shows the failure, if `result` is one, frees the input, and gives the exit status. */

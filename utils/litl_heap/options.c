@@ -71,7 +71,8 @@ const struct command heap_command = {
     "      --depth=N        frames in each stack or tree; 0 for all\n"
     "      --skip=PATTERN   charge what this function or library allocates to its caller\n"
     "      --no-skip        do not do so for operator new, strdup and the C++ library\n"
-    "      --functions      take all lines of a function together\n" FILTER_HELP SYMBOL_HELP,
+    "      --functions      take all lines of a function together\n" FILTER_HELP SYMBOL_HELP
+        CLI_JOBS_HELP,
     ":o:n:",
     (const struct option[]){{"at", required_argument, NULL, AT},
                             {"heap", required_argument, NULL, HEAP},
@@ -92,6 +93,7 @@ const struct command heap_command = {
                             {"since", required_argument, NULL, SINCE},
                             {"snapshot", required_argument, NULL, SNAPSHOT},
                             FILTER_OPTIONS,
+                            CLI_JOBS_OPTION,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
 #define command (&heap_command)

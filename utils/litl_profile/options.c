@@ -37,7 +37,7 @@ const struct command profile_command = {
     "  -o, --output=FILE    write to FILE instead of stdout\n"
     "  -n, --limit=N        rows in each table; 0 for all, as with --json\n"
     "      --names=FILE     a table that names numeric codes; see litl_print "
-    "--names-template\n" FILTER_HELP SYMBOL_HELP,
+    "--names-template\n" FILTER_HELP SYMBOL_HELP CLI_JOBS_HELP,
     ":o:n:",
     (const struct option[]){{"json", no_argument, NULL, JSON},
                             {"output", required_argument, NULL, 'o'},
@@ -49,6 +49,7 @@ const struct command profile_command = {
                             {"samples", no_argument, NULL, SAMPLES},
                             {"depth", required_argument, NULL, DEPTH},
                             FILTER_OPTIONS,
+                            CLI_JOBS_OPTION,
                             SYMBOL_OPTIONS,
                             CLI_COMMON_OPTIONS}};
 #define command (&profile_command)

@@ -1,0 +1,90 @@
+/* Hands slots from one thread to another. */
+#include "base/pipeline.h"
+
+static int fill_slot(struct pipeline *pipeline, unsigned slot)
+{
+    struct report *report = &pipeline->own_report;
+
+    report_log_attach(&pipeline->logs[slot], report, pipeline->report);
+    int result = pipeline->results[slot] = pipeline->fill(pipeline->context, slot, report);
+    report_log_end(&pipeline->logs[slot], report, result < 0 ? result : 0);
+    return result;
+}
+
+/* The slot that was taken last is still in use. */
+static size_t slots_held(const struct pipeline *pipeline)
+{
+    return pipeline->filled - pipeline->taken + 1;
+}
+
+static void *fill_slots(void *argument)
+{
+    struct pipeline *pipeline = argument;
+
+    pthread_mutex_lock(&pipeline->lock);
+    for (int result = 1; result > 0 && !pipeline->is_stopping;) {
+        if (slots_held(pipeline) == PIPELINE_SLOTS) {
+            pthread_cond_wait(&pipeline->has_changed, &pipeline->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&pipeline->lock);
+        result = fill_slot(pipeline, pipeline->filled % PIPELINE_SLOTS);
+        pthread_mutex_lock(&pipeline->lock);
+        pipeline->filled++;
+        pthread_cond_signal(&pipeline->has_changed);
+    }
+    pthread_mutex_unlock(&pipeline->lock);
+    return NULL;
+}
+
+void pipeline_start(struct pipeline *pipeline, unsigned threads)
+{
+    pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pipeline->has_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pipeline->has_thread =
+        threads > 1 && !pthread_create(&pipeline->thread, NULL, fill_slots, pipeline);
+}
+
+static unsigned await_slot(struct pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->lock);
+    while (pipeline->taken == pipeline->filled)
+        pthread_cond_wait(&pipeline->has_changed, &pipeline->lock);
+    unsigned slot = pipeline->taken++ % PIPELINE_SLOTS;
+    /* Waking a thread is dear, so it sleeps until it has several slots to fill. */
+    if (slots_held(pipeline) <= PIPELINE_SLOTS / 2)
+        pthread_cond_signal(&pipeline->has_changed);
+    pthread_mutex_unlock(&pipeline->lock);
+    return slot;
+}
+
+int pipeline_next(struct pipeline *pipeline)
+{
+    unsigned slot = 0;
+
+    if (pipeline->has_ended)
+        return -1;
+    if (pipeline->has_thread)
+        slot = await_slot(pipeline);
+    else
+        fill_slot(pipeline, slot);
+    int result = pipeline->results[slot];
+    pipeline->result =
+        report_log_replay(&pipeline->logs[slot], pipeline->report, result < 0 ? result : 0);
+    pipeline->has_ended = result <= 0 || pipeline->result;
+    return pipeline->result ? -1 : (int)slot;
+}
+
+int pipeline_stop(struct pipeline *pipeline)
+{
+    if (pipeline->has_thread) {
+        pthread_mutex_lock(&pipeline->lock);
+        pipeline->is_stopping = true;
+        pthread_cond_signal(&pipeline->has_changed);
+        pthread_mutex_unlock(&pipeline->lock);
+        pthread_join(pipeline->thread, NULL);
+    }
+    for (unsigned slot = 0; slot < PIPELINE_SLOTS; slot++)
+        free(pipeline->logs[slot].bytes.items);
+    return pipeline->result;
+}
