@@ -17,6 +17,8 @@ Pick = Callable[[list[float]], float]
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "7"))
+# The source folder of another commit, built in its build/main; see ./dev bench --against.
+BASELINE = Path(os.environ["LITL_BASELINE"]) if "LITL_BASELINE" in os.environ else None
 MPIRUN = ["env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1"]
 MPIRUN += ["mpirun", "-n", "2"]
 
@@ -90,6 +92,11 @@ class Rig:
         if measure != "read" and not keep:
             self.remove(name)
         return figures
+
+
+def baseline_tool(name: str) -> Optional[str]:
+    """The path of something that the other commit's build has made, if there is one."""
+    return str(BASELINE / "build/main" / name) if BASELINE and (BASELINE / "build/main" / name).exists() else None
 
 
 def in_turn(jobs: dict[str, Job], rounds: int = ROUNDS, pick: Pick = statistics.median) -> dict[str, Figures]:
