@@ -60,6 +60,7 @@ libfiles_la_SOURCES = \
 	src/base/path.h \
 	src/base/pipeline.c \
 	src/base/pipeline.h \
+	src/base/range_list.h \
 	src/base/rank.c \
 	src/base/rank.h \
 	src/base/report.c \

@@ -2,13 +2,11 @@
 #include "config.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "archive/archive.h"
+#include "base/range_list.h"
 #include "read/topology.h"
-
-#define RANGES_SHOWN 20
 
 struct archive_entry archive_entry_of(const struct process *process)
 {
@@ -37,44 +35,25 @@ static int compare_ranks(const void *a, const void *b)
                    ((const struct archive_entry *)b)->rank);
 }
 
-struct gaps {
-    char text[RANGES_SHOWN * 24 + 8];
-    size_t size, ranges;
-    int64_t ranks;
-};
-
-static void add_gap(struct gaps *gaps, int64_t first, int64_t end)
-{
-    char *to = gaps->text + gaps->size;
-
-    if (first >= end)
-        return;
-    gaps->ranks += end - first;
-    if (gaps->ranges < RANGES_SHOWN)
-        gaps->size += (size_t)sprintf(to, first + 1 < end ? ",%" PRId64 "-%" PRId64 : ",%" PRId64,
-                                      first, end - 1);
-    else if (gaps->ranges == RANGES_SHOWN)
-        sprintf(to, ",...");
-    gaps->ranges++;
-}
-
 void archive_note_missing_ranks(struct archive_entry *entries, size_t count, struct report *report)
 {
-    struct gaps gaps = {0};
-    int64_t next = 0, world = 0;
+    struct range_list gaps = {.limit = RANGE_LIST_MAX};
+    uint64_t next = 0, world = 0;
 
     if (count)
         qsort(entries, count, sizeof *entries, compare_ranks);
     for (const struct archive_entry *entry = entries; entry < entries + count; entry++) {
         if (entry->rank < 0)
             continue;
-        add_gap(&gaps, next, entry->rank);
-        next = entry->rank + 1;
-        world = MAX(world, MAX(next, (int64_t)entry->world_size));
+        if (entry->rank)
+            range_list_add(&gaps, next, (uint64_t)entry->rank - 1);
+        next = (uint64_t)entry->rank + 1;
+        world = MAX(world, MAX(next, entry->world_size));
     }
-    add_gap(&gaps, next, world);
-    if (gaps.ranks)
-        report_note(report, "%s %s %s missing; the archive has %" PRId64 " of %" PRId64 " ranks",
-                    gaps.ranks > 1 ? "ranks" : "rank", gaps.text + 1, gaps.ranks > 1 ? "are" : "is",
-                    world - gaps.ranks, world);
+    if (world)
+        range_list_add(&gaps, next, world - 1);
+    if (gaps.numbers)
+        report_note(report, "%s %s %s missing; the archive has %" PRIu64 " of %" PRIu64 " ranks",
+                    gaps.numbers > 1 ? "ranks" : "rank", gaps.text, gaps.numbers > 1 ? "are" : "is",
+                    world - gaps.numbers, world);
 }

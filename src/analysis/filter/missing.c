@@ -7,39 +7,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define RANGES_SHOWN 8
+#include "base/range_list.h"
 
-struct listing {
-    char text[200];
-    size_t size, ranges;
-    bool has_several;
-};
-
-static void list_range(struct listing *listing, uint64_t first, uint64_t last)
-{
-    char *to = listing->text + listing->size;
-    size_t room = sizeof listing->text - listing->size;
-
-    if (first > last)
-        return;
-    listing->has_several |= listing->ranges || first < last;
-    if (listing->ranges < RANGES_SHOWN)
-        listing->size += (size_t)snprintf(
-            to, room, first < last ? ",%" PRIu64 "-%" PRIu64 : ",%" PRIu64, first, last);
-    else
-        snprintf(to, room, ",...");
-    listing->ranges++;
-}
-
-static void list_wanted(struct listing *listing, const struct filter_set *wanted, uint64_t first,
+static void list_wanted(struct range_list *listing, const struct filter_set *wanted, uint64_t first,
                         uint64_t end)
 {
     if (first >= end)
         return;
     if (!wanted->numbers.count)
-        list_range(listing, first, end - 1);
+        range_list_add(listing, first, end - 1);
     VEC_FOR_EACH (range, &wanted->numbers)
-        list_range(listing, MAX(first, range.first), MIN(end - 1, range.last));
+        range_list_add(listing, MAX(first, range.first), MIN(end - 1, range.last));
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -51,7 +29,7 @@ struct missing_ranks missing_ranks(const struct trace_set *input, const struct f
                                    bool needs_allocations)
 {
     struct missing_ranks missing = {""};
-    struct listing listing = {0};
+    struct range_list listing = {.limit = 8};
     uint64_t world = 0, next = 0;
     size_t count = 0;
 
@@ -75,9 +53,9 @@ struct missing_ranks missing_ranks(const struct trace_set *input, const struct f
     list_wanted(&listing, &filter->ranks, next, world);
     free(ranks);
     if (listing.ranges)
-        snprintf(missing.text, sizeof missing.text, "%s %s of %" PRIu64 " %s missing",
-                 listing.has_several ? "ranks" : "rank", listing.text + 1, world,
-                 listing.has_several ? "are" : "is");
+        snprintf(missing.text, sizeof missing.text, "%s %.200s of %" PRIu64 " %s missing",
+                 listing.numbers > 1 ? "ranks" : "rank", listing.text, world,
+                 listing.numbers > 1 ? "are" : "is");
     return missing;
 }
 
