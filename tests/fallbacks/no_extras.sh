@@ -36,4 +36,10 @@ test_allocations_and_anonymous_mappings_are_recorded() {
     expect_equal "$(grep '"size":7340032,' events | grep -c anonymous)" 1
 }
 
+test_a_module_that_was_not_built_names_its_package() {
+    expect_status 1 litl_record --trace mpi -o run.litl -- touch ran
+    expect_in err "install an MPI (libopenmpi-dev)"
+    expect_equal "$(find . -name ran -o -name "run.litl*")" ""
+}
+
 run_tests

@@ -17,7 +17,7 @@ failed=0
 build() {
     mkdir -p "$top/$1" && cd "$top/$1" || return
     if [ ! -e Makefile ]; then
-        "$here/../../configure" --without-mpi CFLAGS='-O0 -Werror' CPPFLAGS="$2" || return
+        "$here/../../configure" --prefix="$PWD/unused" --without-mpi CFLAGS='-O0 -Werror' CPPFLAGS="$2" || return
     fi
     # "all" starts a second make, which would race with this one for the other targets.
     make -s -j"$jobs" "${@:3}" && make -s -j"$jobs" "${programs[@]}"

@@ -96,7 +96,7 @@ test_cmake_heeds_versions_and_components() {
     local wanted
     install_once
     cp -a "$libdir" lib
-    for wanted in '' 0.1 0.1...0.5 '0.3...<0.6' 'COMPONENTS litl static mpi' 'OPTIONAL_COMPONENTS nonsense'; do
+    for wanted in '' 0.1 0.1...0.9 '0.3...<1' 'COMPONENTS litl static mpi' 'OPTIONAL_COMPONENTS nonsense'; do
         expect_equal "$wanted: $(cmake_finds "$wanted")" "$wanted: 1 TRUE"
     done
     for wanted in 99 0.1...0.2 '0.1...<0.3'; do
