@@ -10,18 +10,27 @@
 #include <sys/platform/x86.h>
 #endif
 
-/* Every processor with AVX2 and BMI2 has the rest of CPU_TUNED's list. */
-static bool has_features(void)
+enum level { LEVEL_UNKNOWN, LEVEL_PORTABLE, LEVEL_TUNED, LEVEL_AVX512 };
+
+/* A processor with the features that are asked for has the rest of its level's list. */
+static enum level find_level(void)
 {
-#if CPU_X86_64 && defined(CPU_FEATURE_ACTIVE)
+#if CPU_X86_64
+#ifdef CPU_FEATURE_ACTIVE
     /* glibc has asked already, and in a virtual machine each cpuid takes microseconds. */
-    return CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(BMI2) && CPU_FEATURE_ACTIVE(PCLMULQDQ);
-#elif CPU_X86_64
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-           __builtin_cpu_supports("pclmul");
+#define HAS(glibc_name, compiler_name) CPU_FEATURE_ACTIVE(glibc_name)
 #else
-    return false;
+#define HAS(glibc_name, compiler_name) __builtin_cpu_supports(compiler_name)
+    __builtin_cpu_init();
+#endif
+    if (!HAS(AVX2, "avx2") || !HAS(BMI2, "bmi2") || !HAS(PCLMULQDQ, "pclmul"))
+        return LEVEL_PORTABLE;
+    return HAS(AVX512F, "avx512f") && HAS(AVX512_VBMI, "avx512vbmi") &&
+                   HAS(AVX512_VBMI2, "avx512vbmi2") && HAS(VPCLMULQDQ, "vpclmulqdq")
+               ? LEVEL_AVX512
+               : LEVEL_TUNED;
+#else
+    return LEVEL_PORTABLE;
 #endif
 }
 
@@ -33,15 +42,25 @@ bool cpu_wants_portable(void)
     return setting && parse_switch(setting, &portable) && portable;
 }
 
-bool cpu_is_tuned(void)
+static enum level level(void)
 {
     /* Relaxed: threads that race here all find the same answer. */
-    static atomic_int known;
-    int answer = atomic_load_explicit(&known, memory_order_relaxed);
+    static _Atomic enum level known;
+    enum level answer = atomic_load_explicit(&known, memory_order_relaxed);
 
-    if (!answer) {
-        answer = !cpu_wants_portable() && has_features() ? 1 : -1;
+    if (answer == LEVEL_UNKNOWN) {
+        answer = cpu_wants_portable() ? LEVEL_PORTABLE : find_level();
         atomic_store_explicit(&known, answer, memory_order_relaxed);
     }
-    return answer > 0;
+    return answer;
+}
+
+bool cpu_is_tuned(void)
+{
+    return level() >= LEVEL_TUNED;
+}
+
+bool cpu_has_avx512(void)
+{
+    return level() == LEVEL_AVX512;
 }

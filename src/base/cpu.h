@@ -7,6 +7,10 @@
 #if defined(__x86_64__) && defined(__LP64__)
 #define CPU_X86_64 1
 #define CPU_TUNED __attribute__((target("avx2,bmi,bmi2,lzcnt,sse4.2,pclmul")))
+/* As on Ice Lake, Zen 4 and later. Earlier processors slow the whole core down for wide vectors. */
+#define CPU_AVX512                                                                     \
+    __attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt,sse4.2,pclmul,avx512f,avx512bw," \
+                          "avx512cd,avx512dq,avx512vl,avx512vbmi,avx512vbmi2,vpclmulqdq")))
 #else
 #define CPU_X86_64 0
 #endif
@@ -16,6 +20,9 @@ bool cpu_wants_portable(void);
 
 /* Whether functions marked CPU_TUNED may run. LITL_PORTABLE=1 makes it false. */
 bool cpu_is_tuned(void);
+
+/* The same for CPU_AVX512. GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F turns off this alone. */
+bool cpu_has_avx512(void);
 
 /* Defines `name` to run the always-inline `name##_body`, compiled once for each kind of processor.
  */
