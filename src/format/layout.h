@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 #define FORMAT_MAGIC "\x89LiTL\r\n\x1a"
 #define FORMAT_MAGIC_SIZE 8
 #define FORMAT_ID_SIZE 16
