@@ -157,6 +157,11 @@ static void on_progress(void *context, const char *work, uint64_t done, uint64_t
         show_progress(context, work, done, total);
 }
 
+unsigned cli_jobs(unsigned cores)
+{
+    return jobs ? jobs : MIN(cores, PARALLEL_THREADS_MAX);
+}
+
 void cli_start(const struct command *command, struct trace_set *input)
 {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
@@ -178,7 +183,7 @@ void cli_start(const struct command *command, struct trace_set *input)
         [HINT_NO_THREAD] =
             " --rank, --pid and --thread; litl_print --summary without them lists all"};
 
-    input->jobs = jobs ? jobs : MIN(cores_available(), PARALLEL_THREADS_MAX);
+    input->jobs = cli_jobs(cores_available());
     input->report.hints = hints;
     input->report.function = show_message;
     input->report.progress = on_progress;

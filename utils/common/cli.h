@@ -35,6 +35,9 @@ int cli_next_option(const struct command *command, int argc, char **argv);
 _Noreturn void cli_usage_error(const struct command *command, const char *format, ...)
     PRINTF_LIKE(2);
 
+/* The number of --jobs, or else that of the cores. */
+unsigned cli_jobs(unsigned cores);
+
 /* Sends the input's messages and progress to stderr, gives it its number of threads, and has a
  * signal remove any half-written output. */
 void cli_start(const struct command *command, struct trace_set *input);

@@ -4,6 +4,9 @@
 
 #include "analysis/common/arrays.h"
 
+/* Called first, unless it is null. */
+extern void (*must_before_giving_up)(void);
+
 /* Says so, removes any half-written output, and exits with status 1. */
 _Noreturn void must_give_up(void);
 

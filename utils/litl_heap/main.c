@@ -8,6 +8,7 @@
 #include "format/outfile.h"
 #include "read/output.h"
 #include "read/roles.h"
+#include "utils/common/cluster.h"
 #include "utils/litl_heap/options.h"
 #include "utils/litl_heap/shell.h"
 #include "utils/litl_heap/snapshot_commands.h"
@@ -195,14 +196,20 @@ static int run_shell(void)
     return result;
 }
 
+static bool read_options(int argc, char **argv)
+{
+    request_parse(&request, argc, argv);
+    return false;
+}
+
 int main(int argc, char **argv)
 {
 #ifdef M_MMAP_THRESHOLD
     /* A fixed threshold keeps large arrays in mappings, where they grow without being copied. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
 #endif
-    request_parse(&request, argc, argv);
-    cli_start(&heap_command, &input);
+    cluster_start(read_options, argc, argv);
+    cluster_join(&heap_command, &input);
     int result = open_runs();
     if (!result && request.subcommand->run == command_overview)
         symbols_open_ahead(&request.symbols);

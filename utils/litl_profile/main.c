@@ -7,6 +7,7 @@
 
 #include "format/outfile.h"
 #include "read/output.h"
+#include "utils/common/cluster.h"
 #include "utils/litl_profile/options.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
@@ -36,6 +37,8 @@ static int command_to(const struct outfile *file)
     query->view = &view;
     query->file = &document;
     int result = request.subcommand->run(query);
+    must(!calls.has_failed);
+    result = cluster_end(&input, result);
     if (ending)
         view_string(&view, "output", request.output);
     if (ending && !result && !view.is_json)
@@ -55,7 +58,6 @@ static int command_to(const struct outfile *file)
 
 static int open_run(struct profile_run run, struct symbols *symbols, char **paths, size_t count)
 {
-    cli_start(&profile_command, run.input);
     symbols_attach(symbols, run.input);
     int result =
         request.names ? filter_read_names(run.filter, request.names, request.output, run.input) : 0;
@@ -71,6 +73,7 @@ static int open_run(struct profile_run run, struct symbols *symbols, char **path
 /* Its filter and its symbols borrow the lists of the newer run's. */
 static int open_older_run(void)
 {
+    cluster_join(&profile_command, &older_input);
     older_filter = filter;
     older_symbols = request.symbols;
     request.path_count--;
@@ -86,7 +89,7 @@ static int run_command(void)
 
     if (!result)
         result = open_run(request.query.run, &request.symbols, request.paths, request.path_count);
-    if (result || !request.output)
+    if (result || !request.output || !cluster_shows(&input))
         return result ? result : command_to(&standard);
     if ((result = output_open(&file, request.output, OUTFILE_OTHER, &input)))
         return result;
@@ -94,12 +97,19 @@ static int run_command(void)
     return outfile_close(&file, command_to(&file), &input.report);
 }
 
+static bool read_options(int argc, char **argv)
+{
+    profile_parse(&request, argc, argv);
+    return request.subcommand->run != profile_where && request.subcommand->run != profile_report;
+}
+
 int main(int argc, char **argv)
 {
     request.query =
         (struct profile_query){{&input, &filter}, {&older_input, &older_filter}, .calls = &calls};
-    profile_parse(&request, argc, argv);
-    int result = run_command();
+    cluster_start(read_options, argc, argv);
+    cluster_join(&profile_command, &input);
+    int result = cluster_end(&input, run_command());
     bool has_failed = older_input.report.trouble;
 
     must(result != -ENOMEM);
