@@ -24,7 +24,8 @@ enum journal_type {
     JOURNAL_UNWRITTEN,   /* an errno value, and the program, whose trace it befell */
     JOURNAL_REAPED,      /* the process has waited for a child with a new `peak` */
     JOURNAL_ENDED,       /* the signal, or 0. The pid of system's shell is 0 */
-    JOURNAL_OUTLIVED     /* the command has ended, and others have not */
+    JOURNAL_OUTLIVED,    /* the command has ended, and others have not */
+    JOURNAL_ALIVE        /* the command has not ended yet. Its end takes this record's place */
 };
 
 struct journal_record {

@@ -11,7 +11,8 @@ enum outcome_tag {
     OUTCOME_UNSEEN_SUBJECT = 2,
     OUTCOME_SIGNAL = 3,
     OUTCOME_END_TIME = 4, /* on CLOCK_MONOTONIC_RAW */
-    OUTCOME_PEAK_RESIDENT = 5
+    OUTCOME_PEAK_RESIDENT = 5,
+    OUTCOME_ALIVE_TIME = 6 /* it had not ended by then; on the same clock as an end */
 };
 
 /* The subject is a program's or a library's path, maybe with a reason after it. */

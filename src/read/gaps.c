@@ -54,7 +54,8 @@ bool gaps_describe(struct process *process)
 {
     litl_process_info_t *info = &process->info;
 
-    if (!list_unseen(process))
+    if (!list_unseen(process) ||
+        (info->ending == LITL_ENDING_RUNNING && !outcome_add_present(process)))
         return false;
     info->gaps =
         (info->lost ? LITL_GAP_LOST : 0) | (*info->unseen ? LITL_GAP_UNSEEN : 0) |

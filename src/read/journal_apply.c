@@ -178,12 +178,33 @@ static void check_has_trace(struct run *run, const struct journal_entry *start)
                    start->exec->text);
 }
 
+/* litl_record closes the traces of children that die, so an open one's process was there too. The
+ * time says nothing of another node's. */
+static void add_alive(struct run *run, int64_t time)
+{
+    const struct trace_set *input = run->first->input;
+
+    for (size_t i = run->first->index; i < input->processes.count; i++) {
+        struct process *image = input->processes.items[i];
+        const struct history *history = table_get(&run->histories, (uint32_t)image->info.pid);
+
+        if (image->info.ending == LITL_ENDING_UNFINISHED && may_have_died(image) &&
+            !(image->header.flags & HEADER_CLOSED) && image->boot == run->first->boot &&
+            image_at(history, INT64_MAX) == image)
+            run->is_out_of_memory |= !outcome_add_alive(image, time);
+    }
+}
+
 static void apply(struct run *run, const struct journal *journal)
 {
+    const struct journal_entry *alive = journal_find(journal, JOURNAL_ALIVE, 0);
+
     for (size_t i = 0; i < journal->entries.count; i++)
         apply_entry(run, &journal->entries.items[i]);
     for (size_t i = 0; i < journal->entries.count; i++)
         check_has_trace(run, &journal->entries.items[i]);
+    if (alive)
+        add_alive(run, alive->time);
     if (journal->lost)
         add_unseen(run, UNSEEN_TRACE, "more processes: they could not write to the trace's folder");
     if (run->was_outlived)

@@ -2,7 +2,7 @@
 # litl_profile on what the modules, and LiTL 0.1, really record.
 . "$LITL_SOURCE/tests/core/common.sh"
 
-# Argument: empty, or any word to have it killed.
+# Argument: empty, kill or hang.
 record_phases() {
     $CC -g -finstrument-functions -I"$LITL_SOURCE/src/include" -o phases \
         "$LITL_SOURCE/tests/profile/programs/phases.c" -L"$LITL_BUILD/.libs" -llitl -Wl,-rpath,"$LITL_BUILD/.libs"
@@ -26,7 +26,7 @@ expect(regions["descend"]["exclusive_ns"], times[0])
 expect(answer["complete"], True)
 files = by_name(ask("io", "run.litl")["files"], "path")
 expect([(row["writes"], row["written_bytes"]) for path, row in files.items() if path.endswith("/result")], [(3, 12288)])
-expect_text(say("tree", "-n0", "run.litl"), "write, from main at phases.c:31")
+expect_text(say("tree", "-n0", "run.litl"), "write, from main at phases.c:32")
 END
 }
 
@@ -36,6 +36,43 @@ test_a_killed_program_has_its_open_spans() {
 answer = ask("flat", "run.litl")
 expect(by_name(answer["regions"]), {"main": {"unended": 1}, "save": {"unended": 1, "calls": 1}, "solve": {"unended": 0}})
 expect_text(say("run.litl"), "1 process was killed", "2 spans never ended")
+END
+}
+
+is_hanging() {
+    litl_profile io run.litl >out 2>err && grep -q '12.0 KiB' out
+}
+
+journal_differs() {
+    [ "$(cksum run.litl.children/*/.journal)" != "$1" ]
+}
+
+test_a_hang_counts_while_it_runs_and_after_the_whole_job_is_killed() {
+    local pid
+    record_phases hang &
+    wait_until is_hanging
+    check <<'END'
+first, answer = ask("where", "run.litl")["threads"][0], ask("run.litl")
+last = ask("where", "run.litl")["threads"][0]
+expect([first["inside"], answer["ending"]], [["main", "save"], "running"])
+assert 0 < first["for_ns"] < by_name(answer["regions"])["save"]["inclusive_ns"] and first["for_ns"] < last["for_ns"]
+expect_text(say("run.litl"), "The job is still running. If it hangs", "1 process is still running")
+print(last["pid"], last["for_ns"], file=open("seen", "w"))
+END
+    # The second note of life is certain to be from after that.
+    for _ in 1 2; do wait_until journal_differs "$(cksum run.litl.children/*/.journal)"; done
+    read -r pid _ <seen
+    kill -KILL "$(awk '/^PPid/ { print $2 }' "/proc/$pid/status")" "$pid"
+    wait || true
+    wait_until flock -n run.litl true
+    litl_merge -o merged.litl run.litl 2>err
+    check <<'END'
+seen = int(open("seen").read().split()[1])
+hang = ask("where", "run.litl")["threads"][0]["for_at_least_ns"]
+assert hang > seen, (hang, seen)
+expect(ask("where", "merged.litl")["threads"][0]["for_at_least_ns"], hang)
+assert by_name(ask("flat", "run.litl")["regions"])["save"]["inclusive_ns"] >= hang
+expect_text(say("where", "run.litl"), "(for at least ")
 END
 }
 

@@ -31,7 +31,7 @@ static int analyse(void *context)
     bool has_failed = waits_find(&waits, &input, &filter, true) ||
                       !work_find(&works, waits.path.items, waits.path.count, &filter, &calls) ||
                       matrix_find(&matrix, &input, &filter) ||
-                      where_find(&where, &input, &filter, &calls, 0);
+                      where_find(&where, &input, &filter, &calls);
     /* What the reader skips for lack of memory counts as missing, and a note says so. */
     uint64_t notes =
         hash_notes(hash_notes(hash_notes(1, &waits.notes), &matrix.notes), &where.notes);

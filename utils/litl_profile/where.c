@@ -4,7 +4,6 @@
 #include "analysis/waits/where.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #include "utils/litl_profile/waits_view.h"
 
@@ -35,8 +34,7 @@ static void put_json_thread(const struct profile_query *query, const struct thre
         view_string(view, NULL, span.name);
     view_end(view, ']');
     view_number(view, "since_ns", UNIT_TIME, ns_between(origin, place->since));
-    if (!place->is_at_least)
-        view_number(view, "for_ns", UNIT_TIME, place->ns);
+    view_number(view, place->is_at_least ? "for_at_least_ns" : "for_ns", UNIT_TIME, place->ns);
     if (place->inside.count)
         view_call_site(view, call_site(query->calls, place->thread, innermost(place)->stack));
     if (place->previous.name && (!place->inside.count || place->is_polling))
@@ -159,6 +157,9 @@ static void say_group(const struct profile_query *query, const struct thread_pla
     out_format(&view->scratch, ", since %s", TIME(ns_between(origin, longest->since)));
     if (!longest->is_at_least)
         out_format(&view->scratch, " (for %s%s)", count > 1 ? "up to " : "", TIME(longest->ns));
+    else if (longest->ns)
+        out_format(&view->scratch, " (%s at least %s)", count > 1 ? "the first for" : "for",
+                   TIME(longest->ns));
     view_say(view, "%s%s", view_scratch_text(view), places->is_deadlocked ? ", deadlocked" : "");
     size_t hidden =
         query->has_limit ? 0 : places->inside.count - MIN(places->inside.count, SPANS_SHOWN);
@@ -184,12 +185,9 @@ int profile_where(struct profile_query *query)
     int64_t origin = trace_set_origin(query->run.input);
     struct view *view = query->view;
     struct where where = {0};
-    struct timespec now;
     size_t groups = 0;
 
-    clock_gettime(CLOCK_REALTIME, &now);
-    must(!where_find(&where, query->run.input, query->run.filter, query->calls,
-                     (int64_t)now.tv_sec * 1000000000 + now.tv_nsec));
+    must(!where_find(&where, query->run.input, query->run.filter, query->calls));
     view_take_notes(view, &where.notes, where.gaps);
     put_cycle(query, &where);
     if (!where.has_spans)

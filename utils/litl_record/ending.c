@@ -49,7 +49,8 @@ void launch_write_journal(struct launch *launch, struct journal_record *record, 
     if (fd < 0)
         return;
     if (pwrite(fd, record, record->size,
-               (off_t)(offsetof(struct journal_reserve, launchers) + launch->journal_used)) > 0)
+               (off_t)(offsetof(struct journal_reserve, launchers) + launch->journal_used)) > 0 &&
+        record->type != JOURNAL_ALIVE)
         launch->journal_used += record->size;
     close(fd);
 }

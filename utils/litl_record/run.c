@@ -12,9 +12,16 @@
 
 #include "base/bytes.h"
 #include "base/counter.h"
+#include "base/filesystem.h"
 #include "preload/runtime/options.h"
 #include "utils/litl_record/compact.h"
 #include "utils/litl_record/launch.h"
+
+/* The end of a job that is killed as a whole is known to within this part of its length. */
+#define ALIVE_PART 32
+#define ALIVE_LOCAL_MIN_NS ((int64_t)50000000)
+#define ALIVE_SHARED_MIN_NS ((int64_t)1000000000) /* every rank of a job writes to one server */
+#define ALIVE_MAX_NS ((int64_t)60000000000)
 
 static const int forwarded[] = {SIGHUP,    SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1, SIGUSR2,
                                 SIGALRM,   SIGXCPU, SIGABRT, SIGWINCH, SIGURG,  SIGPROF,
@@ -80,6 +87,33 @@ static void note_end(struct launch *launch, int status, const struct rusage *usa
         "");
 }
 
+static int64_t shortest_alive_interval(const struct launch *launch)
+{
+    int fd = open(launch->folder, O_RDONLY | O_CLOEXEC);
+    bool is_local = fd >= 0 && filesystem_is_local(fd);
+
+    if (fd >= 0)
+        close(fd);
+    return is_local ? ALIVE_LOCAL_MIN_NS : ALIVE_SHARED_MIN_NS;
+}
+
+/* If SIGKILL takes us with the command, nobody notes its end. So while waiting for a signal, note
+ * that it is alive once `*due` has come. */
+static int await_signal(struct launch *launch, const sigset_t *signals, siginfo_t *info,
+                        int64_t shortest, int64_t *due)
+{
+    int64_t now = clock_now();
+
+    if (now >= *due) {
+        launch_write_journal(launch, &(struct journal_record){.type = JOURNAL_ALIVE, .time = now},
+                             "");
+        *due = now + MIN(MAX((now - launch->start_time) / ALIVE_PART, shortest), ALIVE_MAX_NS);
+    }
+    int64_t left = *due - now;
+    return sigtimedwait(signals, info,
+                        &(struct timespec){(time_t)(left / 1000000000), (long)(left % 1000000000)});
+}
+
 int launch_run(struct launch *launch, char *const *arguments, int *errnum)
 {
     sigset_t signals;
@@ -109,8 +143,9 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
                                                   .time = launch->start_time},
                          launch->program);
     struct compactor *compactor = options.children ? compact_start(launch->folder) : NULL;
+    int64_t shortest = shortest_alive_interval(launch), due = launch->start_time + shortest;
     while (!wait4(child, &status, WNOHANG, &usage)) {
-        int number = sigwaitinfo(&signals, &info);
+        int number = await_signal(launch, &signals, &info, shortest, &due);
         /* The terminal signals the whole group, so the command has had those already. */
         bool is_from_terminal = number > 0 && info.si_code == SI_KERNEL &&
                                 (number == SIGINT || number == SIGQUIT || number == SIGWINCH);

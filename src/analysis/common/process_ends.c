@@ -18,6 +18,13 @@ static int compare_latest_first(const void *a, const void *b)
                                      : COMPARE(second->process->index, first->process->index);
 }
 
+static int64_t last_known_time(const struct process *process)
+{
+    int64_t end = trace_set_end_time(process), alive = process->outcome.alive_time;
+
+    return alive && process->has_start ? MAX(end, sync_time(&process->raw_line, alive)) : end;
+}
+
 /* The images of one process share an owner, and exec leaves all but the last unfinished. */
 static bool settle_ends(struct process_end *ends, const struct timed_process *sorted, size_t count)
 {
@@ -55,7 +62,7 @@ struct process_end *process_ends_find(const struct trace_set *set)
     for (size_t i = 0; sorted && i < count; i++) {
         const struct process *process = set->processes.items[i];
 
-        sorted[i] = (struct timed_process){trace_set_end_time(process), process};
+        sorted[i] = (struct timed_process){last_known_time(process), process};
         last = MAX(last, sorted[i].end);
     }
     for (size_t i = 0; sorted && i < count; i++)

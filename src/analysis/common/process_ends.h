@@ -11,8 +11,8 @@ struct process_end {
 };
 
 /* Gives them by each process's `index`, to be freed; null when out of memory. When a whole job is
- * killed, nobody notes when, so its processes last to its end. One that is still running lasts to
- * the end of the set, however long ago its last event was. */
+ * killed, nobody notes when, so its processes last until any of them was last known to be alive.
+ * One that is still running lasts until the set was opened, and at least to its end. */
 struct process_end *process_ends_find(const struct trace_set *set);
 
 #endif

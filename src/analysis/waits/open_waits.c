@@ -114,7 +114,7 @@ size_t open_waits_add(struct search *search, struct trace_set *set)
     if (!count)
         return 0;
     set->report.function = NULL; /* the first pass has told of any damage */
-    search_check(search, !where_find(&where, set, &(struct filter){0}, NULL, 0));
+    search_check(search, !where_find(&where, set, &(struct filter){0}, NULL));
     /* Trouble that the first pass did not meet is a lack of memory. */
     search_check(search, report.trouble || !set->report.trouble);
     set->report = report;

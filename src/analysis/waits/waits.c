@@ -214,11 +214,12 @@ static void note_early_ends(const struct search *search, const struct trace_set 
 /* With no time for the kill, the wait that matters most may have no length at all. */
 static void note_untimed_hang(const struct search *search, const struct trace_set *set)
 {
-    int64_t known = INT64_MIN; /* the latest kill that has a time */
+    int64_t known = INT64_MIN; /* the latest kill or sign of life that has a time */
 
     VEC_FOR_EACH (process, &set->processes)
-        if (is_stopped_early(search, process) && !search->ends[process->index].is_missing &&
-            process->info.ending != LITL_ENDING_RUNNING)
+        if (is_stopped_early(search, process) &&
+            (process->outcome.alive_time || (!search->ends[process->index].is_missing &&
+                                             process->info.ending != LITL_ENDING_RUNNING)))
             known = MAX(known, search->ends[process->index].time);
     for (const struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
          each++) {

@@ -1,6 +1,7 @@
 /* Follows each thread's open spans, calls and locks to the end. */
 #include "config.h"
 
+#include "analysis/common/process_ends.h"
 #include "analysis/waits/last_state.h"
 #include "analysis/waits/pass.h"
 
@@ -197,13 +198,13 @@ static int64_t drop_joined_region(const struct last_state *state, struct thread_
 }
 
 static void settle_thread(struct last_state *state, struct thread_state *thread, int64_t until,
-                          int64_t now)
+                          const struct process_end *ends)
 {
     struct thread_place *place = &thread->place;
     const struct process *process = place->thread->process;
-    int64_t joined = drop_joined_region(state, thread), end = trace_set_end_time(process);
+    int64_t joined = drop_joined_region(state, thread), end = ends[process->index].time;
 
-    thread->is_running = process->info.ending == LITL_ENDING_RUNNING && now < until;
+    thread->is_running = process->info.ending == LITL_ENDING_RUNNING && end < until;
     thread->is_over =
         process->info.ending == LITL_ENDING_FINISHED && end <= until && !process->info.signal;
     for (const struct open_span *span = spans_innermost(&thread->spans); span;
@@ -220,11 +221,8 @@ static void settle_thread(struct last_state *state, struct thread_state *thread,
         place->inside.items[j] = place->inside.items[i];
         place->inside.items[i] = span;
     }
-    place->is_at_least =
-        process->info.ending == LITL_ENDING_UNFINISHED && !process->outcome.end_time && end < until;
-    place->ns =
-        ns_between(place->since,
-                   MIN(process->info.ending == LITL_ENDING_RUNNING ? MAX(now, end) : end, until));
+    place->is_at_least = ends[process->index].is_missing && end < until;
+    place->ns = ns_between(place->since, MIN(end, until));
 }
 
 static void list_threads(struct last_state *state, struct where *where, const struct filter *filter)
@@ -283,15 +281,15 @@ static void free_state(struct last_state *state)
 }
 
 int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
-               struct calls *calls, int64_t date)
+               struct calls *calls)
 {
-    int64_t origin = trace_set_origin(set), start = trace_set_date(set);
+    int64_t origin = trace_set_origin(set);
     int64_t until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX;
-    int64_t now = start ? (int64_t)((uint64_t)origin + ns_between(start, date)) : INT64_MIN;
+    struct process_end *ends = process_ends_find(set);
     struct last_state state = {.thread_decoder = thread_decoder()};
     struct pass pass = {set, &state.messages, .until = until};
 
-    state.has_failed = !open_state(&state, set) || !pass_start(&pass);
+    state.has_failed = !ends || !open_state(&state, set) || !pass_start(&pass);
     for (const litl_event_t *event; !state.has_failed && (event = pass_next(&pass));)
         take_event(&state, where, filter->codes ? codes_apply(filter->codes, event) : event);
     state.current = NULL;
@@ -301,7 +299,7 @@ int where_find(struct where *where, struct trace_set *set, const struct filter *
     if (where->gaps & (1u << GAP_LOST | 1u << GAP_DAMAGE | 1u << GAP_PAUSE))
         notes_add(&where->notes, "a thread may have left a span whose end is missing.");
     for (size_t i = 0; i < state.thread_count && !state.has_failed; i++)
-        settle_thread(&state, &state.threads[i], until, now);
+        settle_thread(&state, &state.threads[i], until, ends);
     if (!state.has_failed && !(state.has_failed = !blocked_judge(&state, where))) {
         list_threads(&state, where, filter);
         if (calls)
@@ -309,6 +307,7 @@ int where_find(struct where *where, struct trace_set *set, const struct filter *
     }
     bool has_failed = state.has_failed || (calls && calls->has_failed) || where->notes.has_failed;
     free_state(&state);
+    free(ends);
     return has_failed ? -ENOMEM : 0;
 }
 

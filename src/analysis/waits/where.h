@@ -29,7 +29,8 @@ struct thread_place {
     bool is_polling;                 /* that was a test or probe that found nothing */
     int64_t since;                   /* when it entered its innermost span, or else left the last */
     uint64_t ns;                     /* from then to the end */
-    bool is_at_least; /* it was killed at an unknown time, so that is only to its last event */
+    bool is_at_least; /* it was killed at an unknown time, so that is only until its last sign of
+                         life */
 
     struct awaited awaited[AWAITED_MAX];
     size_t awaited_count;
@@ -53,11 +54,11 @@ struct where {
     struct notes notes;
 };
 
-/* The filter chooses the threads to list, and its end is the moment to look at. `date` is the wall
- * clock in nanoseconds since 1970, for processes that are running. With no `calls`, threads are not
- * grouped. Damage goes to the set's report. Returns 0 or -ENOMEM; free it either way. */
+/* The filter chooses the threads to list, and its end is the moment to look at. With no `calls`,
+ * threads are not grouped. Damage goes to the set's report. Returns 0 or -ENOMEM; free it either
+ * way. */
 int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
-               struct calls *calls, int64_t date);
+               struct calls *calls);
 void where_free(struct where *where);
 
 #endif

@@ -1,8 +1,9 @@
 /* Sleeps, recurs, allocates and writes by known amounts, within spans. With an argument, it is
- * killed inside the last one. */
+ * killed inside the last one, or hangs there. */
 #include <fcntl.h>
 #include <litl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ int main(int argc, char **argv)
 {
     static const char page[4096];
 
-    (void)argv;
+    bool hangs = argc > 1 && *argv[1] == 'h';
     LITL_BEGIN("solve");
     descend(9);
     block = malloc(12345);
@@ -30,6 +31,8 @@ int main(int argc, char **argv)
     for (int i = 0; i < 3; i++)
         if (write(fd, page, sizeof page) != sizeof page)
             return 1;
+    if (hangs)
+        pause();
     if (argc > 1)
         raise(SIGKILL);
     LITL_END("save");
