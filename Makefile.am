@@ -83,8 +83,11 @@ libfiles_la_SOURCES = \
 	src/base/workers.c \
 	src/base/workers.h \
 	src/format/column.h \
+	src/format/column_avx2.c \
+	src/format/column_avx512.c \
 	src/format/column_pack.c \
 	src/format/column_read.c \
+	src/format/column_vector.h \
 	src/format/compress.c \
 	src/format/compress.h \
 	src/format/cpu_events.h \

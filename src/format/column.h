@@ -65,4 +65,11 @@ static inline bool column_is_constant(const struct column *column)
 bool column_read(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
                  size_t count);
 
+/* The same on x86-64, for a column whose width is not 0, and a multiple of COLUMN_GROUP values. */
+#define COLUMN_GROUP 8
+bool column_read_avx2(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
+                      size_t count);
+bool column_read_avx512(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
+                        size_t count);
+
 #endif

@@ -1,5 +1,9 @@
 /* Decodes columns, a few values at a time. */
+#include "base/cpu.h"
 #include "format/column.h"
+
+/* Fewer values do not repay the setting up of vectors. */
+#define VECTOR_MIN 16
 
 bool column_open(struct column *column, const uint8_t *body, size_t body_size, size_t *offset,
                  size_t count)
@@ -85,6 +89,19 @@ static void read_narrow(struct column *column, const uint8_t *body, uint64_t *to
 bool column_read(struct column *column, const uint8_t *body, uint64_t *to, size_t stride,
                  size_t count)
 {
+#if CPU_X86_64
+    if (count >= VECTOR_MIN && column->width && cpu_is_tuned()) {
+        size_t most = count - count % COLUMN_GROUP;
+
+        if (!(cpu_has_avx512() ? column_read_avx512 : column_read_avx2)(column, body, to, stride,
+                                                                        most))
+            return false;
+        if (most == count)
+            return true;
+        to += most * stride;
+        count -= most;
+    }
+#endif
     if (column->width >= COLUMN_NARROW) {
         read_narrow(column, body, to, stride, count);
         return true;

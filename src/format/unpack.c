@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "format/layout.h"
 #include "format/recall.h"
 #include "format/repeats.h"
@@ -179,6 +180,49 @@ static bool read_repeats(struct unpacker *unpacker, size_t count)
     return true;
 }
 
+/* With few shapes, each has a byte of one word to be counted in, so no sum waits for memory. */
+#define FEW_SHAPES 8
+
+ALWAYS_INLINE bool count_few_body(const uint64_t *tags, size_t count, uint32_t *counts)
+{
+    const size_t block = 128;
+    uint64_t bits = 0;
+
+    for (size_t at = 0; at < count; at += block) {
+        uint64_t sums = 0;
+
+#pragma GCC unroll 4
+        for (size_t i = at; i < MIN(at + block, count); i++) {
+            bits |= tags[i];
+            sums += (uint64_t)1 << (8 * tags[i] & 63);
+        }
+        for (size_t i = 0; i < FEW_SHAPES; i++)
+            counts[i] += sums >> 8 * i & 0xff;
+    }
+    return bits < FEW_SHAPES;
+}
+
+CPU_DISPATCH(bool, count_few, (const uint64_t *tags, size_t count, uint32_t *counts),
+             (tags, count, counts))
+
+static bool count_few_shapes(struct unpacker *unpacker, size_t count)
+{
+    uint32_t counts[FEW_SHAPES] = {0};
+
+    unpacker->present_count = 0;
+    if (!count_few(unpacker->tags, count, counts))
+        return false;
+    for (size_t tag = 0; tag < FEW_SHAPES; tag++) {
+        if (!counts[tag])
+            continue;
+        if (tag >= unpacker->shapes.count)
+            return false;
+        unpacker->shapes.items[tag].row_count = counts[tag];
+        unpacker->present[unpacker->present_count++] = tag;
+    }
+    return true;
+}
+
 static bool count_rows(struct unpacker *unpacker, size_t count)
 {
     struct shape *shapes = unpacker->shapes.items;
@@ -196,6 +240,8 @@ static bool count_rows(struct unpacker *unpacker, size_t count)
             ? !read_repeats(unpacker, count)
             : !column_read(&unpacker->tag_column, unpacker->body, unpacker->tags, 1, count))
         return false;
+    if (shape_count <= FEW_SHAPES)
+        return count_few_shapes(unpacker, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t tag = unpacker->tags[i];
 
@@ -220,6 +266,7 @@ static bool read_rows(struct unpacker *unpacker, struct shape *shape, uint64_t *
         uint64_t value = column->last;
 
         if (column_is_constant(column))
+#pragma GCC unroll 4
             for (size_t row = 0; row < count; row++)
                 rows[row * stride + i] = value;
         else if (!column_read(column, unpacker->body, rows + i, stride, count))
