@@ -29,23 +29,32 @@ static void tracer_close(void)
         die("cannot finish the trace");
 }
 
+INLINE void check_pair(struct check *check, const litl_event_t *event)
+{
+    const char *values = event->data ? event->data : (const void *)event->values;
+    struct pair pair;
+
+    memcpy(&pair.number, values, 8);
+    memcpy(&pair.pointer, values + 8, 8);
+    check_event(check, event->thread->tid, (uint64_t)event->time, pair);
+}
+
 /* It also reads the traces of packed.c. */
 static void tracer_read(const char *path, struct check *check)
 {
     litl_reader_t *reader = litl_reader_new(0);
-    const litl_event_t *event;
-    struct pair pair;
     int result;
 
     if (!reader || litl_reader_add(reader, path))
         die("cannot open the trace");
-    while ((result = litl_reader_next(reader, &event)) > 0) {
-        const char *values = event->data ? event->data : (const void *)event->values;
-
-        memcpy(&pair.number, values, 8);
-        memcpy(&pair.pointer, values + 8, 8);
-        check_event(check, event->thread->tid, (uint64_t)event->time, pair);
-    }
+#ifdef BENCH_BATCHES
+    for (const litl_batch_t *batch; (result = litl_reader_next_batch(reader, 1024, &batch)) > 0;)
+        for (size_t i = 0; i < batch->count; i++)
+            check_pair(check, litl_batch_event(batch, i));
+#else
+    for (const litl_event_t *event; (result = litl_reader_next(reader, &event)) > 0;)
+        check_pair(check, event);
+#endif
     if (result)
         die(litl_reader_error(reader));
     litl_reader_free(reader);

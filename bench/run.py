@@ -22,7 +22,7 @@ import profile
 import snapshots
 import threads as threads_bench
 import waits
-from rig import HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
+from rig import BASELINE, HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
 VALUES = ("counting", "random")
@@ -152,6 +152,27 @@ def read(rig: Rig) -> None:
         rig.remove(name)
 
 
+def batches(rig: Rig) -> None:
+    heading("Reading and checking one thread's events in batches")
+    rig.compile("batches", "named.c", [f"-I{HERE.parent}/src/include", "-DBENCH_BATCHES"], rig.programs["named"].library)
+    sources = {"batches": "packed", "litl": "litl"}
+    if BASELINE:
+        for name in ("named", "packed"):
+            rig.compile(f"baseline {name}", f"{name}.c", [f"-I{BASELINE}/src/include"], BASELINE / "build/main/.libs")
+        sources["baseline named"] = "baseline packed"
+    for values in VALUES:
+        for name in sources.values():
+            rig.run(name, "file", EVENTS, values, keep=True)
+        reading = partial(rig.run, measure="read", events=EVENTS, values=values)
+        results = in_turn({name: partial(reading, name, trace_of=of) for name, of in sources.items()}, 5)
+        ns, theirs = results["batches"]["read_ns"], results["litl"]["read_ns"]
+        row(values, f"{ns:.2f} ns, {theirs / ns:.2f}x the rate of LiTL's {theirs:.1f} ns", "8x", theirs / ns >= 8)
+        if BASELINE:
+            row("  the baseline, one by one", f"{results['baseline named']['read_ns']:.2f} ns")
+    for name in sources.values():
+        rig.remove(name)
+
+
 def time_print(rig: Rig, name: str, trace_of: str, values: str, events: int) -> Figures:
     command = [str(rig.programs[name].path), "-f", str(rig.trace(trace_of))]
     table = rig.folder / "table.txt"
@@ -184,6 +205,7 @@ def printing(rig: Rig) -> None:
 
 
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
+BENCHMARKS["batches"] = batches
 BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run

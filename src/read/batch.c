@@ -6,6 +6,11 @@
 /* For each event, on average: as much as its values can take. */
 #define CONTENT_BYTES (LITL_MAX_FIELDS * sizeof(litl_value_t))
 
+/* While one stream leads, a batch points into its window. It is then kept short enough for the
+ * nearest cache, as the caller reads it next. */
+#define IN_PLACE_MIN 32
+#define IN_PLACE_MAX ((size_t)128)
+
 struct room {
     char *at, *end;
 };
@@ -47,6 +52,78 @@ static inline bool keep_contents(struct room *room, litl_event_t *event)
     return true;
 }
 
+/* Events of one shape. Only what differs from the batch before is written. */
+static size_t take_alike(struct batch *batch, struct stream_reader *reader, size_t count)
+{
+    uint64_t tag = reader->tags[reader->at];
+    struct shape *shape = &reader->shapes[tag];
+    const struct event_layout *layout = &reader->layouts[tag];
+    size_t member = layout->style == LAYOUT_VALUES ? offsetof(litl_event_t, values)
+                                                   : offsetof(litl_event_t, data);
+    litl_event_t *events = batch->events.items, model;
+    const int64_t *times = reader->times + reader->at;
+    const uint64_t *row = shape->rows;
+
+    memcpy(&model, &layout->event, sizeof model);
+    model.time = 0;
+    memset((char *)&model + member, 0, sizeof row);
+    if (memcmp(&model, &batch->model, offsetof(litl_event_t, stack) + sizeof model.stack) != 0)
+        batch->alike = 0;
+    memcpy(&batch->model, &model, sizeof model);
+    for (; batch->alike < count; batch->alike++)
+        events[batch->alike] = model;
+#pragma GCC unroll 4
+    for (size_t i = 0, stride = shape->stride; i < count; i++, row += stride) {
+        events[i].time = times[i];
+        memcpy((char *)&events[i] + member, &row, sizeof row);
+    }
+    shape->rows += count * shape->stride;
+    reader->at += (uint32_t)count;
+    return count;
+}
+
+static bool window_is_alike(const struct stream_reader *reader)
+{
+    uint64_t tag = reader->tags[reader->at];
+    enum layout_style style = reader->layouts[tag].style;
+
+    return (style == LAYOUT_VALUES || (style == LAYOUT_BYTES && !HOST_IS_BIG_ENDIAN)) &&
+           stream_has_one_shape(reader);
+}
+
+/* The window outlives the batch, so only values that were put together outside it are copied. */
+static size_t take_window(struct batch *batch, struct stream_reader *reader, size_t count)
+{
+    litl_event_t *events = batch->events.items;
+    struct room room = {batch->contents.items, batch->contents.items + count * CONTENT_BYTES};
+
+    for (size_t i = 0; i < count; i++) {
+        const struct event_layout *layout = &reader->layouts[reader->tags[reader->at]];
+
+        events[i] = *stream_take(reader);
+        if (unlikely(layout->style == LAYOUT_NAMED ||
+                     (layout->style == LAYOUT_BYTES && HOST_IS_BIG_ENDIAN)) &&
+            !keep_contents(&room, &events[i]))
+            return i + 1;
+    }
+    return count;
+}
+
+static size_t take_copies(struct batch *batch, struct cursor *cursor, size_t most)
+{
+    litl_event_t *events = batch->events.items;
+    struct room room = {batch->contents.items, batch->contents.items + most * CONTENT_BYTES};
+    size_t count = 0;
+
+    /* The last event needs no copy of its contents, so one of any size may end a batch. */
+    for (const litl_event_t *event; count < most && (event = cursor_next_mixed(cursor));) {
+        events[count] = *event;
+        if (!keep_contents(&room, &events[count++]))
+            break;
+    }
+    return count;
+}
+
 bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most)
 {
     size_t count = 0;
@@ -54,15 +131,16 @@ bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most)
     most = MIN(most, BATCH_MAX_EVENTS);
     if (!vec_reserve(&batch->events, most) || !vec_reserve(&batch->contents, most * CONTENT_BYTES))
         return false;
-    litl_event_t *events = batch->events.items;
-    struct room room = {batch->contents.items, batch->contents.items + most * CONTENT_BYTES};
-    /* The last event needs no copy of its contents, so one of any size may end a batch. */
-    for (const litl_event_t *event; count < most && (event = cursor_next_mixed(cursor));) {
-        events[count] = *event;
-        if (!keep_contents(&room, &events[count++]))
-            break;
+    struct stream_reader *reader = cursor_lead(cursor, MIN(most, IN_PLACE_MAX), &count);
+    bool is_in_place = reader && (count >= IN_PLACE_MIN || cursor->heap.count == 1);
+
+    if (is_in_place && window_is_alike(reader)) {
+        count = take_alike(batch, reader, count);
+    } else {
+        batch->alike = 0;
+        count = is_in_place ? take_window(batch, reader, count) : take_copies(batch, cursor, most);
     }
-    batch->public = (litl_batch_t){.count = count, .event_size = sizeof *events, .events = events};
+    batch->public = (litl_batch_t){count, sizeof(litl_event_t), batch->events.items};
     return true;
 }
 

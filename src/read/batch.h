@@ -1,4 +1,4 @@
-/* Copies a cursor's events, so that many are valid at once. */
+/* Gives many of a cursor's events that are valid at once. */
 #ifndef READ_BATCH_H
 #define READ_BATCH_H
 
@@ -10,7 +10,11 @@
 struct batch {
     litl_batch_t public;
     VEC(litl_event_t) events;
-    VEC(char) contents; /* their values, data and strings */
+    VEC(char) contents; /* their values, data and strings, where those had to be copied */
+
+    /* The first `alike` events are this one, but for their times and where their rows are. */
+    litl_event_t model;
+    size_t alike;
 };
 
 /* Replaces the events with at most `most` of the next ones, or none at the end. They are valid

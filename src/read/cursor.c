@@ -116,7 +116,8 @@ static bool refill(struct cursor *cursor, struct stream_reader *reader)
     return is_open;
 }
 
-static __attribute__((noinline)) const litl_event_t *switch_stream(struct cursor *cursor)
+/* Makes the stream with the earliest event the current one. Null at the end, or on going wide. */
+ALWAYS_INLINE struct stream_reader *find_leader(struct cursor *cursor)
 {
     struct time_item *items = cursor->heap.items;
 
@@ -127,7 +128,7 @@ static __attribute__((noinline)) const litl_event_t *switch_stream(struct cursor
         struct stream_reader *reader = items->owner;
 
         if (unlikely(!reader->decoder) && go_wide(cursor, reader->thread->process->input))
-            return wide_next(cursor->wide);
+            return NULL;
         if (reader->at < reader->count || refill(cursor, reader))
             items->time = reader->times[reader->at];
         else
@@ -140,15 +141,51 @@ static __attribute__((noinline)) const litl_event_t *switch_stream(struct cursor
             cursor->bound = cursor->heap.count > 1 ? items[1].time : INT64_MAX;
             if (cursor->heap.count > 2)
                 cursor->bound = MIN(cursor->bound, items[2].time);
-            const litl_event_t *event = stream_take(reader);
-            if (!reader->ready && reader->at < reader->count &&
-                reader->times[reader->at] < cursor->bound &&
-                reader->tags[reader->at] == reader->tags[reader->at - 1])
-                find_run(cursor, reader);
-            return event;
+            return reader;
         }
     }
     return NULL;
+}
+
+static __attribute__((noinline)) const litl_event_t *switch_stream(struct cursor *cursor)
+{
+    struct stream_reader *reader = find_leader(cursor);
+
+    if (!reader)
+        return cursor->wide ? wide_next(cursor->wide) : NULL;
+    const litl_event_t *event = stream_take(reader);
+    if (!reader->ready && reader->at < reader->count && reader->times[reader->at] < cursor->bound &&
+        reader->tags[reader->at] == reader->tags[reader->at - 1])
+        find_run(cursor, reader);
+    return event;
+}
+
+/* Puts what is left of the run back in its window. */
+static void cancel_run(struct cursor *cursor)
+{
+    struct stream_reader *reader = cursor->current;
+
+    reader->at -= (uint32_t)(cursor->run.end - cursor->run.time);
+    reader->shapes[reader->tags[reader->at]].rows = (uint64_t *)cursor->run.row;
+    cursor->run.time = cursor->run.end;
+}
+
+struct stream_reader *cursor_lead(struct cursor *cursor, size_t most, size_t *count)
+{
+    struct stream_reader *reader = cursor->current;
+
+    if (cursor->run.time != cursor->run.end)
+        cancel_run(cursor);
+    if (!reader || reader->at == reader->count || reader->times[reader->at] >= cursor->bound)
+        reader = cursor->wide ? NULL : find_leader(cursor);
+    if (!reader || reader->ready)
+        return NULL;
+    const int64_t *times = reader->times + reader->at;
+    most = MIN(most, reader->count - reader->at);
+    for (*count = times[most - 1] < cursor->bound ? most : 1;
+         *count < most && times[*count] < cursor->bound;)
+        ++*count;
+    return reader;
 }
 
 const litl_event_t *cursor_step(struct cursor *cursor)

@@ -50,6 +50,10 @@ bool cursor_add(struct cursor *cursor, const struct thread *thread, int64_t time
 /* The next event, when the run is empty. */
 const litl_event_t *cursor_step(struct cursor *cursor);
 
+/* The stream whose window has the next `*count` events, 1 to `most`, for the caller to take from
+ * it. Null if the next event, if there is one, has to come from cursor_next. */
+struct stream_reader *cursor_lead(struct cursor *cursor, size_t most, size_t *count);
+
 ALWAYS_INLINE const litl_event_t *run_take(struct run *run)
 {
     litl_event_t *event = run->event;

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "format/recall.h"
+#include "base/cpu.h"
 #include "read/legacy.h"
 #include "read/walk.h"
 
@@ -47,6 +47,13 @@ void stream_close(struct stream_reader *reader)
     reader->decoder = NULL;
     reader->at = reader->count = 0;
     reader->next = 0;
+}
+
+bool stream_has_one_shape(const struct stream_reader *reader)
+{
+    const struct decoder *decoder = reader->decoder;
+
+    return decoder->chunk.unpacker.present_count == 1;
 }
 
 static bool get_entry(struct stream_reader *reader, struct catalog_entry *entry)
@@ -93,14 +100,31 @@ int stream_start(struct stream_reader *reader, int64_t *bound)
     return 0;
 }
 
+/* Whether no time is negative, or before the one that it follows. */
+ALWAYS_INLINE bool is_rising_body(const int64_t *times, size_t count)
+{
+    uint64_t __attribute__((vector_size(32))) now, before, all = {0};
+    uint64_t signs = (uint64_t)times[0];
+    size_t i = 1;
+
+#pragma GCC unroll 2
+    for (; i + 4 <= count; i += 4) {
+        memcpy(&now, times + i, sizeof now);
+        memcpy(&before, times + i - 1, sizeof before);
+        all |= now | (now - before);
+    }
+    for (; i < count; i++)
+        signs |= (uint64_t)times[i] | ((uint64_t)times[i] - (uint64_t)times[i - 1]);
+    return !((signs | all[0] | all[1] | all[2] | all[3]) >> 63);
+}
+
+CPU_DISPATCH(bool, is_rising, (const int64_t *times, size_t count), (times, count))
+
 void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count)
 {
     const struct process *process = reader->thread->process;
-    uint64_t signs = (uint64_t)times[0];
 
-    for (size_t i = 1; i < count; i++)
-        signs |= (uint64_t)times[i] | ((uint64_t)times[i] - (uint64_t)times[i - 1]);
-    if (likely(!(signs >> 63) && times[0] >= reader->floor)) {
+    if (likely(is_rising(times, count) && times[0] >= reader->floor)) {
         reader->floor = times[count - 1];
         return;
     }
@@ -252,8 +276,12 @@ static void align_times(const struct sync_line *shared, int64_t *times, size_t c
 {
     const struct sync_line line = *shared;
 
-    for (size_t i = 0; (line.offset || line.drift != 0) && i < count; i++)
-        times[i] = sync_time(&line, times[i]);
+    if (line.drift != 0)
+        for (size_t i = 0; i < count; i++)
+            times[i] = sync_time(&line, times[i]);
+    else if (line.offset)
+        for (size_t i = 0; i < count; i++)
+            times[i] = (int64_t)((uint64_t)times[i] + (uint64_t)line.offset);
 }
 
 static bool next_window(struct stream_reader *reader, struct decoder *decoder)

@@ -49,6 +49,9 @@ int stream_start(struct stream_reader *reader, int64_t *bound);
  * end. Damage is reported and passed over. */
 bool stream_refill(struct stream_reader *reader);
 
+/* Whether all events of the window, which is not a `ready` one, have the same shape. */
+bool stream_has_one_shape(const struct stream_reader *reader);
+
 void stream_close(struct stream_reader *reader);
 
 /* Keeps time from going back, and tells the user the first time that it had to. */
