@@ -49,7 +49,7 @@ journal_differs() {
 
 test_a_hang_counts_while_it_runs_and_after_the_whole_job_is_killed() {
     local pid
-    record_phases hang &
+    { record_phases hang || true; } &
     wait_until is_hanging
     check <<'END'
 first, answer = ask("where", "run.litl")["threads"][0], ask("run.litl")
