@@ -29,15 +29,32 @@ static void tracer_close(void)
         die("cannot finish the trace");
 }
 
-INLINE void check_pair(struct check *check, const litl_event_t *event)
+INLINE struct pair pair_of(const litl_event_t *event)
 {
     const char *values = event->data ? event->data : (const void *)event->values;
     struct pair pair;
 
     memcpy(&pair.number, values, 8);
     memcpy(&pair.pointer, values + 8, 8);
-    check_event(check, event->thread->tid, (uint64_t)event->time, pair);
+    return pair;
 }
+
+#ifdef BENCH_BATCHES
+/* The same check of each event, but a thread is looked up once for each stretch of its events. */
+INLINE void check_batch(struct check *check, litl_batch_t batch, bool random)
+{
+    for (size_t i = 0; i < batch.count;) {
+        const litl_thread_info_t *thread = litl_batch_event(&batch, i)->thread;
+        struct check_thread *stored = find_thread(check, thread->tid), now = *stored;
+
+        for (const litl_event_t *event;
+             i < batch.count && (event = litl_batch_event(&batch, i))->thread == thread; i++)
+            check_next(&now, (uint64_t)event->time, pair_of(event), random);
+        *stored = now;
+    }
+    check->count += batch.count;
+}
+#endif
 
 /* It also reads the traces of packed.c. */
 static void tracer_read(const char *path, struct check *check)
@@ -49,11 +66,13 @@ static void tracer_read(const char *path, struct check *check)
         die("cannot open the trace");
 #ifdef BENCH_BATCHES
     for (const litl_batch_t *batch; (result = litl_reader_next_batch(reader, 1024, &batch)) > 0;)
-        for (size_t i = 0; i < batch->count; i++)
-            check_pair(check, litl_batch_event(batch, i));
+        if (values_are_random)
+            check_batch(check, *batch, true);
+        else
+            check_batch(check, *batch, false);
 #else
     for (const litl_event_t *event; (result = litl_reader_next(reader, &event)) > 0;)
-        check_pair(check, event);
+        check_event(check, event->thread->tid, (uint64_t)event->time, pair_of(event));
 #endif
     if (result)
         die(litl_reader_error(reader));

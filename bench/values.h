@@ -41,7 +41,7 @@ struct check {
     } threads[4096];
 };
 
-INLINE void check_event(struct check *check, uint64_t id, uint64_t time, struct pair got)
+INLINE struct check_thread *find_thread(struct check *check, uint64_t id)
 {
     size_t slot = ++id * 0x9e3779b97f4a7c15u >> 52;
 
@@ -50,11 +50,21 @@ INLINE void check_event(struct check *check, uint64_t id, uint64_t time, struct 
             slot = (slot + 1) % 4096;
         else
             check->threads[slot].id = id;
-    struct check_thread *thread = &check->threads[slot];
-    struct pair wanted = next_pair(&thread->state, values_are_random);
+    return &check->threads[slot];
+}
+
+INLINE void check_next(struct check_thread *thread, uint64_t time, struct pair got, bool random)
+{
+    struct pair wanted = next_pair(&thread->state, random);
+
     if (got.number != wanted.number || got.pointer != wanted.pointer || time < thread->time)
         die("an event read back is not the one written");
     thread->time = time;
+}
+
+INLINE void check_event(struct check *check, uint64_t id, uint64_t time, struct pair got)
+{
+    check_next(find_thread(check, id), time, got, values_are_random);
     check->count++;
 }
 

@@ -9,6 +9,9 @@
 #include "format/recall.h"
 #include "format/repeats.h"
 
+/* A vector that is stored across two cache lines costs twice as much. */
+#define LINE_WORDS ((size_t)8)
+
 struct parser {
     const uint8_t *body;
     size_t size, offset;
@@ -134,11 +137,11 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
 
     window = MIN(window, event_count);
     size_t present = MIN(window, (size_t)shape_count);
-    if (!vec_reserve(&unpacker->memory, window * (2 + widest) + present + 1))
+    if (!vec_reserve(&unpacker->memory, LINE_WORDS + window * (2 + widest) + present))
         return -ENOMEM;
-    unpacker->present = unpacker->memory.items;
-    unpacker->times = unpacker->present + present;
+    unpacker->times = (uint64_t *)round_up((uintptr_t)unpacker->memory.items, 8 * LINE_WORDS);
     unpacker->tags = unpacker->times + window;
+    unpacker->present = unpacker->tags + window * (1 + widest);
     memset(unpacker->tags, 0, window * sizeof *unpacker->tags);
     unpacker->body = body;
     unpacker->window = window;

@@ -1,4 +1,6 @@
 /* Fills a batch, whose memory is set aside first so that no event is taken and then dropped. */
+#include "config.h"
+
 #include "read/batch.h"
 
 #include <stdlib.h>
@@ -6,10 +8,8 @@
 /* For each event, on average: as much as its values can take. */
 #define CONTENT_BYTES (LITL_MAX_FIELDS * sizeof(litl_value_t))
 
-/* While one stream leads, a batch points into its window. It is then kept short enough for the
- * nearest cache, as the caller reads it next. */
+/* While one stream leads for this many events, a batch points into its window. */
 #define IN_PLACE_MIN 32
-#define IN_PLACE_MAX ((size_t)128)
 
 struct room {
     char *at, *end;
@@ -52,7 +52,8 @@ static inline bool keep_contents(struct room *room, litl_event_t *event)
     return true;
 }
 
-/* Events of one shape. Only what differs from the batch before is written. */
+/* Events of one shape. Window after window has its rows in the same place, so mostly only the
+ * times differ from the batch before. */
 static size_t take_alike(struct batch *batch, struct stream_reader *reader, size_t count)
 {
     uint64_t tag = reader->tags[reader->at];
@@ -60,23 +61,27 @@ static size_t take_alike(struct batch *batch, struct stream_reader *reader, size
     const struct event_layout *layout = &reader->layouts[tag];
     size_t member = layout->style == LAYOUT_VALUES ? offsetof(litl_event_t, values)
                                                    : offsetof(litl_event_t, data);
-    litl_event_t *events = batch->events.items, model;
+    litl_event_t *events = batch->events, model;
     const int64_t *times = reader->times + reader->at;
-    const uint64_t *row = shape->rows;
 
     memcpy(&model, &layout->event, sizeof model);
     model.time = 0;
-    memset((char *)&model + member, 0, sizeof row);
-    if (memcmp(&model, &batch->model, offsetof(litl_event_t, stack) + sizeof model.stack) != 0)
+    memcpy((char *)&model + member, &shape->rows, sizeof shape->rows);
+    if (batch->stride != shape->stride ||
+        memcmp(&model, &batch->model, offsetof(litl_event_t, stack) + sizeof model.stack) != 0) {
+        memcpy(&batch->model, &model, sizeof model);
+        batch->stride = shape->stride;
         batch->alike = 0;
-    memcpy(&batch->model, &model, sizeof model);
-    for (; batch->alike < count; batch->alike++)
-        events[batch->alike] = model;
-#pragma GCC unroll 4
-    for (size_t i = 0, stride = shape->stride; i < count; i++, row += stride) {
-        events[i].time = times[i];
-        memcpy((char *)&events[i] + member, &row, sizeof row);
     }
+    for (; batch->alike < count; batch->alike++) {
+        const uint64_t *row = shape->rows + batch->alike * shape->stride;
+
+        events[batch->alike] = model;
+        memcpy((char *)&events[batch->alike] + member, &row, sizeof row);
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        events[i].time = times[i];
     shape->rows += count * shape->stride;
     reader->at += (uint32_t)count;
     return count;
@@ -94,7 +99,7 @@ static bool window_is_alike(const struct stream_reader *reader)
 /* The window outlives the batch, so only values that were put together outside it are copied. */
 static size_t take_window(struct batch *batch, struct stream_reader *reader, size_t count)
 {
-    litl_event_t *events = batch->events.items;
+    litl_event_t *events = batch->events;
     struct room room = {batch->contents.items, batch->contents.items + count * CONTENT_BYTES};
 
     for (size_t i = 0; i < count; i++) {
@@ -111,7 +116,7 @@ static size_t take_window(struct batch *batch, struct stream_reader *reader, siz
 
 static size_t take_copies(struct batch *batch, struct cursor *cursor, size_t most)
 {
-    litl_event_t *events = batch->events.items;
+    litl_event_t *events = batch->events;
     struct room room = {batch->contents.items, batch->contents.items + most * CONTENT_BYTES};
     size_t count = 0;
 
@@ -124,14 +129,29 @@ static size_t take_copies(struct batch *batch, struct cursor *cursor, size_t mos
     return count;
 }
 
+static bool reserve_events(struct batch *batch, size_t count)
+{
+    void *events;
+
+    if (count <= batch->capacity)
+        return true;
+    if (posix_memalign(&events, 64, count * sizeof *batch->events))
+        return false;
+    free(batch->events);
+    batch->events = events;
+    batch->capacity = count;
+    batch->alike = 0;
+    return true;
+}
+
 bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most)
 {
     size_t count = 0;
 
     most = MIN(most, BATCH_MAX_EVENTS);
-    if (!vec_reserve(&batch->events, most) || !vec_reserve(&batch->contents, most * CONTENT_BYTES))
+    if (!reserve_events(batch, most) || !vec_reserve(&batch->contents, most * CONTENT_BYTES))
         return false;
-    struct stream_reader *reader = cursor_lead(cursor, MIN(most, IN_PLACE_MAX), &count);
+    struct stream_reader *reader = cursor_lead(cursor, most, &count);
     bool is_in_place = reader && (count >= IN_PLACE_MIN || cursor->heap.count == 1);
 
     if (is_in_place && window_is_alike(reader)) {
@@ -140,12 +160,12 @@ bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most)
         batch->alike = 0;
         count = is_in_place ? take_window(batch, reader, count) : take_copies(batch, cursor, most);
     }
-    batch->public = (litl_batch_t){count, sizeof(litl_event_t), batch->events.items};
+    batch->public = (litl_batch_t){count, sizeof(litl_event_t), batch->events};
     return true;
 }
 
 void batch_free(struct batch *batch)
 {
-    free(batch->events.items);
+    free(batch->events);
     free(batch->contents.items);
 }

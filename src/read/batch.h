@@ -9,12 +9,14 @@
 /* A zeroed one is empty. */
 struct batch {
     litl_batch_t public;
-    VEC(litl_event_t) events;
+    litl_event_t *events; /* aligned, so that the members in most use share a cache line */
+    size_t capacity;
     VEC(char) contents; /* their values, data and strings, where those had to be copied */
 
-    /* The first `alike` events are this one, but for their times and where their rows are. */
+    /* The first `alike` events are this one, but for their times, and each points to the row
+     * after that of the one before. */
     litl_event_t model;
-    size_t alike;
+    size_t alike, stride;
 };
 
 /* Replaces the events with at most `most` of the next ones, or none at the end. They are valid
