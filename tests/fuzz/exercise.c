@@ -219,8 +219,8 @@ static void sum_regions(struct trace_set *input)
 {
     struct filter filter = {0};
     struct calls calls = {0};
-    struct region_profile flat = {input, &filter, &calls, .wants_paths = false};
-    struct region_profile tree = {input, &filter, &calls, .wants_paths = true};
+    struct region_profile flat = {input, &filter, &calls, .detail = DETAIL_REGIONS};
+    struct region_profile tree = {input, &filter, &calls, .detail = DETAIL_PATH_DURATIONS};
     struct io_profile files = {0};
 
     if (regions_read(&flat) && regions_read(&tree))

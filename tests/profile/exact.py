@@ -32,6 +32,16 @@ def recursion():
     expect_text(say("tree", "run.litl"), "some paths lack callers")
 
 
+def path_details():
+    """`f` is short under `a` and long under `b`."""
+    paths = [write(f"r{rank}.litl", script(f"0+a 0+f 2-f 2+f {6 + rank}-f 10-a 10+b 10+f {40 + 60 * rank}-f 100-b"), rank=rank) for rank in (0, 1)]
+    top = by_name(ask("tree", *paths)["tree"])
+    expect(top["a"]["children"][0], {"shortest_ns": 2, "p50_ns": 2, "p90_ns": 5, "longest_ns": 5})
+    expect(top["b"]["children"][0], {"shortest_ns": 30, "p99_ns": 90})
+    expect(top["b"], {"inclusive_by_rank": {"least_ns": 90, "most_ns": 90},
+                      "exclusive_by_rank": {"least_ns": 0, "mean_ns": 30, "most_ns": 60, "most_in": {"rank": 0}}})
+
+
 def polls():
     """The first site's span is shorter than its time inside, which lies within the last site's span."""
     first = span(100, 110, "MPI_Iprobe", "mpi", 13, result={"count": 50, "inside": 200})
@@ -172,7 +182,9 @@ def activities():
     helper = span(0, 5, "read", "io", 3) + span(900, 905, "read", "io", 3)
     answer = ask(write("run.litl", main, worker, helper))
     expect(answer["time"], {"compute_ns": 690 + 70, "mpi_ns": 200, "openmp_ns": 340, "io_ns": 80, "locks_ns": 40})
-    expect(answer["tracing"], {"measured_flush_ns": 30, "estimated_probe_ns": 20 * 20})
+    expect(answer["tracing"], {"measured_flush_ns": 30, "probe_ns": 5, "estimated_probe_ns": 20 * 5})
+    expect(ask(write("run.litl", script("0+a 700+b 700-b 1300-a")))["tracing"], {"probe_ns": 600, "ns": 2400})
+    expect_text(say(write("run.litl", script("0+a 1000-a"))), "Tracing cost 0.000 us", "too far apart")
 
 
 def outliers():

@@ -41,6 +41,10 @@ test_recursion_counts_once() {
     exact recursion
 }
 
+test_paths_have_their_own_percentiles_and_spread() {
+    exact path_details
+}
+
 test_folded_polls_count_their_calls_and_time_inside() {
     exact polls
 }

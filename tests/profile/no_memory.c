@@ -8,7 +8,7 @@
 #include "no_memory.h"
 
 struct work {
-    bool wants_paths;
+    enum profile_detail detail;
     struct trace_set input;
     struct filter filter;
     uint64_t time; /* of the latest whole result */
@@ -44,8 +44,7 @@ static int analyse(void *context)
 {
     struct work *work = context;
     struct calls calls = {0};
-    struct region_profile profile = {&work->input, &work->filter, &calls,
-                                     .wants_paths = work->wants_paths};
+    struct region_profile profile = {&work->input, &work->filter, &calls, .detail = work->detail};
 
     work->input.report.trouble = 0;
     bool has_memory = regions_read(&profile) && derive_results(work, &profile);
@@ -71,13 +70,13 @@ static void check(struct work work)
 static void fails_cleanly_without_paths(void **state)
 {
     (void)state;
-    check((struct work){.wants_paths = false});
+    check((struct work){.detail = DETAIL_REGIONS});
 }
 
 static void fails_cleanly_with_paths(void **state)
 {
     (void)state;
-    check((struct work){.wants_paths = true});
+    check((struct work){.detail = DETAIL_PATH_DURATIONS});
 }
 
 /* It reads the traces of the working folder. */

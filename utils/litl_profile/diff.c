@@ -16,7 +16,7 @@ static struct region_profile read_side(const struct profile_query *query, struct
     struct profile_query side = *query;
 
     side.view = &own;
-    struct region_profile profile = profile_read(&side, run, false);
+    struct region_profile profile = profile_read(&side, run, DETAIL_REGIONS);
     profile_explain_empty(&side, &profile);
     VEC_FOR_EACH (note, &own.notes.list)
         notes_add(&query->view->notes, "in the %s run, %s", name, note);

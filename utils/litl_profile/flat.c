@@ -95,11 +95,17 @@ static void put_spread(struct view *view, const char *key, const struct region_p
     view_end(view, '}');
 }
 
+void flat_put_spreads(struct view *view, const struct region_profile *profile,
+                      const struct time_spread *inclusive, const struct time_spread *exclusive)
+{
+    put_spread(view, "inclusive_by_rank", profile, inclusive);
+    put_spread(view, "exclusive_by_rank", profile, exclusive);
+}
+
 static void end_row(struct view *view, const struct region_profile *profile,
                     const struct region *region)
 {
-    put_spread(view, "inclusive_by_rank", profile, &region->inclusive);
-    put_spread(view, "exclusive_by_rank", profile, &region->exclusive);
+    flat_put_spreads(view, profile, &region->inclusive, &region->exclusive);
     view_end_row(view);
 }
 
@@ -143,13 +149,13 @@ static void put_regions(struct profile_query *query, const struct region_profile
         const struct durations *durations = &region->durations;
         const struct time_spread *spread = spread_of(query, region);
 
-        view_row(query->view, (uint64_t[]){totals->exclusive, share_of(totals->exclusive, total),
-                                           totals->inclusive, totals->calls, durations->shortest,
-                                           durations_percentile(durations, 50),
-                                           durations_percentile(durations, 90),
-                                           durations_percentile(durations, 99), durations->longest,
-                                           spread->least, spread->mean, spread->most,
-                                           totals->allocated, region->unended});
+        view_row(
+            query->view,
+            (uint64_t[]){totals->exclusive, share_of(totals->exclusive, total), totals->inclusive,
+                         totals->calls, durations->shortest, durations_percentile(durations, 50),
+                         durations_percentile(durations, 90), durations_percentile(durations, 99),
+                         durations_longest(durations), spread->least, spread->mean, spread->most,
+                         totals->allocated, region->unended});
         profile_name_region(query->view, region);
         end_row(query->view, profile, region);
     }
@@ -214,7 +220,7 @@ void flat_tables(struct profile_query *query, const struct region_profile *profi
 
 int profile_flat(struct profile_query *query)
 {
-    struct region_profile profile = profile_read(query, query->run, false);
+    struct region_profile profile = profile_read(query, query->run, DETAIL_REGIONS);
 
     flat_describe_run(query->view, &profile);
     flat_tables(query, &profile, false);

@@ -13,4 +13,8 @@ void flat_describe_run(struct view *view, const struct region_profile *profile);
 /* `regions` and `functions`. If `is_brief`, text has the main columns only. */
 void flat_tables(struct profile_query *query, const struct region_profile *profile, bool is_brief);
 
+/* JSON only: how a row's times spread over the ranks. */
+void flat_put_spreads(struct view *view, const struct region_profile *profile,
+                      const struct time_spread *inclusive, const struct time_spread *exclusive);
+
 #endif

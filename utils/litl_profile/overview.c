@@ -6,9 +6,9 @@
 #include "base/path.h"
 #include "utils/litl_profile/flat.h"
 
-/* The median of a probe in doc/performance.md. A recorder cannot time its probes without doubling
- * their cost. */
-#define EVENT_COST_NS 20
+/* A recorder cannot time its probes without doubling their cost, but one lies between any two
+ * events. If no two are closer than this, the gap is the program's work. */
+#define PROBE_COST_MAX_NS 1000
 
 /* Waiting is pure loss, so it leads even where a region is larger: from a twentieth of the run. */
 #define NOTABLE_WAIT_PART 20
@@ -92,7 +92,8 @@ static void put_activities(struct view *view, const struct region_profile *profi
 static void put_tracing_cost(struct view *view, const struct region_profile *profile)
 {
     const struct profile_counts *counts = &profile->counts;
-    uint64_t probes = counts->events * EVENT_COST_NS, cost = probes + counts->flush_time;
+    uint64_t each = counts->shortest_gap < PROBE_COST_MAX_NS ? counts->shortest_gap : 0;
+    uint64_t probes = counts->events * each, cost = probes + counts->flush_time;
     uint64_t total = flat_total(profile, regions_main_source(profile));
 
     view_begin(view, "tracing", '{');
@@ -100,15 +101,22 @@ static void put_tracing_cost(struct view *view, const struct region_profile *pro
     view_number(view, "share", UNIT_SHARE, share_of(cost, total));
     view_number(view, "measured_flush_ns", UNIT_TIME, counts->flush_time);
     view_number(view, "estimated_probe_ns", UNIT_TIME, probes);
+    view_number(view, "probe_ns", UNIT_TIME, each);
     view_end(view, '}');
     if (!total)
         return;
     view_break(view);
-    view_say(view,
-             "Tracing cost about %s, or %s: %s measured in writing buffers, and %s event%s at "
-             "an assumed %d ns.",
-             TIME(cost), SHARE(cost, total), TIME(counts->flush_time), COUNT(counts->events),
-             PLURAL(counts->events), EVENT_COST_NS);
+    if (each)
+        view_say(view,
+                 "Tracing cost about %s, or %s: %s in writing buffers, and %s events at %s ns, "
+                 "the shortest time between two.",
+                 TIME(cost), SHARE(cost, total), TIME(counts->flush_time), COUNT(counts->events),
+                 COUNT(each));
+    else
+        view_say(view,
+                 "Tracing cost %s, or %s, in writing buffers. The events are too far apart to "
+                 "show what a probe costs.",
+                 TIME(cost), SHARE(cost, total));
 }
 
 static void put_finding(struct profile_query *query, const struct region_profile *profile,
@@ -171,7 +179,7 @@ static bool may_wait(const struct region_profile *profile)
 
 int profile_overview(struct profile_query *query)
 {
-    struct region_profile profile = profile_read(query, query->run, false);
+    struct region_profile profile = profile_read(query, query->run, DETAIL_REGIONS);
     struct waits waits =
         may_wait(&profile) ? profile_read_waits(query, &profile) : (struct waits){0};
 

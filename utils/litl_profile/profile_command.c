@@ -7,10 +7,9 @@
 #include <stdio.h>
 
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,
-                                   bool wants_paths)
+                                   enum profile_detail detail)
 {
-    struct region_profile profile = {run.input, run.filter, query->calls,
-                                     .wants_paths = wants_paths};
+    struct region_profile profile = {run.input, run.filter, query->calls, .detail = detail};
 
     must(regions_read(&profile));
     query->view->gaps |= regions_note_gaps(&profile, &query->view->notes);

@@ -38,7 +38,7 @@ profile_command_fn profile_report; /* in utils/report, with that of litl_heap */
 
 /* Reads a run's regions, and notes what they lack. The caller frees them. */
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,
-                                   bool wants_paths);
+                                   enum profile_detail detail);
 
 /* If there are neither spans nor samples, says how to record some and gives true. */
 bool profile_explain_empty(const struct profile_query *query, const struct region_profile *profile);

@@ -139,7 +139,7 @@ static void put_work(const struct profile_query *query, const struct region_prof
 
 int profile_ranks(struct profile_query *query)
 {
-    struct region_profile profile = profile_read(query, query->run, true);
+    struct region_profile profile = profile_read(query, query->run, DETAIL_PATHS);
     struct imbalance imbalance = {0};
 
     must(imbalance_find(&imbalance, &profile));

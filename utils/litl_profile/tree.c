@@ -7,6 +7,7 @@
 
 struct tree_view {
     const struct profile_query *query;
+    const struct region_profile *profile;
     const struct path_node *nodes;
     struct tree_link *links;
     uint64_t total, smallest;
@@ -63,6 +64,21 @@ static void put_name(const struct profile_query *query, const struct path_node *
     view_name(view, NULL, view_scratch_text(view));
 }
 
+static void put_details(struct view *view, const struct region_profile *profile,
+                        const struct path_node *node)
+{
+    const struct durations *durations = &node->durations;
+
+    if (node->region->tracer != TRACER_CPU) {
+        view_number(view, "shortest_ns", UNIT_TIME, durations->shortest);
+        view_number(view, "p50_ns", UNIT_TIME, durations_percentile(durations, 50));
+        view_number(view, "p90_ns", UNIT_TIME, durations_percentile(durations, 90));
+        view_number(view, "p99_ns", UNIT_TIME, durations_percentile(durations, 99));
+        view_number(view, "longest_ns", UNIT_TIME, durations_longest(durations));
+    }
+    flat_put_spreads(view, profile, &node->inclusive, &node->exclusive);
+}
+
 static void put_children(struct tree_view *tree, uint32_t parent, size_t level)
 {
     struct view *view = tree->query->view;
@@ -83,6 +99,8 @@ static void put_children(struct tree_view *tree, uint32_t parent, size_t level)
         put_name(tree->query, node);
         if (!view->is_json)
             view_end_row(view);
+        else if (!tree->query->is_bottom_up)
+            put_details(view, tree->profile, node);
         view_begin(view, "children", '[');
         if (level + 1 != view->depth)
             put_children(tree, at, level + 1);
@@ -107,7 +125,7 @@ static void put_tree(const struct profile_query *query, const struct region_prof
         {"most_ns", has_spread ? "most" : NULL, UNIT_TIME},
         {source == FROM_SPANS ? "allocated_bytes" : NULL,
          paths->count && paths->items->totals.allocated ? "allocated" : NULL, UNIT_BYTES}};
-    struct tree_view tree = {query, .total = flat_total(profile, source)};
+    struct tree_view tree = {query, profile, .total = flat_total(profile, source)};
     path_nodes_t callers = {0};
 
     tree.smallest = query->limit == SIZE_MAX ? 0 : tree.total / 100;
@@ -133,7 +151,9 @@ static void put_tree(const struct profile_query *query, const struct region_prof
 
 int profile_tree(struct profile_query *query)
 {
-    struct region_profile profile = profile_read(query, query->run, true);
+    bool shows_durations = query->view->is_json && !query->is_bottom_up;
+    struct region_profile profile =
+        profile_read(query, query->run, shows_durations ? DETAIL_PATH_DURATIONS : DETAIL_PATHS);
     enum region_source source = query->wants_samples ? FROM_SAMPLES : regions_main_source(&profile);
     bool has_samples = profile.tables[FROM_SAMPLES].list.count;
 

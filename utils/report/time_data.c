@@ -118,7 +118,7 @@ static void put_time(struct profile_query *query, const struct region_profile *p
 bool page_put_time(struct view *view, struct trace_set *input, struct filter *filter, size_t room)
 {
     struct calls calls = {0};
-    struct region_profile profile = {input, filter, &calls, .wants_paths = true};
+    struct region_profile profile = {input, filter, &calls, .detail = DETAIL_PATHS};
     struct profile_query query = {{input, filter}, .calls = &calls, .view = view, .limit = 1};
     struct timeline timeline = page_size_timeline(room - MIN(room, FIXED_BYTES));
 

@@ -113,6 +113,7 @@ static void count_path(struct region_combiner *combiner, uint32_t path, struct r
 {
     add_totals(&table_of(combiner)->paths.items[path].totals, &totals);
     combiner->rank_paths.items[path].time += totals.exclusive;
+    combiner->rank_paths.items[path].exclusive += totals.exclusive;
 }
 
 static int compare_descending(const void *a, const void *b)
@@ -140,6 +141,7 @@ static void finish_rank(struct region_combiner *combiner)
 
         node->totals.inclusive += own.time;
         spread_add(combiner, &node->inclusive, own.time);
+        spread_add(combiner, &node->exclusive, own.exclusive);
         if (node->parent)
             combiner->rank_paths.items[node->parent].time += own.time;
         spread_add(combiner, &node->lead_in, own.lead_in);
@@ -148,12 +150,12 @@ static void finish_rank(struct region_combiner *combiner)
     combiner->listed_paths.count = 0;
 }
 
-static void combine_span_paths(struct region_combiner *combiner, const struct tally *tally)
+static void combine_span_paths(struct region_combiner *combiner, struct tally *tally)
 {
     uint32_t *numbers = array_alloc(tally->paths.count, sizeof *numbers);
 
     for (size_t i = 1; check(combiner, numbers) && i < tally->paths.count; i++) {
-        const struct path_tally *own = &tally->paths.items[i];
+        struct path_tally *own = &tally->paths.items[i];
         const struct region_call *call = own->call;
         const struct location *site =
             call->origin.stack ? calls_site(combiner->profile->calls, &call->origin) : NULL;
@@ -166,6 +168,8 @@ static void combine_span_paths(struct region_combiner *combiner, const struct ta
                        (struct region_totals){own->calls, 0, time_or_zero(own->exclusive),
                                               own->allocated});
             combiner->rank_paths.items[numbers[i]].lead_in += time_or_zero(own->lead_in);
+            check(combiner, durations_merge(&table_of(combiner)->paths.items[numbers[i]].durations,
+                                            &own->durations));
         }
     }
     free(numbers);
@@ -220,7 +224,7 @@ static void combine_stack(struct region_combiner *combiner, const struct cpu_tot
     while (depth < calls->stack.count && strcmp(calls->stack.items[depth++]->function, "main") != 0)
         continue;
     combiner->stack_count++;
-    combiner->profile->counts.cut_paths += combiner->profile->wants_paths && depth > PATH_DEPTH_MAX;
+    combiner->profile->counts.cut_paths += combiner->profile->detail && depth > PATH_DEPTH_MAX;
     for (size_t i = depth; i--;) {
         const struct location *line = calls->stack.items[i];
         struct region *region =
@@ -229,7 +233,7 @@ static void combine_stack(struct region_combiner *combiner, const struct cpu_tot
 
         if (!region)
             return;
-        if (combiner->profile->wants_paths && (!i || depth - i < PATH_DEPTH_MAX) &&
+        if (combiner->profile->detail && (!i || depth - i < PATH_DEPTH_MAX) &&
             (path = find_path(combiner, path, region, NULL)))
             count_path(combiner, path, totals);
         if (combiner->stamps.items[region->number] != combiner->stack_count)
@@ -272,6 +276,7 @@ void regions_combine_finish(struct region_combiner *combiner)
             struct path_node *node = &table->paths.items[i];
 
             spread_finish(&node->inclusive, profile->compared_count);
+            spread_finish(&node->exclusive, profile->compared_count);
             spread_finish(&node->lead_in, profile->compared_count);
             table->paths.items[node->parent].totals.allocated += node->totals.allocated;
             table->paths.items->totals.inclusive += node->totals.exclusive;

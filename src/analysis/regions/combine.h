@@ -6,7 +6,7 @@
 
 /* What the rank that is being added has of a path. */
 struct rank_path {
-    uint64_t time, lead_in;
+    uint64_t time, exclusive, lead_in;
     bool is_listed;
 };
 

@@ -5,45 +5,49 @@
 
 #include <stdlib.h>
 
-bool durations_make_room(struct durations *durations, unsigned octave)
+bool durations_widen(struct durations *durations, uint64_t shortest, uint64_t longest)
 {
-    unsigned old_first = durations->count ? durations->first : octave;
-    unsigned first = MIN(old_first, octave), end = MAX(old_first + durations->count, octave + 1);
+    if (durations->count) {
+        shortest = MIN(shortest, durations->shortest);
+        longest = MAX(longest, durations_longest(durations));
+    }
+    unsigned first = durations_bucket(shortest) & ~(DURATION_STEPS - 1);
+    unsigned count = (durations_bucket(longest) | (DURATION_STEPS - 1)) + 1 - first;
 
-    if (end - first == durations->count)
-        return true;
-    uint64_t(*octaves)[DURATION_STEPS] = calloc(end - first, sizeof *octaves);
-    if (!octaves)
-        return false;
-    if (durations->count)
-        memcpy(octaves + (old_first - first), durations->octaves,
-               durations->count * sizeof *octaves);
-    else
-        durations->shortest = UINT64_MAX;
-    free(durations->octaves);
-    durations->octaves = octaves;
-    durations->first = first;
-    durations->count = end - first;
+    if (count != durations->count) {
+        uint64_t *buckets = calloc(count, sizeof *buckets);
+
+        if (!buckets)
+            return false;
+        if (durations->count)
+            memcpy(buckets + (durations->first - first), durations->buckets,
+                   durations->count * sizeof *buckets);
+        free(durations->buckets);
+        durations->buckets = buckets;
+    }
+    *durations =
+        (struct durations){durations->buckets, first, count, shortest, longest - shortest + 1};
     return true;
 }
 
-bool durations_merge(struct durations *into, const struct durations *from)
+bool durations_merge(struct durations *into, struct durations *from)
 {
-    if (!from->count)
-        return true;
-    if (!durations_make_room(into, from->first) ||
-        !durations_make_room(into, from->first + from->count - 1))
+    if (!into->count) {
+        *into = *from;
+        *from = (struct durations){0};
+    }
+    if (from->count && !durations_widen(into, from->shortest, durations_longest(from)))
         return false;
     for (unsigned i = 0; i < from->count; i++)
-        for (unsigned step = 0; step < DURATION_STEPS; step++)
-            into->octaves[from->first - into->first + i][step] += from->octaves[i][step];
-    into->shortest = MIN(into->shortest, from->shortest);
-    into->longest = MAX(into->longest, from->longest);
+        into->buckets[from->first - into->first + i] += from->buckets[i];
+    durations_free(from);
     return true;
 }
 
-static uint64_t middle_of(unsigned octave, unsigned step)
+static uint64_t middle_of(unsigned bucket)
 {
+    unsigned octave = bucket / DURATION_STEPS, step = bucket % DURATION_STEPS;
+
     if (!octave)
         return step;
     return ((uint64_t)(DURATION_STEPS + step) << (octave - 1)) + ((uint64_t)1 << (octave - 1)) / 2;
@@ -51,22 +55,22 @@ static uint64_t middle_of(unsigned octave, unsigned step)
 
 uint64_t durations_percentile(const struct durations *durations, unsigned percent)
 {
-    unsigned steps = durations->count * DURATION_STEPS;
-    uint64_t total = 0, seen = 0;
+    uint64_t total = 0, seen = 0, longest = durations_longest(durations);
 
-    for (unsigned i = 0; i < steps; i++)
-        total += durations->octaves[i / DURATION_STEPS][i % DURATION_STEPS];
+    for (unsigned i = 0; i < durations->count; i++)
+        total += durations->buckets[i];
     uint64_t wanted = total / 100 * percent + (total % 100 * percent + 99) / 100;
-    for (unsigned i = 0; wanted < total && i < steps; i++)
-        if ((seen += durations->octaves[i / DURATION_STEPS][i % DURATION_STEPS]) >= wanted) {
-            uint64_t middle = middle_of(durations->first + i / DURATION_STEPS, i % DURATION_STEPS);
+    for (unsigned i = 0; wanted < total && i < durations->count; i++)
+        if ((seen += durations->buckets[i]) >= wanted) {
+            uint64_t middle = middle_of(durations->first + i);
 
-            return MIN(MAX(middle, durations->shortest), durations->longest);
+            return MIN(MAX(middle, durations->shortest), longest);
         }
-    return durations->longest;
+    return longest;
 }
 
 void durations_free(struct durations *durations)
 {
-    free(durations->octaves);
+    free(durations->buckets);
+    *durations = (struct durations){0};
 }

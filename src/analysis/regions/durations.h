@@ -10,36 +10,46 @@
 #define DURATION_STEP_BITS 4
 #define DURATION_STEPS (1u << DURATION_STEP_BITS)
 
-/* A zeroed one is empty. Octave 0 has the values under DURATION_STEPS, and each other one a power
- * of two in equal steps. */
+/* A zeroed one is empty. The values under DURATION_STEPS have a bucket each, and each power of two
+ * above them has that many. */
 struct durations {
-    uint64_t (*octaves)[DURATION_STEPS];
-    unsigned first, count; /* of the octaves that it holds */
-    uint64_t shortest, longest;
+    uint64_t *buckets;
+    unsigned first, count; /* of the buckets that it holds */
+    uint64_t shortest;
+    uint64_t range; /* the longest less the shortest, plus 1 */
 };
 
-/* These give false when out of memory. The first is for the second. */
-bool durations_make_room(struct durations *durations, unsigned octave);
+ALWAYS_INLINE unsigned durations_bucket(uint64_t duration)
+{
+    unsigned shift = 63 - DURATION_STEP_BITS - (unsigned)__builtin_clzll(duration | DURATION_STEPS);
+
+    return (shift << DURATION_STEP_BITS) + (unsigned)(duration >> shift);
+}
+
+static inline uint64_t durations_longest(const struct durations *durations)
+{
+    return durations->count ? durations->shortest + durations->range - 1 : 0;
+}
+
+/* These give false when out of memory. The first makes these two durations part of its range. */
+bool durations_widen(struct durations *durations, uint64_t shortest, uint64_t longest);
 
 ALWAYS_INLINE bool durations_add(struct durations *durations, uint64_t duration, uint64_t times)
 {
-    unsigned shift = 63 - DURATION_STEP_BITS - (unsigned)__builtin_clzll(duration | DURATION_STEPS);
-    unsigned octave = shift + (duration >= DURATION_STEPS);
-
-    if (unlikely(octave - durations->first >= durations->count) &&
-        !durations_make_room(durations, octave))
+    if (unlikely(duration - durations->shortest >= durations->range) &&
+        !durations_widen(durations, duration, duration))
         return false;
-    durations->octaves[octave - durations->first][(duration >> shift) % DURATION_STEPS] += times;
-    durations->shortest = MIN(durations->shortest, duration);
-    durations->longest = MAX(durations->longest, duration);
+    durations->buckets[durations_bucket(duration) - durations->first] += times;
     return true;
 }
 
-bool durations_merge(struct durations *into, const struct durations *from);
+/* Leaves `from` empty. */
+bool durations_merge(struct durations *into, struct durations *from);
 
 /* The least duration that this percentage of them do not exceed; 0 if there are none. */
 uint64_t durations_percentile(const struct durations *durations, unsigned percent);
 
+/* Leaves it empty. */
 void durations_free(struct durations *durations);
 
 #endif

@@ -69,7 +69,7 @@ void open_regions_give_back(struct open_regions *open, struct region_tally *regi
     region->totals.exclusive -= time;
     region->totals.inclusive -= region->open ? 0 : time;
     *open->exclusive += time;
-    if (open->tally->wants_paths) {
+    if (open->tally->detail) {
         open->tally->paths.items[ended->path].exclusive -= time;
         open->path_time -= time;
     }

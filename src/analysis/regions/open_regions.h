@@ -67,7 +67,7 @@ ALWAYS_INLINE struct open_region *open_regions_begin(struct open_regions *open,
     slot->start = open->now;
     region_tally_open(region, open->now, open->allocated);
     open->exclusive = &region->totals.exclusive;
-    if (open->tally->wants_paths)
+    if (open->tally->detail)
         open_regions_enter_path(open, spans_innermost(&open->spans), stack);
     return slot;
 }
@@ -84,7 +84,7 @@ ALWAYS_INLINE struct open_region *open_regions_end(struct open_regions *open,
     region_tally_close(region, open->now, open->allocated);
     const struct open_span *top = spans_innermost(&open->spans);
     open->exclusive = top ? &((struct region_tally *)top->name)->totals.exclusive : &open->outside;
-    if (open->tally->wants_paths)
+    if (open->tally->detail)
         open_regions_leave_path(open, ended);
     return &open->slots.items[spans_slot(&open->spans, ended)];
 }
@@ -95,10 +95,10 @@ ALWAYS_INLINE void open_regions_count(struct open_regions *open, struct region_t
                                       uint64_t each)
 {
     region->totals.calls += ended->calls;
-    if (open->tally->wants_paths)
-        open->tally->paths.items[ended->path].calls += ended->calls;
     if (likely(timed) && unlikely(!durations_add(&region->durations, each, timed)))
         open->tally->has_failed = true;
+    if (open->tally->detail)
+        tally_count_path(open->tally, ended->path, ended->calls, timed, each);
 }
 
 /* Gives some of the time of a span that has just ended to what was around it. It may be negative.

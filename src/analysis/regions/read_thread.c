@@ -10,7 +10,7 @@ static void find_unended(struct thread_reading *reading);
 
 static void pass_edges(struct thread_reading *reading, int64_t time)
 {
-    nested_spans_hand_over(reading->nested, &reading->open, &reading->clock);
+    nested_spans_hand_over(reading);
     while (reading->clock.edge < reading->clock.end && reading->clock.next_edge <= time) {
         span_events_advance(reading, reading->clock.next_edge);
         if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE) {
@@ -63,12 +63,12 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
     struct codes *codes = reading->range->filter->codes;
     struct cursor *cursor = &reading->range->cursor;
     struct tally *tally = reading->open.tally;
-    bool is_plain = !tally->wants_paths && !tally->watcher;
 
     for (; event && likely(!tally->has_failed); event = cursor_next_mixed(cursor)) {
         if (unlikely(codes))
             event = codes_apply(codes, event);
         if (unlikely(event->kind == LITL_KIND_LOST)) {
+            nested_spans_hand_over(reading);
             span_events_advance(reading, reading->last_time);
             find_unended(reading);
             span_events_interrupt(reading, true);
@@ -80,16 +80,17 @@ static bool take_events(struct thread_reading *reading, const litl_event_t *even
         else if (reading->clock.is_over && !reading->is_first &&
                  (event->kind == LITL_KIND_BEGIN || !reading->open.spans.top))
             return false;
+        tally->counts.shortest_gap = shorter_gap(
+            tally->counts.shortest_gap, (uint64_t)event->time - (uint64_t)reading->last_time);
         reading->last_time = event->time;
         if (likely(event->kind == LITL_KIND_BEGIN || event->kind == LITL_KIND_END))
             span_events_take(reading, event);
         else
             take_other(reading, event);
         /* The quick way does not add to `tracers`, so that must be settled first. */
-        if (is_plain && reading->clock.mask && reading->tracers & ~(1u << TRACER_IO) &&
+        if (reading->clock.mask && reading->tracers & ~(1u << TRACER_IO) &&
             nested_spans_may_take(cursor))
-            nested_spans_take(reading->nested, &reading->open, cursor, &reading->clock,
-                              &reading->last_time);
+            nested_spans_take(reading);
     }
     return true;
 }
@@ -114,7 +115,7 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
     const struct thread_end *joined = table_get(reading->thread_ends, reading->thread->info.tid);
     int64_t end = reading->last_time;
 
-    nested_spans_hand_over(reading->nested, open, &reading->clock);
+    nested_spans_hand_over(reading);
     if (!has_read_all)
         end = reading->range->last + 1;
     else if ((reading->is_main || open->spans.top) && !open->process->info.lost)
@@ -143,15 +144,15 @@ static void read_thread(struct thread_reading reading)
     struct cursor *cursor = &reading.range->cursor;
     struct tally *tally = reading.open.tally;
     const struct process *process = thread->process;
-    struct nested_spans nested = {0};
+    struct nested_spans nested;
 
-    reading.nested = &nested;
+    nested_spans_start(reading.nested = &nested);
     reading.clock = reading.first_clock;
     reading.is_main = process->info.pid > 0 && thread->info.tid == (uint64_t)process->info.pid;
     cursor_clear(cursor);
-    tally->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false) ||
-                         (tally->wants_paths && !tally->paths.count &&
-                          !vec_push(&tally->paths, (struct path_tally){0}));
+    tally->has_failed |=
+        !cursor_add(cursor, thread, INT64_MIN, false) ||
+        (tally->detail && !tally->paths.count && !vec_push(&tally->paths, (struct path_tally){0}));
     const litl_event_t *event = tally->has_failed ? NULL : cursor_next(cursor);
     if (!event)
         return;

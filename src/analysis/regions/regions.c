@@ -26,6 +26,7 @@ static void add_counts(struct profile_counts *sum, const struct profile_counts *
     sum->threads += part->threads;
     sum->coded += part->coded;
     sum->flush_time += part->flush_time;
+    sum->shortest_gap = shorter_gap(sum->shortest_gap, part->shortest_gap);
     sum->unended += part->unended;
     sum->unbegun += part->unbegun;
     sum->interrupted += part->interrupted;
@@ -77,7 +78,7 @@ static void read_ranks(struct region_profile *profile, struct process **processe
          i < count && calls_check(profile->calls, tally) && !profile->calls->has_failed;) {
         const struct process *first = processes[i];
 
-        *tally = (struct tally){profile->wants_paths, profile->watcher, .first_time = INT64_MAX,
+        *tally = (struct tally){profile->detail, profile->watcher, .first_time = INT64_MAX,
                                 .last_time = INT64_MIN};
         do {
             report_progress(&profile->input->report, "reading", done, total);
@@ -129,6 +130,8 @@ void regions_free(struct region_profile *profile)
             durations_free(&region->durations);
         VEC_FOR_EACH (rank, &profile->ranks)
             free(rank.regions[source].items);
+        VEC_FOR_EACH (path, &table->paths)
+            durations_free(&path.durations);
         free(table->list.items);
         free(table->paths.items);
         table_free(&table->by_name, free);

@@ -53,7 +53,8 @@ struct path_node {
     const struct location *site; /* that called it; null if the trace has none */
     uint32_t parent;             /* always a lower number */
     struct region_totals totals;
-    struct time_spread inclusive;
+    struct time_spread inclusive, exclusive;
+    struct durations durations; /* empty unless they were asked for */
     struct time_spread lead_in; /* main threads' time outside all spans, just before it */
 };
 
@@ -89,6 +90,7 @@ struct profile_counts {
     uint64_t events, threads; /* the threads that have spans */
     uint64_t coded;           /* events of LiTL 0.1 that have no name */
     uint64_t flush_time;      /* as the recorder measured it */
+    uint64_t shortest_gap;    /* between two events of a thread, other than 0; 0 if there is none */
     uint64_t unended, unbegun;
     uint64_t interrupted; /* of the unended: those taken to end at a pause or a loss */
     uint64_t paused_time; /* summed over processes */
@@ -96,6 +98,12 @@ struct profile_counts {
     uint64_t killed, unfinished, running; /* processes; the second are not known to be killed */
     uint64_t cut_paths;                   /* spans whose path was too long, or one too many */
 };
+
+/* 0 stands for none. */
+ALWAYS_INLINE uint64_t shorter_gap(uint64_t a, uint64_t b)
+{
+    return MIN(a - 1, b - 1) + 1;
+}
 
 /* Hears what a reading adds up, thread after thread. Times are the trace's, within the range. */
 struct region_watcher {
@@ -108,12 +116,14 @@ struct region_watcher {
                     int64_t to);
 };
 
+enum profile_detail { DETAIL_REGIONS, DETAIL_PATHS, DETAIL_PATH_DURATIONS };
+
 /* Set the options of a zeroed one. It must not outlive them. */
 struct region_profile {
     struct trace_set *input;
     struct filter *filter;
     struct calls *calls; /* names samples and sites */
-    bool wants_paths;
+    enum profile_detail detail;
     const struct region_watcher *watcher; /* may be null */
 
     struct region_table tables[REGION_SOURCES];

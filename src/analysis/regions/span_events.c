@@ -7,11 +7,12 @@
 
 #include "analysis/spans/traced_calls.h"
 
-static void show_time(const struct thread_reading *reading, int64_t time, uint64_t length)
+void span_events_show_time(const struct thread_reading *reading, const struct region_tally *nested,
+                           int64_t time, uint64_t length)
 {
     const struct region_watcher *watcher = reading->open.tally->watcher;
     const struct open_span *top = spans_innermost(&reading->open.spans);
-    const struct region_tally *region = top ? top->name : NULL;
+    const struct region_tally *region = nested ? nested : top ? top->name : NULL;
 
     watcher->on_time(watcher->context, region ? region->name : NULL,
                      region               ? region->activity
@@ -35,7 +36,8 @@ void span_events_advance(struct thread_reading *reading, int64_t time)
     uint64_t now = counted_clock_read(&reading->clock, time);
 
     if (unlikely(reading->open.tally->watcher) && now != reading->open.now)
-        show_time(reading, time, now - reading->open.now);
+        span_events_show_time(reading, reading->nested->stack[reading->nested->depth].region, time,
+                              now - reading->open.now);
     open_regions_advance(&reading->open, now);
     reading->time = time;
 }
@@ -110,7 +112,7 @@ void span_events_take(struct thread_reading *reading, const litl_event_t *event)
     if (unlikely(!region))
         return;
     if (reading->nested->depth)
-        nested_spans_hand_over(reading->nested, open, &reading->clock);
+        nested_spans_hand_over(reading);
     span_events_advance(reading, event->time);
     if (event->kind == LITL_KIND_BEGIN) {
         if (unlikely(!(span = open_regions_begin(open, region, event->stack)))) {
@@ -180,7 +182,7 @@ void span_events_interrupt(struct thread_reading *reading, bool is_loss)
 {
     struct open_regions *open = &reading->open;
 
-    nested_spans_hand_over(reading->nested, open, &reading->clock);
+    nested_spans_hand_over(reading);
     for (uint32_t place = open->spans.top; place && !open->tally->has_failed;) {
         const struct open_span *span = &open->spans.pool.items[place - 1];
         enum tracer_id tracer = ((const struct region_tally *)span->name)->tracer;

@@ -37,6 +37,11 @@ uint64_t span_events_unended_key(const struct open_regions *open, const struct o
 /* Charges the time up to this one. No edge of the clock may lie between. */
 void span_events_advance(struct thread_reading *reading, int64_t time);
 
+/* Tells the watcher of a stretch that ends at `time`. `nested` is the quick way's innermost region,
+ * or null. */
+void span_events_show_time(const struct thread_reading *reading, const struct region_tally *nested,
+                           int64_t time, uint64_t length);
+
 /* Takes a begin or an end. */
 void span_events_take(struct thread_reading *reading, const litl_event_t *event);
 

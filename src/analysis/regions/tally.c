@@ -42,7 +42,7 @@ static int8_t find_field(const litl_event_t *event, const char *name)
 static struct span_type describe_type(const litl_event_t *event, enum tracer_id tracer,
                                       unsigned operation)
 {
-    struct span_type type = {NULL, -1, -1, -1, -1, -1, false, false, false};
+    struct span_type type = {NULL, STEP_GENERAL, -1, -1, -1, -1, -1, false, false, false};
 
     if (tracer == TRACER_MPI || tracer == TRACER_IO)
         type.count_field = find_field(event, mpi_field_name(MPI_FIELD_COUNT));
@@ -79,6 +79,15 @@ static struct region_tally *find_region(struct tally *tally, const char *name,
     return region;
 }
 
+/* Only filling in an event moves its stream on to the next one's text. */
+static bool has_text(const litl_event_t *event)
+{
+    for (uint32_t i = 0; i < event->field_count; i++)
+        if (event->fields[i].type == LITL_FIELD_STRING)
+            return true;
+    return false;
+}
+
 static struct span_type *add_type(struct tally *tally, struct filter *filter,
                                   const litl_event_t *event)
 {
@@ -94,24 +103,20 @@ static struct span_type *add_type(struct tally *tally, struct filter *filter,
     if (filter_by_name(filter, event) &&
         !(type->region = find_region(tally, event->name, tracer, operation)))
         return NULL;
+    if (type->region && !type->is_special && !has_text(event))
+        type->step = event->kind == LITL_KIND_BEGIN ? STEP_BEGIN : STEP_END;
     return type;
-}
-
-/* Only filling in an event moves its stream on to the next one's text. */
-static bool has_text(const litl_event_t *event)
-{
-    for (uint32_t i = 0; i < event->field_count; i++)
-        if (event->fields[i].type == LITL_FIELD_STRING)
-            return true;
-    return false;
 }
 
 void tally_skip_type(struct tally *tally, const litl_event_t *event)
 {
-    struct cached_type *cached = tally_cache_slot(tally, event);
+    struct span_type *type;
 
-    if (cached->fields != event->fields && !has_text(event))
-        *cached = (struct cached_type){event->fields, .step = STEP_SKIP};
+    if (table_get(&tally->types, (uintptr_t)event->fields))
+        return;
+    if ((type = table_add(&tally->types, (uintptr_t)event->fields, sizeof *type)))
+        type->step = has_text(event) ? STEP_GENERAL : STEP_SKIP;
+    tally->has_failed |= !type;
 }
 
 const struct span_type *tally_find_type(struct tally *tally, struct filter *filter,
@@ -122,12 +127,7 @@ const struct span_type *tally_find_type(struct tally *tally, struct filter *filt
     if (!type && !(type = add_type(tally, filter, event)))
         tally->has_failed = true;
     else
-        *tally_cache_slot(tally, event) =
-            (struct cached_type){event->fields,
-                                 !type->region || type->is_special || has_text(event) ? STEP_GENERAL
-                                 : event->kind == LITL_KIND_BEGIN                     ? STEP_BEGIN
-                                                                                      : STEP_END,
-                                 *type};
+        *tally_cache_slot(tally, event) = (struct cached_type){event->fields, *type};
     return type;
 }
 
@@ -172,6 +172,8 @@ void tally_free(struct tally *tally)
 {
     VEC_FOR_EACH (region, &tally->regions)
         durations_free(&region->durations);
+    VEC_FOR_EACH (path, &tally->paths)
+        durations_free(&path.durations);
     VEC_FOR_EACH (call, &tally->all_calls)
         free(call);
     free(tally->regions.items);

@@ -55,25 +55,27 @@ struct path_tally {
     const struct region_call *call; /* null in the root */
     uint32_t parent;
     uint64_t calls, exclusive, allocated, lead_in;
+    struct durations durations;
 };
+
+/* What nested_spans.h may do with the events of a definition. */
+enum quick_step { STEP_GENERAL, STEP_BEGIN, STEP_END, STEP_SKIP };
 
 /* What the begins or the ends of one definition mean. Fields are given by place, or as -1. */
 struct span_type {
     struct region_tally *region; /* null if the filter leaves it out */
+    uint8_t step;                /* an enum quick_step */
     int8_t count_field, inside_field, thread_field, level_field;
     int8_t joined_field;
     bool is_resumed, is_join; /* the second, unless it has failed */
     bool is_special;          /* it has one of those */
 };
 
-/* What nested_spans.h may do with the events of a definition. */
-enum quick_step { STEP_GENERAL, STEP_BEGIN, STEP_END, STEP_SKIP };
-
-#define TYPE_CACHE_BITS 11
+#define TYPE_CACHE_BITS 10
 
 /* In a zeroed one, set the first two members, and the times to INT64_MAX and INT64_MIN. */
 struct tally {
-    bool wants_paths;
+    enum profile_detail detail;
     const struct region_watcher *watcher;
     VEC(struct region_tally *) regions;
     VEC(struct path_tally) paths;
@@ -88,7 +90,6 @@ struct tally {
     VEC(struct region_call *) all_calls;
     struct cached_type {
         const litl_field_t *fields;
-        enum quick_step step;
         struct span_type type;
     } cache[1 << TYPE_CACHE_BITS];
 };
@@ -119,5 +120,17 @@ const struct region_call *tally_call(struct tally *tally, struct region_tally *r
 
 /* Made if need be; the root when out of memory. */
 uint32_t tally_path(struct tally *tally, uint32_t parent, const struct region_call *call);
+
+/* Counts calls of a path, `timed` of which took `each`. */
+ALWAYS_INLINE void tally_count_path(struct tally *tally, uint32_t number, uint64_t calls,
+                                    uint64_t timed, uint64_t each)
+{
+    struct path_tally *path = &tally->paths.items[number];
+
+    path->calls += calls;
+    if (tally->detail == DETAIL_PATH_DURATIONS && likely(timed) &&
+        unlikely(!durations_add(&path->durations, each, timed)))
+        tally->has_failed = true;
+}
 
 #endif

@@ -74,7 +74,7 @@ static int export_cpu(struct export *export, unsigned tracers)
 static int export_spans(struct export *export)
 {
     struct calls calls = {0};
-    struct region_profile profile = {export->input, export->filter, &calls, .wants_paths = true};
+    struct region_profile profile = {export->input, export->filter, &calls, .detail = DETAIL_PATHS};
     struct notes notes = {0};
     int result = 0;
 
