@@ -506,7 +506,7 @@ libcommands_la_SOURCES = \
 libcommands_la_LIBADD = libsymbols.la -lm
 
 noinst_LTLIBRARIES += libsymbols.la
-libsymbols_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS)
+libsymbols_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) $(DEFLATE_CFLAGS)
 libsymbols_la_LIBADD = $(DW_LIBS) $(IBERTY_LIBS)
 libsymbols_la_SOURCES = \
 	src/analysis/symbols/locate.c \
@@ -514,9 +514,12 @@ libsymbols_la_SOURCES = \
 	src/analysis/symbols/symbols.c \
 	src/analysis/symbols/symbols.h
 if HAVE_LIBDW
+libsymbols_la_LIBADD += $(DEFLATE_LIBS)
 libsymbols_la_SOURCES += \
 	src/analysis/symbols/ahead.c \
 	src/analysis/symbols/callee.c \
+	src/analysis/symbols/debug_sections.c \
+	src/analysis/symbols/debug_sections.h \
 	src/analysis/symbols/demangle.c \
 	src/analysis/symbols/demangle.h \
 	src/base/demangle_fortran.c \

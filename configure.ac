@@ -56,6 +56,8 @@ AC_DEFUN([LITL_OPTIONAL],
        [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([$1 is not found; install ${first}$4])])])])])
 LITL_OPTIONAL([zstd], [ZSTD], [libzstd >= 1.3], [libzstd-dev], [LITL_COMPRESS=zstd])
 LITL_OPTIONAL([libdw], [DW], [libdw >= 0.171 libelf zlib >= 1.2.9], [libdw-dev], [names in stacks])
+LITL_OPTIONAL([libdeflate], [DEFLATE], [libdeflate], [libdeflate-dev],
+  [faster reading of compressed debug files])
 LITL_OPTIONAL([libpng], [PNG], [libpng >= 1.6.22], [libpng-dev], [litl_heap bitmap])
 LITL_OPTIONAL([libedit], [EDIT], [libedit], [libedit-dev], [line editing in litl_heap shell])
 LITL_OPTIONAL([otf2], [OTF2], [otf2 >= 3.0], [libopen-trace-format2-dev], [litl_convert --to otf2])
@@ -129,6 +131,7 @@ $PACKAGE_STRING
   mmap:     $have_mmap
   zstd:     $have_zstd
   libdw:    $have_libdw
+  libdeflate: $have_libdeflate
   libiberty: $have_libiberty
   libpng:   $have_libpng
   libedit:  $have_libedit

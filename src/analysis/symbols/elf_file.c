@@ -8,10 +8,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "analysis/symbols/debug_sections.h"
 #include "base/out.h"
 
 #define COMPRESSED_BY_ZSTD 2
@@ -128,7 +130,8 @@ static void point_at_package(Elf *elf, int fd, const char *program)
     }
 }
 
-Dwarf *elf_open_dwarf(Elf **elf, const char *path, const char *program, struct report *report)
+Dwarf *elf_open_dwarf(Elf **elf, void **memory, const char *path, const char *program,
+                      struct report *report)
 {
     if (!*elf || (!elf_section(*elf, ".debug_info") && !elf_section(*elf, ".zdebug_info")))
         return NULL;
@@ -138,6 +141,7 @@ Dwarf *elf_open_dwarf(Elf **elf, const char *path, const char *program, struct r
 
     if (again && program)
         point_at_package(again, fd, program);
+    void *inflated = again ? debug_sections_prepare(again) : NULL;
     Dwarf *dwarf = again ? dwarf_begin_elf(again, DWARF_C_READ, NULL) : NULL;
     if (again)
         note_compression(again, path, report);
@@ -145,9 +149,11 @@ Dwarf *elf_open_dwarf(Elf **elf, const char *path, const char *program, struct r
         !elf_cntl(again, ELF_C_FDREAD)) {
         elf_end(*elf);
         *elf = again;
+        *memory = inflated;
     } else {
         dwarf_end(dwarf);
         elf_end(again);
+        free(inflated);
         dwarf = NULL;
     }
     if (fd >= 0)

@@ -23,8 +23,9 @@ uint32_t elf_link_checksum(Elf *elf);
 
 /* Null if the file has no DWARF that can be read; a note says if that takes a newer libdw. It opens
  * `elf` again from its path. For a separate debug file, `program` is the path of what it describes.
- */
-Dwarf *elf_open_dwarf(Elf **elf, const char *path, const char *program, struct report *report);
+ * With a result, it sets `memory`, which is to be freed after `elf`. */
+Dwarf *elf_open_dwarf(Elf **elf, void **memory, const char *path, const char *program,
+                      struct report *report);
 
 /* The name and id of the file to which dwz has moved shared DWARF; null if there is none. */
 const char *elf_shared_file(Dwarf *dwarf, char id[ELF_ID_TEXT_SIZE]);

@@ -152,7 +152,8 @@ void object_find_files(struct object *object, struct symbols *symbols,
     object->main = finder.found;
     if (object->main && !(object->path = strdup(finder.path)))
         return;
-    if ((object->dwarf = elf_open_dwarf(&object->main, finder.path, NULL, report))) {
+    if ((object->dwarf =
+             elf_open_dwarf(&object->main, &object->sections, finder.path, NULL, report))) {
         find_shared_file(object, symbols, process, finder.path);
         return;
     }
@@ -162,7 +163,8 @@ void object_find_files(struct object *object, struct symbols *symbols,
     finder.checks_link = !*module->build_id;
     if (search_debug_file(&finder, symbols, module->path, link)) {
         object->debug = finder.found;
-        object->dwarf = elf_open_dwarf(&object->debug, finder.path, object->path, report);
+        object->dwarf =
+            elf_open_dwarf(&object->debug, &object->sections, finder.path, object->path, report);
         find_shared_file(object, symbols, process, finder.path);
     } else if (finder.refused[0]) {
         report_note(report, "refused %s: it is not the build that ran, which has %s%s",

@@ -17,6 +17,7 @@ void object_free(void *pointer)
     elf_end(object->shared);
     elf_end(object->main);
     elf_end(object->debug);
+    free(object->sections);
     free(object->functions.items);
     free(object->variables.items);
     table_free(&object->variable_names, NULL);

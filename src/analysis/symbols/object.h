@@ -22,6 +22,7 @@ struct unit_range {
 struct object {
     Elf *main, *debug, *shared; /* any may be null; dwz moves common DWARF to the last */
     Dwarf *dwarf, *shared_dwarf;
+    void *sections;       /* of `dwarf`, if we have inflated them */
     Dwfl *hidden_symbols; /* owns the names of a stripped file's compressed symbol table */
     char *path;           /* of the main file, if that was found */
     VEC(struct symbol) functions, variables; /* all sorted by address */
