@@ -587,6 +587,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/finding.c \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
+	src/analysis/heap/heap_events.c \
+	src/analysis/heap/heap_events.h \
 	src/analysis/heap/heap_names.c \
 	src/analysis/heap/heap_names.h \
 	src/analysis/heap/history.c \
@@ -600,6 +602,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/moment.c \
 	src/analysis/heap/moment.h \
 	src/analysis/heap/pages.c \
+	src/analysis/heap/plain_events.c \
+	src/analysis/heap/plain_events.h \
 	src/analysis/heap/process_heap.c \
 	src/analysis/heap/process_heap.h \
 	src/analysis/heap/process_replay.c \

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "analysis/common/arrays.h"
 #include "analysis/heap/reorder.h"
 
 /* The count is rounded by a hash of the block: without bias, and the same way when it is freed. */
@@ -29,10 +30,13 @@ uint32_t account_find_stack_total(struct process_heap *heap, const litl_event_t 
         struct stack_total new = {
             .process_heap = (uint32_t)heap->process->index,
             .origin = {heap->process, event->type_name, event->stack, event->flags}};
+        bool is_full = heap->stack_totals.count == heap->stack_totals.capacity;
 
         number = heap->stack_totals.count;
         if ((heap->has_failed |= number == UINT32_MAX || !vec_push(&heap->stack_totals, new)))
             return 0;
+        if (is_full)
+            array_prefer_huge_pages(heap->stack_totals.items);
         process_heap_log(heap, event,
                          (struct heap_change){.kind = LOGGED_NEW_STACK, .stack = (uint32_t)number});
     }

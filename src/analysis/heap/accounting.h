@@ -18,6 +18,13 @@ uint32_t account_find_stack_total(struct process_heap *heap, const litl_event_t 
 __attribute__((cold)) void account_missed_free(struct process_heap *heap, uint32_t *link,
                                                const litl_event_t *event);
 
+ALWAYS_INLINE void account_note_peaks(struct process_heap *heap, uint64_t step, int64_t time)
+{
+    level_note_peak(&heap->job, step, time);
+    level_note_peak(&heap->rank, step, time);
+    heap->highest = MAX(heap->highest, heap->job.bytes);
+}
+
 /* Adds a block to the live figures, or with a sign of -1 takes it out. */
 ALWAYS_INLINE struct amount account_live(struct process_heap *heap, const struct block *block,
                                          const litl_event_t *event, uint64_t sign)
@@ -40,11 +47,8 @@ ALWAYS_INLINE struct amount account_live(struct process_heap *heap, const struct
     }
     heap->job.bytes += change.bytes;
     heap->rank.bytes += change.bytes;
-    if (sign == 1) {
-        level_note_peak(&heap->job, heap->step, event->time);
-        level_note_peak(&heap->rank, heap->step, event->time);
-        heap->highest = MAX(heap->highest, heap->job.bytes);
-    }
+    if (sign == 1)
+        account_note_peaks(heap, heap->step, event->time);
     return amount;
 }
 
@@ -100,6 +104,18 @@ ALWAYS_INLINE void account_release(struct process_heap *heap, uint32_t *link,
     if (likely(heap->freed_lately))
         *freed_lately(heap, block->address) = block->address;
     blocks_remove(&heap->blocks, link);
+}
+
+ALWAYS_INLINE void account_growth(struct process_heap *heap, struct block *block,
+                                  const struct block *old)
+{
+    struct stack_total *stack_total = &heap->stack_totals.items[block->stack_total];
+    uint64_t count = live_heap_weigh(heap, block).blocks;
+
+    block->growths = MIN(old->growths + 1u, BLOCK_GROWTHS_MAX);
+    stack_total->longest_growth = MAX(stack_total->longest_growth, (uint32_t)block->growths);
+    amount_add(&stack_total->grown,
+               (struct amount){count, block->address == old->address ? 0 : count * old->size});
 }
 
 /* Null when out of memory. */

@@ -6,10 +6,25 @@
 #include "analysis/common/arrays.h"
 
 #define ROOMY_BUCKETS_EACH 8
+#define ADDED_SLOTS_MAX 256
+#define FEW_BLOCKS 64
+#define ROOMY_BUCKETS_MIN                                                  \
+    65536 /* past a few blocks; only the pages that are used cost anything \
+           */
 
-static bool double_buckets(struct blocks *blocks)
+/* A power of two. */
+static size_t buckets_for(const struct blocks *blocks, size_t slots)
 {
-    size_t count = blocks->buckets ? 2 * ((size_t)blocks->mask + 1) : 8;
+    size_t roomy = slots < FEW_BLOCKS
+                       ? slots * ROOMY_BUCKETS_EACH
+                       : MAX(MIN(slots, blocks->roomy) * ROOMY_BUCKETS_EACH, ROOMY_BUCKETS_MIN - 1);
+    size_t most = MAX(MAX(slots, MIN(roomy, blocks->roomy / 2)), 7);
+
+    return (size_t)2 << (63 - __builtin_clzll(most));
+}
+
+static bool make_buckets(struct blocks *blocks, size_t count)
+{
     uint32_t *buckets = calloc(count, sizeof *buckets);
 
     if (!buckets)
@@ -17,7 +32,6 @@ static bool double_buckets(struct blocks *blocks)
     free(blocks->buckets);
     blocks->buckets = buckets;
     array_prefer_huge_pages(blocks->buckets);
-    array_prefer_huge_pages(blocks->slots.items);
     blocks->mask = (uint32_t)(count - 1);
     blocks->shift = 4 + (uint32_t)__builtin_ctzll(count);
     for (size_t i = 0; i < blocks->slots.count; i++) {
@@ -29,16 +43,21 @@ static bool double_buckets(struct blocks *blocks)
     return true;
 }
 
-bool blocks_add_slot(struct blocks *blocks)
+/* Several at a time, so that a growing heap seldom leaves the quick way. */
+bool blocks_add_slots(struct blocks *blocks)
 {
-    size_t count = blocks->slots.count;
-    bool is_crowded =
-        !blocks->buckets || count > blocks->mask ||
-        MIN(count, blocks->roomy / 2 / ROOMY_BUCKETS_EACH) * ROOMY_BUCKETS_EACH > blocks->mask;
+    size_t count = blocks->slots.count, wanted = count + MIN(1 + count / 8, ADDED_SLOTS_MAX);
+    size_t buckets = buckets_for(blocks, wanted - 1), capacity = blocks->slots.capacity;
 
-    if (count == INT32_MAX || (is_crowded && !double_buckets(blocks)) ||
-        !vec_push(&blocks->slots, (struct block){0}))
+    if (wanted > INT32_MAX ||
+        ((!blocks->buckets || buckets - 1 > blocks->mask) && !make_buckets(blocks, buckets)) ||
+        !vec_reserve(&blocks->slots, wanted))
         return false;
+    if (blocks->slots.capacity != capacity)
+        array_prefer_huge_pages(blocks->slots.items);
+    for (size_t i = count; i < wanted; i++)
+        blocks->slots.items[i] = (struct block){.next = i + 1 < wanted ? (uint32_t)i + 2 : 0};
+    blocks->slots.count = wanted;
     blocks->spare = (uint32_t)count + 1;
     return true;
 }

@@ -82,12 +82,12 @@ ALWAYS_INLINE void blocks_remove(struct blocks *blocks, uint32_t *link)
     blocks->count--;
 }
 
-bool blocks_add_slot(struct blocks *blocks);
+bool blocks_add_slots(struct blocks *blocks);
 
 /* Makes room for a block, which may move the others. False when out of memory. */
 ALWAYS_INLINE bool blocks_reserve(struct blocks *blocks)
 {
-    return likely(blocks->spare) || blocks_add_slot(blocks);
+    return likely(blocks->spare) || blocks_add_slots(blocks);
 }
 
 /* Takes a link from after blocks_reserve, once no block has that address. The caller fills in all

@@ -111,17 +111,6 @@ ALWAYS_INLINE void free_at(struct process_heap *heap, uint64_t address, const li
     }
 }
 
-static void note_growth(struct process_heap *heap, struct block *block, const struct block *old)
-{
-    struct stack_total *stack_total = &heap->stack_totals.items[block->stack_total];
-    uint64_t count = live_heap_weigh(heap, block).blocks;
-
-    block->growths = MIN(old->growths + 1u, BLOCK_GROWTHS_MAX);
-    stack_total->longest_growth = MAX(stack_total->longest_growth, (uint32_t)block->growths);
-    amount_add(&stack_total->grown,
-               (struct amount){count, block->address == old->address ? 0 : count * old->size});
-}
-
 static __attribute__((noinline)) void enter_rare(struct process_heap *heap,
                                                  const litl_event_t *event)
 {
@@ -149,7 +138,7 @@ static __attribute__((noinline)) void enter_rare(struct process_heap *heap,
         if (!event->address || !(block = account_allocation(heap, event)))
             return;
         if (old.address && block->size > old.size)
-            note_growth(heap, block, &old);
+            account_growth(heap, block, &old);
         if (heap->open_mismatches && reorder_takes_allocation(heap, event))
             account_rare_release(heap, block, event);
     }

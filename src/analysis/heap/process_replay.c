@@ -3,7 +3,32 @@
 
 #include "analysis/heap/process_replay.h"
 
-#define BLOCKS_IN_CACHE 16384
+#include "analysis/heap/plain_events.h"
+#include "base/pipeline.h"
+
+#define SMALL_BATCH 256
+#define LARGE_BATCH 8192
+#define EVENTS_PER_WHOLE 8
+#define EVENTS_WORTH_A_THREAD 100000
+#define FEW_STREAMS 8
+
+/* The thread that decodes has the context, the replay's `events`, and the slots that it fills. */
+struct read_ahead {
+    struct pipeline pipeline;
+    struct read_context context;
+    struct heap_events *events;
+    int64_t last;
+    uint64_t steps_left;
+
+    const struct heap_batch *batch; /* that is being entered */
+    size_t entered;
+    struct slot {
+        struct heap_batch batch;
+        struct heap_event events[LARGE_BATCH];
+        uint64_t old_addresses[LARGE_BATCH];
+        struct whole_event wholes[LARGE_BATCH / EVENTS_PER_WHOLE];
+    } slots[PIPELINE_SLOTS];
+};
 
 static void see_mark(struct process_replay *replay, const litl_event_t *event)
 {
@@ -16,59 +41,139 @@ static void see_mark(struct process_replay *replay, const litl_event_t *event)
     }
 }
 
-/* In a large heap, each free would wait for memory twice. A stream whose window has just been
- * decoded knows its next frees, so their waits can overlap. */
-static void prefetch_frees(const struct stream_reader *stream, const struct blocks *blocks)
+static void enter(struct process_replay *replay, const struct heap_batch *batch, size_t at,
+                  size_t end)
 {
-    uint32_t at = 0;
+    struct process_heap *heap = replay->heap;
+    litl_event_t room = {0};
 
-    if (stream->ready || blocks->count < BLOCKS_IN_CACHE)
-        return;
-    while (at < stream->count && stream->layouts[stream->tags[at]].style != LAYOUT_FREE)
-        at++;
-    if (at == stream->count)
-        return;
-    const struct shape *frees = &stream->shapes[stream->tags[at]];
-    for (uint32_t i = 0; i + 1 < frees->row_count; i++) {
-        uint32_t first = *blocks_bucket(blocks, frees->rows[i]);
+    while (at < end && (at = plain_events_enter(heap, batch, at, end)) < end) {
+        const litl_event_t *event = heap_batch_event(batch, at++, heap->process, &room);
 
-        __builtin_prefetch(&blocks->slots.items[first - (first > 0)]);
+        process_heap_enter(heap, event);
+        if (event_is_mark(event))
+            see_mark(replay, event);
     }
+}
+
+/* These two give whether an event is left, and then set `next` to its time. */
+static bool run_in_turns(struct process_replay *replay, int64_t until, uint64_t until_step)
+{
+    struct heap_event events[SMALL_BATCH];
+    uint64_t old_addresses[SMALL_BATCH];
+    struct whole_event wholes[2 * SMALL_BATCH / EVENTS_PER_WHOLE];
+    struct heap_batch batch = {events, old_addresses, wholes, SMALL_BATCH,
+                               .whole_capacity = COUNT_OF(wholes)};
+
+    do {
+        heap_events_read(&replay->events, &batch, until,
+                         until_step - MIN(replay->heap->step, until_step));
+        enter(replay, &batch, 0, batch.count);
+    } while (batch.has_more && batch.next <= until && replay->heap->step < until_step);
+    replay->next = batch.next;
+    return batch.has_more;
+}
+
+static bool run_behind(struct process_replay *replay, int64_t until, uint64_t until_step)
+{
+    struct read_ahead *ahead = replay->ahead;
+    struct process_heap *heap = replay->heap;
+
+    for (;;) {
+        const struct heap_batch *batch = ahead->batch;
+
+        if (batch) {
+            size_t at = ahead->entered;
+            size_t end =
+                at + (size_t)MIN(batch->count - at, until_step - MIN(heap->step, until_step));
+
+            if (end > at && batch->events[end - 1].time > until)
+                for (end = at; batch->events[end].time <= until;)
+                    end++;
+            enter(replay, batch, at, ahead->entered = end);
+            replay->next = end < batch->count ? batch->events[end].time : batch->next;
+            if (end < batch->count || !batch->has_more || batch->next > until ||
+                heap->step >= until_step)
+                return end < batch->count || batch->has_more;
+        }
+        int slot = pipeline_next(&ahead->pipeline);
+        if (slot < 0) {
+            heap->has_failed = true;
+            return false;
+        }
+        ahead->batch = &ahead->slots[slot].batch;
+        ahead->entered = 0;
+    }
+}
+
+static int fill_slot(void *context, unsigned number, struct report *report)
+{
+    struct read_ahead *ahead = context;
+    struct slot *slot = &ahead->slots[number];
+    struct heap_batch batch = {slot->events, slot->old_addresses, slot->wholes, LARGE_BATCH,
+                               .whole_capacity = COUNT_OF(slot->wholes)};
+
+    ahead->context.report = report;
+    heap_events_read(ahead->events, &batch, ahead->last, ahead->steps_left);
+    ahead->steps_left -= batch.count;
+    slot->batch = batch;
+    return batch.has_more && batch.next <= ahead->last && ahead->steps_left;
+}
+
+/* Every thread and every earlier event, since any of them may free a block that counts. */
+static bool start(struct process_replay *replay, struct read_context *context)
+{
+    struct process_heap *heap = replay->heap;
+    const struct process *process = heap->process;
+    struct read_ahead *ahead = NULL;
+
+    replay->has_started = true;
+    if (replay->threads && process->event_count >= EVENTS_WORTH_A_THREAD) {
+        if (!(ahead = replay->ahead = calloc(1, sizeof *ahead)))
+            return false;
+        ahead->pipeline = (struct pipeline){fill_slot, ahead, .report = context->report};
+        ahead->context.report = context->report;
+        ahead->context.has_few_streams = process->input->stream_count <= FEW_STREAMS;
+        ahead->events = &replay->events;
+        ahead->last = replay->last;
+        ahead->steps_left = replay->last_step - heap->step;
+    }
+    bool is_open = heap_events_open(&replay->events, process, heap->name, INT64_MIN,
+                                    ahead ? &ahead->context : context);
+    if (ahead)
+        pipeline_start(&ahead->pipeline, is_open ? replay->threads : 1);
+    return is_open;
 }
 
 void process_replay_run(struct process_replay *replay, struct read_context *context)
 {
     struct process_heap *heap = replay->heap;
-    struct cursor *cursor = &replay->cursor;
-    int64_t until = MIN(replay->until, replay->last);
-    uint64_t until_step = MIN(replay->until_step, replay->last_step);
-    const litl_event_t *event = replay->waiting;
 
     if (replay->is_read)
         return;
-    if (!replay->has_started) {
-        /* Every thread and every earlier event, since any of them may free a block that counts. */
-        cursor->shared_context = context;
-        VEC_FOR_EACH (thread, &heap->process->threads)
-            heap->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false);
-        event = heap->has_failed ? NULL : cursor_next(cursor);
-        replay->has_started = true;
-    }
-    for (; event && event->time <= until && heap->step < until_step;
-         event = cursor_next_mixed(cursor)) {
-        process_heap_enter(heap, event);
-        if (cursor->current && unlikely(cursor->current->at == 1))
-            prefetch_frees(cursor->current, &heap->blocks);
-        if (unlikely(event_is_mark(event)))
-            see_mark(replay, event);
-    }
-    replay->is_read = !event || event->time > replay->last || heap->step == replay->last_step;
-    replay->waiting = replay->is_read ? NULL : event;
-    replay->next = replay->is_read ? heap->end : event->time;
+    if (!replay->has_started && !start(replay, context))
+        heap->has_failed = true;
+    bool has_more = !heap->has_failed && (replay->ahead ? run_behind : run_in_turns)(
+                                             replay, MIN(replay->until, replay->last),
+                                             MIN(replay->until_step, replay->last_step));
+
+    replay->is_read = !has_more || replay->next > replay->last || heap->step == replay->last_step;
     if (!replay->is_read)
         return;
+    replay->next = heap->end;
     if (heap->changes.count) /* a damaged file may have events after its end */
         replay->next = MAX(replay->next, heap->changes.items[heap->changes.count - 1].time);
-    cursor_free(cursor);
+    process_replay_close(replay);
     process_heap_end_events(heap);
+}
+
+void process_replay_close(struct process_replay *replay)
+{
+    if (replay->ahead)
+        pipeline_stop(&replay->ahead->pipeline);
+    heap_events_close(&replay->events);
+    if (replay->ahead)
+        read_context_free(&replay->ahead->context);
+    free(replay->ahead);
+    replay->ahead = NULL;
 }

@@ -1,13 +1,17 @@
-/* Replays one process alone, with a cursor of its own, for one stretch of time after another. */
+/* Replays one process alone, for one stretch of time after another. */
 #ifndef ANALYSIS_HEAP_PROCESS_REPLAY_H
 #define ANALYSIS_HEAP_PROCESS_REPLAY_H
 
+#include "analysis/heap/heap_events.h"
 #include "analysis/heap/moment.h"
 #include "analysis/heap/process_heap.h"
 
 struct process_replay {
     struct process_heap *heap;
     const struct moment *mark; /* to look out for; may be null */
+
+    /* Unless this is 0, it decodes ahead, into 4 MiB of its own; from 2 on, on another thread. */
+    unsigned threads;
 
     /* It takes no event after either of these. If it stops at its own mark, it never ends. */
     int64_t last;
@@ -21,8 +25,8 @@ struct process_replay {
 
     int64_t next; /* no event is left that is earlier; once all are read, when it ends */
     bool has_started, is_read;
-    struct cursor cursor;
-    const litl_event_t *waiting;
+    struct heap_events events;
+    struct read_ahead *ahead;
 
     uint64_t mark_count, mark_step; /* the step is 0 if it lacks the occurrence that is sought */
     int64_t mark_time;
@@ -31,5 +35,8 @@ struct process_replay {
 /* Enters events in the heap, which logs its changes. It writes only to the replay, its heap and
  * `context`, which must be the same each time. */
 void process_replay_run(struct process_replay *replay, struct read_context *context);
+
+/* Leaves the heap. It may come more than once. */
+void process_replay_close(struct process_replay *replay);
 
 #endif

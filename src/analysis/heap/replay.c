@@ -40,6 +40,7 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
         replay->processes[i] = (struct process_replay){
             .heap = &job->process_heaps[i],
             .mark = sought && sought->kind == MOMENT_MARK ? sought : NULL,
+            .threads = count == 1 ? MAX(input->jobs, 1) : 0,
             .last = replay->last,
             .last_step = UINT64_MAX,
             .next = process->earliest == INT64_MAX ? INT64_MIN
@@ -50,7 +51,7 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
 void replay_close(struct replay *replay)
 {
     for (size_t i = 0; replay->processes && i < replay->live_heap.process_count; i++)
-        cursor_free(&replay->processes[i].cursor);
+        process_replay_close(&replay->processes[i]);
     read_context_free(&replay->context);
     live_heap_close(&replay->live_heap);
     free(replay->processes);

@@ -4,11 +4,18 @@
 /* Blocks that were not recorded, and the padding of aligned ones, leave holes in a heap. */
 #define HOLE_PAGES_MAX 16
 
-bool touched_turn_to(struct touched *touched, uint64_t span)
+bool touched_add_slowly(struct touched *touched, uint64_t first_page, uint64_t last_page)
 {
-    touched->latest_span = span;
-    return (touched->latest = table_get(&touched->spans, span)) ||
-           (touched->latest = table_add(&touched->spans, span, TOUCHED_SPAN_PAGES / 8));
+    for (uint64_t page = first_page; page <= last_page; page = (page | 63) + 1) {
+        uint64_t span = page / TOUCHED_SPAN_PAGES, *bits = table_get(&touched->spans, span);
+
+        if (!bits && !(bits = table_add(&touched->spans, span, TOUCHED_SPAN_PAGES / 8)))
+            return false;
+        *touched_recent(touched, span) = (struct recent_span){span + 1, bits};
+        bits[page % TOUCHED_SPAN_PAGES / 64] |= (((uint64_t)2 << MIN(last_page - page, 63)) - 1)
+                                                << page % 64;
+    }
+    return true;
 }
 
 uint64_t touched_reach(const struct touched *touched, uint64_t page, uint64_t floor)

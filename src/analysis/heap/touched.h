@@ -8,25 +8,32 @@
 #define PAGE_BITS 12
 #define PAGE_BYTES ((uint64_t)1 << PAGE_BITS)
 #define TOUCHED_SPAN_PAGES 512
+#define TOUCHED_RECENT 16
 
 struct touched {
     struct table spans; /* of bitmaps */
-    uint64_t latest_span;
-    uint64_t *latest;
+    struct recent_span {
+        uint64_t after; /* the number of the next span, so that 0 is none */
+        uint64_t *bits;
+    } recent[TOUCHED_RECENT];
 };
 
-/* Makes this span the latest. Both give false when out of memory. */
-bool touched_turn_to(struct touched *touched, uint64_t span);
+/* Both give false when out of memory. */
+bool touched_add_slowly(struct touched *touched, uint64_t first_page, uint64_t last_page);
+
+/* The arenas of glibc's threads are 32 spans apart. */
+#define touched_recent(touched, span) \
+    (&(touched)->recent[((span) + ((span) >> 5)) % TOUCHED_RECENT])
 
 ALWAYS_INLINE bool touched_add(struct touched *touched, uint64_t first_page, uint64_t last_page)
 {
-    for (uint64_t page = first_page; page <= last_page; page = (page | 63) + 1) {
-        if (unlikely(!touched->latest || page / TOUCHED_SPAN_PAGES != touched->latest_span) &&
-            !touched_turn_to(touched, page / TOUCHED_SPAN_PAGES))
-            return false;
-        touched->latest[page % TOUCHED_SPAN_PAGES / 64] |=
-            (((uint64_t)2 << MIN(last_page - page, 63)) - 1) << page % 64;
-    }
+    uint64_t span = first_page / TOUCHED_SPAN_PAGES;
+    const struct recent_span *recent = touched_recent(touched, span);
+
+    if (unlikely(recent->after != span + 1 || (first_page ^ last_page) >= 64))
+        return touched_add_slowly(touched, first_page, last_page);
+    recent->bits[first_page % TOUCHED_SPAN_PAGES / 64] |=
+        ((uint64_t)2 << last_page % 64) - ((uint64_t)1 << first_page % 64);
     return true;
 }
 
