@@ -72,38 +72,60 @@ static void link_frame(const struct process *process, struct frame *frame)
     frame->public.address = frame->public.offset + (site && site->module ? site->module->bias : 0);
 }
 
-static void load(struct process *process)
+static void forget(struct process *process)
 {
+    table_free(&process->sites, NULL);
+    table_free(&process->far_frames, NULL);
+    process->frames.count = process->frame_count = 0;
+}
+
+/* With `gives_up`, any trouble leaves nothing loaded and nothing reported, and gives false. */
+static bool load(struct process *process, bool gives_up)
+{
+    bool has_given_up = false;
     struct open_chunk chunk = {0};
     struct chunk_buffers buffers = {0};
 
-    for (size_t i = 0; i < process->stack_chunks.count; i++) {
+    for (size_t i = 0; i < process->stack_chunks.count && !has_given_up; i++) {
         const struct catalog_entry *entry = &process->stack_chunks.items[i];
         const char *problem = chunk_open(&chunk, &buffers, process, entry, 1024);
 
         for (int count; !problem && (count = unpack_window(&chunk.unpacker));)
             if (count < 0 || !add_window(process, &chunk.unpacker, (size_t)count))
                 problem = count < 0 ? CHUNK_MALFORMED : CHUNK_NO_MEMORY;
-        if (problem)
+        has_given_up = problem && gives_up;
+        if (problem && !gives_up)
             walk_report(process, entry->offset, entry->size, problem, "the stacks in it");
     }
     chunk_free(&chunk);
     chunk_buffers_free(&buffers);
+    if (has_given_up)
+        forget(process);
     for (size_t i = 0; i < process->frames.count; i++)
         if (process->frames.items[i])
             link_frame(process, process->frames.items[i]);
     for (size_t i = 0; i < process->far_frames.capacity; i++)
         if (process->far_frames.slots[i].value)
             link_frame(process, process->far_frames.slots[i].value);
+    return !has_given_up;
+}
+
+static void load_once(struct process *process, bool gives_up)
+{
+    pthread_mutex_lock(&process->input->stack_lock);
+    if (!stacks_are_loaded(process) && load(process, gives_up))
+        atomic_store_explicit(&process->has_loaded_stacks, true, memory_order_release);
+    pthread_mutex_unlock(&process->input->stack_lock);
 }
 
 void stacks_load(struct process *process)
 {
-    pthread_mutex_lock(&process->input->stack_lock);
-    if (!stacks_are_loaded(process))
-        load(process);
-    atomic_store_explicit(&process->has_loaded_stacks, true, memory_order_release);
-    pthread_mutex_unlock(&process->input->stack_lock);
+    load_once(process, false);
+}
+
+void stacks_load_ahead(struct process *process)
+{
+    load_once(process, true);
 }
 
 const struct frame *stacks_find(struct process *process, uint32_t stack)
