@@ -165,6 +165,17 @@ test_unwinders_agree_on_sqlite() {
     expect_agreement 1000 sqlite3 :memory: ".read '$LITL_SOURCE/examples/demo.sql'"
 }
 
+# It has thousands of sites, and more stacks than the cache has room for.
+test_unwinders_agree_on_a_compiler() {
+    echo '#include <vector>' | g++ -E -x c++ - >source.ii
+    expect_agreement 20000 "$(g++ -print-prog-name=cc1plus)" -fpreprocessed -quiet source.ii -o source.s
+}
+
+test_unwinders_agree_on_stacks_in_a_random_order() {
+    gcc -O2 -pthread -o program "$LITL_SOURCE/bench/storm.c"
+    expect_agreement 20000 ./program 2 10000
+}
+
 test_reader_gives_addresses_files_and_offsets() {
     build gcc reader.c "${with_litl[@]}" -o reader
     build gcc shapes.c

@@ -8,24 +8,30 @@
 #define MAX_CHECKS 256
 #define CONTENT_CHECKS 8
 #define MAX_WASTE ((size_t)1024)
+#define MAX_CONTENT_FAILURES ((size_t)64)
+#define RETRY_EVERY 16
 
-#define FIRST_HINTS 256
-#define MOST_HINTS 16384
+/* No word of a cached stack has this offset, which lies where a head has its mark. */
+#define MARK UINT16_MAX
+
+#define FIRST_HINTS 128
+#define MOST_HINTS 8192
 #define GROWTH 4
 
 static size_t size_for(size_t hints)
 {
-    return hints == FIRST_HINTS ? 4096 : hints * 34;
+    return hints == FIRST_HINTS ? 4096 : hints * 68;
 }
 
-_Static_assert(MOST_HINTS == 1 << (64 - 50) && MOST_HINTS * 34 / PREDICT_UNIT <= UINT16_MAX + 1 &&
-                   sizeof(struct cached_stack) <= PREDICT_UNIT,
-               "hints fit");
+_Static_assert(MOST_HINTS * 68 / PREDICT_UNIT <= UINT16_MAX + 1 &&
+                   sizeof(struct cached_stack) <= PREDICT_UNIT &&
+                   sizeof(struct predictions) > (size_t)NOTE_LOST * PREDICT_UNIT,
+               "hints fit, and none is taken for another note");
 
 static size_t first_cached_stack(const struct predictions *predictions)
 {
     return round_up(sizeof *predictions + (predictions->hint_mask + 1) * sizeof *predictions->hints,
-                    64);
+                    PREDICT_UNIT);
 }
 
 static struct predictions *new_predictions(size_t hints)
@@ -36,6 +42,7 @@ static struct predictions *new_predictions(size_t hints)
         predictions->hint_mask = hints - 1;
         predictions->size = size_for(hints);
         predictions->used = first_cached_stack(predictions);
+        predict_skip(predictions);
     }
     return predictions;
 }
@@ -61,39 +68,81 @@ static void grow(struct predictions **predictions)
     runtime_free_pages(old, old->size);
 }
 
+ALWAYS_INLINE uint16_t *hint_by_key(struct predictions *predictions, uint64_t key)
+{
+    return &predictions->hints[key >> 48 & predictions->hint_mask];
+}
+
 /* Stacks that end at the same place mostly have frames of the same sizes, so one's cached stack
  * says where to look for what tells them apart. A word outside our own frame's page may not be
  * there. */
 ALWAYS_INLINE uint16_t *hint_by_content(struct predictions *predictions,
-                                        const struct cached_stack *like)
+                                        const struct cached_stack *like, uint64_t key)
 {
     const uintptr_t *stack = (const uintptr_t *)like->sp;
     size_t in_page = (-like->sp & ((1u << PAGE_BITS) - 1)) / sizeof *stack;
-    uint64_t key = like->pc ^ (uint64_t)like->sp << 7;
 
-    for (size_t group = 0; group < CONTENT_CHECKS && group < like->count;
-         group += CACHED_STACK_GROUP)
-        for (size_t i = group; i < group + CACHED_STACK_GROUP; i++) {
-            if (unlikely((uint16_t)like->words[i] >= in_page))
-                return predict_hint(predictions, key);
-            key = (key << 7 | key >> 57) + stack[(uint16_t)like->words[i]];
-        }
-    return predict_hint(predictions, key);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < CONTENT_CHECKS; i++) {
+        if (unlikely((i % CACHED_STACK_GROUP == 0 && i >= like->count) ||
+                     (uint16_t)like->words[i] >= in_page))
+            break;
+        key += (uint64_t)stack[(uint16_t)like->words[i]] << 4 * i;
+    }
+    return hint_by_key(predictions, key * 0x9e3779b97f4a7c15u);
 }
 
+/* Where most stacks are new, as in a compiler, a search by content only adds its cache misses to
+ * those of the walk. It is then tried now and again, to notice a change. */
+ALWAYS_INLINE bool wants_content(const struct predictions *predictions)
+{
+    return predictions->content_failures < MAX_CONTENT_FAILURES ||
+           predictions->content_failures % RETRY_EVERY == 0;
+}
+
+ALWAYS_INLINE void lessen(size_t *count, size_t by)
+{
+    *count -= MIN(*count, by);
+}
+
+ALWAYS_INLINE void link_to(struct predictions *predictions, const struct caller *caller,
+                           uint16_t hint)
+{
+    if (likely(predictions->previous->mark))
+        predictions->previous->last_successor = *predict_successor(predictions, caller) = hint;
+}
+
+/* No branch here depends on which stack it is, so a random one costs no more than the others. */
 uint32_t predict_by_content(struct predictions *predictions, const struct caller *caller)
 {
-    uint16_t *in_turn = predict_hint_in_turn(predictions, caller);
-    const struct cached_stack *cached_stack = predict_cached_stack(predictions, *in_turn);
+    uint64_t key = predict_caller_key(caller);
 
-    if (!cached_stack_starts_at(cached_stack, caller))
+    if (unlikely(!wants_content(predictions)))
         return 0;
-    uint16_t hint = *hint_by_content(predictions, cached_stack);
-    if (!cached_stack_holds(cached_stack = predict_cached_stack(predictions, hint), caller))
+    const struct cached_stack *like = predictions->previous;
+    if (like->sp != caller->sp || like->pc != caller->pc) {
+        like = predict_cached_stack(predictions, *hint_by_key(predictions, key));
+        if (unlikely(like->sp != caller->sp))
+            return 0;
+    }
+    uint16_t hint = *hint_by_content(predictions, like, key);
+    struct cached_stack *cached_stack = predict_cached_stack(predictions, hint);
+    if (unlikely(!cached_stack_holds(cached_stack, caller)))
         return 0;
-    *in_turn = hint;
-    predictions->waste -= predictions->waste > 0;
-    return predictions->previous = cached_stack->node;
+
+    /* It grows if more than a third of the hits come out of turn. */
+    size_t is_out_of_turn = *predict_successor(predictions, caller) != hint;
+    __asm__("" : "+r"(is_out_of_turn)); /* or it becomes a branch */
+    size_t disorder = predictions->disorder + 3 * is_out_of_turn;
+    lessen(&disorder, ++predictions->hits - predictions->hits_at_disorder);
+    predictions->disorder = MIN(disorder, (size_t)2 * PREDICT_DISORDERED);
+    predictions->hits_at_disorder = predictions->hits;
+    if (unlikely(predictions->content_failures))
+        lessen(&predictions->content_failures,
+               predictions->content_failures < MAX_CONTENT_FAILURES ? 2 : 2 * RETRY_EVERY);
+    link_to(predictions, caller, hint);
+    predictions->previous = cached_stack;
+    return cached_stack->id;
 }
 
 /* One whole hint at a time, since a handler may leave by longjmp. */
@@ -102,66 +151,103 @@ void predict_forget(struct predictions *predictions)
     size_t count =
         predictions->used > first_cached_stack(predictions) ? predictions->hint_mask + 1 : 0;
 
+    predict_skip(predictions);
     for (size_t i = 0; i < count; i++)
         *(volatile uint16_t *)&predictions->hints[i] = 0;
     atomic_signal_fence(memory_order_seq_cst);
     predictions->used = first_cached_stack(predictions);
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Returns its hint, or 0 if the stack is too deep or too wide. A program whose stacks seldom come
- * again pays for few copies. */
+/* A program whose stacks seldom come again pays for few copies. */
+static bool is_worth_storing(struct predictions *predictions)
+{
+    lessen(&predictions->waste, predictions->hits - predictions->hits_at_waste);
+    predictions->hits_at_waste = predictions->hits;
+    if (++predictions->waste > MAX_WASTE && predictions->waste % RETRY_EVERY)
+        return false;
+    predictions->waste = MIN(predictions->waste, 2 * MAX_WASTE);
+    return true;
+}
+
+/* Returns its hint, or 0 if the stack is too deep or too wide. */
 static uint16_t store(struct predictions *predictions, const struct cached_stack *head,
                       const struct check *checks)
 {
     size_t count = round_up(head->count, CACHED_STACK_GROUP);
     size_t size = round_up(sizeof *head + count * sizeof *head->words, PREDICT_UNIT);
 
-    if (count > MAX_CHECKS || (++predictions->waste > MAX_WASTE && predictions->waste % 16))
+    if (count > MAX_CHECKS || !is_worth_storing(predictions))
         return 0;
-    predictions->waste = MIN(predictions->waste, 2 * MAX_WASTE);
     if (predictions->used + size > predictions->size)
         predict_forget(predictions);
-    size_t at = predictions->used;
-    struct cached_stack *cached_stack = predict_cached_stack(predictions, at / PREDICT_UNIT);
-    uint64_t *word = cached_stack->words, offsets = 0, values = 0;
+    uint16_t hint = (uint16_t)(predictions->used / PREDICT_UNIT);
+    struct cached_stack *cached_stack = predict_cached_stack(predictions, hint);
+    uint64_t *word = cached_stack->words, misfits = 0;
     uintptr_t sp = head->sp;
 
     *cached_stack = *head;
+    cached_stack->mark = MARK;
     cached_stack->count = (uint16_t)count;
+    /* Until more is known, a stack follows itself. */
+    for (size_t i = 0; i < COUNT_OF(head->successors); i++)
+        cached_stack->successors[i] = hint;
     for (const struct check *check = checks + head->count; check-- > checks;) {
         uintptr_t offset = (uintptr_t)check->place - sp;
         uint64_t value = plain_return_address(check->value);
 
-        offsets |= offset;
-        values |= value;
+        misfits |= (offset >= MARK * sizeof sp) | offset % sizeof sp | value >> 48;
         *word++ = value << 16 | offset / sizeof sp;
     }
-    if (offsets & ~(UINT16_MAX * sizeof sp) || values >> 48)
+    if (misfits)
         return 0;
     for (; word < cached_stack->words + count; word++)
         *word = word[-1];
-    predictions->used = at + size;
     /* The cached stack is whole before any hint leads to it. */
     atomic_signal_fence(memory_order_seq_cst);
-    return (uint16_t)(at / PREDICT_UNIT);
+    predictions->used += size;
+    atomic_signal_fence(memory_order_seq_cst);
+    return hint;
 }
 
-void predict_add(struct predictions **place, const struct cached_stack *head,
-                 const struct check *checks)
+/* A note may be older than the cache's contents, and so lead anywhere. */
+static bool is_cached_at(struct predictions *predictions, size_t note, const struct caller *caller)
 {
-    /* Many walks mean too few hints or too little room. */
-    if ((*place)->hint_mask < MOST_HINTS - 1 && ++(*place)->walks > (*place)->hint_mask / 4)
+    if (note * PREDICT_UNIT < first_cached_stack(predictions) ||
+        note * PREDICT_UNIT >= predictions->used)
+        return false;
+    const struct cached_stack *cached_stack = predict_cached_stack(predictions, note);
+    return cached_stack->mark == MARK && cached_stack_holds(cached_stack, caller);
+}
+
+uint16_t predict_add(struct predictions **place, const struct cached_stack *head,
+                     const struct check *checks, uint16_t note)
+{
+    /* Many walks of known stacks mean too few hints or too little room. */
+    if (note != NOTE_NEW && (*place)->hint_mask < MOST_HINTS - 1 &&
+        ++(*place)->walks > (*place)->hint_mask / 2)
         grow(place);
 
     struct predictions *predictions = *place;
     const struct caller caller = {head->pc, head->sp, head->fp};
-    uint16_t *by_stack = predict_hint(predictions, (uint64_t)head->node << 28 ^ head->sp);
-    uint16_t hint = *by_stack;
-    const struct cached_stack *known = predict_cached_stack(predictions, hint);
+    bool was_sought = wants_content(predictions);
 
-    if ((known->node != head->node || !cached_stack_holds(known, &caller)) &&
-        !(hint = store(predictions, head, checks)))
-        return;
-    *by_stack = *predict_hint_in_turn(predictions, &caller) = hint;
-    *hint_by_content(predictions, predict_cached_stack(predictions, hint)) = hint;
+    lessen(&predictions->disorder, 4);
+    if (++predictions->content_failures == 2 * MAX_CONTENT_FAILURES)
+        predictions->content_failures -= RETRY_EVERY;
+    /* Half of a compiler's stacks never come again, so a stack is cached when it does. */
+    if (note == NOTE_NEW ||
+        (!is_cached_at(predictions, note, &caller) && !(note = store(predictions, head, checks)))) {
+        predict_skip(predictions);
+        return NOTE_LOST;
+    }
+    struct cached_stack *cached_stack = predict_cached_stack(predictions, note);
+    link_to(predictions, &caller, note);
+    predict_move_to(predictions, cached_stack);
+    if (was_sought) {
+        uint64_t key = predict_caller_key(&caller);
+
+        *hint_by_key(predictions, key) = *hint_by_content(predictions, cached_stack, key) = note;
+    }
+    return note;
 }

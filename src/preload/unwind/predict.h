@@ -2,7 +2,7 @@
  *
  * A cached stack holds every word that the unwinding of one stack read. If the caller is the same
  * and all of those words are, so is the stack. Hints only choose which cached stack to try, so a
- * wrong or stale one costs time and nothing else. */
+ * wrong one costs time and nothing else. */
 #ifndef PRELOAD_UNWIND_PREDICT_H
 #define PRELOAD_UNWIND_PREDICT_H
 
@@ -10,8 +10,12 @@
 
 #pragma GCC visibility push(hidden)
 
-#define PREDICT_UNIT 32
+#define PREDICT_UNIT 64
 #define CACHED_STACK_GROUP 4
+#define SUCCESSOR_BITS 3
+
+/* From this disorder on, the order of stacks is not worth asking. */
+#define PREDICT_DISORDERED 16
 
 /* A word that an unwinding read, and depended on. */
 struct check {
@@ -19,41 +23,48 @@ struct check {
     uintptr_t value;
 };
 
+/* A hint says where one of these lies from the head of its mapping, in units. */
 struct cached_stack {
-    uintptr_t pc, sp, fp;
-    uint32_t node;
+    uint16_t mark;  /* tells the start of a cached stack from the middle of one */
     uint16_t count; /* a multiple of CACHED_STACK_GROUP, filled up with repeats */
+    uint32_t id;
+    uintptr_t pc, sp, fp;
     bool needs_fp;
+    uint16_t last_successor;
+    uint16_t successors[1 << SUCCESSOR_BITS]; /* hints at what came next, by its caller */
     uint64_t words[]; /* from the innermost: the value << 16, and how many words it lies past sp */
 };
 
 /* The head of a mapping that has the cached stacks after the hints. */
 struct predictions {
     char no_cached_stack[PREDICT_UNIT]; /* zeros, which match nothing */
-    uint32_t previous;                  /* the stack that came last */
-    size_t waste; /* grows with each new cached stack, and shrinks with each right guess */
+    struct cached_stack *previous;      /* the stack that came last, or those zeros */
+    size_t hits;
+    size_t disorder, hits_at_disorder; /* grows while only their content finds the stacks */
     size_t hint_mask, size, used;
+    size_t waste, hits_at_waste; /* grows with each new cached stack, and shrinks with each hit */
+    size_t content_failures;     /* grows while their content does not find them either */
     size_t walks;
-    uint16_t hints[]; /* where cached stacks lie from the head, in units */
+    uint16_t hints[]; /* by caller, and by content */
 };
-
-ALWAYS_INLINE uint16_t *predict_hint(struct predictions *predictions, uint64_t key)
-{
-    return &predictions->hints[key * 0x9e3779b97f4a7c15u >> 50 & predictions->hint_mask];
-}
-
-/* Programs repeat sequences, so the first try is what followed the previous stack last time. */
-ALWAYS_INLINE uint16_t *predict_hint_in_turn(struct predictions *predictions,
-                                             const struct caller *caller)
-{
-    return predict_hint(predictions, caller->pc ^ (uint64_t)caller->sp << 7 ^
-                                         (uint64_t)predictions->previous << 28);
-}
 
 ALWAYS_INLINE struct cached_stack *predict_cached_stack(struct predictions *predictions,
                                                         size_t hint)
 {
     return (struct cached_stack *)((char *)predictions + hint * PREDICT_UNIT);
+}
+
+ALWAYS_INLINE uint64_t predict_caller_key(const struct caller *caller)
+{
+    return (caller->pc ^ (uint64_t)caller->sp << 7) * 0x9e3779b97f4a7c15u;
+}
+
+/* Programs repeat sequences, so the first try is what followed the previous stack last time. That
+ * stack has just been read, so asking it misses no cache. */
+ALWAYS_INLINE uint16_t *predict_successor(struct predictions *predictions,
+                                          const struct caller *caller)
+{
+    return &predictions->previous->successors[predict_caller_key(caller) >> (64 - SUCCESSOR_BITS)];
 }
 
 ALWAYS_INLINE bool cached_stack_starts_at(const struct cached_stack *cached_stack,
@@ -73,22 +84,38 @@ ALWAYS_INLINE bool cached_stack_holds(const struct cached_stack *cached_stack,
         return false;
     for (const uint64_t *word = cached_stack->words, *end = word + cached_stack->count; word < end;
          word += CACHED_STACK_GROUP)
+#pragma GCC unroll 4
         for (size_t i = 0; i < CACHED_STACK_GROUP; i++)
             if (unlikely(plain_return_address(stack[(uint16_t)word[i]]) != word[i] >> 16))
                 return false;
     return true;
 }
 
+/* The program's own work then hides the wait for the next cached stack. */
+ALWAYS_INLINE void predict_move_to(struct predictions *predictions,
+                                   struct cached_stack *cached_stack)
+{
+    const char *next = (char *)predict_cached_stack(predictions, cached_stack->last_successor);
+
+    predictions->previous = cached_stack;
+    __builtin_prefetch(next);
+    __builtin_prefetch(next + PREDICT_UNIT);
+    __builtin_prefetch(next + (size_t)2 * PREDICT_UNIT);
+}
+
 /* These two give the stack's id, or 0 for a wrong guess. */
 ALWAYS_INLINE uint32_t predict_in_turn(struct predictions *predictions, const struct caller *caller)
 {
-    const struct cached_stack *cached_stack =
-        predict_cached_stack(predictions, *predict_hint_in_turn(predictions, caller));
+    if (unlikely(predictions->disorder >= PREDICT_DISORDERED))
+        return 0;
+    struct cached_stack *cached_stack =
+        predict_cached_stack(predictions, *predict_successor(predictions, caller));
 
     if (unlikely(!cached_stack_holds(cached_stack, caller)))
         return 0;
-    predictions->waste -= predictions->waste > 0;
-    return predictions->previous = cached_stack->node;
+    predictions->hits++;
+    predict_move_to(predictions, cached_stack);
+    return cached_stack->id;
 }
 
 uint32_t predict_by_content(struct predictions *predictions, const struct caller *caller);
@@ -96,10 +123,17 @@ uint32_t predict_by_content(struct predictions *predictions, const struct caller
 /* Gives a small, empty one, or null when out of memory. */
 struct predictions *predict_new(void);
 
-/* Caches a stack that had to be walked. `head` has all but the checks. This may put a larger
- * cache in the place of the old. */
-void predict_add(struct predictions **predictions, const struct cached_stack *head,
-                 const struct check *checks);
+/* Learns of a stack that had to be walked. `head` has the count, the id, the caller and needs_fp.
+ * `note` is what this gave for the same id last time, for any cache, or else NOTE_NEW or NOTE_LOST.
+ * This may put a larger cache in the place of the old. */
+uint16_t predict_add(struct predictions **predictions, const struct cached_stack *head,
+                     const struct check *checks, uint16_t note);
+
+/* For a stack that cannot be cached. */
+ALWAYS_INLINE void predict_skip(struct predictions *predictions)
+{
+    predictions->previous = predict_cached_stack(predictions, 0);
+}
 
 void predict_forget(struct predictions *predictions);
 

@@ -6,23 +6,33 @@
 
 #define FIRST_SLOTS 256
 #define HUGE_PAGE (2 << 20)
-#define ID_BLOCK 64
+#define ID_BLOCK (4 * (NODE_LINE - 1))
 #define NO_PARENT UINT32_MAX
 
-/* Blocks keep threads off a shared counter, and one thread's ids close together. */
-static uint32_t take_id(struct id_block *block, _Atomic uint64_t *last)
+/* For each class of addresses, whether a site has been seen in it. */
+static _Atomic uint8_t has_code[256];
+
+static _Atomic uint8_t *code_class(uintptr_t address)
+{
+    return &has_code[(uint8_t)(address >> 22)];
+}
+
+/* Gives the first of `count` ids below `limit`, or 0. Blocks keep threads off a shared counter, and
+ * one thread's ids close together. */
+static uint32_t take_ids(struct id_block *block, _Atomic uint64_t *last, uint32_t count,
+                         uint32_t limit)
 {
     if (block->next >= block->end) {
         uint64_t first = atomic_fetch_add(last, ID_BLOCK) + STACK_CUT + 1;
 
-        if (first + ID_BLOCK >= NO_PARENT)
+        if (first + ID_BLOCK >= limit)
             return 0;
         /* If a handler leaves by longjmp in between, the block is empty, and not endless. */
         block->next = (uint32_t)first;
         atomic_signal_fence(memory_order_seq_cst);
         block->end = (uint32_t)first + ID_BLOCK;
     }
-    return block->next++;
+    return (block->next += count) - count;
 }
 
 static uint32_t module_of(uintptr_t address, const struct module **module)
@@ -115,8 +125,8 @@ static bool rebuild_branches(struct intern *intern, size_t slots)
 
 static bool resize_nodes(struct intern *intern, size_t room)
 {
-    struct node *nodes = runtime_resize_pages(intern->nodes, intern->node_room * sizeof *nodes,
-                                              room * sizeof *nodes);
+    uint32_t *nodes = runtime_resize_pages(intern->nodes, intern->node_room * sizeof *nodes,
+                                           room * sizeof *nodes);
 
     if (!nodes)
         return false;
@@ -154,11 +164,11 @@ static bool start_over(struct intern *intern, size_t slots)
 {
     intern->site_count = intern->branch_count = 0;
     if (!rebuild_sites(intern, slots) || !rebuild_branches(intern, slots) ||
-        !resize_nodes(intern, slots))
+        !resize_nodes(intern, 4 * slots))
         return false;
-    intern->nodes[STACK_NONE] = (struct node){.id = STACK_NONE};
-    intern->nodes[STACK_CUT] = (struct node){.id = STACK_CUT};
-    intern->node_count = STACK_CUT + 1;
+    intern->nodes[STACK_NONE] = intern->nodes[STACK_CUT] = NODE_ENDS_PATH;
+    intern->nodes[NODE_LINE - 1] = STACK_NONE;
+    intern->next_node = NODE_LINE;
     return true;
 }
 
@@ -184,12 +194,14 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     if (4 * intern->site_count > intern->site_mask &&
         !resize(intern, rebuild_sites, 2 * (intern->site_mask + 1)))
         return NULL;
-    struct site made = {.id = take_id(&intern->site_ids, &last),
+    struct site made = {.id = take_ids(&intern->site_ids, &last, 1, NODE_ENDS_PATH),
                         .module = module_of(address, &module),
                         .last_parent = NO_PARENT};
     if (!made.id || !recorder.put_stack_record(intern->lane, RECORD_SITE, made.id, made.module,
                                                address - (module ? module->bias : 0)))
         return NULL;
+    if (!atomic_load_explicit(code_class(address), memory_order_relaxed))
+        *code_class(address) = true;
     made.is_ours = module && module->is_ours;
     if (CAN_UNWIND_CACHED)
         made.rule = rule_find(reader, module, address);
@@ -202,19 +214,50 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     return site;
 }
 
-static uint32_t add_node(struct intern *intern, uint32_t parent, uint32_t site)
+void intern_prefetch_sites(const struct intern *intern, const uintptr_t *words, size_t count)
+{
+    uintptr_t found[INTERN_PREFETCH_WORDS];
+    size_t found_count = 0;
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        found[found_count] = plain_return_address(words[i]);
+        found_count += atomic_load_explicit(code_class(words[i]), memory_order_relaxed);
+    }
+    for (size_t i = 0; i < found_count; i++)
+        __builtin_prefetch(&intern->sites[intern_hash(found[i]) & intern->site_mask]);
+}
+
+static bool start_line(struct intern *intern, uint32_t node)
 {
     static _Atomic uint64_t last;
 
-    if (intern->node_count == intern->node_room &&
-        !resize(intern, resize_nodes, 2 * intern->node_room))
+    if (node >= NO_PARENT - 2 * NODE_LINE ||
+        (node == intern->node_room && !resize(intern, resize_nodes, 2 * intern->node_room)))
+        return false;
+    uint32_t first = take_ids(&intern->node_ids, &last, NODE_LINE - 1, NO_PARENT);
+    intern->nodes[node + NODE_LINE - 1] = first;
+    return first;
+}
+
+static uint32_t add_node(struct intern *intern, uint32_t parent, uint32_t site)
+{
+    uint32_t node = (uint32_t)intern->next_node;
+
+    if (node % NODE_LINE == 0 && !start_line(intern, node))
         return 0;
-    uint32_t id = take_id(&intern->node_ids, &last);
-    if (!id || !recorder.put_stack_record(intern->lane, RECORD_FRAME, id,
-                                          id - intern_id(intern, parent), site))
-        return 0;
-    intern->nodes[intern->node_count] = (struct node){.id = id};
-    return (uint32_t)intern->node_count++;
+    uint32_t id = intern_id(intern, node);
+    intern->nodes[node] = NODE_ENDS_PATH | NOTE_NEW;
+    /* The id is used up first: a handler that leaves by longjmp must not get it defined twice. */
+    atomic_signal_fence(memory_order_seq_cst);
+    intern->next_node = intern_node_after(node);
+    if (recorder.put_stack_record(intern->lane, RECORD_FRAME, id, id - intern_id(intern, parent),
+                                  site))
+        return node;
+    /* Nothing was defined. The first node of a line would take the line's ids again. */
+    if (node % NODE_LINE)
+        intern->next_node = node;
+    return 0;
 }
 
 static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t site)
@@ -239,18 +282,16 @@ uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *s
 {
     if (unlikely(site->is_ours) && parent)
         return parent;
-    uint32_t first_site = intern->nodes[parent].first_site;
-    uint32_t node = first_site == site->id ? intern->nodes[parent].first_callee
-                    : first_site           ? take_branch(intern, parent, site->id)
-                                           : add_node(intern, parent, site->id);
+    uint32_t node;
 
-    if (!node)
-        return 0;
-    if (!first_site) {
-        intern->nodes[parent].first_callee = node;
-        atomic_signal_fence(memory_order_seq_cst);
-        intern->nodes[parent].first_site = site->id;
+    /* The newest node has no callee yet. */
+    if (intern_node_after(parent) == intern->next_node) {
+        if ((node = add_node(intern, parent, site->id)))
+            intern->nodes[parent] = site->id;
+        return node;
     }
+    if (!(node = take_branch(intern, parent, site->id)))
+        return 0;
     site->last_parent = NO_PARENT;
     atomic_signal_fence(memory_order_seq_cst);
     site->last_node = node;

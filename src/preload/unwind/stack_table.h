@@ -14,15 +14,18 @@ struct site {
     struct rule rule;
     uint32_t id, module : 31;
     uint32_t is_ours : 1;            /* in a wrapper, which is no part of the program's stack */
-    uint32_t last_parent, last_node; /* the node that it was last part of */
+    uint32_t last_parent, last_node; /* the branch that it was last part of */
 };
 
-/* Most nodes have one callee, which was made just after them. Keeping that one here lets a path be
- * followed through neighbouring memory, and leaves the hash table only the branches. */
-struct node {
-    uint32_t id;
-    uint32_t first_site, first_callee; /* the site is 0 if there is none */
-};
+/* Most nodes have one callee, which was made just after them. So a node is one word: the site of
+ * the next node if that is its callee, or else NODE_ENDS_PATH and a note. A path is then followed
+ * through neighbouring memory, and the hash table has only the branches. The last word of each
+ * cache line is no node, but the first of the line's consecutive ids. */
+#define NODE_LINE 16
+#define NODE_ENDS_PATH 0x80000000u
+
+/* The note of a node that has had none, and of one that has no room for it. */
+enum { NOTE_NEW, NOTE_LOST };
 
 struct branch {
     uint32_t parent, site;
@@ -36,10 +39,10 @@ struct id_block {
 /* A zeroed one is ready for intern_reset. */
 struct intern {
     struct site *sites;
-    struct node *nodes;
+    uint32_t *nodes;
     struct branch *branches;
     size_t site_mask, node_room, branch_mask;
-    size_t site_count, node_count, branch_count;
+    size_t site_count, next_node, branch_count;
     struct id_block site_ids, node_ids;
     unsigned lane; /* the stack lane that it writes to */
 };
@@ -76,15 +79,44 @@ ALWAYS_INLINE struct site *intern_known_site(const struct intern *intern, uintpt
     }
 }
 
+/* A walk waits for each frame's site before it can find the next. This asks at once for those of
+ * all the words that look like return addresses, up to INTERN_PREFETCH_WORDS of them. */
+#define INTERN_PREFETCH_WORDS 64
+void intern_prefetch_sites(const struct intern *intern, const uintptr_t *words, size_t count);
+
+/* A small table stays in the cache. */
+ALWAYS_INLINE bool intern_wants_prefetch(const struct intern *intern)
+{
+    return intern->site_count > 1024;
+}
+
+ALWAYS_INLINE uint32_t intern_node_after(uint32_t node)
+{
+    return node + 1 + (node % NODE_LINE == NODE_LINE - 2);
+}
+
 ALWAYS_INLINE uint32_t intern_node(struct intern *intern, uint32_t parent, struct site *site)
 {
-    return likely(site->last_parent == parent) ? site->last_node
-                                               : intern_find_node(intern, parent, site);
+    if (intern->nodes[parent] == site->id)
+        return intern_node_after(parent);
+    return site->last_parent == parent ? site->last_node : intern_find_node(intern, parent, site);
 }
 
 ALWAYS_INLINE uint32_t intern_id(const struct intern *intern, uint32_t node)
 {
-    return intern->nodes[node].id;
+    return intern->nodes[node | (NODE_LINE - 1)] + node % NODE_LINE;
+}
+
+/* A node keeps a note for the caller while it has room, as the top of a stack mostly does. */
+ALWAYS_INLINE uint16_t intern_note(const struct intern *intern, uint32_t node)
+{
+    return intern->nodes[node] & NODE_ENDS_PATH ? (uint16_t)intern->nodes[node] : NOTE_LOST;
+}
+
+ALWAYS_INLINE void intern_set_note(struct intern *intern, uint32_t node, uint16_t note)
+{
+    if (intern->nodes[node] & NODE_ENDS_PATH)
+        intern->nodes[node] = NODE_ENDS_PATH | note;
 }
 
 #pragma GCC visibility pop

@@ -59,13 +59,19 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
     return intern_id(&unwinder->intern, node);
 }
 
-ALWAYS_INLINE void cache_stack(struct predictions **predictions, const struct unwinder *unwinder,
-                               const struct frame *top, uint32_t node)
+ALWAYS_INLINE void cache_stack(struct predictions **predictions, struct unwinder *unwinder,
+                               const struct frame *top, uint32_t id)
 {
-    predict_add(
-        predictions,
-        &(struct cached_stack){top->pc, top->sp, top->fp, node, top->check_count, top->needs_fp},
-        unwinder->checks);
+    const struct cached_stack head = {.count = top->check_count,
+                                      .id = id,
+                                      .pc = top->pc,
+                                      .sp = top->sp,
+                                      .fp = top->fp,
+                                      .needs_fp = top->needs_fp};
+    uint16_t note = intern_note(&unwinder->intern, top->node);
+
+    note = predict_add(predictions, &head, unwinder->checks, note);
+    intern_set_note(&unwinder->intern, top->node, note);
 }
 
 /* A fibre's frames never stand in for those of another stack. But one that comes again word for
@@ -92,7 +98,23 @@ static __attribute__((noinline)) void cache_fibre_stack(struct unwinder *unwinde
         return;
     cache_stack(&unwinder->fibre_predictions, unwinder,
                 &unwinder->frames[end - unwinder->steps - 1], node);
-    unwinder->fibre_predictions->previous = node;
+}
+
+/* Keeps the sites ahead of a walk on their way. `done` is how far that has come, and only the rest
+ * of the page that the walk holds is known to be there. */
+ALWAYS_INLINE uintptr_t prefetch_ahead(const struct intern *intern, uintptr_t sp, uintptr_t page,
+                                       uintptr_t done)
+{
+    const size_t window = INTERN_PREFETCH_WORDS * sizeof sp;
+
+    if (likely(sp + window / 4 <= done))
+        return done;
+    uintptr_t from = MAX(sp, done);
+    if (from >> PAGE_BITS != page)
+        return done;
+    uintptr_t to = MIN(from + window, (page + 1) << PAGE_BITS);
+    intern_prefetch_sites(intern, (const uintptr_t *)from, (to - from) / sizeof sp);
+    return to;
 }
 
 #define START_OVER (UNWIND_UNUSUAL - 1)
@@ -104,6 +126,7 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     size_t changed_at = SIZE_MAX, kept = 0;
     uint32_t root = STACK_CUT;
     uintptr_t page = (at.sp - 1) >> PAGE_BITS;
+    uintptr_t prefetched = intern_wants_prefetch(&unwinder->intern) ? 0 : UINTPTR_MAX;
     bool has_end = false;
 
     /* Until the end, there is no last stack: a handler may leave by longjmp. */
@@ -127,6 +150,7 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
                 break;
             }
         }
+        prefetched = prefetch_ahead(&unwinder->intern, at.sp, page, prefetched);
         struct site *site = intern_known_site(&unwinder->intern, at.pc);
         if (unlikely(!site)) {
             const struct site *table = unwinder->intern.sites;
@@ -172,5 +196,7 @@ uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller)
     if (unwinder->frame_count)
         cache_stack(&unwinder->predictions, unwinder, &unwinder->frames[unwinder->frame_count - 1],
                     node);
-    return unwinder->predictions->previous = node;
+    else
+        predict_skip(unwinder->predictions);
+    return node;
 }
