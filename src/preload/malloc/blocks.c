@@ -14,7 +14,7 @@ void note_foreign_allocation(void *block, size_t size, const struct caller *call
 {
     heaps_watch_loader(caller);
     if (wants_block(block, size))
-        put_allocation(block, size, true, caller);
+        put_allocation(block, size, true, stack_if_wanted(caller));
 }
 
 void note_free(void *block, const struct caller *caller)

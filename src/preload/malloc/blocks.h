@@ -39,18 +39,51 @@ ALWAYS_INLINE void count_toward_resident(size_t size)
     }
 }
 
+/* glibc keeps a block's size in the word before it, with flags in the low bits. Gives 0 for a
+ * pointer with a memory tag, which cannot read that word. */
+ALWAYS_INLINE size_t libc_size_word(const void *block)
+{
+#ifdef __aarch64__
+    if ((uintptr_t)block >> 56)
+        return 0;
+#endif
+    return ((const size_t *)block)[-1];
+}
+
+/* The same as heap_usual_size, but with no branch that sizes could mislead. */
+ALWAYS_INLINE uint64_t usual_size_of(size_t size)
+{
+    return heap_usual_size(MAX(size, heap_usual_size(0)));
+}
+
+/* glibc's malloc_usable_size also reads the next block's head, which is seldom in the cache. */
+ALWAYS_INLINE uint64_t usable_size_of(void *block, size_t size)
+{
+    const size_t previous_in_use = 1, other_arena = 4;
+
+    if (likely(!allocator.code.size && (libc_size_word(block) & ~(previous_in_use | other_arena)) ==
+                                           usual_size_of(size) + sizeof(size_t)))
+        return usual_size_of(size);
+    return allocator.next.malloc_usable_size ? allocator.next.malloc_usable_size(block) : 0;
+}
+
+ALWAYS_INLINE uint32_t stack_if_wanted(const struct caller *caller)
+{
+    return likely(runtime.options.depth) ? stack_of(caller) : STACK_NONE;
+}
+
 /* `words` has room for a stack and a usable size after the `count` that end in address and size. */
 ALWAYS_INLINE void put_block(enum record_type type, uint64_t *words, size_t count, void *block,
-                             size_t size, bool is_foreign, const struct caller *caller)
+                             size_t size, bool is_foreign, uint32_t stack)
 {
-    uint64_t usable = block && !is_foreign && allocator.next.malloc_usable_size
-                          ? allocator.next.malloc_usable_size(block)
-                          : 0;
+    uint64_t usable = likely(block) && !is_foreign ? usable_size_of(block, size) : 0;
 
-    words[count] = runtime.options.depth ? stack_of(caller) : STACK_NONE;
+    words[count] = stack;
     words[count + 1] = usable;
-    order_before_stamp();
-    if (likely(usable == heap_usual_size(size)))
+    if (type == RECORD_REALLOC && words[0] != words[1])
+        order_before_stamp_of((uintptr_t)words[0]);
+    order_before_stamp_of((uintptr_t)block);
+    if (likely(usable == usual_size_of(size)))
         put_words(litl_gate_now_(), heaps.malloc, type, words, count + 1);
     else
         put_words(litl_gate_now_(), heaps.malloc, type, words, count + 2);
@@ -64,13 +97,12 @@ ALWAYS_INLINE bool wants_block(void *block, size_t size)
     return sample_picks(size) && runtime_is_recording() && (!block || sample_add(block));
 }
 
-ALWAYS_INLINE void put_allocation(void *block, size_t size, bool is_foreign,
-                                  const struct caller *caller)
+ALWAYS_INLINE void put_allocation(void *block, size_t size, bool is_foreign, uint32_t stack)
 {
     uint64_t words[4] = {(uintptr_t)block, size};
 
     order_acquire((uintptr_t)block);
-    put_block(RECORD_ALLOC, words, 2, block, size, is_foreign, caller);
+    put_block(RECORD_ALLOC, words, 2, block, size, is_foreign, stack);
     count_toward_resident(size);
 }
 
@@ -85,7 +117,7 @@ ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct calle
     if (unlikely(observer) && block)
         observer->after_allocation(block, 0, size);
     if (wants_block(block, size))
-        put_allocation(block, size, false, caller);
+        put_allocation(block, size, false, stack_if_wanted(caller));
 }
 
 ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
@@ -93,10 +125,10 @@ ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
     if (unlikely(runtime.options.free_stacks && runtime.options.depth)) {
         const uint64_t words[] = {address, 0, stack_of(caller)};
 
-        order_before_stamp();
+        order_before_stamp_of(address);
         put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, words, 3);
     } else {
-        order_before_stamp();
+        order_before_stamp_of(address);
         put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, (const uint64_t[]){address}, 1);
     }
 }
@@ -145,9 +177,9 @@ ALWAYS_INLINE void *move_and_note(void *(*move)(const void *), const void *conte
 
         if ((uintptr_t)block != old_address)
             order_acquire((uintptr_t)block);
-        put_block(RECORD_REALLOC, words, 3, block, size, is_foreign, caller);
+        put_block(RECORD_REALLOC, words, 3, block, size, is_foreign, stack_if_wanted(caller));
     } else if (has_new) {
-        put_allocation(block, size, is_foreign, caller);
+        put_allocation(block, size, is_foreign, stack_if_wanted(caller));
     } else if (has_old && !is_exact && !keeps_old && runtime_is_recording()) {
         put_free(old_address, caller);
     }

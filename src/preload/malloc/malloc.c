@@ -36,18 +36,19 @@ SLOW void *slow_malloc(size_t size, CALLER_PARAMETERS)
 }
 
 /* The usual call of an exact trace needs few of slow_malloc's tests. */
-ALWAYS_INLINE bool is_plain(uintptr_t pc)
+ALWAYS_INLINE bool is_plain_call(uintptr_t pc)
 {
-    return likely(range_has(heaps.plain_callers, pc) && !litl_self_.busy && !allocator_observer());
+    return likely(range_has(heaps.plain_callers, pc) && !litl_self_.busy && !allocator_observer() &&
+                  runtime_is_recording());
 }
 
+/* The stack comes first, so that its loads and the allocator's wait together. */
 SLOW void *plain_malloc(size_t size, CALLER_PARAMETERS)
 {
-    const struct caller caller = {pc, sp, fp};
+    uint32_t stack = stack_if_wanted(&(struct caller){pc, sp, fp});
     void *block = allocator.next.malloc(size);
 
-    if (likely(runtime_is_recording()))
-        put_allocation(block, size, false, &caller);
+    put_allocation(block, size, false, stack);
     return block;
 }
 
@@ -55,7 +56,7 @@ LITL_API void *malloc(size_t size)
 {
     if (likely(IS_QUICK() && sample_skips(size)))
         return allocator.next.malloc(size);
-    if (is_plain((uintptr_t)__builtin_return_address(0)))
+    if (is_plain_call((uintptr_t)__builtin_return_address(0)))
         return plain_malloc(size, CALLER_WORDS());
     return IS_IDLE() ? allocator.next.malloc(size) : slow_malloc(size, CALLER_WORDS());
 }
@@ -66,10 +67,21 @@ SLOW void *slow_calloc(size_t count, size_t size, CALLER_PARAMETERS)
              allocator.next.calloc(count, size));
 }
 
+SLOW void *plain_calloc(size_t count, size_t size, CALLER_PARAMETERS)
+{
+    uint32_t stack = stack_if_wanted(&(struct caller){pc, sp, fp});
+    void *block = allocator.next.calloc(count, size);
+
+    put_allocation(block, saturated_product(count, size), false, stack);
+    return block;
+}
+
 LITL_API void *calloc(size_t count, size_t size)
 {
     if (likely(IS_QUICK() && sample_skips(saturated_product(count, size))) || IS_IDLE())
         return allocator.next.calloc(count, size);
+    if (is_plain_call((uintptr_t)__builtin_return_address(0)))
+        return plain_calloc(count, size, CALLER_WORDS());
     return slow_calloc(count, size, CALLER_WORDS());
 }
 
@@ -115,15 +127,18 @@ LITL_API int posix_memalign(void **block, size_t alignment, size_t size)
     return result;
 }
 
-/* glibc keeps a block's size in the word before it, which a pointer with a memory tag cannot read.
- */
 ALWAYS_INLINE bool is_big_in_libc(const void *block)
 {
-#ifdef __aarch64__
-    if ((uintptr_t)block >> 56)
-        return false;
-#endif
-    return unlikely(((const size_t *)block)[-1] >= RESIDENT_BIG_BLOCK);
+    return unlikely(libc_size_word(block) >= RESIDENT_BIG_BLOCK);
+}
+
+SLOW void free_big(void *block)
+{
+    bool was_read = resident_before_release();
+
+    allocator.next.free(block);
+    if (was_read)
+        resident_note(true);
 }
 
 SLOW void slow_free(void *block, CALLER_PARAMETERS)
@@ -131,25 +146,32 @@ SLOW void slow_free(void *block, CALLER_PARAMETERS)
     (void)runtime_is_ready();
     /* Stamp before the real free: afterwards another thread may already own this address. */
     before_free(block, &(struct caller){pc, sp, fp});
-    bool was_read = !allocator.code.size && block && heaps_want_call() && is_big_in_libc(block) &&
-                    resident_before_release();
-    PASS_ON(allocator.next.free(block));
-    if (was_read)
-        resident_note(true);
+    if (!allocator.code.size && block && heaps_want_call() && is_big_in_libc(block))
+        free_big(block);
+    else
+        PASS_ON(allocator.next.free(block));
 }
 
+/* The block's head comes from memory while the clock is read. */
 SLOW void plain_free(void *block)
 {
-    order_before_stamp();
-    put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, (const uint64_t[]){(uintptr_t)block}, 1);
-    allocator.next.free(block);
+    if (block) {
+        __builtin_prefetch((size_t *)block - 1, 1);
+        order_before_stamp_of((uintptr_t)block);
+        put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, (const uint64_t[]){(uintptr_t)block},
+                  1);
+    }
+    if (block && is_big_in_libc(block))
+        free_big(block);
+    else
+        allocator.next.free(block);
 }
 
 LITL_API void free(void *block)
 {
     if (likely(IS_QUICK() && !sample_may_have(block)))
         allocator.next.free(block);
-    else if (is_plain((uintptr_t)__builtin_return_address(0)) && block && !is_big_in_libc(block))
+    else if (is_plain_call((uintptr_t)__builtin_return_address(0)))
         plain_free(block);
     else
         IS_IDLE() ? allocator.next.free(block) : slow_free(block, CALLER_WORDS());

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <time.h>
 
-_Atomic uintptr_t order_slots[ORDER_SLOTS];
+_Atomic uintptr_t order_slots[ORDER_SLOTS], order_owners[ORDER_REGIONS];
 
 static atomic_bool is_used;
 
@@ -60,6 +60,14 @@ _Atomic uintptr_t *order_hold(uintptr_t address)
     for (uintptr_t seen = 0; !atomic_compare_exchange_strong(slot, &seen, address); seen = 0)
         wait_while(slot, seen);
     return slot;
+}
+
+void order_claim(_Atomic uintptr_t *owner)
+{
+    uintptr_t nobody = 0;
+
+    if (!atomic_compare_exchange_strong(owner, &nobody, (uintptr_t)&litl_self_))
+        *owner = ORDER_SHARED;
 }
 
 /* The threads that held slots do not exist in a child. */

@@ -58,6 +58,30 @@ ALWAYS_INLINE void order_before_stamp(void)
     }
 }
 
+/* For each class of addresses: 0, then the one thread that has stamped any, then ORDER_SHARED. */
+#define ORDER_REGIONS 8192
+#define ORDER_SHARED 1
+extern _Atomic uintptr_t order_owners[ORDER_REGIONS];
+
+void order_claim(_Atomic uintptr_t *owner);
+
+/* The same wait costs as much as the stamp, and a thread needs none for addresses that are its
+ * alone, as those of its arena mostly are. Relaxed: another thread changes the owner before its own
+ * stamp, and so before the block can come here. */
+ALWAYS_INLINE void order_before_stamp_of(uintptr_t address)
+{
+    if (!HAS_THREADS)
+        return;
+    _Atomic uintptr_t *owner = &order_owners[(address >> 20) % ORDER_REGIONS];
+    uintptr_t seen = atomic_load_explicit(owner, memory_order_relaxed);
+
+    if (seen == (uintptr_t)&litl_self_)
+        return;
+    if (unlikely(seen != ORDER_SHARED))
+        order_claim(owner);
+    order_before_stamp();
+}
+
 #pragma GCC visibility pop
 
 #endif
