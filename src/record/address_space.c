@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/bytes.h"
+#include "base/filesystem.h"
 #include "record/sys.h"
 
 /* The program's own needs are yet to come, so it keeps nearly all of the room. */
@@ -30,7 +31,7 @@ bool address_space_allows(size_t size)
 
     if (all == UINT64_MAX && data == UINT64_MAX)
         return true;
-    sys_read_text("/proc/self/statm", text, sizeof text);
+    filesystem_read_text("/proc/self/statm", text, sizeof text);
     for (size_t i = 0; i < FIELDS; i++)
         used[i] = strtoull(at, &at, 10) * sys_page_size();
     uint64_t room = MIN(all - MIN(used[ALL_PAGES], all), data - MIN(used[DATA_PAGES], data));

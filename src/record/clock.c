@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "base/bytes.h"
+#include "base/filesystem.h"
 #include "base/parse.h"
 #include "record/sys.h"
 
@@ -58,8 +59,8 @@ void clock_examine_counter(void)
         return;
     /* The kernel takes a counter off this list when it drifts or differs between cores. */
     sources[0] = ' ';
-    sys_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources + 1,
-                  sizeof sources - 1);
+    filesystem_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+                         sources + 1, sizeof sources - 1);
     bool listed = strstr(sources, " tsc ") || strstr(sources, " arch_sys_counter ");
     counter_trust = LITL_HAVE_COUNTER_ && listed ? 1 : -1;
 }

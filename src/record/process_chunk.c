@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/filesystem.h"
 #include "base/path.h"
 #include "base/rank.h"
 #include "format/meta.h"
@@ -64,7 +65,7 @@ static uint8_t *put_clock(uint8_t *to, const char *name)
 void trace_describe(struct trace *trace)
 {
     uint8_t *payload = trace->chunk + CHUNK_HEAD_SIZE, *to = put_system(payload);
-    size_t command_size = sys_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
+    size_t command_size = filesystem_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
     const struct machine *machine = machine_get();
 
     to = meta_put_number(to, PROCESS_PID, (uint64_t)getpid());

@@ -39,9 +39,6 @@ void sys_drop_on_fork(void *start, size_t size);
  * 0 or -errno. */
 int sys_reserve(int fd, uint64_t offset, uint64_t size);
 
-/* Reads a small file as a string, and returns its length; 0 on failure. */
-size_t sys_read_text(const char *path, char *text, size_t size);
-
 bool sys_thread_is_gone(uint32_t tid);
 void sys_thread_name(char name[16]);
 bool sys_on_signal_stack(void);

@@ -54,18 +54,6 @@ int sys_reserve(int fd, uint64_t offset, uint64_t size)
     return write_zeros(fd, offset, size);
 }
 
-size_t sys_read_text(const char *path, char *text, size_t size)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
-
-    if (fd >= 0)
-        close(fd);
-    length = MAX(length, 0);
-    text[length] = '\0';
-    return (size_t)length;
-}
-
 bool sys_thread_is_gone(uint32_t tid)
 {
     return syscall(SYS_tgkill, getpid(), tid, 0) && errno == ESRCH;
