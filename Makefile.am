@@ -86,6 +86,8 @@ libfiles_la_SOURCES = \
 	src/format/column_avx2.c \
 	src/format/column_avx512.c \
 	src/format/column_pack.c \
+	src/format/column_pack_avx512.c \
+	src/format/column_plan.h \
 	src/format/column_read.c \
 	src/format/column_vector.h \
 	src/format/compress.c \

@@ -8,6 +8,8 @@
 
 #if CPU_X86_64 && defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
 #include <sys/platform/x86.h>
+#elif CPU_AARCH64
+#include <sys/auxv.h>
 #endif
 
 enum level { LEVEL_UNKNOWN, LEVEL_PORTABLE, LEVEL_TUNED, LEVEL_AVX512 };
@@ -29,6 +31,8 @@ static enum level find_level(void)
                    HAS(AVX512_VBMI2, "avx512vbmi2") && HAS(VPCLMULQDQ, "vpclmulqdq")
                ? LEVEL_AVX512
                : LEVEL_TUNED;
+#elif CPU_AARCH64
+    return getauxval(AT_HWCAP) & HWCAP_CRC32 ? LEVEL_TUNED : LEVEL_PORTABLE;
 #else
     return LEVEL_PORTABLE;
 #endif

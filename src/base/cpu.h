@@ -15,6 +15,13 @@
 #define CPU_X86_64 0
 #endif
 
+/* Here tuned code may use the CRC instructions. NEON is always there, so compilers use it too. */
+#if defined(__AARCH64EL__) && defined(__LP64__) && defined(__linux__)
+#define CPU_AARCH64 1
+#else
+#define CPU_AARCH64 0
+#endif
+
 /* Whether LITL_PORTABLE is on. */
 bool cpu_wants_portable(void);
 

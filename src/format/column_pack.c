@@ -1,15 +1,9 @@
 /* Chooses a coding for a column from a sample, and writes it. */
 #include "base/cpu.h"
-#include "format/column.h"
+#include "format/column_plan.h"
 
 #define BLOCK 64
 #define SAMPLES 24
-#define VARINTS_ONLY 0
-
-struct plan {
-    enum predictor predictor;
-    unsigned shift, width;
-};
 
 ALWAYS_INLINE uint64_t residual(enum predictor predictor, const uint64_t *value, unsigned shift)
 {
@@ -47,8 +41,8 @@ ALWAYS_INLINE unsigned choose_width(const uint64_t *sample, size_t size, unsigne
     return VARINTS_ONLY;
 }
 
-ALWAYS_INLINE struct plan make_plan(const uint64_t *values, size_t count, bool rising,
-                                    unsigned shift)
+ALWAYS_INLINE struct column_plan make_plan(const uint64_t *values, size_t count, bool rising,
+                                           unsigned shift)
 {
     size_t size = MIN(count - 1, SAMPLES);
     uint64_t steps[SAMPLES], plain[SAMPLES];
@@ -59,9 +53,10 @@ ALWAYS_INLINE struct plan make_plan(const uint64_t *values, size_t count, bool r
         unsigned plain_bytes = take_sample(plain, size, PREDICT_BASE, shift, values, count);
 
         if (plain_bytes <= bytes + size / 8)
-            return (struct plan){PREDICT_BASE, shift, choose_width(plain, size, plain_bytes)};
+            return (struct column_plan){PREDICT_BASE, shift,
+                                        choose_width(plain, size, plain_bytes)};
     }
-    return (struct plan){predictor, shift, choose_width(steps, size, bytes)};
+    return (struct column_plan){predictor, shift, choose_width(steps, size, bytes)};
 }
 
 /* Takes values that have one before them. The result exceeds a width's mark if any residual
@@ -123,10 +118,14 @@ ALWAYS_INLINE uint8_t *put_block(uint8_t *dense, uint8_t *varints, const uint64_
 
 /* Returns the end of the varints. Small blocks keep the residuals in the nearest cache. */
 ALWAYS_INLINE uint8_t *put_values(uint8_t *dense, uint8_t *varints, const uint64_t *values,
-                                  size_t count, struct plan plan)
+                                  size_t count, struct column_plan plan)
 {
     uint64_t residuals[BLOCK], bits;
 
+#if CPU_X86_64
+    if (cpu_has_avx512())
+        return column_put_values_avx512(dense, varints, values, count, plan);
+#endif
     residuals[0] = plan.predictor == PREDICT_BASE ? values[0] >> plan.shift : 0;
     varints =
         put_block(dense, varints, residuals, 1, plan.width, residuals[0] | (residuals[0] + 1));
@@ -167,6 +166,10 @@ ALWAYS_INLINE uint8_t *pack_narrow(uint8_t *to, const uint64_t *values, size_t c
     *to++ = (uint8_t)width;
     *to++ = (uint8_t)shift;
     to = varint_put(to, values[0] & ~((((uint64_t)1 << column_bits(width)) - 1) << shift));
+#if CPU_X86_64
+    if (cpu_has_avx512())
+        return column_put_narrow_avx512(to, values, count, shift, column_bits(width));
+#endif
     return varying > 3   ? put_narrow(to, values, count, shift, 4)
            : varying > 1 ? put_narrow(to, values, count, shift, 2)
                          : put_narrow(to, values, count, shift, 1);
@@ -202,7 +205,7 @@ ALWAYS_INLINE uint8_t *pack_body(uint8_t *to, const uint64_t *values, size_t cou
     if (bits >> shift < 16)
         return pack_narrow(mode, values, count, shift, bits >> shift);
 
-    struct plan plan = make_plan(values, count, rising, shift);
+    struct column_plan plan = make_plan(values, count, rising, shift);
     *mode = (uint8_t)(plan.width | (unsigned)plan.predictor << COLUMN_PREDICTOR_SHIFT);
     *to++ = (uint8_t)plan.shift;
     to = varint_put(to, plan.predictor == PREDICT_BASE ? base & (((uint64_t)1 << plan.shift) - 1)

@@ -87,11 +87,48 @@ CPU_TUNED static uint32_t update_tuned(uint64_t crc, const uint8_t *at, size_t s
         crc = _mm_crc32_u8((uint32_t)crc, *at++);
     return (uint32_t)crc;
 }
+
+/* x^(8 * STRIPE + 31), likewise. */
+#define EARLIER_WORD_FACTOR 0xdcb17aa4
+
+/* Multiplies each 16 bytes onto those a stripe later, which leaves the checksum as it is, until one
+ * stripe stands for all. Takes at least one. */
+CPU_AVX512 static uint32_t update_avx512(uint32_t crc, const uint8_t *at, size_t size)
+{
+    const __m512i factors =
+        _mm512_broadcast_i32x4(_mm_set_epi64x(STRIPE_FACTOR, EARLIER_WORD_FACTOR));
+    __m512i stripe[STRIPE / 64];
+
+    memcpy(stripe, at, STRIPE);
+    stripe[0] ^= _mm512_maskz_set1_epi32(1, (int)crc);
+    for (at += STRIPE, size -= STRIPE; size >= STRIPE; at += STRIPE, size -= STRIPE)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < STRIPE / 64; i++)
+            stripe[i] = _mm512_clmulepi64_epi128(stripe[i], factors, 0) ^
+                        _mm512_clmulepi64_epi128(stripe[i], factors, 0x11) ^
+                        _mm512_loadu_si512(at + 64 * i);
+    return update_tuned(update_tuned(0, (const uint8_t *)stripe, STRIPE), at, size);
+}
+#elif CPU_AARCH64
+/* In assembly, since compilers disagree on how one function asks for the extension. */
+static uint32_t update_tuned(uint32_t crc, const uint8_t *at, size_t size)
+{
+#pragma GCC unroll 4
+    for (; size >= 8; at += 8, size -= 8)
+        __asm__(".arch_extension crc\n\tcrc32cx %w0, %w0, %x1" : "+r"(crc) : "r"(load64(at)));
+    for (; size; at++, size--)
+        __asm__(".arch_extension crc\n\tcrc32cb %w0, %w0, %w1" : "+r"(crc) : "r"((uint32_t)*at));
+    return crc;
+}
 #endif
 
 uint32_t crc32c(uint32_t crc, const void *data, size_t size)
 {
 #if CPU_X86_64
+    if (size >= 4 * STRIPE && cpu_has_avx512())
+        return ~update_avx512(~crc, data, size);
+#endif
+#if CPU_X86_64 || CPU_AARCH64
     if (cpu_is_tuned())
         return ~update_tuned(~crc, data, size);
 #endif

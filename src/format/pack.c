@@ -6,7 +6,13 @@
 #include "format/compress.h"
 #include "format/packer.h"
 #include "format/repeats.h"
-#include "format/transpose.h"
+
+/* The work of one step, each a microsecond or two. */
+#define STEP_UNIFORM_BYTES ((size_t)32 << 10)
+#define STEP_UNIFORM_RECORDS ((size_t)1024)
+#define STEP_MIXED_RECORDS ((size_t)768)
+#define STEP_VALUES ((size_t)2048)
+#define VALUES_FOR_A_PLAN ((size_t)256) /* what choosing a column's coding costs */
 
 #define MAX_RECORDS (PACK_MAX_BYTES / RECORD_REGULAR_HEAD + 1)
 _Static_assert(MAX_RECORDS <= MAX_CHUNK_EVENTS && MAX_RECORDS < UINT16_MAX, "records fit");
@@ -38,7 +44,7 @@ static size_t plan(struct packer *packer, uintptr_t base, size_t bytes)
     for (packer->slot_bits = 1; (size_t)1 << packer->slot_bits < records * 3 / 2;)
         packer->slot_bits++;
     PLACE(packer->slots, (size_t)1 << packer->slot_bits);
-    PLACE(packer->columns, bytes / 8 + 4 * (size_t)RECORD_MAX_WORDS);
+    PLACE(packer->columns, bytes / 8 + 8 * (size_t)RECORD_MAX_WORDS);
     PLACE(packer->times, records + 4);
     PLACE(packer->shapes, records);
     PLACE(packer->tags, records);
@@ -68,32 +74,92 @@ size_t pack_bound(size_t size)
     return 1024 + size + 4 * MIN(size, PACK_MAX_BYTES);
 }
 
-/* A program's hot loop fills segments with one shape, which a single pass turns into columns.
- * Returns how many records there are, or 0 if the general way is needed. */
-static size_t survey_uniform(struct packer *packer, struct pack_job *job)
+ALWAYS_INLINE bool times_rise_body(const uint64_t *times, size_t count)
 {
-    uint64_t key;
-    size_t size = measure(job->records, job->size, &key);
+    uint64_t signs = times[0];
 
-    if (HOST_IS_BIG_ENDIAN || RECORD_LITL_T || !size || key >> 40 & 1 || job->size % size)
-        return 0;
-    size_t count = job->size / size;
-    if (!transpose_records(job->records, size, count, packer->times, packer->columns))
-        return 0;
-    packer->shapes[find_shape(packer, key)].count = (uint32_t)count;
-    job->packed = job->size;
-    return count;
+#pragma GCC unroll 4
+    for (size_t i = 1; i < count; i++)
+        signs |= times[i] | (times[i] - times[i - 1]);
+    return !(signs >> 63);
 }
 
-/* Notes each record's time, place and shape, and returns how many there are. */
-static size_t survey(struct packer *packer, struct pack_job *job)
-{
-    const uint8_t *records = job->records;
-    size_t count = 0, at = 0, end = job->size, size;
-    struct packer own = *packer; /* no store can change a copy, so it stays in registers */
-    uint64_t key;
+CPU_DISPATCH(bool, times_rise, (const uint64_t *times, size_t count), (times, count))
 
-    for (; (size = measure(records + at, end - at, &key)); at += size, count++) {
+/* Takes the records up to number `end` as surveyed, and converts their times while they are in the
+ * nearest cache. */
+static void take_times(struct packer *packer, size_t end)
+{
+    struct span *span = &packer->job->head.span;
+    uint64_t *times = packer->times + span->count;
+    size_t count = end - span->count;
+
+    if (!count)
+        return;
+    if (packer->job->scale)
+        scale_convert(packer->job->scale, times, count);
+    if (!span->count)
+        span->earliest = span->latest = (int64_t)times[0];
+    size_t gap = times_rise(times, count) ? MAX(count - 1, 1) : 1;
+    for (size_t i = 0; i < count; i += gap) {
+        span->earliest = MIN(span->earliest, (int64_t)times[i]);
+        span->latest = MAX(span->latest, (int64_t)times[i]);
+    }
+    span->count = (uint32_t)end;
+}
+
+/* A program's hot loop fills segments with one shape, which a single pass turns into columns. */
+static enum pack_phase guess_uniform(struct packer *packer)
+{
+    struct pack_job *job = packer->job;
+    size_t size = measure(job->records, job->size, &packer->uniform_key);
+
+    if (HOST_IS_BIG_ENDIAN || RECORD_LITL_T || !size || packer->uniform_key >> 40 & 1 ||
+        job->size % size)
+        return PACK_MIXED;
+    packer->transposal =
+        transpose_plan(job->records, size, record_head_size((uint8_t)(packer->uniform_key >> 32)),
+                       job->size / size, packer->times, packer->columns);
+    return PACK_UNIFORM;
+}
+
+static enum pack_phase survey_uniform(struct packer *packer)
+{
+    const struct transposal *transposal = &packer->transposal;
+    struct pack_job *job = packer->job;
+    size_t from = job->head.span.count;
+    size_t step =
+        MIN(transpose_stride(STEP_UNIFORM_BYTES / transposal->size), STEP_UNIFORM_RECORDS);
+    size_t end = MIN(from + step, transposal->count);
+
+    if (!transpose_records(transposal, from, end)) {
+        job->head.span.count = 0;
+        return PACK_MIXED;
+    }
+    take_times(packer, end);
+    if (end < transposal->count)
+        return PACK_UNIFORM;
+    packer->is_uniform = true;
+    packer->shapes[find_shape(packer, packer->uniform_key)].count = (uint32_t)end;
+    job->packed = job->size;
+    return PACK_TIMES;
+}
+
+/* Notes each record's time, place and shape. */
+static enum pack_phase survey_mixed(struct packer *packer)
+{
+    struct pack_job *job = packer->job;
+    const uint8_t *records = job->records;
+    size_t count = job->head.span.count, at = job->packed, end = job->size, size;
+    const size_t most = count + STEP_MIXED_RECORDS;
+
+    if (!count && job->may_have_calls && packer_has_many_calls(job)) {
+        take_times(packer, packer_survey_calls(packer, job));
+        return PACK_TIMES;
+    }
+    struct packer own = *packer; /* no store can change a copy, so it stays in registers */
+    for (uint64_t key; count < most && (size = measure(records + at, end - at, &key));
+         at += size, count++) {
         size_t shape = find_shape(&own, key);
 
         /* Each record's place follows from the last one's size, so the loads cannot run ahead. */
@@ -105,7 +171,8 @@ static size_t survey(struct packer *packer, struct pack_job *job)
     }
     packer->shape_count = own.shape_count;
     job->packed = at;
-    return count;
+    take_times(packer, count);
+    return count == most ? PACK_MIXED : PACK_TIMES;
 }
 
 static bool is_recallable(const struct pack_shape *shape)
@@ -162,7 +229,9 @@ static uint8_t *put_tails(struct packer *packer, uint8_t *to, const uint8_t *rec
     size_t total = 0;
 
     for (size_t i = 0; i < count; i++) {
-        packer->values[i] = RECORD_HEAD + load_host32(records + offsets[i] + RECORD_SIZE) - start;
+        size_t size = RECORD_HEAD + load_host32(records + offsets[i] + RECORD_SIZE);
+
+        packer->values[i] = MAX(size, start) - start; /* the record may have turned to zeros */
         total += (size_t)packer->values[i];
     }
     to = varint_put(put_column(packer, to, packer->values, count, false), total);
@@ -226,78 +295,78 @@ static uint8_t *put_heads_as_columns(struct packer *packer, uint8_t *to)
     return to;
 }
 
-static uint8_t *put_shape(struct packer *packer, uint8_t *to, const struct pack_shape *shape,
-                          const uint8_t *records, const uint32_t *offsets)
+static bool has_many_shapes(const struct packer *packer)
 {
-    unsigned type = type_of(shape);
-    size_t layout = (size_t)head_item(packer, shape, HEAD_LAYOUT), bytes = layout / 2,
-           count = shape->count;
-    size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT);
-
-    for (size_t at = 0; at < bytes; at += 8)
-        to = shape->size
-                 ? column_pack_constant(to, load_host64(records + shape->model + start + at))
-                 : put_column(packer, to, gather(packer, shape, records + start, offsets, at),
-                              count, false);
-    return layout & 1 ? put_tails(packer, to, records, offsets, count, start + bytes) : to;
+    return packer->shape_count > FEW_SHAPES || packer->break_count;
 }
 
-ALWAYS_INLINE bool times_rise_body(const uint64_t *times, size_t count)
+static enum pack_phase put_times(struct packer *packer)
 {
-    uint64_t signs = times[0];
+    size_t count = packer->job->head.span.count;
 
-#pragma GCC unroll 4
-    for (size_t i = 1; i < count; i++)
-        signs |= times[i] | (times[i] - times[i - 1]);
-    return !(signs >> 63);
+    if (!count)
+        return PACK_WRAP;
+    packer->to = varint_put(packer->to, packer->shape_count);
+    packer->to = put_column(packer, packer->to, packer->times, count, true);
+    return packer->is_uniform ? PACK_WORDS : PACK_TAGS;
 }
 
-CPU_DISPATCH(bool, times_rise, (const uint64_t *times, size_t count), (times, count))
-
-static void find_time_range(const uint64_t *times, size_t count, struct span *span)
+static enum pack_phase put_tags(struct packer *packer)
 {
-    bool do_rise = times_rise(times, count);
+    const struct pack_job *job = packer->job;
+    size_t count = job->head.span.count;
 
-    span->earliest = (int64_t)times[0];
-    span->latest = (int64_t)times[count - 1];
-    for (size_t i = 0; !do_rise && i < count; i++) {
-        span->earliest = MIN(span->earliest, (int64_t)times[i]);
-        span->latest = MAX(span->latest, (int64_t)times[i]);
-    }
-}
-
-static uint8_t *put_body(struct packer *packer, uint8_t *to, struct pack_job *job, size_t count)
-{
-    bool are_many = packer->shape_count > FEW_SHAPES || packer->break_count;
-
-    if (are_many)
+    if (has_many_shapes(packer))
         sort_by_shape(packer, count);
-    packer->recalls = job->is_for_compression && !packer->is_uniform &&
-                      recall_addresses(packer, job->records, count);
-    packer->job = job;
-    packer->body = to;
-    job->cut_count = 0;
-    if (job->scale)
-        scale_convert(job->scale, packer->times, count);
-    find_time_range(packer->times, count, &job->head.span);
-    to = varint_put(to, packer->shape_count);
-    to = put_column(packer, to, packer->times, count, true);
-    uint8_t *repeats_end = packer->shape_count > 1 ? packer_put_repeats(packer, to, count) : NULL;
-    if (repeats_end)
-        to = put_heads_as_columns(packer, repeats_end);
-    else if (packer->shape_count > 1)
-        to = put_column(packer, to, packer->tags, count, false);
-    for (size_t i = 0; i < packer->shape_count; i++) {
-        const struct pack_shape *shape = &packer->shapes[i];
+    packer->recalls = job->is_for_compression && recall_addresses(packer, job->records, count);
+    if (packer->shape_count > 1) {
+        uint8_t *repeats_end = packer_put_repeats(packer, packer->to, count);
 
-        to = put_shape(packer, repeats_end ? to : put_head(packer, to, shape), shape, job->records,
-                       shape->size ? NULL
-                       : are_many  ? packer->lists[0] + shape->next - shape->count
-                                   : packer->lists[i]);
-        packer->slots[shape->slot] = 0;
+        packer->has_put_heads = repeats_end;
+        packer->to = repeats_end ? put_heads_as_columns(packer, repeats_end)
+                                 : put_column(packer, packer->to, packer->tags, count, false);
     }
-    packer->shape_count = packer->break_count = 0;
-    return to;
+    return PACK_WORDS;
+}
+
+/* Goes on with a shape's columns while there is `*budget` for them. True once it has done all. */
+static bool put_shape(struct packer *packer, size_t number, size_t *budget)
+{
+    const struct pack_shape *shape = &packer->shapes[number];
+    const uint8_t *records = packer->job->records;
+    const uint32_t *offsets = shape->size ? NULL
+                              : has_many_shapes(packer)
+                                  ? packer->lists[0] + shape->next - shape->count
+                                  : packer->lists[number];
+    unsigned type = type_of(shape);
+    size_t layout = (size_t)head_item(packer, shape, HEAD_LAYOUT), bytes = layout / 2;
+    size_t start = record_head_size(type) + (type == RECORD_NAMED_TEXT), at = packer->bytes_put;
+    uint8_t *to = at || packer->has_put_heads ? packer->to : put_head(packer, packer->to, shape);
+
+    for (; shape->size && at < bytes; at += 8)
+        to = column_pack_constant(to, load_host64(records + shape->model + start + at));
+    for (; at < bytes && *budget; at += 8) {
+        to = put_column(packer, to, gather(packer, shape, records + start, offsets, at),
+                        shape->count, false);
+        *budget -= MIN(*budget, shape->count + VALUES_FOR_A_PLAN);
+    }
+    if (at >= bytes && layout & 1) {
+        to = put_tails(packer, to, records, offsets, shape->count, start + bytes);
+        *budget -= MIN(*budget, shape->count + VALUES_FOR_A_PLAN);
+    }
+    packer->to = to;
+    packer->bytes_put = at < bytes ? at : 0;
+    return at >= bytes;
+}
+
+static enum pack_phase put_words(struct packer *packer)
+{
+    for (size_t budget = STEP_VALUES; packer->shapes_put < packer->shape_count;) {
+        if (!budget || !put_shape(packer, packer->shapes_put, &budget))
+            return PACK_WORDS;
+        packer->slots[packer->shapes[packer->shapes_put++].slot] = 0;
+    }
+    return PACK_WRAP;
 }
 
 static enum chunk_type type_of_chunk(const struct pack_job *job)
@@ -307,23 +376,49 @@ static enum chunk_type type_of_chunk(const struct pack_job *job)
     return type == RECORD_SITE || type == RECORD_FRAME ? CHUNK_STACKS : CHUNK_EVENTS;
 }
 
-void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
+static enum pack_phase wrap(struct packer *packer)
 {
-    uint8_t *body = chunk + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
+    struct pack_job *job = packer->job;
+    uint8_t *head = packer->body - EVENTS_HEAD_SIZE;
 
-    if (packer->planned != bytes_to_plan_for(job->size)) {
+    job->head.body_size = (uint32_t)(packer->to - packer->body);
+    job->head.codec = CODEC_NONE;
+    events_head_encode(head, &job->head);
+    chunk_wrap(head - CHUNK_HEAD_SIZE, type_of_chunk(job),
+               EVENTS_HEAD_SIZE + (size_t)job->head.body_size);
+    return PACK_DONE;
+}
+
+void pack_begin(struct packer *packer, struct pack_job *job, uint8_t *chunk)
+{
+    if (packer->planned != bytes_to_plan_for(job->size) || packer->phase != PACK_DONE) {
         plan(packer, (uintptr_t)packer, bytes_to_plan_for(job->size));
         memset(packer->slots, 0, sizeof *packer->slots << packer->slot_bits);
     }
-    size_t count = survey_uniform(packer, job);
-    if (!(packer->is_uniform = count > 0))
-        count = job->may_have_calls && packer_has_many_calls(job) ? packer_survey_calls(packer, job)
-                                                                  : survey(packer, job);
-    job->head.span.count = (uint32_t)count;
-    job->head.body_size = count ? (uint32_t)(put_body(packer, body, job, count) - body) : 0;
-    job->head.codec = CODEC_NONE;
-    events_head_encode(chunk + CHUNK_HEAD_SIZE, &job->head);
-    chunk_wrap(chunk, type_of_chunk(job), EVENTS_HEAD_SIZE + (size_t)job->head.body_size);
+    packer->job = job;
+    packer->to = packer->body = chunk + CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;
+    packer->shape_count = packer->break_count = packer->shapes_put = packer->bytes_put = 0;
+    packer->is_uniform = packer->recalls = packer->has_put_heads = false;
+    job->packed = job->cut_count = job->head.span.count = 0;
+    packer->phase = guess_uniform(packer);
+}
+
+bool pack_step(struct packer *packer)
+{
+    static enum pack_phase (*const steps[])(struct packer *) = {
+        [PACK_UNIFORM] = survey_uniform, [PACK_MIXED] = survey_mixed, [PACK_TIMES] = put_times,
+        [PACK_TAGS] = put_tags,          [PACK_WORDS] = put_words,    [PACK_WRAP] = wrap};
+
+    if (packer->phase != PACK_DONE)
+        packer->phase = steps[packer->phase](packer);
+    return packer->phase != PACK_DONE;
+}
+
+void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
+{
+    pack_begin(packer, job, chunk);
+    while (pack_step(packer))
+        continue;
 }
 
 bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to)

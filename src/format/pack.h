@@ -33,6 +33,11 @@ struct pack_job {
 /* Writes a wrapped chunk. */
 void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk);
 
+/* The same in steps of a few microseconds: call pack_step until it gives false. A job may be
+ * abandoned at any instant, and its records may turn to zeros, which spoils only its own chunk. */
+void pack_begin(struct packer *packer, struct pack_job *job, uint8_t *chunk);
+bool pack_step(struct packer *packer);
+
 /* Writes a compressed copy of a job's chunk to `to`, which is as large. False if it is no smaller.
  */
 bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to);

@@ -4,6 +4,7 @@
 
 #include "format/pack.h"
 #include "format/recall.h"
+#include "format/transpose.h"
 
 /* Records of one shape have the same code, type and layout. The layout is twice the number of
  * bytes that go into columns, plus 1 if a tail of any length follows them. */
@@ -26,6 +27,17 @@ struct recalling {
     uint16_t places[4 * RECALL_DEPTH];
 };
 
+/* What the next step does. A job is surveyed in one of two ways, and then written in order. */
+enum pack_phase {
+    PACK_DONE,
+    PACK_UNIFORM,
+    PACK_MIXED,
+    PACK_TIMES,
+    PACK_TAGS,
+    PACK_WORDS,
+    PACK_WRAP
+};
+
 /* Its arrays follow it, laid out for each job, so that a small job touches few pages. */
 struct packer {
     size_t planned;     /* the bytes of records that the arrays are laid out for */
@@ -34,10 +46,15 @@ struct packer {
     uint64_t *columns, *times, *tags, *values;
     size_t shape_count;
     struct pack_job *job;
-    const uint8_t *body;
+    enum pack_phase phase;
+    uint8_t *body, *to;
+    size_t shapes_put, bytes_put; /* the second, of each payload of the next shape */
+    bool has_put_heads;           /* all at once, as columns */
     struct pack_shape *shapes;
     /* Set if the records are all alike. Their words are then in `columns`, one after another. */
     bool is_uniform;
+    uint64_t uniform_key;
+    struct transposal transposal;
     /* Set if, instead, `columns` has the code of each heap record's address, by offset / 16. */
     bool recalls;
     struct recalling *recalling;

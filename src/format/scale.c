@@ -47,36 +47,68 @@ int64_t scale_time(const struct scale *scale, uint64_t tick)
 #if CPU_X86_64
 #include <immintrin.h>
 
-/* Converts four at a time while they lie in the piece, and within 2^31 ticks after `first`. Returns
- * where it stopped. The products have 32 bits a side, and add up to exactly apply_rate's. */
-CPU_TUNED static uint64_t *convert_close(const struct scale_piece *piece, uint64_t length,
-                                         uint64_t first, uint64_t *ticks, const uint64_t *end)
-{
-    uint64_t into = first - piece->tick;
+/* A piece as seen from the tick `first`, for steps of 31 bits from there. Their products have 32
+ * bits a side, and add up to exactly apply_rate's. */
+struct close_piece {
+    long long first, farthest, time, fraction, rate;
+};
 
-    if (into >= length)
-        return ticks;
-    uint64_t fraction = into * piece->rate & (((uint64_t)1 << SCALE_RATE_BITS) - 1);
-    uint64_t time = (uint64_t)piece->time + apply_rate(into, piece->rate);
-    const __m256i firsts = _mm256_set1_epi64x((long long)first),
-                  fractions = _mm256_set1_epi64x((long long)fraction),
-                  times = _mm256_set1_epi64x((long long)time),
-                  low = _mm256_set1_epi64x((long long)piece->rate),
-                  high = _mm256_srli_epi64(low, 32),
-                  farthest = _mm256_set1_epi64x((long long)MIN(length - into - 1, INT32_MAX));
+/* These two convert whole vectors while all their ticks are close, and return where they stopped.
+ */
+CPU_TUNED static uint64_t *convert_fours(struct close_piece piece, uint64_t *ticks,
+                                         const uint64_t *end)
+{
+    const __m256i low = _mm256_set1_epi64x(piece.rate), high = _mm256_srli_epi64(low, 32);
 
     for (; end - ticks >= 4; ticks += 4) {
-        __m256i steps = _mm256_sub_epi64(_mm256_loadu_si256((const void *)ticks), firsts);
+        __m256i steps = _mm256_sub_epi64(_mm256_loadu_si256((const void *)ticks),
+                                         _mm256_set1_epi64x(piece.first));
 
-        if (_mm256_movemask_pd(_mm256_castsi256_pd(steps | _mm256_cmpgt_epi64(steps, farthest))))
+        if (_mm256_movemask_pd(_mm256_castsi256_pd(steps | (steps > piece.farthest))))
             break;
-        __m256i carry =
-            _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epu32(steps, low), fractions), 32);
+        __m256i carry = _mm256_srli_epi64(
+            _mm256_add_epi64(_mm256_mul_epu32(steps, low), _mm256_set1_epi64x(piece.fraction)), 32);
         __m256i sum = _mm256_add_epi64(_mm256_mul_epu32(steps, high), carry);
         _mm256_storeu_si256((void *)ticks,
-                            _mm256_add_epi64(times, _mm256_srli_epi64(sum, SCALE_RATE_BITS - 32)));
+                            _mm256_add_epi64(_mm256_set1_epi64x(piece.time),
+                                             _mm256_srli_epi64(sum, SCALE_RATE_BITS - 32)));
     }
     return ticks;
+}
+
+CPU_AVX512 static uint64_t *convert_eights(struct close_piece piece, uint64_t *ticks,
+                                           const uint64_t *end)
+{
+    const __m512i low = _mm512_set1_epi64(piece.rate), high = _mm512_srli_epi64(low, 32);
+
+    for (; end - ticks >= 8; ticks += 8) {
+        __m512i steps = _mm512_sub_epi64(_mm512_loadu_si512(ticks), _mm512_set1_epi64(piece.first));
+
+        if (_mm512_cmpgt_epu64_mask(steps, _mm512_set1_epi64(piece.farthest)))
+            break;
+        __m512i carry = _mm512_srli_epi64(
+            _mm512_add_epi64(_mm512_mul_epu32(steps, low), _mm512_set1_epi64(piece.fraction)), 32);
+        __m512i sum = _mm512_add_epi64(_mm512_mul_epu32(steps, high), carry);
+        _mm512_storeu_si512(ticks, _mm512_add_epi64(_mm512_set1_epi64(piece.time),
+                                                    _mm512_srli_epi64(sum, SCALE_RATE_BITS - 32)));
+    }
+    return ticks;
+}
+
+static uint64_t *convert_close(const struct scale_piece *piece, uint64_t length, uint64_t *ticks,
+                               const uint64_t *end)
+{
+    uint64_t into = *ticks - piece->tick;
+
+    if (into >= length || !cpu_is_tuned())
+        return ticks;
+    struct close_piece close = {
+        .first = (long long)*ticks,
+        .farthest = (long long)MIN(length - into - 1, INT32_MAX),
+        .time = (long long)((uint64_t)piece->time + apply_rate(into, piece->rate)),
+        .fraction = (long long)(into * piece->rate & (((uint64_t)1 << SCALE_RATE_BITS) - 1)),
+        .rate = (long long)piece->rate};
+    return cpu_has_avx512() ? convert_eights(close, ticks, end) : convert_fours(close, ticks, end);
 }
 #endif
 
@@ -85,13 +117,15 @@ void scale_convert(const struct scale *scale, uint64_t *ticks, size_t count)
     for (uint64_t *end = ticks + count; ticks < end;) {
         const struct scale_piece *found = find_piece(scale, *ticks), piece = *found;
         uint64_t next = found + 1 < scale->pieces + scale->count ? found[1].tick : UINT64_MAX;
-        uint64_t length = next - piece.tick, first = *ticks;
+        uint64_t length = next - piece.tick, *start = ticks;
 
-        *ticks++ = (uint64_t)scale_time(scale, first);
 #if CPU_X86_64
-        if (cpu_is_tuned())
-            ticks = convert_close(&piece, length, first, ticks, end);
+        ticks = convert_close(&piece, length, ticks, end);
 #endif
+        if (ticks == start) {
+            *ticks = (uint64_t)scale_time(scale, *ticks);
+            ticks++;
+        }
 #pragma GCC unroll 4
         for (; ticks < end; ticks++) {
             if (*ticks - piece.tick >= length)

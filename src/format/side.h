@@ -53,7 +53,8 @@ struct side_region {
 enum segment_state {
     SEGMENT_FREE,
     SEGMENT_OPEN, /* the lane's cursor says how much is committed */
-    SEGMENT_FULL
+    SEGMENT_FULL,
+    SEGMENT_STAGE /* `used` bytes are wrapped chunks, which may not be in the trace yet */
 };
 
 /* A segment becomes one chunk, so its stream and sequence say whether the trace has it already. */

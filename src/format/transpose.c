@@ -1,16 +1,17 @@
-/* Splits records into their times and words, four at a time where the processor can. */
+/* Splits records into their times and words, several at a time where the processor can. */
 #include "format/transpose.h"
 
 #include "base/cpu.h"
 #include "format/record.h"
 
-struct transposal {
-    const uint8_t *records;
-    size_t size, count, head_size, words, stride;
-    uint64_t head, head_mask; /* the code, type and size, which follow the time */
-    uint64_t last_mask;       /* the last word may be a part of one */
-    uint64_t *times, *columns;
-};
+/* The records are in the second cache at best, and its own prefetching stops at each page. */
+#define PREFETCH_BYTES 1024
+
+/* Gives the commonest numbers of words a copy of the code each. */
+#define SPLIT(function, job, from, to)                   \
+    ((job)->words == 1   ? function(*(job), 1, from, to) \
+     : (job)->words == 2 ? function(*(job), 2, from, to) \
+                         : function(*(job), (job)->words, from, to))
 
 #if CPU_X86_64
 #include <immintrin.h>
@@ -28,17 +29,18 @@ CPU_TUNED ALWAYS_INLINE struct two_columns load_four(const uint8_t *at, size_t s
     return (struct two_columns){_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd)};
 }
 
-/* Returns how many records it did. Never the last, since it may read a word too many. */
-CPU_TUNED ALWAYS_INLINE size_t split_fours(struct transposal job, size_t words)
+CPU_TUNED ALWAYS_INLINE size_t split_fours(struct transposal job, size_t words, size_t i,
+                                           size_t end)
 {
     const __m256i head = _mm256_set1_epi64x((long long)job.head),
                   head_mask = _mm256_set1_epi64x((long long)job.head_mask),
                   last_mask = _mm256_set1_epi64x((long long)job.last_mask);
-    size_t i = 0;
 
-    for (const uint8_t *at = job.records; i + 4 < job.count; i += 4, at += 4 * job.size) {
+    for (const uint8_t *at = job.records + i * job.size; i + 4 <= end; i += 4, at += 4 * job.size) {
         struct two_columns got = load_four(at, job.size);
 
+        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES));
+        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES + 64));
         if (!_mm256_testz_si256(got.second ^ head, head_mask))
             break;
         _mm256_storeu_si256((void *)(job.times + i), got.first);
@@ -58,18 +60,82 @@ CPU_TUNED ALWAYS_INLINE size_t split_fours(struct transposal job, size_t words)
     return i;
 }
 
-CPU_TUNED static size_t split_tuned(const struct transposal *job)
+CPU_TUNED static size_t split_avx2(const struct transposal *job, size_t from, size_t to)
 {
-    return job->words == 1   ? split_fours(*job, 1)
-           : job->words == 2 ? split_fours(*job, 2)
-                             : split_fours(*job, job->words);
+    return SPLIT(split_fours, job, from, to);
+}
+
+struct two_wide_columns {
+    __m512i first, second;
+};
+
+/* Reads two words from each of four records, which are `gap` bytes apart. */
+CPU_AVX512 ALWAYS_INLINE __m512i load_pairs(const uint8_t *at, size_t gap)
+{
+    __m512i pairs = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)at));
+
+#pragma GCC unroll 3
+    for (unsigned i = 1; i < 4; i++)
+        pairs = _mm512_mask_broadcast_i32x4(pairs, (__mmask16)(0xf << 4 * i),
+                                            _mm_loadu_si128((const void *)(at + i * gap)));
+    return pairs;
+}
+
+CPU_AVX512 ALWAYS_INLINE struct two_wide_columns load_eight(const uint8_t *at, size_t size)
+{
+    __m512i even = load_pairs(at, 2 * size), odd = load_pairs(at + size, 2 * size);
+
+    return (struct two_wide_columns){_mm512_unpacklo_epi64(even, odd),
+                                     _mm512_unpackhi_epi64(even, odd)};
+}
+
+CPU_AVX512 ALWAYS_INLINE size_t split_eights(struct transposal job, size_t words, size_t i,
+                                             size_t end)
+{
+    const __m512i head = _mm512_set1_epi64((long long)job.head),
+                  head_mask = _mm512_set1_epi64((long long)job.head_mask),
+                  last_mask = _mm512_set1_epi64((long long)job.last_mask);
+
+    for (const uint8_t *at = job.records + i * job.size; i + 8 <= end; i += 8, at += 8 * job.size) {
+        struct two_wide_columns got = load_eight(at, job.size);
+
+        for (size_t line = 0; line < MIN(words, 2) + 2; line++)
+            __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES + 64 * line));
+        if (_mm512_test_epi64_mask(got.second ^ head, head_mask))
+            break;
+        _mm512_storeu_si512(job.times + i, got.first);
+        for (size_t word = 0; word < words; word += 2) {
+            uint64_t *to = job.columns + word * job.stride + i;
+
+            got = load_eight(at + job.head_size + 8 * word, job.size);
+            if (word + 1 == words)
+                got.first &= last_mask;
+            if (word + 2 == words)
+                got.second &= last_mask;
+            _mm512_storeu_si512(to, got.first);
+            if (word + 1 < words)
+                _mm512_storeu_si512(to + job.stride, got.second);
+        }
+    }
+    return i;
+}
+
+CPU_AVX512 static size_t split_avx512(const struct transposal *job, size_t from, size_t to)
+{
+    return SPLIT(split_eights, job, from, to);
+}
+
+/* Returns the number of the record that it stopped at. */
+static size_t split_tuned(const struct transposal *job, size_t from, size_t to)
+{
+    return cpu_has_avx512() ? split_avx512(job, from, to) : split_avx2(job, from, to);
 }
 #endif
 
-ALWAYS_INLINE bool split_from(struct transposal job, size_t words, size_t i)
+ALWAYS_INLINE bool split_each(struct transposal job, size_t words, size_t i, size_t end)
 {
 #pragma GCC unroll 2
-    for (const uint8_t *at = job.records + i * job.size; i < job.count; i++, at += job.size) {
+    for (const uint8_t *at = job.records + i * job.size; i < end; i++, at += job.size) {
         if ((load64(at + RECORD_CODE) ^ job.head) & job.head_mask)
             return false;
         job.times[i] = record_time(at);
@@ -80,27 +146,29 @@ ALWAYS_INLINE bool split_from(struct transposal job, size_t words, size_t i)
     return true;
 }
 
-bool transpose_records(const uint8_t *records, size_t size, size_t count, uint64_t *times,
-                       uint64_t *columns)
+struct transposal transpose_plan(const uint8_t *records, size_t size, size_t head_size,
+                                 size_t count, uint64_t *times, uint64_t *columns)
 {
-    size_t head_size = record_head_size(records[RECORD_TYPE]), done = 0;
-    struct transposal job = {.records = records,
-                             .size = size,
-                             .count = count,
-                             .head_size = head_size,
-                             .words = (size - head_size + 7) / 8,
-                             .stride = transpose_stride(count),
-                             .head = load64(records + RECORD_CODE),
-                             .head_mask = low_bytes_mask((unsigned)(head_size - RECORD_CODE)),
-                             .last_mask = low_bytes_mask((unsigned)(size - head_size + 7) % 8 + 1),
-                             .times = times,
-                             .columns = columns};
+    return (struct transposal){.records = records,
+                               .size = size,
+                               .count = count,
+                               .head_size = head_size,
+                               .words = (size - head_size + 7) / 8,
+                               .stride = transpose_stride(count),
+                               .head = load64(records + RECORD_CODE),
+                               .head_mask = low_bytes_mask((unsigned)(head_size - RECORD_CODE)),
+                               .last_mask =
+                                   low_bytes_mask((unsigned)(size - head_size + 7) % 8 + 1),
+                               .times = times,
+                               .columns = columns};
+}
 
+bool transpose_records(const struct transposal *job, size_t from, size_t to)
+{
 #if CPU_X86_64
+    /* Never the last record, since vectors may read a word too many. */
     if (cpu_is_tuned())
-        done = split_tuned(&job);
+        from = split_tuned(job, from, MIN(to, job->count - 1));
 #endif
-    return job.words == 1   ? split_from(job, 1, done)
-           : job.words == 2 ? split_from(job, 2, done)
-                            : split_from(job, job.words, done);
+    return SPLIT(split_each, job, from, to);
 }

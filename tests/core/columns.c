@@ -1,8 +1,6 @@
-/* Checks that records become columns, and that columns read back. */
+/* Checks that columns read back. */
 #include "cases.h"
 #include "format/column.h"
-#include "format/record.h"
-#include "format/transpose.h"
 #include "values.h"
 
 #define COLUMN_MAX 2000
@@ -112,58 +110,6 @@ CASE(any_bytes_decode_alike_at_once_and_one_by_one)
     assert_true(read > 500 && refused > 50);
 }
 
-#define RECORDS 14
-
-/* The block ends 8 bytes after the records, so a sanitizer sees a read that goes further. */
-static uint8_t *make_records(unsigned type, size_t payload, size_t count, uint64_t *seed)
-{
-    size_t size = record_head_size(type) + payload;
-    uint8_t *records = malloc(count * size + 8);
-
-    assert_non_null(records);
-    for (size_t i = 0; i < count * size + 8; i++)
-        records[i] = (uint8_t)random_word(seed);
-    for (size_t i = 0; i < count; i++)
-        record_put_head(records + i * size, 1000 + i, 7, type, payload);
-    return records;
-}
-
-static void check_transposal(unsigned type, size_t payload, size_t count, uint64_t *seed)
-{
-    size_t head = record_head_size(type), size = head + payload;
-    uint64_t times[RECORDS], columns[RECORD_MAX_WORDS * (RECORDS + 3)];
-    uint8_t *records = make_records(type, payload, count, seed);
-
-    assert_true(transpose_records(records, size, count, times, columns));
-    for (size_t i = 0; i < count; i++) {
-        uint64_t words[RECORD_MAX_WORDS] = {0};
-
-        memcpy(words, records + i * size + head, payload);
-        assert_int_equal(times[i], 1000 + i);
-        for (size_t word = 0; 8 * word < payload; word++)
-            assert_int_equal(columns[word * transpose_stride(count) + i], words[word]);
-    }
-    for (size_t i = 1; i < count; i++)
-        for (size_t byte = RECORD_CODE; byte < MIN(head, RECORD_CODE + 8); byte++) {
-            records[i * size + byte] ^= 1;
-            assert_false(transpose_records(records, size, count, times, columns));
-            records[i * size + byte] ^= 1;
-        }
-    free(records);
-}
-
-CASE(like_records_of_every_size_become_columns_and_an_unlike_one_is_noticed)
-{
-    uint64_t seed = 7;
-
-    for (size_t count = 1; count <= RECORDS; count++)
-        for (size_t payload = 0; payload <= RECORD_MAX_WORD_BYTES; payload++) {
-            check_transposal(RECORD_PACKED, payload, count, &seed);
-            if (payload % 8 == 0)
-                check_transposal(RECORD_REGULAR, payload, count, &seed);
-        }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,7 +117,6 @@ int main(void)
         cmocka_unit_test(columns_take_little_more_than_their_values_need),
         cmocka_unit_test(one_odd_value_reads_back_from_any_place_in_a_column),
         cmocka_unit_test(any_bytes_decode_alike_at_once_and_one_by_one),
-        cmocka_unit_test(like_records_of_every_size_become_columns_and_an_unlike_one_is_noticed),
     };
 
     return RUN_CASES(tests);

@@ -1,6 +1,8 @@
 /* Checks the format's arithmetic against published values, printf and slow, plain models. */
 #include <inttypes.h>
 
+#include <sys/auxv.h>
+
 #include "base/cpu.h"
 #include "base/out.h"
 #include "cases.h"
@@ -49,12 +51,21 @@ CASE(crc32c_equals_the_bitwise_one_at_any_length_alignment_and_cut)
 
 CASE(tuned_code_runs_where_it_can_unless_turned_off)
 {
-    bool can = false;
+    bool can = false, can_go_wide = false;
 
 #if CPU_X86_64
     can = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    can_go_wide = __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("vpclmulqdq");
+#elif CPU_AARCH64
+    can = getauxval(AT_HWCAP) & HWCAP_CRC32;
+#endif
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+    const char *tunables = getenv("GLIBC_TUNABLES");
+
+    can_go_wide &= !tunables || !strstr(tunables, "-AVX512F");
 #endif
     assert_int_equal(cpu_is_tuned(), can && !getenv("LITL_PORTABLE"));
+    assert_int_equal(cpu_has_avx512(), can_go_wide && !getenv("LITL_PORTABLE"));
 }
 
 /* Visits every power of two and of ten with its neighbours, then numbers of every width. */
