@@ -262,7 +262,11 @@ libcore_la_SOURCES = \
 	src/record/settings.h \
 	src/record/sink.c \
 	src/record/sink.h \
+	src/record/slices.c \
+	src/record/slices.h \
 	src/record/snapshot.c \
+	src/record/stage.c \
+	src/record/stage.h \
 	src/record/sys.h \
 	src/record/sys_memory.c \
 	src/record/sys_process.c \

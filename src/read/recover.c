@@ -1,4 +1,5 @@
-/* Packs a side file's segments into the chunks that their flushes would have written.
+/* Packs a side file's segments into the chunks that their flushes would have written, and takes
+ * the chunks in its stages.
  *
  * The recorder may be running. So each lane's position is read first, and only what it had
  * committed by then is taken; and a segment counts only if its head is the same after the copy. A
@@ -15,6 +16,7 @@
 
 #include "base/counter.h"
 #include "base/path.h"
+#include "format/crc32c.h"
 #include "format/pack.h"
 #include "format/record.h"
 #include "format/side.h"
@@ -200,6 +202,18 @@ static size_t check_records(const uint8_t *records, size_t used, const struct si
     return at;
 }
 
+static bool keep_copy(struct side *side, const uint8_t *chunk)
+{
+    uint8_t *copy = malloc(chunk_total_size(chunk));
+
+    if (!copy || !vec_push(&side->recovery->chunks, copy)) {
+        free(copy);
+        return false;
+    }
+    memcpy(copy, chunk, chunk_total_size(chunk));
+    return true;
+}
+
 static bool keep_chunk(struct side *side, uint64_t offset, size_t used,
                        const struct side_segment *segment, const struct side_region *lane)
 {
@@ -220,22 +234,27 @@ static bool keep_chunk(struct side *side, uint64_t offset, size_t used,
     pack_records(side->packer, &job, side->chunk.items);
     if (job.packed < used && !side->is_changing)
         report_bad(side, offset + SIDE_HEAD_SIZE + job.packed, offset + SIDE_HEAD_SIZE + used);
-    if (!job.packed)
-        return true;
-    uint8_t *copy = malloc(chunk_total_size(side->chunk.items));
-    if (!copy || !vec_push(&side->recovery->chunks, copy)) {
-        free(copy);
-        return false;
-    }
-    memcpy(copy, side->chunk.items, chunk_total_size(side->chunk.items));
-    return true;
+    return !job.packed || keep_copy(side, side->chunk.items);
+}
+
+static bool holds_records(const struct side_segment *segment)
+{
+    return segment->state != SEGMENT_FREE && segment->state != SEGMENT_STAGE;
+}
+
+/* Null if that segment was opened after the lanes' positions were read. */
+static const struct region *find_lane(const struct side *side, uint32_t stream, uint32_t sequence)
+{
+    const struct region *region = table_get(&side->lanes, stream);
+
+    return region && (int32_t)(sequence - region->head.sequence) <= 0 ? region : NULL;
 }
 
 static bool is_same_segment(struct side *side, uint64_t offset, const struct side_segment *segment)
 {
     struct side_segment again;
 
-    return read_at(side, offset, &again, sizeof again) && again.state != SEGMENT_FREE &&
+    return read_at(side, offset, &again, sizeof again) && holds_records(&again) &&
            again.stream == segment->stream && again.sequence == segment->sequence;
 }
 
@@ -260,17 +279,17 @@ static bool read_segment(struct side *side, uint64_t offset, uint64_t room)
 {
     struct side_segment segment;
 
-    if (!read_at(side, offset, &segment, sizeof segment) || segment.state == SEGMENT_FREE)
+    if (!read_at(side, offset, &segment, sizeof segment) || !holds_records(&segment))
         return true;
     /* The first reading may have caught the head in mid-change; one that follows it has not. */
     struct side_segment first = segment;
-    if (!read_at(side, offset, &segment, sizeof segment) || segment.state == SEGMENT_FREE ||
+    if (!read_at(side, offset, &segment, sizeof segment) || !holds_records(&segment) ||
         segment.stream != first.stream || segment.sequence != first.sequence)
         return true;
-    const struct region *region = table_get(&side->lanes, segment.stream);
-    const struct side_region *lane = region ? &region->head : NULL;
-    if (!lane || (int32_t)(segment.sequence - lane->sequence) > 0)
+    const struct region *region = find_lane(side, segment.stream, segment.sequence);
+    if (!region)
         return true;
+    const struct side_region *lane = &region->head;
     uint64_t used =
         first.state == SEGMENT_OPEN ? (uintptr_t)lane->lane.cursor - segment.address : segment.used;
     if (first.state > SEGMENT_FULL || used > room || used > MAX_CHUNK_BYTES - 4096) {
@@ -287,6 +306,76 @@ static bool read_segment(struct side *side, uint64_t offset, uint64_t room)
         used = count_settled(side, offset, &segment, region, (size_t)used);
     return !is_same_segment(side, offset, &segment) ||
            keep_chunk(side, offset, (size_t)used, &segment, lane);
+}
+
+static struct span span_of(const uint8_t *chunk)
+{
+    struct span span;
+
+    span_decode(chunk + CHUNK_HEAD_SIZE, &span);
+    return span;
+}
+
+/* The rest of its head is filled in only on the way to the trace. */
+static bool is_staged_chunk(const uint8_t *chunk, size_t left)
+{
+    if (left < CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE)
+        return false;
+    size_t size = load32(chunk + 8);
+    return chunk_has_span(load16(chunk + 4)) && size >= EVENTS_HEAD_SIZE &&
+           size <= left - CHUNK_HEAD_SIZE &&
+           load32(chunk + 12) == crc32c(0, chunk + CHUNK_HEAD_SIZE, size);
+}
+
+/* False only when out of memory. Chunks that a running recorder overwrites are in the trace. */
+static bool read_stage(struct side *side, uint64_t offset, uint64_t room)
+{
+    struct side_segment stage, again;
+    size_t at = 0;
+
+    if (!read_at(side, offset, &stage, sizeof stage) || stage.state != SEGMENT_STAGE || !stage.used)
+        return true;
+    size_t used = (size_t)MIN(stage.used, room);
+    if (!vec_reserve(&side->records, used))
+        return false;
+    const uint8_t *chunks = side->records.items;
+    bool is_read = read_at(side, offset + SIDE_HEAD_SIZE, side->records.items, used);
+    for (; is_read && is_staged_chunk(chunks + at, used - at);
+         at += chunk_total_size(chunks + at)) {
+        struct span span = span_of(chunks + at);
+
+        if (find_lane(side, span.stream, span.sequence) && !keep_copy(side, chunks + at))
+            return false;
+    }
+    if (at < stage.used && !side->recovery->is_live &&
+        read_at(side, offset, &again, sizeof again) && again.sequence == stage.sequence)
+        report_bad(side, offset + SIDE_HEAD_SIZE + at, offset + SIDE_HEAD_SIZE + MAX(used, at + 1));
+    return true;
+}
+
+static bool visit_segments(struct side *side, const struct region *region,
+                           bool (*visit)(struct side *, uint64_t offset, uint64_t room))
+{
+    for (uint64_t n = 0; n < region->head.segment_count; n++)
+        if (!visit(side, region->offset + SIDE_HEAD_SIZE + n * region->head.segment_size,
+                   region->head.segment_size - SIDE_HEAD_SIZE))
+            return false;
+    return true;
+}
+
+/* Events move from a segment to a stage, so the stages come last, in the regions that there are by
+ * then. Damage to a region's head has been reported. */
+static bool read_stages(struct side *side)
+{
+    struct region region = {.offset = MAX(side->header.size, sizeof side->header)};
+
+    read_at(side, 0, &side->header, sizeof side->header);
+    source_refresh(side->source);
+    for (; region.offset < MIN(side->header.end, side->source->size) && read_region(side, &region);
+         region.offset += region.head.size)
+        if (!visit_segments(side, &region, read_stage))
+            return false;
+    return true;
 }
 
 static bool read_segments(struct side *side)
@@ -307,15 +396,10 @@ static bool read_segments(struct side *side)
         if (region->head.stream && !table_put(&side->lanes, region->head.stream, region))
             return false;
     }
-    for (size_t i = 0; i < side->regions.count; i++) {
-        const struct region *region = &side->regions.items[i];
-
-        for (uint64_t n = 0; n < region->head.segment_count; n++)
-            if (!read_segment(side, region->offset + SIDE_HEAD_SIZE + n * region->head.segment_size,
-                              region->head.segment_size - SIDE_HEAD_SIZE))
-                return false;
-    }
-    return true;
+    for (size_t i = 0; i < side->regions.count; i++)
+        if (!visit_segments(side, &side->regions.items[i], read_segment))
+            return false;
+    return read_stages(side);
 }
 
 int recover_read(struct process *process, struct recovery *recovery)
@@ -338,14 +422,6 @@ int recover_read(struct process *process, struct recovery *recovery)
     free(side.records.items);
     free(side.chunk.items);
     return has_memory ? 0 : report_no_memory(&process->input->report);
-}
-
-static struct span span_of(const uint8_t *chunk)
-{
-    struct span span;
-
-    span_decode(chunk + CHUNK_HEAD_SIZE, &span);
-    return span;
 }
 
 static int compare_chunks(const void *a, const void *b)

@@ -1,6 +1,8 @@
 /* Turns a lane's segments into chunks in the trace. */
 #include "format/record.h"
 #include "record/lane.h"
+#include "record/slices.h"
+#include "record/stage.h"
 #include "record/workspace.h"
 
 static uint64_t count_records(const uint8_t *records, size_t size)
@@ -20,30 +22,48 @@ static void lose_records(struct lane *lane, const uint8_t *records, size_t size,
         trace_lose(lane->trace, count_records(records, size), reason);
 }
 
-static void write_packed(struct lane *lane, struct workspace *workspace, struct pack_job *job,
-                         uint8_t *chunk)
+static struct pack_job job_for(const struct lane *lane, const struct side_segment *segment,
+                               size_t used)
 {
-    uint8_t *smaller = chunk + pack_bound(MAX(job->size, workspace->capacity));
+    return (struct pack_job){.records = segment_records(segment),
+                             .size = used,
+                             .scale = segment->in_ticks ? &lane->scale : NULL,
+                             .may_have_calls =
+                                 lane->trace->preload.tracers & ~(1u << TRACER_MALLOC),
+                             .head = side_events_head(segment)};
+}
 
+static void make_times_final(struct lane *lane, const struct pack_job *job)
+{
     if (job->scale)
         trace_check_clock(lane->trace, &lane->scale, &lane->scale_version);
-    pack_records(workspace->packer, job, chunk);
-    if (job->is_for_compression && pack_compress(workspace->compressor, job, chunk, smaller))
-        chunk = smaller;
+}
+
+static void pass_on(struct lane *lane, const struct pack_job *job, uint8_t *chunk)
+{
     if (job->head.span.count)
-        trace_append(lane->trace, chunk, lane_holds_stacks(lane) ? 0 : job->head.span.count);
+        stage_put(lane, chunk);
     if (job->packed < job->size)
         lose_records(lane, job->records + job->packed, job->size - job->packed,
                      "the program wrote over an event's type or size");
 }
 
-void lane_flush_segment(struct lane *lane, const struct side_segment *segment, size_t used)
+static void pack_in(struct lane *lane, struct workspace *workspace, struct pack_job *job,
+                    uint8_t *chunk)
 {
-    struct pack_job job = {.records = segment_records(segment),
-                           .size = used,
-                           .scale = segment->in_ticks ? &lane->scale : NULL,
-                           .may_have_calls = lane->trace->preload.tracers & ~(1u << TRACER_MALLOC),
-                           .head = side_events_head(segment)};
+    uint8_t *smaller = chunk + pack_bound(MAX(job->size, workspace->capacity));
+
+    make_times_final(lane, job);
+    pack_records(workspace->packer, job, chunk);
+    if (job->is_for_compression && pack_compress(workspace->compressor, job, chunk, smaller))
+        chunk = smaller;
+    pass_on(lane, job, chunk);
+}
+
+/* Leaves the lane's slices alone, so any thread may call it. */
+static void flush_at_once(struct lane *lane, const struct side_segment *segment, size_t used)
+{
+    struct pack_job job = job_for(lane, segment, used);
 
     if (!used)
         return;
@@ -58,12 +78,35 @@ void lane_flush_segment(struct lane *lane, const struct side_segment *segment, s
                          ? sys_alloc(pack_bound(used) * (job.is_for_compression ? 2 : 1))
                          : workspace->chunks;
     if (chunk)
-        write_packed(lane, workspace, &job, chunk);
+        pack_in(lane, workspace, &job, chunk);
     else
         lose_records(lane, job.records, used, "no memory to write a large event");
     if (chunk != workspace->chunks)
         sys_free(chunk);
     workspace_release(workspace);
+}
+
+void lane_begin_slices(struct lane *lane, const struct side_segment *segment)
+{
+    struct pack_job job = job_for(lane, segment, segment->used);
+
+    if (!lane->slices || trace_compresses(lane->trace) || !slices_can_take(lane->slices, &job))
+        return;
+    make_times_final(lane, &job);
+    slices_begin(lane->slices, &job);
+}
+
+void lane_flush_segment(struct lane *lane, const struct side_segment *segment)
+{
+    struct slices *slices = lane->slices;
+
+    /* So new slices take their page faults here, and not between flushes. */
+    if (slices && !slices->job.records)
+        lane_begin_slices(lane, segment);
+    if (slices && slices_finish(slices, segment_records(segment)))
+        pass_on(lane, &slices->job, slices->chunk);
+    else
+        flush_at_once(lane, segment, segment->used);
 }
 
 void lane_flush_all(struct lane *lane)
@@ -72,6 +115,7 @@ void lane_flush_all(struct lane *lane)
     /* Acquire, here and below: the records before the cursor, and a full segment's size. */
     const struct side_segment *segment = lane->oldest;
 
+    stage_end(lane);
     for (; segment; segment = __atomic_load_n(&segment->next, __ATOMIC_ACQUIRE)) {
         uint8_t *cursor = __atomic_load_n(&shared->lane.cursor, __ATOMIC_ACQUIRE);
         uint8_t *pending = __atomic_load_n(&shared->pending, __ATOMIC_ACQUIRE);
@@ -83,7 +127,7 @@ void lane_flush_all(struct lane *lane)
             pending[RECORD_TYPE] |= RECORD_UNCONFIRMED;
             lane->must_stay = true;
         }
-        lane_flush_segment(lane, segment, used);
+        flush_at_once(lane, segment, used);
         if (is_open)
             break;
     }

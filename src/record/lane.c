@@ -9,7 +9,14 @@
 #include "format/meta.h"
 #include "format/record.h"
 #include "record/clock.h"
+#include "record/slices.h"
+#include "record/stage.h"
 #include "record/warn.h"
+
+/* After this much, a lane has saved more by a stage and slices than their pages cost. */
+#define BUSY_BYTES ((size_t)2 << 20)
+/* Smaller segments mean that the user wants little memory used. */
+#define LEAST_BUSY_CAPACITY ((size_t)64 << 10)
 
 #define publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
@@ -42,7 +49,7 @@ void lane_describe_thread(struct lane *lane)
         return;
     lane->description_hash = hash;
     chunk_wrap(chunk, CHUNK_THREAD, (size_t)(to - payload));
-    trace_append(lane->trace, chunk, 0);
+    trace_append(lane->trace, chunk);
 }
 
 void lane_adopt(struct lane *lane, uint32_t stream)
@@ -76,6 +83,10 @@ static void set_limit(struct lane *lane, size_t size)
     /* If longjmp abandons that event, lane_mend takes its room away before small ones fill it. */
     if (room > PACK_MAX_BYTES)
         lane->opening = lane->open;
+    size_t next_slice = open_bytes(lane) + size + lane->capacity / SLICES_IN_SEGMENT;
+    lane->stops_for_slice = lane->flushes && slices_are_due(lane->slices) && next_slice < room;
+    if (lane->stops_for_slice)
+        room = next_slice;
     atomic_signal_fence(memory_order_seq_cst);
     publish(lane->shared->lane.limit, segment_records(lane->open) + room);
 }
@@ -146,10 +157,22 @@ static bool is_over_budget(const struct lane *lane, size_t size)
     return !lane->flushes && lane->held + open_bytes(lane) + size > lane->budget;
 }
 
+static bool fits_open_segment(const struct lane *lane, size_t size)
+{
+    return open_bytes(lane) + size <= MIN(lane->open->capacity, PACK_MAX_BYTES);
+}
+
 bool lane_advance(struct lane *lane, size_t size)
 {
     struct side_segment *segment = lane->free;
 
+    if (lane->stops_for_slice && __atomic_load_n(&lane->shared->lane.limit, __ATOMIC_RELAXED) &&
+        fits_open_segment(lane, size)) {
+        /* The limit first: the lane may be finalized or forked during the slice. */
+        set_limit(lane, size);
+        slices_pack_one(lane->slices);
+        return true;
+    }
     if (!segment || !lane->open || (lane->is_streaming && lane->flushes) ||
         segment->capacity != lane_capacity_for(lane, size) || is_over_budget(lane, size) ||
         lane->in_ticks != wants_ticks(lane))
@@ -163,7 +186,7 @@ static void flush_oldest(struct lane *lane)
 {
     struct side_segment *segment = lane->oldest;
 
-    lane_flush_segment(lane, segment, segment->used);
+    lane_flush_segment(lane, segment);
     lane->oldest = segment->next;
     lane->flushed += segment->used;
     lane->held -= MIN(lane->held, segment->used);
@@ -192,6 +215,28 @@ static bool find_smaller(struct lane *lane, size_t size)
     return false;
 }
 
+/* Gives a busy lane a stage, and at its next flush the memory for slices: each takes page faults.
+ */
+static void equip_if_busy(struct lane *lane)
+{
+    if (lane->flushed < BUSY_BYTES || lane->level || !lane->flushes ||
+        lane->capacity < LEAST_BUSY_CAPACITY)
+        return;
+    /* Without a side file, a stage would add to what a crash loses. */
+    if (!lane->stage && lane->region.backing == BACKING_FILE &&
+        (find_free(lane, lane->capacity) || lane_add_spare_segment(lane))) {
+        struct side_segment *segment = lane->free;
+
+        lane->free = segment->next;
+        stage_start(lane, segment);
+        return;
+    }
+    /* Tracers' calls, and compression, take longer than a slice should in any case. */
+    if (!lane->slices && !lane->trace->preload.tracers && !trace_compresses(lane->trace))
+        lane->slices = slices_new(lane->capacity);
+    lane->flushed = 0;
+}
+
 /* Never flushes the open segment: its last record may be in its caller's hands. Flushing two for
  * each one taken works off a large buffer gradually, with no long pause. */
 static bool next_segment(struct lane *lane, size_t size)
@@ -200,6 +245,7 @@ static bool next_segment(struct lane *lane, size_t size)
     int64_t start = clock_now();
 
     lane_grow_if_busy(lane);
+    equip_if_busy(lane);
     size_t capacity = lane_capacity_for(lane, size);
     if (lane->flushes && (lane->is_streaming || !find_free(lane, capacity)))
         for (; lane->oldest != lane->open && (flushed < 2 || !find_free(lane, capacity)); flushed++)
@@ -211,6 +257,8 @@ static bool next_segment(struct lane *lane, size_t size)
         !find_smaller(lane, size))
         return false;
     open_segment(lane, lane->free);
+    if (flushed && lane->oldest->next == lane->open)
+        lane_begin_slices(lane, lane->oldest);
     int64_t pause = clock_now() - start;
     lane->open->pause = flushed ? (uint32_t)MIN(MAX(pause, 1), (int64_t)UINT32_MAX) : 0;
     return true;
@@ -244,7 +292,7 @@ bool lane_make_room(struct lane *lane, size_t size)
     const struct side_segment *open = lane->open;
     uint64_t lost = shared->lost - lane->lost_noted;
     if (!open || open->in_ticks != lane->in_ticks || (lost && lane->flushes) ||
-        open_bytes(lane) + size > MIN(open->capacity, PACK_MAX_BYTES)) {
+        !fits_open_segment(lane, size)) {
         if (!next_segment(lane, size)) {
             warn_once(&lane->trace->has_warned,
                       "no memory for an event of %zu bytes; such events are counted as lost", size);
@@ -266,6 +314,7 @@ void lane_drain(struct lane *lane)
     close_open_segment(lane);
     while (lane->oldest)
         flush_oldest(lane);
+    stage_write(lane);
     lane->open = NULL;
     lane->is_full = false;
     if (lane->shared->lost != lane->lost_noted)

@@ -28,6 +28,8 @@ struct lane {
     uint64_t lost_noted;
     struct side_segment *free, *open;
     struct side_segment *opening; /* set while it replaces `open`, or awaits a large event */
+    struct slices *slices;        /* see slices.h; null until the lane is busy */
+    bool stops_for_slice;         /* the limit is short of the open segment's end */
 
     /* Under the registry's lock. */
     struct lane *previous, *next;
@@ -39,8 +41,9 @@ struct lane {
     struct lock lock;
     struct trace *trace;         /* null once finished; changing it takes both locks */
     struct side_segment *oldest; /* leads, through the full ones, to `open` */
+    struct side_segment *stage;  /* see stage.h; null until the lane is busy */
     struct region region;        /* leads to the others */
-    struct region grown[2];      /* the first of those */
+    struct region grown[3];      /* the first of those */
     unsigned grown_count;
     uint32_t thread, tid;
     uint64_t handle, description_hash;
@@ -69,6 +72,7 @@ size_t lane_capacity_for(const struct lane *lane, size_t size);
  * lane has outgrown its small ones and there is room. The second gives false when out of memory. */
 void lane_grow_if_busy(struct lane *lane);
 bool lane_add_segment(struct lane *lane, size_t capacity);
+bool lane_add_spare_segment(struct lane *lane); /* only if the lane's own backing has room */
 void lane_release_segment(struct lane *lane, struct side_segment *segment);
 
 /* Starts a new stream for the calling thread, in a lane that holds no events. */
@@ -77,8 +81,8 @@ void lane_adopt(struct lane *lane, uint32_t stream);
 /* Writes the calling thread's name and placement to the trace, if they are new. */
 void lane_describe_thread(struct lane *lane);
 
-/* For the owner, with no guard and no system call: moves on to a free segment with room for `size`
- * bytes. False if that takes lane_make_room. */
+/* For the owner, with no guard and no system call: gets room for `size` bytes, after packing a
+ * slice or by moving on to a free segment. False if that takes lane_make_room. */
 bool lane_advance(struct lane *lane, size_t size);
 
 /* Puts the lane in order after a probe that a signal handler may have left by longjmp. */
@@ -104,8 +108,11 @@ void lane_flush_all(struct lane *lane);
 /* Cuts the lane off from its trace, and gives back its pages. */
 void lane_orphan(struct lane *lane);
 
-/* Packs and writes the first `used` bytes of a segment. */
-void lane_flush_segment(struct lane *lane, const struct side_segment *segment, size_t used);
+/* Packs a full segment, and passes its chunk on. The owner is the caller, or has ended. */
+void lane_flush_segment(struct lane *lane, const struct side_segment *segment);
+
+/* For the owner: starts to pack a full segment in slices, if the lane can. */
+void lane_begin_slices(struct lane *lane, const struct side_segment *segment);
 
 static inline uint8_t *segment_records(const struct side_segment *segment)
 {

@@ -6,6 +6,7 @@
 
 #include "record/address_space.h"
 #include "record/lane.h"
+#include "record/slices.h"
 #include "record/warn.h"
 #include "record/workspace.h"
 
@@ -96,6 +97,7 @@ void lane_free(struct lane *lane)
             sys_free(region);
     }
     region_unmap(&lane->region);
+    slices_free(lane->slices);
     lane->next = spare;
     atomic_signal_fence(memory_order_seq_cst);
     spare = lane;
@@ -220,6 +222,18 @@ bool lane_add_segment(struct lane *lane, size_t capacity)
            add_segments(lane, capacity, 1, true);
 }
 
+static bool add_if_room(struct lane *lane, size_t count)
+{
+    return lane->region.backing != BACKING_MALLOC &&
+           address_space_allows(region_size(lane->full_capacity, count)) &&
+           add_segments(lane, lane->full_capacity, count, false);
+}
+
+bool lane_add_spare_segment(struct lane *lane)
+{
+    return add_if_room(lane, 1);
+}
+
 void lane_grow_if_busy(struct lane *lane)
 {
     size_t capacity = lane->full_capacity;
@@ -228,7 +242,6 @@ void lane_grow_if_busy(struct lane *lane)
         return;
     lane->flushed = 0;
     /* If there is no room in the lane's own backing, small segments that survive a kill do. */
-    if (lane->region.backing != BACKING_MALLOC && address_space_allows(region_size(capacity, 2)) &&
-        add_segments(lane, capacity, 2, false))
+    if (add_if_room(lane, 2))
         lane->capacity = capacity;
 }

@@ -44,7 +44,7 @@ static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
 
     if (trace)
         trace_start(trace);
-    bool is_added = trace && trace_append(trace, chunk, 0);
+    bool is_added = trace && trace_append(trace, chunk);
     registry_unlock();
     return is_added;
 }
@@ -65,7 +65,7 @@ static void note_unseen(enum unseen_cause cause, const char *subject)
     if (trace && holds_after_fork && define_add_chunk(CHUNK_OUTCOME, payload, size))
         trace_write_definitions(trace);
     else if (trace)
-        trace_append(trace, chunk, 0);
+        trace_append(trace, chunk);
     registry_unlock();
 }
 

@@ -291,21 +291,48 @@ bool trace_map_region(struct trace *trace, struct region *region, enum backing b
     return true;
 }
 
-bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count)
+static void prepare_to_append(struct trace *trace)
 {
-    lock_take(&trace->lock);
     if (sink_retry(&trace->sink, false))
         note_move(trace);
     write_definitions(trace);
-    bool is_written = (event_count || trace->sink.file.is_open) && append(trace, chunk);
-    if (!is_written && (event_count || trace->sink.file.is_open)) {
-        trace->lost += event_count;
-        trace->sink.writer.header.flags |= event_count ? 0 : HEADER_UNSEEN;
-        write_header(trace);
+}
+
+static bool append_or_lose(struct trace *trace, uint8_t *chunk)
+{
+    struct span span = {0};
+
+    if (load16(chunk + 4) == CHUNK_EVENTS)
+        span_decode(chunk + CHUNK_HEAD_SIZE, &span);
+    if (!span.count && !trace->sink.file.is_open)
+        return false;
+    if (append(trace, chunk))
+        return true;
+    trace->lost += span.count;
+    trace->sink.writer.header.flags |= span.count ? 0 : HEADER_UNSEEN;
+    write_header(trace);
+    return false;
+}
+
+bool trace_append_all(struct trace *trace, uint8_t *chunks, size_t size)
+{
+    bool is_whole = true;
+
+    lock_take(&trace->lock);
+    prepare_to_append(trace);
+    for (uint8_t *end = chunks + size, *next; chunks < end; chunks = next) {
+        unsigned count = 0, most = writer_run_limit(&trace->sink.writer);
+
+        for (next = chunks; next < end && count < most; count++)
+            next += chunk_total_size(next);
+        /* A disk that is too full for them all may still take some. */
+        if (count == 1 || !append_run(trace, chunks, count))
+            for (; chunks < next; chunks += chunk_total_size(chunks))
+                is_whole &= append_or_lose(trace, chunks);
     }
     trace->gate->fields.general_offset = (litl_offset_t)trace->sink.writer.end;
     lock_release(&trace->lock);
-    return is_written;
+    return is_whole;
 }
 
 void trace_write_definitions(struct trace *trace)

@@ -73,9 +73,15 @@ int trace_start(struct trace *trace);
 bool trace_map_region(struct trace *trace, struct region *region, enum backing best,
                       enum backing worst);
 
-/* Appends a wrapped chunk. If that fails, its `event_count` events count as lost, and it gives
- * false. If it has none, the trace is marked as incomplete. */
-bool trace_append(struct trace *trace, uint8_t *chunk, uint64_t event_count);
+/* Appends wrapped chunks that lie end to end, mostly in one write. False if one could not be
+ * written: its events count as lost, and if it has none, the trace is marked as incomplete. */
+bool trace_append_all(struct trace *trace, uint8_t *chunks, size_t size);
+
+static inline bool trace_append(struct trace *trace, uint8_t *chunk)
+{
+    return trace_append_all(trace, chunk, chunk_total_size(chunk));
+}
+
 void trace_write_definitions(struct trace *trace);
 
 /* Counts events that no lane counts, or passes on part of a lane's count. */

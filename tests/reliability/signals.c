@@ -8,6 +8,7 @@
 
 static timer_t timer;
 static int handler_flags;
+static uint64_t quiet_events; /* before the first signal */
 static volatile sig_atomic_t handled, depth, deepest;
 
 static void handle(int number, void (*handler)(int), int flags)
@@ -178,6 +179,7 @@ enum { HAS_RETURNED = 1, WAS_READ = 2 };
 static sigjmp_buf escape;
 static volatile uint8_t *fates;
 static size_t large_filler;
+static uint64_t least_events;
 
 static void jump_out(int number)
 {
@@ -202,7 +204,7 @@ static void record_and_jump(void)
     start_recording(TRACE);
     emit_noting_fate(0);
     sigsetjmp(escape, 1);
-    if (handled < SIGNALS / 2) {
+    if (handled < SIGNALS / 2 || ledger->writers[0].returned < least_events) {
         signal_soon(2000 + draw(20000));
         for (;;)
             emit_noting_fate(0);
@@ -237,6 +239,19 @@ TEST(a_handler_may_leave_a_probe_by_siglongjmp)
         start_round("API %d", api);
         expect_returned_events(record_and_jump);
     }
+}
+
+TEST(a_handler_may_leave_a_slice_of_packing_by_siglongjmp)
+{
+    for (unsigned round = 0; round < 2; round++) {
+        start_round("round %u", round);
+        api = API_NAMED;
+        emits_alike = round;
+        least_events = 3 * (uint64_t)BUSY_EVENTS;
+        expect_returned_events(record_and_jump);
+    }
+    least_events = 0;
+    emits_alike = false;
 }
 
 static void abandon_a_large_event(void)
@@ -279,7 +294,7 @@ static void record_until_finalized(void)
 {
     make_timer(finalize_in_handler, 0);
     start_recording(TRACE);
-    emit_many(0, 1 + draw(500));
+    emit_many(0, quiet_events + 1 + draw(quiet_events ? 4000 : 500));
     record_until_signalled();
     emit_many(0, 500);
 }
@@ -291,6 +306,7 @@ TEST(a_handler_may_finalize_in_the_middle_of_a_probe)
         start_round("round %u, draw %" PRIu64, round, draw(1000));
         api = round % 2;
         setenv("LITL_BUFFER_SIZE", round % 4 < 2 ? "1k" : "1M", 1);
+        quiet_events = round % 4 >= 2 && round < 60 ? BUSY_EVENTS : 0;
         child_run(record_until_finalized, 0);
         expect_prefixes(TRACE);
         require(tally.writers[0].count - *returned_before_finalize <= 1);
@@ -304,5 +320,6 @@ RUN_TESTS(CASE(handlers_that_interrupt_probes_and_flushes_lose_nothing),
           CASE(handlers_nested_three_deep_lose_nothing),
           CASE(probes_nested_deeper_than_that_are_counted_as_lost),
           CASE(a_handler_may_leave_a_probe_by_siglongjmp),
+          CASE(a_handler_may_leave_a_slice_of_packing_by_siglongjmp),
           CASE(small_events_may_follow_a_large_one_that_was_left_by_siglongjmp),
           CASE(a_handler_may_finalize_in_the_middle_of_a_probe))

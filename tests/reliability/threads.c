@@ -49,6 +49,36 @@ TEST(finalize_keeps_what_probing_threads_had_recorded)
     }
 }
 
+static void record_busily_until_done(uint64_t writer)
+{
+    for (int i = 0; i < 10 * BUSY_EVENTS && !is_done; i++)
+        emit(writer);
+}
+
+static void finalize_beside_a_busy_thread(void)
+{
+    start_recording(TRACE);
+    threads_start(0, 1, record_busily_until_done);
+    await_events(0, BUSY_EVENTS + draw(20000));
+    *returned_before = ledger->writers[0].returned;
+    stop_recording();
+    is_done = true;
+    threads_join();
+}
+
+TEST(finalize_keeps_what_a_busy_thread_has_staged_or_half_packed)
+{
+    returned_before = shared_memory(sizeof *returned_before);
+    for (unsigned round = 0; round < 6; round++) {
+        start_round("round %u, draw %" PRIu64, round, draw(1000));
+        api = round % 2;
+        child_run(finalize_beside_a_busy_thread, 0);
+        expect_prefixes(TRACE);
+        require(tally.total >= *returned_before && !tally.lost);
+        require(!file_count("*.buffers") && !warning_count());
+    }
+}
+
 static void record_many(uint64_t writer)
 {
     emit_many(writer, 20000);
@@ -261,6 +291,7 @@ TEST(renaming_while_threads_flush_loses_nothing)
 }
 
 RUN_TESTS(CASE(finalize_keeps_what_probing_threads_had_recorded),
+          CASE(finalize_keeps_what_a_busy_thread_has_staged_or_half_packed),
           CASE(finalize_while_paused_keeps_the_events_from_before),
           CASE(a_flush_is_no_cancellation_point),
           CASE(several_open_traces_each_get_their_own_events),

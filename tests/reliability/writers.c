@@ -4,6 +4,7 @@
 #define SMALL_FILLER 40
 
 enum api api;
+bool emits_alike;
 litl_write_trace_t *coded_trace;
 
 static char *filler_start, *filler_end;
@@ -105,7 +106,7 @@ void emit_large(uint64_t writer, size_t filler)
     errno = EDOM;
     if (filler)
         put_filled(writer, sequence, filler);
-    else if (sequence % 8 == 5)
+    else if (sequence % 8 == 5 && !emits_alike)
         put_filled(writer, sequence, sequence / 8 % SMALL_FILLER);
     else
         put_plain(writer, sequence);

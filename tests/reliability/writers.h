@@ -33,6 +33,12 @@ void set_paused(bool paused);
 void emit(uint64_t writer);
 void emit_many(uint64_t writer, uint64_t count);
 
+/* Past this many events, a thread with segments of 128 KiB has a stage and packs in slices. */
+#define BUSY_EVENTS 90000
+
+/* If set, the events of litl.h are all of one shape, which the packer has a way of its own for. */
+extern bool emits_alike;
+
 /* With this many bytes more. Call reserve_filler first, while there is one thread. */
 void emit_large(uint64_t writer, size_t filler);
 void reserve_filler(size_t size);
