@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -174,6 +173,15 @@ static void *work(void *argument)
     return NULL;
 }
 
+static double counter_ns(void)
+{
+    const size_t count = 1000000;
+    double start = seconds(CLOCK_THREAD_CPUTIME_ID);
+
+    read_counter(count);
+    return (seconds(CLOCK_THREAD_CPUTIME_ID) - start) * 1e9 / (double)count;
+}
+
 static void measure_file(void)
 {
     static struct worker workers[MAX_THREADS];
@@ -189,8 +197,12 @@ static void measure_file(void)
     for (size_t i = 1; i < thread_count; i++)
         pthread_join(workers[i].thread, NULL);
     tracer_close();
-    if (!wants_floor)
-        show("cpu_ns", (seconds(CLOCK_PROCESS_CPUTIME_ID) - start) * 1e9 / total);
+    if (!wants_floor) {
+        double cpu_ns = (seconds(CLOCK_PROCESS_CPUTIME_ID) - start) * 1e9 / total;
+
+        show("cpu_ns", cpu_ns);
+        show("past_counter_ns", cpu_ns - counter_ns());
+    }
     for (size_t i = 0; i < thread_count; i++) {
         wall += workers[i].seconds;
         floor += workers[i].floor_seconds;
@@ -233,48 +245,35 @@ static void measure_start(void)
     show("ms", (seconds(CLOCK_MONOTONIC_RAW) - start) * 1e3);
 }
 
-static long page_faults(void)
+static void show_usage_to_strace(void)
 {
     struct rusage usage;
 
     getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_minflt + usage.ru_majflt;
 }
 
-static off_t file_size(void)
-{
-    struct stat status;
-
-    return stat(path, &status) ? 0 : status.st_size;
-}
-
-/* Counts the faults in batches that did not grow the file. Under strace, the two getrusage calls
- * show where each batch starts and ends. Halfway, everything is written back to the disk. */
+/* Under strace, a call of getrusage starts and ends each batch, and gives the page faults so far.
+ * Halfway, everything is written back to the disk. */
 static void measure_faults(void)
 {
     size_t batches = event_count / BATCH;
-    long faults[2] = {0};
     struct pair pairs[BATCH];
     uint64_t state = 0;
 
     tracer_open(path, BUFFER_BYTES);
     fill_batch(pairs, &state);
     probe_batch(pairs);
-    page_faults();
-    page_faults();
+    show_usage_to_strace();
+    show_usage_to_strace();
     for (size_t i = 1; i < batches; i++) {
         if (i == batches / 2)
             sync();
         fill_batch(pairs, &state);
-        off_t size = file_size();
-        long before = page_faults();
+        show_usage_to_strace();
         probe_batch(pairs);
-        long count = page_faults() - before;
-        faults[i >= batches / 2] += file_size() == size ? count : 0;
+        show_usage_to_strace();
     }
     tracer_close();
-    show("faults", (double)faults[0]);
-    show("writeback_faults", (double)faults[1]);
 }
 
 static void read_back(void)

@@ -12,6 +12,7 @@ import application
 import archives
 import convert
 import cpu
+import file_lock
 import footprint
 import fortran
 import functions
@@ -22,11 +23,12 @@ import profile
 import snapshots
 import threads as threads_bench
 import waits
-from rig import BASELINE, HERE, Figures, Program, Rig, children_cpu, heading, in_turn, row
+from rig import BASELINE, HERE, ROUNDS, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
 VALUES = ("counting", "random")
 OURS = {"named": "litl.h", "packed": "0.1 macros"}
+BASELINES = {f"baseline {name}": f"baseline {label}" for name, label in OURS.items() if BASELINE}
 LABELS = OURS | {"old": "binary built for LiTL", "litl": "LiTL", "fxt": "FxT", "otf2": "OTF2"}
 
 
@@ -39,6 +41,9 @@ def set_up(build: Path, peer: Path) -> Rig:
     otf2 = subprocess.check_output(["pkg-config", "--cflags", "--libs", "otf2"], text=True)
     rig.compile("named", "named.c", include, ours)
     rig.compile("packed", "packed.c", include, ours)
+    if BASELINE:
+        for name in OURS:
+            rig.compile(f"baseline {name}", f"{name}.c", [f"-I{BASELINE}/src/include"], BASELINE / "build/main/.libs")
     rig.compile("litl", "packed.c", [f"-I{peer}/usr/include"], theirs)
     rig.compile("fxt", "fxt.c", ["-lfxt"])
     rig.compile("otf2", "otf2.c", otf2.split())
@@ -66,34 +71,46 @@ def probe(rig: Rig) -> None:
 
 def file(rig: Rig) -> None:
     heading("CPU and bytes per event, to the finished file")
+    others = {"zstd": {"LITL_COMPRESS": "zstd"}, "portable": {"LITL_PORTABLE": "1"}}
+    others["no AVX-512"] = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F"}
     for values in VALUES:
-        jobs = {name: partial(rig.run, name, "file", EVENTS, values) for name in LABELS}
-        jobs["zstd"] = partial(jobs["packed"], settings={"LITL_COMPRESS": "zstd"})
-        jobs["portable"] = partial(jobs["packed"], settings={"LITL_PORTABLE": "1"})
-        results = in_turn(jobs)
+        jobs = {name: partial(rig.run, name, "file", EVENTS, values) for name in (*BASELINES, *LABELS)}
+        results = in_turn(jobs | {name: partial(jobs["packed"], settings=settings) for name, settings in others.items()})
         cpu = {name: got["cpu_ns"] for name, got in results.items()}
         for name, got in results.items():
             text = f"{cpu[name]:.1f} ns, 1/{cpu['litl'] / cpu[name]:.2f} of LiTL's, {got['bytes']:.2f} bytes"
-            is_met = cpu[name] <= min(cpu["litl"] / 2.3, cpu["fxt"], cpu["otf2"]) and got["bytes"] <= 7
-            label = LABELS.get(name, f"0.1 macros, {name}")
-            row(f"{label}, {values}", text, "1/2.3, below FxT and OTF2, 7 bytes", is_met if name in OURS else None)
+            is_met = cpu[name] <= min(cpu["litl"] / 3, cpu["fxt"], cpu["otf2"]) and got["bytes"] <= 7
+            label = (LABELS | BASELINES).get(name, f"0.1 macros, {name}")
+            row(f"{label}, {values}", text, "1/3, below FxT and OTF2, 7 bytes", is_met if name in OURS else None)
+            if name in OURS and BASELINE:
+                ours, theirs = got["past_counter_ns"], results[f"baseline {name}"]["past_counter_ns"]
+                text = f"{ours:.1f} ns, {ours / theirs:.2f} of the baseline's {theirs:.1f} ns"
+                row("  less the counter read", text, "0.6", ours / theirs <= 0.6)
 
 
 def threads(rig: Rig) -> None:
     heading("A second recording thread: time per event in each, flushes included")
-    for name in (*OURS, "litl"):
+    for name, label in (OURS | BASELINES | {"litl": LABELS["litl"]}).items():
         results = in_turn({str(n): partial(rig.run, name, "threads", EVENTS, threads=n) for n in (1, 2)})
         one, two = results["1"], results["2"]
         slowing, floor = (100 * (two[key] / one[key] - 1) for key in ("wall_ns", "floor_ns"))
         text = f"{one['wall_ns']:.1f} to {two['wall_ns']:.1f} ns, {slowing:+.1f}% (counter reads {floor:+.1f}%)"
-        row(LABELS[name], text, "at most 10%", slowing <= 10 if name in OURS else None)
+        row(label, text, "at most 5%", slowing <= 5 if name in OURS else None)
 
 
-def calls_between_flushes(log: Path) -> int:
-    batches = re.split(r"^getrusage.*\n", log.read_text(), flags=re.MULTILINE)[1::2]
-    if not any("pwrite" in batch for batch in batches):
-        raise SystemExit(f"{log} shows no flush, so strace did not see the run")
-    return sum(batch.count("\n") for batch in batches if "pwrite" not in batch)
+def between_flushes(log: Path) -> Figures:
+    """A flush blocks signals, and comes once for each segment of 128 KiB. It need not write."""
+    before, _, after = log.read_text().partition("\nsync(")
+    figures = {"calls": 0.0}
+    for key, half in (("faults", before), ("writeback_faults", after)):
+        parts = re.split(r"^getrusage.*ru_minflt=(\d+), ru_majflt=(\d+).*\n?", half, flags=re.MULTILINE)
+        batches = [parts[at : at + 5] for at in range(1, len(parts) - 5, 6)]
+        quiet = [batch for batch in batches if "sigprocmask" not in batch[2]]
+        if not 0 < len(batches) - len(quiet) <= len(batches) / 15:
+            raise SystemExit(f"{log} should show a flush in one batch of 16 at most, and at least one")
+        figures[key] = sum(int(minor) + int(major) - int(a) - int(b) for a, b, _, minor, major in quiet)
+        figures["calls"] += sum(batch[2].count("\n") for batch in quiet)
+    return figures
 
 
 def faults(rig: Rig) -> None:
@@ -101,10 +118,10 @@ def faults(rig: Rig) -> None:
     log = rig.folder / "strace.log"
     for backing in ("file", "populate", "touch", "malloc"):
         settings = {"LITL_BUFFER_BACKING": backing}
-        got = rig.run("packed", "faults", 1_000_000, settings=settings, wrapper=["strace", "-o", str(log)])
-        calls = calls_between_flushes(log)
-        text = f"{got['faults']:.0f} faults, {calls} calls; {got['writeback_faults']:.0f} faults after a writeback"
-        row(backing, text, "none", got["faults"] + calls == 0)
+        rig.run("packed", "faults", 1_000_000, settings=settings, wrapper=["strace", "-v", "-o", str(log)])
+        got = between_flushes(log)
+        text = f"{got['faults']:.0f} faults, {got['calls']:.0f} calls; {got['writeback_faults']:.0f} faults after a writeback"
+        row(backing, text, "none", got["faults"] + got["calls"] == 0)
 
 
 def paused(rig: Rig) -> None:
@@ -125,8 +142,12 @@ def start(rig: Rig) -> None:
 
 def latency(rig: Rig) -> None:
     heading("Probe latency with one counter read, flushes included: median, 99.99th percentile, maximum")
-    for name, got in in_turn({name: partial(rig.run, name, "latency", EVENTS // 2) for name in (*OURS, "litl")}, 3).items():
-        row(LABELS[name], f"{got['median_ns']:.0f} ns, {got['p9999_ns'] / 1e3:.1f} us, {got['max_ns'] / 1e3:.0f} us")
+    labels = OURS | BASELINES | {"litl": LABELS["litl"]}
+    results = in_turn({name: partial(rig.run, name, "latency", EVENTS // 2) for name in labels}, min(ROUNDS, 5))
+    for name, got in results.items():
+        text = f"{got['median_ns']:.0f} ns, {got['p9999_ns'] / 1e3:.1f} us, {got['max_ns'] / 1e3:.0f} us"
+        is_met = got["p9999_ns"] <= 5000 and got["max_ns"] <= results.get(f"baseline {name}", got)["max_ns"]
+        row(labels[name], text, "5 us, no longer maximum", is_met if name in OURS else None)
 
 
 def read(rig: Rig) -> None:
@@ -157,8 +178,6 @@ def batches(rig: Rig) -> None:
     rig.compile("batches", "named.c", [f"-I{HERE.parent}/src/include", "-DBENCH_BATCHES"], rig.programs["named"].library)
     sources = {"batches": "packed", "litl": "litl"}
     if BASELINE:
-        for name in ("named", "packed"):
-            rig.compile(f"baseline {name}", f"{name}.c", [f"-I{BASELINE}/src/include"], BASELINE / "build/main/.libs")
         sources["baseline named"] = "baseline packed"
     for values in VALUES:
         for name in sources.values():
@@ -206,6 +225,7 @@ def printing(rig: Rig) -> None:
 
 BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused, start, latency, read, printing)}
 BENCHMARKS["batches"] = batches
+BENCHMARKS["file_lock"] = file_lock.run
 BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run
