@@ -98,7 +98,7 @@ static struct location *unknown(struct calls *calls)
 }
 
 /* Folders and offsets are left out where they can be, so that two builds compare. */
-static struct location *intern(struct calls *calls, struct location wanted)
+struct location *calls_intern(struct calls *calls, struct location wanted)
 {
     uint64_t number = *wanted.function ? wanted.line : wanted.offset;
     uint64_t key = hash_string(hash_string(hash_bytes(1, &number, sizeof number), wanted.function),
@@ -119,14 +119,14 @@ static struct location *intern(struct calls *calls, struct location wanted)
     if (*wanted.function && (wanted.line || *wanted.file)) {
         wanted.line = 0;
         wanted.file = "";
-        location->whole_function = intern(calls, wanted);
+        location->whole_function = calls_intern(calls, wanted);
     }
     return location;
 }
 
 struct location *calls_label(struct calls *calls, const char *text)
 {
-    return intern(calls, (struct location){.function = text, .file = "", .module = ""});
+    return calls_intern(calls, (struct location){.function = text, .file = "", .module = ""});
 }
 
 static const struct unfolded *unfold_site(struct calls *calls, const struct process *process,
@@ -148,7 +148,7 @@ static const struct unfolded *unfold_site(struct calls *calls, const struct proc
     for (size_t i = 0; i < unfolded->count; i++) {
         struct place_item item = count ? place->items[i] : (struct place_item){"", "", 0};
 
-        unfolded->items[i] = intern(
+        unfolded->items[i] = calls_intern(
             calls, (struct location){.line = item.line,
                                      .function = item.function,
                                      .file = item.file,
@@ -212,6 +212,15 @@ struct location *calls_site(struct calls *calls, const struct origin *origin)
 {
     unfold(calls, origin, true, 1);
     return calls->stack.count ? calls->stack.items[0] : unknown(calls);
+}
+
+void calls_prefetch(const struct origin *origin)
+{
+    const struct process *process = origin->process;
+
+    if (stacks_are_loaded(process) && origin->stack < process->frames.count &&
+        process->frames.items[origin->stack])
+        __builtin_prefetch(&process->frames.items[origin->stack]->site);
 }
 
 struct location *calls_caller(struct calls *calls, const struct origin *origin)

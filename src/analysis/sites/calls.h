@@ -51,8 +51,14 @@ void calls_unfold_whole(struct calls *calls, const struct origin *origin);
 /* What would be first in that stack. */
 struct location *calls_site(struct calls *calls, const struct origin *origin);
 
+/* For a loop over many stacks, some turns ahead: their frames are seldom in the cache. */
+void calls_prefetch(const struct origin *origin);
+
 /* What would be second; null if nothing. */
 struct location *calls_caller(struct calls *calls, const struct origin *origin);
+
+/* The one object for this place. Its texts must outlive `calls`. */
+struct location *calls_intern(struct calls *calls, struct location wanted);
 
 /* A location that stands for no code, such as "(no stack)". The text must outlive `calls`. */
 struct location *calls_label(struct calls *calls, const char *text);
