@@ -93,6 +93,12 @@ static __attribute__((noinline)) void take_unusual(struct heap_events *events,
     }
 }
 
+/* What heap_usual_size adds, but with no branch. */
+ALWAYS_INLINE uint16_t usual_slack(uint64_t size)
+{
+    return (uint16_t)((8 - size) % 16 + (uint64_t)(size <= 8) * 16);
+}
+
 /* Allocations and frees come in no order that a processor could predict, so nothing here branches
  * on which of them it is. */
 ALWAYS_INLINE void take(struct heap_events *events, struct heap_batch *batch,
@@ -115,7 +121,7 @@ ALWAYS_INLINE void take(struct heap_events *events, struct heap_batch *batch,
             to->size = (uint32_t)size;
             to->stack = (uint32_t)(row[HEAP_STACK & if_alloc] & if_alloc);
             to->thread = reader->thread->number;
-            to->slack = (uint16_t)(heap_usual_size(size) - size);
+            to->slack = usual_slack(size);
             to->form = (uint16_t)form;
             shape->rows += shape->stride;
             return;
