@@ -82,6 +82,7 @@ libfiles_la_SOURCES = \
 	src/base/vec.h \
 	src/base/workers.c \
 	src/base/workers.h \
+	src/format/codings.h \
 	src/format/column.h \
 	src/format/column_avx2.c \
 	src/format/column_avx512.c \
@@ -97,6 +98,15 @@ libfiles_la_SOURCES = \
 	src/format/crc32c.h \
 	src/format/excerpt.c \
 	src/format/excerpt.h \
+	src/format/frame_model.h \
+	src/format/heap_model.h \
+	src/format/heap_pack.c \
+	src/format/heap_times.c \
+	src/format/heap_times.h \
+	src/format/heap_unpack.c \
+	src/format/huffman.h \
+	src/format/huffman_pack.c \
+	src/format/huffman_read.c \
 	src/format/journal.h \
 	src/format/layout.c \
 	src/format/layout.h \
@@ -128,6 +138,8 @@ libfiles_la_SOURCES = \
 	src/format/side.c \
 	src/format/side.h \
 	src/format/snapshot.h \
+	src/format/stacks_pack.c \
+	src/format/stacks_unpack.c \
 	src/format/sync.c \
 	src/format/sync.h \
 	src/format/tracers.h \

@@ -2,6 +2,7 @@
 #include "format/pack.h"
 
 #include "base/cpu.h"
+#include "format/codings.h"
 #include "format/column.h"
 #include "format/compress.h"
 #include "format/packer.h"
@@ -414,9 +415,28 @@ bool pack_step(struct packer *packer)
     return packer->phase != PACK_DONE;
 }
 
+/* The arrays of a large job, from its columns on, serve as the coding's scratch. */
+static void try_coding(struct packer *packer, struct pack_job *job)
+{
+    _Static_assert(PACK_MAX_BYTES + MAX_RECORDS * (3 * sizeof(uint64_t) + sizeof *packer->shapes) >=
+                       CODING_SCRATCH_SIZE,
+                   "they are large enough");
+    enum coding coding = packer->planned == PACK_MAX_BYTES ? coding_suited_to(job) : CODING_COLUMNS;
+    uint8_t *end = coding == CODING_HEAP     ? heap_pack(packer->columns, job, packer->body)
+                   : coding == CODING_STACKS ? stacks_pack(packer->columns, job, packer->body)
+                                             : NULL;
+
+    if (!end)
+        return;
+    job->packed = job->size;
+    packer->to = end;
+    packer->phase = PACK_WRAP;
+}
+
 void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
 {
     pack_begin(packer, job, chunk);
+    try_coding(packer, job);
     while (pack_step(packer))
         continue;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/cpu.h"
+#include "format/codings.h"
 #include "format/layout.h"
 #include "format/recall.h"
 #include "format/repeats.h"
@@ -100,6 +101,21 @@ static int take_shape(struct parser *parser, struct unpacker *unpacker, size_t m
     return vec_push(&unpacker->shapes, shape) ? 0 : -ENOMEM;
 }
 
+static int open_coded(struct unpacker *unpacker, const uint8_t *body, size_t size,
+                      size_t event_count, size_t window)
+{
+    unpacker->body = body;
+    unpacker->event_count = event_count;
+    unpacker->window = MIN(window, event_count);
+    unpacker->coding = body[1];
+    int result = event_count > MAX_CHUNK_EVENTS ? -EBADMSG
+                 : body[1] == CODING_HEAP       ? heap_unpack_open(unpacker, size)
+                 : body[1] == CODING_STACKS     ? stacks_unpack_open(unpacker, size)
+                                                : -EBADMSG;
+    unpacker->left = result ? 0 : event_count;
+    return result;
+}
+
 int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, size_t event_count,
                 size_t window)
 {
@@ -110,6 +126,11 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     unpacker->left = unpacker->present_count = 0;
     unpacker->recalls = unpacker->has_repeats = false;
     unpacker->shapes.count = unpacker->columns.count = 0;
+    if (event_count && size >= CODING_HEAD_SIZE && body[0] == CODING_MARK)
+        return open_coded(unpacker, body, size, event_count, window);
+    if (unpacker->coding) /* a stream that turns to excerpts is short of memory */
+        heap_unpack_free(unpacker);
+    unpacker->coding = CODING_COLUMNS;
     if (event_count > MAX_CHUNK_EVENTS || !take_number(&parser, event_count, &shape_count) ||
         !take_column(&parser, &unpacker->time_column, event_count) ||
         (shape_count > 1 && !take_tags(&parser, unpacker, event_count, (size_t)shape_count)))
@@ -309,6 +330,13 @@ int unpack_up_to(struct unpacker *unpacker, size_t limit)
 
     if (!count)
         return 0;
+    if (unlikely(unpacker->coding)) {
+        if (!(unpacker->coding == CODING_HEAP ? heap_unpack_window(unpacker, count)
+                                              : stacks_unpack_window(unpacker, count)))
+            return -EBADMSG;
+        unpacker->left -= count;
+        return (int)count;
+    }
     uint64_t *rows = unpacker->tags + unpacker->window;
     if (!column_read(&unpacker->time_column, unpacker->body, unpacker->times, 1, count) ||
         !count_rows(unpacker, count))
@@ -329,7 +357,7 @@ int unpack_up_to(struct unpacker *unpacker, size_t limit)
 size_t unpack_size(const struct unpacker *unpacker)
 {
     return unpacker->shapes.capacity * sizeof(struct shape) +
-           unpacker->columns.capacity * sizeof(struct column) +
+           unpacker->columns.capacity * sizeof(struct column) + heap_unpack_size(unpacker) +
            (unpacker->recall ? sizeof(struct recall) : 0) +
            (unpacker->repeats.history ? REPEATS_DEPTH * sizeof(uint16_t) : 0);
 }
@@ -340,6 +368,7 @@ void unpack_free(struct unpacker *unpacker)
     free(unpacker->columns.items);
     free(unpacker->memory.items);
     free(unpacker->recall);
+    heap_unpack_free(unpacker);
     free(unpacker->repeats.history);
     memset(unpacker, 0, sizeof *unpacker);
 }

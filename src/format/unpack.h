@@ -54,6 +54,11 @@ struct unpacker {
     struct repeats repeats;
     struct recall *recall;
 
+    /* For a body that is not in columns; see codings.h. */
+    uint8_t coding;
+    size_t event_count;
+    struct heap_decoder *heap;
+
     /* The window: each event's time and shape number, and the numbers that occur. */
     uint64_t *times, *tags, *present;
     size_t present_count;

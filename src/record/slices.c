@@ -4,6 +4,7 @@
 #include "record/slices.h"
 
 #include "base/bytes.h"
+#include "format/codings.h"
 #include "record/address_space.h"
 #include "record/sys.h"
 
@@ -45,7 +46,7 @@ void slices_free(struct slices *slices)
 
 bool slices_can_take(const struct slices *slices, const struct pack_job *job)
 {
-    return job->size && job->size <= slices->capacity;
+    return job->size && job->size <= slices->capacity && coding_suited_to(job) == CODING_COLUMNS;
 }
 
 void slices_begin(struct slices *slices, const struct pack_job *job)
