@@ -469,8 +469,6 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/filter.h \
 	src/analysis/filter/missing.c \
 	src/analysis/filter/missing.h \
-	src/analysis/cpu/cpu_profile.c \
-	src/analysis/cpu/cpu_profile.h \
 	src/analysis/messages/channels.c \
 	src/analysis/messages/channels.h \
 	src/analysis/messages/message.h \

@@ -25,7 +25,7 @@ def record_module(rig: Rig, module: str, program: str, *words: str) -> None:
 
 
 def ask(rig: Rig, command: str) -> Figures:
-    figures, text = measure(rig, [rig.tool("litl_profile"), command, "--json", str(rig.trace("profile"))])
+    figures, text = measure(rig, [rig.tool("litl_profile"), command, "--json", "--jobs=1", str(rig.trace("profile"))])
     answer = json.loads(text)
     if not answer["complete"]:
         raise SystemExit(f"the trace should be whole: {answer['notes']}")
@@ -52,7 +52,7 @@ def show_growth(label: str, small: Figures, large: Figures) -> None:
 
 
 def run(rig: Rig) -> None:
-    heading("litl_profile flat: events a second of CPU time, and memory")
+    heading("litl_profile flat on one core: events a second of CPU time, and memory")
     rig.compile("spans", "profile.c", [f"-I{HERE.parent}/src/include"], rig.folder.parent / ".libs")
     rig.compile("instrumented", "functions.c", ["-finstrument-functions"])
     rig.compile("mpi", "mpi_calls.c", subprocess.check_output(["pkg-config", "--cflags", "--libs", "ompi-c"], text=True).split())

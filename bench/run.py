@@ -19,6 +19,7 @@ import functions
 import heap
 import io_calls
 import mpi
+import page
 import profile
 import snapshots
 import threads as threads_bench
@@ -238,6 +239,7 @@ BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
 BENCHMARKS["profile"] = profile.run
+BENCHMARKS["page"] = page.run
 BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
 BENCHMARKS["waits"] = waits.run

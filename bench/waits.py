@@ -49,10 +49,14 @@ def show_growth(label: str, small: float, large: float) -> None:
     row(label, f"{large / small:.1f} times the time", "at most 13", large / small <= 13)
 
 
-def run(rig: Rig) -> None:
-    heading("litl_profile waits: a halo exchange and an MPI_Allreduce, in CPU time")
+def compile_halo(rig: Rig) -> None:
     build = rig.folder.parent
     rig.compile("halo", "halo.c", ["-D_GNU_SOURCE", f"-I{build}", f"-I{HERE.parent}/src", f"-I{HERE.parent}/src/include",
                                    str(build / ".libs/libcore.a"), "-lzstd"])
+
+
+def run(rig: Rig) -> None:
+    heading("litl_profile waits: a halo exchange and an MPI_Allreduce, in CPU time")
+    compile_halo(rig)
     show_growth("ten times the events", show(rig, FEW_RANKS, EVENTS // 10, True), show(rig, FEW_RANKS, EVENTS))
     show_growth("ten times the ranks", show(rig, RANKS // 10, EVENTS // 10), show(rig, RANKS, EVENTS))

@@ -29,9 +29,9 @@ def span(begin, end, name, module="program", operation=0, stack=(), result=None,
     return [event(begin, "+" + name, module, operation, stack, **fields), event(end, "-" + name, module, operation, **result or {})]
 
 
-def write(path, *threads, rank=None, size=0, sample=0, killed=False, job=None):
+def write(path, *threads, rank=None, size=0, sample=0, killed=False, job=None, pid=None):
     """The first thread is the main one. The process starts at time 0. Nobody notes the end of one that is killed."""
-    pid, ids, frames, lost = 100 * (1 + (rank or 0)), {}, {(): 0}, 0
+    pid, ids, frames, lost = pid or 100 * (1 + (rank or 0)), {}, {(): 0}, 0
     about = [(1, pid), (3, "node"), (4, path), (9, "counter"), (10, START), (17, sample)] + [(23, 1), (24, job)] * bool(job)
     lines = [metadata(3, *about, *[(2, rank)] * (rank is not None), *[(19, size)] * bool(size))]
     stacks = stack_lines(sorted({each[4] for thread in threads for each in thread}), frames)

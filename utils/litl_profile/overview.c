@@ -170,11 +170,7 @@ void profile_put_overview(struct profile_query *query, const struct region_profi
 
 static bool may_wait(const struct region_profile *profile)
 {
-    VEC_FOR_EACH (region, &profile->tables[FROM_SPANS].list)
-        if (region->tracer == TRACER_MPI || region->tracer == TRACER_OMP ||
-            region->tracer == TRACER_PTHREAD)
-            return true;
-    return false;
+    return profile->tracers & (1u << TRACER_MPI | 1u << TRACER_OMP | 1u << TRACER_PTHREAD);
 }
 
 int profile_overview(struct profile_query *query)

@@ -22,7 +22,7 @@ struct timeline page_size_timeline(size_t room)
 {
     size_t percent = MAX(MIN(room / (FULL_BYTES / 100), 100), 1);
 
-    return (struct timeline){.call_choice.limit = CALLS_MAX / 100 * percent,
+    return (struct timeline){.calls.limit = CALLS_MAX / 100 * percent,
                              .message_choice.limit = MESSAGES_MAX / 100 * percent,
                              .bin_limit = BINS_MAX / 100 * percent};
 }
@@ -55,8 +55,8 @@ static void put_rows(struct view *view, const struct timeline *timeline, int64_t
 static void put_calls(struct view *view, const struct timeline *timeline, struct page_names *names)
 {
     page_pack_begin(view, "calls");
-    for (size_t i = 0; i < timeline->calls.count; i++) {
-        const struct timeline_call *call = &timeline->calls.items[i];
+    for (size_t i = 0; i < timeline->calls.list.count; i++) {
+        const struct timeline_call *call = &timeline->calls.list.items[i];
 
         page_pack(view,
                   page_elapsed(i && call[-1].row == call->row ? call[-1].begin : timeline->start,
@@ -114,8 +114,8 @@ void page_put_timeline(struct view *view, const struct timeline *timeline)
     view_number(view, "start_ns", UNIT_TIME, page_elapsed(origin, timeline->start));
     view_number(view, "end_ns", UNIT_TIME, page_elapsed(origin, timeline->end));
     view_number(view, "thread_count", UNIT_COUNT, timeline->thread_count);
-    view_number(view, "call_count", UNIT_COUNT, timeline->call_choice.offered);
-    view_number(view, "longest_left_out_ns", UNIT_TIME, (uint64_t)timeline->call_choice.left_out);
+    view_number(view, "call_count", UNIT_COUNT, timeline->calls.offered);
+    view_number(view, "longest_left_out_ns", UNIT_TIME, (uint64_t)MAX(timeline->calls.left_out, 0));
     view_number(view, "bin_count", UNIT_COUNT, timeline->bin_count);
     view_number(view, "bin_ns", UNIT_TIME, timeline->bin_length);
     put_rows(view, timeline, origin);

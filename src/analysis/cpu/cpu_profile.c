@@ -1,10 +1,11 @@
-/* Adds up the CPU time of each stack, one process at a time. */
+/* Adds up the CPU time of each stack, process by process. */
 #include "config.h"
 
 #include "analysis/cpu/cpu_profile.h"
 
 #include <stdlib.h>
 
+#include "analysis/parts/per_process.h"
 #include "format/cpu_events.h"
 
 static const char *const labels[] = {[CPU_KERNEL] = "(kernel)",
@@ -66,36 +67,67 @@ bool cpu_profile_count(struct cpu_profile *profile, struct table *places, const 
                        operation);
 }
 
-bool cpu_profile_read(struct cpu_profile *profile, const struct trace_set *input,
-                      struct filter *filter)
+static bool read_process(void *context, void *part, const struct process_task *task,
+                         struct selection *range)
 {
-    struct selection selection;
-    uint64_t most = 0;
-    bool has_memory = true;
+    struct process *process = task->process;
+    struct table places = {0};
+    bool has_memory = selection_start(range, process->threads.items, process->threads.count);
 
-    selection_init(&selection, filter, input, false);
-    for (size_t i = 0; has_memory && i < input->processes.count; i++) {
-        struct process *process = input->processes.items[i];
-        struct table places = {0};
-        uint64_t time = 0;
-
-        has_memory = selection_start(&selection, process->threads.items, process->threads.count);
-        for (const litl_event_t *event; has_memory && (event = selection_next(&selection));) {
-            unsigned operation = operation_of(event);
-
-            if (operation) {
-                has_memory = count_event(profile, &places, process, event, operation);
-                add(&time, event->values->u);
-            }
-        }
-        if (places.count && time >= most) {
-            most = time;
-            profile->busiest = process;
-        }
-        table_free(&places, NULL);
-    }
-    cursor_free(&selection.cursor);
+    (void)context;
+    for (const litl_event_t *event; has_memory && (event = selection_next(range));)
+        has_memory = cpu_profile_count(part, &places, event);
+    table_free(&places, NULL);
     return has_memory;
+}
+
+struct cpu_job {
+    struct cpu_profile *profile;
+    uint64_t most; /* the time of the busiest */
+};
+
+static bool combine_process(void *context, void *part, struct process *process)
+{
+    struct cpu_job *job = context;
+    struct cpu_profile *profile = job->profile;
+    const struct cpu_profile *own = part;
+    uint64_t time = 0;
+
+    if (!own->totals.count)
+        return true;
+    profile->first_time =
+        profile->busiest ? MIN(profile->first_time, own->first_time) : own->first_time;
+    profile->last_time =
+        profile->busiest ? MAX(profile->last_time, own->last_time) : own->last_time;
+    profile->samples += own->samples;
+    add(&profile->sampled, own->sampled);
+    add(&profile->kernel, own->kernel);
+    add(&profile->unsampled, own->unsampled);
+    VEC_FOR_EACH (total, &own->totals) {
+        add(&time, total.nanoseconds);
+        if (!vec_push(&profile->totals, total))
+            return false;
+    }
+    if (time >= job->most) {
+        job->most = time;
+        profile->busiest = process;
+    }
+    return true;
+}
+
+static void free_process(void *context, void *part)
+{
+    (void)context;
+    cpu_profile_free(part);
+}
+
+bool cpu_profile_read(struct cpu_profile *profile, struct trace_set *input, struct filter *filter)
+{
+    return per_process_run(&(struct per_process){input, filter, &(struct cpu_job){profile, 0},
+                                                 sizeof *profile, .read = read_process,
+                                                 .combine = combine_process,
+                                                 .free_part = free_process},
+                           true);
 }
 
 void cpu_profile_free(struct cpu_profile *profile)

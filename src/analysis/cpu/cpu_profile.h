@@ -19,9 +19,8 @@ struct cpu_profile {
     int64_t first_time, last_time;
 };
 
-/* Adds up the events that pass the filter. False when out of memory. */
-bool cpu_profile_read(struct cpu_profile *profile, const struct trace_set *input,
-                      struct filter *filter);
+/* Adds up the events that pass the filter, in a set with no workers. False when out of memory. */
+bool cpu_profile_read(struct cpu_profile *profile, struct trace_set *input, struct filter *filter);
 
 /* For a caller that reads by itself: adds the event if it is one of the tracer's. `places` starts
  * empty for each process. It leaves `busiest` alone. False when out of memory. */

@@ -121,7 +121,7 @@ static int compare_descending(const void *a, const void *b)
     return larger_first(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void finish_rank(struct region_combiner *combiner)
+void regions_combine_end_rank(struct region_combiner *combiner)
 {
     struct region_table *table = table_of(combiner);
     struct rank_profile *rank = combiner->rank;
@@ -157,13 +157,11 @@ static void combine_span_paths(struct region_combiner *combiner, struct tally *t
     for (size_t i = 1; check(combiner, numbers) && i < tally->paths.count; i++) {
         struct path_tally *own = &tally->paths.items[i];
         const struct region_call *call = own->call;
-        const struct location *site =
-            call->origin.stack ? calls_site(combiner->profile->calls, &call->origin) : NULL;
 
         /* A region has no place if all of it is outside the range. */
         numbers[i] = numbers[own->parent];
         if (call->region->combined &&
-            (numbers[i] = find_path(combiner, numbers[i], call->region->combined, site))) {
+            (numbers[i] = find_path(combiner, numbers[i], call->region->combined, call->site))) {
             count_path(combiner, numbers[i],
                        (struct region_totals){own->calls, 0, time_or_zero(own->exclusive),
                                               own->allocated});
@@ -213,20 +211,15 @@ static const char *function_name(const struct location *location)
                                : "(unknown)";
 }
 
-static void combine_stack(struct region_combiner *combiner, const struct cpu_total *total)
+static void combine_stack(struct region_combiner *combiner, const struct cpu_total *total,
+                          const struct location *const *frames, size_t depth)
 {
-    struct calls *calls = combiner->profile->calls;
     uint32_t path = 0;
-    size_t depth = 0;
 
-    calls_unfold_whole(calls, &total->origin);
-    /* What calls main is the same in every program. */
-    while (depth < calls->stack.count && strcmp(calls->stack.items[depth++]->function, "main") != 0)
-        continue;
     combiner->stack_count++;
     combiner->profile->counts.cut_paths += combiner->profile->detail && depth > PATH_DEPTH_MAX;
     for (size_t i = depth; i--;) {
-        const struct location *line = calls->stack.items[i];
+        const struct location *line = frames[i];
         struct region *region =
             find_region(combiner, function_name(line), TRACER_CPU, ACTIVITY_COMPUTE);
         struct region_totals totals = {i ? 0 : total->samples, 0, i ? 0 : total->nanoseconds, 0};
@@ -245,42 +238,40 @@ static void combine_stack(struct region_combiner *combiner, const struct cpu_tot
     }
 }
 
-void regions_combine_rank(struct region_combiner *combiner, struct tally *tally)
+void regions_combine(struct region_combiner *combiner, struct tally *tally)
 {
     struct region_profile *profile = combiner->profile;
 
     combiner->rank = &profile->ranks.items[profile->ranks.count - 1];
-    combiner->source = FROM_SPANS;
-    combine_spans(combiner, tally);
-    finish_rank(combiner);
-    combiner->source = FROM_SAMPLES;
-    for (size_t i = 0; i < tally->cpu.totals.count; i++)
-        combine_stack(combiner, &tally->cpu.totals.items[i]);
-    finish_rank(combiner);
-    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
-        profile->time[activity] += combiner->rank->time[activity];
-    profile->compared_count += combiner->rank->is_compared;
+    if (combiner->source == FROM_SPANS) {
+        combine_spans(combiner, tally);
+        return;
+    }
+    for (size_t i = 0, first = 0, end = 0; i < tally->cpu.totals.count; i++, first = ++end) {
+        while (tally->frames.items[end])
+            end++;
+        combine_stack(combiner, &tally->cpu.totals.items[i], tally->frames.items + first,
+                      end - first);
+    }
 }
 
 void regions_combine_finish(struct region_combiner *combiner)
 {
-    struct region_profile *profile = combiner->profile;
+    struct region_table *table = table_of(combiner);
+    size_t rank_count = combiner->profile->compared_count;
 
-    for (struct region_table *table = profile->tables; table < profile->tables + REGION_SOURCES;
-         table++) {
-        VEC_FOR_EACH (region, &table->list) {
-            spread_finish(&region->inclusive, profile->compared_count);
-            spread_finish(&region->exclusive, profile->compared_count);
-        }
-        for (size_t i = table->paths.count; i-- > 1;) {
-            struct path_node *node = &table->paths.items[i];
+    VEC_FOR_EACH (region, &table->list) {
+        spread_finish(&region->inclusive, rank_count);
+        spread_finish(&region->exclusive, rank_count);
+    }
+    for (size_t i = table->paths.count; i-- > 1;) {
+        struct path_node *node = &table->paths.items[i];
 
-            spread_finish(&node->inclusive, profile->compared_count);
-            spread_finish(&node->exclusive, profile->compared_count);
-            spread_finish(&node->lead_in, profile->compared_count);
-            table->paths.items[node->parent].totals.allocated += node->totals.allocated;
-            table->paths.items->totals.inclusive += node->totals.exclusive;
-        }
+        spread_finish(&node->inclusive, rank_count);
+        spread_finish(&node->exclusive, rank_count);
+        spread_finish(&node->lead_in, rank_count);
+        table->paths.items[node->parent].totals.allocated += node->totals.allocated;
+        table->paths.items->totals.inclusive += node->totals.exclusive;
     }
     free(combiner->places.items);
     free(combiner->stamps.items);

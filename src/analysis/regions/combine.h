@@ -1,4 +1,4 @@
-/* Adds ranks' tallies to a profile, and names their stacks. It is for one thread at a time. */
+/* Adds tallies, whose stacks have been named, to one table of a profile. */
 #ifndef ANALYSIS_REGIONS_COMBINE_H
 #define ANALYSIS_REGIONS_COMBINE_H
 
@@ -10,7 +10,8 @@ struct rank_path {
     bool is_listed;
 };
 
-/* Set `profile` in a zeroed one. Running out of memory sets `has_failed` in the profile's calls. */
+/* Set `profile` and `source` in a zeroed one. Running out of memory sets `has_failed` in the
+ * profile's calls. */
 struct region_combiner {
     struct region_profile *profile;
     struct rank_profile *rank;
@@ -24,8 +25,11 @@ struct region_combiner {
     struct table line_times;
 };
 
-/* The rank is the last of the profile's. */
-void regions_combine_rank(struct region_combiner *combiner, struct tally *tally);
+/* The tally is of the profile's last rank, and loses its durations. */
+void regions_combine(struct region_combiner *combiner, struct tally *tally);
+
+/* After a rank's last tally, and before the next rank is added. */
+void regions_combine_end_rank(struct region_combiner *combiner);
 
 /* After the last rank. It frees the combiner. */
 void regions_combine_finish(struct region_combiner *combiner);

@@ -23,9 +23,7 @@ static bool find_pauses(time_edges_t *edges, const struct process *process)
                                                    role == ROLE_PAUSED ? EDGE_PAUSE : EDGE_RESUME});
     }
     cursor_free(&cursor);
-    if (unheard.trouble)
-        process->input->report.trouble = unheard.trouble;
-    return has_memory;
+    return has_memory && !unheard.lacked_memory;
 }
 
 /* After the edges of the same time, since pauses and resumptions must keep their order. */

@@ -3,7 +3,7 @@
 
 #include "analysis/regions/durations.h"
 
-#include <stdlib.h>
+#include "analysis/parts/wire.h"
 
 bool durations_widen(struct durations *durations, uint64_t shortest, uint64_t longest)
 {
@@ -67,6 +67,44 @@ uint64_t durations_percentile(const struct durations *durations, unsigned percen
             return MIN(MAX(middle, durations->shortest), longest);
         }
     return longest;
+}
+
+uint64_t durations_exceeded_by(const struct durations *durations, uint64_t count)
+{
+    uint64_t seen = 0;
+
+    for (unsigned i = durations->count; i--;)
+        if ((seen += durations->buckets[i]) > count)
+            return durations->first + i ? middle_of(durations->first + i - 1) : 0;
+    return 0;
+}
+
+void durations_pack(const struct durations *durations, struct wire *wire)
+{
+    wire_put(wire, durations->count);
+    if (!durations->count)
+        return;
+    wire_put(wire, durations->shortest);
+    wire_put(wire, durations_longest(durations));
+    for (unsigned i = 0; i < durations->count; i++) {
+        if (durations->buckets[i]) {
+            wire_put(wire, durations->buckets[i]);
+            wire_put(wire, durations->first + i);
+        }
+    }
+    wire_put(wire, 0);
+}
+
+bool durations_unpack(struct durations *durations, struct wire *wire)
+{
+    if (!wire_take(wire))
+        return true;
+    uint64_t shortest = wire_take(wire);
+    if (!durations_widen(durations, shortest, wire_take(wire)))
+        return false;
+    for (uint64_t count; (count = wire_take(wire));)
+        durations->buckets[wire_take(wire) - durations->first] += count;
+    return true;
 }
 
 void durations_free(struct durations *durations)

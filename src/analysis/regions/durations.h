@@ -49,6 +49,14 @@ bool durations_merge(struct durations *into, struct durations *from);
 /* The least duration that this percentage of them do not exceed; 0 if there are none. */
 uint64_t durations_percentile(const struct durations *durations, unsigned percent);
 
+/* A duration that more than `count` of them are longer than; 0 if none is known. */
+uint64_t durations_exceeded_by(const struct durations *durations, uint64_t count);
+
+/* The second adds to what it has. */
+struct wire;
+void durations_pack(const struct durations *durations, struct wire *wire);
+bool durations_unpack(struct durations *durations, struct wire *wire);
+
 /* Leaves it empty. */
 void durations_free(struct durations *durations);
 

@@ -5,6 +5,7 @@
 
 #include "analysis/common/arrays.h"
 #include "analysis/common/process_ends.h"
+#include "analysis/parts/per_process.h"
 #include "analysis/regions/counted_time.h"
 #include "analysis/spans/traced_calls.h"
 #include "format/io_events.h"
@@ -17,14 +18,16 @@ struct io_thread {
     call_stack_t stacks[2]; /* by whether they are MPI's */
 };
 
+struct io_job {
+    struct io_profile *profile;
+    struct process_end *ends;
+};
+
+/* Of one process. */
 struct io_reading {
     struct io_profile *profile;
     struct call_decoder decoders[2];
-    struct selection range;
-    struct process_end *ends;
     bool has_failed;
-
-    /* These are for one process. */
     const struct process *process;
     struct counted_clock clock;
     struct table threads, mpi_files, mpi_reads; /* by address, by id, and by request */
@@ -40,9 +43,9 @@ static const char *name_mpi_field(unsigned field)
     return mpi_field_name(field);
 }
 
-static struct file_io *find_file(struct io_reading *reading, const char *path, bool is_mpi)
+/* Null when out of memory. */
+static struct file_io *file_of(struct io_profile *profile, const char *path, bool is_mpi)
 {
-    struct io_profile *profile = reading->profile;
     uint64_t key = hash_string(1u + is_mpi, path);
     struct file_io *file = table_get(&profile->by_path, key);
     size_t size = strlen(path) + 1;
@@ -51,6 +54,13 @@ static struct file_io *find_file(struct io_reading *reading, const char *path, b
         file->path = memcpy(file + 1, path, size);
         file->is_mpi = is_mpi;
     }
+    return file;
+}
+
+static struct file_io *find_file(struct io_reading *reading, const char *path, bool is_mpi)
+{
+    struct file_io *file = file_of(reading->profile, path, is_mpi);
+
     reading->has_failed |= !file;
     return file;
 }
@@ -69,16 +79,21 @@ static void add_access(struct io_totals *sum, const struct io_totals *part)
     }
 }
 
+/* A file is listed from its first access. */
+static bool add_to_file(struct io_profile *profile, struct file_io *file,
+                        const struct io_totals *access)
+{
+    add_access(&file->totals, access);
+    return file->process_count || vec_push(&profile->files, file);
+}
+
 static void count_access(struct io_reading *reading, struct file_io *file,
                          const struct io_totals *access, bool is_nested)
 {
     if (!file)
         return;
-    if (!file->latest)
-        reading->has_failed |= !vec_push(&reading->profile->files, file);
-    file->process_count += file->latest != reading->process;
-    file->latest = reading->process;
-    add_access(&file->totals, access);
+    reading->has_failed |= !add_to_file(reading->profile, file, access);
+    file->process_count = 1;
     if (!is_nested)
         add_access(&reading->profile->totals, access);
 }
@@ -252,10 +267,9 @@ static void take_event(struct io_reading *reading, const litl_event_t *event)
 }
 
 /* A call that is left open lasted to the end, unless its own end may have gone unrecorded. */
-static void finish_process(struct io_reading *reading)
+static void finish_process(struct io_reading *reading, int64_t end)
 {
     const struct process *process = reading->process;
-    int64_t end = reading->ends[process->index].time;
 
     pass_edges(reading, end);
     VEC_FOR_EACH (each, &process->threads) {
@@ -271,28 +285,107 @@ static void finish_process(struct io_reading *reading)
     table_free(&reading->threads, free);
     table_free(&reading->mpi_files, NULL);
     table_free(&reading->mpi_reads, NULL);
-    reading->threads = reading->mpi_files = reading->mpi_reads = (struct table){0};
 }
 
-static void read_process(struct io_reading *reading, const struct process *process)
+static bool read_process(void *context, void *part, const struct process_task *task,
+                         struct selection *range)
 {
-    struct cursor *cursor = &reading->range.cursor;
+    const struct process *process = task->process;
+    struct cursor *cursor = &range->cursor;
     time_edges_t edges = {0};
+    struct io_reading reading = {
+        part, .process = process,
+        .decoders = {
+            {name_io_field, IO_FIELD_LIMIT,
+             .text_fields = 1u << IO_FIELD_NAME | 1u << IO_FIELD_PATH | 1u << IO_FIELD_TO_PATH},
+            {name_mpi_field, MPI_FIELD_LIMIT,
+             .text_fields = 1u << MPI_FIELD_MEMBERS | 1u << MPI_FIELD_PATH}}};
 
-    cursor_clear(cursor);
-    reading->has_failed |= !time_edges_find(&edges, process, &reading->range);
+    cursor->wants_recorder_events = cursor->takes_damage_as_loss = true;
+    reading.has_failed = !time_edges_find(&edges, process, range);
     VEC_FOR_EACH (thread, &process->threads)
-        reading->has_failed |= filter_wants_thread(reading->range.filter, thread) &&
-                               !cursor_add(cursor, thread, INT64_MIN, false);
-    if (!reading->has_failed) {
-        reading->process = process;
-        reading->clock = counted_clock_start(&edges);
-        for (const litl_event_t *event;
-             !reading->has_failed && (event = cursor_next_mixed(cursor));)
-            take_event(reading, event);
-        finish_process(reading);
+        reading.has_failed |= filter_wants_thread(range->filter, thread) &&
+                              !cursor_add(cursor, thread, INT64_MIN, false);
+    if (!reading.has_failed) {
+        reading.clock = counted_clock_start(&edges);
+        for (const litl_event_t *event; !reading.has_failed && (event = cursor_next_mixed(cursor));)
+            take_event(&reading, event);
+        finish_process(&reading, ((struct io_job *)context)->ends[process->index].time);
     }
+    call_decoder_free(&reading.decoders[0]);
+    call_decoder_free(&reading.decoders[1]);
     free(edges.items);
+    return !reading.has_failed;
+}
+
+/* Adds what one process has done with it. */
+static bool add_file(struct io_profile *profile, const struct file_io *own)
+{
+    struct file_io *file = file_of(profile, own->path, own->is_mpi);
+
+    if (!file || !add_to_file(profile, file, &own->totals))
+        return false;
+    file->process_count++;
+    return true;
+}
+
+static void pack_process(void *context, const void *part, struct wire *wire)
+{
+    const struct io_profile *own = part;
+
+    (void)context;
+    wire_put_numbers(wire, &own->totals, sizeof own->totals);
+    wire_put(wire, own->unended);
+    wire_put(wire, own->unbegun);
+    wire_put(wire, own->was_paused);
+    wire_put(wire, own->files.count);
+    VEC_FOR_EACH (file, &own->files) {
+        wire_put_text(wire, file->path);
+        wire_put(wire, file->is_mpi);
+        wire_put_numbers(wire, &file->totals, sizeof file->totals);
+    }
+}
+
+static bool unpack_process(void *context, void *part, struct wire *wire)
+{
+    struct io_profile *own = part;
+
+    (void)context;
+    wire_take_numbers(wire, &own->totals, sizeof own->totals);
+    own->unended = wire_take(wire);
+    own->unbegun = wire_take(wire);
+    own->was_paused = wire_take(wire);
+    for (uint64_t left = wire_take(wire); left; left--) {
+        struct file_io file = {.path = wire_take_text(wire)};
+
+        file.is_mpi = wire_take(wire);
+        wire_take_numbers(wire, &file.totals, sizeof file.totals);
+        if (!add_file(own, &file))
+            return false;
+    }
+    return true;
+}
+
+static bool combine_process(void *context, void *part, struct process *process)
+{
+    struct io_profile *profile = ((struct io_job *)context)->profile;
+    const struct io_profile *own = part;
+
+    (void)process;
+    add_access(&profile->totals, &own->totals);
+    profile->unended += own->unended;
+    profile->unbegun += own->unbegun;
+    profile->was_paused |= own->was_paused;
+    VEC_FOR_EACH (file, &own->files)
+        if (!add_file(profile, file))
+            return false;
+    return true;
+}
+
+static void free_process(void *context, void *part)
+{
+    (void)context;
+    io_profile_free(part);
 }
 
 static int compare_files(const void *a, const void *b)
@@ -304,28 +397,18 @@ static int compare_files(const void *a, const void *b)
     return result ? result : strcmp(first->path, second->path);
 }
 
-bool io_profile_read(struct io_profile *profile, const struct trace_set *input,
-                     struct filter *filter)
+bool io_profile_read(struct io_profile *profile, struct trace_set *input, struct filter *filter)
 {
-    struct io_reading reading = {
-        profile, .decoders = {{name_io_field, IO_FIELD_LIMIT,
-                               .text_fields = 1u << IO_FIELD_NAME | 1u << IO_FIELD_PATH |
-                                              1u << IO_FIELD_TO_PATH},
-                              {name_mpi_field, MPI_FIELD_LIMIT,
-                               .text_fields = 1u << MPI_FIELD_MEMBERS | 1u << MPI_FIELD_PATH}}};
+    struct io_job job = {profile, process_ends_find(input)};
+    bool has_memory = per_process_run(
+        &(struct per_process){input, filter, &job, sizeof *profile, .read = read_process,
+                              .pack = pack_process, .unpack = unpack_process,
+                              .combine = combine_process, .free_part = free_process},
+        job.ends);
 
-    selection_init(&reading.range, filter, input, false);
-    reading.range.cursor.wants_recorder_events = reading.range.cursor.takes_damage_as_loss = true;
-    reading.has_failed = !(reading.ends = process_ends_find(input));
-    VEC_FOR_EACH (process, &input->processes)
-        if (!reading.has_failed && filter_wants_process(filter, process))
-            read_process(&reading, process);
-    cursor_free(&reading.range.cursor);
-    free(reading.ends);
-    call_decoder_free(&reading.decoders[0]);
-    call_decoder_free(&reading.decoders[1]);
+    free(job.ends);
     vec_sort(&profile->files, compare_files);
-    return !reading.has_failed;
+    return has_memory;
 }
 
 void io_profile_free(struct io_profile *profile)

@@ -22,7 +22,6 @@ struct file_io {
     const char *path; /* empty if it is not known */
     bool is_mpi;      /* its calls are MPI's, and its path is as the program gave it */
     uint64_t process_count;
-    const struct process *latest;
     struct io_totals totals;
 };
 
@@ -35,9 +34,8 @@ struct io_profile {
     struct table by_path;
 };
 
-/* False when out of memory. */
-bool io_profile_read(struct io_profile *profile, const struct trace_set *input,
-                     struct filter *filter);
+/* All workers call it. False when out of memory. */
+bool io_profile_read(struct io_profile *profile, struct trace_set *input, struct filter *filter);
 void io_profile_free(struct io_profile *profile);
 
 #endif

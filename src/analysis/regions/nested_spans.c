@@ -136,8 +136,8 @@ ALWAYS_INLINE size_t take(struct thread_reading *reading, size_t end, bool has_p
                 tally_count_path(tally, top->path, 1, 1, duration);
             }
             if (has_watcher)
-                tally->watcher->on_span(tally->watcher->context, region->name, region->activity,
-                                        top->time, (int64_t)time, false);
+                tally->watcher->on_span(tally->listener, region->name, region->activity, top->time,
+                                        (int64_t)time, false);
             top--;
         } else if (step->step != STEP_SKIP) {
             break;

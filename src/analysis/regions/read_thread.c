@@ -164,7 +164,7 @@ static void read_thread(struct thread_reading reading)
     while (counted_clock_pass(&reading.clock, start))
         continue;
     if (tally->watcher)
-        tally->watcher->on_thread(tally->watcher->context, thread);
+        tally->watcher->on_thread(tally->listener, thread);
     reading.open.now = reading.open.path_time = counted_clock_read(&reading.clock, start);
     reading.open.exclusive = &reading.open.outside;
     reading.open.has_lead_ins = reading.is_main;
@@ -179,7 +179,7 @@ static void find_unended(struct thread_reading *reading)
     if (reading->knows_unended)
         return;
     struct tally *unused = calloc(1, sizeof *unused);
-    struct report *report = &reading->open.process->input->report;
+    struct report *report = reading->range->cursor.report;
     struct report unheard = {.trouble = report->trouble};
     struct selection range = *reading->range;
 
@@ -201,6 +201,7 @@ static void find_unended(struct thread_reading *reading)
     reading->open.tally->has_failed |= !unused || unused->has_failed;
     cursor_free(&range.cursor);
     report->trouble = unheard.trouble;
+    report->lacked_memory |= unheard.lacked_memory;
     if (unused)
         tally_free(unused);
     free(unused);
@@ -218,15 +219,20 @@ static bool list_tids(struct table *ends, const struct process *process)
     return true;
 }
 
-void tally_process(struct tally *tally, struct process *process, int64_t end,
-                   struct selection *range, const char *heap)
+void tally_read(struct tally *tally, const struct process_task *task, int64_t end,
+                struct selection *range, const char *heap)
 {
+    struct process *process = task->process;
     time_edges_t edges = {0};
     struct table thread_ends = {0};
 
+    tally->first_time = INT64_MAX;
+    tally->last_time = INT64_MIN;
+    range->cursor.wants_recorder_events = range->cursor.has_few_streams = true;
+    range->cursor.takes_damage_as_loss = true;
     tally->has_failed |=
         !time_edges_find(&edges, process, range) || !list_tids(&thread_ends, process);
-    for (size_t i = 0; !tally->has_failed && i < process->threads.count; i++) {
+    for (size_t i = task->first_thread; !tally->has_failed && i < task->end_thread; i++) {
         struct table unended = {0};
 
         if (filter_wants_thread(range->filter, process->threads.items[i]))
@@ -244,8 +250,5 @@ void tally_process(struct tally *tally, struct process *process, int64_t end,
     if (!tally->has_failed)
         tally->counts.paused_time += time_edges_paused(&edges, MAX(tally->first_time, range->from),
                                                        MIN(tally->last_time, range->last));
-    table_free(&tally->calls, NULL);
-    table_free(&tally->cpu_places, NULL);
-    tally->calls = tally->cpu_places = (struct table){0};
     free(edges.items);
 }

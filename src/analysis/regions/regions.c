@@ -1,4 +1,4 @@
-/* Reads a trace set rank by rank, and says what the result lacks. */
+/* Adds a trace set's processes up rank by rank, and says what the result lacks. */
 #include "config.h"
 
 #include "analysis/regions/regions.h"
@@ -6,19 +6,22 @@
 #include "analysis/common/process_ends.h"
 #include "analysis/filter/known_gaps.h"
 #include "analysis/regions/combine.h"
+#include "analysis/regions/tally_wire.h"
+#include "format/pthread_events.h"
 #include "read/gaps.h"
 #include "read/roles.h"
 
-/* By rank, and those with none last. */
-static int compare_processes(const void *a, const void *b)
-{
-    const struct process *first = *(struct process *const *)a,
-                         *second = *(struct process *const *)b;
-
-    return first->info.rank != second->info.rank
-               ? COMPARE((uint64_t)first->info.rank, (uint64_t)second->info.rank)
-               : COMPARE(first->index, second->index);
-}
+struct profile_reading {
+    struct region_profile *profile;
+    struct process_end *ends;
+    const char *heap;
+    bool has_ranks;
+    /* A place keeps the offset at which it was first met, so worker 0's share must not be named in
+     * the profile's own calls before its turn. */
+    struct calls calls_of_share;
+    struct region_combiner combiners[REGION_SOURCES];
+    const struct process *open_rank; /* the first process of the one that the combiners have */
+};
 
 static void add_counts(struct profile_counts *sum, const struct profile_counts *part)
 {
@@ -35,90 +38,162 @@ static void add_counts(struct profile_counts *sum, const struct profile_counts *
     sum->cut_paths += part->cut_paths;
 }
 
-static void add_rank(struct region_combiner *combiner, struct tally *tally,
-                     const struct process *process, bool has_ranks)
+/* A pause is found by reading all threads, and a join says how long another thread lasts. */
+static bool may_split(void *context, const struct process *process)
 {
-    struct region_profile *profile = combiner->profile;
-    const struct rank_profile rank = {process,
-                                      .is_compared = process->info.rank >= 0 || !has_ranks};
+    const struct region_watcher *watcher = ((struct profile_reading *)context)->profile->watcher;
+
+    for (size_t i = 0; i < process->definitions.capacity; i++) {
+        const struct definition *definition = process->definitions.slots[i].value;
+
+        if (definition && definition->tracer == TRACER_PTHREAD &&
+            definition->operation == PTHREAD_OP_JOIN)
+            return false;
+    }
+    return !(process->roles & (1u << ROLE_PAUSED | 1u << ROLE_RESUMED)) &&
+           (!watcher || process->threads.count <= watcher->most_threads);
+}
+
+static bool read_tally(void *context, void *part, const struct process_task *task,
+                       struct selection *range)
+{
+    const struct profile_reading *reading = context;
+    struct tally *tally = part;
+
+    tally->detail = reading->profile->detail;
+    tally->watcher = reading->profile->watcher;
+    if (tally->watcher && !(tally->listener = tally->watcher->open(tally->watcher->context)))
+        return false;
+    tally_read(tally, task, reading->ends[task->process->index].time, range, reading->heap);
+    return !tally->has_failed;
+}
+
+static bool name_tally(void *context, void *part)
+{
+    struct profile_reading *reading = context;
+    const struct region_profile *profile = reading->profile;
+    struct tally *tally = part;
+
+    return tally_name(tally, profile->input->workers ? &reading->calls_of_share : profile->calls) &&
+           (!tally->watcher || tally->watcher->collect(tally->listener));
+}
+
+static void pack_tally(void *context, const void *part, struct wire *wire)
+{
+    (void)context;
+    tally_pack(part, wire);
+}
+
+static bool unpack_tally(void *context, void *part, struct wire *wire)
+{
+    return tally_unpack(part, wire, ((struct profile_reading *)context)->profile->calls);
+}
+
+static void free_tally(void *context, void *part)
+{
+    (void)context;
+    tally_free(part);
+}
+
+static void close_rank(struct profile_reading *reading)
+{
+    struct region_profile *profile = reading->profile;
+
+    if (!reading->open_rank)
+        return;
+    const struct rank_profile *rank = &profile->ranks.items[profile->ranks.count - 1];
+    for (enum region_source source = 0; source < REGION_SOURCES; source++)
+        regions_combine_end_rank(&reading->combiners[source]);
+    for (enum activity activity = 0; activity < ACTIVITIES; activity++)
+        profile->time[activity] += rank->time[activity];
+    profile->compared_count += rank->is_compared;
+    reading->open_rank = NULL;
+}
+
+static bool combine_tally(void *context, void *part, struct process *process)
+{
+    struct profile_reading *reading = context;
+    struct region_profile *profile = reading->profile;
+    const struct process *open = reading->open_rank;
+    struct tally *tally = part;
+    int64_t rank = process->info.rank;
 
     add_counts(&profile->counts, &tally->counts);
     profile->start = MIN(profile->start, tally->first_time);
     profile->end = MAX(profile->end, tally->last_time);
     /* A process with nothing to show, such as a shell, is no peer of the others. */
-    if (calls_check(profile->calls, !tally->has_failed) &&
-        (process->info.rank >= 0 || tally->counts.threads || tally->cpu.totals.count) &&
-        calls_check(profile->calls, vec_push(&profile->ranks, rank)))
-        regions_combine_rank(combiner, tally);
-}
-
-static void count_ending(struct profile_counts *counts, const struct process *process,
-                         struct process_end end)
-{
-    counts->killed += process->info.signal && !gaps_is_routine_death(process);
-    counts->unfinished += end.is_missing && !process->info.signal;
-    counts->running += process->info.ending == LITL_ENDING_RUNNING;
-}
-
-static void read_ranks(struct region_profile *profile, struct process **processes, size_t count,
-                       const struct process_end *ends)
-{
-    struct region_combiner combiner = {.profile = profile};
-    const char *heap = roles_find_heap(profile->input, NULL);
-    struct tally *tally = malloc(sizeof *tally);
-    struct selection range;
-    uint64_t done = 0, total = 0;
-
-    for (size_t i = 0; i < count; i++)
-        total += processes[i]->event_count;
-    selection_init(&range, profile->filter, profile->input, false);
-    range.cursor.wants_recorder_events = range.cursor.has_few_streams = true;
-    range.cursor.takes_damage_as_loss = true;
-    for (size_t i = 0;
-         i < count && calls_check(profile->calls, tally) && !profile->calls->has_failed;) {
-        const struct process *first = processes[i];
-
-        *tally = (struct tally){profile->detail, profile->watcher, .first_time = INT64_MAX,
-                                .last_time = INT64_MIN};
-        do {
-            report_progress(&profile->input->report, "reading", done, total);
-            struct process *process = processes[i++];
-
-            done += process->event_count;
-            count_ending(&profile->counts, process, ends[process->index]);
-            tally_process(tally, process, ends[process->index].time, &range, heap);
-        } while (i < count && first->info.rank >= 0 && processes[i]->info.rank == first->info.rank);
-        add_rank(&combiner, tally, first, processes[0]->info.rank >= 0);
-        tally_free(tally);
+    if (rank < 0 && !tally->counts.threads && !tally->cpu.totals.count)
+        return true;
+    if (open != process && (!open || rank < 0 || open->info.rank != rank)) {
+        close_rank(reading);
+        if (!vec_push(
+                &profile->ranks,
+                (struct rank_profile){process, .is_compared = rank >= 0 || !reading->has_ranks}))
+            return false;
+        reading->open_rank = process;
     }
-    report_progress(&profile->input->report, NULL, 0, 0);
-    regions_combine_finish(&combiner);
-    cursor_free(&range.cursor);
-    free(tally);
+    for (enum region_source source = 0; source < REGION_SOURCES; source++)
+        regions_combine(&reading->combiners[source], tally);
+    return !profile->calls->has_failed;
+}
+
+static void count_endings(struct profile_reading *reading)
+{
+    struct profile_counts *counts = &reading->profile->counts;
+
+    VEC_FOR_EACH (process, &reading->profile->input->processes) {
+        if (!filter_wants_process(reading->profile->filter, process))
+            continue;
+        counts->killed += process->info.signal && !gaps_is_routine_death(process);
+        counts->unfinished += reading->ends[process->index].is_missing && !process->info.signal;
+        counts->running += process->info.ending == LITL_ENDING_RUNNING;
+        reading->has_ranks |= process->info.rank >= 0;
+    }
+}
+
+static void finish_profile(struct profile_reading *reading)
+{
+    struct region_profile *profile = reading->profile;
+    struct selection range;
+
+    close_rank(reading);
+    for (enum region_source source = 0; source < REGION_SOURCES; source++)
+        regions_combine_finish(&reading->combiners[source]);
+    VEC_FOR_EACH (region, &profile->tables[FROM_SPANS].list)
+        profile->tracers |= 1u << region->tracer;
+    selection_init(&range, profile->filter, profile->input, false);
     profile->start = MAX(profile->start, range.from);
     profile->end = MAX(MIN(profile->end, range.last + (range.last < INT64_MAX)), profile->start);
 }
 
 bool regions_read(struct region_profile *profile)
 {
-    struct process **processes = array_alloc(profile->input->processes.count, sizeof(void *));
-    struct process_end *ends = processes ? process_ends_find(profile->input) : NULL;
-    size_t count = 0;
+    struct workers *workers = profile->input->workers;
+    struct profile_reading reading = {
+        profile, process_ends_find(profile->input), roles_find_heap(profile->input, NULL),
+        .combiners = {{profile, .source = FROM_SPANS}, {profile, .source = FROM_SAMPLES}}};
 
-    if (!ends) {
-        free(processes);
-        return false;
-    }
-    VEC_FOR_EACH (process, &profile->input->processes)
-        if (filter_wants_process(profile->filter, process))
-            processes[count++] = process;
-    qsort(processes, count, sizeof(void *), compare_processes);
+    reading.calls_of_share =
+        (struct calls){profile->calls->skips, profile->calls->keeps_usual_wrappers,
+                       .by_function = profile->calls->by_function};
     profile->start = INT64_MAX;
     profile->end = INT64_MIN;
-    read_ranks(profile, processes, count, ends);
-    free(ends);
-    free(processes);
-    return !profile->calls->has_failed;
+    if (reading.ends)
+        count_endings(&reading);
+    bool has_memory = per_process_run(
+        &(struct per_process){profile->input, profile->filter, &reading, sizeof(struct tally),
+                              .is_by_rank = true, .may_split = may_split, .read = read_tally,
+                              .prepare = name_tally, .pack = pack_tally, .unpack = unpack_tally,
+                              .combine = combine_tally, .free_part = free_tally},
+        reading.ends);
+    finish_profile(&reading);
+    free(reading.ends);
+    reading.calls_of_share.skips.items = NULL;
+    calls_free(&reading.calls_of_share);
+    if (has_memory && workers)
+        has_memory = wire_broadcast(workers, profile->time, sizeof profile->time, true) &&
+                     wire_broadcast(workers, &profile->tracers, sizeof profile->tracers, true);
+    return calls_check(profile->calls, has_memory) && !profile->calls->has_failed;
 }
 
 void regions_free(struct region_profile *profile)

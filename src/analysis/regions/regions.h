@@ -105,15 +105,21 @@ ALWAYS_INLINE uint64_t shorter_gap(uint64_t a, uint64_t b)
     return MIN(a - 1, b - 1) + 1;
 }
 
-/* Hears what a reading adds up, thread after thread. Times are the trace's, within the range. */
+/* Hears what a reading adds up. It has a listener for each tally, which hears of that one's threads
+ * in turn, on any thread. Times are the trace's, within the range. */
 struct region_watcher {
     void *context;
-    void (*on_thread)(void *context, const struct thread *thread); /* before its other calls */
-    void (*on_span)(void *context, const char *name, enum activity activity, int64_t begin,
+    size_t most_threads;          /* a process with more must have only one listener */
+    void *(*open)(void *context); /* makes a listener; null when out of memory */
+    void (*on_thread)(void *listener, const struct thread *thread); /* before its other calls */
+    void (*on_span)(void *listener, const char *name, enum activity activity, int64_t begin,
                     int64_t end, bool is_unended); /* as it ends */
     /* Each stretch of exclusive time, in order. Outside all spans the name is null. */
-    void (*on_time)(void *context, const char *name, enum activity activity, int64_t from,
+    void (*on_time)(void *listener, const char *name, enum activity activity, int64_t from,
                     int64_t to);
+    /* One at a time, in order, on the worker that has read it. False when out of memory. */
+    bool (*collect)(void *listener);
+    void (*close)(void *listener);
 };
 
 enum profile_detail { DETAIL_REGIONS, DETAIL_PATHS, DETAIL_PATH_DURATIONS };
@@ -130,11 +136,13 @@ struct region_profile {
     VEC(struct rank_profile) ranks; /* by rank, and then those with none */
     size_t compared_count;
     uint64_t time[ACTIVITIES];
+    unsigned tracers;   /* a bit for each that has a region of spans */
     int64_t start, end; /* of the part of the run that was read */
     struct profile_counts counts;
 };
 
-/* Reads each thread alone, and combines the ranks. False when out of memory. */
+/* Reads each thread alone, and combines the ranks. All workers call it, and all get `time` and
+ * `tracers`. False when out of memory. */
 bool regions_read(struct region_profile *profile);
 void regions_free(struct region_profile *profile);
 

@@ -14,7 +14,7 @@ void span_events_show_time(const struct thread_reading *reading, const struct re
     const struct open_span *top = spans_innermost(&reading->open.spans);
     const struct region_tally *region = nested ? nested : top ? top->name : NULL;
 
-    watcher->on_time(watcher->context, region ? region->name : NULL,
+    watcher->on_time(reading->open.tally->listener, region ? region->name : NULL,
                      region               ? region->activity
                      : reading->is_worker ? ACTIVITY_OPENMP
                                           : ACTIVITY_COMPUTE,
@@ -27,7 +27,8 @@ static void show_span(const struct thread_reading *reading, const struct region_
     const struct region_watcher *watcher = reading->open.tally->watcher;
     const struct selection *range = reading->range;
 
-    watcher->on_span(watcher->context, region->name, region->activity, MAX(span->time, range->from),
+    watcher->on_span(reading->open.tally->listener, region->name, region->activity,
+                     MAX(span->time, range->from),
                      reading->clock.is_over ? range->last + 1 : reading->time, is_unended);
 }
 

@@ -1,4 +1,4 @@
-/* Keeps a rank's regions and paths, and tells what the spans of each definition mean. */
+/* Keeps a process's regions and paths, and tells what the spans of each definition mean. */
 #include "config.h"
 
 #include "analysis/regions/tally.h"
@@ -9,7 +9,7 @@
 #include "format/pthread_events.h"
 
 /* Mutual recursion, or spans that do not nest, can give every span a path of its own. */
-#define RANK_PATHS_MAX (1u << 18)
+#define TALLY_PATHS_MAX (1u << 18)
 
 static enum activity activity_of(enum tracer_id tracer, unsigned operation)
 {
@@ -62,8 +62,8 @@ static struct span_type describe_type(const litl_event_t *event, enum tracer_id 
     return type;
 }
 
-static struct region_tally *find_region(struct tally *tally, const char *name,
-                                        enum tracer_id tracer, unsigned operation)
+struct region_tally *tally_region(struct tally *tally, const char *name, enum tracer_id tracer,
+                                  enum activity activity)
 {
     uint64_t key = region_key(name, tracer);
     struct region_tally *region = table_get(&tally->by_name, key);
@@ -73,7 +73,7 @@ static struct region_tally *find_region(struct tally *tally, const char *name,
         *region = (struct region_tally){.name = name,
                                         .number = (uint32_t)tally->regions.count,
                                         .tracer = tracer,
-                                        .activity = activity_of(tracer, operation)};
+                                        .activity = activity};
         tally->regions.items[tally->regions.count++] = region;
     }
     return region;
@@ -101,7 +101,7 @@ static struct span_type *add_type(struct tally *tally, struct filter *filter,
         return NULL;
     *type = describe_type(event, tracer, operation);
     if (filter_by_name(filter, event) &&
-        !(type->region = find_region(tally, event->name, tracer, operation)))
+        !(type->region = tally_region(tally, event->name, tracer, activity_of(tracer, operation))))
         return NULL;
     if (type->region && !type->is_special && !has_text(event))
         type->step = event->kind == LITL_KIND_BEGIN ? STEP_BEGIN : STEP_END;
@@ -131,22 +131,29 @@ const struct span_type *tally_find_type(struct tally *tally, struct filter *filt
     return type;
 }
 
+struct region_call *tally_add_call(struct tally *tally, struct region_tally *region)
+{
+    struct region_call *call = malloc(sizeof *call);
+
+    if (!call || !vec_push(&tally->all_calls, call)) {
+        free(call);
+        tally->has_failed = true;
+        return NULL;
+    }
+    *call = (struct region_call){region, .number = (uint32_t)tally->all_calls.count - 1};
+    return call;
+}
+
 const struct region_call *tally_call(struct tally *tally, struct region_tally *region,
                                      struct process *process, uint32_t stack)
 {
     uint64_t key = (uint64_t)region->number << 32 | stack;
     struct region_call *call = table_get(&tally->calls, key);
 
-    if (call)
-        return call;
-    if (!(call = malloc(sizeof *call)) || !vec_push(&tally->all_calls, call)) {
-        free(call);
-        tally->has_failed = true;
-        return NULL;
+    if (!call && (call = tally_add_call(tally, region))) {
+        call->origin = (struct origin){process, NULL, stack, 0};
+        tally->has_failed |= !table_put(&tally->calls, key, call);
     }
-    *call = (struct region_call){
-        region, {process, NULL, stack, 0}, (uint32_t)tally->all_calls.count - 1};
-    tally->has_failed |= !table_put(&tally->calls, key, call);
     return call;
 }
 
@@ -157,7 +164,7 @@ uint32_t tally_path(struct tally *tally, uint32_t parent, const struct region_ca
 
     if (path)
         return (uint32_t)path;
-    if (parent && tally->paths.count >= RANK_PATHS_MAX) {
+    if (parent && tally->paths.count >= TALLY_PATHS_MAX) {
         tally->counts.cut_paths++;
         return tally_path(tally, 0, call);
     }
@@ -168,8 +175,28 @@ uint32_t tally_path(struct tally *tally, uint32_t parent, const struct region_ca
     return 0;
 }
 
+bool tally_name(struct tally *tally, struct calls *calls)
+{
+    VEC_FOR_EACH (call, &tally->all_calls)
+        call->site = call->origin.stack ? calls_site(calls, &call->origin) : NULL;
+    for (size_t i = 0; !calls->has_failed && i < tally->cpu.totals.count; i++) {
+        calls_unfold_whole(calls, &tally->cpu.totals.items[i].origin);
+        VEC_FOR_EACH (frame, &calls->stack) {
+            calls_check(calls, vec_push(&tally->frames, frame));
+            /* What calls main is the same in every program. */
+            if (!strcmp(frame->function, "main"))
+                break;
+        }
+        calls_check(calls, vec_push(&tally->frames, NULL));
+    }
+    return !calls->has_failed;
+}
+
 void tally_free(struct tally *tally)
 {
+    if (tally->listener)
+        tally->watcher->close(tally->listener);
+    free(tally->frames.items);
     VEC_FOR_EACH (region, &tally->regions)
         durations_free(&region->durations);
     VEC_FOR_EACH (path, &tally->paths)

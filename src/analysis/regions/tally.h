@@ -1,9 +1,10 @@
-/* What one rank's threads add up to, before it is combined with the others. Making one changes
- * nothing outside it but the filter's caches. */
+/* What the threads of a process, or some of them, add up to, before that is combined with the
+ * others. Reading one changes nothing outside it but its selection. */
 #ifndef ANALYSIS_REGIONS_TALLY_H
 #define ANALYSIS_REGIONS_TALLY_H
 
 #include "analysis/cpu/cpu_profile.h"
+#include "analysis/parts/per_process.h"
 #include "analysis/regions/counted_time.h"
 #include "analysis/regions/regions.h"
 
@@ -49,6 +50,7 @@ struct region_call {
     struct region_tally *region;
     struct origin origin;
     uint32_t number;
+    const struct location *site; /* once it is named; null without a stack */
 };
 
 struct path_tally {
@@ -73,20 +75,23 @@ struct span_type {
 
 #define TYPE_CACHE_BITS 10
 
-/* In a zeroed one, set the first two members, and the times to INT64_MAX and INT64_MIN. */
+/* Set the first three members of a zeroed one. */
 struct tally {
     enum profile_detail detail;
     const struct region_watcher *watcher;
+    void *listener; /* the watcher's, which it closes */
     VEC(struct region_tally *) regions;
     VEC(struct path_tally) paths;
     uint64_t outside, idle; /* time in no span; the second is that of OpenMP's workers */
     struct profile_counts counts;
     int64_t first_time, last_time; /* of the threads that have been read */
     struct cpu_profile cpu;
+    /* Once it is named: the stack of each of those totals, the innermost first, and a null. */
+    VEC(const struct location *) frames;
     bool has_failed; /* memory has run out */
 
     struct table types, by_name, children;
-    struct table calls, cpu_places; /* by stack, so for the process that is being read */
+    struct table calls, cpu_places; /* by stack */
     VEC(struct region_call *) all_calls;
     struct cached_type {
         const litl_field_t *fields;
@@ -94,10 +99,14 @@ struct tally {
     } cache[1 << TYPE_CACHE_BITS];
 };
 
-/* Adds the threads of a process that lasts until `end`. `range` has the filter, and lends its
+/* Fills it with threads of a process that lasts until `end`. `range` has the filter, and lends its
  * cursor. Allocations count if they are from `heap`. */
-void tally_process(struct tally *tally, struct process *process, int64_t end,
-                   struct selection *range, const char *heap);
+void tally_read(struct tally *tally, const struct process_task *task, int64_t end,
+                struct selection *range, const char *heap);
+
+/* Names its stacks. False when out of memory. */
+bool tally_name(struct tally *tally, struct calls *calls);
+
 void tally_free(struct tally *tally);
 
 /* The rest is for the reading of threads. Those that give a pointer give null when out of
@@ -115,6 +124,11 @@ ALWAYS_INLINE struct cached_type *tally_cache_slot(struct tally *tally, const li
 /* Lets nested_spans.h pass over the events that are like this one, which mean nothing here. */
 void tally_skip_type(struct tally *tally, const litl_event_t *event);
 
+struct region_tally *tally_region(struct tally *tally, const char *name, enum tracer_id tracer,
+                                  enum activity activity);
+
+/* The first makes a new one, and the second only if need be. */
+struct region_call *tally_add_call(struct tally *tally, struct region_tally *region);
 const struct region_call *tally_call(struct tally *tally, struct region_tally *region,
                                      struct process *process, uint32_t stack);
 

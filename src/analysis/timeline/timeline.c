@@ -5,6 +5,7 @@
 
 #include "analysis/common/arrays.h"
 #include "analysis/common/process_ends.h"
+#include "analysis/parts/per_process.h"
 
 #define BINS_PER_ROW_MAX 2048
 
@@ -13,10 +14,33 @@ struct name_time {
     uint64_t time;
 };
 
+/* Follows the threads of one tally. Its calls have the numbers of its own rows. */
+struct listener {
+    struct timeline *timeline;
+    VEC(struct timeline_row) rows;
+    struct call_choice calls;
+    uint64_t thread_count;
+
+    struct timeline_row row; /* it joins the others if it turns out to have calls */
+    bool has_room, has_failed;
+    size_t bin;
+    VEC(struct name_time *) names_in_bin;
+    struct table name_times; /* within that bin */
+};
+
 static bool check(struct timeline *timeline, bool has_memory)
 {
     timeline->has_failed |= !has_memory;
     return has_memory;
+}
+
+static size_t count_threads(const struct region_profile *profile, const struct process *process)
+{
+    size_t count = 0;
+
+    VEC_FOR_EACH (thread, &process->threads)
+        count += filter_wants_thread(profile->filter, thread);
+    return count;
 }
 
 static size_t count_rows(const struct region_profile *profile, size_t per_process)
@@ -24,10 +48,8 @@ static size_t count_rows(const struct region_profile *profile, size_t per_proces
     size_t rows = 0;
 
     VEC_FOR_EACH (process, &profile->input->processes) {
-        size_t own = 0;
+        size_t own = count_threads(profile, process);
 
-        VEC_FOR_EACH (thread, &process->threads)
-            own += filter_wants_thread(profile->filter, thread);
         rows += MIN(own, per_process);
     }
     return rows;
@@ -73,6 +95,19 @@ static void find_axis(struct timeline *timeline)
         (uint64_t)time_between(timeline->start, timeline->end) / timeline->bin_count + 1;
 }
 
+static void find_last_with_row(struct timeline *timeline)
+{
+    const struct region_profile *profile = timeline->profile;
+    size_t count, rows = 0;
+    struct process **processes = per_process_list(profile->input, profile->filter, true, &count);
+
+    check(timeline, processes);
+    for (size_t i = 0; i < count && !timeline->last_with_row; i++)
+        if (count_threads(profile, processes[i]) && ++rows == TIMELINE_ROWS_MAX)
+            timeline->last_with_row = processes[i];
+    free(processes);
+}
+
 /* Every process gets its first threads before any gets more. */
 static void share_rows(struct timeline *timeline)
 {
@@ -82,109 +117,158 @@ static void share_rows(struct timeline *timeline)
             timeline->rows_per_process += step;
     size_t rows = MIN(count_rows(timeline->profile, timeline->rows_per_process), TIMELINE_ROWS_MAX);
     timeline->bin_count = MIN(MAX(timeline->bin_limit / MAX(rows, 1), 1), BINS_PER_ROW_MAX);
+    find_last_with_row(timeline);
 }
 
-static void end_bin(struct timeline *timeline)
+static void *open_listener(void *context)
+{
+    struct timeline *timeline = context;
+    struct listener *own = malloc(sizeof *own);
+
+    if (own)
+        *own = (struct listener){timeline,
+                                 .calls = {timeline->calls.limit, .left_out = timeline->left_out}};
+    return own;
+}
+
+static void close_listener(void *listener)
+{
+    struct listener *own = listener;
+
+    VEC_FOR_EACH (row, &own->rows)
+        free(row.bins);
+    free(own->row.bins);
+    free(own->rows.items);
+    free(own->calls.list.items);
+    free(own->names_in_bin.items);
+    table_free(&own->name_times, free);
+    free(own);
+}
+
+static void end_bin(struct listener *own)
 {
     uint64_t most = 0;
 
-    VEC_FOR_EACH (each, &timeline->names_in_bin) {
+    VEC_FOR_EACH (each, &own->names_in_bin) {
         if (each->time > most) {
             most = each->time;
-            timeline->row.bins[timeline->bin].chief = each->name;
+            own->row.bins[own->bin].chief = each->name;
         }
         each->time = 0;
     }
-    timeline->names_in_bin.count = 0;
+    own->names_in_bin.count = 0;
 }
 
-static void end_row(struct timeline *timeline)
+static void end_row(struct listener *own)
 {
-    struct timeline_row *row = &timeline->row;
+    bool is_kept = own->row.call_count && own->has_room;
 
-    end_bin(timeline);
-    timeline->thread_count += row->call_count > 0;
-    if (row->call_count && timeline->has_room && check(timeline, vec_push(&timeline->rows, *row)))
-        check(timeline, table_put(&timeline->row_numbers, (uintptr_t)row->thread,
-                                  (void *)(uintptr_t)timeline->rows.count));
-    else
-        free(row->bins);
-    *row = (struct timeline_row){.begin = INT64_MAX, .end = INT64_MIN};
+    end_bin(own);
+    own->thread_count += own->row.call_count > 0;
+    if (!is_kept || !vec_push(&own->rows, own->row)) {
+        own->has_failed |= is_kept;
+        free(own->row.bins);
+    }
+    own->row = (struct timeline_row){.begin = INT64_MAX, .end = INT64_MIN};
 }
 
-static void see_thread(void *context, const struct thread *thread)
+static void see_thread(void *listener, const struct thread *thread)
 {
-    struct timeline *timeline = context;
+    struct listener *own = listener;
+    const struct timeline *timeline = own->timeline;
+    const struct process *last = timeline->last_with_row;
 
-    end_row(timeline);
-    size_t count = timeline->rows.count, limit = timeline->rows_per_process;
-    timeline->row.thread = thread;
-    timeline->has_room =
-        count < TIMELINE_ROWS_MAX &&
-        (count < limit || timeline->rows.items[count - limit].thread->process != thread->process);
-    if (!timeline->has_room)
-        return;
-    timeline->row.bins = array_alloc(timeline->bin_count, sizeof *timeline->row.bins);
-    timeline->has_room = check(timeline, timeline->row.bins);
+    end_row(own);
+    own->row.thread = thread;
+    own->has_room = own->rows.count < timeline->rows_per_process &&
+                    (!last || per_process_compare(thread->process, last) <= 0);
+    if (own->has_room &&
+        !(own->row.bins = array_alloc(timeline->bin_count, sizeof *own->row.bins))) {
+        own->has_failed = true;
+        own->has_room = false;
+    }
 }
 
-static void see_span(void *context, const char *name, enum activity activity, int64_t begin,
+static void see_span(void *listener, const char *name, enum activity activity, int64_t begin,
                      int64_t end, bool is_unended)
 {
-    struct timeline *timeline = context;
-    uint64_t number = timeline->row.call_count++;
+    struct listener *own = listener;
+    const struct timeline *timeline = own->timeline;
+    uint64_t number = own->row.call_count++;
 
-    if (!timeline->has_room || timeline->has_failed)
+    if (!own->has_room)
         return;
     begin = MIN(MAX(begin, timeline->start), timeline->end);
     end = MIN(MAX(end, begin), timeline->end);
-    size_t place = longest_offer(&timeline->call_choice, time_between(begin, end));
-    if (place == LONGEST_NONE || !check(timeline, vec_reserve(&timeline->calls, place + 1)))
-        return;
-    timeline->calls.count = MAX(timeline->calls.count, place + 1);
-    timeline->calls.items[place] = (struct timeline_call){
-        name, activity, begin, end, number, (uint32_t)timeline->rows.count, is_unended};
+    own->calls.offered++;
+    if (time_between(begin, end) > own->calls.left_out)
+        own->has_failed |= !call_choice_offer(
+            &own->calls, &(struct timeline_call){name, activity, begin, end, number,
+                                                 (uint32_t)own->rows.count, is_unended});
 }
 
-static void add_name_time(struct timeline *timeline, const char *name, uint64_t time)
+static void add_name_time(struct listener *own, const char *name, uint64_t time)
 {
-    struct name_time *own = table_get(&timeline->name_times, (uintptr_t)name);
+    struct name_time *sum = table_get(&own->name_times, (uintptr_t)name);
 
-    if (!own)
-        own = table_add(&timeline->name_times, (uintptr_t)name, sizeof *own);
-    if (!check(timeline, own))
+    if (!sum)
+        sum = table_add(&own->name_times, (uintptr_t)name, sizeof *sum);
+    if (!sum || (!sum->time && !vec_push(&own->names_in_bin, sum))) {
+        own->has_failed = true;
         return;
-    if (!own->time)
-        check(timeline, vec_push(&timeline->names_in_bin, own));
-    own->name = name;
-    own->time += time;
+    }
+    sum->name = name;
+    sum->time += time;
 }
 
-static void see_time(void *context, const char *innermost, enum activity activity, int64_t from,
+static void see_time(void *listener, const char *innermost, enum activity activity, int64_t from,
                      int64_t to)
 {
-    struct timeline *timeline = context;
-    struct timeline_row *row = &timeline->row;
-    int64_t start = timeline->start;
-    uint64_t length = timeline->bin_length;
+    struct listener *own = listener;
+    struct timeline_row *row = &own->row;
+    int64_t start = own->timeline->start;
+    uint64_t length = own->timeline->bin_length;
 
     from = MAX(from, start);
-    to = MIN(to, timeline->end);
-    if (!timeline->has_room || from >= to)
+    to = MIN(to, own->timeline->end);
+    if (!own->has_room || from >= to)
         return;
     row->begin = MIN(row->begin, from);
     row->end = MAX(row->end, to);
     uint64_t end = (uint64_t)time_between(start, to);
     for (uint64_t at = (uint64_t)time_between(start, from), time; at < end; at += time) {
-        if (at - timeline->bin * length >= length) {
-            end_bin(timeline);
-            timeline->bin = (size_t)(at / length);
+        if (at - own->bin * length >= length) {
+            end_bin(own);
+            own->bin = (size_t)(at / length);
         }
-        time = MIN(end - at, length - (at - timeline->bin * length));
-        row->bins[timeline->bin].time[innermost ? activity : TIMELINE_OUTSIDE] += time;
+        time = MIN(end - at, length - (at - own->bin * length));
+        row->bins[own->bin].time[innermost ? activity : TIMELINE_OUTSIDE] += time;
         if (innermost)
-            add_name_time(timeline, innermost, time);
+            add_name_time(own, innermost, time);
     }
+}
+
+static bool collect(void *listener)
+{
+    struct listener *own = listener;
+    struct timeline *timeline = own->timeline;
+    uint32_t first = (uint32_t)timeline->rows.count;
+
+    end_row(own);
+    if (own->has_failed || !vec_reserve(&timeline->rows, first + own->rows.count))
+        return false;
+    VEC_FOR_EACH (row, &own->rows)
+        timeline->rows.items[timeline->rows.count++] = row;
+    own->rows.count = 0;
+    timeline->thread_count += own->thread_count;
+    timeline->calls.offered += own->calls.offered;
+    timeline->calls.left_out = MAX(timeline->calls.left_out, own->calls.left_out);
+    VEC_FOR_EACH (call, &own->calls.list) {
+        call.row += first;
+        check(timeline, call_choice_offer(&timeline->calls, &call));
+    }
+    timeline->left_out = timeline->calls.left_out;
+    return !timeline->has_failed;
 }
 
 static int compare_calls(const void *a, const void *b)
@@ -201,23 +285,31 @@ static int compare_calls(const void *a, const void *b)
 bool timeline_read(struct timeline *timeline, struct region_profile *profile)
 {
     timeline->profile = profile;
-    timeline->watcher = (struct region_watcher){timeline, see_thread, see_span, see_time};
-    profile->watcher = &timeline->watcher;
+    timeline->left_out = timeline->calls.left_out = -1;
     share_rows(timeline);
     find_axis(timeline);
-    check(timeline, regions_read(profile));
-    end_row(timeline);
-    if (timeline->has_failed || timeline->call_choice.has_failed)
+    timeline->watcher = (struct region_watcher){timeline,      timeline->rows_per_process,
+                                                open_listener, see_thread,
+                                                see_span,      see_time,
+                                                collect,       close_listener};
+    profile->watcher = &timeline->watcher;
+    if (!regions_read(profile))
         return false;
-    vec_sort(&timeline->calls, compare_calls);
-    VEC_FOR_EACH (call, &timeline->calls) {
+    call_choice_settle(&timeline->calls);
+    if (profile->input->workers && !timeline_gather(timeline, profile->input->workers))
+        return false;
+    for (size_t i = 0; i < timeline->rows.count; i++)
+        check(timeline, table_put(&timeline->row_numbers, (uintptr_t)timeline->rows.items[i].thread,
+                                  (void *)(uintptr_t)(i + 1)));
+    vec_sort(&timeline->calls.list, compare_calls);
+    VEC_FOR_EACH (call, &timeline->calls.list) {
         struct timeline_row *row = &timeline->rows.items[call.row];
 
         row->kept_count++;
         row->begin = MIN(row->begin, call.begin);
         row->end = MAX(row->end, call.end);
     }
-    return true;
+    return !timeline->has_failed;
 }
 
 void timeline_free(struct timeline *timeline)
@@ -225,11 +317,8 @@ void timeline_free(struct timeline *timeline)
     VEC_FOR_EACH (row, &timeline->rows)
         free(row.bins);
     free(timeline->rows.items);
-    free(timeline->calls.items);
+    free(timeline->calls.list.items);
     free(timeline->messages.items);
-    free(timeline->call_choice.heap.items);
     free(timeline->message_choice.heap.items);
-    free(timeline->names_in_bin.items);
-    table_free(&timeline->name_times, free);
     table_free(&timeline->row_numbers, NULL);
 }

@@ -6,6 +6,8 @@
 #ifndef ANALYSIS_TIMELINE_TIMELINE_H
 #define ANALYSIS_TIMELINE_TIMELINE_H
 
+#include <stdatomic.h>
+
 #include "analysis/regions/regions.h"
 #include "analysis/timeline/longest.h"
 
@@ -19,6 +21,15 @@ struct timeline_call {
     uint64_t number; /* in the order of the ends */
     uint32_t row;
     bool is_unended;
+};
+
+/* The calls that are longer than `left_out`, which is as low as leaves at most `limit`. So the
+ * order in which they come makes no difference. */
+struct call_choice {
+    size_t limit;
+    uint64_t offered;
+    int64_t left_out; /* the length of the longest that is not kept; -1 if all are */
+    VEC(struct timeline_call) list;
 };
 
 struct timeline_bin {
@@ -40,12 +51,12 @@ struct timeline_message {
 
 /* Set the three limits of a zeroed one. It must not move, nor outlive its profile. */
 struct timeline {
-    struct longest call_choice, message_choice;
+    struct call_choice calls; /* by row and begin, a caller before its callees */
+    struct longest message_choice;
     size_t bin_limit; /* for all rows together */
 
-    VEC(struct timeline_row) rows;   /* in the order of the profile's threads */
-    uint64_t thread_count;           /* that have spans, with or without a row */
-    VEC(struct timeline_call) calls; /* by row and begin, a caller before its callees */
+    VEC(struct timeline_row) rows; /* in the order of the profile's threads */
+    uint64_t thread_count;         /* that have spans, with or without a row */
     VEC(struct timeline_message) messages;
     int64_t start, end;
     size_t bin_count; /* of each row, from the start */
@@ -54,19 +65,25 @@ struct timeline {
     /* While it is read. */
     const struct region_profile *profile;
     struct region_watcher watcher;
-    struct timeline_row row; /* it joins the others if it turns out to have calls */
-    bool has_room, has_failed;
-    size_t rows_per_process, bin;
-    VEC(struct name_time *) names_in_bin;
-    struct table name_times;  /* within that bin */
-    struct table row_numbers; /* by thread */
+    bool has_failed;
+    size_t rows_per_process;
+    const struct process *last_with_row; /* by rank; null if all may have one */
+    _Atomic int64_t left_out;            /* as in `calls`, for the threads that are reading */
+    struct table row_numbers;            /* by thread */
 };
 
-/* Does regions_read, and follows it. This and the next give false when out of memory. */
+/* Does regions_read, and follows it. All workers call it. This and the next give false when out of
+ * memory. */
 bool timeline_read(struct timeline *timeline, struct region_profile *profile);
 
 /* Then adds the messages that have both sides, and a row for at least one. */
 bool timeline_read_messages(struct timeline *timeline);
+
+/* The next three are for those two. The first gives false when out of memory, and keeps up to twice
+ * the limit until the second. The third brings all workers' rows and calls to worker 0. */
+bool call_choice_offer(struct call_choice *choice, const struct timeline_call *call);
+void call_choice_settle(struct call_choice *choice);
+bool timeline_gather(struct timeline *timeline, struct workers *workers);
 
 /* From 1; 0 if it has none. */
 static inline uint32_t timeline_row_of(const struct timeline *timeline, const struct thread *thread)

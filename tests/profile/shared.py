@@ -1,0 +1,61 @@
+"""Any number of threads or workers gives the bytes that one does. Usage: shared.py threads, or shared.py LAUNCHER..."""
+
+import random
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+from forge import START, event, script, span, write
+
+
+def make_thread(rank):
+    events, time = [], 0
+    for _ in range(30):
+        stack = (f"f{random.randrange(4)}@{random.randrange(1, 4)}", f"g{rank % 3}", "main")
+        begin, time = time + random.randrange(9), time + random.randrange(20, 900)
+        inner = span(begin + 1, time - 5, "read", "io", 3, stack, path=f"/in{random.randrange(3)}", result={"bytes": time})
+        events += [event(begin, f"+step{random.randrange(3)}"), *inner, event(time - 3, "!cpu_sample", "cpu", 1, stack, cpu_ns=100)]
+        events += [event(time - 2, "alloc", size=time), event(time, "-" + events[-4][1][1:])]
+    return events
+
+
+def make_job():
+    """The files are not in the ranks' order, and the two processes of rank 2 are far apart. Two are damaged."""
+    paths = [write(f"p{place}.litl", make_thread(rank or 0), make_thread(place), rank=rank, killed=place == 4, pid=10 * place + 10)
+             for place, rank in enumerate((2, None, 5, 0, 4, 1))]
+    paths.append(write("p6.litl", script("0+late 5!recording_paused 9!recording_resumed 70-late 80+open"), rank=2, pid=777))
+    for rank in 6, 3:
+        path = Path(write(f"q{9 - rank}.litl", script("0+a 10-a") + [event(0, "flush")] + script("300+b 400-b"), rank=rank))
+        whole = path.read_bytes()
+        at = whole.index(struct.pack("<q", START + 300)) + 48
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1:])
+        paths.append(path.name)
+    Path("all").write_text("\n".join(paths) + "\n")
+
+
+def run(*words):
+    done = subprocess.run(words, capture_output=True, timeout=120)
+    page = Path("page.html").read_bytes() if "report" in words else b""
+    return done.stdout, page, [line for line in done.stderr.splitlines() if line.startswith(b"litl_profile")]
+
+
+def main():
+    random.seed(1)
+    make_job()
+    commands = ["tree --json", "overview --json", "io --json", "report -o page.html"]
+    others = [[*sys.argv[1:], "litl_profile_mpi", "--jobs=2"]]
+    if sys.argv[1] == "threads":
+        commands += ["flat", "ranks --json", "tree --samples --json", "diff --json p0.litl", "flat --from=2us --until=9us --rank=1-4", "where --json"]
+        others = [["litl_profile", f"--jobs={jobs}"] for jobs in (2, 7)]
+    for command in commands:
+        words = [*command.split(), "@all"]
+        text, page, messages = run("litl_profile", "--jobs=1", *words)
+        assert (text or page) and any(b"skipped" in line for line in messages), (command, messages)
+        for other in others:
+            got = run(*other, *words)
+            assert got[:2] == (text, page), (other, command)
+            assert [line.split(b":", 1)[1] for line in got[2]] == [line.split(b":", 1)[1] for line in messages], (other, command, got[2], messages)
+
+
+main()
