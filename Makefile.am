@@ -593,10 +593,14 @@ libheap_la_SOURCES = \
 	src/analysis/graph/types.c \
 	src/analysis/heap/accounting.c \
 	src/analysis/heap/accounting.h \
+	src/analysis/heap/array_copy.c \
+	src/analysis/heap/array_copy.h \
 	src/analysis/heap/block_story.c \
 	src/analysis/heap/blocks.c \
 	src/analysis/heap/blocks.h \
 	src/analysis/heap/cell_classes.c \
+	src/analysis/heap/checkpoints.c \
+	src/analysis/heap/checkpoints.h \
 	src/analysis/heap/combine.c \
 	src/analysis/heap/combine.h \
 	src/analysis/heap/diff.c \
@@ -615,11 +619,15 @@ libheap_la_SOURCES = \
 	src/analysis/heap/live_heap.c \
 	src/analysis/heap/live_heap.h \
 	src/analysis/heap/mappings.c \
+	src/analysis/heap/mark_counts.c \
+	src/analysis/heap/mark_counts.h \
 	src/analysis/heap/moment.c \
 	src/analysis/heap/moment.h \
 	src/analysis/heap/pages.c \
 	src/analysis/heap/plain_events.c \
 	src/analysis/heap/plain_events.h \
+	src/analysis/heap/process_copy.c \
+	src/analysis/heap/process_copy.h \
 	src/analysis/heap/process_heap.c \
 	src/analysis/heap/process_heap.h \
 	src/analysis/heap/process_replay.c \

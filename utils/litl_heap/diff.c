@@ -6,6 +6,9 @@
 static int read_run(struct query *query, struct heap_diff *diff, enum side side)
 {
     struct heap_analysis *analysis = side == BEFORE ? query->older : query->analysis;
+
+    if (query->older == query->analysis)
+        analysis->second_moment = &query->at;
     int result = analysis_visit(analysis, side == BEFORE ? &query->since : &query->at, NULL, NULL);
 
     if (result && analysis != query->analysis)
@@ -23,7 +26,8 @@ static int read_run(struct query *query, struct heap_diff *diff, enum side side)
         analysis_note_warnings(analysis, &query->view->notes);
         query->view->gaps |= analysis_warnings(analysis).gaps;
     }
-    analysis_close(analysis);
+    if (side == AFTER || analysis != query->analysis)
+        analysis_close(analysis);
     return 0;
 }
 

@@ -155,9 +155,8 @@ static int run_shell_command(int argc, char **argv)
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
     set_scope(&analysis, &input);
-    if (request.changes_scope || request.query.at.kind == MOMENT_MARK)
-        analysis_close(&analysis);
     if (request.changes_scope) {
+        analysis_close(&analysis);
         analysis_drop_graph(&analysis);
         calls_forget(&request.calls);
     }
@@ -185,7 +184,7 @@ static int run_shell(void)
     request.query.view = NULL;
     out_free(&unseen);
     if (!result)
-        result = analysis_finish(&analysis, &request.query.at);
+        result = analysis_prepare(&analysis, &request.query.at, &request.calls);
     /* A trace with named heaps only has no malloc heap, and the commands can still choose one. */
     if (result == -ENOENT && !request.query.has_heap) {
         analysis_close(&analysis);

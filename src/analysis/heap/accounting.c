@@ -60,13 +60,13 @@ void account_stray_free(struct process_heap *heap, uint64_t address, const litl_
     bool is_repeated = heap->freed_lately && !heap->is_mappings &&
                        *freed_lately(heap, address) == address &&
                        !(heap->has_threads && heap->clock_order == CLOCK_CANNOT_ORDER);
-    uint64_t *count = NULL;
+    enum stray_count count = STRAY_UNCOUNTED;
 
     if (heap->freed_lately)
         *freed_lately(heap, address) = address;
     if (is_counted(heap, event)) {
-        count = heap->process->has_parent && !is_repeated ? &counts->inherited : &counts->unmatched;
-        ++*count;
+        count = heap->process->has_parent && !is_repeated ? STRAY_INHERITED : STRAY_UNMATCHED;
+        ++*stray_count_in(counts, count);
         if (is_repeated && !counts->repeated++) {
             heap->first_repeated = address;
             heap->first_repeated_time = event->time;

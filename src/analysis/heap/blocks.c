@@ -37,6 +37,8 @@ static bool make_buckets(struct blocks *blocks, size_t count)
     for (size_t i = 0; i < blocks->slots.count; i++) {
         uint32_t *bucket = blocks_bucket(blocks, blocks->slots.items[i].address);
 
+        if (!blocks->slots.items[i].address)
+            continue;
         blocks->slots.items[i].next = *bucket;
         *bucket = (uint32_t)i + 1;
     }
@@ -60,6 +62,13 @@ bool blocks_add_slots(struct blocks *blocks)
     blocks->slots.count = wanted;
     blocks->spare = (uint32_t)count + 1;
     return true;
+}
+
+bool blocks_adopt_slots(struct blocks *blocks, const struct blocks *original)
+{
+    blocks->spare = original->spare;
+    blocks->count = original->count;
+    return !original->buckets || make_buckets(blocks, (size_t)original->mask + 1);
 }
 
 static void sort_few(struct block *items, size_t count)

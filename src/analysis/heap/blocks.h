@@ -105,6 +105,9 @@ ALWAYS_INLINE struct block *blocks_add(struct blocks *blocks, uint32_t *link, ui
     return slot;
 }
 
+/* Completes a set that has only a copy of another's slots. False when out of memory. */
+bool blocks_adopt_slots(struct blocks *blocks, const struct blocks *original);
+
 /* Leaves exactly the live blocks in `slots`, by address. After that, nothing can be found, added or
  * removed. */
 void blocks_sort(struct blocks *blocks);

@@ -17,11 +17,50 @@ struct replay *analysis_begin(struct heap_analysis *analysis, const struct momen
     return &analysis->whole;
 }
 
+struct replay *analysis_begin_visit(struct heap_analysis *analysis, const struct moment *moment)
+{
+    analysis_begin(analysis, moment);
+    checkpoints_plan_for(&analysis->checkpoints, &analysis->whole, moment, analysis->second_moment);
+    return &analysis->whole;
+}
+
+int analysis_prepare(struct heap_analysis *analysis, const struct moment *moment,
+                     struct calls *calls)
+{
+    checkpoints_plan_for_many(&analysis->checkpoints, analysis_begin(analysis, moment));
+    int result = analysis_finish(analysis, moment);
+
+    if (result)
+        return result;
+    FOR_EACH_STACK_TOTAL (at, &analysis->whole.live_heap)
+        calls_site(calls, &at->origin);
+    /* The symbols keep the names. Locations are numbered as they are met, which breaks ties. */
+    calls_forget(calls);
+    return calls->has_failed ? report_no_memory(&analysis->scope.input->report) : 0;
+}
+
+static bool can_seek(const struct heap_analysis *analysis, const struct moment *moment)
+{
+    return analysis->is_finished && analysis->checkpoints.is_planned &&
+           (analysis->checkpoints.is_for_many || moment == analysis->second_moment);
+}
+
+static bool has_whole_for(const struct heap_analysis *analysis, const struct moment *moment)
+{
+    return can_seek(analysis, moment) || (analysis->has_whole && analysis->moment == moment &&
+                                          (!analysis->is_finished || moment->kind != MOMENT_MARK));
+}
+
 int analysis_finish(struct heap_analysis *analysis, const struct moment *moment)
 {
-    if (!analysis->has_whole || analysis->moment != moment)
+    if (!has_whole_for(analysis, moment))
         analysis_begin(analysis, moment);
+    if (can_seek(analysis, moment))
+        checkpoints_seek(&analysis->checkpoints, &analysis->whole, analysis->moment = moment);
+    if (!analysis->is_finished && analysis->checkpoints.is_planned)
+        checkpoints_advance(&analysis->checkpoints, &analysis->whole, INT64_MAX);
     analysis->state = &analysis->whole;
+    analysis->is_finished = true;
     return replay_finish(&analysis->whole);
 }
 
@@ -30,9 +69,12 @@ int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, 
 {
     bool is_end = moment->kind == MOMENT_END;
 
+    replay_close(&analysis->earlier);
     if (watch && is_end) {
         analysis_begin(analysis, moment)->live_heap.watch = watch;
         analysis->whole.live_heap.watcher = watcher;
+    } else if (!watch && !has_whole_for(analysis, moment)) {
+        analysis_begin_visit(analysis, moment);
     }
     int result = analysis_finish(analysis, moment);
     if (result || is_end)
@@ -42,6 +84,8 @@ int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, 
     analysis->earlier.live_heap.watch = watch;
     analysis->earlier.live_heap.watcher = watcher;
     analysis->state = &analysis->earlier;
+    if (!watch)
+        checkpoints_restore(&analysis->checkpoints, &analysis->earlier, &analysis->whole);
     return replay_revisit(&analysis->earlier, &analysis->whole);
 }
 
@@ -49,7 +93,8 @@ void analysis_close(struct heap_analysis *analysis)
 {
     replay_close(&analysis->whole);
     replay_close(&analysis->earlier);
-    analysis->has_whole = false;
+    checkpoints_free(&analysis->checkpoints);
+    analysis->has_whole = analysis->is_finished = false;
 }
 
 uint64_t analysis_elapsed(const struct heap_analysis *analysis, int64_t time)

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_HEAP_HEAP_ANALYSIS_H
 #define ANALYSIS_HEAP_HEAP_ANALYSIS_H
 
+#include "analysis/heap/checkpoints.h"
 #include "analysis/heap/layout.h"
 #include "analysis/sites/shares.h"
 
@@ -11,12 +12,23 @@ struct heap_analysis {
     const struct moment *moment;
     struct replay whole, earlier;
     const struct replay *state; /* at the moment */
-    bool has_whole;
+    bool has_whole, is_finished;
+    struct checkpoints checkpoints;
+    /* The caller may set a moment that it will visit second, and only for its totals. */
+    const struct moment *second_moment;
     struct graph *graph; /* the caller's, of the snapshot that it read last; may be null */
 };
 
 /* Starts the replay of the whole run, for a caller that wants to step through it or watch it. */
 struct replay *analysis_begin(struct heap_analysis *analysis, const struct moment *moment);
+
+/* The same for a caller that will visit the moment. It steps with checkpoints_advance. */
+struct replay *analysis_begin_visit(struct heap_analysis *analysis, const struct moment *moment);
+
+/* Finishes `whole` with checkpoints for any moment, and names its sites. This is for a caller that
+ * asks each of many questions of a copy of the process. Returns as the next does. */
+int analysis_prepare(struct heap_analysis *analysis, const struct moment *moment,
+                     struct calls *calls);
 
 /* Finishes `whole`, and starts it first if need be. Returns 0 or reports a failure. */
 int analysis_finish(struct heap_analysis *analysis, const struct moment *moment);

@@ -11,7 +11,7 @@
 
 struct stepper {
     struct heap_history *history;
-    const struct heap_analysis *analysis;
+    struct heap_analysis *analysis;
     struct calls *calls;
     size_t next_mark;
 
@@ -74,15 +74,17 @@ static void restore_peak(struct stepper *stepper, struct live_heap *live_heap)
 static void replay_through_marks(struct stepper *stepper, struct replay *replay, int64_t time)
 {
     const struct heap_marks *marks = &stepper->history->marks;
+    struct checkpoints *checkpoints = &stepper->analysis->checkpoints;
 
     for (; stepper->next_mark < marks->chosen.count &&
            marks->chosen.items[stepper->next_mark].time <= time;
          stepper->next_mark++) {
-        replay_until(replay, MAX(marks->chosen.items[stepper->next_mark].time, replay->time));
+        checkpoints_advance(checkpoints, replay,
+                            MAX(marks->chosen.items[stepper->next_mark].time, replay->time));
         take_flame(stepper, replay, "mark", false,
                    MIN(MARK_FLAME_NODES / marks->chosen.count, MAIN_FLAME_NODES));
     }
-    replay_until(replay, time);
+    checkpoints_advance(checkpoints, replay, time);
 }
 
 /* Gives the number of steps in the next stretch: one, unless the graphs are large. */
@@ -124,7 +126,7 @@ int heap_history_find(struct heap_history *history, struct heap_analysis *analys
 {
     struct stepper stepper = {history, analysis, .calls = calls};
 
-    step_through(&stepper, analysis_begin(analysis, moment));
+    step_through(&stepper, analysis_begin_visit(analysis, moment));
     free(stepper.at_peak.items);
     int result = analysis_visit(analysis, moment, NULL, NULL);
     if (result)

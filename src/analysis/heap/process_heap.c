@@ -71,6 +71,27 @@ void process_heap_close(struct process_heap *heap)
     free(heap->changes.items);
 }
 
+void process_heap_disown(struct process_heap *heap)
+{
+    heap->blocks = (struct blocks){.roomy = heap->blocks.roomy};
+    memset(&heap->stack_totals, 0, sizeof heap->stack_totals);
+    memset(&heap->by_stack, 0, sizeof heap->by_stack);
+    memset(&heap->changes, 0, sizeof heap->changes);
+    heap->by_origin = heap->mismatches = (struct table){0};
+    heap->touched = (struct touched){0};
+    heap->regions = heap->mappings = (struct range_set){0};
+    heap->freed_lately = NULL;
+}
+
+bool process_has_stepped_back(const struct process *process)
+{
+    VEC_FOR_EACH (thread, &process->threads)
+        for (const struct stream *at = thread->streams; at; at = at->sibling)
+            if (at->told_of_step)
+                return true;
+    return false;
+}
+
 static void make_freed_lately(struct process_heap *heap)
 {
     if (!heap->freed_lately)

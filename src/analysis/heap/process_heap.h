@@ -162,8 +162,14 @@ void process_heap_open(struct process_heap *heap, struct process *process, const
                        const struct filter *filter, int64_t from);
 void process_heap_close(struct process_heap *heap);
 
+/* Empties, without freeing them, all the members that own memory: for a copy of the struct. */
+void process_heap_disown(struct process_heap *heap);
+
 /* Takes every event of the process, whichever thread it is from, in the order of time. */
 void process_heap_enter(struct process_heap *heap, const litl_event_t *event);
+
+/* Whether reading has had to hold back the clock of any of its threads. */
+bool process_has_stepped_back(const struct process *process);
 
 /* Ends `defers_frees`, by reading the events before the present one again. */
 void process_heap_recall_frees(struct process_heap *heap);

@@ -34,7 +34,11 @@ static void see_mark(struct process_replay *replay, const litl_event_t *event)
 {
     const struct moment *mark = replay->mark;
 
-    if (mark && event->time >= replay->heap->from && moment_matches(mark, event) &&
+    if (event->time < replay->heap->from)
+        return;
+    if (replay->counts_marks)
+        replay->heap->has_failed |= !mark_counts_add(&replay->marks, event);
+    if (mark && moment_matches(mark, event) &&
         (++replay->mark_count == mark->occurrence || mark->occurrence == MOMENT_LAST)) {
         replay->mark_step = replay->heap->step;
         replay->mark_time = event->time;
@@ -138,11 +142,23 @@ static bool start(struct process_replay *replay, struct read_context *context)
         ahead->last = replay->last;
         ahead->steps_left = replay->last_step - heap->step;
     }
-    bool is_open = heap_events_open(&replay->events, process, heap->name, INT64_MIN,
+    bool is_open = heap_events_open(&replay->events, process, heap->name,
+                                    replay->has_first ? replay->first : INT64_MIN,
                                     ahead ? &ahead->context : context);
     if (ahead)
         pipeline_start(&ahead->pipeline, is_open ? replay->threads : 1);
     return is_open;
+}
+
+static void stop(struct process_replay *replay)
+{
+    if (replay->ahead)
+        pipeline_stop(&replay->ahead->pipeline);
+    heap_events_close(&replay->events);
+    if (replay->ahead)
+        read_context_free(&replay->ahead->context);
+    free(replay->ahead);
+    replay->ahead = NULL;
 }
 
 void process_replay_run(struct process_replay *replay, struct read_context *context)
@@ -163,17 +179,12 @@ void process_replay_run(struct process_replay *replay, struct read_context *cont
     replay->next = heap->end;
     if (heap->changes.count) /* a damaged file may have events after its end */
         replay->next = MAX(replay->next, heap->changes.items[heap->changes.count - 1].time);
-    process_replay_close(replay);
+    stop(replay);
     process_heap_end_events(heap);
 }
 
 void process_replay_close(struct process_replay *replay)
 {
-    if (replay->ahead)
-        pipeline_stop(&replay->ahead->pipeline);
-    heap_events_close(&replay->events);
-    if (replay->ahead)
-        read_context_free(&replay->ahead->context);
-    free(replay->ahead);
-    replay->ahead = NULL;
+    stop(replay);
+    mark_counts_free(&replay->marks);
 }

@@ -3,7 +3,7 @@
 #define ANALYSIS_HEAP_PROCESS_REPLAY_H
 
 #include "analysis/heap/heap_events.h"
-#include "analysis/heap/moment.h"
+#include "analysis/heap/mark_counts.h"
 #include "analysis/heap/process_heap.h"
 
 struct process_replay {
@@ -12,6 +12,9 @@ struct process_replay {
 
     /* Unless this is 0, it decodes ahead, into 4 MiB of its own; from 2 on, on another thread. */
     unsigned threads;
+
+    bool has_first; /* it goes on from a copy, with the events from this time */
+    int64_t first;
 
     /* It takes no event after either of these. If it stops at its own mark, it never ends. */
     int64_t last;
@@ -30,6 +33,8 @@ struct process_replay {
 
     uint64_t mark_count, mark_step; /* the step is 0 if it lacks the occurrence that is sought */
     int64_t mark_time;
+    bool counts_marks;
+    struct mark_counts marks;
 };
 
 /* Enters events in the heap, which logs its changes. It writes only to the replay, its heap and

@@ -3,13 +3,6 @@
 
 #include "analysis/heap/reorder.h"
 
-struct mismatch {
-    int64_t balance; /* allocations that lack their free; negative for the reverse */
-    const litl_thread_info_t *thread;
-    uint64_t *count;            /* of stray frees */
-    uint64_t counted, repeated; /* what it has added to the figures */
-};
-
 /* Whether a mismatch may be the clock's doing, however far apart its halves are. A forked child
  * frees blocks that it did not allocate, so there only a sure cause counts. */
 static bool distrusts_clock(const struct process_heap *heap)
@@ -54,7 +47,7 @@ static struct mismatch *open_mismatch(struct process_heap *heap, uint64_t addres
 }
 
 void reorder_note_stray_free(struct process_heap *heap, uint64_t address, const litl_event_t *event,
-                             uint64_t *count, bool is_repeated)
+                             enum stray_count count, bool is_repeated)
 {
     struct mismatch *mismatch = open_mismatch(heap, address, event, -1);
 
@@ -107,7 +100,7 @@ bool reorder_takes_allocation(struct process_heap *heap, const litl_event_t *eve
 
     if (mismatch && mismatch->counted) {
         mismatch->counted--;
-        --*mismatch->count;
+        --*stray_count_in(&heap->counts, mismatch->count);
     }
     if (mismatch && mismatch->repeated) {
         mismatch->repeated--;

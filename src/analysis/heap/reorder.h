@@ -8,10 +8,24 @@
 
 #include "analysis/heap/process_heap.h"
 
-/* `count` is the figure that the mismatch has raised, or null. While any waits, the heap has no
+enum stray_count { STRAY_UNCOUNTED, STRAY_UNMATCHED, STRAY_INHERITED };
+
+struct mismatch {
+    int64_t balance; /* allocations that lack their free; negative for the reverse */
+    const litl_thread_info_t *thread;
+    enum stray_count count;
+    uint64_t counted, repeated; /* what it has added to the figures */
+};
+
+static inline uint64_t *stray_count_in(struct counts *counts, enum stray_count count)
+{
+    return count == STRAY_INHERITED ? &counts->inherited : &counts->unmatched;
+}
+
+/* `count` is the figure that the mismatch has raised. While any waits, the heap has no
  * `event_name`, which keeps its events off the fast path. */
 void reorder_note_stray_free(struct process_heap *heap, uint64_t address, const litl_event_t *event,
-                             uint64_t *count, bool is_repeated);
+                             enum stray_count count, bool is_repeated);
 void reorder_note_missed_free(struct process_heap *heap, const litl_event_t *event,
                               uint64_t blocks);
 
