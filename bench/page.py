@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import waits
 from rig import HERE, Rig, heading, row, timed
@@ -31,16 +32,20 @@ const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTime
 KEYS = ["+"] * 12 + ["PageDown", "ArrowDown", "ArrowRight", "Enter", "PageUp"] + ["-"] * 12 + ["Escape"]
 
 
+def window(page: Any) -> str:
+    return str(page.text("#calls .status").split(",")[0])
+
+
 def try_in_browser(path: Path) -> None:
     sys.path.append(str(HERE.parent / "tests/page"))
     with tempfile.TemporaryDirectory() as folder, importlib.import_module("browser").Chromium(folder) as page:
         page.open(path)
         opening = page.run("return performance.getEntriesByType('navigation')[0].loadEventStart") / 1000
-        whole = page.text("#calls .status")
+        whole = window(page)
         times = page.call("/execute/async", {"script": PRESS_KEYS, "args": [KEYS[:12]]})
-        zoomed = page.text("#calls .status")
+        zoomed = window(page)
         times = sorted(times + page.call("/execute/async", {"script": PRESS_KEYS, "args": [KEYS[12:]]}))
-        if zoomed == whole or page.text("#calls .status") != whole or page.console():
+        if zoomed == whole or window(page) != whole or page.console():
             raise SystemExit("the timeline should zoom in and out, with no message in the console")
     row("opening it in Chromium", f"{opening:.2f} s", "at most 2 s", opening <= 2)
     row("zooming and moving", f"{times[len(times) // 2]:.0f} ms, at most {times[-1]:.0f}", "at most 200 ms", times[-1] <= 200)
