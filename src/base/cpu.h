@@ -34,18 +34,24 @@ bool cpu_has_avx512(void);
 /* Defines `name` to run the always-inline `name##_body`, compiled once for each kind of processor.
  */
 #if CPU_X86_64
-#define CPU_DISPATCH(type, name, parameters, arguments)                             \
-    CPU_TUNED static type name##_tuned parameters                                   \
-    {                                                                               \
-        return name##_body arguments;                                               \
-    }                                                                               \
-    static __attribute__((noinline)) type name##_portable parameters                \
-    {                                                                               \
-        return name##_body arguments;                                               \
-    }                                                                               \
-    static type name parameters                                                     \
-    {                                                                               \
-        return cpu_is_tuned() ? name##_tuned arguments : name##_portable arguments; \
+#define CPU_DISPATCH(type, name, parameters, arguments)              \
+    CPU_AVX512 static type name##_wide parameters                    \
+    {                                                                \
+        return name##_body arguments;                                \
+    }                                                                \
+    CPU_TUNED static type name##_tuned parameters                    \
+    {                                                                \
+        return name##_body arguments;                                \
+    }                                                                \
+    static __attribute__((noinline)) type name##_portable parameters \
+    {                                                                \
+        return name##_body arguments;                                \
+    }                                                                \
+    static type name parameters                                      \
+    {                                                                \
+        return cpu_has_avx512() ? name##_wide arguments              \
+               : cpu_is_tuned() ? name##_tuned arguments             \
+                                : name##_portable arguments;         \
     }
 #else
 #define CPU_DISPATCH(type, name, parameters, arguments) \

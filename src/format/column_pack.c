@@ -4,6 +4,7 @@
 
 #define BLOCK 64
 #define SAMPLES 24
+#define LANES 32
 
 ALWAYS_INLINE uint64_t residual(enum predictor predictor, const uint64_t *value, unsigned shift)
 {
@@ -186,9 +187,13 @@ ALWAYS_INLINE uint64_t find_varying(const uint64_t *values, size_t count)
         bits |= values[i] ^ values[0];
     if (bits & 1 && bits >= 16)
         return bits;
-#pragma GCC unroll 4
-    for (size_t i = few; i < count; i++)
-        bits |= values[i] ^ values[0];
+    /* Side by side, since one chain of results would wait for each step. */
+    uint64_t lanes[LANES] = {0};
+    for (; few + LANES <= count; few += LANES)
+        for (size_t i = 0; i < LANES; i++)
+            lanes[i] |= values[few + i] ^ values[0];
+    for (size_t i = 0; count > BLOCK && i < LANES; i++)
+        bits |= lanes[i] | (values[count - 1 - i] ^ values[0]);
     return bits;
 }
 

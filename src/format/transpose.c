@@ -4,9 +4,6 @@
 #include "base/cpu.h"
 #include "format/record.h"
 
-/* The records are in the second cache at best, and its own prefetching stops at each page. */
-#define PREFETCH_BYTES 1024
-
 /* Gives the commonest numbers of words a copy of the code each. */
 #define SPLIT(function, job, from, to)                   \
     ((job)->words == 1   ? function(*(job), 1, from, to) \
@@ -39,8 +36,6 @@ CPU_TUNED ALWAYS_INLINE size_t split_fours(struct transposal job, size_t words, 
     for (const uint8_t *at = job.records + i * job.size; i + 4 <= end; i += 4, at += 4 * job.size) {
         struct two_columns got = load_four(at, job.size);
 
-        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES));
-        __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES + 64));
         if (!_mm256_testz_si256(got.second ^ head, head_mask))
             break;
         _mm256_storeu_si256((void *)(job.times + i), got.first);
@@ -99,8 +94,6 @@ CPU_AVX512 ALWAYS_INLINE size_t split_eights(struct transposal job, size_t words
     for (const uint8_t *at = job.records + i * job.size; i + 8 <= end; i += 8, at += 8 * job.size) {
         struct two_wide_columns got = load_eight(at, job.size);
 
-        for (size_t line = 0; line < MIN(words, 2) + 2; line++)
-            __builtin_prefetch((const void *)((uintptr_t)at + PREFETCH_BYTES + 64 * line));
         if (_mm512_test_epi64_mask(got.second ^ head, head_mask))
             break;
         _mm512_storeu_si512(job.times + i, got.first);

@@ -9,7 +9,7 @@ best=LITL_PORTABLE=0
 test_each_level_passes_the_unit_tests() {
     local level name
     for level in "$portable" "$without_avx512"; do
-        for name in units columns packing; do
+        for name in units columns packing codings; do
             env "$level" "$LITL_BUILD/tests/core/$name"
         done
     done
