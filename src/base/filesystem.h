@@ -9,6 +9,7 @@
 /* Tells a node's own from those that other nodes may share. False for any kind that is not known to
  * be local. */
 bool filesystem_is_local(int fd);
+bool filesystem_is_ext(int fd);
 
 /* Reads the start of a file in /proc or /sys, and puts a zero after it. Gives its size, or 0. */
 static inline size_t filesystem_read_text(const char *path, char *text, size_t room)

@@ -78,6 +78,7 @@ int checked_file_open(struct checked_file *file, int flags)
         return result;
     }
     file->fd = fd;
+    file->allocated = 0;
     file->device = status.st_dev;
     file->inode = status.st_ino;
     file->is_regular = S_ISREG(status.st_mode);

@@ -13,7 +13,8 @@ struct checked_file {
     int fd;
     dev_t device;
     ino_t inode;
-    void *pin; /* a mapping, which keeps the lock when the program closes the descriptor */
+    uint64_t allocated; /* where blocks were last asked for ahead of the writes, up to; or 0 */
+    void *pin;          /* a mapping, which keeps the lock when the program closes the descriptor */
     char path[PATH_MAX];
 };
 

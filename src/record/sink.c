@@ -17,19 +17,34 @@
 #include "record/sys.h"
 #include "record/warn.h"
 
-/* Removes what a failed write left past `end`, which readers would take for damage. */
+/* Removes what a failed write left past `end`, which readers would take for damage, and the
+ * blocks that were allocated ahead. */
 static int trim(struct checked_file *file, uint64_t end)
 {
     struct stat status;
     int fd = checked_file_fd(file);
 
-    if (fd < 0 || fstat(fd, &status) || (uint64_t)status.st_size <= end)
+    if (fd < 0 || fstat(fd, &status) || (uint64_t)status.st_size < end ||
+        MAX((uint64_t)status.st_size, file->allocated) <= end)
         return 0;
     return ftruncate(fd, (off_t)end) ? -errno : 0;
 }
 
+/* Only a little, since a killed process leaves it there. */
+static void allocate_ahead(struct checked_file *file, uint64_t offset, size_t size)
+{
+    const uint64_t least_file = 2 << 20, most = 4 << 20;
+    uint64_t wanted = size + MIN(offset / 4, most);
+
+    if (offset < least_file || offset + size <= file->allocated)
+        return;
+    sys_allocate_ahead(checked_file_fd(file), offset, wanted);
+    file->allocated = offset + wanted;
+}
+
 static int write_at(void *context, uint64_t offset, const void *data, size_t size)
 {
+    allocate_ahead(context, offset, size);
     int result = checked_file_write(context, offset, data, size);
 
     if (result && offset)

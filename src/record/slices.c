@@ -53,7 +53,8 @@ void slices_begin(struct slices *slices, const struct pack_job *job)
 {
     slices->job = *job;
     if (job->scale) {
-        slices->scale = *job->scale;
+        memcpy(&slices->scale, job->scale,
+               offsetof(struct scale, pieces) + job->scale->count * sizeof *job->scale->pieces);
         slices->job.scale = &slices->scale;
     }
     pack_begin(slices->packer, &slices->job, slices->chunk);

@@ -39,6 +39,10 @@ void sys_drop_on_fork(void *start, size_t size);
  * 0 or -errno. */
 int sys_reserve(int fd, uint64_t offset, uint64_t size);
 
+/* Has the disk set blocks aside past the file's end, where that makes appending cheaper. The size
+ * stays, and truncating the file frees them. */
+void sys_allocate_ahead(int fd, uint64_t offset, uint64_t size);
+
 bool sys_thread_is_gone(uint32_t tid);
 void sys_thread_name(char name[16]);
 bool sys_on_signal_stack(void);

@@ -13,6 +13,7 @@
 
 #include "base/bytes.h"
 #include "base/counter.h"
+#include "base/filesystem.h"
 #include "record/sys.h"
 
 #define ZEROS_AT_ONCE ((size_t)64 << 10)
@@ -52,6 +53,17 @@ int sys_reserve(int fd, uint64_t offset, uint64_t size)
     }
 #endif
     return write_zeros(fd, offset, size);
+}
+
+/* ext4 otherwise accounts for each block that a write adds, which is a quarter of its time. */
+void sys_allocate_ahead(int fd, uint64_t offset, uint64_t size)
+{
+#if defined(HAVE_POSIX_FALLOCATE) && defined(FALLOC_FL_KEEP_SIZE)
+    if (filesystem_is_ext(fd))
+        (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+#else
+    (void)fd, (void)offset, (void)size;
+#endif
 }
 
 bool sys_thread_is_gone(uint32_t tid)

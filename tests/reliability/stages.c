@@ -4,6 +4,8 @@
 #include "reliability/tally.h"
 #include "reliability/writers.h"
 
+#include <sys/stat.h>
+
 #define OWN_STATUS 5
 #define MORE_EVENTS 30000
 
@@ -56,6 +58,18 @@ TEST(writes_several_segments_at_once)
         uint64_t writes = faults->calls[CALL_PWRITE] - *early_writes;
         require(writes >= 10 && writes <= 22);
     }
+}
+
+TEST(a_finished_trace_keeps_no_blocks_past_its_end)
+{
+    struct stat status;
+
+    prepare(1);
+    more_events = 160000;
+    child_run(record_and_finish, OWN_STATUS);
+    expect_clean_trace(TRACE);
+    require(!stat(TRACE, &status) && status.st_size > 2200 << 10);
+    require(status.st_blocks * 512 < status.st_size + (64 << 10));
 }
 
 static void record_until_killed(void)
@@ -207,7 +221,9 @@ TEST(damage_to_a_stage_is_reported_and_invents_nothing)
     free(side);
 }
 
-RUN_TESTS(CASE(writes_several_segments_at_once), CASE(keeps_events_after_kills_at_random_moments),
+RUN_TESTS(CASE(writes_several_segments_at_once),
+          CASE(a_finished_trace_keeps_no_blocks_past_its_end),
+          CASE(keeps_events_after_kills_at_random_moments),
           CASE(keeps_events_after_a_kill_amid_each_write),
           CASE(counts_staged_events_that_cannot_be_written),
           CASE(keeps_order_across_large_events_and_threads_that_share_a_stage),
