@@ -4,6 +4,7 @@
 #include "analysis/sites/flames.h"
 
 #include "analysis/common/units.h"
+#include "read/time_heap.h"
 
 #define WHOLE_TREE_NODES 60000
 
@@ -27,13 +28,54 @@ void flames_count(struct flames *flames, struct calls *calls, size_t stack,
     tree_count(&flames->tree, flames->leaves.items[stack], bytes, 0);
 }
 
-/* A parent is as large as its child and has a lower number, so it is kept whenever that is. */
-static int compare_sizes(const void *a, const void *b)
+/* A parent is as large as its child and has a lower number, so it is kept whenever that is. In this
+ * order the node that is least worth keeping comes first. */
+static struct time_item rank_node(uint32_t node, uint64_t bytes)
 {
-    const struct flame_share *first = a, *second = b;
-    int order = larger_first(first->bytes, second->bytes);
+    return (struct time_item){(int64_t)(bytes + (uint64_t)INT64_MIN), .order = UINT32_MAX - node};
+}
 
-    return order ? order : larger_first(second->node, first->node);
+/* Lists the `most` largest nodes, the largest first. Few get past the smallest so far, since
+ * callers come before what they call. */
+static bool list_largest(struct flames *flames, size_t most)
+{
+    const struct tree *tree = &flames->tree;
+    struct time_item *heap = array_alloc(most, sizeof *heap);
+    size_t count = 0;
+
+    if (!heap || !vec_reserve(&flames->kept, most)) {
+        free(heap);
+        return false;
+    }
+    uint32_t node = 0;
+    for (; count < most && node < tree->nodes.count; node++)
+        if (tree->nodes.items[node].value)
+            heap[count++] = rank_node(node, tree->nodes.items[node].value);
+    time_heap_make(heap, count);
+    for (; count && node < tree->nodes.count; node++) {
+        struct time_item item = rank_node(node, tree->nodes.items[node].value);
+
+        if (item.time > heap->time) {
+            *heap = item;
+            time_heap_sift(heap, count, 0);
+        }
+    }
+    for (flames->kept.count = count; count; time_heap_sift(heap, count, 0)) {
+        node = UINT32_MAX - (uint32_t)heap->order;
+        flames->kept.items[--count] = (struct flame_share){node, tree->nodes.items[node].value};
+        *heap = heap[count];
+    }
+    free(heap);
+    return true;
+}
+
+static bool list_all(struct flames *flames)
+{
+    for (uint32_t i = 0; i < flames->tree.nodes.count; i++)
+        if (flames->tree.nodes.items[i].value &&
+            !vec_push(&flames->kept, (struct flame_share){i, flames->tree.nodes.items[i].value}))
+            return false;
+    return true;
 }
 
 static void widen_name(struct flames *flames, const struct location *location, uint64_t width)
@@ -47,47 +89,36 @@ static void widen_name(struct flames *flames, const struct location *location, u
 
 size_t flames_keep(struct flames *flames, const char *kind, uint64_t elapsed, size_t max_nodes)
 {
-    VEC(struct flame_share) kept = {0};
-    uint64_t *own = array_alloc(flames->tree.nodes.count, sizeof *own);
     size_t stacks = 0;
 
-    for (size_t i = 0; own && i < flames->tree.nodes.count; i++)
-        stacks += (own[i] = flames->tree.nodes.items[i].value) > 0;
-    if (!check(flames, own) || !tree_sum(&flames->tree)) {
-        free(own);
+    if (!check(flames, vec_reserve(&flames->own, flames->tree.nodes.count)))
         return 0;
-    }
+    for (size_t i = 0; i < flames->tree.nodes.count; i++)
+        stacks += (flames->own.items[i] = flames->tree.nodes.items[i].value) > 0;
+    if (!tree_sum(&flames->tree))
+        return 0;
     struct tree_node *nodes = flames->tree.nodes.items;
     struct flame flame = {kind, elapsed, nodes->value, flames->shares.count, 0, nodes->value};
     bool is_whole = stacks <= max_nodes && flames->tree.nodes.count <= WHOLE_TREE_NODES;
-    for (uint32_t i = 0; i < flames->tree.nodes.count; i++)
-        if (nodes[i].value)
-            check(flames, vec_push(&kept, (struct flame_share){i, nodes[i].value}));
-    if (!is_whole) {
-        vec_sort(&kept, compare_sizes);
-        kept.count = MIN(kept.count, max_nodes);
-    }
-    VEC_FOR_EACH (share, &kept)
-        flame.left_out -= own[share.node];
-    for (size_t i = 0; i < kept.count; i++)
-        if (kept.items[i].node) {
-            const struct tree_node *node = &nodes[kept.items[i].node];
-
-            nodes[node->parent].value -= kept.items[i].bytes;
-            widen_name(flames, node->location, MAX(share_of(kept.items[i].bytes, flame.bytes), 1));
+    flames->kept.count = 0;
+    check(flames, is_whole ? list_all(flames) : list_largest(flames, max_nodes));
+    VEC_FOR_EACH (share, &flames->kept) {
+        flame.left_out -= flames->own.items[share.node];
+        if (share.node) {
+            nodes[nodes[share.node].parent].value -= share.bytes;
+            widen_name(flames, nodes[share.node].location,
+                       MAX(share_of(share.bytes, flame.bytes), 1));
         }
-    for (size_t i = 0; i < kept.count; i++)
-        if (nodes[kept.items[i].node].value)
-            check(flames,
-                  vec_push(&flames->shares, (struct flame_share){kept.items[i].node,
-                                                                 nodes[kept.items[i].node].value}));
+    }
+    VEC_FOR_EACH (share, &flames->kept)
+        if (nodes[share.node].value)
+            check(flames, vec_push(&flames->shares,
+                                   (struct flame_share){share.node, nodes[share.node].value}));
     for (size_t i = 0; i < flames->tree.nodes.count; i++)
         nodes[i].value = 0;
     flame.end = flames->shares.count;
     check(flames, vec_push(&flames->list, flame));
-    free(kept.items);
-    free(own);
-    return is_whole ? stacks : kept.count;
+    return is_whole ? stacks : flames->kept.count;
 }
 
 static int compare_widths(const void *a, const void *b)
@@ -119,6 +150,8 @@ void flames_free(struct flames *flames)
     tree_free(&flames->tree);
     free(flames->leaves.items);
     free(flames->shares.items);
+    free(flames->own.items);
+    free(flames->kept.items);
     free(flames->list.items);
     free(flames->names.items);
 }

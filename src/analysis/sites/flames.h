@@ -29,6 +29,10 @@ struct flames {
     VEC(struct flame_share) shares;
     VEC(struct flame) list;
     VEC(struct flame_name) names; /* by location; once finished, the widest first */
+
+    /* Of the graph that is being kept. */
+    VEC(uint64_t) own; /* by node */
+    VEC(struct flame_share) kept;
 };
 
 /* Adds the bytes of a stack, which the caller numbers, to the graph that is being made. */

@@ -48,10 +48,11 @@ uint32_t tree_add(struct tree *tree, struct calls *calls, const struct origin *o
 
 bool tree_sum(struct tree *tree)
 {
-    for (size_t i = tree->nodes.count; i-- > 1;) {
-        const struct tree_node *node = &tree->nodes.items[i];
+    struct tree_node *nodes = tree->nodes.items;
 
-        tree_count(tree, node->parent, node->value, node->count);
+    for (size_t i = tree->nodes.count; i-- > 1;) {
+        nodes[nodes[i].parent].value += nodes[i].value;
+        nodes[nodes[i].parent].count += nodes[i].count;
     }
     return has_root(tree);
 }
