@@ -26,7 +26,7 @@ static int read_run(struct query *query, struct heap_diff *diff, enum side side)
         analysis_note_warnings(analysis, &query->view->notes);
         query->view->gaps |= analysis_warnings(analysis).gaps;
     }
-    if (side == AFTER || analysis != query->analysis)
+    if (analysis != query->analysis)
         analysis_close(analysis);
     return 0;
 }

@@ -2,8 +2,18 @@
 #ifndef ANALYSIS_HEAP_ARRAY_COPY_H
 #define ANALYSIS_HEAP_ARRAY_COPY_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/vec.h"
+
+/* Where copies keep their pieces. A zeroed one is empty. */
+struct piece_pool {
+    size_t used; /* bytes that copies take; it keeps what they give back, to use again */
+    VEC(char *) slabs;
+    char *unused, *end; /* of the last slab */
+    struct array_piece *spare;
+};
+
+/* Its copies must have been freed. */
+void piece_pool_free(struct piece_pool *pool);
 
 /* A zeroed one is empty. */
 struct array_copy {
@@ -11,11 +21,10 @@ struct array_copy {
     size_t size; /* in bytes */
 };
 
-/* Fills an empty copy, and adds the memory that it takes to `used`. False when out of memory, and
- * it must still be freed. */
+/* Fills an empty copy. False when out of memory, and it must still be freed. */
 bool array_copy_make(struct array_copy *copy, const struct array_copy *previous, const void *data,
-                     size_t size, size_t *used);
-void array_copy_free(struct array_copy *copy, size_t *used);
+                     size_t size, struct piece_pool *pool);
+void array_copy_free(struct array_copy *copy, struct piece_pool *pool);
 
 /* A block from malloc with the copy's bytes and room for `spare` more. Null when out of memory. */
 void *array_copy_restore(const struct array_copy *copy, size_t spare);

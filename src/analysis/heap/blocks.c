@@ -68,7 +68,8 @@ bool blocks_adopt_slots(struct blocks *blocks, const struct blocks *original)
 {
     blocks->spare = original->spare;
     blocks->count = original->count;
-    return !original->buckets || make_buckets(blocks, (size_t)original->mask + 1);
+    blocks->roomy = MIN(blocks->roomy, ROOMY_BUCKETS_MIN); /* more would cost a short replay more */
+    return !original->buckets || make_buckets(blocks, buckets_for(blocks, blocks->slots.count));
 }
 
 static void sort_few(struct block *items, size_t count)

@@ -8,8 +8,8 @@
 #define SAMPLED_TIMES 1024
 
 /* How many bytes a copy may have for each event that it can save. Making or restoring one takes
- * about as long for 100 bytes as replaying does for an event. */
-#define BYTES_PER_EVENT_FOR_MANY 128
+ * about as long for 50 bytes as replaying does for an event. */
+#define BYTES_PER_EVENT_FOR_MANY 64
 #define BYTES_PER_EVENT_AT_MOMENT 16
 #define BYTES_PER_EVENT_AT_GUESS 2
 #define CHEAP_BYTES ((size_t)1 << 20)
@@ -105,17 +105,18 @@ void checkpoints_plan_for(struct checkpoints *checkpoints, struct replay *whole,
 static void drop(struct checkpoints *checkpoints, struct checkpoint *checkpoint)
 {
     for (size_t i = 0; checkpoint->processes && i < checkpoints->process_count; i++)
-        process_copy_free(&checkpoint->processes[i], &checkpoints->used);
-    checkpoints->used -= checkpoints->process_count * sizeof *checkpoint->processes;
+        process_copy_free(&checkpoint->processes[i], &checkpoints->pool);
+    checkpoints->pool.used -= checkpoints->process_count * sizeof *checkpoint->processes;
     free(checkpoint->processes);
-    array_copy_free(&checkpoint->stack_order, &checkpoints->used);
-    array_copy_free(&checkpoint->rank_levels, &checkpoints->used);
+    array_copy_free(&checkpoint->stack_order, &checkpoints->pool);
+    array_copy_free(&checkpoint->rank_levels, &checkpoints->pool);
 }
 
 void checkpoints_free(struct checkpoints *checkpoints)
 {
     for (size_t i = 0; i < checkpoints->count; i++)
         drop(checkpoints, &checkpoints->taken[i]);
+    piece_pool_free(&checkpoints->pool);
     memset(checkpoints, 0, sizeof *checkpoints);
 }
 
@@ -138,22 +139,22 @@ static void take(struct checkpoints *checkpoints, const struct replay *whole)
     struct checkpoint *new = &checkpoints->taken[checkpoints->count];
     const struct checkpoint *old = checkpoints->count ? new - 1 : &no_checkpoint;
     struct level *levels = array_alloc(job->rank_totals.count, sizeof *levels);
-    size_t *used = &checkpoints->used;
+    struct piece_pool *pool = &checkpoints->pool;
 
     *new = (struct checkpoint){whole->time, job->level, job->resident, job->mapped,
                                .processes = array_alloc(job->process_count, sizeof no_copy)};
-    *used += job->process_count * sizeof no_copy;
+    pool->used += job->process_count * sizeof no_copy;
     for (size_t i = 0; levels && i < job->rank_totals.count; i++)
         levels[i] = job->rank_totals.items[i].level;
     bool has_memory =
         new->processes &&levels &&array_copy_make(&new->rank_levels, &old->rank_levels, levels,
-                                                  job->rank_totals.count * sizeof *levels, used) &&
+                                                  job->rank_totals.count * sizeof *levels, pool) &&
         array_copy_make(&new->stack_order, &old->stack_order, job->stack_order.items,
-                        job->stack_order.count * sizeof(struct stack_place), used);
+                        job->stack_order.count * sizeof(struct stack_place), pool);
     for (size_t i = 0; has_memory && i < job->process_count; i++)
         has_memory =
             process_copy_make(&new->processes[i], old->processes ? &old->processes[i] : &no_copy,
-                              &whole->processes[i], used);
+                              &whole->processes[i], pool);
     free(levels);
     if (has_memory)
         checkpoints->count++;
@@ -181,7 +182,7 @@ static void take_if_it_pays(struct checkpoints *checkpoints, const struct replay
         checkpoints->budget = MAX(checkpoints->budget, 3 * MIN(size, SIZE_MAX / 4));
     if (!saved || size > worth || size > checkpoints->budget || job->has_failed)
         return;
-    while (checkpoints->used > checkpoints->budget - size)
+    while (checkpoints->pool.used > checkpoints->budget - size)
         thin_out(checkpoints);
     take(checkpoints, whole);
     checkpoints->steps = steps;

@@ -8,7 +8,7 @@
 #include "analysis/heap/process_copy.h"
 #include "analysis/heap/replay.h"
 
-#define CHECKPOINTS_MAX 32
+#define CHECKPOINTS_MAX 64
 #define CHECKPOINTS_BUDGET ((size_t)256 << 20) /* or three copies of the largest state */
 #define CHECKPOINTS_SMALL_BUDGET ((size_t)64 << 20)
 
@@ -29,7 +29,8 @@ struct checkpoints {
     bool has_exact_times;
 
     struct checkpoint taken[CHECKPOINTS_MAX];
-    size_t count, used, budget;
+    size_t count, budget;
+    struct piece_pool pool;
     uint64_t steps; /* at the latest */
 };
 

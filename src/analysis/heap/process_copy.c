@@ -13,7 +13,7 @@
 struct saver {
     struct process_copy *copy;
     const struct process_copy *previous;
-    size_t *used;
+    struct piece_pool *pool;
 };
 
 size_t process_copy_size(const struct process_replay *replay)
@@ -31,7 +31,7 @@ size_t process_copy_size(const struct process_replay *replay)
 static bool save(const struct saver *saver, enum copied_array which, const void *data, size_t size)
 {
     return array_copy_make(&saver->copy->arrays[which], &saver->previous->arrays[which], data, size,
-                           saver->used);
+                           saver->pool);
 }
 
 /* For a table that was filled by table_add: each key, and then its block. */
@@ -87,10 +87,10 @@ static bool restore_ranges(const struct array_copy *copy, struct range_set *set)
 }
 
 bool process_copy_make(struct process_copy *copy, const struct process_copy *previous,
-                       const struct process_replay *replay, size_t *used)
+                       const struct process_replay *replay, struct piece_pool *pool)
 {
     const struct process_heap *heap = replay->heap;
-    const struct saver saver = {copy, previous, used};
+    const struct saver saver = {copy, previous, pool};
 
     copy->step = heap->step;
     copy->next = replay->next;
@@ -112,10 +112,10 @@ bool process_copy_make(struct process_copy *copy, const struct process_copy *pre
                 vec_bytes(&replay->marks.counts));
 }
 
-void process_copy_free(struct process_copy *copy, size_t *used)
+void process_copy_free(struct process_copy *copy, struct piece_pool *pool)
 {
     for (size_t i = 0; i < COPIED_ARRAYS; i++)
-        array_copy_free(&copy->arrays[i], used);
+        array_copy_free(&copy->arrays[i], pool);
 }
 
 static bool restore_members(const struct array_copy *arrays, const struct process_heap *saved,

@@ -33,8 +33,8 @@ size_t process_copy_size(const struct process_replay *replay);
 
 /* As for array_copy.h. The replay has no change that waits for the job. */
 bool process_copy_make(struct process_copy *copy, const struct process_copy *previous,
-                       const struct process_replay *replay, size_t *used);
-void process_copy_free(struct process_copy *copy, size_t *used);
+                       const struct process_replay *replay, struct piece_pool *pool);
+void process_copy_free(struct process_copy *copy, struct piece_pool *pool);
 
 /* Sets a replay that has not started to go on after `time`, which is when the copy was made. False
  * when out of memory. */

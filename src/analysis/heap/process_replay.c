@@ -10,6 +10,7 @@
 #define LARGE_BATCH 8192
 #define EVENTS_PER_WHOLE 8
 #define EVENTS_WORTH_A_THREAD 100000
+#define RUN_PER_RESUMED 256 /* one that goes on from a copy has only a small part to read */
 #define FEW_STREAMS 8
 
 /* The thread that decodes has the context, the replay's `events`, and the slots that it fills. */
@@ -132,7 +133,8 @@ static bool start(struct process_replay *replay, struct read_context *context)
     struct read_ahead *ahead = NULL;
 
     replay->has_started = true;
-    if (replay->threads && process->event_count >= EVENTS_WORTH_A_THREAD) {
+    if (replay->threads &&
+        process->event_count / (replay->has_first ? RUN_PER_RESUMED : 1) >= EVENTS_WORTH_A_THREAD) {
         if (!(ahead = replay->ahead = calloc(1, sizeof *ahead)))
             return false;
         ahead->pipeline = (struct pipeline){fill_slot, ahead, .report = context->report};
