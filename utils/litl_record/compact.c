@@ -23,6 +23,7 @@
 #include "format/side.h"
 #include "utils/litl_record/claim.h"
 
+#define FIRST_WAIT_NS ((int64_t)100000000) /* a shorter command leaves too little to matter */
 #define SHORTEST_WAIT_NS ((int64_t)10000000)
 #define LONGEST_WAIT_NS ((int64_t)2000000000)
 #define REST_FACTOR 50 /* so that listing a large folder takes little of a processor */
@@ -109,8 +110,8 @@ static bool compact_dead_children(struct compactor *compactor, int64_t *spent)
         const char *name = entry->d_name;
         uint64_t key = hash_string(0, name);
 
-        if (!strcmp(path_ending(name), SIDE_ENDING) || !strcmp(name, JOURNAL_NAME) ||
-            table_get(&compactor->settled, key))
+        if (entry->d_type == DT_DIR || !strcmp(path_ending(name), SIDE_ENDING) ||
+            !strcmp(name, JOURNAL_NAME) || table_get(&compactor->settled, key))
             continue;
         int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
         enum state state = state_of(dirfd(folder), name);
@@ -145,7 +146,7 @@ static void *watch(void *context)
 {
     struct compactor *compactor = context;
 
-    for (int64_t wait = SHORTEST_WAIT_NS, spent = 0;
+    for (int64_t wait = FIRST_WAIT_NS, spent = 0;
          sleep_for(compactor, MAX(wait, REST_FACTOR * spent));)
         wait = compact_dead_children(compactor, &spent) ? SHORTEST_WAIT_NS
                                                         : MIN(wait + wait / 2, LONGEST_WAIT_NS);

@@ -18,14 +18,23 @@ extern const char _etext[] __attribute__((visibility("hidden")));
 static struct {
     const struct link_map *own, *last;
     size_t count;
+    /* Those that follow us, as a rule the recorder and the C library, get most of the lookups. */
+    const struct link_map *next[2];
+    struct dynamic next_dynamic[2];
 } initial;
 
 /* The first call comes before any dlopen, since that allocates. */
 static const struct link_map *own_map(void)
 {
+    size_t followers = 0;
+
     if (likely(initial.own))
         return initial.own;
     for (const struct link_map *map = libc_first_module(); map; map = map->l_next) {
+        if (initial.own && followers < COUNT_OF(initial.next)) {
+            initial.next_dynamic[followers] = dynamic_of(map);
+            initial.next[followers++] = map;
+        }
         if (map->l_ld == _DYNAMIC)
             initial.own = map;
         initial.last = map;
@@ -41,11 +50,17 @@ static const struct link_map *next_initial(const struct link_map *map)
 
 static void *find_in(const struct link_map *map, const char *name, bool even_hidden)
 {
-    struct dynamic dynamic = dynamic_of(map);
-    const ElfW(Sym) *symbol = dynamic_find(&dynamic, name, false);
+    struct dynamic read;
+    const struct dynamic *dynamic = &initial.next_dynamic[map == initial.next[1]];
+
+    if (map != initial.next[0] && map != initial.next[1]) {
+        read = dynamic_of(map);
+        dynamic = &read;
+    }
+    const ElfW(Sym) *symbol = dynamic_find(dynamic, name, false);
 
     if (!symbol && even_hidden)
-        symbol = dynamic_find(&dynamic, name, true);
+        symbol = dynamic_find(dynamic, name, true);
     if (!symbol)
         return NULL;
     void *address = (void *)(map->l_addr + symbol->st_value);

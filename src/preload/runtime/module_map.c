@@ -99,7 +99,6 @@ static void describe(struct module *module, const struct dl_phdr_info *info)
     }
     recorder.queue_metadata(CHUNK_MODULES, payload, (size_t)(to - payload));
     mounts_note_path(path);
-    module_scan(info, path);
 }
 
 static struct module *new_module(void)
@@ -148,6 +147,8 @@ static int add_unknown(struct dl_phdr_info *info, size_t size, void *context)
     module->name = info->dlpi_name;
     describe(module, info);
     module->is_ours = is_own_library(path) || range_has(module->range, (uintptr_t)add_unknown);
+    if (!module->is_ours && !range_has(module->range, runtime.recorder_code.start))
+        module_scan(info, path);
     module->next = modules;
     modules = module;
     return 0;

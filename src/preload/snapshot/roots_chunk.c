@@ -20,7 +20,7 @@
 
 #define ITEM_BYTES (2 + 2 * (size_t)VARINT_MAX)
 
-static uintptr_t tls_below, tls_above, descriptor_size = DESCRIPTOR_BYTES;
+static uintptr_t tls_below, tls_above, descriptor_size;
 static uintptr_t thread_list, link_offset;
 
 static int widen_storage(struct dl_phdr_info *info, size_t size, void *context)
@@ -54,13 +54,24 @@ static void find_thread_list(void)
 
 void roots_chunk_start(void)
 {
+    dl_iterate_phdr(widen_storage, NULL);
+}
+
+/* Most processes take no snapshot, so this waits for the first. It takes no lock. */
+static void ask_libc(void)
+{
+    static bool has_asked;
+
+    if (has_asked)
+        return;
+    has_asked = true;
     const uint32_t *true_size = lookup_next("_thread_db_sizeof_pthread");
     void (*get_static_size)(size_t *, size_t *);
     size_t size = 0, alignment = 0;
 
-    tls_above = descriptor_size = true_size ? *true_size : DESCRIPTOR_BYTES;
+    descriptor_size = true_size ? *true_size : DESCRIPTOR_BYTES;
+    tls_above = MAX(tls_above, descriptor_size);
     find_thread_list();
-    dl_iterate_phdr(widen_storage, NULL);
     *(void **)&get_static_size = lookup_next("_dl_get_tls_static_info");
     /* Older releases for i386 take its arguments in registers. */
     if (get_static_size && sizeof(void *) == 8)
@@ -153,6 +164,7 @@ static uint8_t *put_area(uint8_t *to, const struct area *area)
 int roots_chunk_write(struct scan *scan, const struct stopped_threads *stopped,
                       enum snapshot_cause cause, unsigned flags, int64_t pause)
 {
+    ask_libc();
     const uint64_t facts[] = {[SNAPSHOT_NUMBER] = scan->number,
                               [SNAPSHOT_CAUSE] = cause,
                               [SNAPSHOT_PAUSE] = (uint64_t)pause,

@@ -307,7 +307,7 @@ static void stop(void)
 
 static void after_load(const struct dynamic *module)
 {
-    if (dynamic_imports(module, "litl_snapshot"))
+    if (!runtime.options.sample && !is_expected && dynamic_imports(module, "litl_snapshot"))
         expect_snapshots();
 }
 
