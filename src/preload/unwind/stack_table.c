@@ -6,7 +6,8 @@
 
 #define FIRST_SLOTS 256
 #define HUGE_PAGE (2 << 20)
-#define ID_BLOCK (4 * (NODE_LINE - 1))
+#define ID_BLOCK (4 * GROUP_NODES)
+#define FIRST_GROUPS (4096 / sizeof(struct node_group))
 #define NO_PARENT UINT32_MAX
 
 /* For each class of addresses, whether a site has been seen in it. */
@@ -41,13 +42,16 @@ static uint32_t module_of(uintptr_t address, const struct module **module)
     return *module ? (*module)->id : 0;
 }
 
+/* Lookups land anywhere in it. One that comes before the first store to a page would make that
+ * page fault twice, and large pages save both faults and TLB misses. */
 static void *new_table(size_t size)
 {
-    void *table = runtime_pages(size);
+    char *table = runtime_pages(size);
 
-    /* Lookups land anywhere in it, so large pages save both faults and TLB misses. */
     if (table && size >= HUGE_PAGE)
         pages_prefer_huge(table, size);
+    for (size_t at = 0; table && at < size; at += 4096)
+        *(volatile char *)&table[at] = 0;
     return table;
 }
 
@@ -123,15 +127,15 @@ static bool rebuild_branches(struct intern *intern, size_t slots)
     return true;
 }
 
-static bool resize_nodes(struct intern *intern, size_t room)
+static bool resize_groups(struct intern *intern, size_t room)
 {
-    uint32_t *nodes = runtime_resize_pages(intern->nodes, intern->node_room * sizeof *nodes,
-                                           room * sizeof *nodes);
+    struct node_group *groups = runtime_resize_pages(
+        intern->groups, intern->group_room * sizeof *groups, room * sizeof *groups);
 
-    if (!nodes)
+    if (!groups)
         return false;
-    intern->nodes = nodes;
-    intern->node_room = room;
+    intern->groups = groups;
+    intern->group_room = room;
     return true;
 }
 
@@ -164,11 +168,11 @@ static bool start_over(struct intern *intern, size_t slots)
 {
     intern->site_count = intern->branch_count = 0;
     if (!rebuild_sites(intern, slots) || !rebuild_branches(intern, slots) ||
-        !resize_nodes(intern, 4 * slots))
+        !resize_groups(intern, FIRST_GROUPS))
         return false;
-    intern->nodes[STACK_NONE] = intern->nodes[STACK_CUT] = NODE_ENDS_PATH;
-    intern->nodes[NODE_LINE - 1] = STACK_NONE;
-    intern->next_node = NODE_LINE;
+    *intern->groups =
+        (struct node_group){.nodes = {NODE_ENDS_PATH, NODE_ENDS_PATH}, .first_id = STACK_NONE};
+    intern->next_node = 1 << GROUP_SHIFT;
     return true;
 }
 
@@ -194,7 +198,7 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     if (4 * intern->site_count > intern->site_mask &&
         !resize(intern, rebuild_sites, 2 * (intern->site_mask + 1)))
         return NULL;
-    struct site made = {.id = take_ids(&intern->site_ids, &last, 1, NODE_ENDS_PATH),
+    struct site made = {.id = take_ids(&intern->site_ids, &last, 1, UINT32_MAX >> GROUP_SHIFT),
                         .module = module_of(address, &module),
                         .last_parent = NO_PARENT};
     if (!made.id || !recorder.put_stack_record(intern->lane, RECORD_SITE, made.id, made.module,
@@ -228,39 +232,40 @@ void intern_prefetch_sites(const struct intern *intern, const uintptr_t *words, 
         __builtin_prefetch(&intern->sites[intern_hash(found[i]) & intern->site_mask]);
 }
 
-static bool start_line(struct intern *intern, uint32_t node)
+static bool start_group(struct intern *intern, uint32_t node)
 {
     static _Atomic uint64_t last;
 
-    if (node >= NO_PARENT - 2 * NODE_LINE ||
-        (node == intern->node_room && !resize(intern, resize_nodes, 2 * intern->node_room)))
+    if (node >= NO_PARENT - 2 * ID_BLOCK ||
+        (node >> GROUP_SHIFT == intern->group_room &&
+         !resize(intern, resize_groups, 2 * intern->group_room)))
         return false;
-    uint32_t first = take_ids(&intern->node_ids, &last, NODE_LINE - 1, NO_PARENT);
-    intern->nodes[node + NODE_LINE - 1] = first;
-    return first;
+    uint32_t first_id = take_ids(&intern->node_ids, &last, GROUP_NODES, NO_PARENT);
+    *intern_group(intern, node) = (struct node_group){.first_id = first_id};
+    return first_id;
 }
 
 static uint32_t add_node(struct intern *intern, uint32_t parent, uint32_t site)
 {
     uint32_t node = (uint32_t)intern->next_node;
 
-    if (node % NODE_LINE == 0 && !start_line(intern, node))
+    if (!intern_place(node) && !start_group(intern, node))
         return 0;
     uint32_t id = intern_id(intern, node);
-    intern->nodes[node] = NODE_ENDS_PATH | NOTE_NEW;
+    *intern_word(intern, node) = NODE_ENDS_PATH | NOTE_NEW;
     /* The id is used up first: a handler that leaves by longjmp must not get it defined twice. */
     atomic_signal_fence(memory_order_seq_cst);
     intern->next_node = intern_node_after(node);
     if (recorder.put_stack_record(intern->lane, RECORD_FRAME, id, id - intern_id(intern, parent),
                                   site))
         return node;
-    /* Nothing was defined. The first node of a line would take the line's ids again. */
-    if (node % NODE_LINE)
+    /* Nothing was defined. The first node of a group would take new ids for it each time. */
+    if (intern_place(node))
         intern->next_node = node;
     return 0;
 }
 
-static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t site)
+static uint32_t take_hashed_branch(struct intern *intern, uint32_t parent, uint32_t site)
 {
     if (2 * intern->branch_count > intern->branch_mask &&
         !resize(intern, rebuild_branches, 2 * (intern->branch_mask + 1)))
@@ -277,6 +282,28 @@ static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t sit
     return node;
 }
 
+static uint32_t take_branch(struct intern *intern, uint32_t parent, uint32_t site)
+{
+    struct node_group *group = intern_group(intern, parent);
+    uint32_t key = site << GROUP_SHIFT | intern_place(parent), node = 0, count = 0;
+
+    for (size_t i = 0; i < GROUP_BRANCHES; i++) {
+        node |= group->branch_callees[i] & -(uint32_t)(group->branch_keys[i] == key);
+        count += group->branch_keys[i] != 0;
+    }
+    if (node)
+        return node;
+    if (count == GROUP_BRANCHES)
+        return take_hashed_branch(intern, parent, site);
+    if ((node = add_node(intern, parent, site))) {
+        group = intern_group(intern, parent); /* it may have moved */
+        group->branch_callees[count] = node;
+        atomic_signal_fence(memory_order_seq_cst);
+        group->branch_keys[count] = key;
+    }
+    return node;
+}
+
 /* Here and above, the stores are in an order that is never wrong if a handler leaves by longjmp. */
 uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *site)
 {
@@ -287,11 +314,12 @@ uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *s
     /* The newest node has no callee yet. */
     if (intern_node_after(parent) == intern->next_node) {
         if ((node = add_node(intern, parent, site->id)))
-            intern->nodes[parent] = site->id;
+            *intern_word(intern, parent) = site->id;
         return node;
     }
     if (!(node = take_branch(intern, parent, site->id)))
         return 0;
+    intern_prefetch_node(intern, node);
     site->last_parent = NO_PARENT;
     atomic_signal_fence(memory_order_seq_cst);
     site->last_node = node;

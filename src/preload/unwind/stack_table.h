@@ -1,7 +1,8 @@
 /* One thread's tables of return addresses and of stacks. What is new goes to the trace.
  *
  * A stack is a node: a site, and the node of its caller. Ids are unique in the process; a node's
- * number is its place in the thread's array, where STACK_NONE and STACK_CUT come first. */
+ * number is its group << GROUP_SHIFT and its place there. The first group has only STACK_NONE and
+ * STACK_CUT. */
 #ifndef PRELOAD_UNWIND_STACK_TABLE_H
 #define PRELOAD_UNWIND_STACK_TABLE_H
 
@@ -19,10 +20,19 @@ struct site {
 
 /* Most nodes have one callee, which was made just after them. So a node is one word: the site of
  * the next node if that is its callee, or else NODE_ENDS_PATH and a note. A path is then followed
- * through neighbouring memory, and the hash table has only the branches. The last word of each
- * cache line is no node, but the first of the line's consecutive ids. */
-#define NODE_LINE 16
+ * through neighbouring memory. Any other callee is a branch, and the first few of those lie beside
+ * their group of nodes, since a lookup in the hash table always misses the cache. */
+#define GROUP_NODES 15
+#define GROUP_BRANCHES 8
+#define GROUP_SHIFT 4
 #define NODE_ENDS_PATH 0x80000000u
+
+struct node_group {
+    uint32_t nodes[GROUP_NODES];
+    uint32_t first_id;                    /* the others follow on */
+    uint32_t branch_keys[GROUP_BRANCHES]; /* a site << GROUP_SHIFT and a node's place; 0 if empty */
+    uint32_t branch_callees[GROUP_BRANCHES];
+};
 
 /* The note of a node that has had none, and of one that has no room for it. */
 enum { NOTE_NEW, NOTE_LOST };
@@ -39,9 +49,9 @@ struct id_block {
 /* A zeroed one is ready for intern_reset. */
 struct intern {
     struct site *sites;
-    uint32_t *nodes;
+    struct node_group *groups;
     struct branch *branches;
-    size_t site_mask, node_room, branch_mask;
+    size_t site_mask, group_room, branch_mask;
     size_t site_count, next_node, branch_count;
     struct id_block site_ids, node_ids;
     unsigned lane; /* the stack lane that it writes to */
@@ -90,33 +100,57 @@ ALWAYS_INLINE bool intern_wants_prefetch(const struct intern *intern)
     return intern->site_count > 1024;
 }
 
+ALWAYS_INLINE struct node_group *intern_group(const struct intern *intern, uint32_t node)
+{
+    return &intern->groups[node >> GROUP_SHIFT];
+}
+
+ALWAYS_INLINE uint32_t intern_place(uint32_t node)
+{
+    return node % (1 << GROUP_SHIFT);
+}
+
+ALWAYS_INLINE uint32_t *intern_word(const struct intern *intern, uint32_t node)
+{
+    return &intern_group(intern, node)->nodes[intern_place(node)];
+}
+
 ALWAYS_INLINE uint32_t intern_node_after(uint32_t node)
 {
-    return node + 1 + (node % NODE_LINE == NODE_LINE - 2);
+    return node + 1 + (intern_place(node) == GROUP_NODES - 1);
+}
+
+ALWAYS_INLINE void intern_prefetch_node(const struct intern *intern, uint32_t node)
+{
+    __builtin_prefetch(intern_group(intern, node)->nodes);
+    __builtin_prefetch(intern_group(intern, node)->branch_keys);
 }
 
 ALWAYS_INLINE uint32_t intern_node(struct intern *intern, uint32_t parent, struct site *site)
 {
-    if (intern->nodes[parent] == site->id)
-        return intern_node_after(parent);
-    return site->last_parent == parent ? site->last_node : intern_find_node(intern, parent, site);
+    if (site->last_parent == parent)
+        return site->last_node;
+    return *intern_word(intern, parent) == site->id ? intern_node_after(parent)
+                                                    : intern_find_node(intern, parent, site);
 }
 
 ALWAYS_INLINE uint32_t intern_id(const struct intern *intern, uint32_t node)
 {
-    return intern->nodes[node | (NODE_LINE - 1)] + node % NODE_LINE;
+    return intern_group(intern, node)->first_id + intern_place(node);
 }
 
 /* A node keeps a note for the caller while it has room, as the top of a stack mostly does. */
 ALWAYS_INLINE uint16_t intern_note(const struct intern *intern, uint32_t node)
 {
-    return intern->nodes[node] & NODE_ENDS_PATH ? (uint16_t)intern->nodes[node] : NOTE_LOST;
+    uint32_t word = *intern_word(intern, node);
+
+    return word & NODE_ENDS_PATH ? (uint16_t)word : NOTE_LOST;
 }
 
 ALWAYS_INLINE void intern_set_note(struct intern *intern, uint32_t node, uint16_t note)
 {
-    if (intern->nodes[node] & NODE_ENDS_PATH)
-        intern->nodes[node] = NODE_ENDS_PATH | note;
+    if (*intern_word(intern, node) & NODE_ENDS_PATH)
+        *intern_word(intern, node) = NODE_ENDS_PATH | note;
 }
 
 #pragma GCC visibility pop

@@ -144,6 +144,7 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
         if (known->sp == at.sp && known->pc == at.pc && (known->fp == at.fp || !known->needs_fp) &&
             known->check_count < changed_at && known - unwinder->frames < limit - step &&
             page != PAGE_UNTRUSTED) {
+            intern_prefetch_node(&unwinder->intern, known->node);
             if (!(changed_at = find_change(unwinder->checks, known->check_count))) {
                 kept = (size_t)(known + 1 - unwinder->frames);
                 has_end = true;
