@@ -78,7 +78,8 @@ test_the_side_file_of_a_child_that_could_not_remove_it_soon_goes() {
     local way
     # shellcheck disable=SC2016
     local until_gone='for i in $(seq 600); do
-        [ -n "$(find run.litl.children -name "*.buffers" -size +100k)" ] || break; sleep 0.05; done'
+        [ -n "$(find run.litl.children -ignore_readdir_race -name "*.buffers" -size +100k)" ] || break
+        sleep 0.05; done'
     for way in kill failed-kill thread-kill thread-exit thread-_exit thread-exec; do
         expect_small_children "$way" "$until_gone"
     done
