@@ -61,6 +61,8 @@ libfiles_la_SOURCES = \
 	src/base/pipeline.c \
 	src/base/pipeline.h \
 	src/base/range_list.h \
+	src/base/radix_sort.c \
+	src/base/radix_sort.h \
 	src/base/rank.c \
 	src/base/rank.h \
 	src/base/report.c \
@@ -224,6 +226,8 @@ libcore_la_SOURCES = \
 	src/read/batch.h \
 	src/read/namer.c \
 	src/read/namer.h \
+	src/read/read_ahead.c \
+	src/read/read_ahead.h \
 	src/read/reader.c \
 	src/record/address_space.c \
 	src/record/address_space.h \
@@ -486,14 +490,20 @@ libcommands_la_SOURCES = \
 	src/output/print/clocks.c \
 	src/output/print/codes_template.c \
 	src/output/print/csv.c \
+	src/output/print/event_counts.c \
+	src/output/print/event_counts.h \
 	src/output/print/jsonl.c \
 	src/output/print/maps.c \
 	src/output/print/print.h \
+	src/output/print/rows.c \
+	src/output/print/rows.h \
 	src/output/print/stack.c \
 	src/output/print/stack.h \
 	src/output/print/summary.c \
 	src/output/print/text.c \
 	src/output/print/topology.c \
+	src/output/print/totals.c \
+	src/output/print/totals.h \
 	src/output/print/trouble.c \
 	src/output/table/text_column.c \
 	src/output/table/text_column.h \

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Optional
 
-from rig import HERE, MPIRUN, Figures, Rig, heading, in_turn, row, timed
+from rig import BASELINE, HERE, MPIRUN, Figures, Rig, baseline_tool, heading, in_turn, row, timed
 
 RANKS = int(os.environ.get("BENCH_RANKS", "20000"))
 CHUNKS = 3
@@ -29,15 +29,19 @@ class Job:
 
 def set_up(rig: Rig) -> None:
     zstd = subprocess.run(["pkg-config", "--libs", "libzstd"], text=True, capture_output=True).stdout.split()
-    include = [f"-I{HERE.parent}/src", f"-I{HERE.parent}/src/include", "-D_GNU_SOURCE"]
-    rig.compile("ranks", "../tests/scale/ranks.c", [*include, rig.tool(".libs/libcore.a"), *zstd])
+    trees = {"ranks": (HERE.parent, rig.tool(".libs/libcore.a"))}
+    if BASELINE:  # which may not read the traces of this build
+        trees["baseline ranks"] = (BASELINE, str(baseline_tool(".libs/libcore.a")))
+    for name, (tree, library) in trees.items():
+        include = [f"-I{tree}/src", f"-I{tree}/src/include", "-D_GNU_SOURCE"]
+        rig.compile(name, f"{tree}/tests/scale/ranks.c", [*include, library, *zstd])
     rig.compile("timeline", "timeline.c", [])
 
 
-def generate(rig: Rig, ranks: int, chunks: int, *words: str) -> Job:
-    folder = rig.folder / "-".join(["job", str(ranks), str(chunks), *words])
+def generate(rig: Rig, ranks: int, chunks: int, *words: str, program: str = "ranks") -> Job:
+    folder = rig.folder / "-".join([program, str(ranks), str(chunks), *words])
     folder.mkdir()
-    events = subprocess.check_output([str(rig.programs["ranks"].path), str(folder), str(ranks), str(chunks), *words])
+    events = subprocess.check_output([str(rig.programs[program].path), str(folder), str(ranks), str(chunks), *words])
     return Job(folder, folder.with_suffix(".litl"), int(events))
 
 
@@ -61,10 +65,10 @@ def time_mpi(rig: Rig, job: Job, *arguments: str) -> Figures:
     return timed(rig, [*MPIRUN, rig.tool("litl_merge_mpi"), "-o", str(job.archive), *arguments])
 
 
-def time_print(rig: Rig, path: Path, least: float, most: float, *options: str) -> Figures:
+def time_print(rig: Rig, path: Path, least: float, most: float, *options: str, tool: Optional[str] = None) -> Figures:
     """Prints as text, and checks that the events are in order and their number within bounds."""
     with subprocess.Popen([str(rig.programs["timeline"].path)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as checker:
-        figures = run_limited(rig, [rig.tool("litl_print"), *options, str(path)], checker.stdin)
+        figures = run_limited(rig, [tool or rig.tool("litl_print"), *options, str(path)], checker.stdin)
         events = int(checker.communicate()[0] or -1)
     if checker.returncode or not least <= events <= most:
         raise SystemExit(f"{path}: printed {events} events in order, not {least:.0f} to {most:.0f}")
@@ -115,6 +119,14 @@ def selections(rig: Rig, job: Job, whole: Figures) -> None:
         row(label, f"{figures['cpu']:.2f} s of CPU, {share:.1f}% of printing it all", "at most 5%", share <= 5)
 
 
+def baseline_ns(rig: Rig) -> float:
+    job = generate(rig, RANKS, CHUNKS, program="baseline ranks")
+    run_limited(rig, [str(baseline_tool("litl_merge")), "-o", str(job.archive), str(job.folder)])
+    figures = time_print(rig, job.archive, job.events, job.events, tool=baseline_tool("litl_print"))
+    job.remove()
+    return figures["wall"] * 1e9 / job.events
+
+
 def many_ranks(rig: Rig) -> None:
     small, large = generate(rig, RANKS // 10, CHUNKS), generate(rig, RANKS, CHUNKS)
     heading(f"{RANKS:,} overlapping ranks of {CHUNKS} full chunks, {large.events / 1e6:.0f} M events, ulimit -n 64")
@@ -126,6 +138,10 @@ def many_ranks(rig: Rig) -> None:
     before, whole, after = (print_all(rig, job) for job in (small, large, small))
     few = {key: (before[key] + after[key]) / 2 for key in before}
     memory("printed in time order", whole, large.events)
+    ns = whole["wall"] * 1e9 / large.events
+    row("  by the wall clock", f"{ns:.0f} ns an event", "150 ns", ns <= 150)
+    if BASELINE:
+        row("  the baseline", f"{baseline_ns(rig):.0f} ns an event")
     growth("ten times the ranks, merged", merged["small"], merged["large"])
     row("  outside the kernel", f"{merged['large']['user'] / merged['small']['user']:.1f}x")
     row("  cat, on the same files", f"{merged['cat large']['cpu'] / merged['cat small']['cpu']:.1f}x")

@@ -20,6 +20,7 @@ import heap
 import io_calls
 import mpi
 import page
+import print_cores
 import profile
 import snapshots
 import threads as threads_bench
@@ -231,6 +232,7 @@ BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run
 BENCHMARKS["archives"] = archives.run
+BENCHMARKS["print_cores"] = print_cores.run
 BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run

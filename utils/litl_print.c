@@ -1,6 +1,7 @@
 /* litl_print: shows the events of traces. */
 #include "config.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -136,10 +137,25 @@ static void read_options(int argc, char **argv)
         cli_usage_error(&command, "name a trace to print");
 }
 
+/* A pipe that takes whole blocks of text spares both ends most of their waiting. */
+static void widen_pipe(int fd)
+{
+#ifdef F_SETPIPE_SZ
+    const int size = 1 << 20;
+    int old_size = fcntl(fd, F_GETPIPE_SZ);
+
+    if (old_size > 0 && old_size < size)
+        fcntl(fd, F_SETPIPE_SZ, size);
+#else
+    (void)fd;
+#endif
+}
+
 static int print_to(const struct outfile *file)
 {
     struct out out;
 
+    widen_pipe(file->fd);
     filter_note_no_match(&job.filter, &input);
     int result = out_init(&out, file->fd) && job.format(&input, &job.filter, &out)
                      ? 0

@@ -107,6 +107,12 @@ static char *put_leading(char *to, uint32_t number)
     return to + 8 - skipped;
 }
 
+char *put_eight_digits(char *to, uint32_t number)
+{
+    store64(to, eight_digits(number) | ZEROS);
+    return to + 8;
+}
+
 char *put_uint(char *to, uint64_t number)
 {
     const uint64_t group = 100000000;
@@ -118,20 +124,30 @@ char *put_uint(char *to, uint64_t number)
         to = put_leading(to, (uint32_t)high);
     } else {
         to = put_leading(to, (uint32_t)(high / group));
-        store64(to, eight_digits((uint32_t)(high % group)) | ZEROS);
-        to += 8;
+        to = put_eight_digits(to, (uint32_t)(high % group));
     }
-    store64(to, eight_digits((uint32_t)(number % group)) | ZEROS);
-    return to + 8;
+    return put_eight_digits(to, (uint32_t)(number % group));
+}
+
+/* Spreads the digits over eight bytes, the leading one in the lowest. */
+static uint64_t eight_hex_digits(uint32_t number)
+{
+    uint64_t digits = (number | (uint64_t)number << 16) & 0xffff0000ffffu;
+
+    digits = (digits | digits << 8) & 0xff00ff00ff00ffu;
+    digits = __builtin_bswap64((digits | digits << 4) & 0x0f0f0f0f0f0f0f0fu);
+    return digits + ZEROS + ((digits + 0x0606060606060606u) >> 4 & 0x0101010101010101u) * 39;
 }
 
 char *put_hex(char *to, uint64_t number)
 {
-    char *end = to + (63 - __builtin_clzll(number | 1)) / 4 + 1;
+    unsigned skipped = (unsigned)__builtin_clzll(number | 1) / 4;
 
-    for (char *at = end; at > to; number >>= 4)
-        *--at = "0123456789abcdef"[number & 15];
-    return end;
+    number <<= 4 * skipped;
+    store64(to, eight_hex_digits((uint32_t)(number >> 32)));
+    if (skipped < 8)
+        store64(to + 8, eight_hex_digits((uint32_t)number));
+    return to + 16 - skipped;
 }
 
 void out_uint(struct out *out, uint64_t number)

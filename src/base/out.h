@@ -78,7 +78,8 @@ void out_format(struct out *out, const char *format, ...) PRINTF_LIKE(2);
 /* These write into out_room's space, may use PUT_MAX bytes of it, and return the text's end. */
 #define PUT_MAX 24
 char *put_uint(char *to, uint64_t number);
-char *put_hex(char *to, uint64_t number); /* without 0x */
+char *put_eight_digits(char *to, uint32_t number); /* of a number below 10^8, with any zeros */
+char *put_hex(char *to, uint64_t number);          /* without 0x */
 
 /* Two digits for each byte. */
 char *put_hex_bytes(char *to, const void *data, size_t size);

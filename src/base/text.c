@@ -35,6 +35,10 @@ void describe_text(struct out *out, const char *text, size_t size, bool quoted)
     const uint8_t *at = (const uint8_t *)text, *end = at + size;
 
     while (at < end) {
+        if (likely(*at >= ' ' && *at < 0x7f && *at != '\\' && *at != '"')) {
+            out_char(out, (char)*at++);
+            continue;
+        }
         size_t length = *at < 0x80 ? 1 : describe_utf8(at, (size_t)(end - at));
         bool is_control =
             *at < ' ' || *at == 0x7f || (length == 2 && at[0] == 0xc2 && at[1] < 0xa0);
@@ -62,14 +66,19 @@ void describe_quoted(struct out *out, const char *text, size_t size)
 
 void describe_name(struct out *out, const char *name)
 {
-    const char *end = name;
+    const size_t most = 256;
+    char *to = out_room(out, most);
+    size_t size = 0;
 
-    while (*end > ' ' && *end < 0x7f && *end != '"' && *end != '=' && *end != '\\')
-        end++;
-    if (end > name && !*end)
-        out_bytes(out, name, (size_t)(end - name));
-    else
+    for (char letter; (letter = name[size]) > ' ' && letter < 0x7f && letter != '"' &&
+                      letter != '=' && letter != '\\';)
+        to[size++ % most] = letter;
+    if (!size || name[size])
         describe_quoted(out, name, strlen(name));
+    else if (size <= most)
+        out->at += size;
+    else
+        out_bytes(out, name, size);
 }
 
 void describe_double(struct out *out, double value)

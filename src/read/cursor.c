@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "read/wide_merge.h"
-
 void cursor_clear(struct cursor *cursor)
 {
     for (size_t i = 0; i < cursor->readers.count; i++)
@@ -104,7 +102,8 @@ static void find_run(struct cursor *cursor, struct stream_reader *reader)
 static bool go_wide(struct cursor *cursor, const struct trace_set *input)
 {
     if (cursor->open_count >= trace_set_wide_count(input))
-        cursor->wide = wide_new(cursor->heap.items, cursor->heap.count, trace_set_budget(input));
+        cursor->wide =
+            wide_new(cursor->readers.items, cursor->heap.items, cursor->heap.count, cursor->jobs);
     return cursor->wide;
 }
 

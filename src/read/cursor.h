@@ -4,8 +4,7 @@
 #ifndef READ_CURSOR_H
 #define READ_CURSOR_H
 
-#include "read/stream_reader.h"
-#include "read/time_heap.h"
+#include "read/wide_merge.h"
 
 /* Events, already taken from their stream, that differ only in their time and their row. */
 struct run {
@@ -34,6 +33,9 @@ struct cursor {
     bool has_few_streams;       /* it is to read one thread at a time */
     bool has_last;              /* it gives nothing after `last` */
     int64_t last;
+    /* Unless 0, a merge of many streams may use this many threads. Its messages are the same for
+     * any number from 1. Not for use with `takes_damage_as_loss`. */
+    unsigned jobs;
     struct report *report; /* null for the set's, which only one thread may use */
     /* For many cursors of one thread that are to share one budget. It overrides `report` and
      * the first three, and must outlive them. */
@@ -81,6 +83,13 @@ ALWAYS_INLINE const litl_event_t *cursor_next_mixed(struct cursor *cursor)
                reader->times[reader->at] < cursor->bound))
         return stream_take(reader);
     return cursor_next(cursor);
+}
+
+/* The index among its `readers` of the one that gave the last event. */
+static inline size_t cursor_last_reader(const struct cursor *cursor)
+{
+    return cursor->wide ? wide_last_reader(cursor->wide)
+                        : (size_t)(cursor->current - cursor->readers.items);
 }
 
 #endif

@@ -76,9 +76,7 @@ void describe_details(struct out *out, const litl_event_t *event, bool with_rang
         describe_quoted(out, event->type_name, strlen(event->type_name));
     }
     for (uint32_t i = 0; i < event->field_count; i++) {
-        out_char(out, ' ');
-        describe_name(out, event->fields[i].name);
-        out_char(out, '=');
+        describe_label(out, &event->fields[i]);
         describe_value(out, event->fields[i].type, event->values[i]);
     }
     if (event->kind == LITL_KIND_RAW) {

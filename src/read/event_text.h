@@ -43,6 +43,14 @@ bool event_is_unfilled(const litl_event_t *event);
 /* An address in hexadecimal, and a string in quotes. */
 void describe_value(struct out *out, litl_field_type_t type, litl_value_t value);
 
+/* What comes before a field's value. */
+static inline void describe_label(struct out *out, const litl_field_t *field)
+{
+    out_char(out, ' ');
+    describe_name(out, field->name);
+    out_char(out, '=');
+}
+
 /* All that follows the name, each part after a space. `with_range` includes addresses and size. */
 void describe_details(struct out *out, const litl_event_t *event, bool with_range);
 

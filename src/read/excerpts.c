@@ -9,9 +9,15 @@
 /* This bounds the time that rereading takes, however many streams there are. */
 #define MOST_PARTS 32
 
+/* An excerpt is in columns, where an event of a coded chunk takes about five bytes. */
+static size_t size_in_columns(const struct open_chunk *whole)
+{
+    return MAX(whole->head.body_size, whole->unpacker.coding ? 5 * whole->head.span.count : 0);
+}
+
 static size_t size_without_tails(const struct open_chunk *whole)
 {
-    size_t size = whole->head.body_size;
+    size_t size = size_in_columns(whole);
 
     for (size_t i = 0; i < whole->unpacker.shapes.count; i++)
         size -= whole->unpacker.shapes.items[i].tail_end - whole->unpacker.shapes.items[i].tail;
@@ -24,7 +30,7 @@ static const char *cut(struct excerpts *shared, const struct sync_line *line,
     struct open_chunk *whole = &shared->whole;
     size_t total = whole->head.span.count, first = request->first;
     size_t event_size = size_without_tails(whole) / total + 1;
-    size_t limit = MAX(share, (whole->head.body_size + total) / MOST_PARTS + 1);
+    size_t limit = MAX(share, (size_in_columns(whole) + total) / MOST_PARTS + 1);
     bool is_seeking = !first && request->from > sync_time(line, whole->head.span.earliest);
     int count = unpack_up_to(&whole->unpacker, is_seeking ? total : first + limit / event_size + 1);
 

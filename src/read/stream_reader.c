@@ -19,24 +19,43 @@ struct decoder {
     size_t resume; /* if it holds an excerpt and more follow, the number of the next one's event */
     VEC(struct event_layout) layouts;
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
-    struct layout_scratch scratch;
-    litl_event_t own;
+    bool is_shifted;    /* its process's line changes times */
     bool has_sequence, has_skipped; /* the second, until that has been given as a loss */
     uint32_t sequence;              /* of the latest chunk */
+    struct layout_scratch scratch;
+    litl_event_t own;
 };
 
 void read_context_free(struct read_context *context)
 {
     chunk_buffers_free(&context->buffers);
     excerpts_free(&context->excerpts);
-    free(context->legacy_bytes.items);
+    if (!context->parts)
+        free(context->legacy_bytes.items);
+}
+
+void read_context_split(struct read_context *part, const struct read_context *whole, unsigned count)
+{
+    *part = (struct read_context){.wants_recorder_events = whole->wants_recorder_events,
+                                  .legacy_bytes = whole->legacy_bytes,
+                                  .parts = count};
+}
+
+void stream_move(struct stream_reader *reader, struct read_context *context)
+{
+    const struct decoder *decoder = reader->is_legacy ? NULL : reader->decoder;
+    size_t held = decoder ? decoder->held : 0;
+
+    reader->context->held -= held;
+    reader->context = context;
+    context->held += held;
 }
 
 void stream_close(struct stream_reader *reader)
 {
     struct decoder *decoder = reader->decoder;
 
-    if (decoder && reader->thread->process->legacy) {
+    if (decoder && reader->is_legacy) {
         legacy_close(reader);
     } else if (decoder) {
         reader->context->held -= decoder->held;
@@ -54,6 +73,33 @@ bool stream_has_one_shape(const struct stream_reader *reader)
     const struct decoder *decoder = reader->decoder;
 
     return decoder->chunk.unpacker.present_count == 1;
+}
+
+/* Enough for the usual few shapes. A prefetch past the end of a block does no harm. */
+#define PREFETCHED_SHAPES 4
+#define PREFETCHED_WINDOW 2048
+
+void stream_prefetch(const struct stream_reader *reader)
+{
+    if (!reader->shapes)
+        return;
+    prefetch_bytes(reader->decoder, reader->decoder ? offsetof(struct decoder, scratch) : 0);
+    prefetch_bytes(reader->shapes, PREFETCHED_SHAPES * sizeof *reader->shapes);
+    prefetch_bytes(reader->layouts, PREFETCHED_SHAPES * sizeof *reader->layouts);
+    prefetch_bytes(reader->times, PREFETCHED_WINDOW);
+}
+
+void stream_prefetch_columns(const struct stream_reader *reader)
+{
+    if (!reader->shapes || !reader->decoder)
+        return;
+    const struct unpacker *unpacker = &((const struct decoder *)reader->decoder)->chunk.unpacker;
+    if (!unpacker->left)
+        return;
+    prefetch_bytes(unpacker->body + unpacker->time_column.dense, 192);
+    prefetch_bytes(unpacker->body + unpacker->tag_column.dense, 64);
+    prefetch_bytes(unpacker->columns.items,
+                   MIN(unpacker->columns.count, 16) * sizeof(struct column));
 }
 
 static bool get_entry(struct stream_reader *reader, struct catalog_entry *entry)
@@ -83,6 +129,7 @@ int stream_start(struct stream_reader *reader, int64_t *bound)
 
     reader->next = reader->stream->first;
     reader->floor = INT64_MIN;
+    reader->is_legacy = process->legacy;
     if (process->legacy) {
         if (!vec_reserve(&context->legacy_bytes, process->index + 1))
             return -ENOMEM;
@@ -122,8 +169,6 @@ CPU_DISPATCH(bool, is_rising, (const int64_t *times, size_t count), (times, coun
 
 void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count)
 {
-    const struct process *process = reader->thread->process;
-
     if (likely(is_rising(times, count) && times[0] >= reader->floor)) {
         reader->floor = times[count - 1];
         return;
@@ -133,7 +178,7 @@ void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count)
             report_note(reader->context->report,
                         "%s: the clock of thread %" PRIu64 " stepped back by %" PRIu64
                         " ns at time %" PRId64 "%s",
-                        process->source->path, reader->thread->info.tid,
+                        reader->thread->process->source->path, reader->thread->info.tid,
                         (uint64_t)reader->floor - (uint64_t)times[i], reader->floor,
                         reader->keeps_steps
                             ? ""
@@ -199,7 +244,8 @@ static const char *open_entry(struct stream_reader *reader, struct decoder *deco
 
     context->held -= decoder->held;
     decoder->held = 0;
-    if (!decoder->resume && (context->held + decoder->entry.size <= trace_set_budget(input) / 2 ||
+    if (!decoder->resume && (context->held + decoder->entry.size <=
+                                 trace_set_budget(input) / 2 / MAX(context->parts, 1) ||
                              !decoder->entry.count)) {
         problem = chunk_open(chunk, &context->buffers, process, &decoder->entry, window);
         decoder->held = chunk->bytes.capacity + unpack_size(&chunk->unpacker) +
@@ -218,6 +264,7 @@ static const char *open_entry(struct stream_reader *reader, struct decoder *deco
 static const char *load_chunk(struct stream_reader *reader, struct decoder *decoder)
 {
     struct unpacker *unpacker = &decoder->chunk.unpacker;
+    const struct sync_line *line = &reader->thread->process->line;
     const char *problem = open_entry(reader, decoder);
 
     if (problem)
@@ -230,6 +277,7 @@ static const char *load_chunk(struct stream_reader *reader, struct decoder *deco
         if (decoder->layouts.items[i].event.flags & LITL_UNCONFIRMED)
             note_unconfirmed(reader);
     }
+    decoder->is_shifted = line->offset || line->drift != 0;
     reader->shapes = unpacker->shapes.items;
     reader->layouts = decoder->layouts.items;
     reader->tags = unpacker->tags;
@@ -279,7 +327,7 @@ static void align_times(const struct sync_line *shared, int64_t *times, size_t c
     if (line.drift != 0)
         for (size_t i = 0; i < count; i++)
             times[i] = sync_time(&line, times[i]);
-    else if (line.offset)
+    else
         for (size_t i = 0; i < count; i++)
             times[i] = (int64_t)((uint64_t)times[i] + (uint64_t)line.offset);
 }
@@ -298,8 +346,9 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
         if (count > 0) {
             decoder->held_back = (uint32_t)count;
             reader->times = (const int64_t *)decoder->chunk.unpacker.times;
-            align_times(&reader->thread->process->line, (int64_t *)decoder->chunk.unpacker.times,
-                        (size_t)count);
+            if (decoder->is_shifted)
+                align_times(&reader->thread->process->line,
+                            (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
             stream_clamp(reader, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
         } else if (count < 0) {
             skip_chunk(reader, CHUNK_MALFORMED, left);
@@ -328,19 +377,17 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
 
 bool stream_refill(struct stream_reader *reader)
 {
-    struct process *process = reader->thread->process;
-
     if (!reader->decoder && !reader->next)
         return false;
     if (!reader->decoder &&
         !(reader->decoder =
-              process->legacy ? legacy_new_decoder(reader) : calloc(1, sizeof(struct decoder)))) {
+              reader->is_legacy ? legacy_new_decoder(reader) : calloc(1, sizeof(struct decoder)))) {
         reader->context->report->lacked_memory = true;
         report_damage(reader->context->report, "%s: out of memory; skipped thread %" PRIu64,
-                      process->source->path, reader->thread->info.tid);
+                      reader->thread->process->source->path, reader->thread->info.tid);
     }
     while (reader->decoder &&
-           (process->legacy ? legacy_next(reader) : next_window(reader, reader->decoder))) {
+           (reader->is_legacy ? legacy_next(reader) : next_window(reader, reader->decoder))) {
         while (reader->count && unlikely(reader->times[reader->count - 1] > reader->last))
             reader->count--;
         if (!reader->count)

@@ -15,7 +15,13 @@ struct read_context {
     struct excerpts excerpts;
     /* By process: bytes taken from a LiTL file. More than it has means that chunks are shared. */
     VEC(uint64_t) legacy_bytes;
+    unsigned parts; /* unless 0, it is one of this many that were split from another */
 };
+
+/* Makes one of `count` contexts that share the budget of `whole`, for as many threads. Set its
+ * `report`. All threads of one LiTL process must go to the same one. */
+void read_context_split(struct read_context *part, const struct read_context *whole,
+                        unsigned count);
 
 /* Its readers must be closed. */
 void read_context_free(struct read_context *context);
@@ -29,9 +35,10 @@ struct stream_reader {
     struct event_layout *layouts;
     const litl_event_t *ready; /* if set, the window is this one finished event */
 
-    void *decoder; /* null until the first window and after the last */
-    uint64_t next; /* the next catalog entry; in a LiTL file, the next record's position */
-    int64_t floor; /* no later event is earlier than this */
+    void *decoder;  /* null until the first window and after the last */
+    uint64_t next;  /* the next catalog entry; in a LiTL file, the next record's position */
+    int64_t floor;  /* no later event is earlier than this */
+    bool is_legacy; /* known here, as the process is seldom in the cache */
 
     /* Set these in a zeroed one. */
     int64_t from, last; /* events outside these times are passed over */
@@ -52,6 +59,18 @@ bool stream_refill(struct stream_reader *reader);
 /* Whether all events of the window, which is not a `ready` one, have the same shape. */
 bool stream_has_one_shape(const struct stream_reader *reader);
 
+/* For a merge of more streams than the cache holds: the first fetches the window, and the second,
+ * some time after it, what the next window is decoded from. */
+void stream_prefetch(const struct stream_reader *reader);
+void stream_prefetch_columns(const struct stream_reader *reader);
+
+static inline void prefetch_bytes(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += 64)
+        __builtin_prefetch((const char *)start + at);
+}
+
+void stream_move(struct stream_reader *reader, struct read_context *context);
 void stream_close(struct stream_reader *reader);
 
 /* Keeps time from going back, and tells the user the first time that it had to. */

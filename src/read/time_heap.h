@@ -3,8 +3,8 @@
 #define READ_TIME_HEAP_H
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/bytes.h"
 
 struct time_item {
     int64_t time;
@@ -23,6 +23,9 @@ static inline void time_heap_sift(struct time_item *items, size_t count, size_t 
     struct time_item item = items[at];
 
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (unlikely(at >= 64) && 4 * child + 10 < count) /* a large heap is not in the cache */
+            for (size_t i = 3; i <= 10; i += 2)
+                __builtin_prefetch(&items[4 * child + i]);
         if (child + 1 < count)
             child += time_item_precedes(&items[child + 1], &items[child]);
         if (!time_item_precedes(&items[child], &item))

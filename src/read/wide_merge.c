@@ -1,9 +1,6 @@
-/* Keeps the misses of a wide merge few, and starts each well before its data is needed.
- *
- * Taking an event from a stream touches a dozen cache lines, one after another. So each visit to a
- * stream copies a few dozen events to its buffer, as event copies. A tournament tree orders the
- * buffers, and its winners wait their turn in a short queue while their event copies are fetched.
- */
+/* Goes by slices of time, so that no step waits for memory. Groups of streams read some thousands
+ * of blocks ahead, on several threads. The earliest event that is not copied then ends the slice.
+ * All copies before it are sorted by radix, and fetched well before their turn. */
 #include "config.h"
 
 #include "read/wide_merge.h"
@@ -11,244 +8,195 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "base/parallel.h"
 #include "read/event_copy.h"
-#include "read/stream_reader.h"
+#include "read/read_ahead.h"
 
-#define BATCH 16
-#define QUEUE (4 * BATCH)
-#define BUFFER_SIZE ((size_t)63 * 64) /* an odd number of lines spreads buffers over the cache */
+/* The number of groups decides the order of messages, so it does not follow that of the threads. */
+#define GROUPS 8
+#define STREAMS_PER_SPARE 4   /* each slice looks at all queues, so it must be worth that */
+#define SPARES_PER_THREAD 200 /* fewer do not repay starting one */
 #define HUGE_PAGE ((size_t)2 << 20)
-#define CACHED_NODES 256
-#define NO_INPUT UINT32_MAX
+#define AHEAD ((size_t)32)
 
-_Static_assert(BUFFER_SIZE <= EVENT_COPY_MAX_ROOM, "a copy can state its size");
-
-/* Inputs are numbered in the order that breaks ties. */
-struct key {
-    int64_t time;
-    uint64_t place; /* the input in the high half; in the tree, the leaf in the low half */
-};
-
-static const struct key ended = {INT64_MAX, (uint64_t)NO_INPUT << 32};
-
-/* The event after a buffer's last event copy stays in its stream, so no event is too large. */
-struct input {
-    struct stream_reader *reader;
-    const litl_event_t *held; /* null if the input's key is only a lower bound */
-    uint8_t *buffer;
+struct group {
+    struct read_ahead ahead;
+    struct read_context context; /* if there are several groups */
+    char gap[64];                /* keeps their threads off each other's cache lines */
 };
 
 struct wide {
-    struct key queue[QUEUE]; /* a ring of the earliest keys, in order from `front` */
-    unsigned front;
-    size_t leaf_count, buffer_size;
-    struct key *tree;                 /* the winner, then the loser of each match */
-    const struct event_copy **copies; /* each input's next, or null */
-    struct input *inputs;
-    uint8_t *buffers;
+    const struct radix_item *at, *end; /* the rest of the slice */
     litl_event_t event;
+    bool has_ended;
+    unsigned threads;
+    struct read_context *context;
+    size_t queue_count, group_count;
+    struct ahead_queue *queues; /* in the order that breaks ties */
+    char *memory;
+    struct radix_item *items, *spare;
+    struct group groups[];
 };
 
-static inline uint32_t input_of(struct key key)
+static int fill_group(void *context, size_t number, unsigned thread, struct report *report)
 {
-    return (uint32_t)(key.place >> 32);
+    struct group *group = &((struct wide *)context)->groups[number];
+
+    (void)thread;
+    group->context.report = report;
+    read_ahead_fill(&group->ahead);
+    return 0;
 }
 
-static inline bool precedes(struct key a, struct key b)
+/* Gives the first event that is not copied, or one that follows all. */
+static struct time_item fill_groups(struct wide *wide)
 {
-#ifdef __SIZEOF_INT128__
-    return (__int128)((unsigned __int128)a.time << 64 | a.place) <
-           (__int128)((unsigned __int128)b.time << 64 | b.place);
-#else
-    return (a.time < b.time) | ((a.time == b.time) & (a.place < b.place));
-#endif
-}
+    struct report *report = wide->context->report;
+    struct time_item bound = {INT64_MAX, SIZE_MAX, NULL};
 
-/* Puts a key in the winner's place, and returns the winner. The path is known from the start, and
- * nothing branches on a match. */
-static inline struct key replace_winner(struct wide *wide, struct key key)
-{
-    struct key *tree = wide->tree, winner = tree[0];
-    uint32_t leaf = (uint32_t)winner.place;
-
-    key.place |= leaf;
-    for (size_t at = (wide->leaf_count + leaf) / 2; at; at /= 2) {
-        struct key other = tree[at];
-        uint64_t mask = 0 - (uint64_t)precedes(other, key);
-        uint64_t time = (uint64_t)(other.time ^ key.time) & mask;
-        uint64_t place = (other.place ^ key.place) & mask;
-
-        tree[at] = (struct key){other.time ^ (int64_t)time, other.place ^ place};
-        key = (struct key){key.time ^ (int64_t)time, key.place ^ place};
+    if (parallel_run(&(struct parallel){wide->threads, wide->group_count, wide, .work = fill_group},
+                     report)) {
+        report->lacked_memory = true;
+        report_damage(report, "out of memory; messages about damage may be missing");
+        wide->threads = 1;
     }
-    tree[0] = key;
-    for (size_t at = (wide->leaf_count + (uint32_t)key.place) / 2; at >= CACHED_NODES; at /= 2)
-        __builtin_prefetch(&tree[at]);
-    return winner;
-}
+    for (size_t i = 0; i < wide->group_count; i++) {
+        const struct read_ahead *ahead = &wide->groups[i].ahead;
 
-static inline uint32_t input_ahead(const struct wide *wide, unsigned distance)
-{
-    return input_of(wide->queue[(wide->front + distance) % QUEUE]);
-}
-
-static inline const struct event_copy *event_copy_ahead(const struct wide *wide, unsigned distance)
-{
-    uint32_t input = input_ahead(wide, distance);
-
-    return input == NO_INPUT ? NULL : wide->copies[input];
-}
-
-/* Each stage follows a pointer that the stage before fetched a batch ago. A prefetch waits for its
- * page walk, and in a batch those overlap. */
-ALWAYS_INLINE void fetch_ahead(const struct wide *wide)
-{
-    const struct event_copy *copy;
-
-    for (unsigned i = 0; i < BATCH; i++)
-        if (input_ahead(wide, 3 * BATCH + i) != NO_INPUT)
-            __builtin_prefetch(&wide->copies[input_ahead(wide, 3 * BATCH + i)]);
-    for (unsigned i = 0; i < BATCH; i++)
-        if ((copy = event_copy_ahead(wide, 2 * BATCH + i))) {
-            __builtin_prefetch(copy);
-            __builtin_prefetch(copy->words + 2);
-        }
-    for (unsigned i = 0; i < BATCH; i++)
-        if ((copy = event_copy_ahead(wide, BATCH + i))) {
-            __builtin_prefetch(copy->thread);
-            __builtin_prefetch(&copy->thread->tid);
-        }
-    for (unsigned i = 0; i < BATCH; i++)
-        if ((copy = event_copy_ahead(wide, i)))
-            __builtin_prefetch(&copy->thread->process->rank);
-}
-
-/* Drops the front of the queue, and enters its input's next key. */
-static inline void advance(struct wide *wide, struct key key)
-{
-    unsigned at = wide->front++ + QUEUE;
-
-    if (!precedes(key, wide->tree[0]))
-        key = replace_winner(wide, key);
-    for (; at != wide->front && precedes(key, wide->queue[(at - 1) % QUEUE]); at--)
-        wide->queue[at % QUEUE] = wide->queue[(at - 1) % QUEUE];
-    wide->queue[at % QUEUE] = key;
-    if (!(wide->front % BATCH))
-        fetch_ahead(wide);
-}
-
-static inline const litl_event_t *take(struct stream_reader *reader)
-{
-    return reader->at < reader->count || stream_refill(reader) ? stream_take(reader) : NULL;
-}
-
-/* Refills an input's buffer, and returns its key. */
-static struct key refill(struct wide *wide, uint32_t number)
-{
-    struct input *input = &wide->inputs[number];
-    const litl_event_t *event = take(input->reader);
-    struct event_copy *last = NULL;
-
-    if (!event)
-        return ended;
-    struct key key = {event->time, (uint64_t)number << 32};
-    for (size_t used = 0; event; used += last->size) {
-        struct event_copy *copy = (struct event_copy *)(input->buffer + used);
-
-        if (!event_copy_pack(copy, wide->buffer_size - used, event))
-            break;
-        last = copy;
-        event = take(input->reader);
-        last->next_time = event ? event->time : key.time;
-        last->is_last = false;
+        if (ahead->heap.count && time_item_precedes(ahead->heap.items, &bound))
+            bound = *ahead->heap.items;
     }
-    if (last)
-        last->is_last = true;
-    wide->copies[number] = last ? (struct event_copy *)input->buffer : NULL;
-    input->held = event;
-    return key;
+    return bound;
+}
+
+static void make_slice(struct wide *wide)
+{
+    struct time_item bound = fill_groups(wide);
+    struct radix_item *end = wide->items;
+
+    for (size_t i = 0; i < wide->queue_count; i++) {
+        /* A prefetch waits for its page walk, and in a batch those overlap. */
+        if (!(i % AHEAD) && i + 2 * AHEAD <= wide->queue_count)
+            read_ahead_prefetch(wide->queues + i + AHEAD, AHEAD);
+        if (i <= bound.order || bound.time > INT64_MIN)
+            end = read_ahead_collect(&wide->queues[i], bound.time - (i > bound.order), end);
+    }
+    wide->at = radix_sort(wide->items, wide->spare, (size_t)(end - wide->items));
+    wide->end = wide->at + (end - wide->items);
+    wide->has_ended = !bound.owner;
 }
 
 const litl_event_t *wide_next(struct wide *wide)
 {
-    for (;;) {
-        struct key key = wide->queue[wide->front % QUEUE];
-        uint32_t number = input_of(key);
-
-        if (number == NO_INPUT)
+    while (unlikely(wide->at == wide->end)) {
+        if (wide->has_ended)
             return NULL;
-        const struct event_copy *copy = wide->copies[number];
-        if (likely(copy)) {
-            wide->copies[number] =
-                copy->is_last ? NULL : (const void *)((const char *)copy + copy->size);
-            advance(wide, (struct key){copy->next_time, (uint64_t)number << 32});
-            event_copy_open(copy, key.time, &wide->event);
-            return &wide->event;
-        }
-        const litl_event_t *held = wide->inputs[number].held;
-        wide->inputs[number].held = NULL;
-        if (held)
-            return held;
-        advance(wide, refill(wide, number));
+        make_slice(wide);
     }
+    if (!((size_t)(wide->end - wide->at) % AHEAD) && (size_t)(wide->end - wide->at) > AHEAD)
+        for (size_t i = AHEAD; i < 2 * AHEAD; i++) {
+            const struct event_copy *later = wide->at[i].value;
+
+            __builtin_prefetch(later);
+            __builtin_prefetch(later->words + 2);
+        }
+    event_copy_open(wide->at++->value, &wide->event);
+    return &wide->event;
 }
 
-/* Plays the matches below a node, and returns their winner. */
-static struct key build_tree(struct wide *wide, const struct key *leaves, size_t at)
+size_t wide_last_reader(const struct wide *wide)
 {
-    if (at >= wide->leaf_count)
-        return leaves[at - wide->leaf_count];
-    struct key left = build_tree(wide, leaves, 2 * at),
-               right = build_tree(wide, leaves, 2 * at + 1);
-    wide->tree[at] = precedes(left, right) ? right : left;
-    return precedes(left, right) ? left : right;
+    return ((const struct event_copy *)wide->at[-1].value)->mark;
 }
 
 /* With small pages, each event would also miss in the TLB. */
-static void *new_buffers(size_t size)
+static void *new_memory(size_t count, size_t item_size)
 {
-    void *buffers;
+    size_t size;
+    void *memory;
 
-    if (size < HUGE_PAGE)
-        return malloc(size);
-    size = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    if (posix_memalign(&buffers, HUGE_PAGE, size))
+    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2)
         return NULL;
-    pages_prefer_huge(buffers, size);
-    return buffers;
+    if (size < 4 * HUGE_PAGE)
+        return malloc(size);
+    if (posix_memalign(&memory, HUGE_PAGE, round_up(size, HUGE_PAGE)))
+        return NULL;
+    pages_prefer_huge(memory, round_up(size, HUGE_PAGE));
+    return memory;
 }
 
-struct wide *wide_new(const struct time_item *items, size_t count, size_t budget)
+/* The threads of a LiTL file keep one count of its bytes, and so stay together. */
+static struct group *group_of(struct wide *wide, const struct time_item *item)
 {
-    struct wide *wide = count ? calloc(1, sizeof *wide) : NULL;
-    size_t input_count = 1;
+    const struct stream_reader *reader = item->owner;
+
+    return &wide->groups[reader->is_legacy
+                             ? reader->thread->process->index % wide->group_count
+                             : (uint64_t)item->order * wide->group_count / wide->queue_count];
+}
+
+static bool start_groups(struct wide *wide, const struct stream_reader *readers, size_t budget)
+{
+    size_t count = 0, spare_count = 0;
+
+    for (size_t i = 0; i < wide->group_count; i++) {
+        struct read_ahead *ahead = &wide->groups[i].ahead;
+
+        ahead->spare_count = ahead->heap.count / STREAMS_PER_SPARE + 1;
+        spare_count += ahead->spare_count;
+        count += ahead->heap.count + ahead->spare_count;
+    }
+    size_t size = MAX(AHEAD_BLOCK_MIN, MIN(AHEAD_BLOCK_MAX, budget / (count + 1) / 64 * 64));
+    size_t most = count * (size / sizeof(struct event_copy));
+    wide->threads = (unsigned)MIN(wide->threads, spare_count / SPARES_PER_THREAD + 1);
+    wide->queues = calloc(wide->queue_count, sizeof *wide->queues);
+    wide->memory = new_memory(count, size);
+    wide->items = new_memory(most, sizeof *wide->items);
+    wide->spare = new_memory(most, sizeof *wide->spare);
+    if (!wide->queues || !wide->memory || !wide->items || !wide->spare)
+        return false;
+    for (size_t i = 0, used = 0; i < wide->group_count; i++) {
+        struct read_ahead *ahead = &wide->groups[i].ahead;
+
+        ahead->readers = readers;
+        ahead->queues = wide->queues;
+        ahead->block_size = size;
+        if (!read_ahead_start(ahead, wide->memory + used * size))
+            return false;
+        used += ahead->block_count;
+    }
+    return true;
+}
+
+struct wide *wide_new(const struct stream_reader *readers, const struct time_item *items,
+                      size_t count, unsigned jobs)
+{
+    size_t group_count = jobs ? GROUPS : 1;
+    struct wide *wide = calloc(1, sizeof *wide + group_count * sizeof *wide->groups);
+    bool has_memory = true;
 
     if (!wide)
         return NULL;
+    wide->threads = jobs;
+    wide->context = readers->context;
+    wide->group_count = group_count;
+    wide->queue_count = 1;
     for (size_t i = 0; i < count; i++)
-        input_count = MAX(input_count, items[i].order + 1);
-    struct key *leaves = calloc(count, sizeof *leaves);
-    wide->tree = calloc(count, sizeof *wide->tree);
-    wide->copies = calloc(input_count, sizeof(struct event_copy *));
-    wide->inputs = calloc(input_count, sizeof *wide->inputs);
-    wide->buffer_size = round_up(MIN(BUFFER_SIZE, budget / count + 1), 8);
-    wide->buffers = new_buffers(count * wide->buffer_size);
-    if (!leaves || !wide->buffers || !wide->tree || !wide->copies || !wide->inputs ||
-        input_count >= NO_INPUT) {
-        free(leaves);
+        wide->queue_count = MAX(wide->queue_count, items[i].order + 1);
+    for (size_t i = 0; has_memory && i < count; i++) {
+        struct group *group = group_of(wide, &items[i]);
+
+        has_memory = vec_push(&group->ahead.heap, items[i]);
+    }
+    if (!has_memory ||
+        !start_groups(wide, readers, trace_set_budget(readers->thread->process->input))) {
         wide_free(wide);
         return NULL;
     }
-    wide->leaf_count = count;
-    for (size_t i = 0; i < count; i++) {
-        leaves[i] = (struct key){items[i].time, (uint64_t)items[i].order << 32 | i};
-        wide->inputs[items[i].order] = (struct input){
-            .reader = items[i].owner, .buffer = wide->buffers + i * wide->buffer_size};
-    }
-    wide->tree[0] = build_tree(wide, leaves, 1);
-    free(leaves);
-    for (size_t i = 0; i < COUNT_OF(wide->queue); i++)
-        wide->queue[i] = replace_winner(wide, ended);
+    for (size_t i = 0; jobs && i < GROUPS; i++)
+        read_context_split(&wide->groups[i].context, wide->context, GROUPS);
+    for (size_t i = 0; jobs && i < count; i++)
+        stream_move(items[i].owner, &group_of(wide, &items[i])->context);
     return wide;
 }
 
@@ -256,9 +204,13 @@ void wide_free(struct wide *wide)
 {
     if (!wide)
         return;
-    free(wide->buffers);
-    free(wide->inputs);
-    free(wide->copies);
-    free(wide->tree);
+    for (size_t i = 0; i < wide->group_count; i++) {
+        read_ahead_free(&wide->groups[i].ahead);
+        read_context_free(&wide->groups[i].context);
+    }
+    free(wide->queues);
+    free(wide->memory);
+    free(wide->items);
+    free(wide->spare);
     free(wide);
 }

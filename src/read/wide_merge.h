@@ -2,15 +2,21 @@
 #ifndef READ_WIDE_MERGE_H
 #define READ_WIDE_MERGE_H
 
-#include "litl_reader.h"
+#include "read/stream_reader.h"
 #include "read/time_heap.h"
 
-/* Takes over a heap's stream readers, wherever they are, and keeps about `budget` bytes of their
- * events at most. Null when out of memory. */
-struct wide *wide_new(const struct time_item *items, size_t count, size_t budget);
+/* Takes over a heap of some of the `readers`, wherever they are, and keeps about the set's budget
+ * of their events at most. `jobs` is as in a cursor. Null when out of memory. */
+struct wide *wide_new(const struct stream_reader *readers, const struct time_item *items,
+                      size_t count, unsigned jobs);
+
+/* Its readers must be closed. */
 void wide_free(struct wide *wide);
 
 /* Null at the end. The event is valid until the next call. */
 const litl_event_t *wide_next(struct wide *wide);
+
+/* The index among the readers of the one that gave that event. */
+size_t wide_last_reader(const struct wide *wide);
 
 #endif

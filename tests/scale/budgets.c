@@ -103,9 +103,13 @@ int main(int argc, char **argv)
     check(!lean_cursor.own_context->held, "chunks are still counted as held", count);
     printf("%" PRIu64 "%s%s%s\n", count, made_excerpts(&lean_cursor) ? " excerpts" : "",
            lean_cursor.wide ? " wide" : "", has_spilled_buffers(&lean) ? " spilled" : "");
+    /* In groups, on threads. */
+    lean_cursor.jobs = 3;
+    check(compare_from(&(int64_t){INT64_MIN}, UINT64_MAX) == count, "groups differ", count);
     for (int64_t sevenths = 6, first = trace_set_origin(&plain); sevenths > 0; sevenths--) {
         int64_t time = first + (last - first) / 7 * sevenths;
 
+        lean_cursor.jobs = sevenths % 2;
         check(compare_from(&time, 2000) > 0, "nothing follows a seek", 0);
     }
     check(plain.report.trouble == lean.report.trouble, "only one met damage", count);

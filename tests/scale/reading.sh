@@ -36,6 +36,12 @@ test_equal_times_keep_the_order_of_the_files() {
     expect_same_events 10000 "excerpts wide" 20000 .
 }
 
+test_one_busy_stream_among_many_slow_ones_keeps_its_place() {
+    ranks job 30 2 small
+    mixture busy.litl 5 20000
+    expect_same_events $(($(cat job.count) + 20000)) "excerpts wide" 60000 busy.litl job
+}
+
 test_recalled_addresses_survive_a_small_budget() {
     ranks job 5 2 heap zstd
     expect_equal "$(budgets 10000 job)" "$(cat job.count) excerpts wide"

@@ -1,17 +1,6 @@
 /* The table of LiTL 0.1.9's litl_print, byte for byte: one process after another. */
 #include "output/print/print.h"
-
-/* Texts that are made once. */
-struct memo {
-    /* The thread id of the row before. */
-    uint64_t handle;
-    size_t size;
-    char digits[PUT_MAX];
-
-    /* For each byte: a space, one or two digits, and in the top byte how many characters those are.
-     */
-    uint32_t spelled[256];
-};
+#include "output/print/rows.h"
 
 #define PUT_LITERAL(to, text) ((char *)memcpy(to, text, sizeof(text)) + sizeof(text) - 1)
 
@@ -28,13 +17,14 @@ static void put_header(const struct trace_set *input, struct out *out)
     out_text(out, "[Timestamp]\t[ThreadID]\t[EventType]\t[EventCode]\t[NbParam]\t[Parameters]\n");
 }
 
+/* For each byte: a space, one or two digits, and in the top byte how many characters those are. */
 static void spell_bytes(uint32_t spelled[256])
 {
     for (unsigned byte = 0; byte < 256; byte++) {
-        char text[4] = " ";
+        char text[1 + PUT_MAX] = " ";
         size_t size = (size_t)(put_hex(text + 1, byte) - text);
 
-        spelled[byte] = load32(text) | (uint32_t)size << 24;
+        spelled[byte] = (load32(text) & 0xffffff) | (uint32_t)size << 24;
     }
 }
 
@@ -66,7 +56,8 @@ static void put_named(struct out *out, const litl_event_t *event)
     describe_details(out, event, true);
 }
 
-static void put_coded(struct out *out, char *to, const litl_event_t *event, const struct memo *memo)
+static void put_coded(struct out *out, char *to, const litl_event_t *event,
+                      const uint32_t spelled[256])
 {
     to = event->kind == LITL_KIND_PACKED ? PUT_LITERAL(to, " \t  Packed   ")
          : event->kind == LITL_KIND_RAW  ? PUT_LITERAL(to, " \t  Raw   ")
@@ -78,25 +69,28 @@ static void put_coded(struct out *out, char *to, const litl_event_t *event, cons
     out->at = to;
     if (event->kind == LITL_KIND_PACKED) {
         out_char(out, '\t');
-        put_packed(out, memo->spelled, event->data, event->data_size);
+        put_packed(out, spelled, event->data, event->data_size);
     } else if (event->kind == LITL_KIND_RAW) {
         out_text(out, "\t ");
         out_bytes(out, event->data, strnlen(event->data, event->data_size));
     }
 }
 
-static void put_row(struct out *out, const litl_event_t *event, struct memo *memo)
+static void put_thread(struct out *out, const litl_thread_info_t *thread, const void *context)
+{
+    (void)context;
+    out_uint(out, thread->handle);
+}
+
+static void put_row(struct out *out, const litl_event_t *event, const struct thread_text *thread,
+                    const uint32_t spelled[256])
 {
     char *to = put_uint(out_room(out, 128 + LITL_MAX_FIELDS * PUT_MAX), (uint64_t)event->time);
 
-    if (unlikely(memo->handle != event->thread->handle || !memo->size)) {
-        memo->handle = event->thread->handle;
-        memo->size = (size_t)(put_uint(memo->digits, memo->handle) - memo->digits);
-    }
     to = event->kind == LITL_KIND_RAW ? PUT_LITERAL(to, "\t") : PUT_LITERAL(to, " \t");
-    to = (char *)memcpy(to, memo->digits, sizeof memo->digits) + memo->size;
+    to = (char *)memcpy(to, thread->bytes, PUT_MAX) + thread->size;
     if (likely(event_has_code(event))) {
-        put_coded(out, to, event, memo);
+        put_coded(out, to, event, spelled);
     } else {
         out->at = to;
         put_named(out, event);
@@ -104,26 +98,25 @@ static void put_row(struct out *out, const litl_event_t *event, struct memo *mem
     out_char(out, '\n');
 }
 
+static void put_block(const struct row_block *block, const void *context)
+{
+    for (size_t i = 0; i < block->count; i++) {
+        litl_event_t event;
+
+        event_copy_open(block->copies[i], &event);
+        if (likely(!event.flags) || !event_is_unfilled(&event))
+            put_row(block->out, &event, row_block_thread(block, i), context);
+    }
+}
+
 bool print_classic(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    struct selection selection;
-    struct memo memo = {0};
-    bool started = true;
+    uint32_t spelled[256];
 
     if (!input->processes.count)
         return true;
-    spell_bytes(memo.spelled);
+    spell_bytes(spelled);
     put_header(input, out);
-    selection_init(&selection, filter, input, true);
-    for (size_t i = 0; started && i < input->processes.count; i++) {
-        const struct process *process = input->processes.items[i];
-
-        started = selection_start(&selection, process->threads.items, process->threads.count);
-        for (const litl_event_t *event;
-             started && !out->error && (event = selection_next(&selection));)
-            if (likely(!event->flags) || !event_is_unfilled(event))
-                put_row(out, event, &memo);
-    }
-    cursor_free(&selection.cursor);
-    return started;
+    return print_rows(input, filter, out,
+                      &(struct row_format){put_block, put_thread, spelled, true});
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "output/print/print.h"
+#include "output/print/totals.h"
 
 struct code_usage {
     uint32_t code;
@@ -12,18 +13,40 @@ struct code_usage {
     size_t least; /* of its parameters or bytes */
 };
 
-static void note_code(struct out *out, const litl_event_t *event, void *codes)
+static bool note_code(struct table *codes, struct code_usage usage)
 {
-    struct code_usage *seen = table_get(codes, event->code);
-    size_t size = event->field_count + event->data_size;
+    struct code_usage *seen = table_get(codes, usage.code);
 
-    if (!event_has_code(event))
-        return;
     if (seen)
-        seen->least = event->kind == seen->kind ? MIN(seen->least, size) : 0;
-    else if ((seen = table_add(codes, event->code, sizeof *seen)))
-        *seen = (struct code_usage){event->code, event->kind, size};
-    out_check(out, seen);
+        seen->least = usage.kind == seen->kind ? MIN(seen->least, usage.least) : 0;
+    else if ((seen = table_add(codes, usage.code, sizeof *seen)))
+        *seen = usage;
+    return seen;
+}
+
+static bool note_codes(void *codes, struct selection *selection)
+{
+    for (const litl_event_t *event; (event = selection_next(selection));)
+        if (event_has_code(event) &&
+            !note_code(codes, (struct code_usage){event->code, event->kind,
+                                                  event->field_count + event->data_size}))
+            return false;
+    return true;
+}
+
+static bool add_codes(void *codes, const void *part)
+{
+    const struct table *more = part;
+
+    for (size_t i = 0; i < more->capacity; i++)
+        if (more->slots[i].value && !note_code(codes, *(struct code_usage *)more->slots[i].value))
+            return false;
+    return true;
+}
+
+static void free_codes(void *codes)
+{
+    table_free(codes, free);
 }
 
 static int compare_codes(const void *a, const void *b)
@@ -50,7 +73,8 @@ static void put_guessed_fields(struct out *out, const struct code_usage *seen)
 bool print_names_template(struct trace_set *input, struct filter *filter, struct out *out)
 {
     struct table codes = {0};
-    bool is_done = print_rows(input, filter, out, note_code, &codes) && out->error != ENOMEM;
+    bool is_done = totals_count(
+        input, filter, &(struct totals){sizeof codes, &codes, note_codes, add_codes, free_codes});
 
     if (codes.count)
         qsort(codes.slots, codes.capacity, sizeof *codes.slots, compare_codes);
@@ -66,6 +90,6 @@ bool print_names_template(struct trace_set *input, struct filter *filter, struct
         put_guessed_fields(out, seen);
         out_char(out, '\n');
     }
-    table_free(&codes, free);
+    free_codes(&codes);
     return is_done;
 }

@@ -1,5 +1,6 @@
 /* Comma-separated values, quoted as RFC 4180 says. Cells that do not apply are empty. */
 #include "output/print/print.h"
+#include "output/print/rows.h"
 #include "output/print/stack.h"
 
 static void put_cell(struct out *out, const char *text, size_t size)
@@ -33,16 +34,21 @@ static void put_if_known(struct out *out, int64_t number)
     out_char(out, ',');
 }
 
-static void put_row(struct out *out, const litl_event_t *event, void *context)
+static void put_thread(struct out *out, const litl_thread_info_t *thread, const void *context)
 {
-    struct out *cell = context;
+    (void)context;
+    out_char(out, ',');
+    put_if_known(out, thread->process->rank);
+    put_if_known(out, thread->process->pid);
+    out_uint(out, thread->tid);
+    out_char(out, ',');
+}
 
+static void put_row(struct out *out, const litl_event_t *event, const struct thread_text *thread,
+                    struct out *cell)
+{
     out_int(out, event->time);
-    out_char(out, ',');
-    put_if_known(out, event->thread->process->rank);
-    put_if_known(out, event->thread->process->pid);
-    out_uint(out, event->thread->tid);
-    out_char(out, ',');
+    row_put_thread(out, thread);
     out_text(out, describe_kind(event->kind));
     out_char(out, ',');
     put_if_known(out, event_had_code(event) ? (int64_t)event->code : -1);
@@ -69,7 +75,7 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     if (event->usable_size)
         out_uint(out, event->usable_size);
     out_char(out, ',');
-    if (event_weight(event) != 1)
+    if (event->size && event_weight(event) != 1)
         describe_double(out, event_weight(event));
     out_char(out, ',');
 
@@ -80,14 +86,20 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     out_char(out, '\n');
 }
 
+static void put_block(const struct row_block *block, const void *context)
+{
+    (void)context;
+    for (size_t i = 0; i < block->count; i++) {
+        litl_event_t event;
+
+        event_copy_open(block->copies[i], &event);
+        put_row(block->out, &event, row_block_thread(block, i), block->scratch);
+    }
+}
+
 bool print_csv(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    struct out cell;
-
     out_text(out, "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields,usable_size,"
                   "weight,stack\n");
-    bool done =
-        out_init(&cell, -1) && print_rows(input, filter, out, put_row, &cell) && !cell.error;
-    out_free(&cell);
-    return done;
+    return print_rows(input, filter, out, &(struct row_format){put_block, put_thread, NULL, false});
 }

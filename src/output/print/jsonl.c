@@ -1,6 +1,7 @@
 /* One JSON object for each event. */
 #include "output/json/json.h"
 #include "output/print/print.h"
+#include "output/print/rows.h"
 #include "output/print/stack.h"
 
 ALWAYS_INLINE void put_if_known(struct json *json, const char *key, int64_t number)
@@ -74,17 +75,24 @@ ALWAYS_INLINE void put_heap(struct json *json, const litl_event_t *event)
         json_literal(json, "pointer_free", "true");
 }
 
-static void put_row(struct out *out, const litl_event_t *event, void *context)
+static void put_thread(struct out *out, const litl_thread_info_t *thread, const void *context)
+{
+    struct json json = {.out = out, .needs_comma = true};
+
+    (void)context;
+    put_if_known(&json, "rank", thread->process->rank);
+    put_if_known(&json, "pid", thread->process->pid);
+    json_uint(&json, "tid", thread->tid);
+}
+
+static void put_row(struct out *out, const litl_event_t *event, const struct thread_text *thread)
 {
     struct json json = {.out = out};
     bool is_raw = event->kind == LITL_KIND_RAW;
 
-    (void)context;
     json_open(&json, NULL, '{');
     json_int(&json, "time_ns", event->time);
-    put_if_known(&json, "rank", event->thread->process->rank);
-    put_if_known(&json, "pid", event->thread->process->pid);
-    json_uint(&json, "tid", event->thread->tid);
+    row_put_thread(out, thread);
     json_word(&json, "kind", describe_kind(event->kind));
     put_if_known(&json, "code", event_had_code(event) ? (int64_t)event->code : -1);
     json_string(&json, "name", event->name);
@@ -104,7 +112,18 @@ static void put_row(struct out *out, const litl_event_t *event, void *context)
     out_char(out, '\n');
 }
 
+static void put_block(const struct row_block *block, const void *context)
+{
+    (void)context;
+    for (size_t i = 0; i < block->count; i++) {
+        litl_event_t event;
+
+        event_copy_open(block->copies[i], &event);
+        put_row(block->out, &event, row_block_thread(block, i));
+    }
+}
+
 bool print_jsonl(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    return print_rows(input, filter, out, put_row, NULL);
+    return print_rows(input, filter, out, &(struct row_format){put_block, put_thread, NULL, false});
 }

@@ -31,19 +31,4 @@ void print_death(struct out *out, const struct process *process, int64_t origin)
 /* How many blocks a sampled allocation stands for; 1 for any other event. */
 double event_weight(const litl_event_t *event);
 
-/* Calls `row` for each event that passes the filter, all processes in time order. */
-ALWAYS_INLINE bool print_rows(struct trace_set *input, struct filter *filter, struct out *out,
-                              void (*row)(struct out *, const litl_event_t *, void *),
-                              void *context)
-{
-    struct selection selection;
-
-    selection_init(&selection, filter, input, false);
-    bool started = selection_start(&selection, input->threads.items, input->threads.count);
-    for (const litl_event_t *event; started && !out->error && (event = selection_next(&selection));)
-        row(out, event, context);
-    cursor_free(&selection.cursor);
-    return started;
-}
-
 #endif

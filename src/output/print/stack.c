@@ -3,6 +3,16 @@
 
 #include "base/text.h"
 
+void stack_name_sites(const litl_event_t *event)
+{
+    const struct trace_set *input = ((const struct thread *)event->thread)->process->input;
+    const struct frame *frame = input->name_site ? stacks_of(event) : NULL;
+
+    for (size_t depth = 0; frame && depth < MAX_FRAMES; depth++, frame = frame_caller(frame))
+        if (frame->site && !frame->site->place)
+            input->name_site(input->namer, frame->site);
+}
+
 bool stack_begin(struct stack_cursor *cursor, const litl_event_t *event)
 {
     if (!event->stack)
@@ -10,7 +20,7 @@ bool stack_begin(struct stack_cursor *cursor, const litl_event_t *event)
     const struct trace_set *input = ((const struct thread *)event->thread)->process->input;
     if (!input->name_site)
         return false;
-    *cursor = (struct stack_cursor){.input = input, .next = stacks_of(event), .is_cut = true};
+    *cursor = (struct stack_cursor){.next = stacks_of(event), .is_cut = true};
     return true;
 }
 
@@ -20,8 +30,7 @@ bool stack_next(struct stack_cursor *cursor)
 
     if (!frame || cursor->depth == MAX_FRAMES)
         return false;
-    const struct place *place =
-        frame->site ? cursor->input->name_site(cursor->input->namer, frame->site) : NULL;
+    const struct place *place = frame->site ? frame->site->place : NULL;
     size_t count = place ? place->count : 0;
     cursor->item = count ? place->items[cursor->next_item] : (struct place_item){"", "", 0};
     if ((cursor->is_inlined = ++cursor->next_item < count))

@@ -11,10 +11,13 @@ struct stack_cursor {
     bool is_inlined;
     bool is_cut; /* once the walk has ended: frames are missing at the outer end */
 
-    const struct trace_set *input;
     const struct frame *next;
     size_t next_item, depth;
 };
+
+/* Looks up the names, if the user has asked for stacks. It is for one thread at a time; the rest
+ * then only read. */
+void stack_name_sites(const litl_event_t *event);
 
 /* False if the event has no stack, or the user has not asked for stacks. */
 bool stack_begin(struct stack_cursor *cursor, const litl_event_t *event);

@@ -1,87 +1,9 @@
 /* What a trace holds, on one page. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "output/print/print.h"
+#include "output/print/event_counts.h"
 #include "output/table/text_column.h"
-
-struct tally {
-    litl_kind_t kind;
-    uint32_t code;
-    const char *name;
-    uint64_t count;
-    double blocks, bytes; /* that its allocations stand for */
-    bool is_sampled;
-};
-
-struct summary {
-    struct table events, threads; /* of tallies */
-    uint64_t count, flushes, flush_total, flush_longest;
-    struct trouble trouble;
-    int64_t first, last;
-    bool is_out_of_memory;
-};
-
-double event_weight(const litl_event_t *event)
-{
-    uint64_t interval = event->thread->process->sample_interval;
-
-    if (likely(!interval) || !event->size ||
-        (event->kind != LITL_KIND_ALLOC && event->kind != LITL_KIND_REALLOC) ||
-        role_of(event->name) != ROLE_MALLOC_HEAP)
-        return 1;
-    return -1 / expm1(-(double)event->size / (double)interval);
-}
-
-static void count_in(struct summary *summary, struct table *table, uint64_t key,
-                     const litl_event_t *event)
-{
-    struct tally *tally = table_get(table, key);
-
-    if (!tally) {
-        if (!(tally = table_add(table, key, sizeof *tally))) {
-            summary->is_out_of_memory = true;
-            return;
-        }
-        *tally = (struct tally){.kind = event->kind, .code = event->code, .name = event->name};
-        summary->trouble.was_paused |=
-            role_of(event->name) == ROLE_PAUSED || role_of(event->name) == ROLE_RESUMED;
-    }
-    tally->count++;
-    if (event->kind != LITL_KIND_ALLOC && event->kind != LITL_KIND_REALLOC)
-        return;
-    if (likely(event->address)) {
-        double weight = event_weight(event);
-
-        tally->blocks += weight;
-        tally->bytes += weight * (double)event->size;
-        tally->is_sampled |= weight != 1;
-    } else if (event->size && table == &summary->events) {
-        summary->trouble.failed++;
-        summary->trouble.largest_failed = MAX(summary->trouble.largest_failed, event->size);
-    }
-}
-
-static void count_event(struct out *out, const litl_event_t *event, void *context)
-{
-    struct summary *summary = context;
-
-    (void)out;
-    if (event->kind == LITL_KIND_FLUSH) {
-        summary->flushes++;
-        summary->flush_total += event->values->u;
-        summary->flush_longest = MAX(summary->flush_longest, event->values->u);
-    } else if (event->kind != LITL_KIND_LOST) {
-        uint64_t identity = event_has_code(event) ? event->code : (uintptr_t)event->name;
-
-        if (!summary->count++)
-            summary->first = event->time;
-        summary->last = event->time;
-        count_in(summary, &summary->events, identity << 5 | event->kind, event);
-        count_in(summary, &summary->threads, (uintptr_t)event->thread, event);
-    }
-}
 
 static void put_modules(struct out *out, unsigned tracers)
 {
@@ -97,7 +19,7 @@ static void put_modules(struct out *out, unsigned tracers)
 }
 
 static void put_totals(struct out *out, const struct trace_set *input, const struct filter *filter,
-                       const struct summary *summary)
+                       const struct event_counts *summary)
 {
     size_t processes = 0, threads = 0;
     uint64_t lost = 0, bytes = 0;
@@ -145,7 +67,7 @@ static void put_labelled(struct out *out, const char *label, const char *text)
 }
 
 static void put_process(struct out *out, const struct process *process, const struct filter *filter,
-                        const struct summary *summary, int64_t origin)
+                        const struct event_counts *summary, int64_t origin)
 {
     static const char *const endings[] = {"finished", "not finalized", "still running"};
     const litl_process_info_t *info = &process->info;
@@ -182,13 +104,13 @@ static void put_process(struct out *out, const struct process *process, const st
     print_process_clock(out, process);
     out_char(out, '\n');
     VEC_FOR_EACH (thread, &process->threads) {
-        const struct tally *tally = table_get(&summary->threads, (uintptr_t)&thread->info);
+        const uint64_t *count = table_get(&summary->threads, (uintptr_t)&thread->info);
 
         if (!filter_wants_thread(filter, thread))
             continue;
         out_format(out, "  thread %" PRIu64, thread->info.tid);
         put_labelled(out, " ", thread->info.name);
-        out_format(out, ": %" PRIu64 " events\n", tally ? tally->count : 0);
+        out_format(out, ": %" PRIu64 " events\n", count ? *count : 0);
     }
 }
 
@@ -208,14 +130,6 @@ static int compare_counts(const void *a, const void *b)
 
     return first->count != second->count ? COMPARE(second->count, first->count)
                                          : compare_identities(a, b);
-}
-
-static void add_tally(struct tally *sum, const struct tally *part)
-{
-    sum->count += part->count;
-    sum->blocks += part->blocks;
-    sum->bytes += part->bytes;
-    sum->is_sampled |= part->is_sampled;
 }
 
 static void put_amount(struct out *out, const struct tally *tally)
@@ -242,7 +156,7 @@ static bool put_counts(struct out *out, const struct table *events)
     qsort(tallies, count, sizeof *tallies, compare_identities);
     for (size_t i = 0; i < count; i++)
         if (distinct && !compare_identities(&tallies[distinct - 1], &tallies[i]))
-            add_tally(&tallies[distinct - 1], &tallies[i]);
+            tally_add(&tallies[distinct - 1], &tallies[i]);
         else
             tallies[distinct++] = tallies[i];
     qsort(tallies, distinct, sizeof *tallies, compare_counts);
@@ -269,10 +183,9 @@ static bool put_counts(struct out *out, const struct table *events)
 
 bool print_summary(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    struct summary summary = {0};
+    struct event_counts summary = {0};
+    bool done = event_counts_read(&summary, input, filter);
 
-    filter->wants_recorder_events = true;
-    bool done = print_rows(input, filter, out, count_event, &summary) && !summary.is_out_of_memory;
     if (done) {
         int64_t origin = trace_set_origin(input);
 
@@ -283,7 +196,6 @@ bool print_summary(struct trace_set *input, struct filter *filter, struct out *o
                 put_process(out, process, filter, &summary, origin);
         done = put_counts(out, &summary.events);
     }
-    table_free(&summary.events, free);
-    table_free(&summary.threads, free);
+    event_counts_free(&summary);
     return done;
 }
