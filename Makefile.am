@@ -186,8 +186,12 @@ libfiles_la_SOURCES = \
 	src/read/outcome.h \
 	src/read/output.c \
 	src/read/output.h \
+	src/read/parts.c \
+	src/read/parts.h \
+	src/read/parts_share.c \
 	src/read/paths.c \
 	src/read/paths.h \
+	src/read/process_summary.c \
 	src/read/recover.c \
 	src/read/recover.h \
 	src/read/roles.c \
@@ -198,6 +202,8 @@ libfiles_la_SOURCES = \
 	src/read/source.h \
 	src/read/spill.c \
 	src/read/spill.h \
+	src/read/stack_hash.c \
+	src/read/stack_hash.h \
 	src/read/stacks.c \
 	src/read/stacks.h \
 	src/read/stream_reader.c \
@@ -207,6 +213,7 @@ libfiles_la_SOURCES = \
 	src/read/topology.h \
 	src/read/trace_set.c \
 	src/read/trace_set.h \
+	src/read/trace_set_memory.c \
 	src/read/walk.c \
 	src/read/walk.h \
 	src/read/wide_merge.c \

@@ -17,6 +17,7 @@
 #include "read/gaps.h"
 #include "read/jobs.h"
 #include "read/journal.h"
+#include "read/parts.h"
 #include "read/paths.h"
 
 static int is_trace(const struct dirent *entry)
@@ -87,17 +88,31 @@ static int add_children(struct trace_set *input, size_t first, const char *path)
     return journal_apply(input, first, folder);
 }
 
-int trace_set_add(struct trace_set *input, const char *path)
+int trace_set_add_family(struct trace_set *input, const char *path, uint64_t from, uint64_t to)
 {
     size_t first = input->processes.count;
-    int result = trace_set_add_file(input, path);
+    int result = trace_set_add_range(input, path, from, to);
 
-    if (!result && first < input->processes.count)
-        result = add_children(input, first, path);
+    return !result && first < input->processes.count ? add_children(input, first, path) : result;
+}
+
+int trace_set_describe(struct trace_set *input, size_t first)
+{
+    int result = 0;
+
     for (size_t i = first; i < input->processes.count; i++)
         if (!gaps_describe(input->processes.items[i]))
             result = report_no_memory(&input->report);
     return result;
+}
+
+int trace_set_add(struct trace_set *input, const char *path)
+{
+    size_t first = input->processes.count;
+    int result = trace_set_add_family(input, path, 0, 0),
+        described = trace_set_describe(input, first);
+
+    return described ? described : result;
 }
 
 static uint64_t key_of(const char *path)
@@ -157,30 +172,38 @@ static int check_unnamed(struct trace_set *input, char *const *arguments, size_t
     return result;
 }
 
+static int load_share(struct trace_set *input)
+{
+    const struct workers *workers = input->workers;
+    size_t count = input->processes.count, end = workers_first(workers, workers->index + 1, count);
+    int result = 0;
+
+    for (size_t i = workers_first(workers, workers->index, count); !result && i < end; i++)
+        result = trace_set_load(input->processes.items[i]);
+    return result;
+}
+
 int trace_set_add_all(struct trace_set *input, char *const *arguments, size_t count,
                       const char *output)
 {
+    bool is_first = !input->workers || !input->workers->index;
     struct paths paths = {0};
-    int result = paths_expand(&paths, arguments, count, &input->report);
-    char **names = paths.names.items;
-    size_t argument_count = count;
+    int result = is_first ? paths_expand(&paths, arguments, count, &input->report) : 0;
 
-    count = paths.names.count;
-    if (!result && output)
-        result = outfile_check_inputs(output, names, count, &input->report);
-    for (size_t i = 0; !result && i < count; i++) {
-        if (count > 1)
-            report_progress(&input->report, "opening", i, count);
-        if (!paths_may_be_companion(names[i]))
-            result = trace_set_add(input, names[i]);
-    }
+    if (!result && output && is_first)
+        result = outfile_check_inputs(output, paths.names.items, paths.names.count, &input->report);
+    result = parts_add(input, &paths, result);
     if (!result)
-        result = add_unless_companions(input, names, count);
-    if (!result && output)
-        result = check_unnamed(input, arguments, argument_count, output);
+        result = add_unless_companions(input, paths.names.items, paths.names.count);
+    if (!result && output && is_first)
+        result = check_unnamed(input, arguments, count, output);
     report_progress(&input->report, NULL, 0, 0);
-    paths_free(&paths);
     align_input(input);
     /* Whoever made one file of two jobs meant to. */
-    return result ? result : jobs_check(input, count == 1);
+    if (!result && is_first)
+        result = jobs_check(input, paths.names.count == 1);
+    paths_free(&paths);
+    if (!input->workers)
+        return result;
+    return workers_exchange(input->workers, result ? result : load_share(input));
 }

@@ -289,9 +289,9 @@ static int load_events(struct process *process, const struct chunk_ref *chunk)
         describe_from_events(stream->thread, chunk);
     uint64_t position = trace_set_spill(process->input, &entry, sizeof entry);
     if (!position || (stream->first &&
-                      !spill_overwrite(&process->input->spill,
-                                       stream->last_entry + offsetof(struct catalog_entry, next),
-                                       &position, sizeof position)))
+                      !trace_set_overwrite_spill(
+                          process->input, stream->last_entry + offsetof(struct catalog_entry, next),
+                          &position, sizeof position)))
         return report_no_memory(&process->input->report);
     if (!stream->first)
         stream->first = position;

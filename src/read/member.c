@@ -258,12 +258,31 @@ static bool is_sensible(const struct header *header)
            (header->kind != HEADER_LEGACY || header->index < header->length);
 }
 
-int member_open_all(struct trace_set *input, struct source *source)
+bool member_list(struct source *source, member_starts_t *starts)
 {
-    uint64_t base = 0, archive_end = 0;
+    struct header header;
+    uint64_t base = HEADER_SIZE;
+
+    if (read_header(source, 0, &header) != HEADER_VALID || header.kind != HEADER_ARCHIVE ||
+        header.length != source->size)
+        return true;
+    for (; base < source->size && read_header(source, base, &header) == HEADER_VALID &&
+           header.kind == HEADER_PROCESS && header.flags & HEADER_CLOSED && is_sensible(&header) &&
+           header.version <= FORMAT_VERSION;
+         base += header.length)
+        if (!vec_push(starts, base))
+            return false;
+    if (base != source->size)
+        starts->count = 0;
+    return true;
+}
+
+int member_open_range(struct trace_set *input, struct source *source, uint64_t base, uint64_t to)
+{
+    uint64_t archive_end = base ? to : 0;
     int result = 0;
 
-    while (!result && base < source->size) {
+    while (!result && base < source->size && (!to || base < to)) {
         struct header header;
         bool is_valid = read_header(source, base, &header) == HEADER_VALID;
 

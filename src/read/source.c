@@ -82,15 +82,27 @@ static int open_path(struct source *source, struct report *report)
     return 0;
 }
 
+struct source *source_new(struct source_pool *pool, const char *path)
+{
+    struct source *source = calloc(1, sizeof *source);
+    char *copy = source ? strdup(path) : NULL;
+
+    if (!copy) {
+        free(source);
+        return NULL;
+    }
+    *source = (struct source){.pool = pool, .path = copy, .fd = -1, .users = 1};
+    return source;
+}
+
 int source_open(struct source **result, struct source_pool *pool, const char *path,
                 struct report *report)
 {
-    struct source *source = calloc(1, sizeof *source);
+    struct source *source = source_new(pool, path);
 
     if (!source)
         return report_no_memory(report);
-    *source = (struct source){.pool = pool, .path = strdup(path), .fd = -1, .users = 1};
-    int failure = source->path ? open_path(source, report) : report_no_memory(report);
+    int failure = open_path(source, report);
     if (failure)
         source_free(source);
     else
@@ -98,11 +110,24 @@ int source_open(struct source **result, struct source_pool *pool, const char *pa
     return failure;
 }
 
+static void leave_pool(struct source *source)
+{
+    for (unsigned i = 0; source->fd >= 0 && i < SOURCE_OPEN_MAX; i++)
+        if (source->pool->open[i] == source) {
+            source->pool->open[i] = NULL;
+            drop_user(source);
+        }
+}
+
+void source_move(struct source *source, struct source_pool *pool)
+{
+    leave_pool(source);
+    source->pool = pool;
+}
+
 void source_free(struct source *source)
 {
-    for (unsigned i = 0; i < SOURCE_OPEN_MAX; i++)
-        if (source->pool->open[i] == source)
-            source->pool->open[i] = NULL;
+    leave_pool(source);
     if (source->fd >= 0)
         close(source->fd);
     free(source->path);

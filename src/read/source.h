@@ -32,6 +32,11 @@ struct source {
 /* A pipe is first copied to a temporary file. Returns 0 or reports a failure. */
 int source_open(struct source **source, struct source_pool *pool, const char *path,
                 struct report *report);
+/* One that has only its path, and cannot be read. Null when out of memory. */
+struct source *source_new(struct source_pool *pool, const char *path);
+
+/* Gives it to another pool, which other threads may be using. */
+void source_move(struct source *source, struct source_pool *pool);
 void source_free(struct source *source);
 
 /* Returns how many bytes were read. If that is fewer, errno is the cause, or 0 at the end. */

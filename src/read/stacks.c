@@ -110,10 +110,21 @@ static bool load(struct process *process, bool gives_up)
     return !has_given_up;
 }
 
+static void open_summary(struct process *process)
+{
+    struct report *report = &process->input->report;
+    char message[sizeof report->message];
+
+    if (trace_set_load(process))
+        report_damage(report, "%s", (char *)memcpy(message, report->message, sizeof message));
+}
+
 static void load_once(struct process *process, bool gives_up)
 {
     pthread_mutex_lock(&process->input->stack_lock);
-    if (!stacks_are_loaded(process) && load(process, gives_up))
+    if (process->part && !gives_up && !stacks_are_loaded(process))
+        open_summary(process);
+    if (!stacks_are_loaded(process) && !(process->part && gives_up) && load(process, gives_up))
         atomic_store_explicit(&process->has_loaded_stacks, true, memory_order_release);
     pthread_mutex_unlock(&process->input->stack_lock);
 }
@@ -132,7 +143,18 @@ const struct frame *stacks_find(struct process *process, uint32_t stack)
 {
     if (!stack)
         return NULL;
-    if (unlikely(!stacks_are_loaded(process)))
+    if (unlikely(!stacks_are_loaded(process))) {
+        const struct frame *borrowed = table_get(&process->borrowed_frames, stack);
+
+        if (borrowed)
+            return borrowed;
         stacks_load(process);
+    }
     return find_frame(process, stack);
+}
+
+bool stacks_borrow(struct process *process, uint32_t stack, const struct frame *equal)
+{
+    return !equal || stacks_are_loaded(process) ||
+           table_put(&process->borrowed_frames, stack, (void *)equal);
 }

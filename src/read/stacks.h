@@ -75,6 +75,10 @@ static inline bool stacks_are_loaded(const struct process *process)
 /* The innermost frame; null if there is no stack or that is lost. */
 const struct frame *stacks_find(struct process *process, uint32_t stack);
 
+/* Has stacks_find give another process's frames for this stack, so that its own need not be loaded.
+ * `equal` may be null. For one thread, while no other reads stacks. False when out of memory. */
+bool stacks_borrow(struct process *process, uint32_t stack, const struct frame *equal);
+
 static inline const struct frame *stacks_of(const litl_event_t *event)
 {
     return stacks_find(((const struct thread *)event->thread)->process, event->stack);

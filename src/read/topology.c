@@ -23,10 +23,11 @@ bool topology_is_known(const struct process *process)
 int topology_load_chunk(struct process *process, const struct chunk_ref *chunk)
 {
     struct trace_set *input = process->input;
-    const uint8_t *at = holder_of(process) ? NULL : walk_load(process, chunk);
+    /* Checked even if it is known, so that messages do not depend on who opens which file. */
+    const uint8_t *at = walk_load(process, chunk);
     struct meta_item item;
 
-    if (!at)
+    if (!at || holder_of(process))
         return 0;
     at += CHUNK_HEAD_SIZE;
     if (!meta_next(&at, at + chunk->size, &item) || item.tag != TOPOLOGY_KEY || item.size != 8 ||

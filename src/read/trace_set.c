@@ -12,69 +12,6 @@
 #include "read/member.h"
 #include "read/roles.h"
 
-void *trace_set_alloc(struct trace_set *set, size_t size)
-{
-    void *block = calloc(1, size);
-
-    if (block && vec_push(&set->owned, block))
-        return block;
-    free(block);
-    return NULL;
-}
-
-char *trace_set_copy_text(struct trace_set *set, const void *text, size_t size)
-{
-    char *copy = trace_set_alloc(set, size + 1);
-
-    return copy ? memcpy(copy, text, size) : NULL;
-}
-
-const void *trace_set_intern(struct trace_set *set, const void *data, size_t size)
-{
-    uint64_t hash = hash_bytes(0, data, size);
-    struct interned {
-        uint64_t size;
-        uint8_t bytes[];
-    } *copy = table_get(&set->interned, hash);
-
-    if (copy && copy->size == size && !memcmp(copy->bytes, data, size))
-        return copy->bytes;
-    if (!(copy = trace_set_alloc(set, sizeof *copy + size + 1)) ||
-        !table_put(&set->interned, hash, copy))
-        return NULL;
-    copy->size = size;
-    return memcpy(copy->bytes, data, size);
-}
-
-bool trace_set_take_text(struct trace_set *set, const struct meta_item *item, const char **text)
-{
-    size_t size = MIN(item->size, MAX_NAME_BYTES);
-
-    if (*text && strlen(*text) == size && !memcmp(*text, item->data, size))
-        return true;
-    const char *copy = trace_set_intern(set, item->data, size);
-    if (copy)
-        *text = copy;
-    return copy;
-}
-
-bool trace_set_add_chunk(struct process *process, enum chunk_type type, const uint8_t *payload,
-                         size_t size)
-{
-    uint8_t *chunk = trace_set_alloc(process->input, CHUNK_HEAD_SIZE + size);
-
-    if (!chunk)
-        return false;
-    memcpy(chunk + CHUNK_HEAD_SIZE, payload, size);
-    chunk_wrap(chunk, type, size);
-    return vec_push(&process->additions, chunk);
-}
-
-uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size)
-{
-    return spill_add(&set->spill, data, size, trace_set_budget(set) / 384);
-}
-
 struct process *trace_set_new_process(struct trace_set *set, struct source *source)
 {
     struct process *process = trace_set_alloc(set, sizeof *process);
@@ -98,11 +35,16 @@ void trace_set_drop_last_process(struct trace_set *set)
 {
     struct process *process = set->processes.items[--set->processes.count];
 
-    process->is_listed = false;
-
     for (size_t i = 0; i < process->threads.count; i++)
         for (struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
             set->stream_count--;
+    trace_set_free_process(process);
+}
+
+void trace_set_free_process(struct process *process)
+{
+    process->is_listed = false;
+    table_free(&process->borrowed_frames, NULL);
     if (process->legacy)
         free(process->legacy->starts.items);
     free(process->recovered.items);
@@ -184,7 +126,7 @@ static int read_source(struct trace_set *set, struct source *source)
     if (legacy_recognize(bytes, size))
         return legacy_open(set, source, &(struct legacy_view){.size = source->size});
     if (member_recognize(source))
-        return member_open_all(set, source);
+        return member_open_range(set, source, 0, 0);
     return refuse(set, source, bytes, size);
 }
 
@@ -201,6 +143,8 @@ uint64_t trace_set_identity(const struct process *process)
     const struct legacy_process *legacy = process->legacy;
     uint8_t place[24] = {0};
 
+    if (process->identity)
+        return process->identity;
     if (!legacy && memcmp(process->header.id + 4, no_id, FORMAT_ID_SIZE - 4) != 0)
         return hash_bytes(0, process->header.id, FORMAT_ID_SIZE);
     store64(place, source->device);
@@ -209,14 +153,20 @@ uint64_t trace_set_identity(const struct process *process)
     return hash_bytes(hash_string(1, process->system), place, sizeof place);
 }
 
+static int refuse_twin(struct trace_set *set, const struct process *process,
+                       const struct process *twin)
+{
+    return report_failure(&set->report, EINVAL,
+                          "%s: its process \"%s\" is in %s already; give each only once",
+                          process->source->path, process->info.name, twin->source->path);
+}
+
 static int admit(struct trace_set *set, struct process *process)
 {
     const struct process *twin = table_get(&set->identities, trace_set_identity(process));
 
     if (twin && (!twin->legacy || twin->source != process->source) && twin->is_listed)
-        return report_failure(&set->report, EINVAL,
-                              "%s: its process \"%s\" is in %s already; give each only once",
-                              process->source->path, process->info.name, twin->source->path);
+        return refuse_twin(set, process, twin);
     if (!table_put(&set->identities, trace_set_identity(process), process) ||
         !roles_assign(process))
         return report_no_memory(&set->report);
@@ -252,7 +202,32 @@ static void link_family(struct trace_set *set, struct process *process)
     }
 }
 
+int trace_set_adopt(struct trace_set *set, struct process *process, size_t first)
+{
+    const struct process *twin = table_get(&set->identities, trace_set_identity(process));
+
+    if (twin && twin->is_listed && twin->index < first)
+        return refuse_twin(set, process, twin);
+    if (!vec_reserve(&set->processes, set->processes.count + 1) ||
+        !vec_reserve(&set->threads, set->threads.count + process->threads.count) ||
+        !table_put(&set->identities, trace_set_identity(process), process))
+        return report_no_memory(&set->report);
+    process->is_listed = true;
+    process->index = set->processes.count;
+    set->processes.items[set->processes.count++] = process;
+    VEC_FOR_EACH (thread, &process->threads)
+        set->threads.items[set->threads.count++] = thread;
+    process->next_orphan = NULL;
+    link_family(set, process);
+    return 0;
+}
+
 int trace_set_add_file(struct trace_set *set, const char *path)
+{
+    return trace_set_add_range(set, path, 0, 0);
+}
+
+int trace_set_add_range(struct trace_set *set, const char *path, uint64_t from, uint64_t to)
 {
     size_t process_count = set->processes.count, thread_count = set->threads.count;
     struct source *source;
@@ -264,7 +239,7 @@ int trace_set_add_file(struct trace_set *set, const char *path)
         return result;
     int trouble = set->report.trouble;
     set->report.trouble = 0;
-    result = read_source(set, source);
+    result = to ? member_open_range(set, source, from, to) : read_source(set, source);
     if (!result && set->report.trouble && !gaps_keep_damage(set, process_count))
         result = report_no_memory(&set->report);
     set->report.trouble = trouble ? trouble : set->report.trouble;
@@ -325,16 +300,12 @@ void trace_set_free(struct trace_set *set)
         trace_set_drop_last_process(set);
     for (size_t i = 0; i < set->sources.count; i++)
         source_free(set->sources.items[i]);
-    for (size_t i = 0; i < set->owned.count; i++)
-        free(set->owned.items[i]);
     free(set->sources.items);
     free(set->processes.items);
     free(set->threads.items);
-    free(set->owned.items);
     free(set->scratch.items);
     table_free(&set->orphans, NULL);
     table_free(&set->identities, NULL);
     table_free(&set->topologies, NULL);
-    table_free(&set->interned, NULL);
-    spill_free(&set->spill);
+    trace_set_free_memory(set);
 }

@@ -119,6 +119,12 @@ struct chunk_ref {
     struct span span; /* of an events chunk */
 };
 
+/* Where a process that has not been opened is; see parts.h. */
+struct part_place {
+    const char *path;
+    uint64_t from, to;
+};
+
 struct process {
     litl_process_info_t info;
     struct trace_set *input;
@@ -179,6 +185,12 @@ struct process {
     struct outcome outcome;
 
     struct legacy_process *legacy; /* null for our own format */
+
+    /* Set only in a summary, until trace_set_load. */
+    const struct part_place *part;
+    uint64_t identity;
+    bool has_unloaded_snapshots;
+    struct table borrowed_frames; /* see stacks_borrow */
 };
 
 struct site;
@@ -189,18 +201,22 @@ struct workers;
 struct trace_set {
     struct report report;
     unsigned jobs; /* how many threads may work on it at once; 0 means 1 */
-    /* Null unless other programs share the work. All have the same processes, in the same order,
-     * with their `info` and times. Only worker 0 can read those outside its share. */
+    /* Null unless other programs share the work. All have the same processes and threads, in the
+     * same order, with their `info`, times and outcomes. Those outside a worker's share may be mere
+     * summaries, without streams, definitions and modules: see trace_set_load. */
     struct workers *workers;
-    bool was_killed;        /* set by litl_record, for the archive that it writes */
-    bool expects_all_ranks; /* so that merging tells of those that are missing */
+    /* Null unless this set only opens parts for another, whose texts and spill it then uses. */
+    struct trace_set *whole;
+    pthread_mutex_t shared_lock; /* guards those two, and `owned` */
+    bool was_killed;             /* set by litl_record, for the archive that it writes */
+    bool expects_all_ranks;      /* so that merging tells of those that are missing */
     struct source_pool pool;
     struct spill spill;
     pthread_mutex_t stack_lock; /* held while stacks are loaded */
     VEC(struct source *) sources;
     VEC(struct process *) processes;
     VEC(struct thread *) threads;
-    VEC(void *) owned; /* blocks to free */
+    union block_link *owned; /* blocks to free, the newest first */
     struct table identities, topologies;
     struct table interned;                     /* by the hash of their bytes */
     const char *last_arguments, *last_command; /* as recorded, and as shown */
@@ -237,9 +253,13 @@ int trace_set_add_file(struct trace_set *set, const char *path);
 int trace_set_add(struct trace_set *set, const char *path);
 
 /* Adds all that paths_expand makes of the arguments, and aligns it. Fails if `output`, unless null,
- * is one of the files. */
+ * is one of the files. Workers all call it, and open a share each. */
 int trace_set_add_all(struct trace_set *set, char *const *arguments, size_t count,
                       const char *output);
+
+/* Opens the process if it is a summary, and maybe some beside it. For one thread, while no other
+ * reads the set. Returns 0 or reports a failure. */
+int trace_set_load(struct process *process);
 void trace_set_free(struct trace_set *set);
 
 /* The time that relative times count from: when the first process started recording. */
@@ -266,9 +286,28 @@ bool trace_set_add_chunk(struct process *process, enum chunk_type type, const ui
                          size_t size);
 /* Returns its position in the spill; 0 when out of memory. */
 uint64_t trace_set_spill(struct trace_set *set, const void *data, size_t size);
+bool trace_set_read_spill(struct trace_set *set, uint64_t position, void *to, size_t size);
+bool trace_set_overwrite_spill(struct trace_set *set, uint64_t position, const void *data,
+                               size_t size);
 struct process *trace_set_new_process(struct trace_set *set, struct source *source);
 void trace_set_drop_last_process(struct trace_set *set);
 struct thread *trace_set_thread(struct process *process, uint32_t number);
 struct stream *trace_set_new_stream(struct thread *thread);
+void trace_set_free_process(struct process *process);
+void trace_set_free_memory(struct trace_set *set);
+
+/* The steps of trace_set_add. The first two take the members of an archive that start from `from`
+ * and before `to`, or the whole file if that is 0. The last is for the processes from `first` on.
+ */
+int trace_set_add_range(struct trace_set *set, const char *path, uint64_t from, uint64_t to);
+int trace_set_add_family(struct trace_set *set, const char *path, uint64_t from, uint64_t to);
+int trace_set_describe(struct trace_set *set, size_t first);
+
+/* Takes a process that was opened elsewhere, with those from `first` on. Returns 0 or reports a
+ * failure, and then has not taken it. */
+int trace_set_adopt(struct trace_set *set, struct process *process, size_t first);
+
+/* Frees an opener, and leaves the memory that it has given out to its `whole`. */
+void trace_set_end_opener(struct trace_set *opener);
 
 #endif

@@ -31,7 +31,7 @@ const char *walk_read(struct process *process, uint64_t offset, uint32_t size, u
     if (offset & CATALOG_RECOVERED) {
         const struct recovered_chunk *item = &process->recovered.items[offset & ~CATALOG_RECOVERED];
 
-        return spill_read(&process->input->spill, item->position, buffer, item->size)
+        return trace_set_read_spill(process->input, item->position, buffer, item->size)
                    ? NULL
                    : "cannot be read back from TMPDIR";
     }
