@@ -622,6 +622,9 @@ libheap_la_SOURCES = \
 	src/analysis/heap/combine.h \
 	src/analysis/heap/diff.c \
 	src/analysis/heap/finding.c \
+	src/analysis/heap/gather.c \
+	src/analysis/heap/gather.h \
+	src/analysis/heap/gather_stacks.c \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
 	src/analysis/heap/heap_events.c \
@@ -645,6 +648,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/plain_events.h \
 	src/analysis/heap/process_copy.c \
 	src/analysis/heap/process_copy.h \
+	src/analysis/heap/peaks.c \
+	src/analysis/heap/peaks.h \
 	src/analysis/heap/process_heap.c \
 	src/analysis/heap/process_heap.h \
 	src/analysis/heap/process_replay.c \
@@ -659,13 +664,16 @@ libheap_la_SOURCES = \
 	src/analysis/heap/reorder.h \
 	src/analysis/heap/replay.c \
 	src/analysis/heap/replay.h \
+	src/analysis/heap/replay_errors.c \
 	src/analysis/heap/results.h \
+	src/analysis/heap/round.h \
 	src/analysis/heap/rounds.c \
 	src/analysis/heap/scope.c \
 	src/analysis/heap/scope.h \
 	src/analysis/heap/site_match.c \
 	src/analysis/heap/site_match.h \
 	src/analysis/heap/site_totals.c \
+	src/analysis/heap/slices.c \
 	src/analysis/heap/summary.c \
 	src/analysis/heap/suppress.c \
 	src/analysis/heap/suppress.h \

@@ -1,9 +1,8 @@
 /* A job's totals and peaks against a model that adds up all its blocks after every event. They must
- * not depend on how long the rounds are, nor on the order or the threads of a round's processes. */
+ * not depend on how long the rounds are, nor on the threads or workers that share them. */
 #include "config.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "analysis/heap/replay.h"
@@ -15,11 +14,10 @@
 #include "random.h"
 #include "read/roles.h"
 
-enum { PROCESSES = 4, RANKS = 2, STACKS = 4, PAGES = 24, TICKS = 120, PAGE = 4096, STOPS = 6 };
-enum schedule { IN_ORDER, REVERSED, ON_TWO_THREADS, SCHEDULES };
+enum { PROCESSES = 5, RANKS = 3, STACKS = 4, PAGES = 24, TICKS = 120, PAGE = 4096, STOPS = 6 };
 
 /* Entry RANKS of the peaks is for all together. */
-static const int rank_of[PROCESSES] = {0, 1, 0, 0};
+static const int rank_of[PROCESSES] = {0, 1, 0, 2, 0};
 
 struct holdings {
     struct amount of[PROCESSES][STACKS];
@@ -219,47 +217,9 @@ static void make_history(struct model *model, struct trace_set *input, uint64_t 
                                      .head.span.stream = 1});
 }
 
-/* Replays the processes whose indexes have one parity, the last first. */
-struct worker {
-    struct round *round;
-    size_t parity;
-    struct report report;
-    struct read_context context;
-};
-
-static void *work(void *context)
-{
-    struct worker *worker = context;
-
-    for (size_t i = worker->round->count; i-- > 0;)
-        if (worker->round->due[i]->heap->process->index % 2 == worker->parity)
-            process_replay_run(worker->round->due[i], &worker->context);
-    return NULL;
-}
-
-static void advance(struct replay *replay, struct worker workers[2], enum schedule schedule,
-                    int64_t time)
-{
-    pthread_t thread;
-
-    if (schedule == IN_ORDER)
-        replay_until(replay, time);
-    while (replay_plan_round(replay, time)) {
-        for (size_t i = replay->round.count; schedule == REVERSED && i-- > 0;)
-            process_replay_run(replay->round.due[i], &workers->context);
-        if (schedule == ON_TWO_THREADS) {
-            assert_int_equal(pthread_create(&thread, NULL, work, &workers[1]), 0);
-            work(&workers[0]);
-            assert_int_equal(pthread_join(thread, NULL), 0);
-        }
-        replay_combine_round(replay);
-    }
-}
-
 static void compare_totals(const struct live_heap *heap, const struct model *model)
 {
     struct holdings live = {0}, at_peak = {0};
-    struct counts counts = live_heap_counts(heap);
 
     FOR_EACH_STACK_TOTAL (total, heap) {
         uint32_t process = total->process_heap, stack = total->origin.stack;
@@ -272,9 +232,24 @@ static void compare_totals(const struct live_heap *heap, const struct model *mod
     }
     assert_memory_equal(&live, &model->at_ends, sizeof live);
     assert_memory_equal(&at_peak, &model->peaks[RANKS].held, sizeof at_peak);
+}
+
+static void compare_sums(const struct live_heap *heap, const struct model *model)
+{
+    struct counts counts = live_heap_counts(heap);
+    uint64_t at_peak = 0, at_own_peaks = 0, peaks = 0;
+
+    FOR_EACH_STACK_TOTAL (total, heap) {
+        at_peak += live_heap_at_peak(heap, total).bytes;
+        at_own_peaks += live_heap_at_own_peak(heap, total).bytes;
+    }
+    for (int rank = 0; rank < RANKS; rank++)
+        peaks += model->peaks[rank].bytes;
+    assert_int_equal(at_peak, model->peaks[RANKS].bytes);
+    assert_int_equal(at_own_peaks, peaks);
     assert_int_equal(heap->level.peak, model->peaks[RANKS].bytes);
     assert_int_equal(heap->level.peak_time, model->peaks[RANKS].time);
-    assert_int_equal(live_heap_sum_of_peaks(heap), model->peaks[0].bytes + model->peaks[1].bytes);
+    assert_int_equal(live_heap_sum_of_peaks(heap), peaks);
     assert_int_equal(heap->peak_mapped, heap->is_mappings ? model->peaks[RANKS].bytes : 0);
     assert_int_equal(counts.allocated.blocks, model->allocations);
     assert_int_equal(counts.unmatched, model->unmatched);
@@ -285,61 +260,85 @@ static void compare_totals(const struct live_heap *heap, const struct model *mod
 static void compare_blocks_at_peak(const struct replay *whole, const struct model *model)
 {
     struct holdings held = {0};
+    uint64_t bytes = 0;
     struct replay replay;
     const struct live_heap *heap = &replay.live_heap;
 
     replay_open(&replay, whole->scope, NULL);
     replay.round.budget = whole->round.budget;
     assert_int_equal(replay_revisit(&replay, whole), 0);
-    for (int i = 0; i < PROCESSES; i++)
-        VEC_FOR_EACH (block, &heap->process_heaps[i].blocks.slots)
-            if (block.address && replay_counts(&replay, &heap->process_heaps[i]))
-                amount_add(&held.of[i][heap->stack_totals.items[block.stack_total].origin.stack],
-                           (struct amount){1, block.size});
-    assert_memory_equal(&held, &model->peaks[RANKS].held, sizeof held);
+    FOR_EACH_STACK_TOTAL (total, heap) {
+        amount_add(&held.of[total->process_heap][total->origin.stack], replay_live(&replay, total));
+        bytes += replay_live(&replay, total).bytes;
+    }
+    if (!heap->input->workers)
+        assert_memory_equal(&held, &model->peaks[RANKS].held, sizeof held);
+    if (live_heap_is_whole(heap))
+        assert_int_equal(bytes, model->peaks[RANKS].bytes);
     replay_close(&replay);
 }
 
 static void compare_replay(const struct heap_scope *scope, const struct model *model,
-                           enum schedule schedule, uint64_t steps)
+                           uint64_t steps)
 {
     struct replay replay;
     struct live_heap *heap = &replay.live_heap;
     const struct moment peak = {.kind = MOMENT_PEAK};
-    struct worker workers[2];
 
-    for (size_t i = 0; i < 2; i++)
-        workers[i] = (struct worker){&replay.round, i, .context.report = &workers[i].report};
     replay_open(&replay, scope, &peak);
     replay.round.budget = steps;
+    replay.round.thread_work = 0;
     for (size_t stop = 0; stop < STOPS; stop++) {
         heap->highest = heap->level.bytes;
-        advance(&replay, workers, schedule, model->times[(stop + 1) * (TICKS / STOPS) - 1]);
+        replay_until(&replay, model->times[(stop + 1) * (TICKS / STOPS) - 1]);
         assert_int_equal(heap->highest, model->highest[stop]);
         assert_int_equal(heap->level.bytes, model->level[stop]);
     }
     assert_int_equal(replay_finish(&replay), 0);
-    compare_totals(heap, model);
+    if (!scope->input->workers)
+        compare_totals(heap, model);
+    if (live_heap_is_whole(heap))
+        compare_sums(heap, model);
     compare_blocks_at_peak(&replay, model);
     replay_close(&replay);
-    for (size_t i = 0; i < 2; i++)
-        read_context_free(&workers[i].context);
+}
+
+struct history {
+    uint64_t seed;
+    const char *name;
+};
+
+/* Each worker makes the same traces for itself. */
+static int compare_on_worker(struct workers *workers, void *context)
+{
+    static const uint64_t round_steps[] = {1, 3, 16, 1000};
+    const struct history *history = context;
+    struct trace_set input = {.workers = workers};
+    struct filter filter = {0};
+    struct model model = {0};
+
+    make_history(&model, &input, history->seed, history->name);
+    struct heap_scope scope = {&input, &filter, .heap = roles_find_heap(&input, history->name)};
+    for (size_t i = 0; i < COUNT_OF(round_steps); i++) {
+        bool has_turn = history->seed % 8 == i;
+
+        for (input.jobs = 1; input.jobs <= 1u + has_turn; input.jobs++)
+            if (!workers || history->seed % 4 == i)
+                compare_replay(&scope, &model, round_steps[i]);
+    }
+    trace_set_free(&input);
+    return 0;
 }
 
 static void compare_history(uint64_t seed, const char *name)
 {
-    static const uint64_t round_steps[] = {1, 3, 16, 1000};
-    struct trace_set input = {0};
-    struct filter filter = {0};
-    struct model model = {0};
+    struct history history = {seed, name};
+    struct report report = {0};
 
-    make_history(&model, &input, seed, name);
-    struct heap_scope scope = {&input, &filter, .heap = roles_find_heap(&input, name)};
-    for (size_t i = 0; i < COUNT_OF(round_steps); i++)
-        for (enum schedule schedule = 0; schedule < SCHEDULES; schedule++)
-            if (schedule != ON_TWO_THREADS || seed % 8 == i)
-                compare_replay(&scope, &model, schedule, round_steps[i]);
-    trace_set_free(&input);
+    compare_on_worker(NULL, &history);
+    if (seed < 12)
+        assert_int_equal(
+            workers_run_threads(2 + (unsigned)(seed % 3), compare_on_worker, &history, &report), 0);
 }
 
 static void block_totals_match_the_model(__attribute__((unused)) void **state)

@@ -42,6 +42,7 @@ static int command_to(const struct outfile *file)
     if (!result)
         result =
             (request.compares_snapshots ? command_snapshot_diff : request.subcommand->run)(query);
+    result = cluster_end(&input, result);
     if (!result)
         advise_on_idle_skips(&view, query->calls);
     if (request.subcommand->ending) {
@@ -65,14 +66,19 @@ static int command_to(const struct outfile *file)
 
 static void set_scope(struct heap_analysis *each, struct trace_set *its_input)
 {
+    command_fn *run = request.subcommand->run;
+
     each->scope = request.scope;
     each->scope.input = its_input;
     each->scope.heap = roles_find_heap(its_input, request.scope.heap);
+    each->scope.wants_free_space =
+        !request.is_in_shell && (run == command_overview || run == command_stats);
+    each->scope.wants_leaks = run == command_leaks;
 }
 
 static int open_older_run(void)
 {
-    cli_start(&heap_command, &older_input);
+    cluster_join(&heap_command, &older_input);
     older_symbols = request.symbols;
     symbols_attach(&older_symbols, &older_input);
     request.query.older = &older_analysis;
@@ -195,10 +201,50 @@ static int run_shell(void)
     return result;
 }
 
+/* The others are about one process, need blocks, or read snapshots. */
 static bool read_options(int argc, char **argv)
 {
     request_parse(&request, argc, argv);
+    command_fn *run = request.subcommand->run;
+    return !request.needs_snapshot && !request.compares_snapshots &&
+           (run == command_overview || run == command_stats || run == command_top ||
+            run == command_leaks || run == command_churn || run == command_ranks ||
+            run == command_diff);
+}
+
+static bool has_snapshots(void)
+{
+    VEC_FOR_EACH (process, &input.processes)
+        if (process->snapshot_chunks.count || process->has_unloaded_snapshots)
+            return true;
     return false;
+}
+
+/* Snapshots add to these two commands, which worker 0 then runs alone. */
+static int leave_snapshots_to_first(void)
+{
+    command_fn *run = request.subcommand->run;
+
+    if (!input.workers || (run != command_stats && run != command_leaks) || !has_snapshots())
+        return 0;
+    int result = cluster_end(&input, 0);
+    input.workers = NULL;
+    for (size_t i = 0; !result && i < input.processes.count; i++)
+        result = trace_set_load(input.processes.items[i]);
+    return result;
+}
+
+/* A worker that shows nothing takes part in the command's replays. */
+static int replay_only(void)
+{
+    struct query *query = &request.query;
+    int result = 0;
+
+    if (request.subcommand->run == command_leaks)
+        return analysis_finish(&analysis, &query->at);
+    if (request.subcommand->run == command_diff)
+        result = analysis_visit(query->older, &query->since, NULL, NULL);
+    return result ? result : analysis_visit(&analysis, &query->at, NULL, NULL);
 }
 
 int main(int argc, char **argv)
@@ -210,7 +256,13 @@ int main(int argc, char **argv)
     cluster_start(read_options, argc, argv);
     cluster_join(&heap_command, &input);
     int result = open_runs();
-    if (!result && request.subcommand->run == command_overview)
+    command_fn *run = request.subcommand->run;
+    if (!result)
+        result = leave_snapshots_to_first();
+    if (!result && (run == command_overview || run == command_top || run == command_leaks ||
+                    run == command_churn || run == command_diff || run == command_report))
         symbols_open_ahead(&request.symbols);
-    return finish(result ? result : request.subcommand->run ? run_command() : run_shell());
+    if (!result)
+        result = !cluster_shows(&input) ? replay_only() : run ? run_command() : run_shell();
+    return finish(cluster_end(&input, result));
 }

@@ -133,7 +133,8 @@ static void note_snapshot(const struct query *query)
     if (query->analysis->whole.live_heap.is_mappings)
         return;
     VEC_FOR_EACH (process, &scope->input->processes)
-        if (process->snapshot_chunks.count && filter_wants_process(scope->filter, process)) {
+        if ((process->snapshot_chunks.count || process->has_unloaded_snapshots) &&
+            filter_wants_process(scope->filter, process)) {
             notes_add(&query->view->notes, "there is a snapshot: litl_heap leaks FILE shows "
                                            "what is lost, and types what holds the rest.");
             return;

@@ -1,30 +1,10 @@
 /* Sums that do not depend on order are added once, at the end. The rest follow from the processes'
- * changes, merged by time. */
+ * changes, round by round. */
 #include "config.h"
 
 #include "analysis/heap/combine.h"
 
-#include "analysis/common/arrays.h"
-
-/* A stable merge sort, in which each process's changes are one run. */
-static void sort(struct change_ref *refs, struct change_ref *spare, size_t count)
-{
-    if (!count || refs->process == refs[count - 1].process)
-        return;
-    uint32_t middle = refs->process + (refs[count - 1].process - refs->process) / 2;
-    size_t half = 0;
-
-    for (size_t step = (size_t)1 << (class_of(count) - 1); step; step /= 2)
-        if (half + step <= count && refs[half + step - 1].process <= middle)
-            half += step;
-    sort(refs, spare, half);
-    sort(refs + half, spare, count - half);
-    const struct change_ref *left = memcpy(spare, refs, half * sizeof *refs), *right = refs + half;
-    const struct change_ref *left_end = left + half, *right_end = refs + count;
-    while (left < left_end && right < right_end)
-        *refs++ = right->key < left->key ? *right++ : *left++;
-    memcpy(refs, left, (size_t)(left_end - left) * sizeof *refs);
-}
+#include "analysis/heap/peaks.h"
 
 static struct failure *find_failure(struct live_heap *job, const struct process_heap *heap,
                                     const struct heap_change *change)
@@ -40,21 +20,15 @@ static struct failure *find_failure(struct live_heap *job, const struct process_
     return number ? &job->failures.items[number - 1] : NULL;
 }
 
-static void apply_rare(struct live_heap *job, const struct process_heap *heap,
-                       const struct heap_change *change)
+static void apply_in_order(struct live_heap *job, const struct process_heap *heap,
+                           const struct heap_change *change)
 {
-    struct stack_place place = {(uint32_t)heap->process->index, change->stack};
+    struct stack_place place = {(uint32_t)heap->process->index, change->stack, change->time};
     struct failure *failure = &job->failed_mappings;
 
     if (change->kind == LOGGED_NEW_STACK) {
         job->has_failed |=
             job->stack_order.count + 1 == UINT32_MAX || !vec_push(&job->stack_order, place);
-    } else if (change->kind == LOGGED_RESIDENT) {
-        job->resident += change->bytes;
-        job->peak_resident = MAX(job->peak_resident, job->resident);
-    } else if (change->kind == LOGGED_MAPPED) {
-        job->mapped += change->bytes;
-        job->peak_mapped = MAX(job->peak_mapped, job->mapped);
     } else if (change->kind != LOGGED_FAILURE || (failure = find_failure(job, heap, change))) {
         if (!failure->count++)
             failure->first_time = change->time;
@@ -62,37 +36,126 @@ static void apply_rare(struct live_heap *job, const struct process_heap *heap,
     }
 }
 
-ALWAYS_INLINE void change_level(struct level *level, const struct heap_change *change,
-                                const struct change_ref *ref)
+/* Each worker orders its own new stacks and failures. */
+static void combine_ordered(struct round *round)
 {
-    level->bytes += change->bytes;
-    if (level_note_peak(level, change->step, change->time)) {
-        level->peak_process = ref->process;
-        level->peak_change = ref->index;
+    struct live_heap *job = round->job;
+    change_refs_t *all = &round->groups->ordered;
+
+    for (size_t i = 1; i < round->group_count; i++)
+        VEC_FOR_EACH (ref, &round->groups[i].ordered)
+            job->has_failed |= !vec_push(all, ref);
+    if (!all->count || (job->has_failed |= !vec_reserve(all, 2 * all->count)))
+        return;
+    changes_sort(all->items, all->items + all->count, all->count);
+    VEC_FOR_EACH (ref, all) {
+        const struct process_heap *heap = &job->process_heaps[ref.process];
+
+        apply_in_order(job, heap, &heap->changes.items[ref.index]);
     }
 }
 
-void combine_changes(struct live_heap *job, struct change_ref *refs, struct change_ref *spare,
-                     size_t count)
+/* The usual rank, in which one process is at work. */
+static struct summit climb_alone(const struct round *round, const struct due *due, uint64_t level)
 {
-    sort(refs, spare, count);
-    for (const struct change_ref *ref = refs; count--; ref++) {
-        struct process_heap *heap = &job->process_heaps[ref->process];
+    const struct heap_change *changes = due->process->heap->changes.items;
+    uint64_t highest = 0;
+    uint32_t index = 0;
 
-        if (unlikely(ref->index == PROCESS_END)) {
-            heap->is_gone = true;
-            heap->rank_total->level.bytes -= heap->live.bytes;
-            job->level.bytes -= heap->live.bytes;
-            job->resident -= heap->resident;
-            job->mapped -= heap->mappings.bytes;
-        } else if (unlikely(heap->changes.items[ref->index].kind != LOGGED_BLOCKS)) {
-            apply_rare(job, heap, &heap->changes.items[ref->index]);
-        } else {
-            change_level(&job->level, &heap->changes.items[ref->index], ref);
-            change_level(&heap->rank_total->level, &heap->changes.items[ref->index], ref);
-            job->highest = MAX(job->highest, job->level.bytes);
+    for (uint32_t i = 0; i < due->count; i++)
+        if (changes[i].kind == LOGGED_BLOCKS && (level += changes[i].bytes) > highest) {
+            highest = level;
+            index = i;
+        }
+    return highest ? (struct summit){highest, round_ref(round, due, index, 0, 0)}
+                   : (struct summit){0};
+}
+
+static struct summit climb_together(const struct round *round, struct rank_group *group,
+                                    const struct due *due, const struct due *end, uint64_t level)
+{
+    change_refs_t *refs = &group->spare;
+
+    for (refs->count = 0; due < end; due++) {
+        const struct process_heap *heap = due->process->heap;
+
+        if ((group->has_failed |= !vec_reserve(refs, 2 * (refs->count + due->count + 1))))
+            return (struct summit){0};
+        for (uint32_t i = 0; i < due->count; i++)
+            if (heap->changes.items[i].kind == LOGGED_BLOCKS)
+                refs->items[refs->count++] =
+                    round_ref(round, due, i, heap->changes.items[i].bytes, 0);
+        if (due->ends)
+            refs->items[refs->count++] = round_ref(round, due, PROCESS_END, -heap->live.bytes, 0);
+    }
+    changes_sort(refs->items, refs->items + refs->count, refs->count);
+    return changes_climb(level, refs->items, refs->count);
+}
+
+/* Takes the processes of one rank from `first` on, and gives the next. */
+static const struct due *combine_rank(const struct round *round, struct rank_group *group,
+                                      const struct due *first)
+{
+    struct rank_total *rank = first->process->heap->rank_total;
+    const struct due *due = first;
+    uint64_t rise = 0, net = 0;
+
+    for (; due < group->due.items + group->due.count && due->process->heap->rank_total == rank;
+         due++) {
+        rise += MIN(due->rise, UINT64_MAX - rise);
+        net += due->net - (due->ends ? due->process->heap->live.bytes : 0);
+        due->process->heap->is_gone |= due->ends;
+    }
+    if (round->status.has_huge || level_may_peak(&rank->level, rise)) {
+        struct summit summit = due == first + 1
+                                   ? climb_alone(round, first, rank->level.bytes)
+                                   : climb_together(round, group, first, due, rank->level.bytes);
+
+        level_take_summit(&rank->level, round, &summit);
+    }
+    rank->level.bytes += net;
+    return due;
+}
+
+static int combine_group(void *context, size_t task, unsigned thread, struct report *report)
+{
+    const struct round *round = context;
+    struct rank_group *group = &round->groups[task];
+
+    (void)thread, (void)report;
+    for (const struct due *due = group->due.items; due < group->due.items + group->due.count;)
+        due = combine_rank(round, group, due);
+    /* Also those that were not due: they may have run ahead of a new peak in an earlier round. */
+    VEC_FOR_EACH (process, &group->members)
+        if (process->heap->changes.count)
+            combine_share_levels(round->job, process->heap);
+    VEC_FOR_EACH (due, &group->due) {
+        struct process_heap *heap = due.process->heap;
+
+        if ((heap->changes.count -= due.count)) {
+            memmove(heap->changes.items, heap->changes.items + due.count,
+                    heap->changes.count * sizeof *heap->changes.items);
+        } else if (due.process->is_read) {
+            free(heap->changes.items);
+            memset(&heap->changes, 0, sizeof heap->changes);
         }
     }
+    return 0;
+}
+
+void combine_round(struct round *round)
+{
+    struct live_heap *job = round->job;
+    uint64_t peak = job->level.peak;
+
+    combine_ordered(round);
+    peaks_find(round);
+    bool is_long = job->level.peak != peak || round->status.stopped != NO_PROCESS;
+    for (size_t i = 0; i < round->group_count; i++)
+        is_long |= round->groups[i].has_rank_peak;
+    if (!job->has_failed)
+        round_share(round, round->group_count, is_long ? round->status.changes / 2 : 0,
+                    combine_group);
 }
 
 /* Takes back the changes that come after the peak. Equal times go by the order of processes. */
@@ -150,7 +213,7 @@ static bool gather_stack_totals(struct live_heap *job)
 
     for (size_t number = 1; number < count; number++)
         live_heap_stack_total(job, number)->number = (uint32_t)number;
-    VEC_FOR_EACH (heap, &job->by_end) {
+    VEC_FOR_EACH (heap, &job->own) {
         struct stack_total *own = heap->stack_totals.items;
         size_t added = heap->stack_totals.count - 1;
 
@@ -166,7 +229,7 @@ static bool gather_stack_totals(struct live_heap *job)
         filled += added;
         memset(&heap->stack_totals, 0, sizeof heap->stack_totals);
     }
-    job->stack_totals.count = job->stack_totals.capacity = job->by_end.count ? count : 0;
+    job->stack_totals.count = job->stack_totals.capacity = job->own.count ? count : 0;
     for (struct stack_total *all = job->stack_totals.items; --filled;)
         while (all[filled].number != filled) {
             struct stack_total moving = all[filled];
@@ -179,21 +242,27 @@ static bool gather_stack_totals(struct live_heap *job)
 
 void combine_totals(struct live_heap *job)
 {
-    const struct process_heap *repeated = NULL;
-
-    if (job->stack_totals.count || job->has_failed || (job->has_failed = !gather_stack_totals(job)))
+    if (job->has_failed || (job->has_failed = !gather_stack_totals(job)))
         return;
-    for (size_t i = 0; i < job->process_count; i++) {
-        const struct process_heap *heap = &job->process_heaps[i];
-
-        if (heap->rank_total)
-            counts_add(&heap->rank_total->counts, &heap->counts);
+    VEC_FOR_EACH (heap, &job->own) {
         job->step += heap->step;
         job->heap_events += heap->heap_events;
         for (size_t class = 0; class < CLASSES; class ++) {
             amount_add(&job->sizes[class], heap->sizes[class]);
             job->lifetimes[class] += heap->lifetimes[class];
         }
+    }
+}
+
+void combine_counts(struct live_heap *job)
+{
+    const struct process_heap *repeated = NULL;
+
+    for (size_t i = 0; i < job->process_count; i++) {
+        const struct process_heap *heap = &job->process_heaps[i];
+
+        if (heap->rank_total)
+            counts_add(&heap->rank_total->counts, &heap->counts);
         if (heap->counts.repeated &&
             (!repeated || heap->first_repeated_time < repeated->first_repeated_time))
             repeated = heap;

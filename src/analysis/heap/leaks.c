@@ -11,22 +11,13 @@ void heap_leaks_find(const struct heap_analysis *analysis, struct calls *calls,
                      struct heap_leaks *leaks)
 {
     const struct replay *whole = &analysis->whole;
-    struct amount *found = array_alloc(whole->live_heap.stack_totals.count, sizeof *found);
+    const struct live_heap *job = &whole->live_heap;
+    struct amount *found = job->leaked ? array_alloc(job->stack_totals.count, sizeof *found)
+                                       : replay_find_leaks(whole);
 
     *leaks = (struct heap_leaks){found, .stacks = {calls, .by_stack = true}};
-    for (size_t i = 0; calls_check(calls, found) && i < whole->live_heap.by_end.count; i++) {
-        const struct process_heap *heap = whole->live_heap.by_end.items[i];
-        int64_t time = replay_time_of_sought(whole, heap);
-
-        if (!replay_counts(whole, heap) || (heap->end < time && !replay_seeks_end(whole)))
-            continue;
-        for (size_t n = 0; n < heap->blocks.slots.count; n++) {
-            const struct block *block = &heap->blocks.slots.items[n];
-
-            if (block->address && block->time <= time)
-                amount_add(&found[block->stack_total], live_heap_weigh(heap, block));
-        }
-    }
+    if (calls_check(calls, found) && job->leaked)
+        memcpy(found, job->leaked, job->stack_totals.count * sizeof *found);
 }
 
 static void take(struct amount *from, struct amount part)

@@ -14,40 +14,74 @@ static int compare_ends(const void *a, const void *b)
                    (*(struct process_heap *const *)b)->end);
 }
 
-static bool find_members(struct live_heap *job)
+static int compare_ranks(const void *a, const void *b)
 {
+    const struct process_heap *first = *(struct process_heap *const *)a;
+    const struct process_heap *second = *(struct process_heap *const *)b;
+    int order = COMPARE(first->rank_total, second->rank_total);
+
+    return order ? order : COMPARE(first, second);
+}
+
+/* A rank goes whole to the worker whose share has its first process. */
+static bool replays(const struct live_heap *job, const struct process *first)
+{
+    const struct workers *workers = job->input->workers;
+
+    return !workers || workers_owner(workers, first->index, job->process_count) == workers->index;
+}
+
+/* `first` is the first process of its rank. */
+static bool add_member(struct live_heap *job, struct process *process, const struct process *first,
+                       int64_t from, struct process_end end)
+{
+    struct process_heap *heap = &job->process_heaps[process->index];
+    bool is_own = replays(job, first);
+
+    job->last_end = MAX(job->last_end, end.time);
+    if (!is_own && job->input->workers->index)
+        return true;
+    if (is_own && (job->failure = trace_set_load(process)))
+        return false;
+    process_heap_open(heap, process, job->heap, job->filter, from);
+    heap->logs_changes = true;
+    heap->end = end.time;
+    heap->is_replaced = end.is_replaced;
+    if (process == first)
+        job->rank_totals.items[job->rank_totals.count++] = (struct rank_total){.process = process};
+    heap->rank_total = process == first ? &job->rank_totals.items[job->rank_totals.count - 1]
+                                        : job->process_heaps[first->index].rank_total;
+    return !heap->has_failed && vec_push(&job->by_end, heap) &&
+           (!is_own || vec_push(&job->own, heap));
+}
+
+static bool find_members(struct live_heap *job, struct filter *filter, int64_t from)
+{
+    struct process_end *ends = process_ends_find(job->input);
     struct table ranks = {0};
-    bool has_memory = vec_reserve(&job->rank_totals, job->process_count + 1);
+    bool has_memory = ends && vec_reserve(&job->rank_totals, job->process_count + 1),
+         has_any = false;
 
-    for (size_t i = 0; has_memory && i < job->by_end.count; i++) {
-        struct process_heap *heap = job->by_end.items[i];
-        int64_t rank = heap->process->info.rank;
+    for (size_t i = 0; has_memory && i < job->process_count; i++) {
+        struct process *process = job->input->processes.items[i];
+        int64_t rank = process->info.rank;
+        const struct process *first = table_get(&ranks, (uint64_t)rank);
 
-        if ((heap->rank_total = table_get(&ranks, (uint64_t)rank)))
+        if (!filter_wants_process(filter, process))
             continue;
-        heap->rank_total = &job->rank_totals.items[job->rank_totals.count++];
-        *heap->rank_total = (struct rank_total){.process = heap->process};
-        has_memory = rank < 0 || table_put(&ranks, (uint64_t)rank, heap->rank_total);
+        has_any = true;
+        has_memory = (first || rank < 0 || table_put(&ranks, (uint64_t)rank, process)) &&
+                     add_member(job, process, first ? first : process, from, ends[i]);
     }
+    if (!has_any)
+        job->last_end = INT64_MAX;
     VEC_FOR_EACH (heap, &job->by_end)
         heap->defers_frees = ranks.count > MOST_RANKS_WITH_FREES;
     table_free(&ranks, NULL);
-    return has_memory;
-}
-
-static bool find_ends(struct live_heap *job, const struct trace_set *input)
-{
-    struct process_end *ends = process_ends_find(input);
-
-    if (!ends)
-        return false;
-    VEC_FOR_EACH (heap, &job->by_end) {
-        heap->end = ends[heap->process->index].time;
-        heap->is_replaced = ends[heap->process->index].is_replaced;
-    }
     free(ends);
     vec_sort(&job->by_end, compare_ends);
-    return true;
+    vec_sort(&job->own, compare_ranks);
+    return has_memory;
 }
 
 void live_heap_open(struct live_heap *job, struct trace_set *input, struct filter *filter,
@@ -56,37 +90,59 @@ void live_heap_open(struct live_heap *job, struct trace_set *input, struct filte
     struct selection selection;
 
     selection_init(&selection, filter, input, false);
-    *job = (struct live_heap){.filter = filter,
+    *job = (struct live_heap){.input = input,
+                              .filter = filter,
                               .heap = name,
                               .is_malloc = role_of(name) == ROLE_MALLOC_HEAP,
                               .is_mappings = role_of(name) == ROLE_MAPPING_HEAP,
+                              .last_end = INT64_MIN,
                               .process_heaps =
                                   array_alloc(input->processes.count, sizeof(struct process_heap))};
     job->process_count = job->process_heaps ? input->processes.count : 0;
+    job->has_failed = !job->process_heaps || !find_members(job, filter, selection.from);
     for (size_t i = 0; i < job->process_count; i++) {
         struct process_heap *heap = &job->process_heaps[i];
 
-        process_heap_open(heap, input->processes.items[i], name, filter, selection.from);
-        job->short_life = heap->short_life = short_life ? short_life : heap->short_life;
-        heap->logs_changes = true;
-        job->has_failed |= heap->has_failed || (filter_wants_process(filter, heap->process) &&
-                                                !vec_push(&job->by_end, heap));
+        if (!heap->process && live_heap_is_whole(job))
+            process_heap_open(heap, input->processes.items[i], name, filter, selection.from);
+        if (heap->process)
+            job->short_life = heap->short_life = short_life ? short_life : heap->short_life;
+        job->has_failed |= heap->has_failed;
     }
-    job->has_failed |= !job->process_heaps || !find_members(job) || !find_ends(job, input);
+}
+
+bool live_heap_exchange(struct live_heap *job)
+{
+    if (!job->has_failed)
+        job->has_failed = (job->failure = workers_exchange(job->input->workers, 0));
+    return !job->has_failed;
+}
+
+bool live_heap_tell_all(struct live_heap *job, const void *data, size_t size)
+{
+    struct workers *workers = job->input->workers;
+
+    for (unsigned i = 0; i < workers->count && !job->has_failed; i++)
+        packet_put(&workers->to[i], data, size);
+    return live_heap_exchange(job);
 }
 
 void live_heap_drop_blocks(struct live_heap *job)
 {
     for (size_t i = 0; i < job->process_count; i++)
-        process_heap_drop_blocks(&job->process_heaps[i]);
+        if (job->process_heaps[i].process)
+            process_heap_drop_blocks(&job->process_heaps[i]);
 }
 
 void live_heap_close(struct live_heap *job)
 {
     for (size_t i = 0; i < job->process_count; i++)
-        process_heap_close(&job->process_heaps[i]);
+        if (job->process_heaps[i].process)
+            process_heap_close(&job->process_heaps[i]);
     free(job->process_heaps);
     free(job->by_end.items);
+    free(job->own.items);
+    free(job->leaked);
     free(job->rank_totals.items);
     free(job->stack_order.items);
     free(job->stack_totals.items);
@@ -98,6 +154,8 @@ void live_heap_close(struct live_heap *job)
 static struct amount held_at(const struct process_heap *heap, const struct stack_total *total,
                              const struct at_peak *at_peak, const struct level *level)
 {
+    if (total->origin.flags & ORIGIN_IS_SUM)
+        return at_peak->live;
     if (heap->is_gone && heap->end < level->peak_time)
         return (struct amount){0};
     return at_peak->peak == level->peak ? at_peak->live : total->live;

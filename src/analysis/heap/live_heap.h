@@ -3,6 +3,7 @@
 #define ANALYSIS_HEAP_LIVE_HEAP_H
 
 #include "analysis/heap/process_heap.h"
+#include "base/workers.h"
 
 /* The requests of one stack that were refused. */
 struct failure {
@@ -20,13 +21,18 @@ struct rank_total {
 
 struct stack_place {
     uint32_t process, stack;
+    int64_t time; /* of its first use */
 };
 
+/* Where workers share the job, all know its levels and their peaks. Only worker 0 has the heaps of
+ * other workers' processes: figures without blocks, once gather.h has brought them. */
 struct live_heap {
+    struct trace_set *input;
     const struct filter *filter;
     const char *heap;
     bool is_malloc, is_mappings;
-    bool has_failed;     /* for lack of memory */
+    bool has_failed;     /* for lack of memory, unless `failure` is set */
+    int failure;         /* that has been reported */
     uint64_t short_life; /* nanoseconds */
     live_heap_fn *watch;
     void *watcher;
@@ -34,9 +40,11 @@ struct live_heap {
     struct process_heap *process_heaps; /* one for each of the input's processes */
     size_t process_count;
     VEC(struct process_heap *) by_end; /* those that the filter wants */
+    VEC(struct process_heap *) own;    /* those of them that this worker replays, rank by rank */
+    int64_t last_end; /* of all that the filter wants; INT64_MAX if it wants none */
     VEC(struct rank_total) rank_totals;
 
-    /* Kept up by combine_changes. The levels are of the processes that are not gone. */
+    /* Kept up by combine_round. The levels are of the processes that are not gone. */
     struct level level;
     uint64_t highest; /* of the level, since its user last set this */
     uint64_t resident, peak_resident, mapped, peak_mapped;
@@ -51,6 +59,12 @@ struct live_heap {
     uint64_t first_repeated; /* the first address to be freed twice */
     struct amount sizes[CLASSES];
     uint64_t lifetimes[CLASSES];
+
+    /* Found at once if the scope wants them; see gather.h. */
+    bool has_free_space;
+    struct amount free;
+    uint64_t spanned;
+    struct amount *leaked; /* by stack total */
 };
 
 /* All but the stack total of the blocks that the filter hides. */
@@ -62,6 +76,17 @@ struct live_heap {
 void live_heap_open(struct live_heap *job, struct trace_set *input, struct filter *filter,
                     const char *name, uint64_t short_life);
 void live_heap_close(struct live_heap *job);
+
+/* Whether this worker is to have the whole result. */
+static inline bool live_heap_is_whole(const struct live_heap *job)
+{
+    return !job->input->workers || !job->input->workers->index;
+}
+
+/* workers_exchange, unless the job has failed; the second first puts the data in every packet. Both
+ * give false if it has, or does now. */
+bool live_heap_exchange(struct live_heap *job);
+bool live_heap_tell_all(struct live_heap *job, const void *data, size_t size);
 
 /* Frees the memory of the blocks. The stack totals stay. */
 void live_heap_drop_blocks(struct live_heap *job);

@@ -4,13 +4,12 @@
 #include "analysis/heap/replay.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 #include "analysis/common/arrays.h"
-#include "analysis/common/nearest_names.h"
-#include "format/meta.h"
+#include "analysis/heap/combine.h"
+#include "analysis/heap/gather.h"
+#include "analysis/heap/layout.h"
 
-#define ROUND_STEPS 32768
 #define QUIET_STEPS (1 << 20) /* a shorter replay shows no progress */
 
 void replay_open(struct replay *replay, const struct heap_scope *scope, const struct moment *sought)
@@ -25,18 +24,16 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
                               .sought = sought,
                               .origin = trace_set_origin(input),
                               .last = selection.last,
-                              .processes = array_alloc(count, sizeof *replay->processes),
-                              .round.due = array_alloc(count, sizeof(struct process_replay *)),
-                              .round.budget = ROUND_STEPS,
-                              .context.report = &input->report};
+                              .processes = array_alloc(count, sizeof *replay->processes)};
     live_heap_open(job, input, scope->filter, scope->heap, scope->short_life);
-    job->has_failed |= !replay->processes || !replay->round.due;
-    if (job->by_end.count)
-        replay->last = MIN(replay->last, job->by_end.items[job->by_end.count - 1]->end);
+    job->has_failed |= !replay->processes;
+    replay->last = MIN(replay->last, job->last_end);
     replay->time = replay->first = MIN(MAX(replay->origin, selection.from), replay->last);
     for (size_t i = 0; i < count && !job->has_failed; i++) {
         const struct process *process = input->processes.items[i];
 
+        if (!job->process_heaps[i].process)
+            continue;
         replay->processes[i] = (struct process_replay){
             .heap = &job->process_heaps[i],
             .mark = sought && sought->kind == MOMENT_MARK ? sought : NULL,
@@ -46,117 +43,33 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
             .next = process->earliest == INT64_MAX ? INT64_MIN
                                                    : sync_time(&process->line, process->earliest)};
     }
+    round_open(&replay->round, job, replay->processes);
 }
 
 void replay_close(struct replay *replay)
 {
     for (size_t i = 0; replay->processes && i < replay->live_heap.process_count; i++)
-        process_replay_close(&replay->processes[i]);
-    read_context_free(&replay->context);
+        if (replay->processes[i].heap)
+            process_replay_close(&replay->processes[i]);
+    round_close(&replay->round);
     live_heap_close(&replay->live_heap);
     free(replay->processes);
-    free(replay->round.due);
-    free(replay->round.refs.items);
     memset(replay, 0, sizeof *replay);
 }
 
 void replay_until(struct replay *replay, int64_t time)
 {
-    while (replay_plan_round(replay, time)) {
-        int64_t until = replay->round.last;
-
-        for (size_t i = 0; i < replay->round.count; i++) {
-            struct process_replay *process = replay->round.due[i];
-
-            /* Where one has had to stop, the changes of the rest would only have to wait. */
-            process->until = until;
-            replay->steps -= process->heap->step;
-            process_replay_run(process, &replay->context);
-            replay->steps += process->heap->step;
-            if (!process->is_read && process->next > INT64_MIN)
-                until = MIN(until, process->next - 1);
-        }
-        replay_combine_round(replay);
+    while (round_run(&replay->round, MIN(time, replay->last))) {
+        replay->steps += replay->round.status.steps;
         if (replay->steps >= QUIET_STEPS)
-            report_progress(replay->context.report, "replaying",
+            report_progress(&replay->scope->input->report, "replaying",
                             (uint64_t)time_between(replay->origin, replay->round.first),
                             (uint64_t)time_between(replay->origin, replay->last));
     }
     replay->time = MIN(time, replay->last);
 }
 
-static void list_definitions(const struct replay *replay, struct names *names, unsigned first_kind,
-                             unsigned last_kind)
-{
-    for (size_t i = 0; i < replay->live_heap.by_end.count; i++) {
-        const struct table *definitions = &replay->live_heap.by_end.items[i]->process->definitions;
-
-        for (size_t n = 0; n < definitions->capacity; n++) {
-            const struct definition *definition = definitions->slots[n].value;
-
-            if (definition && definition->kind >= first_kind && definition->kind <= last_kind)
-                names_offer(names, definition->name);
-        }
-    }
-}
-
-static bool lacks_malloc_module(const struct trace_set *input)
-{
-    unsigned tracers = 0;
-
-    VEC_FOR_EACH (process, &input->processes)
-        tracers |= process->tracers;
-    return tracers && !(tracers >> TRACER_MALLOC & 1);
-}
-
-static int report_no_heap(const struct replay *replay)
-{
-    const struct live_heap *job = &replay->live_heap;
-    struct report *report = replay->context.report;
-    struct names names = {.wanted = job->heap, .wanted_size = strlen(job->heap)};
-
-    if (!job->by_end.count && job->process_count)
-        return report_failure(report, ENOENT, "no process passes%s",
-                              report_hint(report, HINT_NO_PROCESS));
-    list_definitions(replay, &names, DEFINES_HEAP, DEFINES_HEAP);
-    if (names.count && !names.has_wanted)
-        return report_failure(report, ENOENT, "there is no heap \"%s\"; %s%s%s", job->heap,
-                              report_hint(report, HINT_HEAPS), names_list(&names),
-                              job->is_malloc ? report_hint(report, HINT_MALLOC_HEAP) : "");
-    if (job->is_malloc && lacks_malloc_module(replay->scope->input))
-        return report_failure(report, ENODATA, "the trace was recorded without the module malloc%s",
-                              report_hint(report, HINT_TRACE_MALLOC));
-    if (scope_gaps(replay->scope, NULL) >> GAP_UNSEEN & 1)
-        return report_failure(report, ENODATA,
-                              "no allocations were seen, and the trace is incomplete");
-    return report_failure(report, ENODATA, "there are no allocations%s%s",
-                          job->filter->until.is_set ? report_hint(report, HINT_UNTIL)
-                          : names.count             ? " on this heap"
-                                                    : " in the trace",
-                          report_hint(report, HINT_RECORD));
-}
-
-static int report_no_mark(const struct replay *replay)
-{
-    const struct moment *mark = replay->sought;
-    struct report *report = replay->context.report;
-    struct names names = {.wanted = mark->name, .wanted_size = mark->name_size};
-    uint64_t most = 0;
-
-    for (size_t i = 0; i < replay->live_heap.process_count; i++)
-        most = MAX(most, replay->processes[i].mark_count);
-    if (most)
-        return report_failure(report, ENOENT, "there is no %s: the mark occurs %" PRIu64 " time%s",
-                              mark->text, most, most == 1 ? "" : "s");
-    list_definitions(replay, &names, LITL_KIND_EVENT, LITL_KIND_BEGIN);
-    return report_failure(report, ENOENT, "there is no mark \"%s\"; %s%s", mark->text,
-                          report_hint(report, HINT_MOMENTS),
-                          names.count ? names_list(&names)
-                                      : "an event that the program records with LITL_EVENT");
-}
-
-/* The process that comes to the mark last; null if none does. */
-static const struct process_replay *last_at_mark(const struct replay *replay)
+const struct process_replay *replay_last_at_mark(const struct replay *replay)
 {
     const struct process_replay *last = NULL, *each = replay->processes;
 
@@ -166,23 +79,116 @@ static const struct process_replay *last_at_mark(const struct replay *replay)
     return last;
 }
 
-static int add_up(struct replay *replay)
+struct amount *replay_find_leaks(const struct replay *whole)
 {
-    report_progress(replay->context.report, NULL, 0, 0);
-    combine_totals(&replay->live_heap);
-    return replay->live_heap.has_failed ? report_no_memory(replay->context.report) : 0;
+    struct amount *found = array_alloc(whole->live_heap.stack_totals.count, sizeof *found);
+    int64_t of_all = replay_time_of_sought(whole, NULL);
+
+    for (size_t i = 0; found && i < whole->live_heap.own.count; i++) {
+        const struct process_heap *heap = whole->live_heap.own.items[i];
+        int64_t time = whole->processes[heap->process->index].mark_step
+                           ? replay_time_of_sought(whole, heap)
+                           : of_all;
+
+        if (!replay_counts(whole, heap) || (heap->end < time && !replay_seeks_end(whole)))
+            continue;
+        for (size_t n = 0; n < heap->blocks.slots.count; n++) {
+            const struct block *block = &heap->blocks.slots.items[n];
+
+            if (block->address && block->time <= time)
+                amount_add(&found[block->stack_total], live_heap_weigh(heap, block));
+        }
+    }
+    return found;
+}
+
+struct free_space {
+    struct replay *replay;
+    struct layout *layouts; /* of the worker's own processes */
+};
+
+static int lay_out(void *context, size_t task, unsigned thread, struct report *report)
+{
+    struct free_space *space = context;
+    struct live_heap *job = &space->replay->live_heap;
+    struct process_heap *heap = job->own.items[task];
+    struct layout layout;
+
+    (void)thread;
+    if (!replay_counts(space->replay, heap) || heap->sample_interval)
+        return 0;
+    bool has_memory = layout_build(&layout, job, heap);
+    space->layouts[task] = (struct layout){.free = layout.free, .bytes = layout.bytes};
+    layout_free(&layout);
+    return has_memory ? 0 : report_no_memory(report);
+}
+
+static void find_free_space(struct replay *replay)
+{
+    struct live_heap *job = &replay->live_heap;
+    struct free_space space = {replay, array_alloc(job->own.count, sizeof *space.layouts)};
+    struct parallel parallel = {job->step < replay->round.thread_work ? 1 : job->input->jobs,
+                                job->own.count, &space, lay_out, .finish = NULL};
+
+    job->has_failed = !space.layouts || parallel_run(&parallel, &job->input->report);
+    job->has_free_space = true;
+    for (size_t i = 0; !job->has_failed && i < job->own.count; i++) {
+        amount_add(&job->free, space.layouts[i].free);
+        job->spanned += space.layouts[i].bytes;
+    }
+    free(space.layouts);
+}
+
+/* `is_moment` is whether it stands where the question is about. */
+static void combine_all(struct replay *replay, bool is_moment)
+{
+    struct live_heap *job = &replay->live_heap;
+    bool has_workers = job->input->workers;
+
+    combine_totals(job);
+    if (has_workers && replay->sought && replay->sought->kind == MOMENT_MARK && !job->has_failed)
+        gather_marks(replay);
+    if (has_workers && replay->scope->wants_leaks && !job->has_failed)
+        job->has_failed = !(job->leaked = replay_find_leaks(replay));
+    if (is_moment && replay->scope->wants_free_space && (has_workers || job->own.count > 1) &&
+        !job->has_failed)
+        find_free_space(replay);
+    if (has_workers && !job->has_failed)
+        gather_job(replay);
+    combine_counts(job);
+}
+
+/* Messages come process by process, whichever thread has met them when. */
+static int add_up(struct replay *replay, bool is_moment)
+{
+    struct live_heap *job = &replay->live_heap;
+    struct report *report = &replay->scope->input->report;
+
+    if (!replay->is_added_up)
+        combine_all(replay, is_moment);
+    replay->is_added_up = true;
+    for (size_t i = 0;
+         replay->round.logs && !job->failure && live_heap_is_whole(job) && i < job->process_count;
+         i++)
+        job->has_failed |= report_log_replay(&replay->round.logs[i], report, 0) != 0;
+    report_progress(report, NULL, 0, 0);
+    return job->failure ? job->failure : job->has_failed ? report_no_memory(report) : 0;
 }
 
 int replay_finish(struct replay *replay)
 {
-    replay_until(replay, INT64_MAX);
+    bool is_whole = live_heap_is_whole(&replay->live_heap);
+
+    if (!replay->is_added_up)
+        replay_until(replay, INT64_MAX);
     replay->is_at_end = true;
-    if (add_up(replay))
-        return -ENOMEM;
-    if (!replay->live_heap.heap_events)
-        return report_no_heap(replay);
-    if (replay->sought && replay->sought->kind == MOMENT_MARK && !last_at_mark(replay))
-        return report_no_mark(replay);
+    int result = add_up(replay, !replay->sought || replay->sought->kind == MOMENT_END);
+    if (result)
+        return result;
+    if (is_whole && !replay->live_heap.heap_events)
+        return replay_report_no_heap(replay);
+    if (replay->sought && replay->sought->kind == MOMENT_MARK && !replay_last_at_mark(replay))
+        return replay_report_no_mark(replay);
     return 0;
 }
 
@@ -198,7 +204,7 @@ int64_t replay_time_of_sought(const struct replay *whole, const struct process_h
     if (moment->kind == MOMENT_TIME)
         return MIN(filter_resolve(&moment->time, whole->origin), whole->last);
     if (!own || !own->mark_step)
-        own = last_at_mark(whole);
+        own = replay_last_at_mark(whole);
     return own ? own->mark_time : whole->last;
 }
 
@@ -214,11 +220,13 @@ static void set_stops(struct replay *replay, const struct replay *whole, int64_t
     const struct level *level = &whole->live_heap.level;
     bool is_peak = whole->sought->kind == MOMENT_PEAK;
     size_t stopper =
-        is_peak ? level->peak_process : (size_t)(last_at_mark(whole) - whole->processes);
+        is_peak ? level->peak_process : (size_t)(replay_last_at_mark(whole) - whole->processes);
 
     for (size_t i = 0; i < replay->live_heap.process_count; i++) {
         struct process_replay *process = &replay->processes[i];
 
+        if (!process->heap)
+            continue;
         process->stops_at_mark = whole->processes[i].mark_step;
         process->last = time - (i > stopper && time > INT64_MIN);
         if (process->stops_at_mark)
@@ -230,7 +238,7 @@ static void set_stops(struct replay *replay, const struct replay *whole, int64_t
 
 int replay_revisit(struct replay *replay, const struct replay *whole)
 {
-    struct report *report = replay->context.report;
+    struct report *report = &replay->scope->input->report;
     litl_message_fn *function = report->function;
     int64_t time = replay_time_of_sought(whole, NULL);
     bool is_peak = whole->sought->kind == MOMENT_PEAK;
@@ -242,6 +250,7 @@ int replay_revisit(struct replay *replay, const struct replay *whole)
         replay_until(replay, time);
     replay->time = time;
     replay->is_at_end = replay_seeks_end(whole);
+    int result = add_up(replay, true);
     report->function = function;
-    return add_up(replay);
+    return result;
 }

@@ -3,22 +3,15 @@
  * Each process is replayed alone. But the job's peak needs to know what all held at each instant,
  * and a record of that for a whole run would be larger than the trace. So the work goes in rounds:
  * each process replays the same stretch of time, and then their changes are combined and dropped.
- * The result is that of all events in the order of time, with ties in the order of processes. */
+ * The result is that of all events in the order of time, with ties in the order of processes.
+ *
+ * The input's threads and workers share the ranks. Workers all make the same calls, and stop at the
+ * first that fails. See gather.h for what worker 0 has in the end. */
 #ifndef ANALYSIS_HEAP_REPLAY_H
 #define ANALYSIS_HEAP_REPLAY_H
 
-#include "analysis/heap/combine.h"
-#include "analysis/heap/process_replay.h"
+#include "analysis/heap/round.h"
 #include "analysis/heap/scope.h"
-
-struct round {
-    struct process_replay **due; /* those that take part, in the order of processes */
-    size_t count;
-    int64_t first, last, target;
-    uint64_t length;        /* for the next; it follows how dense the events are */
-    uint64_t budget, steps; /* events for all together, and for each */
-    VEC(struct change_ref) refs;
-};
 
 /* It must not move. Only one at a time may be reading an input. */
 struct replay {
@@ -28,11 +21,10 @@ struct replay {
     int64_t origin;      /* what relative times count from */
     int64_t first, last; /* the stretch that it covers */
     int64_t time;        /* where it stands */
-    bool is_at_end;
+    bool is_at_end, is_added_up;
 
     struct process_replay *processes; /* by index */
     struct round round;
-    struct read_context context;
     uint64_t steps;
 };
 
@@ -45,13 +37,12 @@ void replay_close(struct replay *replay);
 /* Enters the events up to this time, and at it. */
 void replay_until(struct replay *replay, int64_t time);
 
-/* The steps of that, for a caller with threads of its own. While the first gives true, call
- * process_replay_run for each of `round.due`, in any order or all at once, and then the second. */
-bool replay_plan_round(struct replay *replay, int64_t target);
-void replay_combine_round(struct replay *replay);
-
 /* Enters the rest. Returns 0, or reports that there are no allocations or no such mark. */
 int replay_finish(struct replay *replay);
+
+/* Its two failures. */
+int replay_report_no_heap(const struct replay *replay);
+int replay_report_no_mark(const struct replay *replay);
 
 /* Takes a new replay to the moment that a finished one has sought. At a mark, each process stops at
  * its own, and those without it where the last one does. Returns 0 or reports a failure. */
@@ -59,6 +50,13 @@ int replay_revisit(struct replay *replay, const struct replay *whole);
 
 /* When the moment that a finished replay has sought was, for one process or, with null, for all. */
 int64_t replay_time_of_sought(const struct replay *whole, const struct process_heap *process_heap);
+
+/* The process that comes to the mark last; null if none does. */
+const struct process_replay *replay_last_at_mark(const struct replay *whole);
+
+/* By stack total, the blocks that were live at that moment and are never freed. To be freed; null
+ * when out of memory. */
+struct amount *replay_find_leaks(const struct replay *whole);
 
 /* Whether that moment is the end, or a time that is no earlier. */
 bool replay_seeks_end(const struct replay *whole);
@@ -77,7 +75,8 @@ static inline bool replay_counts(const struct replay *replay,
 static inline struct amount replay_live(const struct replay *replay,
                                         const struct stack_total *total)
 {
-    return replay_counts(replay, &replay->live_heap.process_heaps[total->process_heap])
+    return total->origin.flags & ORIGIN_IS_SUM ||
+                   replay_counts(replay, &replay->live_heap.process_heaps[total->process_heap])
                ? total->live
                : (struct amount){0};
 }

@@ -1,11 +1,101 @@
-/* Chooses each round's stretch of time, so that its changes fit in the cache, and the changes that
- * can be combined after it. No figure depends on these choices. */
+/* Chooses each round's stretch of time, so that its changes take little memory, and replays it. No
+ * figure depends on these choices. */
 #include "config.h"
 
-#include "analysis/heap/replay.h"
+#include "analysis/common/arrays.h"
+#include "analysis/heap/combine.h"
+#include "analysis/heap/peaks.h"
 
-#define STEPS_MIN 128 /* for one process in one round */
+#define STEPS_MIN 128           /* for one process in one round */
+#define STEPS_IN_CACHE 32768    /* for a round on one thread */
+#define STEPS_PER_THREAD 262144 /* where each round ends in waiting for the slowest */
+#define THREAD_WORK 16384
 #define LENGTH_MAX (UINT64_MAX >> 2)
+
+/* The two earliest times at which processes have something for the job. */
+struct outlook {
+    int64_t first, second;
+    uint64_t count;
+};
+
+/* An exchange takes longer among more workers. */
+static uint64_t choose_budget(const struct live_heap *job, size_t threads)
+{
+    const struct workers *workers = job->input->workers;
+
+    if (!workers && threads < 2)
+        return STEPS_IN_CACHE;
+    return STEPS_PER_THREAD * MAX(threads, workers ? MIN(workers->count / 32 + 1, 8) : 1);
+}
+
+void round_open(struct round *round, struct live_heap *job, struct process_replay *processes)
+{
+    const struct rank_total *rank = NULL;
+    size_t ranks = 0, jobs = MAX(job->input->jobs, 1);
+
+    VEC_FOR_EACH (heap, &job->own) {
+        ranks += heap->rank_total != rank;
+        rank = heap->rank_total;
+    }
+    /* With more groups than threads, a thread that is done early finds another. */
+    size_t count = MAX(MIN(ranks, jobs > 1 ? 2 * jobs : 1), 1);
+    *round = (struct round){job,
+                            array_alloc(count, sizeof *round->groups),
+                            .logs = array_alloc(job->process_count, sizeof *round->logs),
+                            .budget = choose_budget(job, MIN(jobs, count)),
+                            .thread_work = THREAD_WORK,
+                            .search = peak_search_new()};
+    if ((job->has_failed |= !round->groups || !round->logs || !round->search))
+        return;
+    round->group_count = count;
+    for (struct rank_group *group = round->groups; group < round->groups + count; group++) {
+        size_t chunks = trace_set_budget(job->input) / 2;
+
+        group->context.report = &group->report;
+        group->context.held = chunks - chunks / count; /* by the other groups */
+    }
+    rank = NULL;
+    VEC_FOR_EACH (heap, &job->own) {
+        ranks += heap->rank_total != rank;
+        rank = heap->rank_total;
+        struct rank_group *group = &round->groups[ranks % count];
+        job->has_failed |= !vec_push(&group->members, &processes[heap->process->index]) ||
+                           !vec_reserve(&group->due, group->members.count);
+    }
+}
+
+void round_close(struct round *round)
+{
+    for (size_t i = 0; i < round->group_count; i++) {
+        struct rank_group *group = &round->groups[i];
+
+        read_context_free(&group->context);
+        free(group->members.items);
+        free(group->due.items);
+        free(group->chosen.items);
+        free(group->spare.items);
+        free(group->ordered.items);
+    }
+    for (size_t i = 0; round->logs && i < round->job->process_count; i++)
+        free(round->logs[i].bytes.items);
+    free(round->groups);
+    free(round->logs);
+    peak_search_free(round->search);
+}
+
+void round_share(struct round *round, size_t count, uint64_t amount,
+                 int (*work)(void *round, size_t task, unsigned thread, struct report *report))
+{
+    struct live_heap *job = round->job;
+    bool has_threads = amount >= round->thread_work && !job->watch;
+    struct parallel parallel = {has_threads ? (unsigned)MIN(job->input->jobs, round->group_count)
+                                            : 1,
+                                count, round, work, .finish = NULL};
+
+    job->has_failed |= parallel_run(&parallel, &job->input->report) != 0;
+    for (size_t i = 0; i < round->group_count; i++)
+        job->has_failed |= round->groups[i].has_failed;
+}
 
 static bool ends_before(const struct process_replay *process, int64_t time)
 {
@@ -23,139 +113,246 @@ static bool find_next(const struct process_replay *process, int64_t target, int6
                                                     : ends_before(process, target);
 }
 
-/* The processes share a budget of changes. It grows with the job, as does the cost of planning. */
-static uint64_t steps_for_each(const struct round *round, size_t process_count)
+static void outlook_add(struct outlook *sum, struct outlook part)
 {
-    uint64_t budget = MAX(round->budget, round->budget * process_count / 2048);
-
-    return MAX(budget / MAX(round->count, 1), MIN(round->budget, STEPS_MIN));
+    sum->second = MIN(MIN(sum->second, part.second), MAX(sum->first, part.first));
+    sum->first = MIN(sum->first, part.first);
+    sum->count += part.count;
 }
 
-bool replay_plan_round(struct replay *replay, int64_t target)
+static struct outlook look_ahead(struct round *round)
 {
-    struct round *round = &replay->round;
-    struct live_heap *job = &replay->live_heap;
-    int64_t time, first = INT64_MAX, second = INT64_MAX;
-    size_t count = 0;
+    struct workers *workers = round->job->input->workers;
+    struct outlook own = {INT64_MAX, INT64_MAX, 0}, all = own;
+    int64_t time;
 
-    round->target = target = MIN(target, replay->last);
-    for (size_t i = 0; i < job->process_count && !job->has_failed; i++)
-        if (job->process_heaps[i].rank_total && find_next(&replay->processes[i], target, &time)) {
-            round->due[count++] = &replay->processes[i];
-            second = MIN(second, MAX(first, time));
-            first = MIN(first, time);
-        }
-    uint64_t length = MIN(round->length, (uint64_t)time_between(first, target));
-    round->first = first;
-    round->last = (int64_t)((uint64_t)first + length);
+    for (size_t i = 0; i < round->group_count; i++) {
+        struct rank_group *group = &round->groups[i];
+
+        group->due.count = 0;
+        VEC_FOR_EACH (process, &group->members)
+            if (find_next(process, round->target, &time)) {
+                group->due.items[group->due.count++] = (struct due){.process = process};
+                outlook_add(&own, (struct outlook){time, INT64_MAX, 1});
+            }
+    }
+    if (!workers)
+        return own;
+    if (live_heap_tell_all(round->job, &own, sizeof own))
+        for (unsigned i = 0; i < workers->count && packet_take(&workers->from[i], &own, sizeof own);
+             i++)
+            outlook_add(&all, own);
+    return all;
+}
+
+static void choose_stretch(struct round *round, struct outlook outlook)
+{
+    uint64_t room = MIN((uint64_t)time_between(outlook.first, round->target), LENGTH_MAX);
+    uint64_t length = MIN(round->length, room);
+    uint64_t lead = (uint64_t)time_between(outlook.first, outlook.second);
+
     /* A process that is alone for a while needs no log, which pays for a shorter round. */
-    uint64_t lead = (uint64_t)time_between(first, second);
-    bool is_alone = count == 1 || lead > length / MAX(4096 / (job->process_count + 16), 1);
-    if (is_alone)
-        round->last = count == 1 ? target : second - 1;
-    round->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (find_next(round->due[i], target, &time) && time <= round->last)
-            round->due[round->count++] = round->due[i];
-    round->steps = steps_for_each(round, job->process_count);
-    for (size_t i = 0; i < round->count; i++) {
-        struct process_replay *process = round->due[i];
-        struct process_heap *heap = process->heap;
-
-        combine_share_levels(job, heap);
-        heap->logs_blocks = !is_alone || heap->changes.count;
-        heap->watch = job->watch;
-        heap->watcher = job->watcher;
-        process->until = round->last;
-        process->until_step = heap->step + round->steps - MIN(heap->changes.count, round->steps);
-    }
-    return round->count;
+    round->is_alone =
+        outlook.count == 1 || lead > length / MAX(4096 / (round->job->process_count + 16), 1);
+    if (round->is_alone)
+        length = outlook.count == 1 ? room : MIN(lead - 1, room);
+    round->first = outlook.first;
+    round->last = (int64_t)((uint64_t)outlook.first + length);
+    round->shift = class_of(length / (round->is_alone ? 1 : SLICES_MAX));
+    round->slices = (unsigned)(length >> round->shift) + 1;
 }
 
-/* The one that has stopped earliest within the round, or null. Nothing later can be combined. */
-static const struct process_replay *find_slowest(const struct round *round)
+/* The processes share a budget of changes. It grows with the job, as does the cost of planning. */
+static void choose_processes(struct round *round)
 {
-    const struct process_replay *slowest = NULL;
+    uint64_t budget =
+        MAX(round->budget, MIN(round->budget, STEPS_IN_CACHE) * round->job->own.count / 2048);
+    size_t count = 0;
+    int64_t time;
 
-    for (size_t i = 0; i < round->count; i++) {
-        const struct process_replay *process = round->due[i];
+    for (struct rank_group *group = round->groups; group < round->groups + round->group_count;
+         group++) {
+        size_t kept = 0;
 
-        if (!process->is_read && process->next <= round->last &&
-            (!slowest || process->next < slowest->next))
-            slowest = process;
+        for (size_t i = 0; i < group->due.count; i++)
+            if (find_next(group->due.items[i].process, round->target, &time) && time <= round->last)
+                group->due.items[kept++] = group->due.items[i];
+        count += group->due.count = kept;
     }
-    return slowest;
+    round->steps = MAX(budget / MAX(count, 1), MIN(round->budget, STEPS_MIN));
 }
 
-/* Lists a process's changes and its end, before `last` and maybe at it. An end comes after all
- * events of the same time. False when out of memory. */
-static bool list_changes(struct round *round, struct process_replay *process, int64_t last,
-                         bool takes_last, bool takes_last_end)
+/* A process's changes and its end, before `last` and maybe at it. */
+static void take_changes(const struct round *round, struct due *due, int64_t last, uint32_t stopped)
 {
-    const struct heap_change *changes = process->heap->changes.items;
-    uint32_t number = (uint32_t)process->heap->process->index;
-    size_t count = process->heap->changes.count;
-    uint64_t first = (uint64_t)round->first;
+    const struct process_heap *heap = due->process->heap;
+    bool takes_last = heap->process->index <= stopped;
 
-    while (count &&
-           (changes[count - 1].time > last || (changes[count - 1].time == last && !takes_last)))
-        count--;
-    if (count >= PROCESS_END || !vec_reserve(&round->refs, 2 * (round->refs.count + count + 1)))
-        return false;
-    struct change_ref *refs = round->refs.items + round->refs.count;
-    for (uint32_t i = 0; i < count; i++)
-        refs[i] = (struct change_ref){2 * ((uint64_t)changes[i].time - first), number, i};
-    round->refs.count += process->combined = count;
-    if (ends_before(process, round->target) &&
-        (process->next < last || (process->next == last && takes_last_end)))
-        round->refs.items[round->refs.count++] =
-            (struct change_ref){2 * ((uint64_t)process->next - first) + 1, number, PROCESS_END};
-    return true;
+    for (due->count = heap->changes.count; due->count; due->count--) {
+        int64_t time = heap->changes.items[due->count - 1].time;
+
+        if (time < last || (time == last && takes_last))
+            break;
+    }
+    due->ends =
+        ends_before(due->process, round->target) &&
+        (due->process->next < last || (due->process->next == last && stopped == NO_PROCESS));
 }
 
-void replay_combine_round(struct replay *replay)
+static void status_add(struct round_status *sum, struct round_status part)
 {
-    struct round *round = &replay->round;
-    struct live_heap *job = &replay->live_heap;
-    const struct process_replay *slowest = find_slowest(round);
-    int64_t last = slowest ? slowest->next : round->last;
-    bool is_short = true;
-
-    round->refs.count = 0;
-    for (size_t i = 0; i < round->count; i++) {
-        struct process_replay *process = round->due[i];
-        uint64_t used = round->steps - (process->until_step - process->heap->step);
-
-        if (!process->heap->logs_blocks)
-            combine_take_levels(job, process->heap);
-        is_short &=
-            used <= (process->heap->logs_blocks ? round->steps / 4 : job->process_count + 16);
-        job->has_failed |=
-            process->heap->has_failed ||
-            !list_changes(round, process, last, !slowest || process <= slowest, !slowest);
+    if (part.stop != sum->stop ? part.stop < sum->stop : part.stopped < sum->stopped) {
+        sum->stop = part.stop;
+        sum->stopped = part.stopped;
     }
-    if (job->has_failed)
-        return;
-    combine_changes(job, round->refs.items, round->refs.items + round->refs.count,
-                    round->refs.count);
-    /* Also those that were not due: they may have run ahead of a new peak in an earlier round. */
-    for (size_t i = 0; i < job->process_count; i++) {
-        struct process_heap *heap = &job->process_heaps[i];
-        size_t combined = replay->processes[i].combined;
+    sum->gauges |= part.gauges;
+    sum->has_huge |= part.has_huge;
+    sum->changes += part.changes;
+    sum->steps += part.steps;
+    sum->fill = MAX(sum->fill, part.fill);
+}
 
-        if (!heap->changes.count)
-            continue;
-        combine_share_levels(job, heap);
-        memmove(heap->changes.items, heap->changes.items + combined,
-                (heap->changes.count -= combined) * sizeof *heap->changes.items);
-        replay->processes[i].combined = 0;
-        if (!heap->changes.count && replay->processes[i].is_read) {
-            free(heap->changes.items);
-            memset(&heap->changes, 0, sizeof heap->changes);
+static struct round_status status_new(const struct round *round)
+{
+    return (struct round_status){.stop = round->last, .stopped = NO_PROCESS};
+}
+
+static void run_process(const struct round *round, struct rank_group *group,
+                        struct process_replay *process)
+{
+    const struct live_heap *job = round->job;
+    struct process_heap *heap = process->heap;
+    struct report_log *log = &round->logs[heap->process->index];
+    struct round_status status = status_new(round);
+    uint64_t waiting = MIN(heap->changes.count, round->steps), before = heap->step;
+
+    combine_share_levels(job, heap);
+    heap->logs_blocks = !round->is_alone || heap->changes.count;
+    heap->watch = job->watch;
+    heap->watcher = job->watcher;
+    /* Where one has had to stop, the changes of the rest would only have to wait. */
+    process->until = group->status.stop - (group->status.stopped < heap->process->index &&
+                                           group->status.stop > round->first);
+    process->until_step = heap->step + round->steps - waiting;
+    report_log_attach(log, &group->report, &job->input->report);
+    process_replay_run(process, &group->context);
+    report_log_end(log, &group->report, 0);
+    group->has_failed |= heap->has_failed || heap->changes.count >= PROCESS_END;
+    if (!process->is_read && process->next <= round->last) {
+        status.stop = process->next;
+        status.stopped = (uint32_t)heap->process->index;
+    }
+    status.steps = heap->step - before;
+    status.fill = (waiting + status.steps) * 1024 / round->steps;
+    status_add(&group->status, status);
+}
+
+/* The changes are summed up while they are in the cache, in the hope that no process stops early.
+ */
+static int run_group(void *context, size_t task, unsigned thread, struct report *report)
+{
+    const struct round *round = context;
+    struct rank_group *group = &round->groups[task];
+
+    (void)thread, (void)report;
+    group->status = status_new(round);
+    peaks_begin(group);
+    for (struct due *due = group->due.items; due < group->due.items + group->due.count; due++) {
+        run_process(round, group, due->process);
+        take_changes(round, due, round->last, NO_PROCESS);
+        peaks_add(round, group, due);
+    }
+    return 0;
+}
+
+static int cut_group_short(void *context, size_t task, unsigned thread, struct report *report)
+{
+    const struct round *round = context;
+    struct rank_group *group = &round->groups[task];
+
+    (void)thread, (void)report;
+    peaks_begin(group);
+    for (struct due *due = group->due.items; due < group->due.items + group->due.count; due++) {
+        take_changes(round, due, round->status.stop, round->status.stopped);
+        peaks_add(round, group, due);
+    }
+    return 0;
+}
+
+/* A process that is alone finds the job's peak itself. */
+static void agree_on_status(struct round *round)
+{
+    struct live_heap *job = round->job;
+    struct workers *workers = job->input->workers;
+    struct {
+        struct round_status status;
+        bool has_level;
+        struct level level;
+        uint64_t highest;
+    } news;
+
+    memset(&news, 0, sizeof news);
+    round->status = status_new(round);
+    for (const struct rank_group *at = round->groups; at < round->groups + round->group_count;
+         at++) {
+        status_add(&round->status, at->status);
+        if (at->due.count && !at->due.items->process->heap->logs_blocks) {
+            combine_take_levels(job, at->due.items->process->heap);
+            news.has_level = true;
         }
     }
-    if (slowest)
-        round->length = MIN((uint64_t)time_between(round->first, last) / 2, LENGTH_MAX);
-    else if (is_short)
+    news.status = round->status;
+    news.level = job->level;
+    news.highest = job->highest;
+    if (!workers || !live_heap_tell_all(job, &news, sizeof news))
+        return;
+    round->status = status_new(round);
+    for (unsigned i = 0; i < workers->count && packet_take(&workers->from[i], &news, sizeof news);
+         i++) {
+        status_add(&round->status, news.status);
+        if (news.has_level) {
+            /* The step of an older peak is known only here, if at all. */
+            if (news.level.peak != job->level.peak)
+                job->level = news.level;
+            job->level.bytes = news.level.bytes;
+            job->highest = news.highest;
+        }
+    }
+}
+
+/* It aims at logs that are half full. */
+static void choose_length(struct round *round)
+{
+    uint64_t fill = round->status.fill, done = round_offset(round, round->status.stop);
+
+    if (round->status.stopped != NO_PROCESS)
+        round->length = done / 2;
+    else if (round->is_alone ? round->status.steps <= round->job->process_count + 16 : fill <= 256)
         round->length = MIN(2 * round->length + 1, LENGTH_MAX);
+    else if (!round->is_alone && fill != 512)
+        round->length = fill < 512 ? MIN(round->length + round->length / 4, LENGTH_MAX)
+                                   : round->length - round->length / 8;
+}
+
+bool round_run(struct round *round, int64_t target)
+{
+    struct live_heap *job = round->job;
+    uint64_t expected = round->status.steps;
+
+    if (job->has_failed)
+        return false;
+    round->target = target;
+    struct outlook outlook = look_ahead(round);
+    if (!outlook.count)
+        return false;
+    choose_stretch(round, outlook);
+    choose_processes(round);
+    round_share(round, round->group_count, round->is_alone ? 0 : expected, run_group);
+    agree_on_status(round);
+    if (!job->has_failed && round->status.stopped != NO_PROCESS)
+        round_share(round, round->group_count, round->status.changes, cut_group_short);
+    if (!job->has_failed)
+        combine_round(round);
+    choose_length(round);
+    return !job->has_failed;
 }

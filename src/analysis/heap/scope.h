@@ -12,6 +12,10 @@ struct heap_scope {
     struct filter *filter;
     const char *heap;
     uint64_t short_life; /* 0 for the default */
+
+    /* What needs blocks, and is to be found by the threads and workers that have them. After the
+     * first, a replay of several processes cannot go on. */
+    bool wants_free_space, wants_leaks;
 };
 
 /* The gaps that are known before any replay. Notes each, unless `notes` is null. */

@@ -22,9 +22,14 @@ static uint64_t figure_of(const struct replay *replay, const struct stack_total 
 static void add_figures(const struct heap_analysis *analysis, const struct replay *replay,
                         struct shares *shares, const uint8_t figures[SHARE_VALUES])
 {
+    enum { PREFETCHED = 8 };
+    const struct stack_total *all = replay->live_heap.stack_totals.items;
+
     FOR_EACH_STACK_TOTAL (at, &replay->live_heap) {
         uint64_t values[SHARE_VALUES] = {0};
 
+        if ((size_t)(at - all) + PREFETCHED < replay->live_heap.stack_totals.count)
+            calls_prefetch(&at[PREFETCHED].origin);
         for (size_t i = 0; i < SHARE_VALUES; i++)
             if (figures[i] && replay_for(analysis, figures[i]) == replay)
                 values[i] = figure_of(replay, at, figures[i]);
@@ -108,11 +113,12 @@ struct shares heap_imbalance(const struct heap_analysis *analysis, struct calls 
         const struct rank_total *rank = heap->process_heaps[at->process_heap].rank_total;
         uint64_t bytes = spread->is_of_peaks ? live_heap_at_own_peak(heap, at).bytes
                                              : replay_live(analysis->state, at).bytes;
+        bool is_largest =
+            rank->process == spread->largest.process && !(at->origin.flags & ORIGIN_IS_SUM);
 
         if (!spread->is_of_ranks || rank->process->info.rank >= 0)
             shares_add(&shares, &at->origin,
-                       (uint64_t[SHARE_VALUES]){
-                           0, rank->process == spread->largest.process ? bytes : 0, bytes});
+                       (uint64_t[SHARE_VALUES]){0, is_largest ? bytes : 0, bytes});
     }
     for (size_t i = 0; i < shares.list.count; i++) {
         uint64_t *values = shares.list.items[i].values;

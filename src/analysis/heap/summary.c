@@ -95,7 +95,7 @@ static int compare_peaks(const void *a, const void *b)
 bool heap_summarize(const struct heap_analysis *analysis, bool with_free_space,
                     struct heap_summary *summary)
 {
-    const struct live_heap *heap = &analysis->whole.live_heap;
+    const struct live_heap *heap = &analysis->whole.live_heap, *then = &analysis->state->live_heap;
 
     *summary = (struct heap_summary){
         .command = heap->rank_totals.count ? heap->rank_totals.items->process->info.command : "",
@@ -106,12 +106,16 @@ bool heap_summarize(const struct heap_analysis *analysis, bool with_free_space,
         .short_life = heap->short_life,
         .first_double_free = heap->first_repeated,
         .failed_mappings = heap->failed_mappings,
-        .holdings = analysis_holdings(analysis, with_free_space),
+        .holdings = analysis_holdings(analysis, with_free_space && !then->has_free_space),
         .ranks = array_alloc(heap->rank_totals.count, sizeof *summary->ranks),
         .rank_count = heap->rank_totals.count,
         .process_count = heap->by_end.count};
     if (!summary->ranks || summary->holdings.has_failed)
         return false;
+    if (with_free_space && then->has_free_space) {
+        summary->holdings.free = then->free;
+        summary->holdings.spanned = then->spanned;
+    }
     if (heap->is_malloc && heap->peak_mapped > MAX(heap->level.peak, MAPPED_WORTH_TELLING))
         summary->peak_mapped = heap->peak_mapped;
     memcpy(summary->sizes, heap->sizes, sizeof summary->sizes);

@@ -5,22 +5,13 @@
 
 #include "analysis/common/units.h"
 
-static bool has_stepped_back(const struct process *process)
-{
-    for (size_t i = 0; i < process->threads.count; i++)
-        for (const struct stream *at = process->threads.items[i]->streams; at; at = at->sibling)
-            if (at->told_of_step)
-                return true;
-    return false;
-}
-
 static bool is_out_of_order(const struct live_heap *live_heap,
                             const struct process_heap *process_heap)
 {
     if (process_heap->clock_order == CLOCK_CANNOT_ORDER)
         return process_heap->has_threads || live_heap->by_end.count > 1;
     return process_heap->clock_order == CLOCK_MAY_ORDER && process_heap->has_threads &&
-           (process_heap->was_reordered || has_stepped_back(process_heap->process));
+           (process_heap->was_reordered || process_has_stepped_back(process_heap->process));
 }
 
 struct warnings analysis_warnings(const struct heap_analysis *analysis)

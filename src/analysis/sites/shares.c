@@ -47,7 +47,7 @@ void shares_add(struct shares *shares, const struct origin *origin,
     if (shares->keeps_parts && values[shares->order])
         calls_check(calls, vec_push(&shares->parts, (struct share_part){share->site, *origin,
                                                                         values[shares->order]}));
-    if (values[shares->order] > share->heaviest) {
+    if (values[shares->order] > share->heaviest && !(origin->flags & ORIGIN_IS_SUM)) {
         share->heaviest = values[shares->order];
         share->origin = *origin;
     }
