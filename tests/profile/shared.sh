@@ -4,6 +4,7 @@
 
 test_any_number_of_threads_gives_the_same_answers() {
     python3 "$LITL_SOURCE/tests/profile/shared.py" threads
+    "$LITL_BUILD/tests/profile/timeline"
 }
 
 test_the_threads_of_a_large_process_are_shared_out() {

@@ -115,7 +115,8 @@ void page_put_timeline(struct view *view, const struct timeline *timeline)
     view_number(view, "end_ns", UNIT_TIME, page_elapsed(origin, timeline->end));
     view_number(view, "thread_count", UNIT_COUNT, timeline->thread_count);
     view_number(view, "call_count", UNIT_COUNT, timeline->calls.offered);
-    view_number(view, "longest_left_out_ns", UNIT_TIME, (uint64_t)MAX(timeline->calls.left_out, 0));
+    view_number(view, "longest_left_out_ns", UNIT_TIME,
+                (uint64_t)MAX(timeline->calls.left_out.length, 0));
     view_number(view, "bin_count", UNIT_COUNT, timeline->bin_count);
     view_number(view, "bin_ns", UNIT_TIME, timeline->bin_length);
     put_rows(view, timeline, origin);

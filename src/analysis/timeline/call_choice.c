@@ -3,43 +3,41 @@
 
 #include "analysis/timeline/timeline.h"
 
-static size_t count_longer(const struct call_choice *choice, int64_t length)
+static struct call_bound bound_of(const struct timeline_call *call)
 {
-    size_t count = 0;
-
-    for (size_t i = 0; i < choice->list.count; i++)
-        count += time_between(choice->list.items[i].begin, choice->list.items[i].end) > length;
-    return count;
+    return (struct call_bound){time_between(call->begin, call->end), call->begin};
 }
 
-void call_choice_settle(struct call_choice *choice)
+static int compare_calls(const void *a, const void *b)
 {
-    int64_t low = choice->left_out, high = low;
+    struct call_bound first = bound_of(a), second = bound_of(b);
+
+    return call_bound_is_before(second, first) - call_bound_is_before(first, second);
+}
+
+static void drop_left_out(struct call_choice *choice)
+{
     size_t kept = 0;
 
-    for (uint64_t step = 1; count_longer(choice, high) > choice->limit;
-         step = MIN(step, INT64_MAX / 8) * 8) {
-        low = high + 1;
-        high = low + (int64_t)MIN(step, (uint64_t)(INT64_MAX - low));
-    }
-    while (low < high) {
-        int64_t middle = low + (high - low) / 2;
-
-        if (count_longer(choice, middle) > choice->limit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    choice->left_out = high;
     VEC_FOR_EACH (call, &choice->list)
-        if (time_between(call.begin, call.end) > high)
+        if (call_bound_is_before(bound_of(&call), choice->left_out))
             choice->list.items[kept++] = call;
     choice->list.count = kept;
 }
 
+void call_choice_settle(struct call_choice *choice)
+{
+    drop_left_out(choice);
+    if (choice->list.count <= choice->limit)
+        return;
+    vec_sort(&choice->list, compare_calls);
+    choice->left_out = bound_of(&choice->list.items[choice->limit]);
+    drop_left_out(choice);
+}
+
 bool call_choice_offer(struct call_choice *choice, const struct timeline_call *call)
 {
-    if (time_between(call->begin, call->end) <= choice->left_out)
+    if (!call_bound_is_before(bound_of(call), choice->left_out))
         return true;
     if (choice->list.count >= 2 * choice->limit)
         call_choice_settle(choice);

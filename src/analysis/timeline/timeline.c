@@ -126,8 +126,8 @@ static void *open_listener(void *context)
     struct listener *own = malloc(sizeof *own);
 
     if (own)
-        *own = (struct listener){timeline,
-                                 .calls = {timeline->calls.limit, .left_out = timeline->left_out}};
+        *own = (struct listener){timeline, .calls = {timeline->calls.limit,
+                                                     .left_out = {timeline->left_out, INT64_MAX}}};
     return own;
 }
 
@@ -201,7 +201,7 @@ static void see_span(void *listener, const char *name, enum activity activity, i
     begin = MIN(MAX(begin, timeline->start), timeline->end);
     end = MIN(MAX(end, begin), timeline->end);
     own->calls.offered++;
-    if (time_between(begin, end) > own->calls.left_out)
+    if (time_between(begin, end) >= own->calls.left_out.length)
         own->has_failed |= !call_choice_offer(
             &own->calls, &(struct timeline_call){name, activity, begin, end, number,
                                                  (uint32_t)own->rows.count, is_unended});
@@ -262,12 +262,12 @@ static bool collect(void *listener)
     own->rows.count = 0;
     timeline->thread_count += own->thread_count;
     timeline->calls.offered += own->calls.offered;
-    timeline->calls.left_out = MAX(timeline->calls.left_out, own->calls.left_out);
+    call_choice_tighten(&timeline->calls, own->calls.left_out);
     VEC_FOR_EACH (call, &own->calls.list) {
         call.row += first;
         check(timeline, call_choice_offer(&timeline->calls, &call));
     }
-    timeline->left_out = timeline->calls.left_out;
+    timeline->left_out = timeline->calls.left_out.length;
     return !timeline->has_failed;
 }
 
@@ -285,7 +285,7 @@ static int compare_calls(const void *a, const void *b)
 bool timeline_read(struct timeline *timeline, struct region_profile *profile)
 {
     timeline->profile = profile;
-    timeline->left_out = timeline->calls.left_out = -1;
+    timeline->left_out = timeline->calls.left_out.length = -1;
     share_rows(timeline);
     find_axis(timeline);
     timeline->watcher = (struct region_watcher){timeline,      timeline->rows_per_process,

@@ -23,14 +23,30 @@ struct timeline_call {
     bool is_unended;
 };
 
-/* The calls that are longer than `left_out`, which is as low as leaves at most `limit`. So the
- * order in which they come makes no difference. */
+/* A longer call goes before a shorter one, and of two equal ones the earlier. */
+struct call_bound {
+    int64_t length, begin;
+};
+
+static inline bool call_bound_is_before(struct call_bound a, struct call_bound b)
+{
+    return a.length != b.length ? a.length > b.length : a.begin < b.begin;
+}
+
+/* The calls that go before `left_out`, which leaves at most `limit`. So the order in which they
+ * come makes no difference. */
 struct call_choice {
     size_t limit;
     uint64_t offered;
-    int64_t left_out; /* the length of the longest that is not kept; -1 if all are */
+    struct call_bound left_out; /* the first that is not kept; its length is -1 if all are */
     VEC(struct timeline_call) list;
 };
+
+static inline void call_choice_tighten(struct call_choice *choice, struct call_bound bound)
+{
+    if (call_bound_is_before(bound, choice->left_out))
+        choice->left_out = bound;
+}
 
 struct timeline_bin {
     uint64_t time[TIMELINE_OUTSIDE + 1]; /* by the activity of the innermost span */
@@ -68,8 +84,8 @@ struct timeline {
     bool has_failed;
     size_t rows_per_process;
     const struct process *last_with_row; /* by rank; null if all may have one */
-    _Atomic int64_t left_out;            /* as in `calls`, for the threads that are reading */
-    struct table row_numbers;            /* by thread */
+    _Atomic int64_t left_out; /* the length in `calls`, for the threads that are reading */
+    struct table row_numbers; /* by thread */
 };
 
 /* Does regions_read, and follows it. All workers call it. This and the next give false when out of

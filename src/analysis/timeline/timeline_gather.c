@@ -28,7 +28,8 @@ static bool agree_on_length(struct call_choice *calls, struct workers *workers)
     durations_free(&lengths);
     if (!wire_broadcast(workers, &length, sizeof length, has_memory))
         return false;
-    calls->left_out = length ? MAX(calls->left_out, length) : calls->left_out;
+    if (length)
+        call_choice_tighten(calls, (struct call_bound){length, INT64_MAX});
     call_choice_settle(calls);
     return true;
 }
@@ -76,7 +77,7 @@ static void pack(struct timeline *timeline, struct wire *wire)
 {
     wire_put(wire, timeline->thread_count);
     wire_put(wire, timeline->calls.offered);
-    wire_put(wire, (uint64_t)timeline->calls.left_out);
+    wire_put_numbers(wire, &timeline->calls.left_out, sizeof(struct call_bound));
     wire_put(wire, timeline->rows.count);
     VEC_FOR_EACH (row, &timeline->rows) {
         pack_row(timeline, &row, wire);
@@ -97,12 +98,13 @@ static void pack(struct timeline *timeline, struct wire *wire)
 static bool unpack(struct timeline *timeline, struct wire *wire)
 {
     size_t first = timeline->rows.count;
+    struct call_bound left_out;
     bool has_memory = true;
 
     timeline->thread_count += wire_take(wire);
     timeline->calls.offered += wire_take(wire);
-    int64_t left_out = (int64_t)wire_take(wire);
-    timeline->calls.left_out = MAX(timeline->calls.left_out, left_out);
+    wire_take_numbers(wire, &left_out, sizeof left_out);
+    call_choice_tighten(&timeline->calls, left_out);
     for (uint64_t left = wire_take(wire); has_memory && left; left--)
         has_memory = unpack_row(timeline, wire);
     for (uint64_t left = wire_take(wire); has_memory && left; left--) {
