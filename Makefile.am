@@ -127,6 +127,8 @@ libfiles_la_SOURCES = \
 	src/format/pack.c \
 	src/format/pack.h \
 	src/format/pack_calls.c \
+	src/format/pack_shapes.c \
+	src/format/pack_survey.c \
 	src/format/packer.h \
 	src/format/recall.h \
 	src/format/record.h \

@@ -15,7 +15,7 @@
 #define CPU_X86_64 0
 #endif
 
-/* Here tuned code may use the CRC instructions. NEON is always there, so compilers use it too. */
+/* Here tuned code uses NEON and the CRC instructions. */
 #if defined(__AARCH64EL__) && defined(__LP64__) && defined(__linux__)
 #define CPU_AARCH64 1
 #else

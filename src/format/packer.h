@@ -1,4 +1,4 @@
-/* The packer's working memory, and how it tells records apart. Only for pack.c and pack_calls.c. */
+/* The packer's working memory, and how it tells records apart. Only for the files pack*.c. */
 #ifndef FORMAT_PACKER_H
 #define FORMAT_PACKER_H
 
@@ -32,6 +32,7 @@ enum pack_phase {
     PACK_DONE,
     PACK_UNIFORM,
     PACK_MIXED,
+    PACK_SORT,
     PACK_TIMES,
     PACK_TAGS,
     PACK_WORDS,
@@ -48,6 +49,7 @@ struct packer {
     struct pack_job *job;
     enum pack_phase phase;
     uint8_t *body, *to;
+    size_t sorted;
     size_t shapes_put, bytes_put; /* the second, of each payload of the next shape */
     bool has_put_heads;           /* all at once, as columns */
     struct pack_shape *shapes;
@@ -117,6 +119,22 @@ ALWAYS_INLINE size_t measure(const uint8_t *record, size_t left, uint64_t *key)
     *key = load_host32(record + RECORD_CODE) | (uint64_t)record[RECORD_TYPE] << 32 | layout << 40;
     return likely(size <= left) ? (size_t)size : 0;
 }
+
+static inline bool packer_has_many_shapes(const struct packer *packer)
+{
+    return packer->shape_count > FEW_SHAPES || packer->break_count;
+}
+
+/* Gives a job's first phase. */
+enum pack_phase packer_guess_uniform(struct packer *packer);
+
+/* Each does one step of its phase, and gives the phase of the next. */
+enum pack_phase packer_survey_uniform(struct packer *packer);
+enum pack_phase packer_survey_mixed(struct packer *packer);
+enum pack_phase packer_sort_by_shape(struct packer *packer);
+enum pack_phase packer_put_times(struct packer *packer);
+enum pack_phase packer_put_tags(struct packer *packer);
+enum pack_phase packer_put_words(struct packer *packer);
 
 /* Judges by the first records. */
 bool packer_has_many_calls(const struct pack_job *job);

@@ -44,16 +44,17 @@ int64_t scale_time(const struct scale *scale, uint64_t tick)
                          : (uint64_t)piece->time + apply_rate(tick - piece->tick, piece->rate));
 }
 
-#if CPU_X86_64
-#include <immintrin.h>
-
+#if CPU_X86_64 || CPU_AARCH64
 /* A piece as seen from the tick `first`, for steps of 31 bits from there. Their products have 32
  * bits a side, and add up to exactly apply_rate's. */
 struct close_piece {
     long long first, farthest, time, fraction, rate;
 };
 
-/* These two convert whole vectors while all their ticks are close, and return where they stopped.
+#if CPU_X86_64
+#include <immintrin.h>
+
+/* These convert whole vectors while all their ticks are close, and return where they stopped.
  */
 CPU_TUNED static uint64_t *convert_fours(struct close_piece piece, uint64_t *ticks,
                                          const uint64_t *end)
@@ -95,6 +96,44 @@ CPU_AVX512 static uint64_t *convert_eights(struct close_piece piece, uint64_t *t
     return ticks;
 }
 
+static uint64_t *convert_vectors(struct close_piece piece, uint64_t *ticks, const uint64_t *end)
+{
+    return cpu_has_avx512() ? convert_eights(piece, ticks, end) : convert_fours(piece, ticks, end);
+}
+#else
+#include <arm_neon.h>
+
+static uint64_t *convert_vectors(struct close_piece piece, uint64_t *ticks, const uint64_t *end)
+{
+    const uint64x2_t first = vdupq_n_u64((uint64_t)piece.first),
+                     farthest = vdupq_n_u64((uint64_t)piece.farthest),
+                     time = vdupq_n_u64((uint64_t)piece.time),
+                     fraction = vdupq_n_u64((uint64_t)piece.fraction);
+    const uint32_t low = (uint32_t)piece.rate, high = (uint32_t)((uint64_t)piece.rate >> 32);
+
+    for (; end - ticks >= 8; ticks += 8) {
+        uint64x2_t steps[4], too_far = vdupq_n_u64(0);
+
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            steps[i] = vld1q_u64(ticks + 2 * i) - first;
+            too_far |= vcgtq_u64(steps[i], farthest);
+        }
+        if (vmaxvq_u32(vreinterpretq_u32_u64(too_far)))
+            break;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            uint32x2_t step = vmovn_u64(steps[i]);
+            uint64x2_t sum =
+                vsraq_n_u64(vmull_n_u32(step, high), vmull_n_u32(step, low) + fraction, 32);
+
+            vst1q_u64(ticks + 2 * i, time + vshrq_n_u64(sum, SCALE_RATE_BITS - 32));
+        }
+    }
+    return ticks;
+}
+#endif
+
 static uint64_t *convert_close(const struct scale_piece *piece, uint64_t length, uint64_t *ticks,
                                const uint64_t *end)
 {
@@ -108,7 +147,7 @@ static uint64_t *convert_close(const struct scale_piece *piece, uint64_t length,
         .time = (long long)((uint64_t)piece->time + apply_rate(into, piece->rate)),
         .fraction = (long long)(into * piece->rate & (((uint64_t)1 << SCALE_RATE_BITS) - 1)),
         .rate = (long long)piece->rate};
-    return cpu_has_avx512() ? convert_eights(close, ticks, end) : convert_fours(close, ticks, end);
+    return convert_vectors(close, ticks, end);
 }
 #endif
 
@@ -119,7 +158,7 @@ void scale_convert(const struct scale *scale, uint64_t *ticks, size_t count)
         uint64_t next = found + 1 < scale->pieces + scale->count ? found[1].tick : UINT64_MAX;
         uint64_t length = next - piece.tick, *start = ticks;
 
-#if CPU_X86_64
+#if CPU_X86_64 || CPU_AARCH64
         ticks = convert_close(&piece, length, ticks, end);
 #endif
         if (ticks == start) {

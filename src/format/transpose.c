@@ -123,6 +123,49 @@ static size_t split_tuned(const struct transposal *job, size_t from, size_t to)
 {
     return cpu_has_avx512() ? split_avx512(job, from, to) : split_avx2(job, from, to);
 }
+#elif CPU_AARCH64
+#include <arm_neon.h>
+
+/* Reads two words from each of two records. */
+ALWAYS_INLINE uint64x2x2_t load_two(const uint8_t *at, size_t size)
+{
+    uint64x2_t even = vreinterpretq_u64_u8(vld1q_u8(at)),
+               odd = vreinterpretq_u64_u8(vld1q_u8(at + size));
+
+    return (uint64x2x2_t){{vzip1q_u64(even, odd), vzip2q_u64(even, odd)}};
+}
+
+/* A test of a vector is slow here, so it looks for an unlike record only at the end. */
+ALWAYS_INLINE size_t split_twos(struct transposal job, size_t words, size_t from, size_t end)
+{
+    const uint64x2_t head = vdupq_n_u64(job.head), last_mask = vdupq_n_u64(job.last_mask);
+    uint64x2_t different = vdupq_n_u64(0);
+    size_t i = from;
+
+#pragma GCC unroll 2
+    for (const uint8_t *at = job.records + i * job.size; i + 2 <= end; i += 2, at += 2 * job.size) {
+        uint64x2x2_t got = load_two(at, job.size);
+
+        different |= got.val[1] ^ head;
+        vst1q_u64(job.times + i, got.val[0]);
+        for (size_t word = 0; word < words; word += 2) {
+            uint64_t *to = job.columns + word * job.stride + i;
+
+            got = load_two(at + job.head_size + 8 * word, job.size);
+            if (word + 2 >= words)
+                got.val[words - 1 - word] &= last_mask;
+            vst1q_u64(to, got.val[0]);
+            if (word + 1 < words)
+                vst1q_u64(to + job.stride, got.val[1]);
+        }
+    }
+    return (different[0] | different[1]) & job.head_mask ? from : i;
+}
+
+static size_t split_tuned(const struct transposal *job, size_t from, size_t to)
+{
+    return SPLIT(split_twos, job, from, to);
+}
 #endif
 
 ALWAYS_INLINE bool split_each(struct transposal job, size_t words, size_t i, size_t end)
@@ -158,7 +201,7 @@ struct transposal transpose_plan(const uint8_t *records, size_t size, size_t hea
 
 bool transpose_records(const struct transposal *job, size_t from, size_t to)
 {
-#if CPU_X86_64
+#if CPU_X86_64 || CPU_AARCH64
     /* Never the last record, since vectors may read a word too many. */
     if (cpu_is_tuned())
         from = split_tuned(job, from, MIN(to, job->count - 1));

@@ -8,7 +8,7 @@
 #include "format/pack.h"
 
 /* How often a segment's probes may stop for one. Any that are left over run in the flush. */
-#define SLICES_IN_SEGMENT 24
+#define SLICES_IN_SEGMENT 32
 
 enum slices_state { SLICES_IDLE, SLICES_DUE, SLICES_DONE };
 
