@@ -56,13 +56,14 @@ static size_t count_rows(const struct region_profile *profile, size_t per_proces
 }
 
 /* The files of LiTL 0.1 do not say when they end. */
-static int64_t find_end(struct timeline *timeline, const struct process *process, int64_t end)
+static int64_t find_end(struct timeline *timeline, struct process *process, int64_t end)
 {
     struct report unheard = {0};
     struct cursor cursor = {.report = &unheard};
 
     if (end != INT64_MIN)
         return end;
+    check(timeline, !trace_set_load(process));
     VEC_FOR_EACH (thread, &process->threads)
         check(timeline, cursor_add(&cursor, thread, INT64_MIN, false));
     for (const litl_event_t *event; !timeline->has_failed && (event = cursor_next(&cursor));)
