@@ -258,6 +258,7 @@ libcore_la_SOURCES = \
 	src/record/fields.c \
 	src/record/fields.h \
 	src/record/flush.c \
+	src/record/fortran.c \
 	src/record/gate.c \
 	src/record/gate.h \
 	src/record/guard.c \

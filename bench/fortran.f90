@@ -23,5 +23,11 @@ subroutine fortran_loop(shape, count) bind(c)
         do i = 1, count
             call litl_event('step', [litl_field('i', i), litl_field('x', 1d0 * i), litl_field('j', -i)])
         end do
+    case (4)
+        do i = 1, count
+            if (litl_is_recording()) then
+                call litl_event('step', litl_field('i', i), litl_field('x', 1d0 * i), litl_field('j', -i))
+            end if
+        end do
     end select
 end subroutine

@@ -29,8 +29,10 @@ program fields
     call litl_counter('h', -16_int16)
     call litl_event('overfull', [(litl_field(achar(iachar('a') + i), i), i=0, 19)])
     call litl_pause()
+    if (litl_is_recording()) error stop 'it is paused'
     call litl_event('paused')
     call litl_resume()
+    if (.not. litl_is_recording()) error stop 'it has resumed'
     call litl_event('resumed')
 
     !$omp parallel do num_threads(2) private(i, name)

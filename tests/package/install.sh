@@ -118,7 +118,7 @@ build_fortran() {
 test_fortran_looks_a_name_up_once_and_not_while_recording_is_off() {
     install_once
     compile -c "-I$includedir" "$here/lookups.c"
-    build_fortran -fcheck=all "$here/names.f90" lookups.o -Wl,--wrap=litl_define
+    build_fortran -fcheck=all "$here/names.f90" lookups.o -ldl
     LD_LIBRARY_PATH=$libdir ./a.out
     expect_equal "$(columns 5,11 --name=same names.litl | xargs)" \
         "$(echo event,early=0 begin,early=0 end, end,value=1 counter,value=2 counter,value=2.5 | sed 's/.*/& &/')"
@@ -127,6 +127,24 @@ test_fortran_looks_a_name_up_once_and_not_while_recording_is_off() {
         $1 == name && $2 == substr(name, from < 1 ? 1 : from) { right++ }
         END { print right }' >out
     expect_text out <<<12000
+}
+
+test_fortran_tells_apart_names_that_differ_in_any_one_byte() {
+    install_once
+    build_fortran -O2 "$here/spellings.f90"
+    LD_LIBRARY_PATH=$libdir ./a.out
+    litl_print --format=jsonl spellings.litl | python3 "$here/spellings.py"
+}
+
+test_fortran_links_with_probes_of_c_under_link_time_optimisation() {
+    install_once
+    need_commands gfortran
+    printf '#include <litl.h>\nvoid probe(void) { LITL_EVENT("c"); }\n' >probe.c
+    printf '%s\n' 'use litl' 'interface' 'subroutine probe() bind(c)' 'end' 'end interface' \
+        'call litl_start("mixed.litl")' 'call probe()' 'call litl_event("fortran")' 'end' >mixed.f90
+    gfortran -O2 -flto "-I$includedir" "$includedir/litl.f90" mixed.f90 probe.c "-L$libdir" -llitl
+    LD_LIBRARY_PATH=$libdir ./a.out
+    expect_equal "$(columns 7 mixed.litl | xargs)" "c fortran"
 }
 
 test_fortran_records_every_type_from_threads_and_allocates_nothing() {

@@ -1,16 +1,21 @@
-/* Counts the definitions that a program asks for. Link with -Wl,--wrap=litl_define. */
+/* Counts the definitions that the library asks for, by standing in front of its litl_define. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <dlfcn.h>
 #include <litl.h>
 #include <stdatomic.h>
 
-__typeof__(litl_define) __real_litl_define, __wrap_litl_define; /* NOLINT: the linker's names */
 static atomic_int count;
 
-/* NOLINTNEXTLINE */
-litl_id_t __wrap_litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
-                             size_t field_count)
+litl_id_t litl_define(litl_kind_t kind, const char *name, const litl_field_t *fields,
+                      size_t field_count)
 {
+    __typeof__(litl_define) *next;
+
+    *(void **)&next = dlsym(RTLD_NEXT, "litl_define");
     count++;
-    return __real_litl_define(kind, name, fields, field_count);
+    return next(kind, name, fields, field_count);
 }
 
 int lookups(void)
