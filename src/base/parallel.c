@@ -43,6 +43,8 @@ static void finish_ready_tasks(struct pool *pool)
         pthread_mutex_unlock(&pool->lock);
         int result = finish(pool->parallel, task, pool->report,
                             report_log_replay(&slot->log, pool->report, slot->result));
+        if (result && pool->parallel->cancel)
+            pool->parallel->cancel(pool->parallel->context);
         pthread_mutex_lock(&pool->lock);
         slot->is_done = pool->is_finishing = false;
         pool->finished++;

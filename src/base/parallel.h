@@ -22,6 +22,9 @@ struct parallel {
     /* The most tasks that are begun and not finished, so that `task % window` can choose a place
      * for a result. 0 for no limit. */
     size_t window;
+
+    /* May be null. After a failure, it must wake any `work` that waits for an earlier task. */
+    void (*cancel)(void *context);
 };
 
 /* A task's messages reach `report` just before its `finish`. Stops at the first task that fails,

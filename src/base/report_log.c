@@ -42,6 +42,27 @@ void report_log_end(struct report_log *log, const struct report *report, int res
         add(log, FAILURE, report->message);
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+struct report_log *report_log_sort(struct report_log *log)
+{
+    struct report_log sorted = {.has_failed = log->has_failed};
+    VEC(char *) texts = {0};
+
+    for (size_t at = 0; at < log->bytes.count; at += strlen(log->bytes.items + at) + 1)
+        sorted.has_failed |= !vec_push(&texts, log->bytes.items + at);
+    vec_sort(&texts, compare_texts);
+    VEC_FOR_EACH (text, &texts)
+        add(&sorted, *text, text + 1);
+    free(texts.items);
+    free(log->bytes.items);
+    *log = sorted;
+    return log;
+}
+
 int report_log_replay(struct report_log *log, struct report *to, int result)
 {
     for (size_t at = 0; at < log->bytes.count; at += strlen(log->bytes.items + at) + 1) {

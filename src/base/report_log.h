@@ -17,6 +17,9 @@ void report_log_attach(struct report_log *log, struct report *report, const stru
 /* Adds how the work ended: its failure's message, if `result` is one, and any lack of memory. */
 void report_log_end(struct report_log *log, const struct report *report, int result);
 
+/* For messages that came in no fixed order: puts them in that of their texts. Gives the log. */
+struct report_log *report_log_sort(struct report_log *log);
+
 /* Gives all of it to `to`, and empties the log. Returns `result`, or a failure if messages were
  * lost. */
 int report_log_replay(struct report_log *log, struct report *to, int result);

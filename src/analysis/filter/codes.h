@@ -18,6 +18,14 @@ struct code_name {
     bool has_misfit; /* the user has been told */
 };
 
+/* The first event that the fields of an entry did not fit. */
+struct code_misfit {
+    struct code_name *entry;
+    uint32_t code;
+    size_t size;
+    bool is_regular, stays, lacks_fields;
+};
+
 /* A zeroed one is empty. Its texts belong to the input. */
 struct codes {
     struct table names; /* by code */
@@ -25,6 +33,9 @@ struct codes {
     litl_event_t event;
     litl_value_t values[LITL_MAX_FIELDS];
     VEC(char) strings;
+
+    bool is_borrowed; /* by another thread, whose misfits wait for codes_note_misfits */
+    VEC(struct code_misfit) misfits;
 };
 
 /* Returns 0, or reports a failure with its line. */
@@ -34,5 +45,7 @@ void codes_free(struct codes *codes);
 /* Gives the event as the table describes it, valid until the next call; or else the event itself.
  * Bytes that no field takes stay in its data. */
 const litl_event_t *codes_apply(struct codes *codes, const litl_event_t *event);
+
+void codes_note_misfits(const struct codes *borrowed, struct report *report);
 
 #endif

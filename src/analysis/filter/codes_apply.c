@@ -83,6 +83,33 @@ static uint32_t take_bytes(struct codes *codes, const struct code_name *entry,
     return count;
 }
 
+static void note_misfit(const struct codes *codes, struct code_misfit misfit, struct report *report)
+{
+    if (misfit.entry->has_misfit)
+        return;
+    misfit.entry->has_misfit = true;
+    report_note(report, "%s:%zu: the fields do not fit an event 0x%" PRIx32 " of %zu %s; %s",
+                codes->path, misfit.entry->line, misfit.code, misfit.size,
+                misfit.is_regular ? "parameters" : "bytes",
+                misfit.stays          ? "such events stay as they are"
+                : misfit.lacks_fields ? "it has those that do"
+                                      : "the rest is in its data");
+}
+
+void codes_note_misfits(const struct codes *borrowed, struct report *report)
+{
+    VEC_FOR_EACH (misfit, &borrowed->misfits)
+        note_misfit(borrowed, misfit, report);
+}
+
+static void keep_misfit(struct codes *codes, struct code_misfit misfit)
+{
+    VEC_FOR_EACH (known, &codes->misfits)
+        if (known.entry == misfit.entry)
+            return;
+    (void)vec_push(&codes->misfits, misfit);
+}
+
 const litl_event_t *codes_apply(struct codes *codes, const litl_event_t *event)
 {
     struct code_name *entry = event_has_code(event) ? table_get(&codes->names, event->code) : NULL;
@@ -103,17 +130,15 @@ const litl_event_t *codes_apply(struct codes *codes, const litl_event_t *event)
     bool drops_values = is_regular && codes->event.field_count < event->field_count;
     bool stays = drops_values || (entry->kind == LITL_KIND_COUNTER && !count);
 
-    if ((count < entry->field_count || codes->event.data_size || drops_values) &&
-        !entry->has_misfit) {
-        entry->has_misfit = true;
-        report_note(&process->input->report,
-                    "%s:%zu: the fields do not fit an event 0x%" PRIx32 " of %zu %s; %s",
-                    codes->path, entry->line, event->code,
-                    is_regular ? event->field_count : event->data_size,
-                    is_regular ? "parameters" : "bytes",
-                    stays                        ? "such events stay as they are"
-                    : count < entry->field_count ? "it has those that do"
-                                                 : "the rest is in its data");
+    if (count < entry->field_count || codes->event.data_size || drops_values) {
+        struct code_misfit misfit = {
+            entry,      event->code, is_regular ? event->field_count : event->data_size,
+            is_regular, stays,       count < entry->field_count};
+
+        if (codes->is_borrowed)
+            keep_misfit(codes, misfit);
+        else
+            note_misfit(codes, misfit, &process->input->report);
     }
     return stays ? event : &codes->event;
 }

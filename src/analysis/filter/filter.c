@@ -53,6 +53,34 @@ void filter_free(struct filter *filter)
     free(filter->codes);
 }
 
+bool filter_borrow(struct filter *copy, const struct filter *filter)
+{
+    *copy = (struct filter){filter->ranks,
+                            filter->pids,
+                            filter->threads,
+                            filter->names,
+                            filter->from,
+                            filter->until,
+                            .wants_recorder_events = filter->wants_recorder_events};
+    if (filter->codes && (copy->codes = malloc(sizeof *copy->codes)))
+        *copy->codes =
+            (struct codes){filter->codes->names, filter->codes->path, .is_borrowed = true};
+    return !filter->codes || copy->codes;
+}
+
+void filter_give_back(struct filter *copy, struct report *report)
+{
+    if (copy->codes) {
+        if (report)
+            codes_note_misfits(copy->codes, report);
+        free(copy->codes->misfits.items);
+        free(copy->codes->strings.items);
+        free(copy->codes);
+    }
+    table_free(&copy->matches, NULL);
+    *copy = (struct filter){0};
+}
+
 static bool is_empty(const struct filter_set *set)
 {
     return !set->numbers.count && !set->patterns.count;

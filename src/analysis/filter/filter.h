@@ -46,6 +46,13 @@ void filter_note_no_match(const struct filter *filter, struct trace_set *input);
 
 void filter_free(struct filter *filter);
 
+/* Makes a copy for another thread to use. False when out of memory. */
+bool filter_borrow(struct filter *copy, const struct filter *filter);
+
+/* Frees such a copy, or a zeroed one, and leaves it zeroed. Its notes go to `report`, unless that
+ * is null. One thread at a time may call. */
+void filter_give_back(struct filter *copy, struct report *report);
+
 /* Whether it may leave out some of a wanted process's events. */
 bool filter_cuts_processes(const struct filter *filter);
 
