@@ -726,10 +726,14 @@ litl_heap_LDADD = libcluster_none.la $(heap_libraries)
 litl_convert_SOURCES = \
 	src/output/export/chrome.c \
 	src/output/export/ctf.c \
+	src/output/export/ctf_streams.c \
+	src/output/export/ctf_streams.h \
 	src/output/export/export.c \
 	src/output/export/export.h \
 	src/output/export/exporters.c \
 	src/output/export/exporters.h \
+	src/output/export/file_writer.c \
+	src/output/export/file_writer.h \
 	src/output/export/flows.c \
 	src/output/export/flows.h \
 	src/output/export/folded.c \
@@ -737,6 +741,8 @@ litl_convert_SOURCES = \
 	src/output/export/folder.h \
 	src/output/export/gauges.c \
 	src/output/export/gauges.h \
+	src/output/export/gzip_writer.c \
+	src/output/export/gzip_writer.h \
 	src/output/export/items.c \
 	src/output/export/items.h \
 	src/output/export/litl.c \
@@ -762,6 +768,8 @@ litl_convert_SOURCES = \
 	src/output/export/otf2_threads.c \
 	src/output/export/otf2_windows.c \
 	src/output/export/paje.c \
+	src/output/export/parts.c \
+	src/output/export/parts.h \
 	src/output/export/perfetto.c \
 	src/output/export/pprof.c \
 	src/output/export/profile.c \
@@ -775,6 +783,8 @@ litl_convert_SOURCES = \
 	src/output/export/track_events.h \
 	src/output/export/tracks.c \
 	src/output/export/tracks.h \
+	src/output/export/viewer_ids.c \
+	src/output/export/viewer_ids.h \
 	src/output/export/window.c \
 	src/output/export/window.h \
 	utils/litl_convert.c

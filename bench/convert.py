@@ -1,5 +1,6 @@
 """The rate of litl_convert beside babeltrace2's, its memory, and libotf2's share of its time."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -87,9 +88,28 @@ def memory(rig: Rig) -> None:
     rig.remove("record")
 
 
+def cores(rig: Rig) -> None:
+    events = EVENTS // 5
+    heading(f"litl_convert on four processes of {events // 10**6} M events, on two cores against one, by the wall clock")
+    job = rig.folder / "four"
+    job.mkdir()
+    for number in range(4):
+        record(rig, events).rename(job / f"{number}.litl")
+    ours = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
+    for name in FORMATS:
+        jobs = {
+            str(count): partial(convert, rig, name, job, wrapper=("taskset", "-c", ",".join(ours[:count])))
+            for count in (1, 2)
+        }
+        one, two = (got["wall"] * 1e9 / (4 * events) for got in in_turn(jobs, 3).values())
+        row(name, f"{one:.0f} ns on one core, {two:.0f} on two, {one / two:.2f}x", "1.7x", one / two >= 1.7)
+    shutil.rmtree(job)
+
+
 def run(rig: Rig) -> None:
     rig.compile("phases", "phases.c", [f"-I{HERE.parent}/src/include"], rig.programs["named"].library)
     rig.compile("hollow", "hollow_otf2.c", ["-shared", "-fPIC"])
     memory(rig)
     rates(rig)
+    cores(rig)
     rig.remove("phases")

@@ -189,7 +189,7 @@ test_a_signal_leaves_nothing() {
     local output source
     source=$(trace large)
     for output in a.ctf a.trace; do
-        expect_status 143 strace -o /dev/null -e inject=write:signal=TERM:when=3 litl_convert -o "$output" "$source"
+        expect_status 143 strace -f -o /dev/null -e inject=write:signal=TERM:when=3 litl_convert -o "$output" "$source"
         expect_files
     done
 }

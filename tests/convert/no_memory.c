@@ -79,7 +79,6 @@ CASE(exports_return_a_lack_of_memory)
         struct filter filter = {.from = {i % 2, true, (uint64_t)process->latest}};
         struct export export = {exporters[i / 2], &input, &filter, .path = "out"};
 
-        /* The input keeps the names that the first run adds. */
         assert_int_equal(export_once(&export), 0);
         assert_in_range(each_allocation_fails(export_once, &export), 5, SIZE_MAX);
     }

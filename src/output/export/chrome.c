@@ -150,6 +150,15 @@ static void put_sample(void *writer, struct group *group, struct track *track,
     json_close(json, '}');
 }
 
+/* Every part starts with its process's name. */
+static void write_part(struct export *part, struct timeline *timeline)
+{
+    struct chrome chrome = {part, {&part->out, .needs_comma = part->part > 0}};
+
+    timeline_write(timeline, &chrome);
+    part->omitted[OMITTED_LETTERS] += chrome.json.repaired;
+}
+
 static int write_trace(struct export *export)
 {
     static const struct timeline_format format = {.merges_fields = true,
@@ -158,14 +167,14 @@ static int write_trace(struct export *export)
                                                   .open_track = open_track,
                                                   .put_event = put_event,
                                                   .put_call = put_call,
-                                                  .put_sample = put_sample};
-    struct chrome chrome = {export, {.out = &export->out}};
-    struct json *json = &chrome.json;
+                                                  .put_sample = put_sample,
+                                                  .write_part = write_part};
+    struct json *json = &(struct json){.out = &export->out};
 
     json_open(json, NULL, '{');
     json_word(json, "displayTimeUnit", "ns");
     json_open(json, "traceEvents", '[');
-    timeline_export(export, &format, &chrome);
+    int result = timeline_export(export, &format, NULL);
     out_char(json->out, '\n');
     json_close(json, ']');
     json_open(json, "otherData", '{');
@@ -175,8 +184,7 @@ static int write_trace(struct export *export)
     json_close(json, '}');
     json_close(json, '}');
     out_char(json->out, '\n');
-    export->omitted[OMITTED_LETTERS] += json->repaired;
-    return 0;
+    return result;
 }
 
 const struct exporter chrome_exporter = {"chrome", " .json", write_trace, .viewer_limit = 256 << 20,

@@ -3,19 +3,14 @@
 
 #include "output/export/export.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
-#ifdef HAVE_ZLIB
-#include <zlib.h>
-#endif
 
 #include "analysis/filter/missing.h"
 #include "base/path.h"
+#include "output/export/gzip_writer.h"
 #include "read/event_text.h"
 #include "read/output.h"
 
@@ -182,76 +177,31 @@ static void warn_of_size(const struct export *export, uint64_t size)
                     export->input->processes.count > 1 ? "--rank or --name" : "--thread or --name");
 }
 
-/* Both return 0 or report a failure, but leave a failure to write in `out`. */
-static int write_plain(struct export *export, uint64_t *size)
-{
-    struct stat status;
-    int result = export->exporter->write(export);
-
-    if (!result && !out_flush(&export->out) && !fstat(export->out.fd, &status))
-        *size = (uint64_t)status.st_size;
-    return result;
-}
-
-#ifdef HAVE_ZLIB
-static int encode_gzip(void *file, const void *data, size_t size)
-{
-    return !size || gzwrite(file, data, (unsigned)size) > 0 ? 0 : errno ? -errno : -EIO;
-}
-
-static int write_gzip(struct export *export, uint64_t *size)
-{
-    struct out *out = &export->out;
-    int fd = fcntl(out->fd, F_DUPFD_CLOEXEC, 0);
-    gzFile file = out->encoder = fd < 0 ? NULL : gzdopen(fd, "wb");
-
-    if (!file) {
-        out->error = errno;
-        close(fd);
-        return 0;
-    }
-    gzbuffer(file, 64 << 10);
-    out->encode = encode_gzip;
-    int result = write_plain(export, size);
-    *size = (uint64_t)gztell(file);
-    /* Half an output on a pipe must not get the ending of a whole one. */
-    if (result || out->error) {
-        int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-
-        dup2(nowhere, fd);
-        close(nowhere);
-    }
-    if (gzclose(file) != Z_OK && !out->error)
-        out->error = errno ? errno : EIO;
-    return result;
-}
-#else
-static int write_gzip(struct export *export, uint64_t *size)
-{
-    *size = 0;
-    return report_failure(
-        &export->input->report, ENOTSUP,
-        "this build cannot compress; leave out .gz, or install zlib1g-dev and build again");
-}
-#endif
-
 static int write_file(struct export *export)
 {
     struct report *report = &export->input->report;
     struct out *out = &export->out;
     struct outfile file;
-    uint64_t size = 0;
     enum outfile_kind kind = export->exporter->is_trace ? OUTFILE_TRACE : OUTFILE_OTHER;
     int result = output_open(&file, export->path, kind, export->input);
 
     if (result)
         return result;
-    if (out_check(out, out_init(out, file.fd)))
-        result = (export_wants_gzip(export->path) ? write_gzip : write_plain)(export, &size);
+    export->file.fd = file.fd;
+    if (export_wants_gzip(export->path))
+        result = gzip_writer_open(&export->file.gzip, file.fd, export->input->jobs, report);
+    if (!result && out_check(out, out_init(out, file.fd))) {
+        out->encode = file_writer_put;
+        out->encoder = &export->file;
+        result = export->exporter->write(export);
+    }
+    int closing = file_writer_close(&export->file, !result && !out->error && !out_flush(out));
+    if (!out->error)
+        out->error = -closing;
     if (!result && out->error)
         result = outfile_write_failed(&file, out->error, report);
     if (!result)
-        warn_of_size(export, size);
+        warn_of_size(export, export->file.size);
     return outfile_close(&file, result, report);
 }
 
@@ -262,7 +212,13 @@ int export_run(struct export *export)
     export->origin = trace_set_origin(export->input);
     export->date = trace_set_date(export->input);
     export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
-    export->items = (struct items){.input = export->input, .out = &export->out};
+    export->whole = export;
+    export->part_count = 1;
+    export->report = report;
+    export->items = (struct items){&export->out, .program_names = &export->program_names};
+    if (!export->exporter->write_profile &&
+        !items_list_program_names(&export->program_names, export->input, export->filter->codes))
+        return report_no_memory(report);
     int result = export->exporter->is_folder ? export->exporter->write(export) : write_file(export);
     if (result && export->out.error == ENOMEM)
         result = report_no_memory(report);
@@ -278,6 +234,7 @@ int export_run(struct export *export)
                     " ns",
                     export->origin);
     items_free(&export->items);
+    table_free(&export->program_names, NULL);
     out_free(&export->out);
     return result;
 }

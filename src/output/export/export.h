@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "analysis/heap/moment.h"
+#include "output/export/file_writer.h"
 #include "output/export/items.h"
 
 #define GZIP_ENDING ".gz"
@@ -12,6 +13,7 @@
 struct cpu_profile;
 struct heap_analysis;
 struct notes;
+struct part_run;
 struct region_profile;
 
 /* The usual one is live bytes. For a trace with no heap it is CPU time, or else that of spans. */
@@ -63,6 +65,19 @@ struct export
     enum weight weight;
 
     volatile sig_atomic_t signal; /* a handler may set it, to have the work stop and clean up */
+
+    /* See parts.h. */
+    struct export *whole; /* itself, unless it is a part */
+    struct part_run *run;
+    size_t part, part_count;
+    struct report *report;
+
+    /* Only the whole has these. */
+    struct file_writer file;
+    struct table program_names; /* by their hashes */
+    atomic_bool is_cancelled;
+    _Atomic uint64_t done; /* events, for progress */
+    uint64_t total;
 
     struct out
         out; /* to the file, if there is one; any failure stays here, also a lack of memory */
@@ -123,9 +138,15 @@ ALWAYS_INLINE bool export_admit(struct export *export, const litl_event_t *event
     return likely(!(event->flags & LITL_UNCONFIRMED)) || export_admit_unconfirmed(export, event);
 }
 
+/* Gives, for a part's `nth` thing from 1, a number from 1 that no other part gives. */
+static inline uint64_t export_number(const struct export *export, uint64_t nth)
+{
+    return (nth - 1) * export->part_count + export->part + 1;
+}
+
 static inline bool export_must_stop(const struct export *export)
 {
-    return unlikely(export->out.error || export->signal);
+    return unlikely(export->out.error || export->whole->signal || export->whole->is_cancelled);
 }
 
 uint8_t *export_make_room(struct export *export, size_t size);

@@ -25,6 +25,11 @@ static uint64_t event_key(const litl_event_t *event, bool is_receive)
     return mark_key(&point, is_receive);
 }
 
+static struct table *marks_of(const struct flows *flows, const void *thread)
+{
+    return &flows->marks[((const struct thread *)thread)->process->index];
+}
+
 static bool is_chosen(struct flows *flows, const struct thread *thread,
                       const struct definition *definition)
 {
@@ -50,19 +55,20 @@ static void add_arrow(struct flows *flows, const struct message *message)
 
     if (message->status == MESSAGE_RACED) {
         export->omitted[OMITTED_RACES]++;
-    } else if (end->time <= start->time || table_get(&flows->marks, from) ||
-               table_get(&flows->marks, to)) {
+    } else if (end->time <= start->time || table_get(marks_of(flows, start->thread), from) ||
+               table_get(marks_of(flows, end->thread), to)) {
         export->omitted[OMITTED_BACKWARDS]++;
     } else {
-        export_remember(export, &flows->marks, from, (uintptr_t)++flows->arrows);
-        export_remember(export, &flows->marks, to, (uintptr_t)flows->arrows);
+        export_remember(export, marks_of(flows, start->thread), from, (uintptr_t)++flows->arrows);
+        export_remember(export, marks_of(flows, end->thread), to, (uintptr_t)flows->arrows);
     }
 }
 
 static void omit(struct flows *flows, const struct message_point *point, bool is_receive)
 {
     if (flows->style == FLOWS_BY_ORDER && is_shown(flows, point))
-        export_remember(flows->export, &flows->marks, mark_key(point, is_receive), 1);
+        export_remember(flows->export, marks_of(flows, point->thread), mark_key(point, is_receive),
+                        1);
 }
 
 static void on_message(void *context, const struct message *message)
@@ -166,7 +172,11 @@ void flows_find(struct flows *flows, struct export *export, struct selection *se
 {
     struct report report = {pass_notes, .context = &export->input->report};
 
-    *flows = (struct flows){export, selection, .style = style};
+    *flows =
+        (struct flows){export, selection, style,
+                       .marks = calloc(export->input->processes.count + 1, sizeof *flows->marks)};
+    if (!out_check(&export->out, flows->marks))
+        return;
     int result = messages_open(&flows->messages, export->input, export->filter, on_message, flows);
     flows->messages.on_call = style == FLOWS_BY_ORDER ? count_collective : NULL;
     out_check(&export->out, !result && !messages_read(&flows->messages, &report, &export->signal));
@@ -177,13 +187,15 @@ uint64_t flows_take_arrow(struct flows *flows, const litl_event_t *event, bool *
     *is_end =
         event->kind == LITL_KIND_END || module_definition(event)->operation == MPI_OP_COMPLETE;
     return flows->style == FLOWS_AS_ARROWS
-               ? (uintptr_t)table_remove(&flows->marks, event_key(event, *is_end))
+               ? (uintptr_t)table_remove(marks_of(flows, event->thread), event_key(event, *is_end))
                : 0;
 }
 
 bool flows_omit(struct flows *flows, const litl_event_t *event, bool is_receive)
 {
-    return flows->marks.count && table_remove(&flows->marks, event_key(event, is_receive));
+    struct table *marks = marks_of(flows, event->thread);
+
+    return marks->count && table_remove(marks, event_key(event, is_receive));
 }
 
 static void free_count(void *count)
@@ -195,6 +207,8 @@ static void free_count(void *count)
 void flows_free(struct flows *flows)
 {
     messages_free(&flows->messages);
-    table_free(&flows->marks, NULL);
+    for (size_t i = 0; flows->marks && i < flows->export->input->processes.count; i++)
+        table_free(&flows->marks[i], NULL);
+    free(flows->marks);
     table_free(&flows->collectives, free_count);
 }

@@ -33,7 +33,8 @@ struct flows {
     struct selection *selection;
     enum flow_style style;
     struct messages messages;
-    struct table marks, collectives;
+    struct table *marks; /* by process, so that threads can take those of their own */
+    struct table collectives;
     uint64_t arrows;
 };
 

@@ -6,15 +6,10 @@
 #define EXACT_STEPS 10000
 #define VISIBLE_PART 1000
 
-void gauges_open(struct gauges *gauges, struct export *export)
-{
-    *gauges = (struct gauges){.export = export};
-}
-
 static struct gauge *find_other_gauge(struct gauges *gauges, const litl_event_t *event)
 {
     struct process *process = ((const struct thread *)event->thread)->process;
-    size_t number = heap_names_find(&gauges->names, event->name, &process->input->report);
+    size_t number = heap_names_find(&gauges->names, event->name, gauges->export->report);
     uint64_t key = (uint64_t)process->index * HEAPS_MAX + number;
     struct gauge *gauge;
 
@@ -25,7 +20,6 @@ static struct gauge *find_other_gauge(struct gauges *gauges, const litl_event_t 
                        vec_reserve(&gauges->list, gauges->list.count + 1) &&
                            (gauge = table_add(&gauges->by_key, key, sizeof *gauge))))
             return NULL;
-        gauge->name = items_own_label(&gauges->export->items, event->name, " heap size");
         process_heap_open(&gauge->heap, process, event->name, &gauges->processes, INT64_MIN);
         gauges->list.items[gauges->list.count++] = gauge;
     }
@@ -41,6 +35,14 @@ ALWAYS_INLINE struct gauge *find_gauge(struct gauges *gauges, const litl_event_t
     return likely(gauge && gauges->latest_heap == event->name && gauge->heap.process == process)
                ? gauge
                : find_other_gauge(gauges, event);
+}
+
+static struct sample show(struct gauges *gauges, struct gauge *gauge, int64_t time)
+{
+    if (unlikely(!gauge->name))
+        gauge->name = items_own_label(&gauges->export->items, gauge->heap.name, " heap size");
+    gauge->shown = gauge->heap.live.bytes;
+    return (struct sample){gauge->name, time, LITL_FIELD_UINT, {.u = gauge->shown}, true};
 }
 
 void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown)
@@ -62,8 +64,7 @@ const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_
         if (!gauge->is_due || trace_set_end_time(gauge->heap.process) < time)
             continue;
         gauge->is_due = false;
-        *sample = (struct sample){
-            gauge->name, time, LITL_FIELD_UINT, {.u = gauge->shown = gauge->heap.live.bytes}, true};
+        *sample = show(gauges, gauge, time);
         return gauge;
     }
     return NULL;
@@ -94,32 +95,32 @@ bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_show
         gauges->export->omitted[OMITTED_HEAP_STEPS]++;
         return false;
     }
-    *sample = (struct sample){
-        gauge->name, event->time, LITL_FIELD_UINT, {.u = gauge->shown = bytes}, true};
+    *sample = show(gauges, gauge, event->time);
     return true;
 }
 
-void gauges_rewind(struct gauges *gauges, bool forgets)
+static void close_heap(struct gauges *gauges, struct process_heap *heap)
 {
-    for (size_t i = 0; i < gauges->list.count; i++) {
-        struct process_heap *heap = &gauges->list.items[i]->heap;
+    out_check(&gauges->export->out, !heap->has_failed);
+    process_heap_close(heap);
+}
 
-        out_check(&gauges->export->out, !heap->has_failed);
-        process_heap_close(heap);
-        if (!forgets)
-            process_heap_open(heap, heap->process, heap->name, heap->filter, INT64_MIN);
-        gauges->list.items[i]->step = 0;
+void gauges_rewind(struct gauges *gauges)
+{
+    VEC_FOR_EACH (gauge, &gauges->list) {
+        struct process_heap *heap = &gauge->heap;
+
+        close_heap(gauges, heap);
+        process_heap_open(heap, heap->process, heap->name, heap->filter, INT64_MIN);
+        gauge->step = 0;
     }
-    if (forgets) {
-        table_free(&gauges->by_key, free);
-        gauges->list.count = 0;
-    }
-    gauges->latest = NULL;
 }
 
 void gauges_close(struct gauges *gauges)
 {
-    gauges_rewind(gauges, true);
+    VEC_FOR_EACH (gauge, &gauges->list)
+        close_heap(gauges, &gauge->heap);
+    table_free(&gauges->by_key, free);
     free(gauges->list.items);
     table_free(&gauges->names.by_address, NULL);
 }

@@ -15,6 +15,7 @@ struct gauge {
     bool is_due; /* its size from before the window has yet to be shown */
 };
 
+/* Set `export` in a zeroed one. */
 struct gauges {
     struct export *export;
     struct filter processes; /* the true size needs every thread, from the start */
@@ -24,8 +25,6 @@ struct gauges {
     struct gauge *latest;
     const char *latest_heap;
 };
-
-void gauges_open(struct gauges *gauges, struct export *export);
 
 /* Takes a heap event from before the window. `is_shown` says whether its heap is. */
 void gauges_enter_early(struct gauges *gauges, const litl_event_t *event, bool is_shown);
@@ -39,8 +38,8 @@ const struct gauge *gauges_next_due(struct gauges *gauges, size_t *place, int64_
 bool gauges_enter(struct gauges *gauges, const litl_event_t *event, bool is_shown,
                   bool is_first_reading, struct sample *sample);
 
-/* Empties the heaps: for the second reading, or for the next processes. */
-void gauges_rewind(struct gauges *gauges, bool forgets);
+/* Empties the heaps, for the second reading. */
+void gauges_rewind(struct gauges *gauges);
 void gauges_close(struct gauges *gauges);
 
 #endif

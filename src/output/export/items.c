@@ -24,11 +24,14 @@ static struct item_class *no_class(struct items *items)
 struct label *items_label(struct items *items, const char *text)
 {
     size_t size = strlen(text);
-    const char *shared = trace_set_intern(items->input, text, size);
-    struct label *label = table_get(&items->labels, (uintptr_t)shared);
+    uint64_t key = hash_bytes(0, text, size);
+    struct label *label;
 
-    if (!label && shared && (label = table_add(&items->labels, (uintptr_t)shared, sizeof *label)))
-        *label = (struct label){.text = shared, .size = size, .id = (uint32_t)items->labels.count};
+    while ((label = table_get(&items->labels, key)) && strcmp(label->text, text) != 0)
+        key++;
+    if (!label && (label = table_add(&items->labels, key, sizeof *label + size + 1)))
+        *label = (struct label){memcpy(label + 1, text, size), size,
+                                .id = (uint32_t)items->labels.count};
     return label ? label : no_label(items);
 }
 
@@ -43,39 +46,34 @@ static struct label *label_with(struct items *items, const char *text, const cha
     return label;
 }
 
-static void add_program_name(struct items *items, const char *name)
+bool items_list_program_names(struct table *names, const struct trace_set *input,
+                              const struct codes *codes)
 {
-    out_check(items->out, table_put(&items->program_names, hash_string(0, name), items));
-}
+    bool has_memory = true;
 
-static void list_program_names(struct items *items)
-{
-    items->has_program_names = true;
-    for (size_t i = 0; i < items->input->processes.count; i++) {
-        const struct table *definitions = &items->input->processes.items[i]->definitions;
-
-        for (size_t n = 0; n < definitions->capacity; n++) {
-            const struct definition *each = definitions->slots[n].value;
+    VEC_FOR_EACH (process, &input->processes)
+        for (size_t n = 0; n < process->definitions.capacity; n++) {
+            const struct definition *each = process->definitions.slots[n].value;
 
             if (each && each->kind < DEFINES_HEAP && !role_of(each->name))
-                add_program_name(items, each->name);
+                has_memory &= table_put(names, hash_string(0, each->name), names);
         }
-    }
-    for (size_t i = 0; items->codes && i < items->codes->names.capacity; i++) {
-        const struct code_name *each = items->codes->names.slots[i].value;
+    for (size_t i = 0; codes && i < codes->names.capacity; i++) {
+        const struct code_name *each = codes->names.slots[i].value;
 
         if (each)
-            add_program_name(items, each->name);
+            has_memory &= table_put(names, hash_string(0, each->name), names);
     }
+    if (!has_memory)
+        table_free(names, NULL);
+    return has_memory;
 }
 
 struct label *items_own_label(struct items *items, const char *text, const char *suffix)
 {
     struct label *label = label_with(items, text, suffix);
 
-    if (!items->has_program_names)
-        list_program_names(items);
-    while (!items->out->error && table_get(&items->program_names, hash_string(0, label->text)))
+    while (!items->out->error && table_get(items->program_names, hash_string(0, label->text)))
         label = label_with(items, label->text, ROLE_SUFFIX);
     return label;
 }
@@ -229,11 +227,42 @@ size_t item_text_size(const struct item *item)
     return size;
 }
 
+static uint64_t hash_label(uint64_t hash, const struct label *label, uint8_t detail)
+{
+    return hash_bytes(hash_bytes(hash, label->text, label->size + 1), &detail, 1);
+}
+
+uint64_t item_class_hash(const struct item_class *class)
+{
+    uint64_t hash = hash_label(1, class->name, (uint8_t)(2 * class->kind + class->has_data));
+
+    for (uint32_t i = 0; i < class->field_count; i++)
+        hash = hash_label(hash, class->fields[i].name, (uint8_t) class->fields[i].type);
+    return hash;
+}
+
+struct item_class *items_copy_class(struct items *items, const struct item_class *class)
+{
+    size_t size = sizeof *class + class->field_count * sizeof *class->fields;
+    struct item_class *copy = table_add(&items->classes, item_class_hash(class), size);
+
+    if (!copy)
+        return no_class(items);
+    memcpy(copy, class, size);
+    copy->id = (uint32_t)items->list.count;
+    copy->name = items_label(items, class->name->text);
+    copy->data_name = items_label(items, class->data_name->text);
+    for (uint32_t i = 0; i < class->field_count; i++)
+        copy->fields[i].name = items_label(items, class->fields[i].name->text);
+    out_check(items->out, vec_push(&items->list, copy));
+    return copy;
+}
+
 void items_free(struct items *items)
 {
     table_free(&items->labels, free);
     table_free(&items->classes, free);
     table_free(&items->end_classes, free);
-    table_free(&items->program_names, NULL);
     free(items->list.items);
+    memset(items, 0, sizeof *items);
 }

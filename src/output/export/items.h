@@ -42,13 +42,10 @@ struct item {
 
 /* Set the first two members of a zeroed one. */
 struct items {
-    struct trace_set *input;
     struct out *out;
-    const struct codes *codes; /* the table of --names; may be null */
+    const struct table *program_names; /* from items_list_program_names */
     struct table labels, classes;
-    struct table end_classes;   /* by the ids of a begin's class and its end's */
-    struct table program_names; /* by their hashes */
-    bool has_program_names;
+    struct table end_classes; /* by the ids of a begin's class and its end's */
     VEC(struct item_class *) list;
     litl_value_t values[8];
     struct cached_class {
@@ -60,6 +57,11 @@ struct items {
     struct label empty_label;
     struct item_class empty_class;
 };
+
+/* Fills an empty table with the names of the program's events, and those of `codes` unless that is
+ * null. When out of memory, it leaves it empty and gives false. */
+bool items_list_program_names(struct table *names, const struct trace_set *input,
+                              const struct codes *codes);
 
 struct label *items_label(struct items *items, const char *text);
 
@@ -111,6 +113,13 @@ struct item_class *items_class_of_end(struct items *items, const struct item_cla
 /* The bytes of its strings, without their zeros. */
 size_t item_text_size(const struct item *item);
 
+/* Equal for classes that a reader could not tell apart, whichever items they are of. */
+uint64_t item_class_hash(const struct item_class *class);
+
+/* Adds a class like one of other items to the `list`, and to `classes` under its hash. */
+struct item_class *items_copy_class(struct items *items, const struct item_class *class);
+
+/* Leaves it empty. */
 void items_free(struct items *items);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "litl_types.h"
-#include "output/export/export.h"
+#include "output/export/parts.h"
 #include "read/event_text.h"
 
 enum { GENERAL_HEADER = 138, PROCESS_HEADER = 280, PAIR = 16, RECORD_BASE = 13, LINK = 22 };
@@ -22,7 +22,9 @@ enum { GENERAL_HEADER = 138, PROCESS_HEADER = 280, PAIR = 16, RECORD_BASE = 13, 
 
 struct planned_thread {
     struct thread *thread;
-    uint64_t size;
+    uint64_t size, largest_chunk;
+    uint64_t start; /* in its process */
+    size_t process; /* among the planned ones */
 };
 
 struct planned_process {
@@ -31,14 +33,20 @@ struct planned_process {
     uint64_t size, largest_chunk;
 };
 
+/* Each thread is a part of the export, in both passes. */
+struct plan {
+    struct export *export;
+    VEC(struct planned_thread) wanted, threads; /* the second has those with events */
+    VEC(struct planned_process) processes;
+};
+
+/* Goes through one thread. */
 struct writer {
     struct export *export;
+    bool is_writing;
     struct selection selection;
     struct out text;
-    bool is_writing;
-    uint64_t largest_chunk, done, total;
-    VEC(struct planned_process) processes;
-    VEC(struct planned_thread) threads;
+    uint64_t largest_chunk, done;
 };
 
 static void put_head(struct out *out, uint64_t time, uint32_t code, unsigned type, size_t count)
@@ -101,7 +109,7 @@ static litl_event_t as_coded(struct writer *writer, const litl_event_t *event)
 
 static int check_event(const struct writer *writer, const litl_event_t *event)
 {
-    struct report *report = &writer->export->input->report;
+    struct report *report = writer->export->report;
 
     if (event->code == LITL_OFFSET_CODE)
         return report_failure(
@@ -132,9 +140,13 @@ static uint64_t buffer_size_of(const struct process *process)
 static int process_thread(struct writer *writer, struct thread *thread, uint64_t *position)
 {
     uint64_t chunk = 0, target = MIN(buffer_size_of(thread->process), CHUNK_TARGET);
+    struct report quiet = {0}; /* the first pass has told of all trouble */
     int result = 0;
 
-    out_check(&writer->export->out, selection_start(&writer->selection, &thread, 1));
+    selection_init(&writer->selection, writer->export->filter, writer->export->input, false);
+    writer->selection.cursor.report = writer->is_writing ? &quiet : writer->export->report;
+    out_check(&writer->export->out,
+              out_init(&writer->text, -1) && selection_start(&writer->selection, &thread, 1));
     for (const litl_event_t *next; !result && !export_must_stop(writer->export) &&
                                    (next = selection_next(&writer->selection));) {
         if (writer->is_writing ? event_is_unfilled(next) : !export_admit(writer->export, next))
@@ -155,98 +167,112 @@ static int process_thread(struct writer *writer, struct thread *thread, uint64_t
         chunk += size;
         writer->largest_chunk = MAX(writer->largest_chunk, chunk);
         if (!(++writer->done % PROGRESS_STEP))
-            report_progress(&writer->export->input->report, "converting", writer->done,
-                            writer->total);
+            parts_progress(writer->export, PROGRESS_STEP);
     }
     if (chunk) {
         put_link(writer, 0);
         *position += LINK;
     }
+    out_check(&writer->export->out, !quiet.lacked_memory);
+    cursor_free(&writer->selection.cursor);
+    out_free(&writer->text);
     return result;
 }
 
-static int plan_process(struct writer *writer, const struct process *process)
+static int measure_thread(void *context, struct export *part)
 {
-    struct report *report = &writer->export->input->report;
-    struct planned_process plan = {process, writer->threads.count, 0, PAIR, 0};
+    struct planned_thread *thread = &((struct plan *)context)->wanted.items[part->part];
+    struct writer writer = {.export = part};
+    int result = process_thread(&writer, thread->thread, &thread->size);
 
-    writer->largest_chunk = 0;
-    for (size_t i = 0; i < process->threads.count; i++) {
-        struct planned_thread thread = {process->threads.items[i], 0};
-        int result = process_thread(writer, thread.thread, &thread.size);
-
-        if (result)
-            return result;
-        if (!thread.size)
-            continue;
-        if (++plan.thread_count > THREADS_MAX)
-            return report_failure(
-                report, ENOTSUP,
-                "litl-0.1 holds at most %d threads in a process; choose some with --thread",
-                THREADS_MAX);
-        if (!vec_push(&writer->threads, thread))
-            return report_no_memory(report);
-        plan.size += PAIR + thread.size;
-    }
-    plan.largest_chunk = writer->largest_chunk;
-    if (writer->export->out.error || (plan.thread_count && !vec_push(&writer->processes, plan)))
-        return report_no_memory(report);
-    if (writer->processes.count > PROCESSES_MAX)
-        return report_failure(
-            report, ENOTSUP,
-            "litl-0.1 holds at most %d processes; choose some with --rank or --pid", PROCESSES_MAX);
-    return 0;
+    thread->largest_chunk = writer.largest_chunk;
+    return result;
 }
 
-static void put_headers(const struct writer *writer)
+static int place_thread(void *context, struct export *part)
 {
-    struct out *out = &writer->export->out;
-    uint8_t general[GENERAL_HEADER] = "0.1.9";
-    uint64_t position = GENERAL_HEADER + writer->processes.count * PROCESS_HEADER;
+    struct plan *plan = context;
+    struct planned_thread thread = plan->wanted.items[part->part];
+    const struct process *owner = thread.thread->process;
+    size_t count = plan->processes.count;
 
-    snprintf((char *)general + 8, 128, "%s", writer->processes.items->process->system);
-    store16(general + 136, (uint16_t)writer->processes.count);
+    if (!thread.size)
+        return 0;
+    if ((!count || plan->processes.items[count - 1].process != owner) &&
+        !vec_push(&plan->processes,
+                  (struct planned_process){owner, plan->threads.count, .size = PAIR}))
+        return report_no_memory(part->report);
+    struct planned_process *process =
+        &plan->processes.items[thread.process = plan->processes.count - 1];
+    thread.start = process->size - PAIR * (process->thread_count + 1);
+    process->size += PAIR + thread.size;
+    process->largest_chunk = MAX(process->largest_chunk, thread.largest_chunk);
+    if (++process->thread_count > THREADS_MAX)
+        return report_failure(
+            part->report, ENOTSUP,
+            "litl-0.1 holds at most %d threads in a process; choose some with --thread",
+            THREADS_MAX);
+    if (plan->processes.count > PROCESSES_MAX)
+        return report_failure(
+            part->report, ENOTSUP,
+            "litl-0.1 holds at most %d processes; choose some with --rank or --pid", PROCESSES_MAX);
+    return vec_push(&plan->threads, thread) ? 0 : report_no_memory(part->report);
+}
+
+static void put_headers(const struct plan *plan)
+{
+    struct out *out = &plan->export->out;
+    uint8_t general[GENERAL_HEADER] = "0.1.9";
+    uint64_t position = GENERAL_HEADER + plan->processes.count * PROCESS_HEADER;
+
+    snprintf((char *)general + 8, 128, "%s", plan->processes.items->process->system);
+    store16(general + 136, (uint16_t)plan->processes.count);
     out_bytes(out, general, sizeof general);
-    for (size_t i = 0; i < writer->processes.count; i++) {
-        const struct planned_process *plan = &writer->processes.items[i];
+    for (size_t i = 0; i < plan->processes.count; i++) {
+        const struct planned_process *own = &plan->processes.items[i];
         uint8_t header[PROCESS_HEADER] = "";
 
         snprintf((char *)header, 256, "%s",
-                 *plan->process->info.name ? plan->process->info.name : "process");
-        store16(header + 256, (uint16_t)plan->thread_count);
-        store16(header + 258, (uint16_t)plan->thread_count);
-        store32(header + 260, (uint32_t)MAX(plan->largest_chunk, buffer_size_of(plan->process)));
-        store64(header + 264, plan->size);
+                 *own->process->info.name ? own->process->info.name : "process");
+        store16(header + 256, (uint16_t)own->thread_count);
+        store16(header + 258, (uint16_t)own->thread_count);
+        store32(header + 260, (uint32_t)MAX(own->largest_chunk, buffer_size_of(own->process)));
+        store64(header + 264, own->size);
         store64(header + 272, position);
         out_bytes(out, header, sizeof header);
-        position += plan->size;
+        position += own->size;
     }
 }
 
-static void put_process(struct writer *writer, const struct planned_process *plan)
+/* A process's first thread writes its table. */
+static int write_thread(void *context, struct export *part)
 {
-    const struct planned_thread *threads = writer->threads.items + plan->first_thread;
-    struct out *out = &writer->export->out;
-    uint64_t start = PAIR * ((uint64_t)plan->thread_count + 1), position = start;
+    const struct plan *plan = context;
+    const struct planned_thread *thread = &plan->threads.items[part->part];
+    const struct planned_process *process = &plan->processes.items[thread->process];
+    uint64_t table_size = PAIR * ((uint64_t)process->thread_count + 1),
+             position = table_size + thread->start;
 
-    for (size_t i = 0; i < plan->thread_count; position += threads[i++].size) {
-        put_word(out, threads[i].thread->info.handle ? threads[i].thread->info.handle : i + 1);
-        put_word(out, position);
+    if (part->part == process->first_thread) {
+        for (size_t i = 0; i < process->thread_count; i++) {
+            put_word(&part->out,
+                     thread[i].thread->info.handle ? thread[i].thread->info.handle : i + 1);
+            put_word(&part->out, table_size + thread[i].start);
+        }
+        put_word(&part->out, 0);
+        put_word(&part->out, 0);
     }
-    put_word(out, 0);
-    put_word(out, 0);
-    for (size_t i = 0; i < plan->thread_count; i++)
-        process_thread(writer, threads[i].thread, &start);
+    return process_thread(&(struct writer){part, .is_writing = true}, thread->thread, &position);
 }
 
-static void note_omissions(const struct writer *writer)
+static void note_omissions(const struct plan *plan)
 {
-    struct report *report = &writer->export->input->report;
+    struct report *report = &plan->export->input->report;
     uint64_t lost = 0, described = 0;
 
-    for (size_t i = 0; i < writer->processes.count; i++) {
-        lost += writer->processes.items[i].process->info.lost;
-        described += !writer->processes.items[i].process->legacy;
+    for (size_t i = 0; i < plan->processes.count; i++) {
+        lost += plan->processes.items[i].process->info.lost;
+        described += !plan->processes.items[i].process->legacy;
     }
     if (described)
         report_note(report,
@@ -255,39 +281,44 @@ static void note_omissions(const struct writer *writer)
     if (lost)
         report_note(report, "litl-0.1: nothing shows that the recorder lost events (%" PRIu64 ")",
                     lost);
-    export_note_sampling(writer->export);
+    export_note_sampling(plan->export);
+}
+
+static int write_plan(struct plan *plan)
+{
+    struct export *export = plan->export;
+
+    if (!plan->processes.count)
+        return report_failure(
+            export->report, ENODATA,
+            "litl-0.1 cannot hold a trace with no events: LiTL writes no file for one");
+    export->has_events = true;
+    put_headers(plan);
+    int result =
+        parts_run(export, &(struct parts){plan->threads.count, plan, .work = write_thread});
+    if (!result && !out_flush(&export->out))
+        note_omissions(plan);
+    return result;
 }
 
 static int write_trace(struct export *export)
 {
-    struct trace_set *input = export->input;
-    litl_message_fn *function = input->report.function;
-    struct writer writer = {.export = export};
-    int result = out_init(&writer.text, -1) ? 0 : report_no_memory(&input->report);
+    struct plan plan = {.export = export};
 
-    selection_init(&writer.selection, export->filter, input, false);
-    for (size_t i = 0; i < input->processes.count; i++)
-        writer.total += 2 * input->processes.items[i]->event_count;
-    for (size_t i = 0; !result && i < input->processes.count; i++)
-        result = plan_process(&writer, input->processes.items[i]);
-    if (!result && !writer.processes.count)
-        result = report_failure(
-            &input->report, ENODATA,
-            "litl-0.1 cannot hold a trace with no events: LiTL writes no file for one");
-    if (!result) {
-        writer.is_writing = export->has_events = true;
-        input->report.function = NULL; /* all trouble has been told of */
-        put_headers(&writer);
-        for (size_t i = 0; i < writer.processes.count; i++)
-            put_process(&writer, &writer.processes.items[i]);
-        input->report.function = function;
-        if (!out_flush(&export->out))
-            note_omissions(&writer);
+    VEC_FOR_EACH (process, &export->input->processes) {
+        export->total += 2 * process->event_count;
+        VEC_FOR_EACH (thread, &process->threads)
+            if (filter_wants_thread(export->filter, thread))
+                out_check(&export->out,
+                          vec_push(&plan.wanted, (struct planned_thread){.thread = thread}));
     }
-    cursor_free(&writer.selection.cursor);
-    out_free(&writer.text);
-    free(writer.processes.items);
-    free(writer.threads.items);
+    int result =
+        parts_run(export, &(struct parts){plan.wanted.count, &plan, measure_thread, place_thread});
+    if (!result && !export_must_stop(export))
+        result = write_plan(&plan);
+    free(plan.wanted.items);
+    free(plan.threads.items);
+    free(plan.processes.items);
     return result;
 }
 

@@ -139,7 +139,7 @@ void otf2_write_contents(struct otf2 *otf2)
     if (!otf2_calls_start(otf2))
         return;
     otf2_define_basics(otf2);
-    timeline_export(export, &format, otf2);
+    out_check(&export->out, !timeline_export(export, &format, otf2));
     otf2->flows = NULL;
     if (!otf2->groups) {
         struct group none = {.process = &(struct process){.info.host = ""},

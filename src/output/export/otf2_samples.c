@@ -34,7 +34,6 @@ static OTF2_SourceCodeLocationRef line_of(struct otf2 *otf2, const struct place_
 void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
 {
     struct otf2_calls *calls = otf2->calls;
-    struct items *items = &otf2->export->items;
     const struct frame *frame = stacks_of(event);
     union place_room room;
 
@@ -46,12 +45,13 @@ void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
     if (!known)
         known = export_remember(
             otf2->export, &calls->sites, (uintptr_t)frame->site,
-            line_of(otf2, source_lines_place(items, frame->site, &room)->items) + 2);
+            line_of(otf2, source_lines_place(otf2->export, frame->site, &room)->items) + 2);
     if (known == 1)
         return;
     if (!calls->line_attribute)
         calls->line_attribute =
-            1 + otf2_define_attribute(otf2, items_label(items, "SOURCE_CODE_LOCATION"),
+            1 + otf2_define_attribute(otf2,
+                                      items_label(&otf2->export->items, "SOURCE_CODE_LOCATION"),
                                       OTF2_TYPE_SOURCE_CODE_LOCATION);
     otf2_check(otf2, OTF2_AttributeList_AddSourceCodeLocationRef(
                          otf2->attributes, calls->line_attribute - 1, (uint32_t)(known - 2)));
@@ -103,8 +103,7 @@ static const struct otf2_context *context_of(struct otf2 *otf2, const struct fra
          frame = frame_caller(frame))
         unknown[count++] = frame;
     while (count-- > 0) {
-        const struct place *place =
-            source_lines_place(&otf2->export->items, unknown[count]->site, &room);
+        const struct place *place = source_lines_place(otf2->export, unknown[count]->site, &room);
 
         for (size_t i = place->count; i-- > 0;)
             if (!(context = child_of(otf2, context, &place->items[i])))

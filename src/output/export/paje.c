@@ -285,8 +285,7 @@ static int write_trace(struct export *export)
     put_header(&export->out, has_calls);
     if (export->date)
         out_format(&export->out, "# Time 0 is %s\n", export_date_text(export).text);
-    timeline_export(export, &format, &paje);
-    return 0;
+    return timeline_export(export, &format, &paje);
 }
 
 const struct exporter paje_exporter = {

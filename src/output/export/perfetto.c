@@ -1,4 +1,5 @@
-/* Perfetto's protobuf trace, as track events on one sequence, with names interned. */
+/* Perfetto's protobuf trace, as track events on a sequence for each process, with names interned.
+ */
 #include "config.h"
 
 #include "output/export/proto.h"
@@ -46,9 +47,8 @@ enum {
 enum event_type { SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3, COUNTER = 4 };
 enum { FIELD_NAME_ID = 1, FIELD_UINT = 3, FIELD_INT = 4, FIELD_DOUBLE = 5, FIELD_STRING = 6 };
 
-/* A label's refs, besides those of the two INTERNED tables: its latest counter, and whose that is.
- */
-enum { REF_COUNTER = 0, REF_COUNTER_GROUP = 1 };
+/* A label's ref, besides those of the two INTERNED tables. */
+enum { REF_COUNTER = 0 };
 
 #define PACKET_BOUND (12 * PROTO_FIELD_BOUND)
 #define FIRST_COUNTER_UUID ((uint64_t)1 << 34)
@@ -68,7 +68,8 @@ ALWAYS_INLINE uint8_t *open_packet(struct perfetto *perfetto, size_t extra)
 
 ALWAYS_INLINE void close_packet(struct perfetto *perfetto, uint8_t *packet, uint8_t *end)
 {
-    export_commit(perfetto->export, proto_close(packet, proto_number(end, PACKET_SEQUENCE, 1)));
+    export_commit(perfetto->export, proto_close(packet, proto_number(end, PACKET_SEQUENCE,
+                                                                     perfetto->export->part + 1)));
 }
 
 static uint8_t *put_text(struct perfetto *perfetto, uint8_t *to, unsigned field, const char *text)
@@ -218,10 +219,10 @@ static uint64_t counter_uuid(struct perfetto *perfetto, const struct group *grou
 {
     uint32_t *refs = sample->name->refs;
 
-    if (refs[REF_COUNTER_GROUP] == group->number)
-        return FIRST_COUNTER_UUID + refs[REF_COUNTER];
-    uint32_t number = refs[REF_COUNTER] = ++perfetto->counter_count;
-    refs[REF_COUNTER_GROUP] = (uint32_t)group->number;
+    if (refs[REF_COUNTER])
+        return FIRST_COUNTER_UUID + export_number(perfetto->export, refs[REF_COUNTER]);
+    uint64_t number =
+        export_number(perfetto->export, refs[REF_COUNTER] = ++perfetto->counter_count);
     uint8_t *packet = open_packet(perfetto, 3 * sample->name->size);
     if (!packet)
         return 0;
@@ -275,6 +276,23 @@ static void put_date(struct perfetto *perfetto)
                  proto_close(clocks, put_reading(to, WALL_CLOCK, (uint64_t) export->date)));
 }
 
+static void start_sequence(struct perfetto *perfetto)
+{
+    uint8_t *packet = open_packet(perfetto, 0);
+
+    close_packet(perfetto, packet, proto_number(packet, PACKET_FLAGS, STATE_IS_CLEARED));
+}
+
+/* The first goes on with the sequence of the file's start. */
+static void write_part(struct export *part, struct timeline *timeline)
+{
+    struct perfetto perfetto = {.export = part};
+
+    if (part->part)
+        start_sequence(&perfetto);
+    timeline_write(timeline, &perfetto);
+}
+
 static int write_trace(struct export *export)
 {
     static const struct timeline_format format = {.merges_fields = true,
@@ -283,15 +301,14 @@ static int write_trace(struct export *export)
                                                   .open_track = open_track,
                                                   .put_event = put_event,
                                                   .put_call = put_call,
-                                                  .put_sample = put_sample};
+                                                  .put_sample = put_sample,
+                                                  .write_part = write_part};
     struct perfetto perfetto = {.export = export};
-    uint8_t *packet = open_packet(&perfetto, 0);
 
-    close_packet(&perfetto, packet, proto_number(packet, PACKET_FLAGS, STATE_IS_CLEARED));
+    start_sequence(&perfetto);
     if (export->date)
         put_date(&perfetto);
-    timeline_export(export, &format, &perfetto);
-    return 0;
+    return timeline_export(export, &format, NULL);
 }
 
 const struct exporter perfetto_exporter = {"perfetto", " .pftrace .perfetto-trace .perfetto",

@@ -7,22 +7,25 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "output/export/parts.h"
 
-const struct place *source_lines_place(struct items *items, struct site *site,
+const struct place *source_lines_place(struct export *export, struct site *site,
                                        union place_room *room)
 {
-    const struct trace_set *input = items->input;
-    const struct place *place =
-        site && input->name_site ? input->name_site(input->namer, site) : NULL;
+    const struct trace_set *input = export->input;
     char name[320] = "unknown";
 
+    parts_lock(export);
+    const struct place *place =
+        site && input->name_site ? input->name_site(input->namer, site) : NULL;
+    parts_unlock(export);
     if (place && place->count && *place->items->function)
         return place;
     if (site)
         snprintf(name, sizeof name, "%.255s+0x%" PRIx64,
                  site->module ? path_base(site->module->path) : "", site->offset);
     room->place = (struct place){.count = 1};
-    room->place.items[0] = (struct place_item){items_label(items, name)->text, .file = ""};
+    room->place.items[0] = (struct place_item){items_label(&export->items, name)->text, .file = ""};
     return &room->place;
 }
 
@@ -34,7 +37,7 @@ static const char *text_of(struct source_lines *lines, struct site *site)
 
     if (text)
         return text;
-    const struct place_item *at = source_lines_place(&lines->export->items, site, &room)->items;
+    const struct place_item *at = source_lines_place(lines->export, site, &room)->items;
     snprintf(whole, sizeof whole, "%.500s (%.255s:%" PRIu32 ")", at->function, path_base(at->file),
              at->line);
     text = items_label(&lines->export->items, *at->file ? whole : at->function)->text;
@@ -42,10 +45,22 @@ static const char *text_of(struct source_lines *lines, struct site *site)
     return text;
 }
 
+static const struct frame *frame_of(struct export *export, const litl_event_t *event)
+{
+    struct process *process = ((const struct thread *)event->thread)->process;
+
+    if (unlikely(!stacks_are_loaded(process))) {
+        parts_lock(export);
+        stacks_load(process);
+        parts_unlock(export);
+    }
+    return stacks_of(event);
+}
+
 struct item source_lines_add(struct source_lines *lines, const litl_event_t *event,
                              struct item item)
 {
-    const struct frame *frame = stacks_of(event);
+    const struct frame *frame = frame_of(lines->export, event);
     litl_field_t *fields = table_get(&lines->fields, (uintptr_t)event->fields);
     uint32_t count = event->field_count;
 

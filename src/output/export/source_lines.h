@@ -19,7 +19,7 @@ union place_room {
     struct place place;
     char bytes[sizeof(struct place) + sizeof(struct place_item)];
 };
-const struct place *source_lines_place(struct items *items, struct site *site,
+const struct place *source_lines_place(struct export *export, struct site *site,
                                        union place_room *room);
 
 /* Gives the item of a tracer's event a last field `location`, such as "solve (fem.c:88)", if the

@@ -6,6 +6,10 @@
 
 #include "output/export/timeline_format.h"
 
-void timeline_export(struct export *export, const struct timeline_format *format, void *writer);
+/* `writer` is for a format that has no `write_part`. Returns 0 or reports a failure, but leaves one
+ * of the output in the export. */
+int timeline_export(struct export *export, const struct timeline_format *format, void *writer);
+
+void timeline_write(struct timeline *timeline, void *writer);
 
 #endif

@@ -11,7 +11,6 @@ struct group {
     uint64_t number; /* unique among groups and tracks, from 1 */
     const char *name;
     int64_t last;
-    bool has_first_thread;
 };
 
 /* A thread, or a further subtrack of one; see nesting.h. */
@@ -47,6 +46,8 @@ struct call_details {
  * pause takes one more level. */
 #define TRACE_PROCESSOR_DEPTH 254
 
+struct timeline;
+
 /* Each call gets `writer`. Groups and tracks are opened before their first use. */
 struct timeline_format {
     bool needs_one_order; /* of all processes; the others get one process after another */
@@ -73,6 +74,10 @@ struct timeline_format {
     /* `track` is null for the size of a heap. */
     void (*put_sample)(void *writer, struct group *group, struct track *track,
                        const struct sample *sample);
+
+    /* Set if processes can be written apart, and so at once: it makes a writer for that part of the
+     * export, and calls timeline_write. */
+    void (*write_part)(struct export *part, struct timeline *timeline);
 
     /* These may be null. Without `pause`, a pause is a span. */
     void (*take_flows)(void *writer, struct flows *flows);

@@ -1,4 +1,4 @@
-/* Names processes and threads, and gives them ids that no two share. */
+/* Names and numbers processes and threads. */
 #include "config.h"
 
 #include "output/export/tracks.h"
@@ -8,31 +8,14 @@
 
 #include "base/path.h"
 
-#define FIRST_SPARE_ID 10000000 /* above any that Linux gives */
-
-/* Ids repeat from host to host, and across exec. Viewers take equal ids for one process. */
-static uint32_t claim_id(struct tracks *tracks, uint64_t wanted)
+/* `own` is the pid or tid of `owner`, or UINT64_MAX if it has none. */
+static uint32_t id_of(struct tracks *tracks, const void *owner, uint64_t own)
 {
     if (tracks->format->has_no_ids)
         return 0;
-    if (!wanted || wanted >= FIRST_SPARE_ID || table_get(&tracks->ids, wanted)) {
-        tracks->export->omitted[OMITTED_IDS] += wanted != UINT64_MAX;
-        return FIRST_SPARE_ID + tracks->spare_id++;
-    }
-    return (uint32_t)export_remember(tracks->export, &tracks->ids, wanted, (uintptr_t)wanted);
-}
-
-/* Viewers know the first thread by its having the process's id, and make one up if none has. */
-static uint32_t claim_thread_id(struct tracks *tracks, struct group *group, uint64_t tid)
-{
-    int64_t pid = group->process->info.pid;
-
-    if (!group->has_first_thread && (pid < 0 ? tid >= FIRST_SPARE_ID : tid == (uint64_t)pid)) {
-        tracks->export->omitted[OMITTED_IDS] += tid != group->id && !tracks->format->has_no_ids;
-        group->has_first_thread = true;
-        return group->id;
-    }
-    return claim_id(tracks, tid);
+    uint32_t id = viewer_id(tracks->ids, owner, own);
+    tracks->export->omitted[OMITTED_IDS] += id != own && own != UINT64_MAX;
+    return id;
 }
 
 static const char *name_process(struct tracks *tracks, const litl_process_info_t *info)
@@ -62,9 +45,9 @@ struct group *tracks_group(struct tracks *tracks, const struct process *process)
                        (group = table_add(&tracks->by_process, (uintptr_t)process, sizeof *group))))
         return NULL;
     tracks->groups.items[tracks->groups.count++] = group;
-    *group =
-        (struct group){process, claim_id(tracks, (uint64_t)process->info.pid), ++tracks->numbers,
-                       name_process(tracks, &process->info), .last = tracks->export->origin};
+    *group = (struct group){process, id_of(tracks, process, (uint64_t)process->info.pid),
+                            export_number(tracks->export, ++tracks->numbers),
+                            name_process(tracks, &process->info), .last = tracks->export->origin};
     tracks->format->open_group(tracks->writer, group);
     return group;
 }
@@ -112,8 +95,8 @@ struct track *tracks_open(struct tracks *tracks, struct thread_tracks *own, uint
             snprintf(name, sizeof name, "thread %" PRIu64, info->tid);
         *track = (struct track){group,
                                 main,
-                                main ? main->id : claim_thread_id(tracks, group, info->tid),
-                                ++tracks->numbers,
+                                main ? main->id : id_of(tracks, own->thread, info->tid),
+                                export_number(tracks->export, ++tracks->numbers),
                                 items_label(&tracks->export->items, name)->text,
                                 .last = tracks->export->origin};
         tracks->format->open_track(tracks->writer, track);
@@ -138,12 +121,6 @@ void tracks_close(struct tracks *tracks)
         format->close_group(tracks->writer, tracks->groups.items[i]);
     table_free(&tracks->by_thread, free);
     table_free(&tracks->by_process, free);
-    tracks->threads.count = tracks->groups.count = 0;
-}
-
-void tracks_free(struct tracks *tracks)
-{
-    table_free(&tracks->ids, NULL);
     source_lines_free(&tracks->lines);
     free(tracks->groups.items);
     free(tracks->threads.items);

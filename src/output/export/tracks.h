@@ -5,6 +5,7 @@
 #include "output/export/nesting.h"
 #include "output/export/source_lines.h"
 #include "output/export/timeline_format.h"
+#include "output/export/viewer_ids.h"
 
 struct thread_tracks {
     const struct thread *thread;
@@ -13,17 +14,16 @@ struct thread_tracks {
     VEC(struct track *) subtracks; /* the first is its own */
 };
 
-/* Set the first five of a zeroed one. */
+/* Set the first six of a zeroed one. */
 struct tracks {
     struct export *export;
     const struct timeline_format *format;
     void *writer;
     struct flows *flows;
+    const struct viewer_ids *ids;
     struct source_lines lines;
 
     struct thread_tracks *own; /* of the latest event's thread */
-    struct table ids;          /* the pids and tids that are taken */
-    uint32_t spare_id;
     uint64_t numbers;
     struct table by_process, by_thread;
     VEC(struct group *) groups;
@@ -44,8 +44,7 @@ ALWAYS_INLINE struct track *tracks_get(struct tracks *tracks, struct thread_trac
                                                    : tracks_open(tracks, own, subtrack);
 }
 
-/* Closes all that are open. Their ids stay taken until tracks_free. */
+/* Closes all that are open, and frees them. */
 void tracks_close(struct tracks *tracks);
-void tracks_free(struct tracks *tracks);
 
 #endif
