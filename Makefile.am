@@ -505,12 +505,16 @@ libcommands_la_SOURCES = \
 	src/output/print/jsonl.c \
 	src/output/print/maps.c \
 	src/output/print/print.h \
+	src/output/print/row_source.c \
+	src/output/print/row_source.h \
 	src/output/print/rows.c \
 	src/output/print/rows.h \
 	src/output/print/stack.c \
 	src/output/print/stack.h \
 	src/output/print/summary.c \
 	src/output/print/text.c \
+	src/output/print/text_queue.c \
+	src/output/print/text_queue.h \
 	src/output/print/topology.c \
 	src/output/print/totals.c \
 	src/output/print/totals.h \

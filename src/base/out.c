@@ -98,13 +98,15 @@ static uint64_t eight_digits(uint32_t number)
 
 #define ZEROS 0x3030303030303030u
 
+/* The length is found apart from the digits, as all that follows has to wait for it. */
 static char *put_leading(char *to, uint32_t number)
 {
-    uint64_t digits = eight_digits(number);
-    unsigned skipped = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    static const uint32_t least[] = {0, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    unsigned guess = (32 - (unsigned)__builtin_clz(number | 1)) * 1233 >> 12; /* times log10(2) */
+    unsigned length = guess + (number >= least[guess]);
 
-    store64(to, (digits | ZEROS) >> 8 * skipped);
-    return to + 8 - skipped;
+    store64(to, (eight_digits(number) | ZEROS) >> 8 * (8 - length));
+    return to + length;
 }
 
 char *put_eight_digits(char *to, uint32_t number)

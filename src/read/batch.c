@@ -87,15 +87,6 @@ static size_t take_alike(struct batch *batch, struct stream_reader *reader, size
     return count;
 }
 
-static bool window_is_alike(const struct stream_reader *reader)
-{
-    uint64_t tag = reader->tags[reader->at];
-    enum layout_style style = reader->layouts[tag].style;
-
-    return (style == LAYOUT_VALUES || (style == LAYOUT_BYTES && !HOST_IS_BIG_ENDIAN)) &&
-           stream_has_one_shape(reader);
-}
-
 /* The window outlives the batch, so only values that were put together outside it are copied. */
 static size_t take_window(struct batch *batch, struct stream_reader *reader, size_t count)
 {
@@ -154,7 +145,8 @@ bool batch_fill(struct batch *batch, struct cursor *cursor, size_t most)
     struct stream_reader *reader = cursor_lead(cursor, most, &count);
     bool is_in_place = reader && (count >= IN_PLACE_MIN || cursor->heap.count == 1);
 
-    if (is_in_place && window_is_alike(reader)) {
+    if (is_in_place && stream_has_one_shape(reader) &&
+        layout_is_row(&reader->layouts[reader->tags[reader->at]])) {
         count = take_alike(batch, reader, count);
     } else {
         batch->alike = 0;

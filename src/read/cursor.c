@@ -81,7 +81,7 @@ static void find_run(struct cursor *cursor, struct stream_reader *reader)
     struct event_layout *layout = &reader->layouts[tag];
     struct shape *shape = &reader->shapes[tag];
 
-    if (layout->style != LAYOUT_VALUES && (layout->style != LAYOUT_BYTES || HOST_IS_BIG_ENDIAN))
+    if (!layout_is_row(layout))
         return;
     if (shape->row_count == reader->count && reader->times[reader->count - 1] < cursor->bound)
         end = reader->count;
@@ -185,6 +185,64 @@ struct stream_reader *cursor_lead(struct cursor *cursor, size_t most, size_t *co
          *count < most && times[*count] < cursor->bound;)
         ++*count;
     return reader;
+}
+
+/* Nothing that lies outside the streams' next `most` decoded events precedes this. */
+static struct time_item find_limit(const struct cursor *cursor, size_t most, int64_t last)
+{
+    struct time_item limit = {last, SIZE_MAX, NULL};
+
+    VEC_FOR_EACH (item, &cursor->heap) {
+        const struct stream_reader *reader = item.owner;
+
+        if (reader->at < reader->count)
+            item.time = reader->times[MIN(reader->count, reader->at + most) - 1];
+        if (time_item_precedes(&item, &limit))
+            limit = item;
+    }
+    return limit;
+}
+
+/* Counts the item's events up to the limit, and moves its time past them. */
+static size_t pass_stretch(struct time_item *item, const struct time_item *limit, size_t most)
+{
+    const struct stream_reader *reader = item->owner;
+    size_t end = reader->at;
+
+    for (size_t high = MIN(reader->count, end + most); end < high;) {
+        size_t middle = (end + high) / 2;
+
+        if (time_item_precedes(limit,
+                               &(struct time_item){reader->times[middle], item->order, NULL}))
+            high = middle;
+        else
+            end = middle + 1;
+    }
+    if (end > reader->at)
+        item->time = reader->times[MIN(end, reader->count - 1)];
+    return end - reader->at;
+}
+
+size_t cursor_stretches(struct cursor *cursor, size_t most, int64_t last,
+                        struct stretch stretches[CURSOR_STRETCHES_MAX])
+{
+    size_t count = 0;
+
+    if (cursor->run.time != cursor->run.end)
+        cancel_run(cursor);
+    if (cursor->wide || !find_leader(cursor))
+        return 0;
+    struct time_item limit = find_limit(cursor, most, last);
+    memset(stretches, 0, cursor->readers.count * sizeof *stretches);
+    for (struct time_item *item = cursor->heap.items;
+         item < cursor->heap.items + cursor->heap.count; item++)
+        stretches[item->order] = (struct stretch){item->owner, pass_stretch(item, &limit, most)};
+    for (size_t i = 0; i < cursor->readers.count; i++)
+        if (stretches[i].count)
+            stretches[count++] = stretches[i];
+    time_heap_make(cursor->heap.items, cursor->heap.count);
+    cursor->current = NULL;
+    return count;
 }
 
 const litl_event_t *cursor_step(struct cursor *cursor)

@@ -56,6 +56,20 @@ const litl_event_t *cursor_step(struct cursor *cursor);
  * it. Null if the next event, if there is one, has to come from cursor_next. */
 struct stream_reader *cursor_lead(struct cursor *cursor, size_t most, size_t *count);
 
+#define CURSOR_STRETCHES_MAX 32
+
+struct stretch {
+    struct stream_reader *reader;
+    size_t count;
+};
+
+/* Spares the merge, for a cursor of at most that many readers whose times never step back. Gives
+ * stretches of up to `most` events, all of which the caller must take from their windows. Joined
+ * and then sorted stably by time, they are the next events up to the time `last`. Returns how many
+ * stretches there are; 0 if the next event, if there is one, has to come from cursor_next. */
+size_t cursor_stretches(struct cursor *cursor, size_t most, int64_t last,
+                        struct stretch stretches[CURSOR_STRETCHES_MAX]);
+
 ALWAYS_INLINE const litl_event_t *run_take(struct run *run)
 {
     litl_event_t *event = run->event;

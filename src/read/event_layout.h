@@ -36,6 +36,12 @@ extern const litl_field_t layout_numbered_fields[LITL_MAX_FIELDS];
 void layout_prepare(struct event_layout *layout, const struct shape *shape,
                     const struct thread *thread, struct layout_scratch *scratch);
 
+/* Whether its events differ only in their times and in `values` or `data`, which is their row. */
+static inline bool layout_is_row(const struct event_layout *layout)
+{
+    return layout->style == LAYOUT_VALUES || (layout->style == LAYOUT_BYTES && !HOST_IS_BIG_ENDIAN);
+}
+
 void layout_fill_rest(struct event_layout *layout, struct shape *shape, const uint64_t *row);
 
 ALWAYS_INLINE void layout_fill_alloc(litl_event_t *event, const uint64_t *row)

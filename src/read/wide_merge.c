@@ -104,6 +104,15 @@ const litl_event_t *wide_next(struct wide *wide)
     return &wide->event;
 }
 
+size_t wide_take(struct wide *wide, const struct event_copy **copies, size_t most, int64_t last)
+{
+    size_t count = 0;
+
+    for (; count < most && wide->at < wide->end && wide->at->key <= last; wide->at++)
+        copies[count++] = wide->at->value;
+    return count;
+}
+
 size_t wide_last_reader(const struct wide *wide)
 {
     return ((const struct event_copy *)wide->at[-1].value)->mark;

@@ -19,4 +19,10 @@ const litl_event_t *wide_next(struct wide *wide);
 /* The index among the readers of the one that gave that event. */
 size_t wide_last_reader(const struct wide *wide);
 
+struct event_copy;
+
+/* Takes some of the next events up to the time `last` as they are stored, with that index as their
+ * mark. They are valid until the next call of wide_next, which is due once this gives none. */
+size_t wide_take(struct wide *wide, const struct event_copy **copies, size_t most, int64_t last);
+
 #endif

@@ -29,6 +29,17 @@ test_every_format_is_the_same_for_any_jobs() {
     expect_same_for_any_jobs 0 --name='*e*' --from=@1000100000 job/*.litl
 }
 
+# Choosing by name makes it merge event by event, instead of sorting stretches.
+test_equal_times_come_in_the_order_of_the_merge() {
+    local seed
+    for seed in 1 2 3 4 5; do
+        mixture $seed.litl $((seed / 2)) $((seed * 3000))
+    done
+    litl_print --format=jsonl --flushes --until=@1900000000 . >sorted 2>said
+    litl_print --format=jsonl --flushes --until=@1900000000 --name='*' --name=0-4294967295 . 2>said | cmp - sorted
+    [ "$(wc -l <sorted)" -gt 10000 ]
+}
+
 test_damage_is_told_at_the_same_place_for_any_jobs() {
     local format left
     ranks job 3 3

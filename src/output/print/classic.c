@@ -56,6 +56,17 @@ static void put_named(struct out *out, const litl_event_t *event)
     describe_details(out, event, true);
 }
 
+/* As put_uint, for a number that is nearly always small. */
+static char *put_count(char *to, size_t count)
+{
+    if (unlikely(count >= 100))
+        return put_uint(to, count);
+    if (count >= 10)
+        *to++ = (char)('0' + count / 10);
+    *to = (char)('0' + count % 10);
+    return to + 1;
+}
+
 static void put_coded(struct out *out, char *to, const litl_event_t *event,
                       const uint32_t spelled[256])
 {
@@ -63,7 +74,7 @@ static void put_coded(struct out *out, char *to, const litl_event_t *event,
          : event->kind == LITL_KIND_RAW  ? PUT_LITERAL(to, " \t  Raw   ")
                                          : PUT_LITERAL(to, " \t  Reg   ");
     to = put_hex(to, event->code);
-    to = put_uint(PUT_LITERAL(to, " \t "), event->field_count + event->data_size);
+    to = put_count(PUT_LITERAL(to, " \t "), event->field_count + event->data_size);
     for (uint32_t i = 0; i < event->field_count; i++)
         to = put_hex(PUT_LITERAL(to, "\t "), event->values[i].u);
     out->at = to;
@@ -83,9 +94,10 @@ static void put_thread(struct out *out, const litl_thread_info_t *thread, const 
 }
 
 static void put_row(struct out *out, const litl_event_t *event, const struct thread_text *thread,
-                    const uint32_t spelled[256])
+                    const uint32_t spelled[256], struct time_digits *digits)
 {
-    char *to = put_uint(out_room(out, 128 + LITL_MAX_FIELDS * PUT_MAX), (uint64_t)event->time);
+    char *to =
+        row_put_time(out_room(out, 128 + LITL_MAX_FIELDS * PUT_MAX), (uint64_t)event->time, digits);
 
     to = event->kind == LITL_KIND_RAW ? PUT_LITERAL(to, "\t") : PUT_LITERAL(to, " \t");
     to = (char *)memcpy(to, thread->bytes, PUT_MAX) + thread->size;
@@ -100,12 +112,14 @@ static void put_row(struct out *out, const litl_event_t *event, const struct thr
 
 static void put_block(const struct row_block *block, const void *context)
 {
+    struct time_digits digits = {0};
+
     for (size_t i = 0; i < block->count; i++) {
         litl_event_t event;
 
         event_copy_open(block->copies[i], &event);
         if (likely(!event.flags) || !event_is_unfilled(&event))
-            put_row(block->out, &event, row_block_thread(block, i), context);
+            put_row(block->out, &event, row_block_thread(block, i), context, &digits);
     }
 }
 

@@ -35,6 +35,28 @@ struct row_format {
 bool print_rows(struct trace_set *input, struct filter *filter, struct out *out,
                 const struct row_format *format);
 
+/* The leading digits of the time before. A zeroed one has none. */
+struct time_digits {
+    uint64_t high;
+    size_t size;
+    char text[PUT_MAX];
+};
+
+/* As put_uint, for times that lie close together. */
+ALWAYS_INLINE char *row_put_time(char *to, uint64_t time, struct time_digits *digits)
+{
+    const uint64_t group = 100000000;
+
+    if (unlikely(time < group))
+        return put_uint(to, time);
+    if (unlikely(digits->high != time / group)) {
+        digits->high = time / group;
+        digits->size = (size_t)(put_uint(digits->text, digits->high) - digits->text);
+    }
+    return put_eight_digits((char *)memcpy(to, digits->text, 16) + digits->size,
+                            (uint32_t)(time % group));
+}
+
 /* For going through a block in order. */
 ALWAYS_INLINE const struct thread_text *row_block_thread(const struct row_block *block,
                                                          size_t index)
