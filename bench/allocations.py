@@ -184,7 +184,7 @@ def compare(rig: Rig, command: list[str], has_threads: bool) -> None:
     slowing = partial(slowing_in_turn if has_threads else slowing_on_one_core, rig, command)
     full_stacks(rig, command, slowing)
     # The least of short runs needs many of them to show a small difference.
-    sampling(rig, command, slowing, 2 * ROUNDS if has_threads else LONG_ROUNDS)
+    sampling(rig, command, slowing, 2 * LONG_ROUNDS if has_threads else LONG_ROUNDS)
 
     check = execute(rig, recorded(rig, command, "--check-stacks"))[1]
     stacks, agree = (number(rf"(\d+) {word}", check) for word in ("stacks", "agree"))
