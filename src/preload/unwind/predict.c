@@ -6,10 +6,11 @@
 #include "preload/unwind/readable.h"
 
 #define MAX_CHECKS 256
-#define CONTENT_CHECKS 8
 #define MAX_WASTE ((size_t)1024)
 #define MAX_CONTENT_FAILURES ((size_t)64)
 #define RETRY_EVERY 16
+#define MAX_DISORDER 24
+#define UNORDERED_STACKS 1024
 
 /* No word of a cached stack has this offset, which lies where a head has its mark. */
 #define MARK UINT16_MAX
@@ -68,30 +69,6 @@ static void grow(struct predictions **predictions)
     runtime_free_pages(old, old->size);
 }
 
-ALWAYS_INLINE uint16_t *hint_by_key(struct predictions *predictions, uint64_t key)
-{
-    return &predictions->hints[key >> 48 & predictions->hint_mask];
-}
-
-/* Stacks that end at the same place mostly have frames of the same sizes, so one's cached stack
- * says where to look for what tells them apart. A word outside our own frame's page may not be
- * there. */
-ALWAYS_INLINE uint16_t *hint_by_content(struct predictions *predictions,
-                                        const struct cached_stack *like, uint64_t key)
-{
-    const uintptr_t *stack = (const uintptr_t *)like->sp;
-    size_t in_page = (-like->sp & ((1u << PAGE_BITS) - 1)) / sizeof *stack;
-
-#pragma GCC unroll 8
-    for (size_t i = 0; i < CONTENT_CHECKS; i++) {
-        if (unlikely((i % CACHED_STACK_GROUP == 0 && i >= like->count) ||
-                     (uint16_t)like->words[i] >= in_page))
-            break;
-        key += (uint64_t)stack[(uint16_t)like->words[i]] << 4 * i;
-    }
-    return hint_by_key(predictions, key * 0x9e3779b97f4a7c15u);
-}
-
 /* Where most stacks are new, as in a compiler, a search by content only adds its cache misses to
  * those of the walk. It is then tried now and again, to notice a change. */
 ALWAYS_INLINE bool wants_content(const struct predictions *predictions)
@@ -112,37 +89,26 @@ ALWAYS_INLINE void link_to(struct predictions *predictions, const struct caller 
         predictions->previous->last_successor = *predict_successor(predictions, caller) = hint;
 }
 
-/* No branch here depends on which stack it is, so a random one costs no more than the others. */
 uint32_t predict_by_content(struct predictions *predictions, const struct caller *caller)
 {
-    uint64_t key = predict_caller_key(caller);
+    uint16_t hint = wants_content(predictions) ? predict_find(predictions, caller) : 0;
 
-    if (unlikely(!wants_content(predictions)))
+    if (!hint)
         return 0;
-    const struct cached_stack *like = predictions->previous;
-    if (like->sp != caller->sp || like->pc != caller->pc) {
-        like = predict_cached_stack(predictions, *hint_by_key(predictions, key));
-        if (unlikely(like->sp != caller->sp))
-            return 0;
-    }
-    uint16_t hint = *hint_by_content(predictions, like, key);
-    struct cached_stack *cached_stack = predict_cached_stack(predictions, hint);
-    if (unlikely(!cached_stack_holds(cached_stack, caller)))
-        return 0;
-
-    /* It grows if more than a third of the hits come out of turn. */
-    size_t is_out_of_turn = *predict_successor(predictions, caller) != hint;
-    __asm__("" : "+r"(is_out_of_turn)); /* or it becomes a branch */
-    size_t disorder = predictions->disorder + 3 * is_out_of_turn;
-    lessen(&disorder, ++predictions->hits - predictions->hits_at_disorder);
-    predictions->disorder = MIN(disorder, (size_t)2 * PREDICT_DISORDERED);
+    /* It grows if more than a third of the hits come here. */
+    predictions->disorder += 3;
+    lessen(&predictions->disorder, ++predictions->hits - predictions->hits_at_disorder);
     predictions->hits_at_disorder = predictions->hits;
+    if (predictions->disorder >= MAX_DISORDER) {
+        predictions->disorder = 0;
+        predictions->unordered = UNORDERED_STACKS;
+    }
     if (unlikely(predictions->content_failures))
         lessen(&predictions->content_failures,
                predictions->content_failures < MAX_CONTENT_FAILURES ? 2 : 2 * RETRY_EVERY);
     link_to(predictions, caller, hint);
-    predictions->previous = cached_stack;
-    return cached_stack->id;
+    predict_move_to(predictions, predict_cached_stack(predictions, hint));
+    return predictions->previous->id;
 }
 
 /* One whole hint at a time, since a handler may leave by longjmp. */
@@ -168,6 +134,19 @@ static bool is_worth_storing(struct predictions *predictions)
         return false;
     predictions->waste = MIN(predictions->waste, 2 * MAX_WASTE);
     return true;
+}
+
+/* These words are read before anything is known of them, and one outside our own frame's page may
+ * not be there. */
+static uint8_t count_telling(const struct cached_stack *cached_stack)
+{
+    size_t in_page = (-cached_stack->sp & ((1u << PAGE_BITS) - 1)) / sizeof(uintptr_t);
+    uint8_t count = 0;
+
+    while (count < MIN(cached_stack->count, CONTENT_CHECKS) &&
+           (uint16_t)cached_stack->words[count] < in_page)
+        count++;
+    return count;
 }
 
 /* Returns its hint, or 0 if the stack is too deep or too wide. */
@@ -203,6 +182,7 @@ static uint16_t store(struct predictions *predictions, const struct cached_stack
         return 0;
     for (; word < cached_stack->words + count; word++)
         *word = word[-1];
+    cached_stack->telling = count_telling(cached_stack);
     /* The cached stack is whole before any hint leads to it. */
     atomic_signal_fence(memory_order_seq_cst);
     predictions->used += size;
@@ -233,6 +213,7 @@ uint16_t predict_add(struct predictions **place, const struct cached_stack *head
     bool was_sought = wants_content(predictions);
 
     lessen(&predictions->disorder, 4);
+    lessen(&predictions->unordered, UNORDERED_STACKS / 8);
     if (++predictions->content_failures == 2 * MAX_CONTENT_FAILURES)
         predictions->content_failures -= RETRY_EVERY;
     /* Half of a compiler's stacks never come again, so a stack is cached when it does. */
@@ -245,9 +226,8 @@ uint16_t predict_add(struct predictions **place, const struct cached_stack *head
     link_to(predictions, &caller, note);
     predict_move_to(predictions, cached_stack);
     if (was_sought) {
-        uint64_t key = predict_caller_key(&caller);
-
-        *hint_by_key(predictions, key) = *hint_by_content(predictions, cached_stack, key) = note;
+        *predict_hint(predictions, predict_caller_key(&caller)) = note;
+        *predict_hint_by_content(predictions, cached_stack) = note;
     }
     return note;
 }

@@ -13,9 +13,7 @@
 #define PREDICT_UNIT 64
 #define CACHED_STACK_GROUP 4
 #define SUCCESSOR_BITS 3
-
-/* From this disorder on, the order of stacks is not worth asking. */
-#define PREDICT_DISORDERED 16
+#define CONTENT_CHECKS 8
 
 /* A word that an unwinding read, and depended on. */
 struct check {
@@ -30,6 +28,7 @@ struct cached_stack {
     uint32_t id;
     uintptr_t pc, sp, fp;
     bool needs_fp;
+    uint8_t telling; /* how many of the first words make up the key of its content */
     uint16_t last_successor;
     uint16_t successors[1 << SUCCESSOR_BITS]; /* hints at what came next, by its caller */
     uint64_t words[]; /* from the innermost: the value << 16, and how many words it lies past sp */
@@ -40,6 +39,7 @@ struct predictions {
     char no_cached_stack[PREDICT_UNIT]; /* zeros, which match nothing */
     struct cached_stack *previous;      /* the stack that came last, or those zeros */
     size_t hits;
+    size_t unordered;                  /* for so many more stacks, the order is not worth asking */
     size_t disorder, hits_at_disorder; /* grows while only their content finds the stacks */
     size_t hint_mask, size, used;
     size_t waste, hits_at_waste; /* grows with each new cached stack, and shrinks with each hit */
@@ -91,6 +91,48 @@ ALWAYS_INLINE bool cached_stack_holds(const struct cached_stack *cached_stack,
     return true;
 }
 
+ALWAYS_INLINE uint16_t *predict_hint(struct predictions *predictions, uint64_t key)
+{
+    return &predictions->hints[key >> 48 & predictions->hint_mask];
+}
+
+/* Stacks that end at the same place mostly have frames of the same sizes, so one's cached stack
+ * says where to look for what tells them apart. */
+ALWAYS_INLINE uint16_t *predict_hint_by_content(struct predictions *predictions,
+                                                const struct cached_stack *like)
+{
+    const uintptr_t *stack = (const uintptr_t *)like->sp;
+    uint64_t even = like->pc, odd = like->sp;
+
+    if (likely(like->telling == CONTENT_CHECKS)) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < CONTENT_CHECKS; i += 2) {
+            even = (even << 10) + stack[(uint16_t)like->words[i]];
+            odd = (odd << 10) + stack[(uint16_t)like->words[i + 1]];
+        }
+    } else {
+        for (size_t i = 0; i < like->telling; i++)
+            even = (even << 5) + stack[(uint16_t)like->words[i]];
+    }
+    return predict_hint(predictions, (even + (odd << 5)) * 0x9e3779b97f4a7c15u);
+}
+
+/* Gives the hint of the caller's stack, or 0. No branch here depends on which of a place's stacks
+ * it is, so a random one costs no more than the others. */
+ALWAYS_INLINE uint16_t predict_find(struct predictions *predictions, const struct caller *caller)
+{
+    const struct cached_stack *like = predictions->previous;
+
+    if (like->sp != caller->sp || like->pc != caller->pc) {
+        like = predict_cached_stack(predictions,
+                                    *predict_hint(predictions, predict_caller_key(caller)));
+        if (unlikely(like->sp != caller->sp))
+            return 0;
+    }
+    uint16_t hint = *predict_hint_by_content(predictions, like);
+    return likely(cached_stack_holds(predict_cached_stack(predictions, hint), caller)) ? hint : 0;
+}
+
 /* The program's own work then hides the wait for the next cached stack. */
 ALWAYS_INLINE void predict_move_to(struct predictions *predictions,
                                    struct cached_stack *cached_stack)
@@ -103,11 +145,9 @@ ALWAYS_INLINE void predict_move_to(struct predictions *predictions,
     __builtin_prefetch(next + (size_t)2 * PREDICT_UNIT);
 }
 
-/* These two give the stack's id, or 0 for a wrong guess. */
+/* These three give the stack's id, or 0 for a wrong guess. */
 ALWAYS_INLINE uint32_t predict_in_turn(struct predictions *predictions, const struct caller *caller)
 {
-    if (unlikely(predictions->disorder >= PREDICT_DISORDERED))
-        return 0;
     struct cached_stack *cached_stack =
         predict_cached_stack(predictions, *predict_successor(predictions, caller));
 
@@ -118,6 +158,20 @@ ALWAYS_INLINE uint32_t predict_in_turn(struct predictions *predictions, const st
     return cached_stack->id;
 }
 
+/* Takes the first one's place while `unordered` is not 0. */
+ALWAYS_INLINE uint32_t predict_unordered(struct predictions *predictions,
+                                         const struct caller *caller)
+{
+    uint16_t hint = predict_find(predictions, caller);
+
+    predictions->unordered--;
+    if (unlikely(!hint))
+        return 0;
+    predictions->hits++;
+    return (predictions->previous = predict_cached_stack(predictions, hint))->id;
+}
+
+/* For when either has failed. It learns the order. */
 uint32_t predict_by_content(struct predictions *predictions, const struct caller *caller);
 
 /* Gives a small, empty one, or null when out of memory. */

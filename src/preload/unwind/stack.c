@@ -183,6 +183,14 @@ static __attribute__((noinline)) uint32_t after_wrong_predict(const struct calle
     return leave(0, unlikely(node == UNWIND_UNUSUAL) ? unwind_general(unwinder, caller) : node);
 }
 
+static __attribute__((noinline)) uint32_t unwind_unordered(const struct caller *caller,
+                                                           struct unwinder *unwinder)
+{
+    uint32_t node = predict_unordered(unwinder->predictions, caller);
+
+    return likely(node) ? leave(0, node) : after_wrong_predict(caller, unwinder);
+}
+
 /* The usual course of unwind_at, with only tail calls, so that it saves no registers. */
 uint32_t stack_of(const struct caller *caller)
 {
@@ -192,6 +200,8 @@ uint32_t stack_of(const struct caller *caller)
     struct unwinder *unwinder = levels[0].unwinder;
     if (unlikely(!is_current(unwinder) || method != CACHED))
         return unwind_at(0, caller);
+    if (unwinder->predictions->unordered)
+        return unwind_unordered(caller, unwinder);
     uint32_t node = predict_in_turn(unwinder->predictions, caller);
     return likely(node) ? leave(0, node) : after_wrong_predict(caller, unwinder);
 }

@@ -70,7 +70,9 @@ ALWAYS_INLINE uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struc
 
 ALWAYS_INLINE uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
 {
-    uint32_t node = predict_in_turn(unwinder->predictions, caller);
+    struct predictions *predictions = unwinder->predictions;
+    uint32_t node = predictions->unordered ? predict_unordered(predictions, caller)
+                                           : predict_in_turn(predictions, caller);
 
     return likely(node) ? node : unwind_out_of_turn(unwinder, caller);
 }
