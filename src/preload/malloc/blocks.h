@@ -80,9 +80,8 @@ ALWAYS_INLINE void put_block(enum record_type type, uint64_t *words, size_t coun
 
     words[count] = stack;
     words[count + 1] = usable;
-    if (type == RECORD_REALLOC && words[0] != words[1])
-        order_before_stamp_of((uintptr_t)words[0]);
-    order_before_stamp_of((uintptr_t)block);
+    if (type != RECORD_REALLOC || words[0] != words[1])
+        order_before_allocation((uintptr_t)block);
     if (likely(usable == usual_size_of(size)))
         put_words(litl_gate_now_(), heaps.malloc, type, words, count + 1);
     else
@@ -101,7 +100,6 @@ ALWAYS_INLINE void put_allocation(void *block, size_t size, bool is_foreign, uin
 {
     uint64_t words[4] = {(uintptr_t)block, size};
 
-    order_acquire((uintptr_t)block);
     put_block(RECORD_ALLOC, words, 2, block, size, is_foreign, stack);
     count_toward_resident(size);
 }
@@ -125,10 +123,10 @@ ALWAYS_INLINE void put_free(uintptr_t address, const struct caller *caller)
     if (unlikely(runtime.options.free_stacks && runtime.options.depth)) {
         const uint64_t words[] = {address, 0, stack_of(caller)};
 
-        order_before_stamp_of(address);
+        order_before_free(address);
         put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, words, 3);
     } else {
-        order_before_stamp_of(address);
+        order_before_free(address);
         put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, (const uint64_t[]){address}, 1);
     }
 }
@@ -175,8 +173,6 @@ ALWAYS_INLINE void *move_and_note(void *(*move)(const void *), const void *conte
     if (has_new && has_old) {
         uint64_t words[5] = {old_address, (uintptr_t)block, size};
 
-        if ((uintptr_t)block != old_address)
-            order_acquire((uintptr_t)block);
         put_block(RECORD_REALLOC, words, 3, block, size, is_foreign, stack_if_wanted(caller));
     } else if (has_new) {
         put_allocation(block, size, is_foreign, stack_if_wanted(caller));

@@ -157,7 +157,7 @@ SLOW void plain_free(void *block)
 {
     if (block) {
         __builtin_prefetch((size_t *)block - 1, 1);
-        order_before_stamp_of((uintptr_t)block);
+        order_before_free((uintptr_t)block);
         put_words(litl_gate_now_(), heaps.malloc, RECORD_FREE, (const uint64_t[]){(uintptr_t)block},
                   1);
     }

@@ -59,6 +59,7 @@ _Atomic uintptr_t *order_hold(uintptr_t address)
         is_used = true;
     for (uintptr_t seen = 0; !atomic_compare_exchange_strong(slot, &seen, address); seen = 0)
         wait_while(slot, seen);
+    order_before_free(address);
     return slot;
 }
 

@@ -31,7 +31,7 @@ ALWAYS_INLINE void order_acquire(uintptr_t address)
         order_wait(address);
 }
 
-/* Returns what to pass to order_release once the event is stamped. */
+/* Includes order_before_free. Returns what to pass to order_release once the event is stamped. */
 _Atomic uintptr_t *order_hold(uintptr_t address);
 
 ALWAYS_INLINE void order_release(_Atomic uintptr_t *slot)
@@ -63,23 +63,44 @@ ALWAYS_INLINE void order_before_stamp(void)
 #define ORDER_SHARED 1
 extern _Atomic uintptr_t order_owners[ORDER_REGIONS];
 
+ALWAYS_INLINE _Atomic uintptr_t *order_owner(uintptr_t address)
+{
+    return &order_owners[(address >> 20) % ORDER_REGIONS];
+}
+
+/* A thread waits for nothing at addresses that are its alone, as those of its arena mostly are.
+ * Relaxed: another thread changes the owner before the block can come from there to here. */
+ALWAYS_INLINE bool order_is_own(uintptr_t address)
+{
+    return !HAS_THREADS || atomic_load_explicit(order_owner(address), memory_order_relaxed) ==
+                               (uintptr_t)&litl_self_;
+}
+
 void order_claim(_Atomic uintptr_t *owner);
 
-/* The same wait costs as much as the stamp, and a thread needs none for addresses that are its
- * alone, as those of its arena mostly are. Relaxed: another thread changes the owner before its own
- * stamp, and so before the block can come here. */
-ALWAYS_INLINE void order_before_stamp_of(uintptr_t address)
+ALWAYS_INLINE void order_share(uintptr_t address)
 {
-    if (!HAS_THREADS)
-        return;
-    _Atomic uintptr_t *owner = &order_owners[(address >> 20) % ORDER_REGIONS];
-    uintptr_t seen = atomic_load_explicit(owner, memory_order_relaxed);
+    if (unlikely(atomic_load_explicit(order_owner(address), memory_order_relaxed) != ORDER_SHARED))
+        order_claim(order_owner(address));
+}
 
-    if (seen == (uintptr_t)&litl_self_)
-        return;
-    if (unlikely(seen != ORDER_SHARED))
-        order_claim(owner);
-    order_before_stamp();
+/* These stand for order_before_stamp, whose wait costs as much as the stamp. The second stands for
+ * order_acquire too. */
+ALWAYS_INLINE void order_before_free(uintptr_t address)
+{
+    if (!order_is_own(address)) {
+        order_share(address);
+        order_before_stamp();
+    }
+}
+
+ALWAYS_INLINE void order_before_allocation(uintptr_t address)
+{
+    if (!order_is_own(address)) {
+        order_share(address);
+        order_acquire(address);
+        order_before_stamp();
+    }
 }
 
 #pragma GCC visibility pop
