@@ -38,13 +38,14 @@ SLOW void *slow_malloc(size_t size, CALLER_PARAMETERS)
 /* The usual call of an exact trace needs few of slow_malloc's tests. */
 ALWAYS_INLINE bool is_plain_call(uintptr_t pc)
 {
-    return likely(range_has(heaps.plain_callers, pc) && !litl_self_.busy && !allocator_observer() &&
-                  runtime_is_recording());
+    return likely(range_has(heaps.plain_callers, pc) && !litl_self_.busy && !allocator_observer());
 }
 
 /* The stack comes first, so that its loads and the allocator's wait together. */
 SLOW void *plain_malloc(size_t size, CALLER_PARAMETERS)
 {
+    if (unlikely(!runtime_is_recording()))
+        return allocator.next.malloc(size);
     uint32_t stack = stack_if_wanted(&(struct caller){pc, sp, fp});
     void *block = allocator.next.malloc(size);
 
@@ -69,6 +70,8 @@ SLOW void *slow_calloc(size_t count, size_t size, CALLER_PARAMETERS)
 
 SLOW void *plain_calloc(size_t count, size_t size, CALLER_PARAMETERS)
 {
+    if (unlikely(!runtime_is_recording()))
+        return allocator.next.calloc(count, size);
     uint32_t stack = stack_if_wanted(&(struct caller){pc, sp, fp});
     void *block = allocator.next.calloc(count, size);
 
