@@ -20,4 +20,11 @@ test_agrees_with_the_model_on_mappings() {
     compare mmap 1
 }
 
+test_the_shell_answers_as_the_commands_do() {
+    local seed heaps=(malloc pool mmap)
+    for ((seed = 0; seed < 3 * ${HEAP_SEEDS:-2}; seed++)); do
+        python3 -B "$LITL_SOURCE/tests/heap/moments.py" "${heaps[seed % 3]}" "$seed"
+    done
+}
+
 run_tests

@@ -127,7 +127,9 @@ static int analyse(void *context)
 
     assert_true(moment_parse(&moment, work->moment));
     report->trouble = 0;
-    int result = analysis_finish(&analysis, &moment);
+    int result = analysis_prepare(&analysis, &moment, &calls);
+    if (!result && !(result = analysis_visit(&analysis, &moment, NULL, NULL)))
+        result = analysis_finish(&analysis, &moment);
     if (!result)
         find_leaks(&analysis, &calls);
     if (!result && !(result = heap_history_find(&history, &analysis, &moment, &calls))) {

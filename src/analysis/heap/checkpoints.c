@@ -131,7 +131,7 @@ static void thin_out(struct checkpoints *checkpoints)
     checkpoints->stride = MIN(2 * checkpoints->stride, CHECKPOINTS_MAX / 4);
 }
 
-static void take(struct checkpoints *checkpoints, const struct replay *whole)
+static bool take(struct checkpoints *checkpoints, const struct replay *whole)
 {
     static const struct checkpoint no_checkpoint;
     static const struct process_copy no_copy;
@@ -160,11 +160,12 @@ static void take(struct checkpoints *checkpoints, const struct replay *whole)
         checkpoints->count++;
     else
         drop(checkpoints, new);
+    return has_memory;
 }
 
-static void take_if_it_pays(struct checkpoints *checkpoints, const struct replay *whole)
+static void take_if_it_pays(struct checkpoints *checkpoints, struct replay *whole)
 {
-    const struct live_heap *job = &whole->live_heap;
+    struct live_heap *job = &whole->live_heap;
     size_t size = job->stack_order.count * sizeof(struct stack_place);
     uint64_t steps = 0;
 
@@ -184,7 +185,7 @@ static void take_if_it_pays(struct checkpoints *checkpoints, const struct replay
         return;
     while (checkpoints->pool.used > checkpoints->budget - size)
         thin_out(checkpoints);
-    take(checkpoints, whole);
+    job->has_failed = !take(checkpoints, whole);
     checkpoints->steps = steps;
 }
 
@@ -238,7 +239,7 @@ static bool find_mark(const struct checkpoints *checkpoints, size_t usable,
     for (const struct checkpoint *at = checkpoints->taken; at < checkpoints->taken + usable; at++) {
         const struct process_copy *copy = &at->processes[heap->process->index];
 
-        if (!count_marks(copy, mark, &by_then) || by_then >= occurrence)
+        if (!(has_memory = count_marks(copy, mark, &by_then)) || by_then >= occurrence)
             break;
         from = at->time + 1;
         step = copy->step;

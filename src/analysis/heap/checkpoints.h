@@ -42,7 +42,7 @@ void checkpoints_plan_for(struct checkpoints *checkpoints, struct replay *whole,
                           const struct moment *moment, const struct moment *other);
 void checkpoints_free(struct checkpoints *checkpoints);
 
-/* As replay_until, and takes those that are due on the way. A lack of memory only makes fewer. */
+/* As replay_until, and takes those that are due on the way. */
 void checkpoints_advance(struct checkpoints *checkpoints, struct replay *whole, int64_t time);
 
 /* Makes a finished replay, for which some were planned, as if it had sought this moment. */

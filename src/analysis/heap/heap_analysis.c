@@ -13,6 +13,7 @@ struct replay *analysis_begin(struct heap_analysis *analysis, const struct momen
 {
     analysis_close(analysis);
     analysis->has_whole = true;
+    analysis->has_sought_mark = moment->kind == MOMENT_MARK;
     replay_open(&analysis->whole, &analysis->scope, analysis->moment = moment);
     return &analysis->whole;
 }
@@ -47,8 +48,9 @@ static bool can_seek(const struct heap_analysis *analysis, const struct moment *
 
 static bool has_whole_for(const struct heap_analysis *analysis, const struct moment *moment)
 {
-    return can_seek(analysis, moment) || (analysis->has_whole && analysis->moment == moment &&
-                                          (!analysis->is_finished || moment->kind != MOMENT_MARK));
+    return can_seek(analysis, moment) ||
+           (analysis->has_whole && analysis->moment == moment &&
+            (analysis->has_sought_mark || moment->kind != MOMENT_MARK));
 }
 
 int analysis_finish(struct heap_analysis *analysis, const struct moment *moment)

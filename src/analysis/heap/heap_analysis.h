@@ -12,7 +12,7 @@ struct heap_analysis {
     const struct moment *moment;
     struct replay whole, earlier;
     const struct replay *state; /* at the moment */
-    bool has_whole, is_finished;
+    bool has_whole, has_sought_mark, is_finished;
     struct checkpoints checkpoints;
     /* The caller may set a moment that it will visit second, and only for its totals. */
     const struct moment *second_moment;

@@ -24,7 +24,6 @@ struct process_replay {
     /* The next run stops after this time or this step. */
     int64_t until;
     uint64_t until_step;
-    size_t combined; /* how many of its changes the job has just taken */
 
     int64_t next; /* no event is left that is earlier; once all are read, when it ends */
     bool has_started, is_read;
