@@ -143,6 +143,11 @@ static int finish(int result)
     bool has_failed = request.query.has_failed || older_input.report.trouble;
 
     must(result != -ENOMEM);
+    if (request.is_in_shell) { /* freeing would copy every page that it shares with the shell */
+        struct trace_set empty = {.report = input.report};
+
+        return cli_finish(&heap_command, &empty, result) || has_failed ? STATUS_FAILURE : 0;
+    }
     analysis_close(&analysis);
     analysis_drop_graph(&analysis);
     analysis_close(&older_analysis);
