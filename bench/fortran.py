@@ -16,7 +16,7 @@ WITHOUT_THE_TEST = ["-cpp", "-Dlitl_is_recording()=.true."]
 
 
 def build(rig: Rig, name: str, tree: Path, library: Path) -> None:
-    module = tree / "src/bindings/fortran/litl.f90"
+    module = next(tree.glob("src/**/litl.f90"))
     lacking = [] if "litl_is_recording" in module.read_text() else WITHOUT_THE_TEST
     subprocess.run(["gfortran", "-O2", "-c", module], cwd=rig.folder, check=True)
     subprocess.run(["gfortran", "-O2", "-c", *lacking, HERE / "fortran.f90"], cwd=rig.folder, check=True)

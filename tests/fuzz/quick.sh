@@ -43,4 +43,20 @@ test_seeds_have_stacks_modules_and_symbols() {
     expect_in out '1234ab'
 }
 
+test_a_seed_has_both_codings_and_loses_only_a_damaged_chunk() {
+    local place count
+    make_seeds
+    tail -c +2 seeds/native/coded >trace
+    python3 "$LITL_SOURCE/tests/fuzz/codings.py" trace >chunks
+    expect_equal "$(cut -d' ' -f1 chunks | sort -u | xargs)" "1 2"
+    read -r _ place count < <(grep '^1 ' chunks)
+    expect_status 0 litl_print --format=jsonl trace
+    mv out whole
+    expect_equal "$(grep -cE '"kind":"(alloc|realloc|free)"' whole)" 2020
+    printf '\0' | dd of=trace bs=1 seek="$place" conv=notrunc status=none
+    expect_status 1 litl_print --format=jsonl trace
+    expect_in err "fails its checksum"
+    expect_equal "$(grep -cvxFf out whole) $(grep -cvxFf whole out)" "$count 0"
+}
+
 run_tests

@@ -1,6 +1,6 @@
 /* Records a small trace with made-up modules, mounts, stacks and stored symbols, through the
  * services that liblitl-alloc uses. It needs no preloading, so it also runs under a sanitizer.
- * Usage: sample_stacks finish|die */
+ * Usage: sample_stacks finish|die|long */
 #include <unistd.h>
 
 #include "format/meta.h"
@@ -53,6 +53,27 @@ static uint32_t next_stack(const struct caller *caller)
     return count++ % (FIRST + COUNT + 1);
 }
 
+/* Enough for segments that are coded, and not put in columns. */
+static bool add_many(litl_id_t heap)
+{
+    static char pool[64][48];
+
+    for (uint32_t i = 0; i < 9000; i++) {
+        uint32_t id = FIRST + COUNT + i;
+        char *block = pool[i * i % 61];
+
+        if (!recorder.put_stack_record(0, RECORD_FRAME, id, 1 + i % 3, FIRST + i * i % COUNT))
+            return false;
+        if (i % 9)
+            continue;
+        litl_heap_alloc(heap, block, 8 + i % 40, NULL, 0);
+        if (i % 50 == 0)
+            litl_heap_realloc(heap, block, block, 48, NULL, 0);
+        litl_heap_free(heap, block);
+    }
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     static char pool[64];
@@ -73,6 +94,8 @@ int main(int argc, char **argv)
             !recorder.put_stack_record(0, RECORD_FRAME, id, id - caller, id))
             return 1;
     }
+    if (argv[1][0] == 'l')
+        return !add_many(heap);
     for (int round = 0; round < 4; round++) {
         LITL_EVENT("note", LITL_STRING("text", "words"), LITL_INT("round", round));
         litl_heap_alloc(heap, pool, 24, "node", 0);
