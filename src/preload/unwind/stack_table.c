@@ -6,9 +6,10 @@
 
 #define FIRST_SLOTS 256
 #define HUGE_PAGE (2 << 20)
-#define ID_BLOCK (4 * GROUP_NODES)
 #define FIRST_GROUPS (4096 / sizeof(struct node_group))
 #define NO_PARENT UINT32_MAX
+
+enum { ID_BLOCK = 4 * GROUP_NODES };
 
 /* For each class of addresses, whether a site has been seen in it. */
 static _Atomic uint8_t has_code[256];
@@ -229,6 +230,7 @@ void intern_prefetch_sites(const struct intern *intern, const uintptr_t *words, 
         found_count += atomic_load_explicit(code_class(words[i]), memory_order_relaxed);
     }
     for (size_t i = 0; i < found_count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a class counts for 0 or 1 */
         __builtin_prefetch(&intern->sites[intern_hash(found[i]) & intern->site_mask]);
 }
 
