@@ -17,7 +17,7 @@ def make_thread(rank):
         inner = span(begin + 1, time - 5, "read", "io", 3, stack, path=f"/in{random.randrange(3)}", result={"bytes": time})
         events += [event(begin, f"+step{random.randrange(3)}"), *inner, event(time - 3, "!cpu_sample", "cpu", 1, stack, cpu_ns=100)]
         events += [event(time - 2, "alloc", size=time), event(time, "-" + events[-4][1][1:])]
-    return events
+    return events + [event(time + 5 * code, "code", number=code) for code in (1, 2)]
 
 
 def make_job():
@@ -31,6 +31,7 @@ def make_job():
         at = whole.index(struct.pack("<q", START + 300)) + 48
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1:])
         paths.append(path.name)
+    Path("names").write_text("1,solve,begin\n2,solve,end\n")
     Path("all").write_text("\n".join(paths) + "\n")
 
 
@@ -46,7 +47,7 @@ def main():
     commands = ["tree --json", "overview --json", "io --json", "report -o page.html"]
     others = [[*sys.argv[1:], "litl_profile_mpi", "--jobs=2"]]
     if sys.argv[1] == "threads":
-        commands += ["flat", "ranks --json", "tree --samples --json", "diff --json p0.litl", "flat --from=2us --until=9us --rank=1-4", "where --json"]
+        commands += ["flat --names=names", "ranks --json", "tree --samples --json", "diff --json p0.litl", "flat --from=2us --until=9us --rank=1-4", "where --json"]
         others = [["litl_profile", f"--jobs={jobs}"] for jobs in (2, 7)]
     for command in commands:
         words = [*command.split(), "@all"]

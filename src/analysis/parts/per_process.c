@@ -14,11 +14,6 @@
 #define PART_EVENTS_MIN 250000
 #define PARTS_MAX 64
 
-struct reading_thread {
-    struct filter filter; /* with a cache of its own */
-    struct selection range;
-};
-
 struct task {
     struct process_task public;
     size_t batch;
@@ -29,8 +24,9 @@ struct reading {
     struct process **processes;
     size_t process_count;
     VEC(struct task) tasks;
-    struct reading_thread *threads;
-    char *parts;
+    struct selection *ranges; /* by thread */
+    char *parts;              /* these two have a place for each task of the window */
+    struct filter *filters;
     size_t window;
     int trouble; /* that opening has met */
     uint64_t done, total;
@@ -116,12 +112,14 @@ static int read_task(void *context, size_t number, unsigned thread, struct repor
     struct reading *reading = context;
     const struct per_process *analysis = reading->analysis;
     const struct process_task *task = &reading->tasks.items[number].public;
-    struct selection *range = &reading->threads[thread].range;
+    struct selection *range = &reading->ranges[thread];
     int earlier = report->trouble;
 
     report->trouble = task->process->is_intact ? 0 : reading->trouble;
     range->cursor.report = report;
-    bool has_memory = analysis->read(analysis->context, part_of(reading, number), task, range);
+    range->filter = &reading->filters[number % reading->window];
+    bool has_memory = filter_borrow(range->filter, analysis->filter) &&
+                      analysis->read(analysis->context, part_of(reading, number), task, range);
     cursor_clear(&range->cursor);
     report->trouble = earlier ? earlier : report->trouble;
     return has_memory ? 0 : report_no_memory(report);
@@ -148,6 +146,8 @@ static int finish_task(void *context, size_t number, struct report *report)
     const struct per_process *analysis = reading->analysis;
     const struct task *task = &reading->tasks.items[number];
     void *part = part_of(reading, number);
+
+    filter_give_back(&reading->filters[number % reading->window], report);
     bool has_memory =
         (!analysis->prepare || analysis->prepare(analysis->context, part)) &&
         (reading->batches ? pack_part(reading, task, part, report)
@@ -159,37 +159,32 @@ static int finish_task(void *context, size_t number, struct report *report)
     return has_memory ? 0 : report_no_memory(report);
 }
 
-/* A table of names holds the event that it has last renamed, so it serves one thread. */
 static bool read_share(struct reading *reading)
 {
     const struct per_process *analysis = reading->analysis;
     struct report *report = &analysis->set->report;
-    size_t jobs = analysis->filter->codes ? 1 : MIN(analysis->set->jobs, reading->tasks.count);
+    size_t jobs = MIN(analysis->set->jobs, reading->tasks.count);
     unsigned count = (unsigned)MAX(jobs, 1);
 
     reading->window = count > 1 ? 4 * (size_t)count : 1;
-    if (!(reading->threads = array_alloc(count, sizeof *reading->threads)) ||
+    if (!(reading->ranges = array_alloc(count, sizeof *reading->ranges)) ||
+        !(reading->filters = array_alloc(reading->window, sizeof *reading->filters)) ||
         !(reading->parts = array_alloc(reading->window, analysis->part_size)))
         return false;
-    selection_init(&reading->threads->range, analysis->filter, analysis->set, false);
-    for (struct reading_thread *each = reading->threads + 1; each < reading->threads + count;
-         each++) {
-        each->filter = *analysis->filter;
-        each->filter.matches = (struct table){0};
-        each->range = reading->threads->range;
-        each->range.filter = &each->filter;
-    }
+    selection_init(reading->ranges, analysis->filter, analysis->set, false);
+    for (unsigned i = 1; i < count; i++)
+        reading->ranges[i] = *reading->ranges;
     report_progress(report, "reading", 0, reading->total);
     int result = parallel_run(&(struct parallel){count, reading->tasks.count, reading, read_task,
-                                                 finish_task, reading->window},
+                                                 finish_task, .window = reading->window},
                               report);
     report_progress(report, NULL, 0, 0);
-    for (size_t i = 0; result && i < reading->window; i++)
+    for (size_t i = 0; result && i < reading->window; i++) {
         clear_part(analysis, part_of(reading, i));
-    for (unsigned i = 0; i < count; i++) {
-        cursor_free(&reading->threads[i].range.cursor);
-        table_free(&reading->threads[i].filter.matches, NULL);
+        filter_give_back(&reading->filters[i], NULL);
     }
+    for (unsigned i = 0; i < count; i++)
+        cursor_free(&reading->ranges[i].cursor);
     return !result;
 }
 
@@ -302,7 +297,8 @@ bool per_process_run(const struct per_process *analysis, bool has_memory)
                                         : has_memory && read_share(&reading);
     free(reading.processes);
     free(reading.tasks.items);
-    free(reading.threads);
+    free(reading.ranges);
+    free(reading.filters);
     free(reading.parts);
     return has_memory;
 }

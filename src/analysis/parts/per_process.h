@@ -24,7 +24,7 @@ struct per_process {
 
     /* Whether a large one's threads may go to several parts. May be null. */
     bool (*may_split)(void *context, const struct process *process);
-    /* `range` has this thread's filter and cursor, and the cursor has the report to use. */
+    /* `range` has a filter and a cursor of its own, and the cursor has the report to use. */
     bool (*read)(void *context, void *part, const struct process_task *task,
                  struct selection *range);
     /* In order, on the worker that has read it: for naming stacks. May be null. */
