@@ -8,7 +8,7 @@
 
 #define STEPS_MIN 128           /* for one process in one round */
 #define STEPS_IN_CACHE 32768    /* for a round on one thread */
-#define STEPS_PER_THREAD 262144 /* where each round ends in waiting for the slowest */
+#define STEPS_PER_THREAD 262144
 #define THREAD_WORK 16384
 #define LENGTH_MAX (UINT64_MAX >> 2)
 
@@ -18,14 +18,16 @@ struct outlook {
     uint64_t count;
 };
 
-/* An exchange takes longer among more workers. */
-static uint64_t choose_budget(const struct live_heap *job, size_t threads)
+/* Each round ends in waiting for the slowest thread. A few ranks need long ones to even out, and an
+ * exchange takes longer among more workers. */
+static uint64_t choose_budget(const struct round *round, size_t ranks, size_t threads)
 {
-    const struct workers *workers = job->input->workers;
+    const struct workers *workers = round->job->input->workers;
+    uint64_t each = MAX(MIN(2 * STEPS_PER_THREAD * threads / MAX(ranks, 1), STEPS_PER_THREAD), STEPS_IN_CACHE);
 
-    if (!workers && threads < 2)
+    if (!round->is_shared)
         return STEPS_IN_CACHE;
-    return STEPS_PER_THREAD * MAX(threads, workers ? MIN(workers->count / 32 + 1, 8) : 1);
+    return MAX(each * threads, workers ? STEPS_IN_CACHE * MIN(workers->count, 64) : 0);
 }
 
 void round_open(struct round *round, struct live_heap *job, struct process_replay *processes)
@@ -42,12 +44,13 @@ void round_open(struct round *round, struct live_heap *job, struct process_repla
     *round = (struct round){job,
                             array_alloc(count, sizeof *round->groups),
                             .logs = array_alloc(job->process_count, sizeof *round->logs),
-                            .budget = choose_budget(job, MIN(jobs, count)),
+                            .is_shared = count > 1 || job->input->workers,
                             .thread_work = THREAD_WORK,
                             .search = peak_search_new()};
     if ((job->has_failed |= !round->groups || !round->logs || !round->search))
         return;
     round->group_count = count;
+    round->budget = choose_budget(round, ranks, MIN(jobs, count));
     for (struct rank_group *group = round->groups; group < round->groups + count; group++) {
         size_t chunks = trace_set_budget(job->input) / 2;
 
@@ -151,9 +154,11 @@ static void choose_stretch(struct round *round, struct outlook outlook)
     uint64_t length = MIN(round->length, room);
     uint64_t lead = (uint64_t)time_between(outlook.first, outlook.second);
 
-    /* A process that is alone for a while needs no log, which pays for a shorter round. */
-    round->is_alone =
-        outlook.count == 1 || lead > length / MAX(4096 / (round->job->process_count + 16), 1);
+    /* A process that is alone for a while needs no log. That pays for a shorter round, unless it
+     * leaves other threads idle. */
+    uint64_t least = round->is_shared ? 2 * round->length : length / MAX(4096 / (round->job->process_count + 16), 1);
+
+    round->is_alone = outlook.count == 1 || lead > least;
     if (round->is_alone)
         length = outlook.count == 1 ? room : MIN(lead - 1, room);
     round->first = outlook.first;
@@ -337,7 +342,6 @@ static void choose_length(struct round *round)
 bool round_run(struct round *round, int64_t target)
 {
     struct live_heap *job = round->job;
-    uint64_t expected = round->status.steps;
 
     if (job->has_failed)
         return false;
@@ -347,12 +351,14 @@ bool round_run(struct round *round, int64_t target)
         return false;
     choose_stretch(round, outlook);
     choose_processes(round);
-    round_share(round, round->group_count, round->is_alone ? 0 : expected, run_group);
+    round_share(round, round->group_count, round->is_alone ? 0 : round->usual_steps, run_group);
     agree_on_status(round);
     if (!job->has_failed && round->status.stopped != NO_PROCESS)
         round_share(round, round->group_count, round->status.changes, cut_group_short);
     if (!job->has_failed)
         combine_round(round);
     choose_length(round);
+    if (!round->is_alone)
+        round->usual_steps = round->status.steps;
     return !job->has_failed;
 }
