@@ -10,6 +10,7 @@ from pathlib import Path
 import allocations
 import application
 import archives
+import cluster
 import convert
 import cpu
 import file_lock
@@ -245,6 +246,7 @@ BENCHMARKS["page"] = page.run
 BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
 BENCHMARKS["waits"] = waits.run
+BENCHMARKS["cluster"] = cluster.run
 
 
 def main() -> None:

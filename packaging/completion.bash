@@ -84,6 +84,7 @@ _litl() {
     local name=${1##*/} words=() operand='' option='' has_dashes='' help word verbs
     COMPREPLY=()
     help=$("${1/#\~\//$HOME/}" --help 2>/dev/null || "$name" --help 2>/dev/null) || return 0
+    name=${name%_mpi}
     verbs=$(sed -n 's/^  \([a-z]\{1,\}\) .*/\1/p' <<<"$help" | sort -u)
     _litl_join_words
     _litl_read_words
@@ -110,5 +111,5 @@ _litl() {
     fi
 }
 
-complete -o default -F _litl litl_convert litl_heap litl_merge litl_merge_mpi litl_print \
-    litl_profile litl_record litl_split
+complete -o default -F _litl litl_convert litl_heap litl_heap_mpi litl_merge litl_merge_mpi \
+    litl_print litl_profile litl_profile_mpi litl_record litl_split

@@ -69,7 +69,7 @@ struct round {
     struct live_heap *job;
     struct rank_group *groups;
     size_t group_count;
-    bool is_shared; /* among threads or workers */
+    bool is_shared;          /* among threads or workers */
     struct report_log *logs; /* by process */
 
     int64_t first, last, target;
@@ -77,7 +77,7 @@ struct round {
     bool is_alone;              /* one process has it to itself */
     uint64_t length;            /* for the next; it follows how dense the events are */
     uint64_t budget, steps;     /* events for all of a worker's processes together, and for each */
-    uint64_t usual_steps; /* of the last round that had several processes */
+    uint64_t usual_steps;       /* of the last round that had several processes */
     uint64_t thread_work;       /* fewer changes or events do not pay for starting threads */
     struct round_status status; /* of all workers */
     struct peak_search *search;

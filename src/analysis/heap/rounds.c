@@ -6,8 +6,8 @@
 #include "analysis/heap/combine.h"
 #include "analysis/heap/peaks.h"
 
-#define STEPS_MIN 128           /* for one process in one round */
-#define STEPS_IN_CACHE 32768    /* for a round on one thread */
+#define STEPS_MIN 128        /* for one process in one round */
+#define STEPS_IN_CACHE 32768 /* for a round on one thread */
 #define STEPS_PER_THREAD 262144
 #define THREAD_WORK 16384
 #define LENGTH_MAX (UINT64_MAX >> 2)
@@ -23,7 +23,8 @@ struct outlook {
 static uint64_t choose_budget(const struct round *round, size_t ranks, size_t threads)
 {
     const struct workers *workers = round->job->input->workers;
-    uint64_t each = MAX(MIN(2 * STEPS_PER_THREAD * threads / MAX(ranks, 1), STEPS_PER_THREAD), STEPS_IN_CACHE);
+    uint64_t each =
+        MAX(MIN(2 * STEPS_PER_THREAD * threads / MAX(ranks, 1), STEPS_PER_THREAD), STEPS_IN_CACHE);
 
     if (!round->is_shared)
         return STEPS_IN_CACHE;
@@ -156,7 +157,8 @@ static void choose_stretch(struct round *round, struct outlook outlook)
 
     /* A process that is alone for a while needs no log. That pays for a shorter round, unless it
      * leaves other threads idle. */
-    uint64_t least = round->is_shared ? 2 * round->length : length / MAX(4096 / (round->job->process_count + 16), 1);
+    uint64_t least = round->is_shared ? 2 * round->length
+                                      : length / MAX(4096 / (round->job->process_count + 16), 1);
 
     round->is_alone = outlook.count == 1 || lead > least;
     if (round->is_alone)
