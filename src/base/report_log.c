@@ -9,7 +9,7 @@ static void add(struct report_log *log, char kind, const char *text)
 {
     size_t size = strlen(text) + 1;
 
-    if (!vec_reserve(&log->bytes, log->bytes.count + 1 + size)) {
+    if (!vec_reserve(&log->bytes, log->bytes.count + 1 + size) || !log->bytes.items) {
         log->has_failed = true;
         return;
     }

@@ -65,7 +65,7 @@ test_a_full_disk_stops_all_threads() {
         (ulimit -f "$([ "$output" = a.json.gz ] && echo 100 || echo 1500)" &&
             expect_status 1 litl_convert --jobs 3 -o "$output" "$source")
         expect_in err "$output: cannot write: File too large"
-        expect_files
+        expect_equal "$(find . -type f ! -name out ! -name err)" ""
     done
 }
 

@@ -62,8 +62,8 @@ static int check_square(void *context, size_t task, struct report *report)
 
 static int run_tasks(unsigned threads, struct script *script, struct report *report)
 {
-    return parallel_run(&(struct parallel){threads, TASKS, script, square, check_square, WINDOW},
-                        report);
+    return parallel_run(
+        &(struct parallel){threads, TASKS, script, square, check_square, .window = WINDOW}, report);
 }
 
 static int fill_square(void *context, unsigned slot, struct report *report)

@@ -59,7 +59,7 @@ static uint8_t *put_string(struct ctf *ctf, uint8_t *to, const char *text)
 
 static bool reserve(struct ctf *ctf, size_t size)
 {
-    return out_check(&ctf->export->out, vec_reserve(&ctf->packet, size));
+    return out_check(&ctf->export->out, vec_reserve(&ctf->packet, MAX(size, PACKET_HEAD)));
 }
 
 /* False when out of memory. */

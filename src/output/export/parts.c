@@ -66,7 +66,7 @@ void parts_wake(struct export *part)
 void parts_progress(struct export *export, uint64_t events)
 {
     struct export *whole = export->whole;
-    uint64_t done = whole->done += events;
+    uint64_t done = atomic_fetch_add(&whole->done, events) + events;
 
     if (has_turn(export))
         report_progress(whole->report, "converting", done, whole->total);

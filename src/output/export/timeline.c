@@ -171,7 +171,7 @@ static void read_processes(struct timeline *timeline, struct report *report)
     timeline->selection.cursor.report = report;
     timeline->is_before_window = export->filter->from.is_set;
     bool needs_all = timeline->has_heaps || (timeline->is_first && timeline->is_before_window);
-    bool merges = needs_all || timeline->tracks.format->needs_one_order ||
+    bool merges = needs_all || (timeline->tracks.format->needs_one_order && !timeline->is_first) ||
                   (timeline->tracks.format->has_own_records && !timeline->is_first &&
                    process_has_tracer(*processes, TRACER_NONE));
     for (size_t i = 0; i < timeline->count; i++)
