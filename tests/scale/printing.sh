@@ -26,7 +26,11 @@ test_every_format_is_the_same_for_any_jobs() {
     for format in "${formats[@]}"; do
         expect_same_for_any_jobs 0 "$format" job/*.litl job/old
     done
-    expect_same_for_any_jobs 0 --name='*e*' --from=@1000100000 job/*.litl
+    litl_print --names-template job/old | sed 's/,event,.*/,event,a:uint8/' >names.csv
+    for format in --format=text --summary; do
+        expect_same_for_any_jobs 0 "$format" --name='*e*' --from=@1000100000 job/*.litl
+        expect_same_for_any_jobs 0 "$format" --names=names.csv job/*.litl job/old
+    done
 }
 
 # Choosing by name makes it merge event by event, instead of sorting stretches.

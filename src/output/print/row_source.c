@@ -37,6 +37,8 @@ bool row_source_init(struct row_source *source, struct trace_set *input, struct 
     *source = (struct row_source){input, format, .slice = PTHREAD_RWLOCK_INITIALIZER};
     selection_init(&source->selection, filter, input, format->is_by_process);
     source->selection.cursor.jobs = jobs;
+    source->selection.cursor.has_last = true;
+    source->selection.cursor.last = source->selection.last;
     source->is_plain = !source->selection.has_names && !input->name_site;
     if (!out_init(&source->thread_bytes, -1))
         return false;

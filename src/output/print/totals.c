@@ -16,6 +16,7 @@ struct counter {
     VEC(struct task) tasks;
     size_t window;
     char *parts;
+    struct filter *filters; /* one for each part */
 };
 
 static void *part_of(const struct counter *counter, size_t task)
@@ -30,6 +31,9 @@ static int count_part(void *context, size_t number, unsigned thread, struct repo
     struct selection selection = counter->model;
 
     (void)thread;
+    selection.filter = &counter->filters[number % counter->window];
+    if (!filter_borrow(selection.filter, counter->model.filter))
+        return report_no_memory(report);
     selection.cursor.report = report;
     selection.cursor.has_few_streams = task->count == 1;
     bool has_memory = selection_start(&selection, task->threads, task->count) &&
@@ -44,6 +48,7 @@ static int add_part(void *context, size_t task, struct report *report)
     void *part = part_of(counter, task);
     bool has_memory = counter->totals.add(counter->totals.sum, part);
 
+    filter_give_back(&counter->filters[task % counter->window], report);
     counter->totals.free_part(part);
     memset(part, 0, counter->totals.size);
     return has_memory ? 0 : report_no_memory(report);
@@ -74,15 +79,20 @@ bool totals_count(struct trace_set *input, struct filter *filter, const struct t
             has_memory = has_memory && list_tasks(&counter, process);
             events += process->event_count;
         }
-    /* Filtering by name has state, and a small trace is not worth starting threads for. */
-    unsigned threads = counter.model.has_names || events < 10000 ? 1 : MAX(input->jobs, 1);
+    /* A small trace is not worth starting threads for. */
+    unsigned threads = events < 10000 ? 1 : MAX(input->jobs, 1);
     counter.window = (size_t)8 * threads;
-    has_memory = has_memory && (counter.parts = calloc(counter.window, totals->size)) &&
+    counter.parts = calloc(counter.window, totals->size);
+    counter.filters = calloc(counter.window, sizeof *counter.filters);
+    has_memory = has_memory && counter.parts && counter.filters &&
                  !parallel_run(&(struct parallel){threads, counter.tasks.count, &counter,
-                                                  count_part, add_part, counter.window},
+                                                  count_part, add_part, .window = counter.window},
                                &input->report);
-    for (size_t i = 0; counter.parts && i < counter.window; i++)
+    for (size_t i = 0; counter.parts && counter.filters && i < counter.window; i++) {
         totals->free_part(part_of(&counter, i));
+        filter_give_back(&counter.filters[i], NULL);
+    }
+    free(counter.filters);
     free(counter.parts);
     free(counter.tasks.items);
     return has_memory;
