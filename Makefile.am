@@ -101,11 +101,15 @@ libfiles_la_SOURCES = \
 	src/format/excerpt.c \
 	src/format/excerpt.h \
 	src/format/frame_model.h \
+	src/format/heap_decoder.h \
 	src/format/heap_model.h \
 	src/format/heap_pack.c \
+	src/format/heap_packer.h \
 	src/format/heap_times.c \
 	src/format/heap_times.h \
 	src/format/heap_unpack.c \
+	src/format/heap_walk.c \
+	src/format/heap_window.c \
 	src/format/huffman.h \
 	src/format/huffman_pack.c \
 	src/format/huffman_read.c \

@@ -11,6 +11,8 @@
 
 #define HEAP_PART_HEAD 4
 #define HEAP_MAX_SHAPES 64
+#define NO_SHAPE HEAP_MAX_SHAPES
+#define ALLOC_WORDS (HEAP_STACK + 1) /* of a plain allocation */
 #define HEAP_MAX_PATTERNS 16383
 #define HEAP_HISTORY 1024
 #define HEAP_SIZE_CLASSES 256

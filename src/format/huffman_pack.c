@@ -93,7 +93,7 @@ CPU_DISPATCH(size_t, sort_keys, (int32_t * sorted, int32_t *keys, size_t count),
 static unsigned find_lengths(uint8_t *lengths, const int32_t *leaves, size_t count, int32_t least,
                              int32_t *weights)
 {
-    uint8_t leaf_parents[HUFFMAN_MAX_SYMBOLS + 1], parents[HUFFMAN_MAX_SYMBOLS];
+    uint8_t leaf_parents[HUFFMAN_MAX_SYMBOLS + 1] = {0}, parents[HUFFMAN_MAX_SYMBOLS];
     size_t leaf = 0, node = 0;
 
     for (size_t made = 0; made < count - 1; made++) {
@@ -117,7 +117,7 @@ static unsigned find_lengths(uint8_t *lengths, const int32_t *leaves, size_t cou
         depths[i] = depths[parents[i]] + 1;
     for (size_t i = 0; i < count; i++)
         lengths[leaves[i] & 0xff] = (uint8_t)depths[leaf_parents[i]];
-    return (unsigned)depths[leaf_parents[0]];
+    return lengths[leaves[0] & 0xff];
 }
 
 /* Takes the symbols that have words. A 0 starts a run of up to 16 others. */
