@@ -33,7 +33,11 @@ TARGET ALWAYS_INLINE lanes gather(const struct gather *places, const uint8_t *fr
 
 TARGET ALWAYS_INLINE unsigned equal_lanes(lanes a, lanes b)
 {
-    return _mm512_cmpeq_epu64_mask((__m512i)a, (__m512i)b);
+    __mmask8 equal = _mm512_cmpeq_epu64_mask((__m512i)a, (__m512i)b);
+
+    /* GCC 12 may spill a mask that it has widened as one byte, and read it back as four. */
+    __asm__("" : "+k"(equal));
+    return equal;
 }
 
 TARGET ALWAYS_INLINE lanes set_lane(lanes values, unsigned lane, uint64_t value)

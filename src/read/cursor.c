@@ -224,7 +224,7 @@ static size_t pass_stretch(struct time_item *item, const struct time_item *limit
 }
 
 size_t cursor_stretches(struct cursor *cursor, size_t most, int64_t last,
-                        struct stretch stretches[CURSOR_STRETCHES_MAX])
+                        struct stream_stretch stretches[CURSOR_STRETCHES_MAX])
 {
     size_t count = 0;
 
@@ -236,7 +236,8 @@ size_t cursor_stretches(struct cursor *cursor, size_t most, int64_t last,
     memset(stretches, 0, cursor->readers.count * sizeof *stretches);
     for (struct time_item *item = cursor->heap.items;
          item < cursor->heap.items + cursor->heap.count; item++)
-        stretches[item->order] = (struct stretch){item->owner, pass_stretch(item, &limit, most)};
+        stretches[item->order] =
+            (struct stream_stretch){item->owner, pass_stretch(item, &limit, most)};
     for (size_t i = 0; i < cursor->readers.count; i++)
         if (stretches[i].count)
             stretches[count++] = stretches[i];

@@ -58,7 +58,7 @@ struct stream_reader *cursor_lead(struct cursor *cursor, size_t most, size_t *co
 
 #define CURSOR_STRETCHES_MAX 32
 
-struct stretch {
+struct stream_stretch {
     struct stream_reader *reader;
     size_t count;
 };
@@ -68,7 +68,7 @@ struct stretch {
  * and then sorted stably by time, they are the next events up to the time `last`. Returns how many
  * stretches there are; 0 if the next event, if there is one, has to come from cursor_next. */
 size_t cursor_stretches(struct cursor *cursor, size_t most, int64_t last,
-                        struct stretch stretches[CURSOR_STRETCHES_MAX]);
+                        struct stream_stretch stretches[CURSOR_STRETCHES_MAX]);
 
 ALWAYS_INLINE const litl_event_t *run_take(struct run *run)
 {

@@ -21,7 +21,8 @@ struct event_copy {
 
 static inline size_t event_copy_size(const litl_event_t *event)
 {
-    size_t size = 8 * (event_is_heap(event) ? EVENT_COPY_HEAP_WORDS : event->field_count + 1u);
+    size_t size =
+        8 * (event_is_heap(event) ? EVENT_COPY_HEAP_WORDS : (size_t)event->field_count + 1);
 
     for (uint32_t i = 0; i < event->field_count; i++)
         if (event->fields[i].type == LITL_FIELD_STRING)
@@ -116,7 +117,7 @@ ALWAYS_INLINE void event_copy_open(const struct event_copy *copy, litl_event_t *
     event->code = copy->code;
     event->field_count = copy->field_count;
     event->fields = copy->fields;
-    event->values = copy->fields ? copy->words : NULL;
+    event->values = copy->fields || copy->field_count ? copy->words : NULL;
     event->data = copy->has_data ? data + 1 : NULL;
     event->data_size = copy->has_data ? (size_t)data->u : 0;
     event->stack = copy->stack;

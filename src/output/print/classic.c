@@ -81,7 +81,7 @@ static void put_coded(struct out *out, char *to, const litl_event_t *event,
     if (event->kind == LITL_KIND_PACKED) {
         out_char(out, '\t');
         put_packed(out, spelled, event->data, event->data_size);
-    } else if (event->kind == LITL_KIND_RAW) {
+    } else if (event->data) {
         out_text(out, "\t ");
         out_bytes(out, event->data, strnlen(event->data, event->data_size));
     }

@@ -148,7 +148,7 @@ ALWAYS_INLINE size_t add_like_models(struct row_buffer *buffer, struct stream_re
     return left;
 }
 
-static bool add_stretch(struct row_buffer *buffer, struct stretch stretch, uint32_t place)
+static bool add_stretch(struct row_buffer *buffer, struct stream_stretch stretch, uint32_t place)
 {
     struct stream_reader *reader = stretch.reader;
     struct model models[MODELS] = {0};
@@ -172,7 +172,7 @@ static bool add_stretch(struct row_buffer *buffer, struct stretch stretch, uint3
 static bool copy_stretches(struct row_source *source, struct row_buffer *buffer)
 {
     struct cursor *cursor = &source->selection.cursor;
-    struct stretch stretches[CURSOR_STRETCHES_MAX];
+    struct stream_stretch stretches[CURSOR_STRETCHES_MAX];
 
     for (size_t count;
          has_room(buffer) && (count = cursor_stretches(cursor, ROW_STRETCH_EVENTS,
