@@ -86,16 +86,17 @@ static void *write_pieces(void *argument)
 
 static void write_without_lock(char **paths)
 {
+    const bool has_other = thread_count > 1;
     pthread_t other;
 
     for (size_t i = 0; i < 2; i++)
         if ((files[i] = open(paths[i], O_WRONLY | O_CREAT, 0600)) < 0)
             die("cannot open a file");
     int64_t start = now();
-    if (thread_count > 1 && pthread_create(&other, NULL, write_pieces, &files[1]))
+    if (has_other && pthread_create(&other, NULL, write_pieces, &files[1]))
         die("cannot start a thread");
     write_pieces(&files[0]);
-    if (thread_count > 1)
+    if (has_other)
         pthread_join(other, NULL);
     printf("%g\n", (double)(now() - start) / PIECES / PIECE_BYTES);
     unlink(paths[0]);
