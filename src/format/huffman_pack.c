@@ -93,7 +93,7 @@ CPU_DISPATCH(size_t, sort_keys, (int32_t * sorted, int32_t *keys, size_t count),
 static unsigned find_lengths(uint8_t *lengths, const int32_t *leaves, size_t count, int32_t least,
                              int32_t *weights)
 {
-    uint8_t leaf_parents[HUFFMAN_MAX_SYMBOLS + 1] = {0}, parents[HUFFMAN_MAX_SYMBOLS];
+    uint8_t leaf_parents[HUFFMAN_MAX_SYMBOLS + 1] = {0}, parents[HUFFMAN_MAX_SYMBOLS] = {0};
     size_t leaf = 0, node = 0;
 
     for (size_t made = 0; made < count - 1; made++) {
