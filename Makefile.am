@@ -82,6 +82,8 @@ libfiles_la_SOURCES = \
 	src/base/thread_id.h \
 	src/base/vec.c \
 	src/base/vec.h \
+	src/base/thread_pool.c \
+	src/base/thread_pool.h \
 	src/base/workers.c \
 	src/base/workers.h \
 	src/format/codings.h \

@@ -117,12 +117,12 @@ static const struct due *combine_rank(const struct round *round, struct rank_gro
     return due;
 }
 
-static int combine_group(void *context, size_t task, unsigned thread, struct report *report)
+static void combine_group(void *context, size_t task, unsigned thread)
 {
     const struct round *round = context;
     struct rank_group *group = &round->groups[task];
 
-    (void)thread, (void)report;
+    (void)thread;
     for (const struct due *due = group->due.items; due < group->due.items + group->due.count;)
         due = combine_rank(round, group, due);
     /* Also those that were not due: they may have run ahead of a new peak in an earlier round. */
@@ -140,7 +140,6 @@ static int combine_group(void *context, size_t task, unsigned thread, struct rep
             memset(&heap->changes, 0, sizeof heap->changes);
         }
     }
-    return 0;
 }
 
 void combine_round(struct round *round)

@@ -114,14 +114,13 @@ static uint64_t choose_cells(struct round *round, enum gauge gauge, uint64_t sta
     return level;
 }
 
-static int choose_in_group(void *context, size_t task, unsigned thread, struct report *report)
+static void choose_in_group(void *context, size_t task, unsigned thread)
 {
     struct round *round = context;
 
-    (void)thread, (void)report;
+    (void)thread;
     round->groups[task].has_failed |=
         !peaks_choose(round, &round->groups[task], round->search->is_chosen);
-    return 0;
 }
 
 /* How many of the list are in earlier cells. */
@@ -182,7 +181,7 @@ static void exchange_changes(struct round *round, struct workers *workers)
 }
 
 /* A thread borrows the spare room of the group that has its number. */
-static int merge_candidate(void *context, size_t task, unsigned thread, struct report *report)
+static void merge_candidate(void *context, size_t task, unsigned thread)
 {
     struct round *round = context;
     struct peak_search *search = round->search;
@@ -190,8 +189,10 @@ static int merge_candidate(void *context, size_t task, unsigned thread, struct r
     change_refs_t *room = &round->groups[thread].spare;
     size_t count = 0;
 
-    if (!vec_reserve(room, 2 * (size_t)search->cells[candidate->cell].count))
-        return report_no_memory(report);
+    if (!vec_reserve(room, 2 * (size_t)search->cells[candidate->cell].count)) {
+        round->groups[thread].has_failed = true;
+        return;
+    }
     VEC_FOR_EACH (whole, &search->lists) {
         struct change_list list = cut_list(whole, candidate->cell, candidate->cell);
 
@@ -201,7 +202,6 @@ static int merge_candidate(void *context, size_t task, unsigned thread, struct r
     }
     changes_sort(room->items, room->items + count, count);
     candidate->summit = changes_climb(candidate->level, room->items, count);
-    return 0;
 }
 
 static void keep_higher(struct summit *best, const struct summit *later)

@@ -9,6 +9,7 @@
 #include "analysis/heap/combine.h"
 #include "analysis/heap/gather.h"
 #include "analysis/heap/layout.h"
+#include "base/parallel.h"
 
 #define QUIET_STEPS (1 << 20) /* a shorter replay shows no progress */
 

@@ -4,8 +4,8 @@
 
 #include "analysis/heap/live_heap.h"
 #include "analysis/heap/process_replay.h"
-#include "base/parallel.h"
 #include "base/report_log.h"
+#include "base/thread_pool.h"
 
 /* The sums over all processes whose peaks are wanted. */
 enum gauge { GAUGE_BLOCKS, GAUGE_RESIDENT, GAUGE_MAPPED, GAUGES };
@@ -81,6 +81,7 @@ struct round {
     uint64_t thread_work;       /* fewer changes or events do not pay for starting threads */
     struct round_status status; /* of all workers */
     struct peak_search *search;
+    struct thread_pool *pool; /* until round_run gives false */
 };
 
 static inline uint64_t round_offset(const struct round *round, int64_t time)
@@ -114,7 +115,6 @@ void round_close(struct round *round);
 bool round_run(struct round *round, int64_t target);
 
 /* Calls `work` with the round for each of `count` tasks, on threads if `amount` pays for them. */
-void round_share(struct round *round, size_t count, uint64_t amount,
-                 int (*work)(void *round, size_t task, unsigned thread, struct report *report));
+void round_share(struct round *round, size_t count, uint64_t amount, pool_task_fn *work);
 
 #endif

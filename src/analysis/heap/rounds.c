@@ -87,16 +87,14 @@ void round_close(struct round *round)
     peak_search_free(round->search);
 }
 
-void round_share(struct round *round, size_t count, uint64_t amount,
-                 int (*work)(void *round, size_t task, unsigned thread, struct report *report))
+void round_share(struct round *round, size_t count, uint64_t amount, pool_task_fn *work)
 {
     struct live_heap *job = round->job;
     bool has_threads = amount >= round->thread_work && !job->watch;
-    struct parallel parallel = {has_threads ? (unsigned)MIN(job->input->jobs, round->group_count)
-                                            : 1,
-                                count, round, work, .finish = NULL};
 
-    job->has_failed |= parallel_run(&parallel, &job->input->report) != 0;
+    if (has_threads && !round->pool)
+        round->pool = thread_pool_start((unsigned)MIN(job->input->jobs, round->group_count));
+    thread_pool_run(has_threads ? round->pool : NULL, count, work, round);
     for (size_t i = 0; i < round->group_count; i++)
         job->has_failed |= round->groups[i].has_failed;
 }
@@ -256,12 +254,12 @@ static void run_process(const struct round *round, struct rank_group *group,
 
 /* The changes are summed up while they are in the cache, in the hope that no process stops early.
  */
-static int run_group(void *context, size_t task, unsigned thread, struct report *report)
+static void run_group(void *context, size_t task, unsigned thread)
 {
     const struct round *round = context;
     struct rank_group *group = &round->groups[task];
 
-    (void)thread, (void)report;
+    (void)thread;
     group->status = status_new(round);
     peaks_begin(group);
     for (struct due *due = group->due.items; due < group->due.items + group->due.count; due++) {
@@ -269,21 +267,19 @@ static int run_group(void *context, size_t task, unsigned thread, struct report 
         take_changes(round, due, round->last, NO_PROCESS);
         peaks_add(round, group, due);
     }
-    return 0;
 }
 
-static int cut_group_short(void *context, size_t task, unsigned thread, struct report *report)
+static void cut_group_short(void *context, size_t task, unsigned thread)
 {
     const struct round *round = context;
     struct rank_group *group = &round->groups[task];
 
-    (void)thread, (void)report;
+    (void)thread;
     peaks_begin(group);
     for (struct due *due = group->due.items; due < group->due.items + group->due.count; due++) {
         take_changes(round, due, round->status.stop, round->status.stopped);
         peaks_add(round, group, due);
     }
-    return 0;
 }
 
 /* A process that is alone finds the job's peak itself. */
@@ -341,7 +337,7 @@ static void choose_length(struct round *round)
                                    : round->length - round->length / 8;
 }
 
-bool round_run(struct round *round, int64_t target)
+static bool run_round(struct round *round, int64_t target)
 {
     struct live_heap *job = round->job;
 
@@ -363,4 +359,13 @@ bool round_run(struct round *round, int64_t target)
     if (!round->is_alone)
         round->usual_steps = round->status.steps;
     return !job->has_failed;
+}
+
+bool round_run(struct round *round, int64_t target)
+{
+    if (run_round(round, target))
+        return true;
+    thread_pool_end(round->pool);
+    round->pool = NULL;
+    return false;
 }
