@@ -4,6 +4,7 @@
 #include "base/thread_pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static void await_change(struct thread_pool *pool)
     for (int64_t start = clock_now();
          atomic_load_explicit(&pool->changes, memory_order_relaxed) == seen &&
          clock_now() - start < SPIN_NS;)
-        continue;
+        sched_yield(); /* the thread that it waits for may share its core */
     pthread_mutex_lock(&pool->lock);
     if (atomic_load_explicit(&pool->changes, memory_order_relaxed) == seen)
         pthread_cond_wait(&pool->has_changed, &pool->lock);

@@ -62,8 +62,7 @@ bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t
  * set's report as damage. */
 void stacks_load(struct process *process);
 
-/* The same for a thread that must not report: it leaves damaged stacks to stacks_load. Meanwhile no
- * other thread may allocate from the set. */
+/* The same for a thread that must not report: it leaves damaged stacks to stacks_load. */
 void stacks_load_ahead(struct process *process);
 
 /* Acquires the tables from the thread that filled them. */
