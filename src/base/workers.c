@@ -2,10 +2,15 @@
 #include "base/workers.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "base/bytes.h"
 #include "base/parallel.h"
 #include "base/report_log.h"
+
+/* The others are seldom far behind, and waking from sleep takes longer than they do. */
+#define YIELDS_BEFORE_SLEEP 1000
 
 struct worker_thread {
     struct workers workers;
@@ -24,7 +29,7 @@ struct team {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t has_met;
     unsigned count, waiting;
-    uint64_t meetings;
+    atomic_uint meetings; /* also read without the lock */
     struct worker_thread *first_failed;
 };
 
@@ -53,7 +58,7 @@ static int meet(struct workers *workers, int result)
             result = report_no_memory(workers->report);
     pthread_mutex_lock(&team->lock);
     if (!self->has_left) {
-        uint64_t meeting = team->meetings;
+        unsigned meeting = team->meetings;
 
         self->result = result;
         if (++team->waiting == team->count) {
@@ -61,6 +66,11 @@ static int meet(struct workers *workers, int result)
             team->waiting = 0;
             team->meetings++;
             pthread_cond_broadcast(&team->has_met);
+        } else {
+            pthread_mutex_unlock(&team->lock);
+            for (int i = 0; i < YIELDS_BEFORE_SLEEP && team->meetings == meeting; i++)
+                sched_yield();
+            pthread_mutex_lock(&team->lock);
         }
         while (team->meetings == meeting)
             pthread_cond_wait(&team->has_met, &team->lock);
