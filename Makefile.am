@@ -489,13 +489,21 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/filter.h \
 	src/analysis/filter/missing.c \
 	src/analysis/filter/missing.h \
+	src/analysis/messages/channel.h \
 	src/analysis/messages/channels.c \
 	src/analysis/messages/channels.h \
 	src/analysis/messages/message.h \
 	src/analysis/messages/messages.c \
 	src/analysis/messages/messages.h \
+	src/analysis/messages/pairing.c \
+	src/analysis/messages/postings.c \
+	src/analysis/messages/postings.h \
 	src/analysis/messages/ranks.c \
 	src/analysis/messages/ranks.h \
+	src/analysis/messages/records.h \
+	src/analysis/messages/remote.c \
+	src/analysis/messages/remote.h \
+	src/analysis/messages/requests.h \
 	src/analysis/spans/spans.c \
 	src/analysis/spans/spans.h \
 	src/analysis/spans/traced_calls.c \

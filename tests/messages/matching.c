@@ -238,7 +238,7 @@ static int match(void *longest)
              !result && n && taken[rank] < world.event_counts[rank]; n--)
             result = messages_take(&messages, &world.events[rank][taken[rank]++].event);
     }
-    world.most_blocks = messages.channels.blocks.count + messages.channels.by_key.capacity / 64;
+    world.most_blocks = messages.channels.blocks.count + messages.channels.by_key.capacity / 512;
     if (!result)
         messages_finish(&messages);
     messages_free(&messages);

@@ -87,12 +87,51 @@ def test_a_chain_of_waits_is_charged_to_its_root():
 
 
 def test_the_collective_calls_of_files_and_windows_wait():
-    for name, field in ("MPI_File_close", "file"), ("MPI_File_write_all", "file"), ("MPI_Win_free", "window"):
+    for name, field in ("MPI_File_close", "file"), ("MPI_File_write_all", "file"), ("MPI_Win_free", "window"), (
+            "MPI_File_set_view", "file"):
         a, b = ranks = job(2)
         a.call(name, 10, 20, comm=0, **{field: 6}).call(name, 100, 410, comm=0, **{field: 5})
         b.call("assemble", 0, 400).call(name, 400, 405, comm=0, **{field: 5}).call(name, 406, 407, comm=0, **{field: 6})
         expect(waits_of(ask("waits", ranks)), {("wait_at_nxn", 0, 1): 300})
         expect(regions_of(ask("path", ranks)), {"assemble": 400, name: 10})
+
+
+def test_freeing_a_communicator_waits_and_need_not_be_done_by_all():
+    a, b = ranks = job(2)
+    for each in ranks:
+        each.comm(0, 5, (0, 1)).comm(0, 6, (0, 1))
+    a.call("MPI_Comm_free", 100, 410, comm=5).call("MPI_Comm_free", 420, 430, comm=6)
+    b.call("MPI_Comm_free", 400, 405, comm=5)
+    got = ask("waits", ranks)
+    expect((waits_of(got), got["notes"]), ({("wait_at_nxn", 0, 1): 300}, []))
+
+
+def test_an_epoch_waits_for_its_posts_in_either_call_and_for_its_last_origin():
+    target, a, b = ranks = job(3)
+    on = {"comm": 0, "window": 7}
+    for start in 0, 1000:
+        target.call("MPI_Win_post", start + 300, start + 301, members="1-2", **on).call("MPI_Win_wait", start + 400, start + 910, **on)
+        a.call("MPI_Win_start", start + 100, start + 310, members="0", **on).call("MPI_Win_complete", start + 900, start + 905, **on)
+        b.call("MPI_Win_start", start + 10, start + 11, members="0", **on).call("MPI_Win_complete", start + 250, start + 320, **on)
+    expect(waits_of(ask("waits", ranks)), {("late_post", 1, 0): 400, ("late_post", 2, 0): 100, ("early_wait", 0, 1): 1000})
+    expect(ask("matrix", ranks)["pairs"], [])
+    a.events[7:7] = Process().call("MPI_Pcontrol", 950, 951, level=0).events
+    expect(waits_of(ask("waits", ranks)), {("late_post", 1, 0): 200, ("late_post", 2, 0): 100, ("early_wait", 0, 1): 500})
+
+
+def test_a_windows_lock_waits_for_a_holder_that_excludes_it():
+    for held, wanted, target, waits in (1, 0, 2, True), (0, 1, 2, True), (0, 0, 2, False), (1, 1, 0, False):
+        a, b, _ = ranks = job(3)
+        a.call("MPI_Win_lock", 10, 11, window=7, peer=2, exclusive=held).call("MPI_Win_unlock", 500, 505, window=7, peer=2)
+        b.call("MPI_Win_lock", 100, 510, window=7, peer=target, exclusive=wanted).call("MPI_Win_unlock", 600, 601, window=7, peer=target)
+        expect(waits_of(ask("waits", ranks)), {("window_lock", 1, 0): 400} if waits else {})
+
+
+def test_shares_are_of_the_same_time_as_the_regions_are():
+    ranks = late_sender()
+    for total in 2400, 2400 + 70:
+        expect((ask("waits", ranks)["thread_ns"], sum(row["exclusive_ns"] for row in ask("flat", ranks)["regions"]) <= total), (total, True))
+        ranks[0].thread().call("solve", 30, 100)
 
 
 def test_a_large_message_waits_for_a_partner_that_has_posted_it_and_works():

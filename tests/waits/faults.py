@@ -10,10 +10,13 @@ TESTS, BUILT = os.environ["LITL_SOURCE"] + "/tests", os.environ["LITL_BUILD"] + 
 
 
 def test_answers_for_traces_whose_calls_make_no_sense():
+    files = ["run.r0.litl", "run.r1.litl"]
     for seed in range(4):
         subprocess.run([sys.executable, "-B", TESTS + "/messages/lies.py", "lies", str(seed)], check=True)
         for command, key in ("waits", "waits"), ("path", "regions"), ("matrix", "pairs"), ("where", "threads"):
-            assert key in ask(command, ["run.r0.litl", "run.r1.litl"]) and run(command, ["run.r0.litl", "run.r1.litl"])
+            assert key in ask(command, files, is_consistent=False) and run(command, files)
+        # Ranks that disagree on a communicator's members may get other answers from other workers.
+        assert subprocess.run([BUILT + "/any_jobs", "8", *files], capture_output=True).returncode in (0, 2)
 
 
 def test_a_lack_of_memory_is_returned():

@@ -15,8 +15,9 @@ OPERATIONS = {name: (tracer, operation) for tracer, names in {
           10: "MPI_Send MPI_Ssend MPI_Isend MPI_Issend",
           11: "MPI_Recv MPI_Irecv", 12: "MPI_Sendrecv", 13: "MPI_Probe", 22: "MPI_Wait MPI_Waitall MPI_Waitany",
           23: "MPI_Test", 26: "mpi_complete", 30: "MPI_Barrier MPI_Ibarrier", 31: "MPI_Bcast", 39: "MPI_Alltoallv",
-          41: "MPI_Allreduce", 42: "MPI_Reduce", 53: "mpi_comm", 61: "MPI_Win_free", 81: "MPI_File_close",
-          86: "MPI_File_write_all"},
+          41: "MPI_Allreduce", 42: "MPI_Reduce", 52: "MPI_Comm_free", 53: "mpi_comm", 61: "MPI_Win_free",
+          68: "MPI_Win_lock", 69: "MPI_Win_unlock", 71: "MPI_Win_post", 72: "MPI_Win_start", 73: "MPI_Win_complete",
+          74: "MPI_Win_wait", 81: "MPI_File_close", 86: "MPI_File_write_all", 89: "MPI_File_set_view"},
     OMP: {1: "omp_fork", 2: "omp_parallel", 4: "omp_barrier", 5: "omp_taskwait", 7: "omp_task", 8: "omp_lock_wait",
           9: "omp_unlock"},
     PTHREAD: {2: "pthread_start", 3: "pthread_join", 4: "pthread_mutex_lock", 8: "pthread_cond_wait",
@@ -116,15 +117,26 @@ def job(size):
     return [Process(rank, size).call("MPI_Init", 0, 0).comm(0, 0, range(size)) for rank in range(size)]
 
 
-def run(words, processes):
-    done = subprocess.run(["litl_profile", *words.split(), *(each if isinstance(each, str) else each.write() for each in processes)],
-                          capture_output=True, text=True)
+def run(words, processes, is_consistent=True):
+    """Every job is also read the general way, and on several threads in short rounds."""
+    files = [each if isinstance(each, str) else each.write() for each in processes]
+    done = subprocess.run(["litl_profile", *words.split(), *files], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    if words == "waits --json" and is_consistent and all(map(os.path.isfile, files)):
+        got = json.loads(done.stdout)
+        expect(in_rounds(files, 8, LITL_PORTABLE="1")[:3],
+               [got["waited_ns"], got.get("biggest_wait", {"ns": 0})["ns"], got.get("efficiency", {}).get("ideal_ns", 0)])
     return done.stdout
 
 
-def ask(words, processes):
-    return json.loads(run(words + " --json", processes))
+def in_rounds(files, events, **variables):
+    """The time waited, the first cause's, the ideal run and the path, which any number of threads must agree on."""
+    return [int(word) for word in subprocess.check_output([os.environ["LITL_BUILD"] + "/tests/waits/any_jobs", str(events), *files],
+                                                          env={**os.environ, **variables}).split()]
+
+
+def ask(words, processes, is_consistent=True):
+    return json.loads(run(words + " --json", processes, is_consistent))
 
 
 def expect(got, wanted):

@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from jobs import ask, expect, expect_note
+from jobs import ask, expect, expect_note, in_rounds
 
 BUILT = os.environ["LITL_BUILD"] + "/tests/waits"
 
@@ -20,6 +20,13 @@ def test_a_message_that_is_never_received_changes_no_figure():
     expect((stray["waited_ns"], stray["efficiency"], stray["notes"]), (waited, plain["efficiency"], []))
     expect(sum(row["ns"] for row in plain["causes"]), waited)
     expect(ask("matrix", ["stray"])["never_received"], 3)
+
+
+def test_samples_and_given_up_messages_are_the_same_on_any_number_of_threads():
+    waited = halo("mixed", "3", "2400000", "stray")
+    got = ask("waits", ["mixed"])
+    expect(got["biggest_wait"]["is_estimate"], True)
+    expect(in_rounds(["mixed"], 4096)[:3], [waited, got["biggest_wait"]["ns"], got["efficiency"]["ideal_ns"]])
 
 
 def test_a_long_path_keeps_its_length_and_about_its_shares():

@@ -20,7 +20,7 @@ static uint64_t hash_notes(uint64_t hash, const struct notes *notes)
 
 static int analyse(void *context)
 {
-    struct waits waits = {0};
+    struct waits waits = {0}, causes = {0};
     struct work_list works = {0};
     struct matrix matrix = {0};
     struct where where = {0};
@@ -28,17 +28,19 @@ static int analyse(void *context)
 
     (void)context;
     input.report.trouble = 0;
-    bool has_failed = waits_find(&waits, &input, &filter, true) ||
-                      !work_find(&works, waits.path.items, waits.path.count, &filter, &calls) ||
-                      matrix_find(&matrix, &input, &filter) ||
-                      where_find(&where, &input, &filter, &calls);
+    bool has_failed =
+        waits_find(&waits, &input, &filter, true) || waits_find(&causes, &input, &filter, false) ||
+        !work_find(&works, &input, waits.path.items, waits.path.count, &filter, &calls) ||
+        matrix_find(&matrix, &input, &filter) || where_find(&where, &input, &filter, &calls);
     /* What the reader skips for lack of memory counts as missing, and a note says so. */
-    uint64_t notes =
-        hash_notes(hash_notes(hash_notes(1, &waits.notes), &matrix.notes), &where.notes);
+    uint64_t notes = hash_notes(
+        hash_notes(hash_notes(hash_notes(1, &causes.notes), &waits.notes), &matrix.notes),
+        &where.notes);
     usual_notes = usual_notes ? usual_notes : notes;
     has_failed |= notes != usual_notes || input.report.trouble;
     assert_true(has_failed || (waits.ns && works.ns && where.threads.count));
     waits_free(&waits);
+    waits_free(&causes);
     free(works.list.items);
     matrix_free(&matrix);
     where_free(&where);

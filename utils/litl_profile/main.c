@@ -56,15 +56,6 @@ static int command_to(const struct outfile *file)
     return result;
 }
 
-/* Every worker reads every process for that. */
-static bool matches_messages(void)
-{
-    profile_command_fn *run = request.subcommand->run;
-
-    return run == profile_overview || run == profile_waits || run == profile_path ||
-           run == profile_matrix;
-}
-
 static int open_run(struct profile_run run, struct symbols *symbols, char **paths, size_t count)
 {
     symbols_attach(symbols, run.input);
@@ -72,8 +63,6 @@ static int open_run(struct profile_run run, struct symbols *symbols, char **path
         request.names ? filter_read_names(run.filter, request.names, request.output, run.input) : 0;
     if (!result)
         result = trace_set_add_all(run.input, paths, count, request.output);
-    for (size_t i = 0; !result && matches_messages() && i < run.input->processes.count; i++)
-        result = trace_set_load(run.input->processes.items[i]);
     if (!result)
         result = symbols_name_functions(symbols, run.input, false);
     if (!result)

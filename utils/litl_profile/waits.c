@@ -86,9 +86,12 @@ static void put_wait(const struct profile_query *query, const struct wait_record
 static struct waits read_with_total(const struct profile_query *query)
 {
     struct region_profile profile = {query->run.input, query->run.filter, .calls = query->calls};
+    struct waits waits = profile_read_waits(query, NULL);
 
+    if (waits.has_thread_ns)
+        return waits;
     must(regions_read(&profile));
-    struct waits waits = profile_read_waits(query, &profile);
+    waits.thread_ns = activities_sum(profile.time);
     regions_free(&profile);
     return waits;
 }
@@ -167,10 +170,9 @@ int profile_path(struct profile_query *query)
                                               {"share", "of path", UNIT_SHARE}};
     struct waits waits = profile_read_path(query);
     struct view *view = query->view;
-    struct work_list works = {0};
-
-    must(work_find(&works, waits.path.items, waits.path.count, query->run.filter, query->calls));
+    struct work_list works = waits.works;
     size_t count = MIN(works.list.count, query->limit);
+
     if (!explain_no_calls(view, &waits) && !count)
         view_say(view, "No part of the critical path passes the filters.");
     if (count) {
@@ -198,7 +200,6 @@ int profile_path(struct profile_query *query)
         view_end_table(view, works.list.count - count);
         put_path_threads(query, &waits);
     }
-    free(works.list.items);
     waits_free(&waits);
     return 0;
 }

@@ -20,6 +20,11 @@ static struct waits read_waits(const struct profile_query *query, bool wants_pat
     struct waits waits = {0};
 
     must(!waits_find(&waits, query->run.input, query->run.filter, wants_path));
+    const struct wait_cause *cause =
+        waits.causes.count ? waits.causes.items : &(struct wait_cause){0};
+    must(work_find(
+        &waits.works, query->run.input, wants_path ? waits.path.items : cause->stretches.items,
+        wants_path ? waits.path.count : cause->stretches.count, query->run.filter, query->calls));
     view_take_notes(query->view, &waits.notes, waits.gaps);
     return waits;
 }
@@ -29,7 +34,8 @@ struct waits profile_read_waits(const struct profile_query *query,
 {
     struct waits waits = read_waits(query, false);
 
-    waits.thread_ns = activities_sum(profile->time);
+    if (profile)
+        waits.thread_ns = activities_sum(profile->time);
     return waits;
 }
 
@@ -113,12 +119,10 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
 {
     struct wait_cause *cause = waits->causes.items;
     struct view *view = query->view;
-    struct work_list works = {0};
+    struct work_list works = waits->works;
 
     if (!waits->causes.count)
         return NULL;
-    must(work_find(&works, cause->stretches.items, cause->stretches.count, query->run.filter,
-                   query->calls));
     const struct work *work = works.list.items;
     out_format(&view->scratch, "%s of the run is waiting for %s",
                SHARE(cause->ns, waits->thread_ns), thread_words(cause->thread).text);
@@ -141,7 +145,6 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
     }
     view_end(view, ']');
     view_end(view, '}');
-    free(works.list.items);
     return sentence;
 }
 

@@ -17,8 +17,6 @@ enum posting_state {
 };
 
 struct posting {
-    struct message_side side; /* `comm` too may be MESSAGE_ANY */
-    bool is_receive, may_be_cancelled;
     uint64_t partition; /* 0 unless it is partitioned: then its number among those of its channel */
 
     /* In the order of its process: its own place, and the first that was posted after its call had
@@ -26,17 +24,27 @@ struct posting {
     uint64_t number, horizon;
 
     enum posting_state state;
-    bool is_raced;
+    bool is_receive, may_be_cancelled, is_raced;
     bool starts_in_pause; /* it only takes places, and is never told of */
     bool ends_in_pause;
     uint64_t places;                   /* more than 1 only if it starts in a pause */
     struct channel *channel, *blocked; /* the second is a list of those that wait for its result */
     struct posting *previous, *next;
+    uint64_t original;        /* of a copy of another worker's send: its address there; else 0 */
+    struct message_side side; /* `comm` too may be MESSAGE_ANY */
 };
 
 /* Hears of a side as it is posted or completed, with the call that does so. */
 typedef void message_side_fn(void *context, struct message_side *side, bool is_receive,
                              const struct traced_call *call);
+
+/* A channel, by what a posting says of it. */
+struct recent_channel {
+    const struct mpi_rank *rank;
+    int64_t comm, peer, tag;
+    uint64_t form; /* its partition, and whether it receives */
+    struct channel *channel;
+};
 
 /* Set the first three members of a zeroed one. */
 struct channels {
@@ -48,16 +56,43 @@ struct channels {
     message_side_fn *on_post, *on_complete;
     void (*on_release)(void *context, struct message_side *side);
 
+    /* Null if it has all ranks. Else a send goes to its receiver's worker: see remote.h. */
+    struct workers *workers;
+
     bool has_failed; /* memory ran out */
     struct table by_key;
     struct channel *spare_channels;
     struct posting *spare_postings;
     VEC(struct posting *) blocks;
+    struct recent_channel recent[64];
 };
+
+/* For channels_new_posting. False when out of memory. */
+bool channels_add_block(struct channels *channels);
 
 /* An open one, with the next place in its rank's order. The caller sets `is_receive`, and the side
  * up to `posted`. Null when out of memory. */
-struct posting *channels_new_posting(struct channels *channels, struct mpi_rank *rank);
+static inline struct posting *channels_new_posting(struct channels *channels, struct mpi_rank *rank)
+{
+    if (unlikely(!channels->spare_postings) && !channels_add_block(channels))
+        return NULL;
+    struct posting *posting = channels->spare_postings;
+    channels->spare_postings = posting->next;
+    /* One by one, since clearing it whole is slow. */
+    posting->side.rank = rank;
+    posting->side.completed = (struct message_point){0};
+    posting->side.own = posting->side.extra = NULL;
+    posting->side.marks.flags = 0;
+    posting->may_be_cancelled = posting->is_raced = false;
+    posting->starts_in_pause = posting->ends_in_pause = false;
+    posting->places = 1;
+    posting->partition = posting->original = 0;
+    posting->number = rank->postings++;
+    posting->horizon = rank->postings;
+    posting->state = POSTING_OPEN;
+    posting->channel = posting->blocked = NULL;
+    return posting;
+}
 
 /* Queues it by its comm, peer and tag. Call it again once its wildcards have values. */
 void channels_place(struct channels *channels, struct posting *posting);
@@ -65,7 +100,9 @@ void channels_place(struct channels *channels, struct posting *posting);
 /* Ends an open one, which the caller may no longer use. */
 void channels_settle(struct channels *channels, struct posting *posting, enum posting_state state);
 
-/* At the end of the events: tells of all that is left. */
+/* At the end of the events, the first settles the open postings, and the second tells of all that
+ * is left. */
+void channels_end_postings(struct channels *channels);
 void channels_finish(struct channels *channels);
 
 void channels_free(struct channels *channels);

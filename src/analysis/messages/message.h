@@ -14,15 +14,29 @@ struct message_point {
     int64_t request;    /* -1 if it has none */
     int64_t call_start; /* for a completion, when the blocking call, wait or test began */
     uint32_t stack;     /* of the call */
-    void *own;          /* for the hooks of channels.h; null at first */
+};
+
+/* The start of a call, in a form that means the same on every worker. */
+struct call_mark {
+    uint32_t thread, number;
+    int64_t start;
+    uint64_t useful;
+};
+
+/* What the hooks of channels.h have noted of a side, for its partner to see. */
+struct side_marks {
+    uint64_t flags; /* 0 at first */
+    struct call_mark posted, completed;
+    int64_t completed_time;
 };
 
 /* A send or a receive. One that starts with a matched probe is posted at the probe's begin. */
 struct message_side {
     const struct mpi_rank *rank;
     int64_t comm, peer, tag, bytes;
-    struct message_point posted, completed;
-    void *extra; /* as `own` */
+    void *own, *extra; /* for the hooks; null at first */
+    struct side_marks marks;
+    struct message_point completed, posted;
 };
 
 enum message_status {
@@ -42,6 +56,10 @@ struct message {
     enum message_status status;
     const struct message_side *send, *receive;
     bool is_due_to_wildcard; /* unknown, since MPI never said what some receive took */
+
+    /* Such a side is another worker's, which hears of the message too. It has only its rank, its
+     * bytes and its marks. */
+    bool is_send_elsewhere, is_receive_elsewhere;
 };
 
 /* Hears of each send and receive once, as soon as its fate is certain. Calls on MPI_PROC_NULL are

@@ -46,6 +46,9 @@ int messages_read(struct messages *messages, struct report *report,
 /* Calls of any process may be missing from here on. */
 void messages_cut(struct messages *messages);
 
+/* The first step of messages_finish, after which workers exchange their last sends. */
+void messages_end_events(struct messages *messages);
+
 /* Tells of the sends and receives that are left. */
 void messages_finish(struct messages *messages);
 

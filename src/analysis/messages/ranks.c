@@ -6,7 +6,6 @@
 #include <errno.h>
 
 #include "format/mpi_events.h"
-#include "read/jobs.h"
 
 #define COMMUNICATOR_MAX (1 << 24)
 
@@ -73,44 +72,62 @@ static bool scan(const struct process *process, struct cursor *cursor, bool *has
     return true;
 }
 
-static uint64_t job_key(const struct process *process)
+bool ranks_scan(rank_findings_t *findings, const struct trace_set *set, const struct filter *filter,
+                size_t first, size_t end)
 {
-    struct job_mark mark = jobs_mark(process, 0);
+    struct report report = {.function = NULL};
+    struct cursor cursor = {.wants_recorder_events = true, .report = &report};
+    bool has_calls, is_fine = true;
 
-    return mark.rank < 0 ? process->index : hash_bytes(1, mark.facts, sizeof mark.facts);
+    for (size_t i = first; is_fine && i < end; i++) {
+        const struct process *process = set->processes.items[i];
+
+        if (process->info.rank > INT32_MAX || !process_has_tracer(process, TRACER_MPI) ||
+            (filter && !filter_wants_process(filter, process)))
+            continue;
+        struct rank_finding found = {i, .mark = jobs_mark(process, i)};
+        found.job_key =
+            found.mark.rank < 0 ? i : hash_bytes(1, found.mark.facts, sizeof found.mark.facts);
+        is_fine = scan(process, &cursor, &has_calls, &found.gap) && !report.lacked_memory &&
+                  (!has_calls || vec_push(findings, found));
+    }
+    cursor_free(&cursor);
+    return is_fine;
 }
 
-/* Until the list is sorted, `postings` holds the job's key. */
-static int compare_ranks(const void *a, const void *b)
+static int compare_findings(const void *a, const void *b)
 {
-    const struct mpi_rank *first = a, *second = b;
+    const struct rank_finding *first = a, *second = b;
 
-    if (first->postings != second->postings)
-        return COMPARE(first->postings, second->postings);
-    return first->number != second->number ? COMPARE(first->number, second->number)
-                                           : COMPARE(first->process->index, second->process->index);
+    if (first->job_key != second->job_key)
+        return COMPARE(first->job_key, second->job_key);
+    int order = COMPARE(MAX(first->mark.rank, 0), MAX(second->mark.rank, 0));
+    return order ? order : COMPARE(first->process, second->process);
 }
 
-/* Takes the processes from `first` up to `end`, of which the launcher has said the same. */
-static bool add_job(struct ranks *ranks, size_t first, size_t end)
+/* Takes processes of which the launcher has said the same. The list has room for them. */
+static bool add_job(struct ranks *ranks, const struct trace_set *set,
+                    const struct rank_finding *found, size_t count)
 {
-    struct mpi_rank *list = ranks->list.items;
-    struct job_mark *marks = malloc((end - first) * sizeof *marks);
+    struct job_mark *marks = malloc(count * sizeof *marks);
+    uint32_t first = (uint32_t)ranks->list.count;
     uint64_t pair[2];
     bool is_one = true;
 
     if (!marks)
         return false;
-    for (size_t i = first; i < end; i++) {
-        marks[i - first] = jobs_mark(list[i].process, i);
-        is_one &= i == first || list[i].number != list[i - 1].number;
+    for (size_t i = 0; i < count; i++) {
+        marks[i] = found[i].mark;
+        is_one &= !i || MAX(marks[i].rank, 0) != MAX(marks[i - 1].rank, 0);
     }
-    is_one &= jobs_find_two(marks, end - first, pair) != JOBS_TWO;
+    is_one &= jobs_find_two(marks, count, pair) != JOBS_TWO;
     free(marks);
-    for (struct mpi_rank *rank = list + first; rank < list + end; rank++) {
-        rank->index = (uint32_t)(rank - list);
-        rank->job = is_one ? (uint32_t)first : rank->index;
-        rank->postings = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct mpi_rank *rank = &ranks->list.items[ranks->list.count++];
+
+        *rank = (struct mpi_rank){set->processes.items[found[i].process], first + i,
+                                  is_one ? first : first + i, MAX(found[i].mark.rank, 0),
+                                  .gap = found[i].gap};
         if (!table_put(&ranks->by_process, (uintptr_t)rank->process, rank) ||
             !table_put(&ranks->by_number, (uint64_t)rank->job << 32 | (uint64_t)rank->number, rank))
             return false;
@@ -118,30 +135,27 @@ static bool add_job(struct ranks *ranks, size_t first, size_t end)
     return true;
 }
 
+bool ranks_arrange(struct ranks *ranks, const struct trace_set *set, rank_findings_t *findings)
+{
+    const struct rank_finding *found = findings->items;
+    bool is_fine = vec_reserve(&ranks->list, findings->count);
+
+    vec_sort(findings, compare_findings);
+    for (size_t first = 0, end = 0; is_fine && first < findings->count; first = end) {
+        while (end < findings->count && found[end].job_key == found[first].job_key)
+            end++;
+        is_fine = add_job(ranks, set, found + first, end - first);
+    }
+    return is_fine;
+}
+
 bool ranks_find(struct ranks *ranks, const struct trace_set *set, const struct filter *filter)
 {
-    struct report report = {.function = NULL};
-    struct cursor cursor = {.wants_recorder_events = true, .report = &report};
-    bool has_calls, is_fine = true;
+    rank_findings_t findings = {0};
+    bool is_fine = ranks_scan(&findings, set, filter, 0, set->processes.count) &&
+                   ranks_arrange(ranks, set, &findings);
 
-    VEC_FOR_EACH (process, &set->processes) {
-        struct mpi_rank rank = {process, .number = MAX(process->info.rank, 0)};
-
-        if (!is_fine || rank.number > INT32_MAX || !process_has_tracer(process, TRACER_MPI) ||
-            (filter && !filter_wants_process(filter, process)))
-            continue;
-        rank.postings = job_key(process);
-        is_fine = scan(process, &cursor, &has_calls, &rank.gap) && !report.lacked_memory &&
-                  (!has_calls || vec_push(&ranks->list, rank));
-    }
-    cursor_free(&cursor);
-    vec_sort(&ranks->list, compare_ranks);
-    for (size_t first = 0, end = 0; is_fine && first < ranks->list.count; first = end) {
-        while (end < ranks->list.count &&
-               ranks->list.items[end].postings == ranks->list.items[first].postings)
-            end++;
-        is_fine = add_job(ranks, first, end);
-    }
+    free(findings.items);
     return is_fine;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/filter/filter.h"
 #include "analysis/spans/traced_calls.h"
+#include "read/jobs.h"
 
 struct mpi_rank {
     const struct process *process;
@@ -12,7 +13,10 @@ struct mpi_rank {
     int64_t number; /* in MPI_COMM_WORLD */
     int64_t gap;    /* from this time on, calls may be missing; INT64_MAX if none is known yet */
 
+    unsigned worker; /* that reads it */
+
     /* For messages.c and channels.c. */
+    bool is_known_cut;          /* all workers have been told */
     bool is_cut;                /* its events have reached the gap */
     bool was_paused, is_paused; /* the second, until a call shows that the pause has been told of */
     uint64_t postings;
@@ -39,6 +43,20 @@ struct ranks {
     VEC(struct communicator *) communicators;
     struct table by_process, by_number, by_id;
 };
+
+/* ranks_find in two steps, between which workers tell each other what they have found. */
+struct rank_finding {
+    uint64_t process, job_key;
+    int64_t gap;
+    struct job_mark mark;
+};
+
+typedef VEC(struct rank_finding) rank_findings_t;
+
+/* Takes the set's processes from `first` up to `end`. */
+bool ranks_scan(rank_findings_t *findings, const struct trace_set *set, const struct filter *filter,
+                size_t first, size_t end);
+bool ranks_arrange(struct ranks *ranks, const struct trace_set *set, rank_findings_t *findings);
 
 /* Lists the processes that pass the filter, unless that is null, and have MPI events. It reads the
  * start of each. Processes that cannot be told apart get a job each. False when out of memory. */

@@ -1,83 +1,9 @@
-/* The waits in collective calls. A group's nth call on one rank goes with the nth on the others. */
+/* Follows this worker's ranks through collective calls, and finds their waits. */
 #include "config.h"
 
-#include "analysis/waits/call_queue.h"
-#include "analysis/waits/members.h"
+#include "analysis/waits/collectives.h"
 
-struct group {
-    struct group_name name;
-    const struct mpi_rank *first; /* to call on it */
-    size_t size, present;         /* the first is 0 until it is known */
-    uint64_t ranks_out;           /* of the search, when they were counted */
-    uint64_t skipped_until;       /* from this number on, no member has skipped a call */
-};
-
-struct member {
-    struct group *group;
-    const struct communicator *inter; /* null unless it is an intercommunicator */
-    bool is_in_second;
-    uint64_t entered;
-};
-
-/* One call of a group, on all its ranks. The arrays are by group of an intercommunicator. */
-struct collective {
-    struct part *waiting; /* until it is closed */
-    struct group *group;
-    uint64_t number;
-    unsigned operation;
-    size_t users, arrived, absent;
-    bool is_closed, is_mixed; /* the second, if its ranks made different calls */
-    struct sync_call *root, *joins[2];
-    struct arrival first, last[2]; /* the root is none of these */
-};
-
-/* A rank's part in it. */
-struct part {
-    struct part *next;
-    struct collective *collective;
-    struct sync_call *call; /* that waits for it */
-    int64_t end;
-    bool is_root, is_idle, needs_second;
-    bool is_bound; /* it cannot end before those that it needs have begun */
-};
-
-struct count {
-    struct search *search;
-    const struct group *group;
-    uint64_t number;
-    size_t absent;
-};
-
-static void count_absent(void *context, const struct mpi_rank *rank, bool is_in_second)
-{
-    struct count *count = context;
-    const struct member *member =
-        table_get(&count->search->members, member_key(count->group->name, rank));
-
-    (void)is_in_second;
-    count->absent +=
-        !count->search->ranks[rank->index].is_out && (!member || member->entered <= count->number);
-}
-
-/* How many ranks are still to make a group's call of this number; SIZE_MAX if that is not known. */
-static size_t absent_from(struct search *search, struct group *group, uint64_t number)
-{
-    struct count count = {search, group, number, 0};
-
-    group->size =
-        group_visit(&search->messages.ranks, group->first, group->name, count_absent, &count);
-    return group->size ? count.absent : SIZE_MAX;
-}
-
-static void release(struct search *search, struct collective *collective)
-{
-    if (--collective->users)
-        return;
-    queue_release(search, collective->root);
-    queue_release(search, collective->joins[0]);
-    queue_release(search, collective->joins[1]);
-    pool_put(&search->collectives, collective);
-}
+#include "analysis/waits/mpi_waits.h"
 
 enum wait_kind collective_wait_kind(unsigned operation)
 {
@@ -89,275 +15,341 @@ enum wait_kind collective_wait_kind(unsigned operation)
     return operation == MPI_OP_FINALIZE ? WAIT_FINALIZE : WAIT_N_BY_N;
 }
 
+static inline bool is_before(struct arrival a, struct arrival b)
+{
+    return a.time < b.time || (a.time == b.time && a.thread < b.thread);
+}
+
+static inline void join(struct arrivals *sum, bool side, struct arrival first, struct arrival last,
+                        uint32_t count)
+{
+    if (!(sum->joined[0] | sum->joined[1]) || is_before(first, sum->first))
+        sum->first = first;
+    if (!sum->joined[side] || is_before(sum->last[side], last))
+        sum->last[side] = last;
+    sum->joined[side] += count;
+}
+
+void arrivals_add(struct arrivals *sum, const struct arrivals *more)
+{
+    sum->count += more->count;
+    sum->is_mixed |= more->is_mixed || sum->operation != more->operation;
+    if (more->root.thread < sum->root.thread)
+        sum->root = more->root;
+    for (int side = 0; side < 2; side++)
+        if (more->joined[side])
+            join(sum, side, more->first, more->last[side], more->joined[side]);
+}
+
+/* Whether a part may depend on the join of its collective. */
+static inline bool needs_join(const struct part *part, enum wait_kind kind)
+{
+    const struct arrivals *all = &part->collective->arrivals;
+
+    return kind != WAIT_LATE_BROADCAST && all->joined[part->needs_second] && !part->is_idle &&
+           !all->is_mixed && part->is_root == (kind == WAIT_EARLY_REDUCE);
+}
+
 /* A call that ended before its partner began has not waited for it, unless it had to: then the
- * clocks are off. */
-static void find_wait(struct search *search, const struct part *part)
+ * clocks are off. Gives whether it depends on the join. */
+static inline bool find_wait(struct search *search, const struct part *part, enum wait_kind kind)
+{
+    const struct arrivals *all = &part->collective->arrivals;
+    bool is_from_root = kind == WAIT_LATE_BROADCAST;
+    struct sync_call *call = part->call;
+
+    if (is_from_root
+            ? all->root.thread == NO_THREAD || part->is_idle || part->is_root || all->is_mixed
+            : !needs_join(part, kind))
+        return false;
+    struct arrival last = is_from_root ? arrival_of(&all->root) : all->last[part->needs_second];
+    bool depends = part->is_bound || last.time <= part->end;
+    last = kind == WAIT_EARLY_REDUCE ? all->first : last;
+    if ((part->is_bound || last.time <= part->end) && call->definition->operation != MPI_OP_TEST)
+        sync_call_wait(call, kind, last);
+    if (depends && is_from_root)
+        sync_call_depend(search, call, &all->root);
+    return depends && !is_from_root && sync_call_add_edge(call);
+}
+
+static inline void put_part(struct search *search, const struct part *part, bool side,
+                            uint32_t actions)
 {
     const struct collective *collective = part->collective;
-    enum wait_kind kind = collective_wait_kind(collective->operation);
-    struct sync_call *call = part->call, *needed = collective->joins[part->needs_second];
-    struct arrival last = collective->last[part->needs_second];
+    const struct sync_call *call = actions & PART_USES ? part->call : NULL;
 
-    if (kind == WAIT_LATE_BROADCAST && (needed = collective->root))
-        last = arrival_of(needed);
-    if (!needed || part->is_idle || collective->is_mixed ||
-        part->is_root != (kind == WAIT_EARLY_REDUCE))
-        return;
-    if (part->is_bound || last.time <= part->end)
-        queue_depend(search, call, needed);
-    last = kind == WAIT_EARLY_REDUCE ? collective->first : last;
-    if ((part->is_bound || last.time <= part->end) && call->definition->operation != MPI_OP_TEST)
-        queue_wait(call, kind, last);
+    if (actions)
+        PUT_RECORD(&search->later[search->waiters[part->mark.thread].replayer],
+                   (struct part_record){RECORD_OF_PART, actions, collective->arrivals.joined[side],
+                                        call ? call->waiter->index : 0, call ? call->number : 0,
+                                        (collective->group->name.key ^ (uint64_t)side << 63) +
+                                            collective->number,
+                                        part->mark});
 }
 
-static void end_part(struct search *search, struct part *part)
+static inline void end_part(struct search *search, struct part *part, enum wait_kind kind,
+                            uint32_t actions)
 {
-    if (part->call) {
-        find_wait(search, part);
-        queue_settle(search, part->call);
-    }
-    release(search, part->collective);
-    pool_put(&search->parts, part);
+    struct collectives *all = search->collectives;
+
+    actions |= part->call && find_wait(search, part, kind) ? PART_USES : 0;
+    put_part(search, part, part->needs_second, actions);
+    if (part->call)
+        sync_call_settle(search, part->call);
+    if (!--part->collective->users)
+        pool_put(&all->collectives, part->collective);
+    pool_put(&all->parts, part);
 }
 
-static uint64_t collective_key(const struct group *group, uint64_t number)
+void collective_close(struct search *search, struct collective *collective)
 {
-    return group->name.key + number;
-}
+    enum wait_kind kind = collective_wait_kind(collective->arrivals.operation);
 
-static void close_collective(struct search *search, struct collective *collective)
-{
-    table_remove(&search->open_collectives, collective_key(collective->group, collective->number));
+    table_remove(&search->collectives->open, collective->group->name.key + collective->number);
     collective->is_closed = true;
-    search->partial_collectives +=
-        collective->is_mixed || collective->arrived != collective->group->size;
-    for (int i = 0; i < 2; i++)
-        if (collective->joins[i])
-            queue_settle(search, collective->joins[i]);
-    for (struct part *part; (part = collective->waiting);) {
-        collective->waiting = part->next;
-        end_part(search, part);
+    for (struct part *part; (part = collective->parts);) {
+        uint32_t actions = part->has_joined && !collective->arrivals.is_mixed ? PART_ARRIVES : 0;
+
+        collective->parts = part->next;
+        if (unlikely(part->is_in_second != part->needs_second)) {
+            put_part(search, part, part->is_in_second, actions);
+            actions = 0;
+        }
+        if (part->is_complete)
+            end_part(search, part, kind, actions);
+        else
+            put_part(search, part, part->needs_second,
+                     actions | (needs_join(part, kind) ? PART_HOLDS : 0));
     }
-    release(search, collective);
 }
 
-static struct member *add_member(struct search *search, const struct mpi_rank *rank,
-                                 struct group_name name)
+void collectives_complete(struct search *search, struct part *part, struct sync_call *call,
+                          int64_t end)
 {
-    const struct communicator *comm = ranks_communicator(&search->messages.ranks, rank, name.comm);
-    struct group *group = table_get(&search->groups, name.key);
-    struct member *member;
-
-    if (!group && (group = table_add(&search->groups, name.key, sizeof *group)))
-        *group = (struct group){name, .first = rank};
-    if (!group || !(member = table_add(&search->members, member_key(name, rank), sizeof *member)))
-        return NULL;
-    *member = (struct member){group, .inter = comm && comm->remote_size ? comm : NULL};
-    member->is_in_second = member->inter && communicator_has_in_second(comm, rank->number);
-    return member;
-}
-
-static struct collective *find_collective(struct search *search, struct group *group,
-                                          uint64_t number, unsigned operation)
-{
-    uint64_t key = collective_key(group, number);
-    struct collective *collective = table_get(&search->open_collectives, key);
-
-    if (collective || !(collective = pool_get(&search->collectives, sizeof *collective)))
-        return collective;
-    if (!group->size || group->ranks_out != search->ranks_out) {
-        group->present = absent_from(search, group, UINT64_MAX);
-        group->ranks_out = search->ranks_out;
-    }
-    *collective =
-        (struct collective){.group = group,
-                            .number = number,
-                            .operation = operation,
-                            .users = 1,
-                            .absent = number < group->skipped_until ? SIZE_MAX : group->present};
-    return table_put(&search->open_collectives, key, collective) ? collective : NULL;
-}
-
-static void arrive(struct search *search, const struct part *part, struct sync_call *entry,
-                   bool is_in_second)
-{
-    struct collective *collective = part->collective;
-    struct sync_call **join = &collective->joins[is_in_second];
-    struct arrival *last = &collective->last[is_in_second];
-
-    if (part->is_root && !collective->root)
-        collective->root = queue_hold(entry);
-    if (part->is_root || part->is_idle ||
-        collective_shape(collective->operation) == SHAPE_FROM_ROOT ||
-        (!*join && !(*join = queue_join(search))))
+    if (!part)
         return;
-    queue_depend(search, *join, entry);
-    if (!collective->first.waiter || entry->start < collective->first.time)
-        collective->first = arrival_of(entry);
-    if (!last->waiter || entry->start >= last->time)
-        *last = arrival_of(entry);
+    part->call = call ? sync_call_expect(call) : NULL;
+    part->end = end;
+    part->is_complete = true;
+    if (call)
+        call->needs_partner |= !part->is_optional;
+    if (part->collective->is_closed) {
+        enum wait_kind kind = collective_wait_kind(part->collective->arrivals.operation);
+
+        end_part(search, part, kind, needs_join(part, kind) ? PART_RELEASES : 0);
+    }
+}
+
+/* Workers learn of an intercommunicator from either side. All take the group with the lower rank
+ * for the first. */
+static bool is_in_second(const struct communicator *comm, int64_t number)
+{
+    int64_t lowest = INT64_MAX;
+
+    VEC_FOR_EACH (run, &comm->runs)
+        if (run.first >= 0)
+            lowest = MIN(lowest, run.first + MIN(0, (int64_t)(run.count - 1) * run.step));
+    return communicator_has_in_second(comm, number) != communicator_has_in_second(comm, lowest);
+}
+
+static __attribute__((noinline)) struct member *look_up_member(struct search *search,
+                                                               struct group_name name)
+{
+    struct collectives *all = search->collectives;
+    const struct mpi_rank *rank = search->current->rank;
+    struct member *member = table_get(&all->members, member_key(name, rank));
+
+    if (member)
+        return member;
+    const struct communicator *comm =
+        ranks_communicator(&search->rounds.messages.ranks, rank, name.comm);
+    struct group *group = table_get(&all->groups, name.key);
+    if (!group && (group = table_add(&all->groups, name.key, sizeof *group)))
+        *group = (struct group){name, .first = rank};
+    if (!group || !(member = table_add(&all->members, member_key(name, rank), sizeof *member)))
+        return NULL;
+    *member = (struct member){group, rank, .is_inter = comm && comm->remote_size};
+    member->is_in_second = member->is_inter && is_in_second(comm, rank->number);
+    return vec_push(&group->members, member) ? member : NULL;
+}
+
+/* Of the current thread's rank, whose group it makes active. Null when out of memory. */
+static inline struct member *find_member(struct search *search, struct group_name name)
+{
+    struct member *member = search->current->member;
+
+    if (!member || member->group->name.key != name.key)
+        member = search->current->member = look_up_member(search, name);
+    return search_check(search, member && (member->group->is_active ||
+                                           (member->group->is_active = vec_push(
+                                                &search->collectives->active, member->group))))
+               ? member
+               : NULL;
+}
+
+/* None is closed while events are read, so a rank can follow the links of the one before it. */
+static inline struct collective *find_collective(struct search *search, struct member *member,
+                                                 unsigned operation)
+{
+    struct collectives *all = search->collectives;
+    struct collective *before = member->round == search->round ? member->latest : NULL;
+    struct group *group = member->group;
+    uint64_t key = group->name.key + member->entered;
+
+    if (before && before->following && before->round == search->round)
+        return before->following;
+    struct collective *collective = table_get(&all->open, key);
+    if (!collective) {
+        if (!(collective = pool_get(&all->collectives, sizeof *collective)) ||
+            !table_put(&all->open, key, collective))
+            return NULL;
+        *collective = (struct collective){
+            group->open, .group = group, .number = member->entered, .users = 1,
+            .arrivals = {.operation = (uint8_t)operation, .root.thread = NO_THREAD}};
+        group->open = collective;
+    }
+    if (before) {
+        before->following = collective;
+        before->round = search->round;
+    }
+    return collective;
 }
 
 /* With a size for each rank, or with none, a call may not need some members. */
-static bool is_bound(const struct traced_call *call)
+static inline bool is_bound(unsigned operation, int64_t received)
 {
-    unsigned operation = call->definition->operation;
-
     return operation == MPI_OP_BARRIER ||
-           (call_number(call, MPI_FIELD_RECEIVED, 0) > 0 &&
-            (operation == MPI_OP_BCAST || operation == MPI_OP_SCATTER ||
-             operation == MPI_OP_GATHER || operation == MPI_OP_REDUCE ||
-             operation == MPI_OP_ALLGATHER || operation == MPI_OP_ALLTOALL ||
-             operation == MPI_OP_ALLREDUCE));
+           (received > 0 && (operation == MPI_OP_BCAST || operation == MPI_OP_SCATTER ||
+                             operation == MPI_OP_GATHER || operation == MPI_OP_REDUCE ||
+                             operation == MPI_OP_ALLGATHER || operation == MPI_OP_ALLTOALL ||
+                             operation == MPI_OP_ALLREDUCE));
 }
 
-static struct part *begin_part(struct search *search, const struct mpi_rank *rank,
-                               const struct traced_call *call)
+struct part *collectives_begin(struct search *search, struct group_name name, unsigned operation,
+                               int64_t root, int64_t received, struct call_mark mark)
 {
-    unsigned operation = call->definition->operation;
-    struct group_name name;
-
-    if (search->ranks[rank->index].is_out || !group_name_of(rank, operation, call, &name))
-        return NULL;
-    struct sync_call *entry = mpi_waits_call(search, messages_outer(&search->messages, call));
-    struct member *member = table_get(&search->members, member_key(name, rank));
+    struct member *member = find_member(search, name);
+    enum collective_shape shape = collective_shape(operation);
     struct collective *collective;
     struct part *part;
 
-    if (!search_check(search, entry && (member || (member = add_member(search, rank, name))) &&
-                                  (collective = find_collective(search, member->group,
-                                                                member->entered++, operation)) &&
-                                  (part = pool_get(&search->parts, sizeof *part))))
+    if (!search_check(search, member && (collective = find_collective(search, member, operation)) &&
+                                  (part = pool_get(&search->collectives->parts, sizeof *part))))
         return NULL;
-    bool has_root = collective_shape(operation) != SHAPE_ALL;
-    int64_t root = call_number(call, MPI_FIELD_ROOT, MPI_PEER_NONE);
-    *part = (struct part){.collective = collective,
-                          .is_root = has_root && root == rank->number,
-                          .is_idle = has_root && root == MPI_PEER_NONE,
-                          .needs_second = member->inter && !member->is_in_second,
-                          .is_bound = is_bound(call)};
+    member->entered++;
+    member->latest = collective;
+    member->round = search->round;
+    *part = (struct part){collective->parts,
+                          collective,
+                          .mark = mark,
+                          .is_root = shape != SHAPE_ALL && root == member->rank->number,
+                          .is_idle = shape != SHAPE_ALL && root == MPI_PEER_NONE,
+                          .is_in_second = member->is_in_second,
+                          .needs_second = member->is_inter && !member->is_in_second,
+                          .is_optional = operation == MPI_OP_COMM_FREE,
+                          .is_bound = is_bound(operation, received)};
+    part->has_joined = !part->is_root && !part->is_idle && shape != SHAPE_FROM_ROOT;
+    collective->parts = part;
     collective->users++;
-    collective->arrived++;
-    collective->is_mixed |= collective->operation != operation;
-    arrive(search, part, entry, member->is_in_second);
-    collective->absent = collective->absent == SIZE_MAX
-                             ? absent_from(search, member->group, collective->number)
-                             : collective->absent - 1;
-    if (!collective->absent)
-        close_collective(search, collective);
+    collective->arrivals.count++;
+    collective->arrivals.is_mixed |= collective->arrivals.operation != operation;
+    if (part->is_root && mark.thread < collective->arrivals.root.thread)
+        collective->arrivals.root = mark;
+    if (part->has_joined)
+        join(&collective->arrivals, part->is_in_second, arrival_of(&mark), arrival_of(&mark), 1);
     return part;
 }
 
-/* `call` is null if nothing waited for it. */
-static void complete_part(struct search *search, struct part *part, const struct traced_call *call)
+static uint64_t request_key(const struct search *search, const struct traced_call *call)
 {
-    struct sync_call *waiting = part && call ? mpi_waits_call(search, call) : NULL;
-
-    if (!part)
-        return;
-    part->call = waiting ? queue_expect(waiting) : NULL;
-    part->end = search->now;
-    if (waiting)
-        waiting->needs_partner = true;
-    if (!waiting || part->collective->is_closed) {
-        end_part(search, part);
-    } else {
-        part->next = part->collective->waiting;
-        part->collective->waiting = part;
-    }
+    return key_with(key_with(0, search->current->rank->index), call->values[MPI_FIELD_REQUEST].u);
 }
 
-static uint64_t request_key(const struct mpi_rank *rank, const struct traced_call *call)
+/* `waiting` is null if nothing waited for it. */
+static void end_request(struct search *search, const struct traced_call *call,
+                        const struct traced_call *waiting, int64_t time)
 {
-    return key_with(key_with(0, rank->index), call->values[MPI_FIELD_REQUEST].u);
+    struct part *part = table_remove(&search->collectives->requests, request_key(search, call));
+
+    collectives_complete(search, part, part && waiting ? mpi_waits_call(search, waiting) : NULL,
+                         time);
 }
 
-void collectives_take(struct search *search, const struct mpi_rank *rank, const litl_event_t *event,
-                      struct traced_call *call)
+void collectives_take(struct search *search, const litl_event_t *event, struct traced_call *call)
 {
     unsigned operation = call->definition->operation;
-    struct table *requests = &search->collective_requests;
+    const struct traced_call *outer = messages_outer(&search->rounds.messages, call);
+    const struct mpi_rank *rank = search->current->rank;
     bool has_request = call_has(call, MPI_FIELD_REQUEST);
+    struct group_name name;
 
-    search->now = event->time;
     if (operation >= MPI_OP_REQUEST_FREE && operation <= MPI_OP_CANCELLED && has_request)
-        complete_part(search, table_remove(requests, request_key(rank, call)),
-                      operation == MPI_OP_COMPLETE ? messages_outer(&search->messages, call)
-                                                   : NULL);
+        end_request(search, call, operation == MPI_OP_COMPLETE ? outer : NULL, event->time);
     if (!collective_shape(operation))
         return;
-    if (event->kind != LITL_KIND_END)
-        call->own[0] = (uintptr_t)begin_part(search, rank, call);
+    if (event->kind != LITL_KIND_END && !search->rounds.is_out[rank->index] &&
+        group_name_of(rank, operation, call, &name))
+        call->own[0] = (uintptr_t)collectives_begin(
+            search, name, operation, call_number(call, MPI_FIELD_ROOT, MPI_PEER_NONE),
+            call_number(call, MPI_FIELD_RECEIVED, 0), mpi_waits_mark(search, outer->start));
     struct part *part = (struct part *)call->own[0];
     if (event->kind == LITL_KIND_BEGIN || !part)
         return;
     if (call_has(call, MPI_FIELD_ERROR)) {
-        complete_part(search, part, NULL);
-        collectives_drop_rank(search, rank); /* the others may have counted it or not */
+        collectives_complete(search, part, NULL, event->time);
+        /* The others may have counted it or not. */
+        search->rounds.is_out[rank->index] |= operation != MPI_OP_COMM_FREE;
     } else if (has_request) {
-        complete_part(search, table_remove(requests, request_key(rank, call)), NULL);
-        search_check(search, table_put(requests, request_key(rank, call), part));
+        end_request(search, call, NULL, event->time);
+        search_check(search,
+                     table_put(&search->collectives->requests, request_key(search, call), part));
     } else {
-        complete_part(search, part,
-                      call->has_begin && !call_has(call, MPI_FIELD_LATE) ? call : NULL);
+        collectives_complete(search, part,
+                             call->has_begin && !call_has(call, MPI_FIELD_LATE)
+                                 ? mpi_waits_call(search, call)
+                                 : NULL,
+                             event->time);
     }
 }
 
-static void close_open(struct search *search, bool closes_all)
-{
-    VEC(struct collective *) closed = {0};
-
-    for (size_t i = 0; i < search->open_collectives.capacity; i++) {
-        struct collective *each = search->open_collectives.slots[i].value;
-
-        if (each &&
-            (closes_all || !(each->absent = absent_from(search, each->group, each->number))))
-            search_check(search, vec_push(&closed, each));
-    }
-    VEC_FOR_EACH (collective, &closed)
-        close_collective(search, collective);
-    free(closed.items);
-}
-
-void collectives_skip(struct search *search, const struct mpi_rank *rank,
-                      const struct traced_call *call)
+void collectives_skip(struct search *search, const struct traced_call *call)
 {
     struct group_name name;
-    uint64_t count = group_skipped(rank, call, &name);
+    uint64_t count = group_skipped(search->current->rank, call, &name);
+    struct member *member;
 
     if (call_has(call, MPI_FIELD_REQUEST))
-        complete_part(search, table_remove(&search->collective_requests, request_key(rank, call)),
-                      NULL);
-    if (!count)
-        return;
-    struct member *member = table_get(&search->members, member_key(name, rank));
-    if (!search_check(search, member || (member = add_member(search, rank, name))))
+        end_request(search, call, NULL, call->start);
+    if (!count || !(member = find_member(search, name)))
         return;
     member->entered += count;
-    member->group->skipped_until = MAX(member->group->skipped_until, member->entered);
-    close_open(search, false);
+    member->latest = NULL;
+    member->group->has_skipped = true;
 }
 
-void collectives_drop_rank(struct search *search, const struct mpi_rank *rank)
+static void free_group(void *group)
 {
-    if (search->ranks[rank->index].is_out)
-        return;
-    search->ranks[rank->index].is_out = true;
-    search->ranks_out++;
-    close_open(search, false);
-}
-
-void collectives_finish(struct search *search)
-{
-    close_open(search, true);
+    free(((struct group *)group)->members.items);
+    free(group);
 }
 
 void collectives_free(struct search *search)
 {
-    table_free(&search->groups, free);
-    table_free(&search->members, free);
-    table_free(&search->open_collectives, NULL);
-    table_free(&search->collective_requests, NULL);
-    pool_free(&search->collectives);
-    pool_free(&search->parts);
+    struct collectives *all = search->collectives;
+
+    if (!all)
+        return;
+    table_free(&all->groups, free_group);
+    table_free(&all->members, free);
+    table_free(&all->open, NULL);
+    table_free(&all->requests, NULL);
+    table_free(&all->home_groups, NULL);
+    table_free(&all->home_collectives, NULL);
+    pool_free(&all->collectives);
+    pool_free(&all->parts);
+    free(all->active.items);
+    free(all->group_sums.items);
+    free(all->sums.items);
+    free(all->questions.items);
+    free(all);
 }

@@ -10,11 +10,11 @@ static void settle_times(const struct search *search, struct waiter *waiter)
     const struct process *process = waiter->thread->process;
     bool is_main = waiter->thread->info.tid == (uint64_t)process->info.pid;
 
-    if (!waiter->has_calls || waiter->has_finalized || !(waiter->is_rank || is_main))
+    if (!waiter->is.has_calls || waiter->is.has_finalized || !(waiter->is.is_rank || is_main))
         return;
-    waiter->end = MAX(waiter->end, search_end_time(search, waiter));
-    if (waiter->is_rank && !waiter->mpi_depth)
-        waiter->useful += search_clip(search, waiter, waiter->left_mpi, waiter->end).ns;
+    waiter->is.end = MAX(waiter->is.end, search_end_time(search, waiter));
+    if (waiter->is.is_rank && !waiter->is.mpi_depth)
+        waiter->is.useful += search_clip(search, waiter, waiter->is.left_mpi, waiter->is.end).ns;
 }
 
 static bool is_whole(const struct mpi_rank *rank)
@@ -34,22 +34,22 @@ static struct efficiency of_job(struct search *search, size_t first, size_t end)
     double sum = 0;
 
     for (size_t i = first; i < end; i++) {
-        const struct waiter *rank = search->ranks[i].main;
-        const struct mpi_rank *traced = &search->messages.ranks.list.items[i];
+        const struct waiter *rank = search->mains[i];
+        const struct mpi_rank *traced = &search->rounds.messages.ranks.list.items[i];
 
         size = MAX(size, traced->process->world_size);
         if (!rank)
             continue;
-        begin = MIN(begin, rank->begin);
-        last = MAX(last, rank->end);
-        longest = MAX(longest, search_clip(search, rank, rank->begin, rank->end).ns);
-        job.ideal_ns = MAX(job.ideal_ns, rank->useful + rank->ideal_wait);
+        begin = MIN(begin, rank->is.begin);
+        last = MAX(last, rank->is.end);
+        longest = MAX(longest, search_clip(search, rank, rank->is.begin, rank->is.end).ns);
+        job.ideal_ns = MAX(job.ideal_ns, rank->is.useful + rank->ideal_wait);
         is_wanted |= rank->is_wanted;
         whole_count += is_whole(traced);
-        job.most_useful_ns = MAX(job.most_useful_ns, rank->useful);
-        sum += (double)rank->useful;
+        job.most_useful_ns = MAX(job.most_useful_ns, rank->is.useful);
+        sum += (double)rank->is.useful;
     }
-    job.run_ns = search->has_unknown_clocks
+    job.run_ns = search->agreed.has_unknown_clocks
                      ? longest
                      : ns_between(MAX(begin, search->from), MIN(last, search->until));
     job.rank_count = is_wanted ? size : 0;
@@ -59,10 +59,18 @@ static struct efficiency of_job(struct search *search, size_t first, size_t end)
     return job;
 }
 
+bool has_mpi_threads(const struct search *search)
+{
+    for (size_t i = 0; i < search->waiter_count; i++)
+        if (search->waiters[i].is.communicates && !search->waiters[i].is.is_rank)
+            return true;
+    return false;
+}
+
 void efficiency_find(struct search *search)
 {
     struct efficiency *best = &search->result->efficiency;
-    const struct ranks *ranks = &search->messages.ranks;
+    const struct ranks *ranks = &search->rounds.messages.ranks;
 
     for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
          each++)
@@ -78,8 +86,11 @@ void efficiency_find(struct search *search)
         notes_add(&search->result->notes,
                   "the efficiencies are unknown, since they need all the calls of all ranks.");
     best->is_known = best->is_known && best->most_useful_ns && best->run_ns;
-    best->has_ideal = best->is_known && !search->unpaired && !search->partial_collectives &&
-                      !search->ranks_out && !search->forced && !search->has_mpi_threads;
+    best->has_ideal = best->is_known && !search->agreed.unpaired &&
+                      !search->agreed.partial_collectives && !search->agreed.forced &&
+                      !has_mpi_threads(search);
+    for (size_t i = 0; i < ranks->list.count; i++)
+        best->has_ideal &= !(search->rounds.rank_flags[i] & RANK_OUT);
     best->parallel = share_of(best->mean_useful_ns, best->run_ns);
     best->load_balance = share_of(best->mean_useful_ns, best->most_useful_ns);
     best->communication = share_of(best->most_useful_ns, best->run_ns);

@@ -24,7 +24,7 @@ struct unreceived {
     const struct thread *thread;
     const char *call;
     uint32_t stack;
-    int64_t tag; /* of the first */
+    int64_t tag, time; /* of the first */
 };
 
 /* A zeroed one is empty. It must not outlive the trace set. */

@@ -9,7 +9,7 @@
 
 static inline bool is_file_collective(unsigned operation)
 {
-    return operation == MPI_OP_FILE_CLOSE ||
+    return operation == MPI_OP_FILE_CLOSE || operation == MPI_OP_FILE_OTHER ||
            (operation >= MPI_OP_FILE_READ_ALL && operation <= MPI_OP_FILE_SYNC);
 }
 
@@ -22,9 +22,10 @@ static inline enum collective_shape collective_shape(unsigned operation)
     if (operation == MPI_OP_REDUCE || operation == MPI_OP_GATHER || operation == MPI_OP_GATHERV)
         return SHAPE_TO_ROOT;
     return mpi_is_collective(operation) || operation == MPI_OP_FINALIZE ||
-                   operation == MPI_OP_COMM_CREATE || operation == MPI_OP_WIN_CREATE ||
-                   operation == MPI_OP_WIN_FENCE || operation == MPI_OP_WIN_FREE ||
-                   operation == MPI_OP_FILE_OPEN || is_file_collective(operation)
+                   operation == MPI_OP_COMM_CREATE || operation == MPI_OP_COMM_FREE ||
+                   operation == MPI_OP_WIN_CREATE || operation == MPI_OP_WIN_FENCE ||
+                   operation == MPI_OP_WIN_FREE || operation == MPI_OP_FILE_OPEN ||
+                   is_file_collective(operation)
                ? SHAPE_ALL
                : SHAPE_NONE;
 }
@@ -36,6 +37,12 @@ struct group_name {
     uint64_t key; /* unique in a trace set */
 };
 
+static inline uint64_t group_key(const struct mpi_rank *rank, enum mpi_field object, bool is_close,
+                                 int64_t id)
+{
+    return key_with(key_with(0, (uint64_t)rank->job << 8 | object << 1 | is_close), (uint64_t)id);
+}
+
 /* False if the call is in no such series. */
 static inline bool group_name_of(const struct mpi_rank *rank, unsigned operation,
                                  const struct traced_call *call, struct group_name *name)
@@ -45,15 +52,15 @@ static inline bool group_name_of(const struct mpi_rank *rank, unsigned operation
                             : operation == MPI_OP_WIN_FENCE || operation == MPI_OP_WIN_FREE
                                 ? MPI_FIELD_WINDOW
                                 : MPI_FIELD_COMM;
-    /* A pause does not count a file's calls. Its close is a series of one, and so needs no count.
-     */
-    bool is_close = operation == MPI_OP_FILE_CLOSE;
+    /* A pause does not count a file's calls. Its close, or a communicator's, is a series of one,
+     * and so needs no count. */
+    bool is_close = operation == MPI_OP_FILE_CLOSE || operation == MPI_OP_COMM_FREE;
 
     if (!collective_shape(operation) || (object == MPI_FIELD_FILE && !is_close && rank->was_paused))
         return false;
     name->comm = is_finalize ? GROUP_OF_JOB : call_number(call, MPI_FIELD_COMM, -1);
-    name->key = key_with(key_with(0, (uint64_t)rank->job << 8 | object << 1 | is_close),
-                         (uint64_t)(is_finalize ? GROUP_OF_JOB : call_number(call, object, -1)));
+    name->key = group_key(rank, object, is_close,
+                          is_finalize ? GROUP_OF_JOB : call_number(call, object, -1));
     return is_finalize || name->comm >= 0;
 }
 

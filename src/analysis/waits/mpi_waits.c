@@ -1,11 +1,10 @@
-/* Each rank's time outside MPI, and the waits of its sends, receives and probes.
- *
- * The `own` of a side's posting is the call that posted it. That of its completion is the call that
- * may have waited for it, held back until the side's fate is known. `extra` is a probe that did. */
+/* Each rank's time outside MPI, and the waits of its sends, receives and probes. */
 #include "config.h"
 
-#include "analysis/waits/call_queue.h"
-#include "format/mpi_events.h"
+#include "analysis/waits/mpi_waits.h"
+
+#include "analysis/waits/collectives.h"
+#include "analysis/waits/windows.h"
 
 /* A message of up to this size is taken to leave without help from its receiver. */
 #define EAGER_BYTES 256
@@ -16,33 +15,34 @@
 static void start_rank(struct search *search, struct waiter *waiter, const struct mpi_rank *rank,
                        int64_t time)
 {
-    struct rank_state *state = &search->ranks[rank->index];
-
-    if (!state->main) {
-        state->main = waiter;
-        waiter->is_rank = true;
-        waiter->begin = waiter->left_mpi = time;
+    waiter->rank = &search->rounds.messages.ranks.list.items[rank->index];
+    if (!search->mains[rank->index]) {
+        search->mains[rank->index] = waiter;
+        waiter->is.is_rank = true;
+        waiter->is.begin = waiter->is.left_mpi = time;
     }
 }
 
 /* A hook may come before on_call has heard of the call's begin. */
-static inline void leave_user_code(struct search *search, struct waiter *waiter, int64_t time)
+struct call_mark mpi_waits_mark(struct search *search, int64_t start)
 {
-    if (!waiter->mpi_depth && waiter->is_rank && !waiter->has_finalized) {
-        waiter->useful += search_clip(search, waiter, waiter->left_mpi, time).ns;
-        waiter->left_mpi = time;
-    }
+    struct waiter *waiter = search->current;
+
+    if (waiter->open && waiter->open->start != start)
+        sync_call_close(search, waiter, MAX(start, waiter->open->start));
+    leave_user_code(search, waiter, start);
+    waiter->is.communicates = true;
+    return mark_of(waiter, start);
 }
 
 struct sync_call *mpi_waits_call(struct search *search, const struct traced_call *call)
 {
     struct waiter *waiter = search->current;
 
-    if (waiter->open && waiter->open->start == call->start)
-        return waiter->open;
-    leave_user_code(search, waiter, call->start);
-    search->has_mpi_threads |= !waiter->is_rank && waiter->has_mpi;
-    return queue_open(search, waiter, call->definition, call->stack, call->start);
+    mpi_waits_mark(search, call->start);
+    return waiter->open
+               ? waiter->open
+               : sync_call_open(search, waiter, call->definition, call->stack, call->start);
 }
 
 static void drop_probe(struct search *search, struct waiter *waiter)
@@ -50,7 +50,7 @@ static void drop_probe(struct search *search, struct waiter *waiter)
     struct sync_call *probe = waiter->probe;
 
     waiter->probe = NULL;
-    queue_settle(search, probe);
+    sync_call_settle(search, probe);
 }
 
 static bool fits(int64_t posted, int64_t probed)
@@ -58,33 +58,24 @@ static bool fits(int64_t posted, int64_t probed)
     return posted == probed || posted == MESSAGE_ANY;
 }
 
-/* MPI_Ssend or MPI_Issend, which cannot end before the receive is posted. */
-static bool is_synchronous(struct search *search, const struct message_side *send)
-{
-    const char *name = send->posted.definition->name;
-
-    if (likely(name == search->standard_send))
-        return false;
-    if (!strncmp(name, "MPI_Ss", 6) || !strncmp(name, "MPI_Iss", 7))
-        return true;
-    search->standard_send = name;
-    return false;
-}
-
 static void on_post(void *context, struct message_side *side, bool is_receive,
                     const struct traced_call *outer)
 {
     struct search *search = context;
     struct waiter *waiter = search->current;
-    struct sync_call *call = mpi_waits_call(search, outer);
+    const char *name = side->posted.definition->name;
+    struct sync_call *call;
 
-    if (!call)
-        return;
-    side->posted.own = queue_hold(call);
-    if (!is_receive)
-        return;
-    if (unlikely(outer->definition->operation == MPI_OP_MATCHED_PROBE)) {
-        side->extra = strncmp(outer->definition->name, "MPI_I", 5) ? queue_expect(call) : NULL;
+    side->marks.posted = mpi_waits_mark(search, outer->start);
+    if (!is_receive) {
+        if (name != search->standard_send && is_synchronous_send(name))
+            side->marks.flags |= SIDE_SYNCHRONOUS;
+        else
+            search->standard_send = name;
+    } else if (unlikely(outer->definition->operation == MPI_OP_MATCHED_PROBE)) {
+        if (strncmp(outer->definition->name, "MPI_I", 5) != 0 &&
+            (call = mpi_waits_call(search, outer)))
+            side->extra = sync_call_expect(call);
     } else if (unlikely(waiter->probe) && side->comm == waiter->probed_comm &&
                fits(side->peer, waiter->probed_peer) && fits(side->tag, waiter->probed_tag)) {
         side->extra = waiter->probe;
@@ -97,71 +88,77 @@ static void on_complete(void *context, struct message_side *side, bool is_receiv
 {
     struct sync_call *call = mpi_waits_call(context, outer);
 
-    if (!call)
-        return;
-    side->completed.own = queue_expect(call);
-    call->needs_partner |= is_receive;
+    if (call)
+        side_complete(side, is_receive, call, side->completed.time);
 }
 
 static void on_release(void *context, struct message_side *side)
 {
-    if (side->completed.own)
-        queue_settle(context, side->completed.own);
+    if (side->own)
+        sync_call_settle(context, side->own);
     if (unlikely(side->extra))
-        queue_settle(context, side->extra);
-    queue_release(context, side->posted.own);
+        sync_call_settle(context, side->extra);
 }
 
-static inline void wait_for(struct search *search, struct sync_call *call, struct sync_call *other,
-                            enum wait_kind kind)
+ALWAYS_INLINE void wait_for(struct search *search, struct sync_call *call,
+                            const struct call_mark *mark, enum wait_kind kind)
 {
-    queue_depend(search, call, other);
+    sync_call_depend(search, call, mark);
     if (call->definition->operation != MPI_OP_TEST)
-        queue_wait(call, kind, arrival_of(other));
+        sync_call_wait(call, kind, arrival_of(mark));
 }
 
 /* Without a progress thread, a large message moves only while both ranks are inside MPI. So a call
  * may wait for its partner to come back from its work and complete a request that it had posted.
  * That is taken to be so if most of the time for which both were posted lies before then. */
-static inline void wait_for_progress(struct search *search, const struct message_side *side,
-                                     const struct message_side *partner, enum wait_kind kind)
+static inline bool waits_for_progress(const struct side_marks *side,
+                                      const struct side_marks *partner)
 {
-    struct sync_call *call = side->completed.own, *other = partner->completed.own;
-    const struct sync_call *posted = partner->posted.own;
+    int64_t back = partner->completed.start;
 
-    if (call && other && other->start <= side->completed.time &&
-        ns_between(MAX(call->start, posted->start), other->start) >
-            MAX(ns_between(other->start, side->completed.time), PROGRESS_LEAST_NS))
-        wait_for(search, call, other, kind);
+    return partner->flags & SIDE_COMPLETED && back <= side->completed_time &&
+           ns_between(MAX(side->completed.start, partner->posted.start), back) >
+               MAX(ns_between(back, side->completed_time), PROGRESS_LEAST_NS);
 }
 
-static void on_message(void *context, const struct message *message)
+void mpi_waits_take_message(void *context, const struct message *message)
 {
     struct search *search = context;
+    const struct message_side *send = message->send, *receive = message->receive;
 
+    if (unlikely((send ? send : receive)->marks.flags & SIDE_OF_WINDOW)) {
+        window_epochs_take_message(search, message);
+        return;
+    }
     if (unlikely(message->status != MESSAGE_MATCHED)) {
-        search->unpaired += message->status == MESSAGE_UNKNOWN;
-        search->raced += message->status == MESSAGE_RACED;
+        search->totals.unpaired += message->status == MESSAGE_UNKNOWN;
+        search->totals.raced += message->status == MESSAGE_RACED && !message->is_receive_elsewhere;
         if (message->status != MESSAGE_RACED)
             return;
     }
-    const struct message_side *send = message->send, *receive = message->receive;
-    struct sync_call *sent = send->posted.own, *posted = receive->posted.own;
-    struct sync_call *sending = send->completed.own;
+    const struct side_marks *sent = &send->marks, *received = &receive->marks;
+    bool is_large = send->bytes > EAGER_BYTES, is_synchronous = sent->flags & SIDE_SYNCHRONOUS;
 
-    if (!sent || !posted)
+    /* A thread's later mark implies its earlier one. */
+    if (!message->is_receive_elsewhere && unlikely(receive->extra))
+        wait_for(search, receive->extra, &sent->posted, WAIT_LATE_SENDER);
+    if (!message->is_receive_elsewhere && receive->own) {
+        bool is_held_up = is_large && waits_for_progress(received, sent);
+
+        if (!is_held_up || sent->posted.thread != sent->completed.thread)
+            wait_for(search, receive->own, &sent->posted, WAIT_LATE_SENDER);
+        if (is_held_up)
+            wait_for(search, receive->own, &sent->completed, WAIT_LATE_SENDER);
+    }
+    if (message->is_send_elsewhere || !send->own)
         return;
-    if (unlikely(receive->extra))
-        wait_for(search, receive->extra, sent, WAIT_LATE_SENDER);
-    if (receive->completed.own)
-        wait_for(search, receive->completed.own, sent, WAIT_LATE_SENDER);
-    if (sending && ((posted->start > sending->start && posted->start <= send->completed.time) ||
-                    is_synchronous(search, send)))
-        wait_for(search, sending, posted, WAIT_LATE_RECEIVER);
-    if (send->bytes > EAGER_BYTES || is_synchronous(search, send))
-        wait_for_progress(search, send, receive, WAIT_LATE_RECEIVER);
-    if (send->bytes > EAGER_BYTES)
-        wait_for_progress(search, receive, send, WAIT_LATE_SENDER);
+    bool is_held_up = (is_large || is_synchronous) && waits_for_progress(sent, received);
+    if ((is_synchronous || (received->posted.start > sent->completed.start &&
+                            received->posted.start <= sent->completed_time)) &&
+        (!is_held_up || received->posted.thread != received->completed.thread))
+        wait_for(search, send->own, &received->posted, WAIT_LATE_RECEIVER);
+    if (is_held_up)
+        wait_for(search, send->own, &received->completed, WAIT_LATE_RECEIVER);
 }
 
 /* A blocking probe does the waiting for the receive that follows it. */
@@ -171,7 +168,7 @@ static void end_probe(struct search *search, struct waiter *waiter, const struct
         drop_probe(search, waiter);
     if (!strncmp(call->definition->name, "MPI_I", 5) || !mpi_waits_call(search, call))
         return;
-    waiter->probe = queue_expect(waiter->open);
+    waiter->probe = sync_call_expect(waiter->open);
     waiter->probed_comm = call_number(call, MPI_FIELD_COMM, -1);
     waiter->probed_peer = call_number(call, MPI_FIELD_PEER, -1);
     waiter->probed_tag = call_number(call, MPI_FIELD_TAG, -1);
@@ -186,7 +183,7 @@ static void end_polls(struct search *search, struct waiter *waiter, const struct
 
     if (kept < whole)
         inside = (uint64_t)((double)MIN(inside, whole) * ((double)kept / (double)whole));
-    waiter->useful += kept - MIN(kept, inside);
+    waiter->is.useful += kept - MIN(kept, inside);
 }
 
 static inline void end_call(struct search *search, struct waiter *waiter,
@@ -199,14 +196,14 @@ static inline void end_call(struct search *search, struct waiter *waiter,
     else if (unlikely(waiter->probe) && operation != MPI_OP_OTHER)
         drop_probe(search, waiter);
     if (waiter->open && waiter->open->start == call->start)
-        queue_close(search, waiter, time);
-    if (--waiter->mpi_depth || waiter->has_finalized)
+        sync_call_close(search, waiter, time);
+    if (--waiter->is.mpi_depth || waiter->is.has_finalized)
         return;
-    waiter->left_mpi = time;
+    waiter->is.left_mpi = time;
     if (unlikely(call_has(call, MPI_FIELD_INSIDE)))
         end_polls(search, waiter, call, time);
-    if (unlikely(operation == MPI_OP_INIT) && !waiter->useful)
-        waiter->begin = time;
+    if (unlikely(operation == MPI_OP_INIT) && !waiter->is.useful)
+        waiter->is.begin = time;
 }
 
 static void on_call(void *context, const struct mpi_rank *rank, const litl_event_t *event,
@@ -216,54 +213,47 @@ static void on_call(void *context, const struct mpi_rank *rank, const litl_event
     struct waiter *waiter = search->current;
     unsigned operation = call->definition->operation;
 
-    if (unlikely(!waiter->has_mpi)) {
-        waiter->has_mpi = true;
+    if (unlikely(!waiter->rank))
         start_rank(search, waiter, rank, event->time);
-        search->has_mpi_threads |= !waiter->is_rank && waiter->open;
-    }
     if (unlikely(rank->is_cut))
-        collectives_drop_rank(search, rank);
+        search->rounds.is_out[rank->index] = true;
     if (event->kind == LITL_KIND_BEGIN) {
         leave_user_code(search, waiter, event->time);
-        waiter->mpi_depth++;
+        waiter->is.mpi_depth++;
         waiter->entered.definition = call->definition;
         waiter->entered.stack = call->stack;
         waiter->entered.start = call->start;
         if (unlikely(operation == MPI_OP_INIT))
-            waiter->useful = 0;
-        if (unlikely(operation == MPI_OP_FINALIZE) && waiter->is_rank) {
-            waiter->has_finalized = true;
-            waiter->end = event->time;
+            waiter->is.useful = 0;
+        if (unlikely(operation == MPI_OP_FINALIZE) && waiter->is.is_rank) {
+            waiter->is.has_finalized = true;
+            waiter->is.end = event->time;
         }
     }
     if (unlikely(operation == MPI_OP_SKIPPED))
-        collectives_skip(search, rank, call);
+        collectives_skip(search, call);
     if (operation >= MPI_OP_BARRIER || operation == MPI_OP_FINALIZE ||
-        (search->collective_requests.count && operation >= MPI_OP_REQUEST_FREE))
-        collectives_take(search, rank, event, (struct traced_call *)call);
+        (search->collectives->requests.count && operation >= MPI_OP_REQUEST_FREE))
+        collectives_take(search, event, (struct traced_call *)call);
+    if (unlikely(operation >= MPI_OP_WIN_FREE && operation <= MPI_OP_WIN_WAIT))
+        windows_take(search, event, call);
     if (event->kind == LITL_KIND_END && call->has_begin)
         end_call(search, waiter, call, event->time);
 }
 
-bool mpi_waits_open(struct search *search, const struct trace_set *set)
+void mpi_waits_set_hooks(struct search *search)
 {
-    struct messages *messages = &search->messages;
+    struct messages *messages = &search->rounds.messages;
 
-    if (messages_open(messages, set, NULL, on_message, search) ||
-        !(search->ranks = array_alloc(messages->ranks.list.count, sizeof *search->ranks)))
-        return false;
     messages->on_call = on_call;
     messages->channels.on_post = on_post;
     messages->channels.on_complete = on_complete;
     messages->channels.on_release = on_release;
-    return true;
 }
 
 void mpi_waits_finish(struct search *search)
 {
-    messages_finish(&search->messages);
-    collectives_finish(search);
-    for (size_t i = 0; i < search->waiter_count; i++)
-        if (search->waiters[i].probe)
-            drop_probe(search, &search->waiters[i]);
+    VEC_FOR_EACH (waiter, &search->own)
+        if (waiter->probe)
+            drop_probe(search, waiter);
 }

@@ -1,31 +1,32 @@
 /* The waits of calls that never returned. Their partners have not come, so the events name none:
- * a second pass, that of `where`, finds whom each still needs. */
+ * a second pass, that of `where`, finds whom each still needs. Worker 0 judges, and tells the
+ * others. */
 #include "config.h"
 
-#include "analysis/waits/call_queue.h"
-#include "analysis/waits/members.h"
+#include "analysis/waits/collectives.h"
 #include "analysis/waits/where.h"
+
+struct open_wait {
+    uint32_t thread, cause, kind;
+};
 
 /* WAIT_KINDS if the thread is not known to be waiting. */
 static enum wait_kind kind_of(const struct waiter *waiter, const struct thread_place *place)
 {
-    unsigned operation = waiter->mpi_depth ? place->awaited_operation
-                         : waiter->open    ? waiter->open->definition->operation
-                                           : 0;
+    unsigned operation =
+        waiter->is.mpi_depth ? place->awaited_operation : waiter->is.open_operation;
 
-    if (waiter->mpi_depth)
+    if (waiter->is.mpi_depth)
         return !place->awaited_count         ? WAIT_KINDS
                : collective_shape(operation) ? collective_wait_kind(operation)
                : operation == MPI_OP_SEND    ? WAIT_LATE_RECEIVER
                                              : WAIT_LATE_SENDER;
-    if (!waiter->open)
-        return WAIT_KINDS;
-    if (waiter->open->definition->tracer == TRACER_OMP)
+    if (waiter->is.open_tracer == TRACER_OMP)
         return operation == OMP_OP_ACQUIRE                           ? WAIT_OMP_LOCK
                : operation == OMP_OP_TASKWAIT                        ? WAIT_OMP_TASKS
                : operation == OMP_OP_BARRIER && place->awaited_count ? WAIT_OMP_BARRIER
                                                                      : WAIT_KINDS;
-    switch (waiter->open->definition->tracer == TRACER_PTHREAD ? operation : 0) {
+    switch (waiter->is.open_tracer == TRACER_PTHREAD ? operation : 0) {
     case PTHREAD_OP_JOIN:
         return WAIT_JOIN;
     case PTHREAD_OP_MUTEX:
@@ -48,13 +49,13 @@ static enum wait_kind kind_of(const struct waiter *waiter, const struct thread_p
 static struct waiter *find_awaited(const struct search *search, const struct waiter *waiter,
                                    struct awaited awaited)
 {
-    const struct ranks *ranks = &search->messages.ranks;
+    const struct ranks *ranks = &search->rounds.messages.ranks;
 
     if (awaited.thread)
         return table_get(&search->by_thread, (uintptr_t)awaited.thread);
     const struct mpi_rank *own = ranks_of_process(ranks, waiter->thread->process);
     const struct mpi_rank *rank = own ? ranks_peer(ranks, own, awaited.rank) : NULL;
-    return rank ? search->ranks[rank->index].main : NULL;
+    return rank ? search->mains[rank->index] : NULL;
 }
 
 /* One that is not blocked itself says most. If any of several would do, only a sole such one does.
@@ -76,23 +77,24 @@ static struct waiter *find_cause(const struct search *search, const struct waite
                : cause;
 }
 
-static void add_wait(struct search *search, struct waiter *waiter, const struct thread_place *place)
+static void add_wait(struct search *search, struct open_wait wait)
 {
-    enum wait_kind kind = kind_of(waiter, place);
-    struct waiter *cause = waiter->blocked_by = find_cause(search, waiter, place);
+    enum wait_kind kind = wait.kind;
+    struct waiter *waiter = &search->waiters[wait.thread];
+    struct waiter *cause = wait.cause == NO_THREAD ? NULL : &search->waiters[wait.cause];
     int64_t end = search_end_time(search, waiter);
     struct sync_call *call = waiter->open;
 
-    if (!call && !(call = queue_open(search, waiter, waiter->entered.definition,
-                                     waiter->entered.stack, waiter->entered.start)))
+    if (!call && !(call = sync_call_open(search, waiter, waiter->entered.definition,
+                                         waiter->entered.stack, waiter->entered.start)))
         return;
-    if (!waiter->has_finalized)
-        waiter->end = MAX(waiter->end, end);
-    if (cause && cause->has_calls && !cause->has_finalized &&
+    if (!waiter->is.has_finalized)
+        waiter->is.end = MAX(waiter->is.end, end);
+    if (cause && cause->is.has_calls && !cause->is.has_finalized &&
         cause->thread->process == waiter->thread->process)
-        cause->end = MAX(cause->end, end);
+        cause->is.end = MAX(cause->is.end, end);
     /* This wait covers any for a partner that did come. */
-    call->late.waiter = call->late_receiver.waiter = NULL;
+    call->late.thread = call->late_receiver.thread = NO_THREAD;
     totals_add(search, &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
                MAX(call->start, kind > WAIT_FINALIZE ? waiter->blamed_until : INT64_MIN), end,
                UINT64_MAX);
@@ -100,11 +102,14 @@ static void add_wait(struct search *search, struct waiter *waiter, const struct 
 
 static bool is_in_open_call(const struct search *search, const struct waiter *waiter)
 {
-    return (waiter->open || waiter->mpi_depth) && is_stopped_early(search, waiter->thread->process);
+    return (waiter->is.open_tracer || waiter->is.mpi_depth) &&
+           is_stopped_early(search, waiter->thread->process);
 }
 
-size_t open_waits_add(struct search *search, struct trace_set *set)
+static size_t judge(struct search *search)
 {
+    struct trace_set *set = search->rounds.set;
+    struct workers *workers = set->workers;
     struct report report = set->report;
     struct where where = {0};
     size_t count = 0;
@@ -114,9 +119,11 @@ size_t open_waits_add(struct search *search, struct trace_set *set)
     if (!count)
         return 0;
     set->report.function = NULL; /* the first pass has told of any damage */
+    VEC_FOR_EACH (process, &set->processes)
+        search_check(search, !trace_set_load(process));
+    set->workers = NULL;
     search_check(search, !where_find(&where, set, &(struct filter){0}, NULL));
-    /* Trouble that the first pass did not meet is a lack of memory. */
-    search_check(search, report.trouble || !set->report.trouble);
+    set->workers = workers;
     set->report = report;
     for (size_t i = 0; i < where.threads.count; i++) {
         struct waiter *waiter =
@@ -129,11 +136,35 @@ size_t open_waits_add(struct search *search, struct trace_set *set)
         struct waiter *waiter =
             table_get(&search->by_thread, (uintptr_t)where.threads.items[i].thread);
 
-        if (waiter->is_blocked)
-            add_wait(search, waiter, &where.threads.items[i]);
+        if (!waiter->is_blocked)
+            continue;
+        waiter->blocked_by = find_cause(search, waiter, &where.threads.items[i]);
+        PUT_RECORD(&search->rounds.workers->to[waiter->owner],
+                   (struct open_wait){waiter->index,
+                                      waiter->blocked_by ? waiter->blocked_by->index : NO_THREAD,
+                                      kind_of(waiter, &where.threads.items[i])});
     }
     VEC_FOR_EACH (note, &where.notes.list)
         notes_add(&search->result->notes, "%s", note);
     where_free(&where);
     return count;
+}
+
+bool open_waits_add(struct search *search, size_t *count)
+{
+    bool may_have_some = false;
+
+    VEC_FOR_EACH (process, &search->rounds.set->processes)
+        may_have_some |= is_stopped_early(search, process);
+    if (!may_have_some)
+        return true;
+    if (!gather_threads(search))
+        return false;
+    if (search->result)
+        *count = judge(search);
+    if (!rounds_deliver(&search->rounds))
+        return false;
+    for (struct open_wait wait; packet_take(search->rounds.workers->from, &wait, sizeof wait);)
+        add_wait(search, wait);
+    return true;
 }

@@ -1,12 +1,10 @@
-/* Gives each process a cursor and its turns, and words the gaps that keep messages from being
- * matched. */
+/* Gives each process a cursor and its turns. */
 #include "config.h"
 
 #include "analysis/waits/pass.h"
 
 #include "analysis/common/arrays.h"
-#include "analysis/common/incomplete.h"
-#include "analysis/filter/known_gaps.h"
+#include "analysis/waits/missing_calls.h"
 
 /* The events of all processes' turns, and the fewest and most of one. */
 #define ROUND_EVENTS (1 << 16)
@@ -71,8 +69,6 @@ const litl_event_t *pass_step(struct pass *pass, const litl_event_t *event)
 unsigned pass_finish(struct pass *pass, struct notes *notes)
 {
     struct report *report = &pass->set->report;
-    const struct ranks *ranks = &pass->messages->ranks;
-    size_t cut = 0;
 
     for (size_t i = 0; pass->cursors && i < pass->set->processes.count; i++)
         cursor_free(&pass->cursors[i]);
@@ -81,19 +77,5 @@ unsigned pass_finish(struct pass *pass, struct notes *notes)
     free(pass->heap.items);
     report->trouble = report->trouble ? report->trouble : pass->report.trouble;
     notes->has_failed |= pass->report.lacked_memory;
-    unsigned gaps = known_gaps(pass->set, &(struct filter){0}, GAPS_OF_CALLS,
-                               "the figures leave out what is missing", notes);
-    for (const struct mpi_rank *rank = ranks->list.items;
-         rank && rank < ranks->list.items + ranks->list.count; rank++) {
-        cut += rank->is_cut;
-        pass->was_paused |= rank->was_paused;
-    }
-    if (pass->was_paused)
-        notes_add(notes, "recording was paused, and the calls made meanwhile are missing.");
-    if (cut)
-        notes_add(notes,
-                  "calls of %s rank%s are missing, so later messages and collectives there cannot "
-                  "be matched.",
-                  COUNT(cut), PLURAL(cut));
-    return gaps | (pass->was_paused ? 1u << GAP_PAUSE : 0);
+    return missing_calls_note(pass->set, &pass->messages->ranks, pass->was_paused, notes);
 }

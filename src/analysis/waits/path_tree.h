@@ -10,7 +10,9 @@
 /* A stretch of a path, after which it moves to another thread. Null is the empty path. */
 struct hop {
     struct hop *before;
-    size_t users; /* 0 if it is spare */
+    uint32_t users;  /* 0 if it is spare */
+    uint32_t merged; /* the latest merging that has met it */
+    uint64_t serial; /* later ones of a thread have higher ones */
     int64_t until;
     struct stretch stretch;
 };
@@ -18,9 +20,11 @@ struct hop {
 /* A zeroed one is empty; free `hops`. */
 struct path_tree {
     struct pool hops;
-    size_t limit;
-    uint64_t random;
-    bool is_sampled; /* some stretches stand for others too */
+    size_t kept; /* by the latest merging */
+    uint32_t mergings;
+    uint64_t serial, random;
+    uint64_t short_ns; /* in this merging, two hops become one if they are no longer than this */
+    bool is_sampled;   /* some stretches stand for others too */
 };
 
 static inline struct hop *hop_hold(struct hop *hop)
@@ -42,5 +46,10 @@ static inline void hop_release(struct path_tree *tree, struct hop *hop)
  */
 struct hop *hop_add(struct path_tree *tree, struct hop *before, struct stretch stretch,
                     int64_t until);
+
+/* To bound memory: when it is full, begin, and then merge the path of every thread in turn. */
+bool path_tree_is_full(const struct path_tree *tree);
+void path_tree_begin_merging(struct path_tree *tree);
+void path_tree_merge(struct path_tree *tree, struct hop *path);
 
 #endif

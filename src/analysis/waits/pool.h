@@ -10,14 +10,16 @@
 /* A zeroed one is empty. It uses only the first word of a spare object; the rest starts as zeros.
  */
 struct pool {
-    void *spare;
+    char *spare;  /* the first word of each has the next, plus 1 */
     size_t count; /* in use */
     VEC(void *) blocks;
 };
 
 static inline void pool_put(struct pool *pool, void *item)
 {
-    memcpy(item, &pool->spare, sizeof pool->spare);
+    uintptr_t link = (uintptr_t)pool->spare + 1;
+
+    memcpy(item, &link, sizeof link);
     pool->spare = item;
     pool->count--;
 }
@@ -30,13 +32,17 @@ static inline void *pool_get(struct pool *pool, size_t size)
     if (unlikely(!pool->spare) && !pool_grow(pool, size))
         return NULL;
     void *item = pool->spare;
-    memcpy(&pool->spare, item, sizeof pool->spare);
-    if (pool->spare) /* in a large job it has long left the cache */
-        for (size_t at = 0; at < size; at += 64)
-            __builtin_prefetch((char *)pool->spare + at, 1);
+    uintptr_t link;
+    memcpy(&link, item, sizeof link);
+    memset(item, 0, sizeof link);
+    pool->spare = (char *)(link - 1);
     pool->count++;
     return item;
 }
+
+/* Has the spare objects used in the order of their addresses again, which the processor can fetch
+ * ahead. The first word of every object must be a pointer. */
+void pool_tidy(struct pool *pool, size_t size);
 
 void pool_free(struct pool *pool);
 

@@ -1,156 +1,335 @@
-/* Charges each moment of a wait to the thread at the end of its chain: the first, from the waiting
- * thread on, that is not waiting itself at that moment.
- *
- * Waits become known out of order, so their starts and ends are buffered, and then swept by time.
- * The waiting threads form trees, and each root answers for the load of its tree. */
+/* Cuts waits in slices of time, and sweeps the starts and ends of each slice in their order. The
+ * waiting threads form trees, and each root answers for the load of its tree. */
 #include "config.h"
 
-#include "analysis/waits/search.h"
+#include "analysis/waits/root_causes.h"
 
-/* With this many starts and ends, the earlier half is swept. */
-#define LINKS_MAX (1 << 16)
+#include "analysis/common/arrays.h"
+#include "analysis/waits/call_replay.h"
 
-#define DIGIT_BITS 11
-#define DIGITS (1 << DIGIT_BITS)
+/* So that a slice is sorted within the cache. A long wait is in many slices, so a job of many
+ * threads gets larger ones. */
+#define SLICE_WAITS 1024
+#define THREADS_PER_WAIT 8
 
-/* Any two neighbours then exceed `most`, so about half are left at most. */
-static void merge_short_stretches(struct search *search, struct wait_cause *cause)
+#define DIGIT_BITS_MOST 11
+
+bool root_causes_open(struct search *search)
 {
-    struct stretch *items = cause->stretches.items, *kept = items;
-    uint64_t most = cause->ns / (search->stretch_limit / 4);
+    struct root_causes *causes = search->causes = calloc(1, sizeof *causes);
 
-    for (size_t i = 1; i < cause->stretches.count; i++)
-        if (kept->ns + items[i].ns <= most)
-            stretch_merge(kept, &items[i], &search->random);
-        else
-            *++kept = items[i];
-    cause->stretches.count = (size_t)(kept + 1 - items);
-    cause->is_sampled = true;
+    if (!causes || !(causes->nodes = array_alloc(search->waiter_count, sizeof *causes->nodes)))
+        return false;
+    causes->swept_until = INT64_MIN;
+    for (size_t i = 0; i < search->waiter_count; i++)
+        causes->nodes[i].is_wanted = search->waiters[i].is_wanted;
+    return true;
 }
 
-void root_causes_charge(struct search *search, struct waiter *root, struct stretch stretch)
+static inline void charge(struct search *search, struct chain_node *root, int64_t start,
+                          int64_t end, uint64_t ns)
 {
-    struct wait_cause *cause = &root->cause;
+    struct root_causes *causes = search->causes;
+    const struct charged_stretch stretch = {(uint64_t)(root - causes->nodes), start, end, ns};
 
-    if (!stretch.ns)
+    if (!ns)
         return;
-    if (cause->stretches.count >= search->stretch_limit)
-        merge_short_stretches(search, cause);
-    cause->ns += stretch.ns;
-    search_check(search, vec_push(&cause->stretches, stretch));
+    root->ns += ns;
+    root->stretches++;
+    search->totals.stretch_ns += ns;
+    search->totals.stretches++;
+    if (is_in_sample(&stretch, causes->threshold))
+        search_check(search, vec_push(&causes->sample, stretch));
+}
+
+void root_causes_charge(struct search *search, const struct waiter *root, struct stretch stretch)
+{
+    if (!search->wants_path)
+        charge(search, &search->causes->nodes[root->index], stretch.start, stretch.end, stretch.ns);
+}
+
+void root_causes_add(struct search *search, const struct waiter *waiter, const struct waiter *cause,
+                     int64_t start, int64_t end)
+{
+    struct root_causes *causes = search->causes;
+
+    if (search->wants_path)
+        return;
+    if (unlikely(start < causes->swept_until) && waiter->is_wanted) {
+        struct stretch late = search_clip(search, cause, start, MIN(end, causes->swept_until));
+
+        search->totals.unfollowed_ns += late.ns;
+        root_causes_charge(search, cause, late);
+    }
+    search->totals.waits++;
+    if ((start = MAX(start, causes->swept_until)) < end)
+        search_check(
+            search, vec_push(&causes->unswept, ((struct wait_link){RECORD_OF_WAIT, 0, waiter->index,
+                                                                   cause->index, start, end})));
+}
+
+void root_causes_review(struct search *search)
+{
+    int64_t from = INT64_MAX, until = INT64_MIN;
+
+    VEC_FOR_EACH (link, &search->causes->unswept) {
+        from = MIN(from, link.start);
+        until = MAX(until, link.end);
+    }
+    search->totals.unswept = search->causes->unswept.count;
+    search->totals.unswept_from = from;
+    search->totals.unswept_until = until;
+}
+
+/* While there are other workers, those that replay do not sweep too. */
+static bool choose_sweepers(struct search *search, struct packet **packets)
+{
+    struct root_causes *causes = search->causes;
+    unsigned count = search->rounds.workers->count, sweepers = count;
+
+    while (sweepers && call_replay_has_worker(search, sweepers - 1))
+        sweepers--;
+    sweepers = sweepers ? sweepers : count;
+    for (size_t i = 0; packets && i < causes->slice_count; i++)
+        packets[i] = &search->later[(search->round * causes->slice_count + i) % sweepers];
+    return packets;
+}
+
+void root_causes_hand_out(struct search *search, int64_t until)
+{
+    struct root_causes *causes = search->causes;
+    const struct search_totals *all = &search->agreed;
+    size_t kept = 0;
+
+    causes->from = MAX(causes->swept_until, all->unswept_from);
+    causes->until = until = MIN(until, all->unswept_until);
+    if (causes->from >= until)
+        return;
+    causes->swept_until = until;
+    causes->slice_count =
+        (size_t)(all->unswept / MAX(SLICE_WAITS, search->waiter_count / THREADS_PER_WAIT)) + 1;
+    causes->width = (ns_between(causes->from, until) - 1) / causes->slice_count + 1;
+    struct packet **packets = malloc(causes->slice_count * sizeof(struct packet *));
+    if (!search_check(search, choose_sweepers(search, packets)))
+        return;
+    for (size_t i = 0; i < causes->unswept.count; i++) {
+        struct wait_link link = causes->unswept.items[i];
+        uint64_t end = ns_between(causes->from, MIN(link.end, until));
+
+        if (link.end > until)
+            causes->unswept.items[kept++] = link;
+        if (link.start >= until)
+            continue;
+        link.slice = (uint32_t)(ns_between(causes->from, link.start) / causes->width);
+        do
+            PUT_RECORD(packets[link.slice], link);
+        while (++link.slice < causes->slice_count && link.slice * causes->width < end);
+    }
+    causes->unswept.count = kept;
+    free(packets);
+}
+
+void root_causes_take(struct search *search, struct packet *packet)
+{
+    while (record_type(packet) == RECORD_OF_WAIT) {
+        TAKE_RECORD(packet, struct wait_link, link);
+        search_check(search, vec_push(&search->causes->received, link));
+    }
 }
 
 /* Before a thread's load changes, or it starts to wait. */
-static void charge_load(struct search *search, struct waiter *root, int64_t time)
+static inline void charge_load(struct search *search, struct chain_node *root, int64_t time)
 {
-    if (root->load)
-        root_causes_charge(search, root,
-                           (struct stretch){root->thread, root->loaded_since, time,
-                                            root->load * ns_between(root->loaded_since, time)});
+    charge(search, root, root->loaded_since, time,
+           root->load * ((uint64_t)time - (uint64_t)root->loaded_since));
     root->loaded_since = time;
 }
 
 /* The load may be negative, modulo 2^64. */
-static void add_load(struct search *search, struct waiter *waiter, uint64_t load, int64_t time)
+static inline void add_load(struct search *search, struct chain_node *node, uint64_t load,
+                            int64_t time)
 {
-    for (; waiter->awaited; waiter = waiter->awaited)
-        waiter->load += load;
-    charge_load(search, waiter, time);
-    waiter->load += load;
-}
-
-static const struct waiter *root_of(const struct waiter *waiter)
-{
-    while (waiter->awaited)
-        waiter = waiter->awaited;
-    return waiter;
+    for (; node->awaited; node = node->awaited)
+        node->load += load;
+    charge_load(search, node, time);
+    node->load += load;
 }
 
 /* A wait that would close a cycle, as in a deadlock, passes on no load but its own. */
-static void take_link(struct search *search, const struct wait_link *link)
+static inline void start_wait(struct search *search, const struct wait_link *link, int64_t time)
 {
-    struct waiter *waiter = link->waiter;
+    struct chain_node *waiter = &search->causes->nodes[link->waiter];
+    struct chain_node *cause = &search->causes->nodes[link->cause], *root = cause;
     uint64_t load = waiter->is_wanted;
 
-    if (link->is_start && !waiter->awaited && root_of(link->cause) != waiter) {
-        charge_load(search, waiter, link->time);
-        waiter->awaited = link->cause;
+    while (root->awaited)
+        root = root->awaited;
+    if (!waiter->awaited && root != waiter) {
+        charge_load(search, waiter, time);
+        waiter->awaited = cause;
         load += waiter->load;
-    } else if (!link->is_start && waiter->awaited == link->cause) {
+    }
+    add_load(search, cause, load, time);
+}
+
+static inline void end_wait(struct search *search, const struct wait_link *link, int64_t time)
+{
+    struct chain_node *waiter = &search->causes->nodes[link->waiter];
+    struct chain_node *cause = &search->causes->nodes[link->cause];
+    uint64_t load = waiter->is_wanted;
+
+    if (waiter->awaited == cause) {
         waiter->awaited = NULL;
-        waiter->loaded_since = link->time;
+        waiter->loaded_since = time;
         load += waiter->load;
     }
-    add_load(search, link->cause, link->is_start ? load : -load, link->time);
+    add_load(search, cause, -load, time);
 }
 
-/* A negative shift gives what orders the links of one time: ends come before starts. */
-static inline size_t digit_of(const struct wait_link *link, int64_t least, int shift)
+/* The ends of a slice's waits are numbered first, and then their starts. */
+struct slice {
+    struct wait_link *links;
+    size_t count;
+    int64_t from, until;
+};
+
+static inline int64_t time_of(const struct slice *slice, uint32_t number)
 {
-    return shift < 0 ? link->is_start : ns_between(least, link->time) >> shift & (DIGITS - 1);
+    return number < slice->count ? MIN(slice->links[number].end, slice->until)
+                                 : MAX(slice->links[number - slice->count].start, slice->from);
 }
 
-/* A radix sort, since qsort would take a third of the whole analysis. */
-static bool sort_links(struct search *search)
+/* Sorts items by `bits` of their upper halves, and gives where they are then. */
+static uint64_t *radix_sort(uint64_t *from, uint64_t *to, size_t count, unsigned bits)
 {
-    size_t count = search->links.count;
-    int64_t least = INT64_MAX, most = INT64_MIN;
+    unsigned passes = (bits + DIGIT_BITS_MOST - 1) / DIGIT_BITS_MOST;
+    unsigned digit_bits = (bits + passes - 1) / passes;
+    uint32_t mask = (1u << digit_bits) - 1, places[1 << DIGIT_BITS_MOST];
 
-    if (!vec_reserve(&search->links, 2 * count))
-        return false;
-    struct wait_link *from = search->links.items, *to = from + count;
-    for (size_t i = 0; i < count; i++) {
-        least = MIN(least, from[i].time);
-        most = MAX(most, from[i].time);
-    }
-    for (int shift = -DIGIT_BITS; shift < 0 || (shift < 64 && ns_between(least, most) >> shift);
-         shift += DIGIT_BITS) {
-        uint32_t places[DIGITS + 1] = {0};
-        struct wait_link *sorted = to;
+    for (unsigned shift = 32; passes--; shift += digit_bits) {
+        uint64_t *sorted = to;
 
+        memset(places, 0, (mask + 1) * sizeof *places);
         for (size_t i = 0; i < count; i++)
-            places[digit_of(&from[i], least, shift) + 1]++;
-        for (size_t i = 1; i < DIGITS; i++)
-            places[i] += places[i - 1];
+            places[from[i] >> shift & mask]++;
+        for (uint32_t i = 0, sum = 0, each; i <= mask; i++, sum += each) {
+            each = places[i];
+            places[i] = sum;
+        }
         for (size_t i = 0; i < count; i++)
-            to[places[digit_of(&from[i], least, shift)]++] = from[i];
+            to[places[from[i] >> shift & mask]++] = from[i];
         to = from;
         from = sorted;
     }
-    memmove(search->links.items, from, count * sizeof *from);
-    return true;
+    return from;
 }
 
-static void sweep(struct search *search, size_t count)
+/* Gives the numbers by time, in the lower halves. */
+static const uint64_t *sort_slice(const struct slice *slice, uint64_t *room)
 {
-    if (!count || !search_check(search, sort_links(search)))
-        return;
-    struct wait_link *links = search->links.items;
-    for (size_t i = 0; i < count; i++)
-        take_link(search, &links[i]);
-    search->swept_until = links[count - 1].time;
-    search->links.count -= count;
-    memmove(links, links + count, search->links.count * sizeof *links);
-}
+    unsigned bits = 64 - (unsigned)__builtin_clzll(ns_between(slice->from, slice->until) | 1);
+    size_t count = 2 * slice->count;
+    uint64_t *items = room;
 
-void root_causes_add(struct search *search, struct waiter *waiter, struct waiter *cause,
-                     int64_t start, int64_t end)
-{
-    if (search->links.count >= LINKS_MAX)
-        sweep(search, LINKS_MAX / 2);
-    if (start < search->swept_until && waiter->is_wanted) {
-        struct stretch late = search_clip(search, cause, start, MIN(end, search->swept_until));
+    for (unsigned shift = 0; shift < bits; shift += 32) {
+        for (size_t i = 0; i < count; i++) {
+            uint32_t number = (uint32_t)(shift ? items[i] : i);
 
-        search->unfollowed_ns += late.ns;
-        root_causes_charge(search, cause, late);
+            items[i] = ns_between(slice->from, time_of(slice, number)) >> shift << 32 | number;
+        }
+        items =
+            radix_sort(items, items == room ? room + count : room, count, MIN(bits - shift, 32));
     }
-    if ((start = MAX(start, search->swept_until)) < end)
-        search_check(search,
-                     vec_push(&search->links, ((struct wait_link){start, waiter, cause, true})) &&
-                         vec_push(&search->links, ((struct wait_link){end, waiter, cause, false})));
+    return items;
 }
 
-void root_causes_finish(struct search *search)
+static int compare_links(const void *a, const void *b)
 {
-    sweep(search, search->links.count);
+    const struct wait_link *first = *(const struct wait_link *const *)a,
+                           *second = *(const struct wait_link *const *)b;
+
+    if (first->start != second->start)
+        return COMPARE(first->start, second->start);
+    return first->waiter != second->waiter ? COMPARE(first->waiter, second->waiter)
+                                           : COMPARE(first->cause, second->cause);
+}
+
+/* Which of the waits that start together closes a cycle must not depend on how they were found.
+ * Gives how many there are. */
+static size_t start_together(struct search *search, const struct slice *slice,
+                             const uint64_t *items, size_t left, int64_t time)
+{
+    struct root_causes *causes = search->causes;
+
+    causes->tied.count = 0;
+    for (size_t i = 0; i < left && time_of(slice, (uint32_t)items[i]) == time; i++)
+        if (!search_check(
+                search, vec_push(&causes->tied, &slice->links[(uint32_t)items[i] - slice->count])))
+            return left;
+    vec_sort(&causes->tied, compare_links);
+    VEC_FOR_EACH (link, &causes->tied)
+        start_wait(search, link, time);
+    return causes->tied.count;
+}
+
+static void sweep_slice(struct search *search, const struct slice *slice)
+{
+    size_t count = 2 * slice->count;
+
+    if (!count || !search_check(search, vec_reserve(&search->causes->order, 2 * count)))
+        return;
+    const uint64_t *items = sort_slice(slice, search->causes->order.items);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = (uint32_t)items[i];
+        int64_t time = time_of(slice, number);
+
+        if (number < slice->count)
+            end_wait(search, &slice->links[number], time);
+        else if (i + 1 < count && unlikely(items[i + 1] >> 32 == items[i] >> 32))
+            i += start_together(search, slice, items + i, count - i, time) - 1;
+        else
+            start_wait(search, &slice->links[number - slice->count], time);
+    }
+}
+
+void root_causes_sweep(struct search *search)
+{
+    struct root_causes *causes = search->causes;
+
+    if (!causes->received.count)
+        return;
+    size_t *places = calloc(causes->slice_count + 1, sizeof *places);
+    if (search_check(search, places && vec_reserve(&causes->sorted, causes->received.count))) {
+        VEC_FOR_EACH (link, &causes->received)
+            places[link.slice + 1]++;
+        for (size_t i = 1; i < causes->slice_count; i++)
+            places[i] += places[i - 1];
+        VEC_FOR_EACH (link, &causes->received)
+            causes->sorted.items[places[link.slice]++] = link;
+        for (size_t i = 0, first = 0; i < causes->slice_count; first = places[i++]) {
+            int64_t from = (int64_t)((uint64_t)causes->from + i * causes->width);
+            uint64_t width = MIN(causes->width, ns_between(from, causes->until));
+
+            sweep_slice(search, &(struct slice){causes->sorted.items + first, places[i] - first,
+                                                from, (int64_t)((uint64_t)from + width)});
+        }
+    }
+    causes->received.count = 0;
+    free(places);
+}
+
+void root_causes_free(struct search *search)
+{
+    struct root_causes *causes = search->causes;
+
+    if (!causes)
+        return;
+    free(causes->unswept.items);
+    free(causes->received.items);
+    free(causes->sorted.items);
+    free(causes->tied.items);
+    free(causes->order.items);
+    free(causes->sample.items);
+    free(causes->nodes);
+    free(causes);
 }

@@ -1,12 +1,34 @@
-/* The state of one pass over the events, which the files of this folder share. */
+/* The state of one worker in its pass over the events, which the files of this folder share.
+ *
+ * Within a round things become known in an order that depends on the number of workers. So whatever
+ * they add to is a sum, or a maximum whose ties go by the threads' numbers. */
 #ifndef ANALYSIS_WAITS_SEARCH_H
 #define ANALYSIS_WAITS_SEARCH_H
 
 #include "analysis/common/process_ends.h"
-#include "analysis/messages/messages.h"
-#include "analysis/waits/path_tree.h"
+#include "analysis/waits/pool.h"
+#include "analysis/waits/rounds.h"
 #include "analysis/waits/thread_calls.h"
 #include "analysis/waits/waits.h"
+
+#define NO_THREAD UINT32_MAX
+
+enum {
+    RECORD_OF_TOTALS = RECORD_OF_CALLER,
+    RECORD_OF_GROUP, /* this and the next two: collective_homes.c */
+    RECORD_OF_ARRIVALS,
+    RECORD_OF_COLLECTIVE,
+    RECORD_OF_LOCK, /* this and the next: window_locks.c */
+    RECORD_OF_HOLDER,
+    RECORD_OF_WAIT, /* root_causes.c */
+    RECORD_OF_CALL, /* this and the rest: call_replay.h */
+    RECORD_OF_EDGE,
+    RECORD_OF_PART,
+    RECORD_OF_BEGIN,
+    RECORD_OF_GATE,
+    RECORD_OF_JOIN,
+    RECORD_OF_ACTIVITY
+};
 
 /* What a thread has waited in an OpenMP barrier or taskwait before the tasks that it ran there. */
 struct idle_time {
@@ -14,101 +36,116 @@ struct idle_time {
     struct waiter *cause;
 };
 
-/* A thread. */
-struct waiter {
-    const struct thread *thread;
-    uint64_t clock;     /* equal for those whose times have no error between them */
-    bool is_wanted;     /* by the filter */
+/* What worker 0 gets to know of every thread. */
+struct thread_summary {
+    int64_t begin, end; /* of its time in the run */
+    int64_t left_mpi;
+    uint64_t useful; /* its time outside MPI, up to then */
+    int64_t first_time;
+    uint64_t caused_ns, caused_stretches; /* only in the end */
+    unsigned mpi_depth;
+    uint8_t open_tracer, open_operation; /* of its open call, when it is handed over */
+    bool has_events, has_spans;
     bool has_calls;     /* of MPI, OpenMP or pthreads */
     bool is_rank;       /* it is the one that stands for its rank: the first to call MPI */
+    bool communicates;  /* by MPI */
     bool has_finalized; /* so `end` stays */
-    int64_t begin, end; /* of its time in the run */
+};
 
-    /* For call_queue.c. */
-    struct sync_call *open, *head, *tail;
-    struct waiter *next_ready;
-    bool is_ready;
-    uint64_t ideal_wait; /* what it would have waited so far on an ideal network */
-    struct hop *path;
+/* A thread. Every worker has all of them, in the set's order, but follows only its own. */
+struct waiter {
+    const struct thread *thread;
+    uint32_t index;
+    unsigned owner, replayer; /* workers */
+    bool is_wanted;           /* by the filter */
+    uint64_t clock;           /* equal for those whose times have no error between them */
+    struct thread_summary is;
+
+    /* For sync_calls.c. */
+    struct sync_call *open;
+    uint32_t call_count;
+    int64_t told_begin;
+
+    /* For totals.c. */
+    struct table rows;
 
     /* For mpi_waits.c. */
-    bool has_mpi;
-    unsigned mpi_depth;
+    struct mpi_rank *rank; /* null until it calls MPI */
     struct {
         const struct definition *definition;
         uint32_t stack;
         int64_t start;
     } entered; /* its latest call */
-    int64_t left_mpi;
-    uint64_t useful; /* its time outside MPI, up to then */
     struct sync_call *probe;
     int64_t probed_comm, probed_peer, probed_tag;
+
+    /* For collectives.c: its latest membership. */
+    struct member *member;
 
     /* For thread_waits.c. */
     call_stack_t thread_calls;
     VEC(struct idle_time) idle; /* for each of those that may run tasks */
     int64_t blamed_until;       /* its wait for a lock is counted up to here */
 
-    /* From open_waits.c: it still waits when the trace ends. */
+    /* On worker 0: from open_waits.c, that it still waits when the trace ends; and from the replay,
+     * what it would have waited on an ideal network. */
     bool is_blocked;
     struct waiter *blocked_by;
-
-    /* For root_causes.c, at the time that it has swept to. */
-    struct waiter *awaited;
-    uint64_t load; /* how many wanted threads wait for it, directly or not */
-    int64_t loaded_since;
-    struct wait_cause cause;
+    uint64_t ideal_wait;
 };
 
-/* The start or end of a wait. */
-struct wait_link {
+/* What the workers add up between rounds. */
+struct search_totals {
+    uint32_t type;
+    bool has_unknown_clocks, has_folded_rows, has_gaps;
+    uint64_t calls, waits, rows, ns, uncertain_ns;
+    uint64_t stretches, stretch_ns;
+    uint64_t unfollowed_ns; /* of waits that were known too late to follow their chains */
+    uint64_t forced;        /* calls that were replayed without all of their partners */
+    uint64_t unpaired, raced, partial_collectives;
+
+    /* Not since the start, but now. */
+    uint64_t unswept;
+    int64_t unswept_from, unswept_until;
+    int64_t unsettled_from; /* a wait that is not known yet may start here */
+};
+
+/* How far the run had got when a count had been reached. */
+struct milestone {
+    uint64_t count;
     int64_t time;
-    struct waiter *waiter, *cause;
-    bool is_start;
 };
 
-struct rank_state {
-    struct waiter *main;
-    bool is_out; /* of all further collectives: its count of them is not known */
-};
+typedef VEC(struct milestone) milestones_t;
 
 struct search {
-    struct waits *result;
+    struct rounds rounds;
+    struct waits *result; /* null but on worker 0 */
     const struct filter *filter;
     int64_t from, until;
-    bool wants_path, has_failed;
+    bool wants_path;
     struct process_end *ends; /* by process */
 
     struct waiter *waiters, *current;
     size_t waiter_count;
+    VEC(struct waiter *) own;
     struct table by_thread, by_tid;
+    struct waiter **mains; /* by rank */
 
-    struct table rows; /* the place of each wait in the result, plus 1 */
-    size_t stretch_limit;
-    uint64_t random;
-    bool has_unknown_clocks, has_folded_rows;
-
-    VEC(struct wait_link) links;
-    int64_t swept_until;
-    uint64_t unfollowed_ns; /* of waits that were known too late to follow their chains */
-
-    struct pool calls, edges;
-    struct waiter *ready;
-    size_t queued;
+    uint64_t round;
+    struct search_totals totals, agreed; /* this worker's; and all workers' before this round */
+    milestones_t call_milestones, wait_milestones;
     int64_t given_up; /* calls that ended before this are replayed without unknown partners */
-    uint64_t forced;  /* calls that were replayed without all of their partners */
-    struct path_tree tree;
+    unsigned worker_count;
+    struct packet *later; /* by worker: what it is to replay or sweep after this round */
 
-    struct messages messages;
-    struct rank_state *ranks;  /* by index */
+    struct pool calls, rows;
+    struct plain_calls *plain;
+    struct collectives *collectives;
+    struct root_causes *causes;
+    struct call_replay *replay;
+    struct windows *windows;   /* null until one is used */
     const char *standard_send; /* the latest name that was found not to be synchronous */
-    uint64_t unpaired, raced;
-    bool has_mpi_threads;
-
-    int64_t now; /* the time of the event that collectives.c has */
-    struct pool collectives, parts;
-    struct table groups, members, open_collectives, collective_requests;
-    uint64_t ranks_out, partial_collectives;
 
     struct call_decoder thread_decoder;
     struct table meetings; /* by team or object */
@@ -117,8 +154,16 @@ struct search {
 /* Passes on whether an allocation has succeeded, and remembers a failure. */
 static inline bool search_check(struct search *search, bool has_memory)
 {
-    search->has_failed |= !has_memory;
+    if (unlikely(!has_memory))
+        search->rounds.has_failed = true;
     return has_memory;
+}
+
+static inline struct waiter *search_waiter(struct search *search, const struct thread *thread)
+{
+    if (unlikely(!search->current || search->current->thread != thread))
+        search->current = table_get(&search->by_thread, (uintptr_t)thread);
+    return search->current;
 }
 
 static inline int64_t search_end_time(const struct search *search, const struct waiter *waiter)
@@ -152,41 +197,37 @@ struct wait_key {
 /* totals.c. `ns` is what the thread waited between the two times; UINT64_MAX for all of it. */
 void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
                 uint64_t ns);
-void totals_finish(struct search *search);
+void totals_put_rows(const struct search *search, struct packet *packet);
+void totals_take_rows(struct search *search, struct packet *packet);
+void totals_sort(struct waits *waits);
 
-/* root_causes.c. The first follows the chain of a wait, which must be clipped; the second does not.
- */
-void root_causes_add(struct search *search, struct waiter *waiter, struct waiter *cause,
-                     int64_t start, int64_t end);
-void root_causes_charge(struct search *search, struct waiter *root, struct stretch stretch);
-void root_causes_finish(struct search *search);
-
-/* mpi_waits.c. It sets the hooks of `search->messages`, whose events go to `search->current`. */
-bool mpi_waits_open(struct search *search, const struct trace_set *set);
+/* mpi_waits.c. It sets the hooks of the messages, whose events go to `search->current`. */
+message_fn mpi_waits_take_message;
+void mpi_waits_set_hooks(struct search *search);
 void mpi_waits_finish(struct search *search);
 
-/* The current thread's open call, which it opens for this one if need be. Null when out of memory.
- */
-struct sync_call *mpi_waits_call(struct search *search, const struct traced_call *call);
-
-/* collectives.c. */
-enum wait_kind collective_wait_kind(unsigned operation);
-void collectives_take(struct search *search, const struct mpi_rank *rank, const litl_event_t *event,
-                      struct traced_call *call);
-void collectives_skip(struct search *search, const struct mpi_rank *rank,
-                      const struct traced_call *call); /* takes an MPI_OP_SKIPPED */
-void collectives_drop_rank(struct search *search, const struct mpi_rank *rank);
-void collectives_finish(struct search *search);
-void collectives_free(struct search *search);
+/* plain_calls.c: a quick way for the usual calls. The first gives false when out of memory. */
+bool plain_calls_open(struct search *search);
+void plain_calls_take(void *search, struct stream_reader *reader, size_t count);
 
 /* thread_waits.c: takes an event of the omp or pthread tracer. */
 void thread_waits_take(struct search *search, struct waiter *waiter, const litl_event_t *event);
 void thread_waits_free(struct search *search);
 
-/* open_waits.c, after mpi_waits_finish. Gives how many calls never returned. */
-size_t open_waits_add(struct search *search, struct trace_set *set);
+/* These three exchange, and give false after a failure. The first leaves every thread's summary on
+ * worker 0. The second, of open_waits.c, tells it how many calls never returned. */
+bool gather_threads(struct search *search);
+bool open_waits_add(struct search *search, size_t *count);
+bool gather_result(struct search *search, bool *knows_thread_ns);
 
-/* efficiency.c, once all calls are replayed. It also settles each thread's `begin` and `end`. */
+/* The rest is for worker 0. efficiency.c also settles each thread's `begin` and `end`. */
 void efficiency_find(struct search *search);
+bool has_mpi_threads(const struct search *search); /* a rank has several that communicate */
+
+/* wait_notes.c. The first is the end of a chain of calls that never returned; in a deadlock, any
+ * thread of the cycle. */
+const struct waiter *hang_cause(const struct search *search, const struct waiter *waiter);
+void wait_notes_on_ends(const struct search *search, size_t unended);
+void wait_notes_on_figures(const struct search *search);
 
 #endif

@@ -2,16 +2,23 @@
  * clock, so the order of the events tells who came last. */
 #include "config.h"
 
-#include "analysis/waits/call_queue.h"
+#include "analysis/waits/sync_calls.h"
+
+/* Something that a thread has done for others. */
+struct signal {
+    struct waiter *waiter; /* null if there has been none */
+    struct call_mark mark;
+    int64_t time;
+};
 
 /* A team, lock, barrier or condition. An object's lasts only while it is held or waited for. */
 struct meeting {
     uint64_t key;
     VEC(struct waiter *) waiting;
     struct waiter *holder;
-    uint64_t depth;             /* of a nestable lock */
-    struct sync_call *signal;   /* the latest fork, release or wake */
-    struct sync_call *task_end; /* the latest */
+    uint64_t depth;         /* of a nestable lock */
+    struct signal signal;   /* the latest fork, release or wake */
+    struct signal task_end; /* the latest */
 };
 
 struct step {
@@ -42,7 +49,6 @@ static void forget_if_unused(struct search *search, struct meeting *object)
 {
     if (object->waiting.count || object->depth)
         return;
-    queue_release(search, object->signal);
     free_meeting(table_remove(&search->meetings, object->key));
 }
 
@@ -54,29 +60,30 @@ static struct waiter *waiter_in_field(const struct step *step, enum thread_field
                : NULL;
 }
 
-static void set_mark(const struct step *step, struct sync_call **mark, struct waiter *waiter)
+static struct signal signal_of(const struct step *step, struct waiter *waiter)
 {
-    queue_release(step->search, *mark);
-    *mark = waiter ? queue_mark(step->search, waiter, step->call->definition, step->time) : NULL;
+    return waiter ? (struct signal){waiter, mark_of(waiter, step->time), step->time}
+                  : (struct signal){0};
 }
 
 static void open_call(const struct step *step, const struct traced_call *call, int64_t start)
 {
-    queue_open(step->search, step->waiter, call->definition, call->stack, start);
+    sync_call_open(step->search, step->waiter, call->definition, call->stack, start);
 }
 
-static void depend_on(const struct step *step, struct sync_call *other)
+/* Only the path goes through the waits of threads. */
+static void depend_on(const struct step *step, struct signal other)
 {
-    if (other && step->waiter->open && other != step->waiter->open)
-        queue_depend(step->search, step->waiter->open, other);
+    if (other.waiter && step->waiter->open && step->search->wants_path)
+        sync_call_depend(step->search, step->waiter->open, &other.mark);
 }
 
 /* A thread that starts, or joins a team, goes on from another's work. */
-static void take_over(const struct step *step, struct sync_call *other)
+static void take_over(const struct step *step, struct signal other)
 {
     open_call(step, step->call, INT64_MIN);
     depend_on(step, other);
-    queue_close(step->search, step->waiter, step->time);
+    sync_call_close(step->search, step->waiter, step->time);
 }
 
 static void start_waiting(const struct step *step, struct meeting *meeting)
@@ -106,11 +113,13 @@ static void leave_barrier(const struct step *step, struct meeting *barrier, enum
         return;
     VEC_FOR_EACH (member, &barrier->waiting)
         last = member->open && member->open->start > last->start ? member->open : last;
+    const struct call_mark mark = mark_of(last->waiter, last->start);
     VEC_FOR_EACH (member, &barrier->waiting) {
         if (!member->open || member->open == last)
             continue;
-        queue_depend(step->search, member->open, last);
-        queue_wait(member->open, kind, arrival_of(last));
+        if (step->search->wants_path)
+            sync_call_depend(step->search, member->open, &mark);
+        sync_call_wait(member->open, kind, arrival_of(&mark));
     }
     VEC_FOR_EACH (member, &barrier->waiting)
         if (kind == WAIT_OMP_BARRIER && member->idle.count && member != last->waiter)
@@ -140,7 +149,7 @@ static void hand_over(const struct step *step, struct meeting *lock, struct wait
         else
             waiter->blamed_until = step->time;
     if (lock->holder && lock->waiting.count)
-        set_mark(step, &lock->signal, lock->holder);
+        lock->signal = signal_of(step, lock->holder);
     lock->holder = holder;
 }
 
@@ -159,7 +168,7 @@ static void take_omp_lock(const struct step *step, struct meeting *lock)
         }
         lock->depth++;
         stop_waiting(step, lock);
-        queue_close(step->search, step->waiter, step->time);
+        sync_call_close(step->search, step->waiter, step->time);
     }
 }
 
@@ -179,13 +188,13 @@ static void take_task(const struct step *step, struct meeting *team)
     bool is_in_wait = may_run_tasks(outer) && waiter->idle.count;
 
     if (step->is_end) {
-        set_mark(step, &team->task_end, waiter);
+        team->task_end = signal_of(step, waiter);
         if (is_in_wait)
             open_call(step, outer, step->time);
     } else if (is_in_wait && waiter->open) {
         waiter->idle.items[waiter->idle.count - 1].ns +=
             ns_between(waiter->open->start, step->time);
-        queue_close(step->search, waiter, step->time);
+        sync_call_close(step->search, waiter, step->time);
     }
 }
 
@@ -206,9 +215,9 @@ static void take_team_wait(const struct step *step, struct meeting *team)
     }
     if (kind == WAIT_OMP_BARRIER) {
         leave_barrier(step, team, kind);
-    } else if (waiter->open && team->task_end) {
+    } else if (waiter->open && team->task_end.waiter) {
         depend_on(step, team->task_end);
-        queue_wait(waiter->open, kind, arrival_of(team->task_end));
+        sync_call_wait(waiter->open, kind, arrival_of(&team->task_end.mark));
     }
     if (waiter->idle.count && waiter->open) {
         struct idle_time idle = waiter->idle.items[waiter->idle.count - 1];
@@ -218,7 +227,7 @@ static void take_team_wait(const struct step *step, struct meeting *team)
                    call->start, waiter->open->start, idle.ns);
     }
     waiter->idle.count -= waiter->idle.count > 0;
-    queue_close(step->search, waiter, step->time);
+    sync_call_close(step->search, waiter, step->time);
 }
 
 static void take_omp(const struct step *step)
@@ -238,7 +247,7 @@ static void take_omp(const struct step *step)
     } else if (!region || !(meeting = find_meeting(step->search, team_key(process, region)))) {
         return;
     } else if (operation == OMP_OP_FORK) {
-        set_mark(step, &meeting->signal, step->waiter);
+        meeting->signal = signal_of(step, step->waiter);
     } else if (operation == OMP_OP_PARALLEL && step->is_begin) {
         take_over(step, meeting->signal);
     } else if (operation == OMP_OP_TASK) {
@@ -271,12 +280,12 @@ static void take_pthread_lock(const struct step *step, struct meeting *lock)
 
 static void end_wait_for_wake(const struct step *step, const struct meeting *object)
 {
-    struct sync_call *wake = object->signal;
     bool was_woken =
-        wake && wake->end > step->call->start && !call_has(step->call, THREAD_FIELD_ERROR);
+        object->signal.time > step->call->start && !call_has(step->call, THREAD_FIELD_ERROR);
+    const struct signal wake = was_woken ? object->signal : (struct signal){0};
 
-    depend_on(step, was_woken ? wake : NULL);
-    blame(step, step->waiter, was_woken ? wake->waiter : NULL,
+    depend_on(step, wake);
+    blame(step, step->waiter, wake.waiter,
           step->call->definition->operation == PTHREAD_OP_CONDITION ? WAIT_CONDITION
                                                                     : WAIT_SEMAPHORE);
 }
@@ -286,7 +295,7 @@ static void take_object(const struct step *step, struct meeting *object)
     unsigned operation = step->call->definition->operation;
 
     if (operation == PTHREAD_OP_WAKE)
-        set_mark(step, &object->signal, step->waiter);
+        object->signal = signal_of(step, step->waiter);
     else if (!step->is_begin && !step->is_end)
         return;
     else if (operation <= PTHREAD_OP_WRITE_LOCK)
@@ -299,39 +308,35 @@ static void take_object(const struct step *step, struct meeting *object)
         end_wait_for_wake(step, object);
     if (step->is_end) {
         stop_waiting(step, object);
-        queue_close(step->search, step->waiter, step->time);
+        sync_call_close(step->search, step->waiter, step->time);
     }
 }
 
 static void take_pthread(const struct step *step)
 {
     unsigned operation = step->call->definition->operation;
-    struct sync_call *mark = NULL;
     struct meeting *object;
 
     if (operation == PTHREAD_OP_START) {
-        set_mark(step, &mark, waiter_in_field(step, THREAD_FIELD_CREATOR));
-        take_over(step, mark);
+        take_over(step, signal_of(step, waiter_in_field(step, THREAD_FIELD_CREATOR)));
     } else if (operation == PTHREAD_OP_JOIN && step->is_begin) {
         open_call(step, step->call, step->waiter->blamed_until = step->time);
     } else if (operation == PTHREAD_OP_JOIN && step->is_end) {
         struct waiter *joined = waiter_in_field(step, THREAD_FIELD_THREAD);
 
         if (ns_between(step->call->start, step->time) > JOIN_WITHOUT_WAIT_NS) {
-            set_mark(step, &mark, joined);
-            depend_on(step, mark);
+            depend_on(step, signal_of(step, joined));
             blame(step, step->waiter, joined, WAIT_JOIN);
-            if (joined && !joined->has_finalized)
-                joined->end = step->time;
+            if (joined && !joined->is.has_finalized)
+                joined->is.end = step->time;
         }
-        queue_close(step->search, step->waiter, step->time);
+        sync_call_close(step->search, step->waiter, step->time);
     } else if (operation >= PTHREAD_OP_MUTEX && operation <= PTHREAD_OP_WAKE &&
                (object = find_meeting(step->search,
                                       object_key(step->waiter->thread->process, step->call)))) {
         take_object(step, object);
         forget_if_unused(step->search, object);
     }
-    queue_release(step->search, mark);
 }
 
 void thread_waits_take(struct search *search, struct waiter *waiter, const litl_event_t *event)
@@ -340,7 +345,7 @@ void thread_waits_take(struct search *search, struct waiter *waiter, const litl_
         call_decode(&search->thread_decoder, &waiter->thread_calls, event);
 
     /* What MPI waits for inside a call is that call's time. */
-    if (!search_check(search, call) || waiter->mpi_depth)
+    if (!search_check(search, call) || waiter->is.mpi_depth)
         return;
     const struct step step = {search,
                               waiter,

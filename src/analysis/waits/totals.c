@@ -1,10 +1,16 @@
 /* Adds up the waits that the clocks can vouch for, by call site and by cause. */
 #include "config.h"
 
-#include "analysis/waits/search.h"
+#include "analysis/waits/packed_calls.h"
+#include "analysis/waits/root_causes.h"
 
 /* Rows can number ranks squared. Past this many, a short wait gets no new row for its cause. */
 #define ROWS_MAX (1 << 18)
+
+struct row {
+    struct wait_record record;
+    uint64_t round; /* in which it was made */
+};
 
 const struct wait_name wait_names[WAIT_KINDS] = {
     [WAIT_LATE_SENDER] = {"late_sender", "late sender"},
@@ -13,6 +19,9 @@ const struct wait_name wait_names[WAIT_KINDS] = {
     [WAIT_N_BY_N] = {"wait_at_nxn", "wait at NxN"},
     [WAIT_LATE_BROADCAST] = {"late_broadcast", "late broadcast"},
     [WAIT_EARLY_REDUCE] = {"early_reduce", "early reduce"},
+    [WAIT_LATE_POST] = {"late_post", "late post"},
+    [WAIT_EARLY_WAIT] = {"early_wait", "early wait"},
+    [WAIT_WINDOW_LOCK] = {"window_lock", "window lock"},
     [WAIT_FINALIZE] = {"wait_at_finalize", "wait at finalize"},
     [WAIT_OMP_BARRIER] = {"omp_barrier", "OpenMP barrier"},
     [WAIT_OMP_TASKS] = {"omp_tasks", "OpenMP tasks"},
@@ -38,38 +47,43 @@ static bool could_be_clock_error(struct search *search, const struct wait_key *k
 
     if (is_measured(own) && is_measured(other))
         return ns <= own->clock_error || ns - own->clock_error <= other->clock_error;
-    search->has_unknown_clocks |= key->waiter->is_wanted;
+    search->totals.has_unknown_clocks |= key->waiter->is_wanted;
     return true;
 }
 
-static struct wait_record *find_row(struct search *search, const struct wait_key *key,
-                                    const struct waiter *cause, uint64_t ns)
+static inline uint64_t row_key(const struct wait_key *key, const struct waiter *cause)
 {
-    struct waits *result = search->result;
-    uint64_t hash = key_with(
-        key_with(key_with(0, (uintptr_t)key->waiter), (uint64_t)key->stack << 32 | key->kind),
-        (uintptr_t)cause);
-    uintptr_t place = (uintptr_t)table_get(&search->rows,
-                                           hash = key_with(hash, (uintptr_t)key->definition->name));
+    return key_with((uintptr_t)key->definition->name, (uint64_t)key->kind << 56) ^
+           ((uint64_t)key->stack << 32 | (cause ? cause->index : NO_THREAD));
+}
 
-    if (likely(place))
-        return &result->list.items[place - 1];
-    if (cause && result->list.count >= ROWS_MAX && ns <= result->ns / (ROWS_MAX / 16)) {
-        search->has_folded_rows = true;
-        return find_row(search, key, NULL, ns);
+/* A row of this round counts as new, or it would matter which wait came first. */
+static struct wait_record *find_row(struct search *search, const struct wait_key *key, uint64_t ns)
+{
+    struct table *rows = &key->waiter->rows;
+    const struct waiter *cause = key->cause;
+    struct row *row = table_get(rows, row_key(key, cause));
+
+    if (unlikely(search->agreed.rows >= ROWS_MAX) && cause &&
+        (!row || row->round == search->round) && ns <= search->agreed.ns / (ROWS_MAX / 16)) {
+        search->totals.has_folded_rows = true;
+        row = table_get(rows, row_key(key, cause = NULL));
     }
-    const struct wait_record row = {key->kind, key->waiter->thread, cause ? cause->thread : NULL,
-                                    key->definition->name, .stack = key->stack};
-    return search_check(search, vec_push(&result->list, row) &&
-                                    table_put(&search->rows, hash, (void *)result->list.count))
-               ? &result->list.items[result->list.count - 1]
-               : NULL;
+    if (likely(row))
+        return &row->record;
+    if (!search_check(search, (row = pool_get(&search->rows, sizeof *row)) &&
+                                  table_put(rows, row_key(key, cause), row)))
+        return NULL;
+    *row = (struct row){{key->kind, key->waiter->thread, cause ? cause->thread : NULL,
+                         key->definition->name, .stack = key->stack},
+                        search->round};
+    search->totals.rows++;
+    return &row->record;
 }
 
 void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
                 uint64_t ns)
 {
-    struct waits *result = search->result;
     struct stretch stretch = search_clip(search, key->cause ? key->cause : key->waiter, start, end);
     uint64_t whole = ns_between(start, end);
 
@@ -80,7 +94,7 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
     if (!stretch.ns)
         return;
     if (could_be_clock_error(search, key, whole)) {
-        result->uncertain_ns += key->waiter->is_wanted ? stretch.ns : 0;
+        search->totals.uncertain_ns += key->waiter->is_wanted ? stretch.ns : 0;
         return;
     }
     /* A chain may lead through a thread that is not wanted. */
@@ -88,19 +102,51 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
         root_causes_add(search, key->waiter, key->cause, stretch.start, stretch.end);
     if (!key->waiter->is_wanted)
         return;
-    struct wait_record *row = find_row(search, key, key->cause, stretch.ns);
+    struct wait_record *row = find_row(search, key, stretch.ns);
     if (!row)
         return;
     row->ns += stretch.ns;
     row->count++;
-    if (stretch.ns > row->longest_ns) {
+    if (stretch.ns > row->longest_ns ||
+        (stretch.ns == row->longest_ns && stretch.start < row->longest_start)) {
         row->longest_ns = stretch.ns;
         row->longest_start = stretch.start;
     }
-    result->ns += stretch.ns;
-    result->kind_ns[key->kind] += stretch.ns;
+    search->totals.ns += stretch.ns;
     if (key->cause && ns < whole)
         root_causes_charge(search, key->cause, stretch);
+}
+
+void totals_put_rows(const struct search *search, struct packet *packet)
+{
+    VEC_FOR_EACH (waiter, &search->own)
+        for (size_t i = 0; i < waiter->rows.capacity; i++) {
+            const struct row *row = waiter->rows.slots[i].value;
+
+            if (!row)
+                continue;
+            const struct waiter *cause =
+                table_get(&search->by_thread, (uintptr_t)row->record.cause);
+            PUT_RECORD(packet, row->record);
+            PUT_RECORD(packet, cause ? cause->index : NO_THREAD);
+            packed_put_call(packet, waiter->thread, row->record.call);
+        }
+}
+
+void totals_take_rows(struct search *search, struct packet *packet)
+{
+    struct waits *result = search->result;
+    uint32_t cause;
+
+    for (struct wait_record row;
+         packet_take(packet, &row, sizeof row) && packet_take(packet, &cause, sizeof cause) &&
+         search_check(search,
+                      packed_take_call(packet, search->rounds.set, &row.thread, &row.call));) {
+        row.cause = cause == NO_THREAD ? NULL : search->waiters[cause].thread;
+        result->ns += row.ns;
+        result->kind_ns[row.kind] += row.ns;
+        search_check(search, vec_push(&result->list, row));
+    }
 }
 
 static int compare_threads(const struct thread *a, const struct thread *b)
@@ -119,7 +165,11 @@ static int compare_waits(const void *a, const void *b)
     int order = larger_first(first->ns, second->ns);
 
     order = order ? order : compare_threads(first->thread, second->thread);
-    return order ? order : COMPARE(first->longest_start, second->longest_start);
+    order = order ? order : COMPARE(first->longest_start, second->longest_start);
+    order = order ? order : compare_threads(first->cause, second->cause);
+    order = order ? order : COMPARE(first->kind, second->kind);
+    order = order ? order : COMPARE(first->stack, second->stack);
+    return order ? order : strcmp(first->call, second->call);
 }
 
 static int compare_causes(const void *a, const void *b)
@@ -130,17 +180,8 @@ static int compare_causes(const void *a, const void *b)
                                    : compare_threads(first->thread, second->thread);
 }
 
-void totals_finish(struct search *search)
+void totals_sort(struct waits *waits)
 {
-    struct waits *result = search->result;
-
-    root_causes_finish(search);
-    for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
-         each++) {
-        each->cause.thread = each->thread;
-        if (each->cause.ns && search_check(search, vec_push(&result->causes, each->cause)))
-            each->cause.stretches.items = NULL;
-    }
-    vec_sort(&result->list, compare_waits);
-    vec_sort(&result->causes, compare_causes);
+    vec_sort(&waits->list, compare_waits);
+    vec_sort(&waits->causes, compare_causes);
 }

@@ -1,16 +1,29 @@
-/* Leads the pass over the events, and words what its result lacks. */
+/* Leads each worker through the rounds, and finishes the result on worker 0. */
 #include "config.h"
 
-#include <inttypes.h>
+#include <errno.h>
 
-#include "analysis/waits/call_queue.h"
-#include "analysis/waits/pass.h"
+#include "analysis/common/arrays.h"
+#include "analysis/waits/collectives.h"
+#include "analysis/waits/missing_calls.h"
+#include "analysis/waits/root_causes.h"
+#include "analysis/waits/windows.h"
 #include "read/gaps.h"
 
-/* All causes together keep this many stretches, and each between the other two. */
-#define STRETCHES_KEPT (1 << 20)
-#define STRETCHES_LEAST 256
-#define STRETCHES_MOST (1 << 16)
+/* The replay waits for a call's partners over the first number of later calls, and the second more
+ * for each thread. Chains are followed back over the third number of waits. */
+#define CALLS_AWAITED (1 << 18)
+#define CALLS_AWAITED_PER_THREAD 64
+#define WAITS_FOLLOWED (1 << 14)
+
+struct job {
+    struct trace_set *set;
+    const struct filter *filter;
+    struct waits *result;
+    bool wants_path;
+    struct search *kept; /* worker 0's */
+    size_t unended;
+};
 
 /* Processes of one node whose times were moved alike have no error between them. */
 static uint64_t clock_of(const struct process *process)
@@ -25,27 +38,33 @@ static uint64_t clock_of(const struct process *process)
 
 static bool add_waiters(struct search *search, const struct trace_set *set)
 {
+    const struct workers *workers = search->rounds.workers;
+
     if (!(search->waiters = array_alloc(set->threads.count, sizeof *search->waiters)))
         return false;
     VEC_FOR_EACH (thread, &set->threads) {
-        struct waiter *waiter = &search->waiters[search->waiter_count++];
+        struct waiter *waiter = &search->waiters[search->waiter_count];
         const struct process *process = thread->process;
         bool has_order = gaps_clock_order(process) != CLOCK_CANNOT_ORDER;
 
         waiter->thread = thread;
+        waiter->index = (uint32_t)search->waiter_count++;
+        waiter->owner = workers_owner(workers, process->index, set->processes.count);
         waiter->clock = clock_of(process);
         waiter->is_wanted = has_order && filter_wants_thread(search->filter, thread);
-        waiter->begin = INT64_MAX;
-        waiter->end = INT64_MIN;
-        search->result->gaps |= (unsigned)!has_order << GAP_ORDER;
-        search->has_unknown_clocks |=
+        waiter->is.begin = waiter->told_begin = INT64_MAX;
+        waiter->is.end = INT64_MIN;
+        if (search->result)
+            search->result->gaps |= (unsigned)!has_order << GAP_ORDER;
+        search->totals.has_gaps |= !has_order || process->info.lost;
+        search->totals.has_unknown_clocks |=
             process->info.alignment == LITL_ALIGNED_WALL && waiter->clock != search->waiters->clock;
         if (!table_put(&search->by_thread, (uintptr_t)thread, waiter) ||
-            !table_put(&search->by_tid, tid_key(process, thread->info.tid), waiter))
+            (waiter->owner == workers->index &&
+             (!vec_push(&search->own, waiter) ||
+              !table_put(&search->by_tid, tid_key(process, thread->info.tid), waiter))))
             return false;
     }
-    search->stretch_limit =
-        MIN(MAX(STRETCHES_KEPT / MAX(search->waiter_count, 1), STRETCHES_LEAST), STRETCHES_MOST);
     return true;
 }
 
@@ -54,48 +73,266 @@ static void start_thread(struct search *search, struct waiter *waiter, int64_t t
     const struct thread *thread = waiter->thread;
     const struct process *process = thread->process;
 
-    search->result->has_calls = waiter->has_calls = true;
-    waiter->begin = time;
+    waiter->is.has_calls = true;
+    waiter->is.begin = time;
     if (thread->info.tid == (uint64_t)process->info.pid && process->has_start)
-        waiter->begin = MIN(time, sync_time(&process->raw_line, process->start));
+        waiter->is.begin = MIN(time, sync_time(&process->raw_line, process->start));
     /* A tid may be used again. */
     search_check(search, table_put(&search->by_tid, tid_key(process, thread->info.tid), waiter));
 }
 
-static inline void take_event(struct search *search, const litl_event_t *event)
+static void take_event(void *context, const litl_event_t *event)
 {
+    struct search *search = context;
     const struct definition *definition = event_definition(event);
     const struct thread *thread = (const struct thread *)event->thread;
-    struct waiter *waiter = search->current;
+    struct waiter *waiter = search_waiter(search, thread);
+    struct messages *messages = &search->rounds.messages;
 
+    if (unlikely(!waiter->is.has_events))
+        waiter->is.first_time = event->time;
+    waiter->is.has_events = true;
+    waiter->is.has_spans |= event->kind == LITL_KIND_BEGIN;
     if (unlikely(!definition) && role_of(event->name)) {
-        const struct mpi_rank *rank = ranks_of_process(&search->messages.ranks, thread->process);
+        const struct mpi_rank *rank = ranks_of_process(&messages->ranks, thread->process);
 
-        search_check(search, !messages_take(&search->messages, event));
+        search->totals.has_gaps |=
+            role_of(event->name) == ROLE_PAUSED || role_of(event->name) == ROLE_RESUMED;
+        search_check(search, !messages_take(messages, event));
         if (rank && rank->is_cut)
-            collectives_drop_rank(search, rank);
+            search->rounds.is_out[rank->index] = true;
     }
     if (!definition || definition->tracer < TRACER_MPI || definition->tracer > TRACER_PTHREAD)
         return;
-    if (!waiter || waiter->thread != thread)
-        search->current = waiter = table_get(&search->by_thread, (uintptr_t)thread);
-    if (unlikely(!waiter->has_calls))
+    if (unlikely(!waiter->is.has_calls))
         start_thread(search, waiter, event->time);
-    if (!waiter->has_finalized)
-        waiter->end = event->time;
+    if (!waiter->is.has_finalized)
+        waiter->is.end = event->time;
     if (definition->tracer == TRACER_MPI)
-        search_check(search, !messages_take(&search->messages, event));
+        search_check(search, !messages_take(messages, event));
     else
         thread_waits_take(search, waiter, event);
 }
 
-/* The end of a chain of calls that never returned; in a deadlock, any thread of the cycle. */
-static const struct waiter *hang_cause(const struct search *search, const struct waiter *waiter)
+static void take_totals(struct search_totals *all, struct packet *packet)
 {
-    for (size_t i = 0;
-         i < search->waiter_count && waiter->blocked_by && waiter->blocked_by->has_calls; i++)
-        waiter = waiter->blocked_by;
-    return waiter;
+    TAKE_RECORD(packet, struct search_totals, one);
+
+    all->has_unknown_clocks |= one.has_unknown_clocks;
+    all->has_folded_rows |= one.has_folded_rows;
+    all->has_gaps |= one.has_gaps;
+    all->calls += one.calls;
+    all->waits += one.waits;
+    all->rows += one.rows;
+    all->ns += one.ns;
+    all->uncertain_ns += one.uncertain_ns;
+    all->stretches += one.stretches;
+    all->stretch_ns += one.stretch_ns;
+    all->unfollowed_ns += one.unfollowed_ns;
+    all->forced += one.forced;
+    all->unpaired += one.unpaired;
+    all->raced += one.raced;
+    all->partial_collectives += one.partial_collectives;
+    all->unswept += one.unswept;
+    all->unswept_from = MIN(all->unswept_from, one.unswept_from);
+    all->unswept_until = MAX(all->unswept_until, one.unswept_until);
+    all->unsettled_from = MIN(all->unsettled_from, one.unsettled_from);
+}
+
+static void take_record(void *context, struct packet *packet, unsigned sender)
+{
+    struct search *search = context;
+    uint32_t type = record_type(packet);
+
+    if (type >= RECORD_OF_CALL)
+        call_replay_take(search, packet);
+    else if (type == RECORD_OF_WAIT)
+        root_causes_take(search, packet);
+    else if (type >= RECORD_OF_LOCK)
+        window_locks_take_record(search, packet);
+    else if (type >= RECORD_OF_GROUP)
+        collectives_take_record(search, packet, sender);
+    else
+        take_totals(&search->agreed, packet);
+}
+
+static bool agree(struct search *search)
+{
+    sync_calls_review(search);
+    root_causes_review(search);
+    rounds_put_for_all(&search->rounds, &search->totals, sizeof search->totals);
+    search->agreed = (struct search_totals){
+        .unswept_from = INT64_MAX, .unswept_until = INT64_MIN, .unsettled_from = INT64_MAX};
+    if (!rounds_agree(&search->rounds))
+        return false;
+    cause_sample_thin(search);
+    return true;
+}
+
+/* The latest time between rounds since which a count has grown by `more`. */
+static int64_t time_before(const milestones_t *milestones, uint64_t count, uint64_t more)
+{
+    int64_t time = INT64_MIN;
+
+    VEC_FOR_EACH (milestone, milestones)
+        if (count - milestone.count >= more)
+            time = milestone.time;
+    return time;
+}
+
+/* It keeps what time_before needs for up to `most`, in a few dozen steps. */
+static void add_milestone(struct search *search, milestones_t *milestones, uint64_t count,
+                          uint64_t most)
+{
+    size_t old = 0;
+
+    if (milestones->count && count - milestones->items[milestones->count - 1].count < most / 32)
+        return;
+    while (old + 1 < milestones->count && count - milestones->items[old + 1].count >= most)
+        old++;
+    if (old)
+        memmove(milestones->items, milestones->items + old,
+                (milestones->count -= old) * sizeof *milestones->items);
+    search_check(search, vec_push(milestones, ((struct milestone){count, search->rounds.now})));
+}
+
+/* Sweeps and replays what has become known; in the end, everything. */
+static bool catch_up(struct search *search, bool is_end)
+{
+    const struct search_totals *all = &search->agreed;
+    struct workers *workers = search->rounds.workers;
+    uint64_t awaited = CALLS_AWAITED + (uint64_t)CALLS_AWAITED_PER_THREAD * search->waiter_count;
+    int64_t settled = MAX(MIN(all->unsettled_from, search->rounds.now),
+                          time_before(&search->wait_milestones, all->waits, WAITS_FOLLOWED));
+    int64_t forced = time_before(&search->call_milestones, all->calls, 2 * awaited);
+
+    search->given_up = time_before(&search->call_milestones, all->calls, awaited);
+    add_milestone(search, &search->call_milestones, all->calls, 2 * awaited);
+    add_milestone(search, &search->wait_milestones, all->waits, WAITS_FOLLOWED);
+    root_causes_hand_out(search, is_end ? INT64_MAX : settled);
+    for (unsigned i = 0; i < workers->count; i++) {
+        struct packet empty = workers->to[i];
+
+        workers->to[i] = search->later[i];
+        search->later[i] = empty;
+    }
+    if (!rounds_exchange(&search->rounds))
+        return false;
+    root_causes_sweep(search);
+    return call_replay_run(search, is_end ? INT64_MAX : forced);
+}
+
+static void answer(void *search)
+{
+    collectives_answer(search);
+    window_locks_answer(search);
+}
+
+static bool read_all(struct search *search)
+{
+    struct rounds *rounds = &search->rounds;
+
+    while (!rounds->is_last) {
+        if (!agree(search) || !catch_up(search, false))
+            return false;
+        search->round++;
+        rounds_read(rounds);
+        if (!rounds->has_failed)
+            collectives_ask(search);
+        if (!rounds_match(rounds, answer))
+            return false;
+        collectives_tidy(search);
+    }
+    mpi_waits_finish(search);
+    for (size_t i = 0; i < rounds->end - rounds->first; i++)
+        search->totals.has_gaps |= rounds->readings[i].log.bytes.count != 0;
+    return rounds_end(rounds);
+}
+
+static bool open_search(struct search *search)
+{
+    struct rounds *rounds = &search->rounds;
+
+    if (!rounds_open(rounds, mpi_waits_take_message))
+        return false;
+    mpi_waits_set_hooks(search);
+    search_check(
+        search, (search->ends = process_ends_find(rounds->set)) &&
+                    (search->later = calloc(rounds->workers->count, sizeof *search->later)) &&
+                    (search->mains =
+                         array_alloc(rounds->messages.ranks.list.count, sizeof(struct waiter *))) &&
+                    (search->collectives = calloc(1, sizeof *search->collectives)) &&
+                    add_waiters(search, rounds->set) && call_replay_open(search) &&
+                    root_causes_open(search) && plain_calls_open(search));
+    return rounds_deliver(rounds);
+}
+
+static void free_search(struct search *search)
+{
+    if (!search)
+        return;
+    VEC_FOR_EACH (waiter, &search->own) {
+        free(waiter->thread_calls.items);
+        free(waiter->idle.items);
+        table_free(&waiter->rows, NULL);
+    }
+    for (unsigned i = 0; search->later && i < search->worker_count; i++)
+        free(search->later[i].bytes.items);
+    thread_waits_free(search);
+    collectives_free(search);
+    windows_free(search);
+    root_causes_free(search);
+    call_replay_free(search);
+    rounds_free(&search->rounds);
+    pool_free(&search->calls);
+    pool_free(&search->rows);
+    table_free(&search->by_thread, NULL);
+    table_free(&search->by_tid, NULL);
+    free(search->call_milestones.items);
+    free(search->wait_milestones.items);
+    free(search->own.items);
+    free(search->later);
+    free(search->plain);
+    free(search->ends);
+    free(search->mains);
+    free(search->waiters);
+    free(search);
+}
+
+static int work(struct workers *workers, void *context)
+{
+    struct job *job = context;
+    const struct filter *filter = job->filter;
+    int64_t origin = trace_set_origin(job->set);
+    struct search *search = malloc(sizeof *search);
+    bool knows_thread_ns = false;
+
+    if (!search)
+        return report_no_memory(workers->report);
+    *search = (struct search){
+        {job->set, workers, take_event, .take_record = take_record, .context = search},
+        .result = workers->index ? NULL : job->result,
+        .filter = filter,
+        .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
+        .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
+        .wants_path = job->wants_path,
+        .worker_count = workers->count,
+        .totals.type = RECORD_OF_TOTALS,
+        .given_up = INT64_MIN,
+        .thread_decoder = thread_decoder()};
+    bool is_fine = open_search(search) && read_all(search) && open_waits_add(search, &job->unended);
+    VEC_FOR_EACH (waiter, &search->own)
+        if (is_fine)
+            sync_call_close(search, waiter, search_end_time(search, waiter));
+    is_fine = is_fine && agree(search) && catch_up(search, true) && agree(search) &&
+              gather_result(search, &knows_thread_ns) && rounds_deliver(&search->rounds);
+    if (!workers->index || job->set->workers)
+        job->result->has_thread_ns = knows_thread_ns;
+    if (workers->index)
+        free_search(search);
+    else
+        job->kept = search;
+    return is_fine ? 0 : -ENOMEM;
 }
 
 /* A job's path ends with the last rank to reach MPI_Finalize, or with the one that it hangs for. */
@@ -106,203 +343,33 @@ static const struct waiter *last_to_end(const struct search *search)
     for (size_t i = 0; i < search->waiter_count; i++) {
         const struct waiter *each = &search->waiters[i];
 
-        if (each->has_calls &&
-            (!last || (each->is_rank != last->is_rank ? each->is_rank : each->end > last->end)))
+        if (each->is.has_calls &&
+            (!last || (each->is.is_rank != last->is.is_rank ? each->is.is_rank
+                                                            : each->is.end > last->is.end)))
             last = each;
     }
     return last ? hang_cause(search, last) : NULL;
 }
 
-static void add_to_path(struct search *search, struct stretch stretch)
-{
-    if (stretch.ns && filter_wants_thread(search->filter, stretch.thread) &&
-        search_check(search, vec_push(&search->result->path, stretch)))
-        search->result->path_ns += stretch.ns;
-}
-
-static void copy_path(struct search *search)
-{
-    const struct waiter *last = last_to_end(search);
-    struct waits *result = search->result;
-
-    if (!last)
-        return;
-    add_to_path(search,
-                search_clip(search, last, last->path ? last->path->until : last->begin, last->end));
-    for (const struct hop *hop = last->path; hop; hop = hop->before)
-        add_to_path(search, hop->stretch);
-    for (size_t i = 0, j = result->path.count; i + 1 < j; i++) {
-        struct stretch stretch = result->path.items[--j];
-
-        result->path.items[j] = result->path.items[i];
-        result->path.items[i] = stretch;
-    }
-    result->is_path_sampled = search->tree.is_sampled;
-}
-
-static void add_notes(const struct search *search)
-{
-    struct waits *result = search->result;
-    struct notes *notes = &result->notes;
-
-    if (result->gaps >> GAP_ORDER & 1)
-        notes_add(notes, "a clock that does not order the events cannot show waits.");
-    if (search->has_unknown_clocks)
-        notes_add(notes,
-                  "the hosts' clocks were not measured, so their error is unknown: waits between "
-                  "hosts (%s) are left out, and the critical path may be wrong.",
-                  TIME(result->uncertain_ns));
-    else if (result->uncertain_ns)
-        notes_add(notes, "%s of waits are left out, each being within the clocks' error.",
-                  TIME(result->uncertain_ns));
-    if (search->unpaired)
-        notes_add(notes,
-                  "waits are unknown for %s send%s or receive%s with no partner in the trace.",
-                  COUNT(search->unpaired), PLURAL(search->unpaired), PLURAL(search->unpaired));
-    if (search->partial_collectives)
-        notes_add(notes,
-                  "%s collective%s a member: a wait there is for the last one that the trace has, "
-                  "and may have been longer.",
-                  COUNT(search->partial_collectives),
-                  search->partial_collectives == 1 ? " lacks" : "s lack");
-    if (search->raced)
-        notes_add(notes, "threads posted %s message%s at once, which may have swapped partners.",
-                  COUNT(search->raced), PLURAL(search->raced));
-    if (search->unfollowed_ns > result->ns / 100)
-        notes_add(notes,
-                  "%s of long waits are charged to their direct causes, which may have been "
-                  "waiting too.",
-                  TIME(search->unfollowed_ns));
-    if (search->has_folded_rows)
-        notes_add(notes, "there are too many pairs of threads to list each short wait's cause.");
-    if (search->forced && search->wants_path)
-        notes_add(notes,
-                  "the critical path ignores the partners of %s call%s, known too late or never.",
-                  COUNT(search->forced), PLURAL(search->forced));
-    if (result->efficiency.is_known && !result->efficiency.has_ideal)
-        notes_add(notes, "serialisation and transfer are unknown, since %s.",
-                  search->has_mpi_threads ? "several threads of a rank communicate"
-                                          : "not all calls could be replayed with their partners");
-}
-
-static void note_early_ends(const struct search *search, const struct trace_set *set,
-                            size_t unended)
-{
-    struct waits *result = search->result;
-    size_t running = 0, killed = 0;
-
-    VEC_FOR_EACH (process, &set->processes) {
-        running += process->info.ending == LITL_ENDING_RUNNING;
-        killed += process->info.ending != LITL_ENDING_RUNNING && is_stopped_early(search, process);
-    }
-    if (!result->has_calls || !(running + killed))
-        return;
-    result->gaps |= 1u << GAP_SPANS;
-    if (running)
-        notes_add(&result->notes, "%s process%s still running.", COUNT(running),
-                  running == 1 ? " is" : "es are");
-    if (killed)
-        notes_add(&result->notes, "%s process%s killed or did not finish.", COUNT(killed),
-                  killed == 1 ? " was" : "es were");
-    if (unended)
-        notes_add(&result->notes,
-                  "%s call%s had not returned: a wait there counts until its process is last known "
-                  "to have run.",
-                  COUNT(unended), PLURAL(unended));
-}
-
-/* With no time for the kill, the wait that matters most may have no length at all. */
-static void note_untimed_hang(const struct search *search, const struct trace_set *set)
-{
-    int64_t known = INT64_MIN; /* the latest kill or sign of life that has a time */
-
-    VEC_FOR_EACH (process, &set->processes)
-        if (is_stopped_early(search, process) &&
-            (process->outcome.alive_time || (!search->ends[process->index].is_missing &&
-                                             process->info.ending != LITL_ENDING_RUNNING)))
-            known = MAX(known, search->ends[process->index].time);
-    for (const struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
-         each++) {
-        const struct process *process = each->thread->process;
-
-        if (!each->blocked_by || search_end_time(search, each) <= known)
-            continue;
-        const struct thread *cause = hang_cause(search, each->blocked_by)->thread;
-        bool is_rank = cause->process != process;
-
-        notes_add(&search->result->notes,
-                  "the trace ends in a wait for %s %" PRId64
-                  ", whose length it does not have: that may be far longer than any wait shown.",
-                  is_rank ? "rank" : "thread",
-                  is_rank ? (int64_t)cause->process->info.rank : (int64_t)cause->info.tid);
-        return;
-    }
-}
-
-static void finish(struct search *search, struct trace_set *set)
-{
-    mpi_waits_finish(search);
-    note_early_ends(search, set, open_waits_add(search, set));
-    note_untimed_hang(search, set);
-    for (struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
-         each++)
-        queue_close(search, each, search_end_time(search, each));
-    queue_finish(search);
-    efficiency_find(search);
-    if (search->wants_path)
-        copy_path(search);
-    totals_finish(search);
-    add_notes(search);
-}
-
-static void free_search(struct search *search)
-{
-    for (size_t i = 0; i < search->waiter_count; i++) {
-        free(search->waiters[i].thread_calls.items);
-        free(search->waiters[i].idle.items);
-        free(search->waiters[i].cause.stretches.items);
-    }
-    thread_waits_free(search);
-    collectives_free(search);
-    messages_free(&search->messages);
-    pool_free(&search->calls);
-    pool_free(&search->edges);
-    pool_free(&search->tree.hops);
-    table_free(&search->rows, NULL);
-    table_free(&search->by_thread, NULL);
-    table_free(&search->by_tid, NULL);
-    free(search->links.items);
-    free(search->ends);
-    free(search->ranks);
-    free(search->waiters);
-}
-
 int waits_find(struct waits *waits, struct trace_set *set, const struct filter *filter,
                bool wants_path)
 {
-    int64_t origin = trace_set_origin(set);
-    struct search search = {
-        .result = waits,
-        .filter = filter,
-        .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
-        .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
-        .wants_path = wants_path,
-        .ends = process_ends_find(set),
-        .given_up = INT64_MIN,
-        .swept_until = INT64_MIN,
-        .thread_decoder = thread_decoder()};
-    struct pass pass = {set, &search.messages, .until = INT64_MAX};
+    struct job job = {set, filter, waits, .wants_path = wants_path};
+    bool has_failed = rounds_run(set, work, &job);
+    struct search *search = job.kept;
+    const struct waiter *last;
 
-    search_check(&search, search.ends && add_waiters(&search, set) &&
-                              mpi_waits_open(&search, set) && pass_start(&pass));
-    for (const litl_event_t *event; !search.has_failed && (event = pass_next(&pass));)
-        take_event(&search, event);
-    if (!search.has_failed)
-        finish(&search, set);
-    waits->gaps |= pass_finish(&pass, &waits->notes);
-    bool has_failed =
-        search.has_failed || search.messages.channels.has_failed || waits->notes.has_failed;
-    free_search(&search);
+    if (!has_failed && search) {
+        wait_notes_on_ends(search, job.unended);
+        efficiency_find(search);
+        if (wants_path && (last = last_to_end(search)))
+            call_replay_copy_path(search, last);
+        wait_notes_on_figures(search);
+        waits->gaps |= missing_calls_note(set, &search->rounds.messages.ranks,
+                                          search->rounds.was_paused, &waits->notes);
+        has_failed = search->rounds.has_failed || waits->notes.has_failed;
+    }
+    free_search(search);
     return has_failed ? -ENOMEM : 0;
 }
 
@@ -313,5 +380,6 @@ void waits_free(struct waits *waits)
     free(waits->causes.items);
     free(waits->list.items);
     free(waits->path.items);
+    free(waits->works.list.items);
     notes_free(&waits->notes);
 }

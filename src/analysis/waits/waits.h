@@ -17,6 +17,9 @@ enum wait_kind {
     WAIT_N_BY_N,
     WAIT_LATE_BROADCAST,
     WAIT_EARLY_REDUCE,
+    WAIT_LATE_POST,
+    WAIT_EARLY_WAIT,
+    WAIT_WINDOW_LOCK,
     WAIT_FINALIZE, /* the last of MPI's, whose cause is a rank; that of the rest is a thread */
     WAIT_OMP_BARRIER,
     WAIT_OMP_TASKS,
@@ -48,7 +51,7 @@ struct wait_record {
 struct wait_cause {
     const struct thread *thread;
     uint64_t ns;                   /* of their waits */
-    VEC(struct stretch) stretches; /* when they did: give these to work_find */
+    VEC(struct stretch) stretches; /* when, for the first cause alone: give these to work_find */
     bool is_sampled; /* there were too many, so the shares of its work are estimates */
 };
 
@@ -65,7 +68,8 @@ struct waits {
     VEC(struct wait_record) list;  /* the longest first */
     VEC(struct wait_cause) causes; /* the same */
     uint64_t ns, kind_ns[WAIT_KINDS];
-    uint64_t thread_ns;    /* for the caller to set: the total that shares are of */
+    uint64_t thread_ns;    /* the total that shares are of, as regions_read gives it */
+    bool has_thread_ns;    /* else it is for the caller to set. Every worker knows this one */
     uint64_t uncertain_ns; /* in none of those: waits that the clocks' error could explain */
     struct efficiency efficiency;
 
@@ -73,12 +77,15 @@ struct waits {
     uint64_t path_ns;
     bool is_path_sampled;
 
+    struct work_list works; /* for the caller to find: those of the path, or of the first cause */
+
     bool has_calls; /* of MPI, OpenMP or pthreads */
     unsigned gaps;  /* a bit for each enum gap */
     struct notes notes;
 };
 
-/* Damage goes to the set's report. Returns 0 or -ENOMEM; free it either way. */
+/* With the path, it finds no `causes`. Damage goes to the set's report. Returns 0 or -ENOMEM; free
+ * it either way. */
 int waits_find(struct waits *waits, struct trace_set *set, const struct filter *filter,
                bool wants_path);
 void waits_free(struct waits *waits);

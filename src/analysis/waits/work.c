@@ -1,230 +1,12 @@
-/* Reads a thread's events beside its stretches, and charges each moment to the innermost span. What
- * lies in no span goes to the samples taken there, and the rest to the calls before and after. */
+/* Has each thread read by its worker, and adds up their charges by the lines of the program. */
 #include "config.h"
 
-#include "analysis/waits/work.h"
-
-#include "analysis/spans/spans.h"
+#include "analysis/common/arrays.h"
+#include "analysis/waits/packed_calls.h"
 #include "analysis/waits/thread_calls.h"
+#include "analysis/waits/work_charges.h"
+#include "base/parallel.h"
 #include "base/path.h"
-#include "format/cpu_events.h"
-#include "format/mpi_events.h"
-
-#define POLL_SITES_MAX 64 /* of one loop */
-
-/* Where the number of nanoseconds that each one counts for changes. */
-struct change {
-    int64_t time;
-    double weight;
-    int depth;
-};
-
-struct place_in_code {
-    const char *name;
-    uint32_t stack;
-    bool is_vague; /* an OpenMP construct, of which samples tell more */
-    bool may_poll; /* its end may show it to be a run of polls, with other work between them */
-};
-
-struct charge {
-    enum work_kind kind;
-    struct place_in_code place, next;
-    double ns;
-};
-
-struct sweep {
-    VEC(struct change) changes;
-    size_t at;
-    int64_t now;
-    double weight;
-    int depth;
-
-    struct spans spans;
-    VEC(struct place_in_code) places; /* by slot */
-    struct place_in_code previous;    /* the latest span to end */
-    double outside;                   /* since then */
-    struct table charges;
-    bool has_failed;
-
-    /* Of the open span that may poll: nothing is charged until its end. */
-    int64_t poll_start;
-    double poll_ns;
-    VEC(struct charge) poll_samples;
-    VEC(struct charge) polls; /* the time in each site's polls that no span has covered yet */
-};
-
-static void charge(struct sweep *sweep, struct charge key)
-{
-    if (key.ns <= 0)
-        return;
-    uint64_t hash =
-        key_with(key_with(key_with(key.kind, (uintptr_t)key.place.name), (uintptr_t)key.next.name),
-                 (uint64_t)key.place.stack << 32 | key.next.stack);
-    struct charge *total = table_get(&sweep->charges, hash);
-
-    if (total)
-        total->ns += key.ns;
-    else if ((total = table_add(&sweep->charges, hash, sizeof *total)))
-        *total = key;
-    sweep->has_failed |= !total;
-}
-
-static const struct place_in_code *innermost(const struct sweep *sweep)
-{
-    const struct open_span *span = spans_innermost(&sweep->spans);
-
-    return span ? &sweep->places.items[spans_slot(&sweep->spans, span)] : NULL;
-}
-
-static void move_to(struct sweep *sweep, int64_t time)
-{
-    const struct place_in_code *place = innermost(sweep);
-    double ns = 0;
-
-    for (; sweep->at < sweep->changes.count && sweep->changes.items[sweep->at].time < time;
-         sweep->at++) {
-        const struct change *change = &sweep->changes.items[sweep->at];
-
-        ns += sweep->weight * (double)ns_between(sweep->now, change->time);
-        sweep->now = change->time;
-        sweep->depth += change->depth;
-        sweep->weight = sweep->depth ? sweep->weight + change->weight : 0;
-    }
-    ns += sweep->depth ? sweep->weight * (double)ns_between(sweep->now, time) : 0;
-    sweep->now = time;
-    if (place && place->may_poll)
-        sweep->poll_ns += ns;
-    else if (place)
-        charge(sweep, (struct charge){WORK_SPAN, *place, .ns = ns});
-    else
-        sweep->outside += ns;
-}
-
-static void end_outside(struct sweep *sweep, struct place_in_code next)
-{
-    charge(sweep, (struct charge){WORK_BETWEEN, sweep->previous, next, sweep->outside});
-    sweep->outside = 0;
-}
-
-static bool may_poll(const struct definition *definition)
-{
-    return definition && definition->tracer == TRACER_MPI &&
-           (definition->operation == MPI_OP_TEST || definition->operation == MPI_OP_PROBE ||
-            definition->operation == MPI_OP_MATCHED_PROBE ||
-            definition->operation == MPI_OP_WIN_WAIT);
-}
-
-/* Charges the span that may poll, if it is the innermost, as an ordinary one. */
-static void end_single_call(struct sweep *sweep)
-{
-    if (sweep->poll_ns > 0 && innermost(sweep))
-        charge(sweep, (struct charge){WORK_SPAN, *innermost(sweep), .ns = sweep->poll_ns});
-    sweep->poll_ns = 0;
-    sweep->poll_samples.count = 0;
-}
-
-/* Null unless the event ends a run of polls. */
-static const uint64_t *time_inside(const litl_event_t *event)
-{
-    for (size_t i = 0; i < event->field_count; i++)
-        if (event->fields[i].type == LITL_FIELD_INT &&
-            !strcmp(event->fields[i].name, mpi_field_name(MPI_FIELD_INSIDE)))
-            return &event->values[i].u;
-    return NULL;
-}
-
-/* For a run of polls that has just ended. They are taken to be spread evenly over it, and the rest
- * of it is as if it were not there. A loop's last span also has the polls of its other sites. */
-static void end_polls(struct sweep *sweep, struct place_in_code place, uint64_t inside)
-{
-    const struct place_in_code *outer = innermost(sweep);
-    double whole = (double)MAX(ns_between(sweep->poll_start, sweep->now), 1), left = whole;
-    size_t kept = 0;
-
-    sweep->has_failed |=
-        !vec_push(&sweep->polls, ((struct charge){WORK_SPAN, place, .ns = (double)inside}));
-    for (size_t i = 0; i < sweep->polls.count; i++) {
-        struct charge polls = sweep->polls.items[i];
-        double ns = MIN(polls.ns, left);
-
-        charge(sweep, (struct charge){WORK_SPAN, polls.place, .ns = sweep->poll_ns * ns / whole});
-        left -= ns;
-        if ((polls.ns -= ns) > 0 && kept < POLL_SITES_MAX)
-            sweep->polls.items[kept++] = polls;
-    }
-    sweep->polls.count = kept;
-    double between = sweep->poll_ns * left / whole;
-    charge(sweep, outer ? (struct charge){WORK_SPAN, *outer, .ns = between}
-                        : (struct charge){WORK_BETWEEN, place, place, between});
-    VEC_FOR_EACH (sample, &sweep->poll_samples)
-        if (!outer || outer->is_vague)
-            charge(sweep,
-                   (struct charge){WORK_SAMPLED, sample.place, .ns = sample.ns * left / whole});
-    sweep->poll_ns = 0;
-    sweep->poll_samples.count = 0;
-}
-
-static void end_span(struct sweep *sweep, const litl_event_t *event)
-{
-    const uint64_t *inside =
-        innermost(sweep) && innermost(sweep)->may_poll ? time_inside(event) : NULL;
-    const struct open_span *span;
-
-    if (!inside) {
-        end_single_call(sweep);
-        sweep->polls.count = 0;
-    }
-    if (!spans_end(&sweep->spans, event->name, &span)) {
-        sweep->has_failed = true;
-    } else if (span) {
-        sweep->previous = sweep->places.items[spans_slot(&sweep->spans, span)];
-        if (inside)
-            end_polls(sweep, sweep->previous, *inside);
-    }
-}
-
-static void take_sample(struct sweep *sweep, const litl_event_t *event)
-{
-    const struct place_in_code *place = innermost(sweep);
-    const struct charge sample = {WORK_SAMPLED, .place.stack = event->stack,
-                                  .ns = sweep->weight * (double)event->values->u};
-
-    if (!place || place->is_vague)
-        charge(sweep, sample);
-    else if (place->may_poll && sample.ns > 0)
-        sweep->has_failed |= !vec_push(&sweep->poll_samples, sample);
-}
-
-static void take_event(struct sweep *sweep, const litl_event_t *event)
-{
-    const struct definition *definition = event_definition(event);
-    const struct open_span *span;
-
-    if (event->kind == LITL_KIND_BEGIN) {
-        struct place_in_code place = {event->name, event->stack,
-                                      definition && (is_omp(definition, OMP_OP_PARALLEL) ||
-                                                     is_omp(definition, OMP_OP_WORK) ||
-                                                     is_omp(definition, OMP_OP_TASK)),
-                                      may_poll(definition)};
-
-        move_to(sweep, sweep->poll_start = event->time);
-        end_single_call(sweep);
-        end_outside(sweep, place);
-        if (vec_reserve(&sweep->places, sweep->spans.pool.count + 1) &&
-            (span = spans_begin(&sweep->spans, event->name)))
-            sweep->places.items[spans_slot(&sweep->spans, span)] = place;
-        else
-            sweep->has_failed = true;
-    } else if (event->kind == LITL_KIND_END) {
-        move_to(sweep, event->time);
-        end_span(sweep, event);
-    } else if (definition && definition->tracer == TRACER_CPU &&
-               definition->operation == CPU_SAMPLE && event->field_count &&
-               event->fields->type == LITL_FIELD_UINT) {
-        move_to(sweep, event->time);
-        take_sample(sweep, event);
-    }
-}
 
 const struct location *call_site(struct calls *calls, const struct thread *thread, uint32_t stack)
 {
@@ -288,20 +70,16 @@ static bool is_open_to_samples(const struct charge *charge)
 }
 
 /* The samples take their time from what they tell more about. */
-static bool add_charges(struct sums *sums, const struct sweep *sweep, const struct thread *thread)
+static bool add_charges(struct sums *sums, const charges_t *charges, const struct thread *thread)
 {
-    const struct table_slot *slots = sweep->charges.slots;
     double sampled = 0, open = 0;
-    const struct charge *each;
 
-    for (size_t i = 0; i < sweep->charges.capacity; i++)
-        if ((each = slots[i].value)) {
-            sampled += each->kind == WORK_SAMPLED ? each->ns : 0;
-            open += is_open_to_samples(each) ? each->ns : 0;
-        }
-    for (size_t i = 0; i < sweep->charges.capacity; i++) {
-        if (!(each = slots[i].value))
-            continue;
+    VEC_FOR_EACH (each, charges) {
+        sampled += each.kind == WORK_SAMPLED ? each.ns : 0;
+        open += is_open_to_samples(&each) ? each.ns : 0;
+    }
+    for (size_t i = 0; i < charges->count; i++) {
+        const struct charge *each = &charges->items[i];
         double scale = each->kind == WORK_SAMPLED ? MIN(1, open / sampled)
                        : is_open_to_samples(each) ? MAX(0, 1 - sampled / open)
                                                   : 1;
@@ -319,52 +97,6 @@ static bool add_charges(struct sums *sums, const struct sweep *sweep, const stru
             return false;
     }
     return true;
-}
-
-static int compare_changes(const void *a, const void *b)
-{
-    return COMPARE(((const struct change *)a)->time, ((const struct change *)b)->time);
-}
-
-static bool sweep_thread(struct sums *sums, const struct stretch *stretches, size_t count,
-                         struct codes *codes)
-{
-    struct sweep sweep = {.now = INT64_MIN};
-    struct report report = {.function = NULL}; /* the first pass has told of any damage */
-    struct cursor cursor = {.report = &report};
-    const struct thread *thread = stretches->thread;
-
-    sweep.has_failed =
-        !vec_reserve(&sweep.changes, 2 * count) || !cursor_add(&cursor, thread, INT64_MIN, false);
-    for (const struct stretch *each = stretches; !sweep.has_failed && each < stretches + count;
-         each++) {
-        double weight = (double)each->ns / (double)MAX(ns_between(each->start, each->end), 1);
-
-        sweep.changes.items[sweep.changes.count++] = (struct change){each->start, weight, 1};
-        sweep.changes.items[sweep.changes.count++] = (struct change){each->end, -weight, -1};
-    }
-    vec_sort(&sweep.changes, compare_changes);
-    for (const litl_event_t *event;
-         !sweep.has_failed &&
-         (sweep.at < sweep.changes.count || sweep.outside > 0 || sweep.poll_ns > 0) &&
-         (event = cursor_next_mixed(&cursor));)
-        take_event(&sweep, codes ? codes_apply(codes, event) : event);
-    move_to(&sweep, INT64_MAX);
-    end_single_call(&sweep);
-    end_outside(&sweep, (struct place_in_code){0});
-    /* Trouble that the first pass did not meet is a lack of memory. */
-    bool has_memory = !sweep.has_failed &&
-                      (!report.trouble || thread->process->input->report.trouble) &&
-                      add_charges(sums, &sweep, thread);
-
-    cursor_free(&cursor);
-    spans_free(&sweep.spans);
-    table_free(&sweep.charges, free);
-    free(sweep.places.items);
-    free(sweep.poll_samples.items);
-    free(sweep.polls.items);
-    free(sweep.changes.items);
-    return has_memory;
 }
 
 static int compare_stretches(const void *a, const void *b)
@@ -386,22 +118,134 @@ static int compare_works(const void *a, const void *b)
                : strcmp(first->name ? first->name : "", second->name ? second->name : "");
 }
 
-bool work_find(struct work_list *works, struct stretch *stretches, size_t count,
-               const struct filter *filter, struct calls *calls)
+/* One thread's stretches. */
+struct task {
+    const struct stretch *stretches;
+    size_t count;
+    charges_t charges;
+    struct filter filter; /* borrowed */
+};
+
+struct tasks {
+    VEC(struct task) list;
+    const struct filter *filter;
+};
+
+static int run_task(void *context, size_t number, unsigned thread, struct report *report)
+{
+    struct tasks *tasks = context;
+    struct task *task = &tasks->list.items[number];
+
+    (void)thread;
+    return filter_borrow(&task->filter, tasks->filter) &&
+                   work_charges_find(&task->charges, task->stretches, task->count,
+                                     task->filter.codes)
+               ? 0
+               : report_no_memory(report);
+}
+
+static int finish_task(void *context, size_t number, struct report *report)
+{
+    filter_give_back(&((struct tasks *)context)->list.items[number].filter, report);
+    return 0;
+}
+
+/* The stretches are by thread. */
+static bool run_tasks(struct tasks *tasks, struct trace_set *set, const struct stretch *stretches,
+                      size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && stretches[end].thread == stretches[first].thread)
+            end++;
+        if (!vec_push(&tasks->list, ((struct task){stretches + first, .count = end - first})))
+            return false;
+    }
+    return !parallel_run(&(struct parallel){set->jobs, tasks->list.count, tasks, .work = run_task,
+                                            .finish = finish_task},
+                         &set->report);
+}
+
+static bool exchange(struct workers *workers, bool is_fine)
+{
+    return !workers_exchange(workers, is_fine ? 0 : report_no_memory(workers->report));
+}
+
+static bool take_charges(struct sums *sums, struct trace_set *set, struct packet *packet)
+{
+    charges_t charges = {0};
+    const struct thread *thread;
+    bool is_fine = true;
+
+    for (size_t count; is_fine && packet_take(packet, &count, sizeof count);) {
+        is_fine = packed_take_thread(packet, set, &thread) && vec_reserve(&charges, count);
+        for (charges.count = 0; is_fine && charges.count < count; charges.count++) {
+            struct charge *each = &charges.items[charges.count];
+
+            is_fine = packet_take(packet, each, sizeof *each) &&
+                      packed_take_name(packet, set, &each->place.name) &&
+                      packed_take_name(packet, set, &each->next.name);
+        }
+        is_fine = is_fine && add_charges(sums, &charges, thread);
+    }
+    free(charges.items);
+    return is_fine;
+}
+
+static bool find_on_workers(struct sums *sums, struct tasks *tasks, struct trace_set *set,
+                            const struct stretch *stretches, size_t count)
+{
+    struct workers *workers = set->workers;
+    VEC(struct stretch) own = {0};
+    bool is_fine = true;
+
+    for (size_t i = 0; i < count; i++) {
+        struct packet *to = &workers->to[workers_owner(workers, stretches[i].thread->process->index,
+                                                       set->processes.count)];
+
+        packet_put(to, &stretches[i], sizeof *stretches);
+        packed_put_thread(to, stretches[i].thread);
+    }
+    if (!exchange(workers, true))
+        return false;
+    for (struct stretch each; is_fine && packet_take(workers->from, &each, sizeof each);)
+        is_fine = packed_take_thread(workers->from, set, &each.thread) && vec_push(&own, each);
+    is_fine = is_fine && run_tasks(tasks, set, own.items, own.count);
+    VEC_FOR_EACH (task, &tasks->list) {
+        packet_put(workers->to, &task.charges.count, sizeof task.charges.count);
+        packed_put_thread(workers->to, task.stretches->thread);
+        VEC_FOR_EACH (each, &task.charges) {
+            packet_put(workers->to, &each, sizeof each);
+            packed_put_name(workers->to, each.place.name);
+            packed_put_name(workers->to, each.next.name);
+        }
+    }
+    free(own.items);
+    is_fine = exchange(workers, is_fine);
+    for (unsigned i = 0; is_fine && i < workers->count; i++)
+        is_fine = take_charges(sums, set, &workers->from[i]);
+    return is_fine;
+}
+
+bool work_find(struct work_list *works, struct trace_set *set, struct stretch *stretches,
+               size_t count, const struct filter *filter, struct calls *calls)
 {
     struct sums sums = {works, .calls = calls};
-    bool has_memory = true;
+    struct tasks tasks = {.filter = filter};
 
     if (count)
         qsort(stretches, count, sizeof *stretches, compare_stretches);
-    for (size_t first = 0, end = 0; has_memory && first < count; first = end) {
-        while (end < count && stretches[end].thread == stretches[first].thread)
-            end++;
-        has_memory = sweep_thread(&sums, stretches + first, end - first, filter->codes);
+    bool has_memory = set->workers ? find_on_workers(&sums, &tasks, set, stretches, count)
+                                   : run_tasks(&tasks, set, stretches, count);
+    VEC_FOR_EACH (task, &tasks.list) {
+        has_memory = has_memory &&
+                     (set->workers || add_charges(&sums, &task.charges, task.stretches->thread));
+        filter_give_back(&task.filter, NULL);
+        free(task.charges.items);
     }
     vec_sort(&works->list, compare_works);
     table_free(&sums.places, NULL);
     table_free(&sums.lines, free);
+    free(tasks.list.items);
     return has_memory;
 }
 

@@ -26,9 +26,10 @@ struct work_list {
 };
 
 /* Shares out the stretches' `ns`, by reading their threads. It sorts them, and they may overlap. Of
- * the filter it uses only the names for codes. False when out of memory. */
-bool work_find(struct work_list *works, struct stretch *stretches, size_t count,
-               const struct filter *filter, struct calls *calls);
+ * the filter it uses only the names for codes. All the set's workers call it, and worker 0 has the
+ * stretches and the result. False when out of memory. */
+bool work_find(struct work_list *works, struct trace_set *set, struct stretch *stretches,
+               size_t count, const struct filter *filter, struct calls *calls);
 
 /* "assemble at fem.c:88", or "the code between MPI_Recv at a.c:3 and MPI_Send at a.c:9", with
  * `quote` around each name. It is not yet escaped. */

@@ -1,0 +1,104 @@
+/* What call_replay.c and call_replay_joins.c share. */
+#ifndef ANALYSIS_WAITS_CALL_REPLAY_STATE_H
+#define ANALYSIS_WAITS_CALL_REPLAY_STATE_H
+
+#include "analysis/waits/call_replay.h"
+#include "analysis/waits/path_tree.h"
+
+/* The most of each figure among the marks that something depends on. A zeroed one has none. */
+struct gate {
+    uint64_t ideal;
+    uint64_t at_most; /* the same for marks that are too old to be remembered */
+
+    /* Only for the path. */
+    int64_t time;
+    uint32_t thread; /* plus 1 */
+    bool is_forgotten;
+    struct hop *path;
+};
+
+/* A dependency that waits for a thread's call to be replayed, or for a join. */
+struct edge {
+    struct edge *next;
+    struct join *join; /* that has it; else it is a call's */
+    uint32_t thread, number;
+    uint64_t useful;
+    int64_t start;
+};
+
+struct step {
+    struct edge *dependents; /* on what follows it */
+    uint32_t pending;        /* dependencies, modulo 2^32 until it is known */
+    bool is_known, is_mpi, is_in_run;
+    uint64_t useful;
+    int64_t start, end;
+    struct gate gate;
+};
+
+struct replayed_thread {
+    struct step *steps; /* a ring, from number `done` on */
+    uint32_t done, capacity;
+    uint64_t ideal_wait;
+    struct hop *path;
+
+    /* Those two before each of the latest steps, in rings. */
+    uint64_t *past_waits;
+    struct hop **past_paths;
+    uint32_t past_count, past_capacity;
+
+    int64_t begin;
+    struct replayed_thread *next_ready;
+    bool is_ready;
+};
+
+struct call_replay {
+    unsigned first, count; /* the workers that replay */
+    struct replayed_thread *threads, *ready;
+    VEC(struct replayed_thread *) own;
+    uint32_t past_most;
+    struct pool edges, joins;
+    struct table joins_by_key;
+    struct join *recent_joins[256];
+    VEC(struct join *) new_joins;
+    struct path_tree tree;
+    bool has_sent, is_anyone_active;
+};
+
+/* Between replayers: a gate for a call, or that of `count` marks for a join. */
+struct gate_record {
+    uint32_t type, thread, number, count, total;
+    uint64_t key, ideal, at_most;
+};
+
+static inline void gate_raise(struct search *search, struct gate *gate, const struct gate *by)
+{
+    gate->ideal = MAX(gate->ideal, by->ideal);
+    gate->at_most = MAX(gate->at_most, by->at_most);
+    if (!search->wants_path || !by->thread ||
+        (gate->thread &&
+         (by->time < gate->time || (by->time == gate->time && by->thread > gate->thread))))
+        return;
+    /* Of one thread's marks at one time, the later has the path that ends later. */
+    if (gate->thread == by->thread && gate->time == by->time && gate->path &&
+        (!by->path || by->path->serial <= gate->path->serial))
+        return;
+    hop_release(&search->replay->tree, gate->path);
+    gate->time = by->time;
+    gate->thread = by->thread;
+    gate->is_forgotten = by->is_forgotten;
+    gate->path = hop_hold(by->path);
+}
+
+/* call_replay.c. The first gives one of its dependencies to a call of any replayer. The second
+ * makes a call or a join depend on a mark of this one's. */
+void call_replay_open_gate(struct search *search, uint32_t thread, uint32_t number,
+                           const struct gate *gate);
+void call_replay_depend(struct search *search, struct edge edge, const struct call_mark *mark);
+
+/* call_replay_joins.c. */
+void join_take_part(struct search *search, const struct part_record *part);
+void join_take_gate(struct search *search, const struct gate_record *record);
+void join_arrive(struct search *search, struct join *join, const struct gate *gate);
+void joins_end_parts(struct search *search); /* once a round's have all been taken */
+
+#endif

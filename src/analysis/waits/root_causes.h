@@ -1,0 +1,75 @@
+/* Charges each moment of a wait to the thread at the end of its chain: the first, from the waiting
+ * thread on, that is not waiting itself at that moment.
+ *
+ * A chain may cross any number of workers, but not of moments. So once all waits of a time are
+ * known, it is cut in slices, and each slice goes to one worker. */
+#ifndef ANALYSIS_WAITS_ROOT_CAUSES_H
+#define ANALYSIS_WAITS_ROOT_CAUSES_H
+
+#include "analysis/waits/search.h"
+
+struct wait_link {
+    uint32_t type, slice, waiter, cause;
+    int64_t start, end;
+};
+
+/* A thread, at the time that the sweep has reached. */
+struct chain_node {
+    struct chain_node *awaited;
+    uint64_t load; /* how many wanted threads wait for it, directly or not */
+    int64_t loaded_since;
+    uint64_t ns, stretches; /* that this worker has charged to it */
+    bool is_wanted;
+};
+
+struct charged_stretch {
+    uint64_t thread;
+    int64_t start, end;
+    uint64_t ns;
+};
+
+struct root_causes {
+    VEC(struct wait_link) unswept, received, sorted;
+    int64_t swept_until;
+    int64_t from, until; /* of the slices of this round */
+    uint64_t width;
+    size_t slice_count;
+    struct chain_node *nodes;
+    VEC(uint64_t) order;
+    VEC(const struct wait_link *) tied;
+
+    /* A stretch is kept with a chance of its `ns` in `threshold`, by a hash of its own. */
+    VEC(struct charged_stretch) sample;
+    uint64_t threshold, thinned_at;
+};
+
+/* False when out of memory. */
+bool root_causes_open(struct search *search);
+
+/* The first follows the chain of a wait, which must be clipped; the second does not. */
+void root_causes_add(struct search *search, const struct waiter *waiter, const struct waiter *cause,
+                     int64_t start, int64_t end);
+void root_causes_charge(struct search *search, const struct waiter *root, struct stretch stretch);
+
+/* Between rounds, in this order. The first sets its part of the totals. The second hands out the
+ * waits before `until`. The third takes the packet's next records of them. */
+void root_causes_review(struct search *search);
+void root_causes_hand_out(struct search *search, int64_t until);
+void root_causes_take(struct search *search, struct packet *packet);
+void root_causes_sweep(struct search *search);
+
+void root_causes_free(struct search *search);
+
+/* cause_sample.c. The first follows the agreed totals. */
+void cause_sample_thin(struct search *search);
+void cause_sample_put(const struct search *search, uint32_t thread, struct packet *packet);
+void cause_sample_take(struct search *search, struct wait_cause *cause, uint64_t stretches);
+
+static inline bool is_in_sample(const struct charged_stretch *stretch, uint64_t threshold)
+{
+    uint64_t hash = key_with(key_with(stretch->thread, (uint64_t)stretch->start), stretch->ns);
+
+    return (double)stretch->ns > (double)(int64_t)(hash >> 11) * 0x1p-53 * (double)threshold;
+}
+
+#endif

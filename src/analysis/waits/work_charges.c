@@ -1,0 +1,313 @@
+/* Reads a thread's events beside its stretches, and charges each moment to the innermost span. What
+ * lies in no span goes to the samples taken there, and the rest to the calls before and after. */
+#include "config.h"
+
+#include "analysis/waits/work_charges.h"
+
+#include "analysis/spans/spans.h"
+#include "analysis/waits/thread_calls.h"
+#include "format/cpu_events.h"
+#include "format/mpi_events.h"
+
+#define POLL_SITES_MAX 64 /* of one loop */
+
+/* Where the number of nanoseconds that each one counts for changes. */
+struct change {
+    int64_t time;
+    double weight;
+    int depth;
+};
+
+struct sweep {
+    VEC(struct change) changes;
+    size_t at;
+    int64_t now;
+    double weight;
+    int depth;
+
+    struct spans spans;
+    VEC(struct place_in_code) places; /* by slot */
+    struct place_in_code previous;    /* the latest span to end */
+    double outside;                   /* since then */
+    struct table charges;
+    bool has_failed;
+
+    /* Of the open span that may poll: nothing is charged until its end. */
+    int64_t poll_start;
+    double poll_ns;
+    VEC(struct charge) poll_samples;
+    VEC(struct charge) polls; /* the time in each site's polls that no span has covered yet */
+};
+
+static void charge(struct sweep *sweep, struct charge key)
+{
+    if (key.ns <= 0)
+        return;
+    uint64_t hash =
+        key_with(key_with(key_with(key.kind, (uintptr_t)key.place.name), (uintptr_t)key.next.name),
+                 (uint64_t)key.place.stack << 32 | key.next.stack);
+    struct charge *total = table_get(&sweep->charges, hash);
+
+    if (total)
+        total->ns += key.ns;
+    else if ((total = table_add(&sweep->charges, hash, sizeof *total)))
+        *total = key;
+    sweep->has_failed |= !total;
+}
+
+static const struct place_in_code *innermost(const struct sweep *sweep)
+{
+    const struct open_span *span = spans_innermost(&sweep->spans);
+
+    return span ? &sweep->places.items[spans_slot(&sweep->spans, span)] : NULL;
+}
+
+static void move_to(struct sweep *sweep, int64_t time)
+{
+    const struct place_in_code *place = innermost(sweep);
+    double ns = 0;
+
+    for (; sweep->at < sweep->changes.count && sweep->changes.items[sweep->at].time < time;
+         sweep->at++) {
+        const struct change *change = &sweep->changes.items[sweep->at];
+
+        ns += sweep->weight * (double)ns_between(sweep->now, change->time);
+        sweep->now = change->time;
+        sweep->depth += change->depth;
+        sweep->weight = sweep->depth ? sweep->weight + change->weight : 0;
+    }
+    ns += sweep->depth ? sweep->weight * (double)ns_between(sweep->now, time) : 0;
+    sweep->now = time;
+    if (place && place->may_poll)
+        sweep->poll_ns += ns;
+    else if (place)
+        charge(sweep, (struct charge){WORK_SPAN, *place, .ns = ns});
+    else
+        sweep->outside += ns;
+}
+
+static void end_outside(struct sweep *sweep, struct place_in_code next)
+{
+    charge(sweep, (struct charge){WORK_BETWEEN, sweep->previous, next, sweep->outside});
+    sweep->outside = 0;
+}
+
+static bool may_poll(const struct definition *definition)
+{
+    return definition && definition->tracer == TRACER_MPI &&
+           (definition->operation == MPI_OP_TEST || definition->operation == MPI_OP_PROBE ||
+            definition->operation == MPI_OP_MATCHED_PROBE ||
+            definition->operation == MPI_OP_WIN_WAIT);
+}
+
+/* Charges the span that may poll, if it is the innermost, as an ordinary one. */
+static void end_single_call(struct sweep *sweep)
+{
+    if (sweep->poll_ns > 0 && innermost(sweep))
+        charge(sweep, (struct charge){WORK_SPAN, *innermost(sweep), .ns = sweep->poll_ns});
+    sweep->poll_ns = 0;
+    sweep->poll_samples.count = 0;
+}
+
+/* Null unless the event ends a run of polls. */
+static const uint64_t *time_inside(const litl_event_t *event)
+{
+    for (size_t i = 0; i < event->field_count; i++)
+        if (event->fields[i].type == LITL_FIELD_INT &&
+            !strcmp(event->fields[i].name, mpi_field_name(MPI_FIELD_INSIDE)))
+            return &event->values[i].u;
+    return NULL;
+}
+
+/* For a run of polls that has just ended. They are taken to be spread evenly over it, and the rest
+ * of it is as if it were not there. A loop's last span also has the polls of its other sites. */
+static void end_polls(struct sweep *sweep, struct place_in_code place, uint64_t inside)
+{
+    const struct place_in_code *outer = innermost(sweep);
+    double whole = (double)MAX(ns_between(sweep->poll_start, sweep->now), 1), left = whole;
+    size_t kept = 0;
+
+    sweep->has_failed |=
+        !vec_push(&sweep->polls, ((struct charge){WORK_SPAN, place, .ns = (double)inside}));
+    for (size_t i = 0; i < sweep->polls.count; i++) {
+        struct charge polls = sweep->polls.items[i];
+        double ns = MIN(polls.ns, left);
+
+        charge(sweep, (struct charge){WORK_SPAN, polls.place, .ns = sweep->poll_ns * ns / whole});
+        left -= ns;
+        if ((polls.ns -= ns) > 0 && kept < POLL_SITES_MAX)
+            sweep->polls.items[kept++] = polls;
+    }
+    sweep->polls.count = kept;
+    double between = sweep->poll_ns * left / whole;
+    charge(sweep, outer ? (struct charge){WORK_SPAN, *outer, .ns = between}
+                        : (struct charge){WORK_BETWEEN, place, place, between});
+    VEC_FOR_EACH (sample, &sweep->poll_samples)
+        if (!outer || outer->is_vague)
+            charge(sweep,
+                   (struct charge){WORK_SAMPLED, sample.place, .ns = sample.ns * left / whole});
+    sweep->poll_ns = 0;
+    sweep->poll_samples.count = 0;
+}
+
+static void end_span(struct sweep *sweep, const litl_event_t *event)
+{
+    const uint64_t *inside =
+        innermost(sweep) && innermost(sweep)->may_poll ? time_inside(event) : NULL;
+    const struct open_span *span;
+
+    if (!inside) {
+        end_single_call(sweep);
+        sweep->polls.count = 0;
+    }
+    if (!spans_end(&sweep->spans, event->name, &span)) {
+        sweep->has_failed = true;
+    } else if (span) {
+        sweep->previous = sweep->places.items[spans_slot(&sweep->spans, span)];
+        if (inside)
+            end_polls(sweep, sweep->previous, *inside);
+    }
+}
+
+static void take_sample(struct sweep *sweep, const litl_event_t *event)
+{
+    const struct place_in_code *place = innermost(sweep);
+    const struct charge sample = {WORK_SAMPLED, .place.stack = event->stack,
+                                  .ns = sweep->weight * (double)event->values->u};
+
+    if (!place || place->is_vague)
+        charge(sweep, sample);
+    else if (place->may_poll && sample.ns > 0)
+        sweep->has_failed |= !vec_push(&sweep->poll_samples, sample);
+}
+
+static void take_event(struct sweep *sweep, const litl_event_t *event)
+{
+    const struct definition *definition = event_definition(event);
+    const struct open_span *span;
+
+    if (event->kind == LITL_KIND_BEGIN) {
+        struct place_in_code place = {event->name, event->stack,
+                                      definition && (is_omp(definition, OMP_OP_PARALLEL) ||
+                                                     is_omp(definition, OMP_OP_WORK) ||
+                                                     is_omp(definition, OMP_OP_TASK)),
+                                      may_poll(definition)};
+
+        move_to(sweep, sweep->poll_start = event->time);
+        end_single_call(sweep);
+        end_outside(sweep, place);
+        if (vec_reserve(&sweep->places, sweep->spans.pool.count + 1) &&
+            (span = spans_begin(&sweep->spans, event->name)))
+            sweep->places.items[spans_slot(&sweep->spans, span)] = place;
+        else
+            sweep->has_failed = true;
+    } else if (event->kind == LITL_KIND_END) {
+        move_to(sweep, event->time);
+        end_span(sweep, event);
+    } else if (definition && definition->tracer == TRACER_CPU &&
+               definition->operation == CPU_SAMPLE && event->field_count &&
+               event->fields->type == LITL_FIELD_UINT) {
+        move_to(sweep, event->time);
+        take_sample(sweep, event);
+    }
+}
+
+/* Between stretches, a span with nothing in it only becomes the previous one. */
+static void pass_empty_spans(struct sweep *sweep, struct cursor *cursor)
+{
+    struct stream_reader *reader;
+    size_t count;
+
+    while (!sweep->depth && sweep->at < sweep->changes.count && !sweep->polls.count &&
+           !(sweep->outside > 0 || sweep->poll_ns > 0) &&
+           (reader = cursor_lead(cursor, SIZE_MAX, &count))) {
+        int64_t until = sweep->changes.items[sweep->at].time;
+        uint32_t limit = reader->at + (uint32_t)count;
+
+        while (reader->at < limit) {
+            uint32_t end = reader->at;
+            const litl_event_t *first = &reader->layouts[reader->tags[end]].event, *last = first;
+
+            if (first->kind == LITL_KIND_BEGIN) {
+                while (++end < limit &&
+                       (last = &reader->layouts[reader->tags[end]].event)->kind == LITL_KIND_EVENT)
+                    continue;
+                if (last->kind != LITL_KIND_END || last->name != first->name ||
+                    may_poll(event_definition(first)))
+                    return;
+            }
+            if (first->kind == LITL_KIND_END || reader->times[end] >= until)
+                return;
+            first = stream_take(reader);
+            if (first->kind == LITL_KIND_BEGIN)
+                sweep->previous = (struct place_in_code){first->name, .stack = first->stack};
+            while (reader->at <= end)
+                stream_take(reader);
+        }
+    }
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+    return COMPARE(((const struct change *)a)->time, ((const struct change *)b)->time);
+}
+
+static int compare_places(const struct place_in_code *a, const struct place_in_code *b)
+{
+    int order = a->name && b->name ? strcmp(a->name, b->name) : COMPARE(!b->name, !a->name);
+
+    return order ? order : COMPARE(a->stack, b->stack);
+}
+
+static int compare_charges(const void *a, const void *b)
+{
+    const struct charge *first = a, *second = b;
+    int order = COMPARE(first->kind, second->kind);
+
+    order = order ? order : compare_places(&first->place, &second->place);
+    return order ? order : compare_places(&first->next, &second->next);
+}
+
+bool work_charges_find(charges_t *charges, const struct stretch *stretches, size_t count,
+                       struct codes *codes)
+{
+    struct sweep sweep = {.now = INT64_MIN};
+    struct report report = {.function = NULL}; /* the first pass has told of any damage */
+    struct cursor cursor = {.has_few_streams = true, .report = &report};
+    const struct thread *thread = stretches->thread;
+
+    sweep.has_failed =
+        !vec_reserve(&sweep.changes, 2 * count) || !cursor_add(&cursor, thread, INT64_MIN, false);
+    for (const struct stretch *each = stretches; !sweep.has_failed && each < stretches + count;
+         each++) {
+        double weight = (double)each->ns / (double)MAX(ns_between(each->start, each->end), 1);
+
+        sweep.changes.items[sweep.changes.count++] = (struct change){each->start, weight, 1};
+        sweep.changes.items[sweep.changes.count++] = (struct change){each->end, -weight, -1};
+    }
+    vec_sort(&sweep.changes, compare_changes);
+    for (const litl_event_t *event;
+         !sweep.has_failed &&
+         (sweep.at < sweep.changes.count || sweep.outside > 0 || sweep.poll_ns > 0) &&
+         (event = cursor_next_mixed(&cursor));) {
+        take_event(&sweep, codes ? codes_apply(codes, event) : event);
+        if (!codes)
+            pass_empty_spans(&sweep, &cursor);
+    }
+    move_to(&sweep, INT64_MAX);
+    end_single_call(&sweep);
+    end_outside(&sweep, (struct place_in_code){0});
+    bool has_memory = !sweep.has_failed && !report.lacked_memory;
+    for (size_t i = 0; has_memory && i < sweep.charges.capacity; i++)
+        if (sweep.charges.slots[i].value)
+            has_memory = vec_push(charges, *(struct charge *)sweep.charges.slots[i].value);
+    vec_sort(charges, compare_charges);
+    cursor_free(&cursor);
+    spans_free(&sweep.spans);
+    table_free(&sweep.charges, free);
+    free(sweep.places.items);
+    free(sweep.poll_samples.items);
+    free(sweep.polls.items);
+    free(sweep.changes.items);
+    return has_memory;
+}
