@@ -4,7 +4,9 @@
 
 #include <errno.h>
 
+#include "analysis/parts/per_process.h"
 #include "read/roles.h"
+#include "utils/common/cluster.h"
 #include "utils/litl_heap/snapshot_commands.h"
 #include "utils/litl_profile/profile_command.h"
 #include "utils/report/memory_data.h"
@@ -49,6 +51,21 @@ struct contents {
     bool has_time, has_heap;
 };
 
+/* A worker has only the definitions of its share. */
+static void join_contents(struct contents *contents, struct workers *workers)
+{
+    bool own[] = {contents->has_time, contents->has_heap};
+
+    for (unsigned i = 0; i < workers->count; i++)
+        packet_put(&workers->to[i], own, sizeof own);
+    must(wire_exchange(workers, true));
+    for (unsigned i = 0; i < workers->count && packet_take(&workers->from[i], own, sizeof own);
+         i++) {
+        contents->has_time |= own[0];
+        contents->has_heap |= own[1];
+    }
+}
+
 static struct contents find_contents(const struct heap_scope *scope)
 {
     struct contents contents = {.has_time = scope->filter->codes};
@@ -66,7 +83,21 @@ static struct contents find_contents(const struct heap_scope *scope)
                                                 definition->tracer == TRACER_CPU);
         }
     }
+    if (scope->input->workers)
+        join_contents(&contents, scope->input->workers);
     return contents;
+}
+
+/* Its questions depend on one another's answers, so workers cannot share them. */
+static int put_memory_alone(struct query *query, struct trace_set *input)
+{
+    struct workers *workers = input->workers;
+
+    must(per_process_load_all(input));
+    input->workers = NULL;
+    int result = page_put_memory(query);
+    input->workers = workers;
+    return result;
 }
 
 /* Either part may be missing, but not both, nor a heap or a moment that the user has asked for. */
@@ -76,11 +107,11 @@ static int put_data(struct query *query, struct view *outer)
     struct contents contents = find_contents(scope);
     struct view *view = query->view;
     bool needs_memory = !contents.has_time || query->has_heap || query->at.text;
-    bool has_data = false;
+    bool is_shown = cluster_shows(scope->input), has_data = !is_shown;
 
     page_put_text(view, "command", contents.command ? contents.command : "");
-    if (needs_memory || contents.has_heap) {
-        int result = page_put_memory(query);
+    if (is_shown && (needs_memory || contents.has_heap)) {
+        int result = put_memory_alone(query, scope->input);
 
         if (result && (needs_memory || (result != -ENOENT && result != -ENODATA)))
             return result;

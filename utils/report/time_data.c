@@ -3,6 +3,7 @@
 
 #include "utils/report/time_data.h"
 
+#include "analysis/parts/wire.h"
 #include "utils/litl_profile/overview.h"
 #include "utils/litl_profile/waits_view.h"
 
@@ -88,6 +89,12 @@ static void put_figures(struct view *view, const struct region_profile *profile)
     view_end(view, ']');
 }
 
+/* Only worker 0 has the results by which all must choose their next step. */
+static void agree(struct trace_set *input, void *choice, size_t size)
+{
+    must(!input->workers || wire_broadcast(input->workers, choice, size, true));
+}
+
 static void put_time(struct profile_query *query, const struct region_profile *profile,
                      struct timeline *timeline)
 {
@@ -105,6 +112,7 @@ static void put_time(struct profile_query *query, const struct region_profile *p
     put_flames(view, profile);
     if (waits.list.count)
         page_put_waits(view, &waits, timeline, query->calls);
+    agree(profile->input, &waits.has_calls, sizeof waits.has_calls);
     if (waits.has_calls) {
         page_put_matrix(view, profile->input, profile->filter);
         must(timeline_read_messages(timeline));
@@ -120,11 +128,14 @@ bool page_put_time(struct view *view, struct trace_set *input, struct filter *fi
     struct calls calls = {0};
     struct region_profile profile = {input, filter, &calls, .detail = DETAIL_PATHS};
     struct profile_query query = {{input, filter}, .calls = &calls, .view = view, .limit = 1};
+
+    agree(input, &room, sizeof room);
     struct timeline timeline = page_size_timeline(room - MIN(room, FIXED_BYTES));
 
     must(timeline_read(&timeline, &profile));
     view->gaps |= regions_note_gaps(&profile, &view->notes);
     bool has_time = !profile_explain_empty(&query, &profile);
+    agree(input, &has_time, sizeof has_time);
     if (has_time)
         put_time(&query, &profile, &timeline);
     must(!calls.has_failed);

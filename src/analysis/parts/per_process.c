@@ -63,6 +63,14 @@ struct process **per_process_list(const struct trace_set *set, const struct filt
     return processes;
 }
 
+bool per_process_load_all(struct trace_set *set)
+{
+    for (size_t i = 0; i < set->processes.count; i++)
+        if (trace_set_load(set->processes.items[i]))
+            return false;
+    return true;
+}
+
 static unsigned owner_of(const struct process *process)
 {
     const struct trace_set *set = process->input;

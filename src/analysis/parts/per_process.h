@@ -40,6 +40,9 @@ struct per_process {
 /* All workers call it, with whether they still have memory. False if any has run out. */
 bool per_process_run(const struct per_process *analysis, bool has_memory);
 
+/* For what cannot be shared out: lets worker 0 read every process. False if it cannot. */
+bool per_process_load_all(struct trace_set *set);
+
 /* By rank, those with none last, and then as in the set. */
 int per_process_compare(const struct process *a, const struct process *b);
 

@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include "analysis/messages/messages.h"
+#include "analysis/parts/per_process.h"
 #include "analysis/timeline/timeline.h"
 
 static void see_message(void *context, const struct message *message)
@@ -34,8 +35,14 @@ static void see_message(void *context, const struct message *message)
 bool timeline_read_messages(struct timeline *timeline)
 {
     struct report unheard = {0}; /* reading the calls has told of any damage */
+    struct trace_set *input = timeline->profile->input;
     struct messages messages;
-    int result = messages_open(&messages, timeline->profile->input, NULL, see_message, timeline);
+
+    if (input->workers && input->workers->index)
+        return true;
+    if (!per_process_load_all(input))
+        return false;
+    int result = messages_open(&messages, input, NULL, see_message, timeline);
 
     if (!result)
         result = messages_read(&messages, &unheard, NULL);
