@@ -91,4 +91,19 @@ test_reads_version_2_with_stored_paths() {
     expect_equal "$(sed -n 's/.* offset=\([0-9]*\) bytes=100$/\1/p' out | xargs)" "$(seq 0 100 49900 | xargs)"
 }
 
+# From heap.c. The sum is of its times and addresses, which the program does not tell.
+test_reads_version_3_with_coded_heap_events_and_stacks() {
+    expect_status 0 litl_print --format=jsonl --stacks --name malloc "$here/v3/heap.litl"
+    python3 "$here/expect_heap.py" <out
+    expect_equal "$(litl_print --format=csv "$here/v3/heap.litl" | cut -d, -f1,8 | cksum)" "3544989797 246890"
+}
+
+# From heap.c too. Thousands of its events lie in a stage of its side file.
+test_reads_version_3_killed_with_chunks_in_its_side_file() {
+    tar xf "$here/v3/staged.tar.gz"
+    expect_status 0 litl_print --format=csv staged.litl
+    expect_in err "did not finish"
+    sed -n 's/.*number=\([0-9]*\).a=1.*j=10.*/\1/p' out | cmp - <(seq 0 29999)
+}
+
 run_tests
