@@ -28,7 +28,7 @@ def measure(rig: Rig, name: str, shape: int) -> Figures:
     command = [rig.programs[name].path, rig.trace(name), str(shape), str(CALLS)]
     printed = subprocess.check_output(command, env=rig.environment(name), text=True)
     summary = subprocess.check_output([rig.programs["print"].path, "--summary", rig.trace(name)], text=True)
-    if not re.search(rf"^ *events +{2 * CALLS}$", summary, re.MULTILINE):
+    if not re.search(rf"^ *{2 * CALLS} +(event|counter) ", summary, re.MULTILINE):
         raise SystemExit(f"the trace should have {2 * CALLS:,} events:\n{summary}")
     rig.remove(name)
     return {label: float(ns) for label, ns in map(str.split, printed.splitlines())}
