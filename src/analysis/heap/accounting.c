@@ -30,13 +30,15 @@ uint32_t account_find_stack_total(struct process_heap *heap, const litl_event_t 
         struct stack_total new = {
             .process_heap = (uint32_t)heap->process->index,
             .origin = {heap->process, event->type_name, event->stack, event->flags}};
-        bool is_full = heap->stack_totals.count == heap->stack_totals.capacity;
 
         number = heap->stack_totals.count;
-        if ((heap->has_failed |= number == UINT32_MAX || !vec_push(&heap->stack_totals, new)))
-            return 0;
-        if (is_full)
+        if (number == heap->stack_totals.capacity &&
+            vec_reserve(&heap->stack_totals,
+                        blocks_capacity_for(&heap->blocks, number + 1, sizeof new)))
             array_prefer_huge_pages(heap->stack_totals.items);
+        if ((heap->has_failed |= number == UINT32_MAX || number == heap->stack_totals.capacity))
+            return 0;
+        heap->stack_totals.items[heap->stack_totals.count++] = new;
         process_heap_log(heap, event,
                          (struct heap_change){.kind = LOGGED_NEW_STACK, .stack = (uint32_t)number});
     }

@@ -53,7 +53,8 @@ bool blocks_add_slots(struct blocks *blocks)
 
     if (wanted > INT32_MAX ||
         ((!blocks->buckets || buckets - 1 > blocks->mask) && !make_buckets(blocks, buckets)) ||
-        !vec_reserve(&blocks->slots, wanted))
+        (wanted > capacity &&
+         !vec_reserve(&blocks->slots, blocks_capacity_for(blocks, wanted, sizeof(struct block)))))
         return false;
     if (blocks->slots.capacity != capacity)
         array_prefer_huge_pages(blocks->slots.items);

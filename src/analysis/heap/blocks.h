@@ -47,14 +47,17 @@ ALWAYS_INLINE uint32_t *blocks_bucket(const struct blocks *blocks, uint64_t addr
 }
 
 /* What leads to the block with this address; or, if it holds 0, would. The set must have had one.
- */
-ALWAYS_INLINE uint32_t *blocks_link(const struct blocks *blocks, uint64_t address)
+ * The first starts at the address's bucket. */
+ALWAYS_INLINE uint32_t *blocks_follow(const struct blocks *blocks, uint32_t *link, uint64_t address)
 {
-    uint32_t *link = blocks_bucket(blocks, address);
-
     while (*link && blocks->slots.items[*link - 1].address != address)
         link = &blocks->slots.items[*link - 1].next;
     return link;
+}
+
+ALWAYS_INLINE uint32_t *blocks_link(const struct blocks *blocks, uint64_t address)
+{
+    return blocks_follow(blocks, blocks_bucket(blocks, address), address);
 }
 
 ALWAYS_INLINE struct block *blocks_at(const struct blocks *blocks, const uint32_t *link)
@@ -80,6 +83,16 @@ ALWAYS_INLINE void blocks_remove(struct blocks *blocks, uint32_t *link)
     block->next = blocks->spare;
     blocks->spare = number;
     blocks->count--;
+}
+
+/* What to reserve for a full array that is to hold `count` items. Moving a mapping interrupts every
+ * thread, so a process that has the room takes addresses well ahead. */
+static inline size_t blocks_capacity_for(const struct blocks *blocks, size_t count,
+                                         size_t item_size)
+{
+    size_t bytes = count * item_size;
+
+    return blocks->roomy >= 1 << 20 && bytes >= 512 << 10 && bytes < 16 << 20 ? 8 * count : count;
 }
 
 bool blocks_add_slots(struct blocks *blocks);

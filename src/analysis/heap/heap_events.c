@@ -93,6 +93,22 @@ static __attribute__((noinline)) void take_unusual(struct heap_events *events,
     }
 }
 
+/* A copy of what `take` needs, which its stores cannot alias. */
+struct window {
+    const int64_t *times;
+    const uint64_t *tags;
+    struct shape *shapes;
+    const struct event_layout *layouts;
+    uint32_t thread;
+    struct stream_reader *reader;
+};
+
+ALWAYS_INLINE struct window window_of(struct stream_reader *reader)
+{
+    return (struct window){reader->times,   reader->tags,           reader->shapes,
+                           reader->layouts, reader->thread->number, reader};
+}
+
 /* What heap_usual_size adds, but with no branch. */
 ALWAYS_INLINE uint16_t usual_slack(uint64_t size)
 {
@@ -102,33 +118,33 @@ ALWAYS_INLINE uint16_t usual_slack(uint64_t size)
 /* Allocations and frees come in no order that a processor could predict, so nothing here branches
  * on which of them it is. */
 ALWAYS_INLINE void take(struct heap_events *events, struct heap_batch *batch,
-                        struct stream_reader *reader, uint32_t at, struct heap_event *to)
+                        const struct window *window, uint32_t at, struct heap_event *to)
 {
-    uint64_t tag = reader->tags[at];
-    const struct event_layout *layout = &reader->layouts[tag];
+    uint64_t tag = window->tags[at];
+    const struct event_layout *layout = &window->layouts[tag];
     unsigned form = layout->style - LAYOUT_ALLOC;
 
     _Static_assert(LAYOUT_FREE - LAYOUT_ALLOC == PLAIN_FREE && !PLAIN_ALLOC, "forms follow styles");
     if (likely(form <= PLAIN_FREE && layout->event.name == events->heap_name)) {
-        struct shape *shape = &reader->shapes[tag];
+        struct shape *shape = &window->shapes[tag];
         const uint64_t *row = shape->rows;
         uint64_t if_alloc = (uint64_t)form - 1;
         uint64_t address = row[HEAP_ADDRESS], size = row[HEAP_SIZE & if_alloc] & if_alloc;
 
         if (likely(size < PLAIN_SIZE_LIMIT && is_plain_address(address))) {
-            to->time = reader->times[at];
+            to->time = window->times[at];
             to->address = address;
             to->size = (uint32_t)size;
             to->stack = (uint32_t)(row[HEAP_STACK & if_alloc] & if_alloc);
-            to->thread = reader->thread->number;
+            to->thread = window->thread;
             to->slack = usual_slack(size);
             to->form = (uint16_t)form;
             shape->rows += shape->stride;
             return;
         }
     }
-    reader->at = at;
-    take_unusual(events, batch, reader, to);
+    window->reader->at = at;
+    take_unusual(events, batch, window->reader, to);
 }
 
 /* These two take at least one event, and no more than `room`. */
@@ -147,8 +163,8 @@ static void take_from_one(struct heap_events *events, struct heap_batch *batch,
         for (end = at + 1; reader->times[end] <= last;)
             end++;
     batch->count += end - at;
-    for (; at < end; at++)
-        take(events, batch, reader, at, to++);
+    for (const struct window window = window_of(reader); at < end; at++)
+        take(events, batch, &window, at, to++);
     reader->at = end;
 }
 
@@ -157,6 +173,7 @@ static void take_from_two(struct heap_events *events, struct heap_batch *batch,
                           struct stream_reader *const pair[2], int64_t last, size_t room)
 {
     struct heap_event *to = batch->events + batch->count, *end = to + room;
+    const struct window windows[] = {window_of(pair[0]), window_of(pair[1])};
     const int64_t *times = pair[0]->times, *other_times = pair[1]->times;
     uint32_t at = pair[0]->at, other_at = pair[1]->at;
     const uint32_t count = pair[0]->count, other_count = pair[1]->count;
@@ -165,7 +182,7 @@ static void take_from_two(struct heap_events *events, struct heap_batch *batch,
            MIN(times[at], other_times[other_at]) <= last) {
         uint32_t is_other = other_times[other_at] < times[at];
 
-        take(events, batch, pair[is_other], at ^ ((at ^ other_at) & -is_other), to++);
+        take(events, batch, &windows[is_other], at ^ ((at ^ other_at) & -is_other), to++);
         at += 1 - is_other;
         other_at += is_other;
     }

@@ -7,8 +7,8 @@
 #include "analysis/heap/accounting.h"
 
 #define BLOCKS_IN_CACHE 16384
-#define STACK_TOTALS_IN_CACHE 2048
-#define PREFETCH_DISTANCE ((size_t)8)
+#define STACK_TOTALS_IN_CACHE 8192
+#define PREFETCH_DISTANCE 16
 
 /* What a run has changed so far. */
 struct changes {
@@ -146,24 +146,40 @@ ALWAYS_INLINE bool reallocate(struct process_heap *heap, struct blocks *blocks,
     return true;
 }
 
-/* A free waits for its bucket and then for its block; an allocation for its stack's number and then
- * for the total. Any form of event gives addresses that are safe to read. */
-ALWAYS_INLINE void prefetch(const struct process_heap *heap, const struct blocks *blocks,
-                            const struct heap_event *event, bool of_stacks)
+/* A free waits for its bucket and then for its block; an allocation for its stack's total. Any form
+ * of event gives addresses that are safe to read. */
+ALWAYS_INLINE uint32_t *prefetch_far(const struct process_heap *heap, const struct blocks *blocks,
+                                     const struct heap_event *event, bool of_stacks)
 {
-    const struct heap_event *near = event + PREFETCH_DISTANCE, *far = near + PREFETCH_DISTANCE;
-    uint32_t first = *blocks_bucket(blocks, near->address);
+    uint32_t *bucket = blocks_bucket(blocks, event->address);
 
-    __builtin_prefetch(blocks_bucket(blocks, far->address));
-    __builtin_prefetch(&blocks->slots.items[first - (first > 0)]);
+    __builtin_prefetch(bucket);
     if (of_stacks) {
         const struct stack_total *total =
-            &heap->stack_totals.items[known_stack_total(heap, near->stack)];
+            &heap->stack_totals.items[known_stack_total(heap, event->stack)];
 
-        __builtin_prefetch(&heap->by_stack.items[MIN(far->stack, heap->by_stack.count)]);
         __builtin_prefetch(total);
         __builtin_prefetch(&total->short_lived);
     }
+    return bucket;
+}
+
+ALWAYS_INLINE void prefetch_near(const struct blocks *blocks, const uint32_t *bucket)
+{
+    __builtin_prefetch(&blocks->slots.items[*bucket - (*bucket > 0)]);
+}
+
+/* 0 when out of memory. */
+static __attribute__((noinline)) uint32_t
+find_stack_total(struct process_heap *heap, const struct heap_event *event, uint64_t step)
+{
+    uint64_t before = heap->step;
+
+    heap->step = step;
+    uint32_t number =
+        account_find_stack_total(heap, &(litl_event_t){.time = event->time, .stack = event->stack});
+    heap->step = before;
+    return number;
 }
 
 ALWAYS_INLINE size_t enter_run(struct process_heap *heap, const struct heap_batch *batch,
@@ -174,19 +190,30 @@ ALWAYS_INLINE size_t enter_run(struct process_heap *heap, const struct heap_batc
     struct blocks blocks = heap->blocks; /* a copy that no store can alias */
     bool has_many_stacks = heap->stack_totals.count > STACK_TOTALS_IN_CACHE;
     uint64_t step = heap->step;
+    uint32_t *buckets[PREFETCH_DISTANCE]; /* of the next events, by their steps */
 
+    for (size_t i = 0; prefetches && i < PREFETCH_DISTANCE; i++)
+        buckets[(step + i) % PREFETCH_DISTANCE] =
+            blocks_bucket(&blocks, event[MIN(i, end - first - 1)].address);
     for (; event < stop; event++, step++) {
-        if (prefetches && (size_t)(stop - event) > 2 * PREFETCH_DISTANCE)
-            prefetch(heap, &blocks, event, has_many_stacks);
-        uint32_t *link = blocks_link(&blocks, event->address), number;
+        uint32_t *bucket =
+            prefetches ? buckets[step % PREFETCH_DISTANCE] : blocks_bucket(&blocks, event->address);
+
+        if (prefetches && likely(stop - event > PREFETCH_DISTANCE)) {
+            buckets[step % PREFETCH_DISTANCE] =
+                prefetch_far(heap, &blocks, event + PREFETCH_DISTANCE, has_many_stacks);
+            prefetch_near(&blocks, buckets[(step + PREFETCH_DISTANCE / 2) % PREFETCH_DISTANCE]);
+        }
+        uint32_t *link = blocks_follow(&blocks, bucket, event->address), number;
 
         if (event->form == PLAIN_FREE) {
             if (unlikely(!can_release(&blocks, link)))
                 break;
             release(heap, &blocks, &changes, link, event, step + 1, true, logs);
         } else if (likely(event->form == PLAIN_ALLOC)) {
-            if (unlikely(*link || !blocks.spare ||
-                         !(number = known_stack_total(heap, event->stack))))
+            if (unlikely(*link || !blocks.spare) ||
+                (unlikely(!(number = known_stack_total(heap, event->stack))) &&
+                 !(number = find_stack_total(heap, event, step + 1))))
                 break;
             allocate(heap, &blocks, &changes, link, number, event, step + 1, logs);
         } else if (event->form != PLAIN_REALLOC ||

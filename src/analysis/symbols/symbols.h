@@ -27,7 +27,7 @@ function_name_fn symbols_function_at;
 
 /* For a caller with much to read before it wants a name: starts on the stacks and files that it
  * will need, if the input allows a second thread. The input must have all its traces, and last
- * until symbols_close. Until the first name, nothing may be added to it. */
+ * until symbols_close. */
 void symbols_open_ahead(struct symbols *symbols);
 
 /* The first leaves the options alone, for when they are shared. */
