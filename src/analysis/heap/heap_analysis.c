@@ -26,18 +26,22 @@ struct replay *analysis_begin_visit(struct heap_analysis *analysis, const struct
 }
 
 int analysis_prepare(struct heap_analysis *analysis, const struct moment *moment,
-                     struct calls *calls)
+                     const struct calls *calls)
 {
     checkpoints_plan_for_many(&analysis->checkpoints, analysis_begin(analysis, moment));
     int result = analysis_finish(analysis, moment);
 
     if (result)
         return result;
+    /* The symbols keep the names. The caller's locations stay as they are: they are numbered as
+     * they are met, which breaks ties. */
+    struct calls own = {.keeps_usual_wrappers = calls->keeps_usual_wrappers};
+    VEC_FOR_EACH (pattern, &calls->skips)
+        calls_check(&own, vec_push(&own.skips, pattern));
     FOR_EACH_STACK_TOTAL (at, &analysis->whole.live_heap)
-        calls_site(calls, &at->origin);
-    /* The symbols keep the names. Locations are numbered as they are met, which breaks ties. */
-    calls_forget(calls);
-    return calls->has_failed ? report_no_memory(&analysis->scope.input->report) : 0;
+        calls_site(&own, &at->origin);
+    calls_free(&own);
+    return own.has_failed ? report_no_memory(&analysis->scope.input->report) : 0;
 }
 
 static bool can_seek(const struct heap_analysis *analysis, const struct moment *moment)

@@ -28,7 +28,7 @@ struct replay *analysis_begin_visit(struct heap_analysis *analysis, const struct
 /* Finishes `whole` with checkpoints for any moment, and names its sites. This is for a caller that
  * asks each of many questions of a copy of the process. Returns as the next does. */
 int analysis_prepare(struct heap_analysis *analysis, const struct moment *moment,
-                     struct calls *calls);
+                     const struct calls *calls);
 
 /* Finishes `whole`, and starts it first if need be. Returns 0 or reports a failure. */
 int analysis_finish(struct heap_analysis *analysis, const struct moment *moment);
