@@ -216,6 +216,7 @@ libfiles_la_SOURCES = \
 	src/read/stacks.h \
 	src/read/stream_reader.c \
 	src/read/stream_reader.h \
+	src/read/stream_times.c \
 	src/read/time_heap.h \
 	src/read/topology.c \
 	src/read/topology.h \

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/cpu.h"
 #include "read/legacy.h"
 #include "read/walk.h"
 
@@ -147,48 +146,6 @@ int stream_start(struct stream_reader *reader, int64_t *bound)
     return 0;
 }
 
-/* Whether no time is negative, or before the one that it follows. */
-ALWAYS_INLINE bool is_rising_body(const int64_t *times, size_t count)
-{
-    uint64_t __attribute__((vector_size(32))) now, before, all = {0};
-    uint64_t signs = (uint64_t)times[0];
-    size_t i = 1;
-
-#pragma GCC unroll 2
-    for (; i + 4 <= count; i += 4) {
-        memcpy(&now, times + i, sizeof now);
-        memcpy(&before, times + i - 1, sizeof before);
-        all |= now | (now - before);
-    }
-    for (; i < count; i++)
-        signs |= (uint64_t)times[i] | ((uint64_t)times[i] - (uint64_t)times[i - 1]);
-    return !((signs | all[0] | all[1] | all[2] | all[3]) >> 63);
-}
-
-CPU_DISPATCH(bool, is_rising, (const int64_t *times, size_t count), (times, count))
-
-void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count)
-{
-    if (likely(is_rising(times, count) && times[0] >= reader->floor)) {
-        reader->floor = times[count - 1];
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (times[i] < reader->floor && !atomic_exchange(&reader->stream->told_of_step, true))
-            report_note(reader->context->report,
-                        "%s: the clock of thread %" PRIu64 " stepped back by %" PRIu64
-                        " ns at time %" PRId64 "%s",
-                        reader->thread->process->source->path, reader->thread->info.tid,
-                        (uint64_t)reader->floor - (uint64_t)times[i], reader->floor,
-                        reader->keeps_steps
-                            ? ""
-                            : "; its events keep that time until the clock catches up");
-        reader->floor = MAX(reader->floor, times[i]);
-        if (!reader->keeps_steps)
-            times[i] = reader->floor;
-    }
-}
-
 static void skip_chunk(struct stream_reader *reader, const char *problem, uint64_t count)
 {
     struct decoder *decoder = reader->decoder;
@@ -320,18 +277,6 @@ static bool give_recorder_event(struct stream_reader *reader, struct decoder *de
     return true;
 }
 
-static void align_times(const struct sync_line *shared, int64_t *times, size_t count)
-{
-    const struct sync_line line = *shared;
-
-    if (line.drift != 0)
-        for (size_t i = 0; i < count; i++)
-            times[i] = sync_time(&line, times[i]);
-    else
-        for (size_t i = 0; i < count; i++)
-            times[i] = (int64_t)((uint64_t)times[i] + (uint64_t)line.offset);
-}
-
 static bool next_window(struct stream_reader *reader, struct decoder *decoder)
 {
     while (!decoder->held_back) {
@@ -347,8 +292,8 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
             decoder->held_back = (uint32_t)count;
             reader->times = (const int64_t *)decoder->chunk.unpacker.times;
             if (decoder->is_shifted)
-                align_times(&reader->thread->process->line,
-                            (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
+                stream_align(&reader->thread->process->line,
+                             (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
             stream_clamp(reader, (int64_t *)decoder->chunk.unpacker.times, (size_t)count);
         } else if (count < 0) {
             skip_chunk(reader, CHUNK_MALFORMED, left);

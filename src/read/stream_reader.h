@@ -73,6 +73,8 @@ static inline void prefetch_bytes(const void *start, size_t size)
 void stream_move(struct stream_reader *reader, struct read_context *context);
 void stream_close(struct stream_reader *reader);
 
+void stream_align(const struct sync_line *shared, int64_t *times, size_t count);
+
 /* Keeps time from going back, and tells the user the first time that it had to. */
 void stream_clamp(struct stream_reader *reader, int64_t *times, size_t count);
 

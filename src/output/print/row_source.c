@@ -135,7 +135,9 @@ ALWAYS_INLINE size_t add_like_models(struct row_buffer *buffer, struct stream_re
         if (!model.copy || (size_t)(end - to) < model.size + 8)
             break;
         shape->rows += model.row_size / 8;
-        memcpy(to, model.copy, sizeof *model.copy + 8);
+        memcpy(to, model.copy, sizeof *model.copy);
+        /* The size of any data comes before the row. */
+        ((struct event_copy *)to)->words[0].u = model.copy->words[0].u;
         ((struct event_copy *)to)->time = *time;
         *item++ = (struct radix_item){*time, to};
         to += model.size;
