@@ -211,6 +211,8 @@ int64_t replay_time_of_sought(const struct replay *whole, const struct process_h
 
 bool replay_seeks_end(const struct replay *whole)
 {
+    if (!whole->sought)
+        return true;
     return whole->sought->kind != MOMENT_PEAK && whole->sought->kind != MOMENT_MARK &&
            replay_time_of_sought(whole, NULL) == whole->last;
 }

@@ -12,7 +12,7 @@ enum gauge { GAUGE_BLOCKS, GAUGE_RESIDENT, GAUGE_MAPPED, GAUGES };
 
 /* A round is cut into at most this many slices of time. A cell is one gauge in one slice. */
 #define SLICES_MAX 1024
-#define CELLS (GAUGES * SLICES_MAX)
+#define CELLS ((size_t)GAUGES * SLICES_MAX)
 
 /* In whatever order a cell's changes come, they raise the level by no more than `rise`. */
 struct slice_sum {

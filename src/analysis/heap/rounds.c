@@ -24,7 +24,7 @@ static uint64_t choose_budget(const struct round *round, size_t ranks, size_t th
 {
     const struct workers *workers = round->job->input->workers;
     uint64_t each =
-        MAX(MIN(2 * STEPS_PER_THREAD * threads / MAX(ranks, 1), STEPS_PER_THREAD), STEPS_IN_CACHE);
+        MAX(MIN(2 * threads * STEPS_PER_THREAD / MAX(ranks, 1), STEPS_PER_THREAD), STEPS_IN_CACHE);
 
     if (!round->is_shared)
         return STEPS_IN_CACHE;
