@@ -37,7 +37,7 @@ ALLOWED = {
     "analysis/parts": [*ANALYSIS, "analysis/sites"],
     "analysis/cpu": [*ANALYSIS, "analysis/parts", "analysis/sites"],
     "analysis/regions": [*ANALYSIS, "analysis/parts", "analysis/sites", "analysis/spans", "analysis/cpu"],
-    "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/sites", "analysis/spans"],
+    "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/parts", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
     "analysis/timeline": [*ANALYSIS, "analysis/parts", "analysis/regions", "analysis/messages"],

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from forge import START, event, script, span, write
+from forge import START, ask, event, expect, script, span, write
 
 
 def make_thread(rank):
@@ -35,6 +35,17 @@ def make_job():
     Path("all").write_text("\n".join(paths) + "\n")
 
 
+def make_hung_job():
+    """Three ranks wait for each other in a ring, and a fourth for them at a barrier, whose members only it has listed."""
+    members = event(0, "!mpi_comm", "mpi", 53, comm=0, size=4, remote_size=0, first=0, members="0-3")
+    calls = [[event(9, "+MPI_Recv", "mpi", 11, (f"ring@{rank + 1}",), comm=0, peer=(rank + 1) % 3, tag=0)] for rank in range(3)]
+    calls.append([members, event(7, "+MPI_Barrier", "mpi", 30, ("main@9",), comm=0)])
+    paths = [write(f"h{rank}.litl", script("0+step") + own, rank=rank, size=4, killed=True) for rank, own in enumerate(calls)]
+    answer = ask("where", *paths)
+    expect([[row["line"] for row in answer["cycle"]], [len(row["waits_for"]) for row in answer["threads"]]], [[1, 2, 3], [1, 1, 1, 3]])
+    return paths
+
+
 def run(*words):
     done = subprocess.run(words, capture_output=True, timeout=120)
     page = Path("page.html").read_bytes() if "report" in words else b""
@@ -47,7 +58,7 @@ def main():
     commands = ["tree --json", "overview --json", "io --json", "report -o page.html"]
     others = [[*sys.argv[1:], "litl_profile_mpi", "--jobs=2"]]
     if sys.argv[1] == "threads":
-        commands += ["flat --names=names", "ranks --json", "tree --samples --json", "diff --json p0.litl", "flat --from=2us --until=9us --rank=1-4", "where --json"]
+        commands += ["flat --names=names", "ranks --json", "where --json", "tree --samples --json", "diff --json p0.litl", "flat --from=2us --until=9us --rank=1-4"]
         others = [["litl_profile", f"--jobs={jobs}"] for jobs in (2, 7)]
     for command in commands:
         words = [*command.split(), "@all"]
@@ -57,6 +68,9 @@ def main():
             got = run(*other, *words)
             assert got[:2] == (text, page), (other, command)
             assert [line.split(b":", 1)[1] for line in got[2]] == [line.split(b":", 1)[1] for line in messages], (other, command, got[2], messages)
+    words = ["where", "--json", *make_hung_job()]
+    for other in others:
+        expect(run(*other, *words)[0].decode(), run("litl_profile", "--jobs=1", *words)[0].decode())
 
 
 main()

@@ -100,7 +100,7 @@ static int run_command(void)
 static bool read_options(int argc, char **argv)
 {
     profile_parse(&request, argc, argv);
-    return request.subcommand->run != profile_where && request.subcommand->run != profile_report;
+    return true;
 }
 
 int main(int argc, char **argv)

@@ -10,10 +10,9 @@
 #define RANGES_SHOWN 12
 #define SPANS_SHOWN 12
 
-static const char *span_text(const struct profile_query *query, const struct thread *thread,
-                             const struct entered_span *span)
+static const char *span_text(const struct profile_query *query, const struct entered_span *span)
 {
-    call_write(&query->view->scratch, span->name, call_site(query->calls, thread, span->stack), "");
+    call_write(&query->view->scratch, span->name, span->site, "");
     return view_scratch_text(query->view);
 }
 
@@ -36,7 +35,7 @@ static void put_json_thread(const struct profile_query *query, const struct thre
     view_number(view, "since_ns", UNIT_TIME, ns_between(origin, place->since));
     view_number(view, place->is_at_least ? "for_at_least_ns" : "for_ns", UNIT_TIME, place->ns);
     if (place->inside.count)
-        view_call_site(view, call_site(query->calls, place->thread, innermost(place)->stack));
+        view_call_site(view, innermost(place)->site);
     if (place->previous.name && (!place->inside.count || place->is_polling))
         view_string(view, place->is_polling ? "polling" : "after", place->previous.name);
     view_begin(view, "waits_for", '[');
@@ -72,11 +71,11 @@ static void put_cycle(const struct profile_query *query, const struct where *whe
         view_begin(view, NULL, '{');
         view_thread_ids(view, cycle[i].thread);
         view_string(view, "call", span->name);
-        view_call_site(view, call_site(query->calls, cycle[i].thread, span->stack));
+        view_call_site(view, span->site);
         view_end(view, '}');
         if (i < query->limit)
             view_say(view, "  %s waits in %s for %s", thread_words(cycle[i].thread).text,
-                     span_text(query, cycle[i].thread, span),
+                     span_text(query, span),
                      count > 1 ? thread_words(cycle[(i + 1) % count].thread).text : "itself");
     }
     if (count > query->limit)
@@ -166,13 +165,12 @@ static void say_group(const struct profile_query *query, const struct thread_pla
     if (hidden)
         view_say(view, "    in %s outer spans%s", COUNT(hidden), view->more);
     for (size_t i = hidden; i < places->inside.count; i++)
-        view_say(view, "    in %s", span_text(query, places->thread, &places->inside.items[i]));
+        view_say(view, "    in %s", span_text(query, &places->inside.items[i]));
     if (places->is_polling && places->previous.name)
-        view_say(view, "    last seen polling with %s",
-                 span_text(query, places->thread, &places->previous));
+        view_say(view, "    last seen polling with %s", span_text(query, &places->previous));
     else if (!places->inside.count)
         view_say(view, "    in no span%s%s", places->previous.name ? ", after " : "",
-                 places->previous.name ? span_text(query, places->thread, &places->previous) : "");
+                 places->previous.name ? span_text(query, &places->previous) : "");
     for (size_t i = 0; i < (is_alike ? 1 : MIN(count, 3)); i++)
         if (places[i].awaited_count)
             say_awaited(view, &places[i], is_alike);

@@ -73,7 +73,13 @@ struct visit {
     struct judge *judge;
     const struct operation *operation;
     size_t node, seen;
+    bool has_two_groups;
 };
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
 
 static void need_member(void *context, const struct mpi_rank *rank, bool is_in_second)
 {
@@ -82,7 +88,7 @@ static void need_member(void *context, const struct mpi_rank *rank, bool is_in_s
     const struct member_state *member =
         table_get(&visit->judge->state->members, member_key(operation->group, rank));
 
-    (void)is_in_second;
+    visit->has_two_groups |= is_in_second;
     visit->seen++;
     if (operation->kind != OPERATION_COLLECTIVE || !member ||
         member->entered <= operation->number ||
@@ -106,11 +112,15 @@ static size_t members_node(struct judge *judge, const struct operation *operatio
         operation->group.key + 2 * operation->number + needs_all);
     struct visit visit = {judge, .operation = operation};
 
-    if (find_set(judge, key, !needs_all, &visit.node) &&
-        group_visit(&judge->state->messages.ranks, operation->rank, operation->group, need_member,
-                    &visit) > visit.seen &&
+    if (!find_set(judge, key, !needs_all, &visit.node))
+        return visit.node;
+    if (group_visit(&judge->state->rounds.messages.ranks, operation->rank, operation->group,
+                    need_member, &visit) > visit.seen &&
         !needs_all)
         set_free(judge, visit.node);
+    /* Which of two groups is listed first depends on who was read first. */
+    if (visit.has_two_groups)
+        vec_sort(&judge->graph.nodes.items[visit.node].needs, compare_nodes);
     return visit.node;
 }
 
@@ -128,7 +138,7 @@ static bool need_for(struct judge *judge, size_t node, const struct operation *o
 {
     bool is_collective = operation->kind == OPERATION_COLLECTIVE;
     const struct mpi_rank *peer =
-        ranks_peer(&judge->state->messages.ranks, operation->rank, operation->peer);
+        ranks_peer(&judge->state->rounds.messages.ranks, operation->rank, operation->peer);
     struct thread_place *place = &judge->state->threads[node].place;
     size_t needed;
 
@@ -255,7 +265,8 @@ static void await_node(const struct judge *judge, struct thread_place *place, si
         add_awaited(place, (struct awaited){-1, state->threads[node].place.thread});
         return;
     }
-    const struct mpi_rank *rank = &state->messages.ranks.list.items[node - state->thread_count];
+    const struct mpi_rank *rank =
+        &state->rounds.messages.ranks.list.items[node - state->thread_count];
     if (rank->process != place->thread->process || !place->awaits_any)
         add_awaited(place, (struct awaited){rank->number, NULL});
 }
@@ -264,7 +275,7 @@ static void describe_needs(const struct judge *judge, size_t node)
 {
     const struct wait_node *nodes = judge->graph.nodes.items;
     struct thread_place *place = &judge->state->threads[node].place;
-    size_t first_set = judge->state->thread_count + judge->state->messages.ranks.list.count;
+    size_t first_set = judge->state->thread_count + judge->state->rounds.messages.ranks.list.count;
 
     place->is_deadlocked = !nodes[node].is_free;
     place->awaits_any = nodes[node].needs_any;
@@ -319,20 +330,24 @@ static int compare_operations(const void *a, const void *b)
 {
     const struct operation *first = a, *second = b;
 
-    return first->rank != second->rank ? COMPARE(first->rank->index, second->rank->index)
-                                       : COMPARE(first->peer, second->peer);
+    if (first->rank != second->rank)
+        return COMPARE(first->rank->index, second->rank->index);
+    if (first->peer != second->peer)
+        return COMPARE(first->peer, second->peer);
+    /* The order in which workers have found them must not show. */
+    if (first->kind != second->kind)
+        return COMPARE(first->kind, second->kind);
+    return first->request != second->request ? COMPARE(first->request, second->request)
+                                             : COMPARE(first->group.comm, second->group.comm);
 }
 
 static bool index_operations(struct judge *judge)
 {
     struct last_state *state = judge->state;
 
-    for (size_t i = 0; i < state->requests.capacity; i++)
-        if (state->requests.slots[i].value &&
-            !vec_push(&state->operations, *(struct operation *)state->requests.slots[i].value))
-            return false;
     vec_sort(&state->operations, compare_operations);
-    if (!(judge->first = array_alloc(state->messages.ranks.list.count, sizeof *judge->first)))
+    if (!(judge->first =
+              array_alloc(state->rounds.messages.ranks.list.count, sizeof *judge->first)))
         return false;
     for (size_t i = state->operations.count; i-- > 0;) {
         const struct operation *each = &state->operations.items[i];
@@ -348,7 +363,7 @@ bool blocked_judge(struct last_state *state, struct where *where)
 {
     struct judge judge = {.state = state};
     struct wait_graph *graph = &judge.graph;
-    const struct ranks *ranks = &state->messages.ranks;
+    const struct ranks *ranks = &state->rounds.messages.ranks;
 
     graph->has_failed |= !index_operations(&judge);
     for (size_t i = 0; i < state->thread_count + ranks->list.count; i++)

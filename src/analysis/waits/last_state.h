@@ -2,9 +2,9 @@
 #ifndef ANALYSIS_WAITS_LAST_STATE_H
 #define ANALYSIS_WAITS_LAST_STATE_H
 
-#include "analysis/messages/messages.h"
 #include "analysis/spans/spans.h"
 #include "analysis/waits/members.h"
+#include "analysis/waits/rounds.h"
 #include "analysis/waits/thread_calls.h"
 #include "analysis/waits/where.h"
 
@@ -41,16 +41,18 @@ struct lock_state {
     uint64_t depth;
 };
 
+/* Each worker has one, with a place for every thread. */
 struct last_state {
+    struct rounds rounds;
+    struct filter filter; /* borrowed, for its table of names */
     struct thread_state *threads, *current;
     size_t thread_count;
     struct table by_thread, by_tid;
-    struct messages messages;
     VEC(struct operation) operations;
     bool *is_behind; /* by rank: others have received what it is not yet seen to send */
     struct table members, requests, locks, joins;
     struct call_decoder thread_decoder;
-    bool has_failed;
+    bool has_spans, has_failed;
 };
 
 /* The value under a key, which is zeroed if it is new. Null when out of memory. */
@@ -64,8 +66,11 @@ static inline void *last_state_entry(struct last_state *state, struct table *tab
     return value;
 }
 
+/* Adds the other workers' to worker 0's, in one exchange. False if that has failed. */
+bool last_state_gather(struct last_state *state, struct calls *calls);
+
 /* Sorts the threads, and numbers their groups. */
-void group_places(struct last_state *state, struct where *where, struct calls *calls);
+void group_places(struct last_state *state, struct where *where);
 
 /* Fills in whom each thread awaits, and the cycle. False when out of memory. */
 bool blocked_judge(struct last_state *state, struct where *where);

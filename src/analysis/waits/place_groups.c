@@ -3,12 +3,11 @@
 
 #include "analysis/waits/last_state.h"
 
-static uint64_t hash_span(uint64_t hash, struct calls *calls, const struct thread *thread,
-                          struct entered_span span)
+static uint64_t hash_span(uint64_t hash, struct entered_span span)
 {
-    return span.name ? key_with(hash_bytes(hash, span.name, strlen(span.name)),
-                                (uintptr_t)call_site(calls, thread, span.stack))
-                     : hash;
+    return span.name
+               ? key_with(hash_bytes(hash, span.name, strlen(span.name)), (uintptr_t)span.site)
+               : hash;
 }
 
 struct place_group {
@@ -38,7 +37,7 @@ static int compare_groups(const void *a, const void *b)
 }
 
 /* Until the groups are sorted, a place has the address of its own. */
-void group_places(struct last_state *state, struct where *where, struct calls *calls)
+void group_places(struct last_state *state, struct where *where)
 {
     struct thread_place *places = where->threads.items;
     VEC(struct place_group *) groups = {0};
@@ -50,9 +49,9 @@ void group_places(struct last_state *state, struct where *where, struct calls *c
         uint64_t hash = 2u * place->is_deadlocked + place->is_polling;
 
         VEC_FOR_EACH (span, &place->inside)
-            hash = hash_span(hash, calls, place->thread, span);
+            hash = hash_span(hash, span);
         if (!place->inside.count || place->is_polling)
-            hash = hash_span(~hash, calls, place->thread, place->previous);
+            hash = hash_span(~hash, place->previous);
         struct place_group *group = last_state_entry(state, &by_hash, hash, sizeof *group);
         if (group && !group->size++) {
             group->first = i;

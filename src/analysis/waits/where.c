@@ -3,19 +3,20 @@
 
 #include "analysis/common/process_ends.h"
 #include "analysis/waits/last_state.h"
-#include "analysis/waits/pass.h"
+#include "analysis/waits/missing_calls.h"
 
 static void keep_side(struct last_state *state, const struct message_side *side, bool is_receive,
                       enum message_status status)
 {
-    const struct mpi_rank *peer = ranks_peer(&state->messages.ranks, side->rank, side->peer);
+    const struct mpi_rank *peer = ranks_peer(&state->rounds.messages.ranks, side->rank, side->peer);
 
-    if (side->completed.thread && (is_receive || status <= MESSAGE_RACED || state->current)) {
+    if (side->completed.thread &&
+        (is_receive || status <= MESSAGE_RACED || !state->rounds.is_last)) {
         if (is_receive && status == MESSAGE_UNKNOWN && peer)
             state->is_behind[peer->index] = true;
         return;
     }
-    if (state->current || side->rank->is_cut)
+    if (!state->rounds.is_last || side->rank->is_cut)
         return;
     state->has_failed |= !vec_push(
         &state->operations,
@@ -30,11 +31,12 @@ static void on_message(void *context, const struct message *message)
     const struct last_state *state = context;
 
     /* Until the end, a side with no completion has been freed, and nobody waits for it. */
-    if (message->status > MESSAGE_UNKNOWN || (message->status <= MESSAGE_RACED && state->current))
+    if (message->status > MESSAGE_UNKNOWN ||
+        (message->status <= MESSAGE_RACED && !state->rounds.is_last))
         return;
-    if (message->send)
+    if (message->send && !message->is_send_elsewhere)
         keep_side(context, message->send, false, message->status);
-    if (message->receive)
+    if (message->receive && !message->is_receive_elsewhere)
         keep_side(context, message->receive, true, message->status);
 }
 
@@ -146,14 +148,17 @@ static void take_span(struct last_state *state, struct thread_state *thread,
     } else if (vec_reserve(&thread->by_slot, thread->spans.pool.count + 1) &&
                (span = spans_begin(&thread->spans, event->name))) {
         thread->by_slot.items[spans_slot(&thread->spans, span)] =
-            (struct entered_span){event->name, event->stack, event->time};
+            (struct entered_span){event->name, event->stack, event->time, NULL};
     } else {
         state->has_failed = true;
     }
 }
 
-static void take_event(struct last_state *state, struct where *where, const litl_event_t *event)
+static void take_event(void *context, const litl_event_t *recorded)
 {
+    struct last_state *state = context;
+    const litl_event_t *event =
+        state->filter.codes ? codes_apply(state->filter.codes, recorded) : recorded;
     const struct definition *definition = event_definition(event);
     struct thread_state *thread = state->current;
 
@@ -168,13 +173,14 @@ static void take_event(struct last_state *state, struct where *where, const litl
             !table_put(&state->by_tid, tid_key(own->process, own->info.tid), thread);
     }
     if (event->kind == LITL_KIND_BEGIN || event->kind == LITL_KIND_END) {
-        where->has_spans = true;
+        state->has_spans = true;
         take_span(state, thread, event);
     }
     if (definition && (definition->tracer == TRACER_OMP || definition->tracer == TRACER_PTHREAD))
         take_thread_call(state, event);
-    else if (messages_take(&state->messages, event))
+    else if (messages_take(&state->rounds.messages, event))
         state->has_failed = true;
+    state->rounds.has_failed |= state->has_failed;
 }
 
 /* LLVM's runtime tells a worker of a region's end only when it next wakes. Gives the time from
@@ -189,7 +195,7 @@ static int64_t drop_joined_region(const struct last_state *state, struct thread_
         if (is_omp(call->definition, OMP_OP_PARALLEL) && join && *join > call->start) {
             thread->thread_calls.count = i;
             thread->place.previous =
-                (struct entered_span){call->definition->name, call->stack, call->start};
+                (struct entered_span){call->definition->name, call->stack, call->start, NULL};
             thread->place.since = *join;
             return call->start;
         }
@@ -197,16 +203,11 @@ static int64_t drop_joined_region(const struct last_state *state, struct thread_
     return INT64_MAX;
 }
 
-static void settle_thread(struct last_state *state, struct thread_state *thread, int64_t until,
-                          const struct process_end *ends)
+static void list_open_spans(struct last_state *state, struct thread_state *thread)
 {
     struct thread_place *place = &thread->place;
-    const struct process *process = place->thread->process;
-    int64_t joined = drop_joined_region(state, thread), end = ends[process->index].time;
+    int64_t joined = drop_joined_region(state, thread);
 
-    thread->is_running = process->info.ending == LITL_ENDING_RUNNING && end < until;
-    thread->is_over =
-        process->info.ending == LITL_ENDING_FINISHED && end <= until && !process->info.signal;
     for (const struct open_span *span = spans_innermost(&thread->spans); span;
          span = span->below ? &thread->spans.pool.items[span->below - 1] : NULL) {
         struct entered_span entered = thread->by_slot.items[spans_slot(&thread->spans, span)];
@@ -221,6 +222,30 @@ static void settle_thread(struct last_state *state, struct thread_state *thread,
         place->inside.items[j] = place->inside.items[i];
         place->inside.items[i] = span;
     }
+}
+
+static void name_sites(struct last_state *state, struct calls *calls)
+{
+    for (size_t i = 0; calls && i < state->thread_count; i++) {
+        struct thread_place *place = &state->threads[i].place;
+
+        for (size_t n = 0; n < place->inside.count; n++)
+            place->inside.items[n].site =
+                call_site(calls, place->thread, place->inside.items[n].stack);
+        if (!place->inside.count || place->is_polling)
+            place->previous.site = call_site(calls, place->thread, place->previous.stack);
+    }
+}
+
+static void settle_end(struct thread_state *thread, int64_t until, const struct process_end *ends)
+{
+    struct thread_place *place = &thread->place;
+    const struct process *process = place->thread->process;
+    int64_t end = ends[process->index].time;
+
+    thread->is_running = process->info.ending == LITL_ENDING_RUNNING && end < until;
+    thread->is_over =
+        process->info.ending == LITL_ENDING_FINISHED && end <= until && !process->info.signal;
     place->is_at_least = ends[process->index].is_missing && end < until;
     place->ns = ns_between(place->since, MIN(end, until));
 }
@@ -242,11 +267,10 @@ static void list_threads(struct last_state *state, struct where *where, const st
 
 static bool open_state(struct last_state *state, const struct trace_set *set)
 {
-    if (messages_open(&state->messages, set, NULL, on_message, state) ||
-        !(state->is_behind = array_alloc(state->messages.ranks.list.count, sizeof(bool))) ||
+    if (!(state->is_behind = array_alloc(state->rounds.messages.ranks.list.count, sizeof(bool))) ||
         !(state->threads = array_alloc(set->threads.count, sizeof *state->threads)))
         return false;
-    state->messages.on_call = on_call;
+    state->rounds.messages.on_call = on_call;
     VEC_FOR_EACH (thread, &set->threads) {
         state->threads[state->thread_count].place.thread = thread;
         if (!table_put(&state->by_thread, (uintptr_t)thread,
@@ -274,41 +298,118 @@ static void free_state(struct last_state *state)
     table_free(&state->locks, free);
     table_free(&state->joins, free);
     call_decoder_free(&state->thread_decoder);
-    messages_free(&state->messages);
+    rounds_free(&state->rounds);
+    filter_give_back(&state->filter, NULL);
     free(state->operations.items);
     free(state->is_behind);
     free(state->threads);
+    free(state);
+}
+
+struct where_job {
+    struct trace_set *set;
+    const struct filter *filter;
+    struct calls *calls;
+    int64_t until;
+    struct last_state *kept; /* worker 0's */
+};
+
+/* A cursor takes its last time as its threads are added. */
+static void stop_at(struct rounds *rounds, int64_t until)
+{
+    for (size_t i = rounds->first; until < INT64_MAX && i < rounds->end; i++) {
+        struct cursor *cursor = &rounds->readings[i - rounds->first].cursor;
+
+        cursor_clear(cursor);
+        cursor->has_last = true;
+        cursor->last = until - (until > INT64_MIN);
+        VEC_FOR_EACH (thread, &rounds->set->processes.items[i]->threads)
+            rounds->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false);
+    }
+}
+
+static bool read_share(struct last_state *state, const struct where_job *job)
+{
+    struct rounds *rounds = &state->rounds;
+
+    if (!rounds_open(rounds, on_message))
+        return false;
+    rounds->has_failed |=
+        !filter_borrow(&state->filter, job->filter) || !open_state(state, job->set);
+    stop_at(rounds, job->until);
+    while (!rounds->is_last) {
+        if (!rounds_agree(rounds))
+            return false;
+        rounds_read(rounds);
+        if (!rounds_match(rounds, NULL))
+            return false;
+    }
+    for (size_t i = 0; i < state->thread_count; i++)
+        list_open_spans(state, &state->threads[i]);
+    for (size_t i = 0; i < state->requests.capacity; i++)
+        if (state->requests.slots[i].value)
+            state->has_failed |=
+                !vec_push(&state->operations, *(struct operation *)state->requests.slots[i].value);
+    return rounds_end(rounds);
+}
+
+/* Workers that are programs name their own stacks. Threads share one namer, and leave that. */
+static int work(struct workers *workers, void *context)
+{
+    struct where_job *job = context;
+    struct last_state *state = calloc(1, sizeof *state);
+
+    if (!state)
+        return report_no_memory(workers->report);
+    state->rounds = (struct rounds){job->set, workers, take_event, .context = state};
+    state->thread_decoder = thread_decoder();
+    bool is_fine = read_share(state, job);
+    if (is_fine && job->set->workers)
+        name_sites(state, job->calls);
+    is_fine = is_fine && last_state_gather(state, job->calls);
+    if (workers->index)
+        free_state(state);
+    else
+        job->kept = state;
+    return is_fine ? 0 : -ENOMEM;
+}
+
+static void judge(struct last_state *state, const struct where_job *job, struct where *where)
+{
+    struct process_end *ends = process_ends_find(job->set);
+
+    where->has_spans = state->has_spans;
+    where->gaps = missing_calls_note(job->set, &state->rounds.messages.ranks,
+                                     state->rounds.was_paused, &where->notes);
+    if (where->gaps & (1u << GAP_LOST | 1u << GAP_DAMAGE | 1u << GAP_PAUSE))
+        notes_add(&where->notes, "a thread may have left a span whose end is missing.");
+    if (!job->set->workers)
+        name_sites(state, job->calls);
+    for (size_t i = 0; ends && i < state->thread_count; i++)
+        settle_end(&state->threads[i], job->until, ends);
+    if (!(state->has_failed |= !ends || !blocked_judge(state, where))) {
+        list_threads(state, where, job->filter);
+        if (job->calls)
+            group_places(state, where);
+    }
+    free(ends);
 }
 
 int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
                struct calls *calls)
 {
-    int64_t origin = trace_set_origin(set);
-    int64_t until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX;
-    struct process_end *ends = process_ends_find(set);
-    struct last_state state = {.thread_decoder = thread_decoder()};
-    struct pass pass = {set, &state.messages, .until = until};
+    int64_t until =
+        filter->until.is_set ? filter_resolve(&filter->until, trace_set_origin(set)) : INT64_MAX;
+    struct where_job job = {set, filter, calls, .until = until};
+    bool has_failed = rounds_run(set, work, &job);
 
-    state.has_failed = !ends || !open_state(&state, set) || !pass_start(&pass);
-    for (const litl_event_t *event; !state.has_failed && (event = pass_next(&pass));)
-        take_event(&state, where, filter->codes ? codes_apply(filter->codes, event) : event);
-    state.current = NULL;
-    if (!state.has_failed)
-        messages_finish(&state.messages);
-    where->gaps = pass_finish(&pass, &where->notes);
-    if (where->gaps & (1u << GAP_LOST | 1u << GAP_DAMAGE | 1u << GAP_PAUSE))
-        notes_add(&where->notes, "a thread may have left a span whose end is missing.");
-    for (size_t i = 0; i < state.thread_count && !state.has_failed; i++)
-        settle_thread(&state, &state.threads[i], until, ends);
-    if (!state.has_failed && !(state.has_failed = !blocked_judge(&state, where))) {
-        list_threads(&state, where, filter);
-        if (calls)
-            group_places(&state, where, calls);
+    if (job.kept) {
+        if (!has_failed && !job.kept->has_failed)
+            judge(job.kept, &job, where);
+        has_failed |= job.kept->has_failed;
+        free_state(job.kept);
     }
-    bool has_failed = state.has_failed || (calls && calls->has_failed) || where->notes.has_failed;
-    free_state(&state);
-    free(ends);
-    return has_failed ? -ENOMEM : 0;
+    return has_failed || (calls && calls->has_failed) || where->notes.has_failed ? -ENOMEM : 0;
 }
 
 void where_free(struct where *where)

@@ -12,8 +12,9 @@
 
 struct entered_span {
     const char *name;
-    uint32_t stack; /* for call_site */
+    uint32_t stack;
     int64_t start;
+    const struct location *site; /* that called it; null if it is not known */
 };
 
 /* A rank, or else a thread of the same process. */
@@ -55,8 +56,8 @@ struct where {
 };
 
 /* The filter chooses the threads to list, and its end is the moment to look at. With no `calls`,
- * threads are not grouped. Damage goes to the set's report. Returns 0 or -ENOMEM; free it either
- * way. */
+ * threads are not grouped and spans have no sites. All workers call it. Damage goes to the set's
+ * report. Returns 0 or -ENOMEM; free it either way. */
 int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
                struct calls *calls);
 void where_free(struct where *where);
