@@ -109,6 +109,8 @@ static void measure_probe(void)
     double scale = ns_per_tick() / BATCH;
     show("ns", mean_undisturbed(probes, batches) * scale);
     show("floor_ns", mean_undisturbed(floors, batches) * scale);
+    /* A slice of packing is too short to count as a disturbance, but most batches have none. */
+    show("median_ratio", (double)probes[batches / 2] / (double)floors[batches / 2]);
     free(probes);
     free(floors);
 }

@@ -62,13 +62,13 @@ def set_up(build: Path, peer: Path) -> Rig:
 
 
 def probe(rig: Rig) -> None:
-    heading("A probe into the buffer, flushes left out")
+    heading("A probe into the buffer, flushes left out; the median batch has no slice of packing either")
     for values in VALUES:
         names = (*OURS, "old", "litl")
         results = in_turn({name: partial(rig.run, name, "probe", EVENTS // 2, values) for name in names})
         for name, got in results.items():
             ratio = got["ns"] / got["floor_ns"]
-            text = f"{got['ns']:.1f} ns, {ratio:.2f}x a counter read of {got['floor_ns']:.1f} ns"
+            text = f"{got['ns']:.1f} ns, {ratio:.2f}x a counter read of {got['floor_ns']:.1f} ns; median {got['median_ratio']:.2f}x"
             row(f"{LABELS[name]}, {values}", text, "at most 1.3x", ratio <= 1.3 if name in OURS else None)
 
 
