@@ -40,7 +40,7 @@ ALLOWED = {
     "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/parts", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
-    "analysis/timeline": [*ANALYSIS, "analysis/parts", "analysis/regions", "analysis/messages"],
+    "analysis/timeline": [*ANALYSIS, "analysis/parts", "analysis/regions", "analysis/messages", "analysis/waits"],
     "output": [*READING, "analysis", "output/table", "output/json"],
     "utils": [*RECORDING, "read", "archive", "preload", "analysis", "output", "utils/common"],
     "utils/report": [*READING, "analysis", "output", "utils"],

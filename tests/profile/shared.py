@@ -46,6 +46,15 @@ def make_hung_job():
     return paths
 
 
+def make_exchange():
+    """Each of four ranks sends to the next."""
+    def calls(rank):
+        send = span(10, 20, "MPI_Send", "mpi", 10, comm=0, peer=(rank + 1) % 4, tag=7, bytes=rank)
+        return send + span(30, 50 + rank, "MPI_Recv", "mpi", 11, comm=0, peer=(rank - 1) % 4, tag=7, result={"bytes": (rank - 1) % 4})
+
+    return [write(f"m{rank}.litl", calls(rank), rank=rank, size=4) for rank in range(4)]
+
+
 def run(*words):
     done = subprocess.run(words, capture_output=True, timeout=120)
     page = Path("page.html").read_bytes() if "report" in words else b""
@@ -71,6 +80,9 @@ def main():
     words = ["where", "--json", *make_hung_job()]
     for other in others:
         expect(run(*other, *words)[0].decode(), run("litl_profile", "--jobs=1", *words)[0].decode())
+    words = ["report", "-o", "page.html", *make_exchange()]
+    page = run("litl_profile", "--jobs=1", *words)[1]
+    assert b'"kept_messages":4' in page and all(run(*other, *words)[1] == page for other in others)
 
 
 main()

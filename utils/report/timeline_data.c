@@ -23,7 +23,7 @@ struct timeline page_size_timeline(size_t room)
     size_t percent = MAX(MIN(room / (FULL_BYTES / 100), 100), 1);
 
     return (struct timeline){.calls.limit = CALLS_MAX / 100 * percent,
-                             .message_choice.limit = MESSAGES_MAX / 100 * percent,
+                             .messages.limit = MESSAGES_MAX / 100 * percent,
                              .bin_limit = BINS_MAX / 100 * percent};
 }
 
@@ -86,10 +86,10 @@ static void put_bins(struct view *view, const struct timeline *timeline, struct 
 
 static void put_messages(struct view *view, const struct timeline *timeline, int64_t origin)
 {
-    view_number(view, "message_count", UNIT_COUNT, timeline->message_choice.offered);
-    view_number(view, "kept_messages", UNIT_COUNT, timeline->messages.count);
+    view_number(view, "message_count", UNIT_COUNT, timeline->messages.offered);
+    view_number(view, "kept_messages", UNIT_COUNT, timeline->messages.list.count);
     page_pack_begin(view, "messages");
-    VEC_FOR_EACH (message, &timeline->messages) {
+    VEC_FOR_EACH (message, &timeline->messages.list) {
         uint64_t numbers[] = {message.from_row,
                               message.to_row,
                               (uint32_t)message.from_rank,

@@ -319,7 +319,6 @@ void timeline_free(struct timeline *timeline)
         free(row.bins);
     free(timeline->rows.items);
     free(timeline->calls.list.items);
-    free(timeline->messages.items);
-    free(timeline->message_choice.heap.items);
+    free(timeline->messages.list.items);
     table_free(&timeline->row_numbers, NULL);
 }

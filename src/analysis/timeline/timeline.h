@@ -9,7 +9,6 @@
 #include <stdatomic.h>
 
 #include "analysis/regions/regions.h"
-#include "analysis/timeline/longest.h"
 
 #define TIMELINE_ROWS_MAX 4096
 #define TIMELINE_OUTSIDE ACTIVITIES /* the activity of time in no span */
@@ -63,17 +62,24 @@ struct timeline_row {
 struct timeline_message {
     uint32_t from_row, to_row; /* from 1; 0 for a thread that has no row */
     int64_t from_rank, to_rank, sent, received, bytes, tag;
+    int64_t waited; /* by its receiver */
+};
+
+struct message_choice {
+    size_t limit;
+    uint64_t offered;
+    int64_t least_wait; /* that one must have to be kept */
+    VEC(struct timeline_message) list;
 };
 
 /* Set the three limits of a zeroed one. It must not move, nor outlive its profile. */
 struct timeline {
-    struct call_choice calls; /* by row and begin, a caller before its callees */
-    struct longest message_choice;
-    size_t bin_limit; /* for all rows together */
+    struct call_choice calls;       /* by row and begin, a caller before its callees */
+    struct message_choice messages; /* the longest wait first */
+    size_t bin_limit;               /* for all rows together */
 
     VEC(struct timeline_row) rows; /* in the order of the profile's threads */
     uint64_t thread_count;         /* that have spans, with or without a row */
-    VEC(struct timeline_message) messages;
     int64_t start, end;
     size_t bin_count; /* of each row, from the start */
     uint64_t bin_length;
@@ -92,7 +98,7 @@ struct timeline {
  * memory. */
 bool timeline_read(struct timeline *timeline, struct region_profile *profile);
 
-/* Then adds the messages that have both sides, and a row for at least one. */
+/* Then adds the messages that have both sides, and a row for at least one. All workers call it. */
 bool timeline_read_messages(struct timeline *timeline);
 
 /* The next three are for those two. The first gives false when out of memory, and keeps up to twice
