@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from functools import partial
 
-from rig import HERE, Figures, Rig, heading, in_turn, measure, row, timed
+from rig import HERE, Figures, Rig, baseline_tool, heading, in_turn, measure, row, timed
 
 EVENTS = 100_000_000
 RANKS = 1000
@@ -13,7 +13,7 @@ FEW_RANKS = 16
 
 
 def ask_waits(rig: Rig, waited: int) -> Figures:
-    figures, text = measure(rig, [rig.tool("litl_profile"), "waits", "--json", "-n", "20", str(rig.trace("waits"))])
+    figures, text = measure(rig, [rig.tool("litl_profile"), "waits", "--jobs=1", "--json", "-n", "20", str(rig.trace("waits"))])
     if json.loads(text)["waited_ns"] != waited:
         raise SystemExit(f"the waits should add up to {waited} ns")
     return figures
@@ -24,9 +24,14 @@ def compare_with_otf2(rig: Rig, waited: int) -> None:
     folder.mkdir()
     subprocess.run([rig.tool("litl_convert"), "-o", str(folder / "job.otf2"), str(rig.trace("waits"))], check=True)
     reading = partial(timed, rig, ["otf2-print", "--silent", str(folder / "job.otf2")])
-    results = in_turn({"ours": partial(ask_waits, rig, waited), "otf2": reading}, 3)
+    jobs = {"ours": partial(ask_waits, rig, waited), "otf2": reading}
+    if baseline := baseline_tool("litl_profile"):
+        jobs["baseline"] = partial(timed, rig, [baseline, "waits", "--json", "-n", "20", str(rig.trace("waits"))])
+    results = in_turn(jobs, 3)
     ratio = results["otf2"]["cpu"] / results["ours"]["cpu"]
     row("against otf2-print --silent", f"{ratio:.1f} times its rate", "5 times", ratio >= 5)
+    if baseline:
+        row("against the baseline", f"{results['baseline']['cpu'] / results['ours']['cpu']:.1f} times its rate")
     shutil.rmtree(folder)
 
 
@@ -34,7 +39,7 @@ def show(rig: Rig, ranks: int, events: int, has_peer: bool = False) -> float:
     rig.remove("waits")
     rig.trace("waits").mkdir()
     waited = int(subprocess.check_output([str(rig.programs["halo"].path), str(rig.trace("waits")), str(ranks), str(events)]))
-    finding_path = partial(timed, rig, [rig.tool("litl_profile"), "path", str(rig.trace("waits"))])
+    finding_path = partial(timed, rig, [rig.tool("litl_profile"), "path", "--jobs=1", str(rig.trace("waits"))])
     waits, path = in_turn({"waits": partial(ask_waits, rig, waited), "path": finding_path}, 1 if events == EVENTS else 3).values()
     texts = [f"{events / got['cpu'] / 1e6:.1f} million a second, {got['resident'] / 2**20:.0f} MiB" for got in (waits, path)]
     is_met = max(waits["resident"], path["resident"]) <= 256 << 20
@@ -56,7 +61,7 @@ def compile_halo(rig: Rig) -> None:
 
 
 def run(rig: Rig) -> None:
-    heading("litl_profile waits: a halo exchange and an MPI_Allreduce, in CPU time")
+    heading("litl_profile waits: a halo exchange and an MPI_Allreduce, in CPU time on one core")
     compile_halo(rig)
     show_growth("ten times the events", show(rig, FEW_RANKS, EVENTS // 10, True), show(rig, FEW_RANKS, EVENTS))
     show_growth("ten times the ranks", show(rig, RANKS // 10, EVENTS // 10), show(rig, RANKS, EVENTS))
