@@ -1,52 +1,11 @@
 /* Keeps a queue of steps for each thread, and moves it on as far as the others allow. */
 #include "config.h"
 
-#include "analysis/common/arrays.h"
 #include "analysis/waits/call_replay_state.h"
-
-/* A replayer takes 2,048 threads on the usual budget. */
-#define BUDGET_PER_THREAD (48 << 10)
-
-/* All threads together remember this many steps for messages in flight, and each at least the
- * second number. */
-#define PAST_STEPS (1 << 18)
-#define PAST_STEPS_LEAST 256
 
 struct activity_record {
     uint32_t type;
 };
-
-bool call_replay_open(struct search *search)
-{
-    const struct trace_set *set = search->rounds.set;
-    const struct workers *workers = search->rounds.workers;
-    struct call_replay *replay = search->replay = calloc(1, sizeof *replay);
-    size_t wanted = search->waiter_count / (trace_set_budget(set) / BUDGET_PER_THREAD + 1) + 1;
-
-    if (!replay || !(replay->threads = array_alloc(search->waiter_count, sizeof *replay->threads)))
-        return false;
-    /* Paths share their beginnings, so they have to be in one memory. */
-    replay->count = search->wants_path ? 1 : (unsigned)MIN(wanted, workers->count);
-    replay->first = search->wants_path ? 0 : workers->count - replay->count;
-    for (replay->past_most = PAST_STEPS_LEAST;
-         replay->past_most < PAST_STEPS / MAX(search->waiter_count, 1);)
-        replay->past_most *= 2;
-    for (size_t i = 0; i < search->waiter_count; i++) {
-        struct waiter *waiter = &search->waiters[i];
-
-        waiter->replayer = replay->first + (unsigned)((uint64_t)waiter->thread->process->index *
-                                                      replay->count / set->processes.count);
-        replay->threads[i].begin = INT64_MAX;
-        if (waiter->replayer == workers->index && !vec_push(&replay->own, &replay->threads[i]))
-            return false;
-    }
-    return true;
-}
-
-bool call_replay_has_worker(const struct search *search, unsigned worker)
-{
-    return worker - search->replay->first < search->replay->count;
-}
 
 static __attribute__((noinline)) bool grow_steps(struct replayed_thread *thread, uint32_t ahead)
 {
@@ -194,29 +153,6 @@ static inline bool remember(struct search *search, struct replayed_thread *threa
     return true;
 }
 
-static void follow_gate(struct search *search, struct replayed_thread *thread,
-                        const struct step *step)
-{
-    struct call_replay *replay = search->replay;
-    const struct gate *gate = &step->gate;
-    const struct replayed_thread *from = &replay->threads[gate->thread - 1];
-    int64_t time = MIN(gate->time, step->end);
-    bool is_followed = gate->time > step->start && from != thread && step->is_in_run &&
-                       !(thread->path && time < thread->path->until);
-
-    search->totals.forced += is_followed && gate->is_forgotten;
-    if (!is_followed || gate->is_forgotten) {
-        hop_release(&replay->tree, gate->path);
-        return;
-    }
-    hop_release(&replay->tree, thread->path);
-    thread->path = hop_add(&replay->tree, gate->path,
-                           search_clip(search, &search->waiters[gate->thread - 1],
-                                       gate->path ? gate->path->until : from->begin, time),
-                           time);
-    search_check(search, thread->path);
-}
-
 /* False when out of memory. */
 ALWAYS_INLINE bool retire(struct search *search, struct replayed_thread *thread, struct step *step)
 {
@@ -233,7 +169,7 @@ ALWAYS_INLINE bool retire(struct search *search, struct replayed_thread *thread,
             search->totals.forced++;
     }
     if (step->gate.thread)
-        follow_gate(search, thread, step);
+        call_replay_follow_gate(search, thread, step);
     *step = (struct step){0};
     thread->done++;
     for (struct edge *next; edge; edge = next) {
@@ -352,52 +288,4 @@ bool call_replay_run(struct search *search, int64_t forced_until)
             path_tree_merge(&replay->tree, thread->path);
     }
     return advance_all(search);
-}
-
-uint64_t call_replay_ideal_wait(const struct search *search, const struct waiter *waiter)
-{
-    return search->replay->threads[waiter->index].ideal_wait;
-}
-
-void call_replay_copy_path(struct search *search, const struct waiter *last)
-{
-    const struct hop *hop = search->replay->threads[last->index].path;
-    struct stretch stretch =
-        search_clip(search, last, hop ? hop->until : last->is.begin, last->is.end);
-    struct waits *result = search->result;
-
-    for (;; stretch = hop->stretch, hop = hop->before) {
-        if (stretch.ns && filter_wants_thread(search->filter, stretch.thread) &&
-            search_check(search, vec_push(&result->path, stretch)))
-            result->path_ns += stretch.ns;
-        if (!hop)
-            break;
-    }
-    for (size_t i = 0, j = result->path.count; i + 1 < j; i++) {
-        stretch = result->path.items[--j];
-        result->path.items[j] = result->path.items[i];
-        result->path.items[i] = stretch;
-    }
-    result->is_path_sampled = search->replay->tree.is_sampled;
-}
-
-void call_replay_free(struct search *search)
-{
-    struct call_replay *replay = search->replay;
-
-    if (!replay)
-        return;
-    VEC_FOR_EACH (thread, &replay->own) {
-        free(thread->steps);
-        free(thread->past_waits);
-        free(thread->past_paths);
-    }
-    pool_free(&replay->edges);
-    pool_free(&replay->joins);
-    pool_free(&replay->tree.hops);
-    table_free(&replay->joins_by_key, NULL);
-    free(replay->new_joins.items);
-    free(replay->own.items);
-    free(replay->threads);
-    free(replay);
 }

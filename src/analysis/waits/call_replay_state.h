@@ -95,6 +95,10 @@ void call_replay_open_gate(struct search *search, uint32_t thread, uint32_t numb
                            const struct gate *gate);
 void call_replay_depend(struct search *search, struct edge edge, const struct call_mark *mark);
 
+/* call_replay_path.c. It takes over the gate's hold on its path. */
+void call_replay_follow_gate(struct search *search, struct replayed_thread *thread,
+                             const struct step *step);
+
 /* call_replay_joins.c. */
 void join_take_part(struct search *search, const struct part_record *part);
 void join_take_gate(struct search *search, const struct gate_record *record);

@@ -72,4 +72,20 @@ static inline bool is_in_sample(const struct charged_stretch *stretch, uint64_t 
     return (double)stretch->ns > (double)(int64_t)(hash >> 11) * 0x1p-53 * (double)threshold;
 }
 
+static inline void chain_node_charge(struct search *search, struct chain_node *root, int64_t start,
+                                     int64_t end, uint64_t ns)
+{
+    struct root_causes *causes = search->causes;
+    const struct charged_stretch stretch = {(uint64_t)(root - causes->nodes), start, end, ns};
+
+    if (!ns)
+        return;
+    root->ns += ns;
+    root->stretches++;
+    search->totals.stretch_ns += ns;
+    search->totals.stretches++;
+    if (is_in_sample(&stretch, causes->threshold))
+        search_check(search, vec_push(&causes->sample, stretch));
+}
+
 #endif

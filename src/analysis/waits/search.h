@@ -214,6 +214,11 @@ void plain_calls_take(void *search, struct stream_reader *reader, size_t count);
 void thread_waits_take(struct search *search, struct waiter *waiter, const litl_event_t *event);
 void thread_waits_free(struct search *search);
 
+/* search_rounds.c. The last two exchange, and give false after a failure. */
+void search_take_record(void *search, struct packet *packet, unsigned sender);
+bool search_read_all(struct search *search);
+bool search_finish(struct search *search); /* ends the calls that are open */
+
 /* These three exchange, and give false after a failure. The first leaves every thread's summary on
  * worker 0. The second, of open_waits.c, tells it how many calls never returned. */
 bool gather_threads(struct search *search);
