@@ -34,8 +34,14 @@ static inline bool packed_take_thread(struct packet *packet, struct trace_set *s
 {
     size_t place[2];
 
-    return packet_take(packet, place, sizeof place) &&
-           (*thread = trace_set_thread(set->processes.items[place[0]], (uint32_t)place[1]));
+    if (!packet_take(packet, place, sizeof place))
+        return false;
+    const struct process *process = set->processes.items[place[0]];
+    /* A summary has no table of its threads, whose numbers are mostly their places. */
+    for (size_t i = 0, count = process->threads.count; i < count; i++)
+        if ((*thread = process->threads.items[(place[1] + i) % count])->number == place[1])
+            return true;
+    return false;
 }
 
 static inline void packed_put_call(struct packet *packet, const struct thread *thread,
