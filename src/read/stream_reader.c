@@ -195,7 +195,9 @@ static const char *open_entry(struct stream_reader *reader, struct decoder *deco
     struct open_chunk *chunk = &decoder->chunk;
     /* With many streams taking turns, small windows keep them all in the cache. Large ones
      * spread the work for each shape over more events. */
-    size_t window = context->has_few_streams ? 1024 : input->stream_count <= 16 ? 256 : 64;
+    size_t window = context->has_few_streams                               ? 1024
+                    : context->has_long_turns || input->stream_count <= 16 ? 256
+                                                                           : 64;
     struct excerpt_request request = {decoder->resume, INT64_MIN, window};
     const char *problem;
 

@@ -10,6 +10,7 @@ struct read_context {
     struct report *report;
     bool wants_recorder_events, takes_damage_as_loss;
     bool has_few_streams; /* at any time, however many the set has */
+    bool has_long_turns;  /* a stream gives hundreds of events before another does */
     size_t held;          /* bytes of whole chunks that its readers hold */
     struct chunk_buffers buffers;
     struct excerpts excerpts;

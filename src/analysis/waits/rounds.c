@@ -81,6 +81,7 @@ bool rounds_open(struct rounds *rounds, message_fn *function)
     rounds->end = workers_first(workers, workers->index + 1, count);
     rounds->events = round_events(rounds->set);
     rounds->reading.report = &rounds->report;
+    rounds->reading.has_long_turns = rounds->set->stream_count <= 4 * count;
     rounds->now = INT64_MIN;
     if (!find_ranks(rounds))
         return false;
