@@ -5,7 +5,7 @@ static int fill_slot(struct pipeline *pipeline, unsigned slot)
 {
     struct report *report = &pipeline->own_report;
 
-    report_log_attach(&pipeline->logs[slot], report, pipeline->report);
+    report_log_attach(&pipeline->logs[slot], report, report);
     int result = pipeline->results[slot] = pipeline->fill(pipeline->context, slot, report);
     report_log_end(&pipeline->logs[slot], report, result < 0 ? result : 0);
     return result;
@@ -39,6 +39,7 @@ static void *fill_slots(void *argument)
 
 void pipeline_start(struct pipeline *pipeline, unsigned threads)
 {
+    pipeline->own_report.hints = pipeline->report->hints; /* the caller may go on writing to that */
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pipeline->has_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     pipeline->has_thread =
