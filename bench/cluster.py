@@ -74,10 +74,10 @@ def run(rig: Rig) -> None:
     build = rig.folder.parent
     rig.compile("halo", "halo.c", ["-D_GNU_SOURCE", f"-I{build}", f"-I{HERE.parent}/src", f"-I{HERE.parent}/src/include",
                                    str(build / ".libs/libcore.a"), "-lzstd"])
-    storm = [rig.tool("litl_record"), "-o", str(new_folder(rig) / "run.litl"), "--", str(rig.programs["storm"].path), "1", "10000000"]
+    storm = [rig.tool("litl_record"), "-o", str(new_folder(rig) / "run.litl"), "--", str(rig.programs["storm"].path), "1", "6000000"]
     subprocess.run([*MPIRUN[:-1], str(RANKS), *storm], stdout=subprocess.DEVNULL, check=True)
     compare(rig, "litl_heap", "litl_heap", [str(rig.trace("cluster"))])
     compare(rig, "flat", "litl_profile", ["flat", write_halo(rig, RANKS, 160_000_000)])
-    compare(rig, "waits", "litl_profile", ["waits", write_halo(rig, RANKS, 40_000_000)])
+    compare(rig, "waits", "litl_profile", ["waits", write_halo(rig, RANKS, 12_000_000)])
     show_fixed_costs(rig)
     rig.remove("cluster")
