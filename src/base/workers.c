@@ -2,15 +2,20 @@
 #include "base/workers.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/bytes.h"
+#include "base/cores.h"
 #include "base/parallel.h"
 #include "base/report_log.h"
 
-/* The others are seldom far behind, and waking from sleep takes longer than they do. */
-#define YIELDS_BEFORE_SLEEP 1000
+/* The others are seldom far behind, and waking from sleep takes longer than they do. Yielding
+ * would give a whole time slice to any other program. */
+#define SPIN_NS 200000
+
+/* Unused ones between two workers', so that they share no cache line. */
+#define PACKETS_APART 4
 
 struct worker_thread {
     struct workers workers;
@@ -25,6 +30,7 @@ struct team {
     int (*work)(struct workers *workers, void *context);
     void *context;
     struct worker_thread *threads;
+    bool has_own_cores;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t has_met;
@@ -48,6 +54,21 @@ static void deliver(struct team *team)
         }
 }
 
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static void spin_until_met(const struct team *team, unsigned meeting)
+{
+    for (uint64_t start = now_ns();
+         team->has_own_cores && team->meetings == meeting && now_ns() - start < SPIN_NS;)
+        continue;
+}
+
 static int meet(struct workers *workers, int result)
 {
     struct team *team = workers->transport;
@@ -68,8 +89,7 @@ static int meet(struct workers *workers, int result)
             pthread_cond_broadcast(&team->has_met);
         } else {
             pthread_mutex_unlock(&team->lock);
-            for (int i = 0; i < YIELDS_BEFORE_SLEEP && team->meetings == meeting; i++)
-                sched_yield();
+            spin_until_met(team, meeting);
             pthread_mutex_lock(&team->lock);
         }
         while (team->meetings == meeting)
@@ -113,9 +133,14 @@ static int end_team(struct team *team, struct report *report)
 int workers_run_threads(unsigned threads, int (*work)(struct workers *workers, void *context),
                         void *context, struct report *report)
 {
-    size_t wanted = MAX(1, MIN(threads, PARALLEL_THREADS_MAX)), packet_count = 2 * wanted * wanted;
-    struct team team = {work, context, calloc(wanted, sizeof *team.threads),
-                        .lock = PTHREAD_MUTEX_INITIALIZER, .has_met = PTHREAD_COND_INITIALIZER};
+    size_t wanted = MAX(1, MIN(threads, PARALLEL_THREADS_MAX));
+    size_t stride = 2 * wanted + PACKETS_APART, packet_count = stride * wanted;
+    struct team team = {work,
+                        context,
+                        calloc(wanted, sizeof *team.threads),
+                        .has_own_cores = wanted > 1 && wanted <= cores_available(),
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .has_met = PTHREAD_COND_INITIALIZER};
     struct packet *packets = calloc(packet_count, sizeof *packets);
 
     if (!team.threads || !packets) {
@@ -126,7 +151,7 @@ int workers_run_threads(unsigned threads, int (*work)(struct workers *workers, v
     pthread_mutex_lock(&team.lock);
     for (; team.count < wanted; team.count++) {
         struct worker_thread *thread = &team.threads[team.count];
-        struct packet *own = packets + 2 * wanted * team.count;
+        struct packet *own = packets + stride * team.count;
 
         thread->workers =
             (struct workers){team.count, 0, own, own + wanted, &thread->report, meet, &team};
