@@ -40,9 +40,9 @@ static inline void posting_release(struct channels *channels, struct posting *po
     channels->spare_postings = posting;
 }
 
-static inline void channel_unlink(struct channels *channels, struct posting *posting)
+static inline void channel_unlink(struct channels *channels, struct channel *channel,
+                                  struct posting *posting)
 {
-    struct channel *channel = posting->channel;
     int side = posting->is_receive;
 
     *(posting->previous ? &posting->previous->next : &channel->heads[side]) = posting->next;

@@ -111,7 +111,7 @@ static __attribute__((noinline)) void move(struct channels *channels, struct pos
 {
     struct channel *old = posting->channel, *blocked = posting->blocked;
 
-    channel_unlink(channels, posting);
+    channel_unlink(channels, old, posting);
     struct posting *before = channel->tails[posting->is_receive];
     while (before && before->number > posting->number)
         before = before->previous;

@@ -36,7 +36,7 @@ void posting_tell(struct channels *channels, const struct posting *posting,
 }
 
 /* Takes a head out, and passes on what it overlapped. */
-static inline void pop(struct channels *channels, struct posting *posting)
+static inline void pop(struct channels *channels, struct channel *channel, struct posting *posting)
 {
     struct posting *next = posting->next;
 
@@ -44,7 +44,7 @@ static inline void pop(struct channels *channels, struct posting *posting)
         posting->is_raced = next->is_raced = true;
         next->horizon = MAX(next->horizon, posting->horizon);
     }
-    channel_unlink(channels, posting);
+    channel_unlink(channels, channel, posting);
 }
 
 static inline bool has_ended(const struct posting *posting)
@@ -65,7 +65,7 @@ static void drop(struct channels *channels, struct channel *channel, int side,
     if (side == SENDS)
         channel->first_sent = posting->next;
     else
-        pop(channels, posting);
+        pop(channels, channel, posting);
     posting_tell(channels, posting, status);
     posting_release(channels, posting);
 }
@@ -118,7 +118,7 @@ static inline void pair(struct channels *channels, struct channel *channel)
     struct posting *send = channel->first_sent, *receive = channel->heads[RECEIVES];
 
     channel->first_sent = send->next;
-    pop(channels, receive);
+    pop(channels, channel, receive);
     enum message_status status =
         send->is_raced || receive->is_raced ? MESSAGE_RACED : MESSAGE_MATCHED;
     if (send->original)
@@ -168,7 +168,7 @@ static inline bool pair_heads(struct channels *channels, struct channel *channel
 void channel_drain(struct channels *channels, struct channel *channel)
 {
     for (struct posting *send; has_ended(send = channel->heads[SENDS]) && !channel->is_wild;) {
-        pop(channels, send);
+        pop(channels, channel, send);
         if (channel->is_remote)
             remote_put_send(channels, channel, send);
         else
@@ -203,7 +203,7 @@ static __attribute__((noinline)) void settle_unusual(struct channels *channels,
                          state == POSTING_UNENDED ? MESSAGE_ALONE : MESSAGE_UNKNOWN);
     } else {
         if (channel)
-            channel_unlink(channels, posting);
+            channel_unlink(channels, channel, posting);
         if (state != POSTING_NONE && posting->side.comm != MESSAGE_ANY)
             posting_tell(channels, posting,
                          state == POSTING_CANCELLED ? MESSAGE_CANCELLED

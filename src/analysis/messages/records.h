@@ -15,6 +15,20 @@ enum {
     RECORD_OF_CALLER
 };
 
+/* A packet's memory was last used by another core, from which a line takes long to come. */
+static inline void record_prefetch(const struct packet *packet, size_t at)
+{
+    const uint8_t *ahead = packet->bytes.items + MIN(at + 1024, packet->bytes.capacity);
+
+#ifdef __x86_64__
+    /* The builtin asks only for a shared copy unless the whole build may assume this instruction,
+     * which processors without it pass over. */
+    __asm__("prefetchw (%0)" : : "r"(ahead));
+#else
+    __builtin_prefetch(ahead, 1);
+#endif
+}
+
 /* Null when out of memory. */
 static inline void *record_add(struct packet *packet, size_t size)
 {
@@ -22,19 +36,23 @@ static inline void *record_add(struct packet *packet, size_t size)
         packet->has_failed = true;
         return NULL;
     }
+    record_prefetch(packet, packet->bytes.count);
+    if (size > 64)
+        record_prefetch(packet, packet->bytes.count + 64);
     packet->bytes.count += size;
     return packet->bytes.items + packet->bytes.count - size;
 }
 
 /* It builds the record in place: a copy of one that has just been stored would stall. */
-#define PUT_RECORD(packet, ...)                         \
-    do {                                                \
-        struct __attribute__((packed, may_alias)) {     \
-            __typeof__((void)0, __VA_ARGS__) record;    \
-        } *place_ = record_add(packet, sizeof *place_); \
-                                                        \
-        if (place_)                                     \
-            place_->record = __VA_ARGS__;               \
+#define PUT_RECORD(packet, ...)                                \
+    do {                                                       \
+        typedef __typeof__((void)0, __VA_ARGS__) record_type_; \
+        struct __attribute__((packed, may_alias)) {            \
+            record_type_ record;                               \
+        } *place_ = record_add(packet, sizeof *place_);        \
+                                                               \
+        if (place_)                                            \
+            place_->record = __VA_ARGS__;                      \
     } while (0)
 
 /* Of the next record; RECORD_OF_NOTHING at the end. */
@@ -42,8 +60,11 @@ static inline uint32_t record_type(const struct packet *packet)
 {
     uint32_t type = RECORD_OF_NOTHING;
 
-    if (packet->bytes.count - packet->at >= sizeof type)
+    if (packet->bytes.count - packet->at >= sizeof type) {
+        record_prefetch(packet, packet->at);
+        record_prefetch(packet, packet->at + 64);
         memcpy(&type, packet->bytes.items + packet->at, sizeof type);
+    }
     return type;
 }
 

@@ -71,7 +71,7 @@ static bool choose_sweepers(struct search *search, struct packet **packets)
 
     while (sweepers && call_replay_has_worker(search, sweepers - 1))
         sweepers--;
-    sweepers = sweepers ? sweepers : count;
+    sweepers = sweepers ? sweepers : MAX(count, 1);
     for (size_t i = 0; packets && i < causes->slice_count; i++)
         packets[i] = &search->later[(search->round * causes->slice_count + i) % sweepers];
     return packets;
