@@ -225,6 +225,8 @@ libfiles_la_SOURCES = \
 	src/read/trace_set_memory.c \
 	src/read/walk.c \
 	src/read/walk.h \
+	src/read/read_ahead.c \
+	src/read/read_ahead.h \
 	src/read/wide_merge.c \
 	src/read/wide_merge.h
 
@@ -242,8 +244,6 @@ libcore_la_SOURCES = \
 	src/read/batch.h \
 	src/read/namer.c \
 	src/read/namer.h \
-	src/read/read_ahead.c \
-	src/read/read_ahead.h \
 	src/read/reader.c \
 	src/record/address_space.c \
 	src/record/address_space.h \
