@@ -19,6 +19,7 @@
 static struct litl_gate_ no_trace = {LITL_KEY_OFF_};
 struct litl_gate_ *litl_process_gate_ = &no_trace;
 
+static atomic_bool marks_pauses;
 atomic_bool control_is_used;
 struct preload control_preload;
 
@@ -242,6 +243,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
     trace->takes_definitions = true;
     if (preload) {
         trace->is_preloaded = true;
+        marks_pauses = true;
         trace->preload = *preload;
         probe_event_stack = preload->event_stack;
         trace_note_timing(trace);
@@ -306,10 +308,15 @@ int litl_stop(void)
     return result;
 }
 
-/* A pause hides frees and the ends of spans, so whoever adds up bytes or time must know of it. */
+void control_mark_pauses(void)
+{
+    marks_pauses = true;
+}
+
+/* A pause hides frees as well as allocations, so whoever replays the heap must know of it. */
 static void mark_pause(struct litl_gate_ *gate, enum role role)
 {
-    litl_id_t id = named_own(role);
+    litl_id_t id = marks_pauses ? named_own(role) : 0;
 
     if (id)
         put_words(gate, id, RECORD_NAMED, NULL, 0);

@@ -26,6 +26,9 @@ void control_start_preloaded(const struct preload *preload);
 void control_note_exit(void);
 void control_note_exec(void);
 
+/* From now on, pauses leave a mark in the process's trace. */
+void control_mark_pauses(void);
+
 /* For process_end.c. The first gives the locked registry inside a guard, or null if the call comes
  * from the recorder's own work. The last two need that lock. */
 struct registry;

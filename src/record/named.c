@@ -5,6 +5,7 @@
 
 #include "format/meta.h"
 #include "litl.h"
+#include "record/control.h"
 #include "record/define.h"
 #include "record/named.h"
 #include "record/probe.h"
@@ -183,6 +184,7 @@ void litl_name_thread(const char *name)
 
 litl_id_t litl_heap_define(const char *name)
 {
+    control_mark_pauses();
     return define(&(struct definition_key){.kind = DEFINES_HEAP, .name = name});
 }
 

@@ -10,8 +10,6 @@ test_macros_record_what_the_program_meant() {
     LD_LIBRARY_PATH=$LITL_BUILD/.libs ./lifetimes
     litl_print --format=jsonl run.litl | sed 's/.*"name"://' >out
     diff - out <<END
-"recording_paused","fields":{}}
-"recording_resumed","fields":{}}
 "temporaries","fields":{"a":"${x}a","b":"${x}b"}}
 "unsigned","fields":{"value":18446744073709551615}}
 "signed","fields":{"value":-1}}

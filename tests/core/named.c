@@ -133,7 +133,7 @@ CASE(probes_evaluate_nothing_before_the_start_while_paused_or_after_the_stop)
     assert_int_equal(ticks, 2);
     assert_int_equal(litl_reader_process(reader, 0)->lost, 0);
     assert_int_equal(expect_named(reader, LITL_KIND_EVENT, "tick", 1)->values->i, 1);
-    expect_named(reader, LITL_KIND_EVENT, "recording_paused", 0);
+    /* The pause has hidden something from a heap's history. */
     expect_named(reader, LITL_KIND_EVENT, "recording_resumed", 0);
     assert_int_equal(expect_named(reader, LITL_KIND_EVENT, "tick", 1)->values->i, 2);
     expect_end(reader);

@@ -167,8 +167,6 @@ test_fortran_records_every_type_from_threads_and_allocates_nothing() {
 "end","name":"f","fields":{"whole":"$(printf 'y%.0s' {1..253})é"}}
 "counter","name":"g","fields":{"value":-8}}
 "counter","name":"h","fields":{"value":-16}}
-"event","name":"recording_paused","fields":{}}
-"event","name":"recording_resumed","fields":{}}
 "event","name":"resumed","fields":{}}
 END
     litl_print --summary run.litl >out

@@ -39,20 +39,6 @@ expect_text(say("run.litl"), "1 process was killed", "2 spans never ended")
 END
 }
 
-test_a_pause_under_litl_start_is_left_out() {
-    $CC -I"$LITL_SOURCE/src/include" -o paused "$LITL_SOURCE/tests/profile/programs/paused.c" \
-        -L"$LITL_BUILD/.libs" -llitl -Wl,-rpath,"$LITL_BUILD/.libs"
-    ./paused
-    litl_print --format jsonl run.litl >events
-    check <<'END'
-import json
-begin, pause, resume, end = [json.loads(line)["time_ns"] for line in open("events")]
-answer = ask("flat", "run.litl")
-expect_regions(answer, solve=(1, *[end - resume + pause - begin] * 2))
-expect(answer["missing"], ["pause"])
-END
-}
-
 is_hanging() {
     litl_profile io run.litl >out 2>err && grep -q '12.0 KiB' out
 }

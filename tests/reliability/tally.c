@@ -77,9 +77,7 @@ static void count_all(litl_reader_t *reader)
     for (int64_t time = INT64_MIN; (tally.status = litl_reader_next(reader, &event)) == 1;) {
         require(event->time >= time);
         time = event->time;
-        if (strcmp(event->name, "recording_paused") != 0 &&
-            strcmp(event->name, "recording_resumed") != 0)
-            count_event(event);
+        count_event(event);
     }
     for (; (process = litl_reader_process(reader, tally.processes)); tally.processes++) {
         tally.lost += process->lost;
