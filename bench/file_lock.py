@@ -89,8 +89,9 @@ def least_work(measured: Measured) -> float:
 def show(label: str, measured: Measured, has_target: bool) -> None:
     hold, share = measured.mean(1), measured.mean(1) / (measured.mean(0) + measured.mean(1))
     row(label, f"holds the lock {hold:.2f} ns a byte, {100 * share:.1f}% of the time flat out")
-    text = ", ".join(f"{threads}: {slowing(measured, threads):.0f}%" for threads in (2, 4, 8, 16, THREADS))
-    row("  threads, flat out: slowing", text)
+    flat_out = {threads: slowing(measured, threads) for threads in (2, 4, 8, 16, THREADS)}
+    text = ", ".join(f"{threads}: {percent:.0f}%" for threads, percent in flat_out.items())
+    row("  threads, flat out: slowing", text, "5%", flat_out[THREADS] <= 5 if has_target else None)
     percent = slowing(measured, THREADS, 1000 - measured.event_ns())
     row(f"  {THREADS} threads, an event each us", f"{percent:.2f}%", "5%", percent <= 5 if has_target else None)
     interval = least_work(measured) + measured.event_ns()

@@ -149,8 +149,9 @@ def latency(rig: Rig) -> None:
     results = in_turn({name: partial(rig.run, name, "latency", EVENTS // 2) for name in labels}, min(ROUNDS, 5))
     for name, got in results.items():
         text = f"{got['median_ns']:.0f} ns, {got['p9999_ns'] / 1e3:.1f} us, {got['max_ns'] / 1e3:.0f} us"
-        is_met = got["p9999_ns"] <= 5000 and got["max_ns"] <= results.get(f"baseline {name}", got)["max_ns"]
-        row(labels[name], text, "5 us, no longer maximum", is_met if name in OURS else None)
+        old = results.get(f"baseline {name}")
+        is_met = got["p9999_ns"] <= 5000 and (not old or got["max_ns"] <= old["max_ns"])
+        row(labels[name], text, "5 us, no longer maximum" if old else "5 us", is_met if name in OURS else None)
 
 
 def read(rig: Rig) -> None:
