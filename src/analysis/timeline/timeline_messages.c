@@ -153,14 +153,7 @@ static bool choose(struct message_reading *reading)
     if (!rounds_open(rounds, see_message) || !share_rows(reading))
         return false;
     rounds->messages.channels.on_post = mark_post;
-    while (!rounds->is_last) {
-        if (!rounds_agree(rounds))
-            return false;
-        rounds_read(rounds);
-        if (!rounds_match(rounds, NULL))
-            return false;
-    }
-    return gather(reading);
+    return rounds_read_all(rounds) && gather(reading);
 }
 
 static int work(struct workers *workers, void *context)

@@ -190,13 +190,8 @@ static bool count_all(struct tally *tally)
     if (!rounds_open(rounds, take_message))
         return false;
     rounds->messages.channels.on_post = on_post;
-    while (!rounds->is_last) {
-        if (!rounds_agree(rounds))
-            return false;
-        rounds_read(rounds);
-        if (!rounds_match(rounds, NULL))
-            return false;
-    }
+    if (!rounds_read_all(rounds))
+        return false;
     if (workers->index)
         put_part(tally, workers->to);
     if (!rounds_deliver(rounds))

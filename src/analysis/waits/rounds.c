@@ -208,6 +208,18 @@ bool rounds_agree(struct rounds *rounds)
     return true;
 }
 
+bool rounds_read_all(struct rounds *rounds)
+{
+    while (!rounds->is_last) {
+        if (!rounds_agree(rounds))
+            return false;
+        rounds_read(rounds);
+        if (!rounds_match(rounds, NULL))
+            return false;
+    }
+    return true;
+}
+
 bool rounds_end(struct rounds *rounds)
 {
     for (size_t i = 0; i < rounds->end - rounds->first; i++)

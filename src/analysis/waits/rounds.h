@@ -81,6 +81,9 @@ bool rounds_match(struct rounds *rounds, void (*between)(void *context));
 bool rounds_agree(struct rounds *rounds);
 void rounds_read(struct rounds *rounds);
 
+/* All rounds, for a caller that has nothing to do between them. */
+bool rounds_read_all(struct rounds *rounds);
+
 /* After the last round, in one exchange: passes on the readers' messages, process by process. */
 bool rounds_end(struct rounds *rounds);
 void rounds_free(struct rounds *rounds);

@@ -337,13 +337,8 @@ static bool read_share(struct last_state *state, const struct where_job *job)
     rounds->has_failed |=
         !filter_borrow(&state->filter, job->filter) || !open_state(state, job->set);
     stop_at(rounds, job->until);
-    while (!rounds->is_last) {
-        if (!rounds_agree(rounds))
-            return false;
-        rounds_read(rounds);
-        if (!rounds_match(rounds, NULL))
-            return false;
-    }
+    if (!rounds_read_all(rounds))
+        return false;
     for (size_t i = 0; i < state->thread_count; i++)
         list_open_spans(state, &state->threads[i]);
     for (size_t i = 0; i < state->requests.capacity; i++)
