@@ -36,6 +36,8 @@ unsigned known_gaps(const struct trace_set *input, const struct filter *filter,
     bool is_damaged = input->report.trouble;
     uint64_t lost = 0;
 
+    if (notes)
+        notes->has_failed |= ranks.has_failed;
     VEC_FOR_EACH (process, &input->processes)
         if (filter_wants_process(filter, process)) {
             lost += process->info.lost;

@@ -28,7 +28,7 @@ static int compare_ranks(const void *a, const void *b)
 struct missing_ranks missing_ranks(const struct trace_set *input, const struct filter *filter,
                                    bool needs_allocations)
 {
-    struct missing_ranks missing = {""};
+    struct missing_ranks missing = {.text = ""};
     struct range_list listing = {.limit = 8};
     uint64_t world = 0, next = 0;
     size_t count = 0;
@@ -40,7 +40,7 @@ struct missing_ranks missing_ranks(const struct trace_set *input, const struct f
         return missing;
     uint32_t *ranks = calloc(input->processes.count, sizeof *ranks);
     if (!ranks)
-        return (struct missing_ranks){"ranks may be missing (out of memory)"};
+        return (struct missing_ranks){.has_failed = true};
     VEC_FOR_EACH (process, &input->processes)
         if (process->info.rank >= 0 &&
             (!needs_allocations || !process->has_roles || process->roles >> ROLE_MALLOC_HEAP & 1))

@@ -7,6 +7,7 @@
 /* "ranks 1,4-7 of 8 are missing"; empty if the filter wants none that is. */
 struct missing_ranks {
     char text[280];
+    bool has_failed; /* memory ran out, so it is not known whether any is */
 };
 
 /* With `needs_allocations`, a rank that ran without allocation tracing is missing too. */

@@ -128,12 +128,13 @@ static void note_no_events(const struct export *export)
 }
 
 /* Opening the traces has told of the other gaps, and a profile tells of all. */
-static void note_missing_ranks(const struct export *export)
+static int note_missing_ranks(const struct export *export)
 {
     struct missing_ranks ranks = missing_ranks(export->input, export->filter, false);
 
     if (*ranks.text && !export->exporter->write_profile)
         report_note(&export->input->report, "%s", ranks.text);
+    return ranks.has_failed ? report_no_memory(&export->input->report) : 0;
 }
 
 struct date_text export_date_text(const struct export *export)
@@ -223,8 +224,7 @@ int export_run(struct export *export)
     if (result && export->out.error == ENOMEM)
         result = report_no_memory(report);
     report_progress(report, NULL, 0, 0);
-    if (!result) {
-        note_missing_ranks(export);
+    if (!result && !(result = note_missing_ranks(export))) {
         note_omissions(export);
         note_no_events(export);
     }

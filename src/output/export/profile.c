@@ -36,6 +36,7 @@ static void note_cpu_warnings(const struct export *export, const struct cpu_prof
     struct missing_ranks ranks = missing_ranks(export->input, export->filter, false);
     double all = (double)profile->sampled + (double)profile->kernel + (double)profile->unsampled;
 
+    notes->has_failed |= ranks.has_failed;
     if (*ranks.text)
         notes_add(notes, "%s.", ranks.text);
     if (!profile->totals.count)

@@ -49,6 +49,7 @@ void print_trouble(struct out *out, const struct trace_set *input, const struct 
     struct missing_ranks ranks = missing_ranks(input, filter, false);
     unsigned gaps = input->report.trouble ? LITL_GAP_DAMAGED : 0;
 
+    out_check(out, !ranks.has_failed);
     put_first_death(out, input, filter, origin);
     if (trouble->failed) {
         out_format(out, "failed           %" PRIu64 " allocation%s of up to ", trouble->failed,
