@@ -493,6 +493,7 @@ libcommands_la_SOURCES = \
 	src/analysis/messages/channel.h \
 	src/analysis/messages/channels.c \
 	src/analysis/messages/channels.h \
+	src/analysis/messages/communicators.c \
 	src/analysis/messages/message.h \
 	src/analysis/messages/messages.c \
 	src/analysis/messages/messages.h \

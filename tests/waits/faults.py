@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from jobs import ask, job, run
+from jobs import ask, expect, expect_note, in_rounds, job, run, waits_of
 
 TESTS, BUILT = os.environ["LITL_SOURCE"] + "/tests", os.environ["LITL_BUILD"] + "/tests/waits"
 
@@ -15,8 +15,18 @@ def test_answers_for_traces_whose_calls_make_no_sense():
         subprocess.run([sys.executable, "-B", TESTS + "/messages/lies.py", "lies", str(seed)], check=True)
         for command, key in ("waits", "waits"), ("path", "regions"), ("matrix", "pairs"), ("where", "threads"):
             assert key in ask(command, files, is_consistent=False) and run(command, files)
-        # Ranks that disagree on a communicator's members may get other answers from other workers.
-        assert subprocess.run([BUILT + "/any_jobs", "8", *files], capture_output=True).returncode in (0, 2)
+        in_rounds(files, 8)
+
+
+def test_ranks_that_list_different_members_do_not_meet():
+    for lists, wanted in (([(0, 1), (0, 1), (0, 1, 2, 3), (0, 1, 2, 3)], {("wait_at_barrier", 0, 1): 10, ("wait_at_barrier", 2, 3): 10}),
+                          ([(0, 1), (0, 1), (0, 1), (3,)], {("wait_at_barrier", 0, 1): 10})):
+        ranks = job(4)
+        for number, (each, members) in enumerate(zip(ranks, lists)):
+            each.comm(5 - number, 7, members).call("MPI_Barrier", 10 + 10 * number, 50, comm=7)
+        result = ask("waits", ranks)
+        expect(waits_of(result), wanted)
+        expect_note(result, "lacks a member")
 
 
 def test_a_lack_of_memory_is_returned():

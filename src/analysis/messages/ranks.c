@@ -1,4 +1,4 @@
-/* Sorts MPI processes into jobs, finds where their calls may be missing, and parses members. */
+/* Sorts MPI processes into jobs, and finds where their calls may be missing. */
 #include "config.h"
 
 #include "analysis/messages/ranks.h"
@@ -6,8 +6,6 @@
 #include <errno.h>
 
 #include "format/mpi_events.h"
-
-#define COMMUNICATOR_MAX (1 << 24)
 
 static const char *field_name(unsigned field)
 {
@@ -166,84 +164,20 @@ struct mpi_rank *ranks_peer(const struct ranks *ranks, const struct mpi_rank *ow
                : table_get(&ranks->by_number, (uint64_t)own->job << 32 | (uint64_t)number);
 }
 
-static uint64_t communicator_key(const struct mpi_rank *own, int64_t id)
-{
-    return key_with(key_with(0, own->job), (uint64_t)id);
-}
-
-struct communicator *ranks_communicator(const struct ranks *ranks, const struct mpi_rank *own,
-                                        int64_t id)
-{
-    return table_get(&ranks->by_id, communicator_key(own, id));
-}
-
-static int32_t take_number(const char **text)
-{
-    int64_t number = **text >= '0' && **text <= '9' ? 0 : -1;
-
-    for (; **text >= '0' && **text <= '9' && number < INT32_MAX; ++*text)
-        number = 10 * number + (**text - '0');
-    return number < INT32_MAX ? (int32_t)number : -1;
-}
-
-struct rank_run rank_run_take(const char **text)
-{
-    *text += **text == ',';
-    if (**text == 'x') {
-        ++*text;
-        return (struct rank_run){MPI_PEER_OUTSIDE, 0, 1};
-    }
-    int32_t first = take_number(text);
-    int32_t last = **text == '-' ? (++*text, take_number(text)) : first;
-    int32_t step = **text == ':' ? (++*text, take_number(text)) : 1;
-
-    if (first < 0 || last < 0 || step <= 0 || abs(last - first) >= COMMUNICATOR_MAX)
-        return (struct rank_run){0};
-    return (struct rank_run){first, last < first ? -step : step, abs(last - first) / step + 1};
-}
-
-bool ranks_add_members(struct ranks *ranks, const struct mpi_rank *own,
-                       const struct traced_call *call)
-{
-    int64_t id = call_number(call, MPI_FIELD_COMM, -1), size = call_number(call, MPI_FIELD_SIZE, 0),
-            remote_size = call_number(call, MPI_FIELD_REMOTE_SIZE, 0);
-    struct communicator *comm = ranks_communicator(ranks, own, id);
-
-    if (id < 0 || size < 1 || size > COMMUNICATOR_MAX || (uint64_t)remote_size > COMMUNICATOR_MAX)
-        return true;
-    if (!comm) {
-        if (!vec_reserve(&ranks->communicators, ranks->communicators.count + 1) ||
-            !(comm = table_add(&ranks->by_id, communicator_key(own, id), sizeof *comm)))
-            return false;
-        *comm = (struct communicator){(uint32_t)ranks->communicators.count, id, own, size,
-                                      .remote_size = remote_size};
-        ranks->communicators.items[ranks->communicators.count++] = comm;
-    }
-    if (comm->definer != own || call_number(call, MPI_FIELD_FIRST, 0) != comm->listed)
-        return true;
-    for (const char *text = call_text(call, MPI_FIELD_MEMBERS); *text;) {
-        struct rank_run run = rank_run_take(&text);
-
-        if (!run.count || run.count > comm->size + comm->remote_size - comm->listed)
-            break;
-        if (!vec_push(&comm->runs, run))
-            return false;
-        comm->listed += run.count;
-    }
-    return true;
-}
-
 void ranks_free(struct ranks *ranks)
 {
     VEC_FOR_EACH (comm, &ranks->communicators)
-        free(comm->runs.items);
+        communicator_free(comm);
     for (size_t i = 0; i < ranks->list.count; i++) {
         free(ranks->list.items[i].first_requests.items);
         table_free(&ranks->list.items[i].requests, NULL);
         table_free(&ranks->list.items[i].probed, NULL);
         table_free(&ranks->list.items[i].partitioned, NULL);
     }
-    table_free(&ranks->by_id, free);
+    table_free(&ranks->unfinished, communicator_free);
+    table_free(&ranks->by_lister, NULL);
+    table_free(&ranks->by_list, NULL);
+    table_free(&ranks->by_id, NULL);
     table_free(&ranks->by_number, NULL);
     table_free(&ranks->by_process, NULL);
     free(ranks->communicators.items);

@@ -29,10 +29,12 @@ struct rank_run {
     int32_t first, step, count; /* `first` is MPI_PEER_OUTSIDE for such a process */
 };
 
+/* A list of members. The ranks that give the same one share it, once it is whole. */
 struct communicator {
     uint32_t index; /* in `ranks.communicators` */
     int64_t id;
-    const struct mpi_rank *definer; /* whose group is the local one */
+    uint64_t members_hash;          /* the same from both sides of an intercommunicator */
+    const struct mpi_rank *definer; /* one that gave it, whose group is the local one */
     int64_t size, remote_size, listed;
     VEC(struct rank_run) runs;
 };
@@ -41,7 +43,9 @@ struct communicator {
 struct ranks {
     VEC(struct mpi_rank) list; /* by job and then number */
     VEC(struct communicator *) communicators;
-    struct table by_process, by_number, by_id;
+    struct table by_process, by_number;
+    struct table by_id, by_list, by_lister; /* whole ones; the last by rank and id */
+    struct table unfinished;                /* the same way */
 };
 
 /* ranks_find in two steps, between which workers tell each other what they have found. */
@@ -63,7 +67,7 @@ bool ranks_arrange(struct ranks *ranks, const struct trace_set *set, rank_findin
 bool ranks_find(struct ranks *ranks, const struct trace_set *set, const struct filter *filter);
 void ranks_free(struct ranks *ranks);
 
-/* These three give null if the trace has none. */
+/* These four give null if the trace has none. */
 static inline struct mpi_rank *ranks_of_process(const struct ranks *ranks,
                                                 const struct process *process)
 {
@@ -71,8 +75,18 @@ static inline struct mpi_rank *ranks_of_process(const struct ranks *ranks,
 }
 
 struct mpi_rank *ranks_peer(const struct ranks *ranks, const struct mpi_rank *own, int64_t number);
+
+/* The first whole list that any rank of the job has given, which depends on the order of reading;
+ * and this rank's own, which does not. */
 struct communicator *ranks_communicator(const struct ranks *ranks, const struct mpi_rank *own,
                                         int64_t id);
+struct communicator *ranks_own_communicator(const struct ranks *ranks, const struct mpi_rank *own,
+                                            int64_t id);
+
+/* Takes a whole list from malloc, which it frees or keeps. Gives the shared one, or null when out
+ * of memory. */
+struct communicator *ranks_share_communicator(struct ranks *ranks, struct communicator *comm);
+void communicator_free(void *comm);
 
 /* Takes an MPI_OP_COMM_MEMBERS. False when out of memory. */
 bool ranks_add_members(struct ranks *ranks, const struct mpi_rank *own,
@@ -80,11 +94,6 @@ bool ranks_add_members(struct ranks *ranks, const struct mpi_rank *own,
 
 /* Parses the next run of a list of members. Its count is 0 at the end, or if the text is wrong. */
 struct rank_run rank_run_take(const char **text);
-
-static inline bool communicator_is_whole(const struct communicator *communicator)
-{
-    return communicator->listed == communicator->size + communicator->remote_size;
-}
 
 /* Folds a number into a key for a table. */
 static inline uint64_t key_with(uint64_t key, uint64_t number)

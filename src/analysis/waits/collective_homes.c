@@ -54,7 +54,7 @@ static void count_expected(void *context, const struct mpi_rank *rank, bool is_i
 
 static struct home_group describe(const struct search *search, struct group *group)
 {
-    if (!group->size || group->rank_changes != search->rounds.rank_changes) {
+    if (group->first && (!group->size || group->rank_changes != search->rounds.rank_changes)) {
         struct count count = {search, 0};
 
         group->size = group_visit(&search->rounds.messages.ranks, group->first, group->name,

@@ -40,9 +40,12 @@ static bool is_in_second(const struct communicator *comm, int64_t number)
     VEC_FOR_EACH (run, &comm->runs)
         if (run.first >= 0)
             lowest = MIN(lowest, run.first + MIN(0, (int64_t)(run.count - 1) * run.step));
-    return communicator_has_in_second(comm, number) != communicator_has_in_second(comm, lowest);
+    return (communicator_place(comm, number) >= comm->size) !=
+           (communicator_place(comm, lowest) >= comm->size);
 }
 
+/* Ranks meet only if they list the same members, themselves included. So who is in a group never
+ * depends on whose list a worker happens to have read. */
 static __attribute__((noinline)) struct member *look_up_member(struct search *search,
                                                                struct group_name name)
 {
@@ -53,13 +56,17 @@ static __attribute__((noinline)) struct member *look_up_member(struct search *se
     if (member)
         return member;
     const struct communicator *comm =
-        ranks_communicator(&search->rounds.messages.ranks, rank, name.comm);
+        ranks_own_communicator(&search->rounds.messages.ranks, rank, name.comm);
+    uint64_t name_key = name.key, key = member_key(name, rank);
+
+    comm = comm && communicator_place(comm, rank->number) >= 0 ? comm : NULL;
+    name.key = key_with(name.key, comm ? comm->members_hash : name.comm == GROUP_OF_JOB);
     struct group *group = table_get(&all->groups, name.key);
     if (!group && (group = table_add(&all->groups, name.key, sizeof *group)))
-        *group = (struct group){name, .first = rank};
-    if (!group || !(member = table_add(&all->members, member_key(name, rank), sizeof *member)))
+        *group = (struct group){name, .first = comm || name.comm == GROUP_OF_JOB ? rank : NULL};
+    if (!group || !(member = table_add(&all->members, key, sizeof *member)))
         return NULL;
-    *member = (struct member){group, rank, .is_inter = comm && comm->remote_size};
+    *member = (struct member){group, name_key, rank, .is_inter = comm && comm->remote_size};
     member->is_in_second = member->is_inter && is_in_second(comm, rank->number);
     return vec_push(&group->members, member) ? member : NULL;
 }
@@ -69,7 +76,7 @@ static inline struct member *find_member(struct search *search, struct group_nam
 {
     struct member *member = search->current->member;
 
-    if (!member || member->group->name.key != name.key)
+    if (!member || member->name_key != name.key)
         member = search->current->member = look_up_member(search, name);
     return search_check(search, member && (member->group->is_active ||
                                            (member->group->is_active = vec_push(

@@ -17,7 +17,7 @@ struct arrivals {
 
 struct group {
     struct group_name name;
-    const struct mpi_rank *first; /* to call on it */
+    const struct mpi_rank *first; /* to call on it; null if its callers do not list themselves */
     VEC(struct member *) members; /* of this worker */
     struct collective *open;
     size_t size, expected; /* the first is 0 until it is known; the second may still call */
@@ -27,6 +27,7 @@ struct group {
 
 struct member {
     struct group *group;
+    uint64_t name_key; /* as its calls give it; that of the group also stands for the members */
     const struct mpi_rank *rank;
     bool is_inter, is_in_second;
     uint64_t entered;

@@ -113,38 +113,62 @@ static void unpack_table(struct last_state *state, struct wire *wire, struct tab
     }
 }
 
+/* Each list once, and then which rank gave which. */
 static void pack_communicators(const struct ranks *ranks, struct wire *wire)
 {
     wire_put(wire, ranks->communicators.count);
     VEC_FOR_EACH (comm, &ranks->communicators) {
         wire_put(wire, comm->definer->index);
-        wire_put_numbers(wire, (int64_t[]){comm->id, comm->size, comm->remote_size, comm->listed},
-                         sizeof(int64_t[4]));
+        wire_put_numbers(wire, (int64_t[]){comm->id, comm->size, comm->remote_size},
+                         sizeof(int64_t[3]));
         wire_put(wire, comm->runs.count);
         packet_put(wire->packet, comm->runs.items, comm->runs.count * sizeof *comm->runs.items);
     }
+    wire_put(wire, ranks->by_lister.count);
+    for (size_t i = 0; i < ranks->by_lister.capacity; i++) {
+        const struct communicator *comm = ranks->by_lister.slots[i].value;
+
+        if (comm) {
+            wire_put(wire, ranks->by_lister.slots[i].key);
+            wire_put(wire, comm->index);
+        }
+    }
 }
 
-/* Each member lists the others, so any whole list will do. */
-static bool unpack_communicator(struct ranks *ranks, struct wire *wire)
+/* Null when out of memory. */
+static struct communicator *unpack_communicator(struct ranks *ranks, struct wire *wire)
 {
-    const struct mpi_rank *definer = &ranks->list.items[wire_take(wire)];
-    struct traced_call call = {.known = 1u << MPI_FIELD_COMM | 1u << MPI_FIELD_SIZE};
-    int64_t id = call.values[MPI_FIELD_COMM].i = (int64_t)wire_take(wire);
-    int64_t size = call.values[MPI_FIELD_SIZE].i = (int64_t)wire_take(wire);
-    int64_t remote_size = (int64_t)wire_take(wire), listed = (int64_t)wire_take(wire);
-    size_t count = (size_t)wire_take(wire);
+    struct communicator *comm = calloc(1, sizeof *comm);
 
-    if (!ranks_add_members(ranks, definer, &call))
-        return false;
-    struct communicator *comm = ranks_communicator(ranks, definer, id);
-    if (communicator_is_whole(comm))
-        return packet_view(wire->packet, count * sizeof *comm->runs.items);
-    if (!vec_reserve(&comm->runs, count + 1))
-        return false;
-    *comm = (struct communicator){comm->index, id, definer, size, remote_size, listed, comm->runs};
-    comm->runs.count = count;
-    return packet_take(wire->packet, comm->runs.items, count * sizeof *comm->runs.items);
+    if (!comm)
+        return NULL;
+    comm->definer = &ranks->list.items[wire_take(wire)];
+    comm->id = (int64_t)wire_take(wire);
+    comm->size = (int64_t)wire_take(wire);
+    comm->remote_size = (int64_t)wire_take(wire);
+    comm->runs.count = (size_t)wire_take(wire);
+    if (vec_reserve(&comm->runs, comm->runs.count + 1) &&
+        packet_take(wire->packet, comm->runs.items, comm->runs.count * sizeof *comm->runs.items))
+        return ranks_share_communicator(ranks, comm);
+    communicator_free(comm);
+    return NULL;
+}
+
+static bool unpack_communicators(struct ranks *ranks, struct wire *wire)
+{
+    size_t count = (size_t)wire_take(wire);
+    struct communicator **lists = calloc(count + 1, sizeof(struct communicator *));
+    bool is_fine = lists;
+
+    for (size_t i = 0; is_fine && i < count; i++)
+        is_fine = (lists[i] = unpack_communicator(ranks, wire));
+    for (uint64_t left = is_fine ? wire_take(wire) : 0; is_fine && left; left--) {
+        uint64_t key = wire_take(wire);
+
+        is_fine = table_put(&ranks->by_lister, key, lists[wire_take(wire)]);
+    }
+    free(lists);
+    return is_fine;
 }
 
 static void pack_state(const struct last_state *state, struct wire *wire)
@@ -185,8 +209,8 @@ static void unpack_state(struct last_state *state, struct wire *wire, struct cal
     for (uint64_t number; (number = wire_take(wire));)
         state->is_behind[number - 1] = true;
     state->has_spans |= wire_take(wire);
-    for (uint64_t left = wire_take(wire); left && !state->has_failed; left--)
-        state->has_failed = !unpack_communicator(&state->rounds.messages.ranks, wire);
+    if ((state->has_failed = !unpack_communicators(&state->rounds.messages.ranks, wire)))
+        return;
     for (uint64_t left = wire_take(wire); left && !state->has_failed; left--) {
         uint64_t rank = wire_take(wire), thread = wire_take(wire);
         struct operation operation = {0};

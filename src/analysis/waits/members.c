@@ -10,7 +10,7 @@ static size_t visit_job(const struct ranks *ranks, const struct mpi_rank *own, m
 
     for (; end < ranks->list.count && ranks->list.items[end].job == own->job; end++)
         function(context, &ranks->list.items[end], false);
-    return MAX(end - own->job, own->process->world_size);
+    return MAX(end - own->job, ranks->list.items[own->job].process->world_size);
 }
 
 size_t group_visit(const struct ranks *ranks, const struct mpi_rank *own, struct group_name name,
@@ -18,10 +18,10 @@ size_t group_visit(const struct ranks *ranks, const struct mpi_rank *own, struct
 {
     if (name.comm == GROUP_OF_JOB)
         return visit_job(ranks, own, function, context);
-    const struct communicator *comm = ranks_communicator(ranks, own, name.comm);
+    const struct communicator *comm = ranks_own_communicator(ranks, own, name.comm);
     int64_t place = 0;
 
-    if (!comm || !communicator_is_whole(comm))
+    if (!comm)
         return 0;
     VEC_FOR_EACH (run, &comm->runs)
         for (int64_t i = 0; i < run.count; i++, place++) {
@@ -33,7 +33,7 @@ size_t group_visit(const struct ranks *ranks, const struct mpi_rank *own, struct
     return (size_t)place;
 }
 
-bool communicator_has_in_second(const struct communicator *comm, int64_t number)
+int64_t communicator_place(const struct communicator *comm, int64_t number)
 {
     int64_t place = 0;
 
@@ -41,8 +41,8 @@ bool communicator_has_in_second(const struct communicator *comm, int64_t number)
         int64_t steps = run.step ? (number - run.first) / run.step : -1;
 
         if (steps >= 0 && steps < run.count && run.first + steps * run.step == number)
-            return place + steps >= comm->size;
+            return place + steps;
         place += run.count;
     }
-    return false;
+    return -1;
 }

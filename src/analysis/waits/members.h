@@ -83,12 +83,12 @@ static inline uint64_t member_key(struct group_name name, const struct mpi_rank 
 /* Hears of a member that the trace has. The second group is an intercommunicator's other one. */
 typedef void member_fn(void *context, const struct mpi_rank *member, bool is_in_second);
 
-/* Gives how many members there are, with those that the trace lacks; 0 if they are not known yet.
- */
+/* Gives how many members there are, with those that the trace lacks, by the list that `own` has
+ * given; 0 if it has given none. */
 size_t group_visit(const struct ranks *ranks, const struct mpi_rank *own, struct group_name name,
                    member_fn *function, void *context);
 
-/* Whether it is in an intercommunicator's second group. */
-bool communicator_has_in_second(const struct communicator *comm, int64_t number);
+/* Where a rank is in the list; -1 if it is not. */
+int64_t communicator_place(const struct communicator *comm, int64_t number);
 
 #endif

@@ -17,7 +17,7 @@ struct process_reading {
     int64_t next_time;           /* no event that is left is earlier */
     size_t left;                 /* of the events that it may take in this round */
     struct mpi_rank *rank;       /* may be null */
-    bool is_over, is_listing;    /* the second, after a part of a communicator's members */
+    bool is_over;
     struct report_log log;
 };
 

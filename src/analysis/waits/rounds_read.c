@@ -3,19 +3,13 @@
 
 #include "analysis/waits/rounds.h"
 #include "analysis/waits/stretches.h"
-#include "format/mpi_events.h"
 
 /* Within a round, processes take turns, so that a message is paired while it is in the cache. */
 #define TURN_EVENTS 1024
 
-static void take_event(struct rounds *rounds, struct process_reading *reading,
-                       const litl_event_t *event)
+static void take_event(struct rounds *rounds, const litl_event_t *event)
 {
-    const struct definition *definition = event_definition(event);
-
-    reading->is_listing = definition && definition->tracer == TRACER_MPI &&
-                          definition->operation == MPI_OP_COMM_MEMBERS;
-    rounds->was_paused |= !definition && role_of(event->name) == ROLE_PAUSED;
+    rounds->was_paused |= !event_definition(event) && role_of(event->name) == ROLE_PAUSED;
     rounds->take_event(rounds->context, event);
 }
 
@@ -32,8 +26,7 @@ static size_t count_until(const struct stream_reader *reader, size_t count, int6
     return taken;
 }
 
-/* Takes up to `most` events, and gives how many. A list of members is never left half read, since
- * another process would take it for the whole. */
+/* Takes up to `most` events, and gives how many. */
 static size_t take_some(struct rounds *rounds, struct process_reading *reading, size_t most,
                         int64_t last)
 {
@@ -48,22 +41,19 @@ static size_t take_some(struct rounds *rounds, struct process_reading *reading, 
     if (reading->is_over)
         return 0;
     reading->next_time = reader ? reader->times[reader->at] : reading->pending->time;
-    if (!reading->is_listing && (!most || reading->next_time > last))
+    if (!most || reading->next_time > last)
         return 0;
-    if (!reader || reading->is_listing) {
-        take_event(rounds, reading, reader ? stream_take(reader) : reading->pending);
+    if (!reader) {
+        take_event(rounds, reading->pending);
         reading->pending = NULL;
         return 1;
     }
     count = count_until(reader, count, last);
     for (uint32_t end = reader->at + (uint32_t)count; reader->at < end && !rounds->has_failed;) {
-        uint32_t at = reader->at;
-
         if (rounds->take_window)
-            rounds->take_window(rounds->context, reader, end - at);
-        reading->is_listing &= reader->at == at;
+            rounds->take_window(rounds->context, reader, end - reader->at);
         if (reader->at < end)
-            take_event(rounds, reading, stream_take(reader));
+            take_event(rounds, stream_take(reader));
     }
     return count;
 }
@@ -78,7 +68,7 @@ static bool take_turn(struct rounds *rounds, struct process_reading *reading, in
         count = take_some(rounds, reading, reading->left, last);
         reading->left -= MIN(count, reading->left);
         taken += count;
-    } while (count && (taken < TURN_EVENTS || reading->is_listing) && !rounds->has_failed);
+    } while (count && taken < TURN_EVENTS && !rounds->has_failed);
     rounds->has_failed |= rounds->report.lacked_memory;
     rounds->taken += taken;
     if (reading->is_over)

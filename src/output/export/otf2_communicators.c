@@ -85,7 +85,7 @@ const struct otf2_comm *otf2_comm_of(const struct otf2_step *step)
         &step->flows->messages.ranks, calls->rank, call_number(step->call, MPI_FIELD_COMM, -1));
     struct otf2_comm *comm = source ? table_get(&calls->comms, source->index) : NULL;
 
-    if (!comm && source && communicator_is_whole(source) &&
+    if (!comm && source &&
         (comm = otf2_entry(step->otf2, &calls->comms, source->index, sizeof *comm)))
         define(step, comm, source);
     return comm && table_get(&comm->places, (uint64_t)calls->rank->number) ? comm : NULL;
