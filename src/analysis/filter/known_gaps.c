@@ -51,5 +51,5 @@ unsigned known_gaps(const struct trace_set *input, const struct filter *filter,
         notes_add(notes, "%s%s.", ranks.text, report_hint(&input->report, HINT_MISSING_RANKS));
     return (lost ? 1u << GAP_LOST : 0) | (is_damaged ? 1u << GAP_DAMAGE : 0) |
            (find_unseen(input, filter, subject, notes) ? 1u << GAP_UNSEEN : 0) |
-           (*ranks.text ? 1u << GAP_RANKS : 0);
+           (*ranks.text || ranks.has_failed ? 1u << GAP_RANKS : 0);
 }
