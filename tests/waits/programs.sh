@@ -17,7 +17,7 @@ value_of() {
 
 expect_planted_ranks() {
     litl_profile waits --json run.r*.litl >waits.json
-    expect_equal "$(python3 "$sources/../planted.py" "$sources/delays.c" waits.json)" 23
+    expect_equal "$(python3 "$sources/../planted.py" "$sources/delays.c" waits.json)" 26
     expect_equal "$(value_of waits.json 'it["complete"], 0 < it["efficiency"]["transfer"] <= 1')" "(True, True)"
 }
 

@@ -115,6 +115,46 @@ static void meet_late(MPI_Comm reversed)
     MPI_Allreduce(&out, &in, 1, MPI_INT, MPI_SUM, inter);
 }
 
+/* A library may wait for the post in the start or in the complete, so the two share a line. */
+static void use_window(void)
+{
+    MPI_Group world, partner;
+    MPI_Win window;
+    int *base;
+
+    MPI_Win_allocate(sizeof *base, sizeof *base, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, 1, (int[]){rank ^ 1}, &partner);
+    delay(1);
+    if (rank == 0) { /* late_post 0 1 */
+        MPI_Win_start(partner, 0, window), MPI_Win_complete(window);
+    } else if (rank == 1) {
+        MPI_Win_post(partner, 0, window);
+        MPI_Win_wait(window);
+    }
+
+    delay(2);
+    if (rank == 2) {
+        MPI_Win_start(partner, 0, window);
+        MPI_Put(&out, 1, MPI_INT, 3, 0, 1, MPI_INT, window);
+        MPI_Win_complete(window);
+    } else if (rank == 3) {
+        MPI_Win_post(partner, 0, window);
+        /* early_wait 3 2 */
+        MPI_Win_wait(window);
+    }
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 3)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 3, 0, window);
+    delay(3);
+    if (rank == 1) /* window_lock 1 3 */
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 3, 0, window);
+    if (rank == 1 || rank == 3)
+        MPI_Win_unlock(3, window);
+    MPI_Win_free(&window);
+}
+
 int main(int argc, char **argv)
 {
     MPI_Comm reversed;
@@ -125,6 +165,7 @@ int main(int argc, char **argv)
     receive_late(reversed);
     send_early();
     meet_late(reversed);
+    use_window();
     delay(1);
     /* wait_at_finalize 0,2,3 1 */
     MPI_Finalize();
