@@ -9,6 +9,7 @@
 
 #define HUFFMAN_MAX_SYMBOLS 256
 #define HUFFMAN_MAX_BITS 10
+#define HUFFMAN_SORT_LANES 8
 
 /* A list of fewer numbers is varints. In a longer one, the small numbers are their own symbols. */
 #define HUFFMAN_SHORT_LIST 192
@@ -66,6 +67,12 @@ struct huffman_encoder {
     uint64_t factors[HUFFMAN_MAX_SYMBOLS], offsets[HUFFMAN_MAX_SYMBOLS];
     uint32_t totals[HUFFMAN_MAX_SYMBOLS];
     bool are_short;
+
+    /* For making a code. The recorder may be on a small stack. */
+    struct huffman_code code;
+    int32_t keys[HUFFMAN_MAX_SYMBOLS + HUFFMAN_SORT_LANES], leaves[HUFFMAN_MAX_SYMBOLS + 1];
+    uint8_t leaf_parents[HUFFMAN_MAX_SYMBOLS + 1], parents[HUFFMAN_MAX_SYMBOLS];
+    uint32_t list_counts[HUFFMAN_NUMBER_SYMBOLS];
 };
 
 /* Makes a code for these counts, which add up to less than 2^22, and writes its lengths. Its

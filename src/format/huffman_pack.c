@@ -2,7 +2,7 @@
 #include "base/cpu.h"
 #include "format/huffman.h"
 
-#define LANES 8
+#define LANES HUFFMAN_SORT_LANES
 #define MAX_PUT_BITS 56
 #define SHORT_BITS 9 /* on average; four such numbers nearly always fit one store */
 
@@ -90,10 +90,12 @@ CPU_DISPATCH(size_t, sort_keys, (int32_t * sorted, int32_t *keys, size_t count),
 
 /* Huffman's algorithm with two queues: the leaves in rising order, and the nodes as they are made.
  * No leaf counts for less than `least`. Returns the greatest length. */
-static unsigned find_lengths(uint8_t *lengths, const int32_t *leaves, size_t count, int32_t least,
-                             int32_t *weights)
+static unsigned find_lengths(struct huffman_encoder *encoder, size_t count, int32_t least)
 {
-    uint8_t leaf_parents[HUFFMAN_MAX_SYMBOLS + 1] = {0}, parents[HUFFMAN_MAX_SYMBOLS] = {0};
+    uint8_t *restrict lengths = encoder->code.lengths, *restrict parents = encoder->parents;
+    uint8_t *restrict leaf_parents = encoder->leaf_parents;
+    const int32_t *restrict leaves = encoder->leaves;
+    int32_t *restrict weights = encoder->keys;
     size_t leaf = 0, node = 0;
 
     for (size_t made = 0; made < count - 1; made++) {
@@ -139,41 +141,41 @@ static uint8_t *put_lengths(uint8_t *to, const struct huffman_code *code, size_t
 uint8_t *huffman_put_code(uint8_t *to, struct huffman_encoder *encoder, size_t first,
                           const uint32_t *counts, const struct huffman_alphabet *alphabet)
 {
-    int32_t keys[HUFFMAN_MAX_SYMBOLS + LANES], leaves[HUFFMAN_MAX_SYMBOLS + 1];
-    struct huffman_code code;
+    int32_t *keys = encoder->keys, *leaves = encoder->leaves;
+    struct huffman_code *code = &encoder->code;
     uint32_t total = 0, bits = 0;
     size_t count = 0;
 
     for (size_t i = 0; i < alphabet->symbols; i++) {
-        code.symbols[count] = (uint8_t)i;
+        code->symbols[count] = (uint8_t)i;
         count += counts[i] > 0;
     }
     if (count < 2) { /* a complete code has two words or more */
-        code.symbols[1] = count && code.symbols[0] ? code.symbols[0] : 1;
-        code.symbols[0] = 0;
+        code->symbols[1] = count && code->symbols[0] ? code->symbols[0] : 1;
+        code->symbols[0] = 0;
         count = 2;
     }
     for (size_t i = 0; i < count; i++) {
-        keys[i] = (int32_t)(counts[code.symbols[i]] << 8 | code.symbols[i]);
-        total += counts[code.symbols[i]];
+        keys[i] = (int32_t)(counts[code->symbols[i]] << 8 | code->symbols[i]);
+        total += counts[code->symbols[i]];
     }
-    leaves[code.count = sort_keys(leaves, keys, count)] = INT32_MAX;
+    leaves[code->count = sort_keys(leaves, keys, count)] = INT32_MAX;
     /* Rare symbols count for more until the tree is flat enough. */
     int32_t least = (int32_t)(3 * total >> (alphabet->max_bits + 1)) + 1;
-    while (find_lengths(code.lengths, leaves, count, least, keys) > alphabet->max_bits)
+    while (find_lengths(encoder, count, least) > alphabet->max_bits)
         least *= 2;
-    huffman_assign(&code);
+    huffman_assign(code);
     for (size_t i = 0; i < count; i++) {
-        unsigned symbol = code.symbols[i], length = code.lengths[symbol];
+        unsigned symbol = code->symbols[i], length = code->lengths[symbol];
         struct huffman_range range = alphabet->describe(symbol, alphabet->argument);
 
         encoder->factors[first + symbol] = (uint64_t)1 << length;
-        encoder->offsets[first + symbol] = code.words[symbol] - (range.base << length);
+        encoder->offsets[first + symbol] = code->words[symbol] - (range.base << length);
         encoder->totals[first + symbol] = length + range.bits;
         bits += counts[symbol] * (length + range.bits);
     }
     encoder->are_short = (!first || encoder->are_short) && bits <= SHORT_BITS * total;
-    return put_lengths(to, &code, alphabet->symbols);
+    return put_lengths(to, code, alphabet->symbols);
 }
 
 /* A number of over 54 bits loses its top ones in the product. Its base is a power of two. */
@@ -265,7 +267,7 @@ uint8_t *huffman_put_list(uint8_t *to, struct huffman_encoder *encoder, uint8_t 
             to = varint_put(to, numbers[i]);
         return to;
     }
-    uint32_t counts[HUFFMAN_NUMBER_SYMBOLS] = {0};
+    uint32_t *counts = memset(encoder->list_counts, 0, sizeof encoder->list_counts);
     find_symbols(symbols, counts, numbers, count);
     to = huffman_put_code(to, encoder, 0, counts, &huffman_list_alphabet);
     return put_stream(to, encoder, symbols, numbers, count);

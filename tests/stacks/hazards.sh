@@ -126,13 +126,13 @@ check_steps() {
 test_survives_a_handler_that_records_in_mid_unwinding() {
     build gcc stepped.c -Wl,-z,now
     check_steps return 3
-    LITL_PORTABLE=1 check_steps return 1499
+    LITL_PORTABLE=1 check_steps return 2999
 }
 
 test_survives_a_handler_that_leaves_in_mid_unwinding() {
     build gcc stepped.c -Wl,-z,now
     check_steps leave 3
-    LITL_PORTABLE=1 check_steps leave 1499
+    LITL_PORTABLE=1 check_steps leave 2999
 }
 
 # Arguments: the frame's number in foreign.c, and a pattern for the stack from that frame on.
@@ -175,7 +175,7 @@ test_cuts_stacks_at_missing_or_wrong_unwind_data() {
 }
 
 check_small_stack() {
-    LITL_BUFFER_SIZE=4k record ./program 6144
+    LITL_BUFFER_SIZE=${buffer:-4k} record ./program 6144
     read_stacks trace
     stacks show size=4321 >out
     expect_in out 'allocate_size < one_block < '
@@ -186,6 +186,9 @@ test_fits_in_a_stack_of_6_kib() {
     build gcc shallow.c -Wl,-z,now -fno-builtin
     with_both_unwinders check_small_stack
     LITL_COMPRESS=zstd check_small_stack
+    # Only a larger segment is coded.
+    buffer=128k check_small_stack
+    buffer=128k LITL_COMPRESS=zstd check_small_stack
 }
 
 run_tests
