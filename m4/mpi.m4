@@ -1,6 +1,6 @@
-dnl Finds the MPIs to build for: one for litl_merge_mpi, and one of each ABI for liblitl-mpi.
+dnl Finds the MPIs to build for: one for the commands that end in _mpi, and one of each ABI for liblitl-mpi.
 AC_ARG_WITH([mpi],
-  [AS_HELP_STRING([--without-mpi], [build neither liblitl-mpi nor litl_merge_mpi])],
+  [AS_HELP_STRING([--without-mpi], [build neither liblitl-mpi nor the commands for mpirun])],
   [], [with_mpi=check])
 AC_ARG_VAR([MPICC], [the MPI compiler wrapper to take flags from (mpicc)])
 AC_ARG_VAR([MPI_CFLAGS], [compiler flags for MPI, instead of those of MPICC])

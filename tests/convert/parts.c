@@ -39,13 +39,14 @@ static void try_all(struct check wanted, int result, int error, uint32_t words)
 {
     static const size_t budgets[] = {1, 100 << 10, 0};
     static struct trace_set input;
+    static struct filter filter;
     static struct export export;
 
     for (unsigned i = 0; i < 3 * COUNT_OF(budgets); i++) {
         struct check check = wanted;
 
         input = (struct trace_set){.jobs = 1 + i % 3 * 2, .budget = budgets[i / 3]};
-        export = (struct export){.input = &input, .filter = &(struct filter){0}, .whole = &export};
+        export = (struct export){.input = &input, .filter = &filter, .whole = &export};
         assert_true(out_init(&export.out, 0));
         export.out.encode = take_words;
         export.out.encoder = &check;

@@ -56,14 +56,6 @@ test_damage_is_told_at_the_same_place_for_any_jobs() {
     done
 }
 
-test_stacks_are_the_same_for_any_jobs() {
-    need_built litl_record liblitl-alloc.la
-    litl_record -o run.litl -- awk 'BEGIN { for (i = 0; i < 6000; i++) a[i] = i "x" }'
-    expect_same_for_any_jobs 0 --stacks run.litl
-    [ "$(grep -c ' alloc ' one)" -ge 6000 ]
-    [ "$(grep -c '^        .*+0x' one)" -ge 12000 ]
-}
-
 test_each_row_of_a_wide_merge_has_its_own_thread() {
     local rank
     ranks job 1700 1 small

@@ -73,6 +73,15 @@ test_shows_frames_as_text() {
     expect_equal "$(grep -c innermost out)" 0
 }
 
+test_prints_the_same_stacks_on_any_number_of_threads() {
+    # shellcheck disable=SC2016
+    litl_record -o trace -- bash -c 'for i in {1..1000}; do list[i]=$i; done'
+    litl_print --stacks --jobs=1 trace >one 2>&1
+    litl_print --stacks --jobs=5 trace 2>&1 | cmp - one
+    [ "$(grep -c ' alloc ' one)" -ge 5000 ]
+    [ "$(grep -c '^        .*+0x' one)" -ge 10000 ]
+}
+
 test_names_functions_without_dwarf() {
     record_inlined -g0
     read_stacks trace
