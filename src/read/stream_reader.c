@@ -101,6 +101,29 @@ void stream_prefetch_columns(const struct stream_reader *reader)
                    MIN(unpacker->columns.count, 16) * sizeof(struct column));
 }
 
+void stream_prefetch_turn(const struct stream_reader *reader)
+{
+    const size_t shapes_most = 32, words_most = 4096;
+
+    if (!reader->shapes || !reader->decoder || reader->is_legacy)
+        return;
+    const struct unpacker *unpacker = &((const struct decoder *)reader->decoder)->chunk.unpacker;
+    size_t shapes = MIN(unpacker->shapes.count, shapes_most), words = 2 * unpacker->window;
+
+    if (unpacker->coding)
+        return;
+    prefetch_bytes(reader->shapes, shapes * sizeof *reader->shapes);
+    prefetch_bytes(reader->layouts, shapes * sizeof *reader->layouts);
+    for (size_t i = 0; i < unpacker->present_count; i++) {
+        const struct shape *shape = &reader->shapes[unpacker->present[i]];
+
+        words += (size_t)shape->row_count * shape->stride;
+    }
+    prefetch_bytes(unpacker->times, MIN(words, words_most) * sizeof *unpacker->times);
+    prefetch_bytes(unpacker->columns.items,
+                   MIN(unpacker->columns.count, 4 * shapes_most) * sizeof(struct column));
+}
+
 static bool get_entry(struct stream_reader *reader, struct catalog_entry *entry)
 {
     struct process *process = reader->thread->process;

@@ -65,6 +65,9 @@ bool stream_has_one_shape(const struct stream_reader *reader);
 void stream_prefetch(const struct stream_reader *reader);
 void stream_prefetch_columns(const struct stream_reader *reader);
 
+/* For a long turn among as many: all that the rest of the window and the next one need. */
+void stream_prefetch_turn(const struct stream_reader *reader);
+
 static inline void prefetch_bytes(const void *start, size_t size)
 {
     for (size_t at = 0; at < size; at += 64)
