@@ -62,6 +62,8 @@ struct phrase thread_words(const struct thread *thread)
 
 void view_thread_ids(struct view *view, const struct thread *thread)
 {
+    if (view->is_json && thread->process->info.rank < 0)
+        json_literal(&view->json, "rank", "null");
     profile_rank_ids(view, thread->process);
     view_number(view, "tid", UNIT_COUNT, thread->info.tid);
 }
