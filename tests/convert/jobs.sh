@@ -58,6 +58,14 @@ test_damage_in_several_processes() {
     expect_in 5/a.json.err "fails its checksum"
 }
 
+test_threads_do_not_use_up_a_limit_on_addresses() {
+    local source
+    source=$(trace large)
+    litl_convert --jobs 1 -o one.json "$source"
+    (ulimit -v 100000 && litl_convert --jobs 7 -o many.json "$source")
+    cmp one.json many.json
+}
+
 test_a_full_disk_stops_all_threads() {
     local output source
     source=$(trace large)

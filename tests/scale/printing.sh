@@ -56,6 +56,14 @@ test_damage_is_told_at_the_same_place_for_any_jobs() {
     done
 }
 
+test_threads_keep_within_the_limit_on_open_files() {
+    ranks job 40 1 small
+    litl_print --summary --jobs=1 job >one
+    for _ in {1..10}; do
+        (ulimit -n 8 && litl_print --summary --jobs=32 job) | cmp - one
+    done
+}
+
 test_each_row_of_a_wide_merge_has_its_own_thread() {
     local rank
     ranks job 1700 1 small

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
@@ -157,9 +158,22 @@ static void on_progress(void *context, const char *work, uint64_t done, uint64_t
         show_progress(context, work, done, total);
 }
 
+static unsigned fit_limit(unsigned threads, int resource, rlim_t each)
+{
+    struct rlimit limit;
+
+    if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
+        return threads;
+    return (unsigned)MAX(1, MIN(threads, limit.rlim_cur / each));
+}
+
+/* Threads must not use up what one alone would have got by with. Each holds a file or two open, and
+ * its stack and malloc's arena reserve up to 136 MiB of addresses. */
 unsigned cli_jobs(unsigned cores)
 {
-    return jobs ? jobs : MIN(cores, PARALLEL_THREADS_MAX);
+    unsigned threads = jobs ? jobs : MIN(cores, PARALLEL_THREADS_MAX);
+
+    return fit_limit(fit_limit(threads, RLIMIT_NOFILE, 8), RLIMIT_AS, (rlim_t)1 << 30);
 }
 
 void cli_start(const struct command *command, struct trace_set *input)
