@@ -498,6 +498,7 @@ libcommands_la_SOURCES = \
 	src/analysis/messages/messages.c \
 	src/analysis/messages/messages.h \
 	src/analysis/messages/pairing.c \
+	src/analysis/messages/plain_pairs.h \
 	src/analysis/messages/postings.c \
 	src/analysis/messages/postings.h \
 	src/analysis/messages/ranks.c \

@@ -3,13 +3,17 @@
 
 #include <stdlib.h>
 
-static struct table_slot *find_slot(const struct table *table, uint64_t key)
+static size_t first_place(const struct table *table, uint64_t key)
 {
-    size_t mask = table->capacity - 1;
     uint64_t hash = key * 0x9e3779b97f4a7c15u;
 
     hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93u;
-    for (size_t at = (size_t)(hash >> 32) & mask;; at = (at + 1) & mask)
+    return (size_t)(hash >> 32) & (table->capacity - 1);
+}
+
+static struct table_slot *find_slot(const struct table *table, uint64_t key)
+{
+    for (size_t at = first_place(table, key);; at = (at + 1) & (table->capacity - 1))
         if (!table->slots[at].value || table->slots[at].key == key)
             return &table->slots[at];
 }
@@ -17,6 +21,12 @@ static struct table_slot *find_slot(const struct table *table, uint64_t key)
 void *table_get(const struct table *table, uint64_t key)
 {
     return table->count ? find_slot(table, key)->value : NULL;
+}
+
+void table_prefetch(const struct table *table, uint64_t key)
+{
+    if (table->count)
+        __builtin_prefetch(&table->slots[first_place(table, key)]);
 }
 
 static bool grow(struct table *table)

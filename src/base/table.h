@@ -18,6 +18,9 @@ struct table {
 
 void *table_get(const struct table *table, uint64_t key);
 
+/* Starts to fetch the memory that table_get will need. */
+void table_prefetch(const struct table *table, uint64_t key);
+
 /* Adds or replaces. False when out of memory. */
 bool table_put(struct table *table, uint64_t key, void *value);
 

@@ -31,13 +31,18 @@ static inline uint64_t channel_key(uint32_t job, int64_t comm, int64_t sender, i
     return key_with(key_with(key_with(key, (uint64_t)sender), (uint64_t)receiver), (uint64_t)tag);
 }
 
+static inline void posting_free(struct channels *channels, struct posting *posting)
+{
+    posting->state = POSTING_FREE;
+    posting->next = channels->spare_postings;
+    channels->spare_postings = posting;
+}
+
 static inline void posting_release(struct channels *channels, struct posting *posting)
 {
     if (channels->on_release && (posting->side.own || posting->side.extra))
         channels->on_release(channels->context, &posting->side);
-    posting->state = POSTING_FREE;
-    posting->next = channels->spare_postings;
-    channels->spare_postings = posting;
+    posting_free(channels, posting);
 }
 
 static inline void channel_unlink(struct channels *channels, struct channel *channel,
@@ -59,10 +64,26 @@ static inline void channel_add_sent(struct channel *channel, struct posting *sen
     channel->last_sent = send;
 }
 
-/* channels.c. The first gives null when out of memory. */
+/* channels.c. The first two give null when out of memory. */
+struct channel *channel_make_recent(struct channels *channels, const struct posting *posting,
+                                    struct recent_channel *recent);
 struct channel *channel_add(struct channels *channels, uint64_t key, const struct mpi_rank *sender,
                             const struct mpi_rank *receiver);
 void channel_forget_if_unused(struct channels *channels, struct channel *channel);
+
+ALWAYS_INLINE struct channel *channel_find(struct channels *channels, const struct posting *posting)
+{
+    const struct message_side *side = &posting->side;
+    uint64_t place = 2 * ((uint64_t)side->peer + 7 * (uint64_t)side->tag + (uint64_t)side->comm);
+    struct recent_channel *recent =
+        &channels->recent[(place + posting->is_receive) % COUNT_OF(channels->recent)];
+
+    return likely(recent->rank == side->rank && recent->comm == side->comm &&
+                  recent->peer == side->peer && recent->tag == side->tag &&
+                  recent->form == (posting->partition << 1 | posting->is_receive))
+               ? recent->channel
+               : channel_make_recent(channels, posting, recent);
+}
 
 /* pairing.c. */
 void channel_drain(struct channels *channels, struct channel *channel);

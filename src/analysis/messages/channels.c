@@ -49,8 +49,8 @@ void channel_forget_if_unused(struct channels *channels, struct channel *channel
     channels->spare_channels = channel;
 }
 
-static __attribute__((noinline)) struct channel *
-make_recent(struct channels *channels, const struct posting *posting, struct recent_channel *recent)
+struct channel *channel_make_recent(struct channels *channels, const struct posting *posting,
+                                    struct recent_channel *recent)
 {
     const struct message_side *side = &posting->side;
     bool is_receive = posting->is_receive;
@@ -75,20 +75,6 @@ make_recent(struct channels *channels, const struct posting *posting, struct rec
     if (old && !--old->recent_count)
         channel_forget_if_unused(channels, old);
     return channel;
-}
-
-static inline struct channel *find_channel(struct channels *channels, const struct posting *posting)
-{
-    const struct message_side *side = &posting->side;
-    uint64_t place = 2 * ((uint64_t)side->peer + 7 * (uint64_t)side->tag + (uint64_t)side->comm);
-    struct recent_channel *recent =
-        &channels->recent[(place + posting->is_receive) % COUNT_OF(channels->recent)];
-
-    return likely(recent->rank == side->rank && recent->comm == side->comm &&
-                  recent->peer == side->peer && recent->tag == side->tag &&
-                  recent->form == (posting->partition << 1 | posting->is_receive))
-               ? recent->channel
-               : make_recent(channels, posting, recent);
 }
 
 static inline void insert(struct channels *channels, struct channel *channel,
@@ -123,7 +109,7 @@ static __attribute__((noinline)) void move(struct channels *channels, struct pos
 
 void channels_place(struct channels *channels, struct posting *posting)
 {
-    struct channel *channel = find_channel(channels, posting);
+    struct channel *channel = channel_find(channels, posting);
 
     if (unlikely(!channel || channel == posting->channel))
         return;

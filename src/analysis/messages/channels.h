@@ -27,6 +27,7 @@ struct posting {
     bool is_receive, may_be_cancelled, is_raced;
     bool starts_in_pause; /* it only takes places, and is never told of */
     bool ends_in_pause;
+    bool is_plain;                     /* for plain_pairs.h: nothing is unusual about it so far */
     uint64_t places;                   /* more than 1 only if it starts in a pause */
     struct channel *channel, *blocked; /* the second is a list of those that wait for its result */
     struct posting *previous, *next;
@@ -80,11 +81,11 @@ static inline struct posting *channels_new_posting(struct channels *channels, st
     channels->spare_postings = posting->next;
     /* One by one, since clearing it whole is slow. */
     posting->side.rank = rank;
-    posting->side.completed = (struct message_point){0};
+    posting->side.completed.thread = NULL;
     posting->side.own = posting->side.extra = NULL;
     posting->side.marks.flags = 0;
     posting->may_be_cancelled = posting->is_raced = false;
-    posting->starts_in_pause = posting->ends_in_pause = false;
+    posting->starts_in_pause = posting->ends_in_pause = posting->is_plain = false;
     posting->places = 1;
     posting->partition = posting->original = 0;
     posting->number = rank->postings++;

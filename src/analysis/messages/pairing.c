@@ -42,6 +42,7 @@ static inline void pop(struct channels *channels, struct channel *channel, struc
 
     if (next && unlikely(next->number < posting->horizon)) {
         posting->is_raced = next->is_raced = true;
+        posting->is_plain = next->is_plain = false;
         next->horizon = MAX(next->horizon, posting->horizon);
     }
     channel_unlink(channels, channel, posting);
@@ -219,6 +220,7 @@ static __attribute__((noinline)) void settle_unusual(struct channels *channels,
 void channels_settle(struct channels *channels, struct posting *posting, enum posting_state state)
 {
     posting->state = state;
+    posting->is_plain = false;
     if (unlikely(!posting->channel || posting->channel->is_wild || state >= POSTING_CANCELLED))
         settle_unusual(channels, posting);
     else if (!posting->previous)

@@ -57,6 +57,7 @@ static struct posting *post(const struct step *step, int side, unsigned peer, un
     posting->side.tag = call_number(call, tag, MESSAGE_ANY);
     posting->side.bytes = side == SEND ? call_number(call, MPI_FIELD_BYTES, 0) : 0;
     posting->side.posted = point_of(step);
+    posting->side.completed = (struct message_point){0};
     posting->starts_in_pause = call->definition->operation == MPI_OP_SKIPPED;
     if (call->definition->operation >= MPI_OP_PARTITIONED_SEND)
         posting->partition =

@@ -3,47 +3,8 @@
 
 #include "analysis/waits/call_replay_state.h"
 
-struct activity_record {
-    uint32_t type;
-};
-
-static __attribute__((noinline)) bool grow_steps(struct replayed_thread *thread, uint32_t ahead)
-{
-    uint32_t capacity = MAX(thread->capacity, 8);
-
-    while (capacity <= ahead)
-        capacity *= 2;
-    struct step *steps = calloc(capacity, sizeof *steps);
-    if (!steps)
-        return false;
-    for (uint32_t i = thread->done; i != thread->done + thread->capacity; i++)
-        steps[i & (capacity - 1)] = thread->steps[i & (thread->capacity - 1)];
-    free(thread->steps);
-    thread->steps = steps;
-    thread->capacity = capacity;
-    return true;
-}
-
-/* Null if it has been replayed, or when out of memory. */
-static inline struct step *find_step(struct search *search, struct replayed_thread *thread,
-                                     uint32_t number)
-{
-    uint32_t ahead = number - thread->done;
-
-    if (unlikely(ahead >= thread->capacity) &&
-        (ahead > INT32_MAX || !search_check(search, grow_steps(thread, ahead))))
-        return NULL;
-    return &thread->steps[number & (thread->capacity - 1)];
-}
-
-static inline void make_ready(struct call_replay *replay, struct replayed_thread *thread)
-{
-    if (thread->is_ready)
-        return;
-    thread->is_ready = true;
-    thread->next_ready = replay->ready;
-    replay->ready = thread;
-}
+/* The new steps of this many threads fit in the cache. */
+#define THREADS_CACHED 32
 
 ALWAYS_INLINE void open_gate(struct search *search, uint32_t index, uint32_t number,
                              const struct gate *gate)
@@ -96,7 +57,7 @@ static struct gate past_gate(const struct replayed_thread *thread, const struct 
     return gate;
 }
 
-ALWAYS_INLINE void depend(struct search *search, struct edge edge, const struct call_mark *mark)
+void call_replay_depend(struct search *search, struct edge edge, const struct call_mark *mark)
 {
     struct replayed_thread *thread = &search->replay->threads[mark->thread];
     struct step *before = find_step(search, thread, mark->number - 1);
@@ -114,42 +75,69 @@ ALWAYS_INLINE void depend(struct search *search, struct edge edge, const struct 
     }
 }
 
-void call_replay_depend(struct search *search, struct edge edge, const struct call_mark *mark)
+ALWAYS_INLINE void look_up_marks(struct search *search, struct step *step,
+                                 const struct call_mark *marks, struct edge edge)
 {
-    depend(search, edge, mark);
+    const struct replayed_thread *threads = search->replay->threads;
+
+    for (const struct call_mark *mark = marks; mark < marks + step->mark_count; mark++) {
+        const struct replayed_thread *from = &threads[mark->thread];
+        uint32_t age = from->done - mark->number;
+
+        if (likely(age <= from->past_count) && !search->wants_path) {
+            uint64_t waited =
+                age ? from->past_waits[mark->number & (from->past_capacity - 1)] : from->ideal_wait;
+
+            step->gate.ideal = MAX(step->gate.ideal, mark->useful + waited);
+        } else {
+            step->pending++;
+            call_replay_depend(search, edge, mark);
+        }
+    }
+    step->mark_count = 0;
 }
 
-/* The rings grow until they are full size, and only then wrap. */
-static __attribute__((noinline)) bool grow_past(struct search *search,
-                                                struct replayed_thread *thread)
+/* Leaves the step with nothing but `pending` to wait for. */
+ALWAYS_INLINE void look_up(struct search *search, struct replayed_thread *thread, uint32_t number)
 {
-    uint32_t capacity = MAX(2 * thread->past_capacity, 8);
-    uint64_t *waits = realloc(thread->past_waits, capacity * sizeof *waits);
-    struct hop **paths = NULL;
+    struct step *step = &thread->steps[number & (thread->capacity - 1)];
+    uint32_t index = (uint32_t)(thread - search->replay->threads);
+    struct join *join = step->join;
 
-    thread->past_waits = waits ? waits : thread->past_waits;
-    if (!waits || (search->wants_path &&
-                   !(paths = realloc(thread->past_paths, capacity * sizeof(struct hop *)))))
-        return false;
-    thread->past_paths = paths;
-    thread->past_capacity = capacity;
-    return true;
+    if (step->mark_count)
+        look_up_marks(search, step, thread->marks.items + step->first_mark,
+                      (struct edge){.thread = index, .number = number});
+    if (!join)
+        return;
+    step->join = NULL;
+    join_use(search, join, index, number);
+    if (number == thread->done)
+        join_arrive(search, join,
+                    &(struct gate){step->useful + thread->ideal_wait, 0, step->start, index + 1,
+                                   false, thread->path});
+    else
+        call_replay_depend(search, (struct edge){.join = join},
+                           &(struct call_mark){index, number, step->start, step->useful});
+}
+
+/* The steps that have to wait must not rely on what other threads will forget meanwhile. */
+static void look_up_the_rest(struct search *search, struct replayed_thread *thread)
+{
+    for (uint32_t i = MAX(thread->new_from, thread->done - thread->done_before);
+         i < thread->new_end; i++)
+        look_up(search, thread, thread->done_before + i);
 }
 
 static inline bool remember(struct search *search, struct replayed_thread *thread)
 {
-    bool is_full = thread->past_count == search->replay->past_most;
-
-    if (!is_full && thread->past_count == thread->past_capacity &&
-        !search_check(search, grow_past(search, thread)))
+    if (unlikely(thread->past_count == thread->past_capacity) &&
+        !search_check(search, replayed_thread_grow_past(thread, search->wants_path)))
         return false;
     uint32_t at = thread->done & (thread->past_capacity - 1);
     thread->past_waits[at] = thread->ideal_wait;
-    thread->past_count += !is_full;
-    if (search->wants_path) {
-        hop_release(&search->replay->tree, is_full ? thread->past_paths[at] : NULL);
+    thread->past_count++;
+    if (search->wants_path)
         thread->past_paths[at] = hop_hold(thread->path);
-    }
     return true;
 }
 
@@ -170,7 +158,9 @@ ALWAYS_INLINE bool retire(struct search *search, struct replayed_thread *thread,
     }
     if (step->gate.thread)
         call_replay_follow_gate(search, thread, step);
-    *step = (struct step){0};
+    step->dependents = NULL;
+    step->is_known = false;
+    step->gate = (struct gate){0};
     thread->done++;
     for (struct edge *next; edge; edge = next) {
         next = edge->next;
@@ -190,62 +180,52 @@ static inline struct step *known_head(const struct replayed_thread *thread)
     return step && step->is_known ? step : NULL;
 }
 
+/* After a join it lets the others that were in it go first, since its next call may need them. */
+static inline bool advance(struct search *search, struct replayed_thread *thread)
+{
+    for (struct step *step; (step = known_head(thread));) {
+        if (step->mark_count || step->join) {
+            look_up(search, thread, thread->done);
+            step = known_head(thread);
+        }
+        bool has_join = step->has_join;
+        if (step->pending || !retire(search, thread, step))
+            break;
+        if (has_join && search->replay->ready)
+            return true;
+    }
+    return false;
+}
+
+/* Thousands of other threads may have their turns before this one's next. */
+static inline void prefetch_steps(const struct replayed_thread *thread)
+{
+    const struct step *head = known_head(thread);
+
+    if (!head)
+        return;
+    if (head->mark_count)
+        prefetch_bytes(thread->marks.items + head->first_mark, 128);
+    for (uint32_t i = 1; i < 3; i++)
+        prefetch_bytes(&thread->steps[(thread->done + i) & (thread->capacity - 1)], 128);
+    if (thread->past_capacity)
+        __builtin_prefetch(&thread->past_waits[(thread->done + 2) & (thread->past_capacity - 1)],
+                           1);
+}
+
 static void advance_ready(struct search *search)
 {
     struct call_replay *replay = search->replay;
 
     for (struct replayed_thread *thread; (thread = replay->ready);) {
         replay->ready = thread->next_ready;
-        for (struct step *step;
-             (step = known_head(thread)) && !step->pending && retire(search, thread, step);)
-            continue;
+        bool has_more = advance(search, thread);
         thread->is_ready = false;
-    }
-}
-
-static inline void take_call(struct search *search, const struct call_record *call)
-{
-    struct replayed_thread *thread = &search->replay->threads[call->thread];
-    struct step *step = find_step(search, thread, call->number);
-
-    if (!step)
-        return;
-    step->pending += call->edges;
-    step->is_known = true;
-    step->is_mpi = call->is_mpi;
-    step->is_in_run = call->is_in_run;
-    step->useful = call->useful;
-    step->start = call->start;
-    step->end = call->end;
-    make_ready(search->replay, thread);
-}
-
-void call_replay_take(struct search *search, struct packet *packet)
-{
-    for (uint32_t type; (type = record_type(packet)) >= RECORD_OF_CALL;) {
-        if (type == RECORD_OF_EDGE) {
-            TAKE_RECORD(packet, struct edge_record, edge);
-            depend(search, (struct edge){.thread = edge.thread, .number = edge.number}, &edge.from);
-        } else if (type == RECORD_OF_CALL) {
-            TAKE_RECORD(packet, struct call_record, call);
-            take_call(search, &call);
-        } else if (type == RECORD_OF_PART) {
-            TAKE_RECORD(packet, struct part_record, part);
-            join_take_part(search, &part);
-        } else if (type == RECORD_OF_BEGIN) {
-            TAKE_RECORD(packet, struct begin_record, begin);
-            search->replay->threads[begin.thread].begin = begin.time;
-        } else if (type == RECORD_OF_ACTIVITY) {
-            packet->at += sizeof(struct activity_record);
-            search->replay->is_anyone_active = true;
-        } else {
-            TAKE_RECORD(packet, struct gate_record, gate);
-            if (type == RECORD_OF_JOIN)
-                join_take_gate(search, &gate);
-            else
-                call_replay_open_gate(search, gate.thread, gate.number,
-                                      &(struct gate){gate.ideal, .at_most = gate.at_most});
-        }
+        if (!has_more)
+            continue;
+        make_ready(replay, thread);
+        if (replay->own.count > THREADS_CACHED)
+            prefetch_steps(thread);
     }
 }
 
@@ -272,6 +252,8 @@ bool call_replay_run(struct search *search, int64_t forced_until)
     joins_end_parts(search);
     if (!advance_all(search))
         return false;
+    VEC_FOR_EACH (thread, &replay->own)
+        look_up_the_rest(search, thread);
     /* Only a cycle, which no true trace has, leaves such calls. */
     VEC_FOR_EACH (thread, &replay->own)
         for (struct step *step; !search->rounds.has_failed && (step = known_head(thread)) &&
@@ -281,11 +263,15 @@ bool call_replay_run(struct search *search, int64_t forced_until)
             make_ready(replay, thread);
             advance_ready(search);
         }
+    if (!advance_all(search))
+        return false;
+    VEC_FOR_EACH (thread, &replay->own)
+        replayed_thread_end_run(replay, thread);
     pool_tidy(&replay->edges, sizeof(struct edge));
     if (search->wants_path && path_tree_is_full(&replay->tree)) {
         path_tree_begin_merging(&replay->tree);
         VEC_FOR_EACH (thread, &replay->own)
             path_tree_merge(&replay->tree, thread->path);
     }
-    return advance_all(search);
+    return true;
 }

@@ -2,16 +2,21 @@
  * gives their times on an ideal network, and the critical path.
  *
  * A dependency between two workers costs an exchange, and a tight job has some at each step. So
- * only a few workers replay, each for thousands of threads, from the records below. */
+ * only a few workers replay, each for thousands of threads, from the records below.
+ *
+ * A call brings its dependencies along, and looks them up when its turn comes. Only those that
+ * cannot be settled so become edges, which wait at the other thread. */
 #ifndef ANALYSIS_WAITS_CALL_REPLAY_H
 #define ANALYSIS_WAITS_CALL_REPLAY_H
 
 #include "analysis/waits/search.h"
 
-/* A call that may have waited. A thread's are numbered, and a mark has the number of the next. */
+/* A call that may have waited. A thread's are numbered, and a mark has the number of the next. In a
+ * packet, the marks of its dependencies follow, which are on threads of the same replayer. */
 struct call_record {
-    uint32_t type, thread, number, edges;
-    uint64_t useful;
+    uint32_t type, thread, number, edges, dependency_count;
+    uint32_t join_total; /* unless 0, its start is a mark of that join, which it also uses */
+    uint64_t join_key, useful;
     int64_t start, end;
     bool is_mpi, is_in_run;
 };

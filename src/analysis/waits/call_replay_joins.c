@@ -14,7 +14,7 @@ struct join {
     struct gate gate;
 };
 
-static struct join *find_join(struct search *search, uint64_t key, uint32_t total)
+static inline struct join *find_join(struct search *search, uint64_t key, uint32_t total)
 {
     struct call_replay *replay = search->replay;
     struct join **recent = &replay->recent_joins[key % COUNT_OF(replay->recent_joins)];
@@ -77,29 +77,53 @@ void join_arrive(struct search *search, struct join *join, const struct gate *ga
         end_own_marks(search, join);
 }
 
-void join_take_part(struct search *search, const struct part_record *part)
+static inline struct join *renew_join(struct search *search, uint64_t key, uint32_t total)
 {
-    struct call_replay *replay = search->replay;
-    struct join *join = find_join(search, part->key, part->total);
-    struct edge *user;
+    struct join *join = find_join(search, key, total);
 
-    if (!join || (!join->is_new && !search_check(search, vec_push(&replay->new_joins, join))))
-        return;
+    if (!join ||
+        (!join->is_new && !search_check(search, vec_push(&search->replay->new_joins, join))))
+        return NULL;
     join->is_new = true;
-    join->holds += !!(part->actions & PART_HOLDS);
-    join->holds -= !!(part->actions & PART_RELEASES);
-    if (part->actions & PART_ARRIVES) {
+    return join;
+}
+
+struct join *join_expect(struct search *search, uint64_t key, uint32_t total)
+{
+    struct join *join = renew_join(search, key, total);
+
+    if (join) {
         join->own_count++;
         join->own_pending++;
+    }
+    return join;
+}
+
+void join_use(struct search *search, struct join *join, uint32_t thread, uint32_t number)
+{
+    struct edge *user = pool_get(&search->replay->edges, sizeof *user);
+
+    if (!search_check(search, user))
+        return;
+    user->next = join->users;
+    user->thread = thread;
+    user->number = number;
+    join->users = user;
+}
+
+void join_take_part(struct search *search, const struct part_record *part)
+{
+    struct join *join = part->actions & PART_ARRIVES ? join_expect(search, part->key, part->total)
+                                                     : renew_join(search, part->key, part->total);
+
+    if (!join)
+        return;
+    join->holds += !!(part->actions & PART_HOLDS);
+    join->holds -= !!(part->actions & PART_RELEASES);
+    if (part->actions & PART_ARRIVES)
         call_replay_depend(search, (struct edge){.join = join}, &part->from);
-    }
-    if (part->actions & PART_USES &&
-        search_check(search, (user = pool_get(&replay->edges, sizeof *user)))) {
-        user->next = join->users;
-        user->thread = part->thread;
-        user->number = part->number;
-        join->users = user;
-    }
+    if (part->actions & PART_USES)
+        join_use(search, join, part->thread, part->number);
 }
 
 void join_take_gate(struct search *search, const struct gate_record *record)

@@ -24,6 +24,7 @@ bool call_replay_open(struct search *search)
     /* Paths share their beginnings, so they have to be in one memory. */
     replay->count = search->wants_path ? 1 : (unsigned)MIN(wanted, workers->count);
     replay->first = search->wants_path ? 0 : workers->count - replay->count;
+    search->has_one_replayer = replay->count == 1;
     for (replay->past_most = PAST_STEPS_LEAST;
          replay->past_most < PAST_STEPS / MAX(search->waiter_count, 1);)
         replay->past_most *= 2;
@@ -32,8 +33,9 @@ bool call_replay_open(struct search *search)
 
         waiter->replayer = replay->first + (unsigned)((uint64_t)waiter->thread->process->index *
                                                       replay->count / set->processes.count);
+        waiter->is_replayed_here = waiter->replayer == workers->index;
         replay->threads[i].begin = INT64_MAX;
-        if (waiter->replayer == workers->index && !vec_push(&replay->own, &replay->threads[i]))
+        if (waiter->is_replayed_here && !vec_push(&replay->own, &replay->threads[i]))
             return false;
     }
     return true;
@@ -57,6 +59,7 @@ void call_replay_free(struct search *search)
         return;
     VEC_FOR_EACH (thread, &replay->own) {
         free(thread->steps);
+        free(thread->marks.items);
         free(thread->past_waits);
         free(thread->past_paths);
     }

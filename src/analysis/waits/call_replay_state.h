@@ -1,4 +1,4 @@
-/* What call_replay.c and call_replay_joins.c share. */
+/* The state of the replay, for its own files and for sync_calls.c, which adds calls to it. */
 #ifndef ANALYSIS_WAITS_CALL_REPLAY_STATE_H
 #define ANALYSIS_WAITS_CALL_REPLAY_STATE_H
 
@@ -28,8 +28,10 @@ struct edge {
 
 struct step {
     struct edge *dependents; /* on what follows it */
-    uint32_t pending;        /* dependencies, modulo 2^32 until it is known */
-    bool is_known, is_mpi, is_in_run;
+    struct join *join;       /* this and the next two, until they are looked up */
+    uint32_t first_mark, mark_count;
+    uint32_t pending; /* edges and joins, modulo 2^32 until it is known */
+    bool is_known, is_mpi, is_in_run, has_join;
     uint64_t useful;
     int64_t start, end;
     struct gate gate;
@@ -38,10 +40,13 @@ struct step {
 struct replayed_thread {
     struct step *steps; /* a ring, from number `done` on */
     uint32_t done, capacity;
+    uint32_t done_before, new_from,
+        new_end; /* as the run began; the new steps, counted from there */
     uint64_t ideal_wait;
     struct hop *path;
+    VEC(struct call_mark) marks; /* that the new steps depend on */
 
-    /* Those two before each of the latest steps, in rings. */
+    /* Those two before each of the latest steps, in rings. None is forgotten within a run. */
     uint64_t *past_waits;
     struct hop **past_paths;
     uint32_t past_count, past_capacity;
@@ -53,7 +58,7 @@ struct replayed_thread {
 
 struct call_replay {
     unsigned first, count; /* the workers that replay */
-    struct replayed_thread *threads, *ready;
+    struct replayed_thread *threads, *ready, *last_ready;
     VEC(struct replayed_thread *) own;
     uint32_t past_most;
     struct pool edges, joins;
@@ -68,6 +73,10 @@ struct call_replay {
 struct gate_record {
     uint32_t type, thread, number, count, total;
     uint64_t key, ideal, at_most;
+};
+
+struct activity_record {
+    uint32_t type;
 };
 
 static inline void gate_raise(struct search *search, struct gate *gate, const struct gate *by)
@@ -89,6 +98,33 @@ static inline void gate_raise(struct search *search, struct gate *gate, const st
     gate->path = hop_hold(by->path);
 }
 
+/* call_replay_rings.c. The first two give false when out of memory. */
+bool replayed_thread_grow_steps(struct replayed_thread *thread, uint32_t ahead);
+bool replayed_thread_grow_past(struct replayed_thread *thread, bool wants_path);
+void replayed_thread_end_run(struct call_replay *replay, struct replayed_thread *thread);
+
+/* Null if it has been replayed, or when out of memory. */
+static inline struct step *find_step(struct search *search, struct replayed_thread *thread,
+                                     uint32_t number)
+{
+    uint32_t ahead = number - thread->done;
+
+    if (unlikely(ahead >= thread->capacity) &&
+        (ahead > INT32_MAX || !search_check(search, replayed_thread_grow_steps(thread, ahead))))
+        return NULL;
+    return &thread->steps[number & (thread->capacity - 1)];
+}
+
+static inline void make_ready(struct call_replay *replay, struct replayed_thread *thread)
+{
+    if (thread->is_ready)
+        return;
+    thread->is_ready = true;
+    thread->next_ready = NULL;
+    *(replay->ready ? &replay->last_ready->next_ready : &replay->ready) = thread;
+    replay->last_ready = thread;
+}
+
 /* call_replay.c. The first gives one of its dependencies to a call of any replayer. The second
  * makes a call or a join depend on a mark of this one's. */
 void call_replay_open_gate(struct search *search, uint32_t thread, uint32_t number,
@@ -104,5 +140,35 @@ void join_take_part(struct search *search, const struct part_record *part);
 void join_take_gate(struct search *search, const struct gate_record *record);
 void join_arrive(struct search *search, struct join *join, const struct gate *gate);
 void joins_end_parts(struct search *search); /* once a round's have all been taken */
+
+/* The first announces a mark, and gives null when out of memory. The second adds a user. */
+struct join *join_expect(struct search *search, uint64_t key, uint32_t total);
+void join_use(struct search *search, struct join *join, uint32_t thread, uint32_t number);
+
+/* Between runs, for a thread that this worker replays. Its dependencies are the thread's last
+ * marks. */
+ALWAYS_INLINE void call_replay_add(struct search *search, const struct call_record *call)
+{
+    struct replayed_thread *thread = &search->replay->threads[call->thread];
+    struct step *step = find_step(search, thread, call->number);
+
+    if (!step)
+        return;
+    __builtin_prefetch(&thread->steps[(call->number + 4) & (thread->capacity - 1)], 1);
+    step->first_mark = (uint32_t)thread->marks.count - call->dependency_count;
+    step->mark_count = call->dependency_count;
+    step->join = call->join_total ? join_expect(search, call->join_key, call->join_total) : NULL;
+    step->has_join = call->join_total;
+    step->pending += call->edges;
+    step->is_known = true;
+    step->is_mpi = call->is_mpi;
+    step->is_in_run = call->is_in_run;
+    step->useful = call->useful;
+    step->start = call->start;
+    step->end = call->end;
+    thread->new_from = MIN(thread->new_from, call->number - thread->done);
+    thread->new_end = MAX(thread->new_end, call->number - thread->done + 1);
+    make_ready(search->replay, thread);
+}
 
 #endif

@@ -5,6 +5,7 @@
 #include "analysis/waits/root_causes.h"
 
 #define DIGIT_BITS_MOST 11
+#define DIGITS (1 << DIGIT_BITS_MOST)
 
 /* Before a thread's load changes, or it starts to wait. */
 static inline void charge_load(struct search *search, struct chain_node *root, int64_t time)
@@ -68,48 +69,74 @@ static inline int64_t time_of(const struct slice *slice, uint32_t number)
                                  : MAX(slice->links[number - slice->count].start, slice->from);
 }
 
-/* Sorts items by `bits` of their upper halves, and gives where they are then. */
-static uint64_t *radix_sort(uint64_t *from, uint64_t *to, size_t count, unsigned bits)
+/* Turns the counts of two digits into the places of their first items. */
+static void add_up(uint32_t places[2][DIGITS], uint32_t mask)
 {
-    unsigned passes = (bits + DIGIT_BITS_MOST - 1) / DIGIT_BITS_MOST;
-    unsigned digit_bits = (bits + passes - 1) / passes;
-    uint32_t mask = (1u << digit_bits) - 1, places[1 << DIGIT_BITS_MOST];
+    uint32_t low = 0, high = 0;
 
-    for (unsigned shift = 32; passes--; shift += digit_bits) {
-        uint64_t *sorted = to;
+    for (uint32_t i = 0; i <= mask; i++) {
+        uint32_t lows = places[0][i], highs = places[1][i];
 
-        memset(places, 0, (mask + 1) * sizeof *places);
-        for (size_t i = 0; i < count; i++)
-            places[from[i] >> shift & mask]++;
-        for (uint32_t i = 0, sum = 0, each; i <= mask; i++, sum += each) {
-            each = places[i];
-            places[i] = sum;
-        }
-        for (size_t i = 0; i < count; i++)
-            to[places[from[i] >> shift & mask]++] = from[i];
-        to = from;
-        from = sorted;
+        places[0][i] = low;
+        places[1][i] = high;
+        low += lows;
+        high += highs;
     }
-    return from;
 }
 
-/* Gives the numbers by time, in the lower halves. */
-static const uint64_t *sort_slice(const struct slice *slice, uint64_t *room)
+/* Sorts by the two digits from `shift` on. `spare` has as much room. */
+static void sort_by_two_digits(uint64_t *items, uint64_t *spare, size_t count, unsigned shift,
+                               unsigned bits)
+{
+    uint32_t mask = (1u << bits) - 1, places[2][DIGITS];
+
+    memset(places[0], 0, (mask + 1) * sizeof **places);
+    memset(places[1], 0, (mask + 1) * sizeof **places);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = items[i] >> shift;
+
+        places[0][key & mask]++;
+        places[1][key >> bits & mask]++;
+    }
+    add_up(places, mask);
+    for (size_t i = 0; i < count; i++)
+        spare[places[0][items[i] >> shift & mask]++] = items[i];
+    for (size_t i = 0; i < count; i++)
+        items[places[1][spare[i] >> (shift + bits) & mask]++] = spare[i];
+}
+
+/* By that many bits of their upper halves. */
+static void sort_items(uint64_t *items, size_t count, unsigned bits)
+{
+    if (bits > 2 * DIGIT_BITS_MOST) {
+        sort_by_two_digits(items, items + count, count, 32, 8);
+        sort_by_two_digits(items, items + count, count, 48, 8);
+    } else {
+        sort_by_two_digits(items, items + count, count, 32, (bits + 1) / 2);
+    }
+}
+
+/* Gives the numbers by time, in the lower halves. The upper ones have the time within the slice; if
+ * it is wide, only the upper half of that. */
+static void sort_slice(const struct slice *slice, uint64_t *items)
 {
     unsigned bits = 64 - (unsigned)__builtin_clzll(ns_between(slice->from, slice->until) | 1);
-    size_t count = 2 * slice->count;
-    uint64_t *items = room;
+    const int64_t from = slice->from, until = slice->until;
+    const struct wait_link *links = slice->links;
+    size_t count = slice->count;
 
-    for (unsigned shift = 0; shift < bits; shift += 32) {
-        for (size_t i = 0; i < count; i++) {
-            uint32_t number = (uint32_t)(shift ? items[i] : i);
-
-            items[i] = ns_between(slice->from, time_of(slice, number)) >> shift << 32 | number;
-        }
-        items =
-            radix_sort(items, items == room ? room + count : room, count, MIN(bits - shift, 32));
+    for (size_t i = 0; i < count; i++) {
+        items[i] = ((uint64_t)MIN(links[i].end, until) - (uint64_t)from) << 32 | i;
+        items[count + i] =
+            ((uint64_t)MAX(links[i].start, from) - (uint64_t)from) << 32 | (count + i);
     }
-    return items;
+    sort_items(items, 2 * count, MIN(bits, 32));
+    if (bits <= 32)
+        return;
+    for (size_t i = 0; i < 2 * count; i++)
+        items[i] =
+            ns_between(from, time_of(slice, (uint32_t)items[i])) >> 32 << 32 | (uint32_t)items[i];
+    sort_items(items, 2 * count, bits - 32);
 }
 
 static int compare_links(const void *a, const void *b)
@@ -147,10 +174,14 @@ static void sweep_slice(struct search *search, const struct slice *slice)
 
     if (!count || !search_check(search, vec_reserve(&search->causes->order, 2 * count)))
         return;
-    const uint64_t *items = sort_slice(slice, search->causes->order.items);
+    uint64_t *items = search->causes->order.items;
+    bool is_wide = ns_between(slice->from, slice->until) > UINT32_MAX;
+
+    sort_slice(slice, items);
     for (size_t i = 0; i < count; i++) {
         uint32_t number = (uint32_t)items[i];
-        int64_t time = time_of(slice, number);
+        int64_t time = unlikely(is_wide) ? time_of(slice, number)
+                                         : (int64_t)((uint64_t)slice->from + (items[i] >> 32));
 
         if (number < slice->count)
             end_wait(search, &slice->links[number], time);
@@ -165,24 +196,18 @@ void root_causes_sweep(struct search *search)
 {
     struct root_causes *causes = search->causes;
 
-    if (!causes->received.count)
-        return;
-    size_t *places = calloc(causes->slice_count + 1, sizeof *places);
-    if (search_check(search, places && vec_reserve(&causes->sorted, causes->received.count))) {
-        VEC_FOR_EACH (link, &causes->received)
-            places[link.slice + 1]++;
-        for (size_t i = 1; i < causes->slice_count; i++)
-            places[i] += places[i - 1];
-        VEC_FOR_EACH (link, &causes->received)
-            causes->sorted.items[places[link.slice]++] = link;
-        for (size_t i = 0, first = 0; i < causes->slice_count; first = places[i++]) {
-            int64_t from = (int64_t)((uint64_t)causes->from + i * causes->width);
-            uint64_t width = MIN(causes->width, ns_between(from, causes->until));
+    for (size_t i = 0; i < causes->slice_count; i++) {
+        struct slice_links *own = &causes->slices.items[i];
+        int64_t from = (int64_t)((uint64_t)causes->from + i * causes->width);
+        uint64_t width = MIN(causes->width, ns_between(from, causes->until));
 
-            sweep_slice(search, &(struct slice){causes->sorted.items + first, places[i] - first,
-                                                from, (int64_t)((uint64_t)from + width)});
+        sweep_slice(search, &(struct slice){own->links.items, own->links.count, from,
+                                            (int64_t)((uint64_t)from + width)});
+        own->links.count = 0;
+        /* A burst may fall in any slice, and must not leave all of them large. */
+        if (own->links.capacity > 8 * causes->slice_waits) {
+            free(own->links.items);
+            *own = (struct slice_links){0};
         }
     }
-    causes->received.count = 0;
-    free(places);
 }

@@ -138,6 +138,7 @@ void collectives_ask(struct search *search)
 
 void collectives_tidy(struct search *search)
 {
+    collectives_end_parts(search);
     VEC_FOR_EACH (group, &search->collectives->active)
         forget_closed(search, group);
     pool_tidy(&search->collectives->parts, sizeof(struct part));

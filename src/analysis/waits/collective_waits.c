@@ -44,6 +44,11 @@ static inline bool find_wait(struct search *search, const struct part *part, enu
     return depends && !is_from_root && sync_call_add_edge(call);
 }
 
+static inline uint64_t join_key(const struct collective *collective, bool side)
+{
+    return (collective->group->name.key ^ (uint64_t)side << 63) + collective->number;
+}
+
 static inline void put_part(struct search *search, const struct part *part, bool side,
                             uint32_t actions)
 {
@@ -54,45 +59,77 @@ static inline void put_part(struct search *search, const struct part *part, bool
         PUT_RECORD(&search->later[search->waiters[part->mark.thread].replayer],
                    (struct part_record){RECORD_OF_PART, actions, collective->arrivals.joined[side],
                                         call ? call->waiter->index : 0, call ? call->number : 0,
-                                        (collective->group->name.key ^ (uint64_t)side << 63) +
-                                            collective->number,
-                                        part->mark});
+                                        join_key(collective, side), part->mark});
 }
 
-static inline void end_part(struct search *search, struct part *part, enum wait_kind kind,
-                            uint32_t actions)
+/* A blocking call, which needs no record beside its own. */
+static inline bool is_whole_call(const struct part *part)
+{
+    const struct sync_call *call = part->call;
+
+    return call->unknown == 1 && call->waiter->index == part->mark.thread &&
+           call->number == part->mark.number && call->start == part->mark.start &&
+           call->useful == part->mark.useful;
+}
+
+ALWAYS_INLINE void end_part(struct search *search, struct part *part, uint32_t actions)
 {
     struct collectives *all = search->collectives;
+    struct collective *collective = part->collective;
 
-    actions |= part->call && find_wait(search, part, kind) ? PART_USES : 0;
-    put_part(search, part, part->needs_second, actions);
-    if (part->call)
-        sync_call_settle(search, part->call);
-    if (!--part->collective->users)
-        pool_put(&all->collectives, part->collective);
+    actions |= part->call && find_wait(search, part, collective->kind) ? PART_USES : 0;
+    if (likely(actions == (PART_ARRIVES | PART_USES)) && is_whole_call(part)) {
+        sync_call_settle_in_join(search, part->call, join_key(collective, part->needs_second),
+                                 collective->arrivals.joined[part->needs_second]);
+    } else {
+        put_part(search, part, part->needs_second, actions);
+        if (part->call)
+            sync_call_settle(search, part->call);
+    }
+    if (!--collective->users)
+        pool_put(&all->collectives, collective);
     pool_put(&all->parts, part);
 }
 
 void collective_close(struct search *search, struct collective *collective)
 {
-    enum wait_kind kind = collective_wait_kind(collective->arrivals.operation);
-
     table_remove(&search->collectives->open, collective->group->name.key + collective->number);
+    collective->kind = (uint8_t)collective_wait_kind(collective->arrivals.operation);
     collective->is_closed = true;
-    for (struct part *part; (part = collective->parts);) {
+}
+
+/* In the order of reading, not by collective: a rank's calls, steps and rows then stay in the
+ * cache.
+ */
+void collectives_end_parts(struct search *search)
+{
+    struct collectives *all = search->collectives;
+    size_t kept = 0;
+
+    VEC_FOR_EACH (part, &all->unclosed) {
+        const struct collective *collective = part->collective;
         uint32_t actions = part->has_joined && !collective->arrivals.is_mixed ? PART_ARRIVES : 0;
 
-        collective->parts = part->next;
+        if (!collective->is_closed) {
+            all->unclosed.items[kept++] = part;
+            continue;
+        }
         if (unlikely(part->is_in_second != part->needs_second)) {
             put_part(search, part, part->is_in_second, actions);
             actions = 0;
         }
         if (part->is_complete)
-            end_part(search, part, kind, actions);
+            end_part(search, part, actions);
         else
             put_part(search, part, part->needs_second,
-                     actions | (needs_join(part, kind) ? PART_HOLDS : 0));
+                     actions | (needs_join(part, collective->kind) ? PART_HOLDS : 0));
     }
+    all->unclosed.count = kept;
+}
+
+static __attribute__((noinline)) void end_held_part(struct search *search, struct part *part)
+{
+    end_part(search, part, needs_join(part, part->collective->kind) ? PART_RELEASES : 0);
 }
 
 void collectives_complete(struct search *search, struct part *part, struct sync_call *call,
@@ -105,9 +142,6 @@ void collectives_complete(struct search *search, struct part *part, struct sync_
     part->is_complete = true;
     if (call)
         call->needs_partner |= !part->is_optional;
-    if (part->collective->is_closed) {
-        enum wait_kind kind = collective_wait_kind(part->collective->arrivals.operation);
-
-        end_part(search, part, kind, needs_join(part, kind) ? PART_RELEASES : 0);
-    }
+    if (unlikely(part->collective->is_closed))
+        end_held_part(search, part);
 }

@@ -132,13 +132,13 @@ struct part *collectives_begin(struct search *search, struct group_name name, un
     struct part *part;
 
     if (!search_check(search, member && (collective = find_collective(search, member, operation)) &&
-                                  (part = pool_get(&search->collectives->parts, sizeof *part))))
+                                  (part = pool_get(&search->collectives->parts, sizeof *part)) &&
+                                  vec_push(&search->collectives->unclosed, part)))
         return NULL;
     member->entered++;
     member->latest = collective;
     member->round = search->round;
-    *part = (struct part){collective->parts,
-                          collective,
+    *part = (struct part){collective,
                           .mark = mark,
                           .is_root = shape != SHAPE_ALL && root == member->rank->number,
                           .is_idle = shape != SHAPE_ALL && root == MPI_PEER_NONE,
@@ -147,7 +147,6 @@ struct part *collectives_begin(struct search *search, struct group_name name, un
                           .is_optional = operation == MPI_OP_COMM_FREE,
                           .is_bound = is_bound(operation, received)};
     part->has_joined = !part->is_root && !part->is_idle && shape != SHAPE_FROM_ROOT;
-    collective->parts = part;
     collective->users++;
     collective->arrivals.count++;
     collective->arrivals.is_mixed |= collective->arrivals.operation != operation;
@@ -246,6 +245,7 @@ void collectives_free(struct search *search)
     pool_free(&all->collectives);
     pool_free(&all->parts);
     free(all->active.items);
+    free(all->unclosed.items);
     free(all->group_sums.items);
     free(all->sums.items);
     free(all->questions.items);

@@ -40,17 +40,16 @@ struct collective {
     struct collective *next;      /* among its group's open ones */
     struct collective *following; /* with the next number, if that is known in the round `round` */
     uint64_t round;
-    struct part *parts; /* until it is closed */
     struct group *group;
     uint64_t number;
     size_t users;
     bool is_closed;
+    uint8_t kind;             /* of its waits, once it is */
     struct arrivals arrivals; /* of all ranks, once it is closed */
 };
 
 /* A rank's part in it. */
 struct part {
-    struct part *next;
     struct collective *collective;
     struct sync_call *call; /* that waits for it */
     struct call_mark mark;
@@ -64,6 +63,7 @@ struct collectives {
     struct pool collectives, parts;
     struct table groups, members, open, requests;
     VEC(struct group *) active;
+    VEC(struct part *) unclosed;
 
     /* As a home, within one round. */
     struct table home_groups, home_collectives;
@@ -88,9 +88,11 @@ void collectives_skip(struct search *search, const struct traced_call *call);
 
 void collectives_free(struct search *search);
 
-/* For collective_homes.c. The second has its `arrivals` whole. */
+/* For collective_homes.c. The second has its `arrivals` whole, and the third must follow it
+ * before more events are read. */
 void arrivals_add(struct arrivals *sum, const struct arrivals *more);
 void collective_close(struct search *search, struct collective *collective);
+void collectives_end_parts(struct search *search);
 
 /* Before a round's first exchange, between the two, after both, and for their records. */
 void collectives_ask(struct search *search);

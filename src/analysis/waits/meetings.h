@@ -134,9 +134,9 @@ static inline void blame(const struct step *step, struct waiter *waiter, struct 
     const struct sync_call *call = waiter->open;
 
     if (call && cause != waiter)
-        totals_add(step->search,
-                   &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
-                   waiter->blamed_until, step->time, UINT64_MAX);
+        totals_add_whole(step->search,
+                         &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
+                         waiter->blamed_until, step->time);
     waiter->blamed_until = step->time;
 }
 

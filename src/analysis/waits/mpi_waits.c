@@ -4,13 +4,8 @@
 #include "analysis/waits/mpi_waits.h"
 
 #include "analysis/waits/collectives.h"
+#include "analysis/waits/message_waits.h"
 #include "analysis/waits/windows.h"
-
-/* A message of up to this size is taken to leave without help from its receiver. */
-#define EAGER_BYTES 256
-
-/* A partner that comes to complete its request within this time has only been posting others. */
-#define PROGRESS_LEAST_NS 10000
 
 static void start_rank(struct search *search, struct waiter *waiter, const struct mpi_rank *rank,
                        int64_t time)
@@ -100,27 +95,6 @@ static void on_release(void *context, struct message_side *side)
         sync_call_settle(context, side->extra);
 }
 
-ALWAYS_INLINE void wait_for(struct search *search, struct sync_call *call,
-                            const struct call_mark *mark, enum wait_kind kind)
-{
-    sync_call_depend(search, call, mark);
-    if (call->definition->operation != MPI_OP_TEST)
-        sync_call_wait(call, kind, arrival_of(mark));
-}
-
-/* Without a progress thread, a large message moves only while both ranks are inside MPI. So a call
- * may wait for its partner to come back from its work and complete a request that it had posted.
- * That is taken to be so if most of the time for which both were posted lies before then. */
-static inline bool waits_for_progress(const struct side_marks *side,
-                                      const struct side_marks *partner)
-{
-    int64_t back = partner->completed.start;
-
-    return partner->flags & SIDE_COMPLETED && back <= side->completed_time &&
-           ns_between(MAX(side->completed.start, partner->posted.start), back) >
-               MAX(ns_between(back, side->completed_time), PROGRESS_LEAST_NS);
-}
-
 void mpi_waits_take_message(void *context, const struct message *message)
 {
     struct search *search = context;
@@ -136,29 +110,12 @@ void mpi_waits_take_message(void *context, const struct message *message)
         if (message->status != MESSAGE_RACED)
             return;
     }
-    const struct side_marks *sent = &send->marks, *received = &receive->marks;
-    bool is_large = send->bytes > EAGER_BYTES, is_synchronous = sent->flags & SIDE_SYNCHRONOUS;
-
-    /* A thread's later mark implies its earlier one. */
     if (!message->is_receive_elsewhere && unlikely(receive->extra))
-        wait_for(search, receive->extra, &sent->posted, WAIT_LATE_SENDER);
-    if (!message->is_receive_elsewhere && receive->own) {
-        bool is_held_up = is_large && waits_for_progress(received, sent);
-
-        if (!is_held_up || sent->posted.thread != sent->completed.thread)
-            wait_for(search, receive->own, &sent->posted, WAIT_LATE_SENDER);
-        if (is_held_up)
-            wait_for(search, receive->own, &sent->completed, WAIT_LATE_SENDER);
-    }
-    if (message->is_send_elsewhere || !send->own)
-        return;
-    bool is_held_up = (is_large || is_synchronous) && waits_for_progress(sent, received);
-    if ((is_synchronous || (received->posted.start > sent->completed.start &&
-                            received->posted.start <= sent->completed_time)) &&
-        (!is_held_up || received->posted.thread != received->completed.thread))
-        wait_for(search, send->own, &received->posted, WAIT_LATE_RECEIVER);
-    if (is_held_up)
-        wait_for(search, send->own, &received->completed, WAIT_LATE_RECEIVER);
+        wait_for(search, receive->extra, &send->marks.posted, WAIT_LATE_SENDER);
+    if (!message->is_receive_elsewhere && receive->own)
+        receive_waits(search, send, receive);
+    if (!message->is_send_elsewhere && send->own)
+        send_waits(search, send, receive);
 }
 
 /* A blocking probe does the waiting for the receive that follows it. */

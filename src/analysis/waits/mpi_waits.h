@@ -20,7 +20,9 @@ static inline bool is_synchronous_send(const char *name)
 static inline void leave_user_code(struct search *search, struct waiter *waiter, int64_t time)
 {
     if (!waiter->is.mpi_depth && waiter->is.is_rank && !waiter->is.has_finalized) {
-        waiter->is.useful += search_clip(search, waiter, waiter->is.left_mpi, time).ns;
+        waiter->is.useful += unlikely(search->is_clipped)
+                                 ? search_clip(search, waiter, waiter->is.left_mpi, time).ns
+                                 : ns_between(waiter->is.left_mpi, time);
         waiter->is.left_mpi = time;
     }
 }
@@ -31,7 +33,8 @@ static inline void side_complete(struct message_side *side, bool is_receive, str
 {
     side->own = sync_call_expect(call);
     side->marks.flags |= SIDE_COMPLETED;
-    side->marks.completed = mark_of(call->waiter, call->start);
+    side->marks.completed =
+        (struct call_mark){call->waiter->index, call->number, call->start, call->useful};
     side->marks.completed_time = time;
     call->needs_partner |= is_receive;
 }

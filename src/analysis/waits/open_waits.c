@@ -95,9 +95,9 @@ static void add_wait(struct search *search, struct open_wait wait)
         cause->is.end = MAX(cause->is.end, end);
     /* This wait covers any for a partner that did come. */
     call->late.thread = call->late_receiver.thread = NO_THREAD;
-    totals_add(search, &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
-               MAX(call->start, kind > WAIT_FINALIZE ? waiter->blamed_until : INT64_MIN), end,
-               UINT64_MAX);
+    totals_add_whole(search, &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
+                     MAX(call->start, kind > WAIT_FINALIZE ? waiter->blamed_until : INT64_MIN),
+                     end);
 }
 
 static bool is_in_open_call(const struct search *search, const struct waiter *waiter)

@@ -36,6 +36,8 @@ static inline void *pool_get(struct pool *pool, size_t size)
     memcpy(&link, item, sizeof link);
     memset(item, 0, sizeof link);
     pool->spare = (char *)(link - 1);
+    /* In a tidy pool, that one comes soon. A prefetch past the end of a block does no harm. */
+    __builtin_prefetch((void *)((uintptr_t)item + 8 * size), 1);
     pool->count++;
     return item;
 }

@@ -7,9 +7,16 @@
 #include "analysis/waits/call_replay.h"
 
 /* So that a slice is sorted within the cache. A long wait is in many slices, so a job of many
- * threads gets larger ones. */
-#define SLICE_WAITS 1024
+ * threads gets larger ones; but a huge job must still have enough for its workers. */
+#define SLICE_WAITS_LEAST 1024
+#define SLICE_WAITS_CACHED 8192
+#define WAITS_PER_THREAD 8
 #define THREADS_PER_WAIT 8
+
+struct wait_link_record {
+    uint32_t type, slice;
+    struct wait_link link;
+};
 
 bool root_causes_open(struct search *search)
 {
@@ -18,6 +25,14 @@ bool root_causes_open(struct search *search)
     if (!causes || !(causes->nodes = array_alloc(search->waiter_count, sizeof *causes->nodes)))
         return false;
     causes->swept_until = INT64_MIN;
+    causes->slice_waits = MIN(WAITS_PER_THREAD * search->waiter_count, SLICE_WAITS_CACHED);
+    causes->slice_waits = MAX(causes->slice_waits, SLICE_WAITS_LEAST);
+    causes->slice_waits = MAX(causes->slice_waits, search->waiter_count / THREADS_PER_WAIT);
+    /* While there are other workers, those that replay do not sweep too. */
+    causes->sweepers = search->worker_count;
+    while (causes->sweepers && call_replay_has_worker(search, causes->sweepers - 1))
+        causes->sweepers--;
+    causes->sweepers = causes->sweepers ? causes->sweepers : search->worker_count;
     for (size_t i = 0; i < search->waiter_count; i++)
         causes->nodes[i].is_wanted = search->waiters[i].is_wanted;
     return true;
@@ -30,24 +45,13 @@ void root_causes_charge(struct search *search, const struct waiter *root, struct
                           stretch.ns);
 }
 
-void root_causes_add(struct search *search, const struct waiter *waiter, const struct waiter *cause,
-                     int64_t start, int64_t end)
+void root_causes_charge_late(struct search *search, const struct waiter *cause, int64_t start,
+                             int64_t end)
 {
-    struct root_causes *causes = search->causes;
+    struct stretch late = search_clip(search, cause, start, MIN(end, search->causes->swept_until));
 
-    if (search->wants_path)
-        return;
-    if (unlikely(start < causes->swept_until) && waiter->is_wanted) {
-        struct stretch late = search_clip(search, cause, start, MIN(end, causes->swept_until));
-
-        search->totals.unfollowed_ns += late.ns;
-        root_causes_charge(search, cause, late);
-    }
-    search->totals.waits++;
-    if ((start = MAX(start, causes->swept_until)) < end)
-        search_check(
-            search, vec_push(&causes->unswept, ((struct wait_link){RECORD_OF_WAIT, 0, waiter->index,
-                                                                   cause->index, start, end})));
+    search->totals.unfollowed_ns += late.ns;
+    root_causes_charge(search, cause, late);
 }
 
 void root_causes_review(struct search *search)
@@ -63,59 +67,68 @@ void root_causes_review(struct search *search)
     search->totals.unswept_until = until;
 }
 
-/* While there are other workers, those that replay do not sweep too. */
-static bool choose_sweepers(struct search *search, struct packet **packets)
+static bool cut_slices(struct search *search)
 {
     struct root_causes *causes = search->causes;
-    unsigned count = search->rounds.workers->count, sweepers = count;
+    size_t count = (size_t)(search->agreed.unswept / causes->slice_waits) + 1;
 
-    while (sweepers && call_replay_has_worker(search, sweepers - 1))
-        sweepers--;
-    sweepers = sweepers ? sweepers : MAX(count, 1);
-    for (size_t i = 0; packets && i < causes->slice_count; i++)
-        packets[i] = &search->later[(search->round * causes->slice_count + i) % sweepers];
-    return packets;
+    if (!vec_reserve(&causes->slices, count))
+        return false;
+    while (causes->slices.count < count)
+        causes->slices.items[causes->slices.count++] = (struct slice_links){0};
+    causes->slice_count = count;
+    causes->width = (ns_between(causes->from, causes->until) - 1) / count + 1;
+    return true;
+}
+
+/* A slice always has the same sweeper, so each worker has room only for its own. */
+static inline void hand_out(struct search *search, const struct wait_link *link, uint32_t slice)
+{
+    struct root_causes *causes = search->causes;
+    unsigned sweeper = causes->sweepers > 1 ? slice % causes->sweepers : 0;
+
+    if (sweeper == search->rounds.workers->index)
+        search_check(search, vec_push(&causes->slices.items[slice].links, *link));
+    else
+        PUT_RECORD(&search->later[sweeper],
+                   (struct wait_link_record){RECORD_OF_WAIT, slice, *link});
 }
 
 void root_causes_hand_out(struct search *search, int64_t until)
 {
     struct root_causes *causes = search->causes;
-    const struct search_totals *all = &search->agreed;
+    const int64_t from = causes->from = MAX(causes->swept_until, search->agreed.unswept_from);
+    struct wait_link *links = causes->unswept.items;
     size_t kept = 0;
 
-    causes->from = MAX(causes->swept_until, all->unswept_from);
-    causes->until = until = MIN(until, all->unswept_until);
-    if (causes->from >= until)
+    causes->until = until = MIN(until, search->agreed.unswept_until);
+    causes->slice_count = 0;
+    if (from >= until || !search_check(search, cut_slices(search)))
         return;
     causes->swept_until = until;
-    causes->slice_count =
-        (size_t)(all->unswept / MAX(SLICE_WAITS, search->waiter_count / THREADS_PER_WAIT)) + 1;
-    causes->width = (ns_between(causes->from, until) - 1) / causes->slice_count + 1;
-    struct packet **packets = malloc(causes->slice_count * sizeof(struct packet *));
-    if (!search_check(search, choose_sweepers(search, packets)))
-        return;
-    for (size_t i = 0; i < causes->unswept.count; i++) {
-        struct wait_link link = causes->unswept.items[i];
-        uint64_t end = ns_between(causes->from, MIN(link.end, until));
+    const uint64_t width = causes->width;
+    for (size_t i = 0, count = causes->unswept.count; i < count; i++) {
+        const struct wait_link link = links[i];
 
         if (link.end > until)
-            causes->unswept.items[kept++] = link;
+            links[kept++] = link;
         if (link.start >= until)
             continue;
-        link.slice = (uint32_t)(ns_between(causes->from, link.start) / causes->width);
+        uint64_t end = ns_between(from, MIN(link.end, until));
+        uint32_t slice = (uint32_t)(ns_between(from, link.start) / width);
         do
-            PUT_RECORD(packets[link.slice], link);
-        while (++link.slice < causes->slice_count && link.slice * causes->width < end);
+            hand_out(search, &link, slice);
+        while (++slice * width < end && slice < causes->slice_count);
     }
     causes->unswept.count = kept;
-    free(packets);
 }
 
 void root_causes_take(struct search *search, struct packet *packet)
 {
     while (record_type(packet) == RECORD_OF_WAIT) {
-        TAKE_RECORD(packet, struct wait_link, link);
-        search_check(search, vec_push(&search->causes->received, link));
+        TAKE_RECORD(packet, struct wait_link_record, record);
+        search_check(search,
+                     vec_push(&search->causes->slices.items[record.slice].links, record.link));
     }
 }
 
@@ -126,8 +139,9 @@ void root_causes_free(struct search *search)
     if (!causes)
         return;
     free(causes->unswept.items);
-    free(causes->received.items);
-    free(causes->sorted.items);
+    VEC_FOR_EACH (slice, &causes->slices)
+        free(slice.links.items);
+    free(causes->slices.items);
     free(causes->tied.items);
     free(causes->order.items);
     free(causes->sample.items);

@@ -9,8 +9,12 @@
 #include "analysis/waits/search.h"
 
 struct wait_link {
-    uint32_t type, slice, waiter, cause;
+    uint32_t waiter, cause;
     int64_t start, end;
+};
+
+struct slice_links {
+    VEC(struct wait_link) links;
 };
 
 /* A thread, at the time that the sweep has reached. */
@@ -29,7 +33,10 @@ struct charged_stretch {
 };
 
 struct root_causes {
-    VEC(struct wait_link) unswept, received, sorted;
+    VEC(struct wait_link) unswept;
+    VEC(struct slice_links) slices; /* `slice_count` are in use, and only its own have links */
+    size_t slice_waits;
+    unsigned sweepers;
     int64_t swept_until;
     int64_t from, until; /* of the slices of this round */
     uint64_t width;
@@ -43,13 +50,30 @@ struct root_causes {
     uint64_t threshold, thinned_at;
 };
 
-/* False when out of memory. */
+/* After call_replay_open. False when out of memory. */
 bool root_causes_open(struct search *search);
 
-/* The first follows the chain of a wait, which must be clipped; the second does not. */
-void root_causes_add(struct search *search, const struct waiter *waiter, const struct waiter *cause,
-                     int64_t start, int64_t end);
+/* These follow no chain. The second takes the part of a wait whose time has been swept already. */
 void root_causes_charge(struct search *search, const struct waiter *root, struct stretch stretch);
+void root_causes_charge_late(struct search *search, const struct waiter *cause, int64_t start,
+                             int64_t end);
+
+/* Follows the chain of a wait, which must be clipped. */
+static inline void root_causes_add(struct search *search, const struct waiter *waiter,
+                                   const struct waiter *cause, int64_t start, int64_t end)
+{
+    struct root_causes *causes = search->causes;
+
+    if (search->wants_path)
+        return;
+    if (unlikely(start < causes->swept_until) && waiter->is_wanted)
+        root_causes_charge_late(search, cause, start, end);
+    search->totals.waits++;
+    if ((start = MAX(start, causes->swept_until)) < end)
+        search_check(search,
+                     vec_push(&causes->unswept,
+                              ((struct wait_link){waiter->index, cause->index, start, end})));
+}
 
 /* Between rounds, in this order. The first sets its part of the totals. The second hands out the
  * waits before `until`. The third takes the packet's next records of them. */

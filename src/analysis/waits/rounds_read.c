@@ -7,6 +7,9 @@
 /* Within a round, processes take turns, so that a message is paired while it is in the cache. */
 #define TURN_EVENTS 1024
 
+/* The windows of more processes do not stay in the cache from one turn to the next. */
+#define PROCESSES_CACHED 32
+
 static void take_event(struct rounds *rounds, const litl_event_t *event)
 {
     rounds->was_paused |= !event_definition(event) && role_of(event->name) == ROLE_PAUSED;
@@ -64,6 +67,8 @@ static bool take_turn(struct rounds *rounds, struct process_reading *reading, in
     size_t taken = 0, count;
 
     report_log_attach(&reading->log, &rounds->report, rounds->workers->report);
+    if (rounds->end - rounds->first > PROCESSES_CACHED && reading->cursor.current)
+        stream_prefetch_turn(reading->cursor.current);
     do {
         count = take_some(rounds, reading, reading->left, last);
         reading->left -= MIN(count, reading->left);

@@ -57,8 +57,9 @@ struct waiter {
     const struct thread *thread;
     uint32_t index;
     unsigned owner, replayer; /* workers */
-    bool is_wanted;           /* by the filter */
-    uint64_t clock;           /* equal for those whose times have no error between them */
+    bool is_replayed_here;
+    bool is_wanted; /* by the filter */
+    uint64_t clock; /* equal for those whose times have no error between them */
     struct thread_summary is;
 
     /* For sync_calls.c. */
@@ -78,6 +79,10 @@ struct waiter {
     } entered; /* its latest call */
     struct sync_call *probe;
     int64_t probed_comm, probed_peer, probed_tag;
+
+    /* For call_plans.h, by the tags of its stream. */
+    VEC(struct call_plan) plans;
+    size_t plans_wanted;
 
     /* For collectives.c: its latest membership. */
     struct member *member;
@@ -118,12 +123,27 @@ struct milestone {
 
 typedef VEC(struct milestone) milestones_t;
 
+/* What a wait is counted under. The cause may be null. */
+struct wait_key {
+    enum wait_kind kind;
+    struct waiter *waiter, *cause;
+    const struct definition *definition;
+    uint32_t stack;
+};
+
+struct batched_wait {
+    struct wait_key key;
+    int64_t start;
+    uint64_t ns;
+};
+
 struct search {
     struct rounds rounds;
     struct waits *result; /* null but on worker 0 */
     const struct filter *filter;
     int64_t from, until;
-    bool wants_path;
+    bool is_clipped; /* the filter has set one of those */
+    bool wants_path, has_one_replayer;
     struct process_end *ends; /* by process */
 
     struct waiter *waiters, *current;
@@ -139,8 +159,8 @@ struct search {
     unsigned worker_count;
     struct packet *later; /* by worker: what it is to replay or sweep after this round */
 
-    struct pool calls, rows;
-    struct plain_calls *plain;
+    struct pool calls, dependencies, rows;
+    uint64_t plan_stamp; /* for call_plans.h */
     struct collectives *collectives;
     struct root_causes *causes;
     struct call_replay *replay;
@@ -149,6 +169,9 @@ struct search {
 
     struct call_decoder thread_decoder;
     struct table meetings; /* by team or object */
+
+    struct batched_wait batch[32]; /* that are not in their rows yet */
+    size_t batch_count;
 };
 
 /* Passes on whether an allocation has succeeded, and remembers a failure. */
@@ -186,17 +209,12 @@ static inline struct stretch search_clip(const struct search *search, const stru
     return (struct stretch){waiter->thread, start, end, ns_between(start, end)};
 }
 
-/* What a wait is counted under. The cause may be null. */
-struct wait_key {
-    enum wait_kind kind;
-    struct waiter *waiter, *cause;
-    const struct definition *definition;
-    uint32_t stack;
-};
-
-/* totals.c. `ns` is what the thread waited between the two times; UINT64_MAX for all of it. */
+/* totals.c. `ns` is what the thread waited between the two times. */
 void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
                 uint64_t ns);
+void totals_add_whole(struct search *search, const struct wait_key *key, int64_t start,
+                      int64_t end);
+void totals_end_batch(struct search *search); /* before the workers agree */
 void totals_put_rows(const struct search *search, struct packet *packet);
 void totals_take_rows(struct search *search, struct packet *packet);
 void totals_sort(struct waits *waits);
@@ -206,8 +224,7 @@ message_fn mpi_waits_take_message;
 void mpi_waits_set_hooks(struct search *search);
 void mpi_waits_finish(struct search *search);
 
-/* plain_calls.c: a quick way for the usual calls. The first gives false when out of memory. */
-bool plain_calls_open(struct search *search);
+/* plain_calls.c: a quick way for the usual calls. */
 void plain_calls_take(void *search, struct stream_reader *reader, size_t count);
 
 /* thread_waits.c: takes an event of the omp or pthread tracer. */

@@ -55,6 +55,7 @@ void search_take_record(void *context, struct packet *packet, unsigned sender)
 
 static bool agree(struct search *search)
 {
+    totals_end_batch(search);
     sync_calls_review(search);
     root_causes_review(search);
     rounds_put_for_all(&search->rounds, &search->totals, sizeof search->totals);

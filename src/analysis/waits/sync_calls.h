@@ -11,10 +11,16 @@ struct arrival {
     uint32_t thread; /* NO_THREAD if none has */
 };
 
+struct dependency {
+    struct dependency *next;
+    struct call_mark from;
+};
+
 struct sync_call {
     struct waiter *waiter;
     const struct definition *definition;
-    int64_t start, end; /* the second is INT64_MAX while it is open */
+    struct dependency *dependencies; /* of this round; `edges` counts the others */
+    int64_t start, end;              /* the second is INT64_MAX while it is open */
     uint64_t useful;
     uint32_t stack, number, edges;
     uint32_t unknown;   /* partners; being open counts as one. 0 in a spare one */
@@ -27,6 +33,13 @@ struct sync_call {
 
 /* For the files of this header. */
 void sync_call_finish(struct search *search, struct sync_call *call);
+void sync_call_put_edge(struct search *search, struct sync_call *call,
+                        const struct call_mark *mark);
+
+/* In place of its last sync_call_settle, for a call that has not been given up: its start is one of
+ * the `total` marks of a join, and it has an edge from that. */
+void sync_call_settle_in_join(struct search *search, struct sync_call *call, uint64_t key,
+                              uint32_t total);
 
 /* Holds a call back until as many calls of sync_call_settle. */
 static inline struct sync_call *sync_call_expect(struct sync_call *call)
@@ -71,11 +84,13 @@ static inline struct sync_call *sync_call_open(struct search *search, struct wai
     call->useful = waiter->is.useful;
     call->stack = stack;
     call->number = waiter->call_count++;
+    call->dependencies = NULL;
     call->edges = 0;
     call->unknown = 1;
+    call->kind = 0;
     call->is_in_run = !waiter->is.has_finalized;
     call->is_given_up = call->needs_partner = false;
-    call->late.thread = call->late_receiver.thread = NO_THREAD;
+    call->late = call->late_receiver = (struct arrival){start, NO_THREAD};
     search->totals.calls++;
     return waiter->open = call;
 }
@@ -106,9 +121,17 @@ static inline bool sync_call_add_edge(struct sync_call *call)
 static inline void sync_call_depend(struct search *search, struct sync_call *call,
                                     const struct call_mark *mark)
 {
-    if (mark->thread != call->waiter->index && sync_call_add_edge(call))
-        PUT_RECORD(&search->later[search->waiters[mark->thread].replayer],
-                   (struct edge_record){RECORD_OF_EDGE, call->waiter->index, call->number, *mark});
+    struct dependency *each;
+
+    if (unlikely(mark->thread == call->waiter->index || call->is_given_up))
+        return;
+    if (unlikely(!search->has_one_replayer) &&
+        search->waiters[mark->thread].replayer != call->waiter->replayer) {
+        sync_call_put_edge(search, call, mark);
+    } else if (search_check(search, (each = pool_get(&search->dependencies, sizeof *each)))) {
+        *each = (struct dependency){call->dependencies, *mark};
+        call->dependencies = each;
+    }
 }
 
 /* For the same: it waited until then, unless another partner is later. */
@@ -117,14 +140,19 @@ static inline void sync_call_wait(struct sync_call *call, enum wait_kind kind,
 {
     struct arrival *late = kind == WAIT_LATE_RECEIVER ? &call->late_receiver : &call->late;
 
-    if (arrival.time <= call->start || arrival.thread == call->waiter->index)
+    /* No branch, since none could foresee who is later. */
+    bool is_later = arrival.time > late->time;
+
+    if (unlikely(arrival.thread == call->waiter->index))
         return;
-    if (late->thread != NO_THREAD && arrival.time <= late->time &&
-        (arrival.time < late->time || arrival.thread > late->thread ||
-         (arrival.thread == late->thread && kind >= call->kind)))
-        return;
-    *late = arrival;
-    call->kind = kind == WAIT_LATE_RECEIVER ? call->kind : (uint8_t)kind;
+    if (unlikely(arrival.time == late->time))
+        is_later =
+            late->thread != NO_THREAD && (arrival.thread < late->thread ||
+                                          (arrival.thread == late->thread && kind < call->kind));
+    late->time = MAX(late->time, arrival.time);
+    late->thread ^= (late->thread ^ arrival.thread) & -(uint32_t)is_later;
+    if (kind != WAIT_LATE_RECEIVER)
+        call->kind ^= (uint8_t)((call->kind ^ kind) & -(uint32_t)is_later);
 }
 
 /* Between rounds: gives up on the partners of old calls, and finds `unsettled_from`. */

@@ -7,6 +7,9 @@
 /* Rows can number ranks squared. Past this many, a short wait gets no new row for its cause. */
 #define ROWS_MAX (1 << 18)
 
+/* Past this many, a row is seldom in the cache, so waits are counted in batches. */
+#define ROWS_CACHED 4096
+
 struct row {
     struct wait_record record;
     uint64_t round; /* in which it was made */
@@ -38,7 +41,8 @@ static bool is_measured(const litl_process_info_t *info)
     return info->alignment == LITL_ALIGNED_OFFSET || info->alignment == LITL_ALIGNED_DRIFT;
 }
 
-static bool could_be_clock_error(struct search *search, const struct wait_key *key, uint64_t ns)
+static inline bool could_be_clock_error(struct search *search, const struct wait_key *key,
+                                        uint64_t ns)
 {
     if (!key->cause || key->cause->clock == key->waiter->clock)
         return false;
@@ -57,12 +61,13 @@ static inline uint64_t row_key(const struct wait_key *key, const struct waiter *
            ((uint64_t)key->stack << 32 | (cause ? cause->index : NO_THREAD));
 }
 
-/* A row of this round counts as new, or it would matter which wait came first. */
-static struct wait_record *find_row(struct search *search, const struct wait_key *key, uint64_t ns)
+/* A row of this round counts as new, or it would matter which wait came first. `row` is the key's
+ * own, or null. */
+ALWAYS_INLINE struct wait_record *find_row(struct search *search, const struct wait_key *key,
+                                           uint64_t ns, struct row *row)
 {
     struct table *rows = &key->waiter->rows;
     const struct waiter *cause = key->cause;
-    struct row *row = table_get(rows, row_key(key, cause));
 
     if (unlikely(search->agreed.rows >= ROWS_MAX) && cause &&
         (!row || row->round == search->round) && ns <= search->agreed.ns / (ROWS_MAX / 16)) {
@@ -81,8 +86,47 @@ static struct wait_record *find_row(struct search *search, const struct wait_key
     return &row->record;
 }
 
-void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
-                uint64_t ns)
+ALWAYS_INLINE void count_in_row(struct search *search, const struct wait_key *key, int64_t start,
+                                uint64_t ns, struct row *own)
+{
+    struct wait_record *row = find_row(search, key, ns, own);
+
+    if (!row)
+        return;
+    row->ns += ns;
+    row->count++;
+    if (ns > row->longest_ns || (ns == row->longest_ns && start < row->longest_start)) {
+        row->longest_ns = ns;
+        row->longest_start = start;
+    }
+}
+
+void totals_end_batch(struct search *search)
+{
+    struct row *rows[COUNT_OF(search->batch)];
+    uint64_t made = search->totals.rows;
+    size_t count = search->batch_count;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct wait_key *key = &search->batch[i].key;
+
+        if ((rows[i] = table_get(&key->waiter->rows, row_key(key, key->cause)))) {
+            __builtin_prefetch(&rows[i]->record.ns, 1);
+            __builtin_prefetch(&rows[i]->round, 1);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct batched_wait *wait = &search->batch[i];
+
+        if (!rows[i] && search->totals.rows != made)
+            rows[i] = table_get(&wait->key.waiter->rows, row_key(&wait->key, wait->key.cause));
+        count_in_row(search, &wait->key, wait->start, wait->ns, rows[i]);
+    }
+    search->batch_count = 0;
+}
+
+ALWAYS_INLINE void add(struct search *search, const struct wait_key *key, int64_t start,
+                       int64_t end, uint64_t ns)
 {
     struct stretch stretch = search_clip(search, key->cause ? key->cause : key->waiter, start, end);
     uint64_t whole = ns_between(start, end);
@@ -102,19 +146,30 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
         root_causes_add(search, key->waiter, key->cause, stretch.start, stretch.end);
     if (!key->waiter->is_wanted)
         return;
-    struct wait_record *row = find_row(search, key, stretch.ns);
-    if (!row)
-        return;
-    row->ns += stretch.ns;
-    row->count++;
-    if (stretch.ns > row->longest_ns ||
-        (stretch.ns == row->longest_ns && stretch.start < row->longest_start)) {
-        row->longest_ns = stretch.ns;
-        row->longest_start = stretch.start;
+    if (likely(search->agreed.rows < ROWS_CACHED)) {
+        count_in_row(search, key, stretch.start, stretch.ns,
+                     table_get(&key->waiter->rows, row_key(key, key->cause)));
+    } else {
+        table_prefetch(&key->waiter->rows, row_key(key, key->cause));
+        search->batch[search->batch_count++] =
+            (struct batched_wait){*key, stretch.start, stretch.ns};
+        if (search->batch_count == COUNT_OF(search->batch))
+            totals_end_batch(search);
     }
     search->totals.ns += stretch.ns;
     if (key->cause && ns < whole)
         root_causes_charge(search, key->cause, stretch);
+}
+
+void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
+                uint64_t ns)
+{
+    add(search, key, start, end, ns);
+}
+
+void totals_add_whole(struct search *search, const struct wait_key *key, int64_t start, int64_t end)
+{
+    add(search, key, start, end, UINT64_MAX);
 }
 
 void totals_put_rows(const struct search *search, struct packet *packet)

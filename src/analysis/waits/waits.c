@@ -8,6 +8,7 @@
 #include "analysis/waits/missing_calls.h"
 #include "analysis/waits/root_causes.h"
 #include "analysis/waits/windows.h"
+#include "base/cpu.h"
 #include "read/gaps.h"
 
 struct job {
@@ -115,6 +116,7 @@ static bool open_search(struct search *search)
     if (!rounds_open(rounds, mpi_waits_take_message))
         return false;
     mpi_waits_set_hooks(search);
+    rounds->take_window = cpu_wants_portable() ? NULL : plain_calls_take;
     search_check(
         search, (search->ends = process_ends_find(rounds->set)) &&
                     (search->later = calloc(rounds->workers->count, sizeof *search->later)) &&
@@ -122,7 +124,7 @@ static bool open_search(struct search *search)
                          array_alloc(rounds->messages.ranks.list.count, sizeof(struct waiter *))) &&
                     (search->collectives = calloc(1, sizeof *search->collectives)) &&
                     add_waiters(search, rounds->set) && call_replay_open(search) &&
-                    root_causes_open(search) && plain_calls_open(search));
+                    root_causes_open(search));
     return rounds_deliver(rounds);
 }
 
@@ -133,6 +135,7 @@ static void free_search(struct search *search)
     VEC_FOR_EACH (waiter, &search->own) {
         free(waiter->thread_calls.items);
         free(waiter->idle.items);
+        free(waiter->plans.items);
         table_free(&waiter->rows, NULL);
     }
     for (unsigned i = 0; search->later && i < search->worker_count; i++)
@@ -144,6 +147,7 @@ static void free_search(struct search *search)
     call_replay_free(search);
     rounds_free(&search->rounds);
     pool_free(&search->calls);
+    pool_free(&search->dependencies);
     pool_free(&search->rows);
     table_free(&search->by_thread, NULL);
     table_free(&search->by_tid, NULL);
@@ -151,7 +155,6 @@ static void free_search(struct search *search)
     free(search->wait_milestones.items);
     free(search->own.items);
     free(search->later);
-    free(search->plain);
     free(search->ends);
     free(search->mains);
     free(search->waiters);
@@ -174,6 +177,7 @@ static int work(struct workers *workers, void *context)
         .filter = filter,
         .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
         .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
+        .is_clipped = filter->from.is_set || filter->until.is_set,
         .wants_path = job->wants_path,
         .worker_count = workers->count,
         .totals.type = RECORD_OF_TOTALS,

@@ -4,63 +4,8 @@
 
 #include "analysis/waits/work_charges.h"
 
-#include "analysis/spans/spans.h"
-#include "analysis/waits/thread_calls.h"
+#include "analysis/waits/work_sweep.h"
 #include "format/cpu_events.h"
-#include "format/mpi_events.h"
-
-#define POLL_SITES_MAX 64 /* of one loop */
-
-/* Where the number of nanoseconds that each one counts for changes. */
-struct change {
-    int64_t time;
-    double weight;
-    int depth;
-};
-
-struct sweep {
-    VEC(struct change) changes;
-    size_t at;
-    int64_t now;
-    double weight;
-    int depth;
-
-    struct spans spans;
-    VEC(struct place_in_code) places; /* by slot */
-    struct place_in_code previous;    /* the latest span to end */
-    double outside;                   /* since then */
-    struct table charges;
-    bool has_failed;
-
-    /* Of the open span that may poll: nothing is charged until its end. */
-    int64_t poll_start;
-    double poll_ns;
-    VEC(struct charge) poll_samples;
-    VEC(struct charge) polls; /* the time in each site's polls that no span has covered yet */
-};
-
-static void charge(struct sweep *sweep, struct charge key)
-{
-    if (key.ns <= 0)
-        return;
-    uint64_t hash =
-        key_with(key_with(key_with(key.kind, (uintptr_t)key.place.name), (uintptr_t)key.next.name),
-                 (uint64_t)key.place.stack << 32 | key.next.stack);
-    struct charge *total = table_get(&sweep->charges, hash);
-
-    if (total)
-        total->ns += key.ns;
-    else if ((total = table_add(&sweep->charges, hash, sizeof *total)))
-        *total = key;
-    sweep->has_failed |= !total;
-}
-
-static const struct place_in_code *innermost(const struct sweep *sweep)
-{
-    const struct open_span *span = spans_innermost(&sweep->spans);
-
-    return span ? &sweep->places.items[spans_slot(&sweep->spans, span)] : NULL;
-}
 
 static void move_to(struct sweep *sweep, int64_t time)
 {
@@ -92,72 +37,14 @@ static void end_outside(struct sweep *sweep, struct place_in_code next)
     sweep->outside = 0;
 }
 
-static bool may_poll(const struct definition *definition)
-{
-    return definition && definition->tracer == TRACER_MPI &&
-           (definition->operation == MPI_OP_TEST || definition->operation == MPI_OP_PROBE ||
-            definition->operation == MPI_OP_MATCHED_PROBE ||
-            definition->operation == MPI_OP_WIN_WAIT);
-}
-
-/* Charges the span that may poll, if it is the innermost, as an ordinary one. */
-static void end_single_call(struct sweep *sweep)
-{
-    if (sweep->poll_ns > 0 && innermost(sweep))
-        charge(sweep, (struct charge){WORK_SPAN, *innermost(sweep), .ns = sweep->poll_ns});
-    sweep->poll_ns = 0;
-    sweep->poll_samples.count = 0;
-}
-
-/* Null unless the event ends a run of polls. */
-static const uint64_t *time_inside(const litl_event_t *event)
-{
-    for (size_t i = 0; i < event->field_count; i++)
-        if (event->fields[i].type == LITL_FIELD_INT &&
-            !strcmp(event->fields[i].name, mpi_field_name(MPI_FIELD_INSIDE)))
-            return &event->values[i].u;
-    return NULL;
-}
-
-/* For a run of polls that has just ended. They are taken to be spread evenly over it, and the rest
- * of it is as if it were not there. A loop's last span also has the polls of its other sites. */
-static void end_polls(struct sweep *sweep, struct place_in_code place, uint64_t inside)
-{
-    const struct place_in_code *outer = innermost(sweep);
-    double whole = (double)MAX(ns_between(sweep->poll_start, sweep->now), 1), left = whole;
-    size_t kept = 0;
-
-    sweep->has_failed |=
-        !vec_push(&sweep->polls, ((struct charge){WORK_SPAN, place, .ns = (double)inside}));
-    for (size_t i = 0; i < sweep->polls.count; i++) {
-        struct charge polls = sweep->polls.items[i];
-        double ns = MIN(polls.ns, left);
-
-        charge(sweep, (struct charge){WORK_SPAN, polls.place, .ns = sweep->poll_ns * ns / whole});
-        left -= ns;
-        if ((polls.ns -= ns) > 0 && kept < POLL_SITES_MAX)
-            sweep->polls.items[kept++] = polls;
-    }
-    sweep->polls.count = kept;
-    double between = sweep->poll_ns * left / whole;
-    charge(sweep, outer ? (struct charge){WORK_SPAN, *outer, .ns = between}
-                        : (struct charge){WORK_BETWEEN, place, place, between});
-    VEC_FOR_EACH (sample, &sweep->poll_samples)
-        if (!outer || outer->is_vague)
-            charge(sweep,
-                   (struct charge){WORK_SAMPLED, sample.place, .ns = sample.ns * left / whole});
-    sweep->poll_ns = 0;
-    sweep->poll_samples.count = 0;
-}
-
 static void end_span(struct sweep *sweep, const litl_event_t *event)
 {
     const uint64_t *inside =
-        innermost(sweep) && innermost(sweep)->may_poll ? time_inside(event) : NULL;
+        innermost(sweep) && innermost(sweep)->may_poll ? polls_time_inside(event) : NULL;
     const struct open_span *span;
 
     if (!inside) {
-        end_single_call(sweep);
+        polls_end_single_call(sweep);
         sweep->polls.count = 0;
     }
     if (!spans_end(&sweep->spans, event->name, &span)) {
@@ -165,7 +52,7 @@ static void end_span(struct sweep *sweep, const litl_event_t *event)
     } else if (span) {
         sweep->previous = sweep->places.items[spans_slot(&sweep->spans, span)];
         if (inside)
-            end_polls(sweep, sweep->previous, *inside);
+            polls_end_run(sweep, sweep->previous, *inside);
     }
 }
 
@@ -194,7 +81,7 @@ static void take_event(struct sweep *sweep, const litl_event_t *event)
                                       may_poll(definition)};
 
         move_to(sweep, sweep->poll_start = event->time);
-        end_single_call(sweep);
+        polls_end_single_call(sweep);
         end_outside(sweep, place);
         if (vec_reserve(&sweep->places, sweep->spans.pool.count + 1) &&
             (span = spans_begin(&sweep->spans, event->name)))
@@ -295,7 +182,7 @@ bool work_charges_find(charges_t *charges, const struct stretch *stretches, size
             pass_empty_spans(&sweep, &cursor);
     }
     move_to(&sweep, INT64_MAX);
-    end_single_call(&sweep);
+    polls_end_single_call(&sweep);
     end_outside(&sweep, (struct place_in_code){0});
     bool has_memory = !sweep.has_failed && !report.lacked_memory;
     for (size_t i = 0; has_memory && i < sweep.charges.capacity; i++)
