@@ -170,6 +170,25 @@ int unpack_open(struct unpacker *unpacker, const uint8_t *body, size_t size, siz
     return 0;
 }
 
+/* Continues `count` tags that repeat every `distance`, of which the first period is in place. Only
+ * the last period tells where each shape was last. */
+static void repeat_period(struct unpacker *unpacker, uint64_t *tags, size_t count, size_t distance,
+                          size_t first_number)
+{
+    for (size_t done = distance; done < count; done *= 2)
+        memcpy(tags + done, tags, MIN(done, count - done) * sizeof *tags);
+    for (size_t i = distance, size; i < count; i += size) {
+        size_t at = (first_number + i) % REPEATS_DEPTH;
+        uint16_t *history = unpacker->repeats.history + at;
+
+        size = MIN(count - i, REPEATS_DEPTH - at);
+        for (size_t j = 0; j < size; j++)
+            history[j] = (uint16_t)tags[i + j];
+    }
+    for (size_t i = count - distance; i < count; i++)
+        unpacker->shapes.items[tags[i]].last = (uint32_t)(first_number + i);
+}
+
 static bool read_repeats(struct unpacker *unpacker, size_t count)
 {
     struct repeats *repeats = &unpacker->repeats;
@@ -178,27 +197,35 @@ static bool read_repeats(struct unpacker *unpacker, size_t count)
     uint64_t run = repeats->run, *tags = unpacker->tags;
     uint16_t *history = repeats->history;
 
-    for (size_t i = 0; i < count; i++) {
-        number++;
-        if (likely(run)) {
-            tags[i] = history[(number - distance) % REPEATS_DEPTH];
-            run--;
-        } else {
-            uint64_t length;
+    for (size_t i = 0; i < count;) {
+        size_t repeated = (size_t)MIN(run, count - i);
+        size_t one_by_one = repeated >= 2 * distance + 16 ? distance : repeated;
+        uint64_t length;
 
-            if (!repeats->breaks-- ||
-                !column_read(&unpacker->tag_column, unpacker->body, &tags[i], 1, 1) ||
-                !column_read(&repeats->runs, unpacker->body, &length, 1, 1) ||
-                tags[i] >= unpacker->shapes.count)
-                return false;
-            distance = repeats_distance(distance, number, shapes[tags[i]].last);
-            if ((run = length) > (distance ? MAX_CHUNK_EVENTS : 0))
-                return false;
+        for (size_t j = i; j < i + one_by_one; j++) {
+            size_t own = number + j + 1;
+
+            tags[j] = history[own % REPEATS_DEPTH] = history[(own - distance) % REPEATS_DEPTH];
+            shapes[tags[j]].last = (uint32_t)own;
         }
-        shapes[tags[i]].last = (uint32_t)number;
-        history[number % REPEATS_DEPTH] = (uint16_t)tags[i];
+        if (one_by_one < repeated)
+            repeat_period(unpacker, tags + i, repeated, distance, number + i + 1);
+        run -= repeated;
+        if ((i += repeated) == count)
+            break;
+        if (!repeats->breaks-- ||
+            !column_read(&unpacker->tag_column, unpacker->body, &tags[i], 1, 1) ||
+            !column_read(&repeats->runs, unpacker->body, &length, 1, 1) ||
+            tags[i] >= unpacker->shapes.count)
+            return false;
+        distance = repeats_distance(distance, number + i + 1, shapes[tags[i]].last);
+        if ((run = length) > (distance ? MAX_CHUNK_EVENTS : 0))
+            return false;
+        shapes[tags[i]].last = (uint32_t)(number + i + 1);
+        history[(number + i + 1) % REPEATS_DEPTH] = (uint16_t)tags[i];
+        i++;
     }
-    repeats->number = number;
+    repeats->number = number + count;
     repeats->distance = distance;
     repeats->run = (size_t)run;
     return true;
@@ -266,6 +293,19 @@ static bool count_rows(struct unpacker *unpacker, size_t count)
         return false;
     if (shape_count <= FEW_SHAPES)
         return count_few_shapes(unpacker, count);
+    /* Repeats have been checked, and going through few shapes costs less than a test per event. */
+    if (unpacker->has_repeats && shape_count <= count / 4) {
+        const uint64_t *tags = unpacker->tags;
+
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            shapes[tags[i]].row_count++;
+        for (size_t tag = 0; tag < shape_count; tag++)
+            if (shapes[tag].row_count)
+                unpacker->present[present_count++] = tag;
+        unpacker->present_count = present_count;
+        return true;
+    }
     for (size_t i = 0; i < count; i++) {
         uint64_t tag = unpacker->tags[i];
 
