@@ -58,6 +58,29 @@ def test_neither_a_test_nor_an_eager_send_waits():
     expect(got["efficiency"]["most_useful_ns"], 1000 - 1 - 90 - 190 - 10)
 
 
+def polling_job(poll, polls):
+    """Rank 0 polls for rank 1's message, and rank 2 waits for rank 0 all that time."""
+    a, b, c = ranks = job(3)
+    if poll == "MPI_Test":
+        a.call("MPI_Irecv", 0, 0, peer=1, request=1).call(poll, 0, 300_010, polls).call(poll, 300_020, 300_030, completes=(1,))
+    else:
+        a.call(poll, 0, 300_010, polls).call(poll, 300_020, 300_025, {"comm": 0, "peer": 1, "tag": 0})
+        a.call("MPI_Recv", 300_025, 300_030, peer=1)
+    a.call("MPI_Send", 400_000, 400_000, peer=2).begin("MPI_Finalize", 400_000)
+    b.call("MPI_Send", 300_000, 300_000, peer=0).call("MPI_Send", 400_000, 400_000, peer=-1).begin("MPI_Finalize", 400_000)
+    c.call("MPI_Recv", 0, 400_000, peer=0).begin("MPI_Finalize", 400_000)
+    return ranks
+
+
+def test_the_path_and_chains_go_through_a_spin_but_not_through_work_between_polls():
+    for poll in "MPI_Test", "MPI_Iprobe":
+        for count, wanted in (1000, {1: 300_000, 0: 100_000}), (10, {0: 400_000}):
+            ranks = polling_job(poll, {"count": count, "inside": 1000})
+            got = ask("waits", ranks)
+            expect((waits_of(got), causes_of(got)), ({("late_sender", 2, 0): 400_000}, wanted))
+            expect({row["rank"]: row["ns"] for row in ask("path", ranks)["threads"]}, wanted)
+
+
 def test_the_work_between_polls_is_not_theirs():
     a, b = ranks = job(2)
     a.call("MPI_Test", 0, 1000, {"count": 40, "inside": 100}).call("MPI_Send", 1000, 1000, peer=1)

@@ -13,7 +13,7 @@ MPI, OMP, PTHREAD, CPU = 2, 3, 4, 7
 OPERATIONS = {name: (tracer, operation) for tracer, names in {
     MPI: {1: "MPI_Init", 2: "MPI_Finalize", 4: "MPI_Pcontrol", 5: "mpi_skipped",
           10: "MPI_Send MPI_Ssend MPI_Isend MPI_Issend",
-          11: "MPI_Recv MPI_Irecv", 12: "MPI_Sendrecv", 13: "MPI_Probe", 22: "MPI_Wait MPI_Waitall MPI_Waitany",
+          11: "MPI_Recv MPI_Irecv", 12: "MPI_Sendrecv", 13: "MPI_Probe MPI_Iprobe", 22: "MPI_Wait MPI_Waitall MPI_Waitany",
           23: "MPI_Test", 26: "mpi_complete", 30: "MPI_Barrier MPI_Ibarrier", 31: "MPI_Bcast", 39: "MPI_Alltoallv",
           41: "MPI_Allreduce", 42: "MPI_Reduce", 52: "MPI_Comm_free", 53: "mpi_comm", 61: "MPI_Win_free",
           68: "MPI_Win_lock", 69: "MPI_Win_unlock", 71: "MPI_Win_post", 72: "MPI_Win_start", 73: "MPI_Win_complete",

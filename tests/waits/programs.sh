@@ -43,6 +43,7 @@ test_finds_each_planted_delay_between_threads() {
     OMP_WAIT_POLICY=passive litl_record --trace omp,pthread -o run.litl -- ./threads >tids
     litl_profile waits --json run.litl >waits.json
     expect_equal "$(python3 "$sources/../planted.py" "$sources/threads.c" waits.json tids)" 8
+    expect_equal "$(value_of waits.json '{row["rank"] for row in it["waits"]}')" "{None}"
 }
 
 # Arguments: an expression for value_of, and its value.

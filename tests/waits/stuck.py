@@ -103,12 +103,19 @@ def test_calls_that_never_return_wait_until_the_end():
         expect_note(answer, "ends in a wait for rank 2, whose length it does not have")
 
 
-def test_the_waits_of_a_deadlock_count_once():
+def test_a_deadlock_is_the_finding_and_has_no_root_cause():
     a, b = ranks = killed(2)
     a.call("MPI_Recv", 100, None, peer=1).event("tick", 1000)
     b.call("MPI_Recv", 300, None, peer=0).event("tick", 1000)
     got = ask("waits", ranks)
-    expect((waits_of(got), causes_of(got)), ({("late_sender", 0, 1): 900, ("late_sender", 1, 0): 700}, {1: 1600}))
+    expect((waits_of(got), causes_of(got)), ({("late_sender", 0, 1): 900, ("late_sender", 1, 0): 700}, {1: 200}))
+    expect(got["deadlock"], True)
+    sentence = "The job is deadlocked: rank 0 and rank 1 wait for each other."
+    expect((run("waits", ranks).splitlines()[0], ask("overview", ranks)["finding"]), (sentence, sentence))
+    assert "deadlock" not in ask("waits --until 250ns", ranks)
+    path = ask("path", ranks)
+    expect([(row["rank"], row["ns"]) for row in path["threads"]], [(1, 300)])
+    expect_note(path, "deadlocked")
 
 
 def test_threads_that_never_return_wait_until_the_end():

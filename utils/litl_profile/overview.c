@@ -124,7 +124,8 @@ static void put_finding(struct profile_query *query, const struct region_profile
 {
     struct view *view = query->view;
     char *wait = biggest_wait_sentence(query, waits);
-    bool is_wait = wait && waits->causes.items->ns >= waits->thread_ns / NOTABLE_WAIT_PART;
+    bool is_wait = wait && (waits->deadlock.count ||
+                            waits->causes.items->ns >= waits->thread_ns / NOTABLE_WAIT_PART);
     const char *next = is_wait ? "waits" : word_regions(&view->scratch, profile);
     const char *finding = is_wait ? wait : view_scratch_text(view);
 

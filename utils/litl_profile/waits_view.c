@@ -117,7 +117,7 @@ static void write_meanwhile(struct out *out, const struct work_list *works,
     work_write(out, work, "`");
 }
 
-char *biggest_wait_sentence(const struct profile_query *query, struct waits *waits)
+static char *cause_sentence(const struct profile_query *query, struct waits *waits)
 {
     struct wait_cause *cause = waits->causes.items;
     struct view *view = query->view;
@@ -150,6 +150,30 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
     return sentence;
 }
 
+char *biggest_wait_sentence(const struct profile_query *query, struct waits *waits)
+{
+    const size_t count = waits->deadlock.count, named = count > 5 ? 4 : count;
+    char *sentence = cause_sentence(query, waits);
+    struct view *view = query->view;
+
+    if (!count)
+        return sentence;
+    free(sentence);
+    view_flag(view, "deadlock", true);
+    out_text(&view->scratch, "The job is deadlocked: ");
+    for (size_t i = 0; i < named; i++)
+        out_format(&view->scratch, "%s%s",
+                   !i              ? ""
+                   : i + 1 < count ? ", "
+                                   : " and ",
+                   thread_words(waits->deadlock.items[i]).text);
+    if (named < count)
+        out_format(&view->scratch, " and %s more", COUNT(count - named));
+    out_text(&view->scratch, count > 1 ? " wait for each other." : " waits for itself.");
+    must((sentence = strdup(view_scratch_text(view))));
+    return sentence;
+}
+
 bool say_biggest_wait(const struct profile_query *query, struct waits *waits)
 {
     char *sentence = biggest_wait_sentence(query, waits);
@@ -157,7 +181,7 @@ bool say_biggest_wait(const struct profile_query *query, struct waits *waits)
     if (sentence)
         view_say(query->view, "%s", sentence);
     free(sentence);
-    return waits->causes.count;
+    return waits->causes.count || waits->deadlock.count;
 }
 
 static void put_share(struct view *view, const char *key, const char *label, uint64_t value,

@@ -15,7 +15,8 @@ struct waits profile_read_path(const struct profile_query *query);
 void view_take_notes(struct view *view, const struct notes *notes, unsigned gaps);
 
 /* "31% of the run is waiting for rank 2, which spends it in `assemble` at fem.c:88", to be freed;
- * null if nobody was waited for. In JSON it also writes the object `biggest_wait`. */
+ * null if nobody was waited for. A deadlock takes its place. In JSON it also writes the object
+ * `biggest_wait`, and `deadlock` if there is one. */
 char *biggest_wait_sentence(const struct profile_query *query, struct waits *waits);
 
 /* The same as a line of text. False if there is none. */

@@ -57,7 +57,7 @@ bool call_replay_run(struct search *search, int64_t forced_until);
 uint64_t call_replay_ideal_wait(const struct search *search, const struct waiter *waiter);
 
 /* On worker 0, if the path is wanted: puts the one that ends with this thread in the result. */
-void call_replay_copy_path(struct search *search, const struct waiter *last);
+void call_replay_copy_path(struct search *search, const struct waiter *last, int64_t end);
 
 void call_replay_free(struct search *search);
 

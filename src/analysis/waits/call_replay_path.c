@@ -26,11 +26,10 @@ void call_replay_follow_gate(struct search *search, struct replayed_thread *thre
     search_check(search, thread->path);
 }
 
-void call_replay_copy_path(struct search *search, const struct waiter *last)
+void call_replay_copy_path(struct search *search, const struct waiter *last, int64_t end)
 {
     const struct hop *hop = search->replay->threads[last->index].path;
-    struct stretch stretch =
-        search_clip(search, last, hop ? hop->until : last->is.begin, last->is.end);
+    struct stretch stretch = search_clip(search, last, hop ? hop->until : last->is.begin, end);
     struct waits *result = search->result;
 
     for (;; stretch = hop->stretch, hop = hop->before) {

@@ -30,7 +30,7 @@ static inline void start_wait(struct search *search, const struct wait_link *lin
 {
     struct chain_node *waiter = &search->causes->nodes[link->waiter];
     struct chain_node *cause = &search->causes->nodes[link->cause], *root = cause;
-    uint64_t load = waiter->is_wanted;
+    uint64_t load = waiter->is_wanted & !link->is_spin;
 
     while (root->awaited)
         root = root->awaited;
@@ -46,7 +46,7 @@ static inline void end_wait(struct search *search, const struct wait_link *link,
 {
     struct chain_node *waiter = &search->causes->nodes[link->waiter];
     struct chain_node *cause = &search->causes->nodes[link->cause];
-    uint64_t load = waiter->is_wanted;
+    uint64_t load = waiter->is_wanted & !link->is_spin;
 
     if (waiter->awaited == cause) {
         waiter->awaited = NULL;
@@ -146,8 +146,10 @@ static int compare_links(const void *a, const void *b)
 
     if (first->start != second->start)
         return COMPARE(first->start, second->start);
-    return first->waiter != second->waiter ? COMPARE(first->waiter, second->waiter)
-                                           : COMPARE(first->cause, second->cause);
+    if (first->waiter != second->waiter)
+        return COMPARE(first->waiter, second->waiter);
+    return first->cause != second->cause ? COMPARE(first->cause, second->cause)
+                                         : COMPARE(first->is_spin, second->is_spin);
 }
 
 /* Which of the waits that start together closes a cycle must not depend on how they were found.

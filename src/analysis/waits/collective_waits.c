@@ -37,7 +37,7 @@ static inline bool find_wait(struct search *search, const struct part *part, enu
     struct arrival last = is_from_root ? arrival_of(&all->root) : all->last[part->needs_second];
     bool depends = part->is_bound || last.time <= part->end;
     last = kind == WAIT_EARLY_REDUCE ? all->first : last;
-    if ((part->is_bound || last.time <= part->end) && call->definition->operation != MPI_OP_TEST)
+    if (part->is_bound || last.time <= part->end)
         sync_call_wait(call, kind, last);
     if (depends && is_from_root)
         sync_call_depend(search, call, &all->root);
@@ -68,7 +68,7 @@ static inline bool is_whole_call(const struct part *part)
     const struct sync_call *call = part->call;
 
     return call->unknown == 1 && call->waiter->index == part->mark.thread &&
-           call->number == part->mark.number && call->start == part->mark.start &&
+           call->number == part->mark.number && call->held_since == part->mark.start &&
            call->useful == part->mark.useful;
 }
 

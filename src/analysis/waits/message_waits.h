@@ -14,8 +14,7 @@ ALWAYS_INLINE void wait_for(struct search *search, struct sync_call *call,
                             const struct call_mark *mark, enum wait_kind kind)
 {
     sync_call_depend(search, call, mark);
-    if (likely(call->definition->operation != MPI_OP_TEST))
-        sync_call_wait(call, kind, arrival_of(mark));
+    sync_call_wait(call, kind, arrival_of(mark));
 }
 
 /* Without a progress thread, a large message moves only while both ranks are inside MPI. So a call

@@ -7,6 +7,9 @@
 #include "analysis/waits/message_waits.h"
 #include "analysis/waits/windows.h"
 
+/* A loop of polls with no more than this between them has no other work. */
+#define SPIN_GAP_NS 1000
+
 static void start_rank(struct search *search, struct waiter *waiter, const struct mpi_rank *rank,
                        int64_t time)
 {
@@ -68,7 +71,8 @@ static void on_post(void *context, struct message_side *side, bool is_receive,
         else
             search->standard_send = name;
     } else if (unlikely(outer->definition->operation == MPI_OP_MATCHED_PROBE)) {
-        if (strncmp(outer->definition->name, "MPI_I", 5) != 0 &&
+        if ((strncmp(outer->definition->name, "MPI_I", 5) != 0 ||
+             continues_spin(waiter, outer->start)) &&
             (call = mpi_waits_call(search, outer)))
             side->extra = sync_call_expect(call);
     } else if (unlikely(waiter->probe) && side->comm == waiter->probed_comm &&
@@ -118,12 +122,15 @@ void mpi_waits_take_message(void *context, const struct message *message)
         send_waits(search, send, receive);
 }
 
-/* A blocking probe does the waiting for the receive that follows it. */
+/* A blocking probe, or the last of a spin, does the waiting for the receive that follows it. */
 static void end_probe(struct search *search, struct waiter *waiter, const struct traced_call *call)
 {
     if (waiter->probe)
         drop_probe(search, waiter);
-    if (!strncmp(call->definition->name, "MPI_I", 5) || !mpi_waits_call(search, call))
+    if (!strncmp(call->definition->name, "MPI_I", 5) &&
+        (call_has(call, MPI_FIELD_INSIDE) || !continues_spin(waiter, call->start)))
+        return;
+    if (!mpi_waits_call(search, call))
         return;
     waiter->probe = sync_call_expect(waiter->open);
     waiter->probed_comm = call_number(call, MPI_FIELD_COMM, -1);
@@ -137,7 +144,13 @@ static void end_polls(struct search *search, struct waiter *waiter, const struct
 {
     uint64_t whole = ns_between(call->start, end), inside = call->values[MPI_FIELD_INSIDE].u;
     uint64_t kept = search_clip(search, waiter, call->start, end).ns;
+    uint64_t between = whole - MIN(whole, inside);
 
+    waiter->has_spun =
+        between <= inside ||
+        between / (uint64_t)MAX(call_number(call, MPI_FIELD_COUNT, 1), 1) <= SPIN_GAP_NS;
+    waiter->spin_start = call->start;
+    waiter->spin_end = end;
     if (kept < whole)
         inside = (uint64_t)((double)MIN(inside, whole) * ((double)kept / (double)whole));
     waiter->is.useful += kept - MIN(kept, inside);

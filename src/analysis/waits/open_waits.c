@@ -8,6 +8,7 @@
 
 struct open_wait {
     uint32_t thread, cause, kind;
+    int64_t deadlock_time; /* INT64_MAX if it is in none, and waits for none */
 };
 
 /* WAIT_KINDS if the thread is not known to be waiting. */
@@ -95,15 +96,32 @@ static void add_wait(struct search *search, struct open_wait wait)
         cause->is.end = MAX(cause->is.end, end);
     /* This wait covers any for a partner that did come. */
     call->late.thread = call->late_receiver.thread = NO_THREAD;
-    totals_add_whole(search, &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
-                     MAX(call->start, kind > WAIT_FINALIZE ? waiter->blamed_until : INT64_MIN),
-                     end);
+    totals_add_deadlocked(search,
+                          &(struct wait_key){kind, waiter, cause, call->definition, call->stack},
+                          MAX(call->start, kind > WAIT_FINALIZE ? waiter->blamed_until : INT64_MIN),
+                          end, wait.deadlock_time);
 }
 
 static bool is_in_open_call(const struct search *search, const struct waiter *waiter)
 {
     return (waiter->is.open_tracer || waiter->is.mpi_depth) &&
            is_stopped_early(search, waiter->thread->process);
+}
+
+/* A deadlock is complete once the last of its cycle has blocked. */
+static void take_cycle(struct search *search, const struct where *where)
+{
+    struct waits *result = search->result;
+
+    VEC_FOR_EACH (step, &where->cycle) {
+        search_check(search, vec_push(&result->deadlock, step.thread));
+        if (!search->last_to_block || step.call.start > search->deadlock_time) {
+            search->last_to_block = table_get(&search->by_thread, (uintptr_t)step.thread);
+            search->deadlock_time = step.call.start;
+        }
+    }
+    if (search->deadlock_time >= search->until)
+        result->deadlock.count = 0;
 }
 
 static size_t judge(struct search *search)
@@ -125,6 +143,7 @@ static size_t judge(struct search *search)
     search_check(search, !where_find(&where, set, &(struct filter){0}, NULL));
     set->workers = workers;
     set->report = report;
+    take_cycle(search, &where);
     for (size_t i = 0; i < where.threads.count; i++) {
         struct waiter *waiter =
             table_get(&search->by_thread, (uintptr_t)where.threads.items[i].thread);
@@ -138,11 +157,13 @@ static size_t judge(struct search *search)
 
         if (!waiter->is_blocked)
             continue;
+        waiter->is_deadlocked = search->last_to_block && where.threads.items[i].is_deadlocked;
         waiter->blocked_by = find_cause(search, waiter, &where.threads.items[i]);
         PUT_RECORD(&search->rounds.workers->to[waiter->owner],
                    (struct open_wait){waiter->index,
                                       waiter->blocked_by ? waiter->blocked_by->index : NO_THREAD,
-                                      kind_of(waiter, &where.threads.items[i])});
+                                      kind_of(waiter, &where.threads.items[i]),
+                                      waiter->is_deadlocked ? search->deadlock_time : INT64_MAX});
     }
     VEC_FOR_EACH (note, &where.notes.list)
         notes_add(&search->result->notes, "%s", note);

@@ -9,7 +9,8 @@
 #include "analysis/waits/search.h"
 
 struct wait_link {
-    uint32_t waiter, cause;
+    uint32_t waiter;
+    uint32_t cause : 31, is_spin : 1; /* a spin passes on a load, and adds none */
     int64_t start, end;
 };
 
@@ -60,19 +61,20 @@ void root_causes_charge_late(struct search *search, const struct waiter *cause, 
 
 /* Follows the chain of a wait, which must be clipped. */
 static inline void root_causes_add(struct search *search, const struct waiter *waiter,
-                                   const struct waiter *cause, int64_t start, int64_t end)
+                                   const struct waiter *cause, int64_t start, int64_t end,
+                                   bool is_spin)
 {
     struct root_causes *causes = search->causes;
 
     if (search->wants_path)
         return;
-    if (unlikely(start < causes->swept_until) && waiter->is_wanted)
+    if (unlikely(start < causes->swept_until) && waiter->is_wanted && !is_spin)
         root_causes_charge_late(search, cause, start, end);
     search->totals.waits++;
     if ((start = MAX(start, causes->swept_until)) < end)
         search_check(search,
-                     vec_push(&causes->unswept,
-                              ((struct wait_link){waiter->index, cause->index, start, end})));
+                     vec_push(&causes->unswept, ((struct wait_link){waiter->index, cause->index,
+                                                                    is_spin, start, end})));
 }
 
 /* Between rounds, in this order. The first sets its part of the totals. The second hands out the

@@ -78,6 +78,8 @@ struct waiter {
         int64_t start;
     } entered; /* its latest call */
     struct sync_call *probe;
+    bool has_spun; /* it has just polled in vain, with next to no work between the polls */
+    int64_t spin_start, spin_end;
     int64_t probed_comm, probed_peer, probed_tag;
 
     /* For call_plans.h, by the tags of its stream. */
@@ -94,7 +96,7 @@ struct waiter {
 
     /* On worker 0: from open_waits.c, that it still waits when the trace ends; and from the replay,
      * what it would have waited on an ideal network. */
-    bool is_blocked;
+    bool is_blocked, is_deadlocked;
     struct waiter *blocked_by;
     uint64_t ideal_wait;
 };
@@ -151,6 +153,10 @@ struct search {
     VEC(struct waiter *) own;
     struct table by_thread, by_tid;
     struct waiter **mains; /* by rank */
+
+    /* On worker 0: the thread whose call completed a deadlock, or null; and when. */
+    const struct waiter *last_to_block;
+    int64_t deadlock_time;
 
     uint64_t round;
     struct search_totals totals, agreed; /* this worker's; and all workers' before this round */
@@ -214,6 +220,11 @@ void totals_add(struct search *search, const struct wait_key *key, int64_t start
                 uint64_t ns);
 void totals_add_whole(struct search *search, const struct wait_key *key, int64_t start,
                       int64_t end);
+/* For a wait that has a root cause only until a deadlock is complete. */
+void totals_add_deadlocked(struct search *search, const struct wait_key *key, int64_t start,
+                           int64_t end, int64_t deadlock_time);
+/* Polling is no wait, but those who wait for the thread meanwhile wait for its partner. */
+void totals_add_spin(struct search *search, const struct wait_key *key, int64_t start, int64_t end);
 void totals_end_batch(struct search *search); /* before the workers agree */
 void totals_put_rows(const struct search *search, struct packet *packet);
 void totals_take_rows(struct search *search, struct packet *packet);

@@ -5,6 +5,18 @@
 
 #include "analysis/waits/call_replay_state.h"
 
+void sync_call_end_spin(struct sync_call *call)
+{
+    const struct definition *definition = call->definition;
+
+    call->is_poll |=
+        definition->tracer == TRACER_MPI && !strncmp(definition->name, "MPI_I", 5) &&
+        (definition->operation == MPI_OP_PROBE || definition->operation == MPI_OP_MATCHED_PROBE);
+    if (call->is_poll && continues_spin(call->waiter, call->start))
+        call->held_since = call->late.time = call->late_receiver.time = call->waiter->spin_start;
+    call->waiter->has_spun = false;
+}
+
 void sync_call_put_edge(struct search *search, struct sync_call *call, const struct call_mark *mark)
 {
     call->edges++;
@@ -24,7 +36,7 @@ ALWAYS_INLINE void hand_to_replay(struct search *search, const struct sync_call 
                                  join_total,
                                  join_key,
                                  call->useful,
-                                 call->start,
+                                 call->held_since,
                                  call->end,
                                  call->definition->tracer == TRACER_MPI,
                                  call->is_in_run};
@@ -51,24 +63,27 @@ ALWAYS_INLINE void hand_to_replay(struct search *search, const struct sync_call 
     }
 }
 
+ALWAYS_INLINE void count(struct search *search, const struct sync_call *call, enum wait_kind kind,
+                         struct arrival late, int64_t start)
+{
+    const struct wait_key key = {kind, call->waiter, &search->waiters[late.thread],
+                                 call->definition, call->stack};
+
+    if (likely(!call->is_poll))
+        totals_add_whole(search, &key, start, MIN(late.time, call->end));
+    else if (call->held_since != call->start)
+        totals_add_spin(search, &key, start, MIN(late.time, call->end));
+}
+
 ALWAYS_INLINE void finish(struct search *search, struct sync_call *call, uint64_t join_key,
                           uint32_t join_total)
 {
-    struct wait_key key = {call->kind, call->waiter, NULL, call->definition, call->stack};
-    int64_t start = call->start;
-
     if (likely(!call->is_given_up))
         hand_to_replay(search, call, join_key, join_total);
-    if (call->late.thread != NO_THREAD) {
-        key.cause = &search->waiters[call->late.thread];
-        start = MIN(call->late.time, call->end);
-        totals_add_whole(search, &key, call->start, start);
-    }
-    if (call->late_receiver.thread != NO_THREAD && call->late_receiver.time > start) {
-        key.cause = &search->waiters[call->late_receiver.thread];
-        key.kind = WAIT_LATE_RECEIVER;
-        totals_add_whole(search, &key, start, MIN(call->late_receiver.time, call->end));
-    }
+    if (call->late.thread != NO_THREAD)
+        count(search, call, call->kind, call->late, call->held_since);
+    if (call->late_receiver.thread != NO_THREAD && call->late_receiver.time > call->late.time)
+        count(search, call, WAIT_LATE_RECEIVER, call->late_receiver, call->late.time);
     pool_put(&search->calls, call);
 }
 
@@ -107,7 +122,7 @@ static int64_t review_calls(struct search *search)
             if (!call->unknown)
                 continue;
             left--;
-            from = MIN(from, call->start);
+            from = MIN(from, call->held_since);
             put_dependencies(search, call);
             if (call->is_given_up || call->end >= search->given_up)
                 continue;
@@ -125,6 +140,9 @@ void sync_calls_review(struct search *search)
     VEC_FOR_EACH (waiter, &search->own) {
         if (waiter->is.mpi_depth)
             from = MIN(from, waiter->entered.start);
+        if (continues_spin(waiter,
+                           waiter->is.mpi_depth ? waiter->entered.start : search->rounds.now))
+            from = MIN(from, waiter->spin_start);
         if (search->wants_path && waiter->told_begin != waiter->is.begin)
             PUT_RECORD(&search->later[waiter->replayer],
                        (struct begin_record){RECORD_OF_BEGIN, waiter->index,

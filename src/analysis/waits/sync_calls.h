@@ -4,6 +4,7 @@
 #define ANALYSIS_WAITS_SYNC_CALLS_H
 
 #include "analysis/waits/call_replay.h"
+#include "format/mpi_events.h"
 
 /* When a partner came. */
 struct arrival {
@@ -21,10 +22,12 @@ struct sync_call {
     const struct definition *definition;
     struct dependency *dependencies; /* of this round; `edges` counts the others */
     int64_t start, end;              /* the second is INT64_MAX while it is open */
+    int64_t held_since; /* the start; or that of the spin of which it is the last poll */
     uint64_t useful;
     uint32_t stack, number, edges;
     uint32_t unknown;   /* partners; being open counts as one. 0 in a spare one */
     bool is_in_run;     /* it comes before MPI_Finalize */
+    bool is_poll;       /* so it never waits */
     bool is_given_up;   /* the replay has it already */
     bool needs_partner; /* it is more than a send, which seldom depends on its receiver */
     uint8_t kind;       /* of its wait for `late`; that for `late_receiver` comes on top */
@@ -33,6 +36,7 @@ struct sync_call {
 
 /* For the files of this header. */
 void sync_call_finish(struct search *search, struct sync_call *call);
+void sync_call_end_spin(struct sync_call *call);
 void sync_call_put_edge(struct search *search, struct sync_call *call,
                         const struct call_mark *mark);
 
@@ -40,6 +44,13 @@ void sync_call_put_edge(struct search *search, struct sync_call *call,
  * the `total` marks of a join, and it has an edge from that. */
 void sync_call_settle_in_join(struct search *search, struct sync_call *call, uint64_t key,
                               uint32_t total);
+
+/* Whether a poll that starts then is one more of the thread's latest spin. */
+static inline bool continues_spin(const struct waiter *waiter, int64_t start)
+{
+    return waiter->has_spun && ns_between(waiter->spin_end, start) <=
+                                   ns_between(waiter->spin_start, waiter->spin_end) / 16;
+}
 
 /* Holds a call back until as many calls of sync_call_settle. */
 static inline struct sync_call *sync_call_expect(struct sync_call *call)
@@ -79,7 +90,7 @@ static inline struct sync_call *sync_call_open(struct search *search, struct wai
         return NULL;
     call->waiter = waiter;
     call->definition = definition;
-    call->start = start;
+    call->start = call->held_since = start;
     call->end = INT64_MAX;
     call->useful = waiter->is.useful;
     call->stack = stack;
@@ -91,6 +102,9 @@ static inline struct sync_call *sync_call_open(struct search *search, struct wai
     call->is_in_run = !waiter->is.has_finalized;
     call->is_given_up = call->needs_partner = false;
     call->late = call->late_receiver = (struct arrival){start, NO_THREAD};
+    call->is_poll = definition->operation == MPI_OP_TEST && definition->tracer == TRACER_MPI;
+    if (unlikely(waiter->has_spun))
+        sync_call_end_spin(call);
     search->totals.calls++;
     return waiter->open = call;
 }

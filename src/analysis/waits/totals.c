@@ -126,7 +126,7 @@ void totals_end_batch(struct search *search)
 }
 
 ALWAYS_INLINE void add(struct search *search, const struct wait_key *key, int64_t start,
-                       int64_t end, uint64_t ns)
+                       int64_t end, uint64_t ns, int64_t chain_end)
 {
     struct stretch stretch = search_clip(search, key->cause ? key->cause : key->waiter, start, end);
     uint64_t whole = ns_between(start, end);
@@ -143,7 +143,8 @@ ALWAYS_INLINE void add(struct search *search, const struct wait_key *key, int64_
     }
     /* A chain may lead through a thread that is not wanted. */
     if (key->cause && ns >= whole)
-        root_causes_add(search, key->waiter, key->cause, stretch.start, stretch.end);
+        root_causes_add(search, key->waiter, key->cause, stretch.start, MIN(stretch.end, chain_end),
+                        false);
     if (!key->waiter->is_wanted)
         return;
     if (likely(search->agreed.rows < ROWS_CACHED)) {
@@ -164,12 +165,26 @@ ALWAYS_INLINE void add(struct search *search, const struct wait_key *key, int64_
 void totals_add(struct search *search, const struct wait_key *key, int64_t start, int64_t end,
                 uint64_t ns)
 {
-    add(search, key, start, end, ns);
+    add(search, key, start, end, ns, INT64_MAX);
 }
 
 void totals_add_whole(struct search *search, const struct wait_key *key, int64_t start, int64_t end)
 {
-    add(search, key, start, end, UINT64_MAX);
+    add(search, key, start, end, UINT64_MAX, INT64_MAX);
+}
+
+void totals_add_deadlocked(struct search *search, const struct wait_key *key, int64_t start,
+                           int64_t end, int64_t deadlock_time)
+{
+    add(search, key, start, end, UINT64_MAX, deadlock_time);
+}
+
+void totals_add_spin(struct search *search, const struct wait_key *key, int64_t start, int64_t end)
+{
+    struct stretch stretch = search_clip(search, key->cause, start, end);
+
+    if (stretch.ns && !could_be_clock_error(search, key, ns_between(start, end)))
+        root_causes_add(search, key->waiter, key->cause, stretch.start, stretch.end, true);
 }
 
 void totals_put_rows(const struct search *search, struct packet *packet)

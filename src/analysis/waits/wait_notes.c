@@ -29,6 +29,8 @@ void wait_notes_on_figures(const struct search *search)
     else if (result->uncertain_ns)
         notes_add(notes, "%s of waits are left out, each being within the clocks' error.",
                   TIME(result->uncertain_ns));
+    if (result->deadlock.count && search->wants_path)
+        notes_add(notes, "the job is deadlocked, and the path ends where that began.");
     if (all->unpaired)
         notes_add(notes,
                   "waits are unknown for %s send%s or receive%s with no partner in the trace.",

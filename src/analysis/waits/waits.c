@@ -223,7 +223,8 @@ int waits_find(struct waits *waits, struct trace_set *set, const struct filter *
         wait_notes_on_ends(search, job.unended);
         efficiency_find(search);
         if (wants_path && (last = last_to_end(search)))
-            call_replay_copy_path(search, last);
+            call_replay_copy_path(search, last->is_deadlocked ? search->last_to_block : last,
+                                  last->is_deadlocked ? search->deadlock_time : last->is.end);
         wait_notes_on_figures(search);
         waits->gaps |= missing_calls_note(set, &search->rounds.messages.ranks,
                                           search->rounds.was_paused, &waits->notes);
@@ -238,6 +239,7 @@ void waits_free(struct waits *waits)
     VEC_FOR_EACH (cause, &waits->causes)
         free(cause.stretches.items);
     free(waits->causes.items);
+    free(waits->deadlock.items);
     free(waits->list.items);
     free(waits->path.items);
     free(waits->works.list.items);

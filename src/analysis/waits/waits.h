@@ -65,8 +65,9 @@ struct efficiency {
 
 /* A zeroed one is empty. It must not outlive the trace set. */
 struct waits {
-    VEC(struct wait_record) list;  /* the longest first */
-    VEC(struct wait_cause) causes; /* the same */
+    VEC(struct wait_record) list;        /* the longest first */
+    VEC(struct wait_cause) causes;       /* the same */
+    VEC(const struct thread *) deadlock; /* the cycle in which the trace ends; it has no cause */
     uint64_t ns, kind_ns[WAIT_KINDS];
     uint64_t thread_ns;    /* the total that shares are of, as regions_read gives it */
     bool has_thread_ns;    /* else it is for the caller to set. Every worker knows this one */
