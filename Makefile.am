@@ -103,6 +103,7 @@ libfiles_la_SOURCES = \
 	src/format/excerpt.c \
 	src/format/excerpt.h \
 	src/format/frame_model.h \
+	src/format/heap_brief.h \
 	src/format/heap_decoder.h \
 	src/format/heap_model.h \
 	src/format/heap_pack.c \

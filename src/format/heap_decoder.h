@@ -12,7 +12,8 @@
 struct pattern {
     uint64_t first[2]; /* of its values */
     struct pattern *next;
-    uint32_t others; /* where the rest of its values are in `values` */
+    struct heap_brief brief; /* if it has the shape of plain allocations */
+    uint32_t others;         /* where the rest of its values are in `values` */
     uint8_t shape, size_class;
 };
 
@@ -31,6 +32,14 @@ struct heap_decoder {
     struct huffman_entry codes[1 << HUFFMAN_MAX_BITS], times[2][1 << TIME_CODE_BITS];
     struct heap_history history;
 };
+
+/* A window's columns lie one after another, and then come its rows. */
+enum { COLUMN_OF_ADDRESSES = 2, COLUMN_OF_BRIEFS };
+
+static inline size_t columns_of(const struct unpacker *unpacker)
+{
+    return unpacker->wants_briefs ? COLUMN_OF_BRIEFS + 1 : COLUMN_OF_ADDRESSES;
+}
 
 /* How many rows of a shape a window has room for. The two quick paths count only afterwards. */
 static inline size_t room_for(const struct unpacker *unpacker, size_t shape)

@@ -99,6 +99,9 @@ static int take_patterns(struct body_cursor *cursor, struct unpacker *unpacker, 
                              .others = (uint32_t)other_count,
                              .shape = (uint8_t)shape,
                              .size_class = heap_size_class(size, 0)};
+        patterns[i + 1].brief =
+            (struct heap_brief){size < PLAIN_SIZE_LIMIT ? PLAIN_ALLOC : IN_GIVEN_ROW,
+                                usual_slack(size), (uint16_t)size, (uint32_t)stack};
         other_count += MAX(value_count(unpacker, (size_t)shape), 2) - 2;
     }
     if (!vec_reserve(&decoder->values, other_count))
@@ -117,7 +120,7 @@ static int take_patterns(struct body_cursor *cursor, struct unpacker *unpacker, 
 
 static bool lay_out_window(struct unpacker *unpacker)
 {
-    size_t size = 2 * unpacker->window + unpacker->shapes.count;
+    size_t size = columns_of(unpacker) * unpacker->window + unpacker->shapes.count;
 
     for (size_t i = 0; i < unpacker->shapes.count; i++)
         size += room_for(unpacker, i) * unpacker->shapes.items[i].stride + SPARE_WORDS;
@@ -126,6 +129,12 @@ static bool lay_out_window(struct unpacker *unpacker)
     unpacker->present = unpacker->memory.items;
     unpacker->times = unpacker->present + unpacker->shapes.count;
     unpacker->tags = unpacker->times + unpacker->window;
+    unpacker->briefs = (struct heap_briefs){0};
+    if (unpacker->wants_briefs)
+        unpacker->briefs = (struct heap_briefs){
+            unpacker->times + COLUMN_OF_ADDRESSES * unpacker->window,
+            (struct heap_brief *)(unpacker->times + COLUMN_OF_BRIEFS * unpacker->window),
+            unpacker->heap->alloc_shape, unpacker->heap->free_shape, unpacker->shapes.count};
     return true;
 }
 

@@ -133,7 +133,27 @@ ALWAYS_INLINE uint64_t get_time(const struct huffman_entry *table, const uint8_t
     return take_rest(reader, body, entry) | (uint64_t)1 << entry->base_bit;
 }
 
-ALWAYS_INLINE bool get_events_body(struct unpacker *unpacker, size_t count)
+ALWAYS_INLINE void put_brief(uint64_t *time, size_t window, const struct heap_brief *brief)
+{
+    memcpy(&time[COLUMN_OF_BRIEFS * window], brief, sizeof *brief);
+}
+
+/* For an event of one of the two quick paths. */
+ALWAYS_INLINE void put_plain(const struct unpacker *unpacker, uint64_t *time, size_t window,
+                             const uint64_t *row, const struct heap_brief *brief)
+{
+    uint64_t address = row[HEAP_ADDRESS];
+
+    if (likely(is_plain_address(address) && brief->form != IN_GIVEN_ROW)) {
+        time[COLUMN_OF_ADDRESSES * window] = address;
+        put_brief(time, window, brief);
+    } else {
+        time[COLUMN_OF_ADDRESSES * window] = (uint64_t)(row - unpacker->times);
+        put_brief(time, window, &(struct heap_brief){.form = IN_GIVEN_ROW});
+    }
+}
+
+ALWAYS_INLINE bool get_window(struct unpacker *unpacker, size_t count, bool with_briefs)
 {
     struct heap_decoder *decoder = unpacker->heap;
     struct shape *shapes = unpacker->shapes.items;
@@ -156,7 +176,10 @@ ALWAYS_INLINE bool get_events_body(struct unpacker *unpacker, size_t count)
         size_t symbol = entry->symbol;
 
         if (symbol < PATTERN_PREDICTED) {
-            *frees++ = get_release(decoder, taken, symbol, rest | (uint64_t)1 << entry->base_bit);
+            *frees = get_release(decoder, taken, symbol, rest | (uint64_t)1 << entry->base_bit);
+            if (with_briefs)
+                put_plain(unpacker, time, window, frees, &(struct heap_brief){.form = PLAIN_FREE});
+            frees++;
             *time = get_time(decoder->times[1], body, &times);
             time[window] = decoder->free_shape;
         } else {
@@ -167,9 +190,13 @@ ALWAYS_INLINE bool get_events_body(struct unpacker *unpacker, size_t count)
                 memcpy(allocs + HEAP_SIZE, pattern->first, sizeof pattern->first);
                 allocs[HEAP_ADDRESS] =
                     get_take(decoder, taken++, symbol, rest, pattern->size_class);
+                if (with_briefs)
+                    put_plain(unpacker, time, window, allocs, &pattern->brief);
                 allocs += ALLOC_WORDS;
             } else {
                 taken = get_other(unpacker, pattern, taken, symbol, rest);
+                if (with_briefs)
+                    put_brief(time, window, &(struct heap_brief){.form = IN_NEXT_ROW});
             }
             *time = get_time(decoder->times[0], body, &times);
         }
@@ -196,12 +223,18 @@ ALWAYS_INLINE bool get_events_body(struct unpacker *unpacker, size_t count)
     return !decoder->has_failed;
 }
 
+ALWAYS_INLINE bool get_events_body(struct unpacker *unpacker, size_t count)
+{
+    return unpacker->wants_briefs ? get_window(unpacker, count, true)
+                                  : get_window(unpacker, count, false);
+}
+
 CPU_DISPATCH(bool, get_events, (struct unpacker * unpacker, size_t count), (unpacker, count))
 
 bool heap_unpack_window(struct unpacker *unpacker, size_t count)
 {
     struct shape *shapes = unpacker->shapes.items;
-    uint64_t *rows = unpacker->tags + unpacker->window;
+    uint64_t *rows = unpacker->times + columns_of(unpacker) * unpacker->window;
 
     for (size_t i = 0; i < unpacker->shapes.count; i++) {
         shapes[i].rows = rows;

@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 #include "format/column.h"
+#include "format/heap_brief.h"
 
 /* The events of a chunk that have one code, type and layout. */
 struct shape {
@@ -42,6 +43,14 @@ struct repeats {
     uint16_t *history; /* the latest REPEATS_DEPTH shapes */
 };
 
+/* Two more columns of a window of heap events. */
+struct heap_briefs {
+    uint64_t *addresses; /* null if there are none */
+    struct heap_brief *items;
+    size_t alloc_shape, free_shape; /* of the plain ones; each may be past the last shape */
+    size_t shape_count;
+};
+
 /* A zeroed one is ready for unpack_open, and can be reused for chunk after chunk. */
 struct unpacker {
     const uint8_t *body;
@@ -58,6 +67,8 @@ struct unpacker {
     uint8_t coding;
     size_t event_count;
     struct heap_decoder *heap;
+    bool wants_briefs;         /* set it before unpack_open */
+    struct heap_briefs briefs; /* only a chunk of heap events sets them */
 
     /* The window: each event's time and shape number, and the numbers that occur. */
     uint64_t *times, *tags, *present;

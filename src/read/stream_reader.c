@@ -63,6 +63,7 @@ void stream_close(struct stream_reader *reader)
         free(decoder);
     }
     reader->decoder = NULL;
+    reader->briefs = NULL;
     reader->at = reader->count = 0;
     reader->next = 0;
 }
@@ -247,6 +248,10 @@ static const char *load_chunk(struct stream_reader *reader, struct decoder *deco
 {
     struct unpacker *unpacker = &decoder->chunk.unpacker;
     const struct sync_line *line = &reader->thread->process->line;
+
+    unpacker->wants_briefs = reader->wants_briefs;
+    unpacker->briefs.addresses = NULL;
+    reader->briefs = NULL;
     const char *problem = open_entry(reader, decoder);
 
     if (problem)
@@ -263,6 +268,7 @@ static const char *load_chunk(struct stream_reader *reader, struct decoder *deco
     reader->shapes = unpacker->shapes.items;
     reader->layouts = decoder->layouts.items;
     reader->tags = unpacker->tags;
+    reader->briefs = unpacker->briefs.addresses ? &unpacker->briefs : NULL;
     if (!reader->context->wants_recorder_events)
         decoder->chunk.head.lost = decoder->chunk.head.pause = 0;
     return NULL;

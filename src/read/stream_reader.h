@@ -34,7 +34,8 @@ struct stream_reader {
     const uint64_t *tags;
     struct shape *shapes;
     struct event_layout *layouts;
-    const litl_event_t *ready; /* if set, the window is this one finished event */
+    const struct heap_briefs *briefs; /* null unless they are wanted, and the chunk has them */
+    const litl_event_t *ready;        /* if set, the window is this one finished event */
 
     void *decoder;  /* null until the first window and after the last */
     uint64_t next;  /* the next catalog entry; in a LiTL file, the next record's position */
@@ -46,6 +47,7 @@ struct stream_reader {
     struct stream *stream;
     const struct thread *thread;
     struct read_context *context;
+    bool wants_briefs;
     bool keeps_steps; /* a LiTL file's times are given as they are, even if they go back */
 };
 

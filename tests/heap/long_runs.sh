@@ -53,6 +53,20 @@ test_answers_alike_for_any_jobs_even_when_damaged() {
     expect_in damaged1 'events of thread'
 }
 
+# strace logs a thread's exit before another can join it.
+test_never_has_more_threads_than_jobs() {
+    local jobs most
+    record_busy
+    for jobs in 1 2 3; do
+        strace -f -o calls -e trace=clone,clone3,exit litl_heap --jobs=$jobs run.litl >answer
+        most=$(awk '/ clone3?\(/ && !/ENOSYS/ && ++n > most { most = n } / exit\(/ { n-- }
+            END { print most + 1 }' calls)
+        expect_in answer allocations
+        [ "$most" -le $jobs ] || fail "$most threads at once for $jobs jobs"
+        [ $jobs = 1 ] || [ "$most" -gt 1 ] || fail "no second thread for $jobs jobs"
+    done
+}
+
 # The start of the file is spoilt once the shell has read it, so a second reading would show.
 test_the_shell_does_not_read_the_start_again() {
     local question questions=('top --at=round#last' 'stats --at=round#28' 'diff --since=round#29 --at=round#27')

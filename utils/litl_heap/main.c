@@ -73,7 +73,10 @@ static void set_scope(struct heap_analysis *each, struct trace_set *its_input)
     each->scope.heap = roles_find_heap(its_input, request.scope.heap);
     each->scope.wants_free_space =
         !request.is_in_shell && (run == command_overview || run == command_stats);
+    each->scope.return_threads = its_input == &input ? symbols_return_thread : NULL;
+    each->scope.borrower = &request.symbols;
     each->scope.wants_leaks = run == command_leaks;
+    each->scope.skips_histograms = run && run != command_report; /* a shell may be asked for one */
 }
 
 static int open_older_run(void)
@@ -264,8 +267,10 @@ int main(int argc, char **argv)
     command_fn *run = request.subcommand->run;
     if (!result)
         result = leave_snapshots_to_first();
-    if (!result && (run == command_overview || run == command_top || run == command_leaks ||
-                    run == command_churn || run == command_diff || run == command_report))
+    /* The replay of an older run would not know that a thread is taken. */
+    if (!result && request.query.older == &analysis &&
+        (run == command_overview || run == command_top || run == command_leaks ||
+         run == command_churn || run == command_diff || run == command_report))
         symbols_open_ahead(&request.symbols);
     if (!result)
         result = !cluster_shows(&input) ? replay_only() : run ? run_command() : run_shell();

@@ -5,7 +5,7 @@
 
 #include "analysis/common/arrays.h"
 
-#define ROOMY_BUCKETS_EACH 8
+#define ROOMY_BUCKETS_EACH 4
 #define ADDED_SLOTS_MAX 256
 #define FEW_BLOCKS 64
 #define ROOMY_BUCKETS_MIN                                                  \
@@ -18,6 +18,9 @@ static size_t buckets_for(const struct blocks *blocks, size_t slots)
     size_t roomy = slots < FEW_BLOCKS
                        ? slots * ROOMY_BUCKETS_EACH
                        : MAX(MIN(slots, blocks->roomy) * ROOMY_BUCKETS_EACH, ROOMY_BUCKETS_MIN - 1);
+    /* Every table is fresh memory, so roomy ones grow fourfold. */
+    if (roomy >= ROOMY_BUCKETS_MIN)
+        roomy = (size_t)1 << ((63 - __builtin_clzll(roomy)) | 1);
     size_t most = MAX(MAX(slots, MIN(roomy, blocks->roomy / 2)), 7);
 
     return (size_t)2 << (63 - __builtin_clzll(most));

@@ -6,23 +6,15 @@
 #include "read/stream_reader.h"
 #include "read/time_heap.h"
 
-#define PLAIN_SIZE_LIMIT (64 << 10)
-
-/* A plain event is of the chosen heap, and has no type, no flags, a size under the limit, and an
- * address in the lower half that is not null. */
-enum heap_event_form { PLAIN_ALLOC, PLAIN_FREE, PLAIN_REALLOC, ONLY_NAMED, KEPT_WHOLE };
-
+/* Plain events are of the chosen heap. */
 struct heap_event {
     int64_t time;
     union {
         uint64_t address;
         const char *name; /* if only named */
     };
-    uint32_t size; /* if only named, its kind; if kept whole, its index */
-    uint32_t stack;
-    uint32_t thread; /* its number */
-    uint16_t slack;
-    uint16_t form;
+    struct heap_brief brief; /* the size is its kind if only named, and its index if kept whole */
+    uint32_t thread;         /* its number */
 };
 
 struct whole_event {
@@ -30,7 +22,7 @@ struct whole_event {
     litl_value_t first_value;
 };
 
-/* The caller gives the arrays and their capacities, which are at least 2. */
+/* The caller gives the arrays and their capacities, which are from 2 to 65,536. */
 struct heap_batch {
     struct heap_event *events;
     uint64_t *old_addresses; /* of reallocs, by the index of the event */

@@ -8,7 +8,7 @@
 #include "read/cursor.h"
 
 #define DEFAULT_SHORT_LIFE 1000000
-#define ROOMY_BUCKETS (2 << 20) /* for all processes together */
+#define ROOMY_BUCKETS (1 << 20) /* for all processes together */
 
 void process_heap_end_events(struct process_heap *heap)
 {

@@ -26,7 +26,7 @@ struct amount {
     uint64_t blocks, bytes;
 };
 
-static inline void amount_add(struct amount *sum, struct amount part)
+ALWAYS_INLINE void amount_add(struct amount *sum, struct amount part)
 {
     sum->blocks += part.blocks;
     sum->bytes += part.bytes;
@@ -112,7 +112,8 @@ struct process_heap {
     live_heap_fn *watch; /* may be null */
     void *watcher;
     bool is_malloc, is_mappings, picks_threads, wants_thread;
-    bool has_failed; /* for lack of memory, so its figures are wrong */
+    bool skips_histograms; /* `sizes` and `lifetimes` may then lack blocks */
+    bool has_failed;       /* for lack of memory, so its figures are wrong */
 
     struct blocks blocks;
     VEC(struct stack_total) stack_totals; /* until combine_totals takes them */

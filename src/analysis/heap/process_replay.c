@@ -20,6 +20,7 @@ struct read_ahead {
     struct heap_events *events;
     int64_t last;
     uint64_t steps_left;
+    bool has_asked_for_thread;
 
     const struct heap_batch *batch; /* that is being entered */
     size_t entered;
@@ -101,6 +102,11 @@ static bool run_behind(struct process_replay *replay, int64_t until, uint64_t un
                 heap->step >= until_step)
                 return end < batch->count || batch->has_more;
         }
+        /* Only now is no slot in use. */
+        if (!ahead->has_asked_for_thread && heap->process->input->jobs > 1) {
+            ahead->has_asked_for_thread = true;
+            pipeline_start(&ahead->pipeline, ahead->pipeline.has_ended ? 1 : 2);
+        }
         int slot = pipeline_next(&ahead->pipeline);
         if (slot < 0) {
             heap->has_failed = true;
@@ -133,7 +139,7 @@ static bool start(struct process_replay *replay, struct read_context *context)
     struct read_ahead *ahead = NULL;
 
     replay->has_started = true;
-    if (replay->threads &&
+    if (replay->reads_ahead &&
         process->event_count / (replay->has_first ? RUN_PER_RESUMED : 1) >= EVENTS_WORTH_A_THREAD) {
         if (!(ahead = replay->ahead = calloc(1, sizeof *ahead)))
             return false;
@@ -144,12 +150,11 @@ static bool start(struct process_replay *replay, struct read_context *context)
         ahead->last = replay->last;
         ahead->steps_left = replay->last_step - heap->step;
     }
-    bool is_open = heap_events_open(&replay->events, process, heap->name,
-                                    replay->has_first ? replay->first : INT64_MIN,
-                                    ahead ? &ahead->context : context);
     if (ahead)
-        pipeline_start(&ahead->pipeline, is_open ? replay->threads : 1);
-    return is_open;
+        pipeline_start(&ahead->pipeline, 1);
+    return heap_events_open(&replay->events, process, heap->name,
+                            replay->has_first ? replay->first : INT64_MIN,
+                            ahead ? &ahead->context : context);
 }
 
 static void stop(struct process_replay *replay)

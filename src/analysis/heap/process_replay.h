@@ -10,8 +10,8 @@ struct process_replay {
     struct process_heap *heap;
     const struct moment *mark; /* to look out for; may be null */
 
-    /* Unless this is 0, it decodes ahead, into 4 MiB of its own; from 2 on, on another thread. */
-    unsigned threads;
+    /* It decodes into 4 MiB of its own: on another thread, as soon as the input has two jobs. */
+    bool reads_ahead;
 
     bool has_first; /* it goes on from a copy, with the events from this time */
     int64_t first;

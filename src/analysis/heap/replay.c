@@ -18,6 +18,7 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
     struct trace_set *input = scope->input;
     struct live_heap *job = &replay->live_heap;
     size_t count = input->processes.count;
+    unsigned jobs = scope_reclaim_jobs(scope);
     struct selection selection;
 
     selection_init(&selection, scope->filter, input, false);
@@ -35,16 +36,17 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
 
         if (!job->process_heaps[i].process)
             continue;
+        job->process_heaps[i].skips_histograms = scope->skips_histograms;
         replay->processes[i] = (struct process_replay){
             .heap = &job->process_heaps[i],
             .mark = sought && sought->kind == MOMENT_MARK ? sought : NULL,
-            .threads = count == 1 ? MAX(input->jobs, 1) : 0,
+            .reads_ahead = count == 1,
             .last = replay->last,
             .last_step = UINT64_MAX,
             .next = process->earliest == INT64_MAX ? INT64_MIN
                                                    : sync_time(&process->line, process->earliest)};
     }
-    round_open(&replay->round, job, replay->processes);
+    round_open(&replay->round, job, replay->processes, jobs);
 }
 
 void replay_close(struct replay *replay)
@@ -61,6 +63,7 @@ void replay_close(struct replay *replay)
 void replay_until(struct replay *replay, int64_t time)
 {
     while (round_run(&replay->round, MIN(time, replay->last))) {
+        scope_reclaim_jobs(replay->scope);
         replay->steps += replay->round.status.steps;
         if (replay->steps >= QUIET_STEPS)
             report_progress(&replay->scope->input->report, "replaying",

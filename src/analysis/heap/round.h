@@ -82,6 +82,7 @@ struct round {
     struct round_status status; /* of all workers */
     struct peak_search *search;
     struct thread_pool *pool; /* until round_run gives false */
+    unsigned pool_size;
 };
 
 static inline uint64_t round_offset(const struct round *round, int64_t time)
@@ -107,7 +108,8 @@ static inline struct change_ref round_ref(const struct round *round, const struc
 }
 
 /* Gives each of this worker's ranks to a group. Close it even if the job has failed. */
-void round_open(struct round *round, struct live_heap *job, struct process_replay *processes);
+void round_open(struct round *round, struct live_heap *job, struct process_replay *processes,
+                size_t jobs);
 void round_close(struct round *round);
 
 /* Replays and combines the next stretch of time up to `target`. False if there is none, or the job

@@ -31,10 +31,11 @@ static uint64_t choose_budget(const struct round *round, size_t ranks, size_t th
     return MAX(each * threads, workers ? STEPS_IN_CACHE * MIN(workers->count, 64) : 0);
 }
 
-void round_open(struct round *round, struct live_heap *job, struct process_replay *processes)
+void round_open(struct round *round, struct live_heap *job, struct process_replay *processes,
+                size_t jobs)
 {
     const struct rank_total *rank = NULL;
-    size_t ranks = 0, jobs = MAX(job->input->jobs, 1);
+    size_t ranks = 0;
 
     VEC_FOR_EACH (heap, &job->own) {
         ranks += heap->rank_total != rank;
@@ -91,9 +92,12 @@ void round_share(struct round *round, size_t count, uint64_t amount, pool_task_f
 {
     struct live_heap *job = round->job;
     bool has_threads = amount >= round->thread_work && !job->watch;
+    unsigned size = (unsigned)MIN(job->input->jobs, round->group_count);
 
-    if (has_threads && !round->pool)
-        round->pool = thread_pool_start((unsigned)MIN(job->input->jobs, round->group_count));
+    if (has_threads && (!round->pool || round->pool_size != size)) {
+        thread_pool_end(round->pool);
+        round->pool = thread_pool_start(round->pool_size = size);
+    }
     thread_pool_run(has_threads ? round->pool : NULL, count, work, round);
     for (size_t i = 0; i < round->group_count; i++)
         job->has_failed |= round->groups[i].has_failed;

@@ -16,7 +16,21 @@ struct heap_scope {
     /* What needs blocks, and is to be found by the threads and workers that have them. After the
      * first, a replay of several processes cannot go on. */
     bool wants_free_space, wants_leaks;
+    bool skips_histograms; /* of sizes and lifetimes: nobody is going to read them */
+
+    /* If set, other work has borrowed threads from the input's `jobs`. This returns those that are
+     * done, and gives how many are not. */
+    unsigned (*return_threads)(void *borrower);
+    void *borrower;
 };
+
+/* The input's `jobs`, with those that are yet to be returned. */
+static inline unsigned scope_reclaim_jobs(const struct heap_scope *scope)
+{
+    unsigned borrowed = scope->return_threads ? scope->return_threads(scope->borrower) : 0;
+
+    return MAX(scope->input->jobs, 1) + borrowed;
+}
 
 /* The gaps that are known before any replay. Notes each, unless `notes` is null. */
 unsigned scope_gaps(const struct heap_scope *scope, struct notes *notes);

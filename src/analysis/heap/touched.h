@@ -32,8 +32,12 @@ ALWAYS_INLINE bool touched_add(struct touched *touched, uint64_t first_page, uin
 
     if (unlikely(recent->after != span + 1 || (first_page ^ last_page) >= 64))
         return touched_add_slowly(touched, first_page, last_page);
-    recent->bits[first_page % TOUCHED_SPAN_PAGES / 64] |=
-        ((uint64_t)2 << last_page % 64) - ((uint64_t)1 << first_page % 64);
+    uint64_t *word = &recent->bits[first_page % TOUCHED_SPAN_PAGES / 64];
+
+    /* Few pages are new, and a store would make the next block wait. */
+    if (unlikely(last_page - first_page > 1 ||
+                 !(*word >> first_page % 64 & *word >> last_page % 64 & 1)))
+        *word |= ((uint64_t)2 << last_page % 64) - ((uint64_t)1 << first_page % 64);
     return true;
 }
 

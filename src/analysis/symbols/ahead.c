@@ -20,6 +20,7 @@ struct ahead {
         struct object *object;
     } opened[2];
     bool has_notes;
+    atomic_bool is_done; /* only a hint: joining the thread acquires its work */
 };
 
 static void hear_note(void *ahead, litl_severity_t severity, const char *message)
@@ -42,6 +43,7 @@ static void *open_modules(void *context)
             at->object = NULL;
         }
     }
+    atomic_store_explicit(&ahead->is_done, true, memory_order_relaxed);
     return NULL;
 }
 
@@ -55,7 +57,7 @@ static const struct module *find_c_library(const struct process *process)
 
 void symbols_open_ahead(struct symbols *symbols)
 {
-    const struct trace_set *input = symbols->input;
+    struct trace_set *input = symbols->input;
     struct process *process = input->processes.count ? input->processes.items[0] : NULL;
     bool is_worth_it = input->jobs > 1 && !input->workers && process &&
                        !process->stored_places.count && process->modules.count &&
@@ -79,6 +81,7 @@ void symbols_open_ahead(struct symbols *symbols)
     else
         symbols->ahead = ahead;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    input->jobs -= symbols->ahead != NULL;
 }
 
 void symbols_wait(struct symbols *symbols)
@@ -88,6 +91,7 @@ void symbols_wait(struct symbols *symbols)
     if (!ahead)
         return;
     pthread_join(ahead->thread, NULL);
+    symbols->input->jobs++;
     for (struct opened *at = ahead->opened; at < ahead->opened + COUNT_OF(ahead->opened); at++)
         if (at->object && (table_get(&symbols->objects, object_key(at->module)) ||
                            !table_put(&symbols->objects, object_key(at->module), at->object)))
@@ -95,4 +99,13 @@ void symbols_wait(struct symbols *symbols)
     free(ahead->symbols.host_mounts);
     free(ahead);
     symbols->ahead = NULL;
+}
+
+unsigned symbols_return_thread(void *context)
+{
+    struct symbols *symbols = context;
+
+    if (symbols->ahead && atomic_load_explicit(&symbols->ahead->is_done, memory_order_relaxed))
+        symbols_wait(symbols);
+    return symbols->ahead != NULL;
 }

@@ -190,6 +190,12 @@ void symbols_open_ahead(struct symbols *symbols)
     (void)symbols;
 }
 
+unsigned symbols_return_thread(void *context)
+{
+    (void)context;
+    return 0;
+}
+
 static const struct place *look_up(struct symbols *symbols, const struct site *site)
 {
     (void)site;

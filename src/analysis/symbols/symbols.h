@@ -27,8 +27,12 @@ function_name_fn symbols_function_at;
 
 /* For a caller with much to read before it wants a name: starts on the stacks and files that it
  * will need, if the input allows a second thread. The input must have all its traces, and last
- * until symbols_close. */
+ * until symbols_close. Its `jobs` are one fewer until a name is wanted, or the thread is returned.
+ */
 void symbols_open_ahead(struct symbols *symbols);
+
+/* Takes the symbols. Returns that thread to the input if it is done, and gives 1 if it is not. */
+unsigned symbols_return_thread(void *context);
 
 /* The first leaves the options alone, for when they are shared. */
 void symbols_close(struct symbols *symbols);

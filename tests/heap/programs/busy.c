@@ -40,6 +40,8 @@ static void *work(void *seed)
 
         if (i % STEPS == 0)
             LITL_EVENT("round");
+        if (i % 8 == 0)
+            free(make(state >> 19, size * 3)); /* gone at once, and some at a peak */
         if ((state >> 16) % 4) {
             free(block);
             block = make(state >> 18, size);
