@@ -713,6 +713,7 @@ libheap_la_SOURCES = \
 	src/analysis/sites/origin.h \
 	src/analysis/sites/shares.c \
 	src/analysis/sites/shares.h \
+	src/analysis/sites/stack_key.c \
 	src/analysis/sites/tree.c \
 	src/analysis/sites/tree.h
 

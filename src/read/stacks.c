@@ -7,8 +7,12 @@
 #include "format/record.h"
 #include "read/chunk.h"
 
-static bool add_site(struct process *process, struct site *site, uint32_t id, const uint64_t *row)
+static bool add_site(struct process *process, uint32_t id, const uint64_t *row)
 {
+    struct site *site = trace_set_alloc(process->input, sizeof *site);
+
+    if (!site)
+        return false;
     *site = (struct site){.process = process,
                           .module = table_get(&process->module_ids, row[0]),
                           .id = id,
@@ -17,18 +21,28 @@ static bool add_site(struct process *process, struct site *site, uint32_t id, co
     return table_put(&process->sites, id, site);
 }
 
-static bool add_frame(struct process *process, struct frame *frame, uint32_t id,
-                      const uint64_t *row)
+static bool add_far_frame(struct process *process, uint32_t id, struct frame_link link)
+{
+    struct frame *frame = trace_set_alloc(process->input, sizeof *frame);
+
+    if (frame)
+        *frame = (struct frame){.caller_id = link.caller_id, .site_id = link.site_id};
+    return frame && table_put(&process->far_frames, id, frame);
+}
+
+static bool add_frame(struct process *process, uint32_t id, const uint64_t *row)
 {
     /* A caller has a lower id, which rules out loops. */
-    *frame = (struct frame){.caller_id = row[0] && row[0] <= id ? id - (uint32_t)row[0] : STACK_CUT,
-                            .site_id = (uint32_t)row[1]};
+    struct frame_link link = {.caller_id =
+                                  row[0] && row[0] <= id ? id - (uint32_t)row[0] : STACK_CUT,
+                              .site_id = (uint32_t)row[1]};
+
     if (id / 4 >= ++process->frame_count + 256)
-        return table_put(&process->far_frames, id, frame);
-    while (process->frames.count <= id)
-        if (!vec_push(&process->frames, NULL))
+        return add_far_frame(process, id, link);
+    while (process->links.count <= id)
+        if (!vec_push(&process->links, (struct frame_link){.caller_id = NO_FRAME_LINK}))
             return false;
-    process->frames.items[id] = frame;
+    process->links.items[id] = link;
     return true;
 }
 
@@ -41,20 +55,16 @@ static struct frame *find_frame(const struct process *process, uint32_t id)
 
 static bool add_window(struct process *process, struct unpacker *unpacker, size_t count)
 {
-    union entry {
-        struct site site;
-        struct frame frame;
-    } *entries = trace_set_alloc(process->input, count * sizeof *entries);
-    bool has_memory = entries;
+    bool has_memory = true;
 
     for (size_t i = 0; has_memory && i < count; i++) {
         struct shape *shape = &unpacker->shapes.items[unpacker->tags[i]];
         uint32_t id = (uint32_t)unpacker->times[i];
 
         if (shape->bytes >= 16 && id > STACK_CUT && shape->type == RECORD_SITE)
-            has_memory = add_site(process, &entries[i].site, id, shape->rows);
+            has_memory = add_site(process, id, shape->rows);
         else if (shape->bytes >= 16 && id > STACK_CUT && shape->type == RECORD_FRAME)
-            has_memory = add_frame(process, &entries[i].frame, id, shape->rows);
+            has_memory = add_frame(process, id, shape->rows);
         shape->rows += shape->stride;
     }
     return has_memory;
@@ -63,7 +73,7 @@ static bool add_window(struct process *process, struct unpacker *unpacker, size_
 static void link_frame(const struct process *process, struct frame *frame)
 {
     const struct frame *caller = find_frame(process, frame->caller_id);
-    struct site *site = frame->site = table_get(&process->sites, frame->site_id);
+    const struct site *site = frame->site;
 
     frame->public.caller = caller ? &caller->public : NULL;
     frame->public.is_cut = !caller && frame->caller_id != STACK_NONE;
@@ -72,11 +82,64 @@ static void link_frame(const struct process *process, struct frame *frame)
     frame->public.address = frame->public.offset + (site && site->module ? site->module->bias : 0);
 }
 
+static bool make_frames(struct process *process)
+{
+    size_t count = process->links.count;
+    struct frame *frame =
+        count ? trace_set_alloc(process->input, MIN(count, process->frame_count) * sizeof *frame)
+              : NULL;
+
+    if (count && (!frame || !vec_reserve(&process->frames, count)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct frame_link *link = stacks_link(process, (uint32_t)i);
+
+        if (link)
+            *frame = (struct frame){.site = link->site, .caller_id = link->caller_id};
+        process->frames.items[i] = link ? frame++ : NULL;
+    }
+    process->frames.count = count;
+    return true;
+}
+
+static void load_frames(struct process *process)
+{
+    if (!make_frames(process)) {
+        const struct catalog_entry *entry = process->stack_chunks.items;
+
+        walk_report(process, entry->offset, entry->size, CHUNK_NO_MEMORY, "all stacks");
+    }
+    for (size_t i = 0; i < process->frames.count; i++)
+        if (process->frames.items[i])
+            link_frame(process, process->frames.items[i]);
+    for (size_t i = 0; i < process->far_frames.capacity; i++) {
+        struct frame *frame = process->far_frames.slots[i].value;
+
+        if (frame) {
+            frame->site = table_get(&process->sites, frame->site_id);
+            link_frame(process, frame);
+        }
+    }
+}
+
+static void finish_links(struct process *process)
+{
+    for (size_t i = 0; i < process->links.count; i++) {
+        struct frame_link *link = &process->links.items[i];
+
+        if (link->caller_id == NO_FRAME_LINK)
+            continue;
+        const struct frame_link *caller = stacks_link(process, link->caller_id);
+        link->site = table_get(&process->sites, link->site_id);
+        link->depth = caller ? caller->depth + 1 : 1;
+    }
+}
+
 static void forget(struct process *process)
 {
     table_free(&process->sites, NULL);
     table_free(&process->far_frames, NULL);
-    process->frames.count = process->frame_count = 0;
+    process->links.count = process->frame_count = 0;
 }
 
 /* With `gives_up`, any trouble leaves nothing loaded and nothing reported, and gives false. */
@@ -101,12 +164,7 @@ static bool load(struct process *process, bool gives_up)
     chunk_buffers_free(&buffers);
     if (has_given_up)
         forget(process);
-    for (size_t i = 0; i < process->frames.count; i++)
-        if (process->frames.items[i])
-            link_frame(process, process->frames.items[i]);
-    for (size_t i = 0; i < process->far_frames.capacity; i++)
-        if (process->far_frames.slots[i].value)
-            link_frame(process, process->far_frames.slots[i].value);
+    finish_links(process);
     return !has_given_up;
 }
 
@@ -119,24 +177,37 @@ static void open_summary(struct process *process)
         report_damage(report, "%s", (char *)memcpy(message, report->message, sizeof message));
 }
 
-static void load_once(struct process *process, bool gives_up)
+static void load_once(struct process *process, bool gives_up, bool wants_frames)
 {
     pthread_mutex_lock(&process->input->stack_lock);
-    if (process->part && !gives_up && !stacks_are_loaded(process))
+    if (process->part && !gives_up && !stacks_have_links(process))
         open_summary(process);
-    if (!stacks_are_loaded(process) && !(process->part && gives_up) && load(process, gives_up))
+    if (!stacks_have_links(process) && !(process->part && gives_up) && load(process, gives_up))
+        atomic_store_explicit(&process->has_loaded_links, true, memory_order_release);
+    if (wants_frames && !stacks_are_loaded(process)) {
+        load_frames(process);
         atomic_store_explicit(&process->has_loaded_stacks, true, memory_order_release);
+    }
     pthread_mutex_unlock(&process->input->stack_lock);
 }
 
 void stacks_load(struct process *process)
 {
-    load_once(process, false);
+    load_once(process, false, true);
+}
+
+bool stacks_load_links(struct process *process)
+{
+    if (process->borrowed_frames.count)
+        return false;
+    if (unlikely(!stacks_have_links(process)))
+        load_once(process, false, false);
+    return !process->far_frames.count;
 }
 
 void stacks_load_ahead(struct process *process)
 {
-    load_once(process, true);
+    load_once(process, true, false);
 }
 
 const struct frame *stacks_find(struct process *process, uint32_t stack)

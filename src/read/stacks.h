@@ -2,6 +2,7 @@
 #ifndef READ_STACKS_H
 #define READ_STACKS_H
 
+#include "format/record.h"
 #include "read/walk.h"
 
 struct segment {
@@ -51,8 +52,19 @@ struct site {
 struct frame {
     litl_frame_t public;
     struct site *site;
-    uint32_t caller_id, site_id;
+    uint32_t caller_id, site_id; /* the second only until it has its site */
 };
+
+/* A frame as it is decoded, in under a third of the memory. */
+struct frame_link {
+    struct site *site;
+    uint32_t caller_id; /* NO_FRAME_LINK if no frame has this id */
+    union {
+        uint32_t site_id; /* until all are loaded */
+        uint32_t depth;   /* then, how many links there are from here on */
+    };
+};
+#define NO_FRAME_LINK UINT32_MAX
 
 /* Take in the metadata chunks of these types. Each returns false when out of memory. */
 bool stacks_load_modules(struct process *process, const uint8_t *payload, size_t size);
@@ -62,10 +74,27 @@ bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t
  * set's report as damage. */
 void stacks_load(struct process *process);
 
-/* The same for a thread that must not report: it leaves damaged stacks to stacks_load. */
+/* The same, but only up to the links. False if they are not all of its stacks, and so only
+ * stacks_find will do. */
+bool stacks_load_links(struct process *process);
+
+/* Null if there is no stack or that is lost. */
+static inline const struct frame_link *stacks_link(const struct process *process, uint32_t stack)
+{
+    return stack < process->links.count && process->links.items[stack].caller_id != NO_FRAME_LINK
+               ? &process->links.items[stack]
+               : NULL;
+}
+
+/* Loads the links for a thread that must not report: it leaves damaged stacks to the others. */
 void stacks_load_ahead(struct process *process);
 
-/* Acquires the tables from the thread that filled them. */
+/* These two acquire the tables from the thread that filled them. */
+static inline bool stacks_have_links(const struct process *process)
+{
+    return atomic_load_explicit(&process->has_loaded_links, memory_order_acquire);
+}
+
 static inline bool stacks_are_loaded(const struct process *process)
 {
     return atomic_load_explicit(&process->has_loaded_stacks, memory_order_acquire);
@@ -89,6 +118,36 @@ static inline const struct frame *stacks_of(const litl_event_t *event)
 static inline const struct frame *frame_caller(const struct frame *frame)
 {
     return (const struct frame *)frame->public.caller;
+}
+
+/* Goes outward through a stack, by its links if it can. */
+struct stack_walk {
+    struct site *site;
+    bool has_more; /* the real stack went on, whether or not the trace does */
+    const struct process *linked;
+    const struct frame *frame;
+    uint32_t id;
+};
+
+static inline struct stack_walk stack_walk_start(struct process *process, uint32_t stack)
+{
+    return stack && stacks_load_links(process)
+               ? (struct stack_walk){.has_more = true, .linked = process, .id = stack}
+               : (struct stack_walk){.has_more = stack, .frame = stacks_find(process, stack)};
+}
+
+/* Comes to the next frame, which at first is the innermost. False if there is none. */
+static inline bool stack_walk_step(struct stack_walk *walk)
+{
+    const struct frame_link *link = walk->linked ? stacks_link(walk->linked, walk->id) : NULL;
+
+    if (!link && !walk->frame)
+        return false;
+    walk->site = link ? link->site : walk->frame->site;
+    walk->id = link ? link->caller_id : walk->frame->caller_id;
+    walk->has_more = walk->id != STACK_NONE;
+    walk->frame = link ? NULL : frame_caller(walk->frame);
+    return true;
 }
 
 #endif

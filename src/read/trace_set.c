@@ -60,6 +60,7 @@ void trace_set_free_process(struct process *process)
     free(process->snapshot_chunks.items);
     table_free(&process->module_ids, NULL);
     table_free(&process->sites, NULL);
+    free(process->links.items);
     free(process->frames.items);
     table_free(&process->far_frames, NULL);
     table_free(&process->stored_places, NULL);

@@ -172,13 +172,14 @@ struct process {
     struct process *next_orphan; /* of the same parent */
 
     /* See stacks.h. The tables go by id. */
-    atomic_bool has_loaded_stacks;
+    atomic_bool has_loaded_links, has_loaded_stacks;
     VEC(struct module *) modules;
     VEC(const char *) mounts;
     VEC(struct catalog_entry) stack_chunks;
     struct table module_ids, sites, stored_places;
-    VEC(struct frame *) frames; /* by id too, with nulls */
-    struct table far_frames;    /* those whose ids would leave that mostly empty */
+    VEC(struct frame_link) links; /* by id too */
+    VEC(struct frame *) frames;   /* made from those, with nulls */
+    struct table far_frames;      /* those whose ids would leave that mostly empty */
     size_t frame_count;
 
     VEC(struct chunk_ref) snapshot_chunks; /* see snapshot.h */

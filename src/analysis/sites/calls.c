@@ -10,13 +10,6 @@
 
 #define BARE_SIZE 1024
 
-/* The locations at one return address, the innermost inlined one first. */
-struct unfolded {
-    size_t count;
-    bool is_in_litl_mpi, starts_mpi;
-    struct location *items[];
-};
-
 static bool starts_with(const char *text, const char *start)
 {
     return !strncmp(text, start, strlen(start));
@@ -129,8 +122,8 @@ struct location *calls_label(struct calls *calls, const char *text)
     return calls_intern(calls, (struct location){.function = text, .file = "", .module = ""});
 }
 
-static const struct unfolded *unfold_site(struct calls *calls, const struct process *process,
-                                          struct site *site)
+const struct unfolded *calls_unfold_site(struct calls *calls, const struct process *process,
+                                         struct site *site)
 {
     struct unfolded *unfolded = table_get(&calls->by_site, (uintptr_t)site);
     const struct trace_set *input = process->input;
@@ -169,12 +162,13 @@ static void push(struct calls *calls, struct location *location)
 
 static void unfold(struct calls *calls, const struct origin *origin, bool skips, size_t wanted)
 {
-    const struct frame *frame = stacks_find(origin->process, origin->stack);
-    bool is_cut = origin->stack, is_starting_mpi = false;
+    struct stack_walk walk = stack_walk_start(origin->process, origin->stack);
+    bool is_starting_mpi = false;
 
     calls->stack.count = 0;
-    for (size_t depth = 0; frame && depth < MAX_FRAMES && calls->stack.count < wanted; depth++) {
-        const struct unfolded *unfolded = unfold_site(calls, origin->process, frame->site);
+    for (size_t depth = 0;
+         depth < MAX_FRAMES && calls->stack.count < wanted && stack_walk_step(&walk); depth++) {
+        const struct unfolded *unfolded = calls_unfold_site(calls, origin->process, walk.site);
 
         if (!unfolded)
             return;
@@ -186,16 +180,14 @@ static void unfold(struct calls *calls, const struct origin *origin, bool skips,
         for (size_t i = 0; !is_hidden && i < unfolded->count; i++)
             if (calls->stack.count || !skips || !unfolded->items[i]->is_wrapper)
                 push(calls, unfolded->items[i]);
-        is_cut = frame_caller(frame) || frame->public.is_cut;
-        frame = frame_caller(frame);
     }
     if (!calls->stack.count && skips)
         unfold(calls, origin, false, wanted);
     else if (!calls->stack.count)
         push(calls,
              calls_label(calls, origin->type && *origin->type ? origin->type : "(no stack)"));
-    else if (is_cut && wanted > 1)
-        push(calls, calls_label(calls, "(stack cut here)"));
+    else if (walk.has_more && wanted > 1)
+        push(calls, calls_label(calls, CUT_STACK_LABEL));
 }
 
 void calls_unfold(struct calls *calls, const struct origin *origin)
@@ -218,9 +210,8 @@ void calls_prefetch(const struct origin *origin)
 {
     const struct process *process = origin->process;
 
-    if (stacks_are_loaded(process) && origin->stack < process->frames.count &&
-        process->frames.items[origin->stack])
-        __builtin_prefetch(&process->frames.items[origin->stack]->site);
+    if (stacks_have_links(process) && origin->stack < process->links.count)
+        __builtin_prefetch(&process->links.items[origin->stack]);
 }
 
 struct location *calls_caller(struct calls *calls, const struct origin *origin)
@@ -254,6 +245,7 @@ void calls_forget(struct calls *calls)
 {
     table_free(&calls->by_text, free);
     table_free(&calls->by_site, free);
+    table_free(&calls->stack_keys, free);
     calls->locations.count = 0;
 }
 
@@ -263,4 +255,5 @@ void calls_free(struct calls *calls)
     free(calls->skips.items);
     free(calls->locations.items);
     free(calls->stack.items);
+    free(calls->pending.items);
 }

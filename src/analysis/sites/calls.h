@@ -18,6 +18,17 @@ struct location {
     struct location *whole_function; /* the same without its line */
 };
 
+/* The locations at one return address, the innermost inlined one first. */
+struct unfolded {
+    size_t count;
+    bool is_in_litl_mpi, starts_mpi;
+    struct location *items[];
+};
+
+#define CUT_STACK_LABEL "(stack cut here)"
+
+struct site;
+
 /* Set the options of a zeroed one. It must not outlive the inputs and symbols that it has seen. */
 struct calls {
     VEC(const char *) skips; /* patterns of functions and modules that only pass allocations on */
@@ -27,6 +38,8 @@ struct calls {
     VEC(struct location *) locations;
     struct table by_text, by_site;
     VEC(struct location *) stack;
+    struct table stack_keys; /* by process: for each frame, the key from there outward, or 0 */
+    VEC(struct pending_frame) pending; /* whose keys are being found */
 
     /* Memory has run out, here or in a user such as shares.h, so no result is to be believed. The
      * functions go on, with `unknown` for any location that they could not make. */
@@ -50,6 +63,14 @@ void calls_unfold_whole(struct calls *calls, const struct origin *origin);
 
 /* What would be first in that stack. */
 struct location *calls_site(struct calls *calls, const struct origin *origin);
+
+/* A hash of what calls_unfold would give. It meets new locations in the same order, but goes
+ * through no frame twice. It leaves at least the first location in `calls->stack`. */
+uint64_t calls_stack_key(struct calls *calls, const struct origin *origin);
+
+/* `site` may be null. Null when out of memory. */
+const struct unfolded *calls_unfold_site(struct calls *calls, const struct process *process,
+                                         struct site *site);
 
 /* For a loop over many stacks, some turns ahead: their frames are seldom in the cache. */
 void calls_prefetch(const struct origin *origin);

@@ -6,30 +6,18 @@
 /* A function with fewer callers says enough about itself. */
 #define MANY_CALLERS 4
 
-static uint64_t key_of(struct shares *shares, const struct origin *origin)
-{
-    struct calls *calls = shares->calls;
-    uint64_t key = 1;
-
-    if (!shares->by_stack)
-        return calls_site(calls, origin)->id;
-    calls_unfold(calls, origin);
-    for (size_t i = 0; i < calls->stack.count; i++) {
-        key = (key + calls->stack.items[i]->id) * 0x9e3779b97f4a7c15u;
-        key ^= key >> 31;
-    }
-    return key;
-}
-
 void shares_add(struct shares *shares, const struct origin *origin,
                 const uint64_t values[SHARE_VALUES])
 {
-    static const uint64_t zeros[SHARE_VALUES];
     struct calls *calls = shares->calls;
+    uint64_t any = 0;
 
-    if (!memcmp(values, zeros, sizeof zeros))
+    for (unsigned i = 0; i < SHARE_VALUES; i++)
+        any |= values[i];
+    if (!any)
         return;
-    uint64_t key = key_of(shares, origin);
+    uint64_t key =
+        shares->by_stack ? calls_stack_key(calls, origin) : calls_site(calls, origin)->id;
     uintptr_t number = (uintptr_t)table_get(&shares->numbers, key);
     if (calls->has_failed ||
         (!number &&
@@ -101,8 +89,13 @@ struct share shares_heaviest_stack(const struct shares *shares, const struct sha
         if (shares->parts.items[i].site == share->site)
             shares_add(&stacks, &shares->parts.items[i].origin,
                        (uint64_t[SHARE_VALUES]){shares->parts.items[i].value});
-    shares_sort(&stacks);
-    struct share heaviest = (*count = stacks.list.count) ? *stacks.list.items : *share;
+    const struct share *first = NULL;
+    for (const struct share *at = stacks.list.items;
+         at && at < stacks.list.items + stacks.list.count; at++)
+        if (!first || compare_shares(at, first) < 0)
+            first = at;
+    struct share heaviest = first ? *first : *share;
+    *count = stacks.list.count;
     shares_free(&stacks);
     return heaviest;
 }
