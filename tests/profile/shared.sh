@@ -8,7 +8,9 @@ test_any_number_of_threads_gives_the_same_answers() {
 }
 
 test_the_threads_of_a_large_process_are_shared_out() {
-    $CC -pthread -I"$LITL_SOURCE/src/include" -o team "$LITL_SOURCE/tests/profile/programs/team.c" \
+    local flags
+    read -ra flags <<<"${CFLAGS:-}"
+    $CC "${flags[@]}" -pthread -I"$LITL_SOURCE/src/include" -o team "$LITL_SOURCE/tests/profile/programs/team.c" \
         -L"$LITL_BUILD/.libs" -llitl -Wl,-rpath,"$LITL_BUILD/.libs"
     ./team
     litl_profile tree --json --jobs=1 run.litl >one

@@ -80,16 +80,11 @@ test_each_row_of_a_wide_merge_has_its_own_thread() {
 }
 
 test_an_event_larger_than_a_block_is_whole() {
-    python3 - <<'EOF'
-import ctypes, os
-litl = ctypes.CDLL(os.environ["LITL_BUILD"] + "/.libs/liblitl.so")
-litl.litl_write_init_trace.restype = ctypes.c_void_p
-trace = ctypes.c_void_p(litl.litl_write_init_trace(8 << 20))
-litl.litl_write_set_filename(trace, b"run.litl")
-for size in (1, 3000000, 2, 3, 300000, 200000, 4):
-    litl.litl_write_probe_raw(trace, 1, size, b"x" * size)
-litl.litl_write_finalize_trace(trace)
-EOF
+    local flags
+    read -ra flags <<<"${CFLAGS:-}"
+    compile "${flags[@]}" -I"$LITL_SOURCE/src/include" -o large "$LITL_SOURCE/tests/scale/large_events.c" \
+        -L"$LITL_BUILD/.libs" -llitl -Wl,-rpath,"$LITL_BUILD/.libs"
+    ./large
     expect_same_for_any_jobs 0 run.litl
     expect_equal "$(awk -F'"' 'NR > 1 { print length($2) }' one | xargs)" "1 3000000 2 3 300000 200000 4"
 }
