@@ -109,7 +109,7 @@ static void ask_about(struct search *search, struct group *group)
 {
     const struct home_group own = describe(search, group);
     unsigned count = search->rounds.workers->count;
-    bool is_local = count == 1 || group->members.count == group->size;
+    bool is_local = count <= 1 || group->members.count == group->size;
 
     for (unsigned i = 0; !is_local && i < MIN(count, GROUP_HOMES); i++)
         PUT_RECORD(home_of(search, own.key, i), own);

@@ -147,7 +147,7 @@ static struct communicator *unpack_communicator(struct ranks *ranks, struct wire
     comm->size = (int64_t)wire_take(wire);
     comm->remote_size = (int64_t)wire_take(wire);
     comm->runs.count = (size_t)wire_take(wire);
-    if (vec_reserve(&comm->runs, comm->runs.count + 1) &&
+    if (vec_reserve(&comm->runs, comm->runs.count) && comm->runs.items &&
         packet_take(wire->packet, comm->runs.items, comm->runs.count * sizeof *comm->runs.items))
         return ranks_share_communicator(ranks, comm);
     communicator_free(comm);

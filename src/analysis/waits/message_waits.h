@@ -39,20 +39,18 @@ ALWAYS_INLINE void receive_waits(struct search *search, const struct message_sid
                                  const struct message_side *receive)
 {
     const struct side_marks *sent = &send->marks;
-    const struct call_mark *marks[] = {&sent->posted, &sent->completed};
     bool is_held_up = send->bytes > EAGER_BYTES && waits_for_progress(&receive->marks, sent);
 
     if (sent->flags & SIDE_COMPLETED && unlikely(sent->posted.thread != sent->completed.thread) &&
         is_held_up)
-        wait_for(search, receive->own, marks[0], WAIT_LATE_SENDER);
-    wait_for(search, receive->own, marks[is_held_up], WAIT_LATE_SENDER);
+        wait_for(search, receive->own, &sent->posted, WAIT_LATE_SENDER);
+    wait_for(search, receive->own, is_held_up ? &sent->completed : &sent->posted, WAIT_LATE_SENDER);
 }
 
 ALWAYS_INLINE void send_waits(struct search *search, const struct message_side *send,
                               const struct message_side *receive)
 {
     const struct side_marks *sent = &send->marks, *received = &receive->marks;
-    const struct call_mark *marks[] = {&received->posted, &received->completed};
     bool is_synchronous = sent->flags & SIDE_SYNCHRONOUS;
     bool is_held_up =
         (send->bytes > EAGER_BYTES || is_synchronous) && waits_for_progress(sent, received);
@@ -63,8 +61,9 @@ ALWAYS_INLINE void send_waits(struct search *search, const struct message_side *
         return;
     if (received->flags & SIDE_COMPLETED &&
         unlikely(received->posted.thread != received->completed.thread) && needs_post && is_held_up)
-        wait_for(search, send->own, marks[0], WAIT_LATE_RECEIVER);
-    wait_for(search, send->own, marks[is_held_up], WAIT_LATE_RECEIVER);
+        wait_for(search, send->own, &received->posted, WAIT_LATE_RECEIVER);
+    wait_for(search, send->own, is_held_up ? &received->completed : &received->posted,
+             WAIT_LATE_RECEIVER);
 }
 
 #endif

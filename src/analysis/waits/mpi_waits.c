@@ -111,9 +111,9 @@ void mpi_waits_take_message(void *context, const struct message *message)
     if (unlikely(message->status != MESSAGE_MATCHED)) {
         search->totals.unpaired += message->status == MESSAGE_UNKNOWN;
         search->totals.raced += message->status == MESSAGE_RACED && !message->is_receive_elsewhere;
-        if (message->status != MESSAGE_RACED)
-            return;
     }
+    if (unlikely(!send || !receive))
+        return;
     if (!message->is_receive_elsewhere && unlikely(receive->extra))
         wait_for(search, receive->extra, &send->marks.posted, WAIT_LATE_SENDER);
     if (!message->is_receive_elsewhere && receive->own)
