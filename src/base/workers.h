@@ -38,7 +38,7 @@ static inline bool packet_take(struct packet *packet, void *to, size_t size)
 {
     const void *data = packet_view(packet, size);
 
-    if (data)
+    if (data && size)
         memcpy(to, data, size);
     return data || !size;
 }

@@ -312,12 +312,15 @@ struct history {
 static int compare_on_worker(struct workers *workers, void *context)
 {
     static const uint64_t round_steps[] = {1, 3, 16, 1000};
+    static pthread_mutex_t buffers = PTHREAD_MUTEX_INITIALIZER; /* those of make_history */
     const struct history *history = context;
     struct trace_set input = {.workers = workers};
     struct filter filter = {0};
     struct model model = {0};
 
+    pthread_mutex_lock(&buffers);
     make_history(&model, &input, history->seed, history->name);
+    pthread_mutex_unlock(&buffers);
     struct heap_scope scope = {&input, &filter, .heap = roles_find_heap(&input, history->name)};
     for (size_t i = 0; i < COUNT_OF(round_steps); i++) {
         bool has_turn = history->seed % 8 == i;
