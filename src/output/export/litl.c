@@ -23,8 +23,6 @@ enum { GENERAL_HEADER = 138, PROCESS_HEADER = 280, PAIR = 16, RECORD_BASE = 13, 
 struct planned_thread {
     struct thread *thread;
     uint64_t size, largest_chunk;
-    uint64_t start; /* in its process */
-    size_t process; /* among the planned ones */
 };
 
 struct planned_process {
@@ -33,7 +31,7 @@ struct planned_process {
     uint64_t size, largest_chunk;
 };
 
-/* Each thread is a part of the export, in both passes. */
+/* Each thread is a part of the first pass, and each process one of the second. */
 struct plan {
     struct export *export;
     VEC(struct planned_thread) wanted, threads; /* the second has those with events */
@@ -202,9 +200,7 @@ static int place_thread(void *context, struct export *part)
         !vec_push(&plan->processes,
                   (struct planned_process){owner, plan->threads.count, .size = PAIR}))
         return report_no_memory(part->report);
-    struct planned_process *process =
-        &plan->processes.items[thread.process = plan->processes.count - 1];
-    thread.start = process->size - PAIR * (process->thread_count + 1);
+    struct planned_process *process = &plan->processes.items[plan->processes.count - 1];
     process->size += PAIR + thread.size;
     process->largest_chunk = MAX(process->largest_chunk, thread.largest_chunk);
     if (++process->thread_count > THREADS_MAX)
@@ -244,25 +240,23 @@ static void put_headers(const struct plan *plan)
     }
 }
 
-/* A process's first thread writes its table. */
-static int write_thread(void *context, struct export *part)
+static int write_process(void *context, struct export *part)
 {
     const struct plan *plan = context;
-    const struct planned_thread *thread = &plan->threads.items[part->part];
-    const struct planned_process *process = &plan->processes.items[thread->process];
-    uint64_t table_size = PAIR * ((uint64_t)process->thread_count + 1),
-             position = table_size + thread->start;
+    const struct planned_process *process = &plan->processes.items[part->part];
+    const struct planned_thread *threads = plan->threads.items + process->first_thread;
+    uint64_t start = PAIR * ((uint64_t)process->thread_count + 1), position = start;
 
-    if (part->part == process->first_thread) {
-        for (size_t i = 0; i < process->thread_count; i++) {
-            put_word(&part->out,
-                     thread[i].thread->info.handle ? thread[i].thread->info.handle : i + 1);
-            put_word(&part->out, table_size + thread[i].start);
-        }
-        put_word(&part->out, 0);
-        put_word(&part->out, 0);
+    for (size_t i = 0; i < process->thread_count; position += threads[i++].size) {
+        put_word(&part->out,
+                 threads[i].thread->info.handle ? threads[i].thread->info.handle : i + 1);
+        put_word(&part->out, position);
     }
-    return process_thread(&(struct writer){part, .is_writing = true}, thread->thread, &position);
+    put_word(&part->out, 0);
+    put_word(&part->out, 0);
+    for (size_t i = 0; i < process->thread_count; i++)
+        process_thread(&(struct writer){part, .is_writing = true}, threads[i].thread, &start);
+    return 0;
 }
 
 static void note_omissions(const struct plan *plan)
@@ -295,7 +289,7 @@ static int write_plan(struct plan *plan)
     export->has_events = true;
     put_headers(plan);
     int result =
-        parts_run(export, &(struct parts){plan->threads.count, plan, .work = write_thread});
+        parts_run(export, &(struct parts){plan->processes.count, plan, .work = write_process});
     if (!result && !out_flush(&export->out))
         note_omissions(plan);
     return result;
