@@ -80,8 +80,9 @@ int parts_open(struct trace_set *set, struct part *parts, size_t count,
         opening.openers[i].whole = set;
         opening.openers[i].budget = set->budget;
     }
-    int result = parallel_run(&(struct parallel){threads, count, &opening, open_part, take_part, .window = 0},
-                              &set->report);
+    int result = parallel_run(
+        &(struct parallel){threads, count, &opening, open_part, take_part, .window = 0},
+        &set->report);
     for (unsigned i = 0; i < threads; i++)
         trace_set_end_opener(&opening.openers[i]);
     free(opening.openers);

@@ -6,8 +6,9 @@
 #include "read/stream_reader.h"
 #include "read/time_heap.h"
 
-#define AHEAD_BLOCK_MAX ((size_t)63 * 64) /* an odd number of lines spreads blocks over the cache \
-                                           */
+#define AHEAD_BLOCK_MAX                                                       \
+    ((size_t)63 * 64) /* an odd number of lines spreads blocks over the cache \
+                       */
 #define AHEAD_BLOCK_MIN ((size_t)3 * 64)
 
 /* One stream's copies. A zeroed one has none. */
