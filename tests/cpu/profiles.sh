@@ -20,14 +20,17 @@ count_samples() {
     litl_print --name=cpu_sample "$@" run.litl | grep -c cpu_ns= || true
 }
 
+# A spin runs over if its core slows down meanwhile. The thread's clock tells by how much in all.
 check_shares() {
+    local over
     sample known shares
     expect_clocks
-    expect_ms '^_start;.*;main;shares;seventy' 480 600
-    expect_ms '^_start;.*;main;shares;twenty' 115 200
-    expect_ms '^_start;.*;main;shares;ten' 45 115
+    over=$(awk '/^clock/ { print ($3 > 800 ? int($3) - 800 : 0); exit }' said)
+    expect_ms '^_start;.*;main;shares;seventy' 480 $((600 + over))
+    expect_ms '^_start;.*;main;shares;twenty' 115 $((200 + over))
+    expect_ms '^_start;.*;main;shares;ten' 45 $((115 + over))
     if [ "$LITL_PORTABLE" = 0 ] && known has_perf; then
-        (($(count_samples) > 650 && $(count_samples) < 850)) || fail "$(count_samples) samples"
+        (($(count_samples) > 650 && $(count_samples) < 850 + over)) || fail "$(count_samples) samples"
     fi
 }
 
