@@ -3,10 +3,10 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "base/bytes.h"
 #include "base/cores.h"
+#include "base/counter.h"
 #include "base/parallel.h"
 #include "base/report_log.h"
 
@@ -54,18 +54,10 @@ static void deliver(struct team *team)
         }
 }
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static void spin_until_met(const struct team *team, unsigned meeting)
 {
-    for (uint64_t start = now_ns();
-         team->has_own_cores && team->meetings == meeting && now_ns() - start < SPIN_NS;)
+    for (int64_t start = clock_now();
+         team->has_own_cores && team->meetings == meeting && clock_now() - start < SPIN_NS;)
         continue;
 }
 
