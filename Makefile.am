@@ -35,6 +35,8 @@ libfiles_la_SOURCES = \
 	src/base/access.c \
 	src/base/access.h \
 	src/base/bytes.h \
+	src/base/changes.c \
+	src/base/changes.h \
 	src/base/cores.c \
 	src/base/cores.h \
 	src/base/counter.c \

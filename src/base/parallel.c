@@ -1,10 +1,11 @@
-/* Runs tasks on threads, and finishes them in order. */
+/* Runs tasks on a pool of threads, and finishes them in order. */
 #include "base/parallel.h"
 
 #include <pthread.h>
 
 #include "base/bytes.h"
 #include "base/report_log.h"
+#include "base/thread_pool.h"
 
 struct outcome_slot {
     struct report_log log;
@@ -12,7 +13,7 @@ struct outcome_slot {
     bool is_done;
 };
 
-struct pool {
+struct progress {
     const struct parallel *parallel;
     struct report *report; /* only the thread that is finishing uses it */
     struct outcome_slot *slots;
@@ -20,8 +21,7 @@ struct pool {
 
     pthread_mutex_t lock; /* guards the rest, and `is_done` */
     pthread_cond_t has_room;
-    size_t begun, finished;
-    unsigned thread_count;
+    size_t finished;
     bool is_finishing;
     int result;
 };
@@ -31,53 +31,49 @@ static int finish(const struct parallel *parallel, size_t task, struct report *r
     return !result && parallel->finish ? parallel->finish(parallel->context, task, report) : result;
 }
 
-static void finish_ready_tasks(struct pool *pool)
+static void finish_ready_tasks(struct progress *progress)
 {
     struct outcome_slot *slot;
 
-    while (!pool->is_finishing && !pool->result &&
-           (slot = &pool->slots[pool->finished % pool->window])->is_done) {
-        size_t task = pool->finished;
+    while (!progress->is_finishing && !progress->result &&
+           (slot = &progress->slots[progress->finished % progress->window])->is_done) {
+        size_t task = progress->finished;
 
-        pool->is_finishing = true;
-        pthread_mutex_unlock(&pool->lock);
-        int result = finish(pool->parallel, task, pool->report,
-                            report_log_replay(&slot->log, pool->report, slot->result));
-        if (result && pool->parallel->cancel)
-            pool->parallel->cancel(pool->parallel->context);
-        pthread_mutex_lock(&pool->lock);
-        slot->is_done = pool->is_finishing = false;
-        pool->finished++;
-        pool->result = result;
-        pthread_cond_broadcast(&pool->has_room);
+        progress->is_finishing = true;
+        pthread_mutex_unlock(&progress->lock);
+        int result = finish(progress->parallel, task, progress->report,
+                            report_log_replay(&slot->log, progress->report, slot->result));
+        if (result && progress->parallel->cancel)
+            progress->parallel->cancel(progress->parallel->context);
+        pthread_mutex_lock(&progress->lock);
+        slot->is_done = progress->is_finishing = false;
+        progress->finished++;
+        progress->result = result;
+        pthread_cond_broadcast(&progress->has_room);
     }
 }
 
-static void *take_tasks(void *argument)
+/* Tasks begin in their order, so the one that would make room is never waiting itself. */
+static void run_task(void *context, size_t task, unsigned thread)
 {
-    struct pool *pool = argument;
-    const struct parallel *parallel = pool->parallel;
+    struct progress *progress = context;
+    const struct parallel *parallel = progress->parallel;
+    struct outcome_slot *slot = &progress->slots[task % progress->window];
     struct report report;
 
-    pthread_mutex_lock(&pool->lock);
-    for (unsigned thread = pool->thread_count++; !pool->result && pool->begun < parallel->count;) {
-        if (pool->begun - pool->finished == pool->window) {
-            pthread_cond_wait(&pool->has_room, &pool->lock);
-            continue;
-        }
-        size_t task = pool->begun++;
-        struct outcome_slot *slot = &pool->slots[task % pool->window];
-
-        pthread_mutex_unlock(&pool->lock);
-        report_log_attach(&slot->log, &report, pool->report);
+    pthread_mutex_lock(&progress->lock);
+    while (!progress->result && task - progress->finished >= progress->window)
+        pthread_cond_wait(&progress->has_room, &progress->lock);
+    if (!progress->result) {
+        pthread_mutex_unlock(&progress->lock);
+        report_log_attach(&slot->log, &report, progress->report);
         slot->result = parallel->work(parallel->context, task, thread, &report);
         report_log_end(&slot->log, &report, slot->result);
-        pthread_mutex_lock(&pool->lock);
+        pthread_mutex_lock(&progress->lock);
         slot->is_done = true;
-        finish_ready_tasks(pool);
+        finish_ready_tasks(progress);
     }
-    pthread_mutex_unlock(&pool->lock);
-    return NULL;
+    pthread_mutex_unlock(&progress->lock);
 }
 
 static int run_alone(const struct parallel *parallel, struct report *report)
@@ -92,26 +88,23 @@ static int run_alone(const struct parallel *parallel, struct report *report)
 int parallel_run(const struct parallel *parallel, struct report *report)
 {
     size_t window = parallel->window ? MIN(parallel->window, parallel->count) : parallel->count;
-    size_t wanted = MIN(MIN(parallel->threads, window), PARALLEL_THREADS_MAX), started = 0;
-    pthread_t threads[PARALLEL_THREADS_MAX];
+    size_t wanted = MIN(MIN(parallel->threads, window), PARALLEL_THREADS_MAX);
 
     if (wanted < 2)
         return run_alone(parallel, report);
-    struct pool pool = {parallel,
-                        report,
-                        calloc(window, sizeof *pool.slots),
-                        window,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .has_room = PTHREAD_COND_INITIALIZER};
-    if (!pool.slots)
+    struct progress progress = {parallel,
+                                report,
+                                calloc(window, sizeof *progress.slots),
+                                window,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .has_room = PTHREAD_COND_INITIALIZER};
+    if (!progress.slots)
         return report_no_memory(report);
-    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, take_tasks, &pool))
-        started++;
-    take_tasks(&pool);
-    while (started)
-        pthread_join(threads[--started], NULL);
+    struct thread_pool *threads = thread_pool_start((unsigned)wanted);
+    thread_pool_run(threads, parallel->count, run_task, &progress);
+    thread_pool_end(threads);
     for (size_t i = 0; i < window; i++)
-        free(pool.slots[i].log.bytes.items);
-    free(pool.slots);
-    return pool.result;
+        free(progress.slots[i].log.bytes.items);
+    free(progress.slots);
+    return progress.result;
 }

@@ -1,18 +1,10 @@
 /* Workers as the threads of one process. An exchange swaps their buffers, and copies nothing. */
 #include "base/workers.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "base/bytes.h"
-#include "base/cores.h"
-#include "base/counter.h"
+#include "base/changes.h"
 #include "base/parallel.h"
 #include "base/report_log.h"
-
-/* The others are seldom far behind, and waking from sleep takes longer than they do. Yielding
- * would give a whole time slice to any other program. */
-#define SPIN_NS 200000
 
 /* Unused ones between two workers', so that they share no cache line. */
 #define PACKETS_APART 4
@@ -30,12 +22,10 @@ struct team {
     int (*work)(struct workers *workers, void *context);
     void *context;
     struct worker_thread *threads;
-    bool has_own_cores;
 
     pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t has_met;
+    struct changes meetings;
     unsigned count, waiting;
-    atomic_uint meetings; /* also read without the lock */
     struct worker_thread *first_failed;
 };
 
@@ -54,13 +44,6 @@ static void deliver(struct team *team)
         }
 }
 
-static void spin_until_met(const struct team *team, unsigned meeting)
-{
-    for (int64_t start = clock_now();
-         team->has_own_cores && team->meetings == meeting && clock_now() - start < SPIN_NS;)
-        continue;
-}
-
 static int meet(struct workers *workers, int result)
 {
     struct team *team = workers->transport;
@@ -71,21 +54,14 @@ static int meet(struct workers *workers, int result)
             result = report_no_memory(workers->report);
     pthread_mutex_lock(&team->lock);
     if (!self->has_left) {
-        unsigned meeting = team->meetings;
-
         self->result = result;
         if (++team->waiting == team->count) {
             deliver(team);
             team->waiting = 0;
-            team->meetings++;
-            pthread_cond_broadcast(&team->has_met);
+            changes_announce(&team->meetings);
         } else {
-            pthread_mutex_unlock(&team->lock);
-            spin_until_met(team, meeting);
-            pthread_mutex_lock(&team->lock);
+            changes_await(&team->meetings, &team->lock);
         }
-        while (team->meetings == meeting)
-            pthread_cond_wait(&team->has_met, &team->lock);
     }
     workers->count = team->count;
     self->has_left = team->first_failed;
@@ -127,12 +103,8 @@ int workers_run_threads(unsigned threads, int (*work)(struct workers *workers, v
 {
     size_t wanted = MAX(1, MIN(threads, PARALLEL_THREADS_MAX));
     size_t stride = 2 * wanted + PACKETS_APART, packet_count = stride * wanted;
-    struct team team = {work,
-                        context,
-                        calloc(wanted, sizeof *team.threads),
-                        .has_own_cores = wanted > 1 && wanted <= cores_available(),
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .has_met = PTHREAD_COND_INITIALIZER};
+    struct team team = {work, context, calloc(wanted, sizeof *team.threads),
+                        .lock = PTHREAD_MUTEX_INITIALIZER, .meetings = CHANGES_INITIALIZER};
     struct packet *packets = calloc(packet_count, sizeof *packets);
 
     if (!team.threads || !packets) {
