@@ -202,7 +202,7 @@ def peak_memory(rig: Rig, allocations: int) -> float:
 
 
 def run(rig: Rig) -> None:
-    rig.compile("relay", "relay.c", ["-D_GNU_SOURCE", "-shared", "-fPIC", "-ldl"])
+    rig.compile("relay", "relay.c", ["-shared", "-fPIC", "-ldl"])
     for name, command in workloads(rig).items():
         heading(f"Allocation tracing: {name}")
         compare(rig, command, has_threads=name == "storm")

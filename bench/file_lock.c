@@ -4,7 +4,6 @@
  * nanoseconds since the last one's end, its own, and its bytes.
  * file_lock write FILE OTHER_FILE THREADS: threads write at offsets of their own, with no lock; the
  * second one to the other file. It prints the nanoseconds of the wall clock for each byte. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <litl.h>
 #include <pthread.h>

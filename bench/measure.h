@@ -6,6 +6,7 @@
 #define BENCH_MEASURE_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -154,11 +155,29 @@ struct worker {
 static pthread_barrier_t barrier;
 static bool wants_floor;
 
+/* Unbound threads often start on one core, and stay there for a tenth of a second. */
+static void take_own_core(void)
+{
+    static unsigned taken;
+    unsigned wanted = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
+    cpu_set_t cores;
+
+    if (sched_getaffinity(0, sizeof cores, &cores))
+        die("cannot read the affinity mask");
+    for (unsigned core = 0, seen = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores) && seen++ != wanted)
+            CPU_CLR(core, &cores);
+    if (sched_setaffinity(0, sizeof cores, &cores))
+        die("there is no core for each thread");
+}
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;
     uint64_t state = 0;
 
+    if (wants_floor)
+        take_own_core();
     /* LiTL damages its file if more than 33 threads start after the first flush. */
     tracer_probe(next_pair(&state, values_are_random));
     pthread_barrier_wait(&barrier);

@@ -42,7 +42,7 @@ class Rig:
         output = self.folder / name
         link = [f"-L{library}", "-llitl"] if library else []
         compiler = os.environ.get("CC", "cc")
-        command = [compiler, "-O2", "-pthread", "-o", str(output), str(HERE / source)]
+        command = [compiler, "-O2", "-D_GNU_SOURCE", "-pthread", "-o", str(output), str(HERE / source)]
         subprocess.run(command + flags + link, check=True)
         self.programs[name] = Program(output, library)
 

@@ -92,7 +92,7 @@ def file(rig: Rig) -> None:
 
 
 def threads(rig: Rig) -> None:
-    heading("A second recording thread: time per event in each, flushes included")
+    heading("A second recording thread, on a core of its own: time per event in each, flushes included")
     for name, label in (OURS | BASELINES | {"litl": LABELS["litl"]}).items():
         results = in_turn({str(n): partial(rig.run, name, "threads", EVENTS, threads=n) for n in (1, 2)})
         one, two = results["1"], results["2"]
