@@ -643,6 +643,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/blocks.c \
 	src/analysis/heap/blocks.h \
 	src/analysis/heap/cell_classes.c \
+	src/analysis/heap/change_log.c \
+	src/analysis/heap/change_log.h \
 	src/analysis/heap/checkpoints.c \
 	src/analysis/heap/checkpoints.h \
 	src/analysis/heap/combine.c \
@@ -694,6 +696,7 @@ libheap_la_SOURCES = \
 	src/analysis/heap/replay_errors.c \
 	src/analysis/heap/results.h \
 	src/analysis/heap/round.h \
+	src/analysis/heap/round_advance.c \
 	src/analysis/heap/rounds.c \
 	src/analysis/heap/scope.c \
 	src/analysis/heap/scope.h \

@@ -50,23 +50,27 @@ static void combine_ordered(struct round *round)
     changes_sort(all->items, all->items + all->count, all->count);
     VEC_FOR_EACH (ref, all) {
         const struct process_heap *heap = &job->process_heaps[ref.process];
+        struct heap_change change = change_log_get(&heap->changes, ref.index);
 
-        apply_in_order(job, heap, &heap->changes.items[ref.index]);
+        apply_in_order(job, heap, &change);
     }
 }
 
 /* The usual rank, in which one process is at work. */
 static struct summit climb_alone(const struct round *round, const struct due *due, uint64_t level)
 {
-    const struct heap_change *changes = due->process->heap->changes.items;
+    const struct change_log log = due->process->heap->changes;
     uint64_t highest = 0;
     uint32_t index = 0;
 
-    for (uint32_t i = 0; i < due->count; i++)
-        if (changes[i].kind == LOGGED_BLOCKS && (level += changes[i].bytes) > highest) {
+    for (uint32_t i = 0; i < due->count; i++) {
+        struct heap_change change = change_log_get(&log, i);
+
+        if (change.kind == LOGGED_BLOCKS && (level += change.bytes) > highest) {
             highest = level;
             index = i;
         }
+    }
     return highest ? (struct summit){highest, round_ref(round, due, index, 0, 0)}
                    : (struct summit){0};
 }
@@ -81,10 +85,12 @@ static struct summit climb_together(const struct round *round, struct rank_group
 
         if ((group->has_failed |= !vec_reserve(refs, 2 * (refs->count + due->count + 1))))
             return (struct summit){0};
-        for (uint32_t i = 0; i < due->count; i++)
-            if (heap->changes.items[i].kind == LOGGED_BLOCKS)
-                refs->items[refs->count++] =
-                    round_ref(round, due, i, heap->changes.items[i].bytes, 0);
+        for (uint32_t i = 0; i < due->count; i++) {
+            struct heap_change change = change_log_get(&heap->changes, i);
+
+            if (change.kind == LOGGED_BLOCKS)
+                refs->items[refs->count++] = round_ref(round, due, i, change.bytes, 0);
+        }
         if (due->ends)
             refs->items[refs->count++] = round_ref(round, due, PROCESS_END, -heap->live.bytes, 0);
     }
@@ -106,7 +112,7 @@ static const struct due *combine_rank(const struct round *round, struct rank_gro
         net += due->net - (due->ends ? due->process->heap->live.bytes : 0);
         due->process->heap->is_gone |= due->ends;
     }
-    if (round->status.has_huge || level_may_peak(&rank->level, rise)) {
+    if (round->sums.has_huge || level_may_peak(&rank->level, rise)) {
         struct summit summit = due == first + 1
                                    ? climb_alone(round, first, rank->level.bytes)
                                    : climb_together(round, group, first, due, rank->level.bytes);
@@ -117,28 +123,76 @@ static const struct due *combine_rank(const struct round *round, struct rank_gro
     return due;
 }
 
-static void combine_group(void *context, size_t task, unsigned thread)
+/* A peak that is new lies among the changes that wait. Equal times go by the order of processes. */
+static void mark_peak(const struct process_heap *heap, struct pending_peak *pending,
+                      const struct level *own, const struct level *level)
 {
-    const struct round *round = context;
-    struct rank_group *group = &round->groups[task];
+    size_t process = heap->process->index;
 
-    (void)thread;
-    for (const struct due *due = group->due.items; due < group->due.items + group->due.count;)
+    if (level->peak == own->peak || level->peak == pending->bytes)
+        return;
+    size_t count = process == level->peak_process
+                       ? level->peak_change + 1
+                       : change_log_count_before(&heap->changes, level->peak_time,
+                                                 process < level->peak_process);
+    *pending = (struct pending_peak){level->peak, heap->changes.first + count};
+}
+
+/* Notes what the stacks held at the peak, by taking back all later changes. That is long for a
+ * process that is far ahead, so it waits a while for a higher peak to make it needless. Gives the
+ * first position that it still needs. */
+static uint64_t settle_peak(struct process_heap *heap, struct pending_peak *pending,
+                            struct level *own, const struct level *level)
+{
+    const struct change_log log = heap->changes;
+
+    if (!pending->bytes)
+        return log.first;
+    if (log.count && pending->position + log.count / 2 > log.first)
+        return MIN(pending->position, log.first);
+    for (uint64_t at = pending->position; at < log.first + log.count; at++) {
+        struct heap_change change = change_log_get(&log, (size_t)(at - log.first));
+
+        if (change.kind != LOGGED_BLOCKS)
+            continue;
+        struct stack_total *total = &heap->stack_totals.items[change.stack];
+        struct at_peak *at_peak = own == &heap->job ? &total->at_peak : &total->at_own_peak;
+        keep_at_peak(at_peak, level, total);
+        amount_add(&at_peak->live, (struct amount){-change.blocks, -change.bytes});
+    }
+    *own = *level;
+    pending->bytes = 0;
+    return log.first;
+}
+
+static void pass_changes(const struct live_heap *job, struct process_replay *process, size_t count)
+{
+    struct process_heap *heap = process->heap;
+    const struct level *rank = &heap->rank_total->level;
+
+    mark_peak(heap, &heap->pending_of_job, &heap->job, &job->level);
+    mark_peak(heap, &heap->pending_of_rank, &heap->rank, rank);
+    change_log_take(&heap->changes, count);
+    uint64_t for_job = settle_peak(heap, &heap->pending_of_job, &heap->job, &job->level);
+    uint64_t for_rank = settle_peak(heap, &heap->pending_of_rank, &heap->rank, rank);
+    change_log_drop(&heap->changes, MIN(for_job, for_rank));
+    if (!heap->changes.count && process->is_read)
+        change_log_free(&heap->changes);
+}
+
+static void combine_group(const struct round *round, struct rank_group *group)
+{
+    const struct due *due, *end = group->due.items + group->due.count;
+
+    for (due = group->due.items; due < end;)
         due = combine_rank(round, group, due);
-    /* Also those that were not due: they may have run ahead of a new peak in an earlier round. */
-    VEC_FOR_EACH (process, &group->members)
-        if (process->heap->changes.count)
-            combine_share_levels(round->job, process->heap);
-    VEC_FOR_EACH (due, &group->due) {
-        struct process_heap *heap = due.process->heap;
+    /* Also those that were not due: they may have run ahead of a new peak. */
+    due = group->due.items;
+    VEC_FOR_EACH (process, &group->members) {
+        size_t count = due < end && due->process == process ? due++->count : 0;
 
-        if ((heap->changes.count -= due.count)) {
-            memmove(heap->changes.items, heap->changes.items + due.count,
-                    heap->changes.count * sizeof *heap->changes.items);
-        } else if (due.process->is_read) {
-            free(heap->changes.items);
-            memset(&heap->changes, 0, sizeof heap->changes);
-        }
+        if (process->heap->changes.count)
+            pass_changes(round->job, process, count);
     }
 }
 
@@ -149,41 +203,15 @@ void combine_round(struct round *round)
 
     combine_ordered(round);
     peaks_find(round);
-    bool is_long = job->level.peak != peak || round->status.stopped != NO_PROCESS;
+    bool is_long = job->level.peak != peak;
     for (size_t i = 0; i < round->group_count; i++)
         is_long |= round->groups[i].has_rank_peak;
     if (!job->has_failed)
-        round_share(round, round->group_count, is_long ? round->status.changes / 2 : 0,
-                    combine_group);
-}
-
-/* Takes back the changes that come after the peak. Equal times go by the order of processes. */
-static void undo_to_peak(struct process_heap *heap, const struct level *level, bool is_job)
-{
-    size_t process = heap->process->index;
-
-    for (size_t i = heap->changes.count; i-- > 0;) {
-        const struct heap_change *change = &heap->changes.items[i];
-
-        if (change->time != level->peak_time ? change->time < level->peak_time
-            : process != level->peak_process ? process < level->peak_process
-                                             : i <= level->peak_change)
-            return;
-        if (change->kind != LOGGED_BLOCKS)
-            continue;
-        struct stack_total *total = &heap->stack_totals.items[change->stack];
-        struct at_peak *at_peak = is_job ? &total->at_peak : &total->at_own_peak;
-        keep_at_peak(at_peak, level, total);
-        amount_add(&at_peak->live, (struct amount){-change->blocks, -change->bytes});
-    }
+        round_share_groups(round, is_long ? round->sums.count / 2 : 0, combine_group);
 }
 
 void combine_share_levels(const struct live_heap *job, struct process_heap *heap)
 {
-    if (heap->job.peak != job->level.peak)
-        undo_to_peak(heap, &job->level, true);
-    if (heap->rank.peak != heap->rank_total->level.peak)
-        undo_to_peak(heap, &heap->rank_total->level, false);
     heap->job = job->level;
     heap->rank = heap->rank_total->level;
     heap->highest = job->highest;

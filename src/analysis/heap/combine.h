@@ -8,8 +8,7 @@
  * these. All workers call it together. */
 void combine_round(struct round *round);
 
-/* Gives a process the job's levels. If a peak has moved, it notes what its stacks held then, for
- * which it must still have all its changes since. */
+/* Gives the job's levels to a process that has no change waiting. */
 void combine_share_levels(const struct live_heap *job, struct process_heap *heap);
 
 /* Takes the levels back from a process that has found their peaks itself. */

@@ -40,49 +40,66 @@ static void add_cells(struct slice_sum *sums, const struct slice_sum *parts, siz
                                      sums[i].count + parts[i].count};
 }
 
-/* Each worker adds up a share of the slices, and then tells all the others. */
-static void exchange_cells(struct round *round, struct workers *workers, bool are_sums)
+/* Packs, or adds from a packet, the share of the slices that is worker `adder`'s. */
+static void pass_cells(struct round *round, unsigned adder, uint32_t gauges, struct packet *to,
+                       struct packet *from)
 {
-    struct slice_sum *cells = round->search->cells;
+    const struct workers *workers = round->job->input->workers;
+    size_t first = workers_first(workers, adder, round->slices);
+    size_t count = workers_first(workers, adder + 1, round->slices) - first;
 
-    for (int is_sent = 0; is_sent < 2; is_sent++) {
-        for (unsigned peer = 0; peer < workers->count; peer++) {
-            unsigned adder = is_sent == are_sums ? peer : workers->index;
-            size_t first = workers_first(workers, adder, round->slices);
-            size_t count = workers_first(workers, adder + 1, round->slices) - first;
+    for (size_t gauge = 0; count && gauge < GAUGES; gauge++) {
+        struct slice_sum *part = round->search->cells + gauge * SLICES_MAX + first;
 
-            for (size_t gauge = 0; gauge < GAUGES && peer != workers->index; gauge++) {
-                struct slice_sum *part = cells + gauge * SLICES_MAX + first;
-
-                if (!(round->status.gauges >> gauge & 1) || !count)
-                    continue;
-                if (!is_sent)
-                    packet_put(&workers->to[peer], part, count * sizeof *part);
-                else if (are_sums)
-                    packet_take(&workers->from[peer], part, count * sizeof *part);
-                else
-                    add_cells(part, packet_view(&workers->from[peer], count * sizeof *part), count);
-            }
-        }
-        if (!is_sent && !live_heap_exchange(round->job))
-            return;
+        if (!(gauges >> gauge & 1))
+            continue;
+        if (to)
+            packet_put(to, part, count * sizeof *part);
+        else if (adder == workers->index)
+            add_cells(part, packet_view(from, count * sizeof *part), count);
+        else
+            packet_take(from, part, count * sizeof *part);
     }
+}
+
+/* Each worker adds up a share of the slices, and then tells all the others. */
+static void exchange_cells(struct round *round, struct workers *workers)
+{
+    struct change_sums sums = {0, round->sums.gauges, round->sums.has_huge};
+    unsigned self = workers->index;
+
+    for (unsigned peer = 0; peer < workers->count; peer++)
+        if (peer != self && sums.gauges) {
+            packet_put(&workers->to[peer], &sums, sizeof sums);
+            pass_cells(round, peer, sums.gauges, &workers->to[peer], NULL);
+        }
+    if (!live_heap_exchange(round->job))
+        return;
+    for (unsigned peer = 0; peer < workers->count; peer++)
+        if (packet_take(&workers->from[peer], &sums, sizeof sums)) {
+            change_sums_add(&round->sums, sums);
+            pass_cells(round, self, sums.gauges, NULL, &workers->from[peer]);
+        }
+    for (unsigned peer = 0; peer < workers->count; peer++)
+        if (peer != self)
+            pass_cells(round, self, round->sums.gauges, &workers->to[peer], NULL);
+    if (!round->sums.gauges || !live_heap_exchange(round->job))
+        return;
+    for (unsigned peer = 0; peer < workers->count; peer++)
+        if (peer != self)
+            pass_cells(round, peer, round->sums.gauges, NULL, &workers->from[peer]);
 }
 
 static void sum_cells(struct round *round)
 {
-    struct workers *workers = round->job->input->workers;
-
     for (size_t gauge = 0, at = 0; gauge < GAUGES; gauge++, at += SLICES_MAX) {
-        if (!(round->status.gauges >> gauge & 1))
-            continue;
         memset(round->search->cells + at, 0, round->slices * sizeof(struct slice_sum));
         for (size_t i = 0; i < round->group_count; i++)
             add_cells(round->search->cells + at, round->groups[i].cells + at,
                       round->groups[i].used[gauge]);
     }
-    for (int are_sums = 0; workers && are_sums < 2 && !round->job->has_failed; are_sums++)
-        exchange_cells(round, workers, are_sums);
+    if (round->job->input->workers)
+        exchange_cells(round, round->job->input->workers);
 }
 
 /* A slice matters if it may pass `known`, and come up to the highest level between slices. Gives
@@ -91,10 +108,10 @@ static uint64_t choose_cells(struct round *round, enum gauge gauge, uint64_t sta
 {
     struct peak_search *search = round->search;
     const struct slice_sum *cells = search->cells + (size_t)gauge * SLICES_MAX;
-    bool has_bounds = !round->status.has_huge && !(start >> 62);
+    bool has_bounds = !round->sums.has_huge && !(start >> 62);
     uint64_t level = start, reached = 0;
 
-    if (!(round->status.gauges >> gauge & 1))
+    if (!(round->sums.gauges >> gauge & 1))
         return start;
     for (size_t i = 0; i < round->slices; i++) {
         level += cells[i].net;
@@ -114,13 +131,9 @@ static uint64_t choose_cells(struct round *round, enum gauge gauge, uint64_t sta
     return level;
 }
 
-static void choose_in_group(void *context, size_t task, unsigned thread)
+static void choose_in_group(const struct round *round, struct rank_group *group)
 {
-    struct round *round = context;
-
-    (void)thread;
-    round->groups[task].has_failed |=
-        !peaks_choose(round, &round->groups[task], round->search->is_chosen);
+    group->has_failed |= !peaks_choose(round, group, round->search->is_chosen);
 }
 
 /* How many of the list are in earlier cells. */
@@ -221,13 +234,13 @@ static void merge_candidates(struct round *round, struct summit best[GAUGES])
 
     search->first_own = workers ? workers_first(workers, workers->index, search->count) : 0;
     search->lists.count = 0;
-    round_share(round, round->group_count, round->status.changes / 2, choose_in_group);
+    round_share_groups(round, round->sums.count / 2, choose_in_group);
     for (size_t i = 0; i < round->group_count; i++)
         job->has_failed |= !vec_push(&search->lists, list_of(&round->groups[i]));
     if (workers && !job->has_failed)
         exchange_changes(round, workers);
     if (!job->has_failed)
-        round_share(round, end - search->first_own, search->changes, merge_candidate);
+        round_share(round, end - search->first_own, search->changes, merge_candidate, round);
     for (const struct candidate *at = search->candidates + search->first_own;
          at < search->candidates + end; at++)
         keep_higher(&best[at->cell / SLICES_MAX], &at->summit);
@@ -252,7 +265,7 @@ void level_take_summit(struct level *level, const struct round *round, const str
     level->peak_process = summit->ref.process;
     level->peak_change = summit->ref.index;
     level->peak_step =
-        heap->changes.count ? heap->changes.items[summit->ref.index].step : UINT64_MAX;
+        heap->changes.count ? change_log_step(&heap->changes, summit->ref.index) : UINT64_MAX;
 }
 
 void peaks_find(struct round *round)
@@ -261,7 +274,7 @@ void peaks_find(struct round *round)
     struct live_heap *job = round->job;
     struct summit best[GAUGES] = {0};
 
-    if (!round->status.gauges)
+    if (!round->sums.gauges && !job->input->workers)
         return;
     while (search->count)
         search->is_chosen[search->candidates[--search->count].cell] = false;

@@ -54,8 +54,8 @@ ALWAYS_INLINE struct stack_total *change_live(struct process_heap *heap, uint32_
     keep_at_peak(&total->at_own_peak, &heap->rank, total);
     amount_add(&total->live, change);
     if (logs)
-        heap->changes.items[heap->changes.count++] = (struct heap_change){
-            time, step, change.bytes, .blocks = change.blocks, .stack = number};
+        change_log_put(&heap->changes, change.blocks == 1 ? ENTRY_ALLOC : ENTRY_FREE, time, number,
+                       change.blocks * change.bytes, step);
     return total;
 }
 
@@ -91,19 +91,27 @@ ALWAYS_INLINE void count_free(struct process_heap *heap, struct changes *changes
         *freed_lately(heap, address) = address;
 }
 
-/* Whether the next event frees the block, and no peak lies between. */
-ALWAYS_INLINE bool is_temporary(const struct changes *changes, const struct heap_event *event)
+/* Whether the next event frees the block, and no peak that the process must find lies between. */
+ALWAYS_INLINE bool is_temporary(const struct changes *changes, const struct heap_event *event,
+                                bool logs)
 {
     return event[1].address == event->address && event[1].brief.form == PLAIN_FREE &&
-           event[1].thread == event->thread && changes->bytes + event->brief.size <= changes->room;
+           event[1].thread == event->thread &&
+           (logs || changes->bytes + event->brief.size <= changes->room);
 }
 
 /* Such a block changes nothing that is live. */
 ALWAYS_INLINE void count_temporary(struct process_heap *heap, struct changes *changes,
-                                   uint32_t number, const struct heap_event *event)
+                                   uint32_t number, const struct heap_event *event, uint64_t step,
+                                   bool logs)
 {
     struct stack_total *total = &heap->stack_totals.items[number];
 
+    if (logs) {
+        change_log_put(&heap->changes, ENTRY_ALLOC, event->time, number, event->brief.size, step);
+        change_log_put(&heap->changes, ENTRY_FREE, event[1].time, number, event->brief.size,
+                       step + 1);
+    }
     count_allocation(heap, changes, total, event);
     count_free(heap, changes, total, event->address, event->brief.size,
                (uint64_t)event[1].time - (uint64_t)event->time, true);
@@ -160,10 +168,10 @@ ALWAYS_INLINE uint32_t known_stack_total(const struct process_heap *heap, uint32
     return likely(stack < heap->by_stack.count) ? heap->by_stack.items[stack] : 0;
 }
 
-ALWAYS_INLINE bool can_release(const struct blocks *blocks, const uint32_t *link)
+ALWAYS_INLINE bool can_release(const struct blocks *blocks, const uint32_t *link, bool logs)
 {
     return *link && blocks_at(blocks, link)->stack_total &&
-           blocks_at(blocks, link)->size <= UINT32_MAX;
+           blocks_at(blocks, link)->size <= (logs ? ENTRY_SIZE_MAX : UINT32_MAX);
 }
 
 ALWAYS_INLINE bool reallocate(struct process_heap *heap, struct blocks *blocks,
@@ -174,7 +182,7 @@ ALWAYS_INLINE bool reallocate(struct process_heap *heap, struct blocks *blocks,
     uint32_t *link = blocks_link(blocks, old_address);
     struct block old = {0};
 
-    if (!number || (old_address ? !can_release(blocks, link) : !blocks->spare) ||
+    if (!number || (old_address ? !can_release(blocks, link, logs) : !blocks->spare) ||
         (event->address != old_address && *blocks_link(blocks, event->address)))
         return false;
     if (old_address) {
@@ -283,7 +291,7 @@ ALWAYS_INLINE size_t enter_run(struct process_heap *heap, const struct heap_batc
         if (event->brief.form == PLAIN_FREE) {
             uint32_t *link = blocks_follow(&blocks, bucket, event->address);
 
-            if (unlikely(!can_release(&blocks, link)))
+            if (unlikely(!can_release(&blocks, link, logs)))
                 break;
             release(heap, &blocks, &changes, link, event, step + 1, true, logs);
             if (prefetches)
@@ -295,13 +303,13 @@ ALWAYS_INLINE size_t enter_run(struct process_heap *heap, const struct heap_batc
                 (unlikely(!(number = known_stack_total(heap, event->brief.stack))) &&
                  !(number = find_stack_total(heap, event, step + 1))))
                 break;
-            if (logs || event + 1 == stop || !is_temporary(&changes, event)) {
+            if (event + 1 == stop || !is_temporary(&changes, event, logs)) {
                 if (prefetches)
                     prefetch_spare(&blocks);
                 allocate(heap, &blocks, &changes, link, number, event, step + 1, logs);
                 continue;
             }
-            count_temporary(heap, &changes, number, event);
+            count_temporary(heap, &changes, number, event, step + 1, logs);
             event++, step++;
             if (prefetches)
                 look_ahead(heap, &blocks, buckets, event, stop, step, has_many_stacks);
@@ -346,9 +354,10 @@ size_t plain_events_enter(struct process_heap *heap, const struct heap_batch *ba
         !heap->blocks.buckets || event->time < heap->from || heap->watch || heap->sample_interval ||
         heap->picks_threads)
         return first;
+    end = MIN(end, first + ENTRY_STEPS);
     if (heap->logs_blocks &&
-        !(heap->logs_changes &&
-          vec_reserve(&heap->changes, heap->changes.count + 2 * (end - first))))
+        !(heap->logs_changes && change_log_reserve(&heap->changes, 2 * (end - first),
+                                                   heap->step + 1, heap->step + (end - first))))
         return first;
     return enter_plain(heap, batch, first, end);
 }

@@ -68,7 +68,7 @@ void process_heap_close(struct process_heap *heap)
     range_set_free(&heap->regions);
     range_set_free(&heap->mappings);
     free(heap->stack_totals.items);
-    free(heap->changes.items);
+    change_log_free(&heap->changes);
 }
 
 void process_heap_disown(struct process_heap *heap)

@@ -9,6 +9,7 @@
 
 #include "analysis/filter/filter.h"
 #include "analysis/heap/blocks.h"
+#include "analysis/heap/change_log.h"
 #include "analysis/heap/range_set.h"
 #include "analysis/heap/touched.h"
 #include "analysis/sites/origin.h"
@@ -75,25 +76,6 @@ struct counts {
     uint64_t missed;              /* an address was handed out again with no free in between */
 };
 
-/* Something whose meaning for the job depends on what other processes have done by then. */
-struct heap_change {
-    int64_t time;
-    uint64_t step, bytes; /* a fall is a negative number */
-    union {
-        uint64_t blocks;
-        const char *name; /* of the type in a failure: one of its definitions */
-    };
-    uint32_t stack; /* the process's stack total; in a failure, the stack's id */
-    enum change_kind {
-        LOGGED_BLOCKS,
-        LOGGED_NEW_STACK,
-        LOGGED_RESIDENT,
-        LOGGED_MAPPED,
-        LOGGED_FAILURE,
-        LOGGED_FAILED_MAPPING /* when the heap is not that of the mappings */
-    } kind;
-};
-
 #define FREED_LATELY 8192
 
 struct process_heap;
@@ -138,7 +120,11 @@ struct process_heap {
     struct level job, rank;
     uint64_t highest; /* of the job's level */
     bool logs_changes, logs_blocks;
-    VEC(struct heap_change) changes;
+    struct change_log changes;
+    /* Later peaks than the copies have, and the first change after each. 0 bytes for none. */
+    struct pending_peak {
+        uint64_t bytes, position;
+    } pending_of_job, pending_of_rank;
 
     /* Set by the job; see live_heap.h. */
     struct rank_total *rank_total; /* null if the filter leaves the process out */
@@ -187,8 +173,7 @@ ALWAYS_INLINE void process_heap_log(struct process_heap *heap, const litl_event_
                                     struct heap_change change)
 {
     change.time = event->time;
-    change.step = heap->step;
-    if (heap->logs_changes && unlikely(!vec_push(&heap->changes, change)))
+    if (heap->logs_changes && unlikely(!change_log_add(&heap->changes, &change, heap->step)))
         heap->has_failed = true;
 }
 

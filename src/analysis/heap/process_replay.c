@@ -185,7 +185,8 @@ void process_replay_run(struct process_replay *replay, struct read_context *cont
         return;
     replay->next = heap->end;
     if (heap->changes.count) /* a damaged file may have events after its end */
-        replay->next = MAX(replay->next, heap->changes.items[heap->changes.count - 1].time);
+        replay->next =
+            MAX(replay->next, change_log_entry(&heap->changes, heap->changes.count - 1)->time);
     stop(replay);
     process_heap_end_events(heap);
 }

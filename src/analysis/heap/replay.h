@@ -2,7 +2,8 @@
  *
  * Each process is replayed alone. But the job's peak needs to know what all held at each instant,
  * and a record of that for a whole run would be larger than the trace. So the work goes in rounds:
- * each process replays the same stretch of time, and then their changes are combined and dropped.
+ * the processes log their changes, and those up to a time that all have passed are combined and
+ * dropped.
  * The result is that of all events in the order of time, with ties in the order of processes.
  *
  * The input's threads and workers share the ranks. Workers all make the same calls, and stop at the

@@ -1,4 +1,5 @@
-/* One round of a job's replay: a stretch of time, and the processes that have events in it. */
+/* One round of a job's replay. The processes take some events each, and then their changes are
+ * combined over the stretch of time that all have passed. */
 #ifndef ANALYSIS_HEAP_ROUND_H
 #define ANALYSIS_HEAP_ROUND_H
 
@@ -37,17 +38,27 @@ struct due {
     uint64_t net, rise; /* of its blocks, without its end */
 };
 
-/* What a round has found. The first two are of the process that has stopped earliest within it,
- * after which nothing can be combined. */
-struct round_status {
-    int64_t stop;
-    uint32_t stopped; /* NO_PROCESS if all have come to its end */
-    unsigned gauges;  /* a bit for each that has changed */
-    bool has_huge;    /* changes so large that bounds may overflow */
-    uint64_t changes, steps;
-    uint64_t fill; /* of the fullest log, in 1024ths of what its worker allows */
+/* The next event of the process that lags most, before which everything can be combined. */
+struct round_stop {
+    int64_t time;
+    uint32_t process; /* NO_PROCESS if none has an event left up to that time */
 };
 #define NO_PROCESS UINT32_MAX
+
+#define ROUND_LENGTH_MAX (UINT64_MAX >> 2)
+
+struct change_sums {
+    uint64_t count;
+    uint32_t gauges;   /* a bit for each that has changed */
+    uint32_t has_huge; /* changes so large that bounds may overflow */
+};
+
+static inline void change_sums_add(struct change_sums *sums, struct change_sums part)
+{
+    sums->count += part.count;
+    sums->gauges |= part.gauges;
+    sums->has_huge |= part.has_huge;
+}
 
 /* Whole ranks, which one thread at a time works on. */
 struct rank_group {
@@ -56,7 +67,17 @@ struct rank_group {
     struct read_context context;
     struct report report;
 
-    struct round_status status;
+    struct group_turn {
+        bool is_taken;
+        unsigned thread; /* that has had it last */
+    } turn;
+    atomic_bool is_claimed; /* in round_share_groups */
+    struct round_stop stop;
+    bool can_go_on;
+    uint64_t backlog;               /* the size of its logs */
+    uint64_t steps, active, stride; /* of its last turn: events, processes and nanoseconds */
+
+    struct change_sums sums;
     bool has_failed, has_rank_peak; /* a rank may have reached one */
     struct slice_sum cells[CELLS];
     uint32_t used[GAUGES];       /* the later slices of each are empty */
@@ -72,14 +93,25 @@ struct round {
     bool is_shared;          /* among threads or workers */
     struct report_log *logs; /* by process */
 
-    int64_t first, last, target;
-    unsigned shift, slices;     /* a slice is 2^shift nanoseconds */
-    bool is_alone;              /* one process has it to itself */
-    uint64_t length;            /* for the next; it follows how dense the events are */
-    uint64_t budget, steps;     /* events for all of a worker's processes together, and for each */
-    uint64_t usual_steps;       /* of the last round that had several processes */
-    uint64_t thread_work;       /* fewer changes or events do not pay for starting threads */
-    struct round_status status; /* of all workers */
+    unsigned threads;     /* that it plans for */
+    uint64_t budget;      /* events in a round, for all of a worker's processes together */
+    unsigned lead;        /* how many budgets their logs may hold */
+    uint64_t thread_work; /* fewer changes or events do not pay for starting threads */
+
+    int64_t first, limit, target; /* no process goes past the second */
+    unsigned shift, slices;       /* a slice is 2^shift nanoseconds */
+    uint64_t length;              /* of a usual round's stretch */
+
+    /* If set, no other has anything up to that time, so it needs no log of its blocks. */
+    struct process_replay *alone;
+    struct rank_group *alone_group;
+    int64_t alone_last;
+
+    struct round_status {
+        struct round_stop stop;
+        uint64_t steps;
+    } status;                /* of all workers */
+    struct change_sums sums; /* the count is this worker's */
     struct peak_search *search;
     struct thread_pool *pool; /* until round_run gives false */
     unsigned pool_size;
@@ -88,6 +120,17 @@ struct round {
 static inline uint64_t round_offset(const struct round *round, int64_t time)
 {
     return time > round->first ? (uint64_t)time - (uint64_t)round->first : 0;
+}
+
+static inline bool round_stop_precedes(struct round_stop a, struct round_stop b)
+{
+    return a.time != b.time ? a.time < b.time : a.process < b.process;
+}
+
+static inline void round_stop_lower(struct round_stop *stop, struct round_stop other)
+{
+    if (round_stop_precedes(other, *stop))
+        *stop = other;
 }
 
 static inline bool level_may_peak(const struct level *level, uint64_t rise)
@@ -101,7 +144,7 @@ static inline struct change_ref round_ref(const struct round *round, const struc
 {
     const struct process_heap *heap = due->process->heap;
     bool is_end = index == PROCESS_END;
-    int64_t time = is_end ? due->process->next : heap->changes.items[index].time;
+    int64_t time = is_end ? due->process->next : change_log_entry(&heap->changes, index)->time;
 
     return (struct change_ref){2 * round_offset(round, time) + is_end, bytes,
                                (uint32_t)heap->process->index, index, cell};
@@ -116,7 +159,16 @@ void round_close(struct round *round);
  * has failed. All workers call it together. */
 bool round_run(struct round *round, int64_t target);
 
-/* Calls `work` with the round for each of `count` tasks, on threads if `amount` pays for them. */
-void round_share(struct round *round, size_t count, uint64_t amount, pool_task_fn *work);
+/* Its first half, which sets this worker's `status`. `running` counts the processes that have begun
+ * and not ended, and `amount` is as below. */
+void round_advance(struct round *round, uint64_t running, uint64_t amount);
+
+/* Calls `work` for each of `count` tasks, on threads if `amount` pays for them. */
+void round_share(struct round *round, size_t count, uint64_t amount, pool_task_fn *work,
+                 void *context);
+
+/* The same for each group, if it can be on the thread that has the group in its cache. */
+void round_share_groups(struct round *round, uint64_t amount,
+                        void (*work)(const struct round *round, struct rank_group *group));
 
 #endif

@@ -44,6 +44,7 @@ void peaks_begin(struct rank_group *group)
             memset(group->cells + gauge * SLICES_MAX, 0,
                    group->used[gauge] * sizeof(struct slice_sum));
     memset(group->used, 0, sizeof group->used);
+    group->sums = (struct change_sums){0};
     group->ordered.count = 0;
     group->has_rank_peak = false;
 }
@@ -62,17 +63,17 @@ ALWAYS_INLINE void add_to_cell(struct rank_group *group, enum gauge gauge, uint3
 static void add_one(struct rank_group *group, enum gauge gauge, uint32_t slice, uint64_t bytes)
 {
     add_to_cell(group, gauge, slice, (struct slice_sum){bytes, (int64_t)bytes > 0 ? bytes : 0, 1});
-    group->status.gauges |= 1u << gauge;
-    group->status.has_huge |= is_huge(bytes);
+    group->sums.gauges |= 1u << gauge;
+    group->sums.has_huge |= is_huge(bytes);
 }
 
 static void add_rare(const struct round *round, struct rank_group *group, const struct due *due,
                      uint32_t index)
 {
-    const struct heap_change *change = &due->process->heap->changes.items[index];
+    struct heap_change change = change_log_get(&due->process->heap->changes, index);
 
-    if (change_gauge(change) != GAUGES)
-        add_one(group, change_gauge(change), round_slice(round, change->time), change->bytes);
+    if (change_gauge(&change) != GAUGES)
+        add_one(group, change_gauge(&change), round_slice(round, change.time), change.bytes);
     else
         group->has_failed |= !vec_push(&group->ordered, round_ref(round, due, index, 0, 0));
 }
@@ -80,34 +81,38 @@ static void add_rare(const struct round *round, struct rank_group *group, const 
 void peaks_add(const struct round *round, struct rank_group *group, struct due *due)
 {
     const struct process_heap *heap = due->process->heap;
-    const struct heap_change *changes = heap->changes.items;
+    const struct change_log log = heap->changes;
     uint64_t sizes = 0, total = 0;
     int64_t top = 0;
 
     for (size_t i = 0, count = due->count; i < count;) {
-        uint32_t slice = round_slice(round, changes[i].time);
+        struct heap_change change = change_log_get(&log, i);
+        uint32_t slice = round_slice(round, change.time);
         int64_t last = round_slice_last(round, slice), rise = 0;
         uint64_t net = 0;
         size_t first = i;
 
-        if (unlikely(changes[i].kind != LOGGED_BLOCKS)) {
+        if (unlikely(change.kind != LOGGED_BLOCKS)) {
             add_rare(round, group, due, (uint32_t)i++);
             continue;
         }
         do {
-            net += changes[i].bytes;
+            net += change.bytes;
             rise = MAX(rise, (int64_t)net);
-            sizes |= changes[i].bytes + ((uint64_t)1 << 32);
-        } while (++i < count && changes[i].time <= last && changes[i].kind == LOGGED_BLOCKS);
+            sizes |= change.bytes + ((uint64_t)1 << 32);
+            if (++i == count)
+                break;
+            change = change_log_get(&log, i);
+        } while (change.time <= last && change.kind == LOGGED_BLOCKS);
         add_to_cell(group, GAUGE_BLOCKS, slice, (struct slice_sum){net, (uint64_t)rise, i - first});
         top = MAX(top, (int64_t)(total + (uint64_t)rise));
         total += net;
     }
     due->net = total;
     due->rise = sizes >> 33 ? UINT64_MAX : (uint64_t)top;
-    group->status.has_huge |= sizes >> 33 != 0;
-    group->status.gauges |= (unsigned)(sizes != 0) << GAUGE_BLOCKS;
-    group->status.changes += due->count;
+    group->sums.has_huge |= sizes >> 33 != 0;
+    group->sums.gauges |= (unsigned)(sizes != 0) << GAUGE_BLOCKS;
+    group->sums.count += due->count;
     group->has_rank_peak |= level_may_peak(&heap->rank_total->level, due->rise);
     for (enum gauge gauge = 0; due->ends && gauge < GAUGES; gauge++)
         add_one(group, gauge, round_slice(round, due->process->next), -held_in(heap, gauge));
@@ -132,18 +137,18 @@ bool peaks_choose(const struct round *round, struct rank_group *group, const boo
         bool is_in_run = false;
 
         for (uint32_t i = 0; i < due->count; i++) {
-            const struct heap_change *change = &heap->changes.items[i];
-            enum gauge gauge = change_gauge(change);
+            struct heap_change change = change_log_get(&heap->changes, i);
+            enum gauge gauge = change_gauge(&change);
 
             /* As peaks_add has counted them, even if a damaged file's times go back. */
-            if (!is_in_run || change->time > last || gauge != GAUGE_BLOCKS) {
-                slice = round_slice(round, change->time);
+            if (!is_in_run || change.time > last || gauge != GAUGE_BLOCKS) {
+                slice = round_slice(round, change.time);
                 last = round_slice_last(round, slice);
                 is_in_run = gauge == GAUGE_BLOCKS;
             }
             uint32_t cell = gauge * SLICES_MAX + slice;
             if (gauge != GAUGES && is_chosen[cell])
-                group->chosen.items[places[cell]++] = round_ref(round, due, i, change->bytes, cell);
+                group->chosen.items[places[cell]++] = round_ref(round, due, i, change.bytes, cell);
         }
         for (enum gauge gauge = 0; due->ends && gauge < GAUGES; gauge++) {
             uint32_t cell = gauge * SLICES_MAX + round_slice(round, due->process->next);
