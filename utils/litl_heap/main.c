@@ -96,6 +96,7 @@ static int open_runs(void)
 {
     int result = 0;
 
+    request.symbols.lasts_until_exit = true;
     symbols_attach(&request.symbols, &input);
     request.query.older = request.query.analysis = &analysis;
     if (request.subcommand->run == command_diff && !request.has_since && request.path_count == 2)
@@ -260,6 +261,8 @@ int main(int argc, char **argv)
 #ifdef M_MMAP_THRESHOLD
     /* A fixed threshold keeps large arrays in mappings, where they grow without being copied. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    /* Another thread's arena would grow page by page, and each time hold up all page faults. */
+    mallopt(M_TOP_PAD, 2 << 20);
 #endif
     cluster_start(read_options, argc, argv);
     cluster_join(&heap_command, &input);

@@ -8,9 +8,7 @@
 #define ROOMY_BUCKETS_EACH 4
 #define ADDED_SLOTS_MAX 256
 #define FEW_BLOCKS 64
-#define ROOMY_BUCKETS_MIN                                                  \
-    65536 /* past a few blocks; only the pages that are used cost anything \
-           */
+#define ROOMY_BUCKETS_MIN 65536 /* past a few blocks */
 
 /* A power of two. */
 static size_t buckets_for(const struct blocks *blocks, size_t slots)
@@ -28,13 +26,15 @@ static size_t buckets_for(const struct blocks *blocks, size_t slots)
 
 static bool make_buckets(struct blocks *blocks, size_t count)
 {
-    uint32_t *buckets = calloc(count, sizeof *buckets);
+    uint32_t *buckets =
+        count <= SIZE_MAX / sizeof *buckets ? malloc(count * sizeof *buckets) : NULL;
 
     if (!buckets)
         return false;
     free(blocks->buckets);
-    blocks->buckets = buckets;
-    array_prefer_huge_pages(blocks->buckets);
+    array_prefer_huge_pages(buckets);
+    /* A fresh page that is read first faults twice, and the second time interrupts every thread. */
+    blocks->buckets = memset(buckets, 0, count * sizeof *buckets);
     blocks->mask = (uint32_t)(count - 1);
     blocks->shift = 4 + (uint32_t)__builtin_ctzll(count);
     for (size_t i = 0; i < blocks->slots.count; i++) {

@@ -28,14 +28,23 @@ static void blame_site(const struct heap_analysis *analysis, struct calls *calls
     shares_free(&shares);
 }
 
+static struct finding sum_stacks(const struct replay *whole)
+{
+    struct finding finding = {0};
+
+    FOR_EACH_STACK_TOTAL (at, &whole->live_heap) {
+        finding.short_lived += at->short_lived.blocks;
+        amount_add(&finding.left, replay_live(whole, at));
+    }
+    return finding;
+}
+
 /* Weights are parts of the processes' own peaks, so that findings about memory compare. A peak that
  * is only a peak weighs a quarter, and churn, which costs time, at most a half. */
 struct finding heap_finding(const struct heap_analysis *analysis, struct calls *calls,
                             const struct heap_summary *summary)
 {
-    struct finding finding = {.short_lived = heap_total(analysis, OF_RUN | SHORT_LIVED_BLOCKS),
-                              .left = {heap_total(analysis, OF_RUN | LIVE_BLOCKS),
-                                       heap_total(analysis, OF_RUN | LIVE_BYTES)}};
+    struct finding finding = sum_stacks(&analysis->whole);
     struct warnings warnings = analysis_warnings(analysis);
     const struct holdings *held = &summary->holdings;
     const struct spread *spread = &summary->of_peaks;

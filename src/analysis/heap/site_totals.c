@@ -8,8 +8,8 @@ static const struct replay *replay_for(const struct heap_analysis *analysis, uns
     return figure & OF_RUN ? &analysis->whole : analysis->state;
 }
 
-static uint64_t figure_of(const struct replay *replay, const struct stack_total *at,
-                          unsigned figure)
+ALWAYS_INLINE uint64_t figure_of(const struct replay *replay, const struct stack_total *at,
+                                 unsigned figure)
 {
     figure &= ~OF_RUN;
     struct amount amount = figure <= LIVE_BLOCKS        ? replay_live(replay, at)
@@ -19,21 +19,30 @@ static uint64_t figure_of(const struct replay *replay, const struct stack_total 
     return figure % 2 ? amount.bytes : amount.blocks;
 }
 
+/* In batches, so that the frames of the stacks that count can be fetched ahead. */
 static void add_figures(const struct heap_analysis *analysis, const struct replay *replay,
                         struct shares *shares, const uint8_t figures[SHARE_VALUES])
 {
-    enum { PREFETCHED = 8 };
+    enum { BATCH = 64 };
     const struct stack_total *all = replay->live_heap.stack_totals.items;
 
-    FOR_EACH_STACK_TOTAL (at, &replay->live_heap) {
-        uint64_t values[SHARE_VALUES] = {0};
+    for (size_t first = 1; first < replay->live_heap.stack_totals.count; first += BATCH) {
+        size_t count = MIN(replay->live_heap.stack_totals.count - first, BATCH), kept = 0;
+        uint64_t values[BATCH][SHARE_VALUES] = {0}, any[BATCH] = {0};
+        uint8_t chosen[BATCH];
 
-        if ((size_t)(at - all) + PREFETCHED < replay->live_heap.stack_totals.count)
-            calls_prefetch(&at[PREFETCHED].origin);
         for (size_t i = 0; i < SHARE_VALUES; i++)
             if (figures[i] && replay_for(analysis, figures[i]) == replay)
-                values[i] = figure_of(replay, at, figures[i]);
-        shares_add(shares, &at->origin, values);
+                for (size_t n = 0; n < count; n++)
+                    any[n] |= values[n][i] = figure_of(replay, &all[first + n], figures[i]);
+        for (size_t n = 0; n < count; n++) {
+            chosen[kept] = (uint8_t)n;
+            kept += any[n] != 0;
+        }
+        for (size_t n = 0; n < kept; n++)
+            calls_prefetch(&all[first + chosen[n]].origin);
+        for (size_t n = 0; n < kept; n++)
+            shares_add(shares, &all[first + chosen[n]].origin, values[chosen[n]]);
     }
 }
 

@@ -9,7 +9,7 @@
 #include <libdeflate.h>
 #endif
 
-#include "base/bytes.h"
+#include "analysis/common/arrays.h"
 
 /* Null unless it is a compressed section of DWARF. */
 static const char *compressed_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
@@ -93,6 +93,8 @@ static void *inflate_rest(Elf *elf)
     struct libdeflate_decompressor *inflater = total ? libdeflate_alloc_decompressor() : NULL;
     char *memory = inflater ? malloc(total) : NULL, *to = memory;
 
+    if (memory)
+        array_prefer_huge_pages(memory);
     for (Elf_Scn *section = NULL; memory && (section = elf_nextscn(elf, section));) {
         size_t size = inflated_size(elf, section, &header);
 

@@ -4,9 +4,11 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "analysis/common/arrays.h"
 #include "analysis/symbols/elf_file.h"
 #include "analysis/symbols/object.h"
 #include "base/bytes.h"
+#include "base/radix_sort.h"
 
 #define MAX_NESTING 256
 
@@ -109,6 +111,35 @@ static int compare_symbols(const void *a, const void *b)
                                        : strcmp(second->name, first->name);
 }
 
+/* A large program has so many that qsort alone takes longer than reading them. */
+static bool sort_functions(struct object *object)
+{
+    size_t count = object->functions.count;
+    struct radix_item *items = array_alloc(count, 2 * sizeof *items);
+    struct symbol *sorted = items ? array_alloc(count, sizeof *sorted) : NULL;
+
+    if (sorted) {
+        for (size_t i = 0; i < count; i++)
+            items[i] = (struct radix_item){
+                (int64_t)(object->functions.items[i].address ^ (uint64_t)INT64_MIN),
+                &object->functions.items[i]};
+        const struct radix_item *order = count ? radix_sort(items, items + count, count) : NULL;
+        for (size_t i = 0, first = 0; i < count; i++) {
+            sorted[i] = *(const struct symbol *)order[i].value;
+            if (i + 1 < count && order[i + 1].key == order[i].key)
+                continue;
+            if (i > first)
+                qsort(sorted + first, i + 1 - first, sizeof *sorted, compare_symbols);
+            first = i + 1;
+        }
+        free(object->functions.items);
+        object->functions.items = sorted;
+        object->functions.capacity = count;
+    }
+    free(items);
+    return sorted;
+}
+
 static int compare_units(const void *a, const void *b)
 {
     return COMPARE(((const struct unit_range *)a)->start, ((const struct unit_range *)b)->start);
@@ -117,9 +148,8 @@ static int compare_units(const void *a, const void *b)
 bool object_index(struct object *object)
 {
     if (!add_symbols(object, object->main, false) || !add_symbols(object, object->debug, false) ||
-        !add_hidden_symbols(object) || !add_units(object))
+        !add_hidden_symbols(object) || !add_units(object) || !sort_functions(object))
         return false;
-    vec_sort(&object->functions, compare_symbols);
     vec_sort(&object->units, compare_units);
     return true;
 }

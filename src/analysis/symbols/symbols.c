@@ -240,7 +240,8 @@ int symbols_name_functions(struct symbols *symbols, struct trace_set *input, boo
 void symbols_close(struct symbols *symbols)
 {
     symbols_wait(symbols);
-    table_free(&symbols->objects, object_free);
+    if (!symbols->lasts_until_exit)
+        table_free(&symbols->objects, object_free);
     free(symbols->host_mounts);
 }
 

@@ -10,6 +10,7 @@ struct symbols {
     VEC(const char *) debug_folders;
     VEC(const char *) path_maps; /* each OLD=NEW */
     const char *sysroot;
+    bool lasts_until_exit; /* so closing leaves the modules open: libdw is slow to free them */
 
     struct trace_set *input;
     struct table objects; /* by path and build id */
