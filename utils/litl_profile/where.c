@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 
+#include "base/range_list.h"
 #include "utils/litl_profile/waits_view.h"
 
 #define RANGES_SHOWN 12
@@ -86,7 +87,8 @@ static void put_cycle(const struct profile_query *query, const struct where *whe
 /* "ranks 0-3,7", or "12 threads of ranks 0-3". */
 static void write_members(struct out *out, const struct thread_place *places, size_t count)
 {
-    size_t ranks = 0, ranges = 0, mains = 0;
+    struct range_list list = {.limit = RANGES_SHOWN};
+    size_t ranks = 0, mains = 0;
 
     for (size_t i = 0; i < count; i++) {
         const litl_process_info_t *info = &places[i].thread->process->info;
@@ -101,19 +103,17 @@ static void write_members(struct out *out, const struct thread_place *places, si
     if (ranks != count || mains != count)
         out_format(out, "%s threads%s", COUNT(count), ranks ? " of " : "");
     out_format(out, "%s%s", ranks ? "rank" : "", ranks > 1 ? "s" : "");
-    for (size_t i = 0; i < count && ranges <= RANGES_SHOWN;) {
+    for (size_t i = 0; i < count && list.ranges <= RANGES_SHOWN;) {
         int64_t first = places[i++].thread->process->info.rank, last = first;
 
         while (i < count && first >= 0 && places[i].thread->process->info.rank - last <= 1)
             last = places[i++].thread->process->info.rank;
-        if (first < 0)
-            continue;
-        out_char(out, ranges ? ',' : ' ');
-        if (ranges++ == RANGES_SHOWN)
-            out_format(out, "... (%s in all)", COUNT(ranks));
-        else
-            out_format(out, first < last ? "%" PRId64 "-%" PRId64 : "%" PRId64, first, last);
+        if (first >= 0)
+            range_list_add(&list, (uint64_t)first, (uint64_t)last);
     }
+    out_format(out, "%s%s", list.ranges ? " " : "", list.text);
+    if (list.ranges > RANGES_SHOWN)
+        out_format(out, " (%s in all)", COUNT(ranks));
 }
 
 static bool awaits_alike(const struct thread_place *a, const struct thread_place *b)
