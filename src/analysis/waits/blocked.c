@@ -1,26 +1,10 @@
-/* Works out whom each thread needs in order to go on. In doubt it can, so a cycle is a deadlock.
- *
- * The graph's nodes are the threads, then the ranks, and then sets of either. */
+/* Works out whom each thread needs in order to go on. In doubt it can, so a cycle is a deadlock. */
 #include "config.h"
 
-#include "analysis/waits/last_state.h"
-#include "analysis/waits/wait_graph.h"
+#include "analysis/waits/blocked.h"
 
 /* The traces of a running job are read one after another, so a younger call may have returned. */
 #define SETTLED_NS 200000000
-
-struct judge {
-    struct last_state *state;
-    struct wait_graph graph;
-    struct table sets;   /* shared nodes, plus 1 */
-    struct table posted; /* has the keys of sends and receives */
-    size_t *first;       /* by rank: its first operation */
-};
-
-static size_t rank_node(const struct judge *judge, const struct mpi_rank *rank)
-{
-    return judge->state->thread_count + rank->index;
-}
 
 /* Gives true if it is new, and so has no members yet. */
 static bool find_set(struct judge *judge, uint64_t key, bool needs_any, size_t *node)
@@ -122,15 +106,6 @@ static size_t members_node(struct judge *judge, const struct operation *operatio
     if (visit.has_two_groups)
         vec_sort(&judge->graph.nodes.items[visit.node].needs, compare_nodes);
     return visit.node;
-}
-
-static void add_awaited(struct thread_place *place, struct awaited awaited)
-{
-    for (size_t i = 0; i < place->awaited_count; i++)
-        if (place->awaited[i].rank == awaited.rank && place->awaited[i].thread == awaited.thread)
-            return;
-    if (!(place->awaits_more |= place->awaited_count == AWAITED_MAX))
-        place->awaited[place->awaited_count++] = awaited;
 }
 
 /* False if it needs nobody, as far as the trace shows. */
@@ -257,75 +232,6 @@ static void judge_thread(struct judge *judge, size_t node)
         need_thread(judge, node, lock->holder);
 }
 
-static void await_node(const struct judge *judge, struct thread_place *place, size_t node)
-{
-    const struct last_state *state = judge->state;
-
-    if (node < state->thread_count) {
-        add_awaited(place, (struct awaited){-1, state->threads[node].place.thread});
-        return;
-    }
-    const struct mpi_rank *rank =
-        &state->rounds.messages.ranks.list.items[node - state->thread_count];
-    if (rank->process != place->thread->process || !place->awaits_any)
-        add_awaited(place, (struct awaited){rank->number, NULL});
-}
-
-static void describe_needs(const struct judge *judge, size_t node)
-{
-    const struct wait_node *nodes = judge->graph.nodes.items;
-    struct thread_place *place = &judge->state->threads[node].place;
-    size_t first_set = judge->state->thread_count + judge->state->rounds.messages.ranks.list.count;
-
-    place->is_deadlocked = !nodes[node].is_free;
-    place->awaits_any = nodes[node].needs_any;
-    VEC_FOR_EACH (needed, &nodes[node].needs) {
-        if (needed < first_set) {
-            await_node(judge, place, needed);
-            continue;
-        }
-        place->awaits_any |= nodes[needed].needs_any && nodes[node].needs.count == 1;
-        for (size_t i = 0; i < nodes[needed].needs.count && !place->awaits_more; i++)
-            await_node(judge, place, nodes[needed].needs.items[i]);
-    }
-}
-
-/* A rank is among those that could answer its own wildcard, but a cycle says more through another.
- */
-static size_t next_thread(const struct judge *judge, size_t node)
-{
-    const struct mpi_rank *rank = judge->state->threads[node].rank;
-
-    do
-        node = wait_graph_next(&judge->graph, node, rank ? rank_node(judge, rank) : SIZE_MAX);
-    while (node >= judge->state->thread_count);
-    return node;
-}
-
-static bool find_cycle(struct judge *judge, struct where *where)
-{
-    struct wait_node *nodes = judge->graph.nodes.items;
-    size_t at = 0;
-
-    while (at < judge->state->thread_count && nodes[at].is_free)
-        at++;
-    if (at == judge->state->thread_count)
-        return true;
-    for (; !nodes[at].is_visited; at = next_thread(judge, at))
-        nodes[at].is_visited = true;
-    for (; nodes[at].is_visited; at = next_thread(judge, at)) {
-        const struct thread_place *place = &judge->state->threads[at].place;
-
-        nodes[at].is_visited = false;
-        if (place->inside.count &&
-            !vec_push(
-                &where->cycle,
-                (struct cycle_step){place->thread, place->inside.items[place->inside.count - 1]}))
-            return false;
-    }
-    return true;
-}
-
 static int compare_operations(const void *a, const void *b)
 {
     const struct operation *first = a, *second = b;
@@ -374,9 +280,7 @@ bool blocked_judge(struct last_state *state, struct where *where)
     for (size_t i = 0; i < state->thread_count && !graph->has_failed; i++)
         judge_thread(&judge, i);
     wait_graph_solve(graph);
-    for (size_t i = 0; i < state->thread_count && !graph->has_failed; i++)
-        describe_needs(&judge, i);
-    graph->has_failed = graph->has_failed || !find_cycle(&judge, where);
+    graph->has_failed = graph->has_failed || !blocked_describe(&judge, where);
     wait_graph_free(graph);
     table_free(&judge.sets, NULL);
     table_free(&judge.posted, NULL);

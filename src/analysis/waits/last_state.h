@@ -1,4 +1,4 @@
-/* What where.c has gathered by the end of the events, for blocked.c to judge. */
+/* What last_state_events.c has gathered by the end of the events, for blocked.c to judge. */
 #ifndef ANALYSIS_WAITS_LAST_STATE_H
 #define ANALYSIS_WAITS_LAST_STATE_H
 
@@ -41,10 +41,18 @@ struct lock_state {
     uint64_t depth;
 };
 
+struct placed_misfit {
+    struct code_misfit misfit;
+    size_t process;
+    uint64_t serial;
+};
+
 /* Each worker has one, with a place for every thread. */
 struct last_state {
     struct rounds rounds;
     struct filter filter; /* borrowed, for its table of names */
+    VEC(struct placed_misfit) misfits;
+    uint64_t misfits_met;
     struct thread_state *threads, *current;
     size_t thread_count;
     struct table by_thread, by_tid;
@@ -65,6 +73,18 @@ static inline void *last_state_entry(struct last_state *state, struct table *tab
     state->has_failed |= !value;
     return value;
 }
+
+/* last_state_events.c: the hooks of the rounds, whose context is the state; and, after the last
+ * event, what fills in a thread's place. */
+message_fn last_state_take_message;
+mpi_call_fn last_state_take_call;
+void last_state_take_event(void *context, const litl_event_t *recorded);
+void last_state_list_spans(struct last_state *state, struct thread_state *thread);
+
+/* last_state_codes.c, for a filter that has codes. The second leaves all misfits in worker 0's
+ * filter, in one exchange, and gives false if that has failed. */
+const litl_event_t *last_state_apply_codes(struct last_state *state, const litl_event_t *recorded);
+bool last_state_gather_misfits(struct last_state *state);
 
 /* Adds the other workers' to worker 0's, in one exchange. False if that has failed. */
 bool last_state_gather(struct last_state *state, struct calls *calls);
