@@ -1,6 +1,7 @@
 """Any number of threads or workers gives the bytes that one does. Usage: shared.py threads, or shared.py LAUNCHER..."""
 
 import random
+import re
 import struct
 import subprocess
 import sys
@@ -55,6 +56,14 @@ def make_exchange():
     return [write(f"m{rank}.litl", calls(rank), rank=rank, size=4) for rank in range(4)]
 
 
+def make_misfits():
+    """Each code is told of once, by rank and then by time."""
+    Path("misfits").write_text("".join(f"{code},step{code},event,a:uint8\n" for code in (1, 2, 3)))
+    codes = [{90: 3}, {20: 1, 30: 3}, {5: 2, 6: 1}]
+    return [write(f"n{rank}.litl", script("0+step") + [event(time, "code", number=code) for time, code in own.items()], rank=rank, size=3)
+            for rank, own in enumerate(codes)]
+
+
 def run(*words):
     done = subprocess.run(words, capture_output=True, timeout=120)
     page = Path("page.html").read_bytes() if "report" in words else b""
@@ -77,9 +86,15 @@ def main():
             got = run(*other, *words)
             assert got[:2] == (text, page), (other, command)
             assert [line.split(b":", 1)[1] for line in got[2]] == [line.split(b":", 1)[1] for line in messages], (other, command, got[2], messages)
-    words = ["where", "--json", *make_hung_job()]
+    hung = make_hung_job()
+    for words in ["where", "--json", *hung], ["waits", "--json", *hung]:
+        text = run("litl_profile", "--jobs=1", *words)[0].decode()
+        assert "deadlock" in text, text
+        for other in others:
+            expect(run(*other, *words)[0].decode(), text)
+    words = ["where", "--names=misfits", *make_misfits()]
     for other in others:
-        expect(run(*other, *words)[0].decode(), run("litl_profile", "--jobs=1", *words)[0].decode())
+        expect(re.findall(r"misfits:(\d): the fields do not fit", str(run(*other, *words)[2])), ["3", "1", "2"])
     words = ["report", "-o", "page.html", *make_exchange()]
     page = run("litl_profile", "--jobs=1", *words)[1]
     assert b'"kept_messages":4' in page and all(run(*other, *words)[1] == page for other in others)

@@ -1,6 +1,6 @@
 /* The waits of calls that never returned. Their partners have not come, so the events name none:
- * a second pass, that of `where`, finds whom each still needs. Worker 0 judges, and tells the
- * others. */
+ * a second pass, that of `where`, finds whom each still needs. Worker 0 judges by its result, and
+ * tells the others. */
 #include "config.h"
 
 #include "analysis/waits/collectives.h"
@@ -124,68 +124,72 @@ static void take_cycle(struct search *search, const struct where *where)
         result->deadlock.count = 0;
 }
 
-static size_t judge(struct search *search)
+/* Workers that are programs all take part. Threads leave it to worker 0, which starts its own. */
+static bool find_places(struct search *search, struct where *where)
 {
     struct trace_set *set = search->rounds.set;
-    struct workers *workers = set->workers;
-    struct report report = set->report;
-    struct where where = {0};
-    size_t count = 0;
 
-    for (size_t i = 0; i < search->waiter_count; i++)
-        count += is_in_open_call(search, &search->waiters[i]);
-    if (!count)
-        return 0;
+    if (!set->workers && !search->result)
+        return true;
+    struct report report = set->report;
     set->report.function = NULL; /* the first pass has told of any damage */
-    VEC_FOR_EACH (process, &set->processes)
-        search_check(search, !trace_set_load(process));
-    set->workers = NULL;
-    search_check(search, !where_find(&where, set, &(struct filter){0}, NULL));
-    set->workers = workers;
+    bool is_fine = !where_find(where, set, &(struct filter){0}, NULL);
     set->report = report;
-    take_cycle(search, &where);
-    for (size_t i = 0; i < where.threads.count; i++) {
+    return search_check(search, is_fine);
+}
+
+static void judge(struct search *search, const struct where *where)
+{
+    take_cycle(search, where);
+    for (size_t i = 0; i < where->threads.count; i++) {
         struct waiter *waiter =
-            table_get(&search->by_thread, (uintptr_t)where.threads.items[i].thread);
+            table_get(&search->by_thread, (uintptr_t)where->threads.items[i].thread);
 
         waiter->is_blocked = is_in_open_call(search, waiter) &&
-                             kind_of(waiter, &where.threads.items[i]) != WAIT_KINDS;
+                             kind_of(waiter, &where->threads.items[i]) != WAIT_KINDS;
     }
-    for (size_t i = 0; i < where.threads.count; i++) {
+    for (size_t i = 0; i < where->threads.count; i++) {
         struct waiter *waiter =
-            table_get(&search->by_thread, (uintptr_t)where.threads.items[i].thread);
+            table_get(&search->by_thread, (uintptr_t)where->threads.items[i].thread);
 
         if (!waiter->is_blocked)
             continue;
-        waiter->is_deadlocked = search->last_to_block && where.threads.items[i].is_deadlocked;
-        waiter->blocked_by = find_cause(search, waiter, &where.threads.items[i]);
+        waiter->is_deadlocked = search->last_to_block && where->threads.items[i].is_deadlocked;
+        waiter->blocked_by = find_cause(search, waiter, &where->threads.items[i]);
         PUT_RECORD(&search->rounds.workers->to[waiter->owner],
                    (struct open_wait){waiter->index,
                                       waiter->blocked_by ? waiter->blocked_by->index : NO_THREAD,
-                                      kind_of(waiter, &where.threads.items[i]),
+                                      kind_of(waiter, &where->threads.items[i]),
                                       waiter->is_deadlocked ? search->deadlock_time : INT64_MAX});
     }
-    VEC_FOR_EACH (note, &where.notes.list)
+    VEC_FOR_EACH (note, &where->notes.list)
         notes_add(&search->result->notes, "%s", note);
-    where_free(&where);
-    return count;
 }
 
 bool open_waits_add(struct search *search, size_t *count)
 {
-    bool may_have_some = false;
+    struct rounds *rounds = &search->rounds;
+    bool may_have_some = false, has_some = false;
+    struct where where = {0};
 
-    VEC_FOR_EACH (process, &search->rounds.set->processes)
+    VEC_FOR_EACH (process, &rounds->set->processes)
         may_have_some |= is_stopped_early(search, process);
     if (!may_have_some)
         return true;
     if (!gather_threads(search))
         return false;
+    for (size_t i = 0; search->result && i < search->waiter_count; i++)
+        has_some = (*count += is_in_open_call(search, &search->waiters[i]));
     if (search->result)
-        *count = judge(search);
-    if (!rounds_deliver(&search->rounds))
+        rounds_put_for_all(rounds, &has_some, sizeof has_some);
+    if (!rounds_deliver(rounds) || !packet_take(rounds->workers->from, &has_some, sizeof has_some))
         return false;
-    for (struct open_wait wait; packet_take(search->rounds.workers->from, &wait, sizeof wait);)
+    if (has_some && find_places(search, &where) && search->result)
+        judge(search, &where);
+    where_free(&where);
+    if (!rounds_deliver(rounds))
+        return false;
+    for (struct open_wait wait; packet_take(rounds->workers->from, &wait, sizeof wait);)
         add_wait(search, wait);
     return true;
 }
