@@ -12,9 +12,9 @@ TARGET = 1.7
 MANY_RANKS = 10_000
 
 
-def ask(rig: Rig, answers: set[str], command: list[str]) -> Figures:
+def ask(rig: Rig, answers: dict[str, list[str]], command: list[str]) -> Figures:
     figures, text = measure(rig, command)
-    answers.add(text)
+    answers.setdefault(text, command)
     return figures
 
 
@@ -25,16 +25,16 @@ def compare(rig: Rig, label: str, tool: str, words: list[str]) -> None:
     parallel = rig.tool(f"{tool}_mpi")
     commands = {"one": [*one, rig.tool(tool), *words], "two": [*two, rig.tool(tool), *words]}
     commands |= {f"{n} workers": [*MPIRUN[:-1], str(n), parallel, "--jobs=1", *words] for n in (1, 2)}
-    answers: set[str] = set()
+    answers: dict[str, list[str]] = {}
     jobs = {name: partial(ask, rig, answers, command) for name, command in commands.items()}
-    jobs["start"] = partial(ask, rig, set(), [*MPIRUN, parallel, "--version"])
+    jobs["start"] = partial(ask, rig, {}, [*MPIRUN, parallel, "--version"])
     if baseline := baseline_tool(tool):
-        jobs["baseline"] = partial(ask, rig, set(), [*two, baseline, *words])
+        jobs["baseline"] = partial(ask, rig, {}, [*two, baseline, *words])
         if subprocess.run([baseline, *words], capture_output=True).returncode:
             del jobs["baseline"]
     wall = {name: got["wall"] for name, got in in_turn(jobs, min(ROUNDS, 2), min).items()}
     if len(answers) != 1:
-        raise SystemExit(f"{label}: the answers differ")
+        raise SystemExit(f"{label}: the answers differ\n" + "".join(f"$ {' '.join(command)}\n{text}" for text, command in answers.items()))
     ratio = wall["one"] / wall["two"]
     before = f"; the baseline takes {wall['baseline']:.2f} s" if "baseline" in wall else ""
     row(f"{label}, two cores", f"{wall['one']:.2f} to {wall['two']:.2f} s, {ratio:.2f} times{before}", f"{TARGET} times", ratio >= TARGET)
@@ -58,8 +58,8 @@ def write_halo(rig: Rig, ranks: int, events: int) -> str:
 def show_fixed_costs(rig: Rig) -> None:
     """The ranks have next to no events, so what is left is the cost of each rank."""
     folder = write_halo(rig, MANY_RANKS, MANY_RANKS * 100)
-    jobs = {f"{n}": partial(ask, rig, set(), [rig.tool("litl_profile"), "flat", f"--jobs={n}", "--rank=0", folder]) for n in (1, 2)}
-    jobs |= {word: partial(ask, rig, set(), [rig.tool("litl_profile"), word, "--jobs=1", folder]) for word in ("flat", "waits")}
+    jobs = {f"{n}": partial(ask, rig, {}, [rig.tool("litl_profile"), "flat", f"--jobs={n}", "--rank=0", folder]) for n in (1, 2)}
+    jobs |= {word: partial(ask, rig, {}, [rig.tool("litl_profile"), word, "--jobs=1", folder]) for word in ("flat", "waits")}
     got = in_turn(jobs, min(ROUNDS, 2), min)
     each = {name: figures["wall"] / MANY_RANKS * 1e6 for name, figures in got.items()}
     row(f"opening {MANY_RANKS:,} files", f"{each['1']:.0f} us each, {each['2']:.0f} us on two threads")
