@@ -1,6 +1,6 @@
 """Waits, paths, efficiencies and matrices of forged jobs, against figures worked out by hand."""
 
-from jobs import Process, ask, causes_of, expect, expect_note, job, run, waits_of
+from jobs import Process, ask, causes_of, expect, expect_note, in_rounds, job, run, waits_of
 
 
 def thread_waits(process):
@@ -17,6 +17,18 @@ def late_sender():
     b.call("prepare", 0, 50).call("assemble", 50, 1000, site="fem@88").call("MPI_Send", 1000, 1005, peer=0)
     b.begin("MPI_Finalize", 1200)
     return ranks
+
+
+def test_a_send_to_another_worker_waits_for_its_receiver_however_long_it_takes():
+    """Past 4.3 s, its times do not fit the short record."""
+    for pause, delay in (100, 500), (5 * 10**9, 500), (100, 5 * 10**9):
+        a, b = ranks = job(2)
+        for start in range(10, 10**11, 10**10):
+            waiting = start + pause
+            a.call("MPI_Isend", start, start + 5, peer=1, request=1).call("MPI_Wait", waiting, waiting + delay + 9, completes=[1])
+            b.call("MPI_Recv", waiting + delay, waiting + delay + 8, peer=0)
+        expect(waits_of(ask("waits", ranks)), {("late_receiver", 0, 1): 10 * delay})
+        expect(in_rounds([each.write() for each in ranks], 64)[:2], [10 * delay] * 2)
 
 
 def test_names_the_line_the_cause_and_what_it_was_doing():

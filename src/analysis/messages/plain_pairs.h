@@ -50,7 +50,9 @@ ALWAYS_INLINE void plain_pop_receive(struct channels *channels, struct channel *
 }
 
 /* These two settle a posting as done, which the caller may then no longer use; unless they give its
- * partner. The caller then deals with the message, and calls posting_free on both. */
+ * partner. The caller then deals with the message, and calls posting_free on both. A send to
+ * another worker's rank gives itself, for the caller to take there; then the caller forgets its
+ * channel if that is unused. */
 ALWAYS_INLINE struct posting *plain_complete_send(struct channels *channels, struct posting *send)
 {
     struct channel *channel = send->channel;
@@ -74,14 +76,10 @@ ALWAYS_INLINE struct posting *plain_complete_send(struct channels *channels, str
         plain_pop_receive(channels, channel);
         return receive;
     }
+    if (channel->is_remote)
+        return send;
     send->channel = NULL;
-    if (!channel->is_remote) {
-        channel_add_sent(channel, send);
-        return NULL;
-    }
-    remote_put_send(channels, channel, send);
-    if (unlikely(!channel->recent_count))
-        channel_forget_if_unused(channels, channel);
+    channel_add_sent(channel, send);
     return NULL;
 }
 

@@ -3,11 +3,11 @@
 
 #include "analysis/messages/remote.h"
 
-#include "analysis/messages/plain_pairs.h"
+#include "analysis/messages/channel.h"
 
 struct send_record {
     uint32_t type;
-    uint8_t state, is_raced, starts_in_pause, is_plain;
+    uint8_t state, is_raced, starts_in_pause;
     uint32_t sender, receiver;
     uint64_t key, original, places;
     int64_t bytes;
@@ -30,32 +30,9 @@ void remote_put_send(struct channels *channels, const struct channel *channel,
 
     PUT_RECORD(&channels->workers->to[receiver->worker],
                (struct send_record){RECORD_OF_SEND, (uint8_t)send->state, send->is_raced,
-                                    send->starts_in_pause, send->is_plain, send->side.rank->index,
-                                    receiver->index, channel->key, (uintptr_t)send, send->places,
-                                    send->side.bytes, send->side.marks});
-}
-
-/* The usual send finds its receive waiting, and needs no posting here. */
-static inline bool pair_at_once(struct channels *channels, struct channel *channel,
-                                const struct send_record *record)
-{
-    struct posting *receive = channel->heads[RECEIVES];
-    struct message_side send;
-
-    if (!record->is_plain || channel->first_sent || !receive || !receive->is_plain ||
-        receive->state == POSTING_OPEN || !plain_may_pair(channel))
-        return false;
-    send.rank = channel->ranks[SENDS];
-    send.bytes = record->bytes;
-    send.marks = record->marks;
-    PUT_RECORD(&channels->workers->to[send.rank->worker],
-               (struct answer_record){RECORD_OF_ANSWER, MESSAGE_MATCHED, true, record->receiver,
-                                      record->original, receive->side.bytes, receive->side.marks});
-    channels->function(channels->context, &(struct message){MESSAGE_MATCHED, &send, &receive->side,
-                                                            .is_send_elsewhere = true});
-    plain_pop_receive(channels, channel);
-    posting_release(channels, receive);
-    return true;
+                                    send->starts_in_pause, send->side.rank->index, receiver->index,
+                                    channel->key, (uintptr_t)send, send->places, send->side.bytes,
+                                    send->side.marks});
 }
 
 void remote_take_send(struct channels *channels, struct packet *packet)
@@ -65,8 +42,6 @@ void remote_take_send(struct channels *channels, struct packet *packet)
     struct channel *channel = table_get(&channels->by_key, record.key);
     struct posting *send;
 
-    if (channel && pair_at_once(channels, channel, &record))
-        return;
     if ((!channel && !(channel = channel_add(channels, record.key, &ranks[record.sender],
                                              &ranks[record.receiver]))) ||
         !(send = channels_new_posting(channels, &ranks[record.sender])))

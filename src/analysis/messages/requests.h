@@ -38,6 +38,35 @@ static inline struct posting *requests_find(struct mpi_rank *rank, uint64_t key,
     return posting;
 }
 
+struct request_postings {
+    struct posting *send, *receive;
+};
+
+/* These two do as requests_find, for both postings of a request. */
+static inline struct request_postings requests_find_both(const struct mpi_rank *rank,
+                                                         int64_t request)
+{
+    uint64_t key = requests_key(request, false);
+
+    return likely(key + 1 < rank->first_requests.count)
+               ? (struct request_postings){rank->first_requests.items[key],
+                                           rank->first_requests.items[key + 1]}
+               : (struct request_postings){table_get(&rank->requests, key),
+                                           table_get(&rank->requests, key + 1)};
+}
+
+static inline void requests_remove_both(struct mpi_rank *rank, int64_t request)
+{
+    uint64_t key = requests_key(request, false);
+
+    if (likely(key + 1 < rank->first_requests.count)) {
+        rank->first_requests.items[key] = rank->first_requests.items[key + 1] = NULL;
+    } else {
+        table_remove(&rank->requests, key);
+        table_remove(&rank->requests, key + 1);
+    }
+}
+
 static inline void requests_keep(struct channels *channels, struct mpi_rank *rank, uint64_t key,
                                  struct posting *posting)
 {
@@ -45,7 +74,7 @@ static inline void requests_keep(struct channels *channels, struct mpi_rank *ran
         requests_keep_in(channels, rank, &rank->requests, key, posting);
         return;
     }
-    while (unlikely(key >= rank->first_requests.count))
+    while (unlikely((key | 1) >= rank->first_requests.count))
         if ((channels->has_failed |= !vec_push(&rank->first_requests, NULL)))
             return;
     requests_settle(channels, rank, rank->first_requests.items[key], POSTING_DOUBTFUL);

@@ -91,6 +91,7 @@ const struct call_plan *call_plans_renew(struct search *search, struct waiter *w
         plan->style != layout->style)
         make_plan(search, plan, layout);
     plan->stamp = search->plan_stamp;
+    plan->end_tag = NO_TAG;
     plan->shape = &reader->shapes[tag];
     return plan;
 }

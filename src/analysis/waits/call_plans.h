@@ -7,6 +7,8 @@
 
 #define FIELD(name) (1u << MPI_FIELD_##name)
 
+#define NO_TAG UINT64_MAX
+
 enum plan_kind {
     PLAN_GENERAL,
     PLAN_SKIP,
@@ -25,6 +27,10 @@ struct call_plan {
      * search's. */
     uint64_t stamp;
     struct shape *shape;
+
+    /* Of a begin: the tag of an end that fits it, or NO_TAG; and that tag's plan. */
+    uint64_t end_tag;
+    const struct call_plan *end;
 
     uint8_t kind, flags, stack; /* the last is its place in a row, plus 1; or 0 */
     uint8_t style;

@@ -12,13 +12,19 @@
 #include "analysis/waits/search.h"
 
 /* A call that may have waited. A thread's are numbered, and a mark has the number of the next. In a
- * packet, the marks of its dependencies follow, which are on threads of the same replayer. */
+ * packet, the marks of its dependencies follow, which are on threads of the same replayer. Only the
+ * path needs starts: then the call's comes next, and each mark's after it. */
 struct call_record {
-    uint32_t type, thread, number, edges, dependency_count;
+    uint32_t type, thread, number, edges;
+    uint32_t dependency_count : 30, is_mpi : 1, is_in_run : 1;
     uint32_t join_total; /* unless 0, its start is a mark of that join, which it also uses */
     uint64_t join_key, useful;
-    int64_t start, end;
-    bool is_mpi, is_in_run;
+    int64_t end;
+};
+
+struct mark_record {
+    uint32_t thread, number;
+    uint64_t useful;
 };
 
 /* It goes to the replayer of the mark's thread. */
@@ -44,7 +50,6 @@ struct begin_record {
 
 /* It also chooses each waiter's replayer. False when out of memory. */
 bool call_replay_open(struct search *search);
-bool call_replay_has_worker(const struct search *search, unsigned worker);
 
 /* Takes the packet's records, from the next on, for as long as they are its own. */
 void call_replay_take(struct search *search, struct packet *packet);

@@ -5,30 +5,30 @@
 
 #include "analysis/waits/call_replay_state.h"
 
-struct join {
-    struct edge *users;
-    uint64_t key;
-    uint32_t total, arrived; /* the first is 0 in a spare one */
-    uint32_t own_count, own_pending, holds;
-    bool is_new; /* more of its parts may come in this round */
-    struct gate gate;
-};
-
 static inline struct join *find_join(struct search *search, uint64_t key, uint32_t total)
 {
     struct call_replay *replay = search->replay;
-    struct join **recent = &replay->recent_joins[key % COUNT_OF(replay->recent_joins)];
-    struct join *join = *recent;
+    struct join *join = serial_table_get(&replay->joins_by_key, key);
 
-    if (join && join->key == key && join->total)
+    if (join)
         return join;
-    if ((join = table_get(&replay->joins_by_key, key)))
-        return *recent = join;
     if (!search_check(search, (join = pool_get(&replay->joins, sizeof *join)) &&
-                                  table_put(&replay->joins_by_key, key, join)))
+                                  serial_table_add(&replay->joins_by_key, key, join)))
         return NULL;
     *join = (struct join){.key = key, .total = total};
-    return *recent = join;
+    return join;
+}
+
+ALWAYS_INLINE void release_users(struct search *search, struct join *join, bool for_path)
+{
+    const struct gate gate = join->gate;
+
+    for (struct edge *user = join->users, *next; user; user = next) {
+        next = user->next;
+        open_own_gate(search, user->thread, user->number, &gate, for_path);
+        pool_put(&search->replay->edges, user);
+    }
+    join->users = NULL;
 }
 
 static void end_if_whole(struct search *search, struct join *join)
@@ -37,19 +37,18 @@ static void end_if_whole(struct search *search, struct join *join)
 
     if (join->arrived < join->total || join->is_new || join->own_pending)
         return;
-    for (struct edge *user; (user = join->users); pool_put(&replay->edges, user)) {
-        join->users = user->next;
-        call_replay_open_gate(search, user->thread, user->number, &join->gate);
-    }
+    if (search->wants_path)
+        release_users(search, join, true);
+    else
+        release_users(search, join, false);
     if (join->holds)
         return;
     hop_release(&replay->tree, join->gate.path);
-    table_remove(&replay->joins_by_key, join->key);
-    join->total = 0;
+    serial_table_remove(&replay->joins_by_key, join->key);
     pool_put(&replay->joins, join);
 }
 
-static void end_own_marks(struct search *search, struct join *join)
+void join_end_own_marks(struct search *search, struct join *join)
 {
     struct call_replay *replay = search->replay;
     struct workers *workers = search->rounds.workers;
@@ -70,14 +69,7 @@ static void end_own_marks(struct search *search, struct join *join)
     end_if_whole(search, join);
 }
 
-void join_arrive(struct search *search, struct join *join, const struct gate *gate)
-{
-    gate_raise(search, &join->gate, gate);
-    if (!--join->own_pending)
-        end_own_marks(search, join);
-}
-
-static inline struct join *renew_join(struct search *search, uint64_t key, uint32_t total)
+struct join *join_renew(struct search *search, uint64_t key, uint32_t total)
 {
     struct join *join = find_join(search, key, total);
 
@@ -88,33 +80,10 @@ static inline struct join *renew_join(struct search *search, uint64_t key, uint3
     return join;
 }
 
-struct join *join_expect(struct search *search, uint64_t key, uint32_t total)
-{
-    struct join *join = renew_join(search, key, total);
-
-    if (join) {
-        join->own_count++;
-        join->own_pending++;
-    }
-    return join;
-}
-
-void join_use(struct search *search, struct join *join, uint32_t thread, uint32_t number)
-{
-    struct edge *user = pool_get(&search->replay->edges, sizeof *user);
-
-    if (!search_check(search, user))
-        return;
-    user->next = join->users;
-    user->thread = thread;
-    user->number = number;
-    join->users = user;
-}
-
 void join_take_part(struct search *search, const struct part_record *part)
 {
     struct join *join = part->actions & PART_ARRIVES ? join_expect(search, part->key, part->total)
-                                                     : renew_join(search, part->key, part->total);
+                                                     : join_renew(search, part->key, part->total);
 
     if (!join)
         return;
@@ -132,7 +101,8 @@ void join_take_gate(struct search *search, const struct gate_record *record)
 
     if (!join)
         return;
-    gate_raise(search, &join->gate, &(struct gate){record->ideal, .at_most = record->at_most});
+    gate_raise(search, &join->gate, &(struct gate){record->ideal, .at_most = record->at_most},
+               search->wants_path);
     join->arrived += record->count;
     end_if_whole(search, join);
 }
@@ -141,7 +111,7 @@ void joins_end_parts(struct search *search)
 {
     VEC_FOR_EACH (join, &search->replay->new_joins) {
         join->is_new = false;
-        end_own_marks(search, join);
+        join_end_own_marks(search, join);
     }
     search->replay->new_joins.count = 0;
 }

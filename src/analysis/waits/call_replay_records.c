@@ -3,17 +3,29 @@
 
 #include "analysis/waits/call_replay_state.h"
 
+static inline int64_t take_start(const struct search *search, struct packet *packet)
+{
+    if (!search->wants_path)
+        return 0;
+    TAKE_RECORD(packet, int64_t, start);
+    return start;
+}
+
 static inline void take_call(struct search *search, struct packet *packet)
 {
     TAKE_RECORD(packet, struct call_record, call);
     struct replayed_thread *thread = &search->replay->threads[call.thread];
+    int64_t start = take_start(search, packet);
 
     for (uint32_t i = 0; i < call.dependency_count; i++) {
-        TAKE_RECORD(packet, struct call_mark, from);
+        TAKE_RECORD(packet, struct mark_record, mark);
+        const struct call_mark from = {mark.thread, mark.number, take_start(search, packet),
+                                       mark.useful};
+
         search_check(search, vec_push(&thread->marks, from));
     }
     if (!search->rounds.has_failed)
-        call_replay_add(search, &call);
+        call_replay_add(search, &call, start);
 }
 
 void call_replay_take(struct search *search, struct packet *packet)
@@ -39,8 +51,9 @@ void call_replay_take(struct search *search, struct packet *packet)
             if (type == RECORD_OF_JOIN)
                 join_take_gate(search, &gate);
             else
-                call_replay_open_gate(search, gate.thread, gate.number,
-                                      &(struct gate){gate.ideal, .at_most = gate.at_most});
+                open_own_gate(search, gate.thread, gate.number,
+                              &(struct gate){gate.ideal, .at_most = gate.at_most},
+                              search->wants_path);
         }
     }
 }

@@ -3,17 +3,18 @@
 
 #include "analysis/waits/call_replay_state.h"
 
-bool replayed_thread_grow_steps(struct replayed_thread *thread, uint32_t ahead)
+bool replayed_thread_grow_steps(struct replayed_thread *thread, uint32_t ahead, bool for_path)
 {
     uint32_t capacity = MAX(thread->capacity, 8);
+    size_t size = step_size(for_path);
 
     while (capacity <= ahead)
         capacity *= 2;
-    struct step *steps = calloc(capacity, sizeof *steps);
+    char *steps = calloc(capacity, size);
     if (!steps)
         return false;
     for (uint32_t i = thread->done; i != thread->done + thread->capacity; i++)
-        steps[i & (capacity - 1)] = thread->steps[i & (thread->capacity - 1)];
+        memcpy(steps + (i & (capacity - 1)) * size, step_at(thread, i, for_path), size);
     free(thread->steps);
     thread->steps = steps;
     thread->capacity = capacity;

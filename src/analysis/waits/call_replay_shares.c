@@ -41,11 +41,6 @@ bool call_replay_open(struct search *search)
     return true;
 }
 
-bool call_replay_has_worker(const struct search *search, unsigned worker)
-{
-    return worker - search->replay->first < search->replay->count;
-}
-
 uint64_t call_replay_ideal_wait(const struct search *search, const struct waiter *waiter)
 {
     return search->replay->threads[waiter->index].ideal_wait;
@@ -66,7 +61,7 @@ void call_replay_free(struct search *search)
     pool_free(&replay->edges);
     pool_free(&replay->joins);
     pool_free(&replay->tree.hops);
-    table_free(&replay->joins_by_key, NULL);
+    table_free(&replay->joins_by_key.collided, NULL);
     free(replay->new_joins.items);
     free(replay->own.items);
     free(replay->threads);

@@ -19,9 +19,11 @@ void cause_sample_thin(struct search *search)
         causes->threshold = MAX(causes->threshold, search->agreed.stretch_ns / wanted);
     if (causes->threshold / 2 <= causes->thinned_at)
         return;
-    VEC_FOR_EACH (stretch, &causes->sample)
-        if (is_in_sample(&stretch, causes->threshold))
-            causes->sample.items[kept++] = stretch;
+    /* No branch, since chance decides. */
+    VEC_FOR_EACH (stretch, &causes->sample) {
+        causes->sample.items[kept] = stretch;
+        kept += is_in_sample(&stretch, causes->threshold);
+    }
     causes->sample.count = kept;
     causes->thinned_at = causes->threshold;
 }
@@ -70,7 +72,8 @@ void cause_sample_take(struct search *search, struct wait_cause *cause, uint64_t
             search_check(
                 search, vec_push(&cause->stretches,
                                  ((struct stretch){cause->thread, each.start, each.end, each.ns})));
-    vec_sort(&cause->stretches, compare_stretches);
+    sort_unless_sorted(cause->stretches.items, cause->stretches.count, sizeof(struct stretch),
+                       compare_stretches);
     if ((cause->is_sampled = cause->stretches.count < stretches))
         weigh(cause, search->causes->threshold);
 }

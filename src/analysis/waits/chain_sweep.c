@@ -69,56 +69,47 @@ static inline int64_t time_of(const struct slice *slice, uint32_t number)
                                  : MAX(slice->links[number - slice->count].start, slice->from);
 }
 
-/* Turns the counts of two digits into the places of their first items. */
-static void add_up(uint32_t places[2][DIGITS], uint32_t mask)
+/* Sorts by that many digits of the items' upper halves. Gives which of the two arrays has them. */
+ALWAYS_INLINE uint64_t *sort_by_digits(uint64_t *items, uint64_t *spare, size_t count,
+                                       unsigned digits, unsigned bits)
 {
-    uint32_t low = 0, high = 0;
+    uint32_t mask = (1u << bits) - 1, places[3][DIGITS], sums[3] = {0};
 
-    for (uint32_t i = 0; i <= mask; i++) {
-        uint32_t lows = places[0][i], highs = places[1][i];
-
-        places[0][i] = low;
-        places[1][i] = high;
-        low += lows;
-        high += highs;
-    }
-}
-
-/* Sorts by the two digits from `shift` on. `spare` has as much room. */
-static void sort_by_two_digits(uint64_t *items, uint64_t *spare, size_t count, unsigned shift,
-                               unsigned bits)
-{
-    uint32_t mask = (1u << bits) - 1, places[2][DIGITS];
-
-    memset(places[0], 0, (mask + 1) * sizeof **places);
-    memset(places[1], 0, (mask + 1) * sizeof **places);
+    for (unsigned digit = 0; digit < digits; digit++)
+        memset(places[digit], 0, (mask + 1) * sizeof **places);
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = items[i] >> shift;
+        uint64_t key = items[i] >> 32;
 
-        places[0][key & mask]++;
-        places[1][key >> bits & mask]++;
+        for (unsigned digit = 0; digit < digits; digit++, key >>= bits)
+            places[digit][key & mask]++;
     }
-    add_up(places, mask);
-    for (size_t i = 0; i < count; i++)
-        spare[places[0][items[i] >> shift & mask]++] = items[i];
-    for (size_t i = 0; i < count; i++)
-        items[places[1][spare[i] >> (shift + bits) & mask]++] = spare[i];
+    for (uint32_t i = 0; i <= mask; i++)
+        for (unsigned digit = 0; digit < digits; digit++) {
+            uint32_t equal = places[digit][i];
+
+            places[digit][i] = sums[digit];
+            sums[digit] += equal;
+        }
+    for (unsigned digit = 0, shift = 32; digit < digits; digit++, shift += bits) {
+        uint64_t *sorted = spare;
+
+        for (size_t i = 0; i < count; i++)
+            sorted[places[digit][items[i] >> shift & mask]++] = items[i];
+        spare = items;
+        items = sorted;
+    }
+    return items;
 }
 
-/* By that many bits of their upper halves. */
-static void sort_items(uint64_t *items, size_t count, unsigned bits)
+static uint64_t *sort_items(uint64_t *items, uint64_t *spare, size_t count, unsigned bits)
 {
-    if (bits > 2 * DIGIT_BITS_MOST) {
-        sort_by_two_digits(items, items + count, count, 32, 8);
-        sort_by_two_digits(items, items + count, count, 48, 8);
-    } else {
-        sort_by_two_digits(items, items + count, count, 32, (bits + 1) / 2);
-    }
+    return bits > 2 * DIGIT_BITS_MOST ? sort_by_digits(items, spare, count, 3, (bits + 2) / 3)
+                                      : sort_by_digits(items, spare, count, 2, (bits + 1) / 2);
 }
 
 /* Gives the numbers by time, in the lower halves. The upper ones have the time within the slice; if
  * it is wide, only the upper half of that. */
-static void sort_slice(const struct slice *slice, uint64_t *items)
+static const uint64_t *sort_slice(const struct slice *slice, uint64_t *items)
 {
     unsigned bits = 64 - (unsigned)__builtin_clzll(ns_between(slice->from, slice->until) | 1);
     const int64_t from = slice->from, until = slice->until;
@@ -130,13 +121,13 @@ static void sort_slice(const struct slice *slice, uint64_t *items)
         items[count + i] =
             ((uint64_t)MAX(links[i].start, from) - (uint64_t)from) << 32 | (count + i);
     }
-    sort_items(items, 2 * count, MIN(bits, 32));
+    uint64_t *sorted = sort_items(items, items + 2 * count, 2 * count, MIN(bits, 32));
     if (bits <= 32)
-        return;
+        return sorted;
     for (size_t i = 0; i < 2 * count; i++)
         items[i] =
-            ns_between(from, time_of(slice, (uint32_t)items[i])) >> 32 << 32 | (uint32_t)items[i];
-    sort_items(items, 2 * count, bits - 32);
+            ns_between(from, time_of(slice, (uint32_t)sorted[i])) >> 32 << 32 | (uint32_t)sorted[i];
+    return sort_items(items, items + 2 * count, 2 * count, bits - 32);
 }
 
 static int compare_links(const void *a, const void *b)
@@ -176,10 +167,9 @@ static void sweep_slice(struct search *search, const struct slice *slice)
 
     if (!count || !search_check(search, vec_reserve(&search->causes->order, 2 * count)))
         return;
-    uint64_t *items = search->causes->order.items;
+    const uint64_t *items = sort_slice(slice, search->causes->order.items);
     bool is_wide = ns_between(slice->from, slice->until) > UINT32_MAX;
 
-    sort_slice(slice, items);
     for (size_t i = 0; i < count; i++) {
         uint32_t number = (uint32_t)items[i];
         int64_t time = unlikely(is_wide) ? time_of(slice, number)
@@ -198,9 +188,9 @@ void root_causes_sweep(struct search *search)
 {
     struct root_causes *causes = search->causes;
 
-    for (size_t i = 0; i < causes->slice_count; i++) {
+    for (size_t i = 0; i < causes->own_count; i++) {
         struct slice_links *own = &causes->slices.items[i];
-        int64_t from = (int64_t)((uint64_t)causes->from + i * causes->width);
+        int64_t from = (int64_t)((uint64_t)causes->from + (causes->first_own + i) * causes->width);
         uint64_t width = MIN(causes->width, ns_between(from, causes->until));
 
         sweep_slice(search, &(struct slice){own->links.items, own->links.count, from,

@@ -15,22 +15,37 @@ struct home_group {
     uint64_t entered; /* by all of those */
 };
 
-/* A question and its answer. */
+/* A question or its answer. A question goes on with a struct collective_name. Either ends with a
+ * struct rare_arrivals, if it has those. */
 struct arrivals_record {
-    uint32_t type;
-    uint64_t key, number, address;
-    struct arrivals arrivals;
+    uint32_t type, count, joined;
+    uint8_t operation;
+    bool is_mixed, has_rare;
+    uint32_t first_thread, last_thread;
+    int64_t first_time, last_time;
+    struct collective *collective; /* in the memory of the worker that asks */
+};
+
+struct collective_name {
+    uint64_t key, number;
+};
+
+/* Of a call with a root, or on an intercommunicator. */
+struct rare_arrivals {
+    uint32_t joined;
+    struct arrival last;
+    struct call_mark root;
 };
 
 struct home_collective {
-    uint64_t key, number;
+    struct collective_name name;
     struct arrivals arrivals;
     bool is_closed;
 };
 
 struct home_question {
     size_t sum;
-    uint64_t address;
+    struct collective *collective;
     unsigned worker;
 };
 
@@ -90,7 +105,43 @@ static struct packet *home_of(const struct search *search, uint64_t key, uint64_
 {
     const struct workers *workers = search->rounds.workers;
 
-    return &workers->to[(key % workers->count + number % GROUP_HOMES) % workers->count];
+    return &workers->to[((uint32_t)key / 2 + (uint32_t)(number % GROUP_HOMES)) % workers->count];
+}
+
+/* `name` is null for an answer. */
+ALWAYS_INLINE void put_arrivals(struct packet *packet, struct collective *collective,
+                                const struct collective_name *name, const struct arrivals *all)
+{
+    bool has_rare = all->joined[1] || all->root.thread != NO_THREAD;
+
+    PUT_RECORD(packet,
+               (struct arrivals_record){name ? RECORD_OF_ARRIVALS : RECORD_OF_COLLECTIVE,
+                                        all->count, all->joined[0], all->operation, all->is_mixed,
+                                        has_rare, all->first.thread, all->last->thread,
+                                        all->first.time, all->last->time, collective});
+    if (name)
+        PUT_RECORD(packet, *name);
+    if (has_rare)
+        PUT_RECORD(packet, (struct rare_arrivals){all->joined[1], all->last[1], all->root});
+}
+
+ALWAYS_INLINE void take_arrivals(struct arrivals *all, const struct arrivals_record *record,
+                                 struct packet *packet)
+{
+    all->count = record->count;
+    all->joined[0] = record->joined;
+    all->joined[1] = 0;
+    all->operation = record->operation;
+    all->is_mixed = record->is_mixed;
+    all->first = (struct arrival){record->first_time, record->first_thread};
+    all->last[0] = (struct arrival){record->last_time, record->last_thread};
+    all->root.thread = NO_THREAD;
+    if (!record->has_rare)
+        return;
+    TAKE_RECORD(packet, struct rare_arrivals, rare);
+    all->joined[1] = rare.joined;
+    all->last[1] = rare.last;
+    all->root = rare.root;
 }
 
 static void forget_closed(struct search *search, struct group *group)
@@ -117,9 +168,8 @@ static void ask_about(struct search *search, struct group *group)
         if (is_local && judge(search, &own, each->number, &each->arrivals))
             collective_close(search, each);
         else if (!is_local && (each->number < own.entered || search->rounds.is_last))
-            PUT_RECORD(home_of(search, own.key, each->number),
-                       (struct arrivals_record){RECORD_OF_ARRIVALS, own.key, each->number,
-                                                (uintptr_t)each, each->arrivals});
+            put_arrivals(home_of(search, own.key, each->number), each,
+                         &(struct collective_name){own.key, each->number}, &each->arrivals);
 }
 
 void collectives_ask(struct search *search)
@@ -162,39 +212,40 @@ static void take_group(struct search *search, const struct home_group *group)
     sum->entered = MIN(sum->entered, group->entered);
 }
 
-static void take_question(struct search *search, const struct arrivals_record *record,
-                          unsigned sender)
+/* False when out of memory. */
+static inline bool take_question(struct collectives *all, struct packet *packet, unsigned sender)
 {
-    struct collectives *all = search->collectives;
-    uint64_t key = record->key + record->number;
-    uintptr_t place = (uintptr_t)table_get(&all->home_collectives, key);
+    if (!vec_reserve(&all->sums, all->sums.count + 1))
+        return false;
+    TAKE_RECORD(packet, struct arrivals_record, record);
+    TAKE_RECORD(packet, struct collective_name, name);
+    struct home_collective *spare = &all->sums.items[all->sums.count];
+    uintptr_t place = (uintptr_t)serial_table_get(&all->home_collectives, name.key + name.number);
 
+    spare->name = name;
+    take_arrivals(&spare->arrivals, &record, packet);
     if (place)
-        arrivals_add(&all->sums.items[place - 1].arrivals, &record->arrivals);
-    search_check(
-        search,
-        (place || (vec_push(&all->sums, ((struct home_collective){record->key, record->number,
-                                                                  record->arrivals, false})) &&
-                   table_put(&all->home_collectives, key, (void *)(place = all->sums.count)))) &&
-            vec_push(&all->questions,
-                     ((struct home_question){place - 1, record->address, sender})));
+        arrivals_add(&all->sums.items[place - 1].arrivals, &spare->arrivals);
+    else if (!serial_table_add(&all->home_collectives, name.key + name.number,
+                               (void *)(place = ++all->sums.count)))
+        return false;
+    return vec_push(&all->questions,
+                    ((struct home_question){place - 1, record.collective, sender}));
 }
 
-void collectives_take_record(struct search *search, struct packet *packet, unsigned sender)
+void collectives_take_records(struct search *search, struct packet *packet, unsigned sender)
 {
     if (record_type(packet) == RECORD_OF_GROUP) {
         TAKE_RECORD(packet, struct home_group, group);
         take_group(search, &group);
-        return;
     }
-    TAKE_RECORD(packet, struct arrivals_record, record);
-    if (record.type == RECORD_OF_ARRIVALS) {
-        take_question(search, &record, sender);
-    } else {
-        struct collective *collective = (struct collective *)(uintptr_t)record.address;
-
-        collective->arrivals = record.arrivals;
-        collective_close(search, collective);
+    while (record_type(packet) == RECORD_OF_ARRIVALS)
+        if (!search_check(search, take_question(search->collectives, packet, sender)))
+            return;
+    while (record_type(packet) == RECORD_OF_COLLECTIVE) {
+        TAKE_RECORD(packet, struct arrivals_record, record);
+        take_arrivals(&record.collective->arrivals, &record, packet);
+        collective_close(search, record.collective);
     }
 }
 
@@ -208,21 +259,23 @@ static void empty(struct table *table)
 void collectives_answer(struct search *search)
 {
     struct collectives *all = search->collectives;
+    const struct home_group *group = NULL;
 
     for (size_t i = 0; i < all->sums.count; i++) {
         struct home_collective *sum = &all->sums.items[i];
-        uintptr_t place = (uintptr_t)table_get(&all->home_groups, sum->key);
 
-        sum->is_closed =
-            place && judge(search, &all->group_sums.items[place - 1], sum->number, &sum->arrivals);
+        if (!group || group->key != sum->name.key) {
+            uintptr_t place = (uintptr_t)table_get(&all->home_groups, sum->name.key);
+
+            group = place ? &all->group_sums.items[place - 1] : NULL;
+        }
+        sum->is_closed = group && judge(search, group, sum->name.number, &sum->arrivals);
+        serial_table_remove(&all->home_collectives, sum->name.key + sum->name.number);
     }
     VEC_FOR_EACH (question, &all->questions)
         if (all->sums.items[question.sum].is_closed)
-            PUT_RECORD(
-                &search->rounds.workers->to[question.worker],
-                (struct arrivals_record){RECORD_OF_COLLECTIVE, .address = question.address,
-                                         .arrivals = all->sums.items[question.sum].arrivals});
+            put_arrivals(&search->rounds.workers->to[question.worker], question.collective, NULL,
+                         &all->sums.items[question.sum].arrivals);
     all->group_sums.count = all->sums.count = all->questions.count = 0;
     empty(&all->home_groups);
-    empty(&all->home_collectives);
 }

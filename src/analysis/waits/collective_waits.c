@@ -3,6 +3,8 @@
 
 #include "analysis/waits/collectives.h"
 
+#define PARTS_AHEAD ((size_t)8)
+
 enum wait_kind collective_wait_kind(unsigned operation)
 {
     if (collective_shape(operation) != SHAPE_ALL)
@@ -93,9 +95,20 @@ ALWAYS_INLINE void end_part(struct search *search, struct part *part, uint32_t a
 
 void collective_close(struct search *search, struct collective *collective)
 {
-    table_remove(&search->collectives->open, collective->group->name.key + collective->number);
+    serial_table_remove(&search->collectives->open,
+                        collective->group->name.key + collective->number);
     collective->kind = (uint8_t)collective_wait_kind(collective->arrivals.operation);
     collective->is_closed = true;
+}
+
+/* The parts of a large job's round have left the cache, and so have their calls. */
+ALWAYS_INLINE void prefetch_parts(struct part *const *parts)
+{
+    const struct sync_call *call = parts[PARTS_AHEAD]->call;
+
+    __builtin_prefetch(parts[2 * PARTS_AHEAD], 1);
+    if (call)
+        prefetch_bytes(call, sizeof *call);
 }
 
 /* In the order of reading, not by collective: a rank's calls, steps and rows then stay in the
@@ -106,10 +119,13 @@ void collectives_end_parts(struct search *search)
     struct collectives *all = search->collectives;
     size_t kept = 0;
 
-    VEC_FOR_EACH (part, &all->unclosed) {
+    for (size_t i = 0, count = all->unclosed.count; i < count; i++) {
+        struct part *part = all->unclosed.items[i];
         const struct collective *collective = part->collective;
         uint32_t actions = part->has_joined && !collective->arrivals.is_mixed ? PART_ARRIVES : 0;
 
+        if (i + 2 * PARTS_AHEAD < count)
+            prefetch_parts(all->unclosed.items + i);
         if (!collective->is_closed) {
             all->unclosed.items[kept++] = part;
             continue;

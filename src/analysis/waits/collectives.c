@@ -85,32 +85,31 @@ static inline struct member *find_member(struct search *search, struct group_nam
                : NULL;
 }
 
-/* None is closed while events are read, so a rank can follow the links of the one before it. */
-static inline struct collective *find_collective(struct search *search, struct member *member,
+static inline struct collective *find_collective(struct search *search, const struct member *member,
                                                  unsigned operation)
 {
     struct collectives *all = search->collectives;
-    struct collective *before = member->round == search->round ? member->latest : NULL;
     struct group *group = member->group;
     uint64_t key = group->name.key + member->entered;
+    struct collective *collective = serial_table_get(&all->open, key);
 
-    if (before && before->following && before->round == search->round)
-        return before->following;
-    struct collective *collective = table_get(&all->open, key);
-    if (!collective) {
-        if (!(collective = pool_get(&all->collectives, sizeof *collective)) ||
-            !table_put(&all->open, key, collective))
-            return NULL;
-        *collective = (struct collective){
-            group->open, .group = group, .number = member->entered, .users = 1,
-            .arrivals = {.operation = (uint8_t)operation, .root.thread = NO_THREAD}};
-        group->open = collective;
-    }
-    if (before) {
-        before->following = collective;
-        before->round = search->round;
-    }
-    return collective;
+    if (collective)
+        return collective;
+    if (!(collective = pool_get(&all->collectives, sizeof *collective)) ||
+        !serial_table_add(&all->open, key, collective))
+        return NULL;
+    /* One by one, since clearing it whole is slow. */
+    collective->next = group->open;
+    collective->group = group;
+    collective->number = member->entered;
+    collective->users = 1;
+    collective->is_closed = false;
+    collective->arrivals.count = collective->arrivals.joined[0] = collective->arrivals.joined[1] =
+        0;
+    collective->arrivals.operation = (uint8_t)operation;
+    collective->arrivals.is_mixed = false;
+    collective->arrivals.root.thread = NO_THREAD;
+    return group->open = collective;
 }
 
 /* With a size for each rank, or with none, a call may not need some members. */
@@ -124,8 +123,9 @@ static inline bool is_bound(unsigned operation, int64_t received)
 }
 
 struct part *collectives_begin(struct search *search, struct group_name name, unsigned operation,
-                               int64_t root, int64_t received, struct call_mark mark)
+                               int64_t root, int64_t received, int64_t start)
 {
+    const struct call_mark mark = mark_of(search->current, start);
     struct member *member = find_member(search, name);
     enum collective_shape shape = collective_shape(operation);
     struct collective *collective;
@@ -136,8 +136,6 @@ struct part *collectives_begin(struct search *search, struct group_name name, un
                                   vec_push(&search->collectives->unclosed, part)))
         return NULL;
     member->entered++;
-    member->latest = collective;
-    member->round = search->round;
     *part = (struct part){collective,
                           .mark = mark,
                           .is_root = shape != SHAPE_ALL && root == member->rank->number,
@@ -185,10 +183,12 @@ void collectives_take(struct search *search, const litl_event_t *event, struct t
     if (!collective_shape(operation))
         return;
     if (event->kind != LITL_KIND_END && !search->rounds.is_out[rank->index] &&
-        group_name_of(rank, operation, call, &name))
+        group_name_of(rank, operation, call, &name)) {
+        mpi_waits_mark(search, outer->start);
         call->own[0] = (uintptr_t)collectives_begin(
             search, name, operation, call_number(call, MPI_FIELD_ROOT, MPI_PEER_NONE),
-            call_number(call, MPI_FIELD_RECEIVED, 0), mpi_waits_mark(search, outer->start));
+            call_number(call, MPI_FIELD_RECEIVED, 0), outer->start);
+    }
     struct part *part = (struct part *)call->own[0];
     if (event->kind == LITL_KIND_BEGIN || !part)
         return;
@@ -220,7 +220,6 @@ void collectives_skip(struct search *search, const struct traced_call *call)
     if (!count || !(member = find_member(search, name)))
         return;
     member->entered += count;
-    member->latest = NULL;
     member->group->has_skipped = true;
 }
 
@@ -238,10 +237,10 @@ void collectives_free(struct search *search)
         return;
     table_free(&all->groups, free_group);
     table_free(&all->members, free);
-    table_free(&all->open, NULL);
+    table_free(&all->open.collided, NULL);
     table_free(&all->requests, NULL);
     table_free(&all->home_groups, NULL);
-    table_free(&all->home_collectives, NULL);
+    table_free(&all->home_collectives.collided, NULL);
     pool_free(&all->collectives);
     pool_free(&all->parts);
     free(all->active.items);

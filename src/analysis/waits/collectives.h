@@ -4,15 +4,17 @@
 #define ANALYSIS_WAITS_COLLECTIVES_H
 
 #include "analysis/waits/members.h"
+#include "analysis/waits/serial_table.h"
 #include "analysis/waits/sync_calls.h"
 
-/* The arrays are by group of an intercommunicator. */
+/* The arrays are by group of an intercommunicator. An arrival means nothing until one has joined.
+ */
 struct arrivals {
     uint32_t count, joined[2];
     uint8_t operation;
-    bool is_mixed; /* its ranks made different calls */
-    struct call_mark root;
+    bool is_mixed;                 /* its ranks made different calls */
     struct arrival first, last[2]; /* the root is none of these */
+    struct call_mark root;
 };
 
 struct group {
@@ -31,15 +33,11 @@ struct member {
     const struct mpi_rank *rank;
     bool is_inter, is_in_second;
     uint64_t entered;
-    struct collective *latest; /* in the round `round` */
-    uint64_t round;
 };
 
 /* One call of a group, on this worker's ranks. */
 struct collective {
-    struct collective *next;      /* among its group's open ones */
-    struct collective *following; /* with the next number, if that is known in the round `round` */
-    uint64_t round;
+    struct collective *next; /* among its group's open ones */
     struct group *group;
     uint64_t number;
     size_t users;
@@ -61,22 +59,24 @@ struct part {
 
 struct collectives {
     struct pool collectives, parts;
-    struct table groups, members, open, requests;
+    struct table groups, members, requests;
     VEC(struct group *) active;
     VEC(struct part *) unclosed;
+    struct serial_table open;
 
     /* As a home, within one round. */
-    struct table home_groups, home_collectives;
+    struct table home_groups;
     VEC(struct home_group) group_sums;
     VEC(struct home_collective) sums;
     VEC(struct home_question) questions;
+    struct serial_table home_collectives;
 };
 
 enum wait_kind collective_wait_kind(unsigned operation);
 
-/* The current thread enters one at the mark. Null when out of memory. */
+/* The current thread enters one at that time. Null when out of memory. */
 struct part *collectives_begin(struct search *search, struct group_name name, unsigned operation,
-                               int64_t root, int64_t received, struct call_mark mark);
+                               int64_t root, int64_t received, int64_t start);
 
 /* `call` waits for it, and may be null. */
 void collectives_complete(struct search *search, struct part *part, struct sync_call *call,
@@ -98,6 +98,6 @@ void collectives_end_parts(struct search *search);
 void collectives_ask(struct search *search);
 void collectives_answer(struct search *search);
 void collectives_tidy(struct search *search);
-void collectives_take_record(struct search *search, struct packet *packet, unsigned sender);
+void collectives_take_records(struct search *search, struct packet *packet, unsigned sender);
 
 #endif

@@ -34,36 +34,52 @@ ALWAYS_INLINE bool waits_for_progress(const struct side_marks *side,
     return (back <= side->completed_time) & (before > MAX(after, PROGRESS_LEAST_NS));
 }
 
-/* These two are for a side that has an `own`. A thread's later mark implies its earlier one. */
-ALWAYS_INLINE void receive_waits(struct search *search, const struct message_side *send,
-                                 const struct message_side *receive)
+/* For a receive that has an `own`. A thread's later mark implies its earlier one. */
+ALWAYS_INLINE void receive_waits(struct search *search, const struct side_marks *sent,
+                                 bool is_large, const struct message_side *receive)
 {
-    const struct side_marks *sent = &send->marks;
-    bool is_held_up = send->bytes > EAGER_BYTES && waits_for_progress(&receive->marks, sent);
-
-    if (sent->flags & SIDE_COMPLETED && unlikely(sent->posted.thread != sent->completed.thread) &&
-        is_held_up)
+    if (is_large && waits_for_progress(&receive->marks, sent)) {
+        if (unlikely(sent->posted.thread != sent->completed.thread))
+            wait_for(search, receive->own, &sent->posted, WAIT_LATE_SENDER);
+        wait_for(search, receive->own, &sent->completed, WAIT_LATE_SENDER);
+    } else {
         wait_for(search, receive->own, &sent->posted, WAIT_LATE_SENDER);
-    wait_for(search, receive->own, is_held_up ? &sent->completed : &sent->posted, WAIT_LATE_SENDER);
+    }
 }
 
-ALWAYS_INLINE void send_waits(struct search *search, const struct message_side *send,
-                              const struct message_side *receive)
+/* What a completed send has waited for. Either may be null. */
+struct send_needs {
+    const struct call_mark *last, *other;
+};
+
+ALWAYS_INLINE struct send_needs send_needs_of(const struct side_marks *sent, bool is_large,
+                                              const struct side_marks *received)
 {
-    const struct side_marks *sent = &send->marks, *received = &receive->marks;
     bool is_synchronous = sent->flags & SIDE_SYNCHRONOUS;
-    bool is_held_up =
-        (send->bytes > EAGER_BYTES || is_synchronous) && waits_for_progress(sent, received);
     bool needs_post = is_synchronous | ((received->posted.start > sent->completed.start) &
                                         (received->posted.start <= sent->completed_time));
 
-    if (!(needs_post | is_held_up))
-        return;
-    if (received->flags & SIDE_COMPLETED &&
-        unlikely(received->posted.thread != received->completed.thread) && needs_post && is_held_up)
-        wait_for(search, send->own, &received->posted, WAIT_LATE_RECEIVER);
-    wait_for(search, send->own, is_held_up ? &received->completed : &received->posted,
-             WAIT_LATE_RECEIVER);
+    if (!((is_large || is_synchronous) && waits_for_progress(sent, received)))
+        return (struct send_needs){needs_post ? &received->posted : NULL, NULL};
+    return (struct send_needs){&received->completed,
+                               unlikely(received->posted.thread != received->completed.thread) &&
+                                       needs_post
+                                   ? &received->posted
+                                   : NULL};
+}
+
+ALWAYS_INLINE void send_waits(struct search *search, struct sync_call *call,
+                              struct send_needs needs)
+{
+    if (unlikely(needs.other))
+        wait_for(search, call, needs.other, WAIT_LATE_RECEIVER);
+    if (needs.last)
+        wait_for(search, call, needs.last, WAIT_LATE_RECEIVER);
+}
+
+static inline bool is_large_send(const struct message_side *send)
+{
+    return send->bytes > EAGER_BYTES;
 }
 
 #endif

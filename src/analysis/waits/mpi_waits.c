@@ -4,7 +4,7 @@
 #include "analysis/waits/mpi_waits.h"
 
 #include "analysis/waits/collectives.h"
-#include "analysis/waits/message_waits.h"
+#include "analysis/waits/moved_sends.h"
 #include "analysis/waits/windows.h"
 
 /* A loop of polls with no more than this between them has no other work. */
@@ -93,7 +93,9 @@ static void on_complete(void *context, struct message_side *side, bool is_receiv
 
 static void on_release(void *context, struct message_side *side)
 {
-    if (side->own)
+    if (side->marks.flags & SIDE_MOVED)
+        moved_send_settle(context, side);
+    else if (side->own)
         sync_call_settle(context, side->own);
     if (unlikely(side->extra))
         sync_call_settle(context, side->extra);
@@ -117,9 +119,14 @@ void mpi_waits_take_message(void *context, const struct message *message)
     if (!message->is_receive_elsewhere && unlikely(receive->extra))
         wait_for(search, receive->extra, &send->marks.posted, WAIT_LATE_SENDER);
     if (!message->is_receive_elsewhere && receive->own)
-        receive_waits(search, send, receive);
-    if (!message->is_send_elsewhere && send->own)
-        send_waits(search, send, receive);
+        receive_waits(search, &send->marks, is_large_send(send), receive);
+    if (message->is_send_elsewhere || !send->own)
+        return;
+    struct send_needs needs = send_needs_of(&send->marks, is_large_send(send), &receive->marks);
+    if (send->marks.flags & SIDE_MOVED)
+        moved_send_waits(search, send, needs);
+    else
+        send_waits(search, send->own, needs);
 }
 
 /* A blocking probe, or the last of a spin, does the waiting for the receive that follows it. */

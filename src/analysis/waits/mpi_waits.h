@@ -8,7 +8,7 @@
 #include "analysis/waits/sync_calls.h"
 
 /* For the flags of a side's marks. */
-enum { SIDE_SYNCHRONOUS = 1, SIDE_COMPLETED = 2, SIDE_OF_WINDOW = 4 };
+enum { SIDE_SYNCHRONOUS = 1, SIDE_COMPLETED = 2, SIDE_OF_WINDOW = 4, SIDE_MOVED = 8 };
 
 /* MPI_Ssend or MPI_Issend, which cannot end before the receive is posted. */
 static inline bool is_synchronous_send(const char *name)

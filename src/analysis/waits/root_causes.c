@@ -4,7 +4,6 @@
 #include "analysis/waits/root_causes.h"
 
 #include "analysis/common/arrays.h"
-#include "analysis/waits/call_replay.h"
 
 /* So that a slice is sorted within the cache. A long wait is in many slices, so a job of many
  * threads gets larger ones; but a huge job must still have enough for its workers. */
@@ -22,17 +21,13 @@ bool root_causes_open(struct search *search)
 {
     struct root_causes *causes = search->causes = calloc(1, sizeof *causes);
 
-    if (!causes || !(causes->nodes = array_alloc(search->waiter_count, sizeof *causes->nodes)))
+    if (!causes || !(causes->nodes = array_alloc(search->waiter_count, sizeof *causes->nodes)) ||
+        !(causes->busy_ns = array_alloc(search->worker_count, sizeof *causes->busy_ns)))
         return false;
     causes->swept_until = INT64_MIN;
     causes->slice_waits = MIN(WAITS_PER_THREAD * search->waiter_count, SLICE_WAITS_CACHED);
     causes->slice_waits = MAX(causes->slice_waits, SLICE_WAITS_LEAST);
     causes->slice_waits = MAX(causes->slice_waits, search->waiter_count / THREADS_PER_WAIT);
-    /* While there are other workers, those that replay do not sweep too. */
-    causes->sweepers = search->worker_count;
-    while (causes->sweepers && call_replay_has_worker(search, causes->sweepers - 1))
-        causes->sweepers--;
-    causes->sweepers = causes->sweepers ? causes->sweepers : search->worker_count;
     for (size_t i = 0; i < search->waiter_count; i++)
         causes->nodes[i].is_wanted = search->waiters[i].is_wanted;
     return true;
@@ -72,26 +67,43 @@ static bool cut_slices(struct search *search)
     struct root_causes *causes = search->causes;
     size_t count = (size_t)(search->agreed.unswept / causes->slice_waits) + 1;
 
-    if (!vec_reserve(&causes->slices, count))
+    if (!sweep_shares_choose(search, count) || !vec_reserve(&causes->slices, causes->own_count)) {
+        causes->own_count = 0;
         return false;
-    while (causes->slices.count < count)
+    }
+    while (causes->slices.count < causes->own_count)
         causes->slices.items[causes->slices.count++] = (struct slice_links){0};
-    causes->slice_count = count;
     causes->width = (ns_between(causes->from, causes->until) - 1) / count + 1;
     return true;
 }
 
-/* A slice always has the same sweeper, so each worker has room only for its own. */
-static inline void hand_out(struct search *search, const struct wait_link *link, uint32_t slice)
-{
-    struct root_causes *causes = search->causes;
-    unsigned sweeper = causes->sweepers > 1 ? slice % causes->sweepers : 0;
+/* Where the waits of a slice go. */
+struct slice_place {
+    uint32_t number;
+    uint64_t start;          /* from that of the first slice */
+    struct slice_links *own; /* null if another worker sweeps it */
+    struct packet *packet;
+};
 
-    if (sweeper == search->rounds.workers->index)
-        search_check(search, vec_push(&causes->slices.items[slice].links, *link));
+static struct slice_place place_of(const struct search *search, uint32_t slice)
+{
+    const struct root_causes *causes = search->causes;
+    struct slice_place place = {slice, .start = slice * causes->width};
+
+    if (causes->sweepers.items[slice] == search->rounds.workers->index)
+        place.own = &causes->slices.items[slice - causes->first_own];
     else
-        PUT_RECORD(&search->later[sweeper],
-                   (struct wait_link_record){RECORD_OF_WAIT, slice, *link});
+        place.packet = &search->later[causes->sweepers.items[slice]];
+    return place;
+}
+
+ALWAYS_INLINE void hand_out(struct search *search, const struct wait_link *link,
+                            struct slice_place place)
+{
+    if (!place.own)
+        PUT_RECORD(place.packet, (struct wait_link_record){RECORD_OF_WAIT, place.number, *link});
+    else
+        search_check(search, vec_push(&place.own->links, *link));
 }
 
 void root_causes_hand_out(struct search *search, int64_t until)
@@ -102,33 +114,42 @@ void root_causes_hand_out(struct search *search, int64_t until)
     size_t kept = 0;
 
     causes->until = until = MIN(until, search->agreed.unswept_until);
-    causes->slice_count = 0;
+    causes->own_count = 0;
     if (from >= until || !search_check(search, cut_slices(search)))
         return;
     causes->swept_until = until;
+    if (!links)
+        return;
     const uint64_t width = causes->width;
-    for (size_t i = 0, count = causes->unswept.count; i < count; i++) {
-        const struct wait_link link = links[i];
+    struct slice_place place = place_of(search, 0);
+    for (const struct wait_link *link = links, *last = links + causes->unswept.count; link < last;
+         link++) {
+        if (link->start < until) {
+            uint64_t start = ns_between(from, link->start),
+                     end = ns_between(from, MIN(link->end, until));
 
-        if (link.end > until)
-            links[kept++] = link;
-        if (link.start >= until)
-            continue;
-        uint64_t end = ns_between(from, MIN(link.end, until));
-        uint32_t slice = (uint32_t)(ns_between(from, link.start) / width);
-        do
-            hand_out(search, &link, slice);
-        while (++slice * width < end && slice < causes->slice_count);
+            /* A thread's waits come in a row, so most are in the slice of the one before. */
+            if (start < place.start || start - place.start >= width)
+                place = place_of(search, (uint32_t)(start / width));
+            hand_out(search, link, place);
+            for (uint32_t slice = place.number + 1;
+                 slice * width < end && slice < causes->sweepers.count; slice++)
+                hand_out(search, link, place_of(search, slice));
+        }
+        if (link->end > until)
+            links[kept++] = *link;
     }
     causes->unswept.count = kept;
 }
 
 void root_causes_take(struct search *search, struct packet *packet)
 {
+    struct root_causes *causes = search->causes;
+
     while (record_type(packet) == RECORD_OF_WAIT) {
         TAKE_RECORD(packet, struct wait_link_record, record);
-        search_check(search,
-                     vec_push(&search->causes->slices.items[record.slice].links, record.link));
+        search_check(search, vec_push(&causes->slices.items[record.slice - causes->first_own].links,
+                                      record.link));
     }
 }
 
@@ -142,6 +163,8 @@ void root_causes_free(struct search *search)
     VEC_FOR_EACH (slice, &causes->slices)
         free(slice.links.items);
     free(causes->slices.items);
+    free(causes->sweepers.items);
+    free(causes->busy_ns);
     free(causes->tied.items);
     free(causes->order.items);
     free(causes->sample.items);

@@ -35,13 +35,14 @@ struct charged_stretch {
 
 struct root_causes {
     VEC(struct wait_link) unswept;
-    VEC(struct slice_links) slices; /* `slice_count` are in use, and only its own have links */
+    VEC(struct slice_links) slices; /* its own, of which `own_count` are in use */
     size_t slice_waits;
-    unsigned sweepers;
+    uint64_t *busy_ns; /* by worker, as in its totals */
     int64_t swept_until;
     int64_t from, until; /* of the slices of this round */
     uint64_t width;
-    size_t slice_count;
+    VEC(unsigned) sweepers; /* by slice */
+    size_t first_own, own_count;
     struct chain_node *nodes;
     VEC(uint64_t) order;
     VEC(const struct wait_link *) tied;
@@ -51,7 +52,7 @@ struct root_causes {
     uint64_t threshold, thinned_at;
 };
 
-/* After call_replay_open. False when out of memory. */
+/* False when out of memory. */
 bool root_causes_open(struct search *search);
 
 /* These follow no chain. The second takes the part of a wait whose time has been swept already. */
@@ -85,6 +86,11 @@ void root_causes_take(struct search *search, struct packet *packet);
 void root_causes_sweep(struct search *search);
 
 void root_causes_free(struct search *search);
+
+/* sweep_shares.c. The first takes how long this worker has replayed, swept and read in a round, and
+ * how much of that it has swept. The second follows the agreed totals; false when out of memory. */
+void sweep_shares_measure(struct search *search, uint64_t busy_ns, uint64_t sweep_ns);
+bool sweep_shares_choose(struct search *search, size_t slice_count);
 
 /* cause_sample.c. The first follows the agreed totals. */
 void cause_sample_thin(struct search *search);

@@ -6,11 +6,14 @@
 #include "analysis/common/arrays.h"
 #include "analysis/messages/remote.h"
 #include "analysis/waits/stretches.h"
+#include "base/counter.h"
 
 /* A round has a part of the set's budget in events, 32,768 as a rule, which stay in the cache; and
  * this many at least for each process. */
 #define BUDGET_PER_EVENT 3072
 #define PROCESS_EVENTS_LEAST 512
+
+#define STREAMS_CACHED 16
 
 struct rank_record {
     uint32_t type, rank, flags;
@@ -40,9 +43,18 @@ int rounds_run(struct trace_set *set, int (*work)(struct workers *workers, void 
 
 bool rounds_deliver(struct rounds *rounds)
 {
+    int64_t start = clock_now();
+
     rounds->has_failed |= rounds->messages.channels.has_failed;
-    return !workers_exchange(rounds->workers,
-                             rounds->has_failed ? report_no_memory(rounds->workers->report) : 0);
+    int result = workers_exchange(
+        rounds->workers, rounds->has_failed ? report_no_memory(rounds->workers->report) : 0);
+    rounds->exchange_ns += ns_between(start, clock_now());
+    return !result;
+}
+
+uint64_t rounds_busy_ns(const struct rounds *rounds)
+{
+    return (uint64_t)clock_now() - rounds->exchange_ns;
 }
 
 static bool find_ranks(struct rounds *rounds)
@@ -82,6 +94,8 @@ bool rounds_open(struct rounds *rounds, message_fn *function)
     rounds->events = round_events(rounds->set);
     rounds->reading.report = &rounds->report;
     rounds->reading.has_long_turns = rounds->set->stream_count <= 4 * count;
+    /* Large windows cost less for each event, while all of them fit in the cache. */
+    rounds->reading.has_few_streams = rounds->set->stream_count <= STREAMS_CACHED;
     rounds->now = INT64_MIN;
     if (!find_ranks(rounds))
         return false;

@@ -58,6 +58,7 @@ struct rounds {
     struct process_reading *readings;
     uint64_t width, taken;          /* of this round: its time, and its events here */
     struct round_progress progress; /* of all workers */
+    uint64_t exchange_ns;
     struct read_context reading;
     struct report report;
 };
@@ -73,6 +74,8 @@ bool rounds_open(struct rounds *rounds, message_fn *function);
 bool rounds_exchange(struct rounds *rounds);
 /* The same, but leaves the packets to the caller. */
 bool rounds_deliver(struct rounds *rounds);
+/* A clock that stands still during exchanges. */
+uint64_t rounds_busy_ns(const struct rounds *rounds);
 /* Two exchanges, after which every message that has been read whole has been told of. `between`
  * may be null. */
 bool rounds_match(struct rounds *rounds, void (*between)(void *context));

@@ -15,6 +15,8 @@
 
 enum {
     RECORD_OF_TOTALS = RECORD_OF_CALLER,
+    RECORD_OF_MOVED_SEND, /* this and the next: moved_sends.h */
+    RECORD_OF_SEND_NEED,
     RECORD_OF_GROUP, /* this and the next two: collective_homes.c */
     RECORD_OF_ARRIVALS,
     RECORD_OF_COLLECTIVE,
@@ -112,6 +114,7 @@ struct search_totals {
     uint64_t unpaired, raced, partial_collectives;
 
     /* Not since the start, but now. */
+    uint64_t busy_ns, sweep_ns; /* for sweep_shares.c */
     uint64_t unswept;
     int64_t unswept_from, unswept_until;
     int64_t unsettled_from; /* a wait that is not known yet may start here */
@@ -162,6 +165,7 @@ struct search {
     struct search_totals totals, agreed; /* this worker's; and all workers' before this round */
     milestones_t call_milestones, wait_milestones;
     int64_t given_up; /* calls that ended before this are replayed without unknown partners */
+    uint64_t busy_from, sweep_ns; /* of this round, by rounds_busy_ns */
     unsigned worker_count;
     struct packet *later; /* by worker: what it is to replay or sweep after this round */
 

@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include "analysis/waits/collectives.h"
+#include "analysis/waits/moved_sends.h"
 #include "analysis/waits/root_causes.h"
 #include "analysis/waits/windows.h"
 
@@ -11,9 +12,10 @@
 #define CALLS_AWAITED_PER_THREAD 64
 #define WAITS_FOLLOWED (1 << 14)
 
-static void take_totals(struct search_totals *all, struct packet *packet)
+static void take_totals(struct search *search, struct packet *packet, unsigned sender)
 {
     TAKE_RECORD(packet, struct search_totals, one);
+    struct search_totals *all = &search->agreed;
 
     all->has_unknown_clocks |= one.has_unknown_clocks;
     all->has_folded_rows |= one.has_folded_rows;
@@ -30,6 +32,8 @@ static void take_totals(struct search_totals *all, struct packet *packet)
     all->unpaired += one.unpaired;
     all->raced += one.raced;
     all->partial_collectives += one.partial_collectives;
+    all->busy_ns += search->causes->busy_ns[sender] = one.busy_ns;
+    all->sweep_ns += one.sweep_ns;
     all->unswept += one.unswept;
     all->unswept_from = MIN(all->unswept_from, one.unswept_from);
     all->unswept_until = MAX(all->unswept_until, one.unswept_until);
@@ -48,9 +52,13 @@ void search_take_record(void *context, struct packet *packet, unsigned sender)
     else if (type >= RECORD_OF_LOCK)
         window_locks_take_record(search, packet);
     else if (type >= RECORD_OF_GROUP)
-        collectives_take_record(search, packet, sender);
+        collectives_take_records(search, packet, sender);
+    else if (type == RECORD_OF_SEND_NEED)
+        moved_sends_take_needs(search, packet);
+    else if (type == RECORD_OF_MOVED_SEND)
+        moved_sends_take(search, packet, sender);
     else
-        take_totals(&search->agreed, packet);
+        take_totals(search, packet, sender);
 }
 
 static bool agree(struct search *search)
@@ -114,9 +122,12 @@ static bool catch_up(struct search *search, bool is_end)
         workers->to[i] = search->later[i];
         search->later[i] = empty;
     }
+    search->busy_from = rounds_busy_ns(&search->rounds);
     if (!rounds_exchange(&search->rounds))
         return false;
+    uint64_t start = rounds_busy_ns(&search->rounds);
     root_causes_sweep(search);
+    search->sweep_ns = rounds_busy_ns(&search->rounds) - start;
     return call_replay_run(search, is_end ? INT64_MAX : forced);
 }
 
@@ -137,6 +148,7 @@ bool search_read_all(struct search *search)
         rounds_read(rounds);
         if (!rounds->has_failed)
             collectives_ask(search);
+        sweep_shares_measure(search, rounds_busy_ns(rounds) - search->busy_from, search->sweep_ns);
         if (!rounds_match(rounds, answer))
             return false;
         collectives_tidy(search);

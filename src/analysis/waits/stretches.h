@@ -16,6 +16,17 @@ static inline uint64_t ns_between(int64_t start, int64_t end)
     return end > start ? (uint64_t)end - (uint64_t)start : 0;
 }
 
+/* As qsort, for stretches and their ends, which mostly come in order. */
+static inline void sort_unless_sorted(void *items, size_t count, size_t size,
+                                      int (*compare)(const void *, const void *))
+{
+    for (size_t i = 1; i < count; i++)
+        if (compare((char *)items + (i - 1) * size, (char *)items + i * size) > 0) {
+            qsort(items, count, size, compare);
+            return;
+        }
+}
+
 /* Keeps one of the two, with a chance that follows its `ns`, to stand for both. So totals stay
  * exact, and shares are unbiased. `random` is any number at first. */
 static inline void stretch_merge(struct stretch *kept, const struct stretch *other,

@@ -24,41 +24,45 @@ void sync_call_put_edge(struct search *search, struct sync_call *call, const str
                (struct edge_record){RECORD_OF_EDGE, call->waiter->index, call->number, *mark});
 }
 
+ALWAYS_INLINE struct call_record record_of(const struct sync_call *call, uint32_t dependency_count,
+                                           uint64_t join_key, uint32_t join_total)
+{
+    return (struct call_record){
+        RECORD_OF_CALL,  call->waiter->index, call->number,
+        call->edges,     dependency_count,    call->definition->tracer == TRACER_MPI,
+        call->is_in_run, join_total,          join_key,
+        call->useful,    .end = call->end};
+}
+
 ALWAYS_INLINE void hand_to_replay(struct search *search, const struct sync_call *call,
                                   uint64_t join_key, uint32_t join_total)
 {
     const struct waiter *waiter = call->waiter;
-    struct call_record record = {RECORD_OF_CALL,
-                                 waiter->index,
-                                 call->number,
-                                 call->edges,
-                                 0,
-                                 join_total,
-                                 join_key,
-                                 call->useful,
-                                 call->held_since,
-                                 call->end,
-                                 call->definition->tracer == TRACER_MPI,
-                                 call->is_in_run};
+    struct replayed_thread *thread = &search->replay->threads[waiter->index];
+    struct packet *packet = &search->later[waiter->replayer];
+    uint32_t count = 0;
 
     if (waiter->is_replayed_here) {
-        struct replayed_thread *thread = &search->replay->threads[waiter->index];
-
         for (struct dependency *each = call->dependencies, *next; each; each = next) {
             next = each->next;
-            record.dependency_count += search_check(search, vec_push(&thread->marks, each->from));
+            count += search_check(search, vec_push(&thread->marks, each->from));
             pool_put(&search->dependencies, each);
         }
-        call_replay_add(search, &record);
+        const struct call_record record = record_of(call, count, join_key, join_total);
+        call_replay_add(search, &record, call->held_since);
         return;
     }
-    struct packet *packet = &search->later[waiter->replayer];
     for (const struct dependency *each = call->dependencies; each; each = each->next)
-        record.dependency_count++;
-    PUT_RECORD(packet, record);
+        count++;
+    PUT_RECORD(packet, record_of(call, count, join_key, join_total));
+    if (search->wants_path)
+        PUT_RECORD(packet, call->held_since);
     for (struct dependency *each = call->dependencies, *next; each; each = next) {
         next = each->next;
-        PUT_RECORD(packet, each->from);
+        PUT_RECORD(packet,
+                   (struct mark_record){each->from.thread, each->from.number, each->from.useful});
+        if (search->wants_path)
+            PUT_RECORD(packet, each->from.start);
         pool_put(&search->dependencies, each);
     }
 }

@@ -101,7 +101,9 @@ static inline struct sync_call *sync_call_open(struct search *search, struct wai
     call->kind = 0;
     call->is_in_run = !waiter->is.has_finalized;
     call->is_given_up = call->needs_partner = false;
-    call->late = call->late_receiver = (struct arrival){start, NO_THREAD};
+    /* Not as a chain: a copy of what has just been stored would stall. */
+    call->late = (struct arrival){start, NO_THREAD};
+    call->late_receiver = (struct arrival){start, NO_THREAD};
     call->is_poll = definition->operation == MPI_OP_TEST && definition->tracer == TRACER_MPI;
     if (unlikely(waiter->has_spun))
         sync_call_end_spin(call);

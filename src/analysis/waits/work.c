@@ -232,8 +232,7 @@ bool work_find(struct work_list *works, struct trace_set *set, struct stretch *s
     struct sums sums = {works, .calls = calls};
     struct tasks tasks = {.filter = filter};
 
-    if (count)
-        qsort(stretches, count, sizeof *stretches, compare_stretches);
+    sort_unless_sorted(stretches, count, sizeof *stretches, compare_stretches);
     bool has_memory = set->workers ? find_on_workers(&sums, &tasks, set, stretches, count)
                                    : run_tasks(&tasks, set, stretches, count);
     VEC_FOR_EACH (task, &tasks.list) {

@@ -99,6 +99,48 @@ static void take_event(struct sweep *sweep, const litl_event_t *event)
     }
 }
 
+/* Gives the place after the empty spans and the instants that come next in the window, and end
+ * before `until`; and in `*last_begin` that of the last such span. It takes nothing. */
+static uint32_t find_empty_spans(const struct stream_reader *reader, uint32_t limit, int64_t until,
+                                 uint32_t *last_begin)
+{
+    const struct event_layout *layouts = reader->layouts;
+    const uint64_t *tags = reader->tags;
+    uint32_t at = reader->at;
+
+    for (uint32_t end = at; end < limit; at = ++end) {
+        const litl_event_t *first = &layouts[tags[at]].event, *last = first;
+
+        if (first->kind == LITL_KIND_BEGIN) {
+            while (++end < limit && (last = &layouts[tags[end]].event)->kind == LITL_KIND_EVENT)
+                continue;
+            if (last->kind != LITL_KIND_END || last->name != first->name ||
+                may_poll(event_definition(first)))
+                break;
+        }
+        if (first->kind == LITL_KIND_END || reader->times[end] >= until)
+            break;
+        *last_begin = first->kind == LITL_KIND_BEGIN ? at : *last_begin;
+    }
+    return at;
+}
+
+static void pass_events(struct stream_reader *reader, uint32_t end)
+{
+    struct shape *shapes = reader->shapes;
+    const uint64_t *tags = reader->tags;
+
+    for (uint32_t at = reader->at; at < end; at++) {
+        struct shape *shape = &shapes[tags[at]];
+
+        if (unlikely(shape->has_tail))
+            layout_fill(&reader->layouts[tags[at]], shape, reader->times[at]);
+        else
+            shape->rows += shape->stride;
+    }
+    reader->at = end;
+}
+
 /* Between stretches, a span with nothing in it only becomes the previous one. */
 static void pass_empty_spans(struct sweep *sweep, struct cursor *cursor)
 {
@@ -108,29 +150,18 @@ static void pass_empty_spans(struct sweep *sweep, struct cursor *cursor)
     while (!sweep->depth && sweep->at < sweep->changes.count && !sweep->polls.count &&
            !(sweep->outside > 0 || sweep->poll_ns > 0) &&
            (reader = cursor_lead(cursor, SIZE_MAX, &count))) {
-        int64_t until = sweep->changes.items[sweep->at].time;
-        uint32_t limit = reader->at + (uint32_t)count;
+        uint32_t limit = reader->at + (uint32_t)count, last_begin = limit;
+        uint32_t end =
+            find_empty_spans(reader, limit, sweep->changes.items[sweep->at].time, &last_begin);
 
-        while (reader->at < limit) {
-            uint32_t end = reader->at;
-            const litl_event_t *first = &reader->layouts[reader->tags[end]].event, *last = first;
-
-            if (first->kind == LITL_KIND_BEGIN) {
-                while (++end < limit &&
-                       (last = &reader->layouts[reader->tags[end]].event)->kind == LITL_KIND_EVENT)
-                    continue;
-                if (last->kind != LITL_KIND_END || last->name != first->name ||
-                    may_poll(event_definition(first)))
-                    return;
-            }
-            if (first->kind == LITL_KIND_END || reader->times[end] >= until)
-                return;
-            first = stream_take(reader);
-            if (first->kind == LITL_KIND_BEGIN)
-                sweep->previous = (struct place_in_code){first->name, .stack = first->stack};
-            while (reader->at <= end)
-                stream_take(reader);
+        if (last_begin < limit) {
+            pass_events(reader, last_begin);
+            const litl_event_t *begin = stream_take(reader);
+            sweep->previous = (struct place_in_code){begin->name, .stack = begin->stack};
         }
+        pass_events(reader, end);
+        if (end < limit)
+            return;
     }
 }
 
@@ -172,7 +203,8 @@ bool work_charges_find(charges_t *charges, const struct stretch *stretches, size
         sweep.changes.items[sweep.changes.count++] = (struct change){each->start, weight, 1};
         sweep.changes.items[sweep.changes.count++] = (struct change){each->end, -weight, -1};
     }
-    vec_sort(&sweep.changes, compare_changes);
+    sort_unless_sorted(sweep.changes.items, sweep.changes.count, sizeof(struct change),
+                       compare_changes);
     for (const litl_event_t *event;
          !sweep.has_failed &&
          (sweep.at < sweep.changes.count || sweep.outside > 0 || sweep.poll_ns > 0) &&
