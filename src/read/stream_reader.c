@@ -98,8 +98,12 @@ void stream_prefetch_columns(const struct stream_reader *reader)
         return;
     prefetch_bytes(unpacker->body + unpacker->time_column.dense, 192);
     prefetch_bytes(unpacker->body + unpacker->tag_column.dense, 64);
-    prefetch_bytes(unpacker->columns.items,
-                   MIN(unpacker->columns.count, 16) * sizeof(struct column));
+    for (size_t i = 0; i < MIN(unpacker->columns.count, 16); i++) {
+        const struct column *column = &unpacker->columns.items[i];
+
+        if (column->width)
+            prefetch_bytes(unpacker->body + column->dense, 128);
+    }
 }
 
 void stream_prefetch_turn(const struct stream_reader *reader)

@@ -231,26 +231,19 @@ bool row_source_read(struct row_source *source, struct row_buffer *buffer)
     return buffer->count || copy_events(source, buffer);
 }
 
-void row_source_prepare(const struct row_source *source, struct row_buffer *buffer)
+void row_source_prepare(const struct row_source *source, struct row_buffer *buffer,
+                        struct row_block *block)
 {
-    const char *texts = source->thread_bytes.start;
     const struct radix_item *items = buffer->items;
 
-    /* Borrowed copies lie far apart. In a loop of their own, the misses overlap. */
-    for (size_t i = 0; buffer->is_borrowed && i < buffer->count; i++) {
-        const struct event_copy *copy = buffer->copies[i];
-
-        __builtin_prefetch(copy->words + 2);
-        __builtin_prefetch(copy);
-        buffer->thread_texts[i] = (const void *)(texts + WORD * source->places.items[copy->mark]);
-    }
     if (buffer->is_unsorted)
         items = radix_sort(buffer->items, buffer->spare, buffer->count);
-    for (size_t i = 0; !buffer->is_borrowed && i < buffer->count; i++) {
-        const struct event_copy *copy = buffer->copies[i] = items[i].value;
-
-        buffer->thread_texts[i] = (const void *)(texts + WORD * copy->mark);
-    }
+    for (size_t i = 0; !buffer->is_borrowed && i < buffer->count; i++)
+        buffer->copies[i] = items[i].value;
+    block->copies = buffer->copies;
+    block->count = buffer->count;
+    block->thread_texts = source->thread_bytes.start;
+    block->places = buffer->is_borrowed ? source->places.items : NULL;
 }
 
 void row_source_release(struct row_source *source, struct row_buffer *buffer)

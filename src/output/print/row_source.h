@@ -35,7 +35,6 @@ struct row_buffer {
     bool is_borrowed, is_unsorted;
     struct radix_item items[ROW_BUFFER_EVENTS], spare[ROW_BUFFER_EVENTS];
     const struct event_copy *copies[ROW_BUFFER_EVENTS];
-    const struct thread_text *thread_texts[ROW_BUFFER_EVENTS];
 };
 
 /* Both give false when out of memory. The blocks do not depend on `jobs`, and may be empty. */
@@ -43,9 +42,10 @@ bool row_source_init(struct row_source *source, struct trace_set *input, struct 
                      const struct row_format *format, unsigned jobs);
 bool row_source_read(struct row_source *source, struct row_buffer *buffer);
 
-/* After each read, the same thread calls these, around its use of `copies` and `thread_texts`.
- * Others may read meanwhile. */
-void row_source_prepare(const struct row_source *source, struct row_buffer *buffer);
+/* After each read, the same thread calls these, around its use of the block, whose events the first
+ * fills in. Others may read meanwhile. */
+void row_source_prepare(const struct row_source *source, struct row_buffer *buffer,
+                        struct row_block *block);
 void row_source_release(struct row_source *source, struct row_buffer *buffer);
 
 void row_source_free(struct row_source *source);

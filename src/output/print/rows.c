@@ -27,6 +27,24 @@ struct printer {
     struct row_source source;
 };
 
+/* Fetches the copies of the batch after next, and the threads' texts of the next one. */
+void row_block_fetch(const struct row_block *block, size_t index)
+{
+    const size_t batch = ROW_FETCH_EVENTS;
+
+    for (size_t i = index ? index + 2 * batch : 0; i < MIN(index + 3 * batch, block->count); i++) {
+        __builtin_prefetch(block->copies[i]);
+        __builtin_prefetch(block->copies[i]->words + 2);
+    }
+    for (size_t i = index ? index + batch : 0; i < MIN(index + 2 * batch, block->count); i++) {
+        const struct thread_text *text =
+            row_block_text(block, block->places[block->copies[i]->mark]);
+
+        __builtin_prefetch(text);
+        __builtin_prefetch(text->bytes + ROW_SHORT_TEXT - 1);
+    }
+}
+
 /* False if there is none. Its messages wait until it is written. */
 static bool read_block(struct printer *printer, struct row_buffer *buffer, struct queued_text *text)
 {
@@ -56,9 +74,8 @@ static bool print_block(struct printer *printer, struct row_buffer *buffer, stru
         text_queue_cancel(text);
         return false;
     }
-    struct row_block block = {buffer->copies, buffer->thread_texts, buffer->count, &text->out,
-                              scratch};
-    row_source_prepare(&printer->source, buffer);
+    struct row_block block = {.out = &text->out, .scratch = scratch};
+    row_source_prepare(&printer->source, buffer, &block);
     if (block.count)
         format->put_block(&block, format->context);
     row_source_release(&printer->source, buffer);

@@ -16,8 +16,11 @@ struct thread_text {
 /* Events in a row, as copies, and where their text goes. */
 struct row_block {
     const struct event_copy *const *copies;
-    const struct thread_text *const *thread_texts;
     size_t count;
+    /* A copy's mark is the word in these at which its thread's text is. But the copies of a wide
+     * merge, which lie far apart, have an index in `places` for that. */
+    const char *thread_texts;
+    const uint32_t *places;
     struct out *out;
     struct out *scratch; /* in memory, for any use */
 };
@@ -57,17 +60,25 @@ ALWAYS_INLINE char *row_put_time(char *to, uint64_t time, struct time_digits *di
                             (uint32_t)(time % group));
 }
 
+/* A prefetch waits for its page walk, and in a batch of this many those overlap. */
+#define ROW_FETCH_EVENTS ((size_t)32)
+
+void row_block_fetch(const struct row_block *block, size_t index);
+
+ALWAYS_INLINE const struct thread_text *row_block_text(const struct row_block *block, size_t place)
+{
+    return (const void *)(block->thread_texts + place * sizeof(struct thread_text));
+}
+
 /* For going through a block in order. */
 ALWAYS_INLINE const struct thread_text *row_block_thread(const struct row_block *block,
                                                          size_t index)
 {
-    const size_t ahead = 16;
-
-    if (likely(index + ahead < block->count)) {
-        __builtin_prefetch(block->thread_texts[index + ahead]);
-        __builtin_prefetch(block->thread_texts[index + ahead]->bytes + ROW_SHORT_TEXT - 1);
-    }
-    return block->thread_texts[index];
+    if (!block->places)
+        return row_block_text(block, block->copies[index]->mark);
+    if (!(index % ROW_FETCH_EVENTS))
+        row_block_fetch(block, index);
+    return row_block_text(block, block->places[block->copies[index]->mark]);
 }
 
 ALWAYS_INLINE void row_put_thread(struct out *out, const struct thread_text *text)
