@@ -5,6 +5,9 @@
 
 #include "base/parallel.h"
 
+/* Keeps threads that count each event off each other's cache lines, and the next ones. */
+#define PART_GAP 128
+
 struct task {
     struct thread *const *threads;
     size_t count;
@@ -14,14 +17,14 @@ struct counter {
     struct totals totals;
     struct selection model;
     VEC(struct task) tasks;
-    size_t window;
+    size_t window, stride;
     char *parts;
     struct filter *filters; /* one for each part */
 };
 
 static void *part_of(const struct counter *counter, size_t task)
 {
-    return counter->parts + task % counter->window * counter->totals.size;
+    return counter->parts + task % counter->window * counter->stride;
 }
 
 static int count_part(void *context, size_t number, unsigned thread, struct report *report)
@@ -82,7 +85,8 @@ bool totals_count(struct trace_set *input, struct filter *filter, const struct t
     /* A small trace is not worth starting threads for. */
     unsigned threads = events < 10000 ? 1 : MAX(input->jobs, 1);
     counter.window = (size_t)8 * threads;
-    counter.parts = calloc(counter.window, totals->size);
+    counter.stride = totals->size + PART_GAP;
+    counter.parts = calloc(counter.window, counter.stride);
     counter.filters = calloc(counter.window, sizeof *counter.filters);
     has_memory = has_memory && counter.parts && counter.filters &&
                  !parallel_run(&(struct parallel){threads, counter.tasks.count, &counter,
