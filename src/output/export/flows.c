@@ -5,6 +5,14 @@
 
 #include "format/mpi_events.h"
 
+#define STRETCH_EVENTS 4096 /* on average, at most */
+#define FETCHED_BYTES_MAX ((size_t)128 << 10)
+
+struct stretch {
+    struct table marks;
+    bool is_fetched;
+};
+
 /* The instants of one wait, or one MPI_Startall, may differ only in their requests. */
 static uint64_t mark_key(const struct message_point *point, bool is_receive)
 {
@@ -25,9 +33,45 @@ static uint64_t event_key(const litl_event_t *event, bool is_receive)
     return mark_key(&point, is_receive);
 }
 
-static struct table *marks_of(const struct flows *flows, const void *thread)
+static struct flow_marks *marks_of(const struct flows *flows, const void *thread)
 {
     return &flows->marks[((const struct thread *)thread)->process->index];
+}
+
+/* Null when out of memory. */
+static struct table *stretch_of(struct flows *flows, const struct message_point *point)
+{
+    struct flow_marks *marks = marks_of(flows, point->thread);
+    uint64_t number = (uint64_t)point->time >> marks->shift;
+    struct stretch *stretch = table_get(&marks->stretches, number);
+
+    out_check(&flows->export->out,
+              stretch || (stretch = table_add(&marks->stretches, number, sizeof *stretch)));
+    return stretch ? &stretch->marks : NULL;
+}
+
+/* 0 if the event has none, or it has been taken. */
+static uint64_t take_mark(struct flows *flows, const litl_event_t *event, bool is_receive)
+{
+    const struct flow_marks *marks = marks_of(flows, event->thread);
+    struct stretch *stretch = table_get(&marks->stretches, (uint64_t)event->time >> marks->shift);
+
+    if (!stretch)
+        return 0;
+    if (unlikely(!stretch->is_fetched)) { /* all at once, so that the misses overlap */
+        stretch->is_fetched = true;
+        prefetch_bytes(stretch->marks.slots,
+                       MIN(stretch->marks.capacity * sizeof(struct table_slot), FETCHED_BYTES_MAX));
+    }
+    return (uintptr_t)table_remove(&stretch->marks, event_key(event, is_receive));
+}
+
+static unsigned choose_shift(const struct process *process)
+{
+    uint64_t length = ((uint64_t)process->latest - (uint64_t)process->earliest) /
+                      (process->event_count / STRETCH_EVENTS + 1);
+
+    return 63 - (unsigned)__builtin_clzll(length | 1);
 }
 
 static bool is_chosen(struct flows *flows, const struct thread *thread,
@@ -51,24 +95,28 @@ static void add_arrow(struct flows *flows, const struct message *message)
 {
     const struct message_point *start = &message->send->posted, *end = &message->receive->completed;
     uint64_t from = mark_key(start, false), to = mark_key(end, true);
+    struct table *starts = stretch_of(flows, start), *ends = stretch_of(flows, end);
     struct export *export = flows->export;
 
+    if (!starts || !ends)
+        return;
     if (message->status == MESSAGE_RACED) {
         export->omitted[OMITTED_RACES]++;
-    } else if (end->time <= start->time || table_get(marks_of(flows, start->thread), from) ||
-               table_get(marks_of(flows, end->thread), to)) {
+    } else if (end->time <= start->time || table_get(starts, from) || table_get(ends, to)) {
         export->omitted[OMITTED_BACKWARDS]++;
     } else {
-        export_remember(export, marks_of(flows, start->thread), from, (uintptr_t)++flows->arrows);
-        export_remember(export, marks_of(flows, end->thread), to, (uintptr_t)flows->arrows);
+        export_remember(export, starts, from, (uintptr_t)++flows->arrows);
+        export_remember(export, ends, to, (uintptr_t)flows->arrows);
     }
 }
 
 static void omit(struct flows *flows, const struct message_point *point, bool is_receive)
 {
-    if (flows->style == FLOWS_BY_ORDER && is_shown(flows, point))
-        export_remember(flows->export, marks_of(flows, point->thread), mark_key(point, is_receive),
-                        1);
+    struct table *stretch;
+
+    if (flows->style == FLOWS_BY_ORDER && is_shown(flows, point) &&
+        (stretch = stretch_of(flows, point)))
+        export_remember(flows->export, stretch, mark_key(point, is_receive), 1);
 }
 
 static void on_message(void *context, const struct message *message)
@@ -177,6 +225,8 @@ void flows_find(struct flows *flows, struct export *export, struct selection *se
                        .marks = calloc(export->input->processes.count + 1, sizeof *flows->marks)};
     if (!out_check(&export->out, flows->marks))
         return;
+    VEC_FOR_EACH (process, &export->input->processes)
+        flows->marks[process->index].shift = choose_shift(process);
     int result = messages_open(&flows->messages, export->input, export->filter, on_message, flows);
     flows->messages.on_call = style == FLOWS_BY_ORDER ? count_collective : NULL;
     out_check(&export->out, !result && !messages_read(&flows->messages, &report, &export->signal));
@@ -186,16 +236,18 @@ uint64_t flows_take_arrow(struct flows *flows, const litl_event_t *event, bool *
 {
     *is_end =
         event->kind == LITL_KIND_END || module_definition(event)->operation == MPI_OP_COMPLETE;
-    return flows->style == FLOWS_AS_ARROWS
-               ? (uintptr_t)table_remove(marks_of(flows, event->thread), event_key(event, *is_end))
-               : 0;
+    return flows->style == FLOWS_AS_ARROWS ? take_mark(flows, event, *is_end) : 0;
 }
 
 bool flows_omit(struct flows *flows, const litl_event_t *event, bool is_receive)
 {
-    struct table *marks = marks_of(flows, event->thread);
+    return take_mark(flows, event, is_receive);
+}
 
-    return marks->count && table_remove(marks, event_key(event, is_receive));
+static void free_stretch(void *stretch)
+{
+    table_free(&((struct stretch *)stretch)->marks, NULL);
+    free(stretch);
 }
 
 static void free_count(void *count)
@@ -208,7 +260,7 @@ void flows_free(struct flows *flows)
 {
     messages_free(&flows->messages);
     for (size_t i = 0; flows->marks && i < flows->export->input->processes.count; i++)
-        table_free(&flows->marks[i], NULL);
+        table_free(&flows->marks[i].stretches, free_stretch);
     free(flows->marks);
     table_free(&flows->collectives, free_count);
 }

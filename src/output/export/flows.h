@@ -28,12 +28,19 @@ struct collective_count {
     size_t next_hidden;
 };
 
+/* One process's marked events, in a table for each stretch of time. They are added and taken nearly
+ * in order, so the table in use stays in the cache. */
+struct flow_marks {
+    unsigned shift; /* turns a time into the number of its stretch */
+    struct table stretches;
+};
+
 struct flows {
     struct export *export;
     struct selection *selection;
     enum flow_style style;
     struct messages messages;
-    struct table *marks; /* by process, so that threads can take those of their own */
+    struct flow_marks *marks; /* by process, so that threads can take those of their own */
     struct table collectives;
     uint64_t arrows;
 };
