@@ -2,7 +2,9 @@
 #ifndef BASE_PAGES_H
 #define BASE_PAGES_H
 
-#include <stddef.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
 
 #ifdef HAVE_MMAP
 #include <sys/mman.h>
@@ -28,6 +30,20 @@ static inline void pages_prefer_huge(void *start, size_t size)
 #else
     (void)start, (void)size;
 #endif
+}
+
+#define PAGES_HUGE ((size_t)2 << 20)
+
+/* Memory for free(), in huge pages where the system gives them. Null when out of memory. */
+static inline void *pages_alloc_huge(size_t size)
+{
+    void *memory;
+
+    size = round_up(size, PAGES_HUGE);
+    if (posix_memalign(&memory, PAGES_HUGE, size))
+        return NULL;
+    pages_prefer_huge(memory, size);
+    return memory;
 }
 
 #endif

@@ -16,7 +16,6 @@
 #define GROUPS 8
 #define STREAMS_PER_SPARE 4   /* each slice looks at all queues, so it must be worth that */
 #define SPARES_PER_THREAD 200 /* fewer do not repay starting one */
-#define HUGE_PAGE ((size_t)2 << 20)
 #define AHEAD ((size_t)32)
 
 struct group {
@@ -122,16 +121,10 @@ size_t wide_last_reader(const struct wide *wide)
 static void *new_memory(size_t count, size_t item_size)
 {
     size_t size;
-    void *memory;
 
     if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2)
         return NULL;
-    if (size < 4 * HUGE_PAGE)
-        return malloc(size);
-    if (posix_memalign(&memory, HUGE_PAGE, round_up(size, HUGE_PAGE)))
-        return NULL;
-    pages_prefer_huge(memory, round_up(size, HUGE_PAGE));
-    return memory;
+    return size < 4 * PAGES_HUGE ? malloc(size) : pages_alloc_huge(size);
 }
 
 /* The threads of a LiTL file keep one count of its bytes, and so stay together. */

@@ -3,10 +3,13 @@
 
 #include "output/export/parts.h"
 
+#include "base/pages.h"
 #include "base/parallel.h"
 #include "base/report_log.h"
 
-#define BLOCK_SIZE ((size_t)256 << 10)
+/* Blocks are cut from huge pages: faults on small ones cost more than filling them. */
+#define BLOCKS_PER_PAGE 8
+#define BLOCK_SIZE (PAGES_HUGE / BLOCKS_PER_PAGE - 64)
 
 struct held_block {
     struct held_block *next;
@@ -31,6 +34,7 @@ struct part_run {
     pthread_cond_t has_changed;
     struct held_block *free_blocks;
     size_t block_count;
+    VEC(struct held_block *) pages;
 };
 
 void parts_lock(struct export *export)
@@ -60,7 +64,8 @@ bool parts_await_turn(struct export *part)
 
 void parts_wake(struct export *part)
 {
-    pthread_cond_broadcast(&part->run->has_changed);
+    if (part->run)
+        pthread_cond_broadcast(&part->run->has_changed);
 }
 
 void parts_progress(struct export *export, uint64_t events)
@@ -70,6 +75,20 @@ void parts_progress(struct export *export, uint64_t events)
 
     if (has_turn(export))
         report_progress(whole->report, "converting", done, whole->total);
+}
+
+/* Null when out of memory. */
+static struct held_block *new_block(struct part_run *run)
+{
+    if (run->block_count == run->pages.count * BLOCKS_PER_PAGE) {
+        struct held_block *page = pages_alloc_huge(PAGES_HUGE);
+
+        if (!page || !vec_push(&run->pages, page)) {
+            free(page);
+            return NULL;
+        }
+    }
+    return run->pages.items[run->pages.count - 1] + run->block_count++ % BLOCKS_PER_PAGE;
 }
 
 /* Null once it is the part's turn, which a lack of memory waits for too. */
@@ -83,7 +102,7 @@ static struct held_block *add_block(struct part *part)
         if ((block = run->free_blocks))
             run->free_blocks = block->next;
         else if (run->block_count < trace_set_budget(part->export.input) / 3 * 8 / BLOCK_SIZE)
-            run->block_count += (block = malloc(sizeof *block)) != NULL;
+            block = new_block(run);
     } while (!block && !parts_await_turn(&part->export));
     pthread_mutex_unlock(&run->lock);
     if (block) {
@@ -215,14 +234,6 @@ static void cancel(void *context)
     pthread_mutex_unlock(&run->lock);
 }
 
-static void free_blocks(struct held_block *block)
-{
-    for (struct held_block *next; block; block = next) {
-        next = block->next;
-        free(block);
-    }
-}
-
 int parts_run(struct export *whole, const struct parts *parts)
 {
     bool compresses = whole->file.gzip; /* which takes far longer, and has all the threads */
@@ -254,10 +265,11 @@ int parts_run(struct export *whole, const struct parts *parts)
         result = report_log_replay(report_log_sort(&log), shared, 0);
     for (struct part *part = run.slots; part < run.slots + window; part++) {
         free_part(part);
-        free_blocks(part->first);
         out_free(&part->export.out);
     }
-    free_blocks(run.free_blocks);
+    VEC_FOR_EACH (page, &run.pages)
+        free(page);
+    free(run.pages.items);
     free(run.slots);
     free(log.bytes.items);
     return result == -ECANCELED ? 0 : result;
