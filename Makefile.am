@@ -752,6 +752,8 @@ litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
 heap_libraries = libreport.la libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 litl_heap_LDADD = libcluster_none.la $(heap_libraries)
 litl_convert_SOURCES = \
+	src/output/export/block_writer.c \
+	src/output/export/block_writer.h \
 	src/output/export/chrome.c \
 	src/output/export/ctf.c \
 	src/output/export/ctf_streams.c \
@@ -790,12 +792,16 @@ litl_convert_SOURCES = \
 	src/output/export/otf2_groups.h \
 	src/output/export/otf2_mpi.c \
 	src/output/export/otf2_mpi.h \
+	src/output/export/otf2_parts.c \
+	src/output/export/otf2_parts.h \
 	src/output/export/otf2_samples.c \
 	src/output/export/otf2_teams.c \
 	src/output/export/otf2_teams.h \
 	src/output/export/otf2_threads.c \
 	src/output/export/otf2_windows.c \
 	src/output/export/paje.c \
+	src/output/export/paje_lines.c \
+	src/output/export/paje_lines.h \
 	src/output/export/parts.c \
 	src/output/export/parts.h \
 	src/output/export/perfetto.c \
@@ -807,6 +813,8 @@ litl_convert_SOURCES = \
 	src/output/export/timeline.c \
 	src/output/export/timeline.h \
 	src/output/export/timeline_format.h \
+	src/output/export/timeline_parts.c \
+	src/output/export/timeline_reading.h \
 	src/output/export/track_events.c \
 	src/output/export/track_events.h \
 	src/output/export/tracks.c \

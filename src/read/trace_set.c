@@ -272,6 +272,18 @@ int64_t trace_set_origin(const struct trace_set *set)
     return origin == INT64_MAX ? 0 : origin;
 }
 
+bool trace_set_defines(struct process *const *processes, size_t count, unsigned kind)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < processes[i]->definitions.capacity; n++) {
+            const struct definition *definition = processes[i]->definitions.slots[n].value;
+
+            if (definition && definition->kind == kind)
+                return true;
+        }
+    return false;
+}
+
 int64_t trace_set_end_time(const struct process *process)
 {
     int64_t last =

@@ -266,6 +266,9 @@ void trace_set_free(struct trace_set *set);
 /* The time that relative times count from: when the first process started recording. */
 int64_t trace_set_origin(const struct trace_set *set);
 
+/* Whether any of the processes has a definition of this kind. */
+bool trace_set_defines(struct process *const *processes, size_t count, unsigned kind);
+
 /* When it ended, if that is known on the events' clock; else its last event, or INT64_MIN. */
 int64_t trace_set_end_time(const struct process *process);
 

@@ -7,10 +7,10 @@ import traces
 from awkward import EVENT, INT, Process
 
 
-def old(path, processes, threads, events, code=1, parameters=1):
-    """In LiTL's format, with times from 0 and the parameters -1, -2 and so on."""
-    event = struct.pack(f"<IBB{parameters}q", code, 0, parameters, *range(-1, -1 - parameters, -1))
-    chunk = b"".join(struct.pack("<Q", time) + event for time in range(events)) + struct.pack("<QIBBQ", 0, 13, 0, 1, 0)
+def write_old(path, processes, threads, events):
+    """In LiTL's format. Each thread has these events, with times from 0."""
+    chunk = b"".join(struct.pack("<Q", time) + event for time, event in enumerate(events))
+    chunk += struct.pack("<QIBBQ", 0, 13, 0, 1, 0)
     table = b"".join(struct.pack("<QQ", n + 1, 16 * (threads + 1) + n * len(chunk)) for n in range(threads))
     body = table + bytes(16) + threads * chunk
     with open(path, "wb") as file:
@@ -19,6 +19,18 @@ def old(path, processes, threads, events, code=1, parameters=1):
             file.write(struct.pack("<256sHHIQQ", b"p%d" % n, threads, threads, len(chunk) + 200, len(body),
                                    138 + 280 * processes + n * len(body)))
         file.write(processes * body)
+
+
+def old(path, processes, threads, events, code=1, parameters=1):
+    """With the parameters -1, -2 and so on."""
+    event = struct.pack(f"<IBB{parameters}q", code, 0, parameters, *range(-1, -1 - parameters, -1))
+    write_old(path, processes, threads, [event] * events)
+
+
+def texts(path, first, last):
+    """One thread's raw events, whose texts are the numbers from one to the other."""
+    numbers = (b"%d\0" % number for number in range(first, last + 1))
+    write_old(path, 1, 1, [struct.pack("<IBI", 1, 1, len(text)) + text for text in numbers])
 
 
 def coded(path, code, parameters):

@@ -34,10 +34,25 @@ test_calls_with_messages_and_source_lines() {
 
 test_large_outputs_and_their_compression() {
     local name
-    expect_same 0 "a.paje a.trace a.trace.gz a.pftrace a.pftrace.gz" "$(trace large)"
+    expect_same 0 "a.paje a.otf2 a.trace a.trace.gz a.pftrace a.pftrace.gz" "$(trace large)"
     for name in 5/a.trace 5/a.pftrace; do
         gzip -d <"$name.gz" | cmp - "$name"
     done
+}
+
+# 65,536 texts are shared among processes. Each of these has some of another's, and some of its own.
+test_otf2_processes_with_more_texts_than_are_shared() {
+    local ranges=("1 40000" "39000 70000" "65000 71000") n first last
+    need_commands otf2-print
+    for n in 0 1 2; do
+        read -r first last <<<"${ranges[n]}"
+        python3 "$convert/forged.py" texts "$n.trace" "$first" "$last"
+        seq "$first" "$last" | sed "s/^/$n /"
+    done >wanted
+    expect_same 0 a.otf2 "$PWD"/[012].trace
+    otf2-print -Werror 5/a.otf2 |
+        awk -F'"' '/^ENTER/ { split($1, words, " ") } /ADDITIONAL/ { print words[2], $4 }' |
+        sort -s -k1,1 | cmp - wanted
 }
 
 test_a_table_that_does_not_fit_is_told_of_once() {
@@ -69,10 +84,10 @@ test_threads_do_not_use_up_a_limit_on_addresses() {
 test_a_full_disk_stops_all_threads() {
     local output source
     source=$(trace large)
-    for output in a.json a.paje a.json.gz; do
-        (ulimit -f "$([ "$output" = a.json.gz ] && echo 100 || echo 1500)" &&
+    for output in a.json a.paje a.json.gz a.otf2; do
+        (ulimit -f "$([[ $output == a.json || $output == a.paje ]] && echo 1500 || echo 100)" &&
             expect_status 1 litl_convert --jobs 3 -o "$output" "$source")
-        expect_in err "$output: cannot write: File too large"
+        expect_in err "$output: cannot write: File $([ "$output" = a.otf2 ] && echo "is ")too large"
         expect_equal "$(find . -type f ! -name out ! -name err)" ""
     done
 }

@@ -151,10 +151,11 @@ static void put_sample(void *writer, struct group *group, struct track *track,
 }
 
 /* Every part starts with its process's name. */
-static void write_part(struct export *part, struct timeline *timeline)
+static void write_part(void *shared, struct export *part, struct timeline *timeline)
 {
     struct chrome chrome = {part, {&part->out, .needs_comma = part->part > 0}};
 
+    (void)shared;
     timeline_write(timeline, &chrome);
     part->omitted[OMITTED_LETTERS] += chrome.json.repaired;
 }

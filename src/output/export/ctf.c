@@ -18,7 +18,7 @@ static void put_literal(struct export *export, struct out *out, const struct lab
 
     if (!out_check(&export->out, text))
         return;
-    *export_put_utf8(export, text, label->text, label->size) = 0;
+    *export_put_utf8(export->omitted, text, label->text, label->size) = 0;
     out_char(out, '"');
     for (const uint8_t *at = text; *at; at++)
         if (*at == '"' || *at == '\\' || *at < ' ' || *at == 0x7f)

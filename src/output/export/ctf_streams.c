@@ -52,7 +52,7 @@ int ctf_create_file(struct export *export, const char *folder, const char *name)
 
 static uint8_t *put_string(struct ctf *ctf, uint8_t *to, const char *text)
 {
-    to = export_put_utf8(ctf->export, to, text, strlen(text));
+    to = export_put_utf8(ctf->export->omitted, to, text, strlen(text));
     *to = 0;
     return to + 1;
 }

@@ -34,17 +34,17 @@ uint8_t *export_make_room(struct export *export, size_t size)
     return (uint8_t *)start;
 }
 
-size_t export_cut_text(struct export *export, const char *text, size_t most)
+size_t export_cut_text(uint64_t omitted[OMISSIONS], const char *text, size_t most)
 {
     size_t size = strnlen(text, most);
 
-    export->omitted[OMITTED_LENGTH] += text[size] != '\0';
+    omitted[OMITTED_LENGTH] += text[size] != '\0';
     while (size && (text[size] & 0xc0) == 0x80)
         size--;
     return size;
 }
 
-uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size)
+uint8_t *export_put_utf8(uint64_t omitted[OMISSIONS], uint8_t *to, const char *text, size_t size)
 {
     const uint8_t *at = (const uint8_t *)text, *end = at + size;
     bool is_changed = false;
@@ -56,7 +56,7 @@ uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, s
         to = mempcpy(to, length ? (const void *)at : "\xef\xbf\xbd", length ? length : 3);
         at += MAX(length, 1);
     }
-    export->omitted[OMITTED_LETTERS] += is_changed;
+    omitted[OMITTED_LETTERS] += is_changed;
     return to;
 }
 

@@ -70,6 +70,7 @@ struct export
     struct export *whole; /* itself, unless it is a part */
     struct part_run *run;
     size_t part, part_count;
+    unsigned part_limit; /* the most that may be written at once; 0 for any number */
     struct report *report;
 
     /* Only the whole has these. */
@@ -174,10 +175,10 @@ static inline uintptr_t export_remember(struct export *export, struct table *tab
 }
 
 /* The size of the text, or of the whole characters in its first `most` bytes. Counts a cut. */
-size_t export_cut_text(struct export *export, const char *text, size_t most);
+size_t export_cut_text(uint64_t omitted[OMISSIONS], const char *text, size_t most);
 
 /* Copies text with U+FFFD for broken UTF-8, so into up to three times its size. Returns the end. */
-uint8_t *export_put_utf8(struct export *export, uint8_t *to, const char *text, size_t size);
+uint8_t *export_put_utf8(uint64_t omitted[OMISSIONS], uint8_t *to, const char *text, size_t size);
 
 ALWAYS_INLINE uint64_t export_time(const struct export *export, int64_t time)
 {

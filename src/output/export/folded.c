@@ -22,7 +22,7 @@ static const char *clean_name(struct export *export, struct out *text,
 
     if (!out_check(&export->out, name && !text->error))
         return "";
-    uint8_t *end = export_put_utf8(export, name, text->start, size);
+    uint8_t *end = export_put_utf8(export->omitted, name, text->start, size);
     for (uint8_t *at = name; at < end; at++)
         if (*at == ';' || *at < ' ' || *at == 0x7f || (at == name && (*at == '#' || *at == ' '))) {
             *at = *at == ';' ? ':' : '_';

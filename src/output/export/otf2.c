@@ -16,14 +16,22 @@
 
 #ifdef HAVE_OTF2
 
+#include <otf2/OTF2_Pthread_Locks.h>
+
 #define EVENT_CHUNK ((uint64_t)256 << 10)
 #define DEFINITION_CHUNK ((uint64_t)1 << 20)
+
+static void check(struct otf2_archive *archive, OTF2_ErrorCode code)
+{
+    if (code > OTF2_SUCCESS)
+        otf2_fail(archive, code);
+}
 
 static OTF2_ErrorCode on_error(void *context, const char *file, uint64_t line, const char *function,
                                OTF2_ErrorCode code, const char *format, va_list arguments)
 {
     (void)file, (void)line, (void)function, (void)format, (void)arguments;
-    otf2_check(context, code);
+    check(context, code);
     return code;
 }
 
@@ -51,64 +59,68 @@ static void take_chunk(void *context, OTF2_FileType type, OTF2_LocationRef locat
     *chunk = NULL;
 }
 
-/* The library keeps a file open for each busy thread of a process. */
-static void allow_many_files(void)
+/* The library keeps a file open for each busy thread of a process. Writing several processes at
+ * once may take a quarter of the limit, which leaves room for further tracks and for the input. */
+static void allow_many_files(struct export *export)
 {
     struct rlimit limit;
+    size_t most = 1;
 
-    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+    if (getrlimit(RLIMIT_NOFILE, &limit))
+        return;
+    if (!setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}))
         limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    VEC_FOR_EACH (process, &export->input->processes)
+        most = MAX(most, process->threads.count + 1);
+    export->part_limit = (unsigned)MAX(1, MIN(limit.rlim_cur, INT_MAX) / 4 / most);
 }
 
-static void fill_archive(struct otf2 *otf2)
+static void fill_archive(struct otf2_archive *archive)
 {
     static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
     static const OTF2_MemoryCallbacks memory = {give_chunk, take_chunk};
-    OTF2_Archive *archive = otf2->archive;
+    OTF2_Archive *handle = archive->handle;
 
-    otf2_check(otf2, OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL));
-    otf2_check(otf2, OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL));
-    otf2_check(otf2, OTF2_Archive_SetSerialCollectiveCallbacks(archive));
-    otf2_check(otf2, OTF2_Archive_SetCreator(archive, PACKAGE_STRING));
-    otf2_check(otf2, OTF2_Archive_OpenEvtFiles(archive));
-    otf2_check(otf2, OTF2_Archive_OpenDefFiles(archive));
-    if (!(otf2->definitions = OTF2_Archive_GetGlobalDefWriter(archive)))
-        otf2_check(otf2, OTF2_ERROR_MEM_ALLOC_FAILED);
-    if (!export_must_stop(otf2->export))
-        otf2_write_contents(otf2);
+    check(archive, OTF2_Archive_SetFlushCallbacks(handle, &flushing, NULL));
+    check(archive, OTF2_Archive_SetMemoryCallbacks(handle, &memory, NULL));
+    check(archive, OTF2_Archive_SetSerialCollectiveCallbacks(handle));
+    check(archive, OTF2_Pthread_Archive_SetLockingCallbacks(handle, NULL));
+    check(archive, OTF2_Archive_SetCreator(handle, PACKAGE_STRING));
+    check(archive, OTF2_Archive_OpenEvtFiles(handle));
+    check(archive, OTF2_Archive_OpenDefFiles(handle));
+    if (!(archive->globals.writer = OTF2_Archive_GetGlobalDefWriter(handle)))
+        check(archive, OTF2_ERROR_MEM_ALLOC_FAILED);
+    if (!export_must_stop(archive->whole))
+        otf2_write_contents(archive);
     /* The library may crash in closing an archive whose writes have failed. */
-    if (!otf2->failure)
-        otf2_check(otf2, OTF2_Archive_Close(archive));
+    if (!archive->failure)
+        check(archive, OTF2_Archive_Close(handle));
 }
 
 static int write_archive(struct export *export, const char *folder, const char *name)
 {
-    struct otf2 *otf2 = calloc(1, sizeof *otf2);
+    struct otf2_archive *archive = calloc(1, sizeof *archive);
     int result = 0;
 
-    if (!otf2)
+    if (!archive)
         return report_no_memory(&export->input->report);
-    allow_many_files();
-    otf2->export = export;
-    OTF2_Error_RegisterCallback(on_error, otf2);
-    if ((otf2->attributes = OTF2_AttributeList_New()))
-        otf2->archive =
-            OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK, DEFINITION_CHUNK,
-                              OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
-    if (out_check(&export->out, otf2->archive))
-        fill_archive(otf2);
+    allow_many_files(export);
+    archive->whole = export;
+    archive->turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    OTF2_Error_RegisterCallback(on_error, archive);
+    archive->handle =
+        OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK, DEFINITION_CHUNK,
+                          OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    if (out_check(&export->out, archive->handle))
+        fill_archive(archive);
     if (export_must_stop(export))
         result = report_failure(&export->input->report, EIO, "%s: cannot write: %s", export->path,
                                 export->signal ? "interrupted"
-                                               : OTF2_Error_GetDescription(otf2->failure));
+                                               : OTF2_Error_GetDescription(archive->failure));
     OTF2_Error_RegisterCallback(NULL, NULL);
-    OTF2_AttributeList_Delete(otf2->attributes);
-    struct table *tables[] = {&otf2->texts, &otf2->metrics, &otf2->system_nodes};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        table_free(tables[i], NULL);
-    free(otf2);
+    table_free(&archive->known, NULL);
+    table_free(&archive->globals.system_nodes, NULL);
+    free(archive);
     return result;
 }
 

@@ -15,7 +15,7 @@ ALWAYS_INLINE void otf2_add_attribute(struct otf2 *otf2, struct label *name, lit
     uint32_t *known = &name->refs[OTF2_AS_FIELD + stored - LITL_FIELD_INT];
 
     if (unlikely(!*known))
-        *known = otf2_define_attribute(otf2, name, otf2_type(type)) + 1;
+        *known = otf2_attribute(otf2, name, otf2_type(type)) + 1;
     if (type == LITL_FIELD_STRING)
         own.stringRef = otf2_value_string(otf2, value.s);
     otf2_check(otf2,

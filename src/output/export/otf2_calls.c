@@ -4,6 +4,7 @@
 #include "output/export/otf2_mpi.h"
 
 #include "format/omp_events.h"
+#include "output/export/otf2_teams.h"
 
 #ifdef HAVE_OTF2
 
@@ -49,12 +50,13 @@ static void define_paradigm(struct otf2 *otf2, OTF2_Paradigm paradigm)
     } parallel[] = {[OTF2_PARADIGM_OPENMP] = {"OpenMP", OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN},
                     [OTF2_PARADIGM_MPI] = {"MPI", OTF2_PARADIGM_CLASS_PROCESS},
                     [OTF2_PARADIGM_PTHREAD] = {"Pthread", OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT}};
+    struct otf2_globals *globals = otf2_globals(otf2);
 
     if (paradigm >= COUNT_OF(parallel) || !parallel[paradigm].name ||
-        otf2->calls->paradigms >> paradigm & 1)
+        globals->calls->paradigms >> paradigm & 1)
         return;
-    otf2->calls->paradigms |= 1u << paradigm;
-    otf2_check(otf2, OTF2_GlobalDefWriter_WriteParadigm(otf2->definitions, paradigm,
+    globals->calls->paradigms |= 1u << paradigm;
+    otf2_check(otf2, OTF2_GlobalDefWriter_WriteParadigm(globals->writer, paradigm,
                                                         otf2_string(otf2, parallel[paradigm].name),
                                                         parallel[paradigm].class));
 }
@@ -62,18 +64,24 @@ static void define_paradigm(struct otf2 *otf2, OTF2_Paradigm paradigm)
 static OTF2_RegionRef region_of(struct otf2 *otf2, struct label *name,
                                 const struct definition *definition, litl_kind_t kind)
 {
-    uint64_t key = (uint64_t)name->id << 16 | definition->tracer << 8 | (kind == LITL_KIND_EVENT);
-    uintptr_t known = (uintptr_t)table_get(&otf2->calls->regions, key);
+    uint64_t traits = (uint64_t)definition->tracer << 8 | (kind == LITL_KIND_EVENT);
+    uint64_t own_key = (uint64_t)name->id << 16 | traits;
+    uintptr_t known = (uintptr_t)table_get(&otf2->calls->regions, own_key);
 
     if (likely(known))
         return (OTF2_RegionRef)(known - 1);
-    struct otf2_role role = role_of_call(definition);
-    define_paradigm(otf2, role.paradigm);
-    OTF2_RegionRef region = otf2_define_region(
-        otf2, name, kind == LITL_KIND_EVENT ? OTF2_REGION_ROLE_ARTIFICIAL : role.role,
-        role.paradigm, 0);
-    export_remember(otf2->export, &otf2->calls->regions, key, (uintptr_t)region + 1);
-    return region;
+    uint64_t key = otf2_key(OTF2_KEY_CALL, name->text, traits);
+    if (!(known = otf2_recall(otf2, key))) {
+        struct otf2_role role = role_of_call(definition);
+
+        define_paradigm(otf2, role.paradigm);
+        known = otf2_publish(
+            otf2, key,
+            1 + otf2_define_region(
+                    otf2, name, kind == LITL_KIND_EVENT ? OTF2_REGION_ROLE_ARTIFICIAL : role.role,
+                    role.paradigm, 0));
+    }
+    return (OTF2_RegionRef)export_remember(otf2->export, &otf2->calls->regions, own_key, known) - 1;
 }
 
 static bool put_records(struct otf2_step *step)
@@ -137,29 +145,25 @@ void otf2_calls_put(void *writer, struct track *track, const struct item *item, 
         leave_unended(step, details);
 }
 
-bool otf2_calls_start(struct otf2 *otf2)
+struct otf2_calls *otf2_calls_new(void)
 {
-    otf2->calls = calloc(1, sizeof *otf2->calls);
-    if (!otf2_has_memory(otf2, otf2->calls))
-        return false;
-    for (unsigned i = 0; i < TRACER_ID_COUNT; i++)
+    struct otf2_calls *calls = calloc(1, sizeof *calls);
+
+    for (unsigned i = 0; calls && i < TRACER_ID_COUNT; i++)
         if (has_records(i))
-            otf2->calls->decoders[i] = tracers[i].decoder();
-    return true;
+            calls->decoders[i] = tracers[i].decoder();
+    return calls;
 }
 
 /* A rank is known by its first thread. */
 void otf2_calls_open_location(struct otf2 *otf2, const struct process *process, uint64_t location)
 {
     struct otf2_calls *calls = otf2->calls;
-    const struct ranks *ranks = otf2->flows ? &otf2->flows->messages.ranks : NULL;
-    member_list_t *locations = &calls->groups.locations[OTF2_PARADIGM_MPI];
 
-    if (calls->rank || !ranks || !(calls->rank = ranks_of_process(ranks, process)) ||
-        !otf2_has_memory(otf2, vec_reserve(locations, ranks->list.count)))
-        return;
-    locations->count = ranks->list.count;
-    locations->items[calls->rank->index] = location;
+    if (!calls->rank && otf2->flows) {
+        calls->rank = ranks_of_process(&otf2->flows->messages.ranks, process);
+        calls->rank_location = location;
+    }
 }
 
 static void free_thread(void *value)
@@ -172,43 +176,57 @@ static void free_thread(void *value)
     free(thread);
 }
 
+void otf2_calls_free(struct otf2_calls *calls)
+{
+    if (!calls)
+        return;
+    struct table *plain[] = {&calls->regions, &calls->comms,      &calls->sites,
+                             &calls->frames,  &calls->team_comms, &calls->started};
+    struct table *owning[] = {&calls->descriptors, &calls->requests, &calls->tasks, &calls->locks};
+
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        table_free(plain[i], NULL);
+    for (size_t i = 0; i < COUNT_OF(owning); i++)
+        table_free(owning[i], free);
+    table_free(&calls->threads, free_thread);
+    table_free(&calls->teams, otf2_free_team);
+    for (size_t i = 0; i < TRACER_ID_COUNT; i++)
+        call_decoder_free(&calls->decoders[i]);
+    free(calls);
+}
+
 void otf2_calls_close_process(struct otf2 *otf2)
 {
-    struct otf2_calls *calls = otf2->calls;
+    member_list_t *locations = &otf2_call_globals(otf2)->groups.locations[OTF2_PARADIGM_MPI];
+    const struct mpi_rank *rank = otf2->calls->rank;
+    size_t count = rank ? otf2->flows->messages.ranks.list.count : 0;
 
+    if (rank && otf2_has_memory(otf2, vec_reserve(locations, count))) {
+        locations->count = count;
+        locations->items[rank->index] = otf2->calls->rank_location;
+    }
     otf2_threads_close_process(otf2);
-    calls->rank = NULL;
-    table_free(&calls->threads, free_thread);
-    table_free(&calls->sites, NULL);
-    table_free(&calls->frames, NULL);
-    table_free(&calls->descriptors, free);
-    table_free(&calls->requests, free);
 }
 
 void otf2_calls_finish(struct otf2 *otf2)
 {
-    struct otf2_calls *calls = otf2->calls;
+    struct otf2_call_globals *calls = otf2_call_globals(otf2);
     const uint64_t *omitted = otf2->export->omitted;
 
     /* Scalasca reads these before it replays a trace. */
     if (calls->paradigms >> OTF2_PARADIGM_MPI & 1)
         otf2_check(otf2, OTF2_Archive_SetBoolProperty(
-                             otf2->archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
+                             otf2->archive->handle, "OTF2::MPI_COMMUNICATION_COMPLETE",
                              !(omitted[OMITTED_PARTNERS] | omitted[OMITTED_OTHER_ENDS] |
                                omitted[OMITTED_RECEIPTS] | omitted[OMITTED_COLLECTIVES]),
                              true));
     if (calls->paradigms >> OTF2_PARADIGM_OPENMP & 1)
         otf2_check(otf2, OTF2_Archive_SetBoolProperty(
-                             otf2->archive, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE",
+                             otf2->archive->handle, "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE",
                              !filter_cuts_processes(otf2->export->filter) &&
                                  !omitted[OMITTED_ENDS] && !omitted[OMITTED_BEGINS],
                              true));
     otf2_groups_finish(otf2);
-    otf2_calls_close_process(otf2);
-    for (size_t i = 0; i < TRACER_ID_COUNT; i++)
-        call_decoder_free(&calls->decoders[i]);
-    table_free(&calls->regions, NULL);
-    table_free(&calls->lines, NULL);
     table_free(&calls->files, NULL);
     table_free(&calls->mpi_files, NULL);
     table_free(&calls->contexts, free);

@@ -23,20 +23,30 @@ struct otf2_thread {
     uint32_t generation;
 };
 
-struct otf2_calls {
+/* What needs the turn. */
+struct otf2_call_globals {
     struct otf2_groups groups;
-    struct call_decoder decoders[TRACER_ID_COUNT];
     unsigned paradigms; /* a bit for each that has been defined */
-    struct table regions, lines, contexts, files;
+    struct table contexts, files;
     uint32_t line_count, context_count, file_count;
-    OTF2_AttributeRef line_attribute; /* plus 1 */
     bool has_generator;
     OTF2_IoParadigmRef io_paradigms[3], io_paradigm_count; /* the first are plus 1 */
     struct table comms, windows, mpi_files;
-    uint64_t ids; /* for requests and operations */
+};
 
-    /* Of the process that is open. */
-    const struct mpi_rank *rank; /* may be null */
+static inline struct otf2_call_globals *otf2_call_globals(struct otf2 *otf2)
+{
+    return otf2_globals(otf2)->calls;
+}
+
+/* Of one process. */
+struct otf2_calls {
+    struct call_decoder decoders[TRACER_ID_COUNT];
+    struct table regions, comms;      /* the global ones that it has used */
+    OTF2_AttributeRef line_attribute; /* plus 1 */
+    uint64_t ids;                     /* for requests and operations */
+    const struct mpi_rank *rank;      /* may be null */
+    OTF2_LocationRef rank_location;
     struct table threads, sites, frames, requests, descriptors;
     struct table teams, team_comms, tasks, locks, started;
     bool has_teams;
@@ -69,8 +79,11 @@ static inline bool otf2_has_memory(struct otf2 *otf2, bool has_it)
 /* The block under a key, zeroed if it is new. Null when out of memory. */
 void *otf2_entry(struct otf2 *otf2, struct table *table, uint64_t key, size_t size);
 
-/* These follow the timeline. The first returns false when out of memory. */
-bool otf2_calls_start(struct otf2 *otf2);
+/* Null when out of memory. */
+struct otf2_calls *otf2_calls_new(void);
+void otf2_calls_free(struct otf2_calls *calls);
+
+/* These follow the timeline. The last is for the whole archive, and frees its globals. */
 void otf2_calls_open_location(struct otf2 *otf2, const struct process *process, uint64_t location);
 void otf2_calls_put(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
                     const struct call_details *details);

@@ -78,6 +78,24 @@ static void define(const struct otf2_step *step, struct otf2_comm *comm,
     free(groups[1].items);
 }
 
+/* Null when out of memory. Once published, it does not change. */
+static struct otf2_comm *find_comm(const struct otf2_step *step, const struct communicator *source)
+{
+    struct otf2 *otf2 = step->otf2;
+    uint64_t key = otf2_key(OTF2_KEY_COMM, "", source->index);
+    struct otf2_comm *comm = (struct otf2_comm *)otf2_recall(otf2, key);
+
+    if (!comm) {
+        if (!(comm =
+                  otf2_entry(otf2, &otf2_call_globals(otf2)->comms, source->index, sizeof *comm)))
+            return NULL;
+        define(step, comm, source);
+        otf2_publish(otf2, key, (uintptr_t)comm);
+    }
+    export_remember(otf2->export, &otf2->calls->comms, source->index, (uintptr_t)comm);
+    return comm;
+}
+
 const struct otf2_comm *otf2_comm_of(const struct otf2_step *step)
 {
     struct otf2_calls *calls = step->otf2->calls;
@@ -85,9 +103,8 @@ const struct otf2_comm *otf2_comm_of(const struct otf2_step *step)
         &step->flows->messages.ranks, calls->rank, call_number(step->call, MPI_FIELD_COMM, -1));
     struct otf2_comm *comm = source ? table_get(&calls->comms, source->index) : NULL;
 
-    if (!comm && source &&
-        (comm = otf2_entry(step->otf2, &calls->comms, source->index, sizeof *comm)))
-        define(step, comm, source);
+    if (!comm && source)
+        comm = find_comm(step, source);
     return comm && table_get(&comm->places, (uint64_t)calls->rank->number) ? comm : NULL;
 }
 

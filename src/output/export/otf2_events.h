@@ -7,7 +7,7 @@
 #ifdef HAVE_OTF2
 
 /* Writes the whole timeline to an open archive. */
-void otf2_write_contents(struct otf2 *otf2);
+void otf2_write_contents(struct otf2_archive *archive);
 
 #endif
 

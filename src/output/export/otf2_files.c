@@ -14,14 +14,14 @@ static OTF2_IoParadigmRef paradigm_of(struct otf2 *otf2, enum interface interfac
 {
     static const char *const names[][2] = {
         {"POSIX", "POSIX I/O"}, {"ISOC", "ISO C I/O"}, {"MPI-IO", "MPI-IO"}};
-    struct otf2_calls *calls = otf2->calls;
+    struct otf2_call_globals *calls = otf2_call_globals(otf2);
 
     if (!calls->io_paradigms[interface]) {
         OTF2_StringRef id = otf2_string(otf2, names[interface][0]);
 
         otf2_check(otf2,
                    OTF2_GlobalDefWriter_WriteIoParadigm(
-                       otf2->definitions, calls->io_paradigm_count, id,
+                       otf2_globals(otf2)->writer, calls->io_paradigm_count, id,
                        otf2_string(otf2, names[interface][1]),
                        interface == MPI_IO ? OTF2_IO_PARADIGM_CLASS_PARALLEL
                                            : OTF2_IO_PARADIGM_CLASS_SERIAL,
@@ -34,13 +34,13 @@ static OTF2_IoParadigmRef paradigm_of(struct otf2 *otf2, enum interface interfac
 /* The trace does not say which file systems the nodes share, so a path is one file on all. */
 static OTF2_IoFileRef file_of(struct otf2 *otf2, OTF2_StringRef path)
 {
-    struct otf2_calls *calls = otf2->calls;
+    struct otf2_call_globals *calls = otf2_call_globals(otf2);
     uintptr_t known = (uintptr_t)table_get(&calls->files, path);
 
     if (!path)
         return OTF2_UNDEFINED_IO_FILE;
     if (!known) {
-        otf2_check(otf2, OTF2_GlobalDefWriter_WriteIoRegularFile(otf2->definitions,
+        otf2_check(otf2, OTF2_GlobalDefWriter_WriteIoRegularFile(otf2_globals(otf2)->writer,
                                                                  calls->file_count, path, 0));
         known = export_remember(otf2->export, &calls->files, path, ++calls->file_count);
     }
@@ -51,11 +51,12 @@ static OTF2_IoFileRef file_of(struct otf2 *otf2, OTF2_StringRef path)
 static OTF2_IoHandleRef add_handle(struct otf2 *otf2, enum interface interface, OTF2_StringRef path,
                                    OTF2_CommRef comm, bool is_inherited)
 {
+    struct otf2_groups *all = &otf2_call_globals(otf2)->groups;
     struct otf2_handle_definition handle = {path, file_of(otf2, path), paradigm_of(otf2, interface),
                                             comm, is_inherited};
 
-    otf2_has_memory(otf2, vec_push(&otf2->calls->groups.handles, handle));
-    return (OTF2_IoHandleRef)(otf2->calls->groups.handles.count - 1);
+    otf2_has_memory(otf2, vec_push(&all->handles, handle));
+    return (OTF2_IoHandleRef)(all->handles.count - 1);
 }
 
 static void put_creation(const struct otf2_step *step, OTF2_IoHandleRef handle, int64_t flags)
@@ -82,10 +83,11 @@ static OTF2_IoHandleRef mpi_handle(const struct otf2_step *step, OTF2_StringRef 
     const struct otf2_comm *comm = otf2_comm_of(step);
     uint64_t key =
         key_with(key_with(0, otf2->calls->rank->job), step->call->values[MPI_FIELD_FILE].u);
-    uintptr_t known = (uintptr_t)table_get(&otf2->calls->mpi_files, key);
+    struct table *files = &otf2_call_globals(otf2)->mpi_files;
+    uintptr_t known = (uintptr_t)table_get(files, key);
 
     if (!known)
-        known = export_remember(otf2->export, &otf2->calls->mpi_files, key,
+        known = export_remember(otf2->export, files, key,
                                 1 + add_handle(otf2, MPI_IO, path,
                                                comm ? comm->reference : OTF2_UNDEFINED_COMM,
                                                !is_opened));

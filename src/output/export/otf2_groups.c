@@ -8,7 +8,7 @@
 OTF2_GroupRef otf2_group(struct otf2 *otf2, OTF2_Paradigm paradigm, const uint64_t *members,
                          size_t count)
 {
-    struct otf2_groups *all = &otf2->calls->groups;
+    struct otf2_groups *all = &otf2_call_globals(otf2)->groups;
     uint64_t key = hash_bytes(paradigm, members, count * sizeof *members);
     uintptr_t known = (uintptr_t)table_get(&all->by_members, key);
 
@@ -33,7 +33,7 @@ OTF2_GroupRef otf2_group(struct otf2 *otf2, OTF2_Paradigm paradigm, const uint64
 OTF2_CommRef otf2_add_comm(struct otf2 *otf2, const char *name, OTF2_GroupRef group,
                            OTF2_GroupRef remote_group)
 {
-    struct otf2_groups *all = &otf2->calls->groups;
+    struct otf2_groups *all = &otf2_call_globals(otf2)->groups;
     struct otf2_comm_definition comm = {otf2_string(otf2, name), group, remote_group};
 
     otf2_has_memory(otf2, vec_push(&all->comms, comm));
@@ -42,7 +42,7 @@ OTF2_CommRef otf2_add_comm(struct otf2 *otf2, const char *name, OTF2_GroupRef gr
 
 static void write_all(struct otf2 *otf2, const struct otf2_groups *all)
 {
-    OTF2_GlobalDefWriter *writer = otf2->definitions;
+    OTF2_GlobalDefWriter *writer = otf2_globals(otf2)->writer;
     uint32_t number = 0;
 
     VEC_FOR_EACH (group, &all->groups) {
@@ -83,7 +83,7 @@ static void write_all(struct otf2 *otf2, const struct otf2_groups *all)
 
 void otf2_groups_finish(struct otf2 *otf2)
 {
-    struct otf2_groups *all = &otf2->calls->groups;
+    struct otf2_groups *all = &otf2_call_globals(otf2)->groups;
 
     if (!export_must_stop(otf2->export))
         write_all(otf2, all);

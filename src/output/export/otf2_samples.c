@@ -16,17 +16,17 @@ struct otf2_context {
 
 static OTF2_SourceCodeLocationRef line_of(struct otf2 *otf2, const struct place_item *at)
 {
-    struct otf2_calls *calls = otf2->calls;
-
     if (!*at->file)
         return OTF2_UNDEFINED_SOURCE_CODE_LOCATION;
-    OTF2_StringRef file = otf2_string(otf2, at->file);
-    uint64_t key = (uint64_t)file << 32 | at->line;
-    uintptr_t known = (uintptr_t)table_get(&calls->lines, key);
+    uint64_t key = otf2_key(OTF2_KEY_LINE, at->file, at->line);
+    uintptr_t known = otf2_recall(otf2, key);
     if (!known) {
+        struct otf2_globals *globals = otf2_globals(otf2);
+
         otf2_check(otf2, OTF2_GlobalDefWriter_WriteSourceCodeLocation(
-                             otf2->definitions, calls->line_count, file, at->line));
-        known = export_remember(otf2->export, &calls->lines, key, ++calls->line_count);
+                             globals->writer, globals->calls->line_count,
+                             otf2_string(otf2, at->file), at->line));
+        known = otf2_publish(otf2, key, ++globals->calls->line_count);
     }
     return (OTF2_SourceCodeLocationRef)(known - 1);
 }
@@ -34,7 +34,7 @@ static OTF2_SourceCodeLocationRef line_of(struct otf2 *otf2, const struct place_
 void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
 {
     struct otf2_calls *calls = otf2->calls;
-    const struct frame *frame = stacks_of(event);
+    const struct frame *frame = source_lines_frame(otf2->export, event);
     union place_room room;
 
     if (!frame || !frame->site)
@@ -50,9 +50,8 @@ void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
         return;
     if (!calls->line_attribute)
         calls->line_attribute =
-            1 + otf2_define_attribute(otf2,
-                                      items_label(&otf2->export->items, "SOURCE_CODE_LOCATION"),
-                                      OTF2_TYPE_SOURCE_CODE_LOCATION);
+            1 + otf2_attribute(otf2, items_label(&otf2->export->items, "SOURCE_CODE_LOCATION"),
+                               OTF2_TYPE_SOURCE_CODE_LOCATION);
     otf2_check(otf2, OTF2_AttributeList_AddSourceCodeLocationRef(
                          otf2->attributes, calls->line_attribute - 1, (uint32_t)(known - 2)));
 }
@@ -60,14 +59,14 @@ void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
 static OTF2_RegionRef function_region(struct otf2 *otf2, const struct place_item *at)
 {
     struct label *name = items_label(&otf2->export->items, at->function);
-    uint64_t key = (uint64_t)name->id << 16 | TRACER_CPU << 8 | 2;
-    uintptr_t known = (uintptr_t)table_get(&otf2->calls->regions, key);
+    uint64_t key = otf2_key(OTF2_KEY_CALL, name->text, TRACER_CPU << 8 | 2);
+    uintptr_t known = otf2_recall(otf2, key);
 
     if (!known)
-        known = export_remember(otf2->export, &otf2->calls->regions, key,
-                                1 + otf2_define_region(otf2, name, OTF2_REGION_ROLE_FUNCTION,
-                                                       OTF2_PARADIGM_SAMPLING,
-                                                       otf2_string(otf2, at->file)));
+        known = otf2_publish(otf2, key,
+                             1 + otf2_define_region(otf2, name, OTF2_REGION_ROLE_FUNCTION,
+                                                    OTF2_PARADIGM_SAMPLING,
+                                                    otf2_string(otf2, at->file)));
     return (OTF2_RegionRef)(known - 1);
 }
 
@@ -75,18 +74,19 @@ static OTF2_RegionRef function_region(struct otf2 *otf2, const struct place_item
 static const struct otf2_context *child_of(struct otf2 *otf2, const struct otf2_context *parent,
                                            const struct place_item *at)
 {
+    struct otf2_globals *globals = otf2_globals(otf2);
     OTF2_RegionRef region = function_region(otf2, at);
     OTF2_SourceCodeLocationRef line = line_of(otf2, at);
     OTF2_CallingContextRef above = parent ? parent->reference : OTF2_UNDEFINED_CALLING_CONTEXT;
     struct otf2_context *child =
-        otf2_entry(otf2, &otf2->calls->contexts,
+        otf2_entry(otf2, &globals->calls->contexts,
                    key_with(key_with(0, above), (uint64_t)region << 32 | line), sizeof *child);
 
     if (child && !child->depth) {
-        *child = (struct otf2_context){parent, otf2->calls->context_count++,
+        *child = (struct otf2_context){parent, globals->calls->context_count++,
                                        parent ? parent->depth + 1 : 1};
-        otf2_check(otf2, OTF2_GlobalDefWriter_WriteCallingContext(
-                             otf2->definitions, child->reference, region, line, above));
+        otf2_check(otf2, OTF2_GlobalDefWriter_WriteCallingContext(globals->writer, child->reference,
+                                                                  region, line, above));
     }
     return child;
 }
@@ -132,21 +132,22 @@ bool otf2_put_sample(const struct otf2_step *step)
 {
     struct otf2 *otf2 = step->otf2;
     const litl_event_t *event = step->event;
-    const struct otf2_context *context = event_definition(event)->operation == CPU_SAMPLE &&
-                                                 event->kind == LITL_KIND_EVENT &&
-                                                 event->field_count
-                                             ? context_of(otf2, stacks_of(event))
-                                             : NULL;
+    const struct otf2_context *context =
+        event_definition(event)->operation == CPU_SAMPLE && event->kind == LITL_KIND_EVENT &&
+                event->field_count
+            ? context_of(otf2, source_lines_frame(otf2->export, event))
+            : NULL;
 
     if (!context)
         return false;
+    struct otf2_globals *globals = otf2_globals(otf2);
     /* The rate varies, so each sample has its own period as an attribute. */
-    if (!otf2->calls->has_generator)
+    if (!globals->calls->has_generator)
         otf2_check(otf2, OTF2_GlobalDefWriter_WriteInterruptGenerator(
-                             otf2->definitions, 0, otf2_string(otf2, "thread CPU clock"),
+                             globals->writer, 0, otf2_string(otf2, "thread CPU clock"),
                              OTF2_INTERRUPT_GENERATOR_MODE_TIME, OTF2_BASE_DECIMAL, -9,
                              event->values->u));
-    otf2->calls->has_generator = true;
+    globals->calls->has_generator = true;
     otf2_add_attributes(otf2, step->item);
     otf2_check(otf2, OTF2_EvtWriter_CallingContextSample(
                          step->track->own, otf2->attributes, step->time, context->reference,

@@ -10,7 +10,7 @@
 uint64_t *otf2_thread_location(struct otf2 *otf2, struct otf2_thread *thread,
                                OTF2_Paradigm paradigm)
 {
-    member_list_t *locations = &otf2->calls->groups.locations[paradigm];
+    member_list_t *locations = &otf2_call_globals(otf2)->groups.locations[paradigm];
     size_t *index = &thread->indexes[paradigm == OTF2_PARADIGM_PTHREAD];
 
     if (!*index && otf2_has_memory(otf2, vec_push(locations, 0)))
@@ -84,6 +84,7 @@ static void find_teams(struct otf2 *otf2, const struct process *process)
     const struct table *teams = &otf2->calls->teams;
     call_stack_t stack = {0};
 
+    otf2_globals(otf2); /* the window's filter is the whole export's, and so needs the turn */
     VEC_FOR_EACH (thread, &process->threads)
         otf2_has_memory(otf2, cursor_add(&cursor, thread, window->from, false));
     for (const litl_event_t *event; !export_must_stop(otf2->export) &&

@@ -180,10 +180,11 @@ bool otf2_omp_put(const struct otf2_step *step)
 static OTF2_CommRef contingent_of(const struct otf2_step *step)
 {
     struct otf2_calls *calls = step->otf2->calls;
+    const struct otf2_groups *all = &otf2_call_globals(step->otf2)->groups;
 
     if (!calls->contingent) {
         calls->contingent = 1 + otf2_add_comm(step->otf2, "Threads", 0, OTF2_UNDEFINED_GROUP);
-        calls->first_pthread = calls->groups.locations[OTF2_PARADIGM_PTHREAD].count;
+        calls->first_pthread = all->locations[OTF2_PARADIGM_PTHREAD].count;
     }
     uint64_t *location = otf2_thread_location(step->otf2, step->thread, OTF2_PARADIGM_PTHREAD);
     if (location)
@@ -222,23 +223,16 @@ bool otf2_pthread_put(const struct otf2_step *step)
 void otf2_threads_close_process(struct otf2 *otf2)
 {
     struct otf2_calls *calls = otf2->calls;
+    struct otf2_groups *all = &otf2_call_globals(otf2)->groups;
     member_list_t members = {0};
 
     if (calls->contingent && !export_must_stop(otf2->export)) {
-        for (size_t i = calls->first_pthread;
-             i < calls->groups.locations[OTF2_PARADIGM_PTHREAD].count; i++)
+        for (size_t i = calls->first_pthread; i < all->locations[OTF2_PARADIGM_PTHREAD].count; i++)
             otf2_has_memory(otf2, vec_push(&members, i));
-        calls->groups.comms.items[calls->contingent - 1].group =
+        all->comms.items[calls->contingent - 1].group =
             otf2_group(otf2, OTF2_PARADIGM_PTHREAD, members.items, members.count);
     }
     free(members.items);
-    calls->contingent = 0;
-    calls->has_teams = false;
-    table_free(&calls->teams, otf2_free_team);
-    table_free(&calls->team_comms, NULL);
-    table_free(&calls->tasks, free);
-    table_free(&calls->locks, free);
-    table_free(&calls->started, NULL);
 }
 
 #endif

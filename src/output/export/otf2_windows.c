@@ -27,7 +27,7 @@ struct window {
 static struct window *window_of(const struct otf2_step *step, const struct otf2_comm *comm)
 {
     struct otf2 *otf2 = step->otf2;
-    struct otf2_calls *calls = otf2->calls;
+    struct otf2_call_globals *calls = otf2_call_globals(otf2);
     int64_t id = call_number(step->call, MPI_FIELD_WINDOW, -1);
     struct window *window =
         id < 0 ? NULL
@@ -35,7 +35,7 @@ static struct window *window_of(const struct otf2_step *step, const struct otf2_
                             key_with(key_with(0, comm->reference), (uint64_t)id), sizeof *window);
     char name[32];
 
-    if (!window || window->rank == calls->rank)
+    if (!window || window->rank == otf2->calls->rank)
         return window;
     if (!window->rank) {
         snprintf(name, sizeof name, "Win %" PRId64, id);
@@ -46,7 +46,7 @@ static struct window *window_of(const struct otf2_step *step, const struct otf2_
                                                                        .comm = comm->reference}))))
             return NULL;
     }
-    window->rank = calls->rank;
+    window->rank = otf2->calls->rank;
     window->exposed = window->accessed = OTF2_UNDEFINED_GROUP;
     window->open.count = 0;
     return window;
@@ -90,11 +90,11 @@ static void end_collective(const struct otf2_step *step, struct window *window, 
     OTF2_RmaWinRef reference = window ? window->reference : OTF2_UNDEFINED_RMA_WIN;
 
     if (window && operation == MPI_OP_WIN_CREATE) {
-        step->otf2->calls->groups.windows.items[reference].flags =
+        otf2_call_globals(step->otf2)->groups.windows.items[reference].flags =
             OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS;
         OTF2_RECORD(step, RmaWinCreate, reference);
     } else if (window && operation == MPI_OP_WIN_FREE &&
-               step->otf2->calls->groups.windows.items[reference].flags) {
+               otf2_call_globals(step->otf2)->groups.windows.items[reference].flags) {
         OTF2_RECORD(step, RmaWinDestroy, reference);
     }
     OTF2_RECORD(step, RmaCollectiveEnd,

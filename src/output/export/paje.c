@@ -4,31 +4,9 @@
 
 #include <inttypes.h>
 
+#include "output/export/block_writer.h"
+#include "output/export/paje_lines.h"
 #include "output/export/timeline.h"
-#include "read/event_text.h"
-
-#define TEXT_MAX 1000
-
-enum record {
-    DEFINE_CONTAINER,
-    DEFINE_STATE,
-    DEFINE_EVENT,
-    DEFINE_VARIABLE,
-    DEFINE_VALUE,
-    CREATE,
-    DESTROY,
-    PUSH,
-    POP,
-    NEW_EVENT,
-    SET,
-    /* Only a trace with the calls of modules has the rest. */
-    PUSH_CALL,
-    POP_CALL,
-    NEW_CALL,
-    DEFINE_LINK,
-    START_LINK,
-    END_LINK
-};
 
 /* What a label has been defined as. */
 enum { AS_STATE, AS_EVENT, AS_VARIABLE };
@@ -57,7 +35,9 @@ static const struct {
 
 struct paje {
     struct export *export;
-    struct out *out;
+    struct timeline *timeline;
+    struct block_writer *blocks;
+    struct out out; /* the records of the next block */
     int64_t now;
 };
 
@@ -85,47 +65,23 @@ static void put_header(struct out *out, bool has_calls)
         out_format(out, "%d _L 0 _T _T \"litl message\"\n", DEFINE_LINK);
 }
 
-/* A quoted text has no escapes, and must not be empty. Readers also look names up, so one that had
- * to change gets a number, which keeps it apart from any other. Writes all but the closing quote.
- */
 static void put_text(struct paje *paje, const char *text, uint32_t number)
 {
-    size_t size = export_cut_text(paje->export, text, TEXT_MAX);
-    uint64_t *omitted = paje->export->omitted, before = omitted[OMITTED_LETTERS];
-
-    out_text(paje->out, " \"");
-    uint8_t *start = export_room(paje->export, 3 * size),
-            *end = export_put_utf8(paje->export, start, text, size);
-    bool is_changed = omitted[OMITTED_LETTERS] != before || !size;
-    for (uint8_t *at = start; at < end; at++)
-        if (*at == '"' || *at < ' ' || *at == 0x7f) {
-            *at = *at == '"' ? '\'' : ' ';
-            is_changed = true;
-        }
-    export_commit(paje->export, end);
-    omitted[OMITTED_LETTERS] = before + is_changed;
-    if (number &&
-        (is_changed || text[size] || *text == '_' || !strncmp(text, "litl ", 5) ||
-         !strcmp(text, "0")) &&
-        strcmp(text, "litl flush") != 0 && strcmp(text, "litl lost events") != 0)
-        out_format(paje->out, " (%" PRIu32 ")", number);
+    paje_put_text(&paje->out, paje->export->omitted, text, number);
 }
 
-static void start_record(struct paje *paje, enum record record, int64_t time)
+/* Comes before each line that has a time. */
+ALWAYS_INLINE uint64_t advance(struct paje *paje, int64_t time)
 {
-    if (record >= 10)
-        out_char(paje->out, '1');
-    out_bytes(paje->out, (char[]){(char)('0' + record % 10), ' '}, 2);
-    out_decimal(paje->out, export_elapsed(paje->export, time), 1000000000);
+    if (unlikely((size_t)(paje->out.at - paje->out.start) >= BLOCK_RECORD_BYTES))
+        block_writer_put(paje->blocks, &paje->out);
     paje->now = MAX(paje->now, time);
+    return export_elapsed(paje->export, time);
 }
 
-ALWAYS_INLINE void put_alias(struct paje *paje, char letter, uint64_t number)
+static void start_record(struct paje *paje, enum paje_record record, int64_t time)
 {
-    const char start[] = {' ', '_', letter};
-    char *to = mempcpy(out_room(paje->out, 3 + PUT_MAX), start, 3);
-
-    paje->out->at = put_uint(to, number);
+    paje_start_line(&paje->out, record, advance(paje, time));
 }
 
 static void open_group(void *writer, struct group *group)
@@ -133,9 +89,9 @@ static void open_group(void *writer, struct group *group)
     struct paje *paje = writer;
 
     start_record(paje, CREATE, paje->export->origin);
-    out_format(paje->out, " _c%" PRIu64 " _P 0", group->number);
+    out_format(&paje->out, " _c%" PRIu64 " _P 0", group->number);
     put_text(paje, group->name, 0);
-    out_format(paje->out, " [%" PRIu32 "]\"\n", group->id);
+    out_format(&paje->out, " [%" PRIu32 "]\"\n", group->id);
 }
 
 static void open_track(void *writer, struct track *track)
@@ -143,9 +99,9 @@ static void open_track(void *writer, struct track *track)
     struct paje *paje = writer;
 
     start_record(paje, CREATE, paje->export->origin);
-    out_format(paje->out, " _c%" PRIu64 " _T _c%" PRIu64, track->number, track->group->number);
+    out_format(&paje->out, " _c%" PRIu64 " _T _c%" PRIu64, track->number, track->group->number);
     put_text(paje, track->name, 0);
-    out_format(paje->out, " [%" PRIu32 "]\"\n", track->id);
+    out_format(&paje->out, " [%" PRIu32 "]\"\n", track->id);
 }
 
 static void define(struct paje *paje, struct label *label, unsigned role)
@@ -154,30 +110,28 @@ static void define(struct paje *paje, struct label *label, unsigned role)
                                            " _v%" PRIu32 " _P"};
     uint64_t hash = hash_bytes(1, label->text, label->size);
 
-    if (label->refs[role])
-        return;
     label->refs[role] = 1;
-    out_uint(paje->out, role == AS_VARIABLE ? DEFINE_VARIABLE : DEFINE_VALUE);
-    out_format(paje->out, openings[role], label->id);
+    out_uint(&paje->out, role == AS_VARIABLE ? DEFINE_VARIABLE : DEFINE_VALUE);
+    out_format(&paje->out, openings[role], label->id);
     put_text(paje, label->text, label->id);
-    out_format(paje->out, "\" \"0.%u 0.%u 0.%u\"\n", 2 + (unsigned)(hash & 7),
+    out_format(&paje->out, "\" \"0.%u 0.%u 0.%u\"\n", 2 + (unsigned)(hash & 7),
                2 + (unsigned)(hash >> 3 & 7), 2 + (unsigned)(hash >> 6 & 7));
 }
 
-/* All but the end of the line. `shift` leads from the plain records to those with fields. */
-ALWAYS_INLINE void start_event(struct paje *paje, const struct track *track,
-                               const struct item *item, litl_kind_t kind, unsigned shift)
+/* `shift` leads from the plain records to those with fields. */
+ALWAYS_INLINE void note_event(struct paje *paje, const struct track *track, const struct item *item,
+                              litl_kind_t kind, unsigned shift)
 {
-    enum record record = kind == LITL_KIND_EVENT ? NEW_EVENT : kind == LITL_KIND_BEGIN ? PUSH : POP;
+    enum paje_record record = kind == LITL_KIND_EVENT   ? NEW_EVENT
+                              : kind == LITL_KIND_BEGIN ? PUSH
+                                                        : POP;
+    unsigned role = record == PUSH ? AS_STATE : AS_EVENT;
     struct label *name = item->class->name;
 
-    if (record != POP)
-        define(paje, name, record == PUSH ? AS_STATE : AS_EVENT);
-    start_record(paje, record + shift, item->time);
-    out_bytes(paje->out, record == NEW_EVENT ? " _E" : " _S", 3);
-    put_alias(paje, 'c', track->number);
-    if (record != POP)
-        put_alias(paje, record == PUSH ? 's' : 'e', name->id);
+    if (record != POP && unlikely(!name->refs[role]))
+        define(paje, name, role);
+    paje_note_line(&paje->out, record + shift, advance(paje, item->time), track->number, name->id,
+                   0);
 }
 
 static void put_event(void *writer, struct track *track, const struct item *item, litl_kind_t kind)
@@ -185,36 +139,7 @@ static void put_event(void *writer, struct track *track, const struct item *item
     struct paje *paje = writer;
 
     paje->export->omitted[OMITTED_FIELDS] += item->class->field_count || item->class->has_data;
-    start_event(paje, track, item, kind, 0);
-    out_char(paje->out, '\n');
-}
-
-/* As one text, since a record has a fixed set of fields: "peer=1 tag=7". */
-static void put_fields(struct paje *paje, const struct item *item)
-{
-    char text[2 * TEXT_MAX], *to = text;
-
-    for (uint32_t i = 0; i < item->class->field_count && to <= text + TEXT_MAX; i++) {
-        const struct item_field *field = &item->class->fields[i];
-        size_t room = (size_t)(text + sizeof text - to);
-
-        if (i)
-            *to++ = ' ';
-        to = mempcpy(mempcpy(to, field->name->text, MIN(field->name->size, 100)), "=", 1);
-        if (field->type == LITL_FIELD_STRING)
-            to = mempcpy(to, item->values[i].s, strnlen(item->values[i].s, room - 103));
-        else if (field->type == LITL_FIELD_DOUBLE)
-            to += snprintf(to, 32, "%.17g", item->values[i].d);
-        else if (field->type == LITL_FIELD_POINTER)
-            to = put_hex(mempcpy(to, "0x", 2), item->values[i].u);
-        else if (field->type == LITL_FIELD_INT && item->values[i].i < 0)
-            to = put_uint(mempcpy(to, "-", 1), 0 - item->values[i].u);
-        else
-            to = put_uint(to, item->values[i].u);
-    }
-    *to = '\0';
-    put_text(paje, text, 0);
-    out_char(paje->out, '"');
+    note_event(paje, track, item, kind, 0);
 }
 
 static void put_call(void *writer, struct track *track, const struct item *item, litl_kind_t kind,
@@ -223,16 +148,13 @@ static void put_call(void *writer, struct track *track, const struct item *item,
     struct paje *paje = writer;
 
     if (details->arrow) {
-        start_record(paje, details->ends_arrow ? END_LINK : START_LINK, item->time);
-        out_text(paje->out, " _L 0 message");
-        put_alias(paje, 'c', track->number);
-        put_alias(paje, 'm', details->arrow);
-        out_char(paje->out, '\n');
+        paje_note_line(&paje->out, details->ends_arrow ? END_LINK : START_LINK,
+                       advance(paje, item->time), track->number, 0, 0);
+        out_bytes(&paje->out, &details->arrow, sizeof details->arrow);
     }
-    start_event(paje, track, item, kind, item->class->field_count ? PUSH_CALL - PUSH : 0);
+    note_event(paje, track, item, kind, item->class->field_count ? PUSH_CALL - PUSH : 0);
     if (item->class->field_count)
-        put_fields(paje, item);
-    out_char(paje->out, '\n');
+        paje_note_fields(&paje->out, item);
 }
 
 static void put_sample(void *writer, struct group *group, struct track *track,
@@ -241,13 +163,11 @@ static void put_sample(void *writer, struct group *group, struct track *track,
     struct paje *paje = writer;
 
     (void)track;
-    define(paje, sample->name, AS_VARIABLE);
-    start_record(paje, SET, sample->time);
-    put_alias(paje, 'v', sample->name->id);
-    put_alias(paje, 'c', group->number);
-    out_char(paje->out, ' ');
-    describe_value(paje->out, sample->type, sample->value);
-    out_char(paje->out, '\n');
+    if (unlikely(!sample->name->refs[AS_VARIABLE]))
+        define(paje, sample->name, AS_VARIABLE);
+    paje_note_line(&paje->out, SET, advance(paje, sample->time), group->number, sample->name->id,
+                   sample->type);
+    out_bytes(&paje->out, &sample->value, sizeof sample->value);
 }
 
 static void close_track(void *writer, struct track *track)
@@ -255,7 +175,7 @@ static void close_track(void *writer, struct track *track)
     struct paje *paje = writer;
 
     start_record(paje, DESTROY, paje->now);
-    out_format(paje->out, " _T _c%" PRIu64 "\n", track->number);
+    out_format(&paje->out, " _T _c%" PRIu64 "\n", track->number);
 }
 
 static void close_group(void *writer, struct group *group)
@@ -263,7 +183,26 @@ static void close_group(void *writer, struct group *group)
     struct paje *paje = writer;
 
     start_record(paje, DESTROY, paje->now);
-    out_format(paje->out, " _P _c%" PRIu64 "\n", group->number);
+    out_format(&paje->out, " _P _c%" PRIu64 "\n", group->number);
+}
+
+static void note_records(void *context, struct block_writer *blocks)
+{
+    struct paje *paje = context;
+
+    paje->blocks = blocks;
+    timeline_write(paje->timeline, paje);
+    block_writer_put(blocks, &paje->out);
+}
+
+static void write_all(void *shared, struct export *export, struct timeline *timeline)
+{
+    struct paje paje = {export, timeline, .now = export->origin};
+
+    (void)shared;
+    if (out_check(&export->out, out_init(&paje.out, -1)))
+        block_writer_run(export, &(struct block_format){note_records, paje_put_lines, &paje});
+    out_free(&paje.out);
 }
 
 static int write_trace(struct export *export)
@@ -275,9 +214,9 @@ static int write_trace(struct export *export)
                                                   .put_event = put_event,
                                                   .put_call = put_call,
                                                   .put_sample = put_sample,
+                                                  .write_part = write_all,
                                                   .close_track = close_track,
                                                   .close_group = close_group};
-    struct paje paje = {export, &export->out, export->origin};
     bool has_calls = false;
 
     VEC_FOR_EACH (process, &export->input->processes)
@@ -285,7 +224,7 @@ static int write_trace(struct export *export)
     put_header(&export->out, has_calls);
     if (export->date)
         out_format(&export->out, "# Time 0 is %s\n", export_date_text(export).text);
-    return timeline_export(export, &format, &paje);
+    return timeline_export(export, &format, NULL);
 }
 
 const struct exporter paje_exporter = {

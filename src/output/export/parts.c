@@ -188,7 +188,7 @@ static int work(void *context, size_t index, unsigned thread, struct report *rep
         (struct out){out.start, out.start, out.end, .encode = take_output, .encoder = part};
     if (!filter_borrow(&part->filter, whole->filter))
         return report_no_memory(report);
-    return run->parts->work(run->parts->context, export);
+    return run->parts->work ? run->parts->work(run->parts->context, export) : 0;
 }
 
 static void free_part(struct part *part)
@@ -238,6 +238,7 @@ int parts_run(struct export *whole, const struct parts *parts)
 {
     bool compresses = whole->file.gzip; /* which takes far longer, and has all the threads */
     unsigned threads = compresses ? 1 : MAX(whole->input->jobs, 1);
+    threads = whole->part_limit ? MIN(threads, whole->part_limit) : threads;
     size_t window = threads > 1 ? MIN(2 * (size_t)threads, MAX(parts->count, 1)) : 1;
     struct part_run run = {parts,
                            whole,

@@ -12,9 +12,10 @@ struct parts {
     size_t count;
     void *context;
 
-    /* Both return 0, or report a failure to `part->report`, or leave one in `part->out`. */
+    /* Either may be null. Both return 0, or report a failure to `part->report`, or leave one in
+     * `part->out`. */
     int (*work)(void *context, struct export *part);
-    /* May be null. It has the turn, and may use the whole export. */
+    /* It has the turn, and may use the whole export. */
     int (*finish)(void *context, struct export *part);
 };
 

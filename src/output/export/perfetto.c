@@ -75,7 +75,7 @@ ALWAYS_INLINE void close_packet(struct perfetto *perfetto, uint8_t *packet, uint
 static uint8_t *put_text(struct perfetto *perfetto, uint8_t *to, unsigned field, const char *text)
 {
     to = proto_open(to, field);
-    return proto_close(to, export_put_utf8(perfetto->export, to, text, strlen(text)));
+    return proto_close(to, export_put_utf8(perfetto->export->omitted, to, text, strlen(text)));
 }
 
 static void intern(struct perfetto *perfetto, struct label *label, unsigned table)
@@ -284,10 +284,11 @@ static void start_sequence(struct perfetto *perfetto)
 }
 
 /* The first goes on with the sequence of the file's start. */
-static void write_part(struct export *part, struct timeline *timeline)
+static void write_part(void *shared, struct export *part, struct timeline *timeline)
 {
     struct perfetto perfetto = {.export = part};
 
+    (void)shared;
     if (part->part)
         start_sequence(&perfetto);
     timeline_write(timeline, &perfetto);

@@ -69,7 +69,8 @@ static uint64_t string(struct pprof *pprof, const char *text)
 
     if (to) {
         to = proto_open(to, STRING);
-        export_commit(export, proto_close(to, export_put_utf8(export, to, text, label->size)));
+        export_commit(export,
+                      proto_close(to, export_put_utf8(export->omitted, to, text, label->size)));
         *label->refs = ++pprof->string_count;
     }
     return *label->refs - 1;

@@ -95,18 +95,6 @@ static int export_spans(struct export *export)
     return result;
 }
 
-static bool defines(const struct trace_set *input, unsigned kind)
-{
-    VEC_FOR_EACH (process, &input->processes)
-        for (size_t i = 0; i < process->definitions.capacity; i++) {
-            const struct definition *definition = process->definitions.slots[i].value;
-
-            if (definition && definition->kind == kind)
-                return true;
-        }
-    return false;
-}
-
 static enum weight find_usual_weight(const struct export *export, unsigned tracers)
 {
     struct trace_set *input = export->input;
@@ -118,7 +106,10 @@ static enum weight find_usual_weight(const struct export *export, unsigned trace
         report_note(&input->report, "this is the heap; --weight=cpu gives CPU time");
     if (has_samples || has_malloc)
         return has_malloc ? WEIGHT_LIVE : WEIGHT_CPU;
-    return defines(input, LITL_KIND_BEGIN) && (tracers || !defines(input, DEFINES_HEAP))
+    struct process *const *processes = input->processes.items;
+    size_t count = input->processes.count;
+    return trace_set_defines(processes, count, LITL_KIND_BEGIN) &&
+                   (tracers || !trace_set_defines(processes, count, DEFINES_HEAP))
                ? WEIGHT_TIME
                : WEIGHT_LIVE;
 }

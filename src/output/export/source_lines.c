@@ -45,11 +45,11 @@ static const char *text_of(struct source_lines *lines, struct site *site)
     return text;
 }
 
-static const struct frame *frame_of(struct export *export, const litl_event_t *event)
+const struct frame *source_lines_frame(struct export *export, const litl_event_t *event)
 {
     struct process *process = ((const struct thread *)event->thread)->process;
 
-    if (unlikely(!stacks_are_loaded(process))) {
+    if (event->stack && unlikely(!stacks_are_loaded(process))) {
         parts_lock(export);
         stacks_load(process);
         parts_unlock(export);
@@ -60,7 +60,7 @@ static const struct frame *frame_of(struct export *export, const litl_event_t *e
 struct item source_lines_add(struct source_lines *lines, const litl_event_t *event,
                              struct item item)
 {
-    const struct frame *frame = frame_of(lines->export, event);
+    const struct frame *frame = source_lines_frame(lines->export, event);
     litl_field_t *fields = table_get(&lines->fields, (uintptr_t)event->fields);
     uint32_t count = event->field_count;
 

@@ -22,6 +22,9 @@ union place_room {
 const struct place *source_lines_place(struct export *export, struct site *site,
                                        union place_room *room);
 
+/* As stacks_of, for any part. */
+const struct frame *source_lines_frame(struct export *export, const litl_event_t *event);
+
 /* Gives the item of a tracer's event a last field `location`, such as "solve (fem.c:88)", if the
  * event has a site. Counts the callers that it leaves out. Its values are valid until the next
  * call. */

@@ -1,41 +1,14 @@
 /* Reads the processes of a timeline, twice if they have spans or heaps, and calls its format. */
 #include "config.h"
 
-#include "output/export/timeline.h"
+#include "output/export/timeline_reading.h"
 
 #include "format/meta.h"
-#include "output/export/gauges.h"
 #include "output/export/parts.h"
 #include "output/export/track_events.h"
-#include "output/export/window.h"
 #include "read/event_text.h"
 
 #define PROGRESS_STEPS (1 << 18)
-
-/* One part: a process, or all of them if they need one order. */
-struct timeline {
-    struct export *export;
-    struct process *const *processes;
-    size_t count;
-    struct tracks tracks;
-    struct gauges gauges;
-    struct selection selection;
-    struct window window;
-    bool has_heaps, is_first;
-    bool is_before_window; /* this reading has yet to start it */
-    bool is_read_twice, has_met_damage;
-    uint64_t steps; /* events, for progress */
-};
-
-struct timelines {
-    const struct timeline_format *format;
-    void *writer;
-    VEC(struct process *) wanted;
-    struct flows flows;
-    struct viewer_ids ids;
-    struct timeline *
-        *waiting; /* by part: those that have been read once, and wait for their turn */
-};
 
 ALWAYS_INLINE void find_crossing(struct timeline *timeline, const litl_event_t *event)
 {
@@ -189,29 +162,24 @@ static void read_processes(struct timeline *timeline, struct report *report)
     cursor_free(&timeline->selection.cursor);
 }
 
-static bool defines(const struct timeline *timeline, unsigned kind)
+struct timeline_needs timeline_find_needs(const struct filter *filter,
+                                          struct process *const *processes, size_t count)
 {
-    for (size_t i = 0; i < timeline->count; i++)
-        for (size_t n = 0; n < timeline->processes[i]->definitions.capacity; n++) {
-            const struct definition *definition =
-                timeline->processes[i]->definitions.slots[n].value;
+    bool has_heaps = trace_set_defines(processes, count, DEFINES_HEAP);
 
-            if (definition && definition->kind == kind)
-                return true;
-        }
-    return false;
+    return (struct timeline_needs){
+        has_heaps,
+        has_heaps || filter->codes || trace_set_defines(processes, count, LITL_KIND_END) ||
+            (filter->from.is_set && (trace_set_defines(processes, count, LITL_KIND_BEGIN) ||
+                                     trace_set_defines(processes, count, LITL_KIND_COUNTER)))};
 }
 
-static void read_first(struct timeline *timeline)
+void timeline_read_first(struct timeline *timeline, struct timeline_needs needs)
 {
-    const struct filter *filter = timeline->export->filter;
     struct report *report = timeline->export->report;
 
-    timeline->has_heaps = defines(timeline, DEFINES_HEAP);
-    timeline->is_first = timeline->is_read_twice =
-        timeline->has_heaps || filter->codes || defines(timeline, LITL_KIND_END) ||
-        (filter->from.is_set &&
-         (defines(timeline, LITL_KIND_BEGIN) || defines(timeline, LITL_KIND_COUNTER)));
+    timeline->has_heaps = needs.has_heaps;
+    timeline->is_first = timeline->is_read_twice = needs.is_read_twice;
     if (!timeline->is_first)
         return;
     int earlier = report->trouble;
@@ -252,10 +220,11 @@ void timeline_write(struct timeline *timeline, void *writer)
                              timeline->selection.last);
     for (size_t i = 0; i < tracks->threads.count; i++)
         track_events_finish(tracks, tracks->threads.items[i], timeline->selection.last);
+    tracks_close(tracks);
     parts_progress(timeline->export, timeline->steps % PROGRESS_STEPS << !timeline->is_read_twice);
 }
 
-static void use_export(struct timeline *timeline, struct export *export)
+void timeline_use_export(struct timeline *timeline, struct export *export)
 {
     timeline->export = timeline->tracks.export = timeline->tracks.lines.export = export;
     timeline->gauges.export = export;
@@ -264,7 +233,7 @@ static void use_export(struct timeline *timeline, struct export *export)
         own->nesting.out = &export->out;
 }
 
-static void close_timeline(struct timeline **timeline)
+void timeline_close(struct timeline **timeline)
 {
     if (!*timeline)
         return;
@@ -275,82 +244,17 @@ static void close_timeline(struct timeline **timeline)
     *timeline = NULL;
 }
 
-static int start_part(void *context, struct export *part)
+void timeline_join(struct timeline *joined, struct timeline *next)
 {
-    struct timelines *all = context;
-    const struct timeline_format *format = all->format;
-    struct timeline *timeline = all->waiting[part->part] = malloc(sizeof *timeline);
+    VEC_FOR_EACH (own, &next->tracks.threads) {
+        struct thread_tracks *copy = tracks_of_thread(&joined->tracks, own->thread);
 
-    if (!timeline)
-        return report_no_memory(part->report);
-    *timeline =
-        (struct timeline){.processes = all->wanted.items + part->part,
-                          .count = format->needs_one_order ? all->wanted.count : 1,
-                          .tracks = {.format = format, .flows = &all->flows, .ids = &all->ids},
-                          .window.has_thread_counters = format->has_thread_counters};
-    use_export(timeline, part);
-    read_first(timeline);
-    if (format->write_part) {
-        format->write_part(part, timeline);
-        close_timeline(&all->waiting[part->part]);
+        if (!copy)
+            return;
+        copy->nesting.crossing = own->nesting.crossing;
+        own->nesting.crossing.items = NULL;
     }
-    return 0;
-}
-
-static int finish_part(void *context, struct export *part)
-{
-    struct timelines *all = context;
-    struct timeline **timeline = &all->waiting[part->part];
-
-    if (*timeline) {
-        filter_give_back(part->filter, part->report);
-        use_export(*timeline, part->whole);
-        timeline_write(*timeline, all->writer);
-        close_timeline(timeline);
-    }
-    return 0;
-}
-
-static int run_parts(struct export *export, struct timelines *all)
-{
-    size_t count = all->format->needs_one_order ? all->wanted.count > 0 : all->wanted.count;
-
-    if (export_must_stop(export))
-        return 0;
-    all->waiting = calloc(count + 1, sizeof(struct timeline *));
-    if (!out_check(&export->out, all->waiting))
-        return 0;
-    int result = parts_run(export, &(struct parts){count, all, start_part, finish_part});
-    for (size_t i = 0; i < count; i++) {
-        if (all->waiting[i])
-            use_export(all->waiting[i], export);
-        close_timeline(&all->waiting[i]);
-    }
-    free(all->waiting);
-    return result;
-}
-
-int timeline_export(struct export *export, const struct timeline_format *format, void *writer)
-{
-    struct timelines all = {format, .writer = writer};
-    struct trace_set *input = export->input;
-    struct selection selection;
-
-    export->filter->wants_recorder_events = true;
-    selection_init(&selection, export->filter, input, false);
-    flows_find(&all.flows, export, &selection,
-               format->has_own_records ? FLOWS_BY_ORDER : FLOWS_AS_ARROWS);
-    if (format->take_flows)
-        format->take_flows(writer, &all.flows);
-    out_check(&export->out,
-              format->has_no_ids || viewer_ids_assign(&all.ids, input, export->filter));
-    VEC_FOR_EACH (process, &input->processes)
-        if (filter_wants_process(export->filter, process) &&
-            out_check(&export->out, vec_push(&all.wanted, process)))
-            export->total += 2 * process->event_count;
-    int result = run_parts(export, &all);
-    flows_free(&all.flows);
-    table_free(&all.ids.changed, NULL);
-    free(all.wanted.items);
-    return result;
+    joined->count++;
+    joined->has_met_damage |= next->has_met_damage;
+    parts_progress(joined->export, next->steps % PROGRESS_STEPS);
 }

@@ -6,10 +6,10 @@
 
 #include "output/export/timeline_format.h"
 
-/* `writer` is for a format that has no `write_part`. Returns 0 or reports a failure, but leaves one
- * of the output in the export. */
-int timeline_export(struct export *export, const struct timeline_format *format, void *writer);
+/* Returns 0 or reports a failure, but leaves one of the output in the export. */
+int timeline_export(struct export *export, const struct timeline_format *format, void *shared);
 
+/* Opens, writes and closes all groups and tracks of the part. */
 void timeline_write(struct timeline *timeline, void *writer);
 
 #endif

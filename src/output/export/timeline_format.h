@@ -48,7 +48,8 @@ struct call_details {
 
 struct timeline;
 
-/* Each call gets `writer`. Groups and tracks are opened before their first use. */
+/* `shared` is what timeline_export got, and `writer` what timeline_write got. Groups and tracks are
+ * opened before their first use. */
 struct timeline_format {
     bool needs_one_order; /* of all processes; the others get one process after another */
     bool closes_spans;    /* it cannot leave one open */
@@ -75,12 +76,14 @@ struct timeline_format {
     void (*put_sample)(void *writer, struct group *group, struct track *track,
                        const struct sample *sample);
 
-    /* Set if processes can be written apart, and so at once: it makes a writer for that part of the
-     * export, and calls timeline_write. */
-    void (*write_part)(struct export *part, struct timeline *timeline);
+    /* Makes a writer for a part of the export, and calls timeline_write. Several threads call it at
+     * once; but with `needs_one_order` there is one call, for the whole export. */
+    void (*write_part)(void *shared, struct export *part, struct timeline *timeline);
 
-    /* These may be null. Without `pause`, a pause is a span. */
-    void (*take_flows)(void *writer, struct flows *flows);
+    /* These may be null. The second has the turn: see parts.h. Without `pause`, a pause is a span.
+     */
+    void (*take_flows)(void *shared, struct flows *flows);
+    void (*finish_part)(void *shared, struct export *part);
     void (*pause)(void *writer, struct track *track, int64_t start, int64_t end);
     void (*close_track)(void *writer, struct track *track);
     void (*close_group)(void *writer, struct group *group);

@@ -124,4 +124,6 @@ void tracks_close(struct tracks *tracks)
     source_lines_free(&tracks->lines);
     free(tracks->groups.items);
     free(tracks->threads.items);
+    memset(&tracks->groups, 0, sizeof tracks->groups);
+    memset(&tracks->threads, 0, sizeof tracks->threads);
 }

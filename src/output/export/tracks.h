@@ -44,7 +44,7 @@ ALWAYS_INLINE struct track *tracks_get(struct tracks *tracks, struct thread_trac
                                                    : tracks_open(tracks, own, subtrack);
 }
 
-/* Closes all that are open, and frees them. */
+/* Closes all that are open, and frees them. It may be called again. */
 void tracks_close(struct tracks *tracks);
 
 #endif
