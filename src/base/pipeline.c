@@ -24,14 +24,14 @@ static void *fill_slots(void *argument)
     pthread_mutex_lock(&pipeline->lock);
     for (int result = 1; result > 0 && !pipeline->is_stopping;) {
         if (slots_held(pipeline) == PIPELINE_SLOTS) {
-            pthread_cond_wait(&pipeline->has_changed, &pipeline->lock);
+            changes_await(&pipeline->changes, &pipeline->lock);
             continue;
         }
         pthread_mutex_unlock(&pipeline->lock);
         result = fill_slot(pipeline, pipeline->filled % PIPELINE_SLOTS);
         pthread_mutex_lock(&pipeline->lock);
         pipeline->filled++;
-        pthread_cond_signal(&pipeline->has_changed);
+        changes_announce(&pipeline->changes);
     }
     pthread_mutex_unlock(&pipeline->lock);
     return NULL;
@@ -41,7 +41,7 @@ void pipeline_start(struct pipeline *pipeline, unsigned threads)
 {
     pipeline->own_report.hints = pipeline->report->hints; /* the caller may go on writing to that */
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    pipeline->has_changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pipeline->changes = (struct changes)CHANGES_INITIALIZER;
     pipeline->has_thread =
         threads > 1 && !pthread_create(&pipeline->thread, NULL, fill_slots, pipeline);
 }
@@ -50,11 +50,11 @@ static unsigned await_slot(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->lock);
     while (pipeline->taken == pipeline->filled)
-        pthread_cond_wait(&pipeline->has_changed, &pipeline->lock);
+        changes_await(&pipeline->changes, &pipeline->lock);
     unsigned slot = pipeline->taken++ % PIPELINE_SLOTS;
     /* Waking a thread is dear, so it sleeps until it has several slots to fill. */
     if (slots_held(pipeline) <= PIPELINE_SLOTS / 2)
-        pthread_cond_signal(&pipeline->has_changed);
+        changes_announce(&pipeline->changes);
     pthread_mutex_unlock(&pipeline->lock);
     return slot;
 }
@@ -81,7 +81,7 @@ int pipeline_stop(struct pipeline *pipeline)
     if (pipeline->has_thread) {
         pthread_mutex_lock(&pipeline->lock);
         pipeline->is_stopping = true;
-        pthread_cond_signal(&pipeline->has_changed);
+        changes_announce(&pipeline->changes);
         pthread_mutex_unlock(&pipeline->lock);
         pthread_join(pipeline->thread, NULL);
     }

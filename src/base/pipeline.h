@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "base/changes.h"
 #include "base/report_log.h"
 
 #define PIPELINE_SLOTS 8
@@ -22,7 +23,7 @@ struct pipeline {
     pthread_mutex_t lock; /* guards the next three */
     size_t filled, taken;
     bool is_stopping;
-    pthread_cond_t has_changed;
+    struct changes changes;
     struct report_log logs[PIPELINE_SLOTS];
     int results[PIPELINE_SLOTS];
     struct report own_report;
