@@ -149,19 +149,42 @@ static int cut_words(char *line, char **words)
     return count;
 }
 
-static bool run_in_child(int (*run)(int argc, char **argv), int count, char **words)
+static bool child_succeeds(pid_t child)
 {
     int status = 1;
 
-    fflush(stdout);
-    pid_t child = fork();
-    if (!child)
-        _exit(run(count, words));
-    if (child < 0)
-        perror(heap_command.name);
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     return !status;
+}
+
+/* A child tells of its success through a pipe, since its exit takes a while to free its memory. It
+ * is then left in `*exiting`, until the next one has answered. */
+static bool run_in_child(int (*run)(int argc, char **argv), int count, char **words, pid_t *exiting)
+{
+    int ends[2];
+    char success = 0;
+
+    fflush(stdout);
+    if (pipe(ends)) {
+        perror(heap_command.name);
+        return false;
+    }
+    pid_t child = fork();
+    if (!child) {
+        close(ends[0]);
+        int status = run(count, words);
+        _exit(status ? status : write(ends[1], "y", 1) != 1);
+    }
+    if (child < 0)
+        perror(heap_command.name);
+    close(ends[1]);
+    while (read(ends[0], &success, 1) < 0 && errno == EINTR)
+        continue;
+    close(ends[0]);
+    child_succeeds(*exiting);
+    *exiting = success ? child : 0;
+    return success || child_succeeds(child);
 }
 
 static bool is_help(const char *word)
@@ -216,6 +239,7 @@ bool shell_run(int (*run)(int argc, char **argv))
 {
     struct prompt prompt = {.is_on_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)};
     bool all_succeeded = true, goes_on = true;
+    pid_t exiting = 0;
 
     /* A child that exits would put a shared offset back to where its copy of the buffer ends. */
     setvbuf(stdin, NULL, _IONBF, 0);
@@ -236,9 +260,10 @@ bool shell_run(int (*run)(int argc, char **argv))
         else if (is_help(words[1]))
             all_succeeded &= show_help(words[2]);
         else
-            all_succeeded &= run_in_child(run, count, words);
+            all_succeeded &= run_in_child(run, count, words, &exiting);
         free(words);
     }
+    child_succeeds(exiting);
     close_editor(&prompt);
     free(prompt.line);
     return !fflush(stdout) && (all_succeeded || prompt.is_on_terminal);

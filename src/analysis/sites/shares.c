@@ -5,6 +5,7 @@
 
 /* A function with fewer callers says enough about itself. */
 #define MANY_CALLERS 4
+#define PARTS_AHEAD 32
 
 void shares_add(struct shares *shares, const struct origin *origin,
                 const uint64_t values[SHARE_VALUES])
@@ -85,10 +86,16 @@ struct share shares_heaviest_stack(const struct shares *shares, const struct sha
 {
     struct shares stacks = {.calls = shares->calls, .by_stack = true};
 
-    for (size_t i = 0; i < shares->parts.count; i++)
-        if (shares->parts.items[i].site == share->site)
-            shares_add(&stacks, &shares->parts.items[i].origin,
-                       (uint64_t[SHARE_VALUES]){shares->parts.items[i].value});
+    for (size_t i = 0, ahead = 0; i < shares->parts.count; i++) {
+        const struct share_part *parts = shares->parts.items;
+
+        if (parts[i].site != share->site)
+            continue;
+        for (ahead = MAX(ahead, i); ahead < MIN(i + PARTS_AHEAD, shares->parts.count); ahead++)
+            if (parts[ahead].site == share->site)
+                calls_prefetch(&parts[ahead].origin);
+        shares_add(&stacks, &parts[i].origin, (uint64_t[SHARE_VALUES]){parts[i].value});
+    }
     const struct share *first = NULL;
     for (const struct share *at = stacks.list.items;
          at && at < stacks.list.items + stacks.list.count; at++)
