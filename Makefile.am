@@ -653,6 +653,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/finding.c \
 	src/analysis/heap/gather.c \
 	src/analysis/heap/gather.h \
+	src/analysis/heap/gather_flames.c \
+	src/analysis/heap/gather_flames.h \
 	src/analysis/heap/gather_stacks.c \
 	src/analysis/heap/heap_analysis.c \
 	src/analysis/heap/heap_analysis.h \
@@ -667,6 +669,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/leaks.c \
 	src/analysis/heap/live_heap.c \
 	src/analysis/heap/live_heap.h \
+	src/analysis/heap/lone_heap.c \
+	src/analysis/heap/lone_heap.h \
 	src/analysis/heap/mappings.c \
 	src/analysis/heap/mark_counts.c \
 	src/analysis/heap/mark_counts.h \
@@ -704,6 +708,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/site_match.h \
 	src/analysis/heap/site_totals.c \
 	src/analysis/heap/slices.c \
+	src/analysis/heap/stack_records.c \
+	src/analysis/heap/stack_records.h \
 	src/analysis/heap/summary.c \
 	src/analysis/heap/suppress.c \
 	src/analysis/heap/suppress.h \

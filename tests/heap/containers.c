@@ -1,8 +1,9 @@
 /* The sets of blocks, of ranges and of touched pages, against arrays with an entry for each
- * address. */
+ * address; and the log of changes against an array. */
 #include "config.h"
 
 #include "analysis/heap/blocks.h"
+#include "analysis/heap/change_log.h"
 #include "analysis/heap/range_set.h"
 #include "analysis/heap/touched.h"
 #include "cases.h"
@@ -153,10 +154,62 @@ static void touched_pages_match_the_model(__attribute__((unused)) void **state)
     }
 }
 
+static struct heap_change draw_change(uint64_t *seed, int64_t time)
+{
+    static const uint64_t sizes[] = {0, 1, ENTRY_SIZE_MAX, ENTRY_SIZE_MAX + 1, UINT64_MAX / 2};
+    static const uint64_t counts[] = {1, UINT64_MAX, 1, UINT64_MAX, 0, 7};
+    struct heap_change change = {time, .stack = random_below(seed, UINT32_MAX)};
+
+    if (!random_below(seed, 4))
+        change.kind = random_below(seed, LOGGED_FAILED_MAPPING + 1);
+    if (change.kind != LOGGED_NEW_STACK) {
+        change.blocks = counts[random_below(seed, COUNT_OF(counts))];
+        change.bytes = change.blocks * sizes[random_below(seed, COUNT_OF(sizes))];
+    }
+    return change;
+}
+
+/* The ring grows while it is wrapped, and steps leap further than an entry can tell. */
+static void change_log_matches_the_model(__attribute__((unused)) void **state)
+{
+    enum { CHANGES = 300 };
+
+    for (uint64_t round = 0, seed = 1; round < 40; round++) {
+        struct heap_change changes[CHANGES];
+        uint64_t steps[CHANGES], step = 1;
+        struct change_log log = {0};
+        size_t taken = 0, dropped = 0;
+
+        for (size_t end = 1; end <= CHANGES; end++) {
+            steps[end - 1] = step += random_below(&seed, round % 2 ? 2 : ENTRY_STEPS);
+            changes[end - 1] = draw_change(&seed, (int64_t)end / 2);
+            assert_true(change_log_add(&log, &changes[end - 1], step));
+            if (!random_below(&seed, 8)) {
+                size_t count = random_below(&seed, (uint32_t)MIN(end - taken, round) + 1);
+
+                change_log_take(&log, count);
+                taken += count;
+                change_log_drop(&log,
+                                dropped += random_below(&seed, (uint32_t)(taken - dropped) + 1));
+            }
+            assert_int_equal(change_log_count_before(&log, (int64_t)end / 2, true), end - taken);
+            for (size_t i = dropped; i < end; i++) {
+                struct heap_change change = change_log_get(&log, i - taken);
+
+                assert_memory_equal(&change, &changes[i], sizeof change);
+                if (i >= taken)
+                    assert_int_equal(change_log_step(&log, i - taken), steps[i]);
+            }
+        }
+        change_log_free(&log);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(ranges_match_the_model),
                                        cmocka_unit_test(blocks_match_the_model),
+                                       cmocka_unit_test(change_log_matches_the_model),
                                        cmocka_unit_test(touched_pages_match_the_model)};
 
     return RUN_CASES(tests);

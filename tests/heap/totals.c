@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/heap/replay.h"
+#include "analysis/heap/results.h"
 #include "cases.h"
 #include "format/meta.h"
 #include "format/pack.h"
@@ -19,7 +19,7 @@ enum { PROCESSES = 5, RANKS = 3, STACKS = 4, PAGES = 24, TICKS = 120, PAGE = 409
 /* Entry RANKS of the peaks is for all together. */
 static const int rank_of[PROCESSES] = {0, 1, 0, 2, 0};
 
-struct holdings {
+struct stack_amounts {
     struct amount of[PROCESSES][STACKS];
 };
 
@@ -34,17 +34,17 @@ struct model {
     struct peak {
         uint64_t bytes;
         int64_t time;
-        struct holdings held;
+        struct stack_amounts held;
     } peaks[RANKS + 1];
     uint64_t step, allocations, unmatched, missed;
-    struct holdings at_ends;
+    struct stack_amounts at_ends;
     uint64_t highest[STOPS], level[STOPS]; /* within each part of the run, and after it */
     int64_t times[TICKS];
 };
 
-static struct holdings add_up(const struct model *model)
+static struct stack_amounts add_up(const struct model *model)
 {
-    struct holdings held = {0};
+    struct stack_amounts held = {0};
 
     for (int process = 0; process < PROCESSES; process++)
         for (const struct page *page = model->pages[process]; page < model->pages[process] + PAGES;
@@ -58,7 +58,7 @@ static struct holdings add_up(const struct model *model)
 /* Returns the bytes that are live in all ranks together. */
 static uint64_t note_peaks(struct model *model, int64_t time)
 {
-    struct holdings held = add_up(model);
+    struct stack_amounts held = add_up(model);
     uint64_t bytes[RANKS + 1] = {0};
 
     for (int process = 0; process < PROCESSES; process++)
@@ -219,7 +219,7 @@ static void make_history(struct model *model, struct trace_set *input, uint64_t 
 
 static void compare_totals(const struct live_heap *heap, const struct model *model)
 {
-    struct holdings live = {0}, at_peak = {0};
+    struct stack_amounts live = {0}, at_peak = {0};
 
     FOR_EACH_STACK_TOTAL (total, heap) {
         uint32_t process = total->process_heap, stack = total->origin.stack;
@@ -256,10 +256,36 @@ static void compare_sums(const struct live_heap *heap, const struct model *model
     assert_int_equal(counts.missed, model->missed);
 }
 
+/* No stack has frames, so there is one site. Workers may sum all but the highest ranks. */
+static void compare_rank_sites(const struct heap_analysis *analysis, const struct model *model)
+{
+    const struct live_heap *heap = &analysis->whole.live_heap;
+    struct calls calls = {0};
+    rank_sites_t sites = heap_rank_sites(analysis, &calls, &(struct spread){.count = RANKS});
+    uint64_t bytes[RANKS] = {0}, sum = 0;
+
+    for (int rank = 0; rank < RANKS; rank++)
+        sum += model->peaks[rank].bytes;
+    VEC_FOR_EACH (site, &sites) {
+        bytes[heap->rank_totals.items[site.rank].process->info.rank] += site.bytes;
+        assert_int_equal(site.mean, sum / RANKS);
+    }
+    for (int rank = 0; rank < RANKS; rank++) {
+        size_t higher = 0;
+
+        for (int other = 0; other < RANKS; other++)
+            higher += model->peaks[other].bytes >= model->peaks[rank].bytes;
+        if (higher <= analysis->whole.scope->detailed_ranks)
+            assert_int_equal(bytes[rank], model->peaks[rank].bytes);
+    }
+    free(sites.items);
+    calls_free(&calls);
+}
+
 /* A second replay must stop at the very event of the peak, among others of the same time. */
 static void compare_blocks_at_peak(const struct replay *whole, const struct model *model)
 {
-    struct holdings held = {0};
+    struct stack_amounts held = {0};
     uint64_t bytes = 0;
     struct replay replay;
     const struct live_heap *heap = &replay.live_heap;
@@ -281,26 +307,28 @@ static void compare_blocks_at_peak(const struct replay *whole, const struct mode
 static void compare_replay(const struct heap_scope *scope, const struct model *model,
                            uint64_t steps)
 {
-    struct replay replay;
-    struct live_heap *heap = &replay.live_heap;
+    struct heap_analysis analysis = {.scope = *scope};
     const struct moment peak = {.kind = MOMENT_PEAK};
+    struct replay *replay = analysis_begin(&analysis, &peak);
+    struct live_heap *heap = &replay->live_heap;
 
-    replay_open(&replay, scope, &peak);
-    replay.round.budget = steps;
-    replay.round.thread_work = 0;
+    replay->round.budget = steps;
+    replay->round.thread_work = 0;
     for (size_t stop = 0; stop < STOPS; stop++) {
         heap->highest = heap->level.bytes;
-        replay_until(&replay, model->times[(stop + 1) * (TICKS / STOPS) - 1]);
+        replay_until(replay, model->times[(stop + 1) * (TICKS / STOPS) - 1]);
         assert_int_equal(heap->highest, model->highest[stop]);
         assert_int_equal(heap->level.bytes, model->level[stop]);
     }
-    assert_int_equal(replay_finish(&replay), 0);
+    assert_int_equal(replay_finish(replay), 0);
     if (!scope->input->workers)
         compare_totals(heap, model);
-    if (live_heap_is_whole(heap))
+    if (live_heap_is_whole(heap)) {
         compare_sums(heap, model);
-    compare_blocks_at_peak(&replay, model);
-    replay_close(&replay);
+        compare_rank_sites(&analysis, model);
+    }
+    compare_blocks_at_peak(replay, model);
+    analysis_close(&analysis);
 }
 
 struct history {
@@ -321,7 +349,8 @@ static int compare_on_worker(struct workers *workers, void *context)
     pthread_mutex_lock(&buffers);
     make_history(&model, &input, history->seed, history->name);
     pthread_mutex_unlock(&buffers);
-    struct heap_scope scope = {&input, &filter, .heap = roles_find_heap(&input, history->name)};
+    struct heap_scope scope = {&input, &filter, .heap = roles_find_heap(&input, history->name),
+                               .detailed_ranks = 1 + history->seed / 2 % RANKS};
     for (size_t i = 0; i < COUNT_OF(round_steps); i++) {
         bool has_turn = history->seed % 8 == i;
 

@@ -40,6 +40,23 @@ test_workers_give_the_same_answers() {
     expect_alike 0 diff --heap mmap --since 5ms -n0 job
 }
 
+# Arguments: those of the report.
+expect_same_page() {
+    litl_heap report --jobs 1 -o wanted.html "$@" 2>wanted
+    expect_in wanted.html '"rank_sites":[{'
+    expect_status 0 launch -n 3 litl_heap_mpi report -o shared.html "$@"
+    cmp wanted.html shared.html
+    diff wanted err
+}
+
+test_workers_make_the_same_report() {
+    copy_job
+    expect_same_page job
+    expect_in shared.html '"kind":"mark"'
+    expect_same_page --at peak --heap mmap job
+    expect_same_page --at 'step#2' --rank 3-20 job
+}
+
 test_a_large_archive_is_shared_too() {
     copy_job
     litl_merge -o all.litl job

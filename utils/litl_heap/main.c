@@ -218,15 +218,7 @@ static bool read_options(int argc, char **argv)
     return !request.needs_snapshot && !request.compares_snapshots &&
            (run == command_overview || run == command_stats || run == command_top ||
             run == command_leaks || run == command_churn || run == command_ranks ||
-            run == command_diff);
-}
-
-static bool has_snapshots(void)
-{
-    VEC_FOR_EACH (process, &input.processes)
-        if (process->snapshot_chunks.count || process->has_unloaded_snapshots)
-            return true;
-    return false;
+            run == command_diff || run == command_report);
 }
 
 /* Snapshots add to these two commands, which worker 0 then runs alone. */
@@ -234,7 +226,8 @@ static int leave_snapshots_to_first(void)
 {
     command_fn *run = request.subcommand->run;
 
-    if (!input.workers || (run != command_stats && run != command_leaks) || !has_snapshots())
+    if (!input.workers || (run != command_stats && run != command_leaks) ||
+        !snapshots_are_in(&input))
         return 0;
     int result = cluster_end(&input, 0);
     input.workers = NULL;
@@ -249,6 +242,8 @@ static int replay_only(void)
     struct query *query = &request.query;
     int result = 0;
 
+    if (request.subcommand->run == command_report)
+        return command_to(&standard);
     if (request.subcommand->run == command_leaks)
         return analysis_finish(&analysis, &query->at);
     if (request.subcommand->run == command_diff)

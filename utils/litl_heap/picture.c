@@ -12,14 +12,14 @@
 
 int picture_layout(struct query *query, struct layout *layout)
 {
-    const struct heap_analysis *analysis = query->analysis;
+    struct heap_analysis *analysis = query->analysis;
     struct process_heap *process_heap = layout_largest_heap(analysis->state);
     size_t processes = analysis_holdings(analysis, false).processes;
 
     if (!process_heap)
         return report_failure(query_report(query), ENOENT, "no process runs %s",
                               analysis_when(analysis).text);
-    must(layout_build(layout, &analysis->state->live_heap, process_heap));
+    must(analysis_lay_out(analysis, layout, process_heap));
     view_number(query->view, "pid", UNIT_COUNT_CHANGE, (uint64_t)process_heap->process->info.pid);
     if (processes > 1)
         notes_add(&query->view->notes,

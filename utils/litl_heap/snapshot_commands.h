@@ -31,4 +31,7 @@ command_fn snapshot_add_stats;
 void snapshot_add_lost(struct query *query, const struct graph_scan *scan,
                        const struct lost_blocks *lost);
 
+/* All workers get the same answer. */
+bool snapshots_are_in(const struct trace_set *input);
+
 #endif

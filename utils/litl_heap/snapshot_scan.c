@@ -16,6 +16,14 @@ struct graph_scan query_scan(struct query *query)
                                .type = query->type};
 }
 
+bool snapshots_are_in(const struct trace_set *input)
+{
+    VEC_FOR_EACH (process, &input->processes)
+        if (process->snapshot_chunks.count || process->has_unloaded_snapshots)
+            return true;
+    return false;
+}
+
 bool query_extra_scan(struct query *query, struct graph_scan *scan)
 {
     struct heap_analysis *analysis = query->analysis;

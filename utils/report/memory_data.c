@@ -158,7 +158,7 @@ static int put_history(struct query *query)
     struct heap_history *history = must_alloc(1, sizeof *history);
     int result = heap_history_find(history, query->analysis, &query->at, query->calls);
 
-    if (!result) {
+    if (!result && live_heap_is_whole(&query->analysis->whole.live_heap)) {
         command_describe(query->analysis, query->view);
         put_chart(history, query->analysis, query->view);
         page_put_flames(query->view, &history->flames, query->calls, FLAME_NAME_BYTES);
@@ -170,12 +170,14 @@ static int put_history(struct query *query)
 
 int page_put_memory(struct query *query)
 {
-    const struct heap_analysis *analysis = query->analysis;
+    struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
     struct heap_summary summary;
-    int result = put_history(query);
 
-    if (result)
+    analysis->scope.wants_free_space = true;
+    analysis->scope.detailed_ranks = RANKS_MAX;
+    int result = put_history(query);
+    if (result || !live_heap_is_whole(&analysis->whole.live_heap))
         return result;
     must(heap_summarize(analysis, true, &summary));
     struct finding finding = heap_finding(analysis, query->calls, &summary);

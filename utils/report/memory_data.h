@@ -6,9 +6,10 @@
 #include "utils/report/page_data.h"
 
 #define SITE_FRAMES 12
+#define RANKS_MAX 1024
 
 /* Writes the heap's members. Returns 0 or reports a failure; if the replay fails, nothing is
- * written. */
+ * written. All workers call it together, and worker 0 writes. */
 int page_put_memory(struct query *query);
 
 /* For that: the sites with their callers, and the ranks with their sites. */

@@ -88,11 +88,15 @@ static struct contents find_contents(const struct heap_scope *scope)
     return contents;
 }
 
-/* Its questions depend on one another's answers, so workers cannot share them. */
-static int put_memory_alone(struct query *query, struct trace_set *input)
+/* Workers cannot share the work on snapshots. */
+static int put_memory(struct query *query, struct trace_set *input)
 {
     struct workers *workers = input->workers;
 
+    if (!workers || !(query->snapshot || snapshots_are_in(input)))
+        return page_put_memory(query);
+    if (!cluster_shows(input))
+        return 0;
     must(per_process_load_all(input));
     input->workers = NULL;
     int result = page_put_memory(query);
@@ -110,13 +114,13 @@ static int put_data(struct query *query, struct view *outer)
     bool is_shown = cluster_shows(scope->input), has_data = !is_shown;
 
     page_put_text(view, "command", contents.command ? contents.command : "");
-    if (is_shown && (needs_memory || contents.has_heap)) {
-        int result = put_memory_alone(query, scope->input);
+    if (needs_memory || contents.has_heap) {
+        int result = put_memory(query, scope->input);
 
         if (result && (needs_memory || (result != -ENOENT && result != -ENODATA)))
             return result;
-        has_data = !result;
-        if (has_data)
+        has_data |= !result;
+        if (is_shown && has_data)
             command_describe(query->analysis, outer);
         if (result == -ENOENT)
             notes_add(&view->notes, "%s", scope->input->report.message);

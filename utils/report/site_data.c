@@ -7,7 +7,6 @@
 #define STACK_BYTES ((size_t)384 << 10)
 #define PLACE_BYTES ((size_t)640 << 10)
 #define CALLERS_MAX 60000
-#define RANKS_MAX 1024
 #define RANK_SITES_MAX 12000 /* for all ranks together */
 
 static const char *const site_keys[SHARE_VALUES] = {"short_lived", "allocations", "bytes_allocated",

@@ -10,7 +10,7 @@ static uint8_t *number_sites(const struct layout *layout, struct shares *sites)
     uint8_t *numbers = array_alloc(heap->stack_totals.count, 1);
 
     FOR_EACH_STACK_TOTAL (at, heap)
-        if (&heap->process_heaps[at->process_heap] == layout->process_heap)
+        if (at->process_heap == layout->process_heap->process->index)
             shares_add(sites, &at->origin,
                        (uint64_t[SHARE_VALUES]){at->live.bytes, at->live.blocks});
     shares_sort(sites);

@@ -14,7 +14,7 @@ struct worker_figures {
 
 /* Its messages follow. */
 struct process_figures {
-    uint64_t index, message_size;
+    uint64_t index, message_size, step;
     struct level rank;
     struct amount live;
     struct counts counts;
@@ -41,6 +41,7 @@ static void put_figures(const struct replay *replay, struct packet *to)
         const struct report_log *log = &replay->round.logs[heap->process->index];
         struct process_figures figures = {heap->process->index,
                                           log->bytes.count,
+                                          heap->step,
                                           heap->rank_total->level,
                                           heap->live,
                                           heap->counts,
@@ -94,6 +95,7 @@ static void take_figures(struct replay *replay, struct packet *from)
         struct report_log *log = &replay->round.logs[figures.index];
 
         heap->rank_total->level = figures.rank;
+        heap->step = figures.step;
         heap->live = figures.live;
         heap->counts = figures.counts;
         heap->usable = figures.usable;
@@ -140,11 +142,12 @@ void gather_marks(struct replay *replay)
         }
 }
 
-/* The first processes of the ranks that an imbalance is about: see `struct spread`. */
-static void find_largest(struct replay *replay, uint64_t largest[2])
+/* The ranks that an imbalance is about: see `struct spread`. */
+static void find_largest(struct replay *replay)
 {
     struct live_heap *job = &replay->live_heap;
     uint64_t *live = array_alloc(job->rank_totals.count, sizeof *live), most[2] = {0};
+    struct rank_total *largest[2] = {0};
     bool has_ranks = false, is_first = true;
 
     if (!live) {
@@ -157,7 +160,7 @@ static void find_largest(struct replay *replay, uint64_t largest[2])
             live[heap->rank_total - job->rank_totals.items] += heap->live.bytes;
     }
     for (size_t i = 0; i < job->rank_totals.count; i++) {
-        const struct rank_total *rank = &job->rank_totals.items[i];
+        struct rank_total *rank = &job->rank_totals.items[i];
         const uint64_t bytes[] = {rank->level.peak, live[i]};
 
         if (has_ranks && rank->process->info.rank < 0)
@@ -165,18 +168,65 @@ static void find_largest(struct replay *replay, uint64_t largest[2])
         for (size_t n = 0; n < COUNT_OF(bytes); n++)
             if (is_first || bytes[n] > most[n]) {
                 most[n] = bytes[n];
-                largest[n] = rank->process->index;
+                largest[n] = rank;
             }
         is_first = false;
     }
+    if (!is_first)
+        largest[0]->detail = largest[1]->detail = RANK_WHOLE;
     free(live);
+}
+
+static int compare_peaks(const void *a, const void *b)
+{
+    const struct rank_total *first = *(struct rank_total *const *)a,
+                            *second = *(struct rank_total *const *)b;
+    int order = larger_first(first->level.peak, second->level.peak);
+
+    return order ? order : COMPARE(first, second);
+}
+
+static void find_highest(struct live_heap *job, size_t count)
+{
+    VEC(struct rank_total *) ranks = {0};
+
+    for (size_t i = 0; count && i < job->rank_totals.count; i++)
+        job->has_failed |= !vec_push(&ranks, &job->rank_totals.items[i]);
+    vec_sort(&ranks, compare_peaks);
+    for (size_t i = 0; i < MIN(ranks.count, count); i++)
+        ranks.items[i]->detail = RANK_AT_PEAK;
+    free(ranks.items);
+}
+
+/* Worker 0 tells the others of which of their ranks it wants more than sums. */
+static void choose_detail(struct replay *replay)
+{
+    struct live_heap *job = &replay->live_heap;
+    struct workers *workers = job->input->workers;
+    struct {
+        uint64_t process, detail;
+    } order;
+
+    if (!workers->index) {
+        find_highest(job, replay->sought ? replay->scope->detailed_ranks : 0);
+        find_largest(replay);
+        VEC_FOR_EACH (rank, &job->rank_totals) {
+            order.process = rank.process->index;
+            order.detail = rank.detail;
+            packet_put(
+                &workers->to[workers_owner(workers, rank.process->index, job->process_count)],
+                &order, rank.detail ? sizeof order : 0);
+        }
+    }
+    if (live_heap_exchange(job))
+        while (packet_take(workers->from, &order, sizeof order))
+            job->process_heaps[order.process].rank_total->detail = (enum rank_detail)order.detail;
 }
 
 void gather_job(struct replay *replay)
 {
     struct live_heap *job = &replay->live_heap;
     struct workers *workers = job->input->workers;
-    uint64_t largest[2] = {0};
 
     if (workers->index && !job->has_failed)
         put_figures(replay, workers->to);
@@ -184,10 +234,8 @@ void gather_job(struct replay *replay)
         return;
     for (unsigned i = 1; !workers->index && i < workers->count; i++)
         take_figures(replay, &workers->from[i]);
-    if (!workers->index)
-        find_largest(replay, largest);
-    if (live_heap_tell_all(job, largest, workers->index ? 0 : sizeof largest) &&
-        packet_take(workers->from, largest, sizeof largest))
-        gather_stacks(replay, largest);
+    choose_detail(replay);
+    if (!job->has_failed)
+        gather_stacks(replay);
     live_heap_drop_blocks(job);
 }

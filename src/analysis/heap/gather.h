@@ -11,8 +11,7 @@
 void gather_marks(struct replay *replay);
 void gather_job(struct replay *replay);
 
-/* Its last step. The stack totals of ranks whose first processes are in `whole` stay as they are.
- */
-void gather_stacks(struct replay *replay, const uint64_t whole[2]);
+/* Its last step, which sums what the ranks' `detail` allows. */
+void gather_stacks(struct replay *replay);
 
 #endif

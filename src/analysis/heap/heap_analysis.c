@@ -95,8 +95,18 @@ int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, 
     return replay_revisit(&analysis->earlier, &analysis->whole);
 }
 
+bool analysis_lay_out(struct heap_analysis *analysis, struct layout *layout,
+                      struct process_heap *process_heap)
+{
+    if (!analysis->scope.input->workers)
+        return layout_build(layout, &analysis->state->live_heap, process_heap);
+    return lone_heap_replay(&analysis->lone, analysis->state, process_heap) &&
+           layout_build(layout, &analysis->lone.job, &analysis->lone.heap);
+}
+
 void analysis_close(struct heap_analysis *analysis)
 {
+    lone_heap_close(&analysis->lone);
     replay_close(&analysis->whole);
     replay_close(&analysis->earlier);
     checkpoints_free(&analysis->checkpoints);

@@ -4,6 +4,7 @@
 
 #include "analysis/heap/checkpoints.h"
 #include "analysis/heap/layout.h"
+#include "analysis/heap/lone_heap.h"
 #include "analysis/sites/shares.h"
 
 /* Set `scope` in a zeroed one. */
@@ -14,6 +15,7 @@ struct heap_analysis {
     const struct replay *state; /* at the moment */
     bool has_whole, has_sought_mark, is_finished;
     struct checkpoints checkpoints;
+    struct lone_heap lone;
     /* The caller may set a moment that it will visit second, and only for its totals. */
     const struct moment *second_moment;
     struct graph *graph; /* the caller's, of the snapshot that it read last; may be null */
@@ -37,6 +39,10 @@ int analysis_finish(struct heap_analysis *analysis, const struct moment *moment)
  */
 int analysis_visit(struct heap_analysis *analysis, const struct moment *moment, live_heap_fn *watch,
                    void *watcher);
+
+/* As layout_build, for a process of `state`. Under workers it replays that process again. */
+bool analysis_lay_out(struct heap_analysis *analysis, struct layout *layout,
+                      struct process_heap *process_heap);
 
 /* Leaves the graph. */
 void analysis_close(struct heap_analysis *analysis);

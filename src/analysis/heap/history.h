@@ -18,7 +18,8 @@ struct heap_history {
 };
 
 /* Replays the run into a zeroed history, and visits the moment. Returns 0 or reports a failure; out
- * of memory may also set `has_failed` in the calls. */
+ * of memory may also set `has_failed` in the calls. All workers call it together, and only worker 0
+ * gets the marks and the flame graphs. */
 int heap_history_find(struct heap_history *history, struct heap_analysis *analysis,
                       const struct moment *moment, struct calls *calls);
 void heap_history_free(struct heap_history *history);

@@ -10,8 +10,10 @@
 
 static int compare_ends(const void *a, const void *b)
 {
-    return COMPARE((*(struct process_heap *const *)a)->end,
-                   (*(struct process_heap *const *)b)->end);
+    const struct process_heap *first = *(struct process_heap *const *)a;
+    const struct process_heap *second = *(struct process_heap *const *)b;
+
+    return first->end != second->end ? COMPARE(first->end, second->end) : COMPARE(first, second);
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -29,6 +31,11 @@ static bool replays(const struct live_heap *job, const struct process *first)
     const struct workers *workers = job->input->workers;
 
     return !workers || workers_owner(workers, first->index, job->process_count) == workers->index;
+}
+
+bool live_heap_owns(const struct live_heap *job, const struct process_heap *heap)
+{
+    return replays(job, heap->rank_total->process);
 }
 
 /* `first` is the first process of its rank. */

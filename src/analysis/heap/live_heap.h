@@ -17,6 +17,8 @@ struct rank_total {
     const struct process *process; /* its first */
     struct level level;
     struct counts counts;
+    /* Which of its stack totals worker 0 must get as they are. */
+    enum rank_detail { RANK_SUMMED, RANK_AT_PEAK, RANK_WHOLE } detail;
 };
 
 struct stack_place {
@@ -83,6 +85,9 @@ static inline bool live_heap_is_whole(const struct live_heap *job)
     return !job->input->workers || !job->input->workers->index;
 }
 
+/* Whether this worker replays a process that the filter wants. */
+bool live_heap_owns(const struct live_heap *job, const struct process_heap *heap);
+
 /* workers_exchange, unless the job has failed; the second first puts the data in every packet. Both
  * give false if it has, or does now. */
 bool live_heap_exchange(struct live_heap *job);
@@ -90,6 +95,11 @@ bool live_heap_tell_all(struct live_heap *job, const void *data, size_t size);
 
 /* Frees the memory of the blocks. The stack totals stay. */
 void live_heap_drop_blocks(struct live_heap *job);
+
+static inline size_t live_heap_stack_count(const struct live_heap *job)
+{
+    return job->stack_totals.count ? job->stack_totals.count - 1 : job->stack_order.count;
+}
 
 /* Stack totals count from 1. Unlike `stack_totals`, this works while the replay is under way. */
 static inline struct stack_total *live_heap_stack_total(const struct live_heap *job, size_t number)

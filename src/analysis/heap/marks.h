@@ -16,7 +16,8 @@ struct heap_marks {
 };
 
 /* Fills a zeroed one with those of the processes and the time that a replay covers, without moving
- * the replay. False when out of memory. Free `chosen.items`. */
-bool heap_marks_find(struct heap_marks *marks, const struct replay *replay);
+ * the replay. Running out of memory fails that. Free `chosen.items`. All workers call it together,
+ * and all but worker 0 get only the times. */
+void heap_marks_find(struct heap_marks *marks, struct replay *replay);
 
 #endif

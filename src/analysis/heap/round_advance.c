@@ -96,9 +96,12 @@ static void take_turn(const struct turns *turns, struct rank_group *group, uint6
         if (!has_events_by(process, until))
             continue;
         uint64_t room = most - MIN(change_log_size(&process->heap->changes), most);
-        if (room)
+        bool is_earliest = process->heap->process->index == start.process;
+
+        /* One that decodes on another thread must not start before the last such has ended. */
+        if (room && (is_earliest || process->has_started || !process->reads_ahead))
             run_process(round, group, process, until, MIN(room, wanted));
-        is_full |= !room && process->heap->process->index == start.process;
+        is_full |= !room && is_earliest;
         /* Where one has had to stop, the changes of the rest would only have to wait. */
         if (has_events_by(process, until))
             until = MAX(process->next, start.time);

@@ -47,7 +47,7 @@ static bool runs_in_sequence(const struct live_heap *job, const struct process_r
             return false;
         end = is_long(heap) ? heap->end : end;
     }
-    return events[true] / 2 > events[false];
+    return events[true] / 4 > events[false];
 }
 
 void round_open(struct round *round, struct live_heap *job, struct process_replay *processes,

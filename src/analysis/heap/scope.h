@@ -16,6 +16,7 @@ struct heap_scope {
     /* What needs blocks, and is to be found by the threads and workers that have them. After the
      * first, a replay of several processes cannot go on. */
     bool wants_free_space, wants_leaks;
+    size_t detailed_ranks; /* how many of those with the highest peaks heap_rank_sites must know */
     bool skips_histograms; /* of sizes and lifetimes: nobody is going to read them */
 
     /* If set, other work has borrowed threads from the input's `jobs`. This returns those that are

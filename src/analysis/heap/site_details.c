@@ -3,6 +3,8 @@
 
 #include "analysis/heap/results.h"
 
+#define MANY_RANKS SIZE_MAX /* of a sum, which counts only in the means */
+
 static int compare_ranks_and_sites(const void *a, const void *b)
 {
     const struct rank_site *first = a, *second = b;
@@ -37,6 +39,11 @@ static void join_stacks_of_sites(rank_sites_t *sites)
     sites->count = count;
 }
 
+static bool is_in_mean(const struct spread *spread, const struct rank_total *rank)
+{
+    return !spread->is_of_ranks || rank->process->info.rank >= 0;
+}
+
 rank_sites_t heap_rank_sites(const struct heap_analysis *analysis, struct calls *calls,
                              const struct spread *of_peaks)
 {
@@ -46,23 +53,28 @@ rank_sites_t heap_rank_sites(const struct heap_analysis *analysis, struct calls 
     FOR_EACH_STACK_TOTAL (at, heap) {
         const struct rank_total *rank = heap->process_heaps[at->process_heap].rank_total;
         uint64_t bytes = live_heap_at_own_peak(heap, at).bytes;
+        bool is_sum = at->origin.flags & ORIGIN_IS_SUM;
 
-        if (bytes)
-            calls_check(calls, vec_push(&sites, (struct rank_site){
-                                                    (size_t)(rank - heap->rank_totals.items),
-                                                    calls_site(calls, &at->origin), bytes, 0}));
+        if (bytes && (!is_sum || is_in_mean(of_peaks, rank)))
+            calls_check(
+                calls,
+                vec_push(&sites, (struct rank_site){
+                                     is_sum ? MANY_RANKS : (size_t)(rank - heap->rank_totals.items),
+                                     calls_site(calls, &at->origin), bytes, 0}));
     }
     join_stacks_of_sites(&sites);
     uint64_t *sums = array_alloc(calls->locations.count, sizeof *sums);
     if (calls_check(calls, sums) && !calls->has_failed) {
         VEC_FOR_EACH (each, &sites)
-            if (!of_peaks->is_of_ranks ||
-                heap->rank_totals.items[each.rank].process->info.rank >= 0)
+            if (each.rank == MANY_RANKS ||
+                is_in_mean(of_peaks, &heap->rank_totals.items[each.rank]))
                 sums[each.site->id] += each.bytes;
         for (size_t i = 0; i < sites.count; i++)
             sites.items[i].mean = sums[sites.items[i].site->id] / MAX(of_peaks->count, 1);
         vec_sort(&sites, compare_excesses);
     }
+    while (sites.count && sites.items[sites.count - 1].rank == MANY_RANKS)
+        sites.count--;
     free(sums);
     return sites;
 }
