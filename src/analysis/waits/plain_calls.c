@@ -237,12 +237,14 @@ take_completions(const struct window *window, const struct call_plan *begin, siz
         int64_t request = field_of(plan, MPI_FIELD_REQUEST);
         struct request_postings own = requests_find_both(window->rank, request);
 
-        if ((own.receive && may_be_wild(own.receive)) ||
-            (!call && (own.send || own.receive) &&
-             unlikely(!(call = open_call(window, begin, window->times[first])))))
+        if (own.receive && may_be_wild(own.receive))
             break;
-        requests_remove_both(window->rank, request);
         pass(plan);
+        if (!own.send && !own.receive)
+            continue;
+        if (!call && unlikely(!(call = open_call(window, begin, window->times[first]))))
+            return at + 1;
+        requests_remove_both(window->rank, request);
         if (own.send)
             complete(search, call, own.send, false, window->times[at]);
         if (own.receive)

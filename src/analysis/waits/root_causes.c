@@ -80,30 +80,30 @@ static bool cut_slices(struct search *search)
 /* Where the waits of a slice go. */
 struct slice_place {
     uint32_t number;
-    uint64_t start;          /* from that of the first slice */
-    struct slice_links *own; /* null if another worker sweeps it */
-    struct packet *packet;
+    unsigned sweeper;
+    uint64_t start; /* from that of the first slice */
 };
 
-static struct slice_place place_of(const struct search *search, uint32_t slice)
+static inline struct slice_place place_of(const struct root_causes *causes, uint32_t slice)
 {
-    const struct root_causes *causes = search->causes;
-    struct slice_place place = {slice, .start = slice * causes->width};
+    return (struct slice_place){slice, causes->sweepers.items[slice], slice * causes->width};
+}
 
-    if (causes->sweepers.items[slice] == search->rounds.workers->index)
-        place.own = &causes->slices.items[slice - causes->first_own];
-    else
-        place.packet = &search->later[causes->sweepers.items[slice]];
-    return place;
+static inline void keep_link(struct search *search, const struct wait_link *link, uint32_t slice)
+{
+    struct slice_links *own = &search->causes->slices.items[slice - search->causes->first_own];
+
+    search_check(search, vec_push(&own->links, *link));
 }
 
 ALWAYS_INLINE void hand_out(struct search *search, const struct wait_link *link,
                             struct slice_place place)
 {
-    if (!place.own)
-        PUT_RECORD(place.packet, (struct wait_link_record){RECORD_OF_WAIT, place.number, *link});
+    if (place.sweeper == search->rounds.workers->index)
+        keep_link(search, link, place.number);
     else
-        search_check(search, vec_push(&place.own->links, *link));
+        PUT_RECORD(&search->later[place.sweeper],
+                   (struct wait_link_record){RECORD_OF_WAIT, place.number, *link});
 }
 
 void root_causes_hand_out(struct search *search, int64_t until)
@@ -120,8 +120,8 @@ void root_causes_hand_out(struct search *search, int64_t until)
     causes->swept_until = until;
     if (!links)
         return;
-    const uint64_t width = causes->width;
-    struct slice_place place = place_of(search, 0);
+    const uint64_t width = MAX(causes->width, 1);
+    struct slice_place place = place_of(causes, 0);
     for (const struct wait_link *link = links, *last = links + causes->unswept.count; link < last;
          link++) {
         if (link->start < until) {
@@ -130,11 +130,11 @@ void root_causes_hand_out(struct search *search, int64_t until)
 
             /* A thread's waits come in a row, so most are in the slice of the one before. */
             if (start < place.start || start - place.start >= width)
-                place = place_of(search, (uint32_t)(start / width));
+                place = place_of(causes, (uint32_t)(start / width));
             hand_out(search, link, place);
             for (uint32_t slice = place.number + 1;
                  slice * width < end && slice < causes->sweepers.count; slice++)
-                hand_out(search, link, place_of(search, slice));
+                hand_out(search, link, place_of(causes, slice));
         }
         if (link->end > until)
             links[kept++] = *link;
@@ -144,12 +144,9 @@ void root_causes_hand_out(struct search *search, int64_t until)
 
 void root_causes_take(struct search *search, struct packet *packet)
 {
-    struct root_causes *causes = search->causes;
-
     while (record_type(packet) == RECORD_OF_WAIT) {
         TAKE_RECORD(packet, struct wait_link_record, record);
-        search_check(search, vec_push(&causes->slices.items[record.slice - causes->first_own].links,
-                                      record.link));
+        keep_link(search, &record.link, record.slice);
     }
 }
 
