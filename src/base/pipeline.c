@@ -42,8 +42,38 @@ void pipeline_start(struct pipeline *pipeline, unsigned threads)
     pipeline->own_report.hints = pipeline->report->hints; /* the caller may go on writing to that */
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pipeline->changes = (struct changes)CHANGES_INITIALIZER;
-    pipeline->has_thread =
-        threads > 1 && !pthread_create(&pipeline->thread, NULL, fill_slots, pipeline);
+    if (threads > 1)
+        pipeline_start_thread(pipeline);
+}
+
+void pipeline_start_thread(struct pipeline *pipeline)
+{
+    if (pipeline->has_thread ||
+        (pipeline->filled && pipeline->results[(pipeline->filled - 1) % PIPELINE_SLOTS] <= 0))
+        return;
+    pipeline->is_stopping = false;
+    pipeline->has_thread = !pthread_create(&pipeline->thread, NULL, fill_slots, pipeline);
+}
+
+void pipeline_end_thread(struct pipeline *pipeline)
+{
+    if (!pipeline->has_thread)
+        return;
+    pthread_mutex_lock(&pipeline->lock);
+    pipeline->is_stopping = true;
+    changes_announce(&pipeline->changes);
+    pthread_mutex_unlock(&pipeline->lock);
+    pthread_join(pipeline->thread, NULL);
+    pipeline->has_thread = false;
+}
+
+static unsigned take_slot_alone(struct pipeline *pipeline)
+{
+    if (pipeline->taken < pipeline->filled)
+        return pipeline->taken++ % PIPELINE_SLOTS;
+    fill_slot(pipeline, 0);
+    pipeline->filled = pipeline->taken = 1;
+    return 0;
 }
 
 static unsigned await_slot(struct pipeline *pipeline)
@@ -61,14 +91,9 @@ static unsigned await_slot(struct pipeline *pipeline)
 
 int pipeline_next(struct pipeline *pipeline)
 {
-    unsigned slot = 0;
-
     if (pipeline->has_ended)
         return -1;
-    if (pipeline->has_thread)
-        slot = await_slot(pipeline);
-    else
-        fill_slot(pipeline, slot);
+    unsigned slot = pipeline->has_thread ? await_slot(pipeline) : take_slot_alone(pipeline);
     int result = pipeline->results[slot];
     pipeline->result =
         report_log_replay(&pipeline->logs[slot], pipeline->report, result < 0 ? result : 0);
@@ -78,13 +103,7 @@ int pipeline_next(struct pipeline *pipeline)
 
 int pipeline_stop(struct pipeline *pipeline)
 {
-    if (pipeline->has_thread) {
-        pthread_mutex_lock(&pipeline->lock);
-        pipeline->is_stopping = true;
-        changes_announce(&pipeline->changes);
-        pthread_mutex_unlock(&pipeline->lock);
-        pthread_join(pipeline->thread, NULL);
-    }
+    pipeline_end_thread(pipeline);
     for (unsigned slot = 0; slot < PIPELINE_SLOTS; slot++)
         free(pipeline->logs[slot].bytes.items);
     return pipeline->result;

@@ -33,6 +33,10 @@ struct pipeline {
  * whenever one is asked for. */
 void pipeline_start(struct pipeline *pipeline, unsigned threads);
 
+/* At any time after the start. Slots that a thread has filled are still given once it has ended. */
+void pipeline_start_thread(struct pipeline *pipeline);
+void pipeline_end_thread(struct pipeline *pipeline);
+
 /* Hands back the previous slot, and gives the next, or -1 at the end. */
 int pipeline_next(struct pipeline *pipeline);
 

@@ -81,6 +81,8 @@ static int run_pipeline(unsigned threads, struct script *script, struct report *
 
     pipeline_start(&pipeline, threads);
     for (int slot; (slot = pipeline_next(&pipeline)) >= 0; script->finished++) {
+        if (threads > 2 && script->finished % 7 == 0) /* its thread comes and goes */
+            (script->finished % 3 ? pipeline_start_thread : pipeline_end_thread)(&pipeline);
         sched_yield();
         script->mistakes += script->slots[slot] != script->finished * script->finished;
     }

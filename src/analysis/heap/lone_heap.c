@@ -10,11 +10,9 @@ bool lone_heap_replay(struct lone_heap *lone, const struct replay *replay,
     struct read_context context = {.report = &silent};
     struct process_heap *heap = &lone->heap;
     struct process_replay again = {heap,
-                                   .reads_ahead = true,
-                                   .last = replay->last,
-                                   .last_step = figures->step,
-                                   .until = INT64_MAX,
-                                   .until_step = UINT64_MAX};
+
+                                   .last = replay->last, .last_step = figures->step,
+                                   .until = INT64_MAX, .until_step = UINT64_MAX};
 
     lone_heap_close(lone);
     if (trace_set_load(figures->process))

@@ -7,7 +7,8 @@
 #include "base/pipeline.h"
 
 #define SMALL_BATCH 256
-#define LARGE_BATCH 8192
+#define BATCH_IN_CACHE 1024
+#define LARGE_BATCH 8192 /* to pass between threads */
 #define EVENTS_PER_WHOLE 8
 #define EVENTS_WORTH_A_THREAD 100000
 #define RUN_PER_RESUMED 256 /* one that goes on from a copy has only a small part to read */
@@ -20,7 +21,7 @@ struct read_ahead {
     struct heap_events *events;
     int64_t last;
     uint64_t steps_left;
-    bool has_asked_for_thread;
+    size_t batch_size;
 
     const struct heap_batch *batch; /* that is being entered */
     size_t entered;
@@ -102,11 +103,6 @@ static bool run_behind(struct process_replay *replay, int64_t until, uint64_t un
                 heap->step >= until_step)
                 return end < batch->count || batch->has_more;
         }
-        /* Only now is no slot in use. */
-        if (!ahead->has_asked_for_thread && heap->process->input->jobs > 1) {
-            ahead->has_asked_for_thread = true;
-            pipeline_start(&ahead->pipeline, ahead->pipeline.has_ended ? 1 : 2);
-        }
         int slot = pipeline_next(&ahead->pipeline);
         if (slot < 0) {
             heap->has_failed = true;
@@ -121,7 +117,7 @@ static int fill_slot(void *context, unsigned number, struct report *report)
 {
     struct read_ahead *ahead = context;
     struct slot *slot = &ahead->slots[number];
-    struct heap_batch batch = {slot->events, slot->old_addresses, slot->wholes, LARGE_BATCH,
+    struct heap_batch batch = {slot->events, slot->old_addresses, slot->wholes, ahead->batch_size,
                                .whole_capacity = COUNT_OF(slot->wholes)};
 
     ahead->context.report = report;
@@ -146,6 +142,8 @@ static bool start(struct process_replay *replay, struct read_context *context)
         ahead->pipeline = (struct pipeline){fill_slot, ahead, .report = context->report};
         ahead->context.report = context->report;
         ahead->context.has_few_streams = process->input->stream_count <= FEW_STREAMS;
+        ahead->context.held = context->held;
+        ahead->batch_size = BATCH_IN_CACHE;
         ahead->events = &replay->events;
         ahead->last = replay->last;
         ahead->steps_left = replay->last_step - heap->step;
@@ -189,6 +187,18 @@ void process_replay_run(struct process_replay *replay, struct read_context *cont
             MAX(replay->next, change_log_entry(&heap->changes, heap->changes.count - 1)->time);
     stop(replay);
     process_heap_end_events(heap);
+}
+
+void process_replay_set_thread(struct process_replay *replay, bool has_thread)
+{
+    struct read_ahead *ahead = replay->ahead;
+
+    if (!ahead)
+        return;
+    pipeline_end_thread(&ahead->pipeline);
+    ahead->batch_size = has_thread ? LARGE_BATCH : BATCH_IN_CACHE;
+    if (has_thread)
+        pipeline_start_thread(&ahead->pipeline);
 }
 
 void process_replay_close(struct process_replay *replay)

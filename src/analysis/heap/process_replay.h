@@ -10,7 +10,7 @@ struct process_replay {
     struct process_heap *heap;
     const struct moment *mark; /* to look out for; may be null */
 
-    /* It decodes into 4 MiB of its own: on another thread, as soon as the input has two jobs. */
+    /* If it is long, it decodes into memory of its own, `ahead`, so that a thread can do that. */
     bool reads_ahead;
 
     bool has_first; /* it goes on from a copy, with the events from this time */
@@ -29,6 +29,7 @@ struct process_replay {
     bool has_started, is_read;
     struct heap_events events;
     struct read_ahead *ahead;
+    uint64_t recent_steps; /* for the round's use */
 
     uint64_t mark_count, mark_step; /* the step is 0 if it lacks the occurrence that is sought */
     int64_t mark_time;
@@ -39,6 +40,9 @@ struct process_replay {
 /* Enters events in the heap, which logs its changes. It writes only to the replay, its heap and
  * `context`, which must be the same each time. */
 void process_replay_run(struct process_replay *replay, struct read_context *context);
+
+/* Starts or ends a thread that decodes for it into 4 MiB, if it has `ahead`. */
+void process_replay_set_thread(struct process_replay *replay, bool has_thread);
 
 /* Leaves the heap. It may come more than once. */
 void process_replay_close(struct process_replay *replay);

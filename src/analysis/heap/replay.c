@@ -168,6 +168,7 @@ static int add_up(struct replay *replay, bool is_moment)
     struct live_heap *job = &replay->live_heap;
     struct report *report = &replay->scope->input->report;
 
+    round_rest(&replay->round);
     if (!replay->is_added_up)
         combine_all(replay, is_moment);
     replay->is_added_up = true;

@@ -45,6 +45,7 @@ struct round_stop {
 };
 #define NO_PROCESS UINT32_MAX
 
+#define STEPS_IN_CACHE 32768 /* for a round on one thread */
 #define ROUND_LENGTH_MAX (UINT64_MAX >> 2)
 
 struct change_sums {
@@ -71,7 +72,8 @@ struct rank_group {
         bool is_taken;
         unsigned thread; /* that has had it last */
     } turn;
-    atomic_bool is_claimed; /* in round_share_groups */
+    atomic_bool is_claimed;        /* in round_share_groups */
+    struct process_replay *reader; /* the one of them that may read ahead */
     struct round_stop stop;
     bool can_go_on;
     uint64_t backlog;               /* the size of its logs */
@@ -93,6 +95,7 @@ struct round {
     bool is_shared;          /* among threads or workers */
     struct report_log *logs; /* by process */
 
+    bool has_jobs;        /* more than one */
     unsigned threads;     /* that it plans for */
     uint64_t budget;      /* events in a round, for all of a worker's processes together */
     unsigned lead;        /* how many budgets their logs may hold */
@@ -113,7 +116,8 @@ struct round {
     } status;                /* of all workers */
     struct change_sums sums; /* the count is this worker's */
     struct peak_search *search;
-    struct thread_pool *pool; /* until round_run gives false */
+    struct process_replay *busy; /* has nearly all events now, and a thread in place of the pool */
+    struct thread_pool *pool;    /* until round_run gives false */
     unsigned pool_size;
 };
 
@@ -159,9 +163,15 @@ void round_close(struct round *round);
  * has failed. All workers call it together. */
 bool round_run(struct round *round, int64_t target);
 
+/* Ends the thread that may be left decoding. A later round can start it again. */
+void round_rest(struct round *round);
+
 /* Its first half, which sets this worker's `status`. `running` counts the processes that have begun
  * and not ended, and `amount` is as below. */
 void round_advance(struct round *round, uint64_t running, uint64_t amount);
+
+/* Whether work on so many changes or events would be shared among threads. */
+bool round_uses_threads(const struct round *round, uint64_t amount);
 
 /* Calls `work` for each of `count` tasks, on threads if `amount` pays for them. */
 void round_share(struct round *round, size_t count, uint64_t amount, pool_task_fn *work,

@@ -7,13 +7,15 @@
 
 #include "analysis/heap/combine.h"
 
-#define STEPS_MIN 128       /* that a process may always have in its log */
-#define STEPS_EACH 1024     /* in a turn, to pay for bringing a process into the cache */
-#define TURNS_PER_THREAD 16 /* in a round; the last is how long the others may have to wait */
+#define STEPS_MIN 128        /* that a process may always have in its log */
+#define STEPS_EACH 1024      /* in a turn, to pay for bringing a process into the cache */
+#define TURNS_PER_THREAD 16  /* in a round; the last is how long the others may have to wait */
+#define LONG_PROCESS 1000000 /* events */
 
 struct turns {
     struct round *round;
     uint64_t budget, backlog_max; /* the first for the worker, the second for each group */
+    bool has_threads, is_shared;  /* the second also among workers */
     pthread_mutex_t lock;         /* guards the rest, and each group's `turn` */
     uint64_t spent;
 };
@@ -50,6 +52,11 @@ static void run_process(const struct round *round, struct rank_group *group,
 
     if (!heap->changes.count)
         combine_share_levels(job, heap);
+    if (!process->has_started && round->has_jobs && heap->process->event_count >= LONG_PROCESS &&
+        !(group->reader && group->reader->ahead)) {
+        process->reads_ahead = true;
+        group->reader = process;
+    }
     heap->logs_blocks = process != round->alone;
     heap->watch = job->watch;
     heap->watcher = job->watcher;
@@ -60,15 +67,19 @@ static void run_process(const struct round *round, struct rank_group *group,
     report_log_end(log, &group->report, 0);
     group->has_failed |= heap->has_failed || heap->changes.count >= PROCESS_END;
     group->steps += heap->step - before;
+    process->recent_steps += heap->step - before;
 }
 
 static uint64_t steps_of_turn(const struct turns *turns, const struct rank_group *group)
 {
     const struct round *round = turns->round;
+    uint64_t each = MAX(turns->budget / (turns->has_threads ? round->threads : 1), 1);
 
-    if (!round->is_shared || group == round->alone_group)
-        return MAX(turns->budget / round->threads, 1);
-    return MAX(MAX(turns->budget / round->threads / TURNS_PER_THREAD, 1),
+    if (group == round->alone_group)
+        return each;
+    if (!turns->is_shared)
+        return MAX(each / round->group_count, 1);
+    return MAX(MAX(each / TURNS_PER_THREAD, 1),
                MIN(group->active * STEPS_EACH, turns->budget / round->group_count));
 }
 
@@ -96,12 +107,9 @@ static void take_turn(const struct turns *turns, struct rank_group *group, uint6
         if (!has_events_by(process, until))
             continue;
         uint64_t room = most - MIN(change_log_size(&process->heap->changes), most);
-        bool is_earliest = process->heap->process->index == start.process;
-
-        /* One that decodes on another thread must not start before the last such has ended. */
-        if (room && (is_earliest || process->has_started || !process->reads_ahead))
+        if (room)
             run_process(round, group, process, until, MIN(room, wanted));
-        is_full |= !room && is_earliest;
+        is_full |= !room && process->heap->process->index == start.process;
         /* Where one has had to stop, the changes of the rest would only have to wait. */
         if (has_events_by(process, until))
             until = MAX(process->next, start.time);
@@ -133,7 +141,7 @@ static struct rank_group *choose_group(const struct turns *turns, unsigned threa
         any = lags_more(at, any) ? at : any;
         own = at->turn.thread == thread && lags_more(at, own) ? at : own;
     }
-    return own && own->backlog < turns->backlog_max / 2 ? own : any;
+    return turns->has_threads && own && own->backlog < turns->backlog_max / 2 ? own : any;
 }
 
 static void take_turns(void *context, size_t task, unsigned thread)
@@ -148,7 +156,7 @@ static void take_turns(void *context, size_t task, unsigned thread)
 
         if (turns->spent && turns->spent + wanted / 2 >= turns->budget)
             break;
-        group->turn = (struct group_turn){true, thread};
+        group->turn = (struct group_turn){true, turns->has_threads ? thread : group->turn.thread};
         turns->spent += wanted;
         pthread_mutex_unlock(&turns->lock);
         group->steps = 0;
@@ -162,18 +170,23 @@ static void take_turns(void *context, size_t task, unsigned thread)
         pthread_mutex_lock(&turns->lock);
         turns->spent += group->steps - wanted;
         group->turn.is_taken = false;
+        if (group == round->alone_group && !turns->has_threads)
+            break; /* running ahead would take no idle time */
     }
     pthread_mutex_unlock(&turns->lock);
 }
 
 void round_advance(struct round *round, uint64_t running, uint64_t amount)
 {
+    bool has_threads = round_uses_threads(round, amount);
+    bool is_shared = has_threads || round->job->input->workers;
     /* The budget grows with the job, as does the cost of planning. */
     uint64_t each = MIN(round->budget, STEPS_MIN / 2);
-    uint64_t budget = MAX(round->budget, each * MAX(running, round->job->own.count / 4));
-    struct turns turns = {round, budget,
-                          MAX(round->budget * round->lead, 2 * budget) / round->group_count,
-                          .lock = PTHREAD_MUTEX_INITIALIZER};
+    uint64_t budget = MAX(is_shared ? round->budget : MIN(round->budget, STEPS_IN_CACHE),
+                          each * MAX(running, round->job->own.count / 4));
+    struct turns turns = {
+        round,       budget,    MAX(round->budget * round->lead, 2 * budget) / round->group_count,
+        has_threads, is_shared, .lock = PTHREAD_MUTEX_INITIALIZER};
 
     for (size_t i = 0; i < round->group_count; i++)
         survey(&turns, &round->groups[i], round->limit);

@@ -5,10 +5,8 @@
 #include "analysis/heap/combine.h"
 #include "analysis/heap/peaks.h"
 
-#define STEPS_IN_CACHE 32768 /* for a round on one thread */
 #define STEPS_PER_THREAD 131072
 #define THREAD_WORK 16384
-#define LONG_PROCESS 1000000 /* events; more than its log could hold */
 
 /* The two earliest times at which processes have something for the job. */
 struct outlook {
@@ -27,47 +25,23 @@ static void choose_budget(struct round *round)
     round->lead = (unsigned)((workers ? 7 : round->is_shared ? 3 : 2) * own / round->budget);
 }
 
-static bool is_long(const struct process_heap *heap)
-{
-    return heap->process->event_count >= LONG_PROCESS;
-}
-
-/* Whether most events are in long processes that run one after another. Threads could not share
- * those by ranks, so each has a second thread decode for it. */
-static bool runs_in_sequence(const struct live_heap *job, const struct process_replay *processes)
-{
-    uint64_t events[2] = {0};
-    int64_t end = INT64_MIN;
-
-    if (job->input->workers)
-        return false;
-    VEC_FOR_EACH (heap, &job->by_end) {
-        events[is_long(heap)] += heap->process->event_count;
-        if (is_long(heap) && processes[heap->process->index].next < end)
-            return false;
-        end = is_long(heap) ? heap->end : end;
-    }
-    return events[true] / 4 > events[false];
-}
-
 void round_open(struct round *round, struct live_heap *job, struct process_replay *processes,
                 size_t jobs)
 {
     const struct rank_total *rank = NULL;
-    bool is_sequence = jobs > 1 && runs_in_sequence(job, processes);
     size_t ranks = 0;
 
     VEC_FOR_EACH (heap, &job->own) {
-        processes[heap->process->index].reads_ahead |= is_sequence && is_long(heap);
         ranks += heap->rank_total != rank;
         rank = heap->rank_total;
     }
     /* With more groups than threads, a thread that is done early finds another. */
-    size_t count = MAX(MIN(ranks, jobs > 1 && !is_sequence ? 2 * jobs : 1), 1);
+    size_t count = MAX(MIN(ranks, jobs > 1 ? 2 * jobs : 1), 1);
     *round = (struct round){job,
                             array_alloc(count, sizeof *round->groups),
                             .logs = array_alloc(job->process_count, sizeof *round->logs),
                             .is_shared = count > 1 || job->input->workers,
+                            .has_jobs = jobs > 1,
                             .threads = (unsigned)MIN(jobs, count),
                             .thread_work = THREAD_WORK,
                             .search = peak_search_new()};
@@ -111,11 +85,17 @@ void round_close(struct round *round)
     peak_search_free(round->search);
 }
 
+bool round_uses_threads(const struct round *round, uint64_t amount)
+{
+    return amount >= round->thread_work && !round->job->watch && !round->busy &&
+           MIN(round->job->input->jobs, round->group_count) > 1;
+}
+
 void round_share(struct round *round, size_t count, uint64_t amount, pool_task_fn *work,
                  void *context)
 {
     struct live_heap *job = round->job;
-    bool has_threads = amount >= round->thread_work && !job->watch;
+    bool has_threads = round_uses_threads(round, amount);
     unsigned size = (unsigned)MIN(job->input->jobs, round->group_count);
 
     if (has_threads && (!round->pool || round->pool_size != size)) {
@@ -311,6 +291,43 @@ static void sum_changes(struct round *round, bool was_alone)
         round->length = MIN(2 * round->length + 1, ROUND_LENGTH_MAX);
 }
 
+void round_rest(struct round *round)
+{
+    if (round->busy)
+        process_replay_set_thread(round->busy, false);
+    round->busy = NULL;
+}
+
+/* Threads cannot share one process by ranks. So while one has had nearly all the events, because
+ * the others are not running or are far ahead, a second thread decodes for it. */
+static void choose_busy(struct round *round)
+{
+    struct rank_group *end = round->groups + round->group_count;
+    struct process_replay *most = NULL;
+    uint64_t steps = 0;
+
+    if (round->busy && !round->busy->ahead)
+        round_rest(round);
+    for (struct rank_group *group = round->groups; group < end; group++)
+        VEC_FOR_EACH (process, &group->members) {
+            steps += process->recent_steps;
+            most = !most || process->recent_steps > most->recent_steps ? process : most;
+        }
+    if (!most || steps < round->budget)
+        return;
+    if (!most->ahead || most->recent_steps < steps - steps / 8) {
+        round_rest(round);
+    } else if (most != round->busy && round->job->input->jobs > 1) {
+        round_rest(round);
+        thread_pool_end(round->pool);
+        round->pool = NULL;
+        process_replay_set_thread(round->busy = most, true);
+    }
+    for (struct rank_group *group = round->groups; group < end; group++)
+        VEC_FOR_EACH (process, &group->members)
+            process->recent_steps = 0;
+}
+
 static bool run_round(struct round *round, int64_t target)
 {
     struct live_heap *job = round->job;
@@ -323,6 +340,8 @@ static bool run_round(struct round *round, int64_t target)
     if (!outlook.count)
         return false;
     choose_limits(round, outlook);
+    if (round->has_jobs)
+        choose_busy(round);
     round_advance(round, running, outlook.count > 1 ? round->status.steps : 0);
     bool was_alone = agree_on_status(round);
     if (!job->has_failed)
