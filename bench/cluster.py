@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,14 @@ def ask(rig: Rig, answers: dict[str, list[str]], command: list[str]) -> Figures:
     return figures
 
 
+def run_at_once(commands: list[list[str]]) -> Figures:
+    start = time.monotonic()
+    children = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for command in commands]
+    if any([child.wait() for child in children]):
+        raise SystemExit(f"one of {commands} failed")
+    return {"wall": time.monotonic() - start}
+
+
 def compare(rig: Rig, label: str, tool: str, words: list[str]) -> None:
     """Each worker has one thread. The launcher's start is measured with --version, and taken off."""
     first, second = sorted(os.sched_getaffinity(0))[:2]
@@ -28,16 +37,18 @@ def compare(rig: Rig, label: str, tool: str, words: list[str]) -> None:
     answers: dict[str, list[str]] = {}
     jobs = {name: partial(ask, rig, answers, command) for name, command in commands.items()}
     jobs["start"] = partial(ask, rig, {}, [*MPIRUN, parallel, "--version"])
+    jobs["copies"] = partial(run_at_once, [["taskset", "-c", f"{core}", rig.tool(tool), *words] for core in (first, second)])
     if baseline := baseline_tool(tool):
         jobs["baseline"] = partial(ask, rig, {}, [*two, baseline, *words])
         if subprocess.run([baseline, *words], capture_output=True).returncode:
             del jobs["baseline"]
-    wall = {name: got["wall"] for name, got in in_turn(jobs, min(ROUNDS, 2), min).items()}
+    wall = {name: got["wall"] for name, got in in_turn(jobs, min(ROUNDS, 4), min).items()}
     if len(answers) != 1:
         raise SystemExit(f"{label}: the answers differ\n" + "".join(f"$ {' '.join(command)}\n{text}" for text, command in answers.items()))
     ratio = wall["one"] / wall["two"]
     before = f"; the baseline takes {wall['baseline']:.2f} s" if "baseline" in wall else ""
     row(f"{label}, two cores", f"{wall['one']:.2f} to {wall['two']:.2f} s, {ratio:.2f} times{before}", f"{TARGET} times", ratio >= TARGET)
+    row("the machine's own bound", f"a copy on each core does {2 * wall['one'] / wall['copies']:.2f} times the work of one")
     alone, shared = wall["1 workers"], wall["2 workers"]
     ratio = (alone - wall["start"]) / (shared - wall["start"])
     text = f"{alone:.2f} to {shared:.2f} s, {ratio:.2f} times without {wall['start']:.2f} s to start"
