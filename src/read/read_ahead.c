@@ -30,12 +30,25 @@ static inline const litl_event_t *take(struct stream_reader *reader)
     return reader->at < reader->count || stream_refill(reader) ? stream_take(reader) : NULL;
 }
 
-static void release(struct ahead_block *block)
+static void push(struct ahead_block **list, struct ahead_block *block)
 {
-    struct ahead_block **list = block->large_size ? &block->owner->spent : &block->owner->unused;
-
     block->next = *list;
     *list = block;
+}
+
+static void reuse_collected(struct read_ahead *ahead)
+{
+    struct ahead_block *spent = ahead->keeps_a_slice ? ahead->kept : ahead->collected;
+
+    ahead->kept = ahead->keeps_a_slice ? ahead->collected : NULL;
+    ahead->collected = NULL;
+    for (struct ahead_block *block; (block = spent); push(&ahead->unused, block)) {
+        spent = block->next;
+        if (block->large_size)
+            free(block->copies);
+        ahead->large_bytes -= block->large_size;
+        block->large_size = 0;
+    }
 }
 
 static bool copy_large(struct ahead_block *block, const struct stream_reader *reader,
@@ -111,12 +124,7 @@ void read_ahead_fill(struct read_ahead *ahead)
 {
     struct time_item *top = ahead->heap.items;
 
-    for (struct ahead_block *block; (block = ahead->spent); release(block)) {
-        ahead->spent = block->next;
-        ahead->large_bytes -= block->large_size;
-        block->large_size = 0;
-        free(block->copies);
-    }
+    reuse_collected(ahead);
     for (size_t visits = 0; ahead->heap.count && ahead->unused && visits < ahead->spare_count &&
                             ahead->large_bytes < ahead->spare_count * ahead->block_size;) {
         struct ahead_queue *queue = &ahead->queues[top->order];
@@ -154,7 +162,7 @@ struct radix_item *read_ahead_collect(struct ahead_queue *queue, int64_t last,
             *to++ = (struct radix_item){time, copies + *key % (1 << OFFSET_BITS)};
         }
         queue->first = block->next;
-        release(block);
+        push(&block->owner->collected, block);
     }
     return to;
 }
@@ -173,12 +181,12 @@ void read_ahead_prefetch(const struct ahead_queue *queues, size_t count)
 
 bool read_ahead_start(struct read_ahead *ahead, char *memory)
 {
-    size_t count = ahead->heap.count + ahead->spare_count;
+    size_t count = read_ahead_block_count(ahead);
 
     if (!(ahead->blocks = calloc(count + 1, sizeof *ahead->blocks)))
         return false;
     ahead->memory = memory;
-    for (ahead->block_count = count; count--; release(&ahead->blocks[count]))
+    for (ahead->block_count = count; count--; push(&ahead->unused, &ahead->blocks[count]))
         ahead->blocks[count].owner = ahead;
     time_heap_make(ahead->heap.items, ahead->heap.count);
     return true;

@@ -24,17 +24,24 @@ struct read_ahead {
     const struct stream_reader *readers; /* a copy's mark is an index in these */
     struct ahead_queue *queues;          /* by the order of the heap's items */
     size_t block_size, spare_count;      /* the second, of blocks beyond one for each stream */
+    bool keeps_a_slice;                  /* collected copies outlive one fill */
 
     size_t block_count, large_bytes;
     struct ahead_block *blocks, *unused;
-    struct ahead_block *spent; /* large ones, to be freed once their copies have been given */
-    char *memory;              /* of the blocks */
+    struct ahead_block *collected, *kept; /* since the last fill, and before it */
+    char *memory;                         /* of the blocks */
 };
+
+static inline size_t read_ahead_block_count(const struct read_ahead *ahead)
+{
+    return ahead->heap.count + (ahead->spare_count << ahead->keeps_a_slice);
+}
 
 /* `memory` stays the caller's, and has room for all blocks. False when out of memory. */
 bool read_ahead_start(struct read_ahead *ahead, char *memory);
 
-/* Fills the spare blocks. It ends the life of the copies that have been collected. */
+/* Fills the spare blocks. It ends the life of the copies that have been collected, but see
+ * `keeps_a_slice`. */
 void read_ahead_fill(struct read_ahead *ahead);
 
 /* Lists a queue's copies up to the time `last`, and gives the end of the list. */

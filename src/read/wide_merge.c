@@ -1,6 +1,7 @@
 /* Goes by slices of time, so that no step waits for memory. Groups of streams read some thousands
  * of blocks ahead, on several threads. The earliest event that is not copied then ends the slice.
- * All copies before it are sorted by radix, and fetched well before their turn. */
+ * All copies before it are sorted by radix, and fetched well before their turn. With jobs, the next
+ * slice can be made while this one is in use. */
 #include "config.h"
 
 #include "read/wide_merge.h"
@@ -8,7 +9,8 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
-#include "base/parallel.h"
+#include "base/report_log.h"
+#include "base/thread_pool.h"
 #include "read/event_copy.h"
 #include "read/read_ahead.h"
 
@@ -20,12 +22,15 @@
 
 struct group {
     struct read_ahead ahead;
-    struct read_context context; /* if there are several groups */
-    char gap[64];                /* keeps their threads off each other's cache lines */
+    struct read_context context; /* this and the next two, if there are several groups */
+    struct report report;
+    struct report_log log;
+    char gap[64]; /* keeps their threads off each other's cache lines */
 };
 
 struct wide {
     const struct radix_item *at, *end; /* the rest of the slice */
+    struct radix_item *slice;          /* its start; null unless the next can be made meanwhile */
     litl_event_t event;
     bool has_ended;
     unsigned threads;
@@ -33,32 +38,20 @@ struct wide {
     size_t queue_count, group_count;
     struct ahead_queue *queues; /* in the order that breaks ties */
     char *memory;
+
+    /* The next slice. Whoever fills the last group sorts it into `items`. */
+    size_t claimed, count;
+    atomic_size_t filled;
+    bool is_last;
     struct radix_item *items, *spare;
     struct group groups[];
 };
 
-static int fill_group(void *context, size_t number, unsigned thread, struct report *report)
-{
-    struct group *group = &((struct wide *)context)->groups[number];
-
-    (void)thread;
-    group->context.report = report;
-    read_ahead_fill(&group->ahead);
-    return 0;
-}
-
 /* Gives the first event that is not copied, or one that follows all. */
-static struct time_item fill_groups(struct wide *wide)
+static struct time_item find_bound(const struct wide *wide)
 {
-    struct report *report = wide->context->report;
     struct time_item bound = {INT64_MAX, SIZE_MAX, NULL};
 
-    if (parallel_run(&(struct parallel){wide->threads, wide->group_count, wide, .work = fill_group},
-                     report)) {
-        report->lacked_memory = true;
-        report_damage(report, "out of memory; messages about damage may be missing");
-        wide->threads = 1;
-    }
     for (size_t i = 0; i < wide->group_count; i++) {
         const struct read_ahead *ahead = &wide->groups[i].ahead;
 
@@ -68,10 +61,10 @@ static struct time_item fill_groups(struct wide *wide)
     return bound;
 }
 
-static void make_slice(struct wide *wide)
+static void sort_next_slice(struct wide *wide)
 {
-    struct time_item bound = fill_groups(wide);
-    struct radix_item *end = wide->items;
+    struct time_item bound = find_bound(wide);
+    struct radix_item *items = wide->items, *end = items;
 
     for (size_t i = 0; i < wide->queue_count; i++) {
         /* A prefetch waits for its page walk, and in a batch those overlap. */
@@ -80,9 +73,67 @@ static void make_slice(struct wide *wide)
         if (i <= bound.order || bound.time > INT64_MIN)
             end = read_ahead_collect(&wide->queues[i], bound.time - (i > bound.order), end);
     }
-    wide->at = radix_sort(wide->items, wide->spare, (size_t)(end - wide->items));
-    wide->end = wide->at + (end - wide->items);
-    wide->has_ended = !bound.owner;
+    wide->count = (size_t)(end - items);
+    wide->is_last = !bound.owner;
+    if ((wide->items = radix_sort(items, wide->spare, wide->count)) != items)
+        wide->spare = items;
+}
+
+/* The tasks fall due over the first half of the slice, which leaves the second for the sorting. */
+bool wide_claim_task(struct wide *wide, size_t *task)
+{
+    if (wide->threads < 2 || wide->has_ended || wide->claimed == wide->group_count ||
+        (size_t)(wide->at - wide->slice) <
+            (size_t)(wide->end - wide->slice) / (2 * wide->group_count) * wide->claimed)
+        return false;
+    *task = wide->claimed++;
+    return true;
+}
+
+void wide_do_task(struct wide *wide, size_t task)
+{
+    read_ahead_fill(&wide->groups[task].ahead);
+    if (++wide->filled == wide->group_count)
+        sort_next_slice(wide);
+}
+
+static void do_unclaimed_task(void *context, size_t number, unsigned thread)
+{
+    struct wide *wide = context;
+
+    (void)thread;
+    wide_do_task(wide, wide->claimed + number);
+}
+
+static void pass_on_messages(struct group *group, struct report *report)
+{
+    report_log_end(&group->log, &group->report, 0);
+    report_log_attach(&group->log, &group->report, report);
+    if (report_log_replay(&group->log, report, 0)) {
+        report->lacked_memory = true;
+        report_damage(report, "out of memory; messages about damage may be missing");
+    }
+}
+
+static void start_slice(struct wide *wide)
+{
+    size_t left = wide->group_count - wide->claimed;
+    unsigned threads = (unsigned)MIN(wide->threads, left);
+    struct thread_pool *pool = threads > 1 ? thread_pool_start(threads) : NULL;
+    struct radix_item *spent = wide->slice;
+
+    thread_pool_run(pool, left, do_unclaimed_task, wide);
+    thread_pool_end(pool);
+    for (size_t i = 0; wide->group_count > 1 && i < wide->group_count; i++)
+        pass_on_messages(&wide->groups[i], wide->context->report);
+    wide->at = wide->items;
+    wide->end = wide->at + wide->count;
+    wide->has_ended = wide->is_last;
+    wide->filled = wide->claimed = 0;
+    if (spent) {
+        wide->slice = wide->items;
+        wide->items = spent;
+    }
 }
 
 const litl_event_t *wide_next(struct wide *wide)
@@ -90,7 +141,7 @@ const litl_event_t *wide_next(struct wide *wide)
     while (unlikely(wide->at == wide->end)) {
         if (wide->has_ended)
             return NULL;
-        make_slice(wide);
+        start_slice(wide);
     }
     if (!((size_t)(wide->end - wide->at) % AHEAD) && (size_t)(wide->end - wide->at) > AHEAD)
         for (size_t i = AHEAD; i < 2 * AHEAD; i++) {
@@ -146,7 +197,8 @@ static bool start_groups(struct wide *wide, const struct stream_reader *readers,
 
         ahead->spare_count = ahead->heap.count / STREAMS_PER_SPARE + 1;
         spare_count += ahead->spare_count;
-        count += ahead->heap.count + ahead->spare_count;
+        ahead->keeps_a_slice = wide->group_count > 1;
+        count += read_ahead_block_count(ahead);
     }
     size_t size = MAX(AHEAD_BLOCK_MIN, MIN(AHEAD_BLOCK_MAX, budget / (count + 1) / 64 * 64));
     size_t most = count * (size / sizeof(struct event_copy));
@@ -155,7 +207,8 @@ static bool start_groups(struct wide *wide, const struct stream_reader *readers,
     wide->memory = new_memory(count, size);
     wide->items = new_memory(most, sizeof *wide->items);
     wide->spare = new_memory(most, sizeof *wide->spare);
-    if (!wide->queues || !wide->memory || !wide->items || !wide->spare)
+    if (!wide->queues || !wide->memory || !wide->items || !wide->spare ||
+        (wide->group_count > 1 && !(wide->slice = new_memory(most, sizeof *wide->slice))))
         return false;
     for (size_t i = 0, used = 0; i < wide->group_count; i++) {
         struct read_ahead *ahead = &wide->groups[i].ahead;
@@ -195,8 +248,11 @@ struct wide *wide_new(const struct stream_reader *readers, const struct time_ite
         wide_free(wide);
         return NULL;
     }
-    for (size_t i = 0; jobs && i < GROUPS; i++)
-        read_context_split(&wide->groups[i].context, wide->context, GROUPS);
+    for (struct group *group = wide->groups; jobs && group < wide->groups + GROUPS; group++) {
+        read_context_split(&group->context, wide->context, GROUPS);
+        report_log_attach(&group->log, group->context.report = &group->report,
+                          wide->context->report);
+    }
     for (size_t i = 0; jobs && i < count; i++)
         stream_move(items[i].owner, &group_of(wide, &items[i])->context);
     return wide;
@@ -209,9 +265,11 @@ void wide_free(struct wide *wide)
     for (size_t i = 0; i < wide->group_count; i++) {
         read_ahead_free(&wide->groups[i].ahead);
         read_context_free(&wide->groups[i].context);
+        free(wide->groups[i].log.bytes.items);
     }
     free(wide->queues);
     free(wide->memory);
+    free(wide->slice);
     free(wide->items);
     free(wide->spare);
     free(wide);

@@ -25,4 +25,10 @@ struct event_copy;
  * mark. They are valid until the next call of wide_next, which is due once this gives none. */
 size_t wide_take(struct wide *wide, const struct event_copy **copies, size_t most, int64_t last);
 
+/* Takes a share of the work on the next slice, if one is due. Any thread may then do it, while
+ * others take events or do other tasks. All that were claimed must be done before the next call of
+ * wide_next or wide_free. The events and messages are the same whether or not any are claimed. */
+bool wide_claim_task(struct wide *wide, size_t *task);
+void wide_do_task(struct wide *wide, size_t task);
+
 #endif

@@ -213,7 +213,7 @@ static bool borrow(struct row_source *source, struct row_buffer *buffer)
         wide_take(selection->cursor.wide, buffer->copies, ROW_BLOCK_EVENTS, selection->last);
     if (buffer->count) {
         pthread_rwlock_rdlock(&source->slice);
-    } else { /* the next slice takes the memory of this one */
+    } else { /* the next slice must be ready, and the one after it takes this one's memory */
         pthread_rwlock_wrlock(&source->slice);
         pthread_rwlock_unlock(&source->slice);
     }
@@ -222,13 +222,30 @@ static bool borrow(struct row_source *source, struct row_buffer *buffer)
 
 bool row_source_read(struct row_source *source, struct row_buffer *buffer)
 {
-    if (source->is_plain && source->selection.cursor.wide && borrow(source, buffer))
+    buffer->was_wide = source->selection.cursor.wide;
+    if (source->is_plain && buffer->was_wide && borrow(source, buffer))
         return true;
     if (!buffer->pieces.count && !add_piece(buffer, 0))
         return false;
     if (source->takes_stretches && !copy_stretches(source, buffer))
         return false;
     return buffer->count || copy_events(source, buffer);
+}
+
+bool row_source_claim_task(struct row_source *source, size_t *task)
+{
+    struct wide *wide = source->selection.cursor.wide;
+
+    if (!wide || !source->is_plain || source->has_ended || !wide_claim_task(wide, task))
+        return false;
+    pthread_rwlock_rdlock(&source->slice);
+    return true;
+}
+
+void row_source_do_task(struct row_source *source, size_t task)
+{
+    wide_do_task(source->selection.cursor.wide, task);
+    pthread_rwlock_unlock(&source->slice);
 }
 
 void row_source_prepare(const struct row_source *source, struct row_buffer *buffer,

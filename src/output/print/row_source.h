@@ -24,7 +24,7 @@ struct row_source {
     VEC(uint32_t) places; /* that word, for each of its cursor's readers */
     size_t next_process;
     bool takes_stretches, has_ended;
-    pthread_rwlock_t slice; /* held for reading while a wide merge's copies are borrowed */
+    pthread_rwlock_t slice; /* held for reading while a wide merge's copies or tasks are out */
 };
 
 /* Holds a block. A zeroed one is empty. */
@@ -33,6 +33,7 @@ struct row_buffer {
     char *at, *end;
     size_t count;
     bool is_borrowed, is_unsorted;
+    bool was_wide; /* the latest block came from a wide merge, so there may be tasks */
     struct radix_item items[ROW_BUFFER_EVENTS], spare[ROW_BUFFER_EVENTS];
     const struct event_copy *copies[ROW_BUFFER_EVENTS];
 };
@@ -41,6 +42,11 @@ struct row_buffer {
 bool row_source_init(struct row_source *source, struct trace_set *input, struct filter *filter,
                      const struct row_format *format, unsigned jobs);
 bool row_source_read(struct row_source *source, struct row_buffer *buffer);
+
+/* Instead of a read: takes a task that makes a later one faster, if there is any. The same thread
+ * then does it, while others may read. */
+bool row_source_claim_task(struct row_source *source, size_t *task);
+void row_source_do_task(struct row_source *source, size_t task);
 
 /* After each read, the same thread calls these, around its use of the block, whose events the first
  * fills in. Others may read meanwhile. */

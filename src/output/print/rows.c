@@ -62,6 +62,17 @@ static bool read_block(struct printer *printer, struct row_buffer *buffer, struc
     return has_block;
 }
 
+static void do_due_tasks(struct printer *printer)
+{
+    for (size_t task;; row_source_do_task(&printer->source, task)) {
+        pthread_mutex_lock(&printer->reading);
+        bool has_task = row_source_claim_task(&printer->source, &task);
+        pthread_mutex_unlock(&printer->reading);
+        if (!has_task)
+            return;
+    }
+}
+
 /* False if there was none. */
 static bool print_block(struct printer *printer, struct row_buffer *buffer, struct out *scratch)
 {
@@ -91,7 +102,8 @@ static void print_blocks(struct printer *printer, size_t most)
 
     text_queue_check(&printer->queue, out_init(&scratch, -1) && buffer);
     while (buffer && most-- && print_block(printer, buffer, &scratch))
-        continue;
+        if (buffer->was_wide)
+            do_due_tasks(printer);
     if (buffer)
         row_buffer_free(buffer);
     free(buffer);
