@@ -18,9 +18,9 @@ struct held_block {
 };
 
 struct part {
-    struct export export;
     struct filter filter;
     struct held_block *first, *last;
+    struct export export; /* last, as it ends in a flexible array */
 };
 
 struct part_run {
