@@ -19,11 +19,13 @@ struct outlook {
 static void choose_budget(struct round *round)
 {
     const struct workers *workers = round->job->input->workers;
-    uint64_t own =
-        round->is_shared ? (uint64_t)STEPS_PER_THREAD * MAX(round->threads, 1) : STEPS_IN_CACHE;
+    uint64_t own = round->is_shared ? (uint64_t)STEPS_PER_THREAD * round->threads : STEPS_IN_CACHE;
 
     round->budget = MAX(own, workers ? STEPS_IN_CACHE * MIN(workers->count, 64) : 0);
-    round->lead = (unsigned)((workers ? 7 : round->is_shared ? 3 : 2) * own / round->budget);
+    round->lead = (unsigned)((workers            ? 7
+                              : round->is_shared ? 3
+                                                 : 2) *
+                             own / MAX(round->budget, 1));
 }
 
 void round_open(struct round *round, struct live_heap *job, struct process_replay *processes,
