@@ -185,6 +185,7 @@ libfiles_la_SOURCES = \
 	src/read/journal.c \
 	src/read/journal.h \
 	src/read/journal_apply.c \
+	src/read/kept.h \
 	src/read/legacy.h \
 	src/read/legacy_events.c \
 	src/read/legacy_open.c \

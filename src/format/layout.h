@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define FORMAT_VERSION 3
+#define FORMAT_VERSION 4
 #define FORMAT_MAGIC "\x89LiTL\r\n\x1a"
 #define FORMAT_MAGIC_SIZE 8
 #define FORMAT_ID_SIZE 16
@@ -19,7 +19,7 @@
 /* A file is one member, or an archive header and then members. Each starts with this header. */
 #define HEADER_SIZE 80
 
-enum header_kind { HEADER_PROCESS = 1, HEADER_ARCHIVE = 2, HEADER_LEGACY = 3 };
+enum header_kind { HEADER_PROCESS = 1, HEADER_ARCHIVE = 2, HEADER_LEGACY = 3, HEADER_RING = 4 };
 
 enum header_flag {
     HEADER_CLOSED = 1,        /* `length` and `index` are final */
@@ -69,7 +69,10 @@ enum chunk_type {
     CHUNK_TOPOLOGY = 10,
     CHUNK_SNAPSHOT = 11,
     CHUNK_POINTERS = 12,
-    CHUNK_OUTCOME = 13
+    CHUNK_OUTCOME = 13,
+    CHUNK_CHECKPOINT = 14,
+    CHUNK_TOTALS = 15,
+    CHUNK_OPEN_SPANS = 16
 };
 
 /* Stacks are stored as events are. */

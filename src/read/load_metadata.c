@@ -89,6 +89,14 @@ static void load_process(struct process *process, struct items *items)
             process->allowed_processors = (uint32_t)item.number;
         else if (item.tag == PROCESS_SAMPLE_INTERVAL)
             info->sample_interval = item.number;
+        else if (item.tag == PROCESS_KEPT_FROM && (process->kept.has_from = true))
+            process->kept.from = (int64_t)item.number;
+        else if (item.tag == PROCESS_KEPT_UNTIL && (process->kept.has_until = true))
+            process->kept.until = (int64_t)item.number;
+        else if (item.tag == PROCESS_ATTACHED)
+            process->kept.is_attached = true;
+        else if (item.tag == PROCESS_SUMMARY)
+            process->kept.is_summary = true;
         else if (item.tag == PROCESS_PARENT && (process->has_parent = item.size == FORMAT_ID_SIZE))
             memcpy(process->parent_id, item.data, FORMAT_ID_SIZE);
     if (strcmp(info->clock, "monotonic") != 0 && strcmp(info->clock, "realtime") != 0)

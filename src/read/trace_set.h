@@ -13,6 +13,7 @@
 #include "format/role.h"
 #include "format/sync.h"
 #include "format/tracers.h"
+#include "read/kept.h"
 #include "read/outcome.h"
 #include "read/source.h"
 #include "read/spill.h"
@@ -72,6 +73,7 @@ struct stream {
     struct thread *thread;
     struct stream *sibling;
     uint32_t last_sequence;
+    bool is_earlier;            /* its events are from before the kept part, and not for analysis */
     uint64_t first, last_entry; /* catalog entries; in a LiTL file, the first record's position */
     int64_t earliest;           /* in a LiTL file, where it is known; else INT64_MAX */
     /* Each note is given once, by the first cursor that has cause. */
@@ -183,7 +185,10 @@ struct process {
     size_t frame_count;
 
     VEC(struct chunk_ref) snapshot_chunks; /* see snapshot.h */
+    VEC(struct chunk_ref) totals_chunks;   /* of a summary */
+    VEC(struct chunk_ref) span_chunks;     /* that list open spans */
     struct outcome outcome;
+    struct kept_part kept;
 
     struct legacy_process *legacy; /* null for our own format */
 

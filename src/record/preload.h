@@ -69,7 +69,8 @@ struct preload {
     void (*note_failure)(
         int errnum); /* called in a guard if the trace cannot be created or written */
     bool starts_paused, stops_at_fork;
-    bool is_child; /* of another traced process, whose file it must not replace */
+    bool is_attached; /* the process was running already */
+    bool is_child;    /* of another traced process, whose file it must not replace */
 };
 
 struct preload_services {

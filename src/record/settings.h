@@ -18,6 +18,8 @@ struct settings {
     enum backing backing;
     bool has_buffer_size; /* somebody chose it, so threads get all of it at once */
     bool flush, compress;
+    bool is_summary;
+    uint64_t ring_size;           /* 0 without a ring */
     char buffer_folder[PATH_MAX]; /* absolute, or empty */
 };
 

@@ -26,6 +26,9 @@ struct trace {
     struct gate *gate;
     struct settings settings;
     struct preload preload;
+    struct fold *fold;       /* null without a ring or a summary */
+    struct ring *ring;       /* may be null */
+    struct summary *summary; /* may be null */
     atomic_bool flushes, has_warned;
     atomic_bool is_finishing; /* so events that cannot be written stay in their buffers */
 

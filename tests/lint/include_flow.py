@@ -3,8 +3,8 @@ import re
 import sys
 from pathlib import Path
 
-RECORDING = ["base", "format", "record"]
-READING = ["base", "format", "read"]
+RECORDING = ["base", "format", "carry", "record"]
+READING = ["base", "format", "carry", "read"]
 ANALYSIS = [*READING, "analysis/common", "analysis/filter"]
 RUNTIME = [*RECORDING, "preload/runtime", "preload/unwind"]
 
@@ -14,6 +14,7 @@ ALLOWED = {
     "include": [],
     "base": [],
     "format": ["base"],
+    "carry": ["base", "format"],
     "record": RECORDING,
     "preload/runtime": RUNTIME,
     "preload/unwind": RUNTIME,
