@@ -149,11 +149,11 @@ INLINE void record_all(uint64_t state, size_t count, bool random)
 
 struct worker {
     pthread_t thread;
-    double seconds, floor_seconds;
+    double seconds;
 };
 
 static pthread_barrier_t barrier;
-static bool wants_floor;
+static bool binds_threads;
 
 /* Unbound threads often start on one core, and stay there for a tenth of a second. */
 static void take_own_core(void)
@@ -176,7 +176,7 @@ static void *work(void *argument)
     struct worker *worker = argument;
     uint64_t state = 0;
 
-    if (wants_floor)
+    if (binds_threads)
         take_own_core();
     /* LiTL damages its file if more than 33 threads start after the first flush. */
     tracer_probe(next_pair(&state, values_are_random));
@@ -187,10 +187,6 @@ static void *work(void *argument)
     else
         record_all(state, event_count - 1, false);
     worker->seconds = seconds(CLOCK_MONOTONIC_RAW) - start;
-    pthread_barrier_wait(&barrier);
-    start = seconds(CLOCK_MONOTONIC_RAW);
-    read_counter(wants_floor ? event_count : 0);
-    worker->floor_seconds = seconds(CLOCK_MONOTONIC_RAW) - start;
     return NULL;
 }
 
@@ -206,7 +202,7 @@ static double counter_ns(void)
 static void measure_file(void)
 {
     static struct worker workers[MAX_THREADS];
-    double start = seconds(CLOCK_PROCESS_CPUTIME_ID), wall = 0, floor = 0;
+    double start = seconds(CLOCK_PROCESS_CPUTIME_ID), wall = 0;
     double total = (double)(thread_count * event_count);
 
     pthread_barrier_init(&barrier, NULL, (unsigned)thread_count);
@@ -218,23 +214,20 @@ static void measure_file(void)
     for (size_t i = 1; i < thread_count; i++)
         pthread_join(workers[i].thread, NULL);
     tracer_close();
-    if (!wants_floor) {
+    if (!binds_threads) {
         double cpu_ns = (seconds(CLOCK_PROCESS_CPUTIME_ID) - start) * 1e9 / total;
 
         show("cpu_ns", cpu_ns);
         show("past_counter_ns", cpu_ns - counter_ns());
     }
-    for (size_t i = 0; i < thread_count; i++) {
+    for (size_t i = 0; i < thread_count; i++)
         wall += workers[i].seconds;
-        floor += workers[i].floor_seconds;
-    }
     show("wall_ns", wall * 1e9 / total);
-    show("floor_ns", floor * 1e9 / total);
 }
 
 static void measure_threads(void)
 {
-    wants_floor = true;
+    binds_threads = true;
     measure_file();
 }
 

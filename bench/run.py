@@ -1,9 +1,11 @@
 """The benchmarks of ./dev bench. Usage: run.py BUILD_FOLDER PEER_FOLDER [BENCHMARK]..."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -91,14 +93,27 @@ def file(rig: Rig) -> None:
                 row("  less the counter read", text, "0.6", ours / theirs <= 0.6)
 
 
+def in_two_processes(rig: Rig, name: str) -> Figures:
+    """They share no lock and no file, so what slows them is the machine."""
+
+    def on_core(core: int) -> Figures:
+        copy = f"{name} on {core}"
+        rig.programs[copy] = rig.programs[name]
+        return rig.run(copy, "threads", EVENTS, wrapper=["taskset", "-c", str(core)])
+
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(on_core, sorted(os.sched_getaffinity(0))[:2])
+    return {key: (first[key] + second[key]) / 2 for key in first}
+
+
 def threads(rig: Rig) -> None:
     heading("A second recording thread, on a core of its own: time per event in each, flushes included")
     for name, label in (OURS | BASELINES | {"litl": LABELS["litl"]}).items():
-        results = in_turn({str(n): partial(rig.run, name, "threads", EVENTS, threads=n) for n in (1, 2)})
-        one, two = results["1"], results["2"]
-        slowing, floor = (100 * (two[key] / one[key] - 1) for key in ("wall_ns", "floor_ns"))
-        text = f"{one['wall_ns']:.1f} to {two['wall_ns']:.1f} ns, {slowing:+.1f}% (counter reads {floor:+.1f}%)"
-        row(label, text, "at most 5%", slowing <= 5 if name in OURS else None)
+        jobs = {str(n): partial(rig.run, name, "threads", EVENTS, threads=n) for n in (1, 2)}
+        results = in_turn(jobs | {"apart": partial(in_two_processes, rig, name)}, 2 * ROUNDS if name != "litl" else 3)
+        one, two, apart = (results[key]["wall_ns"] for key in ("1", "2", "apart"))
+        text = f"{one:.1f} to {two:.1f} ns, {two / one - 1:+.1%} (a second process {apart / one - 1:+.1%})"
+        row(label, text, "at most 5%", two / one <= 1.05 if name in OURS else None)
 
 
 def between_flushes(log: Path) -> Figures:
