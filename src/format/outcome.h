@@ -21,7 +21,8 @@ enum unseen_cause {
     UNSEEN_TRACE = 2,     /* a process could not write its trace */
     UNSEEN_ALLOCATOR = 3, /* some of its allocations bypass the hooks */
     UNSEEN_MAPPINGS = 4,  /* some of its mappings do */
-    UNSEEN_CALLS = 5      /* some calls that another tracer was to record do */
+    UNSEEN_CALLS = 5,     /* some calls that another tracer was to record do */
+    UNSEEN_RING = 6       /* its ring was too small for all that still mattered */
 };
 
 #define UNSEEN_SUBJECT_MAX 512
