@@ -13,6 +13,8 @@
 #include "base/path.h"
 #include "format/side.h"
 
+#define LOCK_ENDING ".lock"
+
 size_t replace_kept_ending(const char *path)
 {
     return strcmp(path_ending(path), KEPT_ENDING) != 0 ? 0 : strlen(KEPT_ENDING);
@@ -59,6 +61,11 @@ static bool name_hidden(char path[PATH_MAX], const char *folder, const char *tar
                     ending) < PATH_MAX;
 }
 
+bool replace_lock_path(char path[PATH_MAX], const char *target)
+{
+    return name_hidden(path, NULL, target, LOCK_ENDING);
+}
+
 static int name_all(struct replacement *replacement)
 {
     const char *target = replacement->target;
@@ -70,7 +77,8 @@ static int name_all(struct replacement *replacement)
                     ? name_hidden(replacement->kept, NULL, target, KEPT_ENDING)
                     : snprintf(replacement->kept, PATH_MAX, "%s" KEPT_ENDING, target) < PATH_MAX;
     return fits && name_hidden(replacement->older, NULL, target, ".older") &&
-                   name_hidden(replacement->lock.path, replacement->lock_folder, target, ".lock")
+                   name_hidden(replacement->lock.path, replacement->lock_folder, target,
+                               LOCK_ENDING)
                ? 0
                : -ENAMETOOLONG;
 }

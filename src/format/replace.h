@@ -36,6 +36,9 @@ int replace_vacate(struct replacement *replacement);
 /* Unless the new trace `is_there`, puts everything back. Releases the lock. */
 void replace_end(struct replacement *replacement, bool is_there);
 
+/* Names the lock that replace_begin takes beside a file. False if it does not fit. */
+bool replace_lock_path(char path[PATH_MAX], const char *target);
+
 /* The length of KEPT_ENDING if the path has it, or else 0. */
 size_t replace_kept_ending(const char *path);
 

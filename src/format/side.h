@@ -34,6 +34,7 @@ struct side_header {
     uint64_t checked; /* the tick up to which the scale has been checked */
     uint64_t boot;    /* see counter_boot */
     uint64_t flags;   /* HEADER_UNSEEN, in case the trace's own header can no longer be written */
+    uint64_t min_duration; /* a function's begin may be taken back for this many nanoseconds */
 };
 
 #define SIDE_HEAD_SIZE ((size_t)128)
@@ -47,7 +48,8 @@ struct side_region {
     uint64_t lost;         /* by every thread that has used the lane */
     uint32_t segment_count;
     uint32_t stream;
-    uint32_t sequence; /* of the segment opened last */
+    uint32_t sequence;  /* of the segment opened last */
+    uint64_t withdrawn; /* the time of a begin that is being taken back, or has been */
 };
 
 enum segment_state {

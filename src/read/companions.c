@@ -2,6 +2,8 @@
  */
 #include "config.h"
 
+#include "read/companions.h"
+
 #include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
@@ -20,11 +22,15 @@
 #include "read/parts.h"
 #include "read/paths.h"
 
+bool companions_is_trace(const char *name)
+{
+    return strcmp(path_ending(name), SIDE_ENDING) != 0 && strcmp(path_ending(name), ".lock") != 0 &&
+           strcmp(name, JOURNAL_NAME) != 0;
+}
+
 static int is_trace(const struct dirent *entry)
 {
-    return strcmp(path_ending(entry->d_name), SIDE_ENDING) != 0 &&
-           strcmp(path_ending(entry->d_name), ".lock") != 0 &&
-           strcmp(entry->d_name, JOURNAL_NAME) != 0;
+    return companions_is_trace(entry->d_name);
 }
 
 /* A process killed as it started leaves an empty file, which holds no event. */
@@ -52,6 +58,12 @@ static bool name_children(char *into, const char *trace, const char *run)
            PATH_MAX;
 }
 
+bool companions_folder(char folder[PATH_MAX], const struct process *process, const char *path)
+{
+    return !process->base && process->run && *process->run && !strpbrk(process->run, "/.") &&
+           name_children(folder, path, process->run);
+}
+
 static bool note_missing_folder(struct process *process, char *folder)
 {
     char subject[UNSEEN_SUBJECT_MAX];
@@ -70,8 +82,7 @@ static int add_children(struct trace_set *input, size_t first, const char *path)
     char folder[PATH_MAX];
     struct dirent **entries;
 
-    if (process->base || !process->run || !*process->run || strpbrk(process->run, "/.") ||
-        !name_children(folder, path, process->run))
+    if (!companions_folder(folder, process, path))
         return 0;
     int count = scandir(folder, &entries, is_trace, versionsort);
     for (int i = 0; i < count; i++) {

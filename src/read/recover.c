@@ -81,6 +81,8 @@ static bool find_file(struct side *side)
     const char *trace = process->source->path, *recorded = process->side_path;
     char path[PATH_MAX], folder[PATH_MAX];
 
+    if ((side->source = side->recovery->source))
+        return read_at(side, 0, &side->header, sizeof side->header);
     if (side_path(path, sizeof path, NULL, trace, process->header.id) && try_path(side, path))
         return true;
     if (!recorded)
@@ -214,6 +216,24 @@ static bool keep_copy(struct side *side, const uint8_t *chunk)
     return true;
 }
 
+static bool list_if_unsettled(struct side *side, const struct side_segment *segment,
+                              const struct side_region *lane, size_t size, size_t pending_at)
+{
+    const uint8_t *records = side->records.items;
+    struct unsettled_segment found = {segment->stream, segment->sequence, 0, 0};
+    size_t at = 0;
+
+    for (size_t next; at < size; at = next, found.sound++) {
+        next = at + record_head_size(records[at + RECORD_TYPE]) + record_payload_size(records + at);
+        if ((at == pending_at && record_fill_of(records + at) != RECORD_FILLED) ||
+            (next == size && side->is_changing && lane->withdrawn &&
+             record_time(records + at) == lane->withdrawn))
+            break;
+    }
+    found.cursor = segment->address + at;
+    return (at == size && !side->is_changing) || vec_push(&side->recovery->unsettled, found);
+}
+
 static bool keep_chunk(struct side *side, uint64_t offset, size_t used,
                        const struct side_segment *segment, const struct side_region *lane)
 {
@@ -225,8 +245,12 @@ static bool keep_chunk(struct side *side, uint64_t offset, size_t used,
         .scale = segment->in_ticks ? &side->scale : NULL,
         .head = side_events_head(segment)};
 
-    if (pending_at != SIZE_MAX)
+    if (side->recovery->so_far && side->recovery->is_live) {
+        if (!list_if_unsettled(side, segment, lane, job.size, pending_at))
+            return false;
+    } else if (pending_at != SIZE_MAX) {
         records[pending_at + RECORD_TYPE] |= RECORD_UNCONFIRMED;
+    }
     if (job.scale && !job.scale->count)
         job.size = 0;
     if (!vec_reserve(&side->chunk, pack_bound(job.size)))
@@ -242,11 +266,27 @@ static bool holds_records(const struct side_segment *segment)
     return segment->state != SEGMENT_FREE && segment->state != SEGMENT_STAGE;
 }
 
-/* Null if that segment was opened after the lanes' positions were read. */
+static const struct recovered_so_far *find_so_far(const struct side *side, uint32_t stream)
+{
+    return side->recovery->so_far ? table_get(side->recovery->so_far, stream) : NULL;
+}
+
+static bool has_news(const struct side *side, const struct side_region *lane)
+{
+    const struct recovered_so_far *so_far = find_so_far(side, lane->stream);
+
+    return !so_far || so_far->sequence != lane->sequence || !so_far->cursor ||
+           so_far->cursor != (uintptr_t)lane->lane.cursor;
+}
+
+/* Null if that segment was opened after the lanes' positions were read, or is not wanted. */
 static const struct region *find_lane(const struct side *side, uint32_t stream, uint32_t sequence)
 {
     const struct region *region = table_get(&side->lanes, stream);
+    const struct recovered_so_far *so_far = find_so_far(side, stream);
 
+    if (so_far && (int32_t)(sequence - so_far->sequence) < 0)
+        return NULL;
     return region && (int32_t)(sequence - region->head.sequence) <= 0 ? region : NULL;
 }
 
@@ -356,6 +396,8 @@ static bool read_stage(struct side *side, uint64_t offset, uint64_t room)
 static bool visit_segments(struct side *side, const struct region *region,
                            bool (*visit)(struct side *, uint64_t offset, uint64_t room))
 {
+    if (region->head.stream && !has_news(side, &region->head))
+        return true;
     for (uint64_t n = 0; n < region->head.segment_count; n++)
         if (!visit(side, region->offset + SIDE_HEAD_SIZE + n * region->head.segment_size,
                    region->head.segment_size - SIDE_HEAD_SIZE))
@@ -393,35 +435,16 @@ static bool read_segments(struct side *side)
     for (size_t i = 0; i < lane_count; i++) {
         struct region *region = &side->regions.items[i];
 
-        if (region->head.stream && !table_put(&side->lanes, region->head.stream, region))
+        if (region->head.stream && has_news(side, &region->head) &&
+            !table_put(&side->lanes, region->head.stream, region))
             return false;
     }
+    if (side->recovery->so_far && !side->lanes.count)
+        return true;
     for (size_t i = 0; i < side->regions.count; i++)
         if (!visit_segments(side, &side->regions.items[i], read_segment))
             return false;
     return read_stages(side);
-}
-
-int recover_read(struct process *process, struct recovery *recovery)
-{
-    struct side side = {.process = process, .recovery = recovery};
-
-    if (!(recovery->is_found = find_file(&side)))
-        return 0;
-    recovery->is_live = source_is_locked(side.source);
-    bool has_memory = (side.packer = calloc(1, packer_size())) && read_segments(&side);
-    read_at(&side, 0, &side.header, sizeof side.header);
-    recovery->written = MAX(side.header.written, HEADER_SIZE);
-    recovery->lost += side.header.lost;
-    process->header.flags |= side.header.flags & HEADER_UNSEEN;
-
-    source_free(side.source);
-    table_free(&side.lanes, NULL);
-    free(side.packer);
-    free(side.regions.items);
-    free(side.records.items);
-    free(side.chunk.items);
-    return has_memory ? 0 : report_no_memory(&process->input->report);
 }
 
 static int compare_chunks(const void *a, const void *b)
@@ -433,12 +456,39 @@ static int compare_chunks(const void *a, const void *b)
     return (int32_t)(first.sequence - second.sequence);
 }
 
+int recover_read(struct process *process, struct recovery *recovery)
+{
+    struct side side = {.process = process, .recovery = recovery};
+
+    if (!(recovery->is_found = find_file(&side)))
+        return 0;
+    if (!recovery->so_far)
+        recovery->is_live = source_is_locked(side.source);
+    bool has_memory = (side.packer = calloc(1, packer_size())) && read_segments(&side);
+    read_at(&side, 0, &side.header, sizeof side.header);
+    vec_sort(&recovery->chunks, compare_chunks);
+    recovery->written = MAX(side.header.written, HEADER_SIZE);
+    recovery->lost += side.header.lost;
+    process->header.flags |= side.header.flags & HEADER_UNSEEN;
+    recovery->min_duration = side.header.min_duration;
+
+    if (recovery->so_far)
+        recovery->source = side.source;
+    else
+        source_free(side.source);
+    table_free(&side.lanes, NULL);
+    free(side.packer);
+    free(side.regions.items);
+    free(side.records.items);
+    free(side.chunk.items);
+    return has_memory ? 0 : report_no_memory(&process->input->report);
+}
+
 int recover_adopt(struct process *process, struct recovery *recovery)
 {
     struct trace_set *input = process->input;
     int result = 0;
 
-    vec_sort(&recovery->chunks, compare_chunks);
     for (size_t i = 0; !result && i < recovery->chunks.count; i++) {
         uint8_t *bytes = recovery->chunks.items[i];
         struct chunk_ref chunk = {.offset = CATALOG_RECOVERED | process->recovered.count,
@@ -465,4 +515,5 @@ void recover_free(struct recovery *recovery)
     for (size_t i = 0; i < recovery->chunks.count; i++)
         free(recovery->chunks.items[i]);
     free(recovery->chunks.items);
+    free(recovery->unsettled.items);
 }

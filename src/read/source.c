@@ -202,6 +202,21 @@ void source_refresh(struct source *source)
     put_fd(source, fd);
 }
 
+bool source_hold(struct source *source)
+{
+    return get_fd(source) >= 0;
+}
+
+void source_release(struct source *source)
+{
+    put_fd(source, source->fd);
+}
+
+void source_rest(struct source *source)
+{
+    leave_pool(source);
+}
+
 bool source_is_locked(struct source *source)
 {
     int fd = get_fd(source);

@@ -45,6 +45,14 @@ size_t source_read(struct source *source, uint64_t offset, void *data, size_t si
 /* Looks at the size again, for a file that is still being written. */
 void source_refresh(struct source *source);
 
+/* The first keeps `fd` open, whatever becomes of the file's name, until the second. It gives false
+ * if the file is not there any more. */
+bool source_hold(struct source *source);
+void source_release(struct source *source);
+
+/* Closes its descriptor, unless that is held, until it is read again. For one thread. */
+void source_rest(struct source *source);
+
 /* Whether a recorder holds the file's lock. */
 bool source_is_locked(struct source *source);
 

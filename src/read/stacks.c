@@ -21,22 +21,28 @@ static bool add_site(struct process *process, uint32_t id, const uint64_t *row)
     return table_put(&process->sites, id, site);
 }
 
-static bool add_far_frame(struct process *process, uint32_t id, struct frame_link link)
+static struct frame *add_far_frame(struct process *process, uint32_t id, struct frame_link link)
 {
     struct frame *frame = trace_set_alloc(process->input, sizeof *frame);
 
     if (frame)
         *frame = (struct frame){.caller_id = link.caller_id, .site_id = link.site_id};
-    return frame && table_put(&process->far_frames, id, frame);
+    return frame && table_put(&process->far_frames, id, frame) ? frame : NULL;
 }
 
-static bool add_frame(struct process *process, uint32_t id, const uint64_t *row)
+static bool add_frame(struct process *process, uint32_t id, const uint64_t *row,
+                      frame_list_t *unlinked)
 {
     /* A caller has a lower id, which rules out loops. */
     struct frame_link link = {.caller_id =
                                   row[0] && row[0] <= id ? id - (uint32_t)row[0] : STACK_CUT,
                               .site_id = (uint32_t)row[1]};
 
+    if (unlikely(unlinked)) {
+        struct frame *frame = add_far_frame(process, id, link);
+
+        return frame && vec_push(unlinked, frame);
+    }
     if (id / 4 >= ++process->frame_count + 256)
         return add_far_frame(process, id, link);
     while (process->links.count <= id)
@@ -53,21 +59,33 @@ static struct frame *find_frame(const struct process *process, uint32_t id)
                : table_get(&process->far_frames, id);
 }
 
-static bool add_window(struct process *process, struct unpacker *unpacker, size_t count)
+static bool add_window(struct process *process, struct unpacker *unpacker, size_t count,
+                       frame_list_t *unlinked)
 {
     bool has_memory = true;
 
     for (size_t i = 0; has_memory && i < count; i++) {
         struct shape *shape = &unpacker->shapes.items[unpacker->tags[i]];
         uint32_t id = (uint32_t)unpacker->times[i];
+        bool is_valid = shape->bytes >= 16 && id > STACK_CUT;
 
-        if (shape->bytes >= 16 && id > STACK_CUT && shape->type == RECORD_SITE)
+        /* A buffer that is still filling is read more than once. */
+        if (is_valid && shape->type == RECORD_SITE && !(unlinked && table_get(&process->sites, id)))
             has_memory = add_site(process, id, shape->rows);
-        else if (shape->bytes >= 16 && id > STACK_CUT && shape->type == RECORD_FRAME)
-            has_memory = add_frame(process, id, shape->rows);
+        else if (is_valid && shape->type == RECORD_FRAME && !(unlinked && find_frame(process, id)))
+            has_memory = add_frame(process, id, shape->rows, unlinked);
         shape->rows += shape->stride;
     }
     return has_memory;
+}
+
+const char *stacks_add_chunk(struct process *process, struct open_chunk *chunk,
+                             frame_list_t *unlinked)
+{
+    for (int count; (count = unpack_window(&chunk->unpacker));)
+        if (count < 0 || !add_window(process, &chunk->unpacker, (size_t)count, unlinked))
+            return count < 0 ? CHUNK_MALFORMED : CHUNK_NO_MEMORY;
+    return NULL;
 }
 
 static void link_frame(const struct process *process, struct frame *frame)
@@ -80,6 +98,20 @@ static void link_frame(const struct process *process, struct frame *frame)
     frame->public.path = site && site->module ? site->module->path : "";
     frame->public.offset = site ? site->offset : 0;
     frame->public.address = frame->public.offset + (site && site->module ? site->module->bias : 0);
+}
+
+void stacks_link_new(struct process *process, frame_list_t *unlinked)
+{
+    size_t left = 0;
+
+    VEC_FOR_EACH (frame, unlinked) {
+        frame->site = table_get(&process->sites, frame->site_id);
+        link_frame(process, frame);
+        if (!frame->site || (frame->caller_id > STACK_CUT && !frame->public.caller))
+            unlinked->items[left++] = frame;
+    }
+    unlinked->count = left;
+    process->has_loaded_links = process->has_loaded_stacks = true;
 }
 
 static bool make_frames(struct process *process)
@@ -153,9 +185,8 @@ static bool load(struct process *process, bool gives_up)
         const struct catalog_entry *entry = &process->stack_chunks.items[i];
         const char *problem = chunk_open(&chunk, &buffers, process, entry, 1024);
 
-        for (int count; !problem && (count = unpack_window(&chunk.unpacker));)
-            if (count < 0 || !add_window(process, &chunk.unpacker, (size_t)count))
-                problem = count < 0 ? CHUNK_MALFORMED : CHUNK_NO_MEMORY;
+        if (!problem)
+            problem = stacks_add_chunk(process, &chunk, NULL);
         has_given_up = problem && gives_up;
         if (problem && !gives_up)
             walk_report(process, entry->offset, entry->size, problem, "the stacks in it");

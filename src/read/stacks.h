@@ -86,6 +86,15 @@ static inline const struct frame_link *stacks_link(const struct process *process
                : NULL;
 }
 
+/* For a process that is still recording: adds the frames of one more chunk, which must be its only
+ * way to get any. A frame may come before its site, so those that are new wait in `unlinked` until
+ * stacks_link_new finds theirs. The first gives null, or what is wrong with the chunk. */
+typedef VEC(struct frame *) frame_list_t;
+struct open_chunk;
+const char *stacks_add_chunk(struct process *process, struct open_chunk *chunk,
+                             frame_list_t *unlinked);
+void stacks_link_new(struct process *process, frame_list_t *unlinked);
+
 /* Loads the links for a thread that must not report: it leaves damaged stacks to the others. */
 void stacks_load_ahead(struct process *process);
 

@@ -244,7 +244,9 @@ int walk_scan(struct process *process, struct scan *scan, walk_fn *visit, void *
 {
     int result = 0;
 
-    for (uint64_t offset = HEADER_SIZE; !result && offset < scan->end;) {
+    for (uint64_t offset = MAX(scan->offset, HEADER_SIZE);
+         !result && !(scan->stops_at_damage && scan->saw_damage) &&
+         (scan->offset = offset) < scan->end;) {
         uint8_t bytes[HEADER_SIZE];
         size_t size = source_read(process->source, process->base + offset, bytes,
                                   (size_t)MIN(sizeof bytes, scan->end - offset));
@@ -261,7 +263,7 @@ int walk_scan(struct process *process, struct scan *scan, walk_fn *visit, void *
         } else if (scan->tail_may_tear && (is_sound || scan->end - offset < CHUNK_HEAD_SIZE)) {
             break;
         } else {
-            uint64_t next = walk_resync(process, scan, offset + 1);
+            uint64_t next = scan->stops_at_damage ? offset : walk_resync(process, scan, offset + 1);
 
             report_range(process, scan, offset, next);
             offset = next;

@@ -12,12 +12,14 @@ typedef int walk_fn(struct process *process, const struct chunk_ref *chunk, void
 int walk_index(struct process *process, walk_fn *visit, void *context);
 
 struct scan {
-    uint64_t end;       /* in the member; lowered if `seeks_header` finds one */
-    bool seeks_header;  /* the member's length is unknown: it ends where another begins */
-    bool tail_may_tear; /* a last chunk that stops short is no damage */
-    bool is_quiet;      /* report nothing */
-    bool skips_events;  /* neither read nor visit events chunks */
+    uint64_t end;         /* in the member; lowered if `seeks_header` finds one */
+    bool seeks_header;    /* the member's length is unknown: it ends where another begins */
+    bool tail_may_tear;   /* a last chunk that stops short is no damage */
+    bool is_quiet;        /* report nothing */
+    bool skips_events;    /* neither read nor visit events chunks */
+    bool stops_at_damage; /* as the rest may only be slow to arrive */
     bool saw_damage;
+    uint64_t offset; /* where it starts, unless that is 0, and then where it has stopped */
 };
 
 /* Reports each damaged range, and goes on at the next sound chunk. */

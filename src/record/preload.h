@@ -62,7 +62,7 @@ struct time_mark {
 
 struct preload {
     unsigned tracers; /* a bit for each tracer_id that was asked for */
-    uint64_t sample_interval;
+    uint64_t sample_interval, min_duration;
     stack_fn *event_stack; /* set to give the events of litl.h a stack */
     int (*take_snapshot)(const struct caller *caller);
     void (*before_exit)(const struct caller *caller); /* called after every destructor, with null */

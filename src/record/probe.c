@@ -190,6 +190,19 @@ static bool is_last(const struct lane *lane, const uint8_t *record, uint64_t tim
            record + RECORD_HEAD + record_payload_size(record) == cursor;
 }
 
+/* A reader that follows the trace goes by a begin's age too. So this marks the record first: the
+ * thread may be preempted between here and taking it back. */
+static bool is_younger(const struct lane *lane, uint64_t time, const struct duration *age)
+{
+    __atomic_store_n(&lane->shared->withdrawn, time, __ATOMIC_RELAXED);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (lane->in_ticks ? clock_ticks() - time < age->ticks
+                       : clock_stamp(lane->needs_order) - time < age->nanoseconds)
+        return true;
+    __atomic_store_n(&lane->shared->withdrawn, 0, __ATOMIC_RELAXED);
+    return false;
+}
+
 /* A thread that finalizes changes the key before it reads the cursor. So it finds the record whole
  * or gone, and no later one can overwrite it. */
 struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
@@ -203,8 +216,7 @@ struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
     atomic_signal_fence(memory_order_seq_cst);
     struct lane *lane = thread_lane(gate, 0);
     if (lane && lane->key == litl_key_(&gate->public) && is_last(lane, record, time) &&
-        (!age || (lane->in_ticks ? clock_ticks() - time < age->ticks
-                                 : clock_stamp(lane->needs_order) - time < age->nanoseconds)))
+        (!age || is_younger(lane, time, age)))
         return litl_self_.lane = &lane->shared->lane;
     atomic_signal_fence(memory_order_seq_cst);
     *self_busy(0) = 0;

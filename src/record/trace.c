@@ -82,6 +82,7 @@ static void create_side_file(struct trace *trace)
             side_file_create(&trace->side, &trace->settings, &sink->file, sink->writer.header.id);
     if (trace->side.header) {
         trace->side.header->written = sink->writer.end;
+        trace->side.header->min_duration = trace->preload.min_duration;
     } else {
         trace->backing = MAX(trace->backing, BACKING_POPULATE);
         sink->writer.header.flags |= HEADER_VOLATILE;

@@ -179,8 +179,14 @@ static void before_exit(const struct caller *caller)
         calls_pop_all();
 }
 
+static void prepare(struct preload *trace)
+{
+    trace->min_duration = runtime.options.min_duration;
+}
+
 const struct tracer functions_tracer = {.name = "functions",
                                         .id = TRACER_FUNCTIONS,
+                                        .prepare = prepare,
                                         .start = start,
                                         .stop = stop,
                                         .stop_leaves_unseen = 1 << UNSEEN_CALLS,
