@@ -210,6 +210,8 @@ libfiles_la_SOURCES = \
 	src/read/roles.h \
 	src/read/snapshot.c \
 	src/read/snapshot.h \
+	src/read/set_end.c \
+	src/read/set_end.h \
 	src/read/source.c \
 	src/read/source.h \
 	src/read/spill.c \

@@ -8,6 +8,7 @@ void thread_cursor_init(struct thread_cursor *cursor, struct thread *thread, str
                         struct read_context *context)
 {
     cursor->events.shared_context = context;
+    cursor->events.wants_earlier = true;
     cursor->thread = thread;
     cursor->text = text;
     cursor->public.cur_event.tid = cursor->pair.tid = (litl_tid_t)thread->info.handle;

@@ -46,8 +46,13 @@ enum thread_tag {
     THREAD_NAME = 4,
     THREAD_BINDING = 5,
     THREAD_SEEN = 6,
-    THREAD_NODE = 7
+    THREAD_NODE = 7,
+    THREAD_LEFT_OUT = 8
 };
+
+/* The bits of THREAD_LEFT_OUT: the thread also had events before the kept part, or after it. The
+ * last, shifted left by a tracer's id, says that it began spans of that tracer before. */
+enum { LEFT_OUT_BEFORE = 1, LEFT_OUT_AFTER = 2, LEFT_OUT_SPANS = 4 };
 
 /* The key comes first. */
 enum topology_tag { TOPOLOGY_KEY = 1, TOPOLOGY_PROCESSOR = 2, TOPOLOGY_XML = 3 };

@@ -69,6 +69,11 @@ typedef struct litl_process_info {
     int signal;             /* that killed it */
     int64_t end_time;       /* adding a file may change it too */
     uint64_t peak_resident; /* bytes */
+
+    /* A ring, a cut or a dump has all events from the first time and before the second. They are
+     * INT64_MIN and INT64_MAX if nothing is left out. Adding a file may change them. */
+    int64_t kept_from, kept_until;
+    int is_attached; /* it was running already, and nothing is known of what it did before */
 } litl_process_info_t;
 
 /* Valid until the reader is freed. */
@@ -86,13 +91,19 @@ typedef struct litl_thread_info {
  */
 #define LITL_FROM_MODULE 0x200u
 
+/* Event flags, for the events before `kept_from`. A carried one still matters then, such as the
+ * allocation of a live block or the begin of an open span. An earlier one is among a quiet thread's
+ * last: its free or its end may be missing, and so leave it out of any analysis. */
+#define LITL_CARRIED 0x400u
+#define LITL_EARLIER 0x800u
+
 /* Valid, with its values and data, until the reader moves. `name` and the field names
  * last until the reader is freed. Members that do not apply to the kind are zero. */
 typedef struct litl_event {
     int64_t time; /* nanoseconds on the scale of rank 0's litl_get_time(); never goes back */
     const litl_thread_info_t *thread;
     litl_kind_t kind;
-    unsigned flags;   /* LITL_POINTER_FREE, LITL_UNCONFIRMED, LITL_FROM_MODULE */
+    unsigned flags;   /* LITL_POINTER_FREE, and the event flags above */
     const char *name; /* of the event or its heap; empty for the 0.1 kinds */
     uint32_t code;    /* of the 0.1 kinds */
 

@@ -191,6 +191,7 @@ void align_input(struct trace_set *input)
     if (input->aligned_count == input->processes.count)
         return;
     input->aligned_count = input->processes.count;
+    input->knows_end = false;
     jobs_settle_ranks(input);
     VEC_FOR_EACH (process, &input->processes)
         if (process->has_start)
@@ -201,6 +202,10 @@ void align_input(struct trace_set *input)
         process->info.clock_error = 0;
         if (process->has_start && clocks.leader)
             align_process(&clocks, process, clocks.earliest.count > 1);
+        if (process->kept.has_from)
+            process->info.kept_from = sync_time(&process->line, process->kept.from);
+        if (process->kept.has_until)
+            process->info.kept_until = sync_time(&process->line, process->kept.until);
     }
     table_free(&clocks.earliest, NULL);
     table_free(&clocks.measured, NULL);

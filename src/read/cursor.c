@@ -52,6 +52,11 @@ bool cursor_add(struct cursor *cursor, const struct thread *thread, int64_t time
                                        .context = context,
                                        .keeps_steps = keep_steps && thread->process->legacy};
         struct time_item item = {0};
+
+        if (stream->is_earlier && !cursor->wants_earlier)
+            continue;
+        if (cursor->wants_earlier && (stream->is_earlier || thread->process->kept.has_from))
+            reader.kept_flag = stream->is_earlier ? LITL_EARLIER : LITL_CARRIED;
         int found = stream_start(&reader, &item.time);
 
         if (found < 0 ||

@@ -30,6 +30,7 @@ struct cursor {
     /* Options, to set before threads are added. */
     bool wants_recorder_events; /* flushes and losses */
     bool takes_damage_as_loss;  /* skipped events are given as a loss too */
+    bool wants_earlier;         /* those events too, and the flags LITL_EARLIER and LITL_CARRIED */
     bool has_few_streams;       /* it is to read one thread at a time */
     bool has_last;              /* it gives nothing after `last` */
     int64_t last;

@@ -143,7 +143,8 @@ static void fill_heap(struct event_layout *layout, const struct shape *shape, co
     event->stack = count > HEAP_STACK ? (uint32_t)row[HEAP_STACK] : 0;
     if (event->kind == LITL_KIND_ALLOC || event->kind == LITL_KIND_REALLOC)
         event->usable_size = count > HEAP_USABLE ? row[HEAP_USABLE] : heap_usual_size(event->size);
-    event->flags = count > HEAP_FLAGS ? (unsigned)row[HEAP_FLAGS] & LITL_POINTER_FREE : 0;
+    event->flags = (event->flags & ~LITL_POINTER_FREE) |
+                   (count > HEAP_FLAGS ? (unsigned)row[HEAP_FLAGS] & LITL_POINTER_FREE : 0);
     event->old_size = count > HEAP_OLD_SIZE ? row[HEAP_OLD_SIZE] : 0;
     const struct process *process = ((const struct thread *)event->thread)->process;
     event->type_name =

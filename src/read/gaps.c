@@ -127,7 +127,7 @@ uint64_t gaps_time_to_end(const struct process *process, int64_t origin)
 {
     bool is_own_clock = !process->has_start && process->outcome.end_time && process->start;
     int64_t start = is_own_clock ? process->start : origin;
-    int64_t end = is_own_clock ? process->outcome.end_time : trace_set_end_time(process);
+    int64_t end = is_own_clock ? process->outcome.end_time : trace_set_exit_time(process);
 
     return end > start ? (uint64_t)end - (uint64_t)start : 0;
 }

@@ -42,6 +42,18 @@ static void take_command(struct items *items, const struct meta_item *item, cons
     items->is_out_of_memory |= !copy;
 }
 
+/* The stream's chunks may come before this or after. */
+static void mark_earlier(struct process *process, struct items *items, uint32_t number)
+{
+    struct stream *stream = table_get(&process->stream_numbers, number);
+
+    if (stream || ((stream = trace_set_alloc(process->input, sizeof *stream)) &&
+                   table_put(&process->stream_numbers, number, stream)))
+        stream->is_earlier = true;
+    else
+        items->is_out_of_memory = true;
+}
+
 static void load_process(struct process *process, struct items *items)
 {
     litl_process_info_t *info = &process->info;
@@ -93,8 +105,10 @@ static void load_process(struct process *process, struct items *items)
             process->kept.from = (int64_t)item.number;
         else if (item.tag == PROCESS_KEPT_UNTIL && (process->kept.has_until = true))
             process->kept.until = (int64_t)item.number;
+        else if (item.tag == PROCESS_EARLIER_STREAM)
+            mark_earlier(process, items, (uint32_t)item.number);
         else if (item.tag == PROCESS_ATTACHED)
-            process->kept.is_attached = true;
+            info->is_attached = process->kept.is_attached = true;
         else if (item.tag == PROCESS_SUMMARY)
             process->kept.is_summary = true;
         else if (item.tag == PROCESS_PARENT && (process->has_parent = item.size == FORMAT_ID_SIZE))
@@ -163,6 +177,8 @@ static void load_thread(struct process *process, struct items *items)
         } else if (thread && item.tag == THREAD_NODE) {
             thread->has_node = true;
             thread->node = (uint32_t)item.number;
+        } else if (thread && item.tag == THREAD_LEFT_OUT) {
+            thread->left_out = (uint32_t)item.number;
         }
 }
 
@@ -288,10 +304,12 @@ static int load_events(struct process *process, const struct chunk_ref *chunk)
 
     if (!stream || !stream->thread) {
         struct thread *thread = trace_set_thread(process, span->thread);
+        bool is_earlier = stream && stream->is_earlier;
 
         if (!thread || !(stream = trace_set_new_stream(thread)) ||
             !table_put(&process->stream_numbers, span->stream, stream))
             return report_no_memory(&process->input->report);
+        stream->is_earlier = is_earlier;
     }
     if (!stream->thread->is_described)
         describe_from_events(stream->thread, chunk);

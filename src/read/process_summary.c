@@ -25,7 +25,8 @@ static const struct {
               FIELD(base),          FIELD(size),
               FIELD(is_intact),     FIELD(has_roles),
               FIELD(roles),         FIELD(taken_role_names),
-              FIELD(parent_id),     FIELD(outcome)};
+              FIELD(parent_id),     FIELD(outcome),
+              FIELD(kept)};
 
 static const size_t texts[] = {
     PLACE(info.name), PLACE(info.host), PLACE(info.command), PLACE(info.clock), PLACE(info.backing),

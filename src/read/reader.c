@@ -58,7 +58,7 @@ static const struct trace_set *align(const litl_reader_t *reader)
     jobs_check(input, true);
     VEC_FOR_EACH (process, &input->processes)
         if (process->outcome.end_time && process->has_start)
-            process->info.end_time = trace_set_end_time(process);
+            process->info.end_time = trace_set_exit_time(process);
     return input;
 }
 
@@ -83,6 +83,7 @@ static litl_reader_t *new_reader(struct shared_set *set, unsigned flags)
     if (!reader)
         return NULL;
     reader->cursor.wants_recorder_events = flags & LITL_READER_RECORDER_EVENTS;
+    reader->cursor.wants_earlier = true;
     reader->cursor.report = &reader->report;
     reader->from = INT64_MIN;
     reader->set = set;

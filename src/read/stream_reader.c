@@ -18,6 +18,7 @@ struct decoder {
     size_t resume; /* if it holds an excerpt and more follow, the number of the next one's event */
     VEC(struct event_layout) layouts;
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
+    uint32_t uncut;     /* size of the window, if only its carried events have been given */
     bool is_shifted;    /* its process's line changes times */
     bool has_sequence, has_skipped; /* the second, until that has been given as a loss */
     uint32_t sequence;              /* of the latest chunk */
@@ -355,6 +356,41 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
     return true;
 }
 
+/* The events of a shape share their flags, so a window is cut in two where the kept part starts.
+ * Sets `at`. */
+static bool next_flagged_window(struct stream_reader *reader, struct decoder *decoder)
+{
+    int64_t kept_from = reader->thread->process->info.kept_from;
+
+    reader->at = decoder->uncut ? reader->count : 0;
+    if (decoder->uncut)
+        reader->count = decoder->uncut;
+    else if (!next_window(reader, decoder))
+        return false;
+    uint32_t end = reader->kept_flag == LITL_EARLIER ? reader->count : reader->at;
+    while (!decoder->uncut && end < reader->count && reader->times[end] < kept_from)
+        end++;
+    unsigned flag = end > reader->at ? reader->kept_flag : 0;
+    decoder->uncut = flag && end < reader->count ? reader->count : 0;
+    reader->count = flag ? end : reader->count;
+    decoder->own.flags = flag;
+    for (size_t i = 0; !reader->ready && i < decoder->chunk.unpacker.shapes.count; i++)
+        reader->layouts[i].event.flags =
+            (reader->layouts[i].event.flags & ~(unsigned)reader->kept_flag) | flag;
+    if (!flag && !reader->ready)
+        reader->kept_flag = 0;
+    return true;
+}
+
+static bool next_events(struct stream_reader *reader)
+{
+    if (unlikely(reader->kept_flag))
+        return next_flagged_window(reader, reader->decoder);
+    bool has_more = reader->is_legacy ? legacy_next(reader) : next_window(reader, reader->decoder);
+    reader->at = 0;
+    return has_more;
+}
+
 bool stream_refill(struct stream_reader *reader)
 {
     if (!reader->decoder && !reader->next)
@@ -366,13 +402,12 @@ bool stream_refill(struct stream_reader *reader)
         report_damage(reader->context->report, "%s: out of memory; skipped thread %" PRIu64,
                       reader->thread->process->source->path, reader->thread->info.tid);
     }
-    while (reader->decoder &&
-           (reader->is_legacy ? legacy_next(reader) : next_window(reader, reader->decoder))) {
+    while (reader->decoder && next_events(reader)) {
         while (reader->count && unlikely(reader->times[reader->count - 1] > reader->last))
             reader->count--;
         if (!reader->count)
             break;
-        for (reader->at = 0; reader->at < reader->count; stream_take(reader))
+        for (; reader->at < reader->count; stream_take(reader))
             if (likely(reader->times[reader->at] >= reader->from))
                 return true;
     }

@@ -22,6 +22,8 @@ struct process *trace_set_new_process(struct trace_set *set, struct source *sour
     process->index = set->processes.count - 1;
     process->info = (litl_process_info_t){
         .name = "", .host = "", .command = "", .clock = "", .backing = "", .pid = -1, .rank = -1};
+    process->info.kept_from = INT64_MIN;
+    process->info.kept_until = INT64_MAX;
     process->input = set;
     process->source = source;
     process->version = "0.1.9";
@@ -266,6 +268,8 @@ int64_t trace_set_origin(const struct trace_set *set)
     VEC_FOR_EACH (process, &set->processes) {
         if (process->has_start)
             origin = MIN(origin, sync_time(&process->raw_line, process->start));
+        else if (process->kept.has_from)
+            origin = MIN(origin, process->info.kept_from);
         if (process->earliest != INT64_MAX)
             origin = MIN(origin, sync_time(&process->line, process->earliest));
     }
@@ -284,13 +288,18 @@ bool trace_set_defines(struct process *const *processes, size_t count, unsigned 
     return false;
 }
 
-int64_t trace_set_end_time(const struct process *process)
+int64_t trace_set_exit_time(const struct process *process)
 {
     int64_t last =
         process->latest == INT64_MIN ? INT64_MIN : sync_time(&process->line, process->latest);
     int64_t end = process->outcome.end_time;
 
     return end && process->has_start ? MAX(last, sync_time(&process->raw_line, end)) : last;
+}
+
+int64_t trace_set_end_time(const struct process *process)
+{
+    return process->kept.has_until ? process->info.kept_until : trace_set_exit_time(process);
 }
 
 /* The clock of a process with no start says nothing of its distance from the origin. */

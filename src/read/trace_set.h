@@ -85,7 +85,8 @@ struct thread {
     struct process *process;
     uint32_t number;
     bool is_described, has_node;
-    uint32_t node; /* the NUMA node of its buffer */
+    uint32_t left_out; /* see THREAD_LEFT_OUT */
+    uint32_t node;     /* the NUMA node of its buffer */
     struct processor_set binding, seen;
     struct stream *streams;
 };
@@ -227,6 +228,8 @@ struct trace_set {
     struct table interned;                     /* by the hash of their bytes */
     const char *last_arguments, *last_command; /* as recorded, and as shown */
     size_t stream_count, aligned_count;
+    atomic_bool knows_end; /* see set_end.h */
+    _Atomic int64_t end;
     size_t budget;        /* see trace_set_budget; 0 for the usual one */
     VEC(uint8_t) scratch; /* never used by cursors */
     struct table orphans; /* by the identity of a parent that has not been met: its first child */
@@ -274,7 +277,9 @@ int64_t trace_set_origin(const struct trace_set *set);
 /* Whether any of the processes has a definition of this kind. */
 bool trace_set_defines(struct process *const *processes, size_t count, unsigned kind);
 
-/* When it ended, if that is known on the events' clock; else its last event, or INT64_MIN. */
+/* When it ended, if that is known on the events' clock; else its last event, or INT64_MIN. The
+ * second gives the end of the kept part instead, if the process went on after that. */
+int64_t trace_set_exit_time(const struct process *process);
 int64_t trace_set_end_time(const struct process *process);
 
 /* The wall clock at trace_set_origin, in nanoseconds since 1970; 0 if it is not known. */

@@ -21,7 +21,7 @@ enum { RANK = 768, PID, THREAD, NAME, FROM, UNTIL };
     "      --pid=LIST       only these processes\n"                                 \
     "      --thread=WHICH   only these thread ids, or names that match a pattern\n" \
     "      --from=TIME      only from TIME on: 1.5s or 20ms after the start,\n"     \
-    "                       or @ and a time_ns value\n"                             \
+    "                       -60s before the end, or @ and a time_ns value\n"        \
     "      --until=TIME     only before TIME\n"
 #define NAME_HELP \
     "      --name=WHICH     only events or heaps that match a pattern, or these 0.1 codes\n"

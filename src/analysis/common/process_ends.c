@@ -4,6 +4,7 @@
 #include "analysis/common/process_ends.h"
 
 #include "analysis/common/arrays.h"
+#include "read/set_end.h"
 
 struct timed_process {
     int64_t end;
@@ -18,13 +19,6 @@ static int compare_latest_first(const void *a, const void *b)
                                      : COMPARE(second->process->index, first->process->index);
 }
 
-static int64_t last_known_time(const struct process *process)
-{
-    int64_t end = trace_set_end_time(process), alive = process->outcome.alive_time;
-
-    return alive && process->has_start ? MAX(end, sync_time(&process->raw_line, alive)) : end;
-}
-
 /* The images of one process share an owner, and exec leaves all but the last unfinished. */
 static bool settle_ends(struct process_end *ends, const struct timed_process *sorted, size_t count)
 {
@@ -37,7 +31,8 @@ static bool settle_ends(struct process_end *ends, const struct timed_process *so
         uint64_t owner = process->header.owner;
         uintptr_t name = (uintptr_t)(process->job ? process->job : process->run); /* interned */
         const struct process_end *last = table_get(&last_of_jobs, name);
-        bool is_unfinished = process->info.ending == LITL_ENDING_UNFINISHED;
+        bool is_unfinished =
+            process->info.ending == LITL_ENDING_UNFINISHED && !process->kept.has_until;
 
         end->is_replaced = is_unfinished && owner && table_get(&last_images, owner);
         end->is_missing = is_unfinished && !end->is_replaced && !process->outcome.end_time;
@@ -62,11 +57,12 @@ struct process_end *process_ends_find(const struct trace_set *set)
     for (size_t i = 0; sorted && i < count; i++) {
         const struct process *process = set->processes.items[i];
 
-        sorted[i] = (struct timed_process){last_known_time(process), process};
+        sorted[i] = (struct timed_process){set_end_last_known(process), process};
         last = MAX(last, sorted[i].end);
     }
     for (size_t i = 0; sorted && i < count; i++)
-        if (sorted[i].process->info.ending == LITL_ENDING_RUNNING)
+        if (sorted[i].process->info.ending == LITL_ENDING_RUNNING &&
+            !sorted[i].process->kept.has_until)
             sorted[i].end = last;
     if (sorted)
         qsort(sorted, count, sizeof *sorted, compare_latest_first);

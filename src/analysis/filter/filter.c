@@ -9,6 +9,7 @@
 #include "base/parse.h"
 #include "format/outfile.h"
 #include "read/event_text.h"
+#include "read/set_end.h"
 
 static bool parse_ranges(struct filter_set *set, const char *text)
 {
@@ -34,8 +35,9 @@ bool filter_parse_time(struct filter_time *time, const char *text)
 {
     time->is_set = true;
     time->is_absolute = text[0] == '@';
+    time->is_from_end = text[0] == '-';
     return (time->is_absolute ? parse_number(text + 1, &time->nanoseconds)
-                              : parse_duration(text, &time->nanoseconds)) &&
+                              : parse_duration(text + time->is_from_end, &time->nanoseconds)) &&
            time->nanoseconds <= INT64_MAX;
 }
 
@@ -61,7 +63,8 @@ bool filter_borrow(struct filter *copy, const struct filter *filter)
                             filter->names,
                             filter->from,
                             filter->until,
-                            .wants_recorder_events = filter->wants_recorder_events};
+                            .wants_recorder_events = filter->wants_recorder_events,
+                            .wants_earlier = filter->wants_earlier};
     if (filter->codes && (copy->codes = malloc(sizeof *copy->codes)))
         *copy->codes =
             (struct codes){filter->codes->names, filter->codes->path, .is_borrowed = true};
@@ -171,24 +174,29 @@ void filter_note_no_match(const struct filter *filter, struct trace_set *input)
                     report_hint(&input->report, HINT_NO_THREAD));
 }
 
-int64_t filter_resolve(const struct filter_time *time, int64_t origin)
+int64_t filter_resolve(const struct filter_time *time, struct trace_set *input)
 {
-    int64_t result;
+    int64_t length = (int64_t)time->nanoseconds, result;
 
-    if (__builtin_add_overflow(time->is_absolute ? 0 : origin, (int64_t)time->nanoseconds, &result))
-        return INT64_MAX;
-    return result;
+    if (time->is_absolute)
+        return length;
+    int64_t origin = trace_set_origin(input);
+    if (time->is_from_end)
+        return __builtin_sub_overflow(set_end_time(input), length, &result) ? origin
+                                                                            : MAX(result, origin);
+    return __builtin_add_overflow(origin, length, &result) ? INT64_MAX : result;
 }
 
-void selection_init(struct selection *selection, struct filter *filter,
-                    const struct trace_set *input, bool keep_steps)
+void selection_init(struct selection *selection, struct filter *filter, struct trace_set *input,
+                    bool keep_steps)
 {
-    int64_t origin = trace_set_origin(input), until = filter_resolve(&filter->until, origin);
+    int64_t until = filter->until.is_set ? filter_resolve(&filter->until, input) : INT64_MAX;
 
     *selection = (struct selection){
         .filter = filter,
         .cursor.wants_recorder_events = filter->wants_recorder_events,
-        .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
+        .cursor.wants_earlier = filter->wants_earlier,
+        .from = filter->from.is_set ? filter_resolve(&filter->from, input) : INT64_MIN,
         .last = filter->until.is_set ? until - (until > INT64_MIN) : INT64_MAX,
         .keep_steps = keep_steps,
         .has_names = filter->codes || !is_empty(&filter->names)};

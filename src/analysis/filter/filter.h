@@ -15,7 +15,7 @@ struct filter_set {
 };
 
 struct filter_time {
-    bool is_set, is_absolute;
+    bool is_set, is_absolute, is_from_end;
     uint64_t nanoseconds;
 };
 
@@ -24,6 +24,7 @@ struct filter {
     struct filter_set ranks, pids, threads, names;
     struct filter_time from, until;
     bool wants_recorder_events; /* flushes and losses */
+    bool wants_earlier;         /* see cursor.h */
     struct table matches;       /* by the address of a name: 1, plus 1 if it passes */
     struct codes *codes;        /* names for numeric codes; may be null */
 };
@@ -32,10 +33,11 @@ struct filter {
  * The text must outlive the filter. False if it is not valid. */
 bool filter_parse_set(struct filter_set *set, const char *text, bool allow_pattern);
 
-/* A duration since the start of the trace, or @ and a time_ns value. */
+/* A duration since the start of the trace, - and one before its end, or @ and a time_ns value. */
 bool filter_parse_time(struct filter_time *time, const char *text);
 
-int64_t filter_resolve(const struct filter_time *time, int64_t origin);
+/* A time before the start means the start. See set_end_time about threads. */
+int64_t filter_resolve(const struct filter_time *time, struct trace_set *input);
 
 /* Reads the table of --names, which `output` must not be. Returns 0 or reports a failure. */
 int filter_read_names(struct filter *filter, char *path, const char *output,
@@ -67,8 +69,8 @@ struct selection {
     bool keep_steps, has_names;
 };
 
-void selection_init(struct selection *selection, struct filter *filter,
-                    const struct trace_set *input, bool keep_steps);
+void selection_init(struct selection *selection, struct filter *filter, struct trace_set *input,
+                    bool keep_steps);
 
 /* Replaces the threads. False when out of memory. */
 bool selection_start(struct selection *selection, struct thread *const *threads, size_t count);

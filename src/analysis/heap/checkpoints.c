@@ -96,7 +96,7 @@ void checkpoints_plan_for(struct checkpoints *checkpoints, struct replay *whole,
         }
         if (moments[i]->kind == MOMENT_TIME)
             checkpoints->times[checkpoints->time_count++] =
-                filter_resolve(&moments[i]->time, whole->origin);
+                filter_resolve(&moments[i]->time, whole->scope->input);
     }
     qsort(checkpoints->times, checkpoints->time_count, sizeof *checkpoints->times, compare_times);
     checkpoints->has_exact_times = true;

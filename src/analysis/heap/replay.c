@@ -207,7 +207,7 @@ int64_t replay_time_of_sought(const struct replay *whole, const struct process_h
     if (moment->kind == MOMENT_PEAK)
         return whole->live_heap.level.peak ? whole->live_heap.level.peak_time : whole->first;
     if (moment->kind == MOMENT_TIME)
-        return MIN(filter_resolve(&moment->time, whole->origin), whole->last);
+        return MIN(filter_resolve(&moment->time, whole->scope->input), whole->last);
     if (!own || !own->mark_step)
         own = replay_last_at_mark(whole);
     return own ? own->mark_time : whole->last;

@@ -88,9 +88,10 @@ static void find_axis(struct timeline *timeline)
         }
     free(ends);
     if (filter->until.is_set)
-        end = MIN(end, filter_resolve(&filter->until, origin));
-    timeline->start =
-        filter->from.is_set ? MAX(origin, filter_resolve(&filter->from, origin)) : origin;
+        end = MIN(end, filter_resolve(&filter->until, timeline->profile->input));
+    timeline->start = filter->from.is_set
+                          ? MAX(origin, filter_resolve(&filter->from, timeline->profile->input))
+                          : origin;
     timeline->end = MAX(end, timeline->start);
     timeline->bin_length =
         (uint64_t)time_between(timeline->start, timeline->end) / timeline->bin_count + 1;

@@ -217,15 +217,14 @@ static int work(struct workers *workers, void *context)
     struct job *job = context;
     const struct filter *filter = job->filter;
     struct tally *tally = calloc(1, sizeof *tally);
-    int64_t origin = trace_set_origin(job->set);
 
     if (!tally)
         return report_no_memory(workers->report);
     tally->rounds = (struct rounds){job->set, workers, take_event, .context = tally};
     tally->matrix = workers->index ? &tally->part : job->matrix;
     tally->filter = filter;
-    tally->from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN;
-    tally->until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX;
+    tally->from = filter->from.is_set ? filter_resolve(&filter->from, job->set) : INT64_MIN;
+    tally->until = filter->until.is_set ? filter_resolve(&filter->until, job->set) : INT64_MAX;
     bool is_fine = count_all(tally);
     if (workers->index)
         free_tally(tally);

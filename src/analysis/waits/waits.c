@@ -165,7 +165,6 @@ static int work(struct workers *workers, void *context)
 {
     struct job *job = context;
     const struct filter *filter = job->filter;
-    int64_t origin = trace_set_origin(job->set);
     struct search *search = malloc(sizeof *search);
     bool knows_thread_ns = false;
 
@@ -175,8 +174,8 @@ static int work(struct workers *workers, void *context)
         {job->set, workers, take_event, .take_record = search_take_record, .context = search},
         .result = workers->index ? NULL : job->result,
         .filter = filter,
-        .from = filter->from.is_set ? filter_resolve(&filter->from, origin) : INT64_MIN,
-        .until = filter->until.is_set ? filter_resolve(&filter->until, origin) : INT64_MAX,
+        .from = filter->from.is_set ? filter_resolve(&filter->from, job->set) : INT64_MIN,
+        .until = filter->until.is_set ? filter_resolve(&filter->until, job->set) : INT64_MAX,
         .is_clipped = filter->from.is_set || filter->until.is_set,
         .wants_path = job->wants_path,
         .worker_count = workers->count,

@@ -175,8 +175,7 @@ static void judge(struct last_state *state, const struct where_job *job, struct 
 int where_find(struct where *where, struct trace_set *set, const struct filter *filter,
                struct calls *calls)
 {
-    int64_t until =
-        filter->until.is_set ? filter_resolve(&filter->until, trace_set_origin(set)) : INT64_MAX;
+    int64_t until = filter->until.is_set ? filter_resolve(&filter->until, set) : INT64_MAX;
     struct where_job job = {set, filter, calls, .until = until};
     bool has_failed = rounds_run(set, work, &job);
 
