@@ -25,6 +25,7 @@ enum hint {
     HINT_HEAPS,
     HINT_MALLOC_HEAP,
     HINT_MOMENTS,
+    HINT_CHOOSE_PROCESSES,
     HINT_KINDS
 };
 

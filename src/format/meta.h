@@ -36,7 +36,10 @@ enum process_tag {
     PROCESS_KEPT_UNTIL = 28,
     PROCESS_EARLIER_STREAM = 29,
     PROCESS_ATTACHED = 30,
-    PROCESS_SUMMARY = 31
+    PROCESS_SUMMARY = 31,
+    PROCESS_ORIGIN = 32,
+    PROCESS_LACKS_THREADS = 33,
+    PROCESS_HAS_FORK_BLOCKS = 34
 };
 
 enum thread_tag {
@@ -47,12 +50,9 @@ enum thread_tag {
     THREAD_BINDING = 5,
     THREAD_SEEN = 6,
     THREAD_NODE = 7,
-    THREAD_LEFT_OUT = 8
+    THREAD_BEGAN_EARLIER = 8,
+    THREAD_GOES_ON = 9
 };
-
-/* The bits of THREAD_LEFT_OUT: the thread also had events before the kept part, or after it. The
- * last, shifted left by a tracer's id, says that it began spans of that tracer before. */
-enum { LEFT_OUT_BEFORE = 1, LEFT_OUT_AFTER = 2, LEFT_OUT_SPANS = 4 };
 
 /* The key comes first. */
 enum topology_tag { TOPOLOGY_KEY = 1, TOPOLOGY_PROCESSOR = 2, TOPOLOGY_XML = 3 };

@@ -91,9 +91,10 @@ typedef struct litl_thread_info {
  */
 #define LITL_FROM_MODULE 0x200u
 
-/* Event flags, for the events before `kept_from`. A carried one still matters then, such as the
- * allocation of a live block or the begin of an open span. An earlier one is among a quiet thread's
- * last: its free or its end may be missing, and so leave it out of any analysis. */
+/* Event flags, for the events outside a process's kept part. A carried one matters within that
+ * part, such as the allocation of a live block or the begin of an open span. An earlier one is
+ * among a quiet thread's last. Its free or its end may be missing, so leave it out of any analysis.
+ */
 #define LITL_CARRIED 0x400u
 #define LITL_EARLIER 0x800u
 

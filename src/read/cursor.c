@@ -55,7 +55,8 @@ bool cursor_add(struct cursor *cursor, const struct thread *thread, int64_t time
 
         if (stream->is_earlier && !cursor->wants_earlier)
             continue;
-        if (cursor->wants_earlier && (stream->is_earlier || thread->process->kept.has_from))
+        if (cursor->wants_earlier && (stream->is_earlier || thread->process->kept.has_from ||
+                                      thread->process->kept.has_until))
             reader.kept_flag = stream->is_earlier ? LITL_EARLIER : LITL_CARRIED;
         int found = stream_start(&reader, &item.time);
 

@@ -16,7 +16,8 @@ static const char *describe_unseen(struct trace_set *input, const struct unseen 
                                          [UNSEEN_TRACE] = "a process's trace is missing",
                                          [UNSEEN_ALLOCATOR] = "some allocations were not recorded",
                                          [UNSEEN_MAPPINGS] = "some mappings were not recorded",
-                                         [UNSEEN_CALLS] = "some calls were not recorded"};
+                                         [UNSEEN_CALLS] = "some calls were not recorded",
+                                         [UNSEEN_RING] = "its ring was too small"};
     char text[UNSEEN_SUBJECT_MAX + 64];
 
     snprintf(text, sizeof text, "%s%s%s",

@@ -105,6 +105,12 @@ static void load_process(struct process *process, struct items *items)
             process->kept.from = (int64_t)item.number;
         else if (item.tag == PROCESS_KEPT_UNTIL && (process->kept.has_until = true))
             process->kept.until = (int64_t)item.number;
+        else if (item.tag == PROCESS_ORIGIN && (process->kept.has_origin = true))
+            process->kept.origin = (int64_t)item.number;
+        else if (item.tag == PROCESS_LACKS_THREADS)
+            process->kept.lacks_threads = true;
+        else if (item.tag == PROCESS_HAS_FORK_BLOCKS)
+            process->kept.has_fork_blocks = true;
         else if (item.tag == PROCESS_EARLIER_STREAM)
             mark_earlier(process, items, (uint32_t)item.number);
         else if (item.tag == PROCESS_ATTACHED)
@@ -177,8 +183,11 @@ static void load_thread(struct process *process, struct items *items)
         } else if (thread && item.tag == THREAD_NODE) {
             thread->has_node = true;
             thread->node = (uint32_t)item.number;
-        } else if (thread && item.tag == THREAD_LEFT_OUT) {
-            thread->left_out = (uint32_t)item.number;
+        } else if (thread && item.tag == THREAD_BEGAN_EARLIER) {
+            thread->kept.began_earlier = true;
+            thread->kept.tracers = (unsigned)item.number;
+        } else if (thread && item.tag == THREAD_GOES_ON) {
+            thread->kept.goes_on = true;
         }
 }
 

@@ -18,8 +18,8 @@ struct decoder {
     size_t resume; /* if it holds an excerpt and more follow, the number of the next one's event */
     VEC(struct event_layout) layouts;
     uint32_t held_back; /* size of a window that waits behind the recorder's own events */
-    uint32_t uncut;     /* size of the window, if only its carried events have been given */
-    bool is_shifted;    /* its process's line changes times */
+    uint32_t part_end, whole_count; /* the first is 0 unless a part of the window is yet to come */
+    bool is_shifted;                /* its process's line changes times */
     bool has_sequence, has_skipped; /* the second, until that has been given as a loss */
     uint32_t sequence;              /* of the latest chunk */
     struct layout_scratch scratch;
@@ -356,29 +356,35 @@ static bool next_window(struct stream_reader *reader, struct decoder *decoder)
     return true;
 }
 
-/* The events of a shape share their flags, so a window is cut in two where the kept part starts.
- * Sets `at`. */
+static unsigned flag_at(const struct stream_reader *reader, uint32_t at)
+{
+    const litl_process_info_t *info = &reader->thread->process->info;
+    bool is_kept = reader->times[at] >= info->kept_from && reader->times[at] < info->kept_until;
+
+    return is_kept && reader->kept_flag == LITL_CARRIED ? 0 : reader->kept_flag;
+}
+
+/* The events of a shape share their flags, so a window is given in parts where the kept part starts
+ * or ends. Sets `at`. */
 static bool next_flagged_window(struct stream_reader *reader, struct decoder *decoder)
 {
-    int64_t kept_from = reader->thread->process->info.kept_from;
-
-    reader->at = decoder->uncut ? reader->count : 0;
-    if (decoder->uncut)
-        reader->count = decoder->uncut;
+    reader->at = decoder->part_end;
+    if (decoder->part_end)
+        reader->count = decoder->whole_count;
     else if (!next_window(reader, decoder))
         return false;
-    uint32_t end = reader->kept_flag == LITL_EARLIER ? reader->count : reader->at;
-    while (!decoder->uncut && end < reader->count && reader->times[end] < kept_from)
+    unsigned flag = flag_at(reader, reader->at);
+    uint32_t end = flag || flag_at(reader, reader->count - 1) ? reader->at + 1 : reader->count;
+
+    while (end < reader->count && flag_at(reader, end) == flag)
         end++;
-    unsigned flag = end > reader->at ? reader->kept_flag : 0;
-    decoder->uncut = flag && end < reader->count ? reader->count : 0;
-    reader->count = flag ? end : reader->count;
+    decoder->whole_count = reader->count;
+    decoder->part_end = end < reader->count ? end : 0;
+    reader->count = end;
     decoder->own.flags = flag;
     for (size_t i = 0; !reader->ready && i < decoder->chunk.unpacker.shapes.count; i++)
         reader->layouts[i].event.flags =
             (reader->layouts[i].event.flags & ~(unsigned)reader->kept_flag) | flag;
-    if (!flag && !reader->ready)
-        reader->kept_flag = 0;
     return true;
 }
 

@@ -47,7 +47,7 @@ struct stream_reader {
     struct stream *stream;
     const struct thread *thread;
     struct read_context *context;
-    uint16_t kept_flag; /* for its events from before the kept part; may be 0 */
+    uint16_t kept_flag; /* for its events outside the kept part; may be 0 */
     bool wants_briefs;
     bool keeps_steps; /* a LiTL file's times are given as they are, even if they go back */
 };

@@ -270,6 +270,8 @@ int64_t trace_set_origin(const struct trace_set *set)
             origin = MIN(origin, sync_time(&process->raw_line, process->start));
         else if (process->kept.has_from)
             origin = MIN(origin, process->info.kept_from);
+        if (process->kept.has_origin)
+            origin = MIN(origin, sync_time(&process->line, process->kept.origin));
         if (process->earliest != INT64_MAX)
             origin = MIN(origin, sync_time(&process->line, process->earliest));
     }

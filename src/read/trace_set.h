@@ -85,9 +85,9 @@ struct thread {
     struct process *process;
     uint32_t number;
     bool is_described, has_node;
-    uint32_t left_out; /* see THREAD_LEFT_OUT */
-    uint32_t node;     /* the NUMA node of its buffer */
+    uint32_t node; /* the NUMA node of its buffer */
     struct processor_set binding, seen;
+    struct kept_thread kept;
     struct stream *streams;
 };
 

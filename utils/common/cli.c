@@ -194,6 +194,7 @@ void cli_start(const struct command *command, struct trace_set *input)
         [HINT_MOMENTS] = "--at takes end, peak, a time such as 1.5s, or ",
         [HINT_UNCLEARED] = "; record with --snapshot=call",
         [HINT_NO_CODES] = "; litl_print --names-template writes a table to start from",
+        [HINT_CHOOSE_PROCESSES] = " with --rank or --pid",
         [HINT_NO_THREAD] =
             " --rank, --pid and --thread; litl_print --summary without them lists all"};
 
