@@ -941,6 +941,7 @@ noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la
 examples_workers_LDADD = liblitl.la
 
+include src/carry/carry.am
 include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am

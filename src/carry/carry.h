@@ -39,7 +39,8 @@ struct carry_definition {
     unsigned kind; /* a litl_kind_t, or DEFINES_HEAP */
     enum role role;
     unsigned tracer, operation;
-    const char *name; /* spans pair by its text */
+    const char *name; /* spans pair by its text; or, if it is null, by `pair` */
+    uint32_t pair;
     const litl_field_t *fields;
     size_t field_count;
 };
@@ -61,9 +62,9 @@ struct carry_block {
 enum carry_change {
     CARRY_CAME,
     CARRY_FREED,
-    CARRY_MISSED,  /* its address was handed out again, with no free in between */
-    CARRY_STRAY,   /* a free matched no block; only `address` and `heap` are set */
-    CARRY_SPLIT,   /* a mapping goes, and one or two CARRY_PIECE follow with what is left of it */
+    CARRY_MISSED, /* its address was handed out again, with no free in between */
+    CARRY_STRAY,  /* a free matched no block; only `address` and `heap` are set */
+    CARRY_SPLIT,  /* a mapping goes, and one or two CARRY_PIECE follow with what is left of it */
     CARRY_PIECE,
     CARRY_DROPPED, /* at the limit; there is no event */
 };
@@ -71,8 +72,8 @@ enum carry_change {
 /* Any function may be null. */
 struct carry_observer {
     void *context;
-    /* In carry_take_own, for each named event. `span` is the one that a begin has opened, or that an
-     * end is about to close; else null. */
+    /* In carry_take_own, for each named event. `span` is the one that a begin has opened, or that
+     * an end is about to close; else null. */
     void (*named_event)(void *context, const struct carry_event *event, litl_kind_t kind,
                         struct carry_span *span);
     /* The rest are called in the order of time. The first comes before the changes that the event
@@ -124,8 +125,8 @@ void carry_end_thread(struct carry *carry, struct carry_thread *thread);
 enum carry_scope { CARRY_OWN = 1, CARRY_SHARED = 2 };
 unsigned carry_scope(struct carry_thread *thread, uint32_t code, unsigned type);
 
-/* Takes each thread's events in their order, and those with CARRY_SHARED in the order of time across
- * threads. Events that were listed are taken back in the same way. */
+/* Takes each thread's events in their order, and those with CARRY_SHARED in the order of time
+ * across threads. Events that were listed are taken back in the same way. */
 void carry_take(struct carry *carry, struct carry_event *event);
 
 /* The same in two steps. If the first gives true, the second is due. `begin` is that of an end's
@@ -177,5 +178,18 @@ void carry_visit_threads(struct carry *carry,
 
 /* Null if it has no open span. */
 struct carry_span *carry_innermost(struct carry_thread *thread);
+
+/* The stack of an event, or STACK_NONE. */
+uint32_t carry_stack_of(const struct carry *carry, const struct carry_event *event);
+
+/* Room for carry_put_record. */
+static inline size_t carry_record_size(const struct carry_event *event)
+{
+    return RECORD_HEAD + (event->type == RECORD_NAMED_TEXT) + (size_t)8 * event->word_count +
+           event->tail_size;
+}
+
+/* Writes a named or a heap's event as the record that pack_records takes, and gives its end. */
+uint8_t *carry_put_record(uint8_t *record, const struct carry_event *event);
 
 #endif

@@ -23,7 +23,7 @@ void *pool_take_zeroed(struct pool *pool, size_t size);
 void pool_give(struct pool *pool, void *memory, size_t size);
 
 /* Frees all at once, and leaves it empty. */
-void pool_free(struct pool *pool);
+void pool_clear(struct pool *pool);
 
 /* As base/table.h, which calls malloc: 64-bit keys to pointers that are not null. A zeroed one is
  * empty. */
@@ -41,7 +41,7 @@ void *map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map, struct pool *pool);
 
 /* Declares `item`, and gives it each value. The map must not change meanwhile. */
-#define MAP_FOR_EACH(type, item, map)                                   \
+#define MAP_FOR_EACH(type, item, map)                                    \
     for (size_t item##_at = 0; item##_at < (map)->capacity; item##_at++) \
         for (type *item = (map)->slots[item##_at].value; item; item = NULL)
 

@@ -16,6 +16,12 @@ bool carry_mpi_wants(const struct carry_definition *definition);
 void carry_mpi_take(struct carry_mpi **mpi, struct store *store, const struct carry_event *event,
                     const struct carry_event *begin);
 
+void carry_mpi_pause(struct carry_mpi *mpi);
+
+/* The definition of the events that it adds itself; null for any other code. They are listed before
+ * a recorded event of the same time and number. */
+const struct carry_definition *carry_mpi_definition(uint32_t code);
+
 /* Brings the store up to date, just before it is listed. More events may come afterwards. */
 void carry_mpi_prepare(struct carry_mpi *mpi, struct store *store);
 

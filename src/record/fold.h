@@ -1,8 +1,9 @@
 /* Feeds a trace's events to a carry as they are flushed, for a ring or a summary.
  *
  * A segment is folded before its chunk is passed on. Call all of these inside a guard. A fold's
- * locks come after a lane's and a workspace's, and under them it takes only the clock's. So its user
- * may either freeze it under the trace's lock or take that lock while it is frozen, but not both. */
+ * locks come after a lane's and a workspace's, and under them it takes only the clock's. So its
+ * user may either freeze it under the trace's lock or take that lock while it is frozen, but not
+ * both. */
 #ifndef RECORD_FOLD_H
 #define RECORD_FOLD_H
 
