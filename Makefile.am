@@ -487,6 +487,10 @@ noinst_LTLIBRARIES += libcommands.la
 libcommands_la_CPPFLAGS = $(AM_CPPFLAGS) $(DW_CFLAGS) -DLIBDIR='"$(libdir)"' \
 	-DLIBDIR_FROM_BINDIR='"'"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)' || echo ../lib)"'"'
 libcommands_la_SOURCES = \
+	src/analysis/common/notes.c \
+	src/analysis/common/notes.h \
+	src/analysis/common/units.c \
+	src/analysis/common/units.h \
 	src/analysis/filter/cells.c \
 	src/analysis/filter/cells.h \
 	src/analysis/filter/codes.h \
@@ -494,6 +498,8 @@ libcommands_la_SOURCES = \
 	src/analysis/filter/codes_read.c \
 	src/analysis/filter/filter.c \
 	src/analysis/filter/filter.h \
+	src/analysis/filter/kept_window.c \
+	src/analysis/filter/kept_window.h \
 	src/analysis/filter/missing.c \
 	src/analysis/filter/missing.h \
 	src/analysis/messages/channel.h \
@@ -526,6 +532,8 @@ libcommands_la_SOURCES = \
 	src/output/print/event_counts.c \
 	src/output/print/event_counts.h \
 	src/output/print/jsonl.c \
+	src/output/print/kept.c \
+	src/output/print/kept.h \
 	src/output/print/maps.c \
 	src/output/print/print.h \
 	src/output/print/row_source.c \
@@ -612,12 +620,8 @@ libheap_la_SOURCES = \
 	src/analysis/common/incomplete.h \
 	src/analysis/common/nearest_names.c \
 	src/analysis/common/nearest_names.h \
-	src/analysis/common/notes.c \
-	src/analysis/common/notes.h \
 	src/analysis/common/process_ends.c \
 	src/analysis/common/process_ends.h \
-	src/analysis/common/units.c \
-	src/analysis/common/units.h \
 	src/analysis/graph/chains.c \
 	src/analysis/graph/collect.c \
 	src/analysis/graph/diff.c \
@@ -667,6 +671,8 @@ libheap_la_SOURCES = \
 	src/analysis/heap/heap_names.h \
 	src/analysis/heap/history.c \
 	src/analysis/heap/history.h \
+	src/analysis/heap/kept_start.c \
+	src/analysis/heap/kept_start.h \
 	src/analysis/heap/layout.c \
 	src/analysis/heap/layout.h \
 	src/analysis/heap/leaks.c \

@@ -184,6 +184,7 @@ static int run(void)
 
 int main(int argc, char **argv)
 {
+    job.filter.wants_earlier = true;
     read_options(argc, argv);
     cli_start(&command, &input);
     int result = run();

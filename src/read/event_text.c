@@ -88,6 +88,8 @@ void describe_details(struct out *out, const litl_event_t *event, bool with_rang
     }
     if (event->flags & LITL_POINTER_FREE)
         out_text(out, " pointer_free=true");
+    if (event->flags & (LITL_CARRIED | LITL_EARLIER))
+        out_text(out, event->flags & LITL_CARRIED ? " carried=true" : " earlier=true");
     if (event->flags & LITL_UNCONFIRMED)
         out_text(out, " unconfirmed=true");
 }

@@ -159,9 +159,13 @@ uint64_t trace_set_identity(const struct process *process)
 static int refuse_twin(struct trace_set *set, const struct process *process,
                        const struct process *twin)
 {
-    return report_failure(&set->report, EINVAL,
-                          "%s: its process \"%s\" is in %s already; give each only once",
-                          process->source->path, process->info.name, twin->source->path);
+    bool is_part = process->kept.has_until || twin->kept.has_until ||
+                   process->kept.has_from != twin->kept.has_from;
+
+    return report_failure(&set->report, EINVAL, "%s: its process \"%s\" is in %s already; %s",
+                          process->source->path, process->info.name, twin->source->path,
+                          is_part ? "a dump or a cut goes alone, or to diff with the other"
+                                  : "give each only once");
 }
 
 static int admit(struct trace_set *set, struct process *process)

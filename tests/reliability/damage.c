@@ -212,7 +212,7 @@ TEST(files_that_are_no_trace_each_get_their_own_message)
     header.version++;
     header_encode(bytes, &header);
     file_store(TRACE, bytes, size);
-    expect_refusal(TRACE, "format version 4");
+    expect_refusal(TRACE, "format version 5");
 }
 
 /* Checksums are made to fit, so that only the reader's own checks stand in the way. */

@@ -29,7 +29,9 @@ static void draw_title(struct canvas *canvas, const struct picture *picture,
     canvas_write(canvas, MARGIN, MARGIN, text, INK);
     snprintf(text, sizeof text, "%s live, %s free, %s region%s; a cell is %s",
              BYTES(layout->process_heap->live.bytes),
-             layout->process_heap->sample_interval ? "sampled, unknown" : BYTES(layout->free.bytes),
+             layout->process_heap->sample_interval      ? "sampled, unknown"
+             : layout->process_heap->has_unknown_blocks ? "unknown"
+                                                        : BYTES(layout->free.bytes),
              COUNT(layout->regions.count), PLURAL(layout->regions.count),
              BYTES(picture->raster.cell_bytes));
     canvas_write(canvas, MARGIN, MARGIN + LINE, text, FAINT_INK);

@@ -7,6 +7,7 @@
 #include "read/roles.h"
 #include "utils/litl_heap/heap_command.h"
 
+#include "analysis/filter/kept_window.h"
 static void note_sum(const struct heap_analysis *analysis, struct notes *notes)
 {
     notes_add(notes, "each process counts at its own %s, so their sum can exceed the peak.",
@@ -44,10 +45,18 @@ void command_describe(const struct heap_analysis *analysis, struct view *view)
     view_number(view, "lost_events", UNIT_COUNT, warnings.lost);
     command_deaths(analysis, view);
     analysis_note_warnings(analysis, &view->notes);
-    if (warnings.is_filtered && !warnings.counts.allocated.blocks)
+    if (warnings.is_filtered && !warnings_have_blocks(&warnings))
         notes_add(&view->notes, "no allocation passes --thread and --from.");
     if (analysis_sum_exceeds_peak(analysis))
         note_sum(analysis, &view->notes);
+}
+
+bool command_is_of_whole_run(const struct query *query)
+{
+    const struct heap_scope *scope = &query->analysis->scope;
+    struct kept_window window = kept_window(scope->input, scope->filter);
+
+    return kept_window_is_whole(&window);
 }
 
 int query_visit(struct query *query)

@@ -57,6 +57,8 @@ static inline struct report *query_report(const struct query *query)
  */
 void command_describe(const struct heap_analysis *analysis, struct view *view);
 
+bool command_is_of_whole_run(const struct query *query);
+
 /* Goes to the moment, and describes it. */
 int query_visit(struct query *query);
 

@@ -30,7 +30,9 @@ static void check_limit(struct query *query, uint64_t bytes)
 
     query->has_failed = check.verdict != CHECK_PASSED;
     if (check.verdict == CHECK_LEAKED)
-        report_note(report, "%" PRIu64 " bytes have leaked, and --fail-over allows %" PRIu64, bytes,
+        report_note(report, "%" PRIu64 " bytes %s, and --fail-over allows %" PRIu64, bytes,
+                    analysis_warnings(query->analysis).goes_on ? "are live when the trace ends"
+                                                               : "have leaked",
                     query->fail_over);
     else if (check.verdict == CHECK_INCOMPLETE)
         report_note(report, "--fail-over cannot pass on an incomplete trace: %s",
@@ -38,6 +40,13 @@ static void check_limit(struct query *query, uint64_t bytes)
     else if (check.verdict == CHECK_RUNNING || check.verdict == CHECK_UNFINISHED)
         report_note(report, "--fail-over cannot pass: a process %s; --pid or --rank chooses others",
                     check.verdict == CHECK_RUNNING ? "is still running" : "did not finish");
+    else if (check.verdict == CHECK_GOES_ON)
+        report_note(report, "--fail-over cannot pass: the program went on after the trace ends; "
+                            "--until chooses an end");
+    else if (check.verdict == CHECK_LACKS_BLOCKS)
+        report_note(report,
+                    "--fail-over cannot pass: some blocks are unknown; --from 0 judges only "
+                    "those in the trace");
     else if (check.verdict == CHECK_NOTHING_CHOSEN)
         report_note(report, "--fail-over cannot pass: no allocation passes --thread and --from");
     else if (check.verdict == CHECK_SAMPLED)

@@ -9,6 +9,7 @@
 #include "read/output.h"
 #include "read/roles.h"
 #include "utils/common/cluster.h"
+#include "utils/common/view_kept.h"
 #include "utils/litl_heap/options.h"
 #include "utils/litl_heap/shell.h"
 #include "utils/litl_heap/snapshot_commands.h"
@@ -38,6 +39,8 @@ static int command_to(const struct outfile *file)
     query->view = &view;
     query->file = &drawing;
     must(view_open(&view));
+    view_kept_before(&view, &older_input, &request.filter);
+    view_kept(&view, &input, &request.filter);
     int result = request.subcommand->visits ? query_visit(query) : 0;
     if (!result)
         result =

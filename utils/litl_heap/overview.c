@@ -103,19 +103,21 @@ static void put_totals(const struct query *query, const struct heap_summary *sum
 {
     const struct holdings *holdings = &summary->holdings;
     struct amount allocated = summary->counts.allocated;
-    bool is_sampled = analysis_warnings(query->analysis).sample_interval;
+    struct warnings warnings = analysis_warnings(query->analysis);
+    bool is_unknown = warnings.sample_interval || warnings.lacks_blocks;
     struct resident_peaks resident = summary->resident;
     const char *bound = resident_bound(summary);
 
     command_note_outside(query, summary);
-    view_say(query->view, "%s allocation%s of %s in all; peak %s after %s", COUNT(allocated.blocks),
-             PLURAL(allocated.blocks), BYTES(allocated.bytes), BYTES(summary->peak),
+    view_say(query->view, "%s allocation%s of %s in %s; peak %s after %s", COUNT(allocated.blocks),
+             PLURAL(allocated.blocks), BYTES(allocated.bytes),
+             command_is_of_whole_run(query) ? "all" : "the kept part", BYTES(summary->peak),
              TIME(summary->peak_time));
     view_say(query->view, "%s live in %s block%s %s; %s %s%s%s", BYTES(holdings->live.bytes),
              COUNT(holdings->live.blocks), PLURAL(holdings->live.blocks),
              analysis_when(query->analysis).text,
-             is_sampled ? "free space" : BYTES(holdings->free.bytes),
-             is_sampled ? "unknown" : "free", holdings->resident ? ", resident " : "",
+             is_unknown ? "free space" : BYTES(holdings->free.bytes),
+             is_unknown ? "unknown" : "free", holdings->resident ? ", resident " : "",
              holdings->resident ? BYTES(holdings->resident) : "");
     if (resident.largest && summary->rank_count > 1)
         view_say(query->view, "resident peaks of %s%s in all, the highest %s in %s", bound,

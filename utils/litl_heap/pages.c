@@ -47,8 +47,9 @@ int command_pages(struct query *query)
 
     heap_pages(query->analysis, query->calls, &found);
     uint64_t pages = found.sizes[CLASSES].pages, pinned = found.pins.totals[0];
-    if (found.is_sampled)
-        notes_add(&view->notes, "only the pages of the sampled blocks are counted.");
+    if (found.is_partial)
+        notes_add(&view->notes, "only the pages of the %s blocks are counted.",
+                  analysis_warnings(query->analysis).sample_interval ? "sampled" : "known");
     view_number(view, "page_size", UNIT_BYTES, PAGE_BYTES);
     view_number(view, "pages", UNIT_COUNT, pages);
     view_number(view, "pinned_pages", UNIT_COUNT, pinned);

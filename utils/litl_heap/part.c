@@ -57,7 +57,7 @@ int command_part(struct query *query)
              process_phrase(layout.process_heap->process).text, analysis_when(query->analysis).text,
              BYTES(layout.bytes), BYTES(layout.free.bytes));
     view_say(view, "# used   + half used or more   - less than half used   . %s",
-             layout.process_heap->sample_interval ? "free, or not sampled" : "free");
+             layout_gap_words(&layout));
     view_number(view, "region_count", UNIT_COUNT, count);
     view_begin(view, "regions", '[');
     for (size_t i = 0; i < layout.regions.count; i++)

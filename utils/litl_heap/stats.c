@@ -3,12 +3,20 @@
 
 #include "utils/litl_heap/snapshot_commands.h"
 
-static void put_run(struct view *view, const char *heap, const struct heap_summary *summary)
+static void put_run(const struct query *query, const struct heap_summary *summary)
 {
+    struct view *view = query->view;
+    bool is_whole = command_is_of_whole_run(query);
     struct counts counts = summary->counts;
     struct resident_peaks resident = summary->resident;
 
-    view_say(view, "The heap \"%s\", over the whole run", heap);
+    view_say(view, "The heap \"%s\", over the %s", query->analysis->scope.heap,
+             is_whole ? "whole run" : "kept part");
+    if (query->analysis->whole.kept_from != INT64_MIN) {
+        view_figure(view, "older_blocks", "blocks live at its start", UNIT_COUNT,
+                    counts.older.blocks);
+        view_figure(view, "older_bytes", "bytes live at its start", UNIT_BYTES, counts.older.bytes);
+    }
     view_figure(view, "allocations", "allocations", UNIT_COUNT, counts.allocated.blocks);
     view_figure(view, "frees", "frees", UNIT_COUNT, counts.frees);
     view_figure(view, "bytes_allocated", "bytes allocated", UNIT_BYTES, counts.allocated.bytes);
@@ -37,7 +45,7 @@ void command_figures(const struct query *query, const struct heap_summary *summa
     struct view *view = query->view;
 
     command_note_outside(query, summary);
-    put_run(view, query->analysis->scope.heap, summary);
+    put_run(query, summary);
     view_break(view);
     view_say(view, "The heap %s", analysis_when(query->analysis).text);
     view_figure(view, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);

@@ -8,6 +8,7 @@
 #include "format/outfile.h"
 #include "read/output.h"
 #include "utils/common/cluster.h"
+#include "utils/common/view_kept.h"
 #include "utils/litl_profile/options.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
@@ -36,6 +37,8 @@ static int command_to(const struct outfile *file)
     must(out_init(&text, -1) && out_init(&document, -1) && view_open(&view));
     query->view = &view;
     query->file = &document;
+    view_kept_before(&view, &older_input, &older_filter);
+    view_kept(&view, &input, &filter);
     int result = request.subcommand->run(query);
     must(!calls.has_failed);
     result = cluster_end(&input, result);
@@ -65,6 +68,9 @@ static int open_run(struct profile_run run, struct symbols *symbols, char **path
         result = trace_set_add_all(run.input, paths, count, request.output);
     if (!result)
         result = symbols_name_functions(symbols, run.input, false);
+    /* The report is also about the heap, where --from would hide the older blocks. */
+    if (!result && request.subcommand->run != profile_report)
+        result = kept_window_impose(run.input, run.filter);
     if (!result)
         filter_note_no_match(run.filter, run.input);
     return result;

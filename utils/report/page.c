@@ -7,6 +7,7 @@
 #include "analysis/parts/per_process.h"
 #include "read/roles.h"
 #include "utils/common/cluster.h"
+#include "utils/common/view_kept.h"
 #include "utils/litl_heap/snapshot_commands.h"
 #include "utils/litl_profile/profile_command.h"
 #include "utils/report/memory_data.h"
@@ -104,6 +105,18 @@ static int put_memory(struct query *query, struct trace_set *input)
     return result;
 }
 
+static bool put_time(struct view *view, const struct heap_scope *scope)
+{
+    struct filter *filter = scope->filter;
+    const struct filter_time from = filter->from, until = filter->until;
+
+    kept_window_impose(scope->input, filter);
+    bool has_time = page_put_time(view, scope->input, filter, room_after(view->out));
+    filter->from = from;
+    filter->until = until;
+    return has_time;
+}
+
 /* Either part may be missing, but not both, nor a heap or a moment that the user has asked for. */
 static int put_data(struct query *query, struct view *outer)
 {
@@ -114,6 +127,7 @@ static int put_data(struct query *query, struct view *outer)
     bool is_shown = cluster_shows(scope->input), has_data = !is_shown;
 
     page_put_text(view, "command", contents.command ? contents.command : "");
+    view_kept(view, scope->input, scope->filter);
     if (needs_memory || contents.has_heap) {
         int result = put_memory(query, scope->input);
 
@@ -128,7 +142,7 @@ static int put_data(struct query *query, struct view *outer)
         analysis_drop_graph(query->analysis);
     }
     if (contents.has_time)
-        has_data |= page_put_time(view, scope->input, scope->filter, room_after(view->out));
+        has_data |= put_time(view, scope);
     must(!view->notes.has_failed);
     return has_data ? 0
                     : report_failure(&scope->input->report, ENOENT, "%s",
@@ -143,7 +157,10 @@ int command_report(struct query *query)
 
     must(out_init(&data, -1));
     must(view_open(query->view = &view));
-    int result = put_data(query, outer);
+    int result =
+        kept_window_check(query->analysis->scope.input, query->analysis->scope.filter, NULL);
+    if (!result)
+        result = put_data(query, outer);
     outer->gaps |= view.gaps;
     view_close(&view);
     query->view = outer;

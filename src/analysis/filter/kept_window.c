@@ -113,7 +113,7 @@ void kept_window_note(const struct trace_set *input, const struct filter *filter
         notes_add(notes, "%s was attached to a running process, and has nothing from before that.",
                   whose);
     if (window.from != INT64_MIN || window.until != INT64_MAX)
-        notes_add(notes, "%s keeps the run %s, and the figures are of that time.", whose,
+        notes_add(notes, "%s keeps only a part of the run, %s.", whose,
                   describe(input, &window).text);
     if (window.is_uneven)
         notes_add(notes,

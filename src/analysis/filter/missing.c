@@ -64,7 +64,8 @@ bool missing_is_wanted(const struct filter *filter, const struct process *proces
 {
     uint64_t cause = process->outcome.unseen.items[number].cause;
 
-    if (cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS || cause == UNSEEN_CALLS)
+    if (cause == UNSEEN_ALLOCATOR || cause == UNSEEN_MAPPINGS || cause == UNSEEN_CALLS ||
+        cause == UNSEEN_RING)
         return filter_wants_process(filter, process);
     return process->info.rank < 0 ||
            filter_wants_process(&(struct filter){.ranks = filter->ranks}, process);

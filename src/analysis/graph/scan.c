@@ -43,6 +43,18 @@ static int load_graph(struct graph_scan *scan, struct process *process, uint64_t
     return result;
 }
 
+/* A ring forgets the blocks that its process has freed, though a forked child still has them. */
+static bool lacks_older_blocks(const struct process *process)
+{
+    const struct process *parent = (const struct process *)process->info.parent;
+
+    if (process_lacks_blocks(process))
+        return true;
+    return parent &&
+           ((parent->info.kept_from > process->info.fork_time && !parent->kept.has_fork_blocks) ||
+            lacks_older_blocks(parent));
+}
+
 static void note_warnings(struct graph_scan *scan, const struct graph *graph)
 {
     const struct snapshot *snapshot = &graph->snapshot;
@@ -76,13 +88,17 @@ static void note_warnings(struct graph_scan *scan, const struct graph *graph)
         notes_add(scan->notes,
                   "a forked child's parent is not in the trace: what its inherited blocks "
                   "hold may look lost.");
+    bool lacks_blocks = !is_orphan && lacks_older_blocks(process);
+    if (lacks_blocks)
+        notes_add(scan->notes,
+                  "some older blocks are not in the trace: what they hold may look lost.");
     bool is_unordered =
         gaps_clock_order(process) == CLOCK_CANNOT_ORDER && process->threads.count > 1;
     if (is_unordered)
         notes_add(scan->notes, "the clock does not order the events, so the snapshot's blocks "
                                "may be those of another moment.");
     scan->gaps |= (unsigned)graph->was_paused << GAP_PAUSE | (unsigned)is_unordered << GAP_ORDER;
-    if (running || flags & SNAPSHOT_AMID_REALLOC || is_cut || is_orphan)
+    if (running || flags & SNAPSHOT_AMID_REALLOC || is_cut || is_orphan || lacks_blocks)
         scan->gaps |= 1u << GAP_SNAPSHOT;
 }
 

@@ -57,6 +57,14 @@ void account_stray_free(struct process_heap *heap, uint64_t address, const litl_
 {
     struct counts *counts = &heap->counts;
 
+    /* A carried realloc has given up a block that is long gone. */
+    if (event->time < heap->process->info.kept_from)
+        return;
+    if (process_lacks_blocks(heap->process)) {
+        if (!heap->is_mappings)
+            reorder_note_stray_free(heap, address, event, STRAY_UNCOUNTED, false);
+        return;
+    }
     if (heap->defers_frees && !heap->is_mappings)
         process_heap_recall_frees(heap);
     bool is_repeated = heap->freed_lately && !heap->is_mappings &&

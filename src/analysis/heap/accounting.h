@@ -96,9 +96,11 @@ ALWAYS_INLINE void account_release(struct process_heap *heap, uint32_t *link,
 
         *(is_freed ? &heap->counts.frees : &heap->counts.missed) += amount.blocks;
         heap->lifetimes[class_of(life)] += is_freed ? amount.blocks : 0;
-        if (event->kind == LITL_KIND_FREE && life <= heap->short_life)
+        if (event->kind == LITL_KIND_FREE && life <= heap->short_life &&
+            block->time >= heap->kept_from)
             amount_add(&stack_total->short_lived, amount);
-        if (unlikely(block->thread != thread_of(event)) && is_freed)
+        if (unlikely(block->thread != thread_of(event)) && is_freed &&
+            block->time >= heap->kept_from)
             amount_add(&stack_total->freed_elsewhere, amount);
     }
     if (likely(heap->freed_lately))

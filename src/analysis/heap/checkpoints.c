@@ -251,7 +251,8 @@ static bool find_mark(const struct checkpoints *checkpoints, size_t usable,
          has_memory && count < occurrence && (event = cursor_next_mixed(&cursor));) {
         replay->mark_step = ++step;
         replay->mark_time = event->time;
-        count += event_is_mark(event) && event->time >= heap->from && moment_matches(mark, event);
+        count += event_is_mark(event) && process_heap_takes_mark(heap, event->time) &&
+                 moment_matches(mark, event);
     }
     cursor_free(&cursor);
     return has_memory && !silent.lacked_memory;
@@ -304,6 +305,7 @@ void checkpoints_restore(const struct checkpoints *checkpoints, struct replay *r
     struct level *levels = array_copy_restore(&checkpoint->rank_levels, 0);
 
     replay->time = checkpoint->time;
+    replay->is_before_kept = false;
     job->level = checkpoint->level;
     job->resident = checkpoint->resident;
     job->mapped = checkpoint->mapped;

@@ -156,7 +156,7 @@ struct holdings analysis_holdings(const struct heap_analysis *analysis, bool wit
         sum.mapped += process_heap->mappings.bytes;
         sum.resident += process_heap->resident;
         sum.processes++;
-        if (!with_free_space || process_heap->sample_interval)
+        if (!with_free_space || process_heap->has_unknown_blocks)
             continue;
         sum.has_failed |= !layout_build(&layout, live_heap, process_heap);
         amount_add(&sum.free, layout.free);

@@ -19,7 +19,7 @@ void layout_visit_free(const struct layout *layout, const struct heap_region *re
 {
     uint64_t at = region->start;
 
-    for (size_t i = 0; !layout->process_heap->sample_interval && i <= region->block_count; i++) {
+    for (size_t i = 0; !layout->process_heap->has_unknown_blocks && i <= region->block_count; i++) {
         struct extent next = i < region->block_count
                                  ? layout_footprint(layout->live_heap, &region->blocks[i])
                                  : (struct extent){region->end, region->end};

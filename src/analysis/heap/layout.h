@@ -40,4 +40,14 @@ void layout_visit_free(const struct layout *layout, const struct heap_region *re
 /* Of the processes that count, the one with the most live bytes; null if none counts. */
 struct process_heap *layout_largest_heap(const struct replay *replay);
 
+/* What the space between its blocks is, in words. */
+static inline const char *layout_gap_words(const struct layout *layout)
+{
+    const struct process_heap *heap = layout->process_heap;
+
+    return heap->sample_interval      ? "free, or not sampled"
+           : heap->has_unknown_blocks ? "free, or unknown"
+                                      : "free";
+}
+
 #endif

@@ -58,15 +58,18 @@ struct leak_check heap_check_leaks(const struct heap_analysis *analysis, unsigne
                                    uint64_t bytes, uint64_t limit)
 {
     struct warnings warnings = analysis_warnings(analysis);
+    const struct filter *filter = analysis->scope.filter;
     double root = sqrt((double)bytes) + DEVIATIONS * sqrt((double)warnings.sample_interval);
 
     return (struct leak_check){
-        bytes > limit                                               ? CHECK_LEAKED
-        : gaps | warnings.gaps                                      ? CHECK_INCOMPLETE
-        : warnings.running                                          ? CHECK_RUNNING
-        : warnings.unfinished > warnings.routine_deaths             ? CHECK_UNFINISHED
-        : warnings.is_filtered && !warnings.counts.allocated.blocks ? CHECK_NOTHING_CHOSEN
-        : warnings.sample_interval && root * root > (double)limit   ? CHECK_SAMPLED
-                                                                    : CHECK_PASSED,
+        bytes > limit                                              ? CHECK_LEAKED
+        : gaps | warnings.gaps                                     ? CHECK_INCOMPLETE
+        : warnings.running                                         ? CHECK_RUNNING
+        : warnings.unfinished > warnings.routine_deaths            ? CHECK_UNFINISHED
+        : warnings.goes_on && !filter->until.is_set                ? CHECK_GOES_ON
+        : warnings.lacks_blocks && !warnings.is_filtered           ? CHECK_LACKS_BLOCKS
+        : warnings.is_filtered && !warnings_have_blocks(&warnings) ? CHECK_NOTHING_CHOSEN
+        : warnings.sample_interval && root * root > (double)limit  ? CHECK_SAMPLED
+                                                                   : CHECK_PASSED,
         warnings.sample_interval, (uint64_t)MIN(root * root, 1e18)};
 }

@@ -192,6 +192,7 @@ uint64_t live_heap_sum_of_peaks(const struct live_heap *job)
 void counts_add(struct counts *sum, const struct counts *part)
 {
     amount_add(&sum->allocated, part->allocated);
+    amount_add(&sum->older, part->older);
     sum->frees += part->frees;
     sum->failed += part->failed;
     sum->unmatched += part->unmatched;

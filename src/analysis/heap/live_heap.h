@@ -118,10 +118,18 @@ uint64_t live_heap_sum_of_peaks(const struct live_heap *job);
 struct counts live_heap_counts(const struct live_heap *job);
 void counts_add(struct counts *sum, const struct counts *part);
 
+/* Whether the kernel's figure for its highest resident memory takes in time that is not kept. */
+static inline bool process_peak_may_be_older(const struct process_heap *heap)
+{
+    return heap->kept_from != INT64_MIN || heap->process->kept.is_attached;
+}
+
 /* A process's own highest resident memory, up to this time. */
 static inline uint64_t process_peak_resident(const struct process_heap *heap, int64_t last)
 {
-    return MAX(heap->highest_resident, heap->end <= last ? heap->process->info.peak_resident : 0);
+    bool is_known = heap->end <= last && !process_peak_may_be_older(heap);
+
+    return MAX(heap->highest_resident, is_known ? heap->process->info.peak_resident : 0);
 }
 
 /* Whether some blocks of its processes may not count. */

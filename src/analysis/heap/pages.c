@@ -90,7 +90,7 @@ static void survey_process(struct survey *survey, struct process_heap *process_h
         layout_visit_free(&layout, &layout.regions.items[i], count_run, survey);
     layout_free(&layout);
     memset(survey->next_page, 0, sizeof survey->next_page);
-    survey->found->is_sampled |= process_heap->sample_interval;
+    survey->found->is_partial |= process_heap->has_unknown_blocks;
     for (size_t i = 0, count = process_heap->blocks.slots.count; i < count; i++) {
         const struct block *block = &process_heap->blocks.slots.items[i];
         const uint64_t ends[] = {block->address >> PAGE_BITS, last_page_of(block)};
@@ -99,7 +99,7 @@ static void survey_process(struct survey *survey, struct process_heap *process_h
             count_block(survey, size_class(block->size), process_heap, block);
             count_block(survey, CLASSES, process_heap, block);
         }
-        for (size_t n = 0; n < 2 && !process_heap->sample_interval; n++)
+        for (size_t n = 0; n < 2 && !process_heap->has_unknown_blocks; n++)
             if (ends[n] >= next_page) {
                 judge_page(survey, ends[n], block, block + (count - i));
                 next_page = ends[n] + 1;

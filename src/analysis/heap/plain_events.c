@@ -129,7 +129,8 @@ ALWAYS_INLINE void release(struct process_heap *heap, struct blocks *blocks,
     changes->bytes -= (int64_t)size;
     changes->slack -= block->slack;
     count_free(heap, changes, total, block->address, size, life, is_free);
-    if (unlikely(block->thread != (event->thread & BLOCK_THREAD_MASK)))
+    if (unlikely(block->thread != (event->thread & BLOCK_THREAD_MASK)) &&
+        block->time >= heap->kept_from)
         amount_add(&total->freed_elsewhere, (struct amount){1, size});
     blocks_remove(blocks, link);
 }
@@ -353,6 +354,10 @@ size_t plain_events_enter(struct process_heap *heap, const struct heap_batch *ba
     if (event->brief.form > PLAIN_REALLOC || heap->event_name != batch->heap_name ||
         !heap->blocks.buckets || event->time < heap->from || heap->watch || heap->sample_interval ||
         heap->picks_threads)
+        return first;
+    /* A block from before the kept part is not to count as short-lived. */
+    if (heap->kept_from != INT64_MIN &&
+        (uint64_t)event->time - (uint64_t)heap->kept_from < heap->short_life)
         return first;
     end = MIN(end, first + ENTRY_STEPS);
     if (heap->logs_blocks &&

@@ -33,6 +33,7 @@ void process_heap_hand_to(struct process_heap *heap, struct process *child)
     heap->has_threads = streams > 1;
     heap->clock_order = gaps_clock_order(child);
     heap->sample_interval = heap->is_malloc ? child->info.sample_interval : 0;
+    heap->has_unknown_blocks = heap->sample_interval || process_lacks_blocks(child);
 }
 
 void process_heap_open(struct process_heap *heap, struct process *process, const char *name,
@@ -41,6 +42,7 @@ void process_heap_open(struct process_heap *heap, struct process *process, const
     *heap = (struct process_heap){.filter = filter,
                                   .name = name,
                                   .from = from,
+                                  .kept_from = INT64_MIN,
                                   .short_life = DEFAULT_SHORT_LIFE,
                                   .is_malloc = role_of(name) == ROLE_MALLOC_HEAP,
                                   .is_mappings = role_of(name) == ROLE_MAPPING_HEAP,

@@ -70,6 +70,7 @@ struct stack_total {
 
 struct counts {
     struct amount allocated;
+    struct amount older; /* live where the kept part starts, and not among those allocated */
     uint64_t frees, failed;
     uint64_t unmatched, repeated; /* the second are among the first */
     uint64_t inherited;           /* a forked child's frees of blocks that it did not allocate */
@@ -90,12 +91,14 @@ struct process_heap {
     const struct filter *filter;
     const char *name;
     int64_t from;
+    int64_t kept_from; /* of the job; see kept_start.h */
     uint64_t short_life, sample_interval;
     live_heap_fn *watch; /* may be null */
     void *watcher;
     bool is_malloc, is_mappings, picks_threads, wants_thread;
-    bool skips_histograms; /* `sizes` and `lifetimes` may then lack blocks */
-    bool has_failed;       /* for lack of memory, so its figures are wrong */
+    bool has_unknown_blocks; /* so what lies between the known ones need not be free */
+    bool skips_histograms;   /* `sizes` and `lifetimes` may then lack blocks */
+    bool has_failed;         /* for lack of memory, so its figures are wrong */
 
     struct blocks blocks;
     VEC(struct stack_total) stack_totals; /* until combine_totals takes them */
@@ -167,6 +170,17 @@ void process_heap_hand_to(struct process_heap *heap, struct process *child);
 /* Each frees memory, and ends the entering of events. The second leaves only the figures. */
 void process_heap_end_events(struct process_heap *heap);
 void process_heap_drop_blocks(struct process_heap *heap);
+
+/* Whether it may have blocks whose allocations the trace was never meant to have. */
+static inline bool process_lacks_blocks(const struct process *process)
+{
+    return process->kept.is_attached || process->kept.lacks_threads;
+}
+
+static inline bool process_heap_takes_mark(const struct process_heap *heap, int64_t time)
+{
+    return time >= MAX(heap->from, heap->kept_from);
+}
 
 /* Fills in the time and the step. */
 ALWAYS_INLINE void process_heap_log(struct process_heap *heap, const litl_event_t *event,

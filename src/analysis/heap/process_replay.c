@@ -37,7 +37,7 @@ static void see_mark(struct process_replay *replay, const litl_event_t *event)
 {
     const struct moment *mark = replay->mark;
 
-    if (event->time < replay->heap->from)
+    if (!process_heap_takes_mark(replay->heap, event->time))
         return;
     if (replay->counts_marks)
         replay->heap->has_failed |= !mark_counts_add(&replay->marks, event);

@@ -6,8 +6,10 @@
 #include <errno.h>
 
 #include "analysis/common/arrays.h"
+#include "analysis/filter/kept_window.h"
 #include "analysis/heap/combine.h"
 #include "analysis/heap/gather.h"
+#include "analysis/heap/kept_start.h"
 #include "analysis/heap/layout.h"
 #include "base/parallel.h"
 
@@ -19,23 +21,29 @@ void replay_open(struct replay *replay, const struct heap_scope *scope, const st
     struct live_heap *job = &replay->live_heap;
     size_t count = input->processes.count;
     unsigned jobs = scope_reclaim_jobs(scope);
+    struct kept_window kept = kept_window(input, scope->filter);
     struct selection selection;
 
     selection_init(&selection, scope->filter, input, false);
     *replay = (struct replay){.scope = scope,
                               .sought = sought,
                               .origin = trace_set_origin(input),
-                              .last = selection.last,
+                              .last = MIN(selection.last, kept.until - (kept.until != INT64_MAX &&
+                                                                        kept.until != INT64_MIN)),
+                              .kept_from = kept.from,
+                              .is_before_kept = kept.from != INT64_MIN,
                               .processes = array_alloc(count, sizeof *replay->processes)};
     live_heap_open(job, input, scope->filter, scope->heap, scope->short_life);
     job->has_failed |= !replay->processes;
     replay->last = MIN(replay->last, job->last_end);
-    replay->time = replay->first = MIN(MAX(replay->origin, selection.from), replay->last);
+    replay->time = replay->first =
+        MIN(MAX(MAX(replay->origin, kept.from), selection.from), replay->last);
     for (size_t i = 0; i < count && !job->has_failed; i++) {
         const struct process *process = input->processes.items[i];
 
         if (!job->process_heaps[i].process)
             continue;
+        job->process_heaps[i].kept_from = kept.from;
         job->process_heaps[i].skips_histograms = scope->skips_histograms;
         replay->processes[i] = (struct process_replay){
             .heap = &job->process_heaps[i],
@@ -60,7 +68,7 @@ void replay_close(struct replay *replay)
     memset(replay, 0, sizeof *replay);
 }
 
-void replay_until(struct replay *replay, int64_t time)
+static void run_rounds(struct replay *replay, int64_t time)
 {
     while (round_run(&replay->round, MIN(time, replay->last))) {
         scope_reclaim_jobs(replay->scope);
@@ -70,6 +78,17 @@ void replay_until(struct replay *replay, int64_t time)
                             (uint64_t)time_between(replay->origin, replay->round.first),
                             (uint64_t)time_between(replay->origin, replay->last));
     }
+}
+
+void replay_until(struct replay *replay, int64_t time)
+{
+    if (replay->is_before_kept) {
+        run_rounds(replay, replay->kept_from - 1);
+        if (!replay->live_heap.has_failed)
+            live_heap_start_over(&replay->live_heap, replay->kept_from);
+        replay->is_before_kept = false;
+    }
+    run_rounds(replay, time);
     replay->time = MIN(time, replay->last);
 }
 
@@ -119,7 +138,7 @@ static int lay_out(void *context, size_t task, unsigned thread, struct report *r
     struct layout layout;
 
     (void)thread;
-    if (!replay_counts(space->replay, heap) || heap->sample_interval)
+    if (!replay_counts(space->replay, heap) || heap->has_unknown_blocks)
         return 0;
     bool has_memory = layout_build(&layout, job, heap);
     space->layouts[task] = (struct layout){.free = layout.free, .bytes = layout.bytes};
@@ -183,11 +202,16 @@ static int add_up(struct replay *replay, bool is_moment)
 int replay_finish(struct replay *replay)
 {
     bool is_whole = live_heap_is_whole(&replay->live_heap);
+    bool has_time = replay->sought && replay->sought->kind == MOMENT_TIME;
+    int result = kept_window_check(replay->scope->input, replay->scope->filter,
+                                   has_time ? &replay->sought->time : NULL);
 
+    if (result)
+        return result;
     if (!replay->is_added_up)
         replay_until(replay, INT64_MAX);
     replay->is_at_end = true;
-    int result = add_up(replay, !replay->sought || replay->sought->kind == MOMENT_END);
+    result = add_up(replay, !replay->sought || replay->sought->kind == MOMENT_END);
     if (result)
         return result;
     if (is_whole && !replay->live_heap.heap_events)
@@ -251,10 +275,14 @@ int replay_revisit(struct replay *replay, const struct replay *whole)
     bool is_peak = whole->sought->kind == MOMENT_PEAK;
 
     report->function = NULL; /* the first reading has told of all trouble */
-    if (!replay->live_heap.has_failed && (is_peak || whole->sought->kind == MOMENT_MARK))
-        set_stops(replay, whole, time);
-    if (!is_peak || whole->live_heap.level.peak)
+    if (is_peak && !whole->live_heap.level.peak_step) { /* no event has raised it */
+        if (replay->is_before_kept)
+            replay_until(replay, replay->kept_from - 1);
+    } else {
+        if (!replay->live_heap.has_failed && (is_peak || whole->sought->kind == MOMENT_MARK))
+            set_stops(replay, whole, time);
         replay_until(replay, time);
+    }
     replay->time = time;
     replay->is_at_end = replay_seeks_end(whole);
     int result = add_up(replay, true);

@@ -22,7 +22,8 @@ struct replay {
     int64_t origin;      /* what relative times count from */
     int64_t first, last; /* the stretch that it covers */
     int64_t time;        /* where it stands */
-    bool is_at_end, is_added_up;
+    int64_t kept_from;   /* see kept_start.h; INT64_MIN for a whole run */
+    bool is_before_kept, is_at_end, is_added_up;
 
     struct process_replay *processes; /* by index */
     struct round round;
@@ -38,7 +39,8 @@ void replay_close(struct replay *replay);
 /* Enters the events up to this time, and at it. */
 void replay_until(struct replay *replay, int64_t time);
 
-/* Enters the rest. Returns 0, or reports that there are no allocations or no such mark. */
+/* Enters the rest. Returns 0, or reports that there are no allocations, no such mark, or that the
+ * moment is not kept. */
 int replay_finish(struct replay *replay);
 
 /* Its two failures. */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "analysis/common/nearest_names.h"
+#include "analysis/filter/kept_window.h"
 #include "analysis/heap/replay.h"
 #include "format/meta.h"
 
@@ -66,15 +67,18 @@ int replay_report_no_mark(const struct replay *replay)
     const struct moment *mark = replay->sought;
     struct report *report = &replay->scope->input->report;
     struct names names = {.wanted = mark->name, .wanted_size = mark->name_size};
+    struct kept_window window = kept_window(replay->scope->input, replay->scope->filter);
+    const char *kept = kept_window_is_whole(&window) ? "" : " in the part that is kept";
     uint64_t most = 0;
 
     for (size_t i = 0; i < replay->live_heap.process_count; i++)
         most = MAX(most, replay->processes[i].mark_count);
     if (most)
-        return report_failure(report, ENOENT, "there is no %s: the mark occurs %" PRIu64 " time%s",
-                              mark->text, most, most == 1 ? "" : "s");
+        return report_failure(report, ENOENT,
+                              "there is no %s: the mark occurs %" PRIu64 " time%s%s", mark->text,
+                              most, most == 1 ? "" : "s", kept);
     list_definitions(replay, &names, LITL_KIND_EVENT, LITL_KIND_BEGIN);
-    return report_failure(report, ENOENT, "there is no mark \"%s\"; %s%s", mark->text,
+    return report_failure(report, ENOENT, "there is no mark \"%s\"%s; %s%s", mark->text, kept,
                           report_hint(report, HINT_MOMENTS),
                           names.count ? names_list(&names)
                                       : "an event that the program records with LITL_EVENT");

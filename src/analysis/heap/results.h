@@ -165,6 +165,8 @@ struct leak_check {
         CHECK_INCOMPLETE,
         CHECK_RUNNING,
         CHECK_UNFINISHED,
+        CHECK_GOES_ON,
+        CHECK_LACKS_BLOCKS,
         CHECK_NOTHING_CHOSEN,
         CHECK_SAMPLED
     } verdict;
@@ -181,7 +183,7 @@ struct heap_pages {
     } sizes[CLASSES + 1]; /* the last is of all together */
     struct amount free_runs[CLASSES];
     uint64_t longest_run;
-    bool is_sampled;
+    bool is_partial;
     struct shares pins; /* pages, blocks and bytes; to be freed */
 };
 void heap_pages(const struct heap_analysis *analysis, struct calls *calls,

@@ -22,7 +22,7 @@ bool heap_deaths(const struct heap_analysis *analysis, bool with_routine, heap_d
         if (process->info.signal && (with_routine || !gaps_is_routine_death(process)) &&
             !vec_push(deaths,
                       (struct death){process, gaps_time_to_end(process, analysis->whole.origin),
-                                     process_peak_resident(heap, INT64_MAX)}))
+                                     MAX(heap->highest_resident, process->info.peak_resident)}))
             return false;
     }
     vec_sort(deaths, compare_deaths);
@@ -51,7 +51,8 @@ static void fill_ranks(const struct heap_analysis *analysis, struct heap_summary
         uint64_t own = process_peak_resident(heap, analysis->whole.last);
 
         resident->is_lower_bound |=
-            !info->peak_resident && info->ending != LITL_ENDING_FINISHED && !heap->is_replaced;
+            process_peak_may_be_older(heap) ||
+            (!info->peak_resident && info->ending != LITL_ENDING_FINISHED && !heap->is_replaced);
         resident->sum += own - MIN(own, *of_rank);
         *of_rank = MAX(*of_rank, own);
         if (own > resident->most) {
@@ -101,7 +102,9 @@ bool heap_summarize(const struct heap_analysis *analysis, bool with_free_space,
         .command = heap->rank_totals.count ? heap->rank_totals.items->process->info.command : "",
         .counts = live_heap_counts(heap),
         .peak = heap->level.peak,
-        .peak_time = heap->level.peak_step ? analysis_elapsed(analysis, heap->level.peak_time) : 0,
+        .peak_time = heap->level.peak_step || analysis->whole.kept_from != INT64_MIN
+                         ? analysis_elapsed(analysis, heap->level.peak_time)
+                         : 0,
         .sum_of_peaks = live_heap_sum_of_peaks(heap),
         .short_life = heap->short_life,
         .first_double_free = heap->first_repeated,

@@ -27,11 +27,17 @@ struct warnings analysis_warnings(const struct heap_analysis *analysis)
 
         warnings.lost += process->info.lost;
         warnings.sample_interval = MAX(warnings.sample_interval, process_heap->sample_interval);
-        if (process->info.ending == LITL_ENDING_UNFINISHED && !process_heap->is_replaced) {
+        warnings.goes_on |=
+            process->kept.has_until &&
+            (whole->last == INT64_MAX || process->info.kept_until <= whole->last + 1);
+        warnings.is_attached |= process->kept.is_attached;
+        warnings.lacks_blocks |= process_lacks_blocks(process);
+        if (process->info.ending == LITL_ENDING_UNFINISHED && !process_heap->is_replaced &&
+            !process->kept.has_until) {
             warnings.unfinished++;
             warnings.routine_deaths += gaps_is_routine_death(process);
         }
-        warnings.running += process->info.ending == LITL_ENDING_RUNNING;
+        warnings.running += process->info.ending == LITL_ENDING_RUNNING && !process->kept.has_until;
         warnings.is_cut_short |= process_heap->end > whole->last;
         warnings.has_lifetimes &= process_heap->clock_order != CLOCK_CANNOT_ORDER;
         warnings.gaps |= (unsigned)process_heap->was_paused << GAP_PAUSE |
@@ -50,7 +56,7 @@ bool analysis_sum_exceeds_peak(const struct heap_analysis *analysis)
            analysis_holdings(analysis, false).live.bytes > analysis->whole.live_heap.level.peak;
 }
 
-static void note_frees(struct notes *notes, struct counts counts)
+static void note_frees(struct notes *notes, struct counts counts, bool lacks_blocks)
 {
     uint64_t unknown = counts.unmatched - counts.repeated;
 
@@ -62,7 +68,8 @@ static void note_frees(struct notes *notes, struct counts counts)
     if (unknown)
         notes_add(notes, "%s free%s of an unknown block, left out of the figures.", COUNT(unknown),
                   PLURAL(unknown));
-    if (counts.missed)
+    /* After an attach, the program may free through a pointer to free that it had copied. */
+    if (counts.missed && !lacks_blocks)
         notes_add(notes,
                   "%s block%s handed out again with no free recorded, and taken as freed then.",
                   COUNT(counts.missed), PLURAL(counts.missed));
@@ -100,8 +107,23 @@ void analysis_note_warnings(const struct heap_analysis *analysis, struct notes *
                   COUNT(warnings.unfinished), warnings.unfinished == 1 ? "" : "es");
     if (warnings.running)
         notes_add(notes, "the program is still running: the end is its latest event.");
-    if (warnings.is_cut_short)
+    if (warnings.goes_on)
+        notes_add(notes,
+                  "the program went on after the %s: what was live then need not have leaked.",
+                  warnings.is_attached ? "detach" : "end of the trace");
+    else if (warnings.is_cut_short)
         notes_add(notes, "%s ends the run early: what was live then need not have leaked.",
                   *limit ? limit : "the filter");
-    note_frees(notes, warnings.counts);
+    if (warnings.counts.older.blocks)
+        notes_add(notes,
+                  "%s in %s block%s live where the kept part starts. They count as live, "
+                  "but not as allocations.",
+                  BYTES(warnings.counts.older.bytes), COUNT(warnings.counts.older.blocks),
+                  warnings.counts.older.blocks == 1 ? " is" : "s are");
+    if (warnings.lacks_blocks)
+        notes_add(
+            notes,
+            "%s are unknown: they and their frees are left out, and so is free space (shown as 0).",
+            warnings.is_attached ? "blocks from before the attach" : "the other threads' blocks");
+    note_frees(notes, warnings.counts, warnings.lacks_blocks);
 }

@@ -118,6 +118,8 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
     nested_spans_hand_over(reading);
     if (!has_read_all)
         end = reading->range->last + 1;
+    else if (reading->thread->kept.goes_on)
+        end = MAX(end, reading->process_end);
     else if ((reading->is_main || open->spans.top) && !open->process->info.lost)
         end = MAX(end, reading->process_end);
     else if (joined->was_awaited && !open->spans.top)
@@ -129,7 +131,7 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
          !tally->has_failed && (span = spans_innermost(&open->spans));) {
         if (reading->is_first)
             tally->has_failed = !count_unended(reading, span);
-        span_events_end_early(reading, span, has_read_all);
+        span_events_end_early(reading, span, has_read_all && !open->process->kept.has_until);
     }
     tally->last_time = MAX(tally->last_time, end);
     tally->counts.threads += !!reading->tracers;
@@ -154,11 +156,18 @@ static void read_thread(struct thread_reading reading)
         !cursor_add(cursor, thread, INT64_MIN, false) ||
         (tally->detail && !tally->paths.count && !vec_push(&tally->paths, (struct path_tally){0}));
     const litl_event_t *event = tally->has_failed ? NULL : cursor_next(cursor);
-    if (!event)
+    int64_t start = event ? event->time : INT64_MAX;
+    if (thread->kept.began_earlier && process->kept.has_from)
+        start = MIN(start, process->info.kept_from);
+    else if (!event && !thread->kept.goes_on)
         return;
-    int64_t start = reading.is_main && process->has_start
-                        ? MIN(event->time, sync_time(&process->raw_line, process->start))
-                        : event->time;
+    if (reading.is_main && process->has_start)
+        start = MIN(start, sync_time(&process->raw_line, process->start));
+    if (start == INT64_MAX && !event)
+        return;
+    reading.tracers = thread->kept.tracers;
+    /* Those that OpenMP has had before are its workers. */
+    reading.is_worker = !reading.is_main && thread->kept.tracers >> TRACER_OMP & 1;
     tally->first_time = MIN(tally->first_time, start);
     reading.last_time = start;
     while (counted_clock_pass(&reading.clock, start))

@@ -128,7 +128,7 @@ void span_events_take(struct thread_reading *reading, const litl_event_t *event)
         if (unlikely(type->is_special))
             begin_special(reading, type, span, event);
     } else if (unlikely(!region->open)) {
-        open->tally->counts.unbegun += !!reading->clock.mask;
+        open->tally->counts.unbegun += reading->clock.mask && !open->process->kept.is_attached;
     } else if (unlikely(!(span = open_regions_end(open, region)))) {
         open->tally->has_failed = true;
     } else if (likely(span->began_in_range) || open->now != span->start) {

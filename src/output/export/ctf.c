@@ -183,4 +183,5 @@ static int write_trace(struct export *export)
     return result;
 }
 
-const struct exporter ctf_exporter = {"ctf", " .ctf", write_trace, .is_folder = true};
+const struct exporter ctf_exporter = {"ctf", " .ctf", write_trace, .has_every_event = true,
+                                      .is_folder = true};

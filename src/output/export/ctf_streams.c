@@ -192,7 +192,7 @@ static void write_events(struct ctf *ctf, struct selection *selection, const lit
     for (; event; event = selection_next(selection), ctf->event_count++) {
         if (unlikely(event->kind == LITL_KIND_LOST))
             write_loss(ctf, event->values->u, export_time(ctf->export, event->time));
-        else if (unlikely(event->flags & (LITL_UNCONFIRMED | LITL_FROM_MODULE)))
+        else if (unlikely(event->flags & (EXPORT_MARKS | LITL_FROM_MODULE)))
             add_flagged_event(ctf, event);
         else if (likely(event->kind != LITL_KIND_FLUSH) || ctf->export->has_flushes)
             add_event(ctf, event, false);

@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <time.h>
 
+#include "analysis/filter/kept_window.h"
 #include "analysis/filter/missing.h"
 #include "base/path.h"
 #include "output/export/gzip_writer.h"
@@ -60,16 +61,21 @@ uint8_t *export_put_utf8(uint64_t omitted[OMISSIONS], uint8_t *to, const char *t
     return to;
 }
 
-bool export_admit_unconfirmed(struct export *export, const litl_event_t *event)
+bool export_admit_marked(struct export *export, const litl_event_t *event)
 {
     bool is_unfilled = event_is_unfilled(event);
 
-    export->omitted[is_unfilled ? OMITTED_UNFILLED : OMITTED_MARKS]++;
+    if (event->flags & LITL_UNCONFIRMED)
+        export->omitted[is_unfilled ? OMITTED_UNFILLED : OMITTED_MARKS]++;
+    export->omitted[OMITTED_KEPT_MARKS] +=
+        !is_unfilled && event->flags & (LITL_CARRIED | LITL_EARLIER);
     return !is_unfilled;
 }
 
 static void note_omissions(const struct export *export)
 {
+    struct kept_window window = kept_window(export->input, export->filter);
+    bool is_whole = kept_window_is_whole(&window);
     const char *const texts[OMISSIONS] = {
         [OMITTED_HEAP_EVENTS] =
             "allocations and frees appear only in their heap's size (ctf has each)",
@@ -83,7 +89,8 @@ static void note_omissions(const struct export *export)
         [OMITTED_VALUES] = "counter values that are not finite are left out",
         [OMITTED_BEGINS] = "ends with no begin appear as single events, called NAME (end)",
         [OMITTED_ENDS] = export->exporter->open_spans,
-        [OMITTED_OUTSIDE] = "spans are clipped at --from or --until",
+        [OMITTED_OUTSIDE] = is_whole ? "spans are clipped at --from or --until"
+                                     : "spans are clipped at the ends of the time that is written",
         [OMITTED_NESTING] = "spans that overlap without nesting have tracks of their own",
         [OMITTED_DEPTH] = "spans that nest too deep for the viewer continue on further tracks",
         [OMITTED_IDS] = "processes and threads get other ids, as theirs are taken or do not fit",
@@ -91,6 +98,8 @@ static void note_omissions(const struct export *export)
         [OMITTED_OTHER_EVENTS] = "events other than the heap's allocations and frees are left out",
         [OMITTED_MARKS] = "unconfirmed events lose that mark, which litl_print --format=csv shows",
         [OMITTED_UNFILLED] = "events that were never filled in are left out",
+        [OMITTED_KEPT_MARKS] =
+            "events outside the kept part lose that mark, which litl_print shows",
         [OMITTED_SITES] =
             "calls and samples lose their source lines (litl_print --stacks has them)",
         [OMITTED_CALLERS] =
@@ -100,6 +109,10 @@ static void note_omissions(const struct export *export)
         [OMITTED_WILDCARDS] = ("sends and receives are not paired, as MPI did not say what a "
                                "receive with a wildcard took"),
         [OMITTED_OTHER_ENDS] = "messages are not drawn, as the filters leave out their other end",
+        [OMITTED_UNCOUNTED] =
+            "sends and receives are not paired, as the calls before the trace are not known",
+        [OMITTED_NOT_KEPT] =
+            "messages are not drawn, as their other end lies outside the kept part",
         [OMITTED_RECEIPTS] = "messages are not drawn, as no receive of them completed",
         [OMITTED_RACES] = ("messages are not drawn, as threads used one tag and peer at once, so "
                            "which went with which is not known"),
@@ -108,7 +121,8 @@ static void note_omissions(const struct export *export)
                                  "missing or cannot be told")};
 
     for (size_t i = 0; i < OMISSIONS; i++)
-        if (export->omitted[i])
+        /* After an attach, the calls that were under way have no begins. */
+        if (export->omitted[i] && !(i == OMITTED_BEGINS && window.is_attached))
             report_note(&export->input->report, "%s: %s (%" PRIu64 ")", export->exporter->name,
                         texts[i], export->omitted[i]);
 }
@@ -206,10 +220,31 @@ static int write_file(struct export *export)
     return outfile_close(&file, result, report);
 }
 
+/* A profile says what is kept among its own notes. */
+static int start_window(struct export *export)
+{
+    struct notes notes = {0};
+
+    export->filter->wants_earlier = export->exporter->has_every_event;
+    if (export->exporter->write_profile)
+        return 0;
+    kept_window_note(export->input, export->filter, "the trace", &notes);
+    notes_report(&notes, &export->input->report);
+    bool has_failed = notes.has_failed;
+    notes_free(&notes);
+    if (has_failed)
+        return report_no_memory(&export->input->report);
+    return export->exporter->has_every_event ? 0
+                                             : kept_window_impose(export->input, export->filter);
+}
+
 int export_run(struct export *export)
 {
     struct report *report = &export->input->report;
+    int result = start_window(export);
 
+    if (result)
+        return result;
     export->origin = trace_set_origin(export->input);
     export->date = trace_set_date(export->input);
     export->shift = export->origin < 0 ? 0 - (uint64_t) export->origin : 0;
@@ -220,7 +255,7 @@ int export_run(struct export *export)
     if (!export->exporter->write_profile &&
         !items_list_program_names(&export->program_names, export->input, export->filter->codes))
         return report_no_memory(report);
-    int result = export->exporter->is_folder ? export->exporter->write(export) : write_file(export);
+    result = export->exporter->is_folder ? export->exporter->write(export) : write_file(export);
     if (result && export->out.error == ENOMEM)
         result = report_no_memory(report);
     report_progress(report, NULL, 0, 0);

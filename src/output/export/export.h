@@ -39,11 +39,14 @@ enum omission {
     OMITTED_OTHER_EVENTS,
     OMITTED_MARKS,
     OMITTED_UNFILLED,
+    OMITTED_KEPT_MARKS,
     OMITTED_SITES,
     OMITTED_CALLERS,
     OMITTED_PARTNERS,
     OMITTED_WILDCARDS,
     OMITTED_OTHER_ENDS,
+    OMITTED_UNCOUNTED,
+    OMITTED_NOT_KEPT,
     OMITTED_RECEIPTS,
     OMITTED_RACES,
     OMITTED_BACKWARDS,
@@ -106,8 +109,10 @@ struct exporter {
     void (*write_time_profile)(struct export *export, const struct region_profile *profile,
                                const struct notes *notes);
 
-    bool is_folder;         /* it creates `path` itself, whole or not at all */
-    bool is_trace;          /* one that our readers open */
+    bool
+        has_every_event; /* also those outside the kept part; any other starts and ends with that */
+    bool is_folder;      /* it creates `path` itself, whole or not at all */
+    bool is_trace;       /* one that our readers open */
     uint64_t viewer_limit;  /* the size at which its usual viewer gives up; 0 if none is known */
     const char *open_spans; /* what becomes of a span with no end */
 };
@@ -131,12 +136,15 @@ struct date_text export_date_text(const struct export *export);
 /* For a format that has each allocation, but no place for its weight. */
 void export_note_sampling(const struct export *export);
 
-/* No format has the mark of an unconfirmed event. Counts one, and tells whether to write it. */
-bool export_admit_unconfirmed(struct export *export, const litl_event_t *event);
+#define EXPORT_MARKS (LITL_UNCONFIRMED | LITL_CARRIED | LITL_EARLIER)
+
+/* No format has the mark of an unconfirmed, carried or earlier event. Counts one, and tells whether
+ * to write it. */
+bool export_admit_marked(struct export *export, const litl_event_t *event);
 
 ALWAYS_INLINE bool export_admit(struct export *export, const litl_event_t *event)
 {
-    return likely(!(event->flags & LITL_UNCONFIRMED)) || export_admit_unconfirmed(export, event);
+    return likely(!(event->flags & EXPORT_MARKS)) || export_admit_marked(export, event);
 }
 
 /* Gives, for a part's `nth` thing from 1, a number from 1 that no other part gives. */

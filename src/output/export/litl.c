@@ -316,5 +316,8 @@ static int write_trace(struct export *export)
     return result;
 }
 
-const struct exporter litl_exporter = {
-    .name = "litl-0.1", .endings = " .trace", .write = write_trace, .is_trace = true};
+const struct exporter litl_exporter = {.name = "litl-0.1",
+                                       .endings = " .trace",
+                                       .write = write_trace,
+                                       .has_every_event = true,
+                                       .is_trace = true};

@@ -3,6 +3,7 @@
 
 #include "analysis/common/notes.h"
 #include "analysis/cpu/cpu_profile.h"
+#include "analysis/filter/kept_window.h"
 #include "analysis/filter/missing.h"
 #include "analysis/heap/warnings.h"
 #include "analysis/regions/regions.h"
@@ -18,6 +19,7 @@ static int export_heap(struct export *export)
     if (!result) {
         struct notes notes = {0};
 
+        kept_window_note(export->input, export->filter, "the trace", &notes);
         analysis_note_warnings(&analysis, &notes);
         notes_report(&notes, &export->input->report);
         export->omitted[OMITTED_OTHER_EVENTS] =
@@ -62,6 +64,7 @@ static int export_cpu(struct export *export, unsigned tracers)
         return report_failure(report, ENODATA,
                               "the trace has no CPU samples; record with litl_record --trace=cpu");
     if (out_check(&export->out, cpu_profile_read(&profile, export->input, export->filter))) {
+        kept_window_note(export->input, export->filter, "the trace", &notes);
         note_cpu_warnings(export, &profile, &notes);
         notes_report(&notes, report);
         if (out_check(&export->out, !notes.has_failed))
@@ -80,6 +83,7 @@ static int export_spans(struct export *export)
     int result = 0;
 
     if (out_check(&export->out, regions_read(&profile))) {
+        kept_window_note(export->input, export->filter, "the trace", &notes);
         regions_note_gaps(&profile, &notes);
         notes_report(&notes, &export->input->report);
         if (!profile.tables[FROM_SPANS].list.count)
@@ -122,7 +126,10 @@ int profile_export(struct export *export)
         tracers |= process->tracers;
     if (export->weight == WEIGHT_USUAL)
         export->weight = find_usual_weight(export, tracers);
-    return export->weight == WEIGHT_TIME  ? export_spans(export)
-           : export->weight == WEIGHT_CPU ? export_cpu(export, tracers)
-                                          : export_heap(export);
+    if (export->weight != WEIGHT_TIME && export->weight != WEIGHT_CPU)
+        return export_heap(export);
+    int result = kept_window_impose(export->input, export->filter);
+    if (result)
+        return result;
+    return export->weight == WEIGHT_TIME ? export_spans(export) : export_cpu(export, tracers);
 }

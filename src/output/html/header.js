@@ -14,18 +14,18 @@ function showAlerts(memory) {
             make("pre", "", failure.calls.join("\n"))));
 }
 
-/** @param {Memory} memory */
-function memoryFigures(memory) {
+/** @param {Memory} memory @param {Report["kept"]} kept */
+function memoryFigures(memory, kept) {
     const at = ["end", "peak"].includes(memory.at) ? `the ${memory.at}` : memory.at;
     const figures = [
         ["Peak", bytesText(memory.peak_bytes), `after ${timeText(memory.peak_ns)}`],
         [`Live at ${at}`, bytesText(memory.bytes_used),
             `in ${pluralText(memory.chunks_used, "block")}`],
-        memory.sampled
-            ? [`Free at ${at}`, "unknown", "in a sampled trace"]
+        memory.sampled || kept?.attached
+            ? [`Free at ${at}`, "unknown", memory.sampled ? "in a sampled trace" : "after an attach"]
             : [`Free at ${at}`, bytesText(memory.bytes_free),
                 `in ${pluralText(memory.chunks_free, "gap")}`],
-        ["Allocated", bytesText(memory.bytes_allocated), "over the whole run"],
+        ["Allocated", bytesText(memory.bytes_allocated), kept ? "over the kept part" : "over the whole run"],
         ["Allocations", countText(memory.allocations), `and ${pluralText(memory.frees, "free")}`],
     ];
 
@@ -35,12 +35,12 @@ function memoryFigures(memory) {
     return figures;
 }
 
-/** @param {Time} time */
-function timeFigures({ run_ns: run, activities, overview: { efficiency } }) {
+/** @param {Time} time @param {Report["kept"]} kept */
+function timeFigures({ run_ns: run, activities, overview: { efficiency } }, kept) {
     const all = activities.reduce((sum, ns) => sum + ns, 0);
 
     return [
-        ["Run time", timeText(run), "by the clock"],
+        [kept ? "Time kept" : "Run time", timeText(run), "by the clock"],
         ...activities.flatMap((ns, i) => ns && ns < all
             ? [[asSentence(ACTIVITY_NAMES[i]), shareText(ns, all), "of all threads' time"]] : []),
         ...efficiency ? [["Parallel efficiency", shareText(efficiency.parallel, 1),
@@ -51,10 +51,10 @@ function timeFigures({ run_ns: run, activities, overview: { efficiency } }) {
 
 /** @param {Report} report */
 function showHeader(report) {
-    const { time, memory, command } = report;
+    const { time, memory, command, kept } = report;
     const findings = [time?.overview.finding, memory?.finding].flatMap((text) => text ? [asSentence(text).replace(/\.$/, "")] : []);
     const others = (memory ?? time ?? { rank_count: 1 }).rank_count - 1;
-    const figures = [...time ? timeFigures(time) : [], ...memory ? memoryFigures(memory) : []];
+    const figures = [...time ? timeFigures(time, kept) : [], ...memory ? memoryFigures(memory, kept) : []];
 
     document.title = `${command} - litl report`;
     byId("heap").textContent = !memory ? "The time of"

@@ -107,6 +107,8 @@ static void put_row(struct out *out, const litl_event_t *event, const struct thr
                        is_raw ? event_text_size(event) : event->data_size);
     if (event->flags & LITL_UNCONFIRMED)
         json_literal(&json, "unconfirmed", "true");
+    if (event->flags & (LITL_CARRIED | LITL_EARLIER))
+        json_literal(&json, event->flags & LITL_CARRIED ? "carried" : "earlier", "true");
     put_stack(&json, event);
     json_close(&json, '}');
     out_char(out, '\n');

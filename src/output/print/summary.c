@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "output/print/event_counts.h"
+#include "output/print/kept.h"
 #include "output/table/text_column.h"
 
 static void put_modules(struct out *out, unsigned tracers)
@@ -77,6 +78,8 @@ static void put_process(struct out *out, const struct process *process, const st
     out_text(out, ": ");
     if (info->signal)
         print_death(out, process, origin);
+    else if (process->kept.has_until)
+        out_text(out, process->kept.is_attached ? "detached" : "went on");
     else
         out_text(out, endings[info->ending]);
     if (process->legacy)
@@ -101,6 +104,7 @@ static void put_process(struct out *out, const struct process *process, const st
         describe_size(out, info->peak_resident);
     }
     put_labelled(out, "\n  command ", info->command);
+    print_process_kept(out, process, origin);
     print_process_clock(out, process);
     out_char(out, '\n');
     VEC_FOR_EACH (thread, &process->threads) {
@@ -190,6 +194,7 @@ bool print_summary(struct trace_set *input, struct filter *filter, struct out *o
         int64_t origin = trace_set_origin(input);
 
         put_totals(out, input, filter, &summary);
+        print_kept(out, input, filter, origin);
         print_trouble(out, input, filter, &summary.trouble, origin);
         VEC_FOR_EACH (process, &input->processes)
             if (filter_wants_process(filter, process))
