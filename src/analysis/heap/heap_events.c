@@ -23,7 +23,7 @@ bool heap_events_open(struct heap_events *events, const struct process *process,
                                            .context = context,
                                            .wants_briefs = events->wanted};
             struct time_item item = {0};
-            int found = stream_start(&reader, &item.time);
+            int found = stream->is_earlier ? 0 : stream_start(&reader, &item.time);
 
             if (found < 0 ||
                 (found && !(vec_push(&events->readers, reader) && vec_push(&events->order, item))))
