@@ -147,10 +147,13 @@ static void take_pause(struct carry *carry, const struct carry_event *event, boo
         carry_mpi_pause(carry->mpi);
 }
 
+/* The recorder gives a thread's last value late. */
 static void take_counter(struct carry *carry, const struct carry_event *event)
 {
     struct stored_event *last = map_get(&carry->counters, event->code);
 
+    if (last && last->event.thread != event->thread && last->event.time > event->time)
+        return;
     if (last && event_extra_size(&last->event) == event_extra_size(event))
         event_copy_to(&last->event, last + 1, event);
     else
@@ -232,6 +235,11 @@ size_t carry_block_count(const struct carry *carry)
 void carry_drop_blocks(struct carry *carry, size_t most)
 {
     heaps_drop_smallest(&carry->heaps, most);
+}
+
+void carry_count_lost(struct carry *carry, uint64_t events)
+{
+    carry->lost_events += events;
 }
 
 struct carry_losses carry_losses(const struct carry *carry)

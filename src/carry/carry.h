@@ -155,6 +155,9 @@ void carry_drop_blocks(struct carry *carry, size_t most);
 
 struct carry_losses carry_losses(const struct carry *carry);
 
+/* Adds events that the caller could not give it. */
+void carry_count_lost(struct carry *carry, uint64_t events);
+
 /* Gives the events thread by thread, by their numbers, and each thread's in the order of time.
  * Returns 0, -ENOMEM, or the first result of `take` that is not 0. */
 int carry_list(struct carry *carry, int (*take)(void *context, const struct carry_event *event),

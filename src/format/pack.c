@@ -137,6 +137,18 @@ void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk)
         continue;
 }
 
+bool pack_has_shape(const struct packer *packer,
+                    bool (*passes)(void *context, uint32_t code, unsigned type), void *context)
+{
+    for (size_t i = 0; i < packer->shape_count; i++) {
+        uint64_t key = packer->shapes[i].key;
+
+        if (passes(context, (uint32_t)key, (uint8_t)(key >> 32) & ~RECORD_UNCONFIRMED))
+            return true;
+    }
+    return !packer->shape_count; /* a coded body has shapes of its own */
+}
+
 bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to)
 {
     const size_t skip = CHUNK_HEAD_SIZE + EVENTS_HEAD_SIZE;

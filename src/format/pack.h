@@ -38,6 +38,10 @@ void pack_records(struct packer *packer, struct pack_job *job, uint8_t *chunk);
 void pack_begin(struct packer *packer, struct pack_job *job, uint8_t *chunk);
 bool pack_step(struct packer *packer);
 
+/* Whether the job that it has just packed may have had records that pass the test. */
+bool pack_has_shape(const struct packer *packer,
+                    bool (*passes)(void *context, uint32_t code, unsigned type), void *context);
+
 /* Writes a compressed copy of a job's chunk to `to`, which is as large. False if it is no smaller.
  */
 bool pack_compress(void *workspace, const struct pack_job *job, const uint8_t *chunk, uint8_t *to);

@@ -39,8 +39,11 @@ static void make_times_final(struct lane *lane, const struct pack_job *job)
         trace_check_clock(lane->trace, &lane->scale, &lane->scale_version);
 }
 
-static void pass_on(struct lane *lane, const struct pack_job *job, uint8_t *chunk)
+static void pass_on(struct lane *lane, const struct pack_job *job, const struct packer *packer,
+                    uint8_t *chunk)
 {
+    if (lane_is_folded(lane))
+        fold_segment(lane, (const void *)(job->records - SIDE_HEAD_SIZE), job->size, job, packer);
     if (job->head.span.count)
         stage_put(lane, chunk);
     if (job->packed < job->size)
@@ -57,7 +60,7 @@ static void pack_in(struct lane *lane, struct workspace *workspace, struct pack_
     pack_records(workspace->packer, job, chunk);
     if (job->is_for_compression && pack_compress(workspace->compressor, job, chunk, smaller))
         chunk = smaller;
-    pass_on(lane, job, chunk);
+    pass_on(lane, job, workspace->packer, chunk);
 }
 
 /* Leaves the lane's slices alone, so any thread may call it. */
@@ -104,7 +107,7 @@ void lane_flush_segment(struct lane *lane, const struct side_segment *segment)
     if (slices && !slices->job.records)
         lane_begin_slices(lane, segment);
     if (slices && slices_finish(slices, segment_records(segment)))
-        pass_on(lane, &slices->job, slices->chunk);
+        pass_on(lane, &slices->job, slices->packer, slices->chunk);
     else
         flush_at_once(lane, segment, segment->used);
 }
@@ -128,9 +131,13 @@ void lane_flush_all(struct lane *lane)
             lane->must_stay = true;
         }
         flush_at_once(lane, segment, used);
+        if (lane_is_folded(lane))
+            fold_segment(lane, segment, used, NULL, NULL);
         if (is_open)
             break;
     }
+    if (lane_is_folded(lane))
+        fold_remove_lane(lane, false);
     uint64_t lost = __atomic_load_n(&shared->lost, __ATOMIC_RELAXED) - lane->lost_noted;
     if (lost)
         trace_note_lane_losses(lane->trace, lost);

@@ -63,6 +63,8 @@ void lane_adopt(struct lane *lane, uint32_t stream)
     lane->shared->pending = NULL;
     publish(lane->shared->sequence, 0);
     publish(lane->shared->stream, stream);
+    if (lane->trace->fold && !lane_holds_stacks(lane))
+        fold_add_lane(lane);
     lane_describe_thread(lane);
 }
 
@@ -187,6 +189,8 @@ static void flush_oldest(struct lane *lane)
     struct side_segment *segment = lane->oldest;
 
     lane_flush_segment(lane, segment);
+    if (lane_is_folded(lane))
+        fold_release_segment(lane, segment);
     lane->oldest = segment->next;
     lane->flushed += segment->used;
     lane->held -= MIN(lane->held, segment->used);
@@ -257,6 +261,8 @@ static bool next_segment(struct lane *lane, size_t size)
         !find_smaller(lane, size))
         return false;
     open_segment(lane, lane->free);
+    if (lane_is_folded(lane) && !lane->fold.oldest)
+        fold_first_segment(lane);
     if (flushed && lane->oldest->next == lane->open)
         lane_begin_slices(lane, lane->oldest);
     int64_t pause = clock_now() - start;
@@ -327,6 +333,8 @@ void lane_orphan(struct lane *lane)
     bool is_in_vain = lane->trace && lane->trace->ends_with_process;
 
     lane->trace = NULL;
+    if (lane_is_folded(lane))
+        lane->fold.thread = NULL; /* in a forked child, where the fold is gone */
     for (struct region *region = &lane->region; region && !is_in_vain; region = region->next)
         region_blank(region);
 }

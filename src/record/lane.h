@@ -6,6 +6,7 @@
 #define RECORD_LANE_H
 
 #include "format/pack.h"
+#include "record/fold_lane.h"
 #include "record/guard.h"
 #include "record/placement.h"
 #include "record/trace.h"
@@ -51,7 +52,15 @@ struct lane {
 
     uint64_t scale_version;
     struct scale scale;
+
+    struct fold_lane fold;
 };
+
+/* Relaxed: a thread that finalizes may end it while the owner asks. */
+static inline bool lane_is_folded(const struct lane *lane)
+{
+    return unlikely(__atomic_load_n(&lane->fold.thread, __ATOMIC_RELAXED));
+}
 
 static inline bool lane_holds_stacks(const struct lane *lane)
 {

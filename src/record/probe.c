@@ -216,7 +216,8 @@ struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
     atomic_signal_fence(memory_order_seq_cst);
     struct lane *lane = thread_lane(gate, 0);
     if (lane && lane->key == litl_key_(&gate->public) && is_last(lane, record, time) &&
-        (!age || is_younger(lane, time, age)))
+        (!age || is_younger(lane, time, age)) &&
+        (!lane_is_folded(lane) || fold_allows_claim(lane, record, record)))
         return litl_self_.lane = &lane->shared->lane;
     atomic_signal_fence(memory_order_seq_cst);
     *self_busy(0) = 0;
