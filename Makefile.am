@@ -948,6 +948,7 @@ examples_hello_LDADD = liblitl.la
 examples_workers_LDADD = liblitl.la
 
 include src/carry/carry.am
+include src/read/cut/cut.am
 include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am

@@ -111,5 +111,5 @@ _litl() {
     fi
 }
 
-complete -o default -F _litl litl_convert litl_heap litl_heap_mpi litl_merge litl_merge_mpi \
-    litl_print litl_profile litl_profile_mpi litl_record litl_split
+complete -o default -F _litl litl_convert litl_cut litl_heap litl_heap_mpi litl_merge \
+    litl_merge_mpi litl_print litl_profile litl_profile_mpi litl_record litl_split

@@ -26,6 +26,11 @@ struct archive_target {
     uint64_t end; /* where the next member goes; a damaged one may leave stale bytes past this */
 };
 
+/* The same as archive_write for other members, which `fill` writes and counts. */
+typedef int archive_fill_fn(void *context, struct archive_target *target, uint64_t *count);
+int archive_create(struct trace_set *input, const char *output, archive_fill_fn *fill,
+                   void *context);
+
 /* Writes one process at the target's end. A process in LiTL's format gets a header and checksums
  * if `wrap` is set, and is otherwise a plain LiTL file. */
 int archive_copy(struct process *process, struct archive_target *target, bool wrap);

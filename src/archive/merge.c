@@ -40,26 +40,52 @@ void archive_encode_header(uint8_t bytes[HEADER_SIZE], uint64_t length, uint64_t
                                           .length = length, .index = members});
 }
 
+static int fill_file(struct archive_file *output, struct trace_set *input, bool is_archive,
+                     archive_fill_fn *fill, void *context)
+{
+    struct archive_target target = {write_at, output, is_archive ? HEADER_SIZE : 0};
+    uint8_t bytes[HEADER_SIZE];
+    uint64_t count = 0;
+    int result = fill(context, &target, &count);
+
+    if (!result && ftruncate(output->file->fd, (off_t)target.end))
+        result = outfile_write_failed(output->file, errno, &input->report);
+    archive_encode_header(bytes, target.end, count, input->was_killed);
+    return result || !is_archive ? result : write_at(output, 0, bytes, sizeof bytes);
+}
+
+struct copies {
+    struct process *const *processes;
+    size_t count;
+    bool is_archive;
+};
+
+static int copy_processes(void *context, struct archive_target *target, uint64_t *count)
+{
+    const struct copies *copies = context;
+    struct process *const *processes = copies->processes;
+    struct archive_file *output = target->context;
+    int result = 0;
+
+    for (size_t i = 0; copies->is_archive && i < copies->count; i++)
+        output->total +=
+            processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
+    for (size_t i = 0; !result && i < copies->count; i++)
+        result = archive_copy(processes[i], target, copies->is_archive);
+    *count = copies->count;
+    return result;
+}
+
 int archive_fill(struct outfile *file, struct process *const *processes, size_t count,
                  struct trace_set *input, bool is_archive)
 {
-    struct archive_file output = {file, &input->report, 0};
-    struct archive_target target = {write_at, &output, is_archive ? HEADER_SIZE : 0};
-    uint8_t bytes[HEADER_SIZE];
-    int result = 0;
-
-    for (size_t i = 0; is_archive && i < count; i++)
-        output.total += processes[i]->legacy ? processes[i]->legacy->body_size : processes[i]->size;
-    for (size_t i = 0; !result && i < count; i++)
-        result = archive_copy(processes[i], &target, is_archive);
-    if (!result && ftruncate(file->fd, (off_t)target.end))
-        result = outfile_write_failed(file, errno, &input->report);
-    archive_encode_header(bytes, target.end, count, input->was_killed);
-    return result || !is_archive ? result : write_at(&output, 0, bytes, sizeof bytes);
+    return fill_file(&(struct archive_file){file, &input->report, 0}, input, is_archive,
+                     copy_processes, &(struct copies){processes, count, is_archive});
 }
 
-static int write_members(struct trace_set *input, struct outfile *file)
+static int copy_all(void *context, struct archive_target *target, uint64_t *members)
 {
+    struct trace_set *input = context;
     size_t count = input->processes.count;
     struct archive_entry *entries = calloc(count + 1, sizeof *entries);
 
@@ -71,7 +97,8 @@ static int write_members(struct trace_set *input, struct outfile *file)
     }
     for (size_t i = 0; i < count; i++)
         input->processes.items[i]->stores_topology = entries[i].topology;
-    int result = archive_fill(file, input->processes.items, count, input, true);
+    int result =
+        copy_processes(&(struct copies){input->processes.items, count, true}, target, members);
     if (!result && input->expects_all_ranks)
         archive_note_missing_ranks(entries, count, &input->report);
     free(entries);
@@ -79,20 +106,23 @@ static int write_members(struct trace_set *input, struct outfile *file)
 }
 
 /* Headers are written last, which a pipe or a device does not allow. */
-static int write_through_temporary(struct trace_set *input, struct outfile *file)
+static int write_through_temporary(struct trace_set *input, struct outfile *file,
+                                   archive_fill_fn *fill, void *context)
 {
     struct outfile spool = {.fd = source_temporary(), .name = "a temporary file in TMPDIR"};
 
     if (spool.fd < 0)
         return outfile_write_failed(&spool, errno, &input->report);
-    int result = write_members(input, &spool);
+    int result =
+        fill_file(&(struct archive_file){&spool, &input->report, 0}, input, true, fill, context);
     if (!result && (result = copy_fully(file->fd, spool.fd)))
         result = outfile_write_failed(file, -result, &input->report);
     close(spool.fd);
     return result;
 }
 
-int archive_write(struct trace_set *input, const char *output)
+int archive_create(struct trace_set *input, const char *output, archive_fill_fn *fill,
+                   void *context)
 {
     struct outfile file;
     bool is_own = input->sources.count && !strcmp(input->sources.items[0]->path, output);
@@ -100,6 +130,13 @@ int archive_write(struct trace_set *input, const char *output)
 
     if (result)
         return result;
-    result = file.target ? write_members(input, &file) : write_through_temporary(input, &file);
+    result = file.target ? fill_file(&(struct archive_file){&file, &input->report, 0}, input, true,
+                                     fill, context)
+                         : write_through_temporary(input, &file, fill, context);
     return outfile_close(&file, result, &input->report);
+}
+
+int archive_write(struct trace_set *input, const char *output)
+{
+    return archive_create(input, output, copy_all, input);
 }

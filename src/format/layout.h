@@ -71,8 +71,7 @@ enum chunk_type {
     CHUNK_POINTERS = 12,
     CHUNK_OUTCOME = 13,
     CHUNK_CHECKPOINT = 14,
-    CHUNK_TOTALS = 15,
-    CHUNK_OPEN_SPANS = 16
+    CHUNK_TOTALS = 15
 };
 
 /* Stacks are stored as events are. */

@@ -274,6 +274,13 @@ static bool count_few_shapes(struct unpacker *unpacker, size_t count)
     return true;
 }
 
+ALWAYS_INLINE bool read_tags(struct unpacker *unpacker, size_t count)
+{
+    return unpacker->has_repeats
+               ? read_repeats(unpacker, count)
+               : column_read(&unpacker->tag_column, unpacker->body, unpacker->tags, 1, count);
+}
+
 static bool count_rows(struct unpacker *unpacker, size_t count)
 {
     struct shape *shapes = unpacker->shapes.items;
@@ -287,9 +294,7 @@ static bool count_rows(struct unpacker *unpacker, size_t count)
     }
     for (size_t i = 0; i < unpacker->present_count; i++)
         shapes[unpacker->present[i]].row_count = 0;
-    if (unpacker->has_repeats
-            ? !read_repeats(unpacker, count)
-            : !column_read(&unpacker->tag_column, unpacker->body, unpacker->tags, 1, count))
+    if (!read_tags(unpacker, count))
         return false;
     if (shape_count <= FEW_SHAPES)
         return count_few_shapes(unpacker, count);
@@ -390,6 +395,18 @@ int unpack_up_to(struct unpacker *unpacker, size_t limit)
     }
     if (unpacker->recalls)
         recall_addresses(unpacker, count);
+    unpacker->left -= count;
+    return (int)count;
+}
+
+int unpack_tags(struct unpacker *unpacker)
+{
+    size_t count = MIN(unpacker->window, unpacker->left);
+
+    if (unpacker->coding || !count)
+        return unpack_window(unpacker);
+    if (unpacker->shapes.count > 1 && !read_tags(unpacker, count))
+        return -EBADMSG;
     unpacker->left -= count;
     return (int)count;
 }

@@ -88,6 +88,9 @@ static inline int unpack_window(struct unpacker *unpacker)
     return unpack_up_to(unpacker, SIZE_MAX);
 }
 
+/* The same for a chunk of which only `tags` is wanted. They are not checked against the shapes. */
+int unpack_tags(struct unpacker *unpacker);
+
 /* The memory that it holds beyond a window. */
 size_t unpack_size(const struct unpacker *unpacker);
 

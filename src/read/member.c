@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "read/cut/ring_open.h"
 #include "read/legacy.h"
 #include "read/load_metadata.h"
 #include "read/recover.h"
@@ -97,13 +98,10 @@ static int open_with_side_file(struct process *process, struct recovery *recover
     return result ? result : recover_adopt(process, recovery);
 }
 
-static int open_without_side_file(struct process *process, bool is_foreign)
+static void report_no_side_file(struct process *process, bool is_foreign)
 {
-    struct source *source = process->source;
-    struct scan scan = {.end = source->size - process->base, .tail_may_tear = true};
-    int result = scan_all(process, &scan);
+    const struct source *source = process->source;
 
-    process->info.ending = source_is_locked(source) ? LITL_ENDING_RUNNING : LITL_ENDING_UNFINISHED;
     if (is_foreign)
         report_damage(&process->input->report,
                       "%s: its side file is damaged, or from another kind of processor; run "
@@ -121,9 +119,31 @@ static int open_without_side_file(struct process *process, bool is_foreign)
                       "%s: is cut short or damaged at byte %d, before it says "
                       "where its last events are",
                       source->path, HEADER_SIZE);
-    if (scan.saw_damage || process->side_path || !(process->header.flags & HEADER_VOLATILE))
+    if (process->side_path || !(process->header.flags & HEADER_VOLATILE))
+        process->header.flags |= HEADER_INCOMPLETE;
+}
+
+static int open_without_side_file(struct process *process, bool is_foreign)
+{
+    struct source *source = process->source;
+    struct scan scan = {.end = source->size - process->base, .tail_may_tear = true};
+    int result = scan_all(process, &scan);
+
+    process->info.ending = source_is_locked(source) ? LITL_ENDING_RUNNING : LITL_ENDING_UNFINISHED;
+    report_no_side_file(process, is_foreign);
+    if (scan.saw_damage)
         process->header.flags |= HEADER_INCOMPLETE;
     return result;
+}
+
+static void mark_unclosed(struct process *process)
+{
+    if (!(process->header.flags & HEADER_EXITED))
+        process->header.flags |= HEADER_NOT_FINALIZED;
+    else if (process->info.ending == LITL_ENDING_UNFINISHED)
+        process->info.ending = LITL_ENDING_FINISHED;
+    if (process->header.flags & HEADER_VOLATILE)
+        process->header.flags |= HEADER_TAIL_LOST;
 }
 
 /* The side file is read before the trace: whatever leaves it meanwhile is in the trace by then. */
@@ -146,13 +166,27 @@ static int open_unclosed(struct process *process)
     } else if (!result) {
         result = recovery.is_found ? open_with_side_file(process, &recovery)
                                    : open_without_side_file(process, recovery.is_foreign);
-        if (!(process->header.flags & HEADER_EXITED))
-            process->header.flags |= HEADER_NOT_FINALIZED;
-        else if (process->info.ending == LITL_ENDING_UNFINISHED)
-            process->info.ending = LITL_ENDING_FINISHED;
-        if (process->header.flags & HEADER_VOLATILE)
-            process->header.flags |= HEADER_TAIL_LOST;
+        mark_unclosed(process);
     }
+    recover_free(&recovery);
+    return result;
+}
+
+/* From here on it is the closed member that merging would make of it. */
+static int open_ring(struct process *process)
+{
+    struct recovery recovery = {0};
+    int result = ring_open(process, &recovery);
+
+    if (!result && !(result = open_closed(process)) && !(process->header.flags & HEADER_CLOSED)) {
+        process->info.ending = recovery.is_live ? LITL_ENDING_RUNNING : LITL_ENDING_UNFINISHED;
+        if (!recovery.is_found)
+            report_no_side_file(process, recovery.is_foreign);
+        process->header.flags |= HEADER_CLOSED | (recovery.saw_damage ? HEADER_INCOMPLETE : 0);
+        process->header.lost = MAX(process->header.lost, recovery.lost);
+        mark_unclosed(process);
+    }
+    process->is_intact &= !(process->header.flags & HEADER_INCOMPLETE);
     recover_free(&recovery);
     return result;
 }
@@ -210,6 +244,7 @@ static int open_process(struct trace_set *input, struct source *source, uint64_t
     if (header)
         process->header = *header;
     int result = !header                         ? open_headless(process)
+                 : header->kind == HEADER_RING   ? open_ring(process)
                  : header->flags & HEADER_CLOSED ? open_closed(process)
                                                  : open_unclosed(process);
     bool ends_file = header && !(process->header.flags & HEADER_CLOSED);
@@ -292,7 +327,7 @@ int member_open_range(struct trace_set *input, struct source *source, uint64_t b
                                   ", and this release reads up to %d; "
                                   "use a newer litl-ng",
                                   source->path, header.version, FORMAT_VERSION);
-        if (!is_valid || !is_sensible(&header)) {
+        if (!is_valid || !(is_sensible(&header) || (header.kind == HEADER_RING && !base))) {
             result = open_process(input, source, &base, NULL, archive_end);
         } else if (header.kind == HEADER_ARCHIVE) {
             archive_end = base + header.length;

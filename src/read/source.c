@@ -125,11 +125,47 @@ void source_move(struct source *source, struct source_pool *pool)
     source->pool = pool;
 }
 
+static void let_go(struct source *source)
+{
+    struct source_pool *pool = source->copy_pool;
+
+    leave_pool(source);
+    if (pool)
+        pthread_mutex_lock(&pool->copy_lock);
+    if (source->fd >= 0 && !(pool && --pool->copy_users))
+        close(source->fd);
+    if (pool)
+        pthread_mutex_unlock(&pool->copy_lock);
+}
+
+int source_replace(struct source *source, struct source_pool *pool,
+                   int (*fill)(void *context, int fd, uint64_t start, uint64_t *size),
+                   void *context)
+{
+    let_go(source);
+    free(source->absolute);
+    source->absolute = NULL;
+    source->users = 1;
+    pthread_mutex_lock(&pool->copy_lock);
+    if (!pool->copy_users) {
+        pool->copy_fd = source_temporary();
+        pool->copy_end = 0;
+    }
+    source->fd = pool->copy_fd;
+    source->start = pool->copy_end;
+    source->size = 0;
+    source->copy_pool = source->fd >= 0 ? pool : NULL;
+    pool->copy_users += source->fd >= 0;
+    int result =
+        source->fd >= 0 ? fill(context, source->fd, source->start, &source->size) : SOURCE_NO_FILE;
+    pool->copy_end += source->size;
+    pthread_mutex_unlock(&pool->copy_lock);
+    return result;
+}
+
 void source_free(struct source *source)
 {
-    leave_pool(source);
-    if (source->fd >= 0)
-        close(source->fd);
+    let_go(source);
     free(source->path);
     free(source->absolute);
     free(source);
@@ -178,6 +214,11 @@ size_t source_read(struct source *source, uint64_t offset, void *data, size_t si
     int fd = get_fd(source);
     size_t done = 0;
 
+    if (source->copy_pool) {
+        size = (size_t)MIN(size, source->size - MIN(offset, source->size));
+        offset += source->start;
+        errno = 0;
+    }
     while (fd >= 0 && done < size) {
         errno = 0;
         ssize_t count = offset > INT64_MAX / 2
@@ -197,7 +238,7 @@ void source_refresh(struct source *source)
     struct stat status;
     int fd = get_fd(source);
 
-    if (fd >= 0 && !fstat(fd, &status))
+    if (fd >= 0 && !source->copy_pool && !fstat(fd, &status))
         source->size = (uint64_t)status.st_size;
     put_fd(source, fd);
 }

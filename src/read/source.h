@@ -16,6 +16,11 @@ struct source_pool {
     pthread_mutex_t lock; /* also of its sources' descriptors */
     struct source *open[SOURCE_OPEN_MAX];
     unsigned next;
+    /* The file of source_replace, which is open while it has users. */
+    pthread_mutex_t copy_lock;
+    int copy_fd;
+    size_t copy_users;
+    uint64_t copy_end;
 };
 
 struct source {
@@ -27,6 +32,8 @@ struct source {
     dev_t device;
     ino_t inode;
     uint64_t size;
+    struct source_pool *copy_pool; /* null unless it has been replaced, by bytes from `start` on */
+    uint64_t start;
 };
 
 /* A pipe is first copied to a temporary file. Returns 0 or reports a failure. */
@@ -41,6 +48,13 @@ void source_free(struct source *source);
 
 /* Returns how many bytes were read. If that is fewer, errno is the cause, or 0 at the end. */
 size_t source_read(struct source *source, uint64_t offset, void *data, size_t size);
+
+/* Has it read from now on what `fill` writes, in a nameless file that such sources share. `pool`
+ * keeps that, and must outlive it. Returns the result of `fill`, or SOURCE_NO_FILE with errno. */
+#define SOURCE_NO_FILE 1
+int source_replace(struct source *source, struct source_pool *pool,
+                   int (*fill)(void *context, int fd, uint64_t start, uint64_t *size),
+                   void *context);
 
 /* Looks at the size again, for a file that is still being written. */
 void source_refresh(struct source *source);

@@ -187,7 +187,6 @@ struct process {
 
     VEC(struct chunk_ref) snapshot_chunks; /* see snapshot.h */
     VEC(struct chunk_ref) totals_chunks;   /* of a summary */
-    VEC(struct chunk_ref) span_chunks;     /* that list open spans */
     struct outcome outcome;
     struct kept_part kept;
 

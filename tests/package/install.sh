@@ -14,7 +14,7 @@ expect_hello_to_work() {
 
 test_installs_the_libraries_headers_and_commands() {
     install_once
-    expect_equal "$(cd "$bindir" && echo *)" "litl_convert litl_heap litl_heap_mpi litl_merge litl_merge_mpi litl_print litl_profile litl_profile_mpi litl_record litl_split"
+    expect_equal "$(cd "$bindir" && echo *)" "litl_convert litl_cut litl_heap litl_heap_mpi litl_merge litl_merge_mpi litl_print litl_profile litl_profile_mpi litl_record litl_split"
     diff -r -x litl.f90 "$LITL_SOURCE/src/include" "$includedir"
     readelf -d "$libdir/liblitl.so" >out
     expect_in out "soname: [liblitl.so.0]"

@@ -131,6 +131,11 @@ bool filter_wants_thread(const struct filter *filter, const struct thread *threa
             has_number(set, thread->info.handle) || has_name(set, thread->info.name));
 }
 
+bool filter_wants_name(const struct filter *filter, const char *name, uint32_t code)
+{
+    return name ? has_name(&filter->names, name) : has_number(&filter->names, code);
+}
+
 static bool wants_name(struct filter *filter, const litl_event_t *event)
 {
     if (event_had_code(event) && has_number(&filter->names, event->code))

@@ -61,6 +61,9 @@ bool filter_cuts_processes(const struct filter *filter);
 bool filter_wants_process(const struct filter *filter, const struct process *process);
 bool filter_wants_thread(const struct filter *filter, const struct thread *thread);
 
+/* For a filter that has names, and no table of codes. Without a `name`, it goes by the code. */
+bool filter_wants_name(const struct filter *filter, const char *name, uint32_t code);
+
 /* Goes through the events of some threads that pass a filter. */
 struct selection {
     struct filter *filter;

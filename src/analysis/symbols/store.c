@@ -27,14 +27,13 @@ static uint8_t *put_place(uint8_t *to, const struct site *site, const struct pla
 }
 
 /* Sites that have no name here are left out, so that another machine may still find one. */
-static bool store_process(struct process *process, uint8_t *payload)
+static bool store_sites(struct process *process, const struct table *sites, uint8_t *payload)
 {
     struct trace_set *input = process->input;
     uint8_t *to = payload;
 
-    stacks_load(process);
-    for (size_t i = 0; i < process->sites.capacity; i++) {
-        struct site *site = process->sites.slots[i].value;
+    for (size_t i = 0; i < sites->capacity; i++) {
+        struct site *site = sites->slots[i].value;
 
         if (!site || table_get(&process->stored_places, site->id) ||
             !input->name_site(input->namer, site)->count)
@@ -50,13 +49,24 @@ static bool store_process(struct process *process, uint8_t *payload)
            trace_set_add_chunk(process, CHUNK_SYMBOLS, payload, (size_t)(to - payload));
 }
 
-int symbols_store(struct trace_set *input)
+int symbols_store_sites(struct process *process, const struct table *sites)
 {
     uint8_t *payload = malloc(CHUNK_TARGET + PLACE_BOUND);
-    bool has_memory = payload;
+    bool has_memory = payload && store_sites(process, sites, payload);
 
-    VEC_FOR_EACH (process, &input->processes)
-        has_memory = has_memory && store_process(process, payload);
     free(payload);
-    return has_memory ? 0 : report_no_memory(&input->report);
+    return has_memory ? 0 : report_no_memory(&process->input->report);
+}
+
+int symbols_store(struct trace_set *input)
+{
+    int result = 0;
+
+    for (size_t i = 0; !result && i < input->processes.count; i++) {
+        struct process *process = input->processes.items[i];
+
+        stacks_load(process);
+        result = symbols_store_sites(process, &process->sites);
+    }
+    return result;
 }

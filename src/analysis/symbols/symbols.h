@@ -43,6 +43,9 @@ void symbols_free(struct symbols *symbols);
  * Returns 0 or reports a failure. */
 int symbols_store(struct trace_set *input);
 
+/* The same for a table of some of one process's sites. */
+int symbols_store_sites(struct process *process, const struct table *sites);
+
 /* Calls `attempt` with each path at which a module's file may lie, until it returns true. */
 bool locate_module(struct symbols *symbols, const struct process *process, const char *path,
                    bool (*attempt)(void *context, const char *path), void *context);
