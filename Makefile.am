@@ -949,6 +949,7 @@ examples_workers_LDADD = liblitl.la
 
 include src/carry/carry.am
 include src/read/cut/cut.am
+include src/preload/attach/attach.am
 include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am

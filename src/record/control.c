@@ -9,6 +9,7 @@
 
 #include "base/name.h"
 #include "litl.h"
+#include "record/attached.h"
 #include "record/fields.h"
 #include "record/machine.h"
 #include "record/named.h"
@@ -16,12 +17,17 @@
 #include "record/put.h"
 #include "record/warn.h"
 
-static struct litl_gate_ no_trace = {LITL_KEY_OFF_};
-struct litl_gate_ *litl_process_gate_ = &no_trace;
+/* A whole one, since a hook that is under way as the trace stops may look past its key. */
+static struct gate no_gate = {.public = {LITL_KEY_OFF_}};
+struct litl_gate_ *litl_process_gate_ = &no_gate.public;
 
 static atomic_bool marks_pauses;
 atomic_bool control_is_used;
 struct preload control_preload;
+
+int64_t attached_until;
+static void (*_Atomic give_way)(void);
+static bool attached_has_unseen; /* its notes stay with the definitions, for every later trace */
 
 struct registry *control_enter(struct guard *guard)
 {
@@ -101,9 +107,10 @@ int control_finish_trace(struct registry *registry, struct trace *trace, bool fi
 {
     gate_shut(trace->gate);
     trace->is_finishing = true;
-    trace->ends_with_process = trace->is_preloaded && trace == registry->process_trace;
+    trace->ends_with_process =
+        trace->is_preloaded && !trace->preload.is_attached && trace == registry->process_trace;
     if (trace == registry->process_trace) {
-        __atomic_store_n(&litl_process_gate_, &no_trace, __ATOMIC_RELEASE);
+        __atomic_store_n(&litl_process_gate_, &no_gate.public, __ATOMIC_RELEASE);
         registry->process_trace = NULL;
     }
     control_finish_lanes(registry, trace);
@@ -262,6 +269,8 @@ static int start_process_trace(struct registry *registry, const char *pattern,
         control_finish_trace(registry, trace, true);
         return result;
     }
+    if (trace->preload.is_attached)
+        gate_shut(trace->gate);
     registry->process_trace = trace;
     __atomic_store_n(&litl_process_gate_, &trace->gate->public, __ATOMIC_RELEASE);
     return 0;
@@ -269,7 +278,11 @@ static int start_process_trace(struct registry *registry, const char *pattern,
 
 int litl_start(const char *path)
 {
+    void (*detach)(void) = give_way;
     struct guard guard;
+
+    if (detach)
+        detach();
     struct registry *registry = enter_with_machine(&guard, true);
 
     if (!registry)
@@ -293,6 +306,69 @@ void control_start_preloaded(const struct preload *preload)
     if (preload->starts_paused)
         litl_pause();
 }
+
+static int start_attached(const struct preload *preload, void (*detach)(void))
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return -EDEADLK;
+    warn_note_stderr();
+    settings_load_compressor();
+    struct registry *registry = registry_lock();
+    int result = -EALREADY;
+    if (!registry->process_trace) {
+        machine_inherit();
+        attached_until = 0;
+        result = start_process_trace(registry, NULL, preload);
+    }
+    if (!result && registry->process_trace) {
+        control_preload = *preload;
+        give_way = detach;
+        if ((registry->process_trace->inherits_unseen = attached_has_unseen))
+            trace_set_flag(registry->process_trace, HEADER_UNSEEN);
+    }
+    control_leave(&guard);
+    return result;
+}
+
+static void open_attached(void)
+{
+    struct guard guard;
+    struct registry *registry = control_enter(&guard);
+
+    if (!registry)
+        return;
+    if (registry->process_trace)
+        gate_change_key(registry->process_trace->gate);
+    control_leave(&guard);
+}
+
+static void stop_attached(bool process_goes_on)
+{
+    struct guard guard;
+    struct registry *registry = control_enter(&guard);
+
+    if (!registry)
+        return;
+    struct trace *trace = registry_process_trace(registry);
+    if (trace) {
+        gate_shut(trace->gate);
+        attached_until = process_goes_on ? clock_now() : 0;
+        attached_has_unseen = trace->inherits_unseen;
+        /* It has no children to wait for, and litl_record may be gone. */
+        lock_take(&trace->lock);
+        trace->sink.writer.header.flags &= ~HEADER_UNGATHERED;
+        lock_release(&trace->lock);
+        finalize(registry, &guard, trace, CALLER_FRAME());
+    }
+    __atomic_store_n(&litl_process_gate_, &no_gate.public, __ATOMIC_RELEASE);
+    registry->process_trace = NULL;
+    control_leave(&guard);
+}
+
+const struct attached_services litl_private_attached_ = {settings_use, settings_get, start_attached,
+                                                         open_attached, stop_attached};
 
 int litl_stop(void)
 {
@@ -326,7 +402,7 @@ static void set_process_paused(bool paused)
 {
     struct litl_gate_ *gate = litl_gate_now_();
 
-    if (gate == &no_trace)
+    if (gate == &no_gate.public)
         return;
     bool was_on = litl_key_(gate) != LITL_KEY_OFF_;
     if (paused && was_on) {

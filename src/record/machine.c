@@ -13,6 +13,7 @@
 #include "base/counter.h"
 #include "base/path.h"
 #include "format/layout.h"
+#include "record/settings.h"
 #include "record/sys.h"
 
 static struct machine *_Atomic known;
@@ -49,7 +50,7 @@ static struct machine *read_passed(const char *path)
 
 void machine_inherit(void)
 {
-    const char *path = getenv(MACHINE_VARIABLE);
+    const char *path = settings_get(MACHINE_VARIABLE);
 
     if (!atomic_exchange(&is_settled, true) && path)
         known = read_passed(path);

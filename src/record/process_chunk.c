@@ -10,6 +10,7 @@
 #include "base/rank.h"
 #include "format/meta.h"
 #include "format/sync.h"
+#include "record/attached.h"
 #include "record/clock.h"
 #include "record/machine.h"
 #include "record/trace.h"
@@ -62,10 +63,24 @@ static uint8_t *put_clock(uint8_t *to, const char *name)
     return meta_put_bytes(to, PROCESS_CLOCK_PAIR, bytes, sizeof bytes);
 }
 
+/* The thread that closes an attached trace opens no file: a program that has one thread may count
+ * on which descriptors are free. */
+static size_t read_command(struct trace *trace)
+{
+    static size_t attached_size;
+
+    if (trace->preload.is_attached && trace->command[0])
+        return attached_size;
+    size_t size = filesystem_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
+    if (trace->preload.is_attached)
+        attached_size = size;
+    return size;
+}
+
 void trace_describe(struct trace *trace)
 {
     uint8_t *payload = trace->chunk + CHUNK_HEAD_SIZE, *to = put_system(payload);
-    size_t command_size = filesystem_read_text("/proc/self/cmdline", trace->command, COMMAND_SIZE);
+    size_t command_size = read_command(trace);
     const struct machine *machine = machine_get();
 
     to = meta_put_number(to, PROCESS_PID, (uint64_t)getpid());
@@ -93,6 +108,10 @@ void trace_describe(struct trace *trace)
         to = meta_put_number(to, PROCESS_TRACERS, trace->preload.tracers);
     if (trace->preload.sample_interval)
         to = meta_put_number(to, PROCESS_SAMPLE_INTERVAL, trace->preload.sample_interval);
+    if (trace->preload.is_attached)
+        to = meta_put_number(to, PROCESS_ATTACHED, 1);
+    if (trace->preload.is_attached && attached_until)
+        to = meta_put_number(to, PROCESS_KEPT_UNTIL, (uint64_t)attached_until);
     if (trace->side.header)
         to = meta_put_text(to, PROCESS_SIDE_FILE, trace->side.file.path);
     to = meta_put_number(to, PROCESS_WORD_SIZE, sizeof(litl_param_t));

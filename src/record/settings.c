@@ -10,15 +10,32 @@
 #include "base/parse.h"
 #include "base/rank.h"
 #include "format/compress.h"
+#include "record/attached.h"
 #include "record/clock.h"
 #include "record/sys.h"
 #include "record/warn.h"
 
 const char *const backing_names[] = {"file", "populate", "touch", "malloc"};
 
+static const char *_Atomic given_entries;
+
+void settings_use(const char *entries)
+{
+    given_entries = entries;
+}
+
+static const char *find_entry(const char *entries, const char *variable)
+{
+    for (size_t size = strlen(variable); *entries; entries += strlen(entries) + 1)
+        if (!strncmp(entries, variable, size) && entries[size] == '=')
+            return entries + size + 1;
+    return NULL;
+}
+
 const char *settings_get(const char *variable)
 {
-    const char *value = getenv(variable);
+    const char *entries = given_entries;
+    const char *value = entries ? find_entry(entries, variable) : getenv(variable);
 
     return value && !parse_is_word(value, "") ? value : NULL;
 }

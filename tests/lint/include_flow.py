@@ -18,6 +18,7 @@ ALLOWED = {
     "record": RECORDING,
     "preload/runtime": RUNTIME,
     "preload/unwind": RUNTIME,
+    "preload/attach": RUNTIME,
     "preload/functions": RUNTIME,
     "preload/io": RUNTIME,
     "preload/cpu": RUNTIME,

@@ -37,6 +37,8 @@ int launch_find_program(struct launch *launch, const char *name);
 int launch_check_program(const struct launch *launch, struct report *report);
 
 bool launch_find_library(char found[PATH_MAX], const char *name);
+int launch_need_library(char found[PATH_MAX], const char *name, const char *advice,
+                        struct report *report);
 
 /* Puts a library first in LD_PRELOAD. `launch` is null if this process is to become the command. */
 int launch_preload(struct launch *launch, const char *name, const char *advice,

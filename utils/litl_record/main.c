@@ -18,20 +18,24 @@
 #include "record/settings.h"
 #include "record/warn.h"
 #include "utils/common/cli.h"
+#include "utils/litl_record/attach.h"
 #include "utils/litl_record/claim.h"
 
 #define EXITED(code) ((code) << 8)
 
-enum { MPI = 256, RANKS, SETTING /* plus an option_name */ };
+enum { MPI = 256, RANKS, ATTACH, FOR, SETTING /* plus an option_name */ };
 
 static const struct command command = {
     "litl_record",
     "Usage: litl_record [OPTION]... [--] COMMAND [ARGUMENT]...\n"
+    "  or:  litl_record [OPTION]... --attach=PID [--for=TIME]\n"
     "Run COMMAND and trace it and its children: by default every allocation, free and\n"
     "mapping, with call stacks and any litl.h events. The exit status is its own.\n\n"
     "  -o, --output=FILE    the trace to write (default: trace.%p.litl); %p, %h and %r\n"
     "                       stand for a process id, the host and the rank. Under an MPI\n"
     "                       launcher, run.litl becomes run.r0.litl, run.r1.litl and so on\n"
+    "      --attach=PID     trace a process that is running, until Ctrl-C\n"
+    "      --for=TIME       detach after TIME, such as 30s\n"
     "      --trace=LIST     the modules to trace with, among malloc (the default), mpi,\n"
     "                       omp, pthread, io, functions and cpu; may be repeated\n"
     "      --mpi            add mpi, which also aligns the nodes' clocks\n"
@@ -58,6 +62,8 @@ static const struct command command = {
     "+:o:",
     (const struct option[]){
         {"output", required_argument, NULL, 'o'},
+        {"attach", required_argument, NULL, ATTACH},
+        {"for", required_argument, NULL, FOR},
         {"trace", required_argument, NULL, SETTING + OPTION_TRACE},
         {"call-sites", no_argument, NULL, SETTING + OPTION_CALL_SITES},
         {"include", required_argument, NULL, SETTING + OPTION_INCLUDE},
@@ -230,11 +236,75 @@ static int record(struct launch *launch, struct trace_set *input, const char *ou
     return result && !status ? EXITED(STATUS_FAILURE) : status;
 }
 
+static pid_t parse_pid(const char *text)
+{
+    uint64_t pid;
+
+    if (!parse_number(text, &pid) || !pid || pid > INT32_MAX)
+        cli_usage_error(&command, "\"%s\" is not a process id", text);
+    return (pid_t)pid;
+}
+
+static uint64_t parse_length(const char *text)
+{
+    uint64_t nanoseconds;
+
+    if (!parse_duration(text, &nanoseconds) || !nanoseconds)
+        cli_usage_error(&command, "\"%s\" is not a duration (try 30s)", text);
+    return nanoseconds;
+}
+
+/* These need the program's start, a signal of the program's, or its allocator. */
+static void check_attach_options(void)
+{
+    const char *backing = settings_get("LITL_BUFFER_BACKING");
+    struct options options;
+
+    options_read(&options, NULL);
+    const struct {
+        bool is_wanted;
+        const char *name;
+    } unfit[] = {{options.tracers >> TRACER_OMP & 1, "--trace=omp"},
+                 {options.tracers >> TRACER_FUNCTIONS & 1, "--trace=functions"},
+                 {options.snapshots, "--snapshot"},
+                 {options.toggle_signal, options.paused ? "--paused" : "--toggle-signal"},
+                 {options.event_stacks, "--event-stacks"},
+                 {options.check_stacks, "--check-stacks"},
+                 {settings_get("LITL_DUMP_SIGNAL"), "--dump-signal"},
+                 {settings_get(RANKS_VARIABLE), "--ranks"},
+                 {backing && parse_is_word(backing, "malloc"), "LITL_BUFFER_BACKING=malloc"}};
+
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        if (unfit[i].is_wanted)
+            cli_usage_error(&command, "%s works only from a program's start, not with --attach",
+                            unfit[i].name);
+}
+
+static int record_running(struct launch *launch, struct trace_set *input, uint64_t duration)
+{
+    check_attach_options();
+    warn_note_stderr();
+    launch_make_writes_safe(launch);
+    input->report.function = report_to_stderr;
+    input->report.context = (void *)command.name;
+    int result = attach_record(launch, duration, &input->report);
+    if (!result) {
+        cli_start(&command, input);
+        result = launch_gather(launch, input);
+    }
+    launch_unclaim(launch);
+    launch_remove_link(launch);
+    if (!result && !launch->given_name)
+        report_note(&input->report, "wrote %s", launch->output);
+    return cli_finish(&command, input, MIN(result, 0));
+}
+
 int main(int argc, char **argv)
 {
     static struct trace_set input;
     static struct launch launch;
     const char *output = NULL;
+    uint64_t duration = 0;
     int errnum;
 
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
@@ -244,20 +314,29 @@ int main(int argc, char **argv)
             launch.has_mpi = true;
         else if (option == RANKS)
             choose_ranks(optarg);
+        else if (option == ATTACH)
+            launch.pid = parse_pid(optarg);
+        else if (option == FOR)
+            duration = parse_length(optarg);
         else
             output = optarg;
     choose_tracers(launch.has_mpi);
     check_options(&launch);
-    if (optind == argc)
-        cli_usage_error(&command, "name a command to run");
+    if (launch.pid ? optind < argc : optind == argc)
+        cli_usage_error(&command, launch.pid ? "name a command or --attach, not both"
+                                             : "name a command to run");
+    if (duration && !launch.pid)
+        cli_usage_error(&command, "--for tells when to detach; add --attach");
     if (output && !*output)
         cli_usage_error(&command, "the trace's name is empty");
+    launch.given_name = output;
+    if (launch.pid)
+        return record_running(&launch, &input, duration);
     if ((errnum = launch_find_program(&launch, argv[optind])))
         return cannot_run(argv[optind], errnum);
     warn_note_stderr();
     if (!settings_want_rank())
         return run_unrecorded(&launch, &input, argv + optind);
-    launch.given_name = output;
     launch_make_writes_safe(&launch);
     int status = record(&launch, &input, output, argv + optind);
     launch_remove_link(&launch);

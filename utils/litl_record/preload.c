@@ -31,6 +31,15 @@ bool launch_find_library(char found[PATH_MAX], const char *name)
     return realpath(path, found);
 }
 
+int launch_need_library(char found[PATH_MAX], const char *name, const char *advice,
+                        struct report *report)
+{
+    if (launch_find_library(found, name))
+        return 0;
+    return report_failure(report, ENOENT, "cannot find %s beside this command or in " LIBDIR "; %s",
+                          name, advice);
+}
+
 /* The link lies in a folder of our own, so that no other user can replace it. */
 static bool link_in(char link[LAUNCH_LINK_MAX], const char *temporary, const char *folder)
 {
@@ -77,10 +86,8 @@ int launch_preload(struct launch *launch, const char *name, const char *advice,
     const char *others = getenv("LD_PRELOAD");
     char path[PATH_MAX], alias[LAUNCH_LINK_MAX], *value;
 
-    if (!launch_find_library(path, name))
-        return report_failure(report, ENOENT,
-                              "cannot find %s beside this command or in " LIBDIR "; %s", name,
-                              advice);
+    if (launch_need_library(path, name, advice, report))
+        return -ENOENT;
     char *base = strrchr(path, '/');
     *base++ = '\0';
     bool needs_alias = strpbrk(path, SPECIAL);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/thread_id.h"
+#include "preload/cpu/attached.h"
 
 #define MASK_BYTES 8
 
@@ -40,6 +41,7 @@ __asm__(".pushsection .text\n nop\n.type __restore_rt, @function\n"
 #endif
 
 static signal_handler *_Atomic library_handler;
+static struct kernel_action library_action;
 
 static void take_sample(struct sampler *sampler)
 {
@@ -91,24 +93,31 @@ static void pass_on(int number, siginfo_t *info, void *context)
     }
 }
 
+static void on_own_signal(struct sampler *sampler, siginfo_t *info, void *context)
+{
+    if (!sampler || sampler->state.is_busy)
+        return;
+    /* Leaving a guard unblocks the signal, so this can be interrupted by itself. */
+    sampler->state.is_busy = true;
+    sampler->cause = info;
+    sampler->interrupted = context;
+    if (range_has((struct range){(uintptr_t)sampler->stack.ss_sp, sampler->stack.ss_size},
+                  (uintptr_t)__builtin_frame_address(0)))
+        take_sample(sampler);
+    else
+        take_sample_on_own_stack(sampler);
+    sampler->state.is_busy = false;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    struct sampler *sampler = own_sampler;
     int saved = errno;
 
     if (info->si_code != SI_TIMER && info->si_code != POLL_IN && info->si_code != POLL_HUP) {
         pass_on(number, info, context);
-    } else if (sampler && !sampler->state.is_busy) {
-        /* Leaving a guard unblocks the signal, so this can be interrupted by itself. */
-        sampler->state.is_busy = true;
-        sampler->cause = info;
-        sampler->interrupted = context;
-        if (range_has((struct range){(uintptr_t)sampler->stack.ss_sp, sampler->stack.ss_size},
-                      (uintptr_t)&saved))
-            take_sample(sampler);
-        else
-            take_sample_on_own_stack(sampler);
-        sampler->state.is_busy = false;
+    } else if (sampling_enter()) {
+        on_own_signal(runtime.is_late ? sampling_find_own() : own_sampler, info, context);
+        sampling_leave();
     }
     errno = saved;
 }
@@ -126,8 +135,31 @@ void sample_signal_claim(void)
     /* The second round is for a handler that another thread has installed in between. */
     for (int round = 0; round < 2 && now.handler != on_signal; round++) {
         library_handler = now.handler;
+        library_action = now;
         syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &ours, &now, MASK_BYTES);
     }
+}
+
+/* Unless another thread has just had the C library install its own. */
+static void replace_action(signal_handler *expected, const struct kernel_action *action)
+{
+    struct kernel_action now;
+
+    if (!syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &now, MASK_BYTES) &&
+        now.handler == expected &&
+        !syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, action, &now, MASK_BYTES) &&
+        now.handler != expected)
+        syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &now, NULL, MASK_BYTES);
+}
+
+/* With no handler, a signal that is still pending would kill. Ignoring it drops those. */
+void sample_signal_release(void)
+{
+    const struct kernel_action ignoring = {.handler = (signal_handler *)(uintptr_t)SIG_IGN};
+
+    if (!library_action.handler)
+        replace_action(on_signal, &ignoring);
+    replace_action(library_action.handler ? on_signal : ignoring.handler, &library_action);
 }
 
 void sample_signal_set(sigset_t *set, bool is_member)
@@ -166,8 +198,10 @@ bool sample_stack_prepare(const struct sampler *sampler)
 
     if (syscall(SYS_sigaltstack, NULL, &now))
         return false;
-    return now.ss_flags & SS_DISABLE ? !syscall(SYS_sigaltstack, &sampler->stack, NULL)
-                                     : now.ss_size >= LEAST_STACK;
+    if (!(now.ss_flags & SS_DISABLE))
+        return now.ss_size >= LEAST_STACK;
+    /* The thread that detaches could not take it away again. */
+    return runtime.is_late || !syscall(SYS_sigaltstack, &sampler->stack, NULL);
 }
 
 bool sample_stack_release(const struct sampler *sampler)

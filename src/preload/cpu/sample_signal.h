@@ -17,6 +17,9 @@
 /* Puts our handler in front of the C library's. Call again after whatever may install that. */
 void sample_signal_claim(void);
 
+/* Takes our handler away again, once nothing sends the signal. */
+void sample_signal_release(void);
+
 /* A program may inherit it blocked. */
 void sample_signal_unblock(void);
 

@@ -18,7 +18,7 @@
 
 /* Linux's clocks of the calling thread that advance by ticks. The C library has no names for them.
  */
-enum { CLOCK_USER_AND_SYSTEM = -4, CLOCK_USER = -3 };
+enum { CLOCK_USER_AND_SYSTEM = -4, CLOCK_USER = -3, CLOCK_EXACT = -2 };
 
 /* The program's handlers with SA_ONSTACK run on it too. Only the pages in use take memory. */
 #define STACK_SIZE ((size_t)256 << 10)
@@ -34,6 +34,7 @@ atomic_bool sampling_is_on;
 
 static int64_t tick, period, timer_period, perf_period;
 static _Atomic int64_t process_covered;
+static int64_t process_start;
 
 static const litl_field_t time_field = {CPU_TIME_FIELD, LITL_FIELD_UINT};
 #define TYPE(name, operation) \
@@ -41,6 +42,12 @@ static const litl_field_t time_field = {CPU_TIME_FIELD, LITL_FIELD_UINT};
 static struct event_type types[] = {TYPE("cpu_sample", CPU_SAMPLE), TYPE("cpu_kernel", CPU_KERNEL),
                                     TYPE("cpu_unsampled", CPU_UNSAMPLED),
                                     TYPE("cpu_other_threads", CPU_OTHER_THREADS)};
+
+/* The same clock, of any thread in the process. */
+static clockid_t clock_of(uint32_t tid, clockid_t own)
+{
+    return (clockid_t)(~tid << 3 | ((unsigned)own & 7));
+}
 
 static int64_t read_clock(clockid_t clock)
 {
@@ -172,6 +179,14 @@ void sampler_on_signal(struct sampler *sampler, const siginfo_t *cause, const uc
     if (litl_self_.busy == GUARD_BUSY || !tracers_allow_sample())
         return;
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    if (state->awaits_first_signal) {
+        int64_t unsampled = MIN(now - state->covered, timer_period);
+
+        state->awaits_first_signal = false;
+        state->next_perf_try = now + TICKS_BEFORE_PERF * tick;
+        skip_to(state, now - unsampled);
+        state->ticks_covered -= timer_period;
+    }
     bool is_due = now > state->covered;
 
     if (cause->si_code == SI_TIMER) {
@@ -199,9 +214,11 @@ bool sampler_start_process(void)
     /* The ticks come free, so perf adds only the rest. It runs a little fast, to fall out of step
      * with them and with a program's own round periods; the surplus samples are dropped. */
     int64_t lead = tick - period;
+    perf_period = 0;
     if (lead > 0 && lead > tick / 8 && !runtime.options.cpu_system)
         perf_period = period * tick / lead * 987 / 1000;
     process_covered = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    process_start = runtime.is_late ? process_covered : 0;
     return true;
 }
 
@@ -228,9 +245,8 @@ struct sampler *sampler_take(void)
 }
 
 /* By system calls, since timer_create may allocate, and old C libraries keep it in librt. */
-void sampler_resume(struct sampler *sampler)
+static void start_timer(struct sampler_state *state)
 {
-    struct sampler_state *state = &sampler->state;
     const struct {
         union sigval value;
         int signal, how, tid, unused[12];
@@ -238,12 +254,17 @@ void sampler_resume(struct sampler *sampler)
     long seconds = (long)(period / SECOND), nanoseconds = (long)(period % SECOND);
     clockid_t clock = runtime.options.cpu_system ? CLOCK_USER_AND_SYSTEM : CLOCK_USER;
 
-    if (state->has_timer || !sample_stack_prepare(sampler) ||
-        syscall(SYS_timer_create, clock, &event, &state->timer))
+    if (syscall(SYS_timer_create, clock_of(state->tid, clock), &event, &state->timer))
         return;
     state->has_timer = true;
     syscall(SYS_timer_settime, state->timer, 0,
             (long[]){seconds, nanoseconds, seconds, nanoseconds}, NULL);
+}
+
+void sampler_resume(struct sampler *sampler)
+{
+    if (!sampler->state.has_timer && sample_stack_prepare(sampler))
+        start_timer(&sampler->state);
 }
 
 void sampler_suspend(struct sampler *sampler)
@@ -277,6 +298,14 @@ bool sampler_start_thread(struct sampler *sampler)
     return state->has_timer;
 }
 
+bool sampler_adopt_thread(struct sampler *sampler, uint32_t tid)
+{
+    sampler->state = (struct sampler_state){
+        .tid = tid, .awaits_first_signal = true, .covered = read_clock(clock_of(tid, CLOCK_EXACT))};
+    start_timer(&sampler->state);
+    return sampler->state.has_timer;
+}
+
 static void cover_thread(struct sampler_state *state)
 {
     bool was_busy = state->is_busy;
@@ -284,7 +313,8 @@ static void cover_thread(struct sampler_state *state)
     state->is_busy = true;
     atomic_signal_fence(memory_order_seq_cst);
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    int64_t rest = skip_pause(state, now) ? 0 : cover_known(state, now);
+    int64_t rest =
+        state->awaits_first_signal || skip_pause(state, now) ? 0 : cover_known(state, now);
     if (rest)
         cover(state, CPU_UNSAMPLED, rest, STACK_NONE);
     atomic_signal_fence(memory_order_seq_cst);
@@ -296,6 +326,7 @@ void sampler_end_thread(struct sampler *sampler)
     sampler_suspend(sampler);
     cover_thread(&sampler->state);
     own_sampler = NULL;
+    sampler->state.tid = 0;
     sampler->is_taken = !sample_stack_release(sampler);
 }
 
@@ -305,6 +336,6 @@ void sampler_end_program(struct sampler *sampler)
         cover_thread(&sampler->state);
     int64_t now = read_clock(CLOCK_PROCESS_CPUTIME_ID), rest = now - process_covered;
     /* Each thread may be a few ticks behind. */
-    if (is_wanted() && !count_resumptions() && rest > 4 * timer_period + now / 64)
+    if (is_wanted() && !count_resumptions() && rest > 4 * timer_period + (now - process_start) / 64)
         cover(&(struct sampler_state){0}, CPU_OTHER_THREADS, rest, STACK_NONE);
 }

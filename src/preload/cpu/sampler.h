@@ -33,7 +33,8 @@ struct sampler {
         uint32_t tid;
         int timer;
         bool has_timer;
-        volatile bool is_busy; /* keeps the signal's handler out */
+        bool awaits_first_signal; /* another thread has started it, and knew only `covered` */
+        volatile bool is_busy;    /* keeps the signal's handler out */
         unsigned ticks_since_perf;
         unsigned resumptions; /* of recording, when it last looked */
 
@@ -67,6 +68,9 @@ bool sampler_start_thread(struct sampler *sampler);
 void sampler_end_thread(struct sampler *sampler);
 void sampler_suspend(struct sampler *sampler);
 void sampler_resume(struct sampler *sampler);
+
+/* For a thread that has no sampler and will find this one at its first signal. */
+bool sampler_adopt_thread(struct sampler *sampler, uint32_t tid);
 
 /* Records the time that no event has covered, of this thread and of the others. */
 void sampler_end_program(struct sampler *sampler);

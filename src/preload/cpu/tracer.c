@@ -8,6 +8,7 @@
 
 #include "base/parse.h"
 #include "base/thread_id.h"
+#include "preload/cpu/attached.h"
 #include "preload/cpu/perf_clock.h"
 #include "preload/cpu/sample_signal.h"
 #include "preload/runtime/hooks.h"
@@ -37,6 +38,7 @@
 #define AS_NUMBER(name, ...) HOOK_##name,
 enum { EACH_HOOK(AS_NUMBER) HOOK_COUNT };
 static struct hook hooks[HOOK_COUNT];
+static struct hook_set set;
 
 /* Each of those takes at most four words. */
 int four_words(long a, long b, long c, long d);
@@ -62,8 +64,11 @@ static void end_thread(void *sampler)
 {
     int saved = errno;
 
-    if (sampler == find_own_sampler())
-        sampler_end_thread(sampler);
+    if (sampling_enter()) {
+        if (sampler == find_own_sampler())
+            sampler_end_thread(sampler);
+        sampling_leave();
+    }
     errno = saved;
 }
 
@@ -82,12 +87,24 @@ static void start_thread(struct sampler *sampler)
     errno = saved;
 }
 
+static void start_new_thread(struct sampler *sampler)
+{
+    bool is_on = sampling_enter();
+
+    if (is_on && !(runtime.is_late && sampling_has_adopted_caller()))
+        start_thread(sampler);
+    else
+        sampler->is_taken = false;
+    if (is_on)
+        sampling_leave();
+}
+
 /* The argument stays on the stack, where a snapshot finds it as it would in the C library. */
 static void *run_posix_thread(void *sampler)
 {
     volatile struct thread_start start = ((struct sampler *)sampler)->start;
 
-    start_thread(sampler);
+    start_new_thread(sampler);
     start.argument = start.posix(start.argument);
     return start.argument;
 }
@@ -96,7 +113,7 @@ static int run_c11_thread(void *sampler)
 {
     volatile struct thread_start start = ((struct sampler *)sampler)->start;
 
-    start_thread(sampler);
+    start_new_thread(sampler);
     volatile int result = start.c11(start.argument);
     return result;
 }
@@ -118,7 +135,10 @@ static int after_create(struct sampler *sampler, int failure)
 
     if (sampler && failure)
         sampler->is_taken = false;
-    sample_signal_claim();
+    if (sampling_enter()) {
+        sample_signal_claim();
+        sampling_leave();
+    }
     errno = saved;
     return failure;
 }
@@ -167,7 +187,8 @@ static int wrap_sigaction(int number, const struct sigaction *action, struct sig
 /* The program never sees our stack, and its own takes the place of ours. */
 static int wrap_sigaltstack(const stack_t *stack, stack_t *old)
 {
-    struct sampler *sampler = stack ? find_own_sampler() : NULL;
+    bool is_on = stack && sampling_enter();
+    struct sampler *sampler = is_on ? find_own_sampler() : NULL;
     int saved = errno;
 
     if (sampler)
@@ -179,6 +200,8 @@ static int wrap_sigaltstack(const stack_t *stack, stack_t *old)
         *old = (stack_t){.ss_flags = SS_DISABLE};
     if (sampler)
         sampler_resume(sampler);
+    if (is_on)
+        sampling_leave();
     errno = saved;
     return result;
 }
@@ -207,41 +230,71 @@ static bool probes_may_allocate(void)
     return backing && parse_is_word(backing, "malloc");
 }
 
+static bool prepare_hooks(void)
+{
+    if (set.hooks)
+        return true;
+    if (pthread_key_create(&end_key, end_thread))
+        return false;
+        /* Filled in here, so that a process without this tracer has no relocations for them. */
+#define FILL(function, ...) \
+    hooks[HOOK_##function] = (struct hook){#function, .wrapper = wrap_##function};
+    EACH_HOOK(FILL)
+    set.hooks = hooks;
+    set.count = HOOK_COUNT;
+    return true;
+}
+
 static void start(void)
 {
-    static struct hook_set set = {hooks, .count = HOOK_COUNT};
     static atomic_bool given;
 
-    sampling_is_on = true;
-    if (set.slots)
+    sampling_is_on = !runtime.is_late;
+    if (set.hooks && !runtime.is_late)
         return;
-    if (probes_may_allocate()) {
+    if (!runtime.is_late && probes_may_allocate()) {
         unseen_note(&given, UNSEEN_CALLS, program_invocation_name,
                     "cannot have its CPU time sampled with", "LITL_BUFFER_BACKING=malloc");
         return;
     }
-    if (!sampler_start_process() || pthread_key_create(&end_key, end_thread)) {
+    if (!sampler_start_process() || !prepare_hooks()) {
         note_no_samples();
         return;
     }
-    /* Filled in here, so that a process without this tracer has no relocations for them. */
-#define FILL(function, ...) \
-    hooks[HOOK_##function] = (struct hook){#function, .wrapper = wrap_##function};
-    EACH_HOOK(FILL)
     litl_private_add_hooks_(&set);
+    if (runtime.is_late) {
+        sampling_expect_adoption();
+        return;
+    }
     start_thread(sampler_take());
     sample_signal_unblock();
 }
 
+static void after_attach(void)
+{
+    if (sampling_is_on && !sampling_adopt_threads())
+        note_no_samples();
+}
+
+static void before_detach(void)
+{
+    if (!sampling_is_on)
+        return;
+    sampler_end_program(NULL);
+    sampling_end_all();
+}
+
 static void stop(void)
 {
+    if (runtime.is_late && sampling_is_on)
+        sampling_end_after_fork();
     sampling_is_on = false;
 }
 
 /* The child inherits neither timers nor perf events, and its clocks start again. */
 static void after_fork(void)
 {
-    if (!samplers)
+    if (!samplers || runtime.is_late)
         return;
     perf_clock_after_fork();
     for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
@@ -256,7 +309,7 @@ static void before_exit(const struct caller *caller)
     int saved = errno;
 
     (void)caller;
-    if (samplers && sampler == own_sampler)
+    if (samplers && sampler == own_sampler && (sampling_is_on || !runtime.is_late))
         sampler_end_program(sampler);
     errno = saved;
 }
@@ -287,4 +340,6 @@ const struct tracer cpu_tracer = {.name = "cpu",
                                   .after_fork = after_fork,
                                   .before_exec = before_exec,
                                   .after_failed_exec = after_failed_exec,
-                                  .before_exit = before_exit};
+                                  .before_exit = before_exit,
+                                  .after_attach = after_attach,
+                                  .before_detach = before_detach};

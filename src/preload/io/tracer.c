@@ -37,7 +37,6 @@ static void start(void)
                         "has no memory for the tracer", "io");
             return;
         }
-        open_calls_start();
         io_hook_opens();
         io_hook_descriptors();
         io_hook_streams();
@@ -47,8 +46,12 @@ static void start(void)
         io_add_hook("__vfork", NULL);
         io_add_hook("clone", NULL);
         set.wants = wants;
-        litl_private_add_hooks_(&set);
+    } else if (runtime.is_late) {
+        /* The new trace has none of the paths, and anything may have been opened meanwhile. */
+        descriptors_after_fork();
     }
+    open_calls_start();
+    litl_private_add_hooks_(&set);
     io_is_traced = true;
 }
 

@@ -50,6 +50,10 @@ static void prepare(struct preload *trace)
     heaps.idle_callers = all_but_loader();
     trace->sample_interval = runtime.options.sample;
     heaps.is_sampled = runtime.options.sample;
+    if (trace->is_attached) {
+        sample_start_again();
+        mapped_forget();
+    }
     if (trace->is_child && !runtime.options.children)
         return;
     heaps.malloc = recorder.define_own(ROLE_MALLOC_HEAP);
@@ -79,7 +83,7 @@ static void open_short_paths(void)
     struct range *callers = heaps.is_sampled ? &heaps.quick_callers : &heaps.plain_callers;
 
     if (allocator.code.size || expects_nested_calls ||
-        (!heaps.is_sampled && runtime.options.free_stacks))
+        (heaps.is_sampled ? sample_gaps_may_be_stale : runtime.options.free_stacks))
         return;
     heaps.quick = heaps.is_sampled;
     callers->start = all_but_loader().start;

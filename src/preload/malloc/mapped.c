@@ -148,6 +148,14 @@ bool mapped_take(struct mapped range, struct mapped *piece)
     return is_found;
 }
 
+void mapped_forget(void)
+{
+    if (lock()) {
+        count = 0;
+        unlock();
+    }
+}
+
 /* Another thread may have been halfway through a change, so the child cannot trust the array. */
 void mapped_after_fork(void)
 {

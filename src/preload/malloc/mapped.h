@@ -18,6 +18,9 @@ void mapped_add(struct mapped range);
  * False if there is none. */
 bool mapped_take(struct mapped range, struct mapped *piece);
 
+/* For a new trace. */
+void mapped_forget(void);
+
 /* Call in a forked child. */
 void mapped_after_fork(void);
 

@@ -8,7 +8,9 @@
 THREAD_LOCAL uint64_t sample_countdown;
 _Atomic uint16_t sample_filter[SAMPLE_FILTER_SIZE];
 
-static THREAD_LOCAL uint64_t random_state;
+bool sample_gaps_may_be_stale;
+
+static THREAD_LOCAL uint64_t random_state, gap_interval;
 
 static uint64_t next_random(void)
 {
@@ -48,9 +50,10 @@ void sample_after_fork(void)
 
 bool sample_picks(size_t size)
 {
-    if (!sample_countdown) {
+    if (!sample_countdown || gap_interval != runtime.options.sample) {
         struct timespec now;
 
+        gap_interval = runtime.options.sample;
         clock_gettime(CLOCK_MONOTONIC, &now);
         random_state = hash_bytes((uintptr_t)&random_state, &now, sizeof now);
         sample_countdown = draw_gap();
@@ -109,6 +112,19 @@ static void count_in_filter(const void *block, int change)
     for (uint16_t seen = *count; seen != UINT16_MAX;)
         if (atomic_compare_exchange_weak(count, &seen, (uint16_t)(seen + change)))
             break;
+}
+
+void sample_start_again(void)
+{
+    static uint64_t last_interval;
+
+    if (!runtime.options.sample)
+        return;
+    sample_gaps_may_be_stale |= last_interval && last_interval != runtime.options.sample;
+    last_interval = runtime.options.sample;
+    for (unsigned tier = 0; tier < TIERS && tiers[tier]; tier++)
+        memset((void *)tiers[tier], 0, tier_buckets(tier) * BUCKET_SLOTS * sizeof(uintptr_t));
+    memset((void *)sample_filter, 0, sizeof sample_filter);
 }
 
 bool sample_add(const void *block)

@@ -39,6 +39,11 @@ bool sample_picks(size_t size);
 
 void sample_after_fork(void);
 
+/* For each attachment. If the interval has changed, threads may still count down gaps of the old
+ * one, and then only the full test is right. */
+void sample_start_again(void);
+extern bool sample_gaps_may_be_stale;
+
 /* The set of sampled live blocks. The first fails when out of memory, the second if it is absent.
  */
 bool sample_add(const void *block);

@@ -41,6 +41,7 @@ extern struct hook thread_hooks[CALL_COUNT];
 #define SET_WRAPPER(name, operation) thread_hooks[CALL_##name].wrapper = wrap_##name;
 void threads_prepare(void), locks_prepare(void), conditions_prepare(void);
 void threads_note_own(void);
+void threads_forget_others(void); /* their handles may have passed to new threads unseen */
 
 /* The C library's own definition, whoever else has one; or null. */
 void *libc_function(const char *name);

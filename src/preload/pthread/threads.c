@@ -48,6 +48,12 @@ void threads_note_own(void)
     address_map_set(&tids, (uintptr_t)pthread_self(), thread_id());
 }
 
+void threads_forget_others(void)
+{
+    address_map_clear(&tids);
+    threads_note_own();
+}
+
 static void start_thread(struct creation *creation)
 {
     uint64_t words[] = {creation->creator, (uintptr_t)creation->routine};

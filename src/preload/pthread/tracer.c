@@ -135,13 +135,15 @@ static void start(void)
     if (!set.hooks) {
 #define DESCRIBE(name, operation) describe(CALL_##name, #name, PTHREAD_OP_##operation);
         EACH_CALL(DESCRIBE)
-        open_calls_start();
         threads_prepare();
         locks_prepare();
         conditions_prepare();
         set = (struct hook_set){thread_hooks, CALL_COUNT, .wants = wants};
-        litl_private_add_hooks_(&set);
+    } else if (runtime.is_late) {
+        threads_forget_others();
     }
+    open_calls_start();
+    litl_private_add_hooks_(&set);
     thread_calls_are_on = true;
 }
 

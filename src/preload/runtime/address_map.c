@@ -4,6 +4,7 @@
 #include "preload/runtime/address_map.h"
 
 #define PROBES 8
+#define FIRST_BITS 10
 
 struct address_slot {
     _Atomic uintptr_t address, value;
@@ -23,7 +24,7 @@ static struct address_slot *find(struct address_map *map, uintptr_t address, boo
 {
     uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
 
-    for (unsigned i = 0, bits = 10; address && i < COUNT_OF(map->tables); i++, bits += 2) {
+    for (unsigned i = 0, bits = FIRST_BITS; address && i < COUNT_OF(map->tables); i++, bits += 2) {
         struct address_slot *table = map->tables[i];
         size_t count = (size_t)1 << bits;
 
@@ -41,6 +42,13 @@ static struct address_slot *find(struct address_map *map, uintptr_t address, boo
         }
     }
     return NULL;
+}
+
+void address_map_clear(struct address_map *map)
+{
+    for (unsigned i = 0; i < COUNT_OF(map->tables) && map->tables[i]; i++)
+        for (size_t at = 0; at < (size_t)1 << (FIRST_BITS + 2 * i); at++)
+            map->tables[i][at].value = 0;
 }
 
 uintptr_t address_map_get(struct address_map *map, uintptr_t address)

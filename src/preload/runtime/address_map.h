@@ -15,6 +15,7 @@ struct address_map {
 /* 0 if none was set, or there was no memory to set it. */
 uintptr_t address_map_get(struct address_map *map, uintptr_t address);
 void address_map_set(struct address_map *map, uintptr_t address, uintptr_t value);
+void address_map_clear(struct address_map *map);
 
 #pragma GCC visibility pop
 

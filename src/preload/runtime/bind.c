@@ -9,13 +9,14 @@
 
 #include "preload/runtime/allocator.h"
 #include "preload/runtime/got.h"
+#include "preload/runtime/got_undo.h"
 #include "preload/runtime/imports.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
+#include "preload/runtime/module_map.h"
 
-/* Only the loader's lock guards these. */
-static unsigned long long loads_taken;
-static bool has_started;
+static unsigned long long loads_taken; /* only the loader's lock guards it */
+static atomic_bool has_started;
 
 static int count_module(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -84,6 +85,8 @@ static int take_again(struct dl_phdr_info *info, size_t size, void *loads_finish
     (void)size;
     dl_iterate_phdr(imports_visit,
                     &(struct pass){PASS_NEW_HOOKS, .end = has_all ? SIZE_MAX : first_new(info)});
+    if (runtime.is_late)
+        got_undo_done();
     return 1;
 }
 
@@ -98,13 +101,41 @@ void bind_new_hooks(void)
     dl_iterate_phdr(take_again, &loads);
 }
 
+static int await_cues(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    loads_taken = info->dlpi_adds;
+    has_started = true;
+    return 1;
+}
+
+static int take_loaded(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    got_forget_unloaded(info);
+    dl_iterate_phdr(imports_visit, &(struct pass){PASS_ATTACH, .end = first_new(info)});
+    got_undo_done();
+    return 1;
+}
+
+void bind_start_late(void)
+{
+    dl_iterate_phdr(await_cues, NULL);
+    dladdr(&loads_taken, &(Dl_info){0}); /* as above */
+    modules_start();
+    dl_iterate_phdr(take_loaded, NULL);
+}
+
+void bind_stop_late(void)
+{
+    has_started = false;
+}
+
 void bind_finish(void)
 {
     dl_iterate_phdr(check_untaken, NULL);
     got_check();
 }
-
-#ifdef __GLIBC__
 
 /* Unless the caller is one of the new modules, another thread may still be relocating them. */
 static int take_new(struct dl_phdr_info *info, size_t size, void *caller)
@@ -120,27 +151,37 @@ static int take_new(struct dl_phdr_info *info, size_t size, void *caller)
     bool is_guarded = recorder.guard_enter(&guard);
     got_forget_unloaded(info);
     loads_taken = info->dlpi_adds;
-    if (!allocator.has_operators)
+    if (runtime.is_late)
+        modules_start();
+    else if (!allocator.has_operators)
         dl_iterate_phdr(imports_visit, &(struct pass){PASS_FIND_OPERATORS, .first = first});
     dl_iterate_phdr(imports_visit, &(struct pass){PASS_BIND, .first = first});
+    if (runtime.is_late)
+        got_undo_done();
     if (is_guarded)
         recorder.guard_leave(&guard);
     return 1;
 }
+
+void bind_take_new(void *caller)
+{
+    int saved = errno;
+
+    if (runtime_is_ready() && (has_started || !runtime.is_late)) {
+        dl_iterate_phdr(take_new, caller);
+        imports_keep_pinned_loaded((uintptr_t)caller);
+    }
+    errno = saved;
+}
+
+#ifdef __GLIBC__
 
 LITL_API void __gmon_start__(void);
 LITL_API void __cxa_finalize(void *module);
 
 void __gmon_start__(void)
 {
-    void *caller = __builtin_return_address(0);
-    int saved = errno;
-
-    if (runtime_is_ready()) {
-        dl_iterate_phdr(take_new, caller);
-        imports_keep_pinned_loaded((uintptr_t)caller);
-    }
-    errno = saved;
+    bind_take_new(__builtin_return_address(0));
 }
 
 /* It is here for is_deep, in imports.c. */
@@ -155,6 +196,6 @@ bool bind_will_take(const struct dl_phdr_info *info)
 {
     struct dynamic dynamic = dynamic_read(info);
 
-    return lookup_is_ours((uintptr_t)lookup_first("__gmon_start__")) &&
-           dynamic_imports(&dynamic, "__gmon_start__");
+    return runtime.is_late || (lookup_is_ours((uintptr_t)lookup_first("__gmon_start__")) &&
+                               dynamic_imports(&dynamic, "__gmon_start__"));
 }

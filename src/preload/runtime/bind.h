@@ -11,6 +11,13 @@
 /* Takes the modules that came with the program. */
 void bind_start(void);
 
+/* For an attachment. The first, in a guard, takes every module that is loaded. */
+void bind_start_late(void);
+void bind_stop_late(void);
+
+/* Takes the modules that are being loaded, of which one has the caller's address. */
+void bind_take_new(void *caller);
+
 /* For hooks.c, in a guard. The second takes the modules that were taken before a set was added. */
 bool bind_has_late_modules(void);
 void bind_new_hooks(void);

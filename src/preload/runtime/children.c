@@ -16,6 +16,7 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include "preload/runtime/attachment.h"
 #include "preload/runtime/children.h"
 #include "preload/runtime/environment.h"
 #include "preload/runtime/exec_check.h"
@@ -119,6 +120,10 @@ static int run(const struct call *call)
     struct upcoming program;
 
     (void)runtime_is_ready();
+    if (runtime.is_late && !is_spawn) {
+        attachment_end(ATTACH_CALLED_EXEC);
+        return pass_on_exec(call, entries);
+    }
     upcoming_inspect(&program, has_folder ? call->folder : AT_FDCWD, call->path,
                      call->way == EXECVP || call->way == EXECVPE || call->way == SPAWNP);
     if (environment_is_of_other_run(entries))

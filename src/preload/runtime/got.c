@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "preload/runtime/got_undo.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/module_map.h"
@@ -33,7 +34,7 @@ static _Atomic uint8_t page_tags[512];
 atomic_bool got_original_is_known;
 
 /* Has the kernel add nothing to the word, which it refuses if the page is read-only. */
-static bool is_writable(uintptr_t *slot)
+bool got_is_writable(uintptr_t *slot)
 {
     /* FUTEX_WAKE_OP_PRIVATE and FUTEX_OP_ADD; a build for musl may lack the kernel's headers. */
     const long wake_op = 133, add_nothing = 1L << 28;
@@ -44,9 +45,11 @@ static bool is_writable(uintptr_t *slot)
 /* A page that a patcher has left writable must stay so. */
 bool got_write(uintptr_t *slot, uintptr_t value)
 {
+    if (runtime.is_late)
+        return got_undo_write(slot, value);
     __typeof__(mprotect) *protect = NEXT(__typeof__(protect), "mprotect");
     int saved = errno;
-    bool is_open = is_writable(slot), was_read_only = !is_open && errno == EFAULT;
+    bool is_open = got_is_writable(slot), was_read_only = !is_open && errno == EFAULT;
     char *page = (char *)slot - (uintptr_t)slot % (uintptr_t)sysconf(_SC_PAGESIZE);
 
     is_open = is_open || !protect(page, 1, PROT_READ | PROT_WRITE);

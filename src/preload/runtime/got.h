@@ -30,6 +30,9 @@ void got_after_rewrite(struct range pages);
 /* Looks for slots that were rewritten unnoticed, and hooks them from now on. */
 void got_check(void);
 
+/* If not, errno is EFAULT for a page that is read-only. Takes no lock. */
+bool got_is_writable(uintptr_t *slot);
+
 /* Whether some module has asked dlsym for a mapping function, and so may call it past us. */
 extern atomic_bool got_original_is_known;
 

@@ -90,14 +90,14 @@ static bool adopt(struct hook *hook, uintptr_t target)
 {
     uintptr_t next = (uintptr_t)hook->next;
 
-    if (next && next != target) {
+    if (hook->is_adopted && next != target) {
         const struct located owner = lookup_address(next);
 
         if (defines(&owner, hook->name) || has_wrapper_from(sets, hook->name, next))
             return false;
     }
     __atomic_store_n(&hook->next, (void *)target, __ATOMIC_RELEASE);
-    return true;
+    return hook->is_adopted = true;
 }
 
 static bool is_wanted(const struct hook_set *set, const struct hook *hook,
@@ -156,26 +156,33 @@ uintptr_t hooks_for_dlsym(void *handle, const char *name, uintptr_t caller)
     return wrapper;
 }
 
+void hooks_forget(void)
+{
+    sets = NULL;
+}
+
 void litl_private_add_hooks_(struct hook_set *set)
 {
     struct hook_set *_Atomic *last = &sets;
     struct guard guard;
 
-    if (set->slots || !recorder.guard_enter(&guard))
+    while (*last && *last != set)
+        last = &(*last)->later;
+    if (*last || !recorder.guard_enter(&guard))
         return;
-    if ((set->slots = runtime_pages(HOOK_SLOTS * sizeof *set->slots))) {
+    if (set->slots || (set->slots = runtime_pages(HOOK_SLOTS * sizeof *set->slots))) {
         bool has_late_modules = bind_has_late_modules();
 
         for (size_t i = 0; i < set->count; i++) {
             struct hook *hook = &set->hooks[i];
 
             *slot_for(set, hook->name) = (uint16_t)(i + 1);
+            hook->is_adopted = false;
             /* Asked now, since that could deadlock once the list of modules is locked. */
             if (has_late_modules && !lookup_first(hook->name))
                 hook->global = lookup_global(RTLD_DEFAULT, hook->name);
         }
-        while (*last)
-            last = &(*last)->later;
+        set->later = NULL;
         *last = set;
         bind_new_hooks();
     } else {

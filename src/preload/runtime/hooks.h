@@ -16,7 +16,8 @@ struct hook {
     const char *name;
     void *wrapper;
     void *next;   /* the runtime sets it before any call can reach the wrapper */
-    void *global; /* the runtime's */
+    void *global; /* this and the next are the runtime's */
+    bool is_adopted;
 };
 
 #define HOOK_NEXT(hook, function) \
@@ -38,9 +39,9 @@ struct hook_set {
     atomic_bool has_told;
 };
 
-/* The set stays for good, so a stopped tracer's wrappers must pass calls on. Adding it again does
- * nothing. Where two sets have one name, the later wrapper calls the earlier. Call it outside a
- * guard, from one thread at a time. */
+/* A stopped tracer's wrappers must pass calls on. Add the set at each start: a detach removes it,
+ * and otherwise adding it again does nothing. Where two sets have one name, the later wrapper calls
+ * the earlier. Call it outside a guard, from one thread at a time. */
 LITL_API void litl_private_add_hooks_(struct hook_set *set);
 
 /* The rest is for the runtime. */
@@ -50,6 +51,9 @@ enum hook_occasion {
     HOOKS_LATER,
     HOOKS_TOO_LATE /* its calls have gone by */
 };
+
+/* Between two attachments. */
+void hooks_forget(void);
 
 /* With the loader's lock. */
 void hooks_bind(const struct located *module, bool is_deep, enum hook_occasion occasion);

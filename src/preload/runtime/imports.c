@@ -2,7 +2,7 @@
  *
  * Those to an allocator's own functions, and those of a library loaded with RTLD_DEEPBIND, miss our
  * hooks. Those of a plugin to its own operator new find our hook, though untraced nothing would
- * come before its own. */
+ * come before its own. If we were loaded late, every call misses our hooks. */
 #include "config.h"
 
 #include "preload/runtime/imports.h"
@@ -35,6 +35,8 @@ struct module_at_hand {
  * library. Another shows it once one of its calls is bound. */
 static bool is_deep(const struct dynamic *dynamic)
 {
+    if (runtime.is_late)
+        return lookup_prefers_local(dynamic);
     for (struct import import = {0}; dynamic_next_import(dynamic, &import);)
         if (import.use == IMPORT_ADDRESS && !strcmp(import.name, "__cxa_finalize"))
             return *import.slot && *import.slot != (uintptr_t)lookup_first(import.name);
@@ -152,6 +154,71 @@ static void bind_import(const struct module_at_hand *module, const struct import
         got_watch(import->slot, import->name, function);
 }
 
+/* An operator that is left alone gets its memory from functions that we see. While a call is not
+ * bound, only the first libraries are sure to be where it will lead. */
+static uintptr_t late_operator_hook(const struct module_at_hand *module,
+                                    const struct import *import, struct function function,
+                                    uintptr_t target)
+{
+    const struct located owner = lookup_address(target);
+
+    if (!function.is_private && target == (uintptr_t)lookup_first(import->name))
+        return (uintptr_t)lookup_own(import->name);
+    if ((!function.is_private && target != *import->slot) || range_has(module->is.range, target) ||
+        !(function.prefix || dynamic_find(&owner.dynamic, "malloc", false)))
+        return 0;
+    return routes_hook_for(import->name, function, target);
+}
+
+static void bind_late(const struct module_at_hand *module, const struct import *import,
+                      struct function function)
+{
+    static atomic_bool given;
+    uintptr_t target = target_of(module, import), hook = 0;
+    const struct located owner = lookup_address(target);
+
+    /* A program that is not position-independent lends its PLT entry as the function's address. */
+    if (!target || lookup_is_ours(target) ||
+        (import->use != IMPORT_CALL && !owner.index &&
+         !dynamic_find(&owner.dynamic, import->name, true)) ||
+        (function.is_private && range_has(module->is.range, target)) ||
+        !function_is_allocators(&owner.dynamic, import->name, function))
+        return;
+    if (function.kind == FUNCTION_NEW || function.kind == FUNCTION_DELETE)
+        hook = late_operator_hook(module, import, function, target);
+    else if (function.kind != FUNCTION_UNSUPPORTED)
+        hook = routes_hook_for(import->name, function, target);
+    if (function.kind == FUNCTION_UNSUPPORTED || (hook && !got_write(import->slot, hook)))
+        unseen_note(&given, function_maps(function) ? UNSEEN_MAPPINGS : UNSEEN_ALLOCATOR,
+                    module->is.path, "has calls that cannot be hooked, to", import->name);
+}
+
+/* These end an attachment, or tell the unwinder of memory that it can no longer read. */
+static bool is_needed_late(const char *name)
+{
+    return !strncmp(name, "exec", 4) || !strcmp(name, "fexecve") || !strcmp(name, "_exit") ||
+           !strcmp(name, "_Exit") || !strcmp(name, "mprotect") || !strcmp(name, "pkey_mprotect");
+}
+
+static void bind_module_late(struct module_at_hand *module)
+{
+    bool wants_blocks = runtime.options.tracers >> TRACER_MALLOC & 1;
+
+    module->is_deep = !module->is_initial && is_deep(&module->is.dynamic);
+    for (struct import import = {0}; dynamic_next_import(&module->is.dynamic, &import);) {
+        struct function function = function_named(import.name);
+
+        if ((uintptr_t)import.slot % sizeof *import.slot)
+            continue;
+        if (function.kind && (wants_blocks || function_maps(function)))
+            bind_late(module, &import, function);
+        else if (is_needed_late(import.name))
+            bind_other(module, &import);
+    }
+    hooks_bind(&module->is, module->is_deep,
+               module->pass->kind == PASS_BIND ? HOOKS_IN_DLOPEN : HOOKS_LATER);
+}
+
 static void bind_module(struct module_at_hand *module)
 {
     static atomic_bool given;
@@ -192,13 +259,13 @@ int imports_visit(struct dl_phdr_info *info, size_t size, void *context)
             hooks_bind(&module.is, !module.is_initial && is_deep(&module.is.dynamic), HOOKS_LATER);
         return 0;
     }
-    if (!pass->first && !module.is_initial)
+    if (pass->kind == PASS_ATTACH ? index >= pass->end : !pass->first && !module.is_initial)
         return 1;
     if (pass->kind == PASS_FIND_OPERATORS)
         imports_have_plugin_operators |= operators_are_replaced_by(&module.is.dynamic);
     else if (!range_has(module.is.range, (uintptr_t)imports_visit) &&
              !range_has(runtime.recorder_code, module.is.range.start))
-        bind_module(&module);
+        (runtime.is_late ? bind_module_late : bind_module)(&module);
     return 0;
 }
 

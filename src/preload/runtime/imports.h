@@ -7,9 +7,9 @@
 #pragma GCC visibility push(hidden)
 
 struct pass {
-    enum { PASS_FIND_OPERATORS, PASS_BIND, PASS_TOO_LATE, PASS_NEW_HOOKS } kind;
+    enum { PASS_FIND_OPERATORS, PASS_BIND, PASS_TOO_LATE, PASS_NEW_HOOKS, PASS_ATTACH } kind;
     size_t index, first; /* of the module at hand, and of the first new one */
-    size_t end;          /* for new hooks: of the modules that are relocated */
+    size_t end;          /* for the last two: of the modules that are relocated */
 };
 
 /* Whether a module may have operators new and delete that ours would hide. */

@@ -18,15 +18,48 @@ extern const char _etext[] __attribute__((visibility("hidden")));
 static struct {
     const struct link_map *own, *last;
     size_t count;
+    bool lacks_us;
     /* Those that follow us, as a rule the recorder and the C library, get most of the lookups. */
     const struct link_map *next[2];
     struct dynamic next_dynamic[2];
 } initial;
 
-/* The first call comes before any dlopen, since that allocates. */
+static const struct link_map *needed_by(const struct dynamic *dynamic, const ElfW(Dyn) * entry);
+
+static bool comes_after(const struct link_map *map, const struct link_map *other)
+{
+    while (other && other->l_next != map)
+        other = other->l_next;
+    return map && other;
+}
+
+/* The program's modules reach up to the last that one of them needs. */
+static void leave_out_late_modules(void)
+{
+    const struct link_map *last = libc_first_module();
+    size_t count = 0;
+
+    for (const struct link_map *map = last; map != last->l_next; map = map->l_next, count++) {
+        struct dynamic dynamic = dynamic_of(map);
+
+        for (const ElfW(Dyn) *entry = dynamic.entries; entry && entry->d_tag; entry++) {
+            const struct link_map *needed = needed_by(&dynamic, entry);
+
+            last = comes_after(needed, last) ? needed : last;
+        }
+    }
+    if ((initial.lacks_us = comes_after(initial.own, last))) {
+        initial.next[0] = initial.next[1] = NULL;
+        initial.last = last;
+        initial.count = count;
+    }
+}
+
+/* The first call comes before any dlopen, since that allocates, or else from our constructor. */
 static const struct link_map *own_map(void)
 {
     size_t followers = 0;
+    bool follows_libc = false;
 
     if (likely(initial.own))
         return initial.own;
@@ -37,9 +70,12 @@ static const struct link_map *own_map(void)
         }
         if (map->l_ld == _DYNAMIC)
             initial.own = map;
+        follows_libc |= !initial.own && !strncmp(path_base(map->l_name), "libc.so.", 8);
         initial.last = map;
         initial.count++;
     }
+    if (follows_libc)
+        leave_out_late_modules();
     return initial.own;
 }
 
@@ -76,8 +112,16 @@ static void *find_from(const struct link_map *map, const char *name, bool even_h
     return found;
 }
 
+bool lookup_is_late(void)
+{
+    own_map();
+    return initial.lacks_us;
+}
+
 void *lookup_next(const char *name)
 {
+    if (lookup_is_late())
+        return lookup_first(name);
     /* A call binds to a hidden version too, and glibc's libc_malloc_debug has no others. */
     return find_from(next_initial(own_map()), name, true);
 }
@@ -95,6 +139,8 @@ void *lookup_own(const char *name)
 
 const struct link_map *lookup_module_before_us(const char *name)
 {
+    if (lookup_is_late())
+        return NULL;
     for (const struct link_map *map = libc_first_module(); map != own_map(); map = map->l_next)
         if (find_in(map, name, false))
             return map;
@@ -210,6 +256,25 @@ void *lookup_local(const struct dynamic *module, const char *name)
         }
     }
     return found;
+}
+
+/* glibc keeps a module's scopes side by side in its link_map, each as a pointer to the same member
+ * of the link_map that heads it. The program heads the global one. */
+bool lookup_prefers_local(const struct dynamic *module)
+{
+    enum { SEARCHED_BYTES = 1024 };
+    const struct link_map *first = libc_first_module(), *map = first;
+
+    while (map && map->l_ld != module->entries)
+        map = map->l_next;
+    const uintptr_t *words = (const uintptr_t *)map;
+    for (size_t i = sizeof *map / sizeof *words; map && i < SEARCHED_BYTES / sizeof *words; i++) {
+        uintptr_t member = words[i] - (uintptr_t)first;
+
+        if (member && member < SEARCHED_BYTES)
+            return comes_after((const struct link_map *)(words[i - 1] - member), first);
+    }
+    return false;
 }
 
 static struct range range_of(const struct dl_phdr_info *info)

@@ -18,9 +18,15 @@ bool lookup_is_before_us(const struct dynamic *module);
 bool lookup_is_defined_between(const struct dynamic *module, const char *name); /* it and us */
 size_t lookup_initial_count(void);
 
+/* Whether dlopen has brought us. Then we count as coming before all of those. */
+bool lookup_is_late(void);
+
 /* What a module finds among the libraries that were loaded for the same dlopen. Hold the loader's
  * lock, as a callback of dl_iterate_phdr does. */
 void *lookup_local(const struct dynamic *module, const char *name);
+
+/* Whether it looks there first, as under RTLD_DEEPBIND. Hold the same lock. */
+bool lookup_prefers_local(const struct dynamic *module);
 
 /* dlsym, for the libraries loaded with RTLD_GLOBAL too. Call it in a guard. */
 void *lookup_global(void *handle, const char *name);

@@ -197,6 +197,27 @@ void modules_start(void)
     dl_iterate_phdr(update, NULL);
 }
 
+/* Another library may have taken the place of one that went unnoticed, down to its records. */
+static int doubt_if_unloaded(struct dl_phdr_info *info, size_t size, void *context)
+{
+    static unsigned long long unloads;
+
+    (void)size, (void)context;
+    for (struct module *module = modules; module && unloads != info->dlpi_subs;
+         module = module->next)
+        module->headers = NULL;
+    unloads = info->dlpi_subs;
+    return 1;
+}
+
+void modules_start_again(void)
+{
+    dl_iterate_phdr(doubt_if_unloaded, NULL);
+    modules_start();
+    /* Nobody has told the unwinders of unmappings meanwhile. */
+    modules_generation++;
+}
+
 void modules_notice_loader(void)
 {
     struct guard guard;

@@ -26,8 +26,9 @@ struct module {
 /* Grows with each load and unload. Whatever was learned about an address may then be wrong. */
 extern atomic_uint modules_generation;
 
-/* Call in a guard. */
+/* Call in a guard. The first also brings the map up to date; the second is for an attachment. */
 void modules_start(void);
+void modules_start_again(void);
 
 /* For calls from the loader. */
 void modules_notice_loader(void);

@@ -129,12 +129,8 @@ static void end_thread(void *unused)
 }
 #endif
 
-void open_calls_start(void)
+static void prepare(struct hook_set *set)
 {
-    static struct hook_set set;
-
-    if (set.hooks)
-        return;
     find_saved_sp();
 #ifndef __GLIBC__
     open_calls_have_key = !pthread_key_create(&open_calls_key, end_thread);
@@ -144,7 +140,15 @@ void open_calls_start(void)
     hooks[1] = (struct hook){.name = "_longjmp", .wrapper = (void *)wrap_bare_longjmp};
     hooks[2] = (struct hook){.name = "siglongjmp", .wrapper = (void *)wrap_siglongjmp};
     hooks[3] = (struct hook){.name = "__longjmp_chk", .wrapper = (void *)wrap_checked_longjmp};
-    set.hooks = hooks;
-    set.count = COUNT_OF(hooks);
+    set->hooks = hooks;
+    set->count = COUNT_OF(hooks);
+}
+
+void open_calls_start(void)
+{
+    static struct hook_set set;
+
+    if (!set.hooks)
+        prepare(&set);
     litl_private_add_hooks_(&set);
 }

@@ -139,12 +139,23 @@ const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal,
                                 .offset = AT(snapshot_signal)}};
 
+static const char *from_environment(const char *variable)
+{
+    return getenv(variable);
+}
+
 void options_read(struct options *options,
                   void (*complain)(const struct option_rule *, const char *))
 {
+    options_read_from(options, from_environment, complain);
+}
+
+void options_read_from(struct options *options, const char *(*get)(const char *variable),
+                       void (*complain)(const struct option_rule *, const char *))
+{
     for (const struct option_rule *rule = option_rules; rule < option_rules + OPTION_COUNT;
          rule++) {
-        const char *text = getenv(rule->variable);
+        const char *text = get(rule->variable);
         bool is_given = text && !parse_is_word(text, "");
         uint64_t value = rule->fallback;
 

@@ -60,4 +60,8 @@ extern const struct option_rule option_rules[OPTION_COUNT];
 void options_read(struct options *options,
                   void (*complain)(const struct option_rule *, const char *));
 
+/* The same, from variables that `get` gives. */
+void options_read_from(struct options *options, const char *(*get)(const char *variable),
+                       void (*complain)(const struct option_rule *, const char *));
+
 #endif

@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -57,6 +58,17 @@ void resident_open(void)
     close(low);
 }
 
+void resident_close(void)
+{
+    while (atomic_exchange(&is_reading, true))
+        sched_yield();
+    if (is_still_ours())
+        close(statm.fd);
+    statm.fd = -1;
+    statm.pid = 0;
+    is_reading = false;
+}
+
 void resident_after_fork(void)
 {
     is_reading = false;
@@ -72,6 +84,10 @@ static uint64_t read_resident(void)
 
     if (statm.pid != getpid() || atomic_exchange(&is_reading, true))
         return 0;
+    if (!statm.pid) {
+        is_reading = false;
+        return 0;
+    }
     bool is_open = is_still_ours();
     if (is_open && statm.is_parents)
         close(statm.fd);

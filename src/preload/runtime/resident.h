@@ -11,6 +11,7 @@
 
 /* Opens the file that gives the resident memory. Call in a guard. */
 void resident_open(void);
+void resident_close(void); /* for good, or until the next resident_open */
 void resident_after_fork(void);
 
 /* Records the resident memory, if that has not been done lately. */

@@ -31,10 +31,11 @@ enum runtime_state {
     RUNTIME_TRACING
 };
 
-/* Constant once recording has started. */
+/* Constant while it records. */
 extern struct runtime {
     enum runtime_state state;
     bool is_under_record; /* litl_record started the program, or an ancestor of it */
+    bool is_late;         /* it was loaded into a running program, so no call binds to it */
     struct options options;
     struct range loader, recorder_code;
     struct range thread_library; /* libpthread, whose own mappings reach the hooks */

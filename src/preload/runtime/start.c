@@ -8,6 +8,7 @@
 
 #include "base/parse.h"
 #include "preload/runtime/allocator.h"
+#include "preload/runtime/attachment.h"
 #include "preload/runtime/bind.h"
 #include "preload/runtime/children.h"
 #include "preload/runtime/journal.h"
@@ -25,6 +26,7 @@ static bool is_forked_from_threads;
 /* Nothing here allocates. */
 static void resolve(void)
 {
+    runtime.is_late = lookup_is_late();
     allocator_resolve();
     runtime.loader = lookup_range_of(libc_loader_address());
     runtime.recorder_code = lookup_range_of((uintptr_t)recorder.start);
@@ -62,7 +64,9 @@ static void before_exit(const struct caller *caller)
 
 void runtime_note_exit(const struct caller *caller)
 {
-    if (runtime_is_tracing()) {
+    if (runtime.is_late) {
+        attachment_before_exit(caller);
+    } else if (runtime_is_tracing()) {
         before_exit(caller);
         recorder.note_exit();
     }
@@ -127,7 +131,7 @@ bool runtime_start(void)
     if (runtime.state == RUNTIME_UNTOUCHED) {
         runtime.state = RUNTIME_RESOLVING;
         resolve();
-        runtime.state = RUNTIME_RESOLVED;
+        runtime.state = runtime.is_late ? RUNTIME_IDLE : RUNTIME_RESOLVED;
     }
     if (runtime.state == RUNTIME_RESOLVED && litl_self_.busy != GUARD_BUSY && has_environment()) {
         runtime.state = RUNTIME_IDLE;
@@ -161,6 +165,8 @@ static void after_fork(void)
 {
     is_forked_from_threads |= HAS_THREADS;
     resident_after_fork();
+    if (runtime.is_late)
+        attachment_after_fork();
     waits_after_fork();
     TRACERS_CALL(after_fork, );
 }
@@ -193,7 +199,7 @@ __attribute__((constructor)) static void on_load(void)
 
 __attribute__((destructor)) static void on_unload(void)
 {
-    if (runtime_is_tracing()) {
+    if (runtime_is_tracing() && !runtime.is_late) {
         /* In a forked child, a thread that is gone may hold the loader's lock. */
         if (!is_forked_from_threads)
             bind_finish();

@@ -12,11 +12,12 @@ extern const struct tracer malloc_tracer, io_tracer, snapshot_tracer, cpu_tracer
 extern const struct tracer omp_tracer, pthread_tracer;
 LITL_API extern const struct tracer litl_private_mpi_tracer_ __attribute__((weak));
 
-const struct tracer *const tracers[] = {
+const struct tracer *tracers[] = {
     &malloc_tracer, &snapshot_tracer, &cpu_tracer,     &functions_tracer,
     &io_tracer,     &omp_tracer,      &pthread_tracer, &litl_private_mpi_tracer_,
 };
 const unsigned tracer_count = COUNT_OF(tracers);
+#define MPI_NUMBER (COUNT_OF(tracers) - 1)
 
 static bool is_running[COUNT_OF(tracers)];
 
@@ -66,9 +67,24 @@ void tracers_start(void)
     for (unsigned i = 0; i < tracer_count; i++)
         if (tracers[i] && runtime.options.tracers >> tracers[i]->id & 1)
             set_running(i, true);
-    if (runtime.options.tracers >> TRACER_MPI & 1 && !&litl_private_mpi_tracer_)
+    if (runtime.options.tracers >> TRACER_MPI & 1 && !tracers[MPI_NUMBER])
         unseen_note(&given, UNSEEN_CALLS, program_invocation_name,
                     "has its MPI calls traced only if LD_PRELOAD also names", "liblitl-mpi.so");
+}
+
+void tracers_add_mpi(const struct tracer *tracer)
+{
+    tracers[MPI_NUMBER] = tracer;
+}
+
+void tracers_stop(void)
+{
+    for (unsigned i = 0; i < tracer_count; i++)
+        if (is_running[i]) {
+            is_running[i] = false;
+            if (tracers[i]->stop)
+                tracers[i]->stop();
+        }
 }
 
 int litl_private_switch_tracer_(const char *name, bool is_wanted)

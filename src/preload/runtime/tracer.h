@@ -22,8 +22,8 @@ struct tracer {
     /* Once, maybe inside the first call of a hook. Finds what its hooks call on, and must not
      * allocate. */
     void (*resolve)(void);
-    /* Once, with the settings read, even in a process that is left out of the trace. Adds what it
-     * needs to the description of the trace, which opens next. */
+    /* With the settings read, even in a process that is left out of the trace: once, or for each
+     * attachment. Adds what it needs to the description of the trace, which opens next. */
     void (*prepare)(struct preload *trace);
 
     /* In turn, any number of times, outside a guard, while other threads run its hooks. A tracer
@@ -56,10 +56,15 @@ struct tracer {
 
     /* Maybe more than once. Without a caller, every destructor has run. */
     void (*before_exit)(const struct caller *caller);
+
+    /* In a process that litl_record attaches to: after `start`, once the hooks are in place, and
+     * before the trace closes. The second, and then `stop`, run on a thread of raw_thread.h. */
+    void (*after_attach)(void);
+    void (*before_detach)(void);
 };
 
 /* Null stands for one whose library is not loaded. */
-extern const struct tracer *const tracers[];
+extern const struct tracer *tracers[];
 extern const unsigned tracer_count;
 
 #define TRACERS_CALL(function, ...)                         \
@@ -69,6 +74,10 @@ extern const unsigned tracer_count;
 
 /* Starts those that the settings name. */
 void tracers_start(void);
+
+/* For an attachment, whose trace has closed by the time of the second. */
+void tracers_add_mpi(const struct tracer *tracer);
+void tracers_stop(void);
 
 bool tracers_allow_sample(void);
 

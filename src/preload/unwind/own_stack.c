@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
+#include "base/thread_id.h"
 #include "preload/unwind/readable.h"
 
 #define LARGEST_STACK ((uintptr_t)1 << (sizeof(void *) == 8 ? 36 : 26))
@@ -77,7 +78,8 @@ struct own_stack *own_stack_new(void)
 void own_stack_find(struct own_stack *stack)
 {
     pthread_t thread = pthread_self();
-    bool is_first = pthread_equal(thread, first_thread);
+    bool is_first =
+        runtime.is_late ? thread_id() == (uint32_t)getpid() : pthread_equal(thread, first_thread);
 
     stack->top = 0;
     stack->bottom = is_first ? first_stack.start : find_bottom((uintptr_t)thread);

@@ -13,7 +13,7 @@ struct own_stack {
     _Atomic uintptr_t bottom, top;
 };
 
-/* Call on the first thread. */
+/* Call on the first thread, unless the runtime was loaded late. */
 void own_stack_start(void);
 
 /* Gives an empty one that is never freed, or null when out of memory. */

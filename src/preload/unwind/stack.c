@@ -58,7 +58,7 @@ bool unwind_grow(struct unwinder *unwinder)
     size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), (size_t)runtime.options.depth);
     struct guard guard;
 
-    if (room == unwinder->room || !recorder.guard_enter(&guard))
+    if (!room || room == unwinder->room || !recorder.guard_enter(&guard))
         return false;
     bool has_grown = resize_arrays(unwinder, room);
     recorder.guard_leave(&guard);
@@ -97,6 +97,9 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     void **slot = recorder.stack_lane_slot(level);
 
     if (!slot || (!unwinder && !(unwinder = complete_unwinder(slot))))
+        return NULL;
+    /* A new attachment may want less depth. */
+    if (unwinder->room > runtime.options.depth && !unwind_grow(unwinder))
         return NULL;
     *slot = levels[level].unwinder = unwinder;
     unwinder->intern.lane = level;

@@ -1,0 +1,139 @@
+/* liblitl-attach.so, the library that litl_record --attach has a running process load.
+ *
+ * It alone joins the global scope, for good, and so must need no other of ours: those export malloc
+ * and operator new, to which later plugins would bind. */
+#include "config.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "preload/attach/injection.h"
+#include "preload/runtime/attachment.h"
+#include "preload/runtime/events.h"
+#include "preload/runtime/hooks.h"
+#include "preload/unwind/stack.h"
+
+static const struct attachment_entries *_Atomic entries;
+
+/* liblitl-mpi looks for these in the global scope. */
+/* clang-format off */
+#define FORWARDED(X)                                                                    \
+    X(void, (void), litl_private_add_hooks_, (struct hook_set *set), (set))             \
+    X(uint32_t, return, litl_private_call_site_, (const struct caller *at), (at))       \
+    X(bool, return, litl_private_has_call_sites_, (void), ())                           \
+    X(bool, return, litl_private_step_out_, (struct caller *at), (at))                  \
+    X(size_t, return, litl_private_frame_size_, (uintptr_t address), (address))
+/* clang-format on */
+
+#define FORWARD(type, finish, name, parameters, arguments) \
+    static __typeof__(name) *real_##name;                  \
+    type name parameters                                   \
+    {                                                      \
+        finish real_##name arguments;                      \
+    }
+FORWARDED(FORWARD)
+
+LITL_API void __gmon_start__(void);
+LITL_API void litl_private_attach_(struct injection *injection);
+
+/* Every library that is loaded from now on calls it before its constructors. */
+void __gmon_start__(void)
+{
+    const struct attachment_entries *known = entries;
+
+    if (known)
+        known->before_constructors(__builtin_return_address(0));
+}
+
+static const char *load_runtime(const struct attach_request *request)
+{
+    const void *others = dlsym(RTLD_DEFAULT, "litl_start");
+
+    if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path"))
+        return "it runs under a sanitizer";
+    void *library = dlopen(request->recorder_path, RTLD_NOW | RTLD_LOCAL);
+    if (library && others && others != dlsym(library, "litl_start"))
+        return "it has a copy of liblitl of its own";
+    if (!library || !(library = dlopen(request->runtime_path, RTLD_NOW | RTLD_LOCAL)))
+        return dlerror();
+#define FIND(type, finish, name, ...) *(void **)&real_##name = dlsym(library, #name);
+    FORWARDED(FIND)
+    entries = dlsym(library, "litl_private_attachment_");
+    return entries ? NULL : "it has loaded another release of litl-ng";
+}
+
+static const char *load_and_start(struct attach_request *request)
+{
+    const char *refusal = entries ? NULL : load_runtime(request);
+    const struct tracer *mpi = NULL;
+
+    if (refusal)
+        return refusal;
+    if (*request->mpi_path) {
+        void *library = dlopen(request->mpi_path, RTLD_NOW | RTLD_LOCAL);
+
+        if (!library || !(mpi = dlsym(library, "litl_private_mpi_tracer_")))
+            return dlerror();
+    }
+    return entries->start(request, mpi);
+}
+
+static void serve(const char *request_path, const char *failure_path)
+{
+    int fd = open(request_path, O_RDWR | O_CLOEXEC);
+    struct attach_request *request =
+        fd < 0 ? MAP_FAILED
+               : mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    if (request == MAP_FAILED && symlink(strerror(errno), failure_path))
+        errno = 0; /* litl_record will tire of waiting */
+    if (fd >= 0)
+        close(fd);
+    if (request == MAP_FAILED)
+        return;
+    unlink(request_path); /* readers would take it for a child's trace */
+    madvise(request, sizeof *request, MADV_DONTFORK);
+    const char *refusal = load_and_start(request);
+    if (refusal) {
+        snprintf(request->refusal, sizeof request->refusal, "%s", refusal);
+        request->state = ATTACH_REFUSED;
+        munmap(request, sizeof *request);
+    }
+}
+
+static bool has_handler_due(const struct injection *injection)
+{
+    uint64_t blocked = *(const uint64_t *)(uintptr_t)injection->mask;
+    struct sigaction action;
+    sigset_t pending;
+
+    sigpending(&pending);
+    for (int number = 1; number <= 64; number++)
+        if (sigismember(&pending, number) == 1 && !(blocked >> (number - 1) & 1) &&
+            !sigaction(number, NULL, &action) && action.sa_handler != SIG_DFL &&
+            action.sa_handler != SIG_IGN &&
+            !(injection->heeds_restart_flag && action.sa_flags & SA_RESTART))
+            return true;
+    return false;
+}
+
+void litl_private_attach_(struct injection *injection)
+{
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    serve((const char *)(uintptr_t)injection->request_path,
+          (const char *)(uintptr_t)injection->failure_path);
+    dlerror(); /* the caller's second call frees the text */
+    pthread_setcancelstate(cancel_state, NULL);
+    if (!has_handler_due(injection))
+        return;
+    for (size_t i = 0; i < COUNT_OF(injection->if_handled) && injection->if_handled[i].address; i++)
+        memcpy((void *)(uintptr_t)injection->if_handled[i].address, &injection->if_handled[i].value,
+               sizeof injection->if_handled[i].value);
+}

@@ -1,0 +1,109 @@
+/* Starts a thread with clone, on thread-local storage that the loader has laid out. */
+#include "config.h"
+
+#include "preload/runtime/raw_thread.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "preload/runtime/libc.h"
+#include "preload/runtime/lookup.h"
+
+#define STACK_SIZE ((size_t)256 << 10)
+
+/* FUTEX_WAIT, FUTEX_WAKE and PR_SET_NAME; a build for musl may lack the kernel's headers. */
+enum { WAIT = 0, WAKE = 1, SET_NAME = 15 };
+
+void shared_word_wait(atomic_uint *word, unsigned while_equal, long milliseconds)
+{
+    syscall(SYS_futex, word, WAIT, while_equal,
+            (long[]){milliseconds / 1000, milliseconds % 1000 * 1000000});
+}
+
+void shared_word_wake(atomic_uint *word)
+{
+    syscall(SYS_futex, word, WAKE, INT32_MAX);
+}
+
+bool raw_thread_await_end(struct raw_thread *thread, long milliseconds)
+{
+    unsigned tid = thread->tid;
+
+    if (tid && milliseconds)
+        shared_word_wait(&thread->tid, tid, milliseconds);
+    if (thread->tid)
+        return false;
+    /* Not for ever: a debugger may hold on to it, or another thread have its number by now. */
+    for (int i = 0; i < 10000 && !syscall(SYS_tgkill, getpid(), thread->last_tid, 0); i++)
+        sched_yield();
+    return true;
+}
+
+#if HAS_ASSEMBLY_HOOKS
+
+static int begin(void *context)
+{
+    const struct raw_thread *thread = context;
+
+    uselocale(LC_GLOBAL_LOCALE); /* sets the tables of ctype.h */
+    syscall(SYS_prctl, SET_NAME, "litl");
+    thread->run();
+    return 0;
+}
+
+/* Gives the value of a thread pointer. A library with storage may have come since the last start.
+ */
+static void *renew_storage(void *old)
+{
+    void *(*allocate)(void *) = lookup_first("_dl_allocate_tls");
+    void (*release)(void *, bool) = lookup_first("_dl_deallocate_tls");
+
+    if (!allocate || !release)
+        return NULL;
+    if (old)
+        release(old, true);
+    uintptr_t *block = allocate(NULL);
+#ifdef __x86_64__
+    enum { ITSELF = 0, DESCRIPTOR = 2, STACK_GUARD = 5, POINTER_GUARD = 6 };
+    const uintptr_t *own = (const uintptr_t *)pthread_self();
+
+    if (block) {
+        block[ITSELF] = block[DESCRIPTOR] = (uintptr_t)block;
+        block[STACK_GUARD] = own[STACK_GUARD];
+        block[POINTER_GUARD] = own[POINTER_GUARD];
+    }
+#endif
+    return block;
+}
+
+int raw_thread_start(struct raw_thread *thread, void (*run)(void))
+{
+    const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                      CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    uint64_t all = UINT64_MAX, before;
+
+    if ((!thread->stack && !(thread->stack = runtime_pages(STACK_SIZE))) ||
+        !(thread->storage = renew_storage(thread->storage)))
+        return ENOMEM;
+    thread->run = run;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    int tid = clone(begin, (char *)thread->stack + STACK_SIZE, flags, thread, &thread->tid,
+                    thread->storage, &thread->tid);
+    int errnum = tid < 0 ? errno : 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    thread->last_tid = (uint32_t)MAX(tid, 0);
+    return errnum;
+}
+
+#else
+
+int raw_thread_start(struct raw_thread *thread, void (*run)(void))
+{
+    (void)thread, (void)run;
+    return ENOSYS;
+}
+
+#endif

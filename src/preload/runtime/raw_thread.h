@@ -1,0 +1,33 @@
+/* A thread that the C library does not know of.
+ *
+ * After pthread_create, a program that had one thread would lock for good in malloc, in stdio and
+ * in each copy of a shared_ptr. In return, this thread must use none of the C library's locks: it
+ * cannot allocate, use streams or ask the loader. All of this may change errno. */
+#ifndef PRELOAD_RUNTIME_RAW_THREAD_H
+#define PRELOAD_RUNTIME_RAW_THREAD_H
+
+#include "preload/runtime/runtime.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A zeroed one has ended. */
+struct raw_thread {
+    atomic_uint tid; /* the kernel clears it at the thread's end */
+    uint32_t last_tid;
+    void (*run)(void);
+    void *stack, *storage; /* kept until the next start */
+};
+
+/* For one that has ended. It allocates. The thread takes no signals. Gives 0 or an errno value. */
+int raw_thread_start(struct raw_thread *thread, void (*run)(void));
+
+/* False if it still runs. Otherwise the kernel no longer counts it among the process's threads. */
+bool raw_thread_await_end(struct raw_thread *thread, long milliseconds);
+
+/* A futex that another process, or the kernel, may wake. */
+void shared_word_wait(atomic_uint *word, unsigned while_equal, long milliseconds);
+void shared_word_wake(atomic_uint *word);
+
+#pragma GCC visibility pop
+
+#endif
