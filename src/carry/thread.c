@@ -11,7 +11,8 @@ void thread_open(struct thread_state *thread, const struct carry_options *option
         options->observer && options->observer->named_event ? options->observer : NULL;
     thread->time = INT64_MIN;
     thread->span_limit = limit;
-    thread->store = (struct store){.pool.options = options, 4 * limit + CODE_CACHE_MAX_BYTES};
+    thread->store =
+        (struct store){.pool.options = options, .limit = 4 * limit + CODE_CACHE_MAX_BYTES};
     code_cache_open(&thread->codes, &thread->store.pool);
 }
 
