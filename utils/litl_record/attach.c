@@ -132,7 +132,8 @@ static int make_request(struct attachment *attachment)
     struct inject_paths *paths = &attachment->paths;
     const struct launch *launch = attachment->launch;
 
-    snprintf(paths->request, sizeof paths->request, "%s/.request", launch->folder);
+    /* Readers pass by a file with this ending. */
+    snprintf(paths->request, sizeof paths->request, "%s/.request.lock", launch->folder);
     snprintf(paths->failure, sizeof paths->failure, "%s/.failure", launch->folder);
     int result = map_request(attachment);
     struct attach_request *request = attachment->request;

@@ -96,7 +96,6 @@ static void serve(const char *request_path, const char *failure_path)
         close(fd);
     if (request == MAP_FAILED)
         return;
-    unlink(request_path); /* readers would take it for a child's trace */
     madvise(request, sizeof *request, MADV_DONTFORK);
     const char *refusal = load_and_start(request);
     if (refusal) {
