@@ -12,6 +12,7 @@
 
 #include "base/bytes.h"
 #include "format/owner.h"
+#include "format/ring.h"
 #include "format/side.h"
 
 /* LiTL's files have no magic. They start with a version such as 0.1.9, padded with zeros. */
@@ -49,7 +50,7 @@ static bool is_live(const struct occupant *occupant, int fd, const char *path)
 
     if (!has_lock && errno == EWOULDBLOCK)
         return true;
-    if (header->kind != HEADER_PROCESS || header->flags & HEADER_CLOSED)
+    if (!header_is_of_process(header) || header->flags & HEADER_CLOSED)
         return false;
     enum owner_state owner = owner_look_up(header);
     if (owner == OWNER_ALIVE || owner == OWNER_GONE)

@@ -16,6 +16,7 @@
 
 #include "base/path.h"
 #include "format/replace.h"
+#include "format/ring.h"
 
 static char *_Atomic unfinished;
 
@@ -165,7 +166,7 @@ static int replace_file(const struct outfile *file, struct report *report)
     else if (!(result = outfile_check(file->name, file->kind, report)))
         result = rename_into_place(file, report);
     /* Making an output again is no news, but `-o run.r*.litl` names a recording by mistake. */
-    if (!result && replacement.has_moved && replacement.found.header.kind == HEADER_PROCESS)
+    if (!result && replacement.has_moved && header_is_of_process(&replacement.found.header))
         report_note(report, "%s: kept the previous trace as %s", file->name, replacement.kept);
     replace_end(&replacement, !result);
     return result;

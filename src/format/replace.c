@@ -11,6 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/path.h"
+#include "format/ring.h"
 #include "format/side.h"
 
 #define LOCK_ENDING ".lock"
@@ -110,7 +111,7 @@ static void remove_older(struct replacement *replacement)
 
     if (occupant_look(&older, replacement->older) == OCCUPANT_NONE ||
         (older.kind != OCCUPANT_TRACE && older.kind != OCCUPANT_EMPTY) ||
-        unlink(replacement->older) || older.header.kind != HEADER_PROCESS)
+        unlink(replacement->older) || !header_is_of_process(&older.header))
         return;
     /* A copy of it, as from `cp NAME.old NAME`, has the same side file. */
     for (int i = 0; i < 2; i++)

@@ -29,6 +29,15 @@ enum {
     RING_EARLIER = 0x200   /* the end of the events chunk with that stream and sequence number */
 };
 
+/* The items of that chunk. A position is three varints: a stream, a sequence number and a count. */
+enum checkpoint_tag { CHECKPOINT_TIME = 1, CHECKPOINT_POSITION = 2 };
+
+/* Whether a recorder may have written it. */
+static inline bool header_is_of_process(const struct header *header)
+{
+    return header->kind == HEADER_PROCESS || header->kind == HEADER_RING;
+}
+
 void ring_state_encode(uint8_t bytes[RING_STATES_SIZE], const struct ring_state *state);
 
 /* False unless a copy is intact and its positions are in order. */

@@ -8,13 +8,15 @@
 
 #include "base/bytes.h"
 #include "base/rank.h"
+#include "record/ring_file.h"
 #include "record/sys.h"
 
 #define CLOSED_MAX 1024
 
 struct closed {
     uint8_t id[FORMAT_ID_SIZE];
-    uint64_t offset;
+    uint64_t position;
+    struct ring_state laps; /* zeros without a ring, which make each position its offset */
     char path[];
 };
 
@@ -40,10 +42,26 @@ void clock_offsets_remember(const struct sink *sink)
     if (!trace)
         return;
     memcpy(trace->id, sink->writer.header.id, FORMAT_ID_SIZE);
-    trace->offset = sink->writer.end - MEASURED_CHUNK_SIZE;
+    trace->position = sink->writer.end - MEASURED_CHUNK_SIZE;
+    if (sink->ring)
+        trace->laps = sink->ring->state;
     memcpy(trace->path, sink->file.path, path_size);
     sys_free(closed[closed_count % CLOSED_MAX]);
     closed[closed_count++ % CLOSED_MAX] = trace;
+}
+
+/* Reads or writes the start of its last chunk. */
+static bool transfer(int fd, const struct closed *trace, uint8_t *bytes, size_t size, bool writes)
+{
+    for (size_t done = 0, piece; done < size; done += piece) {
+        piece = size - done;
+        off_t offset = (off_t)ring_locate(&trace->laps, trace->position + done, &piece);
+
+        if ((writes ? pwrite(fd, bytes + done, piece, offset)
+                    : pread(fd, bytes + done, piece, offset)) != (ssize_t)piece)
+            return false;
+    }
+    return true;
 }
 
 static bool is_as_it_was_left(int fd, const struct closed *trace)
@@ -55,8 +73,8 @@ static bool is_as_it_was_left(int fd, const struct closed *trace)
     return pread(fd, bytes, HEADER_SIZE, 0) == HEADER_SIZE &&
            header_decode(bytes, &header) == HEADER_VALID &&
            !memcmp(header.id, trace->id, FORMAT_ID_SIZE) &&
-           pread(fd, bytes, CHUNK_HEAD_SIZE, (off_t)trace->offset) == CHUNK_HEAD_SIZE &&
-           chunk_head_decode(bytes, trace->offset, &head) && head.type == CHUNK_CLOCK &&
+           transfer(fd, trace, bytes, CHUNK_HEAD_SIZE, false) &&
+           chunk_head_decode(bytes, trace->position, &head) && head.type == CHUNK_CLOCK &&
            head.size == SYNC_SIZE;
 }
 
@@ -69,8 +87,8 @@ static void amend(const struct closed *trace)
     if (fd < 0)
         return;
     if (is_as_it_was_left(fd, trace) && clock_offsets_wrap(chunk)) {
-        chunk_place(chunk, load32(trace->id), trace->offset);
-        (void)!pwrite(fd, chunk, sizeof chunk, (off_t)trace->offset);
+        chunk_place(chunk, load32(trace->id), trace->position);
+        transfer(fd, trace, chunk, sizeof chunk, true);
     }
     close(fd);
 }

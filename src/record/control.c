@@ -189,7 +189,7 @@ void control_set_flush(struct gate *gate, bool on)
     struct trace *trace = enter_trace(&guard, gate, &registry);
 
     if (trace) {
-        trace->flushes = on;
+        trace->flushes = on || trace->settings.ring_size;
         gate->fields.allow_buffer_flush = on;
         gate_change_key(gate);
         control_leave(&guard);

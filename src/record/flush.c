@@ -1,6 +1,7 @@
 /* Turns a lane's segments into chunks in the trace. */
 #include "format/record.h"
 #include "record/lane.h"
+#include "record/ring.h"
 #include "record/slices.h"
 #include "record/stage.h"
 #include "record/workspace.h"
@@ -44,6 +45,8 @@ static void pass_on(struct lane *lane, const struct pack_job *job, const struct 
 {
     if (lane_is_folded(lane))
         fold_segment(lane, (const void *)(job->records - SIDE_HEAD_SIZE), job->size, job, packer);
+    if (lane->trace->ring)
+        ring_note_segment(lane, job);
     if (job->head.span.count)
         stage_put(lane, chunk);
     if (job->packed < job->size)
@@ -118,6 +121,7 @@ void lane_flush_all(struct lane *lane)
     /* Acquire, here and below: the records before the cursor, and a full segment's size. */
     const struct side_segment *segment = lane->oldest;
 
+    lane->is_ending = true;
     stage_end(lane);
     for (; segment; segment = __atomic_load_n(&segment->next, __ATOMIC_ACQUIRE)) {
         uint8_t *cursor = __atomic_load_n(&shared->lane.cursor, __ATOMIC_ACQUIRE);

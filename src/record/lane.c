@@ -226,8 +226,10 @@ static void equip_if_busy(struct lane *lane)
     if (lane->flushed < BUSY_BYTES || lane->level || !lane->flushes ||
         lane->capacity < LEAST_BUSY_CAPACITY)
         return;
-    /* Without a side file, a stage would add to what a crash loses. */
+    /* Without a side file, a stage would add to what a crash loses. A ring cannot tell which stacks
+     * and paths the chunks in one need. */
     if (!lane->stage && lane->region.backing == BACKING_FILE &&
+        !(lane->trace->ring && lane->trace->is_preloaded) &&
         (find_free(lane, lane->capacity) || lane_add_spare_segment(lane))) {
         struct side_segment *segment = lane->free;
 
@@ -318,8 +320,10 @@ void lane_drain(struct lane *lane)
     lane_mend(lane);
     lane->shared->pending = NULL;
     close_open_segment(lane);
+    lane->is_ending = true;
     while (lane->oldest)
         flush_oldest(lane);
+    lane->is_ending = false;
     stage_write(lane);
     lane->open = NULL;
     lane->is_full = false;

@@ -41,6 +41,7 @@ struct lane {
 
     struct lock lock;
     struct trace *trace;         /* null once finished; changing it takes both locks */
+    bool is_ending;              /* what is flushed now is the last of its thread */
     struct side_segment *oldest; /* leads, through the full ones, to `open` */
     struct side_segment *stage;  /* see stage.h; null until the lane is busy */
     struct region region;        /* leads to the others */

@@ -6,6 +6,7 @@
 
 #include "record/address_space.h"
 #include "record/lane.h"
+#include "record/ring.h"
 #include "record/slices.h"
 #include "record/warn.h"
 #include "record/workspace.h"
@@ -26,16 +27,16 @@ static struct batch {
     _Alignas(64) struct lane lanes[];
 } * batch;
 
-static size_t ring_bytes(const struct trace *trace, unsigned level)
+static size_t buffer_bytes(const struct trace *trace, unsigned level)
 {
     size_t asked = trace->settings.buffer_size;
 
     if (level >= LEVELS)
-        return NESTED_LANE_BYTES;
+        return trace->settings.ring_size ? MIN(asked, NESTED_LANE_BYTES) : NESTED_LANE_BYTES;
     return level && trace->flushes ? MIN(asked, NESTED_LANE_BYTES) : asked;
 }
 
-static size_t ring_count(size_t bytes)
+static size_t segment_count_for(size_t bytes)
 {
     return MAX(bytes / SEGMENT_BYTES + (bytes % SEGMENT_BYTES != 0), 2);
 }
@@ -72,7 +73,7 @@ static struct lane *allocate(void)
 struct lane *lane_new(struct trace *trace, unsigned level, unsigned node)
 {
     struct lane *lane = allocate();
-    size_t bytes = ring_bytes(trace, level);
+    size_t bytes = buffer_bytes(trace, level);
 
     if (!lane)
         return NULL;
@@ -84,7 +85,7 @@ struct lane *lane_new(struct trace *trace, unsigned level, unsigned node)
     lane->node = node;
     lane->budget = trace->settings.buffer_size;
     lane->full_capacity =
-        round_up(MAX(bytes / ring_count(bytes), SMALLEST_SEGMENT_BYTES) + END_WASTE, 64);
+        round_up(MAX(bytes / segment_count_for(bytes), SMALLEST_SEGMENT_BYTES) + END_WASTE, 64);
     return lane;
 }
 
@@ -142,7 +143,7 @@ static bool prepare_workspace(const struct lane *lane, size_t capacity, bool is_
 static bool map_whole(struct lane *lane, bool is_needed)
 {
     enum backing best = lane->trace->settings.backing;
-    size_t count = ring_count(ring_bytes(lane->trace, lane->level));
+    size_t count = segment_count_for(buffer_bytes(lane->trace, lane->level));
 
     lane->capacity = lane->full_capacity;
     return (is_needed || address_space_allows(region_size(lane->capacity, count))) &&
@@ -152,9 +153,13 @@ static bool map_whole(struct lane *lane, bool is_needed)
 
 static bool map_small(struct lane *lane)
 {
-    size_t size = round_up(lane_holds_stacks(lane) ? FIRST_STACK_REGION_BYTES : FIRST_REGION_BYTES,
-                           sys_page_size());
+    uint64_t ring_size = lane->trace->settings.ring_size;
+    size_t size = lane_holds_stacks(lane) ? FIRST_STACK_REGION_BYTES : FIRST_REGION_BYTES;
 
+    /* A small ring should still have room for a dozen threads. */
+    if (ring_size)
+        size = (size_t)MIN(size, ring_size / (lane_holds_stacks(lane) ? 256 : 128));
+    size = round_up(size, sys_page_size());
     lane->capacity =
         MIN((size - SIDE_HEAD_SIZE) / 2 - SIDE_HEAD_SIZE - READ_SLACK, lane->full_capacity);
     return prepare_workspace(lane, lane->capacity, true) &&
@@ -181,12 +186,15 @@ bool lane_map(struct lane *lane)
     lane->shared = lane->region.head;
     lane->shared->lane.key = KEY_NEVER;
     trace_check_clock(trace, &lane->scale, &lane->scale_version);
+    if (trace->ring)
+        ring_add_lane(lane);
     return true;
 }
 
 size_t lane_capacity_for(const struct lane *lane, size_t size)
 {
-    size_t capacity = SEGMENT_BYTES;
+    /* Small buffers may be those of a small ring, whose side file has little room. */
+    size_t capacity = lane->budget < NESTED_LANE_BYTES * 2 ? SMALLEST_SEGMENT_BYTES : SEGMENT_BYTES;
 
     if (size <= lane->full_capacity)
         return size <= lane->capacity ? lane->capacity : lane->full_capacity;

@@ -7,6 +7,7 @@
 #include "record/define.h"
 #include "record/named.h"
 #include "record/probe.h"
+#include "record/ring.h"
 #include "record/warn.h"
 
 static bool queue_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
@@ -90,6 +91,32 @@ static void note_clocks(const struct sync *sync)
     guard_leave(&guard);
 }
 
+/* Gives whether the process's trace has a ring, and has that keep the stack unless it is none. */
+static bool ask_ring(uint32_t stack)
+{
+    struct guard guard;
+    struct registry *registry = control_enter(&guard);
+
+    if (!registry)
+        return false;
+    struct trace *trace = registry_process_trace(registry);
+    bool has_ring = trace && trace->settings.ring_size;
+    if (has_ring && trace->ring && stack)
+        ring_keep_stack(trace, stack);
+    control_leave(&guard);
+    return has_ring;
+}
+
+static bool has_ring(void)
+{
+    return ask_ring(0);
+}
+
+static void keep_stack(uint32_t stack)
+{
+    ask_ring(stack);
+}
+
 const struct preload_services litl_private_services_ = {.start = control_start_preloaded,
                                                         .note_exit = control_note_exit,
                                                         .define_type = named_type,
@@ -115,4 +142,7 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .put_earlier = probe_put_earlier,
                                                         .await_resumption = probe_await_resumption,
                                                         .put_at_resumption =
-                                                            probe_put_at_resumption};
+                                                            probe_put_at_resumption,
+                                                        .add_id_holder = ring_add_holder,
+                                                        .has_ring = has_ring,
+                                                        .keep_stack = keep_stack};

@@ -73,6 +73,19 @@ struct preload {
     bool is_child;    /* of another traced process, whose file it must not replace */
 };
 
+/* A ring cannot define every stack and path for ever, so it asks those who hand out their ids. */
+enum holder { HOLDER_OF_STACKS, HOLDER_OF_PATHS, HOLDER_COUNT };
+
+/* The "id" of a table of stacks that is in use is how many calls of `forget` it has missed. */
+enum held_id { HELD_STACK, HELD_TEXT, HELD_TABLE };
+typedef void held_id_fn(void *context, enum held_id kind, uint32_t id);
+
+/* Any thread may call these, in a guard and under the trace's lock. */
+struct id_holder {
+    void (*forget)(void); /* from now on, each is to be defined again before it is used */
+    void (*list)(held_id_fn *take, void *context); /* the older ids that may yet be recorded */
+};
+
 struct preload_services {
     /* Starts the process's trace, which then runs until the process ends. Call outside a guard. */
     void (*start)(const struct preload *preload);
@@ -136,6 +149,11 @@ struct preload_services {
      * does. */
     bool (*await_resumption)(void (*function)(void));
     void *(*put_at_resumption)(litl_id_t event);
+
+    /* For rings. Call the last two outside a guard. A stack that is kept outlasts `forget`. */
+    void (*add_id_holder)(enum holder number, const struct id_holder *holder);
+    bool (*has_ring)(void);
+    void (*keep_stack)(uint32_t stack);
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -67,6 +67,37 @@ static uint32_t read_buffer_size(uint32_t fallback)
     return fallback;
 }
 
+uint64_t settings_least_ring(void)
+{
+    return MAX((uint64_t)128 << 10, (uint64_t)16 * sys_page_size());
+}
+
+/* Whoever asks for a ring must not get a trace that fills the disk, even after a slip. */
+static uint64_t read_ring_size(void)
+{
+    static atomic_bool warned;
+    const char *value = settings_get(RING_VARIABLE);
+    uint64_t size = (uint64_t)64 << 20, least = settings_least_ring();
+    bool is_on = true;
+
+    if (!value || (parse_switch(value, &is_on) && !is_on))
+        return 0;
+    if (!parse_size(value, &size))
+        warn_once(&warned, RING_VARIABLE "=\"%.100s\" is not a size; using 64M", value);
+    else if (size < least)
+        warn_once(&warned, RING_VARIABLE "=\"%.100s\" is too small for a ring; using %uK", value,
+                  (unsigned)(least >> 10));
+    return MIN(MAX(size, least), (uint64_t)1 << 50);
+}
+
+/* Buffers count toward a ring's size, so they start small whoever has chosen theirs. */
+static void fit_to_ring(struct settings *settings)
+{
+    settings->flush = true;
+    settings->has_buffer_size = false;
+    settings->buffer_size = (uint32_t)MIN(settings->buffer_size, settings->ring_size / 16);
+}
+
 static enum backing read_backing(void)
 {
     static atomic_bool warned;
@@ -130,6 +161,8 @@ void settings_read(struct settings *settings, const uint32_t *buffer_size)
     settings->has_buffer_size = buffer_size || settings_get("LITL_BUFFER_SIZE");
     settings->backing = read_backing();
     settings->compress = read_compress();
+    if ((settings->ring_size = read_ring_size()))
+        fit_to_ring(settings);
 
     const char *folder = settings_get("LITL_BUFFER_DIR");
     if (!folder || !name_resolve(settings->buffer_folder, folder))

@@ -13,6 +13,11 @@ extern const char *const backing_names[];
 
 #define DEFAULT_BUFFER_SIZE ((uint32_t)256 << 10)
 
+#define RING_VARIABLE "LITL_RING"
+
+/* A side file takes whole pages. */
+uint64_t settings_least_ring(void);
+
 struct settings {
     uint32_t buffer_size;
     enum backing backing;

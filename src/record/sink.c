@@ -14,6 +14,7 @@
 #include "base/name.h"
 #include "format/owner.h"
 #include "record/handover.h"
+#include "record/ring_file.h"
 #include "record/sys.h"
 #include "record/warn.h"
 
@@ -60,14 +61,19 @@ void sink_reset(struct sink *sink)
     sink->may_pass_on = sink->has_been_open = false;
 }
 
+static uint64_t file_size(const struct sink *sink)
+{
+    return sink->ring ? sink->ring->file_size : sink->writer.end;
+}
+
 static int copy_previous(struct sink *sink)
 {
     const size_t piece = 256 << 10;
     char *buffer = sys_alloc(piece);
     int result = buffer ? 0 : -ENOMEM;
 
-    for (uint64_t at = 0; !result && at < sink->writer.end;) {
-        size_t wanted = (size_t)MIN(piece, sink->writer.end - at);
+    for (uint64_t at = 0; !result && at < file_size(sink);) {
+        size_t wanted = (size_t)MIN(piece, file_size(sink) - at);
         ssize_t size = pread(checked_file_fd(&sink->previous), buffer, wanted, (off_t)at);
 
         result = size > 0 ? checked_file_write(&sink->file, at, buffer, (size_t)size) : -EIO;
@@ -114,7 +120,7 @@ static int fill(struct sink *sink)
 
     if (sink->previous.is_open && sink->previous.is_regular)
         return move(sink);
-    int result = writer_put_header(&sink->writer);
+    int result = sink->ring ? ring_file_start(sink->ring) : writer_put_header(&sink->writer);
     if (result) {
         trim(&sink->file, 0);
         checked_file_close(&sink->file);
@@ -122,8 +128,10 @@ static int fill(struct sink *sink)
     }
     /* Whatever went to a device is gone, so the member starts over. */
     checked_file_close(&sink->previous);
-    writer_init(&sink->writer, write_at, &sink->file);
-    sink->writer.header = header;
+    if (!sink->ring) {
+        writer_init(&sink->writer, write_at, &sink->file);
+        sink->writer.header = header;
+    }
     return 0;
 }
 
@@ -305,10 +313,15 @@ bool sink_retry(struct sink *sink, bool last_try)
     return handover_is_free(sink) && !open_file(sink, true);
 }
 
+int sink_close_member(struct sink *sink)
+{
+    return sink->ring ? ring_file_close(sink->ring) : writer_close(&sink->writer);
+}
+
 int sink_close(struct sink *sink)
 {
-    int result = writer_close(&sink->writer);
-    int trimmed = trim(&sink->file, sink->writer.end);
+    int result = sink_close_member(sink);
+    int trimmed = trim(&sink->file, file_size(sink));
     int closed = checked_file_close(&sink->file);
 
     if (sink->writer.header.flags & HEADER_WAITING && !handover_take_late(sink) &&

@@ -17,6 +17,7 @@ enum sink_claim {
 struct sink {
     struct checked_file file;
     struct writer writer;
+    struct ring_file *ring; /* may be null; with it, the writer only has the header and the end */
     enum sink_claim claim;
     bool is_per_process; /* the name has %p, so another's trace there is no earlier run */
     bool has_been_open;
@@ -44,6 +45,8 @@ int sink_open(struct sink *sink);
  * `last_try`, it looks only at the 1st, 2nd, 4th call and so on. */
 bool sink_retry(struct sink *sink, bool last_try);
 
+/* Closes the member, and then the second closes the file. */
+int sink_close_member(struct sink *sink);
 int sink_close(struct sink *sink);
 
 #endif

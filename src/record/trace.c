@@ -13,6 +13,7 @@
 #include "record/define.h"
 #include "record/fields.h"
 #include "record/machine.h"
+#include "record/ring.h"
 #include "record/warn.h"
 
 static void begin(struct trace *trace)
@@ -106,18 +107,29 @@ static void resume(struct trace *trace)
     write_header(trace);
 }
 
-static bool append_run(struct trace *trace, uint8_t *chunks, unsigned count)
+static int write_run(struct trace *trace, uint8_t *chunks, unsigned count)
+{
+    return trace->ring ? ring_append(trace, chunks, count)
+                       : writer_append_run(&trace->sink.writer, chunks, count);
+}
+
+/* Gives 0 or a negative errno value. That a ring is too small for it is no failure of the file. */
+static int try_append(struct trace *trace, uint8_t *chunks, unsigned count)
 {
     struct writer *writer = &trace->sink.writer;
 
     resume(trace);
-    int result =
-        trace->sink.file.is_open ? writer_append_run(writer, chunks, count) : trace->failure;
-    if (result)
+    int result = trace->sink.file.is_open ? write_run(trace, chunks, count) : trace->failure;
+    if (result && result != -EMSGSIZE)
         fail(trace, result);
     else if (trace->side.header)
         __atomic_store_n(&trace->side.header->written, writer->end, __ATOMIC_RELEASE);
-    return !result;
+    return result;
+}
+
+static bool append_run(struct trace *trace, uint8_t *chunks, unsigned count)
+{
+    return !try_append(trace, chunks, count);
 }
 
 static bool append(struct trace *trace, uint8_t *chunk)
@@ -186,6 +198,8 @@ static int open_sink(struct trace *trace)
 {
     struct sink *sink = &trace->sink;
 
+    if (trace->settings.ring_size && !trace->ring)
+        return -ENOMEM;
     return sink->wanted[0] ? sink_open(sink) : -ENAMETOOLONG;
 }
 
@@ -238,6 +252,8 @@ static void start(struct trace *trace)
 
     trace->is_started = true;
     sink_reset(sink);
+    if (trace->settings.ring_size)
+        ring_start(trace);
     if (sink->folder[0] && !trace->preload.is_child && !trace->has_parent)
         sink->writer.header.flags |= HEADER_UNGATHERED;
     /* Without a name, the program may yet give one that works. */
@@ -274,6 +290,7 @@ bool trace_map_region(struct trace *trace, struct region *region, enum backing b
     lock_take(&trace->lock);
     resume(trace);
     if (best == BACKING_FILE && trace->side.header &&
+        (!trace->ring || ring_lets_side_grow(trace, region->size, worst != BACKING_FILE)) &&
         (result = region_map_in_file(region, &trace->side)) && worst != BACKING_FILE)
         trace->side_failure = result;
     lock_release(&trace->lock);
@@ -307,8 +324,9 @@ static bool append_or_lose(struct trace *trace, uint8_t *chunk)
         span_decode(chunk + CHUNK_HEAD_SIZE, &span);
     if (!span.count && !trace->sink.file.is_open)
         return false;
-    if (append(trace, chunk))
-        return true;
+    int result = try_append(trace, chunk, 1);
+    if (!result || (result == -EMSGSIZE && !span.count))
+        return !result;
     trace->lost += span.count;
     trace->sink.writer.header.flags |= span.count ? 0 : HEADER_UNSEEN;
     write_header(trace);
@@ -399,7 +417,7 @@ static void write_ending(struct trace *trace)
         trace->sink.writer.header.flags |= HEADER_UNSEEN;
     /* A second copy, so that one damaged chunk does not cost the process its identity. */
     trace_describe(trace);
-    writer_append(&trace->sink.writer, trace->chunk);
+    write_run(trace, trace->chunk, 1);
     write_topology(trace);
 }
 
@@ -410,8 +428,10 @@ void trace_suspend(struct trace *trace)
     lock_take(&trace->lock);
     write_ending(trace);
     writer->header.flags |= HEADER_NOT_FINALIZED;
-    writer_close(writer);
+    sink_close_member(&trace->sink);
     side_file_remove(&trace->side);
+    if (trace->ring)
+        ring_forget_lanes(trace);
     trace->is_suspended = true;
     lock_release(&trace->lock);
 }
@@ -455,6 +475,8 @@ int trace_finish(struct trace *trace, bool finalized)
             trace->side.file.path, sys_error_text(-trace->side_failure));
     int result = is_removed ? -ENOENT : trace->lost || !is_closed ? trace->failure : 0;
     fields_update(trace);
+    if (trace->ring && !trace->ends_with_process)
+        ring_free(trace);
     if (!trace->ends_with_process)
         sys_free(trace);
     return result;
@@ -472,6 +494,9 @@ void trace_renew(struct trace *trace, int64_t fork_time)
     }
     checked_file_disown(&sink->file);
     side_file_disown(&trace->side);
+    trace->ring = NULL;
+    trace->fold = NULL;
+    sink->ring = NULL;
 
     /* A pattern with %p gives the child a name of its own. Any other, it derives one from. */
     char *renewed = trace->side.scratch;

@@ -20,6 +20,7 @@
 #include "base/path.h"
 #include "format/outfile.h"
 #include "format/replace.h"
+#include "format/ring.h"
 #include "format/side.h"
 
 #define RUN_PREFIX "run-"
@@ -64,7 +65,7 @@ static bool needs_run(const char *trace, const char *run)
     struct trace_set input = {0};
 
     occupant_look(&found, trace);
-    bool needs = found.header.kind == HEADER_PROCESS && !trace_set_add_file(&input, trace) &&
+    bool needs = header_is_of_process(&found.header) && !trace_set_add_file(&input, trace) &&
                  input.processes.count && input.processes.items[0]->run &&
                  !strcmp(input.processes.items[0]->run, run);
     trace_set_free(&input);

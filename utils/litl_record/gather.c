@@ -31,7 +31,8 @@ static void remove_gathered(const struct launch *launch, const struct trace_set 
             continue;
         if (launch->is_outlived && strcmp(process->source->path, launch->output) != 0)
             unlink(process->source->path);
-        if (process->side_path && !(process->header.flags & HEADER_CLOSED))
+        if (process->side_path &&
+            (!(process->header.flags & HEADER_CLOSED) || process->source->copy_pool))
             unlink(process->side_path);
         if (side_path(path, sizeof path, NULL, process->source->path, process->header.id))
             unlink(path);
@@ -80,7 +81,8 @@ static void tell_of_unseen(const struct process *first)
     }
 }
 
-/* A trace that is whole by itself needs no copy: only its header changes. */
+/* A trace that is whole by itself needs no copy: only its header changes. Not so a ring,
+ * which was read from a copy. */
 static int mark_gathered(const struct launch *launch, const struct process *process)
 {
     uint8_t bytes[HEADER_SIZE];
@@ -102,7 +104,8 @@ static int write_archive(struct launch *launch, struct trace_set *input)
 
     if (first)
         tell_of_unseen(first);
-    if (first && input->processes.count == 1 && first->is_intact && !first->additions.count)
+    if (first && input->processes.count == 1 && first->is_intact && !first->additions.count &&
+        !first->source->copy_pool)
         return mark_gathered(launch, first);
     if (!(result = archive_write(input, launch->output)))
         remove_gathered(launch, input);

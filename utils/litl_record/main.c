@@ -23,7 +23,7 @@
 
 #define EXITED(code) ((code) << 8)
 
-enum { MPI = 256, RANKS, ATTACH, FOR, SETTING /* plus an option_name */ };
+enum { MPI = 256, RING, RANKS, ATTACH, FOR, SETTING /* plus an option_name */ };
 
 static const struct command command = {
     "litl_record",
@@ -47,6 +47,8 @@ static const struct command command = {
     "                       tick of the kernel, which is 100 to 1000)\n"
     "      --cpu-system     give system time its stacks too, at the rate of the kernel's tick;\n"
     "                       a call may then fail with EINTR, though seldom after Linux 5.15\n"
+    "      --ring=SIZE      keep only the newest events, in at most SIZE of disk for each\n"
+    "                       process, such as 64M; live blocks and open spans stay too\n"
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
@@ -72,6 +74,7 @@ static const struct command command = {
         {"cpu-rate", required_argument, NULL, SETTING + OPTION_CPU_RATE},
         {"cpu-system", no_argument, NULL, SETTING + OPTION_CPU_SYSTEM},
         {"mpi", no_argument, NULL, MPI},
+        {"ring", required_argument, NULL, RING},
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
@@ -183,6 +186,17 @@ static void choose_ranks(const char *list)
         cli_usage_error(&command, "\"%s\" is not a list of ranks; try 0,8-15", list);
     if (setenv(RANKS_VARIABLE, list, 1))
         cli_usage_error(&command, "cannot set " RANKS_VARIABLE ": %s", strerror(errno));
+}
+
+static void choose_ring(const char *text)
+{
+    uint64_t size;
+
+    if (!parse_size(text, &size) || size < settings_least_ring())
+        cli_usage_error(&command, "\"%s\" is not a size of at least %uK; try 64M", text,
+                        (unsigned)(settings_least_ring() >> 10));
+    if (setenv(RING_VARIABLE, text, 1))
+        cli_usage_error(&command, "cannot set " RING_VARIABLE ": %s", strerror(errno));
 }
 
 static int run_unrecorded(const struct launch *launch, struct trace_set *input,
@@ -312,6 +326,8 @@ int main(int argc, char **argv)
             take_setting(option - SETTING, optarg);
         else if (option == MPI)
             launch.has_mpi = true;
+        else if (option == RING)
+            choose_ring(optarg);
         else if (option == RANKS)
             choose_ranks(optarg);
         else if (option == ATTACH)

@@ -19,8 +19,26 @@
 struct io_table *io_table;
 atomic_bool io_may_be_in_child = true;
 
+static void forget_paths(void)
+{
+    path_cache_clear(&io_table->paths);
+}
+
+static void list_paths(held_id_fn *take, void *context)
+{
+    for (unsigned i = 0; i < io_table->slots_used; i++) {
+        const struct descriptor *slot = &io_table->slots[i];
+
+        take(context, HELD_TEXT, (uint32_t)LOAD(slot->facts));
+        if (slot->stream)
+            take(context, HELD_TEXT, LOAD(slot->stream_file.path));
+    }
+}
+
 bool descriptors_start(void)
 {
+    static const struct id_holder holder = {forget_paths, list_paths};
+
     if (!(io_table = runtime_pages(sizeof *io_table)))
         return false;
 #ifdef MADV_WIPEONFORK
@@ -30,6 +48,7 @@ bool descriptors_start(void)
     errno = saved;
 #endif
     io_table->process = getpid();
+    recorder.add_id_holder(HOLDER_OF_PATHS, &holder);
     return true;
 }
 

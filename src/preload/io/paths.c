@@ -43,6 +43,13 @@ static uint32_t id_of(struct path_cache *cache, const char *path, size_t length)
     return (uint32_t)id;
 }
 
+void path_cache_clear(struct path_cache *cache)
+{
+    for (size_t i = 0; i < COUNT_OF(cache->slots); i++)
+        if (__atomic_load_n(&cache->slots[i].id, __ATOMIC_RELAXED))
+            __atomic_store_n(&cache->slots[i].id, 0, __ATOMIC_RELAXED);
+}
+
 /* The path of `fd`, and then `name` unless that is empty. */
 static __attribute__((noinline)) uint32_t find(struct path_cache *cache, int fd, const char *name,
                                                bool is_removed)

@@ -18,6 +18,9 @@ struct path_cache {
 uint32_t path_of_descriptor(struct path_cache *cache, int fd, bool is_removed);
 uint32_t path_of_name(struct path_cache *cache, int folder_fd, const char *name);
 
+/* Any thread may call it. */
+void path_cache_clear(struct path_cache *cache);
+
 #pragma GCC visibility pop
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "preload/runtime/events.h"
+#include "preload/unwind/held_stacks.h"
 #include "preload/unwind/registers.h"
 #include "preload/unwind/step.h"
 #include "record/gate.h"
@@ -70,7 +71,9 @@ bool unwind_grow(struct unwinder *unwinder)
 /* Gets whichever parts it still lacks. */
 static struct unwinder *complete_unwinder(void **slot)
 {
-    struct unwinder *unwinder = *slot ? *slot : (*slot = runtime_pages(sizeof *unwinder));
+    if (!*slot && (*slot = runtime_pages(sizeof(struct unwinder))))
+        held_stacks_add(*slot);
+    struct unwinder *unwinder = *slot;
 
     if (unwinder && (unwinder->predictions || (unwinder->predictions = predict_new())) &&
         (unwinder->reader.own || (unwinder->reader.own = own_stack_new())) &&
@@ -88,6 +91,13 @@ static uintptr_t trace_key(void)
                                 memory_order_relaxed);
 }
 
+ALWAYS_INLINE uint32_t hold(struct unwinder *unwinder, uint32_t held)
+{
+    atomic_store_explicit(&unwinder->held, held, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return held;
+}
+
 /* A new thread takes over the unwinder of one that has ended. A forked child has a new trace,
  * which knows none of the stacks. */
 static __attribute__((noinline)) struct unwinder *renew(unsigned level)
@@ -102,6 +112,7 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     if (unwinder->room > runtime.options.depth && !unwind_grow(unwinder))
         return NULL;
     *slot = levels[level].unwinder = unwinder;
+    unwinder->held = HELD_TABLE_IN_USE;
     unwinder->intern.lane = level;
     unwinder->frame_count = 0;
     predict_forget(unwinder->predictions);
@@ -109,8 +120,7 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
         predict_forget(unwinder->fibre_predictions);
     memset(unwinder->stack_pages, 0, sizeof unwinder->stack_pages);
     checked_forget_modules(&unwinder->reader);
-    if (!(unwinder->key == trace_key() ? intern_refresh(&unwinder->intern)
-                                       : intern_reset(&unwinder->intern)))
+    if (!held_stacks_renew(unwinder, unwinder->key == trace_key()))
         return NULL;
     unwinder->key = trace_key();
     unwinder->generation = generation;
@@ -155,19 +165,42 @@ ALWAYS_INLINE bool is_current(const struct unwinder *unwinder)
            unwinder->generation == atomic_load_explicit(&modules_generation, memory_order_acquire);
 }
 
+/* For a whole stack, whose id must then go through `give`. */
+ALWAYS_INLINE bool take_if_current(struct unwinder *unwinder)
+{
+    if (unwinder)
+        hold(unwinder, HELD_TABLE_IN_USE);
+    return is_current(unwinder);
+}
+
+ALWAYS_INLINE uint32_t give(unsigned level, struct unwinder *unwinder, uint32_t node)
+{
+    return leave(level, hold(unwinder, node));
+}
+
+/* For anything else. Null when out of memory. */
+ALWAYS_INLINE struct unwinder *current_unwinder(unsigned level)
+{
+    struct unwinder *unwinder = levels[level].unwinder;
+
+    if (!is_current(unwinder) && (unwinder = renew(level)))
+        hold(unwinder, STACK_NONE);
+    return unwinder;
+}
+
 static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct caller *caller)
 {
     uint32_t node = UNWIND_UNUSUAL;
 
     enter(level, caller);
     struct unwinder *unwinder = levels[level].unwinder;
-    if (!is_current(unwinder) && !(unwinder = renew(level)))
-        node = STACK_NONE;
-    else if (method == CACHED)
+    if (!take_if_current(unwinder) && !(unwinder = renew(level)))
+        return leave(level, STACK_NONE);
+    if (method == CACHED)
         node = unwind_cached(unwinder, caller);
     else if (method == CHECKED)
         node = unwind_checked(unwinder, caller);
-    return leave(level, node == UNWIND_UNUSUAL ? unwind_general(unwinder, caller) : node);
+    return give(level, unwinder, node == UNWIND_UNUSUAL ? unwind_general(unwinder, caller) : node);
 }
 
 static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *caller)
@@ -183,7 +216,8 @@ static __attribute__((noinline)) uint32_t after_wrong_predict(const struct calle
 {
     uint32_t node = unwind_out_of_turn(unwinder, caller);
 
-    return leave(0, unlikely(node == UNWIND_UNUSUAL) ? unwind_general(unwinder, caller) : node);
+    return give(0, unwinder,
+                unlikely(node == UNWIND_UNUSUAL) ? unwind_general(unwinder, caller) : node);
 }
 
 static __attribute__((noinline)) uint32_t unwind_unordered(const struct caller *caller,
@@ -191,7 +225,7 @@ static __attribute__((noinline)) uint32_t unwind_unordered(const struct caller *
 {
     uint32_t node = predict_unordered(unwinder->predictions, caller);
 
-    return likely(node) ? leave(0, node) : after_wrong_predict(caller, unwinder);
+    return likely(node) ? give(0, unwinder, node) : after_wrong_predict(caller, unwinder);
 }
 
 /* The usual course of unwind_at, with only tail calls, so that it saves no registers. */
@@ -201,25 +235,29 @@ uint32_t stack_of(const struct caller *caller)
         return unwind_nested(caller);
     enter(0, caller);
     struct unwinder *unwinder = levels[0].unwinder;
-    if (unlikely(!is_current(unwinder) || method != CACHED))
+    if (unlikely(!take_if_current(unwinder) || method != CACHED))
         return unwind_at(0, caller);
     if (unwinder->predictions->unordered)
         return unwind_unordered(caller, unwinder);
     uint32_t node = predict_in_turn(unwinder->predictions, caller);
-    return likely(node) ? leave(0, node) : after_wrong_predict(caller, unwinder);
+    return likely(node) ? give(0, unwinder, node) : after_wrong_predict(caller, unwinder);
 }
 
 static __attribute__((noinline)) uint32_t find_site(unsigned level, const struct caller *caller)
 {
     enter(level, caller);
-    struct unwinder *unwinder = levels[level].unwinder;
-    if (!is_current(unwinder) && !(unwinder = renew(level)))
+    struct unwinder *unwinder = current_unwinder(level);
+    if (!unwinder)
         return leave(level, STACK_NONE);
-    struct intern *intern = &unwinder->intern;
+    struct intern *intern = unwinder->single;
     struct site *site = intern_known_site(intern, caller->pc);
     if (!site && !(site = intern_add_site(intern, &unwinder->reader, caller->pc)))
         return leave(level, STACK_NONE);
-    return leave(level, intern_id(intern, intern_node(intern, STACK_CUT, site)));
+    size_t next_node = intern->next_node;
+    uint32_t stack = intern_id(intern, intern_node(intern, STACK_CUT, site));
+    if (unlikely(intern->next_node != next_node) && intern == &unwinder->kept)
+        recorder.keep_stack(stack);
+    return leave(level, stack);
 }
 
 static __attribute__((noinline)) uint32_t find_site_nested(const struct caller *caller)
@@ -292,9 +330,8 @@ bool litl_private_step_out_(struct caller *caller)
     if (unlikely(!runtime.options.depth || levels[0].busy))
         return false;
     enter(0, caller);
-    struct unwinder *unwinder = levels[0].unwinder;
-    return leave(0, (is_current(unwinder) || (unwinder = renew(0))) &&
-                        step_out_with(unwinder, caller));
+    struct unwinder *unwinder = current_unwinder(0);
+    return leave(0, unwinder && step_out_with(unwinder, caller));
 }
 
 static uint32_t unwind_context(struct unwinder *unwinder, struct registers *registers)
@@ -322,9 +359,9 @@ uint32_t stack_of_interrupted(const void *context)
             return STACK_CUT;
     enter(level, &CALLER());
     struct unwinder *unwinder = levels[level].unwinder;
-    if (!is_current(unwinder) && !(unwinder = renew(level)))
+    if (!take_if_current(unwinder) && !(unwinder = renew(level)))
         return leave(level, STACK_NONE);
-    return leave(level, unwind_context(unwinder, &registers));
+    return give(level, unwinder, unwind_context(unwinder, &registers));
 }
 
 size_t litl_private_frame_size_(uintptr_t address)
@@ -353,6 +390,7 @@ void stack_before_unmap(const void *start, size_t size)
 void stack_start(void)
 {
     own_stack_start();
+    held_stacks_start();
     if (!CAN_UNWIND_CACHED || cpu_wants_portable())
         method = GENERAL;
     else if (runtime.options.check_stacks)

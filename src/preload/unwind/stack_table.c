@@ -165,16 +165,30 @@ static bool resize(struct intern *intern, bool (*how)(struct intern *, size_t), 
     return is_done;
 }
 
-static bool start_over(struct intern *intern, size_t slots)
+static bool empty_nodes(struct intern *intern, size_t slots)
 {
-    intern->site_count = intern->branch_count = 0;
-    if (!rebuild_sites(intern, slots) || !rebuild_branches(intern, slots) ||
-        !resize_groups(intern, FIRST_GROUPS))
+    intern->branch_count = 0;
+    if (!rebuild_branches(intern, slots) || !resize_groups(intern, FIRST_GROUPS))
         return false;
     *intern->groups =
         (struct node_group){.nodes = {NODE_ENDS_PATH, NODE_ENDS_PATH}, .first_id = STACK_NONE};
     intern->next_node = 1 << GROUP_SHIFT;
     return true;
+}
+
+static bool start_over(struct intern *intern, size_t slots)
+{
+    intern->site_count = 0;
+    return rebuild_sites(intern, slots) && empty_nodes(intern, slots);
+}
+
+bool intern_forget_stacks(struct intern *intern)
+{
+    for (size_t i = 0; i <= intern->site_mask; i++) {
+        intern->sites[i].is_forgotten = true;
+        intern->sites[i].last_parent = NO_PARENT;
+    }
+    return resize(intern, empty_nodes, FIRST_SLOTS);
 }
 
 bool intern_reset(struct intern *intern)
@@ -190,6 +204,13 @@ bool intern_refresh(struct intern *intern)
     return true;
 }
 
+static bool define_site(const struct intern *intern, uint32_t id, uintptr_t address,
+                        const struct module *module)
+{
+    return recorder.put_stack_record(intern->lane, RECORD_SITE, id, module ? module->id : 0,
+                                     address - (module ? module->bias : 0));
+}
+
 struct site *intern_add_site(struct intern *intern, struct checked_reader *reader,
                              uintptr_t address)
 {
@@ -202,8 +223,7 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     struct site made = {.id = take_ids(&intern->site_ids, &last, 1, UINT32_MAX >> GROUP_SHIFT),
                         .module = module_of(address, &module),
                         .last_parent = NO_PARENT};
-    if (!made.id || !recorder.put_stack_record(intern->lane, RECORD_SITE, made.id, made.module,
-                                               address - (module ? module->bias : 0)))
+    if (!made.id || !define_site(intern, made.id, address, module))
         return NULL;
     if (!atomic_load_explicit(code_class(address), memory_order_relaxed))
         *code_class(address) = true;
@@ -311,6 +331,11 @@ uint32_t intern_find_node(struct intern *intern, uint32_t parent, struct site *s
 {
     if (unlikely(site->is_ours) && parent)
         return parent;
+    if (unlikely(site->is_forgotten)) {
+        if (!define_site(intern, site->id, site->address, modules_find(site->address - 1)))
+            return 0;
+        site->is_forgotten = false;
+    }
     uint32_t node;
 
     /* The newest node has no callee yet. */

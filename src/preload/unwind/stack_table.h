@@ -13,8 +13,9 @@
 struct site {
     uintptr_t address; /* 0 in an empty slot */
     struct rule rule;
-    uint32_t id, module : 31;
-    uint32_t is_ours : 1;            /* in a wrapper, which is no part of the program's stack */
+    uint32_t id, module : 30;
+    uint32_t is_forgotten : 1; /* by the trace, which needs it again before any frame with it */
+    uint32_t is_ours : 1;      /* in a wrapper, which is no part of the program's stack */
     uint32_t last_parent, last_node; /* the branch that it was last part of */
 };
 
@@ -59,6 +60,9 @@ struct intern {
 
 /* Empties the tables. False when out of memory. */
 bool intern_reset(struct intern *intern);
+
+/* Empties them but for the sites, which keep their ids and rules. */
+bool intern_forget_stacks(struct intern *intern);
 
 /* Forgets the sites whose module has changed. This moves sites, and so may intern_add_site. */
 bool intern_refresh(struct intern *intern);

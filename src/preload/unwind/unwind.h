@@ -37,6 +37,12 @@ struct unwinder {
     uintptr_t key; /* the trace's, when the tables were started */
     unsigned generation;
 
+    /* For rings; see held_stacks.h. */
+    _Atomic uint32_t held, epoch;
+    struct unwinder *next;
+    struct intern *single; /* for stacks of one frame: `intern`, or the next */
+    struct intern kept;
+
     uintptr_t stack_pages[64]; /* those that trusted steps have reached, complemented */
     struct checked_reader reader;
 };
