@@ -764,7 +764,7 @@ litl_heap_SOURCES = \
 	utils/litl_heap/top.c \
 	utils/litl_heap/why.c
 litl_heap_CPPFLAGS = $(AM_CPPFLAGS) $(PNG_CFLAGS) $(EDIT_CFLAGS)
-heap_libraries = libreport.la libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
+heap_libraries = libwatch.la libreport.la libheap.la $(LDADD) $(PNG_LIBS) $(EDIT_LIBS)
 litl_heap_LDADD = libcluster_none.la $(heap_libraries)
 litl_convert_SOURCES = \
 	src/output/export/block_writer.c \
@@ -957,6 +957,7 @@ include src/preload/pthread/pthread.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
 include utils/report/report.am
+include utils/common/watch.am
 include utils/common/cluster.am
 include packaging/packaging.am
 include tests/tests.am

@@ -64,6 +64,16 @@ LITL_OPTIONAL([otf2], [OTF2], [otf2 >= 3.0], [libopen-trace-format2-dev], [litl_
 LITL_OPTIONAL([zlib], [ZLIB], [zlib >= 1.2.9], [zlib1g-dev], [.gz files from litl_convert])
 AM_CONDITIONAL([HAVE_LIBDW], [test "$have_libdw" = yes])
 
+dnl Only one file uses it, so its flags say whether it is there.
+AC_ARG_WITH([tinfo],
+  [AS_HELP_STRING([--without-tinfo], [have watch print screen after screen, and never redraw])],
+  [], [with_tinfo=check])
+have_tinfo=no
+AS_IF([test "$with_tinfo" != no],
+  [PKG_CHECK_MODULES([TINFO], [tinfo], [have_tinfo=yes TINFO_CFLAGS="$TINFO_CFLAGS -DHAVE_TINFO"],
+    [have_tinfo="no (install ${first}libncurses-dev)"
+     AS_IF([test "$with_tinfo" = yes], [AC_MSG_ERROR([tinfo is not found; install ${first}libncurses-dev])])])])
+
 AC_ARG_WITH([libiberty],
   [AS_HELP_STRING([--without-libiberty], [demangle only Fortran and short C++ names])],
   [], [with_libiberty=check])
@@ -135,6 +145,7 @@ $PACKAGE_STRING
   libiberty: $have_libiberty
   libpng:   $have_libpng
   libedit:  $have_libedit
+  tinfo:    $have_tinfo
   otf2:     $have_otf2
   zlib:     $have_zlib
   hwloc:    $with_hwloc

@@ -11,9 +11,10 @@
 #include "read/output.h"
 #include "utils/common/cli.h"
 #include "utils/common/filter_options.h"
+#include "utils/common/print_follow.h"
 #include "utils/common/symbol_options.h"
 
-enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, NAMES, NAMES_TEMPLATE, STACKS, FLUSHES };
+enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, NAMES, NAMES_TEMPLATE, STACKS, FLUSHES, FOLLOW };
 
 static const struct command command = {
     "litl_print",
@@ -22,6 +23,7 @@ static const struct command command = {
     "A FILE may also be a folder of traces, or @LIST with a path on each line.\n\n"
     "      --format=FORMAT  text (the default), classic, csv or jsonl\n"
     "  -f FILE              read FILE, and default to classic, as LiTL 0.1 does\n"
+    "      --follow         print a running job's events as they come, until it ends\n"
     "      --summary        show totals, processes, threads and counts instead\n"
     "      --maps           show each process's programs and libraries instead\n"
     "      --topology[=xml] show where ranks and threads ran, or the machine for lstopo -i\n"
@@ -40,6 +42,7 @@ static const struct command command = {
                             {"names-template", no_argument, NULL, NAMES_TEMPLATE},
                             {"stacks", no_argument, NULL, STACKS},
                             {"flushes", no_argument, NULL, FLUSHES},
+                            {"follow", no_argument, NULL, FOLLOW},
                             {"output", required_argument, NULL, 'o'},
                             FILTER_OPTIONS,
                             CLI_JOBS_OPTION,
@@ -51,6 +54,7 @@ static struct {
     VEC(char *) paths;
     const char *output;
     char *names;
+    bool follows;
     print_fn *format;
     print_fn *page; /* shown instead of the events */
     const char *page_option;
@@ -110,6 +114,8 @@ static void read_options(int argc, char **argv)
             choose_page(print_summary, "summary");
         else if (option == FLUSHES)
             job.filter.wants_recorder_events = true;
+        else if (option == FOLLOW)
+            job.follows = true;
         else if (option == MAPS)
             choose_page(print_maps, "maps");
         else if (option == TOPOLOGY)
@@ -125,6 +131,11 @@ static void read_options(int argc, char **argv)
 
     if (job.page && job.format && job.format != print_text)
         cli_usage_error(&command, "--%s is text only; leave out --format", job.page_option);
+    if (job.follows && job.page)
+        cli_usage_error(&command, "--follow prints events; leave out --%s", job.page_option);
+    if (job.follows && job.output)
+        cli_usage_error(&command,
+                        "--follow writes as it goes; redirect stdout instead of giving -o");
     if (job.page)
         job.format = job.page;
     if (!job.format)
@@ -166,11 +177,28 @@ static int print_to(const struct outfile *file)
     return result;
 }
 
+/* Traces that are finished already are left to be read as usual. */
+static int follow(bool *is_printed)
+{
+    struct following following = {&input, &job.filter, .symbols = &job.symbols};
+    int result = following_open(&following, job.paths.items, job.paths.count);
+
+    if ((*is_printed = !result && !following.follower.is_over))
+        result = print_follow(&following, job.format);
+    follower_free(&following.follower);
+    return result;
+}
+
 static int run(void)
 {
     struct outfile file = {.fd = STDOUT_FILENO, .name = "stdout"};
     int result = job.names ? filter_read_names(&job.filter, job.names, job.output, &input) : 0;
+    bool is_printed = false;
 
+    if (!result && job.follows)
+        result = follow(&is_printed);
+    if (is_printed)
+        return result;
     if (!result)
         result = trace_set_add_all(&input, job.paths.items, job.paths.count, job.output);
     if (!result)

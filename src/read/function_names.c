@@ -76,6 +76,11 @@ static bool name_process(struct process *process, uint8_t *payload, function_nam
            (!size || trace_set_add_chunk(process, CHUNK_DEFINITIONS, payload, size));
 }
 
+bool functions_name_process(struct process *process, function_name_fn *name_of, void *context)
+{
+    return name_process(process, NULL, name_of, context);
+}
+
 int functions_name(struct trace_set *set, size_t first, bool stores, function_name_fn *name_of,
                    void *context)
 {

@@ -17,4 +17,7 @@ bool functions_lack_names(const struct trace_set *set, size_t first);
 int functions_name(struct trace_set *set, size_t first, bool stores, function_name_fn *name_of,
                    void *context);
 
+/* The same for one process, with nothing stored. False when out of memory. */
+bool functions_name_process(struct process *process, function_name_fn *name_of, void *context);
+
 #endif

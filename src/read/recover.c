@@ -275,8 +275,9 @@ static bool has_news(const struct side *side, const struct side_region *lane)
 {
     const struct recovered_so_far *so_far = find_so_far(side, lane->stream);
 
-    return !so_far || so_far->sequence != lane->sequence || !so_far->cursor ||
-           so_far->cursor != (uintptr_t)lane->lane.cursor;
+    if (!so_far || so_far->sequence != lane->sequence)
+        return !so_far || (int32_t)(lane->sequence - so_far->sequence) > 0;
+    return !so_far->cursor || so_far->cursor != (uintptr_t)lane->lane.cursor;
 }
 
 /* Null if that segment was opened after the lanes' positions were read, or is not wanted. */

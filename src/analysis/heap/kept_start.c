@@ -10,9 +10,8 @@ static void start_level(struct level *level, int64_t time)
     *level = (struct level){.bytes = level->bytes, .peak = level->bytes, .peak_time = time};
 }
 
-static void start_process(const struct live_heap *job, struct process_heap *heap)
+void process_heap_start_over(struct process_heap *heap)
 {
-    combine_share_levels(job, heap);
     heap->counts.older = heap->live;
     heap->counts.allocated = (struct amount){0};
     heap->counts.frees = 0;
@@ -38,6 +37,8 @@ void live_heap_start_over(struct live_heap *job, int64_t time)
     job->peak_mapped = job->mapped;
     for (size_t i = 0; i < job->rank_totals.count; i++)
         start_level(&job->rank_totals.items[i].level, time);
-    VEC_FOR_EACH (heap, &job->own)
-        start_process(job, heap);
+    VEC_FOR_EACH (heap, &job->own) {
+        combine_share_levels(job, heap);
+        process_heap_start_over(heap);
+    }
 }

@@ -10,4 +10,7 @@
  * step. Failed allocations and wrong frees stay counted. */
 void live_heap_start_over(struct live_heap *job, int64_t time);
 
+/* The same for one process's own figures. */
+void process_heap_start_over(struct process_heap *heap);
+
 #endif

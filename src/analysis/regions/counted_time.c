@@ -50,6 +50,21 @@ bool time_edges_find(time_edges_t *edges, const struct process *process,
             insert(edges, (struct time_edge){range->last + 1, EDGE_UNTIL}));
 }
 
+bool time_edges_extend(time_edges_t *edges, const struct process *process)
+{
+    time_edges_t found = {0};
+    bool has_paused = false;
+    bool has_memory = !(process->roles & (1u << ROLE_PAUSED | 1u << ROLE_RESUMED)) ||
+                      find_pauses(&found, process);
+
+    for (size_t i = 0; found.count && !has_paused && i < edges->count; i++)
+        has_paused = edges->items[i].kind == EDGE_PAUSE;
+    VEC_FOR_EACH (edge, &found)
+        has_memory = has_memory && ((has_paused && edge.time == INT64_MIN) || insert(edges, edge));
+    free(found.items);
+    return has_memory;
+}
+
 struct counted_clock counted_clock_start(const time_edges_t *edges)
 {
     return (struct counted_clock){edges->items->time, .edge = edges->items,

@@ -18,6 +18,9 @@ typedef VEC(struct time_edge) time_edges_t;
 bool time_edges_find(time_edges_t *edges, const struct process *process,
                      const struct selection *range);
 
+/* Adds those of the events that a process has gained. False when out of memory. */
+bool time_edges_extend(time_edges_t *edges, const struct process *process);
+
 /* A clock that stands still while time does not count. Only differences of its readings mean
  * anything. Before reading it at a time, pass each edge up to that time. */
 struct counted_clock {

@@ -1,9 +1,10 @@
 /* Reads a process's threads into a tally, one after another, with no merge by time. */
 #include "config.h"
 
+#include "analysis/regions/read_thread.h"
+
 #include <math.h>
 
-#include "analysis/regions/span_events.h"
 #include "read/event_text.h"
 
 static void find_unended(struct thread_reading *reading);
@@ -56,9 +57,8 @@ static void take_other(struct thread_reading *reading, const litl_event_t *event
     tally->counts.events -= event->kind == LITL_KIND_FLUSH || event->kind == LITL_KIND_LOST;
 }
 
-/* False if it has stopped at the end of the range. Ends after that may still describe their spans.
- */
-static bool take_events(struct thread_reading *reading, const litl_event_t *event)
+/* Ends after the range may still describe their spans. */
+bool thread_reading_take(struct thread_reading *reading, const litl_event_t *event)
 {
     struct codes *codes = reading->range->filter->codes;
     struct cursor *cursor = &reading->range->cursor;
@@ -108,7 +108,7 @@ static bool count_unended(struct thread_reading *reading, const struct open_span
 
 /* The main thread lasts as long as its process, and so does one that is left within a span, unless
  * it may have lost the end. One that a join has waited for lasts until that returns. */
-static void finish_thread(struct thread_reading *reading, bool has_read_all)
+void thread_reading_finish(struct thread_reading *reading, bool has_read_all)
 {
     struct open_regions *open = &reading->open;
     struct tally *tally = open->tally;
@@ -140,45 +140,54 @@ static void finish_thread(struct thread_reading *reading, bool has_read_all)
         *(reading->is_worker ? &tally->idle : &tally->outside) += time_or_zero(open->outside);
 }
 
-static void read_thread(struct thread_reading reading)
+bool thread_reading_start(struct thread_reading *reading, const litl_event_t *event)
 {
-    const struct thread *thread = reading.thread;
-    struct cursor *cursor = &reading.range->cursor;
-    struct tally *tally = reading.open.tally;
+    const struct thread *thread = reading->thread;
     const struct process *process = thread->process;
-    struct nested_spans nested;
+    struct tally *tally = reading->open.tally;
 
-    nested_spans_start(reading.nested = &nested);
-    reading.clock = reading.first_clock;
-    reading.is_main = process->info.pid > 0 && thread->info.tid == (uint64_t)process->info.pid;
-    cursor_clear(cursor);
-    tally->has_failed |=
-        !cursor_add(cursor, thread, INT64_MIN, false) ||
-        (tally->detail && !tally->paths.count && !vec_push(&tally->paths, (struct path_tally){0}));
-    const litl_event_t *event = tally->has_failed ? NULL : cursor_next(cursor);
+    reading->clock = reading->first_clock;
+    reading->is_main = process->info.pid > 0 && thread->info.tid == (uint64_t)process->info.pid;
     int64_t start = event ? event->time : INT64_MAX;
     if (thread->kept.began_earlier && process->kept.has_from)
         start = MIN(start, process->info.kept_from);
     else if (!event && !thread->kept.goes_on)
-        return;
-    if (reading.is_main && process->has_start)
+        return false;
+    if (reading->is_main && process->has_start)
         start = MIN(start, sync_time(&process->raw_line, process->start));
     if (start == INT64_MAX && !event)
-        return;
-    reading.tracers = thread->kept.tracers;
+        return false;
+    reading->tracers = thread->kept.tracers;
     /* Those that OpenMP has had before are its workers. */
-    reading.is_worker = !reading.is_main && thread->kept.tracers >> TRACER_OMP & 1;
+    reading->is_worker = !reading->is_main && thread->kept.tracers >> TRACER_OMP & 1;
     tally->first_time = MIN(tally->first_time, start);
-    reading.last_time = start;
-    while (counted_clock_pass(&reading.clock, start))
+    reading->last_time = start;
+    while (counted_clock_pass(&reading->clock, start))
         continue;
     if (tally->watcher)
         tally->watcher->on_thread(tally->listener, thread);
-    reading.open.now = reading.open.path_time = counted_clock_read(&reading.clock, start);
-    reading.open.exclusive = &reading.open.outside;
-    reading.open.has_lead_ins = reading.is_main;
-    bool has_read_all = take_events(&reading, event);
-    finish_thread(&reading, has_read_all);
+    reading->open.now = reading->open.path_time = counted_clock_read(&reading->clock, start);
+    reading->open.exclusive = &reading->open.outside;
+    reading->open.has_lead_ins = reading->is_main;
+    return true;
+}
+
+static void read_thread(struct thread_reading reading)
+{
+    struct cursor *cursor = &reading.range->cursor;
+    struct tally *tally = reading.open.tally;
+    struct nested_spans nested;
+
+    nested_spans_start(reading.nested = &nested);
+    cursor_clear(cursor);
+    tally->has_failed |=
+        !cursor_add(cursor, reading.thread, INT64_MIN, false) ||
+        (tally->detail && !tally->paths.count && !vec_push(&tally->paths, (struct path_tally){0}));
+    const litl_event_t *event = tally->has_failed ? NULL : cursor_next(cursor);
+    if (!thread_reading_start(&reading, event))
+        return;
+    bool has_read_all = thread_reading_take(&reading, event);
+    thread_reading_finish(&reading, has_read_all);
     open_regions_free(&reading.open);
 }
 
@@ -216,15 +225,21 @@ static void find_unended(struct thread_reading *reading)
     free(unused);
 }
 
+bool thread_ends_add(struct table *ends, const struct thread *thread)
+{
+    struct thread_end *end = table_get(ends, thread->info.tid);
+
+    if (!end && !(end = table_add(ends, thread->info.tid, sizeof *end)))
+        return false;
+    end->count++;
+    return true;
+}
+
 static bool list_tids(struct table *ends, const struct process *process)
 {
-    VEC_FOR_EACH (thread, &process->threads) {
-        struct thread_end *end = table_get(ends, thread->info.tid);
-
-        if (!end && !(end = table_add(ends, thread->info.tid, sizeof *end)))
+    VEC_FOR_EACH (thread, &process->threads)
+        if (!thread_ends_add(ends, thread))
             return false;
-        end->count++;
-    }
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/common/process_ends.h"
 #include "analysis/filter/known_gaps.h"
 #include "analysis/regions/combine.h"
+#include "analysis/regions/read_thread.h"
 #include "analysis/regions/tally_wire.h"
 #include "format/pthread_events.h"
 #include "read/gaps.h"
@@ -194,6 +195,28 @@ bool regions_read(struct region_profile *profile)
         has_memory = wire_broadcast(workers, profile->time, sizeof profile->time, true) &&
                      wire_broadcast(workers, &profile->tracers, sizeof profile->tracers, true);
     return calls_check(profile->calls, has_memory) && !profile->calls->has_failed;
+}
+
+bool regions_add_up(struct region_profile *profile, struct tally *const *tallies)
+{
+    struct profile_reading reading = {
+        profile, .combiners = {{profile, .source = FROM_SPANS}, {profile, .source = FROM_SAMPLES}}};
+    size_t count = 0;
+    struct process **processes = per_process_list(profile->input, profile->filter, true, &count);
+    bool has_memory = processes;
+
+    profile->start = INT64_MAX;
+    profile->end = INT64_MIN;
+    reading.has_ranks = processes && count && processes[0]->info.rank >= 0;
+    for (size_t i = 0; has_memory && i < count; i++) {
+        struct tally *tally = tallies[processes[i]->index];
+
+        has_memory =
+            !tally || (name_tally(&reading, tally) && combine_tally(&reading, tally, processes[i]));
+    }
+    finish_profile(&reading);
+    free(processes);
+    return has_memory && !profile->calls->has_failed;
 }
 
 void regions_free(struct region_profile *profile)

@@ -98,6 +98,23 @@ bool spans_end(struct spans *spans, const void *name, const struct open_span **e
     return true;
 }
 
+bool spans_unshare(struct spans *spans)
+{
+    const struct spans shared = *spans;
+
+    *spans = (struct spans){.top = shared.top, .spare = shared.spare, .begun = shared.begun};
+    bool has_memory = true;
+    VEC_FOR_EACH (span, &shared.pool)
+        has_memory = has_memory && vec_push(&spans->pool, span);
+    for (size_t i = 0; has_memory && i < shared.latest.capacity; i++)
+        has_memory =
+            !shared.latest.slots[i].value ||
+            table_put(&spans->latest, shared.latest.slots[i].key, shared.latest.slots[i].value);
+    if (!has_memory)
+        spans_free(spans);
+    return has_memory;
+}
+
 void spans_free(struct spans *spans)
 {
     table_free(&spans->latest, NULL);

@@ -52,6 +52,9 @@ static inline bool span_has_crossed(const struct open_span *ended)
     return ended->above;
 }
 
+/* Gives a struct that was copied its own memory. False when out of memory, and then it is empty. */
+bool spans_unshare(struct spans *spans);
+
 /* Leaves it empty. */
 void spans_free(struct spans *spans);
 

@@ -123,14 +123,22 @@ static void put_block(const struct row_block *block, const void *context)
     }
 }
 
-bool print_classic(struct trace_set *input, struct filter *filter, struct out *out)
+bool print_more_classic(struct trace_set *input, struct filter *filter, struct out *out,
+                        struct print_layout *layout)
 {
     uint32_t spelled[256];
 
     if (!input->processes.count)
         return true;
     spell_bytes(spelled);
-    put_header(input, out);
+    if (!layout->has_header)
+        put_header(input, out);
+    layout->has_header = true;
     return print_rows(input, filter, out,
                       &(struct row_format){put_block, put_thread, spelled, true});
+}
+
+bool print_classic(struct trace_set *input, struct filter *filter, struct out *out)
+{
+    return print_more_classic(input, filter, out, &(struct print_layout){0});
 }

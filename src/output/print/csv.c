@@ -97,9 +97,18 @@ static void put_block(const struct row_block *block, const void *context)
     }
 }
 
+bool print_more_csv(struct trace_set *input, struct filter *filter, struct out *out,
+                    struct print_layout *layout)
+{
+    if (!layout->has_header)
+        out_text(out,
+                 "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields,usable_size,"
+                 "weight,stack\n");
+    layout->has_header = true;
+    return print_rows(input, filter, out, &(struct row_format){put_block, put_thread, NULL, false});
+}
+
 bool print_csv(struct trace_set *input, struct filter *filter, struct out *out)
 {
-    out_text(out, "time_ns,rank,pid,tid,kind,code,name,address,size,old_address,fields,usable_size,"
-                  "weight,stack\n");
-    return print_rows(input, filter, out, &(struct row_format){put_block, put_thread, NULL, false});
+    return print_more_csv(input, filter, out, &(struct print_layout){0});
 }

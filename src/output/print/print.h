@@ -11,6 +11,17 @@ typedef bool print_fn(struct trace_set *input, struct filter *filter, struct out
 print_fn print_text, print_classic, print_csv, print_jsonl, print_summary, print_maps;
 print_fn print_topology, print_topology_xml, print_names_template;
 
+/* For the events of a set that changes between calls, as a follower's does. The first call writes
+ * the header. Columns only ever widen. */
+struct print_layout {
+    bool has_header;
+    int64_t origin;
+    size_t tid_width, name_width;
+};
+typedef bool print_more_fn(struct trace_set *input, struct filter *filter, struct out *out,
+                           struct print_layout *layout);
+print_more_fn print_more_text, print_more_classic, print_more_csv;
+
 /* The summary's line on clocks, and a process's; both write nothing if there is nothing to say. */
 void print_clocks(struct out *out, const struct trace_set *input, const struct filter *filter);
 void print_process_clock(struct out *out, const struct process *process);

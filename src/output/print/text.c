@@ -13,11 +13,6 @@
 #define LABEL_MAX 32
 #define PATTERN_BITS 5
 
-struct columns {
-    int64_t origin;
-    size_t tid_width, name_width;
-};
-
 /* The words that the rows of one kind of named event share. */
 struct pattern {
     const char *name;
@@ -60,7 +55,7 @@ static char *put_right(char *to, uint64_t number, size_t width)
 
 static void put_thread(struct out *out, const litl_thread_info_t *thread, const void *context)
 {
-    const struct columns *columns = context;
+    const struct print_layout *columns = context;
     char *to = out_room(out, (size_t)4 * PUT_MAX);
     size_t width = 0;
 
@@ -177,7 +172,7 @@ ALWAYS_INLINE bool put_by_pattern(const struct row_block *block, const struct ev
 
 static void put_block(const struct row_block *block, const void *context)
 {
-    const int64_t origin = ((const struct columns *)context)->origin;
+    const int64_t origin = ((const struct print_layout *)context)->origin;
     struct out *out = block->out;
     struct memo memo = {0};
 
@@ -197,18 +192,27 @@ static void put_block(const struct row_block *block, const void *context)
     }
 }
 
-bool print_text(struct trace_set *input, struct filter *filter, struct out *out)
+bool print_more_text(struct trace_set *input, struct filter *filter, struct out *out,
+                     struct print_layout *layout)
 {
-    struct columns columns = {.origin = trace_set_origin(input), .tid_width = strlen("thread")};
-
+    layout->tid_width = MAX(layout->tid_width, strlen("thread"));
     for (size_t i = 0; i < input->threads.count; i++) {
         const litl_thread_info_t *thread = &input->threads.items[i]->info;
 
-        columns.tid_width = MAX(columns.tid_width, count_digits(thread->tid));
-        columns.name_width = MAX(columns.name_width, strnlen(thread->name, NAME_WIDTH_MAX));
+        layout->tid_width = MAX(layout->tid_width, count_digits(thread->tid));
+        layout->name_width = MAX(layout->name_width, strnlen(thread->name, NAME_WIDTH_MAX));
     }
-    out_format(out, "%*s  rank  %*s %*s  %-*sevent\n", TIME_WIDTH, "seconds",
-               (int)columns.tid_width, "thread", (int)columns.name_width, "", KIND_WIDTH, "kind");
+    if (!layout->has_header)
+        out_format(out, "%*s  rank  %*s %*s  %-*sevent\n", TIME_WIDTH, "seconds",
+                   (int)layout->tid_width, "thread", (int)layout->name_width, "", KIND_WIDTH,
+                   "kind");
+    layout->has_header = true;
     return print_rows(input, filter, out,
-                      &(struct row_format){put_block, put_thread, &columns, false});
+                      &(struct row_format){put_block, put_thread, layout, false});
+}
+
+bool print_text(struct trace_set *input, struct filter *filter, struct out *out)
+{
+    return print_more_text(input, filter, out,
+                           &(struct print_layout){.origin = trace_set_origin(input)});
 }
