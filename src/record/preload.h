@@ -134,8 +134,9 @@ struct preload_services {
 
     /* The first step in taking back the thread's last record, which had `time` when it was put.
      * Null if another has come since, it may have been written out, or it is `age` old or more;
-     * `age` may be null. Otherwise the thread is busy until litl_commit_(lane, record). */
-    struct litl_lane_ *(*claim_last)(const uint8_t *record, uint64_t time,
+     * `age` may be null. Otherwise the thread is busy until litl_commit_, which may go back as far
+     * as the record `first`; that is null if it only changes values. */
+    struct litl_lane_ *(*claim_last)(const uint8_t *first, const uint8_t *record, uint64_t time,
                                      const struct duration *age);
 
     /* The second records an event without fields that happened at `time`, from any thread's mark,

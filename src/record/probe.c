@@ -205,7 +205,7 @@ static bool is_younger(const struct lane *lane, uint64_t time, const struct dura
 
 /* A thread that finalizes changes the key before it reads the cursor. So it finds the record whole
  * or gone, and no later one can overwrite it. */
-struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
+struct litl_lane_ *probe_claim_last(const uint8_t *first, const uint8_t *record, uint64_t time,
                                     const struct duration *age)
 {
     struct gate *gate = (struct gate *)litl_gate_now_();
@@ -217,7 +217,7 @@ struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
     struct lane *lane = thread_lane(gate, 0);
     if (lane && lane->key == litl_key_(&gate->public) && is_last(lane, record, time) &&
         (!age || is_younger(lane, time, age)) &&
-        (!lane_is_folded(lane) || fold_allows_claim(lane, record, record)))
+        (!lane_is_folded(lane) || fold_allows_claim(lane, first, record)))
         return litl_self_.lane = &lane->shared->lane;
     atomic_signal_fence(memory_order_seq_cst);
     *self_busy(0) = 0;

@@ -115,7 +115,7 @@ void *probe_put_at_resumption(litl_id_t event);
 
 /* Calls the function that the thread has given to probe_await_resumption, if its time has come. */
 void probe_notice_resumption(void);
-struct litl_lane_ *probe_claim_last(const uint8_t *record, uint64_t time,
+struct litl_lane_ *probe_claim_last(const uint8_t *first, const uint8_t *record, uint64_t time,
                                     const struct duration *age);
 
 /* Whether code at `frame` runs on top of the call that was made at `mark`. If not, that call has

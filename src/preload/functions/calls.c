@@ -130,7 +130,8 @@ static void fall_behind(void)
 /* The begin was in the buffer all along, in case of a kill. It stays if any event has followed. */
 static void take_back_if_short(struct call *call)
 {
-    struct litl_lane_ *lane = recorder.claim_last(call->record, call->time, &shortest);
+    struct litl_lane_ *lane =
+        recorder.claim_last(call->record, call->record, call->time, &shortest);
 
     if (lane)
         commit(call, 0, lane, call->record);

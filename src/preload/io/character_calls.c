@@ -36,7 +36,7 @@ static bool extend(struct run *run, FILE *stream, int bytes, int count)
     if (!run->totals || run->stream != stream || slot->stream != stream ||
         run->buffered != stream_buffered(stream, slot->stream_file.appends))
         return false;
-    struct litl_lane_ *lane = recorder.claim_last(runs.last, runs.last_time, NULL);
+    struct litl_lane_ *lane = recorder.claim_last(NULL, runs.last, runs.last_time, NULL);
     if (!lane)
         return false;
     /* A signal handler may have started another run since the checks above. */
@@ -82,7 +82,8 @@ static void end(struct io_span *span, int result)
     io_set(span, IO_FIELD_COUNT, 1);
     stream_end(span, result != EOF, true, result == EOF);
     uint8_t *last = span->record;
-    struct litl_lane_ *lane = last ? recorder.claim_last(last, record_time(last), NULL) : NULL;
+    struct litl_lane_ *lane =
+        last ? recorder.claim_last(NULL, last, record_time(last), NULL) : NULL;
     if (!lane)
         return;
     /* The other run goes on if nothing but this span has come since. */

@@ -123,14 +123,14 @@ void poll_end_fruitless(struct mpi_span *span)
         1, span->poll_is_in_ticks ? 0 : (uint64_t)(clock_now() - span->poll_start)};
     uint8_t *end = put_poll(span, LITL_KIND_END, 1u << MPI_FIELD_COUNT | 1u << MPI_FIELD_INSIDE,
                             words, COUNT_OF(words));
-    struct litl_lane_ *lane = end ? recorder.claim_last(end, record_time(end), NULL) : NULL;
+    uint8_t *begin = end && end - BEGIN_SIZE == span->poll_record ? span->poll_record : NULL;
+    struct litl_lane_ *lane = end ? recorder.claim_last(begin, end, record_time(end), NULL) : NULL;
     if (!lane)
         return;
     int64_t ticks = (int64_t)record_time(end) - span->poll_start;
     if (span->poll_is_in_ticks && ticks > 0)
         add_to_word(end + RECORD_HEAD + 8, (uint64_t)(int64_t)((double)ticks * tick_length + 0.5));
-    bool is_folded = end - BEGIN_SIZE == span->poll_record && fold(lane, span->poll_record, end);
-    litl_commit_(lane, is_folded ? span->poll_record : end + END_SIZE);
+    litl_commit_(lane, begin && fold(lane, begin, end) ? begin : end + END_SIZE);
 }
 
 void poll_end(struct mpi_span *span, int result, const int *flag)
