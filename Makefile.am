@@ -557,6 +557,8 @@ libcommands_la_SOURCES = \
 	utils/common/cli.h \
 	utils/common/filter_options.c \
 	utils/common/filter_options.h \
+	utils/common/summary_limits.c \
+	utils/common/summary_limits.h \
 	utils/common/symbol_options.c \
 	utils/common/symbol_options.h \
 	utils/litl_record/claim.c \
@@ -954,6 +956,7 @@ include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am
 include src/preload/pthread/pthread.am
+include src/record/summary.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
 include utils/report/report.am

@@ -5,6 +5,7 @@
 #include "format/outfile.h"
 #include "output/export/exporters.h"
 #include "utils/common/filter_options.h"
+#include "utils/common/summary_limits.h"
 #include "utils/common/symbol_options.h"
 
 enum { TO = 256, NAMES, FLUSHES, AT, HEAP, WEIGHT };
@@ -144,6 +145,17 @@ static int write_folder(void)
     return result;
 }
 
+static int check_summaries(void)
+{
+    bool has_moment = export.at.kind == MOMENT_END || export.at.kind == MOMENT_PEAK;
+
+    return summary_check_request(&input, &filter,
+                                 !export.exporter->write_profile ? "any format but pprof and folded"
+                                 : !has_moment ? "any moment but the end and the peak"
+                                               : NULL,
+                                 export.weight != WEIGHT_TIME && export.weight != WEIGHT_CPU);
+}
+
 int main(int argc, char **argv)
 {
     for (int option; (option = cli_next_option(&command, argc, argv)) != -1;)
@@ -156,6 +168,8 @@ int main(int argc, char **argv)
     int result = names ? filter_read_names(&filter, names, export.path, &input) : 0;
     if (!result)
         result = trace_set_add_all(&input, argv + optind, (size_t)(argc - optind), export.path);
+    if (!result)
+        result = check_summaries();
     if (!result)
         result = symbols_name_functions(&symbols, &input, false);
     if (!result) {

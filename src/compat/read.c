@@ -3,6 +3,7 @@
 #include "compat/thread_cursor.h"
 #include "litl_read.h"
 #include "read/align.h"
+#include "read/totals_reader.h"
 
 /* What LiTL's reader adds to the recorded buffer size: its largest and smallest regular events. */
 #define BUFFER_MARGIN ((litl_size_t)(2 * (LITL_BASE_SIZE + 1) + LITL_MAX_DATA))
@@ -79,7 +80,7 @@ litl_read_trace_t *litl_read_open_trace(const char *path)
     struct trace_set *input = &trace->input;
     input->report = (struct report)REPORT_TO_STDERR;
     trace->context.report = &input->report;
-    if (trace_set_add(input, path ? path : ""))
+    if (trace_set_add(input, path ? path : "") || totals_refuse(input, 0, "reading events"))
         compat_fail(input->report.message);
     align_input(input);
     size_t count = input->processes.count;

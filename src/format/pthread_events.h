@@ -9,6 +9,9 @@
 #define FORMAT_PTHREAD_EVENTS_H
 
 /* Traces hold these numbers. */
+/* A thread's end is not recorded. A join that is this short has found it over already. */
+#define JOIN_WITHOUT_WAIT_NS 100000
+
 enum pthread_operation {
     PTHREAD_OP_CREATE = 1, /* the end has `thread`, the new one */
     PTHREAD_OP_START = 2,  /* the instant pthread_start, in the new thread: creator. Its site is

@@ -9,6 +9,7 @@
 #include "format/meta.h"
 #include "read/stacks.h"
 #include "read/topology.h"
+#include "read/totals_reader.h"
 
 struct items {
     const uint8_t *at, *end;
@@ -366,6 +367,8 @@ int load_chunk(struct process *process, const struct chunk_ref *chunk, void *con
         return vec_push(&process->snapshot_chunks, *chunk)
                    ? 0
                    : report_no_memory(&process->input->report);
+    if (chunk->type == CHUNK_TOTALS)
+        return totals_load_chunk(process, chunk);
     if (chunk->type == CHUNK_TOPOLOGY)
         return topology_load_chunk(process, chunk);
     if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_OUTCOME)

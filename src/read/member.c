@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "read/cut/ring_open.h"
+#include "read/latest_totals.h"
 #include "read/legacy.h"
 #include "read/load_metadata.h"
 #include "read/recover.h"
@@ -142,8 +143,18 @@ static void mark_unclosed(struct process *process)
         process->header.flags |= HEADER_NOT_FINALIZED;
     else if (process->info.ending == LITL_ENDING_UNFINISHED)
         process->info.ending = LITL_ENDING_FINISHED;
-    if (process->header.flags & HEADER_VOLATILE)
+    if (process->header.flags & HEADER_VOLATILE && !process->kept.is_summary)
         process->header.flags |= HEADER_TAIL_LOST;
+}
+
+static int open_unclosed_summary(struct process *process)
+{
+    int result = latest_totals_open(process);
+
+    if (result == 1)
+        return open_closed(process);
+    mark_unclosed(process);
+    return result;
 }
 
 /* The side file is read before the trace: whatever leaves it meanwhile is in the trace by then. */
@@ -155,6 +166,8 @@ static int open_unclosed(struct process *process)
     struct header header;
     int result = walk_scan(process, &scan, load_process_only, NULL);
 
+    if (!result && process->kept.is_summary)
+        return open_unclosed_summary(process);
     if (!result)
         result = recover_read(process, &recovery);
     if (!result && read_header(process->source, process->base, &header) == HEADER_VALID &&

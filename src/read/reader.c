@@ -7,6 +7,7 @@
 #include "read/jobs.h"
 #include "read/namer.h"
 #include "read/stacks.h"
+#include "read/totals_reader.h"
 
 struct shared_set {
     struct trace_set input;
@@ -152,8 +153,13 @@ int litl_reader_add(litl_reader_t *reader, const char *path)
                               "%s: cannot be added while readers share their files", path);
     rewind_reader(reader);
     struct trace_set *input = route_messages(reader);
-    size_t first = input->processes.count;
+    size_t first = input->processes.count, thread_count = input->threads.count;
     int result = trace_set_add(input, path);
+    if (!result && (result = totals_refuse(input, first, "reading events"))) {
+        while (input->processes.count > first)
+            trace_set_drop_last_process(input);
+        input->threads.count = thread_count;
+    }
     if (!result && functions_lack_names(input, first) && seek_namer(reader->set))
         result =
             functions_name(input, first, false, reader->set->namer->name_function, input->namer);

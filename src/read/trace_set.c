@@ -60,6 +60,7 @@ void trace_set_free_process(struct process *process)
     free(process->mounts.items);
     free(process->stack_chunks.items);
     free(process->snapshot_chunks.items);
+    free(process->totals_chunks.items);
     table_free(&process->module_ids, NULL);
     table_free(&process->sites, NULL);
     free(process->links.items);

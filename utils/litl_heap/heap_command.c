@@ -40,6 +40,8 @@ void command_describe(const struct heap_analysis *analysis, struct view *view)
     view_string(view, "at", analysis->moment->text ? analysis->moment->text : "end");
     view_number(view, "at_ns", UNIT_TIME, analysis_elapsed_at_moment(analysis));
     view_flag(view, "sampled", warnings.sample_interval);
+    if (analysis->whole.live_heap.is_summary)
+        view_flag(view, "summary", true);
     view_flag(view, "finished", warnings.has_finished);
     view->gaps |= warnings.gaps;
     view_number(view, "lost_events", UNIT_COUNT, warnings.lost);

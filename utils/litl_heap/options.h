@@ -49,6 +49,9 @@ struct request {
 void request_parse(struct request *request, int argc, char **argv);
 void request_free(struct request *request);
 
+/* Returns 0, or reports what it asks that the input cannot answer, being a summary. */
+int request_check_summaries(const struct request *request, struct trace_set *input);
+
 /* The steps of request_parse after the options: the words from optind on, and then the whole. */
 void request_read_words(struct request *request, int argc, char **argv);
 void request_check(struct request *request);

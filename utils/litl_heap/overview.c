@@ -75,6 +75,8 @@ static void put_next_command(const struct query *query, const struct finding *fi
     const struct live_heap *heap = &query->analysis->whole.live_heap;
     struct given_option own[] = {{"heap", heap->is_malloc ? NULL : heap->heap}, {0}};
 
+    if (heap->is_summary && finding->kind == FINDING_DOUBLE_FREE)
+        return;
     if (finding->kind == FINDING_FRAGMENTATION)
         own[1] = (struct given_option){"at", query->at.text};
     else if (finding->kind == FINDING_CHURN)
@@ -104,7 +106,8 @@ static void put_totals(const struct query *query, const struct heap_summary *sum
     const struct holdings *holdings = &summary->holdings;
     struct amount allocated = summary->counts.allocated;
     struct warnings warnings = analysis_warnings(query->analysis);
-    bool is_unknown = warnings.sample_interval || warnings.lacks_blocks;
+    bool is_unknown = warnings.sample_interval || warnings.lacks_blocks ||
+                      query->analysis->whole.live_heap.is_summary;
     struct resident_peaks resident = summary->resident;
     const char *bound = resident_bound(summary);
 

@@ -43,6 +43,7 @@ void command_figures(const struct query *query, const struct heap_summary *summa
 {
     const struct holdings *holdings = &summary->holdings;
     struct view *view = query->view;
+    bool has_free_space = !query->analysis->whole.live_heap.is_summary;
 
     command_note_outside(query, summary);
     put_run(query, summary);
@@ -50,12 +51,15 @@ void command_figures(const struct query *query, const struct heap_summary *summa
     view_say(view, "The heap %s", analysis_when(query->analysis).text);
     view_figure(view, "chunks_used", "chunks used", UNIT_COUNT, holdings->live.blocks);
     view_figure(view, "bytes_used", "bytes used (requested)", UNIT_BYTES, holdings->live.bytes);
-    view_figure(view, "chunks_free", "chunks free", UNIT_COUNT, holdings->free.blocks);
-    view_figure(view, "bytes_free", "bytes free", UNIT_BYTES, holdings->free.bytes);
-    view_figure(view, "bytes_total", "bytes total (used + free)", UNIT_BYTES,
-                holdings->live.bytes + holdings->free.bytes);
+    if (has_free_space) {
+        view_figure(view, "chunks_free", "chunks free", UNIT_COUNT, holdings->free.blocks);
+        view_figure(view, "bytes_free", "bytes free", UNIT_BYTES, holdings->free.bytes);
+        view_figure(view, "bytes_total", "bytes total (used + free)", UNIT_BYTES,
+                    holdings->live.bytes + holdings->free.bytes);
+    }
     view_figure(view, "bytes_usable", "usable in the used chunks", UNIT_BYTES, holdings->usable);
-    view_figure(view, "bytes_spanned", "spanned, with headers", UNIT_BYTES, holdings->spanned);
+    if (has_free_space)
+        view_figure(view, "bytes_spanned", "spanned, with headers", UNIT_BYTES, holdings->spanned);
     view_figure(view, "mapped_bytes", "mapped by the program", UNIT_BYTES, holdings->mapped);
     view_figure(view, "resident_bytes", "resident", UNIT_BYTES, holdings->resident);
 }
@@ -74,6 +78,10 @@ int command_stats(struct query *query)
     }
     free(summary.ranks);
     view_break(view);
+    if (query->analysis->whole.live_heap.is_summary) {
+        view_say(view, "Free space needs a full trace, and this is a summary.");
+        return 0;
+    }
     view_say(view, "Free space is what no live block covers in a heap's declared regions, or else");
     view_say(view, "among the addresses that it has used, up to the highest live block.");
     return snapshot_add_stats(query);

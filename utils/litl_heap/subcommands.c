@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/parse.h"
+#include "utils/common/summary_limits.h"
 #include "utils/litl_heap/options.h"
 #include "utils/litl_heap/snapshot_commands.h"
 
@@ -165,6 +166,32 @@ void request_check(struct request *request)
         request->depth = request->query.tree ? 0 : subcommand->depth;
     if (!request->has_since)
         request->query.since = request->query.at;
+}
+
+/* Null if a summary has it all. */
+static const char *find_need_for_events(const struct request *request)
+{
+    const struct query *query = &request->query;
+    command_fn *run = request->subcommand->run;
+    bool is_of_blocks = run == command_leaks || run == command_churn;
+
+    if (request->compares_snapshots || request->has_snapshot)
+        return "a snapshot";
+    if (run && !is_of_blocks && run != command_overview && run != command_stats &&
+        run != command_top && run != command_diff && run != command_ranks && run != command_report)
+        return request->subcommand->name;
+    if (is_of_blocks && query->at.kind != MOMENT_END)
+        return run == command_leaks ? "leaks with --at" : "churn with --at";
+    if (query->at.kind > MOMENT_PEAK || query->since.kind > MOMENT_PEAK)
+        return "any moment but the end and the peak";
+    if (request->scope.short_life && request->scope.short_life != TOTALS_SHORT_LIFE)
+        return "--within";
+    return NULL;
+}
+
+int request_check_summaries(const struct request *request, struct trace_set *input)
+{
+    return summary_check_request(input, &request->filter, find_need_for_events(request), true);
 }
 
 void request_read_words(struct request *request, int argc, char **argv)

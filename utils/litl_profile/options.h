@@ -19,6 +19,9 @@ struct profile_subcommand {
 /* Takes it from the words at optind, or gives the default. Exits on a mistake. */
 const struct profile_subcommand *profile_read_subcommand(int argc, char **argv);
 
+/* Returns 0, or reports what it asks that the run cannot answer, being a summary. */
+int profile_check_summaries(const struct profile_subcommand *subcommand, struct profile_run run);
+
 /* Point the query at a run and its calls in a zeroed one. */
 struct profile_request {
     const struct profile_subcommand *subcommand;

@@ -4,6 +4,7 @@
 #include "utils/litl_profile/overview.h"
 
 #include "base/path.h"
+#include "read/totals_reader.h"
 #include "utils/litl_profile/flat.h"
 
 /* A recorder cannot time its probes without doubling their cost, but one lies between any two
@@ -66,7 +67,7 @@ static const char *word_regions(struct out *text, const struct region_profile *p
                SHARE(span->totals.exclusive, total), span->name,
                span->totals.exclusive < span->totals.inclusive ? " itself" : "",
                COUNT(span->totals.calls), PLURAL(span->totals.calls));
-    return span->activity == ACTIVITY_IO ? "io" : "tree";
+    return span->activity == ACTIVITY_IO && !totals_find(profile->input, 0) ? "io" : "tree";
 }
 
 static void put_activities(struct view *view, const struct region_profile *profile)
@@ -146,7 +147,8 @@ static void put_ending(struct profile_query *query, const struct profile_counts 
                 : counts->killed     ? "killed"
                 : counts->unfinished ? "unfinished"
                                      : "finished");
-    if (!counts->running && !counts->killed && !counts->unfinished)
+    if ((!counts->running && !counts->killed && !counts->unfinished) ||
+        totals_find(query->run.input, 0))
         return;
     view_say(query->view, "The job %s. If it %s, `where` shows what each thread is inside.",
              counts->running  ? "is still running"
@@ -177,8 +179,9 @@ static bool may_wait(const struct region_profile *profile)
 int profile_overview(struct profile_query *query)
 {
     struct region_profile profile = profile_read(query, query->run, DETAIL_REGIONS);
-    struct waits waits =
-        may_wait(&profile) ? profile_read_waits(query, &profile) : (struct waits){0};
+    struct waits waits = may_wait(&profile) && profile_has_events(query, "waits")
+                             ? profile_read_waits(query, &profile)
+                             : (struct waits){0};
 
     profile_put_overview(query, &profile, &waits);
     waits_free(&waits);

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "read/totals_reader.h"
+
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,
                                    enum profile_detail detail)
 {
@@ -36,6 +38,15 @@ bool profile_explain_empty(const struct profile_query *query, const struct regio
                          "mpi,omp,pthread,io,cpu -- COMMAND, or mark regions with LITL_BEGIN and "
                          "LITL_END of litl.h.");
     return true;
+}
+
+bool profile_has_events(const struct profile_query *query, const char *what)
+{
+    bool is_summary = totals_find(query->run.input, 0);
+
+    if (is_summary)
+        notes_add(&query->view->notes, "%s need a full trace, and this is a summary.", what);
+    return !is_summary;
 }
 
 bool profile_shows(struct profile_query *query, const struct region *region)

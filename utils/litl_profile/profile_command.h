@@ -43,6 +43,9 @@ struct region_profile profile_read(const struct profile_query *query, struct pro
 /* If there are neither spans nor samples, says how to record some and gives true. */
 bool profile_explain_empty(const struct profile_query *query, const struct region_profile *profile);
 
+/* If the run is a summary, notes that these need a full trace and gives false. */
+bool profile_has_events(const struct profile_query *query, const char *what);
+
 /* Whether --name lets it be shown. */
 bool profile_shows(struct profile_query *query, const struct region *region);
 

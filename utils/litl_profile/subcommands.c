@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "utils/common/summary_limits.h"
 #include "utils/litl_profile/options.h"
 
 static const struct profile_subcommand subcommands[] = {
@@ -18,6 +19,16 @@ static const struct profile_subcommand subcommands[] = {
     {"where", profile_where, 20, "", NULL},
     {"report", profile_report, 1, "", "html"},
 };
+
+int profile_check_summaries(const struct profile_subcommand *subcommand, struct profile_run run)
+{
+    profile_command_fn *its = subcommand->run;
+    bool has_all = its == profile_overview || its == profile_flat || its == profile_tree ||
+                   its == profile_ranks || its == profile_diff || its == profile_report;
+
+    return summary_check_request(run.input, run.filter, has_all ? NULL : subcommand->name,
+                                 its == profile_report);
+}
 
 /* A first word that is no command is a trace, unless it looks like a slip of the hand. */
 const struct profile_subcommand *profile_read_subcommand(int argc, char **argv)

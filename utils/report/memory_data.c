@@ -77,7 +77,8 @@ static void put_map(struct query *query)
     struct picture picture;
 
     view_begin(view, "map", '{');
-    if (!picture_build(&picture, query, MAP_COLUMNS * MAP_ROWS_MAX)) {
+    if (!query->analysis->whole.live_heap.is_summary &&
+        !picture_build(&picture, query, MAP_COLUMNS * MAP_ROWS_MAX)) {
         const struct cell *cells = picture.raster.cells.items;
 
         view_string(view, "process", process_phrase(picture.layout.process_heap->process).text);

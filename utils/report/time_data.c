@@ -100,7 +100,8 @@ static void put_time(struct profile_query *query, const struct region_profile *p
 {
     struct view *view = query->view;
     const uint64_t *time = profile->time;
-    bool may_wait = time[ACTIVITY_MPI] || time[ACTIVITY_OPENMP] || time[ACTIVITY_LOCKS];
+    bool may_wait = (time[ACTIVITY_MPI] || time[ACTIVITY_OPENMP] || time[ACTIVITY_LOCKS]) &&
+                    profile_has_events(query, "waits");
     struct waits waits = may_wait ? profile_read_waits(query, profile) : (struct waits){0};
 
     view_begin(view, "time", '{');
@@ -132,7 +133,8 @@ bool page_put_time(struct view *view, struct trace_set *input, struct filter *fi
     agree(input, &room, sizeof room);
     struct timeline timeline = page_size_timeline(room - MIN(room, FIXED_BYTES));
 
-    must(timeline_read(&timeline, &profile));
+    must(profile_has_events(&query, "timelines") ? timeline_read(&timeline, &profile)
+                                                 : regions_read(&profile));
     view->gaps |= regions_note_gaps(&profile, &view->notes);
     bool has_time = !profile_explain_empty(&query, &profile);
     agree(input, &has_time, sizeof has_time);

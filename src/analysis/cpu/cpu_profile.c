@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/filter/summary_scope.h"
 #include "analysis/parts/per_process.h"
 #include "format/cpu_events.h"
 
@@ -29,32 +30,27 @@ static void add(uint64_t *sum, uint64_t time)
     *sum += MIN(time, UINT64_MAX - *sum);
 }
 
-/* `places` has the number of each total, plus 1. */
-static bool count_event(struct cpu_profile *profile, struct table *places, struct process *process,
-                        const litl_event_t *event, unsigned operation)
+/* The part's origin lacks its label. `places` has the number of each total, plus 1. */
+static bool count_part(struct cpu_profile *profile, struct table *places, unsigned operation,
+                       struct cpu_total part, int64_t first, int64_t last)
 {
-    uint64_t key = (uint64_t)operation << 32 | event->stack, time = event->values->u;
+    uint64_t key = (uint64_t)operation << 32 | part.origin.stack;
     uintptr_t place = (uintptr_t)table_get(places, key);
 
-    if (!profile->totals.count)
-        profile->first_time = profile->last_time = event->time;
-    if (!place) {
-        const struct cpu_total total = {.origin = {process, labels[operation], event->stack, 0}};
-
-        if (!vec_push(&profile->totals, total) ||
-            !table_put(places, key, (void *)(place = profile->totals.count)))
-            return false;
-    }
+    profile->first_time = profile->totals.count ? MIN(profile->first_time, first) : first;
+    profile->last_time = profile->totals.count ? MAX(profile->last_time, last) : last;
+    part.origin.type = labels[operation];
+    if (!place && (!vec_push(&profile->totals, (struct cpu_total){.origin = part.origin}) ||
+                   !table_put(places, key, (void *)(place = profile->totals.count))))
+        return false;
     struct cpu_total *total = &profile->totals.items[place - 1];
-    total->samples += operation == CPU_SAMPLE;
-    profile->samples += operation == CPU_SAMPLE;
-    add(&total->nanoseconds, time);
+    total->samples += operation == CPU_SAMPLE ? part.samples : 0;
+    profile->samples += operation == CPU_SAMPLE ? part.samples : 0;
+    add(&total->nanoseconds, part.nanoseconds);
     add(operation == CPU_SAMPLE   ? &profile->sampled
         : operation == CPU_KERNEL ? &profile->kernel
                                   : &profile->unsampled,
-        time);
-    profile->first_time = MIN(profile->first_time, event->time);
-    profile->last_time = MAX(profile->last_time, event->time);
+        part.nanoseconds);
     return true;
 }
 
@@ -62,9 +58,37 @@ bool cpu_profile_count(struct cpu_profile *profile, struct table *places, const 
 {
     unsigned operation = operation_of(event);
 
-    return !operation ||
-           count_event(profile, places, ((const struct thread *)event->thread)->process, event,
-                       operation);
+    if (!operation)
+        return true;
+    struct origin origin = {((const struct thread *)event->thread)->process, NULL, event->stack, 0};
+    return count_part(profile, places, operation, (struct cpu_total){origin, 1, event->values->u},
+                      event->time, event->time);
+}
+
+bool cpu_profile_read_summary(struct cpu_profile *profile, struct process *process,
+                              struct selection *range)
+{
+    struct totals_reader reader = {process, range->cursor.report,
+                                   .wanted = TOTALS_BIT(THREAD) | TOTALS_BIT(SAMPLES)};
+    struct table places = {0};
+    bool has_memory = true, wants_thread = false;
+    int64_t first = 0, last = 0;
+
+    for (const uint64_t *row; has_memory && (row = totals_next(&reader));)
+        if (reader.table == TOTALS_THREAD) {
+            wants_thread = summary_thread(range->filter, process, row);
+            first = totals_time(process, row[THREAD_ROW_FIRST_SAMPLE]);
+            last = totals_time(process, row[THREAD_ROW_LAST_SAMPLE]);
+        } else if (wants_thread && row[SAMPLES_OPERATION] - 1 < COUNT_OF(labels) - 1) {
+            struct cpu_total part = {{process, NULL, (uint32_t)row[SAMPLES_STACK], 0},
+                                     row[SAMPLES_COUNT],
+                                     row[SAMPLES_TIME]};
+
+            has_memory =
+                count_part(profile, &places, (unsigned)row[SAMPLES_OPERATION], part, first, last);
+        }
+    table_free(&places, NULL);
+    return totals_close(&reader) && has_memory;
 }
 
 static bool read_process(void *context, void *part, const struct process_task *task,
@@ -72,9 +96,11 @@ static bool read_process(void *context, void *part, const struct process_task *t
 {
     struct process *process = task->process;
     struct table places = {0};
-    bool has_memory = selection_start(range, process->threads.items, process->threads.count);
 
     (void)context;
+    if (process->kept.is_summary)
+        return cpu_profile_read_summary(part, process, range);
+    bool has_memory = selection_start(range, process->threads.items, process->threads.count);
     for (const litl_event_t *event; has_memory && (event = selection_next(range));)
         has_memory = cpu_profile_count(part, &places, event);
     table_free(&places, NULL);

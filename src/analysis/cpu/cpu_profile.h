@@ -27,6 +27,10 @@ bool cpu_profile_read(struct cpu_profile *profile, struct trace_set *input, stru
 bool cpu_profile_count(struct cpu_profile *profile, struct table *places,
                        const litl_event_t *event);
 
+/* The same for all of a process that is a summary. */
+bool cpu_profile_read_summary(struct cpu_profile *profile, struct process *process,
+                              struct selection *range);
+
 void cpu_profile_free(struct cpu_profile *profile);
 
 #endif

@@ -21,14 +21,17 @@ struct replay *analysis_begin(struct heap_analysis *analysis, const struct momen
 struct replay *analysis_begin_visit(struct heap_analysis *analysis, const struct moment *moment)
 {
     analysis_begin(analysis, moment);
-    checkpoints_plan_for(&analysis->checkpoints, &analysis->whole, moment, analysis->second_moment);
+    if (!analysis->whole.live_heap.is_summary)
+        checkpoints_plan_for(&analysis->checkpoints, &analysis->whole, moment,
+                             analysis->second_moment);
     return &analysis->whole;
 }
 
 int analysis_prepare(struct heap_analysis *analysis, const struct moment *moment,
                      const struct calls *calls)
 {
-    checkpoints_plan_for_many(&analysis->checkpoints, analysis_begin(analysis, moment));
+    if (!analysis_begin(analysis, moment)->live_heap.is_summary)
+        checkpoints_plan_for_many(&analysis->checkpoints, &analysis->whole);
     int result = analysis_finish(analysis, moment);
 
     if (result)

@@ -148,10 +148,11 @@ static void step_through(struct stepper *stepper, struct replay *replay)
         stepper->history->heap[i - 1] = live_heap->highest;
         stepper->history->resident[i - 1] = live_heap->resident;
         stepper->history->mapped[i - 1] = live_heap->mapped;
-        if (i == stretch_end || i == HISTORY_STEPS)
+        if ((i == stretch_end || i == HISTORY_STEPS) && !live_heap->is_summary)
             stretch_end += end_stretch(stepper, replay);
     }
-    restore_peak(stepper, live_heap);
+    if (!live_heap->is_summary)
+        restore_peak(stepper, live_heap);
 }
 
 int heap_history_find(struct heap_history *history, struct heap_analysis *analysis,

@@ -5,6 +5,7 @@
 
 #include "analysis/common/arrays.h"
 #include "analysis/common/process_ends.h"
+#include "read/totals_reader.h"
 
 #define MOST_RANKS_WITH_FREES 64 /* ranks run at once, and each one's recent frees take 64 KiB */
 
@@ -102,6 +103,7 @@ void live_heap_open(struct live_heap *job, struct trace_set *input, struct filte
                               .heap = name,
                               .is_malloc = role_of(name) == ROLE_MALLOC_HEAP,
                               .is_mappings = role_of(name) == ROLE_MAPPING_HEAP,
+                              .is_summary = totals_find(input, 0),
                               .last_end = INT64_MIN,
                               .process_heaps =
                                   array_alloc(input->processes.count, sizeof(struct process_heap))};

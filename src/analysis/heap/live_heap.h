@@ -33,6 +33,7 @@ struct live_heap {
     const struct filter *filter;
     const char *heap;
     bool is_malloc, is_mappings;
+    bool is_summary;     /* see summary_replay.h */
     bool has_failed;     /* for lack of memory, unless `failure` is set */
     int failure;         /* that has been reported */
     uint64_t short_life; /* nanoseconds */

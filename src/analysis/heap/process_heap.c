@@ -5,9 +5,9 @@
 
 #include "analysis/heap/accounting.h"
 #include "analysis/heap/reorder.h"
+#include "format/totals.h"
 #include "read/cursor.h"
 
-#define DEFAULT_SHORT_LIFE 1000000
 #define ROOMY_BUCKETS (1 << 20) /* for all processes together */
 
 void process_heap_end_events(struct process_heap *heap)
@@ -33,7 +33,8 @@ void process_heap_hand_to(struct process_heap *heap, struct process *child)
     heap->has_threads = streams > 1;
     heap->clock_order = gaps_clock_order(child);
     heap->sample_interval = heap->is_malloc ? child->info.sample_interval : 0;
-    heap->has_unknown_blocks = heap->sample_interval || process_lacks_blocks(child);
+    heap->has_unknown_blocks =
+        heap->sample_interval || process_lacks_blocks(child) || child->kept.is_summary;
 }
 
 void process_heap_open(struct process_heap *heap, struct process *process, const char *name,
@@ -43,7 +44,7 @@ void process_heap_open(struct process_heap *heap, struct process *process, const
                                   .name = name,
                                   .from = from,
                                   .kept_from = INT64_MIN,
-                                  .short_life = DEFAULT_SHORT_LIFE,
+                                  .short_life = TOTALS_SHORT_LIFE,
                                   .is_malloc = role_of(name) == ROLE_MALLOC_HEAP,
                                   .is_mappings = role_of(name) == ROLE_MAPPING_HEAP,
                                   .picks_threads = filter->threads.patterns.count ||

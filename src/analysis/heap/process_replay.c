@@ -4,6 +4,7 @@
 #include "analysis/heap/process_replay.h"
 
 #include "analysis/heap/plain_events.h"
+#include "analysis/heap/summary_replay.h"
 #include "base/pipeline.h"
 
 #define SMALL_BATCH 256
@@ -135,6 +136,8 @@ static bool start(struct process_replay *replay, struct read_context *context)
     struct read_ahead *ahead = NULL;
 
     replay->has_started = true;
+    if (process->kept.is_summary)
+        return true;
     if (replay->reads_ahead &&
         process->event_count / (replay->has_first ? RUN_PER_RESUMED : 1) >= EVENTS_WORTH_A_THREAD) {
         if (!(ahead = replay->ahead = calloc(1, sizeof *ahead)))
@@ -164,6 +167,8 @@ static void stop(struct process_replay *replay)
         read_context_free(&replay->ahead->context);
     free(replay->ahead);
     replay->ahead = NULL;
+    free(replay->points);
+    replay->points = NULL;
 }
 
 void process_replay_run(struct process_replay *replay, struct read_context *context)
@@ -174,9 +179,11 @@ void process_replay_run(struct process_replay *replay, struct read_context *cont
         return;
     if (!replay->has_started && !start(replay, context))
         heap->has_failed = true;
-    bool has_more = !heap->has_failed && (replay->ahead ? run_behind : run_in_turns)(
-                                             replay, MIN(replay->until, replay->last),
-                                             MIN(replay->until_step, replay->last_step));
+    bool has_more = !heap->has_failed &&
+                    (heap->process->kept.is_summary ? summary_replay_run
+                     : replay->ahead                ? run_behind
+                                     : run_in_turns)(replay, MIN(replay->until, replay->last),
+                                                     MIN(replay->until_step, replay->last_step));
 
     replay->is_read = !has_more || replay->next > replay->last || heap->step == replay->last_step;
     if (!replay->is_read)

@@ -29,6 +29,8 @@ struct process_replay {
     bool has_started, is_read;
     struct heap_events events;
     struct read_ahead *ahead;
+    struct memory_point *points; /* that a summary has in place of events */
+    size_t point_count;
     uint64_t recent_steps; /* for the round's use */
 
     uint64_t mark_count, mark_step; /* the step is 0 if it lacks the occurrence that is sought */

@@ -11,6 +11,7 @@
 #include "analysis/heap/gather.h"
 #include "analysis/heap/kept_start.h"
 #include "analysis/heap/layout.h"
+#include "analysis/heap/summary_replay.h"
 #include "base/parallel.h"
 
 #define QUIET_STEPS (1 << 20) /* a shorter replay shows no progress */
@@ -107,6 +108,9 @@ struct amount *replay_find_leaks(const struct replay *whole)
     struct amount *found = array_alloc(whole->live_heap.stack_totals.count, sizeof *found);
     int64_t of_all = replay_time_of_sought(whole, NULL);
 
+    for (size_t i = 1;
+         found && whole->live_heap.is_summary && i < whole->live_heap.stack_totals.count; i++)
+        found[i] = replay_live(whole, &whole->live_heap.stack_totals.items[i]);
     for (size_t i = 0; found && i < whole->live_heap.own.count; i++) {
         const struct process_heap *heap = whole->live_heap.own.items[i];
         int64_t time = whole->processes[heap->process->index].mark_step
@@ -168,6 +172,7 @@ static void combine_all(struct replay *replay, bool is_moment)
     struct live_heap *job = &replay->live_heap;
     bool has_workers = job->input->workers;
 
+    summary_replay_fill(replay);
     combine_totals(job);
     if (has_workers && replay->sought && replay->sought->kind == MOMENT_MARK && !job->has_failed)
         gather_marks(replay);

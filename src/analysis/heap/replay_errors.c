@@ -44,6 +44,10 @@ int replay_report_no_heap(const struct replay *replay)
     if (!job->by_end.count && job->process_count)
         return report_failure(report, ENOENT, "no process passes%s",
                               report_hint(report, HINT_NO_PROCESS));
+    if (job->is_summary && !job->step)
+        return report_failure(report, ENODATA,
+                              "the summary has no totals yet: it was killed or read "
+                              "too soon after its start, or is damaged");
     list_definitions(replay, &names, DEFINES_HEAP, DEFINES_HEAP);
     if (names.count && !names.has_wanted)
         return report_failure(report, ENOENT, "there is no heap \"%s\"; %s%s%s", job->heap,

@@ -4,6 +4,7 @@
 #include "analysis/heap/warnings.h"
 
 #include "analysis/common/units.h"
+#include "analysis/filter/summary_scope.h"
 
 static bool is_out_of_order(const struct live_heap *live_heap,
                             const struct process_heap *process_heap)
@@ -50,7 +51,8 @@ struct warnings analysis_warnings(const struct heap_analysis *analysis)
 bool analysis_sum_exceeds_peak(const struct heap_analysis *analysis)
 {
     bool is_at_moment =
-        analysis->state == &analysis->earlier || analysis->moment->kind == MOMENT_END;
+        analysis->moment->kind == MOMENT_END ||
+        (analysis->state == &analysis->earlier && !analysis->whole.live_heap.is_summary);
 
     return analysis->state && is_at_moment &&
            analysis_holdings(analysis, false).live.bytes > analysis->whole.live_heap.level.peak;
@@ -85,6 +87,10 @@ void analysis_note_warnings(const struct heap_analysis *analysis, struct notes *
     struct warnings warnings = analysis_warnings(analysis);
     const char *limit = report_hint(&analysis->scope.input->report, HINT_TIME_LIMIT);
 
+    if (analysis->whole.live_heap.is_summary && analysis->whole.live_heap.by_end.count > 1)
+        notes_add(notes, "summaries of several processes give their peak as an upper bound, and "
+                         "each process counts there with the sites of its own peak.");
+    summary_note_end(analysis->scope.input, analysis->scope.filter, notes);
     if (warnings.sample_interval)
         notes_add(
             notes,

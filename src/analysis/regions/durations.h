@@ -5,26 +5,15 @@
 
 #include <stdbool.h>
 
-#include "base/bytes.h"
+#include "format/span_fields.h"
 
-#define DURATION_STEP_BITS 4
-#define DURATION_STEPS (1u << DURATION_STEP_BITS)
-
-/* A zeroed one is empty. The values under DURATION_STEPS have a bucket each, and each power of two
- * above them has that many. */
+/* A zeroed one is empty. */
 struct durations {
     uint64_t *buckets;
     unsigned first, count; /* of the buckets that it holds */
     uint64_t shortest;
     uint64_t range; /* the longest less the shortest, plus 1 */
 };
-
-ALWAYS_INLINE unsigned durations_bucket(uint64_t duration)
-{
-    unsigned shift = 63 - DURATION_STEP_BITS - (unsigned)__builtin_clzll(duration | DURATION_STEPS);
-
-    return (shift << DURATION_STEP_BITS) + (unsigned)(duration >> shift);
-}
 
 static inline uint64_t durations_longest(const struct durations *durations)
 {

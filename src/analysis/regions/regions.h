@@ -47,7 +47,6 @@ struct region {
 };
 
 /* A call path. Longer ones than PATH_DEPTH_MAX lose their middle. */
-#define PATH_DEPTH_MAX 128
 struct path_node {
     const struct region *region; /* null in the root, which is node 0 */
     const struct location *site; /* that called it; null if the trace has none */
@@ -98,12 +97,6 @@ struct profile_counts {
     uint64_t killed, unfinished, running; /* processes; the second are not known to be killed */
     uint64_t cut_paths;                   /* spans whose path was too long, or one too many */
 };
-
-/* 0 stands for none. */
-ALWAYS_INLINE uint64_t shorter_gap(uint64_t a, uint64_t b)
-{
-    return MIN(a - 1, b - 1) + 1;
-}
 
 /* Hears what a reading adds up. It has a listener for each tally, which hears of that one's threads
  * in turn, on any thread. Times are the trace's, within the range. */

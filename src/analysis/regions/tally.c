@@ -3,11 +3,6 @@
 
 #include "analysis/regions/tally.h"
 
-#include "format/functions_events.h"
-#include "format/mpi_events.h"
-#include "format/omp_events.h"
-#include "format/pthread_events.h"
-
 /* Mutual recursion, or spans that do not nest, can give every span a path of its own. */
 #define TALLY_PATHS_MAX (1u << 18)
 
@@ -30,38 +25,6 @@ static enum activity activity_of(enum tracer_id tracer, unsigned operation)
     }
 }
 
-static int8_t find_field(const litl_event_t *event, const char *name)
-{
-    for (uint32_t i = 0; i < event->field_count; i++)
-        if ((event->fields[i].type == LITL_FIELD_INT || event->fields[i].type == LITL_FIELD_UINT) &&
-            !strcmp(event->fields[i].name, name))
-            return (int8_t)i;
-    return -1;
-}
-
-static struct span_type describe_type(const litl_event_t *event, enum tracer_id tracer,
-                                      unsigned operation)
-{
-    struct span_type type = {NULL, STEP_GENERAL, -1, -1, -1, -1, -1, false, false, false};
-
-    if (tracer == TRACER_MPI || tracer == TRACER_IO)
-        type.count_field = find_field(event, mpi_field_name(MPI_FIELD_COUNT));
-    if (tracer == TRACER_MPI && type.count_field >= 0)
-        type.inside_field = find_field(event, mpi_field_name(MPI_FIELD_INSIDE));
-    if (tracer == TRACER_MPI && operation == MPI_OP_PCONTROL)
-        type.level_field = find_field(event, mpi_field_name(MPI_FIELD_LEVEL));
-    if (tracer == TRACER_OMP && operation == OMP_OP_PARALLEL)
-        type.thread_field = find_field(event, OMP_THREAD_FIELD);
-    type.is_resumed = tracer == TRACER_FUNCTIONS && operation == FUNCTION_RESUMED;
-    type.is_join = tracer == TRACER_PTHREAD && operation == PTHREAD_OP_JOIN &&
-                   find_field(event, PTHREAD_ERROR_FIELD) < 0;
-    if (type.is_join)
-        type.joined_field = find_field(event, PTHREAD_THREAD_FIELD);
-    type.is_special = type.is_join || type.is_resumed || type.count_field >= 0 ||
-                      type.level_field >= 0 || type.thread_field >= 0;
-    return type;
-}
-
 struct region_tally *tally_region(struct tally *tally, const char *name, enum tracer_id tracer,
                                   enum activity activity)
 {
@@ -79,6 +42,19 @@ struct region_tally *tally_region(struct tally *tally, const char *name, enum tr
     return region;
 }
 
+static enum tracer_id tracer_of(const struct definition *definition)
+{
+    return definition && definition->tracer < TRACER_ID_COUNT ? definition->tracer : TRACER_NONE;
+}
+
+struct region_tally *tally_region_of(struct tally *tally, const struct definition *definition)
+{
+    enum tracer_id tracer = tracer_of(definition);
+
+    return tally_region(tally, definition->name, tracer,
+                        activity_of(tracer, definition->operation));
+}
+
 /* Only filling in an event moves its stream on to the next one's text. */
 static bool has_text(const litl_event_t *event)
 {
@@ -92,14 +68,16 @@ static struct span_type *add_type(struct tally *tally, struct filter *filter,
                                   const litl_event_t *event)
 {
     const struct definition *definition = event_definition(event);
-    enum tracer_id tracer =
-        definition && definition->tracer < TRACER_ID_COUNT ? definition->tracer : TRACER_NONE;
+    enum tracer_id tracer = tracer_of(definition);
     unsigned operation = definition ? definition->operation : 0;
     struct span_type *type = table_add(&tally->types, (uintptr_t)event->fields, sizeof *type);
 
     if (!type)
         return NULL;
-    *type = describe_type(event, tracer, operation);
+    struct span_fields has = span_fields_of(event->fields, event->field_count, tracer, operation);
+    *type =
+        (struct span_type){NULL,      STEP_GENERAL, has.count,      has.inside,  has.thread,
+                           has.level, has.joined,   has.is_resumed, has.is_join, has.is_special};
     if (filter_by_name(filter, event) &&
         !(type->region = tally_region(tally, event->name, tracer, activity_of(tracer, operation))))
         return NULL;

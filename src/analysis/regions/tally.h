@@ -8,13 +8,6 @@
 #include "analysis/regions/counted_time.h"
 #include "analysis/regions/regions.h"
 
-/* Folded polls move time between sums, which may pass below 0 on the way, or stay there if the
- * trace lies. */
-static inline uint64_t time_or_zero(uint64_t sum)
-{
-    return sum >> 63 ? 0 : sum;
-}
-
 struct region_tally {
     uint64_t open; /* spans in the thread that is being read */
 
@@ -63,14 +56,13 @@ struct path_tally {
 /* What nested_spans.h may do with the events of a definition. */
 enum quick_step { STEP_GENERAL, STEP_BEGIN, STEP_END, STEP_SKIP };
 
-/* What the begins or the ends of one definition mean. Fields are given by place, or as -1. */
+/* What the begins or the ends of one definition mean. */
 struct span_type {
     struct region_tally *region; /* null if the filter leaves it out */
     uint8_t step;                /* an enum quick_step */
-    int8_t count_field, inside_field, thread_field, level_field;
+    int8_t count_field, inside_field, thread_field, level_field; /* as in struct span_fields */
     int8_t joined_field;
-    bool is_resumed, is_join; /* the second, unless it has failed */
-    bool is_special;          /* it has one of those */
+    bool is_resumed, is_join, is_special;
 };
 
 #define TYPE_CACHE_BITS 10
@@ -104,6 +96,9 @@ struct tally {
 void tally_read(struct tally *tally, const struct process_task *task, int64_t end,
                 struct selection *range, const char *heap);
 
+/* The same for all of a process that is a summary. It tells no watcher. */
+void tally_read_summary(struct tally *tally, struct process *process, struct selection *range);
+
 /* Names its stacks. False when out of memory. */
 bool tally_name(struct tally *tally, struct calls *calls);
 
@@ -126,6 +121,8 @@ void tally_skip_type(struct tally *tally, const litl_event_t *event);
 
 struct region_tally *tally_region(struct tally *tally, const char *name, enum tracer_id tracer,
                                   enum activity activity);
+
+struct region_tally *tally_region_of(struct tally *tally, const struct definition *definition);
 
 /* The first makes a new one, and the second only if need be. */
 struct region_call *tally_add_call(struct tally *tally, struct region_tally *region);

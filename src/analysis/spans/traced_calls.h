@@ -3,12 +3,10 @@
 #ifndef ANALYSIS_SPANS_TRACED_CALLS_H
 #define ANALYSIS_SPANS_TRACED_CALLS_H
 
+#include "format/pthread_events.h"
 #include "read/trace_set.h"
 
 #define CALL_FIELDS_MAX 32
-
-/* A thread's end is not recorded. A join that is this short has found it over already. */
-#define JOIN_WITHOUT_WAIT_NS 100000
 
 /* An open call, one that has just ended, or an instant event. */
 struct traced_call {

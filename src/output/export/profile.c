@@ -5,6 +5,7 @@
 #include "analysis/cpu/cpu_profile.h"
 #include "analysis/filter/kept_window.h"
 #include "analysis/filter/missing.h"
+#include "analysis/filter/summary_scope.h"
 #include "analysis/heap/warnings.h"
 #include "analysis/regions/regions.h"
 #include "output/export/export.h"
@@ -39,6 +40,7 @@ static void note_cpu_warnings(const struct export *export, const struct cpu_prof
     double all = (double)profile->sampled + (double)profile->kernel + (double)profile->unsampled;
 
     notes->has_failed |= ranks.has_failed;
+    summary_note_end(export->input, export->filter, notes);
     if (*ranks.text)
         notes_add(notes, "%s.", ranks.text);
     if (!profile->totals.count)

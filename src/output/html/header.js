@@ -21,8 +21,9 @@ function memoryFigures(memory, kept) {
         ["Peak", bytesText(memory.peak_bytes), `after ${timeText(memory.peak_ns)}`],
         [`Live at ${at}`, bytesText(memory.bytes_used),
             `in ${pluralText(memory.chunks_used, "block")}`],
-        memory.sampled || kept?.attached
-            ? [`Free at ${at}`, "unknown", memory.sampled ? "in a sampled trace" : "after an attach"]
+        memory.sampled || memory.summary || kept?.attached
+            ? [`Free at ${at}`, "unknown",
+                memory.summary ? "in a summary" : memory.sampled ? "in a sampled trace" : "after an attach"]
             : [`Free at ${at}`, bytesText(memory.bytes_free),
                 `in ${pluralText(memory.chunks_free, "gap")}`],
         ["Allocated", bytesText(memory.bytes_allocated), kept ? "over the kept part" : "over the whole run"],

@@ -52,7 +52,9 @@ function mapAdvice({ at, bytes_used: live, peak_bytes: peak }) {
 /** @param {HTMLElement} section @param {Memory} memory */
 function showMap(section, memory) {
     if (!memory.map.colorings?.state.cells) {
-        section.append(make("p", "hint", `The heap has no addresses ${memory.when}.`));
+        section.append(make("p", "hint", memory.summary
+            ? "A map needs a full trace, and this is a summary."
+            : `The heap has no addresses ${memory.when}.`));
         return;
     }
     const map = memory.map, count = map.colorings.state.cells.length;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/filter/summary_scope.h"
+#include "format/record.h"
 #include "output/print/totals.h"
 
 double event_weight(const litl_event_t *event)
@@ -137,8 +139,79 @@ static void free_part(void *part)
     event_counts_free(part);
 }
 
+/* Null if it has no definition, or when out of memory. */
+static struct tally *find_stored_tally(struct event_counts *counts, const struct process *process,
+                                       const uint64_t *row, bool *has_memory)
+{
+    static const litl_kind_t heap_kinds[] = {LITL_KIND_ALLOC,         LITL_KIND_REALLOC,
+                                             LITL_KIND_FREE,          LITL_KIND_REGION_ADD,
+                                             LITL_KIND_REGION_REMOVE, LITL_KIND_FREE_ALL};
+    const struct definition *definition = table_get(&process->definitions, row[EVENTS_CODE]);
+    uint64_t place = row[EVENTS_TYPE] - RECORD_ALLOC;
+    bool is_of_heap = place < COUNT_OF(heap_kinds);
+
+    if (!definition || (!is_of_heap && (definition->kind < LITL_KIND_EVENT ||
+                                        definition->kind > LITL_KIND_COUNTER)))
+        return NULL;
+    struct tally *tally =
+        find_tally(counts, is_of_heap ? heap_kinds[place] : (litl_kind_t)definition->kind, 0,
+                   definition->name);
+    *has_memory = tally;
+    return tally;
+}
+
+static bool count_summary(struct event_counts *counts, struct process *process,
+                          const struct filter *filter)
+{
+    struct totals_reader reader = {process, &process->input->report,
+                                   .wanted = TOTALS_BIT(PROCESS) | TOTALS_BIT(FAILURES) |
+                                             TOTALS_BIT(THREAD) | TOTALS_BIT(EVENTS)};
+    const struct thread *thread = NULL;
+    uint64_t *in_thread = NULL;
+    struct tally *tally;
+    bool has_memory = true;
+
+    for (const uint64_t *row; has_memory && (row = totals_next(&reader));)
+        if (reader.table == TOTALS_PROCESS) {
+            counts->flushes += row[RUN_FLUSHES];
+            counts->flush_total += row[RUN_FLUSH_TIME];
+            counts->flush_longest = MAX(counts->flush_longest, row[RUN_LONGEST_FLUSH]);
+        } else if (reader.table == TOTALS_FAILURES && row[FAILURES_LARGEST]) {
+            counts->trouble.failed += row[FAILURES_COUNT];
+            counts->trouble.largest_failed =
+                MAX(counts->trouble.largest_failed, row[FAILURES_LARGEST]);
+        } else if (reader.table == TOTALS_THREAD &&
+                   (thread = summary_thread(filter, process, row))) {
+            int64_t first = totals_time(process, row[THREAD_ROW_FIRST_EVENT]);
+            int64_t last = totals_time(process, row[THREAD_ROW_LAST_EVENT]);
+
+            counts->first = counts->count ? MIN(counts->first, first) : first;
+            counts->last = counts->count ? MAX(counts->last, last) : last;
+            has_memory = (in_thread = find_thread(counts, (uintptr_t)&thread->info));
+        } else if (reader.table == TOTALS_EVENTS && thread &&
+                   (tally = find_stored_tally(counts, process, row, &has_memory))) {
+            tally_add(tally,
+                      &(struct tally){.count = row[EVENTS_COUNT],
+                                      .blocks = (double)row[EVENTS_BLOCKS],
+                                      .bytes = (double)row[EVENTS_BYTES],
+                                      .is_sampled = row[EVENTS_BLOCKS] &&
+                                                    process->info.sample_interval &&
+                                                    role_of(tally->name) == ROLE_MALLOC_HEAP});
+            counts->count += row[EVENTS_COUNT];
+            *in_thread += row[EVENTS_COUNT];
+        }
+    return totals_close(&reader) && has_memory;
+}
+
 bool event_counts_read(struct event_counts *counts, struct trace_set *input, struct filter *filter)
 {
+    if (totals_find(input, 0)) {
+        VEC_FOR_EACH (process, &input->processes)
+            if (process->kept.is_summary && filter_wants_process(filter, process) &&
+                !count_summary(counts, process, filter))
+                return false;
+        return true;
+    }
     filter->wants_recorder_events = true;
     return totals_count(
         input, filter,

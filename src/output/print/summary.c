@@ -67,6 +67,14 @@ static void put_labelled(struct out *out, const char *label, const char *text)
     describe_text(out, text, strlen(text), false);
 }
 
+static void put_extent(struct out *out, const struct process *process, int64_t origin)
+{
+    int64_t until = process->event_count ? sync_time(&process->line, process->latest) : origin;
+
+    out_text(out, ", a summary up to ");
+    describe_duration(out, (uint64_t)until - (uint64_t)origin);
+}
+
 static void put_process(struct out *out, const struct process *process, const struct filter *filter,
                         const struct event_counts *summary, int64_t origin)
 {
@@ -82,6 +90,8 @@ static void put_process(struct out *out, const struct process *process, const st
         out_text(out, process->kept.is_attached ? "detached" : "went on");
     else
         out_text(out, endings[info->ending]);
+    if (process->kept.is_summary)
+        put_extent(out, process, origin);
     if (process->legacy)
         put_labelled(out, ", written by LiTL ", process->version);
     if (info->rank >= 0)
