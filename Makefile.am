@@ -125,7 +125,9 @@ libfiles_la_SOURCES = \
 	src/format/lockfile.h \
 	src/format/meta.h \
 	src/format/mount.h \
+	src/format/mpi_counts.h \
 	src/format/mpi_events.h \
+	src/format/mpi_members.h \
 	src/format/occupant.c \
 	src/format/occupant.h \
 	src/format/outcome.h \
@@ -506,6 +508,9 @@ libcommands_la_SOURCES = \
 	src/analysis/messages/channels.c \
 	src/analysis/messages/channels.h \
 	src/analysis/messages/communicators.c \
+	src/analysis/messages/counts.c \
+	src/analysis/messages/links.c \
+	src/analysis/messages/links.h \
 	src/analysis/messages/message.h \
 	src/analysis/messages/messages.c \
 	src/analysis/messages/messages.h \
@@ -869,6 +874,8 @@ mpi_gather_sources = \
 	src/preload/mpi/gather.h \
 	src/preload/mpi/gather_jobs.c
 mpi_module_sources = $(mpi_gather_sources) \
+	src/preload/mpi/attached.c \
+	src/preload/mpi/attached.h \
 	src/preload/mpi/call_table.h \
 	src/preload/mpi/callers.c \
 	src/preload/mpi/callers.h \

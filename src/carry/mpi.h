@@ -3,6 +3,7 @@
 #define CARRY_MPI_H
 
 #include "carry/store.h"
+#include "format/mpi_counts.h"
 
 /* All its memory is from the store's pool, and goes with that. */
 struct carry_mpi;

@@ -43,6 +43,9 @@ enum mpi_operation {
      *   `count`, their number is not known. Or `count` collective calls on comm, maybe on a window.
      * - With no field at all: the recorder has lost count, for good. */
     MPI_OP_SKIPPED = 5,
+    /* The instant event `mpi_count` stands for calls before the kept part of a run: see
+     * mpi_counts.h. */
+    MPI_OP_COUNT = 6,
 
     /* comm, peer, tag, bytes. Messages match in the order of these begins (and of `mpi_start`). */
     MPI_OP_SEND = 10,
@@ -56,7 +59,8 @@ enum mpi_operation {
 
     MPI_OP_PERSISTENT_INIT = 20, /* request, and the fields of each start; it starts nothing */
     MPI_OP_START = 21,           /* its `mpi_start` events come first, and are void if it fails */
-    MPI_OP_WAIT = 22, /* `request` if it is given one, `requests` if an array of that many */
+    MPI_OP_WAIT = 22, /* `request` if it is given one, `requests` if an array of that many, unless
+                         some are from before an attach */
     MPI_OP_TEST = 23,
     MPI_OP_CANCEL = 24,       /* request; only an MPI_OP_CANCELLED says that it worked */
     MPI_OP_REQUEST_FREE = 25, /* request */
@@ -149,6 +153,12 @@ static inline bool mpi_is_counted_collective(unsigned operation)
            operation == MPI_OP_WIN_FENCE || operation == MPI_OP_FILE_OPEN;
 }
 
+static inline bool mpi_is_file_collective(unsigned operation)
+{
+    return operation == MPI_OP_FILE_CLOSE || operation == MPI_OP_FILE_OTHER ||
+           (operation >= MPI_OP_FILE_READ_ALL && operation <= MPI_OP_FILE_SYNC);
+}
+
 /* All are LITL_FIELD_INT, but the last two, which are strings. */
 /* clang-format off */
 #define MPI_FIELDS(each) \
@@ -160,7 +170,7 @@ static inline bool mpi_is_counted_collective(unsigned operation)
     each(REQUESTS, "requests") each(COUNT, "count") each(INSIDE, "inside") each(LEVEL, "level") \
     each(NEW_COMM, "new_comm") each(SIZE, "size") each(REMOTE_SIZE, "remote_size") \
     each(FIRST, "first") each(OPERATION, "operation") each(LATE, "late") \
-    each(ERROR, "error") each(MEMBERS, "members") each(PATH, "path")
+    each(DIGEST, "digest") each(ERROR, "error") each(MEMBERS, "members") each(PATH, "path")
 /* clang-format on */
 
 #define MPI_FIELD_NUMBER(id, name) MPI_FIELD_##id,

@@ -20,7 +20,15 @@ struct channel {
     bool is_remote;       /* its receiver is another worker's */
     bool is_balanced;     /* its own receives are known to have taken all its messages */
     bool is_broken;       /* for good: the places of its postings are unknown */
+    bool is_uncounted;    /* it is broken from its start, and so may be forgotten */
     struct channel *next; /* in its blocker's list, or among the spare ones */
+
+    /* For links.c. One with a link is blocked. */
+    struct link *link;
+    int64_t tag;
+    uint64_t lead; /* of its held sends over its held receives */
+    uint32_t held;
+    bool holds[2];
 };
 
 static inline uint64_t channel_key(uint32_t job, int64_t comm, int64_t sender, int64_t receiver,
@@ -57,6 +65,34 @@ static inline void channel_unlink(struct channels *channels, struct channel *cha
     posting->channel = NULL;
 }
 
+/* Puts it behind `before`, or else first. */
+static inline void channel_insert(struct channel *channel, struct posting *posting,
+                                  struct posting *before)
+{
+    int side = posting->is_receive;
+    struct posting **link = before ? &before->next : &channel->heads[side];
+
+    posting->previous = before;
+    posting->next = *link;
+    *(*link ? &(*link)->previous : &channel->tails[side]) = posting;
+    *link = posting;
+    posting->channel = channel;
+}
+
+/* Takes a head out, and passes on what it overlapped. */
+static inline void channel_pop(struct channels *channels, struct channel *channel,
+                               struct posting *posting)
+{
+    struct posting *next = posting->next;
+
+    if (next && unlikely(next->number < posting->horizon)) {
+        posting->is_raced = next->is_raced = true;
+        posting->is_plain = next->is_plain = false;
+        next->horizon = MAX(next->horizon, posting->horizon);
+    }
+    channel_unlink(channels, channel, posting);
+}
+
 static inline void channel_add_sent(struct channel *channel, struct posting *send)
 {
     send->next = NULL;
@@ -85,7 +121,10 @@ ALWAYS_INLINE struct channel *channel_find(struct channels *channels, const stru
                : channel_make_recent(channels, posting, recent);
 }
 
-/* pairing.c. */
+/* pairing.c. The first gives a receive with wildcards that may have taken a message of this one's
+ * channel before it, or null. */
+struct posting *channels_find_blocker(const struct channels *channels,
+                                      const struct posting *receive);
 void channel_drain(struct channels *channels, struct channel *channel);
 void channels_unblock(struct channels *channels, struct channel *list);
 void posting_tell(struct channels *channels, const struct posting *posting,

@@ -1,7 +1,7 @@
 /* Queues postings by channel. A receive with wildcards waits in a channel whose key has them. */
 #include "config.h"
 
-#include "analysis/messages/channel.h"
+#include "analysis/messages/links.h"
 #include "base/workers.h"
 
 bool channels_add_block(struct channels *channels)
@@ -33,16 +33,19 @@ struct channel *channel_add(struct channels *channels, uint64_t key, const struc
         channels->has_failed = true;
         return NULL;
     }
+    bool is_uncounted = (sender && sender->is_uncounted) || (receiver && receiver->is_uncounted);
     *channel = (struct channel){key, .ranks = {sender, receiver},
-                                .is_remote = channels->workers && receiver &&
-                                             receiver->worker != channels->workers->index};
+                                .is_remote = channels->workers && receiver && !is_uncounted &&
+                                             receiver->worker != channels->workers->index,
+                                .is_broken = is_uncounted, .is_uncounted = is_uncounted};
     return channel;
 }
 
 void channel_forget_if_unused(struct channels *channels, struct channel *channel)
 {
     if (channel->recent_count || channel->heads[SENDS] || channel->heads[RECEIVES] ||
-        channel->first_sent || channel->is_broken || channel->is_blocked)
+        channel->first_sent || channel->is_broken > channel->is_uncounted ||
+        (channel->link ? channel->held : channel->is_blocked))
         return;
     table_remove(&channels->by_key, channel->key);
     channel->next = channels->spare_channels;
@@ -67,6 +70,8 @@ struct channel *channel_make_recent(struct channels *channels, const struct post
             return NULL;
         channel->is_wild =
             side->comm == MESSAGE_ANY || side->peer == MESSAGE_ANY || side->tag == MESSAGE_ANY;
+        if (unlikely(channels->ranks->has_digests) && !posting->partition)
+            links_join(channels, channel, side->comm, side->tag);
     }
     channel->recent_count++;
     *recent = (struct recent_channel){
@@ -80,14 +85,7 @@ struct channel *channel_make_recent(struct channels *channels, const struct post
 static inline void insert(struct channels *channels, struct channel *channel,
                           struct posting *posting, struct posting *before)
 {
-    int side = posting->is_receive;
-    struct posting **link = before ? &before->next : &channel->heads[side];
-
-    posting->previous = before;
-    posting->next = *link;
-    *(*link ? &(*link)->previous : &channel->tails[side]) = posting;
-    *link = posting;
-    posting->channel = channel;
+    channel_insert(channel, posting, before);
     if (unlikely(channel->is_wild))
         channels->ranks->list.items[posting->side.rank->index].wildcards++;
 }
@@ -129,4 +127,5 @@ void channels_free(struct channels *channels)
         free(block);
     free(channels->blocks.items);
     table_free(&channels->by_key, free);
+    table_free(&channels->links, free);
 }

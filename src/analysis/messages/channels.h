@@ -27,8 +27,10 @@ struct posting {
     bool is_receive, may_be_cancelled, is_raced;
     bool starts_in_pause; /* it only takes places, and is never told of */
     bool ends_in_pause;
-    bool is_plain;                     /* for plain_pairs.h: nothing is unusual about it so far */
-    uint64_t places;                   /* more than 1 only if it starts in a pause */
+    bool is_earlier;       /* as one that starts in a pause, but from before the kept part */
+    bool may_be_overtaken; /* for links.c: by an earlier receive with wildcards */
+    bool is_plain;         /* for plain_pairs.h: nothing is unusual about it so far */
+    uint64_t places;       /* more than 1 only if it starts in a pause */
     struct channel *channel, *blocked; /* the second is a list of those that wait for its result */
     struct posting *previous, *next;
     uint64_t original;        /* of a copy of another worker's send: its address there; else 0 */
@@ -57,11 +59,15 @@ struct channels {
     message_side_fn *on_post, *on_complete;
     void (*on_release)(void *context, struct message_side *side);
 
+    /* Whether to tell of sends from before the kept part too, if the trace has no receive of them.
+     * They have only their comm, peer and tag. */
+    bool tells_of_earlier;
+
     /* Null if it has all ranks. Else a send goes to its receiver's worker: see remote.h. */
     struct workers *workers;
 
     bool has_failed; /* memory ran out */
-    struct table by_key;
+    struct table by_key, links;
     struct channel *spare_channels;
     struct posting *spare_postings;
     VEC(struct posting *) blocks;
@@ -85,7 +91,8 @@ static inline struct posting *channels_new_posting(struct channels *channels, st
     posting->side.own = posting->side.extra = NULL;
     posting->side.marks.flags = 0;
     posting->may_be_cancelled = posting->is_raced = false;
-    posting->starts_in_pause = posting->ends_in_pause = posting->is_plain = false;
+    posting->starts_in_pause = posting->ends_in_pause = posting->is_earlier = false;
+    posting->is_plain = false;
     posting->places = 1;
     posting->partition = posting->original = 0;
     posting->number = rank->postings++;

@@ -4,8 +4,6 @@
 #include "analysis/messages/ranks.h"
 #include "format/mpi_events.h"
 
-#define COMMUNICATOR_MAX (1 << 24)
-
 static uint64_t communicator_key(const struct mpi_rank *own, int64_t id)
 {
     return key_with(key_with(0, own->job), (uint64_t)id);
@@ -26,31 +24,6 @@ struct communicator *ranks_own_communicator(const struct ranks *ranks, const str
                                             int64_t id)
 {
     return table_get(&ranks->by_lister, lister_key(own, id));
-}
-
-static int32_t take_number(const char **text)
-{
-    int64_t number = **text >= '0' && **text <= '9' ? 0 : -1;
-
-    for (; **text >= '0' && **text <= '9' && number < INT32_MAX; ++*text)
-        number = 10 * number + (**text - '0');
-    return number < INT32_MAX ? (int32_t)number : -1;
-}
-
-struct rank_run rank_run_take(const char **text)
-{
-    *text += **text == ',';
-    if (**text == 'x') {
-        ++*text;
-        return (struct rank_run){MPI_PEER_OUTSIDE, 0, 1};
-    }
-    int32_t first = take_number(text);
-    int32_t last = **text == '-' ? (++*text, take_number(text)) : first;
-    int32_t step = **text == ':' ? (++*text, take_number(text)) : 1;
-
-    if (first < 0 || last < 0 || step <= 0 || abs(last - first) >= COMMUNICATOR_MAX)
-        return (struct rank_run){0};
-    return (struct rank_run){first, last < first ? -step : step, abs(last - first) / step + 1};
 }
 
 void communicator_free(void *comm)

@@ -45,8 +45,10 @@ enum message_status {
     MESSAGE_RACED, /* threads posted on its channel at once, so it may have swapped partners */
 
     /* These have one. */
-    MESSAGE_ALONE,   /* it was never received, or its receive never completed */
-    MESSAGE_UNKNOWN, /* its peer is missing, its other end is, or calls are that came before it */
+    MESSAGE_OUTSIDE,   /* its other end lies before the part of the run that its peer has kept */
+    MESSAGE_ALONE,     /* it was never received, or its receive never completed */
+    MESSAGE_UNKNOWN,   /* its peer is missing, its other end is, or calls are that came before it */
+    MESSAGE_UNCOUNTED, /* the calls before the trace are not known, as after an attach */
     MESSAGE_CANCELLED,
     MESSAGE_FAILED,
     MESSAGE_STATUSES

@@ -2,7 +2,7 @@
  * only the channels that it fits. */
 #include "config.h"
 
-#include "analysis/messages/channel.h"
+#include "analysis/messages/links.h"
 
 static bool is_whole(const struct mpi_rank *rank)
 {
@@ -19,6 +19,13 @@ static bool is_due_to_wildcard(const struct channels *channels, const struct pos
     return is_whole(own) && is_whole(peer) && (posting->is_receive ? own : peer)->wildcards;
 }
 
+static bool is_left_from_earlier(const struct channels *channels, const struct posting *posting,
+                                 enum message_status status)
+{
+    return channels->tells_of_earlier && posting->is_earlier && !posting->is_receive &&
+           posting->side.tag >= 0 && (status == MESSAGE_ALONE || status == MESSAGE_UNKNOWN);
+}
+
 void posting_tell(struct channels *channels, const struct posting *posting,
                   enum message_status status)
 {
@@ -26,26 +33,13 @@ void posting_tell(struct channels *channels, const struct posting *posting,
 
     if (posting->original)
         remote_put_answer(channels, posting, status, NULL);
-    else if (!posting->starts_in_pause)
+    else if (!posting->starts_in_pause || unlikely(is_left_from_earlier(channels, posting, status)))
         channels->function(
             channels->context,
             &(struct message){status, posting->is_receive ? NULL : side,
                               posting->is_receive ? side : NULL,
                               .is_due_to_wildcard = status == MESSAGE_UNKNOWN &&
                                                     is_due_to_wildcard(channels, posting)});
-}
-
-/* Takes a head out, and passes on what it overlapped. */
-static inline void pop(struct channels *channels, struct channel *channel, struct posting *posting)
-{
-    struct posting *next = posting->next;
-
-    if (next && unlikely(next->number < posting->horizon)) {
-        posting->is_raced = next->is_raced = true;
-        posting->is_plain = next->is_plain = false;
-        next->horizon = MAX(next->horizon, posting->horizon);
-    }
-    channel_unlink(channels, channel, posting);
 }
 
 static inline bool has_ended(const struct posting *posting)
@@ -66,7 +60,7 @@ static void drop(struct channels *channels, struct channel *channel, int side,
     if (side == SENDS)
         channel->first_sent = posting->next;
     else
-        pop(channels, channel, posting);
+        channel_pop(channels, channel, posting);
     posting_tell(channels, posting, status);
     posting_release(channels, posting);
 }
@@ -82,8 +76,8 @@ static void drop_pair(struct channels *channels, struct channel *channel,
             drop(channels, channel, side, status);
 }
 
-/* A receive with wildcards that may have taken a message of this one's channel before it. */
-static struct posting *find_blocker(const struct channels *channels, const struct posting *receive)
+struct posting *channels_find_blocker(const struct channels *channels,
+                                      const struct posting *receive)
 {
     const struct message_side *side = &receive->side;
 
@@ -119,7 +113,7 @@ static inline void pair(struct channels *channels, struct channel *channel)
     struct posting *send = channel->first_sent, *receive = channel->heads[RECEIVES];
 
     channel->first_sent = send->next;
-    pop(channels, channel, receive);
+    channel_pop(channels, channel, receive);
     enum message_status status =
         send->is_raced || receive->is_raced ? MESSAGE_RACED : MESSAGE_MATCHED;
     if (send->original)
@@ -140,7 +134,8 @@ static inline bool pair_heads(struct channels *channels, struct channel *channel
             if (unlikely(head_of(channel, side)->state == POSTING_DOUBTFUL))
                 channel->is_broken = true;
             if (unlikely(channel->is_broken || is_closed(channels, channel, !side))) {
-                drop(channels, channel, side, MESSAGE_UNKNOWN);
+                drop(channels, channel, side,
+                     channel->is_uncounted ? MESSAGE_UNCOUNTED : MESSAGE_UNKNOWN);
                 return true;
             }
         }
@@ -148,7 +143,7 @@ static inline bool pair_heads(struct channels *channels, struct channel *channel
         return false;
     struct posting *blocker = likely(!receive->side.rank->wildcards) || channel->is_balanced
                                   ? NULL
-                                  : find_blocker(channels, receive);
+                                  : channels_find_blocker(channels, receive);
     if (blocker && blocker->state > POSTING_DONE)
         return channel->is_broken = true;
     if (blocker) {
@@ -160,7 +155,9 @@ static inline bool pair_heads(struct channels *channels, struct channel *channel
     if (unlikely(receive->state == POSTING_UNENDED || send->starts_in_pause ||
                  receive->starts_in_pause || receive->ends_in_pause))
         drop_pair(channels, channel,
-                  receive->state == POSTING_UNENDED ? MESSAGE_ALONE : MESSAGE_UNKNOWN);
+                  send->is_earlier || receive->is_earlier ? MESSAGE_OUTSIDE
+                  : receive->state == POSTING_UNENDED     ? MESSAGE_ALONE
+                                                          : MESSAGE_UNKNOWN);
     else
         pair(channels, channel);
     return true;
@@ -169,12 +166,14 @@ static inline bool pair_heads(struct channels *channels, struct channel *channel
 void channel_drain(struct channels *channels, struct channel *channel)
 {
     for (struct posting *send; has_ended(send = channel->heads[SENDS]) && !channel->is_wild;) {
-        pop(channels, channel, send);
+        channel_pop(channels, channel, send);
         if (channel->is_remote)
             remote_put_send(channels, channel, send);
         else
             channel_add_sent(channel, send);
     }
+    if (unlikely(channel->link) && links_take(channels, channel))
+        return;
     while (!channel->is_blocked && !channel->is_wild && pair_heads(channels, channel))
         continue;
     if (!channel->recent_count)
@@ -251,8 +250,9 @@ static void judge_blocked(struct channels *channels, struct posting *wildcard)
 
 void channels_end_postings(struct channels *channels)
 {
-    VEC_FOR_EACH (block, &channels->blocks)
-        for (struct posting *each = block; each < block + BLOCK_POSTINGS; each++)
+    for (size_t i = 0; i < channels->blocks.count; i++) /* a link may add one */
+        for (struct posting *block = channels->blocks.items[i], *each = block;
+             each < block + BLOCK_POSTINGS; each++)
             if (each->state == POSTING_OPEN)
                 channels_settle(channels, each,
                                 each->may_be_cancelled || each->side.rank->is_cut
@@ -262,6 +262,7 @@ void channels_end_postings(struct channels *channels)
 
 void channels_finish(struct channels *channels)
 {
+    links_finish(channels);
     VEC_FOR_EACH (block, &channels->blocks)
         for (struct posting *each = block; each < block + BLOCK_POSTINGS; each++)
             if (each->state == POSTING_DONE && each->blocked)

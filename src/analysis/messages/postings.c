@@ -71,22 +71,28 @@ static struct posting *post(const struct step *step, int side, unsigned peer, un
     return posting;
 }
 
+uintptr_t postings_count_partitioned(struct channels *channels, struct mpi_rank *rank,
+                                     const struct traced_call *call, bool is_send, uint64_t more)
+{
+    uint64_t key = key_with(key_with(is_send, (uint64_t)call_number(call, MPI_FIELD_COMM, 0)),
+                            (uint64_t)call_number(call, MPI_FIELD_PEER, 0) << 32 |
+                                (uint32_t)call_number(call, MPI_FIELD_TAG, 0));
+    uintptr_t count = MAX(1, (uintptr_t)table_get(&rank->partitioned, key) + (uintptr_t)more);
+
+    channels->has_failed |= !table_put(&rank->partitioned, key, (void *)count);
+    return count;
+}
+
 /* Partitioned requests are paired when they are made, whatever the order of their starts. */
 static void number_partitioned(const struct step *step)
 {
-    const struct traced_call *call = step->call;
-    struct table *table = &step->rank->partitioned;
-    const char *name = call->definition->name;
+    const char *name = step->call->definition->name;
 
-    if (strncmp(name, "MPI_P", 5) != 0)
-        return;
-    uint64_t key =
-        key_with(key_with(name[5] == 's', (uint64_t)call_number(call, MPI_FIELD_COMM, 0)),
-                 (uint64_t)call_number(call, MPI_FIELD_PEER, 0) << 32 |
-                     (uint32_t)call_number(call, MPI_FIELD_TAG, 0));
-    void *number = (void *)((uintptr_t)table_get(table, key) + 1);
-    step->channels->has_failed |=
-        !table_put(table, key, number) || !table_put(table, request_key(step, 0), number);
+    if (!strncmp(name, "MPI_P", 5))
+        step->channels->has_failed |=
+            !table_put(&step->rank->partitioned, request_key(step, 0),
+                       (void *)postings_count_partitioned(step->channels, step->rank, step->call,
+                                                          name[5] == 's', 1));
 }
 
 static void begin_call(const struct step *step)
@@ -291,6 +297,8 @@ void postings_take(struct messages *messages, const litl_event_t *event, struct 
             step->rank->is_paused = step->rank->was_paused = true;
     } else if (operation == MPI_OP_SKIPPED) {
         take_skipped(step);
+    } else if (operation == MPI_OP_COUNT) {
+        counts_take(step->channels, step->rank, call);
     } else if (operation == MPI_OP_COMM_MEMBERS) {
         messages->channels.has_failed |= !ranks_add_members(&messages->ranks, step->rank, call);
     }

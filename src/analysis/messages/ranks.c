@@ -39,6 +39,41 @@ static bool lacks_calls_anywhere(const struct process *process)
            (!process->is_intact && process->input->report.trouble);
 }
 
+static int64_t number_named(const litl_event_t *event, enum mpi_field field)
+{
+    for (uint32_t i = 0; i < event->field_count; i++)
+        if (event->fields[i].type == LITL_FIELD_INT &&
+            !strcmp(event->fields[i].name, mpi_field_name(field)))
+            return event->values[i].i;
+    return 0;
+}
+
+/* What decides how to pair comes before the first call that ends. */
+static bool scan_counts(const struct process *process, struct cursor *cursor,
+                        struct rank_finding *found)
+{
+    cursor_clear(cursor);
+    VEC_FOR_EACH (thread, &process->threads)
+        if (!cursor_add(cursor, thread, INT64_MIN, false))
+            return false;
+    for (const litl_event_t *event; (event = cursor_next(cursor));) {
+        const struct definition *definition = event_definition(event);
+
+        if (!definition || definition->tracer != TRACER_MPI)
+            continue;
+        if (definition->operation == MPI_OP_COUNT) {
+            found->has_digests |= number_named(event, MPI_FIELD_DIGEST) != 0;
+            found->is_uncounted |= number_named(event, MPI_FIELD_OPERATION) == MPI_OP_SKIPPED &&
+                                   number_named(event, MPI_FIELD_COUNT);
+            continue;
+        }
+        found->first_call = MIN(found->first_call, event->time);
+        if (event->kind == LITL_KIND_END)
+            break;
+    }
+    return true;
+}
+
 /* A forked child has its parent's definitions and rank, so only an event shows who called MPI. A
  * loss is marked after it, and began after its thread's previous event. */
 static bool scan(const struct process *process, struct cursor *cursor, bool *has_calls,
@@ -83,11 +118,15 @@ bool ranks_scan(rank_findings_t *findings, const struct trace_set *set, const st
         if (process->info.rank > INT32_MAX || !process_has_tracer(process, TRACER_MPI) ||
             (filter && !filter_wants_process(filter, process)))
             continue;
-        struct rank_finding found = {i, .mark = jobs_mark(process, i)};
+        struct rank_finding found = {i, .first_call = INT64_MAX,
+                                     .is_uncounted = process->kept.is_attached,
+                                     .mark = jobs_mark(process, i)};
         found.job_key =
             found.mark.rank < 0 ? i : hash_bytes(1, found.mark.facts, sizeof found.mark.facts);
-        is_fine = scan(process, &cursor, &has_calls, &found.gap) && !report.lacked_memory &&
-                  (!has_calls || vec_push(findings, found));
+        is_fine = scan(process, &cursor, &has_calls, &found.gap) &&
+                  (!has_calls || !(process->kept.has_from || process->kept.is_attached) ||
+                   scan_counts(process, &cursor, &found)) &&
+                  !report.lacked_memory && (!has_calls || vec_push(findings, found));
     }
     cursor_free(&cursor);
     return is_fine;
@@ -123,9 +162,16 @@ static bool add_job(struct ranks *ranks, const struct trace_set *set,
     for (uint32_t i = 0; i < count; i++) {
         struct mpi_rank *rank = &ranks->list.items[ranks->list.count++];
 
-        *rank = (struct mpi_rank){set->processes.items[found[i].process], first + i,
-                                  is_one ? first : first + i, MAX(found[i].mark.rank, 0),
-                                  .gap = found[i].gap};
+        *rank = (struct mpi_rank){set->processes.items[found[i].process],
+                                  first + i,
+                                  is_one ? first : first + i,
+                                  MAX(found[i].mark.rank, 0),
+                                  .gap = found[i].gap,
+                                  .is_uncounted = found[i].is_uncounted};
+        ranks->has_uncounted |= rank->is_uncounted;
+        ranks->has_digests |= found[i].has_digests;
+        if (rank->process->kept.is_attached && found[i].first_call != INT64_MAX)
+            ranks->all_seen = MAX(ranks->all_seen, found[i].first_call);
         if (!table_put(&ranks->by_process, (uintptr_t)rank->process, rank) ||
             !table_put(&ranks->by_number, (uint64_t)rank->job << 32 | (uint64_t)rank->number, rank))
             return false;
@@ -138,6 +184,7 @@ bool ranks_arrange(struct ranks *ranks, const struct trace_set *set, rank_findin
     const struct rank_finding *found = findings->items;
     bool is_fine = vec_reserve(&ranks->list, findings->count);
 
+    ranks->all_seen = INT64_MIN;
     vec_sort(findings, compare_findings);
     for (size_t first = 0, end = 0; is_fine && first < findings->count; first = end) {
         while (end < findings->count && found[end].job_key == found[first].job_key)

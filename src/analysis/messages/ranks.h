@@ -4,6 +4,7 @@
 
 #include "analysis/filter/filter.h"
 #include "analysis/spans/traced_calls.h"
+#include "format/mpi_members.h"
 #include "read/jobs.h"
 
 struct mpi_rank {
@@ -12,6 +13,8 @@ struct mpi_rank {
     uint32_t job;   /* the index of its job's first */
     int64_t number; /* in MPI_COMM_WORLD */
     int64_t gap;    /* from this time on, calls may be missing; INT64_MAX if none is known yet */
+
+    bool is_uncounted; /* its calls before the trace are not known, so none can be paired */
 
     unsigned worker; /* that reads it */
 
@@ -23,10 +26,6 @@ struct mpi_rank {
     size_t wildcards; /* receives whose channel is not known */
     struct table requests, probed, partitioned;
     VEC(struct posting *) first_requests; /* those with low keys, which are nearly all */
-};
-
-struct rank_run {
-    int32_t first, step, count; /* `first` is MPI_PEER_OUTSIDE for such a process */
 };
 
 /* A list of members. The ranks that give the same one share it, once it is whole. */
@@ -46,12 +45,15 @@ struct ranks {
     struct table by_process, by_number;
     struct table by_id, by_list, by_lister; /* whole ones; the last by rank and id */
     struct table unfinished;                /* the same way */
+    bool has_uncounted, has_digests;        /* for the second, see links.h */
+    int64_t all_seen; /* by this time, each rank that was attached to has begun a call */
 };
 
 /* ranks_find in two steps, between which workers tell each other what they have found. */
 struct rank_finding {
     uint64_t process, job_key;
-    int64_t gap;
+    int64_t gap, first_call;
+    bool is_uncounted, has_digests;
     struct job_mark mark;
 };
 
@@ -74,6 +76,13 @@ static inline struct mpi_rank *ranks_of_process(const struct ranks *ranks,
     return table_get(&ranks->by_process, (uintptr_t)process);
 }
 
+/* Whether it may have received outside its kept part what was sent then: it has no counts of the
+ * communicators that it had freed. */
+static inline bool mpi_rank_may_lack_receipt(const struct mpi_rank *rank, int64_t sent)
+{
+    return rank->process->kept.has_until || sent < rank->process->info.kept_from;
+}
+
 struct mpi_rank *ranks_peer(const struct ranks *ranks, const struct mpi_rank *own, int64_t number);
 
 /* The first whole list that any rank of the job has given, which depends on the order of reading;
@@ -91,9 +100,6 @@ void communicator_free(void *comm);
 /* Takes an MPI_OP_COMM_MEMBERS. False when out of memory. */
 bool ranks_add_members(struct ranks *ranks, const struct mpi_rank *own,
                        const struct traced_call *call);
-
-/* Parses the next run of a list of members. Its count is 0 at the end, or if the text is wrong. */
-struct rank_run rank_run_take(const char **text);
 
 /* Folds a number into a key for a table. */
 static inline uint64_t key_with(uint64_t key, uint64_t number)

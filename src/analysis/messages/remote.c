@@ -3,15 +3,21 @@
 
 #include "analysis/messages/remote.h"
 
-#include "analysis/messages/channel.h"
+#include "analysis/messages/links.h"
 
 struct send_record {
     uint32_t type;
-    uint8_t state, is_raced, starts_in_pause;
+    uint8_t state, is_raced, starts_in_pause, is_earlier;
     uint32_t sender, receiver;
     uint64_t key, original, places;
     int64_t bytes;
     struct side_marks marks;
+};
+
+/* Follows a send_record if the set has digests. */
+struct envelope_record {
+    int64_t comm, tag;
+    uint64_t partition;
 };
 
 struct answer_record {
@@ -30,9 +36,12 @@ void remote_put_send(struct channels *channels, const struct channel *channel,
 
     PUT_RECORD(&channels->workers->to[receiver->worker],
                (struct send_record){RECORD_OF_SEND, (uint8_t)send->state, send->is_raced,
-                                    send->starts_in_pause, send->side.rank->index, receiver->index,
-                                    channel->key, (uintptr_t)send, send->places, send->side.bytes,
-                                    send->side.marks});
+                                    send->starts_in_pause, send->is_earlier, send->side.rank->index,
+                                    receiver->index, channel->key, (uintptr_t)send, send->places,
+                                    send->side.bytes, send->side.marks});
+    if (unlikely(channels->ranks->has_digests))
+        PUT_RECORD(&channels->workers->to[receiver->worker],
+                   (struct envelope_record){send->side.comm, send->side.tag, send->partition});
 }
 
 void remote_take_send(struct channels *channels, struct packet *packet)
@@ -40,16 +49,23 @@ void remote_take_send(struct channels *channels, struct packet *packet)
     TAKE_RECORD(packet, struct send_record, record);
     struct mpi_rank *ranks = channels->ranks->list.items;
     struct channel *channel = table_get(&channels->by_key, record.key);
+    bool is_new = !channel;
     struct posting *send;
 
-    if ((!channel && !(channel = channel_add(channels, record.key, &ranks[record.sender],
-                                             &ranks[record.receiver]))) ||
-        !(send = channels_new_posting(channels, &ranks[record.sender])))
+    if (is_new)
+        channel = channel_add(channels, record.key, &ranks[record.sender], &ranks[record.receiver]);
+    if (unlikely(channels->ranks->has_digests)) {
+        TAKE_RECORD(packet, struct envelope_record, envelope);
+        if (is_new && channel && !envelope.partition)
+            links_join(channels, channel, envelope.comm, envelope.tag);
+    }
+    if (!channel || !(send = channels_new_posting(channels, &ranks[record.sender])))
         return;
     send->is_receive = false;
     send->state = record.state;
     send->is_raced = record.is_raced;
     send->starts_in_pause = record.starts_in_pause;
+    send->is_earlier = record.is_earlier;
     send->places = record.places;
     send->original = record.original;
     send->side.bytes = record.bytes;

@@ -22,17 +22,29 @@ static void set_free(struct judge *judge, size_t node)
         judge->graph.nodes.items[node].is_free = true;
 }
 
+/* Then the numbers of collective calls mean nothing, and ids may differ from rank to rank. */
+static bool lacks_counts(const struct judge *judge)
+{
+    return judge->state->rounds.messages.ranks.has_uncounted;
+}
+
 /* The low bits of `form` turn the sender and the tag into wildcards. */
-static uint64_t message_key(const struct operation *operation, bool as_receive, unsigned form)
+static uint64_t message_key(const struct judge *judge, const struct operation *operation,
+                            bool as_receive, unsigned form)
 {
     bool is_send = operation->kind == OPERATION_SEND;
     int64_t own = operation->rank->number, sender = is_send ? own : operation->peer;
     uint64_t key = key_with(key_with(0, (uint64_t)operation->rank->job << 1 | as_receive),
-                            (uint64_t)operation->group.comm);
+                            lacks_counts(judge) ? 0 : (uint64_t)operation->group.comm);
 
     key = key_with(key, (uint64_t)(is_send ? operation->peer : own));
     return key_with(key_with(key, (uint64_t)(form & 1 ? MESSAGE_ANY : sender)),
                     (uint64_t)(form & 2 ? MESSAGE_ANY : operation->tag));
+}
+
+static uint64_t inside_key(const struct mpi_rank *rank, unsigned code)
+{
+    return key_with(key_with(1, rank->index), code);
 }
 
 static void list_posted(struct judge *judge, const struct operation *operation)
@@ -41,7 +53,7 @@ static void list_posted(struct judge *judge, const struct operation *operation)
 
     for (unsigned form = 0; form < (is_receive ? 1 : 4); form++)
         judge->graph.has_failed |=
-            !table_put(&judge->posted, message_key(operation, is_receive, form), judge);
+            !table_put(&judge->posted, message_key(judge, operation, is_receive, form), judge);
 }
 
 static bool has_partner(const struct judge *judge, const struct operation *operation)
@@ -49,7 +61,7 @@ static bool has_partner(const struct judge *judge, const struct operation *opera
     bool is_send = operation->kind == OPERATION_SEND, is_found = operation->is_answered;
 
     for (unsigned form = 0; form < (is_send ? 4 : 1); form++)
-        is_found |= table_get(&judge->posted, message_key(operation, is_send, form)) != NULL;
+        is_found |= table_get(&judge->posted, message_key(judge, operation, is_send, form)) != NULL;
     return is_found;
 }
 
@@ -74,9 +86,11 @@ static void need_member(void *context, const struct mpi_rank *rank, bool is_in_s
 
     visit->has_two_groups |= is_in_second;
     visit->seen++;
-    if (operation->kind != OPERATION_COLLECTIVE || !member ||
-        member->entered <= operation->number ||
-        (member->entered == operation->number + 1 && member->code != operation->code))
+    if (operation->kind != OPERATION_COLLECTIVE ||
+        (lacks_counts(visit->judge)
+             ? !table_get(&visit->judge->posted, inside_key(rank, operation->code))
+             : !member || member->entered <= operation->number ||
+                   (member->entered == operation->number + 1 && member->code != operation->code)))
         wait_graph_need(&visit->judge->graph, visit->node, rank_node(visit->judge, rank));
 }
 
@@ -90,10 +104,11 @@ static size_t members_node(struct judge *judge, const struct operation *operatio
         is_collective &&
         (code == MPI_OP_BARRIER || code == MPI_OP_ALLREDUCE || code == MPI_OP_ALLGATHER ||
          code == MPI_OP_ALLTOALL || code == MPI_OP_FINALIZE ||
-         (collective_shape(code) == SHAPE_TO_ROOT && operation->peer == operation->rank->number));
+         (collective_shape(code) == SHAPE_TO_ROOT && operation->peer == operation->rank->number &&
+          !lacks_counts(judge)));
     uint64_t key = key_with(
         key_with(key_with(0, operation->rank->job), (uint64_t)operation->group.comm << 8 | code),
-        operation->group.key + 2 * operation->number + needs_all);
+        operation->group.key + (lacks_counts(judge) ? 0 : 2 * operation->number) + needs_all);
     struct visit visit = {judge, .operation = operation};
 
     if (!find_set(judge, key, !needs_all, &visit.node))
@@ -117,7 +132,8 @@ static bool need_for(struct judge *judge, size_t node, const struct operation *o
     struct thread_place *place = &judge->state->threads[node].place;
     size_t needed;
 
-    if (!is_collective && has_partner(judge, operation))
+    if (is_collective ? lacks_counts(judge) && operation->request >= 0
+                      : has_partner(judge, operation))
         return false;
     if (place->awaited_operation != MPI_OP_RECEIVE)
         place->awaited_operation = is_collective                       ? operation->code
@@ -136,6 +152,15 @@ static bool need_for(struct judge *judge, size_t node, const struct operation *o
     return true;
 }
 
+/* Whether the trace cannot show what it needs. */
+static bool is_beyond_trace(const struct judge *judge, const struct operation *operation)
+{
+    if (operation->kind == OPERATION_COLLECTIVE)
+        return lacks_counts(judge);
+    return operation->peer != MESSAGE_ANY &&
+           !ranks_peer(&judge->state->rounds.messages.ranks, operation->rank, operation->peer);
+}
+
 /* The trace does not say which requests an array had. They are all of the rank's if there are no
  * more than that; otherwise any of them may be the one that would let the call return. */
 static void judge_mpi_call(struct judge *judge, size_t node, const struct traced_call *call)
@@ -143,9 +168,14 @@ static void judge_mpi_call(struct judge *judge, size_t node, const struct traced
     const struct last_state *state = judge->state;
     const struct thread_state *thread = &state->threads[node];
     const struct operation *operations = state->operations.items;
-    bool is_wait = call->definition->operation == MPI_OP_WAIT, has_idle = false;
+    bool is_wait = call->definition->operation == MPI_OP_WAIT, has_idle = false, has_absent = false;
+    bool is_uncounted = lacks_counts(judge);
     int64_t request = call_number(call, MPI_FIELD_REQUEST, -1), count = 0;
 
+    /* It has requests from before the trace. */
+    if (is_wait && request < 0 && thread->rank->is_uncounted &&
+        !(thread->rank->process->kept.is_attached && call_has(call, MPI_FIELD_REQUESTS)))
+        return;
     if (call->definition->operation == MPI_OP_PROBE && !thread->place.is_polling)
         need_for(judge, node,
                  &(struct operation){thread->rank, .kind = OPERATION_RECEIVE,
@@ -160,15 +190,22 @@ static void judge_mpi_call(struct judge *judge, size_t node, const struct traced
             (is_wait ? each->request >= 0 && (request < 0 || each->request == request)
                      : each->request < 0 && each->thread == thread->place.thread)) {
             has_idle |= !need_for(judge, node, each);
+            has_absent |= is_beyond_trace(judge, each);
+            is_uncounted |= each->is_uncounted;
             count++;
         }
     }
-    if (!is_wait || request >= 0 || judge->graph.has_failed ||
-        (!strcmp(call->definition->name, "MPI_Waitall") &&
-         count <= call_number(call, MPI_FIELD_REQUESTS, 0)))
+    /* Without counts, only its lasting shows that one of its partners has not come. */
+    if (is_uncounted && thread->place.ns < SETTLED_NS)
+        set_free(judge, node);
+    if (judge->graph.has_failed ||
+        (is_uncounted ? count <= 1
+                      : !is_wait || request >= 0 ||
+                            (!strcmp(call->definition->name, "MPI_Waitall") &&
+                             count <= call_number(call, MPI_FIELD_REQUESTS, 0))))
         return;
     judge->graph.nodes.items[node].needs_any = true;
-    if (has_idle && thread->place.ns < SETTLED_NS)
+    if (has_absent || (has_idle && thread->place.ns < SETTLED_NS))
         set_free(judge, node);
 }
 
@@ -259,7 +296,11 @@ static bool index_operations(struct judge *judge)
         const struct operation *each = &state->operations.items[i];
 
         judge->first[each->rank->index] = i;
-        if (each->kind != OPERATION_COLLECTIVE && !each->is_answered)
+        if (each->kind == OPERATION_COLLECTIVE)
+            judge->graph.has_failed |=
+                lacks_counts(judge) &&
+                !table_put(&judge->posted, inside_key(each->rank, each->code), judge);
+        else if (!each->is_answered)
             list_posted(judge, each);
     }
     return true;

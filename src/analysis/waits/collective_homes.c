@@ -13,6 +13,7 @@ struct home_group {
     uint64_t key, size, expected;
     uint64_t known;   /* of the expected ranks, those that have called on it */
     uint64_t entered; /* by all of those */
+    uint64_t traced, earlier;
 };
 
 /* A question or its answer. A question goes on with a struct collective_name. Either ends with a
@@ -51,7 +52,7 @@ struct home_question {
 
 struct count {
     const struct search *search;
-    size_t expected;
+    size_t expected, traced;
 };
 
 static bool may_call(const struct search *search, const struct mpi_rank *rank)
@@ -65,20 +66,22 @@ static void count_expected(void *context, const struct mpi_rank *rank, bool is_i
 
     (void)is_in_second;
     count->expected += may_call(count->search, rank);
+    count->traced += !(count->search->rounds.rank_flags[rank->index] & RANK_OUT);
 }
 
 static struct home_group describe(const struct search *search, struct group *group)
 {
     if (group->first && (!group->size || group->rank_changes != search->rounds.rank_changes)) {
-        struct count count = {search, 0};
+        struct count count = {search, 0, 0};
 
         group->size = group_visit(&search->rounds.messages.ranks, group->first, group->name,
                                   count_expected, &count);
         group->expected = count.expected;
+        group->traced = count.traced;
         group->rank_changes = search->rounds.rank_changes;
     }
-    struct home_group own = {RECORD_OF_GROUP, group->name.key, group->size, group->expected, 0,
-                             UINT64_MAX};
+    struct home_group own = {RECORD_OF_GROUP, group->name.key, group->size,   group->expected, 0,
+                             UINT64_MAX,      group->traced,   group->earlier};
     VEC_FOR_EACH (member, &group->members)
         if (may_call(search, member->rank)) {
             own.known++;
@@ -87,9 +90,25 @@ static struct home_group describe(const struct search *search, struct group *gro
     return own;
 }
 
+static bool are_all_before(const struct arrivals *all, int64_t time)
+{
+    return (!all->joined[0] || all->last[0].time < time) &&
+           (!all->joined[1] || all->last[1].time < time) &&
+           (all->root.thread == NO_THREAD || all->root.start < time);
+}
+
+/* Whether the members that a collective lacks have entered it outside their kept parts. */
+static bool has_rest_outside(const struct search *search, const struct home_group *group,
+                             uint64_t number, const struct arrivals *arrivals)
+{
+    return (group->traced == group->size &&
+            (number < group->earlier || search->kept.until < INT64_MAX)) ||
+           (search->kept.from > INT64_MIN && are_all_before(arrivals, search->kept.from));
+}
+
 /* Whether all who will enter a collective have. It counts one that lacks some. */
 static bool judge(struct search *search, const struct home_group *group, uint64_t number,
-                  const struct arrivals *arrivals)
+                  struct arrivals *arrivals)
 {
     if (!search->rounds.is_last &&
         (!group->size || group->known < group->expected || number >= group->entered))
@@ -97,7 +116,10 @@ static bool judge(struct search *search, const struct home_group *group, uint64_
     /* Many programs leave a communicator to MPI_Finalize on some ranks. */
     search->totals.partial_collectives +=
         arrivals->is_mixed ||
-        (arrivals->count != group->size && arrivals->operation != MPI_OP_COMM_FREE);
+        (arrivals->count != group->size && arrivals->operation != MPI_OP_COMM_FREE &&
+         !has_rest_outside(search, group, number, arrivals));
+    if (number < group->earlier && arrivals->count != group->size)
+        arrivals->first.time = INT64_MIN;
     return true;
 }
 
@@ -208,6 +230,8 @@ static void take_group(struct search *search, const struct home_group *group)
     struct home_group *sum = &all->group_sums.items[place - 1];
     sum->size = MAX(sum->size, group->size);
     sum->expected = MAX(sum->expected, group->expected);
+    sum->traced = MAX(sum->traced, group->traced);
+    sum->earlier = MAX(sum->earlier, group->earlier);
     sum->known += group->known;
     sum->entered = MIN(sum->entered, group->entered);
 }

@@ -213,14 +213,19 @@ void collectives_skip(struct search *search, const struct traced_call *call)
 {
     struct group_name name;
     uint64_t count = group_skipped(search->current->rank, call, &name);
+    bool is_earlier = call->definition->operation == MPI_OP_COUNT;
     struct member *member;
 
-    if (call_has(call, MPI_FIELD_REQUEST))
+    if (is_earlier && call_number(call, MPI_FIELD_OPERATION, -1) == MPI_OP_OTHER)
+        search->rounds.is_out[search->current->rank->index] = true;
+    if (!is_earlier && call_has(call, MPI_FIELD_REQUEST))
         end_request(search, call, NULL, call->start);
     if (!count || !(member = find_member(search, name)))
         return;
     member->entered += count;
     member->group->has_skipped = true;
+    if (is_earlier)
+        member->group->earlier = MAX(member->group->earlier, member->entered);
 }
 
 static void free_group(void *group)

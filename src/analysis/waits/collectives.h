@@ -23,7 +23,9 @@ struct group {
     VEC(struct member *) members; /* of this worker */
     struct collective *open;
     size_t size, expected; /* the first is 0 until it is known; the second may still call */
+    size_t traced;         /* its members that the trace has, with all their calls */
     uint64_t rank_changes; /* when they were counted */
+    uint64_t earlier;      /* some member has made this many calls before its kept part */
     bool is_active, has_skipped;
 };
 
@@ -82,7 +84,7 @@ struct part *collectives_begin(struct search *search, struct group_name name, un
 void collectives_complete(struct search *search, struct part *part, struct sync_call *call,
                           int64_t end);
 
-/* These take the current thread's events: any, and an MPI_OP_SKIPPED. */
+/* These take the current thread's events: any, and an MPI_OP_SKIPPED or MPI_OP_COUNT. */
 void collectives_take(struct search *search, const litl_event_t *event, struct traced_call *call);
 void collectives_skip(struct search *search, const struct traced_call *call);
 

@@ -14,7 +14,7 @@ static void settle_times(const struct search *search, struct waiter *waiter)
         return;
     waiter->is.end = MAX(waiter->is.end, search_end_time(search, waiter));
     if (waiter->is.is_rank && !waiter->is.mpi_depth)
-        waiter->is.useful += search_clip(search, waiter, waiter->is.left_mpi, waiter->is.end).ns;
+        waiter->is.useful += search_useful_ns(search, waiter->is.left_mpi, waiter->is.end);
 }
 
 static bool is_whole(const struct mpi_rank *rank)
@@ -42,7 +42,7 @@ static struct efficiency of_job(struct search *search, size_t first, size_t end)
             continue;
         begin = MIN(begin, rank->is.begin);
         last = MAX(last, rank->is.end);
-        longest = MAX(longest, search_clip(search, rank, rank->is.begin, rank->is.end).ns);
+        longest = MAX(longest, search_useful_ns(search, rank->is.begin, rank->is.end));
         job.ideal_ns = MAX(job.ideal_ns, rank->is.useful + rank->ideal_wait);
         is_wanted |= rank->is_wanted;
         whole_count += is_whole(traced);
@@ -51,7 +51,7 @@ static struct efficiency of_job(struct search *search, size_t first, size_t end)
     }
     job.run_ns = search->agreed.has_unknown_clocks
                      ? longest
-                     : ns_between(MAX(begin, search->from), MIN(last, search->until));
+                     : ns_between(MAX(begin, search->useful_from), MIN(last, search->until));
     job.rank_count = is_wanted ? size : 0;
     job.is_known = whole_count == size;
     job.mean_useful_ns = (uint64_t)MIN(sum / (double)size, 1.8e19);
@@ -86,7 +86,7 @@ void efficiency_find(struct search *search)
         notes_add(&search->result->notes,
                   "the efficiencies are unknown, since they need all the calls of all ranks.");
     best->is_known = best->is_known && best->most_useful_ns && best->run_ns;
-    best->has_ideal = best->is_known && !search->agreed.unpaired &&
+    best->has_ideal = best->is_known && !search->agreed.unpaired && !search->agreed.uncounted &&
                       !search->agreed.partial_collectives && !search->agreed.forced &&
                       !has_mpi_threads(search);
     for (size_t i = 0; i < ranks->list.count; i++)

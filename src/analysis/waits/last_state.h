@@ -16,6 +16,7 @@ struct operation {
     enum { OPERATION_SEND, OPERATION_RECEIVE, OPERATION_COLLECTIVE } kind;
     bool is_open; /* false for a send that has ended, but was not received */
     bool is_answered;
+    bool is_uncounted; /* so it may have been answered before the trace */
     struct group_name group;
     int64_t peer, tag; /* of a collective, the first is its root */
     uint64_t number;   /* of a collective in its group */
@@ -26,8 +27,9 @@ struct thread_state {
     struct thread_place place;
     struct spans spans;
     VEC(struct entered_span) by_slot;
-    call_stack_t mpi_calls, thread_calls; /* the open ones */
-    const struct mpi_rank *rank;          /* null unless it has called MPI */
+    call_stack_t mpi_calls, thread_calls;          /* the open ones */
+    const struct mpi_rank *rank;                   /* null unless it has called MPI */
+    struct entered_span first_sample, last_sample; /* in a process that was attached to */
     bool has_events, is_running, is_over;
 };
 
@@ -80,6 +82,11 @@ message_fn last_state_take_message;
 mpi_call_fn last_state_take_call;
 void last_state_take_event(void *context, const litl_event_t *recorded);
 void last_state_list_spans(struct last_state *state, struct thread_state *thread);
+
+/* older_calls.c. The first takes an event of the cpu tracer. The second adds to the thread's place
+ * the MPI call that it was inside before an attach, and gives false when out of memory. */
+void older_call_take(struct thread_state *thread, const litl_event_t *event);
+bool older_call_add(struct thread_state *thread, struct calls *calls);
 
 /* last_state_codes.c, for a filter that has codes. The second leaves all misfits in worker 0's
  * filter, in one exchange, and gives false if that has failed. */

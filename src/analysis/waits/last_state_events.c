@@ -7,10 +7,13 @@ static void keep_side(struct last_state *state, const struct message_side *side,
                       enum message_status status)
 {
     const struct mpi_rank *peer = ranks_peer(&state->rounds.messages.ranks, side->rank, side->peer);
+    bool is_open = !side->completed.thread && side->posted.thread;
+    bool is_answered = status <= MESSAGE_OUTSIDE;
 
-    if (side->completed.thread &&
-        (is_receive || status <= MESSAGE_RACED || !state->rounds.is_last)) {
-        if (is_receive && status == MESSAGE_UNKNOWN && peer)
+    if (!is_open &&
+        (is_receive || is_answered || status == MESSAGE_UNCOUNTED || !state->rounds.is_last)) {
+        if (is_receive && status == MESSAGE_UNKNOWN && peer &&
+            side->completed.time >= peer->process->info.kept_from)
             state->is_behind[peer->index] = true;
         return;
     }
@@ -19,9 +22,9 @@ static void keep_side(struct last_state *state, const struct message_side *side,
     state->has_failed |= !vec_push(
         &state->operations,
         (struct operation){side->rank, side->posted.thread, side->posted.request,
-                           is_receive ? OPERATION_RECEIVE : OPERATION_SEND, !side->completed.thread,
-                           status <= MESSAGE_RACED, .group.comm = side->comm, .peer = side->peer,
-                           .tag = side->tag});
+                           is_receive ? OPERATION_RECEIVE : OPERATION_SEND, is_open, is_answered,
+                           status == MESSAGE_UNCOUNTED, .group.comm = side->comm,
+                           .peer = side->peer, .tag = side->tag});
 }
 
 void last_state_take_message(void *context, const struct message *message)
@@ -29,7 +32,7 @@ void last_state_take_message(void *context, const struct message *message)
     const struct last_state *state = context;
 
     /* Until the end, a side with no completion has been freed, and nobody waits for it. */
-    if (message->status > MESSAGE_UNKNOWN ||
+    if (message->status >= MESSAGE_CANCELLED ||
         (message->status <= MESSAGE_RACED && !state->rounds.is_last))
         return;
     if (message->send && !message->is_send_elsewhere)
@@ -50,7 +53,8 @@ static void take_collective(struct last_state *state, const struct mpi_rank *ran
     struct operation *operation;
     struct group_name name;
 
-    uint64_t skipped = code == MPI_OP_SKIPPED ? group_skipped(rank, call, &name) : 0;
+    uint64_t skipped =
+        code == MPI_OP_SKIPPED || code == MPI_OP_COUNT ? group_skipped(rank, call, &name) : 0;
     if (skipped &&
         (member = last_state_entry(state, &state->members, member_key(name, rank), sizeof *member)))
         member->entered += skipped;
@@ -174,7 +178,11 @@ void last_state_take_event(void *context, const litl_event_t *recorded)
         state->has_spans = true;
         take_span(state, thread, event);
     }
-    if (definition && (definition->tracer == TRACER_OMP || definition->tracer == TRACER_PTHREAD))
+    if (definition && definition->tracer == TRACER_CPU &&
+        thread->place.thread->process->kept.is_attached)
+        older_call_take(thread, event);
+    else if (definition &&
+             (definition->tracer == TRACER_OMP || definition->tracer == TRACER_PTHREAD))
         take_thread_call(state, event);
     else if (messages_take(&state->rounds.messages, event))
         state->has_failed = true;

@@ -64,6 +64,7 @@ static void pack_thread(struct wire *wire, const struct thread_state *thread)
 
     wire_put(wire, thread->rank ? thread->rank->index + 1 : 0);
     wire_put(wire, place->is_polling);
+    wire_put(wire, place->is_in_older_call);
     wire_put(wire, (uint64_t)place->since);
     pack_span(wire, &place->previous);
     wire_put(wire, place->inside.count);
@@ -82,6 +83,7 @@ static bool unpack_thread(struct last_state *state, struct thread_state *thread,
     thread->has_events = true;
     thread->rank = rank ? &state->rounds.messages.ranks.list.items[rank - 1] : NULL;
     place->is_polling = wire_take(wire);
+    place->is_in_older_call = wire_take(wire);
     place->since = (int64_t)wire_take(wire);
     place->previous = unpack_span(wire, calls);
     for (uint64_t left = wire_take(wire); left; left--)

@@ -113,7 +113,7 @@ static void take_message(void *context, const struct message *message)
     struct tally *tally = context;
     const struct message_side *side = message->send ? message->send : message->receive;
 
-    if (message->is_send_elsewhere || message->status > MESSAGE_UNKNOWN ||
+    if (message->is_send_elsewhere || message->status >= MESSAGE_CANCELLED ||
         side->posted.time < tally->from || side->posted.time >= tally->until)
         return;
     const struct mpi_rank *other =
@@ -130,9 +130,11 @@ static void take_message(void *context, const struct message *message)
     struct rank_pair pair = {message->send ? own : peer, message->send ? peer : own, {1, bytes}};
 
     add(&tally->matrix->sizes[bytes ? 64 - __builtin_clzll(bytes) : 0], pair.traffic);
-    tally->unknown += message->send && message->status == MESSAGE_UNKNOWN;
+    tally->unknown += message->send &&
+                      (message->status == MESSAGE_UNKNOWN || message->status == MESSAGE_UNCOUNTED);
     if (!count_pair(tally, pair) ||
         (message->send && message->status == MESSAGE_ALONE &&
+         !(other && mpi_rank_may_lack_receipt(other, side->posted.time)) &&
          !count_unreceived(
              tally, (struct unreceived){pair, side->posted.thread, side->posted.definition->name,
                                         side->posted.stack, side->tag, side->posted.time})))

@@ -7,12 +7,6 @@
 
 #define GROUP_OF_JOB (-1) /* in place of a communicator's id, for MPI_Finalize */
 
-static inline bool is_file_collective(unsigned operation)
-{
-    return operation == MPI_OP_FILE_CLOSE || operation == MPI_OP_FILE_OTHER ||
-           (operation >= MPI_OP_FILE_READ_ALL && operation <= MPI_OP_FILE_SYNC);
-}
-
 enum collective_shape { SHAPE_NONE, SHAPE_ALL, SHAPE_FROM_ROOT, SHAPE_TO_ROOT };
 
 static inline enum collective_shape collective_shape(unsigned operation)
@@ -25,7 +19,7 @@ static inline enum collective_shape collective_shape(unsigned operation)
                    operation == MPI_OP_COMM_CREATE || operation == MPI_OP_COMM_FREE ||
                    operation == MPI_OP_WIN_CREATE || operation == MPI_OP_WIN_FENCE ||
                    operation == MPI_OP_WIN_FREE || operation == MPI_OP_FILE_OPEN ||
-                   is_file_collective(operation)
+                   mpi_is_file_collective(operation)
                ? SHAPE_ALL
                : SHAPE_NONE;
 }
@@ -48,7 +42,7 @@ static inline bool group_name_of(const struct mpi_rank *rank, unsigned operation
                                  const struct traced_call *call, struct group_name *name)
 {
     bool is_finalize = operation == MPI_OP_FINALIZE;
-    enum mpi_field object = is_file_collective(operation) ? MPI_FIELD_FILE
+    enum mpi_field object = mpi_is_file_collective(operation) ? MPI_FIELD_FILE
                             : operation == MPI_OP_WIN_FENCE || operation == MPI_OP_WIN_FREE
                                 ? MPI_FIELD_WINDOW
                                 : MPI_FIELD_COMM;
@@ -64,7 +58,7 @@ static inline bool group_name_of(const struct mpi_rank *rank, unsigned operation
     return is_finalize || name->comm >= 0;
 }
 
-/* How many calls of a series an MPI_OP_SKIPPED stands for. */
+/* How many calls of a series an MPI_OP_SKIPPED or MPI_OP_COUNT stands for. */
 static inline uint64_t group_skipped(const struct mpi_rank *rank, const struct traced_call *call,
                                      struct group_name *name)
 {

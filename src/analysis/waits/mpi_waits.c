@@ -101,6 +101,14 @@ static void on_release(void *context, struct message_side *side)
         sync_call_settle(context, side->extra);
 }
 
+/* Outside the time that all ranks have kept, a side need have no partner. */
+static bool is_in_kept_part(const struct search *search, const struct message_side *side)
+{
+    return side->marks.posted.start < search->kept.until &&
+           (!(side->marks.flags & SIDE_COMPLETED) ||
+            side->marks.completed_time >= search->kept.from);
+}
+
 void mpi_waits_take_message(void *context, const struct message *message)
 {
     struct search *search = context;
@@ -111,7 +119,11 @@ void mpi_waits_take_message(void *context, const struct message *message)
         return;
     }
     if (unlikely(message->status != MESSAGE_MATCHED)) {
-        search->totals.unpaired += message->status == MESSAGE_UNKNOWN;
+        bool is_kept =
+            message->status > MESSAGE_RACED && is_in_kept_part(search, send ? send : receive);
+
+        search->totals.unpaired += is_kept && message->status == MESSAGE_UNKNOWN;
+        search->totals.uncounted += is_kept && message->status == MESSAGE_UNCOUNTED;
         search->totals.raced += message->status == MESSAGE_RACED && !message->is_receive_elsewhere;
     }
     if (unlikely(!send || !receive))
@@ -150,7 +162,7 @@ static void end_polls(struct search *search, struct waiter *waiter, const struct
                       int64_t end)
 {
     uint64_t whole = ns_between(call->start, end), inside = call->values[MPI_FIELD_INSIDE].u;
-    uint64_t kept = search_clip(search, waiter, call->start, end).ns;
+    uint64_t kept = search_useful_ns(search, call->start, end);
     uint64_t between = whole - MIN(whole, inside);
 
     waiter->has_spun =
@@ -192,7 +204,7 @@ static void on_call(void *context, const struct mpi_rank *rank, const litl_event
 
     if (unlikely(!waiter->rank))
         start_rank(search, waiter, rank, event->time);
-    if (unlikely(rank->is_cut))
+    if (unlikely(rank->is_cut | rank->is_uncounted))
         search->rounds.is_out[rank->index] = true;
     if (event->kind == LITL_KIND_BEGIN) {
         leave_user_code(search, waiter, event->time);
@@ -207,8 +219,10 @@ static void on_call(void *context, const struct mpi_rank *rank, const litl_event
             waiter->is.end = event->time;
         }
     }
-    if (unlikely(operation == MPI_OP_SKIPPED))
+    if (unlikely(operation == MPI_OP_SKIPPED || operation == MPI_OP_COUNT))
         collectives_skip(search, call);
+    if (unlikely(operation == MPI_OP_COUNT))
+        windows_take_count(search, call);
     if (operation >= MPI_OP_BARRIER || operation == MPI_OP_FINALIZE ||
         (search->collectives->requests.count && operation >= MPI_OP_REQUEST_FREE))
         collectives_take(search, event, (struct traced_call *)call);

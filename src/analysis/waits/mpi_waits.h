@@ -21,7 +21,7 @@ static inline void leave_user_code(struct search *search, struct waiter *waiter,
 {
     if (!waiter->is.mpi_depth && waiter->is.is_rank && !waiter->is.has_finalized) {
         waiter->is.useful += unlikely(search->is_clipped)
-                                 ? search_clip(search, waiter, waiter->is.left_mpi, time).ns
+                                 ? search_useful_ns(search, waiter->is.left_mpi, time)
                                  : ns_between(waiter->is.left_mpi, time);
         waiter->is.left_mpi = time;
     }

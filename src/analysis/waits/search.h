@@ -6,6 +6,7 @@
 #define ANALYSIS_WAITS_SEARCH_H
 
 #include "analysis/common/process_ends.h"
+#include "analysis/filter/kept_window.h"
 #include "analysis/waits/pool.h"
 #include "analysis/waits/rounds.h"
 #include "analysis/waits/thread_calls.h"
@@ -111,7 +112,7 @@ struct search_totals {
     uint64_t stretches, stretch_ns;
     uint64_t unfollowed_ns; /* of waits that were known too late to follow their chains */
     uint64_t forced;        /* calls that were replayed without all of their partners */
-    uint64_t unpaired, raced, partial_collectives;
+    uint64_t unpaired, uncounted, raced, partial_collectives;
 
     /* Not since the start, but now. */
     uint64_t busy_ns, sweep_ns; /* for sweep_shares.c */
@@ -147,7 +148,9 @@ struct search {
     struct waits *result; /* null but on worker 0 */
     const struct filter *filter;
     int64_t from, until;
-    bool is_clipped; /* the filter has set one of those */
+    bool is_clipped;     /* one of those is set */
+    int64_t useful_from; /* `from`, or later if it is not known until then who is inside MPI */
+    struct kept_window kept;
     bool wants_path, has_one_replayer;
     struct process_end *ends; /* by process */
 
@@ -207,7 +210,8 @@ static inline int64_t search_end_time(const struct search *search, const struct 
 static inline bool is_stopped_early(const struct search *search, const struct process *process)
 {
     return !search->ends[process->index].is_replaced &&
-           (process->info.ending != LITL_ENDING_FINISHED || process->info.signal);
+           (process->info.ending != LITL_ENDING_FINISHED || process->info.signal ||
+            process->kept.has_until);
 }
 
 /* The part of a stretch that lies within the filter's times. */
@@ -217,6 +221,12 @@ static inline struct stretch search_clip(const struct search *search, const stru
     start = MAX(start, search->from);
     end = MIN(end, search->until);
     return (struct stretch){waiter->thread, start, end, ns_between(start, end)};
+}
+
+/* The same for the efficiencies. */
+static inline uint64_t search_useful_ns(const struct search *search, int64_t start, int64_t end)
+{
+    return ns_between(MAX(start, search->useful_from), MIN(end, search->until));
 }
 
 /* totals.c. `ns` is what the thread waited between the two times. */

@@ -30,6 +30,7 @@ static void take_totals(struct search *search, struct packet *packet, unsigned s
     all->unfollowed_ns += one.unfollowed_ns;
     all->forced += one.forced;
     all->unpaired += one.unpaired;
+    all->uncounted += one.uncounted;
     all->raced += one.raced;
     all->partial_collectives += one.partial_collectives;
     all->busy_ns += search->causes->busy_ns[sender] = one.busy_ns;

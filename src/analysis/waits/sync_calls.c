@@ -131,7 +131,7 @@ static int64_t review_calls(struct search *search)
             if (call->is_given_up || call->end >= search->given_up)
                 continue;
             call->is_given_up = true;
-            search->totals.forced += call->needs_partner;
+            search->totals.forced += call->needs_partner && call->end >= search->kept.from;
             hand_to_replay(search, call, 0, 0);
         }
     return from;

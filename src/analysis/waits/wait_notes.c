@@ -35,6 +35,11 @@ void wait_notes_on_figures(const struct search *search)
         notes_add(notes,
                   "waits are unknown for %s send%s or receive%s with no partner in the trace.",
                   COUNT(all->unpaired), PLURAL(all->unpaired), PLURAL(all->unpaired));
+    if (all->uncounted)
+        notes_add(notes,
+                  "waits are unknown for %s send%s or receive%s, which cannot be paired without "
+                  "the calls before the trace.",
+                  COUNT(all->uncounted), PLURAL(all->uncounted), PLURAL(all->uncounted));
     if (all->partial_collectives)
         notes_add(notes,
                   "%s collective%s a member: a wait there is for the last one that the trace has, "
@@ -68,6 +73,8 @@ static void note_early_ends(const struct search *search, const struct trace_set 
     size_t running = 0, killed = 0;
 
     VEC_FOR_EACH (process, &set->processes) {
+        if (process->kept.has_until)
+            continue;
         running += process->info.ending == LITL_ENDING_RUNNING;
         killed += process->info.ending != LITL_ENDING_RUNNING && is_stopped_early(search, process);
     }
@@ -94,8 +101,9 @@ static void note_untimed_hang(const struct search *search, const struct trace_se
 
     VEC_FOR_EACH (process, &set->processes)
         if (is_stopped_early(search, process) &&
-            (process->outcome.alive_time || (!search->ends[process->index].is_missing &&
-                                             process->info.ending != LITL_ENDING_RUNNING)))
+            (process->outcome.alive_time || process->kept.has_until ||
+             (!search->ends[process->index].is_missing &&
+              process->info.ending != LITL_ENDING_RUNNING)))
             known = MAX(known, search->ends[process->index].time);
     for (const struct waiter *each = search->waiters; each < search->waiters + search->waiter_count;
          each++) {

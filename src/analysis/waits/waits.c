@@ -116,7 +116,15 @@ static bool open_search(struct search *search)
     if (!rounds_open(rounds, mpi_waits_take_message))
         return false;
     mpi_waits_set_hooks(search);
-    rounds->take_window = cpu_wants_portable() ? NULL : plain_calls_take;
+    search->kept = kept_window(rounds->set, &(struct filter){0});
+    search->from = MAX(search->from, search->kept.from);
+    search->until = MIN(search->until, search->kept.until);
+    search->useful_from = MAX(search->from, rounds->messages.ranks.all_seen);
+    search->is_clipped = search->useful_from > INT64_MIN || search->until < INT64_MAX;
+    /* A send that moves to another worker does not say which link it is on. */
+    if (!cpu_wants_portable() &&
+        !(rounds->messages.ranks.has_digests && rounds->workers->count > 1))
+        rounds->take_window = plain_calls_take;
     search_check(
         search, (search->ends = process_ends_find(rounds->set)) &&
                     (search->later = calloc(rounds->workers->count, sizeof *search->later)) &&
@@ -176,7 +184,6 @@ static int work(struct workers *workers, void *context)
         .filter = filter,
         .from = filter->from.is_set ? filter_resolve(&filter->from, job->set) : INT64_MIN,
         .until = filter->until.is_set ? filter_resolve(&filter->until, job->set) : INT64_MAX,
-        .is_clipped = filter->from.is_set || filter->until.is_set,
         .wants_path = job->wants_path,
         .worker_count = workers->count,
         .totals.type = RECORD_OF_TOTALS,

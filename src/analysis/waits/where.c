@@ -15,6 +15,8 @@ static void name_sites(struct last_state *state, struct calls *calls)
                 call_site(calls, place->thread, place->inside.items[n].stack);
         if (!place->inside.count || place->is_polling)
             place->previous.site = call_site(calls, place->thread, place->previous.stack);
+        state->has_failed |= !older_call_add(&state->threads[i], calls);
+        state->has_spans |= place->is_in_older_call;
     }
 }
 
@@ -24,9 +26,10 @@ static void settle_end(struct thread_state *thread, int64_t until, const struct 
     const struct process *process = place->thread->process;
     int64_t end = ends[process->index].time;
 
-    thread->is_running = process->info.ending == LITL_ENDING_RUNNING && end < until;
-    thread->is_over =
-        process->info.ending == LITL_ENDING_FINISHED && end <= until && !process->info.signal;
+    thread->is_running =
+        process->kept.has_until || (process->info.ending == LITL_ENDING_RUNNING && end < until);
+    thread->is_over = process->info.ending == LITL_ENDING_FINISHED && end <= until &&
+                      !process->info.signal && !process->kept.has_until;
     place->is_at_least = ends[process->index].is_missing && end < until;
     place->ns = ns_between(place->since, MIN(end, until));
 }
@@ -52,6 +55,7 @@ static bool open_state(struct last_state *state, const struct trace_set *set)
         !(state->threads = array_alloc(set->threads.count, sizeof *state->threads)))
         return false;
     state->rounds.messages.on_call = last_state_take_call;
+    state->rounds.messages.channels.tells_of_earlier = true;
     VEC_FOR_EACH (thread, &set->threads) {
         state->threads[state->thread_count].place.thread = thread;
         if (!table_put(&state->by_thread, (uintptr_t)thread,
@@ -151,17 +155,37 @@ static int work(struct workers *workers, void *context)
     return is_fine ? 0 : -ENOMEM;
 }
 
+static void note_older_calls(const struct last_state *state, const struct trace_set *set,
+                             struct notes *notes)
+{
+    for (size_t i = 0; i < state->thread_count; i++)
+        if (state->threads[i].place.is_in_older_call) {
+            notes_add(notes, "calls that began before the attach are known from CPU samples, "
+                             "without their start or partners.");
+            break;
+        }
+    VEC_FOR_EACH (process, &set->processes)
+        if (process->kept.is_attached && process->tracers >> TRACER_MPI & 1 &&
+            !(process->tracers >> TRACER_CPU & 1) &&
+            !ranks_of_process(&state->rounds.messages.ranks, process)) {
+            notes_add(notes, "a process has begun no MPI call since the attach. With CPU samples, "
+                             "the trace would show one that it is inside already.");
+            break;
+        }
+}
+
 static void judge(struct last_state *state, const struct where_job *job, struct where *where)
 {
     struct process_end *ends = process_ends_find(job->set);
 
-    where->has_spans = state->has_spans;
     where->gaps = missing_calls_note(job->set, &state->rounds.messages.ranks,
                                      state->rounds.was_paused, &where->notes);
     if (where->gaps & (1u << GAP_LOST | 1u << GAP_DAMAGE | 1u << GAP_PAUSE))
         notes_add(&where->notes, "a thread may have left a span whose end is missing.");
     if (!job->set->workers)
         name_sites(state, job->calls);
+    where->has_spans = state->has_spans;
+    note_older_calls(state, job->set, &where->notes);
     for (size_t i = 0; ends && i < state->thread_count; i++)
         settle_end(&state->threads[i], job->until, ends);
     if (!(state->has_failed |= !ends || !blocked_judge(state, where))) {

@@ -28,8 +28,9 @@ struct thread_place {
     VEC(struct entered_span) inside; /* the outermost first */
     struct entered_span previous;    /* the latest to end; its name is null if none has */
     bool is_polling;                 /* that was a test or probe that found nothing */
-    int64_t since;                   /* when it entered its innermost span, or else left the last */
-    uint64_t ns;                     /* from then to the end */
+    bool is_in_older_call; /* its innermost span is a call from before an attach, seen in samples */
+    int64_t since;         /* when it entered its innermost span, or else left the last */
+    uint64_t ns;           /* from then to the end */
     bool is_at_least; /* it was killed at an unknown time, so that is only until its last sign of
                          life */
 

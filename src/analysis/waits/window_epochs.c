@@ -2,8 +2,9 @@
  * messages do: a post sends one to each origin, and a complete one to each target. */
 #include "config.h"
 
+#include "analysis/messages/postings.h"
 #include "analysis/waits/windows.h"
-#include "format/mpi_events.h"
+#include "format/mpi_counts.h"
 
 /* No communicator's id has this bit. */
 #define WINDOW_CHANNELS ((uint64_t)1 << 56)
@@ -110,16 +111,42 @@ static void end_call(struct search *search, struct epochs *epochs, const struct 
     }
 }
 
-void window_epochs_take(struct search *search, const litl_event_t *event,
-                        const struct traced_call *call)
+/* Null when out of memory. */
+static struct epochs *find_epochs(struct search *search, const struct traced_call *call)
 {
-    unsigned operation = call->definition->operation;
     uint64_t key =
         key_with(key_with(0, search->current->rank->index), call->values[MPI_FIELD_WINDOW].u);
     struct epochs *epochs = table_get(&search->windows->epochs, key);
 
-    if (!search_check(
-            search, epochs || (epochs = table_add(&search->windows->epochs, key, sizeof *epochs))))
+    search_check(search,
+                 epochs || (epochs = table_add(&search->windows->epochs, key, sizeof *epochs)));
+    return epochs;
+}
+
+void window_epochs_take_count(struct search *search, const struct traced_call *call)
+{
+    struct epochs *epochs = find_epochs(search, call);
+    bool is_origin = call->values[MPI_FIELD_OPERATION].i == MPI_OP_WIN_START;
+    struct earlier_calls calls = {.comm =
+                                      (int64_t)(call->values[MPI_FIELD_WINDOW].u | WINDOW_CHANNELS),
+                                  .peer = call_number(call, MPI_FIELD_PEER, MPI_COUNT_ANY),
+                                  .count = call_number(call, MPI_FIELD_COUNT, 0)};
+
+    if (!epochs || (epochs->has_lost_count |= calls.count < 0) || calls.peer < 0)
+        return;
+    for (calls.tag = TAG_OF_POST; calls.tag <= TAG_OF_COMPLETE; calls.tag++) {
+        calls.is_receive = is_origin == (calls.tag == TAG_OF_POST);
+        counts_post(&search->rounds.messages.channels, search->current->rank, calls);
+    }
+}
+
+void window_epochs_take(struct search *search, const litl_event_t *event,
+                        const struct traced_call *call)
+{
+    unsigned operation = call->definition->operation;
+    struct epochs *epochs = find_epochs(search, call);
+
+    if (!epochs)
         return;
     if (event->kind == LITL_KIND_END) {
         end_call(search, epochs, call, event->time);

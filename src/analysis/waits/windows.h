@@ -15,12 +15,15 @@ struct windows {
 
 /* Takes the current thread's event of a call on a window. */
 void windows_take(struct search *search, const litl_event_t *event, const struct traced_call *call);
+void windows_take_count(struct search *search,
+                        const struct traced_call *call); /* any MPI_OP_COUNT */
 void windows_free(struct search *search);
 
 /* window_epochs.c: post, start, complete and wait. The second is for sides with SIDE_OF_WINDOW. */
 void window_epochs_take(struct search *search, const litl_event_t *event,
                         const struct traced_call *call);
 void window_epochs_take_message(struct search *search, const struct message *message);
+void window_epochs_take_count(struct search *search, const struct traced_call *call);
 void window_epochs_free(struct windows *windows);
 
 /* window_locks.c. The last two are for a round's exchanges, and between them. */

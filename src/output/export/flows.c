@@ -119,6 +119,17 @@ static void omit(struct flows *flows, const struct message_point *point, bool is
         export_remember(flows->export, stretch, mark_key(point, is_receive), 1);
 }
 
+static bool is_partly_outside(const struct flows *flows, const struct message *message)
+{
+    const struct message_side *send = message->send;
+    const struct mpi_rank *peer = send && message->status == MESSAGE_ALONE
+                                      ? ranks_peer(&flows->messages.ranks, send->rank, send->peer)
+                                      : NULL;
+
+    return message->status == MESSAGE_OUTSIDE ||
+           (peer && mpi_rank_may_lack_receipt(peer, send->posted.time));
+}
+
 static void on_message(void *context, const struct message *message)
 {
     struct flows *flows = context;
@@ -140,6 +151,8 @@ static void on_message(void *context, const struct message *message)
     if ((has_start || has_end) && message->status < MESSAGE_CANCELLED)
         flows->export->omitted[message->is_due_to_wildcard                    ? OMITTED_WILDCARDS
                                : message->status == MESSAGE_UNKNOWN           ? OMITTED_PARTNERS
+                               : message->status == MESSAGE_UNCOUNTED         ? OMITTED_UNCOUNTED
+                               : is_partly_outside(flows, message)            ? OMITTED_NOT_KEPT
                                : send && receive && receive->completed.thread ? OMITTED_OTHER_ENDS
                                                                               : OMITTED_RECEIPTS]++;
     if (send)
@@ -184,11 +197,14 @@ static void count_collective(void *context, const struct mpi_rank *rank, const l
                              const struct traced_call *call)
 {
     struct flows *flows = context;
-    bool is_skipped = call->definition->operation == MPI_OP_SKIPPED;
+    unsigned operation = call->definition->operation;
+    bool is_skipped = operation == MPI_OP_SKIPPED || operation == MPI_OP_COUNT;
 
+    if (is_skipped)
+        operation = (unsigned)call_number(call, MPI_FIELD_OPERATION, 0);
+    /* It numbers some that are never shown, since the counts of a kept part do. */
     if (event->kind != (call->has_begin ? LITL_KIND_END : LITL_KIND_EVENT) || rank->is_cut ||
-        !flows_is_collective(is_skipped ? (unsigned)call_number(call, MPI_FIELD_OPERATION, 0)
-                                        : call->definition->operation))
+        rank->is_uncounted || !mpi_is_counted_collective(operation))
         return;
     int64_t comm = call_number(call, MPI_FIELD_COMM, -1);
     struct collective_count *count = flows_collectives(flows, rank, comm);
@@ -196,7 +212,9 @@ static void count_collective(void *context, const struct mpi_rank *rank, const l
         count = table_add(&flows->collectives, collective_key(rank, comm), sizeof *count);
     if (!out_check(&flows->export->out, count))
         return;
-    if (is_skipped || !is_chosen(flows, (const struct thread *)event->thread, call->definition)) {
+    if (is_skipped || !flows_is_collective(operation) ||
+        call->start < rank->process->info.kept_from ||
+        !is_chosen(flows, (const struct thread *)event->thread, call->definition)) {
         hide_collectives(flows, count,
                          is_skipped ? (uint64_t)call_number(call, MPI_FIELD_COUNT, 0) : 1);
         return;

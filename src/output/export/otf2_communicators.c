@@ -157,8 +157,10 @@ bool otf2_shows_collective(const struct otf2_step *step, const struct otf2_comm 
 {
     struct collective_count *count = flows_collectives(step->flows, step->otf2->calls->rank,
                                                        call_number(step->call, MPI_FIELD_COMM, -1));
-    uint64_t number =
-        count && step->event->time > step->flows->selection->from ? take_number(count) : UINT64_MAX;
+    uint64_t number = count && step->event->time > step->flows->selection->from &&
+                              step->event->time >= step->otf2->calls->rank->process->info.kept_from
+                          ? take_number(count)
+                          : UINT64_MAX;
     bool is_shown =
         number >= comm->first && number < comm->end &&
         !(comm->hidden.count && bsearch(&number, comm->hidden.items, comm->hidden.count,
