@@ -30,7 +30,7 @@ enum {
 };
 
 _Atomic uint64_t known_sites[1 << SITE_ROW_BITS][4];
-static atomic_bool has_known_sites;
+static atomic_bool has_known_sites, watches_forks;
 
 bool callers_is_binding(const struct dynamic *module)
 {
@@ -109,7 +109,9 @@ void callers_add_hooks(void)
                                      {pmpi_hooks, HOOKED_CALL_COUNT, .wants = wants_pmpi_name}};
 
     _Static_assert(HOOKED_CALL_COUNT <= HOOK_SLOTS / 2, "a set has room for all");
-    pthread_atfork(NULL, NULL, forget_sites); /* the child's trace has other ids */
+    if (!atomic_exchange(&watches_forks, true))
+        pthread_atfork(NULL, NULL, forget_sites); /* the child's trace has other ids */
+    forget_sites();                               /* as has that of each attach */
     litl_private_add_hooks_(&sets[0]);
     litl_private_add_hooks_(&sets[1]);
 }

@@ -21,7 +21,7 @@
     each(Cart_shift) each(Cartdim_get) each(Comm_remote_group) each(Comm_remote_size) \
     each(Dist_graph_neighbors_count) each(Get_elements_x) each(Graph_neighbors_count) \
     each(Group_size) each(Group_translate_ranks) each(Query_thread) each(Test_cancelled) \
-    each(Topo_test) each(Type_size_x)
+    each(Topo_test) each(Type_size_x) each(File_get_group) each(Win_get_group)
 
 /* Open MPI's handles are the addresses of its variables. */
 #if defined(OPEN_MPI) && !defined(MPI_IS_LINKED)
@@ -31,7 +31,8 @@
     each(ompi_mpi_int) each(ompi_mpi_int64_t) each(ompi_mpi_op_bor) each(ompi_mpi_op_max) \
     each(ompi_mpi_op_min) each(ompi_mpi_op_sum) each(ompi_mpi_uint64_t) \
     each(ompi_message_no_proc) each(ompi_mpi_datatype_null) each(ompi_mpi_group_null) \
-    each(ompi_mpi_op_no_op) each(ompi_request_null)
+    each(ompi_mpi_op_no_op) each(ompi_request_null) each(ompi_mpi_win_null) \
+    each(ompi_mpi_file_null)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)mpi.global)
 #else

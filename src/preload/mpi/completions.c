@@ -1,6 +1,7 @@
 /* Waits and tests, and the other calls on requests that exist. */
 #include "config.h"
 
+#include "preload/mpi/attached.h"
 #include "preload/mpi/families.h"
 
 /* Room for a long array's `awaited`, and then its statuses. The largest is kept for the next. */
@@ -28,6 +29,21 @@ static struct scratch *scratch_take(size_t count)
     return scratch;
 }
 
+/* With the lock. Readers must not take the requests that the trace has for those of this call. */
+static bool has_unknown_request(const struct wait_record *wait)
+{
+    for (int i = 0; i < wait->count; i++) {
+        MPI_Request handle = wait->handles[i];
+        const struct request *request = wait->is_taken || handle == MPI_REQUEST_NULL
+                                            ? wait->awaited[i].request
+                                            : request_find((uintptr_t)handle, &wait->handles[i]);
+
+        if (!request && handle != MPI_REQUEST_NULL)
+            return true;
+    }
+    return false;
+}
+
 MPI_Status *wait_begin(struct mpi_span *span, struct wait_record *wait, enum wait_shape shape,
                        int count, const MPI_Request *handles, MPI_Status *statuses)
 {
@@ -50,10 +66,11 @@ MPI_Status *wait_begin(struct mpi_span *span, struct wait_record *wait, enum wai
             (struct awaited){handles[i], wait->is_taken && handles[i] != MPI_REQUEST_NULL
                                              ? request_take((uintptr_t)handles[i], &handles[i])
                                              : NULL};
+    bool has_unknown = unlikely(calls_are_attached) && !is_poll && has_unknown_request(wait);
     tables_unlock();
 
     if (shape != WAIT_ONE)
-        fields_add_known(&fields, MPI_FIELD_REQUESTS, count);
+        fields_add_known(&fields, MPI_FIELD_REQUESTS, has_unknown ? -1 : count);
     else if (wait->count && wait->awaited->request &&
              wait->awaited->request->flags & REQUEST_ANNOUNCED)
         fields_add(&fields, MPI_FIELD_REQUEST, wait->awaited->request->number);

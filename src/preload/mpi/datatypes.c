@@ -22,3 +22,8 @@ void datatype_forget(const MPI_Datatype *type)
     if (type && !tables_are_shared)
         *datatype_slot(*type) = (struct known_datatype){0};
 }
+
+void datatypes_forget_all(void)
+{
+    memset(known_datatypes, 0, sizeof known_datatypes);
+}

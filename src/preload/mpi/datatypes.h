@@ -21,6 +21,7 @@ __attribute__((cold)) int64_t datatype_ask_size(MPI_Datatype type);
 
 /* Before it is freed, since its handle may come again. */
 void datatype_forget(const MPI_Datatype *type);
+void datatypes_forget_all(void);
 
 ALWAYS_INLINE int64_t product(int64_t a, int64_t b)
 {

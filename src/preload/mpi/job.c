@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/parse.h"
+#include "preload/mpi/attached.h"
 #include "preload/mpi/clocks.h"
 #include "preload/mpi/members.h"
 #include "preload/mpi/presence.h"
@@ -160,5 +161,5 @@ static void after_init(void)
 }
 
 const struct mpi_module litl_private_mpi_module_ = {
-    bind_calls,         before_init,      before_commit,       after_init,
-    tracing_begin_init, tracing_end_init, tracing_set_stopped, job_merge};
+    bind_calls,       before_init,         before_commit,  after_init, tracing_begin_init,
+    tracing_end_init, tracing_set_stopped, attached_start, job_merge};

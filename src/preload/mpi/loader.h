@@ -15,6 +15,6 @@ const struct mpi_module *loader_find_module(const void *caller);
 mpi_lookup_fn loader_look_up;
 
 /* Set by tracer.c. Calls are traced if the runtime has ever started the tracer. */
-extern atomic_bool mpi_is_stopped, mpi_is_traced;
+extern atomic_bool mpi_is_stopped, mpi_is_traced, mpi_is_attached;
 
 #endif

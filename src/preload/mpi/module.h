@@ -29,6 +29,10 @@ struct mpi_module {
     void (*end_init)(int result);
     void (*set_stopped)(bool is_stopped);
 
+    /* In a process that is attached to, this comes at each attach, instead of all that is about
+     * clocks. It calls no MPI. */
+    void (*attach)(void);
+
     /* `comm` holds the handle, whether that is a pointer or an int. */
     int (*merge)(uintptr_t comm, const char *archive, const char *trace);
 };

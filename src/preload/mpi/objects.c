@@ -4,6 +4,7 @@
 #include "preload/mpi/objects.h"
 
 #include "base/table.h"
+#include "preload/mpi/attached.h"
 
 struct object *objects[OBJECT_KINDS][512];
 
@@ -189,17 +190,21 @@ struct object *comm_add(MPI_Comm handle, struct object *parent, enum comm_origin
     return insert(comm, false);
 }
 
-struct object *object_add(enum object_kind kind, uintptr_t handle, struct object *comm)
+static struct object *add_other(enum object_kind kind, uintptr_t handle, struct object *comm,
+                                uint64_t hash, bool yields)
 {
-    if (!comm)
-        return NULL;
-    int64_t id = id_from(next_child(comm));
     struct object *object = tables_allocate(sizeof *object);
+
     if (!object)
         return NULL;
-    *object =
-        (struct object){handle, .id = id, .comm = object_hold(comm), .users = 1, .kind = kind};
-    return insert(object, false);
+    *object = (struct object){handle, .id = id_from(hash), .comm = object_hold(comm), .users = 1,
+                              .kind = kind};
+    return insert(object, yields);
+}
+
+struct object *object_add(enum object_kind kind, uintptr_t handle, struct object *comm)
+{
+    return comm ? add_other(kind, handle, comm, next_child(comm), false) : NULL;
 }
 
 /* One that was not seen being made, such as MPI_COMM_SELF, is known by its members alone. */
@@ -214,6 +219,30 @@ static struct object *adopt_comm(MPI_Comm handle)
     return insert(comm, true);
 }
 
+/* Its own group stands in for the communicator that a window or file was made on. */
+static struct object *adopt_other(enum object_kind kind, uintptr_t handle)
+{
+    MPI_Group group;
+    int size;
+
+    if (kind == OBJECT_WINDOW
+            ? (MPI_Win)handle == MPI_WIN_NULL || !handle_is_plausible(handle, HANDLE_WINDOW) ||
+                  mpi.Win_get_group((MPI_Win)handle, &group) != MPI_SUCCESS
+            : (MPI_File)handle == MPI_FILE_NULL || !handle ||
+                  mpi.File_get_group((MPI_File)handle, &group) != MPI_SUCCESS)
+        return NULL;
+    mpi.Group_size(group, &size);
+    struct object *comm = new_comm(MPI_COMM_NULL, 0, size, 0), *object = NULL;
+    if (comm && group_translate(group, size, comm->members)) {
+        comm->id = id_from(mix(5, hash_members(comm)));
+        uint64_t hash = mix((uint64_t)comm->id, kind);
+        object = add_other(kind, handle, comm, mix(hash, count_meeting(hash)), true);
+    }
+    object_release(comm);
+    mpi.Group_free(&group);
+    return object;
+}
+
 struct object *object_find(const struct mpi_span *span, enum object_kind kind, uintptr_t handle)
 {
     tables_lock();
@@ -221,20 +250,23 @@ struct object *object_find(const struct mpi_span *span, enum object_kind kind, u
     tables_unlock();
     if (unlikely(!object) && kind == OBJECT_COMM)
         object = adopt_comm((MPI_Comm)handle);
+    else if (unlikely(!object) && calls_are_attached)
+        object = adopt_other(kind, handle);
     if (object && unlikely(!object->comm->is_described) && span_is_recorded(span))
         comm_describe(object->comm);
     return object;
 }
 
-void objects_start(void)
+void objects_start(int rank, int size)
 {
-    int rank, size;
-
-    mpi.Comm_rank(MPI_COMM_WORLD, &rank);
-    mpi.Comm_size(MPI_COMM_WORLD, &size);
-    struct object *world = new_comm(MPI_COMM_WORLD, rank, size, 0);
-    if (!world)
+    tables_lock();
+    struct object *world = *link_to(OBJECT_COMM, (uintptr_t)MPI_COMM_WORLD);
+    /* They are not freed: a call that has lasted since an earlier attach may still use one. */
+    memset(objects, 0, sizeof objects);
+    tables_unlock();
+    if (!world && !(world = new_comm(MPI_COMM_WORLD, rank, size, 0)))
         return;
+    world->is_described = false;
     for (int i = 0; i < size; i++)
         world->members[i] = i;
     insert(world, false);

@@ -37,8 +37,8 @@ ALWAYS_INLINE struct object **object_bucket(enum object_kind kind, uintptr_t han
     return &objects[kind][handle_hash(handle) % COUNT_OF(*objects)];
 }
 
-/* After MPI_Init. */
-void objects_start(void);
+/* Lists MPI_COMM_WORLD, and forgets all others. It calls no MPI. */
+void objects_start(int rank, int size);
 
 /* Null if the handle is not valid. If the span is recorded, the trace then has the members. */
 struct object *object_find(const struct mpi_span *span, enum object_kind kind, uintptr_t handle);

@@ -3,6 +3,7 @@
 #include "config.h"
 
 #include "base/cpu.h"
+#include "preload/mpi/attached.h"
 #include "preload/mpi/families.h"
 #include "preload/mpi/parameters.h"
 
@@ -346,4 +347,9 @@ void quick_calls_install(void)
     if (!LITL_HAVE_COUNTER_ || cpu_wants_portable())
         return;
     QUICK_CALLS(INSTALL_BOTH)
+    /* Only the general one looks for requests from before an attach. */
+    if (calls_are_attached) {
+        mpi_hooks[CALL_Waitall].wrapper = general_mpi_hooks_Waitall;
+        pmpi_hooks[CALL_Waitall].wrapper = general_pmpi_hooks_Waitall;
+    }
 }

@@ -156,3 +156,20 @@ void request_started(struct mpi_span *span, int result, const MPI_Request *handl
     request_keep(span, result, handle);
     span_end(span, result);
 }
+
+void requests_forget(void)
+{
+    struct request *all = NULL;
+
+    tables_lock();
+    for (size_t i = 0; i <= open_requests.bucket_mask; i++)
+        for (struct request *request; (request = open_requests.buckets[i].first); all = request) {
+            open_requests.buckets[i].first = request->next;
+            request->next = all;
+        }
+    tables_unlock();
+    for (struct request *next; all; all = next) {
+        next = all->next;
+        request_release(all);
+    }
+}

@@ -107,6 +107,9 @@ struct request *request_find(uintptr_t handle, const void *place);
 /* For one that is not linked. It may be null. */
 void request_release(struct request *request);
 
+/* Releases all that are linked. */
+void requests_forget(void);
+
 /* Gives the span a new request, and adds that to the fields of its begin. */
 void request_prepare(struct mpi_span *span, struct fields *fields, struct object *comm);
 

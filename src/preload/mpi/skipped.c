@@ -4,6 +4,7 @@
 
 #include "preload/mpi/skipped.h"
 
+#include "preload/mpi/attached.h"
 #include "preload/mpi/requests.h"
 
 #define MOST_COUNTS 16384
@@ -236,6 +237,8 @@ void skipped_take(unsigned number, litl_kind_t kind, uint32_t set, const uint64_
     const struct event event = {set, words};
     bool is_late = kind == LITL_KIND_END && !thread.depth;
 
+    if (calls_are_attached) /* the counts before the pause are not known either */
+        return;
     if (!is_late)
         thread.depth += (kind == LITL_KIND_BEGIN) - (kind == LITL_KIND_END);
     /* MPI_Abort is among these, and may come from a signal handler. */

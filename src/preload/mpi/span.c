@@ -3,6 +3,7 @@
 
 #include "preload/mpi/span.h"
 
+#include "preload/mpi/attached.h"
 #include "preload/mpi/requests.h"
 
 #define ROW(name, width, operation, form, ...) {"MPI_" #name, MPI_OP_##operation, form},
@@ -102,7 +103,10 @@ void put_with_text(unsigned event, litl_kind_t kind, const struct fields *fields
 
 void *span_attend(struct mpi_span *span)
 {
-    unsigned reasons = atomic_load_explicit(&attention, memory_order_relaxed);
+    /* MPI_Abort may come from a signal handler. */
+    if (unlikely(attention & ATTEND_ATTACHED) && span->call != CALL_Abort)
+        attached_meet_call();
+    unsigned reasons = attention;
     bool is_from_pmpi = thread_state.is_from_pmpi;
     void *real = __atomic_load_n(&pmpi_hooks[span->call].next, __ATOMIC_RELAXED);
     void *next =

@@ -126,8 +126,9 @@ enum attention {
     ATTEND_NO_WORLD = 1, /* before MPI_Init or after MPI_Finalize */
     ATTEND_PAUSED = 2,
     ATTEND_STOPPED = 4,
-    ATTEND_TOOL = 8,    /* another tool's PMPI calls are hooked */
-    ATTEND_SKIPPED = 16 /* skipped_flush has work */
+    ATTEND_TOOL = 8,     /* another tool's PMPI calls are hooked */
+    ATTEND_SKIPPED = 16, /* skipped_flush has work */
+    ATTEND_ATTACHED = 32 /* attached_meet_call has */
 };
 extern atomic_uint attention;
 

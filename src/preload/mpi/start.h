@@ -10,7 +10,9 @@ struct start {
     bool is_traced, has_clocks;
 };
 
-/* In wrappers.c. The second gives `result`. */
+/* In wrappers.c. The first is loader_find_module, which also notes calls that will go unseen. The
+ * last gives `result`. */
+const struct mpi_module *start_find_module(const void *caller);
 struct start start_begin(const struct caller *caller, bool has_threads, bool has_clocks);
 int start_end(struct start start, int result);
 

@@ -55,7 +55,7 @@ ALWAYS_INLINE size_t handle_hash(uintptr_t handle)
 }
 
 /* The kinds of MPICH's handles. */
-enum handle_kind { HANDLE_COMM = 1, HANDLE_GROUP = 2, HANDLE_DATATYPE = 3 };
+enum handle_kind { HANDLE_COMM = 1, HANDLE_GROUP = 2, HANDLE_DATATYPE = 3, HANDLE_WINDOW = 8 };
 
 /* Whether MPI may be asked about a handle that is not the null one. An error in our question would
  * go to another handler than the one in the program's call, and may be fatal there. */

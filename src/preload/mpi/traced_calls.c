@@ -5,6 +5,7 @@
 
 #include <stdarg.h>
 
+#include "preload/mpi/attached.h"
 #include "preload/mpi/families.h"
 #include "preload/mpi/parameters.h"
 
@@ -147,14 +148,18 @@ void tracing_begin_init(const struct caller *caller, bool has_threads)
 void tracing_end_init(int result)
 {
     static bool has_started;
-    int level = MPI_THREAD_MULTIPLE, is_started = 0;
+    int level = MPI_THREAD_MULTIPLE, is_started = 0, rank, size;
 
-    if (!has_started && mpi.Initialized(&is_started) == MPI_SUCCESS && is_started) {
+    if (calls_are_attached) {
+        attached_meet_call();
+    } else if (!has_started && mpi.Initialized(&is_started) == MPI_SUCCESS && is_started) {
         has_started = true;
         mpi.Query_thread(&level);
         tables_are_shared = level == MPI_THREAD_MULTIPLE;
         polls_start();
-        objects_start();
+        mpi.Comm_rank(MPI_COMM_WORLD, &rank);
+        mpi.Comm_size(MPI_COMM_WORLD, &size);
+        objects_start(rank, size);
         quick_calls_install();
         callers_add_hooks();
         callers_check_unseen();
@@ -166,7 +171,9 @@ void tracing_end_init(int result)
 
 void tracing_set_stopped(bool is_stopped)
 {
-    if (is_stopped)
+    if (is_stopped && calls_are_attached)
+        attached_stop();
+    else if (is_stopped)
         attention |= ATTEND_STOPPED;
     else
         attention &= ~(unsigned)ATTEND_STOPPED;

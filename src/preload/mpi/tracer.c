@@ -7,7 +7,7 @@
 #include "preload/mpi/start.h"
 #include "preload/runtime/tracer.h"
 
-atomic_bool mpi_is_stopped, mpi_is_traced;
+atomic_bool mpi_is_stopped, mpi_is_traced, mpi_is_attached;
 
 /* The traces now say that a measurement is due, so one that a stop leaves out shows as missing. */
 __attribute__((constructor)) static void on_load(void)
@@ -27,17 +27,20 @@ static void set_stopped(bool is_stopped)
 /* The constructors of the program's libraries come before ours. */
 static void prepare(struct preload *trace)
 {
-    (void)trace;
+    mpi_is_attached = trace->is_attached;
     exports_withdraw_unused();
 }
 
 static void start(void)
 {
     set_stopped(false);
-    if (atomic_exchange(&mpi_is_traced, true))
+    if (atomic_exchange(&mpi_is_traced, true) && !mpi_is_attached)
         return;
     start_add_hooks();
     mpi_check_static();
+    const struct mpi_module *module = mpi_is_attached ? start_find_module(NULL) : NULL;
+    if (module)
+        (mpi_tracing_module = module)->attach();
 }
 
 static void stop(void)

@@ -31,19 +31,29 @@ static void *find_next(const char *name, const struct caller *caller)
     return next;
 }
 
-struct start start_begin(const struct caller *caller, bool has_threads, bool has_clocks)
+const struct mpi_module *start_find_module(const void *caller)
 {
     static atomic_bool given;
+    const struct mpi_module *module = loader_find_module(caller);
+
+    if (!module && mpi_is_traced && loader_find_next("PMPI_Init", caller))
+        mpi_note_unseen(&given, "has an MPI that liblitl-mpi was not built for");
+    return module;
+}
+
+struct start start_begin(const struct caller *caller, bool has_threads, bool has_clocks)
+{
     int saved = errno;
-    const struct mpi_module *module = loader_find_module((const void *)caller->pc);
-    struct start start = {module, module && mpi_is_traced && !depth, module && has_clocks};
+    const struct mpi_module *module = start_find_module((const void *)caller->pc);
+    /* The other ranks know nothing of an attach, and so it sends them no message. */
+    struct start start = {module, module && mpi_is_traced && !depth,
+                          module && has_clocks && !mpi_is_attached};
 
     if (!depth++)
         outermost_caller = (const void *)caller->pc;
-    if (!module && mpi_is_traced && loader_find_next("PMPI_Init", (const void *)caller->pc))
-        mpi_note_unseen(&given, "has an MPI that liblitl-mpi was not built for");
     if (start.is_traced) {
-        mpi_tracing_module = module;
+        if (!atomic_exchange(&mpi_tracing_module, module) && mpi_is_attached)
+            module->attach();
         module->set_stopped(mpi_is_stopped);
         module->begin_init(caller, has_threads);
     }
