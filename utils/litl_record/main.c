@@ -140,6 +140,9 @@ static void check_options(struct launch *launch)
 
     options_read(&options, NULL);
     launch->has_mpi = options.tracers >> TRACER_MPI & 1;
+    /* Only samples show the call that a hung rank is inside already. */
+    if (launch->pid && launch->has_mpi)
+        append_to_variable(&option_rules[OPTION_TRACE], tracer_name(TRACER_CPU));
     if ((is_given[OPTION_INCLUDE] || is_given[OPTION_EXCLUDE] || is_given[OPTION_MIN_DURATION]) &&
         !(options.tracers >> TRACER_FUNCTIONS & 1))
         cli_usage_error(&command, "--include, --exclude and --min-duration choose among "

@@ -42,6 +42,9 @@ static void list_threads(struct last_state *state, struct where *where, const st
         where->is_over &= each->is_over;
         if (!each->has_events || !filter_wants_thread(filter, each->place.thread))
             continue;
+        if (each->place.is_in_older_call)
+            notes_add(&where->notes, "calls that began before the attach are known from CPU "
+                                     "samples, without their start or partners.");
         if (vec_push(&where->threads, each->place))
             each->place.inside.items = NULL;
         else
@@ -155,25 +158,6 @@ static int work(struct workers *workers, void *context)
     return is_fine ? 0 : -ENOMEM;
 }
 
-static void note_older_calls(const struct last_state *state, const struct trace_set *set,
-                             struct notes *notes)
-{
-    for (size_t i = 0; i < state->thread_count; i++)
-        if (state->threads[i].place.is_in_older_call) {
-            notes_add(notes, "calls that began before the attach are known from CPU samples, "
-                             "without their start or partners.");
-            break;
-        }
-    VEC_FOR_EACH (process, &set->processes)
-        if (process->kept.is_attached && process->tracers >> TRACER_MPI & 1 &&
-            !(process->tracers >> TRACER_CPU & 1) &&
-            !ranks_of_process(&state->rounds.messages.ranks, process)) {
-            notes_add(notes, "a process has begun no MPI call since the attach. With CPU samples, "
-                             "the trace would show one that it is inside already.");
-            break;
-        }
-}
-
 static void judge(struct last_state *state, const struct where_job *job, struct where *where)
 {
     struct process_end *ends = process_ends_find(job->set);
@@ -185,7 +169,6 @@ static void judge(struct last_state *state, const struct where_job *job, struct 
     if (!job->set->workers)
         name_sites(state, job->calls);
     where->has_spans = state->has_spans;
-    note_older_calls(state, job->set, &where->notes);
     for (size_t i = 0; ends && i < state->thread_count; i++)
         settle_end(&state->threads[i], job->until, ends);
     if (!(state->has_failed |= !ends || !blocked_judge(state, where))) {
