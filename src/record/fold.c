@@ -120,6 +120,44 @@ static void retire_threads(struct fold *fold)
     }
 }
 
+/* The time of a lane's last record that is not folded, or INT64_MIN. */
+static int64_t last_time_in(struct fold_thread *thread, struct lane *lane)
+{
+    const struct side_segment *found = NULL;
+    const uint8_t *last = NULL;
+
+    for (const struct side_segment *segment = lane->fold.segment; segment;
+         segment = __atomic_load_n(&segment->next, __ATOMIC_ACQUIRE)) {
+        const uint8_t *at = segment_records(segment), *end = fold_settled_end(lane, segment);
+
+        at += segment == lane->fold.segment ? lane->fold.offset : 0;
+        for (size_t size; at < end && (size = run_record_size(at, end)); at += size) {
+            found = segment;
+            last = at;
+        }
+    }
+    if (!found || !found->in_ticks)
+        return found ? (int64_t)record_time(last) : INT64_MIN;
+    trace_check_clock(thread->fold->trace, &thread->scale, &thread->scale_version);
+    return scale_time(&thread->scale, record_time(last));
+}
+
+/* A thread's lanes are looked at one after another. Only up to a time that is past do they all show
+ * what it has done. */
+static void catch_up(struct fold_thread *thread, int64_t last)
+{
+    if (last == INT64_MAX && thread->lane_count > 1) {
+        last = INT64_MIN;
+        for (unsigned level = 0; level < LEVELS; level++) {
+            int64_t time = thread->lanes[level] ? last_time_in(thread, thread->lanes[level]) : last;
+
+            last = MAX(last, time);
+        }
+    }
+    fold_thread_catch_up(thread, last);
+    merge_take_queue(thread);
+}
+
 /* Merges up to the time that every thread has been scanned to. A busy one soon moves that on by
  * itself, at less cost, so only quiet ones are scanned from here unless too much waits. */
 static void merge(struct fold *fold, bool takes_all)
@@ -142,8 +180,7 @@ static void merge(struct fold *fold, bool takes_all)
         if (thread->horizon < latest &&
             (takes_all || thread->quiet_merges >= QUIET_MERGES + fold->thread_count / 2)) {
             lock_take(&thread->lock);
-            fold_thread_catch_up(thread, INT64_MAX);
-            merge_take_queue(thread);
+            catch_up(thread, INT64_MAX);
             lock_release(&thread->lock);
             thread->horizon = MAX(thread->horizon, latest);
         }
@@ -237,10 +274,8 @@ void fold_remove_lane(struct lane *lane, bool has_thread_ended)
 
 static void catch_up_all(struct fold *fold, int64_t last)
 {
-    for (struct fold_thread *thread = fold->threads; thread; thread = thread->next) {
-        fold_thread_catch_up(thread, last);
-        merge_take_queue(thread);
-    }
+    for (struct fold_thread *thread = fold->threads; thread; thread = thread->next)
+        catch_up(thread, last);
 }
 
 /* The first round may have met a free, and missed its allocation in a thread that it looked at
