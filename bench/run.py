@@ -25,6 +25,7 @@ import mpi
 import page
 import print_cores
 import profile
+import ring_cost
 import snapshots
 import threads as threads_bench
 import waits
@@ -246,6 +247,7 @@ BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused
 BENCHMARKS["batches"] = batches
 BENCHMARKS["file_lock"] = file_lock.run
 BENCHMARKS["allocations"] = allocations.run
+BENCHMARKS["ring_cost"] = ring_cost.run
 BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run
 BENCHMARKS["archives"] = archives.run
