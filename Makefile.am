@@ -75,6 +75,8 @@ libfiles_la_SOURCES = \
 	src/base/secret_names.h \
 	src/base/secrets.c \
 	src/base/secrets.h \
+	src/base/signals.c \
+	src/base/signals.h \
 	src/base/table.c \
 	src/base/table.h \
 	src/base/text.c \
@@ -270,6 +272,11 @@ libcore_la_SOURCES = \
 	src/record/define.c \
 	src/record/define.h \
 	src/record/discover.c \
+	src/record/dump.c \
+	src/record/dump.h \
+	src/record/dump_capture.c \
+	src/record/dump_copy.c \
+	src/record/dump_name.c \
 	src/record/fields.c \
 	src/record/fields.h \
 	src/record/flush.c \
@@ -341,6 +348,7 @@ liblitl_alloc_la_SOURCES = \
 	src/base/debug_paths.c \
 	src/base/executable.c \
 	src/base/parse.c \
+	src/base/signals.c \
 	src/preload/cpu/perf_clock.c \
 	src/preload/cpu/perf_clock.h \
 	src/preload/cpu/sample_signal.c \

@@ -36,6 +36,11 @@ LITL_CALL_(int litl_start(const char *path), return 0)
  * the file could not be written whole. */
 LITL_CALL_(int litl_stop(void), return 0)
 
+/* Saves a closed copy of the trace so far, and recording goes on. `path` may have %p, %h and %r;
+ * null means dump1.NAME, dump2.NAME and so on, beside the trace. Any thread or signal handler may
+ * call it. Returns 0 or a negative errno value, -ENODATA if nothing is being recorded to a file. */
+LITL_CALL_(int litl_dump(const char *path), return 0)
+
 /* These act on all threads. */
 LITL_CALL_(void litl_pause(void), return )
 LITL_CALL_(void litl_resume(void), return )

@@ -10,6 +10,7 @@
 #include "base/name.h"
 #include "litl.h"
 #include "record/attached.h"
+#include "record/dump.h"
 #include "record/fields.h"
 #include "record/machine.h"
 #include "record/named.h"
@@ -242,6 +243,7 @@ static int start_process_trace(struct registry *registry, const char *pattern,
 
     if (registry->process_trace)
         return registry->process_trace->is_preloaded ? 0 : -EALREADY;
+    dump_listen();
     if (!settings_want_rank())
         return 0;
     struct trace *trace = open_trace(registry, NULL);

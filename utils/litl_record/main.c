@@ -60,6 +60,8 @@ static const struct command command = {
     "      --no-children    record only the first process\n"
     "      --paused         start paused; the toggle signal starts and stops recording\n"
     "      --toggle-signal=SIGNAL  which signal that is (default with --paused: USR2)\n"
+    "      --dump-signal=SIGNAL  on this signal, save a copy of the trace so far, as\n"
+    "                       dump1.FILE, dump2.FILE and so on, and go on\n"
     "      --check-stacks   unwind each stack in two ways, and report the agreement\n",
     "+:o:",
     (const struct option[]){
@@ -85,6 +87,7 @@ static const struct command command = {
         {"no-children", no_argument, NULL, SETTING + OPTION_CHILDREN},
         {"paused", no_argument, NULL, SETTING + OPTION_PAUSED},
         {"toggle-signal", required_argument, NULL, SETTING + OPTION_TOGGLE_SIGNAL},
+        {"dump-signal", required_argument, NULL, SETTING + OPTION_DUMP_SIGNAL},
         {"check-stacks", no_argument, NULL, SETTING + OPTION_CHECK_STACKS},
         CLI_COMMON_OPTIONS}};
 
@@ -157,6 +160,10 @@ static void check_options(struct launch *launch)
         cli_usage_error(&command, "a snapshot needs every block; leave out --sample");
     if (options.snapshot_signal && options.snapshot_signal == options.toggle_signal)
         cli_usage_error(&command, "the snapshot signal and the toggle signal must differ");
+    if (options.dump_signal && (options.dump_signal == options.toggle_signal ||
+                                options.dump_signal == options.snapshot_signal))
+        cli_usage_error(&command,
+                        "the dump signal must differ from the toggle and snapshot signals");
 }
 
 /* Ends as the command did, so that a shell sees the same signal. */
@@ -206,9 +213,17 @@ static int run_unrecorded(const struct launch *launch, struct trace_set *input,
                           char *const *arguments)
 {
     int result = launch_prepare_idle(launch, &input->report);
+    struct options options;
 
     if (result)
         return cli_finish(&command, input, result);
+    /* A launcher passes a signal on to every rank. */
+    options_read(&options, NULL);
+    const uint64_t signals[] = {options.toggle_signal, options.snapshot_signal,
+                                options.dump_signal};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (signals[i])
+            signal((int)signals[i], SIG_IGN);
     execvp(arguments[0], arguments);
     return cannot_run(arguments[0], errno);
 }

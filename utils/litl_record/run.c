@@ -46,6 +46,8 @@ static pid_t start(char *const *arguments, const sigset_t *mask, void (*on_child
             signal((int)options->toggle_signal, SIG_IGN);
         if (options->snapshot_signal)
             signal((int)options->snapshot_signal, SIG_IGN);
+        if (options->dump_signal)
+            signal((int)options->dump_signal, SIG_IGN);
         snprintf(pid, sizeof pid, "%ld", (long)getpid());
         setenv(FIRST_PID_VARIABLE, pid, 1);
         sigprocmask(SIG_SETMASK, mask, NULL);

@@ -7,7 +7,7 @@ module litl
     use, intrinsic :: iso_c_binding
     implicit none
     private
-    public :: litl_start, litl_stop, litl_pause, litl_resume, litl_is_recording, litl_name_thread
+    public :: litl_start, litl_stop, litl_dump, litl_pause, litl_resume, litl_is_recording, litl_name_thread
     public :: litl_event, litl_begin, litl_end, litl_counter, litl_field
 
     integer(c_int), parameter :: kind_event = 1, kind_begin = 2, kind_end = 3, kind_counter = 4
@@ -63,6 +63,11 @@ module litl
         integer(c_int) function c_start(path) bind(c, name='litl_start')
             import
             type(c_ptr), value :: path
+        end function
+
+        integer(c_int) function c_dump(path) bind(c, name='litl_dump')
+            import
+            character(kind=c_char), intent(in) :: path(*)
         end function
 
         integer(c_int) function c_stop() bind(c, name='litl_stop')
@@ -170,6 +175,28 @@ contains
 
         call terminate(path, terminated)
         start_at = c_start(c_loc(terminated(1:1)))
+    end function
+
+    ! Saves a copy of the trace so far. With no path, it is dump1.NAME, dump2.NAME and so on.
+    subroutine litl_dump(path, status)
+        character(len=*), intent(in), optional :: path
+        integer, intent(out), optional :: status
+        integer :: outcome
+
+        if (present(path)) then
+            outcome = dump_to(path)
+        else
+            outcome = dump_to('')
+        end if
+        if (present(status)) status = outcome
+    end subroutine
+
+    integer function dump_to(path)
+        character(len=*), intent(in) :: path
+        character(kind=c_char, len=len(path) + 1) :: terminated
+
+        call terminate(path, terminated)
+        dump_to = c_dump(terminated)
     end function
 
     subroutine litl_stop(status)

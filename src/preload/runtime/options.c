@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/parse.h"
+#include "base/signals.h"
 #include "format/snapshot.h"
 #include "format/tracers.h"
 
@@ -32,25 +33,6 @@ static bool parse_on_off(const char *text, uint64_t *value)
 
     *value = on;
     return is_valid;
-}
-
-static bool parse_signal(const char *text, uint64_t *value)
-{
-    static const struct {
-        const char *name;
-        int number;
-    } signals[] = {{"sigusr1", SIGUSR1}, {"sigusr2", SIGUSR2},   {"sighup", SIGHUP},
-                   {"sigurg", SIGURG},   {"sigwinch", SIGWINCH}, {"sigprof", SIGPROF}};
-    bool is_number = parse_number(text, value);
-
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (is_number ? *value == (uint64_t)signals[i].number
-                      : parse_is_word(text, signals[i].name) ||
-                            parse_is_word(text, signals[i].name + 3)) {
-            *value = (uint64_t)signals[i].number;
-            return true;
-        }
-    return is_number && *value >= (uint64_t)SIGRTMIN && *value <= (uint64_t)SIGRTMAX;
 }
 
 /* Words with commas between them, each of which stands for a bit. */
@@ -103,7 +85,6 @@ static bool parse_patterns(const char *text, uint64_t *value)
 }
 
 #define PATTERNS "a pattern for the names of functions"
-#define SIGNALS "USR1, USR2, HUP, URG, WINCH, PROF or a real-time signal's number"
 #define AT(member) offsetof(struct options, member)
 const struct option_rule option_rules[OPTION_COUNT] = {
     [OPTION_TRACE] = {"LITL_TRACE", "a list, with commas, of modules among " TRACER_NAMES,
@@ -123,8 +104,10 @@ const struct option_rule option_rules[OPTION_COUNT] = {
                       .fallback = DEFAULT_DEPTH},
     [OPTION_SAMPLE] = {"LITL_SAMPLE", "a size up to 1024G (try 512K)", parse_interval,
                        .offset = AT(sample)},
-    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL", SIGNALS, parse_signal,
+    [OPTION_TOGGLE_SIGNAL] = {"LITL_TOGGLE_SIGNAL", SIGNALS_CHOICE, signals_parse,
                               .offset = AT(toggle_signal)},
+    [OPTION_DUMP_SIGNAL] = {DUMP_SIGNAL_VARIABLE, SIGNALS_CHOICE, signals_parse,
+                            .offset = AT(dump_signal)},
     [OPTION_CHILDREN] = {"LITL_CHILDREN", "on or off", parse_on_off, .offset = AT(children),
                          .fallback = 1},
     [OPTION_PAUSED] = {"LITL_PAUSED", "on or off", parse_on_off, .offset = AT(paused)},
@@ -136,7 +119,7 @@ const struct option_rule option_rules[OPTION_COUNT] = {
                              .offset = AT(check_stacks)},
     [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
                          parse_causes, .offset = AT(snapshots), .separator = ','},
-    [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS, parse_signal,
+    [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS_CHOICE, signals_parse,
                                 .offset = AT(snapshot_signal)}};
 
 static const char *from_environment(const char *variable)
@@ -167,9 +150,11 @@ void options_read_from(struct options *options, const char *(*get)(const char *v
         memcpy((char *)options + rule->offset, &value, sizeof value);
     }
     if (options->paused && !options->toggle_signal)
-        options->toggle_signal = SIGUSR2;
+        options->toggle_signal = options->dump_signal == SIGUSR2 ? SIGUSR1 : SIGUSR2;
     if (options->snapshot_signal)
         options->snapshots |= CAUSE_SIGNAL;
     else if (options->snapshots & CAUSE_SIGNAL)
-        options->snapshot_signal = options->toggle_signal == SIGUSR1 ? SIGUSR2 : SIGUSR1;
+        options->snapshot_signal =
+            options->toggle_signal == SIGUSR1 || options->dump_signal == SIGUSR1 ? SIGUSR2
+                                                                                 : SIGUSR1;
 }

@@ -19,7 +19,7 @@ struct options {
     uint64_t depth, sample;
     uint64_t min_duration, has_include, has_exclude;
     uint64_t cpu_rate, cpu_system;
-    uint64_t toggle_signal, snapshot_signal;
+    uint64_t toggle_signal, snapshot_signal, dump_signal;
     uint64_t snapshots; /* of enum snapshot_cause */
     uint64_t children, paused, free_stacks, event_stacks, check_stacks, call_sites; /* switches */
 };
@@ -44,6 +44,7 @@ enum option_name {
     OPTION_DEPTH,
     OPTION_SAMPLE,
     OPTION_TOGGLE_SIGNAL,
+    OPTION_DUMP_SIGNAL,
     OPTION_CHILDREN,
     OPTION_PAUSED,
     OPTION_FREE_STACKS,

@@ -51,14 +51,7 @@ void runtime_free_pages(void *pages, size_t size)
         syscall(SYS_munmap, pages, size);
 }
 
-bool signal_is_echo(struct echo *echo, int sender)
+bool signal_is_echo(struct signal_echo *echo, int sender)
 {
-    const int64_t echo_ms = 100;
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-    pid_t other = atomic_exchange(&echo->last_sender, sender), parent = getppid();
-    bool is_soon = ms - atomic_exchange(&echo->last_ms, ms) < echo_ms;
-    return runtime.is_under_record && is_soon && (sender == parent) != (other == parent);
+    return runtime.is_under_record && signals_is_echo(echo, sender);
 }

@@ -2,6 +2,7 @@
 #ifndef PRELOAD_RUNTIME_RUNTIME_H
 #define PRELOAD_RUNTIME_RUNTIME_H
 
+#include "base/signals.h"
 #include "format/record.h"
 #include "litl.h"
 #include "preload/runtime/options.h"
@@ -71,12 +72,8 @@ void *runtime_pages(size_t size);
 void *runtime_resize_pages(void *pages, size_t size, size_t new_size);
 void runtime_free_pages(void *pages, size_t size);
 
-/* A signal sent to the process group comes a second time, passed on by litl_record. */
-struct echo {
-    _Atomic int64_t last_ms;
-    _Atomic int last_sender;
-};
-bool signal_is_echo(struct echo *echo, int sender);
+/* signals_is_echo, if there is a litl_record to pass it on. */
+bool signal_is_echo(struct signal_echo *echo, int sender);
 
 /* mmap, unrecorded and past any wrapper. */
 void *mapping_by_system_call(void *wanted, size_t size, int protection, int flags, int fd,

@@ -28,7 +28,7 @@ bool toggle_starts_paused(void)
 
 static void on_toggle(int number, siginfo_t *info, void *context)
 {
-    static struct echo echo;
+    static struct signal_echo echo;
     int saved = errno;
     bool pauses = runtime_is_recording();
 

@@ -221,7 +221,7 @@ static __attribute__((noinline)) void take_on_signal(int number, siginfo_t *info
                                                      void *signal_context)
 {
     static char tries[RETRIES_MAX + 1]; /* our timers point into it, and so carry their count */
-    static struct echo echo;
+    static struct signal_echo echo;
     size_t tried = info->si_code == SI_TIMER ? (uintptr_t)info->si_ptr - (uintptr_t)tries : 0;
     int timer = 0;
     struct context context;
