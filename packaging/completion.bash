@@ -29,9 +29,10 @@ _litl_values() {
 _litl_takes() {
     case $name$1 in
     litl_profile--by) [[ $2 == flat ]] ;;
-    litl_profile--name) [[ $2 == flat || $2 == diff ]] ;;
+    litl_profile--name) [[ $2 == flat || $2 == diff || $2 == watch ]] ;;
     litl_profile--bottom-up | litl_profile--samples | litl_profile--depth) [[ $2 == tree ]] ;;
-    litl_heap--by) [[ $2 == top || $2 == diff ]] ;;
+    litl_heap--by) [[ $2 == top || $2 == diff || $2 == watch ]] ;;
+    *--interval | *--screens) [[ $2 == watch ]] ;;
     litl_heap--tree) [[ $2 == top ]] ;;
     litl_heap--suppressions | litl_heap--fail-over) [[ $2 == leaks ]] ;;
     litl_heap--within) [[ $2 == churn || $2 == overview || $2 == report ]] ;;

@@ -12,6 +12,7 @@
 #include "utils/common/cli.h"
 #include "utils/common/filter_options.h"
 #include "utils/common/print_follow.h"
+#include "utils/common/summary_limits.h"
 #include "utils/common/symbol_options.h"
 
 enum { FORMAT = 256, SUMMARY, MAPS, TOPOLOGY, NAMES, NAMES_TEMPLATE, STACKS, FLUSHES, FOLLOW };
@@ -201,6 +202,10 @@ static int run(void)
         return result;
     if (!result)
         result = trace_set_add_all(&input, job.paths.items, job.paths.count, job.output);
+    if (!result && (!job.page || job.page == print_summary || job.page == print_names_template))
+        result = summary_check_request(
+            &input, &job.filter,
+            job.page == print_summary ? NULL : "all but --summary, --maps and --topology", false);
     if (!result)
         result = symbols_name_functions(&job.symbols, &input, false);
     if (result || !job.output)

@@ -267,6 +267,12 @@ test_page_snapshots() {
     follow doc/snapshots.md
 }
 
+test_page_watch() {
+    become_a_later_reader
+    follow doc/watch.md
+    expect_in screens.jsonl '"final":true'
+}
+
 # The cases run in the order of their names, so this one comes after the pages.
 test_pages_leave_out_no_block_and_no_example() {
     local example name

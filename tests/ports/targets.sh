@@ -8,7 +8,7 @@ all_ports=(aarch64 s390x i686 clang musl glibc217)
 choose_port() {
     local qemu=${1/i686/i386}
     options=(--without-hwloc --without-mpi --without-zstd --without-libdw --without-libpng
-        --without-libedit --without-otf2 --without-zlib --without-libiberty)
+        --without-libedit --without-tinfo --without-otf2 --without-zlib --without-libiberty)
     emulator=()
     case $1 in
     aarch64 | s390x | i686)

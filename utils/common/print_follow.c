@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "format/outfile.h"
+#include "utils/common/summary_limits.h"
 
 static bool print_look(struct following *following, print_fn *format, struct out *out,
                        struct print_layout *layout)
@@ -42,14 +43,12 @@ int print_follow(struct following *following, print_fn *format)
     struct out out;
     int result = out_init(&out, standard.fd) ? 0 : report_no_memory(&input->report);
 
-    for (bool is_over = false, has_told = false; !result && !is_over;) {
-        if ((result = following_step(following)))
+    for (bool is_over = false; !result && !is_over;) {
+        if ((result = following_step(following)) ||
+            (following->follower.has_summary &&
+             (result = summary_check_request(input, following->filter, "--follow", false))))
             break;
         is_over = following_is_over(following);
-        if (following->follower.has_summary && !has_told)
-            report_note(&input->report, "a summary has totals, and no events to follow; try "
-                                        "litl_heap watch or litl_profile watch");
-        has_told = following->follower.has_summary;
         if ((input->threads.count || (is_over && following->has_origin)) &&
             !print_look(following, format, &out, &layout))
             result = report_no_memory(&input->report);

@@ -204,6 +204,7 @@ static int draw_whole(struct watching *watching, char *const *paths, size_t coun
 
     if (is_last) {
         whole.report = *report;
+        whole.report.message[0] = '\0';
         whole.jobs = cli_jobs(cores_available());
     }
     int result = following_reopen(following, paths, count, &whole);
@@ -214,15 +215,14 @@ static int draw_whole(struct watching *watching, char *const *paths, size_t coun
         watching->watch->forget(watching->watch->context);
     if (!result)
         result = draw(watching, &whole, is_last);
-    if (is_last && result)
-        memcpy(report->message, whole.report.message,
-               *whole.report.message ? sizeof report->message : 0);
+    if (result && *whole.report.message)
+        memcpy(report->message, whole.report.message, sizeof report->message);
     report->trouble = report->trouble || !is_last ? report->trouble : whole.report.trouble;
     trace_set_free(&whole);
     if (is_gone)
         return draw(watching, NULL, true);
-    /* A summary may be between two versions, or have no allocation yet. */
-    return is_last || result == -ENOMEM || result == -EPIPE ? result : 0;
+    /* A summary may have no allocation yet, or be in the middle of gathering. */
+    return is_last || result != -ENOENT ? result : 0;
 }
 
 static bool wants_to_quit(void)

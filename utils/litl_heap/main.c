@@ -13,6 +13,7 @@
 #include "utils/litl_heap/options.h"
 #include "utils/litl_heap/shell.h"
 #include "utils/litl_heap/snapshot_commands.h"
+#include "utils/litl_heap/watch.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct request request;
@@ -90,6 +91,8 @@ static int open_older_run(void)
     request.query.older = &older_analysis;
     request.path_count--;
     int result = trace_set_add_all(&older_input, request.paths++, 1, request.output);
+    if (!result)
+        result = request_check_summaries(&request, &older_input);
     set_scope(&older_analysis, &older_input);
     memcpy(input.report.message, older_input.report.message, sizeof input.report.message);
     return result;
@@ -106,6 +109,8 @@ static int open_runs(void)
         result = open_older_run();
     if (!result)
         result = trace_set_add_all(&input, request.paths, request.path_count, request.output);
+    if (!result)
+        result = request_check_summaries(&request, &input);
     if (!result && request.subcommand->run == command_report)
         result = symbols_name_functions(&request.symbols, &input, false);
     set_scope(&analysis, &input);
@@ -167,8 +172,6 @@ static int finish(int result)
 /* Its options add to those that the shell was started with. */
 static int run_shell_command(int argc, char **argv)
 {
-    int result = 0;
-
     request.is_in_shell = true;
     request_parse(&request, argc, argv);
     cli_start(&heap_command, &input);
@@ -178,6 +181,7 @@ static int run_shell_command(int argc, char **argv)
         analysis_drop_graph(&analysis);
         calls_forget(&request.calls);
     }
+    int result = request_check_summaries(&request, &input);
     for (size_t i = 0; !result && request.output && i < input.sources.count; i++)
         result =
             outfile_check_inputs(request.output, &input.sources.items[i]->path, 1, &input.report);
@@ -264,6 +268,8 @@ int main(int argc, char **argv)
 #endif
     cluster_start(read_options, argc, argv);
     cluster_join(&heap_command, &input);
+    if (request.watches)
+        return finish(cluster_end(&input, heap_watch(&request, &input)));
     int result = open_runs();
     command_fn *run = request.subcommand->run;
     if (!result)

@@ -51,7 +51,8 @@ const struct command heap_command = {
     "  diff --since=MOMENT  the same for two moments of one run\n"
     "  ranks                each rank's memory, the imbalance, and its causes\n"
     "  report -o F.html     all of it on one page that works offline\n"
-    "  shell                a prompt that loads once; it also reads commands from a pipe\n\n"
+    "  shell                a prompt that loads once; it also reads commands from a pipe\n"
+    "  watch                a running job's memory, redrawn as in top; takes --by\n" WATCH_HELP "\n"
     "With a snapshot (litl_record --snapshot), stats and leaks say more, and there are:\n"
     "  types                count, bytes and retained bytes by type\n"
     "  locate TYPE [UP]     the chains of owners of that type's blocks (default: 3 up)\n"
@@ -92,6 +93,7 @@ const struct command heap_command = {
                             {"colour", required_argument, NULL, COLOUR},
                             {"since", required_argument, NULL, SINCE},
                             {"snapshot", required_argument, NULL, SNAPSHOT},
+                            WATCH_OPTIONS,
                             FILTER_OPTIONS,
                             CLI_JOBS_OPTION,
                             SYMBOL_OPTIONS,
@@ -102,7 +104,7 @@ const struct command heap_command = {
 static const struct {
     int option;
     const char *name, *subcommands;
-} owners[] = {{BY, "by", "top and diff"},
+} owners[] = {{BY, "by", "top, diff and watch"},
               {TREE, "tree", "top"},
               {SUPPRESSIONS, "suppressions", "leaks"},
               {FAIL_OVER, "fail-over", "leaks"},
@@ -173,6 +175,8 @@ static const char *name_of(int option)
 
 static void read_option(struct request *request, int option, char *value)
 {
+    if (watch_option(command, &request->watch, option, value))
+        return;
     /* Those of filters and of symbols have the numbers after ours. */
     bool is_scope = (option >= SKIP && option <= FUNCTIONS) || option > SINCE;
 
@@ -220,6 +224,12 @@ void request_parse(struct request *request, int argc, char **argv)
         if (given >> (owners[i].option - AT) & 1 &&
             !strstr(owners[i].subcommands, request->subcommand->name))
             cli_usage_error(command, "--%s belongs to %s", owners[i].name, owners[i].subcommands);
+    request->watches = !strcmp(request->subcommand->name, "watch");
+    watch_check_options(command, &request->watch, request->watches, request->output);
+    if (request->watches && request->is_in_shell)
+        cli_usage_error(command, "watch reads the trace by itself; run it outside the shell");
+    if (request->watches && (request->query.at.text || request->has_snapshot))
+        cli_usage_error(command, "watch shows the present; leave out --at and --snapshot");
     request_check(request);
 }
 

@@ -4,13 +4,14 @@
 
 #include "analysis/symbols/symbols.h"
 #include "utils/common/cli_words.h"
+#include "utils/common/watch.h"
 #include "utils/litl_heap/heap_command.h"
 
 extern const struct command heap_command;
 
 struct subcommand {
     const char *name;
-    command_fn *run;     /* null for the shell */
+    command_fn *run;     /* null for the shell and for watch, which read by themselves */
     bool visits;         /* it starts at the moment, which has been described */
     size_t limit, depth; /* the defaults */
     /* S if it needs a snapshot; A for an address, T for a type, t for one that may be left out, L
@@ -35,6 +36,8 @@ struct request {
     struct heap_scope scope;
     VEC(char *) suppression_files;
     const char *output;
+    struct watch_options watch;
+    bool watches;
     bool is_json, has_depth, has_since, has_snapshot, has_two_snapshots;
     bool needs_snapshot, compares_snapshots;
     bool is_in_shell;   /* so it names no trace */

@@ -32,6 +32,7 @@ static const struct subcommand subcommands[] = {
     {"why", command_why, false, 10, 1, "SA", NULL},
     {"unknown", command_unknown, false, 20, 1, "S", NULL},
     {"false", command_false, false, 20, 1, "St", NULL},
+    {"watch", NULL, false, 10, 1, "", NULL},
     {"shell", NULL, false, 0, 0, "", NULL}};
 
 #define DEFAULT_LEVELS 3

@@ -9,7 +9,7 @@
 #include "read/output.h"
 #include "utils/common/cluster.h"
 #include "utils/common/view_kept.h"
-#include "utils/litl_profile/options.h"
+#include "utils/litl_profile/watch.h"
 
 static const struct outfile standard = {.fd = STDOUT_FILENO, .name = "stdout"};
 static struct trace_set input, older_input;
@@ -67,6 +67,8 @@ static int open_run(struct profile_run run, struct symbols *symbols, char **path
     if (!result)
         result = trace_set_add_all(run.input, paths, count, request.output);
     if (!result)
+        result = profile_check_summaries(request.subcommand, run);
+    if (!result)
         result = symbols_name_functions(symbols, run.input, false);
     /* The report is also about the heap, where --from would hide the older blocks. */
     if (!result && request.subcommand->run != profile_report)
@@ -106,7 +108,7 @@ static int run_command(void)
 static bool read_options(int argc, char **argv)
 {
     profile_parse(&request, argc, argv);
-    return true;
+    return request.subcommand->run;
 }
 
 int main(int argc, char **argv)
@@ -115,7 +117,8 @@ int main(int argc, char **argv)
         (struct profile_query){{&input, &filter}, {&older_input, &older_filter}, .calls = &calls};
     cluster_start(read_options, argc, argv);
     cluster_join(&profile_command, &input);
-    int result = cluster_end(&input, run_command());
+    int result =
+        cluster_end(&input, request.subcommand->run ? run_command() : profile_watch(&request));
     bool has_failed = older_input.report.trouble;
 
     must(result != -ENOMEM);

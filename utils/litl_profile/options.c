@@ -32,7 +32,8 @@ const struct command profile_command = {
     "  matrix               who sends how much to whom, and what was never received\n"
     "  where                what each thread of a hung, running or killed job is inside\n"
     "  report -o F.html     one offline page on time and memory, with a timeline\n"
-    "\n"
+    "  watch                a running job's threads and time, redrawn as in top; takes "
+    "--name\n" WATCH_HELP "\n"
     "      --json           write one JSON object\n"
     "  -o, --output=FILE    write to FILE instead of stdout\n"
     "  -n, --limit=N        rows in each table; 0 for all, as with --json\n"
@@ -48,6 +49,7 @@ const struct command profile_command = {
                             {"bottom-up", no_argument, NULL, BOTTOM_UP},
                             {"samples", no_argument, NULL, SAMPLES},
                             {"depth", required_argument, NULL, DEPTH},
+                            WATCH_OPTIONS,
                             FILTER_OPTIONS,
                             CLI_JOBS_OPTION,
                             SYMBOL_OPTIONS,
@@ -67,6 +69,8 @@ static void read_option(struct profile_request *request, int option, char *value
 {
     struct profile_query *query = &request->query;
 
+    if (watch_option(command, &request->watch, option, value))
+        return;
     /* Those of filters and of symbols have the numbers after ours. */
     if (option >= NAMES)
         must_push(&query->scope_options, (struct given_option){name_of(option), value});
@@ -120,6 +124,7 @@ void profile_parse(struct profile_request *request, int argc, char **argv)
     request->path_count = (size_t)(argc - optind);
     request->compares_runs = !strcmp(subcommand->name, "diff");
     check_options(subcommand, given);
+    watch_check_options(command, &request->watch, !subcommand->run, request->output);
     if (subcommand->ending && !request->output)
         cli_usage_error(command, "name the file to write: %s -o FILE.%s", subcommand->name,
                         subcommand->ending);

@@ -4,16 +4,17 @@
 
 #include "analysis/symbols/symbols.h"
 #include "utils/common/cli_words.h"
+#include "utils/common/watch.h"
 #include "utils/litl_profile/profile_command.h"
 
 extern const struct command profile_command;
 
 struct profile_subcommand {
     const char *name;
-    profile_command_fn *run;
-    size_t limit;        /* the default */
-    const char *options; /* those that it takes and others do not, each between spaces */
-    const char *ending;  /* of the file that it must be given with -o; null if it needs none */
+    profile_command_fn *run; /* null for watch, which reads by itself */
+    size_t limit;            /* the default */
+    const char *options;     /* those that it takes and others do not, each between spaces */
+    const char *ending;      /* of the file that it must be given with -o; null if it needs none */
 };
 
 /* Takes it from the words at optind, or gives the default. Exits on a mistake. */
@@ -29,6 +30,7 @@ struct profile_request {
     struct symbols symbols;
     char *names; /* the table of --names */
     const char *output;
+    struct watch_options watch;
     bool is_json, compares_runs;
     size_t depth;
     char **paths;

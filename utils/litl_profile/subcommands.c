@@ -18,12 +18,13 @@ static const struct profile_subcommand subcommands[] = {
     {"matrix", profile_matrix, 20, "", NULL},
     {"where", profile_where, 20, "", NULL},
     {"report", profile_report, 1, "", "html"},
+    {"watch", NULL, 10, " name ", NULL},
 };
 
 int profile_check_summaries(const struct profile_subcommand *subcommand, struct profile_run run)
 {
     profile_command_fn *its = subcommand->run;
-    bool has_all = its == profile_overview || its == profile_flat || its == profile_tree ||
+    bool has_all = !its || its == profile_overview || its == profile_flat || its == profile_tree ||
                    its == profile_ranks || its == profile_diff || its == profile_report;
 
     return summary_check_request(run.input, run.filter, has_all ? NULL : subcommand->name,

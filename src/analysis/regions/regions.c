@@ -5,6 +5,7 @@
 
 #include "analysis/common/process_ends.h"
 #include "analysis/filter/known_gaps.h"
+#include "analysis/filter/summary_scope.h"
 #include "analysis/regions/combine.h"
 #include "analysis/regions/read_thread.h"
 #include "analysis/regions/tally_wire.h"
@@ -51,7 +52,8 @@ static bool may_split(void *context, const struct process *process)
             definition->operation == PTHREAD_OP_JOIN)
             return false;
     }
-    return !(process->roles & (1u << ROLE_PAUSED | 1u << ROLE_RESUMED)) &&
+    return !process->kept.is_summary &&
+           !(process->roles & (1u << ROLE_PAUSED | 1u << ROLE_RESUMED)) &&
            (!watcher || process->threads.count <= watcher->most_threads);
 }
 
@@ -65,7 +67,10 @@ static bool read_tally(void *context, void *part, const struct process_task *tas
     tally->watcher = reading->profile->watcher;
     if (tally->watcher && !(tally->listener = tally->watcher->open(tally->watcher->context)))
         return false;
-    tally_read(tally, task, reading->ends[task->process->index].time, range, reading->heap);
+    if (task->process->kept.is_summary)
+        tally_read_summary(tally, task->process, range);
+    else
+        tally_read(tally, task, reading->ends[task->process->index].time, range, reading->heap);
     return !tally->has_failed;
 }
 
@@ -290,6 +295,7 @@ unsigned regions_note_gaps(const struct region_profile *profile, struct notes *n
                    "some calls are missing, and their time counts for what is around them", notes);
 
     note_endings(profile, notes);
+    summary_note_end(profile->input, profile->filter, notes);
     note_unended(profile, notes);
     if (counts->paused_time)
         notes_add(notes, "recording was paused for %s%s, which is left out of every time.",

@@ -99,11 +99,12 @@ int follower_scan(struct follower *follower)
     int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
     look_clear(follower);
-    if (clock_now() - follower->scanned_at < scan_period(follower))
+    if (clock_now() - follower->rested_from < scan_period(follower))
         return 0;
     bool is_first = !follower->scanned_at;
-    int result = scan(follower);
     follower->scanned_at = clock_now();
+    int result = scan(follower);
+    follower->rested_from = clock_now();
     follower->scan_time =
         is_first ? 0 : MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - start, 2 * SCAN_PERIOD_NS);
     return result;
@@ -155,7 +156,7 @@ int follower_look(struct follower *follower)
 
 int64_t follower_rest(const struct follower *follower)
 {
-    int64_t rest = follower->scanned_at + scan_period(follower) - clock_now();
+    int64_t rest = follower->rested_from + scan_period(follower) - clock_now();
 
     return follower->lag ? 0 : MAX(rest, SCAN_PERIOD_NS / 50);
 }

@@ -78,7 +78,8 @@ struct follower {
     size_t told_count;               /* of those */
     struct table files, identities, latest_images;
     size_t held_count;
-    int64_t scanned_at, scan_time;
+    int64_t scanned_at, rested_from; /* when the last scan began and ended */
+    int64_t scan_time;               /* and how much of a processor's it took */
     unsigned idle_scans;
     struct spill backlog;
     uint64_t backlog_used, backlog_size;

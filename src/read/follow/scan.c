@@ -179,10 +179,10 @@ static int read_side_file(struct process_scan *scan)
 /* An event that a later one depends on was committed before that was stamped. So all that is
  * needed has been found for the events up to the start of this scan. Where our clock says nothing
  * of the trace's, the latest event of the scans before is as safe. */
-static int64_t find_horizon(const struct followed *followed)
+static int64_t find_horizon(const struct followed *followed, int64_t present)
 {
     struct process *process = followed->process;
-    int64_t present = clock_now(), now = sync_time(&process->raw_line, present);
+    int64_t now = sync_time(&process->raw_line, present);
     int64_t seen =
         process->latest == INT64_MIN ? INT64_MIN : sync_time(&process->line, process->latest);
 
@@ -214,7 +214,8 @@ static int scan_files(struct follower *follower, struct followed *followed)
     bool is_whole = false;
 
     follow_check_writer(follower, followed);
-    struct process_scan scan = {follower, followed, .horizon = find_horizon(followed)};
+    struct process_scan scan = {follower, followed,
+                                .horizon = find_horizon(followed, follower->scanned_at)};
     if (followed->is_lost) {
         backlog_rewind(follower, followed);
         return 0;
