@@ -43,10 +43,27 @@ def with_eztrace(rig: Rig, loop: list[str]) -> Figures:
     return measure(rig, loop, [], settings | {"LD_PRELOAD": "libeztrace-lib.so:libeztrace-openmpi.so"})
 
 
-def run(rig: Rig) -> None:
-    heading("CPU time and bytes added to an MPI call, flushes included")
+def build(rig: Rig) -> None:
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "ompi-c"], text=True).split()
     rig.compile("mpi", "mpi_calls.c", flags)
+
+
+def run_in_ring(rig: Rig) -> None:
+    heading("CPU time added to an MPI call by a ring of 8 MiB, which counts messages, and by a file")
+    build(rig)
+    record = [rig.tool("litl_record"), "--trace", "mpi", "-o", "run.litl"]
+    for loop, label in (LOOPS | {"steps": "the first, with a new tag each time"}).items():
+        results = in_turn({"ring": partial(measure, rig, [loop], [*record, "--ring", "8M"], {}),
+                           "file": partial(measure, rig, [loop], record, {})})
+        ring, file = results["ring"]["added_ns"], results["file"]["added_ns"]
+        each = (ring - file) / (8 / 3 if loop in ("exchange", "steps") else 2)
+        row(label, f"{ring:.1f} ns, and {file:.1f} ns to a file: {each:+.1f} ns an event", "5 ns an event", each <= 5)
+    rig.remove("mpi")
+
+
+def run(rig: Rig) -> None:
+    heading("CPU time and bytes added to an MPI call, flushes included")
+    build(rig)
     for loop, label in LOOPS.items():
         jobs = {"ours": partial(with_litl, rig, [loop]), "threads": partial(with_litl, rig, [loop, "threads"])}
         results = in_turn(jobs | {"eztrace": partial(with_eztrace, rig, [loop])})

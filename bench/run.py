@@ -257,6 +257,7 @@ BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
 BENCHMARKS["fortran"] = fortran.run
 BENCHMARKS["mpi"] = mpi.run
+BENCHMARKS["mpi_ring"] = mpi.run_in_ring
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
 BENCHMARKS["profile"] = profile.run
