@@ -26,6 +26,10 @@ LITL_API extern const struct attached_services litl_private_attached_;
 /* For `use_settings`; it is in settings.c. */
 void settings_use(const char *entries);
 
+/* In sys_memory.c. From now on, the recorder's memory comes straight from the kernel. MPI libraries
+ * patch the C library's mmap, and their code must not run on the thread that detaches. */
+void sys_bypass_libc_memory(void);
+
 /* When the attached trace stopped, in a process that goes on; else 0. */
 extern int64_t attached_until;
 

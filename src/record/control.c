@@ -315,6 +315,7 @@ static int start_attached(const struct preload *preload, void (*detach)(void))
 
     if (!guard_enter(&guard))
         return -EDEADLK;
+    sys_bypass_libc_memory();
     warn_note_stderr();
     settings_load_compressor();
     struct registry *registry = registry_lock();

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/pages.h"
+#include "record/attached.h"
 #include "record/sys.h"
 
 #ifndef MAP_NORESERVE
@@ -22,6 +23,21 @@ struct allocation {
     size_t mapped; /* 0 if it came from malloc */
 };
 
+static atomic_bool bypasses_libc;
+
+/* Attaching is for 64-bit processors whose mmap takes six arguments. */
+#if defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
+#define MEMORY_CALL(name, ...) \
+    (bypasses_libc ? syscall(SYS_##name, __VA_ARGS__) : (intptr_t)name(__VA_ARGS__))
+#else
+#define MEMORY_CALL(name, ...) name(__VA_ARGS__)
+#endif
+
+void sys_bypass_libc_memory(void)
+{
+    bypasses_libc = true;
+}
+
 size_t sys_page_size(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -34,7 +50,7 @@ static void *allocate(size_t size, bool may_malloc)
     if (allocation.mapped < size)
         return NULL;
     allocation.start = sys_map_anonymous(allocation.mapped, false);
-    if (!allocation.start && may_malloc)
+    if (!allocation.start && may_malloc && !bypasses_libc)
         allocation = (struct allocation){calloc(1, allocation.mapped), 0};
     if (!allocation.start)
         return NULL;
@@ -83,7 +99,8 @@ void sys_touch(void *start, size_t size)
 #ifdef HAVE_MMAP
 static void *map(size_t size, int flags, int fd, uint64_t offset)
 {
-    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
+    void *start =
+        (void *)MEMORY_CALL(mmap, NULL, size, PROT_READ | PROT_WRITE, flags, fd, (off_t)offset);
 
     return start == MAP_FAILED ? NULL : start;
 }
@@ -100,7 +117,7 @@ void *sys_map_file(int fd, uint64_t offset, size_t size)
 
 void sys_unmap(void *start, size_t size)
 {
-    munmap(start, size);
+    (void)MEMORY_CALL(munmap, start, size);
 }
 
 void sys_blank(void *start, size_t size)
@@ -111,7 +128,7 @@ void sys_blank(void *start, size_t size)
     /* The sanitizer would take the new mapping for a write that races with the owner. */
     syscall(SYS_mmap, start, size, PROT_READ | PROT_WRITE, flags, -1, 0L);
 #else
-    (void)mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    (void)MEMORY_CALL(mmap, start, size, PROT_READ | PROT_WRITE, flags, -1, (off_t)0);
 #endif
 }
 #else
@@ -155,7 +172,7 @@ bool sys_can_populate(void)
 void sys_wipe_on_fork(void *start, size_t size)
 {
 #ifdef MADV_WIPEONFORK
-    madvise(start, size, MADV_WIPEONFORK);
+    (void)MEMORY_CALL(madvise, start, size, MADV_WIPEONFORK);
 #else
     (void)start, (void)size;
 #endif
@@ -164,7 +181,7 @@ void sys_wipe_on_fork(void *start, size_t size)
 void sys_drop_on_fork(void *start, size_t size)
 {
 #ifdef MADV_DONTFORK
-    madvise(start, size, MADV_DONTFORK);
+    (void)MEMORY_CALL(madvise, start, size, MADV_DONTFORK);
 #else
     (void)start, (void)size;
 #endif

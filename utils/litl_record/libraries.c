@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@ struct survey {
     char program[PATH_MAX];
     size_t code_size;
     uint64_t errno_place, dlerror_place; /* in the C library's thread-local storage */
-    uint64_t old_dlopen, old_dlsym, version;
+    uint64_t old_dlopen, old_dlsym, version, loader_state;
 };
 
 /* For the callback, which has no argument of ours. */
@@ -76,6 +77,7 @@ static void note_symbol(struct survey *survey, const char *name, const GElf_Sym 
                   {"__libc_dlopen_mode", &survey->old_dlopen},
                   {"__libc_dlsym", &survey->old_dlsym},
                   {"gnu_get_libc_version", &survey->version},
+                  {"_r_debug", &survey->loader_state},
                   {"_rtld_global", &libraries->loader_data}};
 
     for (size_t i = 0; i < COUNT_OF(wanted); i++)
@@ -141,6 +143,40 @@ static enum library_kind kind_by_name(const char *path)
     return starts(name, "liblitl.so") || starts(name, "liblitl-") ? LIBRARY_OURS : LIBRARY_PLAIN;
 }
 
+static bool fetch(const struct libraries *libraries, uint64_t address, void *to, size_t size)
+{
+    return pread(libraries->memory, to, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The same file may be loaded again, for a namespace of dlmopen. */
+static bool is_programs_copy(const struct survey *survey, Dwfl_Module *module)
+{
+    enum { MOST_MODULES = 1 << 16 };
+    struct r_debug state;
+    GElf_Addr bias;
+
+    if (!dwfl_module_getelf(module, &bias) ||
+        !fetch(survey->libraries, survey->loader_state, &state, sizeof state))
+        return false;
+    struct link_map map = {.l_next = state.r_map};
+    for (int i = 0;
+         i < MOST_MODULES && fetch(survey->libraries, (uintptr_t)map.l_next, &map, sizeof map); i++)
+        if (map.l_addr == bias)
+            return true;
+    return false;
+}
+
+/* When the loader is run as a command, it is the program. */
+static void survey_loader(struct survey *survey, pid_t tid)
+{
+    uint64_t base = target_auxiliary_value(tid, AT_BASE);
+    Dwfl_Module *module = dwfl_addrmodule(survey->libraries->dwfl,
+                                          base ? base : target_auxiliary_value(tid, AT_ENTRY));
+
+    if (module)
+        read_symbols(survey, module, true);
+}
+
 static int survey_module(Dwfl_Module *module, void **data, const char *path, Dwarf_Addr start,
                          void *context)
 {
@@ -148,17 +184,16 @@ static int survey_module(Dwfl_Module *module, void **data, const char *path, Dwa
     struct libraries *libraries = survey->libraries;
     enum library_kind kind = kind_by_name(path);
     bool is_program = !strcmp(path, survey->program);
-    /* A namespace of dlmopen has a second one, at a lower address. */
     bool is_libc = kind == LIBRARY_C && strchr(".-", path_base(path)[strlen("libc")]);
+    bool stays =
+        (is_libc || kind == LIBRARY_LOADER || is_program) && is_programs_copy(survey, module);
 
     (void)start;
-    if (is_libc)
-        libraries->libc = module;
-    if (is_libc || kind == LIBRARY_LOADER)
+    if (is_libc && stays)
         read_symbols(survey, module, true);
     else if (kind == LIBRARY_PLAIN && read_symbols(survey, module, false))
         kind = is_program ? LIBRARY_WRAPPER_PROGRAM : LIBRARY_WRAPPER;
-    if (!libraries->spare_code && (is_libc || kind == LIBRARY_LOADER || is_program))
+    if (stays && !libraries->spare_code)
         libraries->spare_code = find_spare_code(module, survey->code_size);
     if (kind == LIBRARY_OURS &&
         (!starts(path, survey->own_folder) ||
@@ -201,10 +236,9 @@ int libraries_open(struct libraries *libraries, pid_t pid, const char *own_folde
     if (!(libraries->dwfl = dwfl_begin(&callbacks)))
         return report_no_memory(report);
     if (readlink(path, survey.program, sizeof survey.program - 1) < 0 ||
-        dwfl_linux_proc_report(libraries->dwfl, tid) ||
-        dwfl_report_end(libraries->dwfl, NULL, NULL) ||
-        dwfl_linux_proc_attach(libraries->dwfl, tid, true))
+        !maps_report(libraries->dwfl, tid) || dwfl_linux_proc_attach(libraries->dwfl, tid, true))
         return -EAGAIN;
+    survey_loader(&survey, tid);
     dwfl_getmodules(libraries->dwfl, survey_module, &survey, 0);
     choose_calls(&survey);
     const struct injection *calls = &libraries->calls;
@@ -249,7 +283,7 @@ bool libraries_are_changing(const struct libraries *libraries)
     size_t size = MIN(libraries->loader_data_size, sizeof words);
     pthread_mutex_t locks[3];
 
-    if (pread(libraries->memory, words, size, (off_t)libraries->loader_data) != (ssize_t)size)
+    if (!fetch(libraries, libraries->loader_data, words, size))
         return true;
     for (size_t at = 0; at + sizeof locks <= size; at += sizeof *words) {
         memcpy(locks, (const char *)words + at, sizeof locks);

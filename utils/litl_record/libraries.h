@@ -23,7 +23,6 @@ struct libraries {
     Dwfl *dwfl;
     int memory; /* it stays with this program, and fails after an exec */
     bool has_ours;
-    Dwfl_Module *libc;
     struct injection calls; /* as far as `dlerror_state` */
     uint64_t loader_data, loader_data_size;
     uint64_t spare_code; /* executable, unused and never unmapped; there is room for `code_size` */
@@ -34,6 +33,9 @@ struct libraries {
 int libraries_open(struct libraries *libraries, pid_t pid, const char *own_folder, size_t code_size,
                    struct report *report);
 void libraries_close(struct libraries *libraries);
+
+/* maps.c: reports each mapped file that has code. */
+bool maps_report(Dwfl *dwfl, pid_t tid);
 
 /* Takes null too. */
 enum library_kind library_kind_of(Dwfl_Module *module);

@@ -160,15 +160,15 @@ static bool has_only_id(pid_t tid, const char *name, unsigned long id)
     return true;
 }
 
-static bool has_gained_privileges(pid_t tid)
+uint64_t target_auxiliary_value(pid_t tid, unsigned long type)
 {
     unsigned long items[256] = {0};
 
     launcher_read_proc(tid, "auxv", (char *)items, sizeof items);
     for (size_t i = 0; i < COUNT_OF(items) && items[i]; i += 2)
-        if (items[i] == AT_SECURE)
+        if (items[i] == type)
             return items[i + 1];
-    return false;
+    return 0;
 }
 
 /* A filter that this process has too lets it work, and so will let the recorder. */
@@ -197,7 +197,7 @@ static int check_program(pid_t pid, pid_t tid, struct report *report)
         return errno == ENOENT ? target_refuse(report, pid, "it runs no program")
                                : target_explain_denial(pid, tid, errno, report);
     enum obstacle obstacle =
-        has_gained_privileges(tid) ? OBSTACLE_PRIVILEGED : executable_inspect(path);
+        target_auxiliary_value(tid, AT_SECURE) ? OBSTACLE_PRIVILEGED : executable_inspect(path);
     if (obstacle)
         return target_refuse(report, pid, "it %s", obstacle_text(obstacle));
     if (!access("/proc/self/ns/pid", F_OK) && !is_same_file(tid, "ns/pid", "", "/proc/self/ns/pid"))

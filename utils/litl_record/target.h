@@ -31,6 +31,9 @@ char target_state(pid_t tid);
 /* A line of its status, such as "PPid"; -1 if there is none. */
 long long target_number(pid_t tid, const char *name, int base);
 
+/* As getauxval would give it there. */
+uint64_t target_auxiliary_value(pid_t tid, unsigned long type);
+
 /* Whether the path leads to the same file there as here. */
 bool target_sees(pid_t tid, const char *path);
 

@@ -175,6 +175,8 @@ static const char *start(struct attach_request *asked, const struct tracer *mpi)
         return "it runs under litl_record, or with liblitl-alloc.so, already";
     if (!is_wanted(asked))
         return "litl_record has given up";
+    if (attached_pid && attached_pid != getpid())
+        attachment_after_fork(); /* one that ran no handlers */
     if (!atomic_compare_exchange_strong(&attached_pid, &(pid_t){0}, getpid()))
         return "another litl_record is attached to it";
     while (!raw_thread_await_end(&watcher, 0))

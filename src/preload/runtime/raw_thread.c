@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/thread_id.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 
@@ -44,10 +45,23 @@ bool raw_thread_await_end(struct raw_thread *thread, long milliseconds)
 
 #if HAS_ASSEMBLY_HOOKS
 
+static size_t find_tid_index(void)
+{
+    const uint32_t *descriptor = (const uint32_t *)pthread_self(), tid = thread_id();
+
+    for (size_t i = 2; i < 1024 / sizeof *descriptor; i += 2)
+        if (descriptor[i] == tid)
+            return i;
+    return 0;
+}
+
 static int begin(void *context)
 {
     const struct raw_thread *thread = context;
 
+    /* Another tool may wrap a call of ours, and its locks take an owner of 0 for none. */
+    if (thread->tid_index)
+        ((uint32_t *)pthread_self())[thread->tid_index] = thread_id();
     uselocale(LC_GLOBAL_LOCALE); /* sets the tables of ctype.h */
     syscall(SYS_prctl, SET_NAME, "litl");
     thread->run();
@@ -89,6 +103,7 @@ int raw_thread_start(struct raw_thread *thread, void (*run)(void))
         !(thread->storage = renew_storage(thread->storage)))
         return ENOMEM;
     thread->run = run;
+    thread->tid_index = find_tid_index();
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     int tid = clone(begin, (char *)thread->stack + STACK_SIZE, flags, thread, &thread->tid,
                     thread->storage, &thread->tid);
