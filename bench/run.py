@@ -12,6 +12,7 @@ from pathlib import Path
 import allocations
 import application
 import archives
+import attach
 import cluster
 import convert
 import cpu
@@ -260,6 +261,7 @@ BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["mpi_ring"] = mpi.run_in_ring
 BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
+BENCHMARKS["attach"] = attach.run
 BENCHMARKS["profile"] = profile.run
 BENCHMARKS["page"] = page.run
 BENCHMARKS["locks"] = threads_bench.run

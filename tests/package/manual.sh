@@ -194,6 +194,14 @@ test_page_allocations() {
     expect_equal "$(columns 5 all.litl | grep -cx alloc)" 10000
 }
 
+test_page_attach() {
+    become_a_later_reader
+    need_built LIBDW
+    follow doc/attach.md
+    "$bindir/litl_print" --summary running.litl >out
+    expect_in out detached
+}
+
 test_page_calls() {
     become_a_later_reader
     need_built MPI
