@@ -220,10 +220,8 @@ static void take_brief_as_event(struct carry *carry, const struct carry_brief *b
 
 void carry_take_briefs(struct carry *carry, const struct carry_brief *briefs, size_t count)
 {
-    bool is_observed = carry->observer.block || carry->observer.shared_event;
-
     for (size_t i = 0, taken; i < count; i += MAX(taken, 1))
-        if (!(taken = is_observed ? 0 : heaps_take_briefs(&carry->heaps, briefs + i, count - i)))
+        if (!(taken = heaps_take_briefs(&carry->heaps, briefs + i, count - i)))
             take_brief_as_event(carry, briefs + i);
 }
 

@@ -48,7 +48,7 @@ struct carry_definition {
 struct carry_span {
     struct carry_event begin;
     struct carry_span *below, *above; /* its thread's open spans that began before and after it */
-    uint64_t own[2];                  /* the observer's; 0 at first */
+    uint64_t own[2];
 };
 
 struct carry_block {
@@ -56,7 +56,7 @@ struct carry_block {
     int64_t time;
     uint32_t heap, thread, stack; /* a definition, a thread's number and a frame */
     uint32_t type, flags;
-    uint32_t own; /* the observer's: it may set it when the block comes */
+    uint32_t own; /* the observer's: it may set it when a block comes that is no brief */
 };
 
 enum carry_change {
@@ -72,12 +72,8 @@ enum carry_change {
 /* Any function may be null. */
 struct carry_observer {
     void *context;
-    /* In carry_take_own, for each named event. `span` is the one that a begin has opened, or that
-     * an end is about to close; else null. */
-    void (*named_event)(void *context, const struct carry_event *event, litl_kind_t kind,
-                        struct carry_span *span);
-    /* The rest are called in the order of time. The first comes before the changes that the event
-     * makes, for every heap event, counter, pause and resumption. */
+    /* These are called in the order of time. The first comes before the changes that the event
+     * makes, for counters, pauses, resumptions, and heap events other than plain briefs. */
     void (*shared_event)(void *context, const struct carry_event *event);
     void (*block)(void *context, struct carry_block *block, enum carry_change change,
                   const struct carry_event *event);

@@ -236,8 +236,31 @@ void heaps_take_naming(struct heaps *heaps, const struct carry_event *event)
 #define SLOTS_AHEAD 8
 #define CACHED_BLOCKS 8192
 
+/* False unless it is a plain allocation, or the free of a block that is there. */
+ALWAYS_INLINE bool tell_brief(struct heaps *heaps, const struct heap *heap,
+                              const struct carry_brief *brief, uint32_t number)
+{
+    bool is_free = brief->size == CARRY_BRIEF_FREE;
+    struct carry_thread thread = {.number = brief->thread};
+    struct carry_block block = {brief->address,       brief->size, heap_usual_size(brief->size),
+                                brief->time,          heap->code,  brief->thread,
+                                .stack = brief->stack};
+
+    if (unlikely(is_free == !number))
+        return false;
+    if (is_free)
+        table_get_block(&heap->table, number, &block);
+    heaps_tell(heaps, &block, is_free ? CARRY_FREED : CARRY_CAME,
+               &(struct carry_event){.time = brief->time,
+                                     .thread = &thread,
+                                     .code = heap->code,
+                                     .type = is_free ? RECORD_FREE : RECORD_ALLOC});
+    return true;
+}
+
 ALWAYS_INLINE size_t take_plain(struct heaps *heaps, struct heap *heap,
-                                const struct carry_brief *briefs, size_t count, bool prefetches)
+                                const struct carry_brief *briefs, size_t count, bool prefetches,
+                                bool is_observed)
 {
     struct block_table *table = &heap->table;
     const uint32_t code = heap->code;
@@ -256,6 +279,8 @@ ALWAYS_INLINE size_t take_plain(struct heaps *heaps, struct heap *heap,
         if (unlikely(!table_reserve(table, &heaps->pool)))
             break;
         uint32_t *link = table_link(table, brief->address);
+        if (is_observed && !tell_brief(heaps, heap, brief, *link))
+            break;
         if (brief->size == CARRY_BRIEF_FREE) {
             if (likely(*link))
                 table_unlink(table, link);
@@ -283,8 +308,9 @@ size_t heaps_take_briefs(struct heaps *heaps, const struct carry_brief *briefs, 
         return 0;
     size_t before = heap->table.count;
     count = MIN(count, heaps->most - heaps->count + 1 + MIN(heaps->most / 16, 1024));
-    count = before > CACHED_BLOCKS ? take_plain(heaps, heap, briefs, count, true)
-                                   : take_plain(heaps, heap, briefs, count, false);
+    count = heaps->observer ? take_plain(heaps, heap, briefs, count, before > CACHED_BLOCKS, true)
+            : before > CACHED_BLOCKS ? take_plain(heaps, heap, briefs, count, true, false)
+                                     : take_plain(heaps, heap, briefs, count, false, false);
     heaps->count += heap->table.count - before;
     keep_to_limit(heaps);
     return count;

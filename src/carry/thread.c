@@ -7,8 +7,6 @@ void thread_open(struct thread_state *thread, const struct carry_options *option
 {
     size_t limit = MAX(options->limit / 16, LEAST_SPAN_BYTES);
 
-    thread->observer =
-        options->observer && options->observer->named_event ? options->observer : NULL;
     thread->time = INT64_MIN;
     thread->span_limit = limit;
     thread->store =
@@ -35,7 +33,7 @@ unsigned carry_scope(struct carry_thread *public, uint32_t code, unsigned type)
     const struct code_info *info = code_info(&thread->codes, code);
     bool is_shared = info->purpose >= PURPOSE_COUNTER;
     bool is_own = info->kind == LITL_KIND_BEGIN || info->kind == LITL_KIND_END ||
-                  (info->purpose && !is_shared) || (info->kind && thread->observer);
+                  (info->purpose && !is_shared);
 
     return (is_own ? CARRY_OWN : 0) | (is_shared ? CARRY_SHARED : 0);
 }
@@ -58,9 +56,6 @@ bool carry_take_own(struct carry_event *event, const struct carry_event **begin)
                                   ? thread_begin_span(thread, event, info.name)
                               : info.kind == LITL_KIND_END ? thread_find_span(thread, info.name)
                                                            : NULL;
-    if (thread->observer)
-        thread->observer->named_event(thread->observer->context, event, (litl_kind_t)info.kind,
-                                      open ? &open->span : NULL);
     if (open && info.kind == LITL_KIND_END) {
         thread_close_span(thread, open);
         *begin = &open->span.begin;

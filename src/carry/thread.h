@@ -17,7 +17,6 @@ struct open_begin {
 
 struct thread_state {
     struct carry_thread public;
-    const struct carry_observer *observer;
     struct code_cache codes;
     uint64_t event_count;
     int64_t time;

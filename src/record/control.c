@@ -190,7 +190,7 @@ void control_set_flush(struct gate *gate, bool on)
     struct trace *trace = enter_trace(&guard, gate, &registry);
 
     if (trace) {
-        trace->flushes = on || trace->settings.ring_size;
+        trace->flushes = on || trace->settings.ring_size || trace->summary;
         gate->fields.allow_buffer_flush = on;
         gate_change_key(gate);
         control_leave(&guard);
@@ -418,6 +418,8 @@ static void set_process_paused(bool paused)
     gate_set_paused((struct gate *)gate, paused);
     if (!paused && !was_on)
         mark_pause(gate, ROLE_RESUMED);
+    if (paused == was_on)
+        summary_note_pause();
 }
 
 void litl_pause(void)

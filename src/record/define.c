@@ -146,7 +146,7 @@ static struct definition *new_definition(size_t extra)
 
 bool define_add_chunk(enum chunk_type type, const uint8_t *payload, size_t size)
 {
-    struct definition *definition = new_definition(CHUNK_HEAD_SIZE + size);
+    struct definition *definition = new_definition(CHUNK_HEAD_SIZE + size + VARINT_MAX);
 
     if (!definition)
         return false;

@@ -71,7 +71,9 @@ static void flush_at_once(struct lane *lane, const struct side_segment *segment,
 {
     struct pack_job job = job_for(lane, segment, used);
 
-    if (!used)
+    if (unlikely(lane->trace->summary))
+        summary_trim_job(lane, segment, &job);
+    if (!job.size)
         return;
     bool compresses = trace_compresses(lane->trace);
     struct workspace *workspace = workspace_take(segment->capacity, compresses);

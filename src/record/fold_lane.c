@@ -199,7 +199,8 @@ static void fold_locked(struct lane *lane, const struct side_segment *segment, s
         move_to(own, segment);
     if (own->segment != segment || own->offset >= used)
         return;
-    if (job && job->head.span.count && !pack_has_shape(packer, matters, thread->carried)) {
+    if (job && !thread->fold->is_observed && job->head.span.count &&
+        !pack_has_shape(packer, matters, thread->carried)) {
         own->index = job->head.span.count;
         if (thread->lane_count > 1)
             scan_lanes(thread, job->head.span.latest, lane, (struct record_run){0});

@@ -143,22 +143,18 @@ static void pass_on_calls(struct scan *scan)
 /* Of an address's calls that alternate, only the last one or two are left. Whole pairs go, so what
  * is left still alternates with other threads' calls as far as all did. */
 ALWAYS_INLINE void add_call(struct scan_memory *memory, size_t number, uint64_t address,
-                            size_t offset, unsigned form, bool cancels)
+                            size_t offset, unsigned form)
 {
     struct call *calls = memory->calls;
-    size_t partner = 0;
+    uint16_t *slot = &memory->by_address[address * 0x9e3779b97f4a7c15u >> (64 - ADDRESS_BITS)];
+    size_t last = *slot & (0 - (size_t)(*slot < number));
 
-    if (cancels) {
-        uint16_t *slot = &memory->by_address[address * 0x9e3779b97f4a7c15u >> (64 - ADDRESS_BITS)];
-        size_t last = *slot & (0 - (size_t)(*slot < number));
-
-        *slot = (uint16_t)number;
-        last &= 0 - (size_t)((calls[last].address == address) &
-                             ((calls[last].form == CALL_FREE) != (form == CALL_FREE)));
-        size_t first = calls[last].partner, if_pair = 0 - (size_t)(first != 0);
-        calls[first].form = calls[last & if_pair].form = CALL_GONE;
-        partner = last & ~if_pair;
-    }
+    *slot = (uint16_t)number;
+    last &= 0 - (size_t)((calls[last].address == address) &
+                         ((calls[last].form == CALL_FREE) != (form == CALL_FREE)));
+    size_t first = calls[last].partner, if_pair = 0 - (size_t)(first != 0);
+    calls[first].form = calls[last & if_pair].form = CALL_GONE;
+    size_t partner = last & ~if_pair;
     calls[number] = (struct call){address, (uint32_t)offset, (uint16_t)partner, (uint16_t)form};
 }
 
@@ -177,7 +173,7 @@ ALWAYS_INLINE bool is_brief(uint64_t address, uint64_t size)
 }
 
 /* Takes the usual records of `scan->heap` that start before `stop`. */
-ALWAYS_INLINE const uint8_t *take_calls_body(struct scan *scan, const uint8_t *at, bool cancels)
+static const uint8_t *take_calls(struct scan *scan, const uint8_t *at)
 {
     const uint64_t free_head = head_of(scan->heap, RECORD_FREE, FREE_SIZE),
                    alloc_head = head_of(scan->heap, RECORD_ALLOC, ALLOC_SIZE);
@@ -195,8 +191,7 @@ ALWAYS_INLINE const uint8_t *take_calls_body(struct scan *scan, const uint8_t *a
                      (load_host64(at + RECORD_HEAD + 8) & (0 - (uint64_t)is_alloc)) >=
                          CARRY_BRIEF_LIMIT))
             break;
-        add_call(memory, ++number, address, (size_t)(at - start), CALL_FREE + (unsigned)is_alloc,
-                 cancels);
+        add_call(memory, ++number, address, (size_t)(at - start), CALL_FREE + (unsigned)is_alloc);
         last = at;
         at += RECORD_HEAD + payload;
     }
@@ -204,12 +199,6 @@ ALWAYS_INLINE const uint8_t *take_calls_body(struct scan *scan, const uint8_t *a
     scan->call_count = number;
     scan->last = last;
     return at;
-}
-
-static const uint8_t *take_calls(struct scan *scan, const uint8_t *at)
-{
-    return scan->thread->fold->is_observed ? take_calls_body(scan, at, false)
-                                           : take_calls_body(scan, at, true);
 }
 
 static bool choose_heap(struct scan *scan, uint32_t code)
@@ -223,27 +212,26 @@ static bool choose_heap(struct scan *scan, uint32_t code)
     return code && code == scan->heap;
 }
 
-/* False if it needs to be queued whole. An observer must see a reallocation and a free's stack. */
+/* False if it needs to be queued whole. */
 static bool take_call(struct scan *scan, const uint8_t *record, size_t size)
 {
     unsigned type = record[RECORD_TYPE];
-    bool moves = type == RECORD_REALLOC, cancels = !scan->thread->fold->is_observed;
+    bool moves = type == RECORD_REALLOC;
     const uint8_t *words = record + RECORD_HEAD + (size_t)8 * moves;
     size_t offset = (size_t)(record - scan->run->at);
 
-    if (type == RECORD_FREE
-            ? size < FREE_SIZE || (size > FREE_SIZE && !cancels) || !load_host64(words)
-            : type > RECORD_FREE || size != ALLOC_SIZE + (size_t)8 * moves || (moves && !cancels) ||
-                  !is_brief(load_host64(words), load_host64(words + 8)))
+    if (type == RECORD_FREE ? size < FREE_SIZE || !load_host64(words)
+                            : type > RECORD_FREE || size != ALLOC_SIZE + (size_t)8 * moves ||
+                                  !is_brief(load_host64(words), load_host64(words + 8)))
         return false;
     if (!choose_heap(scan, load_host32(record + RECORD_CODE)))
         return false;
     if (scan->call_count + 2 > MOST_CALLS)
         pass_on_calls(scan);
     if (moves && load_host64(words - 8))
-        add_call(scan->memory, ++scan->call_count, load_host64(words - 8), offset, CALL_FREE, true);
+        add_call(scan->memory, ++scan->call_count, load_host64(words - 8), offset, CALL_FREE);
     add_call(scan->memory, ++scan->call_count, load_host64(words), offset,
-             type == RECORD_FREE ? CALL_FREE : CALL_ALLOC + moves, cancels);
+             type == RECORD_FREE ? CALL_FREE : CALL_ALLOC + moves);
     return true;
 }
 
@@ -321,7 +309,7 @@ static void take_any(struct scan *scan, const uint8_t *record, size_t size)
         const struct code_info info = *code_info(&thread_state_of(scan->thread->carried)->codes,
                                                  load_host32(record + RECORD_CODE));
 
-        if (scan->memory && !scan->thread->fold->is_observed && take_named(scan, record, &info))
+        if (scan->memory && take_named(scan, record, &info))
             return;
         pass_on_spans(scan);
         if (info.purpose >= PURPOSE_COUNTER)
@@ -345,6 +333,8 @@ static void finish(struct scan *scan)
 
 uint32_t scan_run(struct fold_thread *thread, struct record_run *run)
 {
+    if (thread->fold->is_observed)
+        return summary_scan_run(thread, run);
     /* A thread with few events would spend more on the pages than it saves. */
     if (!thread->memory && run->end - run->at >= 4096)
         thread->memory = fold_allocate(NULL, sizeof *thread->memory);
@@ -359,7 +349,7 @@ uint32_t scan_run(struct fold_thread *thread, struct record_run *run)
         at += size;
         if (is_heap_type(type) && scan.heap)
             at = take_calls(&scan, at);
-        else if (type == RECORD_NAMED && scan.memory && !thread->fold->is_observed)
+        else if (type == RECORD_NAMED && scan.memory)
             at = take_spans(&scan, at);
     }
     finish(&scan);

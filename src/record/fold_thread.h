@@ -56,7 +56,7 @@ struct fold_thread {
 
 struct fold {
     struct trace *trace;
-    bool is_observed; /* so no event may be left out */
+    bool is_observed; /* by a summary, so no event may be left out */
     atomic_uint thread_count;
     atomic_size_t lost; /* for lack of memory, and not yet told to the carry */
 
@@ -115,6 +115,7 @@ bool record_to_event(const uint8_t *record, uint64_t words[RECORD_MAX_WORDS],
 
 /* The rest need the thread's lock. This moves the run past its whole records, and counts them. */
 uint32_t scan_run(struct fold_thread *thread, struct record_run *run);
+uint32_t summary_scan_run(struct fold_thread *thread, struct record_run *run); /* if observed */
 void scan_free_memory(struct fold_thread *thread);
 
 /* Scans all its lanes' committed records up to a time, while their owner may be recording. */

@@ -49,7 +49,10 @@ void lane_describe_thread(struct lane *lane)
         return;
     lane->description_hash = hash;
     chunk_wrap(chunk, CHUNK_THREAD, (size_t)(to - payload));
-    trace_append(lane->trace, chunk);
+    if (lane->trace->summary)
+        summary_describe_thread(lane->trace->summary, payload, (size_t)(to - payload));
+    else
+        trace_append(lane->trace, chunk);
 }
 
 void lane_adopt(struct lane *lane, uint32_t stream)
@@ -60,6 +63,7 @@ void lane_adopt(struct lane *lane, uint32_t stream)
     lane->description_hash = 0;
     memset(&lane->placement, 0, sizeof lane->placement);
     lane->is_streaming = false;
+    lane->summary = (struct summary_lane){.is_on = lane->trace->summary && !lane->level};
     lane->shared->pending = NULL;
     publish(lane->shared->sequence, 0);
     publish(lane->shared->stream, stream);
@@ -85,8 +89,11 @@ static void set_limit(struct lane *lane, size_t size)
     /* If longjmp abandons that event, lane_mend takes its room away before small ones fill it. */
     if (room > PACK_MAX_BYTES)
         lane->opening = lane->open;
-    size_t next_slice = open_bytes(lane) + size + lane->capacity / SLICES_IN_SEGMENT;
-    lane->stops_for_slice = lane->flushes && slices_are_due(lane->slices) && next_slice < room;
+    size_t next_slice =
+        open_bytes(lane) + size +
+        (lane->summary.is_on ? lane->summary.stride : lane->capacity / SLICES_IN_SEGMENT);
+    lane->stops_for_slice =
+        lane->flushes && (slices_are_due(lane->slices) || lane->summary.is_on) && next_slice < room;
     if (lane->stops_for_slice)
         room = next_slice;
     atomic_signal_fence(memory_order_seq_cst);
@@ -172,7 +179,10 @@ bool lane_advance(struct lane *lane, size_t size)
         fits_open_segment(lane, size)) {
         /* The limit first: the lane may be finalized or forked during the slice. */
         set_limit(lane, size);
-        slices_pack_one(lane->slices);
+        if (lane->summary.is_on)
+            summary_stop_lane(&lane->summary);
+        else
+            slices_pack_one(lane->slices);
         return true;
     }
     if (!segment || !lane->open || (lane->is_streaming && lane->flushes) ||
@@ -224,7 +234,7 @@ static bool find_smaller(struct lane *lane, size_t size)
 static void equip_if_busy(struct lane *lane)
 {
     if (lane->flushed < BUSY_BYTES || lane->level || !lane->flushes ||
-        lane->capacity < LEAST_BUSY_CAPACITY)
+        lane->capacity < LEAST_BUSY_CAPACITY || lane->trace->summary)
         return;
     /* Without a side file, a stage would add to what a crash loses. A ring cannot tell which stacks
      * and paths the chunks in one need. */

@@ -9,6 +9,7 @@
 #include "record/fold_lane.h"
 #include "record/guard.h"
 #include "record/placement.h"
+#include "record/summary.h"
 #include "record/trace.h"
 
 struct lane {
@@ -55,6 +56,7 @@ struct lane {
     struct scale scale;
 
     struct fold_lane fold;
+    struct summary_lane summary;
 };
 
 /* Relaxed: a thread that finalizes may end it while the owner asks. */

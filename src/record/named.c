@@ -199,6 +199,12 @@ ALWAYS_INLINE void put_heap_event(litl_id_t heap, enum record_type type, const u
         probe_lose((struct gate *)gate, "a heap has no valid definition");
 }
 
+ALWAYS_INLINE void note_growth(size_t size)
+{
+    if (unlikely(atomic_load_explicit(&summary_is_on, memory_order_relaxed)))
+        summary_note_growth(size);
+}
+
 litl_id_t named_type(const char *type)
 {
     if (!type || !is_recording())
@@ -213,6 +219,7 @@ void litl_heap_alloc(litl_id_t heap, const void *block, size_t size, const char 
                               flags & LITL_POINTER_FREE};
 
     put_heap_event(heap, RECORD_ALLOC, words, COUNT_OF(words));
+    note_growth(size);
 }
 
 void litl_heap_realloc(litl_id_t heap, const void *old_block, const void *block, size_t size,
@@ -223,6 +230,7 @@ void litl_heap_realloc(litl_id_t heap, const void *old_block, const void *block,
         named_type(type),     flags & LITL_POINTER_FREE};
 
     put_heap_event(heap, RECORD_REALLOC, words, COUNT_OF(words));
+    note_growth(size);
 }
 
 void litl_heap_free(litl_id_t heap, const void *block)

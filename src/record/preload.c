@@ -8,6 +8,7 @@
 #include "record/named.h"
 #include "record/probe.h"
 #include "record/ring.h"
+#include "record/summary.h"
 #include "record/warn.h"
 
 static bool queue_metadata(enum chunk_type type, const uint8_t *payload, size_t size)
@@ -45,7 +46,8 @@ static bool add_chunk(enum chunk_type type, uint8_t *chunk, size_t payload_size)
 
     if (trace)
         trace_start(trace);
-    bool is_added = trace && trace_append(trace, chunk);
+    bool is_added = trace && ((trace->summary && summary_drops_chunk(trace, chunk)) ||
+                              trace_append(trace, chunk));
     registry_unlock();
     return is_added;
 }
@@ -145,4 +147,5 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                             probe_put_at_resumption,
                                                         .add_id_holder = ring_add_holder,
                                                         .has_ring = has_ring,
-                                                        .keep_stack = keep_stack};
+                                                        .keep_stack = keep_stack,
+                                                        .note_growth = summary_note_growth};

@@ -155,6 +155,8 @@ struct preload_services {
     void (*add_id_holder)(enum holder number, const struct id_holder *holder);
     bool (*has_ring)(void);
     void (*keep_stack)(uint32_t stack);
+
+    void (*note_growth)(size_t bytes); /* summary_note_growth */
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -112,6 +112,8 @@ void trace_describe(struct trace *trace)
         to = meta_put_number(to, PROCESS_ATTACHED, 1);
     if (trace->preload.is_attached && attached_until)
         to = meta_put_number(to, PROCESS_KEPT_UNTIL, (uint64_t)attached_until);
+    if (trace->summary)
+        to = meta_put_number(to, PROCESS_SUMMARY, 1);
     if (trace->side.header)
         to = meta_put_text(to, PROCESS_SIDE_FILE, trace->side.file.path);
     to = meta_put_number(to, PROCESS_WORD_SIZE, sizeof(litl_param_t));

@@ -53,7 +53,7 @@ void control_note_exit(void)
     if (!registry)
         return;
     struct trace *trace = own_process_trace(registry);
-    if (trace && has_other_threads(registry, trace))
+    if (trace && !trace->summary && has_other_threads(registry, trace))
         trace_set_flag(trace, HEADER_EXITED);
     else if (trace)
         control_finish_trace(registry, trace, true);
@@ -81,7 +81,9 @@ void control_note_exec(void)
     if (!registry)
         return;
     struct trace *trace = own_process_trace(registry);
-    if (trace && can_suspend(registry, &guard, trace)) {
+    if (trace && trace->summary) {
+        summary_commit(registry, trace);
+    } else if (trace && can_suspend(registry, &guard, trace)) {
         control_finish_lanes(registry, trace);
         /* The gate's key stays, and with it the stacks that the trace knows. */
         for (unsigned level = 0; level < LANE_LEVELS; level++) {

@@ -12,6 +12,7 @@
 #include "format/compress.h"
 #include "record/attached.h"
 #include "record/clock.h"
+#include "record/summary.h"
 #include "record/sys.h"
 #include "record/warn.h"
 
@@ -98,6 +99,19 @@ static void fit_to_ring(struct settings *settings)
     settings->buffer_size = (uint32_t)MIN(settings->buffer_size, settings->ring_size / 16);
 }
 
+static void read_summary(struct settings *settings)
+{
+    static atomic_bool warned;
+    const char *value = settings_get(SUMMARY_VARIABLE);
+
+    settings->summary_has_events = value && !strcmp(value, SUMMARY_WITH_EVENTS);
+    settings->is_summary =
+        settings->summary_has_events || read_switch(SUMMARY_VARIABLE, false, &warned);
+    if (settings->is_summary && settings->ring_size)
+        warn_once(&warned, SUMMARY_VARIABLE " does not go with " RING_VARIABLE "; keeping a ring");
+    settings->is_summary &= !settings->ring_size;
+}
+
 static enum backing read_backing(void)
 {
     static atomic_bool warned;
@@ -163,6 +177,7 @@ void settings_read(struct settings *settings, const uint32_t *buffer_size)
     settings->compress = read_compress();
     if ((settings->ring_size = read_ring_size()))
         fit_to_ring(settings);
+    read_summary(settings);
 
     const char *folder = settings_get("LITL_BUFFER_DIR");
     if (!folder || !name_resolve(settings->buffer_folder, folder))

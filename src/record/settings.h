@@ -23,7 +23,7 @@ struct settings {
     enum backing backing;
     bool has_buffer_size; /* somebody chose it, so threads get all of it at once */
     bool flush, compress;
-    bool is_summary;
+    bool is_summary, summary_has_events;
     uint64_t ring_size;           /* 0 without a ring */
     char buffer_folder[PATH_MAX]; /* absolute, or empty */
 };

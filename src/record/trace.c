@@ -14,6 +14,7 @@
 #include "record/fields.h"
 #include "record/machine.h"
 #include "record/ring.h"
+#include "record/summary.h"
 #include "record/warn.h"
 
 static void begin(struct trace *trace)
@@ -254,6 +255,7 @@ static void start(struct trace *trace)
     sink_reset(sink);
     if (trace->settings.ring_size)
         ring_start(trace);
+    summary_start(trace);
     if (sink->folder[0] && !trace->preload.is_child && !trace->has_parent)
         sink->writer.header.flags |= HEADER_UNGATHERED;
     /* Without a name, the program may yet give one that works. */
@@ -440,6 +442,7 @@ int trace_finish(struct trace *trace, bool finalized)
 {
     struct sink *sink = &trace->sink;
 
+    summary_finish(trace);
     if (sink_retry(sink, true))
         note_move(trace);
     bool is_in_place = checked_file_is(&sink->file, sink->file.path), is_closed = false;
@@ -477,6 +480,7 @@ int trace_finish(struct trace *trace, bool finalized)
     fields_update(trace);
     if (trace->ring && !trace->ends_with_process)
         ring_free(trace);
+    summary_free(trace);
     if (!trace->ends_with_process)
         sys_free(trace);
     return result;
@@ -494,6 +498,7 @@ void trace_renew(struct trace *trace, int64_t fork_time)
     }
     checked_file_disown(&sink->file);
     side_file_disown(&trace->side);
+    summary_forget(trace);
     trace->ring = NULL;
     trace->fold = NULL;
     sink->ring = NULL;

@@ -16,6 +16,7 @@
 #include "format/tracers.h"
 #include "preload/runtime/options.h"
 #include "record/settings.h"
+#include "record/summary.h"
 #include "record/warn.h"
 #include "utils/common/cli.h"
 #include "utils/litl_record/attach.h"
@@ -23,7 +24,7 @@
 
 #define EXITED(code) ((code) << 8)
 
-enum { MPI = 256, RING, RANKS, ATTACH, FOR, SETTING /* plus an option_name */ };
+enum { MPI = 256, RING, SUMMARY, RANKS, ATTACH, FOR, SETTING /* plus an option_name */ };
 
 static const struct command command = {
     "litl_record",
@@ -49,6 +50,7 @@ static const struct command command = {
     "                       a call may then fail with EINTR, though seldom after Linux 5.15\n"
     "      --ring=SIZE      keep only the newest events, in at most SIZE of disk for each\n"
     "                       process, such as 64M; live blocks and open spans stay too\n"
+    "      --summary        keep only totals by stack and region, and memory over time\n"
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
@@ -77,6 +79,7 @@ static const struct command command = {
         {"cpu-system", no_argument, NULL, SETTING + OPTION_CPU_SYSTEM},
         {"mpi", no_argument, NULL, MPI},
         {"ring", required_argument, NULL, RING},
+        {"summary", no_argument, NULL, SUMMARY},
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
@@ -137,11 +140,34 @@ static void choose_tracers(bool adds_mpi)
         append_to_variable(&option_rules[OPTION_TRACE], tracer_name(TRACER_MPI));
 }
 
+static bool is_switched_on(const char *variable)
+{
+    const char *value = settings_get(variable);
+    bool is_on = true;
+
+    return value && (!parse_switch(value, &is_on) || is_on);
+}
+
+static void check_summary(const struct launch *launch, const struct options *options)
+{
+    if (!is_switched_on(SUMMARY_VARIABLE))
+        return;
+    if (is_switched_on(RING_VARIABLE))
+        cli_usage_error(&command, "a summary has no events for a ring to keep; choose --summary "
+                                  "or --ring");
+    if (options->snapshots)
+        cli_usage_error(&command, "a snapshot needs a full trace; leave out --summary");
+    if (launch->pid)
+        cli_usage_error(&command, "a summary counts from a program's start; with --attach, use "
+                                  "--ring or --for to keep the trace small");
+}
+
 static void check_options(struct launch *launch)
 {
     struct options options;
 
     options_read(&options, NULL);
+    check_summary(launch, &options);
     launch->has_mpi = options.tracers >> TRACER_MPI & 1;
     /* Only samples show the call that a hung rank is inside already. */
     if (launch->pid && launch->has_mpi)
@@ -207,6 +233,12 @@ static void choose_ring(const char *text)
                         (unsigned)(settings_least_ring() >> 10));
     if (setenv(RING_VARIABLE, text, 1))
         cli_usage_error(&command, "cannot set " RING_VARIABLE ": %s", strerror(errno));
+}
+
+static void choose_summary(void)
+{
+    if (setenv(SUMMARY_VARIABLE, "on", 1))
+        cli_usage_error(&command, "cannot set " SUMMARY_VARIABLE ": %s", strerror(errno));
 }
 
 static int run_unrecorded(const struct launch *launch, struct trace_set *input,
@@ -346,6 +378,8 @@ int main(int argc, char **argv)
             launch.has_mpi = true;
         else if (option == RING)
             choose_ring(optarg);
+        else if (option == SUMMARY)
+            choose_summary();
         else if (option == RANKS)
             choose_ranks(optarg);
         else if (option == ATTACH)

@@ -5,6 +5,15 @@
 
 THREAD_LOCAL size_t blocks_toward_resident;
 
+void blocks_look_at_memory(void)
+{
+    size_t sum = blocks_toward_resident;
+
+    blocks_toward_resident = 0;
+    resident_note(false);
+    recorder.note_growth(sum % TOWARD_CALL - sum / TOWARD_CALL * TOWARD_EACH);
+}
+
 void note_allocation(void *block, size_t size, const struct caller *caller)
 {
     after_allocation(block, size, caller);

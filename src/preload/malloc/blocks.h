@@ -29,14 +29,19 @@ static inline size_t saturated_product(size_t count, size_t size)
 
 extern THREAD_LOCAL size_t blocks_toward_resident;
 
-/* Looks at the clock after 32 allocations or 256 KiB, and at each sampled one. */
+/* Looks at the clock after 32 allocations or 256 KiB, and at each sampled one. The bits from
+ * TOWARD_CALL on count the calls, which leaves their bytes known. */
+#define TOWARD_EACH ((size_t)8 << 10)
+#define TOWARD_LIMIT ((size_t)256 << 10)
+#define TOWARD_CALL ((size_t)1 << 24)
+
+void blocks_look_at_memory(void);
+
 ALWAYS_INLINE void count_toward_resident(size_t size)
 {
-    blocks_toward_resident += MIN(size, 1 << 20) + (8 << 10);
-    if (unlikely(blocks_toward_resident >= 256 << 10 || heaps.is_sampled)) {
-        blocks_toward_resident = 0;
-        resident_note(false);
-    }
+    blocks_toward_resident += MIN(size, 1 << 20) + TOWARD_EACH + TOWARD_CALL;
+    if (unlikely(blocks_toward_resident & (TOWARD_CALL - TOWARD_LIMIT) || heaps.is_sampled))
+        blocks_look_at_memory();
 }
 
 /* glibc keeps a block's size in the word before it, with flags in the low bits. Gives 0 for a

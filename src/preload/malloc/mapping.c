@@ -258,6 +258,8 @@ static uintptr_t call_and_note(enum function_kind kind, const struct call *call,
         observer->end_move();
     if (runtime_is_tracing())
         resident_note(was_read);
+    if (runtime_is_tracing() && !is_release)
+        recorder.note_growth(change.size);
     errno = saved;
     return result;
 }
