@@ -63,6 +63,13 @@ void open_regions_leave_path(struct open_regions *open, const struct open_span *
                      : find_path(open, spans_innermost(&open->spans), open->depth);
 }
 
+void open_regions_renew_paths(struct open_regions *open)
+{
+    for (uint32_t depth = 1, place = open->outermost; place && depth < PATH_DEPTH_MAX;
+         place = open->spans.pool.items[place - 1].above)
+        open->slots.items[place - 1].path = open->paths[depth++];
+}
+
 void open_regions_give_back(struct open_regions *open, struct region_tally *region,
                             const struct open_region *ended, uint64_t time)
 {

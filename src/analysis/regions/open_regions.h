@@ -72,15 +72,11 @@ ALWAYS_INLINE struct open_region *open_regions_begin(struct open_regions *open,
     return slot;
 }
 
-/* Ends the latest span of a region that has one open, and gives it for open_regions_count. Null
- * when out of memory. */
-ALWAYS_INLINE struct open_region *open_regions_end(struct open_regions *open,
-                                                   struct region_tally *region)
+/* Takes a span of the region that has just left `spans`, and gives it for open_regions_count. */
+ALWAYS_INLINE struct open_region *open_regions_close(struct open_regions *open,
+                                                     struct region_tally *region,
+                                                     const struct open_span *ended)
 {
-    const struct open_span *ended;
-
-    if (unlikely(!spans_end(&open->spans, region, &ended)))
-        return NULL;
     region_tally_close(region, open->now, open->allocated);
     const struct open_span *top = spans_innermost(&open->spans);
     open->exclusive = top ? &((struct region_tally *)top->name)->totals.exclusive : &open->outside;
@@ -88,6 +84,19 @@ ALWAYS_INLINE struct open_region *open_regions_end(struct open_regions *open,
         open_regions_leave_path(open, ended);
     return &open->slots.items[spans_slot(&open->spans, ended)];
 }
+
+/* Ends the latest span of a region that has one open, likewise. Null when out of memory. */
+ALWAYS_INLINE struct open_region *open_regions_end(struct open_regions *open,
+                                                   struct region_tally *region)
+{
+    const struct open_span *ended;
+
+    return likely(spans_end(&open->spans, region, &ended)) ? open_regions_close(open, region, ended)
+                                                           : NULL;
+}
+
+/* Has each open span count under the path that it is on now, and not that of its begin. */
+void open_regions_renew_paths(struct open_regions *open);
 
 /* Counts the calls of a span that has just ended, `timed` of which took `each`. */
 ALWAYS_INLINE void open_regions_count(struct open_regions *open, struct region_tally *region,

@@ -14,7 +14,12 @@ static void pass_edges(struct thread_reading *reading, int64_t time)
     nested_spans_hand_over(reading);
     while (reading->clock.edge < reading->clock.end && reading->clock.next_edge <= time) {
         span_events_advance(reading, reading->clock.next_edge);
-        if (counted_clock_pass(&reading->clock, time)->kind == EDGE_PAUSE) {
+        enum time_edge_kind kind = counted_clock_pass(&reading->clock, time)->kind;
+
+        /* A span that has ended before the range is on no path within it. */
+        if (kind == EDGE_FROM && reading->open.tally->detail)
+            open_regions_renew_paths(&reading->open);
+        if (kind == EDGE_PAUSE) {
             find_unended(reading);
             span_events_interrupt(reading, false);
         }

@@ -146,7 +146,8 @@ bool span_events_end_early(struct thread_reading *reading, const struct open_spa
 {
     struct open_regions *open = &reading->open;
     struct region_tally *region = (struct region_tally *)span->name;
-    const struct open_region *ended = open_regions_end(open, region);
+    const struct open_region *ended =
+        spans_end_this(&open->spans, span) ? open_regions_close(open, region, span) : NULL;
 
     open->tally->has_failed |= !ended;
     if (!ended || (!ended->began_in_range && open->now == ended->start))

@@ -115,6 +115,22 @@ bool spans_unshare(struct spans *spans)
     return has_memory;
 }
 
+bool spans_end_this(struct spans *spans, const struct open_span *span)
+{
+    uint32_t place = (uint32_t)spans_slot(spans, span) + 1;
+    uint32_t later = span->is_in_table ? get_latest(spans, span->name) : 0;
+
+    if (later == place && !set_latest(spans, span->name, span->namesake))
+        return false;
+    for (; later && later != place; later = at(spans, later)->namesake)
+        if (at(spans, later)->namesake == place) {
+            at(spans, later)->namesake = span->namesake;
+            break;
+        }
+    close_at(spans, place);
+    return true;
+}
+
 void spans_free(struct spans *spans)
 {
     table_free(&spans->latest, NULL);

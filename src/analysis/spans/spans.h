@@ -33,6 +33,9 @@ struct open_span *spans_begin(struct spans *spans, const void *name);
  * has ended. */
 bool spans_end(struct spans *spans, const void *name, const struct open_span **ended);
 
+/* The same for an open span that need not be the latest of its name. */
+bool spans_end_this(struct spans *spans, const struct open_span *span);
+
 /* Of the open spans, the one that began last; null if there is none. */
 static inline const struct open_span *spans_innermost(const struct spans *spans)
 {
