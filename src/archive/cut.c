@@ -25,8 +25,9 @@ struct cutting {
     struct archive_target *target;
 };
 
-/* The ranks of a job all stay, or readers would report them as missing. */
-static bool meets_window(const struct process *process, const struct cut_filter *filter)
+/* A process that stands for its rank stays, or readers would report the rank as missing. */
+static bool meets_window(const struct process *process, const struct cut_filter *filter,
+                         bool is_first_of_rank)
 {
     int64_t start =
         process->earliest == INT64_MAX ? INT64_MAX : sync_time(&process->line, process->earliest);
@@ -35,7 +36,7 @@ static bool meets_window(const struct process *process, const struct cut_filter 
         return false;
     if (process->has_start)
         start = MIN(start, sync_time(&process->raw_line, process->start));
-    return process->sync.world_size ||
+    return process->sync.world_size || is_first_of_rank ||
            ((start <= filter->last || start == INT64_MAX) &&
             (process->legacy || set_end_last_known(process) >= filter->from));
 }
@@ -43,6 +44,14 @@ static bool meets_window(const struct process *process, const struct cut_filter 
 static bool is_wanted(const struct cutting *cutting, const struct process *process)
 {
     return cutting->request->wants_process(cutting->request->filter.context, process);
+}
+
+static bool has_wanted_thread(const struct process *process, const struct cut_filter *filter)
+{
+    VEC_FOR_EACH (thread, &process->threads)
+        if (filter->wants_thread(filter->context, thread))
+            return true;
+    return false;
 }
 
 /* A forked child's snapshot has the blocks that it inherited. */
@@ -72,15 +81,21 @@ static int choose_members(struct cutting *cutting)
     bool has_any = false;
 
     VEC_FOR_EACH (process, &input->processes) {
+        bool is_first_of_rank =
+            process->info.rank >= 0 &&
+            (!process->index ||
+             input->processes.items[process->index - 1]->info.rank != process->info.rank);
+
         cutting->members[process->index].process = process;
-        if (!is_wanted(cutting, process))
+        if (!is_wanted(cutting, process) ||
+            (filter->wants_thread && !has_wanted_thread(process, filter)))
             continue;
         if (process->kept.is_summary)
             return report_failure(&input->report, EINVAL,
                                   "%s: is a summary, which has no events to cut",
                                   process->source->path);
         has_any = true;
-        if (!meets_window(process, filter))
+        if (!meets_window(process, filter, is_first_of_rank))
             continue;
         cutting->members[process->index].is_kept = true;
         if (process->snapshot_chunks.count && !filter->wants_thread && !filter->wants_name &&
@@ -96,8 +111,9 @@ static int choose_members(struct cutting *cutting)
             cutting->members[cutting->count++] = member;
     }
     if (!has_any)
-        return report_failure(&input->report, ENOENT, "no process passes%s",
-                              report_hint(&input->report, HINT_NO_PROCESS));
+        return report_failure(
+            &input->report, ENOENT, "no %s passes%s", filter->wants_thread ? "thread" : "process",
+            report_hint(&input->report, filter->wants_thread ? HINT_NO_THREAD : HINT_NO_PROCESS));
     return cutting->count
                ? 0
                : report_failure(&input->report, ENOENT, "the traces have nothing from that time");

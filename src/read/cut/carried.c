@@ -151,8 +151,7 @@ static void take(void *context, struct cut_reader *reader)
     if (!kind->care || is_in_checkpoint(reader) ||
         !(thread->is_wanted || is_heap || cut_is_shared(kind)))
         return;
-    if (kind->definition->kind == LITL_KIND_BEGIN && kind->definition->tracer < TRACER_ID_COUNT)
-        thread->tracers |= 1u << kind->definition->tracer;
+    thread->tracers |= kind->begun_by;
     if (kind->care == CARE_SPAN && !thread->gives_all_spans && !takes_open_begin(reader))
         return;
     pass_forks(carrying, event->stored.time);

@@ -1,6 +1,8 @@
 /* Decides what a cut does with each definition's events, and notes what the kept ones use. */
 #include "config.h"
 
+#include "carry/mpi.h"
+#include "format/mpi_counts.h"
 #include "read/cut/state.h"
 
 static enum cut_care care_of(const struct definition *definition, enum role role)
@@ -48,15 +50,43 @@ static void add_kind(struct cut *cut, struct table *names, uint64_t code,
     kind->definition = definition;
     kind->role = role_of(definition->name);
     kind->is_wanted = definition->kind > DEFINES_HEAP || kind->role == ROLE_PAUSED ||
-                      kind->role == ROLE_RESUMED || wants(cut, definition->name, 0);
+                      kind->role == ROLE_RESUMED || code == MPI_COUNT_ID ||
+                      wants(cut, definition->name, 0);
     /* That the recorder had one of its own tells readers what was recorded. */
     kind->is_used = cut->request.positions || (kind->role && kind->is_wanted);
     kind->care = kind->is_wanted ? care_of(definition, kind->role) : CARE_NONE;
     if (cut_is_span(kind) || kind->care == CARE_COUNTER)
         kind->name = number_name(cut, names, kind);
+    kind->types = definition->kind <= LITL_KIND_COUNTER ? 1 << RECORD_NAMED | 1 << RECORD_NAMED_TEXT
+                  : definition->kind == DEFINES_HEAP ? (2 << RECORD_FREE_ALL) - (1 << RECORD_ALLOC)
+                                                     : 0;
+    if (kind->is_wanted && definition->kind == LITL_KIND_BEGIN &&
+        definition->tracer < TRACER_ID_COUNT)
+        kind->begun_by = (uint8_t)(1u << definition->tracer);
+    kind->is_end = definition->kind == LITL_KIND_END;
+    kind->is_mpi = definition->tracer == TRACER_MPI;
+    cut->has_mpi |= kind->is_mpi;
+    if (code < COUNT_OF(cut->low_kinds))
+        cut->low_kinds[code] = kind;
     cut->cares |= 1u << kind->care;
     cut->has_calls |= definition->tracer > TRACER_MALLOC;
     cut->has_heaps |= definition->kind == DEFINES_HEAP && kind->is_wanted;
+}
+
+/* The carry's own events have a definition only once a trace has been cut. */
+static void add_counts(struct cut *cut, struct table *names)
+{
+    const struct carry_definition *given = carry_mpi_definition(MPI_COUNT_ID);
+    struct definition *own = &cut->counts.definition;
+
+    *own = (struct definition){
+        given->kind, .name = given->name, .field_count = (uint32_t)given->field_count,
+        .tracer = (uint8_t)given->tracer, .operation = (uint8_t)given->operation};
+    memcpy(own->fields, given->fields, given->field_count * sizeof *given->fields);
+    add_kind(cut, names, MPI_COUNT_ID, own);
+    struct cut_kind *kind = table_get(&cut->kinds, MPI_COUNT_ID);
+    if (kind)
+        kind->is_used = false;
 }
 
 void cut_list_kinds(struct cut *cut)
@@ -72,19 +102,18 @@ void cut_list_kinds(struct cut *cut)
     for (size_t i = 0; i < definitions->capacity; i++)
         if (definitions->slots[i].value)
             add_kind(cut, &names, definitions->slots[i].key, definitions->slots[i].value);
+    if (cut->has_mpi && !table_get(definitions, MPI_COUNT_ID))
+        add_counts(cut, &names);
     table_free(&names, NULL);
 }
 
-struct cut_kind *cut_kind_of(struct cut *cut, uint32_t code, unsigned type)
+struct cut_kind *cut_find_kind(struct cut *cut, uint32_t code, unsigned type)
 {
     type &= ~(unsigned)RECORD_UNCONFIRMED;
     if (type <= RECORD_PACKED)
         return wants(cut, NULL, code) ? &cut->wanted_code : &cut->unwanted_code;
     struct cut_kind *kind = table_get(&cut->kinds, code);
-    bool fits = kind && (type == RECORD_NAMED || type == RECORD_NAMED_TEXT
-                             ? kind->definition->kind <= LITL_KIND_COUNTER
-                             : cut_is_heap_type(type) && kind->definition->kind == DEFINES_HEAP);
-    return fits ? kind : &cut->unknown;
+    return kind && type <= RECORD_LAST && kind->types >> type & 1 ? kind : &cut->unknown;
 }
 
 static void use_definition(struct cut *cut, uint64_t id, unsigned its_kind)

@@ -53,15 +53,35 @@ struct search {
     VEC(const struct cut_kind *) events;
 };
 
-static uint32_t mark_of(struct summer *summer, const struct cut_kind *kind)
+/* Gives the shapes their marks, and returns how many names of spans there are. */
+static uint32_t mark_shapes(struct summer *summer, name_sums_t *sums)
 {
-    uint32_t *place = &summer->places[kind->name];
+    struct cut_reader *reader = &summer->reader;
+    struct cut_kind *const *kinds = reader->kinds.items;
+    uint32_t *marks = summer->marks.items, *names = summer->names.items, *places = summer->places;
+    uint32_t count = 0;
+    bool is_wanted = reader->stream->thread->is_wanted;
 
-    if (*place >= summer->names.count || summer->names.items[*place] != kind->name) {
-        *place = (uint32_t)summer->names.count;
-        summer->names.items[summer->names.count++] = kind->name;
+    for (size_t i = 0, end = reader->open.unpacker.shapes.count; i < end; i++) {
+        const struct cut_kind *kind = kinds[i];
+        uint32_t name = kind->name, place = places[name];
+
+        if (likely(kind->care == CARE_SPAN && is_wanted)) {
+            /* Without a branch, since begins and ends come in any order. */
+            names[count] = name;
+            place = names[MIN(place, count)] == name ? MIN(place, count) : count;
+            count += place == count;
+            marks[i] = 2 * (places[name] = place) + kind->is_end;
+            continue;
+        }
+        marks[i] = SPAN_ORDER_NONE;
+        if (!is_wanted && kind->definition->kind != DEFINES_HEAP && !cut_is_shared(kind))
+            continue;
+        reader->chunk->is_needed |= kind->care == CARE_ALL;
+        if (kind->care == CARE_COUNTER)
+            sums->items[sums->count++] = (struct name_sum){cut_reader_chunk(reader), .name = name};
     }
-    return 2 * *place + (kind->definition->kind == LITL_KIND_END);
+    return count;
 }
 
 /* False when out of memory. */
@@ -69,22 +89,11 @@ static bool sum_chunk(struct summer *summer, name_sums_t *sums)
 {
     struct cut_reader *reader = &summer->reader;
     size_t shape_count = reader->open.unpacker.shapes.count, number = cut_reader_chunk(reader);
-    bool is_wanted = reader->stream->thread->is_wanted;
 
-    summer->names.count = 0;
     if (!vec_reserve(&summer->marks, shape_count) || !vec_reserve(&summer->names, shape_count) ||
         !vec_reserve(sums, sums->count + shape_count))
         return false;
-    for (size_t i = 0; i < shape_count; i++) {
-        const struct cut_kind *kind = reader->kinds.items[i];
-        bool matters = is_wanted || kind->definition->kind == DEFINES_HEAP || cut_is_shared(kind);
-
-        summer->marks.items[i] =
-            matters && kind->care == CARE_SPAN ? mark_of(summer, kind) : SPAN_ORDER_NONE;
-        reader->chunk->is_needed |= matters && kind->care == CARE_ALL;
-        if (matters && kind->care == CARE_COUNTER)
-            sums->items[sums->count++] = (struct name_sum){number, .name = kind->name};
-    }
+    summer->names.count = mark_shapes(summer, sums);
     if (!(reader->chunk->has_spans = summer->names.count))
         return true;
     int result = span_order_read(&summer->order, &reader->open.unpacker, summer->marks.items,
@@ -142,7 +151,7 @@ static bool list_open_begins(struct search *search, struct cut_stream *stream, s
         const struct cut_kind *kind = search->events.items[i];
         uint64_t *ends = kind->care == CARE_SPAN ? waiting_ends(search, stream, kind->name) : NULL;
 
-        if (ends && kind->definition->kind == LITL_KIND_END)
+        if (ends && kind->is_end)
             ++*ends;
         else if (ends && *ends)
             --*ends;

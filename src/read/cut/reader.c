@@ -35,20 +35,20 @@ void cut_reader_give_up(struct cut_reader *reader)
 
 static void note_shapes(struct cut_reader *reader)
 {
-    const struct unpacker *unpacker = &reader->open.unpacker;
-    struct cut_chunk *chunk = reader->chunk;
+    const struct shape *shapes = reader->open.unpacker.shapes.items;
+    struct cut_kind **kinds = reader->kinds.items;
+    bool is_wanted = reader->stream->thread->is_wanted, drops_mpi = false;
+    uint8_t tracers = 0;
 
-    for (size_t i = 0; i < unpacker->shapes.count; i++) {
-        const struct shape *shape = &unpacker->shapes.items[i];
-        struct cut_kind *kind = cut_kind_of(reader->cut, shape->code, shape->type);
-        unsigned tracer = kind->definition->tracer;
+    for (size_t i = 0, count = reader->open.unpacker.shapes.count; i < count; i++) {
+        const struct cut_kind *kind = kinds[i] =
+            cut_kind_of(reader->cut, shapes[i].code, shapes[i].type);
 
-        reader->kinds.items[i] = kind;
-        if (!kind->is_wanted || !reader->stream->thread->is_wanted)
-            chunk->drops_mpi |= tracer == TRACER_MPI;
-        else if (kind->definition->kind == LITL_KIND_BEGIN && tracer < TRACER_ID_COUNT)
-            chunk->tracers |= (uint8_t)(1u << tracer);
+        tracers |= kind->begun_by;
+        drops_mpi |= kind->is_mpi & !(kind->is_wanted & is_wanted);
     }
+    reader->chunk->tracers = is_wanted ? tracers : 0;
+    reader->chunk->drops_mpi = drops_mpi;
 }
 
 bool cut_reader_open(struct cut_reader *reader, struct cut_stream *stream, size_t number)

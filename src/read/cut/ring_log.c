@@ -151,9 +151,9 @@ static int end_checkpoint(struct copying *copying, const uint8_t *at, const uint
     for (struct meta_item item; meta_next(&at, end, &item);) {
         uint64_t stream, sequence, index;
 
-        if (item.tag == 1)
+        if (item.tag == CHECKPOINT_TIME)
             copying->log->from = (int64_t)item.number;
-        if (item.tag != 2 ||
+        if (item.tag != CHECKPOINT_POSITION ||
             varint_get(varint_get(varint_get(item.data, &stream), &sequence), &index) > at)
             continue;
         struct cut_position *position = position_of(copying, (uint32_t)stream);

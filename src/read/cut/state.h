@@ -20,6 +20,11 @@ struct cut_kind {
     enum cut_care care;
     uint32_t name; /* numbers the names of spans and counters, from 1 */
     bool is_wanted, is_used;
+
+    /* From the definition, to spare a load for each shape. */
+    uint16_t types;   /* a bit for each record_type that its events may have */
+    uint8_t begun_by; /* for a begin that is wanted, the bit of its tracer */
+    bool is_end, is_mpi;
 };
 
 /* A chunk that is to be written. */
@@ -97,14 +102,16 @@ struct cut {
     int64_t earlier_from; /* as was asked for, where the input is kept from a later time */
     bool has_failed;      /* for lack of memory */
     bool is_damaged, is_compressed, has_calls, has_heaps, lacks_threads;
-    bool drops_mpi, keeps_snapshots, goes_on;
+    bool has_mpi, drops_mpi, keeps_snapshots, goes_on;
     /* An analysis ends a span at a pause or a loss if its end never comes. So where there may be
      * either, the cut keeps the ends of the spans that are open at the window's end. */
     bool follows_spans;
     uint64_t lost, unpackable;
 
-    struct table kinds; /* by code */
+    struct table kinds;               /* by code */
+    struct cut_kind *low_kinds[1024]; /* the same for the first codes; each may be null */
     struct cut_kind unknown, wanted_code, unwanted_code;
+    union definition_room counts; /* of `mpi_count`, unless the process has that */
     uint32_t name_count;
     unsigned cares;       /* a bit for each that a kind has */
     struct table threads; /* by number */
@@ -164,7 +171,16 @@ int64_t cut_own_time(const struct process *process, int64_t time);
 
 /* kinds.c */
 void cut_list_kinds(struct cut *cut);
-struct cut_kind *cut_kind_of(struct cut *cut, uint32_t code, unsigned type);
+struct cut_kind *cut_find_kind(struct cut *cut, uint32_t code, unsigned type);
+
+ALWAYS_INLINE struct cut_kind *cut_kind_of(struct cut *cut, uint32_t code, unsigned type)
+{
+    struct cut_kind *kind = code < COUNT_OF(cut->low_kinds) ? cut->low_kinds[code] : NULL;
+
+    return likely(kind && type <= RECORD_LAST && kind->types >> type & 1)
+               ? kind
+               : cut_find_kind(cut, code, type);
+}
 
 /* kinds.c: notes the definitions, stack and snapshot of an event that is kept. The second says
  * whether any event of a shape may name more than its own definition. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "format/mpi_counts.h"
 #include "read/cut/state.h"
 #include "read/walk.h"
 
@@ -142,6 +143,25 @@ static void describe_threads(struct writing *writing)
     }
 }
 
+static void define_counts(struct writing *writing)
+{
+    const struct cut_kind *kind = table_get(&writing->cut->kinds, MPI_COUNT_ID);
+    const struct definition *definition = &writing->cut->counts.definition;
+
+    if (!kind || kind->definition != definition || !kind->is_used)
+        return;
+    end_items(writing, CHUNK_DEFINITIONS);
+    put_number(writing, DEFINITION_ID, MPI_COUNT_ID);
+    put_number(writing, DEFINITION_KIND, definition->kind);
+    put_text(writing, DEFINITION_NAME, definition->name);
+    put_number(writing, DEFINITION_TRACER, definition->tracer);
+    put_number(writing, DEFINITION_OPERATION, definition->operation);
+    for (uint32_t i = 0; i < definition->field_count; i++) {
+        put_text(writing, DEFINITION_FIELD_NAME, definition->fields[i].name);
+        put_number(writing, DEFINITION_FIELD_TYPE, definition->fields[i].type);
+    }
+}
+
 /* Messages pair by their order, which is not known from some of a rank's calls. */
 static void describe_missing_calls(struct writing *writing)
 {
@@ -151,7 +171,7 @@ static void describe_missing_calls(struct writing *writing)
     for (size_t i = 0; i < cut->kinds.capacity; i++) {
         const struct cut_kind *kind = cut->kinds.slots[i].value;
 
-        keeps_mpi |= kind && kind->is_used && kind->definition->tracer == TRACER_MPI;
+        keeps_mpi |= kind && kind->is_used && kind->is_mpi;
     }
     if (!keeps_mpi || !cut->drops_mpi)
         return;
@@ -236,6 +256,7 @@ int cut_write(struct cut *cut, writer_fn *write, void *context, uint64_t *size)
         writing.result = cut_copy_metadata(cut, writer);
     describe_process(&writing);
     describe_threads(&writing);
+    define_counts(&writing);
     describe_missing_calls(&writing);
     end_items(&writing, CHUNK_EVENTS);
     int result = writing.result ? writing.result : cut_visit_outputs(cut, write_output, &writing);
