@@ -226,6 +226,12 @@ test_page_convert() {
     expect_in old.pftrace solve
 }
 
+test_page_cut() {
+    become_a_later_reader
+    make_app
+    follow doc/cut.md
+}
+
 test_page_heap() {
     become_a_later_reader
     follow doc/heap.md
