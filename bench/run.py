@@ -16,6 +16,7 @@ import attach
 import cluster
 import convert
 import cpu
+import cut
 import file_lock
 import footprint
 import fortran
@@ -252,6 +253,7 @@ BENCHMARKS["ring_cost"] = ring_cost.run
 BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run
 BENCHMARKS["archives"] = archives.run
+BENCHMARKS["cut"] = cut.run
 BENCHMARKS["print_cores"] = print_cores.run
 BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
