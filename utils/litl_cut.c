@@ -59,8 +59,6 @@ static int cut(struct trace_set *input, struct filter *filter, const char *outpu
                                   wants_process,
                                   input->name_site ? symbols_store_sites : NULL};
 
-    if (is_set(&filter->threads))
-        filter_note_no_match(filter, input);
     return window.from > window.last
                ? report_failure(&input->report, EINVAL, "--from is not before --until")
                : archive_cut(input, &request, output);

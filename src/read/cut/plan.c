@@ -178,6 +178,13 @@ static void sum_up(struct cut *cut)
     cut->is_damaged |= cut->unpackable != 0;
 }
 
+static bool may_lack_events(const struct process *process)
+{
+    return process->roles >> ROLE_PAUSED & 1 || process->header.lost ||
+           process->header.flags & HEADER_INCOMPLETE ||
+           (process->header.flags & HEADER_CLOSED && !process->is_intact);
+}
+
 int cut_plan(struct cut **planned, const struct cut_request *request, struct report *report)
 {
     struct cut *cut = *planned = calloc(1, sizeof *cut);
@@ -193,9 +200,7 @@ int cut_plan(struct cut **planned, const struct cut_request *request, struct rep
     cut_list_kinds(cut);
     int result = list_streams(cut);
     cut->keeps_snapshots = !cut->lacks_threads && !request->filter->wants_name;
-    cut->follows_spans =
-        cut->last < INT64_MAX && (process->roles >> ROLE_PAUSED & 1 || cut->lost ||
-                                  !process->is_intact || process->header.flags & HEADER_INCOMPLETE);
+    cut->follows_spans = cut->last < INT64_MAX && may_lack_events(process);
     if (!result && !cut->has_failed && process->legacy) {
         cut_legacy(cut);
     } else if (!result && !cut->has_failed) {
