@@ -1,16 +1,18 @@
-/* One heap's live blocks, by address, in 32 bytes each and a bucket or two. Slots never move, so
- * growing copies nothing. A zeroed table is empty. */
+/* One heap's live blocks, in slots of 32 bytes that growing does not move. A zeroed table is empty.
+ *
+ * It is either hashed by address, or a log; see block_log.c. A log is much quicker to change, but
+ * can tell only whether an address has a block, and has no links. */
 #ifndef CARRY_BLOCK_TABLE_H
 #define CARRY_BLOCK_TABLE_H
 
 #include "carry/memory.h"
 
 /* Slots are numbered from this, and page `n` has those whose top bit is `n`. */
-#define FIRST_SLOT 16u
+#define FIRST_SLOT 32u
 #define SLOT_PAGES 32
 
-/* In `size`: the block has a slot_detail, and the other bits are its flags. */
-#define SLOT_DETAILED CARRY_BRIEF_LIMIT
+/* A slot's `size` is a brief's; or it has this bit, the block's flags, and a slot_detail. */
+#define SLOT_DETAILED (1u << 31)
 
 struct slot {
     uint64_t address; /* 0 if it is not in use */
@@ -30,6 +32,9 @@ struct block_table {
     uint32_t spare;
     uint32_t fresh, fresh_end; /* slots that were never used */
     size_t count;
+    struct block_log *log; /* null while it is hashed */
+    uint64_t hashed_calls; /* since it last tried to become a log */
+    unsigned log_tries;
     uintptr_t slots[SLOT_PAGES]; /* for each page, where slot 0 would be */
     struct slot_detail *details[SLOT_PAGES];
 };
@@ -83,6 +88,13 @@ ALWAYS_INLINE void table_unlink(struct block_table *table, uint32_t *link)
     table->count--;
 }
 
+ALWAYS_INLINE struct slot_detail *table_detail(const struct block_table *table, uint32_t number)
+{
+    return &table->details[slot_page(number)][number - (1u << slot_page(number))];
+}
+
+bool table_add_page(struct block_table *table, struct pool *pool);
+void table_rehash(struct block_table *table, struct pool *pool);
 bool table_add_slots(struct block_table *table, struct pool *pool);
 
 /* Makes room for a block, which changes the links. False when out of memory. */
@@ -110,7 +122,28 @@ void table_get_block(const struct block_table *table, uint32_t number, struct ca
 
 void table_clear(struct block_table *table, struct pool *pool);
 
-/* Declares `number`, and gives it that of each slot in use. */
+/* Counts calls that a hashed table has had, and makes it a log once that is likely to pay. It may
+ * then spend up to twice the carry's limit of address space on a bitmap. */
+void table_consider_log(struct block_table *table, struct pool *pool, size_t calls);
+
+/* These two do nothing to a hashed table. The first leaves only live blocks in the slots. */
+void table_settle(struct block_table *table);
+void table_end_log(struct block_table *table, struct pool *pool);
+
+/* Takes the briefs of the first one's heap until it cannot, and says how many. With `minds_ties`,
+ * it stops at a call that does not alternate and that the next may share its time with. */
+size_t log_take_briefs(struct block_table *table, struct pool *pool,
+                       const struct carry_brief *briefs, size_t count, bool minds_ties);
+
+/* Whether there was such a block. */
+bool log_remove(struct block_table *table, uint64_t address);
+
+/* The first makes `fresh` a slot for this address, and gives false if the log cannot have it. The
+ * second takes that slot, once it is filled in. */
+bool log_reserve(struct block_table *table, struct pool *pool, uint64_t address);
+void log_insert(struct block_table *table);
+
+/* Declares `number`, and gives it that of each slot in use. A log must be settled. */
 #define TABLE_FOR_EACH(number, table)                                     \
     for (uint32_t number = FIRST_SLOT; number < (table)->fresh; number++) \
         if (table_slot(table, number)->address)

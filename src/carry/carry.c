@@ -41,6 +41,8 @@ void carry_set_order(struct carry *carry, bool has_threads, bool distrusts_clock
 {
     carry->heaps.has_threads = has_threads;
     carry->heaps.distrusts_clock = distrusts_clock;
+    for (struct heap *heap = carry->heaps.first; heap && distrusts_clock; heap = heap->next)
+        table_end_log(&heap->table, &carry->heaps.pool);
 }
 
 struct carry_thread *carry_thread(struct carry *carry, uint32_t number, uint32_t tid,
@@ -79,7 +81,8 @@ static void forget_unnamed_threads(struct carry *carry)
     struct map kept = {0};
 
     carry_visit_stored(carry, mark_thread_of, carry);
-    for (const struct heap *heap = carry->heaps.first; heap; heap = heap->next) {
+    for (struct heap *heap = carry->heaps.first; heap; heap = heap->next) {
+        table_settle(&heap->table);
         TABLE_FOR_EACH (number, &heap->table)
             mark_thread(carry, table_slot(&heap->table, number)->thread);
         HEAP_FOR_EACH_RANGE (range, heap)
@@ -204,7 +207,8 @@ void carry_take(struct carry *carry, struct carry_event *event)
 static void take_brief_as_event(struct carry *carry, const struct carry_brief *brief)
 {
     struct thread_state *thread = carry_find_thread(carry, brief->thread);
-    const uint64_t words[] = {brief->address, brief->size, brief->stack};
+    const uint64_t words[] = {brief->address, carry_brief_size(brief->size), brief->stack,
+                              carry_brief_usable(brief->size)};
     bool is_free = brief->size == CARRY_BRIEF_FREE;
 
     if (thread)

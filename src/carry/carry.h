@@ -48,7 +48,6 @@ struct carry_definition {
 struct carry_span {
     struct carry_event begin;
     struct carry_span *below, *above; /* its thread's open spans that began before and after it */
-    uint64_t own[2];
 };
 
 struct carry_block {
@@ -131,16 +130,42 @@ bool carry_take_own(struct carry_event *event, const struct carry_event **begin)
 void carry_take_shared(struct carry *carry, const struct carry_event *event,
                        const struct carry_event *begin);
 
-/* A quicker form of an allocation with three words or a free with one, on any heap but `mmap`. */
+/* A quicker form of a free, or of an allocation with no type and no flags, on any heap but `mmap`.
+ */
 struct carry_brief {
     int64_t time;
     uint64_t address; /* not 0 */
-    uint32_t size;    /* below CARRY_BRIEF_LIMIT, or CARRY_BRIEF_FREE */
+    uint32_t size;    /* carry_brief_sizes, or CARRY_BRIEF_FREE */
     uint32_t stack, heap, thread;
 };
 
-#define CARRY_BRIEF_LIMIT (1u << 31)
+#define CARRY_BRIEF_LIMIT (1u << 20)
+#define CARRY_BRIEF_SLACK 2047
 #define CARRY_BRIEF_FREE UINT32_MAX
+
+static inline bool carry_brief_fits(uint64_t size, uint64_t usable)
+{
+    return size < CARRY_BRIEF_LIMIT && usable - size < CARRY_BRIEF_SLACK;
+}
+
+/* Both in 31 bits. With the usual usable size, that is just the size. */
+static inline uint32_t carry_brief_sizes(uint64_t size, uint64_t usable)
+{
+    return (uint32_t)(usable == heap_usual_size(size)
+                          ? size
+                          : size + (usable - size + 1) * CARRY_BRIEF_LIMIT);
+}
+
+static inline uint64_t carry_brief_size(uint32_t sizes)
+{
+    return sizes % CARRY_BRIEF_LIMIT;
+}
+
+static inline uint64_t carry_brief_usable(uint32_t sizes)
+{
+    return sizes < CARRY_BRIEF_LIMIT ? heap_usual_size(sizes)
+                                     : carry_brief_size(sizes) + sizes / CARRY_BRIEF_LIMIT - 1;
+}
 
 void carry_take_briefs(struct carry *carry, const struct carry_brief *briefs, size_t count);
 
@@ -169,17 +194,8 @@ struct carry_packing {
 
 int carry_pack(struct carry *carry, struct carry_packing *packing);
 
-/* These may give one more than once. The second gives every thread that it has not forgotten. */
-void carry_visit_stacks(struct carry *carry, void (*visit)(void *context, uint32_t stack),
-                        void *context);
-void carry_visit_threads(struct carry *carry,
-                         void (*visit)(void *context, struct carry_thread *thread), void *context);
-
 /* Null if it has no open span. */
 struct carry_span *carry_innermost(struct carry_thread *thread);
-
-/* The stack of an event, or STACK_NONE. */
-uint32_t carry_stack_of(const struct carry *carry, const struct carry_event *event);
 
 /* Room for carry_put_record. */
 static inline size_t carry_record_size(const struct carry_event *event)

@@ -55,6 +55,8 @@ void heaps_drop_smallest(struct heaps *heaps, size_t most)
 {
     if (heaps->count <= most)
         return;
+    for (struct heap *heap = heaps->first; heap; heap = heap->next)
+        table_end_log(&heap->table, &heaps->pool);
     struct dropping dropping = plan(heaps, heaps->count - most);
 
     for (struct heap *heap = heaps->first; heap; heap = heap->next) {

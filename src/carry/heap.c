@@ -96,15 +96,28 @@ void heap_release(struct heaps *heaps, struct heap *heap, uint32_t *link, enum c
     heaps->count--;
 }
 
+/* False if there is no such block. A heap that is observed or has names is never a log. */
+static bool release_at(struct heaps *heaps, struct heap *heap, uint64_t address,
+                       enum carry_change change, const struct carry_event *event)
+{
+    if (heap->table.log) {
+        bool was_live = log_remove(&heap->table, address);
+
+        heaps->count -= was_live;
+        return was_live;
+    }
+    uint32_t *link = table_find(&heap->table, address);
+    if (link)
+        heap_release(heaps, heap, link, change, event);
+    return link;
+}
+
 static void take_free(struct heaps *heaps, struct heap *heap, uint64_t address,
                       const struct carry_event *event)
 {
     if (!address || settles(heaps, heap, address, event, -1))
         return;
-    uint32_t *link = table_find(&heap->table, address);
-    if (link) {
-        heap_release(heaps, heap, link, CARRY_FREED, event);
-    } else {
+    if (!release_at(heaps, heap, address, CARRY_FREED, event)) {
         heaps_tell_stray(heaps, address, event);
         note_mismatch(heaps, heap, address, event, -1);
     }
@@ -113,12 +126,8 @@ static void take_free(struct heaps *heaps, struct heap *heap, uint64_t address,
 static void take_allocation(struct heaps *heaps, struct heap *heap, struct carry_block *block,
                             const struct carry_event *event)
 {
-    uint32_t *link = table_find(&heap->table, block->address);
-
-    if (unlikely(link)) {
-        heap_release(heaps, heap, link, CARRY_MISSED, event);
+    if (unlikely(release_at(heaps, heap, block->address, CARRY_MISSED, event)))
         note_mismatch(heaps, heap, block->address, event, 1);
-    }
     heaps_tell(heaps, block, CARRY_CAME, event);
     if (settles(heaps, heap, block->address, event, 1)) {
         heaps_tell(heaps, block, CARRY_FREED, event);
@@ -136,6 +145,7 @@ static void free_all(struct heaps *heaps, struct heap *heap, const struct carry_
     /* An arena is soon full again, but one that has shrunk must not be searched for ever. */
     bool keeps_memory = table->count >= table->fresh / 8;
 
+    table_end_log(table, &heaps->pool);
     TABLE_FOR_EACH (number, table)
         heap_release(heaps, heap, table_link(table, table_slot(table, number)->address),
                      CARRY_FREED, event);
@@ -209,9 +219,10 @@ void heaps_take_naming(struct heaps *heaps, const struct carry_event *event)
     struct heap *named = NULL;
 
     for (struct heap *heap = heaps->first; heap; heap = heap->next) {
-        const uint32_t *link = table_find(&heap->table, address);
         struct carry_block block;
 
+        table_end_log(&heap->table, &heaps->pool);
+        const uint32_t *link = table_find(&heap->table, address);
         if (!link)
             continue;
         table_get_block(&heap->table, *link, &block);
@@ -242,8 +253,12 @@ ALWAYS_INLINE bool tell_brief(struct heaps *heaps, const struct heap *heap,
 {
     bool is_free = brief->size == CARRY_BRIEF_FREE;
     struct carry_thread thread = {.number = brief->thread};
-    struct carry_block block = {brief->address,       brief->size, heap_usual_size(brief->size),
-                                brief->time,          heap->code,  brief->thread,
+    struct carry_block block = {brief->address,
+                                carry_brief_size(brief->size),
+                                carry_brief_usable(brief->size),
+                                brief->time,
+                                heap->code,
+                                brief->thread,
                                 .stack = brief->stack};
 
     if (unlikely(is_free == !number))
@@ -258,13 +273,12 @@ ALWAYS_INLINE bool tell_brief(struct heaps *heaps, const struct heap *heap,
     return true;
 }
 
-ALWAYS_INLINE size_t take_plain(struct heaps *heaps, struct heap *heap,
-                                const struct carry_brief *briefs, size_t count, bool prefetches,
-                                bool is_observed)
+ALWAYS_INLINE size_t take_hashed(struct heaps *heaps, struct heap *heap,
+                                 const struct carry_brief *briefs, size_t count, bool is_observed)
 {
     struct block_table *table = &heap->table;
     const uint32_t code = heap->code;
-    const bool notes_mismatches = heaps->has_threads;
+    const bool notes_mismatches = heaps->has_threads, prefetches = table->count > CACHED_BLOCKS;
     size_t i = 0;
 
     for (; i < count && briefs[i].heap == code; i++) {
@@ -308,9 +322,15 @@ size_t heaps_take_briefs(struct heaps *heaps, const struct carry_brief *briefs, 
         return 0;
     size_t before = heap->table.count;
     count = MIN(count, heaps->most - heaps->count + 1 + MIN(heaps->most / 16, 1024));
-    count = heaps->observer ? take_plain(heaps, heap, briefs, count, before > CACHED_BLOCKS, true)
-            : before > CACHED_BLOCKS ? take_plain(heaps, heap, briefs, count, true, false)
-                                     : take_plain(heaps, heap, briefs, count, false, false);
+    if (heap->table.log) {
+        count = log_take_briefs(&heap->table, &heaps->pool, briefs, count, heaps->has_threads);
+    } else if (heaps->observer) {
+        count = take_hashed(heaps, heap, briefs, count, true);
+    } else {
+        count = take_hashed(heaps, heap, briefs, MIN(count, 1024), false);
+        if (!heaps->distrusts_clock)
+            table_consider_log(&heap->table, &heaps->pool, count + 1);
+    }
     heaps->count += heap->table.count - before;
     keep_to_limit(heaps);
     return count;

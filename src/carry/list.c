@@ -66,8 +66,10 @@ static bool index_events(struct listing *listing)
 
     carry_visit_stored(carry, count_event, &listing->stored_count);
     size_t most = listing->stored_count + carry->heaps.count, in_tables = 0;
-    for (const struct heap *heap = carry->heaps.first; heap; heap = heap->next)
+    for (struct heap *heap = carry->heaps.first; heap; heap = heap->next) {
+        table_settle(&heap->table);
         in_tables += heap->table.count;
+    }
     if (!(listing->items = take_array(listing, most, sizeof *listing->items)) ||
         !(listing->spare = take_array(listing, most, sizeof *listing->spare)) ||
         !(listing->others = take_array(listing, most - in_tables, sizeof(void *))) ||
@@ -198,6 +200,28 @@ static void prefetch(const struct listing *listing, size_t index)
         __builtin_prefetch(table_slot(&heap->table, (uint32_t)(index - heap->first_index)));
 }
 
+/* A log's blocks are in order already, so mostly only the few events after them need sorting. */
+static const struct radix_item *sort_by_time(struct radix_item *items, struct radix_item *spare,
+                                             size_t count)
+{
+    size_t sorted = MIN(count, 1);
+
+    while (sorted < count && items[sorted - 1].key <= items[sorted].key)
+        sorted++;
+    size_t rest = count - sorted;
+    if (rest > sorted)
+        return radix_sort(items, spare, count);
+    if (radix_sort(items + sorted, spare, rest) != spare)
+        memcpy(spare, items + sorted, rest * sizeof *spare);
+    while (rest) {
+        size_t to = sorted + rest - 1;
+
+        items[to] =
+            sorted && items[sorted - 1].key > spare[rest - 1].key ? items[--sorted] : spare[--rest];
+    }
+    return items;
+}
+
 static int list_thread(struct listing *listing, struct carry_thread *thread,
                        const struct radix_item *items, size_t count,
                        int (*take)(void *context, const struct carry_event *event), void *context)
@@ -238,7 +262,7 @@ int carry_list(struct carry *carry, int (*take)(void *context, const struct carr
         size_t count = thread->listed - first;
 
         result = list_thread(&listing, &thread->public,
-                             radix_sort(listing.items + first, listing.spare, count), count, take,
+                             sort_by_time(listing.items + first, listing.spare, count), count, take,
                              context);
         first += count;
     }

@@ -105,7 +105,7 @@ struct open_begin *thread_begin_span(struct thread_state *thread, const struct c
     }
     event_copy_to(&open->span.begin, open + 1, event);
     open->span.above = NULL;
-    open->span.own[0] = open->span.own[1] = open->hidden = 0;
+    open->hidden = 0;
     open->name = name;
     open->fork = NULL;
     open->is_in_table = false;

@@ -3,21 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/cpu.h"
-
-static inline uint64_t apply_rate(uint64_t ticks, uint64_t rate)
-{
-#ifdef __SIZEOF_INT128__
-    return (uint64_t)(__extension__(unsigned __int128) ticks * rate >> SCALE_RATE_BITS);
-#else
-    uint64_t ticks_low = (uint32_t)ticks, ticks_high = ticks >> 32;
-    uint64_t rate_low = (uint32_t)rate, rate_high = rate >> 32;
-    uint64_t cross = ticks_high * rate_low + (ticks_low * rate_low >> 32);
-    uint64_t middle = ticks_low * rate_high + (uint32_t)cross;
-    uint64_t top = ticks_high * rate_high + (cross >> 32) + (middle >> 32);
-
-    return top << (64 - SCALE_RATE_BITS) | (uint32_t)middle >> (SCALE_RATE_BITS - 32);
-#endif
-}
+#include "format/scale_span.h"
 
 uint64_t scale_rate(uint64_t ticks, int64_t nanoseconds)
 {
@@ -40,13 +26,13 @@ int64_t scale_time(const struct scale *scale, uint64_t tick)
     const struct scale_piece *piece = find_piece(scale, tick);
 
     return (int64_t)(tick < piece->tick
-                         ? (uint64_t)piece->time - apply_rate(piece->tick - tick, piece->rate)
-                         : (uint64_t)piece->time + apply_rate(tick - piece->tick, piece->rate));
+                         ? (uint64_t)piece->time - scale_span(piece->tick - tick, piece->rate)
+                         : (uint64_t)piece->time + scale_span(tick - piece->tick, piece->rate));
 }
 
 #if CPU_X86_64 || CPU_AARCH64
 /* A piece as seen from the tick `first`, for steps of 31 bits from there. Their products have 32
- * bits a side, and add up to exactly apply_rate's. */
+ * bits a side, and add up to exactly scale_span's. */
 struct close_piece {
     long long first, farthest, time, fraction, rate;
 };
@@ -144,7 +130,7 @@ static uint64_t *convert_close(const struct scale_piece *piece, uint64_t length,
     struct close_piece close = {
         .first = (long long)*ticks,
         .farthest = (long long)MIN(length - into - 1, INT32_MAX),
-        .time = (long long)((uint64_t)piece->time + apply_rate(into, piece->rate)),
+        .time = (long long)((uint64_t)piece->time + scale_span(into, piece->rate)),
         .fraction = (long long)(into * piece->rate & (((uint64_t)1 << SCALE_RATE_BITS) - 1)),
         .rate = (long long)piece->rate};
     return convert_vectors(close, ticks, end);
@@ -169,7 +155,7 @@ void scale_convert(const struct scale *scale, uint64_t *ticks, size_t count)
         for (; ticks < end; ticks++) {
             if (*ticks - piece.tick >= length)
                 break;
-            *ticks = (uint64_t)piece.time + apply_rate(*ticks - piece.tick, piece.rate);
+            *ticks = (uint64_t)piece.time + scale_span(*ticks - piece.tick, piece.rate);
         }
     }
 }

@@ -9,7 +9,7 @@
 #include "record/thread.h"
 
 /* In items. A merge looks at every thread, so with more of them it is put off for longer. */
-#define MERGE_AFTER 256
+#define MERGE_AFTER 1536
 #define MERGE_AFTER_FOR_EACH_THREAD 16
 #define MOST_QUEUED 8192 /* by a thread that finds another merging */
 #define MOST_WAITING 32768
@@ -314,33 +314,4 @@ void fold_visit_positions(struct fold *fold,
                 visit(context, &(struct fold_position){lane->fold.stream, thread->carried->number,
                                                        lane->fold.sequence, lane->fold.index});
         }
-}
-
-static void visit_buffered_stacks(const struct fold *fold, struct lane *lane,
-                                  void (*visit)(void *context, uint32_t stack), void *context)
-{
-    for (const struct side_segment *segment = lane->fold.oldest, *next; segment; segment = next) {
-        next = __atomic_load_n(&segment->next, __ATOMIC_ACQUIRE);
-        const uint8_t *at = segment_records(segment), *end = fold_settled_end(lane, segment);
-
-        for (size_t size; (size = run_record_size(at, end)); at += size) {
-            uint64_t words[RECORD_MAX_WORDS];
-            struct carry_event event;
-            uint32_t stack =
-                record_to_event(at, words, &event) ? carry_stack_of(fold->carry, &event) : 0;
-
-            if (stack > STACK_CUT)
-                visit(context, stack);
-        }
-    }
-}
-
-void fold_visit_stacks(struct fold *fold, void (*visit)(void *context, uint32_t stack),
-                       void *context)
-{
-    carry_visit_stacks(fold->carry, visit, context);
-    for (const struct fold_thread *thread = fold->threads; thread; thread = thread->next)
-        for (unsigned level = 0; level < LEVELS; level++)
-            if (thread->lanes[level])
-                visit_buffered_stacks(fold, thread->lanes[level], visit, context);
 }

@@ -32,13 +32,10 @@ struct fold_position {
     uint32_t sequence, index;
 };
 
-/* These two need it frozen. A stream of events that has no position has either not begun, or has
- * ended with all its chunks appended. The stacks are those of the carried events and of all that
- * are still in segments, and may repeat. */
+/* It must be frozen. A stream of events that has no position has either not begun, or has ended
+ * with all its chunks appended. */
 void fold_visit_positions(struct fold *fold,
                           void (*visit)(void *context, const struct fold_position *position),
                           void *context);
-void fold_visit_stacks(struct fold *fold, void (*visit)(void *context, uint32_t stack),
-                       void *context);
 
 #endif

@@ -224,7 +224,7 @@ void fold_segment(struct lane *lane, const struct side_segment *segment, size_t 
 void fold_first_segment(struct lane *lane)
 {
     lock_take(&lane->fold.thread->lock);
-    move_to(&lane->fold, lane->fold.oldest = lane->open);
+    move_to(&lane->fold, lane->open);
     lock_release(&lane->fold.thread->lock);
 }
 
@@ -237,7 +237,6 @@ void fold_release_segment(struct lane *lane, const struct side_segment *segment)
     fold_locked(lane, segment, segment->used, NULL, NULL);
     if (own->segment == segment)
         move_to(own, segment->next);
-    own->oldest = segment->next;
     if ((uintptr_t)own->pinned - (uintptr_t)segment_records(segment) <= segment->capacity)
         __atomic_store_n(&own->pinned, NULL, __ATOMIC_RELAXED);
     size_t queued = thread->queue.count;

@@ -12,8 +12,8 @@ struct lane;
 struct fold_lane {
     struct fold_thread *thread; /* null if the lane is not folded */
 
-    /* Under that thread's lock. A segment from `oldest` on is not freed without it. */
-    const struct side_segment *oldest, *segment;
+    /* Under that thread's lock, without which no segment is freed. Null if the lane has none. */
+    const struct side_segment *segment;
     uint32_t offset; /* in `segment`, of the first record that is not folded */
     uint32_t stream, sequence, index;
 

@@ -4,8 +4,7 @@
 #include "carry/store.h"
 #include "record/fold_thread.h"
 
-#define PART_ITEMS 2046
-#define MOST_SPARE_PARTS 32
+#define MOST_SPARE_PARTS 8
 #define LONG_RUN 32
 
 static size_t part_size(size_t capacity)
@@ -90,7 +89,7 @@ void queue_event(struct fold_thread *thread, const struct carry_event *event,
     queued->begin.thread = NULL;
     if (begin)
         event_copy_to(&queued->begin, (uint8_t *)(queued + 1) + extra, begin);
-    part->count += 1 + count;
+    part->first_brief = part->count += 1 + count;
     thread->queue.count += 1 + count;
 }
 

@@ -3,26 +3,10 @@
 #include "config.h"
 
 #include "carry/thread.h"
-#include "record/define.h"
 #include "record/fold_thread.h"
 
 #define NESTED_SPANS 256
 #define COUNTER_SLOTS 16
-#define MOST_CALLS 5376 /* a segment of frees */
-#define ADDRESS_BITS 12
-
-#define FREE_SIZE (RECORD_HEAD + 8)
-#define ALLOC_SIZE (RECORD_HEAD + (size_t)8 * (HEAP_STACK + 1))
-
-enum call_form { CALL_GONE, CALL_FREE, CALL_ALLOC, CALL_MOVED };
-
-/* An allocation or a free. A reallocation is both. */
-struct call {
-    uint64_t address;
-    uint32_t offset;  /* of its record in the run */
-    uint16_t partner; /* the one before it at its address, if that has none itself; or 0 */
-    uint16_t form;
-};
 
 struct scan_memory {
     const uint8_t *counters[COUNTER_SLOTS];
@@ -30,10 +14,7 @@ struct scan_memory {
         uint64_t name;
         const uint8_t *record;
     } spans[NESTED_SPANS];
-    uint16_t by_address[1 << ADDRESS_BITS]; /* it may hold anything */
-    struct call calls[1 + MOST_CALLS];
-    uint16_t left[MOST_CALLS + 1];
-    uint64_t times[MOST_CALLS];
+    struct call_filter filter;
 };
 
 struct scan {
@@ -42,9 +23,8 @@ struct scan {
     struct scan_memory *memory; /* null if every event is to be passed on */
     const uint8_t *last;        /* record */
     uint32_t count;
-    size_t depth, call_count;
-    uint32_t heap; /* of the calls; 0 until one has been met */
-    bool has_counters;
+    size_t depth;
+    bool has_counters, has_calls;
 };
 
 bool record_to_event(const uint8_t *record, uint64_t words[RECORD_MAX_WORDS],
@@ -95,152 +75,21 @@ static void pass_on_spans(struct scan *scan)
     scan->depth = 0;
 }
 
-ALWAYS_INLINE struct carry_brief brief_of(const struct scan *scan, const struct call *call,
-                                          uint64_t time)
+/* Before an event that the calls so far must not be replaced across. */
+static void filter_calls(struct scan *scan)
 {
-    /* No branch could predict the form. A free has only its first word. */
-    uint32_t if_free = 0 - (uint32_t)(call->form == CALL_FREE);
-    const uint8_t *size = scan->run->at + call->offset + RECORD_HEAD + (size_t)8 * (call->form - 1);
-
-    return (struct carry_brief){(int64_t)time,
-                                call->address,
-                                (uint32_t)load_host64(size) | if_free,
-                                (uint32_t)load_host64(size + (8 & ~if_free)),
-                                scan->heap,
-                                scan->thread->carried->number};
+    if (scan->has_calls)
+        calls_filter(&scan->memory->filter, scan->thread, scan->run->scale);
+    scan->has_calls = false;
 }
 
-static void pass_on_calls(struct scan *scan)
-{
-    struct scan_memory *memory = scan->memory;
-    struct queue_part *part;
-    size_t count = 0;
-
-    if (!scan->call_count)
-        return;
-    for (size_t i = 1; i <= scan->call_count; i++) {
-        memory->left[count] = (uint16_t)i;
-        count += memory->calls[i].form != CALL_GONE;
-    }
-    scan->call_count = 0;
-    for (size_t i = 0; i < count; i++)
-        memory->times[i] = record_time(scan->run->at + memory->calls[memory->left[i]].offset);
-    if (scan->run->scale)
-        scale_convert(scan->run->scale, memory->times, count);
-
-    const struct scan own = *scan; /* no store can change a copy */
-    for (size_t i = 0; i < count && (part = queue_reserve(own.thread, 1));) {
-        size_t taken = MIN(count - i, part->capacity - part->count);
-        struct carry_brief *to = part->items + part->count;
-
-        part->count += taken;
-        own.thread->queue.count += taken;
-        for (size_t end = i + taken; i < end; i++)
-            *to++ = brief_of(&own, &memory->calls[memory->left[i]], memory->times[i]);
-    }
-}
-
-/* Of an address's calls that alternate, only the last one or two are left. Whole pairs go, so what
- * is left still alternates with other threads' calls as far as all did. */
-ALWAYS_INLINE void add_call(struct scan_memory *memory, size_t number, uint64_t address,
-                            size_t offset, unsigned form)
-{
-    struct call *calls = memory->calls;
-    uint16_t *slot = &memory->by_address[address * 0x9e3779b97f4a7c15u >> (64 - ADDRESS_BITS)];
-    size_t last = *slot & (0 - (size_t)(*slot < number));
-
-    *slot = (uint16_t)number;
-    last &= 0 - (size_t)((calls[last].address == address) &
-                         ((calls[last].form == CALL_FREE) != (form == CALL_FREE)));
-    size_t first = calls[last].partner, if_pair = 0 - (size_t)(first != 0);
-    calls[first].form = calls[last & if_pair].form = CALL_GONE;
-    size_t partner = last & ~if_pair;
-    calls[number] = (struct call){address, (uint32_t)offset, (uint16_t)partner, (uint16_t)form};
-}
-
-/* A record's code, its type and the low bytes of its size, as one load gives them. */
-static uint64_t head_of(uint32_t code, unsigned type, size_t size)
-{
-    uint8_t record[RECORD_HEAD];
-
-    record_put_head(record, 0, code, type, size - RECORD_HEAD);
-    return load_host64(record + RECORD_CODE);
-}
-
-ALWAYS_INLINE bool is_brief(uint64_t address, uint64_t size)
-{
-    return address && size < CARRY_BRIEF_LIMIT;
-}
-
-/* Takes the usual records of `scan->heap` that start before `stop`. */
-static const uint8_t *take_calls(struct scan *scan, const uint8_t *at)
-{
-    const uint64_t free_head = head_of(scan->heap, RECORD_FREE, FREE_SIZE),
-                   alloc_head = head_of(scan->heap, RECORD_ALLOC, ALLOC_SIZE);
-    const uint8_t *start = scan->run->at, *last = scan->last;
-    const size_t first = scan->call_count;
-    const uint8_t *end = at + MIN((size_t)(scan->run->end - at), (MOST_CALLS - first) * FREE_SIZE);
-    struct scan_memory *memory = scan->memory;
-    size_t number = first;
-
-    while ((size_t)(end - at) >= ALLOC_SIZE) {
-        uint64_t head = load_host64(at + RECORD_CODE), address = load_host64(at + RECORD_HEAD);
-        size_t payload = load_host32(at + RECORD_SIZE), is_alloc = payload >> 4 & 1;
-
-        if (unlikely(head != (is_alloc ? alloc_head : free_head) || payload > 0xff || !address ||
-                     (load_host64(at + RECORD_HEAD + 8) & (0 - (uint64_t)is_alloc)) >=
-                         CARRY_BRIEF_LIMIT))
-            break;
-        add_call(memory, ++number, address, (size_t)(at - start), CALL_FREE + (unsigned)is_alloc);
-        last = at;
-        at += RECORD_HEAD + payload;
-    }
-    scan->count += (uint32_t)(number - first);
-    scan->call_count = number;
-    scan->last = last;
-    return at;
-}
-
-static bool choose_heap(struct scan *scan, uint32_t code)
-{
-    const struct definition *definition = code == scan->heap ? NULL : define_get(code);
-
-    if (definition && definition->key.role != ROLE_MAPPING_HEAP) {
-        pass_on_calls(scan);
-        scan->heap = code;
-    }
-    return code && code == scan->heap;
-}
-
-/* False if it needs to be queued whole. */
-static bool take_call(struct scan *scan, const uint8_t *record, size_t size)
-{
-    unsigned type = record[RECORD_TYPE];
-    bool moves = type == RECORD_REALLOC;
-    const uint8_t *words = record + RECORD_HEAD + (size_t)8 * moves;
-    size_t offset = (size_t)(record - scan->run->at);
-
-    if (type == RECORD_FREE ? size < FREE_SIZE || !load_host64(words)
-                            : type > RECORD_FREE || size != ALLOC_SIZE + (size_t)8 * moves ||
-                                  !is_brief(load_host64(words), load_host64(words + 8)))
-        return false;
-    if (!choose_heap(scan, load_host32(record + RECORD_CODE)))
-        return false;
-    if (scan->call_count + 2 > MOST_CALLS)
-        pass_on_calls(scan);
-    if (moves && load_host64(words - 8))
-        add_call(scan->memory, ++scan->call_count, load_host64(words - 8), offset, CALL_FREE);
-    add_call(scan->memory, ++scan->call_count, load_host64(words), offset,
-             type == RECORD_FREE ? CALL_FREE : CALL_ALLOC + moves);
-    return true;
-}
-
-/* Takes named events that are plain instants, or that nest. */
+/* Takes named events that are plain instants, counters met before, or spans that nest. */
 static const uint8_t *take_spans(struct scan *scan, const uint8_t *at)
 {
     const struct code_cache codes = thread_state_of(scan->thread->carried)->codes;
     struct nested_span *bottom = scan->memory->spans, *top = bottom + scan->depth;
     const uint8_t *end = scan->run->end, *last = scan->last;
+    const uint8_t **counters = scan->memory->counters;
     uint32_t count = scan->count;
 
     for (; (size_t)(end - at) >= RECORD_HEAD && at[RECORD_TYPE] == RECORD_NAMED; count++) {
@@ -248,13 +97,19 @@ static const uint8_t *take_spans(struct scan *scan, const uint8_t *at)
         const struct code_info *info = &codes.infos[code & codes.mask];
         size_t payload = load_host32(at + RECORD_SIZE);
 
-        if (unlikely(info->code != code || info->purpose ||
+        if (unlikely(info->code != code || (info->purpose && info->purpose != PURPOSE_COUNTER) ||
                      payload > (size_t)(end - at) - RECORD_HEAD))
             break;
         if (info->kind == LITL_KIND_BEGIN) {
             if (unlikely(top == bottom + NESTED_SPANS))
                 break;
             *top++ = (struct nested_span){info->name, at};
+        } else if (info->kind == LITL_KIND_COUNTER) {
+            const uint8_t **slot = &counters[code % COUNTER_SLOTS];
+
+            if (unlikely(!*slot || load_host32(*slot + RECORD_CODE) != code))
+                break;
+            *slot = at;
         } else if (info->kind == LITL_KIND_END) {
             if (unlikely(top == bottom || top[-1].name != info->name))
                 break;
@@ -296,14 +151,12 @@ static bool take_named(struct scan *scan, const uint8_t *record, const struct co
     return true;
 }
 
-static void take_any(struct scan *scan, const uint8_t *record, size_t size)
+static void take_any(struct scan *scan, const uint8_t *record)
 {
     unsigned type = record[RECORD_TYPE];
 
     if (is_heap_type(type)) {
-        if (scan->memory && take_call(scan, record, size))
-            return;
-        pass_on_calls(scan);
+        filter_calls(scan);
         pass_on(scan, record, false);
     } else if (is_named_type(type)) {
         const struct code_info info = *code_info(&thread_state_of(scan->thread->carried)->codes,
@@ -313,7 +166,7 @@ static void take_any(struct scan *scan, const uint8_t *record, size_t size)
             return;
         pass_on_spans(scan);
         if (info.purpose >= PURPOSE_COUNTER)
-            pass_on_calls(scan);
+            filter_calls(scan);
         pass_on(scan, record, true);
     }
 }
@@ -321,7 +174,7 @@ static void take_any(struct scan *scan, const uint8_t *record, size_t size)
 static void finish(struct scan *scan)
 {
     pass_on_spans(scan);
-    pass_on_calls(scan);
+    filter_calls(scan);
     for (size_t i = 0; scan->has_counters && i < COUNTER_SLOTS; i++) {
         if (scan->memory->counters[i])
             pass_on(scan, scan->memory->counters[i], false);
@@ -342,15 +195,19 @@ uint32_t scan_run(struct fold_thread *thread, struct record_run *run)
     const uint8_t *at = run->at;
 
     for (size_t size; (size = run_record_size(at, run->end));) {
-        unsigned type = at[RECORD_TYPE];
+        const uint8_t *first = at;
 
-        take_any(&scan, scan.last = at, size);
-        scan.count++;
-        at += size;
-        if (is_heap_type(type) && scan.heap)
-            at = take_calls(&scan, at);
-        else if (type == RECORD_NAMED && scan.memory)
+        if (scan.memory && at[RECORD_TYPE] == RECORD_NAMED) {
             at = take_spans(&scan, at);
+        } else if (scan.memory && is_heap_type(at[RECORD_TYPE])) {
+            scan.has_calls = true;
+            at = calls_take(&scan.memory->filter, thread, run, at, &scan.count, &scan.last);
+        }
+        if (at == first) {
+            take_any(&scan, scan.last = at);
+            scan.count++;
+            at += size;
+        }
     }
     finish(&scan);
     run->at = at;

@@ -17,9 +17,12 @@ struct queued_event {
     struct carry_event event, begin; /* the second has no thread if there is none */
 };
 
+#define PART_ITEMS 8190 /* a segment of frees, and what may wait before it */
+
 struct queue_part {
     struct queue_part *next;
     size_t count, capacity;
+    size_t first_brief; /* from here on it has only briefs, of one heap */
     _Alignas(32) struct carry_brief items[];
 };
 
@@ -117,6 +120,24 @@ bool record_to_event(const uint8_t *record, uint64_t words[RECORD_MAX_WORDS],
 uint32_t scan_run(struct fold_thread *thread, struct record_run *run);
 uint32_t summary_scan_run(struct fold_thread *thread, struct record_run *run); /* if observed */
 void scan_free_memory(struct fold_thread *thread);
+
+#define SEEN_BITS 12
+
+/* A zeroed one is ready. */
+struct call_filter {
+    uint32_t heap; /* of the thread's latest briefs */
+    unsigned rests;
+    uint64_t kept[PART_ITEMS / 64 + 1]; /* a bit for each brief */
+    uint64_t seen[1 << SEEN_BITS];      /* addresses */
+};
+
+/* Queues the run's plain allocations and frees from `at` on, and gives the first other record. Adds
+ * their number to `count`, and leaves `last` at the last of them. */
+const uint8_t *calls_take(struct call_filter *filter, struct fold_thread *thread,
+                          const struct record_run *run, const uint8_t *at, uint32_t *count,
+                          const uint8_t **last);
+void calls_filter(struct call_filter *filter, struct fold_thread *thread,
+                  const struct scale *scale);
 
 /* Scans all its lanes' committed records up to a time, while their owner may be recording. */
 void fold_thread_catch_up(struct fold_thread *thread, int64_t last);

@@ -273,7 +273,7 @@ static bool next_segment(struct lane *lane, size_t size)
         !find_smaller(lane, size))
         return false;
     open_segment(lane, lane->free);
-    if (lane_is_folded(lane) && !lane->fold.oldest)
+    if (lane_is_folded(lane) && lane->oldest == lane->open)
         fold_first_segment(lane);
     if (flushed && lane->oldest->next == lane->open)
         lane_begin_slices(lane, lane->oldest);

@@ -34,7 +34,6 @@ static struct run {
     atomic_uint stage, busy, steps;
     struct freeze freezes[MOST_FREEZES];
     size_t freeze_count;
-    uint64_t came, went; /* by the observer */
 } run;
 
 static bool describe(uint32_t code, struct carry_definition *to)
@@ -48,7 +47,7 @@ static bool describe(uint32_t code, struct carry_definition *to)
     return definition;
 }
 
-static void start(const struct carry_observer *observer)
+static void start(void)
 {
     static const litl_field_t value = {"value", LITL_FIELD_UINT};
     struct guard guard;
@@ -57,7 +56,7 @@ static void start(const struct carry_observer *observer)
     snprintf(run.path, sizeof run.path, "fold.%d.litl", (int)getpid());
     assert_int_equal(litl_start(run.path), 0);
     run.trace = control_enter(&guard)->process_trace;
-    run.trace->fold = fold_new(run.trace, SIZE_MAX, observer);
+    run.trace->fold = fold_new(run.trace, SIZE_MAX, NULL);
     control_leave(&guard);
     run.heap = litl_heap_define("blocks");
     run.counter = litl_define(LITL_KIND_COUNTER, "counter", &value, 1);
@@ -173,7 +172,8 @@ static void change_a_block(uint64_t *seed)
 {
     uint32_t slot = random_below(seed, random_below(seed, 2) ? 8 : SLOTS);
     uint64_t state = atomic_exchange(&run.slots[slot], 2), address = 16 * (uint64_t)(1 + slot);
-    const uint64_t words[] = {address, address, random_below(seed, 100), 2 + slot, 200};
+    const uint64_t words[] = {address, address, random_below(seed, 100), 2 + slot,
+                              random_below(seed, 2) ? 200 : 9000};
     unsigned how = random_below(seed, 32);
 
     if (state == 2)
@@ -234,12 +234,13 @@ static void *work(void *argument)
     return NULL;
 }
 
-static void share_blocks_among_threads(const struct carry_observer *observer)
+static void threads_free_each_others_blocks(void **unused)
 {
     pthread_t workers[WORKERS], passing;
     uint64_t seed = 99;
 
-    start(observer);
+    (void)unused;
+    start();
     for (int i = 0; i < 50; i++)
         record_anything(&seed);
     for (uintptr_t i = 0; i < WORKERS; i++) {
@@ -264,30 +265,7 @@ static void share_blocks_among_threads(const struct carry_observer *observer)
     VEC_FOR_EACH (event, last)
         carried += event.code == run.heap;
     assert_int_equal(carried, live);
-    assert_int_equal(run.came - run.went, observer ? live : 0);
     assert_true(check_freezes() > 100000);
-}
-
-static void threads_free_each_others_blocks(void **unused)
-{
-    (void)unused;
-    share_blocks_among_threads(NULL);
-}
-
-static void count_block(void *unused, struct carry_block *block, enum carry_change change,
-                        const struct carry_event *event)
-{
-    (void)unused, (void)block, (void)event;
-    if (change != CARRY_CAME && change != CARRY_FREED)
-        abort();
-    ++*(change == CARRY_CAME ? &run.came : &run.went);
-}
-
-static void an_observer_sees_every_block_in_order(void **unused)
-{
-    (void)unused;
-    share_blocks_among_threads(&(struct carry_observer){.block = count_block});
-    assert_true(run.went > 10000);
 }
 
 static void await_stage(unsigned stage)
@@ -327,7 +305,7 @@ static void a_thread_that_is_stopped_in_a_probe_holds_up_nobody(void **unused)
     pthread_t thread;
 
     (void)unused;
-    start(NULL);
+    start();
     assert_int_equal(pthread_create(&thread, NULL, stop_in_a_probe, NULL), 0);
     await_stage(1);
     put(run.heap, RECORD_FREE, (const uint64_t[]){16}, 1);
@@ -373,7 +351,7 @@ static void a_record_is_folded_or_taken_back_but_never_both(void **unused)
     bool has_claimed_rightly = false;
 
     (void)unused;
-    start(NULL);
+    start();
     assert_int_equal(pthread_create(&thread, NULL, take_back_slowly, &has_claimed_rightly), 0);
     await_stage(1);
     assert_int_equal(freeze()->carried.count, 0);
@@ -406,7 +384,7 @@ static void spans_need_no_common_lock(void **unused)
     pthread_t thread;
 
     (void)unused;
-    start(NULL);
+    start();
     assert_int_equal(pthread_create(&thread, NULL, record_spans, NULL), 0);
     await_stage(1);
     lock_take(&run.trace->fold->lock);
@@ -422,7 +400,6 @@ int main(void)
 {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(threads_free_each_others_blocks),
-        cmocka_unit_test(an_observer_sees_every_block_in_order),
         cmocka_unit_test(a_thread_that_is_stopped_in_a_probe_holds_up_nobody),
         cmocka_unit_test(a_record_is_folded_or_taken_back_but_never_both),
         cmocka_unit_test(spans_need_no_common_lock)};

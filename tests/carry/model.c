@@ -180,20 +180,37 @@ static events_t carried_by_model(const struct event *history, size_t count)
     return events;
 }
 
+static bool is_brief(const struct event *event)
+{
+    return event->code == MALLOC && event->words[0] &&
+           (event->type == RECORD_FREE ||
+            (event->type == RECORD_ALLOC &&
+             (event->count == 3 || carry_brief_fits(event->words[1], event->words[3]))));
+}
+
+static struct carry_brief brief_of(const struct event *event)
+{
+    uint64_t size = event->words[HEAP_SIZE];
+    uint64_t usable =
+        event->count > HEAP_USABLE ? event->words[HEAP_USABLE] : heap_usual_size(size);
+
+    return (struct carry_brief){event->time,
+                                event->words[0],
+                                event->type == RECORD_FREE ? CARRY_BRIEF_FREE
+                                                           : carry_brief_sizes(size, usable),
+                                (uint32_t)event->words[HEAP_STACK],
+                                MALLOC,
+                                event->thread};
+}
+
 static void give_in_any_form(struct carry *carry, const struct event *event, bool prefers_briefs)
 {
-    bool is_free = event->type == RECORD_FREE;
+    struct carry_brief brief = brief_of(event);
 
-    if (!prefers_briefs || event->code != MALLOC || event->count != (is_free ? 1 : 3) ||
-        !event->words[0] || event->words[1] >= CARRY_BRIEF_LIMIT)
+    if (!prefers_briefs || !is_brief(event))
         give(carry, event);
     else if (carry_thread(carry, event->thread, 0, 0))
-        carry_take_briefs(
-            carry,
-            &(struct carry_brief){event->time, event->words[0],
-                                  is_free ? CARRY_BRIEF_FREE : (uint32_t)event->words[1],
-                                  (uint32_t)event->words[2], MALLOC, event->thread},
-            1);
+        carry_take_briefs(carry, &brief, 1);
 }
 
 static void keeps_what_the_model_does(void **unused)
@@ -218,6 +235,63 @@ static void keeps_what_the_model_does(void **unused)
         carry_free(carry);
         assert_int_equal(supply.held, 0);
         free(history.items);
+    }
+}
+
+/* Long enough for the table to become a log. Now and then something makes it end that. */
+static struct event draw_call(uint64_t *seed, uint32_t spread, int64_t *time)
+{
+    struct event event = draw_heap_event(seed, MALLOC);
+    uint64_t far = random_below(seed, spread);
+    uint32_t rarity = random_below(seed, 20000);
+
+    if (!rarity)
+        event = named(0, 0, NAMING, 16);
+    else if (rarity == 1)
+        event = (struct event){.code = MALLOC, .type = RECORD_FREE_ALL, .count = 3};
+    for (size_t i = 0; rarity > 1 && i <= (event.type == RECORD_REALLOC); i++)
+        if (event.words[i])
+            event.words[i] += (far % 3 << 32) + far / 3 * 1000 + (rarity == 2);
+    event.thread = 1 + random_below(seed, THREADS);
+    event.time = *time += random_below(seed, 3) > 0;
+    return event;
+}
+
+static void takes_briefs_as_it_takes_events(void **unused)
+{
+    (void)unused;
+    for (uint64_t round = 1; round <= 8; round++) {
+        struct supply supply = {.describe = describe};
+        struct carry *carries[] = {new_carry(&supply, SIZE_MAX, NULL),
+                                   new_carry(&supply, SIZE_MAX, NULL)};
+        struct carry_brief briefs[64];
+        uint64_t seed = round;
+        int64_t time = 0;
+
+        for (size_t i = 0; i < COUNT_OF(carries); i++) {
+            carry_set_order(carries[i], round % 2, false);
+            for (uint32_t thread = 1; thread <= THREADS; thread++)
+                assert_non_null(carry_thread(carries[i], thread, 0, 0));
+        }
+        for (size_t step = 1, count = 0; step <= 60000; step++) {
+            struct event event = draw_call(&seed, round <= 4 ? 1 : 150, &time);
+
+            give(carries[0], &event);
+            if (is_brief(&event))
+                briefs[count++] = brief_of(&event);
+            if (is_brief(&event) && count < COUNT_OF(briefs) && step % 10000)
+                continue;
+            carry_take_briefs(carries[1], briefs, count);
+            count = 0;
+            if (!is_brief(&event))
+                give(carries[1], &event);
+            assert_int_equal(carry_block_count(carries[1]), carry_block_count(carries[0]));
+            if (step % 10000 == 0)
+                assert_same_events(listed(carries[1]), listed(carries[0]));
+        }
+        assert_true(supply.most_held > 1 << 20); /* a bitmap */
+        carry_free(carries[0]);
+        carry_free(carries[1]);
     }
 }
 
@@ -482,6 +556,7 @@ int main(void)
 {
     const struct CMUnitTest cases[] = {
         cmocka_unit_test(keeps_what_the_model_does),
+        cmocka_unit_test(takes_briefs_as_it_takes_events),
         cmocka_unit_test(goes_on_from_its_own_chunks),
         cmocka_unit_test(keeps_a_team_until_the_next_has_joined),
         cmocka_unit_test(keeps_the_locks_that_are_held),
