@@ -205,13 +205,28 @@ static void store_state(struct carry_mpi *mpi)
                     MPI_COUNT_NONE);
 }
 
+/* Readers must know a communicator's members before its collective calls. */
+static struct carry_event place_of(const struct carry_mpi *mpi, const struct series *series)
+{
+    const struct carry_event *members =
+        series->operation >= MPI_OP_BARRIER ? mpi_members_event(mpi, series) : NULL;
+
+    return members
+               ? (struct carry_event){members->time, members->number + 1, .thread = members->thread}
+               : mpi->first_event;
+}
+
 void mpi_store_counts(struct carry_mpi *mpi)
 {
-    for (struct series_count *count = mpi->counts; count < mpi->counts + mpi->count_total; count++)
-        if (mpi->has_lost_count)
+    for (struct series_count *count = mpi->counts; count < mpi->counts + mpi->count_total;
+         count++) {
+        const struct carry_event place = place_of(mpi, &count->series);
+
+        if (mpi->has_lost_count || (count->stored && count->stored->event.time != place.time))
             mpi_unstore(mpi, &count->stored);
-        else
-            mpi_store_count(mpi, &count->stored, &mpi->first_event, count, MPI_COUNT_NONE);
+        if (!mpi->has_lost_count)
+            mpi_store_count(mpi, &count->stored, &place, count, MPI_COUNT_NONE);
+    }
     store_state(mpi);
 }
 

@@ -34,6 +34,14 @@ static struct mpi_object *find_comm(const struct carry_mpi *mpi, const struct se
     return map_get(&mpi->objects, object_key(MPI_FIELD_COMM, series->comm));
 }
 
+const struct carry_event *mpi_members_event(const struct carry_mpi *mpi,
+                                            const struct series *series)
+{
+    const struct mpi_object *comm = find_comm(mpi, series);
+
+    return comm && comm->events[0] ? &comm->events[0]->event : NULL;
+}
+
 /* Null if the call has no such field, or when out of memory. */
 static struct mpi_object *object_of(const struct call_step *step, enum mpi_field field)
 {

@@ -243,6 +243,10 @@ void mpi_store_counts(struct carry_mpi *mpi);
 void mpi_take_object_call(const struct call_step *step, unsigned operation);
 void mpi_count_collectives(const struct call_step *step, unsigned operation, uint64_t count);
 
+/* The last `mpi_comm` of a series' communicator, or null. */
+const struct carry_event *mpi_members_event(const struct carry_mpi *mpi,
+                                            const struct series *series);
+
 /* For mpi_tidy, in this order: finds whether any freed objects can go, tells which, and drops them.
  */
 bool mpi_objects_judge(struct carry_mpi *mpi);
