@@ -144,7 +144,8 @@ static void take_span(struct last_state *state, struct thread_state *thread,
     thread->place.is_polling = false;
     if (event->kind == LITL_KIND_END) {
         state->has_failed |= !spans_end(&thread->spans, event->name, &span);
-        if (span)
+        /* Before the kept part, others may have followed it unseen. */
+        if (span && event->time >= thread->place.thread->process->info.kept_from)
             thread->place.previous = thread->by_slot.items[spans_slot(&thread->spans, span)];
         thread->place.since = event->time;
     } else if (vec_reserve(&thread->by_slot, thread->spans.pool.count + 1) &&

@@ -109,6 +109,13 @@ static bool is_in_kept_part(const struct search *search, const struct message_si
             side->marks.completed_time >= search->kept.from);
 }
 
+/* Where the traces end early, what is left over may find its partner later. */
+static bool may_go_on(const struct search *search, const struct message_side *receive)
+{
+    return search->rounds.is_last && search->kept.until < INT64_MAX &&
+           !(receive && receive->marks.flags & SIDE_COMPLETED);
+}
+
 void mpi_waits_take_message(void *context, const struct message *message)
 {
     struct search *search = context;
@@ -122,7 +129,8 @@ void mpi_waits_take_message(void *context, const struct message *message)
         bool is_kept =
             message->status > MESSAGE_RACED && is_in_kept_part(search, send ? send : receive);
 
-        search->totals.unpaired += is_kept && message->status == MESSAGE_UNKNOWN;
+        search->totals.unpaired +=
+            is_kept && message->status == MESSAGE_UNKNOWN && !may_go_on(search, receive);
         search->totals.uncounted += is_kept && message->status == MESSAGE_UNCOUNTED;
         search->totals.raced += message->status == MESSAGE_RACED && !message->is_receive_elsewhere;
     }

@@ -31,6 +31,10 @@ static void settle_end(struct thread_state *thread, int64_t until, const struct 
     thread->is_over = process->info.ending == LITL_ENDING_FINISHED && end <= until &&
                       !process->info.signal && !process->kept.has_until;
     place->is_at_least = ends[process->index].is_missing && end < until;
+    if (!place->inside.count && place->since < process->info.kept_from) {
+        place->since = process->info.kept_from;
+        place->is_at_least = true;
+    }
     place->ns = ns_between(place->since, MIN(end, until));
 }
 

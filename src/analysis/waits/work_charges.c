@@ -53,6 +53,8 @@ static void end_span(struct sweep *sweep, const litl_event_t *event)
         sweep->previous = sweep->places.items[spans_slot(&sweep->spans, span)];
         if (inside)
             polls_end_run(sweep, sweep->previous, *inside);
+        if (event->time < sweep->kept_from)
+            sweep->previous = (struct place_in_code){0};
     }
 }
 
@@ -157,7 +159,9 @@ static void pass_empty_spans(struct sweep *sweep, struct cursor *cursor)
         if (last_begin < limit) {
             pass_events(reader, last_begin);
             const litl_event_t *begin = stream_take(reader);
-            sweep->previous = (struct place_in_code){begin->name, .stack = begin->stack};
+            sweep->previous = begin->time < sweep->kept_from
+                                  ? (struct place_in_code){0}
+                                  : (struct place_in_code){begin->name, .stack = begin->stack};
         }
         pass_events(reader, end);
         if (end < limit)
@@ -189,7 +193,8 @@ static int compare_charges(const void *a, const void *b)
 bool work_charges_find(charges_t *charges, const struct stretch *stretches, size_t count,
                        struct codes *codes)
 {
-    struct sweep sweep = {.now = INT64_MIN};
+    struct sweep sweep = {.now = INT64_MIN,
+                          .kept_from = stretches->thread->process->info.kept_from};
     struct report report = {.function = NULL}; /* the first pass has told of any damage */
     struct cursor cursor = {.has_few_streams = true, .report = &report};
     const struct thread *thread = stretches->thread;

@@ -24,6 +24,7 @@ struct sweep {
     struct spans spans;
     VEC(struct place_in_code) places; /* by slot */
     struct place_in_code previous;    /* the latest span to end */
+    int64_t kept_from;                /* before this, others may have followed that unseen */
     double outside;                   /* since then */
     struct table charges;
     bool has_failed;
