@@ -26,6 +26,16 @@ static const uint8_t *load_description(struct process *process, size_t index, ui
     return *number ? bytes + CHUNK_HEAD_SIZE : NULL;
 }
 
+uint64_t snapshot_first(struct process *process)
+{
+    uint64_t number;
+
+    for (size_t i = 0; i < process->snapshot_chunks.count; i++)
+        if (load_description(process, i, &number))
+            return number;
+    return 0;
+}
+
 uint64_t snapshot_last(struct process *process)
 {
     uint64_t number;

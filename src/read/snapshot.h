@@ -28,7 +28,8 @@ struct snapshot {
     bool is_whole;                 /* set by snapshot_read_words */
 };
 
-/* The number of its last one; 0 if it has none. */
+/* The numbers of its first and its last one; 0 if it has none. */
+uint64_t snapshot_first(struct process *process);
 uint64_t snapshot_last(struct process *process);
 
 /* False if there is no such snapshot, or no memory. Free it in either case. */

@@ -193,6 +193,7 @@ def test_what_came_before_an_attach_is_unknown_and_no_error():
     assert "went on after the detach" in leaks and "before the attach are unknown" in leaks and "handed out" not in leaks, leaks
     answer = profile("flat", detached)
     expect(answer, {"complete": True})
+    expect(profile(detached)["ending"], "went_on")
     expect([(row["name"], row["inclusive_ns"]) for row in answer["regions"] if row["calls"]], [("solve", 12)])
     assert not any("never ended" in note or "no begin" in note for note in answer["notes"]), answer["notes"]
     assert ": detached" in output_of("litl_print", "--summary", detached)

@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -117,14 +118,18 @@ static int open_runs(void)
     return result;
 }
 
-static void check_diff_of_one_run(void)
+static void prepare_diff_of_one_run(void)
 {
-    if (analysis_snapshot_count(&analysis) < 2)
+    uint64_t first = request.query.older_snapshot = analysis_first_snapshot(&analysis);
+
+    if (analysis_snapshot_count(&analysis) <= first)
         cli_usage_error(&heap_command, "diff takes two runs, or one with --since=MOMENT or with "
                                        "two snapshots (see litl_record --snapshot)");
-    if (request.query.snapshot == 1)
-        cli_usage_error(&heap_command, "snapshot 1 would be compared with itself; give both, as in "
-                                       "--snapshot=1 --snapshot=last");
+    if (request.query.snapshot == first)
+        cli_usage_error(&heap_command,
+                        "snapshot %" PRIu64 " would be compared with itself; give both, as in "
+                        "--snapshot=%" PRIu64 " --snapshot=last",
+                        first, first);
 }
 
 static int run_command(void)
@@ -135,7 +140,7 @@ static int run_command(void)
 
     if (request.compares_snapshots && !request.has_two_snapshots &&
         request.query.older == &analysis)
-        check_diff_of_one_run();
+        prepare_diff_of_one_run();
     for (size_t i = 0; !result && i < request.suppression_files.count; i++)
         result = suppress_read(&request.query.suppressions, request.suppression_files.items[i],
                                &input.report);

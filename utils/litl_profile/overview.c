@@ -146,6 +146,7 @@ static void put_ending(struct profile_query *query, const struct profile_counts 
                 counts->running      ? "running"
                 : counts->killed     ? "killed"
                 : counts->unfinished ? "unfinished"
+                : counts->gone_on    ? "went_on"
                                      : "finished");
     if ((!counts->running && !counts->killed && !counts->unfinished) ||
         totals_find(query->run.input, 0))

@@ -63,9 +63,11 @@ int graph_build(struct graph *graph, const struct heap_scope *scope, struct call
         return graph->snapshot.facts[SNAPSHOT_NUMBER]
                    ? report_no_memory(report)
                    : report_failure(report, ENOENT,
-                                    "%s: snapshot %" PRIu64 " of process %" PRId64
-                                    " is missing or damaged",
-                                    process->source->path, number, process->info.pid);
+                                    "%s: snapshot %" PRIu64 " of process %" PRId64 " %s",
+                                    process->source->path, number, process->info.pid,
+                                    process->kept.has_from && number < snapshot_first(process)
+                                        ? "is from before the part that is kept"
+                                        : "is missing or damaged");
     int result = graph_collect_blocks(graph, scope);
     if (!result && !(index_blocks(graph) && graph_link(graph) && graph_find_owners(graph)))
         result = report_no_memory(report);

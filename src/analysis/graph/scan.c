@@ -26,6 +26,17 @@ uint64_t analysis_snapshot_count(const struct heap_analysis *analysis)
     return most;
 }
 
+uint64_t analysis_first_snapshot(const struct heap_analysis *analysis)
+{
+    uint64_t latest = 1, first;
+
+    VEC_FOR_EACH (process, &analysis->scope.input->processes)
+        if (filter_wants_process(analysis->scope.filter, process) && process->kept.has_from &&
+            (first = snapshot_first(process)) > latest)
+            latest = first;
+    return latest;
+}
+
 static int load_graph(struct graph_scan *scan, struct process *process, uint64_t number)
 {
     struct heap_analysis *analysis = scan->analysis;

@@ -37,6 +37,9 @@ static inline int scan_result(const struct graph_scan *scan)
 /* Frees the graph that the last scan has left. */
 void analysis_drop_graph(struct heap_analysis *analysis);
 
+/* 1, or the first that every ring or cut has kept. */
+uint64_t analysis_first_snapshot(const struct heap_analysis *analysis);
+
 /* The highest number that any process has; 0 if there are no snapshots. */
 uint64_t analysis_snapshot_count(const struct heap_analysis *analysis);
 

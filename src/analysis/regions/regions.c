@@ -152,6 +152,7 @@ static void count_endings(struct profile_reading *reading)
             continue;
         counts->killed += process->info.signal && !gaps_is_routine_death(process);
         counts->unfinished += reading->ends[process->index].is_missing && !process->info.signal;
+        counts->gone_on += process->kept.has_until;
         counts->running += process->info.ending == LITL_ENDING_RUNNING && !process->kept.has_until;
         reading->has_ranks |= process->info.rank >= 0;
     }

@@ -95,6 +95,7 @@ struct profile_counts {
     uint64_t paused_time; /* summed over processes */
     uint64_t mpi_pauses;  /* by MPI_Pcontrol */
     uint64_t killed, unfinished, running; /* processes; the second are not known to be killed */
+    uint64_t gone_on;                     /* processes that outlasted their traces */
     uint64_t cut_paths;                   /* spans whose path was too long, or one too many */
 };
 

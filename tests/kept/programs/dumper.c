@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define WORKERS 2
@@ -20,6 +21,7 @@ static atomic_long done[WORKERS], allowed;
 static atomic_bool is_over;
 static void *_Atomic handed;
 static long stride;
+static long lead;
 
 /* Each frees the other's blocks, so a dump that ends at two times has a free without its block. */
 static void *work(void *place)
@@ -48,6 +50,19 @@ static void say_counts(const char *name)
     printf("%s %ld %ld\n", name, (long)done[0], (long)done[1]);
 }
 
+/* A dump reads the trace with this. Letting the workers run ahead first has a ring overtake it. */
+ssize_t pread(int fd, void *to, size_t size, off_t offset)
+{
+    if (lead && size > 1000) {
+        long wanted = allowed += lead;
+
+        lead = 0;
+        while (done[0] < wanted || done[1] < wanted)
+            sched_yield();
+    }
+    return preadv(fd, &(struct iovec){to, size}, 1, offset);
+}
+
 static void *dump_in_turn(void *number)
 {
     char name[32];
@@ -70,6 +85,21 @@ static void dump_by_calls(void)
         pthread_create(&dumpers[i], NULL, dump_in_turn, (void *)i);
     for (size_t i = 0; i < DUMPERS; i++)
         pthread_join(dumpers[i], NULL);
+}
+
+/* By a little at first, and in the end by more than a lap. */
+static void dump_overtaken(void)
+{
+    static const long eighths[DUMPERS * ROUNDS] = {1, 2, 2, 3, 4, 24};
+    char name[32];
+
+    for (int round = 0; round < DUMPERS * ROUNDS; round++) {
+        snprintf(name, sizeof name, "copy%d.litl", round);
+        say_counts(name);
+        lead = stride / 8 * eighths[round];
+        if (litl_dump(name))
+            abort();
+    }
 }
 
 static void dump_by_signals(const pthread_t *workers)
@@ -123,6 +153,8 @@ int main(int argc, char **argv)
         pthread_create(&workers[i], NULL, work, &done[i]);
     if (!strcmp(argv[1], "calls"))
         dump_by_calls();
+    else if (!strcmp(argv[1], "overtaken"))
+        dump_overtaken();
     else
         dump_by_signals(workers);
     is_over = true;
