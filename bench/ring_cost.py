@@ -2,7 +2,8 @@
 
 import os
 import statistics
-from functools import partial
+import tempfile
+from pathlib import Path
 
 import allocations
 from allocations import Way
@@ -49,13 +50,38 @@ def events(rig: Rig, kind: str, threads: int) -> None:
     row(kind if threads == 1 else f"{kind}, {threads} threads", text, "no dearer", ring <= file if kind == "events" else None)
 
 
+def time_with_launcher(rig: Rig, ways: list[Way], cores: set[int]) -> list[tuple[float, float]]:
+    """As time_at_once, and also gives how much of each is litl_record's own."""
+    results = []
+    with tempfile.TemporaryFile() as output:
+        for way, child in [(way, allocations.start(rig, way, output, cores)) for way in ways]:
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+            own = int(Path(f"/proc/{child.pid}/schedstat").read_text().split()[0]) / 1e9 if way.trace else 0
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+            if child.returncode:
+                raise SystemExit(f"{way.command} failed")
+            results.append((usage.ru_utime + usage.ru_stime - own, own))
+    return results
+
+
 def workload(rig: Rig, name: str, command: list[str]) -> None:
-    slowing = partial(allocations.slowing_in_turn if name == "storm" else allocations.slowing_on_one_core, rig, command)
-    ways = [allocations.traced(rig, command, "file"), allocations.traced(rig, command, "ring", f"--ring={RING_MIB}M")]
-    file, ring = slowing(ways, ROUNDS)
+    """litl_record's own time is apart: it turns the ring into a trace once, however long the run was."""
+    ways = [Way(command), allocations.traced(rig, command, "file"), allocations.traced(rig, command, "ring", f"--ring={RING_MIB}M")]
+    cores = os.sched_getaffinity(0)
+    if name == "storm":
+        results = [[time_with_launcher(rig, [way], cores)[0] for way in ways] for _ in range(3 * ROUNDS)]
+        plain, file, ring = (min(times) for times in zip(*results))
+    else:
+        results = [time_with_launcher(rig, ways, {max(cores)}) for _ in range(ROUNDS)]
+        plain, file, ring = sorted(results, key=lambda times: times[2][0] / times[1][0])[ROUNDS // 2]
     check_and_remove(rig, r"^ *(\d+) +(?:alloc|realloc|free) +malloc")
-    text = f"adds {ring:.1%}, {ring / file:.2f} of a file's {file:.1%}; in all {(1 + ring) / (1 + file):.2f}"
-    row(name, text, "at most 1.3", ring <= 1.3 * file)
+    ratio = (ring[0] - plain[0]) / (file[0] - plain[0])
+    text = f"adds {ring[0] / plain[0] - 1:.0%}, {ratio:.2f} of a file's {file[0] / plain[0] - 1:.0%}"
+    row(name, text, "at most 1.3", ratio <= 1.3)
+    whole = sum(ring) / sum(file)
+    text = f"{whole:.2f} of a file's; litl_record {ring[1] * 1e3:.0f} ms, not {file[1] * 1e3:.0f}"
+    row("  the whole run, to the finished file", text, "at most 1.3", whole <= 1.3)
 
 
 def run(rig: Rig) -> None:
