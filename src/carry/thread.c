@@ -43,14 +43,13 @@ bool carry_take_own(struct carry_event *event, const struct carry_event **begin)
     struct thread_state *thread = thread_state_of(event->thread);
 
     *begin = NULL;
-    event->number = ++thread->event_count;
+    event->number = 0;
     if (!is_named_type(event->type))
         return is_heap_type(event->type);
     const struct code_info info = *code_info(&thread->codes, event->code);
     if (!code_fits(&info, event))
         return false;
-    /* As readers do, so that listing by time keeps the thread's order. */
-    event->time = thread->time = MAX(event->time, thread->time);
+    thread_place_event(event);
 
     struct open_begin *open = info.kind == LITL_KIND_BEGIN
                                   ? thread_begin_span(thread, event, info.name)

@@ -41,6 +41,16 @@ static inline struct thread_state *thread_state_of(struct carry_thread *thread)
     return (struct thread_state *)thread;
 }
 
+/* Gives a named event its number. Its time does not step back, as in readers, so that listing by
+ * time keeps the thread's order. */
+static inline void thread_place_event(struct carry_event *event)
+{
+    struct thread_state *thread = thread_state_of(event->thread);
+
+    event->number = ++thread->event_count;
+    event->time = thread->time = MAX(event->time, thread->time);
+}
+
 void thread_open(struct thread_state *thread, const struct carry_options *options);
 
 /* Leaves it open, and empty. */

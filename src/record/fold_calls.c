@@ -3,7 +3,6 @@
 #include "config.h"
 
 #include "carry/codes.h"
-#include "format/scale_span.h"
 #include "record/define.h"
 #include "record/fold_thread.h"
 

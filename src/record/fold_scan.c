@@ -124,6 +124,28 @@ static const uint8_t *take_spans(struct scan *scan, const uint8_t *at)
     return at;
 }
 
+/* Most of MPI's calls: its begin need never be open in the carry. */
+static bool pass_on_call(struct scan *scan, const uint8_t *end)
+{
+    const uint8_t *records[] = {scan->memory->spans[scan->depth - 1].record, end};
+    uint64_t words[2][RECORD_MAX_WORDS];
+    struct carry_event events[2];
+
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        if (!record_to_event(records[i], words[i], &events[i]))
+            return false;
+        events[i].time = run_time(scan->run, records[i]);
+        events[i].thread = scan->thread->carried;
+    }
+    scan->depth--;
+    pass_on_spans(scan);
+    filter_calls(scan);
+    thread_place_event(&events[0]);
+    thread_place_event(&events[1]);
+    queue_event(scan->thread, &events[1], &events[0]);
+    return true;
+}
+
 /* False if it needs to be passed on. */
 static bool take_named(struct scan *scan, const uint8_t *record, const struct code_info *info)
 {
@@ -138,7 +160,8 @@ static bool take_named(struct scan *scan, const uint8_t *record, const struct co
         return scan->has_counters = true;
     }
     if (info->purpose)
-        return false;
+        return info->purpose == PURPOSE_MPI && info->kind == LITL_KIND_END && scan->depth &&
+               memory->spans[scan->depth - 1].name == info->name && pass_on_call(scan, record);
     if (info->kind == LITL_KIND_BEGIN) {
         if (scan->depth == NESTED_SPANS)
             pass_on_spans(scan);

@@ -7,6 +7,7 @@
 #ifndef RECORD_FOLD_THREAD_H
 #define RECORD_FOLD_THREAD_H
 
+#include "format/scale_span.h"
 #include "record/fold.h"
 #include "record/lane.h"
 
@@ -109,7 +110,14 @@ ALWAYS_INLINE size_t run_record_size(const uint8_t *at, const uint8_t *end)
 
 static inline int64_t run_time(const struct record_run *run, const uint8_t *record)
 {
-    return run->scale ? scale_time(run->scale, record_time(record)) : (int64_t)record_time(record);
+    const struct scale_piece *piece =
+        run->scale ? &run->scale->pieces[run->scale->count - 1] : NULL;
+    uint64_t time = record_time(record);
+
+    if (piece && time < piece->tick)
+        return scale_time(run->scale, time);
+    return (int64_t)(piece ? (uint64_t)piece->time + scale_span(time - piece->tick, piece->rate)
+                           : time);
 }
 
 /* Sets all but the time and the thread. False unless it is a named event or a heap's. */
