@@ -78,10 +78,10 @@ ALWAYS_INLINE unsigned bit_of(uint64_t address)
 /* Gives what the bit was. */
 ALWAYS_INLINE unsigned set_bit(uint8_t *byte, unsigned bit, unsigned value)
 {
-    unsigned was = *byte >> bit & 1;
+    unsigned before = *byte;
 
-    *byte ^= (uint8_t)((was ^ value) << bit);
-    return was;
+    *byte = (uint8_t)((before & ~(1u << bit)) | value << bit);
+    return before >> bit & 1;
 }
 
 ALWAYS_INLINE void move_slot(struct block_table *table, uint32_t to, uint32_t from,

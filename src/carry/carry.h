@@ -86,7 +86,7 @@ struct carry_options {
     /* False if the code has no definition. The texts need last only until the next call. */
     bool (*describe)(void *context, uint32_t code, struct carry_definition *definition);
 
-    /* In bytes, or SIZE_MAX. Blocks take up to this, at CARRY_BLOCK_BYTES each; each thread's spans
+    /* In bytes, or SIZE_MAX. Blocks take about this, at CARRY_BLOCK_BYTES each; each thread's spans
      * a sixteenth more, and all other events a quarter. */
     size_t limit;
     const struct carry_observer *observer; /* may be null */

@@ -76,7 +76,7 @@ void calls_filter(struct call_filter *filter, struct fold_thread *thread, const 
 }
 
 /* A record's code, its type and the low bytes of its size, as one load gives them. */
-ALWAYS_INLINE uint64_t head_of(uint32_t code, unsigned type, size_t size)
+static uint64_t head_of(uint32_t code, unsigned type, size_t size)
 {
     uint8_t record[RECORD_HEAD];
 
@@ -99,14 +99,13 @@ static uint64_t find_piece(const struct scale *scale, uint64_t tick, struct scal
 /* Takes the records of the usual sizes that follow `*record`, which is of their heap, and leaves it
  * at the last. Each record's place follows from the size of the one before, so all else here is
  * done in the time that this takes anyway. */
-static size_t take_usual(const struct record_run *run, const uint8_t **record, uint32_t thread,
-                         struct carry_brief *briefs, size_t room)
+static size_t take_usual(const struct call_filter *filter, const struct record_run *run,
+                         const uint8_t **record, uint32_t thread, struct carry_brief *briefs,
+                         size_t room)
 {
     const uint8_t *last = *record, *at = last + RECORD_HEAD + record_payload_size(last);
     const uint8_t *stop = at + MIN((size_t)(run->end - at), room * FREE_SIZE) - ALLOC_SIZE;
-    const uint32_t heap = load_host32(last + RECORD_CODE);
-    const uint64_t heads[] = {head_of(heap, RECORD_FREE, FREE_SIZE),
-                              head_of(heap, RECORD_ALLOC, ALLOC_SIZE)};
+    const uint32_t heap = filter->heap;
     struct scale_piece piece;
     const uint64_t length = find_piece(run->scale, record_time(last), &piece);
     struct carry_brief *brief = briefs;
@@ -116,7 +115,7 @@ static size_t take_usual(const struct record_run *run, const uint8_t **record, u
         uint64_t address = load_host64(at + RECORD_HEAD), ticks = record_time(at) - piece.tick;
         uint64_t size = load_host64(at + RECORD_HEAD + 8) | (is_allocation - 1);
 
-        if (unlikely(load_host64(at + RECORD_CODE) != heads[is_allocation]) ||
+        if (unlikely(load_host64(at + RECORD_CODE) != filter->heads[is_allocation]) ||
             unlikely(payload >> 8) || unlikely(size + 1 > CARRY_BRIEF_LIMIT) ||
             unlikely(!address) || unlikely(ticks >= length))
             break;
@@ -175,6 +174,8 @@ static bool choose_heap(struct call_filter *filter, struct fold_thread *thread,
     if (thread->queue.last)
         thread->queue.last->first_brief = thread->queue.last->count;
     filter->heap = code;
+    filter->heads[false] = head_of(code, RECORD_FREE, FREE_SIZE);
+    filter->heads[true] = head_of(code, RECORD_ALLOC, ALLOC_SIZE);
     return true;
 }
 
@@ -198,8 +199,8 @@ const uint8_t *calls_take(struct call_filter *filter, struct fold_thread *thread
             part->items[part->count++] =
                 (struct carry_brief){time, briefs[i].address,      briefs[i].size, briefs[i].stack,
                                      code, thread->carried->number};
-        size_t taken = take_usual(run, last, thread->carried->number, part->items + part->count,
-                                  part->capacity - part->count);
+        size_t taken = take_usual(filter, run, last, thread->carried->number,
+                                  part->items + part->count, part->capacity - part->count);
         part->count += taken;
         thread->queue.count += made + taken;
         *count += 1 + (uint32_t)taken;

@@ -135,6 +135,7 @@ void scan_free_memory(struct fold_thread *thread);
 struct call_filter {
     uint32_t heap; /* of the thread's latest briefs */
     unsigned rests;
+    uint64_t heads[2];                  /* of that heap's plain free and allocation */
     uint64_t kept[PART_ITEMS / 64 + 1]; /* a bit for each brief */
     uint64_t seen[1 << SEEN_BITS];      /* addresses */
 };
