@@ -246,10 +246,31 @@ static int capture_all(struct capture *capture, const struct registry *registry,
     return capture->failure;
 }
 
+/* Its buffers' events go into its totals. */
+static int capture_summary(struct capture *capture, struct registry *registry, bool holds_file)
+{
+    struct trace *trace = capture->trace;
+    size_t size;
+
+    summary_commit(registry, trace);
+    const uint8_t *chunks = summary_latest_copy(trace, &size);
+    if (chunks)
+        keep_chunks(capture, chunks, size);
+    lock_take(&trace->lock);
+    int result = capture->failure ? capture->failure : note_file(capture);
+    if (!result && !chunks)
+        result = -EIO;
+    if (result || !holds_file)
+        lock_release(&trace->lock);
+    return result;
+}
+
 int dump_capture(struct dump *dump, struct registry *registry, struct trace *trace, bool holds_file)
 {
     struct capture capture = {dump, trace, .packer = sys_alloc(packer_size())};
-    int result = capture.packer ? capture_all(&capture, registry, holds_file) : -ENOMEM;
+    int result = trace->summary   ? capture_summary(&capture, registry, holds_file)
+                 : capture.packer ? capture_all(&capture, registry, holds_file)
+                                  : -ENOMEM;
 
     sys_free(capture.lanes);
     sys_free(capture.records);

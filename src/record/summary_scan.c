@@ -14,6 +14,14 @@ static bool is_shared(const struct carry_event *event)
     return role >= ROLE_RESIDENT && role <= ROLE_RESUMED;
 }
 
+/* LiTL's events are only counted. */
+static bool take_coded(const uint8_t *record, struct carry_event *event)
+{
+    *event = (struct carry_event){.code = load_host32(record + RECORD_CODE),
+                                  .type = record[RECORD_TYPE] & ~RECORD_UNCONFIRMED};
+    return event->type <= RECORD_PACKED;
+}
+
 /* A carry takes the briefs of mappings one by one. */
 ALWAYS_INLINE bool queue_brief(struct fold_thread *thread, const struct carry_event *event)
 {
@@ -57,13 +65,14 @@ uint32_t summary_scan_run(struct fold_thread *thread, struct record_run *run)
             scale_convert(run->scale, times, count);
         for (size_t i = 0; i < count; i++, record += run_record_size(record, run->end)) {
             thread->latest = MAX(thread->latest, (int64_t)times[i]);
-            if (unlikely(!record_to_event(record, words, &event)))
+            if (unlikely(!record_to_event(record, words, &event)) && !take_coded(record, &event))
                 continue;
             event.time = (int64_t)times[i];
             event.thread = thread->carried;
             summary_take_event(summary, &event);
             if (event.type >= RECORD_ALLOC ? !queue_brief(thread, &event)
-                                           : event.word_count < 2 && unlikely(is_shared(&event)))
+                                           : event.type == RECORD_NAMED && event.word_count < 2 &&
+                                                 unlikely(is_shared(&event)))
                 queue_event(thread, &event, NULL);
         }
     }

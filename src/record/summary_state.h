@@ -135,7 +135,7 @@ struct thread_sums {
         int64_t last_event;
         uint64_t now, allocated, outside_at_begin;
         uint32_t joining; /* the tid that its open join is for, or 0 */
-        bool was_awaited; /* by another's join, which returned at these */
+        uint32_t joiner;  /* the number of a thread that has waited for it until these, or 0 */
         int64_t joined_time;
         uint64_t joined_now;
     } own;

@@ -8,33 +8,43 @@
 
 #define ENDED_THREADS_KEPT 64
 
+static uint64_t add_ending(const struct summary *summary, const struct thread_sums *thread,
+                           int64_t until, bool was_awaited, uint64_t *ending)
+{
+    const struct tenant *own = &thread->own;
+    unsigned tracers = own->tracers | (unsigned)was_awaited << TRACER_PTHREAD;
+    int64_t end = own->last_event;
+    uint64_t now = own->now;
+
+    if (own->is_main || thread->depth) {
+        end = MAX(end, until);
+        now += time_or_zero(pause_clock_read(&summary->clock, end) - now);
+    } else if (was_awaited) {
+        end = MAX(end, own->joined_time);
+        now += time_or_zero(own->joined_now - now);
+    }
+    ending[ENDING_TIME] = (uint64_t)MAX((int64_t)ending[ENDING_TIME], end);
+    ending[ENDING_WITH_SPANS] += tracers != 0;
+    /* A library's helper, such as MPI's, shows only its I/O. It sleeps for the rest of its time. */
+    if (tracers & ~(own->is_main ? 0 : 1u << TRACER_IO))
+        ending[own->is_worker ? ENDING_IDLE : ENDING_OUTSIDE] +=
+            time_or_zero(thread->root.exclusive + (thread->depth ? 0 : now - own->now));
+    return now;
+}
+
 uint64_t summary_finish_row(const struct summary *summary, const struct thread_sums *thread,
                             int64_t until, uint64_t row[THREAD_ROW_COLUMNS])
 {
     const struct tenant *own = &thread->own;
-    unsigned tracers = own->tracers | (unsigned)own->was_awaited << TRACER_PTHREAD;
-    int64_t end = own->last_event;
-    uint64_t now = own->now;
 
     memmove(row, thread->row, sizeof thread->row);
     if (!own->has_events)
-        return now;
-    if (own->is_main || thread->depth) {
-        end = MAX(end, until);
-        now = MAX(now, pause_clock_read(&summary->clock, end));
-    } else if (own->was_awaited) {
-        end = MAX(end, own->joined_time);
-        now = MAX(now, own->joined_now);
-    }
+        return own->now;
     row[THREAD_ROW_LAST_EVENT] =
         (uint64_t)MAX((int64_t)row[THREAD_ROW_LAST_EVENT], own->last_event);
-    row[THREAD_ROW_END] = (uint64_t)MAX((int64_t)row[THREAD_ROW_END], end);
-    row[THREAD_ROW_WITH_SPANS] += tracers != 0;
-    /* A library's helper, such as MPI's, shows only its I/O. It sleeps for the rest of its time. */
-    if (tracers & ~(own->is_main ? 0 : 1u << TRACER_IO))
-        row[own->is_worker ? THREAD_ROW_IDLE : THREAD_ROW_OUTSIDE] +=
-            time_or_zero(thread->root.exclusive + (thread->depth ? 0 : now - own->now));
-    return now;
+    row[THREAD_ROW_JOINER] = thread->tenants == 1 ? own->joiner : 0;
+    add_ending(summary, thread, until, own->joiner, row + THREAD_ROW_JOINED);
+    return add_ending(summary, thread, until, false, row + THREAD_ROW_ALONE);
 }
 
 /* An update since its end has folded the join that waited for it, if any did so soon. */
@@ -53,6 +63,7 @@ static struct thread_sums *take_ended(struct summary *summary)
         summary_end_spans(summary, thread, true);
         summary_finish_row(summary, thread, INT64_MIN, thread->row);
         thread->own = (struct tenant){0};
+        thread->row[THREAD_ROW_JOINER] = 0;
         thread->root.exclusive = thread->ended_at = thread->description_size = 0;
         return thread;
     }
@@ -143,7 +154,7 @@ void summary_note_join(struct summary *summary, const struct thread_sums *joiner
     lock_take(&summary->threads_lock);
     for (struct thread_sums *thread = summary->threads; thread; thread = thread->next)
         if (thread->own.tid == joiner->own.joining && thread->own.number > joiner->own.number) {
-            thread->own.was_awaited = true;
+            thread->own.joiner = joiner->own.number;
             thread->own.joined_time = time;
             thread->own.joined_now = joiner->own.now;
         }
@@ -169,7 +180,8 @@ static struct thread_sums *adopt(struct summary *summary, const struct carry_eve
         thread->has_row = true;
         thread->row[THREAD_ROW_START] = (uint64_t)thread->own.last_event;
         thread->row[THREAD_ROW_FIRST_EVENT] = thread->row[THREAD_ROW_LAST_EVENT] =
-            thread->row[THREAD_ROW_END] = (uint64_t)event->time;
+            thread->row[THREAD_ROW_ALONE + ENDING_TIME] =
+                thread->row[THREAD_ROW_JOINED + ENDING_TIME] = (uint64_t)event->time;
     }
     return event->thread->own = thread;
 }
@@ -223,6 +235,8 @@ static struct event_sums *find_kind(struct summary *summary, struct thread_sums 
     kind->key = key;
     *thread->events_end = kind;
     thread->events_end = &kind->next;
+    if (event->type < RECORD_NAMED)
+        return kind;
     const struct definition *definition = event->code > MAX_DEFINITIONS
                                               ? summary_find_function(summary, event->code)
                                               : define_get(event->code);

@@ -144,7 +144,6 @@ static void fill_heap(struct filling *filling, const uint64_t *row)
 {
     struct process_heap *heap = filling->heap;
 
-    heap->live = (struct amount){0};
     heap->counts.frees = row[HEAP_ROW_FREES];
     heap->counts.unmatched = row[HEAP_ROW_UNMATCHED];
     heap->counts.repeated = MIN(row[HEAP_ROW_REPEATED], row[HEAP_ROW_UNMATCHED]);
@@ -257,6 +256,7 @@ static void fill_process(struct replay *replay, struct process_heap *heap)
 
     if (!replay->is_at_end && !heap->step)
         return;
+    heap->live = (struct amount){0};
     report_log_attach(log, &report, &job->input->report);
     for (const uint64_t *row; !job->has_failed && (row = totals_next(&reader));)
         job->has_failed = !fill_row(&filling, reader.table, row);

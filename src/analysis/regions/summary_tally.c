@@ -53,20 +53,25 @@ static void end_thread(struct summary_reading *reading)
     reading->paths.count = reading->regions.count = 0;
 }
 
-static void begin_thread(struct summary_reading *reading, const uint64_t *row)
+static void begin_thread(struct summary_reading *reading, const struct filter *filter,
+                         const uint64_t *row)
 {
     struct tally *tally = reading->tally;
     struct profile_counts *counts = &tally->counts;
     const struct process *process = reading->reader.process;
+    const struct thread *joiner = table_get(&process->thread_numbers, row[THREAD_ROW_JOINER]);
+    const uint64_t *ending =
+        row +
+        (joiner && !filter_wants_thread(filter, joiner) ? THREAD_ROW_ALONE : THREAD_ROW_JOINED);
 
     tally->has_failed |=
         !vec_push(&reading->paths, (struct stored_path){0}) ||
         (tally->detail && !tally->paths.count && !vec_push(&tally->paths, (struct path_tally){0}));
     tally->first_time = MIN(tally->first_time, totals_time(process, row[THREAD_ROW_START]));
-    tally->last_time = MAX(tally->last_time, totals_time(process, row[THREAD_ROW_END]));
-    tally->outside += row[THREAD_ROW_OUTSIDE];
-    tally->idle += row[THREAD_ROW_IDLE];
-    counts->threads += row[THREAD_ROW_WITH_SPANS];
+    tally->last_time = MAX(tally->last_time, totals_time(process, ending[ENDING_TIME]));
+    tally->outside += ending[ENDING_OUTSIDE];
+    tally->idle += ending[ENDING_IDLE];
+    counts->threads += ending[ENDING_WITH_SPANS];
     counts->shortest_gap = shorter_gap(counts->shortest_gap, row[THREAD_ROW_SHORTEST_GAP]);
     counts->unbegun += row[THREAD_ROW_UNBEGUN];
     counts->interrupted += row[THREAD_ROW_INTERRUPTED];
@@ -183,9 +188,13 @@ static bool add_row(struct summary_reading *reading, const struct filter *filter
     } else if (table == TOTALS_THREAD) {
         end_thread(reading);
         if ((reading->wants_thread = summary_thread(filter, reading->reader.process, row)))
-            begin_thread(reading, row);
+            begin_thread(reading, filter, row);
     } else if (reading->wants_thread && table == TOTALS_EVENTS) {
-        counts->events += row[EVENTS_COUNT];
+        const struct definition *definition =
+            table_get(&reading->reader.process->definitions, row[EVENTS_CODE]);
+
+        /* Such an event is within its own pause. */
+        counts->events += definition && definition->role == ROLE_PAUSED ? 0 : row[EVENTS_COUNT];
     } else if (reading->wants_thread) {
         return (table == TOTALS_REGIONS     ? add_region
                 : table == TOTALS_PATHS     ? add_path

@@ -143,6 +143,7 @@ static void free_part(void *part)
 static struct tally *find_stored_tally(struct event_counts *counts, const struct process *process,
                                        const uint64_t *row, bool *has_memory)
 {
+    static const litl_kind_t coded_kinds[] = {LITL_KIND_REGULAR, LITL_KIND_RAW, LITL_KIND_PACKED};
     static const litl_kind_t heap_kinds[] = {LITL_KIND_ALLOC,         LITL_KIND_REALLOC,
                                              LITL_KIND_FREE,          LITL_KIND_REGION_ADD,
                                              LITL_KIND_REGION_REMOVE, LITL_KIND_FREE_ALL};
@@ -150,6 +151,13 @@ static struct tally *find_stored_tally(struct event_counts *counts, const struct
     uint64_t place = row[EVENTS_TYPE] - RECORD_ALLOC;
     bool is_of_heap = place < COUNT_OF(heap_kinds);
 
+    if (row[EVENTS_TYPE] <= RECORD_PACKED) {
+        struct tally *coded =
+            find_tally(counts, coded_kinds[row[EVENTS_TYPE]], (uint32_t)row[EVENTS_CODE], "");
+
+        *has_memory = coded;
+        return coded;
+    }
     if (!definition || (!is_of_heap && (definition->kind < LITL_KIND_EVENT ||
                                         definition->kind > LITL_KIND_COUNTER)))
         return NULL;
