@@ -30,6 +30,7 @@ import profile
 import ring_cost
 import snapshots
 import threads as threads_bench
+import summary
 import waits
 from rig import BASELINE, HERE, ROUNDS, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
@@ -250,6 +251,7 @@ BENCHMARKS["batches"] = batches
 BENCHMARKS["file_lock"] = file_lock.run
 BENCHMARKS["allocations"] = allocations.run
 BENCHMARKS["ring_cost"] = ring_cost.run
+BENCHMARKS["summary"] = summary.run
 BENCHMARKS["footprint"] = footprint.run
 BENCHMARKS["application"] = application.run
 BENCHMARKS["archives"] = archives.run

@@ -106,4 +106,19 @@ test_reads_version_3_killed_with_chunks_in_its_side_file() {
     sed -n 's/.*number=\([0-9]*\).a=1.*j=10.*/\1/p' out | cmp - <(seq 0 29999)
 }
 
+# From "varied mixed 300" of tests/summary. The figures are those of the same run's events.
+test_reads_version_4_with_a_summary() {
+    litl_heap top -n 100 --heap arena --by calls "$here/v4/summary.litl" >out
+    litl_heap churn "$here/v4/summary.litl" >>out
+    litl_heap top --at peak --depth 1 "$here/v4/summary.litl" >>out
+    litl_profile flat "$here/v4/summary.litl" >>out
+    diff out "$here/v4/summary.txt"
+}
+
+# From "varied killed 3" with LITL_SUMMARY, so its totals lie past its other chunks.
+test_reads_version_4_with_a_summary_that_is_not_closed() {
+    expect_status 0 litl_heap stats --json "$here/v4/summary_killed.litl"
+    expect_in out "\"peak_bytes\":$((24 << 20)),"
+}
+
 run_tests
