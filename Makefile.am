@@ -965,6 +965,7 @@ examples_hello_LDADD = liblitl.la
 examples_workers_LDADD = liblitl.la
 
 include src/carry/carry.am
+include src/record/ring.am
 include src/read/cut/cut.am
 include src/preload/attach/attach.am
 include src/preload/functions/functions.am

@@ -27,6 +27,7 @@ import mpi
 import page
 import print_cores
 import profile
+import ring
 import ring_cost
 import snapshots
 import threads as threads_bench
@@ -250,6 +251,7 @@ BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused
 BENCHMARKS["batches"] = batches
 BENCHMARKS["file_lock"] = file_lock.run
 BENCHMARKS["allocations"] = allocations.run
+BENCHMARKS["ring"] = ring.run
 BENCHMARKS["ring_cost"] = ring_cost.run
 BENCHMARKS["summary"] = summary.run
 BENCHMARKS["footprint"] = footprint.run

@@ -84,6 +84,10 @@ typedef void held_id_fn(void *context, enum held_id kind, uint32_t id);
 struct id_holder {
     void (*forget)(void); /* from now on, each is to be defined again before it is used */
     void (*list)(held_id_fn *take, void *context); /* the older ids that may yet be recorded */
+
+    /* For one that uses ids again. If the first gives true, the second gets all that the ring has. */
+    bool (*wants_kept)(void);
+    void (*keep)(uint32_t id);
 };
 
 struct preload_services {

@@ -56,7 +56,7 @@ static bool put_contents(struct ring *ring, struct carry *carry, size_t room)
 static bool make_smaller(struct ring *ring, struct carry *carry, unsigned tries)
 {
     size_t blocks = carry_block_count(carry);
-    uint64_t percent = (uint64_t)ring->room * 90 / ring->wanted;
+    uint64_t percent = (uint64_t)ring->room * 80 / ring->wanted;
 
     /* Other threads hear of it while the checkpoint is put together again. */
     if (!tries && ring->new_bytes > ring->room / 8) {

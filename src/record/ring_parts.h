@@ -94,6 +94,7 @@ static inline bool ring_needs(const struct ring *ring, enum ring_need kind, uint
 /* In ring_stacks.c. */
 void ring_add_frames(struct ring *ring, const uint8_t *records, size_t size);
 void ring_sweep_frames(struct ring *ring);
+void ring_list_frames(const struct ring *ring, void (*take)(uint32_t id));
 
 /* In ring_metadata.c. */
 void ring_add_metadata(struct ring *ring, const uint8_t *chunk);

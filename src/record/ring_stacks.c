@@ -100,3 +100,16 @@ void ring_sweep_frames(struct ring *ring)
     for (size_t i = 0; i < kept; i += most)
         pack(ring, frames + i, MIN(kept - i, most));
 }
+
+/* Those that are still in buffers are among the needs. */
+void ring_list_frames(const struct ring *ring, void (*take)(uint32_t id))
+{
+    const struct stored_frame *frames = (void *)ring->frames.data;
+
+    for (size_t i = 0; i < ring->frames.size / sizeof *frames; i++)
+        if (!frames[i].is_site)
+            take(frames[i].id);
+    for (size_t i = 0; i < ring->needs.capacity; i++)
+        if (ring->needs.slots[i].value && ring->needs.slots[i].key >> 32 == NEED_FRAME)
+            take((uint32_t)ring->needs.slots[i].key);
+}

@@ -57,6 +57,7 @@ static void need_record(struct ring *ring, const uint8_t *record, size_t size)
     if (type == RECORD_SITE) {
         need_word(ring, NEED_MODULE, words, count, 0);
     } else if (type == RECORD_FRAME && count == 2) {
+        ring_need(ring, NEED_FRAME, (uint32_t)record_time(record));
         ring_need(ring, NEED_FRAME, (uint32_t)(record_time(record) - load_host64(words)));
         need_word(ring, NEED_SITE, words, count, 1);
     } else if (type == RECORD_NAMED_TEXT && count) {
@@ -141,6 +142,9 @@ void ring_sweep(struct ring *ring, struct carry *carry)
     ring->has_run_out |= carry_list(carry, need_carried, ring) != 0;
 
     ring_sweep_frames(ring);
+    const struct id_holder *stacks = ring->trace->is_preloaded ? holders[HOLDER_OF_STACKS] : NULL;
+    if (stacks && stacks->wants_kept())
+        ring_list_frames(ring, stacks->keep);
     ring_sweep_metadata(ring);
     map_free(&ring->needs, &ring->pool);
     ring->sweep_in = 0;

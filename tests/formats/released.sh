@@ -121,4 +121,16 @@ test_reads_version_4_with_a_summary_that_is_not_closed() {
     expect_in out "\"peak_bytes\":$((24 << 20)),"
 }
 
+# From tests/ring/programs/counting.c, with one thread and a ring of 128 KiB.
+test_reads_version_4_ring_killed_with_its_side_file() {
+    tar xf "$here/v4/ring.tar.gz"
+    expect_status 0 litl_print --format=csv ring.litl
+    expect_in err "did not finish"
+    sed -n 's/.*,step,.*n=\([0-9]*\).*/\1/p' out | cmp - <(seq 45977 50000)
+    expect_equal "$(grep -c ',quiet,.*earlier' out) $(grep -c ',4321,.*carried' out)" "100 100"
+    expect_status 0 litl_heap leaks --json ring.litl
+    expect_in out '"bytes":432100,"blocks":100,'
+    expect_in out '"bytes":49728,"blocks":64,'
+}
+
 run_tests

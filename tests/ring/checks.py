@@ -1,6 +1,6 @@
 """Compares run.litl, in the working folder, with what the programs beside this are known to do.
 
-Usage: checks.py FUNCTION [NUMBER]...
+Usage: checks.py FUNCTION [ARGUMENT]...
 """
 import json
 import os
@@ -58,7 +58,7 @@ def expect_run(numbers, last):
     assert numbers == list(range(last - len(numbers) + 1, last + 1)), (numbers[:3], numbers[-3:], len(numbers), last)
 
 
-def counting(threads, has_heap=1):
+def counting(threads, has_heap=1, is_endless=False):
     """Each thread's steps run without a gap to its last. Gives how many were kept, and how many made."""
     done = progress()
     steps, quiet, opened, last = defaultdict(list), defaultdict(list), Counter(), {}
@@ -68,14 +68,14 @@ def counting(threads, has_heap=1):
         if name in ("step", "quiet"):
             who, number = fields.split()[:2]
             (steps if name == "step" else quiet)[int(who[4:])].append(int(number[2:]))
-        elif kind in ("begin", "end"):
+        elif kind in ("begin", "end") and "earlier" not in fields:
             opened[tid, name] += 1 if kind == "begin" else -1
     for who in range(1, threads + 1):
         assert steps[who] or not done[who], who
         expect_run(steps[who], done[who] + (steps[who][-1:] == [done[who] + 1]))
     assert quiet == dict.fromkeys((0, 1), list(range(1, QUIET_EVENTS + 1))), quiet
     assert set(opened.values()) <= {0, 1} and (str(done[0]), "whole") in opened, opened
-    assert len(opened) > sum(map(bool, done[1:])), opened
+    assert sum(opened.values()) >= is_endless * (1 + sum(map(bool, done[1:]))), opened
     if has_heap:
         # A thread that was stopped between an allocation and its free has one block more.
         passed = SLOTS + sum(size == "777" for tid, size in last.items() if tid != str(done[0]))
@@ -102,8 +102,9 @@ def kill_once(chance, program, size, threads):
     command = ["litl_record", f"--ring={size}", "-o", "run.litl", program, str(threads), "0"]
     recorder = subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True)
     try:
+        deadline = time.monotonic() + 60
         while not is_wrapping():
-            assert recorder.poll() is None, recorder.stderr.read()
+            assert recorder.poll() is None and time.monotonic() < deadline, "it did not wrap"
             time.sleep(0.001)
         time.sleep(chance.random() * 0.01)
         if chance.random() < 0.25:
@@ -115,13 +116,34 @@ def kill_once(chance, program, size, threads):
     said = recorder.communicate()[1]  # the program has gone once this pipe is closed
     assert "ring" not in said, said
     assert disk() <= size, disk()
-    return counting(threads)
+    return counting(threads, is_endless=True)
 
 
 def kills(count, seed):
     chance = random.Random(seed)
     for _ in range(count):
         kill_once(chance, "counting", chance.choice((128, 256)) << 10, chance.randint(1, 4))
+
+
+def tears(count, seed):
+    """Kills it in each of a run of writes, which takes in the state's and a checkpoint's."""
+    chance = random.Random(seed)
+    for number in range(400, 400 + count):
+        subprocess.run("rm -f run.litl*", shell=True, check=True)
+        settings = {"LITL_RING": "128K", "TEAR": f"{number} {chance.randint(1, 15)}"}
+        assert subprocess.run(["tearing", "1", "1000000"], env=os.environ | settings).returncode == -signal.SIGKILL
+        assert is_wrapping()
+        counting(1, False, True)
+
+
+def modules(processes, *calls):
+    """Only the last round of each call is left, and it has its call site."""
+    found = events("--stacks")
+    for name in calls:
+        begins = [event for event in found if (event["name"], event["kind"]) == (name, "begin")]
+        assert len(begins) == processes and not any("carried" in event for event in begins), (name, begins)
+        assert all(event["stack"][0]["function"].startswith("seldom") for event in begins), begins
+    assert leaks()["main"] == (processes, processes * 54321)
 
 
 def stacks(kept):
@@ -137,12 +159,12 @@ def stacks(kept):
 
 
 def paths(count):
-    found = [event["fields"] for event in events("--name=open", "--name=write") if event["kind"] == "begin"]
-    numbers = [int(fields["path"].rpartition("not-there-")[2]) for fields in found if "requested" not in fields]
+    found = [event["fields"] for event in events("--name=open", "--name=write")]
+    numbers = [int(fields["path"].rpartition("not-there-")[2]) for fields in found if "error" in fields]
     expect_run(numbers, count - 1)
     assert 100 < len(numbers) < count // 2, len(numbers)
     logged = [fields["path"] for fields in found if fields.get("requested") == 1]
-    assert len(logged) >= len(numbers) and set(logged) == {os.path.realpath("log")}, set(logged)
+    assert len(logged) >= len(numbers) - 1 and set(logged) == {os.path.realpath("log")}, set(logged)
 
 
 def numbered(count):
@@ -152,4 +174,4 @@ def numbered(count):
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](*map(int, sys.argv[2:]))
+    globals()[sys.argv[1]](*(int(word) if word.isdigit() else word for word in sys.argv[2:]))

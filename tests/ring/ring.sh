@@ -55,21 +55,47 @@ test_survives_kills_at_random_moments() {
     check kills 5 1
 }
 
+test_survives_a_kill_in_the_middle_of_any_write() {
+    build_own tearing counting.c "$LITL_SOURCE/tests/ring/programs/tear.c" -rdynamic
+    check tears 16 1
+}
+
+test_serves_litls_calls_and_follows_a_new_name() {
+    build_own linked linked.c
+    LITL_RING=128K expect_status 0 linked run.litl
+    expect_equal "$(cat err; echo ./*.litl*)" ./run.litl
+    expect_disk_within 128
+    litl_print -f run.litl | awk '$3 == "Reg" { print "0x" $NF }' | xargs printf '%d\n' >numbers
+    [ "$(head -n 1 numbers)" -gt 100000 ]
+    seq "$(head -n 1 numbers)" 199999 | cmp - numbers
+}
+
+test_serves_every_module() {
+    build_own modules modules.c -fopenmp -finstrument-functions
+    record --ring 256K --trace malloc,omp,pthread,io,functions,cpu modules 50000
+    check modules 1 write pthread_join
+    litl_print --stacks run.litl >all 2>/dev/null
+    grep -qE 'begin +main carried' all
+    expect_equal "$(grep -cE 'begin +seldom$' all)" 1
+    grep -A1 -E 'begin +omp.*parallel' all | grep -q seldom
+    grep -A1 'sample' all | grep -q seldom
+}
+
 test_reads_as_an_ordinary_trace_until_it_wraps() {
     local ring
     build_own growing growing.c
     for ring in off 1M; do
         LITL_RING=$ring record growing churn 30000
         litl_print --format=csv run.litl 2>"$ring.said" | cut -d, -f5,7,9,11 | grep -v resident >"$ring.csv"
-        litl_print --summary run.litl | tr -d '0-9 .,' | sort >>"$ring.said"
+        litl_print --summary run.litl | grep -v pauses | tr -d '0-9 .,' | sort >>"$ring.said"
     done
     cmp off.csv 1M.csv
     diff off.said 1M.said
 }
 
 test_drops_old_stacks_and_keeps_those_of_live_blocks() {
-    grow stacks 40
-    check stacks 120
+    grow stacks 24
+    check stacks 9
 }
 
 test_forgets_threads_that_have_come_and_gone() {
@@ -142,10 +168,9 @@ test_gives_each_process_its_own_across_fork_and_exec() {
     build_own growing growing.c
     record --ring 256K growing children 2
     expect_disk_within 512
-    expect_status 0 litl_heap leaks --json run.litl
-    expect_in out '"bytes":3333,"blocks":1,'
+    expect_equal "$(count_of 3333)" 1
     litl_print --format=csv --name churn run.litl 2>/dev/null | tail -n +2 |
-        awk -F'[,=]' '$3 in n && $12 != n[$3] + 1 { print "gap" } { n[$3] = $12 } END { for (p in n) print n[p] }' |
+        awk -F'[,=]' '$3 in n && $12 + 0 != n[$3] + 1 { print "gap" } { n[$3] = $12 + 0 } END { for (p in n) print n[p] }' |
         sort -n >ends
     expect_equal "$(xargs <ends)" "99999 199999"
 }

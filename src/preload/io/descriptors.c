@@ -37,7 +37,7 @@ static void list_paths(held_id_fn *take, void *context)
 
 bool descriptors_start(void)
 {
-    static const struct id_holder holder = {forget_paths, list_paths};
+    static const struct id_holder holder = {.forget = forget_paths, .list = list_paths};
 
     if (!(io_table = runtime_pages(sizeof *io_table)))
         return false;

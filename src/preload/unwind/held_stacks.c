@@ -3,11 +3,14 @@
 
 #include "preload/unwind/held_stacks.h"
 
+#include "preload/unwind/frame_ids.h"
+
 static struct unwinder *_Atomic unwinders;
 static _Atomic uint32_t epoch;
 
 static void forget(void)
 {
+    frame_ids_begin_epoch();
     epoch++;
     modules_generation++;
 }
@@ -26,7 +29,7 @@ static void list(held_id_fn *take, void *context)
 
 void held_stacks_start(void)
 {
-    static const struct id_holder holder = {forget, list};
+    static const struct id_holder holder = {forget, list, frame_ids_want_kept, frame_ids_keep};
 
     recorder.add_id_holder(HOLDER_OF_STACKS, &holder);
 }

@@ -2,6 +2,7 @@
 #include "config.h"
 
 #include "base/pages.h"
+#include "preload/unwind/frame_ids.h"
 #include "preload/unwind/stack_table.h"
 
 #define FIRST_SLOTS 256
@@ -9,7 +10,7 @@
 #define FIRST_GROUPS (4096 / sizeof(struct node_group))
 #define NO_PARENT UINT32_MAX
 
-enum { ID_BLOCK = 4 * GROUP_NODES };
+_Static_assert(ID_BLOCK % GROUP_NODES == 0, "a block has whole groups");
 
 /* For each class of addresses, whether a site has been seen in it. */
 static _Atomic uint8_t has_code[256];
@@ -19,20 +20,29 @@ static _Atomic uint8_t *code_class(uintptr_t address)
     return &has_code[(uint8_t)(address >> 22)];
 }
 
-/* Gives the first of `count` ids below `limit`, or 0. Blocks keep threads off a shared counter, and
+static uint32_t take_site_ids(void)
+{
+    static _Atomic uint64_t last;
+    uint64_t first = atomic_fetch_add(&last, ID_BLOCK) + STACK_CUT + 1;
+
+    return first + ID_BLOCK < UINT32_MAX >> GROUP_SHIFT ? (uint32_t)first : 0;
+}
+
+/* Gives the first of `count` ids, or 0. Blocks keep threads off a shared counter, and
  * one thread's ids close together. */
-static uint32_t take_ids(struct id_block *block, _Atomic uint64_t *last, uint32_t count,
-                         uint32_t limit)
+static uint32_t take_ids(struct id_block *block, uint32_t count, uint32_t (*take_block)(void))
 {
     if (block->next >= block->end) {
-        uint64_t first = atomic_fetch_add(last, ID_BLOCK) + STACK_CUT + 1;
+        uint32_t first = take_block();
 
-        if (first + ID_BLOCK >= limit)
+        if (!first)
             return 0;
-        /* If a handler leaves by longjmp in between, the block is empty, and not endless. */
-        block->next = (uint32_t)first;
+        block->end = 0;
         atomic_signal_fence(memory_order_seq_cst);
-        block->end = (uint32_t)first + ID_BLOCK;
+        /* If a handler leaves by longjmp in between, the block is empty, and not endless. */
+        block->next = first;
+        atomic_signal_fence(memory_order_seq_cst);
+        block->end = first + ID_BLOCK;
     }
     return (block->next += count) - count;
 }
@@ -168,6 +178,7 @@ static bool resize(struct intern *intern, bool (*how)(struct intern *, size_t), 
 static bool empty_nodes(struct intern *intern, size_t slots)
 {
     intern->branch_count = 0;
+    intern->node_ids.end = 0; /* ids may have gone round */
     if (!rebuild_branches(intern, slots) || !resize_groups(intern, FIRST_GROUPS))
         return false;
     *intern->groups =
@@ -214,13 +225,12 @@ static bool define_site(const struct intern *intern, uint32_t id, uintptr_t addr
 struct site *intern_add_site(struct intern *intern, struct checked_reader *reader,
                              uintptr_t address)
 {
-    static _Atomic uint64_t last;
     const struct module *module;
 
     if (4 * intern->site_count > intern->site_mask &&
         !resize(intern, rebuild_sites, 2 * (intern->site_mask + 1)))
         return NULL;
-    struct site made = {.id = take_ids(&intern->site_ids, &last, 1, UINT32_MAX >> GROUP_SHIFT),
+    struct site made = {.id = take_ids(&intern->site_ids, 1, take_site_ids),
                         .module = module_of(address, &module),
                         .last_parent = NO_PARENT};
     if (!made.id || !define_site(intern, made.id, address, module))
@@ -256,13 +266,11 @@ void intern_prefetch_sites(const struct intern *intern, const uintptr_t *words, 
 
 static bool start_group(struct intern *intern, uint32_t node)
 {
-    static _Atomic uint64_t last;
-
     if (node >= NO_PARENT - 2 * ID_BLOCK ||
         (node >> GROUP_SHIFT == intern->group_room &&
          !resize(intern, resize_groups, 2 * intern->group_room)))
         return false;
-    uint32_t first_id = take_ids(&intern->node_ids, &last, GROUP_NODES, NO_PARENT);
+    uint32_t first_id = take_ids(&intern->node_ids, GROUP_NODES, frame_ids_take);
     *intern_group(intern, node) = (struct node_group){.first_id = first_id};
     return first_id;
 }

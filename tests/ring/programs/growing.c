@@ -49,7 +49,8 @@ static APART void descend(unsigned path, unsigned depth, int keeps)
 static void *some_stacks(void *first)
 {
     for (unsigned i = 0; i < 1000; i++)
-        descend(((unsigned)(uintptr_t)first + i) * 40503u % (1u << DEPTH), 0, !i);
+        descend(((unsigned)(uintptr_t)first + i) * 40503u % (1u << DEPTH), 0,
+                !i && (uintptr_t)first < 9000);
     return NULL;
 }
 
@@ -102,7 +103,12 @@ static void libraries(unsigned round)
 /* One block in a thousand is large. */
 static void blocks(unsigned round)
 {
-    last = malloc(round % 1000 ? 1 + round * 7919 % 200 : 9999);
+    size_t size = round % 1000 ? 8 + round * 7919 % 200 : 9999;
+    void **block = malloc(size);
+
+    for (size_t i = 0; block && i < size / sizeof *block; i++)
+        block[i] = last;
+    last = block;
 }
 
 static void churn(unsigned round)
