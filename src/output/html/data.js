@@ -158,5 +158,6 @@
  * @property {Matrix} [matrix]
  *
  * @typedef {TimeFindings & Calls} Time
- * @typedef {{command: string, notes: string[], time?: Time, memory?: Memory}} Report
+ * @typedef {{command: string, notes: string[], time?: Time, memory?: Memory,
+ *     kept?: {from_ns: number, until_ns: number, attached: boolean}}} Report
  */

@@ -30,7 +30,7 @@ static void *work(void *place)
 
     while (!is_over) {
         if (*count >= allowed) {
-            sched_yield();
+            usleep(100);
             continue;
         }
         free(atomic_exchange(&handed, malloc(100)));
@@ -43,7 +43,7 @@ static void *work(void *place)
 /* The workers have half a stride left to do when this returns. */
 static void say_counts(const char *name)
 {
-    long wanted = (allowed += stride) - stride / 2;
+    long wanted = atomic_fetch_add(&allowed, stride) + stride / 2;
 
     while (done[0] < wanted || done[1] < wanted)
         sched_yield();
@@ -54,7 +54,7 @@ static void say_counts(const char *name)
 ssize_t pread(int fd, void *to, size_t size, off_t offset)
 {
     if (lead && size > 1000) {
-        long wanted = allowed += lead;
+        long wanted = atomic_fetch_add(&allowed, lead) + lead;
 
         lead = 0;
         while (done[0] < wanted || done[1] < wanted)
