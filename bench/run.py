@@ -33,6 +33,7 @@ import snapshots
 import threads as threads_bench
 import summary
 import waits
+import watch
 from rig import BASELINE, HERE, ROUNDS, Figures, Program, Rig, children_cpu, heading, in_turn, row
 
 EVENTS = 10_000_000
@@ -274,6 +275,7 @@ BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
 BENCHMARKS["waits"] = waits.run
 BENCHMARKS["cluster"] = cluster.run
+BENCHMARKS["watch"] = watch.run
 
 
 def main() -> None:

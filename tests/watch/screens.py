@@ -136,6 +136,22 @@ def test_both_start_over_from_a_rings_checkpoint(scene):
 
 
 @in_scene
+def test_both_read_a_summary_again_and_again(scene):
+    actor = recorded(scene, "--summary")
+    heap, profile = watch(scene, "litl_heap", "run.litl"), watch(scene, "litl_profile", "run.litl")
+    actor.do("begin all", "keep 1 100000000")
+    until_kept(heap, 100000000)
+    actor.do("keep 1 200000000")
+    assert site(until_kept(heap, 300000000), "keep")["change_bytes"] == 200000000
+    profile.until(lambda screen: region(screen, "all"))
+    refused = Reader(scene, "litl_print", "--follow", "run.litl")
+    assert not refused.end(1) and "summary" in refused.stderr()
+    os.kill(heap.lines[-1]["ranks"][0]["pid"], signal.SIGKILL)
+    expect_final_heap(heap.end()[-1], "run.litl")
+    expect_final_profile(profile.end()[-1], "run.litl")
+
+
+@in_scene
 def test_says_that_it_is_behind(scene):
     actor = linked(scene)
     actor.do("begin all", "tick 3000000", "begin last")

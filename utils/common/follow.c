@@ -38,8 +38,7 @@ static void make_absolute(struct filter_time *time, struct trace_set *input)
 static void note_missing_buffers(struct following *following)
 {
     VEC_FOR_EACH (followed, &following->follower.active)
-        if (followed->lacks_buffers && !followed->process->kept.is_summary &&
-            !following->has_noted_buffers) {
+        if (followed->lacks_buffers && !following->has_noted_buffers) {
             following->has_noted_buffers = true;
             report_note(&following->input->report,
                         "%s: its buffers on host %s are out of reach, so each thread's events come "

@@ -148,6 +148,16 @@ static int show(struct watching *watching, const struct out *text)
                : 0;
 }
 
+/* A summary is older than the present, and rates must go by its own time. */
+static int64_t time_of_totals(const struct trace_set *set)
+{
+    int64_t time = INT64_MIN;
+
+    VEC_FOR_EACH (process, &set->processes)
+        time = MAX(time, trace_set_end_time(process));
+    return time;
+}
+
 /* `whole` is null for the follower's own figures. */
 static int draw(struct watching *watching, struct trace_set *whole, bool is_last)
 {
@@ -155,7 +165,7 @@ static int draw(struct watching *watching, struct trace_set *whole, bool is_last
     struct following *following = &watch->following;
     struct follower *follower = &following->follower;
     int64_t origin = whole ? trace_set_origin(whole) : following->origin;
-    int64_t time = whole ? set_end_time(whole) : follower->time;
+    int64_t time = !whole ? follower->time : is_last ? set_end_time(whole) : time_of_totals(whole);
     uint64_t elapsed = time > origin ? (uint64_t)time - (uint64_t)origin : 0;
     struct out text;
     struct view view = {&text, watch->is_json, .depth = 1};

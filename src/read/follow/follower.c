@@ -10,6 +10,7 @@
 #include "read/paths.h"
 
 #define SCAN_PERIOD_NS 50000000
+#define PROCESS_SCAN_NS 30000
 #define REST_FACTOR 10 /* so that scanning a large job takes little of a processor */
 
 /* Whatever a recorder does last is found by the scan after the one that sees it gone. */
@@ -73,7 +74,9 @@ static int scan(struct follower *follower)
         return report_no_memory(&follower->set->report);
     VEC_FOR_EACH (followed, &follower->active)
         source_rest(followed->process->source);
+    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     int result = follow_discover(follower);
+    follower->search_time = MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - start, 2 * SCAN_PERIOD_NS);
     align(follower);
     VEC_FOR_EACH (followed, &follower->active) {
         if (!result && is_due(followed))
@@ -89,24 +92,22 @@ static int scan(struct follower *follower)
     return result;
 }
 
+/* Only the work that does not depend on what is new makes it longer. */
 static int64_t scan_period(const struct follower *follower)
 {
-    return follower->idle_scans ? 0 : MAX(SCAN_PERIOD_NS, REST_FACTOR * follower->scan_time);
+    int64_t work = follower->search_time + (int64_t)follower->active.count * PROCESS_SCAN_NS;
+
+    return follower->idle_scans ? 0 : MAX(SCAN_PERIOD_NS, REST_FACTOR * work);
 }
 
 int follower_scan(struct follower *follower)
 {
-    int64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-
     look_clear(follower);
     if (clock_now() - follower->rested_from < scan_period(follower))
         return 0;
-    bool is_first = !follower->scanned_at;
     follower->scanned_at = clock_now();
     int result = scan(follower);
     follower->rested_from = clock_now();
-    follower->scan_time =
-        is_first ? 0 : MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - start, 2 * SCAN_PERIOD_NS);
     return result;
 }
 

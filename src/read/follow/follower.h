@@ -79,7 +79,7 @@ struct follower {
     struct table files, identities, latest_images;
     size_t held_count;
     int64_t scanned_at, rested_from; /* when the last scan began and ended */
-    int64_t scan_time;               /* and how much of a processor's it took */
+    int64_t search_time;             /* that it spent on the places */
     unsigned idle_scans;
     struct spill backlog;
     uint64_t backlog_used, backlog_size;

@@ -220,6 +220,11 @@ static int scan_files(struct follower *follower, struct followed *followed)
         backlog_rewind(follower, followed);
         return 0;
     }
+    if (process->kept.is_summary) { /* its totals are rewritten, and must be read whole */
+        followed->horizon = scan.horizon;
+        followed->is_complete = !followed->is_live;
+        return 0;
+    }
     VEC_FOR_EACH (stream, &followed->waiting) {
         free(stream->open);
         stream->open = NULL;
