@@ -169,7 +169,7 @@ def usage_errors():
         "top --by=size t.litl": '--by takes "live"',
         "top --tree=sideways t.litl": "--tree takes",
         "top -n many t.litl": "is not a number",
-        "stats --by=calls t.litl": "--by belongs to top and diff",
+        "stats --by=calls t.litl": "--by belongs to top, diff and watch",
         "top --fail-over=0 t.litl": "--fail-over belongs to leaks",
         "leaks --fail-over=lots t.litl": "is not a size",
         "churn --within=0 t.litl": "is not a length of time",

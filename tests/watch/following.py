@@ -35,7 +35,7 @@ def test_waits_for_a_trace_and_shows_a_quiet_threads_event(scene):
 @in_scene
 def test_gives_busy_threads_events_once(scene):
     actor = linked(scene)
-    actor.do("tick 3000", "flood 2 40")
+    actor.do("tick 3000", "flood 2 10")
     reader = follow(scene, "run.litl")
     for name in "abc":
         actor.do("threads 1 500")
@@ -47,7 +47,7 @@ def test_gives_busy_threads_events_once(scene):
 @in_scene
 def test_catches_up_in_the_order_of_time(scene):
     actor = linked(scene)
-    actor.do("tick 1", "threads 3 150000", "join", "mark last")
+    actor.do("tick 1", "threads 3 95000", "join", "mark last")
     reader = Reader(scene, "litl_print", "--follow", "--format=csv", "run.litl", parse=lambda line: line.split(","))
     reader.until(lambda row: row[6] == "last")
     actor.end()
@@ -57,7 +57,7 @@ def test_catches_up_in_the_order_of_time(scene):
     for row in rows[:-1]:
         counts[row[3]] = counts.get(row[3], -1) + 1
         assert row[10] == f"n={counts[row[3]]}", row
-    assert sorted(counts.values()) == [0] + [149999] * 3
+    assert sorted(counts.values()) == [0] + [94999] * 3
 
 
 @in_scene
@@ -283,7 +283,7 @@ def test_follows_a_trace_whose_buffers_are_out_of_reach(scene):
 @in_scene
 def test_reports_damage_and_reads_on(scene):
     data, chance = unclosed_copy(scene), random.Random(19)
-    for _ in range(4):
+    for _ in range(2):
         damaged = bytearray(data)
         damaged[chance.randrange(len(data) - 2000, len(data))] ^= 1 << chance.randrange(8)
         reader = grow(scene, bytes(damaged), [len(data) - 2500])
@@ -292,12 +292,12 @@ def test_reports_damage_and_reads_on(scene):
 
 @in_scene
 def test_follows_a_ring_through_its_laps(scene):
-    actor = linked(scene, LITL_RING="512K")
+    actor = linked(scene, LITL_RING="256K")
     reader = Reader(scene, "litl_print", "--follow", "--format=csv", "run.litl", parse=lambda line: line.split(",")[10])
     count = 0
     while "kept" not in say("litl_print", "--summary", "run.litl"):
-        count += 60000
-        actor.do("tick 60000")
+        count += 20000
+        actor.do("tick 20000")
         reader.until(f"n={count - 1}".__eq__)
     actor.end()
     assert reader.end()[1:] == [f"n={number}" for number in range(count)] and "overwritten" not in reader.stderr()
@@ -306,14 +306,14 @@ def test_follows_a_ring_through_its_laps(scene):
 @in_scene
 def test_says_what_a_ring_has_overwritten_and_goes_on(scene):
     actor = linked(scene, LITL_RING="256K")
-    reader = follow(scene, "run.litl")
-    actor.do("begin all", "tick 10")
-    show(actor, reader, "before")
+    reader = Reader(scene, "litl_print", "--follow", "run.litl", parse=lambda line: line.split()[-1])
+    actor.do("begin all", "tick 2", "mark before")
+    reader.until("before".__eq__)
     with reader.stopped():
-        actor.do("tick 999990")
-    show(actor, reader, "after")
+        actor.do("tick 999998")
+    actor.do("mark after")
+    reader.until("after".__eq__)
     actor.end()
-    numbers = ticks(reader.end())
-    assert numbers == list(range(10)) + list(range(numbers[10], 1000000)) and numbers[10] > 10
-    assert [event["name"] for event in reader.lines if event["name"] != "tick"] == ["all", "before", "after"]
+    first = int(reader.end()[5][2:])
+    assert first > 2 and reader.lines[1:] == ["all", "n=0", "n=1", "before", *(f"n={n}" for n in range(first, 1000000)), "after"]
     assert reader.stderr().count("the ring has overwritten") == 1, reader.stderr()

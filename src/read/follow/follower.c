@@ -9,7 +9,7 @@
 #include "read/follow/steps.h"
 #include "read/paths.h"
 
-#define SCAN_PERIOD_NS 50000000
+#define SCAN_PERIOD_NS ((int64_t)50000000)
 #define PROCESS_SCAN_NS 30000
 #define REST_FACTOR 10 /* so that scanning a large job takes little of a processor */
 

@@ -7,7 +7,7 @@
 #include "read/follow/steps.h"
 
 /* A run has a span for each of up to 16 sites, and then the poll that is being added to it. */
-#define POLL_RECORDS_MAX (2 * (16 + 1))
+#define POLL_RECORDS_MAX ((size_t)2 * (16 + 1))
 
 static const struct definition *definition_at(const struct process *process,
                                               const struct unpacker *window, size_t index)

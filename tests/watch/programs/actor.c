@@ -35,10 +35,10 @@ static TRACED void brief(void)
     __asm__ volatile("");
 }
 
-/* In bursts, so that a test can check every event. */
+/* In bursts and not for ever, so that a test can check every event. */
 static PLAIN void *flood(void *count)
 {
-    while (!is_calm) {
+    while (!is_calm && ticks < 5000) {
         for (int i = 0; i < 100; i++)
             brief();
         tick(count);

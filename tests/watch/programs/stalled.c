@@ -35,6 +35,7 @@ int main(int argc, char **argv)
             if (i % 100 == 0)
                 usleep(500);
         }
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     return MPI_Finalize();
 }
