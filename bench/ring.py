@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -74,12 +75,12 @@ def kills(rig: Rig, checks: Any) -> None:
             steps += checks.kill_once(chance, str(rig.programs["counting"].path), size, threads)[0]
             whole += 1
         except AssertionError as failure:
-            print(f"  {size} bytes, {threads} threads: {str(failure)[:300]}")
+            print(f"  {size} bytes, {threads} threads: {str(failure)[:300]}", flush=True)
     text = f"{whole} of {KILLS}; {3 * steps // max(whole, 1):,} events kept on average"
     row("readable, no gap, and the right heap", text, "all", whole == KILLS)
 
 
-def run(rig: Rig) -> None:
+def in_own_folder(rig: Rig, measure: Callable[[Rig, Any], None]) -> None:
     library = Path(rig.tool(".libs"))
     flags = ["-g", "-fno-builtin", f"-I{HERE.parent}/src/include", f"-Wl,-rpath,{library}"]
     rig.compile("counting", "../tests/ring/programs/counting.c", flags, library)
@@ -88,9 +89,16 @@ def run(rig: Rig) -> None:
     os.chdir(folder)
     os.environ["PATH"] = f"{library.parent}:{path}"
     try:
-        soak(rig, checks)
-        kills(rig, checks)
+        measure(rig, checks)
     finally:
         os.environ["PATH"] = path
         os.chdir(before)
         shutil.rmtree(folder)
+
+
+def run_soak(rig: Rig) -> None:
+    in_own_folder(rig, soak)
+
+
+def run_kills(rig: Rig) -> None:
+    in_own_folder(rig, kills)
