@@ -12,7 +12,7 @@
 #define RECENT_LEAVES 64
 #define LEAST_DEAD 2048
 #define LEAST_CALLS 1024
-#define AHEAD_BYTES 4096
+#define AHEAD_BYTES ((size_t)4096)
 
 /* Slots are judged in groups, whose first has a bit for each in its `next`. */
 #define GROUP FIRST_SLOT

@@ -35,12 +35,13 @@ static int put_chunk(struct chunker *chunker, const uint8_t *records, size_t siz
 {
     const struct carry_packing *packing = chunker->packing;
     const struct carry_thread *thread = chunker->thread;
-    struct pack_job job = {.records = records,
-                           .size = size,
-                           .is_for_compression = packing->compressor,
-                           .head = {.span = {chunker->stream, thread->number, ++chunker->sequence},
-                                    .handle = thread->handle,
-                                    .tid = thread->tid}};
+    struct pack_job job = {
+        .records = records,
+        .size = size,
+        .is_for_compression = packing->compressor,
+        .head = {.span = {chunker->stream, thread->number, .sequence = ++chunker->sequence},
+                 .handle = thread->handle,
+                 .tid = thread->tid}};
 
     pack_records(chunker->packer, &job, chunk);
     if (packing->compressor &&

@@ -116,8 +116,9 @@ static size_t take_usual(const struct call_filter *filter, const struct record_r
         uint64_t size = load_host64(at + RECORD_HEAD + 8) | (is_allocation - 1);
 
         if (unlikely(load_host64(at + RECORD_CODE) != filter->heads[is_allocation]) ||
-            unlikely(payload >> 8) || unlikely(size + 1 > CARRY_BRIEF_LIMIT) ||
-            unlikely(!address) || unlikely(ticks >= length))
+            unlikely((payload | 16) != ALLOC_SIZE - RECORD_HEAD) ||
+            unlikely(size + 1 > CARRY_BRIEF_LIMIT) || unlikely(!address) ||
+            unlikely(ticks >= length))
             break;
         __builtin_prefetch((const void *)((uintptr_t)at + 512));
         *brief =

@@ -4,6 +4,7 @@
 #include "carry/store.h"
 #include "record/fold_thread.h"
 
+#define SMALL_PART_ITEMS 510
 #define MOST_SPARE_PARTS 8
 #define LONG_RUN 32
 
@@ -63,7 +64,9 @@ struct queue_part *queue_reserve(struct fold_thread *thread, size_t count)
 
     if (likely(part && count <= part->capacity - part->count))
         return part;
-    if (!(part = take_part(thread->fold, MAX(count, PART_ITEMS)))) {
+    /* A program may have thousands of threads that record little. */
+    size_t least = thread->memory || thread->fold->is_observed ? PART_ITEMS : SMALL_PART_ITEMS;
+    if (!(part = take_part(thread->fold, MAX(count, least)))) {
         thread->fold->lost++;
         return NULL;
     }

@@ -46,7 +46,7 @@ struct fold_thread {
     struct scale scale;
 
     /* Under the fold's lock. */
-    _Alignas(64) struct fold_thread *next;
+    struct fold_thread *next;
     struct queue taken;
     size_t merged;   /* items of the first part */
     int64_t horizon; /* up to which all its events have been taken */
@@ -64,16 +64,18 @@ struct fold {
     atomic_uint thread_count;
     atomic_size_t lost; /* for lack of memory, and not yet told to the carry */
 
-    _Alignas(64) struct lock spare_lock; /* comes last */
+    /* Under the fold's lock. It lies here to keep the locks off the line that all threads read. */
+    struct carry_brief merged[MERGED_AT_ONCE];
+
+    struct lock spare_lock; /* comes last */
     struct queue_part *spare;
     size_t spare_count;
 
-    _Alignas(64) struct lock lock;
+    struct lock lock;
     struct carry *carry;
     struct fold_thread *threads;
     size_t lane_count, ended_count;
     int64_t latest; /* of all threads, as last seen */
-    struct carry_brief merged[MERGED_AT_ONCE];
 };
 
 /* Zeroed memory that a forked child does not get. */

@@ -418,7 +418,7 @@ static void drops_the_smallest_blocks_at_its_limit(void **unused)
                                          .words = {i << 20, size, 2}},
                          true);
     }
-    assert_true(supply.most_held < 4 * LIMIT);
+    assert_true(supply.most_held < (size_t)4 * LIMIT);
     events_t kept = listed(carry);
     struct carry_losses losses = carry_losses(carry);
     VEC_FOR_EACH (event, &kept) {
