@@ -354,7 +354,7 @@ static void stop_attached(bool process_goes_on)
 
     if (!registry)
         return;
-    struct trace *trace = registry_process_trace(registry);
+    struct trace *trace = registry->pid == getpid() ? registry_process_trace(registry) : NULL;
     if (trace) {
         gate_shut(trace->gate);
         attached_until = process_goes_on ? clock_now() : 0;

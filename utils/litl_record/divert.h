@@ -7,7 +7,10 @@
 
 #include <sys/user.h>
 
-#include "utils/litl_record/libraries.h"
+#include "preload/attach/injection.h"
+#include "utils/litl_record/target.h"
+
+struct libraries;
 
 struct system_call {
     long number; /* -1 for none */

@@ -18,6 +18,7 @@
 #include "base/launcher.h"
 #include "base/path.h"
 #include "utils/litl_record/divert.h"
+#include "utils/litl_record/libraries.h"
 
 #define PATIENCE_NS ((int64_t)5000000000)
 #define LOOK_AGAIN_NS 500000000

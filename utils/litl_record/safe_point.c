@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 
 #include "utils/litl_record/divert.h"
+#include "utils/litl_record/libraries.h"
 
 #define MAX_FRAMES 1024
 

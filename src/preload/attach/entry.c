@@ -50,40 +50,52 @@ void __gmon_start__(void)
         known->before_constructors(__builtin_return_address(0));
 }
 
-static const char *load_runtime(const struct attach_request *request)
-{
-    const void *others = dlsym(RTLD_DEFAULT, "litl_start");
+/* The functions that have loaded this library. Unlike an old glibc's public ones, they leave the
+ * program's dlerror alone. */
+struct loader {
+    void *(*open)(const char *path, int flags);
+    void *(*find)(void *library, const char *name);
+    const char *(*error)(void);
+};
 
-    if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path"))
+static const char *load_runtime(const struct loader *loader, const struct attach_request *request)
+{
+    void *program = loader->open("", RTLD_LAZY);
+    const void *others = program ? loader->find(program, "litl_start") : NULL;
+
+    if (program && loader->find(program, "__sanitizer_set_report_path"))
         return "it runs under a sanitizer";
-    void *library = dlopen(request->recorder_path, RTLD_NOW | RTLD_LOCAL);
-    if (library && others && others != dlsym(library, "litl_start"))
+    void *library = loader->open(request->recorder_path, RTLD_NOW | RTLD_LOCAL);
+    if (library && others && others != loader->find(library, "litl_start"))
         return "it has a copy of liblitl of its own";
-    if (!library || !(library = dlopen(request->runtime_path, RTLD_NOW | RTLD_LOCAL)))
-        return dlerror();
-#define FIND(type, finish, name, ...) *(void **)&real_##name = dlsym(library, #name);
+    if (!library || !(library = loader->open(request->runtime_path, RTLD_NOW | RTLD_LOCAL)))
+        return NULL;
+#define FIND(type, finish, name, ...) *(void **)&real_##name = loader->find(library, #name);
     FORWARDED(FIND)
-    entries = dlsym(library, "litl_private_attachment_");
-    return entries ? NULL : "it has loaded another release of litl-ng";
+    entries = loader->find(library, "litl_private_attachment_");
+    return NULL;
 }
 
-static const char *load_and_start(struct attach_request *request)
+/* Gives null, or the reason for a refusal, which is empty if the link has it. */
+static const char *load_and_start(const struct loader *loader, struct attach_request *request,
+                                  const char *failure_path)
 {
-    const char *refusal = entries ? NULL : load_runtime(request);
+    const char *refusal = entries ? NULL : load_runtime(loader, request);
     const struct tracer *mpi = NULL;
 
     if (refusal)
         return refusal;
-    if (*request->mpi_path) {
-        void *library = dlopen(request->mpi_path, RTLD_NOW | RTLD_LOCAL);
+    if (entries && *request->mpi_path) {
+        void *library = loader->open(request->mpi_path, RTLD_NOW | RTLD_LOCAL);
 
-        if (!library || !(mpi = dlsym(library, "litl_private_mpi_tracer_")))
-            return dlerror();
+        mpi = library ? loader->find(library, "litl_private_mpi_tracer_") : NULL;
     }
-    return entries->start(request, mpi);
+    if (entries && (mpi || !*request->mpi_path))
+        return entries->start(request, mpi);
+    return symlink(loader->error(), failure_path) ? "it cannot load the recorder" : "";
 }
 
-static void serve(const char *request_path, const char *failure_path)
+static void serve(const struct loader *loader, const char *request_path, const char *failure_path)
 {
     int fd = open(request_path, O_RDWR | O_CLOEXEC);
     struct attach_request *request =
@@ -97,12 +109,13 @@ static void serve(const char *request_path, const char *failure_path)
     if (request == MAP_FAILED)
         return;
     madvise(request, sizeof *request, MADV_DONTFORK);
-    const char *refusal = load_and_start(request);
-    if (refusal) {
+    const char *refusal = load_and_start(loader, request, failure_path);
+    if (refusal && *refusal) {
         snprintf(request->refusal, sizeof request->refusal, "%s", refusal);
         request->state = ATTACH_REFUSED;
-        munmap(request, sizeof *request);
     }
+    if (refusal)
+        munmap(request, sizeof *request);
 }
 
 static bool has_handler_due(const struct injection *injection)
@@ -123,12 +136,15 @@ static bool has_handler_due(const struct injection *injection)
 
 void litl_private_attach_(struct injection *injection)
 {
+    const struct loader loader = {(void *)(uintptr_t)injection->dlopen,
+                                  (void *)(uintptr_t)injection->dlsym,
+                                  (void *)(uintptr_t)injection->dlerror};
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    serve((const char *)(uintptr_t)injection->request_path,
+    serve(&loader, (const char *)(uintptr_t)injection->request_path,
           (const char *)(uintptr_t)injection->failure_path);
-    dlerror(); /* the caller's second call frees the text */
+    loader.error(); /* the caller's second call frees the text */
     pthread_setcancelstate(cancel_state, NULL);
     if (!has_handler_due(injection))
         return;

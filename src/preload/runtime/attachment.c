@@ -153,6 +153,7 @@ static void start_tracers(void)
 static const char *start_recording(void)
 {
     static char text[160];
+    static bool watches_forks;
     int result = start_trace();
 
     if (result) {
@@ -160,6 +161,10 @@ static const char *start_recording(void)
         snprintf(text, sizeof text, "it cannot write the trace: %s", strerror(-result));
         return result == -EALREADY ? "it records a trace of its own, through litl_start" : text;
     }
+    /* After the recorder's own handler, which parts the child from the parent's files. */
+    if (!watches_forks)
+        runtime_watch_forks();
+    watches_forks = true;
     start_tracers();
     if (!(result = raw_thread_start(&watcher, watch)))
         return NULL;

@@ -24,6 +24,9 @@ LITL_API extern const struct attachment_entries litl_private_attachment_;
 void attachment_end(enum attach_state reason);
 
 void attachment_before_exit(const struct caller *caller);
+
+/* The first is in start.c. It leads to the second, in each child. */
+void runtime_watch_forks(void);
 void attachment_after_fork(void);
 
 /* Hooks the calls that an attachment must know of. */

@@ -169,6 +169,12 @@ bool lookup_is_defined_between(const struct dynamic *module, const char *name)
 
 void *lookup_global(void *handle, const char *name)
 {
+    /* Before glibc 2.34, only this one keeps an error that the program has yet to ask for. */
+    void *(*quietly)(const void *, const char *) =
+        runtime.is_late ? lookup_first("__libc_dlsym") : NULL;
+
+    if (quietly)
+        return quietly(libc_first_module(), name);
     void *found = dlsym(handle, name);
 
     /* A failure must not be left for the program's next dlerror. The second call frees its text. */
@@ -296,23 +302,57 @@ struct located lookup_describe(const struct dl_phdr_info *info, size_t index)
         info->dlpi_name && *info->dlpi_name ? info->dlpi_name : program_invocation_name, index};
 }
 
+struct address_search {
+    uintptr_t address;
+    size_t index;
+    struct located found;
+};
+
+/* The kernel leaves the gap between the loader's segments open, and a library may lie in it. */
 static int match_address(struct dl_phdr_info *info, size_t size, void *context)
 {
-    struct located *located = context;
+    struct address_search *search = context;
+    size_t index = search->index++;
 
     (void)size;
-    if (!range_has(range_of(info), located->range.start)) {
-        located->index++;
+    if (!range_has(range_of(info), search->address))
         return 0;
-    }
-    *located = lookup_describe(info, located->index);
-    return 1;
+    search->found = lookup_describe(info, index);
+    EACH_SEGMENT(at, info)
+    if (at->p_type == PT_LOAD && search->address - info->dlpi_addr - at->p_vaddr < at->p_memsz)
+        return 1;
+    return 0;
 }
 
 struct located lookup_address(uintptr_t address)
 {
-    struct located located = {.range = {address, 0}, .path = "code in no library"};
+    struct address_search search = {address,
+                                    .found = {.range = {address, 0}, .path = "code in no library"}};
 
-    dl_iterate_phdr(match_address, &located);
-    return located;
+    dl_iterate_phdr(match_address, &search);
+    if (!search.found.range.size)
+        search.found.index = search.index;
+    return search.found;
+}
+
+static int cut_after_code(struct dl_phdr_info *info, size_t size, void *context)
+{
+    struct range *range = context;
+
+    (void)size;
+    if (range_of(info).start != range->start)
+        return 0;
+    EACH_SEGMENT(at, info)
+    if (at->p_type == PT_LOAD && at->p_flags & PF_X)
+        range->size = info->dlpi_addr + at->p_vaddr + at->p_memsz - range->start;
+    return 1;
+}
+
+struct range lookup_code_of(uintptr_t address)
+{
+    struct range range = lookup_range_of(address);
+
+    if (range.size)
+        dl_iterate_phdr(cut_after_code, &range);
+    return range;
 }

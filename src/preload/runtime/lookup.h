@@ -57,6 +57,9 @@ static inline struct range lookup_range_of(uintptr_t address)
     return lookup_address(address).range;
 }
 
+/* The same up to the end of its code, after which there may be a gap with other modules. */
+struct range lookup_code_of(uintptr_t address);
+
 /* Whether an address is in liblitl-alloc's code. */
 bool lookup_is_ours(uintptr_t address);
 

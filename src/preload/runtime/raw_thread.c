@@ -60,12 +60,17 @@ static int begin(void *context)
     const struct raw_thread *thread = context;
 
     /* Another tool may wrap a call of ours, and its locks take an owner of 0 for none. */
-    if (thread->tid_index)
-        ((uint32_t *)pthread_self())[thread->tid_index] = thread_id();
+    if (thread->tid_index) {
+        uint32_t *ids = (uint32_t *)pthread_self() + thread->tid_index;
+
+        ids[0] = thread_id();
+        ids[1] = thread->after_tid;
+    }
     uselocale(LC_GLOBAL_LOCALE); /* sets the tables of ctype.h */
     syscall(SYS_prctl, SET_NAME, "litl");
     thread->run();
-    return 0;
+    /* On a return, an old glibc would end the whole process. */
+    return (int)syscall(SYS_exit, 0);
 }
 
 /* Gives the value of a thread pointer. A library with storage may have come since the last start.
@@ -104,6 +109,7 @@ int raw_thread_start(struct raw_thread *thread, void (*run)(void))
         return ENOMEM;
     thread->run = run;
     thread->tid_index = find_tid_index();
+    thread->after_tid = ((const uint32_t *)pthread_self())[thread->tid_index + 1];
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
     int tid = clone(begin, (char *)thread->stack + STACK_SIZE, flags, thread, &thread->tid,
                     thread->storage, &thread->tid);

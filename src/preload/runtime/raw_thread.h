@@ -14,7 +14,8 @@
 struct raw_thread {
     atomic_uint tid; /* the kernel clears it at the thread's end */
     uint32_t last_tid;
-    size_t tid_index; /* where the C library's descriptor has a thread's id; 0 if unknown */
+    size_t tid_index;   /* where the C library's descriptor has a thread's id; 0 if unknown */
+    uint32_t after_tid; /* the next word, where glibc before 2.25 keeps the answer of getpid */
     void (*run)(void);
     void *stack, *storage; /* kept until the next start */
 };

@@ -28,7 +28,7 @@ static void resolve(void)
 {
     runtime.is_late = lookup_is_late();
     allocator_resolve();
-    runtime.loader = lookup_range_of(libc_loader_address());
+    runtime.loader = lookup_code_of(libc_loader_address());
     runtime.recorder_code = lookup_range_of((uintptr_t)recorder.start);
 #if defined(__GLIBC__) && __GLIBC_MINOR__ < 34
     runtime.thread_library = lookup_range_of((uintptr_t)lookup_next("pthread_getattr_np"));
@@ -171,7 +171,7 @@ static void after_fork(void)
     TRACERS_CALL(after_fork, );
 }
 
-static void watch_forks(void)
+void runtime_watch_forks(void)
 {
 #ifdef __GLIBC__
     pthread_atfork(NULL, NULL, after_fork);
@@ -188,7 +188,8 @@ static void watch_forks(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
-    watch_forks();
+    if (!lookup_is_late())
+        runtime_watch_forks();
     runtime_start();
     if (runtime_is_tracing()) {
         children_mark_first_process();
