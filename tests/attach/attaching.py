@@ -59,7 +59,7 @@ def hooked_slots(pid):
     count = 0
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for (start, end, mode, path), after in zip(maps, maps[1:] + maps[-1:]):
-            is_table = after[2:] == ("rw-p", path) or (mode == "rw-p" and "libc.so" not in path)
+            is_table = after[2:] == ("rw-p", path) or (mode == "rw-p" and not re.search(r"/(libc|libpthread|ld)[-.]", path))
             if code and is_table and mode[0] == "r" and "liblitl" not in path:
                 words = struct.iter_unpack("Q", os.pread(memory.fileno(), min(end - start, 65536), max(start, end - 65536)))
                 count += sum(word in code[0] for word, in words)

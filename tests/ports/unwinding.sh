@@ -41,6 +41,11 @@ test_unwinds_without_pointer_authentication() {
     QEMU_CPU=cortex-a72 check_shapes -mbranch-protection=standard
 }
 
+test_the_detour_of_an_attach_keeps_the_threads_state() {
+    compile program "$here/programs/detour.c" -D_GNU_SOURCE -I"$built" -I"$LITL_SOURCE" -I"$LITL_SOURCE/src"
+    QEMU_CPU=cortex-a72 run ./program
+}
+
 test_passes_an_interrupted_leaf_and_stops_at_wrong_data() {
     local protection
     for protection in none pac-ret+leaf; do

@@ -18,7 +18,6 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -26,12 +25,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#define CHECK(condition) ((condition) ? (void)0 : (printf("failed: %s\n", #condition), _exit(1)))
+#define CHECK(condition) \
+    ((condition) ? (void)0 : (dprintf(1, "failed: %s\n", #condition), _exit(1)))
 #define IS(word) (!strcmp(name, word))
 #define BIG (1 << 20)
 
 /* registers.c: spins until the flag is set, and gives whether its state was kept. */
 int spin_with_state(volatile sig_atomic_t *flag);
+
+extern char __libc_single_threaded __attribute__((weak));
 
 static volatile sig_atomic_t is_signalled;
 static void *volatile blocks[1000];
@@ -210,7 +212,7 @@ static void obey(const char *name, const char *word, int number)
     else if (IS("burn"))
         burn(NULL);
     else if (IS("single"))
-        CHECK(__libc_single_threaded);
+        CHECK(!&__libc_single_threaded || __libc_single_threaded);
     else if (IS("loader"))
         dl_iterate_phdr(await_signal, NULL);
     else if (IS("handler"))
