@@ -142,24 +142,29 @@ int source_replace(struct source *source, struct source_pool *pool,
                    int (*fill)(void *context, int fd, uint64_t start, uint64_t *size),
                    void *context)
 {
-    let_go(source);
-    free(source->absolute);
-    source->absolute = NULL;
-    source->users = 1;
+    uint64_t size = 0;
+
     pthread_mutex_lock(&pool->copy_lock);
     if (!pool->copy_users) {
         pool->copy_fd = source_temporary();
         pool->copy_end = 0;
     }
-    source->fd = pool->copy_fd;
-    source->start = pool->copy_end;
-    source->size = 0;
-    source->copy_pool = source->fd >= 0 ? pool : NULL;
-    pool->copy_users += source->fd >= 0;
-    int result =
-        source->fd >= 0 ? fill(context, source->fd, source->start, &source->size) : SOURCE_NO_FILE;
-    pool->copy_end += source->size;
+    int fd = pool->copy_fd;
+    uint64_t start = pool->copy_end;
+    int result = fd >= 0 ? fill(context, fd, start, &size) : SOURCE_NO_FILE;
+    pool->copy_users += fd >= 0;
+    pool->copy_end += size;
     pthread_mutex_unlock(&pool->copy_lock);
+    if (fd < 0)
+        return result;
+    let_go(source);
+    free(source->absolute);
+    source->absolute = NULL;
+    source->fd = fd;
+    source->users = 1;
+    source->copy_pool = pool;
+    source->start = start;
+    source->size = size;
     return result;
 }
 

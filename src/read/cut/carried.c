@@ -1,6 +1,7 @@
 /* Gives the events before the window to a carry, and keeps those that it lists. */
 #include "config.h"
 
+#include "read/cut/earlier.h"
 #include "read/cut/reader.h"
 #include "read/gaps.h"
 
@@ -10,7 +11,7 @@ struct carrying {
     size_t forks_passed;
     int64_t next_fork;   /* the first time after it */
     int64_t forked_from; /* the blocks from before this have been kept for a fork */
-    struct table listed; /* for a ring, by key_of: how many such events are carried, plus 1 */
+    struct earlier_events earlier;
     litl_field_t fields[LITL_MAX_FIELDS]; /* that were described last */
 };
 
@@ -58,20 +59,6 @@ static struct cut_event event_of(struct cut *cut, const struct carry_event *list
 static bool is_of_blocks(const struct cut_event *event)
 {
     return cut_is_heap_type(event->stored.type) || event->kind->role == ROLE_NAMING;
-}
-
-/* The same for an event and its carried form, in which a reallocation is an allocation. */
-static uint64_t key_of(const struct cut_thread *thread, const struct carry_event *event)
-{
-    bool is_realloc = event->type == RECORD_REALLOC;
-    const uint64_t facts[] = {thread->thread->number, (uint64_t)event->time, event->code,
-                              is_realloc ? RECORD_ALLOC : event->type, cut_word(event, is_realloc)};
-    uint64_t key = hash_bytes(0, facts, sizeof facts);
-
-    if (cut_is_heap_type(event->type))
-        return key;
-    key = hash_bytes(key, event->words, event->word_count * sizeof *event->words);
-    return hash_bytes(key, event->tail, event->tail_size);
 }
 
 static int keep_for_fork(void *context, const struct carry_event *listed)
@@ -162,14 +149,6 @@ static void take(void *context, struct cut_reader *reader)
         carry_take(carrying->carry, &event->stored);
 }
 
-static void count_listed(struct carrying *carrying, const struct carry_event *listed)
-{
-    uint64_t key = key_of(listed->thread->own, listed);
-    uintptr_t count = MAX((uintptr_t)table_get(&carrying->listed, key), 1);
-
-    carrying->cut->has_failed |= !table_put(&carrying->listed, key, (void *)(count + 1));
-}
-
 static int keep_carried(void *context, const struct carry_event *listed)
 {
     struct carrying *carrying = context;
@@ -194,28 +173,8 @@ static int keep_carried(void *context, const struct carry_event *listed)
     if (cut->lacks_threads && cut_is_heap_type(listed->type))
         cut_add_block(cut, &event);
     if (cut->request.positions)
-        count_listed(carrying, listed);
+        earlier_remove(&carrying->earlier, cut, thread, listed);
     return 0;
-}
-
-/* What a ring has from before the window, but for that which is carried. */
-static void keep_earlier(struct carrying *carrying, struct cut_reader *reader,
-                         struct cut_stream *stream)
-{
-    struct cut *cut = carrying->cut;
-
-    for (size_t i = 0; i < stream->chunks.count && stream->chunks.items[i].is_needed; i++) {
-        cut_reader_open(reader, stream, i);
-        while (cut_reader_next(reader) && reader->event.stored.time < cut->from) {
-            uint64_t key = key_of(stream->thread, &reader->event.stored);
-            uintptr_t count = (uintptr_t)table_get(&carrying->listed, key);
-
-            if (count > 1)
-                table_put(&carrying->listed, key, (void *)(count - 1));
-            else
-                cut_put(cut, &stream->earlier, &reader->event);
-        }
-    }
 }
 
 static void set_order(struct carrying *carrying)
@@ -233,7 +192,6 @@ void cut_carried(struct cut *cut)
 {
     struct carrying carrying = {cut, .forked_from = INT64_MIN};
     struct carry_options options = {&carrying, allocate, release, describe, .limit = SIZE_MAX};
-    struct cut_reader reader = {cut, cut->report, .has_failed = false};
 
     cut->has_failed |= !(carrying.carry = carry_new(&options));
     if (!carrying.carry)
@@ -241,13 +199,11 @@ void cut_carried(struct cut *cut)
     set_order(&carrying);
     find_next_fork(&carrying);
     cut_merge(cut, cut->from - 1, take, &carrying);
+    if (cut->request.positions)
+        earlier_list(&carrying.earlier, cut);
     cut->has_failed = cut->has_failed || carry_list(carrying.carry, keep_carried, &carrying);
     struct carry_losses losses = carry_losses(carrying.carry);
     cut->has_failed |= losses.blocks || losses.spans || losses.events;
     carry_free(carrying.carry);
-    VEC_FOR_EACH (stream, &cut->streams)
-        if (cut->request.positions && !(stream->position && stream->position->is_carried))
-            keep_earlier(&carrying, &reader, stream);
-    cut_reader_free(&reader);
-    table_free(&carrying.listed, NULL);
+    earlier_keep(&carrying.earlier, cut);
 }

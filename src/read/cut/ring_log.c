@@ -58,7 +58,8 @@ static int write_copy(void *context, uint64_t offset, const void *data, size_t s
 {
     struct copying *copying = context;
 
-    return ring_log_write(copying->process, copying->log->fd, offset, data, size);
+    return ring_log_write(copying->process, copying->log->fd, copying->log->start + offset, data,
+                          size);
 }
 
 static int no_memory(const struct copying *copying)
@@ -352,6 +353,14 @@ static void report_ranges(struct copying *copying)
     copying->log->saw_damage = copying->damage.count || copying->stage != IN_LOG;
 }
 
+bool ring_log_is_whole(struct process *process)
+{
+    struct copying copying = {.process = process};
+
+    return process->header.flags & HEADER_CLOSED && read_state(&copying) &&
+           !ring_has_dropped(&copying.state);
+}
+
 int ring_log_copy(struct ring_log *log, struct process *process)
 {
     struct copying copying = {log, process, .position = 0};
@@ -380,6 +389,7 @@ int ring_log_copy(struct ring_log *log, struct process *process)
                                 source->path);
     if (!result && !(result = writer_close(&copying.writer)) && !copying.writer.header.index)
         result = -EIO; /* ring_log_write has said why */
+    log->header = copying.writer.header;
     source_refresh(source);
     if (!result)
         report_ranges(&copying);

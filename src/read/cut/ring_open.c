@@ -61,27 +61,38 @@ static int64_t find_start(const struct ring_log *log, const struct process *copy
     return copy->earliest == INT64_MAX ? copy->start : copy->earliest;
 }
 
+static struct source_pool *pool_of(const struct process *process)
+{
+    return &(process->input->whole ? process->input->whole : process->input)->pool;
+}
+
+static void take_header(struct process *process, const struct header *plain,
+                        const struct ring_log *log)
+{
+    process->header.kind = HEADER_PROCESS;
+    process->header.length = plain->length;
+    process->header.index = plain->index;
+    process->header.flags |= log->saw_damage ? HEADER_INCOMPLETE : plain->flags & HEADER_INCOMPLETE;
+}
+
 static int cut_copy(struct process *process, struct process *copy, const struct ring_log *log)
 {
-    struct trace_set *input = process->input, *whole = input->whole ? input->whole : input;
+    struct trace_set *input = process->input;
     struct cut_filter filter = {find_start(log, copy), INT64_MAX, .origin = 0};
     struct cut_request request = {copy, &filter, .positions = &log->positions};
     struct opening opening = {process, .has_reported = false};
     int result = cut_plan(&opening.cut, &request, &input->report);
 
     copy->stores_topology = true;
-    if (!result && (result = source_replace(process->source, &whole->pool, fill_plain, &opening)) &&
+    if (!result &&
+        (result = source_replace(process->source, pool_of(process), fill_plain, &opening)) &&
         !opening.has_reported)
         result = result == SOURCE_NO_FILE
                      ? cannot_copy(process)
                      : report_failure(&input->report, -result, "%s", copy->input->report.message);
     cut_free(opening.cut);
-    process->header.kind = HEADER_PROCESS;
-    process->header.length = opening.header.length;
-    process->header.index = opening.header.index;
-    process->header.flags |= (opening.header.flags & HEADER_INCOMPLETE) |
-                             (log->saw_damage ? HEADER_INCOMPLETE : 0) |
-                             (lacks_room(copy) ? HEADER_UNSEEN : 0);
+    take_header(process, &opening.header, log);
+    process->header.flags |= lacks_room(copy) ? HEADER_UNSEEN : 0;
     return result;
 }
 
@@ -109,8 +120,24 @@ static int open_copy(struct process *process, struct ring_log *log)
     return result;
 }
 
+static int fill_with_log(void *context, int fd, uint64_t start, uint64_t *size)
+{
+    struct ring_log log = {fd, start, .has_dropped = false};
+    int result = ring_log_copy(&log, context);
+
+    *size = log.header.length;
+    take_header(context, &log.header, &log);
+    table_free(&log.positions, free);
+    return result;
+}
+
 int ring_open(struct process *process, struct recovery *recovery)
 {
+    if (ring_log_is_whole(process)) {
+        int result = source_replace(process->source, pool_of(process), fill_with_log, process);
+
+        return result == SOURCE_NO_FILE ? cannot_copy(process) : result;
+    }
     struct ring_log log = {.fd = source_temporary()};
     int result = log.fd < 0 ? cannot_copy(process) : ring_log_copy(&log, process);
 
