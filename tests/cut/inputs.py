@@ -1,16 +1,20 @@
 """Cuts of other kinds of input: jobs, older formats, LiTL's files, rings and damaged traces."""
 
+import glob
+import itertools
 import os
 import random
 import resource
 import shutil
+import struct
 import subprocess
 import sys
 
 from compare import (ask, check_events, check_heap, check_spans, choose_window, cut, events_of, open_begins, record,
                      run, same, window_of)
 
-SAMPLES = os.environ["LITL_SOURCE"] + "/tests/formats/"
+SOURCE = os.environ["LITL_SOURCE"]
+SAMPLES = SOURCE + "/tests/formats/"
 
 
 def windows(trace, count, *filters):
@@ -42,6 +46,14 @@ def test_keeps_the_pairs_of_messages_or_says_that_it_cannot():
     assert ask("litl_profile", "flat", cut(trace, "--name=step"))["complete"]
 
 
+def test_keeps_the_waits_of_threads():
+    run(os.environ["CC"], "-g", "-pthread", "-o", "lock", SOURCE + "/examples/lock.c")
+    run("litl_record", "--trace=pthread,cpu", "-o", "lock.litl", "./lock")
+    times = [event["time_ns"] for event in events_of("lock.litl")]
+    window = window_of((2 * times[0] + times[-1]) // 3, (times[0] + 2 * times[-1]) // 3)
+    check_spans(cut("lock.litl", *window), "lock.litl", *window, commands=("flat", "tree", "waits"))
+
+
 def test_cuts_the_traces_of_earlier_releases():
     for name in ("v2/io.litl", "v3/heap.litl", "v1/compressed.litl", "v1/killed.litl"):
         for part, events, start, end in windows(SAMPLES + name, 1):
@@ -49,8 +61,17 @@ def test_cuts_the_traces_of_earlier_releases():
             same(*(events_of(each, "--stacks", *window_of(start, end)) for each in (part, SAMPLES + name)), name)
 
 
+def test_reads_the_cuts_of_version_4():
+    """They are from these two, which are frozen too."""
+    heap, calls = window_of(25660446155339, 25660446231883), window_of(17164659040887, 17164659055284)
+    same(*(events_of(SAMPLES + each, "--stacks", *heap) for each in ("v4/cut-heap.litl", "v3/heap.litl")))
+    check_heap(SAMPLES + "v4/cut-heap.litl", SAMPLES + "v3/heap.litl", 25660446155339, 25660446231883)
+    check_spans(SAMPLES + "v4/cut-calls.litl", SAMPLES + "v2/calls.litl", *calls)
+    same(*(ask("litl_profile", "matrix", *calls, SAMPLES + each)["pairs"] for each in ("v4/cut-calls.litl", "v2/calls.litl")))
+
+
 def test_cuts_litl_files_of_every_layout():
-    subprocess.run([sys.executable, os.environ["LITL_SOURCE"] + "/tests/fuzz/legacy_seeds.py", "."], check=True)
+    subprocess.run([sys.executable, SOURCE + "/tests/fuzz/legacy_seeds.py", "."], check=True)
     for trace in (f"layout-{number}" for number in (0, 5, 11, 14)):
         for filters in (window_of(105, 205), ["--name=2-3", "--from=7ns"]):
             part = cut(trace, *filters)
@@ -135,6 +156,21 @@ def test_a_ring_is_the_end_of_the_whole_run():
     run("litl_merge", "-o", "merged.litl", ring)
     same(events_of("merged.litl"), events)
     same(events_of(cut(ring)), events)
+
+
+def test_shows_an_event_once_though_its_buffer_now_gives_another_time():
+    """Its main thread has been quiet since it began the span "whole"."""
+    libraries = os.environ["LITL_BUILD"] + "/.libs"
+    run(os.environ["CC"], "-pthread", "-o", "counting", f"-I{SOURCE}/src/include", SOURCE + "/tests/ring/programs/counting.c",
+        f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-llitl")
+    run("./counting", 1, 100000, "kill", status=-9, settings={"LITL_RING": "128K"})
+    with open(*glob.glob("run.litl.*.buffers"), "r+b") as side:
+        for scale, piece in itertools.product(range(2), range(48)):
+            place = 64 + scale * (8 + 48 * 24) + 8 + 24 * piece + 8  # its time; see format/side.h
+            (time,) = struct.unpack("q", os.pread(side.fileno(), 8, place))
+            os.pwrite(side.fileno(), struct.pack("q", time - 5), place)
+    begins = [event for event in events_of("run.litl", "--name=whole") if event["kind"] == "begin"]
+    assert [event.get("carried") for event in begins] == [True]
 
 
 def test_a_damaged_ring_gives_the_rest():
