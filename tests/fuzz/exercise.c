@@ -17,6 +17,7 @@
 #include "analysis/sites/shares.h"
 #include "analysis/symbols/symbols.h"
 #include "archive/archive.h"
+#include "archive/cut.h"
 #include "output/print/print.h"
 
 /* A hundred valid bytes can hold 32,768 events, and printing those finds nothing new. */
@@ -296,6 +297,36 @@ static bool has_new_names(const struct trace_set *input)
     return false;
 }
 
+static bool any_process(void *context, const struct process *process)
+{
+    (void)context, (void)process;
+    return true;
+}
+
+static bool even_thread(void *context, const struct thread *thread)
+{
+    (void)context;
+    return !(thread->number % 2);
+}
+
+/* Whatever it was made from, a cut opens. */
+static void cut_around(struct trace_set *input, int64_t time)
+{
+    struct archive_cut requests[] = {
+        {{time, INT64_MAX, .origin = 0}, any_process, NULL},
+        {{time / 2, time, .wants_thread = even_thread}, any_process, NULL}};
+
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        if (!archive_cut(input, &requests[i], "cut")) {
+            litl_reader_t *reader = litl_reader_new(0);
+
+            insist(!litl_reader_add(reader, "cut"));
+            read_from(reader, INT64_MIN);
+            litl_reader_free(reader);
+            insist(!remove("cut"));
+        }
+}
+
 void exercise(const char *path)
 {
     static char host_mounts[] = "1 0 8:1 / /host rw - ext4 /dev/sda1 rw\n";
@@ -321,6 +352,8 @@ void exercise(const char *path)
             read_and_seek("named");
         input->budget = 400; /* so that printing goes through excerpts and the wide merge */
         if (digest.work < MAX_WORK) {
+            if (!(digest.sum % 3)) /* it takes as long as the rest together */
+                cut_around(input, digest.middle);
             print_every_way(input);
             replay_heaps(input);
             sum_regions(input);

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "format/crc32c.h"
+#include "format/ring.h"
 #include "format/side.h"
 #include "fuzz/exercise.h"
 
@@ -18,6 +19,43 @@ static void repair_blocks(uint8_t *wrapped, uint64_t size, size_t room)
         return;
     for (size_t at = 0, sum = size; at < size && sum + 4 <= room; at += LEGACY_BLOCK_SIZE, sum += 4)
         store32(wrapped + sum, crc32c(0, wrapped + at, MIN(size - at, LEGACY_BLOCK_SIZE)));
+}
+
+/* Moves bytes between a ring's positions and `chunk`. False if they are not all in the file. */
+static bool move_ring_bytes(uint8_t *ring, size_t ring_size, const struct ring_state *state,
+                            uint64_t position, uint8_t *chunk, size_t size, bool is_to_ring)
+{
+    for (size_t done = 0, part; done < size; done += part) {
+        part = size - done;
+        uint64_t offset = ring_locate(state, position + done, &part);
+
+        if (offset > ring_size || part > ring_size - offset)
+            return false;
+        memcpy(is_to_ring ? ring + offset : chunk + done, is_to_ring ? chunk + done : ring + offset,
+               part);
+    }
+    return true;
+}
+
+static void repair_ring(uint8_t *ring, size_t size)
+{
+    static uint8_t chunk[1 << 18];
+    struct ring_state state;
+
+    store32(ring + HEADER_SIZE + RING_STATE_SIZE - 4,
+            crc32c(0, ring + HEADER_SIZE, RING_STATE_SIZE - 4));
+    if (!ring_state_decode(ring + HEADER_SIZE, &state))
+        return;
+    for (uint64_t position = RING_START;
+         move_ring_bytes(ring, size, &state, position, chunk, CHUNK_HEAD_SIZE, false) &&
+         !memcmp(chunk, CHUNK_MAGIC, 4) && load32(chunk + 8) <= sizeof chunk - CHUNK_HEAD_SIZE &&
+         move_ring_bytes(ring, size, &state, position, chunk, chunk_total_size(chunk), false);) {
+        chunk_wrap(chunk, load16(chunk + 4), load32(chunk + 8));
+        chunk_place(chunk, load32(ring + 16), position);
+        move_ring_bytes(ring, size, &state, position, chunk, CHUNK_HEAD_SIZE, true);
+        position += chunk_total_size(chunk);
+        position = position == state.base ? state.oldest : position;
+    }
 }
 
 static void repair(uint8_t *bytes, size_t size)
@@ -30,6 +68,10 @@ static void repair(uint8_t *bytes, size_t size)
 
         if (left >= HEADER_SIZE && header_decode(here, &header) != HEADER_FOREIGN) {
             header_encode(here, &header);
+            if (header.kind == HEADER_RING && !at && size >= RING_START) {
+                repair_ring(bytes, size);
+                return;
+            }
             if (header.kind == HEADER_LEGACY)
                 repair_blocks(here + HEADER_SIZE, header.index, left - HEADER_SIZE);
             base = at;

@@ -9,11 +9,13 @@ make_seeds() {
 
 # Arguments: the target, and how many mutations of each seed.
 mutate_all() {
-    local seed
+    local seed count
     make_seeds
     for seed in "seeds/$1"/*; do
-        TMPDIR=$PWD expect_status 0 "$LITL_BUILD/tests/fuzz/$1" "$seed" "$2"
-        expect_equal "$(cat out)" "$2"
+        count=$2
+        [[ $seed != */ring* ]] || count=$(($2 / 5)) # a ring that has wrapped is large
+        TMPDIR=$PWD expect_status 0 "$LITL_BUILD/tests/fuzz/$1" "$seed" "$count"
+        expect_equal "$(cat out)" "$count"
     done
 }
 

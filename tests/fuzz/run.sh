@@ -14,7 +14,7 @@ checks=("-fsanitize=address,undefined" -fno-sanitize-recover=all)
 read -ra libraries <<<"$(sed -n 's/^ZSTD_LIBS = //p' "$build/Makefile") -lm"
 
 objects=()
-for source in "$root"/src/{archive,base,format,analysis/{common,cpu,filter,graph,heap,regions,sites,spans},output/{json,print},read}/*.c "$root"/src/analysis/symbols/{locate,store}.c \
+for source in "$root"/src/{archive,base,carry,format,analysis/{common,cpu,filter,graph,heap,regions,sites,spans},output/{json,print},read,read/cut}/*.c "$root"/src/analysis/symbols/{locate,store}.c \
     "$root/src/output/table/text_column.c" "$root/tests/fuzz/exercise.c"; do
     object=$work/objects/$(basename "$(dirname "$source")")-$(basename "$source" .c).o
     objects+=("$object")

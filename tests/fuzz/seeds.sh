@@ -21,17 +21,20 @@ LITL_COMPRESS=zstd record compressed 24 finish
 record killed 12 die
 LITL_TIMING_METHOD=monotonic record killed-timed 2 die
 LITL_BUFFER_BACKING=malloc record volatile 12 die
+LITL_RING=128K record ring 1500 finish
+LITL_RING=128K record ring-killed 1500 die
 LITL_OUTPUT=$scratch/stacks "${sample}_stacks" finish
 LITL_OUTPUT=$scratch/stacks-killed "${sample}_stacks" die
 LITL_OUTPUT=$scratch/stacks-compressed LITL_COMPRESS=zstd "${sample}_stacks" finish
 LITL_OUTPUT=$scratch/coded LITL_BUFFER_SIZE=1M "${sample}_stacks" long
 "$build/litl_merge" -o "$scratch/archive" "$scratch"/{plain,killed-timed} "$seeds/legacy/layout-0" \
     2>/dev/null
+"$build/litl_cut" --from=-20us --until=-5us -o "$scratch/cut" "$scratch/chunks" 2>/dev/null
 "$build/litl_merge" -o "$scratch/wrapped" "$seeds/legacy/layout-5"
 cp "$(dirname "$0")/../formats/v1/snapshot.litl" "$scratch/snapshot"
 
 shopt -s nullglob
 for name in plain chunks compressed killed killed-timed volatile archive wrapped \
-    stacks stacks-killed stacks-compressed coded snapshot; do
+    stacks stacks-killed stacks-compressed coded snapshot ring ring-killed cut; do
     { printf '\1' && cat "$scratch/$name" "$scratch/$name".*.buffers; } >"$seeds/native/$name"
 done
