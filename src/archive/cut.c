@@ -8,6 +8,7 @@
 #include "archive/archive.h"
 #include "base/parallel.h"
 #include "read/set_end.h"
+#include "read/totals_reader.h"
 
 struct member {
     struct process *process;
@@ -91,9 +92,7 @@ static int choose_members(struct cutting *cutting)
             (filter->wants_thread && !has_wanted_thread(process, filter)))
             continue;
         if (process->kept.is_summary)
-            return report_failure(&input->report, EINVAL,
-                                  "%s: is a summary, which has no events to cut",
-                                  process->source->path);
+            return totals_refuse(input, process->index, "cutting");
         has_any = true;
         if (!meets_window(process, filter, is_first_of_rank))
             continue;

@@ -188,6 +188,7 @@ static void check_totals(struct replay *replay)
         raster_build(&raster, &layout, layout.regions.items, layout.regions.count, 64);
         insist(layout.free.bytes <= layout.bytes);
         in_processes += at->live.bytes;
+        in_blocks += at->process->kept.is_summary ? at->live.bytes : 0;
         for (size_t i = 0; i < at->blocks.slots.count; i++)
             in_blocks += live_heap_weigh(at, &at->blocks.slots.items[i]).bytes;
         raster_free(&raster);

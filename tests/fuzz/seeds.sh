@@ -27,6 +27,8 @@ LITL_OUTPUT=$scratch/stacks "${sample}_stacks" finish
 LITL_OUTPUT=$scratch/stacks-killed "${sample}_stacks" die
 LITL_OUTPUT=$scratch/stacks-compressed LITL_COMPRESS=zstd "${sample}_stacks" finish
 LITL_OUTPUT=$scratch/coded LITL_BUFFER_SIZE=1M "${sample}_stacks" long
+LITL_OUTPUT=$scratch/summary LITL_SUMMARY=on "${sample}_stacks" long
+LITL_SUMMARY=on record summary-spans 24 finish
 "$build/litl_merge" -o "$scratch/archive" "$scratch"/{plain,killed-timed} "$seeds/legacy/layout-0" \
     2>/dev/null
 "$build/litl_cut" --from=-20us --until=-5us -o "$scratch/cut" "$scratch/chunks" 2>/dev/null
@@ -35,6 +37,7 @@ cp "$(dirname "$0")/../formats/v1/snapshot.litl" "$scratch/snapshot"
 
 shopt -s nullglob
 for name in plain chunks compressed killed killed-timed volatile archive wrapped \
-    stacks stacks-killed stacks-compressed coded snapshot ring ring-killed cut; do
+    stacks stacks-killed stacks-compressed coded snapshot ring ring-killed cut \
+    summary summary-spans; do
     { printf '\1' && cat "$scratch/$name" "$scratch/$name".*.buffers; } >"$seeds/native/$name"
 done
