@@ -120,7 +120,7 @@ static int choose_members(struct cutting *cutting)
 
 static int plan_topologies(struct cutting *cutting)
 {
-    struct archive_entry *entries = calloc(cutting->count, sizeof *entries);
+    struct archive_entry *entries = calloc(cutting->count + 1, sizeof *entries);
 
     for (size_t i = 0; entries && i < cutting->count; i++)
         entries[i] = archive_entry_of(cutting->members[i].process);

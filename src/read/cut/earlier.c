@@ -22,8 +22,10 @@ static uint64_t key_of(const struct cut_thread *thread, const struct carry_event
     bool is_realloc = event->type == RECORD_REALLOC;
     const uint64_t facts[] = {thread->thread->number, event->code,
                               is_realloc ? RECORD_ALLOC : event->type, cut_word(event, is_realloc)};
-    uint64_t key = hash_bytes(0, facts, sizeof facts);
+    uint64_t key = 0;
 
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        key = (key ^ key >> 32 ^ facts[i]) * 0x9e3779b97f4a7c15u;
     if (cut_is_heap_type(event->type))
         return key;
     key = hash_bytes(key, event->words, event->word_count * sizeof *event->words);
