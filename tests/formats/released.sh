@@ -108,10 +108,12 @@ test_reads_version_3_killed_with_chunks_in_its_side_file() {
 
 # From "varied mixed 300" of tests/summary. The figures are those of the same run's events.
 test_reads_version_4_with_a_summary() {
-    litl_heap top -n 100 --heap arena --by calls "$here/v4/summary.litl" >out
-    litl_heap churn "$here/v4/summary.litl" >>out
-    litl_heap top --at peak --depth 1 "$here/v4/summary.litl" >>out
-    litl_profile flat "$here/v4/summary.litl" >>out
+    {
+        litl_heap top -n 100 --heap arena --by calls "$here/v4/summary.litl"
+        litl_heap churn "$here/v4/summary.litl"
+        litl_heap top --at peak --depth 1 "$here/v4/summary.litl"
+        litl_profile flat "$here/v4/summary.litl"
+    } >out
     diff out "$here/v4/summary.txt"
 }
 

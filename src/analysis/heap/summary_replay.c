@@ -80,9 +80,9 @@ static bool load_points(struct process_replay *replay)
                    level_count < replay->point_count) {
             points[level_count++].live = *row;
         }
-    if (peak)
+    if (points && peak)
         place_peak(replay, peak, peak_time);
-    if (replay->point_count)
+    if (points && replay->point_count)
         points[replay->point_count++] = last;
     return totals_close(&reader) && points;
 }

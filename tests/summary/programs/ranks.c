@@ -17,6 +17,7 @@ int main(int argc, char **argv)
         MPI_Send(&step, 1, MPI_INT, (rank + 1) % size, 0, MPI_COMM_WORLD);
         for (int is_done = 0; !is_done;)
             MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
         MPI_Barrier(MPI_COMM_WORLD);
     }
     free(grid);

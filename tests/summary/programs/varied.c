@@ -12,7 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SLOTS = 64, MEBIBYTE = 1 << 20 };
+#define SLOTS 64
+#define MEBIBYTE ((size_t)1 << 20)
 
 static void *slots[SLOTS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -72,7 +73,7 @@ static void use_arena(void)
     static char room[4096];
     litl_id_t arena = litl_heap_define("arena");
 
-    for (int i = 0; i < 40; i++)
+    for (size_t i = 0; i < 40; i++)
         litl_heap_alloc(arena, room + 64 * i, 8 + i, i % 2 ? "cell" : "edge", i % 3 == 0);
     litl_heap_free(arena, room);
     litl_heap_free(arena, room);
@@ -171,7 +172,7 @@ static __attribute__((noinline)) void hoard(void)
 static void run_family(char *program)
 {
     hoard();
-    void *inherited = malloc(100);
+    void *inherited = kept = malloc(100);
     if (!fork()) {
         free(inherited);
         kept = malloc(3000);
