@@ -9,6 +9,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "$1"
 top=$(cd "$1" && pwd)
 jobs=$2
+make=(make -s -j"$jobs" "LIBTOOL=$here/../libtool.sh")
 programs=(tests/core/{interface,named,reader,roundtrip})
 passed=0
 failed=0
@@ -20,7 +21,7 @@ build() {
         "$here/../../configure" --prefix="$PWD/unused" --without-mpi CFLAGS='-O0 -Werror' CPPFLAGS="$2" || return
     fi
     # "all" starts a second make, which would race with this one for the other targets.
-    make -s -j"$jobs" "${@:3}" && make -s -j"$jobs" "${programs[@]}"
+    "${make[@]}" "${@:3}" && "${make[@]}" "${programs[@]}"
 }
 
 # Runs a command that prints TAP, and counts its cases. A skipped one counts as a failure.

@@ -29,7 +29,8 @@ build() (
     mkdir -p "$LITL_PORTS/$1" && cd "$LITL_PORTS/$1" || exit
     {
         [ -e Makefile ] || "$LITL_SOURCE/configure" CC="$cc" CFLAGS='-O1 -Werror' "${options[@]}"
-    } >build.log 2>&1 && make -s -j"$(getconf _NPROCESSORS_ONLN)" >build.log 2>&1 && exit
+    } >build.log 2>&1 &&
+        make -s -j"$(getconf _NPROCESSORS_ONLN)" LIBTOOL="$here/../libtool.sh" >build.log 2>&1 && exit
     tail -n 40 build.log
     exit 1
 )

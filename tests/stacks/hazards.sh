@@ -126,13 +126,13 @@ check_steps() {
 test_survives_a_handler_that_records_in_mid_unwinding() {
     build gcc stepped.c -Wl,-z,now
     check_steps return 3
-    LITL_PORTABLE=1 check_steps return 2999
+    LITL_PORTABLE=1 check_steps return 5999
 }
 
 test_survives_a_handler_that_leaves_in_mid_unwinding() {
     build gcc stepped.c -Wl,-z,now
     check_steps leave 3
-    LITL_PORTABLE=1 check_steps leave 2999
+    LITL_PORTABLE=1 check_steps leave 5999
 }
 
 # Arguments: the frame's number in foreign.c, and a pattern for the stack from that frame on.
