@@ -260,6 +260,20 @@ void channels_end_postings(struct channels *channels)
                                     : POSTING_UNENDED);
 }
 
+/* Only a send can be known to have no partner: a receive that completed had one. */
+static enum message_status status_of_leftover(const struct posting *posting,
+                                              const struct mpi_rank *peer)
+{
+    if (!peer || peer->is_cut)
+        return MESSAGE_UNKNOWN;
+    if (posting->is_receive ? posting->state == POSTING_UNENDED : !peer->wildcards)
+        return MESSAGE_ALONE;
+    /* A kept part has no count of a partitioned request that was freed before it. */
+    return posting->is_receive && posting->partition && peer->process->kept.has_from
+               ? MESSAGE_OUTSIDE
+               : MESSAGE_UNKNOWN;
+}
+
 void channels_finish(struct channels *channels)
 {
     links_finish(channels);
@@ -271,15 +285,8 @@ void channels_finish(struct channels *channels)
         struct channel *channel = channels->by_key.slots[i].value;
 
         for (int side = SENDS; channel && !channel->is_wild && side <= RECEIVES; side++) {
-            const struct mpi_rank *peer = channel->ranks[!side];
-
-            /* Only a send can be known to have no partner: a receive that completed had one. */
             for (struct posting *head; (head = head_of(channel, side));)
-                drop(channels, channel, side,
-                     peer && !peer->is_cut &&
-                             (side == SENDS ? !peer->wildcards : head->state == POSTING_UNENDED)
-                         ? MESSAGE_ALONE
-                         : MESSAGE_UNKNOWN);
+                drop(channels, channel, side, status_of_leftover(head, channel->ranks[!side]));
         }
     }
 }

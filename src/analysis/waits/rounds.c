@@ -109,6 +109,10 @@ bool rounds_open(struct rounds *rounds, message_fn *function)
         reading->rank = ranks_of_process(&messages->ranks, process);
         reading->next_time = INT64_MIN;
         reading->left = 1;
+        /* A cut also has the later ends of its open calls, but not the partners that they waited
+         * for. */
+        reading->cursor.has_last = process->kept.has_until;
+        reading->cursor.last = process->info.kept_until - (process->info.kept_until > INT64_MIN);
         report_log_attach(&reading->log, &rounds->report, workers->report);
         VEC_FOR_EACH (thread, &process->threads)
             rounds->has_failed |= !cursor_add(&reading->cursor, thread, INT64_MIN, false);

@@ -115,7 +115,7 @@ static void stop_at(struct rounds *rounds, int64_t until)
 
         cursor_clear(cursor);
         cursor->has_last = true;
-        cursor->last = until - (until > INT64_MIN);
+        cursor->last = MIN(cursor->last, until - (until > INT64_MIN));
         VEC_FOR_EACH (thread, &rounds->set->processes.items[i]->threads)
             rounds->has_failed |= !cursor_add(cursor, thread, INT64_MIN, false);
     }
