@@ -1,5 +1,6 @@
 # shellcheck shell=bash source=tests/midrun/common.sh
-# Attaching to the ranks of jobs that run, and of jobs that hang.
+# Attaching to the ranks of jobs that run, and of jobs that hang. Two cases use one MPI each, and the
+# other with LITL_OTHER_MPI=1.
 . "$LITL_SOURCE/tests/midrun/common.sh"
 . "$LITL_SOURCE/tests/attach/common.sh"
 
@@ -34,7 +35,7 @@ expect_calls() {
 
 # Between two attaches, the program gives its handles other meanings.
 expect_calls_and_no_harm() {
-    start_job "$(mpi_program "$1" midrun/programs/long_job.c)" 1000000000
+    start_job "$(mpi_program "$1" midrun/programs/long_job.c)"
     attach first MPI_Put 1
     detach
     attach second MPI_Put 0 1 2
@@ -55,13 +56,9 @@ expect_calls_and_no_harm() {
     expect_in notes 'not paired'
 }
 
-test_sees_the_calls_on_open_mpi_and_leaves_the_job_unharmed() {
-    MULTIPLE=1 expect_calls_and_no_harm openmpi
-}
-
-test_sees_the_calls_on_mpich_and_leaves_the_job_unharmed() {
-    use_mpich
-    expect_calls_and_no_harm mpich
+test_sees_the_calls_and_leaves_the_job_unharmed() {
+    [ -n "${LITL_OTHER_MPI:-}" ] || use_mpich
+    MULTIPLE=1 expect_calls_and_no_harm "${launcher[0]#mpirun.}"
 }
 
 # Arguments: the traces' name, then what each rank is inside, and at which line.
@@ -71,7 +68,7 @@ shows_older_calls() {
 }
 
 test_names_a_deadlock_that_comes_and_the_calls_of_one_that_has_come() {
-    start_job "$(mpi_program openmpi midrun/programs/long_job.c)" 1000000000
+    start_job "$(mpi_program openmpi midrun/programs/long_job.c)"
     attach before MPI_Put 0 1 2
     touch hang
     await_hang
@@ -86,6 +83,7 @@ test_names_a_deadlock_that_comes_and_the_calls_of_one_that_has_come() {
 
 # Arguments: the MPI, the name by which the program imports MPI_Recv, then flags.
 expect_fortran() {
+    need_commands "mpif90.$1"
     "mpif90.$1" -g "${@:3}" -o job "$LITL_SOURCE/tests/midrun/programs/long_job.F90"
     start_job ./job
     attach run MPI_Sendrecv 2
@@ -100,15 +98,13 @@ expect_fortran() {
     shows_older_calls hung "$2" "$(line_of 'MPI_Recv(' long_job.F90)" || fail "$(litl_profile where hung.r0.litl 2>&1)"
 }
 
-test_fortran_on_open_mpi() {
-    need_commands mpif90.openmpi
-    expect_fortran openmpi mpi_recv_f08_ -DF08
-}
-
-test_fortran_on_mpich() {
-    use_mpich
-    need_commands mpif90.mpich
-    expect_fortran mpich mpi_recv_
+test_sees_fortrans_calls() {
+    if [ -n "${LITL_OTHER_MPI:-}" ]; then
+        use_mpich
+        expect_fortran mpich mpi_recv_
+    else
+        expect_fortran openmpi mpi_recv_f08_ -DF08
+    fi
 }
 
 run_tests

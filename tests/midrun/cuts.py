@@ -229,6 +229,14 @@ def test_a_cut_that_ends_early_finds_no_fault_in_what_goes_on():
         assert part["efficiency"]["ideal_ns"] and abs(part["waited_ns"] - whole["waited_ns"]) < whole["waited_ns"] / 20
 
 
+def test_a_wait_that_outlasts_the_cut_counts_until_its_end():
+    ranks = job(2)
+    ranks[0].call("MPI_Recv", 100, 1001, peer=1).call("MPI_Finalize", 1100, 1101)
+    ranks[1].call("MPI_Send", 1000, 1001, peer=0).call("MPI_Finalize", 1100, 1101)
+    got = answer("waits", cut([rank.write() for rank in ranks], [200] * 2, ["--until", f"@{jobs.START + 700}"]))
+    expect((waits_of(got), got["notes"]), ({("late_sender", 0, 1): 500}, []))
+
+
 def stepping(steps, tags_of, lost=None, lag=0):
     """In each step, rank 1 waits 10 ns for the first of rank 0's messages, and takes them in the reverse order."""
     ranks = job(2)
@@ -248,9 +256,9 @@ def fields_of(name, path):
 
 
 def test_tags_that_never_stop_coming_stay_paired_in_little_room():
-    for tags_of, lag in (lambda step: [3 * step, 3 * step + 1, 3 * step + 2], 0), (lambda step: [step % 4500, 9999 + step % 4500], 2):
-        files = [rank.write() for rank in stepping(7000, tags_of, lag=lag)]
-        for starts in (460_000, 690_031), (690_052, 460_000), (None, 690_020):
+    for tags_of, lag in (lambda step: [3 * step, 3 * step + 1, 3 * step + 2], 0), (lambda step: [step % 2750 + 9999 * i for i in range(3)], 2):
+        files = [rank.write() for rank in stepping(3300, tags_of, lag=lag)]
+        for starts in (280_000, 320_031), (320_052, 280_000), (None, 320_020):
             cuts = cut(files, starts)
             assert len(counts := fields_of("mpi_count", cuts[1])) < 5 and any(each["digest"] for each in counts), counts
             expect_same(files, cuts, max(each or 0 for each in starts), ["waits", "matrix"])

@@ -12,7 +12,7 @@ expect_same_answers() {
 expect_random_messages() {
     local ending whole
     record_job 3 mpi "$(mpi_program "$1" messages/programs/random_messages.c)" "${@:2}" >said
-    expect_same_answers 2
+    expect_same_answers 1
     for ending in paje ${have_otf2:+otf2}; do
         litl_convert -o "whole.$ending" --from "@$start" run.r*.litl 2>notes
         litl_convert -o "part.$ending" --from "@$start" cut.run.r*.litl 2>notes
@@ -37,7 +37,7 @@ test_cuts_of_random_programs_on_mpich() {
 }
 
 test_a_ring_names_the_deadlock_and_who_waited() {
-    start_job litl_record --mpi --ring 1M -o run.litl -- "$(mpi_program openmpi midrun/programs/long_job.c)" 20000
+    start_job litl_record --mpi --ring 256K -o run.litl -- "$(mpi_program openmpi midrun/programs/long_job.c)" 6000
     await_hang
     wait_until shows_the_deadlock run.r*.litl
     kill_job

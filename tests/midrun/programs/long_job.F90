@@ -11,6 +11,12 @@ program long_job
 #else
   integer :: reversed
 #endif
+  interface
+    subroutine usleep(microseconds) bind(c)
+      use iso_c_binding
+      integer(c_int), value :: microseconds
+    end subroutine
+  end interface
   integer :: me, error, out(3), in(3), order(1)
   logical :: must_hang
 
@@ -23,6 +29,7 @@ program long_job
   do while (order(1) == 0)
     call MPI_Sendrecv(out, 3, MPI_INTEGER, 2 - mod(me + 1, 3), 4, in, 3, MPI_INTEGER, 2 - mod(me + 2, 3), 4, &
                       reversed, MPI_STATUS_IGNORE, error)
+    call usleep(20000)
     inquire (file='hang', exist=must_hang)
     if (must_hang) order = 1
     call MPI_Bcast(order, 1, MPI_INTEGER, 0, MPI_COMM_WORLD, error)

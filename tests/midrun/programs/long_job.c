@@ -1,9 +1,10 @@
 /* A job of three ranks that uses, at every step, what it has made at its start. Usage: long_job
- * STEPS
+ * [STEPS]
  *
  * After that many steps, or once rank 0 finds a file "hang", it deadlocks. If it finds "stop", it
  * ends, and says whether all data were right. A rank writes its process id to "ready.RANK" after
  * its first step, and makes "hung.RANK" just before it blocks. */
+#include <limits.h>
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -119,7 +120,7 @@ static void finish(void)
 
 int main(int argc, char **argv)
 {
-    int order = GO_ON, steps = atoi(argv[1]), level;
+    int order = GO_ON, steps = argc > 1 ? atoi(argv[1]) : INT_MAX, level;
 
     MPI_Init_thread(&argc, &argv, getenv("MULTIPLE") ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED,
                     &level);
@@ -139,6 +140,8 @@ int main(int argc, char **argv)
                     : step >= steps || !access("hang", F_OK) ? HANG
                                                              : GO_ON;
         MPI_Bcast(&order, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        if (steps == INT_MAX)
+            usleep(20000); /* it runs for as long as a test takes */
         if (!step)
             tell("ready");
     }
