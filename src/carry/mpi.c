@@ -97,12 +97,6 @@ ALWAYS_INLINE const struct call_layout *find_layout(struct carry_mpi *mpi,
     return likely(event->word_count >= layout->word_count) ? layout : &no_layout;
 }
 
-bool mpi_check(struct carry_mpi *mpi, bool has_memory)
-{
-    mpi->has_lost_count |= !has_memory;
-    return has_memory;
-}
-
 void mpi_store_step(const struct call_step *step, struct stored_event **chain)
 {
     struct store *store = step->mpi->store;
@@ -203,8 +197,12 @@ void carry_mpi_take(struct carry_mpi **own, struct store *store, const struct ca
         return;
     }
     struct carry_mpi *mpi = *own;
-    const struct call_step step = {mpi, event, begin, find_layout(mpi, event, false),
-                                   begin ? find_layout(mpi, begin, true) : &no_layout};
+    const struct call_step step = {mpi,
+                                   event,
+                                   begin,
+                                   find_layout(mpi, event, false),
+                                   begin ? find_layout(mpi, begin, true) : &no_layout,
+                                   begin ? begin->words : event->words};
     unsigned operation = step.layout->operation;
 
     if (unlikely(step.layout->kind == LITL_KIND_END && !begin))

@@ -159,7 +159,7 @@ void mpi_tidy(struct carry_mpi *mpi)
             mpi_unstore(mpi, &count->stored);
     }
     mpi->count_total = kept;
-    mpi->tidy_at = 2 * kept + 2 * COUNTS_FIRST;
+    mpi->tidy_at = 2 * (kept + COUNTS_FIRST);
     if (mpi->count_room < 8 * mpi->tidy_at || !resize(mpi, mpi->count_room / 4))
         index_all(mpi);
     if (has_freed)

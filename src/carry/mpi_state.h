@@ -39,6 +39,7 @@ struct call_step {
     struct carry_mpi *mpi;
     const struct carry_event *event, *begin; /* the second may be null */
     const struct call_layout *layout, *begin_layout;
+    const uint64_t *begin_words;
 };
 
 /* A call in the list. */
@@ -116,7 +117,7 @@ ALWAYS_INLINE int64_t step_field(const struct call_step *step, enum mpi_field fi
     if (place)
         return (int64_t)step->event->words[place - 1];
     place = step->begin_layout->places[field];
-    return place ? (int64_t)step->begin->words[place - 1] : otherwise;
+    return place ? (int64_t)step->begin_words[place - 1] : otherwise;
 }
 
 #define FIELD_OR(field, otherwise) step_field(step, MPI_FIELD_##field, otherwise)
@@ -138,9 +139,14 @@ static inline uint64_t count_sum(uint64_t a, uint64_t b)
     return a + b < a || a + b > INT64_MAX ? UNKNOWN_COUNT : a + b;
 }
 
-/* mpi.c. The first passes on whether an allocation has succeeded; if not, the counts are lost. The
- * second stores a step's events in front of a chain. */
-bool mpi_check(struct carry_mpi *mpi, bool has_memory);
+/* Passes on whether an allocation has succeeded; if not, the counts are lost. */
+static inline bool mpi_check(struct carry_mpi *mpi, bool has_memory)
+{
+    mpi->has_lost_count |= !has_memory;
+    return has_memory;
+}
+
+/* mpi.c. The first stores a step's events in front of a chain. */
 void mpi_store_step(const struct call_step *step, struct stored_event **chain);
 void mpi_unstore(struct carry_mpi *mpi, struct stored_event **chain);
 
