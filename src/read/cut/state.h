@@ -111,7 +111,6 @@ struct cut {
     struct table kinds;               /* by code */
     struct cut_kind *low_kinds[1024]; /* the same for the first codes; each may be null */
     struct cut_kind unknown, wanted_code, unwanted_code;
-    union definition_room counts; /* of `mpi_count`, unless the process has that */
     uint32_t name_count;
     unsigned cares;       /* a bit for each that a kind has */
     struct table threads; /* by number */
@@ -128,6 +127,8 @@ struct cut {
     struct packer *packer;
     void *compressor;
     VEC(uint8_t) packed;
+
+    union definition_room counts; /* of `mpi_count`, unless the process has that */
 };
 
 /* An event in stored form. */
