@@ -266,6 +266,12 @@ test_page_profile() {
     follow doc/profile.md
 }
 
+test_page_ring() {
+    become_a_later_reader
+    make_mpi_app
+    follow doc/ring.md
+}
+
 test_page_reading() {
     become_a_later_reader
     follow doc/reading.md
