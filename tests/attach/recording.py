@@ -51,7 +51,7 @@ def test_each_attachment_has_its_own_options():
 
 def test_rings_and_summaries():
     with Subject() as subject:
-        for option in "--ring=1M", "--ring=2M":
+        for option in "--ring=1M", "--summary", "--ring=2M":
             with attached(subject.pid, option):
                 subject.do(*["allocate 100"] * 200, "allocate 4096")
             assert re.search(r"3\.9 MiB +1,000 .* allocate_blocks", read("litl_heap", "t.litl")), option

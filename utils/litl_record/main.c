@@ -148,7 +148,7 @@ static bool is_switched_on(const char *variable)
     return value && (!parse_switch(value, &is_on) || is_on);
 }
 
-static void check_summary(const struct launch *launch, const struct options *options)
+static void check_summary(const struct options *options)
 {
     if (!is_switched_on(SUMMARY_VARIABLE))
         return;
@@ -157,9 +157,6 @@ static void check_summary(const struct launch *launch, const struct options *opt
                                   "or --ring");
     if (options->snapshots)
         cli_usage_error(&command, "a snapshot needs a full trace; leave out --summary");
-    if (launch->pid)
-        cli_usage_error(&command, "a summary counts from a program's start; with --attach, use "
-                                  "--ring or --for to keep the trace small");
 }
 
 static void check_options(struct launch *launch)
@@ -167,7 +164,7 @@ static void check_options(struct launch *launch)
     struct options options;
 
     options_read(&options, NULL);
-    check_summary(launch, &options);
+    check_summary(&options);
     launch->has_mpi = options.tracers >> TRACER_MPI & 1;
     /* Only samples show the call that a hung rank is inside already. */
     if (launch->pid && launch->has_mpi)

@@ -39,7 +39,8 @@ static void leave_out_late_modules(void)
     const struct link_map *last = libc_first_module();
     size_t count = 0;
 
-    for (const struct link_map *map = last; map != last->l_next; map = map->l_next, count++) {
+    for (const struct link_map *map = last; map && map != last->l_next;
+         map = map->l_next, count++) {
         struct dynamic dynamic = dynamic_of(map);
 
         for (const ElfW(Dyn) *entry = dynamic.entries; entry && entry->d_tag; entry++) {

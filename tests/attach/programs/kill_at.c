@@ -16,8 +16,9 @@ __attribute__((constructor)) static void note_first(void)
 static void step(void)
 {
     static long count;
+    const char *wanted = getenv("KILL_AT");
 
-    if (++count != strtol(getenv("KILL_AT"), NULL, 10))
+    if (!wanted || ++count != strtol(wanted, NULL, 10))
         return;
     kill(first, SIGKILL);
     if (getenv("KILL_HELPER"))

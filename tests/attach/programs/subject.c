@@ -155,9 +155,11 @@ static void await_in_handler(int number)
 
 static void fill_pages(void)
 {
+    static char pages[64 << 20];
+
     say("begun");
-    for (char *pages = malloc(64 * BIG); !is_signalled;)
-        __asm__ volatile("" : : "r"(memset(pages, 1, 64 * BIG)) : "memory");
+    while (!is_signalled)
+        __asm__ volatile("" : : "r"(memset(pages, 1, sizeof pages)) : "memory");
 }
 
 static void filter_calls(void)
@@ -216,7 +218,8 @@ static void obey(const char *name, const char *word, int number)
     else if (IS("loader"))
         dl_iterate_phdr(await_signal, NULL);
     else if (IS("handler"))
-        CHECK(signal(SIGUSR2, await_in_handler) != SIG_ERR && !raise(SIGUSR2));
+        CHECK(!sigaction(SIGUSR2, &(struct sigaction){.sa_handler = await_in_handler}, NULL) &&
+              !raise(SIGUSR2));
     else if (IS("memset"))
         fill_pages();
     else if (IS("undumpable"))
