@@ -32,7 +32,7 @@ ALLOWED = {
     "compat": [*RECORDING, "read", "archive"],
     "analysis/common": READING,
     "analysis/filter": [*READING, "analysis/common"],
-    "analysis/symbols": READING,
+    "analysis/symbols": [*READING, "analysis/common"],
     "analysis/spans": ANALYSIS,
     "analysis/messages": [*ANALYSIS, "analysis/spans"],
     "analysis/sites": ANALYSIS,
