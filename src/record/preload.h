@@ -85,7 +85,7 @@ struct id_holder {
     void (*forget)(void); /* from now on, each is to be defined again before it is used */
     void (*list)(held_id_fn *take, void *context); /* the older ids that may yet be recorded */
 
-    /* For one that uses ids again. If the first gives true, the second gets all that the ring has. */
+    /* For one that uses ids again: if the first gives true, the second gets all in the ring. */
     bool (*wants_kept)(void);
     void (*keep)(uint32_t id);
 };
