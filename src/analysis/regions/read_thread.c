@@ -123,9 +123,8 @@ void thread_reading_finish(struct thread_reading *reading, bool has_read_all)
     nested_spans_hand_over(reading);
     if (!has_read_all)
         end = reading->range->last + 1;
-    else if (reading->thread->kept.goes_on)
-        end = MAX(end, reading->process_end);
-    else if ((reading->is_main || open->spans.top) && !open->process->info.lost)
+    else if (reading->thread->kept.goes_on ||
+             ((reading->is_main || open->spans.top) && !open->process->info.lost))
         end = MAX(end, reading->process_end);
     else if (joined->was_awaited && !open->spans.top)
         end = MAX(end, joined->time);

@@ -39,8 +39,10 @@ static void start(void)
     start_add_hooks();
     mpi_check_static();
     const struct mpi_module *module = mpi_is_attached ? start_find_module(NULL) : NULL;
-    if (module)
-        (mpi_tracing_module = module)->attach();
+    if (module) {
+        mpi_tracing_module = module;
+        module->attach();
+    }
 }
 
 static void stop(void)

@@ -89,7 +89,7 @@ static void use_old_objects(int step)
     MPI_Win_fence(0, window);
     MPI_Put(&given, 1, MPI_INT, RANKS - 1 - next, 0, 1, MPI_INT, window);
     MPI_Win_fence(0, window);
-    MPI_File_write_at(file, 4 * me, &given, 1, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_write_at(file, 4L * me, &given, 1, MPI_INT, MPI_STATUS_IGNORE);
     faults += taken != step || *exposed != step;
 }
 

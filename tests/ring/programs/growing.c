@@ -59,7 +59,7 @@ static void stacks(unsigned round)
     pthread_t threads[3];
 
     for (uintptr_t i = 0; i < 3; i++)
-        pthread_create(&threads[i], NULL, some_stacks, (void *)((3 * round + i) * 1000));
+        pthread_create(&threads[i], NULL, some_stacks, (void *)((3ul * round + i) * 1000));
     for (int i = 0; i < 3; i++)
         pthread_join(threads[i], NULL);
 }

@@ -60,7 +60,7 @@ int main(int argc, char **argv)
     kept = malloc(54321);
     for (int round = 0; round <= rounds; round++) {
         scatter((unsigned)round * 40503, 16);
-        if (round % rounds == 0)
+        if (round == 0 || round == rounds)
             seldom(fd);
     }
 #ifdef WITH_MPI
