@@ -978,5 +978,6 @@ include utils/litl_profile/waits.am
 include utils/report/report.am
 include utils/common/watch.am
 include utils/common/cluster.am
+include src/bindings/python/python.am
 include packaging/packaging.am
 include tests/tests.am

@@ -112,6 +112,7 @@ AS_IF([test "$with_hwloc" != no],
 m4_include([m4/hooks.m4])
 m4_include([m4/mpi.m4])
 m4_include([m4/private_copies.m4])
+m4_include([m4/python.m4])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [have_cmocka="no (install ${first}libcmocka-dev)"])
@@ -150,5 +151,6 @@ $PACKAGE_STRING
   zlib:     $have_zlib
   hwloc:    $with_hwloc
   MPI:      $have_mpi
+  Python:   $have_python
   tests:    $have_cmocka
 ])
