@@ -44,6 +44,7 @@ ALLOWED = {
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
     "analysis/timeline": [*ANALYSIS, "analysis/parts", "analysis/regions", "analysis/messages", "analysis/waits"],
     "output": [*READING, "analysis", "output/table", "output/json"],
+    "output/arrow": [*READING, "analysis", "output/print"],
     "bindings/python": [*READING, "analysis", "output"],
     "utils": [*RECORDING, "read", "archive", "preload", "analysis", "output", "utils/common"],
     "utils/report": [*READING, "analysis", "output", "utils"],

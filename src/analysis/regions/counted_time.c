@@ -3,6 +3,18 @@
 
 #include "analysis/regions/counted_time.h"
 
+bool time_edges_take(time_edges_t *edges, const litl_event_t *event)
+{
+    enum role role = role_of(event->name);
+
+    if (role == ROLE_RESUMED && !edges->count &&
+        !vec_push(edges, (struct time_edge){INT64_MIN, EDGE_PAUSE}))
+        return false;
+    return (role != ROLE_PAUSED && role != ROLE_RESUMED) ||
+           vec_push(edges, (struct time_edge){event->time,
+                                              role == ROLE_PAUSED ? EDGE_PAUSE : EDGE_RESUME});
+}
+
 /* One thread records a pause for all, so this takes a pass of its own. */
 static bool find_pauses(time_edges_t *edges, const struct process *process)
 {
@@ -12,16 +24,8 @@ static bool find_pauses(time_edges_t *edges, const struct process *process)
 
     VEC_FOR_EACH (thread, &process->threads)
         has_memory = has_memory && cursor_add(&cursor, thread, INT64_MIN, false);
-    for (const litl_event_t *event; has_memory && (event = cursor_next_mixed(&cursor));) {
-        enum role role = role_of(event->name);
-
-        if (role == ROLE_RESUMED && !edges->count)
-            has_memory = vec_push(edges, (struct time_edge){INT64_MIN, EDGE_PAUSE});
-        if (has_memory && (role == ROLE_PAUSED || role == ROLE_RESUMED))
-            has_memory =
-                vec_push(edges, (struct time_edge){event->time,
-                                                   role == ROLE_PAUSED ? EDGE_PAUSE : EDGE_RESUME});
-    }
+    for (const litl_event_t *event; has_memory && (event = cursor_next_mixed(&cursor));)
+        has_memory = time_edges_take(edges, event);
     cursor_free(&cursor);
     return has_memory && !unheard.lacked_memory;
 }

@@ -18,6 +18,10 @@ typedef VEC(struct time_edge) time_edges_t;
 bool time_edges_find(time_edges_t *edges, const struct process *process,
                      const struct selection *range);
 
+/* For a caller that reads the process itself: adds an event's edge, if it is a pause or a
+ * resumption. False when out of memory. */
+bool time_edges_take(time_edges_t *edges, const litl_event_t *event);
+
 /* Adds those of the events that a process has gained. False when out of memory. */
 bool time_edges_extend(time_edges_t *edges, const struct process *process);
 

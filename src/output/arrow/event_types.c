@@ -1,0 +1,102 @@
+/* Leads each field to its column. */
+#include "config.h"
+
+#include "output/arrow/event_types.h"
+
+#include "read/event_text.h"
+
+void event_types_list(struct event_types *types, struct table_reading *reading, unsigned first_kind,
+                      unsigned last_kind)
+{
+    static const enum tracer_id by_name[] = {TRACER_CPU,    TRACER_FUNCTIONS, TRACER_IO,
+                                             TRACER_MALLOC, TRACER_MPI,       TRACER_OMP,
+                                             TRACER_PTHREAD};
+
+    _Static_assert(COUNT_OF(by_name) == TRACER_ID_COUNT - 1, "each tracer has its place");
+    reading_list_names(reading, types->name_column, first_kind, last_kind);
+    for (size_t i = 0; i < COUNT_OF(by_name); i++)
+        dictionary_index(rows_dictionary(&reading->rows, types->module_column),
+                         tracer_name(by_name[i]));
+}
+
+void event_types_free(struct event_types *types)
+{
+    table_free(&types->by_key, free);
+}
+
+static struct field_cell cell_of(const struct table_reading *reading, const litl_field_t *field)
+{
+    uint32_t column = column_list_find(&reading->columns, &reading->trace->fields, field);
+    enum column_type type = reading->columns.specs.items[column].type;
+    bool is_int = field->type == LITL_FIELD_INT, is_real = field->type == LITL_FIELD_DOUBLE;
+
+    if (!column || (is_real && type != COLUMN_DOUBLE) || (is_int && type == COLUMN_UINT64))
+        return (struct field_cell){0, FIELD_UNLISTED};
+    if (type == COLUMN_DOUBLE && !is_real)
+        return (struct field_cell){column, is_int ? FIELD_INT_TO_DOUBLE : FIELD_UINT_TO_DOUBLE};
+    return (struct field_cell){column, type == COLUMN_TEXT               ? FIELD_TEXT
+                                       : type == COLUMN_INT64 && !is_int ? FIELD_SIGNED
+                                                                         : FIELD_AS_IT_IS};
+}
+
+/* The events of one code vary in how many values they have. */
+static uint32_t count_fields(const struct table_reading *reading, const litl_event_t *event)
+{
+    const struct code_name *entry = event->flags & EVENT_WAS_CODED
+                                        ? table_get(&reading->filter.codes->names, event->code)
+                                        : NULL;
+
+    return entry ? entry->field_count : event->field_count;
+}
+
+static void describe(struct event_type *type, const struct event_types *types,
+                     struct table_reading *reading, const litl_event_t *event)
+{
+    const struct definition *definition = event_definition(event);
+    uint32_t count = count_fields(reading, event);
+
+    type->key = event->fields;
+    type->tracer =
+        definition && definition->tracer < TRACER_ID_COUNT ? definition->tracer : TRACER_NONE;
+    type->name = dictionary_index(rows_dictionary(&reading->rows, types->name_column), event->name);
+    type->module = dictionary_known(rows_dictionary(&reading->rows, types->module_column),
+                                    tracer_name(type->tracer));
+    type->span =
+        span_fields_of(event->fields, count, type->tracer, definition ? definition->operation : 0);
+    for (uint32_t i = 0; i < LITL_MAX_FIELDS; i++) {
+        type->cells[i] = i < count ? cell_of(reading, &event->fields[i])
+                                   : (struct field_cell){0, FIELD_UNLISTED};
+        type->has_text |= type->cells[i].change == FIELD_TEXT;
+    }
+}
+
+const struct event_type *event_types_find(struct event_types *types, struct table_reading *reading,
+                                          const litl_event_t *event)
+{
+    struct event_type *type = table_get(&types->by_key, (uintptr_t)event->fields);
+
+    if (!type && (type = table_add(&types->by_key, (uintptr_t)event->fields, sizeof *type)))
+        describe(type, types, reading, event);
+    reading_check(reading, type);
+    return *event_types_slot(types, event->fields) = type;
+}
+
+void event_types_put_changed(struct event_types *types, struct table_reading *reading,
+                             struct field_cell cell, litl_value_t value)
+{
+    struct rows *rows = &reading->rows;
+
+    if (cell.change == FIELD_TEXT) {
+        rows_put_bytes(rows, cell.column, value.s, strlen(value.s));
+    } else if (cell.change == FIELD_INT_TO_DOUBLE || cell.change == FIELD_UINT_TO_DOUBLE) {
+        rows_put_double(rows, cell.column,
+                        cell.change == FIELD_INT_TO_DOUBLE ? (double)value.i : (double)value.u);
+    } else if (cell.change == FIELD_SIGNED && value.i >= 0) {
+        rows_put(rows, cell.column, value.i);
+    } else if (cell.change == FIELD_SIGNED && !types->has_told_of_range) {
+        types->has_told_of_range = true;
+        report_note(&reading->report,
+                    "the column %s is signed, as some events have it, so values from 2^63 are null",
+                    rows->columns[cell.column].name);
+    }
+}

@@ -1,0 +1,60 @@
+/* Pairs one thread's begins and ends, and writes a row for each span as it ends. */
+#ifndef OUTPUT_ARROW_SPAN_ROWS_H
+#define OUTPUT_ARROW_SPAN_ROWS_H
+
+#include "analysis/regions/counted_time.h"
+#include "analysis/spans/spans.h"
+#include "output/arrow/event_types.h"
+
+enum {
+    SPAN_NAME = THREAD_COLUMNS,
+    SPAN_MODULE,
+    SPAN_START,
+    SPAN_END,
+    SPAN_DURATION,
+    SPAN_EXCLUSIVE,
+    SPAN_CALLS,
+    SPAN_DEPTH,
+    SPAN_KEY,
+    SPAN_PARENT,
+    SPAN_STACK
+};
+
+struct begun_span {
+    const struct event_type *type;
+    int64_t start, parent; /* the second is a key, or -1 */
+    uint64_t counted_start, exclusive;
+    uint32_t stack, depth, value_count;
+    text_bytes_t texts;
+    litl_value_t values[LITL_MAX_FIELDS];
+};
+
+enum spans_pass { FINDS_PAUSES, FINDS_UNENDED, WRITES_ROWS };
+
+struct spans_reading {
+    struct table_reading reading;
+    enum spans_pass pass;
+    const struct process *prepared; /* whose edges and window these are */
+    time_edges_t edges;
+    struct time_window window;
+    bool has_gaps;
+
+    /* Of the thread. */
+    struct counted_clock clock;
+    struct spans spans;
+    VEC(struct begun_span) slots;
+    struct table unended; /* by number */
+    uint64_t now;         /* up to which time has been charged */
+    int64_t first_key;
+    uint32_t depth, awaited; /* the open spans, and those that began before the window's end */
+
+    struct event_types types;
+    bool has_told_of_ends;
+};
+
+/* Each takes a step, and gives whether it has more to do. The first takes the cursor's events, and
+ * the second the spans that are open after those. */
+bool span_rows_pair(struct spans_reading *self);
+bool span_rows_close(struct spans_reading *self);
+
+#endif
