@@ -27,6 +27,7 @@ import mpi
 import page
 import print_cores
 import profile
+import python_span
 import ring
 import ring_cost
 import snapshots
@@ -265,6 +266,7 @@ BENCHMARKS["heap"] = heap.run
 BENCHMARKS["snapshots"] = snapshots.run
 BENCHMARKS["convert"] = convert.run
 BENCHMARKS["fortran"] = fortran.run
+BENCHMARKS["python_span"] = python_span.run
 BENCHMARKS["mpi"] = mpi.run
 BENCHMARKS["mpi_ring"] = mpi.run_in_ring
 BENCHMARKS["functions"] = functions.run

@@ -108,6 +108,46 @@ test_cmake_heeds_versions_and_components() {
     expect_equal "$(cmake_finds COMPONENTS mpi)" "0 FALSE"
 }
 
+# Arguments: the folder of the package, and the one that it should have its liblitl from.
+expect_python_package() {
+    PYTHONPATH=$1 python3 "$here/installed.py" >out
+    expect_equal "$(<out)" "$2 solve 1"
+}
+
+test_python_finds_its_library_and_commands_in_a_moved_copy() {
+    need_built PYTHON
+    install_once
+    cp -a "$bindir/.." "moved here"
+    expect_python_package "moved here/lib/python" "$PWD/moved here/lib"
+}
+
+# ./dev release has pip build the wheel too.
+test_pip_installs_a_wheel_with_the_commands() {
+    need_built PYTHON MPI
+    install_once
+    PYTHONPATH=$LITL_SOURCE/packaging python3 -B -c 'import pathlib, sys, wheel_backend
+wheel_backend.pack(pathlib.Path(sys.argv[1]).parent, pathlib.Path())' "$bindir"
+    python3 -m pip --isolated install -q --no-index --no-compile --target=site ./*-cp39-abi3-*.whl
+    expect_python_package site "$PWD/site/litl/lib"
+    expect_equal "$(cd site/bin && echo *)" "$(cd "$bindir" && echo *)"
+
+    # Python ignores SIGPIPE and sets LC_CTYPE, which a traced program must not inherit.
+    PYTHONPATH=site env -u LC_ALL -u LC_CTYPE LANG=C site/bin/litl_record --mpi -o run.litl \
+        cat /proc/self/{maps,status,environ} >seen
+    expect_in seen "$PWD/site/litl/lib/liblitl-mpi.so"
+    expect_equal "$(grep -ac LC_CTYPE seen)" 0
+    expect_equal $((0x$(grep -a ^SigIgn seen | cut -f2) & 1 << 12)) 0
+}
+
+test_pip_names_the_build_tools_that_are_missing() {
+    mkdir source
+    cp -r "$LITL_SOURCE"/{configure.ac,pyproject.toml,packaging} source
+    ln -s "$(command -v make)" .
+    expect_status 1 env -u CC PATH="$PWD" "$(python3 -c 'import sys; print(sys.executable)')" -m pip --isolated \
+        install --no-index --target=site ./source
+    expect_in err "apt-get install autoconf automake libtool pkg-config gcc libc6-dev"
+}
+
 # Arguments: the compiler's flags for the module, and then for the program.
 build_fortran() {
     need_commands gfortran
@@ -203,7 +243,7 @@ test_uninstalling_leaves_no_file() {
     install_once
     cp -a "$built/root" copy
     MAKEFLAGS='' make -s -C "$LITL_BUILD" uninstall DESTDIR="$PWD/copy"
-    expect_equal "$(find copy ! -type d)" ""
+    expect_equal "$(find copy ! -type d -o -path '*/python/litl')" ""
 }
 
 run_tests

@@ -266,6 +266,15 @@ test_page_profile() {
     follow doc/profile.md
 }
 
+test_page_python() {
+    become_a_later_reader
+    need_built MPI PYTHON LIBDW
+    need_commands "${LITL_PYTHONS:-LITL_PYTHONS}/data/bin/python3"
+    mkdir bin
+    ln -s "$LITL_PYTHONS/data/bin/python3" bin
+    PATH=$PWD/bin:$PATH follow doc/python.md
+}
+
 test_page_ring() {
     become_a_later_reader
     make_mpi_app
@@ -310,7 +319,8 @@ test_a_page_that_has_drifted_fails() {
     local block
     become_a_later_reader
     for block in 'sh\nfalse\ntrue' 'sh\nfalse && true\ntrue' 'sh\nfalse | cat' 'console\n$ echo 1\n2' \
-        'console\n$ seq 2\n1' 'console\n$ seq 3\n...\n2' 'c\nlitl_stop(1);' 'c\nint main(void);' 'text\nlost'; do
+        'console\n$ seq 2\n1' 'console\n$ seq 3\n...\n2' 'c\nlitl_stop(1);' 'c\nint main(void);' 'text\nlost' \
+        'pycon\n>>> 1\n2'; do
         # shellcheck disable=SC2016
         printf '`examples/hello.c`:\n\n```%b\n```\n' "$block" >page.md
         expect_status 1 python3 "$here/pages.py" page.md

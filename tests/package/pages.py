@@ -2,11 +2,13 @@
 
   sh       is run, and every command must succeed
   console  likewise, and each command must print what follows it; a line of ... stands for any lines
+  pycon    is typed into this Python, and must print what the page shows
   c        without a main, is compiled inside fragment.c
   other    is saved under the file name that the paragraph before it gives, or else equals that example
 
 Prints what it runs. Usage: pages.py PAGE
 """
+import doctest
 import os
 import re
 import shlex
@@ -45,6 +47,7 @@ def steady(text):
 class Reader:
     def __init__(self):
         self.addresses = {}  # from those on the page to those of this run
+        self.variables = {}  # of the pycon blocks
 
     def run(self, script):
         """Later commands keep the folder and the exported variables."""
@@ -72,6 +75,15 @@ class Reader:
                 sys.exit(f"the page shows\n{shown}\nbut the command prints\n{printed}")
             self.addresses.update(zip(re.findall(r"0x\w+", shown), re.findall(r"0x\w+", printed)))
 
+    def type_in(self, block):
+        print(block, flush=True)
+        sys.path[:0] = [folder for folder in os.environ.get("PYTHONPATH", "").split(":") if folder]
+        test = doctest.DocTestParser().get_doctest(block, self.variables, "the page", None, 0)
+        result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(test, clear_globs=False)
+        self.variables = test.globs
+        if result.failed or not result.attempted:
+            sys.exit("the page shows what Python does not print")
+
     def compile(self, block):
         before, after = (HERE / "fragment.c").read_text().split("/* The lines go here. */")
         Path("fragment.c").write_text(f"{before}\n{block}{after}")
@@ -83,6 +95,8 @@ class Reader:
             self.run(block)
         elif language == "console":
             self.converse(block)
+        elif language == "pycon":
+            self.type_in(block)
         elif language == "c" and "main(" not in block:
             self.compile(block)
         elif not (names := re.findall(r"`([\w/]+\.\w+)`", paragraph)):

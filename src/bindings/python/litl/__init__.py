@@ -21,22 +21,23 @@ from ._record import Span, counter, event, is_recording, pause, resume, span
 from ._record import version as _version
 
 __version__ = _version
-# Without open, which a star would put in place of Python's own.
 __all__ = ["Span", "counter", "dump", "event", "is_recording", "name_thread", "pause", "resume", "snapshot", "span"]
-__all__ += ["start", "stop"]
+__all__ += ["start", "stop", "Answer", "AnswerTable", "Table", "Trace", "TraceError", "TraceWarning", "open"]
 
 # Importing typing would take longer than all the rest.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._trace import Table as Table, Trace as Trace, open as open
+    from ._answer_tables import Answer, AnswerTable
+    from ._trace import Table, Trace, TraceError, TraceWarning, open
 else:
-    # The readers load at their first use, so that a program that only records never pays for them.
-    _READERS = {"Table": "_trace", "Trace": "_trace", "open": "_trace"}
 
     def __getattr__(name: str) -> object:
-        if name not in _READERS:
+        """Loads the readers at their first use, so that a program that only records never pays for them."""
+        if name not in __all__:
             raise AttributeError(f"module 'litl' has no attribute {name!r}")
-        return getattr(__import__(f"litl.{_READERS[name]}", fromlist=[name]), name)
+        from . import _answer_tables, _trace
+
+        return getattr(_answer_tables if name.startswith("Answer") else _trace, name)
 
     def __dir__() -> list[str]:
-        return [*globals(), *_READERS]
+        return sorted({*globals(), *__all__})

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     import pandas
     import pyarrow
 
+    from ._answer_tables import Answer
+
 Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 Paths = Union[Path, Iterable[Path]]
 Ranks = Union[int, str, Iterable[int], None]
@@ -180,6 +182,7 @@ class Trace:
 
     def __init__(self, opening: Opening) -> None:
         self._opening = opening
+        self._folder = os.getcwdb()  # for the commands, which open the files again later
         self._handle = _interruptibly(opening.open)
         self.origin, self._processes = _tables.describe(self._handle)
         self.paths = tuple(map(os.fsdecode, opening.paths))
@@ -209,6 +212,23 @@ class Trace:
                 warnings.warn(f"no process of the trace has rank {rank!r}", TraceWarning, 2)
         times = self._time(start, EARLIEST), self._time(end, LATEST)
         return Table(self, Choice(name, processes, *times, None if heap is None else os.fsencode(heap)))
+
+    def heap(self, command: str = "top", /, *arguments: Any, **options: Any) -> Answer:
+        """The answer of litl_heap, as tables. Keywords are its options, such as at="peak"."""
+        from . import _answers
+
+        return _answers.heap(self, command, *arguments, **options)
+
+    def profile(self, command: str = "flat", /, *arguments: Any, **options: Any) -> Answer:
+        """The answer of litl_profile, as tables. Keywords are its options, such as by="calls"."""
+        from . import _answers
+
+        return _answers.profile(self, command, *arguments, **options)
+
+    def _repr_html_(self) -> str:
+        from . import _answers
+
+        return _answers.notebook_html(self)
 
     def _time(self, time: Time, otherwise: int) -> int:
         if time is None:
