@@ -9,7 +9,8 @@ static PyObject *give_none(PyObject *self, PyObject *const *arguments, Py_ssize_
     Py_RETURN_NONE;
 }
 
-static PyObject *span(PyObject *module, PyObject *const *arguments, Py_ssize_t count, PyObject *keys)
+static PyObject *span(PyObject *module, PyObject *const *arguments, Py_ssize_t count,
+                      PyObject *keys)
 {
     (void)module, (void)arguments, (void)count, (void)keys;
     Py_INCREF(only_one);

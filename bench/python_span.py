@@ -11,10 +11,11 @@ from rig import HERE, Figures, Rig, heading, in_turn, row
 
 CALLS = 1_000_000
 SPAN = 'with litl.span("solve", step=3): pass'
-# A label, the statement, and how many events it records.
+# Under each label, the statement, and how many events it records.
 SHAPES = {
     "floor": ('with python_floor.span("solve", step=3): pass', 0),
     "a span": (SPAN, 2),
+    "the same, span imported by name": ('with span("solve", step=3): pass', 2),
     "a span of no field": ('with litl.span("solve"): pass', 2),
     "a span with a text": ('with litl.span("solve", step=3, method="cg"): pass', 2),
     "a decorated call": ("decorated()", 2),
@@ -23,6 +24,7 @@ SHAPES = {
 }
 PROGRAM = """
 import sys, time, litl, python_floor
+from litl import span
 
 @litl.span
 def decorated(): pass

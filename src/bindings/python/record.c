@@ -172,8 +172,8 @@ PyObject *PyInit__record(void)
         return PyErr_SetFromErrno(PyExc_OSError);
     fields_start_over();
     PyObject *module = PyModule_Create(&definition);
-    if (!module || !(counter_keys = Py_BuildValue("(s)", "value")) || !span_make_type(module) ||
-        PyModule_AddStringConstant(module, "version", PACKAGE_VERSION)) {
+    if (!module || !(counter_keys = Py_BuildValue("(s)", "value")) || !span_set_up() ||
+        !span_make_type(module) || PyModule_AddStringConstant(module, "version", PACKAGE_VERSION)) {
         Py_XDECREF(module);
         return NULL;
     }

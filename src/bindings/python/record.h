@@ -107,6 +107,29 @@ bool call_record(const struct call *call, litl_kind_t kind, uint32_t number);
 
 /* record_span.c */
 
+struct span {
+    PyObject head;
+    PyObject *(*vectorcall)(PyObject *, PyObject *const *, size_t, PyObject *);
+    bool is_open, is_tracked;
+    bool is_in_with; /* __exit__ was bound before the call of __enter__, as that statement does */
+
+    struct litl_gate_ *gate; /* of the trace that has its beginning; if null, the next are unset */
+    uint64_t thread;
+    litl_id_t plain_end, end;
+    uint32_t number, depth;
+
+    struct call call; /* holds references */
+    PyObject *values[LITL_MAX_FIELDS];
+};
+
+bool span_set_up(void);
+
+/* __enter__, and __exit__ with the class of the exception or None. */
+PyObject *span_enter(PyObject *self, PyObject *unused);
+PyObject *span_leave(struct span *span, PyObject *exception);
+
+/* record_type.c */
+
 bool span_make_type(PyObject *module);
 PyObject *span_new(PyObject *module, PyObject *const *arguments, Py_ssize_t count, PyObject *keys);
 
