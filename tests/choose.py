@@ -16,7 +16,7 @@ def cases_of(test):
         text = "".join(source.read_text() for source in path.parent.glob(path.name + ".c*"))
         return re.findall(r"\b(?:cmocka_unit_test\w*|CASE)\(\s*(\w+)", text)
     text = path.read_text()
-    modules = re.search(r'^(?:run_python_tests|exec .*harness.py") (.*)', text, re.M)
+    modules = re.search(r'^(?:run_python_tests|exec .*harness.py" \w+) (.*)', text, re.M)
     for module in modules[1].split() if modules else ():
         text += path.with_name(module + ".py").read_text()
     return re.findall(r"^(?: *|def )test_(\w+)\(", text, re.M)
