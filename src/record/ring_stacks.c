@@ -26,16 +26,17 @@ void ring_add_frames(struct ring *ring, const uint8_t *records, size_t size)
     ring->new_frames += count;
 }
 
-/* A site is defined again in each epoch that uses it, and its last definition serves them all. */
-static bool takes_site(struct ring *ring, const struct stored_frame *site, bool is_recent)
+/* A site is defined again in each epoch that uses it. The first definition serves all the old
+ * ones, since it alone comes before every frame that has it. */
+static bool stays(struct ring *ring, const struct stored_frame *frame)
 {
-    uint64_t key = ring_key(NEED_SITE, site->id);
-    const void *need = map_get(&ring->needs, key);
+    uint64_t key = ring_key(NEED_SITE, frame->id);
 
-    if (need ? need != ring : !is_recent)
-        return false;
+    if (!frame->is_site || !frame->is_needed)
+        return frame->is_needed;
+    if (map_get(&ring->needs, key) == &ring->frames)
+        return ring_needs(ring, NEED_EPOCH, frame->epoch);
     ring->has_run_out |= !map_put(&ring->needs, &ring->pool, key, &ring->frames);
-    ring_need(ring, NEED_MODULE, site->first);
     return true;
 }
 
@@ -51,7 +52,8 @@ static void mark(struct ring *ring, struct stored_frame *frames, size_t count)
         if (frame->epoch != epoch)
             is_recent = ring_needs(ring, NEED_EPOCH, epoch = frame->epoch);
         if (frame->is_site) {
-            frame->is_needed = takes_site(ring, frame, is_recent);
+            if ((frame->is_needed = is_recent || ring_needs(ring, NEED_SITE, frame->id)))
+                ring_need(ring, NEED_MODULE, frame->first);
             continue;
         }
         frame->is_needed =
@@ -93,7 +95,7 @@ void ring_sweep_frames(struct ring *ring)
 
     mark(ring, frames, count);
     for (size_t i = 0; i < count; i++)
-        if (frames[i].is_needed)
+        if (stays(ring, &frames[i]))
             frames[kept++] = frames[i];
     ring->frames.size = kept * sizeof *frames;
     ring->stack_chunks.size = 0;

@@ -98,6 +98,14 @@ test_drops_old_stacks_and_keeps_those_of_live_blocks() {
     check stacks 9
 }
 
+test_keeps_the_site_of_a_live_block_after_its_last_use() {
+    grow phases 100
+    expect_status 0 litl_heap leaks --json run.litl
+    expect_in out '"bytes":4321,"blocks":1,'
+    expect_in out '"function":"set_up"'
+    expect_equal "$(grep -c 'stack cut\|"0x0"' out)" 0
+}
+
 test_forgets_threads_that_have_come_and_gone() {
     grow threads 4000 --trace malloc,pthread
     check numbered 4000

@@ -64,6 +64,21 @@ static void stacks(unsigned round)
         pthread_join(threads[i], NULL);
 }
 
+static APART void set_up(unsigned round)
+{
+    void *volatile block = malloc(4321);
+
+    free(round ? block : NULL);
+}
+
+/* A line that runs in the first few epochs, and never again. */
+static void phases(unsigned round)
+{
+    if (round < 12)
+        set_up(round);
+    some_stacks((void *)(9000 + round * 1000ul));
+}
+
 static void *visit(void *round)
 {
     litl_name_thread("visitor");
@@ -165,7 +180,7 @@ int main(int argc, char **argv)
         void (*step)(unsigned round);
     } ways[] = {{"stacks", stacks}, {"threads", threads},     {"paths", paths},
                 {"blocks", blocks}, {"libraries", libraries}, {"churn", churn},
-                {"large", large},   {"children", children}};
+                {"large", large},   {"children", children},   {"phases", phases}};
     unsigned count = argc == 3 ? (unsigned)atoi(argv[2]) : 0;
     long early = 0;
 
