@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "record/attached.h"
 #include "record/clock.h"
 #include "record/control.h"
 #include "record/fold_thread.h"
@@ -83,7 +84,6 @@ static bool has_raw_clock(const struct trace *trace)
 static void set_up(struct summary *summary, const struct trace *trace)
 {
     summary->observer = (struct carry_observer){.context = summary,
-
                                                 .shared_event = summary_take_shared,
                                                 .block = summary_take_block,
                                                 .thread_end = summary_end_thread};
@@ -107,7 +107,7 @@ static void set_up(struct summary *summary, const struct trace *trace)
 
 void summary_start(struct trace *trace)
 {
-    if (!trace->settings.is_summary || !trace->takes_definitions || trace->preload.is_attached)
+    if (!trace->settings.is_summary || !trace->takes_definitions)
         return;
     struct summary *summary = sys_alloc(sizeof *summary);
     if (summary)
@@ -283,7 +283,9 @@ void summary_finish(struct trace *trace)
     catch_up(trace);
     for (struct thread_sums *thread = summary->threads; thread; thread = thread->next)
         summary_end_spans(summary, thread, false);
-    bool is_encoded = encode(summary, has_raw_clock(trace) ? summary->exit_time : INT64_MIN);
+    int64_t end =
+        trace->preload.is_attached && attached_until ? attached_until : summary->exit_time;
+    bool is_encoded = encode(summary, has_raw_clock(trace) ? end : INT64_MIN);
     go_on(trace);
     const struct chunk_buffer *chunks = &summary->tables->chunks;
     if (!is_encoded || !trace_append_all(trace, chunks->bytes, chunks->size))

@@ -169,6 +169,27 @@ test_saves_a_dump() {
     expect_equal "$(check get '[l["bytes"] for l in a["leaks"] if "varied" in l["site"]]' litl_heap leaks copy.litl)" "[1234]"
 }
 
+test_serves_an_attached_process() {
+    local line
+    need_built LIBDW
+    coproc varied untraced
+    read -r <&"${COPROC[0]}"
+    mkfifo notes
+    LITL_SUMMARY=with-events litl_record --attach "$COPROC_PID" -o run.litl 2>notes &
+    read -r line <notes
+    [[ $line == *"attached to"* ]] || fail "$line"
+    for _ in 1 2; do
+        echo >&"${COPROC[1]}"
+        read -r <&"${COPROC[0]}"
+    done
+    kill $!
+    wait $!
+    kill "$COPROC_PID"
+    expect_equal "$(check get 'a["summary"], a["unmatched_frees"], a["allocations"]' litl_heap stats run.litl)" "(True, 0, 2)"
+    check as_full run.litl full.litl
+    check same "" "litl_heap "{stats,top,leaks} "litl_profile "{flat,tree}
+}
+
 test_says_what_needs_a_full_trace() {
     record --summary varied brief
     for words in pages part "block 0x10" "top --at 1ms" "top --at mark" "leaks --at peak" "top --from 1ms" \

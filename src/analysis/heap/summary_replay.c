@@ -145,9 +145,11 @@ static void fill_heap(struct filling *filling, const uint64_t *row)
     struct process_heap *heap = filling->heap;
 
     heap->counts.frees = row[HEAP_ROW_FREES];
-    heap->counts.unmatched = row[HEAP_ROW_UNMATCHED];
-    heap->counts.repeated = MIN(row[HEAP_ROW_REPEATED], row[HEAP_ROW_UNMATCHED]);
-    heap->counts.inherited = row[HEAP_ROW_INHERITED];
+    if (!process_lacks_blocks(heap->process)) {
+        heap->counts.unmatched = row[HEAP_ROW_UNMATCHED];
+        heap->counts.repeated = MIN(row[HEAP_ROW_REPEATED], row[HEAP_ROW_UNMATCHED]);
+        heap->counts.inherited = row[HEAP_ROW_INHERITED];
+    }
     heap->counts.missed = row[HEAP_ROW_MISSED];
     heap->first_repeated = row[HEAP_ROW_FIRST_REPEATED];
     heap->first_repeated_time = totals_time(heap->process, row[HEAP_ROW_FIRST_REPEATED_TIME]);

@@ -73,7 +73,7 @@ static void begin_thread(struct summary_reading *reading, const struct filter *f
     tally->idle += ending[ENDING_IDLE];
     counts->threads += ending[ENDING_WITH_SPANS];
     counts->shortest_gap = shorter_gap(counts->shortest_gap, row[THREAD_ROW_SHORTEST_GAP]);
-    counts->unbegun += row[THREAD_ROW_UNBEGUN];
+    counts->unbegun += process->kept.is_attached ? 0 : row[THREAD_ROW_UNBEGUN];
     counts->interrupted += row[THREAD_ROW_INTERRUPTED];
     counts->mpi_pauses += row[THREAD_ROW_MPI_PAUSES];
     counts->cut_paths += tally->detail ? row[THREAD_ROW_CUT_PATHS] : 0;
@@ -168,8 +168,9 @@ static bool add_open_span(struct summary_reading *reading, const uint64_t *row)
     if (!path || time > INT64_MAX)
         return false;
     path->region->totals.calls += calls;
-    path->region->unended++;
-    tally->counts.unended++;
+    bool is_unended = !reading->reader.process->kept.has_until;
+    path->region->unended += is_unended;
+    tally->counts.unended += is_unended;
     tally->has_failed |= calls && !durations_add(&path->region->durations, time, 1);
     if (tally->detail)
         tally_count_path(tally, path->number, calls, !!calls, time);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -200,11 +201,28 @@ static void run_on_request(void)
     }
 }
 
+/* For an attach: each line of input frees a block and ends a span from before it. */
+static int run_untraced(void)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    do {
+        LITL_END("request");
+        LITL_BEGIN("request");
+        free(kept);
+        kept = descend(5, 1234);
+        puts("ready");
+        fflush(stdout);
+    } while (getchar() != EOF);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argv[1];
 
     count = argc > 2 ? atol(argv[2]) : 0;
+    if (!strcmp(mode, "untraced"))
+        return run_untraced();
     litl_start(NULL);
     if (!strcmp(mode, "mixed")) {
         run_mixed();
