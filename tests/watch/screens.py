@@ -1,4 +1,5 @@
 """The figures of litl_heap watch and litl_profile watch, while a program runs and at its end."""
+import json
 import os
 import signal
 import subprocess
@@ -149,6 +150,22 @@ def test_both_read_a_summary_again_and_again(scene):
     os.kill(heap.lines[-1]["ranks"][0]["pid"], signal.SIGKILL)
     expect_final_heap(heap.end()[-1], "run.litl")
     expect_final_profile(profile.end()[-1], "run.litl")
+
+
+@in_scene
+def test_heap_waits_for_a_summarys_heap_and_invents_no_rate(scene):
+    actor = linked(scene, LITL_SUMMARY="on")
+    early = json.loads(say("litl_heap", "watch", "--json", "--screens=1", "run.litl"))
+    assert early["notes"] == ["the summary has no totals yet."] and "live_bytes" not in early, early
+    actor.end()
+    actor = recorded(scene, "--summary")
+    actor.do("keep 1 100000000")
+    absent = json.loads(say("litl_heap", "watch", "--json", "--screens=1", "--heap=later", "run.litl"))
+    assert 'no heap "later"' in absent["notes"][0], absent
+    reader = watch(scene, "litl_heap", "run.litl")
+    assert until_kept(reader, 100000000)["allocations_per_second"]
+    assert "allocations_per_second" not in until_kept(reader, 100000000)
+    actor.end()
 
 
 @in_scene

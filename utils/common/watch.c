@@ -231,7 +231,7 @@ static int draw_whole(struct watching *watching, char *const *paths, size_t coun
     trace_set_free(&whole);
     if (is_gone)
         return draw(watching, NULL, true);
-    /* A summary may have no allocation yet, or be in the middle of gathering. */
+    /* A summary may be in the middle of gathering. */
     return is_last || result != -ENOENT ? result : 0;
 }
 

@@ -38,6 +38,7 @@ static void put_totals(struct heap_watch *watch, struct screen *screen,
     uint64_t calls =
         per_second(gain_since(watch->allocated.blocks, allocated.blocks), screen->recent);
     struct view *view = screen->view;
+    bool has_rates = screen->recent; /* a summary may be the same as on the last screen */
 
     view_number(view, "live_bytes", UNIT_BYTES, now->live.bytes);
     view_number(view, "live_blocks", UNIT_COUNT, now->live.blocks);
@@ -46,16 +47,23 @@ static void put_totals(struct heap_watch *watch, struct screen *screen,
     view_number(view, "peak_ns", UNIT_TIME, summary->peak_time);
     view_number(view, "bytes_allocated", UNIT_BYTES, allocated.bytes);
     view_number(view, "allocations", UNIT_COUNT, allocated.blocks);
-    view_number(view, "growth_bytes_per_second", UNIT_BYTES_CHANGE, growth);
-    view_number(view, "allocated_bytes_per_second", UNIT_BYTES, bytes);
-    view_number(view, "allocations_per_second", UNIT_COUNT, calls);
-    view_say(view, "Live %s in %s block%s, %s a second", BYTES(now->live.bytes),
-             COUNT(now->live.blocks), PLURAL(now->live.blocks),
-             words_for(UNIT_BYTES_CHANGE, growth).text);
+    if (has_rates) {
+        view_number(view, "growth_bytes_per_second", UNIT_BYTES_CHANGE, growth);
+        view_number(view, "allocated_bytes_per_second", UNIT_BYTES, bytes);
+        view_number(view, "allocations_per_second", UNIT_COUNT, calls);
+    }
+    view_say(view, "Live %s in %s block%s%s%s%s", BYTES(now->live.bytes), COUNT(now->live.blocks),
+             PLURAL(now->live.blocks), has_rates ? ", " : "",
+             has_rates ? words_for(UNIT_BYTES_CHANGE, growth).text : "",
+             has_rates ? " a second" : "");
     view_say(view, "Peak %s at %s%s%s", BYTES(summary->peak), TIME(summary->peak_time),
              now->resident ? "; resident " : "", now->resident ? BYTES(now->resident) : "");
-    view_say(view, "Allocating %s a second, in %s call%s; %s in all", BYTES(bytes), COUNT(calls),
-             PLURAL(calls), BYTES(allocated.bytes));
+    if (has_rates)
+        view_say(view, "Allocating %s a second, in %s call%s; %s in all", BYTES(bytes),
+                 COUNT(calls), PLURAL(calls), BYTES(allocated.bytes));
+    else
+        view_say(view, "Allocated %s in all; nothing new since the last screen",
+                 BYTES(allocated.bytes));
     watch->live = now->live.bytes;
     watch->allocated = allocated;
 }
@@ -167,6 +175,14 @@ static int draw(void *context, struct screen *screen, struct follower *follower)
     return 0;
 }
 
+static bool has_events(const struct trace_set *set)
+{
+    VEC_FOR_EACH (process, &set->processes)
+        if (process->event_count)
+            return true;
+    return false;
+}
+
 static int draw_whole(void *context, struct screen *screen, struct trace_set *whole)
 {
     struct heap_watch *watch = context;
@@ -188,6 +204,14 @@ static int draw_whole(void *context, struct screen *screen, struct trace_set *wh
         heap_sites(&analysis, &sites,
                    FIGURES(LIVE_BYTES, LIVE_BLOCKS, ALLOCATED_BYTES, ALLOCATED_BLOCKS));
         put_figures(watch, screen, &summary, &sites);
+    } else if (!screen->is_last && (result == -ENODATA || result == -ENOENT)) {
+        /* The heap, the process or the first totals may be yet to come. */
+        if (has_events(whole))
+            notes_add(&screen->view->notes, "%s.", whole->report.message);
+        else
+            notes_add(&screen->view->notes, "the summary has no totals yet.");
+        put_sites(watch, screen, &sites);
+        result = 0;
     }
     analysis_close(&analysis);
     calls_forget(&request->calls);

@@ -62,7 +62,8 @@ static void put_activities(struct profile_watch *watch, struct view *view,
         view_end(view, '}');
         const char *shares = view_scratch_text(view);
         if (total)
-            view_say(view, "%-9s%s", is_recent ? "Recently:" : "In all:", shares);
+            view_say(view, "%-9s%s", is_recent ? "Recently:" : "In all:",
+                     activities_sum(times) ? shares : "  nothing new");
     }
     memcpy(watch->time, profile->time, sizeof watch->time);
     watch->cpu_time = cpu;
