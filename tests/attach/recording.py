@@ -195,6 +195,7 @@ def test_says_why_it_is_refused():
         for option in "--trace=omp", "--trace=functions", "--snapshot=exit", "--paused", "--event-stacks":
             assert "not with --attach" in refusal(subject.pid, option, code=2)
         assert "not both" in refusal(subject.pid, "true", code=2)
+        assert "takes one process" in refusal(subject.pid, f"--attach={subject.pid}", code=2)
         subject.do("join", "seccomp")
         assert "seccomp filter" in refusal(subject.pid)
     assert "there is no such process" in refusal(subject.pid)

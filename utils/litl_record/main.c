@@ -379,6 +379,8 @@ int main(int argc, char **argv)
             choose_summary();
         else if (option == RANKS)
             choose_ranks(optarg);
+        else if (option == ATTACH && launch.pid)
+            cli_usage_error(&command, "--attach takes one process; run a litl_record for each");
         else if (option == ATTACH)
             launch.pid = parse_pid(optarg);
         else if (option == FOR)
