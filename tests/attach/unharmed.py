@@ -13,6 +13,12 @@ from attaching import (ALL, PIPES, PROGRAMS, SOURCE, Subject, attach_briefly, at
 BYTES = (bytes(range(251)) * 4200)[: 1 << 20]
 
 
+def preloading(name, source):
+    with open(f"{name}.c", "w") as file:
+        file.write(source)
+    return os.environ | {"LD_PRELOAD": build(f"{name}.so", f"{name}.c", "-shared", "-fPIC")}
+
+
 def test_no_call_fails_and_the_threads_state_is_kept():
     for call in "read nanosleep poll ppoll select epoll_wait futex sigtimedwait pause spin".split():
         with Subject() as subject:
@@ -62,14 +68,47 @@ def test_a_transfer_that_is_half_done_is_not_cut_short():
 def test_a_signal_that_comes_while_the_recorder_loads_still_ends_the_call():
     """The recorder calls madvise as it starts, and here that sends the signal."""
     source = "#include <signal.h>\n#include <unistd.h>\nint madvise(void) { return kill(getpid(), SIGUSR1); }"
-    with open("signalling.c", "w") as file:
-        file.write(source)
-    library = build("signalling.so", "signalling.c", "-shared", "-fPIC")
+    environment = preloading("signalling", source)
     for call in "read", "nanosleep", "epoll_wait":
-        with Subject(env=os.environ | {"LD_PRELOAD": library}) as subject:
+        with Subject(env=environment) as subject:
             subject.begin(f"keep {call}")
             attach_briefly(subject.pid)
             subject.expect("done")
+
+
+def test_a_tick_while_the_recorder_starts_does_not_end_a_sleep():
+    """The recorder calls sigpending as it finishes, and here that lasts until a tick in user mode."""
+    environment = preloading("ticking", """#include <signal.h>
+        #include <string.h>
+        #include <time.h>
+        int sigpending(sigset_t *set) {
+            static int calls;
+            struct timespec start, now;
+            for (clock_gettime(-3, &start), now = start; !memcmp(&start, &now, sizeof now); clock_gettime(-3, &now))
+                for (volatile int i = 0; i < 10000; i++) continue;
+            return sigemptyset(set) || (calls++ && sigaddset(set, SIGIO));
+        }""")
+    for call in "nanosleep", "poll", "futex":
+        with Subject(env=environment) as subject:
+            subject.begin(f"keep {call}")
+            with attached(subject.pid, "--trace=cpu"):
+                wait_until(lambda: status(subject.pid, "State") in "SZ")
+            subject.interrupt()
+
+
+def test_another_thread_may_change_its_group_while_the_recorder_loads():
+    """That waits for every thread to take a signal, with a lock that dlopen needs."""
+    environment = preloading("changing", """#include <pthread.h>
+        #include <unistd.h>
+        static void *change(void *unused) { return setegid(getegid()) ? 0 : unused; }
+        int madvise(void) {
+            static pthread_t thread;
+            return !thread && (pthread_create(&thread, 0, change, 0) || pthread_join(thread, 0));
+        }""")
+    with Subject(env=environment) as subject:
+        with attached(subject.pid, ALL):
+            subject.do("allocate 10")
+    assert len(blocks(10)) == 1000
 
 
 def test_waits_for_a_thread_to_leave_the_loader_or_a_handler():

@@ -25,6 +25,9 @@
 #define RELUCTANCE_NS 100000000
 #define NOT_YET (-EAGAIN)
 
+/* A thread that calls setuid holds a lock that dlopen needs, until all others have taken this. */
+#define GLIBC_SIGSETXID 33
+
 struct search {
     pid_t pid;
     const struct inject_paths *paths;
@@ -92,8 +95,9 @@ static bool send_on_detour(const struct search *search, const struct stopped_thr
         injection.request_path = push_text(&image, search->paths->request);
         injection.failure_path = push_text(&image, search->paths->failure);
     }
-    injection.all_signals = UINT64_MAX;
+    injection.all_signals = ~((uint64_t)1 << (GLIBC_SIGSETXID - 1));
     injection.heeds_restart_flag = thread->state == CALL_RESTARTS;
+    injection.continues_sleep = thread->state == CALL_CONTINUES;
     stack_image_push(&image, NULL, (image.start - sizeof injection) % 16);
     uint64_t address = image.start - sizeof injection;
     if (has_rest)

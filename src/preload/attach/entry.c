@@ -95,9 +95,10 @@ static const char *load_and_start(const struct loader *loader, struct attach_req
     return symlink(loader->error(), failure_path) ? "it cannot load the recorder" : "";
 }
 
-static void serve(const struct loader *loader, const char *request_path, const char *failure_path)
+static void serve(const struct loader *loader, const struct injection *injection)
 {
-    int fd = open(request_path, O_RDWR | O_CLOEXEC);
+    const char *failure_path = (const char *)(uintptr_t)injection->failure_path;
+    int fd = open((const char *)(uintptr_t)injection->request_path, O_RDWR | O_CLOEXEC);
     struct attach_request *request =
         fd < 0 ? MAP_FAILED
                : mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -109,6 +110,7 @@ static void serve(const struct loader *loader, const char *request_path, const c
     if (request == MAP_FAILED)
         return;
     madvise(request, sizeof *request, MADV_DONTFORK);
+    request->caller_continues_sleep = (uint32_t)injection->continues_sleep;
     const char *refusal = load_and_start(loader, request, failure_path);
     if (refusal && *refusal) {
         snprintf(request->refusal, sizeof request->refusal, "%s", refusal);
@@ -142,8 +144,7 @@ void litl_private_attach_(struct injection *injection)
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    serve(&loader, (const char *)(uintptr_t)injection->request_path,
-          (const char *)(uintptr_t)injection->failure_path);
+    serve(&loader, injection);
     loader.error(); /* the caller's second call frees the text */
     pthread_setcancelstate(cancel_state, NULL);
     if (!has_handler_due(injection))

@@ -39,6 +39,7 @@ struct injection {
         uint64_t address, value;
     } if_handled[2];
     uint64_t heeds_restart_flag; /* then not for a handler with SA_RESTART */
+    uint64_t continues_sleep;    /* by restart_syscall, which fails after any handler */
 };
 
 #endif

@@ -13,6 +13,10 @@
 #include "base/thread_id.h"
 #include "preload/cpu/perf_clock.h"
 #include "preload/cpu/sample_signal.h"
+#include "preload/runtime/attachment.h"
+
+/* The attaching thread has a fraction of a tick left to run, in which even one tick may land. */
+#define TICKS_TO_RESUME_SLEEP 4
 
 static atomic_uint users;
 static atomic_bool is_adopting;
@@ -52,13 +56,13 @@ void sampling_expect_adoption(void)
 }
 
 /* True also if the thread has just ended. */
-static bool adopt(uint32_t tid)
+static bool adopt(uint32_t tid, unsigned extra_ticks)
 {
     struct sampler *sampler = sampler_take();
 
     if (!sampler)
         return false;
-    if (sampler_adopt_thread(sampler, tid))
+    if (sampler_adopt_thread(sampler, tid, extra_ticks))
         return true;
     sampler->state.tid = 0;
     sampler->is_taken = false;
@@ -71,11 +75,16 @@ bool sampling_adopt_threads(void)
     bool has_all = threads;
 
     sample_signal_claim();
-    for (const struct dirent *entry; threads && (entry = readdir(threads));)
-        if (entry->d_name[0] != '.')
-            has_all &= adopt((uint32_t)strtoul(entry->d_name, NULL, 10));
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+
+        if (tid && tid != thread_id())
+            has_all &= adopt(tid, 0);
+    }
     if (threads)
         closedir(threads);
+    /* Last, since the others may take many ticks. */
+    has_all &= adopt(thread_id(), attachment_caller_continues_sleep() ? TICKS_TO_RESUME_SLEEP : 0);
     is_adopting = false;
     return has_all;
 }

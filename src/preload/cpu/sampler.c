@@ -180,12 +180,14 @@ void sampler_on_signal(struct sampler *sampler, const siginfo_t *cause, const uc
         return;
     int64_t now = read_clock(CLOCK_THREAD_CPUTIME_ID);
     if (state->awaits_first_signal) {
-        int64_t unsampled = MIN(now - state->covered, timer_period);
+        int64_t first_period = timer_period + state->extra_ticks * tick;
+        int64_t unsampled = MIN(now - state->covered, first_period);
 
         state->awaits_first_signal = false;
         state->next_perf_try = now + TICKS_BEFORE_PERF * tick;
         skip_to(state, now - unsampled);
-        state->ticks_covered -= timer_period;
+        state->ticks_covered -= first_period;
+        state->extra_ticks = 0;
     }
     bool is_due = now > state->covered;
 
@@ -251,14 +253,16 @@ static void start_timer(struct sampler_state *state)
         union sigval value;
         int signal, how, tid, unused[12];
     } event = {.signal = SAMPLE_SIGNAL, .how = SIGEV_THREAD_ID, .tid = (int)state->tid};
-    long seconds = (long)(period / SECOND), nanoseconds = (long)(period % SECOND);
+    int64_t first = state->extra_ticks ? timer_period + state->extra_ticks * tick : period;
     clockid_t clock = runtime.options.cpu_system ? CLOCK_USER_AND_SYSTEM : CLOCK_USER;
 
     if (syscall(SYS_timer_create, clock_of(state->tid, clock), &event, &state->timer))
         return;
     state->has_timer = true;
     syscall(SYS_timer_settime, state->timer, 0,
-            (long[]){seconds, nanoseconds, seconds, nanoseconds}, NULL);
+            (long[]){(long)(period / SECOND), (long)(period % SECOND), (long)(first / SECOND),
+                     (long)(first % SECOND)},
+            NULL);
 }
 
 void sampler_resume(struct sampler *sampler)
@@ -298,10 +302,12 @@ bool sampler_start_thread(struct sampler *sampler)
     return state->has_timer;
 }
 
-bool sampler_adopt_thread(struct sampler *sampler, uint32_t tid)
+bool sampler_adopt_thread(struct sampler *sampler, uint32_t tid, unsigned extra_ticks)
 {
-    sampler->state = (struct sampler_state){
-        .tid = tid, .awaits_first_signal = true, .covered = read_clock(clock_of(tid, CLOCK_EXACT))};
+    sampler->state = (struct sampler_state){.tid = tid,
+                                            .awaits_first_signal = true,
+                                            .extra_ticks = extra_ticks,
+                                            .covered = read_clock(clock_of(tid, CLOCK_EXACT))};
     start_timer(&sampler->state);
     return sampler->state.has_timer;
 }

@@ -35,6 +35,7 @@ struct sampler {
         bool has_timer;
         bool awaits_first_signal; /* another thread has started it, and knew only `covered` */
         volatile bool is_busy;    /* keeps the signal's handler out */
+        unsigned extra_ticks;     /* before the first signal */
         unsigned ticks_since_perf;
         unsigned resumptions; /* of recording, when it last looked */
 
@@ -69,8 +70,9 @@ void sampler_end_thread(struct sampler *sampler);
 void sampler_suspend(struct sampler *sampler);
 void sampler_resume(struct sampler *sampler);
 
-/* For a thread that has no sampler and will find this one at its first signal. */
-bool sampler_adopt_thread(struct sampler *sampler, uint32_t tid);
+/* For a thread that has no sampler and will find this one at its first signal, which comes
+ * `extra_ticks` later than it would. */
+bool sampler_adopt_thread(struct sampler *sampler, uint32_t tid, unsigned extra_ticks);
 
 /* Records the time that no event has covered, of this thread and of the others. */
 void sampler_end_program(struct sampler *sampler);

@@ -35,6 +35,8 @@ struct attach_request {
     uint32_t watcher;   /* the tid of the thread that will detach */
     char refusal[1024]; /* a clause */
 
+    uint32_t caller_continues_sleep; /* as in the injection */
+
     char recorder_path[PATH_MAX], runtime_path[PATH_MAX];
     char mpi_path[PATH_MAX];             /* empty unless that tracer is wanted */
     char settings[ATTACH_SETTINGS_SIZE]; /* as record/attached.h describes them */

@@ -88,6 +88,11 @@ void attachment_after_fork(void)
     errno = saved;
 }
 
+bool attachment_caller_continues_sleep(void)
+{
+    return request->caller_continues_sleep;
+}
+
 static void give_way(void)
 {
     attachment_end(ATTACH_STARTED_OWN_TRACE);

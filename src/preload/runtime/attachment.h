@@ -7,8 +7,9 @@
 #include "preload/runtime/tracer.h"
 
 struct attachment_entries {
-    /* On a thread that holds no lock of the C library's, with signals blocked. `mpi` may be null.
-     * Gives null and takes over the request's mapping, or gives the reason for a refusal. */
+    /* On a thread that holds no lock of the C library's, with the program's signals blocked.
+     * `mpi` may be null. Gives null and takes over the request's mapping, or gives the reason for a
+     * refusal. */
     const char *(*start)(struct attach_request *request, const struct tracer *mpi);
 
     /* From a new library's first constructor. */
@@ -22,6 +23,10 @@ LITL_API extern const struct attachment_entries litl_private_attachment_;
 /* Detaches, if this process is attached, and waits for that. Safe in signal handlers and in a child
  * of vfork; leaves errno alone. */
 void attachment_end(enum attach_state reason);
+
+/* While attaching: whether this thread will go back into a sleep that any signal's handler before
+ * then would end with EINTR. */
+bool attachment_caller_continues_sleep(void);
 
 void attachment_before_exit(const struct caller *caller);
 
