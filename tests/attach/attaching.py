@@ -32,6 +32,12 @@ def plugin(name="plugin.so", *flags):
     return build(name, PROGRAMS / "plugin.cpp", "-shared", "-fPIC", "-Wl,-z,lazy", *flags)
 
 
+def preloading(name, source):
+    with open(f"{name}.c", "w") as file:
+        file.write(source)
+    return os.environ | {"LD_PRELOAD": build(f"{name}.so", f"{name}.c", "-shared", "-fPIC")}
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 60
     while not condition():

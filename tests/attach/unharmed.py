@@ -8,15 +8,9 @@ import subprocess
 from itertools import count
 
 from attaching import (ALL, PIPES, PROGRAMS, SOURCE, Subject, attach_briefly, attached, blocks, build, footprint,
-                       plugin, proc, refusal, start_recorder, status, summary, threads, wait_until)
+                       plugin, preloading, proc, refusal, start_recorder, status, summary, threads, wait_until)
 
 BYTES = (bytes(range(251)) * 4200)[: 1 << 20]
-
-
-def preloading(name, source):
-    with open(f"{name}.c", "w") as file:
-        file.write(source)
-    return os.environ | {"LD_PRELOAD": build(f"{name}.so", f"{name}.c", "-shared", "-fPIC")}
 
 
 def test_no_call_fails_and_the_threads_state_is_kept():
@@ -51,7 +45,7 @@ def test_a_sleep_keeps_its_deadline():
 
 
 def test_a_transfer_that_is_half_done_is_not_cut_short():
-    for call in "write", "writev", "sendmsg", "recv", "recvmsg":
+    for call in "write", "writev", "sendmsg", "sendfile", "recv", "recvmsg":
         ours, theirs = socket.socketpair()
         with ours, theirs, Subject(pass_fds=[theirs.fileno()]) as subject:
             is_sent = not call.startswith("recv")
@@ -63,6 +57,30 @@ def test_a_transfer_that_is_half_done_is_not_cut_short():
             else:
                 ours.sendall(BYTES[1500:])
             subject.expect("done")
+
+
+def test_a_call_that_is_about_to_be_repeated_is_not_taken_for_a_short_one():
+    """A stop may come just after the kernel has put write's number, 1, where a result would be."""
+    environment = preloading("rewinding", """#include <dlfcn.h>
+        #include <sys/user.h>
+        long ptrace(int request, int tid, void *address, struct user_regs_struct *own) {
+            long (*next)(int, int, void *, void *) = dlsym((void *)-1, "ptrace");
+            long result = next(request, tid, address, own);
+        #ifdef __x86_64__
+            static int stops;
+            if (request == 12 && !stops++) own->rax = own->orig_rax, own->rip -= 2, next(13, tid, 0, own);
+        #endif
+            return result;
+        }""")
+    ours, theirs = socket.socketpair()
+    with ours, theirs, Subject(pass_fds=[theirs.fileno()]) as subject:
+        subject.begin(f"overfill - {theirs.fileno()}")
+        with attached(subject.pid, env=environment):
+            received = b""
+            while not received.endswith(b"e"):
+                received += ours.recv(4096)
+        assert received.lstrip(b"-") == b"whole"
+        subject.expect("done")
 
 
 def test_a_signal_that_comes_while_the_recorder_loads_still_ends_the_call():

@@ -156,6 +156,9 @@ bool divert_read(struct stopped_thread *thread, const struct system_call *seen)
                                         own->rip};
     thread->result = (int64_t)own->rax;
     thread->state = thread->call.number < 0 ? CALL_NONE : state_of(thread->result);
+    /* The kernel may have stepped back already to repeat the call. Then rax is no result. */
+    if (thread->state == CALL_ENDED && own->rip == own->rcx - SYSCALL_SIZE)
+        thread->state = CALL_NONE;
     return true;
 }
 

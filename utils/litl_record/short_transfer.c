@@ -50,12 +50,19 @@ static bool is_stream_socket(const char *path)
            (!strncmp(protocol, "TCP", 3) || !strcmp(protocol, "UNIX-STREAM"));
 }
 
-static bool waits_for_all(const struct stopped_thread *thread, const struct transfer *transfer)
+static const char *path_of_file(const struct stopped_thread *thread)
 {
-    char path[64];
-    struct stat status;
+    static char path[64];
 
     snprintf(path, sizeof path, "/proc/%d/fd/%d", thread->tid, (int)thread->call.arguments[0]);
+    return path;
+}
+
+static bool waits_for_all(const struct stopped_thread *thread, const struct transfer *transfer)
+{
+    const char *path = path_of_file(thread);
+    struct stat status;
+
     if (stat(path, &status) || S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
         return false;
     if (transfer->writes)
@@ -109,6 +116,10 @@ static bool skip_done(const struct stopped_thread *thread, uint64_t *arguments,
 
     if (thread->call.number == SYS_getrandom)
         return skip_bytes(arguments, (uint64_t)thread->result);
+    /* The kernel has moved the offset on. Into a pipe, it sends only what fits. */
+    if (thread->call.number == SYS_sendfile)
+        return is_stream_socket(path_of_file(thread)) &&
+               (arguments[3] -= MIN((uint64_t)thread->result, arguments[3]));
     if (!describe(&thread->call, &transfer) || !waits_for_all(thread, &transfer))
         return false;
     if (transfer.form == IN_BUFFER)

@@ -18,6 +18,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -99,14 +100,26 @@ static void transfer(const char *name, int fd)
 
     for (int i = 0; i < BIG; i++)
         bytes[i] = (unsigned char)(IS("recv") || IS("recvmsg") ? 0 : i % 251);
+    FILE *file = tmpfile();
+    CHECK(file && pwrite(fileno(file), bytes, BIG, 0) == BIG);
     say("begun");
-    CHECK((IS("write")     ? write(fd, bytes, BIG)
-           : IS("writev")  ? writev(fd, parts, 3)
-           : IS("sendmsg") ? sendmsg(fd, &message, 0)
-           : IS("recv")    ? recv(fd, bytes, BIG, MSG_WAITALL)
-                           : recvmsg(fd, &message, MSG_WAITALL)) == BIG);
+    CHECK((IS("write")      ? write(fd, bytes, BIG)
+           : IS("writev")   ? writev(fd, parts, 3)
+           : IS("sendmsg")  ? sendmsg(fd, &message, 0)
+           : IS("sendfile") ? sendfile(fd, fileno(file), NULL, BIG)
+           : IS("recv")     ? recv(fd, bytes, BIG, MSG_WAITALL)
+                            : recvmsg(fd, &message, MSG_WAITALL)) == BIG);
     for (int i = 0; i < BIG; i++)
         CHECK(bytes[i] == i % 251);
+}
+
+/* Blocks in a write of which nothing is done. */
+static void overfill(int fd)
+{
+    while (send(fd, "-", 1, MSG_DONTWAIT) > 0)
+        continue;
+    say("begun");
+    CHECK(write(fd, "whole", 5) == 5);
 }
 
 __attribute__((noinline)) static void allocate_blocks(size_t size)
@@ -191,6 +204,8 @@ static void obey(const char *name, const char *word, int number)
         keep_state_around(word);
     else if (IS("transfer"))
         transfer(word, number);
+    else if (IS("overfill"))
+        overfill(number);
     else if (IS("allocate"))
         allocate_blocks((size_t)atoi(word));
     else if (IS("map"))
