@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from attaching import (ALL, BUILD, PIPES, SOURCE, Subject, attached, blocks, build, events, footprint, hooked_slots,
-                       plugin, read, refusal, subject_program, summary, threads)
+                       plugin, preloading, proc, read, refusal, status, subject_program, summary, threads, wait_until)
 
 
 def functions(event):
@@ -191,13 +191,19 @@ def test_says_why_it_is_refused():
         subject.do("thread")
         assert "it is a thread of process" in refusal(max(map(int, threads(subject.pid)), key=lambda tid: tid != subject.pid))
         with attached(subject.pid):
+            wait_until(lambda: status(subject.pid, "State") == "S")
+            switches = status(subject.pid, "voluntary_ctxt_switches")
             assert "another litl_record is attached" in refusal(subject.pid)
+            assert status(subject.pid, "voluntary_ctxt_switches") == switches
         for option in "--trace=omp", "--trace=functions", "--snapshot=exit", "--paused", "--event-stacks":
             assert "not with --attach" in refusal(subject.pid, option, code=2)
         assert "not both" in refusal(subject.pid, "true", code=2)
         assert "takes one process" in refusal(subject.pid, f"--attach={subject.pid}", code=2)
         subject.do("join", "seccomp")
         assert "seccomp filter" in refusal(subject.pid)
+        subject.tell("exit")
+        os.waitid(os.P_PID, subject.pid, os.WEXITED | os.WNOWAIT)
+        assert "it has ended" in refusal(subject.pid)
     assert "there is no such process" in refusal(subject.pid)
     Path("static.c").write_text('#include <stdio.h>\nint main(void) { puts("done"); fflush(0); return getchar() + 1; }')
     with Subject(build("static", "static.c", "-static")) as subject:
@@ -205,17 +211,44 @@ def test_says_why_it_is_refused():
     for command, reason in (["litl_record", "-o", "outer.litl"], "under litl_record"), (["strace", "-o/dev/null"], "debugging"):
         with Subject(*command, subject_program()) as subject:
             child = Path(f"/proc/{subject.pid}/task/{subject.pid}/children").read_text().split()[-1]
-            assert reason in refusal(child)
+            assert reason in refusal(child) and "liblitl-attach" not in proc(child, "maps")
 
 
 def test_says_why_the_kernel_refuses_a_user():
     user = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
-    command = shutil.copy(BUILD / "litl_record", "users_litl_record")
+    command = os.path.abspath(shutil.copy(BUILD / "litl_record", "users_litl_record"))
     os.chmod(".", 0o755)
     with Subject(subject_program(), **user) as subject:
         assert not user or "it belongs to user 65534; run litl_record as that user" in refusal(subject.pid)
+        if user:
+            assert "it runs as group 65534" in refusal(subject.pid, executable=command, user=65534, group=65533)
         subject.do("undumpable")
-        assert "it is not dumpable" in refusal(subject.pid, executable=os.path.abspath(command), **user)
+        assert "it is not dumpable" in refusal(subject.pid, executable=command, **user)
+
+
+def test_says_why_the_system_refuses_and_leaves_the_process_alone():
+    """Such settings are the whole machine's, so a library in litl_record stands in for them."""
+    environment = preloading("refusing", """#include <errno.h>
+        #include <stdlib.h>
+        #include <string.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        long ptrace(void) { return errno = EPERM, -1; }
+        int open(const char *path, int flags, int mode) {
+            return syscall(SYS_openat, -100, strstr(path, getenv("REPLACED")) ? "stand-in" : path, flags, mode);
+        }
+        int open64(const char *, int, int) __attribute__((alias("open")));""")
+    with Subject() as subject:
+        def reason(replaced, text):
+            Path("stand-in").write_text(text)
+            return refusal(subject.pid, env=environment | {"REPLACED": replaced, "LITL_TOPOLOGY": "off"})
+
+        before = proc(subject.pid, "maps")
+        assert re.search("ptrace_scope is 1.*PR_SET_PTRACER", reason("ptrace_scope", "1\n"))
+        assert re.search("ptrace_scope is 3.*administrator", reason("ptrace_scope", "3\n"))
+        assert re.search(r"ptrace is refused \(Operation not permitted.*under litl_record", reason("ptrace_scope", "0\n"))
+        assert "/proc hides it" in reason(f"/proc/{subject.pid}/", "")
+        assert proc(subject.pid, "maps") == before
 
 
 def test_the_libraries_storage_leaves_most_of_the_loaders_surplus():

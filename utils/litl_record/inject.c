@@ -231,6 +231,22 @@ static bool is_wanted(const struct attach_request *request)
     return request->wanted.word & ATTACH_OWNER_MASK;
 }
 
+/* The runtime would refuse too. But the other recording's CPU samples could end the sleep of a
+ * thread that went to ask it. */
+static int check_unrecorded(struct search *search)
+{
+    char name[32];
+
+    if (!search->libraries.has_entry)
+        return target_refuse(search->report, search->pid, ATTACH_IS_PRELOADED);
+    target_list_threads(search->pid, &search->threads);
+    for (size_t i = 0; i < search->threads.count; i++)
+        if (launcher_read_proc(search->threads.items[i], "comm", name, sizeof name) &&
+            !strcmp(name, ATTACH_WATCHER_NAME "\n") && search->threads.items[i] != search->pid)
+            return target_refuse(search->report, search->pid, ATTACH_IS_TAKEN);
+    return 0;
+}
+
 /* For a while, with one view of its libraries. A process that has just been started may be about to
  * load them, or to call exec. */
 static int search_once(struct search *search, const struct attach_request *request)
@@ -241,8 +257,10 @@ static int search_once(struct search *search, const struct attach_request *reque
     snprintf(folder, sizeof folder, "%.*s", (int)(path_base(library) - library), library);
     struct libraries *libraries = &search->libraries;
     int result = libraries_open(libraries, search->pid, folder, code_size(), search->report);
+    if (!result && libraries->has_runtime)
+        result = check_unrecorded(search);
     /* A thread may still be inside a hook of the last attachment, with an id for that trace. */
-    if (!result && libraries->has_ours)
+    if (!result && libraries->has_runtime)
         target_await_progress(search->pid);
     search->in_vain.count = 0;
     bool can_try = !result;

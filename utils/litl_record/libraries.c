@@ -199,7 +199,8 @@ static int survey_module(Dwfl_Module *module, void **data, const char *path, Dwa
         (!starts(path, survey->own_folder) ||
          path_base(path) != path + strlen(survey->own_folder) || strstr(path, DELETED)))
         survey->other_litl = path;
-    libraries->has_ours |= kind == LIBRARY_OURS;
+    libraries->has_runtime |= starts(path_base(path), "liblitl-alloc.so");
+    libraries->has_entry |= starts(path_base(path), "liblitl-attach.so");
     *data = (void *)(uintptr_t)kind; /* NOLINT(performance-no-int-to-ptr) */
     return DWARF_CB_OK;
 }

@@ -21,9 +21,9 @@ enum library_kind {
 struct libraries {
     pid_t pid;
     Dwfl *dwfl;
-    int memory; /* it stays with this program, and fails after an exec */
-    bool has_ours;
-    struct injection calls; /* as far as `dlerror_state` */
+    int memory;                  /* it stays with this program, and fails after an exec */
+    bool has_runtime, has_entry; /* liblitl-alloc.so, liblitl-attach.so */
+    struct injection calls;      /* as far as `dlerror_state` */
     uint64_t loader_data, loader_data_size;
     uint64_t spare_code; /* executable, unused and never unmapped; there is room for `code_size` */
 };

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -115,6 +116,16 @@ static bool is_dumpable(pid_t tid)
     return stat(path, &status) || status.st_uid == geteuid();
 }
 
+static bool has_only_id(pid_t tid, const char *name, unsigned long id)
+{
+    char *text = (char *)find_status(tid, name);
+
+    for (int i = 0; text && i < 3; i++)
+        if (strtoul(text, &text, 10) != id)
+            return false;
+    return true;
+}
+
 int target_explain_denial(pid_t pid, pid_t tid, int errnum, struct report *report)
 {
     long long debugger = target_number(tid, "TracerPid", 10);
@@ -128,6 +139,11 @@ int target_explain_denial(pid_t pid, pid_t tid, int errnum, struct report *repor
         return target_refuse(report, pid,
                              "it is not dumpable, after PR_SET_DUMPABLE or a change of user, so "
                              "the kernel forbids ptrace; start it under litl_record instead");
+    if (!has_only_id(tid, "Gid", getegid()))
+        return target_refuse(report, pid,
+                             "it runs as group %lld, and the kernel allows ptrace only from the "
+                             "same; run litl_record as that group, through sg or newgrp",
+                             target_number(tid, "Gid", 10));
     if (*scope == '1')
         return target_refuse(report, pid,
                              "kernel.yama.ptrace_scope is 1, which allows ptrace only of a "
@@ -148,16 +164,6 @@ int target_explain_denial(pid_t pid, pid_t tid, int errnum, struct report *repor
                          "ptrace is refused (%s), perhaps by SELinux or AppArmor, or because the "
                          "process has more rights than this one; ask the administrator, " INSTEAD,
                          strerror(errnum));
-}
-
-static bool has_only_id(pid_t tid, const char *name, unsigned long id)
-{
-    char *text = (char *)find_status(tid, name);
-
-    for (int i = 0; text && i < 3; i++)
-        if (strtoul(text, &text, 10) != id)
-            return false;
-    return true;
 }
 
 uint64_t target_auxiliary_value(pid_t tid, unsigned long type)
@@ -211,12 +217,24 @@ static int check_program(pid_t pid, pid_t tid, struct report *report)
     return 0;
 }
 
+/* /proc may be mounted with hidepid. */
+static const char *explain_absence(pid_t pid)
+{
+    if (target_state(pid))
+        return "it has ended";
+    if (!kill(pid, 0))
+        return "/proc hides it, as it does a process that is not dumpable or of another group; run "
+               "litl_record as its group, " INSTEAD;
+    return errno == EPERM ? "it belongs to another user; run litl_record as that user"
+                          : "there is no such process";
+}
+
 int target_check(pid_t pid, struct report *report)
 {
     pid_t tid = target_live_thread(pid);
 
     if (!tid)
-        return target_refuse(report, pid, "there is no such process");
+        return target_refuse(report, pid, "%s", explain_absence(pid));
     long long group = target_number(tid, "Tgid", 10), user = target_number(tid, "Uid", 10);
     if (group != pid)
         return target_refuse(report, pid, "it is a thread of process %lld; name that", group);

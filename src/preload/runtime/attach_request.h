@@ -9,6 +9,12 @@
 #include <stdint.h>
 
 #define ATTACH_SETTINGS_SIZE (4 * PATH_MAX)
+#define ATTACH_WATCHER_NAME "litl"
+
+/* Refusals that either side may give. */
+#define ATTACH_IS_PRELOADED \
+    "it runs under litl_record, or with liblitl-alloc.so, already; read that trace"
+#define ATTACH_IS_TAKEN "another litl_record is attached to it; end that first, or read its trace"
 
 enum attach_state {
     ATTACH_ASKED,

@@ -182,13 +182,13 @@ static const char *start_recording(void)
 static const char *start(struct attach_request *asked, const struct tracer *mpi)
 {
     if (!runtime.is_late)
-        return "it runs under litl_record, or with liblitl-alloc.so, already";
+        return ATTACH_IS_PRELOADED;
     if (!is_wanted(asked))
         return "litl_record has given up";
     if (attached_pid && attached_pid != getpid())
         attachment_after_fork(); /* one that ran no handlers */
     if (!atomic_compare_exchange_strong(&attached_pid, &(pid_t){0}, getpid()))
-        return "another litl_record is attached to it";
+        return ATTACH_IS_TAKEN;
     while (!raw_thread_await_end(&watcher, 0))
         sched_yield();
     request = asked;

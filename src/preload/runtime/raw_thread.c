@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/thread_id.h"
+#include "preload/runtime/attach_request.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
 
@@ -67,7 +68,7 @@ static int begin(void *context)
         ids[1] = thread->after_tid;
     }
     uselocale(LC_GLOBAL_LOCALE); /* sets the tables of ctype.h */
-    syscall(SYS_prctl, SET_NAME, "litl");
+    syscall(SYS_prctl, SET_NAME, ATTACH_WATCHER_NAME);
     thread->run();
     /* On a return, an old glibc would end the whole process. */
     return (int)syscall(SYS_exit, 0);
