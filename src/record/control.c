@@ -19,7 +19,7 @@
 #include "record/warn.h"
 
 /* A whole one, since a hook that is under way as the trace stops may look past its key. */
-static struct gate no_gate = {.public = {LITL_KEY_OFF_}};
+static struct gate no_gate = {.public = {LITL_KEY_OFF_}, .running_key = LITL_KEY_OFF_};
 struct litl_gate_ *litl_process_gate_ = &no_gate.public;
 
 static atomic_bool marks_pauses;

@@ -35,7 +35,7 @@ def plugin(name="plugin.so", *flags):
 def preloading(name, source):
     with open(f"{name}.c", "w") as file:
         file.write(source)
-    return os.environ | {"LD_PRELOAD": build(f"{name}.so", f"{name}.c", "-shared", "-fPIC")}
+    return os.environ | {"LD_PRELOAD": build(f"{name}.so", f"{name}.c", "-shared", "-fPIC", "-D_GNU_SOURCE")}
 
 
 def wait_until(condition):

@@ -129,6 +129,28 @@ def test_another_thread_may_change_its_group_while_the_recorder_loads():
     assert len(blocks(10)) == 1000
 
 
+def test_a_detach_may_come_as_a_thread_begins_its_first_stack():
+    """The unwinder then asks for pthread_self, and here that waits for the detach."""
+    environment = preloading("stalling", """#include <dlfcn.h>
+        #include <string.h>
+        #include <unistd.h>
+        static void *(*next)(void);
+        __attribute__((constructor)) static void find(void) { next = dlsym((void *)-1, "pthread_self"); }
+        void *pthread_self(void) {
+            Dl_info caller;
+            if (!access("stall", F_OK) && dladdr(__builtin_return_address(0), &caller) &&
+                strstr(caller.dli_fname, "liblitl-alloc") && write(1, "begun\\n", 6))
+                while (!access("stall", F_OK)) usleep(1000);
+            return next();
+        }""")
+    with Subject(env=environment) as subject:
+        with attached(subject.pid):
+            open("stall", "w").close()
+            subject.begin("allocate 10")
+        os.remove("stall")
+        subject.expect("done")
+
+
 def test_waits_for_a_thread_to_leave_the_loader_or_a_handler():
     for place in "loader", "handler":
         with Subject() as subject:
