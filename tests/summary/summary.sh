@@ -188,6 +188,8 @@ test_serves_an_attached_process() {
     expect_equal "$(check get 'a["summary"], a["unmatched_frees"], a["allocations"]' litl_heap stats run.litl)" "(True, 0, 2)"
     check as_full run.litl full.litl
     check same "" "litl_heap "{stats,top,leaks} "litl_profile "{flat,tree}
+    litl_heap watch run.litl >out
+    expect_in out "The trace of varied has ended"
 }
 
 test_says_what_needs_a_full_trace() {

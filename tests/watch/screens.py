@@ -207,6 +207,16 @@ def test_takes_the_filters(scene):
 
 
 @in_scene
+def test_blames_only_the_users_filters_for_an_empty_screen(scene):
+    actor = linked(scene, LITL_RING="128K")
+    actor.do("tick 300000")
+    actor.end()
+    text = say("litl_profile", "watch", "run.litl")
+    assert "only a part" in text and "has no spans" in text, text
+    assert "passes the filters" in say("litl_profile", "watch", "--from=-1us", "run.litl")
+
+
+@in_scene
 def test_ends_with_its_reader_or_with_the_job(scene):
     actor = linked(scene)
     actor.do("begin all")

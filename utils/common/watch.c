@@ -118,9 +118,12 @@ static void put_title(struct view *view, const struct trace_set *set, uint64_t e
 {
     const char *command = set->processes.count ? set->processes.items[0]->info.command : "";
     size_t running = 0, size = strcspn(command, " ");
+    bool goes_on = false;
 
-    VEC_FOR_EACH (process, &set->processes)
+    VEC_FOR_EACH (process, &set->processes) {
         running += process->info.ending == LITL_ENDING_RUNNING;
+        goes_on |= process->kept.has_until;
+    }
     view_flag(view, "final", is_last);
     view_number(view, "elapsed_ns", UNIT_TIME, elapsed);
     view_number(view, "behind_ns", UNIT_TIME, (uint64_t)lag);
@@ -128,7 +131,8 @@ static void put_title(struct view *view, const struct trace_set *set, uint64_t e
     out_bytes(&view->scratch, command, size);
     const char *program = path_base(view_scratch_text(view));
     if (is_last && !running)
-        view_say(view, "%.40s has ended, after %s", program, TIME(elapsed));
+        view_say(view, "%s%.40s has ended, after %s", goes_on ? "The trace of " : "", program,
+                 TIME(elapsed));
     else
         view_say(view, "%.24s at %s: %s process%s running%s%s%s", program, TIME(elapsed),
                  COUNT(running), running == 1 ? "" : "es", lag ? "; reading is " : "",

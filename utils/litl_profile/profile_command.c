@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/filter/kept_window.h"
 #include "read/totals_reader.h"
 
 struct region_profile profile_read(const struct profile_query *query, struct profile_run run,
@@ -18,14 +19,24 @@ struct region_profile profile_read(const struct profile_query *query, struct pro
     return profile;
 }
 
+/* The limits of what is kept have become the filter's, but are not the user's. */
+static bool has_users_filter(const struct region_profile *profile)
+{
+    struct filter given = *profile->filter;
+    struct kept_window window = kept_window(profile->input, &given);
+
+    given.from.is_set &= filter_resolve(&given.from, profile->input) > window.from;
+    given.until.is_set &= filter_resolve(&given.until, profile->input) < window.until;
+    return filter_cuts_processes(&given) || given.ranks.numbers.count || given.pids.numbers.count;
+}
+
 bool profile_explain_empty(const struct profile_query *query, const struct region_profile *profile)
 {
-    const struct filter *filter = profile->filter;
     struct notes *notes = &query->view->notes;
 
     if (profile->tables[regions_main_source(profile)].list.count)
         return false;
-    if (filter_cuts_processes(filter) || filter->ranks.numbers.count || filter->pids.numbers.count)
+    if (has_users_filter(profile))
         notes_add(notes, "no span or sample passes the filters; try without them.");
     else if (profile->counts.coded)
         notes_add(notes,
