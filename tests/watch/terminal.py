@@ -7,7 +7,7 @@ import signal
 import struct
 import termios
 
-from live import LIMIT, in_scene, linked, recorded, wait_until
+from live import LIMIT, in_scene, linked, recorded, wait_until, watch
 
 ENTER, LEAVE, HOME, END = b"\x1b[?1049h", b"\x1b[?1049l", b"\x1b[H", b"\x1b[J"
 
@@ -58,6 +58,8 @@ def with_regions(scene):
 @in_scene
 def test_fits_the_terminal_and_follows_its_size(scene):
     with_regions(scene)
+    # A screen leaves out the last moments, and this one is not renewed.
+    watch(scene, "litl_profile", "run.litl").until(lambda screen: len(screen["regions"]) == 31)
     terminal = Terminal(scene, "litl_profile", "watch", "--interval=1h", "run.litl")
     terminal.until(lambda screen: screen and "running" in screen[0])
     for rows, columns in (14, 70), (30, 100), (3, 20):
