@@ -49,8 +49,9 @@ static void keep_entry(const char *entry)
 static bool is_read_by_recorder(const char *entry)
 {
     static const char *const starts[] = {
-        "BUFFER_", "COMPRESS=",      "MPI_EVERY_RANK=", "OUTPUT=",        "PORTABLE=", "RANKS=",
-        "RECORD_", "THREAD_SAFETY=", "TID_RECORDING=",  "TIMING_METHOD=", "TOPOLOGY="};
+        "BUFFER_",        "COMPRESS=",      "MPI_EVERY_RANK=", "OUTPUT=",  "PORTABLE=",
+        "RANKS=",         "RECORD_",        "RING=",           "SUMMARY=", "THREAD_SAFETY=",
+        "TID_RECORDING=", "TIMING_METHOD=", "TOPOLOGY="};
 
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         const char *rest = text_after(entry, option_rules[i].variable);
