@@ -40,7 +40,7 @@ test_print_explains_usage_errors() {
     expect_refusal 2 "--summary is text only" litl_print --summary --format=csv run
     expect_refusal 2 "--summary takes no value" litl_print --summary=yes run
     expect_refusal 2 "unknown option -z" litl_print --summary -zz run
-    expect_refusal 2 "--f could be --format, --flushes, --from" litl_print --f run
+    expect_refusal 2 "--f could be --format, --flushes, --follow, --from" litl_print --f run
 }
 
 test_merge_and_split_explain_usage_errors() {
