@@ -427,6 +427,8 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/tracer.h \
 	src/preload/runtime/unseen.c \
 	src/preload/runtime/unseen.h \
+	src/preload/runtime/user_signals.c \
+	src/preload/runtime/user_signals.h \
 	src/preload/runtime/waits.c \
 	src/preload/snapshot/clear.c \
 	src/preload/snapshot/clear.h \

@@ -110,6 +110,32 @@ test_litl_record_passes_the_signal_on_and_children_dump_beside_it() {
     expect_status 2 litl_record --dump-signal=USR1 --toggle-signal=USR1 true
 }
 
+test_the_signals_do_not_end_a_program_that_is_still_loading_or_is_left_out() {
+    compile -o early "$kept/programs/early.c"
+    expect_status 0 litl_record --dump-signal=USR1 --toggle-signal=USR2 --snapshot-signal=HUP -o run.litl -- env ./early
+    expect_equal "$(cat out)" "unharmed"
+    expect_status 0 litl_record --dump-signal=USR1 --no-children -o run.litl -- ./early 'kill -USR1 $$; echo unharmed'
+    expect_equal "$(cat out)" "unharmed"
+}
+
+test_the_signal_dumps_a_script_that_cleans_up_and_a_program_that_resets_its_signals() {
+    expect_status 0 litl_record --dump-signal=USR1 --trace=malloc,cpu -o run.litl -- \
+        bash -c 'trap "echo cleaned" EXIT; kill -USR1 $$; echo unharmed'
+    expect_equal "$(xargs <out) $(echo dump*)" "unharmed cleaned dump1.run.litl"
+    compile -o early "$kept/programs/early.c"
+    expect_status 0 litl_record --dump-signal=USR1 -o reset.litl -- ./early reset
+    expect_equal "$(cat out) $(echo dump*.reset.litl)" "handled 1 dump1.reset.litl dump2.reset.litl"
+}
+
+test_an_exec_that_fails_leaves_the_signal_its_handler() {
+    printf '\177ELF' >broken
+    chmod +x broken
+    litl_record --dump-signal=USR1 -o run.litl -- python3 -S -c 'import os, signal
+try: os.execv("broken", ["broken"])
+except OSError: os.kill(os.getpid(), signal.SIGUSR1)'
+    has_files 1 'dump1.run*.litl'
+}
+
 test_under_mpirun_each_recorded_rank_dumps() {
     need_built MPI_OPENMPI
     build_dumper

@@ -24,6 +24,7 @@
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/runtime.h"
 #include "preload/runtime/tracer.h"
+#include "preload/runtime/user_signals.h"
 
 #if !defined(__GLIBC__) || __GLIBC_MINOR__ < 34
 int execveat(int folder, const char *path, char *const arguments[], char *const entries[],
@@ -82,9 +83,13 @@ static int pass_on_exec(const struct call *call, char *const *entries)
 static int attempt_exec(const struct call *call, char *const *entries, struct upcoming *program)
 {
     unsigned waiting = tracers_before_exec();
+    struct user_signals signals = {0};
 
     upcoming_before_exec(program);
+    if (program->obstacle != OBSTACLE_MISSING)
+        user_signals_ignore(&signals);
     int result = pass_on_exec(call, entries);
+    user_signals_restore(&signals);
     upcoming_after_exec(program);
     tracers_after_failed_exec(waiting);
     return result;

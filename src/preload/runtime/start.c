@@ -19,6 +19,7 @@
 #include "preload/runtime/toggle.h"
 #include "preload/runtime/tracer.h"
 #include "preload/runtime/unseen.h"
+#include "preload/runtime/user_signals.h"
 #include "preload/unwind/stack.h"
 
 static bool is_forked_from_threads;
@@ -96,8 +97,10 @@ static void begin(void)
     children_start(is_recorded);
     toggle_start();
     TRACERS_CALL(prepare, &trace);
-    if (!is_recorded)
+    if (!is_recorded) {
+        user_signals_start(false);
         return;
+    }
     stack_start();
     trace.starts_paused = toggle_starts_paused();
     recorder.start(&trace);
@@ -109,6 +112,7 @@ static void begin(void)
     }
     runtime.state = RUNTIME_TRACING;
     tracers_start();
+    user_signals_start(true);
 }
 
 /* A program's .preinit_array runs before the C library sets `environ`, to what follows the
