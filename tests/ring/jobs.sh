@@ -6,14 +6,24 @@ need_built MMAP MPI_OPENMPI
 
 programs=$LITL_SOURCE/tests/ring/programs
 
-test_calls_keep_their_sites_and_ranks_their_clocks() {
-    mpicc.openmpi -g -O1 -fno-builtin -fopenmp -DWITH_MPI -o app "$programs/modules.c"
+# Arguments: the compiler.
+check_sites_and_clocks() {
+    "$1" -g -O1 -fno-builtin -fopenmp -DWITH_MPI -o app "$programs/modules.c"
     expect_status 0 launch -n 2 litl_record --ring 768K --mpi -o run.litl ./app 40000
     expect_equal "$(cat err)" ""
     litl_merge -o run.litl run.r*.litl
     python3 -B "$programs/../checks.py" modules 2 MPI_Barrier
     litl_print --summary run.litl >summary
     expect_in summary "measured against rank 0"
+}
+
+test_calls_keep_their_sites_and_ranks_their_clocks() {
+    check_sites_and_clocks mpicc.openmpi
+}
+
+test_they_do_so_with_mpich() {
+    use_mpich
+    check_sites_and_clocks mpicc.mpich
 }
 
 # The last measurement is written over the last chunk, wherever in the file that lies.
