@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -199,6 +200,8 @@ def test_says_why_it_is_refused():
             assert "not with --attach" in refusal(subject.pid, option, code=2)
         assert "not both" in refusal(subject.pid, "true", code=2)
         assert "takes one process" in refusal(subject.pid, f"--attach={subject.pid}", code=2)
+        resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, (4, 4))
+        assert "too many open files" in refusal(subject.pid)
         subject.do("join", "seccomp")
         assert "seccomp filter" in refusal(subject.pid)
         subject.tell("exit")

@@ -95,6 +95,14 @@ static const char *load_and_start(const struct loader *loader, struct attach_req
     return symlink(loader->error(), failure_path) ? "it cannot load the recorder" : "";
 }
 
+/* Creating the trace takes two at once. */
+static bool has_second_descriptor(int first)
+{
+    int second = fcntl(first, F_DUPFD_CLOEXEC, 0);
+
+    return second >= 0 && !close(second);
+}
+
 static void serve(const struct loader *loader, const struct injection *injection)
 {
     const char *failure_path = (const char *)(uintptr_t)injection->failure_path;
@@ -105,13 +113,16 @@ static void serve(const struct loader *loader, const struct injection *injection
 
     if (request == MAP_FAILED && symlink(strerror(errno), failure_path))
         errno = 0; /* litl_record will tire of waiting */
+    bool has_descriptors = has_second_descriptor(fd);
     if (fd >= 0)
         close(fd);
     if (request == MAP_FAILED)
         return;
     madvise(request, sizeof *request, MADV_DONTFORK);
     request->caller_continues_sleep = (uint32_t)injection->continues_sleep;
-    const char *refusal = load_and_start(loader, request, failure_path);
+    const char *refusal = has_descriptors
+                              ? load_and_start(loader, request, failure_path)
+                              : "it has too many open files; raise its limit with prlimit --nofile";
     if (refusal && *refusal) {
         snprintf(request->refusal, sizeof request->refusal, "%s", refusal);
         request->state = ATTACH_REFUSED;
