@@ -169,9 +169,10 @@ static bool is_delicate(long number)
 #ifdef SYS_io_uring_enter
         SYS_io_uring_enter,
 #endif
-        SYS_epoll_pwait,    SYS_rt_sigtimedwait, SYS_semtimedop, SYS_io_getevents, SYS_write,
-        SYS_writev,         SYS_sendto,          SYS_sendmsg,    SYS_sendmmsg,     SYS_recvfrom,
-        SYS_recvmsg,        SYS_recvmmsg,        SYS_sendfile,   SYS_splice,       SYS_connect};
+        SYS_epoll_pwait,    SYS_rt_sigtimedwait, SYS_semtimedop, SYS_io_getevents,
+        SYS_write,          SYS_writev,          SYS_sendto,     SYS_sendmsg,
+        SYS_sendmmsg,       SYS_recvfrom,        SYS_recvmsg,    SYS_recvmmsg,
+        SYS_sendfile,       SYS_splice,          SYS_connect,    SYS_vmsplice};
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (numbers[i] == number)
