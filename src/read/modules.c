@@ -1,6 +1,6 @@
 /* Reads the chunks that describe modules, mounts and stored symbols. */
 #include "base/out.h"
-#include "format/meta.h"
+#include "format/symbol_texts.h"
 #include "read/stacks.h"
 
 #define MAX_SEGMENTS 32
@@ -113,23 +113,36 @@ bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t
     struct place head = {0};
     uint32_t site = 0;
     bool has_memory = true;
+    VEC(const char *) texts = {0};
 
-    for (const uint8_t *at = payload; has_memory && meta_next(&at, payload + size, &item);)
-        if (item.tag == SYMBOL_SITE) {
+    for (const uint8_t *at = payload; has_memory && meta_next(&at, payload + size, &item);) {
+        const char *text = "";
+
+        if (symbol_is_by_number(item.tag)) {
+            item.tag -= SYMBOL_BY_NUMBER;
+            if (item.number && item.number <= texts.count)
+                text = texts.items[item.number - 1];
+        } else if (item.tag == SYMBOL_TEXT || symbol_is_by_number(item.tag + SYMBOL_BY_NUMBER)) {
+            has_memory = trace_set_take_text(process->input, &item, &text);
+        }
+        if (item.tag == SYMBOL_TEXT) {
+            has_memory = has_memory && vec_push(&texts, text);
+        } else if (item.tag == SYMBOL_SITE) {
             has_memory = keep_place(process, site, &head, items);
             site = (uint32_t)item.number;
             head = (struct place){0};
         } else if (item.tag == SYMBOL_FUNCTION && head.count < PLACE_MAX_ITEMS) {
-            items[head.count] = (struct place_item){"", "", 0};
-            has_memory = trace_set_take_text(process->input, &item, &items[head.count++].function);
+            items[head.count++] = (struct place_item){text, "", 0};
         } else if (item.tag == SYMBOL_FILE && head.count) {
-            has_memory = trace_set_take_text(process->input, &item, &items[head.count - 1].file);
+            items[head.count - 1].file = text;
         } else if (item.tag == SYMBOL_LINE && head.count) {
             items[head.count - 1].line = (uint32_t)item.number;
         } else if (item.tag == SYMBOL_LINKAGE_NAME) {
-            has_memory = trace_set_take_text(process->input, &item, &head.linkage_names);
+            head.linkage_names = text;
         } else if (item.tag == SYMBOL_CALLEE) {
-            has_memory = trace_set_take_text(process->input, &item, &head.callee);
+            head.callee = text;
         }
+    }
+    free(texts.items);
     return has_memory && keep_place(process, site, &head, items);
 }

@@ -2,60 +2,87 @@
 #include <stdlib.h>
 
 #include "analysis/symbols/symbols.h"
-#include "format/meta.h"
+#include "format/symbol_texts.h"
 
 #define CHUNK_TARGET ((size_t)256 << 10)
 #define PLACE_BOUND \
     (META_OVERHEAD + (PLACE_MAX_ITEMS + 1) * (3 * META_OVERHEAD + 2 * (size_t)MAX_NAME_BYTES))
 
-static uint8_t *put_name(uint8_t *to, unsigned tag, const char *name)
+struct storing {
+    uint8_t *payload, *to;
+    bool shares_texts, has_failed;
+    struct table texts; /* by address: their numbers in the chunk */
+};
+
+static void put_name(struct storing *storing, unsigned tag, const char *name)
 {
-    return meta_put_bytes(to, tag, name, strnlen(name, MAX_NAME_BYTES));
+    uintptr_t number = (uintptr_t)table_get(&storing->texts, (uintptr_t)name);
+
+    if (!number)
+        storing->to = meta_put_bytes(storing->to, storing->shares_texts ? SYMBOL_TEXT : tag, name,
+                                     strnlen(name, MAX_NAME_BYTES));
+    if (!storing->shares_texts)
+        return;
+    if (!number) {
+        number = storing->texts.count + 1;
+        storing->has_failed |= !table_put(&storing->texts, (uintptr_t)name, (void *)number);
+    }
+    storing->to = meta_put_number(storing->to, SYMBOL_BY_NUMBER + tag, number);
 }
 
-static uint8_t *put_place(uint8_t *to, const struct site *site, const struct place *place)
+static void put_place(struct storing *storing, const struct site *site, const struct place *place)
 {
-    to = meta_put_number(to, SYMBOL_SITE, site->id);
+    storing->to = meta_put_number(storing->to, SYMBOL_SITE, site->id);
     for (const struct place_item *item = place->items; item < place->items + place->count; item++) {
-        to = put_name(to, SYMBOL_FUNCTION, item->function);
-        if (*item->file)
-            to = meta_put_number(put_name(to, SYMBOL_FILE, item->file), SYMBOL_LINE, item->line);
+        put_name(storing, SYMBOL_FUNCTION, item->function);
+        if (*item->file) {
+            put_name(storing, SYMBOL_FILE, item->file);
+            storing->to = meta_put_number(storing->to, SYMBOL_LINE, item->line);
+        }
     }
     if (place->linkage_names)
-        to = put_name(to, SYMBOL_LINKAGE_NAME, place->linkage_names);
-    return place->callee ? put_name(to, SYMBOL_CALLEE, place->callee) : to;
+        put_name(storing, SYMBOL_LINKAGE_NAME, place->linkage_names);
+    if (place->callee)
+        put_name(storing, SYMBOL_CALLEE, place->callee);
+}
+
+static void end_chunk(struct storing *storing, struct process *process)
+{
+    size_t size = (size_t)(storing->to - storing->payload);
+
+    if (size && !storing->has_failed)
+        storing->has_failed = !trace_set_add_chunk(process, CHUNK_SYMBOLS, storing->payload, size);
+    storing->to = storing->payload;
+    table_free(&storing->texts, NULL);
 }
 
 /* Sites that have no name here are left out, so that another machine may still find one. */
-static bool store_sites(struct process *process, const struct table *sites, uint8_t *payload)
+static int store_sites(struct process *process, const struct table *sites, bool shares_texts)
 {
     struct trace_set *input = process->input;
-    uint8_t *to = payload;
+    uint8_t *payload = malloc(CHUNK_TARGET + PLACE_BOUND);
+    struct storing storing = {payload, payload, shares_texts, .has_failed = false};
 
-    for (size_t i = 0; i < sites->capacity; i++) {
+    if (!payload)
+        return report_no_memory(&input->report);
+    for (size_t i = 0; !storing.has_failed && i < sites->capacity; i++) {
         struct site *site = sites->slots[i].value;
 
         if (!site || table_get(&process->stored_places, site->id) ||
             !input->name_site(input->namer, site)->count)
             continue;
-        to = put_place(to, site, site->place);
-        if ((size_t)(to - payload) < CHUNK_TARGET)
-            continue;
-        if (!trace_set_add_chunk(process, CHUNK_SYMBOLS, payload, (size_t)(to - payload)))
-            return false;
-        to = payload;
+        put_place(&storing, site, site->place);
+        if ((size_t)(storing.to - payload) >= CHUNK_TARGET)
+            end_chunk(&storing, process);
     }
-    return to == payload ||
-           trace_set_add_chunk(process, CHUNK_SYMBOLS, payload, (size_t)(to - payload));
+    end_chunk(&storing, process);
+    free(payload);
+    return storing.has_failed ? report_no_memory(&input->report) : 0;
 }
 
 int symbols_store_sites(struct process *process, const struct table *sites)
 {
-    uint8_t *payload = malloc(CHUNK_TARGET + PLACE_BOUND);
-    bool has_memory = payload && store_sites(process, sites, payload);
-
-    free(payload);
-    return has_memory ? 0 : report_no_memory(&process->input->report);
+    return store_sites(process, sites, true);
 }
 
 int symbols_store(struct trace_set *input)
@@ -66,7 +93,8 @@ int symbols_store(struct trace_set *input)
         struct process *process = input->processes.items[i];
 
         stacks_load(process);
-        result = symbols_store_sites(process, &process->sites);
+        result =
+            store_sites(process, &process->sites, process->header.version >= SYMBOL_TEXTS_VERSION);
     }
     return result;
 }
