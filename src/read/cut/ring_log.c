@@ -1,5 +1,5 @@
-/* A chunk's checksums cover its position, so one that passes has not been overwritten. The copy
- * starts at the oldest and outruns the writer; if it is overtaken all the same, it starts again. */
+/* The copy starts at the oldest chunk and outruns the writer. If it is overtaken all the same, it
+ * starts again. */
 #include "config.h"
 
 #include "read/cut/ring_log.h"
@@ -9,13 +9,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "format/crc32c.h"
-#include "format/ring.h"
 #include "read/load_metadata.h"
+#include "read/ring_chunks.h"
 
 #define TRIES 100
 #define START_AGAIN 1
-#define SEARCH_STEP 8192
 
 struct byte_range {
     uint64_t from, to;
@@ -24,13 +22,12 @@ struct byte_range {
 struct copying {
     struct ring_log *log;
     struct process *process;
-    struct ring_state state;
+    struct ring_chunks ring;
     struct writer writer;
     uint64_t position;
     uint64_t first; /* unless 0, where a checkpoint follows one that cannot be used */
     enum { IN_CHECKPOINT, PAST_BROKEN_CHECKPOINT, IN_LOG } stage;
     struct table sequences; /* by stream: that of its last chunk, in a block of its own */
-    VEC(uint8_t) chunk;
     VEC(uint8_t) tails;
     VEC(struct byte_range) damage;
 };
@@ -65,79 +62,6 @@ static int write_copy(void *context, uint64_t offset, const void *data, size_t s
 static int no_memory(const struct copying *copying)
 {
     return report_no_memory(&copying->process->input->report);
-}
-
-/* Leaves `state` alone if it is damaged. */
-static bool read_state(struct copying *copying)
-{
-    uint8_t bytes[RING_STATES_SIZE];
-    struct ring_state state;
-
-    for (int tries = 0; tries < 3; tries++)
-        if (source_read(copying->process->source, HEADER_SIZE, bytes, sizeof bytes) ==
-                sizeof bytes &&
-            ring_state_decode(bytes, &state)) {
-            copying->state = state;
-            return true;
-        }
-    return false;
-}
-
-static size_t read_at(const struct copying *copying, uint64_t position, uint8_t *to, size_t size)
-{
-    size_t done = 0;
-
-    for (size_t part = 0, got = 0; done < size && got == part; done += got) {
-        part = size - done;
-        uint64_t offset = ring_locate(&copying->state, position + done, &part);
-        got = source_read(copying->process->source, offset, to + done, part);
-    }
-    return done;
-}
-
-static bool is_head(const struct copying *copying, const uint8_t *bytes, uint64_t position,
-                    struct chunk_head *head)
-{
-    return chunk_head_decode(bytes, position, head) &&
-           head->tag == load32(copying->process->header.id);
-}
-
-/* Gives 1 if there is a sound chunk, else 0 or a failure. */
-static int read_chunk(struct copying *copying)
-{
-    uint8_t bytes[CHUNK_HEAD_SIZE];
-    struct chunk_head head;
-
-    if (read_at(copying, copying->position, bytes, sizeof bytes) < sizeof bytes ||
-        !is_head(copying, bytes, copying->position, &head))
-        return 0;
-    if (!vec_reserve(&copying->chunk, CHUNK_HEAD_SIZE + (size_t)head.size + (size_t)4 * VARINT_MAX))
-        return no_memory(copying);
-    uint8_t *payload = (uint8_t *)memcpy(copying->chunk.items, bytes, sizeof bytes) + sizeof bytes;
-    memset(payload + head.size, 0, (size_t)4 * VARINT_MAX);
-    return read_at(copying, copying->position + CHUNK_HEAD_SIZE, payload, head.size) == head.size &&
-           head.payload == crc32c(0, payload, head.size) &&
-           (!chunk_has_span(head.type & UINT8_MAX) || head.size >= EVENTS_HEAD_SIZE);
-}
-
-static uint64_t find_head(const struct copying *copying, uint64_t position, uint64_t end)
-{
-    uint8_t bytes[SEARCH_STEP + CHUNK_HEAD_SIZE];
-    struct chunk_head head;
-
-    while (position < end) {
-        size_t size = read_at(copying, position, bytes, sizeof bytes);
-
-        for (size_t at = 0; at < SEARCH_STEP && at + CHUNK_HEAD_SIZE <= size; at++)
-            if (bytes[at] == (uint8_t)CHUNK_MAGIC[0] &&
-                is_head(copying, bytes + at, position + at, &head))
-                return MIN(position + at, end);
-        if (size == sizeof bytes)
-            position += SEARCH_STEP;
-        else /* the file is cut short */
-            position = position < copying->state.lap ? copying->state.lap : end;
-    }
-    return end;
 }
 
 static struct cut_position *position_of(struct copying *copying, uint32_t stream)
@@ -231,25 +155,27 @@ static int take_chunk(struct copying *copying, uint8_t *chunk)
 static int copy_chunks(struct copying *copying, uint64_t end, bool may_go_on)
 {
     while (copying->position < end || may_go_on) {
-        uint64_t position = copying->position, lap = copying->state.lap;
-        int result = read_chunk(copying);
+        uint64_t position = copying->position, lap = copying->ring.state.lap;
+        int result = ring_chunks_read(&copying->ring, position);
 
-        if (result > 0) {
-            uint64_t next = position + chunk_total_size(copying->chunk.items);
+        if (result < 0)
+            return no_memory(copying);
+        if (result) {
+            uint64_t next = position + chunk_total_size(copying->ring.chunk.items);
 
-            result = take_chunk(copying, copying->chunk.items);
+            result = take_chunk(copying, copying->ring.chunk.items);
             copying->position = next;
-        } else if (!result) {
-            read_state(copying);
-            if (position >= copying->state.base && position < copying->state.oldest)
+        } else {
+            ring_chunks_read_state(&copying->ring);
+            if (ring_chunks_is_overwritten(&copying->ring, position))
                 return START_AGAIN;
-            if (lap != copying->state.lap)
+            if (lap != copying->ring.state.lap)
                 continue;
             if (position >= end)
                 break;
-            copying->position = find_head(copying, position + 1, end);
+            copying->position = ring_chunks_find(&copying->ring, position + 1, end);
             size_t size = (size_t)MIN(copying->position - position, SIZE_MAX);
-            uint64_t offset = ring_locate(&copying->state, position, &size);
+            uint64_t offset = ring_locate(&copying->ring.state, position, &size);
             if (!vec_push(&copying->damage, ((struct byte_range){offset, offset + size})))
                 return no_memory(copying);
         }
@@ -279,9 +205,9 @@ static int copy_rest(struct copying *copying)
     int result = has_closed(copying->process) ? 0 : recover_read(copying->process, recovery);
     bool is_closed = has_closed(copying->process), has_side_file = recovery->is_found && !is_closed;
 
-    read_state(copying);
+    ring_chunks_read_state(&copying->ring);
     if (!result)
-        result = copy_chunks(copying, has_side_file ? recovery->written : copying->state.end,
+        result = copy_chunks(copying, has_side_file ? recovery->written : copying->ring.state.end,
                              !has_side_file && !is_closed &&
                                  !source_is_locked(copying->process->source));
     for (size_t i = 0; !result && has_side_file && i < recovery->chunks.count; i++)
@@ -315,13 +241,13 @@ static int copy_once(struct copying *copying)
 
     copying->stage = IN_LOG;
     copying->position = RING_START;
-    int result = copy_chunks(copying, copying->state.base, false);
-    read_state(copying);
-    copying->position = MAX(copying->state.oldest, copying->first);
-    log->has_dropped = ring_has_dropped(&copying->state);
+    int result = copy_chunks(copying, copying->ring.state.base, false);
+    ring_chunks_read_state(&copying->ring);
+    copying->position = MAX(copying->ring.state.oldest, copying->first);
+    log->has_dropped = ring_has_dropped(&copying->ring.state);
     log->from = INT64_MIN;
     copying->stage = log->has_dropped ? IN_CHECKPOINT : IN_LOG;
-    if (!result && !(result = copy_chunks(copying, copying->state.end, false)))
+    if (!result && !(result = copy_chunks(copying, copying->ring.state.end, false)))
         result = copy_rest(copying);
     return result;
 }
@@ -355,26 +281,26 @@ static void report_ranges(struct copying *copying)
 
 bool ring_log_is_whole(struct process *process)
 {
-    struct copying copying = {.process = process};
+    struct ring_chunks ring = {.process = process};
 
-    return process->header.flags & HEADER_CLOSED && read_state(&copying) &&
-           !ring_has_dropped(&copying.state);
+    return process->header.flags & HEADER_CLOSED && ring_chunks_read_state(&ring) &&
+           !ring_has_dropped(&ring.state);
 }
 
 int ring_log_copy(struct ring_log *log, struct process *process)
 {
-    struct copying copying = {log, process, .position = 0};
+    struct copying copying = {log, process, .ring.process = process};
     struct source *source = process->source;
     int result = START_AGAIN;
 
-    if (!read_state(&copying)) {
-        copying.state = (struct ring_state){0,          RING_START, RING_START,
-                                            RING_START, RING_START, MAX(source->size, RING_START)};
+    if (!ring_chunks_read_state(&copying.ring)) {
+        copying.ring.state = (struct ring_state){
+            0, RING_START, RING_START, RING_START, RING_START, MAX(source->size, RING_START)};
         if (!vec_push(&copying.damage, ((struct byte_range){HEADER_SIZE, RING_START})))
             return no_memory(&copying);
     }
     struct scan scan = {.offset = RING_START,
-                        .end = MIN(copying.state.base, source->size),
+                        .end = MIN(copying.ring.state.base, source->size),
                         .is_quiet = true,
                         .skips_events = true};
     if (!(process->header.flags & HEADER_CLOSED) &&
@@ -394,7 +320,7 @@ int ring_log_copy(struct ring_log *log, struct process *process)
     if (!result)
         report_ranges(&copying);
     table_free(&copying.sequences, free);
-    free(copying.chunk.items);
+    free(copying.ring.chunk.items);
     free(copying.tails.items);
     free(copying.damage.items);
     return result;

@@ -3,88 +3,51 @@
 
 #include <inttypes.h>
 
-#include "format/crc32c.h"
-#include "format/ring.h"
 #include "read/follow/steps.h"
+#include "read/ring_chunks.h"
 
 struct ring_scan {
     struct follower *follower;
     struct followed *followed;
-    struct ring_state state;
-    VEC(uint8_t) chunk;
+    struct ring_chunks ring;
     bool lacks_memory;
 };
 
-static bool read_state(struct ring_scan *scan)
-{
-    uint8_t bytes[RING_STATES_SIZE];
-
-    for (int tries = 0; tries < 100; tries++)
-        if (source_read(scan->followed->process->source, HEADER_SIZE, bytes, sizeof bytes) ==
-                sizeof bytes &&
-            ring_state_decode(bytes, &scan->state))
-            return true;
-    return false;
-}
-
-static bool read_log(const struct ring_scan *scan, uint64_t position, uint8_t *to, size_t size)
-{
-    for (size_t part; (part = size); size -= part, to += part, position += part) {
-        uint64_t offset = ring_locate(&scan->state, position, &part);
-
-        if (source_read(scan->followed->process->source, offset, to, part) < part)
-            return false;
-    }
-    return true;
-}
-
 static bool try_chunk(struct ring_scan *scan, uint64_t position)
 {
-    uint8_t bytes[CHUNK_HEAD_SIZE];
-    struct chunk_head head;
+    int result = ring_chunks_is_overwritten(&scan->ring, position)
+                     ? 0
+                     : ring_chunks_read(&scan->ring, position);
 
-    if (!read_log(scan, position, bytes, sizeof bytes) ||
-        !chunk_head_decode(bytes, position, &head) || head.size > MAX_CHUNK_BYTES ||
-        head.tag != load32(scan->followed->process->header.id) ||
-        (scan->lacks_memory = !vec_reserve(&scan->chunk, sizeof bytes + head.size + COLUMN_SLACK)))
-        return false;
-    uint8_t *payload = (uint8_t *)memcpy(scan->chunk.items, bytes, sizeof bytes) + sizeof bytes;
-    memset(payload + head.size, 0, COLUMN_SLACK);
-    return read_log(scan, position + sizeof bytes, payload, head.size) &&
-           head.payload == crc32c(0, payload, head.size) &&
-           (head.size >= EVENTS_HEAD_SIZE || !chunk_has_span(head.type & ~RING_REPEATED));
-}
-
-static bool is_overwritten(const struct ring_scan *scan, uint64_t position)
-{
-    return position >= scan->state.base && position < scan->state.oldest;
+    scan->lacks_memory |= result < 0;
+    return result > 0;
 }
 
 /* Reads the chunk at `*position`, and moves past it. The writer may have begun a lap meanwhile. */
 static bool read_chunk(struct ring_scan *scan, uint64_t *position, struct chunk_ref *ref)
 {
-    if (is_overwritten(scan, *position) ||
-        (!try_chunk(scan, *position) &&
-         (!read_state(scan) || is_overwritten(scan, *position) || !try_chunk(scan, *position))))
+    if (!try_chunk(scan, *position) &&
+        (!ring_chunks_read_state(&scan->ring) || !try_chunk(scan, *position)))
         return false;
-    *ref = follow_describe(scan->chunk.items);
+    *ref = follow_describe(scan->ring.chunk.items);
     *position += CHUNK_HEAD_SIZE + (uint64_t)ref->size;
     return true;
 }
 
 static int finish(struct ring_scan *scan, int result)
 {
-    free(scan->chunk.items);
+    free(scan->ring.chunk.items);
     return scan->lacks_memory ? report_no_memory(&scan->follower->set->report) : result;
 }
 
 int follow_open_ring(struct follower *follower, struct followed *followed)
 {
-    struct ring_scan scan = {follower, followed, .lacks_memory = false};
+    struct ring_scan scan = {follower, followed, .ring.process = followed->process};
     struct chunk_ref ref;
 
-    return finish(&scan, read_state(&scan) && read_chunk(&scan, &(uint64_t){RING_START}, &ref)
-                             ? follow_load_chunk(follower, followed, ref, scan.chunk.items)
+    return finish(&scan, ring_chunks_read_state(&scan.ring) &&
+                                 read_chunk(&scan, &(uint64_t){RING_START}, &ref)
+                             ? follow_load_chunk(follower, followed, ref, scan.ring.chunk.items)
                              : 0);
 }
 
@@ -98,7 +61,7 @@ static void note_missed(const struct ring_scan *scan, int64_t until)
     report_note(&process->input->report,
                 "%s: the ring has overwritten %" PRIu64
                 " bytes before they were read; missed events from %.3f s to %.3f s",
-                process->source->path, scan->state.oldest - followed->offset,
+                process->source->path, scan->ring.state.oldest - followed->offset,
                 (double)time_between(origin, from) / 1e9,
                 (double)time_between(origin, MAX(from, sync_time(&process->line, until))) / 1e9);
 }
@@ -107,15 +70,15 @@ static void note_missed(const struct ring_scan *scan, int64_t until)
 static bool take_positions(struct ring_scan *scan, const struct chunk_ref *ref, bool starts_over)
 {
     struct followed *followed = scan->followed;
-    const uint8_t *at = scan->chunk.items + CHUNK_HEAD_SIZE, *end = at + ref->size;
+    const uint8_t *at = scan->ring.chunk.items + CHUNK_HEAD_SIZE, *end = at + ref->size;
     int64_t time = INT64_MIN;
 
     for (struct meta_item item; meta_next(&at, end, &item);) {
         uint64_t number, sequence, index;
 
-        if (item.tag == 1)
+        if (item.tag == CHECKPOINT_TIME)
             time = (int64_t)item.number;
-        if (item.tag != 2 || !starts_over ||
+        if (item.tag != CHECKPOINT_POSITION || !starts_over ||
             varint_get(varint_get(varint_get(item.data, &number), &sequence), &index) > at)
             continue;
         struct followed_stream *stream =
@@ -136,14 +99,14 @@ static bool take_positions(struct ring_scan *scan, const struct chunk_ref *ref, 
 static int take_repeated(struct ring_scan *scan, struct chunk_ref ref, bool starts_over)
 {
     if ((ref.type &= ~RING_REPEATED) != CHUNK_EVENTS)
-        return follow_load_chunk(scan->follower, scan->followed, ref, scan->chunk.items);
+        return follow_load_chunk(scan->follower, scan->followed, ref, scan->ring.chunk.items);
     if (starts_over) {
         struct followed_stream *stream =
             backlog_stream(scan->followed, FOLLOW_CARRIED | ref.span.stream, ref.span.sequence);
 
         follow_note_span(scan->followed->process, &ref.span);
         scan->lacks_memory =
-            !stream || !backlog_add(scan->follower, stream, &ref, scan->chunk.items);
+            !stream || !backlog_add(scan->follower, stream, &ref, scan->ring.chunk.items);
     }
     return 0;
 }
@@ -154,7 +117,7 @@ static int take_checkpoint(struct ring_scan *scan)
 {
     struct followed *followed = scan->followed;
     bool starts_over = scan->follower->replays || followed->horizon == INT64_MIN;
-    uint64_t position = scan->state.oldest;
+    uint64_t position = scan->ring.state.oldest;
     struct chunk_ref ref;
     int result = 0;
 
@@ -182,30 +145,31 @@ static int take_log(struct ring_scan *scan, uint64_t end)
 
     while (!result && followed->offset < end && read_chunk(scan, &followed->offset, &ref))
         if (ref.type < RING_REPEATED)
-            result = follow_take_chunk(scan->follower, followed, &ref, scan->chunk.items);
+            result = follow_take_chunk(scan->follower, followed, &ref, scan->ring.chunk.items);
     return result;
 }
 
 int follow_scan_ring(struct follower *follower, struct followed *followed, uint64_t end,
                      bool *is_whole)
 {
-    struct ring_scan scan = {follower, followed, .lacks_memory = false};
+    struct ring_scan scan = {follower, followed, .ring.process = followed->process};
     struct process *process = followed->process;
 
-    if (!read_state(&scan)) {
+    if (!ring_chunks_read_state(&scan.ring)) {
         report_damage(&follower->set->report, "%s: the state of its ring is damaged",
                       process->source->path);
         return 0;
     }
-    uint64_t whole_until = MAX(end, scan.state.end);
+    uint64_t whole_until = MAX(end, scan.ring.state.end);
     followed->offset = MAX(followed->offset, RING_START);
-    int result = take_log(&scan, scan.state.base);
-    if (!result && is_overwritten(&scan, followed->offset))
+    int result = take_log(&scan, scan.ring.state.base);
+    if (!result && ring_chunks_is_overwritten(&scan.ring, followed->offset))
         result = take_checkpoint(&scan);
     /* Without an end, it stops after one lap: the writer may be as fast. */
     if (!result)
-        result = take_log(&scan, end ? whole_until : whole_until + scan.state.size);
-    if (followed->offset < whole_until && !is_overwritten(&scan, followed->offset) && !result &&
+        result = take_log(&scan, end ? whole_until : whole_until + scan.ring.state.size);
+    if (followed->offset < whole_until &&
+        !ring_chunks_is_overwritten(&scan.ring, followed->offset) && !result &&
         !scan.lacks_memory) {
         report_damage(&follower->set->report,
                       "%s: the ring is damaged at position %" PRIu64 "; skipped %" PRIu64 " bytes",
