@@ -91,11 +91,11 @@ def check_events(part, events, start, end):
 
 
 def paths_in(nodes, above=()):
-    """An original also lists the paths that have nothing within the window."""
+    """Paths of equal time may come in any order."""
     paths = {}
     for node in nodes:
         path = (*above, node["name"], node.get("site", ""))
-        paths |= {path: node | {"children": None}} if node["calls"] or node["inclusive_ns"] else {}
+        paths |= {path: node | {"children": None}}
         paths |= paths_in(node["children"], path)
     return paths
 

@@ -150,14 +150,32 @@ void regions_combine_end_rank(struct region_combiner *combiner)
     combiner->listed_paths.count = 0;
 }
 
+/* Sets the numbers of the paths that have something within the range, or a descendant that has. */
+static void mark_used_paths(const struct tally *tally, uint32_t *numbers)
+{
+    for (size_t i = tally->paths.count; i-- > 1;) {
+        const struct path_tally *own = &tally->paths.items[i];
+
+        if (numbers[i] || own->calls || own->allocated || time_or_zero(own->exclusive) ||
+            time_or_zero(own->lead_in)) {
+            numbers[i] = 1;
+            numbers[own->parent] = own->parent != 0;
+        }
+    }
+}
+
 static void combine_span_paths(struct region_combiner *combiner, struct tally *tally)
 {
     uint32_t *numbers = array_alloc(tally->paths.count, sizeof *numbers);
 
+    if (numbers)
+        mark_used_paths(tally, numbers);
     for (size_t i = 1; check(combiner, numbers) && i < tally->paths.count; i++) {
         struct path_tally *own = &tally->paths.items[i];
         const struct region_call *call = own->call;
 
+        if (!numbers[i])
+            continue;
         /* A region has no place if all of it is outside the range. */
         numbers[i] = numbers[own->parent];
         if (call->region->combined &&
