@@ -126,6 +126,10 @@ static char *cause_sentence(const struct profile_query *query, struct waits *wai
     if (!waits->causes.count)
         return NULL;
     const struct work *work = works.list.items;
+    /* What a thread did is not known if a cut has left it out. */
+    if (works.list.count && cause->thread->process->kept.lacks_threads &&
+        work->kind == WORK_BETWEEN && !work->name && !work->next_name)
+        works.list.count = 0;
     out_format(&view->scratch, "%s of the run is waiting for %s",
                SHARE(cause->ns, waits->thread_ns), thread_words(cause->thread).text);
     if (works.list.count)

@@ -4,6 +4,7 @@
 #include "config.h"
 
 #include "analysis/waits/collectives.h"
+#include "analysis/waits/meetings.h"
 #include "analysis/waits/where.h"
 
 struct open_wait {
@@ -78,11 +79,27 @@ static struct waiter *find_cause(const struct search *search, const struct waite
                : cause;
 }
 
+/* A call with a deadline is in no deadlock, so `where` names nobody for it. It still waits. */
+static struct waiter *find_timed_cause(struct search *search, struct waiter *waiter,
+                                       enum wait_kind kind)
+{
+    const struct step step = {search, waiter, .call = call_innermost(&waiter->thread_calls)};
+
+    if (!step.call || (kind != WAIT_JOIN && kind != WAIT_MUTEX && kind != WAIT_RWLOCK))
+        return NULL;
+    if (kind == WAIT_JOIN)
+        return waiter_in_field(&step, THREAD_FIELD_THREAD);
+    const struct meeting *lock =
+        table_get(&search->meetings, object_key(waiter->thread->process, step.call));
+    return lock && lock->holder != waiter ? lock->holder : NULL;
+}
+
 static void add_wait(struct search *search, struct open_wait wait)
 {
     enum wait_kind kind = wait.kind;
     struct waiter *waiter = &search->waiters[wait.thread];
-    struct waiter *cause = wait.cause == NO_THREAD ? NULL : &search->waiters[wait.cause];
+    struct waiter *cause = wait.cause == NO_THREAD ? find_timed_cause(search, waiter, kind)
+                                                   : &search->waiters[wait.cause];
     int64_t end = search_end_time(search, waiter);
     struct sync_call *call = waiter->open;
 

@@ -31,6 +31,15 @@ static uint64_t clock_of(const struct process *process)
                : hash_bytes(clock, &process->line, offsetof(struct sync_line, first));
 }
 
+/* Calls from before a kept part are mostly gone, but the path may lead through their thread. */
+static bool had_earlier_calls(const struct thread *thread)
+{
+    unsigned threads = 1u << TRACER_PTHREAD, calls = threads | 1u << TRACER_MPI | 1u << TRACER_OMP;
+
+    return thread->process->kept.has_from && thread->kept.began_earlier &&
+           (thread->kept.tracers & calls || thread->process->tracers & threads);
+}
+
 static bool add_waiters(struct search *search, const struct trace_set *set)
 {
     const struct workers *workers = search->rounds.workers;
@@ -47,7 +56,8 @@ static bool add_waiters(struct search *search, const struct trace_set *set)
         waiter->owner = workers_owner(workers, process->index, set->processes.count);
         waiter->clock = clock_of(process);
         waiter->is_wanted = has_order && filter_wants_thread(search->filter, thread);
-        waiter->is.begin = waiter->told_begin = INT64_MAX;
+        waiter->is.begin = had_earlier_calls(thread) ? process->info.kept_from : INT64_MAX;
+        waiter->told_begin = INT64_MAX;
         waiter->is.end = INT64_MIN;
         if (search->result)
             search->result->gaps |= (unsigned)!has_order << GAP_ORDER;
@@ -69,9 +79,9 @@ static void start_thread(struct search *search, struct waiter *waiter, int64_t t
     const struct process *process = thread->process;
 
     waiter->is.has_calls = true;
-    waiter->is.begin = time;
+    waiter->is.begin = MIN(waiter->is.begin, time);
     if (thread->info.tid == (uint64_t)process->info.pid && process->has_start)
-        waiter->is.begin = MIN(time, sync_time(&process->raw_line, process->start));
+        waiter->is.begin = MIN(waiter->is.begin, sync_time(&process->raw_line, process->start));
     /* A tid may be used again. */
     search_check(search, table_put(&search->by_tid, tid_key(process, thread->info.tid), waiter));
 }
