@@ -119,14 +119,21 @@ static void omit(struct flows *flows, const struct message_point *point, bool is
         export_remember(flows->export, stretch, mark_key(point, is_receive), 1);
 }
 
+static bool is_carried(const struct message_point *point)
+{
+    return point->thread && (point->time <= point->thread->process->info.kept_from ||
+                             point->time >= point->thread->process->info.kept_until);
+}
+
 static bool is_partly_outside(const struct flows *flows, const struct message *message)
 {
-    const struct message_side *send = message->send;
+    const struct message_side *send = message->send, *receive = message->receive;
     const struct mpi_rank *peer = send && message->status == MESSAGE_ALONE
                                       ? ranks_peer(&flows->messages.ranks, send->rank, send->peer)
                                       : NULL;
 
-    return message->status == MESSAGE_OUTSIDE ||
+    return message->status == MESSAGE_OUTSIDE || (send && is_carried(&send->posted)) ||
+           (receive && (is_carried(&receive->posted) || is_carried(&receive->completed))) ||
            (peer && mpi_rank_may_lack_receipt(peer, send->posted.time));
 }
 

@@ -25,11 +25,14 @@ static void put_totals(struct out *out, const struct trace_set *input, const str
     size_t processes = 0, threads = 0;
     uint64_t lost = 0, bytes = 0;
     unsigned tracers = 0;
+    int64_t from = INT64_MAX, until = INT64_MIN; /* carried events lie outside these */
 
     VEC_FOR_EACH (process, &input->processes) {
         if (!filter_wants_process(filter, process))
             continue;
         processes++;
+        from = MIN(from, process->info.kept_from);
+        until = MAX(until, process->info.kept_until);
         tracers |= process->tracers;
         lost += process->info.lost;
         bytes += process->size;
@@ -41,7 +44,9 @@ static void put_totals(struct out *out, const struct trace_set *input, const str
     out_format(out, "processes        %zu\nthreads          %zu\nevents           %" PRIu64 "\n",
                processes, threads, summary->count);
     out_format(out, "lost events      %" PRIu64 "\nduration         ", lost);
-    describe_duration(out, (uint64_t)summary->last - (uint64_t)summary->first);
+    from = MAX(from, summary->first);
+    until = MIN(until, summary->last);
+    describe_duration(out, from < until ? (uint64_t)until - (uint64_t)from : 0);
     out_text(out, "\nsize             ");
     describe_size(out, bytes);
     /* The size is that of whole processes, so it says nothing about a part of their events. */
