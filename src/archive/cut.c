@@ -23,6 +23,7 @@ struct cutting {
     struct member *members;
     size_t count;
     unsigned jobs_each;
+    bool has_events;
     struct archive_target *target;
 };
 
@@ -163,6 +164,7 @@ static int write_member(void *context, size_t task, struct report *report)
     if (!result)
         result = cut_write(member->cut, write_at_end, cutting->target, &size);
     cutting->target->end += size;
+    cutting->has_events |= cut_has_events(member->cut);
     cut_free(member->cut);
     member->cut = NULL;
     return result;
@@ -182,9 +184,14 @@ static int write_members(void *context, struct archive_target *target, uint64_t 
     cutting->jobs_each = largest > total / jobs / 3 ? jobs : 1;
     cutting->target = target;
     *count = cutting->count;
-    return parallel_run(&(struct parallel){jobs / cutting->jobs_each, cutting->count, cutting,
-                                           plan_member, write_member, .window = (size_t)2 * jobs},
-                        &cutting->input->report);
+    int result =
+        parallel_run(&(struct parallel){jobs / cutting->jobs_each, cutting->count, cutting,
+                                        plan_member, write_member, .window = (size_t)2 * jobs},
+                     &cutting->input->report);
+    /* A mistyped name must not give an empty trace to send off. */
+    return !result && !cutting->has_events && cutting->request->filter.wants_name
+               ? report_failure(&cutting->input->report, ENOENT, "no event passes the filters")
+               : result;
 }
 
 int archive_cut(struct trace_set *input, const struct archive_cut *request, const char *output)

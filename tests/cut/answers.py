@@ -114,3 +114,4 @@ def test_keeps_the_snapshots_in_the_window_with_the_blocks_that_a_child_inherits
             same(ask(*command, part), ask(*command, trace), "types", but=ABOUT_THE_TRACE)
         assert {event["pid"] for event in events_of(part)} == {mark["pid"]}
         assert "snapshot" in run("litl_heap", "types", "--snapshot=1", part, status=1).stderr
+        assert "snapshot" in run("litl_heap", "types", f"--pid={mark['pid']}", cut(trace, "--thread=*"), status=1).stderr

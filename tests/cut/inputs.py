@@ -46,12 +46,24 @@ def test_keeps_the_pairs_of_messages_or_says_that_it_cannot():
     assert ask("litl_profile", "flat", cut(trace, "--name=step"))["complete"]
 
 
+def test_tells_of_a_cut_by_its_window():
+    """Its carried events lie outside that."""
+    part = SAMPLES + "v4/cut-calls.litl"
+    assert "duration         14.387 us" in run("litl_print", "--summary", part).stdout
+    assert "filters" not in run("litl_convert", "--to=chrome", "-o", "-", part).stderr
+
+
 def test_keeps_the_waits_of_threads():
     run(os.environ["CC"], "-g", "-pthread", "-o", "lock", SOURCE + "/examples/lock.c")
     run("litl_record", "--trace=pthread,cpu", "-o", "lock.litl", "./lock")
     times = [event["time_ns"] for event in events_of("lock.litl")]
     window = window_of((2 * times[0] + times[-1]) // 3, (times[0] + 2 * times[-1]) // 3)
     check_spans(cut("lock.litl", *window), "lock.litl", *window, commands=("flat", "tree", "waits"))
+    for start in ((part * times[0] + (5 - part) * times[-1]) // 5 for part in (1, 2, 3)):
+        check_spans(cut("lock.litl", f"--from=@{start}"), "lock.litl", f"--from=@{start}", commands=["path"])
+    waits = ask("litl_profile", "waits", "lock.litl")["waits"]
+    waiter = next(wait["tid"] for wait in waits if wait["kind"] == "mutex")
+    assert "no spans" not in run("litl_profile", "waits", cut("lock.litl", f"--thread={waiter}")).stdout
 
 
 def test_cuts_the_traces_of_earlier_releases():
@@ -66,7 +78,9 @@ def test_reads_the_cuts_of_version_4():
     heap, calls = window_of(25660446155339, 25660446231883), window_of(17164659040887, 17164659055284)
     same(*(events_of(SAMPLES + each, "--stacks", *heap) for each in ("v4/cut-heap.litl", "v3/heap.litl")))
     check_heap(SAMPLES + "v4/cut-heap.litl", SAMPLES + "v3/heap.litl", 25660446155339, 25660446231883)
-    check_spans(SAMPLES + "v4/cut-calls.litl", SAMPLES + "v2/calls.litl", *calls)
+    check_spans(SAMPLES + "v4/cut-calls.litl", SAMPLES + "v2/calls.litl", *calls, commands=["flat"])
+    # Only the cut has the names of its frames.
+    assert "MPI_Sendrecv, from step at calls.c:8" in run("litl_profile", "tree", SAMPLES + "v4/cut-calls.litl").stdout
     same(*(ask("litl_profile", "matrix", *calls, SAMPLES + each)["pairs"] for each in ("v4/cut-calls.litl", "v2/calls.litl")))
 
 
@@ -87,7 +101,20 @@ def test_stores_names_so_that_the_program_is_not_needed():
     os.remove("gone")
     assert "change_blocks" in run("litl_print", "--stacks", named).stdout
     assert "change_blocks" not in run("litl_print", "--stacks", bare).stdout
+    assert 1 == open(named, "rb").read().count(b"change_blocks") < len({
+        frame["offset"] for event in events_of(named, "--stacks") for frame in event.get("stack", ())
+        if frame.get("function") == "change_blocks"})
+    for chosen, has_it in (("--name=malloc", True), ("--name=span-*", False)):
+        again = cut(named, chosen, name="again.litl")
+        same(events_of(again, "--stacks"), events_of(named, "--stacks", chosen))
+        assert (b"change_blocks" in open(again, "rb").read()) == has_it
     assert b"sesame" in open("named.litl", "rb").read() and b"sesame" not in open(named, "rb").read()
+
+
+def test_leaves_out_a_secret_that_the_program_has_overwritten():
+    trace = record("retitled.litl", 1, 10, "retitle", "--password=sesame")
+    assert b"sesame" in open(trace, "rb").read() and b"sesame" not in open(cut(trace), "rb").read()
+    assert "1 10 retitle ..." in run("litl_print", "--summary", "part.litl").stdout
 
 
 def test_copies_the_chunks_that_lie_within_the_window():
@@ -109,7 +136,8 @@ def test_names_damage_and_marks_the_cut():
 
 
 def test_refuses_what_cannot_be_meant():
-    trace = record("refused.litl", 1, 100)
+    trace = record("refused.litl", 1, 3000, "pauses")
+    assert events_of(trace, "--name=recording_paused")
     open("notes.txt", "w").write("mine\n")
     for status, words, message in [
         (2, [trace], "name the trace to write with -o"),
@@ -120,6 +148,8 @@ def test_refuses_what_cannot_be_meant():
         (1, ["--from=100h", "-o", "out", trace], "nothing from that time"),
         (1, ["--rank=7", "-o", "out", trace], "no process passes"),
         (1, ["--thread=nobody", "-o", "out", trace], "no thread passes"),
+        (1, ["--name=nothing", "-o", "out", trace], "no event passes"),
+        (1, ["-o", "out", SAMPLES + "v4/summary.litl"], "is a summary, and cutting needs a full trace"),
     ]:
         assert message in run("litl_cut", *words, status=status).stderr, words
     assert not os.path.exists("out") and open("notes.txt").read() == "mine\n" and events_of(trace)

@@ -46,6 +46,9 @@ struct cut;
  * cut in either case. */
 int cut_plan(struct cut **cut, const struct cut_request *request, struct report *report);
 
+/* Pauses that stay though no name passes the filter do not count. */
+bool cut_has_events(const struct cut *cut);
+
 /* Finds the stacks and modules that the kept events use. Gives their sites, by id. */
 int cut_find_sites(struct cut *cut, const struct table **sites);
 

@@ -49,9 +49,10 @@ static void add_kind(struct cut *cut, struct table *names, uint64_t code,
         return;
     kind->definition = definition;
     kind->role = role_of(definition->name);
-    kind->is_wanted = definition->kind > DEFINES_HEAP || kind->role == ROLE_PAUSED ||
-                      kind->role == ROLE_RESUMED || code == MPI_COUNT_ID ||
-                      wants(cut, definition->name, 0);
+    bool is_named = definition->kind <= DEFINES_HEAP && wants(cut, definition->name, 0);
+    cut->has_wanted_name |= is_named;
+    kind->is_wanted = is_named || definition->kind > DEFINES_HEAP || kind->role == ROLE_PAUSED ||
+                      kind->role == ROLE_RESUMED || code == MPI_COUNT_ID;
     /* That the recorder had one of its own tells readers what was recorded. */
     kind->is_used = cut->request.positions || (kind->role && kind->is_wanted);
     kind->care = kind->is_wanted ? care_of(definition, kind->role) : CARE_NONE;

@@ -3,6 +3,7 @@
 
 #include "format/mount.h"
 #include "format/snapshot.h"
+#include "format/symbol_texts.h"
 #include "read/cut/state.h"
 #include "read/stacks.h"
 #include "read/topology.h"
@@ -22,6 +23,20 @@ static bool keeps_process_item(const struct meta_item *item)
     return item->tag != PROCESS_SIDE_FILE && item->tag != PROCESS_KEPT_FROM &&
            item->tag != PROCESS_KEPT_UNTIL && item->tag != PROCESS_EARLIER_STREAM &&
            item->tag != PROCESS_ORIGIN && item->tag != PROCESS_HAS_FORK_BLOCKS;
+}
+
+/* Only one that is just as it is shown: a program may have overwritten a secret in its arguments.
+ */
+static bool keeps_command(struct cut *cut, const struct meta_item *item)
+{
+    const char *shown = cut->process->info.command;
+    size_t size = item->size - (item->size && !item->data[item->size - 1]);
+    bool is_shown = strlen(shown) == size;
+
+    for (size_t i = 0; is_shown && i < size; i++)
+        is_shown = (uint8_t)shown[i] == (item->data[i] ? item->data[i] : ' ');
+    cut->has_command |= is_shown || cut->request.positions;
+    return is_shown || cut->request.positions;
 }
 
 static bool has_kept_module(const struct cut *cut, const struct meta_item *mount)
@@ -69,8 +84,7 @@ static bool keeps_item(struct copying *copying, unsigned type, const struct meta
     struct cut *cut = copying->cut;
 
     if (type == CHUNK_PROCESS)
-        return keeps_process_item(item) &&
-               !(item->tag == PROCESS_COMMAND && cut_hides_command(cut));
+        return item->tag == PROCESS_COMMAND ? keeps_command(cut, item) : keeps_process_item(item);
     if (cut->request.positions)
         return true;
     if (type == CHUNK_MODULES)
@@ -97,6 +111,15 @@ static bool is_of_kept_snapshot(const struct cut *cut, unsigned type, const uint
     return table_get(&cut->snapshots, item.number);
 }
 
+static void find_used_texts(struct copying *copying, const uint8_t *at, const uint8_t *end,
+                            struct table *texts)
+{
+    copying->keeps = false;
+    for (struct meta_item item; meta_next(&at, end, &item);)
+        if (keeps_item(copying, CHUNK_SYMBOLS, &item) && symbol_is_by_number(item.tag))
+            cut_mark(copying->cut, texts, item.number);
+}
+
 /* Takes a chunk with VARINT_MAX readable bytes after it, and may change it. */
 static int copy_chunk(struct copying *copying, uint8_t *chunk)
 {
@@ -111,10 +134,23 @@ static int copy_chunk(struct copying *copying, uint8_t *chunk)
                    : 0;
     if (type == CHUNK_CLOCK || type == CHUNK_STACKS)
         return writer_append(copying->writer, chunk);
+    struct table texts = {0};
+    uint64_t text_count = 0;
+    if (type == CHUNK_SYMBOLS)
+        find_used_texts(copying, payload, end, &texts);
     copying->keeps = false;
-    for (const uint8_t *start = payload, *at = start; meta_next(&at, end, &item); start = at)
-        if (keeps_item(copying, type, &item))
+    for (const uint8_t *start = payload, *at = start; meta_next(&at, end, &item); start = at) {
+        bool is_text = type == CHUNK_SYMBOLS && item.tag == SYMBOL_TEXT;
+
+        if (is_text &&
+            !table_get(&texts, ++text_count)) /* empty, as two varints, to keep numbers */
+            to = (uint8_t *)memcpy(to, (uint8_t[]){2 * SYMBOL_TEXT + 1, 1}, 2) + 2;
+        else if (is_text || keeps_item(copying, type, &item))
             to = (uint8_t *)memmove(to, start, (size_t)(at - start)) + (at - start);
+    }
+    table_free(&texts, NULL);
+    if (copying->cut->has_failed)
+        return report_no_memory(copying->cut->report);
     chunk_wrap(chunk, type, (size_t)(to - payload));
     return to > payload ? writer_append(copying->writer, chunk) : 0;
 }

@@ -199,7 +199,7 @@ int cut_plan(struct cut **planned, const struct cut_request *request, struct rep
     set_window(cut);
     cut_list_kinds(cut);
     int result = list_streams(cut);
-    cut->keeps_snapshots = !cut->lacks_threads && !request->filter->wants_name;
+    cut->keeps_snapshots = !request->filter->wants_thread && !request->filter->wants_name;
     cut->follows_spans = cut->last < INT64_MAX && may_lack_events(process);
     if (!result && !cut->has_failed && process->legacy) {
         cut_legacy(cut);
@@ -213,6 +213,17 @@ int cut_plan(struct cut **planned, const struct cut_request *request, struct rep
         sum_up(cut);
     cut->report = &process->input->report;
     return result ? result : cut->has_failed ? report_no_memory(report) : 0;
+}
+
+bool cut_has_events(const struct cut *cut)
+{
+    if (cut->process->roles >> ROLE_PAUSED & 1 && !cut->has_wanted_name &&
+        !cut->wanted_code.is_used)
+        return false;
+    VEC_FOR_EACH (stream, &cut->streams)
+        if (stream->thread->has_output)
+            return true;
+    return false;
 }
 
 static int free_output(void *context, struct cut_output *output)

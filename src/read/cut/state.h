@@ -102,7 +102,8 @@ struct cut {
     int64_t earlier_from; /* as was asked for, where the input is kept from a later time */
     bool has_failed;      /* for lack of memory */
     bool is_damaged, is_compressed, has_calls, has_heaps, lacks_threads;
-    bool has_mpi, drops_mpi, keeps_snapshots, goes_on;
+    bool has_mpi, drops_mpi, keeps_snapshots, goes_on, has_wanted_name;
+    bool has_command; /* one of the input's has been copied */
     /* An analysis ends a span at a pause or a loss if its end never comes. So where there may be
      * either, the cut keeps the ends of the spans that are open at the window's end. */
     bool follows_spans;
@@ -224,8 +225,7 @@ void cut_legacy(struct cut *cut);
 /* metadata.c: returns 0 or reports a failure. */
 int cut_copy_metadata(struct cut *cut, struct writer *writer);
 
-/* write.c: whether a thread's name and processors stay, and whether the command has secrets. */
+/* write.c: whether a thread's name and processors stay. */
 bool cut_describes(const struct cut *cut, const struct cut_thread *thread);
-bool cut_hides_command(const struct cut *cut);
 
 #endif

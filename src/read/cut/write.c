@@ -8,7 +8,6 @@
 #include "read/walk.h"
 
 #define ITEMS_TARGET ((size_t)256 << 10)
-#define SECRET_MASK "***"
 
 struct writing {
     struct cut *cut;
@@ -49,11 +48,6 @@ static void put_number(struct writing *writing, unsigned tag, uint64_t number)
     uint8_t bytes[2 * VARINT_MAX];
 
     put_bytes(writing, tag, bytes, (size_t)(varint_put(bytes, number) - bytes));
-}
-
-bool cut_hides_command(const struct cut *cut)
-{
-    return !cut->request.positions && strstr(cut->process->info.command, SECRET_MASK);
 }
 
 /* One that has no event in the window may still have time there, until it is joined. */
@@ -104,7 +98,7 @@ static void describe_process(struct writing *writing)
     end_items(writing, CHUNK_PROCESS);
     if (process->legacy)
         describe_legacy(writing);
-    if (cut_hides_command(cut))
+    if (!cut->has_command && *process->info.command)
         put_bytes(writing, PROCESS_COMMAND, process->info.command,
                   strlen(process->info.command) + 1);
     if (cut->from > INT64_MIN)

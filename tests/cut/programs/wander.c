@@ -1,8 +1,8 @@
 /* Does random things in three threads, which take turns so that the seed alone decides their order.
  * Usage: wander SEED STEPS [FEATURE]... Without litl_record, it writes to LITL_OUTPUT.
  *
- * The features are heaps, files, pauses, losses, fork, snapshots and kill. Each text that it makes
- * up is used once. */
+ * The features are heaps, files, pauses, losses, fork, snapshots, kill, and retitle, which
+ * overwrites the last argument. Each text that it makes up is used once. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -238,5 +238,7 @@ int main(int argc, char **argv)
     wander(NULL);
     for (int i = 1; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+    if (has("retitle"))
+        memset(argv[argc - 1], '.', strlen(argv[argc - 1]));
     return litl_stop() != 0;
 }
