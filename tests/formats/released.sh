@@ -123,6 +123,13 @@ test_reads_version_4_with_a_summary_that_is_not_closed() {
     expect_in out "\"peak_bytes\":$((24 << 20)),"
 }
 
+# A cut of examples/lock.c, whose sites share their texts.
+test_reads_version_4_with_numbered_texts_of_symbols() {
+    expect_status 0 litl_print --stacks "$here/v4/cut-names.litl"
+    expect_equal "$(sed -n 's|^ *\([a-z]*\) at .*/\(lock.c:[0-9]*\) .*|\1@\2|p' out | LC_ALL=C sort | xargs)" \
+        "main@lock.c:21 main@lock.c:23 work@lock.c:11 work@lock.c:8"
+}
+
 # From tests/ring/programs/counting.c, with one thread and a ring of 128 KiB.
 test_reads_version_4_ring_killed_with_its_side_file() {
     tar xf "$here/v4/ring.tar.gz"
