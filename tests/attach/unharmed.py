@@ -8,7 +8,7 @@ import subprocess
 from itertools import count
 
 from attaching import (ALL, PIPES, PROGRAMS, SOURCE, Subject, attach_briefly, attached, blocks, build, footprint,
-                       plugin, proc, refusal, start_recorder, status, summary, threads, wait_until)
+                       plugin, preloading, proc, refusal, start_recorder, status, summary, threads, wait_until)
 
 BYTES = (bytes(range(251)) * 4200)[: 1 << 20]
 
@@ -45,7 +45,7 @@ def test_a_sleep_keeps_its_deadline():
 
 
 def test_a_transfer_that_is_half_done_is_not_cut_short():
-    for call in "write", "writev", "sendmsg", "recv", "recvmsg":
+    for call in "write", "writev", "sendmsg", "sendfile", "recv", "recvmsg":
         ours, theirs = socket.socketpair()
         with ours, theirs, Subject(pass_fds=[theirs.fileno()]) as subject:
             is_sent = not call.startswith("recv")
@@ -59,17 +59,96 @@ def test_a_transfer_that_is_half_done_is_not_cut_short():
             subject.expect("done")
 
 
+def test_a_call_that_is_about_to_be_repeated_is_not_taken_for_a_short_one():
+    """A stop may come just after the kernel has put write's number, 1, where a result would be."""
+    environment = preloading("rewinding", """#include <dlfcn.h>
+        #include <sys/user.h>
+        long ptrace(int request, int tid, void *address, struct user_regs_struct *own) {
+            long (*next)(int, int, void *, void *) = dlsym((void *)-1, "ptrace");
+            long result = next(request, tid, address, own);
+        #ifdef __x86_64__
+            static int stops;
+            if (request == 12 && !stops++) own->rax = own->orig_rax, own->rip -= 2, next(13, tid, 0, own);
+        #endif
+            return result;
+        }""")
+    ours, theirs = socket.socketpair()
+    with ours, theirs, Subject(pass_fds=[theirs.fileno()]) as subject:
+        subject.begin(f"overfill - {theirs.fileno()}")
+        with attached(subject.pid, env=environment):
+            received = b""
+            while not received.endswith(b"e"):
+                received += ours.recv(4096)
+        assert received.lstrip(b"-") == b"whole"
+        subject.expect("done")
+
+
 def test_a_signal_that_comes_while_the_recorder_loads_still_ends_the_call():
     """The recorder calls madvise as it starts, and here that sends the signal."""
     source = "#include <signal.h>\n#include <unistd.h>\nint madvise(void) { return kill(getpid(), SIGUSR1); }"
-    with open("signalling.c", "w") as file:
-        file.write(source)
-    library = build("signalling.so", "signalling.c", "-shared", "-fPIC")
+    environment = preloading("signalling", source)
     for call in "read", "nanosleep", "epoll_wait":
-        with Subject(env=os.environ | {"LD_PRELOAD": library}) as subject:
+        with Subject(env=environment) as subject:
             subject.begin(f"keep {call}")
             attach_briefly(subject.pid)
             subject.expect("done")
+
+
+def test_a_tick_while_the_recorder_starts_does_not_end_a_sleep():
+    """The recorder calls sigpending as it finishes, and here that lasts until a tick in user mode."""
+    environment = preloading("ticking", """#include <signal.h>
+        #include <string.h>
+        #include <time.h>
+        int sigpending(sigset_t *set) {
+            static int calls;
+            struct timespec start, now;
+            for (clock_gettime(-3, &start), now = start; !memcmp(&start, &now, sizeof now); clock_gettime(-3, &now))
+                for (volatile int i = 0; i < 10000; i++) continue;
+            return sigemptyset(set) || (calls++ && sigaddset(set, SIGIO));
+        }""")
+    for call in "nanosleep", "poll", "futex":
+        with Subject(env=environment) as subject:
+            subject.begin(f"keep {call}")
+            with attached(subject.pid, "--trace=cpu"):
+                wait_until(lambda: status(subject.pid, "State") in "SZ")
+            subject.interrupt()
+
+
+def test_another_thread_may_change_its_group_while_the_recorder_loads():
+    """That waits for every thread to take a signal, with a lock that dlopen needs."""
+    environment = preloading("changing", """#include <pthread.h>
+        #include <unistd.h>
+        static void *change(void *unused) { return setegid(getegid()) ? 0 : unused; }
+        int madvise(void) {
+            static pthread_t thread;
+            return !thread && (pthread_create(&thread, 0, change, 0) || pthread_join(thread, 0));
+        }""")
+    with Subject(env=environment) as subject:
+        with attached(subject.pid, ALL):
+            subject.do("allocate 10")
+    assert len(blocks(10)) == 1000
+
+
+def test_a_detach_may_come_as_a_thread_begins_its_first_stack():
+    """The unwinder then asks for pthread_self, and here that waits for the detach."""
+    environment = preloading("stalling", """#include <dlfcn.h>
+        #include <string.h>
+        #include <unistd.h>
+        static void *(*next)(void);
+        __attribute__((constructor)) static void find(void) { next = dlsym((void *)-1, "pthread_self"); }
+        void *pthread_self(void) {
+            Dl_info caller;
+            if (!access("stall", F_OK) && dladdr(__builtin_return_address(0), &caller) &&
+                strstr(caller.dli_fname, "liblitl-alloc") && write(1, "begun\\n", 6))
+                while (!access("stall", F_OK)) usleep(1000);
+            return next();
+        }""")
+    with Subject(env=environment) as subject:
+        with attached(subject.pid):
+            open("stall", "w").close()
+            subject.begin("allocate 10")
+        os.remove("stall")
+        subject.expect("done")
 
 
 def test_waits_for_a_thread_to_leave_the_loader_or_a_handler():

@@ -1,4 +1,5 @@
 """The figures of litl_heap watch and litl_profile watch, while a program runs and at its end."""
+import json
 import os
 import signal
 import subprocess
@@ -152,6 +153,22 @@ def test_both_read_a_summary_again_and_again(scene):
 
 
 @in_scene
+def test_heap_waits_for_a_summarys_heap_and_invents_no_rate(scene):
+    actor = linked(scene, LITL_SUMMARY="on")
+    early = json.loads(say("litl_heap", "watch", "--json", "--screens=1", "run.litl"))
+    assert early["notes"] == ["the summary has no totals yet."] and "live_bytes" not in early, early
+    actor.end()
+    actor = recorded(scene, "--summary")
+    actor.do("keep 1 100000000")
+    absent = json.loads(say("litl_heap", "watch", "--json", "--screens=1", "--heap=later", "run.litl"))
+    assert 'no heap "later"' in absent["notes"][0], absent
+    reader = watch(scene, "litl_heap", "run.litl")
+    assert until_kept(reader, 100000000)["allocations_per_second"]
+    assert "allocations_per_second" not in until_kept(reader, 100000000)
+    actor.end()
+
+
+@in_scene
 def test_says_that_it_is_behind(scene):
     actor = linked(scene)
     actor.do("begin all", "tick 3000000", "begin last")
@@ -187,6 +204,16 @@ def test_takes_the_filters(scene):
     screen = until_in(reader, "hidden")
     assert pick(screen["regions"], "name") == [("b",)] and pick(screen["threads"], "pid") == [(actors[1].child.pid,)]
     assert watch(scene, "litl_profile", "--until=1ms", "job").end()[-1]["final"]
+
+
+@in_scene
+def test_blames_only_the_users_filters_for_an_empty_screen(scene):
+    actor = linked(scene, LITL_RING="128K")
+    actor.do("tick 300000")
+    actor.end()
+    text = say("litl_profile", "watch", "run.litl")
+    assert "only a part" in text and "has no spans" in text, text
+    assert "passes the filters" in say("litl_profile", "watch", "--from=-1us", "run.litl")
 
 
 @in_scene

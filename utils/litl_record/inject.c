@@ -25,6 +25,9 @@
 #define RELUCTANCE_NS 100000000
 #define NOT_YET (-EAGAIN)
 
+/* A thread that calls setuid holds a lock that dlopen needs, until all others have taken this. */
+#define GLIBC_SIGSETXID 33
+
 struct search {
     pid_t pid;
     const struct inject_paths *paths;
@@ -92,8 +95,9 @@ static bool send_on_detour(const struct search *search, const struct stopped_thr
         injection.request_path = push_text(&image, search->paths->request);
         injection.failure_path = push_text(&image, search->paths->failure);
     }
-    injection.all_signals = UINT64_MAX;
+    injection.all_signals = ~((uint64_t)1 << (GLIBC_SIGSETXID - 1));
     injection.heeds_restart_flag = thread->state == CALL_RESTARTS;
+    injection.continues_sleep = thread->state == CALL_CONTINUES;
     stack_image_push(&image, NULL, (image.start - sizeof injection) % 16);
     uint64_t address = image.start - sizeof injection;
     if (has_rest)
@@ -165,9 +169,10 @@ static bool is_delicate(long number)
 #ifdef SYS_io_uring_enter
         SYS_io_uring_enter,
 #endif
-        SYS_epoll_pwait,    SYS_rt_sigtimedwait, SYS_semtimedop, SYS_io_getevents, SYS_write,
-        SYS_writev,         SYS_sendto,          SYS_sendmsg,    SYS_sendmmsg,     SYS_recvfrom,
-        SYS_recvmsg,        SYS_recvmmsg,        SYS_sendfile,   SYS_splice,       SYS_connect};
+        SYS_epoll_pwait,    SYS_rt_sigtimedwait, SYS_semtimedop, SYS_io_getevents,
+        SYS_write,          SYS_writev,          SYS_sendto,     SYS_sendmsg,
+        SYS_sendmmsg,       SYS_recvfrom,        SYS_recvmsg,    SYS_recvmmsg,
+        SYS_sendfile,       SYS_splice,          SYS_connect,    SYS_vmsplice};
 
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (numbers[i] == number)
@@ -227,6 +232,22 @@ static bool is_wanted(const struct attach_request *request)
     return request->wanted.word & ATTACH_OWNER_MASK;
 }
 
+/* The runtime would refuse too. But the other recording's CPU samples could end the sleep of a
+ * thread that went to ask it. */
+static int check_unrecorded(struct search *search)
+{
+    char name[32];
+
+    if (!search->libraries.has_entry)
+        return target_refuse(search->report, search->pid, ATTACH_IS_PRELOADED);
+    target_list_threads(search->pid, &search->threads);
+    for (size_t i = 0; i < search->threads.count; i++)
+        if (launcher_read_proc(search->threads.items[i], "comm", name, sizeof name) &&
+            !strcmp(name, ATTACH_WATCHER_NAME "\n") && search->threads.items[i] != search->pid)
+            return target_refuse(search->report, search->pid, ATTACH_IS_TAKEN);
+    return 0;
+}
+
 /* For a while, with one view of its libraries. A process that has just been started may be about to
  * load them, or to call exec. */
 static int search_once(struct search *search, const struct attach_request *request)
@@ -237,8 +258,10 @@ static int search_once(struct search *search, const struct attach_request *reque
     snprintf(folder, sizeof folder, "%.*s", (int)(path_base(library) - library), library);
     struct libraries *libraries = &search->libraries;
     int result = libraries_open(libraries, search->pid, folder, code_size(), search->report);
+    if (!result && libraries->has_runtime)
+        result = check_unrecorded(search);
     /* A thread may still be inside a hook of the last attachment, with an id for that trace. */
-    if (!result && libraries->has_ours)
+    if (!result && libraries->has_runtime)
         target_await_progress(search->pid);
     search->in_vain.count = 0;
     bool can_try = !result;

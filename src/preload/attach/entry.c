@@ -95,21 +95,34 @@ static const char *load_and_start(const struct loader *loader, struct attach_req
     return symlink(loader->error(), failure_path) ? "it cannot load the recorder" : "";
 }
 
-static void serve(const struct loader *loader, const char *request_path, const char *failure_path)
+/* Creating the trace takes two at once. */
+static bool has_second_descriptor(int first)
 {
-    int fd = open(request_path, O_RDWR | O_CLOEXEC);
+    int second = fcntl(first, F_DUPFD_CLOEXEC, 0);
+
+    return second >= 0 && !close(second);
+}
+
+static void serve(const struct loader *loader, const struct injection *injection)
+{
+    const char *failure_path = (const char *)(uintptr_t)injection->failure_path;
+    int fd = open((const char *)(uintptr_t)injection->request_path, O_RDWR | O_CLOEXEC);
     struct attach_request *request =
         fd < 0 ? MAP_FAILED
                : mmap(NULL, sizeof *request, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     if (request == MAP_FAILED && symlink(strerror(errno), failure_path))
         errno = 0; /* litl_record will tire of waiting */
+    bool has_descriptors = has_second_descriptor(fd);
     if (fd >= 0)
         close(fd);
     if (request == MAP_FAILED)
         return;
     madvise(request, sizeof *request, MADV_DONTFORK);
-    const char *refusal = load_and_start(loader, request, failure_path);
+    request->caller_continues_sleep = (uint32_t)injection->continues_sleep;
+    const char *refusal = has_descriptors
+                              ? load_and_start(loader, request, failure_path)
+                              : "it has too many open files; raise its limit with prlimit --nofile";
     if (refusal && *refusal) {
         snprintf(request->refusal, sizeof request->refusal, "%s", refusal);
         request->state = ATTACH_REFUSED;
@@ -142,8 +155,7 @@ void litl_private_attach_(struct injection *injection)
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    serve(&loader, (const char *)(uintptr_t)injection->request_path,
-          (const char *)(uintptr_t)injection->failure_path);
+    serve(&loader, injection);
     loader.error(); /* the caller's second call frees the text */
     pthread_setcancelstate(cancel_state, NULL);
     if (!has_handler_due(injection))

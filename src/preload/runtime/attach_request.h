@@ -9,6 +9,12 @@
 #include <stdint.h>
 
 #define ATTACH_SETTINGS_SIZE (4 * PATH_MAX)
+#define ATTACH_WATCHER_NAME "litl"
+
+/* Refusals that either side may give. */
+#define ATTACH_IS_PRELOADED \
+    "it runs under litl_record, or with liblitl-alloc.so, already; read that trace"
+#define ATTACH_IS_TAKEN "another litl_record is attached to it; end that first, or read its trace"
 
 enum attach_state {
     ATTACH_ASKED,
@@ -34,6 +40,8 @@ struct attach_request {
     atomic_uint state;
     uint32_t watcher;   /* the tid of the thread that will detach */
     char refusal[1024]; /* a clause */
+
+    uint32_t caller_continues_sleep; /* as in the injection */
 
     char recorder_path[PATH_MAX], runtime_path[PATH_MAX];
     char mpi_path[PATH_MAX];             /* empty unless that tracer is wanted */
