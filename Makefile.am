@@ -974,6 +974,7 @@ include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am
 include src/preload/pthread/pthread.am
+include src/preload/unwind/python.am
 include src/record/summary.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am

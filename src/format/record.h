@@ -48,6 +48,13 @@ static inline uint64_t heap_usual_size(uint64_t size)
 /* Where a stack's id or a frame's caller would be: there is none, or it was cut off. */
 enum { STACK_NONE = 0, STACK_CUT = 1 };
 
+/* A site with one of these in its first word is a piece of a Python frame's text, or its line. The
+ * rest of that word is the site that it follows on from, or 0. See doc/format.md. */
+#define SITE_IS_TEXT 0x80000000u
+#define SITE_IS_LINE 0x40000000u
+#define SITE_IS_PIECE (SITE_IS_TEXT | SITE_IS_LINE)
+#define SITE_TEXT_MAX 4096 /* bytes of a file's name or a function's, with its zero */
+
 /* A named event may have its stack in a word after its fields. */
 #define RECORD_MAX_WORDS (LITL_MAX_FIELDS + 1)
 #define RECORD_MAX_WORD_BYTES ((size_t)8 * RECORD_MAX_WORDS)

@@ -17,7 +17,8 @@ static uint64_t add_text(uint64_t hash, const char *text)
 
 static uint64_t hash_site(const struct site *site)
 {
-    const struct place *place = table_get(&site->process->stored_places, site->id);
+    const struct place *place =
+        site_is_python(site) ? site->place : table_get(&site->process->stored_places, site->id);
     const struct module *module = site->module;
     uint64_t hash = add_number(1, site->offset);
 

@@ -6,6 +6,7 @@
 
 #include "format/record.h"
 #include "read/chunk.h"
+#include "read/python_sites.h"
 
 static bool add_site(struct process *process, uint32_t id, const uint64_t *row)
 {
@@ -13,12 +14,24 @@ static bool add_site(struct process *process, uint32_t id, const uint64_t *row)
 
     if (!site)
         return false;
-    *site = (struct site){.process = process,
-                          .module = table_get(&process->module_ids, row[0]),
-                          .id = id,
-                          .offset = row[1],
-                          .place = table_get(&process->stored_places, id)};
+    if (row[0] & SITE_IS_PIECE)
+        *site = (struct site){process, .id = id, .link = (uint32_t)row[0], .piece = row[1]};
+    else
+        *site = (struct site){.process = process,
+                              .module = table_get(&process->module_ids, row[0]),
+                              .id = id,
+                              .offset = row[1],
+                              .place = table_get(&process->stored_places, id)};
     return table_put(&process->sites, id, site);
+}
+
+/* A Python frame whose text is not all there counts as having lost its site. */
+static struct site *find_site(struct process *process, uint32_t id)
+{
+    struct site *site = table_get(&process->sites, id);
+
+    return !site || !site->link || (site_is_python(site) && python_name_site(process, site)) ? site
+                                                                                             : NULL;
 }
 
 static struct frame *add_far_frame(struct process *process, uint32_t id, struct frame_link link)
@@ -105,7 +118,7 @@ void stacks_link_new(struct process *process, frame_list_t *unlinked)
     size_t left = 0;
 
     VEC_FOR_EACH (frame, unlinked) {
-        frame->site = table_get(&process->sites, frame->site_id);
+        frame->site = find_site(process, frame->site_id);
         link_frame(process, frame);
         if (!frame->site || (frame->caller_id > STACK_CUT && !frame->public.caller))
             unlinked->items[left++] = frame;
@@ -148,7 +161,7 @@ static void load_frames(struct process *process)
         struct frame *frame = process->far_frames.slots[i].value;
 
         if (frame) {
-            frame->site = table_get(&process->sites, frame->site_id);
+            frame->site = find_site(process, frame->site_id);
             link_frame(process, frame);
         }
     }
@@ -162,7 +175,7 @@ static void finish_links(struct process *process)
         if (link->caller_id == NO_FRAME_LINK)
             continue;
         const struct frame_link *caller = stacks_link(process, link->caller_id);
-        link->site = table_get(&process->sites, link->site_id);
+        link->site = find_site(process, link->site_id);
         link->depth = caller ? caller->depth + 1 : 1;
     }
 }

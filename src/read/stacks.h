@@ -40,14 +40,21 @@ struct variable {
     uint64_t offset, size;
 };
 
-/* A return address. */
+/* A return address; or with no module and no offset, a line of Python. */
 struct site {
     const struct process *process;
     const struct module *module; /* null if it was in none, or that part of the trace is lost */
     uint32_t id;
+    uint32_t link;             /* if it is a piece, the first word of its record; else 0 */
     uint64_t offset;           /* as an address in the module's file; with no module, as it was */
+    uint64_t piece;            /* the second word */
     const struct place *place; /* null until it is looked up */
 };
+
+static inline bool site_is_python(const struct site *site)
+{
+    return site && site->link & SITE_IS_LINE;
+}
 
 struct frame {
     litl_frame_t public;

@@ -235,6 +235,7 @@ struct trace_set {
 
     /* Set when stacks are to be shown. */
     const struct place *(*name_site)(void *namer, struct site *site);
+    atomic_bool has_python; /* among the stacks that have been loaded */
     bool (*name_variable)(void *namer, const struct process *process, const struct module *module,
                           uint64_t offset, struct variable *variable);
     void *namer;

@@ -79,6 +79,7 @@ enum ring_need {
 };
 
 void ring_need(struct ring *ring, enum ring_need kind, uint32_t id);
+void ring_need_for_site(struct ring *ring, uint32_t first); /* takes its record's first word */
 void ring_need_records(struct ring *ring, const uint8_t *records, size_t size);
 
 static inline uint64_t ring_key(unsigned kind, uint32_t id)

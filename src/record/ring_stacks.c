@@ -53,7 +53,7 @@ static void mark(struct ring *ring, struct stored_frame *frames, size_t count)
             is_recent = ring_needs(ring, NEED_EPOCH, epoch = frame->epoch);
         if (frame->is_site) {
             if ((frame->is_needed = is_recent || ring_needs(ring, NEED_SITE, frame->id)))
-                ring_need(ring, NEED_MODULE, frame->first);
+                ring_need_for_site(ring, frame->first);
             continue;
         }
         frame->is_needed =

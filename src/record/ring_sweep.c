@@ -48,14 +48,19 @@ static void need_event(struct ring *ring, uint32_t code, unsigned type, const vo
     need_word(ring, NEED_FRAME, words, count, field_count);
 }
 
+void ring_need_for_site(struct ring *ring, uint32_t first)
+{
+    ring_need(ring, first & SITE_IS_PIECE ? NEED_SITE : NEED_MODULE, first & ~SITE_IS_PIECE);
+}
+
 static void need_record(struct ring *ring, const uint8_t *record, size_t size)
 {
     unsigned type = record[RECORD_TYPE] & ~RECORD_UNCONFIRMED;
     const uint8_t *words = record + RECORD_HEAD;
     size_t count = (size - MIN(size, RECORD_HEAD)) / 8;
 
-    if (type == RECORD_SITE) {
-        need_word(ring, NEED_MODULE, words, count, 0);
+    if (type == RECORD_SITE && count) {
+        ring_need_for_site(ring, (uint32_t)load_host64(words));
     } else if (type == RECORD_FRAME && count == 2) {
         ring_need(ring, NEED_FRAME, (uint32_t)record_time(record));
         ring_need(ring, NEED_FRAME, (uint32_t)(record_time(record) - load_host64(words)));

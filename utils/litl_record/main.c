@@ -54,6 +54,7 @@ static const struct command command = {
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
+    "      --python-objects  also record the small objects that Python's own allocator serves\n"
     "      --free-stacks    take a stack at each free too\n"
     "      --event-stacks   take a stack at each litl.h event and named heap's event too\n"
     "      --snapshot=WHEN  record who points at which block: at exit, on signal, or only\n"
@@ -83,6 +84,7 @@ static const struct command command = {
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
+        {"python-objects", no_argument, NULL, SETTING + OPTION_PYTHON_OBJECTS},
         {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
         {"event-stacks", no_argument, NULL, SETTING + OPTION_EVENT_STACKS},
         {"snapshot", required_argument, NULL, SETTING + OPTION_SNAPSHOT},
@@ -331,6 +333,7 @@ static void check_attach_options(void)
                  {options.toggle_signal, options.paused ? "--paused" : "--toggle-signal"},
                  {options.event_stacks, "--event-stacks"},
                  {options.check_stacks, "--check-stacks"},
+                 {options.python_objects, "--python-objects"},
                  {settings_get("LITL_DUMP_SIGNAL"), "--dump-signal"},
                  {settings_get(RANKS_VARIABLE), "--ranks"},
                  {backing && parse_is_word(backing, "malloc"), "LITL_BUFFER_BACKING=malloc"}};

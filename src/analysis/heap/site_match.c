@@ -150,7 +150,7 @@ static void align_functions(struct site_match *match, const struct run_sites *re
     VEC_FOR_EACH (site, &rebuilt->list) {
         const struct location *at = site->location;
 
-        site->group = hash_string(hash_string(0, at->function), path_base(at->file));
+        site->group = hash_string(hash_string(0, at->function), location_brief_file(at));
         site->place = at->line;
         if (*at->function && *at->file)
             check(match, vec_push(&named.list, site));
@@ -194,8 +194,10 @@ void site_match_pair(struct site_match *match, const struct trace_set *before,
         for (size_t i = 0; i < match->sites[side].capacity; i++) {
             struct run_site *site = match->sites[side].slots[i].value;
 
-            if (site && *site->location->module &&
-                !table_get(&same, hash_string(0, site->location->module)))
+            /* Nothing tells whether a script has been edited. */
+            if (site && (site->location->is_python ||
+                         (*site->location->module &&
+                          !table_get(&same, hash_string(0, site->location->module)))))
                 check(match, vec_push(&rebuilt.list, site));
         }
     align_functions(match, &rebuilt);

@@ -95,7 +95,7 @@ static struct suppression *judge_site(struct suppressions *suppressions, struct 
     const struct place *place = place_of(site);
     struct suppression *found = NULL;
 
-    if (!module || module->unloaded != INT64_MAX)
+    if (module ? module->unloaded != INT64_MAX : !site_is_python(site))
         try_name(suppressions, "<unknown module>", &found);
     if (module) {
         try_name(suppressions, module->loaded_as, &found);

@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
-#include "read/stacks.h"
+#include "read/python_sites.h"
 
 #define BARE_SIZE 1024
 
@@ -79,7 +79,7 @@ static bool is_wrapper(const struct calls *calls, const struct location *locatio
     for (size_t i = 0; i < calls->skips.count; i++)
         if (location_matches(location, calls->skips.items[i]))
             return true;
-    return !calls->keeps_usual_wrappers &&
+    return !calls->keeps_usual_wrappers && !location->is_python &&
            is_usual_wrapper(location, skip_return_type(location->function));
 }
 
@@ -90,12 +90,15 @@ static struct location *unknown(struct calls *calls)
     return &calls->unknown;
 }
 
-/* Folders and offsets are left out where they can be, so that two builds compare. */
+/* Folders and offsets are left out where they can be, so that two builds compare. Python's packages
+ * use the same few names for their files. */
 struct location *calls_intern(struct calls *calls, struct location wanted)
 {
     uint64_t number = *wanted.function ? wanted.line : wanted.offset;
-    uint64_t key = hash_string(hash_string(hash_bytes(1, &number, sizeof number), wanted.function),
-                               path_base(*wanted.file ? wanted.file : wanted.module));
+    const char *home =
+        wanted.is_python ? wanted.file : path_base(*wanted.file ? wanted.file : wanted.module);
+    uint64_t key =
+        hash_string(hash_string(hash_bytes(1, &number, sizeof number), wanted.function), home);
     struct location *location = table_get(&calls->by_text, key);
 
     if (location)
@@ -109,9 +112,9 @@ struct location *calls_intern(struct calls *calls, struct location wanted)
     location->is_wrapper = is_wrapper(calls, location);
     calls->locations.items[calls->locations.count++] = location;
     location->whole_function = location;
-    if (*wanted.function && (wanted.line || *wanted.file)) {
+    if (*wanted.function && (wanted.line || (*wanted.file && !wanted.is_python))) {
         wanted.line = 0;
-        wanted.file = "";
+        wanted.file = wanted.is_python ? wanted.file : "";
         location->whole_function = calls_intern(calls, wanted);
     }
     return location;
@@ -146,7 +149,8 @@ const struct unfolded *calls_unfold_site(struct calls *calls, const struct proce
                                      .function = item.function,
                                      .file = item.file,
                                      .module = site && site->module ? site->module->path : "",
-                                     .offset = site ? site->offset : 0});
+                                     .offset = site ? site->offset : 0,
+                                     .is_python = site_is_python(site)});
     }
     const struct location *outermost = unfolded->items[unfolded->count - 1];
     unfolded->is_in_litl_mpi = starts_with(path_base(outermost->module), "liblitl-mpi.so");
@@ -160,9 +164,19 @@ static void push(struct calls *calls, struct location *location)
                 vec_push(&calls->stack, calls->by_function ? location->whole_function : location));
 }
 
-static void unfold(struct calls *calls, const struct origin *origin, bool skips, size_t wanted)
+struct stack_walk calls_start_walk(const struct calls *calls, const struct origin *origin)
 {
     struct stack_walk walk = stack_walk_start(origin->process, origin->stack);
+
+    if (origin->stack && origin->process->input->has_python && !calls->keeps_usual_wrappers)
+        python_skip_to_source(&walk);
+    return walk;
+}
+
+static void unfold(struct calls *calls, const struct origin *origin, bool skips, size_t wanted)
+{
+    struct stack_walk walk =
+        skips ? calls_start_walk(calls, origin) : stack_walk_start(origin->process, origin->stack);
     bool is_starting_mpi = false;
 
     calls->stack.count = 0;
@@ -220,6 +234,16 @@ struct location *calls_caller(struct calls *calls, const struct origin *origin)
     return calls->stack.count > 1 ? calls->stack.items[1] : NULL;
 }
 
+const char *location_brief_file(const struct location *location)
+{
+    const char *name = path_base(location->file);
+
+    if (location->is_python && name > location->file && starts_with(name, "__"))
+        for (name--; name > location->file && name[-1] != '/';)
+            name--;
+    return name;
+}
+
 void location_write(struct out *out, const struct location *location, bool is_brief)
 {
     if (!*location->function) {
@@ -231,9 +255,11 @@ void location_write(struct out *out, const struct location *location, bool is_br
     out_text(out, location->function);
     if (*location->file) {
         out_text(out, " at ");
-        out_text(out, is_brief ? path_base(location->file) : location->file);
-        out_char(out, ':');
-        out_uint(out, location->line);
+        out_text(out, is_brief ? location_brief_file(location) : location->file);
+        if (location->line || !location->is_python) {
+            out_char(out, ':');
+            out_uint(out, location->line);
+        }
     } else if (*location->module) {
         out_text(out, " (");
         out_text(out, path_base(location->module));

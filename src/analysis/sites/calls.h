@@ -14,7 +14,7 @@ struct location {
     uint32_t line;
     const char *function, *file, *module;
     uint64_t offset; /* in the module, of the first call that was met here */
-    bool is_wrapper;
+    bool is_wrapper, is_python;
     struct location *whole_function; /* the same without its line */
 };
 
@@ -28,6 +28,7 @@ struct unfolded {
 #define CUT_STACK_LABEL "(stack cut here)"
 
 struct site;
+struct stack_walk;
 
 /* Set the options of a zeroed one. It must not outlive the inputs and symbols that it has seen. */
 struct calls {
@@ -68,6 +69,10 @@ struct location *calls_site(struct calls *calls, const struct origin *origin);
  * through no frame twice. It leaves at least the first location in `calls->stack`. */
 uint64_t calls_stack_key(struct calls *calls, const struct origin *origin);
 
+/* A walk that starts past what has no source line under a Python frame, unless wrappers are kept.
+ */
+struct stack_walk calls_start_walk(const struct calls *calls, const struct origin *origin);
+
 /* `site` may be null. Null when out of memory. */
 const struct unfolded *calls_unfold_site(struct calls *calls, const struct process *process,
                                          struct site *site);
@@ -88,6 +93,9 @@ struct location *calls_label(struct calls *calls, const char *text);
  * or null when out of memory. */
 bool location_matches(const struct location *location, const char *pattern);
 char *location_pattern(const struct location *location);
+
+/* Its name with no folder; but a file such as __init__.py keeps that of its package. */
+const char *location_brief_file(const struct location *location);
 
 /* "f at a.c:12", "f (libc.so.6)" or "libc.so.6+0x1234", as it is: not yet escaped. */
 void location_write(struct out *out, const struct location *location, bool is_brief);

@@ -63,6 +63,8 @@ static bool find_by_links(struct calls *calls, const struct origin *origin, uint
         id && !calls->by_function && stacks_load_links(process) ? stacks_link(process, id) : NULL;
     uint64_t *keys = link && link->depth <= MAX_FRAMES ? keys_of(calls, process) : NULL;
 
+    if (keys)
+        id = calls_start_walk(calls, origin).id;
     if (!keys || !list_frames(calls, process, keys, &id))
         return false;
     *key = stacks_link(process, id) ? keys[id] : EMPTY_KEY;

@@ -68,7 +68,7 @@ static int store_sites(struct process *process, const struct table *sites, bool 
     for (size_t i = 0; !storing.has_failed && i < sites->capacity; i++) {
         struct site *site = sites->slots[i].value;
 
-        if (!site || table_get(&process->stored_places, site->id) ||
+        if (!site || site->link || table_get(&process->stored_places, site->id) ||
             !input->name_site(input->namer, site)->count)
             continue;
         put_place(&storing, site, site->place);

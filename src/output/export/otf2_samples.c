@@ -34,7 +34,7 @@ static OTF2_SourceCodeLocationRef line_of(struct otf2 *otf2, const struct place_
 void otf2_add_source_line(struct otf2 *otf2, const litl_event_t *event)
 {
     struct otf2_calls *calls = otf2->calls;
-    const struct frame *frame = source_lines_frame(otf2->export, event);
+    const struct frame *frame = source_lines_site(otf2->export, event);
     union place_room room;
 
     if (!frame || !frame->site)

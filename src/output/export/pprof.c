@@ -197,8 +197,15 @@ static uint64_t location_of(struct pprof *pprof, struct site *site)
     if (!out_check(&pprof->export->out, place))
         return 0;
     uint64_t key = hash_bytes(mapping.id * 0x9e3779b97f4a7c15u, &site->offset, sizeof site->offset);
-    id = (uintptr_t)put_location(pprof, key, mapping.id, mapping.bias + site->offset - 1,
-                                 place->items, place->count);
+    uint64_t address = mapping.bias + site->offset - 1;
+    if (site_is_python(site)) {
+        const struct place_item *at = place->items;
+
+        key = hash_string(hash_string(hash_bytes(2, &at->line, sizeof at->line), at->function),
+                          at->file);
+        address = 0;
+    }
+    id = (uintptr_t)put_location(pprof, key, mapping.id, address, place->items, place->count);
     return export_remember(pprof->export, &pprof->sites, (uintptr_t)site, id);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/path.h"
 #include "output/export/parts.h"
+#include "read/python_sites.h"
 
 const struct place *source_lines_place(struct export *export, struct site *site,
                                        union place_room *room)
@@ -57,10 +58,22 @@ const struct frame *source_lines_frame(struct export *export, const litl_event_t
     return stacks_of(event);
 }
 
+const struct frame *source_lines_site(struct export *export, const litl_event_t *event)
+{
+    struct stack_walk walk = {.frame = source_lines_frame(export, event)};
+
+    if (walk.frame && frame_caller(walk.frame) && export->input->has_python) {
+        parts_lock(export);
+        python_skip_to_source(&walk);
+        parts_unlock(export);
+    }
+    return walk.frame;
+}
+
 struct item source_lines_add(struct source_lines *lines, const litl_event_t *event,
                              struct item item)
 {
-    const struct frame *frame = source_lines_frame(lines->export, event);
+    const struct frame *frame = source_lines_site(lines->export, event);
     litl_field_t *fields = table_get(&lines->fields, (uintptr_t)event->fields);
     uint32_t count = event->field_count;
 

@@ -25,6 +25,9 @@ const struct place *source_lines_place(struct export *export, struct site *site,
 /* As stacks_of, for any part. */
 const struct frame *source_lines_frame(struct export *export, const litl_event_t *event);
 
+/* The one of its frames that says where the call was made. */
+const struct frame *source_lines_site(struct export *export, const litl_event_t *event);
+
 /* Gives the item of a tracer's event a last field `location`, such as "solve (fem.c:88)", if the
  * event has a site. Counts the callers that it leaves out. Its values are valid until the next
  * call. */

@@ -34,6 +34,8 @@ ALWAYS_INLINE void put_stack(struct json *json, const litl_event_t *event)
 
         json_open(json, NULL, '{');
         json_address(json, "address", frame->address);
+        if (site_is_python(cursor.frame->site))
+            json_literal(json, "python", "true");
         if (*frame->path) {
             json_string(json, "module", frame->path);
             json_address(json, "offset", frame->offset);

@@ -65,8 +65,9 @@ void stack_describe(struct out *out, const litl_event_t *event, const char *befo
             out_char(out, ':');
             out_uint(out, cursor.item.line);
         }
-        out_text(out, cursor.is_inlined ? " (inlined" : " (");
-        if (!cursor.is_inlined) {
+        bool is_python = site_is_python(cursor.frame->site);
+        out_text(out, cursor.is_inlined ? " (inlined" : is_python ? " (Python" : " (");
+        if (!cursor.is_inlined && !is_python) {
             put_text(out, frame->path);
             out_text(out, *frame->path ? "+" : "");
             out_hex(out, frame->offset);

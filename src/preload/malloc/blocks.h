@@ -5,6 +5,7 @@
 
 #include "preload/malloc/heaps.h"
 #include "preload/malloc/order.h"
+#include "preload/malloc/python_objects.h"
 #include "preload/malloc/sample.h"
 #include "preload/runtime/resident.h"
 #include "preload/unwind/stack.h"
@@ -116,6 +117,8 @@ ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct calle
         return;
     }
     heaps_watch_loader(caller);
+    if (unlikely(atomic_load_explicit(&python_objects_are_due, memory_order_relaxed)))
+        python_objects_offer(caller->pc);
     const struct block_observer *observer = allocator_observer();
     if (unlikely(observer) && block)
         observer->after_allocation(block, 0, size);

@@ -6,6 +6,7 @@
 #include "preload/malloc/mapped.h"
 #include "preload/malloc/mapping.h"
 #include "preload/malloc/order.h"
+#include "preload/malloc/python_objects.h"
 #include "preload/malloc/sample.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/routes.h"
@@ -94,6 +95,20 @@ static void open_short_paths(void)
         close_short_paths();
 }
 
+void heaps_choose_paths(void)
+{
+    if (python_objects_are_due)
+        close_short_paths();
+    else if (allocator.is_traced)
+        open_short_paths();
+}
+
+static void after_load(const struct dynamic *module)
+{
+    (void)module;
+    python_objects_after_load();
+}
+
 static void start(void)
 {
     if (!heaps.malloc || !heaps.mmap)
@@ -101,7 +116,7 @@ static void start(void)
     heaps.idle_callers.size = 0;
     allocator.is_traced = true;
     mapping_catch_up();
-    open_short_paths();
+    heaps_choose_paths();
 }
 
 static void stop(void)
@@ -126,6 +141,7 @@ const struct tracer malloc_tracer = {
     .start = start,
     .stop = stop,
     .stop_leaves_unseen = 1 << UNSEEN_ALLOCATOR | 1 << UNSEEN_MAPPINGS,
+    .after_load = after_load,
     .claim_route = routed_calls_claim,
     .after_fork = after_fork,
 };

@@ -39,6 +39,9 @@ void heaps_skip_call(uintptr_t caller);
 /* From now on a hook may be called from within another, which the short paths do not test for. */
 void heaps_expect_nested_calls(void);
 
+/* Opens or closes the short paths, after a change in what they must leave to the long ones. */
+void heaps_choose_paths(void);
+
 /* Finds the next operators new and delete. */
 void operators_resolve(void);
 

@@ -175,7 +175,8 @@ static uint32_t learn_site(const struct caller *caller, enum call call)
     if (query.is_between)
         site = SITE_OF_CALLER;
     else if (!litl_private_has_call_sites_() &&
-             ((site = event_site(caller)) <= STACK_CUT || site > SITE_NOT_KEPT))
+             ((site = event_site(caller)) <= STACK_CUT || site > SITE_NOT_KEPT ||
+              litl_private_has_call_sites_()))
         site = SITE_NOT_KEPT;
     keep_site(caller->pc, site);
     return site;

@@ -91,13 +91,32 @@ static const ElfW(Sym) *
                : NULL;
 }
 
+/* Its buckets follow the filter, and a link for each symbol follows those. */
+struct gnu_hash {
+    uint32_t bucket_count, first_symbol, filter_words, filter_shift;
+    ElfW(Addr) filter[];
+};
+
+size_t dynamic_symbol_count(const struct dynamic *dynamic)
+{
+    const struct gnu_hash *table = in_memory(dynamic, dynamic->gnu_hash);
+    const Elf_Symndx *old_table = dynamic_address(dynamic, DT_HASH);
+    uint32_t last = 0;
+
+    if (!table)
+        return old_table ? old_table[1] : 0;
+    const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
+    for (size_t i = 0; i < table->bucket_count; i++)
+        last = MAX(last, buckets[i]);
+    while (last && !(buckets[table->bucket_count + last - table->first_symbol] & 1))
+        last++;
+    return (size_t)last + 1;
+}
+
 static const ElfW(Sym) *
     find_by_gnu_hash(const struct dynamic *dynamic, const char *name, unsigned version)
 {
-    const struct {
-        uint32_t bucket_count, first_symbol, filter_words, filter_shift;
-        ElfW(Addr) filter[];
-    } *table = in_memory(dynamic, dynamic->gnu_hash);
+    const struct gnu_hash *table = in_memory(dynamic, dynamic->gnu_hash);
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     uint32_t hash = 5381;
 

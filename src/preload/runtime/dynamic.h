@@ -27,6 +27,9 @@ const char *dynamic_soname(const struct dynamic *dynamic);
 /* The module's definition of a name, or null. dlsym skips those that have a hidden version. */
 const ElfW(Sym) * dynamic_find(const struct dynamic *dynamic, const char *name, bool even_hidden);
 
+/* How many symbols its table has, up to the last that it defines. */
+size_t dynamic_symbol_count(const struct dynamic *dynamic);
+
 /* Its entry in the table of versions; null if there is no such table. */
 const ElfW(Half) * dynamic_version_of(const struct dynamic *dynamic, const ElfW(Sym) * symbol);
 

@@ -11,7 +11,8 @@
 LITL_API stack_fn litl_private_call_site_;
 #define event_site litl_private_call_site_
 
-/* If not, a return address always has the same site, which a tracer may keep. */
+/* If not, a return address that this thread has just been given the site of always has that one,
+ * which a tracer may keep. Under Python, a site goes on to the script's line. */
 LITL_API bool litl_private_has_call_sites_(void);
 
 /* Moves on to the caller's caller, for a frame that is a library's and not the program's. The frame

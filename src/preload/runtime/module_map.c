@@ -15,6 +15,7 @@
 #include "format/meta.h"
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/preload_list.h"
+#include "preload/unwind/python.h"
 
 #define MAX_SEGMENTS 32
 #define MAX_BUILD_ID 64
@@ -147,8 +148,10 @@ static int add_unknown(struct dl_phdr_info *info, size_t size, void *context)
     module->name = info->dlpi_name;
     describe(module, info);
     module->is_ours = is_own_library(path) || range_has(module->range, (uintptr_t)add_unknown);
-    if (!module->is_ours && !range_has(module->range, runtime.recorder_code.start))
+    if (!module->is_ours && !range_has(module->range, runtime.recorder_code.start)) {
+        python_notice_module(module, info, path);
         module_scan(info, path);
+    }
     module->next = modules;
     modules = module;
     return 0;

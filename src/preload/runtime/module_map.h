@@ -20,7 +20,8 @@ struct module {
     const void *headers, *name;  /* the loader's, which tell it from a successor */
     uint32_t id;                 /* from 1, and never reused */
     bool is_seen;
-    bool is_ours; /* its frames are left out of stacks */
+    bool is_ours;                                       /* its frames are left out of stacks */
+    enum { NO_PYTHON, SOME_PYTHON, ALL_PYTHON } python; /* how much of it is the interpreter's */
 };
 
 /* Grows with each load and unload. Whatever was learned about an address may then be wrong. */

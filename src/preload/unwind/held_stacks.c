@@ -4,6 +4,7 @@
 #include "preload/unwind/held_stacks.h"
 
 #include "preload/unwind/frame_ids.h"
+#include "preload/unwind/python_stack.h"
 
 static struct unwinder *_Atomic unwinders;
 static _Atomic uint32_t epoch;
@@ -62,6 +63,7 @@ bool held_stacks_renew(struct unwinder *unwinder, bool is_same_trace)
     if (!is_same_trace)
         unwinder->single = wants_second_table() ? &unwinder->kept : &unwinder->intern;
     unwinder->kept.lane = unwinder->intern.lane;
+    python_stack_renew(unwinder, is_same_trace, unwinder->epoch == current);
     if (!renew_table(&unwinder->intern, is_same_trace) ||
         (unwinder->single != &unwinder->intern && !renew_table(unwinder->single, is_same_trace)) ||
         (is_same_trace && unwinder->epoch != current && !intern_forget_stacks(&unwinder->intern)))

@@ -24,7 +24,7 @@ static size_t size_for(size_t hints)
     return hints == FIRST_HINTS ? 4096 : hints * 68;
 }
 
-_Static_assert(MOST_HINTS * 68 / PREDICT_UNIT <= UINT16_MAX + 1 &&
+_Static_assert(MOST_HINTS * 68 / PREDICT_UNIT <= PREDICT_HINTS &&
                    sizeof(struct cached_stack) <= PREDICT_UNIT &&
                    sizeof(struct predictions) > (size_t)NOTE_LOST * PREDICT_UNIT,
                "hints fit, and none is taken for another note");

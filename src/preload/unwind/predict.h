@@ -14,6 +14,7 @@
 #define CACHED_STACK_GROUP 4
 #define SUCCESSOR_BITS 3
 #define CONTENT_CHECKS 8
+#define PREDICT_HINTS 8704 /* every hint is lower */
 
 /* A word that an unwinding read, and depended on. */
 struct check {
@@ -173,6 +174,15 @@ ALWAYS_INLINE uint32_t predict_unordered(struct predictions *predictions,
 
 /* For when either has failed. It learns the order. */
 uint32_t predict_by_content(struct predictions *predictions, const struct caller *caller);
+
+/* Tries all of those. After a hit, `previous` is the caller's stack. */
+ALWAYS_INLINE uint32_t predict_any(struct predictions *predictions, const struct caller *caller)
+{
+    uint32_t id = predictions->unordered ? predict_unordered(predictions, caller)
+                                         : predict_in_turn(predictions, caller);
+
+    return likely(id) ? id : predict_by_content(predictions, caller);
+}
 
 /* Gives a small, empty one, or null when out of memory. */
 struct predictions *predict_new(void);

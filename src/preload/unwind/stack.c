@@ -8,6 +8,7 @@
 
 #include "preload/runtime/events.h"
 #include "preload/unwind/held_stacks.h"
+#include "preload/unwind/python_recall.h"
 #include "preload/unwind/registers.h"
 #include "preload/unwind/step.h"
 #include "record/gate.h"
@@ -56,7 +57,7 @@ static bool resize_arrays(struct unwinder *unwinder, size_t room)
 /* In a guard, so that no handler can leave the arrays half moved by longjmp. */
 bool unwind_grow(struct unwinder *unwinder)
 {
-    size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), (size_t)runtime.options.depth);
+    size_t room = MIN(MAX(4 * unwinder->room, FIRST_ROOM), unwind_most_frames(unwinder));
     struct guard guard;
 
     if (!room || room == unwinder->room || !recorder.guard_enter(&guard))
@@ -109,7 +110,7 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     if (!slot || (!unwinder && !(unwinder = complete_unwinder(slot))))
         return NULL;
     /* A new attachment may want less depth. */
-    if (unwinder->room > runtime.options.depth && !unwind_grow(unwinder))
+    if (unwinder->room > unwind_most_frames(unwinder) && !unwind_grow(unwinder))
         return NULL;
     *slot = levels[level].unwinder = unwinder;
     unwinder->held = HELD_TABLE_IN_USE;
@@ -118,6 +119,7 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     predict_forget(unwinder->predictions);
     if (unwinder->fibre_predictions)
         predict_forget(unwinder->fibre_predictions);
+    python_recall_forget(unwinder);
     memset(unwinder->stack_pages, 0, sizeof unwinder->stack_pages);
     checked_forget_modules(&unwinder->reader);
     if (!held_stacks_renew(unwinder, unwinder->key == trace_key()))
@@ -188,6 +190,31 @@ ALWAYS_INLINE struct unwinder *current_unwinder(unsigned level)
     return unwinder;
 }
 
+static __attribute__((noinline)) uint32_t unwind_under_python(struct unwinder *unwinder,
+                                                              const struct caller *caller,
+                                                              enum python_extent extent)
+{
+    uint32_t node = UNWIND_UNUSUAL;
+
+    if (likely(method != GENERAL && python_recall(unwinder, caller, extent, &node) &&
+               method == CACHED))
+        return node;
+    uint32_t general =
+        unwind_list_general(unwinder, caller) ? python_stack(unwinder, extent) : STACK_NONE;
+    return method == CHECKED ? count_check(node, general) : general;
+}
+
+/* A thread's first stack with the interpreter in it is unwound twice. */
+ALWAYS_INLINE uint32_t finish_stack(struct unwinder *unwinder, const struct caller *caller,
+                                    uint32_t node)
+{
+    if (unlikely(node == UNWIND_UNUSUAL) && !unwinder->intern.has_met_python)
+        node = unwind_general(unwinder, caller);
+    return unlikely(unwinder->intern.has_met_python)
+               ? unwind_under_python(unwinder, caller, PYTHON_WHOLE_STACK)
+               : node;
+}
+
 static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct caller *caller)
 {
     uint32_t node = UNWIND_UNUSUAL;
@@ -196,11 +223,10 @@ static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct
     struct unwinder *unwinder = levels[level].unwinder;
     if (!take_if_current(unwinder) && !(unwinder = renew(level)))
         return leave(level, STACK_NONE);
-    if (method == CACHED)
-        node = unwind_cached(unwinder, caller);
-    else if (method == CHECKED)
-        node = unwind_checked(unwinder, caller);
-    return give(level, unwinder, node == UNWIND_UNUSUAL ? unwind_general(unwinder, caller) : node);
+    if (method != GENERAL && !unwinder->intern.has_met_python)
+        node =
+            method == CACHED ? unwind_cached(unwinder, caller) : unwind_checked(unwinder, caller);
+    return give(level, unwinder, finish_stack(unwinder, caller, node));
 }
 
 static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *caller)
@@ -214,10 +240,10 @@ static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *cal
 static __attribute__((noinline)) uint32_t after_wrong_predict(const struct caller *caller,
                                                               struct unwinder *unwinder)
 {
-    uint32_t node = unwind_out_of_turn(unwinder, caller);
+    uint32_t node =
+        unlikely(unwinder->intern.has_met_python) ? 0 : unwind_out_of_turn(unwinder, caller);
 
-    return give(0, unwinder,
-                unlikely(node == UNWIND_UNUSUAL) ? unwind_general(unwinder, caller) : node);
+    return give(0, unwinder, finish_stack(unwinder, caller, node));
 }
 
 static __attribute__((noinline)) uint32_t unwind_unordered(const struct caller *caller,
@@ -268,12 +294,37 @@ static __attribute__((noinline)) uint32_t find_site_nested(const struct caller *
     return STACK_CUT;
 }
 
+/* Many programs link the interpreter and seldom run it. So a thread that has not met it looks for
+ * it only from an address that is new. */
+static __attribute__((noinline)) uint32_t find_site_under_python(const struct caller *caller)
+{
+    unsigned level = 0;
+
+    while (levels[level].busy && recorder.is_nested(caller->sp, levels[level].busy))
+        if (++level == STACK_LANES)
+            return STACK_CUT;
+    enter(level, caller);
+    struct unwinder *unwinder = levels[level].unwinder;
+    if (!take_if_current(unwinder) && !(unwinder = renew(level)))
+        return leave(level, STACK_NONE);
+    uint32_t node =
+        unwinder->intern.has_met_python || !intern_known_site(unwinder->single, caller->pc)
+            ? unwind_under_python(unwinder, caller, PYTHON_SITE)
+            : UNWIND_UNUSUAL;
+    if (node != UNWIND_UNUSUAL)
+        return give(level, unwinder, node);
+    hold(unwinder, STACK_NONE);
+    return find_site(level, caller);
+}
+
 uint32_t litl_private_call_site_(const struct caller *caller)
 {
     if (unlikely(!runtime.options.depth))
         return STACK_NONE;
     if (unlikely(runtime.options.call_sites))
         return stack_of(caller);
+    if (unlikely(atomic_load_explicit(&python_loaded, memory_order_relaxed)))
+        return find_site_under_python(caller);
     return likely(!levels[0].busy) ? find_site(0, caller) : find_site_nested(caller);
 }
 
@@ -286,7 +337,8 @@ uint32_t stack_of_address(uintptr_t address)
 
 bool litl_private_has_call_sites_(void)
 {
-    return runtime.options.call_sites;
+    return runtime.options.call_sites ||
+           (levels[0].unwinder && levels[0].unwinder->intern.has_met_python);
 }
 
 static __attribute__((noinline)) bool step_out_generally(struct checked_reader *reader,
@@ -334,16 +386,37 @@ bool litl_private_step_out_(struct caller *caller)
     return leave(0, unwinder && step_out_with(unwinder, caller));
 }
 
-static uint32_t unwind_context(struct unwinder *unwinder, struct registers *registers)
+static uint32_t weave_if(bool is_listed, struct unwinder *unwinder, uint32_t otherwise)
 {
-    unwind_skip_diversions(&unwinder->reader, registers);
-    uint32_t node = method == GENERAL ? UNWIND_UNUSUAL : unwind_interrupted(unwinder, *registers);
+    return is_listed ? python_stack(unwinder, PYTHON_WHOLE_STACK) : otherwise;
+}
 
+static uint32_t unwind_context_once(struct unwinder *unwinder, struct registers registers)
+{
+    bool weaves = unwinder->intern.has_met_python;
+    uint32_t node = UNWIND_UNUSUAL;
+
+    if (method != GENERAL)
+        node = weaves ? weave_if(unwind_list_interrupted(unwinder, registers), unwinder, node)
+                      : unwind_interrupted(unwinder, registers);
     if (method == CACHED && node != UNWIND_UNUSUAL)
         return node;
     checked_read_restart(&unwinder->reader);
-    uint32_t general = unwind_from(unwinder, registers);
+    uint32_t general = weaves
+                           ? weave_if(unwind_list_from(unwinder, &registers), unwinder, STACK_NONE)
+                           : unwind_from(unwinder, &registers);
     return method == CHECKED ? count_check(node, general) : general;
+}
+
+static uint32_t unwind_context(struct unwinder *unwinder, struct registers *registers)
+{
+    bool had_met_python = unwinder->intern.has_met_python;
+
+    unwind_skip_diversions(&unwinder->reader, registers);
+    uint32_t node = unwind_context_once(unwinder, *registers);
+    return unwinder->intern.has_met_python == had_met_python
+               ? node
+               : unwind_context_once(unwinder, *registers);
 }
 
 /* The handler is on a stack of its own, so nothing tells that an unwinder in use was abandoned. */
@@ -380,6 +453,9 @@ void stack_before_unmap(const void *start, size_t size)
     uintptr_t address = (uintptr_t)start;
 
     unwind_unmappings++;
+    if (python_loaded)
+        python_before_unmap(trace_key(),
+                            levels[0].unwinder ? levels[0].unwinder->python_reader : NULL);
     /* Every thread then drops what it would read again without checks. */
     if (own_stack_remove((struct range){address, round_up(size, (size_t)1 << PAGE_BITS)}))
         modules_generation++;

@@ -3,12 +3,12 @@
 
 #include "base/pages.h"
 #include "preload/unwind/frame_ids.h"
+#include "preload/unwind/python.h"
 #include "preload/unwind/stack_table.h"
 
 #define FIRST_SLOTS 256
 #define HUGE_PAGE (2 << 20)
 #define FIRST_GROUPS (4096 / sizeof(struct node_group))
-#define NO_PARENT UINT32_MAX
 
 _Static_assert(ID_BLOCK % GROUP_NODES == 0, "a block has whole groups");
 
@@ -45,6 +45,11 @@ static uint32_t take_ids(struct id_block *block, uint32_t count, uint32_t (*take
         block->end = first + ID_BLOCK;
     }
     return (block->next += count) - count;
+}
+
+uint32_t intern_take_site_id(struct intern *intern)
+{
+    return take_ids(&intern->site_ids, 1, take_site_ids);
 }
 
 static uint32_t module_of(uintptr_t address, const struct module **module)
@@ -195,10 +200,8 @@ static bool start_over(struct intern *intern, size_t slots)
 
 bool intern_forget_stacks(struct intern *intern)
 {
-    for (size_t i = 0; i <= intern->site_mask; i++) {
-        intern->sites[i].is_forgotten = true;
-        intern->sites[i].last_parent = NO_PARENT;
-    }
+    for (size_t i = 0; i <= intern->site_mask; i++)
+        intern_forget_site(&intern->sites[i]);
     return resize(intern, empty_nodes, FIRST_SLOTS);
 }
 
@@ -230,7 +233,7 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     if (4 * intern->site_count > intern->site_mask &&
         !resize(intern, rebuild_sites, 2 * (intern->site_mask + 1)))
         return NULL;
-    struct site made = {.id = take_ids(&intern->site_ids, 1, take_site_ids),
+    struct site made = {.id = intern_take_site_id(intern),
                         .module = module_of(address, &module),
                         .last_parent = NO_PARENT};
     if (!made.id || !define_site(intern, made.id, address, module))
@@ -238,6 +241,10 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     if (!atomic_load_explicit(code_class(address), memory_order_relaxed))
         *code_class(address) = true;
     made.is_ours = module && module->is_ours;
+    if ((made.is_python = python_owns(module, address))) {
+        made.is_loop = python_is_in_loop(reader, address);
+        intern->has_met_python = true;
+    }
     if (CAN_UNWIND_CACHED)
         made.rule = rule_find(reader, module, address);
 

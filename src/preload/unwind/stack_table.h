@@ -13,7 +13,9 @@
 struct site {
     uintptr_t address; /* 0 in an empty slot */
     struct rule rule;
-    uint32_t id, module : 30;
+    uint32_t id, module : 28;
+    uint32_t is_python : 1;    /* in the interpreter */
+    uint32_t is_loop : 1;      /* see python_is_in_loop */
     uint32_t is_forgotten : 1; /* by the trace, which needs it again before any frame with it */
     uint32_t is_ours : 1;      /* in a wrapper, which is no part of the program's stack */
     uint32_t last_parent, last_node; /* the branch that it was last part of */
@@ -55,7 +57,8 @@ struct intern {
     size_t site_mask, group_room, branch_mask;
     size_t site_count, next_node, branch_count;
     struct id_block site_ids, node_ids;
-    unsigned lane; /* the stack lane that it writes to */
+    unsigned lane;       /* the stack lane that it writes to */
+    bool has_met_python; /* it has had a site in the interpreter; this never changes back */
 };
 
 /* Empties the tables. False when out of memory. */
@@ -63,6 +66,17 @@ bool intern_reset(struct intern *intern);
 
 /* Empties them but for the sites, which keep their ids and rules. */
 bool intern_forget_stacks(struct intern *intern);
+
+#define NO_PARENT UINT32_MAX
+
+ALWAYS_INLINE void intern_forget_site(struct site *site)
+{
+    site->is_forgotten = true;
+    site->last_parent = NO_PARENT;
+}
+
+/* For a site that is kept elsewhere. 0 if none is left. */
+uint32_t intern_take_site_id(struct intern *intern);
 
 /* Forgets the sites whose module has changed. This moves sites, and so may intern_add_site. */
 bool intern_refresh(struct intern *intern);

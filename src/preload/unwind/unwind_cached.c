@@ -23,9 +23,11 @@ ALWAYS_INLINE struct check *add_check(struct check *check, uintptr_t place, uint
     return check + 1;
 }
 
-/* Puts the new frames on top of the `kept` ones, and returns the stack's id. */
+#define LISTED 1
+
+/* Puts the new frames on top of the `kept` ones, and returns the stack's id, or LISTED. */
 ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const struct step *step,
-                                  uint32_t root, bool is_reusable)
+                                  uint32_t root, bool is_reusable, bool lists)
 {
     struct frame *outer = unwinder->frames + kept - 1;
     struct check *check = unwinder->checks + outer->check_count;
@@ -35,7 +37,9 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
         struct rule rule = step->site->rule;
         bool has_outer = outer >= unwinder->frames;
 
-        if (!(node = intern_node(&unwinder->intern, node, step->site)))
+        if (lists)
+            node = listed_marks(outer->node, step->site, (size_t)(outer + 2 - unwinder->frames));
+        else if (!(node = intern_node(&unwinder->intern, node, step->site)))
             return 0;
         if (likely(has_outer)) {
             if (outer->needs_fp && rule.fp_offset)
@@ -54,20 +58,19 @@ ALWAYS_INLINE uint32_t push_steps(struct unwinder *unwinder, size_t kept, const 
                                   .needs_fp = rule.kind == RULE_FP || rule.kind == RULE_ALIGNED ||
                                               (outer->needs_fp && !rule.fp_offset)};
     }
+    size_t count = (size_t)(outer + 1 - unwinder->frames);
+    if (lists)
+        unwinder->listing =
+            (struct listing){unwinder->frames, count, kept ? unwinder->listing.root : root, false};
     atomic_signal_fence(memory_order_seq_cst);
-    unwinder->frame_count = is_reusable ? (size_t)(outer + 1 - unwinder->frames) : 0;
-    return intern_id(&unwinder->intern, node);
+    unwinder->frame_count = is_reusable ? count : 0;
+    return lists ? LISTED : intern_id(&unwinder->intern, node);
 }
 
 ALWAYS_INLINE void cache_stack(struct predictions **predictions, struct unwinder *unwinder,
                                const struct frame *top, uint32_t id)
 {
-    const struct cached_stack head = {.count = top->check_count,
-                                      .id = id,
-                                      .pc = top->pc,
-                                      .sp = top->sp,
-                                      .fp = top->fp,
-                                      .needs_fp = top->needs_fp};
+    const struct cached_stack head = unwind_cached_head(top, id);
     uint16_t note = intern_note(&unwinder->intern, top->node);
 
     note = predict_add(predictions, &head, unwinder->checks, note);
@@ -119,19 +122,21 @@ ALWAYS_INLINE uintptr_t prefetch_ahead(const struct intern *intern, uintptr_t sp
 
 #define START_OVER (UNWIND_UNUSUAL - 1)
 
-ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
+ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at, bool lists)
 {
-    const struct frame *known = unwinder->frames + unwinder->frame_count - 1;
+    const struct frame *known =
+        unwinder->frames + (likely(unwinder->has_listed == lists) ? unwinder->frame_count : 0) - 1;
     struct step *step = unwinder->steps, *const limit = step + unwinder->room;
     size_t changed_at = SIZE_MAX, kept = 0;
     uint32_t root = STACK_CUT;
     uintptr_t page = (at.sp - 1) >> PAGE_BITS;
-    uintptr_t prefetched = intern_wants_prefetch(&unwinder->intern) ? 0 : UINTPTR_MAX;
+    uintptr_t prefetched = !lists && intern_wants_prefetch(&unwinder->intern) ? 0 : UINTPTR_MAX;
     bool has_end = false;
 
     /* Until the end, there is no last stack: a handler may leave by longjmp. */
     unwinder->frame_count = 0;
     atomic_signal_fence(memory_order_seq_cst);
+    unwinder->has_listed = lists;
     checked_read_restart(&unwinder->reader);
     for (;;) {
         if (unlikely(step == limit)) {
@@ -144,7 +149,8 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
         if (known->sp == at.sp && known->pc == at.pc && (known->fp == at.fp || !known->needs_fp) &&
             known->check_count < changed_at && known - unwinder->frames < limit - step &&
             page != PAGE_UNTRUSTED) {
-            intern_prefetch_node(&unwinder->intern, known->node);
+            if (!lists)
+                intern_prefetch_node(&unwinder->intern, known->node);
             if (!(changed_at = find_change(unwinder->checks, known->check_count))) {
                 kept = (size_t)(known + 1 - unwinder->frames);
                 has_end = true;
@@ -179,8 +185,9 @@ ALWAYS_INLINE uint32_t walk(struct unwinder *unwinder, struct caller at)
     if (unlikely(page == PAGE_UNTRUSTED) && (has_end ? root == STACK_NONE : step == limit))
         step_trust_all(unwinder, step);
     /* A stack that ended for a reason which no check covers cannot stand in for the next. */
-    uint32_t node = push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED);
-    if (unlikely(page == PAGE_UNTRUSTED) && has_end && node)
+    uint32_t node =
+        push_steps(unwinder, kept, step, root, has_end && page != PAGE_UNTRUSTED, lists);
+    if (unlikely(page == PAGE_UNTRUSTED) && has_end && node && !lists)
         cache_fibre_stack(unwinder, step, node);
     return node;
 }
@@ -192,7 +199,7 @@ uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller)
     if (unlikely(unwinder->fibre_predictions) && (node = predict_fibre(unwinder, caller)))
         return node;
     do
-        node = walk(unwinder, *caller);
+        node = walk(unwinder, *caller, false);
     while (unlikely(node == START_OVER));
     if (unwinder->frame_count)
         cache_stack(&unwinder->predictions, unwinder, &unwinder->frames[unwinder->frame_count - 1],
@@ -200,4 +207,14 @@ uint32_t unwind_by_rules(struct unwinder *unwinder, const struct caller *caller)
     else
         predict_skip(unwinder->predictions);
     return node;
+}
+
+bool unwind_list_by_rules(struct unwinder *unwinder, const struct caller *caller)
+{
+    uint32_t result;
+
+    do
+        result = walk(unwinder, *caller, true);
+    while (unlikely(result == START_OVER));
+    return result == LISTED;
 }

@@ -49,6 +49,58 @@ uint32_t unwind_from(struct unwinder *unwinder, struct registers *registers)
     return intern_id(&unwinder->intern, node);
 }
 
+/* Frames come from the innermost, and growing keeps none. Gives 0 to have the walk done again. */
+static size_t take_steps(struct unwinder *unwinder, struct registers registers, uint32_t *root)
+{
+    enum step_result result = STEP_TAKEN;
+    size_t count = 0;
+
+    for (; result == STEP_TAKEN && (registers.pc || !count); count++) {
+        if (count == unwinder->room) {
+            if (unwind_grow(unwinder))
+                return 0;
+            break;
+        }
+        unwinder->addresses[count] = registers.pc + registers.is_interrupted;
+        unwinder->steps[count].sp = registers.values[DWARF_SP];
+        result = registers_step(&unwinder->reader, &registers);
+    }
+    *root = result == STEP_AT_ROOT ? STACK_NONE : STACK_CUT;
+    return count;
+}
+
+bool unwind_list_from(struct unwinder *unwinder, struct registers *registers)
+{
+    struct listing listing = {.may_be_torn = true};
+
+    unwinder->frame_count = 0;
+    while (!(listing.count = take_steps(unwinder, *registers, &listing.root)))
+        continue;
+    for (size_t i = 0; i < listing.count; i++) {
+        size_t from = listing.count - 1 - i;
+        uintptr_t address = MAX(unwinder->addresses[from], 1);
+        struct site *site = intern_known_site(&unwinder->intern, address);
+        struct frame *frame = &unwinder->frames[i];
+
+        if (!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, address)))
+            return false;
+        *frame = (struct frame){unwinder->steps[from].sp, address,
+                                .node = listed_marks(frame[-1].node, site, i + 1)};
+    }
+    listing.frames = unwinder->frames;
+    unwinder->listing = listing;
+    return true;
+}
+
+bool unwind_list_general(struct unwinder *unwinder, const struct caller *caller)
+{
+    struct registers registers;
+
+    checked_read_restart(&unwinder->reader);
+    find_caller(&unwinder->reader, caller, &registers);
+    return unwind_list_from(unwinder, &registers);
+}
+
 uint32_t unwind_general(struct unwinder *unwinder, const struct caller *caller)
 {
     struct registers registers;

@@ -45,23 +45,49 @@ void unwind_skip_diversions(struct checked_reader *reader, struct registers *reg
     }
 }
 
+static bool step_to_caller(struct checked_reader *reader, struct registers *registers,
+                           struct caller *caller)
+{
+    uint8_t byte;
+
+    checked_read_restart(reader);
+    if (registers_step(reader, registers) != STEP_TAKEN || registers->is_interrupted)
+        return false;
+    caller->pc = registers->pc;
+    /* A walk by rules takes the page below its first frame for readable. */
+    return registers_get(registers, DWARF_FP, &caller->fp) &&
+           registers_get(registers, DWARF_SP, &caller->sp) &&
+           own_stack_has(reader->own, caller->sp - 1) &&
+           checked_read(reader, caller->sp - 1, &byte, 1);
+}
+
+/* The first frame goes after those that the next walk may keep. */
+bool unwind_list_interrupted(struct unwinder *unwinder, struct registers registers)
+{
+    struct frame first = {registers.values[DWARF_SP], .pc = registers.pc + 1};
+    struct listing *listing = &unwinder->listing;
+    struct caller caller;
+
+    if (!step_to_caller(&unwinder->reader, &registers, &caller) ||
+        !unwind_list_by_rules(unwinder, &caller) || listing->count == unwinder->room)
+        return false;
+    struct site *site = intern_known_site(&unwinder->intern, first.pc);
+    if (!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, first.pc)))
+        return false;
+    first.node = listed_marks(unwinder->frames[listing->count - 1].node, site, listing->count + 1);
+    unwinder->frames[listing->count++] = first;
+    listing->may_be_torn = true;
+    return true;
+}
+
 uint32_t unwind_interrupted(struct unwinder *unwinder, struct registers registers)
 {
     struct intern *intern = &unwinder->intern;
     uintptr_t address = registers.pc + 1;
     struct caller caller;
-    uint8_t byte;
 
-    checked_read_restart(&unwinder->reader);
-    /* A walk by rules takes the page below its first frame for readable. */
-    if (registers_step(&unwinder->reader, &registers) != STEP_TAKEN || registers.is_interrupted ||
-        !registers_get(&registers, DWARF_FP, &caller.fp) ||
-        !registers_get(&registers, DWARF_SP, &caller.sp) ||
-        !own_stack_has(unwinder->reader.own, caller.sp - 1) ||
-        !checked_read(&unwinder->reader, caller.sp - 1, &byte, 1))
+    if (!step_to_caller(&unwinder->reader, &registers, &caller))
         return UNWIND_UNUSUAL;
-    caller.pc = registers.pc;
-
     /* Only a walk that is kept for the next leaves the number of its node. */
     uint32_t id = unwind_by_rules(unwinder, &caller);
     size_t count = unwinder->frame_count;

@@ -4,6 +4,7 @@
 #include "read/stacks.h"
 
 #include "read/cut/state.h"
+#include "read/python_sites.h"
 
 struct stack_record {
     uint32_t id;
@@ -21,9 +22,13 @@ static bool add_site(struct cut *cut, stack_records_t *records, struct site *sit
         return true;
     if (module)
         cut_mark(cut, &cut->modules, module);
-    return table_put(&cut->sites, site->id, site) &&
-           vec_push(records,
-                    ((struct stack_record){site->id, RECORD_SITE, {module, site->offset}}));
+    struct stack_record record = {site->id, RECORD_SITE, {module, site->offset}};
+    struct site *before = site->link ? python_piece_before(site) : NULL;
+
+    if (site->link)
+        record = (struct stack_record){site->id, RECORD_SITE, {site->link, site->piece}};
+    return table_put(&cut->sites, site->id, site) && vec_push(records, record) &&
+           (!before || add_site(cut, records, before));
 }
 
 static bool add_stack(struct cut *cut, stack_records_t *records, struct table *frames,
