@@ -142,4 +142,14 @@ test_reads_version_4_ring_killed_with_its_side_file() {
     expect_in out '"bytes":49728,"blocks":64,'
 }
 
+# The end of a script that holds bytes(5000000).
+test_reads_version_4_with_python_frames() {
+    litl_print --stacks "$here/v4/python.litl" 2>err | grep -A3 ' 4.8 MiB' | tail -n 3 | sed 's/^ *//' >out
+    diff out - <<'END'
+größe at /home/me/solver/grid.py:2 (Python)
+<module> at /home/me/solver/grid.py:3 (Python)
+<module> at <string>:1 (Python)
+END
+}
+
 run_tests

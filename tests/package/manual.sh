@@ -194,6 +194,14 @@ test_page_allocations() {
     expect_equal "$(columns 5 all.litl | grep -cx alloc)" 10000
 }
 
+test_page_python_frames() {
+    become_a_later_reader
+    follow doc/python-frames.md >out
+    expect_in out "read_grid at grid.py:5"
+    expect_in out "<module> at grid.py:12"
+    expect_in out "label at grid.py:9"
+}
+
 test_page_attach() {
     become_a_later_reader
     need_built LIBDW
