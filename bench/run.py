@@ -27,6 +27,7 @@ import mpi
 import page
 import print_cores
 import profile
+import python_frames
 import python_span
 import ring
 import ring_cost
@@ -253,6 +254,7 @@ BENCHMARKS = {run.__name__: run for run in (probe, file, threads, faults, paused
 BENCHMARKS["batches"] = batches
 BENCHMARKS["file_lock"] = file_lock.run
 BENCHMARKS["allocations"] = allocations.run
+BENCHMARKS["python_frames"] = python_frames.run
 BENCHMARKS["ring_soak"] = ring.run_soak
 BENCHMARKS["ring_kills"] = ring.run_kills
 BENCHMARKS["ring_cost"] = ring_cost.run
