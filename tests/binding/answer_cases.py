@@ -56,8 +56,8 @@ def test_an_empty_table_has_the_columns_and_types_of_a_full_one():
     assert duckdb.sql("SELECT count(*) FROM empty WHERE file LIKE '%.c' AND share > 0.5").fetchone() == (0,)
 
 
-def test_every_command_has_the_tables_and_columns_that_are_promised():
-    """So the lists in _answer_tables cannot drift from the commands' JSON. MPI's are left to the manual's test."""
+def test_commands_have_the_tables_and_columns_that_are_promised():
+    """So the lists in _answer_tables cannot drift from the commands' JSON."""
     trace = holder()
     address = int(duckdb.from_arrow(pyarrow.table(trace.table("blocks"))).filter("size = 50000").project("address").fetchone()[0])
     arguments = {"block": [address], "why": [address], "diff": [trace], **dict.fromkeys(["locate", "parents", "subs"], ["table"])}
