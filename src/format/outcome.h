@@ -30,8 +30,10 @@ enum unseen_cause {
 
 static inline uint8_t *outcome_put_unseen(uint8_t *to, enum unseen_cause cause, const char *subject)
 {
+    size_t size = strlen(subject);
+
     return meta_put_bytes(meta_put_number(to, OUTCOME_UNSEEN_CAUSE, cause), OUTCOME_UNSEEN_SUBJECT,
-                          subject, strnlen(subject, UNSEEN_SUBJECT_MAX));
+                          subject, MIN(size, UNSEEN_SUBJECT_MAX));
 }
 
 #endif
