@@ -24,13 +24,16 @@ shift 2
 [ $# != 0 ] || set -- "${all_ports[@]}"
 passed=0 failed=0 built=()
 
+# The commands' own code is built without optimisation, which halves its time.
 build() (
+    local make=(make -s -j"$(getconf _NPROCESSORS_ONLN)" LIBTOOL="$here/../libtool.sh")
     choose_port "$1"
     mkdir -p "$LITL_PORTS/$1" && cd "$LITL_PORTS/$1" || exit
     {
         [ -e Makefile ] || "$LITL_SOURCE/configure" CC="$cc" CFLAGS='-O1 -Werror' "${options[@]}"
     } >build.log 2>&1 &&
-        make -s -j"$(getconf _NPROCESSORS_ONLN)" LIBTOOL="$here/../libtool.sh" >build.log 2>&1 && exit
+        "${make[@]}" liblitl-alloc.la >build.log 2>&1 &&
+        "${make[@]}" CFLAGS='-O0 -Werror' >build.log 2>&1 && exit
     tail -n 40 build.log
     exit 1
 )
