@@ -218,6 +218,7 @@ PyObject *PyInit__tables(void)
             PyExc_UserWarning, NULL);
     if (module && (!warning_class || PyObject_SetAttrString(module, "TraceWarning", warning_class)))
         Py_CLEAR(module);
+    tables_stop_at_exit();
 #ifdef Py_GIL_DISABLED
     if (module)
         PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);

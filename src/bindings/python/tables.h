@@ -1,4 +1,4 @@
-/* What the files of litl._tables share. All of it needs the GIL. */
+/* What the files of litl._tables share. What takes or gives an object needs the GIL. */
 #ifndef BINDINGS_PYTHON_TABLES_H
 #define BINDINGS_PYTHON_TABLES_H
 
@@ -28,5 +28,13 @@ int tables_warn(struct arrow_trace *trace, Py_ssize_t level);
 /* The second takes a new stream, and gives its schema and the names of its columns. */
 PyObject *tables_call_stream(PyObject *module, PyObject *arguments);
 PyObject *tables_call_schema(PyObject *module, PyObject *capsule);
+
+/* Has the interpreter's exit end the readings that are still under way. */
+void tables_stop_at_exit(void);
+
+/* The count rises at each SIGINT while anybody watches. Any thread may call these. */
+void tables_watch_sigint(void);
+void tables_unwatch_sigint(void);
+unsigned tables_count_sigint(void);
 
 #endif

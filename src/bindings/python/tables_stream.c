@@ -3,8 +3,46 @@
 
 #include "bindings/python/tables.h"
 
+#include <stdatomic.h>
+
+#include "base/counter.h"
+
 #define STREAM_CAPSULE "arrow_array_stream"
 #define SCHEMA_CAPSULE "arrow_schema"
+
+/* A Ctrl-C while nobody has read a stream for this long was meant for something else. */
+#define IDLE_NANOSECONDS 1000000000
+
+/* Which threads stop reading at a SIGINT, beside the main one, where Python's handler decides. */
+enum stopping { STOPS_NONE, STOPS_NATIVE_THREADS, STOPS_ALL_THREADS };
+
+struct watched_stream {
+    struct arrow_stream table;
+    unsigned long main_thread;
+    enum stopping stopping;
+    unsigned signals; /* that came before this reading */
+    int64_t idle_since;
+};
+
+static atomic_bool is_exiting;
+static atomic_uint open_streams, readers; /* the second are threads within a call */
+
+/* An abandoned query may go on reading in a thread of pyarrow's, which crashes if it gets its batch
+ * once the program's destructors have begun. */
+static void stop_readers(void)
+{
+    is_exiting = true;
+    for (int i = 0; i < 100 && readers; i++)
+        usleep(10000);
+    if (open_streams)
+        usleep(10000);
+}
+
+void tables_stop_at_exit(void)
+{
+    is_exiting = false;
+    Py_AtExit(stop_readers);
+}
 
 static int warn_later(void *trace)
 {
@@ -31,12 +69,9 @@ static int raise_later(void *exception)
 
 /* Only the main thread runs Python's signal handlers. A stream can pass on no exception, so the
  * handler's is raised as soon as the consumer has returned. */
-static bool is_interrupted(void *main_thread)
+static bool handler_raises(void)
 {
     PyObject *type, *exception, *traceback;
-
-    if (PyThread_get_thread_ident() != (uintptr_t)main_thread)
-        return false;
     PyGILState_STATE state = PyGILState_Ensure();
     bool has_raised = !PyErr_Occurred() && PyErr_CheckSignals();
     if (has_raised) {
@@ -51,6 +86,58 @@ static bool is_interrupted(void *main_thread)
     return has_raised;
 }
 
+static bool is_interrupted(void *context)
+{
+    const struct watched_stream *watched = context;
+
+    if (is_exiting)
+        return true;
+    if (PyThread_get_thread_ident() == watched->main_thread)
+        return handler_raises();
+    return watched->stopping && watched->signals != tables_count_sigint() &&
+           (watched->stopping == STOPS_ALL_THREADS || !PyGILState_GetThisThreadState());
+}
+
+static int get_schema(struct arrow_stream *stream, struct arrow_schema *schema)
+{
+    struct watched_stream *watched = stream->owner;
+
+    return watched->table.get_schema(&watched->table, schema);
+}
+
+static int get_next(struct arrow_stream *stream, struct arrow_array *array)
+{
+    struct watched_stream *watched = stream->owner;
+
+    if (clock_now() - watched->idle_since > IDLE_NANOSECONDS)
+        watched->signals = tables_count_sigint();
+    readers++;
+    int result = is_exiting ? EINTR : watched->table.get_next(&watched->table, array);
+    readers--;
+    watched->idle_since = clock_now();
+    return result;
+}
+
+static const char *get_last_error(struct arrow_stream *stream)
+{
+    struct watched_stream *watched = stream->owner;
+
+    return watched->table.get_last_error(&watched->table);
+}
+
+static void release(struct arrow_stream *stream)
+{
+    struct watched_stream *watched = stream->owner;
+
+    if (watched->table.release)
+        watched->table.release(&watched->table);
+    if (watched->stopping)
+        tables_unwatch_sigint();
+    open_streams--;
+    free(watched);
+    stream->release = NULL;
+}
+
 static void free_stream(struct arrow_stream *stream)
 {
     if (stream && stream->release)
@@ -63,15 +150,26 @@ static void drop_stream(PyObject *capsule)
     free_stream(PyCapsule_GetPointer(capsule, STREAM_CAPSULE));
 }
 
-static PyObject *open_stream(struct arrow_trace *trace, const struct arrow_request *request)
+static PyObject *open_stream(struct arrow_trace *trace, struct arrow_request *request,
+                             unsigned long main_thread, enum stopping stopping)
 {
     struct arrow_stream *stream = calloc(1, sizeof *stream);
+    struct watched_stream *watched = stream ? malloc(sizeof *watched) : NULL;
     struct report report = {0};
-    int result =
-        stream ? arrow_table_open(stream, trace, request, &report) : report_no_memory(&report);
+
+    if (!watched) {
+        free(stream);
+        return PyErr_NoMemory();
+    }
+    *watched = (struct watched_stream){.main_thread = main_thread, .stopping = stopping, .signals = tables_count_sigint(), .idle_since = clock_now()};
+    *stream = (struct arrow_stream){get_schema, get_next, get_last_error, release, watched};
+    open_streams++;
+    if (stopping)
+        tables_watch_sigint();
+    request->context = watched;
+    int result = arrow_table_open(&watched->table, trace, request, &report);
     PyObject *capsule = result ? tables_raise_failure(result, &report)
                                : PyCapsule_New(stream, STREAM_CAPSULE, drop_stream);
-
     if (!capsule)
         free_stream(stream);
     return capsule;
@@ -84,17 +182,17 @@ PyObject *tables_call_stream(PyObject *module, PyObject *arguments)
     PyObject *capsule = NULL;
     unsigned long main_thread;
     long long from, until;
+    int stopping;
 
     (void)module;
-    if (PyArg_ParseTuple(arguments, "O&sO&LLO&k", tables_take_trace, &choice.trace, &request.table,
+    if (PyArg_ParseTuple(arguments, "O&sO&LLO&ki", tables_take_trace, &choice.trace, &request.table,
                          tables_take_processes, &choice, &from, &until, tables_take_optional_text,
-                         &request.heap, &main_thread)) {
+                         &request.heap, &main_thread, &stopping)) {
         request.processes = choice.processes;
         request.process_count = choice.count;
         request.from = from;
         request.until = until;
-        request.context = (void *)(uintptr_t)main_thread;
-        capsule = open_stream(choice.trace, &request);
+        capsule = open_stream(choice.trace, &request, main_thread, (enum stopping)stopping);
     }
     free(choice.processes);
     return capsule;

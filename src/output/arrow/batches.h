@@ -15,6 +15,8 @@ struct batch_column {
     uint8_t *bits; /* which rows are not null, or are true */
     text_bytes_t bytes;
     size_t set_count; /* of those bits */
+    size_t same_count; /* rows from the first that are known to have one held value */
+    int64_t same_value;
 
     struct arrow_array array, inner; /* the second is its dictionary, or its lists' items */
     struct arrow_array *inner_address;

@@ -3,6 +3,8 @@
 
 #include "output/arrow/event_types.h"
 
+#include <math.h>
+
 #include "read/event_text.h"
 
 void event_types_list(struct event_types *types, struct table_reading *reading, unsigned first_kind,
@@ -81,6 +83,15 @@ const struct event_type *event_types_find(struct event_types *types, struct tabl
     return *event_types_slot(types, event->fields) = type;
 }
 
+static void note_misfit(struct event_types *types, struct table_reading *reading, uint32_t column,
+                        const char *type, const char *effect)
+{
+    if (types->misfit_column != column)
+        report_note(&reading->report, "the column %s is %s, as some events have it, so %s",
+                    reading->rows.columns[column].name, type, effect);
+    types->misfit_column = column;
+}
+
 void event_types_put_changed(struct event_types *types, struct table_reading *reading,
                              struct field_cell cell, litl_value_t value)
 {
@@ -89,14 +100,14 @@ void event_types_put_changed(struct event_types *types, struct table_reading *re
     if (cell.change == FIELD_TEXT) {
         rows_put_bytes(rows, cell.column, value.s, strlen(value.s));
     } else if (cell.change == FIELD_INT_TO_DOUBLE || cell.change == FIELD_UINT_TO_DOUBLE) {
-        rows_put_double(rows, cell.column,
-                        cell.change == FIELD_INT_TO_DOUBLE ? (double)value.i : (double)value.u);
+        double real = cell.change == FIELD_INT_TO_DOUBLE ? (double)value.i : (double)value.u;
+
+        rows_put_double(rows, cell.column, real);
+        if (fabs(real) >= 0x1p53)
+            note_misfit(types, reading, cell.column, "a double", "integers from 2^53 are rounded");
     } else if (cell.change == FIELD_SIGNED && value.i >= 0) {
         rows_put(rows, cell.column, value.i);
-    } else if (cell.change == FIELD_SIGNED && !types->has_told_of_range) {
-        types->has_told_of_range = true;
-        report_note(&reading->report,
-                    "the column %s is signed, as some events have it, so values from 2^63 are null",
-                    rows->columns[cell.column].name);
+    } else if (cell.change == FIELD_SIGNED) {
+        note_misfit(types, reading, cell.column, "signed", "values from 2^63 are null");
     }
 }

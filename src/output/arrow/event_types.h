@@ -26,14 +26,14 @@ struct event_type {
     } cells[LITL_MAX_FIELDS];
 };
 
-#define RECENT_TYPES 512
+#define RECENT_TYPES 4096
 
 /* Set the columns of a zeroed one. */
 struct event_types {
     size_t name_column, module_column;
     struct table by_key;
     const struct event_type *recent[RECENT_TYPES];
-    bool has_told_of_range;
+    uint32_t misfit_column; /* the latest that has had a note */
 };
 
 /* Fills the two dictionaries, for events whose kinds lie in this range. */

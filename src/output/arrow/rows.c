@@ -65,6 +65,14 @@ bool rows_use(struct rows *rows, size_t column)
     return true;
 }
 
+bool rows_use_dense(struct rows *rows)
+{
+    for (size_t i = 0; i < rows->pool->column_count; i++)
+        if (rows->writers[i].is_dense && !rows_use(rows, i))
+            return false;
+    return rows->has_dense_cells = true;
+}
+
 static int32_t offset_of_end(const struct rows *rows, size_t column)
 {
     size_t size = rows->batch->columns[column].bytes.count;
@@ -99,23 +107,48 @@ void rows_put_bytes(struct rows *rows, size_t column, const void *data, size_t s
         rows->limit = 0;
 }
 
-static void fill_held(struct rows *rows, size_t column)
+static void fill_values(const struct rows *rows, size_t column, size_t first)
 {
-    struct column_writer *writer = &rows->writers[column];
-    size_t first = writer->done, end = rows->count;
+    const struct column_writer *writer = &rows->writers[column];
+    size_t end = rows->count;
     int64_t value = writer->held;
 
-    writer->done = end;
-    if (!writer->is_held || value < 0 || first == end ||
-        (!writer->values && !rows_use(rows, column)))
-        return;
-    memset(writer->set + first, 1, end - first);
     if (width_of(rows->columns[column].type) == 8)
         for (int64_t *cells = writer->values; first < end; first++)
             cells[first] = value;
     else
         for (int32_t *cells = writer->values; first < end; first++)
             cells[first] = (int32_t)value;
+}
+
+static void fill_held(struct rows *rows, size_t column)
+{
+    struct column_writer *writer = &rows->writers[column];
+    size_t first = writer->done;
+
+    if (!writer->is_held)
+        return;
+    writer->done = rows->count;
+    if (writer->held < 0 || first == rows->count ||
+        (!writer->values && !rows_use(rows, column)))
+        return;
+    memset(writer->set + first, 1, rows->count - first);
+    fill_values(rows, column, first);
+    rows->batch->columns[column].same_count = 0;
+}
+
+/* For a value that is held throughout the batch. One that is used again mostly has it already. */
+static bool fill_whole(struct rows *rows, size_t column)
+{
+    struct column_writer *writer = &rows->writers[column];
+    struct batch_column *buffers = &rows->batch->columns[column];
+
+    if (writer->done || writer->held < 0 || !rows_use(rows, column))
+        return false;
+    fill_values(rows, column, buffers->same_value == writer->held ? buffers->same_count : 0);
+    buffers->same_value = writer->held;
+    buffers->same_count = buffers->set_count = rows->count;
+    return true;
 }
 
 void rows_hold(struct rows *rows, size_t column, int64_t value)
@@ -125,28 +158,29 @@ void rows_hold(struct rows *rows, size_t column, int64_t value)
     if (writer->is_held && writer->held == value)
         return;
     fill_held(rows, column);
+    writer->done = rows->count;
     writer->held = value;
     writer->is_held = true;
 }
 
-/* Clears the bytes, and gives how many were set. */
-static size_t pack_bits(uint8_t *bits, uint8_t *bytes, size_t count)
+/* Clears the bytes, and gives how many of the bits are set. */
+static size_t pack_bits(uint8_t *bits, uint8_t *bytes, size_t count, bool is_inverted)
 {
-    size_t set_count = 0;
+    size_t marked = 0;
 
-    if (!memchr(bytes, 0, count)) {
+    if (!memchr(bytes, is_inverted, count)) {
         memset(bits, 0xff, (count + 7) / 8);
-        set_count = count;
-    } else {
-        for (size_t i = 0; i < (count + 7) / 8; i++) {
-            uint64_t eight = load64(bytes + 8 * i);
+        memset(bytes, 0, is_inverted ? 0 : count);
+        return count;
+    }
+    for (size_t i = 0; i < (count + 7) / 8; i++) {
+        uint64_t eight = load64(bytes + 8 * i);
 
-            bits[i] = (uint8_t)(eight * 0x0102040810204080u >> 56);
-            set_count += eight * 0x0101010101010101u >> 56;
-        }
+        bits[i] = (uint8_t)(eight * 0x0102040810204080u >> 56 ^ (is_inverted ? 0xff : 0));
+        marked += eight * 0x0101010101010101u >> 56;
     }
     memset(bytes, 0, count);
-    return set_count;
+    return is_inverted ? count - marked : marked;
 }
 
 static void finish_column(struct rows *rows, size_t column)
@@ -154,13 +188,14 @@ static void finish_column(struct rows *rows, size_t column)
     struct column_writer *writer = &rows->writers[column];
     struct batch_column *buffers = &rows->batch->columns[column];
 
-    if (writer->is_held)
+    if (!writer->is_held || !fill_whole(rows, column)) {
         fill_held(rows, column);
-    if (rows->columns[column].type >= COLUMN_TEXT && (writer->values = buffers->values))
-        fill_offsets(rows, column);
-    buffers->set_count = writer->values && buffers->bits && writer->set
-                             ? pack_bits(buffers->bits, writer->set, rows->count)
-                             : 0;
+        if (rows->columns[column].type >= COLUMN_TEXT && (writer->values = buffers->values))
+            fill_offsets(rows, column);
+        buffers->set_count = writer->values && buffers->bits && writer->set
+                                 ? pack_bits(buffers->bits, writer->set, rows->count, writer->is_dense)
+                                 : 0;
+    }
     writer->values = NULL;
     writer->done = 0;
     rows_dictionary(rows, column)->is_closed = true;
@@ -179,6 +214,7 @@ void rows_flush(struct rows *rows)
         rows->batch = NULL;
     }
     rows->count = rows->text_size = 0;
+    rows->has_dense_cells = false;
     rows->limit = rows->pool->capacity;
 }
 

@@ -12,6 +12,7 @@ struct column_writer {
     size_t done;  /* rows that have their offset, or the held value */
     int64_t held;
     bool is_held;
+    bool is_dense; /* `set` marks its nulls instead */
 };
 
 /* It must stay where it is. */
@@ -22,7 +23,8 @@ struct rows {
     struct batch_pool *pool;
     struct batch *batch, *first_full, *last_full;
     size_t text_size;
-    bool has_failed; /* for lack of memory; cells are thrown away from then on */
+    bool has_dense_cells; /* in `batch` */
+    bool has_failed;      /* for lack of memory; cells are thrown away from then on */
 };
 
 /* The columns must outlive it. False when out of memory. Close it in either case. */
@@ -108,6 +110,36 @@ static inline void rows_put_known(struct rows *rows, size_t column, const char *
 {
     if (text && *text)
         rows_put_bytes(rows, column, text, strlen(text));
+}
+
+/* A dense column is quicker to write, but each row must set it or make it null, and only after
+ * rows_begin_row has given true. */
+static inline void rows_make_dense(struct rows *rows, size_t column)
+{
+    rows->writers[column].is_dense = true;
+}
+
+bool rows_use_dense(struct rows *rows);
+
+ALWAYS_INLINE bool rows_begin_row(struct rows *rows)
+{
+    return likely(rows->has_dense_cells) || rows_use_dense(rows);
+}
+
+/* The caller keeps the row's number, which any store might otherwise have changed. */
+ALWAYS_INLINE void rows_set(const struct column_writer *writer, size_t row, int64_t value)
+{
+    ((int64_t *)writer->values)[row] = value;
+}
+
+ALWAYS_INLINE void rows_set_index(const struct column_writer *writer, size_t row, int32_t index)
+{
+    ((int32_t *)writer->values)[row] = index;
+}
+
+ALWAYS_INLINE void rows_set_null(const struct column_writer *writer, size_t row)
+{
+    writer->set[row] = 1;
 }
 
 /* Gives this row and all later ones an integer or a name, until the next call; a negative one is

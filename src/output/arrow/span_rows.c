@@ -89,26 +89,37 @@ ALWAYS_INLINE void put_span(struct spans_reading *self, const struct open_span *
     if (unlikely(self->pass != WRITES_ROWS ||
                  (time <= self->window.from && slot->start < self->window.from)))
         return;
-    if (unlikely(slot->type->span.count >= 0))
-        calls = time_or_zero(slot->values[slot->type->span.count].u);
-    rows_put_index(rows, SPAN_NAME, slot->type->name);
-    rows_put_index(rows, SPAN_MODULE, slot->type->module);
-    reading_put_time(reading, SPAN_START, slot->start);
-    rows_put_index(rows, SPAN_DEPTH, (int32_t)slot->depth);
-    rows_put(rows, SPAN_KEY, self->first_key + (int64_t)span->number);
-    if (slot->parent >= 0)
-        rows_put(rows, SPAN_PARENT, slot->parent);
+    if (unlikely(!rows_begin_row(rows)))
+        return;
+    const struct column_writer *writers = rows->writers;
+    const struct event_type *begun = slot->type;
+    size_t row = rows->count;
+    int64_t start = slot->start, origin = reading->origin;
+
+    if (unlikely(begun->span.count >= 0))
+        calls = time_or_zero(slot->values[begun->span.count].u);
+    rows_set_index(&writers[SPAN_NAME], row, begun->name);
+    rows_set(&writers[SPAN_START], row, time_between(origin, start));
+    rows_set_index(&writers[SPAN_DEPTH], row, (int32_t)slot->depth);
+    rows_set(&writers[SPAN_KEY], row, self->first_key + (int64_t)span->number);
+    rows_set(&writers[SPAN_PARENT], row, slot->parent);
+    if (slot->parent < 0)
+        rows_set_null(&writers[SPAN_PARENT], row);
+    rows_put_index(rows, SPAN_MODULE, begun->module);
     reading_put_stack(reading, SPAN_STACK, slot->stack);
-    event_types_put(&self->types, reading, slot->type, slot->values, slot->value_count);
+    event_types_put(&self->types, reading, begun, slot->values, slot->value_count);
     if (type) {
-        reading_put_time(reading, SPAN_END, time);
-        rows_put(rows, SPAN_DURATION, time_between(slot->start, time));
-        rows_put(rows, SPAN_EXCLUSIVE, (int64_t)time_or_zero(slot->exclusive));
+        rows_set(&writers[SPAN_END], row, time_between(origin, time));
+        rows_set(&writers[SPAN_DURATION], row, time_between(start, time));
+        rows_set(&writers[SPAN_EXCLUSIVE], row, (int64_t)time_or_zero(slot->exclusive));
         event_types_put(&self->types, reading, type, event->values, event->field_count);
         if (unlikely(type->span.count >= 0))
             calls = time_or_zero(event->values[type->span.count].u);
+    } else {
+        for (size_t column = SPAN_END; column <= SPAN_EXCLUSIVE; column++)
+            rows_set_null(&writers[column], row);
     }
-    rows_put(rows, SPAN_CALLS, (int64_t)calls);
+    rows_set(&writers[SPAN_CALLS], row, (int64_t)calls);
     rows_end_row(rows);
 }
 
@@ -181,30 +192,62 @@ static void pass_edges(struct spans_reading *self, int64_t time)
     }
 }
 
-bool span_rows_pair(struct spans_reading *self)
+/* Gives whether to go on. `known` may have the event's type, and is given it. */
+ALWAYS_INLINE bool take(struct spans_reading *self, const litl_event_t *event,
+                        const struct event_type **known)
 {
     struct table_reading *reading = &self->reading;
+    const struct event_type *type = *known;
 
-    for (size_t i = 0; i < STEP_EVENTS; i++) {
-        const litl_event_t *event = cursor_next_mixed(&reading->cursor);
+    if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
+        return true;
+    if (unlikely(event->time >= self->clock.next_edge))
+        pass_edges(self, event->time);
+    if (unlikely(event->time > self->window.last) && !self->awaited && self->pass == WRITES_ROWS)
+        return false;
+    if (unlikely(!type || type->key != event->fields) &&
+        !(type = *known = event_type_of(&self->types, reading, event)))
+        return false;
+    advance(self, event->time);
+    return likely(event->kind == LITL_KIND_BEGIN ? begin(self, type, event)
+                                                 : end(self, type, event)) ||
+           reading_check(reading, false);
+}
 
-        if (unlikely(!event))
-            return false;
-        event = reading_name_event(reading, event);
-        if (unlikely(event->kind == LITL_KIND_LOST))
-            close_at_gap(self, event->time, true);
-        if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
+static __attribute__((noinline)) bool take_any(struct spans_reading *self,
+                                               const litl_event_t *event)
+{
+    const struct event_type *unknown = NULL;
+
+    if (event && event->kind == LITL_KIND_LOST)
+        close_at_gap(self, event->time, true);
+    return event && take(self, reading_name_event(&self->reading, event), &unknown);
+}
+
+/* Within a decoded window, an event's tag leads to its type with no hashing. */
+bool span_rows_pair(struct spans_reading *self)
+{
+    struct cursor *cursor = &self->reading.cursor;
+
+    for (size_t left = STEP_EVENTS, count; left; left -= count) {
+        struct stream_reader *reader =
+            self->reading.filter.codes ? NULL : cursor_lead(cursor, left, &count);
+
+        if (!reader) {
+            count = 1;
+            if (!take_any(self, cursor_next(cursor)))
+                return false;
             continue;
-        if (unlikely(event->time >= self->clock.next_edge))
-            pass_edges(self, event->time);
-        if (unlikely(event->time > self->window.last) && !self->awaited &&
-            self->pass == WRITES_ROWS)
-            return false;
-        const struct event_type *type = event_type_of(&self->types, reading, event);
-        advance(self, event->time);
-        if (unlikely(!type || !(event->kind == LITL_KIND_BEGIN ? begin(self, type, event)
-                                                               : end(self, type, event))))
-            return reading_check(reading, false);
+        }
+        struct event_layout *layouts = reader->layouts;
+        struct shape *shapes = reader->shapes;
+        const uint64_t *tag = reader->tags + reader->at;
+        const int64_t *time = reader->times + reader->at, *last = time + count;
+
+        for (reader->at += (uint32_t)count; time < last; time++, tag++)
+            if (!take(self, layout_fill(&layouts[*tag], &shapes[*tag], *time),
+                      &self->by_tag[*tag % SPAN_TAGS]))
+                return false;
     }
     return true;
 }

@@ -31,6 +31,8 @@ struct begun_span {
 
 enum spans_pass { FINDS_PAUSES, FINDS_UNENDED, WRITES_ROWS };
 
+#define SPAN_TAGS 1024
+
 struct spans_reading {
     struct table_reading reading;
     enum spans_pass pass;
@@ -49,6 +51,7 @@ struct spans_reading {
     uint32_t depth, awaited; /* the open spans, and those that began before the window's end */
 
     struct event_types types;
+    const struct event_type *by_tag[SPAN_TAGS]; /* a cache */
     bool has_told_of_ends;
 };
 

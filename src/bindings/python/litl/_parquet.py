@@ -24,13 +24,12 @@ RANKS_IN_A_MATCHING = 64
 
 
 class Folder:
-    """The files of one table. A rank of -1 is none."""
+    """The files of one table. A rank of -1 is none: pandas cannot read a partition whose key is null."""
 
     def __init__(self, table: Table, path: Path) -> None:
         self.table = table
         self.path = path
         self.groups = table._trace._by_rank(table._choice.processes)
-        # Readers cannot tell the type of a partition's key that is always null.
         self.is_whole = table.name == "processes" or not any(rank >= 0 for rank in self.groups)
         self.has_key = "rank" in table.columns and not self.is_whole
         self.schema = pyarrow.schema([field for field in pyarrow.schema(table) if field.name != "rank" or not self.has_key])
@@ -44,9 +43,9 @@ class Folder:
         if self.is_whole:
             path = self.path / "all.parquet"
         elif self.has_key:
-            path = self.path / f"rank={rank if rank >= 0 else '__HIVE_DEFAULT_PARTITION__'}" / "part.parquet"
+            path = self.path / f"rank={rank}" / "part.parquet"
         else:
-            path = self.path / f"rank-{rank if rank >= 0 else 'none'}.parquet"
+            path = self.path / f"rank{rank}.parquet"
         path.parent.mkdir(parents=True, exist_ok=True)
         # Times and keys climb, so their differences are small.
         rising = [f.name for f in self.schema if f.type == pyarrow.int64() and (f.name.endswith("_ns") or f.name in ("span", "parent"))]
@@ -70,7 +69,7 @@ class Folder:
     def write(self, ranks: list[int], stop: threading.Event) -> int:
         """Gives the number of rows."""
         processes = tuple(index for rank in ranks for index in self.groups[rank])
-        table = Table(self.table._trace, replace(self.table._choice, processes=processes))
+        table = Table(self.table._trace, replace(self.table._choice, processes=processes), stops_any_thread=True)
         writers: dict[int, pyarrow.parquet.ParquetWriter] = {}
         waiting: dict[int, list[pyarrow.RecordBatch]] = {}
         rows = written = 0

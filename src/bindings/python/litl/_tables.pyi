@@ -26,6 +26,7 @@ def stream(
     end: int,
     heap: bytes | None,
     main_thread: int,
+    stopping: int,
     /,
 ) -> object: ...
 def schema(stream: object, /) -> tuple[object, tuple[str, ...]]: ...

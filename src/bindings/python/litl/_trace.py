@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import datetime
 import errno
-import math
 import numbers
 import operator
 import os
 import re
+import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -123,9 +123,10 @@ class Choice:
 class Table:
     """Rows that are read from the files anew each time that a consumer of Arrow asks for them."""
 
-    def __init__(self, trace: Trace, choice: Choice) -> None:
+    def __init__(self, trace: Trace, choice: Choice, stops_any_thread: bool = False) -> None:
         self._trace = trace
         self._choice = choice
+        self._stops_any_thread = stops_any_thread
         self.name = choice.name
         self.columns = _tables.schema(self.__arrow_c_stream__())[1]
 
@@ -133,11 +134,12 @@ class Table:
         return f"<litl.Table {self.name}: {', '.join(self.columns)}>"
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        choice, main_thread = self._choice, threading.main_thread().ident or 0
+        choice = self._choice
+        rows = choice.name, choice.processes, choice.start, choice.end, choice.heap
+        # With a handler of the program's own, Ctrl-C need not mean to stop. See enum stopping.
+        stopping = 1 + self._stops_any_thread if signal.getsignal(signal.SIGINT) is signal.default_int_handler else 0
         with _failures(ValueError):
-            return _tables.stream(
-                self._trace._handle, choice.name, choice.processes, choice.start, choice.end, choice.heap, main_thread
-            )
+            return _tables.stream(self._trace._handle, *rows, threading.main_thread().ident or 0, stopping)
 
     def __arrow_c_schema__(self) -> object:
         return _tables.schema(self.__arrow_c_stream__())[0]
@@ -239,10 +241,10 @@ class Trace:
             text = time
         elif not isinstance(time, numbers.Real):
             raise TypeError(f"a time is a number of seconds, a timedelta or text such as '20ms', not {time!r}")
-        elif math.isinf(time):
-            return LATEST if time > 0 else EARLIEST
+        elif abs(float(time)) > LATEST // 10**9:
+            return LATEST if float(time) > 0 else EARLIEST
         else:
-            text = f"{max(-LATEST, min(round(float(time) * 1e9), LATEST))}ns"
+            text = f"{round(float(time) * 1e9)}ns"
         # LiTL's files do not say when they end, so that takes a reading.
         parsed = _interruptibly(lambda: _tables.parse_time(self._handle, text))
         if parsed is None:
