@@ -34,6 +34,7 @@ import ring_cost
 import snapshots
 import threads as threads_bench
 import summary
+import tables
 import waits
 import watch
 from rig import BASELINE, HERE, ROUNDS, Figures, Program, Rig, children_cpu, heading, in_turn, row
@@ -275,6 +276,7 @@ BENCHMARKS["functions"] = functions.run
 BENCHMARKS["cpu"] = cpu.run
 BENCHMARKS["attach"] = attach.run
 BENCHMARKS["profile"] = profile.run
+BENCHMARKS["tables"] = tables.run
 BENCHMARKS["page"] = page.run
 BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run

@@ -3,10 +3,11 @@
 import datetime
 import os
 import signal
+import sys
 from pathlib import Path
 
 import litl
-from traces import TABLES, TRACES, bag, pick, raises, rows, table, the, warned
+from traces import TABLES, TRACES, bag, pick, raises, rows, run, table, the, warned
 
 SOURCE = Path(__file__).parent / "programs/known.c"
 
@@ -25,7 +26,7 @@ def test_spans_pair_by_name_and_have_their_fields():
     assert a["exclusive_ns"] == b["start_ns"] - a["start_ns"] and b["exclusive_ns"] == b["duration_ns"]
     assert len({span["span"] for span in spans}) == 6
     assert pick([outer, b, a], "label", "result") == [("café \\xe9", None), ("second", None), (None, 2)]
-    assert (a["field_name"], a["field_Rank"], a["rank"], a["module"]) == (5, 6, None, None)
+    assert (a["field_name"], a["field_Rank"], a["rank"], a["module"]) == (5, 6, None, "program")
     assert (bad["key\\xfe"], bad["mixed"], c["mixed"]) == (2**64 - 1, 3.0, 0.5)
     assert pick([outer, c], "step", "step_text") == [(1, None), (None, "last")]
     work = the(spans, name="work")
@@ -102,6 +103,18 @@ def test_stacks_and_frames_join_across_processes():
     sends = [the(rows(job, "messages", rank=rank), tag=0)["send_stack"] for rank in range(4)]
     assert len(set(sends)) == 4
     assert len({(row["hash"], row["function"]) for row in rows(job, "stacks") if row["stack"] in sends}) == 1
+
+
+def test_python_frames_differ_only_in_their_places():
+    Path("app.py").write_text("def grow(size):\n    return bytearray(size)\n\na = grow(700000)\nb = grow(800000)\n")
+    run("litl_record", "-o", "app.litl", "--", sys.executable, "-S", "app.py")
+    trace = litl.open("app.litl")
+    blocks, stacks, frames = (table(trace, name).to_pandas() for name in ("blocks", "stacks", "frames"))
+    ours = blocks[blocks["size"].isin([700001, 800001])].sort_values("size")[["stack"]]
+    sites = ours.merge(stacks, on="stack")
+    assert sites.site.tolist() == ["grow at app.py:2"] * 2 and sites.hash.nunique() == 2 and sites.library.isna().all()
+    lines = ours.merge(frames[frames.library.isna() & frames.offset.isna()], on="stack")
+    assert list(zip(lines.function, lines.line)) == [("grow", 2), ("<module>", 4), ("grow", 2), ("<module>", 5)]
 
 
 def test_messages_meet_their_receives():

@@ -161,7 +161,10 @@ static PyObject *open_stream(struct arrow_trace *trace, struct arrow_request *re
         free(stream);
         return PyErr_NoMemory();
     }
-    *watched = (struct watched_stream){.main_thread = main_thread, .stopping = stopping, .signals = tables_count_sigint(), .idle_since = clock_now()};
+    *watched = (struct watched_stream){.main_thread = main_thread,
+                                       .stopping = stopping,
+                                       .signals = tables_count_sigint(),
+                                       .idle_since = clock_now()};
     *stream = (struct arrow_stream){get_schema, get_next, get_last_error, release, watched};
     open_streams++;
     if (stopping)

@@ -14,7 +14,7 @@ struct batch_column {
     void *values;  /* offsets, if their sizes vary */
     uint8_t *bits; /* which rows are not null, or are true */
     text_bytes_t bytes;
-    size_t set_count; /* of those bits */
+    size_t set_count;  /* of those bits */
     size_t same_count; /* rows from the first that are known to have one held value */
     int64_t same_value;
 

@@ -7,18 +7,19 @@
 
 #include "read/event_text.h"
 
+/* As litl_profile calls it. */
+static const char *module_name(enum tracer_id tracer)
+{
+    return tracer ? tracer_name(tracer) : "program";
+}
+
 void event_types_list(struct event_types *types, struct table_reading *reading, unsigned first_kind,
                       unsigned last_kind)
 {
-    static const enum tracer_id by_name[] = {TRACER_CPU,    TRACER_FUNCTIONS, TRACER_IO,
-                                             TRACER_MALLOC, TRACER_MPI,       TRACER_OMP,
-                                             TRACER_PTHREAD};
-
-    _Static_assert(COUNT_OF(by_name) == TRACER_ID_COUNT - 1, "each tracer has its place");
     reading_list_names(reading, types->name_column, first_kind, last_kind);
-    for (size_t i = 0; i < COUNT_OF(by_name); i++)
+    for (enum tracer_id tracer = TRACER_NONE; tracer < TRACER_ID_COUNT; tracer++)
         dictionary_index(rows_dictionary(&reading->rows, types->module_column),
-                         tracer_name(by_name[i]));
+                         module_name(tracer));
 }
 
 void event_types_free(struct event_types *types)
@@ -61,8 +62,7 @@ static void describe(struct event_type *type, const struct event_types *types,
     type->tracer =
         definition && definition->tracer < TRACER_ID_COUNT ? definition->tracer : TRACER_NONE;
     type->name = dictionary_index(rows_dictionary(&reading->rows, types->name_column), event->name);
-    type->module = dictionary_known(rows_dictionary(&reading->rows, types->module_column),
-                                    tracer_name(type->tracer));
+    type->module = role_of(event->name) ? NO_NAME : (int32_t)type->tracer;
     type->span =
         span_fields_of(event->fields, count, type->tracer, definition ? definition->operation : 0);
     for (uint32_t i = 0; i < LITL_MAX_FIELDS; i++) {

@@ -16,7 +16,7 @@ enum field_change {
 
 struct event_type {
     const void *key;
-    int32_t name, module; /* in their columns' dictionaries */
+    int32_t name, module; /* in their columns' dictionaries; the recorder's own have no module */
     enum tracer_id tracer;
     struct span_fields span;
     bool has_text;

@@ -129,8 +129,7 @@ static void fill_held(struct rows *rows, size_t column)
     if (!writer->is_held)
         return;
     writer->done = rows->count;
-    if (writer->held < 0 || first == rows->count ||
-        (!writer->values && !rows_use(rows, column)))
+    if (writer->held < 0 || first == rows->count || (!writer->values && !rows_use(rows, column)))
         return;
     memset(writer->set + first, 1, rows->count - first);
     fill_values(rows, column, first);
@@ -192,9 +191,10 @@ static void finish_column(struct rows *rows, size_t column)
         fill_held(rows, column);
         if (rows->columns[column].type >= COLUMN_TEXT && (writer->values = buffers->values))
             fill_offsets(rows, column);
-        buffers->set_count = writer->values && buffers->bits && writer->set
-                                 ? pack_bits(buffers->bits, writer->set, rows->count, writer->is_dense)
-                                 : 0;
+        buffers->set_count =
+            writer->values && buffers->bits && writer->set
+                ? pack_bits(buffers->bits, writer->set, rows->count, writer->is_dense)
+                : 0;
     }
     writer->values = NULL;
     writer->done = 0;

@@ -99,13 +99,13 @@ ALWAYS_INLINE void put_span(struct spans_reading *self, const struct open_span *
     if (unlikely(begun->span.count >= 0))
         calls = time_or_zero(slot->values[begun->span.count].u);
     rows_set_index(&writers[SPAN_NAME], row, begun->name);
+    rows_set_index(&writers[SPAN_MODULE], row, (int32_t)begun->tracer);
     rows_set(&writers[SPAN_START], row, time_between(origin, start));
     rows_set_index(&writers[SPAN_DEPTH], row, (int32_t)slot->depth);
     rows_set(&writers[SPAN_KEY], row, self->first_key + (int64_t)span->number);
     rows_set(&writers[SPAN_PARENT], row, slot->parent);
     if (slot->parent < 0)
         rows_set_null(&writers[SPAN_PARENT], row);
-    rows_put_index(rows, SPAN_MODULE, begun->module);
     reading_put_stack(reading, SPAN_STACK, slot->stack);
     event_types_put(&self->types, reading, begun, slot->values, slot->value_count);
     if (type) {

@@ -10,7 +10,7 @@
 static const struct column_spec columns[] = {
     THREAD_COLUMN_SPECS,
     [SPAN_NAME] = {"name", COLUMN_NAME, true},
-    [SPAN_MODULE] = {"module", COLUMN_NAME, false},
+    [SPAN_MODULE] = {"module", COLUMN_NAME, true},
     [SPAN_START] = {"start_ns", COLUMN_INT64, true},
     [SPAN_END] = {"end_ns", COLUMN_INT64, false},
     [SPAN_DURATION] = {"duration_ns", COLUMN_INT64, false},
@@ -106,8 +106,7 @@ static void start(struct table_reading *reading)
     self->types.module_column = SPAN_MODULE;
     event_types_list(&self->types, reading, LITL_KIND_BEGIN, LITL_KIND_END);
     reading_list_threads(reading);
-    rows_make_dense(&reading->rows, SPAN_NAME);
-    for (size_t column = SPAN_START; column <= SPAN_PARENT; column++)
+    for (size_t column = SPAN_NAME; column <= SPAN_PARENT; column++)
         rows_make_dense(&reading->rows, column);
     reading->cursor.wants_recorder_events = reading->cursor.takes_damage_as_loss = true;
 }

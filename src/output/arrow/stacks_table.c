@@ -77,7 +77,9 @@ static uint64_t hash_location(uint64_t hash, const struct location *location)
 
     store64(number, *location->function ? location->line : location->offset);
     hash = hash_string(hash_bytes(hash, number, sizeof number), location->function);
-    return hash_string(hash, path_base(*location->file ? location->file : location->module));
+    return hash_string(hash, location->is_python
+                                 ? location->file
+                                 : path_base(*location->file ? location->file : location->module));
 }
 
 /* `site` is null if that part of the trace is lost. Null when out of memory. */

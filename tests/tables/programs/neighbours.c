@@ -16,8 +16,8 @@ int main(int argc, char **argv)
         MPI_Request request;
 
         LITL_SCOPE("step", LITL_INT("number", step));
-        MPI_Irecv(in, sizeof in, MPI_BYTE, step % 2 ? MPI_ANY_SOURCE : (rank + size - 1) % size, step,
-                  MPI_COMM_WORLD, &request);
+        MPI_Irecv(in, sizeof in, MPI_BYTE, step % 2 ? MPI_ANY_SOURCE : (rank + size - 1) % size,
+                  step, MPI_COMM_WORLD, &request);
         for (int poll = 0; poll < 5; poll++)
             MPI_Iprobe(MPI_ANY_SOURCE, 999, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
         MPI_Send(out, 100 * rank + step, MPI_BYTE, (rank + 1) % size, step, MPI_COMM_WORLD);
