@@ -171,11 +171,10 @@ static PyObject *open_stream(struct arrow_trace *trace, struct arrow_request *re
         tables_watch_sigint();
     request->context = watched;
     int result = arrow_table_open(&watched->table, trace, request, &report);
-    PyObject *capsule = result ? tables_raise_failure(result, &report)
-                               : PyCapsule_New(stream, STREAM_CAPSULE, drop_stream);
+    PyObject *capsule = result ? NULL : PyCapsule_New(stream, STREAM_CAPSULE, drop_stream);
     if (!capsule)
         free_stream(stream);
-    return capsule;
+    return result ? tables_raise_failure(result, &report) : capsule;
 }
 
 PyObject *tables_call_stream(PyObject *module, PyObject *arguments)

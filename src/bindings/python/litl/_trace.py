@@ -87,7 +87,8 @@ def _rank_test(rank: int | str | Iterable[int]) -> Callable[[int], bool]:
         return lambda number: any(limits[0] <= number <= limits[-1] for limits in ranges)
     if isinstance(rank, range):
         return rank.__contains__
-    return {operator.index(each) for each in (rank if isinstance(rank, Iterable) else [rank])}.__contains__
+    listed: Iterable[Any] = rank if isinstance(rank, Iterable) else [rank]
+    return set(map(operator.index, listed)).__contains__
 
 
 @dataclass(frozen=True)

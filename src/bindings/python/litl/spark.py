@@ -75,7 +75,7 @@ def _open_table(options: Mapping[str, str]) -> Table:
 
 
 @dataclass
-class _Task(InputPartition):  # type: ignore[misc, unused-ignore]
+class _Task(InputPartition):  # type: ignore[misc]
     opening: Opening
     choice: Choice
 
@@ -101,7 +101,7 @@ def _plan(table: Table, ranks_per_task: int | None) -> list[_Task]:
     return tasks
 
 
-class _Reader(DataSourceReader):  # type: ignore[misc, unused-ignore]
+class _Reader(DataSourceReader):  # type: ignore[misc]
     """Spark sends it along with every task, so it holds no more than the options."""
 
     def __init__(self, options: Mapping[str, str], schema: StructType) -> None:
@@ -123,7 +123,7 @@ class _Reader(DataSourceReader):  # type: ignore[misc, unused-ignore]
             yield batch.cast(schema)
 
 
-class TraceSource(DataSource):  # type: ignore[misc, unused-ignore]
+class TraceSource(DataSource):  # type: ignore[misc]
     """The format "litl"."""
 
     @classmethod
