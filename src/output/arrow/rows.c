@@ -218,6 +218,14 @@ void rows_flush(struct rows *rows)
     rows->limit = rows->pool->capacity;
 }
 
+void rows_finish(struct rows *rows)
+{
+    if (rows->count)
+        rows_flush(rows);
+    for (size_t i = 0; i < rows->pool->column_count; i++)
+        rows->has_failed |= rows_dictionary(rows, i)->has_failed;
+}
+
 bool rows_take(struct rows *rows, struct arrow_array *array)
 {
     struct batch *batch = rows->first_full;

@@ -34,6 +34,10 @@ void rows_close(struct rows *rows);
 /* Queues the rows so far. It closes the dictionaries. */
 void rows_flush(struct rows *rows);
 
+/* Queues the last rows, if there are any. Only after this does `has_failed` cover the dictionaries.
+ */
+void rows_finish(struct rows *rows);
+
 /* False if no batch is waiting. */
 bool rows_take(struct rows *rows, struct arrow_array *array);
 

@@ -47,7 +47,7 @@ static void hear(void *context, litl_severity_t severity, const char *message)
     if (severity == LITL_NOTE || reading->trace->skips_damage)
         arrow_trace_note(reading->trace, message);
     else
-        fail(stream, reading->report.lacked_memory ? ENOMEM : EIO, message);
+        fail(stream, EIO, message);
 }
 
 static bool is_interrupted(struct table_stream *stream)
@@ -69,14 +69,16 @@ static void step(struct table_stream *stream)
         stream->kind->start(reading);
     } else if (!stream->kind->step(reading)) {
         stream->has_ended = true;
-        if (reading->rows.count)
-            rows_flush(&reading->rows);
+        rows_finish(&reading->rows);
         if (reading->filter.codes) {
             pthread_mutex_lock(&reading->trace->lock);
             codes_note_misfits(reading->filter.codes, &reading->report);
             pthread_mutex_unlock(&reading->trace->lock);
         }
     }
+    /* A cursor tells of that as damage first. */
+    if (stream->error && reading->report.lacked_memory)
+        stream->error = ENOMEM;
     if (reading->rows.has_failed || reading->report.lacked_memory)
         fail(stream, ENOMEM, "out of memory");
     if (!stream->error && is_interrupted(stream))
