@@ -12,8 +12,7 @@ mutate_all() {
     local seed count
     make_seeds
     for seed in "seeds/$1"/*; do
-        count=$2
-        [[ $seed != */ring* ]] || count=$(($2 / 5)) # a ring that has wrapped is large
+        count=$(($2 / (1 + $(wc -c <"$seed") / 10000))) # a large seed takes longer
         TMPDIR=$PWD expect_status 0 "$LITL_BUILD/tests/fuzz/$1" "$seed" "$count"
         expect_equal "$(cat out)" "$count"
     done

@@ -223,7 +223,7 @@ int main(int argc, char **argv)
     steps = strtol(argv[2], NULL, 10);
     features = argv + 3;
     for (int i = 0; i < NAMES; i++) {
-        char name[16];
+        char name[24];
 
         snprintf(name, sizeof name, "span-%d", i);
         begins[i] = litl_define(LITL_KIND_BEGIN, name, NULL, 0);
