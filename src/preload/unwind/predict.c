@@ -200,6 +200,16 @@ static bool is_cached_at(struct predictions *predictions, size_t note, const str
     return cached_stack->mark == MARK && cached_stack_holds(cached_stack, caller);
 }
 
+bool predict_at(struct predictions *predictions, uint16_t hint, const struct caller *caller)
+{
+    if (!is_cached_at(predictions, hint, caller))
+        return false;
+    predictions->hits++;
+    lessen(&predictions->unordered, UNORDERED_STACKS / 8);
+    predictions->previous = predict_cached_stack(predictions, hint);
+    return true;
+}
+
 uint16_t predict_add(struct predictions **place, const struct cached_stack *head,
                      const struct check *checks, uint16_t note)
 {

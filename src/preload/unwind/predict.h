@@ -175,14 +175,14 @@ ALWAYS_INLINE uint32_t predict_unordered(struct predictions *predictions,
 /* For when either has failed. It learns the order. */
 uint32_t predict_by_content(struct predictions *predictions, const struct caller *caller);
 
-/* Tries all of those. After a hit, `previous` is the caller's stack. */
-ALWAYS_INLINE uint32_t predict_any(struct predictions *predictions, const struct caller *caller)
+/* The hint of the stack that came last, and a try of one that may be stale. */
+ALWAYS_INLINE uint16_t predict_previous_hint(const struct predictions *predictions)
 {
-    uint32_t id = predictions->unordered ? predict_unordered(predictions, caller)
-                                         : predict_in_turn(predictions, caller);
-
-    return likely(id) ? id : predict_by_content(predictions, caller);
+    return (uint16_t)(((const char *)predictions->previous - (const char *)predictions) /
+                      PREDICT_UNIT);
 }
+
+bool predict_at(struct predictions *predictions, uint16_t hint, const struct caller *caller);
 
 /* Gives a small, empty one, or null when out of memory. */
 struct predictions *predict_new(void);

@@ -27,23 +27,23 @@ static bool has_type_flag(const struct python_reader *reader, uintptr_t object, 
     return type && member(reader, type, PYTHON_TYPE_FLAGS) & flag;
 }
 
-static int32_t next_item(struct python_items *items)
+static bool refill(struct python_items *items)
 {
-    uint32_t item = 0;
+    bool copies = items->reader->is_careful;
+    size_t size = copies ? MIN(items->left, sizeof items->bytes) : items->left;
 
-    if (items->taken == items->held) {
-        size_t size = MIN(items->left, sizeof items->bytes);
+    if (!size || (copies && !python_read(items->reader, items->address, items->bytes, size)))
+        return false;
+    items->at = copies ? items->bytes : (const uint8_t *)items->address;
+    items->end = items->at + size;
+    items->address += size;
+    items->left -= size;
+    return true;
+}
 
-        if (!size || !python_read(items->reader, items->address, items->bytes, size))
-            return END;
-        items->address += size;
-        items->left -= size;
-        items->held = (unsigned)size;
-        items->taken = 0;
-    }
-    for (unsigned i = 0; i < items->width; i++)
-        item |= (uint32_t)items->bytes[items->taken++] << 8 * i;
-    return (int32_t)(item & INT32_MAX);
+ALWAYS_INLINE int32_t next_byte(struct python_items *items)
+{
+    return likely(items->at != items->end) || refill(items) ? *items->at++ : END;
 }
 
 bool python_open_text(struct python_items *text, const struct python_reader *reader,
@@ -69,11 +69,15 @@ bool python_open_text(struct python_items *text, const struct python_reader *rea
 
 uint32_t python_next_character(struct python_items *text)
 {
-    int32_t item = next_item(text);
-    uint32_t point = (uint32_t)item, bytes = 0;
+    uint32_t point = 0, bytes = 0;
 
-    if (item == END)
-        return 0;
+    for (unsigned i = 0; i < text->width; i++) {
+        int32_t byte = next_byte(text);
+
+        if (byte == END)
+            return 0;
+        point |= (uint32_t)byte << 8 * i;
+    }
     if (point < 0x80 || point - 0xdc80 < 0x80)
         return point ? point & 0xff : '?';
     unsigned more = 1 + (point >= 0x800) + (point >= 0x10000);
@@ -87,8 +91,8 @@ static int32_t line_from_starts(struct python_items *table, int32_t line, uintpt
 {
     uintptr_t start = 0;
 
-    for (int32_t step; (step = next_item(table)) != END && (start += (uint32_t)step) <= offset;)
-        line += (int8_t)next_item(table);
+    for (int32_t step; (step = next_byte(table)) != END && (start += (uint32_t)step) <= offset;)
+        line += (int8_t)next_byte(table);
     return line;
 }
 
@@ -97,8 +101,8 @@ static int32_t line_from_stretches(struct python_items *table, int32_t line, uin
 {
     uintptr_t end = 0;
 
-    for (int32_t length; (length = next_item(table)) != END;) {
-        int8_t step = (int8_t)next_item(table);
+    for (int32_t length; (length = next_byte(table)) != END;) {
+        int8_t step = (int8_t)next_byte(table);
 
         line += step == INT8_MIN ? 0 : step;
         if ((end += (uint32_t)length) > offset)
@@ -112,7 +116,7 @@ static int32_t next_signed(struct python_items *table)
     uint32_t number = 0;
 
     for (int32_t shift = 0, byte = 0x40; byte & 0x40 && shift < 32; shift += 6) {
-        byte = next_item(table);
+        byte = next_byte(table);
         number |= (uint32_t)(byte & 0x3f) << shift;
     }
     return number & 1 ? -(int32_t)(number >> 1) : (int32_t)(number >> 1);
@@ -125,7 +129,7 @@ static int32_t line_from_entries(struct python_items *table, int32_t first, uint
     uint32_t line = (uint32_t)first;
     uintptr_t end = 0;
 
-    for (int32_t byte; (byte = next_item(table)) != END;) {
+    for (int32_t byte; (byte = next_byte(table)) != END;) {
         int32_t form = byte >> 3 & 15;
 
         if (!(byte & 0x80))

@@ -19,9 +19,10 @@ bool python_read_code(const struct python_reader *reader, const struct python_fr
 /* The characters of a string, or with a width of 1 the bytes of a bytes object. */
 struct python_items {
     const struct python_reader *reader;
-    uintptr_t address;
+    uintptr_t address; /* of the `left` bytes after those at hand */
     size_t left;
-    unsigned width, taken, held;
+    unsigned width;
+    const uint8_t *at, *end;
     uint8_t bytes[64];
 };
 

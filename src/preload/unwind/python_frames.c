@@ -82,7 +82,7 @@ static uintptr_t find_tls_block(struct checked_reader *checked, size_t module)
     return 0;
 }
 
-static bool is_own_thread(const struct python_reader *reader, uintptr_t thread)
+ALWAYS_INLINE bool is_own_thread(const struct python_reader *reader, uintptr_t thread)
 {
     return thread && python_word(reader, thread + reader->python->layout->thread.id) ==
                          (uintptr_t)pthread_self();
@@ -107,7 +107,7 @@ static __attribute__((noinline)) uintptr_t search_tls(struct python_reader *read
     return 0;
 }
 
-static uintptr_t find_thread(struct python_reader *reader)
+ALWAYS_INLINE uintptr_t find_thread(struct python_reader *reader)
 {
     if (reader->python->get_thread)
         return reader->python->get_thread();
@@ -199,15 +199,12 @@ size_t python_list_frames(struct python_reader *reader, struct python_frame *fra
                          : follow(reader, first, record, frames, room, 12);
 }
 
-/* A sum, so that no frame's hash waits for another's. */
 ALWAYS_INLINE uint64_t hash_chain(const struct python_layout *layout, const uint8_t *frame,
                                   uint64_t hash, size_t most, unsigned release)
 {
     const __typeof__(layout->frame) where = layout->frame;
-    uint64_t sum = 0;
 
-    for (uint64_t place = hash; frame;
-         frame = (const uint8_t *)load_host64(frame + where.previous)) {
+    for (; frame; frame = (const uint8_t *)(uintptr_t)load_host64(frame + where.previous)) {
         /* An instruction's address tells its code object too. */
         uint64_t word = release == 10 ? python_mix(load_host64(frame + where.code), 0) +
                                             load_host32(frame + where.instruction)
@@ -219,9 +216,9 @@ ALWAYS_INLINE uint64_t hash_chain(const struct python_layout *layout, const uint
             word = 1;
         if (unlikely(!most--))
             return 0;
-        sum += python_mix(python_mix(place += 0xd1342543de82ef95u, word), 0);
+        hash = python_mix(hash, word);
     }
-    return python_mix(hash, sum);
+    return hash;
 }
 
 uint64_t python_hash_frames(struct python_reader *reader, uint64_t hash, size_t most)

@@ -68,7 +68,7 @@ size_t python_list_frames(struct python_reader *reader, struct python_frame *fra
 ALWAYS_INLINE uint64_t python_mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-    return hash ^ hash >> 32;
+    return hash << 31 | hash >> 33;
 }
 
 /* Adds to `hash` each frame's code and instruction, and whether native code has called it. Gives 0

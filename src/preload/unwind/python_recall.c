@@ -12,6 +12,7 @@
 struct recalled {
     uint64_t key;
     uint32_t id;
+    uint16_t next_hint; /* the native frames that came next */
 };
 
 struct recall_table {
@@ -22,10 +23,15 @@ struct recall_table {
 struct python_recall {
     struct predictions *predictions;
     struct recall_table *table;
-    uint64_t salt;
+    uint64_t salt, last_key;
     uint16_t notes[4096];                  /* for predict_add, by a hash of all native frames */
     uint64_t native_hashes[PREDICT_HINTS]; /* by hint */
 };
+
+ALWAYS_INLINE struct recalled *entry_of(struct recall_table *table, uint64_t key)
+{
+    return &table->entries[key >> 15 & table->mask];
+}
 
 static size_t table_size(size_t entries)
 {
@@ -72,15 +78,6 @@ void python_recall_forget(struct unwinder *unwinder)
     }
 }
 
-ALWAYS_INLINE uint64_t *native_hash_of_previous(struct python_recall *recall)
-{
-    const struct predictions *predictions = recall->predictions;
-
-    return &recall->native_hashes[(size_t)((const char *)predictions->previous -
-                                           (const char *)predictions) /
-                                  PREDICT_UNIT];
-}
-
 /* Gives 0 for a listing that is not whole. The interpreter's frames inside the last that is shown
  * change nothing, so most stacks of pure Python have one hash. */
 static uint64_t learn_native(struct unwinder *unwinder)
@@ -105,7 +102,7 @@ static uint64_t learn_native(struct unwinder *unwinder)
     const struct cached_stack head = unwind_cached_head(top, 1);
     uint16_t *note = &recall->notes[intern_hash(hash + all) % COUNT_OF(recall->notes)];
     *note = predict_add(&recall->predictions, &head, unwinder->checks, *note);
-    return *native_hash_of_previous(recall) = hash;
+    return recall->native_hashes[predict_previous_hint(recall->predictions)] = hash;
 }
 
 /* Gives 0 if the stack has no key. */
@@ -133,7 +130,7 @@ static __attribute__((noinline)) uint32_t weave(struct unwinder *unwinder, uint6
     struct recall_table *table = unwinder->recall->table;
     size_t next_node = unwinder->intern.next_node;
     uint32_t id = python_stack(unwinder, extent);
-    struct recalled *entry = &table->entries[key >> 40 & table->mask];
+    struct recalled *entry = entry_of(table, key);
 
     if (!key || !id)
         return id;
@@ -148,20 +145,36 @@ static __attribute__((noinline)) uint32_t weave(struct unwinder *unwinder, uint6
     return id;
 }
 
+/* Many lines make the same native calls, so the last line may know better what follows. */
+ALWAYS_INLINE bool predict(struct predictions *predictions, uint16_t hint,
+                           const struct caller *caller)
+{
+    if (predictions->unordered)
+        return predict_unordered(predictions, caller) || predict_at(predictions, hint, caller);
+    return predict_in_turn(predictions, caller) || predict_at(predictions, hint, caller) ||
+           predict_by_content(predictions, caller);
+}
+
 bool python_recall(struct unwinder *unwinder, const struct caller *caller,
                    enum python_extent extent, uint32_t *id)
 {
     if (unlikely(!unwinder->recall || !unwinder->recall->table) && !start(unwinder))
         return false;
     struct python_recall *recall = unwinder->recall;
-    bool is_predicted = predict_any(recall->predictions, caller);
+    struct recalled *last = entry_of(recall->table, recall->last_key);
+    bool is_predicted = predict(recall->predictions, last->next_hint, caller);
 
     if (!is_predicted && !unwind_list_by_rules(unwinder, caller))
         return false;
-    uint64_t key = key_of(
-        unwinder, is_predicted ? *native_hash_of_previous(recall) : learn_native(unwinder), extent);
-    const struct recalled *entry = &recall->table->entries[key >> 40 & recall->table->mask];
+    uint64_t key =
+        key_of(unwinder,
+               is_predicted ? recall->native_hashes[predict_previous_hint(recall->predictions)]
+                            : learn_native(unwinder),
+               extent);
+    const struct recalled *entry = entry_of(recall->table, key);
 
+    last->next_hint = predict_previous_hint(recall->predictions);
+    recall->last_key = key;
     if (likely(entry->key == key && key))
         *id = entry->id;
     else if (is_predicted && !unwind_list_by_rules(unwinder, caller))

@@ -115,6 +115,7 @@ static __attribute__((noinline)) struct unwinder *renew(unsigned level)
     *slot = levels[level].unwinder = unwinder;
     unwinder->held = HELD_TABLE_IN_USE;
     unwinder->intern.lane = level;
+    unwinder->predicts = method == CACHED;
     unwinder->frame_count = 0;
     predict_forget(unwinder->predictions);
     if (unwinder->fibre_predictions)
@@ -210,9 +211,10 @@ ALWAYS_INLINE uint32_t finish_stack(struct unwinder *unwinder, const struct call
 {
     if (unlikely(node == UNWIND_UNUSUAL) && !unwinder->intern.has_met_python)
         node = unwind_general(unwinder, caller);
-    return unlikely(unwinder->intern.has_met_python)
-               ? unwind_under_python(unwinder, caller, PYTHON_WHOLE_STACK)
-               : node;
+    if (likely(!unwinder->intern.has_met_python))
+        return node;
+    unwinder->predicts = false;
+    return unwind_under_python(unwinder, caller, PYTHON_WHOLE_STACK);
 }
 
 static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct caller *caller)
@@ -261,7 +263,7 @@ uint32_t stack_of(const struct caller *caller)
         return unwind_nested(caller);
     enter(0, caller);
     struct unwinder *unwinder = levels[0].unwinder;
-    if (unlikely(!take_if_current(unwinder) || method != CACHED))
+    if (unlikely(!take_if_current(unwinder) || !unwinder->predicts))
         return unwind_at(0, caller);
     if (unwinder->predictions->unordered)
         return unwind_unordered(caller, unwinder);

@@ -76,6 +76,7 @@ struct unwinder {
 
     uintptr_t key; /* the trace's, when the tables were started */
     unsigned generation;
+    bool predicts; /* its own predictions are worth asking */
 
     /* For rings; see held_stacks.h. */
     _Atomic uint32_t held, epoch;
@@ -129,9 +130,11 @@ ALWAYS_INLINE uint32_t unwind_out_of_turn(struct unwinder *unwinder, const struc
 
 ALWAYS_INLINE uint32_t unwind_cached(struct unwinder *unwinder, const struct caller *caller)
 {
-    uint32_t node = predict_any(unwinder->predictions, caller);
+    struct predictions *predictions = unwinder->predictions;
+    uint32_t node = predictions->unordered ? predict_unordered(predictions, caller)
+                                           : predict_in_turn(predictions, caller);
 
-    return likely(node) ? node : unwind_by_rules(unwinder, caller);
+    return likely(node) ? node : unwind_out_of_turn(unwinder, caller);
 }
 
 #pragma GCC visibility pop
