@@ -1,8 +1,9 @@
-"""Scripts that allocate much. Usage: python_scripts.py NAME"""
+"""Scripts that allocate much. Usage: python_scripts.py NAME FILE; FILE gets the CPU seconds after the imports."""
 
 import ast
 import json
 import sys
+import time
 from collections.abc import Callable
 
 import numpy
@@ -38,4 +39,7 @@ def trees() -> None:
         source = ast.unparse(ast.parse(source))
 
 
+start = time.process_time()
 {"nothing": lambda: None, "arrays": arrays, "records": records, "trees": trees}[sys.argv[1]]()
+with open(sys.argv[2], "w", encoding="utf-8") as output:
+    print(time.process_time() - start, file=output)
