@@ -97,8 +97,30 @@ def test_frames_are_those_that_litl_print_shows():
     assert ours and ours == Counter(tuple(tuple(map(frame.get, keys)) for frame in stack) for stack in theirs)
 
 
+def test_random_spans_are_as_a_naive_model_has_them():
+    spans, open_spans, previous = [], [], 0
+    for event in table("random.litl", "events").select(["kind", "name", "time_ns", "number", "text"]).to_pylist():
+        time, fields = event["time_ns"], {key: event[key] for key in ("number", "text") if event[key] is not None}
+        if open_spans:
+            open_spans[-1]["exclusive_ns"] += time - previous
+        previous = time
+        if event["kind"] == "begin":
+            spans.append({"name": event["name"], "start_ns": time, "end_ns": None, "exclusive_ns": 0, "span": len(spans)})
+            spans[-1] |= {"depth": len(open_spans), "parent": open_spans[-1]["span"] if open_spans else None}
+            spans[-1] |= {"number": None, "text": None} | fields
+            open_spans.append(spans[-1])
+        elif event["kind"] == "end":
+            place = next((i for i in reversed(range(len(open_spans))) if open_spans[i]["name"] == event["name"]), None)
+            if place is not None:
+                open_spans.pop(place).update(fields, end_ns=time)
+    for span in open_spans:
+        span["exclusive_ns"] = None
+    assert max(span["depth"] for span in spans) > 300 and open_spans and any(span["text"] for span in spans)
+    assert table("random.litl", "spans").select(list(spans[0])).sort_by("span").to_pylist() == spans
+
+
 def test_spans_add_up_to_the_profile():
-    for path in [*(TRACES / name for name in ("known.litl", "job", "gaps.litl")), FORMATS / "v2/calls.litl", FORMATS / "v2/io.litl"]:
+    for path in [*(TRACES / name for name in ("known.litl", "job", "gaps.litl", "lossy.litl")), FORMATS / "v2/calls.litl", FORMATS / "v2/io.litl"]:
         calls, exclusive, unended = Counter(), Counter(), Counter()
         for span in rows(path, "spans"):
             key = as_text(span["name"]), span["module"]

@@ -10,12 +10,13 @@ record_traces() {
     mpicc.openmpi -O1 -g -o neighbours "$sources/neighbours.c" "${our_flags[@]}"
     litl_record -o known.litl -- ./known all
     litl_record -o gaps.litl -- ./known gaps || [ $? = 137 ]
-    litl_record -o churn.litl -- ./known churn 3000
+    litl_record -o churn.litl -- ./known churn 400
     litl_record -o sampled.litl --sample=4K -- ./known churn 3000
     litl_record -o ring.litl --ring=1M -- ./known churn 200000
     LITL_OUTPUT=steps.litl ./known steps 100000
     LITL_OUTPUT=long.litl ./known steps 8000000
     LITL_OUTPUT=lossy.litl LITL_BUFFER_FLUSH=0 LITL_BUFFER_SIZE=65536 ./known steps 100000
+    LITL_OUTPUT=random.litl ./known random 13000
     ./known codes
     litl_convert --to=litl-0.1 -o old.trace codes.litl
     mkdir job

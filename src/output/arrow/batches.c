@@ -10,7 +10,7 @@
 static void free_batch(struct batch *batch, size_t column_count)
 {
     for (size_t i = 0; i < column_count; i++) {
-        free(batch->columns[i].values);
+        free(batch->columns[i].memory);
         free(batch->columns[i].bits);
         free(batch->columns[i].bytes.items);
     }

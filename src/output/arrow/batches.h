@@ -12,6 +12,7 @@
 /* Each buffer is null until the column is first used. */
 struct batch_column {
     void *values;  /* offsets, if their sizes vary */
+    void *memory;  /* that holds those */
     uint8_t *bits; /* which rows are not null, or are true */
     text_bytes_t bytes;
     size_t set_count;  /* of those bits */

@@ -7,6 +7,7 @@
 
 #define BATCH_ROWS_MOST ((size_t)32768)
 #define BATCH_CELLS_MOST ((size_t)4 << 20)
+#define CACHE_WAY 4096
 #define BATCH_TEXT_MOST ((size_t)4 << 20)
 
 static size_t width_of(enum column_type type)
@@ -44,6 +45,13 @@ static bool have_batch(struct rows *rows)
     return !(rows->has_failed |= !rows->batch);
 }
 
+/* Large blocks all start alike within a page, so a row's cells would fight over one set of the
+ * cache. */
+static void *stagger(char *memory, size_t column)
+{
+    return memory + (column * 5 * 64 - (uintptr_t)memory) % CACHE_WAY;
+}
+
 /* The cells under nulls keep older values, which are still valid in the column. */
 bool rows_use(struct rows *rows, size_t column)
 {
@@ -53,8 +61,10 @@ bool rows_use(struct rows *rows, size_t column)
     if (!have_batch(rows))
         return false;
     struct batch_column *buffers = &rows->batch->columns[column];
-    if (!buffers->values)
-        buffers->values = calloc(capacity + 1, width_of(rows->columns[column].type));
+    if (!buffers->values &&
+        (buffers->memory =
+             calloc((capacity + 1) * width_of(rows->columns[column].type) + CACHE_WAY, 1)))
+        buffers->values = stagger(buffers->memory, column);
     if (!buffers->bits)
         buffers->bits = calloc(capacity / 8, 1);
     if (!writer->set)

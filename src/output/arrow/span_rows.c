@@ -3,6 +3,8 @@
 
 #include "output/arrow/span_rows.h"
 
+#define GENERAL_EVENTS 8
+
 ALWAYS_INLINE struct begun_span *slot_of(const struct spans_reading *self,
                                          const struct open_span *span)
 {
@@ -40,14 +42,8 @@ static bool keep_texts(struct begun_span *slot)
     return true;
 }
 
-/* Equal for the spans of one name and module. */
-ALWAYS_INLINE const void *pairing_name(const struct event_type *type)
-{
-    return (const void *)(((uintptr_t)type->name + 1) * TRACER_ID_COUNT + type->tracer);
-}
-
-ALWAYS_INLINE bool begin(struct spans_reading *self, const struct event_type *type,
-                         const litl_event_t *event)
+static bool begin(struct spans_reading *self, const struct event_type *type,
+                  const litl_event_t *event)
 {
     const struct open_span *outer = spans_innermost(&self->spans);
     int64_t parent = outer ? self->first_key + (int64_t)outer->number : -1;
@@ -55,14 +51,14 @@ ALWAYS_INLINE bool begin(struct spans_reading *self, const struct event_type *ty
     if (unlikely(self->slots.count == self->depth) &&
         !vec_push(&self->slots, (struct begun_span){0}))
         return false;
-    const struct open_span *span = spans_begin(&self->spans, pairing_name(type));
+    const struct open_span *span = spans_begin(&self->spans, span_pairing_name(type));
     if (unlikely(!span))
         return false;
     struct begun_span *slot = slot_of(self, span);
     slot->type = type;
     slot->start = event->time;
     slot->parent = parent;
-    slot->counted_start = self->now;
+    slot->counted_start = counted_clock_read(&self->clock, event->time);
     slot->exclusive = 0;
     slot->stack = event->stack;
     slot->depth = self->depth++;
@@ -74,8 +70,8 @@ ALWAYS_INLINE bool begin(struct spans_reading *self, const struct event_type *ty
 }
 
 /* `type` and `event` are those of its end, or null. Then `time` is the latest that it may have. */
-ALWAYS_INLINE void put_span(struct spans_reading *self, const struct open_span *span,
-                            const struct event_type *type, const litl_event_t *event, int64_t time)
+static void put_span(struct spans_reading *self, const struct open_span *span,
+                     const struct event_type *type, const litl_event_t *event, int64_t time)
 {
     struct table_reading *reading = &self->reading;
     struct rows *rows = &reading->rows;
@@ -136,12 +132,12 @@ static void note_lone_end(struct spans_reading *self, int64_t time)
                 process->source->path);
 }
 
-ALWAYS_INLINE bool end(struct spans_reading *self, const struct event_type *type,
-                       const litl_event_t *event)
+static bool end(struct spans_reading *self, const struct event_type *type,
+                const litl_event_t *event)
 {
     const struct open_span *span;
 
-    if (unlikely(!spans_end(&self->spans, pairing_name(type), &span)))
+    if (unlikely(!spans_end(&self->spans, span_pairing_name(type), &span)))
         return false;
     if (unlikely(!span)) {
         note_lone_end(self, event->time);
@@ -192,61 +188,66 @@ static void pass_edges(struct spans_reading *self, int64_t time)
     }
 }
 
-/* Gives whether to go on. `known` may have the event's type, and is given it. */
-ALWAYS_INLINE bool take(struct spans_reading *self, const litl_event_t *event,
-                        const struct event_type **known)
+/* Opens the spans that the quick way has open. No pause has begun since they did. */
+static bool hand_over(struct spans_reading *self)
+{
+    uint64_t begun = self->spans.begun;
+
+    charge(self, self->nested->exclusive);
+    self->nested->exclusive = 0;
+    for (size_t i = 1; i <= self->nested_depth; i++) {
+        const struct nested_span *span = &self->nested[i];
+
+        self->spans.begun = (uint64_t)(span->key - self->first_key);
+        if (!begin(self, span->type,
+                   &(litl_event_t){span->start, .field_count = span->value_count,
+                                   .values = span->values, .stack = span->stack}))
+            return reading_check(&self->reading, false);
+        charge(self, span->exclusive);
+    }
+    self->spans.begun = begun;
+    self->nested_depth = 0;
+    return true;
+}
+
+/* Gives whether to go on. */
+static bool take(struct spans_reading *self, const litl_event_t *event)
 {
     struct table_reading *reading = &self->reading;
-    const struct event_type *type = *known;
 
+    if (!hand_over(self) || !event)
+        return false;
+    event = reading_name_event(reading, event);
+    if (event->kind == LITL_KIND_LOST)
+        close_at_gap(self, event->time, true);
     if (event->kind != LITL_KIND_BEGIN && event->kind != LITL_KIND_END)
         return true;
-    if (unlikely(event->time >= self->clock.next_edge))
+    if (event->time >= self->clock.next_edge)
         pass_edges(self, event->time);
-    if (unlikely(event->time > self->window.last) && !self->awaited && self->pass == WRITES_ROWS)
+    if (event->time > self->window.last && !self->awaited && self->pass == WRITES_ROWS)
         return false;
-    if (unlikely(!type || type->key != event->fields) &&
-        !(type = *known = event_type_of(&self->types, reading, event)))
-        return false;
+    const struct event_type *type = event_type_of(&self->types, reading, event);
     advance(self, event->time);
-    return likely(event->kind == LITL_KIND_BEGIN ? begin(self, type, event)
-                                                 : end(self, type, event)) ||
-           reading_check(reading, false);
+    return reading_check(reading,
+                         type && (event->kind == LITL_KIND_BEGIN ? begin(self, type, event)
+                                                                 : end(self, type, event)));
 }
 
-static __attribute__((noinline)) bool take_any(struct spans_reading *self,
-                                               const litl_event_t *event)
-{
-    const struct event_type *unknown = NULL;
-
-    if (event && event->kind == LITL_KIND_LOST)
-        close_at_gap(self, event->time, true);
-    return event && take(self, reading_name_event(&self->reading, event), &unknown);
-}
-
-/* Within a decoded window, an event's tag leads to its type with no hashing. */
 bool span_rows_pair(struct spans_reading *self)
 {
     struct cursor *cursor = &self->reading.cursor;
 
-    for (size_t left = STEP_EVENTS, count; left; left -= count) {
+    for (size_t done = 0, count; done < STEP_EVENTS;) {
         struct stream_reader *reader =
-            self->reading.filter.codes ? NULL : cursor_lead(cursor, left, &count);
+            self->reading.filter.codes ? NULL : cursor_lead(cursor, STEP_EVENTS, &count);
+        size_t taken = reader ? span_nested_take(self, reader, count) : 0;
 
-        if (!reader) {
-            count = 1;
-            if (!take_any(self, cursor_next(cursor)))
-                return false;
+        done += taken;
+        if (reader && taken == count)
             continue;
-        }
-        struct event_layout *layouts = reader->layouts;
-        struct shape *shapes = reader->shapes;
-        const uint64_t *tag = reader->tags + reader->at;
-        const int64_t *time = reader->times + reader->at, *last = time + count;
-
-        for (reader->at += (uint32_t)count; time < last; time++, tag++)
-            if (!take(self, layout_fill(&layouts[*tag], &shapes[*tag], *time),
-                      &self->by_tag[*tag % SPAN_TAGS]))
+        /* Where the quick way gets nowhere, asking it again would cost more than it saves. */
+        for (size_t left = taken ? 1 : GENERAL_EVENTS; left; left--, done++)
+            if (!take(self, cursor_next_mixed(cursor)))
                 return false;
     }
     return true;

@@ -31,7 +31,24 @@ struct begun_span {
 
 enum spans_pass { FINDS_PAUSES, FINDS_UNENDED, WRITES_ROWS };
 
-#define SPAN_TAGS 1024
+/* These two are for span_nested.c. The second is what the events of a tag were last found to be. */
+struct nested_span {
+    const void *name;
+    const struct event_type *type;
+    int64_t start, key;
+    uint64_t exclusive;
+    uint32_t stack, value_count;
+    litl_value_t values[LITL_MAX_FIELDS];
+};
+
+struct nested_step {
+    const litl_field_t *fields;
+    const struct event_type *type;
+    const void *name;
+};
+
+#define NESTED_MOST 256
+#define NESTED_STEPS 1024
 
 struct spans_reading {
     struct table_reading reading;
@@ -50,10 +67,23 @@ struct spans_reading {
     int64_t first_key;
     uint32_t depth, awaited; /* the open spans, and those that began before the window's end */
 
+    /* The first stands for all of `spans`, and has the time that is due to their innermost. */
+    struct nested_span nested[NESTED_MOST + 1];
+    size_t nested_depth;
+    struct nested_step steps[NESTED_STEPS];
+
     struct event_types types;
-    const struct event_type *by_tag[SPAN_TAGS]; /* a cache */
     bool has_told_of_ends;
 };
+
+/* Equal for the spans of one name and module, and never null. */
+ALWAYS_INLINE const void *span_pairing_name(const struct event_type *type)
+{
+    return (const void *)(((uintptr_t)type->name + 1) * TRACER_ID_COUNT + type->tracer);
+}
+
+/* Takes as many as it can of the next `count` events of the window, and gives how many. */
+size_t span_nested_take(struct spans_reading *self, struct stream_reader *reader, size_t count);
 
 /* Each takes a step, and gives whether it has more to do. The first takes the cursor's events, and
  * the second the spans that are open after those. */

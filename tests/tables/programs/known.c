@@ -113,6 +113,34 @@ static void record_steps(long count, int allocates)
     }
 }
 
+/* Mostly nested, and by turns shallow and deep. Some cross, have a text, or lack a begin or an end.
+ */
+static void record_random(long count)
+{
+    static const litl_field_t number = {"number", LITL_FIELD_INT},
+                              text = {"text", LITL_FIELD_STRING};
+    static int open[100000];
+    unsigned seed = 1;
+    size_t depth = 0;
+
+    for (long i = 0; i < count; i++) {
+        int luck = rand_r(&seed) % 1000, name = rand_r(&seed) % 26;
+        int begins = !depth || rand_r(&seed) % 100 < (i / 1500 % 2 ? 35 : 63);
+        int has_text = luck == 1 && i > 1500;
+
+        if (begins)
+            open[depth++] = name;
+        else if (luck > 5 || i < 1500)
+            name = open[--depth];
+        litl_emit(
+            litl_define(begins ? LITL_KIND_BEGIN : LITL_KIND_END, (char[]){(char)('a' + name), 0},
+                        has_text ? &text : &number, has_text || luck % 3 == 0),
+            has_text ? &(litl_value_t){.s = begins ? "begin" : "end"} : &(litl_value_t){.i = i});
+        if (luck % 50 == 7)
+            LITL_EVENT("note", LITL_STRING("text", "between"));
+    }
+}
+
 static void record_codes(void)
 {
     litl_write_trace_t *trace = litl_write_init_trace(1 << 20);
@@ -137,7 +165,9 @@ int main(int argc, char **argv)
         return 0;
     }
     litl_start(NULL);
-    if (argc > 2) {
+    if (!strcmp(argv[1], "random")) {
+        record_random(atol(argv[2]));
+    } else if (argc > 2) {
         record_steps(atol(argv[2]), !strcmp(argv[1], "churn"));
     } else if (!strcmp(argv[1], "gaps")) {
         record_gaps();
