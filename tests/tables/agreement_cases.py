@@ -99,15 +99,15 @@ def test_frames_are_those_that_litl_print_shows():
 
 def test_random_spans_are_as_a_naive_model_has_them():
     spans, open_spans, previous = [], [], 0
-    for event in table("random.litl", "events").select(["kind", "name", "time_ns", "number", "text"]).to_pylist():
-        time, fields = event["time_ns"], {key: event[key] for key in ("number", "text") if event[key] is not None}
+    for event in table("random.litl", "events").select(["kind", "name", "time_ns", "number", "label"]).to_pylist():
+        time, fields = event["time_ns"], {key: event[key] for key in ("number", "label") if event[key] is not None}
         if open_spans:
             open_spans[-1]["exclusive_ns"] += time - previous
         previous = time
         if event["kind"] == "begin":
             spans.append({"name": event["name"], "start_ns": time, "end_ns": None, "exclusive_ns": 0, "span": len(spans)})
             spans[-1] |= {"depth": len(open_spans), "parent": open_spans[-1]["span"] if open_spans else None}
-            spans[-1] |= {"number": None, "text": None} | fields
+            spans[-1] |= {"number": None, "label": None} | fields
             open_spans.append(spans[-1])
         elif event["kind"] == "end":
             place = next((i for i in reversed(range(len(open_spans))) if open_spans[i]["name"] == event["name"]), None)
@@ -115,7 +115,7 @@ def test_random_spans_are_as_a_naive_model_has_them():
                 open_spans.pop(place).update(fields, end_ns=time)
     for span in open_spans:
         span["exclusive_ns"] = None
-    assert max(span["depth"] for span in spans) > 300 and open_spans and any(span["text"] for span in spans)
+    assert max(span["depth"] for span in spans) > 300 and open_spans and any(span["label"] for span in spans)
     assert table("random.litl", "spans").select(list(spans[0])).sort_by("span").to_pylist() == spans
 
 
@@ -151,9 +151,8 @@ def test_blocks_add_up_to_litl_heaps_sites():
 
 
 def test_messages_of_a_cut_keep_their_partners():
-    whole = {(row["sender"], row["tag"]): row for row in rows("job", "messages")}
-    matched = [row for row in rows(made()[0], "messages") if row["status"] == "matched"]
-    assert 0 < len(matched) < 80
-    for row in matched:
-        other = whole[row["sender"], row["tag"]]
-        assert row["bytes"] == other["bytes"] and abs(row["receive_start_ns"] - other["receive_start_ns"]) <= 2
+    def ends(path):
+        return {(row["sender"], row["send_start_ns"], row["receive_start_ns"]) for row in rows(path, "messages") if row["status"] == "matched"}
+
+    run("litl_cut", "--from=281.5ms", "--until=281.52ms", "-o", "part.litl", FORMATS / "v2/calls.litl")
+    assert 50 < len(ends("part.litl")) and ends("part.litl") < ends(FORMATS / "v2/calls.litl")

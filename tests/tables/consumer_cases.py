@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -31,9 +32,10 @@ def test_all_consumers_get_the_same_rows():
 
 def test_pandas_gets_categories_of_only_the_names_that_occur():
     spans = litl.open(TRACES / "job").table("spans", rank=0).to_pandas()
-    assert spans.name.value_counts().to_dict() == {
-        **dict.fromkeys(["step", "MPI_Irecv", "MPI_Iprobe", "MPI_Send", "MPI_Wait"], 20),
-        **dict.fromkeys(["MPI_Init", "MPI_Barrier", "MPI_Finalize"], 1)}
+    assert spans.groupby("name", observed=False).calls.sum().to_dict() == {
+        **dict.fromkeys(["step", "MPI_Irecv", "MPI_Send", "MPI_Wait"], 20),
+        **dict.fromkeys(["MPI_Init", "MPI_Barrier", "MPI_Finalize"], 1),
+        "MPI_Iprobe": 100}
     assert (str(spans.name.dtype), str(spans.start_ns.dtype), str(spans.tag.dtype)) == ("category", "int64", "Int64")
 
 
@@ -81,6 +83,23 @@ def test_nothing_is_left_behind():
     for batch in litl.open(TRACES / "long.litl").table("spans").batches():
         assert resident() - before < 30 << 20
     assert batch["name"][-1].as_py() == "run" and len(os.listdir("/proc/self/fd")) == files
+
+
+def test_a_thread_that_reads_ahead_waits_for_a_consumer_that_gives_batches_back():
+    reader = pyarrow.RecordBatchReader.from_stream(litl.open(TRACES / "long.litl").table("spans"))
+    held = []
+
+    def read(count):
+        start = time.monotonic()
+        held.extend(reader.read_next_batch() for _ in range(count))
+        return time.monotonic() - start
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(read, 17).result()
+        held.pop()
+        # With 16 out it waits, and when none comes back it goes on.
+        assert pool.submit(read, 1).result() > 0.2
+    assert held[-1]["number"][0].as_py() > held[-2]["number"][-1].as_py()
 
 
 def test_a_share_gives_the_same_rows_from_only_its_own_files():

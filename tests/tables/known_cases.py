@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import litl
-from traces import TABLES, TRACES, bag, pick, raises, rows, run, table, the, warned
+from traces import FORMATS, TABLES, TRACES, bag, pick, raises, rows, run, table, the, warned
 
 SOURCE = Path(__file__).parent / "programs/known.c"
 
@@ -166,12 +166,13 @@ def test_times_keep_the_rows_that_overlap_them():
         chosen = [row for row in every if row[first] < end and reaches(row)]
         assert chosen and bag(rows(trace, name, start=f"{start}ns", end=end / 1e9)) == bag(chosen), name
         assert not rows(trace, name, start=f"{end}ns", end=f"{start}ns")
-    messages = rows("job", "messages")
-    moment = the(messages, sender=0, tag=10)["send_start_ns"]
-    late = {(row["sender"], row["tag"]) for row in rows("job", "messages", start=f"{moment}ns")}
-    assert (0, 10) in late and (0, 0) not in late
-    early = {(row["sender"], row["tag"]) for row in rows("job", "messages", end=f"{moment}ns")}
-    assert (0, 9) in early and (0, 19) not in early
+    calls = litl.open(FORMATS / "v2/calls.litl")
+    messages = rows(calls, "messages")
+    moment = messages[300]["send_start_ns"] + 1
+    late = [row for row in messages if max(row["send_end_ns"], row["receive_end_ns"]) >= moment]
+    early = [row for row in messages if min(row["send_start_ns"], row["receive_start_ns"]) < moment]
+    assert 290 < len(late) < 310 and rows(calls, "messages", start=f"{moment}ns") == late
+    assert 290 < len(early) < 310 and rows(calls, "messages", end=f"{moment}ns") == early
     end = the(rows(trace, "processes"))["end_ns"]
     final = [event for event in rows(trace, "events") if event["time_ns"] >= end - 2_000_000]
     for start in -0.002, "-2ms", datetime.timedelta(milliseconds=-2), f"@{trace.origin + end - 2_000_000}":

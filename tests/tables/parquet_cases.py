@@ -45,7 +45,7 @@ def test_the_files_hold_the_tables():
 
 def test_other_readers_find_the_ranks():
     assert parquet("-o", "mixed", "--table=spans", "--jobs=1", TRACES / "job", TRACES / "steps.litl")[0] == 0
-    expected = {-1: 100101, 0: 103, 1: 103, 2: 105, 3: 103}
+    expected = {-1: 100101} | {rank: len(rows("job", "spans", rank=rank)) for rank in range(4)}
     assert dict(duckdb.sql("SELECT rank, count(*) FROM 'mixed/spans/**/*.parquet' GROUP BY rank").fetchall()) == expected
     assert dict(polars.read_parquet("mixed/spans")["rank"].value_counts().rows()) == expected
     assert pandas.read_parquet("mixed/spans")["rank"].value_counts().to_dict() == expected

@@ -6,6 +6,9 @@
 #include "analysis/common/arrays.h"
 
 #define SPARE_MOST 8
+#define FIRST_ALLOWED 16
+#define WAIT_NANOSECONDS 20000000
+#define VAIN_WAITS_MOST 12
 
 static void free_batch(struct batch *batch, size_t column_count)
 {
@@ -22,6 +25,7 @@ static void free_pool(struct batch_pool *pool)
     for (size_t i = 0; pool->dictionaries && i < pool->column_count; i++)
         dictionary_free(&pool->dictionaries[i]);
     pthread_mutex_destroy(&pool->lock);
+    pthread_cond_destroy(&pool->has_returned);
     free(pool->dictionaries);
     free(pool->zeros);
     free(pool);
@@ -38,7 +42,9 @@ struct batch_pool *batch_pool_new(size_t column_count, size_t capacity)
                                 array_alloc(column_count, sizeof *pool->dictionaries),
                                 array_alloc(capacity, sizeof(uint64_t)),
                                 PTHREAD_MUTEX_INITIALIZER,
-                                .users = 1};
+                                .users = 1,
+                                .has_returned = PTHREAD_COND_INITIALIZER,
+                                .allowed = FIRST_ALLOWED};
     if (pool->dictionaries && pool->zeros)
         return pool;
     free_pool(pool);
@@ -66,6 +72,27 @@ void batch_pool_close(struct batch_pool *pool)
     leave(pool);
 }
 
+bool batch_pool_wait(struct batch_pool *pool)
+{
+    struct timespec until;
+
+    pthread_mutex_lock(&pool->lock);
+    bool is_ahead = pool->is_consumed_elsewhere && pool->users > pool->allowed;
+    if (is_ahead) {
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += WAIT_NANOSECONDS;
+        until.tv_sec += until.tv_nsec / 1000000000;
+        until.tv_nsec %= 1000000000;
+        if (pthread_cond_timedwait(&pool->has_returned, &pool->lock, &until) &&
+            ++pool->vain_waits == VAIN_WAITS_MOST) {
+            pool->allowed = 2 * pool->users;
+            pool->vain_waits = 0;
+        }
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return is_ahead;
+}
+
 static struct batch *new_batch(struct batch_pool *pool)
 {
     size_t count = pool->column_count;
@@ -90,6 +117,7 @@ struct batch *batch_take(struct batch_pool *pool)
         batch = new_batch(pool);
     }
     pool->users += batch != NULL;
+    pool->taker = pthread_self();
     pthread_mutex_unlock(&pool->lock);
     return batch;
 }
@@ -99,6 +127,9 @@ void batch_give_back(struct batch *batch)
     struct batch_pool *pool = batch->pool;
 
     pthread_mutex_lock(&pool->lock);
+    pool->is_consumed_elsewhere |= !pthread_equal(pool->taker, pthread_self());
+    pool->vain_waits = 0;
+    pthread_cond_signal(&pool->has_returned);
     if (pool->is_closed || pool->spare_count == SPARE_MOST) {
         free_batch(batch, pool->column_count);
     } else {

@@ -43,11 +43,22 @@ struct batch_pool {
     size_t users, spare_count;
     struct batch *spare;
     bool is_closed;
+
+    pthread_cond_t has_returned;
+    pthread_t taker;            /* of the latest batch */
+    bool is_consumed_elsewhere; /* another thread has given one back */
+    size_t allowed;             /* batches that may be out at once */
+    unsigned vain_waits;
 };
 
 /* Null when out of memory. It lasts until it is closed and all its batches are released. */
 struct batch_pool *batch_pool_new(size_t column_count, size_t capacity);
 void batch_pool_close(struct batch_pool *pool);
+
+/* Waits up to 20 ms while too many batches are out, and gives whether to wait again. pyarrow reads
+ * ahead for DuckDB on a thread of its own, and would pile up a gigabyte before a slow query. A
+ * consumer that keeps its batches is soon allowed twice as many. */
+bool batch_pool_wait(struct batch_pool *pool);
 
 /* Its buffers keep what they last held. Null when out of memory. */
 struct batch *batch_take(struct batch_pool *pool);

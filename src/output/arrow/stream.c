@@ -102,6 +102,9 @@ static int get_next(struct arrow_stream *public, struct arrow_array *array)
     struct table_stream *stream = public->owner;
     struct rows *rows = &stream->reading->rows;
 
+    while (!stream->error && !rows->first_full && !stream->has_ended && batch_pool_wait(rows->pool))
+        if (is_interrupted(stream))
+            fail(stream, EINTR, "interrupted");
     while (!stream->error && !rows->first_full && !stream->has_ended)
         step(stream);
     if (stream->error || !rows_take(rows, array))

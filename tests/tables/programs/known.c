@@ -118,7 +118,7 @@ static void record_steps(long count, int allocates)
 static void record_random(long count)
 {
     static const litl_field_t number = {"number", LITL_FIELD_INT},
-                              text = {"text", LITL_FIELD_STRING};
+                              text = {"label", LITL_FIELD_STRING};
     static int open[100000];
     unsigned seed = 1;
     size_t depth = 0;
@@ -137,7 +137,7 @@ static void record_random(long count)
                         has_text ? &text : &number, has_text || luck % 3 == 0),
             has_text ? &(litl_value_t){.s = begins ? "begin" : "end"} : &(litl_value_t){.i = i});
         if (luck % 50 == 7)
-            LITL_EVENT("note", LITL_STRING("text", "between"));
+            LITL_EVENT("note", LITL_STRING("label", "between"));
     }
 }
 
