@@ -76,10 +76,10 @@ struct spans_reading {
     bool has_told_of_ends;
 };
 
-/* Equal for the spans of one name and module, and never null. */
+/* Equal for the spans of one name and module. Never null, even if the name lacked memory. */
 ALWAYS_INLINE const void *span_pairing_name(const struct event_type *type)
 {
-    return (const void *)(((uintptr_t)type->name + 1) * TRACER_ID_COUNT + type->tracer);
+    return (const void *)((uintptr_t)(type->name - NO_NAME + 1) * TRACER_ID_COUNT + type->tracer);
 }
 
 /* Takes as many as it can of the next `count` events of the window, and gives how many. */
