@@ -151,6 +151,15 @@ def test_a_detach_may_come_as_a_thread_begins_its_first_stack():
         subject.expect("done")
 
 
+def test_a_sample_leaves_the_thread_no_signal_stack():
+    """Another thread would get the same one at the next attach. An exec drops a stack, but not its flags."""
+    with Subject() as subject:
+        subject.do("add_signal_stack", "exec")
+        with attached(subject.pid, "--trace=cpu"):
+            subject.do("burn")
+        subject.do("has_no_signal_stack")
+
+
 def test_waits_for_a_thread_to_leave_the_loader_or_a_handler():
     for place in "loader", "handler":
         with Subject() as subject:

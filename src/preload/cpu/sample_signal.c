@@ -99,6 +99,10 @@ static void on_own_signal(struct sampler *sampler, siginfo_t *info, void *contex
         return;
     /* Leaving a guard unblocks the signal, so this can be interrupted by itself. */
     sampler->state.is_busy = true;
+    /* After an exec, "no stack" may lack its flag, and the kernel would then leave ours in place.
+     */
+    if (!((ucontext_t *)context)->uc_stack.ss_size)
+        ((ucontext_t *)context)->uc_stack.ss_flags = SS_DISABLE;
     sampler->cause = info;
     sampler->interrupted = context;
     if (range_has((struct range){(uintptr_t)sampler->stack.ss_sp, sampler->stack.ss_size},

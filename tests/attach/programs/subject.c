@@ -199,6 +199,7 @@ static void fork_and_wait(void)
 static void obey(const char *name, const char *word, int number)
 {
     static pthread_t thread;
+    stack_t signal_stack;
 
     if (IS("keep"))
         keep_state_around(word);
@@ -230,6 +231,10 @@ static void obey(const char *name, const char *word, int number)
         burn(NULL);
     else if (IS("single"))
         CHECK(!&__libc_single_threaded || __libc_single_threaded);
+    else if (IS("add_signal_stack"))
+        CHECK(!sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, NULL));
+    else if (IS("has_no_signal_stack"))
+        CHECK(!sigaltstack(NULL, &signal_stack) && !signal_stack.ss_size);
     else if (IS("loader"))
         dl_iterate_phdr(await_signal, NULL);
     else if (IS("handler"))
