@@ -81,6 +81,11 @@ def test_an_unknown_release_gets_native_stacks_and_one_note():
     assert not python_frames(event["stack"]) and is_interpreters(event["stack"][0])
 
 
+def test_the_interpreters_own_frames_can_be_had():
+    (event, _), = claimed(record("--no-python-frames", "--python-objects", DEBIAN, "-c", "from witness import claim; bytes(claim())"))
+    assert not python_frames(event["stack"]) and "_PyEval_EvalFrameDefault" in [frame["function"] for frame in event["stack"]]
+
+
 def test_the_depth_counts_only_what_is_shown():
     bridge()
     whole = expect_claims(record(python("3.9"), "-S", PROGRAMS / "woven.py"))[0]

@@ -54,6 +54,7 @@ static const struct command command = {
     "      --ranks=LIST     record only these ranks, such as 0,8-15\n"
     "      --depth=N        keep the innermost N frames (default: 512; 0 for no stacks)\n"
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
+    "      --no-python-frames  keep the interpreter's own frames, and not the script's\n"
     "      --python-objects  also record the small objects that Python's own allocator serves\n"
     "      --free-stacks    take a stack at each free too\n"
     "      --event-stacks   take a stack at each litl.h event and named heap's event too\n"
@@ -84,6 +85,7 @@ static const struct command command = {
         {"ranks", required_argument, NULL, RANKS},
         {"depth", required_argument, NULL, SETTING + OPTION_DEPTH},
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
+        {"no-python-frames", no_argument, NULL, SETTING + OPTION_PYTHON_FRAMES},
         {"python-objects", no_argument, NULL, SETTING + OPTION_PYTHON_OBJECTS},
         {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
         {"event-stacks", no_argument, NULL, SETTING + OPTION_EVENT_STACKS},

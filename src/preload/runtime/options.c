@@ -117,6 +117,8 @@ const struct option_rule option_rules[OPTION_COUNT] = {
                              .offset = AT(event_stacks)},
     [OPTION_CHECK_STACKS] = {"LITL_CHECK_STACKS", "on or off", parse_on_off,
                              .offset = AT(check_stacks)},
+    [OPTION_PYTHON_FRAMES] = {"LITL_PYTHON_FRAMES", "on or off", parse_on_off,
+                              .offset = AT(python_frames), .fallback = 1},
     [OPTION_PYTHON_OBJECTS] = {"LITL_PYTHON_OBJECTS", "on or off", parse_on_off,
                                .offset = AT(python_objects)},
     [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",

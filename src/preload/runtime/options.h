@@ -22,7 +22,7 @@ struct options {
     uint64_t toggle_signal, snapshot_signal, dump_signal;
     uint64_t snapshots; /* of enum snapshot_cause */
     uint64_t children, paused, free_stacks, event_stacks, check_stacks, call_sites; /* switches */
-    uint64_t python_objects;
+    uint64_t python_frames, python_objects;
 };
 
 struct option_rule {
@@ -51,6 +51,7 @@ enum option_name {
     OPTION_FREE_STACKS,
     OPTION_EVENT_STACKS,
     OPTION_CHECK_STACKS,
+    OPTION_PYTHON_FRAMES,
     OPTION_PYTHON_OBJECTS,
     OPTION_SNAPSHOT,
     OPTION_SNAPSHOT_SIGNAL,

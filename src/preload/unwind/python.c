@@ -87,7 +87,8 @@ void python_notice_module(struct module *module, const struct dl_phdr_info *info
     if (!dynamic_find(&found.dynamic, "PyEval_EvalFrameEx", false))
         return;
     if (!describe(&found, info)) {
-        if (runtime.options.depth || runtime.options.python_objects)
+        if ((runtime.options.depth && runtime.options.python_frames) ||
+            runtime.options.python_objects)
             recorder.warn_once(
                 &given,
                 "%.400s is no Python that this release knows (CPython " PYTHON_RELEASES

@@ -241,7 +241,7 @@ struct site *intern_add_site(struct intern *intern, struct checked_reader *reade
     if (!atomic_load_explicit(code_class(address), memory_order_relaxed))
         *code_class(address) = true;
     made.is_ours = module && module->is_ours;
-    if ((made.is_python = python_owns(module, address))) {
+    if ((made.is_python = runtime.options.python_frames && python_owns(module, address))) {
         made.is_loop = python_is_in_loop(reader, address);
         intern->has_met_python = true;
     }
