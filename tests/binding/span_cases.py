@@ -39,6 +39,26 @@ def test_one_call_takes_values_of_every_kind():
             litl.event("e", value=value, last=1)
 
 
+def test_no_value_fails_a_program_that_shuts_down_or_is_out_of_stack():
+    done = script(r"""
+        import os, litl
+        class File:
+            def __del__(self, span=litl.span, write=os.write):
+                with span("close\0", path=None, text="\udcff"):
+                    write(1, b"closed")
+        def depth(level):
+            with litl.span("deep", value=None):
+                try:
+                    return depth(level + 1)
+                except RecursionError:
+                    return level
+        file, untraced = File(), depth(0)
+        litl.start("late.litl")
+        assert depth(0) == untraced""")
+    assert (done.stdout, done.stderr) == ("closed", "")
+    assert brief(read("late.litl"))[-2:] == [r"begin close\x00 path='None' text='\\udcff'", r"end close\x00"]
+
+
 def test_names_that_are_made_at_run_time_stay_apart():
     with expecting(*(f"event n{i}\\x00 f{i % 7}={i}" for i in range(3000))):
         for i in range(3000):

@@ -27,6 +27,20 @@ PyObject *call_and_release(PyObject *module, const char *function, const char *f
     return result;
 }
 
+PyObject *text_escape(PyObject *text)
+{
+    PyObject *zero = PyUnicode_FromOrdinal(0);
+    PyObject *spelt = zero ? PyUnicode_FromString("\\x00") : NULL;
+    PyObject *replaced = spelt ? PyUnicode_Replace(text, zero, spelt, -1) : NULL;
+    PyObject *bytes =
+        replaced ? PyUnicode_AsEncodedString(replaced, "utf-8", "backslashreplace") : NULL;
+
+    Py_XDECREF(zero);
+    Py_XDECREF(spelt);
+    Py_XDECREF(replaced);
+    return bytes;
+}
+
 static PyObject *record_if_on(const struct call *call, litl_kind_t kind)
 {
     return !litl_gate_if_on_() || call_record(call, kind, 1) ? new_reference(Py_None) : NULL;
@@ -71,16 +85,19 @@ static PyObject *resume_all(PyObject *module, PyObject *unused)
     return new_reference(Py_None);
 }
 
-/* The calls from here on give what litl.h's do, and litl._control raises the exceptions. */
-
 static PyObject *name_thread(PyObject *module, PyObject *name)
 {
-    const char *bytes = PyBytes_AsString(name);
+    PyObject *bytes = text_escape(name);
 
     (void)module;
-    litl_name_thread(bytes);
-    return bytes ? new_reference(Py_None) : NULL;
+    if (!bytes)
+        return NULL;
+    litl_name_thread(PyBytes_AsString(bytes));
+    Py_DECREF(bytes);
+    return new_reference(Py_None);
 }
+
+/* The calls from here on give what litl.h's do, and litl._control raises the exceptions. */
 
 /* `path` is bytes or None. Other threads run meanwhile. */
 static PyObject *call_with_path(int (*function)(const char *), PyObject *path)

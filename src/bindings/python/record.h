@@ -41,6 +41,9 @@ ALWAYS_INLINE PyObject *new_reference(PyObject *object)
 #define CALL_SUPPORT(...) call_and_release(PyImport_ImportModule("litl._support"), __VA_ARGS__)
 PyObject *call_and_release(PyObject *module, const char *function, const char *format, ...);
 
+/* Gives bytes for a trace, whose text is UTF-8 and ends at a zero. It runs no Python code. */
+PyObject *text_escape(PyObject *text);
+
 /* record_fields.c */
 
 /* An event's name and fields, as Python gave them. */

@@ -57,7 +57,7 @@ static const char *utf8_of(PyObject *text, PyObject **held, size_t *held_count)
     if (likely(bytes && strlen(bytes) == (size_t)size))
         return bytes;
     PyErr_Clear();
-    PyObject *escaped = CALL_SUPPORT("escape", "(O)", text);
+    PyObject *escaped = text_escape(text);
     if (!escaped)
         return NULL;
     held[(*held_count)++] = escaped;
@@ -116,6 +116,16 @@ static long number_class_of(PyObject *type)
     return number_class;
 }
 
+/* A program must not fail only when it is traced. False for such as Ctrl-C, which passes on. */
+static bool forgive(void)
+{
+    bool is_error = PyErr_ExceptionMatches(PyExc_Exception);
+
+    if (is_error)
+        PyErr_Clear();
+    return is_error;
+}
+
 /* NumPy's scalars are common enough to be converted without running Python code. */
 static int from_number(PyObject *object, litl_value_t *value)
 {
@@ -131,12 +141,18 @@ static int from_number(PyObject *object, litl_value_t *value)
         value->d = PyFloat_AsDouble(object);
         type = LITL_FIELD_DOUBLE;
     }
-    if (!PyErr_Occurred())
-        return type;
-    if (!PyErr_ExceptionMatches(PyExc_Exception))
-        return -1;
-    PyErr_Clear();
-    return 0;
+    return !PyErr_Occurred() ? type : forgive() ? 0 : -1;
+}
+
+/* A builtin number or a str. Even litl._support may fail: as Python shuts down, or when it is out
+ * of stack. */
+static PyObject *simplify(PyObject *object)
+{
+    PyObject *plain = CALL_SUPPORT("simplify", "(O)", object);
+
+    if (!plain && forgive())
+        plain = PyObject_Str(object);
+    return plain || !forgive() ? plain : PyUnicode_FromString("<unknown>");
 }
 
 static __attribute__((noinline)) int from_other(PyObject *object, litl_value_t *value,
@@ -146,16 +162,20 @@ static __attribute__((noinline)) int from_other(PyObject *object, litl_value_t *
 
     if (type)
         return type;
-    PyObject *plain = CALL_SUPPORT("simplify", "(O)", object);
+    PyObject *plain = simplify(object);
     if (!plain)
         return -1;
-    if (!PyBytes_Check(plain)) {
+    if (!PyUnicode_Check(plain)) {
         type = from_builtin(plain, value, fields);
         Py_DECREF(plain);
         return type;
     }
-    fields->held[fields->held_count++] = plain;
-    value->s = PyBytes_AsString(plain);
+    PyObject *bytes = text_escape(plain);
+    Py_DECREF(plain);
+    if (!bytes)
+        return -1;
+    fields->held[fields->held_count++] = bytes;
+    value->s = PyBytes_AsString(bytes);
     return LITL_FIELD_STRING;
 }
 

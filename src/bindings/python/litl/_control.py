@@ -74,9 +74,7 @@ def snapshot() -> int:
 
 def name_thread(name: str) -> None:
     """Names the calling thread in the trace."""
-    from ._support import escape
-
-    _record.name_thread(escape(name))
+    _record.name_thread(name)
 
 
 def stop_with_worker(_: object = None) -> None:

@@ -16,25 +16,20 @@ def classify(kind: type) -> int:
     return INTEGRAL if issubclass(kind, numbers.Integral) else REAL if issubclass(kind, numbers.Real) else NO_NUMBER
 
 
-def escape(text: str) -> bytes:
-    """A trace's text is UTF-8 and ends at a zero."""
-    return str.encode(text, "utf-8", "backslashreplace").replace(b"\0", rb"\x00")
-
-
-def simplify(value: Any) -> int | float | bytes:
+def simplify(value: Any) -> int | float | str:
     """Gives a number or a text for any value, since a program must not fail only when it is traced."""
     try:
-        if isinstance(value, str):
-            return escape(value)
+        if issubclass(type(value), str):  # a proxy may only claim to be one
+            return str.__str__(value)
         # NumPy's bool, and arrays and tensors of no dimension. The item of a date may be a bare number.
         if getattr(value, "ndim", None) == 0 and getattr(value.dtype, "kind", "") not in ("m", "M"):
             item = value.item()
             if type(item) in (bool, int, float):
                 number: int | float = item
                 return number
-        return escape(str(value))
+        return str(value)
     except Exception:
-        return escape(f"<{type(value).__name__}>")
+        return f"<{type(value).__name__}>"
 
 
 def rebuild_span(name: str, fields: dict[str, object]) -> Span:
