@@ -107,6 +107,21 @@ def test_a_run_may_have_many_files_and_be_asked_from_another_folder():
         os.chdir("..")
 
 
+def test_a_list_and_the_options_hold_in_another_folder():
+    nested("listed.litl", 2)
+    pathlib.Path("list").write_text("listed.litl\n")
+    pathlib.Path("names").write_text("0x100,solve,event\n")
+    trace = litl.open("@list", names="names")
+    os.mkdir("elsewhere")
+    os.chdir("elsewhere")
+    try:
+        nested("listed.litl", 5)
+        pathlib.Path("list").write_text("listed.litl\n")
+        assert [row["calls"] for row in trace.profile(name="leaf").rows] == [2]
+    finally:
+        os.chdir("..")
+
+
 def test_failures_name_their_cause():
     trace = nested("failing.litl")
     with raising(ValueError, "--colour"):

@@ -28,10 +28,13 @@ LONGEST_PATHS = 50_000
 def opening_of(run: Trace | Paths) -> Opening:
     if not isinstance(run, Trace):
         return Opening(_encode_paths(run))
-    if run._folder == os.getcwdb():
-        return run._opening
-    paths = [path if path.startswith(b"@") else os.path.join(run._folder, path) for path in run._opening.paths]
-    return dataclasses.replace(run._opening, paths=tuple(paths))
+    paths = run._opening.paths
+    if any(path.startswith(b"@") for path in paths):
+        # A list may have been a pipe, and its lines hold only in the first working folder.
+        paths = tuple(dict.fromkeys(path for _, path in run._processes))
+    elif run._folder != os.getcwdb():
+        paths = tuple(os.path.join(run._folder, path) for path in paths)
+    return dataclasses.replace(run._opening, paths=paths)
 
 
 def word_of(value: object) -> str:

@@ -79,6 +79,12 @@ def _encode_paths(paths: Paths) -> tuple[bytes, ...]:
     return tuple(map(os.fsencode, [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths))
 
 
+def _anchor(path: Path) -> bytes:
+    """For what is looked up later, when the working folder may be another."""
+    encoded = os.fsencode(path)
+    return encoded and os.path.join(os.getcwdb(), encoded)
+
+
 def _rank_test(rank: int | str | Iterable[int]) -> Callable[[int], bool]:
     if isinstance(rank, str):
         if not re.fullmatch(r"\d+(-\d+)?(,\d+(-\d+)?)*", rank, re.ASCII):
@@ -280,10 +286,10 @@ def open(
     trace = Trace(
         Opening(
             encoded,
-            _encode_paths(debug_dir),
-            tuple(os.fsencode(old) + b"=" + os.fsencode(new) for old, new in (map_path or {}).items()),
-            None if sysroot is None else os.fsencode(sysroot),
-            None if names is None else os.fsencode(names),
+            tuple(map(_anchor, _encode_paths(debug_dir))),
+            tuple(os.fsencode(old) + b"=" + _anchor(new) for old, new in (map_path or {}).items()),
+            None if sysroot is None else _anchor(sysroot),
+            None if names is None else _anchor(names),
             bool(skip_damage),
         )
     )

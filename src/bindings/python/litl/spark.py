@@ -38,21 +38,21 @@ def _schema(table: Table) -> pyarrow.Schema:
     return pyarrow.schema([(field.name, _for_spark(field.type)) for field in pyarrow.schema(table)])
 
 
-def _whole_path(path: bytes) -> str:
+def _whole_path(path: bytes, folder: bytes) -> str:
     """Spark's workers have working folders of their own."""
-    is_list = path.startswith(b"@") and not os.path.exists(path)
-    return "@" * is_list + os.fsdecode(os.path.join(os.getcwdb(), path[is_list:]))
+    is_list = path.startswith(b"@") and not os.path.exists(os.path.join(folder, path))
+    return "@" * is_list + os.fsdecode(os.path.join(folder, path[is_list:]))
 
 
 def _describe(table: Table) -> str:
     """A table as the option `chosen`, since Spark's options are text."""
     opening, choice = table._trace._opening, table._choice
     arguments = {
-        "paths": [_whole_path(path) for path in opening.paths],
+        "paths": [_whole_path(path, table._trace._folder) for path in opening.paths],
         "skip_damage": opening.skips_damage,
-        "names": opening.names and _whole_path(opening.names),
-        "sysroot": opening.sysroot and _whole_path(opening.sysroot),
-        "debug_dir": [_whole_path(path) for path in opening.debug_folders],
+        "names": opening.names and os.fsdecode(opening.names),
+        "sysroot": opening.sysroot and os.fsdecode(opening.sysroot),
+        "debug_dir": [os.fsdecode(path) for path in opening.debug_folders],
         "map_path": dict(os.fsdecode(each).split("=", 1) for each in opening.path_maps),
     }
     heap = choice.heap and os.fsdecode(choice.heap)
@@ -70,7 +70,7 @@ def _open_table(options: Mapping[str, str]) -> Table:
     if "table" not in options or not ("path" in options or "paths" in options):
         raise ValueError('name a table and the traces, as in .option("table", "spans").load("traces")')
     paths = json.loads(options["paths"]) if "paths" in options else [options["path"]]
-    trace = open_trace([_whole_path(os.fsencode(path)) for path in paths])
+    trace = open_trace([_whole_path(os.fsencode(path), os.getcwdb()) for path in paths])
     return trace.table(options["table"], **{name: options.get(name) for name in ("rank", "start", "end", "heap")})
 
 
