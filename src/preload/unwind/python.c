@@ -11,6 +11,7 @@
 #define FIRST_CANDIDATE 0xc0
 
 const struct python *_Atomic python_loaded;
+const struct module *_Atomic python_greenlet;
 atomic_uint python_deaths, python_deaths_at[4096];
 
 static void *address_of(const struct dynamic *dynamic, const char *name)
@@ -77,6 +78,8 @@ void python_notice_module(struct module *module, const struct dl_phdr_info *info
     static atomic_bool given;
     const struct python *known = python_loaded;
 
+    if (!strncmp(path_base(path), "_greenlet.", 10))
+        python_greenlet = module;
     if (known && modules_find(known->loop.start) == known->module) {
         /* Other builds have the same modules inside the interpreter. */
         if (strstr(path, "/lib-dynload/"))

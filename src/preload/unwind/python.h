@@ -29,6 +29,9 @@ struct python {
 /* Null until a release that is known has been loaded. */
 extern const struct python *_Atomic python_loaded;
 
+/* Null until it is loaded. */
+extern const struct module *_Atomic python_greenlet;
+
 /* For each new module, in a guard. Sets its `python`. */
 void python_notice_module(struct module *module, const struct dl_phdr_info *info, const char *path);
 

@@ -199,6 +199,7 @@ size_t python_list_frames(struct python_reader *reader, struct python_frame *fra
                          : follow(reader, first, record, frames, room, 12);
 }
 
+/* `release` is as for follow, or 14 where threads have copies of bytecode. */
 ALWAYS_INLINE uint64_t hash_chain(const struct python_layout *layout, const uint8_t *frame,
                                   uint64_t hash, size_t most, unsigned release)
 {
@@ -212,7 +213,10 @@ ALWAYS_INLINE uint64_t hash_chain(const struct python_layout *layout, const uint
 
         if (release == 11)
             word += frame[where.owner];
-        if (release == 12 && frame[where.owner] >= PYTHON_OWNED_BY_LOOP)
+        /* But a thread's copy of the bytecode may go while its code object lives. */
+        if (release == 14)
+            word += python_mix(load_host64(frame + where.code), 0);
+        if (release >= 12 && frame[where.owner] >= PYTHON_OWNED_BY_LOOP)
             word = 1;
         if (unlikely(!most--))
             return 0;
@@ -229,5 +233,6 @@ uint64_t python_hash_frames(struct python_reader *reader, uint64_t hash, size_t 
 
     return layout->minor <= 10   ? hash_chain(layout, first, hash, most, 10)
            : layout->minor == 11 ? hash_chain(layout, first, hash, most, 11)
+           : layout->frame.copy  ? hash_chain(layout, first, hash, most, 14)
                                  : hash_chain(layout, first, hash, most, 12);
 }

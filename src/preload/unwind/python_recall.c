@@ -78,8 +78,8 @@ void python_recall_forget(struct unwinder *unwinder)
     }
 }
 
-/* Gives 0 for a listing that is not whole. The interpreter's frames inside the last that is shown
- * change nothing, so most stacks of pure Python have one hash. */
+/* Gives 0 for a listing that is not whole, or whose Python frames may not be. The interpreter's
+ * frames inside the last one shown change nothing, so most pure Python has one hash. */
 static uint64_t learn_native(struct unwinder *unwinder)
 {
     struct python_recall *recall = unwinder->recall;
@@ -87,7 +87,8 @@ static uint64_t learn_native(struct unwinder *unwinder)
     size_t shown = listed_shown(top);
     uint64_t hash = 0, all = top->sp, marks = 0;
 
-    if (!unwinder->frame_count || unwinder->listing.root == STACK_CUT) {
+    if (!unwinder->frame_count || unwinder->listing.root == STACK_CUT ||
+        python_may_be_switching(&unwinder->listing)) {
         predict_skip(recall->predictions);
         return 0;
     }

@@ -59,6 +59,17 @@ static __attribute__((noinline)) struct python_stacks *start(struct unwinder *un
     return unwinder->python = stacks;
 }
 
+bool python_may_be_switching(const struct listing *listing)
+{
+    const struct module *greenlet = python_greenlet;
+    const struct frame *native = listing->frames + listing->count;
+
+    while (greenlet && native-- > listing->frames && !range_has(python_loaded->loop, native->pc))
+        if (!(native->node & LISTED_PYTHON) && modules_find(native->pc - 1) == greenlet)
+            return true;
+    return false;
+}
+
 /* In 3.9, each Python frame has a call of the loop to itself. */
 static void anchor_at_loops(const struct listing *listing, struct python_frame *frames,
                             size_t count)
@@ -200,7 +211,8 @@ uint32_t python_stack(struct unwinder *unwinder, enum python_extent extent)
      */
     if (has_interpreter ||
         (listing->root == STACK_CUT && modules_find(python->loop.start) == python->module)) {
-        python_reader_enter(&stacks->reader, unwinder->key, listing->may_be_torn);
+        python_reader_enter(&stacks->reader, unwinder->key,
+                            listing->may_be_torn || python_may_be_switching(listing));
         count = list_python(unwinder, (extent == PYTHON_SITE ? 1 : depth) + SPARE, has_interpreter);
     }
     count = merge(listing, stacks->frames, count, stacks->items, depth + SPARE + 1);

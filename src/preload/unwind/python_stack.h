@@ -16,6 +16,10 @@ enum python_extent {
  * memory. For a site with no frame of the interpreter's it gives UNWIND_UNUSUAL. */
 uint32_t python_stack(struct unwinder *unwinder, enum python_extent extent);
 
+/* Whether greenlet's code is running, and no Python inside it. It copies native stacks over each
+ * other, and the thread's frames lead into the old one until it has done. */
+bool python_may_be_switching(const struct listing *listing);
+
 /* Call whenever the unwinder is renewed, before it takes the new epoch. */
 void python_stack_renew(struct unwinder *unwinder, bool is_same_trace, bool is_same_epoch);
 
