@@ -1,6 +1,8 @@
 /* Puts a Python frame's pieces together, and finds the site in a stack that has such frames. */
 #include "read/python_sites.h"
 
+#include <stdio.h>
+
 #include "base/path.h"
 
 struct site *python_piece_before(const struct site *site)
@@ -34,7 +36,7 @@ bool python_name_site(struct process *process, struct site *site)
     size_t file_size = file ? round_up(strlen(file) + 1, 8) : 0;
     if (!file || file_size >= (size_t)((const char *)end - file))
         return false;
-    const char *function = file + file_size;
+    const char *function = file[file_size] ? file + file_size : "(unnamed)";
     struct place_item item = {trace_set_intern(input, function, strlen(function)),
                               trace_set_intern(input, file, strlen(file)), (uint32_t)site->piece};
     struct place *place = trace_set_alloc(input, sizeof *place + sizeof item);
@@ -46,6 +48,26 @@ bool python_name_site(struct process *process, struct site *site)
     site->place = place;
     input->has_python = true;
     return true;
+}
+
+static const char *past_library_folder(const char *file)
+{
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                          "/lib64/python3"};
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *at = strstr(file, folders[i]);
+
+        if (at && (at = strchr(at + strlen(folders[i]) - 1, '/')))
+            return at + 1;
+    }
+    return file;
+}
+
+size_t python_write_title(char *to, size_t room, const char *function, const char *file)
+{
+    return (size_t)(*file ? snprintf(to, room, "%s (%s)", function, past_library_folder(file))
+                          : snprintf(to, room, "%s", function));
 }
 
 static bool has_file(const struct place *place)

@@ -10,7 +10,7 @@
 
 #define recorder litl_private_services_
 
-enum { FIRST = STACK_CUT + 1, COUNT = 8 };
+enum { FIRST = STACK_CUT + 1, COUNT = 8, FIRST_PIECE = 100, PYTHON_SITE = FIRST_PIECE + 3 };
 
 static uint8_t payload[2048];
 
@@ -43,6 +43,21 @@ static void add_symbols(void)
     to = meta_put_text(meta_put_number(to, SYMBOL_LINE, 7), SYMBOL_FUNCTION, "outer(int, char)");
     to = meta_put_text(meta_put_number(to, SYMBOL_SITE, FIRST + 1), SYMBOL_FUNCTION, "main");
     add_metadata(CHUNK_SYMBOLS, to);
+}
+
+/* Line 7 of `function` in a.py. */
+static bool add_python_site(void)
+{
+    static const uint64_t words[] = {0x79702e61, 0x6e6f6974636e7566, 0, 7};
+
+    for (uint32_t id = FIRST_PIECE; id <= PYTHON_SITE; id++) {
+        uint32_t link =
+            (id == PYTHON_SITE ? SITE_IS_LINE : SITE_IS_TEXT) | (id > FIRST_PIECE ? id - 1 : 0);
+
+        if (!recorder.put_stack_record(0, RECORD_SITE, id, link, words[id - FIRST_PIECE]))
+            return false;
+    }
+    return true;
 }
 
 static uint32_t next_stack(const struct caller *caller)
@@ -87,11 +102,14 @@ int main(int argc, char **argv)
     add_metadata(CHUNK_MODULES,
                  meta_put_number(meta_put_number(payload, MODULE_ID, 2), MODULE_UNLOADED, 9));
     add_symbols();
+    if (!add_python_site())
+        return 1;
     for (uint32_t id = FIRST; id < FIRST + COUNT; id++) {
         uint32_t caller = id == FIRST ? STACK_NONE : id == FIRST + 5 ? STACK_CUT : id - 1;
 
         if (!recorder.put_stack_record(0, RECORD_SITE, id, id % 3, (uint64_t)id * 7) ||
-            !recorder.put_stack_record(0, RECORD_FRAME, id, id - caller, id))
+            !recorder.put_stack_record(0, RECORD_FRAME, id, id - caller,
+                                       id == FIRST + 3 ? PYTHON_SITE : id))
             return 1;
     }
     if (argv[1][0] == 'l')

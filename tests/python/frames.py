@@ -160,6 +160,52 @@ def test_packages_with_files_of_one_name_stay_apart():
     assert {site["site"] for site in sites[:2]} == {"<module> at first/__init__.py:1", "<module> at second/__init__.py:1"}
 
 
+def test_functions_of_one_name_stay_apart_and_main_keeps_its_callers():
+    def write(package, gap):
+        os.makedirs(package, exist_ok=True)
+        with open(f"{package}/util.py", "w") as file:
+            file.write("\n" * gap + "from time import process_time as now\ndef main(end):\n"
+                       f"    while now() < end: sum(range(999))\n    return bytes({ord(package[0])}0000)\nkept = main(now() + 0.03)\n")
+
+    write("one", 0), write("two", 5)
+    words = "--trace=cpu,malloc", "--cpu-rate=1000", DEBIAN, "-BS", "-c", "import one.util, two.util"
+    record(*words)
+    titles = [f"main ({os.path.abspath(package)}/util.py)" for package in ("one", "two")]
+    for command in ["flat"], ["tree", "--samples", "--depth=0"]:
+        said = run("litl_profile", *command, "run.litl")
+        assert all(title in said for title in titles) and (command == ["flat"] or "<module> (<string>)" in said), said
+    run("litl_convert", "--weight=allocated", "-o", "run.folded", "run.litl", quiet=False)
+    with open("run.folded") as file:
+        folded = file.read()
+    assert all(title in folded for title in titles), folded
+    said = run("litl_heap", "top", "--at=peak", "--limit=2", "run.litl")
+    assert "<module> at util.py:5" in said and "<module> at util.py:10" in said, said
+    os.rename("run.litl", "old.litl")
+    write("one", 5), write("two", 0)
+    record(*words)
+    said = run("litl_heap", "diff", "--at=peak", "old.litl", "run.litl")
+    assert "main at" not in said, said
+    both = "top", "--at=peak", "--limit=4", "old.litl", "run.litl"
+    assert run("mpirun.openmpi", "--oversubscribe", "-n", 2, "litl_heap_mpi", *both) == run("litl_heap", *both)
+
+
+def test_greenlets_switch_under_the_stacks_of_frees():
+    script = """import greenlet
+from witness import claim
+def deep(depth, then):
+    return list(map(deep, [depth - 1], [then])) if depth else then()
+def work():
+    for turn in range(9):
+        deep(turn % 7, lambda: (bytes(claim()), first.switch()))
+first = greenlet.getcurrent()
+for turn, other in enumerate([greenlet.greenlet(work) for _ in range(3)] * 9):
+    deep(turn % 5, other.switch)
+    bytes(claim())
+"""
+    for event, frames in claimed(record("--free-stacks", DEBIAN, "-c", script)):
+        assert python_frames(event["stack"]) == frames, (event, frames)
+
+
 def test_frames_last_through_cuts_merges_exports_rings_summaries_and_kills():
     script = """from witness import claim
 def set_up():
@@ -174,7 +220,7 @@ for i in range(20000):
     expect_claims(said, "cut.litl")
     expect_claims(said, "merged.litl")
     run("litl_convert", "--to=pprof", "-o", "heap.pb.gz", "run.litl", quiet=False)
-    assert re.search(r"set_up <string>:3", run("go", "tool", "pprof", "-raw", "heap.pb.gz"))
+    assert re.search(r"set_up \(<string>\) <string>:3", run("go", "tool", "pprof", "-raw", "heap.pb.gz"))
     kill = "set_up(); import os; os.kill(os.getpid(), 9)"
     for ring in ["--ring=1M"], []:
         said = run("sh", "-c", '"$@"; true', "", "litl_record", *ring, "-o", "run.litl", DEBIAN, "-S", "-c",

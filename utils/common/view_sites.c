@@ -44,10 +44,7 @@ void view_stack(struct view *view, struct calls *calls, const struct origin *ori
     }
     view_end(view, ']');
     for (size_t i = 1; !view->is_json && i < calls->stack.count; i++) {
-        const struct location *callee = calls->stack.items[i - 1];
-
-        /* What calls main is the same in every program. */
-        if (!strcmp(callee->function, "main"))
+        if (location_is_main(calls->stack.items[i - 1]))
             break;
         if (i == view->depth) {
             view_remark(view, "... %zu more", calls->stack.count - i);

@@ -185,8 +185,12 @@ static void put_functions(struct profile_query *query, const struct region_profi
                                     spread->most});
         if (view->is_json || !region->hottest_line)
             view_name(view, "name", region->name);
-        if (region->hottest_line)
+        if (region->hottest_line && region->hottest_line->is_python && !view->is_json) {
+            out_format(&view->scratch, "%s at line %u", region->name, region->hottest_line->line);
+            view_name(view, NULL, view_scratch_text(view));
+        } else if (region->hottest_line) {
             view_site(view, region->hottest_line);
+        }
         end_row(view, profile, region);
     }
     view_end_table(view, list.count - shown);

@@ -43,7 +43,7 @@ static const char *word_function(struct out *text, const struct region_profile *
                SHARE(function->totals.exclusive, flat_total(profile, FROM_SAMPLES)),
                function->name);
     if (line)
-        out_format(text, ", most at %.200s:%u", path_base(line->file), line->line);
+        out_format(text, ", most at %.200s:%u", location_brief_file(line), line->line);
     out_char(text, '.');
     return "tree --samples --bottom-up";
 }

@@ -18,9 +18,8 @@ static uint32_t *put_names(struct flames *flames, struct view *view, const struc
         const struct location *location = flames->names.items[i].location;
 
         numbers[location->id] = i + 1;
-        cost += page_put_text(view, NULL,
-                              *location->function ? location->function
-                                                  : view_location_text(view, location));
+        cost += page_put_text(
+            view, NULL, *location->function ? location->title : view_location_text(view, location));
     }
     view_end(view, ']');
     return numbers;

@@ -143,19 +143,32 @@ static void align_groups(struct site_match *match, struct run_sites *sites)
     free(list);
 }
 
+static uint64_t file_key(const struct location *location, enum side side)
+{
+    return hash_string(0, location->file) + side;
+}
+
 static void align_functions(struct site_match *match, const struct run_sites *rebuilt)
 {
     struct run_sites named = {0};
+    struct table scripts = {0};
 
+    VEC_FOR_EACH (site, &rebuilt->list)
+        if (site->location->is_python)
+            check(match, table_put(&scripts, file_key(site->location, site->side), site));
     VEC_FOR_EACH (site, &rebuilt->list) {
         const struct location *at = site->location;
+        /* Many of Python's files share a name, so only one that has moved goes by that. */
+        bool has_stayed = at->is_python && table_get(&scripts, file_key(at, !site->side));
 
-        site->group = hash_string(hash_string(0, at->function), location_brief_file(at));
+        site->group = hash_string(hash_string(0, at->function),
+                                  has_stayed ? at->file : location_brief_file(at));
         site->place = at->line;
         if (*at->function && *at->file)
             check(match, vec_push(&named.list, site));
     }
     align_groups(match, &named);
+    table_free(&scripts, NULL);
 }
 
 /* What is left over in the modules that have nameless sites. A site with the same name in both runs

@@ -94,6 +94,7 @@ void wire_put_location(struct wire *wire, const struct location *location)
         return;
     wire_put(wire, location->line);
     wire_put(wire, location->offset);
+    wire_put(wire, location->is_python);
     wire_put_text(wire, location->function);
     wire_put_text(wire, location->file);
     wire_put_text(wire, location->module);
@@ -112,6 +113,7 @@ const struct location *wire_take_location(struct wire *wire, struct calls *calls
                    : NULL;
     wanted.line = (uint32_t)wire_take(wire);
     wanted.offset = wire_take(wire);
+    wanted.is_python = wire_take(wire);
     wanted.function = wire_take_text(wire);
     wanted.file = wire_take_text(wire);
     wanted.module = wire_take_text(wire);

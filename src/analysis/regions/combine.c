@@ -224,7 +224,7 @@ static void count_line(struct region_combiner *combiner, struct region *region,
 /* Code with no names goes by its library. */
 static const char *function_name(const struct location *location)
 {
-    return *location->function ? location->function
+    return *location->function ? location->title
            : *location->module ? path_base(location->module)
                                : "(unknown)";
 }

@@ -161,8 +161,7 @@ bool tally_name(struct tally *tally, struct calls *calls)
         calls_unfold_whole(calls, &tally->cpu.totals.items[i].origin);
         VEC_FOR_EACH (frame, &calls->stack) {
             calls_check(calls, vec_push(&tally->frames, frame));
-            /* What calls main is the same in every program. */
-            if (!strcmp(frame->function, "main"))
+            if (location_is_main(frame))
                 break;
         }
         calls_check(calls, vec_push(&tally->frames, NULL));

@@ -86,7 +86,7 @@ static bool is_wrapper(const struct calls *calls, const struct location *locatio
 static struct location *unknown(struct calls *calls)
 {
     calls->unknown = (struct location){
-        .function = "", .file = "", .module = "", .whole_function = &calls->unknown};
+        .function = "", .file = "", .module = "", .title = "", .whole_function = &calls->unknown};
     return &calls->unknown;
 }
 
@@ -103,11 +103,15 @@ struct location *calls_intern(struct calls *calls, struct location wanted)
 
     if (location)
         return location;
+    size_t title_size = wanted.is_python && !wanted.line
+                            ? python_write_title(NULL, 0, wanted.function, wanted.file) + 1
+                            : 0;
     if (vec_reserve(&calls->locations, calls->locations.count + 1))
-        location = table_add(&calls->by_text, key, sizeof *location);
+        location = table_add(&calls->by_text, key, sizeof *location + title_size);
     if (!calls_check(calls, location))
         return unknown(calls);
     *location = wanted;
+    location->title = wanted.function;
     location->id = (uint32_t)calls->locations.count;
     location->is_wrapper = is_wrapper(calls, location);
     calls->locations.items[calls->locations.count++] = location;
@@ -116,6 +120,12 @@ struct location *calls_intern(struct calls *calls, struct location wanted)
         wanted.line = 0;
         wanted.file = wanted.is_python ? wanted.file : "";
         location->whole_function = calls_intern(calls, wanted);
+    }
+    if (title_size) {
+        python_write_title((char *)(location + 1), title_size, wanted.function, wanted.file);
+        location->title = (char *)(location + 1);
+    } else if (wanted.is_python) {
+        location->title = location->whole_function->title;
     }
     return location;
 }
@@ -232,6 +242,11 @@ struct location *calls_caller(struct calls *calls, const struct origin *origin)
 {
     unfold(calls, origin, true, 2);
     return calls->stack.count > 1 ? calls->stack.items[1] : NULL;
+}
+
+bool location_is_main(const struct location *location)
+{
+    return !location->is_python && !strcmp(location->function, "main");
 }
 
 const char *location_brief_file(const struct location *location)

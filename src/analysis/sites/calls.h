@@ -13,7 +13,8 @@ struct location {
     uint32_t id; /* from 0, in the order that they were met */
     uint32_t line;
     const char *function, *file, *module;
-    uint64_t offset; /* in the module, of the first call that was met here */
+    const char *title; /* the function's name where it stands alone; Python's has its file */
+    uint64_t offset;   /* in the module, of the first call that was met here */
     bool is_wrapper, is_python;
     struct location *whole_function; /* the same without its line */
 };
@@ -93,6 +94,9 @@ struct location *calls_label(struct calls *calls, const char *text);
  * or null when out of memory. */
 bool location_matches(const struct location *location, const char *pattern);
 char *location_pattern(const struct location *location);
+
+/* What calls it is the same in every program. A function of Python's by that name is like any. */
+bool location_is_main(const struct location *location);
 
 /* Its name with no folder; but a file such as __init__.py keeps that of its package. */
 const char *location_brief_file(const struct location *location);

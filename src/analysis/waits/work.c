@@ -252,7 +252,7 @@ void call_write(struct out *out, const char *name, const struct location *site, 
 {
     out_format(out, "%s%s%s", quote, name, quote);
     if (site && *site->file) {
-        out_format(out, " at %s:%u", path_base(site->file), (unsigned)site->line);
+        out_format(out, " at %s:%u", location_brief_file(site), (unsigned)site->line);
     } else if (site && strcmp(site->function, name) != 0) {
         out_text(out, " in ");
         location_write(out, site, true);

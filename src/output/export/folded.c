@@ -13,7 +13,7 @@ static const char *clean_name(struct export *export, struct out *text,
 {
     text->at = text->start;
     if (*location->function)
-        out_text(text, location->function);
+        out_text(text, location->title);
     else
         location_write(text, location, true);
     size_t size = (size_t)(text->at - text->start);

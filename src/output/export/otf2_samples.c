@@ -103,7 +103,7 @@ static const struct otf2_context *context_of(struct otf2 *otf2, const struct fra
          frame = frame_caller(frame))
         unknown[count++] = frame;
     while (count-- > 0) {
-        const struct place *place = source_lines_place(otf2->export, unknown[count]->site, &room);
+        const struct place *place = source_lines_titled(otf2->export, unknown[count]->site, &room);
 
         for (size_t i = place->count; i-- > 0;)
             if (!(context = child_of(otf2, context, &place->items[i])))

@@ -8,6 +8,7 @@
 #include "analysis/regions/regions.h"
 #include "output/export/export.h"
 #include "output/export/proto.h"
+#include "output/export/source_lines.h"
 #include "read/stacks.h"
 
 enum {
@@ -198,9 +199,11 @@ static uint64_t location_of(struct pprof *pprof, struct site *site)
         return 0;
     uint64_t key = hash_bytes(mapping.id * 0x9e3779b97f4a7c15u, &site->offset, sizeof site->offset);
     uint64_t address = mapping.bias + site->offset - 1;
+    union place_room room;
     if (site_is_python(site)) {
         const struct place_item *at = place->items;
 
+        place = source_lines_titled(pprof->export, site, &room);
         key = hash_string(hash_string(hash_bytes(2, &at->line, sizeof at->line), at->function),
                           at->file);
         address = 0;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "format/record.h"
 #include "output/export/parts.h"
 #include "read/python_sites.h"
 
@@ -27,6 +28,21 @@ const struct place *source_lines_place(struct export *export, struct site *site,
                  site->module ? path_base(site->module->path) : "", site->offset);
     room->place = (struct place){.count = 1};
     room->place.items[0] = (struct place_item){items_label(&export->items, name)->text, .file = ""};
+    return &room->place;
+}
+
+const struct place *source_lines_titled(struct export *export, struct site *site,
+                                        union place_room *room)
+{
+    char title[2 * SITE_TEXT_MAX + 4];
+
+    if (!site_is_python(site))
+        return source_lines_place(export, site, room);
+    struct place_item item = site->place->items[0];
+    python_write_title(title, sizeof title, item.function, item.file);
+    item.function = items_label(&export->items, title)->text;
+    room->place = (struct place){.count = 1};
+    room->place.items[0] = item;
     return &room->place;
 }
 

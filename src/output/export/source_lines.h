@@ -22,6 +22,10 @@ union place_room {
 const struct place *source_lines_place(struct export *export, struct site *site,
                                        union place_room *room);
 
+/* The same for a viewer that tells functions apart by name alone. */
+const struct place *source_lines_titled(struct export *export, struct site *site,
+                                        union place_room *room);
+
 /* As stacks_of, for any part. */
 const struct frame *source_lines_frame(struct export *export, const litl_event_t *event);
 
