@@ -14,7 +14,8 @@ int main(int argc, char **argv)
     if (argc != 2 || litl_reader_add(reader, argv[1]))
         return 1;
     while ((result = litl_reader_next(reader, &event)) > 0) {
-        if (event->kind != LITL_KIND_ALLOC || event->size < 2999000 || strcmp(event->name, "malloc") != 0)
+        if (event->kind != LITL_KIND_ALLOC || event->size < 2999000 ||
+            strcmp(event->name, "malloc") != 0)
             continue;
         printf("%" PRId64 "\t%" PRIu64, event->thread->process->pid, event->size);
         for (const litl_frame_t *at = litl_reader_stack(reader, event); at; at = at->caller) {
