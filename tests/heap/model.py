@@ -97,7 +97,8 @@ class Heap:
             self.oddities["missed_frees"] += self.drop(event.address, event, False).counts
         block = Block(event.address, event.size, event.usable, event, old.born if old else event, self.view.counts(event))
         if old and block.size > old.size and event.name != "mmap":
-            block.growths, block.moved = old.growths + 1, old.size * (old.address != block.address)
+            block.growths = 1 + old.growths * (old.made.time >= self.view.since)
+            block.moved = old.size * (old.address != block.address)
         self.add(block)
         self.made += [block] * block.counts
 

@@ -84,6 +84,15 @@ def test_the_heap_is_the_originals_from_the_latest_start_on():
                    ask("churn", "--within=3us", f"--from={FIRST}ns", *until, whole)[key], key)
 
 
+def test_growth_in_a_row_counts_from_the_window():
+    events = [Event(START + 1000 * step, "realloc", "malloc", 4096 * (step + 1), 100 * (step + 1), stack=("grow",), old=4096 * step)
+              for step in range(6)]
+    trace = write(Process(10, 0, events=events), "growing.litl")
+    output_of("litl_cut", "--from=3500ns", "-o", "grown.litl", trace)
+    for words, most in ([trace], 5), (["--from=3500ns", trace], 2), (["grown.litl"], 2):
+        expect(ask("churn", *words)["realloc_growth"]["sites"][0]["most_in_a_row"], most, words)
+
+
 def test_a_higher_peak_before_the_latest_start_does_not_count():
     def rank(number, start, *events):
         return Process(10 + number, number, about=[(10, START), (27, START + start)], events=list(events))

@@ -113,8 +113,10 @@ ALWAYS_INLINE void account_growth(struct process_heap *heap, struct block *block
 {
     struct stack_total *stack_total = &heap->stack_totals.items[block->stack_total];
     uint64_t count = live_heap_weigh(heap, block).blocks;
+    /* A cut cannot know of the growth before its window, so no answer counts that. */
+    unsigned before = old->time >= MAX(heap->from, heap->kept_from) ? old->growths : 0;
 
-    block->growths = MIN(old->growths + 1u, BLOCK_GROWTHS_MAX);
+    block->growths = MIN(before + 1, BLOCK_GROWTHS_MAX);
     stack_total->longest_growth = MAX(stack_total->longest_growth, (uint32_t)block->growths);
     amount_add(&stack_total->grown,
                (struct amount){count, block->address == old->address ? 0 : count * old->size});
