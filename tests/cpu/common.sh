@@ -23,6 +23,8 @@ sample() {
     litl_record -o run.litl --trace=cpu --cpu-rate=1000 "$@" >said 2>err || fail "status $?: $(cat said err)"
     expect_equal "$(tail -1 said)$(cat err)" "done"
     litl_convert --weight=cpu -o cpu.folded run.litl
+    # A sample may find us hooking a library from its _init, which has no unwind data.
+    sed -i '/^(stack cut here);.*dl_iterate_phdr/d' cpu.folded
 }
 
 # The stacks that match must have this much time. Arguments: a pattern, the least and the most ms.

@@ -11,7 +11,7 @@ install_once() {
         DESTDIR="$built/root" >"$built/log" 2>&1 || fail "$(cat "$built/log")"
     pc=$(find "$built/root" -name litl.pc)
     export PKG_CONFIG_PATH=${pc%/*} PKG_CONFIG_SYSROOT_DIR=$built/root
-    libdir=$(dirname "$(find "$built/root" -name liblitl.so.0)")
-    bindir=$(dirname "$(find "$built/root" -name litl_print -executable)")
+    libdir=$(dirname "$(find "$built/root" -name liblitl.so.0 ! -path '*/python/*')")
+    bindir=$(dirname "$(find "$built/root" -name litl_print -executable ! -path '*/python/*')")
     includedir=$(dirname "$(find "$built/root" -name litl.h)")
 }

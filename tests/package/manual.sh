@@ -196,7 +196,9 @@ test_page_allocations() {
 
 test_page_python_frames() {
     become_a_later_reader
-    follow doc/python-frames.md >out
+    follow doc/python-frames.md
+    "$bindir/litl_heap" top --at peak grid.litl >out
+    "$bindir/litl_heap" top --by calls objects.litl >>out
     expect_in out "read_grid at grid.py:5"
     expect_in out "<module> at grid.py:12"
     expect_in out "label at grid.py:9"
