@@ -10,14 +10,25 @@
 
 #define LEVEL 1
 
+/* Defined, since gold makes a hidden weak name that is not into the program's first address. */
+__attribute__((weak)) bool zstd_load(void)
+{
+    return true;
+}
+
+__attribute__((weak)) bool zstd_is_loaded(void)
+{
+    return true;
+}
+
 bool compress_is_available(void)
 {
-    return !zstd_load || zstd_load();
+    return zstd_load();
 }
 
 bool compress_is_ready(void)
 {
-    return !zstd_is_loaded || zstd_is_loaded();
+    return zstd_is_loaded();
 }
 
 size_t compress_workspace_size(void)

@@ -10,8 +10,8 @@
 bool compress_is_available(void);
 bool compress_is_ready(void);
 
-/* Only the shared library has these. Everything else is linked to libzstd. */
-__attribute__((weak, visibility("hidden"))) bool zstd_load(void), zstd_is_loaded(void);
+/* The shared library has its own of these. Everything else is linked to libzstd. */
+__attribute__((visibility("hidden"))) bool zstd_load(void), zstd_is_loaded(void);
 
 /* Compression works in the caller's memory, so that it never calls malloc. */
 size_t compress_workspace_size(void);
