@@ -38,7 +38,7 @@ def main(name, *tests):
     else:
         names = sorted([*groups, *cases])
         near = [each for each in names if name in each] or difflib.get_close_matches(name, names, 5)
-        areas = sorted(["fallbacks", "ports", *(group for group in groups if "/" not in group)])
+        areas = sorted(["asan", "fallbacks", "ports", *(group for group in groups if "/" not in group)])
         sys.exit("\n".join([f"No area, file or case of the tests is called '{name}'.", "The areas: " + " ".join(areas),
                             *["Similar names:"] * bool(near), *("  " + each for each in near)]))
 

@@ -101,7 +101,7 @@ test_finds_tests_by_area_file_and_case() {
     expect_equal "$(choose ranges_match_the_model | cut -d' ' -f2-)" tests/heap/containers
     expect_equal "$(choose random_graphs_match_the_model | cut -d' ' -f2-)" tests/graph/peers.sh
     expect_status 1 choose ranges_match
-    expect_in err 'The areas: fallbacks graph harness heap page ports'
+    expect_in err 'The areas: asan fallbacks graph harness heap page ports'
     expect_in err '  ranges_match_the_model'
 }
 
