@@ -90,9 +90,11 @@ def chart_peak(page):
     print(max(data["chart"]["heap"]), data["peak_bytes"], len(data["time"]["regions"]))
 
 
-def latest_copy(name):
-    """Prints where an unclosed summary's totals are."""
-    print(struct.unpack_from("<Q", Path(name).read_bytes(), 40)[0])
+def damage_latest_copy(name):
+    """Inverts a byte of an unclosed summary's totals."""
+    data = bytearray(Path(name).read_bytes())
+    data[struct.unpack_from("<Q", data, 40)[0] + 30] ^= 0xff
+    Path(name).write_bytes(data)
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

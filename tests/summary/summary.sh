@@ -134,7 +134,7 @@ test_serves_a_linked_program_that_is_killed() {
     for name in run merged; do
         expect_equal "$(check get 'a["bytes"]' litl_heap leaks --heap arena $name.litl)" $((2 << 20))
     done
-    printf 'x' | dd of=run.litl bs=1 seek=$(($(check latest_copy run.litl) + 30)) conv=notrunc 2>/dev/null
+    check damage_latest_copy run.litl
     expect_status 1 litl_heap leaks --heap arena run.litl
     expect_in err "are damaged"
 }
