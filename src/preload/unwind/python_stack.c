@@ -121,8 +121,7 @@ ALWAYS_INLINE struct site *site_of(struct unwinder *unwinder, const struct pytho
         return python_site(&stacks->sites, intern, &stacks->reader, item);
     if (item->code == INTERPRETER)
         return python_own_site(&stacks->sites, intern);
-    struct site *site = intern_known_site(intern, item->instruction);
-    return site ? site : intern_add_site(intern, &unwinder->reader, item->instruction);
+    return intern_site(intern, &unwinder->reader, item->instruction);
 }
 
 /* How many of the items give `depth` frames, or a whole site. */

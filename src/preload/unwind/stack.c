@@ -231,12 +231,22 @@ static __attribute__((noinline)) uint32_t unwind_at(unsigned level, const struct
     return give(level, unwinder, finish_stack(unwinder, caller, node));
 }
 
+/* The first that is not in use by a call which this one has interrupted; STACK_LANES if none. */
+static unsigned free_level(const struct caller *caller)
+{
+    unsigned level = 0;
+
+    while (level < STACK_LANES && levels[level].busy &&
+           recorder.is_nested(caller->sp, levels[level].busy))
+        level++;
+    return level;
+}
+
 static __attribute__((noinline)) uint32_t unwind_nested(const struct caller *caller)
 {
-    for (unsigned level = 0; level < STACK_LANES; level++)
-        if (!levels[level].busy || !recorder.is_nested(caller->sp, levels[level].busy))
-            return unwind_at(level, caller);
-    return STACK_CUT;
+    unsigned level = free_level(caller);
+
+    return level < STACK_LANES ? unwind_at(level, caller) : STACK_CUT;
 }
 
 static __attribute__((noinline)) uint32_t after_wrong_predict(const struct caller *caller,
@@ -278,8 +288,8 @@ static __attribute__((noinline)) uint32_t find_site(unsigned level, const struct
     if (!unwinder)
         return leave(level, STACK_NONE);
     struct intern *intern = unwinder->single;
-    struct site *site = intern_known_site(intern, caller->pc);
-    if (!site && !(site = intern_add_site(intern, &unwinder->reader, caller->pc)))
+    struct site *site = intern_site(intern, &unwinder->reader, caller->pc);
+    if (!site)
         return leave(level, STACK_NONE);
     size_t next_node = intern->next_node;
     uint32_t stack = intern_id(intern, intern_node(intern, STACK_CUT, site));
@@ -290,21 +300,19 @@ static __attribute__((noinline)) uint32_t find_site(unsigned level, const struct
 
 static __attribute__((noinline)) uint32_t find_site_nested(const struct caller *caller)
 {
-    for (unsigned level = 0; level < STACK_LANES; level++)
-        if (!levels[level].busy || !recorder.is_nested(caller->sp, levels[level].busy))
-            return find_site(level, caller);
-    return STACK_CUT;
+    unsigned level = free_level(caller);
+
+    return level < STACK_LANES ? find_site(level, caller) : STACK_CUT;
 }
 
 /* Many programs link the interpreter and seldom run it. So a thread that has not met it looks for
  * it only from an address that is new. */
 static __attribute__((noinline)) uint32_t find_site_under_python(const struct caller *caller)
 {
-    unsigned level = 0;
+    unsigned level = free_level(caller);
 
-    while (levels[level].busy && recorder.is_nested(caller->sp, levels[level].busy))
-        if (++level == STACK_LANES)
-            return STACK_CUT;
+    if (level == STACK_LANES)
+        return STACK_CUT;
     enter(level, caller);
     struct unwinder *unwinder = levels[level].unwinder;
     if (!take_if_current(unwinder) && !(unwinder = renew(level)))
@@ -365,9 +373,9 @@ static __attribute__((noinline)) bool step_out_generally(struct checked_reader *
 
 static bool step_out_with(struct unwinder *unwinder, struct caller *at)
 {
-    const struct site *site = intern_known_site(&unwinder->intern, at->pc);
+    const struct site *site = intern_site(&unwinder->intern, &unwinder->reader, at->pc);
 
-    if (!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, at->pc)))
+    if (!site)
         return false;
     struct rule rule = site->rule;
     if (method == GENERAL || rule.kind > RULE_FP)

@@ -107,6 +107,15 @@ ALWAYS_INLINE struct site *intern_known_site(const struct intern *intern, uintpt
     }
 }
 
+/* The known one, or else as intern_add_site. */
+ALWAYS_INLINE struct site *intern_site(struct intern *intern, struct checked_reader *reader,
+                                       uintptr_t address)
+{
+    struct site *site = intern_known_site(intern, address);
+
+    return likely(site) ? site : intern_add_site(intern, reader, address);
+}
+
 /* A walk waits for each frame's site before it can find the next. This asks at once for those of
  * all the words that look like return addresses, up to INTERN_PREFETCH_WORDS of them. */
 #define INTERN_PREFETCH_WORDS 64

@@ -40,10 +40,9 @@ uint32_t unwind_from(struct unwinder *unwinder, struct registers *registers)
     uint32_t node = result == STEP_AT_ROOT ? STACK_NONE : STACK_CUT;
     while (count--) {
         uintptr_t address = unwinder->addresses[count];
-        struct site *site = intern_known_site(&unwinder->intern, address);
+        struct site *site = intern_site(&unwinder->intern, &unwinder->reader, address);
 
-        if ((!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, address))) ||
-            !(node = intern_node(&unwinder->intern, node, site)))
+        if (!site || !(node = intern_node(&unwinder->intern, node, site)))
             return 0;
     }
     return intern_id(&unwinder->intern, node);
@@ -79,10 +78,10 @@ bool unwind_list_from(struct unwinder *unwinder, struct registers *registers)
     for (size_t i = 0; i < listing.count; i++) {
         size_t from = listing.count - 1 - i;
         uintptr_t address = MAX(unwinder->addresses[from], 1);
-        struct site *site = intern_known_site(&unwinder->intern, address);
+        struct site *site = intern_site(&unwinder->intern, &unwinder->reader, address);
         struct frame *frame = &unwinder->frames[i];
 
-        if (!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, address)))
+        if (!site)
             return false;
         *frame = (struct frame){unwinder->steps[from].sp, address,
                                 .node = listed_marks(frame[-1].node, site, i + 1)};

@@ -71,8 +71,8 @@ bool unwind_list_interrupted(struct unwinder *unwinder, struct registers registe
     if (!step_to_caller(&unwinder->reader, &registers, &caller) ||
         !unwind_list_by_rules(unwinder, &caller) || listing->count == unwinder->room)
         return false;
-    struct site *site = intern_known_site(&unwinder->intern, first.pc);
-    if (!site && !(site = intern_add_site(&unwinder->intern, &unwinder->reader, first.pc)))
+    struct site *site = intern_site(&unwinder->intern, &unwinder->reader, first.pc);
+    if (!site)
         return false;
     first.node = listed_marks(unwinder->frames[listing->count - 1].node, site, listing->count + 1);
     unwinder->frames[listing->count++] = first;
@@ -95,9 +95,8 @@ uint32_t unwind_interrupted(struct unwinder *unwinder, struct registers register
         intern_id(intern, unwinder->frames[count - 1].node) != id)
         return UNWIND_UNUSUAL;
     uint32_t node = unwinder->frames[count - 1].node;
-    struct site *site = intern_known_site(intern, address);
-    if ((!site && !(site = intern_add_site(intern, &unwinder->reader, address))) ||
-        !(node = intern_node(intern, node, site)))
+    struct site *site = intern_site(intern, &unwinder->reader, address);
+    if (!site || !(node = intern_node(intern, node, site)))
         return 0;
     return intern_id(intern, node);
 }
