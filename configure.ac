@@ -1,4 +1,4 @@
-AC_INIT([litl-ng], [0.7.0])
+AC_INIT([litl-ng], [0.8.0])
 AC_CONFIG_SRCDIR([src/include/litl.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
