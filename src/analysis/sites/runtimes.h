@@ -1,0 +1,50 @@
+/* The one list of the libraries that belong to MPI, to OpenMP and to the languages' runtimes. It
+ * goes by the names of their files, so one that is linked statically is the program's. */
+#ifndef ANALYSIS_SITES_RUNTIMES_H
+#define ANALYSIS_SITES_RUNTIMES_H
+
+#include <stdbool.h>
+
+#include "analysis/sites/origin.h"
+#include "base/table.h"
+
+enum runtime {
+    RUNTIME_NONE, /* the program's */
+    RUNTIME_MPI,
+    RUNTIME_OPENMP,
+    RUNTIME_LANGUAGE,
+    RUNTIME_LITL,
+    RUNTIMES
+};
+
+extern const struct runtime_name {
+    const char *key, *words; /* "mpi", "MPI" */
+} runtime_names[RUNTIMES];
+
+struct runtime_library {
+    enum runtime runtime;
+    bool is_helper; /* as hwloc: it is that runtime's only where a runtime calls it */
+};
+
+/* For the path of a library or a program. Any thread may call it. */
+struct runtime_library runtime_of_library(const char *path);
+
+/* Remembers the answers for modules. A zeroed one is ready; it must not outlive them. */
+struct runtime_cache {
+    struct table modules;
+};
+
+struct site;
+
+/* A line of Python is the program's, and so is a null site. */
+struct runtime_library runtime_of_site(struct runtime_cache *cache, const struct site *site);
+
+/* For whom a stack works. Of the frames inside the program's innermost one, the outermost that is
+ * MPI's or OpenMP's decides: what the C library or hwloc allocates for MPI is MPI's. Without such a
+ * frame, it is the program's, as for strdup, unless the whole stack lies in runtimes. This needs no
+ * symbols. Whether a block that is left has leaked is another matter; see heap/leak_owners.h. */
+enum runtime runtime_of_stack(struct runtime_cache *cache, const struct origin *origin);
+
+void runtime_cache_free(struct runtime_cache *cache);
+
+#endif
