@@ -980,6 +980,7 @@ include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
 include utils/report/report.am
 include utils/common/watch.am
+include utils/common/gates.am
 include utils/common/cluster.am
 include src/bindings/python/python.am
 include packaging/packaging.am
