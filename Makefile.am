@@ -979,6 +979,7 @@ include src/record/summary.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
 include utils/report/report.am
+include src/analysis/resident/resident.am
 include utils/common/watch.am
 include utils/common/gates.am
 include utils/common/cluster.am

@@ -1,5 +1,6 @@
 /* Reads the chunks that describe modules, mounts and stored symbols. */
 #include "base/out.h"
+#include "format/statics.h"
 #include "format/symbol_texts.h"
 #include "read/stacks.h"
 
@@ -66,6 +67,11 @@ static bool load_item(struct process *process, struct module *module, const stru
         return take_as_hex(process, item, &module->build_id);
     if (item->tag == MODULE_SEGMENT)
         return add_segment(process, module, item);
+    if (item->tag == MODULE_STATICS) {
+        module->statics = trace_set_intern(process->input, item->data, item->size);
+        module->statics_size = module->statics ? item->size : 0;
+        return module->statics;
+    }
     if (item->tag == MODULE_BIAS)
         module->bias = item->number;
     else if (item->tag == MODULE_LOADED)

@@ -18,6 +18,8 @@ struct module {
     int64_t loaded, unloaded; /* on CLOCK_MONOTONIC_RAW; INT64_MAX while it stays */
     struct segment *segments;
     size_t segment_count;
+    const uint8_t *statics; /* null unless they are stored; see format/statics.h */
+    size_t statics_size;
 };
 
 /* What is at an address: the innermost inlined function first. Unknown names are empty. */

@@ -30,7 +30,13 @@ struct object {
     struct table places, variable_names, imports; /* by offset */
     bool has_variables, has_imports;              /* they are indexed when the first is asked for */
     bool has_noted_split_unit;
+    const uint8_t *statics; /* the trace set's; null until they are asked for. See statics.h */
+    size_t statics_size;
 };
+
+/* Opens it at the first call. Null when out of memory, which is reported. */
+struct object *object_of(struct symbols *symbols, const struct process *process,
+                         const struct module *module);
 
 /* Finds and indexes a module's files. Null when out of memory. */
 struct object *object_open(struct symbols *symbols, const struct process *process,

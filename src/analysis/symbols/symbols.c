@@ -18,8 +18,8 @@ static const struct place nowhere;
 #include "analysis/symbols/demangle.h"
 #include "analysis/symbols/object.h"
 
-static struct object *object_of(struct symbols *symbols, const struct process *process,
-                                const struct module *module)
+struct object *object_of(struct symbols *symbols, const struct process *process,
+                         const struct module *module)
 {
     uint64_t key = object_key(module);
 
