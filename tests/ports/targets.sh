@@ -15,7 +15,7 @@ choose_port() {
         cc=$1-linux-gnu-gcc
         packages=(qemu-user "gcc-$1-linux-gnu" "libc6-dev-${qemu/aarch64/arm64}-cross")
         [ "$1" != aarch64 ] || packages+=(clang)
-        options+=("--host=$1-linux-gnu" "--build=$(gcc -dumpmachine)")
+        options+=("--host=$1-linux-gnu" "--build=$MACHTYPE")
         emulator=("qemu-$qemu")
         ;;
     clang) cc=clang packages=(clang) options=(--without-mpi) ;;
