@@ -71,7 +71,8 @@ enum chunk_type {
     CHUNK_POINTERS = 12,
     CHUNK_OUTCOME = 13,
     CHUNK_CHECKPOINT = 14,
-    CHUNK_TOTALS = 15
+    CHUNK_TOTALS = 15,
+    CHUNK_PAGES = 16
 };
 
 /* Stacks are stored as events are. */

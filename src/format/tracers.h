@@ -12,15 +12,16 @@ enum tracer_id {
     TRACER_IO = 5,
     TRACER_FUNCTIONS = 6,
     TRACER_CPU = 7,
+    TRACER_PAGES = 8,
     TRACER_ID_COUNT
 };
 
-#define TRACER_NAMES "malloc, mpi, omp, pthread, io, functions and cpu"
+#define TRACER_NAMES "malloc, mpi, omp, pthread, io, functions, cpu and pages"
 
 static inline const char *tracer_name(enum tracer_id id)
 {
-    static const char names[TRACER_ID_COUNT][16] = {"",        "malloc", "mpi",       "omp",
-                                                    "pthread", "io",     "functions", "cpu"};
+    static const char names[TRACER_ID_COUNT][16] = {"",   "malloc",    "mpi", "omp",  "pthread",
+                                                    "io", "functions", "cpu", "pages"};
 
     return names[id];
 }

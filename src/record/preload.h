@@ -161,6 +161,8 @@ struct preload_services {
     void (*keep_stack)(uint32_t stack);
 
     void (*note_growth)(size_t bytes); /* summary_note_growth */
+
+    const struct page_services *pages; /* see page_services.h */
 };
 
 LITL_API extern const struct preload_services litl_private_services_;

@@ -37,6 +37,14 @@ struct tracer {
     void (*claim_route)(struct route *route); /* sets the handler, if the function is its own */
     void (*after_fork)(void);                 /* in the child */
 
+    /* Outside a guard, maybe in a signal handler, after each reading of the resident memory. */
+    void (*after_resident_reading)(uint64_t bytes, bool is_before_release);
+
+    /* Around a call that is to change the whole process, such as setuid or unshare. A thread of
+     * raw_thread.h would be left out of it, or make it fail. The caller may be a child of vfork. */
+    void (*before_process_change)(void);
+    void (*after_process_change)(void);
+
     /* In a signal handler, before the thread records a sample. False if it must not. */
     bool (*before_sample)(void);
 
