@@ -973,6 +973,7 @@ include src/preload/attach/attach.am
 include src/preload/functions/functions.am
 include src/preload/io/io.am
 include src/preload/omp/omp.am
+include src/preload/pages/pages.am
 include src/preload/pthread/pthread.am
 include src/preload/unwind/python.am
 include src/record/summary.am

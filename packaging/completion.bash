@@ -11,7 +11,7 @@ _litl_values() {
     case $name$1 in
     litl_print--format) echo text classic csv jsonl ;;
     litl_print--topology) echo xml ;;
-    litl_record--trace) echo malloc mpi omp pthread io functions cpu ;;
+    litl_record--trace) echo malloc mpi omp pthread io functions cpu pages ;;
     litl_record--snapshot) echo exit signal call ;;
     litl_record--*-signal) echo USR1 USR2 ;;
     litl_convert--to) echo perfetto chrome otf2 paje ctf pprof folded litl-0.1 ;;

@@ -39,7 +39,8 @@ enum process_tag {
     PROCESS_SUMMARY = 31,
     PROCESS_ORIGIN = 32,
     PROCESS_LACKS_THREADS = 33,
-    PROCESS_HAS_FORK_BLOCKS = 34
+    PROCESS_HAS_FORK_BLOCKS = 34,
+    PROCESS_PAGE_SIZE = 35
 };
 
 enum thread_tag {

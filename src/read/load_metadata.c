@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/secrets.h"
-#include "format/meta.h"
+#include "format/page_samples.h"
 #include "read/stacks.h"
 #include "read/topology.h"
 #include "read/totals_reader.h"
@@ -84,6 +84,8 @@ static void load_process(struct process *process, struct items *items)
             process->start_wall = (int64_t)item.number;
         else if (item.tag == PROCESS_WORD_SIZE)
             process->word_size = (uint8_t)item.number;
+        else if (item.tag == PROCESS_PAGE_SIZE && page_size_is_valid(item.number))
+            process->page_size = (uint32_t)item.number;
         else if (item.tag == PROCESS_BIG_ENDIAN)
             process->is_big_endian = item.number;
         else if (item.tag == PROCESS_CLOCK_PAIR)
@@ -365,6 +367,10 @@ int load_chunk(struct process *process, const struct chunk_ref *chunk, void *con
         return load_stacks(process, chunk);
     if (chunk->type == CHUNK_SNAPSHOT || chunk->type == CHUNK_POINTERS)
         return vec_push(&process->snapshot_chunks, *chunk)
+                   ? 0
+                   : report_no_memory(&process->input->report);
+    if (chunk->type == CHUNK_PAGES)
+        return (process->has_page_samples = vec_push(&process->page_chunks, *chunk))
                    ? 0
                    : report_no_memory(&process->input->report);
     if (chunk->type == CHUNK_TOTALS)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "format/page_samples.h"
 #include "format/side.h"
 #include "read/gaps.h"
 #include "read/legacy.h"
@@ -28,6 +29,7 @@ struct process *trace_set_new_process(struct trace_set *set, struct source *sour
     process->source = source;
     process->version = "0.1.9";
     process->system = "";
+    process->page_size = USUAL_PAGE_SIZE;
     process->earliest = INT64_MAX;
     process->latest = INT64_MIN;
     return process;
@@ -61,6 +63,7 @@ void trace_set_free_process(struct process *process)
     free(process->stack_chunks.items);
     free(process->snapshot_chunks.items);
     free(process->totals_chunks.items);
+    free(process->page_chunks.items);
     table_free(&process->module_ids, NULL);
     table_free(&process->sites, NULL);
     free(process->links.items);

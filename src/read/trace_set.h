@@ -136,7 +136,8 @@ struct process {
     const char *version, *system, *side_path, *run;
     const char *job; /* the launcher's name for its job; may be null */
     uint32_t buffer_size;
-    unsigned tracers; /* a bit for each tracer_id that it was recorded with; 0 if not known */
+    uint32_t page_size; /* a power of two from 4 KiB to 1 MiB; 4 KiB if the trace does not say */
+    unsigned tracers;   /* a bit for each tracer_id that it was recorded with; 0 if not known */
     uint8_t word_size;
     bool is_big_endian; /* of the program, and so of its packed data */
     bool has_parent;
@@ -187,6 +188,8 @@ struct process {
 
     VEC(struct chunk_ref) snapshot_chunks; /* see snapshot.h */
     VEC(struct chunk_ref) totals_chunks;   /* of a summary */
+    VEC(struct chunk_ref) page_chunks;     /* see page_samples.h */
+    bool has_page_samples;
     struct outcome outcome;
     struct kept_part kept;
 

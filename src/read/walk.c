@@ -92,6 +92,7 @@ uint8_t *walk_load(struct process *process, const struct chunk_ref *chunk)
                 : chunk->type == CHUNK_TOPOLOGY ? "the topology in it"
                 : chunk->type == CHUNK_OUTCOME  ? "what it says of the process's end"
                 : chunk->type == CHUNK_TOTALS   ? "the summary's totals"
+                : chunk->type == CHUNK_PAGES    ? "the page sample in it"
                 : chunk->type > CHUNK_TOPOLOGY  ? "that part of a snapshot"
                                                 : "the names in it");
     return NULL;

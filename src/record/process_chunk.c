@@ -116,6 +116,7 @@ void trace_describe(struct trace *trace)
         to = meta_put_number(to, PROCESS_SUMMARY, 1);
     if (trace->side.header)
         to = meta_put_text(to, PROCESS_SIDE_FILE, trace->side.file.path);
+    to = meta_put_number(to, PROCESS_PAGE_SIZE, sys_page_size());
     to = meta_put_number(to, PROCESS_WORD_SIZE, sizeof(litl_param_t));
     to = meta_put_number(to, PROCESS_BIG_ENDIAN, HOST_IS_BIG_ENDIAN);
     chunk_wrap(trace->chunk, CHUNK_PROCESS, (size_t)(to - payload));

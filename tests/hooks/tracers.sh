@@ -92,7 +92,7 @@ test_only_the_chosen_modules_record() {
 
 test_an_unknown_module_is_a_usage_error() {
     expect_status 2 litl_record --trace mpi,oi true
-    expect_in err "malloc, mpi, omp, pthread, io, functions and cpu"
+    expect_in err "malloc, mpi, omp, pthread, io, functions, cpu and pages"
     LITL_TRACE=oi expect_status 2 litl_record true
     expect_status 2 litl_record --cpu-rate=500 true
     expect_status 2 litl_record --trace io --snapshot=exit true

@@ -23,6 +23,7 @@ ALLOWED = {
     "preload/io": RUNTIME,
     "preload/cpu": RUNTIME,
     "preload/omp": RUNTIME,
+    "preload/pages": RUNTIME,
     "preload/pthread": RUNTIME,
     "preload/malloc": RUNTIME,
     "preload/snapshot": RUNTIME,

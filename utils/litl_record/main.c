@@ -38,7 +38,7 @@ static const struct command command = {
     "      --attach=PID     trace a process that is running, until Ctrl-C\n"
     "      --for=TIME       detach after TIME, such as 30s\n"
     "      --trace=LIST     the modules to trace with, among malloc (the default), mpi,\n"
-    "                       omp, pthread, io, functions and cpu; may be repeated\n"
+    "                       omp, pthread, io, functions, cpu and pages; may be repeated\n"
     "      --mpi            add mpi, which also aligns the nodes' clocks\n"
     "      --call-sites     give each MPI, OpenMP, thread and I/O call its whole stack\n"
     "      --include=PATTERN  record only the functions that match, such as 'mesh::*'\n"
@@ -56,6 +56,7 @@ static const struct command command = {
     "      --sample=BYTES   record about one block in each BYTES allocated, such as 512K\n"
     "      --no-python-frames  keep the interpreter's own frames, and not the script's\n"
     "      --python-objects  also record the small objects that Python's own allocator serves\n"
+    "      --no-page-samples  do not note which pages are resident, unless --trace has pages\n"
     "      --free-stacks    take a stack at each free too\n"
     "      --event-stacks   take a stack at each litl.h event and named heap's event too\n"
     "      --snapshot=WHEN  record who points at which block: at exit, on signal, or only\n"
@@ -87,6 +88,7 @@ static const struct command command = {
         {"sample", required_argument, NULL, SETTING + OPTION_SAMPLE},
         {"no-python-frames", no_argument, NULL, SETTING + OPTION_PYTHON_FRAMES},
         {"python-objects", no_argument, NULL, SETTING + OPTION_PYTHON_OBJECTS},
+        {"no-page-samples", no_argument, NULL, SETTING + OPTION_PAGE_SAMPLES},
         {"free-stacks", no_argument, NULL, SETTING + OPTION_FREE_STACKS},
         {"event-stacks", no_argument, NULL, SETTING + OPTION_EVENT_STACKS},
         {"snapshot", required_argument, NULL, SETTING + OPTION_SNAPSHOT},

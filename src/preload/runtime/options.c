@@ -121,6 +121,8 @@ const struct option_rule option_rules[OPTION_COUNT] = {
                               .offset = AT(python_frames), .fallback = 1},
     [OPTION_PYTHON_OBJECTS] = {"LITL_PYTHON_OBJECTS", "on or off", parse_on_off,
                                .offset = AT(python_objects)},
+    [OPTION_PAGE_SAMPLES] = {"LITL_PAGE_SAMPLES", "on or off", parse_on_off,
+                             .offset = AT(page_samples), .fallback = 1},
     [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
                          parse_causes, .offset = AT(snapshots), .separator = ','},
     [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS_CHOICE, signals_parse,
@@ -153,6 +155,9 @@ void options_read_from(struct options *options, const char *(*get)(const char *v
         }
         memcpy((char *)options + rule->offset, &value, sizeof value);
     }
+    /* Pages say little without the blocks that lie in them. */
+    if (options->tracers >> TRACER_PAGES & 1)
+        options->tracers |= 1 << TRACER_MALLOC;
     if (options->paused && !options->toggle_signal)
         options->toggle_signal = options->dump_signal == SIGUSR2 ? SIGUSR1 : SIGUSR2;
     if (options->snapshot_signal)

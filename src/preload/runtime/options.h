@@ -23,6 +23,7 @@ struct options {
     uint64_t snapshots; /* of enum snapshot_cause */
     uint64_t children, paused, free_stacks, event_stacks, check_stacks, call_sites; /* switches */
     uint64_t python_frames, python_objects;
+    uint64_t page_samples; /* a switch, for those that come with the tracer `malloc` */
 };
 
 struct option_rule {
@@ -53,6 +54,7 @@ enum option_name {
     OPTION_CHECK_STACKS,
     OPTION_PYTHON_FRAMES,
     OPTION_PYTHON_OBJECTS,
+    OPTION_PAGE_SAMPLES,
     OPTION_SNAPSHOT,
     OPTION_SNAPSHOT_SIGNAL,
     OPTION_COUNT
