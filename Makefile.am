@@ -50,6 +50,7 @@ libfiles_la_SOURCES = \
 	src/base/filesystem.h \
 	src/base/launcher.c \
 	src/base/launcher.h \
+	src/base/mount.h \
 	src/base/name.c \
 	src/base/name.h \
 	src/base/out.c \
@@ -126,7 +127,6 @@ libfiles_la_SOURCES = \
 	src/format/lockfile.c \
 	src/format/lockfile.h \
 	src/format/meta.h \
-	src/format/mount.h \
 	src/format/mpi_counts.h \
 	src/format/mpi_events.h \
 	src/format/mpi_members.h \

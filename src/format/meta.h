@@ -40,7 +40,9 @@ enum process_tag {
     PROCESS_ORIGIN = 32,
     PROCESS_LACKS_THREADS = 33,
     PROCESS_HAS_FORK_BLOCKS = 34,
-    PROCESS_PAGE_SIZE = 35
+    PROCESS_PAGE_SIZE = 35,
+    PROCESS_MEMORY_LIMITS = 36,
+    PROCESS_CGROUP = 37
 };
 
 enum thread_tag {

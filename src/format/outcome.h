@@ -12,7 +12,11 @@ enum outcome_tag {
     OUTCOME_SIGNAL = 3,
     OUTCOME_END_TIME = 4, /* on CLOCK_MONOTONIC_RAW */
     OUTCOME_PEAK_RESIDENT = 5,
-    OUTCOME_ALIVE_TIME = 6 /* it had not ended by then; on the same clock as an end */
+    OUTCOME_ALIVE_TIME = 6,    /* it had not ended by then; on the same clock as an end */
+    OUTCOME_MEMORY_BEFORE = 7, /* these four are in memory_limits.h */
+    OUTCOME_MEMORY_AFTER = 8,
+    OUTCOME_OOM_KILLS = 9,
+    OUTCOME_REFUSAL = 10
 };
 
 /* The subject is a program's or a library's path, maybe with a reason after it. */

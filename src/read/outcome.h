@@ -17,6 +17,7 @@ struct outcome {
     int64_t end_time;   /* on the process's own clock, as its fork_time is */
     int64_t alive_time; /* the latest at which it is known not to have ended, likewise */
     uint64_t peak_resident;
+    const struct memory_outcome *memory; /* null for most */
 };
 
 struct process;

@@ -156,7 +156,9 @@ struct process {
     struct sync_line line, raw_line;
 
     uint32_t world_size, allowed_processors;
-    uint64_t topology; /* its machine's key, or 0 */
+    uint64_t topology;                  /* its machine's key, or 0 */
+    const struct memory_limits *limits; /* null if they were not recorded */
+    const char *cgroup;                 /* the one that has its memory limit; may be null */
 
     /* The member that holds it. A plain LiTL file has none, and `header.kind` is 0. */
     struct header header;

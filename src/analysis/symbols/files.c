@@ -11,8 +11,8 @@
 #include "analysis/symbols/object.h"
 #include "base/bytes.h"
 #include "base/debug_paths.h"
+#include "base/mount.h"
 #include "base/path.h"
-#include "format/mount.h"
 
 struct finder {
     const char *build_id;

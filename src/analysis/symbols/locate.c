@@ -7,7 +7,7 @@
 
 #include "analysis/symbols/symbols.h"
 #include "base/bytes.h"
-#include "format/mount.h"
+#include "base/mount.h"
 
 struct search {
     bool (*attempt)(void *, const char *);

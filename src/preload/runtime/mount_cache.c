@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/mount.h"
 #include "base/parse.h"
-#include "format/mount.h"
 #include "format/side.h"
 #include "preload/runtime/runtime.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/mount.h"
 #include "format/meta.h"
-#include "format/mount.h"
 #include "preload/runtime/module_map.h"
 #include "preload/runtime/mount_cache.h"
 

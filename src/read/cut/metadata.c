@@ -1,7 +1,7 @@
 /* Copies the items of a process's metadata that a cut needs, and no others. */
 #include "config.h"
 
-#include "format/mount.h"
+#include "base/mount.h"
 #include "format/snapshot.h"
 #include "format/symbol_texts.h"
 #include "read/cut/state.h"

@@ -1,6 +1,6 @@
 /* Lines of /proc/PID/mountinfo, which traces store as they are. */
-#ifndef FORMAT_MOUNT_H
-#define FORMAT_MOUNT_H
+#ifndef BASE_MOUNT_H
+#define BASE_MOUNT_H
 
 #include <string.h>
 
