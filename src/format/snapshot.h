@@ -29,7 +29,17 @@ enum snapshot_tag {
     SNAPSHOT_UNJOINED = 20    /* the handle of a thread that may have ended; stands alone */
 };
 
-enum snapshot_cause { CAUSE_CALL = 1, CAUSE_SIGNAL = 2, CAUSE_EXIT = 4 };
+enum snapshot_cause {
+    CAUSE_CALL = 1,
+    CAUSE_SIGNAL = 2,
+    CAUSE_EXIT = 4,
+    CAUSE_PEAK = 8,   /* the heap is about to fall from a new high */
+    CAUSE_GROWTH = 16 /* it has risen well past the last high, and its newest block is empty */
+};
+
+/* In the setting of causes, the bits from here on are the step between peaks, in percent. */
+#define PEAK_PERCENT_SHIFT 8
+#define PEAK_PERCENT_USUAL 10
 
 enum snapshot_flag {
     SNAPSHOT_UNCLEARED = 1,     /* some blocks were allocated before clearing began */

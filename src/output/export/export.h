@@ -67,6 +67,11 @@ struct export
     struct moment at;
     enum weight weight;
 
+    /* For histories of a heap. */
+    VEC(const char *) skips; /* as in calls.h */
+    bool keeps_usual_wrappers;
+    double threshold; /* in percent */
+
     volatile sig_atomic_t signal; /* a handler may set it, to have the work stop and clean up */
 
     /* See parts.h. */
@@ -109,6 +114,7 @@ struct exporter {
     void (*write_time_profile)(struct export *export, const struct region_profile *profile,
                                const struct notes *notes);
 
+    bool is_heap_history; /* it replays one heap by itself */
     bool
         has_every_event; /* also those outside the kept part; any other starts and ends with that */
     bool is_folder;      /* it creates `path` itself, whole or not at all */
@@ -117,10 +123,16 @@ struct exporter {
     const char *open_spans; /* what becomes of a span with no end */
 };
 
+/* Whether it writes the result of an analysis, with that one's notes, and no events. */
+static inline bool exporter_analyses(const struct exporter *exporter)
+{
+    return exporter->write_profile || exporter->is_heap_history;
+}
+
 /* Whether the name asks for a compressed file. */
 bool export_wants_gzip(const char *path);
 
-/* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
+/* Set the members up to `threshold` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
 
 /* Replays the heap or adds up time, tells the user what is doubtful about that, and calls one of
