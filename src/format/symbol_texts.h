@@ -7,8 +7,9 @@
 #define SYMBOL_TEXTS_VERSION 4 /* the first format that has them */
 
 enum {
-    SYMBOL_TEXT = 7,     /* stands alone; a chunk's are numbered from 1 */
-    SYMBOL_BY_NUMBER = 8 /* added to the tag of a name, whose item is then such a number */
+    SYMBOL_TEXT = 7,      /* stands alone; a chunk's are numbered from 1 */
+    SYMBOL_BY_NUMBER = 8, /* added to the tag of a name, whose item is then such a number */
+    SYMBOL_VARIABLE = 15  /* never by number, since earlier readers that cut would drop its text */
 };
 
 static inline bool symbol_is_by_number(uint64_t tag)

@@ -128,7 +128,8 @@ bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t
             item.tag -= SYMBOL_BY_NUMBER;
             if (item.number && item.number <= texts.count)
                 text = texts.items[item.number - 1];
-        } else if (item.tag == SYMBOL_TEXT || symbol_is_by_number(item.tag + SYMBOL_BY_NUMBER)) {
+        } else if (item.tag == SYMBOL_TEXT || item.tag == SYMBOL_VARIABLE ||
+                   symbol_is_by_number(item.tag + SYMBOL_BY_NUMBER)) {
             has_memory = trace_set_take_text(process->input, &item, &text);
         }
         if (item.tag == SYMBOL_TEXT) {
@@ -147,6 +148,8 @@ bool stacks_load_symbols(struct process *process, const uint8_t *payload, size_t
             head.linkage_names = text;
         } else if (item.tag == SYMBOL_CALLEE) {
             head.callee = text;
+        } else if (item.tag == SYMBOL_VARIABLE) {
+            head.variable = text;
         }
     }
     free(texts.items);

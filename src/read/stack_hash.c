@@ -25,7 +25,8 @@ static uint64_t hash_site(const struct site *site)
     if (module)
         hash = add_text(add_text(hash, module->path), module->build_id);
     if (place)
-        hash = add_text(add_text(hash, place->linkage_names), place->callee);
+        hash = add_text(add_text(add_text(hash, place->linkage_names), place->callee),
+                        place->variable);
     for (size_t i = 0; place && i < place->count; i++)
         hash = add_number(add_text(add_text(hash, place->items[i].function), place->items[i].file),
                           place->items[i].line);

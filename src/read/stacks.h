@@ -28,6 +28,7 @@ struct place {
     /* Suppressions may also know it by these. Each is null if there is none. */
     const char *linkage_names; /* other names of its functions, each on a line */
     const char *callee;        /* the function of another module that it calls */
+    const char *variable;      /* the Fortran arrays that it allocates, as "a, b%c"; may be null */
     struct place_item {
         const char *function, *file;
         uint32_t line;

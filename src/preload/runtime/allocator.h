@@ -14,6 +14,9 @@ struct block_observer {
      */
     void (*begin_move)(void);
     void (*end_move)(void);
+    /* Null unless it follows the heap's usable bytes. It hears of a rise after its event and of a
+     * fall before it, outside any move. The program may have no other pointer to `block`. */
+    void (*resize)(ptrdiff_t change, const void *block, const struct caller *caller);
 };
 
 extern struct allocator {
