@@ -127,6 +127,19 @@ test_the_signal_dumps_a_script_that_cleans_up_and_a_program_that_resets_its_sign
     expect_equal "$(cat out) $(echo dump*.reset.litl)" "handled 1 dump1.reset.litl dump2.reset.litl"
 }
 
+test_so_do_the_signals_for_pauses_and_snapshots() {
+    # shellcheck disable=SC2016
+    local script='trap "echo cleaned" EXIT; kill -USR2 $$; kill -USR1 $$; echo unharmed'
+    expect_status 0 litl_record --paused --snapshot=signal -o run.litl -- bash -c "$script"
+    expect_equal "$(xargs <out)" "unharmed cleaned"
+    expect_equal "$(litl_print run.litl | grep -oE 'recording_resumed|heap_snapshot' | xargs)" \
+        "recording_resumed heap_snapshot"
+    compile -o early "$kept/programs/early.c"
+    expect_status 0 litl_record --paused --snapshot=signal --no-children -o run.litl -- \
+        ./early "bash -c '$script'"
+    expect_equal "$(xargs <out)" "unharmed cleaned"
+}
+
 test_an_exec_that_fails_leaves_the_signal_its_handler() {
     printf '\177ELF' >broken
     chmod +x broken

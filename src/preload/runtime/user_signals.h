@@ -8,10 +8,12 @@
 
 #pragma GCC visibility push(hidden)
 
+#define USER_SIGNALS 3
+
 /* A zeroed one has nothing to restore. */
 struct user_signals {
-    int numbers[3];
-    struct sigaction actions[3];
+    int numbers[USER_SIGNALS];
+    struct sigaction actions[USER_SIGNALS];
 };
 
 /* Around an exec, which drops handlers. The next program has ours only once its libraries are
@@ -19,8 +21,8 @@ struct user_signals {
 void user_signals_ignore(struct user_signals *saved);
 void user_signals_restore(const struct user_signals *saved);
 
-/* Call once the recorder has its handler, outside a guard. A process that is left out ignores the
- * dump signal, which may be sent to the whole group. */
+/* Call once the recorder has its handlers, outside a guard. A process that is left out ignores
+ * the signals, which may be sent to the whole group. */
 void user_signals_start(bool is_recorded);
 
 #pragma GCC visibility pop
