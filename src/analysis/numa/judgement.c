@@ -1,0 +1,118 @@
+/* Judges where each site's bytes lie against where the threads worked. A trace has no accesses, so
+ * whatever a sound program could explain counts as sound. */
+#include "config.h"
+
+#include "analysis/numa/placement.h"
+
+static bool matters(const struct placement *placement, uint64_t bytes)
+{
+    return bytes >= SMALLEST_FINDING && bytes >= placement->total.resident / 20;
+}
+
+/* A block that is born after a parallel phase has nothing to do with that phase's threads. */
+static struct team team_of(const struct placement *placement, const struct site_placement *site,
+                           const struct thread_work *work)
+{
+    if (site->bytes.resident < SMALLEST_FINDING)
+        return placement->team;
+    double birth = site->births / (double)site->bytes.resident;
+    return thread_work_team(work, (int64_t)MAX(MIN(birth, 9e18), -9e18));
+}
+
+/* Whether another working node has a like amount to itself, as when each thread has its own array
+ * from its own line. */
+static bool has_counterpart(const struct placement *placement, const struct site_placement *site,
+                            unsigned node)
+{
+    for (size_t i = 0; i < placement->sites.count; i++) {
+        const uint64_t *other = placement->sites.items[i].lumped;
+        unsigned its = node_with_most(other, site->team.nodes & ~node_bit(node));
+
+        if (its != NO_NODE && other[its] >= site->lumped[node] / 2 &&
+            other[its] >= nodes_sum(other, ALL_NODES) / 10 * 9)
+            return true;
+    }
+    return false;
+}
+
+static bool is_private(const struct placement *placement, const struct site_placement *site)
+{
+    unsigned node = node_with_most(site->lumped, ALL_NODES);
+
+    if (site->lumped_by_owners > site->bytes.resident / 2)
+        return true;
+    return lies_on_one_node(site->lumped) && matters(placement, site->lumped[node]) &&
+           has_counterpart(placement, site, node);
+}
+
+static bool find_first_touch(const struct placement *placement, struct site_placement *site)
+{
+    const struct team *team = &site->team;
+    unsigned node = node_with_most(site->lumped, ALL_NODES);
+    uint64_t threads = nodes_sum(team->by_node, ALL_NODES);
+
+    if (!site->is_shared || !node_set_has_several(team->nodes) || !lies_on_one_node(site->lumped) ||
+        !matters(placement, site->lumped[node]) ||
+        site->lumped_by_owners > site->lumped[node] / 2 || 4 * team->by_node[node] > 3 * threads)
+        return false;
+    site->misplaced = site->lumped[node];
+    site->misplaced_on = node_bit(node);
+    return true;
+}
+
+/* Nothing is local to a node without processors, such as one of HBM, so what lies there was put
+ * there. */
+static bool find_other_node(const struct placement *placement, struct site_placement *site,
+                            const struct machine *machine)
+{
+    node_set away = machine->nodes & ~site->team.allowed;
+    uint64_t bytes = nodes_sum(site->chosen, away);
+
+    if (!site->team.threads || site->team.has_unknown_binding || !matters(placement, bytes) ||
+        bytes < site->bytes.resident / 4)
+        return false;
+    site->misplaced = bytes;
+    for (unsigned node = 0; node < NODES_MAX; node++)
+        if (site->chosen[node] >= bytes / NODES_MAX)
+            site->misplaced_on |= node_bit(node) & away;
+    return true;
+}
+
+/* Of a private site, only the bytes on nodes where no thread works count. */
+static uint64_t remote_bytes(const struct site_placement *site, const struct team *team)
+{
+    const uint64_t *by_node = site->bytes.by_node;
+    uint64_t threads = nodes_sum(team->by_node, ALL_NODES), remote = 0;
+    double known = (double)nodes_sum(by_node, ALL_NODES);
+
+    if (!threads || !site->is_shared)
+        return threads ? nodes_sum(by_node, ~team->nodes) : 0;
+    for (unsigned node = 0; node < NODES_MAX; node++) {
+        double share = known * (double)team->by_node[node] / (double)threads;
+
+        if (share < (double)by_node[node])
+            remote += by_node[node] - MIN(by_node[node], (uint64_t)share);
+    }
+    return remote;
+}
+
+void placement_judge(struct placement *placement, const struct thread_work *work,
+                     const struct machine *machine)
+{
+    placement->team = thread_work_team(work, INT64_MIN);
+    for (size_t i = 0; i < placement->sites.count; i++)
+        placed_bytes_add(&placement->total, &placement->sites.items[i].bytes);
+    for (size_t i = 0; i < placement->sites.count; i++) {
+        struct site_placement *site = &placement->sites.items[i];
+
+        site->team = team_of(placement, site, work);
+        site->is_shared = !is_private(placement, site);
+        site->bytes.remote =
+            remote_bytes(site, site->team.threads ? &site->team : &placement->team);
+        placement->total.remote += site->bytes.remote;
+        if (machine && find_other_node(placement, site, machine))
+            site->fault = FAULT_OTHER_NODE;
+        else if (find_first_touch(placement, site))
+            site->fault = FAULT_FIRST_TOUCH;
+    }
+}

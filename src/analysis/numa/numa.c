@@ -1,0 +1,238 @@
+/* Joins the placements of a job's processes into groups, sites and findings. */
+#include "config.h"
+
+#include "analysis/numa/numa.h"
+
+#include "read/topology.h"
+
+/* A process with a twentieth less than its most resident memory is still near its peak. */
+#define NEAR_PEAK 20
+
+static uint64_t size_of(const struct page_sample_info *info)
+{
+    return info->resident + info->hugetlb;
+}
+
+/* The largest sample may be one from just after the set-up, when no thread has worked yet. That at
+ * the exit will not do: the allocator may still hold the pages of blocks that are gone. */
+static int move_to_end_of_peak(struct chosen_sample *chosen, int64_t last)
+{
+    struct page_sample_list list = {0};
+    uint64_t least = size_of(&chosen->info) - size_of(&chosen->info) / NEAR_PEAK;
+    int result = page_samples_list(&list, chosen->process, &chosen->process->input->report);
+
+    VEC_FOR_EACH (info, &list.infos)
+        if (!result && info.time > chosen->info.time && info.time <= last &&
+            info.flags & PAGES_DETAILED && info.cause != PAGES_AT_EXIT && size_of(&info) >= least)
+            chosen->info = info;
+    page_samples_free_list(&list);
+    return result;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15u;
+    return hash ^ hash >> 29;
+}
+
+static bool add_to_group(struct heap_numa *numa, const struct placement *placement,
+                         const struct process *process, unsigned faults)
+{
+    const struct team *team = &placement->team;
+    const struct placed_bytes *total = &placement->total;
+    node_set memory = 0;
+
+    for (unsigned node = 0; node < NODES_MAX; node++)
+        if (total->by_node[node] > total->resident / 10)
+            memory |= node_bit(node);
+    uint64_t flags = faults << 3 | (process->info.rank >= 0) << 2 | (team->unbound > 0) << 1 |
+                     team->has_unknown_binding;
+    uint64_t key = mix(mix(mix(mix(1, flags), team->threads), team->nodes), memory);
+    uintptr_t place = (uintptr_t)table_get(&numa->group_places, key);
+
+    if (!place &&
+        !(vec_push(&numa->groups, (struct numa_group){.memory = memory, .faults = faults}) &&
+          table_put(&numa->group_places, key, (void *)(place = numa->groups.count))))
+        return false;
+    struct numa_group *group = &numa->groups.items[place - 1];
+    placed_bytes_add(&group->bytes, total);
+    group->team.threads += team->threads;
+    group->team.unbound += team->unbound;
+    group->team.nodes |= team->nodes;
+    group->team.allowed |= team->allowed;
+    group->team.has_unknown_binding |= team->has_unknown_binding;
+    for (unsigned node = 0; node < NODES_MAX; node++)
+        group->team.by_node[node] += team->by_node[node];
+    return vec_push(&group->processes, process);
+}
+
+static bool add_finding(struct heap_numa *numa, const struct process *process,
+                        struct numa_finding part)
+{
+    uint64_t key = (uint64_t)(part.site ? part.site->id : 0) << 8 | part.fault;
+    uintptr_t place = (uintptr_t)table_get(&numa->finding_places, key);
+
+    if (place) {
+        numa->findings.items[place - 1].bytes += part.bytes;
+        numa->findings.items[place - 1].unbound_threads += part.unbound_threads;
+    } else if (!vec_push(&numa->findings, part) ||
+               !table_put(&numa->finding_places, key, (void *)(place = numa->findings.count))) {
+        return false;
+    }
+    return vec_push(&numa->findings.items[place - 1].processes, process);
+}
+
+static bool add_site(struct heap_numa *numa, const struct process *process,
+                     const struct site_placement *site)
+{
+    const struct placed_bytes *bytes = &site->bytes;
+    struct placed_bytes *sum = table_get(&numa->site_bytes, site->site->id);
+
+    if (!sum && !(sum = table_add(&numa->site_bytes, site->site->id, sizeof *sum)))
+        return false;
+    placed_bytes_add(sum, bytes);
+    shares_add(&numa->sites, &site->origin,
+               (uint64_t[SHARE_VALUES]){bytes->resident, bytes->live, bytes->huge, bytes->remote});
+    return !site->fault ||
+           add_finding(numa, process,
+                       (struct numa_finding){
+                           site->fault, site->site, site->origin, .bytes = site->misplaced,
+                           .memory_nodes = site->misplaced_on,
+                           .thread_nodes = site->fault == FAULT_OTHER_NODE ? site->team.allowed
+                                                                           : site->team.nodes});
+}
+
+/* A shell or a launcher is unbound too, but has too little memory to matter. */
+static bool add_placement(struct heap_numa *numa, const struct process *process,
+                          const struct placement *placement)
+{
+    const struct team *team = &placement->team;
+    bool is_unbound = team->unbound && placement->total.resident >= SMALLEST_FINDING;
+    unsigned faults = (unsigned)is_unbound << FAULT_UNBOUND;
+
+    for (size_t i = 0; i < placement->sites.count; i++) {
+        const struct site_placement *site = &placement->sites.items[i];
+
+        faults |= site->fault ? 1u << site->fault : 0;
+        if (!add_site(numa, process, site))
+            return false;
+    }
+    placed_bytes_add(&numa->total, &placement->total);
+    return add_to_group(numa, placement, process, faults) &&
+           (!is_unbound ||
+            add_finding(numa, process,
+                        (struct numa_finding){FAULT_UNBOUND, .bytes = placement->total.resident,
+                                              .unbound_threads = team->unbound,
+                                              .thread_nodes = team->allowed}));
+}
+
+static bool add_process(void *context, const struct sampled_heap *sampled)
+{
+    struct heap_numa *numa = context;
+    const struct machine *machine = nodes_machine(&numa->nodes, sampled->process);
+    unsigned flags = sampled->sample.info.flags;
+    struct report silent = {0}; /* this may be any thread; listing the samples has told of damage */
+    struct thread_work work = {0};
+    struct placement placement = {0};
+    bool has_memory =
+        thread_work_read(&work, sampled->process, &sampled->sample, machine, &silent) != -ENOMEM &&
+        placement_measure(&placement, sampled, &work, &numa->nodes, numa->sites.calls);
+
+    if (has_memory) {
+        placement_judge(&placement, &work, machine);
+        has_memory = add_placement(numa, sampled->process, &placement);
+    }
+    numa->without_topology += !machine;
+    numa->without_nodes += !(flags & PAGES_HAS_NODES);
+    numa->lacking_threads += !!(flags & PAGES_LACKS_THREADS);
+    numa->has_huge_by_mapping |= flags & PAGES_HUGE_BY_MAPPING && placement.total.huge;
+    free(placement.sites.items);
+    thread_work_free(&work);
+    return has_memory;
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    const struct numa_finding *first = a, *second = b;
+
+    if (first->fault != second->fault)
+        return COMPARE(first->fault, second->fault);
+    int order = larger_first(first->bytes, second->bytes);
+    return order || !first->site ? order : COMPARE(first->site->id, second->site->id);
+}
+
+/* Those with a fault come first, and the rest by rank. */
+static int compare_groups(const void *a, const void *b)
+{
+    const struct numa_group *first = a, *second = b;
+    const struct process *one = *first->processes.items, *other = *second->processes.items;
+    int order = larger_first(first->faults ? first->bytes.remote + 1 : 0,
+                             second->faults ? second->bytes.remote + 1 : 0);
+
+    if (!order)
+        order = COMPARE((uint64_t)one->info.rank, (uint64_t)other->info.rank);
+    if (!order)
+        order = larger_first(first->bytes.resident, second->bytes.resident);
+    return order ? order : COMPARE(one->index, other->index);
+}
+
+int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct calls *calls,
+              const struct moment *moment)
+{
+    struct heap_scope *scope = &analysis->scope;
+    const struct filter_time *until = &scope->filter->until;
+    int64_t last = until->is_set ? filter_resolve(until, scope->input) : INT64_MAX;
+
+    numa->sites = (struct shares){calls, .order = NUMA_RESIDENT};
+    numa->choice.needed_flags = PAGES_DETAILED;
+    int result = sample_choice_make(&numa->choice, analysis, moment);
+    for (size_t i = 0; !result && i < numa->choice.chosen.count; i++) {
+        struct chosen_sample *chosen = &numa->choice.chosen.items[i];
+
+        if (!nodes_add_machine(&numa->nodes, chosen->process))
+            result = report_no_memory(&scope->input->report);
+        else if (!moment->text)
+            result = move_to_end_of_peak(chosen, last);
+    }
+    if (!result)
+        result = sampled_heaps_visit(scope, &numa->choice, add_process, numa);
+    if (result)
+        return result;
+    shares_sort(&numa->sites);
+    vec_sort(&numa->findings, compare_findings);
+    vec_sort(&numa->groups, compare_groups);
+    return 0;
+}
+
+void heap_numa_free(struct heap_numa *numa)
+{
+    VEC_FOR_EACH (finding, &numa->findings)
+        free(finding.processes.items);
+    for (size_t i = 0; i < numa->groups.count; i++)
+        free(numa->groups.items[i].processes.items);
+    free(numa->findings.items);
+    free(numa->groups.items);
+    table_free(&numa->site_bytes, free);
+    table_free(&numa->group_places, NULL);
+    table_free(&numa->finding_places, NULL);
+    shares_free(&numa->sites);
+    nodes_free(&numa->nodes);
+    sample_choice_free(&numa->choice);
+}
+
+const struct placed_bytes *numa_site_bytes(const struct heap_numa *numa, const struct share *share)
+{
+    return table_get(&numa->site_bytes, share->site->id);
+}
+
+bool heap_numa_may_matter(const struct heap_scope *scope)
+{
+    struct nodes nodes = {0};
+
+    VEC_FOR_EACH (process, &scope->input->processes)
+        if (nodes.count < 2 && process->has_page_samples &&
+            filter_wants_process(scope->filter, process) && !nodes_add_machine(&nodes, process))
+            break;
+    nodes_free(&nodes);
+    return nodes.count > 1;
+}

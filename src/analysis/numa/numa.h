@@ -1,0 +1,58 @@
+/* Where a job's heap lies among the NUMA nodes, against where its threads work. */
+#ifndef ANALYSIS_NUMA_NUMA_H
+#define ANALYSIS_NUMA_NUMA_H
+
+#include "analysis/numa/placement.h"
+
+/* By rank. */
+typedef VEC(const struct process *) process_list_t;
+
+/* Processes with as many working threads on the same nodes, and their memory on the same nodes. */
+struct numa_group {
+    process_list_t processes;
+    struct team team;          /* the counts are sums */
+    struct placed_bytes bytes; /* likewise */
+    node_set memory;           /* the nodes that have a tenth of each one's resident bytes */
+    unsigned faults;           /* a bit for each numa_fault */
+};
+
+/* One fault of one site, in any number of processes. */
+struct numa_finding {
+    enum numa_fault fault;
+    const struct location *site; /* null for unbound threads */
+    struct origin origin;
+    process_list_t processes;
+    uint64_t bytes, unbound_threads;
+    /* Those of the first process. The threads' are where they are bound, for FAULT_OTHER_NODE. */
+    node_set memory_nodes, thread_nodes;
+};
+
+enum { NUMA_RESIDENT, NUMA_LIVE, NUMA_HUGE, NUMA_REMOTE };
+
+/* A zeroed one is empty. */
+struct heap_numa {
+    struct sample_choice choice;
+    struct nodes nodes;
+    struct placed_bytes total;
+    VEC(struct numa_finding) findings; /* by fault, and then the largest first */
+    VEC(struct numa_group) groups;     /* those with faults first, and then by rank */
+    struct shares sites;               /* the most resident first; see numa_site_bytes */
+    size_t without_topology, without_nodes, lacking_threads; /* processes */
+    bool has_huge_by_mapping;
+
+    struct table site_bytes, group_places, finding_places;
+};
+
+/* Without a moment's `text`, each process counts at its last sample near its resident peak. Returns
+ * 0, also if no process has a sample of --trace pages, or reports a failure. Free it either way. */
+int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct calls *calls,
+              const struct moment *moment);
+void heap_numa_free(struct heap_numa *numa);
+
+const struct placed_bytes *numa_site_bytes(const struct heap_numa *numa, const struct share *share);
+
+/* Whether some process has page samples, and ran on a machine with processors on several nodes. It
+ * reads only topologies. */
+bool heap_numa_may_matter(const struct heap_scope *scope);
+
+#endif
