@@ -981,6 +981,7 @@ include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
 include utils/report/report.am
 include src/analysis/resident/resident.am
+include src/analysis/numa/numa.am
 include utils/common/watch.am
 include utils/common/gates.am
 include utils/common/cluster.am

@@ -16,7 +16,7 @@ _litl_values() {
     litl_record--*-signal) echo USR1 USR2 ;;
     litl_convert--to) echo perfetto chrome otf2 paje ctf pprof folded litl-0.1 ;;
     litl_convert--weight) echo time cpu live allocated calls ;;
-    litl_heap--by) echo live allocated calls ;;
+    litl_heap--by) echo live allocated calls resident ;;
     litl_heap--tree) echo top-down bottom-up ;;
     litl_heap--color) echo state site age pointers ;;
     litl_profile--by) echo exclusive inclusive calls allocated ;;

@@ -43,6 +43,7 @@ ALLOWED = {
     "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/parts", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
+    "analysis/numa": [*ANALYSIS, "analysis/sites", "analysis/heap", "analysis/resident"],
     "analysis/resident": [*ANALYSIS, "analysis/parts", "analysis/sites", "analysis/heap", "analysis/symbols"],
     "analysis/timeline": [*ANALYSIS, "analysis/parts", "analysis/regions", "analysis/messages", "analysis/waits"],
     "output": [*READING, "analysis", "output/table", "output/json"],

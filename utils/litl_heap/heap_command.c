@@ -32,13 +32,11 @@ void command_note_outside(const struct query *query, const struct heap_summary *
                   COUNT(failed->count), PLURAL(failed->count), BYTES(failed->largest), mappings);
 }
 
-void command_describe(const struct heap_analysis *analysis, struct view *view)
+void command_describe_run(const struct heap_analysis *analysis, struct view *view)
 {
     struct warnings warnings = analysis_warnings(analysis);
 
     view_string(view, "heap", analysis->scope.heap);
-    view_string(view, "at", analysis->moment->text ? analysis->moment->text : "end");
-    view_number(view, "at_ns", UNIT_TIME, analysis_elapsed_at_moment(analysis));
     view_flag(view, "sampled", warnings.sample_interval);
     if (analysis->whole.live_heap.is_summary)
         view_flag(view, "summary", true);
@@ -49,6 +47,13 @@ void command_describe(const struct heap_analysis *analysis, struct view *view)
     analysis_note_warnings(analysis, &view->notes);
     if (warnings.is_filtered && !warnings_have_blocks(&warnings))
         notes_add(&view->notes, "no allocation passes --thread and --from.");
+}
+
+void command_describe(const struct heap_analysis *analysis, struct view *view)
+{
+    view_string(view, "at", analysis->moment->text ? analysis->moment->text : "end");
+    view_number(view, "at_ns", UNIT_TIME, analysis_elapsed_at_moment(analysis));
+    command_describe_run(analysis, view);
     if (analysis_sum_exceeds_peak(analysis))
         note_sum(analysis, &view->notes);
 }

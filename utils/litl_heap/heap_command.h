@@ -6,7 +6,7 @@
 #include "utils/common/advice.h"
 #include "utils/common/must.h"
 
-enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS };
+enum measure { MEASURE_LIVE, MEASURE_ALLOCATED, MEASURE_CALLS, MEASURE_RESIDENT };
 enum tree_form { TREE_NONE, TREE_TOP_DOWN, TREE_BOTTOM_UP };
 
 #define LEVELS_MAX 256
@@ -45,6 +45,7 @@ typedef int command_fn(struct query *query);
 command_fn command_overview, command_stats, command_top, command_leaks, command_churn,
     command_block, command_pages, command_part, command_bitmap, command_diff, command_ranks,
     command_report;
+command_fn command_top_resident, command_numa;
 
 /* What the commands share. */
 
@@ -56,6 +57,12 @@ static inline struct report *query_report(const struct query *query)
 /* Writes the heap and the moment, and a note on each thing that makes the figures less than exact.
  */
 void command_describe(const struct heap_analysis *analysis, struct view *view);
+
+/* The same without the moment. */
+void command_describe_run(const struct heap_analysis *analysis, struct view *view);
+
+/* Notes the largest site that lies on the wrong NUMA nodes, if there is one. */
+void command_mention_numa(struct query *query);
 
 bool command_is_of_whole_run(const struct query *query);
 

@@ -34,7 +34,8 @@ const struct command heap_command = {
     "  overview             the biggest finding, the totals and the main sites\n"
     "  stats                totals, the peak, and used against free space\n"
     "  top                  call sites, with their stacks\n"
-    "      --by=WHAT          live (bytes, the default), allocated (bytes) or calls\n"
+    "      --by=WHAT          live (bytes, the default), allocated (bytes) or calls; or\n"
+    "                         resident (bytes), at the resident peak unless --at is given\n"
     "      --tree=FORM        a tree instead: top-down or bottom-up\n"
     "  leaks                blocks never freed, by stack\n"
     "      --suppressions=F   leave out what the leak:PATTERN lines of F match\n"
@@ -50,6 +51,7 @@ const struct command heap_command = {
     "  diff OLD NEW         two runs by call site; takes --by\n"
     "  diff --since=MOMENT  the same for two moments of one run\n"
     "  ranks                each rank's memory, the imbalance, and its causes\n"
+    "  numa                 the NUMA nodes of pages and threads (litl_record --trace pages)\n"
     "  report -o F.html     all of it on one page that works offline\n"
     "  shell                a prompt that loads once; it also reads commands from a pipe\n"
     "  watch                a running job's memory, redrawn as in top; takes --by\n" WATCH_HELP "\n"
@@ -145,7 +147,8 @@ static void read_query(struct request *request, int option, char *value)
              !(query->limit = cli_count(command, value)))
         query->limit = SIZE_MAX;
     else if (option == BY)
-        query->measure = cli_choose(command, "by", value, CLI_WORDS("live", "allocated", "calls"));
+        query->measure =
+            cli_choose(command, "by", value, CLI_WORDS("live", "allocated", "calls", "resident"));
     else if (option == TREE)
         query->tree =
             TREE_TOP_DOWN + cli_choose(command, "tree", value, CLI_WORDS("top-down", "bottom-up"));

@@ -157,6 +157,7 @@ int command_overview(struct query *query)
     bool has_others = summary.rank_count > 1;
 
     note_snapshot(query);
+    command_mention_numa(query);
     view->width = NAME_WIDTH;
     command_alerts(query, &summary);
     command_failures(query, &summary);

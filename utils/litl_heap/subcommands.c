@@ -24,6 +24,7 @@ static const struct subcommand subcommands[] = {
     {"bitmap", command_bitmap, true, 1, 1, "", "png"},
     {"diff", command_diff, false, 10, 4, "", NULL},
     {"ranks", command_ranks, true, 5, 4, "", NULL},
+    {"numa", command_numa, false, 10, 2, "", NULL},
     {"report", command_report, false, 1, 1, "", "html"},
     {"types", command_types, false, 20, 1, "S", NULL},
     {"locate", command_locate, false, 20, 1, "STL", NULL},
@@ -34,6 +35,10 @@ static const struct subcommand subcommands[] = {
     {"false", command_false, false, 20, 1, "St", NULL},
     {"watch", NULL, false, 10, 1, "", NULL},
     {"shell", NULL, false, 0, 0, "", NULL}};
+
+/* It goes to page samples, and not to the moment itself. */
+static const struct subcommand top_by_resident = {"top", command_top_resident, false, 10, 6, "",
+                                                  NULL};
 
 #define DEFAULT_LEVELS 3
 
@@ -150,6 +155,10 @@ void request_check(struct request *request)
 
     if (request->has_since && !is_diff)
         cli_usage_error(command, "only diff takes two moments");
+    if (request->query.measure == MEASURE_RESIDENT && subcommand->run == command_top)
+        request->subcommand = &top_by_resident;
+    else if (request->query.measure == MEASURE_RESIDENT)
+        cli_usage_error(command, "only top takes --by resident");
     if (subcommand->ending && !request->output)
         cli_usage_error(command, "name the file to write: %s -o FILE.%s", subcommand->name,
                         subcommand->ending);
@@ -178,6 +187,8 @@ static const char *find_need_for_events(const struct request *request)
 
     if (request->compares_snapshots || request->has_snapshot)
         return "a snapshot";
+    if (run == command_top_resident)
+        return "--by resident";
     if (run && !is_of_blocks && run != command_overview && run != command_stats &&
         run != command_top && run != command_diff && run != command_ranks && run != command_report)
         return request->subcommand->name;
