@@ -43,8 +43,8 @@ struct query {
 typedef int command_fn(struct query *query);
 
 command_fn command_overview, command_stats, command_top, command_leaks, command_churn,
-    command_block, command_pages, command_part, command_bitmap, command_diff, command_ranks,
-    command_report;
+    command_resident, command_block, command_pages, command_part, command_bitmap, command_diff,
+    command_ranks, command_report;
 command_fn command_top_resident, command_numa;
 
 /* What the commands share. */

@@ -32,6 +32,7 @@ struct object {
     bool has_noted_split_unit;
     const uint8_t *statics; /* the trace set's; null until they are asked for. See statics.h */
     size_t statics_size;
+    bool has_noted_rebuild;
 };
 
 /* Opens it at the first call. Null when out of memory, which is reported. */
