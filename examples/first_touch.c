@@ -13,7 +13,12 @@ static double *make_field(int is_parallel)
 
     if (!field)
         exit(1);
-#pragma omp parallel for schedule(static) if (is_parallel)
+    if (is_parallel) {
+#pragma omp parallel for schedule(static)
+        for (long i = 0; i < COUNT; i++)
+            field[i] = 1;
+        return field;
+    }
     for (long i = 0; i < COUNT; i++)
         field[i] = 1;
     return field;

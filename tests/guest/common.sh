@@ -12,8 +12,8 @@ guest_machine=(-smp "4,sockets=2,cores=2" -m 1536M
     -object "memory-backend-ram,id=m1,size=640M" -numa "node,nodeid=1,cpus=2-3,memdev=m1"
     -object "memory-backend-ram,id=m2,size=256M" -numa "node,nodeid=2,memdev=m2")
 
-# Programs and libraries of this machine that a script wants there too, by their full paths.
-guest_files=()
+# Programs and libraries of this machine that are there too. A script may add full paths.
+guest_files=("$(pkg-config --variable=libdir hwloc)"/libhwloc.so.*)
 
 # Arguments: a folder, then files. Each keeps its path, so that the traces' names can be looked up here.
 copy_with_libraries() {

@@ -6,7 +6,8 @@
 #include "base/range_list.h"
 
 #define RANGES_SHOWN 4
-#define NODES_SHOWN 4
+#define NODES_NAMED 3
+#define NODES_LISTED 16
 
 /* Collects rising numbers into ranges. */
 struct ranges_builder {
@@ -54,25 +55,14 @@ static unsigned percent_of(uint64_t part, uint64_t whole)
     return (unsigned)((share_of(part, whole) + 5000) / 10000);
 }
 
-struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NODES_MAX])
+static struct phrase largest_shares(const struct nodes *nodes, const uint64_t by_node[NODES_MAX],
+                                    node_set left)
 {
-    uint64_t sum = nodes_sum(by_node, ALL_NODES), least = UINT64_MAX, most = 0;
+    uint64_t sum = nodes_sum(by_node, ALL_NODES);
     struct phrase phrase = {""};
-    node_set left = 0;
     int size = 0;
 
-    for (unsigned node = 0; node < NODES_MAX; node++)
-        if (percent_of(by_node[node], sum)) {
-            left |= node_bit(node);
-            least = MIN(least, by_node[node]);
-            most = MAX(most, by_node[node]);
-        }
-    if (left && least >= most - most / 8) {
-        snprintf(phrase.text, sizeof phrase.text, "%s on %.180s",
-                 node_set_has_several(left) ? "evenly" : "all", nodes_phrase(nodes, left).text);
-        return phrase;
-    }
-    for (unsigned shown = 0; left && shown < NODES_SHOWN; shown++) {
+    for (unsigned shown = 0; left && shown < NODES_NAMED; shown++) {
         unsigned node = node_with_most(by_node, left);
 
         size += snprintf(phrase.text + size, sizeof phrase.text - (size_t)size, "%s%u%% on %s%u",
@@ -83,6 +73,43 @@ struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NO
     if (left)
         snprintf(phrase.text + size, sizeof phrase.text - (size_t)size, ", %u%% on others",
                  percent_of(nodes_sum(by_node, left), sum));
+    return phrase;
+}
+
+static struct phrase all_shares(const struct nodes *nodes, const uint64_t by_node[NODES_MAX],
+                                node_set set)
+{
+    uint64_t sum = nodes_sum(by_node, ALL_NODES);
+    struct phrase phrase;
+    int size = 0;
+
+    for (unsigned i = 0; i < nodes->count; i++)
+        if (set & node_bit(nodes->in_order[i]))
+            size += snprintf(phrase.text + size, sizeof phrase.text - (size_t)size, "%s%u",
+                             size ? "/" : "", percent_of(by_node[nodes->in_order[i]], sum));
+    snprintf(phrase.text + size, sizeof phrase.text - (size_t)size, "%% on %.100s",
+             nodes_phrase(nodes, set).text);
+    return phrase;
+}
+
+struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NODES_MAX])
+{
+    uint64_t sum = nodes_sum(by_node, ALL_NODES), least = UINT64_MAX, most = 0;
+    struct phrase phrase;
+    node_set set = 0;
+
+    for (unsigned node = 0; node < NODES_MAX; node++)
+        if (percent_of(by_node[node], sum)) {
+            set |= node_bit(node);
+            least = MIN(least, by_node[node]);
+            most = MAX(most, by_node[node]);
+        }
+    int count = __builtin_popcountll(set);
+    if (!count || least < most - most / 8)
+        return count > NODES_NAMED && count <= NODES_LISTED ? all_shares(nodes, by_node, set)
+                                                            : largest_shares(nodes, by_node, set);
+    snprintf(phrase.text, sizeof phrase.text, "%s on %.180s", count > 1 ? "evenly" : "all",
+             nodes_phrase(nodes, set).text);
     return phrase;
 }
 

@@ -8,7 +8,8 @@
 /* "node 1" or "nodes 0-3,6". */
 struct phrase nodes_phrase(const struct nodes *nodes, node_set set);
 
-/* "all on node 0", "evenly on nodes 0-7", or "75% on node 0, 25% on 1". Empty if none is known. */
+/* "all on node 0", "evenly on nodes 0-7", "75% on node 0, 25% on 1" or "40/20/20/20% on nodes 0-3".
+ * Empty if none is known. */
 struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NODES_MAX]);
 
 /* "rank 3", "ranks 0-15,32-47", or "pid 4711 (solver) and 2 more". */

@@ -18,9 +18,6 @@ static bool add_readings(struct thread_work *work, const struct page_sample *sam
             stint.allowed = machine_nodes_of(machine, &thread.affinity);
             stint.node = thread.processor < 0 ? NO_NODE : machine->node_of[thread.processor];
         }
-        /* One that has slept since it was bound still shows its old processor. */
-        if (stint.allowed && !node_set_has_several(stint.allowed))
-            stint.node = (unsigned)__builtin_ctzll(stint.allowed);
         if (!vec_push(&work->stints, stint))
             return false;
     }
@@ -108,7 +105,10 @@ static struct worker next_worker(const struct thread_work *work, size_t *at, int
         by_node[stint->node] += after;
         worker.allowed = stint->allowed;
     }
-    worker.home = node_with_most(by_node, ALL_NODES);
+    /* Where it was before it was bound no longer matters. */
+    worker.home = worker.allowed && !node_set_has_several(worker.allowed)
+                      ? (unsigned)__builtin_ctzll(worker.allowed)
+                      : node_with_most(by_node, ALL_NODES);
     return worker;
 }
 

@@ -19,7 +19,7 @@ struct thread_work {
 };
 
 /* The threads that had at least a tenth of the busiest one's CPU time. Each counts on the node
- * where it had the most. */
+ * that it is bound to, or else on that where it had the most. */
 struct team {
     uint64_t threads, unbound; /* the second may run on several nodes */
     uint64_t by_node[NODES_MAX];
@@ -36,7 +36,7 @@ void thread_work_free(struct thread_work *work);
 /* It counts only the CPU time that was surely spent after `since`. */
 struct team thread_work_team(const struct thread_work *work, int64_t since);
 
-/* Where the thread had the most CPU time; NO_NODE if no sample tells. */
+/* The node that the thread counts on; NO_NODE if no sample tells. */
 unsigned thread_work_home(const struct thread_work *work, uint64_t tid);
 
 #endif
