@@ -48,6 +48,20 @@ static const uint8_t *read_chunk(struct process *process, struct totals_copy *co
     return chunk;
 }
 
+/* Nothing tells whether page samples follow, so whatever else is there ends them. */
+static void read_page_samples(struct process *process, struct totals_copy *copy, uint64_t start)
+{
+    for (int i = 0; i < 2; i++) {
+        size_t size = copy->chunks.count;
+        const uint8_t *chunk = read_chunk(process, copy, start + size);
+
+        if (!chunk || load16(chunk + 4) != CHUNK_PAGES) {
+            copy->chunks.count = size;
+            return;
+        }
+    }
+}
+
 static bool read_copy(struct process *process, struct totals_copy *copy, uint64_t start)
 {
     struct totals_head expected = {0};
@@ -61,8 +75,10 @@ static bool read_copy(struct process *process, struct totals_copy *copy, uint64_
         struct totals_head head = totals_head_decode(chunk + CHUNK_HEAD_SIZE);
         if (head.place != expected.place || (head.place && head.copy != expected.copy))
             return false;
-        if (head.place + 1 >= head.count)
+        if (head.place + 1 >= head.count) {
+            read_page_samples(process, copy, start);
             return true;
+        }
         expected = head;
         expected.place++;
     }

@@ -19,6 +19,16 @@
 /* FUTEX_WAIT, FUTEX_WAKE and PR_SET_NAME; a build for musl may lack the kernel's headers. */
 enum { WAIT = 0, WAKE = 1, SET_NAME = 15 };
 
+static struct raw_thread *_Atomic started;
+
+bool raw_thread_has_id(uint32_t tid)
+{
+    for (const struct raw_thread *thread = started; thread; thread = thread->next)
+        if (thread->tid == tid)
+            return true;
+    return false;
+}
+
 void shared_word_wait(atomic_uint *word, unsigned while_equal, long milliseconds)
 {
     syscall(SYS_futex, word, WAIT, while_equal,
@@ -99,25 +109,47 @@ static void *renew_storage(void *old)
     return block;
 }
 
-int raw_thread_start(struct raw_thread *thread, void (*run)(void))
+static int clone_thread(struct raw_thread *thread, bool has_own_descriptors)
 {
-    const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-                      CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    const int flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
+                      CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+
+    thread->has_own_descriptors = has_own_descriptors;
+    return clone(begin, (char *)thread->stack + STACK_SIZE,
+                 flags | (has_own_descriptors ? 0 : CLONE_FILES), thread, &thread->tid,
+                 thread->storage, &thread->tid);
+}
+
+int raw_thread_restart(struct raw_thread *thread, void (*run)(void))
+{
     uint64_t all = UINT64_MAX, before;
 
-    if ((!thread->stack && !(thread->stack = runtime_pages(STACK_SIZE))) ||
-        !(thread->storage = renew_storage(thread->storage)))
+    if (!thread->storage)
         return ENOMEM;
     thread->run = run;
     thread->tid_index = find_tid_index();
     thread->after_tid = ((const uint32_t *)pthread_self())[thread->tid_index + 1];
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
-    int tid = clone(begin, (char *)thread->stack + STACK_SIZE, flags, thread, &thread->tid,
-                    thread->storage, &thread->tid);
+    int tid = clone_thread(thread, thread->wants_own_descriptors);
+    if (tid < 0 && errno == EINVAL && thread->wants_own_descriptors)
+        tid = clone_thread(thread, false);
     int errnum = tid < 0 ? errno : 0;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
     thread->last_tid = (uint32_t)MAX(tid, 0);
     return errnum;
+}
+
+int raw_thread_start(struct raw_thread *thread, void (*run)(void))
+{
+    if (!thread->stack) {
+        if (!(thread->stack = runtime_pages(STACK_SIZE)))
+            return ENOMEM;
+        for (thread->next = started;
+             !atomic_compare_exchange_weak(&started, &thread->next, thread);)
+            continue;
+    }
+    thread->storage = renew_storage(thread->storage);
+    return raw_thread_restart(thread, run);
 }
 
 #else
@@ -126,6 +158,11 @@ int raw_thread_start(struct raw_thread *thread, void (*run)(void))
 {
     (void)thread, (void)run;
     return ENOSYS;
+}
+
+int raw_thread_restart(struct raw_thread *thread, void (*run)(void))
+{
+    return raw_thread_start(thread, run);
 }
 
 #endif

@@ -18,10 +18,20 @@ struct raw_thread {
     uint32_t after_tid; /* the next word, where glibc before 2.25 keeps the answer of getpid */
     void (*run)(void);
     void *stack, *storage; /* kept until the next start */
+
+    /* Set the first to start it with a copy of the descriptors. An emulator may refuse that. */
+    bool wants_own_descriptors, has_own_descriptors;
+    struct raw_thread *next; /* among those that have been started */
 };
 
 /* For one that has ended. It allocates. The thread takes no signals. Gives 0 or an errno value. */
 int raw_thread_start(struct raw_thread *thread, void (*run)(void));
+
+/* The same on the storage of its last start, which stays as it was left. Safe in hooks. */
+int raw_thread_restart(struct raw_thread *thread, void (*run)(void));
+
+/* Whether one of these that runs has this id. Safe anywhere. */
+bool raw_thread_has_id(uint32_t tid);
 
 /* False if it still runs. Otherwise the kernel no longer counts it among the process's threads. */
 bool raw_thread_await_end(struct raw_thread *thread, long milliseconds);

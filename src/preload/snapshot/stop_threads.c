@@ -16,6 +16,7 @@
 #include "base/counter.h"
 #include "base/filesystem.h"
 #include "base/thread_id.h"
+#include "preload/runtime/tracer.h"
 
 /* Our own guards block signals too, and so does the C library as threads start and end, but not for
  * long. A thread that waits for a processor or a disk gets more time. */
@@ -196,6 +197,8 @@ bool threads_stop(struct stopped_threads *stopped, const struct context *own)
 
     if (!threads && !(threads = runtime_pages(STOP_MAX_THREADS * sizeof *threads)))
         return false;
+    /* The recorder's own threads take no signal, and could write into the middle of a snapshot. */
+    TRACERS_CALL(before_process_change, );
     *stopped = (struct stopped_threads){.threads = threads};
     threads->tid = (pid_t)thread_id();
     threads->stop_state = THREAD_STOPPED;
@@ -227,4 +230,5 @@ void threads_resume(void)
     thread_count = 0;
     resumptions++;
     syscall(SYS_futex, &resumptions, FUTEX_WAKE_HERE, INT_MAX);
+    TRACERS_CALL(after_process_change, );
 }

@@ -46,7 +46,7 @@ void held_stacks_add(struct unwinder *unwinder)
  * come from a table of their own, which never starts over. */
 static bool wants_second_table(void)
 {
-    const uint64_t whole_stacks_only = 1 << TRACER_MALLOC | 1 << TRACER_CPU;
+    const uint64_t whole_stacks_only = 1 << TRACER_MALLOC | 1 << TRACER_CPU | 1 << TRACER_PAGES;
 
     return runtime.options.tracers & ~whole_stacks_only && recorder.has_ring();
 }
