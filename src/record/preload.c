@@ -6,6 +6,7 @@
 #include "record/control.h"
 #include "record/define.h"
 #include "record/named.h"
+#include "record/page_services.h"
 #include "record/probe.h"
 #include "record/ring.h"
 #include "record/summary.h"
@@ -148,4 +149,5 @@ const struct preload_services litl_private_services_ = {.start = control_start_p
                                                         .add_id_holder = ring_add_holder,
                                                         .has_ring = has_ring,
                                                         .keep_stack = keep_stack,
-                                                        .note_growth = summary_note_growth};
+                                                        .note_growth = summary_note_growth,
+                                                        .pages = &page_services};

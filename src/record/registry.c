@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "record/clock.h"
+#include "record/own_memory.h"
 #include "record/workspace.h"
 
 struct wiped {
@@ -37,6 +38,7 @@ static void in_parent(void)
 static void start_over(void)
 {
     registry.pid = getpid();
+    own_memory_after_fork();
     workspace_start_over();
     /* One of these is the forking thread's, which frees it. The other threads are gone. */
     for (struct lane *lane = registry.first, *next; lane; lane = next) {

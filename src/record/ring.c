@@ -161,6 +161,24 @@ static void warn_of_trouble(struct ring *ring)
                   "trace is incomplete; it keeps the largest blocks (raise --ring or LITL_RING)");
 }
 
+size_t ring_room_for_page_sample(const struct trace *trace)
+{
+    return (size_t)MIN(ring_file_area(&trace->ring->file) / 16, MAX_CHUNK_BYTES);
+}
+
+/* A ring may go round faster than samples can be paid for, so checkpoints repeat the latest. */
+static int append_page_sample(struct ring *ring, uint8_t *chunk, size_t size)
+{
+    int result = append_in_turn(ring, chunk, size, false);
+    bool had_run_out = ring->has_run_out;
+
+    ring->page_sample.size = 0;
+    ring_bytes_add(ring, &ring->page_sample, chunk, size);
+    ring->has_run_out = had_run_out; /* no event depends on it */
+    warn_of_trouble(ring);
+    return result == -EMSGSIZE ? 0 : result;
+}
+
 int ring_append(struct trace *trace, uint8_t *chunks, unsigned count)
 {
     struct ring *ring = trace->ring;
@@ -172,6 +190,8 @@ int ring_append(struct trace *trace, uint8_t *chunks, unsigned count)
 
     if (type == CHUNK_POINTERS || type == CHUNK_SNAPSHOT)
         return append_to_snapshot(ring, chunks, size);
+    if (type == CHUNK_PAGES)
+        return append_page_sample(ring, chunks, size);
     if (count == 1 && belongs_before_base(file, type, size))
         return (result = ring_file_append(file, chunks, size)) ? result
                                                                : ring_file_raise_base(file);

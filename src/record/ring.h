@@ -14,7 +14,7 @@ struct trace;
 void ring_start(struct trace *trace);
 void ring_free(struct trace *trace);
 
-/* The next three need the trace's lock. */
+/* The next four need the trace's lock. */
 
 /* As writer_append_run. Gives -EMSGSIZE for what the ring is too small for, and has then warned if
  * that was one chunk. */
@@ -22,6 +22,9 @@ int ring_append(struct trace *trace, uint8_t *chunks, unsigned count);
 
 /* Whether the side file may grow by this much. If it `is_needed`, old events may make room. */
 bool ring_lets_side_grow(struct trace *trace, size_t size, bool is_needed);
+
+/* The most bytes that a page sample's payload may have. */
+size_t ring_room_for_page_sample(const struct trace *trace);
 
 /* The trace's lanes have gone, and new ones may come. */
 void ring_forget_lanes(struct trace *trace);

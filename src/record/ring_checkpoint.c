@@ -132,6 +132,8 @@ int ring_write_checkpoint(struct ring *ring)
     struct carry_losses losses = carry_losses(carry);
     is_lacking |=
         ring->wanted > room || ring->has_run_out || losses.blocks || losses.spans || losses.events;
+    if (ring->page_sample.size && ring->checkpoint.size + ring->page_sample.size <= room)
+        add_chunk(ring, ring->page_sample.data, RING_REPEATED);
     if (is_lacking)
         add_outcome(ring);
     bool is_whole = add_last_chunk(ring, time);

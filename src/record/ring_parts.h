@@ -30,6 +30,7 @@ struct ring {
     struct ring_bytes frames;             /* sites too, in the order of their definitions */
     struct ring_bytes stack_chunks;       /* the same, packed */
     struct ring_bytes tails, tail_records;
+    struct ring_bytes page_sample; /* the latest chunk of those */
 
     uint32_t epoch;
     uint64_t new_bytes, new_frames; /* in this epoch */

@@ -144,6 +144,7 @@ void summary_free(struct trace *trace)
             pool_clear(&thread->pool);
         pool_clear(&summary->threads_pool);
         pool_clear(&summary->pool);
+        summary_free_page_samples(summary);
         sys_free(summary->tables->chunks.bytes);
         sys_free(summary->tables);
         sys_free(summary->copy.chunks.bytes);
@@ -194,7 +195,9 @@ static bool encode(struct summary *summary, int64_t until)
 {
     summary_encode(summary, until);
     bool has_memory = tables_end(summary->tables, ++summary->copies);
-    if (!has_memory)
+    if (has_memory)
+        summary_put_page_samples(summary);
+    else
         summary->has_failed = true;
     return has_memory;
 }

@@ -36,6 +36,9 @@ void summary_forget(struct trace *trace);
 /* Writes a copy of the totals now. Needs the registry's lock and no other. */
 void summary_commit(struct registry *registry, struct trace *trace);
 
+/* Keeps a wrapped page sample, and has the same needs. */
+void summary_add_page_sample(struct registry *registry, struct trace *trace, const uint8_t *chunk);
+
 /* The chunks of the latest copy, for as long as that lock is held. Null if there is none. */
 const uint8_t *summary_latest_copy(const struct trace *trace, size_t *size);
 

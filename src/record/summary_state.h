@@ -215,6 +215,7 @@ struct summary {
     uint32_t copies;
     struct table_writer *tables;
     struct summary_copy copy;
+    uint8_t *latest_pages, *largest_pages; /* chunks of page samples, maybe the same; or null */
 };
 
 extern const struct carry_options summary_memory;
@@ -265,6 +266,10 @@ void summary_pause_spans(struct thread_sums *thread, uint64_t now);
 
 /* Ends the innermost spans that a pause has left open; with `all`, every open one. */
 void summary_end_spans(struct summary *summary, struct thread_sums *thread, bool all);
+
+/* summary_pages.c. The first adds them to the summary's `tables`, once those have ended. */
+void summary_put_page_samples(struct summary *summary);
+void summary_free_page_samples(struct summary *summary);
 
 /* summary_encode.c: puts all totals in the summary's `tables`. */
 void summary_encode(struct summary *summary, int64_t until);

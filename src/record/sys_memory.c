@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/pages.h"
 #include "record/attached.h"
+#include "record/own_memory.h"
 #include "record/sys.h"
 
 #ifndef MAP_NORESERVE
@@ -105,18 +106,32 @@ static void *map(size_t size, int flags, int fd, uint64_t offset)
     return start == MAP_FAILED ? NULL : start;
 }
 
+static void *listed(void *start, size_t size)
+{
+    if (start)
+        own_memory_add(start, size);
+    return start;
+}
+
+void *sys_map_unlisted(size_t size)
+{
+    return map(size, MAP_PRIVATE | PAGES_ANONYMOUS, -1, 0);
+}
+
 void *sys_map_anonymous(size_t size, bool populate)
 {
-    return map(size, MAP_PRIVATE | PAGES_ANONYMOUS | (populate ? PAGES_POPULATE : 0), -1, 0);
+    return listed(map(size, MAP_PRIVATE | PAGES_ANONYMOUS | (populate ? PAGES_POPULATE : 0), -1, 0),
+                  size);
 }
 
 void *sys_map_file(int fd, uint64_t offset, size_t size)
 {
-    return map(size, MAP_SHARED, fd, offset);
+    return listed(map(size, MAP_SHARED, fd, offset), size);
 }
 
 void sys_unmap(void *start, size_t size)
 {
+    own_memory_remove(start, size);
     (void)MEMORY_CALL(munmap, start, size);
 }
 
@@ -132,6 +147,12 @@ void sys_blank(void *start, size_t size)
 #endif
 }
 #else
+void *sys_map_unlisted(size_t size)
+{
+    (void)size;
+    return NULL;
+}
+
 void *sys_map_anonymous(size_t size, bool populate)
 {
     (void)size, (void)populate;
@@ -181,7 +202,8 @@ void sys_wipe_on_fork(void *start, size_t size)
 void sys_drop_on_fork(void *start, size_t size)
 {
 #ifdef MADV_DONTFORK
-    (void)MEMORY_CALL(madvise, start, size, MADV_DONTFORK);
+    if (!MEMORY_CALL(madvise, start, size, MADV_DONTFORK))
+        own_memory_drop_on_fork(start, size);
 #else
     (void)start, (void)size;
 #endif

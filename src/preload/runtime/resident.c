@@ -13,6 +13,8 @@
 #include "base/counter.h"
 #include "preload/runtime/resident.h"
 #include "preload/runtime/runtime.h"
+#include "preload/runtime/tracer.h"
+#include "record/page_services.h"
 
 #define INTERVAL_MS 10
 #define RELEASE_INTERVAL_NS 1000000
@@ -28,6 +30,7 @@ static struct {
 } statm = {.fd = -1};
 static atomic_bool is_reading;
 static _Atomic uint64_t noted_peak;
+static _Atomic int64_t due_ms, release_due_ns;
 static bool is_forked;
 
 static bool is_still_ours(void)
@@ -77,8 +80,13 @@ void resident_after_fork(void)
     statm.is_parents = is_forked = true;
 }
 
-/* Gives 0 if there is no reading. A child of vfork shares `statm` and must leave it alone. */
-static uint64_t read_resident(void)
+void resident_hurry(void)
+{
+    due_ms = release_due_ns = 0;
+}
+
+/* A child of vfork shares `statm` and must leave it alone. */
+uint64_t resident_read(void)
 {
     char text[128];
 
@@ -99,9 +107,8 @@ static uint64_t read_resident(void)
     return strtoull(text + strcspn(text, " "), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-void resident_note(bool at_once)
+static void note(bool at_once, bool is_before_release)
 {
-    static _Atomic int64_t due_ms;
     struct timespec now;
     struct guard guard;
 
@@ -111,11 +118,18 @@ void resident_note(bool at_once)
          (ms < due || !atomic_compare_exchange_strong(&due_ms, &due, ms + INTERVAL_MS))) ||
         !runtime_is_recording() || !recorder.guard_enter(&guard))
         return;
-    uint64_t bytes = read_resident();
+    uint64_t bytes = resident_read();
     recorder.guard_leave(&guard);
     litl_id_t id = recorder.define_own(ROLE_RESIDENT);
     if (bytes && id)
         put_words(litl_gate_now_(), id, RECORD_NAMED, &bytes, 1);
+    if (bytes)
+        TRACERS_CALL(after_resident_reading, bytes, is_before_release);
+}
+
+void resident_note(bool at_once)
+{
+    note(at_once, false);
 }
 
 void resident_note_first(void)
@@ -127,13 +141,21 @@ void resident_note_first(void)
 /* A block that is given back within a millisecond of the last one has had no time to fill much. */
 bool resident_before_release(void)
 {
-    static _Atomic int64_t due_ns;
-    int64_t now = clock_now(), due = due_ns;
+    int64_t now = clock_now(), due = release_due_ns;
 
-    if (now < due || !atomic_compare_exchange_strong(&due_ns, &due, now + RELEASE_INTERVAL_NS))
+    if (now < due ||
+        !atomic_compare_exchange_strong(&release_due_ns, &due, now + RELEASE_INTERVAL_NS))
         return false;
-    resident_note(true);
+    note(true, true);
     return true;
+}
+
+bool resident_before_free(const void *block)
+{
+    recorder.pages->turn_back_to_free(block);
+    bool was_read = resident_before_release();
+    recorder.pages->turn_back_to_free(NULL);
+    return was_read;
 }
 
 static uint64_t peak_of_process(void)

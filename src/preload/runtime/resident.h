@@ -14,6 +14,12 @@ void resident_open(void);
 void resident_close(void); /* for good, or until the next resident_open */
 void resident_after_fork(void);
 
+/* Gives the resident bytes and records nothing; 0 if there is no reading. Call in a guard. */
+uint64_t resident_read(void);
+
+/* Makes the next reading due. */
+void resident_hurry(void);
+
 /* Records the resident memory, if that has not been done lately. */
 void resident_note(bool at_once);
 
@@ -21,6 +27,9 @@ void resident_note(bool at_once);
  * since the last reading. If it gives true, call resident_note(true) afterwards. */
 #define RESIDENT_BIG_BLOCK ((size_t)4 << 20)
 bool resident_before_release(void);
+
+/* The same for a block whose free has just been recorded. */
+bool resident_before_free(const void *block);
 
 /* Takes a forked child's first reading, unless it has. Like any event, that starts its trace. */
 void resident_note_first(void);

@@ -9,12 +9,12 @@
 #include "preload/runtime/unseen.h"
 
 extern const struct tracer malloc_tracer, io_tracer, snapshot_tracer, cpu_tracer, functions_tracer;
-extern const struct tracer omp_tracer, pthread_tracer;
+extern const struct tracer omp_tracer, pthread_tracer, pages_tracer;
 LITL_API extern const struct tracer litl_private_mpi_tracer_ __attribute__((weak));
 
 const struct tracer *tracers[] = {
-    &malloc_tracer, &snapshot_tracer, &cpu_tracer,     &functions_tracer,
-    &io_tracer,     &omp_tracer,      &pthread_tracer, &litl_private_mpi_tracer_,
+    &malloc_tracer, &snapshot_tracer, &cpu_tracer,   &functions_tracer,         &io_tracer,
+    &omp_tracer,    &pthread_tracer,  &pages_tracer, &litl_private_mpi_tracer_,
 };
 const unsigned tracer_count = COUNT_OF(tracers);
 #define MPI_NUMBER (COUNT_OF(tracers) - 1)

@@ -4,6 +4,7 @@
 #include "base/mount.h"
 #include "format/snapshot.h"
 #include "format/symbol_texts.h"
+#include "read/cut/page_samples.h"
 #include "read/cut/state.h"
 #include "read/stacks.h"
 #include "read/topology.h"
@@ -162,6 +163,8 @@ static int copy_if_needed(struct process *process, const struct chunk_ref *chunk
     struct cut *cut = copying->cut;
     bool is_snapshot = chunk->type == CHUNK_SNAPSHOT || chunk->type == CHUNK_POINTERS;
 
+    if (chunk->type == CHUNK_PAGES)
+        return cut_copy_page_sample(cut, chunk, copying->writer);
     if (chunk->type < CHUNK_PROCESS || chunk->type > CHUNK_OUTCOME ||
         chunk->type == CHUNK_TOPOLOGY || (is_snapshot && !cut->snapshots.count) ||
         (chunk->type == CHUNK_STACKS && !cut->request.positions))

@@ -1,0 +1,133 @@
+/* Adds runs of resident pages, and joins them to make room. */
+#include "config.h"
+
+#include "preload/pages/runs.h"
+
+#define FIRST_GRAIN 8
+#define GRAIN_ACROSS_SIZES 4096                   /* of pages, huge and not */
+#define GRAIN_ACROSS_MAPPINGS ((uint64_t)1 << 53) /* more than any address space has */
+
+static void join(struct resident_run *to, const struct resident_run *next)
+{
+    if (next->resident > to->resident)
+        to->is_huge = next->is_huge;
+    to->count = next->first + next->count - to->first;
+    to->resident += next->resident;
+    to->doubtful += next->doubtful;
+}
+
+static bool continues(const struct resident_run *last, const struct resident_run *next)
+{
+    return !next->is_first && last->first + last->count == next->first &&
+           last->is_huge == next->is_huge && last->resident == last->count &&
+           next->resident == next->count && !last->doubtful == !next->doubtful;
+}
+
+static bool may_join(const struct resident_run *last, const struct resident_run *next,
+                     uint64_t grain, bool crosses_mappings)
+{
+    return next->first + next->count - last->first <= grain &&
+           (!next->is_first || crosses_mappings) &&
+           (last->is_huge == next->is_huge || grain >= GRAIN_ACROSS_SIZES);
+}
+
+static void join_all(struct run_list *runs, uint64_t grain, bool crosses_mappings)
+{
+    size_t kept = 1;
+
+    for (size_t i = 1; i < runs->count; i++)
+        if (may_join(&runs->items[kept - 1], &runs->items[i], grain, crosses_mappings))
+            join(&runs->items[kept - 1], &runs->items[i]);
+        else
+            runs->items[kept++] = runs->items[i];
+    runs->count = kept;
+}
+
+/* The first run of each mapping stays, unless those alone take half of the room. */
+static void make_room(struct run_list *runs)
+{
+    size_t mappings = 0;
+
+    for (size_t i = 0; i < runs->count; i++)
+        mappings += runs->items[i].is_first;
+    while (runs->count > runs->room / 4 * 3 && runs->grain < GRAIN_ACROSS_MAPPINGS) {
+        runs->grain = MAX(2 * runs->grain, FIRST_GRAIN);
+        join_all(runs, runs->grain, mappings > runs->room / 2);
+    }
+    if (runs->count == runs->room)
+        join_all(runs, UINT64_MAX, true);
+}
+
+void runs_open_mapping(struct run_list *runs)
+{
+    runs->is_opening = true;
+}
+
+void runs_add(struct run_list *runs, struct resident_run run)
+{
+    struct resident_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+
+    if (!run.resident || (last && run.first < last->first + last->count))
+        return;
+    run.is_first = runs->is_opening;
+    runs->is_opening = false;
+    if (last && (continues(last, &run) || may_join(last, &run, runs->grain, false))) {
+        join(last, &run);
+        return;
+    }
+    if (runs->count == runs->room)
+        make_room(runs);
+    runs->items[runs->count++] = run;
+}
+
+uint64_t runs_share(uint64_t amount, uint64_t part, uint64_t whole)
+{
+    if (part >= whole || amount >= whole)
+        return part >= whole ? amount : part;
+    return MIN((uint64_t)((double)amount * ((double)part / (double)whole)), amount);
+}
+
+/* Gives what is left of the excess. */
+static uint64_t take_evenly(struct resident_run *run, const struct resident_run *end,
+                            uint64_t excess, bool only_doubtful)
+{
+    uint64_t whole = 0, passed = 0, taken = 0;
+
+    for (const struct resident_run *at = run; at < end; at++)
+        whole += only_doubtful ? at->doubtful : at->resident;
+    for (; run < end; run++) {
+        uint64_t own = only_doubtful ? run->doubtful : run->resident;
+        uint64_t part = MIN(runs_share(MIN(excess, whole), passed += own, whole) - taken, own);
+
+        run->resident -= part;
+        run->doubtful = 0;
+        taken += part;
+    }
+    return excess - taken;
+}
+
+void runs_settle(struct run_list *runs, uint64_t first, uint64_t resident)
+{
+    struct resident_run *end = runs->items + runs->count, *run = end;
+    uint64_t found = 0;
+
+    while (run > runs->items && run[-1].first >= first)
+        found += (--run)->resident;
+    if (found <= resident)
+        return;
+    take_evenly(run, end, take_evenly(run, end, found - resident, true), false);
+    struct resident_run *kept = run;
+    for (; run < end; run++)
+        if (run->resident)
+            *kept++ = *run;
+    runs->count = (size_t)(kept - runs->items);
+}
+
+uint64_t runs_total(const struct run_list *runs)
+{
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < runs->count; i++)
+        total += runs->items[i].resident;
+    return total;
+}
