@@ -137,7 +137,7 @@ ALWAYS_INLINE bool is_big_in_libc(const void *block)
 
 SLOW void free_big(void *block)
 {
-    bool was_read = resident_before_release();
+    bool was_read = resident_before_free(block);
 
     allocator.next.free(block);
     if (was_read)

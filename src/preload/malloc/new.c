@@ -105,11 +105,26 @@ ALWAYS_INLINE void *hook_new(struct operator_hook *hook, unsigned form, size_t s
     return block;
 }
 
+static __attribute__((noinline)) void delete_big(void *block)
+{
+    bool was_read = heaps_want_call() && resident_before_free(block);
+
+    PASS_ON(allocator.next.free(block));
+    if (was_read)
+        resident_note(true);
+}
+
 ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
 {
-    if (heaps.quick ? sample_may_have(block) : !heaps.idle_callers.size)
+    bool is_noted = heaps.quick ? sample_may_have(block) : !heaps.idle_callers.size;
+
+    if (is_noted)
         note_free(block, caller);
-    PASS_ON(allocator.next.free(block));
+    if (is_noted && !allocator.code.size && block &&
+        unlikely(libc_size_word(block) >= RESIDENT_BIG_BLOCK))
+        delete_big(block);
+    else
+        PASS_ON(allocator.next.free(block));
 }
 
 #define HOOK(result, first_type, finish, call, function, symbol, form)                             \

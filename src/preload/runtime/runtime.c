@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "record/page_services.h"
 
 struct runtime runtime;
 
@@ -32,7 +33,10 @@ void *runtime_pages(size_t size)
                                          MAP_PRIVATE | PAGES_ANONYMOUS, -1, 0);
 
     errno = saved;
-    return pages == MAP_FAILED ? NULL : pages;
+    if (pages == MAP_FAILED)
+        return NULL;
+    recorder.pages->add_own(pages, size);
+    return pages;
 }
 
 void *runtime_resize_pages(void *pages, size_t size, size_t new_size)
@@ -40,15 +44,20 @@ void *runtime_resize_pages(void *pages, size_t size, size_t new_size)
     if (!pages)
         return runtime_pages(new_size);
     int saved = errno;
-    pages = (void *)syscall(SYS_mremap, pages, size, new_size, MREMAP_MAYMOVE);
+    recorder.pages->remove_own(pages, size);
+    void *moved = (void *)syscall(SYS_mremap, pages, size, new_size, MREMAP_MAYMOVE);
+    bool has_failed = moved == MAP_FAILED;
     errno = saved;
-    return pages == MAP_FAILED ? NULL : pages;
+    recorder.pages->add_own(has_failed ? pages : moved, has_failed ? size : new_size);
+    return has_failed ? NULL : moved;
 }
 
 void runtime_free_pages(void *pages, size_t size)
 {
-    if (pages)
-        syscall(SYS_munmap, pages, size);
+    if (!pages)
+        return;
+    recorder.pages->remove_own(pages, size);
+    syscall(SYS_munmap, pages, size);
 }
 
 bool signal_is_echo(struct signal_echo *echo, int sender)
