@@ -182,7 +182,9 @@ struct heap_pages {
         uint64_t waste, pages;
     } sizes[CLASSES + 1]; /* the last is of all together */
     struct amount free_runs[CLASSES];
-    uint64_t longest_run;
+    uint64_t longest_run, pinned_bytes;
+    uint64_t page_size; /* the largest of any process; each is counted in its own */
+    bool has_other_page_sizes;
     bool is_partial;
     struct shares pins; /* pages, blocks and bytes; to be freed */
 };
