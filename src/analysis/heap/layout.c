@@ -70,7 +70,7 @@ static bool is_joined(const struct layout *layout, uint64_t end, const struct bl
 {
     uint64_t page = (end - (end > 0)) >> PAGE_BITS;
 
-    return !block_stands_alone(layout->live_heap, next) &&
+    return !block_stands_alone(layout->process_heap, next) &&
            touched_reach(&layout->process_heap->touched, next->address >> PAGE_BITS, page) <=
                page + 1;
 }
@@ -82,7 +82,7 @@ static const struct block *infer_region(struct layout *layout, const struct bloc
     struct extent extent = layout_footprint(layout->live_heap, first);
     const struct block *next = first + 1;
 
-    if (!block_stands_alone(layout->live_heap, first)) {
+    if (!block_stands_alone(layout->process_heap, first)) {
         if (!layout->process_heap->regions.bytes)
             extent.start = start_below(layout, first);
         for (; next < end && next->address < limit && is_joined(layout, extent.end, next); next++)

@@ -2,9 +2,7 @@
 #include "config.h"
 
 #include "analysis/heap/results.h"
-
-/* A page with no more than this in use is pinned. */
-#define PINNED_BYTES (PAGE_BYTES / 4)
+#include "format/page_samples.h"
 
 struct pins {
     uint64_t pages, blocks, bytes;
@@ -13,6 +11,7 @@ struct pins {
 struct survey {
     const struct live_heap *live_heap;
     struct heap_pages *found;
+    unsigned page_bits;              /* of the process that is being surveyed */
     struct pins *pins;               /* for each stack total */
     const struct block *last_pin;    /* it may lie on the next page too */
     uint64_t next_page[CLASSES + 1]; /* the first that a class has not touched yet */
@@ -23,17 +22,17 @@ static unsigned size_class(uint64_t size)
     return class_of(size - (size > 0));
 }
 
-static uint64_t last_page_of(const struct block *block)
+static uint64_t last_page_of(const struct survey *survey, const struct block *block)
 {
-    return MAX(block_end(block) - 1, block->address) >> PAGE_BITS;
+    return MAX(block_end(block) - 1, block->address) >> survey->page_bits;
 }
 
 static void count_block(struct survey *survey, unsigned class,
                         const struct process_heap *process_heap, const struct block *block)
 {
     struct amount amount = live_heap_weigh(process_heap, block);
-    uint64_t first = MAX(block->address >> PAGE_BITS, survey->next_page[class]);
-    uint64_t next = MAX(last_page_of(block) + 1, first);
+    uint64_t first = MAX(block->address >> survey->page_bits, survey->next_page[class]);
+    uint64_t next = MAX(last_page_of(survey, block) + 1, first);
 
     amount_add(&survey->found->sizes[class].live, amount);
     survey->found->sizes[class].waste += amount.blocks * block->slack;
@@ -50,16 +49,17 @@ static void count_run(void *context, struct extent run)
     survey->found->longest_run = MAX(survey->found->longest_run, run.end - run.start);
 }
 
-/* A page goes to the block with the most bytes on it. */
+/* A page with a quarter or less in use is pinned, by the block with the most bytes on it. */
 static void judge_page(struct survey *survey, uint64_t page, const struct block *first,
                        const struct block *end)
 {
-    uint64_t start = page << PAGE_BITS, limit = end_of(start, PAGE_BYTES), used = 0, most = 0;
+    uint64_t page_size = (uint64_t)1 << survey->page_bits, pinned = page_size / 4;
+    uint64_t start = page << survey->page_bits, limit = end_of(start, page_size), used = 0,
+             most = 0;
     const struct block *holder = first;
     size_t count = 0;
 
-    for (const struct block *at = first; at < end && at->address < limit && used <= PINNED_BYTES;
-         at++) {
+    for (const struct block *at = first; at < end && at->address < limit && used <= pinned; at++) {
         uint64_t bytes = MAX(MIN(block_end(at), limit), start) - MAX(at->address, start);
 
         used += bytes;
@@ -69,9 +69,10 @@ static void judge_page(struct survey *survey, uint64_t page, const struct block 
             holder = at;
         }
     }
-    if (used > PINNED_BYTES || holder->size > PINNED_BYTES)
+    if (used > pinned || holder->size > pinned)
         return;
     survey->pins[holder->stack_total].pages++;
+    survey->found->pinned_bytes += holder->stack_total ? page_size : 0;
     for (const struct block *at = first; at < first + count; at++)
         if (at->stack_total == holder->stack_total && at != survey->last_pin) {
             survey->last_pin = at;
@@ -82,9 +83,13 @@ static void judge_page(struct survey *survey, uint64_t page, const struct block 
 
 static void survey_process(struct survey *survey, struct process_heap *process_heap)
 {
+    struct heap_pages *found = survey->found;
+    uint64_t page_size = process_heap->process->page_size, next_page = 0;
     struct layout layout;
-    uint64_t next_page = 0;
 
+    survey->page_bits = (unsigned)__builtin_ctzll(page_size);
+    found->has_other_page_sizes |= found->page_size && found->page_size != page_size;
+    found->page_size = MAX(found->page_size, page_size);
     calls_check(survey->found->pins.calls, layout_build(&layout, survey->live_heap, process_heap));
     for (size_t i = 0; i < layout.regions.count; i++)
         layout_visit_free(&layout, &layout.regions.items[i], count_run, survey);
@@ -93,7 +98,7 @@ static void survey_process(struct survey *survey, struct process_heap *process_h
     survey->found->is_partial |= process_heap->has_unknown_blocks;
     for (size_t i = 0, count = process_heap->blocks.slots.count; i < count; i++) {
         const struct block *block = &process_heap->blocks.slots.items[i];
-        const uint64_t ends[] = {block->address >> PAGE_BITS, last_page_of(block)};
+        const uint64_t ends[] = {block->address >> survey->page_bits, last_page_of(survey, block)};
 
         if (block->stack_total) {
             count_block(survey, size_class(block->size), process_heap, block);
@@ -125,6 +130,7 @@ void heap_pages(const struct heap_analysis *analysis, struct calls *calls, struc
         shares_add(&pages->pins, &at->origin,
                    (uint64_t[SHARE_VALUES]){pins.pages, pins.blocks, pins.bytes});
     }
+    pages->page_size = MAX(pages->page_size, USUAL_PAGE_SIZE);
     shares_sort(&pages->pins);
     free(survey.pins);
 }

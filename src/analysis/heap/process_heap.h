@@ -209,10 +209,11 @@ ALWAYS_INLINE struct amount live_heap_weigh(const struct process_heap *heap,
                                                           : live_heap_estimate(heap, block);
 }
 
-/* Whether the allocator has given it pages of its own, which go when it goes. `heap` is a process's
- * or the job's. */
+/* Whether the allocator has given it pages of its own, which go when it goes. `heap` is its
+ * process's. */
 #define block_stands_alone(heap, block)                 \
     ((heap)->is_mappings || (block)->size > 64 << 20 || \
-     ((heap)->is_malloc && (block)->size >= 64 << 10 && !(block_end(block) % PAGE_BYTES)))
+     ((heap)->is_malloc && (block)->size >= 64 << 10 && \
+      !(block_end(block) & ((heap)->process->page_size - 1))))
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/table.h"
 
+/* These pages have 4 KiB whatever the process's `page_size`: larger ones would only blur it. */
 #define PAGE_BITS 12
 #define PAGE_BYTES ((uint64_t)1 << PAGE_BITS)
 #define TOUCHED_SPAN_PAGES 512

@@ -97,7 +97,8 @@ static uint64_t take_evenly(struct resident_run *run, const struct resident_run 
         whole += only_doubtful ? at->doubtful : at->resident;
     for (; run < end; run++) {
         uint64_t own = only_doubtful ? run->doubtful : run->resident;
-        uint64_t part = MIN(runs_share(MIN(excess, whole), passed += own, whole) - taken, own);
+        uint64_t due = runs_share(MIN(excess, whole), passed += own, whole) - taken;
+        uint64_t part = MIN(due, own);
 
         run->resident -= part;
         run->doubtful = 0;

@@ -9,26 +9,32 @@
 
 /* What the first sample is expected to take, and to add for each 4 KiB. */
 #define FIXED_COST MILLISECOND
-#define SCAN_COST 4
-#define SLOW_SCAN_COST 32
+#define SCAN_COST 6
+#define SLOW_SCAN_COST 48
+#define TELLING_SAMPLE ((uint64_t)1 << 30)
 
 #define SHORTEST_PERIOD (100 * MILLISECOND)
 #define LONGEST_OVERWRITTEN_PERIOD (10000 * MILLISECOND)
 #define UNSPACED_SAMPLES 32
+#define LEAST_GROWN ((uint64_t)8 << 20) /* a program that has just started has less */
 #define LEAST_GROWTH ((uint64_t)1 << 20)
 
-/* Errs on the high side: all of the last cost is taken to grow with the memory, and only half of it
- * to shrink. */
+/* A small sample's cost is nearly all fixed, and says nothing of that for each page. Less memory is
+ * taken to save only half of its share. */
 static int64_t expected_cost(const struct schedule *schedule, uint64_t resident)
 {
-    if (!schedule->last_cost)
-        return FIXED_COST +
-               (int64_t)(resident >> 12) * (schedule->is_slow ? SLOW_SCAN_COST : SCAN_COST);
-    double ratio = (double)resident / (double)MAX(schedule->last_resident, 1);
-    return (int64_t)((double)schedule->last_cost * MIN(MAX(ratio, (1 + ratio) / 2), 1e6));
+    double pages = (double)(resident >> 12), last_pages = (double)(schedule->last_resident >> 12);
+    double last = (double)(schedule->count ? schedule->last_cost : FIXED_COST);
+    double each = schedule->is_slow ? SLOW_SCAN_COST : SCAN_COST;
+
+    if (pages < last_pages)
+        return (int64_t)(last * (1 + pages / last_pages) / 2);
+    if (schedule->last_resident >= TELLING_SAMPLE)
+        each = last / last_pages;
+    return (int64_t)(last + (pages - last_pages) * each);
 }
 
-/* A quarter is kept for the last look at some memory. */
+/* A part is kept for the last look at some memory, and more where that comes at any cost. */
 static bool can_afford(const struct schedule *schedule, int64_t now, uint64_t resident,
                        enum occasion occasion)
 {
@@ -36,7 +42,7 @@ static bool can_afford(const struct schedule *schedule, int64_t now, uint64_t re
         (now - schedule->start) / TIME_SHARE + (schedule->is_detailed ? DETAILED_GRANT : 0);
 
     return schedule->spent + expected_cost(schedule, resident) <=
-           (occasion == ON_READING ? credit / 4 * 3 : credit);
+           (occasion == ON_READING ? credit / 4 * (schedule->is_detailed ? 2 : 3) : credit);
 }
 
 static bool has_grown(uint64_t resident, uint64_t from, unsigned share)
@@ -65,7 +71,8 @@ static enum page_sample_cause wanted(const struct schedule *schedule, int64_t no
         return PAGES_AT_EXIT;
     if (occasion == BEFORE_RELEASE && (has_grown(resident, schedule->highest, 16) || has_regrown))
         return PAGES_BEFORE_RELEASE;
-    if (has_grown(resident, schedule->highest, 8) || (has_regrown && is_time))
+    if (resident >= LEAST_GROWN &&
+        (has_grown(resident, schedule->highest, 8) || (has_regrown && is_time)))
         return PAGES_ON_GROWTH;
     return is_time && (schedule->is_detailed || schedule->overwrites_itself) ? PAGES_PERIODIC : 0;
 }
