@@ -25,6 +25,7 @@ import heap
 import io_calls
 import mpi
 import page
+import pages
 import print_cores
 import profile
 import python_frames
@@ -278,6 +279,7 @@ BENCHMARKS["attach"] = attach.run
 BENCHMARKS["profile"] = profile.run
 BENCHMARKS["tables"] = tables.run
 BENCHMARKS["page"] = page.run
+BENCHMARKS["pages"] = pages.run
 BENCHMARKS["locks"] = threads_bench.run
 BENCHMARKS["io"] = io_calls.run
 BENCHMARKS["waits"] = waits.run

@@ -50,16 +50,17 @@ int command_pages(struct query *query)
     if (found.is_partial)
         notes_add(&view->notes, "only the pages of the %s blocks are counted.",
                   analysis_warnings(query->analysis).sample_interval ? "sampled" : "known");
-    view_number(view, "page_size", UNIT_BYTES, PAGE_BYTES);
+    view_number(view, "page_size", UNIT_BYTES, found.page_size);
     view_number(view, "pages", UNIT_COUNT, pages);
     view_number(view, "pinned_pages", UNIT_COUNT, pinned);
-    view_say(view, "Live blocks %s: %s on %s page%s of %s", analysis_when(query->analysis).text,
+    view_number(view, "pinned_bytes", UNIT_BYTES, found.pinned_bytes);
+    view_say(view, "Live blocks %s: %s on %s page%s of %s%s", analysis_when(query->analysis).text,
              BYTES(found.sizes[CLASSES].live.bytes), COUNT(pages), PLURAL(pages),
-             BYTES(PAGE_BYTES));
+             BYTES(found.page_size), found.has_other_page_sizes ? " or less" : "");
     put_classes(view, &found);
     view_break(view);
     view_say(view, "Pages pinned by small blocks that fill a quarter or less: %s (%s)",
-             COUNT(pinned), BYTES(pinned * PAGE_BYTES));
+             COUNT(pinned), BYTES(found.pinned_bytes));
     view_shares(view, "pinning_sites", &found.pins, headings, COUNT_OF(headings), query->limit,
                 true);
     shares_free(&found.pins);
