@@ -38,9 +38,9 @@ static int refuse_no_sample(const struct query *query)
     if (has_sample && !query_report(query)->trouble)
         return report_failure(query_report(query), ENODATA,
                               "there is no page sample of that time; leave out --at and --until, "
-                              "or record more with: litl_record --trace malloc,pages");
+                              "or record more with: litl_record --trace pages");
     return report_failure(query_report(query), ENODATA,
-                          "%s; record some with: litl_record --trace malloc,pages -- COMMAND",
+                          "%s; record some with: litl_record --trace pages -- COMMAND",
                           has_sample ? "the page samples are damaged"
                                      : "there are no page samples, as in a trace of a small "
                                        "process or of release 0.7");
@@ -90,6 +90,7 @@ static void put_figures(const struct query *query, const struct resident_account
     view_number(view, "page_table_bytes", UNIT_BYTES, account->page_tables);
     view_number(view, "heap_not_resident_bytes", UNIT_BYTES, account->heap_not_resident);
     view_number(view, "inherited_bytes", UNIT_BYTES, account->inherited);
+    view_number(view, "scattered_bytes", UNIT_BYTES, account->scattered);
     view_number(view, "process_count", UNIT_COUNT, account->process_count);
     view_number(view, "rank_count", UNIT_COUNT, account->rows.count);
 }
@@ -152,6 +153,10 @@ static void put_rows(const struct query *query, const struct resident_account *a
 
 static void add_notes(struct notes *notes, const struct resident_account *account)
 {
+    if (resident_account_misses_peak(account))
+        notes_add(notes, "resident memory peaked at %s%s, which is %s more than any sample has.",
+                  BYTES(account->sum_of_peaks), account->process_count > 1 ? " in all" : "",
+                  BYTES(account->sum_of_peaks - account->resident));
     if (account->process_count > 1)
         notes_add(notes, "pages that processes share, such as code and MPI's segments, count in "
                          "each, so a node holds less than the sum. --rank or --pid chooses one.");
@@ -179,6 +184,9 @@ static void add_notes(struct notes *notes, const struct resident_account *accoun
                   "memory changed during a sample, which has %s more than the kernel's "
                   "figure.",
                   BYTES(account->surplus));
+    if (account->scattered > account->total / 100)
+        notes_add(notes, "%s lay too scattered to list, and is taken to be spread evenly.",
+                  BYTES(account->scattered));
     if (account->swapped)
         notes_add(notes, "%s more was swapped out.", BYTES(account->swapped));
 }
@@ -190,6 +198,8 @@ static void put_account(const struct query *query, const struct sample_choice *c
 
     put_title(query, choice, account);
     put_figures(query, account);
+    if (choice->wants_peaks)
+        view_number(view, "sum_of_resident_peaks", UNIT_BYTES, account->sum_of_peaks);
     put_classes(view, account);
     put_rows(query, account);
     for (enum resident_class kind = 0; kind < RESIDENT_CLASSES; kind++)
@@ -202,7 +212,7 @@ static void put_account(const struct query *query, const struct sample_choice *c
 int command_resident(struct query *query)
 {
     struct heap_scope scope = query->analysis->scope;
-    struct sample_choice choice = {0};
+    struct sample_choice choice = {.wants_peaks = !query->at.text || query->at.kind == MOMENT_PEAK};
     struct resident_account account = {0};
     int result = refuse_scope(query);
 

@@ -182,6 +182,9 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
         add_areas(adding, &areas);
         add_difference(adding, &sampled->sample.info);
     }
+    VEC_FOR_EACH (run, &sampled->sample.runs)
+        account->scattered += run.resident < run.end - run.start ? run.resident : 0;
+    account->sum_of_peaks += MAX(sampled->peak_resident, sampled->sample.info.resident);
     account->process_count++;
     account->lacks_blocks |= sampled->lacks_blocks;
     account->sample_interval = MAX(account->sample_interval, sampled->heap->sample_interval);

@@ -54,6 +54,8 @@ struct resident_account {
     uint64_t resident, hugetlb, surplus;
     uint64_t anonymous, file, shared; /* the kernel's parts of `resident` */
     uint64_t swapped, page_tables;
+    uint64_t sum_of_peaks; /* of the processes, if the choice wants peaks; else `resident` */
+    uint64_t scattered;    /* of which only the stretch that it lies in is known */
 
     uint64_t heap_not_resident; /* of the blocks of RESIDENT_HEAP */
     uint64_t inherited;         /* of that class, in forked children */
@@ -66,6 +68,12 @@ struct resident_account {
     VEC(struct resident_item) items; /* by class, and then the largest first */
 };
 
+/* Whether the peaks are so far above the samples that a reader must be told. */
+static inline bool resident_account_misses_peak(const struct resident_account *account)
+{
+    return account->sum_of_peaks - account->resident > MAX(account->resident / 20, 1 << 20);
+}
+
 /* The scope's heap must be malloc's, and its filter must hide no blocks. Without `calls`, it opens
  * no module's file, and leaves out the sites and the items. Returns 0 or reports a failure. Free
  * the account in either case. */
@@ -77,7 +85,7 @@ void resident_account_free(struct resident_account *account);
  * GiB; static data, 251.0 MiB; others, 48.2 MiB; unexplained, 1.2 MiB." Empty if there is no
  * sample. */
 struct resident_line {
-    char text[600];
+    char text[700];
 };
 
 /* Of the largest sample of one process, or with null of all that the filter wants. This replays

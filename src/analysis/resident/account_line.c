@@ -44,12 +44,17 @@ static void write_line(struct resident_line *line, const struct resident_account
              "Resident memory of %.90s, %.60s, is %s: %sothers, %s; unexplained, %s.", whose,
              sample_choice_when(choice, NULL).text, BYTES(account->total), parts, BYTES(rest),
              BYTES(account->bytes[RESIDENT_UNEXPLAINED]));
+    size_t size = strlen(line->text);
+    if (resident_account_misses_peak(account))
+        snprintf(line->text + size, sizeof line->text - size,
+                 " No sample has the last %s up to the peak.",
+                 BYTES(account->sum_of_peaks - account->resident));
 }
 
 int resident_account_line(struct resident_line *line, struct heap_analysis *analysis,
                           const struct process *only)
 {
-    struct sample_choice choice = {only, .needed_flags = 0};
+    struct sample_choice choice = {only, .wants_peaks = true};
     struct resident_account account = {0};
     struct heap_scope scope = analysis->scope;
     struct filter all_blocks = {0};

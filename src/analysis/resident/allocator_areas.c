@@ -129,4 +129,13 @@ void areas_claim_allocator(struct areas *areas)
             areas_claim(areas, areas_of_allocator(areas, extent, name));
     }
     range_set_free(&used);
+    FOR_EACH_RANGE (range, &sampled->changing) {
+        const struct page_mapping *home = page_sample_mapping_at(&sampled->sample, range->start);
+
+        if (home && mapping_is_private_memory(home))
+            areas_claim(areas,
+                        (struct area){{range->start, MIN(range->end, home->end)},
+                                      .item = item_named(RESIDENT_UNKNOWN_HEAP,
+                                                         "what came or went during the sample")});
+    }
 }

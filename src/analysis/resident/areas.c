@@ -116,7 +116,7 @@ static struct resident_item item_of_file(struct areas *areas, const struct page_
 
     if (mapping->path && *mapping->path)
         item.name = item.path = areas_text(areas, "%s", mapping->path);
-    if (item.kind == RESIDENT_SHARED && (!*item.path || starts_with(item.path, "/dev/zero")))
+    if (item.kind == RESIDENT_SHARED && starts_with(item.path, "/dev/zero"))
         item = item_named(RESIDENT_SHARED, "anonymous shared mappings");
     return item;
 }

@@ -71,12 +71,20 @@ static bool counts(const struct choosing *choosing, const struct process *proces
            time <= choosing->ends[process->index].time;
 }
 
+/* The heap is at its fullest before a release, and a later sample may have only a page more. */
+static uint64_t weight_of(const struct page_sample_info *info)
+{
+    uint64_t size = info->resident + info->hugetlb;
+
+    return end_of(size, info->cause == PAGES_BEFORE_RELEASE ? size / 100 : 0);
+}
+
 /* The samples come by time. Of two that are equally near, the earlier stays. */
 static bool is_better(const struct choosing *choosing, const struct process *process,
                       const struct page_sample_info *info, const struct page_sample_info *best)
 {
     if (choosing->choice->is_largest)
-        return info->resident + info->hugetlb >= best->resident + best->hugetlb;
+        return weight_of(info) >= weight_of(best);
     if (!choosing->is_timed)
         return true;
     int64_t time = time_for(choosing, process);

@@ -6,10 +6,12 @@
 #include "analysis/common/arrays.h"
 #include "analysis/heap/plain_events.h"
 #include "base/parallel.h"
+#include "read/event_text.h"
 #include "read/roles.h"
 
 #define BATCH_EVENTS 256
 #define LARGE_BLOCK (64 << 10)
+#define LONGEST_RELEASE_NS 200000000
 
 struct visiting {
     const struct heap_scope *scope;
@@ -17,7 +19,7 @@ struct visiting {
     sampled_heap_fn *visit;
     void *context;
     const char *mappings_name;
-    int64_t from;
+    int64_t from, last;
     size_t window;
     struct sampled_heap *heaps; /* by task, modulo the window; without a process if passed over */
 };
@@ -107,12 +109,71 @@ static bool replay_lineage(struct sampled_heap *sampled, struct report *report)
            !sampled->mappings->has_failed;
 }
 
+/* The kernel's own peak is missing if a whole job was killed, and may be older than a part. */
+static bool find_peak(struct sampled_heap *sampled, int64_t last)
+{
+    const struct process *process = sampled->process;
+    struct report silent = {0};
+    struct cursor cursor = {.report = &silent};
+    bool has_memory = true;
+
+    if (process->info.peak_resident && !process->kept.has_from && !process->kept.has_until &&
+        !process->kept.is_attached && last == INT64_MAX) {
+        sampled->peak_resident = process->info.peak_resident;
+        return true;
+    }
+    VEC_FOR_EACH (thread, &process->threads)
+        has_memory = has_memory && cursor_add(&cursor, thread, process->info.kept_from, false);
+    for (const litl_event_t *event;
+         has_memory && (event = cursor_next(&cursor)) && event->time <= last;)
+        if (event->kind == LITL_KIND_COUNTER && role_of(event->name) == ROLE_RESIDENT)
+            sampled->peak_resident = MAX(sampled->peak_resident, event->values->u);
+    cursor_free(&cursor);
+    return has_memory && !silent.lacked_memory;
+}
+
+static bool is_own_heap(const struct sampled_heap *sampled, const litl_event_t *event)
+{
+    return event_is_heap(event) && (role_names_equal(event->name, sampled->heap->name) ||
+                                    role_of(event->name) == ROLE_MAPPING_HEAP);
+}
+
+/* A block's free does not give its size, which the ranges of large blocks still have. */
+static bool find_changing(struct sampled_heap *sampled)
+{
+    const struct page_sample_info *info = &sampled->sample.info;
+    int64_t first = MAX(info->time, INT64_MIN + LONGEST_RELEASE_NS) - LONGEST_RELEASE_NS;
+    struct report silent = {0};
+    struct cursor cursor = {.report = &silent};
+    bool has_memory = true;
+
+    VEC_FOR_EACH (thread, &sampled->process->threads)
+        has_memory = has_memory && cursor_add(&cursor, thread, first, false);
+    for (const litl_event_t *event;
+         has_memory && (event = cursor_next(&cursor)) &&
+         (event->time <= info->time ||
+          (uint64_t)event->time - (uint64_t)info->time <= info->duration);) {
+        if (!is_own_heap(sampled, event) || event->kind > LITL_KIND_FREE || !event->address ||
+            (event->kind == LITL_KIND_FREE) != (event->time <= info->time))
+            continue;
+        struct extent extent = {event->address, end_of(event->address, event->size)};
+        const struct extent *block = range_set_find(&sampled->large_blocks, event->address);
+        if (!event->size && block && block->start == event->address)
+            extent = *block;
+        if (extent.end - extent.start >= LARGE_BLOCK)
+            has_memory = range_set_add(&sampled->changing, extent);
+    }
+    cursor_free(&cursor);
+    return has_memory && !silent.lacked_memory;
+}
+
 static void close_heap(struct sampled_heap *sampled)
 {
     for (size_t i = 0; i < COUNT_OF(sampled->heaps); i++)
         if (sampled->heaps[i].process)
             process_heap_close(&sampled->heaps[i]);
     range_set_free(&sampled->large_blocks);
+    range_set_free(&sampled->changing);
     page_sample_free(&sampled->sample);
     memset(sampled, 0, sizeof *sampled);
 }
@@ -135,7 +196,8 @@ static int replay_task(void *context, size_t task, unsigned thread, struct repor
     if (!sampled->heap->is_mappings)
         process_heap_open(++sampled->mappings, chosen->process, visiting->mappings_name,
                           scope->filter, visiting->from);
-    if (!replay_lineage(sampled, report))
+    if (!replay_lineage(sampled, report) || !find_changing(sampled) ||
+        (visiting->choice->wants_peaks && !find_peak(sampled, visiting->last)))
         return report_no_memory(report);
     blocks_sort(&sampled->heap->blocks);
     blocks_sort(&sampled->mappings->blocks);
@@ -172,6 +234,7 @@ int sampled_heaps_visit(const struct heap_scope *scope, const struct sample_choi
                                 context,
                                 roles_name(input, ROLE_MAPPING_HEAP),
                                 selection.from,
+                                selection.last,
                                 threads + 1,
                                 array_alloc(threads + 1, sizeof *visiting.heaps)};
     if (!result && !visiting.heaps)

@@ -17,6 +17,7 @@ struct chosen_sample {
 /* Set the options of a zeroed one. */
 struct sample_choice {
     const struct process *only; /* if set, the others are passed over */
+    bool wants_peaks;           /* see sampled_heap */
     unsigned needed_flags;      /* a sample must have these, such as PAGES_DETAILED */
 
     VEC(struct chosen_sample) chosen; /* by rank, and then as in the set */
@@ -27,7 +28,8 @@ struct sample_choice {
 };
 
 /* For each process that the scope's filter wants, and no later than its `until`:
- * - with no moment (null, or without a `text`) or the peak, the sample with most resident memory;
+ * - with no moment (null, or without a `text`) or the peak, the sample with most resident memory,
+ *   or one within 1% of that from before a large block was given back;
  * - at the end, its last;
  * - at a time or a mark, the nearest, if the process runs then.
  * The first two leave out programs that exec has replaced, unless no other has a sample. Only a
@@ -53,10 +55,18 @@ struct sampled_heap {
      * too, with the parent as its origin's process. */
     struct process_heap *heap, *mappings;
     struct range_set large_blocks; /* what any block of 64 KiB or more has covered */
+    /* The program runs on during a sample, and a free is recorded before it is done. So the sample
+     * may have the pages of these large blocks and mappings, though they are not live at its time.
+     */
+    struct range_set changing;
 
     /* Blocks or frees may be missing, for a reason other than sampling: an attach, a pause, lost
      * events, a parent that is not in the trace, or a recording without that heap. */
     bool lacks_blocks;
+
+    /* If the choice wants it: the most resident memory that is known of the process's kept part,
+     * which may be well above every sample. */
+    uint64_t peak_resident;
 
     struct process_heap heaps[2]; /* what the two pointers lead to */
 };
