@@ -152,4 +152,14 @@ größe at /home/me/solver/grid.py:2 (Python)
 END
 }
 
+# From "kinds" of tests/pages/record_known.c, with --trace pages.
+test_reads_version_4_with_page_samples() {
+    expect_status 0 litl_heap top --by resident --at peak --json "$here/v4/pages.litl"
+    expect_in out "\"resident_bytes\":$((8 << 20)),\"live_bytes\":$((8 << 20)),"
+    # Every third page of 3 MiB, and 6 MiB of huge pages.
+    expect_status 0 "$LITL_BUILD/tests/pages/record_dump" "$here/v4/pages.litl" 140073510109184 3145728 140072429027328 6291456
+    expect_in out '"ranges":[{"resident":1048576,"huge":0,"nodes":[1048576]},{"resident":6291456,"huge":6291456,'
+    expect_in out '{"tid":28999,"stack":[140072419590144,140072427978752],"processor":0,'
+}
+
 run_tests

@@ -74,7 +74,7 @@ static void put_sample(const struct page_sample *sample, const struct process *p
 
     printf("{\"pid\":%" PRId64 ",\"number\":%" PRIu64 ",\"time\":%" PRId64 ",\"cause\":%d,"
            "\"flags\":%u,\"is_earlier\":%d,\"duration\":%" PRIu64 ",\"resident\":%" PRIu64
-           ",\"hugetlb\":%" PRIu64 ",\"size\":%" PRIu32 ",\"runs\":%zu,\"page_size\":%" PRIu32
+           ",\"hugetlb_bytes\":%" PRIu64 ",\"size\":%" PRIu32 ",\"runs\":%zu,\"page_size\":%" PRIu32
            ",\"policy\":%u,\"all\":",
            process->info.pid, info->number, info->time, info->cause, info->flags, info->is_earlier,
            info->duration, info->resident, info->hugetlb,
