@@ -44,6 +44,7 @@ const struct command heap_command = {
     "  churn                short-lived blocks, growth by realloc, frees by other threads\n"
     "      --within=TIME      what is short-lived (default: 1ms)\n"
     "  block ADDRESS        the block that holds or held this address\n"
+    "  resident             all resident memory: heap, stacks, static data, MPI and the rest\n"
     "  pages                size classes, free runs, and the sites that pin pages\n"
     "  part                 a text map of each region\n"
     "  bitmap -o F.png      the address space as a picture\n"

@@ -19,6 +19,7 @@ static const struct subcommand subcommands[] = {
     {"leaks", command_leaks, false, 20, 12, "", NULL},
     {"churn", command_churn, true, 5, 4, "", NULL},
     {"block", command_block, false, 10, 0, "A", NULL},
+    {"resident", command_resident, false, 5, 3, "", NULL},
     {"pages", command_pages, true, 5, 4, "", NULL},
     {"part", command_part, true, 10, 1, "", NULL},
     {"bitmap", command_bitmap, true, 1, 1, "", "png"},

@@ -1,6 +1,7 @@
 /* Puts the names of a process's sites into chunks, which merging then writes with it. */
 #include <stdlib.h>
 
+#include "analysis/symbols/statics.h"
 #include "analysis/symbols/symbols.h"
 #include "format/symbol_texts.h"
 
@@ -77,6 +78,7 @@ static int store_sites(struct process *process, const struct table *sites, bool 
     }
     end_chunk(&storing, process);
     free(payload);
+    storing.has_failed |= process->has_page_samples && !statics_store(process);
     return storing.has_failed ? report_no_memory(&input->report) : 0;
 }
 
