@@ -34,7 +34,11 @@ _litl_takes() {
     litl_heap--by) [[ $2 == top || $2 == diff || $2 == watch ]] ;;
     *--interval | *--screens) [[ $2 == watch ]] ;;
     litl_heap--tree) [[ $2 == top ]] ;;
-    litl_heap--suppressions | litl_heap--fail-over) [[ $2 == leaks ]] ;;
+    litl_heap--fail-over) [[ $2 == leaks ]] ;;
+    litl_heap--suppressions) [[ $2 == leaks || $2 == check ]] ;;
+    litl_heap--count-runtimes) [[ $2 == leaks || $2 == check || $2 == overview || $2 == report ]] ;;
+    *--baseline | litl_heap--*peak | litl_heap--leaks | litl_heap--allocations) [[ $2 == check ]] ;;
+    litl_profile--time | litl_profile--efficiency) [[ $2 == check ]] ;;
     litl_heap--within) [[ $2 == churn || $2 == overview || $2 == report ]] ;;
     litl_heap--color) [[ $2 == bitmap ]] ;;
     litl_heap--since) [[ $2 == diff ]] ;;

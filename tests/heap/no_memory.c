@@ -48,8 +48,9 @@ static void find_leaks(const struct heap_analysis *analysis, struct calls *calls
     struct heap_leaks leaks;
 
     heap_leaks_find(analysis, calls, &leaks);
+    leaks.wants_stacks = leaks.wants_all_stacks = true;
     heap_leaks_sum(analysis, &leaks, &suppressions, NULL, NULL);
-    shares_free(&leaks.stacks);
+    heap_leaks_free(&leaks);
     table_free(&suppressions.verdicts, NULL);
 }
 

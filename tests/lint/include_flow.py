@@ -41,6 +41,7 @@ ALLOWED = {
     "analysis/cpu": [*ANALYSIS, "analysis/parts", "analysis/sites"],
     "analysis/regions": [*ANALYSIS, "analysis/parts", "analysis/sites", "analysis/spans", "analysis/cpu"],
     "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/parts", "analysis/sites", "analysis/spans"],
+    "analysis/objects": [*ANALYSIS, "analysis/parts", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
     "analysis/numa": [*ANALYSIS, "analysis/sites", "analysis/heap", "analysis/resident"],

@@ -26,6 +26,7 @@ struct query {
     enum colouring colouring;
     struct suppressions suppressions;
     uint64_t fail_over, address;
+    const struct limits *limits; /* for check */
 
     /* Of snapshots. The number 0 is each process's last. */
     uint64_t snapshot, older_snapshot;
@@ -46,6 +47,9 @@ command_fn command_overview, command_stats, command_top, command_leaks, command_
     command_resident, command_block, command_pages, command_part, command_bitmap, command_diff,
     command_ranks, command_report;
 command_fn command_top_resident, command_numa;
+
+/* Sets `has_failed`, unless the run is within all its limits. */
+command_fn command_check;
 
 /* What the commands share. */
 

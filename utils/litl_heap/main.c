@@ -84,14 +84,13 @@ static void set_scope(struct heap_analysis *each, struct trace_set *its_input)
     each->scope.skips_histograms = run && run != command_report; /* a shell may be asked for one */
 }
 
-static int open_older_run(void)
+static int open_older_run(char **paths, size_t count)
 {
     cluster_join(&heap_command, &older_input);
     older_symbols = request.symbols;
     symbols_attach(&older_symbols, &older_input);
     request.query.older = &older_analysis;
-    request.path_count--;
-    int result = trace_set_add_all(&older_input, request.paths++, 1, request.output);
+    int result = trace_set_add_all(&older_input, paths, count, request.output);
     if (!result)
         result = request_check_summaries(&request, &older_input);
     set_scope(&older_analysis, &older_input);
@@ -106,8 +105,12 @@ static int open_runs(void)
     request.symbols.lasts_until_exit = true;
     symbols_attach(&request.symbols, &input);
     request.query.older = request.query.analysis = &analysis;
-    if (request.subcommand->run == command_diff && !request.has_since && request.path_count == 2)
-        result = open_older_run();
+    if (request.subcommand->run == command_diff && !request.has_since && request.path_count == 2) {
+        request.path_count--;
+        result = open_older_run(request.paths++, 1);
+    } else if (request.limits.baseline.count) {
+        result = open_older_run(request.limits.baseline.items, request.limits.baseline.count);
+    }
     if (!result)
         result = trace_set_add_all(&input, request.paths, request.path_count, request.output);
     if (!result)
@@ -257,7 +260,7 @@ static int replay_only(void)
     if (request.subcommand->run == command_report)
         return command_to(&standard);
     if (request.subcommand->run == command_leaks)
-        return analysis_finish(&analysis, &query->at);
+        return command_leaks(query);
     if (request.subcommand->run == command_diff)
         result = analysis_visit(query->older, &query->since, NULL, NULL);
     return result ? result : analysis_visit(&analysis, &query->at, NULL, NULL);

@@ -21,6 +21,12 @@ enum {
     TREE,
     SUPPRESSIONS,
     FAIL_OVER,
+    COUNT_RUNTIMES,
+    BASELINE,
+    PEAK,
+    RANK_PEAK,
+    LEAKS,
+    ALLOCATIONS,
     WITHIN,
     COLOUR,
     SNAPSHOT,
@@ -41,6 +47,13 @@ const struct command heap_command = {
     "      --suppressions=F   leave out what the leak:PATTERN lines of F match\n"
     "      --fail-over=SIZE   exit with 1 if more than SIZE has leaked, or the trace is "
     "incomplete\n"
+    "      --count-runtimes   count what MPI, OpenMP and the C library keep on purpose too\n"
+    "  check                exit with 1 if a limit is not met, or the trace is incomplete\n"
+    "      --peak=LIMIT       of all processes together: 2G, or with a baseline +10% or +50M\n"
+    "      --rank-peak=LIMIT  of the largest rank\n"
+    "      --leaks=LIMIT      the program's own; takes --suppressions and --count-runtimes\n"
+    "      --allocations=LIMIT  their number, such as 1M\n"
+    "      --baseline=OLD     the run to compare with: a file, a folder or a quoted pattern\n"
     "  churn                short-lived blocks, growth by realloc, frees by other threads\n"
     "      --within=TIME      what is short-lived (default: 1ms)\n"
     "  block ADDRESS        the block that holds or held this address\n"
@@ -91,6 +104,12 @@ const struct command heap_command = {
                             {"tree", required_argument, NULL, TREE},
                             {"suppressions", required_argument, NULL, SUPPRESSIONS},
                             {"fail-over", required_argument, NULL, FAIL_OVER},
+                            {"count-runtimes", no_argument, NULL, COUNT_RUNTIMES},
+                            {"baseline", required_argument, NULL, BASELINE},
+                            {"peak", required_argument, NULL, PEAK},
+                            {"rank-peak", required_argument, NULL, RANK_PEAK},
+                            {"leaks", required_argument, NULL, LEAKS},
+                            {"allocations", required_argument, NULL, ALLOCATIONS},
                             {"within", required_argument, NULL, WITHIN},
                             {"color", required_argument, NULL, COLOUR},
                             {"colour", required_argument, NULL, COLOUR},
@@ -109,7 +128,13 @@ static const struct {
     const char *name, *subcommands;
 } owners[] = {{BY, "by", "top, diff and watch"},
               {TREE, "tree", "top"},
-              {SUPPRESSIONS, "suppressions", "leaks"},
+              {SUPPRESSIONS, "suppressions", "leaks and check"},
+              {COUNT_RUNTIMES, "count-runtimes", "leaks, check, overview and report"},
+              {BASELINE, "baseline", "check"},
+              {PEAK, "peak", "check"},
+              {RANK_PEAK, "rank-peak", "check"},
+              {LEAKS, "leaks", "check"},
+              {ALLOCATIONS, "allocations", "check"},
               {FAIL_OVER, "fail-over", "leaks"},
               {WITHIN, "within", "churn, overview and report"},
               {COLOUR, "color", "bitmap"},
@@ -192,6 +217,13 @@ static void read_option(struct request *request, int option, char *value)
     request->query.has_heap |= option == HEAP;
     if (option == HEAP)
         request->scope.heap = value;
+    else if (option == COUNT_RUNTIMES)
+        request->scope.counts_runtimes = true;
+    else if (option == BASELINE)
+        limits_add_baseline(&request->limits, value);
+    else if (option >= PEAK && option <= ALLOCATIONS)
+        limits_add(&request->limits, command, name_of(option), value,
+                   option == ALLOCATIONS ? UNIT_COUNT : UNIT_BYTES);
     else if (option == JSON)
         request->is_json = true;
     else if (option == 'o')
@@ -214,6 +246,7 @@ void request_parse(struct request *request, int argc, char **argv)
     uint32_t given = 0;
 
     request->query.calls = &request->calls;
+    request->query.limits = &request->limits;
     optind = 0;
     if (!request->is_in_shell)
         request->scope = (struct heap_scope){.filter = &request->filter};
@@ -245,4 +278,5 @@ void request_free(struct request *request)
     symbols_free(&request->symbols);
     free(request->query.scope_options.items);
     free(request->suppression_files.items);
+    limits_free(&request->limits);
 }

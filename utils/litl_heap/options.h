@@ -4,6 +4,7 @@
 
 #include "analysis/symbols/symbols.h"
 #include "utils/common/cli_words.h"
+#include "utils/common/limit.h"
 #include "utils/common/watch.h"
 #include "utils/litl_heap/heap_command.h"
 
@@ -35,6 +36,7 @@ struct request {
     struct symbols symbols;
     struct heap_scope scope;
     VEC(char *) suppression_files;
+    struct limits limits;
     const char *output;
     struct watch_options watch;
     bool watches;

@@ -60,6 +60,7 @@ struct sentence command_finding(const struct query *query, const struct heap_sum
     if (finding->site)
         snprintf(site, sizeof site, ", %s from %.300s", words_for(UNIT_SHARE, finding->share).text,
                  view_location_text(view, finding->site));
+    view_number(view, "runtime_bytes", UNIT_BYTES, finding->kept.bytes);
     if (finding->site_is_wrapper)
         advise_skip(view, finding->site);
     put_finding(&view->scratch, finding, summary, &warnings);
@@ -168,6 +169,9 @@ int command_overview(struct query *query)
     view_string(view, "finding_kind", kinds[finding.kind].name);
     view_break(view);
     (view->is_json ? command_figures : put_totals)(query, &summary);
+    if (finding.kept.blocks)
+        view_say(view, "%s at the end is what runtimes keep on purpose, and is no leak",
+                 BYTES(finding.kept.bytes));
     put_sites(query, "peak_sites", "at the peak", OF_RUN | PEAK_BYTES);
     put_sites(query, "live_sites", query->at.kind == MOMENT_END ? "at the end" : "live then",
               LIVE_BYTES);

@@ -17,6 +17,7 @@ static const struct subcommand subcommands[] = {
     {"stats", command_stats, true, 5, 1, "", NULL},
     {"top", command_top, true, 10, 6, "", NULL},
     {"leaks", command_leaks, false, 20, 12, "", NULL},
+    {"check", command_check, false, 5, 4, "", NULL},
     {"churn", command_churn, true, 5, 4, "", NULL},
     {"block", command_block, false, 10, 0, "A", NULL},
     {"resident", command_resident, false, 5, 3, "", NULL},
@@ -149,6 +150,15 @@ static void check_snapshots(struct request *request)
     query->at.role = ROLE_SNAPSHOT;
 }
 
+static void check_limits(const struct request *request)
+{
+    limits_check(&request->limits, command, "--peak, --rank-peak, --leaks or --allocations");
+    if (request->query.at.text || request->has_snapshot)
+        cli_usage_error(command, "check judges a whole run; leave out --at and --snapshot");
+    if (request->is_in_shell && request->limits.baseline.count)
+        cli_usage_error(command, "the shell has one run; give --baseline outside it");
+}
+
 void request_check(struct request *request)
 {
     const struct subcommand *subcommand = request->subcommand;
@@ -170,6 +180,8 @@ void request_check(struct request *request)
         cli_usage_error(command, "name a trace");
     if (!subcommand->run && (request->output || request->has_snapshot || request->query.at.text))
         cli_usage_error(command, "give -o, --at and --snapshot to the shell's commands");
+    if (subcommand->run == command_check)
+        check_limits(request);
     check_snapshots(request);
     if (!request->query.has_limit)
         request->query.limit = subcommand->limit;
@@ -184,7 +196,7 @@ static const char *find_need_for_events(const struct request *request)
 {
     const struct query *query = &request->query;
     command_fn *run = request->subcommand->run;
-    bool is_of_blocks = run == command_leaks || run == command_churn;
+    bool is_of_blocks = run == command_leaks || run == command_churn || run == command_check;
 
     if (request->compares_snapshots || request->has_snapshot)
         return "a snapshot";

@@ -79,13 +79,12 @@ static int open_run(struct profile_run run, struct symbols *symbols, char **path
 }
 
 /* Its filter and its symbols borrow the lists of the newer run's. */
-static int open_older_run(void)
+static int open_older_run(char **paths, size_t count)
 {
     cluster_join(&profile_command, &older_input);
     older_filter = filter;
     older_symbols = request.symbols;
-    request.path_count--;
-    int result = open_run(request.query.older, &older_symbols, request.paths++, 1);
+    int result = open_run(request.query.older, &older_symbols, paths, count);
     memcpy(input.report.message, older_input.report.message, sizeof input.report.message);
     return result;
 }
@@ -93,8 +92,14 @@ static int open_older_run(void)
 static int run_command(void)
 {
     struct outfile file;
-    int result = request.compares_runs ? open_older_run() : 0;
+    int result = 0;
 
+    if (request.compares_runs) {
+        request.path_count--;
+        result = open_older_run(request.paths++, 1);
+    } else if (request.limits.baseline.count) {
+        result = open_older_run(request.limits.baseline.items, request.limits.baseline.count);
+    }
     if (!result)
         result = open_run(request.query.run, &request.symbols, request.paths, request.path_count);
     if (result || !request.output || !cluster_shows(&input))
@@ -119,7 +124,7 @@ int main(int argc, char **argv)
     cluster_join(&profile_command, &input);
     int result =
         cluster_end(&input, request.subcommand->run ? run_command() : profile_watch(&request));
-    bool has_failed = older_input.report.trouble;
+    bool has_failed = request.query.has_failed || older_input.report.trouble;
 
     must(result != -ENOMEM);
     calls_free(&calls);
@@ -127,6 +132,7 @@ int main(int argc, char **argv)
     filter_free(&filter);
     filter_free(&request.query.rows);
     free(request.query.scope_options.items);
+    limits_free(&request.limits);
     symbols_close(&older_symbols);
     symbols_free(&request.symbols);
     trace_set_free(&older_input);

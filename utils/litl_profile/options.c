@@ -10,7 +10,7 @@
 #include "utils/common/symbol_options.h"
 
 /* Only some commands take those before JSON. */
-enum { BY = 256, ROWS, BOTTOM_UP, SAMPLES, DEPTH, JSON, NAMES };
+enum { BY = 256, ROWS, BOTTOM_UP, SAMPLES, DEPTH, TIME_LIMIT, EFFICIENCY, BASELINE, JSON, NAMES };
 
 const struct command profile_command = {
     "litl_profile",
@@ -27,6 +27,11 @@ const struct command profile_command = {
     "  ranks                the imbalance, its regions, and the outliers\n"
     "  io                   time, bytes and access sizes by file\n"
     "  diff OLD NEW         what got slower, also between runs of different sizes; takes --name\n"
+    "  check                exit with 1 if a limit is not met, or the trace is incomplete\n"
+    "      --time=LIMIT       of the run, 90s; of a region, solve=2.5s; with a baseline, "
+    "solve=+10%\n"
+    "      --efficiency=LIMIT  of an MPI job: 80%, or with a baseline -5%\n"
+    "      --baseline=OLD     the run to compare with: a file, a folder or a quoted pattern\n"
     "  waits                who waited for whom, where, and how long\n"
     "  path                 the critical path: the regions that are worth speeding up\n"
     "  matrix               who sends how much to whom, and what was never received\n"
@@ -49,6 +54,9 @@ const struct command profile_command = {
                             {"bottom-up", no_argument, NULL, BOTTOM_UP},
                             {"samples", no_argument, NULL, SAMPLES},
                             {"depth", required_argument, NULL, DEPTH},
+                            {"time", required_argument, NULL, TIME_LIMIT},
+                            {"efficiency", required_argument, NULL, EFFICIENCY},
+                            {"baseline", required_argument, NULL, BASELINE},
                             WATCH_OPTIONS,
                             FILTER_OPTIONS,
                             CLI_JOBS_OPTION,
@@ -90,6 +98,11 @@ static void read_option(struct profile_request *request, int option, char *value
         query->wants_samples = true;
     else if (option == DEPTH)
         request->depth = cli_count(command, value);
+    else if (option == TIME_LIMIT || option == EFFICIENCY)
+        limits_add(&request->limits, command, name_of(option), value,
+                   option == TIME_LIMIT ? UNIT_TIME : UNIT_SHARE);
+    else if (option == BASELINE)
+        limits_add_baseline(&request->limits, value);
     else if (option == BY)
         query->order = cli_choose(command, "by", value,
                                   CLI_WORDS("exclusive", "inclusive", "calls", "allocated"));
@@ -124,6 +137,11 @@ void profile_parse(struct profile_request *request, int argc, char **argv)
     request->path_count = (size_t)(argc - optind);
     request->compares_runs = !strcmp(subcommand->name, "diff");
     check_options(subcommand, given);
+    if (subcommand->run == profile_check)
+        limits_check(&request->limits, command, "--time or --efficiency");
+    query->limits = &request->limits;
+    query->has_from = query->run.filter->from.is_set;
+    query->has_until = query->run.filter->until.is_set;
     watch_check_options(command, &request->watch, !subcommand->run, request->output);
     if (subcommand->ending && !request->output)
         cli_usage_error(command, "name the file to write: %s -o FILE.%s", subcommand->name,

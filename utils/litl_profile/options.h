@@ -4,6 +4,7 @@
 
 #include "analysis/symbols/symbols.h"
 #include "utils/common/cli_words.h"
+#include "utils/common/limit.h"
 #include "utils/common/watch.h"
 #include "utils/litl_profile/profile_command.h"
 
@@ -28,6 +29,7 @@ struct profile_request {
     const struct profile_subcommand *subcommand;
     struct profile_query query;
     struct symbols symbols;
+    struct limits limits;
     char *names; /* the table of --names */
     const char *output;
     struct watch_options watch;

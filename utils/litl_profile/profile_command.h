@@ -15,7 +15,7 @@ struct profile_run {
 };
 
 struct profile_query {
-    struct profile_run run, older; /* only diff has the second */
+    struct profile_run run, older; /* only diff and check have the second */
     struct calls *calls;
     struct view *view;
     struct out *file; /* what goes to -o, for a command that has an `ending` */
@@ -26,12 +26,17 @@ struct profile_query {
     bool is_bottom_up, wants_samples;
     struct filter rows;                     /* has the patterns of --name */
     VEC(struct given_option) scope_options; /* to repeat in advice */
+
+    /* For check. */
+    const struct limits *limits;
+    bool has_from, has_until; /* the user gave them */
+    bool has_failed;          /* the output is whole, and the status is to be 1 */
 };
 
 /* Each returns 0 or reports a failure to the run's input. */
 typedef int profile_command_fn(struct profile_query *query);
 profile_command_fn profile_overview, profile_flat, profile_tree, profile_ranks, profile_io,
-    profile_diff;
+    profile_diff, profile_check;
 
 profile_command_fn profile_waits, profile_path, profile_matrix, profile_where;
 profile_command_fn profile_report; /* in utils/report, with that of litl_heap */

@@ -13,6 +13,7 @@ static const struct profile_subcommand subcommands[] = {
     {"ranks", profile_ranks, 10, "", NULL},
     {"io", profile_io, 20, "", NULL},
     {"diff", profile_diff, 20, " name ", NULL},
+    {"check", profile_check, 5, " time efficiency baseline ", NULL},
     {"waits", profile_waits, 20, "", NULL},
     {"path", profile_path, 20, "", NULL},
     {"matrix", profile_matrix, 20, "", NULL},
@@ -25,7 +26,8 @@ int profile_check_summaries(const struct profile_subcommand *subcommand, struct 
 {
     profile_command_fn *its = subcommand->run;
     bool has_all = !its || its == profile_overview || its == profile_flat || its == profile_tree ||
-                   its == profile_ranks || its == profile_diff || its == profile_report;
+                   its == profile_ranks || its == profile_diff || its == profile_check ||
+                   its == profile_report;
 
     return summary_check_request(run.input, run.filter, has_all ? NULL : subcommand->name,
                                  its == profile_report);

@@ -83,6 +83,27 @@ static void put_wait(const struct profile_query *query, const struct wait_record
     view_end_row(view);
 }
 
+void view_waits(const struct profile_query *query, const struct waits *waits)
+{
+    static const struct heading headings[] = {{"ns", "waited", UNIT_TIME},
+                                              {"count", "times", UNIT_COUNT},
+                                              {"longest_ns", "longest", UNIT_TIME},
+                                              {"longest_at_ns", NULL, UNIT_TIME}};
+    struct view *view = query->view;
+    size_t count = MIN(waits->list.count, query->limit);
+    int64_t origin = trace_set_origin(query->run.input);
+
+    if (!count && !view->is_json)
+        return;
+    if (waits->causes.count || view->is_json)
+        put_causes(query, waits);
+    view_break(view);
+    view_table(view, "waits", headings, COUNT_OF(headings), "wait");
+    for (size_t i = 0; i < count; i++)
+        put_wait(query, &waits->list.items[i], origin);
+    view_end_table(view, waits->list.count - count);
+}
+
 static struct waits read_with_total(const struct profile_query *query)
 {
     struct region_profile profile = {query->run.input, query->run.filter, .calls = query->calls};
@@ -98,14 +119,9 @@ static struct waits read_with_total(const struct profile_query *query)
 
 int profile_waits(struct profile_query *query)
 {
-    static const struct heading headings[] = {{"ns", "waited", UNIT_TIME},
-                                              {"count", "times", UNIT_COUNT},
-                                              {"longest_ns", "longest", UNIT_TIME},
-                                              {"longest_at_ns", NULL, UNIT_TIME}};
     struct waits waits = read_with_total(query);
     struct view *view = query->view;
     size_t count = MIN(waits.list.count, query->limit);
-    int64_t origin = trace_set_origin(query->run.input);
 
     if (!explain_no_calls(view, &waits) && !say_biggest_wait(query, &waits) && !count)
         view_say(view, "No waits were found.");
@@ -114,16 +130,9 @@ int profile_waits(struct profile_query *query)
     view_number(view, "waited_ns", UNIT_TIME, waits.ns);
     view_number(view, "thread_ns", UNIT_TIME, waits.thread_ns);
     view_number(view, "uncertain_ns", UNIT_TIME, waits.uncertain_ns);
-    if (count || view->is_json) {
+    if (count || view->is_json)
         put_kinds(view, &waits);
-        if (waits.causes.count || view->is_json)
-            put_causes(query, &waits);
-        view_break(view);
-        view_table(view, "waits", headings, COUNT_OF(headings), "wait");
-        for (size_t i = 0; i < count; i++)
-            put_wait(query, &waits.list.items[i], origin);
-        view_end_table(view, waits.list.count - count);
-    }
+    view_waits(query, &waits);
     view_efficiency(view, &waits.efficiency);
     waits_free(&waits);
     return 0;

@@ -22,6 +22,9 @@ char *biggest_wait_sentence(const struct profile_query *query, struct waits *wai
 /* The same as a line of text. False if there is none. */
 bool say_biggest_wait(const struct profile_query *query, struct waits *waits);
 
+/* The tables `causes` and `waits`: who was waited for, and where. */
+void view_waits(const struct profile_query *query, const struct waits *waits);
+
 /* The object `efficiency`, or its lines; nothing if it is not known. */
 void view_efficiency(struct view *view, const struct efficiency *efficiency);
 

@@ -10,16 +10,37 @@ static double ratio(uint64_t part, uint64_t whole)
     return (double)share_of(part, whole) / 1e6;
 }
 
-static void blame_site(const struct heap_analysis *analysis, struct calls *calls,
+/* Adds what is left to the finding, or with shares to those. */
+static void sum_left(const struct heap_analysis *analysis, struct leak_owners *owners,
+                     struct finding *finding, struct shares *shares)
+{
+    FOR_EACH_STACK_TOTAL (at, &analysis->whole.live_heap) {
+        struct amount live = replay_live(&analysis->whole, at);
+
+        if (!live.blocks)
+            continue;
+        struct leak_owner owner = leak_owner_find(owners, &at->origin);
+        if (!shares)
+            amount_add(owner.runtime ? &finding->kept : &finding->left, live);
+        else if (!owner.runtime)
+            shares_add(shares, &owner.origin, (uint64_t[SHARE_VALUES]){live.bytes, live.blocks});
+    }
+}
+
+static void blame_site(const struct heap_analysis *analysis, struct leak_owners *owners,
                        struct finding *finding)
 {
     static const uint8_t figures[][SHARE_VALUES] = {
         [FINDING_PEAK] = {OF_RUN | PEAK_BYTES, OF_RUN | PEAK_BLOCKS},
-        [FINDING_CHURN] = {OF_RUN | SHORT_LIVED_BLOCKS, OF_RUN | SHORT_LIVED_BYTES},
-        [FINDING_LEAK] = {OF_RUN | LIVE_BYTES, OF_RUN | LIVE_BLOCKS}};
-    struct shares shares = {calls, .keeps_parts = true};
+        [FINDING_CHURN] = {OF_RUN | SHORT_LIVED_BLOCKS, OF_RUN | SHORT_LIVED_BYTES}};
+    struct shares shares = {owners->calls, .keeps_parts = true};
 
-    heap_sites(analysis, &shares, figures[finding->kind]);
+    if (finding->kind == FINDING_LEAK) {
+        sum_left(analysis, owners, finding, &shares);
+        shares_sort(&shares);
+    } else {
+        heap_sites(analysis, &shares, figures[finding->kind]);
+    }
     if (shares.list.count) {
         finding->site = shares.list.items->site;
         finding->share = share_of(shares.list.items->values[0], shares.totals[0]);
@@ -28,14 +49,13 @@ static void blame_site(const struct heap_analysis *analysis, struct calls *calls
     shares_free(&shares);
 }
 
-static struct finding sum_stacks(const struct replay *whole)
+static struct finding sum_stacks(const struct heap_analysis *analysis, struct leak_owners *owners)
 {
     struct finding finding = {0};
 
-    FOR_EACH_STACK_TOTAL (at, &whole->live_heap) {
+    FOR_EACH_STACK_TOTAL (at, &analysis->whole.live_heap)
         finding.short_lived += at->short_lived.blocks;
-        amount_add(&finding.left, replay_live(whole, at));
-    }
+    sum_left(analysis, owners, &finding, NULL);
     return finding;
 }
 
@@ -44,8 +64,12 @@ static struct finding sum_stacks(const struct replay *whole)
 struct finding heap_finding(const struct heap_analysis *analysis, struct calls *calls,
                             const struct heap_summary *summary)
 {
-    struct finding finding = sum_stacks(&analysis->whole);
     struct warnings warnings = analysis_warnings(analysis);
+    struct leak_owners owners = leak_owners_new(analysis, calls);
+
+    /* Of a run that has not ended, the question is what holds the memory, whoever that is. */
+    owners.counts_runtimes |= !warnings.has_finished;
+    struct finding finding = sum_stacks(analysis, &owners);
     const struct holdings *held = &summary->holdings;
     const struct spread *spread = &summary->of_peaks;
     uint64_t blocks = summary->counts.allocated.blocks;
@@ -69,6 +93,7 @@ struct finding heap_finding(const struct heap_analysis *analysis, struct calls *
         if (weights[kind] > weights[finding.kind])
             finding.kind = kind;
     if (finding.kind <= FINDING_LEAK)
-        blame_site(analysis, calls, &finding);
+        blame_site(analysis, &owners, &finding);
+    leak_owners_free(&owners);
     return finding;
 }

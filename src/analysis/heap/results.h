@@ -6,6 +6,7 @@
 #ifndef ANALYSIS_HEAP_RESULTS_H
 #define ANALYSIS_HEAP_RESULTS_H
 
+#include "analysis/heap/leak_owners.h"
 #include "analysis/heap/raster.h"
 #include "analysis/heap/site_match.h"
 #include "analysis/heap/suppress.h"
@@ -133,7 +134,8 @@ struct finding {
         FINDING_DOUBLE_FREE
     } kind;
     uint64_t short_lived;
-    struct amount left;
+    struct amount left;          /* at the end; after a whole run, without what runtimes keep */
+    struct amount kept;          /* that */
     const struct location *site; /* with the largest share, in millionths; may be null */
     uint64_t share;
     bool site_is_wrapper; /* see shares_likely_wrapper */
@@ -143,9 +145,13 @@ struct finding heap_finding(const struct heap_analysis *analysis, struct calls *
 
 /* What was live at the moment and is never freed. The analysis need only be finished. */
 struct heap_leaks {
-    struct amount *by_stack_total; /* between the two steps */
-    struct shares stacks;          /* bytes and blocks; to be freed */
-    struct amount suppressed;
+    struct amount *by_stack_total; /* after the second step, only what is the program's */
+    struct leak_owners owners;
+    bool wants_stacks, wants_all_stacks; /* the next two; set them between the steps */
+    struct shares stacks;                /* the program's, from its own frames: bytes and blocks */
+    struct shares all_stacks;            /* the runtimes' too; a third value has their bytes */
+    struct amount suppressed, by_owner[RUNTIMES];
+    struct amount unnamed; /* among the program's; see leak_owners.h */
 };
 
 /* The second step needs no blocks, so a snapshot can be read in between. `find_held` gives the
@@ -156,6 +162,7 @@ void heap_leaks_find(const struct heap_analysis *analysis, struct calls *calls,
                      struct heap_leaks *leaks);
 void heap_leaks_sum(const struct heap_analysis *analysis, struct heap_leaks *leaks,
                     struct suppressions *suppressions, find_held_fn *find_held, void *context);
+void heap_leaks_free(struct heap_leaks *leaks);
 
 /* Whether a trace shows that no more than a limit has leaked, and if not, why. */
 struct leak_check {

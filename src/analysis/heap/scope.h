@@ -11,7 +11,8 @@ struct heap_scope {
     struct trace_set *input;
     struct filter *filter;
     const char *heap;
-    uint64_t short_life; /* 0 for the default */
+    uint64_t short_life;  /* 0 for the default */
+    bool counts_runtimes; /* what they keep on purpose has leaked too */
 
     /* What needs blocks, and is to be found by the threads and workers that have them. After the
      * first, a replay of several processes cannot go on. */

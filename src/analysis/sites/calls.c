@@ -42,7 +42,7 @@ static bool is_usual_wrapper(const struct location *location, const char *name)
     for (size_t i = 0; i < COUNT_OF(copiers); i++)
         if (!strcmp(plain + strspn(plain, "_"), copiers[i]))
             return true;
-    return strstr(location->file, "/include/c++/");
+    return strstr(location->file, "/include/c++/") || strstr(location->file, "/bits/stdio");
 }
 
 /* Without its return type and parameters. */

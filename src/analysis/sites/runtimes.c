@@ -16,47 +16,56 @@ const struct runtime_name runtime_names[RUNTIMES] = {
     [RUNTIME_LANGUAGE] = {"language", "the language's runtime"},
     [RUNTIME_LITL] = {"litl", "the tracer"}};
 
-/* Each has patterns, between spaces, for a file's name without ".so" and its version. One that
- * starts with a slash is a folder in its path. No pattern is as wide as "libmpi*", since programs
+/* Each has patterns, between spaces, for a file's name without ".so" and its version. Its
+ * `paths` are for the whole path of a library. No pattern is as wide as "libmpi*", since programs
  * give their own libraries such names. */
 static const struct {
     struct runtime_library is;
-    const char *patterns;
+    const char *names, *paths;
 } families[] = {
     /* Open MPI, and the vendors' that come from it */
     {{.runtime = RUNTIME_MPI},
      "libmpi libmpi_mpifh libmpi_usempi* libmpi_cxx libmpi_java libmpi_f77 libmpi_f90 libmpi_ibm* "
-     "libopen-pal libopen-rte libopen_mpi libprrte liboshmem libmca_* mca_*_* libhcoll libocoms "
-     "hmca_*_*"},
+     "libopen-pal libopen-rte libopen_mpi libprrte liboshmem libmca_* mca_*_*",
+     ""},
     /* MPICH, Intel MPI, MVAPICH and Cray MPICH */
     {{.runtime = RUNTIME_MPI},
      "libmpich libmpichfort libmpichcxx libmpichf90 libfmpich libmpifort libmpicxx libmpi_abi "
      "libmpl libopa libyaksa libmpi_ilp64 libmpi_mt libmpi_shm_heap_proxy libmpich_* libmpifort_* "
      "libmpi_cray libmpi_gnu libmpi_gnu_* libmpi_intel libmpi_nvidia libmpi_amd libmpi_aocc "
-     "libmpi_gtl_* /mpi4py/"},
-    /* Their launchers and networks */
-    {{.runtime = RUNTIME_MPI},
+     "libmpi_gtl_*",
+     ""},
+    {{RUNTIME_MPI, .part = PART_BINDING}, "", "*/mpi4py/*"},
+    {{RUNTIME_MPI, .part = PART_NETWORK},
      "libpmix pmix_mca_* libpmi libpmi2 libpals libucp libucs libucs_* libuct libuct_* libucm "
-     "libucm_* libucc libucc_* libfabric lib*-fi libpsm2 libpsm_infinipath libinfinipath"},
-    {{.runtime = RUNTIME_MPI, .is_helper = true},
+     "libucm_* libucc libucc_* libfabric lib*-fi libpsm2 libpsm_infinipath libinfinipath libhcoll "
+     "libocoms hmca_*_*",
+     ""},
+    {{RUNTIME_MPI, true, PART_NETWORK},
      "libhwloc hwloc_* libevent libevent_* libnuma libmemkind libudev libpciaccess libibverbs "
      "librdmacm libibumad libmlx[45] libefa lib*-rdmav[0-9]* libnl libnl-route libcxi libugni "
-     "libxpmem libmunge libltdl"},
+     "libxpmem libmunge libltdl",
+     ""},
     {{.runtime = RUNTIME_OPENMP},
      "libgomp libgomp-plugin-* libomp libomp5 libiomp5 libomptarget libomptarget.rtl.* libarcher "
-     "libnvomp libcraymp libxlsmp"},
-    /* The C library and the loader */
+     "libnvomp libcraymp libxlsmp",
+     ""},
+    /* musl's loader is its C library. */
+    {{RUNTIME_LANGUAGE, .part = PART_LOADER}, "ld ld64 ld-linux*", ""},
     {{.runtime = RUNTIME_LANGUAGE},
-     "libc libm libmvec libdl librt libpthread libutil libresolv libanl libnss_* /gconv/ ld "
-     "ld64 ld-linux* ld-musl-* libc.musl-* linux-vdso"},
+     "libc libm libmvec libdl librt libpthread libutil libresolv libanl libnss_* ld-musl-* "
+     "libc.musl-* linux-vdso",
+     "*/gconv/*"},
     /* The compilers' */
     {{.runtime = RUNTIME_LANGUAGE},
      "libgcc_s libstdc++ libc++ libc++abi libatomic libgfortran libquadmath libgnat libgnarl "
      "libifcore libifcoremt libifport libimf libintlc libirc libirng libsvml libflang libflangrti "
-     "libflang_rt.* libFortranRuntime libpgmath libnvf libnvc libnvcpumath libxlf90_r"},
+     "libflang_rt.* libFortranRuntime libpgmath libnvf libnvc libnvcpumath libxlf90_r",
+     ""},
     {{.runtime = RUNTIME_LANGUAGE},
-     "python python[23] python[23].[0-9]* libpython3 libpython[23].[0-9]* /lib-dynload/"},
-    {{.runtime = RUNTIME_LITL}, "liblitl liblitl-*"}};
+     "python python[23] python[23].[0-9]* libpython3 libpython[23].[0-9]*",
+     "*/lib-dynload/*"},
+    {{.runtime = RUNTIME_LITL}, "liblitl liblitl-*", ""}};
 
 /* Gives "libc" for libc.so.6 and libc-2.17.so, and "libgomp" for a wheel's libgomp-a34b3233.so. */
 static void write_stem(char stem[NAME_MAX + 1], const char *path)
@@ -71,15 +80,14 @@ static void write_stem(char stem[NAME_MAX + 1], const char *path)
         *dash = '\0';
 }
 
-static bool has_match(const char *patterns, const char *path, const char *stem)
+bool runtime_list_has(const char *patterns, const char *name)
 {
-    for (char pattern[32]; *patterns; patterns += strspn(patterns, " ")) {
-        size_t size = strcspn(patterns, " ");
+    for (char pattern[64]; *patterns; patterns += strspn(patterns, " ")) {
+        size_t size = MIN(strcspn(patterns, " "), sizeof pattern - 1);
 
         memcpy(pattern, patterns, size);
         pattern[size] = '\0';
-        if (*pattern == '/' ? strstr(path, pattern) && strstr(path_base(path), ".so")
-                            : !fnmatch(pattern, stem, 0))
+        if (!fnmatch(pattern, name, 0))
             return true;
         patterns += size;
     }
@@ -96,7 +104,7 @@ static size_t find_family(const char *path)
     if (!strstr(path_base(path), ".so") && strncmp(stem, "python", strlen("python")) != 0)
         return 0;
     for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (has_match(families[i].patterns, path, stem))
+        if (runtime_list_has(families[i].names, stem) || runtime_list_has(families[i].paths, path))
             return i + 1;
     return 0;
 }

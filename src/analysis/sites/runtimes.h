@@ -24,10 +24,19 @@ extern const struct runtime_name {
 struct runtime_library {
     enum runtime runtime;
     bool is_helper; /* as hwloc: it is that runtime's only where a runtime calls it */
+    enum {
+        PART_MAIN,
+        PART_NETWORK, /* of MPI: what lies below the library that has its objects */
+        PART_BINDING, /* of MPI: what lies above it */
+        PART_LOADER
+    } part;
 };
 
 /* For the path of a library or a program. Any thread may call it. */
 struct runtime_library runtime_of_library(const char *path);
+
+/* Whether the name matches one of these shell patterns, which have spaces between them. */
+bool runtime_list_has(const char *patterns, const char *name);
 
 /* Remembers the answers for modules. A zeroed one is ready; it must not outlive them. */
 struct runtime_cache {

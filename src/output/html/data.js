@@ -81,6 +81,7 @@
  * @property {number} bytes_allocated
  * @property {number} bytes_used
  * @property {number} chunks_used
+ * @property {number} runtime_bytes What MPI, OpenMP and the language's runtime keep to the end.
  * @property {boolean} [summary] It then lacks the free space, the map, and all moments but two.
  * @property {number} bytes_free
  * @property {number} chunks_free

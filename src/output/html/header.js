@@ -30,6 +30,8 @@ function memoryFigures(memory, kept) {
         ["Allocations", countText(memory.allocations), `and ${pluralText(memory.frees, "free")}`],
     ];
 
+    if (memory.runtime_bytes)
+        figures.push(["Kept by runtimes", bytesText(memory.runtime_bytes), "to the end, on purpose"]);
     if (memory.peak_resident_bytes)
         figures.push(["Peak resident", bytesText(memory.peak_resident_bytes),
             memory.rank_count > 1 ? "the most seen at once" : "heap and all else"]);

@@ -32,7 +32,12 @@ HEAP = {
     "overview": {"totals": "", **dict.fromkeys(["peak_sites", "live_sites", "busy_sites"], f"bytes blocks share {SITE}")},
     "stats": {"totals": "", "ranks": RANK, "failures": f"largest_bytes failures {SITE} stack"},
     "top": {"sites": f"live_bytes live_blocks share bytes_allocated allocations {SITE} stack"},
-    "leaks": {"leaks": f"bytes blocks share {SITE} stack", "suppressions": "pattern bytes blocks"},
+    "leaks": {
+        "leaks": f"bytes blocks share runtime_bytes {SITE} stack",
+        "program_leaks": f"bytes blocks share {SITE} call object stack",
+        "runtimes": "runtime bytes blocks",
+        "suppressions": "pattern bytes blocks",
+    },
     "churn": {
         "short_lived.sites": CHURN,
         "realloc_growth.sites": f"reallocations bytes_moved most_in_a_row {SITE} stack",
@@ -79,7 +84,7 @@ PROFILE = {
 
 # The types of columns that have no value to go by. The rest are integers.
 TEXTS = f"""{SITE} name host pattern start end type map named_by state root owner reason path kind call who text source
-    after before""".replace(" line", "").split()
+    after before object runtime""".replace(" line", "").split()
 TRUTHS = ["live", "outlier", "and_beyond", "is_deadlocked"]
 
 
