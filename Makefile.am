@@ -979,6 +979,9 @@ include src/preload/unwind/python.am
 include src/record/summary.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
+include src/analysis/symbols/fortran.am
+include src/output/export/massif.am
+include src/preload/snapshot/peak.am
 include utils/report/report.am
 include src/analysis/resident/resident.am
 include src/analysis/numa/numa.am
