@@ -14,6 +14,7 @@
 #define THREAD_BOUND (6 * META_OVERHEAD + 2 * VARINT_MAX + NAME_BYTES + MAX_PROCESSORS / 8)
 #define DESCRIPTOR_WORDS 256
 #define LEAST_STACK 16384
+#define MOST_ABOVE_LIST (128 << 10) /* the descriptor ends the memory, but for its alignment */
 #define MOST_STACK ((uint64_t)1 << 40)
 
 /* The kernel knows each thread's list of robust mutexes, which glibc keeps in the descriptor.
@@ -34,7 +35,8 @@ static struct range find_stack(struct gathering *gathering, long tid)
         uintptr_t start = words[0], size = words[1], guard = words[2];
         if (start >= 4 * LEAST_STACK && start < list && size >= LEAST_STACK &&
             size <= MIN(MOST_STACK, UINTPTR_MAX - start) && list - start < size &&
-            guard < list - start && guard % 4096 == 0 && list - start >= LEAST_STACK / 2)
+            size - (list - start) <= MOST_ABOVE_LIST && guard < list - start && guard % 4096 == 0 &&
+            list - start >= LEAST_STACK / 2)
             return (struct range){start + guard, size - guard};
     }
     return tid == getpid() ? gathering->first_stack : (struct range){0};

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "preload/runtime/attach_request.h"
 #include "preload/runtime/libc.h"
 #include "preload/runtime/lookup.h"
+#include "record/page_services.h"
 
 #define STACK_SIZE ((size_t)256 << 10)
 
@@ -84,6 +86,39 @@ static int begin(void *context)
     return (int)syscall(SYS_exit, 0);
 }
 
+/* The whole pages of static storage, short of the one that may have the descriptor's share of it.
+ */
+static struct range storage_pages(const void *pointer)
+{
+    void (*get_size)(size_t *, size_t *) = lookup_first("_dl_get_tls_static_info");
+    size_t size = 0, alignment, page = (size_t)getpagesize();
+
+    if (get_size)
+        get_size(&size, &alignment);
+    size -= MIN(size, 4096);
+#ifdef __x86_64__
+    uintptr_t start = (uintptr_t)pointer - size;
+#else
+    uintptr_t start = (uintptr_t)pointer;
+#endif
+    uintptr_t first = round_up(start, page), end = (start + size) & ~(page - 1);
+    return (struct range){first, MAX(end, first) - first};
+}
+
+/* The loader has cleared a copy of all the program's thread-local data, which may be gigabytes. */
+static void drop_zeros(struct range pages)
+{
+    size_t page = (size_t)getpagesize();
+
+    for (uintptr_t at = pages.start, end = at + pages.size, first = at; at <= end; at += page) {
+        if (at < end && !*(char *)at && !memcmp((char *)at, (char *)at + 1, page - 1))
+            continue;
+        if (at > first)
+            syscall(SYS_madvise, first, at - first, MADV_DONTNEED);
+        first = at + page;
+    }
+}
+
 /* Gives the value of a thread pointer. A library with storage may have come since the last start.
  */
 static void *renew_storage(void *old)
@@ -93,9 +128,19 @@ static void *renew_storage(void *old)
 
     if (!allocate || !release)
         return NULL;
-    if (old)
+    if (old) {
+        struct range pages = storage_pages(old);
+
+        recorder.pages->remove_own((void *)pages.start, pages.size);
         release(old, true);
+    }
     uintptr_t *block = allocate(NULL);
+    if (block) {
+        struct range pages = storage_pages(block);
+
+        recorder.pages->add_own((void *)pages.start, pages.size);
+        drop_zeros(pages);
+    }
 #ifdef __x86_64__
     enum { ITSELF = 0, DESCRIPTOR = 2, STACK_GUARD = 5, POINTER_GUARD = 6 };
     const uintptr_t *own = (const uintptr_t *)pthread_self();
