@@ -111,8 +111,11 @@ static void put_findings(struct query *query, const struct heap_numa *numa)
     view_end(view, ']');
     if (numa->findings.count || numa->without_topology || numa->without_nodes)
         return;
-    view_say(view, numa->nodes.count > 1 ? "No mistake of placement was found."
-                                         : "There is one NUMA node, so no memory is remote.");
+    if (numa->nodes.count < 2)
+        view_say(view, "There is one NUMA node, so no memory is remote.");
+    else
+        view_say(view, "No mistake of placement was found%s.",
+                 placed_bytes_are_known(&numa->total) ? "" : " where the nodes are known");
 }
 
 static uint64_t remote_share(const struct placed_bytes *bytes)
@@ -133,6 +136,7 @@ static void put_keys(struct view *view, const struct nodes *nodes, const struct 
     view_number(view, "huge_bytes", UNIT_BYTES, bytes->huge);
     view_number(view, "remote_bytes", UNIT_BYTES, bytes->remote);
     view_number(view, "remote_share", UNIT_SHARE, remote_share(bytes));
+    view_number(view, "unknown_node_bytes", UNIT_BYTES, placed_bytes_unknown(bytes));
     view_by_node(view, "bytes_by_node", nodes, bytes->by_node);
 }
 
@@ -149,7 +153,7 @@ static void put_groups(struct query *query, const struct heap_numa *numa)
     view_table(view, "groups", headings, COUNT_OF(headings), "rank or process");
     for (size_t i = 0; i < count; i++) {
         const struct numa_group *group = &numa->groups.items[i];
-        struct phrase spread = spread_phrase(&numa->nodes, group->bytes.by_node);
+        struct phrase spread = spread_phrase(&numa->nodes, &group->bytes);
 
         view_row(view, (uint64_t[]){group->bytes.resident, remote_share(&group->bytes),
                                     group->team.threads});
@@ -183,9 +187,23 @@ static void put_site(struct query *query, const struct heap_numa *numa, const st
     view_site(view, share->site);
     put_keys(view, nodes, bytes);
     if (!columns && nodes_sum(bytes->by_node, ALL_NODES))
-        view_remark(view, "(%s)", spread_phrase(nodes, bytes->by_node).text);
+        view_remark(view, "(%s)", spread_phrase(nodes, bytes).text);
+    else if (columns && placed_bytes_unknown(bytes) > bytes->resident / 100)
+        view_remark(view, "(and %s on unknown nodes)", BYTES(placed_bytes_unknown(bytes)));
     view_stack(view, query->calls, &share->origin);
     view_end_row(view);
+}
+
+/* Unless the user has chosen a limit, text ends before the crumbs of the runtime libraries. */
+static size_t count_rows(const struct query *query, const struct heap_numa *numa)
+{
+    const struct share *sites = numa->sites.list.items;
+    size_t rows = MIN(numa->sites.list.count, query->limit);
+
+    while (!query->has_limit && !query->view->is_json && rows > 1 &&
+           sites[rows - 1].values[NUMA_LIVE] < numa->total.live / 1000)
+        rows--;
+    return rows;
 }
 
 static void put_sites(struct query *query, const struct heap_numa *numa)
@@ -194,7 +212,7 @@ static void put_sites(struct query *query, const struct heap_numa *numa)
     unsigned columns = nodes->count > NODE_COLUMNS || numa->without_nodes ? 0 : nodes->count;
     struct heading headings[NODE_COLUMNS + 3] = {{NULL, "resident", UNIT_BYTES}};
     struct words titles[NODE_COLUMNS];
-    size_t count = MAX(columns, 1), rows = MIN(numa->sites.list.count, query->limit);
+    size_t count = MAX(columns, 1), rows = count_rows(query, numa);
 
     for (unsigned i = 0; i < columns; i++) {
         snprintf(titles[i].text, sizeof titles->text, "node %u",
@@ -222,7 +240,6 @@ static void note_processes(struct notes *notes, size_t count, const char *what)
 static void put_notes(struct notes *notes, const struct heap_numa *numa)
 {
     const struct placed_bytes *total = &numa->total;
-    uint64_t unknown = total->resident - MIN(total->resident, nodes_sum(total->by_node, ALL_NODES));
 
     if (numa->nodes.count > 1)
         notes_add(notes, "a trace has where pages lie, not who uses them. \"remote\" is the least "
@@ -235,17 +252,20 @@ static void put_notes(struct notes *notes, const struct heap_numa *numa)
     note_processes(notes, numa->lacking_threads, "the sample lacks some threads.");
     if (numa->nodes.has_more)
         notes_add(notes, "only the first %d nodes are told apart.", NODES_MAX);
-    if (!numa->without_nodes && unknown > total->resident / 100)
-        notes_add(notes, "the node of %s is unknown.", BYTES(unknown));
+    if (!numa->without_nodes && placed_bytes_unknown(total) > total->resident / 100)
+        notes_add(notes, "the node of %s is unknown%s.", BYTES(placed_bytes_unknown(total)),
+                  numa->nodes.has_more ? ""
+                                       : ": some kernels do not tell that of an idle page while "
+                                         "kernel.numa_balancing is on");
     if (numa->has_huge_by_mapping)
-        notes_add(notes, "this kernel counts huge pages by mapping, so blocks in one mapping share "
+        notes_add(notes, "the kernel counted huge pages by mapping, so blocks in one mapping share "
                          "them by size.");
 }
 
 static void put_numa(struct query *query, const struct heap_numa *numa)
 {
     const struct placed_bytes *total = &numa->total;
-    struct phrase spread = spread_phrase(&numa->nodes, total->by_node);
+    struct phrase spread = spread_phrase(&numa->nodes, total);
     struct view *view = query->view;
 
     view_say(view, "Live blocks %s: %s of %s resident%s%s",
@@ -271,24 +291,4 @@ int command_numa(struct query *query)
         put_numa(query, &numa);
     heap_numa_free(&numa);
     return result;
-}
-
-void command_mention_numa(struct query *query)
-{
-    struct heap_analysis *analysis = query->analysis;
-    struct heap_numa numa = {0};
-
-    /* Worker 0 would replay the whole job alone. */
-    if (analysis->scope.input->workers || analysis->whole.live_heap.is_summary ||
-        !heap_numa_may_matter(&analysis->scope))
-        return;
-    if (!heap_numa(&numa, analysis, query->calls, &(struct moment){0}) && numa.findings.count &&
-        numa.findings.items->site)
-        notes_add(&query->view->notes, "%s from %s %s; litl_heap numa FILE says more.",
-                  BYTES(numa.findings.items->bytes),
-                  view_location_text(query->view, numa.findings.items->site),
-                  numa.findings.items->fault == FAULT_FIRST_TOUCH
-                      ? "lie on one NUMA node, while the threads work on several"
-                      : "lie on other NUMA nodes than their threads");
-    heap_numa_free(&numa);
 }

@@ -92,7 +92,7 @@ static struct phrase all_shares(const struct nodes *nodes, const uint64_t by_nod
     return phrase;
 }
 
-struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NODES_MAX])
+static struct phrase known_shares(const struct nodes *nodes, const uint64_t by_node[NODES_MAX])
 {
     uint64_t sum = nodes_sum(by_node, ALL_NODES), least = UINT64_MAX, most = 0;
     struct phrase phrase;
@@ -110,6 +110,18 @@ struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NO
                                                             : largest_shares(nodes, by_node, set);
     snprintf(phrase.text, sizeof phrase.text, "%s on %.180s", count > 1 ? "evenly" : "all",
              nodes_phrase(nodes, set).text);
+    return phrase;
+}
+
+struct phrase spread_phrase(const struct nodes *nodes, const struct placed_bytes *bytes)
+{
+    struct phrase known = known_shares(nodes, bytes->by_node), phrase;
+    unsigned unknown = percent_of(placed_bytes_unknown(bytes), bytes->resident);
+
+    if (!unknown || !*known.text)
+        return known;
+    snprintf(phrase.text, sizeof phrase.text, "%u%% on unknown nodes, the rest %.150s", unknown,
+             known.text);
     return phrase;
 }
 

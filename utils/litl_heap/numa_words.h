@@ -10,7 +10,7 @@ struct phrase nodes_phrase(const struct nodes *nodes, node_set set);
 
 /* "all on node 0", "evenly on nodes 0-7", "75% on node 0, 25% on 1" or "40/20/20/20% on nodes 0-3".
  * Empty if none is known. */
-struct phrase spread_phrase(const struct nodes *nodes, const uint64_t by_node[NODES_MAX]);
+struct phrase spread_phrase(const struct nodes *nodes, const struct placed_bytes *bytes);
 
 /* "rank 3", "ranks 0-15,32-47", or "pid 4711 (solver) and 2 more". */
 struct phrase processes_phrase(const process_list_t *processes);

@@ -57,43 +57,60 @@ static bool find_first_touch(const struct placement *placement, struct site_plac
         return false;
     site->misplaced = site->lumped[node];
     site->misplaced_on = node_bit(node);
+    site->thread_nodes = team->nodes;
     return true;
 }
 
-/* Nothing is local to a node without processors, such as one of HBM, so what lies there was put
- * there. */
+/* A site's own team may lack threads that worked only briefly, so the process's counts too. Nothing
+ * is local to a node without processors, such as one of HBM, so what lies there was put there. */
 static bool find_other_node(const struct placement *placement, struct site_placement *site,
                             const struct machine *machine)
 {
-    node_set away = machine->nodes & ~site->team.allowed;
+    node_set allowed = site->team.allowed | placement->team.allowed;
+    node_set away = machine->nodes & ~allowed;
     uint64_t bytes = nodes_sum(site->chosen, away);
 
-    if (!site->team.threads || site->team.has_unknown_binding || !matters(placement, bytes) ||
-        bytes < site->bytes.resident / 4)
+    if (!allowed || site->team.has_unknown_binding || placement->team.has_unknown_binding ||
+        !matters(placement, bytes) || bytes < site->bytes.resident / 4 ||
+        site->lumped_by_owners > site->bytes.resident / 2)
         return false;
     site->misplaced = bytes;
+    site->thread_nodes = allowed;
     for (unsigned node = 0; node < NODES_MAX; node++)
         if (site->chosen[node] >= bytes / NODES_MAX)
             site->misplaced_on |= node_bit(node) & away;
     return true;
 }
 
-/* Of a private site, only the bytes on nodes where no thread works count. */
-static uint64_t remote_bytes(const struct site_placement *site, const struct team *team)
+/* What the nodes have beyond their threads' shares. */
+static uint64_t excess_bytes(const uint64_t by_node[NODES_MAX], const struct team *team)
 {
-    const uint64_t *by_node = site->bytes.by_node;
-    uint64_t threads = nodes_sum(team->by_node, ALL_NODES), remote = 0;
+    uint64_t threads = nodes_sum(team->by_node, ALL_NODES), excess = 0;
     double known = (double)nodes_sum(by_node, ALL_NODES);
 
-    if (!threads || !site->is_shared)
-        return threads ? nodes_sum(by_node, ~team->nodes) : 0;
-    for (unsigned node = 0; node < NODES_MAX; node++) {
+    for (unsigned node = 0; threads && node < NODES_MAX; node++) {
         double share = known * (double)team->by_node[node] / (double)threads;
 
         if (share < (double)by_node[node])
-            remote += by_node[node] - MIN(by_node[node], (uint64_t)share);
+            excess += by_node[node] - MIN(by_node[node], (uint64_t)share);
     }
-    return remote;
+    return excess;
+}
+
+/* Where it is not known who shares a site, only the bytes on nodes without a working thread count.
+ */
+static uint64_t remote_bytes(const struct placement *placement, const struct site_placement *site)
+{
+    const uint64_t *by_node = site->bytes.by_node;
+    node_set working = site->team.nodes | placement->team.nodes;
+    uint64_t excess = excess_bytes(by_node, &site->team);
+
+    if (site->fault == FAULT_FIRST_TOUCH)
+        return excess;
+    if (site->is_shared && site->team.nodes)
+        return MIN(excess, excess_bytes(by_node, &placement->team));
+    uint64_t away = working ? nodes_sum(by_node, ~working) : 0;
+    return away - MIN(away, site->lumped_by_owners);
 }
 
 void placement_judge(struct placement *placement, const struct thread_work *work,
@@ -106,13 +123,13 @@ void placement_judge(struct placement *placement, const struct thread_work *work
         struct site_placement *site = &placement->sites.items[i];
 
         site->team = team_of(placement, site, work);
-        site->is_shared = !is_private(placement, site);
-        site->bytes.remote =
-            remote_bytes(site, site->team.threads ? &site->team : &placement->team);
-        placement->total.remote += site->bytes.remote;
+        site->is_shared = site->bytes.resident >= LARGE_BLOCK &&
+                          placed_bytes_are_known(&site->bytes) && !is_private(placement, site);
         if (machine && find_other_node(placement, site, machine))
             site->fault = FAULT_OTHER_NODE;
         else if (find_first_touch(placement, site))
             site->fault = FAULT_FIRST_TOUCH;
+        site->bytes.remote = remote_bytes(placement, site);
+        placement->total.remote += site->bytes.remote;
     }
 }

@@ -93,13 +93,11 @@ static bool add_site(struct heap_numa *numa, const struct process *process,
     placed_bytes_add(sum, bytes);
     shares_add(&numa->sites, &site->origin,
                (uint64_t[SHARE_VALUES]){bytes->resident, bytes->live, bytes->huge, bytes->remote});
-    return !site->fault ||
-           add_finding(numa, process,
-                       (struct numa_finding){
-                           site->fault, site->site, site->origin, .bytes = site->misplaced,
-                           .memory_nodes = site->misplaced_on,
-                           .thread_nodes = site->fault == FAULT_OTHER_NODE ? site->team.allowed
-                                                                           : site->team.nodes});
+    return !site->fault || add_finding(numa, process,
+                                       (struct numa_finding){site->fault, site->site, site->origin,
+                                                             .bytes = site->misplaced,
+                                                             .memory_nodes = site->misplaced_on,
+                                                             .thread_nodes = site->thread_nodes});
 }
 
 /* A shell or a launcher is unbound too, but has too little memory to matter. */

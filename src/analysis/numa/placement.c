@@ -3,9 +3,6 @@
 
 #include "analysis/numa/placement.h"
 
-/* Smaller blocks seldom span nodes, however they were touched, so only their site's sum tells. */
-#define LARGE_BLOCK (1 << 20)
-
 struct measuring {
     struct placement *placement;
     const struct sampled_heap *sampled;
@@ -77,25 +74,23 @@ static enum placer placer_of(const struct page_sample *sample, const struct bloc
     return mode == PAGES_POLICY_DEFAULT || mode == PAGES_POLICY_LOCAL ? BY_FIRST_TOUCH : BY_POLICY;
 }
 
-static bool is_spread(const uint64_t *by_number, unsigned count)
+static bool may_be_spread(const uint64_t *by_number, unsigned count, uint64_t resident)
 {
-    uint64_t sum = 0, most = 0;
+    uint64_t most = 0;
 
-    for (unsigned number = 0; number < count; number++) {
-        sum += by_number[number];
+    for (unsigned number = 0; number < count; number++)
         most = MAX(most, by_number[number]);
-    }
-    return most < sum / 10 * 9;
+    return most < resident / 10 * 9;
 }
 
 static void add_nodes(struct measuring *measuring, struct site_placement *site,
-                      const struct block *block)
+                      const struct block *block, uint64_t resident)
 {
     const struct sampled_heap *sampled = measuring->sampled;
     enum placer placer = placer_of(&sampled->sample, block);
-    bool is_lumped =
-        placer == BY_FIRST_TOUCH &&
-        (block->size < LARGE_BLOCK || !is_spread(measuring->by_number, sampled->sample.node_count));
+    bool is_lumped = placer == BY_FIRST_TOUCH &&
+                     (block->size < LARGE_BLOCK ||
+                      !may_be_spread(measuring->by_number, sampled->sample.node_count, resident));
     uintptr_t home = (uintptr_t)table_get(&measuring->homes, block->thread);
 
     for (unsigned number = 0; number < sampled->sample.node_count; number++) {
@@ -135,7 +130,7 @@ static bool add_block(struct measuring *measuring, const struct block *block)
         site->largest_block = resident;
         site->origin = *sampled_heap_origin(heap, block);
     }
-    add_nodes(measuring, site, block);
+    add_nodes(measuring, site, block, totals.resident);
     return true;
 }
 

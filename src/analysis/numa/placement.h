@@ -8,6 +8,9 @@
 /* A smaller amount fits in the caches, or in so few huge pages that chance places it. */
 #define SMALLEST_FINDING (8 << 20)
 
+/* Smaller blocks seldom span nodes, however they were touched, so only their site's sum tells. */
+#define LARGE_BLOCK (1 << 20)
+
 enum numa_fault {
     FAULT_NONE,
     FAULT_FIRST_TOUCH, /* on one node, while the working threads span several */
@@ -23,6 +26,17 @@ struct placed_bytes {
     uint64_t by_node[NODES_MAX]; /* their sum lacks the pages whose node is not known */
 };
 
+static inline uint64_t placed_bytes_unknown(const struct placed_bytes *bytes)
+{
+    return bytes->resident - MIN(bytes->resident, nodes_sum(bytes->by_node, ALL_NODES));
+}
+
+/* Whether the nodes of nine tenths are known, which a judgement needs. */
+static inline bool placed_bytes_are_known(const struct placed_bytes *bytes)
+{
+    return placed_bytes_unknown(bytes) <= bytes->resident / 10;
+}
+
 void placed_bytes_add(struct placed_bytes *sum, const struct placed_bytes *part);
 
 struct site_placement {
@@ -32,7 +46,7 @@ struct site_placement {
     struct team team; /* that has worked while it was live */
     enum numa_fault fault;
     uint64_t misplaced; /* the bytes that the fault is about */
-    node_set misplaced_on;
+    node_set misplaced_on, thread_nodes;
 
     /* The evidence. `chosen` lacks what was interleaved or is shared with other processes. `lumped`
      * also lacks what a policy has placed, and each large block that is spread over the nodes. */
