@@ -960,7 +960,8 @@ litl_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) -DMPI_IS_LINKED
 litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif
 
-EXTRA_DIST = bench dev src/liblitl.map src/output/html
+# Not bench as a folder, which would bring along the traces in the build's folder of that name.
+EXTRA_DIST = $(filter-out %/__pycache__,$(wildcard $(srcdir)/bench/*)) dev src/liblitl.map src/output/html
 
 noinst_PROGRAMS = examples/hello examples/workers
 examples_hello_LDADD = liblitl.la

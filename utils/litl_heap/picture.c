@@ -85,7 +85,7 @@ uint8_t *picture_colour(const struct picture *picture, struct query *query,
     legend->count = 0;
     add_entry(legend, 0xffffff, "outside the heap");
     add_entry(legend, 0x24292f, "a gap, folded");
-    add_entry(legend, 0xdfe3e8, layout_gap_words(&picture->layout));
+    add_entry(legend, 0xdfe3e8, "%s", layout_gap_words(&picture->layout));
     if (colouring == COLOUR_SITE) {
         VEC_FOR_EACH (share, &classes.sites.list)
             add_entry(legend, of_sites[legend->count - CELL_SPARSE], "%s: %s",
