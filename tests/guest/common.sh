@@ -17,9 +17,10 @@ guest_files=("$(pkg-config --variable=libdir hwloc)"/libhwloc.so.*)
 
 # Arguments: a folder, then files. Each keeps its path, so that the traces' names can be looked up here.
 copy_with_libraries() {
-    local libraries
-    mapfile -t libraries < <({ ldd "${@:2}" 2>/dev/null || true; } | grep -oE '/\S+ \(0x' | cut -d' ' -f1 | sort -u)
-    cp -Lu --parents "${@:2}" "${libraries[@]}" "$1"
+    {
+        printf '%s\n' "${@:2}"
+        { ldd "${@:2}" 2>/dev/null || true; } | grep -oE '/\S+ \(0x' | cut -d' ' -f1
+    } | sort -u | xargs -d '\n' cp -L --parents -t "$1"
 }
 
 # Arguments: the folder that becomes the guest's root, then a function and its arguments.

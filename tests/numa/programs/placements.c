@@ -1,7 +1,7 @@
 /* Places blocks on NUMA nodes in known ways, each from a function of its own. Four threads work on
  * processors 0 to 3, as far as they exist.
  *
- * Usage: placements team|away|unbound */
+ * Usage: placements team|away|idle|unbound */
 #define _GNU_SOURCE
 #include <linux/mempolicy.h>
 #include <pthread.h>
@@ -123,6 +123,12 @@ int main(int argc, char **argv)
         bind_to(2);
         fill(serial(), 32 * MIB);
         bind_to(0);
+    } else if (!strcmp(argv[1], "idle")) {
+        /* The kernel's NUMA balancing has then marked all the pages. */
+        bind_to(0);
+        fill(serial(), 32 * MIB);
+        make_rows();
+        work_until(clock() / (CLOCKS_PER_SEC / 1000) + 3000);
     } else {
         fill(serial(), 32 * MIB);
     }
