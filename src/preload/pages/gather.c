@@ -17,6 +17,9 @@
 /* The scan of some kernels takes the huge page of zeros for a resident one. */
 static bool distrusts_scan;
 
+/* In Linux 6.1, smaps lacks the huge pages that NUMA balancing has marked. */
+static bool doubts_smaps;
+
 /* Their static data is anonymous, and so has no path to tell it by. */
 static void add_own_libraries(void)
 {
@@ -49,6 +52,13 @@ static bool read_status_again(struct gathering *gathering)
     return found <= most + most / 8 + (16 << 20);
 }
 
+static bool lacks_pages(const struct gathering *gathering)
+{
+    uint64_t found = runs_total(&gathering->runs) << gathering->page_bits;
+
+    return found + found / 256 + (2 << 20) < gathering->facts[PAGES_RESIDENT];
+}
+
 static bool put_mappings(struct gathering *gathering, uint8_t *start, const uint8_t *end)
 {
     gathering->to = start;
@@ -58,6 +68,7 @@ static bool put_mappings(struct gathering *gathering, uint8_t *start, const uint
     gathering->pagemap = proc_open_own("pagemap");
     gathering->can_scan = !distrusts_scan && residency_can_scan(gathering->pagemap);
     gathering->has_smaps = !gathering->can_scan || gathering->facts[PAGES_HUGETLB];
+    gathering->doubts_smaps = doubts_smaps;
     bool is_read = mappings_put(gathering, end);
     int errnum = errno;
     if (gathering->pagemap >= 0)
@@ -92,6 +103,11 @@ static bool fill(struct gathering *gathering, uint8_t *start)
         return false;
     if (!read_status_again(gathering) && gathering->can_scan) {
         distrusts_scan = true;
+        if (!put_mappings(gathering, start, start + room / 8 * 3))
+            return false;
+    }
+    if (!gathering->can_scan && !doubts_smaps && lacks_pages(gathering)) {
+        doubts_smaps = true;
         if (!put_mappings(gathering, start, start + room / 8 * 3))
             return false;
     }

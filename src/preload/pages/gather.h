@@ -30,10 +30,11 @@ struct gathering {
     struct sample_request request;
     uint64_t facts[PAGES_FACT_COUNT];
     unsigned page_bits;
-    int pagemap;    /* or -1 */
-    bool can_scan;  /* with PAGEMAP_SCAN */
-    bool has_smaps; /* so each mapping comes with its resident bytes */
-    uint8_t *to;    /* where the next item goes */
+    int pagemap;       /* or -1 */
+    bool can_scan;     /* with PAGEMAP_SCAN */
+    bool has_smaps;    /* so each mapping comes with its resident bytes */
+    bool doubts_smaps; /* it has left out huge pages that pagemap shows */
+    uint8_t *to;       /* where the next item goes */
     struct range first_stack;
     struct run_list runs;
     struct proc_mapping mapping;

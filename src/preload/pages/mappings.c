@@ -115,11 +115,10 @@ bool mappings_put(struct gathering *gathering, const uint8_t *end)
         if (mapping->kind == PAGES_IN_STACK)
             gathering->first_stack = (struct range){(uintptr_t)mapping->start,
                                                     (uintptr_t)(mapping->end - mapping->start)};
-        bool was_left_out = listing.several_end;
-        put_mapping(&listing);
-        if (!was_left_out || !listing.several_end)
+        if (!listing.several_end || is_worth_room(&listing))
             runs_open_mapping(&gathering->runs);
-        residency_add(gathering);
+        residency_add(gathering); /* first, since it may find more huge pages */
+        put_mapping(&listing);
     }
     end_several(&listing);
     proc_lines_close(&gathering->lines);

@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include "preload/pages/gather.h"
+#include "preload/pages/numa_maps.h"
 
 #define USUAL_PROBES 16384
 #define USUAL_LONGEST_STRIDE ((uint64_t)256 << 10) /* in bytes: four probes for each MiB */
 #define MOST_PROBES 262144
+#define LARGE_RUN 64  /* pages; special ones, such as the vDSO, have no node either */
 #define PIECE_BYTES 4 /* on average, at most */
 
 /* An item of runs is opened before its size is known, with the longest form of a varint. */
@@ -29,6 +31,7 @@ struct writing {
     uint64_t stride, next;
     uint64_t resident;      /* of `held` */
     struct stored_run held; /* may yet grow */
+    struct numa_maps numa_maps;
 };
 
 static uint64_t next_prime(uint64_t number)
@@ -129,6 +132,8 @@ static bool put_batch(struct writing *writing, struct piece_cursor *cursor)
         uint16_t node = answer < PAGES_MAX_NODES             ? (uint16_t)answer
                         : done && run->resident < run->count ? writing->held.node
                                                              : PAGES_NO_NODE;
+        if (node == PAGES_NO_NODE && run->resident == run->count && run->count >= LARGE_RUN)
+            node = numa_maps_node_at(&writing->numa_maps, (uintptr_t)gathering->batch.pages[i]);
         put_piece(writing, run, done, pass_piece(writing, cursor), node);
     }
     return true;
@@ -140,13 +145,15 @@ void nodes_put_runs(struct gathering *gathering, const uint8_t *end)
     uint8_t *head = gathering->to;
     size_t room = (size_t)(end - head);
     struct writing writing = {
-        gathering, end, .stride = choose_stride(gathering, room - MIN(runs->count * 16, room))};
+        gathering, end, .stride = choose_stride(gathering, room - MIN(runs->count * 16, room)),
+        .numa_maps.lines = &gathering->lines};
     struct piece_cursor cursor = {0};
 
     gathering->to += RUNS_HEAD_SIZE;
     while (gathering->request.is_detailed && cursor.run < runs->count &&
            put_batch(&writing, &cursor))
         continue;
+    numa_maps_close(&writing.numa_maps);
     for (; cursor.run < runs->count; cursor = (struct piece_cursor){cursor.run + 1, 0})
         put_piece(&writing, &runs->items[cursor.run], cursor.done,
                   runs->items[cursor.run].count - cursor.done, PAGES_NO_NODE);

@@ -108,9 +108,17 @@ static size_t look_at(struct gathering *gathering, uint64_t page, uint64_t left)
     return count;
 }
 
+static bool looks_on(const struct gathering *gathering, uint64_t passed, uint64_t resident,
+                     uint64_t sure)
+{
+    return (sure < resident || (gathering->doubts_smaps && gathering->pagemap >= 0 &&
+                                gathering->mapping.flags & PAGES_WRITABLE)) &&
+           passed < MOST_ABSENT_PAGES + MAX(resident, sure) * MOST_ABSENT_FOR_EACH;
+}
+
 static void add_by_looking(struct gathering *gathering)
 {
-    const struct proc_mapping *mapping = &gathering->mapping;
+    struct proc_mapping *mapping = &gathering->mapping;
     const unsigned char *found = gathering->batch.bytes;
     uint64_t first = mapping->start >> gathering->page_bits, page = first;
     uint64_t end = mapping->end >> gathering->page_bits, sure = 0, seen = 0;
@@ -120,9 +128,8 @@ static void add_by_looking(struct gathering *gathering)
         add(gathering, first, resident, false, false);
         return;
     }
-    uint64_t stop = MIN(end, first + MOST_ABSENT_PAGES + resident * MOST_ABSENT_FOR_EACH);
-    for (size_t count;
-         sure < resident && page < stop && (count = look_at(gathering, page, stop - page));
+    for (size_t count; page < end && looks_on(gathering, page - first, resident, sure) &&
+                       (count = look_at(gathering, page, end - page));
          page += count)
         for (size_t i = 0, next; i < count; i = next) {
             for (next = i + 1; next < count && found[next] == found[i];)
@@ -133,6 +140,10 @@ static void add_by_looking(struct gathering *gathering)
             seen += next - i;
             sure += found[i] == SURE ? next - i : 0;
         }
+    if (gathering->doubts_smaps && sure > resident) {
+        mapping->huge += (sure - resident) << gathering->page_bits;
+        resident = sure;
+    }
     /* What has not been found lies somewhere in the rest. */
     if (seen < resident)
         runs_add(
