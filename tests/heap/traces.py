@@ -26,6 +26,7 @@ class Process:
     about: list = field(default_factory=list)  # further items of its description
     outcome: list = field(default_factory=list)
     events: list = field(default_factory=list)
+    chunks: list = field(default_factory=list)  # further ones, from metadata()
 
 
 @dataclass
@@ -104,7 +105,7 @@ def write(process, path):
         lines += records + [["p", 1, thread + 1, thread]]
     flags = 0 if process.is_finished and not process.is_replaced else 2
     forge = [os.environ["LITL_BUILD"] + "/tests/heap/forge", path, str(process.pid), str(flags), str(process.lost)]
-    script = "".join(" ".join(map(str, line)) + "\n" for line in lines + stacks)
+    script = "".join(" ".join(map(str, line)) + "\n" for line in lines + stacks + process.chunks)
     subprocess.run(forge, input=script, text=True, check=True)
     return path
 

@@ -247,6 +247,11 @@ test_page_heap() {
     follow doc/heap.md
 }
 
+test_page_numa() {
+    become_a_later_reader
+    follow doc/numa.md
+}
+
 test_page_report() {
     become_a_later_reader
     need_built MPI
