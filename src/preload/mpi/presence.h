@@ -12,6 +12,8 @@ struct presence {
     bool (*has)(int rank);
     /* As in module.h. May be null. */
     void (*before_commit)(void *put, void *get);
+    /* Comes before `has`. May be null. */
+    void (*after_init)(void);
     /* For when MPI has ignored the launcher, and runs alone. May be null. */
     void (*abandon)(void);
 };
@@ -19,5 +21,6 @@ struct presence {
 /* Call one before MPI_Init. It sees to this rank's key, or gives null and stores nothing. */
 const struct presence *presence_by_pmix(mpi_lookup_fn *lookup);
 const struct presence *presence_by_hydra(void);
+const struct presence *presence_by_slurm(void);
 
 #endif
