@@ -7,10 +7,22 @@
 #define SMALLEST_BRANCH 10000
 #define TREE_DEPTH_MAX 256
 
-const char *view_location_text(struct view *view, const struct location *location)
+const char *view_location_label(struct view *view, const struct location *location)
 {
     location_write(&view->scratch, location, true);
+    location_write_variable(&view->scratch, location);
     return view_scratch_text(view);
+}
+
+const char *view_location_text(struct view *view, const struct location *location)
+{
+    return view_location_label(view, view->is_json ? location->whole_line : location);
+}
+
+void view_variable(struct view *view, const struct location *location)
+{
+    if (location->variable)
+        view_string(view, "variable", location->variable);
 }
 
 static void put_fields(struct view *view, const struct location *location)
@@ -21,6 +33,7 @@ static void put_fields(struct view *view, const struct location *location)
         view_string(view, "file", location->file);
         view_number(view, "line", UNIT_COUNT, location->line);
     }
+    view_variable(view, location);
     if (*location->module) {
         view_string(view, "module", location->module);
         view_number(view, "offset", UNIT_ADDRESS, location->offset);
@@ -102,10 +115,12 @@ static void put_children(struct view *view, const struct tree *tree, const struc
         view_row(view, (uint64_t[]){nodes[at].value, share_of(nodes[at].value, nodes->value),
                                     nodes[at].count});
         view_indent(view, level);
-        if (tree->has_counts)
+        if (tree->has_counts) {
             view_name(view, "type", view_location_text(view, nodes[at].location));
-        else
+            view_variable(view, nodes[at].location);
+        } else {
             view_site(view, nodes[at].location);
+        }
         if (!view->is_json)
             view_end_row(view);
         view_begin(view, "children", '[');

@@ -12,8 +12,11 @@ void view_site(struct view *view, const struct location *location);
 /* After its site. */
 void view_stack(struct view *view, struct calls *calls, const struct origin *origin);
 
-/* Not escaped, and valid until the next call on the view. */
+/* Not escaped, and valid until the next call on the view. The first is for people. In JSON the
+ * second leaves out the variable, for which the third writes a key. */
+const char *view_location_label(struct view *view, const struct location *location);
 const char *view_location_text(struct view *view, const struct location *location);
+void view_variable(struct view *view, const struct location *location);
 
 /* Writes the first `limit` of sorted shares, with a value for each heading. A heading of
  * UNIT_SHARE gets the part that the ranking value has of its total. If the shares keep their parts,

@@ -85,8 +85,12 @@ static bool is_wrapper(const struct calls *calls, const struct location *locatio
 
 static struct location *unknown(struct calls *calls)
 {
-    calls->unknown = (struct location){
-        .function = "", .file = "", .module = "", .title = "", .whole_function = &calls->unknown};
+    calls->unknown = (struct location){.function = "",
+                                       .file = "",
+                                       .module = "",
+                                       .title = "",
+                                       .whole_line = &calls->unknown,
+                                       .whole_function = &calls->unknown};
     return &calls->unknown;
 }
 
@@ -99,15 +103,18 @@ struct location *calls_intern(struct calls *calls, struct location wanted)
         wanted.is_python ? wanted.file : path_base(*wanted.file ? wanted.file : wanted.module);
     uint64_t key =
         hash_string(hash_string(hash_bytes(1, &number, sizeof number), wanted.function), home);
-    struct location *location = table_get(&calls->by_text, key);
+    size_t variable_size = wanted.variable ? strlen(wanted.variable) + 1 : 0;
 
+    if (variable_size)
+        key = hash_string(key, wanted.variable);
+    struct location *location = table_get(&calls->by_text, key);
     if (location)
         return location;
     size_t title_size = wanted.is_python && !wanted.line
                             ? python_write_title(NULL, 0, wanted.function, wanted.file) + 1
                             : 0;
     if (vec_reserve(&calls->locations, calls->locations.count + 1))
-        location = table_add(&calls->by_text, key, sizeof *location + title_size);
+        location = table_add(&calls->by_text, key, sizeof *location + title_size + variable_size);
     if (!calls_check(calls, location))
         return unknown(calls);
     *location = wanted;
@@ -115,8 +122,14 @@ struct location *calls_intern(struct calls *calls, struct location wanted)
     location->id = (uint32_t)calls->locations.count;
     location->is_wrapper = is_wrapper(calls, location);
     calls->locations.items[calls->locations.count++] = location;
-    location->whole_function = location;
-    if (*wanted.function && (wanted.line || (*wanted.file && !wanted.is_python))) {
+    location->whole_line = location->whole_function = location;
+    if (variable_size) {
+        location->variable =
+            memcpy((char *)(location + 1) + title_size, wanted.variable, variable_size);
+        wanted.variable = NULL;
+        location->whole_line = calls_intern(calls, wanted);
+        location->whole_function = location->whole_line->whole_function;
+    } else if (*wanted.function && (wanted.line || (*wanted.file && !wanted.is_python))) {
         wanted.line = 0;
         wanted.file = wanted.is_python ? wanted.file : "";
         location->whole_function = calls_intern(calls, wanted);
@@ -159,6 +172,7 @@ const struct unfolded *calls_unfold_site(struct calls *calls, const struct proce
                                      .function = item.function,
                                      .file = item.file,
                                      .module = site && site->module ? site->module->path : "",
+                                     .variable = count && !i ? place->variable : NULL,
                                      .offset = site ? site->offset : 0,
                                      .is_python = site_is_python(site)});
     }
@@ -201,9 +215,10 @@ static void unfold(struct calls *calls, const struct origin *origin, bool skips,
         if (!unfolded->is_in_litl_mpi)
             is_starting_mpi = unfolded->starts_mpi;
         bool is_hidden = skips && unfolded->is_in_litl_mpi && is_starting_mpi;
+        /* Further out, a variable would only split a line's samples of time. */
         for (size_t i = 0; !is_hidden && i < unfolded->count; i++)
             if (calls->stack.count || !skips || !unfolded->items[i]->is_wrapper)
-                push(calls, unfolded->items[i]);
+                push(calls, depth ? unfolded->items[i]->whole_line : unfolded->items[i]);
     }
     if (!calls->stack.count && skips)
         unfold(calls, origin, false, wanted);

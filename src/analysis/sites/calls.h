@@ -13,10 +13,12 @@ struct location {
     uint32_t id; /* from 0, in the order that they were met */
     uint32_t line;
     const char *function, *file, *module;
-    const char *title; /* the function's name where it stands alone; Python's has its file */
-    uint64_t offset;   /* in the module, of the first call that was met here */
+    const char *title;    /* the function's name where it stands alone; Python's has its file */
+    const char *variable; /* the Fortran arrays that it allocates; null if they are not known */
+    uint64_t offset;      /* in the module, of the first call that was met here */
     bool is_wrapper, is_python;
-    struct location *whole_function; /* the same without its line */
+    struct location *whole_line;     /* the same without its variable */
+    struct location *whole_function; /* and without its line */
 };
 
 /* The locations at one return address, the innermost inlined one first. */
@@ -87,6 +89,9 @@ struct location *calls_caller(struct calls *calls, const struct origin *origin);
 /* The one object for this place. Its texts must outlive `calls`. */
 struct location *calls_intern(struct calls *calls, struct location wanted);
 
+/* For two of one line: the location that has the variables of both. */
+struct location *calls_join(struct calls *calls, struct location *one, struct location *other);
+
 /* A location that stands for no code, such as "(no stack)". The text must outlive `calls`. */
 struct location *calls_label(struct calls *calls, const char *text);
 
@@ -103,6 +108,9 @@ const char *location_brief_file(const struct location *location);
 
 /* "f at a.c:12", "f (libc.so.6)" or "libc.so.6+0x1234", as it is: not yet escaped. */
 void location_write(struct out *out, const struct location *location, bool is_brief);
+
+/* What follows that for people: " (a, b)", with a long list cut; nothing if it has no variable. */
+void location_write_variable(struct out *out, const struct location *location);
 
 /* The first keeps the options. */
 void calls_forget(struct calls *calls);

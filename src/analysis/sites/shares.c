@@ -17,8 +17,10 @@ void shares_add(struct shares *shares, const struct origin *origin,
         any |= values[i];
     if (!any)
         return;
-    uint64_t key =
-        shares->by_stack ? calls_stack_key(calls, origin) : calls_site(calls, origin)->id;
+    struct location *site = shares->by_stack ? NULL : calls_site(calls, origin);
+    uint64_t key = !site             ? calls_stack_key(calls, origin)
+                   : shares->by_line ? site->whole_line->id
+                                     : site->id;
     uintptr_t number = (uintptr_t)table_get(&shares->numbers, key);
     if (calls->has_failed ||
         (!number &&
@@ -28,6 +30,8 @@ void shares_add(struct shares *shares, const struct origin *origin,
                           table_put(&shares->numbers, key, (void *)(number = shares->list.count)))))
         return;
     struct share *share = &shares->list.items[number - 1];
+    if (site && site != share->site)
+        share->site = calls_join(calls, share->site, site);
     for (unsigned i = 0; i < SHARE_VALUES; i++) {
         share->values[i] = shares->largest >> i & 1 ? MAX(share->values[i], values[i])
                                                     : share->values[i] + values[i];

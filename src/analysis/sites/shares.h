@@ -24,6 +24,7 @@ struct share_part {
 struct shares {
     struct calls *calls;
     bool by_stack;
+    bool by_line;     /* a site is all the variables of its line */
     unsigned order;   /* the value that ranks shares and their stacks */
     bool drops_zeros; /* sorting leaves out the shares where that is 0 */
     unsigned largest; /* a bit for each value that is a maximum, not a sum */

@@ -200,6 +200,7 @@ const struct symbol *object_variable_at(struct object *object, uint64_t address)
 struct chain {
     Dwarf_Die dies[PLACE_MAX_ITEMS]; /* the function, then each one inlined in the one before */
     size_t count;
+    Dwarf_Die block; /* the innermost */
 };
 
 static bool descend(Dwarf_Die *parent, uint64_t address, struct chain *chain, unsigned nesting)
@@ -216,6 +217,7 @@ static bool descend(Dwarf_Die *parent, uint64_t address, struct chain *chain, un
         if (is_code && dwarf_haspc(&die, address) == 1) {
             if (is_function && chain->count < PLACE_MAX_ITEMS)
                 chain->dies[chain->count++] = die;
+            chain->block = die;
             descend(&die, address, chain, nesting + 1);
             return true;
         }
@@ -342,4 +344,9 @@ void object_look_up(struct object *object, uint64_t address, struct lookup *foun
     found->count = MAX(chain.count, 1);
     found->folder = text_of(&range->unit, DW_AT_comp_dir);
     found->is_ada = is_ada(&unit);
+    found->row = line;
+    found->unit = range->unit;
+    found->block = chain.block;
+    if (chain.count && chain.count < PLACE_MAX_ITEMS)
+        found->function = chain.dies[chain.count - 1];
 }

@@ -22,6 +22,7 @@ void object_free(void *pointer)
     free(object->variables.items);
     table_free(&object->variable_names, NULL);
     table_free(&object->imports, NULL);
+    object_free_fortran(object);
     free(object->path);
     free(object->units.items);
     table_free(&object->places, NULL);

@@ -29,7 +29,9 @@ struct object {
     VEC(struct unit_range) units;
     struct table places, variable_names, imports; /* by offset */
     bool has_variables, has_imports;              /* they are indexed when the first is asked for */
-    bool has_noted_split_unit;
+    struct table fortran_sources, fortran_modules;
+    bool has_fortran_modules;
+    bool has_noted_split_unit, has_noted_newer_source;
     const uint8_t *statics; /* the trace set's; null until they are asked for. See statics.h */
     size_t statics_size;
     bool has_noted_rebuild;
@@ -72,11 +74,24 @@ struct lookup {
     const char *folder;                     /* in which it was compiled, or null */
     const char *missing_unit;               /* the .dwo file that would say more, or null */
     bool is_ada;
+    Dwarf_Line *row;           /* may be null */
+    Dwarf_Die unit;            /* that has the row */
+    Dwarf_Die function, block; /* the innermost of each, if any; a function is a block too */
 };
 
 void object_look_up(struct object *object, uint64_t address, struct lookup *found);
 
 /* The imported function that the call before this address goes to; null if that cannot be told. */
 const char *object_callee(struct object *object, uint64_t return_address);
+
+/* The Fortran variables that the site's call allocates, as a place has them; null unless that is
+ * certain. It reads no file for another language or call. */
+const char *object_name_allocation(struct object *object, struct symbols *symbols,
+                                   const struct site *site, struct lookup *found,
+                                   const struct place *place);
+void object_free_fortran(struct object *object);
+
+/* Whether gfortran has compiled it. */
+bool unit_is_fortran(Dwarf_Die *unit);
 
 #endif

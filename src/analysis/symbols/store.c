@@ -7,7 +7,7 @@
 
 #define CHUNK_TARGET ((size_t)256 << 10)
 #define PLACE_BOUND \
-    (META_OVERHEAD + (PLACE_MAX_ITEMS + 1) * (3 * META_OVERHEAD + 2 * (size_t)MAX_NAME_BYTES))
+    (META_OVERHEAD + (PLACE_MAX_ITEMS + 2) * (3 * META_OVERHEAD + 2 * (size_t)MAX_NAME_BYTES))
 
 struct storing {
     uint8_t *payload, *to;
@@ -45,6 +45,9 @@ static void put_place(struct storing *storing, const struct site *site, const st
         put_name(storing, SYMBOL_LINKAGE_NAME, place->linkage_names);
     if (place->callee)
         put_name(storing, SYMBOL_CALLEE, place->callee);
+    if (place->variable)
+        storing->to = meta_put_bytes(storing->to, SYMBOL_VARIABLE, place->variable,
+                                     strnlen(place->variable, MAX_NAME_BYTES));
 }
 
 static void end_chunk(struct storing *storing, struct process *process)

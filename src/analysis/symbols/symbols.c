@@ -130,6 +130,7 @@ static const struct place *look_up(struct symbols *symbols, const struct site *s
     }
     const char *callee = object_callee(object, site->offset);
     place->callee = callee ? choose_name(input, "", callee, false) : NULL;
+    place->variable = object_name_allocation(object, symbols, site, &found, place);
     table_put(&object->places, site->offset, place);
     return place;
 }
