@@ -16,6 +16,8 @@ static void put_word(struct view *view, const char *word)
 static void put_name(struct view *view, const char *key, const struct location *name)
 {
     view_name(view, key, view_location_text(view, name));
+    if (key && (!strcmp(key, "type") || !strcmp(key, "site")))
+        view_variable(view, name);
 }
 
 /* Writes the first rows, and frees them all. `name_row` ends each. */
@@ -154,7 +156,7 @@ int command_snapshot_diff(struct query *query)
                                               {"bytes_after", "after", UNIT_BYTES}};
     struct view *view = query->view;
     struct graph_scan after = query_scan(query), before = after;
-    struct snapshot_diff diff = {0};
+    struct snapshot_diff diff = {.has_two_runs = query->older != query->analysis};
     const uint64_t *totals = diff.table.totals;
     struct sides sides = query_sides(query);
 

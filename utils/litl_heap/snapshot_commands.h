@@ -26,6 +26,10 @@ struct phrase view_scan(struct view *view, const struct graph_scan *scan);
 /* Returns 0 if some process has this snapshot, or any if it is 0. Else says how to take one. */
 int analysis_check_snapshot(const struct heap_analysis *analysis, uint64_t number);
 
+/* The number of the snapshot nearest to the peak; 0 unless just one process has snapshots. Returns
+ * 0 or reports a failure. */
+int analysis_find_peak_snapshot(const struct heap_analysis *analysis, uint64_t *number);
+
 /* These add to stats and to leaks, and write nothing if there is no snapshot. */
 command_fn snapshot_add_stats;
 void snapshot_add_lost(struct query *query, const struct graph_scan *scan,

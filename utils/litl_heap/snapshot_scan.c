@@ -42,12 +42,16 @@ int analysis_check_snapshot(const struct heap_analysis *analysis, uint64_t numbe
     uint64_t count = analysis_snapshot_count(analysis);
     struct report *report = &analysis->scope.input->report;
 
-    if (count && number <= count)
+    if (count && (number <= count || number == SNAPSHOT_NEAREST_PEAK))
         return 0;
     if (count)
         return report_failure(report, ENOENT,
                               "there is no snapshot %" PRIu64 "; the last is %" PRIu64, number,
                               count);
+    if (number == SNAPSHOT_NEAREST_PEAK)
+        return report_failure(report, ENOENT,
+                              "the trace has no heap snapshot; record with litl_record "
+                              "--snapshot=peak, or see the peak's sites with --at=peak");
     return report_failure(
         report, ENOENT,
         "the trace has no heap snapshot; take one with litl_record --snapshot=exit "
@@ -105,11 +109,53 @@ int query_check_extra_scan(struct query *query, struct graph_scan *scan, int res
     return 0;
 }
 
+static struct phrase view_nearness(struct view *view, const struct graph_scan *scan)
+{
+    uint64_t bytes = scan->bytes_near_peaks, peak = scan->sum_of_peaks;
+    struct phrase phrase;
+
+    view_number(view, "snapshot_heap_bytes", UNIT_BYTES, bytes);
+    view_number(view, "snapshot_peak_bytes", UNIT_BYTES, peak);
+    if (scan->processes != 1)
+        snprintf(phrase.text, sizeof phrase.text,
+                 "in snapshots of %zu processes, at %s of their own peaks of %s in all",
+                 scan->processes, SHARE(bytes, peak), BYTES(peak));
+    else if (bytes == peak)
+        snprintf(phrase.text, sizeof phrase.text, "in snapshot %" PRIu64 ", at the peak of %s",
+                 scan->last_number, BYTES(peak));
+    else
+        snprintf(phrase.text, sizeof phrase.text,
+                 "in snapshot %" PRIu64 ", %s (%s) under the peak of %s", scan->last_number,
+                 BYTES(peak - bytes), SHARE(peak - bytes, peak), BYTES(peak));
+    return phrase;
+}
+
+int analysis_find_peak_snapshot(const struct heap_analysis *analysis, uint64_t *number)
+{
+    const struct heap_scope *scope = &analysis->scope;
+    struct process *only = NULL;
+    struct nearest_peak nearest = {0};
+
+    *number = 0;
+    VEC_FOR_EACH (process, &scope->input->processes)
+        if (filter_wants_process(scope->filter, process) && snapshot_last(process)) {
+            if (only)
+                return 0;
+            only = process;
+        }
+    if (only && !nearest_peak_find(scope, only, &nearest))
+        return report_no_memory(&scope->input->report);
+    *number = nearest.number;
+    return 0;
+}
+
 struct phrase view_scan(struct view *view, const struct graph_scan *scan)
 {
     struct phrase phrase;
 
     view_number(view, "snapshot", UNIT_COUNT, scan->last_number);
+    if (scan->number == SNAPSHOT_NEAREST_PEAK)
+        return view_nearness(view, scan);
     if (scan->processes == 1)
         snprintf(phrase.text, sizeof phrase.text, "in snapshot %" PRIu64, scan->last_number);
     else if (scan->number)

@@ -4,7 +4,7 @@
 #include "analysis/graph/queries.h"
 
 /* Thread ids differ from run to run, so threads' roots are compared by their kind. */
-static const struct location *name_of_owner(const struct graph *graph, uint32_t node)
+static struct location *name_of_owner(const struct graph *graph, uint32_t node)
 {
     const struct type *type = graph_type(graph, node);
 
@@ -24,9 +24,13 @@ int snapshot_diff_add(struct graph_scan *scan, enum side side, struct snapshot_d
 
         for (uint32_t node = 0; above && node < graph->block_count; node++)
             if (graph_counts(graph, node)) {
-                struct location *type = graph_type(graph, node)->name;
-                struct type_row *row =
-                    type_table_row(table, type, name_of_owner(graph, above[node]), 0);
+                struct location *type = graph_type(graph, node)->name,
+                                *owner = name_of_owner(graph, above[node]);
+                if (diff->has_two_runs) {
+                    type = type->whole_line;
+                    owner = owner->whole_line;
+                }
+                struct type_row *row = type_table_row(table, type, owner, 0);
                 uint64_t size = graph->nodes.items[node].size;
 
                 row->values[BYTES_BEFORE + side] += size;

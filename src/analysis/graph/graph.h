@@ -4,6 +4,7 @@
 #ifndef ANALYSIS_GRAPH_GRAPH_H
 #define ANALYSIS_GRAPH_GRAPH_H
 
+#include "analysis/graph/nearest_peak.h"
 #include "analysis/heap/replay.h"
 #include "analysis/sites/calls.h"
 #include "read/snapshot.h"
@@ -59,6 +60,7 @@ struct graph {
     struct calls *calls;
     int64_t time;
     bool was_paused;
+    struct nearest_peak nearest; /* of its process, if a scan has asked for that */
 
     VEC(struct node) nodes; /* the blocks by address, a pool's before those inside it */
     uint32_t block_count;

@@ -32,6 +32,7 @@ int snapshot_false_pointers(struct graph_scan *scan, struct type_table *table);
 /* By type and owner. Add both sides. Finishing frees all but `table`, and fails as a scan does. */
 enum { CHANGE_MAGNITUDE, CHANGE_BYTES, CHANGE_BLOCKS, BYTES_BEFORE, BYTES_AFTER };
 struct snapshot_diff {
+    bool has_two_runs; /* sites then go by their lines, since only one may have variables */
     struct type_table table, older;
     struct site_match match; /* types may be named by their call sites */
 };

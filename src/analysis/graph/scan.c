@@ -138,16 +138,41 @@ static bool choose_types(struct graph_scan *scan, struct graph *graph)
             text.at = text.start;
             location_write(&text, type->name, true);
             out_char(&text, '\0');
-            const char *whole = calls_check(scan->calls, !text.error) ? text.start : "";
-            has_any |= type->is_chosen =
-                is_pattern
-                    ? !fnmatch(scan->type, whole, 0) || !fnmatch(scan->type, short_name(type), 0)
-                    : !strcmp(scan->type, whole) || !strcmp(scan->type, short_name(type));
+            size_t second = (size_t)(text.at - text.start);
+            location_write(&text, type->name, true);
+            location_write_variable(&text, type->name);
+            out_char(&text, '\0');
+            if (!calls_check(scan->calls, !text.error))
+                break;
+            const char *const names[] = {text.start, text.start + second, short_name(type),
+                                         type->name->variable};
+            type->is_chosen = false;
+            for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++)
+                type->is_chosen |=
+                    !(is_pattern ? fnmatch(scan->type, names[i], 0) : strcmp(scan->type, names[i]));
+            has_any |= type->is_chosen;
             if (is_pattern && *short_name(type))
                 names_offer(&scan->nearest_types, short_name(type));
         }
     out_free(&text);
     return has_any;
+}
+
+/* Its number is 0 if the process has no such snapshot. */
+static struct nearest_peak choose_snapshot(struct graph_scan *scan, struct process *process)
+{
+    const struct graph *latest = scan->analysis->graph;
+    uint64_t last = snapshot_last(process);
+    struct nearest_peak nearest = {0};
+
+    if (!last || scan->number != SNAPSHOT_NEAREST_PEAK)
+        nearest.number = !scan->number ? last : scan->number <= last ? scan->number : 0;
+    else if (latest && latest->snapshot.process == process && latest->nearest.number)
+        nearest = latest->nearest;
+    else if (!calls_check(scan->calls,
+                          nearest_peak_find(&scan->analysis->scope, process, &nearest)))
+        nearest.number = 0;
+    return nearest;
 }
 
 struct graph *scan_next(struct graph_scan *scan, bool needs_retained)
@@ -159,8 +184,9 @@ struct graph *scan_next(struct graph_scan *scan, bool needs_retained)
 
         if (!filter_wants_process(scope->filter, process) || (scan->only && process != scan->only))
             continue;
-        uint64_t last = snapshot_last(process), number = scan->number ? scan->number : last;
-        if (!last || number > last) {
+        struct nearest_peak chosen = choose_snapshot(scan, process);
+        uint64_t number = chosen.number;
+        if (!number) {
             scan->without++;
             continue;
         }
@@ -173,6 +199,10 @@ struct graph *scan_next(struct graph_scan *scan, bool needs_retained)
         if (result)
             continue;
         struct graph *graph = scan->analysis->graph;
+        if (scan->number == SNAPSHOT_NEAREST_PEAK)
+            graph->nearest = chosen;
+        scan->bytes_near_peaks += chosen.bytes;
+        scan->sum_of_peaks += chosen.peak;
         scan->processes++;
         scan->last_number = MAX(scan->last_number, number);
         scan->has_type |= scan->type && choose_types(scan, graph);

@@ -13,13 +13,14 @@
 struct graph_scan {
     struct heap_analysis *analysis; /* keeps the latest graph, for the next scan */
     struct calls *calls;
-    struct notes *notes;        /* gets what is doubtful about the snapshots */
-    uint64_t number;            /* of the snapshot; 0 for each process's last */
+    struct notes *notes; /* gets what is doubtful about the snapshots */
+    uint64_t number;     /* of the snapshot; 0 for each process's last, or SNAPSHOT_NEAREST_PEAK */
     const char *heap, *type;    /* whose blocks count, and a name or pattern; null for all */
     const struct process *only; /* if set, the others are passed over */
 
     size_t next, processes, without; /* the last lack the snapshot */
     uint64_t last_number;
+    uint64_t bytes_near_peaks, sum_of_peaks; /* with SNAPSHOT_NEAREST_PEAK */
     unsigned gaps;
     int failure; /* as reported for the latest snapshot that could not be read */
     bool has_heap, has_type;

@@ -18,6 +18,7 @@ void note_free(void *block, const struct caller *caller);
 
 /* For a block that the next allocator does not know. */
 void note_foreign_allocation(void *block, size_t size, const struct caller *caller);
+void note_foreign_free(void *block, const struct caller *caller);
 
 /* Calls `move`, which reallocates, and gives its result. Only if heaps_want_call. */
 void *note_reallocation(void *(*move)(const void *), const void *context, void *old, size_t size,
@@ -73,6 +74,12 @@ ALWAYS_INLINE uint64_t usable_size_of(void *block, size_t size)
     return allocator.next.malloc_usable_size ? allocator.next.malloc_usable_size(block) : 0;
 }
 
+/* The usual call of an exact trace needs few of the tests below. */
+ALWAYS_INLINE bool is_plain_call(uintptr_t pc)
+{
+    return likely(range_has(heaps.plain_callers, pc) && !litl_self_.busy && !allocator_observer());
+}
+
 ALWAYS_INLINE uint32_t stack_if_wanted(const struct caller *caller)
 {
     return likely(runtime.options.depth) ? stack_of(caller) : STACK_NONE;
@@ -110,6 +117,10 @@ ALWAYS_INLINE void put_allocation(void *block, size_t size, bool is_foreign, uin
     count_toward_resident(size);
 }
 
+/* Clears and records a new block, and then tells the observer of its size. */
+void put_observed_allocation(const struct block_observer *observer, void *block, size_t size,
+                             const struct caller *caller);
+
 ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct caller *caller)
 {
     if (!heaps_want_call()) {
@@ -121,8 +132,8 @@ ALWAYS_INLINE void after_allocation(void *block, size_t size, const struct calle
         python_objects_offer(caller->pc);
     const struct block_observer *observer = allocator_observer();
     if (unlikely(observer) && block)
-        observer->after_allocation(block, 0, size);
-    if (wants_block(block, size))
+        put_observed_allocation(observer, block, size, caller);
+    else if (wants_block(block, size))
         put_allocation(block, size, false, stack_if_wanted(caller));
 }
 
@@ -149,6 +160,9 @@ ALWAYS_INLINE void before_free(void *block, const struct caller *caller)
     if (block && (likely(!heaps.is_sampled) || sample_remove(block)) && runtime_is_recording())
         put_free((uintptr_t)block, caller);
 }
+
+/* Comes before that, for a block of the next allocator's. */
+void observe_free(const struct block_observer *observer, void *block, const struct caller *caller);
 
 /* Gives how many bytes of the block will be kept. */
 size_t begin_observed_move(const struct block_observer *observer, void *old, size_t size);

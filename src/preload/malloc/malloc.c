@@ -35,12 +35,6 @@ SLOW void *slow_malloc(size_t size, CALLER_PARAMETERS)
     return block;
 }
 
-/* The usual call of an exact trace needs few of slow_malloc's tests. */
-ALWAYS_INLINE bool is_plain_call(uintptr_t pc)
-{
-    return likely(range_has(heaps.plain_callers, pc) && !litl_self_.busy && !allocator_observer());
-}
-
 /* The stack comes first, so that its loads and the allocator's wait together. */
 SLOW void *plain_malloc(size_t size, CALLER_PARAMETERS)
 {
@@ -147,6 +141,9 @@ SLOW void free_big(void *block)
 SLOW void slow_free(void *block, CALLER_PARAMETERS)
 {
     (void)runtime_is_ready();
+    const struct block_observer *observer = allocator_observer();
+    if (unlikely(observer))
+        observe_free(observer, block, &(struct caller){pc, sp, fp});
     /* Stamp before the real free: afterwards another thread may already own this address. */
     before_free(block, &(struct caller){pc, sp, fp});
     if (!allocator.code.size && block && heaps_want_call() && is_big_in_libc(block))

@@ -117,7 +117,7 @@ static void *reallocate(struct move move, const struct caller *caller)
     if (has_no_arenas || is_object(move.block = make_move(&move)))
         return note_reallocation(make_move, &move, move.old, move.size, true, caller);
     if (move.block)
-        note_free(move.old, caller);
+        note_foreign_free(move.old, caller);
     return move.block;
 }
 

@@ -101,7 +101,7 @@ static uintptr_t dispatch(struct route *route, struct call *call, const struct c
             route->learned = backing_of(route->module);
         if (route->learned == BACKING_MALLOC)
             return call_make(call);
-        note_free((void *)block, caller);
+        (route->is_foreign ? note_foreign_free : note_free)((void *)block, caller);
         return pass_on(call);
     }
 }

@@ -135,7 +135,7 @@ static void take_from_frame(struct context *context, uintptr_t stack_pointer)
 
 #endif
 
-void context_from_stack(struct context *context, uintptr_t stack_pointer)
+void context_from_stack(struct context *context, uintptr_t stack_pointer, const void *below_spills)
 {
     context->handle = (uintptr_t)pthread_self();
     context->stack_pointer = context->register_count = 0;
@@ -144,7 +144,6 @@ void context_from_stack(struct context *context, uintptr_t stack_pointer)
 #else
     (void)stack_pointer;
 #endif
-    /* The caller keeps `context` in its frame, below the registers that it has spilled. */
     if (!context->stack_pointer)
-        context->stack_pointer = (uintptr_t)(context + 1);
+        context->stack_pointer = (uintptr_t)below_spills;
 }

@@ -163,6 +163,7 @@ static void scan_range(struct scan *scan, uintptr_t start, uintptr_t end)
     for (size_t size; start < end; start += size ? size : scan->page) {
         size = scan_copy(scan, start, MIN(end - start, SCAN_PIECE));
         scan_piece(scan, start, size);
+        scan->bytes_read += size;
     }
 }
 

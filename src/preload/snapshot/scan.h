@@ -26,7 +26,7 @@ struct scan {
     uint32_t number, chunk_count;
     struct word last;
     uint8_t *to;
-    size_t page;
+    size_t page, bytes_read;
     int pipe[2];
     bool uses_pipe;
 

@@ -53,8 +53,9 @@ void context_start(void);
 void context_from_signal(struct context *context, const void *signal_context);
 
 /* That of the frame at `stack_pointer` in the calling thread, or if that is 0 of the one that has
- * called exit(). It may take the loader's lock. */
-void context_from_stack(struct context *context, uintptr_t stack_pointer);
+ * called exit(). It may take the loader's lock. Failing that, the stack starts at `below_spills`,
+ * in a frame that has saved all registers. */
+void context_from_stack(struct context *context, uintptr_t stack_pointer, const void *below_spills);
 
 /* A sleep that is no cancellation point. */
 void threads_sleep(long nanoseconds);

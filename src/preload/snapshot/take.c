@@ -1,76 +1,36 @@
-/* Decides when a snapshot may be taken, and takes it: on a call, a signal or the exit. */
+/* Decides when a snapshot may be taken, and takes it: on a call, a signal, a peak or the exit. */
 #include "config.h"
+
+#include "preload/snapshot/take.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/counter.h"
-#include "base/thread_id.h"
 #include "preload/runtime/allocator.h"
 #include "preload/runtime/dynamic.h"
 #include "preload/runtime/tracer.h"
 #include "preload/snapshot/clear.h"
+#include "preload/snapshot/moves.h"
+#include "preload/snapshot/peak.h"
 #include "preload/snapshot/roots_chunk.h"
+#include "preload/snapshot/spare_stack.h"
 
 #define MOVE_WAIT_NS 2000000000
 #define HANDLER_WAIT_NS 20000000
-#define RETRY_NANOSECONDS 2000000
-#define RETRIES_MAX 200
-#define SIGNAL_STACK_MIN ((size_t)24 << 10)
 
 static atomic_bool is_running, is_expected;
 static bool was_on_from_the_start; /* every recorded block has been cleared */
-static pid_t owner; /* a child of vfork shares all of this, and must leave it alone */
-
-static atomic_bool is_taking;
-static atomic_uint move_count;
-static THREAD_LOCAL volatile unsigned own_moves;
-static THREAD_LOCAL volatile bool is_deferred; /* a signal came amid a move of this thread */
 static uint32_t taken_count;
-
-/* A snapshot waits for moves, and new ones wait for it. */
-static void begin_move(void)
-{
-    int saved = errno;
-
-    own_moves++;
-    /* Sequentially consistent, as in take: one of the two sees the other. */
-    for (move_count++; is_taking && own_moves == 1 && owner == getpid(); move_count++) {
-        move_count--;
-        threads_sleep(200000);
-    }
-    errno = saved;
-}
-
-static void end_move(void)
-{
-    move_count--;
-    if (!--own_moves && is_deferred) {
-        int saved = errno;
-
-        is_deferred = false;
-        raise((int)runtime.options.snapshot_signal);
-        errno = saved;
-    }
-}
 
 /* The stop signal would outlive an exec, and end the new program. */
 static bool before_exec(void)
 {
-    if (!is_expected || owner != getpid())
+    if (!is_expected || snapshot_owner != getpid())
         return false;
-    begin_move();
+    moves_begin();
     return true;
-}
-
-static bool wait_for_moves(int64_t most_ns)
-{
-    for (int64_t start = clock_now(); move_count > own_moves; threads_sleep(20000))
-        if (clock_now() - start > most_ns)
-            return false;
-    return !own_moves;
 }
 
 static void warn_of_running_threads(const struct stopped_threads *stopped)
@@ -85,21 +45,31 @@ static void warn_of_running_threads(const struct stopped_threads *stopped)
                                (long)stopped->threads[i].tid);
 }
 
+struct attempt {
+    const struct context *own;
+    enum snapshot_cause cause;
+    bool may_retry;
+    litl_id_t mark;
+    size_t bytes_read;
+    int result;
+};
+
 /* The mark is stamped while nothing moves, so the events before it made exactly this heap. */
-static int write_snapshot(const struct stopped_threads *stopped, enum snapshot_cause cause,
-                          unsigned flags, litl_id_t mark, int64_t start)
+static int write_snapshot(struct attempt *attempt, const struct stopped_threads *stopped,
+                          unsigned flags, int64_t start)
 {
     const uint64_t number = ++taken_count;
     struct scan *scan = runtime_pages(sizeof *scan);
     struct guard guard;
     int result = -ENOMEM;
 
-    put_words(litl_gate_now_(), mark, RECORD_NAMED, &number, 1);
+    put_words(litl_gate_now_(), attempt->mark, RECORD_NAMED, &number, 1);
     if (scan && recorder.guard_enter(&guard)) {
         scan->number = taken_count;
         if (!(result = scan_find_areas(scan))) {
             scan_write_pointers(scan);
-            result = roots_chunk_write(scan, stopped, cause, flags, clock_now() - start);
+            result = roots_chunk_write(scan, stopped, attempt->cause, flags, clock_now() - start);
+            attempt->bytes_read = scan->bytes_read;
             scan_close(scan);
         }
         warn_of_running_threads(stopped);
@@ -109,17 +79,41 @@ static int write_snapshot(const struct stopped_threads *stopped, enum snapshot_c
     return result ? result : (int)number;
 }
 
-/* Gives -EAGAIN, if `may_retry`, when this is a bad moment. */
+static bool is_of_peak(enum snapshot_cause cause)
+{
+    return cause & (CAUSE_PEAK | CAUSE_GROWTH);
+}
+
+static void stop_and_write(void *context)
+{
+    struct attempt *attempt = context;
+    struct stopped_threads stopped;
+    int64_t start = clock_now();
+    bool has_no_moves = moves_wait(attempt->may_retry ? HANDLER_WAIT_NS : MOVE_WAIT_NS);
+    unsigned flags = (has_no_moves ? 0 : SNAPSHOT_AMID_REALLOC) |
+                     (was_on_from_the_start ? 0 : SNAPSHOT_UNCLEARED);
+
+    if (!has_no_moves && attempt->may_retry)
+        return;
+    bool has_stopped = threads_stop(&stopped, attempt->own);
+    attempt->result = has_stopped ? write_snapshot(attempt, &stopped, flags, start) : -ENOMEM;
+    if (is_of_peak(attempt->cause))
+        peak_raise(attempt->cause, attempt->bytes_read);
+    if (has_stopped)
+        threads_resume();
+}
+
+/* Gives -EAGAIN, if `may_retry`, when this is a bad moment; and 0 if another thread's will do. */
 static int take(const struct context *own, enum snapshot_cause cause, bool may_retry)
 {
-    litl_id_t mark = recorder.define_own(ROLE_SNAPSHOT);
-    int cancel_state, result = -EAGAIN;
-    struct stopped_threads stopped;
+    struct attempt attempt = {own, cause, may_retry, recorder.define_own(ROLE_SNAPSHOT),
+                              .result = -EAGAIN};
+    int cancel_state;
     sigset_t all, old;
 
     sigfillset(&all);
     /* Between tries, the thread that is taking one can stop this one. */
-    for (pthread_sigmask(SIG_BLOCK, &all, &old); atomic_exchange(&is_taking, true);) {
+    for (pthread_sigmask(SIG_BLOCK, &all, &old); atomic_exchange(&snapshot_is_being_taken, true);) {
         pthread_sigmask(SIG_SETMASK, &old, NULL);
         if (may_retry)
             return -EAGAIN;
@@ -127,28 +121,30 @@ static int take(const struct context *own, enum snapshot_cause cause, bool may_r
         pthread_sigmask(SIG_BLOCK, &all, NULL);
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int64_t start = clock_now();
-    bool has_no_moves = !own_moves && wait_for_moves(may_retry ? HANDLER_WAIT_NS : MOVE_WAIT_NS);
-    if ((has_no_moves || !may_retry) && (result = threads_stop(&stopped, own) ? 0 : -ENOMEM) == 0) {
-        result = write_snapshot(&stopped, cause,
-                                (has_no_moves ? 0 : SNAPSHOT_AMID_REALLOC) |
-                                    (was_on_from_the_start ? 0 : SNAPSHOT_UNCLEARED),
-                                mark, start);
-        threads_resume();
-    }
-    is_taking = false;
+    if (!is_of_peak(cause))
+        stop_and_write(&attempt);
+    else if (peak_is_due(cause))
+        spare_stack_run(stop_and_write, &attempt);
+    else
+        attempt.result = 0;
+    snapshot_is_being_taken = false;
     pthread_setcancelstate(cancel_state, NULL);
     pthread_sigmask(SIG_SETMASK, &old, NULL);
-    return result;
+    return attempt.result;
 }
 
-static int take_if_possible(const struct context *own, enum snapshot_cause cause, bool may_retry)
+static bool is_possible(void)
+{
+    return is_running && allocator.is_traced && runtime_is_recording() &&
+           litl_self_.busy != GUARD_BUSY && snapshot_owner == getpid();
+}
+
+int snapshot_take(const struct context *own, enum snapshot_cause cause, bool may_retry)
 {
     static atomic_bool given;
     struct guard guard;
 
-    if (!is_running || !allocator.is_traced || !runtime_is_recording() || owner != getpid() ||
-        litl_self_.busy == GUARD_BUSY)
+    if (!is_possible())
         return -ENODATA;
     int result = runtime.options.sample ? -ENOTSUP : take(own, cause, may_retry);
     if (result < 0 && result != -EAGAIN && recorder.guard_enter(&guard)) {
@@ -171,21 +167,52 @@ static __attribute__((noinline)) int take_from_stack(const struct caller *caller
 
     __builtin_unwind_init();
     if (recorder.guard_enter(&guard)) {
-        context_from_stack(&context, caller ? caller->sp : 0);
+        context_from_stack(&context, caller ? caller->sp : 0, &context + 1);
         recorder.guard_leave(&guard);
-        result = take_if_possible(&context, cause, false);
+        result = snapshot_take(&context, cause, false);
     }
     errno = saved;
     return result;
 }
 
+/* The loader may be amid a change to the modules or to a thread's storage. A busy thread is in a
+ * handler that has interrupted a probe. The context is too large for what may be a small stack. */
+__attribute__((noinline)) bool snapshot_take_in_hook(enum snapshot_cause cause, const void *block,
+                                                     const struct caller *caller)
+{
+    struct guard guard;
+
+    __builtin_unwind_init();
+    if (litl_self_.busy || moves_has_own() || range_has(runtime.loader, caller->pc) ||
+        !is_possible())
+        return false;
+    int saved = errno, result = -ENOMEM;
+    struct context *context = runtime_pages(sizeof *context);
+    if (context && recorder.guard_enter(&guard)) {
+        context_from_stack(context, caller->sp, &guard);
+        context->registers[context->register_count++] = (uintptr_t)block;
+        recorder.guard_leave(&guard);
+        result = snapshot_take(context, cause, false);
+    }
+    runtime_free_pages(context, sizeof *context);
+    errno = saved;
+    return result >= 0;
+}
+
+static bool follows_peak(void)
+{
+    return runtime.options.snapshots & CAUSE_PEAK;
+}
+
 /* From now on new bytes are cleared, and moves are counted. */
 static void observe_blocks(void)
 {
-    static const struct block_observer observer = {snapshot_clear, begin_move, end_move};
+    static const struct block_observer plain = {snapshot_clear, moves_begin, moves_end, NULL},
+                                       sizing = {snapshot_clear, moves_begin, moves_end,
+                                                 peak_resize};
 
     if (is_running && is_expected)
-        allocator.observer = &observer;
+        allocator.observer = follows_peak() ? &sizing : &plain;
 }
 
 static void expect_snapshots(void)
@@ -210,87 +237,34 @@ static void take_at_exit(const struct caller *caller)
 {
     static _Atomic pid_t done_in;
 
-    if (runtime.options.snapshots & CAUSE_EXIT && owner == getpid() &&
-        atomic_exchange(&done_in, owner) != owner)
-        take_from_stack(caller, CAUSE_EXIT);
-}
-
-/* The handler may have interrupted the allocator, whose lock another thread's realloc needs. It
- * must return for that to end, and a timer brings it back. */
-static __attribute__((noinline)) void take_on_signal(int number, siginfo_t *info,
-                                                     void *signal_context)
-{
-    static char tries[RETRIES_MAX + 1]; /* our timers point into it, and so carry their count */
-    static struct signal_echo echo;
-    size_t tried = info->si_code == SI_TIMER ? (uintptr_t)info->si_ptr - (uintptr_t)tries : 0;
-    int timer = 0;
-    struct context context;
-
-    if (tried && tried <= RETRIES_MAX)
-        syscall(SYS_timer_delete, info->si_timerid);
-    else
-        tried = 0;
-    if (info->si_code == SI_USER && signal_is_echo(&echo, info->si_pid))
+    if (snapshot_owner != getpid() || atomic_exchange(&done_in, snapshot_owner) == snapshot_owner)
         return;
-    context_from_signal(&context, signal_context);
-    if (own_moves) {
-        is_deferred = true;
-    } else if (take_if_possible(&context, CAUSE_SIGNAL, tried < RETRIES_MAX) == -EAGAIN) {
-        struct sigevent event = {.sigev_notify = SIGEV_SIGNAL,
-                                 .sigev_signo = number,
-                                 .sigev_value.sival_ptr = &tries[tried + 1]};
-
-        if (!syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer))
-            syscall(SYS_timer_settime, timer, 0, (long[]){0, 0, 0, RETRY_NANOSECONDS}, NULL);
-        else
-            take_if_possible(&context, CAUSE_SIGNAL, false);
-    }
-}
-
-/* A goroutine's stack is too small for a snapshot, so the handler asks for the signal stack. Where
- * that is too small, as Rust's is, it stops asking and has the signal come again. */
-static void on_signal(int number, siginfo_t *info, void *signal_context)
-{
-    static THREAD_LOCAL bool has_left_signal_stack;
-    struct sigaction action;
-    stack_t stack;
-    int saved = errno;
-
-    if (!has_left_signal_stack && !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK &&
-        stack.ss_size < SIGNAL_STACK_MIN && !sigaction(number, NULL, &action) &&
-        action.sa_sigaction == on_signal) {
-        has_left_signal_stack = true;
-        action.sa_flags &= ~SA_ONSTACK;
-        sigaction(number, &action, NULL);
-        syscall(SYS_rt_tgsigqueueinfo, getpid(), thread_id(), number, info);
-    } else {
-        take_on_signal(number, info, signal_context);
-    }
-    errno = saved;
+    if (runtime.options.snapshots & CAUSE_EXIT)
+        take_from_stack(caller, CAUSE_EXIT);
+    else if (follows_peak() && peak_is_due_at_exit())
+        take_from_stack(caller, CAUSE_PEAK);
 }
 
 static void after_fork(void)
 {
-    owner = getpid();
-    is_taking = false;
-    is_deferred = false;
-    move_count = own_moves;
+    moves_after_fork();
+    if (follows_peak())
+        peak_after_fork();
     taken_count = 0;
 }
 
 /* A process that is left out handles the signal too, since it may be sent to the whole group. */
 static void prepare(struct preload *trace)
 {
-    struct sigaction action = {.sa_sigaction = on_signal,
-                               .sa_flags = SA_RESTART | SA_SIGINFO | SA_ONSTACK};
-
-    owner = getpid();
+    snapshot_owner = getpid();
     trace->take_snapshot = take_on_call;
     roots_chunk_start();
+    if (follows_peak())
+        peak_start();
     if (runtime.options.snapshots)
         expect_snapshots();
     if (runtime.options.snapshots & CAUSE_SIGNAL)
-        sigaction((int)runtime.options.snapshot_signal, &action, NULL);
+        snapshot_handle_signal();
 }
 
 static void start(void)
@@ -320,6 +294,6 @@ const struct tracer snapshot_tracer = {
     .after_load = after_load,
     .after_fork = after_fork,
     .before_exec = before_exec,
-    .after_failed_exec = end_move,
+    .after_failed_exec = moves_end,
     .before_exit = take_at_exit,
 };
