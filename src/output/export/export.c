@@ -132,7 +132,7 @@ static void note_no_events(const struct export *export)
     const struct filter *filter = export->filter;
 
     if (!export->has_events && !export->omitted[OMITTED_HEAP_EVENTS] &&
-        !export->exporter->write_profile &&
+        !exporter_analyses(export->exporter) &&
         (filter->from.is_set || filter->until.is_set || filter->names.numbers.count ||
          filter->names.patterns.count))
         report_note(&export->input->report,
@@ -146,7 +146,7 @@ static int note_missing_ranks(const struct export *export)
 {
     struct missing_ranks ranks = missing_ranks(export->input, export->filter, false);
 
-    if (*ranks.text && !export->exporter->write_profile)
+    if (*ranks.text && !exporter_analyses(export->exporter))
         report_note(&export->input->report, "%s", ranks.text);
     return ranks.has_failed ? report_no_memory(&export->input->report) : 0;
 }
@@ -226,7 +226,7 @@ static int start_window(struct export *export)
     struct notes notes = {0};
 
     export->filter->wants_earlier = export->exporter->has_every_event;
-    if (export->exporter->write_profile)
+    if (exporter_analyses(export->exporter))
         return 0;
     kept_window_note(export->input, export->filter, "the trace", &notes);
     notes_report(&notes, &export->input->report);
@@ -252,7 +252,7 @@ int export_run(struct export *export)
     export->part_count = 1;
     export->report = report;
     export->items = (struct items){&export->out, .program_names = &export->program_names};
-    if (!export->exporter->write_profile &&
+    if (!exporter_analyses(export->exporter) &&
         !items_list_program_names(&export->program_names, export->input, export->filter->codes))
         return report_no_memory(report);
     result = export->exporter->is_folder ? export->exporter->write(export) : write_file(export);
@@ -263,7 +263,7 @@ int export_run(struct export *export)
         note_omissions(export);
         note_no_events(export);
     }
-    if (!result && export->shift && !export->exporter->write_profile)
+    if (!result && export->shift && !exporter_analyses(export->exporter))
         report_note(report,
                     "the trace starts before time 0, so its times count from its start, %" PRId64
                     " ns",

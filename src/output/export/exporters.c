@@ -6,10 +6,11 @@
 #include <strings.h>
 
 #include "base/parse.h"
+#include "base/path.h"
 
 static const struct exporter *const exporters[] = {
-    &perfetto_exporter, &chrome_exporter, &otf2_exporter,   &ctf_exporter,
-    &paje_exporter,     &pprof_exporter,  &folded_exporter, &litl_exporter};
+    &perfetto_exporter, &chrome_exporter, &otf2_exporter,   &ctf_exporter, &paje_exporter,
+    &pprof_exporter,    &folded_exporter, &massif_exporter, &litl_exporter};
 
 const struct exporter *exporter_by_name(const char *name)
 {
@@ -33,5 +34,6 @@ const struct exporter *exporter_by_ending(const char *path)
             if (length >= size && !strncasecmp(path + length - size, at, size))
                 return is_packed && exporters[i]->is_folder ? NULL : exporters[i];
         }
-    return NULL;
+    /* Valgrind's own names, such as massif.out.4711, which viewers look for. */
+    return strncmp(path_base(path), "massif.out", strlen("massif.out")) ? NULL : &massif_exporter;
 }

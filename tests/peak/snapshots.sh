@@ -1,0 +1,6 @@
+# shellcheck shell=bash source=tests/lib.sh
+# Checks the snapshots that are taken near a heap's peak.
+. "$LITL_SOURCE/tests/lib.sh"
+need_built LIBDW
+
+run_python_tests snapshots
