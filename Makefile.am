@@ -589,6 +589,10 @@ libcommands_la_SOURCES = \
 	utils/litl_record/program.c \
 	utils/litl_record/rank_name.c \
 	utils/litl_record/rank_name.h \
+	utils/litl_record/task_name.c \
+	utils/litl_record/task_name.h \
+	utils/litl_record/witness.c \
+	utils/litl_record/witness.h \
 	utils/litl_record/run.c \
 	utils/litl_record/untraced.c
 libcommands_la_LIBADD = libsymbols.la -lm
@@ -883,6 +887,11 @@ mpi_gather_sources = \
 	src/preload/mpi/gather.c \
 	src/preload/mpi/gather.h \
 	src/preload/mpi/gather_jobs.c
+mpi_pmi_sources = \
+	src/preload/mpi/pmi.c \
+	src/preload/mpi/pmi.h \
+	src/preload/mpi/presence_hydra.c \
+	src/preload/mpi/presence_slurm.c
 mpi_module_sources = $(mpi_gather_sources) \
 	src/preload/mpi/attached.c \
 	src/preload/mpi/attached.h \
@@ -938,7 +947,7 @@ endif
 
 if HAVE_MPI_MPICH
 lib_LTLIBRARIES += liblitl-mpi-mpich.la
-liblitl_mpi_mpich_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_hydra.c
+liblitl_mpi_mpich_la_SOURCES = $(mpi_module_sources) $(mpi_pmi_sources)
 liblitl_mpi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_MPICH_CFLAGS)
 liblitl_mpi_mpich_la_CFLAGS = $(mpi_module_cflags)
 liblitl_mpi_mpich_la_LIBADD = libfiles.la liblitl.la
@@ -947,7 +956,7 @@ endif
 
 if HAVE_MPI_OTHER
 lib_LTLIBRARIES += liblitl-mpi-other.la
-liblitl_mpi_other_la_SOURCES = $(mpi_module_sources) src/preload/mpi/presence_hydra.c
+liblitl_mpi_other_la_SOURCES = $(mpi_module_sources) $(mpi_pmi_sources)
 liblitl_mpi_other_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) -DMPI_IS_LINKED
 liblitl_mpi_other_la_CFLAGS = $(mpi_module_cflags)
 liblitl_mpi_other_la_LIBADD = libfiles.la liblitl.la $(MPI_LIBS)
@@ -955,7 +964,7 @@ liblitl_mpi_other_la_LDFLAGS = $(mpi_module_flags)
 endif
 
 bin_PROGRAMS += litl_merge_mpi
-litl_merge_mpi_SOURCES = utils/litl_merge_mpi.c $(mpi_gather_sources)
+litl_merge_mpi_SOURCES = utils/litl_merge_mpi.c utils/common/singletons.h $(mpi_gather_sources)
 litl_merge_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) -DMPI_IS_LINKED
 litl_merge_mpi_LDADD = $(LDADD) $(MPI_LIBS)
 endif

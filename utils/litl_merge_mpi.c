@@ -9,6 +9,7 @@
 #include "preload/mpi/gather.h"
 #include "read/paths.h"
 #include "utils/common/cli.h"
+#include "utils/common/singletons.h"
 
 static const struct command command = {
     "litl_merge_mpi",
@@ -111,6 +112,7 @@ static const char *start_job(int argc, char **argv)
         output = read_options(argc, argv);
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    singletons_keep_one();
     if (!rank && !*output) {
         atexit(end_other_ranks);
         output = read_options(argc, argv);

@@ -85,9 +85,8 @@ test_configure_serves_any_other_mpi_that_it_is_given() {
     read -ra flags <<<"$(configured MPI_CFLAGS) -DMPI_IS_LINKED -Wall -Werror -fvisibility=hidden -I."
     read -ra libraries <<<"$(configured MPI_LIBS) $(configured ZSTD_LIBS)"
     flags+=("-I$LITL_SOURCE" "-I$LITL_SOURCE/src" "-I$LITL_SOURCE/src/include")
-    mapfile -t sources < <(sed -n '/^mpi_\(gather\|module\)_sources =/,/[^\\]$/p' Makefile |
+    mapfile -t sources < <(sed -n '/^mpi_\(gather\|module\|pmi\)_sources =/,/[^\\]$/p' Makefile |
         grep -o 'src/[a-z_/]*\.c' | sort -u)
-    sources+=(src/preload/mpi/presence_hydra.c)
     compile "${flags[@]}" -fPIC -fexceptions -c "${sources[@]/#/$LITL_SOURCE/}"
     compile -shared -o liblitl-mpi-other.so ./*.o "$our_library/libfiles.a" "${our_flags[@]}" \
         "${libraries[@]}"

@@ -39,6 +39,13 @@ test_mpich_measures_among_the_ranks_that_have_the_library() {
     expect_some_measured "$(program unlinked_mpich)"
 }
 
+test_mpich_measures_under_a_server_that_takes_one_init() {
+    use_mpich
+    launch_some -+-++ python3 "$here/one_init.py" "$(program unlinked_mpich)" "${steps[@]}"
+    expect_equal "$(cat out err)" ""
+    expect_equal "$(describe 1,4 run.r*.litl)" "0 wall 1 drift 2 wall 3 drift 4 drift"
+}
+
 test_every_choice_of_ranks_finds_itself_and_disturbs_no_other() {
     mpicc.openmpi -O1 -DMPI_IS_LINKED -D_GNU_SOURCE -o members "$here/programs/members.c" \
         "$LITL_SOURCE"/src/preload/mpi/{members,calls}.c "-I$LITL_BUILD" "-I$LITL_SOURCE"/src{,/include}

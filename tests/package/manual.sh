@@ -278,7 +278,7 @@ test_page_mpi() {
     make_mpi_app
     install "$here/srun.sh" "$HOME/.local/bin/srun"
     USER=litl SLURM_JOB_ID=${built##*.} SLURM_JOB_NUM_NODES=1 follow doc/mpi.md
-    expect_equal "$(columns 2 run.litl | sort -u | xargs)" "0 1"
+    expect_equal "$(columns 2 "run.${built##*.}.0.litl" | sort -u | xargs)" "0 1"
 }
 
 test_page_profile() {

@@ -9,6 +9,7 @@
 #include "base/workers_mpi.h"
 #include "utils/common/cluster.h"
 #include "utils/common/must.h"
+#include "utils/common/singletons.h"
 
 static enum { STARTING, SHARING, ENDED } stage;
 static struct mpi_workers all;
@@ -66,6 +67,7 @@ void cluster_start(read_options_fn *read_options, int argc, char **argv)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    singletons_keep_one();
     atexit(at_exit);
     if (!rank && !has_read)
         is_shared = read_options(argc, argv);

@@ -21,6 +21,7 @@
 #include "utils/common/cli.h"
 #include "utils/litl_record/attach.h"
 #include "utils/litl_record/claim.h"
+#include "utils/litl_record/task_name.h"
 
 #define EXITED(code) ((code) << 8)
 
@@ -270,6 +271,8 @@ static int prepare(struct launch *launch, const char *output, struct report *rep
 
     if (result)
         return result;
+    if (output)
+        launch->given_name = output = task_name_choose(output);
     if (!rank_is_launched())
         return launch_prepare(launch, output ? output : DEFAULT_NAME, report);
     /* Process ids repeat from host to host. */

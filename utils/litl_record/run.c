@@ -16,6 +16,7 @@
 #include "preload/runtime/options.h"
 #include "utils/litl_record/compact.h"
 #include "utils/litl_record/launch.h"
+#include "utils/litl_record/witness.h"
 
 /* The end of a job that is killed as a whole is known to within this part of its length. */
 #define ALIVE_PART 32
@@ -144,6 +145,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
                                                   .pid = (uint32_t)child,
                                                   .time = launch->start_time},
                          launch->program);
+    witness_start();
     struct compactor *compactor = options.children ? compact_start(launch->folder) : NULL;
     int64_t shortest = shortest_alive_interval(launch), due = launch->start_time + shortest;
     while (!wait4(child, &status, WNOHANG, &usage)) {
@@ -152,11 +154,12 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
         bool is_from_terminal = number > 0 && info.si_code == SI_KERNEL &&
                                 (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
 
-        if (number > 0 && number != SIGCHLD && !is_from_terminal && info.si_pid != child &&
-            info.si_pid != getpid())
+        if (number > 0 && number != SIGCHLD && !witness_has_reached(child, &info) &&
+            !is_from_terminal && info.si_pid != child && info.si_pid != getpid())
             kill(child, number);
     }
     note_end(launch, status, &usage);
     compact_stop(compactor);
+    witness_stop();
     return status;
 }

@@ -119,7 +119,8 @@ static void before_init(mpi_lookup_fn *lookup)
 #ifdef OPEN_MPI
     presence = presence_by_pmix(lookup);
 #else
-    presence = presence_by_hydra();
+    if (!(presence = presence_by_hydra()))
+        presence = presence_by_slurm();
 #endif
 }
 
@@ -143,6 +144,8 @@ static void after_init(void)
     if (is_done || !is_started())
         return;
     is_done = true;
+    if (presence && presence->after_init)
+        presence->after_init();
     mpi.Comm_rank(MPI_COMM_WORLD, &rank);
     mpi.Comm_size(MPI_COMM_WORLD, &size);
     recorder.note_clocks(&(struct sync){.rank = (uint32_t)rank, .world_size = (uint32_t)size});
