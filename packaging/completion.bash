@@ -12,12 +12,13 @@ _litl_values() {
     litl_print--format) echo text classic csv jsonl ;;
     litl_print--topology) echo xml ;;
     litl_record--trace) echo malloc mpi omp pthread io functions cpu pages ;;
-    litl_record--snapshot) echo exit signal call ;;
+    litl_record--snapshot) echo exit peak signal call ;;
     litl_record--*-signal) echo USR1 USR2 ;;
-    litl_convert--to) echo perfetto chrome otf2 paje ctf pprof folded litl-0.1 ;;
+    litl_convert--to) echo perfetto chrome otf2 paje ctf pprof folded massif litl-0.1 ;;
     litl_convert--weight) echo time cpu live allocated calls ;;
     litl_heap--by) echo live allocated calls resident ;;
     litl_heap--tree) echo top-down bottom-up ;;
+    litl_heap--snapshot) echo peak last ;;
     litl_heap--color) echo state site age pointers ;;
     litl_profile--by) echo exclusive inclusive calls allocated ;;
     *--at | *--since) echo end peak ;;

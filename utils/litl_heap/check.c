@@ -168,6 +168,7 @@ static void add_sites(const struct check *check, enum side side, enum checked fi
     const struct live_heap *heap = &run->query.analysis->whole.live_heap;
     struct shares *sites = &diff->sides[side].sites;
 
+    sites->by_line = check->verdicts.baseline;
     for (size_t i = 1; i < heap->stack_totals.count; i++) {
         const struct stack_total *total = &heap->stack_totals.items[i];
         uint64_t part = part_of(run, i, figure);
@@ -177,7 +178,8 @@ static void add_sites(const struct check *check, enum side side, enum checked fi
         struct origin origin = leak_owner_find(owners, &total->origin).origin;
         shares_add(sites, &origin, (uint64_t[SHARE_VALUES]){part});
         if (check->verdicts.baseline)
-            site_match_add(&diff->match, side, calls_site(sites->calls, &origin), total->allocated);
+            site_match_add(&diff->match, side, calls_site(sites->calls, &origin)->whole_line,
+                           total->allocated);
     }
     shares_sort(sites);
 }

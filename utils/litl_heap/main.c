@@ -135,12 +135,34 @@ static void prepare_diff_of_one_run(void)
                         first, first);
 }
 
+/* What replays goes to the snapshot's mark. Several processes have theirs at different moments, so
+ * it goes to the job's peak. */
+static int find_moment_of_peak_snapshot(void)
+{
+    uint64_t number;
+    int result = analysis_find_peak_snapshot(&analysis, &number);
+
+    if (number)
+        request.query.at.occurrence = number;
+    else if (!result && request.query.colouring == COLOUR_POINTERS)
+        return report_failure(&input.report, EINVAL,
+                              "each process has its own peak; choose one with --rank or --pid");
+    else
+        moment_parse(&request.query.at, "peak");
+    snprintf(request.snapshot_mark, sizeof request.snapshot_mark, "%s#%" PRIu64,
+             role_definitions[ROLE_SNAPSHOT].name, number);
+    return result;
+}
+
 static int run_command(void)
 {
     struct outfile file;
     int result =
         request.needs_snapshot ? analysis_check_snapshot(&analysis, request.query.snapshot) : 0;
 
+    if (!result && request.query.snapshot == SNAPSHOT_NEAREST_PEAK && request.query.at.role &&
+        !request.compares_snapshots && !strchr(request.subcommand->operands, 'S'))
+        result = find_moment_of_peak_snapshot();
     if (request.compares_snapshots && !request.has_two_snapshots &&
         request.query.older == &analysis)
         prepare_diff_of_one_run();

@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include "analysis/graph/nearest_peak.h"
 #include "base/parse.h"
 #include "utils/common/filter_options.h"
 #include "utils/common/symbol_options.h"
@@ -78,7 +79,7 @@ const struct command heap_command = {
     "  unknown              blocks with no given or dynamic type, by typed owner\n"
     "  false [TYPE]         words that probably only look like pointers\n"
     "  diff                 the first and the last snapshot, by type and owner\n"
-    "      --snapshot=N       which one (default: the last); diff takes it twice\n\n"
+    "      --snapshot=N       which one: a number, peak or last (the default); diff takes two\n\n"
     "      --at=MOMENT      end (the default), peak, a time such as 1.5s, or a mark: the\n"
     "                       name of an event, NAME#3, NAME#last, or /NAME for a span's end\n"
     "      --heap=NAME      malloc (the default), mmap, or one that the program named\n"
@@ -155,7 +156,10 @@ static void read_snapshot(struct request *request, const char *text)
     request->has_snapshot = true;
     if (parse_is_word(text, "last"))
         query->snapshot = 0;
-    else if (!parse_number(text, &query->snapshot) || !query->snapshot)
+    else if (parse_is_word(text, "peak"))
+        query->snapshot = SNAPSHOT_NEAREST_PEAK;
+    else if (!parse_number(text, &query->snapshot) || !query->snapshot ||
+             query->snapshot == SNAPSHOT_NEAREST_PEAK)
         cli_usage_error(command, "\"%s\" is not a snapshot; they count from 1", text);
 }
 

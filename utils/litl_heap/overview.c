@@ -59,7 +59,7 @@ struct sentence command_finding(const struct query *query, const struct heap_sum
 
     if (finding->site)
         snprintf(site, sizeof site, ", %s from %.300s", words_for(UNIT_SHARE, finding->share).text,
-                 view_location_text(view, finding->site));
+                 view_location_label(view, finding->site));
     view_number(view, "runtime_bytes", UNIT_BYTES, finding->kept.bytes);
     if (finding->site_is_wrapper)
         advise_skip(view, finding->site);

@@ -89,7 +89,7 @@ uint8_t *picture_colour(const struct picture *picture, struct query *query,
     if (colouring == COLOUR_SITE) {
         VEC_FOR_EACH (share, &classes.sites.list)
             add_entry(legend, of_sites[legend->count - CELL_SPARSE], "%s: %s",
-                      BYTES(share.values[0]), view_location_text(query->view, share.site));
+                      BYTES(share.values[0]), view_location_label(query->view, share.site));
         add_entry(legend, 0x7d8590, "other sites");
     } else if (colouring == COLOUR_AGE) {
         for (uint64_t i = 0; i < CELL_AGES; i++)

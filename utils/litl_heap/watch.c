@@ -70,7 +70,7 @@ static void put_totals(struct heap_watch *watch, struct screen *screen,
 
 static uint64_t key_of(struct view *view, const struct location *site)
 {
-    return hash_string(0, view_location_text(view, site));
+    return hash_string(0, view_location_label(view, site));
 }
 
 static void put_site(const struct heap_watch *watch, struct view *view, const struct shares *sites,

@@ -13,6 +13,7 @@ static void put_step(struct view *view, const struct path_step *step)
         view_say(view, "  ... %s more block%s", COUNT(step->skipped), PLURAL(step->skipped));
     view_row(view, (uint64_t[]){step->depth, step->address, step->size, step->retained});
     view_name(view, "type", view_location_text(view, step->type));
+    view_variable(view, step->type);
     view_number(view, "skipped_before", UNIT_COUNT, step->skipped);
     if (has_next && step->size) {
         view_number(view, "offset", UNIT_COUNT, step->next.offset);
@@ -70,6 +71,10 @@ int command_why(struct query *query)
     free(paths.list.items);
     free(paths.steps.items);
     struct phrase when = view_scan(query->view, &scan);
+    if (query->snapshot == SNAPSHOT_NEAREST_PEAK) {
+        view_break(query->view);
+        view_say(query->view, "That is %s.", when.text);
+    }
     if (!result && !paths.list.count)
         return report_failure(query_report(query), ENOENT,
                               "no live block has the address 0x%" PRIx64

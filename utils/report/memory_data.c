@@ -28,7 +28,7 @@ static void put_failures(const struct query *query)
         calls_unfold(calls, &shares.list.items[i].origin);
         view_begin(view, "calls", '[');
         for (size_t n = 0; n < MIN(calls->stack.count, SITE_FRAMES); n++)
-            page_put_text(view, NULL, view_location_text(view, calls->stack.items[n]));
+            page_put_text(view, NULL, view_location_label(view, calls->stack.items[n]));
         view_end(view, ']');
         view_end(view, '}');
     }

@@ -15,19 +15,19 @@ static const char *const site_keys[SHARE_VALUES] = {"short_lived", "allocations"
 static size_t place_of(struct view *view, struct page_names *places,
                        const struct location *location)
 {
-    return page_name(places, location, view_location_text(view, location));
+    return page_name(places, location, view_location_label(view, location));
 }
 
 static void put_site(struct view *view, struct calls *calls, const struct share *share,
                      size_t *cost)
 {
-    *cost += page_put_text(view, "site", view_location_text(view, share->site));
+    *cost += page_put_text(view, "site", view_location_label(view, share->site));
     for (size_t i = 0; i < SHARE_VALUES; i++)
         view_number(view, site_keys[i], UNIT_COUNT, share->values[i]);
     calls_unfold(calls, &share->origin);
     view_begin(view, "callers", '[');
     for (size_t i = 1; i < MIN(calls->stack.count, SITE_FRAMES) && *cost < STACK_BYTES; i++)
-        *cost += page_put_text(view, NULL, view_location_text(view, calls->stack.items[i]));
+        *cost += page_put_text(view, NULL, view_location_label(view, calls->stack.items[i]));
     view_end(view, ']');
 }
 

@@ -3,15 +3,22 @@
 
 #include "analysis/heap/results.h"
 
+static struct location *paired_as(const struct heap_diff *diff, struct location *site)
+{
+    return diff->sides[BEFORE].sites.by_line ? site->whole_line : site;
+}
+
 void heap_diff_add(struct heap_diff *diff, enum side side, const struct heap_analysis *analysis,
                    struct calls *calls, unsigned order, bool has_two_runs)
 {
     struct diff_side *own = &diff->sides[side];
 
+    /* One of two runs seldom has its source still, and so its variables. */
+    own->sites = (struct shares){calls, .by_line = has_two_runs, .order = order};
     FOR_EACH_STACK_TOTAL (at,
                           has_two_runs ? &analysis->whole.live_heap : &analysis->state->live_heap)
-        site_match_add(&diff->match, side, calls_site(calls, &at->origin), at->allocated);
-    own->sites = (struct shares){calls, .order = order};
+        site_match_add(&diff->match, side, paired_as(diff, calls_site(calls, &at->origin)),
+                       at->allocated);
     heap_sites(analysis, &own->sites,
                FIGURES(LIVE_BYTES, LIVE_BLOCKS, ALLOCATED_BYTES, ALLOCATED_BLOCKS,
                        has_two_runs ? OF_RUN | PEAK_BYTES : 0));
@@ -24,7 +31,7 @@ static void add_change(struct heap_diff *diff, const struct share *old, const st
     const struct share *latest = new ? new : old;
     struct site_change change = {.site = latest->site, .origin = latest->origin};
 
-    if (old && old->site != latest->site)
+    if (old && old->site->whole_line != latest->site->whole_line)
         change.moved_from = old->site;
     else if (old && old->heaviest > latest->heaviest)
         change.origin = old->origin;
@@ -45,17 +52,17 @@ void heap_diff_pair(struct heap_diff *diff, const struct trace_set *before,
     site_match_pair(&diff->match, before, after);
     if (calls_check(new->calls, unpaired && !diff->match.has_failed) && !new->calls->has_failed) {
         for (size_t i = 0; i < new->list.count; i++)
-            unpaired[new->list.items[i].site->id] = &new->list.items[i];
+            unpaired[paired_as(diff, new->list.items[i].site)->id] = &new->list.items[i];
         for (size_t i = 0; i < old->list.count; i++) {
             const struct location *partner =
-                site_match_partner(&diff->match, BEFORE, old->list.items[i].site);
+                site_match_partner(&diff->match, BEFORE, paired_as(diff, old->list.items[i].site));
 
             add_change(diff, &old->list.items[i], partner ? unpaired[partner->id] : NULL);
             if (partner)
                 unpaired[partner->id] = NULL;
         }
         for (size_t i = 0; i < new->list.count; i++)
-            if (unpaired[new->list.items[i].site->id])
+            if (unpaired[paired_as(diff, new->list.items[i].site)->id])
                 add_change(diff, NULL, &new->list.items[i]);
     }
     free(unpaired);

@@ -53,17 +53,36 @@ static bool parse_set(const char *text, uint64_t *value, unsigned (*bit_of)(cons
     return true;
 }
 
+/* "peak" or "peak:5%". */
+static unsigned peak_named(const char *word)
+{
+    char copy[32] = "";
+    uint64_t percent = 0;
+
+    memcpy(copy, word, strnlen(word, sizeof copy - 1));
+    char *step = strchr(copy, ':'), *sign = strrchr(copy, '%');
+    if (step)
+        *step++ = '\0';
+    if (step && sign && parse_is_word(sign + 1, ""))
+        *sign = '\0';
+    if (!parse_is_word(copy, "peak") ||
+        (step && (!parse_number(step, &percent) || !percent || percent > 100)))
+        return 0;
+    return CAUSE_PEAK | (unsigned)percent << PEAK_PERCENT_SHIFT;
+}
+
 static unsigned cause_named(const char *word)
 {
     return parse_is_word(word, "call")     ? CAUSE_CALL
            : parse_is_word(word, "signal") ? CAUSE_SIGNAL
            : parse_is_word(word, "exit")   ? CAUSE_EXIT
-                                           : 0;
+                                           : peak_named(word);
 }
 
 static bool parse_causes(const char *text, uint64_t *value)
 {
-    return parse_set(text, value, cause_named);
+    /* Two steps would mix their bits. */
+    return strchr(text, ':') == strrchr(text, ':') && parse_set(text, value, cause_named);
 }
 
 static unsigned tracer_named(const char *word)
@@ -123,8 +142,11 @@ const struct option_rule option_rules[OPTION_COUNT] = {
                                .offset = AT(python_objects)},
     [OPTION_PAGE_SAMPLES] = {"LITL_PAGE_SAMPLES", "on or off", parse_on_off,
                              .offset = AT(page_samples), .fallback = 1},
-    [OPTION_SNAPSHOT] = {"LITL_SNAPSHOT", "exit, signal or call, or several with commas",
-                         parse_causes, .offset = AT(snapshots), .separator = ','},
+    [OPTION_SNAPSHOT] =
+        {
+            "LITL_SNAPSHOT",
+            "peak, peak:N% (once, N from 1 to 100), exit, signal or call, or several with commas",
+            parse_causes, .offset = AT(snapshots), .separator = ','},
     [OPTION_SNAPSHOT_SIGNAL] = {"LITL_SNAPSHOT_SIGNAL", SIGNALS_CHOICE, signals_parse,
                                 .offset = AT(snapshot_signal)}};
 
