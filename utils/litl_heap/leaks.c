@@ -146,7 +146,7 @@ static void put_runtimes(struct view *view, const struct heap_leaks *leaks)
     if (!sum_runtimes(leaks).blocks && !view->is_json)
         return;
     view_break(view);
-    view_say(view, "Kept on purpose, and not counted above (--count-runtimes shows the stacks):");
+    view_say(view, "Kept by runtimes, and not counted above (--count-runtimes shows the stacks):");
     view_table(view, "runtimes", headings, COUNT_OF(headings), "by");
     for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIMES; runtime++) {
         const struct runtime_name *name = &runtime_names[runtime];

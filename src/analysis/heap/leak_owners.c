@@ -16,7 +16,7 @@ struct stretch {
     size_t count, openmp_count;
     unsigned facts;
     bool has_mpi, has_binding, has_network, has_helper, has_loader, has_interpreter, has_tracer;
-    bool loads_for_mpi, starts_in_region, has_names;
+    bool loads_for_mpi, starts_in_region;
     bool is_entry_named;        /* the outermost frame is, or the call to it */
     struct runtime_entry entry; /* of MPI's standard if `facts` has CALL_IS_MPI */
     bool is_entry_outermost;
@@ -57,14 +57,15 @@ static unsigned add_function(struct leak_owners *owners, struct stretch *stretch
 {
     struct runtime_call call = call_of(owners, function);
 
-    stretch->has_names = stretch->is_entry_named = true;
+    stretch->is_entry_named = true;
     stretch->facts |= (call.facts & CALL_KEEPS_DEEPER && stretch->count > 1) ||
                               (call.facts & CALL_KEEPS_NEAR && stretch->count <= 2)
                           ? CALL_KEEPS
                           : 0;
-    /* The callee may be a function of the program's that has jumped to MPI's. */
-    if (call.facts & CALL_IS_MPI ? !(is_callee && stretch->is_entry_outermost)
-                                 : !(stretch->facts & CALL_IS_MPI)) {
+    /* The callee may be a function of the program's that has jumped to MPI's. But inside MPI_Init,
+     * the outermost frame may be a call of the tracer's. */
+    bool is_doubtful = is_callee && stretch->is_entry_outermost && !(call.facts & CALL_STARTS_MPI);
+    if (call.facts & CALL_IS_MPI ? !is_doubtful : !(stretch->facts & CALL_IS_MPI)) {
         stretch->entry = (struct runtime_entry){function, call.object};
         stretch->is_entry_outermost = true;
     }
@@ -206,21 +207,17 @@ static bool lacks_names(const struct stretch *stretch)
 {
     if (!stretch->count || stretch->entry.object || stretch->facts & CALL_GIVES)
         return false;
-    return !stretch->has_names || (!stretch->has_caller && !stretch->is_whole);
+    return stretch->has_caller ? !stretch->is_entry_named : !stretch->is_whole;
 }
 
-static uint64_t key_of(const struct origin *origin)
-{
-    return hash_bytes((uintptr_t)origin->process, &origin->stack, sizeof origin->stack);
-}
-
-static void note_entry(struct leak_owners *owners, const struct origin *origin,
+/* A line of Python may call several functions, and one that makes an object says most. */
+static void note_entry(struct leak_owners *owners, const struct site *caller,
                        struct runtime_entry entry)
 {
-    struct runtime_entry *known = table_get(&owners->entries, key_of(origin));
+    struct runtime_entry *known = table_get(&owners->entries, (uintptr_t)caller);
 
     if (!known)
-        known = table_add(&owners->entries, key_of(origin), sizeof *known);
+        known = table_add(&owners->entries, (uintptr_t)caller, sizeof *known);
     if (calls_check(owners->calls, known) && !known->object)
         *known = entry;
 }
@@ -244,13 +241,18 @@ struct leak_owner leak_owner_find(struct leak_owners *owners, const struct origi
         owner.origin.stack = stretch.caller_id;
     }
     if (stretch.has_caller && (stretch.is_entry_named || stretch.facts & CALL_IS_MPI))
-        note_entry(owners, &owner.origin, stretch.entry);
+        note_entry(owners, walk.site,
+                   (struct runtime_entry){stretch.entry.function,
+                                          owner.runtime ? NULL : stretch.entry.object});
     return owner;
 }
 
 struct runtime_entry leak_owner_entry(const struct leak_owners *owners, const struct origin *origin)
 {
-    const struct runtime_entry *entry = table_get(&owners->entries, key_of(origin));
+    struct stack_walk walk = stack_walk_start(origin->process, origin->stack);
+    const struct runtime_entry *entry = stack_walk_step(&walk) && walk.site
+                                            ? table_get(&owners->entries, (uintptr_t)walk.site)
+                                            : NULL;
 
     return entry ? *entry : (struct runtime_entry){0};
 }

@@ -13,7 +13,7 @@ struct leak_owners {
 
     struct runtime_cache libraries;
     struct table functions; /* by the address of a name */
-    struct table entries;   /* by the origins that have been given */
+    struct table entries;   /* by the site that has called them */
 };
 
 struct leak_owners leak_owners_new(const struct heap_analysis *analysis, struct calls *calls);

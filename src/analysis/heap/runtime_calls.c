@@ -15,14 +15,15 @@ static const struct {
 } lists[] = {
     /* The C library: streams' buffers, locales and messages, time zones, names of users and hosts,
      * the environment, handlers, the loader, and threads. A stream itself is the program's. */
-    {CALL_KEEPS, "IO_*file_doallocate IO_*doallocbuf setlocale *gettext dcigettext *textdomain* "
-                 "strerror* perror "
-                 "strsignal wcsmbs_* btowc wctob mbrtowc mbsrtowcs mbsnrtowcs mbstowcs mbtowc "
-                 "wcrtomb wcsrtombs "
-                 "wcsnrtombs wcstombs wctomb fwide IO_fwide"},
+    {CALL_KEEPS,
+     "IO_*file_doallocate IO_*doallocbuf setlocale gettext ngettext dgettext dngettext dcgettext "
+     "dcngettext dcigettext textdomain bindtextdomain bind_textdomain_codeset strerror "
+     "strerror_[lr] perror "
+     "strsignal wcsmbs_* btowc wctob mbrtowc mbsrtowcs mbsnrtowcs mbstowcs mbtowc wcrtomb "
+     "wcsrtombs wcsnrtombs wcstombs wctomb fwide IO_fwide"},
     {CALL_KEEPS,
      "tzset localtime localtime_r gmtime gmtime_r ctime ctime_r mktime timegm strftime strftime_l "
-     "wcsftime wcsftime_l strptime nss_* res_init resolv_context_get* getpwnam* getpwuid* "
+     "wcsftime wcsftime_l strptime nss_* res_init check_pf resolv_context_get* getpwnam* getpwuid* "
      "getpwent* "
      "getgrnam* getgrgid* getgrent* getgrouplist gethostby* getservby* getprotoby* getlogin* "
      "ttyname getmntent"},
