@@ -8,8 +8,8 @@ test_packages=(g++ libcmocka-dev sqlite3 python3 strace clang libclang-rt-dev el
     libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0 php-cli valgrind dwz gfortran libmpich-dev mpich
     chromium chromium-driver firefox-esr hwloc-nox otf2-tools python3-otf2 babeltrace2 pajeng golang-go
     nodejs cmake ninja-build groff-base man-db git libucx-dev python3-mpi4py gnat llvm xz-utils lammps
-    gromacs hpcc libomp-dev libomp5 python3-pip python3-greenlet procps tcl lua5.3
-    lua-filesystem lua-json lua-posix lua-term)
+    gromacs hpcc libomp-dev libomp5 python3-pip python3-greenlet tcl lua5.3
+    lua-filesystem lua-json lua-posix lua-term procps libc6-dbg)
 python_releases=(3.8 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.14t)
 export LITL_PEER=$build/peer LITL_MODULE_TOOLS=$build/modules
 export LITL_NEW_LIBDW=$build/elfutils/only-libdw LITL_OLD_GLIBC=$build/glibc-2.17-tools
@@ -149,19 +149,21 @@ fetch_from_conda() {
     touch "$folder/complete"
 }
 
-# Ends ./dev if need's lists hold something that it has no means to get.
+# Ends ./dev if need's lists hold something that it has no means to get. Arguments: need's.
 check_means() {
     local lacks=()
     if [[ " ${from_conda[*]} " == *' conda/perfetto '* && $LITL_PERFETTO_UI != "$build/perfetto-ui" ]]; then
         lacks+=("LITL_PERFETTO_UI names $LITL_PERFETTO_UI, which has no trace_processor.wasm. Unset it.")
     fi
-    if [ ${#from_conda[@]} != 0 ] && ! find_conda >/dev/null; then
+    if [[ ${#from_conda[@]} != 0 || $* == *means/conda* ]] && ! find_conda >/dev/null; then
         lacks+=("install micromamba (or mamba, or conda) in PATH, and run this again."
             "It fetches tools that Debian lacks from conda-forge, into $build.")
     fi
     if [ ${#from_debian[@]} != 0 ] && ! can_be_root; then
         lacks+=("Debian packages are missing, and there is no sudo. Run this as root, and then try again:"
             "    apt-get update && apt-get install --no-install-recommends ${from_debian[*]}")
+    elif [[ $* == *means/root* ]] && ! can_be_root; then
+        lacks+=("this needs root, and there is no sudo. Install sudo, or run it as root.")
     fi
     [ ${#lacks[@]} = 0 ] || die "$(printf '%s\n' "${lacks[@]}")"
 }
@@ -191,6 +193,7 @@ install_missing() {
 
 # Gets the build's packages and those named: Debian's by their names, and unpacked/NAME and conda/NAME as in
 # describe_fetched. A command names all in one call, so that it stops before any work if one cannot be had.
+# means/conda and means/root say that the command itself uses those.
 need() {
     local name folder marker packages debian=() from_debian=() from_conda=() unpacked=()
     for name in $(printf '%s\n' "${build_packages[@]}" "$@" | awk '!seen[$0]++'); do
@@ -199,6 +202,7 @@ need() {
             describe_fetched "$name"
             [ -e "$folder/$marker" ] || from_conda+=("$name")
             ;;
+        means/*) ;;
         unpacked/*) unpacked+=("$name") ;;
         *) debian+=("$name") ;;
         esac
@@ -209,7 +213,7 @@ need() {
     else
         echo "This needs your system's equivalents of these Debian packages: ${debian[*]}"
     fi
-    check_means
+    check_means "$@"
     install_missing
     for name in "${unpacked[@]}"; do
         describe_fetched "$name"

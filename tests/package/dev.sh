@@ -48,7 +48,7 @@ variables=()
 test_dev_asks_for_micromamba_before_it_does_anything() {
     local words
     bare_machine
-    for words in test setup bench spark ports 'ports glibc217' release 'test asan' 'test ports' 'test names' \
+    for words in test setup bench spark ports 'ports glibc217' release packages 'packages conda' 'test asan' 'test ports' 'test names' \
         'test heap tests/python/frames.sh' 'test midrun' 'test page_readme'; do
         # shellcheck disable=SC2086
         dev 1 $words
@@ -62,7 +62,7 @@ test_dev_asks_for_micromamba_before_it_does_anything() {
 test_dev_goes_on_without_micromamba_where_it_needs_none() {
     local words
     bare_machine
-    for words in build demo 'ports aarch64' 'test ring' 'test core/print' 'test refuses_an_include_against_the_flow'; do
+    for words in build demo 'packages deb' 'ports aarch64' 'test ring' 'test core/print' 'test refuses_an_include_against_the_flow'; do
         : >calls
         # shellcheck disable=SC2086
         dev 42 $words
@@ -107,6 +107,8 @@ test_dev_gives_a_user_without_sudo_the_command_for_root() {
     rm bin/sudo
     have_all_packages
     dev 42 test
+    dev 1 packages deb
+    expect_in err "this needs root"
 }
 
 test_dev_stops_before_the_long_install_if_conda_forge_does_not_answer() {

@@ -227,12 +227,16 @@ list_sources() {
 }
 
 test_the_tarball_holds_every_source_and_asks_for_pkg_config() {
+    mkdir -p "$LITL_BUILD/bench"
+    touch "$LITL_BUILD/bench/left-over.litl"
     MAKEFLAGS='' make -s -C "$LITL_BUILD" dist distdir=tarball-test GZIP_ENV=-1 >log
+    rm "$LITL_BUILD/bench/left-over.litl"
     mv "$LITL_BUILD/tarball-test.tar.gz" .
     tar -xvf tarball-test.tar.gz | cut -d/ -f2- | sort >held
     (list_sources) >wanted
     expect_in wanted src/include/litl.h
     expect_equal "$(comm -23 wanted held)" ""
+    expect_equal "$(grep -c left-over held)" 0
     # The build's own findings save most of configure's time.
     grep -E '^(ac|am|lt|litl)_cv_\w+=' "$LITL_BUILD/config.log" | grep -vE '_cv_env_|PKG_CONFIG' >cache
     expect_status 1 tarball-test/configure --cache-file=cache PKG_CONFIG=false --with-libdw

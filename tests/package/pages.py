@@ -18,8 +18,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 
-# Blocks that install packages, build the project or run its tests.
-NOT_RUN = ("sudo apt-get ", "./configure ", "./dev ")
+# Blocks that install packages, build the project or run its tests. modules.sh runs the module's.
+NOT_RUN = ("sudo apt-get ", "./configure ", "./dev ", "module ", "packaging/", "rattler-build ", "spack ")
 
 # What differs from run to run, or from machine to machine.
 VARYING = [

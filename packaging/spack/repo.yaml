@@ -1,0 +1,3 @@
+repo:
+  namespace: litl_ng
+  api: v2.0
