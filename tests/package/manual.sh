@@ -242,6 +242,11 @@ test_page_cut() {
     follow doc/cut.md
 }
 
+test_page_gates() {
+    become_a_later_reader
+    follow doc/gates.md
+}
+
 test_page_heap() {
     become_a_later_reader
     follow doc/heap.md
