@@ -65,7 +65,8 @@ static void take_letter(struct splitter *splitter, char letter, uint32_t column)
     splitter->open.line = splitter->line;
     splitter->open.column = column;
     if (splitter->quote) {
-        splitter->quote = letter == splitter->quote ? '\0' : splitter->quote;
+        if (letter == splitter->quote)
+            splitter->quote = '\0';
     } else if (letter == '\'' || letter == '"') {
         splitter->quote = letter;
         *splitter->to++ = '\'';

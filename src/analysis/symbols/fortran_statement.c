@@ -217,7 +217,7 @@ static bool parse_allocate(struct parser *parser, const char *at)
         at = end + 2;
     }
     do {
-        if (*(end = find_outside(at, ",=")) != '=') {
+        if (*find_outside(at, ",=") != '=') {
             if (!take_designator(parser, &at, true, &object) || !object.is_known)
                 return false;
             is_intrinsic &= object.entity.is_intrinsic;

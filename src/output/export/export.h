@@ -62,15 +62,15 @@ struct export
     const char *path;
     bool has_flushes; /* in a format that has events only */
 
+    /* For histories of a heap. */
+    bool keeps_usual_wrappers;
+    VEC(const char *) skips; /* as in calls.h */
+    double threshold;        /* in percent */
+
     /* For profiles. */
     const char *heap;
     struct moment at;
     enum weight weight;
-
-    /* For histories of a heap. */
-    VEC(const char *) skips; /* as in calls.h */
-    bool keeps_usual_wrappers;
-    double threshold; /* in percent */
 
     volatile sig_atomic_t signal; /* a handler may set it, to have the work stop and clean up */
 
@@ -132,7 +132,7 @@ static inline bool exporter_analyses(const struct exporter *exporter)
 /* Whether the name asks for a compressed file. */
 bool export_wants_gzip(const char *path);
 
-/* Set the members up to `threshold` in a zeroed one. Returns 0 or reports a failure. */
+/* Set the members up to `weight` in a zeroed one. Returns 0 or reports a failure. */
 int export_run(struct export *export);
 
 /* Replays the heap or adds up time, tells the user what is doubtful about that, and calls one of

@@ -60,7 +60,8 @@ void massif_put_text(struct export *export, struct out *out, const char *text, s
     uint64_t before = export->omitted[OMITTED_LETTERS];
     uint8_t *valid = malloc(3 * size + 1);
 
-    if (!out_check(&export->out, valid))
+    out_check(&export->out, valid);
+    if (!valid)
         return;
     const uint8_t *end = export_put_utf8(export->omitted, valid, text, size);
     for (const uint8_t *at = valid; at < end; at++) {
@@ -135,7 +136,8 @@ uint64_t massif_tree_write(struct massif_tree *tree, struct out *out, uint64_t e
 {
     struct tree_link *links = tree_sum(&tree->tree) ? tree_links(&tree->tree) : NULL;
 
-    if (!out_check(&tree->export->out, links))
+    out_check(&tree->export->out, links);
+    if (!links)
         return 0;
     uint64_t bytes = tree->tree.nodes.items->value;
     double smallest = ((double)bytes + (double)extra) * tree->export->threshold / 100;

@@ -58,7 +58,8 @@ void peak_after_fork(void)
 
 bool peak_is_due(enum snapshot_cause cause)
 {
-    return level > (cause == CAUSE_PEAK ? due_before_fall : due_after_rise);
+    return atomic_load(&level) >
+           atomic_load(cause == CAUSE_PEAK ? &due_before_fall : &due_after_rise);
 }
 
 bool peak_is_due_at_exit(void)
@@ -82,7 +83,8 @@ static __attribute__((noinline)) void change_level(int64_t change, const void *b
 {
     level += atomic_exchange(&own_slot->bytes, 0);
     if (change > 0) {
-        if ((level += change) > due_after_rise)
+        level += change;
+        if (peak_is_due(CAUSE_GROWTH))
             snapshot_take_in_hook(CAUSE_GROWTH, block, caller);
         return;
     }

@@ -133,7 +133,7 @@ int main(int argc, char **argv)
         }
         wait(NULL);
     } else if (!strcmp(name, "handler")) {
-        signal(SIGUSR2, on_signal);
+        sigaction(SIGUSR2, &(struct sigaction){.sa_handler = on_signal}, NULL);
         raise(SIGUSR2);
     } else if (!strcmp(name, "fibre")) {
         free(malloc(1));
