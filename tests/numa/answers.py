@@ -24,7 +24,7 @@ def has(whole, *parts):
 
 
 def solver(**options):
-    """Its threads start late, and it is a little larger before they do."""
+    """Its threads start late, and it is largest before they do."""
     blocks = [Block("grid", [(64, 0), (32, None)], freed=9.5, is_huge=True), Block("table", [(4, 1)], thread=1, born=3)]
     samples = [(1, ON_GROWTH), (5, PERIODIC), (9, PERIODIC), (10, AT_EXIT)]
     return Job(blocks, [Thread(0), Thread(2, works=(2, 9))], samples=samples, marks={"filled": 1.1},
@@ -39,6 +39,16 @@ def test_looks_at_the_end_of_the_peak_unless_it_is_told_a_moment():
     expect(ask("numa", "--at", "4s", path), {"at_ns": 5 * SECOND, "finding_count": 1})
     expect(ask("numa", "--until", "6s", path), {"at_ns": 5 * SECOND, "finding_count": 1})
     expect(ask("numa", "--at", "end", path), {"at_ns": 10 * SECOND, "bytes_by_node": [0, 4 * MIB]})
+
+
+def test_passes_over_samples_of_memory_that_is_free():
+    job = Job([Block("rows", [(64, 0)], freed=6), Block("pin", [(1, 0)])], on_nodes(0), other_memory={9: 80})
+    for words in ["numa"], ["top", "--by=resident"], ["numa", "--at=peak"]:
+        expect(ask(*words, record(job)), {"at_ns": 5 * SECOND, "live_bytes": 65 * MIB})
+        assert "peaks at" not in text(*words, "run.litl")
+    job.blocks[0].freed = 0.5
+    for words in ["numa"], ["top", "--by=resident"]:
+        has(text(*words, record(job)), "the heap peaks at 65.0 MiB, which was not sampled")
 
 
 def test_obeys_the_filters_and_the_limit():
@@ -109,8 +119,8 @@ def test_says_what_it_cannot_know():
 
 
 def test_says_how_to_record_what_it_needs():
-    has(refusal("numa", record(solver(flags=0))), "litl_record --trace malloc,pages")
-    expect(ask("top", "--by=resident", "run.litl")["total"], 64 * MIB)
+    has(refusal("numa", record(solver(flags=0))), "litl_record --trace pages")
+    expect(ask("top", "--by=resident", "run.litl")["total"], 68 * MIB)
     has(refusal("numa", "--until=0.5s", record(solver())), "no process has a page sample for that time")
     has(refusal("numa", "--at=nowhere", "run.litl"), "nowhere")
     has(refusal("numa", "--heap=pool", "run.litl"), "pool")

@@ -6,7 +6,7 @@
 
 test_places_each_site_on_this_machine() {
     build_placements
-    litl_record --trace malloc,pages -o team.litl -- ./placements team
+    litl_record --trace pages -o team.litl -- ./placements team
     check_real any_machine team.litl
 }
 
@@ -24,7 +24,7 @@ test_says_how_to_record_in_place_of_an_older_releases_trace() {
     local trace
     trace=$LITL_SOURCE/tests/formats/v4/cut-heap.litl
     expect_status 1 litl_heap numa "$trace"
-    expect_in err 'record with litl_record --trace malloc,pages'
+    expect_in err 'record with litl_record --trace pages'
     expect_status 1 litl_heap top --by resident "$trace"
     expect_in err 'has no page samples'
 }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/resident/fullest_sample.h"
 #include "utils/litl_heap/heap_command.h"
 #include "utils/litl_heap/numa_words.h"
 #include "utils/litl_heap/sampled_command.h"
@@ -269,14 +270,14 @@ static void put_numa(struct query *query, const struct heap_numa *numa)
     struct view *view = query->view;
 
     view_say(view, "Live blocks %s: %s of %s resident%s%s",
-             query->at.text ? sample_choice_when(&numa->choice, &query->at).text
-                            : "near the resident peak",
-             BYTES(total->resident), BYTES(total->live), *spread.text ? ", " : "", spread.text);
+             sample_choice_when_fullest(&numa->choice, &query->at).text, BYTES(total->resident),
+             BYTES(total->live), *spread.text ? ", " : "", spread.text);
     view_node_set(view, "nodes", &numa->nodes, ALL_NODES);
     put_keys(view, &numa->nodes, total);
     put_findings(query, numa);
     put_groups(query, numa);
     put_sites(query, numa);
+    query_note_missed_peak(query, &numa->choice, total->live);
     put_notes(&view->notes, numa);
 }
 

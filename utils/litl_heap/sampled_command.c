@@ -33,7 +33,7 @@ static int report_no_sample(const struct query *query, unsigned flags)
     if (flags & PAGES_DETAILED)
         return report_failure(query_report(query), ENOENT,
                               "the trace does not say on which NUMA nodes pages and threads were; "
-                              "record with litl_record --trace malloc,pages");
+                              "record with litl_record --trace pages");
     return report_failure(query_report(query), ENOENT,
                           "the trace has no page samples, which say what is resident; record with "
                           "litl_record 0.8 or later, without --no-page-samples");
@@ -55,4 +55,14 @@ int query_describe_samples(struct query *query, const struct sample_choice *choi
     command_describe_run(analysis, view);
     sample_choice_note(choice, &view->notes);
     return 0;
+}
+
+void query_note_missed_peak(struct query *query, const struct sample_choice *choice, uint64_t live)
+{
+    uint64_t peak = query->analysis->whole.live_heap.level.peak;
+
+    if (choice->is_largest && !choice->without && live < peak - peak / 4)
+        notes_add(&query->view->notes,
+                  "the heap peaks at %s, which was not sampled, or was not yet resident.",
+                  BYTES(peak));
 }

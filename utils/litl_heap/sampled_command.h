@@ -9,4 +9,7 @@
  * was chosen, it reports why, and how to record them. */
 int query_describe_samples(struct query *query, const struct sample_choice *choice);
 
+/* After that: notes it if the samples, which have so many live bytes, have missed the peak. */
+void query_note_missed_peak(struct query *query, const struct sample_choice *choice, uint64_t live);
+
 #endif

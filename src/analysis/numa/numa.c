@@ -3,31 +3,7 @@
 
 #include "analysis/numa/numa.h"
 
-#include "read/topology.h"
-
-/* A process with a twentieth less than its most resident memory is still near its peak. */
-#define NEAR_PEAK 20
-
-static uint64_t size_of(const struct page_sample_info *info)
-{
-    return info->resident + info->hugetlb;
-}
-
-/* The largest sample may be one from just after the set-up, when no thread has worked yet. That at
- * the exit will not do: the allocator may still hold the pages of blocks that are gone. */
-static int move_to_end_of_peak(struct chosen_sample *chosen, int64_t last)
-{
-    struct page_sample_list list = {0};
-    uint64_t least = size_of(&chosen->info) - size_of(&chosen->info) / NEAR_PEAK;
-    int result = page_samples_list(&list, chosen->process, &chosen->process->input->report);
-
-    VEC_FOR_EACH (info, &list.infos)
-        if (!result && info.time > chosen->info.time && info.time <= last &&
-            info.flags & PAGES_DETAILED && info.cause != PAGES_AT_EXIT && size_of(&info) >= least)
-            chosen->info = info;
-    page_samples_free_list(&list);
-    return result;
-}
+#include "analysis/resident/fullest_sample.h"
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -178,20 +154,13 @@ int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct cal
               const struct moment *moment)
 {
     struct heap_scope *scope = &analysis->scope;
-    const struct filter_time *until = &scope->filter->until;
-    int64_t last = until->is_set ? filter_resolve(until, scope->input) : INT64_MAX;
 
     numa->sites = (struct shares){calls, .order = NUMA_RESIDENT};
     numa->choice.needed_flags = PAGES_DETAILED;
-    int result = sample_choice_make(&numa->choice, analysis, moment);
-    for (size_t i = 0; !result && i < numa->choice.chosen.count; i++) {
-        struct chosen_sample *chosen = &numa->choice.chosen.items[i];
-
-        if (!nodes_add_machine(&numa->nodes, chosen->process))
+    int result = sample_choice_make_fullest(&numa->choice, analysis, moment);
+    VEC_FOR_EACH (chosen, &numa->choice.chosen)
+        if (!result && !nodes_add_machine(&numa->nodes, chosen.process))
             result = report_no_memory(&scope->input->report);
-        else if (!moment->text)
-            result = move_to_end_of_peak(chosen, last);
-    }
     if (!result)
         result = sampled_heaps_visit(scope, &numa->choice, add_process, numa);
     if (result)

@@ -43,7 +43,7 @@ struct heap_numa {
     struct table site_bytes, group_places, finding_places;
 };
 
-/* Without a moment's `text`, each process counts at its last sample near its resident peak. Returns
+/* It chooses samples as in fullest_sample.h. Returns
  * 0, also if no process has a sample of --trace pages, or reports a failure. Free it either way. */
 int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct calls *calls,
               const struct moment *moment);

@@ -44,7 +44,7 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
 int resident_sites_find(struct resident_sites *sites, struct heap_analysis *analysis,
                         const struct moment *moment)
 {
-    int result = sample_choice_make(&sites->choice, analysis, moment);
+    int result = sample_choice_make_fullest(&sites->choice, analysis, moment);
 
     sites->shares.order = SITE_RESIDENT;
     sites->shares.keeps_parts = true;

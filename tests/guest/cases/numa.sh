@@ -6,7 +6,7 @@
 
 record_placements() {
     local mode
-    for mode in team away unbound; do litl_record --trace malloc,pages -o $mode.litl -- ./placements $mode; done
+    for mode in team away unbound; do litl_record --trace pages -o $mode.litl -- ./placements $mode; done
 }
 
 test_finds_each_known_placement() {
@@ -21,7 +21,7 @@ test_finds_each_known_placement() {
 
 record_while_balancing() {
     echo 1 >/proc/sys/kernel/numa_balancing
-    litl_record --trace malloc,pages -o idle.litl -- ./placements idle
+    litl_record --trace pages -o idle.litl -- ./placements idle
     grep numa_huge_pte_updates /proc/vmstat >marked
 }
 
@@ -34,8 +34,8 @@ test_counts_the_pages_that_numa_balancing_has_marked() {
 
 record_example() {
     export OMP_PROC_BIND=spread OMP_PLACES=cores
-    litl_record --trace malloc,pages -o serial.litl -- ./first_touch
-    litl_record --trace malloc,pages -o parallel.litl -- ./first_touch parallel
+    litl_record --trace pages -o serial.litl -- ./first_touch
+    litl_record --trace pages -o parallel.litl -- ./first_touch parallel
 }
 
 test_tells_the_examples_mistake_from_its_cure() {
