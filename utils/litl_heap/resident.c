@@ -151,6 +151,20 @@ static void put_rows(const struct query *query, const struct resident_account *a
     view_end_table(view, account->rows.count - count);
 }
 
+/* Allocators keep what is freed, so the largest sample may be one from after the program's work. */
+static void note_heap_drop(struct notes *notes, const struct resident_account *account)
+{
+    const struct resident_row *largest = account->rows.items;
+    uint64_t held = account->bytes[RESIDENT_FREE],
+             time = elapsed(largest->process, largest->heap_peak_time);
+
+    if (held > account->total / 4 && account->heap_drop > held / 2)
+        notes_add(
+            notes,
+            "the heap had %s more in use earlier; --at %.3fs shows the sample nearest to that.",
+            BYTES(account->heap_drop), (double)time / 1e9);
+}
+
 static void add_notes(struct notes *notes, const struct resident_account *account)
 {
     if (resident_account_misses_peak(account))
@@ -206,6 +220,8 @@ static void put_account(const struct query *query, const struct sample_choice *c
         resident_put_class(query, account, kind);
     view->gaps |= scope_gaps(&query->analysis->scope, &view->notes);
     sample_choice_note(choice, &view->notes);
+    if (choice->is_largest)
+        note_heap_drop(&view->notes, account);
     add_notes(&view->notes, account);
 }
 

@@ -156,7 +156,8 @@ static bool add_to_row(struct adding *adding, const struct sampled_heap *sampled
     if ((rank < 0 || !account->rows.count ||
          account->rows.items[account->rows.count - 1].process->info.rank != rank) &&
         !vec_push(&account->rows,
-                  (struct resident_row){sampled->process, .time = sampled->sample.info.time}))
+                  (struct resident_row){sampled->process, .time = sampled->sample.info.time,
+                                        .heap_peak_time = sampled->heap->job.peak_time}))
         return false;
     struct resident_row *row = &account->rows.items[account->rows.count - 1];
     for (enum resident_class kind = 0; kind < RESIDENT_CLASSES; kind++) {
@@ -185,6 +186,8 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
     VEC_FOR_EACH (run, &sampled->sample.runs)
         account->scattered += run.resident < run.end - run.start ? run.resident : 0;
     account->sum_of_peaks += MAX(sampled->peak_resident, sampled->sample.info.resident);
+    account->heap_drop +=
+        sampled->heap->job.peak - MIN(sampled->heap->job.bytes, sampled->heap->job.peak);
     account->process_count++;
     account->lacks_blocks |= sampled->lacks_blocks;
     account->sample_interval = MAX(account->sample_interval, sampled->heap->sample_interval);

@@ -42,6 +42,7 @@ struct resident_item {
 struct resident_row {
     const struct process *process; /* its first */
     int64_t time;                  /* of that one's sample */
+    int64_t heap_peak_time;        /* of its heap's highest level before that */
     uint64_t total, bytes[RESIDENT_CLASSES];
 };
 
@@ -58,8 +59,9 @@ struct resident_account {
     uint64_t scattered;    /* of which only the stretch that it lies in is known */
 
     uint64_t heap_not_resident; /* of the blocks of RESIDENT_HEAP */
-    uint64_t inherited;         /* of that class, in forked children */
-    uint64_t sample_interval;   /* the largest; 0 if no heap was sampled */
+    uint64_t heap_drop; /* from each heap's highest level before its sample, in requested bytes */
+    uint64_t inherited; /* of that class, in forked children */
+    uint64_t sample_interval; /* the largest; 0 if no heap was sampled */
     bool lacks_blocks;
 
     size_t process_count;

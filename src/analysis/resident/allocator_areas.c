@@ -2,8 +2,6 @@
  * shape, their names, or the blocks that they have held. */
 #include "config.h"
 
-#include <fnmatch.h>
-
 #include "analysis/resident/areas.h"
 #include "base/path.h"
 #include "read/stacks.h"
@@ -51,10 +49,14 @@ static bool has_block_among_others(const struct process_heap *heap, struct exten
 
 static bool has_other_allocator(const struct process *process)
 {
+    static const char *const names[] = {
+        "libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc_proxy",
+        "libsnmalloc", "librpmalloc", "libhoard"};
+
     VEC_FOR_EACH (module, &process->modules)
-        if (!fnmatch("lib*malloc*", path_base(module->path), 0) &&
-            fnmatch("libc_malloc_debug*", path_base(module->path), 0))
-            return true;
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            if (!strncmp(path_base(module->path), names[i], strlen(names[i])))
+                return true;
     return false;
 }
 

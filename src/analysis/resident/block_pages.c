@@ -11,8 +11,9 @@ enum pool { POOL_ALLOCATOR, POOL_UNEXPLAINED, POOLS };
 
 struct sweep {
     struct areas *areas;
-    size_t next;    /* the first area that ends after `until` */
-    uint64_t until; /* nothing below is taken again: blocks overlap if a free was lost */
+    size_t next;        /* the first area that ends after `until` */
+    uint64_t until;     /* nothing below is taken again: blocks overlap if a free was lost */
+    struct extent full; /* the latest run whose pages are all resident */
 };
 
 static enum pool pool_of(const struct area *area)
@@ -34,6 +35,22 @@ static const struct area *area_at(struct sweep *sweep, uint64_t address)
     return at < sweep->areas->list.count && list[at].extent.start <= address ? &list[at] : NULL;
 }
 
+/* Most blocks lie in the same run as the one before. */
+static uint64_t resident_within(struct sweep *sweep, uint64_t start, uint64_t end)
+{
+    const struct page_sample *sample = &sweep->areas->sampled->sample;
+
+    if (start >= end)
+        return 0;
+    if (start >= sweep->full.start && end <= sweep->full.end)
+        return end - start;
+    size_t index = page_sample_first_run(sample, start);
+    const struct page_run *run = index < sample->runs.count ? &sample->runs.items[index] : NULL;
+    if (run && run->resident == run->end - run->start)
+        sweep->full = (struct extent){run->start, run->end};
+    return sampled_heap_resident(sweep->areas->sampled, start, end);
+}
+
 /* A block whose free is missing must not take what the tracer or a library has there now. */
 static uint64_t take(struct sweep *sweep, uint64_t start, uint64_t end)
 {
@@ -48,8 +65,8 @@ static uint64_t take(struct sweep *sweep, uint64_t start, uint64_t end)
         struct area *area = &areas->list.items[sweep->next];
         uint64_t bytes = area->item.kind == RESIDENT_LITL || area->item.kind == RESIDENT_CODE
                              ? 0
-                             : sampled_heap_resident(areas->sampled, MAX(start, area->extent.start),
-                                                     MIN(end, area->extent.end));
+                             : resident_within(sweep, MAX(start, area->extent.start),
+                                               MIN(end, area->extent.end));
 
         area->item.resident -= bytes;
         sum += bytes;

@@ -87,7 +87,8 @@ static void visit_variable(struct search *search, Dwarf_Die *die, size_t scope_s
     symbol->needs_file = !scope_size;
 }
 
-/* The first `size` bytes of `scope` name the parent, as in "mesh::step::". */
+/* The first `size` bytes of `scope` name the parent, as in "mesh::step::". Clang gives no name
+ * to an inlined function, whose variables then go by their symbols. */
 static void visit_children(struct search *search, Dwarf_Die *parent, size_t size, unsigned nesting)
 {
     Dwarf_Die die;
@@ -103,7 +104,7 @@ static void visit_children(struct search *search, Dwarf_Die *parent, size_t size
             inner = (size_t)(stpcpy(stpcpy(search->scope + size, name), "::") - search->scope);
         if (tag == DW_TAG_common_block)
             visit_common(search, &die);
-        else if (tag == DW_TAG_variable)
+        else if (tag == DW_TAG_variable && (size || !nesting))
             visit_variable(search, &die, size);
         else if (is_scope || tag == DW_TAG_lexical_block)
             visit_children(search, &die, inner, nesting + 1);

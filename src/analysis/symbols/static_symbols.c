@@ -34,14 +34,16 @@ static uint64_t find_thread_block(Elf *elf)
     return is_program ? size : 0;
 }
 
-/* A source file, a main program, or a call to the runtime of GNU, Intel or LLVM. */
+/* A source file, for which Flang has one name; a main program; or a call to a compiler's runtime.
+ */
 static bool shows_fortran(const GElf_Sym *symbol, const char *name)
 {
-    static const char *const starts[] = {"MAIN__", "_gfortran_", "for_set_reentrancy", "_FortranA",
-                                         "_QQmain"};
+    static const char *const starts[] = {"MAIN__",    "_gfortran_", "for_set_reentrancy",
+                                         "_FortranA", "_QQmain",    "__BLNK__"};
 
     if (GELF_ST_TYPE(symbol->st_info) == STT_FILE)
-        return !fnmatch("*.@(f|for|ftn|f[0-9][0-9])", name, FNM_EXTMATCH | FNM_CASEFOLD);
+        return !fnmatch("@(FIRModule|*.@(f|for|ftn|f[0-9][0-9]))", name,
+                        FNM_EXTMATCH | FNM_CASEFOLD);
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (*name == *starts[i] && !strncmp(name, starts[i], strlen(starts[i])))
             return true;
