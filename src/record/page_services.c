@@ -17,6 +17,8 @@
 /* A summary writes its samples with every copy of its totals. */
 #define SUMMARY_SAMPLE_BYTES ((size_t)96 << 10)
 
+_Atomic enum page_demand page_demand;
+
 static size_t most_bytes(struct trace *trace)
 {
     lock_take(&trace->lock);
@@ -33,7 +35,6 @@ static bool ask_room(struct page_room *room)
 
     if (trace)
         *room = (struct page_room){.is_started = trace->is_started,
-                                   .is_ring = trace->ring,
                                    .is_summary = trace->summary,
                                    .most_bytes = most_bytes(trace)};
     registry_unlock();
@@ -114,7 +115,8 @@ static void add_sample(uint8_t *chunk, size_t payload_size)
     registry_unlock();
 }
 
-const struct page_services page_services = {.add_own = own_memory_add,
+const struct page_services page_services = {.demand = &page_demand,
+                                            .add_own = own_memory_add,
                                             .remove_own = own_memory_remove,
                                             .find_own = own_memory_find,
                                             .turn_back_to_free = turn_back_to_free,

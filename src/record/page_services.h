@@ -7,11 +7,22 @@
 /* What the process's trace has room for. */
 struct page_room {
     bool is_started; /* a forked child's is not, until its first event */
-    bool is_ring, is_summary;
+    bool is_summary;
     size_t most_bytes; /* of one sample's payload */
 };
 
+/* A ring's samples are overwritten, and must not push its events out. */
+enum page_demand {
+    PAGE_DEMAND_USUAL,
+    PAGE_DEMAND_FRESH, /* events have filled much of the ring since the last sample */
+    PAGE_DEMAND_NONE   /* samples have */
+};
+
+extern _Atomic enum page_demand page_demand __attribute__((visibility("hidden")));
+
 struct page_services {
+    const _Atomic enum page_demand *demand;
+
     /* As in own_memory.h. */
     void (*add_own)(const void *start, size_t size);
     void (*remove_own)(const void *start, size_t size);

@@ -6,6 +6,7 @@
 
 #include "record/fold.h"
 #include "record/lane.h"
+#include "record/page_services.h"
 #include "record/ring_parts.h"
 #include "record/warn.h"
 
@@ -51,6 +52,8 @@ void ring_free(struct trace *trace)
 {
     struct ring *ring = trace->ring;
 
+    if (trace->is_preloaded)
+        page_demand = PAGE_DEMAND_USUAL; /* for a later attachment */
     fold_free(trace->fold);
     pool_clear(&ring->pool);
     if (ring->packer)
@@ -137,7 +140,7 @@ static void end_epoch_if_due(struct ring *ring)
     ring_begin_epoch(ring);
 }
 
-static int append_in_turn(struct ring *ring, uint8_t *chunks, size_t size, bool is_repeated)
+int ring_append_in_turn(struct ring *ring, uint8_t *chunks, size_t size, bool is_repeated)
 {
     if (size > ring_file_area(&ring->file) / 5)
         return is_repeated ? ring_write_checkpoint(ring) : -EMSGSIZE;
@@ -161,24 +164,6 @@ static void warn_of_trouble(struct ring *ring)
                   "trace is incomplete; it keeps the largest blocks (raise --ring or LITL_RING)");
 }
 
-size_t ring_room_for_page_sample(const struct trace *trace)
-{
-    return (size_t)MIN(ring_file_area(&trace->ring->file) / 16, MAX_CHUNK_BYTES);
-}
-
-/* A ring may go round faster than samples can be paid for, so checkpoints repeat the latest. */
-static int append_page_sample(struct ring *ring, uint8_t *chunk, size_t size)
-{
-    int result = append_in_turn(ring, chunk, size, false);
-    bool had_run_out = ring->has_run_out;
-
-    ring->page_sample.size = 0;
-    ring_bytes_add(ring, &ring->page_sample, chunk, size);
-    ring->has_run_out = had_run_out; /* no event depends on it */
-    warn_of_trouble(ring);
-    return result == -EMSGSIZE ? 0 : result;
-}
-
 int ring_append(struct trace *trace, uint8_t *chunks, unsigned count)
 {
     struct ring *ring = trace->ring;
@@ -191,7 +176,7 @@ int ring_append(struct trace *trace, uint8_t *chunks, unsigned count)
     if (type == CHUNK_POINTERS || type == CHUNK_SNAPSHOT)
         return append_to_snapshot(ring, chunks, size);
     if (type == CHUNK_PAGES)
-        return append_page_sample(ring, chunks, size);
+        return ring_append_page_sample(ring, chunks);
     if (count == 1 && belongs_before_base(file, type, size))
         return (result = ring_file_append(file, chunks, size)) ? result
                                                                : ring_file_raise_base(file);
@@ -202,10 +187,12 @@ int ring_append(struct trace *trace, uint8_t *chunks, unsigned count)
     for (unsigned i = 0; i < count; i++, size += chunk_total_size(chunks + size))
         is_repeated = remember(ring, chunks + size);
     end_epoch_if_due(ring);
+    ring_age_page_sample(ring, size);
 
     uint64_t area = ring_file_area(file);
-    if ((result = append_in_turn(ring, chunks, size, is_repeated)) && ring_file_area(file) < area)
-        result = append_in_turn(ring, chunks, size, is_repeated);
+    if ((result = ring_append_in_turn(ring, chunks, size, is_repeated)) &&
+        ring_file_area(file) < area)
+        result = ring_append_in_turn(ring, chunks, size, is_repeated);
     warn_of_trouble(ring);
     if (result == -EMSGSIZE && count == 1)
         warn_once(&trace->has_warned,

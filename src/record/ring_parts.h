@@ -30,7 +30,8 @@ struct ring {
     struct ring_bytes frames;             /* sites too, in the order of their definitions */
     struct ring_bytes stack_chunks;       /* the same, packed */
     struct ring_bytes tails, tail_records;
-    struct ring_bytes page_sample; /* the latest chunk of those */
+    struct ring_bytes page_sample;             /* the latest chunk of those */
+    uint64_t since_fresh_sample, sample_bytes; /* of other chunks, and of samples */
 
     uint32_t epoch;
     uint64_t new_bytes, new_frames; /* in this epoch */
@@ -59,6 +60,13 @@ void *ring_bytes_add(struct ring *ring, struct ring_bytes *bytes, const void *da
 /* Packs records whose times are not ticks. The chunk lasts until the next call. Null when out of
  * memory. */
 uint8_t *ring_pack(struct ring *ring, const uint8_t *records, size_t size, struct events_head head);
+
+/* In ring.c. Writes a checkpoint first if one is due. -EMSGSIZE if the chunks are too large. */
+int ring_append_in_turn(struct ring *ring, uint8_t *chunks, size_t size, bool is_repeated);
+
+/* In ring_pages.c. The second is for the size of any other chunks. */
+int ring_append_page_sample(struct ring *ring, uint8_t *chunk);
+void ring_age_page_sample(struct ring *ring, size_t size);
 
 /* In ring_checkpoint.c. */
 int ring_write_checkpoint(struct ring *ring);

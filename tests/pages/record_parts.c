@@ -62,6 +62,19 @@ static void detailed_samples_follow_a_fast_growth(__attribute__((unused)) void *
     assert_true(schedule.spent <= 10 * SECOND / 200);
 }
 
+static void
+a_ring_gets_samples_as_it_goes_round_and_not_while_it_stands(__attribute__((unused)) void **state)
+{
+    for (int is_detailed = 0; is_detailed < 2; is_detailed++) {
+        struct schedule schedule = {.is_detailed = is_detailed, .demand = PAGE_DEMAND_NONE};
+
+        offer(&schedule, 1000 * SECOND, GIB, ON_READING, 4);
+        assert_int_equal(schedule_ask(&schedule, 9000 * SECOND, GIB, ON_READING), 0);
+        schedule.demand = PAGE_DEMAND_FRESH;
+        assert_int_equal(schedule_ask(&schedule, 1001 * SECOND, GIB, ON_READING), PAGES_PERIODIC);
+    }
+}
+
 static void small_and_short_processes_get_no_plain_sample(__attribute__((unused)) void **state)
 {
     struct schedule schedule = {0};
@@ -159,6 +172,7 @@ int main(void)
         cmocka_unit_test(a_month_of_samples_stays_small),
         cmocka_unit_test(plain_samples_keep_to_their_share),
         cmocka_unit_test(detailed_samples_follow_a_fast_growth),
+        cmocka_unit_test(a_ring_gets_samples_as_it_goes_round_and_not_while_it_stands),
         cmocka_unit_test(small_and_short_processes_get_no_plain_sample),
         cmocka_unit_test(joining_runs_keeps_each_mappings_sum),
         cmocka_unit_test(more_mappings_than_runs_keep_the_total),

@@ -105,7 +105,7 @@ static bool take_if_due(uint64_t resident, enum occasion occasion, page_writer_f
     }
     if (!cause || !recorder.pages->ask_room(&room) || !room.is_started)
         return true;
-    schedule.overwrites_itself = room.is_ring || room.is_summary;
+    schedule.is_summary = room.is_summary;
     /* Processor time, since the wait for a busy machine's processor is no cost to the program. */
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     size_t size = take(cause, &room, raw_writer);
@@ -118,6 +118,7 @@ bool page_sampling_offer(uint64_t resident, enum occasion occasion, page_writer_
 {
     if (!runtime_is_recording() || !take_turn(occasion != ON_READING))
         return true;
+    schedule.demand = *recorder.pages->demand;
     bool is_done = take_if_due(resident, occasion, raw_writer);
     is_taken = false;
     return is_done;

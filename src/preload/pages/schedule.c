@@ -14,7 +14,7 @@
 #define TELLING_SAMPLE ((uint64_t)1 << 30)
 
 #define SHORTEST_PERIOD (100 * MILLISECOND)
-#define LONGEST_OVERWRITTEN_PERIOD (10000 * MILLISECOND)
+#define LONGEST_SUMMARY_PERIOD (10000 * MILLISECOND)
 #define UNSPACED_SAMPLES 32
 #define LEAST_GROWN ((uint64_t)8 << 20) /* a program that has just started has less */
 #define LEAST_GROWTH ((uint64_t)1 << 20)
@@ -55,8 +55,8 @@ static bool has_period_passed(const struct schedule *schedule, int64_t now)
     int64_t period =
         MAX((now - schedule->start) / (schedule->is_detailed ? 8 : 4), SHORTEST_PERIOD);
 
-    if (schedule->overwrites_itself)
-        period = MIN(period, LONGEST_OVERWRITTEN_PERIOD);
+    if (schedule->is_summary)
+        period = MIN(period, LONGEST_SUMMARY_PERIOD);
     return now - MAX(schedule->last_time, schedule->start) >= period;
 }
 
@@ -74,7 +74,10 @@ static enum page_sample_cause wanted(const struct schedule *schedule, int64_t no
     if (resident >= LEAST_GROWN &&
         (has_grown(resident, schedule->highest, 8) || (has_regrown && is_time)))
         return PAGES_ON_GROWTH;
-    return is_time && (schedule->is_detailed || schedule->overwrites_itself) ? PAGES_PERIODIC : 0;
+    if (schedule->demand == PAGE_DEMAND_FRESH)
+        return now - schedule->last_time >= SHORTEST_PERIOD ? PAGES_PERIODIC : 0;
+    return is_time && schedule->is_detailed && schedule->demand != PAGE_DEMAND_NONE ? PAGES_PERIODIC
+                                                                                    : 0;
 }
 
 enum page_sample_cause schedule_ask(struct schedule *schedule, int64_t now, uint64_t resident,
@@ -98,7 +101,7 @@ enum page_sample_cause schedule_ask(struct schedule *schedule, int64_t now, uint
 size_t schedule_size_limit(const struct schedule *schedule)
 {
     const uint64_t least = 96 << 10, most = schedule->is_detailed ? 2 << 20 : 256 << 10;
-    uint64_t left = 16 * most - MIN(schedule->overwrites_itself ? 0 : schedule->bytes, 16 * most);
+    uint64_t left = 16 * most - MIN(schedule->is_summary ? 0 : schedule->bytes, 16 * most);
 
     return (size_t)MIN(MAX(left / 8, least), most);
 }

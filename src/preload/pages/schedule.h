@@ -6,6 +6,7 @@
 #define PRELOAD_PAGES_SCHEDULE_H
 
 #include "format/page_samples.h"
+#include "record/page_services.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -14,12 +15,14 @@
 
 enum occasion { ON_READING, BEFORE_RELEASE, AT_END };
 
-/* Times are nanoseconds. Set the first line's members, and zero the rest. */
+/* Times are nanoseconds. The caller keeps the first five members, and zeroes the rest at the start.
+ */
 struct schedule {
     int64_t start;
     bool is_detailed;
-    bool is_slow;           /* the kernel has no PAGEMAP_SCAN */
-    bool overwrites_itself; /* the trace is a ring or a summary, so more samples take no room */
+    bool is_slow;    /* the kernel has no PAGEMAP_SCAN */
+    bool is_summary; /* so more samples take no more room */
+    enum page_demand demand;
 
     int64_t spent;
     int64_t last_time, last_cost;

@@ -12,10 +12,10 @@
 
 #define NAME_BYTES 64
 #define THREAD_BOUND (6 * META_OVERHEAD + 2 * VARINT_MAX + NAME_BYTES + MAX_PROCESSORS / 8)
-#define DESCRIPTOR_WORDS 256
+#define DESCRIPTOR_WORDS 160 /* past those that are sought, and short of the descriptor's end */
 #define LEAST_STACK 16384
 #define MOST_ABOVE_LIST (128 << 10) /* the descriptor ends the memory, but for its alignment */
-#define MOST_STACK ((uint64_t)1 << 40)
+#define STACK_BITS 40
 
 /* The kernel knows each thread's list of robust mutexes, which glibc keeps in the descriptor.
  * Further on, that has the start and size of the memory that it lies in, and of its guard. Mappings
@@ -34,9 +34,9 @@ static struct range find_stack(struct gathering *gathering, long tid)
             break;
         uintptr_t start = words[0], size = words[1], guard = words[2];
         if (start >= 4 * LEAST_STACK && start < list && size >= LEAST_STACK &&
-            size <= MIN(MOST_STACK, UINTPTR_MAX - start) && list - start < size &&
+            (uint64_t)size >> STACK_BITS == 0 && start + size > start && list - start < size &&
             size - (list - start) <= MOST_ABOVE_LIST && guard < list - start && guard % 4096 == 0 &&
-            list - start >= LEAST_STACK / 2)
+            list - start >= size / 2)
             return (struct range){start + guard, size - guard};
     }
     return tid == getpid() ? gathering->first_stack : (struct range){0};

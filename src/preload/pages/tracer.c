@@ -95,13 +95,15 @@ static void after_resident_reading(uint64_t bytes, bool is_before_release)
     recorder.guard_leave(&guard);
 }
 
+static bool wants_last_sample(void)
+{
+    return is_on && (is_detailed || was_large) && pid == getpid();
+}
+
 /* False if it could not be taken. Call in a guard. */
 static bool take_last_sample(void)
 {
-    uint64_t bytes = resident_read();
-
-    return !(is_detailed || was_large || bytes >= SCHEDULE_FLOOR) ||
-           page_sampling_offer(bytes, AT_END, NULL);
+    return page_sampling_offer(resident_read(), AT_END, NULL);
 }
 
 static void before_process_change(void)
@@ -123,7 +125,7 @@ static bool before_exec(void)
     static pid_t sampled_in;
     struct guard guard;
 
-    if (!is_on || pid != getpid() || !recorder.guard_enter(&guard))
+    if (!wants_last_sample() || !recorder.guard_enter(&guard))
         return false;
     watcher_suspend();
     if (sampled_in != pid && was_large)
@@ -139,7 +141,7 @@ static void before_exit(const struct caller *caller)
     struct guard guard;
 
     (void)caller;
-    if (!is_on || pid != getpid() || !recorder.guard_enter(&guard))
+    if (!wants_last_sample() || !recorder.guard_enter(&guard))
         return;
     if (!atomic_exchange(&has_ended, true))
         watcher_stop(!take_last_sample());

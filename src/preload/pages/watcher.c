@@ -194,11 +194,12 @@ static bool lock(void)
 void watcher_start(void)
 {
     pid = getpid();
-    if (!lock())
+    if (!recorder.pages->ask_room(&(struct page_room){0}) || !lock())
         return;
     recorder.pages->bypass_libc_memory();
     is_wanted = true;
     is_deferred = false;
+    suspensions = 0;
     start_threads(raw_thread_start);
     is_locked = false;
 }
