@@ -4,6 +4,7 @@
 #include "preload/pages/watcher.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -176,9 +177,9 @@ static void start_threads(int (*start)(struct raw_thread *, void (*)(void)))
         shared_word_wait(&has_let_go, false, 10);
     if (errnum)
         recorder.warn_once(&given,
-                           "cannot start a thread to sample pages (error %d); they are sampled "
+                           "cannot start a thread to sample pages (%s); they are sampled "
                            "only when the program allocates or frees, and at its exit",
-                           errnum);
+                           errnum == ENOSYS ? "this port has none" : "the system refuses");
     is_wanted = !errnum;
 }
 
