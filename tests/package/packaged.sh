@@ -21,7 +21,7 @@ test_alone_a_program_built_for_litl_0_1_9_runs() {
     library=$(grep -om1 "$PREFIX/lib.*/liblitl.so.0" maps)
     [ "$PREFIX" = /usr ] || export LD_LIBRARY_PATH=${library%/*}
     "$here/old_writer" old.litl 1000 1 >said
-    "$here/old_reader" old.litl >found
+    "$here/old_reader" old.litl events >found
     expect_equal "$(wc -l <said)" 1080
     diff said found
     # LiTL's own library would have written its own format.
@@ -96,7 +96,7 @@ test_with_tools_threads_are_traced() {
     cc -g -pthread "$examples/lock.c" -o lock
     litl_record --trace pthread,cpu -o run.litl ./lock
     litl_profile flat run.litl >out
-    expect_in out pthread_mutex_lock
+    expect_in out pthread_mutex_timedlock
 }
 
 test_with_tools_python_records_and_reads() {
