@@ -123,6 +123,7 @@ def test_names_no_wrong_array_with_optimization():
     shared = ("a", "b", "a, b")
     expect(sum(found.pop(name, 0) for name in shared), sum(wanted.pop(name, 0) for name in shared))
     expect(sorted(found.items()), sorted(wanted.items()))
+    assert ask("locate", "d", whole("-O2"))["chains"], "a site goes by each of its arrays"
 
 
 def test_shows_the_name_in_each_view_and_keeps_the_site():

@@ -65,6 +65,11 @@ def test_a_realloc_that_shrinks_is_a_fall():
     expect((nearness(path), owners(path, "main")), (1, [("global buffer", 8 * MIB)]))
 
 
+def test_a_delete_is_a_fall():
+    record("holders.litl", PEAK, program("tests/peak/programs/holders.cpp"))
+    expect((nearness("holders.litl"), owners("holders.litl", "mesh")), (1, [("global kept", 300000)]))
+
+
 def test_no_block_is_lost_while_threads_move_theirs():
     path = heights("moves", f"{PEAK}:25%")
     assert nearness(path) > 1 / 1.25 - 0.01

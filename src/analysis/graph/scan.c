@@ -146,7 +146,7 @@ static bool choose_types(struct graph_scan *scan, struct graph *graph)
                 break;
             const char *const names[] = {text.start, text.start + second, short_name(type),
                                          type->name->variable};
-            type->is_chosen = false;
+            type->is_chosen = location_has_variable(type->name, scan->type);
             for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++)
                 type->is_chosen |=
                     !(is_pattern ? fnmatch(scan->type, names[i], 0) : strcmp(scan->type, names[i]));

@@ -109,6 +109,8 @@ const char *location_brief_file(const struct location *location);
 /* "f at a.c:12", "f (libc.so.6)" or "libc.so.6+0x1234", as it is: not yet escaped. */
 void location_write(struct out *out, const struct location *location, bool is_brief);
 
+bool location_has_variable(const struct location *location, const char *name);
+
 /* What follows that for people: " (a, b)", with a long list cut; nothing if it has no variable. */
 void location_write_variable(struct out *out, const struct location *location);
 

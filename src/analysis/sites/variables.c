@@ -48,6 +48,11 @@ struct location *calls_join(struct calls *calls, struct location *one, struct lo
     return joined;
 }
 
+bool location_has_variable(const struct location *location, const char *name)
+{
+    return location->variable && has_name(location->variable, name, strlen(name));
+}
+
 void location_write_variable(struct out *out, const struct location *location)
 {
     const char *list = location->variable, *rest = list;

@@ -15,7 +15,7 @@ struct parser {
     const struct fortran_scope *scope;
     struct fortran_allocation *allocation;
     name_t assigned; /* the first name on the left of an assignment */
-    unsigned nesting;
+    unsigned nesting, subscript_nesting;
 };
 
 static bool is_in(char letter, const char *set)
@@ -137,8 +137,10 @@ static bool take_designator(struct parser *parser, const char **at, bool is_allo
             designator->after_first = *at;
             designator->is_known = fortran_find_variable(parser->scope, name, &designator->entity);
         }
+        parser->subscript_nesting += designator->is_known;
         for (designator->ends_in_subscripts = false; take_subscripts(parser, at);)
             designator->has_subscripts = designator->ends_in_subscripts = true;
+        parser->subscript_nesting -= designator->is_known;
     } while (take(at, "%"));
     return true;
 }
@@ -153,7 +155,9 @@ static bool is_simple_operand(const struct parser *parser, const struct designat
                is_simple_reduction(operand->first, operand->after_first);
     if (operand->ends_in_subscripts && !entity->is_array)
         return false;
+    /* An array among subscripts may be copied first. */
     return !*parser->assigned || (entity->is_intrinsic && !entity->may_alias &&
+                                  !(entity->is_array && parser->subscript_nesting) &&
                                   strcmp(operand->first, parser->assigned) != 0);
 }
 

@@ -51,6 +51,8 @@ program arrays
   character(:), allocatable :: text
   character(40) :: message
   type(grid_t) :: grid
+  real, allocatable :: picked(:)
+  integer, allocatable :: order(:)
   integer :: n, ierr
 
   n = 1000 + command_argument_count()
@@ -88,6 +90,8 @@ program arrays
   sum = 2 * c + sqrt(c)                                          != 4 sum
   ! These have temporaries, which no array may be blamed for.
   allocate(m, source=twice(n + 23) + twice(n + 23))              != 23 -
+  order = [(1, ierr = 1, n + 26)]; allocate(picked(n + 26))      != 26 picked
+  picked = a(order + 1)                                          != 26 -
   joined = [twice(n + 24), 1.0]                                  != 24 - != 25 -
   shared = 0; call extend(grid%cells(2), n)
   x = returned(n)
@@ -95,7 +99,7 @@ program arrays
   call keep(u); call keep(a); call keep(b); call keep(c); call keep(d); call keep(e); call keep(f)
   call keep(g); call keep(h); call keep(k); call keep(m); call keep(allocate); call keep(copy)
   call keep(sum); call keep(joined); call keep(first); call keep(second); call keep(tabbed)
-  call keep(inner_one); call keep(x); call keep_text(text); call keep_grid(grid)
+  call keep(picked); call keep(inner_one); call keep(x); call keep_text(text); call keep_grid(grid)
   call fixed(n)
   call preprocessed(n)
 contains

@@ -35,8 +35,8 @@ int main(int argc, char **)
         _exit(0);
     }
     wait(nullptr);
-    free(kept[0]);
     delete[] static_cast<char *>(kept[1]);
+    free(kept[0]);
     usleep(5000);
     return 0;
 }
