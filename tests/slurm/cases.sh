@@ -96,12 +96,10 @@ test_script_saves_a_job_in_which_a_rank_crashes() {
 
 test_script_saves_a_job_that_passes_its_memory_limit() {
     start_manuals_script grow --mem=250M
-    await is_over "$job"
+    expect_job FAILED
     expect_in log "exceeded memory limit"
-    expect_whole_job offset "traces.$job.0"
-    litl_heap "traces.$job.0" >overview
-    cat log overview
-    grep -q '^Biggest finding.* grow at app.c' overview || fail "the overview does not name the site"
+    expect_whole_job offset "run.$job.0.litl"
+    expect_equal "$(litl_heap --json "run.$job.0.litl" | pick '[it["live_sites"][0]["function"]]')" grow
     expect_clean_nodes
 }
 
@@ -275,7 +273,8 @@ test_srun_with_the_wrong_plugin_merges_once() {
 
     expect_status 0 step "${size[@]}" --mpi=none litl_record --mpi -o alone.litl -- ./app
     expect_equal "$(grep ^rank out | xargs)" "$(six_times 'rank 0 of 1')"
-    expect_equal "$(endings 1,2 alone.r*.litl)" "0:n1 1:n1 2:n2 3:n2 4:n3 5:n3"
+    expect_equal "$(echo alone*)" "$(echo alone.r{0..5}.litl)"
+    expect_held 6000000 alone.r*.litl
 }
 
 # These wait for Slurm's timers. So start_NAME starts a job before all other cases, in a folder where
