@@ -67,7 +67,7 @@ def test_a_realloc_that_shrinks_is_a_fall():
 
 def test_a_delete_is_a_fall():
     record("holders.litl", PEAK, program("tests/peak/programs/holders.cpp"))
-    expect((nearness("holders.litl"), owners("holders.litl", "mesh")), (1, [("global kept", 300000)]))
+    expect((nearness("holders.litl"), owners("holders.litl", "mesh()")), (1, [("global kept", 300000)]))
 
 
 def test_no_block_is_lost_while_threads_move_theirs():
