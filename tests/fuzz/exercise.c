@@ -19,6 +19,7 @@
 #include "archive/archive.h"
 #include "archive/cut.h"
 #include "output/print/print.h"
+#include "read/page_samples.h"
 
 /* A hundred valid bytes can hold 32,768 events, and printing those finds nothing new. */
 #define MAX_WORK 5000
@@ -267,6 +268,49 @@ static void build_graphs(struct trace_set *input)
     }
 }
 
+static void check_page_sample(const struct page_sample *sample, uint64_t middle)
+{
+    uint64_t by_node[PAGES_MAX_NODES] = {0}, until = 0, resident = 0;
+    struct page_totals halves = {0};
+
+    VEC_FOR_EACH (run, &sample->runs) {
+        insist(run.start >= until && run.resident && run.resident <= run.end - run.start);
+        insist(run.end > run.start && (run.node == PAGES_NO_NODE || run.node < sample->node_count));
+        until = run.end;
+        resident += run.resident;
+    }
+    until = 0;
+    VEC_FOR_EACH (mapping, &sample->mappings) {
+        insist(mapping.start >= until && mapping.end > mapping.start);
+        insist(mapping.huge <= mapping.resident && (!mapping.path || strlen(mapping.path)));
+        insist(page_sample_mapping_at(sample, mapping.end - 1)->start == mapping.start);
+        until = mapping.end;
+    }
+    VEC_FOR_EACH (thread, &sample->threads) {
+        insist(thread.stack_start <= thread.stack_end && thread.processor < MAX_PROCESSORS);
+        middle += hash_bytes(0, thread.affinity.bits, thread.affinity.size) % 2;
+        middle += thread.name ? strlen(thread.name) : 0;
+    }
+    page_sample_measure(sample, 0, middle, &halves, by_node);
+    page_sample_measure(sample, middle, UINT64_MAX, &halves, by_node);
+    insist(halves.resident == resident);
+}
+
+static void read_page_samples(struct trace_set *input)
+{
+    struct page_sample sample = {0};
+    struct page_sample_list list;
+
+    VEC_FOR_EACH (process, &input->processes) {
+        insist(!page_samples_list(&list, process, &input->report));
+        VEC_FOR_EACH (info, &list.infos)
+            if (!page_sample_read(&sample, process, &info, &input->report) && sample.runs.count)
+                check_page_sample(&sample, sample.runs.items[sample.runs.count / 2].end - 99);
+        page_samples_free_list(&list);
+    }
+    page_sample_free(&sample);
+}
+
 static bool count_path(void *context, const char *path)
 {
     *(size_t *)context += strlen(path);
@@ -359,6 +403,7 @@ void exercise(const char *path)
             replay_heaps(input);
             sum_regions(input);
             build_graphs(input);
+            read_page_samples(input);
         }
     }
     trace_set_free(input);

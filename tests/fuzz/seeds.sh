@@ -34,10 +34,11 @@ LITL_SUMMARY=on record summary-spans 24 finish
 "$build/litl_cut" --from=-20us --until=-5us -o "$scratch/cut" "$scratch/chunks" 2>/dev/null
 "$build/litl_merge" -o "$scratch/wrapped" "$seeds/legacy/layout-5"
 cp "$(dirname "$0")/../formats/v1/snapshot.litl" "$scratch/snapshot"
+cp "$(dirname "$0")/../formats/v4/pages.litl" "$scratch/pages"
 
 shopt -s nullglob
 for name in plain chunks compressed killed killed-timed volatile archive wrapped \
     stacks stacks-killed stacks-compressed coded snapshot ring ring-killed cut \
-    summary summary-spans; do
+    summary summary-spans pages; do
     { printf '\1' && cat "$scratch/$name" "$scratch/$name".*.buffers; } >"$seeds/native/$name"
 done

@@ -126,4 +126,12 @@ test_finds_lost_blocks_in_a_snapshot() {
     expect_equal "$(sed -n '/^Of the blocks/,$ s/ make at heap.c.*//p' totals)" " 2 29.3 KiB 39.1 KiB 0 B"
 }
 
+# An emulator's /proc has the program's addresses only if the program has 64 bits.
+test_samples_pages() {
+    compile known "$LITL_SOURCE/tests/pages/record_known.c" -w -fno-builtin -D_GNU_SOURCE
+    LITL_TRACE=pages record run.litl ./known short >ranges
+    litl_heap top --by resident --at peak --json run.litl >out
+    [[ $PORT == i686 || $PORT == s390x ]] || expect_in out "\"resident_bytes\":$((40 << 20))"
+}
+
 run_tests
