@@ -42,7 +42,7 @@ const struct command heap_command = {
     "  stats                totals, the peak, and used against free space\n"
     "  top                  call sites, with their stacks\n"
     "      --by=WHAT          live (bytes, the default), allocated (bytes) or calls; or\n"
-    "                         resident (bytes), at the resident peak unless --at is given\n"
+    "                         resident (bytes), near the peak unless --at is given\n"
     "      --tree=FORM        a tree instead: top-down or bottom-up\n"
     "  leaks                blocks never freed, by stack\n"
     "      --suppressions=F   leave out what the leak:PATTERN lines of F match\n"
