@@ -26,7 +26,7 @@ def holder():
     source, libraries = os.environ["LITL_SOURCE"], f"{os.environ['LITL_BUILD']}/.libs"
     subprocess.run([*shlex.split(os.environ.get("CC", "cc")), "-g", f"-I{source}/src/include", f"{source}/tests/binding/holder.c",
                     f"-L{libraries}", "-llitl", f"-Wl,-rpath,{libraries}", "-o", "holder"], check=True)
-    subprocess.run(["litl_record", "-o", "holder.litl", "./holder"], check=True)
+    subprocess.run(["litl_record", "--trace=pages", "-o", "holder.litl", "./holder"], check=True)
     return litl.open("holder.litl")
 
 

@@ -252,15 +252,20 @@ test_page_heap() {
     follow doc/heap.md
 }
 
-<<<<<<< Updated upstream
+test_page_resident() {
+    need_commands gfortran
+    become_a_later_reader
+    follow doc/resident.md
+}
+
 test_page_numa() {
     become_a_later_reader
     follow doc/numa.md
-=======
+}
+
 test_page_killed() {
     become_a_later_reader
     follow doc/killed.md
->>>>>>> Stashed changes
 }
 
 test_page_report() {

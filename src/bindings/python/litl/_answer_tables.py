@@ -49,6 +49,14 @@ HEAP = {
         "free_runs": "up_to_bytes runs bytes",
         "pinning_sites": f"pages blocks bytes {SITE} stack",
     },
+    "resident": {
+        "classes": "class name bytes share largest_bytes",
+        "ranks": "name rank pid host total_bytes time_ns",
+        "heap": f"bytes not_resident_bytes blocks {SITE} stack",
+        "mappings": f"bytes not_resident_bytes {SITE} stack",
+        "static_data": "name bytes size path variable",
+        **dict.fromkeys("unknown_heap allocator_free files shared_memory stacks code mpi litl unexplained".split(), "name bytes size"),
+    },
     "part": {"regions": "start end chunks_used bytes_used chunks_free bytes_free cell_bytes map"},
     "diff": {"sites": f"{CHANGE} blocks_change bytes_allocated_change allocations_change {SITE} stack"},
     "ranks": {"ranks": RANK, "peak.sites": EXCESS, "live.sites": EXCESS},
@@ -84,8 +92,8 @@ PROFILE = {
 
 # The types of columns that have no value to go by. The rest are integers.
 TEXTS = f"""{SITE} name host pattern start end type map named_by state root owner reason path kind call who text source
-    after before object runtime""".replace(" line", "").split()
-TRUTHS = ["live", "outlier", "and_beyond", "is_deadlocked"]
+    class after before object runtime""".replace(" line", "").split()
+TRUTHS = ["variable", "live", "outlier", "and_beyond", "is_deadlocked"]
 
 
 def flatten(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
