@@ -135,6 +135,7 @@ def test_the_guide_shows_what_its_example_gives():
         return [re.sub(r"0x[0-9a-f]+|pid \d+", "_", " ".join(line.split())) for line in lines if line]
 
     address = record("cache.litl", [program("examples/cache.c", "-g")]).split()[-1]
+    record("peak.litl", [program("examples/peak.c", "-g")], when="peak")
     shown = re.findall(r"^\$ litl_heap (.*)\n((?:(?!\$|```).*\n)*)", Path(SOURCE, "doc/snapshots.md").read_text(), re.MULTILINE)
     assert len(shown) >= 4
     for command, output in shown:
