@@ -987,6 +987,7 @@ include src/preload/pages/pages.am
 include src/preload/pthread/pthread.am
 include src/preload/unwind/python.am
 include src/record/summary.am
+include src/analysis/shortage/shortage.am
 include utils/litl_profile/profile.am
 include utils/litl_profile/waits.am
 include src/analysis/symbols/fortran.am

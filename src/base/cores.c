@@ -5,71 +5,36 @@
 
 #include <limits.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "base/filesystem.h"
+#include "base/cgroup.h"
 
-/* Gives 0 for a missing file and for "max". `second` gets the number after the first. */
-static long long read_numbers(const char *folder, const char *name, long long *second)
+static unsigned quota_in(struct cgroup *group, size_t length)
 {
-    char path[PATH_MAX + 32], text[64], *end;
+    char *end;
+    long long quota = strtoll(
+        cgroup_read(group, length, group->is_v2 ? "cpu.max" : "cpu.cfs_quota_us"), &end, 10);
 
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    filesystem_read_text(path, text, sizeof text);
-    long long first = strtoll(text, &end, 10);
-    *second = strtoll(end, NULL, 10);
-    return first;
+    if (quota <= 0)
+        return UINT_MAX;
+    long long period =
+        strtoll(group->is_v2 ? end : cgroup_read(group, length, "cpu.cfs_period_us"), NULL, 10);
+    return period > 0 ? (unsigned)MIN((quota - 1) / period + 1, UINT_MAX) : UINT_MAX;
 }
 
-static unsigned quota_in(const char *folder)
-{
-    long long period, unused, quota = read_numbers(folder, "cpu.max", &period);
-
-    if (!quota) {
-        quota = read_numbers(folder, "cpu.cfs_quota_us", &unused);
-        period = read_numbers(folder, "cpu.cfs_period_us", &unused);
-    }
-    return quota > 0 && period > 0 ? (unsigned)MIN((quota - 1) / period + 1, UINT_MAX) : UINT_MAX;
-}
-
-/* Every group above limits it too. A container may see its own group as the top one. */
-static unsigned least_quota(const char *root, const char *controllers, const char *group)
-{
-    char folder[PATH_MAX];
-    int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, controllers);
-    unsigned least = UINT_MAX;
-
-    if (top < 0 || (size_t)top >= sizeof folder)
-        return least;
-    snprintf(folder + top, sizeof folder - (size_t)top, "%s", group);
-    for (char *slash = folder; slash;) {
-        unsigned quota = quota_in(folder);
-
-        least = MIN(least, quota);
-        if ((slash = strrchr(folder + top, '/')))
-            *slash = '\0';
-    }
-    return least;
-}
-
+/* Every group above limits it too. */
 unsigned cores_of_cgroup(const char *root)
 {
-    char path[PATH_MAX], text[8192], *rest = text;
+    struct cgroup group = {.root = root};
     unsigned least = UINT_MAX;
 
-    snprintf(path, sizeof path, "%s/proc/self/cgroup", root);
-    filesystem_read_text(path, text, sizeof text);
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        const char *controllers = strsep(&line, ":");
+    if (!cgroup_identify(&group, "cpu") || !cgroup_locate(&group, "cpu"))
+        return least;
+    for (size_t length = strlen(group.folder); length; length = cgroup_parent(&group, length)) {
+        unsigned quota = quota_in(&group, length);
 
-        if (line && (!*controllers || strstr(controllers, "cpu"))) {
-            unsigned quota = least_quota(root, controllers, line);
-
-            least = MIN(least, quota);
-        }
+        least = MIN(least, quota);
     }
     return least;
 }

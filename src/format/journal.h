@@ -25,7 +25,8 @@ enum journal_type {
     JOURNAL_REAPED,      /* the process has waited for a child with a new `peak` */
     JOURNAL_ENDED,       /* the signal, or 0. The pid of system's shell is 0 */
     JOURNAL_OUTLIVED,    /* the command has ended, and others have not */
-    JOURNAL_ALIVE        /* the command has not ended yet. Its end takes this record's place */
+    JOURNAL_ALIVE,       /* the command has not ended yet. Its end takes this record's place */
+    JOURNAL_MEMORY       /* this and the last have a reading as their text; see memory_gauge.h */
 };
 
 struct journal_record {
@@ -42,7 +43,7 @@ struct journal_record {
 
 #define JOURNAL_HEAD_SIZE offsetof(struct journal_record, text)
 
-#define JOURNAL_LAUNCHERS_SIZE (3 * JOURNAL_HEAD_SIZE + JOURNAL_TEXT_MAX)
+#define JOURNAL_LAUNCHERS_SIZE (3 * JOURNAL_HEAD_SIZE + (size_t)2 * JOURNAL_TEXT_MAX)
 
 struct journal_reserve {
     uint32_t used; /* of `records` */

@@ -8,6 +8,7 @@
 
 #include "base/executable.h"
 #include "read/journal.h"
+#include "read/memory_outcome.h"
 #include "read/trace_set.h"
 
 #define UNSEEN_MAX 100
@@ -205,6 +206,7 @@ static void apply(struct run *run, const struct journal *journal)
         check_has_trace(run, &journal->entries.items[i]);
     if (alive)
         add_alive(run, alive->time);
+    run->is_out_of_memory |= !memory_apply_journal(run->first->input, run->first->index, journal);
     if (journal->lost)
         add_unseen(run, UNSEEN_TRACE, "more processes: they could not write to the trace's folder");
     if (run->was_outlived)

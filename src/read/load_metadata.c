@@ -7,6 +7,7 @@
 
 #include "base/secrets.h"
 #include "format/page_samples.h"
+#include "read/memory_outcome.h"
 #include "read/stacks.h"
 #include "read/topology.h"
 #include "read/totals_reader.h"
@@ -62,7 +63,8 @@ static void load_process(struct process *process, struct items *items)
         [PROCESS_HOST] = &info->host,        [PROCESS_NAME] = &info->name,
         [PROCESS_SYSTEM] = &process->system, [PROCESS_BACKING] = &info->backing,
         [PROCESS_CLOCK] = &info->clock,      [PROCESS_SIDE_FILE] = &process->side_path,
-        [PROCESS_RUN] = &process->run,       [PROCESS_JOB] = &process->job};
+        [PROCESS_RUN] = &process->run,       [PROCESS_JOB] = &process->job,
+        [PROCESS_CGROUP] = &process->cgroup};
     struct meta_item item;
 
     while (meta_next(&items->at, items->end, &item))
@@ -118,6 +120,8 @@ static void load_process(struct process *process, struct items *items)
             mark_earlier(process, items, (uint32_t)item.number);
         else if (item.tag == PROCESS_ATTACHED)
             info->is_attached = process->kept.is_attached = true;
+        else if (item.tag == PROCESS_MEMORY_LIMITS)
+            items->is_out_of_memory |= !memory_load_limits(process, &item);
         else if (item.tag == PROCESS_SUMMARY)
             process->kept.is_summary = true;
         else if (item.tag == PROCESS_PARENT && (process->has_parent = item.size == FORMAT_ID_SIZE))

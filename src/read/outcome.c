@@ -2,7 +2,7 @@
 #include "config.h"
 
 #include "base/counter.h"
-#include "read/trace_set.h"
+#include "read/memory_outcome.h"
 
 bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t size)
 {
@@ -27,6 +27,8 @@ bool outcome_load_chunk(struct process *process, const uint8_t *payload, size_t 
             outcome->alive_time = MAX(outcome->alive_time, (int64_t)item.number);
         } else if (item.tag == OUTCOME_PEAK_RESIDENT) {
             outcome->peak_resident = MAX(outcome->peak_resident, item.number);
+        } else if (!memory_load_outcome(process, &item)) {
+            return false;
         }
     return true;
 }

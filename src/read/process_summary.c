@@ -1,6 +1,7 @@
 /* The summary of a process: what a worker knows of it without opening its file. */
 #include "config.h"
 
+#include "read/memory_outcome.h"
 #include "read/parts.h"
 
 #define PLACE(member) offsetof(struct process, member)
@@ -44,9 +45,10 @@ static const struct {
               FIELD(page_size),
               FIELD(has_page_samples)};
 
-static const size_t texts[] = {
-    PLACE(info.name), PLACE(info.host), PLACE(info.command), PLACE(info.clock), PLACE(info.backing),
-    PLACE(version),   PLACE(system),    PLACE(side_path),    PLACE(run),        PLACE(job)};
+static const size_t texts[] = {PLACE(info.name),  PLACE(info.host),    PLACE(info.command),
+                               PLACE(info.clock), PLACE(info.backing), PLACE(version),
+                               PLACE(system),     PLACE(side_path),    PLACE(run),
+                               PLACE(job),        PLACE(cgroup)};
 
 struct summary_head {
     uint64_t identity, thread_count;
@@ -94,6 +96,7 @@ void summary_put(struct packet *to, const struct process *process, const struct 
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (!(head.same_texts >> i & 1))
             packet_put_text(to, *text_at(process, i));
+    memory_put_summary(to, process);
     VEC_FOR_EACH (unseen, &process->outcome.unseen) {
         packet_put(to, &unseen.cause, sizeof unseen.cause);
         packet_put_text(to, unseen.subject);
@@ -157,7 +160,8 @@ struct process *summary_take(struct packet *from, struct trace_set *set, const s
             *text_at(process, i) = *text_at(last, i);
         else
             has_memory &= packet_take_text(from, set, text_at(process, i));
-    if (has_memory && take_unseen(from, process, unseen_count) &&
+    if (has_memory && memory_take_summary(from, process) &&
+        take_unseen(from, process, unseen_count) &&
         take_threads(from, process, (size_t)head.thread_count))
         return process;
     trace_set_free_process(process);

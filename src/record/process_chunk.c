@@ -13,6 +13,7 @@
 #include "record/attached.h"
 #include "record/clock.h"
 #include "record/machine.h"
+#include "record/own_limits.h"
 #include "record/trace.h"
 
 static uint8_t *put_system(uint8_t *to)
@@ -84,7 +85,7 @@ void trace_describe(struct trace *trace)
     const struct machine *machine = machine_get();
 
     to = meta_put_number(to, PROCESS_PID, (uint64_t)getpid());
-    to = put_job(to);
+    to = own_limits_put(put_job(to));
     to = meta_put_number(to, PROCESS_HAS_ROLES, 1);
     to = meta_put_number(to, PROCESS_BOOT, counter_boot());
     if (machine) {

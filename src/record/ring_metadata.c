@@ -62,6 +62,8 @@ static struct subject subject_of(const uint8_t *chunk)
     } else if (type == CHUNK_MODULES ||
                (type == CHUNK_OUTCOME && find_number(chunk, OUTCOME_UNSEEN_CAUSE, &number))) {
         subject = (struct subject){TOPIC_CONSTANT, load32(chunk + CHECKSUM_AT), 0};
+    } else if (type == CHUNK_OUTCOME && find_number(chunk, OUTCOME_REFUSAL, &number)) {
+        subject.id |= OUTCOME_REFUSAL << 16; /* the end's chunk must not replace it */
     }
     return subject;
 }

@@ -185,10 +185,13 @@ static unsigned cores_with(const char *groups, const char *files)
     char root[] = "cgroups-XXXXXX", command[1024];
 
     assert_non_null(mkdtemp(root));
-    snprintf(command, sizeof command,
-             "cd %s && mkdir -p proc/self sys/fs/cgroup/job/step sys/fs/cgroup/cpu,cpuacct && "
-             "printf '%s' >proc/self/cgroup && cd sys/fs/cgroup && %s",
-             root, groups, files);
+    snprintf(
+        command, sizeof command,
+        "cd %s && mkdir -p proc/self sys/fs/cgroup/job/step sys/fs/cgroup/cpu,cpuacct && "
+        "printf '1 0 0:1 / /sys/fs/cgroup rw - cgroup2 none rw\\n2 1 0:2 / "
+        "/sys/fs/cgroup/cpu,cpuacct rw - cgroup none rw,cpu,cpuacct\\n' >proc/self/mountinfo && "
+        "printf '%s' >proc/self/cgroup && cd sys/fs/cgroup && %s",
+        root, groups, files);
     assert_int_equal(system(command), 0);
     unsigned cores = cores_of_cgroup(root);
     snprintf(command, sizeof command, "rm -r %s", root);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "utils/litl_heap/heap_command.h"
+#include "utils/litl_heap/shortage_view.h"
 
 #define DEATHS_LISTED 1024
 #define DEATHS_TOLD 3
@@ -107,13 +107,15 @@ void command_failures(const struct query *query, const struct heap_summary *summ
     shares_free(&shares);
 }
 
-void command_alerts(const struct query *query, const struct heap_summary *summary)
+void command_alerts(const struct query *query, const struct heap_summary *summary,
+                    const struct shortage *shortage)
 {
     struct view *view = query->view;
     struct notes alerts = {0};
 
     tell_of_deaths(&alerts, query->analysis);
     tell_of_failures(&alerts, summary);
+    shortage_add_alerts(query, shortage, &alerts);
     if (view->gaps)
         notes_add(&alerts, "the trace is incomplete: %s.", gaps_phrase(view->gaps).text);
     view_begin(view, "alerts", '[');

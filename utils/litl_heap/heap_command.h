@@ -78,7 +78,12 @@ void command_deaths(const struct heap_analysis *analysis, struct view *view);
 void command_process_ids(struct view *view, const struct process *process);
 
 /* What must be read before any figure: deaths, failed allocations, and gaps in the trace. */
-void command_alerts(const struct query *query, const struct heap_summary *summary);
+struct shortage;
+void command_alerts(const struct query *query, const struct heap_summary *summary,
+                    const struct shortage *shortage);
+
+/* The overview's replays, for a worker that shows nothing. */
+int overview_replay(struct query *query);
 
 /* The stacks whose allocations failed, but nothing in text if there is none. */
 void command_failures(const struct query *query, const struct heap_summary *summary);

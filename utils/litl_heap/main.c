@@ -281,6 +281,8 @@ static int replay_only(void)
 
     if (request.subcommand->run == command_report)
         return command_to(&standard);
+    if (request.subcommand->run == command_overview)
+        return overview_replay(query);
     if (request.subcommand->run == command_leaks)
         return command_leaks(query);
     if (request.subcommand->run == command_diff)

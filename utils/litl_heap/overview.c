@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "utils/litl_heap/heap_command.h"
+#include "utils/litl_heap/shortage_view.h"
 
 #define ROWS 3
 #define NAME_WIDTH 64
@@ -147,21 +147,53 @@ static void note_snapshot(const struct query *query)
         }
 }
 
+/* It takes a second replay, which need not hold its blocks beside those of the first. */
+static int find_shortage(struct query *query, struct shortage *shortage)
+{
+    struct heap_analysis *analysis = query->analysis;
+
+    if (!shortage_is_possible(&analysis->scope))
+        return 0;
+    live_heap_drop_blocks(&analysis->whole.live_heap);
+    live_heap_drop_blocks(&analysis->earlier.live_heap);
+    return shortage_find(shortage, analysis, query->calls);
+}
+
+int overview_replay(struct query *query)
+{
+    struct shortage shortage = {0};
+    int result = analysis_visit(query->analysis, &query->at, NULL, NULL);
+
+    if (!result)
+        result = find_shortage(query, &shortage);
+    shortage_free(&shortage);
+    return result;
+}
+
 int command_overview(struct query *query)
 {
     struct view *view = query->view;
+    struct shortage shortage = {0};
     struct heap_summary summary;
 
     must(heap_summarize(query->analysis, true, &summary));
     struct finding finding = heap_finding(query->analysis, query->calls, &summary);
     struct sentence sentence = command_finding(query, &summary, &finding);
     bool has_others = summary.rank_count > 1;
+    int result = find_shortage(query, &shortage);
 
+    if (result) {
+        shortage_free(&shortage);
+        free(summary.ranks);
+        return result;
+    }
     note_snapshot(query);
     command_mention_numa(query);
     view->width = NAME_WIDTH;
-    command_alerts(query, &summary);
+    command_alerts(query, &summary, &shortage);
     command_failures(query, &summary);
+    shortage_show(query, &shortage, query->has_limit ? query->limit : ROWS);
+    shortage_free(&shortage);
     view_break(view);
     view_say(view, "Biggest finding: %s.", sentence.text);
     put_next_command(query, &finding);

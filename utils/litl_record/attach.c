@@ -20,6 +20,7 @@
 #include "base/name.h"
 #include "base/out.h"
 #include "base/rank.h"
+#include "utils/litl_record/memory_watch.h"
 
 #define ANSWER_NS ((int64_t)30000000000)
 #define SHORT_NAP_NS 1000000
@@ -224,12 +225,17 @@ static bool is_attached(const struct attachment *attachment)
 
 static void await_end(const struct attachment *attachment, uint64_t duration)
 {
+    struct memory_watch watch;
     int64_t start = clock_now();
 
+    memory_watch_start(&watch, attachment->launch, attachment->pid);
     for (uint64_t passed = 0; is_attached(attachment) && (!duration || passed < duration);
-         passed = (uint64_t)(clock_now() - start))
+         passed = (uint64_t)(clock_now() - start)) {
+        memory_watch_look(&watch, attachment->launch, LONG_NAP_NS, LONG_NAP_NS);
         if (nap(attachment, duration ? (int64_t)MIN(duration - passed, LONG_NAP_NS) : LONG_NAP_NS))
             return;
+    }
+    memory_watch_end(&watch, attachment->launch);
 }
 
 /* False if the process is stopped, or the user will not wait. */

@@ -55,6 +55,18 @@ void launch_write_journal(struct launch *launch, struct journal_record *record, 
     close(fd);
 }
 
+void launch_append_journal(const struct launch *launch, struct journal_record *record,
+                           const char *text)
+{
+    int fd = open_journal(launch, O_APPEND);
+
+    journal_seal(record, text);
+    if (fd < 0)
+        return;
+    write_fully(fd, record, record->size);
+    close(fd);
+}
+
 /* Each traced process holds a shared lock, as do the children that it forks. */
 static bool is_held(int fd)
 {

@@ -75,6 +75,8 @@ int launch_write_untraced(const struct launch *launch, struct report *report);
 /* Fails where no trace could be written either. */
 int launch_create_journal(const struct launch *launch, struct report *report);
 void launch_write_journal(struct launch *launch, struct journal_record *record, const char *text);
+void launch_append_journal(const struct launch *launch, struct journal_record *record,
+                           const char *text);
 
 /* Waits briefly for the command's descendants to end, and sets `is_outlived`. */
 void launch_await_children(struct launch *launch);

@@ -16,12 +16,14 @@
 #include "preload/runtime/options.h"
 #include "utils/litl_record/compact.h"
 #include "utils/litl_record/launch.h"
+#include "utils/litl_record/memory_watch.h"
 #include "utils/litl_record/witness.h"
 
 /* The end of a job that is killed as a whole is known to within this part of its length. */
 #define ALIVE_PART 32
 #define ALIVE_LOCAL_MIN_NS ((int64_t)50000000)
 #define ALIVE_SHARED_MIN_NS ((int64_t)1000000000) /* every rank of a job writes to one server */
+#define ALIVE_HASTE 5                             /* times as often, when memory is running out */
 #define ALIVE_MAX_NS ((int64_t)60000000000)
 
 static const int forwarded[] = {SIGHUP,    SIGINT,  SIGQUIT, SIGTERM,  SIGUSR1, SIGUSR2,
@@ -101,18 +103,23 @@ static int64_t shortest_alive_interval(const struct launch *launch)
 }
 
 /* If SIGKILL takes us with the command, nobody notes its end. So while waiting for a signal, note
- * that it is alive once `*due` has come. */
-static int await_signal(struct launch *launch, const sigset_t *signals, siginfo_t *info,
-                        int64_t shortest, int64_t *due)
+ * that it is alive, and the memory in use, once `*due` has come. */
+static int await_signal(struct launch *launch, struct memory_watch *watch, const sigset_t *signals,
+                        siginfo_t *info, int64_t shortest, int64_t *due)
 {
     int64_t now = clock_now();
 
     if (now >= *due) {
+        int64_t usual = MIN(MAX((now - launch->start_time) / ALIVE_PART, shortest), ALIVE_MAX_NS);
+        char text[JOURNAL_TEXT_MAX + 1];
+
+        *due = now + memory_watch_look(watch, launch, usual, shortest / ALIVE_HASTE);
+        reading_to_text(&watch->latest, text);
+        now = MAX(now, (int64_t)watch->latest.time);
         launch_write_journal(launch, &(struct journal_record){.type = JOURNAL_ALIVE, .time = now},
-                             "");
-        *due = now + MIN(MAX((now - launch->start_time) / ALIVE_PART, shortest), ALIVE_MAX_NS);
+                             text);
     }
-    int64_t left = *due - now;
+    int64_t left = MAX(*due - now, 0);
     return sigtimedwait(signals, info,
                         &(struct timespec){(time_t)(left / 1000000000), (long)(left % 1000000000)});
 }
@@ -122,6 +129,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
     sigset_t signals;
     siginfo_t info;
     struct options options;
+    struct memory_watch watch;
     struct rusage usage = {0};
     int status = 0;
 
@@ -134,6 +142,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
     options_read(&options, NULL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     launch->follows_children = options.children;
+    memory_watch_start(&watch, launch, 0);
     launch->start_time = clock_now();
 
     pid_t child = launch->pid =
@@ -149,7 +158,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
     struct compactor *compactor = options.children ? compact_start(launch->folder) : NULL;
     int64_t shortest = shortest_alive_interval(launch), due = launch->start_time + shortest;
     while (!wait4(child, &status, WNOHANG, &usage)) {
-        int number = await_signal(launch, &signals, &info, shortest, &due);
+        int number = await_signal(launch, &watch, &signals, &info, shortest, &due);
         /* The terminal signals the whole group, so the command has had those already. */
         bool is_from_terminal = number > 0 && info.si_code == SI_KERNEL &&
                                 (number == SIGINT || number == SIGQUIT || number == SIGWINCH);
@@ -159,6 +168,7 @@ int launch_run(struct launch *launch, char *const *arguments, int *errnum)
             kill(child, number);
     }
     note_end(launch, status, &usage);
+    memory_watch_end(&watch, launch);
     compact_stop(compactor);
     witness_stop();
     return status;

@@ -3,8 +3,11 @@
 
 #include "utils/report/memory_data.h"
 
+#include <errno.h>
+
 #include "analysis/heap/history.h"
 #include "utils/litl_heap/picture.h"
+#include "utils/litl_heap/shortage_view.h"
 #include "utils/litl_heap/snapshot_commands.h"
 
 #define FLAME_NAME_BYTES ((size_t)1 << 20)
@@ -169,20 +172,15 @@ static int put_history(struct query *query)
     return result;
 }
 
-int page_put_memory(struct query *query)
+static int put_findings(struct query *query, const struct shortage *shortage)
 {
     struct heap_analysis *analysis = query->analysis;
     struct view *view = query->view;
     struct heap_summary summary;
 
-    analysis->scope.wants_free_space = true;
-    analysis->scope.detailed_ranks = RANKS_MAX;
-    int result = put_history(query);
-    if (result || !live_heap_is_whole(&analysis->whole.live_heap))
-        return result;
     must(heap_summarize(analysis, true, &summary));
     struct finding finding = heap_finding(analysis, query->calls, &summary);
-    command_alerts(query, &summary);
+    command_alerts(query, &summary, shortage);
     view_string(view, "finding", command_finding(query, &summary, &finding).text);
     view_string(view, "when", analysis_when(analysis).text);
     view_number(view, "short_life_ns", UNIT_TIME, summary.short_life);
@@ -193,4 +191,24 @@ int page_put_memory(struct query *query)
     free(summary.ranks);
     put_map(query);
     return put_retained(query);
+}
+
+int page_put_memory(struct query *query)
+{
+    struct heap_analysis *analysis = query->analysis;
+    struct shortage shortage = {0};
+
+    analysis->scope.wants_free_space = true;
+    analysis->scope.detailed_ranks = RANKS_MAX;
+    int result = put_history(query);
+    /* Only worker 0 learns that there are no allocations, so the others go on. */
+    if (!result || (result == -ENOENT && analysis->scope.input->workers)) {
+        int failure = shortage_find(&shortage, analysis, query->calls);
+
+        result = failure ? failure : result;
+    }
+    if (!result && live_heap_is_whole(&analysis->whole.live_heap))
+        result = put_findings(query, &shortage);
+    shortage_free(&shortage);
+    return result;
 }

@@ -4,6 +4,7 @@
 
 #include "output/print/event_counts.h"
 #include "output/print/kept.h"
+#include "output/print/memory_limits.h"
 #include "output/table/text_column.h"
 
 static void put_modules(struct out *out, unsigned tracers)
@@ -121,6 +122,7 @@ static void put_process(struct out *out, const struct process *process, const st
     put_labelled(out, "\n  command ", info->command);
     print_process_kept(out, process, origin);
     print_process_clock(out, process);
+    print_limits(out, process);
     out_char(out, '\n');
     VEC_FOR_EACH (thread, &process->threads) {
         const uint64_t *count = table_get(&summary->threads, (uintptr_t)&thread->info);

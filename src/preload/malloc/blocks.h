@@ -7,6 +7,7 @@
 #include "preload/malloc/order.h"
 #include "preload/malloc/python_objects.h"
 #include "preload/malloc/sample.h"
+#include "preload/runtime/refusal.h"
 #include "preload/runtime/resident.h"
 #include "preload/unwind/stack.h"
 
@@ -95,10 +96,13 @@ ALWAYS_INLINE void put_block(enum record_type type, uint64_t *words, size_t coun
     words[count + 1] = usable;
     if (type != RECORD_REALLOC || words[0] != words[1])
         order_before_allocation((uintptr_t)block);
-    if (likely(usable == usual_size_of(size)))
+    if (likely(usable == usual_size_of(size))) {
         put_words(litl_gate_now_(), heaps.malloc, type, words, count + 1);
-    else
+    } else {
         put_words(litl_gate_now_(), heaps.malloc, type, words, count + 2);
+        if (unlikely(!block))
+            refusal_note(size, false);
+    }
 }
 
 /* Whether to record a new block. When sampling, a recorded one joins the set of those to watch. */

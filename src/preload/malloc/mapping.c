@@ -11,6 +11,7 @@
 #include "preload/malloc/heaps.h"
 #include "preload/malloc/mapped.h"
 #include "preload/malloc/order.h"
+#include "preload/runtime/refusal.h"
 #include "preload/runtime/resident.h"
 #include "preload/runtime/unseen.h"
 #include "preload/unwind/stack.h"
@@ -256,6 +257,8 @@ static uintptr_t call_and_note(enum function_kind kind, const struct call *call,
     order_release(held);
     if (observer)
         observer->end_move();
+    if (result == (uintptr_t)MAP_FAILED && saved == ENOMEM && !is_release)
+        refusal_note(change.size, true);
     if (runtime_is_tracing())
         resident_note(was_read);
     if (runtime_is_tracing() && !is_release)

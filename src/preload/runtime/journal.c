@@ -13,6 +13,7 @@
 
 #include "base/counter.h"
 #include "base/rank.h"
+#include "format/memory_gauge.h"
 #include "preload/runtime/resident.h"
 #include "preload/runtime/runtime.h"
 
@@ -56,7 +57,7 @@ static void append(int fd, struct journal_record *record, const char *text)
     }
     if (errnum == EFBIG && !sigemptyset(&too_large) && !sigaddset(&too_large, SIGXFSZ))
         sigtimedwait(&too_large, NULL, &(struct timespec){0});
-    if (errnum && reserve) {
+    if (errnum && reserve && record->type != JOURNAL_MEMORY) { /* its room is for the gaps */
         record->append_error = (uint32_t)errnum;
         journal_seal(record, text);
         write_to_reserve(record);
@@ -103,6 +104,28 @@ bool journal_is_open(void)
     return path[0];
 }
 
+/* The count of OOM kills just after a death tells whether it was one. The gauge is too large for
+ * the stack of a handler of SIGCHLD. Call in a guard. */
+static void note_memory(void)
+{
+    static struct memory_gauge gauge;
+    static char text[JOURNAL_TEXT_MAX + 1];
+    static atomic_bool is_taken;
+    struct memory_reading reading;
+
+    if (atomic_exchange(&is_taken, true))
+        return;
+    gauge.boot = recorder.boot();
+    gauge_identify(&gauge);
+    gauge_find(&gauge);
+    if (gauge_read(&gauge, &reading)) {
+        reading.time = (uint64_t)clock_now();
+        reading_to_text(&reading, text);
+        append(open_journal(), &(struct journal_record){.type = JOURNAL_MEMORY}, text);
+    }
+    is_taken = false;
+}
+
 void journal_write(struct journal_record *record, const char *text)
 {
     struct guard guard;
@@ -111,6 +134,8 @@ void journal_write(struct journal_record *record, const char *text)
         return;
     bool is_guarded = recorder.guard_enter(&guard);
     append(open_journal(), record, text);
+    if (record->type == JOURNAL_ENDED && record->number == SIGKILL)
+        note_memory();
     if (is_guarded)
         recorder.guard_leave(&guard);
 }
