@@ -54,6 +54,12 @@ test_alone_the_libraries_that_are_loaded_at_need_are_there() {
     expect_equal "$(head -c 4 run.png | tail -c 3)" PNG
 }
 
+test_alone_a_traced_program_is_given_no_library_of_a_third_party() {
+    litl_record --mpi -o run.litl cat /proc/self/maps >maps
+    expect_in maps liblitl-alloc.so
+    expect_equal "$(grep -E '/lib(zstd|z|dw|elf|mpi)[.-]' maps)" ""
+}
+
 test_alone_input_and_output_are_traced() {
     litl_record --trace io -o run.litl dd if=/dev/zero of=zeros bs=1000 count=77 status=none
     expect_equal "$(count_of begin write run.litl)" 77
