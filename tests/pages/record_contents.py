@@ -24,6 +24,8 @@ def test_counts_only_the_pages_that_the_kernel_does():
 
 def test_counts_the_same_on_a_kernel_that_cannot_scan():
     assert check_resident(kinds("scan"))["flags"] & HUGE_BY_MAPPING
+    beside_ours = Recording("beside", "--trace=pages", known(), "without", "scan", "short")
+    assert beside_ours.last(BEFORE_RELEASE)["block"]["resident"] == 40 * MIB
 
 
 def test_keeps_the_sums_without_pagemap():

@@ -122,6 +122,18 @@ static void joining_runs_keeps_each_mappings_sum(__attribute__((unused)) void **
     }
 }
 
+static void pages_that_came_after_the_count_stay(__attribute__((unused)) void **state)
+{
+    struct resident_run items[8];
+    struct run_list runs = {items, .room = COUNT_OF(items)};
+
+    runs_add(&runs, (struct resident_run){0, 100, .resident = 100});
+    runs_add(&runs, (struct resident_run){100, 10, 10, .doubtful = 10});
+    runs_settle(&runs, 0, 98);
+    assert_int_equal(runs.count, 1);
+    assert_int_equal(items[0].resident, 100);
+}
+
 static void more_mappings_than_runs_keep_the_total(__attribute__((unused)) void **state)
 {
     struct resident_run items[8];
@@ -175,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_ring_gets_samples_as_it_goes_round_and_not_while_it_stands),
         cmocka_unit_test(small_and_short_processes_get_no_plain_sample),
         cmocka_unit_test(joining_runs_keeps_each_mappings_sum),
+        cmocka_unit_test(pages_that_came_after_the_count_stay),
         cmocka_unit_test(more_mappings_than_runs_keep_the_total),
         cmocka_unit_test(own_memory_matches_the_model)};
 

@@ -121,16 +121,18 @@ static void add_by_looking(struct gathering *gathering)
     struct proc_mapping *mapping = &gathering->mapping;
     const unsigned char *found = gathering->batch.bytes;
     uint64_t first = mapping->start >> gathering->page_bits, page = first;
-    uint64_t end = mapping->end >> gathering->page_bits, sure = 0, seen = 0;
+    uint64_t end = mapping->end >> gathering->page_bits, sure = 0, seen = 0, latest = 0;
     uint64_t resident = MIN(mapping->resident >> gathering->page_bits, end - first);
 
     if (resident == end - first) {
         add(gathering, first, resident, false, false);
         return;
     }
-    for (size_t count; page < end && looks_on(gathering, page - first, resident, sure) &&
+    /* The count is a moment old, so it takes a batch more than that. */
+    for (size_t count; page < end && looks_on(gathering, page - first, resident, sure - latest) &&
                        (count = look_at(gathering, page, end - page));
-         page += count)
+         page += count) {
+        latest = 0;
         for (size_t i = 0, next; i < count; i = next) {
             for (next = i + 1; next < count && found[next] == found[i];)
                 next++;
@@ -138,8 +140,10 @@ static void add_by_looking(struct gathering *gathering)
                 continue;
             add(gathering, page + i, next - i, found[i] == DOUBTFUL, false);
             seen += next - i;
-            sure += found[i] == SURE ? next - i : 0;
+            latest += found[i] == SURE ? next - i : 0;
         }
+        sure += latest;
+    }
     if (gathering->doubts_smaps && sure > resident) {
         mapping->huge += (sure - resident) << gathering->page_bits;
         resident = sure;

@@ -87,40 +87,26 @@ uint64_t runs_share(uint64_t amount, uint64_t part, uint64_t whole)
     return MIN((uint64_t)((double)amount * ((double)part / (double)whole)), amount);
 }
 
-/* Gives what is left of the excess. */
-static uint64_t take_evenly(struct resident_run *run, const struct resident_run *end,
-                            uint64_t excess, bool only_doubtful)
+void runs_settle(struct run_list *runs, uint64_t first, uint64_t resident)
 {
-    uint64_t whole = 0, passed = 0, taken = 0;
+    struct resident_run *end = runs->items + runs->count, *kept = end;
+    uint64_t found = 0, doubtful = 0, passed = 0, taken = 0;
 
-    for (const struct resident_run *at = run; at < end; at++)
-        whole += only_doubtful ? at->doubtful : at->resident;
-    for (; run < end; run++) {
-        uint64_t own = only_doubtful ? run->doubtful : run->resident;
-        uint64_t due = runs_share(MIN(excess, whole), passed += own, whole) - taken;
-        uint64_t part = MIN(due, own);
+    while (kept > runs->items && kept[-1].first >= first) {
+        found += (--kept)->resident;
+        doubtful += kept->doubtful;
+    }
+    uint64_t excess = MIN(found - MIN(resident, found), doubtful);
+    for (struct resident_run *run = kept; run < end; run++) {
+        uint64_t due = runs_share(excess, passed += run->doubtful, doubtful) - taken;
+        uint64_t part = MIN(due, run->doubtful);
 
         run->resident -= part;
         run->doubtful = 0;
         taken += part;
-    }
-    return excess - taken;
-}
-
-void runs_settle(struct run_list *runs, uint64_t first, uint64_t resident)
-{
-    struct resident_run *end = runs->items + runs->count, *run = end;
-    uint64_t found = 0;
-
-    while (run > runs->items && run[-1].first >= first)
-        found += (--run)->resident;
-    if (found <= resident)
-        return;
-    take_evenly(run, end, take_evenly(run, end, found - resident, true), false);
-    struct resident_run *kept = run;
-    for (; run < end; run++)
         if (run->resident)
             *kept++ = *run;
+    }
     runs->count = (size_t)(kept - runs->items);
 }
 

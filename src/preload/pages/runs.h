@@ -29,8 +29,8 @@ void runs_open_mapping(struct run_list *runs);
 /* They must come by address. What does not is left out. */
 void runs_add(struct run_list *runs, struct resident_run run);
 
-/* Takes out the pages that the runs from page `first` on have beyond `resident`, the doubtful ones
- * first, and evenly. */
+/* Takes doubtful pages out of the runs from page `first` on, evenly, until they have `resident`.
+ * The others stay: they have come since that count. */
 void runs_settle(struct run_list *runs, uint64_t first, uint64_t resident);
 
 uint64_t runs_total(const struct run_list *runs);

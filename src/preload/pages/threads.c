@@ -14,7 +14,11 @@
 #define THREAD_BOUND (6 * META_OVERHEAD + 2 * VARINT_MAX + NAME_BYTES + MAX_PROCESSORS / 8)
 #define DESCRIPTOR_WORDS 160 /* past those that are sought, and short of the descriptor's end */
 #define LEAST_STACK 16384
+#if defined(__x86_64__) || defined(__i386__) || defined(__s390__)
 #define MOST_ABOVE_LIST (128 << 10) /* the descriptor ends the memory, but for its alignment */
+#else
+#define MOST_ABOVE_LIST (1 << 30) /* static TLS follows it */
+#endif
 #define STACK_BITS 40
 
 /* The kernel knows each thread's list of robust mutexes, which glibc keeps in the descriptor.
