@@ -37,7 +37,7 @@ int open(const char *path, int flags, ...)
     va_end(rest);
     if (hidden && !strncmp(path, "/proc/", 6) && strstr(path, hidden))
         return errno = EACCES, -1;
-    return syscall(SYS_openat, AT_FDCWD, path, flags | O_LARGEFILE, mode);
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_LARGEFILE, mode);
 }
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
 

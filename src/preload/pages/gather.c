@@ -9,7 +9,7 @@
 #include "base/counter.h"
 #include "record/page_services.h"
 
-#define FACTS_BOUND (PAGES_FACT_COUNT * (2 + VARINT_MAX))
+#define FACTS_BOUND ((size_t)PAGES_FACT_COUNT * (2 + VARINT_MAX))
 
 /* A run takes about 4 bytes, and up to 19. Runs get half of the limit. */
 #define LIMIT_FOR_EACH_RUN 40

@@ -68,7 +68,7 @@ bool mappings_put(struct gathering *gathering, const uint8_t *end);
  * and needs POLICY_BOUND bytes. */
 void nodes_put_runs(struct gathering *gathering, const uint8_t *end);
 void nodes_put_policy(struct gathering *gathering, uint64_t address);
-#define POLICY_BOUND (META_OVERHEAD + 2 * VARINT_MAX)
+#define POLICY_BOUND (META_OVERHEAD + (size_t)2 * VARINT_MAX)
 
 /* In threads.c. */
 void threads_put(struct gathering *gathering, const uint8_t *end);

@@ -5,7 +5,7 @@
 #include "preload/pages/gather.h"
 #include "record/page_services.h"
 
-#define MAPPING_BOUND (2 * META_OVERHEAD + 5 * VARINT_MAX + POLICY_BOUND)
+#define MAPPING_BOUND (2 * META_OVERHEAD + (size_t)5 * VARINT_MAX + POLICY_BOUND)
 #define SMALL_MAPPING ((uint64_t)1 << 20)
 
 struct listing {

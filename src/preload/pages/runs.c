@@ -65,13 +65,13 @@ void runs_open_mapping(struct run_list *runs)
 
 void runs_add(struct run_list *runs, struct resident_run run)
 {
-    struct resident_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+    struct resident_run *last = runs->items + runs->count - (runs->count > 0);
 
-    if (!run.resident || (last && run.first < last->first + last->count))
+    if (!run.resident || (runs->count && run.first < last->first + last->count))
         return;
     run.is_first = runs->is_opening;
     runs->is_opening = false;
-    if (last && (continues(last, &run) || may_join(last, &run, runs->grain, false))) {
+    if (runs->count && (continues(last, &run) || may_join(last, &run, runs->grain, false))) {
         join(last, &run);
         return;
     }

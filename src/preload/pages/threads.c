@@ -11,9 +11,9 @@
 #include "preload/runtime/raw_thread.h"
 
 #define NAME_BYTES 64
-#define THREAD_BOUND (6 * META_OVERHEAD + 2 * VARINT_MAX + NAME_BYTES + MAX_PROCESSORS / 8)
+#define THREAD_BOUND (6 * META_OVERHEAD + (size_t)2 * VARINT_MAX + NAME_BYTES + MAX_PROCESSORS / 8)
 #define DESCRIPTOR_WORDS 160 /* past those that are sought, and short of the descriptor's end */
-#define LEAST_STACK 16384
+#define LEAST_STACK ((uintptr_t)16384)
 #if defined(__x86_64__) || defined(__i386__) || defined(__s390__)
 #define MOST_ABOVE_LIST (128 << 10) /* the descriptor ends the memory, but for its alignment */
 #else
