@@ -124,6 +124,15 @@ def test_takes_the_peak_of_a_process_that_was_filling_its_block():
     expect(found["ranks"][0], {"resident_bytes": 961 * MIB, "growth": {"shape": "unseen", "bytes_per_second": 30 * MIB}})
 
 
+def test_says_which_ranks_may_have_touched_more_than_was_seen():
+    victim = rank(0, base=700, signal=KILL, kills=(1, 2))
+    victim.outcome += [(8, reading(32.01, 300, peak=1000))]
+    others = rank(1, base=200, signal=TERM, end=33, touches=False), rank(2, base=100, end=None, touches=False)
+    ranks = ask(*files(victim, *others))["shortage"]["ranks"]
+    expect([(each["resident_bytes"] // MIB, each["estimated"], each["lower_bound"]) for each in ranks],
+           [(700, False, False), (200, True, False), (1, False, True)])
+
+
 def test_passes_over_a_helper_that_was_killed_long_before():
     names = files(rank(0, base=1, signal=KILL, end=2), rank(1, base=950, signal=KILL))
     expect(ask(*names)["shortage"], {"rank": 1, "verdict": "near"})

@@ -135,7 +135,10 @@ static void tell_of_holders(const struct query *query, const struct shortage *sh
 
     if (shortage->focus->process_count > 1 && rank)
         notes_add(alerts, "the largest there %s %s, with %s%s resident%s%s.", verb,
-                  process_phrase(rank->process).text, rank->is_estimate ? "about " : "",
+                  process_phrase(rank->process).text,
+                  rank->is_estimate      ? "about "
+                  : rank->is_lower_bound ? "no less than "
+                                         : "",
                   BYTES(rank->resident), trend_is_growing(&rank->trend) ? ", " : "",
                   trend_is_growing(&rank->trend) ? trend_phrase(&rank->trend).text : "");
     if (site)

@@ -139,13 +139,16 @@ static void put_ranks(struct view *view, const struct shortage *shortage, size_t
         snprintf(name, sizeof name, "%s%s%.64s%s", process_phrase(rank->process).text,
                  rank->is_in_focus ? "" : ", on ",
                  rank->is_in_focus ? "" : rank->process->info.host,
-                 rank->is_estimate ? " (estimated)" : "");
+                 rank->is_estimate      ? " (estimated)"
+                 : rank->is_lower_bound ? " (or more)"
+                                        : "");
         view_row(view, (uint64_t[]){rank->resident, rank->live});
         view_name(view, "name", view->is_json ? process_phrase(rank->process).text : name);
         command_process_ids(view, rank->process);
         view_string(view, "host", rank->process->info.host);
         view_flag(view, "focus", rank->is_in_focus);
         view_flag(view, "estimated", rank->is_estimate);
+        view_flag(view, "lower_bound", rank->is_lower_bound);
         put_trend(view, &rank->trend);
         view_end_row(view);
         shown++;

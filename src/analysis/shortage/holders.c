@@ -56,6 +56,8 @@ static void add_unseen(const struct inquiry *inquiry, struct member *member)
         most = MAX(most, reading->resident);
     else
         most = MIN(process->info.peak_resident, series_last(&member->sample->allocated));
+    member->is_lower_bound =
+        last_event <= now && !most && series_last(&member->sample->allocated) > seen + seen / 16;
     member->unseen = sure - seen;
     member->unsure = most - MIN(most, sure);
 }
@@ -187,6 +189,7 @@ static void add_member(struct sum *sum, const struct member *member, bool is_of_
     sum->holder.resident += resident;
     sum->holder.live += member->sample->live;
     sum->holder.is_estimate |= member->is_estimate;
+    sum->holder.is_lower_bound |= member->is_lower_bound;
     sum->holder.is_in_focus |= member->is_in_focus;
     if (is_of_addresses || !resident) {
         series_add(&sum->series, &member->sample->allocated);

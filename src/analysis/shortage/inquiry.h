@@ -31,7 +31,7 @@ struct member {
     size_t use;                      /* the place of its shared limit, until those are sorted */
     uint64_t unseen, quiet;          /* resident beyond its last reading, which is that old */
     uint64_t unsure;                 /* more that it touched, before the incident or after */
-    bool is_estimate, is_in_focus;
+    bool is_estimate, is_lower_bound, is_in_focus;
 };
 
 struct inquiry {

@@ -12,6 +12,7 @@ struct tally {
     const struct memory_reading *before, *after;
     int64_t before_time, after_time;
     uint64_t victim; /* the resident memory of the process that the kernel killed */
+    uint64_t own;    /* of their resident memory: what their heaps and mappings can be */
     uint64_t gap;    /* the part of `unsure` that counts */
 };
 
@@ -80,6 +81,7 @@ static void add_member(const struct inquiry *inquiry, struct limit_use *use, str
     use->allocated += MAX(resident, series_last(&member->sample->allocated));
     series_add(&tally->resident, &member->resident);
     tally->unsure += member->unsure;
+    tally->own += MIN(resident, series_last(&member->sample->allocated));
     if (inquiry->is_oom && process == inquiry->result->process)
         tally->victim = MAX(resident, 1);
     offer_readings(inquiry, tally, use, process);
@@ -122,7 +124,7 @@ static void measure(const struct inquiry *inquiry, struct limit_use *use, struct
     }
     if (use->kind == LIMIT_CGROUP || use->kind == LIMIT_NODE)
         use->used = MIN(use->used, use->limit);
-    tally->gap = MIN(tally->unsure, use->used - MIN(use->used, use->traced + use->shared));
+    tally->gap = MIN(tally->unsure, use->used - MIN(use->used, tally->own + use->shared));
 }
 
 /* The processes that are known to have touched more share what the kernel's figure leaves room for.
@@ -137,6 +139,8 @@ static void settle_member(struct limit_use *use, struct tally *tally, struct mem
     member->is_estimate = added > member_resident(member) / 16;
     use->has_estimate |= member->is_estimate;
     member->unseen += added;
+    member->is_lower_bound |= !member->is_estimate && member->unsure - MIN(added, member->unsure) >
+                                                          member_resident(member) / 16;
     use->traced += added;
     use->used += use->is_measured ? 0 : added;
     tally->unseen += member->unseen;

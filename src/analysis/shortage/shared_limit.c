@@ -13,10 +13,8 @@ struct shared_limit shared_limit_of(const struct process *process)
 {
     const struct memory_reading *reading = &memory_outcome_of(process)->before;
     struct memory_limits limits = process->limits ? *process->limits : (struct memory_limits){0};
-    struct {
-        uint64_t kind, id;
-    } name = {limits.node ? LIMIT_NODE : LIMIT_NONE, 0};
-    uint64_t bytes = limits.node;
+    enum limit_kind kind = limits.node ? LIMIT_NODE : LIMIT_NONE;
+    uint64_t bytes = limits.node, id = 0;
 
     /* It may have been moved, or its limit changed, since it started. */
     if (reading->cgroup_id && reading->limit) {
@@ -24,15 +22,17 @@ struct shared_limit shared_limit_of(const struct process *process)
         limits.cgroup_id = reading->cgroup_id;
     }
     if (limits.cgroup) {
-        name = (__typeof__(name)){LIMIT_CGROUP, limits.cgroup_id};
+        kind = LIMIT_CGROUP;
+        id = limits.cgroup_id;
         bytes = limits.cgroup;
     }
     if (limits.slurm && (!bytes || limits.slurm < bytes - bytes / 100)) {
-        name = (__typeof__(name)){LIMIT_SLURM, limits.slurm_job};
+        kind = LIMIT_SLURM;
+        id = limits.slurm_job;
         bytes = limits.slurm;
     }
-    return (struct shared_limit){(enum limit_kind)name.kind,
-                                 hash_bytes(node_key_of(process), &name, sizeof name), bytes};
+    return (struct shared_limit){kind, node_key_of(process) + (id * 8 + kind) * 0x9e3779b97f4a7c15u,
+                                 bytes};
 }
 
 struct peaks {

@@ -43,6 +43,7 @@ struct holder {
     const struct location *site;
     uint64_t resident, live; /* a site has only the second */
     bool is_estimate;        /* of `resident`: it had touched more by its end */
+    bool is_lower_bound;     /* likewise: it may have touched more since its last reading */
     bool is_in_focus;
     struct trend trend;
     size_t growth_place; /* among those that are growing, from 1 for the fastest; else 0 */
