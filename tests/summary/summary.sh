@@ -113,7 +113,7 @@ test_serves_an_mpi_job() {
         done
     )
     check as_full run.litl full.litl
-    check same "" "litl_heap "{ranks,leaks} "litl_profile "{flat,tree,ranks}
+    check same mpi_objects "litl_heap "{ranks,leaks} "litl_profile "{flat,tree,ranks}
 }
 
 test_names_the_few_large_blocks_of_a_killed_job() {
