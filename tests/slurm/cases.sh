@@ -99,7 +99,11 @@ test_script_saves_a_job_that_passes_its_memory_limit() {
     expect_job FAILED
     expect_in log "exceeded memory limit"
     expect_whole_job offset "run.$job.0.litl"
-    expect_equal "$(litl_heap --json "run.$job.0.litl" | pick '[it["live_sites"][0]["function"]]')" grow
+    litl_heap --json "run.$job.0.litl" >overview
+    expect_equal "$(pick '[it["shortage"]["verdict"], it["shortage"]["rank"], it["live_sites"][0]["function"]]' <overview)" \
+        "near 1 grow"
+    expect_equal "$(pick 'it["shortage"]["limits"][0][key] for key in ("kind", "host", "limit_bytes")' <overview)" \
+        "slurm n1 $((250 << 20))"
     expect_clean_nodes
 }
 
@@ -328,6 +332,7 @@ test_waited_srun_leaves_whole_traces_at_a_time_limit() {
     expect_equal "$(echo run.*)" "$(echo run.r{0..5}.litl)"
     expect_whole_job offset run.r*.litl
     expect_equal "$(endings 4 run.r*.litl)" "$(six_times $SIGTERM)"
+    expect_equal "$(litl_heap --json run.r*.litl | pick '[it["shortage"]["verdict"]]')" far
 }
 
 # The last events are then in each node's /dev/shm.
