@@ -58,7 +58,7 @@ def run(rig: Rig) -> None:
     row("untraced", f"{plain['wall']:.2f} s")
     for way, got in results.items():
         row(way, f"{got['wall'] / plain['wall']:.3f}x the time, {got['cpu'] / plain['cpu']:.3f}x the CPU time")
-        # Runs differ by more than the target, so it is judged by the recorder's own clock.
+        # Runs differ by more than the target, so it is judged by the CPU time that the recorder has measured.
         share, most = got["own"] / plain["wall"], 0.01 if WAYS[way] else 0.005
         text = f"{got['count']:.0f} in {got['own'] * 1e3:.1f} ms, {share:.2%} of the run; {got['bytes'] / 1024:.0f} KiB"
         row("  its samples", text, f"at most {most:.1%}", share <= most)

@@ -100,7 +100,7 @@ static bool fill(struct gathering *gathering, uint8_t *start)
     const struct sample_request *request = &gathering->request;
     size_t room = request->size_limit - FACTS_BOUND;
     uint64_t *facts = gathering->facts;
-    int64_t began = clock_now();
+    int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
     if (!proc_read_status(&gathering->lines, facts) ||
         !put_mappings(gathering, start, start + room / 8 * 3))
@@ -123,7 +123,7 @@ static bool fill(struct gathering *gathering, uint8_t *start)
         facts[PAGES_FLAGS] = PAGES_DETAILED | (gathering->can_scan ? 0 : PAGES_HUGE_BY_MAPPING);
     threads_put(gathering, start + room / 2);
     nodes_put_runs(gathering, start + room);
-    facts[PAGES_DURATION] = (uint64_t)(clock_now() - began);
+    facts[PAGES_DURATION] = (uint64_t)(clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
     put_facts(gathering, start);
     return true;
 }
