@@ -234,6 +234,7 @@ struct leak_owner leak_owner_find(struct leak_owners *owners, const struct origi
     owner.runtime = judge(&stretch, &walk);
     if (!owner.runtime && stretch.has_caller && is_for_mpi_further_out(owners, walk, depth))
         owner.runtime = RUNTIME_MPI;
+    calls_check(owners->calls, !owners->libraries.has_failed);
     owner.is_unnamed = !owner.runtime && lacks_names(&stretch);
     if (stretch.count && stretch.has_caller && walk.site && !owners->calls->keeps_usual_wrappers) {
         /* The frames may be another process's; see stacks_borrow. */

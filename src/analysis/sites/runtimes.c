@@ -124,10 +124,10 @@ struct runtime_library runtime_of_site(struct runtime_cache *cache, const struct
     if (!site || !site->module)
         return of_family(0);
     uintptr_t known = (uintptr_t)table_get(&cache->modules, (uintptr_t)site->module);
-    /* Without the memory to keep the answer, it is found again. */
-    if (!known && !table_put(&cache->modules, (uintptr_t)site->module,
-                             (void *)(known = find_family(site->module->path) + 1)))
-        return runtime_of_library(site->module->path);
+    if (!known) {
+        known = find_family(site->module->path) + 1;
+        cache->has_failed |= !table_put(&cache->modules, (uintptr_t)site->module, (void *)known);
+    }
     return of_family(known - 1);
 }
 

@@ -41,6 +41,7 @@ bool runtime_list_has(const char *patterns, const char *name);
 /* Remembers the answers for modules. A zeroed one is ready; it must not outlive them. */
 struct runtime_cache {
     struct table modules;
+    bool has_failed; /* memory has run out; the answers are still right */
 };
 
 struct site;
