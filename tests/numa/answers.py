@@ -51,6 +51,12 @@ def test_passes_over_samples_of_memory_that_is_free():
         has(text(*words, record(job)), "the heap peaks at 65.0 MiB, which was not sampled")
 
 
+def test_the_three_commands_agree_on_the_peak_if_the_allocator_keeps_what_is_freed():
+    path = record(Job([Block("rows", [(64, 0)], freed=6)], on_nodes(0), other_memory={9: 70}))
+    times = [ask(*words, path)["at_ns"] for words in (["numa"], ["top", "--by=resident"])]
+    expect(times + [ask("resident", path)["ranks"][0]["time_ns"]], [5 * SECOND] * 3)
+
+
 def test_obeys_the_filters_and_the_limit():
     path = record(solver())
     for words in ("--thread", "worker-1"), ("--from", "2s"):
@@ -120,7 +126,7 @@ def test_says_what_it_cannot_know():
 
 def test_says_how_to_record_what_it_needs():
     has(refusal("numa", record(solver(flags=0))), "litl_record --trace pages")
-    expect(ask("top", "--by=resident", "run.litl")["total"], 68 * MIB)
+    expect(ask("top", "--by=resident", "--at=9s", "run.litl")["total"], 68 * MIB)
     has(refusal("numa", "--until=0.5s", record(solver())), "no process has a page sample for that time")
     has(refusal("numa", "--at=nowhere", "run.litl"), "nowhere")
     has(refusal("numa", "--heap=pool", "run.litl"), "pool")

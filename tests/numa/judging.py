@@ -7,7 +7,7 @@ from traces import ask, expect
 def findings(job, *words):
     answer = ask("numa", *words, record(job))
     assert answer["resident_bytes"], "nothing was judged"
-    return [(each["kind"], each.get("function"), each["bytes"] / MIB) for each in answer["findings"]]
+    return [(each["kind"], each.get("function", each.get("site")), each["bytes"] / MIB) for each in answer["findings"]]
 
 
 def test_names_a_block_on_one_node_under_threads_on_several():
@@ -41,6 +41,37 @@ def test_has_the_limits_that_the_manual_gives():
         expect(len(findings(Job(blocks, on_nodes(0, 1)))), wanted, others)
     for nodes, wanted in ((0, 0, 0, 1), 1), ((0, 0, 0, 0, 1), 0):
         expect(len(findings(Job([Block("fill", [(64, 0)])], on_nodes(*nodes)))), wanted, nodes)
+
+
+def test_finds_many_arrays_of_which_none_matters_alone():
+    for size in 2, 16:
+        arrays = [Block(f"a{i}", [(size, 0)]) for i in range(30)]
+        found = findings(Job(arrays + [Block("scratch", [(size, 1)])], on_nodes(0, 1)), "-n0")
+        expect(sorted(found), sorted(("first_touch", block.site, size) for block in arrays))
+        expect({kind for kind, *_ in findings(Job(arrays, on_nodes(1)))}, {"other_node"})
+        arrays[15:] = [Block(f"b{i}", [(size, 1)]) for i in range(15)]
+        expect(findings(Job(arrays, on_nodes(0, 1))), [])
+
+
+def test_judges_static_data():
+    blocks = [Block("mesh::u", [(64, 0), (8, None)], is_static=True), Block("", [(16, 0)], is_static=True),
+              Block("COMMON /fine/", [(16, 0), (16, 1)], is_static=True), Block("pin", [(0.5, 0)])]
+    expect(findings(Job(blocks, on_nodes(0, 1))),
+           [("first_touch", "mesh::u (libmesh.so)", 64), ("first_touch", "other static data (libmesh.so)", 16)])
+    answer = ask("numa", "run.litl")
+    expect(answer, {"static_bytes": 120 * MIB, "not_resident_bytes": 8 * MIB, "remote_bytes": 40 * MIB})
+    expect([(site["static"], "stack" in site) for site in answer["sites"]], [(True, False)] * 3 + [(False, True)])
+    expect(ask("numa", "--from=0.05s", "run.litl"), {"static_bytes": 0, "resident_bytes": MIB // 2})
+
+
+def test_weighs_static_data_in_finding_the_peak():
+    blocks = [Block("input", [(2, 0)], freed=2), Block("mesh::u", [(64, 0)], born=3, is_static=True)]
+    expect(findings(Job(blocks, on_nodes(0, 1))), [("first_touch", "mesh::u (libmesh.so)", 64)])
+
+
+def test_looks_past_a_peak_in_a_serial_set_up():
+    blocks = [Block("grid", [(64, 0)]), Block("input", [(32, 0)], freed=1.5)]
+    expect(findings(Job(blocks, [Thread(0), Thread(2, works=(2, 9))])), [("first_touch", "grid", 64)])
 
 
 def test_accepts_each_threads_own_block():

@@ -24,6 +24,7 @@ class Block:
     is_huge: bool = False
     is_shared: bool = False
     callers: tuple = ("main",)
+    is_static: bool = False  # then it is alone in a library, and `site` is its name, if it has one
 
     def size(self):
         return int(sum(size for size, _ in self.pieces) * MIB)
@@ -95,10 +96,15 @@ def record(job, path="run.litl"):
     process.events += [Event(at(time), "event", name) for name, time in job.marks.items()]
     for index, block in enumerate(job.blocks):
         size, stack = block.size(), (block.site, *block.callers)
+        if block.is_static:
+            names = [(16, struct.pack("<QQB", 0, size, 0) + block.site.encode() + b"\0\0")] * bool(block.site)
+            process.chunks.append(metadata(7, (1, 100 + index), (2, "/lib/libmesh.so"), (4, address(index)),
+                                           (5, numbers(0, size, 0, 6)), *names))
+            continue
         process.events.append(Event(at(block.born), "alloc", "malloc", address(index), size, size, stack, block.thread))
         process.events += [Event(at(block.freed), "free", "malloc", address(index))] * bool(block.freed)
     process.events.sort(key=lambda event: event.time)
-    process.chunks = [sample(job, pid, i + 1, *each) for i, each in enumerate(job.samples)]
+    process.chunks += [sample(job, pid, i + 1, *each) for i, each in enumerate(job.samples)]
     if job.nodes:
         key = struct.pack("<Q", 1 + hash(tuple(job.nodes)) % 2**60)
         processors = [(2, numbers(i, i, 0, job.nodes[i // CORES])) for i in range(CORES * len(job.nodes))]

@@ -1,6 +1,7 @@
 """Compares accounts with what the programs touch, and with the figures of the kernel and of glibc."""
 import functools
 import glob
+import json
 import os
 import shutil
 import subprocess
@@ -125,6 +126,8 @@ def test_gives_a_forked_child_what_it_inherited():
     near(child["inherited_bytes"], child.bytes["heap"] - 5 * MIB, 0)
     assert child.at("mappings", "map_pool") == 3 * MIB and child.has_note("inherited")
     near(child.bytes["unexplained"], UNSEEN, LOADER + 256 * KIB)
+    own = json.loads(run("litl_heap", "top", "--by=resident", "--json", f"--pid={said['child']}", trace).stdout)
+    assert own["total"] == own["live_bytes"] == 5 * MIB
     both = Account(trace)
     assert both["process_count"] == 2 and both.has_note("count in each")
     assert both["total_bytes"] == child["total_bytes"] + Account(f"--pid={said['pid']}", trace)["total_bytes"]
@@ -149,7 +152,7 @@ def test_accounts_for_a_killed_process():
     account = Account(record("kill", known(), "kill", status=-9)[0])
     near(account.at("heap", "make_grid"), 6 * MIB)
     assert account["sum_of_resident_peaks"] > 100 * MIB
-    assert account["total_bytes"] > 95 * MIB or account.has_note("more than any sample has")
+    assert account["total_bytes"] > 95 * MIB or account.has_note("more than at this sample")
     assert account.bytes["unexplained"] <= UNSEEN + LOADER + 256 * KIB
 
 
@@ -203,6 +206,14 @@ def test_names_fortran_as_its_source_does():
     assert account.bytes["unexplained"] <= LOADER + (0 if os.uname().machine == "x86_64" else 256 * KIB)
 
 
+def test_gives_numa_the_same_static_arrays():
+    variables = fortran().variables()
+    sites = json.loads(run("litl_heap", "numa", "--json", "-n0", "solver.litl").stdout)["sites"]
+    placed = {site["site"]: (site["resident_bytes"], site["live_bytes"]) for site in sites if site["static"]}
+    for name in "mesh::u", "COMMON /grid/", "blank COMMON", "step::work":
+        assert placed[f"{name} (solver)"] == (variables[name]["bytes"], variables[name]["size"])
+
+
 def test_finds_automatic_arrays_and_threadprivate_blocks_of_openmp():
     account = fortran()
     halos = account.variables().get("COMMON /halos/, thread-local")
@@ -245,7 +256,7 @@ def check_job(family, *launcher):
     assert not [row for row in job["code"] if "libmpi" in row["name"]] and job.bytes["shared_memory"] == 0
     assert job.bytes["unexplained"] < job["total_bytes"] / 100
     assert Account("--jobs=1", *traces) == Account("--jobs=2", *traces)
-    assert "2 ranks, each at its largest sample" in run("litl_heap", "resident", *traces).stdout
+    assert "2 ranks, each near its peak" in run("litl_heap", "resident", *traces).stdout
 
 
 def test_tells_the_memory_of_open_mpi():
@@ -273,7 +284,7 @@ def test_says_how_to_record_what_a_trace_lacks():
         assert "litl_record --trace pages" in run("litl_heap", "resident", trace, status=1).stderr
     run("litl_record", "--summary", "-o", "summary.litl", known())
     for words, message in ((("summary.litl",), "record without --summary"), (("--rank=5", "plain.litl"), "no process passes"),
-                           (("--until=1ns", "plain.litl"), "no page sample of that time"),
+                           (("--until=1ns", "plain.litl"), "page sample for that time"),
                            (("--heap=mmap", "plain.litl"), "leave out --heap"),
                            (("--thread=1", "plain.litl"), "leave out --thread")):
         assert message in run("litl_heap", "resident", *words, status=1).stderr, words

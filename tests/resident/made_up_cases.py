@@ -142,10 +142,11 @@ def test_gives_one_line_and_fails_cleanly_without_memory():
     events = [block(MIB, 3 * MIB), block(8 * MIB, MIB, heap="mmap")]
     library = module(2, "/lib/a.so", 16 * MIB, (5, numbers(0, 8 * PAGE, 0, 6)), (16, variable(0, PAGE, b"table")))
     pages = sample(mappings, [mapping[:2] for mapping in mappings])
-    paths = [trace(events, library, pages, path=f"line{rank}.litl", rank=rank) for rank in range(2)]
+    early = sample(mappings, [(256, 1)], time=TIME - 1, number=2)
+    paths = [trace(events, library, early, pages, path=f"line{rank}.litl", rank=rank) for rank in range(2)]
     job, first, allocations = run(f"{os.environ['LITL_BUILD']}/tests/resident/library", *paths).stdout.splitlines()
-    assert job.startswith("Resident memory of 2 processes, each at its largest sample, is 10.1 MiB: heap in use, 6.0 MiB;")
-    assert first == ("Resident memory of rank 0, at its largest sample (1.000 ms), is 5.0 MiB: heap in use, 3.0 MiB; "
+    assert job.startswith("Resident memory of 2 processes, each near its peak, is 10.1 MiB: heap in use, 6.0 MiB;")
+    assert first == ("Resident memory of rank 0, near its peak (1.000 ms), is 5.0 MiB: heap in use, 3.0 MiB; "
                      "free, but held by the allocator, 1.0 MiB; anonymous mappings, 1.0 MiB; others, 32.0 KiB; "
                      "unexplained, 16.0 KiB.")
     assert int(allocations) > 50
@@ -160,7 +161,7 @@ def test_does_not_call_memory_free_after_lost_events():
 def test_says_how_far_a_killed_process_grew_after_its_last_sample():
     events = [block(100 * PAGE, PAGE), Event(TIME + 9, "counter", "resident_bytes", size=9 * MIB)]
     path = trace(events, sample([(100, 256, HEAP, WRITABLE, "")], [(100, 256)]), is_finished=False)
-    assert Account(path)["sum_of_resident_peaks"] == 9 * MIB and Account(path).has_note("8.0 MiB more than any sample")
+    assert Account(path)["sum_of_resident_peaks"] == 9 * MIB and Account(path).has_note("8.0 MiB more than at this sample")
     assert not Account("--at=end", path)["notes"]
 
 
@@ -172,12 +173,20 @@ def test_knows_blocks_that_come_or_go_during_a_sample():
     assert (account.bytes["heap"], account.bytes["unknown_heap"], account.bytes["unexplained"]) == (0, 2 * MIB, 2 * MIB)
 
 
-def test_prefers_a_sample_from_before_a_release():
-    def of_pages(count, number, cause):
-        return sample([(256, 1024, HEAP, WRITABLE, "")], [(256, count)], time=TIME + number, number=number, facts=[(4, cause)])
+def test_prefers_a_sample_from_before_the_heap_has_shrunk():
+    def of_pages(count, number):
+        return sample([(256, 2048, HEAP, WRITABLE, "")], [(256, count)], time=TIME + 2 * number, number=number)
 
-    for later, chosen in (1005, 1000), (1015, 1015):
-        assert Account(trace([block(MIB, 8)], of_pages(1000, 1, 3), of_pages(later, 2, 1)))["total_bytes"] == chosen * PAGE
+    events = [block(MIB, 1000 * PAGE), Event(TIME + 3, "free", "malloc", MIB)]
+    for kept, later, chosen in (1, 995, 995), (1, 985, 1000), (1, 1015, 1015), (2, 1110, 1000), (2, 1120, 1120):
+        account = Account(trace(events[:kept], of_pages(1000, 1), of_pages(later, 2)))
+        assert account["total_bytes"] == chosen * PAGE, (kept, later)
+
+
+def test_says_that_a_block_may_have_been_filled_after_the_sample():
+    events = [block(MIB, 8 * MIB), Event(TIME + 9, "counter", "resident_bytes", size=8 * MIB)]
+    path = trace(events, sample([(256, 2048, HEAP, WRITABLE, "")], [(256, 256)]), is_finished=False)
+    assert "7.0 MiB more than at this sample" in run("litl_heap", "top", "--by=resident", path).stdout
 
 
 def test_points_to_the_time_when_the_free_memory_was_in_use():

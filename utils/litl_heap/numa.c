@@ -1,9 +1,9 @@
-/* litl_heap numa: the nodes that the heap lies on, against those where its threads work. */
+/* litl_heap numa: the nodes that the heap and static data lie on, against those where its threads
+ * work. */
 #include "config.h"
 
 #include <stdio.h>
 
-#include "analysis/resident/fullest_sample.h"
 #include "utils/litl_heap/heap_command.h"
 #include "utils/litl_heap/numa_words.h"
 #include "utils/litl_heap/sampled_command.h"
@@ -71,8 +71,8 @@ static void put_finding(struct query *query, const struct nodes *nodes,
     view_node_set(view, "thread_nodes", nodes, finding->thread_nodes);
     if (finding->site) {
         view_node_set(view, "memory_nodes", nodes, finding->memory_nodes);
-        view_site(view, finding->site);
-        view_stack(view, query->calls, &finding->origin);
+        view_placed_site(view, finding->site, &finding->origin);
+        view_placed_stack(view, query->calls, &finding->origin);
     } else {
         view_number(view, "unbound_threads", UNIT_COUNT, finding->unbound_threads);
     }
@@ -170,11 +170,11 @@ static void put_groups(struct query *query, const struct heap_numa *numa)
     view_end_table(view, numa->groups.count - count);
 }
 
-static void put_site(struct query *query, const struct heap_numa *numa, const struct share *share,
-                     unsigned columns)
+static void put_site(struct query *query, const struct heap_numa *numa,
+                     const struct numa_site *site, unsigned columns)
 {
     const struct nodes *nodes = &numa->nodes;
-    const struct placed_bytes *bytes = numa_site_bytes(numa, share);
+    const struct placed_bytes *bytes = &site->bytes;
     struct view *view = query->view;
     uint64_t values[NODE_COLUMNS + 3] = {bytes->resident};
     size_t count = MAX(columns, 1);
@@ -185,24 +185,29 @@ static void put_site(struct query *query, const struct heap_numa *numa, const st
     values[count++] = not_resident(bytes);
     values[count] = remote_share(bytes);
     view_row(view, values);
-    view_site(view, share->site);
+    view_placed_site(view, site->site, &site->origin);
     put_keys(view, nodes, bytes);
     if (!columns && nodes_sum(bytes->by_node, ALL_NODES))
         view_remark(view, "(%s)", spread_phrase(nodes, bytes).text);
     else if (columns && placed_bytes_unknown(bytes) > bytes->resident / 100)
         view_remark(view, "(and %s on unknown nodes)", BYTES(placed_bytes_unknown(bytes)));
-    view_stack(view, query->calls, &share->origin);
+    view_placed_stack(view, query->calls, &site->origin);
     view_end_row(view);
+}
+
+static bool is_crumb(const struct heap_numa *numa, const struct placed_bytes *bytes)
+{
+    return bytes->live < numa->total.live / 1000 && bytes->resident <= numa->total.resident / 1000;
 }
 
 /* Unless the user has chosen a limit, text ends before the crumbs of the runtime libraries. */
 static size_t count_rows(const struct query *query, const struct heap_numa *numa)
 {
-    const struct share *sites = numa->sites.list.items;
-    size_t rows = MIN(numa->sites.list.count, query->limit);
+    const struct numa_site *sites = numa->sites.items;
+    size_t rows = MIN(numa->sites.count, query->limit);
 
     while (!query->has_limit && !query->view->is_json && rows > 1 &&
-           sites[rows - 1].values[NUMA_LIVE] < numa->total.live / 1000)
+           is_crumb(numa, &sites[rows - 1].bytes))
         rows--;
     return rows;
 }
@@ -226,8 +231,8 @@ static void put_sites(struct query *query, const struct heap_numa *numa)
     view_break(query->view);
     view_table(query->view, "sites", headings, count, "site");
     for (size_t i = 0; i < rows; i++)
-        put_site(query, numa, &numa->sites.list.items[i], columns);
-    view_end_table(query->view, numa->sites.list.count - rows);
+        put_site(query, numa, &numa->sites.items[i], columns);
+    view_end_table(query->view, numa->sites.count - rows);
     if (!rows)
         view_say(query->view, "  (none)");
 }
@@ -269,23 +274,26 @@ static void put_numa(struct query *query, const struct heap_numa *numa)
     struct phrase spread = spread_phrase(&numa->nodes, total);
     struct view *view = query->view;
 
-    view_say(view, "Live blocks %s: %s of %s resident%s%s",
-             sample_choice_when_fullest(&numa->choice, &query->at).text, BYTES(total->resident),
+    view_say(view, "Live blocks %s%s: %s of %s resident%s%s",
+             numa->static_bytes ? "and static data " : "",
+             query_sample_time(query, &numa->choice).text, BYTES(total->resident),
              BYTES(total->live), *spread.text ? ", " : "", spread.text);
     view_node_set(view, "nodes", &numa->nodes, ALL_NODES);
     put_keys(view, &numa->nodes, total);
+    view_number(view, "static_bytes", UNIT_BYTES, numa->static_bytes);
     put_findings(query, numa);
     put_groups(query, numa);
     put_sites(query, numa);
-    query_note_missed_peak(query, &numa->choice, total->live);
+    query_note_missed_peak(query, &numa->choice, total->live, total->resident);
     put_notes(&view->notes, numa);
 }
 
 int command_numa(struct query *query)
 {
-    struct heap_numa numa = {0};
+    struct heap_numa numa = {.choice.wants_peaks = true};
     int result = heap_numa(&numa, query->analysis, query->calls, &query->at);
 
+    must(!query->calls->has_failed);
     if (!result)
         result = query_describe_samples(query, &numa.choice);
     if (!result)

@@ -4,6 +4,7 @@
 #include "utils/litl_heap/numa_words.h"
 
 #include "base/range_list.h"
+#include "utils/common/view_sites.h"
 
 #define RANGES_SHOWN 4
 #define NODES_NAMED 3
@@ -190,4 +191,19 @@ void view_processes(struct view *view, const process_list_t *processes)
     VEC_FOR_EACH (process, processes)
         view_number(view, NULL, UNIT_COUNT_CHANGE, (uint64_t)process->info.pid);
     view_end(view, ']');
+}
+
+void view_placed_site(struct view *view, const struct location *site, const struct origin *origin)
+{
+    if (origin->process)
+        view_site(view, site);
+    else
+        view_name(view, "site", view_location_text(view, site));
+    view_flag(view, "static", !origin->process);
+}
+
+void view_placed_stack(struct view *view, struct calls *calls, const struct origin *origin)
+{
+    if (origin->process)
+        view_stack(view, calls, origin);
 }

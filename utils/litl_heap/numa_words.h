@@ -26,4 +26,8 @@ void view_by_node(struct view *view, const char *key, const struct nodes *nodes,
 /* JSON only: `process_count`, and all of their `ranks` and `pids`. */
 void view_processes(struct view *view, const process_list_t *processes);
 
+/* As view_site and view_stack, also for static data, which has just a name. */
+void view_placed_site(struct view *view, const struct location *site, const struct origin *origin);
+void view_placed_stack(struct view *view, struct calls *calls, const struct origin *origin);
+
 #endif

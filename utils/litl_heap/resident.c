@@ -6,6 +6,7 @@
 
 #include "read/roles.h"
 #include "utils/litl_heap/resident_class.h"
+#include "utils/litl_heap/sampled_command.h"
 
 static int refuse_scope(const struct query *query)
 {
@@ -20,30 +21,6 @@ static int refuse_scope(const struct query *query)
     return option ? report_failure(query_report(query), EINVAL,
                                    "resident accounts for whole processes; leave out %s", option)
                   : 0;
-}
-
-static int refuse_no_sample(const struct query *query)
-{
-    const struct heap_scope *scope = &query->analysis->scope;
-    bool has_process = false, has_sample = false;
-
-    VEC_FOR_EACH (process, &scope->input->processes)
-        if (filter_wants_process(scope->filter, process)) {
-            has_process = true;
-            has_sample |= process->has_page_samples;
-        }
-    if (!has_process && scope->input->processes.count)
-        return report_failure(query_report(query), ENOENT, "no process passes%s",
-                              report_hint(query_report(query), HINT_NO_PROCESS));
-    if (has_sample && !query_report(query)->trouble)
-        return report_failure(query_report(query), ENODATA,
-                              "there is no page sample of that time; leave out --at and --until, "
-                              "or record more with: litl_record --trace pages");
-    return report_failure(query_report(query), ENODATA,
-                          "%s; record some with: litl_record --trace pages -- COMMAND",
-                          has_sample ? "the page samples are damaged"
-                                     : "there are no page samples, as in a trace of a small "
-                                       "process or of release 0.7");
 }
 
 static uint64_t elapsed(const struct process *process, int64_t time)
@@ -151,7 +128,7 @@ static void put_rows(const struct query *query, const struct resident_account *a
     view_end_table(view, account->rows.count - count);
 }
 
-/* Allocators keep what is freed, so the largest sample may be one from after the program's work. */
+/* Allocators keep what is freed, so the peak's only sample may be from after the work. */
 static void note_heap_drop(struct notes *notes, const struct resident_account *account)
 {
     const struct resident_row *largest = account->rows.items;
@@ -167,10 +144,6 @@ static void note_heap_drop(struct notes *notes, const struct resident_account *a
 
 static void add_notes(struct notes *notes, const struct resident_account *account)
 {
-    if (resident_account_misses_peak(account))
-        notes_add(notes, "resident memory peaked at %s%s, which is %s more than any sample has.",
-                  BYTES(account->sum_of_peaks), account->process_count > 1 ? " in all" : "",
-                  BYTES(account->sum_of_peaks - account->resident));
     if (account->process_count > 1)
         notes_add(notes, "pages that processes share, such as code and MPI's segments, count in "
                          "each, so a node holds less than the sum. --rank or --pid chooses one.");
@@ -212,23 +185,24 @@ static void put_account(const struct query *query, const struct sample_choice *c
 
     put_title(query, choice, account);
     put_figures(query, account);
-    if (choice->wants_peaks)
-        view_number(view, "sum_of_resident_peaks", UNIT_BYTES, account->sum_of_peaks);
+    if (choice->is_peak)
+        view_number(view, "sum_of_resident_peaks", UNIT_BYTES, choice->sum_of_peaks);
     put_classes(view, account);
     put_rows(query, account);
     for (enum resident_class kind = 0; kind < RESIDENT_CLASSES; kind++)
         resident_put_class(query, account, kind);
     view->gaps |= scope_gaps(&query->analysis->scope, &view->notes);
     sample_choice_note(choice, &view->notes);
-    if (choice->is_largest)
+    if (choice->is_peak)
         note_heap_drop(&view->notes, account);
+    sample_choice_note_peak(choice, &view->notes);
     add_notes(&view->notes, account);
 }
 
 int command_resident(struct query *query)
 {
     struct heap_scope scope = query->analysis->scope;
-    struct sample_choice choice = {.wants_peaks = !query->at.text || query->at.kind == MOMENT_PEAK};
+    struct sample_choice choice = {.wants_peaks = true};
     struct resident_account account = {0};
     int result = refuse_scope(query);
 
@@ -240,7 +214,7 @@ int command_resident(struct query *query)
     if (!result && account.rows.count)
         put_account(query, &choice, &account);
     else if (!result)
-        result = refuse_no_sample(query);
+        result = query_report_no_sample(query, &choice);
     resident_account_free(&account);
     sample_choice_free(&choice);
     return result;

@@ -9,7 +9,15 @@
  * was chosen, it reports why, and how to record them. */
 int query_describe_samples(struct query *query, const struct sample_choice *choice);
 
-/* After that: notes it if the samples, which have so many live bytes, have missed the peak. */
-void query_note_missed_peak(struct query *query, const struct sample_choice *choice, uint64_t live);
+/* After that: notes it if samples with these bytes have missed the heap's peak, or if what is not
+ * resident may have been touched at another time. */
+void query_note_missed_peak(struct query *query, const struct sample_choice *choice, uint64_t live,
+                            uint64_t resident);
+
+/* For a choice that has given nothing: reports why, and how to record samples. */
+int query_report_no_sample(const struct query *query, const struct sample_choice *choice);
+
+/* "near the peak", or as sample_choice_when. */
+struct phrase query_sample_time(const struct query *query, const struct sample_choice *choice);
 
 #endif

@@ -16,9 +16,10 @@ static void put_sites(struct query *query, const struct resident_sites *sites)
     struct view *view = query->view;
 
     view_say(view, "Call sites by resident bytes %s: %s of %s live",
-             sample_choice_when_fullest(&sites->choice, &query->at).text,
-             BYTES(shares->totals[SITE_RESIDENT]), BYTES(shares->totals[SITE_LIVE]));
-    query_note_missed_peak(query, &sites->choice, shares->totals[SITE_LIVE]);
+             query_sample_time(query, &sites->choice).text, BYTES(shares->totals[SITE_RESIDENT]),
+             BYTES(shares->totals[SITE_LIVE]));
+    query_note_missed_peak(query, &sites->choice, shares->totals[SITE_LIVE],
+                           shares->totals[SITE_RESIDENT]);
     view_break(view);
     view_number(view, "total", UNIT_BYTES, shares->totals[SITE_RESIDENT]);
     view_number(view, "live_bytes", UNIT_BYTES, shares->totals[SITE_LIVE]);

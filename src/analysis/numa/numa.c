@@ -3,8 +3,6 @@
 
 #include "analysis/numa/numa.h"
 
-#include "analysis/resident/fullest_sample.h"
-
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15u;
@@ -61,14 +59,19 @@ static bool add_finding(struct heap_numa *numa, const struct process *process,
 static bool add_site(struct heap_numa *numa, const struct process *process,
                      const struct site_placement *site)
 {
-    const struct placed_bytes *bytes = &site->bytes;
-    struct placed_bytes *sum = table_get(&numa->site_bytes, site->site->id);
+    uintptr_t place = (uintptr_t)table_get(&numa->site_places, site->site->id);
 
-    if (!sum && !(sum = table_add(&numa->site_bytes, site->site->id, sizeof *sum)))
+    if (!place &&
+        !(vec_push(&numa->sites, (struct numa_site){site->site, .origin = site->origin}) &&
+          table_put(&numa->site_places, site->site->id, (void *)(place = numa->sites.count))))
         return false;
-    placed_bytes_add(sum, bytes);
-    shares_add(&numa->sites, &site->origin,
-               (uint64_t[SHARE_VALUES]){bytes->resident, bytes->live, bytes->huge, bytes->remote});
+    struct numa_site *sum = &numa->sites.items[place - 1];
+    placed_bytes_add(&sum->bytes, &site->bytes);
+    if (site->largest_block > sum->largest_block) {
+        sum->largest_block = site->largest_block;
+        sum->origin = site->origin;
+    }
+    numa->static_bytes += site->origin.process ? 0 : site->bytes.live;
     return !site->fault || add_finding(numa, process,
                                        (struct numa_finding){site->fault, site->site, site->origin,
                                                              .bytes = site->misplaced,
@@ -110,7 +113,7 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
     struct placement placement = {0};
     bool has_memory =
         thread_work_read(&work, sampled->process, &sampled->sample, machine, &silent) != -ENOMEM &&
-        placement_measure(&placement, sampled, &work, &numa->nodes, numa->sites.calls);
+        placement_measure(&placement, sampled, &work, &numa->nodes, numa->calls);
 
     if (has_memory) {
         placement_judge(&placement, &work, machine);
@@ -123,6 +126,15 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
     free(placement.sites.items);
     thread_work_free(&work);
     return has_memory;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    const struct numa_site *first = a, *second = b;
+    int order = larger_first(first->bytes.resident, second->bytes.resident);
+
+    order = order ? order : larger_first(first->bytes.live, second->bytes.live);
+    return order ? order : COMPARE(first->site->id, second->site->id);
 }
 
 static int compare_findings(const void *a, const void *b)
@@ -155,9 +167,9 @@ int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct cal
 {
     struct heap_scope *scope = &analysis->scope;
 
-    numa->sites = (struct shares){calls, .order = NUMA_RESIDENT};
-    numa->choice.needed_flags = PAGES_DETAILED;
-    int result = sample_choice_make_fullest(&numa->choice, analysis, moment);
+    numa->calls = calls;
+    numa->choice.subject = SUBJECT_PLACEMENT;
+    int result = sample_choice_make(&numa->choice, analysis, moment);
     VEC_FOR_EACH (chosen, &numa->choice.chosen)
         if (!result && !nodes_add_machine(&numa->nodes, chosen.process))
             result = report_no_memory(&scope->input->report);
@@ -165,7 +177,7 @@ int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct cal
         result = sampled_heaps_visit(scope, &numa->choice, add_process, numa);
     if (result)
         return result;
-    shares_sort(&numa->sites);
+    vec_sort(&numa->sites, compare_sites);
     vec_sort(&numa->findings, compare_findings);
     vec_sort(&numa->groups, compare_groups);
     return 0;
@@ -179,17 +191,12 @@ void heap_numa_free(struct heap_numa *numa)
         free(numa->groups.items[i].processes.items);
     free(numa->findings.items);
     free(numa->groups.items);
-    table_free(&numa->site_bytes, free);
+    table_free(&numa->site_places, NULL);
     table_free(&numa->group_places, NULL);
     table_free(&numa->finding_places, NULL);
-    shares_free(&numa->sites);
+    free(numa->sites.items);
     nodes_free(&numa->nodes);
     sample_choice_free(&numa->choice);
-}
-
-const struct placed_bytes *numa_site_bytes(const struct heap_numa *numa, const struct share *share)
-{
-    return table_get(&numa->site_bytes, share->site->id);
 }
 
 bool heap_numa_may_matter(const struct heap_scope *scope)

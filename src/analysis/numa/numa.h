@@ -1,4 +1,4 @@
-/* Where a job's heap lies among the NUMA nodes, against where its threads work. */
+/* Where a job's heap and static data lie among the NUMA nodes, against where its threads work. */
 #ifndef ANALYSIS_NUMA_NUMA_H
 #define ANALYSIS_NUMA_NUMA_H
 
@@ -27,7 +27,13 @@ struct numa_finding {
     node_set memory_nodes, thread_nodes;
 };
 
-enum { NUMA_RESIDENT, NUMA_LIVE, NUMA_HUGE, NUMA_REMOTE };
+/* Summed over the processes. */
+struct numa_site {
+    const struct location *site;
+    struct origin origin; /* of its largest block; without a process for static data */
+    uint64_t largest_block;
+    struct placed_bytes bytes;
+};
 
 /* A zeroed one is empty. */
 struct heap_numa {
@@ -36,20 +42,20 @@ struct heap_numa {
     struct placed_bytes total;
     VEC(struct numa_finding) findings; /* by fault, and then the largest first */
     VEC(struct numa_group) groups;     /* those with faults first, and then by rank */
-    struct shares sites;               /* the most resident first; see numa_site_bytes */
+    VEC(struct numa_site) sites;       /* the most resident first */
+    uint64_t static_bytes;             /* the part of `total.live` that is no block */
     size_t without_topology, without_nodes, lacking_threads; /* processes */
     bool has_huge_by_mapping;
 
-    struct table site_bytes, group_places, finding_places;
+    struct calls *calls;
+    struct table site_places, group_places, finding_places;
 };
 
-/* It chooses samples as in fullest_sample.h. Returns
- * 0, also if no process has a sample of --trace pages, or reports a failure. Free it either way. */
+/* Returns 0, also if no process has a sample of --trace pages, or reports a failure. Free it either
+ * way. */
 int heap_numa(struct heap_numa *numa, struct heap_analysis *analysis, struct calls *calls,
               const struct moment *moment);
 void heap_numa_free(struct heap_numa *numa);
-
-const struct placed_bytes *numa_site_bytes(const struct heap_numa *numa, const struct share *share);
 
 /* Whether some process has page samples, and ran on a machine with processors on several nodes. It
  * reads only topologies. */

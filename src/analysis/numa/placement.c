@@ -1,7 +1,9 @@
-/* Intersects a process's live blocks with its page sample. */
+/* Intersects a process's live blocks and static data with its page sample. */
 #include "config.h"
 
 #include "analysis/numa/placement.h"
+
+#include "analysis/resident/areas.h"
 
 struct measuring {
     struct placement *placement;
@@ -15,6 +17,11 @@ struct measuring {
     uint64_t *by_number;      /* for one block, by the system's number for a node */
 };
 
+struct piece {
+    uint64_t address, size;
+    const struct block *block; /* null for static data */
+};
+
 void placed_bytes_add(struct placed_bytes *sum, const struct placed_bytes *part)
 {
     sum->live += part->live;
@@ -25,23 +32,18 @@ void placed_bytes_add(struct placed_bytes *sum, const struct placed_bytes *part)
         sum->by_node[node] += part->by_node[node];
 }
 
-static struct site_placement *site_of(struct measuring *measuring, const struct block *block)
+/* Its place among the sites, plus 1; 0 when out of memory. */
+static uint32_t place_of(struct measuring *measuring, const struct location *site,
+                         struct origin origin)
 {
     struct placement *placement = measuring->placement;
-    uint32_t *place = &measuring->by_stack_total[block->stack_total];
+    uintptr_t place = (uintptr_t)table_get(&measuring->by_site, site->id);
 
-    if (!*place) {
-        const struct origin *origin = sampled_heap_origin(measuring->sampled->heap, block);
-        const struct location *site = calls_site(measuring->calls, origin);
-        uintptr_t known = (uintptr_t)table_get(&measuring->by_site, site->id);
-
-        if (!known &&
-            !(vec_push(&placement->sites, (struct site_placement){site, .origin = *origin}) &&
-              table_put(&measuring->by_site, site->id, (void *)(known = placement->sites.count))))
-            return NULL;
-        *place = (uint32_t)known;
-    }
-    return &placement->sites.items[*place - 1];
+    if (!place &&
+        !(vec_push(&placement->sites, (struct site_placement){site, .origin = origin}) &&
+          table_put(&measuring->by_site, site->id, (void *)(place = placement->sites.count))))
+        return 0;
+    return (uint32_t)place;
 }
 
 /* The first thread allocates for all, so it is no block's owner. False when out of memory. */
@@ -62,10 +64,10 @@ static bool find_owners_nodes(struct measuring *measuring)
 enum placer { BY_FIRST_TOUCH, BY_POLICY, FOR_ALL_NODES };
 
 /* A policy is often set for only the whole pages of a block, so this looks at its middle. */
-static enum placer placer_of(const struct page_sample *sample, const struct block *block)
+static enum placer placer_of(const struct page_sample *sample, const struct piece *piece)
 {
     const struct page_mapping *mapping =
-        page_sample_mapping_at(sample, end_of(block->address, block->size / 2));
+        page_sample_mapping_at(sample, end_of(piece->address, piece->size / 2));
     unsigned mode = mapping && mapping->policy.mode ? mapping->policy.mode : sample->policy.mode;
 
     if ((mapping && (mapping->flags & PAGES_SHARED)) || mode == PAGES_POLICY_INTERLEAVE ||
@@ -83,20 +85,26 @@ static bool may_be_spread(const uint64_t *by_number, unsigned count, uint64_t re
     return most < resident / 10 * 9;
 }
 
+static uint64_t scale(const struct sampled_heap *sampled, const struct piece *piece, uint64_t bytes)
+{
+    return piece->block ? sampled_heap_scale(sampled->heap, piece->block, bytes) : bytes;
+}
+
 static void add_nodes(struct measuring *measuring, struct site_placement *site,
-                      const struct block *block, uint64_t resident)
+                      const struct piece *piece, uint64_t resident)
 {
     const struct sampled_heap *sampled = measuring->sampled;
-    enum placer placer = placer_of(&sampled->sample, block);
+    enum placer placer = placer_of(&sampled->sample, piece);
     bool is_lumped = placer == BY_FIRST_TOUCH &&
-                     (block->size < LARGE_BLOCK ||
+                     (piece->size < LARGE_BLOCK ||
                       !may_be_spread(measuring->by_number, sampled->sample.node_count, resident));
-    uintptr_t home = (uintptr_t)table_get(&measuring->homes, block->thread);
+    uintptr_t home =
+        piece->block ? (uintptr_t)table_get(&measuring->homes, piece->block->thread) : 0;
 
     for (unsigned number = 0; number < sampled->sample.node_count; number++) {
         if (!measuring->by_number[number])
             continue;
-        uint64_t bytes = sampled_heap_scale(sampled->heap, block, measuring->by_number[number]);
+        uint64_t bytes = scale(sampled, piece, measuring->by_number[number]);
         unsigned node = nodes_index(measuring->nodes, number);
 
         measuring->by_number[number] = 0;
@@ -109,29 +117,70 @@ static void add_nodes(struct measuring *measuring, struct site_placement *site,
     }
 }
 
-static bool add_block(struct measuring *measuring, const struct block *block)
+static void add_piece(struct measuring *measuring, struct site_placement *site,
+                      const struct piece *piece)
 {
     const struct sampled_heap *sampled = measuring->sampled;
-    const struct process_heap *heap = sampled->heap;
-    struct site_placement *site = site_of(measuring, block);
     struct page_totals totals = {0};
 
-    if (!site)
-        return false;
-    page_sample_measure(&sampled->sample, block->address, end_of(block->address, block->size),
+    page_sample_measure(&sampled->sample, piece->address, end_of(piece->address, piece->size),
                         &totals, measuring->by_number);
-    uint64_t resident = sampled_heap_scale(heap, block, totals.resident);
+    uint64_t resident = scale(sampled, piece, totals.resident);
 
-    site->bytes.live += sampled_heap_scale(heap, block, block->size);
+    site->bytes.live += scale(sampled, piece, piece->size);
     site->bytes.resident += resident;
-    site->bytes.huge += sampled_heap_scale(heap, block, totals.huge);
-    site->births += (double)resident * (double)block->time;
-    if (resident > site->largest_block) {
+    site->bytes.huge += scale(sampled, piece, totals.huge);
+    site->births += (double)resident * (double)(piece->block ? piece->block->time : INT64_MIN);
+    if (piece->block && resident > site->largest_block) {
         site->largest_block = resident;
-        site->origin = *sampled_heap_origin(heap, block);
+        site->origin = *sampled_heap_origin(sampled->heap, piece->block);
     }
-    add_nodes(measuring, site, block, totals.resident);
+    add_nodes(measuring, site, piece, totals.resident);
+}
+
+static bool add_block(struct measuring *measuring, const struct block *block)
+{
+    uint32_t *place = &measuring->by_stack_total[block->stack_total];
+    const struct origin *origin = sampled_heap_origin(measuring->sampled->heap, block);
+
+    if (!*place && !(*place = place_of(measuring, calls_site(measuring->calls, origin), *origin)))
+        return false;
+    add_piece(measuring, &measuring->placement->sites.items[*place - 1],
+              &(struct piece){block->address, block->size, block});
     return true;
+}
+
+/* Small variables are summed, as a site's small blocks are. */
+static const struct location *site_of_data(struct calls *calls, const struct area *area)
+{
+    const struct resident_item *item = &area->item;
+    bool has_name = item->is_variable && area->variable_size >= LARGE_BLOCK;
+
+    return calls_intern(
+        calls, (struct location){.function = has_name ? item->name : "other static data",
+                                 .file = "",
+                                 .module = has_name && *item->file ? item->file : item->path});
+}
+
+static bool add_static_data(struct measuring *measuring)
+{
+    struct owners owners = {.calls = measuring->calls};
+    struct areas areas;
+
+    areas_find_large_data(&areas, measuring->sampled, &owners);
+    VEC_FOR_EACH (area, &areas.list) {
+        uint32_t place =
+            place_of(measuring, site_of_data(measuring->calls, &area), (struct origin){0});
+
+        areas.has_failed |= !place;
+        if (place)
+            add_piece(measuring, &measuring->placement->sites.items[place - 1],
+                      &(struct piece){area.extent.start, area.item.size, NULL});
+    }
+    bool has_memory = !areas.has_failed;
+    areas_free(&areas);
+    owners_free(&owners);
+    return has_memory;
 }
 
 bool placement_measure(struct placement *placement, const struct sampled_heap *sampled,
@@ -150,8 +199,9 @@ bool placement_measure(struct placement *placement, const struct sampled_heap *s
         measuring.by_stack_total && measuring.by_number && find_owners_nodes(&measuring);
 
     for (size_t i = 0; has_memory && i < heap->blocks.slots.count; i++)
-        if (heap->blocks.slots.items[i].stack_total)
+        if (sampled_heap_lists(sampled, &heap->blocks.slots.items[i]))
             has_memory = add_block(&measuring, &heap->blocks.slots.items[i]);
+    has_memory = has_memory && add_static_data(&measuring);
     table_free(&measuring.homes, NULL);
     table_free(&measuring.by_site, NULL);
     free(measuring.by_stack_total);

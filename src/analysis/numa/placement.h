@@ -1,11 +1,11 @@
-/* Where the blocks of one process lie, by site, and what is wrong with that. */
+/* Where the blocks and the static data of one process lie, by site, and what is wrong with that. */
 #ifndef ANALYSIS_NUMA_PLACEMENT_H
 #define ANALYSIS_NUMA_PLACEMENT_H
 
 #include "analysis/numa/thread_work.h"
 #include "analysis/resident/sampled_heap.h"
 
-/* A smaller amount fits in the caches, or in so few huge pages that chance places it. */
+/* A smaller sum fits in the caches, or in so few huge pages that chance places it. */
 #define SMALLEST_FINDING (8 << 20)
 
 /* Smaller blocks seldom span nodes, however they were touched, so only their site's sum tells. */
@@ -41,7 +41,7 @@ void placed_bytes_add(struct placed_bytes *sum, const struct placed_bytes *part)
 
 struct site_placement {
     const struct location *site;
-    struct origin origin; /* of its largest block */
+    struct origin origin; /* of its largest block; without a process for static data */
     struct placed_bytes bytes;
     struct team team; /* that has worked while it was live */
     enum numa_fault fault;
@@ -53,7 +53,9 @@ struct site_placement {
     uint64_t chosen[NODES_MAX], lumped[NODES_MAX];
     uint64_t lumped_by_owners; /* on the node of the thread, not the first, that allocated it */
     uint64_t largest_block;
-    double births;  /* the sum of each resident byte's time of allocation */
+    double births; /* the sum of each resident byte's time of allocation */
+    unsigned
+        only_node;  /* that has nine tenths of `lumped`, and a large block's worth; or NO_NODE */
     bool is_shared; /* by the working threads, as far as can be told */
 };
 
@@ -71,13 +73,5 @@ bool placement_measure(struct placement *placement, const struct sampled_heap *s
 /* Sets the teams, the faults, what is remote, and the total. `machine` may be null. */
 void placement_judge(struct placement *placement, const struct thread_work *work,
                      const struct machine *machine);
-
-/* Whether at least nine tenths are on one node. */
-static inline bool lies_on_one_node(const uint64_t by_node[NODES_MAX])
-{
-    unsigned node = node_with_most(by_node, ALL_NODES);
-
-    return node != NO_NODE && by_node[node] >= nodes_sum(by_node, ALL_NODES) / 10 * 9;
-}
 
 #endif

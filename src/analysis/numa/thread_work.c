@@ -3,9 +3,10 @@
 
 #include "analysis/numa/thread_work.h"
 
+#include "analysis/resident/sample_choice.h"
+
 /* CPU times are running totals, so passing samples over loses only where unbound threads were. */
 #define SAMPLES_READ 32
-#define WORKING_FRACTION 10
 
 static bool add_readings(struct thread_work *work, const struct page_sample *sample,
                          const struct machine *machine, int64_t previous)
@@ -125,7 +126,7 @@ struct team thread_work_team(const struct thread_work *work, int64_t since)
     for (size_t at = 0; at < work->stints.count;) {
         struct worker worker = next_worker(work, &at, since);
 
-        if (!worker.cpu_time || worker.cpu_time < most / WORKING_FRACTION)
+        if (!thread_is_working(worker.cpu_time, most))
             continue;
         team.threads++;
         team.unbound += node_set_has_several(worker.allowed);

@@ -185,7 +185,6 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
     }
     VEC_FOR_EACH (run, &sampled->sample.runs)
         account->scattered += run.resident < run.end - run.start ? run.resident : 0;
-    account->sum_of_peaks += MAX(sampled->peak_resident, sampled->sample.info.resident);
     account->heap_drop +=
         sampled->heap->job.peak - MIN(sampled->heap->job.bytes, sampled->heap->job.peak);
     account->process_count++;

@@ -55,8 +55,7 @@ struct resident_account {
     uint64_t resident, hugetlb, surplus;
     uint64_t anonymous, file, shared; /* the kernel's parts of `resident` */
     uint64_t swapped, page_tables;
-    uint64_t sum_of_peaks; /* of the processes, if the choice wants peaks; else `resident` */
-    uint64_t scattered;    /* of which only the stretch that it lies in is known */
+    uint64_t scattered; /* of which only the stretch that it lies in is known */
 
     uint64_t heap_not_resident; /* of the blocks of RESIDENT_HEAP */
     uint64_t heap_drop; /* from each heap's highest level before its sample, in requested bytes */
@@ -70,12 +69,6 @@ struct resident_account {
     VEC(struct resident_item) items; /* by class, and then the largest first */
 };
 
-/* Whether the peaks are so far above the samples that a reader must be told. */
-static inline bool resident_account_misses_peak(const struct resident_account *account)
-{
-    return account->sum_of_peaks - account->resident > MAX(account->resident / 20, 1 << 20);
-}
-
 /* The scope's heap must be malloc's, and its filter must hide no blocks. Without `calls`, it opens
  * no module's file, and leaves out the sites and the items. Returns 0 or reports a failure. Free
  * the account in either case. */
@@ -83,14 +76,14 @@ int resident_account_make(struct resident_account *account, const struct heap_sc
                           const struct sample_choice *choice, struct calls *calls);
 void resident_account_free(struct resident_account *account);
 
-/* Such as "Resident memory of rank 3, at its largest sample (2.104 s), is 3.1 GiB: heap in use, 2.8
+/* Such as "Resident memory of rank 3, near its peak (2.104 s), is 3.1 GiB: heap in use, 2.8
  * GiB; static data, 251.0 MiB; others, 48.2 MiB; unexplained, 1.2 MiB." Empty if there is no
  * sample. */
 struct resident_line {
     char text[700];
 };
 
-/* Of the largest sample of one process, or with null of all that the filter wants. This replays
+/* Near the peak of one process, or with null of all that the filter wants. This replays
  * them, on worker 0 alone. Returns 0 or reports a failure. */
 int resident_account_line(struct resident_line *line, struct heap_analysis *analysis,
                           const struct process *only);

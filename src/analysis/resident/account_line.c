@@ -45,10 +45,9 @@ static void write_line(struct resident_line *line, const struct resident_account
              sample_choice_when(choice, NULL).text, BYTES(account->total), parts, BYTES(rest),
              BYTES(account->bytes[RESIDENT_UNEXPLAINED]));
     size_t size = strlen(line->text);
-    if (resident_account_misses_peak(account))
-        snprintf(line->text + size, sizeof line->text - size,
-                 " No sample has the last %s up to the peak.",
-                 BYTES(account->sum_of_peaks - account->resident));
+    if (sample_choice_misses_peak(choice))
+        snprintf(line->text + size, sizeof line->text - size, " Its peak was %s higher.",
+                 BYTES(choice->sum_of_peaks - choice->resident));
 }
 
 int resident_account_line(struct resident_line *line, struct heap_analysis *analysis,

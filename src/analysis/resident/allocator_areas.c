@@ -42,7 +42,7 @@ static bool has_block_among_others(const struct process_heap *heap, struct exten
     for (;
          at && at < heap->blocks.slots.items + heap->blocks.slots.count && at->address < extent.end;
          at++)
-        if (!block_stands_alone(heap, at) && block_end(at) % USUAL_PAGE_SIZE)
+        if (!block_stands_alone(heap, at) && block_end(at) % heap->process->page_size)
             return true;
     return false;
 }

@@ -11,6 +11,8 @@ struct area {
     struct resident_item item;   /* its `resident` is what has not yet been taken out */
     uint64_t identity;           /* tells apart the items of one name */
     const struct origin *origin; /* of a mapping that goes by its site; else null */
+    uint64_t variable_size;      /* of the whole variable, which may lie in several areas */
+    bool is_thread_local;
 };
 
 /* What lasts from process to process. A zeroed one is ready. */
@@ -31,6 +33,11 @@ struct areas {
 
 /* The areas cover just the sample's mappings. Free them even if it has failed. */
 void areas_find(struct areas *areas, const struct sampled_heap *sampled, struct owners *owners);
+
+/* Only the static data of the program and its libraries, from a MiB in each. There is none unless
+ * the heap is all of malloc's, nor in a forked child: what it inherits counts in the parent. */
+void areas_find_large_data(struct areas *areas, const struct sampled_heap *sampled,
+                           struct owners *owners);
 void areas_free(struct areas *areas);
 
 void owners_free(struct owners *owners);

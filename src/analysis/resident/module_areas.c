@@ -5,6 +5,8 @@
 #include "analysis/symbols/statics.h"
 #include "base/path.h"
 
+#define LARGE_DATA (1 << 20)
+
 /* A library such as hwloc may as well be the program's, so only its blocks go by who called it. */
 static enum runtime runtime_of_path(struct areas *areas, const char *path)
 {
@@ -65,10 +67,12 @@ static void claim_variables(struct areas *areas, const struct module *module)
         struct area area = {{start, end_of(start, variable.size)},
                             {RESIDENT_STATIC, *variable.name ? variable.name : "?", module->path,
                              variable.file, .is_variable = true},
-                            .identity = variable.offset};
+                            .identity = variable.offset,
+                            .variable_size = variable.size};
 
         if (variable.is_thread_local) {
             area.extent = (struct extent){0, variable.size};
+            area.is_thread_local = true;
             area.item.name = areas_text(areas, "%s, thread-local", area.item.name);
             areas_claim_thread_variable(areas, area, variable.offset);
         } else if (is_in_data(module, &variable)) {
@@ -96,23 +100,55 @@ static bool is_loaded(const struct sampled_heap *sampled, const struct module *m
            (first->path && !strcmp(first->path, module->path));
 }
 
-void areas_claim_modules(struct areas *areas)
+static void claim_module(struct areas *areas, const struct module *module)
 {
     uint64_t mask = areas->sampled->sample.page_size - 1;
 
-    VEC_FOR_EACH (module, &areas->sampled->process->modules) {
-        if (!is_loaded(areas->sampled, module))
-            continue;
-        claim_variables(areas, module);
-        /* Where two segments have one page, the later is mapped over the earlier. */
-        for (size_t i = module->segment_count; i-- > 0;) {
-            const struct segment *segment = &module->segments[i];
-            uint64_t start = module->bias + segment->address;
+    if (!is_loaded(areas->sampled, module))
+        return;
+    claim_variables(areas, module);
+    /* Where two segments have one page, the later is mapped over the earlier. */
+    for (size_t i = module->segment_count; i-- > 0;) {
+        const struct segment *segment = &module->segments[i];
+        uint64_t start = module->bias + segment->address;
 
-            areas_claim_library(
-                areas,
-                (struct extent){start & ~mask, end_of(end_of(start, segment->size), mask) & ~mask},
-                module->path, segment->flags & SEGMENT_IS_WRITABLE);
-        }
+        areas_claim_library(
+            areas,
+            (struct extent){start & ~mask, end_of(end_of(start, segment->size), mask) & ~mask},
+            module->path, segment->flags & SEGMENT_IS_WRITABLE);
     }
+}
+
+void areas_claim_modules(struct areas *areas)
+{
+    VEC_FOR_EACH (module, &areas->sampled->process->modules)
+        claim_module(areas, module);
+}
+
+static bool has_large_data(const struct module *module)
+{
+    for (size_t i = 0; i < module->segment_count; i++)
+        if (module->segments[i].flags & SEGMENT_IS_WRITABLE &&
+            module->segments[i].size >= LARGE_DATA)
+            return true;
+    return false;
+}
+
+void areas_find_large_data(struct areas *areas, const struct sampled_heap *sampled,
+                           struct owners *owners)
+{
+    const struct process_heap *heap = sampled->heap;
+    size_t kept = 0;
+
+    *areas = (struct areas){sampled, owners, .has_failed = false};
+    if (!heap->is_malloc || heap->picks_threads || heap->filter->from.is_set ||
+        sampled->process->has_parent)
+        return;
+    VEC_FOR_EACH (module, &sampled->process->modules)
+        if (has_large_data(module))
+            claim_module(areas, module);
+    VEC_FOR_EACH (area, &areas->list)
+        if (area.item.kind == RESIDENT_STATIC && !area.is_thread_local)
+            areas->list.items[kept++] = area;
+    areas->list.count = kept;
 }

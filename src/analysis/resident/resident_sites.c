@@ -26,7 +26,7 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
     if (!by_stack)
         return false;
     VEC_FOR_EACH (block, &heap->blocks.slots)
-        if (block.stack_total)
+        if (sampled_heap_lists(sampled, &block))
             add_block(by_stack[block.stack_total], sampled, &block);
     for (size_t i = 1; i < heap->stack_totals.count; i++) {
         const struct origin *origin = &heap->stack_totals.items[i].origin;
@@ -44,7 +44,8 @@ static bool add_process(void *context, const struct sampled_heap *sampled)
 int resident_sites_find(struct resident_sites *sites, struct heap_analysis *analysis,
                         const struct moment *moment)
 {
-    int result = sample_choice_make_fullest(&sites->choice, analysis, moment);
+    sites->choice = (struct sample_choice){.wants_peaks = true, .subject = SUBJECT_BLOCKS};
+    int result = sample_choice_make(&sites->choice, analysis, moment);
 
     sites->shares.order = SITE_RESIDENT;
     sites->shares.keeps_parts = true;

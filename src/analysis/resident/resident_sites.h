@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_RESIDENT_RESIDENT_SITES_H
 #define ANALYSIS_RESIDENT_RESIDENT_SITES_H
 
-#include "analysis/resident/fullest_sample.h"
+#include "analysis/resident/sampled_heap.h"
 #include "analysis/sites/tree.h"
 
 enum { SITE_RESIDENT, SITE_LIVE, SITE_NOT_RESIDENT, SITE_BLOCKS };

@@ -6,7 +6,7 @@
 #include "analysis/common/process_ends.h"
 #include "analysis/filter/kept_window.h"
 #include "analysis/parts/per_process.h"
-#include "analysis/resident/sampled_heap.h"
+#include "analysis/resident/peak_sample.h"
 
 struct choosing {
     struct sample_choice *choice;
@@ -71,20 +71,10 @@ static bool counts(const struct choosing *choosing, const struct process *proces
            time <= choosing->ends[process->index].time;
 }
 
-/* The heap is at its fullest before a release, and a later sample may have only a page more. */
-static uint64_t weight_of(const struct page_sample_info *info)
-{
-    uint64_t size = info->resident + info->hugetlb;
-
-    return end_of(size, info->cause == PAGES_BEFORE_RELEASE ? size / 100 : 0);
-}
-
 /* The samples come by time. Of two that are equally near, the earlier stays. */
 static bool is_better(const struct choosing *choosing, const struct process *process,
                       const struct page_sample_info *info, const struct page_sample_info *best)
 {
-    if (choosing->choice->is_largest)
-        return weight_of(info) >= weight_of(best);
     if (!choosing->is_timed)
         return true;
     int64_t time = time_for(choosing, process);
@@ -104,14 +94,14 @@ static int choose_for(struct choosing *choosing, struct process *process)
     for (size_t i = 0; !result && i < list.infos.count; i++) {
         const struct page_sample_info *info = &list.infos.items[i];
 
-        if ((info->flags & choice->needed_flags) == choice->needed_flags &&
-            info->time <= choosing->last && (!best || is_better(choosing, process, info, best)))
+        if (sample_choice_accepts(choice, info) && info->time <= choosing->last &&
+            (!best || is_better(choosing, process, info, best)))
             best = info;
     }
     if (best && choosing->is_timed)
         choice->distance =
             MAX(choice->distance, distance_between(best->time, time_for(choosing, process)));
-    if (best && !vec_push(&choice->chosen, (struct chosen_sample){process, *best}))
+    if (best && !vec_push(&choice->chosen, (struct chosen_sample){process, .info = *best}))
         result = report_no_memory(report);
     choice->without += !best && (choosing->is_timed || !is_replaced(choosing, process));
     page_samples_free_list(&list);
@@ -160,11 +150,17 @@ int sample_choice_make(struct sample_choice *choice, struct heap_analysis *analy
                      ? find_time(&choosing, processes, count)
                      : report_no_memory(&input->report);
 
-    choice->is_largest = choosing.moment->kind == MOMENT_PEAK;
+    choice->is_peak = choosing.moment->kind == MOMENT_PEAK;
     for (int wants_replaced = 0; wants_replaced < 2 && !choice->chosen.count; wants_replaced++)
         for (size_t i = 0; processes && !result && i < count; i++)
             if (counts(&choosing, processes[i], wants_replaced))
                 result = choose_for(&choosing, processes[i]);
+    if (!result && choice->is_peak && choice->chosen.count)
+        result = peak_samples_choose(choice, &analysis->scope);
+    VEC_FOR_EACH (chosen, &choice->chosen) {
+        choice->resident = end_of(choice->resident, chosen.info.resident);
+        choice->sum_of_peaks = end_of(choice->sum_of_peaks, MAX(chosen.peak, chosen.info.resident));
+    }
     table_free(&choosing.last_images, NULL);
     free(choosing.ends);
     free(processes);
@@ -180,7 +176,7 @@ void sample_choice_free(struct sample_choice *choice)
 struct phrase sample_choice_when(const struct sample_choice *choice, const struct moment *moment)
 {
     const struct chosen_sample *only = choice->chosen.count == 1 ? choice->chosen.items : NULL;
-    bool is_last = !choice->is_largest && moment->kind == MOMENT_END;
+    bool is_last = !choice->is_peak && moment->kind == MOMENT_END;
     struct phrase phrase;
     char time[sizeof(struct words) + 3] = "";
 
@@ -190,11 +186,11 @@ struct phrase sample_choice_when(const struct sample_choice *choice, const struc
         snprintf(time, sizeof time, " (%s)",
                  TIME(distance_between(origin, MAX(origin, only->info.time))));
     }
-    snprintf(phrase.text, sizeof phrase.text, "%sat its %s%.100s%s", only ? "" : "each ",
-             choice->is_largest ? "largest sample"
-             : is_last          ? "last sample"
-                                : "sample nearest to ",
-             choice->is_largest || is_last ? "" : moment->text, time);
+    snprintf(phrase.text, sizeof phrase.text, "%s%s%.100s%s", only ? "" : "each ",
+             choice->is_peak ? "near its peak"
+             : is_last       ? "at its last sample"
+                             : "at its sample nearest to ",
+             choice->is_peak || is_last ? "" : moment->text, time);
     return phrase;
 }
 
@@ -210,4 +206,15 @@ void sample_choice_note(const struct sample_choice *choice, struct notes *notes)
         if (chosen.info.is_earlier)
             notes_add(notes, "a sample is older than the part that is kept, so it goes with the "
                              "blocks at that part's start.");
+}
+
+void sample_choice_note_peak(const struct sample_choice *choice, struct notes *notes)
+{
+    bool is_job = choice->chosen.count > 1;
+
+    if (sample_choice_misses_peak(choice))
+        notes_add(notes, "resident memory peaked at %s%s, which is %s more than at %s.",
+                  BYTES(choice->sum_of_peaks), is_job ? " in all" : "",
+                  BYTES(choice->sum_of_peaks - choice->resident),
+                  is_job ? "these samples" : "this sample");
 }

@@ -19,7 +19,7 @@ struct visiting {
     sampled_heap_fn *visit;
     void *context;
     const char *mappings_name;
-    int64_t from, last;
+    int64_t from;
     size_t window;
     struct sampled_heap *heaps; /* by task, modulo the window; without a process if passed over */
 };
@@ -109,29 +109,6 @@ static bool replay_lineage(struct sampled_heap *sampled, struct report *report)
            !sampled->mappings->has_failed;
 }
 
-/* The kernel's own peak is missing if a whole job was killed, and may be older than a part. */
-static bool find_peak(struct sampled_heap *sampled, int64_t last)
-{
-    const struct process *process = sampled->process;
-    struct report silent = {0};
-    struct cursor cursor = {.report = &silent};
-    bool has_memory = true;
-
-    if (process->info.peak_resident && !process->kept.has_from && !process->kept.has_until &&
-        !process->kept.is_attached && last == INT64_MAX) {
-        sampled->peak_resident = process->info.peak_resident;
-        return true;
-    }
-    VEC_FOR_EACH (thread, &process->threads)
-        has_memory = has_memory && cursor_add(&cursor, thread, process->info.kept_from, false);
-    for (const litl_event_t *event;
-         has_memory && (event = cursor_next(&cursor)) && event->time <= last;)
-        if (event->kind == LITL_KIND_COUNTER && role_of(event->name) == ROLE_RESIDENT)
-            sampled->peak_resident = MAX(sampled->peak_resident, event->values->u);
-    cursor_free(&cursor);
-    return has_memory && !silent.lacked_memory;
-}
-
 static bool is_own_heap(const struct sampled_heap *sampled, const litl_event_t *event)
 {
     return event_is_heap(event) && (role_names_equal(event->name, sampled->heap->name) ||
@@ -196,8 +173,7 @@ static int replay_task(void *context, size_t task, unsigned thread, struct repor
     if (!sampled->heap->is_mappings)
         process_heap_open(++sampled->mappings, chosen->process, visiting->mappings_name,
                           scope->filter, visiting->from);
-    if (!replay_lineage(sampled, report) || !find_changing(sampled) ||
-        (visiting->choice->wants_peaks && !find_peak(sampled, visiting->last)))
+    if (!replay_lineage(sampled, report) || !find_changing(sampled))
         return report_no_memory(report);
     blocks_sort(&sampled->heap->blocks);
     blocks_sort(&sampled->mappings->blocks);
@@ -234,7 +210,6 @@ int sampled_heaps_visit(const struct heap_scope *scope, const struct sample_choi
                                 context,
                                 roles_name(input, ROLE_MAPPING_HEAP),
                                 selection.from,
-                                selection.last,
                                 threads + 1,
                                 array_alloc(threads + 1, sizeof *visiting.heaps)};
     if (!result && !visiting.heaps)

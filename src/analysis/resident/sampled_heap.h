@@ -6,44 +6,7 @@
 #ifndef ANALYSIS_RESIDENT_SAMPLED_HEAP_H
 #define ANALYSIS_RESIDENT_SAMPLED_HEAP_H
 
-#include "analysis/heap/heap_analysis.h"
-#include "read/page_samples.h"
-
-struct chosen_sample {
-    struct process *process;
-    struct page_sample_info info;
-};
-
-/* Set the options of a zeroed one. */
-struct sample_choice {
-    const struct process *only; /* if set, the others are passed over */
-    bool wants_peaks;           /* see sampled_heap */
-    unsigned needed_flags;      /* a sample must have these, such as PAGES_DETAILED */
-
-    VEC(struct chosen_sample) chosen; /* by rank, and then as in the set */
-    size_t without;                   /* processes that count then, but have no such sample */
-    bool is_largest;                  /* the moment was each process's largest sample */
-    int64_t time;                     /* or else this; at a mark, the latest process's */
-    uint64_t distance;                /* the most that a sample is from a time or a mark */
-};
-
-/* For each process that the scope's filter wants, and no later than its `until`:
- * - with no moment (null, or without a `text`) or the peak, the sample with most resident memory,
- *   or one within 1% of that from before a large block was given back;
- * - at the end, its last;
- * - at a time or a mark, the nearest, if the process runs then.
- * The first two leave out programs that exec has replaced, unless no other has a sample. Only a
- * mark makes the analysis replay the job. Returns 0, also if none is chosen, or reports a failure.
- * Free the choice in either case. */
-int sample_choice_make(struct sample_choice *choice, struct heap_analysis *analysis,
-                       const struct moment *moment);
-void sample_choice_free(struct sample_choice *choice);
-
-/* "at its largest (1.500 s)" or "each at its largest", to go in a sentence. */
-struct phrase sample_choice_when(const struct sample_choice *choice, const struct moment *moment);
-
-/* Notes the processes that are left out, and samples that are far from the moment. */
-void sample_choice_note(const struct sample_choice *choice, struct notes *notes);
+#include "analysis/resident/sample_choice.h"
 
 struct sampled_heap {
     struct process *process;
@@ -63,10 +26,6 @@ struct sampled_heap {
     /* Blocks or frees may be missing, for a reason other than sampling: an attach, a pause, lost
      * events, a parent that is not in the trace, or a recording without that heap. */
     bool lacks_blocks;
-
-    /* If the choice wants it: the most resident memory that is known of the process's kept part,
-     * which may be well above every sample. */
-    uint64_t peak_resident;
 
     struct process_heap heaps[2]; /* what the two pointers lead to */
 };
@@ -94,6 +53,13 @@ static inline const struct origin *sampled_heap_origin(const struct process_heap
                                                        const struct block *block)
 {
     return &heap->stack_totals.items[block->stack_total].origin;
+}
+
+/* For lists by site. As in every such list, an inherited block counts in the parent only. */
+static inline bool sampled_heap_lists(const struct sampled_heap *sampled, const struct block *block)
+{
+    return block->stack_total &&
+           sampled_heap_origin(sampled->heap, block)->process == sampled->process;
 }
 
 /* What so many bytes of a block stand for, which is more if the heap's blocks were sampled. */
