@@ -7,8 +7,8 @@ LITL_BUILD=$PREFIX/bin LITL_SOURCE=$here
 
 examples=$PREFIX/share/doc/litl-ng/examples
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
-# Open MPI 4 and 5, on this machine alone.
-export OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo PRTE_MCA_oob_tcp_if_include=lo
+# The ranks share memory, so none needs a network.
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
 
 # Arguments: a kind of event, its name, and traces.
 count_of() {
