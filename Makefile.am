@@ -410,6 +410,7 @@ liblitl_alloc_la_SOURCES = \
 	src/preload/runtime/operators.h \
 	src/preload/runtime/options.c \
 	src/preload/runtime/options.h \
+	src/preload/runtime/own_pages.c \
 	src/preload/runtime/patchers.c \
 	src/preload/runtime/patchers.h \
 	src/preload/runtime/privileges.c \

@@ -40,6 +40,11 @@ test_an_idle_thread_takes_under_100_kib() {
     expect_small_threads 10
 }
 
+# Their stacks then come between the recorder's requests for memory.
+test_so_do_threads_that_start_in_turn() {
+    IN_TURN=1 expect_small_threads 10
+}
+
 test_so_does_one_that_has_flushed_and_compressed() {
     need_built ZSTD
     LITL_COMPRESS=zstd expect_small_threads 500

@@ -121,7 +121,7 @@ void perf_clock_close(struct sampler *sampler)
     void *page = atomic_exchange(&sampler->perf_page, NULL);
 
     if (page) {
-        runtime_free_pages(page, 1);
+        syscall(SYS_munmap, page, 1ul);
         open_count--;
     }
 }

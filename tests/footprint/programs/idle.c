@@ -1,20 +1,24 @@
 /* Usage: idle THREADS BLOCKS. Each thread allocates and frees that many blocks of 4321 bytes, and
- * waits. Prints the KiB of addresses, resident memory and side files, and the count of mappings. */
+ * waits. Prints the KiB of addresses, resident memory and side files, and the count of mappings.
+ * With IN_TURN set, a thread starts only when the one before it waits. */
 #include <glob.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static pthread_barrier_t barrier;
+static sem_t has_worked;
 static long blocks;
 
 static void *work(void *unused)
 {
     for (long i = 0; i < blocks; i++)
         free(malloc(4321));
+    sem_post(&has_worked);
     pthread_barrier_wait(&barrier);
     pthread_barrier_wait(&barrier);
     return unused;
@@ -53,8 +57,10 @@ int main(int argc, char **argv)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 128 << 10);
     pthread_barrier_init(&barrier, NULL, (unsigned)count + 1);
+    sem_init(&has_worked, 0, 0);
     for (long i = 0; i < count; i++)
-        if (pthread_create(&threads[i], &attributes, work, NULL))
+        if (pthread_create(&threads[i], &attributes, work, NULL) ||
+            (getenv("IN_TURN") && sem_wait(&has_worked)))
             return 3;
     pthread_barrier_wait(&barrier);
     int status = report();
