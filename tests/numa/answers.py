@@ -47,6 +47,7 @@ def test_passes_over_samples_of_memory_that_is_free():
         expect(ask(*words, record(job)), {"at_ns": 5 * SECOND, "live_bytes": 65 * MIB})
         assert "peaks at" not in text(*words, "run.litl")
     job.blocks[0].freed = 0.5
+    job.blocks.append(Block("unused", [(64, None)], is_static=True))
     for words in ["numa"], ["top", "--by=resident"]:
         has(text(*words, record(job)), "the heap peaks at 65.0 MiB, which was not sampled")
 

@@ -11,11 +11,11 @@ RESIDENT = {"serial": 32 * MIB, "parallel": 32 * MIB, "interleaved": 16 * MIB, "
 
 
 def sites_of(answer):
-    return {site.get("function"): site for site in answer["sites"]}
+    return {site.get("function", site["site"].split()[0]): site for site in answer["sites"]}
 
 
 def findings_of(answer):
-    return [(each["kind"], each.get("function"), each.get("memory_nodes"), each["thread_nodes"]) for each in answer["findings"]]
+    return [(each["kind"], each["site"].split()[0] if "site" in each else None, each.get("memory_nodes"), each["thread_nodes"]) for each in answer["findings"]]
 
 
 def expect_placed(site, by_node, remote):
@@ -36,6 +36,7 @@ def any_machine(trace):
     sites = sites_of(answer)
     expect({name: sum(sites[name]["bytes_by_node"]) for name in RESIDENT}, RESIDENT)
     expect(sites, {"small_pages": {"huge_bytes": 0}, "quarter_used": {"huge_bytes": 0, "not_resident_bytes": 24 * MIB}})
+    expect(sites, {name: {"static": True, "resident_bytes": 16 * MIB} for name in ("static_serial", "static_parallel")})
     expect(answer["groups"][0]["working_threads"], 4)
     if len(answer["nodes"]) == 1:
         expect(answer, {"findings": [], "remote_bytes": 0})
@@ -48,7 +49,7 @@ def team(trace):
     sites = sites_of(answer)
     expect(answer["nodes"], [0, 1, 2])
     expect(answer["groups"][0], {"threads_by_node": [2, 2, 0], "unbound_threads": 0})
-    expect(findings_of(answer), [("first_touch", "serial", [0], [0, 1]), ("first_touch", "make_rows", [0], [0, 1])])
+    expect(findings_of(answer), [("first_touch", name, [0], [0, 1]) for name in ("serial", "static_serial", "make_rows")])
     wanted = {"serial": ([32, 0, 0], 0.5), "make_rows": ([ROWS / MIB, 0, 0], 0.5), "fast_memory": ([0, 0, 16], 1),
               "output": ([16, 0, 0], 0), "parallel": ([16, 16, 0], 0), "own": ([16, 16, 0], 0),
               "interleaved": ([8, 8, 0], 0), "quarter_used": ([4, 4, 0], 0)}

@@ -284,7 +284,9 @@ static void put_numa(struct query *query, const struct heap_numa *numa)
     put_findings(query, numa);
     put_groups(query, numa);
     put_sites(query, numa);
-    query_note_missed_peak(query, &numa->choice, total->live, total->resident);
+    query_note_missed_peak(query, &numa->choice,
+                           total->live - numa->static_bytes + numa->static_resident,
+                           total->resident);
     put_notes(&view->notes, numa);
 }
 

@@ -72,6 +72,7 @@ static bool add_site(struct heap_numa *numa, const struct process *process,
         sum->origin = site->origin;
     }
     numa->static_bytes += site->origin.process ? 0 : site->bytes.live;
+    numa->static_resident += site->origin.process ? 0 : site->bytes.resident;
     return !site->fault || add_finding(numa, process,
                                        (struct numa_finding){site->fault, site->site, site->origin,
                                                              .bytes = site->misplaced,

@@ -40,10 +40,10 @@ struct heap_numa {
     struct sample_choice choice;
     struct nodes nodes;
     struct placed_bytes total;
-    VEC(struct numa_finding) findings; /* by fault, and then the largest first */
-    VEC(struct numa_group) groups;     /* those with faults first, and then by rank */
-    VEC(struct numa_site) sites;       /* the most resident first */
-    uint64_t static_bytes;             /* the part of `total.live` that is no block */
+    VEC(struct numa_finding) findings;      /* by fault, and then the largest first */
+    VEC(struct numa_group) groups;          /* those with faults first, and then by rank */
+    VEC(struct numa_site) sites;            /* the most resident first */
+    uint64_t static_bytes, static_resident; /* the parts of the total that are no blocks */
     size_t without_topology, without_nodes, lacking_threads; /* processes */
     bool has_huge_by_mapping;
 

@@ -33,6 +33,7 @@ SITE(small_pages, 4 * MIB)
 SITE(output, 16 * MIB)
 
 static char *shared, *volatile rows[ROWS];
+static char static_serial[16 * MIB], static_parallel[16 * MIB];
 static pthread_barrier_t barrier;
 
 __attribute__((noinline)) static void make_rows(void)
@@ -77,6 +78,7 @@ static void take_part(long number)
 {
     bind_to(number);
     fill(shared + 8 * MIB * (size_t)number, 8 * MIB);
+    fill(static_parallel + 4 * MIB * (size_t)number, 4 * MIB);
     fill(own(), 8 * MIB);
     work_until(work_time);
     pthread_barrier_wait(&barrier);
@@ -96,6 +98,7 @@ static void run_team(void)
 
     bind_to(0);
     fill(serial(), 32 * MIB);
+    fill(static_serial, sizeof static_serial);
     make_rows();
     with_policy(interleaved(), 16 * MIB, MPOL_INTERLEAVE, 3);
     with_policy(fast_memory(), 16 * MIB, MPOL_BIND, 4);
