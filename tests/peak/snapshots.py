@@ -1,6 +1,7 @@
 """Checks litl_record --snapshot=peak, and litl_heap --snapshot=peak, on known peaks."""
 
 import math
+import platform
 
 from peak_programs import MIB, call, program, record
 from traces import ask, expect, run
@@ -91,6 +92,24 @@ def test_is_taken_in_a_handler_and_needs_little_of_a_fibres_stack():
     used = [int(record("fibre.litl", options, program("tests/peak/programs/heights.c"), "fibre")) for options in ("", PEAK)]
     expect(owners("fibre.litl", "spike"), [("global buffer", 8 * MIB)])
     assert used[1] < used[0] + 1024, used
+
+
+def test_other_threads_sleep_on_until_the_programs_own_signal():
+    said = record("sleepers.litl", PEAK, program("tests/peak/programs/bystanders.c"), "sleepers")
+    assert ask("stats", "sleepers.litl")["snapshots"] > 10
+    expect(said, b"0 woke early, 6 by the signal\n" if platform.machine() == "x86_64" else b"6 woke early, 0 by the signal\n")
+
+
+def test_a_signal_that_comes_during_a_snapshot_ends_the_sleep():
+    call("litl_record", PEAK, "-o", "meanwhile.litl", program("tests/peak/programs/bystanders.c"), "meanwhile")
+    expect(ask("stats", "meanwhile.litl")["snapshots"], 1)
+
+
+def test_a_thread_that_blocks_signals_is_waited_for_once():
+    done = call("litl_record", PEAK, "-o", "deaf.litl", program("tests/peak/programs/bystanders.c"), "deaf")
+    assert b"could not be stopped" in done.stderr
+    pauses = [ask("stats", f"--snapshot={number}", "deaf.litl")["snapshot_pause_ns"] for number in range(1, 9)]
+    assert min(pauses[1:]) < 100_000_000 <= pauses[0], "the wait is 100 ms"
 
 
 def test_a_tiny_heap_has_one_at_its_exit():

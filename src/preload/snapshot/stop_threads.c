@@ -24,6 +24,10 @@
 #define CPU_WAIT_NS 50000000
 #define LONGEST_WAIT_NS ((int64_t)3000000000)
 
+/* A thread that was missed last time most likely blocks signals for good, as MPI's helpers do. */
+#define SECOND_WAIT_NS 2000000
+#define MISSED_MAX 1024
+
 enum { FUTEX_WAIT_HERE = 128, FUTEX_WAKE_HERE = 129 };
 
 /* Never freed, since a thread that was given up on may still answer. */
@@ -32,7 +36,9 @@ static _Atomic size_t thread_count;
 static atomic_uint resumptions;
 static int stop_signal;
 static struct sigaction programs_action;
-static bool may_be_pending;
+static bool may_be_pending, is_repeating_calls;
+static pid_t missed[MISSED_MAX];
+static size_t missed_count;
 
 void threads_sleep(long nanoseconds)
 {
@@ -52,10 +58,16 @@ static void on_stop(int number, siginfo_t *info, void *signal_context)
             !atomic_compare_exchange_strong(&threads[i].stop_state, &asked, THREAD_STOPPING))
             continue;
         context_from_signal(&threads[i].context, signal_context);
+        long call =
+            is_repeating_calls && blocked_call_is_cut_short(&threads[i].call, signal_context)
+                ? threads[i].call.number
+                : -1;
         unsigned round = resumptions;
         threads[i].stop_state = THREAD_STOPPED;
         while (resumptions == round)
             syscall(SYS_futex, &resumptions, FUTEX_WAIT_HERE, round, NULL);
+        if (call >= 0)
+            blocked_call_repeat(call, signal_context);
         break;
     }
     errno = saved;
@@ -104,6 +116,22 @@ static bool read_task_file(pid_t tid, const char *name)
     return filesystem_read_text(text, text, sizeof text);
 }
 
+static bool was_missed(pid_t tid)
+{
+    for (size_t i = 0; i < missed_count; i++)
+        if (missed[i] == tid)
+            return true;
+    return false;
+}
+
+static void remember_missed(void)
+{
+    missed_count = 0;
+    for (size_t i = 0; i < thread_count && missed_count < MISSED_MAX; i++)
+        if (threads[i].stop_state == THREAD_MISSED)
+            missed[missed_count++] = threads[i].tid;
+}
+
 static void list_new_threads(struct stopped_threads *stopped)
 {
     int fd = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -122,6 +150,7 @@ static void list_new_threads(struct stopped_threads *stopped)
             threads[known].tid = tid;
             threads[known].first_seen = clock_now();
             threads[known].first_cpu_time = cpu_time_of(tid);
+            threads[known].was_missed = was_missed(tid);
             threads[known].stop_state = THREAD_NEW;
             thread_count = known + 1;
         }
@@ -129,24 +158,27 @@ static void list_new_threads(struct stopped_threads *stopped)
         close(fd);
 }
 
-/* A thread that waits in a system call shows its arguments, then its stack pointer. */
+static bool read_call(pid_t tid, struct blocked_call *call)
+{
+    return read_task_file(tid, "syscall") && blocked_call_parse(call, text);
+}
+
 static void read_without_stopping(struct stopped_thread *thread)
 {
     struct context *context = &thread->context;
-    char *at = text;
+    struct blocked_call call;
 
     context->stack_pointer = context->handle = context->register_count = 0;
-    if (!read_task_file(thread->tid, "syscall"))
+    if (!read_call(thread->tid, &call))
         return;
-    while (context->register_count < 8 && (at = strstr(at, " 0x")))
-        context->registers[context->register_count++] = (uintptr_t)strtoull(at, &at, 16);
-    if (context->register_count >= 2)
-        context->stack_pointer = context->registers[context->register_count -= 2];
+    memcpy(context->registers, call.arguments, sizeof call.arguments);
+    context->register_count = BLOCKED_CALL_ARGUMENTS;
+    context->stack_pointer = call.stack_pointer;
 }
 
 /* Gives the letter of its state. One that blocks the signal, or waits for signals, might take it
  * for a message of its own. */
-static char read_state(pid_t tid, bool *takes_signal)
+static char read_state(pid_t tid, bool *takes_signal, struct blocked_call *call)
 {
     const char *line;
 
@@ -156,7 +188,7 @@ static char read_state(pid_t tid, bool *takes_signal)
     *takes_signal =
         stop_signal && (line = strstr(text, "\nSigBlk:")) &&
         !(strtoull(line + strlen("\nSigBlk:"), NULL, 16) >> (stop_signal - 1) % 64 & 1) &&
-        !(read_task_file(tid, "syscall") && strtol(text, NULL, 10) == SYS_rt_sigtimedwait);
+        !(read_call(tid, call) && call->number == SYS_rt_sigtimedwait);
     return state;
 }
 
@@ -169,21 +201,26 @@ static bool try_to_stop(struct stopped_thread *thread, int64_t start, int64_t *l
 
     if (stop_state > THREAD_ASKED)
         return stop_state != THREAD_STOPPING;
-    char state = read_state(thread->tid, &takes_signal);
+    struct blocked_call call = thread->call;
+    char state = read_state(thread->tid, &takes_signal, &call);
     int64_t now = clock_now();
     if (state == 'Z' || state == 'X')
         return atomic_compare_exchange_strong(&thread->stop_state, &stop_state, THREAD_GONE);
     if (stop_state == THREAD_NEW && takes_signal) {
+        thread->call = call;
         thread->stop_state = THREAD_ASKED;
         *last_held_up = now;
         syscall(SYS_tgkill, getpid(), thread->tid, stop_signal);
         return false;
     }
-    bool is_busy = cpu_time_of(thread->tid) - thread->first_cpu_time > CPU_WAIT_NS;
+    bool is_hopeless = thread->was_missed && stop_state == THREAD_NEW;
+    bool is_busy = cpu_time_of(thread->tid) - thread->first_cpu_time >
+                   (is_hopeless ? SECOND_WAIT_NS : CPU_WAIT_NS);
     if (!is_busy && (state == 'R' || state == 'D'))
         *last_held_up = now;
     if ((!is_busy && now - start < LONGEST_WAIT_NS &&
-         now - MAX(*last_held_up, thread->first_seen) < SLEEP_WAIT_NS) ||
+         now - MAX(*last_held_up, thread->first_seen) <
+             (is_hopeless ? SECOND_WAIT_NS : SLEEP_WAIT_NS)) ||
         !atomic_compare_exchange_strong(&thread->stop_state, &stop_state, THREAD_MISSED))
         return false;
     may_be_pending |= stop_state == THREAD_ASKED;
@@ -191,7 +228,7 @@ static bool try_to_stop(struct stopped_thread *thread, int64_t start, int64_t *l
     return true;
 }
 
-bool threads_stop(struct stopped_threads *stopped, const struct context *own)
+bool threads_stop(struct stopped_threads *stopped, const struct context *own, bool repeats_calls)
 {
     int64_t start = clock_now(), last_held_up = start;
 
@@ -204,6 +241,7 @@ bool threads_stop(struct stopped_threads *stopped, const struct context *own)
     threads->stop_state = THREAD_STOPPED;
     threads->context = *own;
     thread_count = 1;
+    is_repeating_calls = repeats_calls;
     /* Threads may start others until they stop, so the list is read until it stays the same. */
     for (bool is_settled = false;;) {
         size_t known = thread_count;
@@ -220,6 +258,7 @@ bool threads_stop(struct stopped_threads *stopped, const struct context *own)
         if (!is_settled)
             threads_sleep(waited < 2000000 ? 50000 : 1000000);
     }
+    remember_missed();
     stopped->count = thread_count;
     return true;
 }

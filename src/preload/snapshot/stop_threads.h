@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "preload/runtime/runtime.h"
+#include "preload/snapshot/blocked_call.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -32,6 +33,8 @@ struct stopped_thread {
     pid_t tid;
     _Atomic enum stop_state stop_state;
     int64_t first_seen, first_cpu_time;
+    bool was_missed;          /* by the snapshot before */
+    struct blocked_call call; /* the last that was seen, since a thread may be about to repeat it */
     struct context context;
 };
 
@@ -42,8 +45,9 @@ struct stopped_threads {
 };
 
 /* Gives up on a thread that blocks the signal, or does not answer in time. False if there
- * is no memory, and nothing is stopped. */
-bool threads_stop(struct stopped_threads *stopped, const struct context *own);
+ * is no memory, and nothing is stopped. With `repeats_calls`, their sleeps and polls go on
+ * afterwards. */
+bool threads_stop(struct stopped_threads *stopped, const struct context *own, bool repeats_calls);
 void threads_resume(void);
 
 /* Call once, before context_from_signal. */

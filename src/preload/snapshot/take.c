@@ -95,7 +95,10 @@ static void stop_and_write(void *context)
 
     if (!has_no_moves && attempt->may_retry)
         return;
-    bool has_stopped = threads_stop(&stopped, attempt->own);
+    /* A repeated call's timeout may start again, so snapshots without end could keep it from
+     * expiring. */
+    bool has_stopped =
+        threads_stop(&stopped, attempt->own, !(attempt->cause & (CAUSE_CALL | CAUSE_SIGNAL)));
     attempt->result = has_stopped ? write_snapshot(attempt, &stopped, flags, start) : -ENOMEM;
     if (is_of_peak(attempt->cause))
         peak_raise(attempt->cause, attempt->bytes_read);
