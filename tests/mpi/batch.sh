@@ -35,6 +35,27 @@ test_a_task_keeps_a_name_of_its_own() {
     expect_equal "$(echo ./*.litl*) $(cat err)" "./one.r0.litl ./two.r0.litl ./two.r0.litl.old "
 }
 
+test_a_task_takes_a_name_whose_trace_has_been_moved_away() {
+    local task
+    export SLURM_ARRAY_JOB_ID=5
+    for task in 1 2 2 3; do
+        SLURM_ARRAY_TASK_ID=$task litl_record -o run.litl -- true "task$task"
+        [ $task != 1 ] || mv run.litl kept.litl
+    done
+    expect_equal "$(echo *)" "kept.litl run.a3.litl run.litl run.litl.old"
+    expect_equal "$(tasks_in run.litl) $(tasks_in run.litl.old)" "task2 task2"
+}
+
+# A file in the link's place stands for a file system that has none.
+test_without_links_a_task_keeps_only_a_free_name() {
+    touch .run.litl.array5 file
+    run_task 1 0 run.litl
+    run_task 2 0 run.litl
+    expect_equal "$(tasks_in run.r0.litl) $(tasks_in run.a2.r0.litl)" "task1 task2"
+    SLURM_ARRAY_JOB_ID=5 SLURM_ARRAY_TASK_ID=1 expect_status 1 litl_record -o file/run.litl -- true
+    expect_equal "$(grep -c 'file/run.litl' err) $(wc -l <err)" "1 1"
+}
+
 test_a_tasks_number_goes_before_the_placeholders() {
     local name
     for name in run.r%r.litl %r.litl bare; do
@@ -74,37 +95,47 @@ expect_counted() {
     expect_equal "$(wc -l <counted)" "$1"
 }
 
-test_a_signal_to_a_ranks_group_reaches_the_program_once() {
-    start_rank
-    kill -RTMIN -- "-$recorder"
-    kill -RTMIN "$recorder"
-    kill -RTMIN -- "-$recorder"
-    expect_counted 3
-
-    start_rank in-another-group
-    kill -RTMIN -- "-$recorder"
-    expect_counted 1
-}
-
-test_a_signal_from_slurm_reaches_the_program_once() {
+# Arguments: the count, the sender's name, and its script. That gets the ids of litl_record and its
+# children. The sender stays until the rank has ended, as a launcher does.
+expect_counted_from() {
     local children
-    cp "$(command -v bash)" slurmstepd
-    start_rank
+    ln -sf "$(command -v bash)" "$2"
     mapfile -t children < <(pgrep -P "$recorder")
-    # To the task alone, as with cgroups, and then to each process. The sender outlives both.
-    # shellcheck disable=SC2016
-    ./slurmstepd -c 'kill -RTMIN "$1"; until [ -s counted ]; do sleep 0.01; done
-        kill -RTMIN "$@"; kill -RTMAX "$1"; while [ ! -e ended ]; do sleep 0.01; done' - "$recorder" "${children[@]}" &
+    "./$2" -c "$3; kill -RTMAX $recorder; until [ -e ended ]; do sleep 0.01; done" - "$recorder" "${children[@]}" &
     wait "$recorder"
     touch ended
     wait $!
-    expect_equal "$(wc -l <counted)" 2
+    rm ended
+    expect_equal "$(wc -l <counted)" "$1"
 }
 
-test_a_signal_to_every_litl_record_is_passed_on() {
+test_a_launchers_signal_to_a_ranks_group_reaches_the_program_once() {
     start_rank
-    env kill -s RTMIN "$(pgrep -P "$recorder" -x litl_witness)" "$recorder"
+    expect_counted_from 2 prted "kill -RTMIN -- -$recorder; kill -RTMIN -- -$recorder"
+    start_rank
+    expect_counted_from 1 prted "kill -RTMIN $recorder"
+    start_rank in-another-group
+    expect_counted_from 1 prted "kill -RTMIN -- -$recorder"
+}
+
+# To the task alone, as with cgroups, and then to each process.
+test_a_signal_from_slurm_reaches_the_program_once() {
+    start_rank
+    # shellcheck disable=SC2016
+    expect_counted_from 2 slurmstepd 'kill -RTMIN "$1"; until [ -s counted ]; do sleep 0.01; done; kill -RTMIN "$@"'
+}
+
+# As a job's script does with kill $(pidof litl_record), which finds the witness too.
+test_a_scripts_signal_to_every_litl_record_is_passed_on() {
+    start_rank
+    kill -RTMIN "$(pgrep -P "$recorder" -x litl_witness)" "$recorder"
     expect_counted 1
+}
+
+test_a_signal_that_the_witness_kept_hides_no_later_one() {
+    start_rank
+    kill -RTMIN "$(pgrep -P "$recorder" -x litl_witness)"
+    expect_counted_from 1 prted "kill -RTMIN $recorder"
 }
 
 test_mpirun_gives_a_signal_once() {
@@ -144,11 +175,40 @@ test_tasks_that_mpi_starts_alone_leave_the_work_to_the_first() {
     expect_same_events one.litl all.litl
 }
 
-test_the_manuals_script_saves_a_cancelled_job() {
+# With an srun that runs one task here.
+write_manuals_script() {
     awk '/^#!\/bin\/bash$/ { on = 1 } on && /^```/ { exit } on' "$LITL_SOURCE/doc/mpi.md" >script
     # shellcheck disable=SC2016
     printf '%s\n' '#!/bin/bash' 'while [[ $1 == --* ]]; do shift; done' 'PMI_RANK=0 exec "$@"' >srun
     chmod +x srun
+}
+
+test_the_manuals_script_leaves_a_folder_that_it_did_not_make() {
+    write_manuals_script
+    sed -i "s|=/tmp/|=$PWD/|" script
+    cp "$(type -P true)" app
+    mkdir litl.7.0
+    touch litl.7.0/precious
+    PATH=$PWD:$PATH USER=litl SLURM_JOB_ID=7 SLURM_JOB_NUM_NODES=1 expect_status 1 bash script
+    expect_equal "$(ls litl.7.0)" precious
+}
+
+test_the_manuals_script_ends_as_the_program_or_a_failed_merge_does() {
+    write_manuals_script
+    sed -i "s|=/tmp/|=$PWD/|" script
+    export PATH=$PWD:$PATH USER=litl SLURM_JOB_NUM_NODES=1
+    cp "$(type -P true)" litl_merge_mpi
+    printf '%s\n' '#!/bin/sh' 'exit 7' >app
+    chmod +x app
+    SLURM_JOB_ID=1 expect_status 7 bash script
+    cp "$(type -P true)" app
+    cp "$(type -P false)" litl_merge
+    SLURM_JOB_ID=2 expect_status 1 bash script
+    expect_equal "$(echo litl.*/*)" litl.2.0/run.r0.litl
+}
+
+test_the_manuals_script_saves_a_cancelled_job() {
+    write_manuals_script
     cp "$(program signals)" app
     local id=$BASHPID
     PATH=$PWD:$PATH USER=litl SLURM_JOB_ID=$id SLURM_JOB_NUM_NODES=1 setsid bash script &

@@ -48,6 +48,7 @@ test_script_runs_under_pmi2() {
 
 test_script_saves_a_cancelled_job() {
     start_manuals_script wait
+    expect_node_folders 3
     scancel "$job"
     expect_job CANCELLED
     expect_whole_job offset "traces.$job.0"
@@ -347,7 +348,7 @@ test_waited_srun_leaves_killed_ranks_to_be_merged_on_their_nodes() {
     cd "/home/${FUNCNAME[0]}"
     expect_job CANCELLED
     expect_status 1 litl_print --summary run.r*.litl
-    cat err
+    grep -qE 'run.r5.litl: its last events are in /dev/shm/.* on host n3' err || fail "$(cat err)"
     mkdir merged
     for node in 1 2 3; do
         step --nodelist=n$node litl_merge -o merged/n$node.litl run.r{$((2 * node - 2)),$((2 * node - 1))}.litl

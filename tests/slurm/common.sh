@@ -81,8 +81,13 @@ expect_job() {
     expect_equal "$(squeue --noheader --states all --jobs "$job" --format %T | sort -u)" "$1"
 }
 
+# Arguments: how many nodes have the script's folder.
+expect_node_folders() {
+    expect_equal "$(compgen -G "$top/state/n?/tmp/nobody.$job.*" | wc -l || true)" "$1"
+}
+
 expect_clean_nodes() {
-    expect_equal "$(compgen -G "$top/state/n?/tmp/nobody.$job.*" || true)" ""
+    expect_node_folders 0
 }
 
 # Arguments: fields of endings.c, then traces or one folder of them.

@@ -5,7 +5,6 @@
 
 #include "utils/litl_record/task_name.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +17,10 @@
 #include "base/rank.h"
 
 #define BASE_MAX 200 /* leaves room for the rest of a link's name */
+
+/* How long a task may take from making the link to making its trace. */
+#define PAUSE_MICROSECONDS 20000
+#define PAUSES_MAX 10
 
 static const struct {
     const char *array, *task;
@@ -42,6 +45,23 @@ static bool find_task(unsigned long long *array, char task[24])
     return false;
 }
 
+/* Whether nothing has the name that this process's trace would get, nor gets it in a few pauses. */
+static bool stays_free(const char *pattern, int pauses)
+{
+    char ranked[PATH_MAX], path[PATH_MAX];
+
+    if (rank_is_launched() && name_for_ranks(ranked, pattern))
+        pattern = ranked;
+    if (!name_expand(path, pattern))
+        return true;
+    for (; access(path, F_OK); pauses--) {
+        if (!pauses)
+            return true;
+        usleep(PAUSE_MICROSECONDS);
+    }
+    return false;
+}
+
 /* Making a link is atomic on network file systems too. */
 static bool take_name(const char *pattern, unsigned long long array, const char *task)
 {
@@ -52,10 +72,16 @@ static bool take_name(const char *pattern, unsigned long long array, const char 
     const char *base = path_base(path);
     snprintf(link, sizeof link, "%.*s.%.*s.array%llu", (int)(base - path), path, BASE_MAX, base,
              array);
-    /* A missing folder is reported later, by the name that the user gave. */
-    if (!symlink(task, link) || errno == ENOENT)
+    if (!symlink(task, link))
         return true;
-    return readlink(link, owner, sizeof owner - 1) > 0 && !strcmp(owner, task);
+    /* The file system has no links, or the folder is bad: that is reported by the user's name. */
+    if (readlink(link, owner, sizeof owner - 1) <= 0)
+        return stays_free(pattern, 0);
+    if (!strcmp(owner, task))
+        return true;
+    /* A script may move each task's trace away. Several ranks could not agree on whether it has. */
+    bool is_alone = !rank_is_launched() || rank_world_size() == 1;
+    return is_alone && stays_free(pattern, PAUSES_MAX) && !unlink(link) && !symlink(task, link);
 }
 
 const char *task_name_choose(const char *pattern)

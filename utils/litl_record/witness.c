@@ -13,13 +13,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/launcher.h"
 #include "base/rank.h"
 
-#define SLURM_DAEMON "slurmstepd"
-
-/* Slurm signals the processes one by one. */
-#define SLURM_PATIENCE_NS 100000000
+/* Only these senders are believed. Anyone else may have chosen us two by our program, as pidof
+ * does, and not the command. Slurm signals the processes one by one, so the witness may be the
+ * later. */
+static const struct sender {
+    const char *name;
+    int patience_ns;
+} launchers[] = {{"slurmstepd", 100000000},
+                 {"mpirun", 0},
+                 {"mpiexec", 0},
+                 {"orterun", 0},
+                 {"orted", 0},
+                 {"prterun", 0},
+                 {"prte", 0},
+                 {"prted", 0},
+                 {"hydra_pmi_proxy", 0}};
 
 struct question {
     int number;
@@ -91,28 +103,34 @@ void witness_stop(void)
     witness = 0;
 }
 
-static bool is_slurm(pid_t pid)
+static const struct sender *find_launcher(const siginfo_t *info)
 {
     char name[32];
 
-    launcher_read_proc(pid, "comm", name, sizeof name);
-    return !strncmp(name, SLURM_DAEMON, strlen(SLURM_DAEMON));
+    if (info->si_code != SI_USER)
+        return NULL;
+    launcher_read_proc(info->si_pid, "comm", name, sizeof name);
+    /* Debian has mpirun.openmpi and slurmstepd-wlm. */
+    name[strcspn(name, ".-\n")] = '\0';
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (!strcmp(name, launchers[i].name))
+            return &launchers[i];
+    return NULL;
 }
 
 bool witness_has_reached(pid_t command, const siginfo_t *info)
 {
     if (witness <= 0)
         return false;
-    bool is_from_slurm = info->si_code == SI_USER && is_slurm(info->si_pid);
-    struct question question = {info->si_signo, is_from_slurm ? SLURM_PATIENCE_NS : 0};
+    const struct sender *launcher = find_launcher(info);
+    struct question question = {info->si_signo, launcher ? launcher->patience_ns : 0};
     pid_t sender;
 
+    /* Ask about anyone's, or the witness would keep it and miss the next of its kind. */
     if (send(channel, &question, sizeof question, MSG_NOSIGNAL) < 0 ||
         recv(channel, &sender, sizeof sender, 0) != sizeof sender) {
         witness_stop(); /* a late answer would be taken for the next */
         return false;
     }
-    /* Anyone else may have chosen us two by our program, as pidof does, and not the command. */
-    return sender && sender == info->si_pid && (is_from_slurm || sender == getppid()) &&
-           getpgid(command) == getpgrp();
+    return launcher && sender == info->si_pid && getpgid(command) == getpgrp();
 }

@@ -7,8 +7,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Call it with the signals blocked, after the command has started and before any thread. It does
- * nothing outside a job, and a failure only means that all signals are passed on. */
+/* Call it with the signals blocked, after the command has started. It does nothing outside a job,
+ * and a failure only means that all signals are passed on. */
 void witness_start(void);
 
 /* Whether the command has had this signal too. Ask once for each that comes. */
