@@ -66,7 +66,7 @@ const struct command heap_command = {
     "  diff OLD NEW         two runs by call site; takes --by\n"
     "  diff --since=MOMENT  the same for two moments of one run\n"
     "  ranks                each rank's memory, the imbalance, and its causes\n"
-    "  numa                 the NUMA nodes of pages and threads (litl_record --trace pages)\n"
+    "  numa                 the NUMA nodes of pages and threads; record with the module pages\n"
     "  report -o F.html     all of it on one page that works offline\n"
     "  shell                a prompt that loads once; it also reads commands from a pipe\n"
     "  watch                a running job's memory, redrawn as in top; takes --by\n" WATCH_HELP "\n"
