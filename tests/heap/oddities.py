@@ -166,7 +166,7 @@ def usage_errors():
         "--at= t.litl": "is not a moment",
         "--at=step#0 t.litl": "is not a moment",
         "--at=peak --at=end t.litl": "only diff takes two moments",
-        "top --by=size t.litl": '--by takes "live"',
+        "top --by=size t.litl": '--by takes "resident", "live", "calls", "allocated", not "size"',
         "top --tree=sideways t.litl": "--tree takes",
         "top -n many t.litl": "is not a number",
         "stats --by=calls t.litl": "--by belongs to top, diff and watch",

@@ -43,7 +43,7 @@ ALLOWED = {
     "analysis/waits": [*ANALYSIS, "analysis/messages", "analysis/parts", "analysis/sites", "analysis/spans"],
     "analysis/objects": [*ANALYSIS, "analysis/parts", "analysis/sites", "analysis/spans"],
     "analysis/heap": [*ANALYSIS, "analysis/sites"],
-    "analysis/shortage": [*ANALYSIS, "analysis/sites", "analysis/heap"],
+    "analysis/shortage": [*ANALYSIS, "analysis/sites", "analysis/heap", "analysis/resident"],
     "analysis/graph": [*ANALYSIS, "analysis/sites", "analysis/heap"],
     "analysis/numa": [*ANALYSIS, "analysis/sites", "analysis/heap", "analysis/resident"],
     "analysis/resident": [*ANALYSIS, "analysis/parts", "analysis/sites", "analysis/heap", "analysis/symbols"],

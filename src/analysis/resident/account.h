@@ -81,6 +81,7 @@ void resident_account_free(struct resident_account *account);
  * sample. */
 struct resident_line {
     char text[700];
+    uint64_t total, heap; /* the second is all that may be in live blocks */
 };
 
 /* Near the peak of one process, or with null of all that the filter wants. This replays

@@ -26,6 +26,8 @@ static void write_line(struct resident_line *line, const struct resident_account
     uint64_t bytes[RESIDENT_CLASSES], rest = account->total - account->bytes[RESIDENT_UNEXPLAINED];
     char whose[sizeof(struct phrase)], parts[CLASSES_NAMED * 80] = "", *to = parts;
 
+    line->total = account->total;
+    line->heap = account->bytes[RESIDENT_HEAP] + account->bytes[RESIDENT_UNKNOWN_HEAP];
     memcpy(bytes, account->bytes, sizeof bytes);
     for (int i = 0; i < CLASSES_NAMED; i++) {
         enum resident_class kind = take_largest(bytes);
@@ -58,7 +60,7 @@ int resident_account_line(struct resident_line *line, struct heap_analysis *anal
     struct heap_scope scope = analysis->scope;
     struct filter all_blocks = {0};
 
-    *line->text = '\0';
+    *line = (struct resident_line){0};
     if (totals_find(scope.input, 0))
         return 0;
     scope.heap = roles_name(scope.input, ROLE_MALLOC_HEAP);
