@@ -4,6 +4,7 @@
 set -euo pipefail
 
 cd "$2"
+status=0
 
 install() {
     "$LITL_CONDA" "$1" -q -y -p "$outside/prefix" --override-channels -c "$PWD/channel" -c conda-forge "${@:2}" >&2
@@ -12,7 +13,7 @@ install() {
 # Arguments: a pattern for the cases of packaged.sh.
 run_cases() {
     env -i -C "$outside" HOME="$outside" PATH=/usr/bin:/bin PREFIX="$outside/prefix" LITL_CASES="$1" \
-        "$LITL_CONDA" run -p "$outside/prefix" bash checks/packaged.sh || true
+        "$LITL_CONDA" run -p "$outside/prefix" bash checks/packaged.sh || status=$?
 }
 
 build() {
@@ -36,3 +37,4 @@ case $1 in
 build) build ;;
 check) check ;;
 esac
+exit "$status"

@@ -5,6 +5,7 @@ set -euo pipefail
 
 folder=$2
 system=$folder/system
+status=0
 
 # What it mounts and starts ends with it.
 inside() {
@@ -21,7 +22,7 @@ install() {
 # Arguments: a pattern for the cases of packaged.sh.
 run_cases() {
     inside setpriv --reuid=nobody --regid=nogroup --clear-groups env HOME=/tmp PREFIX=/usr \
-        LITL_CASES="$1" bash /opt/checks/packaged.sh || true
+        LITL_CASES="$1" bash /opt/checks/packaged.sh || status=$?
 }
 
 build() {
@@ -37,7 +38,12 @@ check() {
     release=$(. /etc/os-release && echo "$VERSION_CODENAME")
     # shellcheck disable=SC2016
     mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" 'Component: main' | sed -n 1p)
-    debootstrap --variant=minbase "$release" "$system" "$mirror" >&2
+    if [ -z "$mirror" ]; then
+        echo "apt knows no mirror of $release; run apt-get update as root" >&2
+        exit 1
+    fi
+    # It mounts /proc and /sys, and would leave them if it were killed.
+    unshare --mount debootstrap --variant=minbase "$release" "$system" "$mirror" >&2
     cp /etc/hosts "$system/etc"
     cp -r "$folder/checks" "$system/opt"
     cp "$folder"/recipes/debian/*.deb "$system/opt"
@@ -57,3 +63,4 @@ case $1 in
 build) build ;;
 check) check ;;
 esac
+exit "$status"
