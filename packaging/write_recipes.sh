@@ -25,7 +25,7 @@ if [ $# != 2 ]; then
     exit 2
 fi
 [ ! -e "$2" ] || die "$2 exists; name a new folder"
-version=$(tar -xzOf "$1" --wildcards --no-wildcards-match-slash '*/configure.ac' |
+version=$(tar --force-local -xzOf "$1" --wildcards --no-wildcards-match-slash '*/configure.ac' |
     sed -n 's/^AC_INIT(\[litl-ng\], \[\([0-9.]*\)\].*/\1/p') || true
 [ -n "$version" ] || die "$1 is no tarball of litl-ng; make dist writes one"
 
