@@ -23,9 +23,8 @@ include_HEADERS = \
 
 pkgconfig_DATA = litl.pc
 
-# What liblitl-mpi shares with liblitl, where it is hidden.
+# What liblitl-mpi shares with liblitl, where it is hidden. Its users add libzstd or zstd_loader.c.
 noinst_LTLIBRARIES = libfiles.la
-libfiles_la_LIBADD = $(ZSTD_LIBS)
 libfiles_la_SOURCES = \
 	src/archive/archive.h \
 	src/archive/copy.c \
@@ -242,7 +241,7 @@ libfiles_la_SOURCES = \
 
 # All of liblitl. The commands link it whole, since they use its hidden parts.
 noinst_LTLIBRARIES += libcore.la
-libcore_la_LIBADD = libfiles.la
+libcore_la_LIBADD = libfiles.la $(ZSTD_LIBS)
 libcore_la_SOURCES = \
 	src/compat/archive.c \
 	src/compat/fatal.h \
@@ -334,10 +333,11 @@ libcore_la_SOURCES = \
 GUEST_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete -Wl,--eh-frame-hdr
 
 lib_LTLIBRARIES = liblitl.la
-liblitl_la_SOURCES = src/record/nodelete.c src/record/zstd_loader.c
-liblitl_la_LIBADD = libcore.la
+liblitl_la_SOURCES = src/record/nodelete.c src/record/zstd_loader.c src/record/zstd_start.c
+# libcore.la would bring libzstd, which not every linker drops when it is unused.
+liblitl_la_LIBADD = $(libcore_la_OBJECTS) libfiles.la
 liblitl_la_LDFLAGS = $(GUEST_LDFLAGS) -version-info 0:0:0 -Wl,--version-script=$(top_srcdir)/src/liblitl.map
-EXTRA_liblitl_la_DEPENDENCIES = src/liblitl.map
+EXTRA_liblitl_la_DEPENDENCIES = $(libcore_la_OBJECTS) src/liblitl.map
 
 # liblitl-mpi has these too: a rank that is not recorded preloads it alone.
 sanitizer_sources = src/preload/runtime/preload_list.c src/preload/runtime/preload_list.h src/preload/runtime/sanitizer.c
@@ -629,7 +629,7 @@ libsymbols_la_SOURCES += \
 # liblitl loads this when a reader is asked for names.
 lib_LTLIBRARIES += liblitl-symbols.la
 liblitl_symbols_la_SOURCES = src/analysis/symbols/module.c
-liblitl_symbols_la_LIBADD = libsymbols.la libfiles.la
+liblitl_symbols_la_LIBADD = libsymbols.la libfiles.la $(ZSTD_LIBS)
 liblitl_symbols_la_LDFLAGS = -module -avoid-version -Wl,--exclude-libs,libiberty.a
 endif
 
@@ -932,7 +932,8 @@ mpi_module_sources = $(mpi_gather_sources) \
 	src/preload/mpi/traced_calls.h \
 	src/preload/mpi/unseen_calls.c \
 	src/preload/mpi/wait.h \
-	src/preload/runtime/dynamic.c
+	src/preload/runtime/dynamic.c \
+	src/record/zstd_loader.c
 # An error handler may throw through the wrappers.
 mpi_module_cflags = $(AM_CFLAGS) -fexceptions
 mpi_module_flags = -module -avoid-version -shared -Wl,-rpath,'$$ORIGIN'

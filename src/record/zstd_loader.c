@@ -1,5 +1,5 @@
-/* Stands in for libzstd in the shared library, and loads it at need. Most traced processes never
- * compress, and loading it would slow the start of each. */
+/* Stands in for libzstd in liblitl and the MPI modules, and loads it at need. Most traced processes
+ * never compress. Loading it would slow their start, and displace a release that they bring. */
 #include "config.h"
 
 #include "format/compress.h"
@@ -8,10 +8,6 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-
-#include "record/guard.h"
-#include "record/settings.h"
-#include "record/warn.h"
 
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
@@ -69,18 +65,6 @@ bool zstd_load(void)
     else if (!is_loaded)
         dlerror();
     return is_loaded;
-}
-
-/* A trace may start in a signal handler or an allocator's hook, where nothing can be loaded. */
-__attribute__((constructor(101))) static void on_load(void)
-{
-    struct guard guard;
-
-    if (!settings_get(COMPRESS_VARIABLE) || !guard_enter(&guard))
-        return;
-    warn_note_stderr();
-    settings_load_compressor();
-    guard_leave(&guard);
 }
 
 #endif

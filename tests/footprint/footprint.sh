@@ -135,6 +135,18 @@ test_children_have_the_mounts_that_the_first_process_keeps_for_them() {
     done
 }
 
+# Some linkers keep every library that they are given, so this reads what libtool gave them.
+test_what_is_loaded_into_programs_links_no_library_of_a_third_party() {
+    local library
+    for library in "$LITL_BUILD"/liblitl*.la "$LITL_BUILD"/_record.l[a]; do
+        [[ -e $library && $library != *-symbols.la && $library != *-other.la ]] || continue
+        sed -n "s/^dependency_libs='\(.*\)'/${library##*/} \1/p" "$library"
+    done >given
+    expect_in given liblitl-alloc.la
+    # libiberty is static.
+    expect_equal "$(sed -E 's/ -l(dl|pthread|iberty)\b//g' given | grep -e ' -l')" ""
+}
+
 test_libzstd_is_loaded_only_to_compress() {
     record cat /proc/self/maps
     expect_equal "$(grep -c libzstd said)" 0
