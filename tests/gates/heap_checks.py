@@ -87,6 +87,16 @@ def test_a_baseline_of_nothing_allows_nothing():
     expect(sites_of(check(1, "--baseline", clean, "--leaks", "+500%", program("new.litl", leak=1))), [("log", 1)])
 
 
+def test_older_runs_in_the_baseline_do_not_raise_the_limit():
+    for folder in "old", "new":
+        os.makedirs(folder)
+        for pid in 1, 2:
+            program(f"{folder}/{pid}.litl", pid=pid, about=[(18, f"{folder}{pid}")])
+    worse = program("worse.litl", leak=200, about=[(18, "worse")])
+    expect_doubt(check(1, "--baseline", "old", "--leaks", "+0", worse), "the baseline adds up 2 runs, against 1")
+    check(0, "--baseline", "old", "--leaks", "+0", "new")
+
+
 def test_a_job_has_one_peak_and_its_ranks_have_theirs():
     old, new = job("old", [1000, 1000, 1000]), job("new", [1000, 3000, 1000])
     expect(check(0, "--peak", 8100, *new)["checks"][0]["value"], 8100)
@@ -140,4 +150,5 @@ def test_suppressions_apply_to_both_runs():
     with open("rules", "w") as file:
         file.write("leak:^log$\n")
     answer = check(0, "--suppressions", "rules", "--baseline", program("old.litl"), "--leaks", "0", program("new.litl", leak=900))
-    expect(answer["checks"][0], {"value": 0, "baseline": 0})
+    expect(answer["checks"][0], {"value": 0, "baseline": 0, "suppressed_bytes": 900})
+    assert "Not counted: 900 B that suppressions match" in answer["text"], answer["text"]

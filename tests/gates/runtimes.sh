@@ -88,6 +88,14 @@ test_a_cut_stack_hides_nothing() {
     expect_in out "count as the program's"
 }
 
+test_a_folder_named_after_a_runtime_hides_nothing() {
+    need_built LIBDW
+    mkdir -p mpi4py/lib
+    compile -g -pthread -shared -fPIC -o mpi4py/lib/libapp.so "$programs/library.c"
+    compile -o app "$PWD/mpi4py/lib/libapp.so"
+    try_app language "${in_library[@]}"
+}
+
 test_the_library_of_cxx() {
     need_built LIBDW
     need_commands c++
@@ -147,6 +155,8 @@ test_open_mpi() {
     mpicc.openmpi -g -o app "$programs/objects.c"
     record_job clean -- ./app 40
     expect_clean mpi clean.r*.litl
+    expect_in verdict 'that runtimes keep'
+    expect_in verdict 'window, file or request may pass unseen'
     record_job leaky --mpi -- ./app 2 communicator group datatype info op errhandler memory callback
     expect_leaky leaky.r*.litl
     expect_blamed objects.c program_leaks communicator group datatype info op errhandler memory callback
@@ -158,9 +168,24 @@ test_open_mpi() {
     expect_in out 'Passed: what the program leaks is 0 B'
     expect_in out 'Failed: the number of MPI objects never freed is 10,'
     expect_blamed objects.c mpi_objects window file request unawaited
+    expect_status 1 litl_heap leaks --fail-over 0 tidied.r*.litl
+    expect_in err '10 MPI objects are never freed'
+    expect_status 0 litl_heap check --leaks 1K tidied.r*.litl
+    expect_in out '10 MPI objects are never freed'
+    expect_status 1 litl_heap check --baseline 'clean.r*.litl' --leaks +10% tidied.r*.litl
+    expect_in out 'never freed is 10, over the limit of 0.'
+    expect_in out 'the baseline may have forgotten these'
     litl_heap check --baseline 'tidied.r*.litl' --leaks +0 tidied.r*.litl
     printf 'leak:use_%s\n' memory file small_objects >rules
     litl_heap check --leaks 0 --suppressions rules tidied.r*.litl
+
+    # One rank's calls say nothing of another's.
+    record_job paused --mpi -- ./app 1 pause
+    expect_clean mpi paused.r*.litl
+    expect_in verdict 'since the trace lacks some MPI calls'
+    expect_equal "$(grep -c 'number of MPI objects' verdict)" 0
+    expect_clean mpi --rank 0 paused.r*.litl
+    expect_in verdict 'Passed: the number of MPI objects never freed is 0'
 
     litl_heap leaks leaky.r*.litl >alone
     launch -n 2 litl_heap_mpi leaks leaky.r*.litl | diff alone -
@@ -177,6 +202,8 @@ test_mpich() {
     mpicc.mpich -g -o app "$programs/objects.c"
     record_job clean --mpi -- ./app 20
     expect_clean mpi clean.r*.litl
+    expect_in verdict 'Passed: the number of MPI objects never freed is 0'
+    expect_in verdict 'a forgotten MPI op, error handler'
     record_job leaky --mpi -- ./app 1 communicator group datatype info memory callback file request unawaited
     expect_leaky leaky.r*.litl
     expect_blamed objects.c program_leaks communicator group datatype info memory callback file other?

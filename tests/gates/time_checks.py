@@ -37,7 +37,7 @@ def paths_of(answer, key="value"):
 
 def test_a_time_may_reach_its_limit_and_not_pass_it():
     run = program("run.litl")
-    answer = check(0, "--time", "solve=1us", "--time", "1300ns", "--time", "rel*=400 ns", run)
+    answer = check(0, "--time", " solve = 1us", "--time", "1300ns", "--time", "rel*=400 ns", run)
     expect([(each.get("region"), each["value"]) for each in answer["checks"]], [("solve", 1000), (None, 1300), ("relax", 400)])
     expect(paths_of(check(1, "--time", "solve=999ns", run)), [("solve > halo", 500), ("solve > relax", 300), ("solve", 200)])
     expect(paths_of(check(1, "--time", "1299ns", run))[0], ("main > solve > halo", 500))

@@ -114,11 +114,13 @@ void limits_add(struct limits *limits, const struct command *command, const char
     bool has_sign = *at == (unit == UNIT_SHARE ? '-' : '+');
 
     if (equals) {
-        limit.name = text;
-        limit.name_size = (size_t)(equals - text);
+        limit.name = text + strspn(text, SPACES);
+        limit.name_size = (size_t)(equals - limit.name);
+        while (limit.name_size && strchr(SPACES, limit.name[limit.name_size - 1]))
+            limit.name_size--;
     }
     at += has_sign;
-    if (equals == text || !read_amount(&limit, at + strspn(at, SPACES), has_sign))
+    if ((equals && !limit.name_size) || !read_amount(&limit, at + strspn(at, SPACES), has_sign))
         cli_usage_error(command, "\"%s\" is not a limit for --%s; try %s", text, option,
                         examples_of(unit));
     must_push(&limits->list, limit);

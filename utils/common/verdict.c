@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/table.h"
 #include "utils/common/must.h"
 
 enum verdict { PASSED, FAILED, UNSURE };
@@ -34,6 +35,30 @@ static uint32_t count_ranks(const struct trace_set *input)
     return most;
 }
 
+static size_t count_runs(const struct trace_set *input)
+{
+    struct table runs = {0};
+
+    VEC_FOR_EACH (process, &input->processes)
+        must(!process->run || table_put(&runs, (uintptr_t)process->run /* interned */, process));
+    size_t count = runs.count;
+    table_free(&runs, NULL);
+    return count;
+}
+
+/* A folder or a pattern may take in older runs, whose sum would raise each limit. The reader
+ * refuses a mix of MPI jobs. */
+static void doubt_extra_runs(struct verdicts *verdicts)
+{
+    size_t before = count_runs(verdicts->baseline), now = MAX(count_runs(verdicts->input), 1);
+
+    if (before > now && !count_ranks(verdicts->baseline))
+        notes_add(&verdicts->obstacles,
+                  "the baseline adds up %s runs, against %s; give --baseline only the files of "
+                  "the run to compare with",
+                  COUNT(before), COUNT(now));
+}
+
 static bool is_same_file(const struct trace_set *first, const struct trace_set *second)
 {
     const struct source *wanted = first->sources.count ? first->sources.items[0] : NULL;
@@ -50,6 +75,8 @@ void verdicts_open(struct verdicts *verdicts)
     const struct trace_set *baseline = verdicts->baseline;
     struct notes *notes = &verdicts->view->notes;
 
+    if (baseline)
+        doubt_extra_runs(verdicts);
     if (baseline && is_same_file(baseline, verdicts->input))
         notes_add(notes, "the run is its own baseline.");
     if (baseline && count_ranks(baseline) != count_ranks(verdicts->input))
@@ -95,7 +122,7 @@ static void say_verdict(const struct verdicts *verdicts, const struct limit *lim
                word_figure(limit->unit, allowed, judged->now.value).text);
     if (limit->form != LIMIT_FIXED)
         out_format(&view->scratch, " (the baseline's %s %s)", before.text, limit->text);
-    else if (verdicts->baseline)
+    else if (verdicts->baseline && !judged->lacks_before)
         out_format(&view->scratch, " (the baseline has %s)", before.text);
     view_say(view, "%s.", view_scratch_text(view));
 }
@@ -127,7 +154,7 @@ bool verdict_begin(struct verdicts *verdicts, const struct limit *limit, struct 
     view_string(view, "limit", limit->text);
     view_number(view, "value", limit->unit, judged.now.value);
     view_number(view, "allowed", limit->unit, allowed);
-    if (verdicts->baseline)
+    if (verdicts->baseline && !judged.lacks_before)
         view_number(view, "baseline", limit->unit, judged.before.value);
     if (judged.now.weight)
         view_number(view, "upper_bound", limit->unit, most);

@@ -30,6 +30,7 @@ struct judged {
     const char *key;     /* in JSON */
     const char *subject; /* "the peak" */
     struct estimate now, before;
+    bool lacks_before; /* the baseline does not have this figure; the limit is then a fixed one */
 };
 
 /* Writes the verdict on one figure, and gives whether it is beyond its limit. What is responsible

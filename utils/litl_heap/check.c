@@ -239,37 +239,13 @@ static void blame_sites(const struct check *check, const struct limit *limit, bo
     leak_owners_free(&owners);
 }
 
-/* An object has no known size, so only a limit of nothing, or of a share, says how many may be. */
-static void judge_objects(struct check *check, const struct limit *of_bytes)
-{
-    const struct mpi_objects *objects = &check->runs[AFTER].objects;
-    struct notes *notes = &check->query->view->notes;
-    struct limit limit = *of_bytes;
-    struct judged judged = {"mpi_objects", "the number of MPI objects never freed",
-                            .now = {.value = leaks_count_objects(objects)},
-                            .before = {.value = leaks_count_objects(&check->runs[BEFORE].objects)}};
-
-    limit.unit = UNIT_COUNT;
-    if (objects->judged && (limit.form == LIMIT_BY_SHARE || !limit.amount)) {
-        if (verdict_begin(&check->verdicts, &limit, judged))
-            leaks_put_objects(check->query, objects);
-        verdict_end(&check->verdicts);
-    } else if (judged.now.value) {
-        notes_add(notes, "%s MPI object%s never freed; litl_heap leaks lists them.",
-                  COUNT(judged.now.value), judged.now.value == 1 ? " is" : "s are");
-    } else if (!objects->judged && check->runs[AFTER].leaks.by_owner[RUNTIME_MPI].blocks) {
-        notes_add(notes, "a forgotten window, file or request may leave no block. To find those "
-                         "too, check a whole trace from litl_record --mpi.");
-    }
-}
-
 static void judge(struct check *check, const struct limit *limit)
 {
     enum checked figure = figure_of(limit);
     const struct process *largest = check->runs[AFTER].summary.of_peaks.largest.process;
     struct judged judged = {figures[figure].key, figures[figure].subject,
-                            measure(&check->runs[AFTER], figure),
-                            measure(&check->runs[BEFORE], figure)};
+                            .now = measure(&check->runs[AFTER], figure),
+                            .before = measure(&check->runs[BEFORE], figure)};
     char subject[sizeof(struct phrase) + 40];
 
     if (figure == RANK_PEAK) {
@@ -282,11 +258,14 @@ static void judge(struct check *check, const struct limit *limit)
     bool has_failed = verdict_begin(&check->verdicts, limit, judged);
     if (figure == RANK_PEAK && largest)
         command_process_ids(check->query->view, largest);
+    if (figure == LEAKS)
+        leaks_put_uncounted(check->query->view, &check->runs[AFTER].leaks, !has_failed);
     if (has_failed)
         blame_sites(check, limit, judged.now.value > judged.before.value);
     verdict_end(&check->verdicts);
     if (figure == LEAKS)
-        judge_objects(check, limit);
+        leaks_judge_objects(check->query, &check->verdicts, limit, &check->runs[AFTER].objects,
+                            &check->runs[BEFORE].objects);
 }
 
 int command_check(struct query *query)
@@ -305,6 +284,8 @@ int command_check(struct query *query)
         VEC_FOR_EACH (limit, &query->limits->list)
             judge(&check, &limit);
         query->has_failed = !verdicts_close(&check.verdicts);
+        if (!query->has_failed && check.wanted >> LEAKS & 1)
+            leaks_note_unseen(query, &check.runs[AFTER].leaks, &check.runs[AFTER].objects);
     }
     for (struct checked_run *run = check.runs; run < check.runs + 2; run++) {
         heap_leaks_free(&run->leaks);

@@ -42,13 +42,16 @@ struct phrase leaks_obstacle(struct leak_check check, unsigned gaps)
     return phrase;
 }
 
-static void check_limit(struct query *query, uint64_t bytes)
+static void check_limit(struct query *query, const struct heap_leaks *leaks,
+                        const struct mpi_objects *objects)
 {
+    uint64_t bytes = leaks->by_owner[RUNTIME_NONE].bytes;
+    uint64_t forgotten = query->fail_over ? 0 : leaks_count_objects(objects);
     struct leak_check check =
         heap_check_leaks(query->analysis, query->view->gaps, bytes, query->fail_over);
     struct report *report = query_report(query);
 
-    query->has_failed = check.verdict != CHECK_PASSED;
+    query->has_failed = check.verdict != CHECK_PASSED || forgotten;
     if (check.verdict == CHECK_LEAKED)
         report_note(report, "%" PRIu64 " bytes %s, and --fail-over allows %" PRIu64, bytes,
                     analysis_warnings(query->analysis).goes_on ? "are live when the trace ends"
@@ -62,11 +65,16 @@ static void check_limit(struct query *query, uint64_t bytes)
                     "--fail-over cannot pass: sampling every %s leaves room for a leak of %s; "
                     "record without --sample",
                     BYTES(check.sample_interval), BYTES(check.upper_bound));
-    else if (query->has_failed)
+    else if (check.verdict != CHECK_PASSED)
         report_note(report, "--fail-over cannot pass: %s", leaks_obstacle(check, 0).text);
+    else if (forgotten)
+        report_note(report, "%s MPI object%s never freed, and --fail-over allows none",
+                    COUNT(forgotten), forgotten == 1 ? " is" : "s are");
+    else
+        leaks_note_unseen(query, leaks, objects);
 }
 
-static struct amount sum_runtimes(const struct heap_leaks *leaks)
+struct amount leaks_sum_runtimes(const struct heap_leaks *leaks)
 {
     struct amount kept = {0};
 
@@ -79,7 +87,7 @@ static struct amount sum_runtimes(const struct heap_leaks *leaks)
 static void put_totals(const struct query *query, const struct heap_leaks *leaks)
 {
     struct warnings warnings = analysis_warnings(query->analysis);
-    struct amount own = leaks->by_owner[RUNTIME_NONE], kept = sum_runtimes(leaks);
+    struct amount own = leaks->by_owner[RUNTIME_NONE], kept = leaks_sum_runtimes(leaks);
     struct view *view = query->view;
 
     view_say(view, "%s%s%s: %s%s bytes in %s block%s, from %s stack%s",
@@ -143,7 +151,7 @@ static void put_runtimes(struct view *view, const struct heap_leaks *leaks)
     static const struct heading headings[] = {{"bytes", "bytes", UNIT_BYTES},
                                               {"blocks", "blocks", UNIT_COUNT}};
 
-    if (!sum_runtimes(leaks).blocks && !view->is_json)
+    if (!leaks_sum_runtimes(leaks).blocks && !view->is_json)
         return;
     view_break(view);
     view_say(view, "Kept by runtimes, and not counted above (--count-runtimes shows the stacks):");
@@ -219,7 +227,7 @@ int command_leaks(struct query *query)
     leaks_note_unnamed(query, &leaks);
     must(!query->calls->has_failed);
     if (!result && query->fail_over != UINT64_MAX)
-        check_limit(query, leaks.by_owner[RUNTIME_NONE].bytes);
+        check_limit(query, &leaks, &objects);
     heap_leaks_free(&leaks);
     lost_blocks_free(&lost);
     free(objects.list.items);

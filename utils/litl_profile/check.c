@@ -195,8 +195,8 @@ static int judge_time(struct check *check, const struct limit *limit)
                  timed[RUN].source == FROM_SAMPLES ? "CPU " : "", region->name,
                  slowest ? ", longest on " : "", slowest ? profile_rank_words(slowest).text : "",
                  slowest ? "," : "");
-    struct judged judged = {"time", subject, measure_time(timed[RUN]),
-                            measure_time(timed[BASELINE])};
+    struct judged judged = {"time", subject, .now = measure_time(timed[RUN]),
+                            .before = measure_time(timed[BASELINE])};
     bool has_failed = verdict_begin(&check->verdicts, limit, judged);
     if (region)
         view_string(view, "region", region->name);

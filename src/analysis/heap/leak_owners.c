@@ -163,7 +163,7 @@ static bool python_keeps(struct stack_walk walk)
 {
     const char *file = file_of(walk.site);
 
-    if (runtime_list_has("<frozen* */lib/python3* */lib64/python3*", file) &&
+    if (runtime_list_has("<frozen* */lib/python3.*/* */lib64/python3.*/*", file) &&
         !runtime_list_has("*/site-packages/* */dist-packages/*", file))
         return true;
     for (size_t depth = 0; depth < MAX_FRAMES && stack_walk_step(&walk); depth++)

@@ -16,9 +16,9 @@ static const struct {
     /* The C library: streams' buffers, locales and messages, time zones, names of users and hosts,
      * the environment, handlers, the loader, and threads. A stream itself is the program's. */
     {CALL_KEEPS,
-     "IO_*file_doallocate IO_*doallocbuf setlocale gettext ngettext dgettext dngettext dcgettext "
-     "dcngettext dcigettext textdomain bindtextdomain bind_textdomain_codeset strerror "
-     "strerror_[lr] perror "
+     "IO_*file_doallocate IO_*doallocbuf IO_*pbackfail ungetc ungetwc setlocale gettext ngettext "
+     "dgettext dngettext dcgettext dcngettext dcigettext textdomain bindtextdomain "
+     "bind_textdomain_codeset strerror strerror_[lr] perror "
      "strsignal wcsmbs_* btowc wctob mbrtowc mbsrtowcs mbsnrtowcs mbstowcs mbtowc wcrtomb "
      "wcsrtombs wcsnrtombs wcstombs wctomb fwide IO_fwide"},
     {CALL_KEEPS,

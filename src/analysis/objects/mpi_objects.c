@@ -26,6 +26,12 @@ struct part {
     bool has_finalized, has_holes;
 };
 
+/* A rank's children have its number too, and make no MPI calls. */
+struct search {
+    struct mpi_objects *objects;
+    struct table ranks, whole_ranks;
+};
+
 struct reading {
     struct part *part;
     struct call_decoder decoder;
@@ -218,10 +224,18 @@ static bool is_made_by_mpi(const struct origin *origin)
 
 static bool combine(void *context, void *data, struct process *process)
 {
-    struct mpi_objects *objects = context;
+    struct search *search = context;
+    struct mpi_objects *objects = search->objects;
     const struct part *part = data;
+    uint64_t rank = (uint64_t)process->info.rank;
+    bool is_judged = part->has_finalized && !part->has_holes;
+    bool has_start = !process->kept.has_from && !process->kept.is_attached;
 
-    if (!part->has_finalized || part->has_holes)
+    if (process->info.rank >= 0 &&
+        (!table_put(&search->ranks, rank, process) ||
+         (is_judged && has_start && !table_put(&search->whole_ranks, rank, process))))
+        return false;
+    if (!is_judged)
         return true;
     objects->judged++;
     VEC_FOR_EACH (maker, &part->makers) {
@@ -243,15 +257,20 @@ static void free_part(void *context, void *part)
 
 bool mpi_objects_find(struct mpi_objects *objects, struct trace_set *input, struct filter *filter)
 {
+    struct search search = {.objects = objects};
     unsigned tracers = 0;
 
     VEC_FOR_EACH (process, &input->processes)
         tracers |= process->tracers;
     if (!(tracers >> TRACER_MPI & 1) || filter_cuts_processes(filter))
         return true;
-    return per_process_run(&(struct per_process){input, filter, objects, sizeof(struct part), true,
-                                                 .read = read_process, .pack = pack,
-                                                 .unpack = unpack, .combine = combine,
-                                                 .free_part = free_part},
-                           true);
+    bool is_done =
+        per_process_run(&(struct per_process){input, filter, &search, sizeof(struct part), true,
+                                              .read = read_process, .pack = pack, .unpack = unpack,
+                                              .combine = combine, .free_part = free_part},
+                        true);
+    objects->is_whole = search.ranks.count && search.whole_ranks.count == search.ranks.count;
+    table_free(&search.ranks, NULL);
+    table_free(&search.whole_ranks, NULL);
+    return is_done;
 }

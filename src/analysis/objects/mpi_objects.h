@@ -17,6 +17,7 @@ struct mpi_objects_left {
 struct mpi_objects {
     VEC(struct mpi_objects_left) list;
     size_t judged; /* the processes with all their MPI calls up to MPI_Finalize; no others count */
+    bool is_whole; /* each rank has such a process, traced from its start: so the list lacks none */
 };
 
 /* All workers call it, and worker 0 gets the result. A filter of times or threads leaves nothing to

@@ -18,7 +18,8 @@ const struct runtime_name runtime_names[RUNTIMES] = {
 
 /* Each has patterns, between spaces, for a file's name without ".so" and its version. Its
  * `paths` are for the whole path of a library. No pattern is as wide as "libmpi*", since programs
- * give their own libraries such names. */
+ * give their own libraries such names; nor as "mpi4py" anywhere in a path, which may be the name of
+ * a whole environment. */
 static const struct {
     struct runtime_library is;
     const char *names, *paths;
@@ -35,7 +36,7 @@ static const struct {
      "libmpi_cray libmpi_gnu libmpi_gnu_* libmpi_intel libmpi_nvidia libmpi_amd libmpi_aocc "
      "libmpi_gtl_*",
      ""},
-    {{RUNTIME_MPI, .part = PART_BINDING}, "", "*/mpi4py/*"},
+    {{RUNTIME_MPI, .part = PART_BINDING}, "", "*/mpi4py/MPI.*"},
     {{RUNTIME_MPI, .part = PART_NETWORK},
      "libpmix pmix_mca_* libpmi libpmi2 libpals libucp libucs libucs_* libuct libuct_* libucm "
      "libucm_* libucc libucc_* libfabric lib*-fi libpsm2 libpsm_infinipath libinfinipath libhcoll "
@@ -55,7 +56,7 @@ static const struct {
     {{.runtime = RUNTIME_LANGUAGE},
      "libc libm libmvec libdl librt libpthread libutil libresolv libanl libnss_* ld-musl-* "
      "libc.musl-* linux-vdso",
-     "*/gconv/*"},
+     "*/lib*/gconv/*"},
     /* The compilers' */
     {{.runtime = RUNTIME_LANGUAGE},
      "libgcc_s libstdc++ libc++ libc++abi libatomic libgfortran libquadmath libgnat libgnarl "

@@ -54,6 +54,7 @@ static void use_what_is_kept(void)
     setlocale(LC_ALL, "C.UTF-8");
     printf("%s %zu %d\n", ctime(&now), mbstowcs(wide, "abc", 8), backtrace(frames, 4));
     printf("%d %d\n", !getpwuid(getuid()), !getgrgid(getgid()));
+    ungetc('a', stdin);
     setenv("SOME_NAME", "value", 1);
     for (int i = 0; i < 100; i++)
         atexit(nothing);

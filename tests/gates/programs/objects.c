@@ -1,4 +1,5 @@
-/* Uses much of MPI. It frees every object, but those of the kinds that its arguments name. */
+/* Uses much of MPI. It frees every object, but those of the kinds that its arguments name.
+ * With "pause", rank 1 pauses its tracing. */
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -191,6 +192,10 @@ int main(int argc, char **argv)
     use_small_objects(count);
     use_memory();
     use_file();
+    if (!frees("pause") && rank == 1) {
+        MPI_Pcontrol(0);
+        MPI_Pcontrol(1);
+    }
     keep_until_the_end(MPI_COMM_SELF, &kept_comms[0]);
     keep_until_the_end(MPI_COMM_WORLD, &kept_comms[1]);
     return MPI_Finalize();
