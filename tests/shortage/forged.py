@@ -133,6 +133,48 @@ def test_says_which_ranks_may_have_touched_more_than_was_seen():
            [(700, False, False), (200, True, False), (1, False, True)])
 
 
+def test_blames_no_site_for_memory_that_is_elsewhere():
+    def killed(peak, *readings, **more):
+        process = rank(0, signal=KILL, kills=(1, 2), **more)
+        process.outcome = [item for item in process.outcome if item[0] != 5] + [(5, peak * MIB), *readings]
+        return files(process)
+
+    text = alerts(*killed(990, base=10))
+    assert "10.0 MiB was live there, and 990.0 MiB resident" in text and "--trace pages" in text and "setup" not in text, text
+    text = alerts(*killed(100, (8, reading(32.01, 900, peak=1000, shared=880))))
+    assert "only 100.0 MiB of that was seen in the traced processes; tmpfs and shared memory had 880.0 MiB" in text, text
+    assert "setup" not in text, text
+
+
+def test_a_rank_that_rose_after_its_last_event_is_not_level():
+    process = rank(0, base=500, signal=KILL, kills=(1, 2))
+    process.events += [Event(at(20), "counter", "resident_bytes", size=800 * MIB, role=3)]
+    process.outcome = [item for item in process.outcome if item[0] != 5] + [(5, 1000 * MIB)]
+    expect(ask(*files(process))["shortage"]["ranks"][0]["growth"], {"shape": "unseen", "bytes": 200 * MIB})
+
+
+def test_a_long_cgroup_keeps_its_job_and_host():
+    process = rank(0, "node0123", base=950, signal=KILL)
+    path = "/system.slice/node0123_slurmstepd.scope/job_1234567"
+    process.about[-1] = (37, path)
+    names = files(process)
+    assert b"MiB  cgroup .../job_1234567 on node0123\n" in run(*names).stdout
+    expect(ask(*names)["shortage"]["limits"][0]["cgroup"], path)
+
+
+def test_the_text_of_a_kill_leaves_out_the_usual_tables():
+    names = files(*big_job())
+    assert b"at the peak" not in run(*names).stdout
+    assert b"at the peak" in run("-n3", *names).stdout
+    assert b"at the peak" in run(*files(rank(0, signal=SEGV))).stdout
+
+
+def test_gives_no_verdict_on_a_part_of_a_cgroup():
+    names = files(rank(0, base=50, end=None), rank(1, base=900, end=None), rank(2, "other", end=None))
+    expect([ask(*more, *names)["shortage"]["verdict"] for more in ([], ["--rank=0"], ["--rank=2"])], ["near", "partial", "far"])
+    assert "ask about the whole job" in alerts("--rank=0", *names)
+
+
 def test_passes_over_a_helper_that_was_killed_long_before():
     names = files(rank(0, base=1, signal=KILL, end=2), rank(1, base=950, signal=KILL))
     expect(ask(*names)["shortage"], {"rank": 1, "verdict": "near"})
@@ -157,7 +199,7 @@ def test_takes_old_and_absurd_traces():
             process.about += [(36, data), (37, "\x1b[2J" * 99)]
             process.outcome += [(tag, data) for tag in (7, 8, 9, 10)]
             done = run(*files(process))
-            assert done.returncode == 0 and b"Biggest" in done.stdout and b"\x1b" not in done.stdout, done
+            assert done.returncode == 0 and b"allocations of" in done.stdout and b"\x1b" not in done.stdout, done
 
 
 if __name__ == "__main__":

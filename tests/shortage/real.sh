@@ -44,13 +44,13 @@ test_each_process_has_its_own_limits_in_every_kind_of_trace() {
 test_a_refusal_is_compared_with_the_address_space() {
     local mode
     for mode in --depth=8 --summary --ring=256K; do
-        expect_status 3 litl_record $mode -o run.litl -- "$(hog)" limit 300 churn 200 reserve 200 reserve 150
+        expect_status 3 litl_record $mode -o run.litl -- "$(hog)" limit 350 churn 200 reserve 200 reserve 150
         expect_equal "$(found 's["verdict"], f["kind"], f["limit_bytes"] // M, f["refused_bytes"] // M,
-            200 < f["used_bytes"] / M < 250, s["ranks"][0]["resident_bytes"] < 50 * M, s["sites"][0]["live_bytes"] // M' run.litl)" \
-            "ulimit address_space 300 150 True True 200"
+            248 < f["used_bytes"] / M < 298, s["ranks"][0]["resident_bytes"] < 50 * M, s["sites"][0]["live_bytes"] // M' run.litl)" \
+            "ulimit address_space 350 150 True True 200"
     done
     litl_heap run.litl >out
-    expect_in out 'of its limit of 300.0 MiB (ulimit -v), with no room for 150.0 MiB more.'
+    expect_in out 'of its limit of 350.0 MiB (ulimit -v), with no room for 150.0 MiB more.'
     expect_status 3 bash -c "ulimit -d 102400; exec litl_record -o data.litl -- $(hog) reserve 150"
     expect_equal "$(found 's["verdict"], f["kind"]' data.litl)" "ulimit data"
     expect_status 3 litl_record -o huge.litl -- "$(hog)" reserve 9000000000000
@@ -65,6 +65,29 @@ test_a_plain_sigkill_is_not_blamed_on_memory() {
     expect_equal "$(found 's["verdict"], s["not_oom"], s["sites"][0]["live_bytes"] // M' child.litl)" "far True 5"
     litl_heap report -o page.html run.litl 2>/dev/null
     expect_in page.html 'the kernel did not kill it for lack of memory: the Slurm job on'
+}
+
+test_accounts_for_memory_that_the_heap_does_not_explain() {
+    local each
+    export SLURM_MEM_PER_NODE=44
+    ulimit -s 65536
+    for each in 'static:static data' 'map:anonymous mappings' 'stack:stacks'; do
+        expect_status 137 litl_record --trace pages -o run.litl -- "$(hog)" setup 2 "${each%:*}" 40 release 64 die 9
+        litl_heap run.litl >out 2>err
+        expect_in out 'Alert: the heap does not explain it: 2.0 MiB was live there'
+        expect_equal "$(grep -cE "^Alert: Resident memory of pid .*MiB: [^;]*${each#*:}, 40\.[0-9] MiB;" out)" 1
+        expect_in out "See more with: litl_heap resident --pid $(found 's["pid"]' run.litl) FILE"
+        expect_equal "$(grep -c set_up out)" 1
+    done
+    litl_heap report -o page.html run.litl 2>err
+    expect_in page.html "$(found 's["account"]' run.litl)"
+    expect_status 137 litl_record --trace pages -o run.litl -- "$(hog)" reserve 100 static 40 release 64 die 9
+    litl_heap run.litl >out 2>err
+    expect_in out 'much of the 100.0 MiB live there was not resident'
+    expect_status 137 litl_record --trace pages -o run.litl -- "$(hog)" setup 40 release 64 die 9
+    litl_heap run.litl >out 2>err
+    expect_in out 'Alert: 100.0% of the 40.0 MiB live there was from set_up'
+    expect_equal "$(grep -c '^Resident memory of pid .*: heap in use, 40.0 MiB;' out)" 1
 }
 
 has_seen_it_filled() {

@@ -102,7 +102,7 @@ static void put_sites(struct query *query, const char *key, const char *title, u
     shares_free(&shares);
 }
 
-static void put_totals(const struct query *query, const struct heap_summary *summary)
+static void put_totals(const struct query *query, const struct heap_summary *summary, bool is_brief)
 {
     const struct holdings *holdings = &summary->holdings;
     struct amount allocated = summary->counts.allocated;
@@ -117,17 +117,38 @@ static void put_totals(const struct query *query, const struct heap_summary *sum
              PLURAL(allocated.blocks), BYTES(allocated.bytes),
              command_is_of_whole_run(query) ? "all" : "the kept part", BYTES(summary->peak),
              TIME(summary->peak_time));
-    view_say(query->view, "%s live in %s block%s %s; %s %s%s%s", BYTES(holdings->live.bytes),
-             COUNT(holdings->live.blocks), PLURAL(holdings->live.blocks),
-             analysis_when(query->analysis).text,
-             is_unknown ? "free space" : BYTES(holdings->free.bytes),
-             is_unknown ? "unknown" : "free", holdings->resident ? ", resident " : "",
-             holdings->resident ? BYTES(holdings->resident) : "");
+    if (!is_brief)
+        view_say(query->view, "%s live in %s block%s %s; %s %s%s%s", BYTES(holdings->live.bytes),
+                 COUNT(holdings->live.blocks), PLURAL(holdings->live.blocks),
+                 analysis_when(query->analysis).text,
+                 is_unknown ? "free space" : BYTES(holdings->free.bytes),
+                 is_unknown ? "unknown" : "free", holdings->resident ? ", resident " : "",
+                 holdings->resident ? BYTES(holdings->resident) : "");
     if (resident.largest && summary->rank_count > 1)
         view_say(query->view, "resident peaks of %s%s in all, the highest %s in %s", bound,
                  BYTES(resident.sum), BYTES(resident.most), process_phrase(resident.largest).text);
     else if (resident.largest)
         view_say(query->view, "resident peak %s%s", bound, BYTES(resident.at_once));
+}
+
+static void put_tables(struct query *query, const struct heap_summary *summary,
+                       const struct finding *finding)
+{
+    struct view *view = query->view;
+    bool has_others = summary->rank_count > 1;
+
+    if (finding->kept.blocks)
+        view_say(view, "%s at the end is what runtimes keep on purpose, and is no leak",
+                 BYTES(finding->kept.bytes));
+    put_sites(query, "peak_sites", "at the peak", OF_RUN | PEAK_BYTES);
+    put_sites(query, "live_sites", query->at.kind == MOMENT_END ? "at the end" : "live then",
+              LIVE_BYTES);
+    if (view->is_json || !has_others)
+        put_sites(query, "busy_sites", "allocated", OF_RUN | ALLOCATED_BYTES);
+    if (view->is_json || has_others) {
+        view_break(view);
+        command_rank_table(view, summary, query->has_limit ? query->limit : ROWS);
+    }
 }
 
 /* Following its pointers would take longer than all the rest, so this only says that there is one.
@@ -170,6 +191,14 @@ int overview_replay(struct query *query)
     return result;
 }
 
+/* If a run died for memory, its end has been told, and further tables would bury that. */
+static bool is_told(const struct query *query, const struct shortage *shortage)
+{
+    return !query->view->is_json && !query->has_limit && !query->at.text &&
+           shortage->verdict >= VERDICT_NEAR &&
+           (shortage->incident == INCIDENT_KILLED || shortage->incident == INCIDENT_CUT_OFF);
+}
+
 int command_overview(struct query *query)
 {
     struct view *view = query->view;
@@ -179,7 +208,6 @@ int command_overview(struct query *query)
     must(heap_summarize(query->analysis, true, &summary));
     struct finding finding = heap_finding(query->analysis, query->calls, &summary);
     struct sentence sentence = command_finding(query, &summary, &finding);
-    bool has_others = summary.rank_count > 1;
     int result = find_shortage(query, &shortage);
 
     if (result) {
@@ -193,26 +221,23 @@ int command_overview(struct query *query)
     command_alerts(query, &summary, &shortage);
     command_failures(query, &summary);
     shortage_show(query, &shortage, query->has_limit ? query->limit : ROWS);
+    bool is_brief = is_told(query, &shortage);
+    if (!is_brief || shortage.bulk == BULK_IN_SITES ||
+        (finding.kind != FINDING_LEAK && finding.kind != FINDING_PEAK)) {
+        view_break(view);
+        view_say(view, "Biggest finding: %s.", sentence.text);
+        put_next_command(query, &finding);
+    }
     shortage_free(&shortage);
-    view_break(view);
-    view_say(view, "Biggest finding: %s.", sentence.text);
-    put_next_command(query, &finding);
     view_string(view, "finding", sentence.text);
     view_string(view, "finding_kind", kinds[finding.kind].name);
     view_break(view);
-    (view->is_json ? command_figures : put_totals)(query, &summary);
-    if (finding.kept.blocks)
-        view_say(view, "%s at the end is what runtimes keep on purpose, and is no leak",
-                 BYTES(finding.kept.bytes));
-    put_sites(query, "peak_sites", "at the peak", OF_RUN | PEAK_BYTES);
-    put_sites(query, "live_sites", query->at.kind == MOMENT_END ? "at the end" : "live then",
-              LIVE_BYTES);
-    if (view->is_json || !has_others)
-        put_sites(query, "busy_sites", "allocated", OF_RUN | ALLOCATED_BYTES);
-    if (view->is_json || has_others) {
-        view_break(view);
-        command_rank_table(view, &summary, query->has_limit ? query->limit : ROWS);
-    }
+    if (view->is_json)
+        command_figures(query, &summary);
+    else
+        put_totals(query, &summary, is_brief);
+    if (!is_brief)
+        put_tables(query, &summary, &finding);
     free(summary.ranks);
     return 0;
 }

@@ -6,6 +6,22 @@
 
 #include "utils/litl_heap/shortage_view.h"
 
+#define CGROUP_WIDTH 28 /* which leaves room for the host in a table */
+
+/* The end of a long path is what tells a job from others. */
+static struct phrase cgroup_phrase(const char *path)
+{
+    size_t size = strlen(path);
+    const char *last = strrchr(path, '/');
+    const char *tail = size > CGROUP_WIDTH ? strchr(path + size - CGROUP_WIDTH + 3, '/') : path;
+    struct phrase phrase;
+
+    tail = tail ? tail : last ? last : path;
+    snprintf(phrase.text, sizeof phrase.text, "%s%.*s%s", tail == path ? "" : "...", CGROUP_WIDTH,
+             tail, strlen(tail) > CGROUP_WIDTH ? "..." : "");
+    return phrase;
+}
+
 struct phrase limit_phrase(const struct limit_use *use)
 {
     const struct process *process = use->process;
@@ -17,7 +33,8 @@ struct phrase limit_phrase(const struct limit_use *use)
         snprintf(phrase.text, sizeof phrase.text, "the %s of %.100s",
                  use->kind == LIMIT_DATA ? "data" : "address space", process_phrase(process).text);
     else if (use->kind == LIMIT_CGROUP && is_named)
-        snprintf(phrase.text, sizeof phrase.text, "cgroup %.64s on %.64s", process->cgroup, host);
+        snprintf(phrase.text, sizeof phrase.text, "cgroup %.64s on %.64s",
+                 cgroup_phrase(process->cgroup).text, host);
     else
         snprintf(phrase.text, sizeof phrase.text, "%s %.64s",
                  use->kind == LIMIT_CGROUP  ? "the cgroup on"
@@ -63,11 +80,6 @@ static struct phrase level_phrase(const struct limit_use *use)
     snprintf(phrase.text, sizeof phrase.text, "%s of %s %s", SHARE(use->used, use->limit),
              use->kind == LIMIT_NODE ? "its" : "its limit of", BYTES(use->limit));
     return phrase;
-}
-
-bool shortage_is_suspect(const struct shortage *shortage)
-{
-    return shortage->verdict >= VERDICT_POSSIBLE;
 }
 
 static void tell_of_oom(struct notes *alerts, const struct shortage *shortage)
@@ -126,6 +138,33 @@ static const struct holder *fastest(const holders_t *holders)
     return NULL;
 }
 
+/* The largest site would be a false lead. */
+static void tell_of_bulk(const struct shortage *shortage, const char *verb, struct notes *alerts)
+{
+    const struct limit_use *use = shortage->focus;
+
+    if (shortage->bulk == BULK_ELSEWHERE) {
+        bool has_shared = use->shared >= use->used / 100;
+
+        notes_add(alerts, "only %s of that %s seen in the traced processes%s%s.",
+                  BYTES(use->traced), verb, has_shared ? "; tmpfs and shared memory had " : "",
+                  has_shared ? BYTES(use->shared) : "");
+        return;
+    }
+    if (shortage->live < use->traced / 2)
+        notes_add(alerts, "the heap does not explain it: %s %s live there, and %s resident.",
+                  BYTES(shortage->live), verb, BYTES(use->traced));
+    else
+        notes_add(alerts,
+                  "the heap does not explain it: much of the %s live there %s not resident.",
+                  BYTES(shortage->live), verb);
+    if (*shortage->account.text)
+        notes_add(alerts, "%s", shortage->account.text);
+    else
+        notes_add(alerts, "the rest may be static data, stacks or mappings; to see which, record "
+                          "with --trace pages and without --summary.");
+}
+
 static void tell_of_holders(const struct query *query, const struct shortage *shortage,
                             struct notes *alerts)
 {
@@ -141,12 +180,17 @@ static void tell_of_holders(const struct query *query, const struct shortage *sh
                                          : "",
                   BYTES(rank->resident), trend_is_growing(&rank->trend) ? ", " : "",
                   trend_is_growing(&rank->trend) ? trend_phrase(&rank->trend).text : "");
+    if (shortage->bulk != BULK_IN_SITES) {
+        tell_of_bulk(shortage, verb, alerts);
+        site = NULL;
+    }
     if (site)
         notes_add(alerts, "%s of the %s live there %s from %.300s%s%s.",
                   SHARE(site->live, shortage->live), BYTES(shortage->live), verb,
                   view_location_text(query->view, site->site), site == growing ? ", " : "",
                   site == growing ? trend_phrase(&site->trend).text : "");
-    if (growing && growing != site && growing->trend.rise >= shortage->live / 100)
+    if (growing && growing != site &&
+        growing->trend.rise >= (site ? shortage->live / 100 : shortage->focus->used / 20))
         notes_add(alerts, "%.300s %s %s.", view_location_text(query->view, growing->site), verb,
                   trend_phrase(&growing->trend).text);
 }
@@ -194,6 +238,11 @@ void shortage_add_alerts(const struct query *query, const struct shortage *short
         notes_add(alerts, "%s was at %s (ulimit %s), with no room for %s more.",
                   limit_phrase(use).text, level_phrase(use).text,
                   use->kind == LIMIT_DATA ? "-d" : "-v", BYTES(use->refused));
+    else if (shortage->verdict == VERDICT_PARTIAL && asks_about_memory(shortage))
+        notes_add(alerts,
+                  "processes that are not chosen share %s; to learn whether memory ran out, "
+                  "ask about the whole job.",
+                  limit_phrase(use).text);
     else if (shortage_is_suspect(shortage) ||
              (shortage->verdict == VERDICT_FAR && asks_about_memory(shortage)))
         tell_of_nearness(alerts, shortage);

@@ -32,6 +32,8 @@ static void put_limit(struct view *view, const struct shortage *shortage,
     view_name(view, "name", limit_phrase(use).text);
     view_string(view, "kind", kinds[use->kind]);
     view_string(view, "host", use->process->info.host);
+    if (use->kind == LIMIT_CGROUP && use->process->cgroup)
+        view_string(view, "cgroup", use->process->cgroup);
     view_number(view, "processes", UNIT_COUNT, use->process_count);
     view_flag(view, "focus", use->is_focus);
     view_flag(view, "measured", use->is_measured);
@@ -54,15 +56,15 @@ static void put_limit(struct view *view, const struct shortage *shortage,
     view_end_row(view);
 }
 
-static void explain_focus(struct view *view, const struct limit_use *use)
+static void explain_share(struct view *view, const struct limit_use *use)
 {
     uint64_t rest = use->used - MIN(use->traced, use->used);
     const char *bound = use->has_estimate ? "up to " : "";
 
     if (use->kind >= LIMIT_ADDRESS_SPACE)
         view_say(view,
-                 "Its heap and mappings explain %s of that; the rest is code, stacks and the "
-                 "allocator's.",
+                 "Its heap and mappings explain %s of that; the rest is code, static data, "
+                 "stacks and the allocator's.",
                  SHARE(use->used - rest, use->used));
     else if (!use->is_measured)
         view_say(view, "That counts only the traced processes.");
@@ -71,13 +73,31 @@ static void explain_focus(struct view *view, const struct limit_use *use)
                  SHARE(use->used - rest, use->used));
     else if (use->shared < use->used / 100)
         view_say(view,
-                 "The traced processes explain %s%s of that; the rest is other processes' or "
-                 "the kernel's.",
+                 "The traced processes explain %s%s of that; the rest is other processes', "
+                 "the kernel's, or was touched unseen.",
                  bound, SHARE(use->used - rest, use->used));
     else
         view_say(view,
                  "The traced processes explain %s%s of that, and %s is in tmpfs or shared memory.",
                  bound, SHARE(use->used - rest, use->used), BYTES(use->shared));
+}
+
+/* An alert has given the account if it matters most. */
+static void explain_focus(struct view *view, const struct shortage *shortage)
+{
+    explain_share(view, shortage->focus);
+    if (!*shortage->account.text)
+        return;
+    const struct process *process = shortage->ranks.items->process;
+    bool has_rank = process->info.rank >= 0;
+    char number[24];
+
+    if (shortage->bulk != BULK_IN_PROCESSES)
+        view_say(view, "%s", shortage->account.text);
+    snprintf(number, sizeof number, "%lld",
+             has_rank ? (long long)process->info.rank : (long long)process->info.pid);
+    advise_command(view, "litl_heap resident",
+                   (struct given_option[]){{has_rank ? "rank" : "pid", number}, {0}}, NULL, 0);
 }
 
 /* The focus is shown wherever it comes. */
@@ -110,7 +130,7 @@ static void put_limits(struct view *view, const struct shortage *shortage, size_
                  shortage->near_count == 1 ? "is" : "are", SHARE(middle->used, middle->limit));
     if (count > 1)
         view_say(view, "What follows is about %s.", limit_phrase(shortage->focus).text);
-    explain_focus(view, shortage->focus);
+    explain_focus(view, shortage);
 }
 
 /* The largest, and among the rest those that grow fastest. Text leaves out growth that is slight.
@@ -140,7 +160,7 @@ static void put_ranks(struct view *view, const struct shortage *shortage, size_t
                  rank->is_in_focus ? "" : ", on ",
                  rank->is_in_focus ? "" : rank->process->info.host,
                  rank->is_estimate      ? " (estimated)"
-                 : rank->is_lower_bound ? " (or more)"
+                 : rank->is_lower_bound ? " (lower bound)"
                                         : "");
         view_row(view, (uint64_t[]){rank->resident, rank->live});
         view_name(view, "name", view->is_json ? process_phrase(rank->process).text : name);
@@ -180,13 +200,16 @@ static void put_sites(struct view *view, const struct shortage *shortage, size_t
 static void put_incident(struct view *view, const struct shortage *shortage)
 {
     static const char *const incidents[] = {"none", "killed", "cut_off", "refused", "running"};
-    static const char *const verdicts[] = {"unknown", "far",        "possible", "near",
-                                           "ulimit",  "oom_nearby", "oom"};
+    static const char *const verdicts[] = {"unknown", "partial", "far",        "possible",
+                                           "near",    "ulimit",  "oom_nearby", "oom"};
 
     view_string(view, "incident", incidents[shortage->incident]);
     view_string(view, "verdict", verdicts[shortage->verdict]);
     view_flag(view, "not_oom", shortage->is_not_oom);
     view_number(view, "time_ns", UNIT_TIME, shortage->time);
+    view_flag(view, "beyond_sites", shortage->bulk != BULK_IN_SITES);
+    if (*shortage->account.text)
+        view_string(view, "account", shortage->account.text);
     if (!shortage->process) {
         view_say(view, "Memory now (%s):", TIME(shortage->time));
         return;

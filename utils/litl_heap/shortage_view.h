@@ -22,7 +22,4 @@ static inline bool shortage_foresees(const struct shortage *shortage, const stru
     return use->time_left && use->time_left / 100 <= shortage->time;
 }
 
-/* Whether memory may have to do with the incident. */
-bool shortage_is_suspect(const struct shortage *shortage);
-
 #endif

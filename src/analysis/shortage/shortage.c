@@ -69,8 +69,45 @@ static int inquire(struct inquiry *inquiry, bool is_first)
     return job->failure ? job->failure : job->has_failed ? report_no_memory(report) : 0;
 }
 
-int shortage_find(struct shortage *shortage, const struct heap_analysis *analysis,
-                  struct calls *calls)
+/* Whether other classes leave no room for half of a rank's live blocks to be resident. A sample
+ * from a higher peak says nothing of the incident. */
+static bool has_idle_heap(const struct holder *rank, const struct resident_line *account)
+{
+    uint64_t others = MIN(account->total - account->heap, rank->resident);
+
+    return account->total <= rank->resident + rank->resident / 16 && others > rank->resident / 2 &&
+           rank->resident - others < rank->live / 2;
+}
+
+/* A rank that may have filled its blocks unseen is taken to have done so. */
+static enum bulk find_bulk(const struct shortage *shortage, bool is_malloc)
+{
+    const struct limit_use *use = shortage->focus;
+    uint64_t most = 0;
+
+    VEC_FOR_EACH (rank, &shortage->ranks)
+        if (rank.is_in_focus)
+            most += rank.is_lower_bound ? MAX(rank.resident, rank.live) : rank.resident;
+    if (most < use->used / 2)
+        return BULK_ELSEWHERE;
+    if (shortage->live < MIN(use->traced, use->used) / 2 ||
+        (is_malloc && has_idle_heap(shortage->ranks.items, &shortage->account)))
+        return BULK_IN_PROCESSES;
+    return BULK_IN_SITES;
+}
+
+static int add_account(struct shortage *shortage, struct heap_analysis *analysis)
+{
+    if (!shortage_is_suspect(shortage) || shortage->focus->kind >= LIMIT_ADDRESS_SPACE)
+        return 0;
+    int result =
+        resident_account_line(&shortage->account, analysis, shortage->ranks.items->process);
+
+    shortage->bulk = find_bulk(shortage, analysis->whole.live_heap.is_malloc);
+    return result;
+}
+
+int shortage_find(struct shortage *shortage, struct heap_analysis *analysis, struct calls *calls)
 {
     struct inquiry inquiry = {shortage, analysis, .calls = calls};
     bool is_first = live_heap_is_whole(&analysis->whole.live_heap);
@@ -87,7 +124,7 @@ int shortage_find(struct shortage *shortage, const struct heap_analysis *analysi
     free(inquiry.samples.items);
     free(inquiry.stacks.items);
     free(inquiry.members.items);
-    return result;
+    return shortage->incident ? add_account(shortage, analysis) : result;
 }
 
 void shortage_free(struct shortage *shortage)

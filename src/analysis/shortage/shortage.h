@@ -4,6 +4,7 @@
 #define ANALYSIS_SHORTAGE_SHORTAGE_H
 
 #include "analysis/heap/heap_analysis.h"
+#include "analysis/resident/account.h"
 #include "analysis/shortage/trend.h"
 
 #define SHORTAGE_NEAR 900000 /* millionths of a limit */
@@ -64,6 +65,7 @@ struct shortage {
 
     enum verdict {
         VERDICT_UNKNOWN,    /* the limits were not recorded */
+        VERDICT_PARTIAL,    /* the filter hides processes that share the limit */
         VERDICT_FAR,        /* from the limit */
         VERDICT_POSSIBLE,   /* it may have reached the limit after its last reading */
         VERDICT_NEAR,       /* and no more is known */
@@ -80,15 +82,28 @@ struct shortage {
     holders_t sites; /* under the focus, the largest first */
     uint64_t live;   /* of all those sites */
 
+    /* These two are set only if memory is suspect, and the focus limits resident memory. */
+    struct resident_line account; /* of the first rank's largest process */
+    enum bulk {
+        BULK_IN_SITES,
+        BULK_IN_PROCESSES, /* but not in live blocks */
+        BULK_ELSEWHERE
+    } bulk; /* where most of the focus's memory was */
+
     bool is_overwritten; /* a ring lacks that time, so figures are of its start */
     bool has_late_sites; /* a summary has them only at its end and its peak, with no trend */
 };
 
+/* Whether memory may have to do with the incident. */
+static inline bool shortage_is_suspect(const struct shortage *shortage)
+{
+    return shortage->verdict >= VERDICT_POSSIBLE;
+}
+
 /* Fills a zeroed result from an analysis that is finished, by replaying the run again up to the
  * incident. Without one it reads nothing. All workers call it together, and worker 0 gets the
  * result. Returns 0 or reports a failure; free the result in either case. */
-int shortage_find(struct shortage *shortage, const struct heap_analysis *analysis,
-                  struct calls *calls);
+int shortage_find(struct shortage *shortage, struct heap_analysis *analysis, struct calls *calls);
 void shortage_free(struct shortage *shortage);
 
 /* Whether shortage_find may have a replay to do. */

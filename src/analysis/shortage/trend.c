@@ -123,7 +123,8 @@ struct trend trend_with_unseen(const struct series *series, struct trend_scope s
     }
     struct trend seen = trend_of(series, scope);
     /* Any program touches a little more after its last reading. */
-    if (unseen > MAX(series_last(series) / 16, (uint64_t)4 << 20) && unseen > seen.rise)
+    if (unseen > MAX(series_last(series) / 16, (uint64_t)4 << 20) &&
+        (unseen > seen.rise || !trend_is_growing(&seen)))
         return rising(TREND_UNSEEN, unseen, quiet);
     return seen;
 }

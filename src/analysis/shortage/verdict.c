@@ -80,6 +80,17 @@ static bool may_have_reached(const struct inquiry *inquiry, const struct limit_u
     return false;
 }
 
+static bool has_hidden_members(const struct inquiry *inquiry, const struct limit_use *use)
+{
+    const struct heap_scope *scope = &inquiry->analysis->scope;
+    uint64_t key = shared_limit_of(use->process).key;
+
+    VEC_FOR_EACH (process, &scope->input->processes)
+        if (!filter_wants_process(scope->filter, process) && shared_limit_of(process).key == key)
+            return true;
+    return false;
+}
+
 static enum verdict judge(const struct inquiry *inquiry, const struct limit_use *use)
 {
     if (inquiry->is_oom)
@@ -92,6 +103,8 @@ static enum verdict judge(const struct inquiry *inquiry, const struct limit_use 
         return VERDICT_UNKNOWN;
     if (use->share >= SHORTAGE_NEAR)
         return VERDICT_NEAR;
+    if (!use->is_measured && has_hidden_members(inquiry, use))
+        return VERDICT_PARTIAL;
     return inquiry->result->incident == INCIDENT_CUT_OFF && may_have_reached(inquiry, use)
                ? VERDICT_POSSIBLE
                : VERDICT_FAR;

@@ -5,6 +5,8 @@
  *   reserve N  allocates N, and touches none
  *   fill N     touches the first N of the reserve, 1 in each step
  *   leak N     N times, allocates and touches a quarter, and takes a step
+ *   static N   touches N of a static array; map N and stack N likewise
+ *   release N  allocates and frees N, untouched
  *   limit N    lowers its own ulimit -v to N
  *   churn N    allocates and frees N thousand small blocks
  *   die SIGNAL; all (kills litl_record too); say (prints a line and waits for stdin to end)
@@ -16,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #ifdef WITH_MPI
@@ -25,6 +28,7 @@
 #define MIB ((size_t)1 << 20)
 
 static char *volatile kept;
+static char table[48 * MIB];
 static int rank;
 
 static void step(void)
@@ -54,6 +58,14 @@ __attribute__((noinline)) static void leak(void)
     memset(got(malloc(MIB / 4)), 1, MIB / 4);
 }
 
+__attribute__((noinline)) static void use_stack(size_t size)
+{
+    char array[size + 1];
+
+    memset(got(array), 1, size);
+    kept = NULL;
+}
+
 static void act(const char *word, size_t n)
 {
     static char *reserved;
@@ -68,6 +80,15 @@ static void act(const char *word, size_t n)
         leak();
     for (size_t i = 0; !strcmp(word, "churn") && i < n * 1000; i++)
         free(got(malloc(1 + i * 7919 % 1000)));
+    if (!strcmp(word, "static"))
+        memset(got(table), 1, n * MIB);
+    if (!strcmp(word, "map"))
+        memset(mmap(NULL, n * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1,
+               n * MIB);
+    if (!strcmp(word, "stack"))
+        use_stack(n * MIB);
+    if (!strcmp(word, "release") && n)
+        free(got(malloc(n * MIB)));
     if (!strcmp(word, "limit"))
         setrlimit(RLIMIT_AS, &(struct rlimit){n * MIB, n * MIB});
     if (!strcmp(word, "die"))
