@@ -4,6 +4,7 @@
 #include "preload/malloc/blocks.h"
 
 THREAD_LOCAL size_t blocks_toward_resident;
+_Atomic uintptr_t blocks_big[1 << BIG_BLOCK_BITS];
 
 void blocks_look_at_memory(void)
 {

@@ -58,6 +58,32 @@ ALWAYS_INLINE size_t libc_size_word(const void *block)
     return ((const size_t *)block)[-1];
 }
 
+/* Another allocator is not asked for the size of a block that is freed, which would change what it
+ * says of a bad pointer. Its big blocks are remembered instead; a collision costs only a reading.
+ */
+#define BIG_BLOCK_BITS 10
+extern _Atomic uintptr_t blocks_big[1 << BIG_BLOCK_BITS];
+
+ALWAYS_INLINE _Atomic uintptr_t *big_block_slot(const void *block)
+{
+    return &blocks_big[(uint64_t)(uintptr_t)block * 0x9e3779b97f4a7c15u >> (64 - BIG_BLOCK_BITS)];
+}
+
+/* Whether the resident memory is to be read before this block goes. */
+ALWAYS_INLINE bool block_is_big(const void *block)
+{
+    if (!allocator.code.size)
+        return block && libc_size_word(block) >= RESIDENT_BIG_BLOCK;
+    return block && *big_block_slot(block) == (uintptr_t)block;
+}
+
+/* Call it before such a block goes, so that a small one at its address is not taken for it. */
+ALWAYS_INLINE void block_forget_big(const void *block)
+{
+    if (allocator.code.size)
+        *big_block_slot(block) = 0;
+}
+
 /* The same as heap_usual_size, but with no branch that sizes could mislead. */
 ALWAYS_INLINE uint64_t usual_size_of(size_t size)
 {
@@ -102,6 +128,8 @@ ALWAYS_INLINE void put_block(enum record_type type, uint64_t *words, size_t coun
         put_words(litl_gate_now_(), heaps.malloc, type, words, count + 2);
         if (unlikely(!block))
             refusal_note(size, false);
+        else if (unlikely(size >= RESIDENT_BIG_BLOCK) && allocator.code.size)
+            *big_block_slot(block) = (uintptr_t)block;
     }
 }
 

@@ -133,7 +133,8 @@ SLOW void free_big(void *block)
 {
     bool was_read = resident_before_free(block);
 
-    allocator.next.free(block);
+    block_forget_big(block);
+    PASS_ON(allocator.next.free(block));
     if (was_read)
         resident_note(true);
 }
@@ -146,7 +147,7 @@ SLOW void slow_free(void *block, CALLER_PARAMETERS)
         observe_free(observer, block, &(struct caller){pc, sp, fp});
     /* Stamp before the real free: afterwards another thread may already own this address. */
     before_free(block, &(struct caller){pc, sp, fp});
-    if (!allocator.code.size && block && heaps_want_call() && is_big_in_libc(block))
+    if (heaps_want_call() && block_is_big(block))
         free_big(block);
     else
         PASS_ON(allocator.next.free(block));
@@ -177,14 +178,12 @@ LITL_API void free(void *block)
         IS_IDLE() ? allocator.next.free(block) : slow_free(block, CALLER_WORDS());
 }
 
-ALWAYS_INLINE bool is_big(const void *block)
-{
-    return !allocator.code.size && block && is_big_in_libc(block);
-}
-
 SLOW void *reallocate_big_or_observed(void *old, size_t size, CALLER_PARAMETERS)
 {
-    bool was_read = is_big(old) && resident_before_release();
+    bool is_big = block_is_big(old), was_read = is_big && resident_before_release();
+
+    if (is_big)
+        block_forget_big(old);
     void *block = note_reallocation(NULL, NULL, old, size, false, &(struct caller){pc, sp, fp});
 
     if (was_read)
@@ -199,7 +198,7 @@ SLOW void *reallocate(void *old, size_t size, CALLER_PARAMETERS)
         heaps_skip_call(pc);
         return allocator.next.realloc(old, size);
     }
-    if (unlikely(is_big(old) || allocator_observer()))
+    if (unlikely(block_is_big(old) || allocator_observer()))
         return reallocate_big_or_observed(old, size, pc, sp, fp);
     return move_and_note(NULL, NULL, old, size, false, NULL, &(struct caller){pc, sp, fp});
 }

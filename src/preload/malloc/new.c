@@ -109,6 +109,7 @@ static __attribute__((noinline)) void delete_big(void *block)
 {
     bool was_read = heaps_want_call() && resident_before_free(block);
 
+    block_forget_big(block);
     PASS_ON(allocator.next.free(block));
     if (was_read)
         resident_note(true);
@@ -120,8 +121,7 @@ ALWAYS_INLINE void hook_delete(void *block, const struct caller *caller)
 
     if (is_noted)
         note_free(block, caller);
-    if (is_noted && !allocator.code.size && block &&
-        unlikely(libc_size_word(block) >= RESIDENT_BIG_BLOCK))
+    if (is_noted && unlikely(block_is_big(block)))
         delete_big(block);
     else
         PASS_ON(allocator.next.free(block));
