@@ -13,9 +13,6 @@ build:
   skip: not linux
   script:
     file: build.sh
-    env:
-      # The column loops rely on the vectoriser.
-      OPTIMIZE: ${{ env.get("LITL_OPTIMIZE", default="-O3") }}
 
 requirements:
   build:

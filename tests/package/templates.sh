@@ -1,4 +1,4 @@
-# shellcheck shell=bash source=tests/lib.sh
+# shellcheck shell=bash source=tests/lib.sh disable=SC2016
 # The recipes agree with configure and with their tarball. ./dev packages builds those for Debian and conda.
 . "$LITL_SOURCE/tests/lib.sh"
 
@@ -35,6 +35,30 @@ test_debian_and_conda_leave_no_option_to_chance() {
     list_options
     sed -n 's/^features = //p' "$packaging/debian/rules" | xargs -n1 | sort | diff options -
     grep -oE -- '--with(out)?-\{[^}]*' "$packaging/conda/build.sh" | cut -d'{' -f2 | tr , '\n' | sort | diff options -
+}
+
+test_conda_optimises_whatever_flags_it_is_given() {
+    printf '#!/bin/sh\nprintf "%%s\\n" "$@"\nexit 42\n' >configure
+    chmod +x configure
+    expect_status 42 env CFLAGS=-O2 PREFIX=/p PYTHON=python SP_DIR=/s bash "$packaging/conda/build.sh"
+    expect_equal "$(grep ^CFLAGS= out)" "CFLAGS=-O2 -O3"
+}
+
+# Arguments: which run of packaged.sh dies before it prints anything, and the status to expect.
+check_conda_with_stand_in() {
+    expect_status "$2" env LITL_CONDA="$PWD/conda-$1" bash "$LITL_SOURCE/tests/package/conda.sh" check "$PWD"
+}
+
+test_the_check_of_a_package_fails_if_either_half_never_runs() {
+    local half
+    mkdir checks
+    for half in alone with neither; do
+        printf '#!/bin/sh\n[ "$LITL_CASES" != _%s_ ] || exit 3\n' "$half" >"conda-$half"
+        chmod +x "conda-$half"
+    done
+    check_conda_with_stand_in alone 3
+    check_conda_with_stand_in with 3
+    check_conda_with_stand_in neither 0
 }
 
 test_recipes_take_the_version_and_checksum_of_their_tarball() {
