@@ -75,7 +75,7 @@ test_accounts_for_memory_that_the_heap_does_not_explain() {
         expect_status 137 litl_record --trace pages -o run.litl -- "$(hog)" setup 2 "${each%:*}" 40 release 64 die 9
         litl_heap run.litl >out 2>err
         expect_in out 'Alert: the heap does not explain it: 2.0 MiB was live there'
-        expect_equal "$(grep -cE "^Alert: Resident memory of pid .*MiB: [^;]*${each#*:}, 40\.[0-9] MiB;" out)" 1
+        expect_equal "$(grep -cE "^Alert: resident memory of pid .*MiB: [^;]*${each#*:}, 40\.[0-9] MiB;" out)" 1
         expect_in out "See more with: litl_heap resident --pid $(found 's["pid"]' run.litl) FILE"
         expect_equal "$(grep -c set_up out)" 1
     done

@@ -4,6 +4,7 @@
 #include "utils/litl_heap/shortage_view.h"
 
 #include "analysis/resident/account.h"
+#include <ctype.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -94,7 +95,7 @@ static void explain_focus(struct view *view, const struct shortage *shortage)
     char number[24];
 
     if (shortage->bulk != BULK_IN_PROCESSES)
-        view_say(view, "%s", shortage->account.text);
+        view_say(view, "%c%s", toupper(*shortage->account.text), shortage->account.text + 1);
     snprintf(number, sizeof number, "%lld",
              has_rank ? (long long)process->info.rank : (long long)process->info.pid);
     advise_command(view, "litl_heap resident",
