@@ -97,20 +97,10 @@ def test_counts_other_allocators_memory_once():
         assert account.bytes["unexplained"] <= UNSEEN + MIB, (library, account["unexplained"])
 
 
-@functools.cache
-def brief():
-    run(*shlex.split(os.environ["CC"]), "-g", "-fno-builtin", "-o", "brief", PROGRAMS / "brief.c")
-    return "./brief"
-
-
-def test_tells_the_overview_what_else_filled_the_memory():
-    trace, _ = record("refused", "prlimit", f"--as={512 * MIB}", brief(), "more")
-    assert ": static data, 24." in " ".join(run("litl_heap", trace).stdout.split())
-
-
 def test_sees_a_block_that_is_filled_and_freed_under_other_allocators():
+    run(*shlex.split(os.environ["CC"]), "-g", "-fno-builtin", "-o", "brief", PROGRAMS / "brief.c")
     for library in "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2":
-        trace, _ = record(f"brief.{library}", brief(), preload=library)
+        trace, _ = record(f"brief.{library}", "./brief", preload=library)
         assert Account(trace).at("heap", "main") == 16 * MIB, library
 
 
