@@ -3,8 +3,11 @@
 
 #include "utils/litl_heap/shortage_view.h"
 
+<<<<<<< ours
 #include "analysis/resident/account.h"
 #include <ctype.h>
+=======
+>>>>>>> theirs
 #include <signal.h>
 #include <stdio.h>
 
@@ -236,17 +239,6 @@ static bool wants_holders(const struct shortage *shortage)
            signal == SIGKILL || signal == SIGTERM || shortage_foresees(shortage, shortage->focus);
 }
 
-/* The sites say little if static arrays or MPI's buffers have filled the memory. */
-static void note_account(const struct query *query, const struct shortage *shortage)
-{
-    struct resident_line line;
-
-    if (shortage->process && shortage_is_suspect(shortage) &&
-        !query->analysis->scope.input->workers &&
-        !resident_account_line(&line, query->analysis, shortage->process) && *line.text)
-        notes_add(&query->view->notes, "%s litl_heap resident FILE says more.", line.text);
-}
-
 void shortage_show(const struct query *query, const struct shortage *shortage, size_t rows)
 {
     struct view *view = query->view;
@@ -263,7 +255,6 @@ void shortage_show(const struct query *query, const struct shortage *shortage, s
     if (view->is_json || (wants_holders(shortage) && shortage->sites.count))
         put_sites(view, shortage, rows);
     view_end(view, '}');
-    note_account(query, shortage);
     if (shortage->is_overwritten)
         notes_add(&view->notes, "some processes are kept only from after the first death, and "
                                 "count as they were then; --rank or --pid may give more.");
