@@ -3,11 +3,7 @@
 
 #include "utils/litl_heap/shortage_view.h"
 
-<<<<<<< ours
-#include "analysis/resident/account.h"
 #include <ctype.h>
-=======
->>>>>>> theirs
 #include <signal.h>
 #include <stdio.h>
 
