@@ -145,8 +145,8 @@ def test_gives_one_line_and_fails_cleanly_without_memory():
     early = sample(mappings, [(256, 1)], time=TIME - 1, number=2)
     paths = [trace(events, library, early, pages, path=f"line{rank}.litl", rank=rank) for rank in range(2)]
     job, first, allocations = run(f"{os.environ['LITL_BUILD']}/tests/resident/library", *paths).stdout.splitlines()
-    assert job.startswith("Resident memory of 2 processes, each near its peak, is 10.1 MiB: heap in use, 6.0 MiB;")
-    assert first == ("Resident memory of rank 0, near its peak (1.000 ms), is 5.0 MiB: heap in use, 3.0 MiB; "
+    assert job.startswith("resident memory of 2 processes, each near its peak, is 10.1 MiB: heap in use, 6.0 MiB;")
+    assert first == ("resident memory of rank 0, near its peak (1.000 ms), is 5.0 MiB: heap in use, 3.0 MiB; "
                      "free, but held by the allocator, 1.0 MiB; anonymous mappings, 1.0 MiB; others, 32.0 KiB; "
                      "unexplained, 16.0 KiB.")
     assert int(allocations) > 50

@@ -76,7 +76,7 @@ int resident_account_make(struct resident_account *account, const struct heap_sc
                           const struct sample_choice *choice, struct calls *calls);
 void resident_account_free(struct resident_account *account);
 
-/* Such as "Resident memory of rank 3, near its peak (2.104 s), is 3.1 GiB: heap in use, 2.8
+/* Such as "resident memory of rank 3, near its peak (2.104 s), is 3.1 GiB: heap in use, 2.8
  * GiB; static data, 251.0 MiB; others, 48.2 MiB; unexplained, 1.2 MiB." Empty if there is no
  * sample. */
 struct resident_line {

@@ -43,7 +43,7 @@ static void write_line(struct resident_line *line, const struct resident_account
     else
         snprintf(whose, sizeof whose, "%s processes", COUNT(account->process_count));
     snprintf(line->text, sizeof line->text,
-             "Resident memory of %.90s, %.60s, is %s: %sothers, %s; unexplained, %s.", whose,
+             "resident memory of %.90s, %.60s, is %s: %sothers, %s; unexplained, %s.", whose,
              sample_choice_when(choice, NULL).text, BYTES(account->total), parts, BYTES(rest),
              BYTES(account->bytes[RESIDENT_UNEXPLAINED]));
     size_t size = strlen(line->text);
