@@ -80,7 +80,7 @@ static bool read_file(const struct process *process, const struct module *module
 
 #else
 
-#define read_file(process, module, statics) true
+#define read_file(process, module, statics) ((void)(process), true)
 
 #endif
 
