@@ -15,6 +15,7 @@
 #include "preload/runtime/lookup.h"
 #include "preload/runtime/patchers.h"
 #include "preload/runtime/runtime.h"
+#include "preload/runtime/tracer.h"
 #include "preload/runtime/unseen.h"
 
 #ifndef __has_attribute
@@ -68,6 +69,14 @@ HOOK(brk, LIBC_BASE_VERSION, FUNCTION_BRK)
 
 #if HAS_ASSEMBLY_HOOKS
 
+/* SYS_seccomp and SECCOMP_SET_MODE_FILTER, which the headers of glibc 2.17's time lack. */
+#ifdef __x86_64__
+#define SECCOMP_CALL 317
+#else
+#define SECCOMP_CALL 277
+#endif
+#define SECCOMP_ADDS_FILTER 1
+
 /* A break that is moved this way is not where the C library has it. */
 static enum function_kind kind_of(uintptr_t number, uintptr_t first)
 {
@@ -118,6 +127,8 @@ uintptr_t versioned_syscall(uintptr_t number, EACH_WORD(WORD_PARAMETER))
                                 (uintptr_t)__builtin_return_address(0));
     if (unlikely(number == SYS_exit_group) && litl_self_.busy != GUARD_BUSY)
         runtime_note_exit(&CALLER());
+    if (unlikely(number == SECCOMP_CALL) && (unsigned)word0 == SECCOMP_ADDS_FILTER && word2)
+        TRACERS_CALL(before_seccomp, );
     return next(number, EACH_WORD(WORD_ARGUMENT));
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/counter.h"
+#include "base/thread_id.h"
 #include "preload/runtime/resident.h"
 #include "preload/runtime/runtime.h"
 #include "preload/runtime/tracer.h"
@@ -41,12 +42,11 @@ static bool is_still_ours(void)
            status.st_ino == statm.inode;
 }
 
-void resident_open(void)
+static void open_statm(const char *path)
 {
     struct rlimit limit;
     struct stat status;
-    int low =
-        getrlimit(RLIMIT_NOFILE, &limit) ? -1 : open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    int low = getrlimit(RLIMIT_NOFILE, &limit) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
 
     statm.fd = -1;
     statm.pid = getpid();
@@ -59,6 +59,20 @@ void resident_open(void)
         statm.inode = status.st_ino;
     }
     close(low);
+}
+
+void resident_open(void)
+{
+    open_statm("/proc/self/statm");
+}
+
+static uint64_t read_pages(void)
+{
+    char text[128];
+    ssize_t size = pread(statm.fd, text, sizeof text - 1, 0);
+
+    text[MAX(size, 0)] = '\0';
+    return strtoull(text + strcspn(text, " "), NULL, 10);
 }
 
 void resident_close(void)
@@ -88,8 +102,6 @@ void resident_hurry(void)
 /* A child of vfork shares `statm` and must leave it alone. */
 uint64_t resident_read(void)
 {
-    char text[128];
-
     if (statm.pid != getpid() || atomic_exchange(&is_reading, true))
         return 0;
     if (!statm.pid) {
@@ -101,10 +113,15 @@ uint64_t resident_read(void)
         close(statm.fd);
     if (!is_open || statm.is_parents)
         resident_open();
-    ssize_t size = pread(statm.fd, text, sizeof text - 1, 0);
+    uint64_t pages = read_pages();
+    /* The file is of one thread, and says nothing once that has ended, as by pthread_exit. */
+    if (!pages && statm.fd >= 0 && (pid_t)thread_id() != statm.pid) {
+        close(statm.fd);
+        open_statm("/proc/thread-self/statm");
+        pages = read_pages();
+    }
     is_reading = false;
-    text[MAX(size, 0)] = '\0';
-    return strtoull(text + strcspn(text, " "), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
 static void note(bool at_once, bool is_before_release)

@@ -69,6 +69,10 @@ struct tracer {
      * before the trace closes. The second, and then `stop`, run on a thread of raw_thread.h. */
     void (*after_attach)(void);
     void (*before_detach)(void);
+
+    /* Before the program installs a seccomp filter, which may kill it for a call that it does not
+     * make itself. It comes whether the tracer runs or not, and maybe in a child of vfork. */
+    void (*before_seccomp)(void);
 };
 
 /* Null stands for one whose library is not loaded. */
