@@ -3,4 +3,4 @@
 # shellcheck source=tests/lib.sh
 . "$LITL_SOURCE/tests/lib.sh"
 
-run_python_tests record_contents record_traces record_page_size
+run_python_tests record_contents record_default record_traces record_page_size

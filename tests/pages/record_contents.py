@@ -105,6 +105,14 @@ def test_keeps_a_scattered_address_space_small_and_its_sums_right():
     assert any(mapping["path"] == "[stack]" for mapping in sample["mappings"])
 
 
+def test_does_not_search_a_terabyte_for_a_few_pages():
+    """Each page takes 8 bytes of pagemap, so all would take 2 GiB."""
+    recording = Recording("reserved", "--trace=pages", known(), "without", "scan", "reserved")
+    assert recording.ranges["read"][1] < len(recording.samples) * 100 * MIB
+    assert recording.last(AT_EXIT)["top"]["resident"] == PAGE
+    check_sum(recording.last(AT_EXIT))
+
+
 def test_samples_a_program_that_calls_no_hook_and_is_killed():
     with holding("litl_record", "--trace=pages", "-o", "computes.litl", known(), "computes") as (ranges, _):
         await_full_block("computes.litl", ranges)
@@ -120,9 +128,10 @@ def test_takes_plain_samples_of_a_large_process_by_default():
     assert sample["flags"] == 0 and [thread["tid"] for thread in sample["threads"]] == [pid]
 
 
-def test_takes_none_of_a_small_process_by_default():
-    assert Recording("small", "", known(), "kinds").samples == []
-    assert Recording("off", "--no-page-samples", known(), "short").samples == []
+def test_reads_no_other_threads_memory_unless_the_kernel_copies_it():
+    """The thread might end, and its stack be unmapped, in the middle."""
+    first, worker = kinds("copies").last(AT_EXIT)["threads"]
+    assert first["stack"][0] < first["stack"][1] and worker["stack"] == [0, 0]
 
 
 def test_leaves_the_program_its_descriptors_and_its_one_thread():

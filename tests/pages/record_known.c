@@ -167,6 +167,21 @@ static void scattered(void)
     filled("block", 2 * MIB);
 }
 
+/* Like the stacks of many threads. */
+static void reserved(void)
+{
+    for (int i = 0; i < 256; i++) {
+        char *start = map("top", 4096 * MIB, MADV_NOHUGEPAGE);
+
+        require(!mprotect(start, page, PROT_NONE));
+        start[4096 * MIB - 1] = 1;
+    }
+    free(filled("block", 8 * MIB));
+    size_t bytes = 0;
+    require(fscanf(fopen("/proc/self/io", "r"), "rchar: %zu", &bytes) == 1);
+    show("read", 0, bytes);
+}
+
 /* Until it is killed. With `calls`, it gives the hooks their chance. */
 static void hold(size_t size, int calls)
 {
@@ -259,7 +274,9 @@ int main(int count, char **words)
 
     page = sysconf(_SC_PAGESIZE);
     if (count == 4) {
-        refuse(!strcmp(words[2], "nodes") ? SYS_move_pages : SYS_ioctl);
+        refuse(!strcmp(words[2], "nodes")    ? SYS_move_pages
+               : !strcmp(words[2], "copies") ? SYS_process_vm_readv
+                                             : SYS_ioctl);
         refuse(436); /* close_range */
         setenv("HIDDEN", words[2], 1);
         execl(words[0], words[0], how, NULL);
@@ -267,6 +284,7 @@ int main(int count, char **words)
 #define WHEN(name) if (!strcmp(how, name))
     WHEN("kinds") kinds();
     WHEN("scattered") scattered();
+    WHEN("reserved") reserved();
     WHEN("computes") hold(16 * MIB, 0);
     WHEN("calls") hold(40 * MIB, 1);
     WHEN("family") family(words[0]);

@@ -69,6 +69,7 @@ static bool put_mappings(struct gathering *gathering, uint8_t *start, const uint
     gathering->can_scan = !distrusts_scan && residency_can_scan(gathering->pagemap);
     gathering->has_smaps = !gathering->can_scan || gathering->facts[PAGES_HUGETLB];
     gathering->doubts_smaps = doubts_smaps;
+    gathering->spare_looks = GATHER_SPARE_LOOKS;
     /* It may share a mapping with the program's blocks, so it must not grow once that is counted.
      */
     if (!gathering->can_scan)

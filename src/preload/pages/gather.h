@@ -7,7 +7,7 @@
 
 #include "preload/pages/proc_files.h"
 #include "preload/pages/runs.h"
-#include "preload/unwind/checked_read.h"
+#include "preload/runtime/runtime.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -20,6 +20,7 @@ struct sample_request {
 };
 
 #define GATHER_BATCH 1024
+#define GATHER_SPARE_LOOKS ((uint64_t)1 << 22)
 
 struct gathering {
     uint8_t *chunk; /* with room for its head */
@@ -30,16 +31,16 @@ struct gathering {
     struct sample_request request;
     uint64_t facts[PAGES_FACT_COUNT];
     unsigned page_bits;
-    int pagemap;       /* or -1 */
-    bool can_scan;     /* with PAGEMAP_SCAN */
-    bool has_smaps;    /* so each mapping comes with its resident bytes */
-    bool doubts_smaps; /* it has left out huge pages that pagemap shows */
-    uint8_t *to;       /* where the next item goes */
+    int pagemap;          /* or -1 */
+    bool can_scan;        /* with PAGEMAP_SCAN */
+    bool has_smaps;       /* so each mapping comes with its resident bytes */
+    bool doubts_smaps;    /* it has left out huge pages that pagemap shows */
+    uint8_t *to;          /* where the next item goes */
+    uint64_t spare_looks; /* pages that may still be looked at, beyond each mapping's share */
     struct range first_stack;
     struct run_list runs;
     struct proc_mapping mapping;
     struct proc_lines lines;
-    struct checked_reader reader;
     char last_path[PROC_LINE_MAX];
     union {
         uint64_t words[4 * GATHER_BATCH];

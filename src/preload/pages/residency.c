@@ -30,7 +30,9 @@ enum { IS_PRESENT = 1 << 3, IS_ZERO_PAGE = 1 << 5, IS_HUGE = 1 << 6 };
 #define ENTRY_PRESENT ((uint64_t)1 << 63)
 #define ENTRY_EXCLUSIVE ((uint64_t)1 << 56)
 
-/* Those two take time for each page that is not there too, and a sanitizer maps terabytes. */
+/* Those two take time for each page that is not there too, and a sanitizer maps terabytes, as do
+ * a thousand threads with large stacks. A mapping gets a share for each resident page, and a part
+ * of what the whole sample has to spare. */
 #define MOST_ABSENT_PAGES ((uint64_t)1 << 20)
 #define MOST_ABSENT_FOR_EACH 256
 
@@ -113,7 +115,8 @@ static bool looks_on(const struct gathering *gathering, uint64_t passed, uint64_
 {
     return (sure < resident || (gathering->doubts_smaps && gathering->pagemap >= 0 &&
                                 gathering->mapping.flags & PAGES_WRITABLE)) &&
-           passed < MOST_ABSENT_PAGES + MAX(resident, sure) * MOST_ABSENT_FOR_EACH;
+           passed < MIN(gathering->spare_looks, MOST_ABSENT_PAGES) +
+                        MAX(resident, sure) * MOST_ABSENT_FOR_EACH;
 }
 
 static void add_by_looking(struct gathering *gathering)
@@ -144,6 +147,8 @@ static void add_by_looking(struct gathering *gathering)
         }
         sure += latest;
     }
+    uint64_t passed = page - first, share = MAX(resident, sure) * MOST_ABSENT_FOR_EACH;
+    gathering->spare_looks -= MIN(passed - MIN(share, passed), gathering->spare_looks);
     if (gathering->doubts_smaps && sure > resident) {
         mapping->huge += (sure - resident) << gathering->page_bits;
         resident = sure;

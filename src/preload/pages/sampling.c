@@ -18,6 +18,7 @@
 static atomic_uint is_taken;
 static struct schedule schedule;
 static bool knows_method;
+static atomic_bool has_ended_plain;
 
 void page_sampling_reset(bool is_detailed)
 {
@@ -36,6 +37,13 @@ static bool take_turn(bool may_wait)
         shared_word_wait(&is_taken, true, 1);
     }
     return true;
+}
+
+void page_sampling_end_plain(void)
+{
+    has_ended_plain = true;
+    if (take_turn(true))
+        is_taken = false;
 }
 
 /* What the first sample will cost depends on it. */
@@ -119,7 +127,8 @@ bool page_sampling_offer(uint64_t resident, enum occasion occasion, page_writer_
     if (!runtime_is_recording() || !take_turn(occasion != ON_READING))
         return true;
     schedule.demand = *recorder.pages->demand;
-    bool is_done = take_if_due(resident, occasion, raw_writer);
+    bool is_done =
+        (has_ended_plain && !schedule.is_detailed) || take_if_due(resident, occasion, raw_writer);
     is_taken = false;
     return is_done;
 }

@@ -10,6 +10,10 @@
 /* For a new trace, when no other thread samples. It needs no guard. */
 void page_sampling_reset(bool is_detailed);
 
+/* Waits for a sample that is being taken. After that, only detailed ones are, in forked children
+ * too. Before the first reset it needs no guard. */
+void page_sampling_end_plain(void);
+
 /* How a sample reaches the trace, for a thread of raw_thread.h. */
 typedef void page_writer_fn(struct gathering *gathering);
 void page_sampling_write(struct gathering *gathering);

@@ -4,11 +4,14 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/counter.h"
+#include "base/thread_id.h"
 #include "preload/pages/gather.h"
 #include "preload/runtime/raw_thread.h"
+#include "preload/unwind/readable.h"
 
 #define NAME_BYTES 64
 #define THREAD_BOUND (6 * META_OVERHEAD + (size_t)2 * VARINT_MAX + NAME_BYTES + MAX_PROCESSORS / 8)
@@ -21,22 +24,45 @@
 #endif
 #define STACK_BITS 40
 
+/* Leaves words in the batch, and gives their count. Another thread may end and lose its stack at
+ * any time, so only the kernel may read that: a test of the page would not last. */
+static size_t read_descriptor(struct gathering *gathering, long tid, uintptr_t list)
+{
+    uintptr_t *words = (uintptr_t *)gathering->batch.bytes;
+    const size_t size = DESCRIPTOR_WORDS * sizeof *words;
+    size_t count = 0;
+
+    if (tid != (long)thread_id()) {
+        long copied = syscall(SYS_process_vm_readv, (long)thread_id(), &(struct iovec){words, size},
+                              1ul, &(struct iovec){(void *)list, size}, 1ul, 0ul);
+
+        return (size_t)MAX(copied, 0) / sizeof *words;
+    }
+    for (uintptr_t at = list, tested = 0; count < DESCRIPTOR_WORDS; at += sizeof *words) {
+        uintptr_t page = at >> PAGE_BITS;
+
+        if (at % sizeof *words || ((!count || page != tested) && !page_is_readable(page)))
+            break;
+        tested = page;
+        words[count++] = *(const uintptr_t *)at;
+    }
+    return count;
+}
+
 /* The kernel knows each thread's list of robust mutexes, which glibc keeps in the descriptor.
  * Further on, that has the start and size of the memory that it lies in, and of its guard. Mappings
  * cannot tell that much: stacks run into their neighbours, or lie in a block. */
 static struct range find_stack(struct gathering *gathering, long tid)
 {
-    uintptr_t list = 0, words[3] = {0};
-    size_t list_size;
+    const uintptr_t *words = (const uintptr_t *)gathering->batch.bytes;
+    uintptr_t list = 0;
+    size_t list_size, count = 0;
 
-    checked_read_restart(&gathering->reader);
-    if (syscall(SYS_get_robust_list, tid, &list, &list_size))
-        list = 0;
-    for (size_t i = 0; list && i < DESCRIPTOR_WORDS; i++) {
-        memmove(words, words + 1, 2 * sizeof *words);
-        if (!checked_read(&gathering->reader, list + i * sizeof list, &words[2], sizeof list))
-            break;
-        uintptr_t start = words[0], size = words[1], guard = words[2];
+    if (!syscall(SYS_get_robust_list, tid, &list, &list_size) && list)
+        count = read_descriptor(gathering, tid, list);
+    for (size_t i = 0; i + 2 < count; i++) {
+        uintptr_t start = words[i], size = words[i + 1], guard = words[i + 2];
+
         if (start >= 4 * LEAST_STACK && start < list && size >= LEAST_STACK &&
             (uint64_t)size >> STACK_BITS == 0 && start + size > start && list - start < size &&
             size - (list - start) <= MOST_ABOVE_LIST && guard < list - start && guard % 4096 == 0 &&

@@ -159,6 +159,15 @@ static void before_detach(void)
     in_guard(sample_and_stop_watcher);
 }
 
+/* Samples open files, which is the first thing that a sandbox forbids. */
+static void before_seccomp(void)
+{
+    if (!pid)
+        page_sampling_end_plain();
+    else if (pid == getpid())
+        in_guard(page_sampling_end_plain);
+}
+
 const struct tracer pages_tracer = {.name = "pages",
                                     .id = TRACER_MALLOC,
                                     .prepare = prepare,
@@ -172,4 +181,5 @@ const struct tracer pages_tracer = {.name = "pages",
                                     .after_failed_exec = after_process_change,
                                     .before_exit = before_exit,
                                     .after_attach = start_watcher,
-                                    .before_detach = before_detach};
+                                    .before_detach = before_detach,
+                                    .before_seccomp = before_seccomp};
