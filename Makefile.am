@@ -590,6 +590,8 @@ libcommands_la_SOURCES = \
 	utils/litl_record/program.c \
 	utils/litl_record/rank_name.c \
 	utils/litl_record/rank_name.h \
+	utils/litl_record/task_mark.c \
+	utils/litl_record/task_mark.h \
 	utils/litl_record/task_name.c \
 	utils/litl_record/task_name.h \
 	utils/litl_record/witness.c \

@@ -58,6 +58,30 @@ bool launcher_is_batch_script(const struct launcher *launcher)
            getenv("SLURM_JOB_ID") && !getenv("SLURM_STEP_ID") && !getenv("SLURM_STEPID");
 }
 
+bool launcher_array_task(struct array_task *task)
+{
+    static const struct {
+        const char *array, *task;
+        int64_t first; /* LSF gives 0 to a job that is no array */
+    } systems[] = {{"SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID", 0},
+                   {"PBS_ARRAY_ID", "PBS_ARRAY_INDEX", 0},
+                   {"LSB_JOBID", "LSB_JOBINDEX", 1}};
+
+    for (size_t i = 0; i < COUNT_OF(systems); i++) {
+        const char *id = getenv(systems[i].array);
+        int64_t number = launcher_number(systems[i].task);
+
+        if (!id || number < systems[i].first)
+            continue;
+        *task = (struct array_task){.number = (unsigned)number};
+        /* PBS's id is a number, and then a server's name. */
+        for (; *id >= '0' && *id <= '9'; id++)
+            task->array = task->array * 10 + (unsigned)(*id - '0');
+        return true;
+    }
+    return false;
+}
+
 #define PROC_PATH_MAX 48
 
 static char *proc_path(char path[PROC_PATH_MAX], pid_t pid, const char *name)

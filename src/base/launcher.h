@@ -27,6 +27,13 @@ int64_t launcher_number(const char *variable);
 /* Whether the only rank here is the one that Slurm gives to a batch script. */
 bool launcher_is_batch_script(const struct launcher *launcher);
 
+struct array_task {
+    unsigned array, number;
+};
+
+/* False outside a job array. */
+bool launcher_array_task(struct array_task *task);
+
 /* The process of MPICH's launcher that serves this rank, and the socket to it; or 0. */
 pid_t launcher_hydra_proxy(int *fd);
 

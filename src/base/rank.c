@@ -96,7 +96,7 @@ static void find_id(const struct launcher *launcher, char id[WORD_MAX])
         find_hydra_port(id);
 }
 
-void rank_describe_job(char text[RANK_JOB_SIZE])
+static void describe_launch(char text[RANK_JOB_SIZE])
 {
     static const char *const batches[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
     const struct launcher *launcher = launcher_find();
@@ -114,6 +114,17 @@ void rank_describe_job(char text[RANK_JOB_SIZE])
     add_word(text, "id", id);
     add_word(text, "batch", batch);
     errno = saved;
+}
+
+void rank_describe_job(char text[RANK_JOB_SIZE])
+{
+    struct array_task task;
+
+    describe_launch(text);
+    size_t used = strlen(text);
+    if (launcher_array_task(&task))
+        snprintf(text + used, RANK_JOB_SIZE - used, "%sarray=%u_%u", used ? " " : "", task.array,
+                 task.number);
 }
 
 bool rank_look_up(const char *list, bool *has)

@@ -15,8 +15,8 @@ int64_t rank_world_size(void);
  * one task of many. */
 void rank_take_from_mpi(uint32_t rank, uint32_t world_size);
 
-/* Writes what tells this launch from others, as words of the form launcher=, id= and batch=. The
- * text is empty for a process that is no rank. */
+/* Writes what tells this launch from others, as words of the form launcher=, id=, batch= and
+ * array=. A process that is no rank has at most the last. */
 #define RANK_JOB_SIZE 192
 void rank_describe_job(char text[RANK_JOB_SIZE]);
 

@@ -100,7 +100,8 @@ struct job_mark jobs_mark(const struct process *process, uint64_t index)
     mark.facts[JOB_LAUNCHER] = hash_word(process->job, "launcher=");
     mark.facts[JOB_ID] = hash_word(process->job, " id=");
     mark.facts[JOB_BATCH] = hash_word(process->job, " batch=");
-    mark.facts[JOB_SIZE] = process->sync.world_size == 1 && process->job ? 0 : process->world_size;
+    mark.facts[JOB_SIZE] =
+        process->sync.world_size == 1 && mark.facts[JOB_LAUNCHER] ? 0 : process->world_size;
     mark.facts[JOB_MEASUREMENT] = process->sync.count ? process->sync.job : 0;
     if (process->has_start) {
         mark.host = hash_text(1, process->info.host) | 1;

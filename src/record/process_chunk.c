@@ -33,9 +33,8 @@ static uint8_t *put_job(uint8_t *to)
     int64_t rank = rank_of_process(), world_size = rank < 0 ? -1 : rank_world_size();
     char job[RANK_JOB_SIZE];
 
-    if (rank < 0)
-        return to;
-    to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
+    if (rank >= 0)
+        to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
     if (world_size > 0)
         to = meta_put_number(to, PROCESS_WORLD_SIZE, (uint64_t)world_size);
     rank_describe_job(job);

@@ -29,7 +29,8 @@ static bool settle_ends(struct process_end *ends, const struct timed_process *so
         const struct process *process = sorted[i].process;
         struct process_end *end = &ends[process->index];
         uint64_t owner = process->header.owner;
-        uintptr_t name = (uintptr_t)(process->job ? process->job : process->run); /* interned */
+        bool is_launched = process->job && strstr(process->job, "launcher=");
+        uintptr_t name = (uintptr_t)(is_launched ? process->job : process->run); /* interned */
         const struct process_end *last = table_get(&last_of_jobs, name);
         bool is_unfinished =
             process->info.ending == LITL_ENDING_UNFINISHED && !process->kept.has_until;
