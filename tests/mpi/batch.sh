@@ -3,76 +3,142 @@
 . "$LITL_SOURCE/tests/mpi/common.sh"
 need_built MPI_OPENMPI
 
-# Arguments: the task's number, the rank and the name. The command line tells the task.
+# Arguments: the task's number, the name, and maybe a script. The command line tells the task.
 run_task() {
-    SLURM_ARRAY_JOB_ID=${array:-5} SLURM_ARRAY_TASK_ID=$1 PMI_RANK=$2 PMI_SIZE=2 \
-        litl_record -o "$3" -- true "task$1" 2>>err
+    SLURM_ARRAY_JOB_ID=${array:-5} SLURM_ARRAY_TASK_ID=$1 \
+        litl_record -o "$2" -- sh -c "${3:-:}" "task$1" 2>>err
+}
+
+# Arguments: the task's number, and the ranks to run in turn.
+run_ranks() {
+    local rank
+    for rank in "${@:2}"; do
+        PMI_RANK=$rank PMI_SIZE=${ranks:-2} run_task "$1" "${pattern:-run.litl}"
+    done
 }
 
 tasks_in() {
-    litl_print --summary "$@" | grep -o 'task[0-9]*$' | xargs
+    local file
+    for file; do litl_print --summary "$file" | grep -o 'task[0-9]*$' | uniq; done | xargs
 }
 
-test_no_task_of_an_array_replaces_or_joins_another() {
-    run_task 0 0 run.litl
-    run_task 1 1 run.litl
-    run_task 1 0 run.litl
-    run_task 0 1 run.litl
-    run_task 2 0 run.litl
-    expect_equal "$(echo run*)" "run.a1.r0.litl run.a1.r1.litl run.a2.r0.litl run.r0.litl run.r1.litl"
-    expect_equal "$(tasks_in run.r*.litl)" "task0 task0"
-    expect_equal "$(tasks_in run.a1.r*.litl)" "task1 task1"
-    expect_times err "run.litl is for another task of this job array; using run.a1.litl" 1
-
-    array=6 run_task 2 0 run.litl
-    expect_equal "$(tasks_in run.r0.litl) $(tasks_in run.r0.litl.old)" "task2 task0"
+expect_files() {
+    expect_equal "$(find . -mindepth 1 -maxdepth 1 ! -name err -printf '%f\n' | LC_ALL=C sort | xargs)" "$*"
 }
 
-test_a_task_keeps_a_name_of_its_own() {
-    run_task 1 0 one.litl
-    run_task 2 0 two.litl
-    run_task 2 0 two.litl
-    expect_equal "$(echo ./*.litl*) $(cat err)" "./one.r0.litl ./two.r0.litl ./two.r0.litl.old "
+# Starts a task that runs until end_task.
+start_task() {
+    mkfifo started go
+    run_task "$1" run.litl 'echo >started; read -r line <go' &
+    read -r <started
 }
 
-test_a_task_takes_a_name_whose_trace_has_been_moved_away() {
+end_task() {
+    echo >go
+    wait $!
+    rm started go
+}
+
+test_tasks_in_turn_each_get_the_name() {
     local task
-    export SLURM_ARRAY_JOB_ID=5
-    for task in 1 2 2 3; do
-        SLURM_ARRAY_TASK_ID=$task litl_record -o run.litl -- true "task$task"
-        [ $task != 1 ] || mv run.litl kept.litl
+    for task in 0 1 1 2; do
+        run_task $task run.litl
+        expect_equal "$(tasks_in run.litl)" "task$task"
     done
-    expect_equal "$(echo *)" "kept.litl run.a3.litl run.litl run.litl.old"
-    expect_equal "$(tasks_in run.litl) $(tasks_in run.litl.old)" "task2 task2"
+    mv run.litl kept.litl
+    run_task 3 run.litl
+    expect_files kept.litl run.a0.litl run.a1.litl run.a1.litl.old run.litl
+    expect_equal "$(tasks_in run.*)$(cat err)" "task0 task1 task1 task3"
+
+    array=6 run_task 4 run.litl
+    expect_equal "$(tasks_in run.litl run.litl.old)" "task4 task3"
 }
 
-# A file in the link's place stands for a file system that has none.
-test_without_links_a_task_keeps_only_a_free_name() {
-    touch .run.litl.array5 file
-    run_task 1 0 run.litl
-    run_task 2 0 run.litl
-    expect_equal "$(tasks_in run.r0.litl) $(tasks_in run.a2.r0.litl)" "task1 task2"
-    SLURM_ARRAY_JOB_ID=5 SLURM_ARRAY_TASK_ID=1 expect_status 1 litl_record -o file/run.litl -- true
-    expect_equal "$(grep -c 'file/run.litl' err) $(wc -l <err)" "1 1"
+test_a_task_that_starts_while_another_runs_adds_its_number() {
+    start_task 1
+    run_task 2 run.litl
+    end_task
+    expect_files run.a2.litl run.litl
+    expect_equal "$(tasks_in run.*)" "task2 task1"
+    expect_equal "$(cat err)" "litl_record: another task of this job array is using run.litl; using run.a2.litl"
+}
+
+test_ranks_agree_though_one_ends_before_the_next_starts() {
+    local ranks=3
+    run_ranks 0 0
+    run_ranks 1 1
+    run_ranks 0 2 1
+    run_ranks 1 0
+    expect_equal "$(tasks_in run.r*.litl)" "task0 task0 task0"
+    run_ranks 2 2
+    run_ranks 1 2
+    run_ranks 2 0 1
+    expect_files run.a{0,1}.r{0,1,2}.litl run.r{0,1,2}.litl
+    expect_equal "$(tasks_in run.*)" "task0 task0 task0 task1 task1 task1 task2 task2 task2"
+    expect_times err "using run.a1.litl" 1
+}
+
+test_a_task_with_fewer_ranks_moves_all_earlier_ones() {
+    ranks=3 run_ranks 1 0 1 2
+    LITL_RANKS=1 run_ranks 2 0 1
+    expect_files run.a1.r{0,1,2}.litl run.r1.litl
+    ranks=1 run_ranks 3 0
+    expect_files run.a1.r{0,1,2}.litl run.a2.r1.litl run.r0.litl
+}
+
+test_tasks_of_one_rank_and_of_several_see_each_other() {
+    PMI_RANK=0 PMI_SIZE=1 start_task 1
+    run_ranks 2 1 0
+    end_task
+    run_ranks 3 1
+    ranks=1 run_ranks 4 0
+    run_ranks 3 0
+    expect_files run.a1.r0.litl run.a2.r{0,1}.litl run.a4.r0.litl run.r{0,1}.litl
+    expect_equal "$(tasks_in run.*)" "task1 task2 task2 task4 task3 task3"
+}
+
+# The other rank is on another node.
+test_a_tasks_own_name_on_a_nodes_disk_gets_no_marks() {
+    SLURM_JOB_NUM_NODES=2 pattern=run.77.litl run_ranks 77 0
+    expect_files run.77.r0.litl
+}
+
+test_a_killed_tasks_children_move_with_its_trace() {
+    # shellcheck disable=SC2016
+    run_task 1 run.litl 'env true child; kill -KILL $PPID $$' | cat || true # waits for them all
+    run_task 2 run.litl
+    litl_print --summary run.a1.litl >summary 2>&1 || true
+    expect_in summary "true child"
+    expect_equal "$(tasks_in run.litl)" task2
+}
+
+test_a_file_in_the_way_costs_no_trace() {
+    echo mine >run.a1.litl
+    run_task 1 run.litl
+    run_task 2 run.litl
+    expect_equal "$(cat run.a1.litl) $(tasks_in run.a1.*.litl run.litl)" "mine task1 task2"
+    PMI_RANK=0 PMI_SIZE=2 SLURM_ARRAY_JOB_ID=5 SLURM_ARRAY_TASK_ID=1 \
+        expect_status 1 litl_record -o run.litl/x.litl -- true
+    expect_equal "$(grep -c 'run.litl/x.r0.litl' err) $(wc -l <err)" "1 1"
 }
 
 test_a_tasks_number_goes_before_the_placeholders() {
-    local name
-    for name in run.r%r.litl %r.litl bare; do
-        run_task 1 0 $name
-        run_task 2 0 $name
+    local pattern ranks=1
+    for pattern in run.r%r.litl %r.litl bare; do
+        run_ranks 1 0
+        run_ranks 2 0
     done
-    expect_equal "$(echo *)" "0.litl a2.0.litl bare-a2.r0 bare.r0 err run.a2.r0.litl run.r0.litl"
+    expect_files 0.litl a1.0.litl bare-a1.r0 bare.r0 run.a1.r0.litl run.r0.litl
 }
 
 test_the_arrays_of_pbs_and_lsf_are_known() {
     PBS_ARRAY_ID='9[].server' PBS_ARRAY_INDEX=0 litl_record -o pbs.litl -- true
     PBS_ARRAY_ID='9[].server' PBS_ARRAY_INDEX=1 litl_record -o pbs.litl -- true
     LSB_JOBID=9 LSB_JOBINDEX=1 litl_record -o lsf.litl -- true
-    LSB_JOBID=9 LSB_JOBINDEX=2 litl_record -o lsf.litl -- true
     LSB_JOBID=9 LSB_JOBINDEX=0 litl_record -o plain.litl -- true
-    expect_equal "$(echo .[a-z]* *)" \
-        ".lsf.litl.array9 .pbs.litl.array9 lsf.a2.litl lsf.litl pbs.a1.litl pbs.litl plain.litl"
+    LSB_JOBID=9 LSB_JOBINDEX=2 litl_record -o lsf.litl -- true
+    LSB_JOBID=9 LSB_JOBINDEX=2 litl_record -o plain.litl -- true
+    expect_files lsf.a1.litl lsf.litl pbs.a0.litl pbs.litl plain.litl plain.litl.old
 }
 
 has_witness() {

@@ -212,29 +212,38 @@ test_srun_tells_the_steps_of_a_job_apart() {
     expect_in err "are from different jobs"
 }
 
-# Arguments: sbatch's --array. Each task holds as many bytes more as its number, on each rank.
+# Arguments: sbatch's --array, and a command to end each task with. Each task holds as many bytes more
+# as its number, on each rank.
 expect_an_array_to_keep_all() {
-    local task first
+    local task
     use_program serial
     # shellcheck disable=SC2016
     submit "${size[@]}" --array="$1" --wrap 'export APP_MARK=$SLURM_ARRAY_TASK_ID
-        srun litl_record -o run.litl -- ./app && litl_record -o "own$APP_MARK.litl" -- ./app'
+        srun litl_record -o run.litl -- ./app && litl_record -o one.litl -- ./app && '"$2"
     expect_job COMPLETED
-    first=$(readlink ".run.litl.array$job")
     has_files 24 'run.*' || fail "$(ls)"
+    has_files 4 'one.*' || fail "$(ls)"
     for task in 1 2 3 4; do
-        if [ $task = "$first" ]; then set -- run.r*.litl; else set -- "run.a$task".r*.litl; fi
+        if [ -e "run.a$task.r0.litl" ]; then set -- "run.a$task".r*.litl; else set -- run.r*.litl; fi
         expect_held $((21000000 + 6 * task)) "$@"
-        expect_held $((1000000 + task)) own$task.litl
+        if [ -e "one.a$task.litl" ]; then set -- "one.a$task.litl"; else set -- one.litl; fi
+        expect_held $((1000000 + task)) "$1"
     done
+    expect_equal "$(find . -name '.*.litl*')" ""
 }
 
 test_srun_keeps_the_tasks_of_an_array_that_run_together() {
-    expect_an_array_to_keep_all 1-4
+    expect_an_array_to_keep_all 1-4 true
 }
 
 test_srun_keeps_the_tasks_of_an_array_that_run_in_turn() {
-    expect_an_array_to_keep_all 1-4%1
+    local task
+    # shellcheck disable=SC2016
+    expect_an_array_to_keep_all 1-4%1 'mkdir copy$APP_MARK && cp run.r*.litl one.litl copy$APP_MARK'
+    for task in 1 2 3 4; do
+        expect_held $((21000000 + 6 * task)) copy$task/run.r*.litl
+        expect_held $((1000000 + task)) copy$task/one.litl
+    done
 }
 
 test_srun_gives_a_signal_once_to_the_program_and_once_to_a_dump() {

@@ -22,6 +22,7 @@
 #include "format/replace.h"
 #include "format/ring.h"
 #include "format/side.h"
+#include "utils/litl_record/task_name.h"
 
 #define RUN_PREFIX "run-"
 
@@ -153,17 +154,29 @@ static void start_renewing(int lock_fd)
         pthread_detach(thread);
 }
 
-/* Takes `wanted`, or else a name derived from it that nothing has. */
-static int lock_name(struct launch *launch, const char *wanted)
+/* Takes `wanted`, or else a name derived from it that nothing has. An array's task may come to want
+ * another. */
+static int lock_name(struct launch *launch, char wanted[PATH_MAX])
 {
-    int result = -EBUSY;
+    char own[PATH_MAX];
 
     replacement.name = launch->output;
     snprintf(launch->output, PATH_MAX, "%s", wanted);
+    int result = replace_begin(&replacement);
+    const char *pattern = task_name_divert(wanted, result == -EBUSY, own);
+    if (pattern) {
+        replace_end(&replacement, false);
+        launch->given_name = pattern;
+        memcpy(wanted, own, PATH_MAX);
+        memcpy(launch->output, own, PATH_MAX);
+        result = replace_begin(&replacement);
+    }
+    if (!result)
+        task_name_clear(&replacement);
     for (unsigned attempt = 0; attempt < 10000; attempt++) {
         bool may_replace = !attempt && !launch->is_per_process;
 
-        if (!attempt || access(launch->output, F_OK))
+        if (attempt && access(launch->output, F_OK))
             result = replace_begin(&replacement);
         if (!result && !may_replace && replacement.found.kind == OCCUPANT_TRACE) {
             replace_end(&replacement, false);
@@ -201,10 +214,12 @@ static int create_files(struct launch *launch)
     return fd < 0 || close(fd) ? errno : 0;
 }
 
-int launch_claim(struct launch *launch, const char *wanted, struct report *report)
+int launch_claim(struct launch *launch, const char *name, struct report *report)
 {
     struct stat status;
+    char wanted[PATH_MAX];
 
+    snprintf(wanted, sizeof wanted, "%s", name);
     if (!stat(wanted, &status) && !S_ISREG(status.st_mode))
         return report_failure(report, EINVAL, "%s: the trace must be a regular file", wanted);
     int result = lock_name(launch, wanted);

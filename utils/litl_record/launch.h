@@ -89,6 +89,6 @@ void launch_discard(const struct launch *launch);
 bool launch_release(const struct launch *launch);
 
 /* Sets `claim`, `folder` and `output`. */
-int launch_claim(struct launch *launch, const char *wanted, struct report *report);
+int launch_claim(struct launch *launch, const char *name, struct report *report);
 
 #endif

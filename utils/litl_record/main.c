@@ -410,13 +410,18 @@ int main(int argc, char **argv)
     launch.given_name = output;
     if (launch.pid)
         return record_running(&launch, &input, duration);
-    if ((errnum = launch_find_program(&launch, argv[optind])))
+    task_name_start(output);
+    errnum = launch_find_program(&launch, argv[optind]);
+    if (errnum || !settings_want_rank())
+        task_name_end();
+    if (errnum)
         return cannot_run(argv[optind], errnum);
     warn_note_stderr();
     if (!settings_want_rank())
         return run_unrecorded(&launch, &input, argv + optind);
     launch_make_writes_safe(&launch);
     int status = record(&launch, &input, output, argv + optind);
+    task_name_end();
     launch_remove_link(&launch);
     return pass_on(status);
 }

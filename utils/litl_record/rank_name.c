@@ -13,6 +13,7 @@
 #include "format/outfile.h"
 #include "format/replace.h"
 #include "read/jobs.h"
+#include "utils/litl_record/task_name.h"
 
 /* Another rank may hold the name by the same mistake, until it has gathered its own trace. */
 #define PAUSE_MICROSECONDS 20000
@@ -47,6 +48,8 @@ void rank_name_take(struct launch *launch, const char *wanted, struct report *re
     replacement.name = wanted;
     for (int i = 0; (result = replace_begin(&replacement)) == -EBUSY && i < PAUSES_MAX; i++)
         usleep(PAUSE_MICROSECONDS);
+    if (!result)
+        task_name_clear(&replacement);
     if (!result && !(result = replace_vacate(&replacement)) &&
         rename(launch->output, replacement.target))
         result = -errno;

@@ -25,10 +25,14 @@ static uint8_t *describe(uint8_t *to, const struct launch *launch)
 {
     int64_t rank = rank_of_process(), since = clock_now() - launch->start_time;
     struct utsname system;
+    char job[RANK_JOB_SIZE];
 
     to = meta_put_number(to, PROCESS_PID, (uint64_t)launch->pid);
     if (rank >= 0)
         to = meta_put_number(to, PROCESS_RANK, (uint64_t)rank);
+    rank_describe_job(job);
+    if (*job)
+        to = meta_put_text(to, PROCESS_JOB, job);
     if (!uname(&system))
         to = meta_put_text(to, PROCESS_HOST, system.nodename);
     to = meta_put_text(to, PROCESS_NAME, path_base(launch->output));
