@@ -6,7 +6,7 @@ build_packages=(gcc libc6-dev make autoconf automake libtool pkg-config libzstd-
     libhwloc-dev libopenmpi-dev openmpi-bin python3-dev)
 test_packages=(g++ libcmocka-dev sqlite3 python3 strace clang libclang-rt-dev elfutils binutils
     libjemalloc2 libtcmalloc-minimal4 libmimalloc2.0 php-cli valgrind dwz gfortran libmpich-dev mpich
-    chromium chromium-driver firefox-esr hwloc-nox otf2-tools python3-otf2 babeltrace2 pajeng golang-go
+    chromium chromium-driver firefox-esr hwloc-nox otf2-tools python3-otf2 python3-six babeltrace2 pajeng golang-go
     nodejs cmake ninja-build groff-base man-db git libucx-dev python3-mpi4py gnat llvm xz-utils lammps
     gromacs hpcc libomp-dev libomp5 python3-pip python3-greenlet tcl lua5.3
     lua-filesystem lua-json lua-posix lua-term procps libc6-dbg)

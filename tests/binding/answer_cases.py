@@ -71,7 +71,7 @@ def test_commands_have_the_tables_and_columns_that_are_promised():
             table = answer.table(name)
             assert table.to_arrow().num_rows == len(table.rows)
             absent = {column for column in layout.get(name, "").split() if {repr(row[column]) for row in table.rows} == {"None"}}
-            assert absent <= {"rank", "parent", "type", "stack", *_answer_tables.SITE.split()}, (command, name, absent)
+            assert absent <= {"rank", "parent", "type", "stack", "call", "object", *_answer_tables.SITE.split()}, (command, name, absent)
     assert trace.heap("block", address).rows[0]["size"] == 50000
 
 

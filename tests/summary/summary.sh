@@ -26,7 +26,8 @@ expect_refusal() {
 
 test_gives_the_figures_of_the_full_trace_for_each_heap() {
     record_both varied mixed 3000
-    check same "" litl_heap "litl_heap "{stats,top,"top --tree top-down",leaks,churn,ranks} \
+    # A summary has no sites for the moment of a failed allocation.
+    check same shortage litl_heap "litl_heap "{stats,top,"top --tree top-down",leaks,churn,ranks} \
         "litl_heap "{stats,top}" --at peak" "litl_heap diff --since peak --at end" \
         "litl_heap "{stats,top,churn,"top --at peak"}" --heap "{arena,mmap}
     expect_equal "$(check get 'a["double_frees"], a["missed_frees"], a["failed_allocations"]' \

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/thread_id.h"
@@ -58,7 +59,7 @@ static void watch(void)
     TRACERS_CALL(before_detach, );
     take_back(reason != ATTACH_EXITED);
     own->state = reason;
-    runtime_free_pages(own, sizeof *own);
+    syscall(SYS_munmap, own, sizeof *own);
     attached_pid = 0;
 }
 

@@ -1,6 +1,7 @@
 /* The memory of the runtime and its tracers. Small pieces are cut from larger mappings and used
  * again. With one mapping each, they would lie between the stacks of new threads, where the kernel
- * cannot join them, and use up the program's allowance of mappings. */
+ * cannot join them, and use up the program's allowance of mappings. So no other mapping, least of
+ * all a file's, may be freed here. */
 #include "config.h"
 
 #include "preload/runtime/runtime.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#define MIB (1 << 20)
+#define MIB (1L << 20)
 
 void *domain;
 
