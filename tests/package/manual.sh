@@ -50,7 +50,7 @@ test_completes_in_an_interactive_bash() {
     cat >cases <<'END'
 litl_heap le^aks |
 ~/litl_heap le^aks |
-litl_heap --rank 0 -n 3 --heap=mmap ch^urn |
+litl_heap --rank 0 -n 3 --heap=mmap chu^rn |
 litl_heap leaks ch^|
 litl_heap ../de^mo/|
 litl_heap my^\ run.litl |
