@@ -52,11 +52,12 @@ static bool read_status_again(struct gathering *gathering)
     return found <= most + most / 8 + (16 << 20);
 }
 
-static bool lacks_pages(const struct gathering *gathering)
+/* The runs cannot tell, since pagemap may have made up for most of what smaps lacks. */
+static bool smaps_lacks_pages(const struct gathering *gathering, uint64_t first_reading)
 {
-    uint64_t found = runs_total(&gathering->runs) << gathering->page_bits;
+    uint64_t listed = gathering->listed_pages << gathering->page_bits;
 
-    return found + found / 256 + (2 << 20) < gathering->facts[PAGES_RESIDENT];
+    return listed + listed / 256 + (2 << 20) < MIN(first_reading, gathering->facts[PAGES_RESIDENT]);
 }
 
 static bool put_mappings(struct gathering *gathering, uint8_t *start, const uint8_t *end)
@@ -69,6 +70,7 @@ static bool put_mappings(struct gathering *gathering, uint8_t *start, const uint
     gathering->can_scan = !distrusts_scan && residency_can_scan(gathering->pagemap);
     gathering->has_smaps = !gathering->can_scan || gathering->facts[PAGES_HUGETLB];
     gathering->doubts_smaps = doubts_smaps;
+    gathering->listed_pages = 0;
     gathering->spare_looks = GATHER_SPARE_LOOKS;
     /* It may share a mapping with the program's blocks, so it must not grow once that is counted.
      */
@@ -106,12 +108,13 @@ static bool fill(struct gathering *gathering, uint8_t *start)
     if (!proc_read_status(&gathering->lines, facts) ||
         !put_mappings(gathering, start, start + room / 8 * 3))
         return false;
+    uint64_t first_reading = facts[PAGES_RESIDENT];
     if (!read_status_again(gathering) && gathering->can_scan) {
         distrusts_scan = true;
         if (!put_mappings(gathering, start, start + room / 8 * 3))
             return false;
     }
-    if (!gathering->can_scan && !doubts_smaps && lacks_pages(gathering)) {
+    if (!gathering->can_scan && !doubts_smaps && smaps_lacks_pages(gathering, first_reading)) {
         doubts_smaps = true;
         if (!put_mappings(gathering, start, start + room / 8 * 3))
             return false;

@@ -31,12 +31,13 @@ struct gathering {
     struct sample_request request;
     uint64_t facts[PAGES_FACT_COUNT];
     unsigned page_bits;
-    int pagemap;          /* or -1 */
-    bool can_scan;        /* with PAGEMAP_SCAN */
-    bool has_smaps;       /* so each mapping comes with its resident bytes */
-    bool doubts_smaps;    /* it has left out huge pages that pagemap shows */
-    uint8_t *to;          /* where the next item goes */
-    uint64_t spare_looks; /* pages that may still be looked at, beyond each mapping's share */
+    int pagemap;           /* or -1 */
+    bool can_scan;         /* with PAGEMAP_SCAN */
+    bool has_smaps;        /* so each mapping comes with its resident bytes */
+    bool doubts_smaps;     /* it has left out huge pages that pagemap shows */
+    uint8_t *to;           /* where the next item goes */
+    uint64_t spare_looks;  /* pages that may still be looked at, beyond each mapping's share */
+    uint64_t listed_pages; /* the resident ones, by smaps */
     struct range first_stack;
     struct run_list runs;
     struct proc_mapping mapping;

@@ -127,6 +127,7 @@ static void add_by_looking(struct gathering *gathering)
     uint64_t end = mapping->end >> gathering->page_bits, sure = 0, seen = 0, latest = 0;
     uint64_t resident = MIN(mapping->resident >> gathering->page_bits, end - first);
 
+    gathering->listed_pages += resident;
     if (resident == end - first) {
         add(gathering, first, resident, false, false);
         return;
