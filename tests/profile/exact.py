@@ -107,9 +107,9 @@ def damage():
 def killed_job():
     """Only the last event of rank 1 tells how long the job lasted. Rank 2 is of another job."""
     blocked = [event(100, "+MPI_Recv", "mpi", RECEIVE)]
-    paths = [write("r0.litl", blocked, [event(200, "+read", "io", 3, path="pipe:[1]")], rank=0, killed=True, job="launcher=slurm id=a"),
-             write("r1.litl", blocked + script("1000!alive"), rank=1, killed=True, job="launcher=slurm id=a"),
-             write("r2.litl", script("0+other 5000-other"), rank=2, job="launcher=slurm id=b")]
+    paths = [write("r0.litl", blocked, [event(200, "+read", "io", 3, path="pipe:[1]")], rank=0, killed=True, job="a"),
+             write("r1.litl", blocked + script("1000!alive"), rank=1, killed=True, job="a"),
+             write("r2.litl", script("0+other 5000-other"), rank=2, job="b")]
     expect_regions(flat_and_tree(*paths), MPI_Recv=(2, 1800, 1800), read=(1, 800, 800), other=(1, 5000, 5000))
     expect_regions(ask("flat", "--rank=0", *paths), MPI_Recv=(1, 900, 900), read=(1, 800, 800))
     expect(ask("io", *paths)["ns"], 800)

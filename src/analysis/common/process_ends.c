@@ -29,7 +29,7 @@ static bool settle_ends(struct process_end *ends, const struct timed_process *so
         const struct process *process = sorted[i].process;
         struct process_end *end = &ends[process->index];
         uint64_t owner = process->header.owner;
-        bool is_launched = process->job && strstr(process->job, "launcher=");
+        bool is_launched = process->job && strncmp(process->job, "array=", 6) != 0;
         uintptr_t name = (uintptr_t)(is_launched ? process->job : process->run); /* interned */
         const struct process_end *last = table_get(&last_of_jobs, name);
         bool is_unfinished =
